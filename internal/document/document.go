@@ -1,0 +1,165 @@
+// Package document reads frontmatter as people write it, with the position of
+// every value, and edits it without touching any other byte. Every kind of file
+// in a workspace goes through this one reader.
+package document
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/adrg/frontmatter"
+)
+
+// The limits on one file.
+const (
+	MaxSize   = 1 << 20
+	MaxDepth  = 32
+	MaxValues = 100_000 // after aliases are expanded
+)
+
+// A Document is a markdown file with frontmatter, or a plain YAML file.
+type Document struct {
+	// Root is always a map. Clone it before changing it.
+	Root *Node
+	// Body is the markdown after the frontmatter.
+	Body string
+
+	text     string
+	charset  charset
+	from, to int // the YAML within text
+	repairs  []splice
+	plain    bool
+	keys     vocabularies
+}
+
+// Parse reads a markdown file with frontmatter. The document is nil if there is
+// an error. The vocabularies say which keys hold prose.
+func Parse(data []byte, keys ...*Vocabulary) (*Document, Diagnostics) {
+	return parse(data, false, keys)
+}
+
+// ParseYAML reads a file that is YAML alone.
+func ParseYAML(data []byte, keys ...*Vocabulary) (*Document, Diagnostics) {
+	return parse(data, true, keys)
+}
+
+// TooLarge is the error for a file of more than MaxSize bytes.
+func TooLarge() Diagnostic {
+	return Top.Error("too-large", "the file is larger than the limit of 1 MiB", "move long text to another file, and link to it")
+}
+
+func parse(data []byte, plain bool, keys vocabularies) (*Document, Diagnostics) {
+	if len(data) > MaxSize {
+		return nil, Diagnostics{TooLarge()}
+	}
+	text, charset, problems := decode(data)
+	if problems != nil {
+		return nil, problems
+	}
+	d := &Document{text: text, charset: charset, to: len(text), plain: plain, keys: keys}
+	if at := conflictMarker(text); at >= 0 {
+		return nil, d.fail(at, "conflict-markers", "the file has git conflict markers",
+			"keep the lines you want, and delete the <<<<<<<, ======= and >>>>>>> lines")
+	}
+	if !plain {
+		if problems = d.split(); problems != nil {
+			return nil, problems
+		}
+	}
+	if problems = d.read(); problems.Failed() {
+		return nil, problems
+	}
+	return d, problems
+}
+
+func (d *Document) fail(offset int, code Code, message, hint string) Diagnostics {
+	return Diagnostics{positionIn(d.text, offset).Error(code, message, hint)}
+}
+
+// conflictMarker finds the start of a conflict. One that a code fence quotes does not count.
+func conflictMarker(text string) int {
+	if !strings.Contains(text, "<<<<<<<") && !strings.Contains(text, ">>>>>>>") {
+		return -1
+	}
+	offset, fenced := 0, false
+	for line := range strings.Lines(text) {
+		switch marker, _, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " "); {
+		case strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~"):
+			fenced = !fenced
+		case !fenced && (marker == "<<<<<<<" || marker == ">>>>>>>"):
+			return offset
+		}
+		offset += len(line)
+	}
+	return -1
+}
+
+// maxPreamble is how many lines of text may stand above the frontmatter.
+const maxPreamble = 5
+
+var keyLine = regexp.MustCompile(`^[\pL_][\pL\pM\d_ -]*:`)
+
+// split finds the frontmatter. The library cuts it out of a copy in which each
+// line is a clean delimiter or filler: given the text itself, it would end at an
+// indented "---" inside a block of text, and miss "..." and a title above.
+func (d *Document) split() Diagnostics {
+	open, problems := d.opening()
+	if problems != nil {
+		return problems
+	}
+	d.from = nextLine(d.text, open)
+	var outline strings.Builder
+	outline.WriteString("---\n")
+	for line := range strings.Lines(d.text[d.from:]) {
+		if mark := strings.TrimRightFunc(line, isBlank); mark == "---" || mark == "..." {
+			outline.WriteString("---\n")
+			break
+		}
+		outline.WriteString(strings.Repeat("x", len(line)-1) + "\n")
+	}
+	measure := frontmatter.NewFormat("---", "---", func(matter []byte, _ any) error {
+		d.to = d.from + len(matter)
+		return nil
+	})
+	_, err := frontmatter.MustParse(strings.NewReader(outline.String()), nil, measure)
+	if errors.Is(err, frontmatter.ErrNotFound) {
+		return d.fail(open, "not-closed", "the frontmatter is not closed",
+			`add a line with only "---", not indented, after the last key`)
+	} else if err != nil {
+		return d.fail(open, "syntax", err.Error(), `put the keys between two lines with only "---"`)
+	}
+	d.Body = d.text[nextLine(d.text, d.to):]
+	return nil
+}
+
+func (d *Document) opening() (int, Diagnostics) {
+	if trim(d.text) == "" {
+		return 0, d.fail(0, "empty", "the file is empty", `start it with its keys between two lines with only "---"`)
+	}
+	offset, above := 0, 0
+	for line := range strings.Lines(d.text) {
+		content := trim(line)
+		key, _, _ := strings.Cut(content, ":")
+		switch {
+		case content == "---":
+			return offset, nil
+		case keyLine.MatchString(content) && d.keys.knows(key):
+			return 0, d.fail(offset, "not-opened", fmt.Sprintf("%s stands outside any frontmatter", Quote(key)),
+				`put the keys between two lines with only "---" (three plain hyphens)`)
+		case content != "":
+			above++
+		}
+		if above > maxPreamble {
+			break
+		}
+		offset += len(line)
+	}
+	return 0, d.fail(0, "no-frontmatter", "the file has no frontmatter", `start it with its keys between two lines with only "---"`)
+}
+
+// Strict returns the file with all that was read leniently written as strict YAML.
+func (d *Document) Strict() ([]byte, error) {
+	return d.charset.encode(apply(d.text, d.repairs))
+}

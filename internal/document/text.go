@@ -1,0 +1,167 @@
+package document
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+	"golang.org/x/text/unicode/norm"
+)
+
+// Fold drops case, accents and invisible characters, for comparing what people type.
+func Fold(s string) string {
+	if isASCII(s) {
+		return strings.ToLower(s)
+	}
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.In(r, unicode.Mn, unicode.Cf):
+			return -1
+		case unicode.Is(unicode.Zs, r):
+			return ' '
+		}
+		return unicode.ToLower(r)
+	}, norm.NFD.String(s))
+}
+
+// Squash folds s and keeps only letters and digits, so that "En Progreso",
+// "en-progreso" and "en_progreso" are one word.
+func Squash(s string) string {
+	return strings.Map(func(r rune) rune {
+		if isAlphanumeric(r) {
+			return r
+		}
+		return -1
+	}, Fold(s))
+}
+
+// Words splits folded text at everything but letters and digits.
+func Words(s string) []string {
+	return strings.FieldsFunc(Fold(s), func(r rune) bool { return !isAlphanumeric(r) })
+}
+
+// Slug turns text into whole words joined by hyphens, at most limit characters long.
+func Slug(s string, limit int) string {
+	var slug []rune
+	for _, word := range Words(s) {
+		next := []rune(word)
+		switch {
+		case len(slug) == 0:
+			slug = next[:min(len(next), limit)]
+		case len(slug)+1+len(next) > limit:
+			return norm.NFC.String(string(slug))
+		default:
+			slug = append(append(slug, '-'), next...)
+		}
+	}
+	return norm.NFC.String(string(slug))
+}
+
+// Nearest returns the candidate that word is most likely a typo of, or "".
+func Nearest(word string, candidates []string) string {
+	word = Squash(word)
+	best, limit := "", min(len(word)/4+1, 3)
+	if len(word) < 3 || len(word) > 64 {
+		return ""
+	}
+	for _, candidate := range candidates {
+		if d := levenshtein.ComputeDistance(word, Squash(candidate)); d <= limit {
+			best, limit = candidate, d-1
+		}
+	}
+	return best
+}
+
+// Printable replaces what could drive a terminal or reorder its text. Line feeds and tabs stay.
+func Printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\n' || r == '\t':
+			return r
+		case r == '\r':
+			return -1
+		case isControl(r) || unicode.Is(unicode.Bidi_Control, r):
+			return utf8.RuneError
+		}
+		return r
+	}, s)
+}
+
+// OneLine is Printable for places where a line break would start something new, such as a trailer.
+func OneLine(s string) string {
+	return strings.Join(strings.Fields(Printable(s)), " ")
+}
+
+// Shorten cuts s to one line of at most limit characters.
+func Shorten(s string, limit int) string {
+	s = OneLine(s)
+	if utf8.RuneCountInString(s) <= limit {
+		return s
+	}
+	return strings.TrimRight(string([]rune(s)[:limit-1]), " ") + "…"
+}
+
+// Quote is how a message cites a user's text.
+func Quote(s string) string { return `"` + Shorten(s, 60) + `"` }
+
+func isControl(r rune) bool {
+	return unicode.IsControl(r) || r == '\u2028' || r == '\u2029' || r == 0xFFFE || r == 0xFFFF
+}
+
+func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+
+// isBlank includes the spaces that web pages and word processors leave in pasted text.
+func isBlank(r rune) bool {
+	return unicode.IsSpace(r) || r == '\u200b' || r == '\ufeff'
+}
+
+func trim(s string) string { return strings.TrimFunc(s, isBlank) }
+
+func isASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}
+
+// lineStart is the offset of the first byte of the line that holds offset i.
+func lineStart(s string, i int) int { return strings.LastIndexByte(s[:i], '\n') + 1 }
+
+// nextLine is the offset just past the line that holds offset i.
+func nextLine(s string, i int) int {
+	if n := strings.IndexByte(s[i:], '\n'); n >= 0 {
+		return i + n + 1
+	}
+	return len(s)
+}
+
+// lineEnd is the offset of the line break that follows offset i.
+func lineEnd(s string, i int) int {
+	return i + len(strings.TrimRight(s[i:nextLine(s, i)], "\r\n"))
+}
+
+// A locator turns offsets into positions. It is fast when asked in ascending order.
+type locator struct {
+	text   string
+	offset int
+	Position
+}
+
+func (l *locator) at(offset int) Position {
+	if offset < l.offset || l.Line == 0 {
+		l.offset, l.Position = 0, Top
+	}
+	passed := l.text[l.offset:offset]
+	if last := strings.LastIndexByte(passed, '\n'); last >= 0 {
+		l.Position = Position{l.Line + strings.Count(passed, "\n"), 1}
+		passed = passed[last+1:]
+	}
+	l.Column += utf8.RuneCountInString(passed)
+	l.offset = offset
+	return l.Position
+}
+
+func positionIn(text string, offset int) Position { return (&locator{text: text}).at(offset) }
