@@ -1,0 +1,106 @@
+package agent
+
+import (
+	"slices"
+	"strings"
+
+	"control-mision/internal/document"
+)
+
+// A Roster is the agents of a workspace, ordered by name.
+type Roster []*Agent
+
+// Load is how many open subtasks each agent has, by name.
+type Load map[string]int
+
+// Named finds an agent by its system name, then by its display name, in any
+// case. It never guesses, so files can be read with it.
+func (r Roster) Named(name string) *Agent {
+	if i := slices.IndexFunc(r, func(a *Agent) bool { return a.Name == name }); i >= 0 {
+		return r[i]
+	}
+	if name = document.Squash(name); name == "" {
+		return nil
+	}
+	if i := slices.IndexFunc(r, func(a *Agent) bool { return document.Squash(a.Name) == name }); i >= 0 {
+		return r[i]
+	}
+	if i := slices.IndexFunc(r, func(a *Agent) bool { return document.Squash(a.DisplayName) == name }); i >= 0 {
+		return r[i]
+	}
+	return nil
+}
+
+// Names lists the system names.
+func (r Roster) Names() []string {
+	names := make([]string, len(r))
+	for i, a := range r {
+		names[i] = a.Name
+	}
+	return names
+}
+
+// Works lists the types of work that some agent handles.
+func (r Roster) Works() []string {
+	var works []string
+	for _, a := range r {
+		for _, work := range a.Handles {
+			works = append(works, string(work))
+		}
+	}
+	slices.Sort(works)
+	return slices.Compact(works)
+}
+
+// Route chooses who does a piece of work: among those who handle its type or,
+// with no type, those whose keywords match its text best; then the least loaded.
+// It returns nil if nobody matches.
+func (r Roster) Route(work Work, text string, load Load) *Agent {
+	var words []string
+	if work == "" {
+		words = document.Words(document.Shorten(text, 2000))
+	}
+	var best *Agent
+	var top float64
+	for _, a := range r {
+		score := a.affinity(words)
+		if slices.Contains(a.Handles, work) {
+			score = 1
+		}
+		if score > top || score == top && best != nil && load[a.Name] < load[best.Name] {
+			best, top = a, score
+		}
+	}
+	return best
+}
+
+// affinity counts the keywords in a text. The first word counts more than any
+// two others, as it is usually the verb: "Review the login code" is a review.
+func (a *Agent) affinity(words []string) (score float64) {
+	if len(words) == 0 {
+		return 0
+	}
+	for _, keyword := range a.Keywords {
+		switch at := indexPhrase(words, document.Words(keyword)); {
+		case at == 0:
+			score += 2.5
+		case at > 0:
+			score++
+		}
+	}
+	return score
+}
+
+func indexPhrase(words, phrase []string) int {
+	for i := 0; len(phrase) > 0 && i+len(phrase) <= len(words); i++ {
+		if slices.EqualFunc(words[i:i+len(phrase)], phrase, sameOrPlural) {
+			return i
+		}
+	}
+	return -1
+}
+
+func sameOrPlural(word, keyword string) bool {
+	ending, ok := strings.CutPrefix(word, keyword)
+	return ok && (ending == "" || ending == "s" || ending == "es")
+}

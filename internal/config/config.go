@@ -1,0 +1,224 @@
+// Package config reads control-mision/config.yaml.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // a workspace must read the same on a machine with no zone files
+
+	"control-mision/internal/document"
+)
+
+// Path is where the file is in a workspace.
+const Path = "control-mision/config.yaml"
+
+// Format is the newest format of workspace that this program reads.
+const Format = 1
+
+// CodeNewerFormat marks the one fault that no earlier config can stand in for.
+const CodeNewerFormat document.Code = "newer-format"
+
+// Language is the language in which new files are written.
+type Language string
+
+// The languages.
+const (
+	Spanish Language = "es"
+	English Language = "en"
+)
+
+// Config is a workspace's settings, with defaults in place.
+type Config struct {
+	// Branch is where the daemon commits. Empty means any.
+	Branch       string
+	Coordinator  string
+	AutoApproval bool
+	Language     Language
+	Calendar     document.Calendar
+	Timeouts     Timeouts
+	People       []Person
+
+	// CoordinatorAt is for the diagnostic that only the list of agents can give.
+	CoordinatorAt document.Position
+}
+
+// Timeouts are the lengths of time that the daemon waits.
+type Timeouts struct {
+	// Settle is how long a file must be quiet before a minor edit is committed.
+	Settle time.Duration
+	// Poll is how often the daemon looks when nothing has woken it.
+	Poll time.Duration
+}
+
+// A Person is someone to whom work can be assigned.
+type Person struct {
+	Name, Email string
+}
+
+// Default is the config of a file that has only "format".
+func Default() *Config {
+	return &Config{
+		Coordinator: "erwin", CoordinatorAt: document.Top, Language: Spanish,
+		Calendar: document.Calendar{Zone: time.UTC},
+		Timeouts: Timeouts{Settle: 5 * time.Second, Poll: 30 * time.Second},
+	}
+}
+
+// Person finds someone by name or by email, in any case.
+func (c *Config) Person(nameOrEmail string) (Person, bool) {
+	i := slices.IndexFunc(c.People, func(p Person) bool {
+		return document.Squash(p.Name) == document.Squash(nameOrEmail) || p.Email != "" && strings.EqualFold(p.Email, nameOrEmail)
+	})
+	if i < 0 {
+		return Person{}, false
+	}
+	return c.People[i], true
+}
+
+type term = document.Term
+
+var (
+	// Keys are the keys of the file.
+	Keys = document.NewVocabulary(
+		term{Name: "format", Aliases: []string{"formato"}},
+		term{Name: "branch", Aliases: []string{"rama"}},
+		term{Name: "coordinator", Aliases: []string{"coordinador"}},
+		term{Name: "approval", Aliases: []string{"aprobacion"}},
+		term{Name: "language", Aliases: []string{"idioma"}},
+		term{Name: "timezone", Aliases: []string{"zona_horaria"}},
+		term{Name: "date_order", Aliases: []string{"orden_fecha"}},
+		term{Name: "timeouts", Aliases: []string{"tiempos"}},
+		term{Name: "people", Aliases: []string{"personas"}},
+	)
+	// Approvals are the values of "approval", here and in a workflow.
+	Approvals = document.NewVocabulary(term{Name: "manual"}, term{Name: "auto", Aliases: []string{"automatica", "automatico", "automatic"}})
+
+	timeoutKeys = document.NewVocabulary(term{Name: "settle"}, term{Name: "poll"})
+	personKeys  = document.NewVocabulary(term{Name: "email", Aliases: []string{"correo", "mail"}})
+	languages   = document.NewVocabulary(
+		term{Name: "es", Aliases: []string{"español", "spanish", "castellano", "es-ES", "es-MX"}},
+		term{Name: "en", Aliases: []string{"english", "inglés", "en-US", "en-GB"}})
+	dateOrders = document.NewVocabulary(term{Name: "dmy", Aliases: []string{"dma", "dd/mm/yyyy"}}, term{Name: "mdy", Aliases: []string{"mda", "mm/dd/yyyy"}})
+)
+
+// Parse reads the file. The config is nil if there is an error.
+func Parse(data []byte) (*Config, document.Diagnostics) {
+	doc, problems := document.ParseYAML(data, Keys)
+	if doc == nil {
+		return nil, problems
+	}
+	r := reader{document.Reader{Diagnostics: problems}}
+	fields, _ := r.Fields(doc.Root, Keys)
+	if r.Required(fields, "format", doc.Root) != "" {
+		switch format := r.Count(fields["format"]); {
+		case format > Format:
+			return nil, document.Diagnostics{fields["format"].Error(CodeNewerFormat,
+				fmt.Sprintf("the workspace has format %d, and this program reads up to %d: upgrade mision", format, Format),
+				"install a newer mision; nothing was changed")}
+		case format == 0 && !r.Diagnostics.Failed():
+			r.Invalid(fields["format"], "formats start at 1", `write "format: 1"`)
+		}
+	}
+	c := Default()
+	c.Branch = strings.TrimPrefix(r.Text(fields["branch"]), "refs/heads/")
+	if name := r.Text(fields["coordinator"]); name != "" {
+		c.Coordinator, c.CoordinatorAt = strings.TrimPrefix(name, "@"), fields["coordinator"].Position
+	}
+	c.AutoApproval = r.Choice(fields["approval"], Approvals) == "auto"
+	c.Language = cmp.Or(Language(r.Choice(fields["language"], languages)), c.Language)
+	c.Calendar = document.Calendar{Zone: r.zone(fields["timezone"]), Order: document.DateOrder(r.Choice(fields["date_order"], dateOrders))}
+	timeouts := r.Section(fields["timeouts"], timeoutKeys)
+	r.timeout(timeouts["settle"], &c.Timeouts.Settle, 0)
+	r.timeout(timeouts["poll"], &c.Timeouts.Poll, 100*time.Millisecond)
+	c.People = r.people(fields["people"])
+	if r.Diagnostics.Failed() {
+		return nil, r.Diagnostics
+	}
+	return c, r.Diagnostics
+}
+
+type reader struct{ document.Reader }
+
+func (r *reader) timeout(f document.Field, into *time.Duration, least time.Duration) {
+	if f.Value.Empty() {
+		return
+	}
+	before := len(r.Diagnostics)
+	if *into = r.Duration(f); *into < least && len(r.Diagnostics) == before {
+		r.Invalid(f, "the time is too short", fmt.Sprintf("use %s or more", least))
+	}
+}
+
+func (r *reader) zone(f document.Field) *time.Location {
+	name := r.Text(f)
+	if name == "" || strings.EqualFold(name, "UTC") {
+		return time.UTC
+	}
+	// "Local" would give each clone its own reading of a deadline.
+	for _, spelling := range []string{name, zoneSpelling(name)} {
+		if zone, err := time.LoadLocation(spelling); err == nil && spelling != "Local" {
+			return zone
+		}
+	}
+	r.Invalid(f, document.Quote(name)+" is not a time zone", "use a name such as Europe/Madrid, America/Bogota or UTC")
+	return time.UTC
+}
+
+// zoneSpelling turns "america/new york" into "America/New_York".
+func zoneSpelling(name string) string {
+	letters := []byte(strings.ReplaceAll(document.Fold(name), " ", "_"))
+	for i, c := range letters {
+		if 'a' <= c && c <= 'z' && (i == 0 || letters[i-1] == '/' || letters[i-1] == '_') {
+			letters[i] -= 'a' - 'A'
+		}
+	}
+	return string(letters)
+}
+
+func (r *reader) people(f document.Field) []Person {
+	var people []Person
+	for _, item := range document.Items(f.Value) {
+		if item.Kind == document.Scalar {
+			for _, name := range r.Names(document.Field{Key: f.Key, Value: item, Position: item.Position}) {
+				people = append(people, Person{Name: name})
+			}
+			continue
+		}
+		for _, entry := range r.Entries(document.Field{Key: f.Key, Value: item, Position: item.Position}) {
+			person := Person{Name: entry.Key}
+			if entry.Value.Kind == document.Scalar {
+				person.Email = r.Text(entry)
+			} else {
+				person.Email = r.Text(r.Section(entry, personKeys)["email"])
+			}
+			people = append(people, person)
+		}
+	}
+	return people
+}
+
+// Set returns the file with a value at a path of keys, and every other line as it was.
+func Set(data []byte, value *document.Node, keys ...string) ([]byte, error) {
+	doc, problems := document.ParseYAML(data, Keys)
+	if doc == nil {
+		return nil, errors.New(problems.In(Path).Errors()[0].String())
+	}
+	root := doc.Root.Clone()
+	at, key := root, keys[0]
+	if i := Keys.Find(root, key); i >= 0 && Keys.Rank(key) >= 0 {
+		key = root.Fields[i].Key
+	}
+	for _, next := range keys[1:] {
+		if section := at.Get(key); section == nil || section.Kind != document.Map {
+			at.Set(key, &document.Node{Kind: document.Map})
+		}
+		at, key = at.Get(key), next
+	}
+	at.Set(key, value)
+	data, _, err := doc.Rewrite(root)
+	return data, err
+}

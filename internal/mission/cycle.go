@@ -1,0 +1,90 @@
+package mission
+
+import (
+	"slices"
+	"strings"
+)
+
+// components holds the strongly connected components of the dependency graph,
+// found by Tarjan's method from the nodes that are asked about. An edge is on a
+// cycle when both its ends are in one component.
+type components struct {
+	order map[Ref]int
+	root  map[Ref]Ref
+	stack []Ref
+}
+
+// edges lists what must finish before a node can. A mission finishes after its subtasks.
+func (b *Board) edges(ref Ref) []Ref {
+	m := b.missions[ref.Mission]
+	if m == nil {
+		return nil
+	}
+	if ref.Subtask != "" {
+		if s := b.subtask(m, ref.Subtask); s != nil {
+			return needs(m, s)
+		}
+		return nil
+	}
+	refs := needs(m, nil)
+	for i := range m.Subtasks {
+		refs = append(refs, Ref{m.ID, m.Subtasks[i].ID})
+	}
+	return refs
+}
+
+func (b *Board) component(ref Ref) Ref {
+	if b.cycles == nil {
+		b.cycles = &components{order: map[Ref]int{}, root: map[Ref]Ref{}}
+	}
+	if _, done := b.cycles.root[ref]; !done {
+		b.visit(ref)
+	}
+	return b.cycles.root[ref]
+}
+
+func (b *Board) visit(ref Ref) (low int) {
+	c := b.cycles
+	own, depth := len(c.order), len(c.stack)
+	c.order[ref], c.stack, low = own, append(c.stack, ref), own
+	for _, next := range b.edges(ref) {
+		if order, seen := c.order[next]; !seen {
+			low = min(low, b.visit(next))
+		} else if _, done := c.root[next]; !done {
+			low = min(low, order)
+		}
+	}
+	if low == own {
+		for _, member := range c.stack[depth:] {
+			c.root[member] = ref
+		}
+		c.stack = c.stack[:depth]
+	}
+	return low
+}
+
+func (b *Board) onCycle(from, to Ref) bool { return b.component(from) == b.component(to) }
+
+// cycle spells out the shortest cycle through an edge.
+func (b *Board) cycle(from, to Ref) string {
+	came := map[Ref]Ref{to: from}
+	for queue := []Ref{to}; len(queue) > 0 && queue[0] != from; queue = queue[1:] {
+		for _, next := range b.edges(queue[0]) {
+			if _, seen := came[next]; !seen && b.onCycle(from, next) {
+				came[next], queue = queue[0], append(queue, next)
+			}
+		}
+	}
+	name := func(ref Ref) string { return strings.TrimPrefix(ref.String(), string(from.Mission)+"/") }
+	path := []string{name(from)}
+	for at := from; at != to; {
+		at = came[at]
+		path = append(path, name(at))
+	}
+	path = append(path, name(from))
+	slices.Reverse(path)
+	if len(path) > 10 {
+		path = append(path[:8], "…", name(from))
+	}
+	return strings.Join(path, " → ")
+}

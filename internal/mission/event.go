@@ -1,0 +1,134 @@
+package mission
+
+// Event is the kind of a change. It is the value of the Event trailer.
+type Event string
+
+// The events.
+const (
+	Create    Event = "create"
+	Edit      Event = "edit"
+	Approve   Event = "approve"
+	Decompose Event = "decompose"
+	Assign    Event = "assign"
+	Start     Event = "start"
+	Complete  Event = "complete"
+	Block     Event = "block"
+	Unblock   Event = "unblock"
+	Cancel    Event = "cancel"
+	Reopen    Event = "reopen"
+	Confirm   Event = "confirm"
+	Delete    Event = "delete"
+)
+
+// A Transition is one change to a mission or, with Subtask, to a subtask. From and To are empty if no state changed.
+type Transition struct {
+	Subtask  SubtaskID
+	Event    Event
+	From, To State
+}
+
+func transition(subtask SubtaskID, from, to State) Transition {
+	event := Reopen
+	switch {
+	case to == Completed:
+		event = Complete
+	case to == Cancelled:
+		event = Cancel
+	case to == Blocked:
+		event = Block
+	case from == Blocked:
+		event = Unblock
+	case from == Pending && subtask == "":
+		event = Approve
+	case from == Pending:
+		event = Start
+	}
+	return Transition{subtask, event, from, to}
+}
+
+// Transitions lists the changes of state between two versions, causes first.
+// A version is nil where the file does not exist.
+func Transitions(prev, cur *Mission) []Transition {
+	switch {
+	case prev == nil && cur == nil:
+		return nil
+	case prev == nil:
+		return []Transition{{Event: Create, To: cur.State}}
+	case cur == nil:
+		return []Transition{{Event: Delete, From: prev.State}}
+	}
+	var changes []Transition
+	before := counterparts(prev, cur)
+	for i := range cur.Subtasks {
+		s, from := &cur.Subtasks[i], Pending
+		if old := before[s.ID]; old != nil {
+			from = old.State
+		}
+		if from != s.State {
+			changes = append(changes, transition(s.ID, from, s.State))
+		}
+	}
+	if prev.State == cur.State {
+		return changes
+	}
+	own := transition("", prev.State, cur.State)
+	if own.Event == Complete || own.Event == Block {
+		return append(changes, own)
+	}
+	return append([]Transition{own}, changes...)
+}
+
+// counterparts maps the subtasks of cur to those of prev. One with no written
+// id changes its id with its name, so it is also known by its place.
+func counterparts(prev, cur *Mission) map[SubtaskID]*Subtask {
+	before := prev.index()
+	if prev == nil || len(prev.Subtasks) != len(cur.Subtasks) {
+		return before
+	}
+	for i := range cur.Subtasks {
+		old, s := &prev.Subtasks[i], &cur.Subtasks[i]
+		if before[s.ID] == nil && old.implicit&implicitID != 0 && cur.Subtask(old.ID) == nil {
+			before[s.ID] = old
+		}
+	}
+	return before
+}
+
+// Reshaped reports whether subtasks were added or removed.
+func Reshaped(prev, cur *Mission) bool {
+	if prev == nil || len(prev.Subtasks) != len(cur.Subtasks) {
+		return prev != nil
+	}
+	before := prev.index()
+	for i := range cur.Subtasks {
+		if before[cur.Subtasks[i].ID] == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// Changed names what differs between two versions: keys, subtasks' ids, and "body".
+func Changed(prev, cur *Mission) (names []string) {
+	for i := range missionKeys.keys {
+		k := &missionKeys.keys[i]
+		if !k.same(prev, cur) && prev.implicit&cur.implicit&k.fallback == 0 {
+			names = append(names, k.Name)
+		}
+	}
+	before := prev.index()
+	for i := range cur.Subtasks {
+		s := &cur.Subtasks[i]
+		if old := before[s.ID]; old == nil || subtaskKeys.distance(old, s) > 0 {
+			names = append(names, string(s.ID))
+		}
+		delete(before, s.ID)
+	}
+	if len(before) > 0 {
+		names = append(names, subtasksTerm.Name)
+	}
+	if prev.Body != cur.Body {
+		names = append(names, "body")
+	}
+	return names
+}

@@ -1,0 +1,128 @@
+package mission
+
+import (
+	"encoding/binary"
+	"time"
+)
+
+// A Packer writes values to the parse cache, or reads them back: each type
+// describes its layout once, for both directions. Decoding with encoding/gob
+// or JSON would take most of the time of a command.
+type Packer struct {
+	out     []byte
+	in      string // texts that are read share its memory
+	reading bool
+	damaged bool
+}
+
+// Unpacker reads what Bytes returned.
+func Unpacker(data string) *Packer { return &Packer{in: data, reading: true} }
+
+// Bytes returns what was written.
+func (p *Packer) Bytes() []byte { return p.out }
+
+// Reading reports the direction.
+func (p *Packer) Reading() bool { return p.reading }
+
+// Whole reports whether the input was read to its end with no fault.
+func (p *Packer) Whole() bool { return !p.damaged && p.in == "" }
+
+// PackNumber packs an integer.
+func PackNumber[N ~int | ~int64 | ~uint8 | ~uint64](p *Packer, n *N) {
+	if !p.reading {
+		p.out = binary.AppendUvarint(p.out, uint64(*n))
+		return
+	}
+	var value uint64
+	for i := 0; i < len(p.in) && i < binary.MaxVarintLen64; i++ {
+		if value |= uint64(p.in[i]&0x7f) << (7 * i); p.in[i] < 0x80 {
+			*n, p.in = N(value), p.in[i+1:]
+			return
+		}
+	}
+	p.damaged = true
+}
+
+func (p *Packer) length(n int) int {
+	if PackNumber(p, &n); p.reading && (n < 0 || n > len(p.in)) {
+		p.damaged = true
+		return 0
+	}
+	return n
+}
+
+// PackText packs a string.
+func PackText[S ~string](p *Packer, s *S) {
+	if n := p.length(len(*s)); p.reading {
+		*s, p.in = S(p.in[:n]), p.in[n:]
+	} else {
+		p.out = append(p.out, *s...)
+	}
+}
+
+// PackList packs a list, given how to pack an item.
+func PackList[T any](p *Packer, list *[]T, item func(*Packer, *T)) {
+	if n := p.length(len(*list)); p.reading && n > 0 {
+		*list = make([]T, n)
+	}
+	for i := range *list {
+		item(p, &(*list)[i])
+	}
+}
+
+// Bool packs a truth value.
+func (p *Packer) Bool(b *bool) {
+	n := 0
+	if *b {
+		n = 1
+	}
+	if PackNumber(p, &n); p.reading {
+		*b = n == 1
+	}
+}
+
+// Time packs a time to the second, with its offset.
+func (p *Packer) Time(t *time.Time) {
+	present := !t.IsZero()
+	if p.Bool(&present); !present {
+		return
+	}
+	seconds := t.Unix()
+	_, offset := t.Zone()
+	PackNumber(p, &seconds)
+	if PackNumber(p, &offset); p.reading {
+		*t = atOffset(seconds, offset)
+	}
+}
+
+// fixed drops the name of a time's zone, so that a time is the same from a file and from the cache.
+func fixed(t time.Time) time.Time {
+	if t.IsZero() {
+		return time.Time{}
+	}
+	_, offset := t.Zone()
+	return atOffset(t.Unix(), offset)
+}
+
+func atOffset(seconds int64, offset int) time.Time {
+	// Old local times have offsets with seconds, which RFC 3339 cannot write.
+	if offset == 0 || offset%60 != 0 {
+		return time.Unix(seconds, 0).UTC()
+	}
+	return time.Unix(seconds, 0).In(time.FixedZone("", offset))
+}
+
+func (tb *table[T]) pack(p *Packer, t *T) {
+	PackNumber(p, tb.marks(t))
+	for i := range tb.keys {
+		tb.keys[i].pack(p, t)
+	}
+}
+
+// Pack packs a mission.
+func (m *Mission) Pack(p *Packer) {
+	PackText(p, &m.ID)
+	PackText(p, &m.Body)
+	missionKeys.pack(p, m)
+	PackList(p, &m.Subtasks, subtaskKeys.pack)
+}

@@ -1,0 +1,120 @@
+package mission
+
+import (
+	"cmp"
+	"slices"
+
+	"control-mision/internal/agent"
+	"control-mision/internal/config"
+	"control-mision/internal/document"
+)
+
+// DefaultWorkflow serves a mission that names none.
+const DefaultWorkflow = "estandar"
+
+// A Template is what a workflow gives to a mission.
+type Template struct {
+	Name    string
+	Aliases []string
+	// Priority, if set, replaces the default one.
+	Priority     Priority
+	AutoApproval bool
+	Phases       []Subtask
+}
+
+// Rules are the parts of a workspace on which a mission's course depends.
+type Rules struct {
+	Config    *config.Config
+	Agents    agent.Roster
+	Workflows []*Template
+}
+
+// Workflow finds a workflow by name or alias, in any case. No name means the default.
+func (r *Rules) Workflow(name string) *Template {
+	name = cmp.Or(name, DefaultWorkflow)
+	if i := slices.IndexFunc(r.Workflows, func(t *Template) bool { return t.Name == name }); i >= 0 {
+		return r.Workflows[i]
+	}
+	name = document.Squash(name)
+	same := func(word string) bool { return document.Squash(word) == name }
+	for _, t := range r.Workflows {
+		if same(t.Name) || same("flujo-"+t.Name) || slices.ContainsFunc(t.Aliases, same) {
+			return t
+		}
+	}
+	return nil
+}
+
+// WorkflowNames lists the workflows.
+func (r *Rules) WorkflowNames() (names []string) {
+	for _, t := range r.Workflows {
+		names = append(names, t.Name)
+	}
+	return names
+}
+
+// Coordinator is the agent in whose name the rules act.
+func (r *Rules) Coordinator() string {
+	name, _ := r.Member(r.Config.Coordinator)
+	return name
+}
+
+// Member gives the canonical name of an agent or a person. Any other name stays as it is.
+func (r *Rules) Member(name string) (canonical string, known bool) {
+	if a := r.Agents.Named(name); a != nil {
+		return a.Name, true
+	}
+	if person, ok := r.Config.Person(name); ok && name != "" {
+		return person.Name, true
+	}
+	return name, false
+}
+
+// Members lists the agents and the people.
+func (r *Rules) Members() []string {
+	names := r.Agents.Names()
+	for _, person := range r.Config.People {
+		names = append(names, person.Name)
+	}
+	return names
+}
+
+// Canonical returns the mission as programs see it, with names in their canonical form.
+func (r *Rules) Canonical(m *Mission) *Mission {
+	m = m.Clone()
+	if m.Subtasks == nil {
+		m.Subtasks = []Subtask{}
+	}
+	if t := r.Workflow(m.Workflow); t != nil && m.Workflow != "" {
+		m.Workflow = t.Name
+	}
+	m.Owner, _ = r.Member(m.Owner)
+	for i := range m.Subtasks {
+		m.Subtasks[i].Assignee, _ = r.Member(m.Subtasks[i].Assignee)
+	}
+	return m
+}
+
+// assign gives an open subtask the type and the assignee that it lacks, and reports whether it lacked the latter.
+func (r *Rules) assign(s *Subtask, load func() agent.Load) bool {
+	if !s.State.Open() || s.Assignee != "" && s.Type != "" {
+		return false
+	}
+	chosen := r.Agents.Named(s.Assignee)
+	if chosen == nil {
+		chosen = r.Agents.Route(s.Type, s.Name+" "+s.Description, load())
+	}
+	if s.Type == "" {
+		if s.Type = agent.Coordination; chosen != nil && len(chosen.Handles) > 0 {
+			s.Type = chosen.Handles[0]
+		}
+	}
+	if s.Assignee != "" {
+		return false
+	}
+	if s.Assignee = r.Coordinator(); chosen != nil {
+		s.Assignee = chosen.Name
+	}
+	load()[s.Assignee]++
+	return true
+}

@@ -1,0 +1,149 @@
+package mission
+
+import (
+	"cmp"
+	"strings"
+)
+
+// The commands on a subtask. Each takes the id of one that exists.
+
+// Expect refuses the work of an attempt that is no longer the current one. Zero expects nothing.
+func (mc *Machine) Expect(sub SubtaskID, attempt int) error {
+	if s := mc.m.Subtask(sub); attempt != 0 && (s.Attempt != attempt || s.State != InProgress) {
+		return Refuse("drop this work, and take the next: mision task next",
+			"attempt %d of %s was superseded: it is %s, at attempt %d", attempt, mc.ref(sub), s.State, s.Attempt).lost()
+	}
+	return nil
+}
+
+// StartTask claims a ready subtask.
+func (mc *Machine) StartTask(sub SubtaskID) error {
+	s := mc.m.Subtask(sub)
+	if s.State == InProgress {
+		return Refuse("take another: mision task next", "%s was already started by %s", mc.ref(sub), cmp.Or(s.StartedBy, s.Assignee, "hand")).lost()
+	}
+	if s.State != Pending {
+		return mc.wrongTaskState(s)
+	}
+	if obstacles := mc.Board.Obstacles(mc.m, s); len(obstacles) > 0 {
+		return Refuse(obstacles[0].Hint, "%s is not ready: %s", mc.ref(sub), obstacles[0].Reason)
+	}
+	s.StartedBy = mc.Actor
+	s.Attempt++
+	mc.moveSubtask(s, InProgress, mc.Actor, "")
+	return nil
+}
+
+// CompleteTask completes a subtask, starting it first if it is ready.
+func (mc *Machine) CompleteTask(sub SubtaskID, result string) error {
+	s := mc.m.Subtask(sub)
+	if s.State == Pending {
+		if err := mc.StartTask(sub); err != nil {
+			return err
+		}
+	}
+	if s.State != InProgress {
+		return mc.wrongTaskState(s)
+	}
+	if waits := mc.Board.waits(mc.m, s); len(waits) > 0 {
+		return Refuse(waits[0].Hint, "%s cannot be completed yet: %s", mc.ref(sub), waits[0].Reason)
+	}
+	if s.Result = cmp.Or(Clean(result), s.Result); s.Result == "" {
+		return Refuse(`say what came of it: --result "…"`, "%s needs a result", mc.ref(sub))
+	}
+	mc.moveSubtask(s, Completed, mc.Actor, s.Result)
+	return nil
+}
+
+// BlockTask stops a subtask until someone unblocks it.
+func (mc *Machine) BlockTask(sub SubtaskID, reason string) error {
+	s := mc.m.Subtask(sub)
+	switch reason = Clean(reason); {
+	case reason == "":
+		return Refuse("say why with --reason", "a block needs a reason")
+	case s.State != Pending && s.State != InProgress:
+		return mc.wrongTaskState(s)
+	case !mc.m.Active():
+		return mc.remedy()
+	}
+	s.Block = reason
+	mc.moveSubtask(s, Blocked, mc.Actor, reason)
+	return nil
+}
+
+// UnblockTask ends a block. The note stays for whoever takes the subtask next.
+func (mc *Machine) UnblockTask(sub SubtaskID, note string) error {
+	s := mc.m.Subtask(sub)
+	if s.State != Blocked {
+		return mc.wrongState(sub, s.State, "only a blocked subtask can be unblocked")
+	}
+	note = Clean(note)
+	s.Note = cmp.Or(note, s.Note)
+	mc.moveSubtask(s, mc.resumed(s), mc.Actor, note)
+	return nil
+}
+
+// CancelTask drops a subtask. Those of its mission that depend on it go on.
+func (mc *Machine) CancelTask(sub SubtaskID, reason string) error {
+	s := mc.m.Subtask(sub)
+	if !s.State.Open() {
+		return mc.wrongTaskState(s)
+	}
+	mc.moveSubtask(s, Cancelled, mc.Actor, Clean(reason))
+	return nil
+}
+
+// ReopenTask returns a subtask to the queue.
+func (mc *Machine) ReopenTask(sub SubtaskID, note string) error {
+	s := mc.m.Subtask(sub)
+	if mc.m.State == Cancelled {
+		return mc.remedy()
+	}
+	if s.State == Pending {
+		return mc.wrongState(sub, s.State, "it is in the queue already")
+	}
+	note = Clean(note)
+	// The old result would pass for that of the next attempt. The history has it.
+	s.Note, s.Result = cmp.Or(note, s.Note), ""
+	mc.moveSubtask(s, Pending, mc.Actor, note)
+	return nil
+}
+
+// AssignTask gives a subtask to an agent or a person.
+func (mc *Machine) AssignTask(sub SubtaskID, to string) error {
+	s := mc.m.Subtask(sub)
+	if to, _ = mc.Member(strings.TrimPrefix(Clean(to), "@")); to == "" {
+		return Refuse("name an agent or a person", "a subtask needs an assignee")
+	}
+	if !s.State.Open() {
+		return mc.wrongTaskState(s)
+	}
+	if s.Assignee != to {
+		s.Assignee = to
+		mc.record(Step{Transition: Transition{Subtask: sub, Event: Assign}, Actor: mc.Actor, Summary: "assign to " + to})
+	}
+	return nil
+}
+
+// ConfirmTask lets a destructive subtask start.
+func (mc *Machine) ConfirmTask(sub SubtaskID) error {
+	switch s := mc.m.Subtask(sub); {
+	case mc.Agents.Named(mc.Actor) != nil:
+		return Refuse("ask "+mc.m.Responsible()+" to confirm it", "only a person can confirm a subtask, and %s is an agent", mc.Actor)
+	case !s.Destructive:
+		return Refuse("it can start as it is", "%s is not marked destructiva", mc.ref(sub))
+	case !s.State.Open():
+		return mc.wrongTaskState(s)
+	case s.ConfirmedBy == "":
+		s.ConfirmedBy = mc.Actor
+		mc.record(Step{Transition: Transition{Subtask: sub, Event: Confirm}, Actor: mc.Actor, Summary: "confirm"})
+	}
+	return nil
+}
+
+func (mc *Machine) wrongTaskState(s *Subtask) *Refusal {
+	if s.State == Blocked {
+		return mc.wrongState(s.ID, s.State, "unblock it first: mision task unblock %")
+	}
+	return mc.wrongState(s.ID, s.State, "reopen it first: mision task reopen %")
+}
