@@ -1,0 +1,221 @@
+package gitrepo
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Change gives a path new content, or an object that is already stored, or with neither removes it.
+type Change struct {
+	Path string
+	Data []byte
+	Entry
+}
+
+// A Commit is one commit to make.
+type Commit struct {
+	// Author is git's user if it is empty.
+	Author  Identity
+	Message string
+	Changes []Change
+}
+
+// A Batch is commits that land together or not at all.
+type Batch struct {
+	// Head is what was checked out when the files were read.
+	Head    Head
+	Time    time.Time
+	Commits []Commit
+	// Seen is the content that working files had when they were read, nil for
+	// one that did not exist. Each is brought to its last change, unless it
+	// has been saved since. Other working files are not touched.
+	Seen map[string][]byte
+}
+
+// Commit lands a batch on the branch that is checked out, with its files and
+// their index entries, and returns the commits' ids. The caller holds Lock.
+// ErrMoved means that nothing was done because something else changed first.
+func (r *Repo) Commit(ctx context.Context, b Batch) ([]ID, error) {
+	s, err := r.config()
+	if err != nil {
+		return nil, err
+	}
+	root, err := r.rootOf(b.Head.Commit)
+	if err != nil {
+		return nil, err
+	}
+	w := r.newObjectWriter()
+	bl := &builder{
+		repo: r, settings: s, time: b.Time, writer: w, tip: b.Head.Commit,
+		editor:  treeEditor{r, w, root, map[ID]tree{}},
+		entries: map[string]Entry{}, content: map[string][]byte{},
+	}
+	bl.user, _ = r.identity("author")
+	bl.committer, _ = r.identity("committer")
+	if bl.hooks, err = r.commitHooks(); err != nil {
+		return nil, err
+	}
+	var ids []ID
+	for _, c := range b.Commits {
+		if err = bl.add(ctx, c); err != nil {
+			break
+		}
+		ids = append(ids, bl.tip)
+	}
+	if flushed := w.flush(); err == nil {
+		err = flushed
+	}
+	if err == nil {
+		err = r.step("objects")
+	}
+	if err != nil {
+		return nil, err
+	}
+	l := &landing{repo: r, seen: b.Seen, content: bl.content, journal: journal{Branch: b.Head.Branch, Old: b.Head.Commit, New: bl.tip}}
+	for _, file := range slices.Sorted(maps.Keys(bl.entries)) {
+		l.Entries = append(l.Entries, indexEntry{file, bl.entries[file]})
+	}
+	l.Reason, l.Committer = reflogReason(b.Commits), bl.committer
+	if err := l.run(ctx); err != nil {
+		return nil, err
+	}
+	bl.hooks.afterCommit(ctx)
+	r.upkeep(ids)
+	return ids, nil
+}
+
+func (r *Repo) step(name string) error {
+	if r.fault == nil {
+		return nil
+	}
+	return failed(name, r.fault(name))
+}
+
+func reflogReason(commits []Commit) string {
+	if len(commits) == 0 {
+		return "mision: fast-forward"
+	}
+	subject, _, _ := strings.Cut(commits[len(commits)-1].Message, "\n")
+	return "mision: " + subject
+}
+
+// A builder writes the objects of a batch. Nothing refers to them until it lands.
+type builder struct {
+	repo            *Repo
+	settings        *settings
+	hooks           commitHooks
+	time            time.Time
+	user, committer Identity
+	writer          *objectWriter
+	editor          treeEditor
+	tip             ID
+	// entries and content are the last state of each path.
+	entries map[string]Entry
+	content map[string][]byte
+}
+
+func (bl *builder) add(ctx context.Context, c Commit) error {
+	for _, change := range c.Changes {
+		if err := bl.apply(change); err != nil {
+			return err
+		}
+	}
+	if c.Author == (Identity{}) {
+		c.Author = bl.user
+	}
+	sign := bl.settings.enabled("commit.gpgsign")
+	if sign || bl.hooks.any() {
+		err := bl.writer.flush()
+		if err == nil {
+			c.Message, err = bl.hooks.beforeCommit(ctx, bl.editor.root.ID, c.Message)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if sign {
+		return bl.addSigned(ctx, c)
+	}
+	var object bytes.Buffer
+	fmt.Fprintf(&object, "tree %s\n", bl.editor.root.ID)
+	if bl.tip != "" {
+		fmt.Fprintf(&object, "parent %s\n", bl.tip)
+	}
+	fmt.Fprintf(&object, "author %s %s\ncommitter %s %s\n\n%s", c.Author.clean(), bl.date(), bl.committer.clean(), bl.date(), c.Message)
+	bl.tip = bl.writer.put(commitKind, object.Bytes())
+	return nil
+}
+
+func (bl *builder) date() string {
+	return fmt.Sprintf("%d %s", bl.time.Unix(), bl.time.Format("-0700"))
+}
+
+func (bl *builder) apply(change Change) (err error) {
+	if change.Data != nil {
+		converts, err := bl.repo.converts(change.Path, change.Data)
+		if converts {
+			change.ID, err = bl.repo.hashWithGit(change.Path, change.Data, "-w")
+		} else {
+			change.ID = bl.writer.put(blobKind, change.Data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if change.Data != nil || change.ID == "" {
+		bl.content[change.Path] = change.Data
+	}
+	bl.entries[change.Path], err = bl.editor.set(change.Path, change.Entry)
+	return err
+}
+
+// addSigned leaves the signature to git, which knows the key and its format.
+func (bl *builder) addSigned(ctx context.Context, c Commit) error {
+	args := []string{"-c", "core.fsync=loose-object", "commit-tree", "-S", string(bl.editor.root.ID)}
+	if bl.tip != "" {
+		args = append(args, "-p", string(bl.tip))
+	}
+	env := append(c.Author.env("AUTHOR"), bl.committer.env("COMMITTER")...)
+	env = append(env, "GIT_AUTHOR_DATE=@"+bl.date(), "GIT_COMMITTER_DATE=@"+bl.date())
+	out, err := call{args: args, stdin: []byte(c.Message), env: env, asks: true}.run(ctx, bl.repo.Root)
+	bl.tip = ID(bytes.TrimSpace(out))
+	return err
+}
+
+// clean drops what would end a field of a commit's header.
+func (i Identity) clean() Identity {
+	drop := func(s, fallback string) string {
+		s = strings.TrimSpace(strings.Map(func(r rune) rune {
+			if r < ' ' || r == 0x7f || r == '<' || r == '>' {
+				return -1
+			}
+			return r
+		}, s))
+		if s == "" {
+			return fallback
+		}
+		return s
+	}
+	return Identity{drop(i.Name, "unknown"), drop(i.Email, "unknown@localhost")}
+}
+
+func (i Identity) String() string { return i.Name + " <" + i.Email + ">" }
+
+func (i Identity) env(role string) []string {
+	i = i.clean()
+	return []string{"GIT_" + role + "_NAME=" + i.Name, "GIT_" + role + "_EMAIL=" + i.Email}
+}
+
+// upkeep lets git pack the loose objects, about once in 64 commits. git
+// decides whether it is due, and then works in the background.
+func (r *Repo) upkeep(ids []ID) {
+	if slices.ContainsFunc(ids, func(id ID) bool { return id < "04" }) {
+		cmd := call{args: []string{"gc", "--auto", "--quiet"}}.command(context.Background(), r.Root)
+		_ = cmd.Run() // the commit is made; "doctor" reports a repository that needs packing
+	}
+}

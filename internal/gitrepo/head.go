@@ -1,0 +1,78 @@
+package gitrepo
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// Head is what is checked out. Branch is empty when it is detached, and Commit before the first commit.
+type Head struct {
+	Branch string
+	Commit ID
+}
+
+const branchPrefix = "refs/heads/"
+
+// Head reads HEAD. A loose ref, the usual case, needs no process.
+func (r *Repo) Head() (Head, error) {
+	line := readLine(filepath.Join(r.gitDir, "HEAD"))
+	ref, symbolic := strings.CutPrefix(line, "ref: ")
+	if !symbolic && validID(line) {
+		return Head{Commit: ID(line)}, nil
+	}
+	if !symbolic || ref == branchPrefix+".invalid" { // the refs are in a reftable
+		ref, _ = r.git("symbolic-ref", "--quiet", "HEAD") // it fails when HEAD is detached
+	}
+	head := Head{Branch: strings.TrimPrefix(ref, branchPrefix)}
+	if id := readLine(filepath.Join(r.commonDir, filepath.FromSlash(ref))); validID(id) {
+		head.Commit = ID(id)
+		return head, nil
+	}
+	id, err := r.Resolve("HEAD")
+	if errors.Is(err, ErrUnknownRevision) {
+		return head, nil
+	}
+	head.Commit = id
+	return head, err
+}
+
+func validID(s string) bool {
+	return (len(s) == 40 || len(s) == 64) && strings.Trim(s, "0123456789abcdef") == ""
+}
+
+// ErrUnknownRevision means that a name is not a commit's.
+var ErrUnknownRevision = errors.New("unknown revision")
+
+// Resolve finds the commit that a revision names.
+func (r *Repo) Resolve(revision string) (ID, error) {
+	out, err := r.git("rev-parse", "--quiet", "--verify", "--end-of-options", revision+"^{commit}")
+	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) && exit.ExitCode() == 1 || err == nil && !validID(out) {
+		return "", fmt.Errorf("%w %q", ErrUnknownRevision, revision)
+	}
+	return ID(out), err
+}
+
+// MergeBase finds the commit at which two histories parted. It is empty if they never met.
+func (r *Repo) MergeBase(a, b ID) (ID, error) {
+	out, err := r.git("merge-base", string(a), string(b))
+	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) && exit.ExitCode() == 1 {
+		return "", nil
+	}
+	return ID(out), err
+}
+
+// Operation names what a person has under way in the work tree, or is empty.
+func (r *Repo) Operation() string {
+	for _, mark := range [][2]string{
+		{"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"},
+		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"BISECT_LOG", "bisect"},
+	} {
+		if exists(filepath.Join(r.gitDir, mark[0])) {
+			return mark[1]
+		}
+	}
+	return ""
+}

@@ -1,0 +1,138 @@
+package gitrepo
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"iter"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A Revision is a commit, with what it did to the paths that were asked for.
+type Revision struct {
+	ID      ID
+	Parents []ID
+	Author  Identity
+	Time    time.Time
+	Message string
+	Files   []FileChange
+}
+
+// A FileChange is a file's blob in a commit, and in each parent. An id is empty where there is no file.
+// A merge lists only the files that differ from all its parents.
+type FileChange struct {
+	Path   string
+	Before []ID
+	After  ID
+}
+
+// Log yields the commits that changed some paths, from a commit back, each before its parents.
+// go-git's path filter takes minutes where git takes milliseconds.
+func (r *Repo) Log(ctx context.Context, from ID, paths ...string) iter.Seq2[Revision, error] {
+	args := append([]string{
+		"-c", "log.showRoot=true", "-c", "log.follow=false", "log", "--no-show-signature", "--no-notes", "--no-color", "--no-renames", "--no-relative",
+		"--encoding=UTF-8", "--date-order", "--raw", "-c", "--no-abbrev", "-z", "--format=%x01%H %P%x00%an%x00%ae%x00%at%x00%B", string(from), "--",
+	}, paths...)
+	return func(yield func(Revision, error) bool) {
+		if from == "" {
+			return
+		}
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		var stderr bytes.Buffer
+		cmd := call{args: args, env: []string{"GIT_LITERAL_PATHSPECS=1", "GIT_FLUSH=1"}}.command(ctx, r.Root)
+		cmd.Stderr = &stderr
+		out, err := cmd.StdoutPipe()
+		if err == nil {
+			err = cmd.Start()
+		}
+		if err != nil {
+			yield(Revision{}, failed("git log", err))
+			return
+		}
+		more := readLog(&fields{in: bufio.NewReaderSize(out, 64<<10)}, func(rev Revision) bool { return yield(rev, nil) })
+		if !more {
+			cancel()
+		}
+		if err := cmd.Wait(); more && err != nil {
+			yield(Revision{}, &Error{Action: "git log", Output: strings.TrimSpace(stderr.String()), Err: err})
+		}
+	}
+}
+
+// fields reads git's output under -z.
+type fields struct {
+	in   *bufio.Reader
+	done bool
+}
+
+func (f *fields) next() string {
+	field, err := f.in.ReadString(0)
+	f.done = f.done || err != nil
+	return strings.TrimSuffix(field, "\x00")
+}
+
+func readLog(f *fields, yield func(Revision) bool) bool {
+	var rev Revision
+	for !f.done {
+		switch field := strings.TrimLeft(f.next(), "\n"); {
+		case strings.HasPrefix(field, "\x01"):
+			if rev.ID != "" && !yield(rev) {
+				return false
+			}
+			id, parents, _ := strings.Cut(field[1:], " ")
+			rev = Revision{ID: ID(id), Author: Identity{f.next(), f.next()}}
+			for parent := range strings.FieldsSeq(parents) {
+				rev.Parents = append(rev.Parents, ID(parent))
+			}
+			seconds, _ := strconv.ParseInt(f.next(), 10, 64) // a commit with a broken date sorts as 1970, as in git
+			rev.Time, rev.Message = time.Unix(seconds, 0).UTC(), f.next()
+		case strings.HasPrefix(field, ":"):
+			entries := rawEntries(field)
+			change := FileChange{Path: f.next()}
+			for i, e := range entries {
+				if !e.IsFile() {
+					e.ID = ""
+				}
+				if change.After = e.ID; i < len(entries)-1 {
+					change.Before = append(change.Before, e.ID)
+				}
+			}
+			rev.Files = append(rev.Files, change)
+		}
+	}
+	return rev.ID == "" || yield(rev)
+}
+
+// rawEntries reads ":mode mode id id M", which in a merge has a colon, a mode and an id more for each further parent.
+func rawEntries(line string) []Entry {
+	words := strings.Fields(strings.TrimLeft(line, ":"))
+	entries := make([]Entry, len(words)/2)
+	for i := range entries {
+		if id := words[len(entries)+i]; strings.Trim(id, "0") != "" {
+			entries[i] = Entry{Mode(words[i]), ID(id)}
+		}
+	}
+	return entries
+}
+
+// Staged lists what the index has that HEAD does not.
+func (r *Repo) Staged() ([]Difference, error) {
+	head, err := r.Head()
+	if err != nil {
+		return nil, err
+	}
+	if head.Commit == "" {
+		head.Commit = r.objects.hash(treeKind, nil)
+	}
+	out, err := call{args: []string{"diff-index", "--cached", "--raw", "--no-abbrev", "--no-renames", "-z", string(head.Commit), "--"}}.run(context.Background(), r.Root)
+	var staged []Difference
+	for f := (&fields{in: bufio.NewReader(bytes.NewReader(out))}); !f.done; {
+		if entries := rawEntries(f.next()); len(entries) == 2 {
+			staged = append(staged, Difference{f.next(), entries[0], entries[1]})
+		}
+	}
+	return staged, err
+}

@@ -1,0 +1,110 @@
+package gitrepo
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Init makes a repository in a folder. Its branch is main, unless git's config names another.
+func Init(dir string) (*Repo, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, failed("make the folder", err)
+	}
+	args := []string{"init", "--quiet"}
+	if _, err := (call{args: []string{"config", "init.defaultBranch"}}).run(context.Background(), dir); err != nil {
+		args = append(args, "--initial-branch=main")
+	}
+	if _, err := (call{args: args}).run(context.Background(), dir); err != nil {
+		return nil, err
+	}
+	return Open(dir)
+}
+
+// ValidBranch reports whether git takes a name for a branch.
+func (r *Repo) ValidBranch(name string) bool {
+	_, err := r.git("check-ref-format", branchPrefix+name)
+	return err == nil && !strings.HasPrefix(name, "-") && name != "HEAD"
+}
+
+// Tracks reports whether the index has a file at or under a path.
+func (r *Repo) Tracks(path string) bool {
+	out, err := r.git("ls-files", "--", ":(literal)"+path)
+	return err == nil && out != ""
+}
+
+// AddWorktree checks a branch out in another folder. A branch that exists
+// neither here nor on a remote starts with a history of its own.
+func (r *Repo) AddWorktree(dir, branch string) (*Repo, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	known, err := r.git("for-each-ref", "--count=1", branchPrefix+branch, "refs/remotes/*/"+branch)
+	if err != nil {
+		return nil, err
+	}
+	if known != "" {
+		_, err = r.git("worktree", "add", "--quiet", dir, branch)
+	} else {
+		err = r.addOrphan(dir, branch)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if inside, err := filepath.Rel(r.Root, dir); err == nil && filepath.IsLocal(inside) {
+		if err := r.exclude("/" + filepath.ToSlash(inside) + "/"); err != nil {
+			return nil, err
+		}
+	}
+	return Open(dir)
+}
+
+// addOrphan goes through a commit that nothing keeps, as "worktree add --orphan" needs git 2.42.
+func (r *Repo) addOrphan(dir, branch string) error {
+	w := r.newObjectWriter()
+	const who = "mision <mision@localhost> 0 +0000"
+	scaffold := w.put(commitKind, fmt.Appendf(nil, "tree %s\nauthor %s\ncommitter %s\n\nEmpty\n", w.put(treeKind, nil), who, who))
+	if err := w.flush(); err != nil {
+		return err
+	}
+	if _, err := r.git("worktree", "add", "--quiet", "--detach", "--no-checkout", dir, string(scaffold)); err != nil {
+		return err
+	}
+	_, err := call{args: []string{"symbolic-ref", "HEAD", branchPrefix + branch}}.run(context.Background(), dir)
+	return err
+}
+
+// exclude keeps a path out of "git status" with no change to a tracked file.
+func (r *Repo) exclude(pattern string) error {
+	file := filepath.Join(r.commonDir, "info", "exclude")
+	rules, _ := os.ReadFile(file) // there may be none
+	err := os.MkdirAll(filepath.Dir(file), 0o777)
+	if err == nil {
+		err = os.WriteFile(file, fmt.Appendf(rules, "\n%s\n", pattern), 0o666)
+	}
+	return failed("write "+file, err)
+}
+
+// MinimumVersion is the first git with transactions in "update-ref" that answer as they go.
+var MinimumVersion = [2]int{2, 34}
+
+// Version returns the git program's major and minor version.
+func Version() (version [2]int, err error) {
+	out, err := call{args: []string{"version"}}.run(context.Background(), "")
+	if err == nil {
+		_, err = fmt.Sscanf(string(out), "git version %d.%d", &version[0], &version[1])
+	}
+	return version, err
+}
+
+// LooseObjects counts the objects that are not packed yet.
+func (r *Repo) LooseObjects() (n int, err error) {
+	out, err := r.git("count-objects")
+	if err == nil {
+		_, err = fmt.Sscanf(out, "%d", &n)
+	}
+	return n, err
+}

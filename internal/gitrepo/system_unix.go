@@ -1,0 +1,34 @@
+//go:build unix
+
+package gitrepo
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"syscall"
+)
+
+// shield keeps a Ctrl-C in the terminal from reaching git: we decide when it may stop.
+func shield(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }
+
+func syncDir(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	if err = f.Sync(); errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.ENOTSUP) {
+		err = nil // the file system has nothing to sync
+	}
+	return errors.Join(err, f.Close())
+}
+
+// inherit gives a file a mode and, when root runs us in someone's repository, their ownership.
+// Neither is needed to go on, and some file systems have neither.
+func inherit(path string, model fs.FileInfo, mode fs.FileMode) {
+	if owner, ok := model.Sys().(*syscall.Stat_t); ok && os.Geteuid() == 0 && owner.Uid != 0 {
+		_ = os.Lchown(path, int(owner.Uid), int(owner.Gid))
+	}
+	_ = os.Chmod(path, mode)
+}
