@@ -1,0 +1,140 @@
+package workspace
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"control-mision/internal/document"
+	"control-mision/internal/mission"
+)
+
+// MissionsDir holds the missions, each in a folder, at any depth.
+const MissionsDir = "control-mision/proyectos"
+
+// MissionFile is the name that new mission files get.
+const MissionFile = "mision.md"
+
+// sideDirs are a mission's own folders, which hold no other mission.
+var sideDirs = []string{"mensajes", "entregas"}
+
+// IsMissionFile reports whether a file's name is one that a mission may have, in any case.
+func IsMissionFile(name string) bool {
+	if name == MissionFile {
+		return true
+	}
+	name = document.Fold(name)
+	return name == MissionFile || name == "mission.md"
+}
+
+// MissionID returns the id of the mission whose file is at a path, if it is one.
+func MissionID(file string) (mission.ID, bool) {
+	rest, ok := strings.CutPrefix(file, MissionsDir+"/")
+	dir, name := path.Split(rest)
+	if !ok || dir == "" || !IsMissionFile(name) {
+		return "", false
+	}
+	folders := strings.Split(dir[:len(dir)-1], "/")
+	for i, folder := range folders {
+		if Scratch(folder) || i > 0 && slices.Contains(sideDirs, folder) {
+			return "", false
+		}
+	}
+	return mission.ID(folders[len(folders)-1]), true
+}
+
+// A walker finds the mission files, and what looks like one and is not in a mission's place.
+type walker struct {
+	*Workspace
+	group errgroup.Group
+	found func(file string)
+
+	mu     sync.Mutex
+	strays document.Diagnostics
+	// unseen are the folders that could not be listed: what is in them is not gone.
+	unseen []string
+}
+
+func (wk *walker) report(problems document.Diagnostics) {
+	wk.mu.Lock()
+	defer wk.mu.Unlock()
+	wk.strays = append(wk.strays, problems...)
+}
+
+func (wk *walker) skip(problems document.Diagnostics) {
+	wk.report(problems)
+	wk.mu.Lock()
+	defer wk.mu.Unlock()
+	wk.unseen = append(wk.unseen, problems[0].Path)
+}
+
+func (wk *walker) walk(dir string, inMission bool) {
+	read := wk.readDir
+	if dir == MissionsDir {
+		read = wk.list
+	}
+	entries, problems := read(dir)
+	if problems != nil {
+		wk.skip(problems)
+	}
+	isMission := func(e fs.DirEntry) bool { return dir != MissionsDir && !e.IsDir() && IsMissionFile(e.Name()) }
+	inMission = inMission || slices.ContainsFunc(entries, isMission)
+	for _, e := range entries {
+		switch file := dir + "/" + e.Name(); {
+		case isMission(e):
+			wk.found(file)
+		case Scratch(e.Name()), e.IsDir() && inMission && slices.Contains(sideDirs, e.Name()):
+		case e.IsDir() && dir != MissionsDir && slices.Contains(sideDirs, e.Name()):
+			wk.reserved(file)
+		case e.IsDir():
+			if !wk.group.TryGo(func() error { wk.walk(file, inMission); return nil }) {
+				wk.walk(file, inMission)
+			}
+		case inMission:
+		case e.Type()&fs.ModeSymlink != 0:
+			wk.skip(document.Diagnostics{notRegular()}.In(file))
+		default:
+			wk.stray(file)
+		}
+	}
+}
+
+func (wk *walker) reserved(dir string) {
+	if file := dir + "/" + MissionFile; wk.ReadFile(file).Exists() {
+		wk.report(document.Diagnostics{document.Top.Error("invalid-id",
+			fmt.Sprintf("inside a group, %q is the name of a mission's own folder, and cannot be an id", path.Base(dir)), "rename the folder")}.In(file))
+	}
+}
+
+// stray reports a file outside any mission's folder that was probably meant as a mission.
+func (wk *walker) stray(file string) {
+	dir, name := path.Split(file)
+	folded := document.Fold(name)
+	stem, extension, _ := strings.Cut(folded, ".")
+	if slices.Contains([]string{"readme", "leeme", "agents", "claude", "informe"}, stem) ||
+		!slices.Contains([]string{"md", "markdown", "md.txt", "md.md", "txt", "yaml", "yml", ""}, extension) {
+		return
+	}
+	atTop, misspelled := dir == MissionsDir+"/", document.Nearest(stem, []string{"mision"}) != ""
+	meant := misspelled
+	if doc, _ := document.Parse(wk.ReadFile(file).Data, mission.Keys); doc != nil {
+		meant = meant || mission.Keys.Find(doc.Root, "nombre") >= 0
+	}
+	target := dir + MissionFile
+	if atTop || !misspelled {
+		target = dir + cmp.Or(document.Slug(stem, 60), "nombre") + "/" + MissionFile
+	}
+	problem := document.Top.Error("loose-file", "this file is not read as a mission: each is a folder with a "+MissionFile, "move it to "+target)
+	if !meant {
+		problem.Severity = document.Warning
+	}
+	if meant || atTop && extension == "md" {
+		wk.report(document.Diagnostics{problem}.In(file))
+	}
+}
