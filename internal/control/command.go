@@ -1,0 +1,175 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"control-mision/internal/document"
+	"control-mision/internal/gitrepo"
+	"control-mision/internal/mission"
+	"control-mision/internal/workspace"
+)
+
+// An Outcome is what a command did.
+type Outcome struct {
+	Mission Mission
+	// Task is set by a command on a subtask.
+	Task     *Task
+	Made     []Made
+	Warnings document.Diagnostics
+}
+
+// An Action is a command's own step. It returns the subtask that the command was about, if any.
+type Action func(*mission.Machine) (mission.SubtaskID, error)
+
+// Apply runs a command on a mission, in the name of an actor or else of git's user.
+func (c *Control) Apply(ctx context.Context, as, id string, act func(*mission.Machine) error) (*Outcome, error) {
+	return c.command(ctx, as, func(s *Survey, _ actor) (*Item, Action, error) {
+		it, err := s.Mission(id)
+		return it, func(mc *mission.Machine) (mission.SubtaskID, error) { return "", act(mc) }, err
+	})
+}
+
+// ApplyTask is Apply for "ID/SUB".
+func (c *Control) ApplyTask(ctx context.Context, as, task string, act func(*mission.Machine, mission.SubtaskID) error) (*Outcome, error) {
+	ref := mission.ParseRef(task)
+	return c.command(ctx, as, func(s *Survey, _ actor) (*Item, Action, error) {
+		it, err := s.Mission(string(ref.Mission))
+		return it, func(mc *mission.Machine) (mission.SubtaskID, error) {
+			// A pending approval may have only just given the mission its subtasks.
+			sub, err := findSubtask(mc.Mission(), ref.Subtask)
+			if err != nil {
+				return "", err
+			}
+			return sub.ID, act(mc, sub.ID)
+		}, err
+	})
+}
+
+// Set changes a key of "ID" or of "ID/SUB".
+func (c *Control) Set(ctx context.Context, as, target, key, value string) (*Outcome, error) {
+	if mission.ParseRef(target).Subtask == "" {
+		return c.Apply(ctx, as, target, func(mc *mission.Machine) error { return mc.Set("", key, value) })
+	}
+	return c.ApplyTask(ctx, as, target, func(mc *mission.Machine, sub mission.SubtaskID) error { return mc.Set(sub, key, value) })
+}
+
+// Add appends a subtask to a mission.
+func (c *Control) Add(ctx context.Context, as, id string, sub mission.Subtask) (*Outcome, error) {
+	return c.command(ctx, as, func(s *Survey, _ actor) (*Item, Action, error) {
+		it, err := s.Mission(id)
+		return it, func(mc *mission.Machine) (mission.SubtaskID, error) { return mc.Add(sub) }, err
+	})
+}
+
+// Next starts the actor's best ready subtask. The outcome is nil if there is none.
+func (c *Control) Next(ctx context.Context, as string) (*Outcome, error) {
+	return c.command(ctx, as, func(s *Survey, by actor) (*Item, Action, error) {
+		ready := s.Ready(by.name)
+		if len(ready) == 0 {
+			return nil, nil, nil
+		}
+		sub := ready[0].ID
+		return s.byID[ready[0].Mission], func(mc *mission.Machine) (mission.SubtaskID, error) { return sub, mc.StartTask(sub) }, nil
+	})
+}
+
+// command chooses a mission and acts on it, both under the write lock.
+func (c *Control) command(ctx context.Context, as string, choose func(*Survey, actor) (*Item, Action, error)) (out *Outcome, err error) {
+	tries := 0
+	err = c.write(ctx, func() error {
+		s, err := c.writable(ctx)
+		if err != nil {
+			return err
+		}
+		by := c.actor(&s.Rules, as)
+		it, act, err := choose(s, by)
+		if err == nil && it != nil && it.Invalid() {
+			err = &InvalidError{fmt.Sprintf("%s is frozen until its file is mended", it.ID()), it.Findings.Errors()}
+		}
+		if tries++; err != nil && tries < 8 && s.beingSaved(it) {
+			return gitrepo.ErrMoved
+		}
+		if err != nil || it == nil {
+			return err
+		}
+		p, err := c.catchUp(ctx, s, it)
+		if err != nil {
+			return err
+		}
+		out, err = c.perform(ctx, s, p, p.file.Mission, by, act)
+		return err
+	})
+	return out, err
+}
+
+func (c *Control) writable(ctx context.Context) (*Survey, error) {
+	s, err := c.usable(c.survey(ctx, workspace.RuleKinds))
+	if err != nil {
+		return nil, err
+	}
+	if reason := c.unwritable(s.Head); reason != nil {
+		return nil, reason
+	}
+	return s, nil
+}
+
+// beingSaved reports whether a file may be invalid or missing only because an editor is halfway through saving it.
+func (s *Survey) beingSaved(it *Item) bool {
+	if it == nil {
+		return len(s.gone) > 0
+	}
+	return time.Since(it.Modified()) < 50*time.Millisecond || slices.ContainsFunc(it.Findings, func(d document.Diagnostic) bool { return d.Code == codeChanging })
+}
+
+// catchUp plans what the daemon would have done by now: the pending edit, and all that follows.
+func (c *Control) catchUp(ctx context.Context, s *Survey, it *Item) (*plan, error) {
+	prev, err := c.earlier(ctx, s, it, nil)
+	if err != nil {
+		return nil, err
+	}
+	creator, err := c.creator(ctx, s, it)
+	if err != nil {
+		return nil, err
+	}
+	p, err := c.open(s, it)
+	if err != nil {
+		return nil, err
+	}
+	return p, c.addSteps(s, p, mission.Advance(prev, it.Current, c.env(s, creator)))
+}
+
+// perform adds to a plan a command's step and what follows from it, and lands it.
+func (c *Control) perform(ctx context.Context, s *Survey, p *plan, m *mission.Mission, by actor, act Action) (*Outcome, error) {
+	var prev *mission.Mission
+	if p.file != nil {
+		prev = m
+	}
+	s.Board.Put(m.ID, m)
+	mc := mission.NewMachine(m, c.env(s, by.name))
+	sub, err := act(mc)
+	if err != nil {
+		return nil, err
+	}
+	s.Board.Put(m.ID, mc.Mission())
+	findings := mission.Check(prev, mc.Mission(), &s.Rules, s.Board)
+	if refusal := mission.Forbidden(findings); refusal != nil {
+		return nil, refusal
+	}
+	mc.Follow(prev)
+	if err := c.addSteps(s, p, mc.Steps()); err != nil {
+		return nil, err
+	}
+	out := &Outcome{Mission: s.view(p.path, p.file.Mission)}
+	if out.Made, err = c.land(ctx, s.Head, p); err != nil {
+		return nil, err
+	}
+	if found := out.Mission.Subtask(sub); found != nil {
+		out.Task = newTask(out.Mission.Mission, found)
+	}
+	findings = slices.DeleteFunc(findings, func(f mission.Finding) bool { return f.Subtask != sub })
+	out.Warnings = p.file.Locate(findings).In(p.path)
+	return out, nil
+}

@@ -1,0 +1,186 @@
+// Package control is the core under every door: each command, and the
+// reconciler. Nothing else writes to a workspace.
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"control-mision/internal/document"
+	"control-mision/internal/gitrepo"
+	"control-mision/internal/mission"
+	"control-mision/internal/workspace"
+)
+
+// Control operates one workspace. It is safe for concurrent use.
+type Control struct {
+	// Now is the clock. Tests replace it.
+	Now func() time.Time
+
+	// mu guards the workspace's cache and the memos.
+	mu sync.Mutex
+	ws *workspace.Workspace
+	// before remembers the history's answers, which a daemon would ask for on every pass.
+	before map[gitrepo.ID]*mission.Mission
+}
+
+// Open finds the workspace that holds a folder.
+func Open(dir string) (*Control, error) {
+	ws, err := workspace.Find(dir)
+	if err != nil {
+		return nil, err
+	}
+	return newControl(ws), nil
+}
+
+func newControl(ws *workspace.Workspace) *Control {
+	return &Control{Now: time.Now, ws: ws, before: map[gitrepo.ID]*mission.Mission{}}
+}
+
+// Workspace is for doors and loops that need its place on disk. They never write to it.
+func (c *Control) Workspace() *workspace.Workspace { return c.ws }
+
+// Rest saves the cache. A process that lives long calls it when it is idle.
+func (c *Control) Rest() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ws.SaveCache()
+}
+
+// Close saves the cache and releases the repository.
+func (c *Control) Close() {
+	c.Rest()
+	c.ws.Close()
+}
+
+// An InvalidError refuses a command because of what is wrong in a file.
+type InvalidError struct {
+	Message     string
+	Diagnostics document.Diagnostics
+}
+
+func (e *InvalidError) Error() string { return e.Message }
+
+// Fault is the class of an error, from which each door takes its own code.
+type Fault int
+
+// The faults. Their numbers are the command line's exit codes.
+const (
+	Refused Fault = 1
+	Busy    Fault = 3
+	Failed  Fault = 4
+)
+
+// Explain classes an error, and gives its remedy if one is known.
+func Explain(err error) (fault Fault, hint string) {
+	if refusal, ok := errors.AsType[*mission.Refusal](err); ok {
+		if refusal.Lost {
+			return Busy, refusal.Hint
+		}
+		return Refused, refusal.Hint
+	}
+	if busy, ok := errors.AsType[*gitrepo.BusyError](err); ok {
+		return Busy, busy.Hint
+	}
+	_, invalid := errors.AsType[*InvalidError](err)
+	switch {
+	case invalid:
+		return Refused, ""
+	case errors.Is(err, gitrepo.ErrMoved):
+		return Busy, "try again"
+	case errors.Is(err, gitrepo.ErrUnknownRevision):
+		return Refused, `name a commit, as "mision log" shows them, or a branch`
+	case errors.Is(err, document.ErrTooLarge):
+		return Refused, "move long text to another file, or split the mission"
+	case errors.Is(err, document.ErrUneditable):
+		return Refused, `write the frontmatter with one "key: value" a line`
+	}
+	return Failed, `"mision doctor" checks the set-up`
+}
+
+// An actor is who a commit is by.
+type actor struct {
+	name   string
+	author gitrepo.Identity
+}
+
+// actor resolves a name. With none, it is git's user.
+func (c *Control) actor(rules *mission.Rules, name string) actor {
+	user, _ := c.ws.User()
+	if name = document.Shorten(strings.TrimPrefix(name, "@"), 100); name == "" {
+		return actor{nameOf(rules, user), user}
+	}
+	name, _ = rules.Member(name)
+	if rules.Agents.Named(name) == nil && name == nameOf(rules, user) {
+		return actor{name, user}
+	}
+	if person, ok := rules.Config.Person(name); ok && person.Email != "" {
+		return actor{name, gitrepo.Identity{Name: name, Email: person.Email}}
+	}
+	// The domain is reserved, so the address is nobody's.
+	return actor{name, gitrepo.Identity{Name: name, Email: document.Slug(name, 60) + "@mision.invalid"}}
+}
+
+// nameOf is how the workspace knows a git identity.
+func nameOf(rules *mission.Rules, who gitrepo.Identity) string {
+	for _, word := range []string{who.Email, who.Name} {
+		if person, ok := rules.Config.Person(word); ok {
+			return person.Name
+		}
+	}
+	return document.OneLine(who.Name)
+}
+
+// maxTries bounds how often a write starts over because something else changed first.
+const maxTries = 40
+
+// write runs a function under the write lock, again if it loses a race with a person or their editor.
+func (c *Control) write(ctx context.Context, attempt func() error) error {
+	unlock, err := c.ws.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ws.Refresh()
+	for try := 1; ; try++ {
+		if err = attempt(); !errors.Is(err, gitrepo.ErrMoved) || try == maxTries {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Duration(try) * 2 * time.Millisecond):
+		}
+	}
+}
+
+// unwritable says why nothing can be committed now, or is nil.
+func (c *Control) unwritable(head gitrepo.Head) *gitrepo.BusyError {
+	if operation := c.ws.Operation(); operation != "" {
+		return &gitrepo.BusyError{Message: fmt.Sprintf("a git %s is under way", operation), Hint: `finish or abort it; "git status" says how`}
+	}
+	if head.Branch == "" {
+		return &gitrepo.BusyError{Message: "no branch is checked out", Hint: "switch to one: git switch -"}
+	}
+	return nil
+}
+
+// held says why the reconciler may only validate, or is nil.
+func (c *Control) held(s *Survey) *gitrepo.BusyError {
+	if reason := c.unwritable(s.Head); reason != nil {
+		return reason
+	}
+	if branch := s.Config.Branch; branch != "" && branch != s.Head.Branch {
+		return &gitrepo.BusyError{
+			Message: fmt.Sprintf("the branch %s is checked out, and the workspace's is %s", s.Head.Branch, branch),
+			Hint:    fmt.Sprintf(`switch back with "git switch %s", or change "branch" in control-mision/config.yaml`, branch),
+		}
+	}
+	return nil
+}

@@ -1,0 +1,190 @@
+package control
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"control-mision/internal/config"
+	"control-mision/internal/document"
+	"control-mision/internal/gitrepo"
+	"control-mision/internal/history"
+	"control-mision/internal/mission"
+	"control-mision/internal/workspace"
+)
+
+// ExampleID is the mission that a new workspace may start with.
+const ExampleID mission.ID = "proyecto-001"
+
+// A Setup says where to make a workspace, and what with.
+type Setup struct {
+	Dir       string
+	Templates fs.FS
+	Example   bool
+	// Branch gives the workspace a branch of its own in the repository that holds From, checked out at Dir.
+	Branch, From string
+}
+
+// An Installed is what Init did.
+type Installed struct {
+	Workspace string `json:"workspace"`
+	Branch    string `json:"branch"`
+	// Written and Kept are the templates that were missing, and those that were there.
+	Written []string `json:"written"`
+	Kept    []string `json:"kept"`
+	// Example is the path of the example mission, if it is there.
+	Example string `json:"example,omitempty"`
+}
+
+// Init writes and commits what a workspace lacks. It overwrites nothing.
+func Init(ctx context.Context, setup Setup) (*Installed, error) {
+	repo, err := setup.repository()
+	if err != nil {
+		return nil, err
+	}
+	c := newControl(workspace.New(repo))
+	defer c.Close()
+	var done *Installed
+	err = c.write(ctx, func() error {
+		done, err = c.install(ctx, setup)
+		return err
+	})
+	if err == nil && setup.Example {
+		done.Example, err = c.addExample(ctx, setup.Templates)
+	}
+	return done, err
+}
+
+func (setup Setup) repository() (*gitrepo.Repo, error) {
+	if repo, err := gitrepo.Open(setup.Dir); err == nil {
+		head, err := repo.Head()
+		if err == nil && setup.Branch != "" && head.Branch != setup.Branch {
+			err = mission.Refuse("name a new folder for the branch: mision init --branch "+setup.Branch+" ../"+path.Base(setup.Branch),
+				"%s is a checkout of another branch", repo.Root)
+		}
+		return repo, err
+	}
+	if info, err := os.Stat(setup.Dir); err == nil && !info.IsDir() {
+		return nil, mission.Refuse("name a folder", "%s is a file", setup.Dir)
+	}
+	if setup.Branch != "" {
+		return setup.worktree()
+	}
+	if outer, err := gitrepo.Enclosing(setup.Dir); err == nil {
+		abs, _ := filepath.Abs(setup.Dir) // Enclosing has done the same
+		if inside, err := filepath.Rel(outer.Root, resolveLinks(abs)); err == nil && outer.Tracks(inside) {
+			return nil, mission.Refuse(`run "mision init" at its top, or give the missions a branch of their own: mision init --branch misiones ../misiones`,
+				"%s is a folder of the repository %s", setup.Dir, outer.Root)
+		}
+	}
+	return gitrepo.Init(setup.Dir)
+}
+
+func (setup Setup) worktree() (*gitrepo.Repo, error) {
+	code, err := gitrepo.Enclosing(setup.From)
+	if err != nil {
+		return nil, mission.Refuse("run it in the checkout of your code, or leave --branch out", "--branch needs a git repository, and there is none here")
+	}
+	defer code.Close()
+	if !code.ValidBranch(setup.Branch) {
+		return nil, mission.Refuse("use a name such as misiones", "%s cannot be the name of a branch", document.Quote(setup.Branch))
+	}
+	if entries, _ := os.ReadDir(setup.Dir); len(entries) > 0 {
+		return nil, mission.Refuse("name a new or empty folder", "%s is not empty", setup.Dir)
+	}
+	return code.AddWorktree(setup.Dir, setup.Branch)
+}
+
+func (c *Control) install(ctx context.Context, setup Setup) (*Installed, error) {
+	s, err := c.survey(ctx, workspace.RuleKinds)
+	if err != nil {
+		return nil, err
+	}
+	if reason := c.unwritable(s.Head); reason != nil {
+		return nil, reason
+	}
+	if s.Unusable != nil && s.Unusable[0].Code == config.CodeNewerFormat {
+		return nil, &InvalidError{"the config cannot be used", s.Unusable}
+	}
+	files, err := templateFiles(setup.Templates, s.Head.Branch)
+	if err != nil {
+		return nil, err
+	}
+	done := &Installed{Workspace: c.ws.Root, Branch: s.Head.Branch, Written: []string{}, Kept: []string{}}
+	p := &plan{seen: map[string][]byte{}}
+	var changes []gitrepo.Change
+	for _, file := range files {
+		if _, err := os.Lstat(c.ws.Abs(file.Path)); !errors.Is(err, fs.ErrNotExist) {
+			done.Kept = append(done.Kept, file.Path)
+			continue
+		}
+		// What was deleted and is not committed yet stays deleted.
+		if committed, err := c.ws.Find(s.Head.Commit, file.Path); err != nil {
+			return nil, err
+		} else if committed.ID == "" {
+			p.seen[file.Path], changes, done.Written = nil, append(changes, file), append(done.Written, file.Path)
+		}
+	}
+	if len(changes) > 0 {
+		record := history.Record{Topic: "workspace", Transition: mission.Transition{Event: mission.Create}, Body: "The config, the agents, their skills and the workflows."}
+		if s.Unusable == nil {
+			record.Summary, record.Body = "add the files that were missing", "- "+strings.Join(done.Written, "\n- ")
+		}
+		p.add(record, c.actor(&s.Rules, ""), changes...)
+	}
+	_, err = c.land(ctx, s.Head, p)
+	return done, err
+}
+
+func templateFiles(templates fs.FS, branch string) ([]gitrepo.Change, error) {
+	files := []gitrepo.Change{
+		{Path: ".gitignore", Data: []byte("# Agents' private data\n/user/\n")},
+		{Path: workspace.MissionsDir + "/.gitkeep", Data: []byte{}},
+	}
+	err := fs.WalkDir(templates, ".", func(file string, d fs.DirEntry, err error) error {
+		if err != nil || d.IsDir() || strings.HasPrefix(file, workspace.MissionsDir+"/") {
+			return err
+		}
+		change := gitrepo.Change{Path: file}
+		if change.Data, err = fs.ReadFile(templates, file); err == nil && file == config.Path {
+			change.Data, err = config.Set(change.Data, document.Text(branch), "branch")
+		}
+		if bytes.HasPrefix(change.Data, []byte("#!")) {
+			change.Mode = gitrepo.Executable
+		}
+		files = append(files, change)
+		return err
+	})
+	return files, err
+}
+
+func (c *Control) addExample(ctx context.Context, templates fs.FS) (file string, err error) {
+	file = missionPath(ExampleID)
+	data, err := fs.ReadFile(templates, file)
+	if err != nil {
+		return "", err
+	}
+	err = c.write(ctx, func() error {
+		s, err := c.writable(ctx)
+		if err != nil {
+			return err
+		}
+		if it := s.byID[ExampleID]; it != nil {
+			file = it.Path
+			return nil
+		}
+		p := newPlan(file, nil)
+		var problems document.Diagnostics
+		if p.file, problems = mission.Parse(ExampleID, data, s.Config.Calendar); p.file == nil {
+			return &InvalidError{"the example is invalid", problems.In(file)}
+		}
+		_, err = c.perform(ctx, s, p, p.file.Mission, c.actor(&s.Rules, ""), func(mc *mission.Machine) (mission.SubtaskID, error) { return "", mc.Create() })
+		return err
+	})
+	return file, err
+}

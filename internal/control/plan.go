@@ -1,0 +1,183 @@
+package control
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"strings"
+
+	"control-mision/internal/document"
+	"control-mision/internal/gitrepo"
+	"control-mision/internal/history"
+	"control-mision/internal/mission"
+)
+
+// A plan is the commits for one mission or one file of the catalog. They land together.
+type plan struct {
+	path    string
+	commits []gitrepo.Commit
+	records []history.Record
+	seen    map[string][]byte
+	// file is the mission's file after the last commit.
+	file *mission.File
+	// restores is set when a stale save changed nothing: the file is put back, with no commit.
+	restores bool
+	// notice tells the person that their save was merged.
+	notice string
+}
+
+func newPlan(file string, seen []byte) *plan {
+	return &plan{path: file, seen: map[string][]byte{file: seen}}
+}
+
+func (p *plan) add(record history.Record, by actor, changes ...gitrepo.Change) {
+	record.Actor = by.name
+	p.records = append(p.records, record)
+	p.commits = append(p.commits, gitrepo.Commit{Author: by.author, Message: record.Message(), Changes: changes})
+}
+
+// A Made is a commit that was made.
+type Made struct {
+	Commit gitrepo.ID
+	history.Record
+}
+
+// land commits plans as one batch.
+func (c *Control) land(ctx context.Context, head gitrepo.Head, plans ...*plan) ([]Made, error) {
+	batch := gitrepo.Batch{Head: head, Time: c.Now(), Seen: map[string][]byte{}}
+	var made []Made
+	for _, p := range plans {
+		if len(p.commits) == 0 && p.restores {
+			if err := c.ws.Replace(p.path, p.seen[p.path], p.file.Data); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		batch.Commits = append(batch.Commits, p.commits...)
+		maps.Copy(batch.Seen, p.seen)
+		for _, record := range p.records {
+			made = append(made, Made{Record: record})
+		}
+	}
+	if len(made) == 0 {
+		return nil, nil
+	}
+	ids, err := c.ws.Commit(ctx, batch)
+	if err != nil {
+		return nil, err
+	}
+	for i, id := range ids {
+		made[i].Commit = id
+	}
+	return made, nil
+}
+
+// addSteps writes each step into the file, as a commit.
+func (c *Control) addSteps(s *Survey, p *plan, steps []mission.Step) (err error) {
+	for _, step := range steps {
+		if p.file == nil {
+			p.file, err = mission.NewFile(step.After, s.Config)
+		} else {
+			p.file, err = p.file.With(step.After)
+		}
+		if err != nil {
+			return err
+		}
+		record := history.Record{Mission: step.After.ID, Transition: step.Transition, Summary: step.Summary, Body: step.Reason}
+		p.add(record, c.actor(&s.Rules, step.Actor), gitrepo.Change{Path: p.path, Data: p.file.Data})
+	}
+	return nil
+}
+
+// open starts the plan of a mission, with its pending edit as the first commit.
+func (c *Control) open(s *Survey, it *Item) (*plan, error) {
+	saved, err := s.load(it)
+	if err != nil {
+		return nil, err
+	}
+	p := newPlan(it.Path, saved.Data)
+	if p.file = saved; !it.Dirty() {
+		return p, nil
+	}
+	record := describeEdit(it.previous(), it.Current)
+	changes := []gitrepo.Change{{Path: it.Path, Data: saved.Data}}
+	if it.stale != nil {
+		p.file, changes[0].Data = it.stale.merged, it.stale.merged.Data
+		p.notice = it.Path + ": " + document.OneLine(it.stale.explanation())
+		if blob, err := c.ws.Hash(it.Path, p.file.Data, it.Committed); err != nil || blob == it.Committed || bytes.Equal(p.file.Data, it.prev.Data) {
+			p.restores = true
+			return p, err
+		}
+		if err := keepBuffer(c.ws, it.Blob, saved.Data); err != nil {
+			return nil, err
+		}
+		record.Body = strings.TrimSpace(record.Body + "\n\n" + it.stale.explanation())
+		record.More = append(record.More, history.Trailer{Key: history.StaleSave, Value: string(it.Blob)})
+	}
+	if it.origin != nil {
+		moved, err := c.vacate(s, p, it.origin.Path, path.Dir(it.Path))
+		if err != nil {
+			return nil, err
+		}
+		if changes = append(moved, changes...); record.Event == mission.Edit {
+			record.Summary = "move from " + strings.TrimPrefix(path.Dir(it.origin.Path), path.Dir(path.Dir(it.Path))+"/")
+		}
+		record.More = append(record.More, history.Trailer{Key: history.RenamedFrom, Value: it.origin.Path})
+	}
+	p.add(record, c.actor(&s.Rules, ""), changes...)
+	return p, nil
+}
+
+// describeEdit is the message of a hand edit. The trailers are of its first transition, and the body lists them all.
+func describeEdit(prev, cur *mission.Mission) history.Record {
+	record := history.Record{Mission: cur.ID, More: []history.Trailer{{Key: history.Via, Value: history.ViaEditor}}}
+	transitions := mission.Transitions(prev, cur)
+	if len(transitions) == 0 {
+		record.Event, record.Summary = mission.Edit, strings.TrimSpace("edit "+strings.Join(mission.Changed(prev, cur), ", "))
+		return record
+	}
+	record.Transition = transitions[0]
+	if len(transitions) > 1 {
+		record.Summary = fmt.Sprintf("and %d more", len(transitions)-1)
+		for _, t := range transitions {
+			record.Body += "- " + history.Record{Mission: cur.ID, Transition: t}.Subject() + "\n"
+		}
+		return record
+	}
+	status, result := cur.Status, ""
+	if sub := cur.Subtask(record.Subtask); sub != nil {
+		status, result = sub.Status, sub.Result
+	}
+	record.Body = map[mission.Event]string{mission.Create: cur.Name, mission.Block: status.Block, mission.Complete: result}[record.Event]
+	return record
+}
+
+// vacate removes a file that is gone and, with it, the committed files beside
+// it that are gone too. Those that are now in another folder move there.
+func (c *Control) vacate(s *Survey, p *plan, file, to string) ([]gitrepo.Change, error) {
+	dir := path.Dir(file)
+	tracked, err := c.ws.Diff("", s.Head.Commit, dir)
+	if err != nil {
+		return nil, err
+	}
+	p.seen[file] = nil
+	changes := []gitrepo.Change{{Path: file}}
+	present := func(file string) bool {
+		_, err := os.Lstat(c.ws.Abs(file))
+		return !os.IsNotExist(err)
+	}
+	for _, other := range tracked {
+		// A mission inside the folder has a commit of its own.
+		if other.Path == file || present(other.Path) || isManaged(other.Path) {
+			continue
+		}
+		changes = append(changes, gitrepo.Change{Path: other.Path})
+		if moved := to + strings.TrimPrefix(other.Path, dir); to != "" && present(moved) {
+			changes = append(changes, gitrepo.Change{Path: moved, Entry: other.After})
+		}
+	}
+	return changes, nil
+}

@@ -1,0 +1,244 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"control-mision/internal/config"
+	"control-mision/internal/document"
+	"control-mision/internal/gitrepo"
+	"control-mision/internal/history"
+	"control-mision/internal/mission"
+	"control-mision/internal/workspace"
+)
+
+// A Report is what one pass found and did.
+type Report struct {
+	Config      *config.Config
+	Made        []Made
+	Diagnostics document.Diagnostics
+	// Notices tell of saves that were merged, and so are not on disk as they were typed.
+	Notices []string
+	// Held says why the pass only validated. It is nil if it could commit.
+	Held *gitrepo.BusyError
+	// Failures are the files that could not be committed. The others were.
+	Failures []error
+	// Again is when something that is waiting falls due, if anything is.
+	Again time.Time
+}
+
+// Reconcile is one pass of the rules. It looks at what is there, whatever woke
+// it, so a second pass commits nothing.
+func (c *Control) Reconcile(ctx context.Context, patience *Patience) (*Report, error) {
+	report := &Report{}
+	err := c.write(ctx, func() error {
+		s, err := c.survey(ctx, workspace.Kinds)
+		if err != nil {
+			return err
+		}
+		report.Config, report.Diagnostics, report.Failures = s.Config, s.Diagnose(), nil
+		if report.Held = c.held(s); report.Held != nil || s.Unusable != nil {
+			return nil
+		}
+		p := &pass{Control: c, s: s, patience: patience, now: c.Now(), report: report}
+		for _, step := range []func(context.Context) error{p.arrivals, p.catalog, p.missions, p.deletions, p.commit} {
+			if err := step(ctx); err != nil {
+				return err
+			}
+		}
+		report.Again = patience.next(p.now, s.Config.Timeouts.Settle)
+		return nil
+	})
+	return report, err
+}
+
+// A pass plans every file's commits, and then lands them.
+type pass struct {
+	*Control
+	s        *Survey
+	patience *Patience
+	now      time.Time
+	report   *Report
+	plans    []*plan
+	// arrived has, for each mission that changed in commits since the last pass, its version then.
+	arrived map[string]*mission.Mission
+	// moved is set when a file changed under the pass, which must then look again.
+	moved bool
+}
+
+func (p *pass) waiting(file string) (typing, reshaping bool) {
+	return p.patience.waiting(file, p.now, p.s.Config.Timeouts.Settle)
+}
+
+func (p *pass) missions(ctx context.Context) error {
+	for _, it := range p.s.Items {
+		if it.Invalid() {
+			continue
+		}
+		plan, err := p.mission(ctx, it)
+		if err != nil {
+			p.fail(it.Path, err)
+		} else if plan != nil {
+			p.plans = append(p.plans, plan)
+		}
+	}
+	return ctx.Err()
+}
+
+func (p *pass) mission(ctx context.Context, it *Item) (*plan, error) {
+	prev, err := p.earlier(ctx, p.s, it, p.arrived)
+	if err != nil {
+		return nil, err
+	}
+	if it.Dirty() {
+		p.patience.saw(it.Path, it.Blob, it.Modified(), p.now, mission.Reshaped(prev, it.Current))
+	}
+	env := p.env(p.s, "")
+	env.Typing, env.Reshaping = p.waiting(it.Path)
+	if it.Dirty() && env.Typing && it.stale == nil && it.origin == nil && len(mission.Transitions(prev, it.Current)) == 0 {
+		return nil, nil
+	}
+	if env.Actor, err = p.creator(ctx, p.s, it); err != nil {
+		return nil, err
+	}
+	steps := mission.Advance(prev, it.Current, env)
+	if len(steps) == 0 && !it.Dirty() {
+		return nil, nil
+	}
+	plan, err := p.open(p.s, it)
+	if err != nil {
+		return nil, err
+	}
+	return plan, p.addSteps(p.s, plan, steps)
+}
+
+func (c *Control) env(s *Survey, actor string) mission.Env {
+	return mission.Env{Rules: &s.Rules, Board: s.Board, Now: c.Now(), Actor: actor}
+}
+
+// earlier returns the version from which a mission came to be as it is. For a
+// committed one, that matters only if it is ambiguous, which the rules never leave it.
+func (c *Control) earlier(ctx context.Context, s *Survey, it *Item, arrived map[string]*mission.Mission) (*mission.Mission, error) {
+	if it.Dirty() {
+		return it.previous(), nil
+	}
+	if !it.Current.Ambiguous() {
+		return it.Current, nil
+	}
+	if then := arrived[it.Path]; then != nil && then.State == mission.Pending && len(it.Current.Subtasks) == 0 {
+		return then, nil
+	}
+	if prev, ok := c.before[it.Blob]; ok {
+		return prev, nil
+	}
+	prev, err := s.history.Before(ctx, s.Head.Commit, it.Path, it.Current)
+	// A mission left with no subtasks stays ambiguous. Any other version may come again with another past.
+	if prev != nil && len(mission.Advance(prev, it.Current, c.env(s, ""))) == 0 {
+		c.before[it.Blob] = prev
+	}
+	return prev, err
+}
+
+// creator is who made a mission that does not say so: the author of its first commit, or else git's user.
+func (c *Control) creator(ctx context.Context, s *Survey, it *Item) (string, error) {
+	if it.Current.CreatedBy != "" || it.Current.Draft {
+		return it.Current.CreatedBy, nil
+	}
+	who, _ := c.ws.User()
+	if it.Committed != "" {
+		for rev, err := range c.ws.Log(ctx, s.Head.Commit, it.Path) {
+			if err != nil {
+				return "", err
+			}
+			if who = rev.Author; len(rev.Files) > 0 && rev.Files[0].Before[0] == "" {
+				break
+			}
+		}
+	}
+	return nameOf(&s.Rules, who), nil
+}
+
+func (p *pass) deletions(context.Context) error {
+	for _, e := range p.s.gone {
+		// Some editors remove a file for an instant when they save it.
+		p.patience.saw(e.Path, "", time.Time{}, p.now, false)
+		if typing, _ := p.waiting(e.Path); typing {
+			continue
+		}
+		record := history.Record{Mission: e.ID(), Transition: mission.Transition{Event: mission.Delete}}
+		last, err := p.s.history.Mission(e.Path, e.Committed)
+		if err != nil {
+			return err
+		}
+		if last != nil {
+			record.From, record.Body = last.State, last.Name
+		}
+		plan := newPlan(e.Path, nil)
+		changes, err := p.vacate(p.s, plan, e.Path, "")
+		if err != nil {
+			return err
+		}
+		plan.add(record, p.actor(&p.s.Rules, ""), changes...)
+		p.plans = append(p.plans, plan)
+	}
+	return nil
+}
+
+func (p *pass) fail(file string, err error) {
+	switch fault, hint := Explain(err); {
+	case errors.Is(err, gitrepo.ErrMoved):
+		p.moved = true
+	case fault == Refused:
+		p.report.Diagnostics = append(p.report.Diagnostics,
+			document.Diagnostics{document.Top.Error("uneditable", "the next step cannot be written: "+err.Error(), hint)}.In(file)...)
+	default:
+		p.report.Failures = append(p.report.Failures, fmt.Errorf("%s: %w", file, err))
+	}
+}
+
+// maxBatch bounds how long git's index stays locked, and how much one save can make us redo.
+const maxBatch = 250
+
+func (p *pass) commit(ctx context.Context) error {
+	for plans := range slices.Chunk(p.plans, maxBatch) {
+		if err := p.landApart(ctx, plans); err != nil {
+			return err
+		}
+	}
+	if p.moved {
+		return gitrepo.ErrMoved
+	}
+	p.markReconciled()
+	return nil
+}
+
+// landApart halves a batch that fails, so that a read-only folder, a hook's refusal or a busy editor stops only its own file.
+func (p *pass) landApart(ctx context.Context, plans []*plan) error {
+	made, err := p.land(ctx, p.s.Head, plans...)
+	if err == nil {
+		if p.report.Made = append(p.report.Made, made...); len(made) > 0 {
+			p.s.Head.Commit = made[len(made)-1].Commit
+		}
+		for _, plan := range plans {
+			if plan.notice != "" {
+				p.report.Notices = append(p.report.Notices, plan.notice)
+			}
+		}
+		return nil
+	}
+	_, busy := errors.AsType[*gitrepo.BusyError](err)
+	if head, headErr := p.ws.Head(); busy || headErr != nil || head != p.s.Head || ctx.Err() != nil || p.ws.Operation() != "" || p.ws.Interrupted() {
+		return err
+	}
+	if len(plans) == 1 {
+		p.fail(plans[0].path, err)
+		return nil
+	}
+	if err := p.landApart(ctx, plans[:len(plans)/2]); err != nil {
+		return err
+	}
+	return p.landApart(ctx, plans[len(plans)/2:])
+}

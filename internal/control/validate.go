@@ -1,0 +1,212 @@
+package control
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"control-mision/internal/document"
+	"control-mision/internal/mission"
+	"control-mision/internal/skill"
+	"control-mision/internal/workspace"
+)
+
+// A Validation says what to validate, and how.
+type Validation struct {
+	// Paths are files or folders on disk. None means the whole workspace.
+	Paths []string
+	// Base is a revision. All that changed since the histories parted is judged as an edit, committed or not.
+	Base string
+	// Fix first rewrites as strict YAML what was read leniently.
+	Fix bool
+}
+
+// A Verdict is what a validation found.
+type Verdict struct {
+	Diagnostics document.Diagnostics
+	Files       int
+	Fixed       []string
+}
+
+// Validate judges files as the reconciler would. It commits nothing.
+func (c *Control) Validate(ctx context.Context, v Validation) (*Verdict, error) {
+	s, err := c.look(ctx, workspace.Kinds)
+	if err != nil {
+		return nil, err
+	}
+	sel, err := c.selection(s, v.Paths)
+	if err != nil {
+		return nil, err
+	}
+	verdict := &Verdict{Files: len(sel.files) + len(sel.outside)}
+	if v.Fix {
+		if verdict.Fixed, err = c.fix(sel); err != nil {
+			return nil, err
+		}
+		if s, err = c.look(ctx, workspace.Kinds); err != nil {
+			return nil, err
+		}
+	}
+	problems := s.Diagnose()
+	if v.Base != "" {
+		if problems, err = s.since(ctx, v.Base, problems); err != nil {
+			return nil, err
+		}
+	}
+	verdict.Diagnostics = slices.DeleteFunc(append(document.Diagnostics{}, problems...), func(d document.Diagnostic) bool { return !sel.has(d.Path) })
+	for _, file := range sel.outside {
+		verdict.Diagnostics = append(verdict.Diagnostics, s.judgeOutside(file).In(file)...)
+	}
+	return verdict, nil
+}
+
+// A selection is the files that a validation is about.
+type selection struct {
+	prefixes []string
+	files    []string
+	// outside are files on disk that are not the workspace's, such as a mission still to be moved in.
+	outside []string
+}
+
+func (sel *selection) has(file string) bool {
+	return slices.ContainsFunc(sel.prefixes, func(prefix string) bool {
+		return prefix == "." || file == prefix || strings.HasPrefix(file, prefix+"/")
+	})
+}
+
+func (c *Control) selection(s *Survey, paths []string) (*selection, error) {
+	sel := &selection{}
+	if len(paths) == 0 {
+		sel.prefixes = []string{"."}
+	}
+	for _, given := range paths {
+		info, err := os.Lstat(given)
+		if err != nil {
+			it, unknown := s.Mission(filepath.Base(given))
+			if unknown != nil {
+				return nil, mission.Refuse("check the path, or give a mission's id", "there is no file %s", given)
+			}
+			sel.prefixes = append(sel.prefixes, it.Path)
+			continue
+		}
+		switch inside, ok := c.relative(given); {
+		case ok && (info.IsDir() || isManaged(inside) || slices.ContainsFunc(s.strays, func(d document.Diagnostic) bool { return d.Path == inside })):
+			sel.prefixes = append(sel.prefixes, inside)
+		case info.IsDir():
+			return nil, mission.Refuse("name its files, or its workspace with -C", "the folder %s is outside the workspace", given)
+		default:
+			sel.outside = append(sel.outside, given)
+		}
+	}
+	for _, it := range s.Items {
+		sel.files = append(sel.files, it.Path)
+	}
+	for _, f := range s.Files {
+		sel.files = append(sel.files, f.Path)
+	}
+	sel.files = slices.DeleteFunc(sel.files, func(file string) bool { return !sel.has(file) })
+	return sel, nil
+}
+
+// relative gives a path on disk as the workspace names it.
+func (c *Control) relative(file string) (string, bool) {
+	abs, err := filepath.Abs(file)
+	if err != nil {
+		return "", false
+	}
+	for _, resolved := range []string{abs, resolveLinks(abs), filepath.Join(resolveLinks(filepath.Dir(abs)), filepath.Base(abs))} {
+		if inside, err := filepath.Rel(c.ws.Root, resolved); err == nil && filepath.IsLocal(inside) {
+			return filepath.ToSlash(inside), true
+		}
+	}
+	return "", false
+}
+
+func resolveLinks(file string) string {
+	if resolved, err := filepath.EvalSymlinks(file); err == nil {
+		return resolved
+	}
+	return file
+}
+
+func (c *Control) fix(sel *selection) (fixed []string, err error) {
+	if len(sel.outside) > 0 {
+		return nil, mission.Refuse("move it into the workspace first", "--fix changes only the workspace's files, and %s is not one", sel.outside[0])
+	}
+	for _, file := range sel.files {
+		data := c.ws.ReadFile(file).Data
+		strict, err := workspace.Strict(workspace.KindOf(file), file, data)
+		if err == nil && !bytes.Equal(strict, data) {
+			err, fixed = c.ws.Replace(file, data, strict), append(fixed, file)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return fixed, nil
+}
+
+// judgeOutside tells a file's kind by its name, and reads it as if it were new in the workspace.
+func (s *Survey) judgeOutside(file string) document.Diagnostics {
+	source := workspace.ReadSource(resolveLinks(file))
+	if source.Data == nil {
+		return source.Problems
+	}
+	abs, _ := filepath.Abs(file) // it was read, so it has a path
+	slashed, scratch := filepath.ToSlash(abs), &workspace.Catalog{}
+	switch name := strings.ToLower(path.Base(slashed)); {
+	case strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".yml"):
+		return workspace.Configs.Add(scratch, slashed, source.Data)
+	case strings.EqualFold(name, skill.File) && strings.Contains(slashed, "/agents/"):
+		return workspace.Agents.Add(scratch, slashed, source.Data)
+	case strings.EqualFold(name, skill.File):
+		return workspace.Skills.Add(scratch, slashed, source.Data)
+	case strings.HasPrefix(name, "flujo-"):
+		return workspace.Workflows.Add(scratch, slashed, source.Data)
+	}
+	const id = "(new)"
+	f, problems := mission.Parse(id, source.Data, s.Config.Calendar)
+	if f == nil {
+		return problems
+	}
+	s.Board.Put(id, f.Mission)
+	return append(problems, f.Locate(mission.Check(nil, f.Mission, &s.Rules, s.Board))...)
+}
+
+// since judges again each mission that differs from a base, against its version there.
+func (s *Survey) since(ctx context.Context, revision string, problems document.Diagnostics) (document.Diagnostics, error) {
+	base, err := s.ws.Resolve(revision)
+	if err == nil && s.Head.Commit != "" {
+		base, err = s.ws.MergeBase(base, s.Head.Commit)
+	}
+	if err != nil {
+		return nil, err
+	}
+	changes, err := s.ws.Diff(base, s.Head.Commit, workspace.MissionsDir)
+	if err != nil {
+		return nil, err
+	}
+	then := map[mission.ID]*mission.Mission{}
+	for _, change := range changes {
+		if id, ok := workspace.MissionID(change.Path); ok && then[id] == nil {
+			f, err := s.history.LastValid(ctx, base, change.Path, change.Before.ID)
+			if then[id] = nil; err != nil {
+				return nil, err
+			} else if f != nil {
+				then[id] = f.Mission
+			}
+		}
+	}
+	for id, prev := range then {
+		if it := s.byID[id]; it != nil && !it.Invalid() {
+			problems = slices.DeleteFunc(problems, func(d document.Diagnostic) bool { return d.Path == it.Path })
+			problems = slices.Concat(problems, it.Problems, s.check(it, prev))
+		}
+	}
+	problems.Sort()
+	return problems, nil
+}

@@ -1,0 +1,293 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"control-mision/internal/document"
+	"control-mision/internal/history"
+	"control-mision/internal/mission"
+	"control-mision/internal/workspace"
+)
+
+// A Mission is a mission as every door shows it.
+type Mission struct {
+	*mission.Mission
+	Path string `json:"path"`
+	// Invalid is set when the file has errors, and this is its last committed version.
+	Invalid     bool                 `json:"invalid,omitempty"`
+	Diagnostics document.Diagnostics `json:"diagnostics,omitempty"`
+}
+
+// A Detail is a mission with its markdown.
+type Detail struct {
+	Mission
+	Body string `json:"body"`
+}
+
+// A Task is a subtask with what it takes from its mission.
+type Task struct {
+	Mission mission.ID `json:"mision"`
+	mission.Subtask
+	Priority mission.Priority `json:"prioridad"`
+	Deadline time.Time        `json:"deadline,omitzero"`
+}
+
+// Ref is the name by which commands take the task.
+func (t *Task) Ref() mission.Ref { return mission.Ref{Mission: t.Mission, Subtask: t.ID} }
+
+func newTask(m *mission.Mission, s *mission.Subtask) *Task {
+	return &Task{m.ID, *s, m.Priority, m.Deadline}
+}
+
+func (s *Survey) view(file string, m *mission.Mission) Mission {
+	return Mission{Mission: s.Canonical(m), Path: file}
+}
+
+func (s *Survey) viewItem(it *Item) Mission {
+	v := s.view(it.Path, it.Current)
+	if v.Invalid = it.Invalid(); v.Invalid {
+		v.Diagnostics = it.Findings.Errors()
+	}
+	return v
+}
+
+// inOrder lists the missions that pass a test, in the order of work.
+func (s *Survey) inOrder(keep func(*Item) bool) []*Item {
+	items := slices.DeleteFunc(slices.Clone(s.Items), func(it *Item) bool { return it.Current == nil || !keep(it) })
+	slices.SortFunc(items, func(a, b *Item) int { return mission.Compare(a.Current, b.Current) })
+	return items
+}
+
+func (s *Survey) views(keep func(*Item) bool) []Mission {
+	items := s.inOrder(keep)
+	views := make([]Mission, len(items))
+	for i, it := range items {
+		views[i] = s.viewItem(it)
+	}
+	return views
+}
+
+// A Filter narrows a list. Its values are as people type them, and an empty one lets all through.
+type Filter struct {
+	States, Priorities []string
+	Agent              string
+}
+
+// List returns the missions, open ones first.
+func (s *Survey) List(f Filter) ([]Mission, error) {
+	states, err := canonical("state", f.States, mission.States)
+	if err != nil {
+		return nil, err
+	}
+	priorities, err := canonical("priority", f.Priorities, mission.Priorities)
+	if err != nil {
+		return nil, err
+	}
+	assigned := s.assignedTo(f.Agent)
+	return s.views(func(it *Item) bool {
+		m := it.Current
+		return (states == nil || slices.Contains(states, string(m.State))) &&
+			(priorities == nil || slices.Contains(priorities, string(m.Priority))) &&
+			(f.Agent == "" || slices.ContainsFunc(m.Subtasks, assigned))
+	}), nil
+}
+
+func canonical(what string, words []string, v *document.Vocabulary) (names []string, err error) {
+	for _, word := range words {
+		if v.Lookup(word) == "" {
+			return nil, mission.Refuse("use one of: "+strings.Join(v.Names(), ", "), "%s is not a %s", document.Quote(word), what)
+		}
+		names = append(names, v.Lookup(word))
+	}
+	return names, nil
+}
+
+func (s *Survey) assignedTo(name string) func(mission.Subtask) bool {
+	name, _ = s.Member(strings.TrimPrefix(name, "@"))
+	wanted, answers := document.Squash(name), map[string]bool{}
+	return func(sub mission.Subtask) bool {
+		same, ok := answers[sub.Assignee]
+		if !ok {
+			assignee, _ := s.Member(sub.Assignee)
+			same = name == "" || document.Squash(assignee) == wanted
+			answers[sub.Assignee] = same
+		}
+		return same
+	}
+}
+
+// Search returns the missions that have every word of a text, ignoring case and accents.
+func (s *Survey) Search(text string) []Mission {
+	words := strings.Fields(document.Fold(text))
+	return s.views(func(it *Item) bool {
+		folded := document.Fold(it.Current.Text())
+		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(folded, word) })
+	})
+}
+
+// Ready returns the subtasks that can start, best first: those of one assignee, or all.
+func (s *Survey) Ready(assignee string) []*Task {
+	ready, assigned := []*Task{}, s.assignedTo(assignee)
+	for _, it := range s.inOrder(func(it *Item) bool { return it.Current.Active() && !it.Invalid() }) {
+		m := it.Current
+		for i := range m.Subtasks {
+			if sub := &m.Subtasks[i]; s.Board.Ready(m, sub) && assigned(*sub) {
+				task := newTask(m, sub)
+				task.Assignee, _ = s.Member(task.Assignee)
+				ready = append(ready, task)
+			}
+		}
+	}
+	return ready
+}
+
+// Mission finds a mission by its id, or by a prefix that only it has.
+func (s *Survey) Mission(id string) (*Item, error) {
+	if it := s.byID[mission.ID(strings.TrimSuffix(id, "/"))]; it != nil {
+		return it, nil
+	}
+	if ref := mission.ParseRef(id); ref.Subtask != "" && s.byID[ref.Mission] != nil {
+		return nil, mission.Refuse(fmt.Sprintf(`name the mission, %s, or use "mision task"`, ref.Mission), "%s is a subtask", document.Quote(id))
+	}
+	var ids []string
+	for _, it := range s.Items {
+		if s.byID[it.ID()] == it {
+			ids = append(ids, string(it.ID()))
+		}
+	}
+	found, err := match("mission", id, ids, `"mision list" shows them all`)
+	return s.byID[mission.ID(found)], err
+}
+
+// match finds the one name that is, or starts with, what was typed, in any case.
+func match(what, typed string, names []string, hint string) (string, error) {
+	var starting []string
+	folded := document.Fold(typed)
+	for _, name := range names {
+		if name == typed {
+			return name, nil
+		}
+		if folded != "" && strings.HasPrefix(document.Fold(name), folded) {
+			starting = append(starting, name)
+		}
+	}
+	if whole := slices.DeleteFunc(slices.Clone(starting), func(name string) bool { return document.Fold(name) != folded }); len(whole) > 0 {
+		starting = whole
+	}
+	switch len(starting) {
+	case 1:
+		return starting[0], nil
+	case 0:
+		if near := document.Nearest(typed, names); near != "" {
+			hint = fmt.Sprintf("did you mean %q?", near)
+		}
+		return "", mission.Refuse(hint, "there is no %s %s", what, document.Quote(typed))
+	}
+	return "", mission.Refuse("type more of it", "%s is ambiguous: it starts %s", document.Quote(typed), document.Shorten(strings.Join(starting, ", "), 300))
+}
+
+func findSubtask(m *mission.Mission, typed mission.SubtaskID) (*mission.Subtask, error) {
+	var ids []string
+	for i := range m.Subtasks {
+		ids = append(ids, string(m.Subtasks[i].ID))
+	}
+	hint := fmt.Sprintf("those of %s are: %s", m.ID, cmp.Or(document.Shorten(strings.Join(ids, ", "), 300), "none yet"))
+	if typed == "" {
+		return nil, mission.Refuse(hint, "name a subtask, as %s/SUB", m.ID)
+	}
+	id, err := match("subtask", string(typed), ids, hint)
+	return m.Subtask(mission.SubtaskID(id)), err
+}
+
+func (s *Survey) readable(id string) (*Item, error) {
+	it, err := s.Mission(id)
+	if err == nil && it.Current == nil {
+		return nil, &InvalidError{fmt.Sprintf("%s has never been valid", it.ID()), it.Findings.Errors()}
+	}
+	return it, err
+}
+
+// Show returns a mission as it is now.
+func (s *Survey) Show(id string) (Detail, error) {
+	it, err := s.readable(id)
+	if err != nil {
+		return Detail{}, err
+	}
+	return Detail{s.viewItem(it), it.Current.Body}, nil
+}
+
+// ShowAt returns a mission as it was at a revision, even if it has since moved or gone.
+func (s *Survey) ShowAt(ctx context.Context, id, revision string) (Detail, error) {
+	commit, err := s.ws.Resolve(revision)
+	if err != nil {
+		return Detail{}, err
+	}
+	file, err := s.pathOf(ctx, id)
+	if err != nil {
+		return Detail{}, err
+	}
+	paths, err := s.history.Paths(ctx, s.Head.Commit, file)
+	if err != nil {
+		return Detail{}, err
+	}
+	for _, file := range paths {
+		entry, err := s.ws.Find(commit, file)
+		if err != nil {
+			return Detail{}, err
+		}
+		if f, err := s.history.LastValid(ctx, commit, file, entry.ID); err != nil {
+			return Detail{}, err
+		} else if f != nil {
+			return Detail{s.view(file, f.Mission), f.Body}, nil
+		}
+	}
+	found, _ := workspace.MissionID(file)
+	return Detail{}, mission.Refuse(fmt.Sprintf(`"mision log %s" lists its commits`, found), "%s did not exist at %s", found, commit.Short())
+}
+
+// pathOf also finds a mission that was deleted, by its whole id.
+func (s *Survey) pathOf(ctx context.Context, id string) (string, error) {
+	it, unknown := s.Mission(id)
+	if unknown == nil && it.origin != nil {
+		return it.origin.Path, nil
+	} else if unknown == nil {
+		return it.Path, nil
+	}
+	file, err := s.history.Locate(ctx, s.Head.Commit, mission.ID(id))
+	if file == "" {
+		return "", cmp.Or(err, unknown)
+	}
+	return file, nil
+}
+
+// Log returns what happened to "ID", to "ID/SUB" or, with neither, to every mission. A limit of zero is none.
+func (s *Survey) Log(ctx context.Context, target string, limit int) ([]history.Entry, error) {
+	ref, all := mission.ParseRef(target), s.history.All(ctx, s.Head.Commit)
+	if target != "" {
+		file, err := s.pathOf(ctx, string(ref.Mission))
+		if err != nil {
+			return nil, err
+		}
+		all = s.history.Of(ctx, s.Head.Commit, file)
+	}
+	entries := []history.Entry{}
+	for e, err := range all {
+		if err != nil {
+			return nil, err
+		}
+		if e.Author != nil {
+			e.Actor = nameOf(&s.Rules, *e.Author)
+		}
+		if ref.Subtask == "" || ref.Subtask == e.Subtask {
+			if entries = append(entries, e); len(entries) == limit {
+				break
+			}
+		}
+	}
+	return entries, nil
+}
