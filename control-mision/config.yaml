@@ -1,0 +1,33 @@
+# The workspace's settings. Only "format" is required, and the values below are the defaults.
+# While this file has an error, its last valid committed version stays in force.
+
+# The version of the file formats. A program that knows only older ones refuses the workspace.
+format: 1
+
+# The daemon commits only while this branch is checked out. On any other it only validates.
+branch: main
+
+# The agent in whose name missions are decomposed, assigned and advanced.
+coordinator: erwin
+
+# "manual": a mission waits until a person approves it. "auto": the coordinator approves it.
+approval: manual
+
+# The language of the keys in new missions: es or en. Both are always read.
+language: es
+
+# Dates with no zone are in this one, such as Europe/Madrid.
+timezone: UTC
+
+# How to read a date such as 03/04/2027: dmy or mdy. With neither, it is refused as ambiguous.
+# date_order: dmy
+
+timeouts:
+  # A save that changes no state is committed when the file has been quiet for this long.
+  settle: 5s
+  # How often the daemon looks when nothing has woken it.
+  poll: 30s
+
+# People to whom subtasks can be assigned. The email ties each to their commits.
+# people:
+#   ana: {email: ana@example.com}

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"control-mision/internal/control"
+	"control-mision/internal/mission"
+)
+
+func (a *App) initCommand() *cobra.Command {
+	var setup control.Setup
+	cmd := &cobra.Command{
+		Use:   "init [DIR]",
+		Short: "Make a workspace",
+		Long: "Writes and commits the config, the agents and the workflows, after \"git init\" if need be.\n" +
+			"It overwrites nothing and installs no hook.\n\n" +
+			"For a code repository, --branch is the recommended way: the missions get a branch with a history\n" +
+			"of its own, checked out at DIR, and commands run from the code's checkout find it.",
+		Example: "  mision init misiones --example\n  mision init --branch misiones ../misiones",
+		Args:    arguments(0, 1),
+		RunE: a.run(func(cmd *cobra.Command, args []string) error {
+			setup.Dir, setup.From, setup.Templates = a.path(optional(args)), a.dir, a.Templates
+			done, err := control.Init(cmd.Context(), setup)
+			if err != nil {
+				return err
+			}
+			return emit(a, done, a.printInstalled)
+		}),
+	}
+	cmd.Flags().BoolVar(&setup.Example, "example", false, "add an example mission")
+	cmd.Flags().StringVar(&setup.Branch, "branch", "", "keep the workspace on the branch `NAME` of this repository")
+	return cmd
+}
+
+func (a *App) printInstalled(done *control.Installed) {
+	dir := nearby(done.Workspace)
+	if len(done.Written) == 0 {
+		a.out.line(fmt.Sprintf("The workspace %s has every file already.", done.Workspace))
+	} else {
+		a.out.spans(green.of("Workspace ready"), plain.of(fmt.Sprintf(" in %s: %s committed on %s.", done.Workspace, mission.Plural(len(done.Written), "file"), done.Branch)))
+	}
+	if done.Example != "" {
+		a.out.line("The example mission is " + filepath.Join(dir, done.Example))
+	}
+	at := ""
+	if dir != "." {
+		at = " -C " + shellWord(dir)
+	}
+	next := &table{indent: "  "}
+	next.add(bold.of(fmt.Sprintf("mision%s serve", at)), dim.of("watch the files, and commit each transition"))
+	next.add(bold.of(fmt.Sprintf(`mision%s new "NAME"`, at)), dim.of("create a mission"))
+	a.out.line("\nNext:")
+	a.out.table(next)
+}
+
+// shellWord quotes a path for a command that people will paste.
+func shellWord(word string) string {
+	if !strings.ContainsAny(word, " \t'\"$`&;|<>()*?#!") {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

@@ -1,0 +1,228 @@
+package cli
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/rivo/uniseg"
+	"golang.org/x/term"
+
+	"control-mision/internal/document"
+	"control-mision/internal/mission"
+)
+
+// A style is an ANSI graphic code.
+type style string
+
+const (
+	plain   style = ""
+	bold    style = "1"
+	dim     style = "2"
+	red     style = "31"
+	green   style = "32"
+	yellow  style = "33"
+	magenta style = "35"
+	cyan    style = "36"
+	alarm   style = "1;31"
+)
+
+// A span is text in one style. All output for people is spans, and the printer
+// cleans each, so users' text has no other way to a terminal.
+type span struct {
+	text  string
+	style style
+}
+
+func (s style) of(text string) span { return span{text, s} }
+
+// A printer writes in colour to a terminal, and plainly to anything else.
+type printer struct {
+	w      *bufio.Writer
+	colour bool
+	// width is the terminal's, or zero.
+	width int
+}
+
+func newPrinter(w io.Writer) *printer {
+	p := &printer{w: bufio.NewWriterSize(w, 64<<10)}
+	if f, ok := w.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
+		p.colour = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		p.width, _, _ = term.GetSize(int(f.Fd())) // with no size, nothing is cut
+	}
+	return p
+}
+
+func (p *printer) flush() error { return p.w.Flush() }
+
+// write leaves errors to flush, as the buffer keeps the first.
+func (p *printer) write(s span) {
+	text := document.Printable(s.text)
+	if p.colour && s.style != plain && text != "" {
+		text = "\x1b[" + string(s.style) + "m" + text + "\x1b[0m"
+	}
+	_, _ = p.w.WriteString(text)
+}
+
+func (p *printer) spans(spans ...span) {
+	for _, s := range spans {
+		p.write(s)
+	}
+	_ = p.w.WriteByte('\n')
+}
+
+func (p *printer) line(text string) { p.spans(plain.of(text)) }
+
+func (p *printer) hint(text string) {
+	if text != "" {
+		p.spans(dim.of("  hint: "), plain.of(document.OneLine(text)))
+	}
+}
+
+func (p *printer) problem(message, hint string) {
+	p.spans(alarm.of("mision: "), plain.of(message))
+	p.hint(hint)
+}
+
+func (p *printer) diagnostics(problems document.Diagnostics) {
+	for _, d := range problems {
+		severity := yellow
+		if d.Severity == document.Error {
+			severity = alarm
+		}
+		p.spans(bold.of(document.OneLine(fmt.Sprintf("%s:%d:%d:", d.Path, d.Line, d.Column))), severity.of(" "+string(d.Severity)+": "), plain.of(document.OneLine(d.Message)))
+		p.hint(d.Hint)
+	}
+}
+
+// A table's last column gives way when the terminal is narrow. A column with nothing in it is left out.
+type table struct {
+	indent string
+	header []string
+	rows   [][]span
+}
+
+func (t *table) add(cells ...span) { t.rows = append(t.rows, cells) }
+
+func (p *printer) table(t *table) {
+	if len(t.rows) == 0 {
+		return
+	}
+	widths := make([]int, len(t.rows[0]))
+	for _, row := range t.rows {
+		for i := range row {
+			row[i].text = document.OneLine(row[i].text)
+			widths[i] = max(widths[i], width(row[i].text))
+		}
+	}
+	rows := t.rows
+	if t.header != nil {
+		header := make([]span, len(widths))
+		for i, title := range t.header {
+			if widths[i] > 0 {
+				header[i], widths[i] = dim.of(title), max(widths[i], width(title))
+			}
+		}
+		rows = append([][]span{header}, rows...)
+	}
+	for _, row := range rows {
+		at, margin := 0, t.indent
+		for i, cell := range row {
+			if at += len(margin); i == len(row)-1 && p.width > 0 {
+				cell.text = cut(cell.text, max(p.width-at-1, 20))
+			}
+			if cell.text != "" {
+				p.write(plain.of(margin))
+				p.write(cell)
+				at, margin = at+width(cell.text), ""
+			} else {
+				at -= len(margin)
+			}
+			if widths[i] > 0 {
+				margin += strings.Repeat(" ", max(widths[i]-width(cell.text), 0)+2)
+			}
+		}
+		p.spans()
+	}
+}
+
+func width(text string) int {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r >= 0x300 }) {
+		return utf8.RuneCountInString(text)
+	}
+	return uniseg.StringWidth(text)
+}
+
+func cut(text string, limit int) string {
+	if width(text) <= limit {
+		return text
+	}
+	used, end := 0, 0
+	for g := uniseg.NewGraphemes(text); g.Next() && used+g.Width() < limit; {
+		used += g.Width()
+		_, end = g.Positions()
+	}
+	return text[:end] + "…"
+}
+
+func state(s mission.State) span {
+	return map[mission.State]style{
+		mission.InProgress: cyan, mission.Blocked: red, mission.Completed: green, mission.Cancelled: dim,
+	}[s].of(string(s))
+}
+
+func priority(p mission.Priority) span {
+	return map[mission.Priority]style{mission.Critical: alarm, mission.High: yellow, mission.Low: dim}[p].of(string(p))
+}
+
+// progress is a bar on a terminal, and the numbers alone anywhere else.
+func (p *printer) progress(m *mission.Mission) span {
+	done, total := m.Progress()
+	if total == 0 {
+		return span{}
+	}
+	text := fmt.Sprintf("%d/%d", done, total)
+	if p.colour {
+		const cells = 8
+		text = strings.Repeat("█", cells*done/total) + strings.Repeat("░", cells-cells*done/total) + " " + text
+	}
+	return state(m.State).style.of(text)
+}
+
+// emit prints a value as JSON under --json, and otherwise for people.
+func emit[T any](a *App, value T, forPeople func(T)) error {
+	if !a.json {
+		forPeople(value)
+		return nil
+	}
+	encoder := json.NewEncoder(escaper{a.out.w})
+	if encoder.SetEscapeHTML(false); a.out.width > 0 {
+		encoder.SetIndent("", "  ")
+	}
+	return encoder.Encode(value)
+}
+
+// An escaper escapes the control characters that encoding/json lets through. It takes a whole value in one write.
+type escaper struct{ w io.Writer }
+
+func (e escaper) Write(data []byte) (int, error) {
+	from := 0
+	for i := 0; i < len(data); i++ {
+		if c := data[i]; c != 0x7f && c != 0xc2 && c != 0xe2 && c != 0xd8 {
+			continue
+		}
+		if r, size := utf8.DecodeRune(data[i:]); unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			if _, err := fmt.Fprintf(e.w, `%s\u%04x`, data[from:i], r); err != nil {
+				return from, err
+			}
+			from = i + size
+		}
+	}
+	n, err := e.w.Write(data[from:])
+	return from + n, err
+}
