@@ -28,6 +28,9 @@ timeouts:
   # How often the daemon looks when nothing has woken it.
   poll: 30s
 
+# The persona of agents that name none: the id of a file in agents/personas.
+# persona: pragmatista
+
 # People to whom subtasks can be assigned. The email ties each to their commits.
 # people:
 #   ana: {email: ana@example.com}

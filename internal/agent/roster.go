@@ -55,7 +55,7 @@ func (r Roster) Works() []string {
 // Route chooses who does a piece of work: among those who handle its type or,
 // with no type, those whose keywords match its text best; then the least loaded.
 // It returns nil if nobody matches.
-func (r Roster) Route(work Work, text string, load Load) *Agent {
+func (r Roster) Route(work Work, text string, load Load, _ ...string) *Agent {
 	var words []string
 	if work == "" {
 		words = document.Words(document.Shorten(text, 2000))

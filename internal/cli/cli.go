@@ -86,6 +86,7 @@ const (
 	groupStart = "start"
 	groupRead  = "read"
 	groupAct   = "act"
+	groupTeam  = "team"
 )
 
 // Command builds the tree of commands.
@@ -113,11 +114,13 @@ func (a *App) Command() *cobra.Command {
 	flags.BoolVar(&a.json, "json", false, "print one JSON value")
 	flags.StringVar(&a.as, "as", "", "act as the agent or person `NAME` (default $MISION_AS, or git's user)")
 	a.completeFlag(root, "as", members)
-	root.AddGroup(&cobra.Group{ID: groupStart, Title: "Run:"}, &cobra.Group{ID: groupRead, Title: "Look:"}, &cobra.Group{ID: groupAct, Title: "Act:"})
+	root.AddGroup(&cobra.Group{ID: groupStart, Title: "Run:"}, &cobra.Group{ID: groupRead, Title: "Look:"}, &cobra.Group{ID: groupAct, Title: "Act:"},
+		&cobra.Group{ID: groupTeam, Title: "Team:"})
 	for group, commands := range map[string][]*cobra.Command{
 		groupStart: {a.initCommand(), a.serveCommand(), a.reconcileCommand(), a.validateCommand(), a.doctorCommand()},
 		groupRead:  {a.statusCommand(), a.listCommand(), a.showCommand(), a.searchCommand(), a.readyCommand(), a.whyCommand(), a.logCommand()},
 		groupAct:   append(a.missionCommands(), a.newCommand(), a.setCommand(), a.taskCommand()),
+		groupTeam:  a.teamCommands(),
 	} {
 		for _, cmd := range commands {
 			cmd.GroupID = group
@@ -150,6 +153,9 @@ func (a *App) withControl(do func(context.Context, *control.Control, []string) e
 			return err
 		}
 		defer c.Close()
+		if err := a.resolveNames(cmd, c); err != nil {
+			return err
+		}
 		return do(cmd.Context(), c, args)
 	})
 }

@@ -119,7 +119,11 @@ func (a *App) taskAssign() *cobra.Command {
 		Args:              arguments(2, 2),
 		ValidArgsFunction: a.complete(taskIDs, members),
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			return a.emitOutcome(c.ApplyTask(ctx, a.as, args[0], func(mc *mission.Machine, sub mission.SubtaskID) error { return mc.AssignTask(sub, args[1]) }))
+			to, err := a.resolveName(ctx, c, args[1])
+			if err != nil {
+				return err
+			}
+			return a.emitOutcome(c.ApplyTask(ctx, a.as, args[0], func(mc *mission.Machine, sub mission.SubtaskID) error { return mc.AssignTask(sub, to) }))
 		}),
 	}
 }

@@ -41,9 +41,11 @@ type Config struct {
 	Calendar     document.Calendar
 	Timeouts     Timeouts
 	People       []Person
+	// Persona is the id of the one for agents that name none.
+	Persona string
 
-	// CoordinatorAt is for the diagnostic that only the list of agents can give.
-	CoordinatorAt document.Position
+	// These are for the diagnostics that only the rest of the catalog can give.
+	CoordinatorAt, PersonaAt document.Position
 }
 
 // Timeouts are the lengths of time that the daemon waits.
@@ -92,6 +94,7 @@ var (
 		term{Name: "timezone", Aliases: []string{"zona_horaria"}},
 		term{Name: "date_order", Aliases: []string{"orden_fecha"}},
 		term{Name: "timeouts", Aliases: []string{"tiempos"}},
+		term{Name: "persona"},
 		term{Name: "people", Aliases: []string{"personas"}},
 	)
 	// Approvals are the values of "approval", here and in a workflow.
@@ -134,6 +137,7 @@ func Parse(data []byte) (*Config, document.Diagnostics) {
 	timeouts := r.Section(fields["timeouts"], timeoutKeys)
 	r.timeout(timeouts["settle"], &c.Timeouts.Settle, 0)
 	r.timeout(timeouts["poll"], &c.Timeouts.Poll, 100*time.Millisecond)
+	c.Persona, c.PersonaAt = r.Text(fields["persona"]), fields["persona"].Position
 	c.People = r.people(fields["people"])
 	if r.Diagnostics.Failed() {
 		return nil, r.Diagnostics

@@ -41,7 +41,7 @@ func (c *Control) Reconcile(ctx context.Context, patience *Patience) (*Report, e
 		}
 		report.Config, report.Diagnostics, report.Failures = s.Config, s.Diagnose(), nil
 		if report.Held = c.held(s); report.Held != nil || s.Unusable != nil {
-			return nil
+			return nil //nolint:nilerr // being held is reported, and is no failure
 		}
 		p := &pass{Control: c, s: s, patience: patience, now: c.Now(), report: report}
 		for _, step := range []func(context.Context) error{p.arrivals, p.catalog, p.missions, p.deletions, p.commit} {

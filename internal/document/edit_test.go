@@ -134,6 +134,7 @@ func TestAnyEditChangesOnlyItsOwnLines(t *testing.T) {
 		d, problems := Parse([]byte(before + own + after))
 		if d == nil {
 			t.Fatalf("%q: %v", before+own+after, problems)
+			return
 		}
 
 		want := d.Root.Clone()

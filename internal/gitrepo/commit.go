@@ -120,10 +120,18 @@ type builder struct {
 }
 
 func (bl *builder) add(ctx context.Context, c Commit) error {
+	files := map[string]*Entry{}
 	for _, change := range c.Changes {
-		if err := bl.apply(change); err != nil {
+		if err := bl.store(&change); err != nil {
 			return err
 		}
+		files[change.Path] = &change.Entry
+	}
+	if err := bl.editor.set(files); err != nil {
+		return err
+	}
+	for file, e := range files {
+		bl.entries[file] = *e
 	}
 	if c.Author == (Identity{}) {
 		c.Author = bl.user
@@ -155,7 +163,7 @@ func (bl *builder) date() string {
 	return fmt.Sprintf("%d %s", bl.time.Unix(), bl.time.Format("-0700"))
 }
 
-func (bl *builder) apply(change Change) (err error) {
+func (bl *builder) store(change *Change) error {
 	if change.Data != nil {
 		converts, err := bl.repo.converts(change.Path, change.Data)
 		if converts {
@@ -170,8 +178,7 @@ func (bl *builder) apply(change Change) (err error) {
 	if change.Data != nil || change.ID == "" {
 		bl.content[change.Path] = change.Data
 	}
-	bl.entries[change.Path], err = bl.editor.set(change.Path, change.Entry)
-	return err
+	return nil
 }
 
 // addSigned leaves the signature to git, which knows the key and its format.

@@ -98,7 +98,7 @@ func young(pid string) bool {
 	const ticksPerSecond = 100
 	started, err := strconv.ParseInt(statField(pid, 22), 10, 64)
 	var now unix.Timespec
-	return err == nil && unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) == nil && int64(now.Sec)-started/ticksPerSecond < 5
+	return err == nil && unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) == nil && now.Nano()/1e9-started/ticksPerSecond < 5
 }
 
 // isAncestor leaves out the git whose hook we are.

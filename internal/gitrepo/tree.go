@@ -204,7 +204,7 @@ func (r *Repo) diff(at string, before, after Entry, found *[]Difference) error {
 	return err
 }
 
-// A treeEditor changes one path after another, and keeps the folders that it has opened.
+// A treeEditor makes one commit's tree after another, and keeps the folders that it has opened.
 type treeEditor struct {
 	repo    *Repo
 	writer  *objectWriter
@@ -225,36 +225,49 @@ func (te *treeEditor) open(e Entry) (tree, error) {
 	return te.repo.tree(e)
 }
 
-// set puts a file at a path, or removes it, and returns the entry that it then has.
-// A file with no mode keeps the one that it had.
-func (te *treeEditor) set(file string, e Entry) (Entry, error) {
-	root, err := te.setIn(te.root, file, &e)
+// set puts files at their paths, or removes them, and writes each folder once.
+// A file with no mode is given the one that it had.
+func (te *treeEditor) set(files map[string]*Entry) error {
+	root, err := te.setIn(te.root, files)
 	if te.root = root; root.ID == "" {
 		te.root = Entry{folder, te.writer.put(treeKind, nil)}
 	}
-	return e, err
+	return err
 }
 
-func (te *treeEditor) setIn(dir Entry, file string, leaf *Entry) (Entry, error) {
+func (te *treeEditor) setIn(dir Entry, files map[string]*Entry) (Entry, error) {
 	t, err := te.open(dir)
 	if err != nil {
 		return dir, err
 	}
-	name, rest, deeper := strings.Cut(file, "/")
-	e, _, _ := t.find(name)
-	if deeper {
-		if e, err = te.setIn(e, rest, leaf); err != nil {
-			return dir, err
+	below := map[string]map[string]*Entry{}
+	for file, e := range files {
+		if name, rest, deeper := strings.Cut(file, "/"); deeper {
+			if below[name] == nil {
+				below[name] = map[string]*Entry{}
+			}
+			below[name][rest] = e
+			continue
 		}
-	} else {
-		if leaf.ID != "" && leaf.Mode == "" {
-			if leaf.Mode = Regular; e.IsFile() {
-				leaf.Mode = e.Mode
+		if e.ID != "" && e.Mode == "" {
+			e.Mode = Regular
+			if old, _, _ := t.find(file); old.IsFile() {
+				e.Mode = old.Mode
 			}
 		}
-		e = *leaf
+		t = t.with(file, *e)
 	}
-	if t = t.with(name, e); len(t.data) == 0 {
+	for name, files := range below {
+		old, _, _ := t.find(name)
+		e, err := te.setIn(old, files)
+		if err != nil {
+			return dir, err
+		}
+		if e.ID != "" || old.Mode == folder {
+			t = t.with(name, e)
+		}
+	}
+	if len(t.data) == 0 {
 		return Entry{}, nil
 	}
 	dir = Entry{folder, te.writer.put(treeKind, t.data)}

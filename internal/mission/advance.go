@@ -144,7 +144,7 @@ func (mc *Machine) decompose() {
 	var plan []string
 	for i := range m.Subtasks {
 		s := &m.Subtasks[i]
-		mc.Rules.assign(s, mc.load)
+		mc.Rules.assign(mc.m, s, mc.load)
 		plan = append(plan, strings.TrimSuffix(fmt.Sprintf("- %s: %s", s.ID, s.Assignee), ": "))
 	}
 	mc.record(Step{
@@ -185,7 +185,7 @@ func (mc *Machine) assign() {
 	var last *Subtask
 	for i := range mc.m.Subtasks {
 		s := &mc.m.Subtasks[i]
-		if s.implicit = 0; mc.m.State != Cancelled && mc.Rules.assign(s, mc.load) {
+		if s.implicit = 0; mc.m.State != Cancelled && mc.Rules.assign(mc.m, s, mc.load) {
 			assigned, last = append(assigned, fmt.Sprintf("- %s: %s", s.ID, s.Assignee)), s
 		}
 	}

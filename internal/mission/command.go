@@ -156,7 +156,7 @@ func (mc *Machine) Add(s Subtask) (SubtaskID, error) {
 	}
 	s.Status, s.Type, s.Description = Status{State: Pending}, agent.ParseWork(Clean(string(s.Type))), Clean(s.Description)
 	s.Assignee, _ = mc.Member(Clean(s.Assignee))
-	mc.Rules.assign(&s, mc.load)
+	mc.Rules.assign(mc.m, &s, mc.load)
 	mc.m.Subtasks = append(mc.m.Subtasks, s)
 	mc.record(Step{Transition: Transition{Subtask: s.ID, Event: Edit}, Actor: mc.Actor, Summary: "add, for " + s.Assignee, Reason: s.Name})
 	return s.ID, nil

@@ -24,9 +24,14 @@ var (
 		spelled("critica critical critico urgente urgent"),
 	)
 	works = newChoices(agent.Works...)
+)
 
-	// States and Priorities are the words that people use for them.
-	States, Priorities = states.Vocabulary, priorities.Vocabulary
+// The words of a mission's frontmatter.
+var (
+	States      = states.Vocabulary
+	Priorities  = priorities.Vocabulary
+	Keys        = missionKeys.words
+	SubtaskKeys = subtaskKeys.words
 )
 
 // The keys, in the order in which new lines are written. What the reconciler
@@ -82,9 +87,6 @@ func statusKeys[T any](of func(*T) *Status) []key[T] {
 		stamp("cancelada_en cancelled_at canceled_at", "When it was cancelled.", func(t *T) *time.Time { return &of(t).CancelledAt }),
 	}
 }
-
-// Keys and SubtaskKeys are the words of a mission's frontmatter.
-var Keys, SubtaskKeys = missionKeys.words, subtaskKeys.words
 
 // SettableKeys lists the keys that "set" takes.
 func SettableKeys(subtask bool) []string {

@@ -96,13 +96,13 @@ func (r *Rules) Canonical(m *Mission) *Mission {
 }
 
 // assign gives an open subtask the type and the assignee that it lacks, and reports whether it lacked the latter.
-func (r *Rules) assign(s *Subtask, load func() agent.Load) bool {
+func (r *Rules) assign(m *Mission, s *Subtask, load func() agent.Load) bool {
 	if !s.State.Open() || s.Assignee != "" && s.Type != "" {
 		return false
 	}
 	chosen := r.Agents.Named(s.Assignee)
 	if chosen == nil {
-		chosen = r.Agents.Route(s.Type, s.Name+" "+s.Description, load())
+		chosen = r.Agents.Route(s.Type, s.Name+" "+s.Description, load(), r.team(m)...)
 	}
 	if s.Type == "" {
 		if s.Type = agent.Coordination; chosen != nil && len(chosen.Handles) > 0 {
@@ -117,4 +117,18 @@ func (r *Rules) assign(s *Subtask, load func() agent.Load) bool {
 	}
 	load()[s.Assignee]++
 	return true
+}
+
+// team lists the agents who have subtasks in a mission.
+func (r *Rules) team(m *Mission) (names []string) {
+	seen := map[string]bool{"": true}
+	for i := range m.Subtasks {
+		if name := m.Subtasks[i].Assignee; !seen[name] {
+			seen[name] = true
+			if a := r.Agents.Named(name); a != nil {
+				names = append(names, a.Name)
+			}
+		}
+	}
+	return names
 }
