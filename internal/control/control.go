@@ -135,8 +135,8 @@ func nameOf(rules *mission.Rules, who gitrepo.Identity) string {
 	return document.OneLine(who.Name)
 }
 
-// maxTries bounds how often a write starts over because something else changed first.
-const maxTries = 40
+// A write starts over when something else changes first. After the polite tries it keeps git out while it reads.
+const politeTries, maxTries = 2, 40
 
 // write runs a function under the write lock, again if it loses a race with a person or their editor.
 func (c *Control) write(ctx context.Context, attempt func() error) error {
@@ -149,7 +149,7 @@ func (c *Control) write(ctx context.Context, attempt func() error) error {
 	defer c.mu.Unlock()
 	c.ws.Refresh()
 	for try := 1; ; try++ {
-		if err = attempt(); !errors.Is(err, gitrepo.ErrMoved) || try == maxTries {
+		if err = c.try(ctx, try > politeTries, attempt); !errors.Is(err, gitrepo.ErrMoved) || try == maxTries {
 			return err
 		}
 		select {
@@ -158,6 +158,17 @@ func (c *Control) write(ctx context.Context, attempt func() error) error {
 		case <-time.After(time.Duration(try) * 2 * time.Millisecond):
 		}
 	}
+}
+
+func (c *Control) try(ctx context.Context, reserve bool, attempt func() error) error {
+	if head, err := c.ws.Head(); reserve && err == nil && c.unwritable(head) == nil {
+		cancel, err := c.ws.Reserve(ctx)
+		if err != nil {
+			return err
+		}
+		defer cancel()
+	}
+	return attempt()
 }
 
 // unwritable says why nothing can be committed now, or is nil.

@@ -230,7 +230,7 @@ func (p *pass) landApart(ctx context.Context, plans []*plan) error {
 		return nil
 	}
 	_, busy := errors.AsType[*gitrepo.BusyError](err)
-	if head, headErr := p.ws.Head(); busy || headErr != nil || head != p.s.Head || ctx.Err() != nil || p.ws.Operation() != "" || p.ws.Interrupted() {
+	if head, headErr := p.ws.Head(); busy || headErr != nil || head != p.s.Head || ctx.Err() != nil || p.ws.Operation() != "" {
 		return err
 	}
 	if len(plans) == 1 {

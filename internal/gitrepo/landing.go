@@ -25,7 +25,9 @@ func (l *landing) run(ctx context.Context) (err error) {
 	r := l.repo
 	l.plan()
 	// A git command that finds the index locked fails, so those under way go first.
-	awaitGit(r.Root, 200*time.Millisecond, 0)
+	if !r.reserved {
+		awaitGit(r.Root, 200*time.Millisecond, 0)
+	}
 	if err := r.lockIndex(ctx, &l.journal); err != nil {
 		return err
 	}

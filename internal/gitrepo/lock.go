@@ -90,6 +90,14 @@ func (r *Repo) lockIndex(ctx context.Context, j *journal) error {
 	if err := createSynced(draft, data, 0o666); err != nil {
 		return failed("write the journal", err)
 	}
+	if r.reserved {
+		err := os.Rename(draft, r.indexLock())
+		r.reserved = err != nil
+		return failed("lock git's index", err)
+	}
+	if err := r.recover(ctx); err != nil { // a commit of this process may have failed to clean up
+		return err
+	}
 	for deadline := time.Now().Add(indexPatience); ; {
 		err := os.Link(draft, r.indexLock())
 		if err != nil && !errors.Is(err, fs.ErrExist) { // the file system has no links
@@ -105,6 +113,22 @@ func (r *Repo) lockIndex(ctx context.Context, j *journal) error {
 			return err
 		}
 	}
+}
+
+// Reserve locks the index before anything is read, so that HEAD stays where it
+// is until the next Commit. It is for a writer that keeps losing to a person's
+// commits; otherwise the lock is held as briefly as can be. The caller holds Lock.
+func (r *Repo) Reserve(ctx context.Context) (cancel func(), err error) {
+	if err := r.lockIndex(ctx, &journal{}); err != nil {
+		return nil, err
+	}
+	r.reserved = true
+	awaitGit(r.Root, 500*time.Millisecond, 20*time.Millisecond)
+	return func() {
+		if r.reserved {
+			r.reserved, _ = false, remove(r.indexLock()) // if it stays, the next start clears it
+		}
+	}, nil
 }
 
 // readJournal returns nil if the index is not locked, or not by us.
@@ -170,6 +194,3 @@ func (r *Repo) Locks() (held []LockState) {
 func (r *Repo) refLocks(branch string) []string {
 	return []string{filepath.Join(r.gitDir, "HEAD.lock"), filepath.Join(r.commonDir, filepath.FromSlash(branchPrefix+branch)+".lock")}
 }
-
-// Interrupted reports whether a commit of ours is under way or was cut short. Lock settles which.
-func (r *Repo) Interrupted() bool { return r.readJournal() != nil }

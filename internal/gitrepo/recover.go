@@ -13,6 +13,9 @@ func (r *Repo) recover(ctx context.Context) error {
 	if j == nil {
 		return nil
 	}
+	if j.New == "" { // it was only reserved
+		return r.release(j)
+	}
 	_, err := r.settle(context.WithoutCancel(ctx), j, true)
 	return err
 }

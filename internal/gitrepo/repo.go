@@ -35,6 +35,9 @@ type Repo struct {
 	mu       sync.Mutex
 	settings *settings
 
+	// reserved is set while the index is locked ahead of a commit. The write lock guards it.
+	reserved bool
+
 	// fault lets tests fail or kill the process at a step of the commit path.
 	fault func(step string) error
 }

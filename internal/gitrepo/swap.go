@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 // TempSuffix ends the name of a file that is being swapped in.
@@ -136,7 +137,7 @@ func (s swap) finish(r *Repo) error {
 		return err
 	}
 	// As in git, a folder goes with its last file.
-	for dir := filepath.Dir(file); dir != r.Root && !exists(file) && os.Remove(dir) == nil; {
+	for dir := filepath.Dir(file); dir != r.Root && !exists(file) && syscall.Rmdir(dir) == nil; {
 		dir = filepath.Dir(dir)
 	}
 	return nil
