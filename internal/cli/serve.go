@@ -112,6 +112,14 @@ func (a *App) logger() *slog.Logger {
 	return slog.New(newLogHandler(a.err))
 }
 
+// elsewhere is the flag that takes a command to a folder, unless it is this one.
+func elsewhere(dir string) string {
+	if dir == "." {
+		return ""
+	}
+	return " -C " + shellWord(dir)
+}
+
 func (a *App) welcome(ctx context.Context, c *control.Control, s serving) {
 	a.out.spans(green.of("Watching "), bold.of(s.Workspace), dim.of(fmt.Sprintf("  (%s/healthz; Ctrl-C stops)", s.URL)))
 	survey, err := c.Survey(ctx)
@@ -126,7 +134,7 @@ func (a *App) welcome(ctx context.Context, c *control.Control, s serving) {
 	}
 	steps.add(plain.of("Create"), bold.of(filepath.Join(dir, workspace.MissionsDir, "proyecto-002", workspace.MissionFile)))
 	steps.add(span{}, plain.of(`with three lines: "---", "nombre: Mi misión" and "---"`))
-	steps.add(plain.of("See"), plain.of(fmt.Sprintf("git -C %s log --oneline", shellWord(dir))))
+	steps.add(plain.of("See"), plain.of("git"+elsewhere(dir)+" log --oneline"))
 	a.out.line("")
 	width := a.out.width
 	a.out.width = 0 // a path that is cut cannot be opened

@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+)
+
+func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
+	var visit func(*cobra.Command)
+	visit = func(cmd *cobra.Command) {
+		if cmd.Short == "" || !strings.Contains(cmd.Example, cmd.CommandPath()) {
+			t.Errorf("%s lacks a summary or an example", cmd.CommandPath())
+		}
+		for word := range strings.FieldsSeq(cmd.Example) {
+			if name, ok := strings.CutPrefix(word, "--"); ok && !cmd.HasSubCommands() && cmd.Flag(strings.Split(name, "=")[0]) == nil {
+				t.Errorf("the example of %s has the unknown flag %s", cmd.CommandPath(), word)
+			}
+		}
+		for _, child := range cmd.Commands() {
+			visit(child)
+		}
+	}
+	visit(new(App).Command())
+}
+
+func TestTablesAlignByWidthAndFitTheTerminal(t *testing.T) {
+	var out strings.Builder
+	p := newPrinter(&out)
+	p.width = 36
+	rows := &table{header: []string{"ID", "EMPTY", "NAME"}}
+	rows.add(plain.of("日本語"), span{}, plain.of("two\nlines"))
+	rows.add(plain.of("ñ"), span{}, plain.of(strings.Repeat("long ", 20)))
+	p.table(rows)
+	if want := "ID      NAME\n日本語  two lines\nñ       long long long long long l…\n"; p.flush() != nil || out.String() != want {
+		t.Fatalf("got:\n%s", out.String())
+	}
+}
