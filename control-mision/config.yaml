@@ -27,6 +27,13 @@ timeouts:
   settle: 5s
   # How often the daemon looks when nothing has woken it.
   poll: 30s
+  # How long an agent may hold a subtask before it goes back to the queue.
+  attempt: 1h
+  # How long a question may go unanswered before it is sent again, and then escalated.
+  reply: 10m
+
+# How many more attempts follow one that failed, before the subtask is blocked and escalated.
+retries: 2
 
 # The persona of agents that name none: the id of a file in agents/personas.
 # persona: pragmatista

@@ -120,7 +120,7 @@ func (a *App) Command() *cobra.Command {
 		groupStart: {a.initCommand(), a.serveCommand(), a.reconcileCommand(), a.validateCommand(), a.doctorCommand()},
 		groupRead:  {a.statusCommand(), a.listCommand(), a.showCommand(), a.searchCommand(), a.readyCommand(), a.whyCommand(), a.logCommand()},
 		groupAct:   append(a.missionCommands(), a.newCommand(), a.setCommand(), a.taskCommand()),
-		groupTeam:  a.teamCommands(),
+		groupTeam:  append(a.teamCommands(), a.coordinationCommands()...),
 	} {
 		for _, cmd := range commands {
 			cmd.GroupID = group

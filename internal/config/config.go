@@ -40,7 +40,9 @@ type Config struct {
 	Language     Language
 	Calendar     document.Calendar
 	Timeouts     Timeouts
-	People       []Person
+	// Retries is how many more attempts follow one that failed.
+	Retries int
+	People  []Person
 	// Persona is the id of the one for agents that name none.
 	Persona string
 
@@ -54,6 +56,10 @@ type Timeouts struct {
 	Settle time.Duration
 	// Poll is how often the daemon looks when nothing has woken it.
 	Poll time.Duration
+	// Attempt is how long an agent may hold a subtask.
+	Attempt time.Duration
+	// Reply is how long a question may go unanswered.
+	Reply time.Duration
 }
 
 // A Person is someone to whom work can be assigned.
@@ -66,7 +72,8 @@ func Default() *Config {
 	return &Config{
 		Coordinator: "erwin", CoordinatorAt: document.Top, Language: Spanish,
 		Calendar: document.Calendar{Zone: time.UTC},
-		Timeouts: Timeouts{Settle: 5 * time.Second, Poll: 30 * time.Second},
+		Timeouts: Timeouts{Settle: 5 * time.Second, Poll: 30 * time.Second, Attempt: time.Hour, Reply: 10 * time.Minute},
+		Retries:  2,
 	}
 }
 
@@ -94,13 +101,14 @@ var (
 		term{Name: "timezone", Aliases: []string{"zona_horaria"}},
 		term{Name: "date_order", Aliases: []string{"orden_fecha"}},
 		term{Name: "timeouts", Aliases: []string{"tiempos"}},
+		term{Name: "retries", Aliases: []string{"reintentos"}},
 		term{Name: "persona"},
 		term{Name: "people", Aliases: []string{"personas"}},
 	)
 	// Approvals are the values of "approval", here and in a workflow.
 	Approvals = document.NewVocabulary(term{Name: "manual"}, term{Name: "auto", Aliases: []string{"automatica", "automatico", "automatic"}})
 
-	timeoutKeys = document.NewVocabulary(term{Name: "settle"}, term{Name: "poll"})
+	timeoutKeys = document.NewVocabulary(term{Name: "settle"}, term{Name: "poll"}, term{Name: "attempt"}, term{Name: "reply"})
 	personKeys  = document.NewVocabulary(term{Name: "email", Aliases: []string{"correo", "mail"}})
 	languages   = document.NewVocabulary(
 		term{Name: "es", Aliases: []string{"español", "spanish", "castellano", "es-ES", "es-MX"}},
@@ -137,6 +145,11 @@ func Parse(data []byte) (*Config, document.Diagnostics) {
 	timeouts := r.Section(fields["timeouts"], timeoutKeys)
 	r.timeout(timeouts["settle"], &c.Timeouts.Settle, 0)
 	r.timeout(timeouts["poll"], &c.Timeouts.Poll, 100*time.Millisecond)
+	r.timeout(timeouts["attempt"], &c.Timeouts.Attempt, 100*time.Millisecond)
+	r.timeout(timeouts["reply"], &c.Timeouts.Reply, 100*time.Millisecond)
+	if f := fields["retries"]; !f.Value.Empty() {
+		c.Retries = r.Count(f)
+	}
 	c.Persona, c.PersonaAt = r.Text(fields["persona"]), fields["persona"].Position
 	c.People = r.people(fields["people"])
 	if r.Diagnostics.Failed() {

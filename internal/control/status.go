@@ -66,6 +66,7 @@ func (c *Control) Status(ctx context.Context) (*Status, error) {
 	if reason := c.held(s); reason != nil {
 		st.Alerts = append(st.Alerts, Alert{Kind: "held", Message: "edits are not being committed: " + reason.Message, Hint: reason.Hint})
 	}
+	st.Alerts = append(st.Alerts, c.machineAlerts(s)...)
 	for _, problem := range s.Errors() {
 		id, _ := workspace.MissionID(problem.Path)
 		st.Alerts = append(st.Alerts, Alert{Kind: "invalid", Mission: id, Message: problem.String(), Hint: problem.Hint})
