@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"control-mision/internal/document"
@@ -94,6 +96,10 @@ func Explain(err error) (fault Fault, hint string) {
 		return Busy, "try again"
 	case errors.Is(err, gitrepo.ErrUnknownRevision):
 		return Refused, `name a commit, as "mision log" shows them, or a branch`
+	case errors.Is(err, syscall.ENOSPC):
+		return Failed, "free some disk space, and try again; nothing was lost"
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
+		return Failed, "make that folder writable, and try again; nothing was lost"
 	case errors.Is(err, document.ErrTooLarge):
 		return Refused, "move long text to another file, or split the mission"
 	case errors.Is(err, document.ErrUneditable):

@@ -63,6 +63,9 @@ func parse(data []byte, plain bool, keys vocabularies) (*Document, Diagnostics) 
 		return nil, d.fail(at, "conflict-markers", "the file has git conflict markers",
 			"keep the lines you want, and delete the <<<<<<<, ======= and >>>>>>> lines")
 	}
+	if plain && strings.HasPrefix(trim(text), "```") {
+		return nil, d.fail(strings.Index(text, "```"), "syntax", "the YAML is inside a markdown code fence", "delete the two lines that start with ```")
+	}
 	if !plain {
 		if problems = d.split(); problems != nil {
 			return nil, problems

@@ -94,7 +94,8 @@ func (r *Reader) Text(f Field) string {
 	if n.Kind != Scalar {
 		r.Invalid(f, "expected one value", "write one value on the key's line; put text with brackets or colons in double quotes")
 	}
-	return trim(n.Text)
+	// Pasted text brings non-breaking spaces that nobody can see, or search for.
+	return strings.ReplaceAll(trim(n.Text), "\u00a0", " ")
 }
 
 // Required is Text for a key that must be there.
