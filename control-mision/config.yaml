@@ -10,7 +10,7 @@ branch: main
 # The agent in whose name missions are decomposed, assigned and advanced.
 coordinator: erwin
 
-# "manual": a mission waits until a person approves it. "auto": the coordinator approves it.
+# "manual": a mission waits until a person approves it. "auto": the coordinator approves it, after "mision trust".
 approval: manual
 
 # The language of the keys in new missions: es or en. Both are always read.
@@ -25,12 +25,14 @@ timezone: UTC
 timeouts:
   # A save that changes no state is committed when the file has been quiet for this long.
   settle: 5s
-  # How often the daemon looks when nothing has woken it.
+  # How often the daemon looks at the files, the remote and Gitea when nothing has woken it.
   poll: 30s
   # How long an agent may hold a subtask before it goes back to the queue.
   attempt: 1h
   # How long a question may go unanswered before it is sent again, and then escalated.
   reply: 10m
+  # How long a hooks/on-<event> script may run.
+  hook: 30s
 
 # How many more attempts follow one that failed, before the subtask is blocked and escalated.
 retries: 2
@@ -40,4 +42,14 @@ retries: 2
 
 # People to whom subtasks can be assigned. The email ties each to their commits.
 # people:
-#   ana: {email: ana@example.com}
+#   ana: {email: ana@example.com, gitea: ana}
+
+# The git remote with which the daemon keeps this workspace in step.
+# remote: origin
+
+# The workspace's repository in Gitea. "mision gitea setup" writes this and "remote".
+# gitea: {url: "https://git.example.com", repo: team/misiones}
+
+# Code repositories. Pull requests, issues and comments count in those that have "gitea".
+# repos:
+#   app: {url: ../app, base: main, gitea: team/app}

@@ -46,6 +46,11 @@ type Config struct {
 	// Persona is the id of the one for agents that name none.
 	Persona string
 
+	// Remote is the git remote with which the workspace is kept in step.
+	Remote string
+	Gitea  Gitea
+	Repos  []Repo
+
 	// These are for the diagnostics that only the rest of the catalog can give.
 	CoordinatorAt, PersonaAt document.Position
 }
@@ -60,11 +65,15 @@ type Timeouts struct {
 	Attempt time.Duration
 	// Reply is how long a question may go unanswered.
 	Reply time.Duration
+	// Hook is how long an event script may run.
+	Hook time.Duration
 }
 
 // A Person is someone to whom work can be assigned.
 type Person struct {
 	Name, Email string
+	// Gitea is their account there.
+	Gitea string
 }
 
 // Default is the config of a file that has only "format".
@@ -72,7 +81,7 @@ func Default() *Config {
 	return &Config{
 		Coordinator: "erwin", CoordinatorAt: document.Top, Language: Spanish,
 		Calendar: document.Calendar{Zone: time.UTC},
-		Timeouts: Timeouts{Settle: 5 * time.Second, Poll: 30 * time.Second, Attempt: time.Hour, Reply: 10 * time.Minute},
+		Timeouts: Timeouts{Settle: 5 * time.Second, Poll: 30 * time.Second, Attempt: time.Hour, Reply: 10 * time.Minute, Hook: 30 * time.Second},
 		Retries:  2,
 	}
 }
@@ -104,12 +113,15 @@ var (
 		term{Name: "retries", Aliases: []string{"reintentos"}},
 		term{Name: "persona"},
 		term{Name: "people", Aliases: []string{"personas"}},
+		term{Name: "repos", Aliases: []string{"repositorios", "repositories"}},
+		term{Name: "remote", Aliases: []string{"remoto"}},
+		term{Name: "gitea"},
 	)
 	// Approvals are the values of "approval", here and in a workflow.
 	Approvals = document.NewVocabulary(term{Name: "manual"}, term{Name: "auto", Aliases: []string{"automatica", "automatico", "automatic"}})
 
-	timeoutKeys = document.NewVocabulary(term{Name: "settle"}, term{Name: "poll"}, term{Name: "attempt"}, term{Name: "reply"})
-	personKeys  = document.NewVocabulary(term{Name: "email", Aliases: []string{"correo", "mail"}})
+	timeoutKeys = document.NewVocabulary(term{Name: "settle"}, term{Name: "poll"}, term{Name: "attempt"}, term{Name: "reply"}, term{Name: "hook"})
+	personKeys  = document.NewVocabulary(term{Name: "email", Aliases: []string{"correo", "mail"}}, term{Name: "gitea"})
 	languages   = document.NewVocabulary(
 		term{Name: "es", Aliases: []string{"español", "spanish", "castellano", "es-ES", "es-MX"}},
 		term{Name: "en", Aliases: []string{"english", "inglés", "en-US", "en-GB"}})
@@ -135,7 +147,7 @@ func Parse(data []byte) (*Config, document.Diagnostics) {
 		}
 	}
 	c := Default()
-	c.Branch = strings.TrimPrefix(r.Text(fields["branch"]), "refs/heads/")
+	c.Branch = strings.TrimPrefix(r.argument(fields["branch"]), "refs/heads/")
 	if name := r.Text(fields["coordinator"]); name != "" {
 		c.Coordinator, c.CoordinatorAt = strings.TrimPrefix(name, "@"), fields["coordinator"].Position
 	}
@@ -147,10 +159,12 @@ func Parse(data []byte) (*Config, document.Diagnostics) {
 	r.timeout(timeouts["poll"], &c.Timeouts.Poll, 100*time.Millisecond)
 	r.timeout(timeouts["attempt"], &c.Timeouts.Attempt, 100*time.Millisecond)
 	r.timeout(timeouts["reply"], &c.Timeouts.Reply, 100*time.Millisecond)
+	r.timeout(timeouts["hook"], &c.Timeouts.Hook, 100*time.Millisecond)
 	if f := fields["retries"]; !f.Value.Empty() {
 		c.Retries = r.Count(f)
 	}
 	c.Persona, c.PersonaAt = r.Text(fields["persona"]), fields["persona"].Position
+	c.Remote, c.Gitea, c.Repos = r.argument(fields["remote"]), r.gitea(fields["gitea"]), r.repos(fields["repos"])
 	c.People = r.people(fields["people"])
 	if r.Diagnostics.Failed() {
 		return nil, r.Diagnostics
@@ -210,7 +224,8 @@ func (r *reader) people(f document.Field) []Person {
 			if entry.Value.Kind == document.Scalar {
 				person.Email = r.Text(entry)
 			} else {
-				person.Email = r.Text(r.Section(entry, personKeys)["email"])
+				keys := r.Section(entry, personKeys)
+				person.Email, person.Gitea = r.Text(keys["email"]), strings.TrimPrefix(r.Text(keys["gitea"]), "@")
 			}
 			people = append(people, person)
 		}

@@ -23,6 +23,8 @@ type Commit struct {
 	Author  Identity
 	Message string
 	Changes []Change
+	// Merged is a second parent.
+	Merged ID
 }
 
 // A Batch is commits that land together or not at all.
@@ -41,17 +43,45 @@ type Batch struct {
 // their index entries, and returns the commits' ids. The caller holds Lock.
 // ErrMoved means that nothing was done because something else changed first.
 func (r *Repo) Commit(ctx context.Context, b Batch) ([]ID, error) {
+	bl, err := r.build(ctx, b.Head.Commit, b.Time, b.Commits)
+	if err != nil {
+		return nil, err
+	}
+	l := &landing{repo: r, seen: b.Seen, content: bl.content, journal: journal{Branch: b.Head.Branch, Old: b.Head.Commit, New: bl.tip}}
+	for _, file := range slices.Sorted(maps.Keys(bl.entries)) {
+		l.Entries = append(l.Entries, indexEntry{file, bl.entries[file]})
+	}
+	subject, _, _ := strings.Cut(b.Commits[len(b.Commits)-1].Message, "\n")
+	l.Reason, l.Committer = "mision: "+subject, bl.committer
+	if err := l.run(ctx); err != nil {
+		return nil, err
+	}
+	bl.hooks.afterCommit(ctx)
+	r.upkeep(bl.ids)
+	return bl.ids, nil
+}
+
+// Build writes commits on top of another, and moves no branch. The caller holds Lock.
+func (r *Repo) Build(ctx context.Context, parent ID, at time.Time, commits ...Commit) ([]ID, error) {
+	bl, err := r.build(ctx, parent, at, commits)
+	if err != nil {
+		return nil, err
+	}
+	return bl.ids, nil
+}
+
+func (r *Repo) build(ctx context.Context, parent ID, at time.Time, commits []Commit) (*builder, error) {
 	s, err := r.config()
 	if err != nil {
 		return nil, err
 	}
-	root, err := r.rootOf(b.Head.Commit)
+	root, err := r.rootOf(parent)
 	if err != nil {
 		return nil, err
 	}
 	w := r.newObjectWriter()
 	bl := &builder{
-		repo: r, settings: s, time: b.Time, writer: w, tip: b.Head.Commit,
+		repo: r, settings: s, time: at, writer: w, tip: parent,
 		editor:  treeEditor{r, w, root, map[ID]tree{}},
 		entries: map[string]Entry{}, content: map[string][]byte{},
 	}
@@ -60,12 +90,11 @@ func (r *Repo) Commit(ctx context.Context, b Batch) ([]ID, error) {
 	if bl.hooks, err = r.commitHooks(); err != nil {
 		return nil, err
 	}
-	var ids []ID
-	for _, c := range b.Commits {
+	for _, c := range commits {
 		if err = bl.add(ctx, c); err != nil {
 			break
 		}
-		ids = append(ids, bl.tip)
+		bl.ids = append(bl.ids, bl.tip)
 	}
 	if flushed := w.flush(); err == nil {
 		err = flushed
@@ -73,20 +102,7 @@ func (r *Repo) Commit(ctx context.Context, b Batch) ([]ID, error) {
 	if err == nil {
 		err = r.step("objects")
 	}
-	if err != nil {
-		return nil, err
-	}
-	l := &landing{repo: r, seen: b.Seen, content: bl.content, journal: journal{Branch: b.Head.Branch, Old: b.Head.Commit, New: bl.tip}}
-	for _, file := range slices.Sorted(maps.Keys(bl.entries)) {
-		l.Entries = append(l.Entries, indexEntry{file, bl.entries[file]})
-	}
-	l.Reason, l.Committer = reflogReason(b.Commits), bl.committer
-	if err := l.run(ctx); err != nil {
-		return nil, err
-	}
-	bl.hooks.afterCommit(ctx)
-	r.upkeep(ids)
-	return ids, nil
+	return bl, err
 }
 
 func (r *Repo) step(name string) error {
@@ -94,14 +110,6 @@ func (r *Repo) step(name string) error {
 		return nil
 	}
 	return failed(name, r.fault(name))
-}
-
-func reflogReason(commits []Commit) string {
-	if len(commits) == 0 {
-		return "mision: fast-forward"
-	}
-	subject, _, _ := strings.Cut(commits[len(commits)-1].Message, "\n")
-	return "mision: " + subject
 }
 
 // A builder writes the objects of a batch. Nothing refers to them until it lands.
@@ -114,6 +122,7 @@ type builder struct {
 	writer          *objectWriter
 	editor          treeEditor
 	tip             ID
+	ids             []ID
 	// entries and content are the last state of each path.
 	entries map[string]Entry
 	content map[string][]byte
@@ -139,7 +148,7 @@ func (bl *builder) add(ctx context.Context, c Commit) error {
 	sign := bl.settings.enabled("commit.gpgsign")
 	if sign || bl.hooks.any() {
 		err := bl.writer.flush()
-		if err == nil {
+		if err == nil && c.Merged == "" { // as in git, these hooks are not for merges
 			c.Message, err = bl.hooks.beforeCommit(ctx, bl.editor.root.ID, c.Message)
 		}
 		if err != nil {
@@ -151,12 +160,16 @@ func (bl *builder) add(ctx context.Context, c Commit) error {
 	}
 	var object bytes.Buffer
 	fmt.Fprintf(&object, "tree %s\n", bl.editor.root.ID)
-	if bl.tip != "" {
-		fmt.Fprintf(&object, "parent %s\n", bl.tip)
+	for _, parent := range bl.parents(c) {
+		fmt.Fprintf(&object, "parent %s\n", parent)
 	}
 	fmt.Fprintf(&object, "author %s %s\ncommitter %s %s\n\n%s", c.Author.clean(), bl.date(), bl.committer.clean(), bl.date(), c.Message)
 	bl.tip = bl.writer.put(commitKind, object.Bytes())
 	return nil
+}
+
+func (bl *builder) parents(c Commit) []ID {
+	return slices.DeleteFunc([]ID{bl.tip, c.Merged}, func(id ID) bool { return id == "" })
 }
 
 func (bl *builder) date() string {
@@ -184,8 +197,8 @@ func (bl *builder) store(change *Change) error {
 // addSigned leaves the signature to git, which knows the key and its format.
 func (bl *builder) addSigned(ctx context.Context, c Commit) error {
 	args := []string{"-c", "core.fsync=loose-object", "commit-tree", "-S", string(bl.editor.root.ID)}
-	if bl.tip != "" {
-		args = append(args, "-p", string(bl.tip))
+	for _, parent := range bl.parents(c) {
+		args = append(args, "-p", string(parent))
 	}
 	env := append(c.Author.env("AUTHOR"), bl.committer.env("COMMITTER")...)
 	env = append(env, "GIT_AUTHOR_DATE=@"+bl.date(), "GIT_COMMITTER_DATE=@"+bl.date())

@@ -124,11 +124,13 @@ func (r *Repo) Reserve(ctx context.Context) (cancel func(), err error) {
 	}
 	r.reserved = true
 	awaitGit(r.Root, 500*time.Millisecond, 20*time.Millisecond)
-	return func() {
-		if r.reserved {
-			r.reserved, _ = false, remove(r.indexLock()) // if it stays, the next start clears it
-		}
-	}, nil
+	return r.unreserve, nil
+}
+
+func (r *Repo) unreserve() {
+	if r.reserved {
+		r.reserved, _ = false, remove(r.indexLock()) // if it stays, the next start clears it
+	}
 }
 
 // readJournal returns nil if the index is not locked, or not by us.

@@ -3,6 +3,7 @@ package gitrepo
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"iter"
 	"strconv"
@@ -31,10 +32,19 @@ type FileChange struct {
 // Log yields the commits that changed some paths, from a commit back, each before its parents.
 // go-git's path filter takes minutes where git takes milliseconds.
 func (r *Repo) Log(ctx context.Context, from ID, paths ...string) iter.Seq2[Revision, error] {
+	return r.log(ctx, from, append([]string{"--raw", "-c", "--no-abbrev", string(from), "--"}, paths...))
+}
+
+// Grep yields the commits whose message has a line that matches an extended regular expression, in any case, with no files.
+func (r *Repo) Grep(ctx context.Context, from ID, pattern string) iter.Seq2[Revision, error] {
+	return r.log(ctx, from, []string{"--extended-regexp", "--regexp-ignore-case", "--grep=" + pattern, string(from), "--"})
+}
+
+func (r *Repo) log(ctx context.Context, from ID, more []string) iter.Seq2[Revision, error] {
 	args := append([]string{
 		"-c", "log.showRoot=true", "-c", "log.follow=false", "log", "--no-show-signature", "--no-notes", "--no-color", "--no-renames", "--no-relative",
-		"--encoding=UTF-8", "--date-order", "--raw", "-c", "--no-abbrev", "-z", "--format=%x01%H %P%x00%an%x00%ae%x00%at%x00%B", string(from), "--",
-	}, paths...)
+		"--encoding=UTF-8", "--date-order", "-z", "--format=%x01%H %P%x00%an%x00%ae%x00%at%x00%B",
+	}, more...)
 	return func(yield func(Revision, error) bool) {
 		if from == "" {
 			return
@@ -118,8 +128,8 @@ func rawEntries(line string) []Entry {
 	return entries
 }
 
-// Staged lists what the index has that HEAD does not.
-func (r *Repo) Staged() ([]Difference, error) {
+// Staged lists what an index has that HEAD does not. With no file named, it is the work tree's own.
+func (r *Repo) Staged(index string) ([]Difference, error) {
 	head, err := r.Head()
 	if err != nil {
 		return nil, err
@@ -127,7 +137,8 @@ func (r *Repo) Staged() ([]Difference, error) {
 	if head.Commit == "" {
 		head.Commit = r.objects.hash(treeKind, nil)
 	}
-	out, err := call{args: []string{"diff-index", "--cached", "--raw", "--no-abbrev", "--no-renames", "-z", string(head.Commit), "--"}}.run(context.Background(), r.Root)
+	out, err := call{args: []string{"diff-index", "--cached", "--raw", "--no-abbrev", "--no-renames", "-z", string(head.Commit), "--"},
+		env: []string{"GIT_INDEX_FILE=" + cmp.Or(index, r.indexPath())}}.run(context.Background(), r.Root)
 	var staged []Difference
 	for f := (&fields{in: bufio.NewReader(bytes.NewReader(out))}); !f.done; {
 		if entries := rawEntries(f.next()); len(entries) == 2 {

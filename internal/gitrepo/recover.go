@@ -101,7 +101,7 @@ func (r *Repo) complete(ctx context.Context, j *journal) error {
 
 // restoreIndex takes back the entries that a dropped landing had already put in the index.
 func (r *Repo) restoreIndex(ctx context.Context, j *journal, head Head) error {
-	staged, err := r.Staged()
+	staged, err := r.Staged("")
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 )
 
 // ID names an object, in hexadecimal. The empty ID names none.
@@ -89,6 +90,20 @@ func Open(root string) (*Repo, error) {
 	r.objects = newObjectStore(r)
 	return r, nil
 }
+
+// OpenBare opens a repository that has no work tree, for reading. Root is then its own folder.
+func OpenBare(dir string) (*Repo, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil || !exists(filepath.Join(dir, "HEAD")) || !exists(filepath.Join(dir, "objects")) {
+		return nil, ErrNotRepository
+	}
+	r := &Repo{Root: dir, gitDir: dir, commonDir: dir}
+	r.objects = newObjectStore(r)
+	return r, nil
+}
+
+// Bare reports whether there is no work tree.
+func (r *Repo) Bare() bool { return r.Root == r.gitDir }
 
 // Enclosing opens the work tree that holds a folder.
 func Enclosing(dir string) (*Repo, error) {
@@ -176,6 +191,7 @@ type call struct {
 func (c call) command(ctx context.Context, dir string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", c.args...)
 	cmd.Dir, cmd.Env = dir, environment(c.env...)
+	cmd.WaitDelay = time.Second // a helper such as ssh may outlive a git that was stopped
 	if !c.asks {
 		shield(cmd)
 	}
@@ -198,7 +214,7 @@ func (c call) run(ctx context.Context, dir string) ([]byte, error) {
 		cmd.Stdin = bytes.NewReader(c.stdin)
 	}
 	out, err := cmd.Output()
-	if err != nil {
+	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return out, &Error{Action: c.name(), Output: strings.TrimSpace(stderr.String()), Err: err}
 	}
 	return out, nil

@@ -79,13 +79,36 @@ func (r *Repo) addOrphan(dir, branch string) error {
 
 // exclude keeps a path out of "git status" with no change to a tracked file.
 func (r *Repo) exclude(pattern string) error {
-	file := filepath.Join(r.commonDir, "info", "exclude")
-	rules, _ := os.ReadFile(file) // there may be none
+	return r.setInfoLine("exclude", pattern, true)
+}
+
+// setInfoLine adds a line to one of the repository's own lists, or removes it.
+func (r *Repo) setInfoLine(name, line string, present bool) error {
+	file := filepath.Join(r.commonDir, "info", name)
+	old, _ := os.ReadFile(file) // there may be none
+	text := strings.ReplaceAll("\n"+string(old), "\n"+line+"\n", "\n")[1:]
+	if present && text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	if present {
+		text += line + "\n"
+	}
 	err := os.MkdirAll(filepath.Dir(file), 0o777)
 	if err == nil {
-		err = os.WriteFile(file, fmt.Appendf(rules, "\n%s\n", pattern), 0o666)
+		err = os.WriteFile(file, []byte(text), 0o666)
 	}
 	return failed("write "+file, err)
+}
+
+// SetMergeDriver has git merge the files that match a pattern with a command. With no command, it no longer does.
+func (r *Repo) SetMergeDriver(name, pattern, command string) error {
+	key := "merge." + name + ".driver"
+	if command == "" {
+		_, _ = r.git("config", "--remove-section", "merge."+name) // it may not be there
+	} else if _, err := r.git("config", key, command); err != nil {
+		return err
+	}
+	return r.setInfoLine("attributes", pattern+" merge="+name, command != "")
 }
 
 // MinimumVersion is the first git with transactions in "update-ref" that answer as they go.

@@ -11,7 +11,11 @@ import (
 )
 
 // shield keeps a Ctrl-C in the terminal from reaching git: we decide when it may stop.
-func shield(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }
+// It has no terminal to ask on, and when it is stopped it gets the chance to remove its locks.
+func shield(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+}
 
 func syncDir(dir string) error {
 	f, err := os.Open(dir)

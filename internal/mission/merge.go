@@ -12,14 +12,34 @@ type Clash struct {
 	Key     string
 }
 
-// Merge joins two versions that grew from base, by field and by subtask id.
-// The text is ours, with theirs' changes. Where both changed a key, ours wins.
+func (c Clash) String() string {
+	if c.Subtask == "" {
+		return c.Key
+	}
+	return string(c.Subtask) + "/" + c.Key
+}
+
+// Merge joins a person's stale save, ours, with what happened since base, by
+// field and by subtask id. The text is ours. Where both changed a key, ours wins.
 func Merge(base, ours, theirs *File) (*File, []Clash, error) {
-	mg := &merger{}
+	return (&merger{}).files(base, ours, theirs)
+}
+
+type merger struct {
+	// peers is set when both sides are clones' histories, and neither is a hand at a keyboard.
+	peers   bool
+	clashes []Clash
+}
+
+func (mg *merger) files(base, ours, theirs *File) (*File, []Clash, error) {
 	merged := ours.Clone()
 	mergeKeys(mg, missionKeys, "", merged, base.Mission, theirs.Mission)
-	keepLaterState(&merged.Status, base.State, ours.State, theirs.State)
 	merged.Subtasks = mg.subtasks(base.Mission, ours.Mission, theirs.Mission)
+	if mg.peers {
+		mg.missionStatus(merged, base.Mission, ours.Mission, theirs.Mission)
+	} else {
+		keepLaterState(&merged.Status, base.State, ours.State, theirs.State)
+	}
 
 	data, clashed := document.Blend(base.doc, ours.doc, theirs.doc)
 	if clashed {
@@ -38,8 +58,6 @@ func Merge(base, ours, theirs *File) (*File, []Clash, error) {
 	return f, mg.clashes, err
 }
 
-type merger struct{ clashes []Clash }
-
 // mergeKeys takes into ours the keys that only theirs changed.
 func mergeKeys[T any](mg *merger, tb *table[T], id SubtaskID, ours, base, theirs *T) {
 	for i := range tb.keys {
@@ -49,10 +67,28 @@ func mergeKeys[T any](mg *merger, tb *table[T], id SubtaskID, ours, base, theirs
 		case k.same(base, ours) && (filled || !k.same(base, theirs)):
 			k.copy(ours, theirs)
 			*tb.marks(ours) = *tb.marks(ours)&^k.fallback | *tb.marks(theirs)&k.fallback
-		case !k.same(base, theirs) && !k.same(ours, theirs) && *tb.marks(theirs)&k.fallback == 0:
+		case k.same(base, theirs) || k.same(ours, theirs) || *tb.marks(theirs)&k.fallback != 0:
+		case k.shape.Items != nil:
+			k.read(&reader{}, document.Field{Value: mergeLists(k.node(base, false), k.node(ours, false), k.node(theirs, false))}, ours)
+		// What the program records differs whenever two clones derive the same step, and states have a rule of their own.
+		case !mg.peers || !k.record && k.Name != "estado":
 			mg.clashes = append(mg.clashes, Clash{id, k.Name})
 		}
 	}
+}
+
+// mergeLists keeps what either side added, and drops what either removed.
+func mergeLists(base, ours, theirs *document.Node) *document.Node {
+	has := func(list, item *document.Node) bool {
+		return slices.ContainsFunc(document.Items(list), func(other *document.Node) bool { return other.Text == item.Text })
+	}
+	merged := &document.Node{Kind: document.List}
+	for _, item := range slices.Concat(document.Items(ours), document.Items(theirs)) {
+		if !has(merged, item) && (!has(base, item) || has(ours, item) && has(theirs, item)) {
+			merged.Items = append(merged.Items, item)
+		}
+	}
+	return merged
 }
 
 // keepLaterState lets "start" yield to a side where the work has already gone further.
@@ -76,21 +112,26 @@ func (mg *merger) subtasks(base, ours, theirs *Mission) []Subtask {
 			if old == nil {
 				old = &Subtask{ID: s.ID, Status: Status{State: Pending}, implicit: s.implicit}
 			}
-			state := s.State
-			mergeKeys(mg, subtaskKeys, s.ID, &s, old, other)
-			keepLaterState(&s.Status, old.State, state, other.State)
-		case old != nil && subtaskKeys.distance(old, &s) == 0:
-			continue // theirs removed it
+			own := s
+			if mergeKeys(mg, subtaskKeys, s.ID, &s, old, other); mg.peers {
+				mg.subtaskStatus(&s, old, &own, other)
+			} else {
+				keepLaterState(&s.Status, old.State, own.State, other.State)
+			}
+		case old != nil && !mg.outlivesRemoval(old, &s):
+			continue
 		}
 		merged, kept[s.ID] = append(merged, s), true
 	}
+	known := base.index()
+	reorder(merged, base, theirs)
 	// What theirs added goes after what it follows there, and after what ours added in the same place.
-	known, at := base.index(), 0
+	at := 0
 	for _, s := range theirs.Subtasks {
 		switch {
 		case kept[s.ID]:
 			at = slices.IndexFunc(merged, func(m Subtask) bool { return m.ID == s.ID }) + 1
-		case known[s.ID] == nil:
+		case known[s.ID] == nil || mg.peers && mg.outlivesRemoval(known[s.ID], &s):
 			for at < len(merged) && known[merged[at].ID] == nil && inTheirs[merged[at].ID] == nil {
 				at++
 			}
@@ -98,6 +139,47 @@ func (mg *merger) subtasks(base, ours, theirs *Mission) []Subtask {
 		}
 	}
 	return merged
+}
+
+// outlivesRemoval reports whether a subtask that one side removed was changed by the other, beyond its defaults.
+func (mg *merger) outlivesRemoval(old, s *Subtask) bool {
+	bare := *s
+	if old.Type == "" {
+		bare.Type = ""
+	}
+	if old.Assignee == "" && mg.peers {
+		bare.Assignee = ""
+	}
+	if subtaskKeys.distance(old, &bare) == 0 {
+		return false
+	}
+	mg.clashes = append(mg.clashes, Clash{s.ID, "removal"})
+	return true
+}
+
+// reorder gives the subtasks that all sides have the order of theirs, unless ours changed it.
+func reorder(merged []Subtask, base, theirs *Mission) {
+	rank := func(m *Mission) map[SubtaskID]int {
+		ranks := map[SubtaskID]int{}
+		for i := range m.Subtasks {
+			ranks[m.Subtasks[i].ID] = i + 1
+		}
+		return ranks
+	}
+	was, is := rank(base), rank(theirs)
+	var places []int
+	var shared []Subtask
+	for i, s := range merged {
+		if was[s.ID] > 0 && is[s.ID] > 0 {
+			places, shared = append(places, i), append(shared, s)
+		}
+	}
+	if slices.IsSortedFunc(shared, func(a, b Subtask) int { return was[a.ID] - was[b.ID] }) {
+		slices.SortFunc(shared, func(a, b Subtask) int { return is[a.ID] - is[b.ID] })
+		for i, place := range places {
+			merged[place] = shared[i]
+		}
+	}
 }
 
 // nodes maps subtasks' ids to their nodes, and no id to the root.

@@ -1,0 +1,98 @@
+// Package trust remembers which of a workspace's settings this machine's user
+// has accepted. The record is outside the repository, so no push can change it.
+package trust
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// Settings are the things that can execute, spend or reach a server, each by name, as text.
+// One that is at its default is left out, so a new workspace needs no trust.
+type Settings map[string]string
+
+// A Change is a setting that differs. An empty side is the default.
+type Change struct {
+	Name   string `json:"name"`
+	Before string `json:"before"`
+	After  string `json:"after"`
+}
+
+// Diff lists the changes from one set of settings to another, by name.
+func Diff(before, after Settings) []Change {
+	changes := []Change{}
+	all := Settings{}
+	maps.Copy(all, before)
+	maps.Copy(all, after)
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if before[name] != after[name] {
+			changes = append(changes, Change{name, before[name], after[name]})
+		}
+	}
+	return changes
+}
+
+type record struct {
+	Workspace string `json:"workspace"`
+	// Settings are bytes, since a script need not be UTF-8.
+	Settings map[string][]byte `json:"settings"`
+}
+
+// Dir is mision's folder in the user's config folder.
+func Dir() (string, error) {
+	dir, err := os.UserConfigDir()
+	return filepath.Join(dir, "mision"), err
+}
+
+func path(workspace string) (string, error) {
+	dir, err := Dir()
+	return filepath.Join(dir, "trust", fmt.Sprintf("%.12x.json", sha256.Sum256([]byte(workspace)))), err
+}
+
+// Load returns what is trusted for the workspace at a path. With no readable record, nothing is.
+func Load(workspace string) Settings {
+	var r record
+	settings := Settings{}
+	if file, err := path(workspace); err == nil {
+		if data, err := os.ReadFile(file); err == nil && json.Unmarshal(data, &r) == nil {
+			for name, value := range r.Settings {
+				settings[name] = string(value)
+			}
+		}
+	}
+	return settings
+}
+
+// Accept records changes as trusted.
+func Accept(workspace string, changes []Change) error {
+	r := record{workspace, map[string][]byte{}}
+	for name, value := range Load(workspace) {
+		r.Settings[name] = []byte(value)
+	}
+	for _, change := range changes {
+		if r.Settings[change.Name] = []byte(change.After); change.After == "" {
+			delete(r.Settings, change.Name)
+		}
+	}
+	file, err := path(workspace)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(file), 0o700)
+	}
+	if err != nil {
+		return fmt.Errorf("record the trust: %w", err)
+	}
+	temp, err := os.CreateTemp(filepath.Dir(file), ".draft-")
+	if err != nil {
+		return fmt.Errorf("record the trust: %w", err)
+	}
+	if err := errors.Join(json.NewEncoder(temp).Encode(r), temp.Sync(), temp.Close()); err != nil {
+		return errors.Join(err, os.Remove(temp.Name()))
+	}
+	return os.Rename(temp.Name(), file)
+}
