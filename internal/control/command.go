@@ -8,6 +8,7 @@ import (
 
 	"control-mision/internal/document"
 	"control-mision/internal/gitrepo"
+	"control-mision/internal/history"
 	"control-mision/internal/mission"
 	"control-mision/internal/workspace"
 )
@@ -99,7 +100,7 @@ func (c *Control) command(ctx context.Context, as string, choose func(*Survey, a
 		if err != nil {
 			return err
 		}
-		out, err = c.perform(ctx, s, p, p.file.Mission, by, act)
+		out, err = c.perform(ctx, s, p, p.file.Mission, order{by: by, act: act})
 		return err
 	})
 	return out, err
@@ -141,29 +142,47 @@ func (c *Control) catchUp(ctx context.Context, s *Survey, it *Item) (*plan, erro
 	return p, c.addSteps(s, p, mission.Advance(prev, it.Current, c.env(s, creator)))
 }
 
-// perform adds to a plan a command's step and what follows from it, and lands it.
-func (c *Control) perform(ctx context.Context, s *Survey, p *plan, m *mission.Mission, by actor, act Action) (*Outcome, error) {
+// An order is an action, and on whose word it is taken.
+type order struct {
+	by  actor
+	act Action
+	// source is set for an outside fact which, like a hand edit, may draw warnings.
+	source string
+}
+
+// perform adds to a plan an order's step and what follows from it, and lands it.
+func (c *Control) perform(ctx context.Context, s *Survey, p *plan, m *mission.Mission, o order) (*Outcome, error) {
 	var prev *mission.Mission
 	if p.file != nil {
 		prev = m
 	}
 	s.Board.Put(m.ID, m)
-	mc := mission.NewMachine(m, c.env(s, by.name))
-	sub, err := act(mc)
+	mc := mission.NewMachine(m, c.env(s, o.by.name))
+	sub, err := o.act(mc)
 	if err != nil {
 		return nil, err
 	}
 	s.Board.Put(m.ID, mc.Mission())
 	findings := mission.Check(prev, mc.Mission(), &s.Rules, s.Board)
+	if o.source != "" {
+		findings = slices.DeleteFunc(findings, func(f mission.Finding) bool { return f.Severity != document.Error })
+	}
 	if refusal := mission.Forbidden(findings); refusal != nil {
 		return nil, refusal
+	}
+	caughtUp, acted := len(p.commits), len(mc.Steps()) > 0
+	if o.source != "" && !acted {
+		p.add(history.Record{Mission: m.ID, Transition: mission.Transition{Subtask: sub}, Summary: "nothing to change for " + o.source}, o.by)
 	}
 	mc.Follow(prev)
 	if err := c.addSteps(s, p, mc.Steps()); err != nil {
 		return nil, err
 	}
+	if o.source != "" {
+		p.annotate(caughtUp, history.Trailer{Key: history.Source, Value: o.source})
+	}
 	out := &Outcome{Mission: s.view(p.path, p.file.Mission)}
-	if out.Made, err = c.land(ctx, s.Head, p); err != nil {
+	if out.Made, err = c.landOwn(ctx, s, p, caughtUp, o.by); err != nil {
 		return nil, err
 	}
 	if found := out.Mission.Subtask(sub); found != nil {
@@ -172,4 +191,10 @@ func (c *Control) perform(ctx context.Context, s *Survey, p *plan, m *mission.Mi
 	findings = slices.DeleteFunc(findings, func(f mission.Finding) bool { return f.Subtask != sub })
 	out.Warnings = p.file.Locate(findings).In(p.path)
 	return out, nil
+}
+
+// annotate adds trailers to one of a plan's commits.
+func (p *plan) annotate(i int, trailers ...history.Trailer) {
+	p.records[i].More = append(p.records[i].More, trailers...)
+	p.commits[i].Message = p.records[i].Message()
 }

@@ -14,6 +14,7 @@ import (
 
 	"control-mision/internal/document"
 	"control-mision/internal/gitrepo"
+	"control-mision/internal/history"
 	"control-mision/internal/mission"
 	"control-mision/internal/workspace"
 )
@@ -27,7 +28,8 @@ type Control struct {
 	mu sync.Mutex
 	ws *workspace.Workspace
 	// before remembers the history's answers, which a daemon would ask for on every pass.
-	before map[gitrepo.ID]*mission.Mission
+	before  map[gitrepo.ID]*mission.Mission
+	sources history.Sources
 }
 
 // Open finds the workspace that holds a folder.
@@ -88,11 +90,14 @@ func Explain(err error) (fault Fault, hint string) {
 	if busy, ok := errors.AsType[*gitrepo.BusyError](err); ok {
 		return Busy, busy.Hint
 	}
+	if failure, ok := errors.AsType[*SyncError](err); ok {
+		return Failed, failure.Hint
+	}
 	_, invalid := errors.AsType[*InvalidError](err)
 	switch {
 	case invalid:
 		return Refused, ""
-	case errors.Is(err, gitrepo.ErrMoved):
+	case errors.Is(err, gitrepo.ErrMoved), errors.Is(err, errAgain):
 		return Busy, "try again"
 	case errors.Is(err, gitrepo.ErrUnknownRevision):
 		return Refused, `name a commit, as "mision log" shows them, or a branch`
@@ -154,8 +159,13 @@ func (c *Control) write(ctx context.Context, attempt func() error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.ws.Refresh()
-	for try := 1; ; try++ {
-		if err = c.try(ctx, try > politeTries, attempt); !errors.Is(err, gitrepo.ErrMoved) || try == maxTries {
+	for try, lost := 1, 0; ; try++ {
+		if err = c.try(ctx, lost >= politeTries, attempt); errors.Is(err, gitrepo.ErrMoved) {
+			lost++
+		} else if !errors.Is(err, errAgain) {
+			return err
+		}
+		if try == maxTries {
 			return err
 		}
 		select {

@@ -31,12 +31,12 @@ func (c *Control) New(ctx context.Context, as string, d Draft) (out *Outcome, er
 		if err != nil {
 			return err
 		}
-		out, err = c.perform(ctx, s, newPlan(missionPath(m.ID), nil), m, c.actor(&s.Rules, as), func(mc *mission.Machine) (mission.SubtaskID, error) {
+		out, err = c.perform(ctx, s, newPlan(missionPath(m.ID), nil), m, order{by: c.actor(&s.Rules, as), act: func(mc *mission.Machine) (mission.SubtaskID, error) {
 			if err := mc.Create(); err != nil || !d.Approve {
 				return "", err
 			}
 			return "", mc.Approve()
-		})
+		}})
 		return err
 	})
 	return out, err

@@ -183,7 +183,7 @@ func (c *Control) addExample(ctx context.Context, templates fs.FS) (file string,
 		if p.file, problems = mission.Parse(ExampleID, data, s.Config.Calendar); p.file == nil {
 			return &InvalidError{"the example is invalid", problems.In(file)}
 		}
-		_, err = c.perform(ctx, s, p, p.file.Mission, c.actor(&s.Rules, ""), func(mc *mission.Machine) (mission.SubtaskID, error) { return "", mc.Create() })
+		_, err = c.perform(ctx, s, p, p.file.Mission, order{by: c.actor(&s.Rules, ""), act: func(mc *mission.Machine) (mission.SubtaskID, error) { return "", mc.Create() }})
 		return err
 	})
 	return file, err

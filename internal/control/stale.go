@@ -64,6 +64,12 @@ func (s *Survey) staleBase(ctx context.Context, it *Item) (best history.Version,
 		}
 		return true
 	}
+	if blob := s.leftAt(it); blob != "" {
+		if best.File, err = s.history.File(it.Path, blob); err != nil || consider(history.Version{File: best.File, Commit: blob}) {
+			return best, err
+		}
+		best.File = nil
+	}
 	for v, err := range s.history.Versions(ctx, s.Head.Commit, it.Path) {
 		if err != nil {
 			return best, err
@@ -85,12 +91,8 @@ func (s *Survey) staleBase(ctx context.Context, it *Item) (best history.Version,
 func (st *staleSave) explanation() string {
 	text := fmt.Sprintf("Saved from an editor that had not reloaded since %s. Its changes were\nmerged, and the newer transitions were kept. "+
 		"To go back on purpose, reload\nthe file and change only its \"estado\", or use \"git revert\".", st.base.Short())
-	var names []string
-	for _, clash := range st.clashes {
-		names = append(names, strings.TrimPrefix(string(clash.Subtask)+"/"+clash.Key, "/"))
-	}
-	if len(names) > 0 {
-		text += "\n\nBoth changed " + strings.Join(names, ", ") + "."
+	if len(st.clashes) > 0 {
+		text += "\n\nBoth changed " + listClashes(st.clashes) + "."
 	}
 	return text
 }

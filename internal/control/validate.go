@@ -19,10 +19,13 @@ import (
 type Validation struct {
 	// Paths are files or folders on disk. None means the whole workspace.
 	Paths []string
-	// Base is a revision. All that changed since the histories parted is judged as an edit, committed or not.
+	// Base is a revision. What merging into it would give is judged as an edit, uncommitted changes included.
 	Base string
 	// Fix first rewrites as strict YAML what was read leniently.
 	Fix bool
+	// Staged judges what is in git's index, or in the file Index, instead of the working files.
+	Staged bool
+	Index  string
 }
 
 // A Verdict is what a validation found.
@@ -30,10 +33,19 @@ type Verdict struct {
 	Diagnostics document.Diagnostics
 	Files       int
 	Fixed       []string
+	// Review is what merging into Base would do.
+	Review *Review
 }
 
 // Validate judges files as the reconciler would. It commits nothing.
 func (c *Control) Validate(ctx context.Context, v Validation) (*Verdict, error) {
+	if v.Staged {
+		found, err := c.reviewStaged(ctx, v.Index)
+		if err != nil {
+			return nil, err
+		}
+		return &Verdict{Diagnostics: found.Diagnostics}, nil
+	}
 	s, err := c.look(ctx, workspace.Kinds)
 	if err != nil {
 		return nil, err
@@ -53,9 +65,10 @@ func (c *Control) Validate(ctx context.Context, v Validation) (*Verdict, error) 
 	}
 	problems := s.Diagnose()
 	if v.Base != "" {
-		if problems, err = s.since(ctx, v.Base, problems); err != nil {
+		if verdict.Review, err = s.reviewBranch(ctx, v.Base); err != nil {
 			return nil, err
 		}
+		problems = withReview(problems, verdict.Review)
 	}
 	verdict.Diagnostics = slices.DeleteFunc(append(document.Diagnostics{}, problems...), func(d document.Diagnostic) bool { return !sel.has(d.Path) })
 	for _, file := range sel.outside {
@@ -177,36 +190,13 @@ func (s *Survey) judgeOutside(file string) document.Diagnostics {
 	return append(problems, f.Locate(mission.Check(nil, f.Mission, &s.Rules, s.Board))...)
 }
 
-// since judges again each mission that differs from a base, against its version there.
-func (s *Survey) since(ctx context.Context, revision string, problems document.Diagnostics) (document.Diagnostics, error) {
-	base, err := s.ws.Resolve(revision)
-	if err == nil && s.Head.Commit != "" {
-		base, err = s.ws.MergeBase(base, s.Head.Commit)
+// withReview replaces a survey's diagnostics with a review's, for the files that the review judged.
+func withReview(problems document.Diagnostics, r *Review) document.Diagnostics {
+	judged := map[string]bool{}
+	for _, d := range r.Diagnostics {
+		judged[d.Path] = true
 	}
-	if err != nil {
-		return nil, err
-	}
-	changes, err := s.ws.Diff(base, s.Head.Commit, workspace.MissionsDir)
-	if err != nil {
-		return nil, err
-	}
-	then := map[mission.ID]*mission.Mission{}
-	for _, change := range changes {
-		if id, ok := workspace.MissionID(change.Path); ok && then[id] == nil {
-			f, err := s.history.LastValid(ctx, base, change.Path, change.Before.ID)
-			if then[id] = nil; err != nil {
-				return nil, err
-			} else if f != nil {
-				then[id] = f.Mission
-			}
-		}
-	}
-	for id, prev := range then {
-		if it := s.byID[id]; it != nil && !it.Invalid() {
-			problems = slices.DeleteFunc(problems, func(d document.Diagnostic) bool { return d.Path == it.Path })
-			problems = slices.Concat(problems, it.Problems, s.check(it, prev))
-		}
-	}
+	problems = append(slices.DeleteFunc(problems, func(d document.Diagnostic) bool { return judged[d.Path] }), r.Diagnostics...)
 	problems.Sort()
-	return problems, nil
+	return problems
 }

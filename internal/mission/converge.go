@@ -130,3 +130,23 @@ func (mg *merger) missionStatus(merged, base, ours, theirs *Mission) {
 		}
 	}
 }
+
+// Favouring returns a merged mission with one side's values wherever they clashed.
+func Favouring(merged, side *Mission, clashes []Clash) *Mission {
+	m := merged.Clone()
+	for _, clash := range clashes {
+		s, own := m.Subtask(clash.Subtask), side.Subtask(clash.Subtask)
+		switch {
+		case clash.Subtask == "" && missionKeys.find(clash.Key) != nil:
+			missionKeys.find(clash.Key).copy(m, side)
+		case s == nil:
+		case own == nil:
+			m.Subtasks = slices.DeleteFunc(m.Subtasks, func(s Subtask) bool { return s.ID == clash.Subtask })
+		case clash.Key == "estado":
+			s.Status = own.Status
+		case subtaskKeys.find(clash.Key) != nil:
+			subtaskKeys.find(clash.Key).copy(s, own)
+		}
+	}
+	return m
+}

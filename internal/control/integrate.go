@@ -1,0 +1,214 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"control-mision/internal/document"
+	"control-mision/internal/gitrepo"
+	"control-mision/internal/history"
+	"control-mision/internal/mission"
+	"control-mision/internal/workspace"
+)
+
+// integrate brings the remote's tip into the branch. The caller is inside write.
+func (c *Control) integrate(ctx context.Context, l link, tip gitrepo.ID, done *Synced) error {
+	head, err := c.ws.Head()
+	if err != nil {
+		return err
+	}
+	if head.Branch != l.branch || c.unwritable(head) != nil {
+		return &gitrepo.BusyError{Message: "the branch " + l.branch + " is no longer checked out", Hint: "try again"}
+	}
+	if has, err := c.ws.Contains(head.Commit, tip); err != nil || has {
+		return firstError(err, func() error { return c.ws.SetRef(l.syncedRef(), tip) })
+	}
+	base, err := c.ws.MergeBase(head.Commit, tip)
+	if err != nil {
+		return err
+	}
+	if base == "" {
+		return &SyncError{
+			fmt.Sprintf("%s has a history that is unrelated to this one", l),
+			fmt.Sprintf("if they belong together: git pull --no-rebase --allow-unrelated-histories %s %s && git push %[1]s %[2]s", l.Name, l.branch),
+		}
+	}
+	s, err := c.commitEdits(ctx, base, tip)
+	if err != nil {
+		return err
+	}
+	target, notes := tip, []string(nil)
+	if base != s.Head.Commit {
+		if target, notes, err = c.merge(ctx, s, l, base, tip); err != nil {
+			return err
+		}
+	}
+	pulled, err := c.ws.Count(gitrepo.Since(s.Head.Commit, tip))
+	if err == nil {
+		err = c.checkOut(ctx, s, l, target)
+	}
+	if err != nil {
+		return err
+	}
+	done.Pulled, done.Conflicts = done.Pulled+pulled, append(done.Conflicts, notes...)
+	return c.ws.SetRef(l.syncedRef(), tip)
+}
+
+func firstError(err error, next func() error) error {
+	if err != nil {
+		return err
+	}
+	return next()
+}
+
+// commitEdits commits, without waiting, the valid edits to files that are about to change, so that they merge by meaning.
+func (c *Control) commitEdits(ctx context.Context, base, tip gitrepo.ID) (*Survey, error) {
+	s, err := c.usable(c.survey(ctx, workspace.Kinds))
+	if err != nil {
+		return nil, err
+	}
+	incoming, err := c.ws.Diff(base, tip, "")
+	if err != nil {
+		return nil, err
+	}
+	coming := map[string]bool{}
+	for _, change := range incoming {
+		coming[change.Path] = true
+	}
+	p := &pass{Control: c, s: s, now: c.Now(), report: &Report{}}
+	for _, step := range []func(context.Context) error{p.catalog, p.missions, p.deletions} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	p.plans = slices.DeleteFunc(p.plans, func(plan *plan) bool {
+		for file := range plan.seen {
+			if coming[file] {
+				return false
+			}
+		}
+		return true
+	})
+	if len(p.plans) == 0 {
+		return s, nil
+	}
+	if _, err := c.land(ctx, s.Head, p.plans...); err != nil {
+		return nil, err
+	}
+	return c.usable(c.survey(ctx, workspace.Kinds))
+}
+
+func (c *Control) merge(ctx context.Context, s *Survey, l link, base, tip gitrepo.ID) (gitrepo.ID, []string, error) {
+	j := &joiner{Survey: s, link: l, base: base, tip: tip}
+	if err := j.join(ctx); err != nil {
+		return "", nil, err
+	}
+	by := c.actor(&s.Rules, s.Coordinator())
+	record := history.Record{Topic: "sync", Summary: "merge " + l.String(), Actor: by.name}
+	if len(j.notes) > 0 {
+		record.Body = "Both sides changed the same things. See:\n\n- " + strings.Join(j.notes, "\n- ")
+	}
+	ids, err := c.ws.Build(ctx, s.Head.Commit, c.Now(), gitrepo.Commit{Author: by.author, Message: record.Message(), Changes: j.changes, Merged: tip})
+	if err != nil {
+		return "", nil, err
+	}
+	return ids[0], j.notes, nil
+}
+
+// checkOut moves the branch and its files to a commit, and overwrites no edit.
+func (c *Control) checkOut(ctx context.Context, s *Survey, l link, target gitrepo.ID) error {
+	changes, err := c.ws.Diff(s.Head.Commit, target, "")
+	if err != nil {
+		return err
+	}
+	staged, err := c.ws.Staged("")
+	if err != nil {
+		return err
+	}
+	seen, ordinary := map[string][]byte{}, true
+	for _, change := range changes {
+		source := c.ws.ReadFile(change.Path)
+		if !c.isOrdinary(change) || source.Problems != nil && !isMission(change.Path) {
+			ordinary = false
+			continue
+		}
+		var blob gitrepo.ID
+		if source.Data != nil {
+			if blob, err = c.ws.Hash(change.Path, source.Data, change.Before.ID); err != nil {
+				return err
+			}
+		}
+		isStaged := slices.ContainsFunc(staged, func(d gitrepo.Difference) bool { return d.Path == change.Path && d.After.ID != blob })
+		switch id, _ := workspace.MissionID(change.Path); {
+		case source.Problems == nil && !isStaged && (blob == change.Before.ID || blob == change.After.ID):
+			seen[change.Path] = source.Data
+		case isMission(change.Path) && !isStaged && (s.byID[id] == nil || !s.byID[id].Invalid()):
+			return gitrepo.ErrMoved // it was saved a moment ago, and the next try commits it
+		case isMission(change.Path) && !isStaged:
+			if err := leaveBehind(c.ws, change); err != nil {
+				return err
+			}
+		default:
+			return &SyncError{
+				fmt.Sprintf("%s has changed %s, and so have you, with no commit", l, document.Quote(change.Path)),
+				"commit your change, or put it aside with \"git stash\"; it is untouched",
+			}
+		}
+	}
+	if ordinary {
+		return c.ws.Forward(ctx, s.Head, target, seen)
+	}
+	err = c.ws.ForwardByGit(ctx, s.Head, target)
+	if fault, _ := Explain(err); err != nil && fault == Failed {
+		return &SyncError{fmt.Sprintf("cannot bring in %s: %s", l, document.Shorten(err.Error(), 400)), "commit or stash your changes to those files; they are untouched"}
+	}
+	return err
+}
+
+func isMission(file string) bool {
+	_, ok := workspace.MissionID(file)
+	return ok
+}
+
+// isOrdinary reports whether a change is one that our own commit path can check out: a small plain file of the workspace.
+func (c *Control) isOrdinary(change gitrepo.Difference) bool {
+	before, after := change.Before, change.After
+	if !inWorkspace(change.Path) || before.ID != "" && !before.IsFile() || after.ID != "" && (!after.IsFile() || before.ID != "" && before.Mode != after.Mode) {
+		return false
+	}
+	if after.ID == "" {
+		return true
+	}
+	_, err := c.ws.Blob(after.ID)
+	return err == nil
+}
+
+// An invalid mission file is never overwritten, and must not hold up the
+// others: the branch moves on without it. A mark says which version it was
+// edited from, so that once it is mended it is merged like a stale save.
+
+func behindPath(ws *workspace.Workspace, id mission.ID, committed gitrepo.ID) string {
+	return filepath.Join(bufferDir(ws), fmt.Sprintf("%s-%s", committed, id))
+}
+
+func leaveBehind(ws *workspace.Workspace, change gitrepo.Difference) error {
+	id, _ := workspace.MissionID(change.Path)
+	from := change.Before.ID
+	if earlier, err := os.ReadFile(behindPath(ws, id, from)); err == nil {
+		from = gitrepo.ID(earlier)
+	}
+	if err := os.MkdirAll(bufferDir(ws), 0o777); err != nil {
+		return err
+	}
+	return os.WriteFile(behindPath(ws, id, change.After.ID), []byte(from), 0o666)
+}
+
+// leftAt returns the blob from which a file that was left behind was edited. It is empty for any other.
+func (s *Survey) leftAt(it *Item) gitrepo.ID {
+	from, _ := os.ReadFile(behindPath(s.ws, it.ID(), it.Committed))
+	return gitrepo.ID(from)
+}
