@@ -1,6 +1,8 @@
 package document
 
 import (
+	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/yuin/goldmark"
@@ -13,14 +15,14 @@ import (
 const maxOutline = 256 << 10
 
 // blocks parses the block structure only: inline markup stays as typed.
-func blocks(body string) (ast.Node, []byte) {
+func blocks(body string, limit int) (ast.Node, []byte) {
 	var source []byte
 	for line := range strings.Lines(body) {
 		// Each level of nesting costs the parser a pass over the line.
 		if margin := len(line) - len(strings.TrimLeft(line, " \t>-*+.0123456789")); margin > 8*MaxDepth {
 			line = line[margin:]
 		}
-		if source = append(source, line...); len(source) > maxOutline {
+		if source = append(source, line...); len(source) > limit {
 			break
 		}
 	}
@@ -42,7 +44,7 @@ func FirstParagraph(body string) string {
 	if trim(body) == "" {
 		return ""
 	}
-	root, source := blocks(body[:min(len(body), 16<<10)])
+	root, source := blocks(body[:min(len(body), 16<<10)], maxOutline)
 	for n := root.FirstChild(); n != nil; n = n.NextSibling() {
 		if n.Kind() == ast.KindParagraph {
 			return strings.ToValidUTF8(blockText(n, source), "")
@@ -63,7 +65,7 @@ func Checklist(body string) []Checkbox {
 		return nil
 	}
 	var boxes []Checkbox
-	root, source := blocks(body)
+	root, source := blocks(body, maxOutline)
 	var walk func(ast.Node)
 	walk = func(n ast.Node) {
 		if first := n.FirstChild(); n.Kind() == ast.KindListItem && first != nil &&
@@ -88,4 +90,51 @@ func CutCheckbox(item string) (Checkbox, bool) {
 		}
 	}
 	return Checkbox{}, false
+}
+
+// A Section is a heading with all that follows it, up to the next heading of its level or a higher one.
+type Section struct {
+	Title string
+	Level int
+	// Text starts with the heading.
+	Text string
+}
+
+// Sections lists the sections of the body in order. A "#" in code, a list or a quote starts none.
+func Sections(body string) []Section {
+	root, source := blocks(body, MaxSize)
+	var sections []Section
+	var starts, open []int
+	// blocks may shorten a line but never drops one, so places carry over by line.
+	parsed, offset := 0, 0
+	for n := root.FirstChild(); n != nil; n = n.NextSibling() {
+		heading, ok := n.(*ast.Heading)
+		if !ok || n.Lines().Len() == 0 {
+			continue
+		}
+		at := n.Lines().At(0).Start
+		for range bytes.Count(source[parsed:at], []byte("\n")) {
+			offset = nextLine(body, offset)
+		}
+		parsed = at
+		open = slices.DeleteFunc(open, func(i int) bool {
+			if sections[i].Level >= heading.Level {
+				sections[i].Text = body[starts[i]:offset]
+			}
+			return sections[i].Level >= heading.Level
+		})
+		open, starts = append(open, len(sections)), append(starts, offset)
+		sections = append(sections, Section{blockText(n, source), heading.Level, body[offset:]})
+	}
+	return sections
+}
+
+// Markdown returns a text without its frontmatter, if it starts with one.
+func Markdown(text string) string {
+	if strings.HasPrefix(text, "---") {
+		if d := (&Document{text: text}); d.split() == nil {
+			return d.Body
+		}
+	}
+	return text
 }
