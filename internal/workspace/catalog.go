@@ -12,6 +12,7 @@ import (
 	"control-mision/internal/document"
 	"control-mision/internal/gitrepo"
 	"control-mision/internal/mission"
+	"control-mision/internal/persona"
 	"control-mision/internal/skill"
 )
 
@@ -19,10 +20,14 @@ import (
 type Catalog struct {
 	mission.Rules
 	Skills []*skill.Skill
+	// Personas has all of them if their kind was read, and otherwise those that give an agent its display name.
+	Personas persona.Set
 	// Files are the ones that were read, valid or not.
 	Files []*CatalogFile
 	// Strays are about folders that are not read.
 	Strays document.Diagnostics
+	// Roles are the agents' deprecated role files.
+	Roles []string
 	// Unusable is set when no version of the config can be read: Config is then the default.
 	Unusable document.Diagnostics
 }
@@ -38,23 +43,49 @@ type CatalogFile struct {
 func (w *Workspace) ReadCatalog(ctx context.Context, head gitrepo.ID, kinds []*Kind) (*Catalog, error) {
 	c := &Catalog{}
 	for _, kind := range kinds {
-		for _, file := range w.filesOf(c, kind) {
-			f := &CatalogFile{file, kind, w.ReadFile(file)}
-			if f.Data != nil {
-				f.Problems = kind.Add(c, file, f.Data)
-			} else if !f.Exists() && kind == Configs {
-				f.Problems = document.Diagnostics{document.Top.Error("missing-file", "the config is missing", "bring it back: git restore "+file)}
-			}
-			f.Problems, c.Files = f.Problems.In(file), append(c.Files, f)
-			if f.Problems.Failed() && f.Problems[0].Code != config.CodeNewerFormat {
-				if err := w.addCommitted(ctx, c, head, f); err != nil {
-					return nil, err
-				}
+		if err := w.readFiles(ctx, c, head, kind, w.filesOf(c, kind)); err != nil {
+			return nil, err
+		}
+	}
+	if !slices.Contains(kinds, Personas) {
+		if err := w.readFiles(ctx, c, head, Personas, w.namingPersonas(c)); err != nil {
+			return nil, err
+		}
+	}
+	c.finish(kinds)
+	return c, nil
+}
+
+func (w *Workspace) readFiles(ctx context.Context, c *Catalog, head gitrepo.ID, kind *Kind, files []string) error {
+	for _, file := range files {
+		f := &CatalogFile{file, kind, w.ReadFile(file)}
+		if f.Data != nil {
+			f.Problems = kind.Add(c, file, f.Data)
+		} else if !f.Exists() && kind == Configs {
+			f.Problems = document.Diagnostics{document.Top.Error("missing-file", "the config is missing", "bring it back: git restore "+file)}
+		}
+		f.Problems, c.Files = f.Problems.In(file), append(c.Files, f)
+		if f.Problems.Failed() && f.Problems[0].Code != config.CodeNewerFormat {
+			if err := w.addCommitted(ctx, c, head, f); err != nil {
+				return err
 			}
 		}
 	}
-	c.finish()
-	return c, nil
+	return nil
+}
+
+// namingPersonas finds the persona files that missions depend on, since a mission may call an agent by its display name.
+func (w *Workspace) namingPersonas(c *Catalog) []string {
+	wanted := map[string]bool{}
+	for _, a := range c.Agents {
+		if a.Persona != "" && a.DisplayName == "" {
+			wanted[document.Squash(a.Persona)] = true
+		}
+	}
+	if len(wanted) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(w.filesOf(c, Personas), func(file string) bool { return !wanted[document.Squash(persona.ID(file))] })
 }
 
 // maxFallback is how far back a valid version is looked for.
@@ -79,8 +110,15 @@ func (w *Workspace) addCommitted(ctx context.Context, c *Catalog, head gitrepo.I
 }
 
 // finish checks what one file says of another.
-func (c *Catalog) finish() {
+func (c *Catalog) finish(kinds []*Kind) {
+	c.Agents = unique(c, c.Agents, func(a *agent.Agent) (string, string) { return a.Name, a.Path })
+	c.Personas = unique(c, c.Personas, func(p *persona.Persona) (string, string) { return p.ID, p.Path })
 	slices.SortFunc(c.Agents, func(a, b *agent.Agent) int { return strings.Compare(a.Name, b.Name) })
+	for _, a := range c.Agents {
+		if p := c.Personas.Find(a.Persona); p != nil {
+			a.Borrow(p.Name)
+		}
+	}
 	i := slices.IndexFunc(c.Files, func(f *CatalogFile) bool { return f.Kind == Configs })
 	if c.Config == nil {
 		if c.Config = config.Default(); i >= 0 {
@@ -92,6 +130,77 @@ func (c *Catalog) finish() {
 			fmt.Sprintf("the coordinator, %s, is not an agent", document.Quote(c.Config.Coordinator)),
 			"name one of the folders in agents/")}.In(config.Path)...)
 	}
+	if slices.Contains(kinds, Skills) && slices.Contains(kinds, Personas) {
+		c.checkReferences()
+	}
+}
+
+// unique keeps the first of those that share a name, and reports the others.
+func unique[S ~[]T, T any](c *Catalog, list S, identify func(T) (name, file string)) S {
+	first := make(map[string]string, len(list))
+	return slices.DeleteFunc(list, func(item T) bool {
+		name, file := identify(item)
+		other, taken := first[document.Fold(name)]
+		if taken {
+			c.report(file, document.Top.Error("duplicate-name", fmt.Sprintf("the name %s is taken by %s", document.Quote(name), other), "rename or delete one of the two"))
+		} else {
+			first[document.Fold(name)] = file
+		}
+		return taken
+	})
+}
+
+// Known lists the names that agents are checked against.
+func (c *Catalog) Known() agent.Known {
+	known := agent.Known{Personas: c.Personas.IDs()}
+	for _, s := range c.Skills {
+		known.Skills = append(known.Skills, s.Name)
+	}
+	for _, person := range c.Config.People {
+		known.People = append(known.People, person.Name)
+	}
+	return known
+}
+
+func (c *Catalog) checkReferences() {
+	known := c.Known()
+	for _, a := range c.Agents {
+		c.report(a.Path, c.Agents.Check(a, known)...)
+	}
+	if id := c.Config.Persona; id != "" && c.Personas.Find(id) == nil {
+		c.report(config.Path, agent.UnknownPersona(c.Config.PersonaAt, id, known.Personas))
+	}
+}
+
+// report adds to a file's problems, unless it is invalid: the places would be those of its committed version.
+func (c *Catalog) report(file string, problems ...document.Diagnostic) {
+	if len(problems) == 0 {
+		return
+	}
+	if f := c.File(file); f != nil && !f.Problems.Failed() {
+		f.Problems = append(f.Problems, document.Diagnostics(problems).In(file)...)
+	}
+}
+
+// File returns the one that was read at a path, or nil.
+func (c *Catalog) File(file string) *CatalogFile {
+	if i := slices.IndexFunc(c.Files, func(f *CatalogFile) bool { return f.Path == file }); i >= 0 {
+		return c.Files[i]
+	}
+	return nil
+}
+
+// Skill finds a skill by its name, in any case.
+func (c *Catalog) Skill(name string) *skill.Skill {
+	for _, same := range []func(*skill.Skill) bool{
+		func(s *skill.Skill) bool { return s.Name == name },
+		func(s *skill.Skill) bool { return document.Squash(s.Name) == document.Squash(name) },
+	} {
+		if i := slices.IndexFunc(c.Skills, same); i >= 0 {
+			return c.Skills[i]
+		}
+	}
+	return nil
 }
 
 // Problems lists what is wrong in the catalog.
@@ -129,17 +238,28 @@ func (w *Workspace) filesOf(c *Catalog, kind *Kind) (files []string) {
 }
 
 // fileIn finds the one file that makes a folder what it is, in any case.
-func (w *Workspace) fileIn(c *Catalog, kind *Kind, dir string) []string {
+func (w *Workspace) fileIn(c *Catalog, kind *Kind, dir string) (found []string) {
 	entries, problems := w.readDir(dir)
 	c.Strays = append(c.Strays, problems...)
+	role, migrate := "", "mision agent migrate "+path.Base(dir)
 	for _, e := range entries {
-		if strings.EqualFold(e.Name(), kind.file) {
-			return []string{dir + "/" + e.Name()}
+		if strings.EqualFold(e.Name(), kind.file) && found == nil {
+			found = []string{dir + "/" + e.Name()}
+		} else if kind == Agents && agent.IsRoleFile(e.Name()) {
+			role, c.Roles = e.Name(), append(c.Roles, dir+"/"+e.Name())
 		}
 	}
-	if len(entries) > 0 {
+	switch {
+	case found == nil && (len(entries) > 0 || kind == Agents && problems == nil):
+		hint := fmt.Sprintf("add %s/%s", dir, kind.file)
+		if role != "" {
+			hint = fmt.Sprintf("make one from its %s: %s", role, migrate)
+		}
 		c.Strays = append(c.Strays, document.Diagnostics{document.Top.Warning("missing-file",
-			fmt.Sprintf("the folder has no %s, so it is not read", kind.file), fmt.Sprintf("add %s/%s", dir, kind.file))}.In(dir)...)
+			fmt.Sprintf("the folder has no %s, so it is not read", kind.file), hint)}.In(dir)...)
+	case role != "":
+		c.Strays = append(c.Strays, document.Diagnostics{document.Top.Warning("deprecated-role",
+			role+" is deprecated, and is not read", "move its text into "+kind.file+": "+migrate)}.In(dir+"/"+role)...)
 	}
-	return nil
+	return found
 }

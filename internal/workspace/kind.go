@@ -9,6 +9,7 @@ import (
 	"control-mision/internal/config"
 	"control-mision/internal/document"
 	"control-mision/internal/mission"
+	"control-mision/internal/persona"
 	"control-mision/internal/skill"
 	"control-mision/internal/workflow"
 )
@@ -42,10 +43,13 @@ var (
 		},
 	}
 	Agents = &Kind{
-		Noun: "agent", Name: folderName, dirs: []string{"agents", "agents/_experts"}, file: skill.File,
+		Noun: "agent", Name: folderName, dirs: []string{agent.Dir, agent.ExpertsDir}, file: skill.File,
 		except: []string{"_experts", "personas"}, keys: agent.Vocabularies,
 		Add: func(c *Catalog, file string, data []byte) document.Diagnostics {
 			a, problems := agent.Parse(folderName(file), data)
+			if a != nil {
+				a.Path = file
+			}
 			c.Agents = appendValid(c.Agents, a)
 			return problems
 		},
@@ -60,10 +64,21 @@ var (
 		},
 	}
 	Skills = &Kind{
-		Noun: "skill", Name: folderName, dirs: []string{"skills"}, file: skill.File, keys: []*document.Vocabulary{skill.Keys},
+		Noun: "skill", Name: folderName, dirs: []string{skill.Dir}, file: skill.File, keys: []*document.Vocabulary{skill.Keys},
 		Add: func(c *Catalog, file string, data []byte) document.Diagnostics {
 			s, problems := skill.Parse(folderName(file), data)
+			if s != nil {
+				s.Path = file
+			}
 			c.Skills = appendValid(c.Skills, s)
+			return problems
+		},
+	}
+	Personas = &Kind{
+		Noun: "persona", Name: persona.ID, dirs: []string{persona.Dir}, extensions: persona.Extensions, keys: persona.Vocabularies,
+		Add: func(c *Catalog, file string, data []byte) document.Diagnostics {
+			p, problems := persona.Parse(file, data)
+			c.Personas = appendValid(c.Personas, p)
 			return problems
 		},
 	}
@@ -71,7 +86,7 @@ var (
 	// RuleKinds are the ones on which missions depend. Most commands read no other.
 	RuleKinds = []*Kind{Configs, Agents, Workflows}
 	// Kinds are all of them.
-	Kinds = []*Kind{Configs, Agents, Workflows, Skills}
+	Kinds = []*Kind{Configs, Agents, Workflows, Skills, Personas}
 )
 
 func appendValid[S ~[]*T, T any](list S, item *T) S {
@@ -83,6 +98,9 @@ func appendValid[S ~[]*T, T any](list S, item *T) S {
 
 // Dirs are the paths at or under which the kind's files are.
 func (k *Kind) Dirs() []string { return k.dirs }
+
+// Vocabularies are the words with which the kind's files are read.
+func (k *Kind) Vocabularies() []*document.Vocabulary { return k.keys }
 
 // OwnsFolder reports whether each file of the kind stands for the folder that it is in.
 func (k *Kind) OwnsFolder() bool { return k.file != "" }
