@@ -1,0 +1,31 @@
+// Package pack embeds the optional teams that "mision init --pack" adds to a workspace.
+package pack
+
+import (
+	"embed"
+	"io/fs"
+	"slices"
+)
+
+// Without "all:", the folder _experts would be left out.
+//
+//go:embed all:bach
+var files embed.FS
+
+// Names lists the packs.
+func Names() (names []string) {
+	entries, _ := files.ReadDir(".") // the top of an embedded tree is always there
+	for _, e := range entries {
+		names = append(names, e.Name())
+	}
+	return names
+}
+
+// Files returns a pack's files at their paths in a workspace, or nil if there is no such pack.
+func Files(name string) fs.FS {
+	if !slices.Contains(Names(), name) {
+		return nil
+	}
+	sub, _ := fs.Sub(files, name) // the name is that of one of its folders
+	return sub
+}
