@@ -9,6 +9,7 @@ import (
 
 	"control-mision/internal/control"
 	"control-mision/internal/mission"
+	"control-mision/internal/pack"
 )
 
 func (a *App) initCommand() *cobra.Command {
@@ -20,7 +21,7 @@ func (a *App) initCommand() *cobra.Command {
 			"It overwrites nothing and installs no hook.\n\n" +
 			"For a code repository, --branch is the recommended way: the missions get a branch with a history\n" +
 			"of its own, checked out at DIR, and commands run from the code's checkout find it.",
-		Example: "  mision init misiones --example\n  mision init --branch misiones ../misiones",
+		Example: "  mision init misiones --example\n  mision init --branch misiones ../misiones\n  mision init --pack bach",
 		Args:    arguments(0, 1),
 		RunE: a.run(func(cmd *cobra.Command, args []string) error {
 			setup.Dir, setup.From, setup.Templates = a.path(optional(args)), a.dir, a.Templates
@@ -33,6 +34,9 @@ func (a *App) initCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&setup.Example, "example", false, "add an example mission")
 	cmd.Flags().StringVar(&setup.Branch, "branch", "", "keep the workspace on the branch `NAME` of this repository")
+	cmd.Flags().StringVar(&setup.Pack, "pack", "", "add the optional team `NAME`, also to a workspace that exists: "+strings.Join(pack.Names(), ", "))
+	// There may be no workspace yet, which the other flags' completion needs.
+	_ = cmd.RegisterFlagCompletionFunc("pack", cobra.FixedCompletions(pack.Names(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 

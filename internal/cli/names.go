@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,12 +10,35 @@ import (
 
 // resolveNames rewrites the flags that name an agent or a person.
 func (a *App) resolveNames(cmd *cobra.Command, c *control.Control) (err error) {
-	a.as, err = a.resolveName(cmd.Context(), c, a.as)
-	return err
+	if a.as, err = a.resolveName(cmd.Context(), c, a.as); err != nil {
+		return err
+	}
+	flag := cmd.Flags().Lookup("agent")
+	if flag == nil || !flag.Changed || flag.Value.Type() != "string" {
+		return nil
+	}
+	name, err := a.resolveName(cmd.Context(), c, flag.Value.String())
+	if err != nil {
+		return err
+	}
+	return flag.Value.Set(name)
 }
 
-func (a *App) resolveName(_ context.Context, _ *control.Control, name string) (string, error) {
-	return strings.TrimPrefix(name, "@"), nil
+// resolveName gives an agent's system name, or else a person's name as it is.
+func (a *App) resolveName(ctx context.Context, c *control.Control, typed string) (string, error) {
+	name, notice, err := c.ResolveMember(ctx, typed)
+	a.sayMatch(notice)
+	return name, err
 }
 
-func (a *App) teamCommands() []*cobra.Command { return nil }
+// sayMatch tells what a loose name was taken for, ahead of the command's own output.
+func (a *App) sayMatch(notice string) {
+	if notice != "" {
+		a.err.spans(dim.of(notice))
+		_ = a.err.flush() // there is nowhere to report it
+	}
+}
+
+func (a *App) teamCommands() []*cobra.Command {
+	return []*cobra.Command{a.agentCommand(), a.skillCommand(), a.docCommand()}
+}

@@ -19,7 +19,7 @@ func isManaged(file string) bool {
 	return isMission || workspace.KindOf(file) != nil
 }
 
-// catalog commits the valid edits to the config, agents, skills and workflows.
+// catalog commits the valid edits to the config, agents, personas, skills and workflows.
 func (p *pass) catalog(context.Context) error {
 	committed := map[string]gitrepo.ID{}
 	for _, kind := range workspace.Kinds {

@@ -15,6 +15,7 @@ import (
 	"control-mision/internal/gitrepo"
 	"control-mision/internal/history"
 	"control-mision/internal/mission"
+	"control-mision/internal/pack"
 	"control-mision/internal/workspace"
 )
 
@@ -26,6 +27,8 @@ type Setup struct {
 	Dir       string
 	Templates fs.FS
 	Example   bool
+	// Pack names an optional team to add. A workspace that exists gets nothing else.
+	Pack string
 	// Branch gives the workspace a branch of its own in the repository that holds From, checked out at Dir.
 	Branch, From string
 }
@@ -43,6 +46,9 @@ type Installed struct {
 
 // Init writes and commits what a workspace lacks. It overwrites nothing.
 func Init(ctx context.Context, setup Setup) (*Installed, error) {
+	if setup.Pack != "" && pack.Files(setup.Pack) == nil {
+		return nil, mission.Refuse("use one of: "+strings.Join(pack.Names(), ", "), "there is no pack %s", document.Quote(setup.Pack))
+	}
 	repo, err := setup.repository()
 	if err != nil {
 		return nil, err
@@ -54,6 +60,9 @@ func Init(ctx context.Context, setup Setup) (*Installed, error) {
 		done, err = c.install(ctx, setup)
 		return err
 	})
+	if err == nil && setup.Pack != "" {
+		err = c.addPack(ctx, setup.Pack, done)
+	}
 	if err == nil && setup.Example {
 		done.Example, err = c.addExample(ctx, setup.Templates)
 	}
@@ -116,6 +125,9 @@ func (c *Control) install(ctx context.Context, setup Setup) (*Installed, error) 
 		return nil, err
 	}
 	done := &Installed{Workspace: c.ws.Root, Branch: s.Head.Branch, Written: []string{}, Kept: []string{}}
+	if setup.Pack != "" && s.Unusable == nil && len(s.Agents) > 0 {
+		return done, nil
+	}
 	p := &plan{seen: map[string][]byte{}}
 	var changes []gitrepo.Change
 	for _, file := range files {
@@ -161,6 +173,33 @@ func templateFiles(templates fs.FS, branch string) ([]gitrepo.Change, error) {
 		return err
 	})
 	return files, err
+}
+
+// addPack commits the files of a pack, but for those whose name or place is taken.
+func (c *Control) addPack(ctx context.Context, name string, done *Installed) error {
+	var written, kept []string
+	err := c.amend(ctx, "", func(s *Survey, p *plan, by actor) error {
+		var changes []gitrepo.Change
+		written, kept = nil, nil
+		err := fs.WalkDir(pack.Files(name), ".", func(file string, d fs.DirEntry, err error) error {
+			if err != nil || d.IsDir() {
+				return err
+			}
+			if kind := workspace.KindOf(file); c.hasFile(file) || kind != nil && s.fileNamed(kind, kind.Name(file)) != nil {
+				kept = append(kept, file)
+				return nil
+			}
+			data, err := fs.ReadFile(pack.Files(name), file)
+			p.seen[file], changes, written = nil, append(changes, gitrepo.Change{Path: file, Data: data}), append(written, file)
+			return err
+		})
+		if len(changes) > 0 {
+			p.add(history.Record{Topic: "workspace", Transition: mission.Transition{Event: mission.Create}, Summary: "add the pack " + name}, by, changes...)
+		}
+		return err
+	})
+	done.Written, done.Kept = append(done.Written, written...), append(done.Kept, kept...)
+	return err
 }
 
 func (c *Control) addExample(ctx context.Context, templates fs.FS) (file string, err error) {
