@@ -22,7 +22,7 @@ type terminal struct {
 
 func (s space) terminal(command ...string) terminal {
 	tmux := testbed.Need(s.T, "tmux")
-	dir, err := os.MkdirTemp("", "tmux") //nolint:usetesting // a socket's path must be short
+	dir, err := os.MkdirTemp("", "tmux") // a socket's path must be short
 	testbed.Must(s.T, err)
 	term := terminal{s, filepath.Join(dir, "socket")}
 	s.T.Cleanup(func() {

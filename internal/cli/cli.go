@@ -117,7 +117,7 @@ func (a *App) Command() *cobra.Command {
 	root.AddGroup(&cobra.Group{ID: groupStart, Title: "Run:"}, &cobra.Group{ID: groupRead, Title: "Look:"}, &cobra.Group{ID: groupAct, Title: "Act:"},
 		&cobra.Group{ID: groupTeam, Title: "Team:"})
 	for group, commands := range map[string][]*cobra.Command{
-		groupStart: {a.initCommand(), a.serveCommand(), a.reconcileCommand(), a.validateCommand(), a.doctorCommand()},
+		groupStart: append(a.doorCommands(), a.initCommand(), a.serveCommand(), a.reconcileCommand(), a.validateCommand(), a.doctorCommand()),
 		groupRead:  {a.statusCommand(), a.listCommand(), a.showCommand(), a.searchCommand(), a.readyCommand(), a.whyCommand(), a.logCommand()},
 		groupAct:   append(a.missionCommands(), a.newCommand(), a.setCommand(), a.taskCommand()),
 		groupTeam:  append(a.teamCommands(), a.coordinationCommands()...),

@@ -98,6 +98,9 @@ func (a *App) serve(ctx context.Context, dir string, named bool, opts serveOptio
 		_ = a.out.flush()
 	}}
 	loops, ctx := errgroup.WithContext(ctx)
+	if err := a.openDoors(ctx, c, server, log, loops); err != nil {
+		return err
+	}
 	loops.Go(func() error { return server.Serve(ctx) })
 	loops.Go(func() error { return d.Run(ctx) })
 	err = loops.Wait()

@@ -74,6 +74,8 @@ type Person struct {
 	Name, Email string
 	// Gitea is their account there.
 	Gitea string
+	// Telegram is their user id there.
+	Telegram int64
 }
 
 // Default is the config of a file that has only "format".
@@ -121,7 +123,7 @@ var (
 	Approvals = document.NewVocabulary(term{Name: "manual"}, term{Name: "auto", Aliases: []string{"automatica", "automatico", "automatic"}})
 
 	timeoutKeys = document.NewVocabulary(term{Name: "settle"}, term{Name: "poll"}, term{Name: "attempt"}, term{Name: "reply"}, term{Name: "hook"})
-	personKeys  = document.NewVocabulary(term{Name: "email", Aliases: []string{"correo", "mail"}}, term{Name: "gitea"})
+	personKeys  = document.NewVocabulary(term{Name: "email", Aliases: []string{"correo", "mail"}}, term{Name: "gitea"}, term{Name: "telegram"})
 	languages   = document.NewVocabulary(
 		term{Name: "es", Aliases: []string{"español", "spanish", "castellano", "es-ES", "es-MX"}},
 		term{Name: "en", Aliases: []string{"english", "inglés", "en-US", "en-GB"}})
@@ -226,6 +228,7 @@ func (r *reader) people(f document.Field) []Person {
 			} else {
 				keys := r.Section(entry, personKeys)
 				person.Email, person.Gitea = r.Text(keys["email"]), strings.TrimPrefix(r.Text(keys["gitea"]), "@")
+				person.Telegram = int64(r.Count(keys["telegram"]))
 			}
 			people = append(people, person)
 		}

@@ -222,9 +222,6 @@ func listClashes(clashes []mission.Clash) string {
 	return document.Shorten(strings.Join(slices.Compact(names), ", "), 500)
 }
 
-// ConflictsDir holds one note for each conflict, until a person deletes it.
-const ConflictsDir = "control-mision/conflictos"
-
 // maxQuoted bounds the copy of the other side in a note. git has all of it.
 const maxQuoted = 256 << 10
 
@@ -242,6 +239,6 @@ func (j *joiner) note(file, what string, other edit) {
 			}
 		}
 	}
-	name := fmt.Sprintf("%s/%s-%s.md", ConflictsDir, document.Slug(strings.TrimPrefix(strings.TrimSuffix(file, path.Ext(file)), workspace.MissionsDir), 120), j.tip.Short())
+	name := fmt.Sprintf("%s/%s-%s.md", workspace.ConflictsDir, document.Slug(strings.TrimPrefix(strings.TrimSuffix(file, path.Ext(file)), workspace.MissionsDir), 120), j.tip.Short())
 	j.changes, j.notes = append(j.changes, gitrepo.Change{Path: name, Data: []byte(text.String())}), append(j.notes, name)
 }

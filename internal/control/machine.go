@@ -48,9 +48,9 @@ func (c *Control) machineAlerts(s *Survey) (alerts []Alert) {
 	if alert, ok := s.TrustAlert(); ok {
 		alerts = append(alerts, alert)
 	}
-	notes, _ := os.ReadDir(c.ws.Abs(ConflictsDir)) // there are usually none
+	notes, _ := os.ReadDir(c.ws.Abs(workspace.ConflictsDir)) // there are usually none
 	for _, note := range notes {
-		file := ConflictsDir + "/" + note.Name()
+		file := workspace.ConflictsDir + "/" + note.Name()
 		title, rest, _ := strings.Cut(string(c.ws.ReadFile(file).Data), "\n")
 		if about, ok := strings.CutPrefix(strings.TrimSpace(title), "# "); ok && !workspace.Scratch(note.Name()) {
 			id, _ := workspace.MissionID(about)

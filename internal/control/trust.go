@@ -44,8 +44,13 @@ func settingsOf(c *workspace.Catalog, scripts map[string][]byte) trust.Settings 
 		add(settingRepos, "%q: url %q, base %q, gitea %q", r.Name, r.URL, r.Base, r.Gitea)
 	}
 	for _, p := range c.Config.People {
-		if p.Gitea != "" {
-			add(settingAccounts, "%q: gitea %q", p.Name, p.Gitea)
+		if p.Gitea != "" || p.Telegram != 0 {
+			add(settingAccounts, "%q: gitea %q, telegram %d", p.Name, p.Gitea, p.Telegram)
+		}
+	}
+	for _, a := range c.Agents {
+		if r := a.Runtime; r.Partner != "" || r.Model != "" || r.MaxTurns != 0 || len(r.Tools) > 0 {
+			add("agent "+a.Name+": runtime", "partner %q, model %q, max_turns %d, tools %q", r.Partner, r.Model, r.MaxTurns, r.Tools)
 		}
 	}
 	for file, data := range scripts {
@@ -92,7 +97,7 @@ func (s *Survey) Trusted() *config.Config {
 	if !t.holds(settingAccounts) {
 		c.People = slices.Clone(c.People)
 		for i := range c.People {
-			c.People[i].Gitea = ""
+			c.People[i].Gitea, c.People[i].Telegram = "", 0
 		}
 	}
 	return &c

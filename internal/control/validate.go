@@ -172,6 +172,8 @@ func (s *Survey) judgeOutside(file string) document.Diagnostics {
 	abs, _ := filepath.Abs(file) // it was read, so it has a path
 	slashed, scratch := filepath.ToSlash(abs), &workspace.Catalog{}
 	switch name := strings.ToLower(path.Base(slashed)); {
+	case strings.Contains(slashed, "/personas/"):
+		return workspace.Personas.Add(scratch, slashed, source.Data)
 	case strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".yml"):
 		return workspace.Configs.Add(scratch, slashed, source.Data)
 	case strings.EqualFold(name, skill.File) && strings.Contains(slashed, "/agents/"):

@@ -31,6 +31,9 @@ type Kind struct {
 	keys   []*document.Vocabulary
 }
 
+// ConflictsDir holds one note for each conflict, until a person deletes it.
+const ConflictsDir = "control-mision/conflictos"
+
 func folderName(file string) string { return path.Base(path.Dir(file)) }
 
 // The kinds.
@@ -82,11 +85,17 @@ var (
 			return problems
 		},
 	}
+	// Conflicts are the notes that merges leave. They are here so that deleting one is committed.
+	Conflicts = &Kind{
+		Noun: "conflict", Name: func(file string) string { return strings.TrimSuffix(path.Base(file), ".md") },
+		dirs: []string{ConflictsDir}, extensions: []string{".md"},
+		Add: func(*Catalog, string, []byte) document.Diagnostics { return nil },
+	}
 
 	// RuleKinds are the ones on which missions depend. Most commands read no other.
 	RuleKinds = []*Kind{Configs, Agents, Workflows}
 	// Kinds are all of them.
-	Kinds = []*Kind{Configs, Agents, Workflows, Skills, Personas}
+	Kinds = []*Kind{Configs, Agents, Workflows, Skills, Personas, Conflicts}
 )
 
 func appendValid[S ~[]*T, T any](list S, item *T) S {

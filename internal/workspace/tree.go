@@ -79,6 +79,6 @@ func (t Tree) Catalog() (*Catalog, error) {
 			c.Strays = document.Diagnostics{document.Top.Error("missing-file", "the config is missing", "a workspace needs it: bring it back")}.In(config.Path)
 		}
 	}
-	c.finish()
+	c.finish(Kinds)
 	return c, nil
 }
