@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -94,7 +95,7 @@ func (a *App) printReport(report *control.Report, failure error) error {
 
 func (a *App) validateCommand() *cobra.Command {
 	var v control.Validation
-	var strict bool
+	var strict, plan bool
 	cmd := &cobra.Command{
 		Use:   "validate [PATH…]",
 		Short: "Check files, and commit nothing",
@@ -105,6 +106,10 @@ func (a *App) validateCommand() *cobra.Command {
 			for _, arg := range args {
 				v.Paths = append(v.Paths, a.path(arg))
 			}
+			if plan && v.Base == "" {
+				return usageError("--plan needs --base")
+			}
+			v.Index = os.Getenv("GIT_INDEX_FILE") // "git commit -a" gives its hook an index of its own
 			verdict, err := c.Validate(ctx, v)
 			if err != nil {
 				return err
@@ -112,11 +117,11 @@ func (a *App) validateCommand() *cobra.Command {
 			for _, file := range verdict.Fixed {
 				a.err.line("Rewrote as strict YAML: " + file)
 			}
-			if err := emit(a, verdict.Diagnostics, a.out.diagnostics); err != nil {
+			if err := a.emitVerdict(verdict, plan); err != nil {
 				return err
 			}
 			failures := len(verdict.Diagnostics.Errors())
-			if !a.json {
+			if !a.json && !v.Staged {
 				a.err.line(fmt.Sprintf("%s: %s, %s.", mission.Plural(verdict.Files, "file"),
 					mission.Plural(failures, "error"), mission.Plural(len(verdict.Diagnostics)-failures, "warning")))
 			}
@@ -126,10 +131,23 @@ func (a *App) validateCommand() *cobra.Command {
 			return nil
 		}),
 	}
-	cmd.Flags().StringVar(&v.Base, "base", "", "judge all that changed since `REV`, committed or not")
+	cmd.Flags().StringVar(&v.Base, "base", "", "judge what merging into `REV` would give, and print what it would do")
+	cmd.Flags().BoolVar(&plan, "plan", false, "with --base and --json, print the whole plan instead of only the diagnostics")
+	cmd.Flags().BoolVar(&v.Staged, "staged", false, "judge what is staged, as the pre-commit hook does")
 	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 on warnings too")
 	cmd.Flags().BoolVar(&v.Fix, "fix", false, "rewrite as strict YAML what was read leniently, and nothing else")
 	return cmd
+}
+
+func (a *App) emitVerdict(verdict *control.Verdict, plan bool) error {
+	if plan && a.json {
+		return emit(a, verdict.Review, nil)
+	}
+	return emit(a, verdict.Diagnostics, func(problems document.Diagnostics) {
+		if a.out.diagnostics(problems); verdict.Review != nil {
+			a.printReview(verdict.Review)
+		}
+	})
 }
 
 func (a *App) doctorCommand() *cobra.Command {

@@ -87,6 +87,7 @@ const (
 	groupRead  = "read"
 	groupAct   = "act"
 	groupTeam  = "team"
+	groupShare = "share"
 )
 
 // Command builds the tree of commands.
@@ -115,11 +116,12 @@ func (a *App) Command() *cobra.Command {
 	flags.StringVar(&a.as, "as", "", "act as the agent or person `NAME` (default $MISION_AS, or git's user)")
 	a.completeFlag(root, "as", members)
 	root.AddGroup(&cobra.Group{ID: groupStart, Title: "Run:"}, &cobra.Group{ID: groupRead, Title: "Look:"}, &cobra.Group{ID: groupAct, Title: "Act:"},
-		&cobra.Group{ID: groupTeam, Title: "Team:"})
+		&cobra.Group{ID: groupTeam, Title: "Team:"}, &cobra.Group{ID: groupShare, Title: "Share:"})
 	for group, commands := range map[string][]*cobra.Command{
 		groupStart: append(a.doorCommands(), a.initCommand(), a.serveCommand(), a.reconcileCommand(), a.validateCommand(), a.doctorCommand()),
 		groupRead:  {a.statusCommand(), a.listCommand(), a.showCommand(), a.searchCommand(), a.readyCommand(), a.whyCommand(), a.logCommand()},
 		groupAct:   append(a.missionCommands(), a.newCommand(), a.setCommand(), a.taskCommand()),
+		groupShare: a.gitopsCommands(),
 		groupTeam:  append(a.teamCommands(), a.coordinationCommands()...),
 	} {
 		for _, cmd := range commands {
@@ -156,8 +158,20 @@ func (a *App) withControl(do func(context.Context, *control.Control, []string) e
 		if err := a.resolveNames(cmd, c); err != nil {
 			return err
 		}
-		return do(cmd.Context(), c, args)
+		err = do(cmd.Context(), c, args)
+		a.announce(cmd.Context(), c)
+		return err
 	})
+}
+
+// announce runs the event scripts after a command that wrote, if there is no daemon to do it.
+func (a *App) announce(ctx context.Context, c *control.Control) {
+	if !c.Wrote() || c.Workspace().Daemon() != nil || a.out.flush() != nil {
+		return
+	}
+	for _, err := range c.Announce(ctx) {
+		a.err.problem(err.Error(), "")
+	}
 }
 
 // withSurvey runs a command that only reads.

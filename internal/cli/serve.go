@@ -12,6 +12,7 @@ import (
 
 	"control-mision/internal/control"
 	"control-mision/internal/daemon"
+	"control-mision/internal/gitea"
 	"control-mision/internal/gitrepo"
 	"control-mision/internal/web"
 	"control-mision/internal/workspace"
@@ -91,12 +92,15 @@ func (a *App) serve(ctx context.Context, dir string, named bool, opts serveOptio
 		return err
 	}
 	log := a.logger()
-	d := &daemon.Daemon{Control: c, Presence: presence, Log: log, Poll: opts.poll, Ready: func() {
+	d := daemon.New(c, presence, log)
+	d.Poll, d.Doors = opts.poll, []daemon.Door{gitea.New(c)}
+	server.Mux.Handle("POST "+gitea.WebhookPath, gitea.Webhook(c, d.Delivered))
+	d.Ready = func() {
 		server.Ready()
 		// A closed standard output is no reason to stop serving.
 		_ = emit(a, serving{c.Workspace().Root, presence.Daemon}, func(s serving) { a.welcome(ctx, c, s) })
 		_ = a.out.flush()
-	}}
+	}
 	loops, ctx := errgroup.WithContext(ctx)
 	if err := a.openDoors(ctx, c, server, log, loops); err != nil {
 		return err

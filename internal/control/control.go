@@ -30,6 +30,7 @@ type Control struct {
 	// before remembers the history's answers, which a daemon would ask for on every pass.
 	before  map[gitrepo.ID]*mission.Mission
 	sources history.Sources
+	wrote   bool
 }
 
 // Open finds the workspace that holds a folder.
@@ -47,6 +48,13 @@ func newControl(ws *workspace.Workspace) *Control {
 
 // Workspace is for doors and loops that need its place on disk. They never write to it.
 func (c *Control) Workspace() *workspace.Workspace { return c.ws }
+
+// Wrote reports whether anything has been done that may have committed.
+func (c *Control) Wrote() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.wrote
+}
 
 // Rest saves the cache. A process that lives long calls it when it is idle.
 func (c *Control) Rest() {
@@ -159,6 +167,7 @@ func (c *Control) write(ctx context.Context, attempt func() error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.ws.Refresh()
+	c.wrote = true
 	for try, lost := 1, 0; ; try++ {
 		if err = c.try(ctx, lost >= politeTries, attempt); errors.Is(err, gitrepo.ErrMoved) {
 			lost++
@@ -194,6 +203,14 @@ func (c *Control) unwritable(head gitrepo.Head) *gitrepo.BusyError {
 	}
 	if head.Branch == "" {
 		return &gitrepo.BusyError{Message: "no branch is checked out", Hint: "switch to one: git switch -"}
+	}
+	return nil
+}
+
+// Held says why the reconciler may only validate, or is nil.
+func (c *Control) Held(s *Survey) error {
+	if reason := c.held(s); reason != nil {
+		return reason
 	}
 	return nil
 }

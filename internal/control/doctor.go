@@ -49,7 +49,7 @@ func Doctor(ctx context.Context, dir string) []Checkup {
 	return append(checks, Checkup{"workspace", Healthy, c.ws.Root, ""}, c.checkIdentity(), c.checkBranch(s), c.checkLocks(),
 		checkFiles("config", "the config, agents, skills and workflows are valid", s.Catalog.Problems()),
 		checkFiles("missions", mission.Plural(len(s.Items), "mission")+", all valid", s.missionErrors()),
-		c.checkWatches(s), cache, c.checkObjects(), c.checkDaemon())
+		c.checkWatches(s), cache, c.checkObjects(), c.checkDaemon(), c.checkAlerts(s))
 }
 
 func broken(name string, err error) Checkup {
@@ -155,4 +155,11 @@ func (c *Control) checkDaemon() Checkup {
 		return Checkup{"daemon", Healthy, d.String(), ""}
 	}
 	return Checkup{"daemon", Healthy, `not running; commands work without it, and "mision serve" starts it`, ""}
+}
+
+func (c *Control) checkAlerts(s *Survey) Checkup {
+	if alerts := c.machineAlerts(s); len(alerts) > 0 {
+		return Checkup{"sharing", Ailing, alerts[0].Message, alerts[0].Hint}
+	}
+	return Checkup{"sharing", Healthy, "nothing is untrusted, in conflict or out of step", ""}
 }

@@ -34,10 +34,18 @@ type Synced struct {
 	// Pulled and Pushed count commits.
 	Pulled int `json:"pulled"`
 	Pushed int `json:"pushed"`
+	// Commit is the one that both now have.
+	Commit gitrepo.ID `json:"commit"`
 	// Conflicts are the notes that merges wrote.
 	Conflicts []string `json:"conflicts"`
 	// Reports are those of the passes that it made.
 	Reports []*Report `json:"-"`
+}
+
+// Add counts in the commits that a door made, and the sync that followed them.
+func (s *Synced) Add(made []Made, next *Synced) {
+	s.Pulled, s.Pushed, s.Commit, s.Conflicts = s.Pulled+next.Pulled, s.Pushed+next.Pushed, next.Commit, append(s.Conflicts, next.Conflicts...)
+	s.Reports = slices.Concat(s.Reports, []*Report{{Made: made}}, next.Reports)
 }
 
 // SyncOptions are for one sync.
@@ -130,7 +138,7 @@ func (c *Control) syncOnce(ctx context.Context, l link, opts SyncOptions, done *
 		return err
 	}
 	head, err := c.ws.Head()
-	if err != nil || head.Branch != l.branch || head.Commit == tip {
+	if done.Commit = tip; err != nil || head.Branch != l.branch || head.Commit == tip {
 		return err
 	}
 	ahead, err := c.ws.Count(gitrepo.Since(tip, head.Commit))
@@ -138,7 +146,7 @@ func (c *Control) syncOnce(ctx context.Context, l link, opts SyncOptions, done *
 		err = c.push(ctx, l, tip, head.Commit)
 	}
 	if err == nil {
-		done.Pushed += ahead
+		done.Pushed, done.Commit = done.Pushed+ahead, head.Commit
 	}
 	return err
 }

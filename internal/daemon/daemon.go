@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"runtime"
+	"sync"
 	"time"
 
 	"control-mision/internal/control"
@@ -35,15 +36,30 @@ type Daemon struct {
 	Poll bool
 	// Ready is called once, after the first pass.
 	Ready func()
+	Doors []Door
+
+	// delivered comes of a webhook; moved and passed, of each pass.
+	delivered, moved, passed signal
 
 	patience *control.Patience
 	teller   teller
 	retry    time.Duration
 }
 
+// New makes a daemon. Set its other fields before Run.
+func New(c *control.Control, presence *workspace.Presence, log *slog.Logger) *Daemon {
+	return &Daemon{
+		Control: c, Presence: presence, Log: log, patience: control.NewPatience(), teller: teller{log: log},
+		delivered: newSignal(), moved: newSignal(), passed: newSignal(),
+	}
+}
+
 // Run works until the context ends. A commit that is under way is finished first.
 func (d *Daemon) Run(ctx context.Context) error {
-	d.patience, d.teller = control.NewPatience(), teller{log: d.Log}
+	ctx, stop := context.WithCancel(ctx)
+	var loops sync.WaitGroup
+	defer loops.Wait()
+	defer stop()
 	w := d.watch()
 	defer w.close()
 	timer, rest := time.NewTimer(0), time.NewTimer(restAfter)
@@ -70,7 +86,11 @@ func (d *Daemon) Run(ctx context.Context) error {
 			if !ready && ctx.Err() == nil {
 				ready = true
 				d.Ready()
+				loops.Go(func() { d.keepInStep(ctx) })
+				loops.Go(func() { d.announce(ctx) })
 			}
+			d.moved.send()
+			d.passed.send()
 		}
 	}
 }

@@ -17,6 +17,8 @@ type teller struct {
 	told    map[string]bool
 	invalid map[string]bool
 	held    bool
+	// remote and door are the failures that were last told.
+	remote, door string
 }
 
 func (t *teller) tell(report *control.Report, failure error) {
@@ -56,9 +58,7 @@ func (t *teller) tell(report *control.Report, failure error) {
 	for _, notice := range report.Notices {
 		t.log.Info(notice)
 	}
-	for _, made := range report.Made {
-		t.log.Info(made.Subject(), "commit", string(made.Commit), "mission", string(made.Mission), "event", string(made.Event), "actor", made.Actor)
-	}
+	t.commits(report.Made)
 	for _, err := range append(report.Failures, failure) {
 		if err != nil && fresh(err.Error()) {
 			_, hint := control.Explain(err)
@@ -66,4 +66,29 @@ func (t *teller) tell(report *control.Report, failure error) {
 		}
 	}
 	t.told, t.invalid = told, invalid
+}
+
+func (t *teller) commits(list []control.Made) {
+	for _, made := range list {
+		t.log.Info(made.Subject(), "commit", string(made.Commit), "mission", string(made.Mission), "event", string(made.Event), "actor", made.Actor)
+	}
+}
+
+func (t *teller) tellRemote(err error) { t.lasting(&t.remote, err, "in step with the remote again") }
+func (t *teller) tellDoor(err error)   { t.lasting(&t.door, err, "Gitea answers again") }
+
+// lasting tells of a failure when it starts, changes or ends.
+func (t *teller) lasting(last *string, err error, mended string) {
+	if err == nil {
+		if *last != "" {
+			t.log.Info(mended)
+		}
+		*last = ""
+		return
+	}
+	// The message of a network error may differ each time; its remedy does not.
+	if _, hint := control.Explain(err); hint != *last {
+		*last = hint
+		t.log.Warn(err.Error(), "hint", hint)
+	}
 }

@@ -19,7 +19,7 @@ import (
 type watcher struct {
 	ws   *workspace.Workspace
 	log  *slog.Logger
-	wake chan struct{}
+	wake signal
 	done sync.WaitGroup
 
 	mu     sync.Mutex
@@ -32,7 +32,7 @@ type watcher struct {
 }
 
 func newWatcher(ws *workspace.Workspace, log *slog.Logger) *watcher {
-	return &watcher{ws: ws, log: log, wake: make(chan struct{}, 1), dirs: map[string]bool{}, gitDirs: map[string]bool{}}
+	return &watcher{ws: ws, log: log, wake: newSignal(), dirs: map[string]bool{}, gitDirs: map[string]bool{}}
 }
 
 func (w *watcher) start() {
@@ -70,20 +70,13 @@ func (w *watcher) giveUp(why string, err error) {
 	for dir := range w.dirs {
 		_ = w.events.Remove(dir)
 	}
-	w.signal()
+	w.wake.send()
 }
 
 func (w *watcher) failed() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.polling
-}
-
-func (w *watcher) signal() {
-	select {
-	case w.wake <- struct{}{}:
-	default:
-	}
 }
 
 func (w *watcher) watchOne(dir string, set map[string]bool) {
@@ -148,7 +141,7 @@ func (w *watcher) listen() {
 				return
 			}
 			if w.note(event) {
-				w.signal()
+				w.wake.send()
 			}
 		case _, open := <-w.events.Errors:
 			if !open {
@@ -159,7 +152,7 @@ func (w *watcher) listen() {
 			w.forget(w.ws.Root)
 			w.watchAll()
 			w.mu.Unlock()
-			w.signal()
+			w.wake.send()
 		}
 	}
 }

@@ -1,0 +1,121 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"control-mision/internal/control"
+	"control-mision/internal/gitrepo"
+)
+
+// A Door is an outside service that is polled after each sync. It returns the commits that it made.
+type Door interface {
+	Poll(ctx context.Context) ([]control.Made, error)
+}
+
+// lastRemoteRetry bounds the backoff while the remote is away.
+const lastRemoteRetry = 5 * time.Minute
+
+// A signal wakes a loop. Several that come while it is busy count as one.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) send() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// Delivered tells the daemon that something has changed on the remote.
+func (d *Daemon) Delivered() { d.delivered.send() }
+
+// keepInStep syncs and polls. It has a loop of its own, so that a slow network never delays a save.
+func (d *Daemon) keepInStep(ctx context.Context) {
+	log := teller{log: d.Log}
+	var retry time.Duration
+	var synced gitrepo.ID
+	for timer := time.NewTimer(0); ; {
+		moved := d.moved
+		if retry > 0 {
+			moved = nil // a new commit is no reason to think that the remote is back
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-timer.C:
+		case <-d.delivered:
+		case <-moved:
+			if head, _ := d.Control.Workspace().Head(); head.Commit == synced {
+				continue
+			}
+		}
+		wait := lastRetry
+		s, err := d.Control.Survey(ctx)
+		if err == nil {
+			wait = s.Config.Timeouts.Poll
+			if synced = s.Head.Commit; s.Config.Remote != "" && d.Control.Held(s) == nil {
+				synced, err = d.exchange(ctx, &log)
+			}
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		if log.tellRemote(err); err == nil {
+			retry = 0
+		} else {
+			retry = min(max(2*retry, firstRetry), lastRemoteRetry)
+			wait = retry
+		}
+		timer.Reset(wait)
+	}
+}
+
+// exchange returns the commit that the remote has from us. A door's own failure does not back the sync off.
+func (d *Daemon) exchange(ctx context.Context, log *teller) (gitrepo.ID, error) {
+	sync := func() (gitrepo.ID, error) {
+		done, err := d.Control.Sync(ctx, control.SyncOptions{Patience: d.patience})
+		for _, report := range done.Reports {
+			log.commits(report.Made)
+		}
+		if done.Pulled+done.Pushed > 0 {
+			d.Log.Info(fmt.Sprintf("%s/%s: pulled %d, pushed %d", done.Remote, done.Branch, done.Pulled, done.Pushed), "pulled", done.Pulled, "pushed", done.Pushed)
+		}
+		for _, note := range done.Conflicts {
+			d.Log.Warn("two clones changed the same thing, and both versions are kept", "hint", "see "+note)
+		}
+		return done.Commit, err
+	}
+	synced, err := sync()
+	var doorErr error
+	for _, door := range d.Doors {
+		made, failure := door.Poll(ctx)
+		log.commits(made)
+		if doorErr = cmp.Or(doorErr, failure); len(made) > 0 && err == nil {
+			synced, err = sync()
+		}
+	}
+	if ctx.Err() == nil {
+		log.tellDoor(doorErr)
+	}
+	return synced, err
+}
+
+// announce runs the event scripts, apart from the passes, so that a slow one delays nothing.
+func (d *Daemon) announce(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-d.passed:
+			for _, err := range d.Control.Announce(ctx) {
+				if ctx.Err() == nil {
+					d.Log.Warn(err.Error())
+				}
+			}
+		}
+	}
+}
