@@ -79,10 +79,12 @@ func (d *server) await(pattern string) []string {
 	return regexp.MustCompile(pattern).FindStringSubmatch(d.log())
 }
 
-func (s space) serve(args ...string) *server {
+func (s space) serve(args ...string) *server { return s.serveWith(nil, args...) }
+
+func (s space) serveWith(env []string, args ...string) *server {
 	s.T.Helper()
 	d := &server{t: s.T, cmd: exec.CommandContext(s.T.Context(), "mision", append([]string{"serve", "--listen=127.0.0.1:0"}, args...)...)}
-	d.cmd.Dir, d.cmd.Stdout, d.cmd.Stderr = s.Root, d, d
+	d.cmd.Dir, d.cmd.Env, d.cmd.Stdout, d.cmd.Stderr = s.Root, append(os.Environ(), env...), d, d
 	testbed.Must(s.T, d.cmd.Start())
 	s.T.Cleanup(func() {
 		_ = d.cmd.Wait() // the test's context has killed it

@@ -1,0 +1,284 @@
+//go:build unix
+
+package main
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+
+	sdk "code.gitea.io/sdk/gitea"
+
+	"control-mision/internal/control"
+	"control-mision/internal/mission"
+	"control-mision/internal/testbed"
+)
+
+const webhookSecret = "not-a-secret-2"
+
+func secrets(token string) []string {
+	return []string{"MISION_GITEA_TOKEN=" + token, "MISION_WEBHOOK_SECRET=" + webhookSecret}
+}
+
+func (s space) with(token string, args ...string) testbed.Result {
+	return s.Try("env", slices.Concat(secrets(token), []string{"mision"}, args)...)
+}
+
+func (s space) expect(r testbed.Result, code int, said string) {
+	s.T.Helper()
+	if r.Code != code || !strings.Contains(r.Stdout+r.Stderr, said) {
+		s.T.Fatalf("want exit %d and %q, got %+v", code, said, r)
+	}
+}
+
+func (s space) awaitTask(task string, want mission.State) *mission.Subtask {
+	s.T.Helper()
+	ref := mission.ParseRef(task)
+	var sub *mission.Subtask
+	testbed.Eventually(s.T, task+" to be "+string(want), func() bool {
+		sub = s.show(string(ref.Mission)).Subtask(ref.Subtask)
+		return sub != nil && sub.State == want
+	})
+	return sub
+}
+
+func TestWithGitea(t *testing.T) {
+	t.Parallel()
+	f := startForge(t)
+	for name, test := range map[string]func(*testing.T, *forge){
+		"a repository of its own, with webhooks": ownRepository,
+		"a branch beside the code, by polling":   branchBesideCode,
+		"a webhook that Gitea will not call":     forbiddenHost,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, f)
+		})
+	}
+}
+
+func ownRepository(t *testing.T, f *forge) {
+	lead, bot := f.person(t, "lead"), f.person(t, "bot")
+	missions, app := lead.create("misiones"), lead.create("app")
+	missions.invite(bot, sdk.AccessModeAdmin)
+	app.invite(bot, sdk.AccessModeAdmin)
+	s, address := newSpace(t), freeAddress(t, "127.0.0.1")
+	s.Git("remote", "add", "origin", missions.address())
+	s.Write("control-mision/config.yaml", s.Read("control-mision/config.yaml")+"repos: {app: {gitea: lead/app}}\n")
+	s.Run("mision", "trust", "--yes")
+	s.expect(s.with("", "gitea", "setup"), 4, "MISION_GITEA_TOKEN is not set")
+	s.expect(s.with(bot.newToken("write:repository", "read:user"), "gitea", "setup"), 4, "lacks a scope")
+	s.expect(s.with(bot.token, "gitea", "setup", "--url=http://"+address), 0, "test delivery arrived")
+
+	// The branch is protected, and the bot is not on its allow list at first.
+	rule := sdk.CreateBranchProtectionOption{RuleName: "main", EnablePush: true, EnablePushWhitelist: true}
+	must3(lead.CreateBranchProtection("lead", "misiones", rule))(t)
+	s.Run("mision", "new", "Waits")
+	s.expect(s.with(bot.token, "sync"), 4, "allow list")
+	must3(lead.EditBranchProtection("lead", "misiones", "main", sdk.EditBranchProtectionOption{EnablePush: new(true), EnablePushWhitelist: new(true), PushWhitelistUsernames: []string{"bot"}}))(t)
+	d := s.serveWith(secrets(bot.token), "--listen="+address)
+	s.expect(s.with(bot.token, "gitea", "setup", "--url=http://"+address, "--require-check"), 0, "test delivery arrived")
+	if hooks := must3(lead.ListRepoHooks("lead", "misiones", sdk.ListHooksOptions{}))(t); len(hooks) != 1 || len(s.Subjects("--grep=Gitea")) != 1 {
+		t.Fatalf("a second set-up left %d webhooks", len(hooks))
+	}
+
+	// The daemon polls once an hour here, so all that follows comes of deliveries.
+	work := missions.clone()
+	work.Write(missionFile("login"), "---\nnombre: Login @lead <img src=x>\nprioridad: urgentisima\nestado: en_progreso\n---\n")
+	work.Write("hooks/on-create", "#!/bin/sh\ntouch "+work.Path("executed")+"\n")
+	pull := missions.propose(work, "main", "login", "")
+	missions.awaitStatus(pull.Head.Sha, sdk.StatusFailure)
+	if said := missions.comments(pull.Index); len(said) != 1 || !strings.Contains(said[0], "login/mision.md:3:12") || missions.tryMerge(pull) {
+		t.Fatalf("the comments are %q, or it was merged", said)
+	}
+	work.Edit(missionFile("login"), "urgentisima", "alta")
+	work.Commit("Mend")
+	work.Git("push", "--quiet", "origin", "login")
+	missions.awaitStatus(work.Git("rev-parse", "HEAD"), sdk.StatusSuccess)
+	said := missions.comments(pull.Index)
+	for _, want := range []string{"`login` (`Login @lead <img src=x>`) **is created and approved", "`idea` can start, for `erwin`", "changes what can execute"} {
+		if len(said) != 1 || !strings.Contains(said[0], want) {
+			t.Fatalf("no %q in %q", want, said)
+		}
+	}
+	missions.merge(pull)
+	testbed.Eventually(t, "the decomposition to be pushed back", func() bool {
+		work.Git("fetch", "--quiet")
+		return slices.Contains(work.Subjects("origin/main"), "login: decompose into 6 subtasks")
+	})
+
+	code := app.clone()
+	code.Write("main.go", "")
+	code.Commit("Start")
+	code.Git("push", "--quiet", "origin", "main")
+	code.Write("login.go", "")
+	pull = app.propose(code, "main", "anything", "Some text.\r\n\r\nMision: login/idea\r\n")
+	s.awaitTask("login/idea", mission.InProgress)
+	app.as(bot).review(pull, sdk.ReviewStateRequestChanges, "No tests")
+	if sub := s.awaitTask("login/idea", mission.Blocked); !strings.HasSuffix(sub.Block, "No tests") {
+		t.Fatal(sub.Block)
+	}
+	app.as(bot).review(pull, sdk.ReviewStateApproved, "")
+	s.awaitTask("login/idea", mission.InProgress)
+	app.merge(pull)
+	if sub := s.awaitTask("login/idea", mission.Completed); sub.Result != pull.HTMLURL || work.Try("test", "-e", "executed").Code == 0 {
+		t.Fatalf("the result is %q, or the script ran", sub.Result)
+	}
+	d.stop()
+}
+
+func branchBesideCode(t *testing.T, f *forge) {
+	dev, mate, stranger := f.person(t, "dev"), f.person(t, "mate"), f.person(t, "stranger")
+	app := dev.create("app")
+	app.invite(mate, sdk.AccessModeWrite)
+	code := space{app.clone()}
+	code.Write("main.go", "")
+	code.Commit("Start")
+	code.Git("push", "--quiet", "origin", "main")
+	must3(dev.CreateBranchProtection("dev", "app", sdk.CreateBranchProtectionOption{RuleName: "main"}))(t)
+	code.Git("checkout", "--quiet", "-b", "feature")
+	code.Write("private.go", "")
+	code.Commit("Not to be pushed")
+	code.Run("mision", "init", "--branch", "misiones", testbed.NewDir(t).Path("misiones"))
+	// This token is of someone with write access who is no admin.
+	poll := func(s space) { t.Helper(); s.expect(s.with(mate.token, "sync"), 0, "In step") }
+	code.expect(code.with(mate.token, "gitea", "setup"), 0, "no webhook")
+
+	label := must3(dev.CreateLabel("dev", "app", sdk.CreateLabelOption{Name: "mision", Color: "#123456"}))(t).ID
+	issue := must3(stranger.CreateIssue("dev", "app", sdk.CreateIssueOption{Title: "Fix: the #1 bug", Body: "Prioridad: alta\r\ndeadline: soon\r\n\r\n- [ ] Uno\r\n- [ ] Dos\r\n- [ ] Tres\r\n- [ ] Cuatro"}))(t)
+	for range 4 {
+		must3(stranger.CreateIssue("dev", "app", sdk.CreateIssueOption{Title: "Another page"}))(t)
+	}
+	must3(dev.AddIssueLabels("dev", "app", issue.Index, sdk.IssueLabelsOption{Labels: []int64{label}}))(t)
+	app.as(stranger).comment(issue.Index, "/mision approve")
+	poll(code)
+	if m := code.show("issue-1"); m.Name != "Fix: the #1 bug" || m.Priority != mission.High || m.State != mission.Pending || m.CreatedBy != "dev" {
+		t.Fatalf("%+v", m.Mission.Mission)
+	}
+	for _, command := range []string{"done uno early", "approve", "assign dos hiro", "block cuatro No access", "unblock issue-1/cuatro Now there is", "done uno Hecho", "dance"} {
+		app.comment(issue.Index, "/mision "+command)
+	}
+	poll(code)
+	said := strings.Join(app.comments(issue.Index), "\n")
+	for _, want := range []string{"Left out: `deadline", "only from people with write access", "there is no command", "issue-1/uno: en_progreso → completada"} {
+		if !strings.Contains(said, want) {
+			t.Fatalf("no %q in:\n%s", want, said)
+		}
+	}
+	if m := code.show("issue-1"); m.Subtasks[0].Result != "Hecho" || m.Subtasks[1].Assignee != "hiro" || m.Subtasks[3].Note != "Now there is" {
+		t.Fatalf("%+v", m.Subtasks)
+	}
+
+	work := app.clone()
+	work.Write("dos.go", "")
+	pull := app.propose(work, "main", "tarea/issue-1/dos", "")
+	must3(stranger.CreatePullReview("dev", "app", pull.Index, sdk.CreatePullReviewOptions{State: sdk.ReviewStateRequestChanges, Body: "No"}))(t)
+	for _, step := range []struct {
+		state sdk.StateType
+		want  mission.State
+	}{{"", mission.InProgress}, {sdk.StateClosed, mission.Pending}, {sdk.StateOpen, mission.InProgress}} {
+		if step.state != "" {
+			app.setState(pull.Index, step.state)
+		}
+		poll(code)
+		code.awaitTask("issue-1/dos", step.want)
+	}
+	app.awaitStatus(pull.Head.Sha, sdk.StatusSuccess)
+	app.merge(pull)
+	work.Git("commit", "--quiet", "--allow-empty", "-m", "Work\n\nCompletes: issue-1/tres\nCompletes: issue-1/cuatro")
+	work.Git("push", "--quiet", "origin", "HEAD:refs/heads/more")
+	poll(code)
+	if must3(dev.GetIssue("dev", "app", issue.Index))(t).State != sdk.StateClosed {
+		t.Fatalf("the issue is open: %+v", code.show("issue-1").Subtasks)
+	}
+
+	// People put things back. Neither a later poll nor a new clone repeats anything.
+	app.setState(issue.Index, sdk.StateOpen)
+	poll(code)
+	for _, sub := range []string{"uno", "dos", "tres"} {
+		code.Run("mision", "task", "reopen", "issue-1/"+sub)
+	}
+	poll(code)
+	before, comments := code.Git("rev-parse", "misiones"), len(app.comments(issue.Index))
+	fresh := space{app.clone()}
+	fresh.Git("checkout", "--quiet", "misiones")
+	fresh.Run("mision", "trust", "--yes")
+	poll(fresh)
+	if fresh.Git("rev-parse", "HEAD") != before || len(app.comments(issue.Index)) != comments || len(decode[[]control.Mission](fresh, "list")) != 1 ||
+		must3(dev.GetIssue("dev", "app", issue.Index))(t).State != sdk.StateOpen {
+		t.Fatalf("something acted twice: %q", fresh.Subjects(before+".."))
+	}
+	if refs := fresh.Git("ls-remote", "--heads", "origin"); strings.Contains(refs, "feature") || code.Git("status", "--porcelain") != "" {
+		t.Fatal(refs)
+	}
+}
+
+func forbiddenHost(t *testing.T, f *forge) {
+	owner := f.person(t, "owner")
+	s := newSpace(t)
+	s.Git("remote", "add", "origin", owner.create("misiones").address())
+	s.expect(s.with(owner.token, "gitea", "setup", "--url=http://"+freeAddress(t, "127.0.0.2")), 4, "ALLOWED_HOST_LIST")
+}
+
+func (d *server) deliver(header, signature, body string) int {
+	d.t.Helper()
+	request, err := http.NewRequestWithContext(d.t.Context(), http.MethodPost, d.url+"/webhooks/gitea", strings.NewReader(body))
+	testbed.Must(d.t, err)
+	request.Header.Set(header, signature)
+	response, err := http.DefaultClient.Do(request)
+	testbed.Must(d.t, err)
+	defer response.Body.Close()
+	return response.StatusCode
+}
+
+func sign(secret, body string) string {
+	mac := hmac.New(sha256.New, []byte(secret))
+	mac.Write([]byte(body))
+	return hex.EncodeToString(mac.Sum(nil))
+}
+
+// withRemote gives a workspace a bare remote, and returns another clone of it.
+func (s space) withRemote() *testbed.Dir {
+	origin, other := testbed.NewRepo(s.T, "--bare"), testbed.NewDir(s.T)
+	s.Edit("control-mision/config.yaml", "# remote: origin", "remote: origin")
+	s.Git("remote", "add", "origin", origin.Root)
+	s.Run("mision", "sync")
+	other.Git("clone", "--quiet", origin.Root, ".")
+	return other
+}
+
+func TestDeliveriesAreSignedHints(t *testing.T) {
+	t.Parallel()
+	s := newSpace(t)
+	other := s.withRemote()
+	d, form, large := s.serveWith(secrets("")), "payload="+url.QueryEscape("{ }"), strings.Repeat("x", 1<<20+1)
+	for _, c := range []struct {
+		header, signature, body string
+		want                    int
+	}{
+		{"X-Gitea-Signature", "", "{}", http.StatusUnauthorized},
+		{"X-Gitea-Signature", sign("other", "{}"), "{}", http.StatusUnauthorized},
+		{"X-Gitea-Signature", sign(webhookSecret, large), large, http.StatusRequestEntityTooLarge},
+		{"X-Gitea-Signature", sign(webhookSecret, "{ }"), form, http.StatusAccepted},
+		{"X-Forgejo-Signature", sign(webhookSecret, "{}"), "{}", http.StatusAccepted},
+		{"X-Hub-Signature-256", "sha256=" + sign(webhookSecret, form), form, http.StatusAccepted},
+	} {
+		if got := d.deliver(c.header, c.signature, c.body); got != c.want {
+			t.Errorf("%s %.8s: got %d, want %d", c.header, c.signature, got, c.want)
+		}
+	}
+	other.Write(missionFile("m"), "---\nnombre: M\nestado: en_progreso\n---\n")
+	other.Commit("Add")
+	other.Git("push", "--quiet")
+	d.deliver("X-Hub-Signature-256", "sha256="+sign(webhookSecret, "{}"), "{}")
+	d.await(`m: decompose into 6 subtasks(?s:.*)pushed 1`)
+	d.stop()
+	if got := s.serve().deliver("X-Gitea-Signature", sign("", "{}"), "{}"); got != http.StatusUnauthorized {
+		t.Errorf("with no secret set: %d", got)
+	}
+}
