@@ -192,10 +192,10 @@ func branchBesideCode(t *testing.T, f *forge) {
 	app.merge(pull)
 	work.Git("commit", "--quiet", "--allow-empty", "-m", "Work\n\nCompletes: issue-1/tres\nCompletes: issue-1/cuatro")
 	work.Git("push", "--quiet", "origin", "HEAD:refs/heads/more")
-	poll(code)
-	if must3(dev.GetIssue("dev", "app", issue.Index))(t).State != sdk.StateClosed {
-		t.Fatalf("the issue is open: %+v", code.show("issue-1").Subtasks)
-	}
+	testbed.Eventually(t, "the issue to be closed", func() bool { // Gitea lists a branch a moment after its push
+		poll(code)
+		return must3(dev.GetIssue("dev", "app", issue.Index))(t).State == sdk.StateClosed
+	})
 
 	// People put things back. Neither a later poll nor a new clone repeats anything.
 	app.setState(issue.Index, sdk.StateOpen)

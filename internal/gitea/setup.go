@@ -242,10 +242,18 @@ func (s Setup) testDelivery(ctx context.Context, c *client, hook int64, address 
 		defer func() { cancel(); <-stopped }()
 	}
 	_ = os.Remove(verdictPath(s.Control)) // there may have been no delivery yet
-	if _, response, err := raw[json.RawMessage](ctx, c, http.MethodPost, fmt.Sprintf("hooks/%d/tests?ref=%s", hook, url.QueryEscape(s.branch()))); err != nil {
-		return c.explain("test the webhook", status(response), err)
+	tick := time.Tick(50 * time.Millisecond)
+	for ; ; <-tick {
+		_, response, err := raw[json.RawMessage](ctx, c, http.MethodPost, fmt.Sprintf("hooks/%d/tests?ref=%s", hook, url.QueryEscape(s.branch())))
+		if err == nil {
+			break
+		}
+		// Gitea learns of a first push a moment after it has answered it.
+		if !strings.Contains(err.Error(), "repository is empty") {
+			return c.explain("test the webhook", status(response), err)
+		}
 	}
-	for tick := time.Tick(20 * time.Millisecond); ; {
+	for {
 		switch outcome, _ := os.ReadFile(verdictPath(s.Control)); verdict(outcome) {
 		case accepted:
 			return nil

@@ -70,9 +70,15 @@ func (r *Repo) Operation() string {
 		{"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"},
 		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"BISECT_LOG", "bisect"},
 	} {
-		if exists(filepath.Join(r.gitDir, mark[0])) {
+		if exists(filepath.Join(r.gitDir, mark[0])) && (mark[0] != "MERGE_HEAD" || !r.merged()) {
 			return mark[1]
 		}
 	}
 	return ""
+}
+
+// merged reports whether a merge is committed already, as it is while git runs the post-merge hook.
+func (r *Repo) merged() bool {
+	parent, err := r.Resolve("HEAD^2")
+	return err == nil && parent == ID(readLine(filepath.Join(r.gitDir, "MERGE_HEAD")))
 }

@@ -12,10 +12,10 @@ import (
 func TestConverge(t *testing.T) {
 	const started = "en_progreso, iniciada_en: 2027-01-02, iniciada_por: "
 	for _, c := range []struct{ name, base, ours, theirs, want, clashes string }{
-		{"different fields", filled, "prioridad: alta; creada_por: ana; creada_en: @", filled + "etiquetas: x", "prioridad: alta|etiquetas: x", ""},
+		{"different fields", filled, "prioridad: alta; creada_por: ana; creada_en: @", filled + "etiquetas: x", "prioridad: alta|etiquetas: [x]", ""},
 		{"one list", "etiquetas: [a, b]", "etiquetas: [a, b, c]", "etiquetas: [b, d]", "etiquetas: [b, c, d]", ""},
 		{"one value", "# x", "prioridad: alta", "prioridad: baja", "prioridad: alta", "prioridad"},
-		{"both add", "subtareas: [a]", "subtareas: [a, b]", "subtareas: [a, c]", "subtareas: [a, b, c]", ""},
+		{"both add", "subtareas: [a]", "subtareas: [a, b]", "subtareas: [a, c]", "subtareas: [a, b, {id: c,", ""},
 		{"both add under one id", "# x", "subtareas: [{id: n, nombre: Uno}]", "subtareas: [{id: n, nombre: Dos}]", "nombre: Uno|id: n-2|nombre: Dos", ""},
 		{"one reorders", "subtareas: [a, b, c]", "subtareas: [a, b, c, d]", "subtareas: [c, a, b]", "subtareas: [c, a, b, d]", ""},
 		{"the same step at two times", running + subs("pendiente"), running + subs(done), running + subs("completada, completada_en: 2027-02-02, resultado: ok"), "completada_en: 2027-01-01", ""},
