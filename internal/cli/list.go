@@ -71,6 +71,8 @@ func (a *App) missionTable(missions []control.Mission, zone *time.Location) *tab
 			mark = alarm.of("invalid")
 		} else if m.Draft {
 			mark = dim.of("draft")
+		} else if m.Repeat != "" {
+			mark = dim.of("repeats")
 		}
 		t.add(bold.of(string(m.ID)), state(m.State), mark, priority(m.Priority), a.out.progress(m.Mission), deadline(m.Deadline, m.State, zone), plain.of(m.Name))
 	}
@@ -153,5 +155,5 @@ func change(e history.Entry) span {
 		return state(e.To)
 	}
 	summary := strings.TrimPrefix(e.Subject, mission.Ref{Mission: e.Mission, Subtask: e.Subtask}.String()+": ")
-	return dim.of(strings.TrimPrefix(summary, string(e.Event)))
+	return dim.of(strings.TrimLeft(strings.TrimPrefix(strings.TrimPrefix(summary, "mensajes: "), string(e.Event)), ": "))
 }

@@ -19,7 +19,7 @@ func (a *App) showCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "show ID",
 		Short:             "Show a mission, its subtasks and its text",
-		Example:           "  mision show proyecto-001\n  mision show proyecto-001 --at HEAD~3",
+		Example:           "  mision show proyecto-001\n  mision show proyecto-001 --at HEAD~3\n  mision show proyecto-001 --at 2027-01-10",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(missionIDs),
 		RunE: a.withSurvey(func(ctx context.Context, s *control.Survey, args []string) error {
@@ -35,7 +35,7 @@ func (a *App) showCommand() *cobra.Command {
 			return emit(a, detail, func(d control.Detail) { a.printMission(d, s.Config.Calendar.Zone) })
 		}),
 	}
-	cmd.Flags().StringVar(&at, "at", "", "as it was at the commit `REV`")
+	cmd.Flags().StringVar(&at, "at", "", "as it was at the commit `REV`, or at a date")
 	return cmd
 }
 
@@ -80,6 +80,8 @@ func (a *App) printMission(d control.Detail, zone *time.Location) {
 	fact("depends on", plain.of(strings.Join(dependencies, ", ")))
 	fact("tags", plain.of(strings.Join(d.Tags, ", ")))
 	fact("risks", plain.of(strings.Join(d.Risks, "; ")))
+	fact("repeats", plain.of(d.Repeat))
+	fact("template", plain.of(string(d.Origin)))
 	fact("created", when(d.CreatedAt, d.CreatedBy))
 	fact("started", when(d.StartedAt, ""))
 	fact("completed", when(d.CompletedAt, ""))
@@ -102,7 +104,7 @@ func (a *App) printSubtasks(subtasks []mission.Subtask) {
 	a.out.table(t)
 	gap := "\n"
 	for _, s := range subtasks {
-		for _, note := range [][2]string{{"block", s.Block}, {"note", s.Note}, {"result", s.Result}} {
+		for _, note := range [][2]string{{"block", s.Block}, {"last failure", s.LastFailure}, {"note", s.Note}, {"result", s.Result}} {
 			if note[1] != "" {
 				a.out.spans(bold.of(gap+"  "+string(s.ID)), dim.of(" "+note[0]+": "), plain.of(strings.ReplaceAll(note[1], "\n", "\n    ")))
 				gap = ""

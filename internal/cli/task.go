@@ -22,10 +22,11 @@ func (a *App) taskCommand() *cobra.Command {
 			use: "done TASK", short: "Complete a subtask, starting it first if it is ready", example: `mision task done proyecto-001/idea --result "Usaremos OIDC"`,
 			flag: "result", about: "what came of it, as `TEXT`",
 		}, (*mission.Machine).CompleteTask),
+		a.taskBlock(),
 		a.taskVerb(verb{
-			use: "block TASK", short: "Stop a subtask until someone unblocks it", example: `mision task block proyecto-001/idea --reason "Falta acceso"`,
-			flag: "reason", about: "why, as `TEXT`", required: true,
-		}, (*mission.Machine).BlockTask),
+			use: "fail TASK", short: "Give up an attempt: it is retried, and in the end escalated", example: `mision task fail proyecto-001/idea --reason "No compila" --as erwin`,
+			flag: "reason", about: "why, as `TEXT` for the next attempt", required: true,
+		}, (*mission.Machine).FailTask),
 		a.taskVerb(verb{
 			use: "unblock TASK", short: "End a subtask's block", example: `mision task unblock proyecto-001/idea --note "Ya hay acceso"`,
 			flag: "note", about: "`TEXT` for whoever takes it next",
@@ -60,6 +61,26 @@ func (a *App) taskVerb(v verb, act taskAction) *cobra.Command {
 	return cmd
 }
 
+func (a *App) taskBlock() *cobra.Command {
+	var architecture, failure bool
+	cmd := a.taskVerb(verb{
+		use: "block TASK", short: "Stop a subtask, and report it to the coordinator", example: `mision task block proyecto-001/idea --reason "Falta acceso"`,
+		flag: "reason", about: "why, as `TEXT`", required: true,
+	}, func(mc *mission.Machine, sub mission.SubtaskID, reason string) error {
+		var kind mission.BlockKind
+		if architecture {
+			kind = mission.Architectural
+		} else if failure {
+			kind = mission.OwnFailure
+		}
+		return mc.BlockTaskAs(sub, reason, kind)
+	})
+	cmd.Flags().BoolVar(&architecture, "architecture", false, "it needs a decision of the architect's, who is then consulted")
+	cmd.Flags().BoolVar(&failure, "failure", false, "the agent cannot do it, and another may")
+	cmd.MarkFlagsMutuallyExclusive("architecture", "failure")
+	return cmd
+}
+
 func (a *App) taskNext() *cobra.Command {
 	return &cobra.Command{
 		Use:     "next",
@@ -74,7 +95,7 @@ func (a *App) taskNext() *cobra.Command {
 			}
 			if err = a.emitOutcome(out, err); err == nil && !a.json {
 				a.out.spans(bold.of(out.Task.Name))
-				for _, text := range append([]string{out.Task.Description, out.Task.Note}, out.Task.Criteria...) {
+				for _, text := range append([]string{out.Task.Description, out.Task.LastFailure, out.Task.Note}, out.Task.Criteria...) {
 					if text != "" {
 						a.out.line("  " + text)
 					}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"time"
 
 	"control-mision/internal/document"
 	"control-mision/internal/gitrepo"
@@ -27,6 +28,12 @@ type plan struct {
 	restores bool
 	// notice tells the person that their save was merged.
 	notice string
+	// derived is set while the steps follow from a commit, and at is the time of their cause, once it is known.
+	derived bool
+	at      time.Time
+	// typist is who made the edit or the commit that the steps follow from.
+	typist string
+	blocks []reported
 }
 
 func newPlan(file string, seen []byte) *plan {
@@ -37,6 +44,12 @@ func (p *plan) add(record history.Record, by actor, changes ...gitrepo.Change) {
 	record.Actor = by.name
 	p.records = append(p.records, record)
 	p.commits = append(p.commits, gitrepo.Commit{Author: by.author, Message: record.Message(), Changes: changes})
+}
+
+// attach adds a file to the last commit.
+func (p *plan) attach(change gitrepo.Change) {
+	last := &p.commits[len(p.commits)-1]
+	last.Changes = append(last.Changes, change)
 }
 
 // A Made is a commit that was made.
@@ -75,12 +88,14 @@ func (c *Control) land(ctx context.Context, head gitrepo.Head, plans ...*plan) (
 	return made, nil
 }
 
-// addSteps writes each step into the file, as a commit.
+// addSteps writes each step into the file, as a commit, with the messages that it causes.
 func (c *Control) addSteps(s *Survey, p *plan, steps []mission.Step) (err error) {
 	for _, step := range steps {
+		var before *mission.Mission
 		if p.file == nil {
 			p.file, err = mission.NewFile(step.After, s.Config)
 		} else {
+			before = p.file.Mission
 			p.file, err = p.file.With(step.After)
 		}
 		if err != nil {
@@ -88,7 +103,13 @@ func (c *Control) addSteps(s *Survey, p *plan, steps []mission.Step) (err error)
 		}
 		record := history.Record{Mission: step.After.ID, Transition: step.Transition, Summary: step.Summary, Body: step.Reason}
 		p.add(record, c.actor(&s.Rules, step.Actor), gitrepo.Change{Path: p.path, Data: p.file.Data})
+		if err := c.enclose(s, p, before, p.file.Mission, step); err != nil {
+			return err
+		}
 	}
+	c.escalate(s, p)
+	// Any further steps are a command's, given here and now.
+	p.derived, p.at, p.typist = false, time.Time{}, ""
 	return nil
 }
 
@@ -100,6 +121,7 @@ func (c *Control) open(s *Survey, it *Item) (*plan, error) {
 	}
 	p := newPlan(it.Path, saved.Data)
 	if p.file = saved; !it.Dirty() {
+		p.derived = true
 		return p, nil
 	}
 	record := describeEdit(it.previous(), it.Current)
@@ -127,8 +149,10 @@ func (c *Control) open(s *Survey, it *Item) (*plan, error) {
 		}
 		record.More = append(record.More, history.Trailer{Key: history.RenamedFrom, Value: it.origin.Path})
 	}
-	p.add(record, c.actor(&s.Rules, ""), changes...)
-	return p, nil
+	by := c.actor(&s.Rules, "")
+	p.add(record, by, changes...)
+	p.typist = by.name
+	return p, c.enclose(s, p, it.previous(), p.file.Mission, mission.Step{})
 }
 
 // describeEdit is the message of a hand edit. The trailers are of its first transition, and the body lists them all.

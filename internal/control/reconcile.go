@@ -39,17 +39,25 @@ func (c *Control) Reconcile(ctx context.Context, patience *Patience) (*Report, e
 		if err != nil {
 			return err
 		}
-		report.Config, report.Diagnostics, report.Failures = s.Config, s.Diagnose(), nil
+		report.Config, report.Diagnostics, report.Failures = s.Config, s.diagnoseRules(), nil
 		if report.Held = c.held(s); report.Held != nil || s.Unusable != nil {
+			report.Diagnostics = s.Diagnose()
 			return nil //nolint:nilerr // being held is reported, and is no failure
 		}
 		p := &pass{Control: c, s: s, patience: patience, now: c.Now(), report: report}
-		for _, step := range []func(context.Context) error{p.arrivals, p.catalog, p.missions, p.deletions, p.commit} {
+		for _, step := range []func(context.Context) error{
+			p.arrivals, p.catalog, p.missions, p.deletions, p.commit,
+			p.recurrences, p.commit,
+			p.letters, p.commit,
+			p.questions, p.contests, p.timers, p.commit,
+		} {
 			if err := step(ctx); err != nil {
 				return err
 			}
 		}
-		report.Again = patience.next(p.now, s.Config.Timeouts.Settle)
+		p.markReconciled()
+		p.wake(patience.next(p.now, s.Config.Timeouts.Settle))
+		report.Again = p.again
 		return nil
 	})
 	return report, err
@@ -67,6 +75,7 @@ type pass struct {
 	arrived map[string]*mission.Mission
 	// moved is set when a file changed under the pass, which must then look again.
 	moved bool
+	again time.Time
 }
 
 func (p *pass) waiting(file string) (typing, reshaping bool) {
@@ -202,7 +211,9 @@ func (p *pass) fail(file string, err error) {
 // maxBatch bounds how long git's index stays locked, and how much one save can make us redo.
 const maxBatch = 250
 
-func (p *pass) commit(ctx context.Context) error {
+// commit lands what has been planned and, if that made commits, looks again for the steps that follow.
+func (p *pass) commit(ctx context.Context) (err error) {
+	before := p.s.Head
 	for plans := range slices.Chunk(p.plans, maxBatch) {
 		if err := p.landApart(ctx, plans); err != nil {
 			return err
@@ -211,8 +222,13 @@ func (p *pass) commit(ctx context.Context) error {
 	if p.moved {
 		return gitrepo.ErrMoved
 	}
-	p.markReconciled()
-	return nil
+	if p.plans = nil; p.s.Head != before {
+		landed := p.s.Head
+		if p.s, err = p.usable(p.survey(ctx, workspace.RuleKinds)); err == nil && p.s.Head != landed {
+			return gitrepo.ErrMoved
+		}
+	}
+	return err
 }
 
 // landApart halves a batch that fails, so that a read-only folder, a hook's refusal or a busy editor stops only its own file.

@@ -3,7 +3,6 @@ package control
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -67,14 +66,19 @@ func (c *Control) Status(ctx context.Context) (*Status, error) {
 		st.Alerts = append(st.Alerts, Alert{Kind: "held", Message: "edits are not being committed: " + reason.Message, Hint: reason.Hint})
 	}
 	st.Alerts = append(st.Alerts, c.machineAlerts(s)...)
-	for _, problem := range s.Errors() {
-		id, _ := workspace.MissionID(problem.Path)
+	for _, problem := range append(s.Errors(), s.mailProblems().Errors()...) {
+		id, ok := workspace.MissionID(problem.Path)
+		if !ok {
+			id, _ = workspace.MessageOwner(problem.Path)
+		}
 		st.Alerts = append(st.Alerts, Alert{Kind: "invalid", Mission: id, Message: problem.String(), Hint: problem.Hint})
 	}
 	for _, m := range st.Missions {
 		st.Alerts = append(st.Alerts, s.alerts(s.byID[m.ID].Current, c.Now())...)
 	}
-	return st, nil
+	questions, err := s.questionAlerts()
+	st.Alerts = append(st.Alerts, questions...)
+	return st, err
 }
 
 func (s *Survey) workloads(missions []Mission) []Workload {
@@ -108,26 +112,4 @@ func (s *Survey) workloads(missions []Mission) []Workload {
 		list = append(list, *loads[name])
 	}
 	return list
-}
-
-func (s *Survey) alerts(m *mission.Mission, now time.Time) (alerts []Alert) {
-	add := func(kind string, sub mission.SubtaskID, o mission.Obstacle) {
-		ref := mission.Ref{Mission: m.ID, Subtask: sub}
-		alerts = append(alerts, Alert{kind, m.ID, sub, m.Responsible(), fmt.Sprintf("%s: %s", ref, o.Reason), o.Hint})
-	}
-	if !m.Deadline.IsZero() && now.After(m.Deadline) && !m.Draft {
-		add("overdue", "", mission.Obstacle{
-			Reason: "it was due on " + m.Deadline.In(s.Config.Calendar.Zone).Format(time.DateOnly),
-			Hint:   fmt.Sprintf("move the date: mision set %s deadline DATE", m.ID),
-		})
-	}
-	for _, why := range s.obstacles(m, nil) {
-		switch why.Code {
-		case "blocked", "paused":
-			add("blocked", why.Subtask, why.Obstacle)
-		case "unknown-dependency", "cancelled-dependency", "cycle", "unconfirmed", "no-subtasks":
-			add(why.Code, why.Subtask, why.Obstacle)
-		}
-	}
-	return alerts
 }

@@ -27,6 +27,9 @@ type Survey struct {
 	// gone are the missions that are only in the last commit.
 	gone []*workspace.Entry
 	byID map[mission.ID]*Item
+	scan *workspace.Scan
+	// mail is read when it is first needed.
+	mail []*mailbox
 }
 
 // An Item is a mission file on disk.
@@ -88,7 +91,7 @@ func (c *Control) survey(ctx context.Context, kinds []*workspace.Kind) (*Survey,
 	if err != nil {
 		return nil, err
 	}
-	s.strays = scan.Strays
+	s.scan, s.strays, s.Board.Now = scan, scan.Strays, c.Now()
 	s.sortOut(scan.Entries)
 	for _, it := range s.Items {
 		if err := s.compare(ctx, it); err != nil {
@@ -244,6 +247,13 @@ func (s *Survey) missionErrors() document.Diagnostics {
 
 // Diagnose lists every error and warning in the workspace.
 func (s *Survey) Diagnose() document.Diagnostics {
+	problems := append(s.diagnoseRules(), s.mailProblems()...)
+	problems.Sort()
+	return problems
+}
+
+// diagnoseRules is Diagnose without the messages.
+func (s *Survey) diagnoseRules() document.Diagnostics {
 	problems := append(s.Catalog.Problems(), s.strays...)
 	for _, it := range s.Items {
 		if problems = append(problems, it.Findings...); !it.Dirty() && !it.Invalid() {

@@ -3,12 +3,14 @@ package control
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"control-mision/internal/document"
+	"control-mision/internal/gitrepo"
 	"control-mision/internal/history"
 	"control-mision/internal/mission"
 	"control-mision/internal/workspace"
@@ -221,9 +223,9 @@ func (s *Survey) Show(id string) (Detail, error) {
 	return Detail{s.viewItem(it), it.Current.Body}, nil
 }
 
-// ShowAt returns a mission as it was at a revision, even if it has since moved or gone.
+// ShowAt returns a mission as it was at a revision or a date, even if it has since moved or gone.
 func (s *Survey) ShowAt(ctx context.Context, id, revision string) (Detail, error) {
-	commit, err := s.ws.Resolve(revision)
+	commit, err := s.commitAt(ctx, id, revision)
 	if err != nil {
 		return Detail{}, err
 	}
@@ -248,6 +250,30 @@ func (s *Survey) ShowAt(ctx context.Context, id, revision string) (Detail, error
 	}
 	found, _ := workspace.MissionID(file)
 	return Detail{}, mission.Refuse(fmt.Sprintf(`"mision log %s" lists its commits`, found), "%s did not exist at %s", found, commit.Short())
+}
+
+// commitAt reads a revision or, failing that, a date: then it finds the mission's last commit by the end of it.
+func (s *Survey) commitAt(ctx context.Context, id, revision string) (gitrepo.ID, error) {
+	commit, unknown := s.ws.Resolve(revision)
+	if !errors.Is(unknown, gitrepo.ErrUnknownRevision) {
+		return commit, unknown
+	}
+	date, err := s.moment(revision, true)
+	if err != nil && strings.Trim(revision, "0123456789/-. :") == "" && strings.ContainsAny(revision, "/-.") {
+		return "", err
+	} else if err != nil {
+		return "", unknown
+	}
+	file, err := s.pathOf(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	for e, err := range s.history.Of(ctx, s.Head.Commit, file) {
+		if err != nil || !e.Time.After(date) {
+			return e.Commit, err
+		}
+	}
+	return "", mission.Refuse(fmt.Sprintf(`"mision log %s" lists its commits`, id), "%s did not exist at %s", id, s.when(date))
 }
 
 // pathOf also finds a mission that was deleted, by its whole id.

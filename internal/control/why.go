@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"control-mision/internal/mission"
+	"control-mision/internal/workspace"
 )
 
 // Why explains where a mission or a subtask stands.
@@ -61,8 +62,42 @@ func (c *Control) Why(ctx context.Context, target string) (*Why, error) {
 			why.Reasons = append(why.Reasons, reason("", "no-daemon", "its last change is not acted on, as no daemon is running", `run "mision reconcile" once, or "mision serve"`))
 		}
 	}
-	why.Reasons = append(why.Reasons, s.obstacles(m, sub)...)
-	return why, nil
+	for _, r := range s.obstacles(m, sub) {
+		if why.Reasons = append(why.Reasons, r); r.Code == "ready" {
+			why.Reasons = append(why.Reasons, s.queueReasons(m, m.Subtask(r.Subtask))...)
+		}
+	}
+	boxes, err := s.readBoxes(workspace.BoxOf(it.Path))
+	for _, box := range boxes {
+		for _, wait := range box.Waits() {
+			if q := wait.Question; sub == nil || q.Subtask == sub.ID {
+				why.Reasons = append(why.Reasons, reason(q.Subtask, "question", fmt.Sprintf("%s waits for %s to answer: %s", q.From, q.To, q.Gist()), replyHint(q)))
+			}
+		}
+	}
+	return why, err
+}
+
+// queueReasons say what a ready subtask's assignee is doing, or will do, first.
+func (s *Survey) queueReasons(m *mission.Mission, sub *mission.Subtask) (reasons []Reason) {
+	who, _ := s.Member(sub.Assignee)
+	if who == "" {
+		return nil
+	}
+	assigned := s.assignedTo(who)
+	for _, it := range s.Items {
+		for i := 0; it.Current != nil && reasons == nil && i < len(it.Current.Subtasks); i++ {
+			if other := &it.Current.Subtasks[i]; other.State == mission.InProgress && assigned(mission.Subtask{Assignee: cmp.Or(other.StartedBy, other.Assignee)}) {
+				reasons = append(reasons, reason(sub.ID, "busy", fmt.Sprintf("%s is busy with %s/%s", who, it.ID(), other.ID),
+					fmt.Sprintf("wait, or give it to another: mision task assign %s/%s NAME", m.ID, sub.ID)))
+			}
+		}
+	}
+	if ready := s.Ready(who); len(ready) > 0 && ready[0].Mission != m.ID {
+		reasons = append(reasons, reason(sub.ID, "queued", fmt.Sprintf("%s has %s first, by priority, deadline and age", who, ready[0].Ref()),
+			fmt.Sprintf("wait, or move it up: mision set %s prioridad critica", m.ID)))
+	}
+	return reasons
 }
 
 // obstacles lists the reasons of one subtask or, with none, of a mission and of those of its subtasks that come next.
@@ -94,9 +129,25 @@ func (s *Survey) subtaskReasons(m *mission.Mission, sub *mission.Subtask) (reaso
 	assignee, _ := s.Member(cmp.Or(sub.StartedBy, sub.Assignee, "someone"))
 	switch sub.State {
 	case mission.Blocked:
-		return []Reason{reason(sub.ID, "blocked", "it is blocked: "+cmp.Or(sub.Block, "no reason was given"), fmt.Sprintf("when it is resolved: mision task unblock %s", ref))}
+		block, hint := cmp.Or(sub.Block, "no reason was given"), fmt.Sprintf(`when it is resolved: mision task unblock %s --note "…"`, ref)
+		reasons = []Reason{reason(sub.ID, "blocked", "it is blocked: "+block, hint)}
+		if remedy := s.remedy(m, sub); remedy.Agent == "" && m.Active() {
+			owner, _ := s.Member(cmp.Or(m.Responsible(), "a person"))
+			reasons = append(reasons, reason(sub.ID, AlertEscalated, fmt.Sprintf("it waits for %s, as %s: %s", owner, remedy.Why, block), hint))
+		}
 	case mission.InProgress:
-		return []Reason{reason(sub.ID, "working", assignee+" is working on it", fmt.Sprintf(`when it is done: mision task done %s --result "…"`, ref))}
+		text, expiry := assignee+" is working on it", s.Expiry(sub)
+		if !expiry.IsZero() {
+			text += ", until " + s.when(expiry) + " at most"
+		}
+		reasons = []Reason{reason(sub.ID, "working", text, fmt.Sprintf(`when it is done: mision task done %s --result "…"`, ref))}
+		if limit := s.Outlived(sub); !limit.IsZero() && !limit.After(s.Board.Now) {
+			hint := fmt.Sprintf("ask for news, or return it to the queue: mision task reopen %s", ref)
+			if !expiry.IsZero() {
+				hint = `the next pass takes it back: run "mision reconcile" once, or "mision serve"`
+			}
+			reasons = append(reasons, reason(sub.ID, "stalled", fmt.Sprintf("%s has had it since %s, and the limit is %s", assignee, s.when(sub.StartedAt), mission.Span(s.Config.Timeouts.Attempt)), hint))
+		}
 	case mission.Pending:
 		for _, o := range s.Board.Obstacles(m, sub) {
 			reasons = append(reasons, Reason{sub.ID, o})

@@ -25,6 +25,11 @@ type Entry struct {
 	Actor   string            `json:"actor"`
 	Subject string            `json:"subject"`
 
+	// Body is the commit's reason, and After the mission's version, where the commit changed its file.
+	Body  string           `json:"-"`
+	After *mission.Mission `json:"-"`
+	// Was is the id that the mission had before this commit, if it had another.
+	Was mission.ID `json:"-"`
 	// Author is set when the commit has no Actor trailer, and Actor is only its author's name.
 	Author *gitrepo.Identity `json:"-"`
 }
@@ -43,7 +48,7 @@ type move struct {
 // versions, so hand commits and squashes have theirs; trailers only annotate them.
 func (h *History) All(ctx context.Context, from gitrepo.ID) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		for rev, err := range h.repo.Log(ctx, from, workspace.MissionsDir) {
+		for rev, err := range h.repo.Log(ctx, from, workspace.MissionsDir, workspace.CommonBox) {
 			var moves []move
 			if err == nil {
 				moves, err = h.moves(ctx, rev, rev.Files)
@@ -76,7 +81,8 @@ func (h *History) Paths(ctx context.Context, from gitrepo.ID, path string) (path
 
 // follow does not use "git log --follow", which takes a new mission for a copy of any that looks like it.
 func (h *History) follow(ctx context.Context, from gitrepo.ID, path string, visit func(gitrepo.Revision, []move, error) bool) {
-	for rev, err := range h.repo.Log(ctx, from, path) {
+	box := workspace.BoxOf(path)
+	for rev, err := range h.repo.Log(ctx, from, path, box) {
 		var moves []move
 		if err == nil {
 			moves, err = h.movesAt(ctx, rev, path)
@@ -93,11 +99,20 @@ func (h *History) follow(ctx context.Context, from gitrepo.ID, path string, visi
 
 // movesAt looks at the whole commit when it adds or removes the file, as that may be half of a rename.
 func (h *History) movesAt(ctx context.Context, rev gitrepo.Revision, path string) ([]move, error) {
-	files := rev.Files
+	files := slices.DeleteFunc(slices.Clone(rev.Files), func(f gitrepo.FileChange) bool { return f.Path != path })
 	if len(files) == 1 && len(rev.Parents) == 1 && (files[0].Before[0] == "" || files[0].After == "") {
 		changes, err := h.repo.Diff(rev.Parents[0], rev.ID, workspace.MissionsDir)
 		if err != nil {
 			return nil, err
+		}
+		// An archive moves thousands, and keeps their ids.
+		id, _ := workspace.MissionID(path)
+		other := func(c gitrepo.Difference) bool {
+			found, _ := workspace.MissionID(c.Path)
+			return found != id || c.Path == path
+		}
+		if same := slices.DeleteFunc(slices.Clone(changes), other); len(same) > 0 {
+			changes = same
 		}
 		for _, change := range changes {
 			if added := files[0].Before[0] == ""; added && change.After.ID == "" || !added && change.Before.ID == "" {
@@ -148,7 +163,11 @@ func pairRenames(moves []move, renamedFrom string) []move {
 		if m.existed || m.after == nil {
 			continue
 		}
-		if n := slices.IndexFunc(gone, func(j int) bool { return moves[j].path == renamedFrom || mission.Same(moves[j].before[0], m.after) }); n >= 0 {
+		n := slices.IndexFunc(gone, func(j int) bool { return moves[j].path == renamedFrom || moves[j].before[0].ID == m.after.ID })
+		if n < 0 {
+			n = slices.IndexFunc(gone, func(j int) bool { return mission.Same(moves[j].before[0], m.after) })
+		}
+		if n >= 0 {
 			old := &moves[gone[n]]
 			m.oldPath, m.before, m.existed, old.path = old.path, old.before, true, ""
 			gone = slices.Delete(gone, n, n+1)
@@ -179,10 +198,14 @@ func emit(rev gitrepo.Revision, moves []move, err error, yield func(Entry, error
 	}
 	trailers := ParseTrailers(rev.Message)
 	subject, _, _ := strings.Cut(rev.Message, "\n")
+	base := Entry{Commit: rev.ID, Time: rev.Time, Actor: rev.Author.Name, Subject: subject, Body: body(rev.Message), Author: &rev.Author}
+	if len(moves) == 0 && len(rev.Parents) < 2 {
+		return emitMessages(rev, base, trailers, yield)
+	}
 	for _, m := range moves {
 		id, _ := workspace.MissionID(m.path)
 		told := mission.Transition{Event: mission.Edit}
-		ours := trailers[Mission] == string(id) && trailers[Event] != ""
+		ours := trailers[Mission] == string(id) && trailers[Event] != "" || trailers[Event] == string(mission.Archive) && m.oldPath != ""
 		if ours {
 			told = mission.Transition{Subtask: mission.SubtaskID(trailers[Subtask]), Event: mission.Event(trailers[Event])}
 		}
@@ -191,7 +214,11 @@ func emit(rev gitrepo.Revision, moves []move, err error, yield func(Entry, error
 			found = append([]mission.Transition{told}, found...)
 		}
 		for _, t := range slices.Backward(found) {
-			e := Entry{rev.ID, rev.Time, id, t.Subtask, t.Event, t.From, t.To, rev.Author.Name, subject, &rev.Author}
+			e := base
+			e.Mission, e.Subtask, e.Event, e.From, e.To, e.After = id, t.Subtask, t.Event, t.From, t.To, m.after
+			if was, _ := workspace.MissionID(m.oldPath); was != id {
+				e.Was = was
+			}
 			// A squash carries the trailers of its last commit only, and they may be of another step.
 			annotated := ours && (trailers[Via] == ViaEditor || t.To == mission.State(trailers[To]) && t.Subtask == told.Subtask || trailers[To] == "")
 			if annotated && trailers[Actor] != "" {
@@ -206,6 +233,37 @@ func emit(rev gitrepo.Revision, moves []move, err error, yield func(Entry, error
 		}
 	}
 	return true
+}
+
+// emitMessages gives an entry for each folder of messages that a commit changed. The mission's own file did not change.
+func emitMessages(rev gitrepo.Revision, e Entry, trailers Trailers, yield func(Entry, error) bool) bool {
+	told := map[mission.ID]bool{}
+	for _, file := range rev.Files {
+		id, ok := workspace.MessageOwner(file.Path)
+		if !ok || told[id] {
+			continue
+		}
+		e := e
+		if e.Mission, e.Event, told[id] = id, mission.Message, true; trailers[Mission] == string(id) && trailers[Event] != "" {
+			e.Subtask, e.Event = mission.SubtaskID(trailers[Subtask]), mission.Event(trailers[Event])
+			if trailers[Actor] != "" {
+				e.Actor, e.Author = trailers[Actor], nil
+			}
+		}
+		if !yield(e, nil) {
+			return false
+		}
+	}
+	return true
+}
+
+// body is a message without its subject and our trailers.
+func body(message string) string {
+	_, text, _ := strings.Cut(strings.TrimSpace(message), "\n")
+	if ParseTrailers(message)[Event] != "" {
+		text = text[:max(strings.LastIndex(text, "\n\n"), 0)]
+	}
+	return strings.TrimSpace(text)
 }
 
 // Locate finds where the file of a mission that no longer exists last was. The path is empty if it never did.

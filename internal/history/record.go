@@ -26,6 +26,13 @@ const (
 	StaleSave Key = "Stale-Save"
 	// RenamedFrom is the path that a mission's file had.
 	RenamedFrom Key = "Renamed-From"
+	// The rest are those of a run.
+	Run            Key = "Run"
+	Partner        Key = "Partner"
+	ReservedTokens Key = "Reserved-Tokens"
+	TokensIn       Key = "Tokens-In"
+	TokensOut      Key = "Tokens-Out"
+	CostUSD        Key = "Cost-USD"
 )
 
 // ViaEditor marks a hand edit.

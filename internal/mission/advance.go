@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"control-mision/internal/config"
 	"control-mision/internal/document"
 )
 
@@ -21,7 +20,7 @@ func Advance(prev, cur *Mission, env Env) []Step {
 // Ambiguous reports whether what follows from a version depends on the one before it.
 func (m *Mission) Ambiguous() bool {
 	blocked := m.Block != "" || m.Count(Blocked) > 0
-	return !m.Draft && (m.State == Blocked && !blocked || m.State == InProgress && blocked || m.Active() && len(m.Subtasks) == 0)
+	return !m.Draft && m.Repeat == "" && (m.State == Blocked && !blocked || m.State == InProgress && blocked || m.Active() && len(m.Subtasks) == 0)
 }
 
 // Follow applies the rules, in the coordinator's name.
@@ -31,6 +30,10 @@ func (mc *Machine) Follow(prev *Mission) {
 	}
 	if prev != nil && mc.m.CreatedAt.IsZero() && !prev.CreatedAt.IsZero() {
 		mc.m.CreatedAt, mc.m.CreatedBy = prev.CreatedAt, cmp.Or(mc.m.CreatedBy, prev.CreatedBy)
+	}
+	if mc.m.Repeat != "" {
+		mc.followTemplate(prev)
+		return
 	}
 	// Each of these asks what was typed, so all are asked before any acts.
 	var (
@@ -46,7 +49,7 @@ func (mc *Machine) Follow(prev *Mission) {
 	}
 	mc.reviving = false
 	if paused && m.Block == "" && m.Count(Blocked) == 0 {
-		m.Block = mc.say("Bloqueada a mano.", "Blocked by hand.")
+		m.Block = mc.Say("Bloqueada a mano.", "Blocked by hand.")
 	}
 	if released {
 		mc.release(prev)
@@ -58,15 +61,10 @@ func (mc *Machine) Follow(prev *Mission) {
 	if !mc.Typing {
 		mc.assign()
 	}
+	mc.expire()
+	mc.resolveBlocks()
 	mc.derive()
 	mc.tidy()
-}
-
-func (mc *Machine) say(spanish, english string) string {
-	if mc.Config.Language == config.English {
-		return english
-	}
-	return spanish
 }
 
 // reviveSubtasks reopens those that were cancelled with the mission or, if that leaves nothing, all.

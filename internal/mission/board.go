@@ -5,13 +5,18 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"control-mision/internal/agent"
+	"control-mision/internal/document"
 )
 
 // A Board is all the missions of a workspace, for the rules that look beyond one.
 // It is not safe for concurrent use.
 type Board struct {
+	// Now is the time at which readiness is judged.
+	Now time.Time
+
 	missions map[ID]*Mission
 	// The rest is worked out when first needed.
 	subtasks map[*Mission]map[SubtaskID]*Subtask
@@ -88,6 +93,8 @@ func (b *Board) Obstacles(m *Mission, s *Subtask) []Obstacle {
 	switch {
 	case m.Draft:
 		found = append(found, Obstacle{"draft", "the mission is a draft", fmt.Sprintf("finish it: mision set %s borrador false", m.ID)})
+	case m.Repeat != "" && m.State.Open():
+		found = append(found, Obstacle{"recurring", "the mission is a template, and only the missions that it yields are worked on", fmt.Sprintf("list them: mision search %s", m.ID)})
 	case m.State == Pending:
 		found = append(found, Obstacle{"not-approved", "the mission is not approved", fmt.Sprintf("approve it: mision approve %s", m.ID)})
 	case m.State == Cancelled:
@@ -99,8 +106,14 @@ func (b *Board) Obstacles(m *Mission, s *Subtask) []Obstacle {
 	if s != nil && s.Destructive && s.ConfirmedBy == "" {
 		found = append(found, Obstacle{"unconfirmed", "it is destructive, and nobody has confirmed it", fmt.Sprintf("confirm it: mision task confirm %s", Ref{m.ID, s.ID})})
 	}
+	if s != nil && s.RetryAt.After(b.Now) {
+		found = append(found, Obstacle{codeBackoff, fmt.Sprintf("attempt %d failed, and the next waits until %s: %s", s.Attempt, s.RetryAt.Format(time.RFC3339), document.Shorten(s.LastFailure, 200)),
+			fmt.Sprintf("wait, or take it as a person: mision task start %s", Ref{m.ID, s.ID})})
+	}
 	return found
 }
+
+const codeBackoff = "backoff"
 
 // needs lists what a subtask depends on, itself or through its mission. With none, what the mission does.
 func needs(m *Mission, s *Subtask) (refs []Ref) {
@@ -137,7 +150,7 @@ func (b *Board) waits(m *Mission, s *Subtask) (found []Obstacle) {
 
 // Ready reports whether a subtask can start.
 func (b *Board) Ready(m *Mission, s *Subtask) bool {
-	return s.State == Pending && m.Active() && !m.Draft && m.Block == "" && (!s.Destructive || s.ConfirmedBy != "") &&
+	return s.State == Pending && m.Active() && !m.Draft && m.Block == "" && (!s.Destructive || s.ConfirmedBy != "") && !s.RetryAt.After(b.Now) &&
 		!slices.ContainsFunc(needs(m, s), func(ref Ref) bool { return !b.met(m, ref) })
 }
 

@@ -96,7 +96,9 @@ func (c *checker) state() {
 	switch {
 	case cur.Draft && (cur.Active() || begun):
 		c.add(false, "", "borrador", "draft", "the mission is a draft, so nothing follows from its state", `remove "borrador" to let it go on`)
-	case prev != nil && prev.State == cur.State:
+	case cur.Repeat != "" && begun:
+		c.add(true, "", "repetir", CodeIllegal, "a mission whose work has begun cannot be a template", `put "repetir" in a new mission, whose subtasks are all pendiente`)
+	case prev != nil && prev.State == cur.State, cur.Repeat != "":
 	case cur.State == Completed && cur.openSubtasks() > 0:
 		open := cur.Subtasks[slices.IndexFunc(cur.Subtasks, func(s Subtask) bool { return s.State.Open() })]
 		illegal(fmt.Sprintf("the mission cannot be completada with %s, such as %q", Plural(cur.openSubtasks(), "open subtask"), open.ID),

@@ -77,7 +77,7 @@ func (mc *Machine) Unblock() error {
 	if mc.m.State != Blocked {
 		return mc.wrongState("", mc.m.State, "only a blocked mission can be unblocked")
 	}
-	mc.m.Block = ""
+	mc.m.Block, mc.counting = "", mc.IsAgent(mc.Actor)
 	mc.move(InProgress, mc.Actor, "")
 	return nil
 }
@@ -128,7 +128,7 @@ func (mc *Machine) Set(sub SubtaskID, name, value string) error {
 	}
 	step := Step{Transition: Transition{Subtask: sub, Event: Edit}, Actor: mc.Actor, Summary: "set " + name, Reason: Clean(value)}
 	if changes := Transitions(mc.last, mc.m); len(changes) > 0 {
-		step.Transition, step.Reason = changes[0], ""
+		step.Transition, step.Reason, mc.counting = changes[0], "", mc.IsAgent(mc.Actor)
 	} else if name == "asignada_a" {
 		step.Event = Assign
 	}

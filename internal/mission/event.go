@@ -18,6 +18,11 @@ const (
 	Reopen    Event = "reopen"
 	Confirm   Event = "confirm"
 	Delete    Event = "delete"
+	Retry     Event = "retry"
+	Escalate  Event = "escalate"
+	Decide    Event = "decide"
+	Message   Event = "message"
+	Archive   Event = "archive"
 )
 
 // A Transition is one change to a mission or, with Subtask, to a subtask. From and To are empty if no state changed.

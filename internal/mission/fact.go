@@ -30,7 +30,7 @@ func (s *Subtask) blockedBy(link string) bool {
 // WorkRejected blocks a subtask whose pull request needs changes.
 func (mc *Machine) WorkRejected(sub SubtaskID, link, findings string) {
 	if s := mc.followable(sub); s != nil && s.State != Blocked {
-		s.Block = strings.TrimSuffix(link+" "+mc.say("necesita cambios", "needs changes")+": "+Clean(findings), ": ")
+		s.Block = strings.TrimSuffix(link+" "+mc.Say("necesita cambios", "needs changes")+": "+Clean(findings), ": ")
 		mc.moveSubtask(s, Blocked, mc.Actor, s.Block)
 	}
 }

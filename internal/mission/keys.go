@@ -23,6 +23,11 @@ var (
 		spelled("alta high alto"),
 		spelled("critica critical critico urgente urgent"),
 	)
+	blockKinds = newChoices(
+		spelled("externo external externa otro other"),
+		spelled("arquitectura architecture architectural arquitectonico"),
+		spelled("fallo failure propio"),
+	)
 	works = newChoices(agent.Works...)
 )
 
@@ -50,8 +55,11 @@ var missionKeys = newTable(func(m *Mission) *implicit { return &m.implicit }, sl
 	names("etiquetas tags labels", "Free labels.", func(m *Mission) *[]string { return &m.Tags }),
 	lines("riesgos risks", "What could go wrong.", func(m *Mission) *[]string { return &m.Risks }),
 	flag("borrador draft", "A draft is never approved or filled in.", func(m *Mission) *bool { return &m.Draft }),
+	schedule("repetir repeat cron", "A cron expression. The file is then a template, which yields one mission a period.", func(m *Mission) *string { return &m.Repeat }),
+	word("plantilla template", "The recurring mission that yielded it.", func(m *Mission) *ID { return &m.Origin }).recorded(),
 	word("creada_por created_by creado_por", "Who created it.", func(m *Mission) *string { return &m.CreatedBy }).recorded(),
 	stamp("creada_en created_at creado_en", "When it was created.", func(m *Mission) *time.Time { return &m.CreatedAt }),
+	stamp("repetida_en repeated_at", "The periods up to this time have had their missions.", func(m *Mission) *time.Time { return &m.RepeatedAt }),
 }, statusKeys(func(m *Mission) *Status { return &m.Status })), subtasksTerm)
 
 var subtasksTerm = document.Term{Name: "subtareas", Aliases: []string{"subtasks", "tareas", "tasks"}, Prose: true}
@@ -59,8 +67,13 @@ var subtasksTerm = document.Term{Name: "subtareas", Aliases: []string{"subtasks"
 var subtaskKeys = newTable(func(s *Subtask) *implicit { return &s.implicit }, slices.Concat([]key[Subtask]{
 	word("id id", "Unique in the mission. By default, made from the name.", func(s *Subtask) *SubtaskID { return &s.ID }).defaulted(implicitID).recorded(),
 }, statusKeys(func(s *Subtask) *Status { return &s.Status }), []key[Subtask]{
+	choice("tipo_bloqueo block_type", "What kind of block it is, which decides what the coordinator does.", blockKinds, func(s *Subtask) *BlockKind { return &s.BlockKind }),
 	word("iniciada_por started_by", "Who started it, if by a command.", func(s *Subtask) *string { return &s.StartedBy }).recorded(),
 	count("intento attempt", "How many times a command has started it.", func(s *Subtask) *int { return &s.Attempt }).recorded(),
+	count("fallos failures", "How many attempts have failed since a person last unblocked or reopened it.", func(s *Subtask) *int { return &s.Failures }).recorded(),
+	prose("ultimo_fallo last_failure", "Why the last attempt failed.", func(s *Subtask) *string { return &s.LastFailure }).recorded(),
+	stamp("reintentar_en retry_at", "It is not ready before this time.", func(s *Subtask) *time.Time { return &s.RetryAt }),
+	names("relevados relieved", "The agents from whom it was taken after they failed.", func(s *Subtask) *[]string { return &s.Relieved }).recorded(),
 	prose("nota note", "What whoever takes it next should know.", func(s *Subtask) *string { return &s.Note }),
 	word("confirmada_por confirmed_by", "The person who confirmed a destructive subtask.", func(s *Subtask) *string { return &s.ConfirmedBy }).recorded(),
 	prose("resultado result", "What came of it.", func(s *Subtask) *string { return &s.Result }),

@@ -16,6 +16,8 @@ type Step struct {
 	// Reason is the commit's body.
 	Reason string
 	After  *Mission
+	// Due is set on a step that a timer caused. It is the same in every clone.
+	Due time.Time
 }
 
 // Env is all that the rules depend on beside the mission.
@@ -39,11 +41,16 @@ type Machine struct {
 	steps []Step
 	// reviving is set from a cancelled version until its subtasks are reopened.
 	reviving bool
+	// counting is set once an agent has unblocked or reopened something: only a person renews the retries.
+	counting bool
+	// due is set while the steps are those of a timer.
+	due time.Time
 }
 
 // NewMachine starts from a version, which it never changes.
 func NewMachine(m *Mission, env Env) *Machine {
 	env.Now = env.Now.UTC().Truncate(time.Second)
+	env.Board.Now = env.Now
 	return &Machine{Env: env, m: m.Clone(), last: m, reviving: m.State == Cancelled}
 }
 
@@ -62,7 +69,7 @@ func (mc *Machine) record(step Step) {
 	mc.stamp()
 	mc.fill()
 	mc.last = mc.m.Clone()
-	step.After = mc.last
+	step.After, step.Due = mc.last, mc.due
 	mc.steps = append(mc.steps, step)
 }
 
@@ -73,9 +80,14 @@ func (mc *Machine) move(to State, actor, reason string) {
 }
 
 func (mc *Machine) moveSubtask(s *Subtask, to State, actor, reason string) {
-	t := transition(s.ID, s.State, to)
+	mc.moveAs(transition(s.ID, s.State, to).Event, s, to, Step{Actor: actor, Reason: reason})
+}
+
+// moveAs is for a change of state whose event says more than its states do.
+func (mc *Machine) moveAs(event Event, s *Subtask, to State, step Step) {
+	step.Transition = Transition{s.ID, event, s.State, to}
 	s.State, s.implicit = to, 0
-	mc.record(Step{Transition: t, Actor: actor, Reason: reason})
+	mc.record(step)
 }
 
 // maxCascade is how many subtasks get a commit each when their mission moves them all.
@@ -109,6 +121,7 @@ func (mc *Machine) stamp() {
 	for i := range m.Subtasks {
 		s := &m.Subtasks[i]
 		cancelledAt := s.CancelledAt
+		mc.stampAttempts(s)
 		s.Status.stamp(mc.Now)
 		if s.State == Pending {
 			s.StartedBy = ""

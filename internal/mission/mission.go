@@ -129,6 +129,9 @@ type Mission struct {
 	Tags        []string  `json:"etiquetas,omitempty"`
 	Risks       []string  `json:"riesgos,omitempty"`
 	Draft       bool      `json:"borrador,omitempty"`
+	Repeat      string    `json:"repetir,omitempty"`
+	RepeatedAt  time.Time `json:"repetida_en,omitzero"`
+	Origin      ID        `json:"plantilla,omitempty"`
 	CreatedBy   string    `json:"creada_por,omitempty"`
 	CreatedAt   time.Time `json:"creada_en,omitzero"`
 	Status
@@ -142,8 +145,13 @@ type Mission struct {
 type Subtask struct {
 	ID SubtaskID `json:"id"`
 	Status
+	BlockKind   BlockKind  `json:"tipo_bloqueo,omitempty"`
 	StartedBy   string     `json:"iniciada_por,omitempty"`
 	Attempt     int        `json:"intento,omitempty"`
+	Failures    int        `json:"fallos,omitempty"`
+	LastFailure string     `json:"ultimo_fallo,omitempty"`
+	RetryAt     time.Time  `json:"reintentar_en,omitzero"`
+	Relieved    []string   `json:"relevados,omitempty"`
 	Note        string     `json:"nota,omitempty"`
 	ConfirmedBy string     `json:"confirmada_por,omitempty"`
 	Result      string     `json:"resultado,omitempty"`
@@ -208,8 +216,10 @@ func (m *Mission) Progress() (done, total int) {
 
 func (m *Mission) openSubtasks() int { return m.Count(Pending, InProgress, Blocked) }
 
-// Active reports whether the mission is approved and not finished.
-func (m *Mission) Active() bool { return m.State == InProgress || m.State == Blocked }
+// Active reports whether the mission is approved and not finished. A recurring one never is: its copies are.
+func (m *Mission) Active() bool {
+	return (m.State == InProgress || m.State == Blocked) && m.Repeat == ""
+}
 
 // Responsible is who gets the mission's alerts.
 func (m *Mission) Responsible() string {

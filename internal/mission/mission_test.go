@@ -286,7 +286,7 @@ func TestEveryFieldSurvivesTheFileAndTheCache(t *testing.T) {
 	}
 	m := &Mission{}
 	fill(reflect.ValueOf(m).Elem())
-	m.Priority, m.State, m.Subtasks[0].State = High, Blocked, Cancelled
+	m.Priority, m.State, m.Subtasks[0].State, m.Subtasks[0].BlockKind, m.Repeat = High, Blocked, Cancelled, OwnFailure, "0 9 * * 1"
 	f, err := NewFile(m, config.Default())
 	testbed.Must(t, err)
 	p, cached := &Packer{}, &Mission{}

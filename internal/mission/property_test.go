@@ -31,6 +31,7 @@ func newLife(t *rapid.T) *life {
 
 func (l *life) env() Env {
 	env := testEnv(l.file.Mission)
+	env.Agents = withArchitect(env.Agents)
 	l.now = l.now.Add(time.Minute)
 	env.Now, env.Actor = l.now, rapid.SampledFrom([]string{"ana", "rocket"}).Draw(l.t, "actor")
 	return env
@@ -43,8 +44,13 @@ func (l *life) write(steps []Step) {
 			l.t.Fatalf("writing %s into\n%s\ngave %v", describe([]Step{step}), l.file.Data, err)
 		}
 		changes := Transitions(l.file.Mission, next.Mission)
-		if step.From != "" && !slices.Equal(changes, []Transition{step.Transition}) {
+		if step.From != "" && !slices.Equal(changes, []Transition{transition(step.Subtask, step.From, step.To)}) {
 			l.t.Fatalf("the step %v made the transitions %v", step.Transition, changes)
+		}
+		for _, s := range l.file.Subtasks {
+			if next.Subtask(s.ID).Attempt < s.Attempt {
+				l.t.Fatalf("%s took back an attempt of %s", describe([]Step{step}), s.ID)
+			}
 		}
 		l.file = next
 	}
@@ -73,6 +79,9 @@ func (l *life) command() {
 			func() error { return mc.CompleteTask(sub, "two\nlines") },
 			func() error { return mc.CompleteTask(sub, "ok") },
 			func() error { return mc.BlockTask(sub, "stuck") },
+			func() error { return mc.BlockTaskAs(sub, "which?", Architectural) },
+			func() error { return mc.BlockTaskAs(sub, "I cannot", OwnFailure) },
+			func() error { return mc.FailTask(sub, "exit 1:\nboom") },
 			func() error { return mc.UnblockTask(sub, "") },
 			func() error { return mc.CancelTask(sub, "") },
 			func() error { return mc.ReopenTask(sub, "again") },
@@ -112,9 +121,13 @@ func (l *life) handEdit() {
 }
 
 func (l *life) act() {
-	if rapid.IntRange(0, 2).Draw(l.t, "by hand") == 0 {
+	switch rapid.IntRange(0, 6).Draw(l.t, "what") {
+	case 0, 1:
 		l.handEdit()
-	} else {
+	case 2:
+		l.now = l.now.Add(2 * time.Hour)
+		l.write(Advance(l.file.Mission, l.file.Mission, l.env()))
+	default:
 		l.command()
 	}
 }
@@ -131,6 +144,8 @@ func (l *life) checkInvariants() {
 		"its stamps agree with its state":          stampsAgree(m.Status) && (m.State == Cancelled) != m.CancelledAt.IsZero(),
 		"its subtasks' stamps agree":               !slices.ContainsFunc(m.Subtasks, func(s Subtask) bool { return !stampsAgree(s.Status) }),
 		"what is open has someone":                 !slices.ContainsFunc(m.Subtasks, func(s Subtask) bool { return s.State.Open() && s.Assignee == "" }),
+		"only what is queued waits for a retry":    !slices.ContainsFunc(m.Subtasks, func(s Subtask) bool { return s.State != Pending && !s.RetryAt.IsZero() }),
+		"rounds are capped":                        !slices.ContainsFunc(m.Subtasks, func(s Subtask) bool { return len(s.Relieved) > maxRounds || len(s.DependsOn) > maxRounds+1 }),
 		"a second pass changes nothing":            len(Advance(m, m, l.env())) == 0,
 	} {
 		if !holds {

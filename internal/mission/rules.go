@@ -59,6 +59,17 @@ func (r *Rules) Coordinator() string {
 	return name
 }
 
+// Say chooses the text that files get, by the workspace's language.
+func (r *Rules) Say(spanish, english string) string {
+	if r.Config.Language == config.English {
+		return english
+	}
+	return spanish
+}
+
+// IsAgent is false for people.
+func (r *Rules) IsAgent(name string) bool { return name != "" && r.Agents.Named(name) != nil }
+
 // Member gives the canonical name of an agent or a person. Any other name stays as it is.
 func (r *Rules) Member(name string) (canonical string, known bool) {
 	if a := r.Agents.Named(name); a != nil {

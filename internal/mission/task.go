@@ -25,7 +25,7 @@ func (mc *Machine) StartTask(sub SubtaskID) error {
 	if s.State != Pending {
 		return mc.wrongTaskState(s)
 	}
-	if obstacles := mc.Board.Obstacles(mc.m, s); len(obstacles) > 0 {
+	if obstacles := mc.Board.Obstacles(mc.m, s); len(obstacles) > 0 && (obstacles[0].Code != codeBackoff || mc.IsAgent(mc.Actor)) {
 		return Refuse(obstacles[0].Hint, "%s is not ready: %s", mc.ref(sub), obstacles[0].Reason)
 	}
 	s.StartedBy = mc.Actor
@@ -37,6 +37,9 @@ func (mc *Machine) StartTask(sub SubtaskID) error {
 // CompleteTask completes a subtask, starting it first if it is ready.
 func (mc *Machine) CompleteTask(sub SubtaskID, result string) error {
 	s := mc.m.Subtask(sub)
+	if err := mc.notLate(s); err != nil {
+		return err
+	}
 	if s.State == Pending {
 		if err := mc.StartTask(sub); err != nil {
 			return err
@@ -57,6 +60,11 @@ func (mc *Machine) CompleteTask(sub SubtaskID, result string) error {
 
 // BlockTask stops a subtask until someone unblocks it.
 func (mc *Machine) BlockTask(sub SubtaskID, reason string) error {
+	return mc.BlockTaskAs(sub, reason, "")
+}
+
+// BlockTaskAs is BlockTask for a kind of block that the coordinator may resolve.
+func (mc *Machine) BlockTaskAs(sub SubtaskID, reason string, kind BlockKind) error {
 	s := mc.m.Subtask(sub)
 	switch reason = Clean(reason); {
 	case reason == "":
@@ -66,7 +74,7 @@ func (mc *Machine) BlockTask(sub SubtaskID, reason string) error {
 	case !mc.m.Active():
 		return mc.remedy()
 	}
-	s.Block = reason
+	s.Block, s.BlockKind = reason, kind
 	mc.moveSubtask(s, Blocked, mc.Actor, reason)
 	return nil
 }
@@ -78,7 +86,7 @@ func (mc *Machine) UnblockTask(sub SubtaskID, note string) error {
 		return mc.wrongState(sub, s.State, "only a blocked subtask can be unblocked")
 	}
 	note = Clean(note)
-	s.Note = cmp.Or(note, s.Note)
+	s.Note, mc.counting = cmp.Or(note, s.Note), mc.IsAgent(mc.Actor)
 	mc.moveSubtask(s, mc.resumed(s), mc.Actor, note)
 	return nil
 }
@@ -105,6 +113,9 @@ func (mc *Machine) ReopenTask(sub SubtaskID, note string) error {
 	note = Clean(note)
 	// The old result would pass for that of the next attempt. The history has it.
 	s.Note, s.Result = cmp.Or(note, s.Note), ""
+	if mc.counting = mc.IsAgent(mc.Actor); !mc.counting {
+		s.Failures, s.Relieved = 0, nil
+	}
 	mc.moveSubtask(s, Pending, mc.Actor, note)
 	return nil
 }

@@ -42,6 +42,7 @@ type cache struct {
 	// entries is ordered by path.
 	entries []*Entry
 	unsaved bool
+	post    *Post
 }
 
 // build identifies this program, since another may parse differently.
@@ -56,26 +57,35 @@ var build = sync.OnceValue(func() string {
 
 func cacheKey(c document.Calendar) string { return fmt.Sprint(build(), " ", c.Zone, " ", c.Order) }
 
-func (w *Workspace) cachePath() string { return filepath.Join(w.PrivateDir(), "cache") }
+const missionCache = "cache"
 
 var errDamaged = errors.New("the cache is damaged")
 
 func (w *Workspace) loadCache(key string) (*cache, error) {
-	data, err := os.ReadFile(w.cachePath())
-	if err != nil {
+	c := &cache{key: key}
+	if err := w.unpack(missionCache, key, c.pack); err != nil {
 		return nil, err
 	}
-	if len(data) < 4 || binary.BigEndian.Uint32(data) != crc32.ChecksumIEEE(data[4:]) {
-		return nil, errDamaged
-	}
-	c, p := &cache{}, mission.Unpacker(string(data[4:]))
-	if mission.PackText(p, &c.key); c.key != key {
-		return nil, fs.ErrNotExist
-	}
-	if c.pack(p); !p.Whole() {
-		return nil, errDamaged
-	}
 	return c, nil
+}
+
+// unpack reads a cache's file. One with another key does not exist.
+func (w *Workspace) unpack(name, key string, pack func(*mission.Packer)) error {
+	data, err := os.ReadFile(filepath.Join(w.PrivateDir(), name))
+	if err != nil {
+		return err
+	}
+	if len(data) < 4 || binary.BigEndian.Uint32(data) != crc32.ChecksumIEEE(data[4:]) {
+		return errDamaged
+	}
+	stored, p := "", mission.Unpacker(string(data[4:]))
+	if mission.PackText(p, &stored); stored != key {
+		return fs.ErrNotExist
+	}
+	if pack(p); !p.Whole() {
+		return errDamaged
+	}
+	return nil
 }
 
 // CheckCache reports a cache that is damaged or cannot be written.
@@ -99,20 +109,26 @@ func (w *Workspace) cacheDraft() (*os.File, error) {
 
 // SaveCache writes the cache if it has changed. A failure only costs the next command time.
 func (w *Workspace) SaveCache() {
-	if w.cache == nil || !w.cache.unsaved {
+	if w.cache == nil {
 		return
 	}
-	w.cache.unsaved = false
+	if w.cache.post.save(); w.cache.unsaved {
+		w.cache.unsaved = false
+		w.store(missionCache, w.cache.key, w.cache.pack)
+	}
+}
+
+func (w *Workspace) store(name, key string, pack func(*mission.Packer)) {
 	p := &mission.Packer{}
-	mission.PackText(p, &w.cache.key)
-	w.cache.pack(p)
+	mission.PackText(p, &key)
+	pack(p)
 	temp, err := w.cacheDraft()
 	if err != nil {
 		return
 	}
 	_, err = temp.Write(binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(p.Bytes())))
 	_, more := temp.Write(p.Bytes())
-	if errors.Join(err, more, temp.Close()) != nil || os.Rename(temp.Name(), w.cachePath()) != nil {
+	if errors.Join(err, more, temp.Close()) != nil || os.Rename(temp.Name(), filepath.Join(w.PrivateDir(), name)) != nil {
 		_ = os.Remove(temp.Name())
 	}
 }

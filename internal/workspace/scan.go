@@ -47,6 +47,9 @@ type Scan struct {
 	Entries []*Entry
 	// Strays are about files and folders that are not read.
 	Strays document.Diagnostics
+	// Boxes are the missions' folders of messages, which Post reads.
+	Boxes []string
+	Post  *Post
 }
 
 // Scan looks at every mission file, and parses those that changed.
@@ -55,6 +58,7 @@ func (w *Workspace) Scan(head gitrepo.ID, calendar document.Calendar) (*Scan, er
 		if w.cache, _ = w.loadCache(key); w.cache == nil {
 			w.cache = &cache{key: key, unsaved: true}
 		}
+		w.cache.post = &Post{ws: w, key: key, calendar: calendar}
 	}
 	s := &scanner{walker: walker{Workspace: w}, calendar: calendar, started: time.Now(), known: make(map[string]*Entry, len(w.cache.entries))}
 	for _, e := range w.cache.entries {
@@ -75,7 +79,7 @@ func (w *Workspace) Scan(head gitrepo.ID, calendar document.Calendar) (*Scan, er
 		w.cache.head, w.cache.entries, w.cache.unsaved = head, s.entries, true
 	}
 	s.strays.Sort()
-	return &Scan{s.entries, s.strays}, nil
+	return &Scan{s.entries, s.strays, s.boxes, w.cache.post}, nil
 }
 
 type scanner struct {

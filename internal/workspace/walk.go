@@ -22,7 +22,7 @@ const MissionsDir = "control-mision/proyectos"
 const MissionFile = "mision.md"
 
 // sideDirs are a mission's own folders, which hold no other mission.
-var sideDirs = []string{"mensajes", "entregas"}
+var sideDirs = []string{BoxName, "entregas"}
 
 // IsMissionFile reports whether a file's name is one that a mission may have, in any case.
 func IsMissionFile(name string) bool {
@@ -59,6 +59,8 @@ type walker struct {
 	strays document.Diagnostics
 	// unseen are the folders that could not be listed: what is in them is not gone.
 	unseen []string
+	// boxes are the missions' folders of messages, which the walk does not enter.
+	boxes []string
 }
 
 func (wk *walker) report(problems document.Diagnostics) {
@@ -89,6 +91,10 @@ func (wk *walker) walk(dir string, inMission bool) {
 		switch file := dir + "/" + e.Name(); {
 		case isMission(e):
 			wk.found(file)
+		case inMission && e.Name() == BoxName && e.IsDir():
+			wk.mu.Lock()
+			wk.boxes = append(wk.boxes, file)
+			wk.mu.Unlock()
 		case Scratch(e.Name()), e.IsDir() && inMission && slices.Contains(sideDirs, e.Name()):
 		case e.IsDir() && dir != MissionsDir && slices.Contains(sideDirs, e.Name()):
 			wk.reserved(file)

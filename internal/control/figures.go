@@ -1,0 +1,120 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"control-mision/internal/document"
+	"control-mision/internal/history"
+	"control-mision/internal/metrics"
+	"control-mision/internal/mission"
+	"control-mision/internal/report"
+)
+
+// moment reads a date, or a length of time before the survey. No text is no time.
+func (s *Survey) moment(text string, endOfDay bool) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	if ago, ok := document.ParseDuration(text); ok {
+		return s.Board.Now.Add(-ago).UTC().Truncate(time.Second), nil
+	}
+	t, err := s.Config.Calendar.Parse(text, endOfDay)
+	if err != nil {
+		return t, mission.Refuse(err.Hint+"; or write how long ago, as in 7d", "%s", err.Problem)
+	}
+	return t, nil
+}
+
+// Metrics computes the figures from the history alone: since a date or for a length of time, and for one agent or all.
+func (s *Survey) Metrics(ctx context.Context, since, agent string) (_ *metrics.Metrics, err error) {
+	var filter metrics.Filter
+	if filter.Since, err = s.moment(since, false); err != nil {
+		return nil, err
+	}
+	filter.Agent, _ = s.Member(agent)
+	changes, open, err := s.changes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return metrics.Compute(changes, open, filter), nil
+}
+
+// changes lists every change to a subtask's state, oldest first and under its mission's last id, and the work that is open after them.
+func (s *Survey) changes(ctx context.Context) (changes, open []metrics.Change, err error) {
+	renamed, met, names := map[mission.ID]mission.ID{}, map[mission.ID]bool{}, map[string]string{}
+	for e, err := range s.history.All(ctx, s.Head.Commit) {
+		if err != nil {
+			return nil, nil, err
+		}
+		id := cmp.Or(renamed[e.Mission], e.Mission)
+		if e.Was != "" {
+			renamed[e.Was] = id
+		}
+		last := !met[id] && (e.After != nil || e.Event == mission.Delete)
+		met[id] = met[id] || last
+		for i := 0; e.After != nil && i < len(e.After.Subtasks); i++ {
+			sub := &e.After.Subtasks[i]
+			changed, isOpen := e.Event == mission.Create || e.Subtask == sub.ID && e.To != "", last && e.After.Active() && sub.State.Open()
+			if !changed && !isOpen {
+				continue
+			}
+			if _, ok := names[sub.Assignee]; !ok {
+				names[sub.Assignee], _ = s.Member(sub.Assignee)
+			}
+			c := metrics.Change{
+				Ref: mission.Ref{Mission: id, Subtask: sub.ID}, Time: e.Time, Event: e.Event, Status: sub.Status,
+				Type: string(sub.Type), Assignee: names[sub.Assignee], Estimate: sub.Estimate,
+			}
+			if changed {
+				changes = append(changes, c)
+			}
+			if isOpen {
+				open = append(open, c)
+			}
+		}
+	}
+	slices.Reverse(changes)
+	return changes, open, nil
+}
+
+func (s *Survey) event(e history.Entry) report.Event {
+	if e.Author != nil {
+		e.Actor = nameOf(&s.Rules, *e.Author)
+	}
+	// A hand commit's message need not give the reason, and the file does.
+	if sub := e.After.Subtask(e.Subtask); sub != nil && e.To == mission.Blocked {
+		e.Body = cmp.Or(sub.Block, e.Body)
+	}
+	return report.Event{Time: e.Time, Mission: e.Mission, Subtask: e.Subtask, Event: e.Event, From: e.From, To: e.To, Actor: e.Actor, Reason: e.Body}
+}
+
+// Digest gathers what a manager needs to know, since a date or for a length of time.
+func (s *Survey) Digest(ctx context.Context, since string) (*report.Digest, error) {
+	from, err := s.moment(since, false)
+	if err != nil {
+		return nil, err
+	}
+	var events []report.Event
+	for e, err := range s.history.All(ctx, s.Head.Commit) {
+		if err != nil {
+			return nil, err
+		}
+		if e.Time.Before(from.Add(-clockSlack)) {
+			break
+		}
+		events = append(events, s.event(e))
+	}
+	slices.Reverse(events)
+	runs, err := s.history.Runs(ctx, s.Head.Commit, from.Add(-clockSlack))
+	var missions []*mission.Mission
+	for _, it := range s.inOrder(func(*Item) bool { return true }) {
+		missions = append(missions, it.Current)
+	}
+	return report.NewDigest(missions, events, runs, from, s.Board.Now), err
+}
+
+// clockSlack is how far past a time a walk of the history goes, since merged commits are not in the order of their times.
+const clockSlack = 7 * 24 * time.Hour

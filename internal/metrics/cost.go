@@ -1,0 +1,40 @@
+package metrics
+
+import (
+	"time"
+
+	"control-mision/internal/mission"
+)
+
+// A Run is what one run spent. Until it is settled, its tokens are those that it reserved.
+type Run struct {
+	Mission mission.ID
+	Partner string
+	Time    time.Time
+	Tokens  int64
+	USD     float64
+}
+
+// A Cost is the sum of some runs.
+type Cost struct {
+	Name   string  `json:"name"`
+	Runs   int     `json:"runs"`
+	Tokens int64   `json:"tokens"`
+	USD    float64 `json:"usd"`
+}
+
+// Costs sums runs by a name, in the order of the names.
+func Costs(runs []Run, by func(Run) string) []Cost {
+	costs := map[string]*Cost{}
+	for _, run := range runs {
+		c := row(costs, by(run))
+		c.Runs, c.Tokens, c.USD = c.Runs+1, c.Tokens+run.Tokens, c.USD+run.USD
+	}
+	return rows(costs, func(name string, c *Cost) { c.Name = name })
+}
+
+// ByMission is for Costs.
+func ByMission(r Run) string { return string(r.Mission) }
+
+// ByPartner is for Costs.
+func ByPartner(r Run) string { return r.Partner }
