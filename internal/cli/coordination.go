@@ -26,17 +26,9 @@ func (a *App) metricsCommand() *cobra.Command {
 		Short:   "Show resolution times, block rates, load and estimates, from the git history",
 		Example: "  mision metrics --since 30d\n  mision metrics --agent rocket --csv",
 		Args:    arguments(0, 0),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
+		RunE: a.withSurvey(func(ctx context.Context, s *control.Survey, _ []string) error {
 			if csv && a.json {
 				return usageError("choose one of --csv and --json")
-			}
-			agent, err := a.resolveName(ctx, c, agent)
-			if err != nil {
-				return err
-			}
-			s, err := c.Survey(ctx)
-			if err != nil {
-				return err
 			}
 			m, err := s.Metrics(ctx, since, agent)
 			if err != nil {

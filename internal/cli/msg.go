@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,12 +76,8 @@ func (a *App) msgInbox() *cobra.Command {
 		Long:    "A message is unread until it is answered, or the work that it is about moves on. Reading commits nothing.",
 		Example: "  mision msg inbox --agent rocket --unread",
 		Args:    arguments(0, 0),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) (err error) {
-			if filter.To == "" {
-				filter.To = a.as
-			} else if filter.To, err = a.resolveName(ctx, c, filter.To); err != nil {
-				return err
-			}
+		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
+			filter.To = cmp.Or(filter.To, a.as)
 			inbox, err := c.Inbox(ctx, filter)
 			if err != nil {
 				return err

@@ -1,0 +1,174 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"control-mision/internal/document"
+	"control-mision/internal/history"
+	"control-mision/internal/message"
+	"control-mision/internal/mission"
+	"control-mision/internal/workspace"
+)
+
+// A Sent is a message with the commits that sending it made.
+type Sent struct {
+	Message
+	Made []Made `json:"-"`
+}
+
+// Send commits a message from an actor. About is "ID", "ID/SUB" or empty. A report goes to the coordinator by default.
+func (c *Control) Send(ctx context.Context, as, about string, m message.Message) (*Sent, error) {
+	return c.send(ctx, as, func(s *Survey, by actor) (_ string, _ message.Message, err error) {
+		m := m
+		if m.Kind, err = messageKind(m.Kind); err != nil {
+			return "", m, err
+		}
+		if m.To == "" && m.Kind == message.Report {
+			m.To = s.Coordinator()
+		} else if m.To == "" {
+			return "", m, mission.Refuse("name an agent or a person with --to", "a message needs a recipient")
+		}
+		m.To, err = s.recipient(m.To, by.name)
+		return about, m, err
+	})
+}
+
+func messageKind(typed message.Kind) (message.Kind, error) {
+	if typed == "" {
+		return "", nil
+	}
+	kinds, err := canonical("type of message", []string{string(typed)}, message.Kinds)
+	return message.Kind(strings.Join(kinds, "")), err
+}
+
+// Reply answers a message, in the same folder.
+func (c *Control) Reply(ctx context.Context, as, id, text string) (*Sent, error) {
+	return c.send(ctx, as, func(s *Survey, _ actor) (string, message.Message, error) {
+		to, err := s.Message(id)
+		if err != nil {
+			return "", message.Message{}, err
+		}
+		return string(to.Mission), message.Message{To: to.From, Kind: message.Answer, Subtask: to.Subtask, ReplyTo: to.Original(), Body: text}, nil
+	})
+}
+
+// Decide records a decision on "ID" or "ID/SUB". It is addressed to whoever has the subtask, or else to the coordinator.
+func (c *Control) Decide(ctx context.Context, as, target, text string) (*Sent, error) {
+	return c.send(ctx, as, func(s *Survey, _ actor) (string, message.Message, error) {
+		_, err := s.Mission(string(mission.ParseRef(target).Mission))
+		return target, message.Message{Kind: message.Decision, Body: text}, err
+	})
+}
+
+func (c *Control) send(ctx context.Context, as string, compose func(*Survey, actor) (about string, m message.Message, err error)) (sent *Sent, err error) {
+	err = c.write(ctx, func() error {
+		s, err := c.writable(ctx)
+		if err != nil {
+			return err
+		}
+		by := c.actor(&s.Rules, as)
+		about, m, err := compose(s, by)
+		if err != nil {
+			return err
+		}
+		p, box, err := c.address(ctx, s, mission.ParseRef(about), &m)
+		if err != nil {
+			return err
+		}
+		m.From, m.To, m.Body, m.SentAt = by.name, cmp.Or(m.To, s.Coordinator()), mission.Clean(m.Body), c.Now().UTC().Truncate(time.Second)
+		if refusal := m.Complete(); refusal != nil {
+			return refusal
+		}
+		// The milliseconds keep one sender's messages of one second in order.
+		m.ID = message.Name(m.SentAt, m.From, fmt.Sprintf("%03d%05x", c.Now().Nanosecond()/1e6, rand.IntN(1<<20)))
+		change := c.post(p, box, &m)
+		written, problems := message.Parse(m.ID, m.Mission, change.Data, s.Config.Calendar)
+		if written == nil {
+			return mission.Refuse(problems.Errors()[0].Hint, "the message cannot be written: %s", problems.Errors()[0].Message)
+		}
+		p.add(messageRecord(written), by, change)
+		sent = &Sent{Message: s.viewMessage(written, change.Path, true)}
+		sent.Made, err = c.land(ctx, s.Head, p)
+		return err
+	})
+	return sent, err
+}
+
+// address finds a message's folder, and starts its plan with the mission's pending edit.
+func (c *Control) address(ctx context.Context, s *Survey, about mission.Ref, m *message.Message) (*plan, string, error) {
+	if about.Mission == "" {
+		return &plan{seen: map[string][]byte{}}, workspace.CommonBox, nil
+	}
+	it, err := s.readable(string(about.Mission))
+	if err != nil {
+		return nil, "", err
+	}
+	// People must be able to talk about a mission whose file is broken.
+	p, current := &plan{seen: map[string][]byte{}}, it.Current
+	if !it.Invalid() {
+		if p, err = c.catchUp(ctx, s, it); err != nil {
+			return nil, "", err
+		}
+		current = p.file.Mission
+	}
+	if m.Mission = it.ID(); about.Subtask != "" {
+		sub, err := findSubtask(current, about.Subtask)
+		if err != nil {
+			return nil, "", err
+		}
+		m.Subtask, m.To = sub.ID, cmp.Or(m.To, sub.Assignee)
+	}
+	return p, workspace.BoxOf(it.Path), nil
+}
+
+func messageRecord(m *message.Message) history.Record {
+	record := history.Record{
+		Mission: m.Mission, Topic: workspace.BoxName, Transition: mission.Transition{Subtask: m.Subtask, Event: mission.Message},
+		Summary: fmt.Sprintf("%s from %s to %s", m.Kind, m.From, m.To), Body: cmp.Or(m.Body, m.Gist()),
+	}
+	switch {
+	case m.Kind == message.Decision:
+		record.Event, record.Summary = mission.Decide, "decide: "+document.Shorten(m.Body, 60)
+	case m.Repeats != "":
+		record.Summary += ", again"
+	case m.Escalates != "":
+		record.Event, record.Summary, record.Body = mission.Escalate, "escalate an unanswered question", m.Block+"\n\n"+m.Body
+	}
+	return record
+}
+
+// Await waits for the reply to a message, until the context ends. It reads only that message's folder.
+func (c *Control) Await(ctx context.Context, question Message) (*Message, error) {
+	s, err := c.Survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tick := time.NewTicker(100 * time.Millisecond)
+	defer tick.Stop()
+	for {
+		c.mu.Lock()
+		boxes, err := s.readBoxes(path.Dir(question.Path))
+		c.mu.Unlock()
+		if err != nil {
+			return nil, err
+		}
+		for _, box := range boxes {
+			reply := box.Threads()[question.ID].Reply
+			if i := slices.IndexFunc(box.letters, func(l *workspace.Letter) bool { return l.Message == reply }); reply != nil {
+				return new(s.viewMessage(reply, box.letters[i].Path, true)), nil
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-tick.C:
+		}
+	}
+}
