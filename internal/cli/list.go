@@ -67,11 +67,12 @@ func (a *App) missionTable(missions []control.Mission, zone *time.Location) *tab
 	t := &table{header: []string{"ID", "STATE", "", "PRIORITY", "PROGRESS", "DEADLINE", "NAME"}}
 	for _, m := range missions {
 		var mark span
-		if m.Invalid {
+		switch {
+		case m.Invalid:
 			mark = alarm.of("invalid")
-		} else if m.Draft {
+		case m.Draft:
 			mark = dim.of("draft")
-		} else if m.Repeat != "" {
+		case m.Repeat != "":
 			mark = dim.of("repeats")
 		}
 		t.add(bold.of(string(m.ID)), state(m.State), mark, priority(m.Priority), a.out.progress(m.Mission), deadline(m.Deadline, m.State, zone), plain.of(m.Name))

@@ -78,7 +78,7 @@ func replyHint(q *message.Message) string {
 	return fmt.Sprintf(`answer it: mision msg reply %s "…"`, q.ID)
 }
 
-// questionAlerts go to the mission's responsable or, for a question about none, to the person who asked or else the first of the people.
+// questionAlerts go to the mission's owner or, for a question about none, to the person who asked or else the first of the people.
 func (s *Survey) questionAlerts() (alerts []Alert, err error) {
 	boxes, err := s.mailboxes()
 	for _, box := range boxes {

@@ -132,7 +132,8 @@ func TestCompletionWaitsWhileTheListChanges(t *testing.T) {
 	b.patience = control.NewPatience()
 	content := setState(t, b.Read(file), "a", mission.Pending, mission.Completed)
 	// The second subtask is cut, to be pasted elsewhere.
-	b.Write(file, content[:strings.Index(content, "- {id: b")]+"---\n")
+	content, _, _ = strings.Cut(content, "- {id: b")
+	b.Write(file, content+"---\n")
 	b.reconcile("m/a: pendiente → completada", "m: record the times")
 	b.reconcile()
 	b.now = b.now.Add(5 * time.Second)

@@ -32,7 +32,7 @@ func (c *Control) causeTime(s *Survey, p *plan) (time.Time, error) {
 }
 
 // enclose adds to a plan's last commit what its change causes: orders, reports of blocks, and the final report.
-func (c *Control) enclose(s *Survey, p *plan, before, after *mission.Mission, step mission.Step) error {
+func (c *Control) enclose(s *Survey, p *plan, before, after *mission.Mission, step mission.Step) (err error) {
 	var blocker string
 	if step.Event == mission.Block && !p.derived && step.Actor != s.Coordinator() {
 		blocker = step.Actor
@@ -45,7 +45,7 @@ func (c *Control) enclose(s *Survey, p *plan, before, after *mission.Mission, st
 	if !completed && len(caused(time.Time{})) == 0 { // the time may cost a walk of the history
 		return nil
 	}
-	at, err := step.Due, error(nil)
+	at := step.Due
 	if at.IsZero() {
 		if at, err = c.causeTime(s, p); err != nil {
 			return err
@@ -89,7 +89,7 @@ func (c *Control) post(p *plan, box string, m *message.Message) gitrepo.Change {
 	}
 }
 
-// escalate tells the responsable of each new block that is still there, unless it is their own. The mission's file does not change.
+// escalate tells the mission's owner of each new block that is still there, unless it is their own. The mission's file does not change.
 func (c *Control) escalate(s *Survey, p *plan) {
 	for _, block := range slices.Backward(p.blocks) {
 		m := p.file.Mission

@@ -170,7 +170,7 @@ func (d Desk) report(m *mission.Mission, s *mission.Subtask, from, to string) *M
 	}
 }
 
-// Escalation tells a mission's responsable of a block that the coordinator cannot resolve.
+// Escalation tells a mission's owner of a block that the coordinator cannot resolve.
 func (d Desk) Escalation(m *mission.Mission, s *mission.Subtask, to string) *Message {
 	report := d.report(m, s, d.Coordinator(), to)
 	report.Request = d.Say("No puedo resolverlo. Cuando lo esté: ", "I cannot resolve it. When it is resolved: ") +

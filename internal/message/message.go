@@ -233,7 +233,7 @@ func Name(sent time.Time, from, suffix string) ID {
 
 // suffix is made from a message's cause, so that two clones that derive it make one file.
 func suffix(label string, cause ...string) string {
-	return fmt.Sprintf("%s-%.4x", label, sha256.Sum256([]byte(strings.Join(cause, "\x00"))))
+	return fmt.Sprintf("%s-%.4x", label, sha256.Sum256([]byte(label+"\x00"+strings.Join(cause, "\x00"))))
 }
 
 // Gist is the message on one line.

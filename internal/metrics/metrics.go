@@ -148,7 +148,7 @@ func (t *tally) covers(agent string) bool {
 // add prefers the file's stamps to the commit's time, since a squash or an import loses that.
 func (t *tally) add(l *life, c Change) {
 	at := cmp.Or(map[mission.State]time.Time{mission.Completed: c.CompletedAt, mission.Blocked: c.BlockedAt}[c.State], c.Time)
-	if l.first.IsZero() && l.state != mission.Completed && !c.StartedAt.IsZero() { // it started in this commit, or before the history does
+	if l.first.IsZero() && l.state.Open() && c.State != mission.Pending && !c.StartedAt.IsZero() { // it started in this commit, or before the history does
 		l.first = c.StartedAt
 		if c.State == mission.InProgress {
 			at = c.StartedAt
