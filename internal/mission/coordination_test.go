@@ -94,3 +94,14 @@ func TestCatchingUpIsBounded(t *testing.T) {
 		t.Fatal(periods, dropped)
 	}
 }
+
+func TestClonesAtDifferentPeriodsMergeWithNoClash(t *testing.T) {
+	at := func(day string) *File {
+		return file(t, filled+"estado: pendiente; repetir: diario; repetida_en: 2027-01-"+day+"T00:00:00Z")
+	}
+	for _, days := range [][2]string{{"03", "05"}, {"05", "03"}} {
+		if _, clashes, err := Converge(at("02"), at(days[0]), at(days[1])); err != nil || len(clashes) > 0 {
+			t.Fatal(clashes, err)
+		}
+	}
+}
