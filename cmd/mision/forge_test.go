@@ -153,7 +153,13 @@ func (h hosted) propose(d *testbed.Dir, base, branch, body string) *sdk.PullRequ
 	d.Git("checkout", "--quiet", "-b", branch)
 	d.Commit("Propose " + branch)
 	d.Git("push", "--quiet", "origin", branch)
-	return must3(h.CreatePullRequest(h.owner, h.repo, sdk.CreatePullRequestOption{Base: base, Head: branch, Title: branch, Body: body}))(h.t)
+	var pull *sdk.PullRequest
+	testbed.Eventually(h.t, "Gitea to see the branch", func() bool {
+		var err error
+		pull, _, err = h.CreatePullRequest(h.owner, h.repo, sdk.CreatePullRequestOption{Base: base, Head: branch, Title: branch, Body: body})
+		return err == nil
+	})
+	return pull
 }
 
 func (h hosted) tryMerge(pull *sdk.PullRequest) bool {

@@ -69,6 +69,9 @@ func (a *App) printReport(report *control.Report, failure error) error {
 	for _, notice := range report.Notices {
 		a.err.line(notice)
 	}
+	if report.Untrusted != nil {
+		a.err.problem(report.Untrusted.Message, report.Untrusted.Hint)
+	}
 	if report.Held != nil {
 		result.Held = report.Held.Message
 		a.err.problem("only validated, as "+report.Held.Message, report.Held.Hint)

@@ -24,6 +24,8 @@ type Report struct {
 	Notices []string
 	// Held says why the pass only validated. It is nil if it could commit.
 	Held *gitrepo.BusyError
+	// Untrusted is set while a change waits for "mision trust".
+	Untrusted *Alert
 	// Failures are the files that could not be committed. The others were.
 	Failures []error
 	// Again is when something that is waiting falls due, if anything is.
@@ -40,6 +42,9 @@ func (c *Control) Reconcile(ctx context.Context, patience *Patience) (*Report, e
 			return err
 		}
 		report.Config, report.Diagnostics, report.Failures = s.Config, s.diagnoseRules(), nil
+		if alert, ok := s.TrustAlert(); ok {
+			report.Untrusted = &alert
+		}
 		if report.Held = c.held(s); report.Held != nil || s.Unusable != nil {
 			report.Diagnostics = s.Diagnose()
 			return nil //nolint:nilerr // being held is reported, and is no failure

@@ -2,7 +2,6 @@ package control
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"control-mision/internal/document"
@@ -27,7 +26,9 @@ type Survey struct {
 	// gone are the missions that are only in the last commit.
 	gone []*workspace.Entry
 	byID map[mission.ID]*Item
-	scan *workspace.Scan
+	// untrustedApproval is set when the config says "approval: auto", and it is not in effect.
+	untrustedApproval bool
+	scan              *workspace.Scan
 	// mail is read when it is first needed.
 	mail []*mailbox
 }
@@ -87,6 +88,9 @@ func (c *Control) survey(ctx context.Context, kinds []*workspace.Kind) (*Survey,
 	if catalog.Unusable != nil {
 		return s, nil
 	}
+	if s.Config.AutoApproval && !s.trust().holds(settingApproval) {
+		s.untrustedApproval, s.Config.AutoApproval = true, false
+	}
 	scan, err := c.ws.Scan(head.Commit, catalog.Config.Calendar)
 	if err != nil {
 		return nil, err
@@ -125,9 +129,7 @@ func (s *Survey) sortOut(entries []*workspace.Entry) {
 		it := s.Items[i]
 		if first := s.byID[it.ID()]; first != it {
 			it.Current = nil
-			it.report(document.Diagnostics{document.Top.Error("duplicate-id",
-				fmt.Sprintf("duplicate mission id %s: %s has it too", document.Quote(string(it.ID())), first.Path),
-				"rename one of the folders, or delete one of the files")})
+			it.report(document.Diagnostics{duplicateID(it.ID(), first.Path)})
 		}
 	}
 }
@@ -152,7 +154,7 @@ func (s *Survey) compare(ctx context.Context, it *Item) (err error) {
 		return err
 	case it.Mission == nil:
 		it.freeze()
-	case it.prev != nil && it.origin == nil && !mission.SameStamps(it.prev.Mission, it.Mission):
+	case it.prev != nil && it.origin == nil && (!mission.SameStamps(it.prev.Mission, it.Mission) || s.leftAt(it) != ""):
 		return s.mergeStale(ctx, it)
 	}
 	return nil

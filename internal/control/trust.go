@@ -76,7 +76,11 @@ func (s *Survey) scripts() map[string][]byte {
 type trustState struct{ current, accepted trust.Settings }
 
 func (s *Survey) trust() trustState {
-	return trustState{settingsOf(s.Catalog, s.scripts()), trust.Load(s.ws.Root)}
+	t := trustState{settingsOf(s.Catalog, s.scripts()), trust.Load(s.ws.Root)}
+	if s.untrustedApproval {
+		t.current[settingApproval] = "auto\n"
+	}
+	return t
 }
 
 func (t trustState) holds(name string) bool  { return t.current[name] == t.accepted[name] }

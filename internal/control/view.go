@@ -31,6 +31,8 @@ type Detail struct {
 	Body string `json:"body"`
 }
 
+func detail(m Mission) Detail { return Detail{m, strings.ReplaceAll(m.Body, "\r\n", "\n")} }
+
 // A Task is a subtask with what it takes from its mission.
 type Task struct {
 	Mission mission.ID `json:"mision"`
@@ -220,7 +222,7 @@ func (s *Survey) Show(id string) (Detail, error) {
 	if err != nil {
 		return Detail{}, err
 	}
-	return Detail{s.viewItem(it), it.Current.Body}, nil
+	return detail(s.viewItem(it)), nil
 }
 
 // ShowAt returns a mission as it was at a revision or a date, even if it has since moved or gone.
@@ -245,7 +247,7 @@ func (s *Survey) ShowAt(ctx context.Context, id, revision string) (Detail, error
 		if f, err := s.history.LastValid(ctx, commit, file, entry.ID); err != nil {
 			return Detail{}, err
 		} else if f != nil {
-			return Detail{s.view(file, f.Mission), f.Body}, nil
+			return detail(s.view(file, f.Mission)), nil
 		}
 	}
 	found, _ := workspace.MissionID(file)

@@ -49,6 +49,9 @@ func (t *teller) tell(report *control.Report, failure error) {
 	if report.Held != nil && fresh(report.Held.Message) {
 		t.log.Warn("only validating, as "+report.Held.Message, "hint", report.Held.Hint)
 	}
+	if a := report.Untrusted; a != nil && fresh(a.Message) {
+		t.log.Warn(a.Message, "hint", a.Hint)
+	}
 	if report.Config != nil {
 		if t.held && report.Held == nil {
 			t.log.Info("committing again")

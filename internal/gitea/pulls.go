@@ -52,7 +52,7 @@ type linked struct {
 	task mission.Ref
 }
 
-func (l *linked) name(what string, n int64) string {
+func (l *linked) named(what string, n int64) string {
 	return l.source("pulls", strconv.FormatInt(l.pull.Index, 10), what, strconv.FormatInt(n, 10), l.task.String())
 }
 
@@ -65,12 +65,12 @@ func (l *linked) fact(source string, at time.Time, act func(*mission.Machine, mi
 
 func (l *linked) follow(ctx context.Context) error {
 	pull := l.pull
-	if l.acted(l.name("merged", 0)) {
+	if l.acted(l.named("merged", 0)) {
 		return nil
 	}
 	// A pull request may be closed and reopened; each time it is open is a round.
 	var round int64
-	for l.acted(l.name("closed", round)) {
+	for l.acted(l.named("closed", round)) {
 		round++
 	}
 	opened := *pull.Created
@@ -78,7 +78,7 @@ func (l *linked) follow(ctx context.Context) error {
 		opened = *pull.Updated
 	}
 	if round == 0 || pull.State == sdk.StateOpen {
-		if err := l.observe(ctx, pull.Poster, l.fact(l.name("opened", round), opened, (*mission.Machine).WorkOpened)); err != nil {
+		if err := l.observe(ctx, pull.Poster, l.fact(l.named("opened", round), opened, (*mission.Machine).WorkOpened)); err != nil {
 			return err
 		}
 	}
@@ -88,8 +88,15 @@ func (l *linked) follow(ctx context.Context) error {
 		if can, err := l.canWrite(pull.Poster); err != nil || !can && pull.Updated.Sub(*pull.Merged) > 5*time.Second {
 			return err
 		}
-		return l.observe(ctx, pull.MergedBy, l.fact(l.name("merged", 0), *pull.Merged, (*mission.Machine).WorkMerged))
-	case !l.acted(l.name("opened", round)):
+		if pull.MergedBy == nil { // a list leaves it out
+			whole, response, err := l.GetPullRequest(l.owner, l.name, pull.Index)
+			if err != nil {
+				return l.explain("read a pull request", status(response), err)
+			}
+			pull.MergedBy = cmp.Or(whole.MergedBy, pull.Poster)
+		}
+		return l.observe(ctx, pull.MergedBy, l.fact(l.named("merged", 0), *pull.Merged, (*mission.Machine).WorkMerged))
+	case !l.acted(l.named("opened", round)):
 		return nil
 	case pull.State == sdk.StateOpen:
 		return l.followReviews(ctx)
@@ -98,7 +105,7 @@ func (l *linked) follow(ctx context.Context) error {
 	if l.superseded() {
 		closed = func(*mission.Machine, mission.SubtaskID, string) {}
 	}
-	return l.observe(ctx, pull.Poster, l.fact(l.name("closed", round), *cmp.Or(pull.Closed, pull.Updated), closed))
+	return l.observe(ctx, pull.Poster, l.fact(l.named("closed", round), *cmp.Or(pull.Closed, pull.Updated), closed))
 }
 
 // superseded reports whether the work goes on in another pull request.
@@ -134,7 +141,7 @@ func (l *linked) followReviews(ctx context.Context) error {
 			continue
 		}
 		if err == nil {
-			err = l.observe(ctx, review.Reviewer, l.fact(l.name("reviews", review.ID), review.Submitted, act))
+			err = l.observe(ctx, review.Reviewer, l.fact(l.named("reviews", review.ID), review.Submitted, act))
 		}
 	}
 	return err

@@ -135,7 +135,7 @@ func (r *reader) subtasks(f document.Field) []Subtask {
 func (r *reader) subtask(item *document.Node, s *Subtask) {
 	switch item.Kind {
 	case document.Scalar:
-		s.Name = strings.TrimSpace(item.Text)
+		s.Name = r.Text(document.Field{Value: item})
 		if box, ok := document.CutCheckbox(s.Name); ok {
 			if s.Name = box.Text; box.Checked {
 				s.State, s.implicit = Completed, implicitState
