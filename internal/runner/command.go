@@ -1,0 +1,37 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+)
+
+// runCommand gives a program the whole prompt on stdin, and takes its stdout as the result.
+func runCommand(ctx context.Context, job Job) (Result, error) {
+	argv, err := program(job.Partner, job.Root)
+	if err != nil {
+		return Result{}, err
+	}
+	env := environment(job)
+	if job.Model != "" {
+		env = append(env, "MISION_MODEL="+job.Model)
+	}
+	if job.ReadOnly {
+		env = append(env, "MISION_READ_ONLY=1")
+	}
+	prompt := strings.TrimSpace(job.System+"\n\n"+job.Prompt) + "\n"
+	out, err := job.process(append(argv, job.Partner.Args...), env, prompt).Run(ctx)
+	result, malformed := conclude(string(out.Stdout))
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return result, fmt.Errorf("%w\n%s", exit, Output{[]byte(result.Text), out.Stderr}.Tail(maxQuoted))
+	}
+	if err != nil {
+		return result, err
+	}
+	return result, malformed
+}
+
+// maxQuoted bounds what a failure quotes of a partner's own words.
+const maxQuoted = 2000
