@@ -31,11 +31,29 @@ timeouts:
   attempt: 1h
   # How long a question may go unanswered before it is sent again, and then escalated.
   reply: 10m
+  # How long a run may write nothing before it is stopped.
+  silence: 5m
   # How long a hooks/on-<event> script may run.
   hook: 30s
 
 # How many more attempts follow one that failed, before the subtask is blocked and escalated.
 retries: 2
+
+# How many runs may be under way: in all, for one agent, and for one partner. A critica mission gets one more.
+concurrency: {total: 4, agent: 2, partner: 2}
+
+# Whether a local partner stands in for one that is offline or out of quota.
+fallback_local: false
+
+# What partners may spend in a day, a week or a month. A run counts as "reserve" tokens until its usage is known.
+# budget: {tokens: 5000000, usd: 50, window: month, reserve: 50000}
+
+# The commands that work of some types must pass before its subtask is completed.
+# checks:
+#   tests: {run: [go, test, ./...], types: [codigo, ui]}
+
+# Files that a run may not change.
+# protected: ["**/*.gen.go"]
 
 # The persona of agents that name none: the id of a file in agents/personas.
 # persona: pragmatista
@@ -50,6 +68,7 @@ retries: 2
 # The workspace's repository in Gitea. "mision gitea setup" writes this and "remote".
 # gitea: {url: "https://git.example.com", repo: team/misiones}
 
-# Code repositories. Pull requests, issues and comments count in those that have "gitea".
+# Code repositories. A mission's work goes to the one in its "repo", or to the only one, or else to this one.
+# Pull requests, issues and comments count in those that have "gitea".
 # repos:
 #   app: {url: ../app, base: main, gitea: team/app}

@@ -88,6 +88,7 @@ const (
 	groupAct   = "act"
 	groupTeam  = "team"
 	groupShare = "share"
+	groupWork  = "work"
 )
 
 // Command builds the tree of commands.
@@ -116,11 +117,12 @@ func (a *App) Command() *cobra.Command {
 	flags.StringVar(&a.as, "as", "", "act as the agent or person `NAME` (default $MISION_AS, or git's user)")
 	a.completeFlag(root, "as", members)
 	root.AddGroup(&cobra.Group{ID: groupStart, Title: "Run:"}, &cobra.Group{ID: groupRead, Title: "Look:"}, &cobra.Group{ID: groupAct, Title: "Act:"},
-		&cobra.Group{ID: groupTeam, Title: "Team:"}, &cobra.Group{ID: groupShare, Title: "Share:"})
+		&cobra.Group{ID: groupTeam, Title: "Team:"}, &cobra.Group{ID: groupWork, Title: "Agents' work:"}, &cobra.Group{ID: groupShare, Title: "Share:"})
 	for group, commands := range map[string][]*cobra.Command{
 		groupStart: append(a.doorCommands(), a.initCommand(), a.serveCommand(), a.reconcileCommand(), a.validateCommand(), a.doctorCommand()),
 		groupRead:  {a.statusCommand(), a.listCommand(), a.showCommand(), a.searchCommand(), a.readyCommand(), a.whyCommand(), a.logCommand()},
 		groupAct:   append(a.missionCommands(), a.newCommand(), a.setCommand(), a.taskCommand()),
+		groupWork:  a.workCommands(),
 		groupShare: a.gitopsCommands(),
 		groupTeam:  append(a.teamCommands(), a.coordinationCommands()...),
 	} {

@@ -47,6 +47,9 @@ func (a *App) printInstalled(done *control.Installed) {
 	} else {
 		a.out.spans(green.of("Workspace ready"), plain.of(fmt.Sprintf(" in %s: %s committed on %s.", done.Workspace, mission.Plural(len(done.Written), "file"), done.Branch)))
 	}
+	if len(done.Checks) > 0 {
+		a.out.line("Agents' code will have to pass " + strings.Join(done.Checks, ", ") + `. Change that under "checks" in control-mision/config.yaml.`)
+	}
 	if done.Example != "" {
 		a.out.line("The example mission is " + filepath.Join(dir, done.Example))
 	}

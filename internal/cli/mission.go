@@ -63,8 +63,7 @@ func (a *App) missionVerb(v verb, act func(mc *mission.Machine, text string) err
 
 func (a *App) missionCommands() []*cobra.Command {
 	return []*cobra.Command{
-		a.missionVerb(verb{use: "approve ID", short: "Approve a mission; the coordinator then decomposes and assigns it", example: "mision approve proyecto-001"},
-			func(mc *mission.Machine, _ string) error { return mc.Approve() }),
+		a.approveCommand(),
 		a.missionVerb(verb{
 			use: "block ID", short: "Pause a whole mission", example: `mision block proyecto-001 --reason "Falta el presupuesto"`,
 			flag: "reason", about: "why, as `TEXT`", required: true,

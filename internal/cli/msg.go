@@ -182,6 +182,7 @@ func (a *App) await(ctx context.Context, c *control.Control, question control.Me
 	_ = a.err.flush() // it is only a notice
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
+	a.answerHere(ctx, c, question)
 	reply, err := c.Await(ctx, question)
 	if errors.Is(err, context.DeadlineExceeded) {
 		a.err.problem(fmt.Sprintf("%s gave no reply within %s", question.To, mission.Span(limit)), `the question stays open, and its answer will be in "mision msg inbox"`)

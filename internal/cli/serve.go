@@ -94,6 +94,7 @@ func (a *App) serve(ctx context.Context, dir string, named bool, opts serveOptio
 	log := a.logger()
 	d := daemon.New(c, presence, log)
 	d.Poll, d.Doors = opts.poll, []daemon.Door{gitea.New(c)}
+	d.Dispatcher = newDispatcher(c, log)
 	server.Mux.Handle("POST "+gitea.WebhookPath, gitea.Webhook(c, d.Delivered))
 	d.Ready = func() {
 		server.Ready()

@@ -51,6 +51,14 @@ type Config struct {
 	Gitea  Gitea
 	Repos  []Repo
 
+	Concurrency Concurrency
+	// FallbackLocal lets a local partner stand in for one that is down.
+	FallbackLocal bool
+	Budget        Budget
+	Checks        []Check
+	// Protected are the patterns of the files that a run may not change.
+	Protected []string
+
 	// These are for the diagnostics that only the rest of the catalog can give.
 	CoordinatorAt, PersonaAt document.Position
 }
@@ -65,6 +73,8 @@ type Timeouts struct {
 	Attempt time.Duration
 	// Reply is how long a question may go unanswered.
 	Reply time.Duration
+	// Silence is how long a run may write nothing.
+	Silence time.Duration
 	// Hook is how long an event script may run.
 	Hook time.Duration
 }
@@ -83,8 +93,8 @@ func Default() *Config {
 	return &Config{
 		Coordinator: "erwin", CoordinatorAt: document.Top, Language: Spanish,
 		Calendar: document.Calendar{Zone: time.UTC},
-		Timeouts: Timeouts{Settle: 5 * time.Second, Poll: 30 * time.Second, Attempt: time.Hour, Reply: 10 * time.Minute, Hook: 30 * time.Second},
-		Retries:  2,
+		Timeouts: Timeouts{Settle: 5 * time.Second, Poll: 30 * time.Second, Attempt: time.Hour, Reply: 10 * time.Minute, Silence: 5 * time.Minute, Hook: 30 * time.Second},
+		Retries:  2, Concurrency: Concurrency{Total: 4, Agent: 2, Partner: 2}, Budget: Budget{Window: Month, Reserve: 50_000},
 	}
 }
 
@@ -116,13 +126,18 @@ var (
 		term{Name: "persona"},
 		term{Name: "people", Aliases: []string{"personas"}},
 		term{Name: "repos", Aliases: []string{"repositorios", "repositories"}},
+		term{Name: "concurrency", Aliases: []string{"concurrencia"}},
+		term{Name: "fallback_local"},
+		term{Name: "budget", Aliases: []string{"presupuesto"}},
+		term{Name: "checks", Aliases: []string{"comprobaciones"}},
+		term{Name: "protected", Aliases: []string{"protegidos"}},
 		term{Name: "remote", Aliases: []string{"remoto"}},
 		term{Name: "gitea"},
 	)
 	// Approvals are the values of "approval", here and in a workflow.
 	Approvals = document.NewVocabulary(term{Name: "manual"}, term{Name: "auto", Aliases: []string{"automatica", "automatico", "automatic"}})
 
-	timeoutKeys = document.NewVocabulary(term{Name: "settle"}, term{Name: "poll"}, term{Name: "attempt"}, term{Name: "reply"}, term{Name: "hook"})
+	timeoutKeys = document.NewVocabulary(term{Name: "settle"}, term{Name: "poll"}, term{Name: "attempt"}, term{Name: "reply"}, term{Name: "silence"}, term{Name: "hook"})
 	personKeys  = document.NewVocabulary(term{Name: "email", Aliases: []string{"correo", "mail"}}, term{Name: "gitea"}, term{Name: "telegram"})
 	languages   = document.NewVocabulary(
 		term{Name: "es", Aliases: []string{"español", "spanish", "castellano", "es-ES", "es-MX"}},
@@ -162,6 +177,8 @@ func Parse(data []byte) (*Config, document.Diagnostics) {
 	r.timeout(timeouts["attempt"], &c.Timeouts.Attempt, 100*time.Millisecond)
 	r.timeout(timeouts["reply"], &c.Timeouts.Reply, 100*time.Millisecond)
 	r.timeout(timeouts["hook"], &c.Timeouts.Hook, 100*time.Millisecond)
+	r.timeout(timeouts["silence"], &c.Timeouts.Silence, 100*time.Millisecond)
+	r.runs(fields, c)
 	if f := fields["retries"]; !f.Value.Empty() {
 		c.Retries = r.Count(f)
 	}

@@ -80,12 +80,15 @@ func (c *Control) Next(ctx context.Context, as string) (*Outcome, error) {
 // command chooses a mission and acts on it, both under the write lock.
 func (c *Control) command(ctx context.Context, as string, choose func(*Survey, actor) (*Item, Action, error)) (out *Outcome, err error) {
 	tries := 0
-	err = c.write(ctx, func() error {
+	err = c.writeGuarded(ctx, func() error {
 		s, err := c.writable(ctx)
 		if err != nil {
 			return err
 		}
-		by := c.actor(&s.Rules, as)
+		by, err := c.caller(s, as)
+		if err != nil {
+			return err
+		}
 		it, act, err := choose(s, by)
 		if err == nil && it != nil && it.Invalid() {
 			err = &InvalidError{fmt.Sprintf("%s is frozen until its file is mended", it.ID()), it.Findings.Errors()}
@@ -127,6 +130,10 @@ func (s *Survey) beingSaved(it *Item) bool {
 
 // catchUp plans what the daemon would have done by now: the pending edit, and all that follows.
 func (c *Control) catchUp(ctx context.Context, s *Survey, it *Item) (*plan, error) {
+	return c.catchUpAt(ctx, s, it, c.Now())
+}
+
+func (c *Control) catchUpAt(ctx context.Context, s *Survey, it *Item, now time.Time) (*plan, error) {
 	prev, err := c.earlier(ctx, s, it, nil)
 	if err != nil {
 		return nil, err
@@ -139,7 +146,9 @@ func (c *Control) catchUp(ctx context.Context, s *Survey, it *Item) (*plan, erro
 	if err != nil {
 		return nil, err
 	}
-	return p, c.addSteps(s, p, mission.Advance(prev, it.Current, c.env(s, creator)))
+	env := c.env(s, creator)
+	env.Now = now
+	return p, c.addSteps(s, p, mission.Advance(prev, it.Current, env))
 }
 
 // An order is an action, and on whose word it is taken.
@@ -148,6 +157,11 @@ type order struct {
 	act Action
 	// source is set for an outside fact which, like a hand edit, may draw warnings.
 	source string
+	// trailers and files go in the order's own commit. A file is new unless the plan has seen it.
+	trailers []history.Trailer
+	files    []gitrepo.Change
+	// proved is set for the outcome of a run, which is a fact too.
+	proved bool
 }
 
 // perform adds to a plan an order's step and what follows from it, and lands it.
@@ -164,22 +178,34 @@ func (c *Control) perform(ctx context.Context, s *Survey, p *plan, m *mission.Mi
 	}
 	s.Board.Put(m.ID, mc.Mission())
 	findings := mission.Check(prev, mc.Mission(), &s.Rules, s.Board)
-	if o.source != "" {
+	if o.source != "" || o.proved {
 		findings = slices.DeleteFunc(findings, func(f mission.Finding) bool { return f.Severity != document.Error })
 	}
 	if refusal := mission.Forbidden(findings); refusal != nil {
 		return nil, refusal
 	}
-	caughtUp, acted := len(p.commits), len(mc.Steps()) > 0
-	if o.source != "" && !acted {
+	caughtUp, own := len(p.commits), len(mc.Steps())
+	if o.source != "" && own == 0 {
 		p.add(history.Record{Mission: m.ID, Transition: mission.Transition{Subtask: sub}, Summary: "nothing to change for " + o.source}, o.by)
 	}
 	mc.Follow(prev)
+	if err := s.guard(o, m, mc.Steps(), own); err != nil {
+		return nil, err
+	}
+	// A report that a later step writes counts this run too, so the trailers go on as the commit is planned.
+	if p.trailers = o.trailers; o.source != "" && own == 0 {
+		p.annotate(caughtUp, history.Trailer{Key: history.Source, Value: o.source})
+	} else if o.source != "" {
+		p.trailers = append(p.trailers, history.Trailer{Key: history.Source, Value: o.source})
+	}
 	if err := c.addSteps(s, p, mc.Steps()); err != nil {
 		return nil, err
 	}
-	if o.source != "" {
-		p.annotate(caughtUp, history.Trailer{Key: history.Source, Value: o.source})
+	for _, file := range o.files {
+		if _, seen := p.seen[file.Path]; !seen {
+			p.seen[file.Path] = c.ws.ReadFile(file.Path).Data
+		}
+		p.commits[caughtUp].Changes = append(p.commits[caughtUp].Changes, file)
 	}
 	out := &Outcome{Mission: s.view(p.path, p.file.Mission)}
 	if out.Made, err = c.landOwn(ctx, s, p, caughtUp, o.by); err != nil {

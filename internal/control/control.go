@@ -3,10 +3,12 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"strings"
 	"sync"
 	"syscall"
@@ -30,11 +32,17 @@ type Control struct {
 	// before remembers the history's answers, which a daemon would ask for on every pass.
 	before  map[gitrepo.ID]*mission.Mission
 	sources history.Sources
-	wrote   bool
+	runs    runMemo
+	// unmerged has the pairs of a base and some work that are known not to be merged.
+	unmerged sync.Map
+	wrote    bool
 }
 
 // Open finds the workspace that holds a folder.
 func Open(dir string) (*Control, error) {
+	if inRun() {
+		dir = cmp.Or(os.Getenv(WorkspaceVariable), dir)
+	}
 	ws, err := workspace.Find(dir)
 	if err != nil {
 		return nil, err
@@ -144,6 +152,9 @@ func (c *Control) actor(rules *mission.Rules, name string) actor {
 	return actor{name, gitrepo.Identity{Name: name, Email: document.Slug(name, 60) + "@mision.invalid"}}
 }
 
+// ActorName is the name in which a command would act.
+func (c *Control) ActorName(s *Survey, as string) string { return c.actor(&s.Rules, as).name }
+
 // nameOf is how the workspace knows a git identity.
 func nameOf(rules *mission.Rules, who gitrepo.Identity) string {
 	for _, word := range []string{who.Email, who.Name} {
@@ -159,6 +170,14 @@ const politeTries, maxTries = 2, 40
 
 // write runs a function under the write lock, again if it loses a race with a person or their editor.
 func (c *Control) write(ctx context.Context, attempt func() error) error {
+	if err := notInRun("do that"); err != nil {
+		return err
+	}
+	return c.writeGuarded(ctx, attempt)
+}
+
+// writeGuarded is write for what a running agent may also call, since it judges each step.
+func (c *Control) writeGuarded(ctx context.Context, attempt func() error) error {
 	unlock, err := c.ws.Lock(ctx)
 	if err != nil {
 		return err

@@ -18,11 +18,13 @@ type Draft struct {
 	Name, Description, Priority, Deadline, Workflow, Repo string
 	Body                                                  string
 	Approve                                               bool
+	// delegation is for each of its subtasks.
+	delegation *mission.Delegation
 }
 
 // New creates a mission.
 func (c *Control) New(ctx context.Context, as string, d Draft) (out *Outcome, err error) {
-	err = c.write(ctx, func() error {
+	err = c.writeGuarded(ctx, func() error {
 		s, err := c.writable(ctx)
 		if err != nil {
 			return err
@@ -31,15 +33,31 @@ func (c *Control) New(ctx context.Context, as string, d Draft) (out *Outcome, er
 		if err != nil {
 			return err
 		}
-		out, err = c.perform(ctx, s, newPlan(missionPath(m.ID), nil), m, order{by: c.actor(&s.Rules, as), act: func(mc *mission.Machine) (mission.SubtaskID, error) {
-			if err := mc.Create(); err != nil || !d.Approve {
-				return "", err
-			}
-			return "", mc.Approve()
-		}})
+		by, err := c.caller(s, as)
+		if err == nil {
+			out, err = c.perform(ctx, s, newPlan(missionPath(m.ID), nil), m, order{by: by, act: d.create})
+		}
 		return err
 	})
 	return out, err
+}
+
+func (d Draft) create(mc *mission.Machine) (mission.SubtaskID, error) {
+	if err := mc.Create(); err != nil || !d.Approve {
+		return "", err
+	}
+	if err := mc.Approve(); err != nil || d.delegation == nil {
+		return "", err
+	}
+	mc.Follow(nil)
+	for _, sub := range mc.Mission().Subtasks {
+		if sub.State == mission.Pending {
+			if err := mc.DelegateTask(sub.ID, *d.delegation, ""); err != nil {
+				return "", err
+			}
+		}
+	}
+	return "", nil
 }
 
 func missionPath(id mission.ID) string {

@@ -167,7 +167,7 @@ func (c *Control) Receive(ctx context.Context, r Request) (made []Made, remarks 
 		m.CreatedAt = r.Time.UTC().Truncate(time.Second)
 		out, err := c.perform(ctx, s, newPlan(missionPath(m.ID), nil), m, order{
 			by: c.actor(&s.Rules, r.Actor), source: r.Source,
-			act: func(mc *mission.Machine) (mission.SubtaskID, error) { return "", mc.Create() },
+			act: draft.create,
 		})
 		if err == nil {
 			made = out.Made

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"control-mision/internal/config"
@@ -40,6 +42,8 @@ type Installed struct {
 	// Written and Kept are the templates that were missing, and those that were there.
 	Written []string `json:"written"`
 	Kept    []string `json:"kept"`
+	// Checks are those that the code's own files suggested.
+	Checks []string `json:"checks,omitempty"`
 	// Example is the path of the example mission, if it is there.
 	Example string `json:"example,omitempty"`
 }
@@ -120,7 +124,12 @@ func (c *Control) install(ctx context.Context, setup Setup) (*Installed, error) 
 	if s.Unusable != nil && s.Unusable[0].Code == config.CodeNewerFormat {
 		return nil, &InvalidError{"the config cannot be used", s.Unusable}
 	}
-	files, err := templateFiles(setup.Templates, s.Head.Branch)
+	code := c.ws.Root
+	if beside, err := gitrepo.Enclosing(setup.From); err == nil && setup.Branch != "" {
+		code = beside.Root
+	}
+	checks := proposedChecks(code)
+	files, err := templateFiles(setup.Templates, s.Head.Branch, checks)
 	if err != nil {
 		return nil, err
 	}
@@ -149,11 +158,30 @@ func (c *Control) install(ctx context.Context, setup Setup) (*Installed, error) 
 		}
 		p.add(record, c.actor(&s.Rules, ""), changes...)
 	}
-	_, err = c.land(ctx, s.Head, p)
-	return done, err
+	if _, err = c.land(ctx, s.Head, p); err != nil || len(checks) == 0 || !slices.Contains(done.Written, config.Path) {
+		return done, err
+	}
+	if s, err = c.survey(ctx, workspace.RuleKinds); err != nil {
+		return nil, err
+	}
+	done.Checks = slices.Sorted(maps.Keys(checks))
+	return done, c.acceptOwn(s, settingChecks)
 }
 
-func templateFiles(templates fs.FS, branch string) ([]gitrepo.Change, error) {
+func configFor(data []byte, branch string, checks map[string][]string) ([]byte, error) {
+	data, err := config.Set(data, document.Text(branch), "branch")
+	for _, name := range slices.Sorted(maps.Keys(checks)) {
+		if err == nil {
+			data, err = config.Set(data, document.Texts(checks[name]), "checks", name, "run")
+		}
+		if err == nil {
+			data, err = config.Set(data, document.Texts([]string{"codigo", "ui"}), "checks", name, "types")
+		}
+	}
+	return data, err
+}
+
+func templateFiles(templates fs.FS, branch string, checks map[string][]string) ([]gitrepo.Change, error) {
 	files := []gitrepo.Change{
 		{Path: ".gitignore", Data: []byte("# Agents' private data\n/user/\n")},
 		{Path: workspace.MissionsDir + "/.gitkeep", Data: []byte{}},
@@ -164,7 +192,7 @@ func templateFiles(templates fs.FS, branch string) ([]gitrepo.Change, error) {
 		}
 		change := gitrepo.Change{Path: file}
 		if change.Data, err = fs.ReadFile(templates, file); err == nil && file == config.Path {
-			change.Data, err = config.Set(change.Data, document.Text(branch), "branch")
+			change.Data, err = configFor(change.Data, branch, checks)
 		}
 		if bytes.HasPrefix(change.Data, []byte("#!")) {
 			change.Mode = gitrepo.Executable

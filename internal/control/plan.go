@@ -26,6 +26,8 @@ type plan struct {
 	file *mission.File
 	// restores is set when a stale save changed nothing: the file is put back, with no commit.
 	restores bool
+	// trailers are for the next commit that is added.
+	trailers []history.Trailer
 	// notice tells the person that their save was merged.
 	notice string
 	// derived is set while the steps follow from a commit, and at is the time of their cause, once it is known.
@@ -41,7 +43,7 @@ func newPlan(file string, seen []byte) *plan {
 }
 
 func (p *plan) add(record history.Record, by actor, changes ...gitrepo.Change) {
-	record.Actor = by.name
+	record.Actor, record.More, p.trailers = by.name, append(record.More, p.trailers...), nil
 	p.records = append(p.records, record)
 	p.commits = append(p.commits, gitrepo.Commit{Author: by.author, Message: record.Message(), Changes: changes})
 }

@@ -36,7 +36,25 @@ type Report struct {
 // it, so a second pass commits nothing.
 func (c *Control) Reconcile(ctx context.Context, patience *Patience) (*Report, error) {
 	report := &Report{}
-	err := c.write(ctx, func() error {
+	last, err := c.reconcile(ctx, patience, report, true)
+	if errors.Is(err, errRunsEnded) {
+		// A run that ended in time comes before the timeout of its claim.
+		made, failures := c.settleFinished(ctx, last)
+		report.take(made)
+		last, err = c.reconcile(ctx, patience, report, false)
+		report.take(nil, failures...)
+	}
+	if err == nil && last != nil {
+		c.attend(ctx, last, patience, report)
+	}
+	return report, err
+}
+
+var errRunsEnded = errors.New("runs may have ended")
+
+// reconcile returns its last survey, or none if it could only validate.
+func (c *Control) reconcile(ctx context.Context, patience *Patience, report *Report, runsFirst bool) (last *Survey, err error) {
+	err = c.write(ctx, func() error {
 		s, err := c.survey(ctx, workspace.Kinds)
 		if err != nil {
 			return err
@@ -48,6 +66,10 @@ func (c *Control) Reconcile(ctx context.Context, patience *Patience) (*Report, e
 		if report.Held = c.held(s); report.Held != nil || s.Unusable != nil {
 			report.Diagnostics = s.Diagnose()
 			return nil //nolint:nilerr // being held is reported, and is no failure
+		}
+		if runsFirst && slices.ContainsFunc(s.Active(), func(task *Task) bool { return !c.RunIsLive(task.Run) }) {
+			last = s
+			return errRunsEnded
 		}
 		p := &pass{Control: c, s: s, patience: patience, now: c.Now(), report: report}
 		for _, step := range []func(context.Context) error{
@@ -62,10 +84,10 @@ func (c *Control) Reconcile(ctx context.Context, patience *Patience) (*Report, e
 		}
 		p.markReconciled()
 		p.wake(patience.next(p.now, s.Config.Timeouts.Settle))
-		report.Again = p.again
+		report.Again, last = p.again, p.s
 		return nil
 	})
-	return report, err
+	return last, err
 }
 
 // A pass plans every file's commits, and then lands them.

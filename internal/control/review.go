@@ -12,6 +12,7 @@ import (
 	"control-mision/internal/document"
 	"control-mision/internal/gitrepo"
 	"control-mision/internal/history"
+	"control-mision/internal/message"
 	"control-mision/internal/mission"
 	"control-mision/internal/trust"
 	"control-mision/internal/workspace"
@@ -175,6 +176,10 @@ func (r *reviewer) judgeMissions(ctx context.Context) error {
 		if !ok {
 			if exists && path.Dir(file) == workspace.MissionsDir {
 				r.judgeLoose(change)
+			} else if owner, ok := workspace.MessageOwner(file); exists && ok {
+				if err := r.judgeMessage(owner, change); err != nil {
+					return err
+				}
 			}
 			continue
 		}
@@ -212,6 +217,20 @@ func (r *reviewer) judgeMissions(ctx context.Context) error {
 func duplicateID(id mission.ID, other string) document.Diagnostic {
 	return document.Top.Error("duplicate-id", fmt.Sprintf("duplicate mission id %s: %s has it too", document.Quote(string(id)), other),
 		"rename one of the folders, or delete one of the files")
+}
+
+func isMessage(file string) bool {
+	_, ok := workspace.MessageOwner(file)
+	return ok
+}
+
+func (r *reviewer) judgeMessage(owner mission.ID, file gitrepo.Change) error {
+	source, err := r.after.Read(file)
+	if source.Data != nil {
+		_, source.Problems = message.Parse(message.ID(strings.TrimSuffix(path.Base(file.Path), path.Ext(file.Path))), owner, source.Data, r.catalog.Config.Calendar)
+	}
+	r.report(file.Path, source.Problems...)
+	return err
 }
 
 func (r *reviewer) judgeLoose(file gitrepo.Change) {

@@ -14,6 +14,7 @@ import (
 	"control-mision/internal/history"
 	"control-mision/internal/message"
 	"control-mision/internal/mission"
+	"control-mision/internal/partner"
 	"control-mision/internal/workspace"
 )
 
@@ -34,6 +35,9 @@ func (c *Control) Send(ctx context.Context, as, about string, m message.Message)
 			m.To = s.Coordinator()
 		} else if m.To == "" {
 			return "", m, mission.Refuse("name an agent or a person with --to", "a message needs a recipient")
+		}
+		if _, known := s.Member(m.To); !known && m.Kind == message.Order && partner.Find(s.Partners, m.To) != nil {
+			return about, m, nil
 		}
 		m.To, err = s.recipient(m.To, by.name)
 		return about, m, err
@@ -68,12 +72,15 @@ func (c *Control) Decide(ctx context.Context, as, target, text string) (*Sent, e
 }
 
 func (c *Control) send(ctx context.Context, as string, compose func(*Survey, actor) (about string, m message.Message, err error)) (sent *Sent, err error) {
-	err = c.write(ctx, func() error {
+	err = c.writeGuarded(ctx, func() error {
 		s, err := c.writable(ctx)
 		if err != nil {
 			return err
 		}
-		by := c.actor(&s.Rules, as)
+		by, err := c.caller(s, as)
+		if err != nil {
+			return err
+		}
 		about, m, err := compose(s, by)
 		if err != nil {
 			return err

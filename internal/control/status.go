@@ -76,6 +76,10 @@ func (c *Control) Status(ctx context.Context) (*Status, error) {
 	for _, m := range st.Missions {
 		st.Alerts = append(st.Alerts, s.alerts(s.byID[m.ID].Current, c.Now())...)
 	}
+	waiting, err := c.runAlerts(ctx, s)
+	if st.Alerts = append(st.Alerts, waiting...); err != nil {
+		return nil, err
+	}
 	questions, err := s.questionAlerts()
 	st.Alerts = append(st.Alerts, questions...)
 	return st, err

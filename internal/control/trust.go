@@ -1,7 +1,9 @@
 package control
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path"
@@ -12,16 +14,20 @@ import (
 	"control-mision/internal/document"
 	"control-mision/internal/gitrepo"
 	"control-mision/internal/mission"
+	"control-mision/internal/partner"
 	"control-mision/internal/trust"
 	"control-mision/internal/workspace"
 )
 
 // The names of the config's settings that need trust.
 const (
-	settingApproval = "config: approval"
-	settingGitea    = "config: gitea"
-	settingRepos    = "config: repos"
-	settingAccounts = "config: people"
+	settingApproval  = "config: approval"
+	settingGitea     = "config: gitea"
+	settingRepos     = "config: repos"
+	settingAccounts  = "config: people"
+	settingChecks    = "config: checks"
+	settingBudget    = "config: budget"
+	settingProtected = "config: protected"
 )
 
 const scriptPrefix = "hooks/on-"
@@ -53,12 +59,36 @@ func settingsOf(c *workspace.Catalog, scripts map[string][]byte) trust.Settings 
 			add("agent "+a.Name+": runtime", "partner %q, model %q, max_turns %d, tools %q", r.Partner, r.Model, r.MaxTurns, r.Tools)
 		}
 	}
+	for _, check := range c.Config.Checks {
+		add(settingChecks, "%q: run %q, for %q", check.Name, check.Run, check.Types)
+	}
+	if b := c.Config.Budget; b != config.Default().Budget {
+		add(settingBudget, "tokens %d, usd %g, window %s, reserve %d", b.Tokens, b.USD, b.Window, b.Reserve)
+	}
+	for _, pattern := range c.Config.Protected {
+		add(settingProtected, "%q", pattern)
+	}
+	for _, p := range c.Partners {
+		if p.Enabled && p.Kind != partner.Human {
+			settings[partnerSetting(p.Name)] = describePartner(p)
+		}
+	}
 	for file, data := range scripts {
 		if len(data) > 0 {
 			settings[file] = string(data)
 		}
 	}
 	return settings
+}
+
+// describePartner has every field, so that a new one needs trust without anyone remembering to list it.
+func describePartner(p *partner.Partner) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", " ")
+	_ = encoder.Encode(p) // it holds only text and numbers
+	return text.String()
 }
 
 func (s *Survey) scripts() map[string][]byte {
@@ -111,6 +141,9 @@ func (s *Survey) Trusted() *config.Config {
 func (c *Control) Trust(ctx context.Context, as string, changes []trust.Change) error {
 	s, err := c.Survey(ctx)
 	if err != nil {
+		return err
+	}
+	if err := notInRun("trust a change"); err != nil {
 		return err
 	}
 	if s.Agents.Named(as) != nil {
@@ -175,7 +208,7 @@ func (c *Control) editTrusted(ctx context.Context, as, file, summary string, edi
 		if err != nil {
 			return err
 		}
-		if blob, err := c.ws.Hash(file, data, committed.ID); err != nil || blob == committed.ID && string(data) == string(old.Data) {
+		if blob, err := c.ws.Hash(file, data, committed.ID); err != nil || blob == committed.ID && bytes.Equal(data, old.Data) {
 			return err
 		}
 		record := catalogRecord(kind, file, mission.Edit)
@@ -194,5 +227,10 @@ func (c *Control) editTrusted(ctx context.Context, as, file, summary string, edi
 	if err != nil {
 		return made, err
 	}
-	return made, trust.Accept(c.ws.Root, slices.DeleteFunc(s.Untrusted(), func(change trust.Change) bool { return !slices.Contains(about, change.Name) }))
+	return made, c.acceptOwn(s, about...)
+}
+
+// acceptOwn trusts the settings that a command has just written, and no other that is pending.
+func (c *Control) acceptOwn(s *Survey, names ...string) error {
+	return trust.Accept(c.ws.Root, slices.DeleteFunc(s.Untrusted(), func(change trust.Change) bool { return !slices.Contains(names, change.Name) }))
 }

@@ -11,6 +11,7 @@ import (
 
 	"control-mision/internal/document"
 	"control-mision/internal/mission"
+	"control-mision/internal/partner"
 	"control-mision/internal/skill"
 	"control-mision/internal/workspace"
 )
@@ -107,7 +108,7 @@ func (c *Control) selection(s *Survey, paths []string) (*selection, error) {
 			continue
 		}
 		switch inside, ok := c.relative(given); {
-		case ok && (info.IsDir() || isManaged(inside) || slices.ContainsFunc(s.strays, func(d document.Diagnostic) bool { return d.Path == inside })):
+		case ok && (info.IsDir() || isManaged(inside) || isMessage(inside) || slices.ContainsFunc(s.strays, func(d document.Diagnostic) bool { return d.Path == inside })):
 			sel.prefixes = append(sel.prefixes, inside)
 		case info.IsDir():
 			return nil, mission.Refuse("name its files, or its workspace with -C", "the folder %s is outside the workspace", given)
@@ -172,6 +173,8 @@ func (s *Survey) judgeOutside(file string) document.Diagnostics {
 	abs, _ := filepath.Abs(file) // it was read, so it has a path
 	slashed, scratch := filepath.ToSlash(abs), &workspace.Catalog{}
 	switch name := strings.ToLower(path.Base(slashed)); {
+	case name == partner.File:
+		return workspace.Partners.Add(scratch, slashed, source.Data)
 	case strings.Contains(slashed, "/personas/"):
 		return workspace.Personas.Add(scratch, slashed, source.Data)
 	case strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".yml"):

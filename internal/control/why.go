@@ -65,6 +65,10 @@ func (c *Control) Why(ctx context.Context, target string) (*Why, error) {
 	for _, r := range s.obstacles(m, sub) {
 		if why.Reasons = append(why.Reasons, r); r.Code == "ready" {
 			why.Reasons = append(why.Reasons, s.queueReasons(m, m.Subtask(r.Subtask))...)
+			waits, err := c.dispatchReasons(ctx, s, m, m.Subtask(r.Subtask))
+			if why.Reasons = append(why.Reasons, waits...); err != nil {
+				return nil, err
+			}
 		}
 	}
 	boxes, err := s.readBoxes(workspace.BoxOf(it.Path))
@@ -104,6 +108,9 @@ func (s *Survey) queueReasons(m *mission.Mission, sub *mission.Subtask) (reasons
 func (s *Survey) obstacles(m *mission.Mission, only *mission.Subtask) (reasons []Reason) {
 	if only != nil {
 		return s.subtaskReasons(m, only)
+	}
+	if m.AwaitsMerge() {
+		return []Reason{reason("", "awaiting-merge", "its work awaits merge, on the branch "+m.ID.Branch(), fmt.Sprintf(`see it with "mision diff %s"`, m.ID))}
 	}
 	if !m.State.Open() {
 		return nil

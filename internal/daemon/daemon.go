@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"control-mision/internal/control"
+	"control-mision/internal/dispatch"
 	"control-mision/internal/workspace"
 )
 
@@ -37,6 +38,8 @@ type Daemon struct {
 	// Ready is called once, after the first pass.
 	Ready func()
 	Doors []Door
+	// Dispatcher is woken after each pass.
+	Dispatcher *dispatch.Dispatcher
 
 	// delivered comes of a webhook; moved and passed, of each pass.
 	delivered, moved, passed signal
@@ -88,9 +91,12 @@ func (d *Daemon) Run(ctx context.Context) error {
 				d.Ready()
 				loops.Go(func() { d.keepInStep(ctx) })
 				loops.Go(func() { d.announce(ctx) })
+				d.Dispatcher.Patience = d.patience
+				loops.Go(func() { d.Dispatcher.Serve(ctx) })
 			}
 			d.moved.send()
 			d.passed.send()
+			d.Dispatcher.Wake()
 		}
 	}
 }

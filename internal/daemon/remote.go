@@ -57,6 +57,10 @@ func (d *Daemon) keepInStep(ctx context.Context) {
 		s, err := d.Control.Survey(ctx)
 		if err == nil {
 			wait = s.Config.Timeouts.Poll
+			if d.Control.Held(s) == nil {
+				made, _ := d.Control.NoticeMerges(ctx, s, true) // what keeps it from committing, the next pass reports
+				log.commits(made)
+			}
 			if synced = s.Head.Commit; s.Config.Remote != "" && d.Control.Held(s) == nil {
 				synced, err = d.exchange(ctx, &log)
 			}

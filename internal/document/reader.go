@@ -2,6 +2,8 @@ package document
 
 import (
 	"fmt"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -204,4 +206,35 @@ func (r *Reader) Time(f Field, c Calendar, deadline bool) time.Time {
 		r.Invalid(f, err.Problem, err.Hint)
 	}
 	return t
+}
+
+// Amount reads a large whole number, as in 50000, 50_000, 50,000, 50k or 1.5M.
+func (r *Reader) Amount(f Field) int64 {
+	text := r.Text(f)
+	n, ok := ParseAmount(text)
+	if text != "" && !ok {
+		r.Invalid(f, Quote(text)+" is not a number of tokens", "write digits, as in 200000, 200k or 1.5M")
+	}
+	return n
+}
+
+// ParseAmount is Amount for a text.
+func ParseAmount(text string) (int64, bool) {
+	text = strings.NewReplacer(" ", "", "_", "").Replace(strings.TrimSuffix(Fold(text), "tokens"))
+	scale := map[byte]float64{'k': 1e3, 'm': 1e6}[(" " + text)[len(text)]]
+	groups := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == '.' })
+	thousands := len(groups) > 1 && !slices.ContainsFunc(groups[1:], func(group string) bool { return len(group) != 3 })
+	switch {
+	case scale > 0:
+		text = strings.Replace(text[:len(text)-1], ",", ".", 1)
+	case thousands: // a token has no fractions
+		text, scale = strings.Join(groups, ""), 1
+	default:
+		scale = 1
+	}
+	n, err := strconv.ParseFloat(text, 64)
+	if n = math.Round(n*scale*1e3) / 1e3; err != nil || !(n >= 0 && n < 1e15) || n != math.Trunc(n) {
+		return 0, false
+	}
+	return int64(n), true
 }

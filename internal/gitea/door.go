@@ -57,8 +57,8 @@ func (d *Door) Poll(ctx context.Context) (made []control.Made, err error) {
 			d.mirrors[key] = newMirror()
 		}
 		v.mirror = d.mirrors[key]
-		err, made = cmp.Or(err, v.run(ctx, slug)), append(made, v.made...)
-		s = v.survey
+		err = cmp.Or(err, v.run(ctx, slug))
+		s, made = v.survey, append(made, v.made...)
 	}
 	if ctx.Err() == nil {
 		d.control.NoteTrouble(control.TroubleGitea, err)
@@ -87,7 +87,7 @@ func (v *visit) run(ctx context.Context, slug config.Slug) (err error) {
 		return err
 	}
 	for _, step := range []func(context.Context) error{
-		v.reviewPulls, v.receiveIssues, v.followPulls, v.followPushes, v.obeyComments, v.closeIssues, v.mention,
+		v.reviewPulls, v.receiveIssues, v.followPulls, v.offerBranches, v.followPushes, v.obeyComments, v.closeIssues, v.mention,
 	} {
 		err = cmp.Or(err, step(ctx))
 	}
@@ -137,7 +137,14 @@ func (v *visit) exists(task mission.Ref) bool {
 
 // observe passes on a fact by someone with write access. One about a subtask that is not there yet waits for a later poll.
 func (v *visit) observe(ctx context.Context, by *sdk.User, fact control.Fact) error {
-	if v.acted(fact.Source) || !v.exists(fact.Target) {
+	if !v.exists(fact.Target) {
+		return nil
+	}
+	return v.observeMission(ctx, by, fact)
+}
+
+func (v *visit) observeMission(ctx context.Context, by *sdk.User, fact control.Fact) error {
+	if v.acted(fact.Source) {
 		return nil
 	}
 	if can, err := v.canWrite(by); err != nil || !can {

@@ -33,6 +33,13 @@ const (
 	TokensIn       Key = "Tokens-In"
 	TokensOut      Key = "Tokens-Out"
 	CostUSD        Key = "Cost-USD"
+	Attempt        Key = "Attempt"
+	Tier           Key = "Tier"
+	Model          Key = "Model"
+	WorkCommit     Key = "Work-Commit"
+	Checks         Key = "Checks"
+	// Estimated is set when a run's usage is unknown, and its tokens are its reservation.
+	Estimated Key = "Estimated"
 )
 
 // ViaEditor marks a hand edit.

@@ -28,7 +28,7 @@ func (h *History) Runs(ctx context.Context, from gitrepo.ID, since time.Time, pe
 		if _, known := index[id]; id == "" {
 			continue
 		} else if !known {
-			index[id], runs = len(runs), append(runs, metrics.Run{})
+			index[id], runs = len(runs), append(runs, metrics.Run{ID: id})
 		}
 		run := &runs[index[id]]
 		run.Mission, run.Partner, run.Time = cmp.Or(mission.ID(t[Mission]), run.Mission), cmp.Or(t[Partner], run.Partner), rev.Time
@@ -36,6 +36,9 @@ func (h *History) Runs(ctx context.Context, from gitrepo.ID, since time.Time, pe
 			run.Tokens, settled[id] = int64(amount(t[TokensIn])+amount(t[TokensOut])), true
 		} else if t[ReservedTokens] != "" && !settled[id] {
 			run.Tokens = int64(amount(t[ReservedTokens]))
+		}
+		if run.Settled = settled[id]; t[Tier] != "" {
+			run.Tiered, run.Local = true, t[Tier] == "local"
 		}
 		run.USD = cmp.Or(amount(t[CostUSD]), run.USD)
 	}

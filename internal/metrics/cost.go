@@ -8,11 +8,14 @@ import (
 
 // A Run is what one run spent. Until it is settled, its tokens are those that it reserved.
 type Run struct {
-	Mission mission.ID
-	Partner string
-	Time    time.Time
-	Tokens  int64
-	USD     float64
+	ID string
+	// Settled is set once its usage is on record. Tiered is set if its tier is, and then Local says whether it was free.
+	Settled, Tiered, Local bool
+	Mission                mission.ID
+	Partner                string
+	Time                   time.Time
+	Tokens                 int64
+	USD                    float64
 }
 
 // A Cost is the sum of some runs.

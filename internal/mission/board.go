@@ -126,9 +126,14 @@ func needs(m *Mission, s *Subtask) (refs []Ref) {
 	return refs
 }
 
+// unmerged reports whether a reference is to a whole mission whose work is not in the base branch, from which its dependents would start.
+func (b *Board) unmerged(ref Ref) bool {
+	return ref.Subtask == "" && b.missions[ref.Mission].AwaitsMerge()
+}
+
 func (b *Board) met(m *Mission, ref Ref) bool {
 	status := b.find(m, ref)
-	return status != nil && (status.State == Completed || status.State == Cancelled && ref.Mission == m.ID)
+	return status != nil && !b.unmerged(ref) && (status.State == Completed || status.State == Cancelled && ref.Mission == m.ID)
 }
 
 func (b *Board) waits(m *Mission, s *Subtask) (found []Obstacle) {
@@ -137,6 +142,8 @@ func (b *Board) waits(m *Mission, s *Subtask) (found []Obstacle) {
 		case b.met(m, ref):
 		case status == nil:
 			found = append(found, Obstacle{"unknown-dependency", fmt.Sprintf("it depends on %s, which does not exist", ref), "restore it, or remove it from depende_de"})
+		case b.unmerged(ref):
+			found = append(found, Obstacle{"awaiting-merge", fmt.Sprintf("it waits for the merge of %s", ref.Mission.Branch()), fmt.Sprintf(`see it with "mision diff %s", and merge it`, ref)})
 		case status.State == Cancelled:
 			found = append(found, Obstacle{"cancelled-dependency", fmt.Sprintf("it depends on %s, which is cancelled", ref), "reopen that, or remove it from depende_de"})
 		case s != nil && b.onCycle(Ref{m.ID, s.ID}, ref), s == nil && b.onCycle(Ref{Mission: m.ID}, ref):

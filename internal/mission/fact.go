@@ -16,8 +16,7 @@ func (mc *Machine) followable(sub SubtaskID) *Subtask {
 // WorkOpened starts a subtask for which there is now a pull request.
 func (mc *Machine) WorkOpened(sub SubtaskID, link string) {
 	if s := mc.followable(sub); s != nil && s.State == Pending {
-		s.StartedBy = mc.Actor
-		s.Attempt++
+		s.takeByHand(mc.Actor)
 		mc.moveSubtask(s, InProgress, mc.Actor, link)
 	}
 }

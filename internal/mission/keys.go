@@ -54,13 +54,18 @@ var missionKeys = newTable(func(m *Mission) *implicit { return &m.implicit }, sl
 	names("depende_de depends_on dependencias dependencies", "Missions that must be completed first.", func(m *Mission) *[]ID { return &m.DependsOn }),
 	names("etiquetas tags labels", "Free labels.", func(m *Mission) *[]string { return &m.Tags }),
 	lines("riesgos risks", "What could go wrong.", func(m *Mission) *[]string { return &m.Risks }),
+	amount("presupuesto budget", "The most tokens that its runs may spend.", func(m *Mission) *int64 { return &m.Budget }),
+	amount("sobre_presupuesto over_budget", "Up to this total it may spend in any zone.", func(m *Mission) *int64 { return &m.OverBudget }),
 	flag("borrador draft", "A draft is never approved or filled in.", func(m *Mission) *bool { return &m.Draft }),
 	schedule("repetir repeat cron", "A cron expression. The file is then a template, which yields one mission a period.", func(m *Mission) *string { return &m.Repeat }),
 	word("plantilla template", "The recurring mission that yielded it.", func(m *Mission) *ID { return &m.Origin }).recorded(),
 	word("creada_por created_by creado_por", "Who created it.", func(m *Mission) *string { return &m.CreatedBy }).recorded(),
 	stamp("creada_en created_at creado_en", "When it was created.", func(m *Mission) *time.Time { return &m.CreatedAt }),
 	stamp("repetida_en repeated_at", "The periods up to this time have had their missions.", func(m *Mission) *time.Time { return &m.RepeatedAt }),
-}, statusKeys(func(m *Mission) *Status { return &m.Status })), subtasksTerm)
+}, statusKeys(func(m *Mission) *Status { return &m.Status }), []key[Mission]{
+	word("trabajo work", "The last commit that a run added to its branch.", func(m *Mission) *string { return &m.Work }),
+	stamp("integrada_en merged_at", "When that work was found in the base branch.", func(m *Mission) *time.Time { return &m.MergedAt }),
+}), subtasksTerm)
 
 var subtasksTerm = document.Term{Name: "subtareas", Aliases: []string{"subtasks", "tareas", "tasks"}, Prose: true}
 
@@ -70,6 +75,10 @@ var subtaskKeys = newTable(func(s *Subtask) *implicit { return &s.implicit }, sl
 	choice("tipo_bloqueo block_type", "What kind of block it is, which decides what the coordinator does.", blockKinds, func(s *Subtask) *BlockKind { return &s.BlockKind }),
 	word("iniciada_por started_by", "Who started it, if by a command.", func(s *Subtask) *string { return &s.StartedBy }).recorded(),
 	count("intento attempt", "How many times a command has started it.", func(s *Subtask) *int { return &s.Attempt }).recorded(),
+	word("ejecucion run", "The id of its last run.", func(s *Subtask) *string { return &s.Run }).recorded(),
+	word("partner partner", "The partner of its last run. Typed before any, it chooses one.", func(s *Subtask) *string { return &s.Partner }).recorded(),
+	count("rondas rounds", "How many times this review has sent the work back.", func(s *Subtask) *int { return &s.Rounds }).recorded(),
+	flag("sin_verificar unverified", "Its run had no check to pass.", func(s *Subtask) *bool { return &s.Unverified }).recorded(),
 	count("fallos failures", "How many attempts have failed since a person last unblocked or reopened it.", func(s *Subtask) *int { return &s.Failures }).recorded(),
 	prose("ultimo_fallo last_failure", "Why the last attempt failed.", func(s *Subtask) *string { return &s.LastFailure }).recorded(),
 	stamp("reintentar_en retry_at", "It is not ready before this time.", func(s *Subtask) *time.Time { return &s.RetryAt }),
@@ -87,6 +96,10 @@ var subtaskKeys = newTable(func(s *Subtask) *implicit { return &s.implicit }, sl
 	names("depende_de depends_on dependencias dependencies", "Subtasks that come first, as sub or mission/sub.", func(s *Subtask) *[]string { return &s.DependsOn }),
 	names("archivos files", "The files that it touches.", func(s *Subtask) *[]string { return &s.Files }),
 	names("tablas tables", "The tables that it touches.", func(s *Subtask) *[]string { return &s.Tables }),
+	names("verificar verify checks", "More checks that its work must pass, by name.", func(s *Subtask) *[]string { return &s.Verify }),
+	word("delegada_a delegated_to", "The partner that is to do it.", func(s *Subtask) *string { return &s.DelegatedTo }),
+	count("zona zone", "Its partner is chosen as if the budget were in this zone.", func(s *Subtask) *int { return &s.Zone }),
+	flag("fallback_local fallback_local", "A local partner may stand in for one that is down.", func(s *Subtask) *bool { return &s.FallbackLocal }),
 	flag("destructiva destructive", "It waits until a person confirms it.", func(s *Subtask) *bool { return &s.Destructive }),
 }))
 

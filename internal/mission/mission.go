@@ -128,6 +128,8 @@ type Mission struct {
 	DependsOn   []ID      `json:"depende_de,omitempty"`
 	Tags        []string  `json:"etiquetas,omitempty"`
 	Risks       []string  `json:"riesgos,omitempty"`
+	Budget      int64     `json:"presupuesto,omitempty"`
+	OverBudget  int64     `json:"sobre_presupuesto,omitempty"`
 	Draft       bool      `json:"borrador,omitempty"`
 	Repeat      string    `json:"repetir,omitempty"`
 	RepeatedAt  time.Time `json:"repetida_en,omitzero"`
@@ -135,6 +137,9 @@ type Mission struct {
 	CreatedBy   string    `json:"creada_por,omitempty"`
 	CreatedAt   time.Time `json:"creada_en,omitzero"`
 	Status
+	// Work is the tip of the mission's branch, once a run has added to it.
+	Work     string    `json:"trabajo,omitempty"`
+	MergedAt time.Time `json:"integrada_en,omitzero"`
 	Subtasks []Subtask `json:"subtareas"`
 	Body     string    `json:"-"`
 
@@ -145,27 +150,35 @@ type Mission struct {
 type Subtask struct {
 	ID SubtaskID `json:"id"`
 	Status
-	BlockKind   BlockKind  `json:"tipo_bloqueo,omitempty"`
-	StartedBy   string     `json:"iniciada_por,omitempty"`
-	Attempt     int        `json:"intento,omitempty"`
-	Failures    int        `json:"fallos,omitempty"`
-	LastFailure string     `json:"ultimo_fallo,omitempty"`
-	RetryAt     time.Time  `json:"reintentar_en,omitzero"`
-	Relieved    []string   `json:"relevados,omitempty"`
-	Note        string     `json:"nota,omitempty"`
-	ConfirmedBy string     `json:"confirmada_por,omitempty"`
-	Result      string     `json:"resultado,omitempty"`
-	Type        agent.Work `json:"tipo,omitempty"`
-	Assignee    string     `json:"asignada_a,omitempty"`
-	Name        string     `json:"nombre"`
-	Description string     `json:"descripcion,omitempty"`
-	Action      string     `json:"accion,omitempty"`
-	Criteria    []string   `json:"criterios,omitempty"`
-	Estimate    string     `json:"estimacion,omitempty"`
-	DependsOn   []string   `json:"depende_de,omitempty"`
-	Files       []string   `json:"archivos,omitempty"`
-	Tables      []string   `json:"tablas,omitempty"`
-	Destructive bool       `json:"destructiva,omitempty"`
+	BlockKind     BlockKind  `json:"tipo_bloqueo,omitempty"`
+	StartedBy     string     `json:"iniciada_por,omitempty"`
+	Attempt       int        `json:"intento,omitempty"`
+	Run           string     `json:"ejecucion,omitempty"`
+	Partner       string     `json:"partner,omitempty"`
+	Rounds        int        `json:"rondas,omitempty"`
+	Unverified    bool       `json:"sin_verificar,omitempty"`
+	Failures      int        `json:"fallos,omitempty"`
+	LastFailure   string     `json:"ultimo_fallo,omitempty"`
+	RetryAt       time.Time  `json:"reintentar_en,omitzero"`
+	Relieved      []string   `json:"relevados,omitempty"`
+	Note          string     `json:"nota,omitempty"`
+	ConfirmedBy   string     `json:"confirmada_por,omitempty"`
+	Result        string     `json:"resultado,omitempty"`
+	Type          agent.Work `json:"tipo,omitempty"`
+	Assignee      string     `json:"asignada_a,omitempty"`
+	Name          string     `json:"nombre"`
+	Description   string     `json:"descripcion,omitempty"`
+	Action        string     `json:"accion,omitempty"`
+	Criteria      []string   `json:"criterios,omitempty"`
+	Estimate      string     `json:"estimacion,omitempty"`
+	DependsOn     []string   `json:"depende_de,omitempty"`
+	Files         []string   `json:"archivos,omitempty"`
+	Tables        []string   `json:"tablas,omitempty"`
+	Verify        []string   `json:"verificar,omitempty"`
+	DelegatedTo   string     `json:"delegada_a,omitempty"`
+	Zone          int        `json:"zona,omitempty"`
+	FallbackLocal bool       `json:"fallback_local,omitempty"`
+	Destructive   bool       `json:"destructiva,omitempty"`
 
 	implicit implicit
 }

@@ -125,6 +125,9 @@ func (mc *Machine) stampAttempts(s *Subtask) {
 	if s.State != Pending {
 		s.RetryAt = time.Time{}
 	}
+	if s.State != Completed {
+		s.Unverified = false
+	}
 	if s.State == Completed {
 		s.LastFailure = ""
 	}

@@ -193,6 +193,14 @@ func count[T any](words, about string, at func(*T) *int) key[T] {
 	return k
 }
 
+func amount[T any](words, about string, at func(*T) *int64) key[T] {
+	k := scalar(words, about, shape{Type: []string{"integer", "string"}}, at)
+	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Amount(f) }
+	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t) > 0, strconv.FormatInt(*at(t), 10)) }
+	k.pack = func(p *Packer, t *T) { PackNumber(p, at(t)) }
+	return k
+}
+
 func literal(present bool, text string) *document.Node {
 	if !present {
 		return nil

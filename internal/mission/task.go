@@ -18,6 +18,22 @@ func (mc *Machine) Expect(sub SubtaskID, attempt int) error {
 
 // StartTask claims a ready subtask.
 func (mc *Machine) StartTask(sub SubtaskID) error {
+	if err := mc.startable(sub); err != nil {
+		return err
+	}
+	s := mc.m.Subtask(sub)
+	s.takeByHand(mc.Actor)
+	mc.moveSubtask(s, InProgress, mc.Actor, "")
+	return nil
+}
+
+// takeByHand starts an attempt that is no run's.
+func (s *Subtask) takeByHand(actor string) {
+	s.DelegatedTo = s.Delegate()
+	s.StartedBy, s.Attempt, s.Run, s.Partner = actor, s.Attempt+1, "", ""
+}
+
+func (mc *Machine) startable(sub SubtaskID) error {
 	s := mc.m.Subtask(sub)
 	if s.State == InProgress {
 		return Refuse("take another: mision task next", "%s was already started by %s", mc.ref(sub), cmp.Or(s.StartedBy, s.Assignee, "hand")).lost()
@@ -28,9 +44,6 @@ func (mc *Machine) StartTask(sub SubtaskID) error {
 	if obstacles := mc.Board.Obstacles(mc.m, s); len(obstacles) > 0 && (obstacles[0].Code != codeBackoff || mc.IsAgent(mc.Actor)) {
 		return Refuse(obstacles[0].Hint, "%s is not ready: %s", mc.ref(sub), obstacles[0].Reason)
 	}
-	s.StartedBy = mc.Actor
-	s.Attempt++
-	mc.moveSubtask(s, InProgress, mc.Actor, "")
 	return nil
 }
 

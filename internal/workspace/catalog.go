@@ -12,6 +12,7 @@ import (
 	"control-mision/internal/document"
 	"control-mision/internal/gitrepo"
 	"control-mision/internal/mission"
+	"control-mision/internal/partner"
 	"control-mision/internal/persona"
 	"control-mision/internal/skill"
 )
@@ -22,6 +23,7 @@ type Catalog struct {
 	Skills []*skill.Skill
 	// Personas has all of them if their kind was read, and otherwise those that give an agent its display name.
 	Personas persona.Set
+	Partners []*partner.Partner
 	// Files are the ones that were read, valid or not.
 	Files []*CatalogFile
 	// Strays are about folders that are not read.

@@ -9,6 +9,7 @@ import (
 	"control-mision/internal/config"
 	"control-mision/internal/document"
 	"control-mision/internal/mission"
+	"control-mision/internal/partner"
 	"control-mision/internal/persona"
 	"control-mision/internal/skill"
 	"control-mision/internal/workflow"
@@ -85,6 +86,14 @@ var (
 			return problems
 		},
 	}
+	Partners = &Kind{
+		Noun: "partner", Name: folderName, dirs: []string{partner.Dir}, file: partner.File, keys: []*document.Vocabulary{partner.Keys},
+		Add: func(c *Catalog, file string, data []byte) document.Diagnostics {
+			p, problems := partner.Parse(folderName(file), data)
+			c.Partners = appendValid(c.Partners, p)
+			return problems
+		},
+	}
 	// Conflicts are the notes that merges leave. They are here so that deleting one is committed.
 	Conflicts = &Kind{
 		Noun: "conflict", Name: func(file string) string { return strings.TrimSuffix(path.Base(file), ".md") },
@@ -93,9 +102,9 @@ var (
 	}
 
 	// RuleKinds are the ones on which missions depend. Most commands read no other.
-	RuleKinds = []*Kind{Configs, Agents, Workflows}
+	RuleKinds = []*Kind{Configs, Agents, Workflows, Partners}
 	// Kinds are all of them.
-	Kinds = []*Kind{Configs, Agents, Workflows, Skills, Personas, Conflicts}
+	Kinds = []*Kind{Configs, Agents, Workflows, Skills, Personas, Partners, Conflicts}
 )
 
 func appendValid[S ~[]*T, T any](list S, item *T) S {

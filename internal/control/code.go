@@ -1,0 +1,260 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"control-mision/internal/config"
+	"control-mision/internal/document"
+	"control-mision/internal/gitrepo"
+	"control-mision/internal/mission"
+	"control-mision/internal/workspace"
+)
+
+// Code is the repository that a mission's work goes to.
+type Code struct {
+	// Repo is the local one or, for an address, a mirror of it.
+	*gitrepo.Repo
+	Name string
+	// Upstream, if set, is where the mission's branch is fetched from and pushed to.
+	Upstream *gitrepo.Remote
+	Gitea    config.Slug
+	// Protected are the patterns of the files that a run may not change.
+	Protected []string
+
+	base string
+	// own is the workspace's branch, if it is in this repository.
+	own string
+}
+
+// RepoOf returns the entry of "repos" that a mission is about. It is the zero value for the workspace's own repository.
+func RepoOf(c *config.Config, m *mission.Mission) (config.Repo, error) {
+	if i := slices.IndexFunc(c.Repos, func(r config.Repo) bool { return document.Fold(r.Name) == document.Fold(m.Repo) }); i >= 0 {
+		return c.Repos[i], nil
+	}
+	if m.Repo != "" {
+		return config.Repo{}, mission.Refuse(`add it to "repos" in control-mision/config.yaml, and run "mision trust"`, "there is no trusted repository %s", document.Quote(m.Repo))
+	}
+	if len(c.Repos) == 1 {
+		return c.Repos[0], nil
+	}
+	return config.Repo{Gitea: c.Gitea.Repo}, nil
+}
+
+// Code opens a mission's repository. Close it after use.
+func (s *Survey) Code(m *mission.Mission) (code *Code, err error) {
+	trusted := s.Trusted()
+	if len(trusted.Repos) != len(s.Config.Repos) {
+		return nil, mission.Refuse(`run "mision trust"`, `the config's "repos" is not trusted yet`)
+	}
+	entry, err := RepoOf(trusted, m)
+	if err != nil {
+		return nil, err
+	}
+	code = &Code{Name: entry.Name, Gitea: entry.Gitea, base: entry.Base, Protected: s.Config.Protected}
+	address, upstream := entry.URL, "origin"
+	if address == "" && entry.Name != "" {
+		address = trusted.Gitea.URL + "/" + string(entry.Gitea) + ".git"
+	}
+	if strings.Contains(address, ":") && !filepath.IsAbs(address) {
+		code.Repo, err = gitrepo.Mirror(filepath.Join(s.ws.PrivateDir(), "repos", fmt.Sprintf("%.8x", sha256.Sum256([]byte(address)))), address)
+		code.Upstream = new(s.remote(upstream))
+		return code, err
+	}
+	if !filepath.IsAbs(address) {
+		address = filepath.Join(s.ws.Root, address)
+	}
+	if code.Repo, err = gitrepo.OpenAny(address); err != nil {
+		return nil, mission.Refuse(`mend its url under "repos" in control-mision/config.yaml`, "the repository %s is not at %s", entry.Name, address)
+	}
+	if code.Root == s.ws.Root || slices.Contains(s.ws.Siblings(), code.Root) {
+		code.own, upstream = s.Head.Branch, s.Config.Remote
+	}
+	if (s.Config.Remote != "" || code.Gitea != "") && code.RemoteURL(upstream) != "" {
+		code.Upstream = new(s.remote(upstream))
+	}
+	return code, nil
+}
+
+// Base returns the branch that work starts from, and its tip. With fetch, that is the upstream's if it is ahead.
+func (code *Code) Base(ctx context.Context, fetch bool) (branch string, tip gitrepo.ID, err error) {
+	if code.base == "" && code.Bare() && code.Upstream != nil {
+		if code.base, err = code.RemoteHead(ctx, *code.Upstream); err != nil {
+			return "", "", err
+		}
+	}
+	code.base = cmp.Or(code.base, code.DefaultBranch(code.own), code.own)
+	if tip, err = code.Tip(ctx, code.base, fetch); err == nil && tip == "" {
+		err = mission.Refuse(`give it a first commit, or name its "base" under "repos"`, "the repository %s has no branch %s", code.Root, document.Quote(code.base))
+	}
+	return code.base, tip, err
+}
+
+// Tip is a branch's commit: the upstream's, unless the local one has all of that. Offline, the last sight of it serves.
+func (code *Code) Tip(ctx context.Context, branch string, fetch bool) (gitrepo.ID, error) {
+	local, err := code.Ref(gitrepo.BranchRef(branch))
+	if err != nil || code.Upstream == nil {
+		return local, err
+	}
+	tracking := gitrepo.TrackingRef(*code.Upstream, branch)
+	var theirs gitrepo.ID
+	var offline error
+	if fetch {
+		theirs, offline = code.Fetch(ctx, *code.Upstream, gitrepo.BranchRef(branch), tracking)
+	}
+	if !fetch || offline != nil {
+		if theirs, err = code.Ref(tracking); err != nil || theirs+local == "" && branch == code.base {
+			return "", cmp.Or(err, offline)
+		}
+	}
+	if has, err := code.Contains(local, theirs); err != nil || has {
+		return local, err
+	}
+	return theirs, nil
+}
+
+// Forbidden lists the changed files that a run may not change. The workspace's own rules are always among them.
+func (code *Code) Forbidden(from gitrepo.ID, changes []gitrepo.Difference) (files []string) {
+	rules, _ := code.Find(from, config.Path) // with none, the repository is code alone
+	for _, change := range changes {
+		if config.Protects(code.Protected, change.Path) || change.Path == config.Path || rules.ID != "" && inWorkspace(change.Path) {
+			files = append(files, change.Path)
+		}
+	}
+	return files
+}
+
+// Publish moves the mission's branch to a run's work, upstream first.
+func (code *Code) Publish(ctx context.Context, id mission.ID, work gitrepo.ID) error {
+	if code.Upstream != nil {
+		if err := code.Push(ctx, *code.Upstream, work, id.Branch()); errors.Is(err, gitrepo.ErrBehind) {
+			return err
+		} else if err != nil {
+			return &SyncError{fmt.Sprintf("cannot push %s: %s", id.Branch(), document.Shorten(err.Error(), 300)), "the work is kept, and the subtask completes when the push succeeds"}
+		}
+	}
+	err := code.Advance(id.Branch(), work)
+	if err != nil && strings.Contains(err.Error(), "checked out") {
+		return &SyncError{fmt.Sprintf("the branch %s is checked out, so work cannot be added to it", id.Branch()), "switch to another branch there; the work is kept meanwhile"}
+	}
+	return err
+}
+
+// A WorkDiff is what a mission's branch changes.
+type WorkDiff struct {
+	Repo   string     `json:"repo"`
+	Branch string     `json:"branch"`
+	Base   string     `json:"base"`
+	Commit gitrepo.ID `json:"commit"`
+	Files  []string   `json:"files"`
+	Diff   string     `json:"diff"`
+}
+
+// Diff shows the work of a mission that is not in its base branch.
+func (s *Survey) Diff(ctx context.Context, id string) (*WorkDiff, error) {
+	it, err := s.readable(id)
+	if err != nil {
+		return nil, err
+	}
+	code, err := s.Code(it.Current)
+	if err != nil {
+		return nil, err
+	}
+	defer code.Close()
+	d := &WorkDiff{Repo: code.Root, Branch: it.ID().Branch()}
+	var base gitrepo.ID
+	if d.Base, base, err = code.Base(ctx, true); err != nil {
+		return nil, err
+	}
+	if d.Commit, err = code.Tip(ctx, d.Branch, true); err == nil && d.Commit == "" {
+		err = mission.Refuse(fmt.Sprintf(`"mision why %s" says what it waits for`, it.ID()), "%s has no work yet: there is no branch %s", it.ID(), d.Branch)
+	}
+	if err != nil {
+		return nil, err
+	}
+	names, err := code.Patch(ctx, base, d.Commit, "--name-only", "-z")
+	if d.Files = append([]string{}, strings.FieldsFunc(names, func(r rune) bool { return r == 0 })...); err == nil {
+		d.Diff, err = code.Patch(ctx, base, d.Commit)
+	}
+	return d, err
+}
+
+// NoticeMerges records the missions whose work has reached its base branch, by a merge, a squash or a rebase.
+func (c *Control) NoticeMerges(ctx context.Context, s *Survey, fetch bool) (made []Made, err error) {
+	tips := map[string]gitrepo.ID{}
+	for _, it := range s.Items {
+		if it.Invalid() || !it.Current.AwaitsMerge() {
+			continue
+		}
+		// A repository that cannot be read now is looked at again on the next pass, and "why" says what is wrong with it.
+		if base, merged := c.merged(ctx, s, it.Current, tips, fetch); merged {
+			out, err := c.Apply(ctx, s.Coordinator(), string(it.ID()), func(mc *mission.Machine) error {
+				mc.Merged(fmt.Sprintf("%s is in %s.", it.ID().Branch(), base))
+				return nil
+			})
+			if err != nil {
+				return made, err
+			}
+			made = append(made, out.Made...)
+		}
+	}
+	return made, nil
+}
+
+func (c *Control) merged(ctx context.Context, s *Survey, m *mission.Mission, tips map[string]gitrepo.ID, fetch bool) (base string, merged bool) {
+	if _, seen := c.unmerged.Load(string(tips[m.Repo]) + m.Work); seen {
+		return "", false
+	}
+	code, err := s.Code(m)
+	if err != nil {
+		return "", false
+	}
+	defer code.Close()
+	if !fetch && code.Bare() && code.Upstream != nil {
+		return "", false
+	}
+	base, tip, err := code.Base(ctx, fetch && tips[m.Repo] == "")
+	tips[m.Repo] = tip
+	if _, seen := c.unmerged.Load(string(tip) + m.Work); seen || err != nil {
+		return "", false
+	}
+	work, err := code.Resolve(m.Work)
+	if err != nil && fetch {
+		work, err = code.Tip(ctx, m.ID.Branch(), true)
+	}
+	if err == nil && work != "" {
+		if merged, err = code.Absorbed(ctx, tip, work); err == nil && !merged {
+			c.unmerged.Store(string(tip)+m.Work, true)
+		}
+	}
+	return base, merged
+}
+
+// proposedChecks are what a repository's own files suggest, as a test command for each.
+func proposedChecks(dir string) map[string][]string {
+	checks := map[string][]string{}
+	for _, sign := range []struct{ file, has, name, run string }{
+		{"go.mod", "", "go-test", "go test ./..."},
+		{"go.mod", "", "go-vet", "go vet ./..."},
+		{"package.json", `"test"`, "npm-test", "npm install --no-package-lock --no-audit && npm test"},
+		{"Cargo.toml", "", "cargo-test", "cargo test"},
+		{"pyproject.toml", "pytest", "pytest", "python3 -m pytest"},
+		{"pytest.ini", "", "pytest", "python3 -m pytest"},
+		{"pom.xml", "", "maven", "mvn -q test"},
+		{"Makefile", "\ntest:", "make-test", "make test"},
+	} {
+		data := workspace.ReadSource(filepath.Join(dir, sign.file)).Data
+		if text := "\n" + string(data); data != nil && strings.Contains(text, sign.has) && !strings.Contains(text, "no test specified") {
+			if checks[sign.name] = strings.Fields(sign.run); strings.Contains(sign.run, "&&") {
+				checks[sign.name] = []string{"sh", "-c", sign.run}
+			}
+		}
+	}
+	return checks
+}

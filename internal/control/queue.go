@@ -1,0 +1,263 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"control-mision/internal/agent"
+	"control-mision/internal/config"
+	"control-mision/internal/document"
+	"control-mision/internal/message"
+	"control-mision/internal/mission"
+	"control-mision/internal/partner"
+)
+
+// A queue decides, for each ready subtask, whether a partner takes it now. Dispatch, "why" and the alerts all ask the same one.
+type queue struct {
+	*Survey
+	ledger *ledger
+	down   map[string]string
+	// again is when a rest ends or the budget resets.
+	again     time.Time
+	untrusted bool
+	// running counts the runs under way: in all, by agent and by partner. They come from the files, so every process agrees.
+	running            int
+	byAgent, byPartner map[string]int
+}
+
+// Dispatches reports whether any partner is enabled that is not a person.
+func (s *Survey) Dispatches() bool {
+	return slices.ContainsFunc(s.Partners, func(p *partner.Partner) bool { return p.Enabled && p.Kind != partner.Human })
+}
+
+func (c *Control) queue(ctx context.Context, s *Survey) (q *queue, err error) {
+	q = &queue{Survey: s, untrusted: len(s.Untrusted()) > 0, byAgent: map[string]int{}, byPartner: map[string]int{}}
+	if q.ledger, err = c.ledger(ctx, s, nil); err != nil {
+		return nil, err
+	}
+	if q.down, q.again = c.down(s); q.ledger.Zone > partner.Open {
+		q.again = sooner(q.again, q.ledger.ResetsAt)
+	}
+	for _, task := range s.Active() {
+		// A partner that works on its own takes none of this machine's slots.
+		if p := partner.Find(s.Partners, task.Partner); p == nil || p.Kind != partner.Outbox {
+			q.running++
+			q.byAgent[task.StartedBy]++
+		}
+		q.byPartner[task.Partner]++
+	}
+	return q, nil
+}
+
+// Active lists the subtasks that a run holds.
+func (s *Survey) Active() []*Task {
+	tasks := []*Task{}
+	for _, it := range s.Items {
+		for i := 0; it.Current != nil && i < len(it.Current.Subtasks); i++ {
+			if sub := &it.Current.Subtasks[i]; sub.Running() {
+				tasks = append(tasks, newTask(it.Current, sub))
+			}
+		}
+	}
+	return tasks
+}
+
+// A ruling is a choice of partner, with what the run would reserve.
+type ruling struct {
+	partner.Choice
+	zone    partner.Zone
+	reserve int64
+}
+
+func refused(code, reason, hint string) ruling {
+	return ruling{Choice: partner.Choice{Code: code, Reason: reason, Hint: hint}}
+}
+
+// choose goes by zone, expertise, runtime and health alone.
+func (q *queue) choose(m *mission.Mission, sub *mission.Subtask, a *agent.Agent, busy map[string]bool) ruling {
+	zone, reserve := q.ledger.allowance(m, q.Config.Budget.Reserve)
+	if sub.Zone > 0 && reserve > 0 {
+		zone = partner.Zone(min(sub.Zone, int(partner.Stopped)))
+	}
+	need := partner.Need{
+		Work: sub.Type, Text: sub.Name + "\n" + sub.Description + "\n" + m.Name + "\n" + m.Body, Zone: zone, Named: sub.Delegate(),
+		FallbackLocal: sub.FallbackLocal || q.Config.FallbackLocal, Down: q.down, Busy: busy,
+	}
+	if a != nil {
+		need.Preferred = a.Runtime.Partner
+	}
+	r := ruling{partner.Choose(q.Partners, need), zone, reserve}
+	if r.Code == partner.CodeZone {
+		r.Hint = fmt.Sprintf("do it by hand, wait for the budget to reset on %s, or: mision approve %s --over-budget %d",
+			q.when(q.ledger.ResetsAt), m.ID, q.Config.Budget.Reserve*int64(max(len(m.Subtasks), 1))*2)
+		if reserve == 0 {
+			r.Reason = fmt.Sprintf("the mission has spent its presupuesto of %d tokens", m.Budget)
+			r.Hint = fmt.Sprintf("raise it, or: mision approve %s --over-budget %d", m.ID, q.Config.Budget.Reserve)
+		}
+	}
+	if r.Partner != nil && (r.Partner.Tier == partner.Local || r.Partner.Tier == partner.HumanTier) {
+		r.reserve = 0
+	}
+	return r
+}
+
+// rule says whether a ready subtask is dispatched now, and if not, why.
+func (q *queue) rule(m *mission.Mission, sub *mission.Subtask) ruling {
+	a, limits := q.Agents.Named(sub.Assignee), q.Config.Concurrency
+	if a == nil {
+		return refused(partner.CodeNone, "it is assigned to a person", "")
+	}
+	extra := 0
+	if m.Priority == mission.Critical {
+		extra = 1
+	}
+	busy := map[string]bool{}
+	for _, p := range q.Partners {
+		busy[p.Name] = q.byPartner[p.Name] >= limits.Partner+extra
+	}
+	r := q.choose(m, sub, a, busy)
+	if r.Partner != nil && r.Partner.Kind == partner.Human {
+		return refused(partner.CodeNone, "it is delegated to a person", "")
+	}
+	const raise = `wait, or raise "concurrency" in control-mision/config.yaml`
+	_, repoErr := RepoOf(q.Config, m)
+	_, checksErr := checksFor(q.Config, sub)
+	rival := slices.IndexFunc(m.Subtasks, func(other mission.Subtask) bool { return other.State == mission.InProgress && sub.Overlaps(&other) })
+	switch {
+	case r.Code == partner.CodeNone:
+	case q.untrusted:
+		return refused("untrusted", "runs are paused, as a change is not trusted on this machine yet", `"mision trust" shows it`)
+	case repoErr != nil || checksErr != nil:
+		err := firstError(repoErr, func() error { return checksErr })
+		_, hint := Explain(err)
+		return refused(codeMisconfigured, err.Error(), hint)
+	case r.Partner == nil:
+	case rival >= 0:
+		return refused("overlap", fmt.Sprintf("it touches the same files or tables as %s, which is in progress", m.Subtasks[rival].ID), "it starts when that one ends")
+	case r.Partner.Kind == partner.Outbox:
+	case q.running >= limits.Total+extra:
+		return refused(partner.CodeBusy, fmt.Sprintf("%s under way, which is the limit", mission.Plural(q.running, "run")), raise)
+	case q.byAgent[a.Name] >= limits.Agent+extra:
+		return refused(partner.CodeBusy, fmt.Sprintf("%s has %s under way, which is the limit", a.Name, mission.Plural(q.byAgent[a.Name], "run")), raise)
+	}
+	return r
+}
+
+const codeMisconfigured = "misconfigured"
+
+// checksFor lists the checks of a subtask's type, and those that it names. A mission can name a check, and never define one.
+func checksFor(c *config.Config, sub *mission.Subtask) (checks []config.Check, err error) {
+	for _, name := range sub.Verify {
+		if _, ok := c.Check(name); !ok {
+			return nil, mission.Refuse(`define it under "checks" in control-mision/config.yaml, or remove it from verificar`, "there is no check %s", document.Quote(name))
+		}
+	}
+	for _, check := range c.Checks {
+		if slices.ContainsFunc(check.Types, func(t string) bool { return agent.ParseWork(t) == sub.Type }) ||
+			slices.ContainsFunc(sub.Verify, func(name string) bool { return document.Fold(name) == document.Fold(check.Name) }) {
+			checks = append(checks, check)
+		}
+	}
+	return checks, nil
+}
+
+// dispatchReasons explain a ready subtask that no run has taken.
+func (c *Control) dispatchReasons(ctx context.Context, s *Survey, m *mission.Mission, sub *mission.Subtask) ([]Reason, error) {
+	if !s.IsAgent(sub.Assignee) {
+		return nil, nil
+	}
+	q, err := c.queue(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	r := q.rule(m, sub)
+	switch held := c.held(s); {
+	case r.Partner == nil:
+		return []Reason{reason(sub.ID, r.Code, r.Reason, r.Hint)}, nil
+	case held != nil:
+		return []Reason{reason(sub.ID, "held", "nothing is dispatched, as "+held.Message, held.Hint)}, nil
+	case c.ws.Daemon() == nil:
+		return []Reason{reason(sub.ID, "no-daemon", r.Partner.Name+" would take it, and no daemon is running", fmt.Sprintf(`run "mision run %s", or "mision serve"`, m.ID))}, nil
+	}
+	return nil, nil
+}
+
+// runAlerts are about work that waits for a person: for budget, for a partner, or to be merged.
+func (c *Control) runAlerts(ctx context.Context, s *Survey) (alerts []Alert, err error) {
+	for _, it := range s.inOrder(func(it *Item) bool { return it.Current.AwaitsMerge() }) {
+		m := it.Current
+		alerts = append(alerts, Alert{
+			Kind: "awaiting-merge", Mission: m.ID, For: m.Responsible(), Message: fmt.Sprintf("%s is finished, and awaiting merge of the branch %s", m.ID, m.ID.Branch()),
+			Hint: fmt.Sprintf(`see it with "mision diff %s", and merge it; or ask for changes: mision rework %[1]s "…"`, m.ID),
+		})
+	}
+	if !s.Dispatches() {
+		return alerts, nil
+	}
+	q, err := c.queue(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	told := map[string]bool{}
+	for _, task := range s.Ready("") {
+		m := s.byID[task.Mission].Current
+		r := q.rule(m, m.Subtask(task.ID))
+		if key := string(m.ID) + r.Code; !told[key] && slices.Contains([]string{partner.CodeZone, partner.CodeDown, codeMisconfigured}, r.Code) {
+			told[key] = true
+			alerts = append(alerts, Alert{r.Code, m.ID, task.ID, m.Responsible(), fmt.Sprintf("%s waits: %s", task.Ref(), r.Reason), r.Hint})
+		}
+	}
+	return alerts, nil
+}
+
+// Moving reports whether something will move by itself soon: a run of another process, or a retry after its backoff.
+func (c *Control) Moving(ctx context.Context, only mission.ID) (bool, error) {
+	s, err := c.Survey(ctx)
+	if err != nil || !s.Dispatches() {
+		return false, err
+	}
+	q, err := c.queue(ctx, s)
+	if err != nil {
+		return false, err
+	}
+	for _, it := range s.inOrder(func(it *Item) bool { return it.Current.Active() && !it.Invalid() }) {
+		m, wanted := it.Current, only == "" || it.ID() == only
+		for i := range m.Subtasks {
+			sub := m.Subtasks[i]
+			if sub.Running() && wanted && c.RunIsLive(sub.Run) {
+				return true, nil
+			}
+			if sub.RetryAt = (time.Time{}); wanted && s.Board.Ready(m, &sub) {
+				if r := q.rule(m, &sub); r.Partner != nil || r.Code == partner.CodeBusy && c.anyLive(s) {
+					return true, nil
+				}
+			}
+		}
+	}
+	return false, nil
+}
+
+func (c *Control) anyLive(s *Survey) bool {
+	return slices.ContainsFunc(s.Active(), func(task *Task) bool { return c.RunIsLive(task.Run) })
+}
+
+// Unanswered lists the unread messages to agents that a partner could answer now, and that have had no run.
+func (c *Control) Unanswered(ctx context.Context, s *Survey, only mission.ID, source func(Message) string) ([]Message, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	unread, err := s.Messages(MailFilter{Mission: string(only), Unread: true})
+	unread = slices.DeleteFunc(unread, func(m Message) bool { return m.Kind != message.Question || !s.IsAgent(m.To) || m.Path == "" })
+	if err != nil || len(unread) == 0 {
+		return nil, err
+	}
+	err = c.updateSources(ctx)
+	return slices.DeleteFunc(unread, func(m Message) bool {
+		if _, acted := c.sources.Acted[source(m)]; acted {
+			return true
+		}
+		_, err := c.consultant(ctx, s, m.To, m.Mission, m.Body)
+		return err != nil
+	}), err
+}

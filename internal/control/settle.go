@@ -1,0 +1,234 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"control-mision/internal/document"
+	"control-mision/internal/gitrepo"
+	"control-mision/internal/history"
+	"control-mision/internal/mission"
+	"control-mision/internal/runner"
+)
+
+// An Ending is how a run ended.
+type Ending string
+
+// The endings.
+const (
+	// Proved means that the work is done, and passed its checks.
+	Proved   Ending = "done"
+	Stuck    Ending = "blocked"
+	Rejected Ending = "rejected"
+	// Faulted is the agent's failure, and spends a retry. Interrupted is not: a shutdown, or a partner that is down.
+	Faulted     Ending = "failed"
+	Interrupted Ending = "interrupted"
+)
+
+// A RunRecord is the outcome of a run. It is kept under RunRef before anything
+// is done about it, so it survives a crash, an invalid file or a switched branch.
+type RunRecord struct {
+	Claim
+	Ending Ending       `json:"ending"`
+	Text   string       `json:"text"`
+	Model  string       `json:"model,omitempty"`
+	Usage  runner.Usage `json:"usage"`
+	// Work is the commit of what it changed, if anything. Resumable is false for work that the next attempt must not start from.
+	Work      gitrepo.ID `json:"work,omitempty"`
+	Resumable bool       `json:"resumable,omitempty"`
+	// Checks are those that passed.
+	Checks []string  `json:"checks,omitempty"`
+	Ended  time.Time `json:"ended"`
+
+	// enclosed are files to commit with it, as they are.
+	enclosed []gitrepo.Change
+}
+
+// RunRef is where a run's record and work are kept, in its mission's repository.
+func RunRef(run string) string { return "refs/mision/runs/" + run }
+
+// Keep stores a record in the repository.
+func (code *Code) Keep(r *RunRecord) error {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return code.Note(RunRef(r.Run), r.Work, fmt.Sprintf("%s: run %s, %s\n\n%s\n", r.Task, r.Run, r.Ending, data))
+}
+
+// Record returns a run's record, or nil.
+func (code *Code) Record(run string) (*RunRecord, error) {
+	if !mission.ID(run).Valid() {
+		return nil, nil
+	}
+	text, err := code.ReadNote(RunRef(run))
+	var r RunRecord
+	if _, data, _ := strings.Cut(text, "\n\n"); err != nil || json.Unmarshal([]byte(data), &r) != nil || r.Run != run {
+		return nil, err
+	}
+	return &r, nil
+}
+
+// Unverified is the value of the Checks trailer for work that had no check.
+const Unverified = "unverified"
+
+// usage counts what is unknown as the reservation, and never as zero.
+func (r *RunRecord) usage() []history.Trailer {
+	in, out := r.Usage.TokensIn, r.Usage.TokensOut
+	trailers := append(r.trailers(), history.Trailer{Key: history.Model, Value: r.Model})
+	if !r.Usage.Known {
+		in = max(in, r.Reserved-out)
+		trailers = append(trailers, history.Trailer{Key: history.Estimated, Value: "true"})
+	}
+	trailers = append(trailers, history.Trailer{Key: history.TokensIn, Value: strconv.FormatInt(in, 10)}, history.Trailer{Key: history.TokensOut, Value: strconv.FormatInt(out, 10)})
+	if r.Usage.CostUSD > 0 {
+		trailers = append(trailers, history.Trailer{Key: history.CostUSD, Value: strconv.FormatFloat(r.Usage.CostUSD, 'f', -1, 64)})
+	}
+	return trailers
+}
+
+// ErrLater means that a record cannot be acted on now, and is to be settled again.
+var ErrLater = errors.New("the mission's file is invalid or being saved")
+
+// Settle acts on a run's record if its claim is still the current one. Either way it records what the run spent, once.
+func (c *Control) Settle(ctx context.Context, r *RunRecord) (made []Made, err error) {
+	// The push comes before the lock, so that a slow network delays no save.
+	if s, err := c.Survey(ctx); err != nil {
+		return nil, err
+	} else if m := s.Lookup(r.Task.Mission); m != nil && r.Ending == Proved && r.Work != "" && s.Holds(r.Claim) && c.held(s) == nil && !s.byID[m.ID].Dirty() {
+		if r, err = publish(ctx, s, m, r); err != nil {
+			return nil, err
+		}
+	} else if r.Ending == Proved && r.Work != "" && s.Holds(r.Claim) {
+		return nil, cmp.Or(c.Held(s), ErrLater)
+	}
+	err = c.write(ctx, func() error {
+		s, err := c.writable(ctx)
+		if err != nil {
+			return err
+		}
+		made, err = c.settle(ctx, s, r)
+		return err
+	})
+	return made, err
+}
+
+// publish returns the record to settle: if the branch has moved under the run, its work must be merged and checked again.
+func publish(ctx context.Context, s *Survey, m *mission.Mission, r *RunRecord) (*RunRecord, error) {
+	code, err := s.Code(m)
+	if err != nil {
+		return nil, err
+	}
+	defer code.Close()
+	if err := code.Publish(ctx, m.ID, r.Work); !errors.Is(err, gitrepo.ErrBehind) {
+		return r, err
+	}
+	behind := *r
+	behind.Ending, behind.Text = Interrupted, m.ID.Branch()+" moved before this work could be added to it."
+	return &behind, nil
+}
+
+func (c *Control) settle(ctx context.Context, s *Survey, r *RunRecord) ([]Made, error) {
+	if reason := c.held(s); reason != nil && r.Attempt > 0 {
+		return nil, reason
+	}
+	if r.Attempt == 0 || !s.Holds(r.Claim) {
+		return c.recordUsage(ctx, s, r)
+	}
+	it := s.byID[r.Task.Mission]
+	if it == nil || it.Invalid() {
+		return nil, ErrLater
+	}
+	// The claim is judged as of the run's end: a daemon that was down since must not time it out.
+	p, err := c.catchUpAt(ctx, s, it, r.Ended)
+	if err != nil {
+		return nil, err
+	}
+	if sub := p.file.Subtask(r.Task.Subtask); sub == nil || !sub.Running() || sub.Run != r.Run {
+		_, err := c.land(ctx, s.Head, p)
+		return nil, firstError(err, func() error { return errAgain })
+	}
+	o, text := order{by: c.actor(&s.Rules, r.Agent), trailers: r.usage(), proved: true}, mission.Clean(r.Text)
+	for _, file := range r.enclosed {
+		o.files, p.seen[file.Path] = append(o.files, file), file.Data
+	}
+	if len(text) > maxResult && r.Ending != Faulted {
+		delivery := fmt.Sprintf("entregas/%s-%d.md", r.Task.Subtask, r.Attempt)
+		o.files = append(o.files, gitrepo.Change{Path: path.Join(path.Dir(it.Path), delivery), Data: []byte(text + "\n")})
+		text = fmt.Sprintf("%s (%s)", document.Shorten(text, maxResult/2), delivery)
+	}
+	if r.Ending == Proved {
+		o.trailers = append(o.trailers, history.Trailer{Key: history.WorkCommit, Value: string(r.Work)},
+			history.Trailer{Key: history.Checks, Value: cmp.Or(strings.Join(r.Checks, ", "), Unverified)})
+	}
+	o.act = func(mc *mission.Machine) (mission.SubtaskID, error) { return r.Task.Subtask, r.apply(mc, text) }
+	out, err := c.perform(ctx, s, p, p.file.Mission, o)
+	if err != nil {
+		return nil, err
+	}
+	return out.Made, nil
+}
+
+// maxResult is the longest result that stays in the mission's file. A longer one goes to entregas/.
+const maxResult = 1000
+
+func (r *RunRecord) apply(mc *mission.Machine, text string) error {
+	switch sub := r.Task.Subtask; r.Ending {
+	case Proved:
+		mc.ProveTask(sub, cmp.Or(text, mc.Say("Hecho.", "Done.")), string(r.Work), len(r.Checks) > 0)
+	case Stuck:
+		return mc.BlockTask(sub, cmp.Or(text, "no reason was given"))
+	case Rejected:
+		return mc.RejectTask(sub, text)
+	case Interrupted:
+		mc.ReleaseTask(sub, text)
+	default:
+		return mc.FailTask(sub, cmp.Or(text, "no reason was given"))
+	}
+	return nil
+}
+
+// recordUsage is for spending with no transition. A run whose claim was never committed has spent nothing.
+func (c *Control) recordUsage(ctx context.Context, s *Survey, r *RunRecord) ([]Made, error) {
+	started, _ := time.Parse("20060102T150405Z", strings.Split(r.Run, "-")[0])
+	runs, err := c.runsSince(ctx, s, started.Add(-time.Hour))
+	if err != nil {
+		return nil, err
+	}
+	for _, run := range runs {
+		if run.ID == r.Run && !run.Settled {
+			p, record := &plan{}, usageRecord(r.Claim, fmt.Sprintf("usage of %s by %s", r.Partner, r.Agent))
+			record.More = r.usage()
+			p.add(record, c.actor(&s.Rules, r.Agent))
+			return c.land(ctx, s.Head, p)
+		}
+	}
+	return nil, nil
+}
+
+// settleFinished settles the runs that have ended and still hold their subtask, as after a crash.
+func (c *Control) settleFinished(ctx context.Context, s *Survey) (made []Made, failures []error) {
+	for _, task := range s.Active() {
+		code, err := s.Code(s.byID[task.Mission].Current)
+		if err != nil {
+			continue // the run fails for the same reason, and says so
+		}
+		r, err := code.Record(task.Run)
+		if code.Close(); r != nil && r.Task == task.Ref() && !c.RunIsLive(r.Run) {
+			var more []Made
+			more, err = c.Settle(ctx, r)
+			made = append(made, more...)
+		}
+		if err != nil && !errors.Is(err, ErrLater) {
+			failures = append(failures, fmt.Errorf("%s: %w", task.Ref(), err))
+		}
+	}
+	return made, failures
+}

@@ -1,0 +1,206 @@
+// Package dispatch has partners do the ready subtasks. It decides when runs
+// start and stop; which may start, and what their outcome means, is the core's.
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"control-mision/internal/control"
+	"control-mision/internal/mission"
+)
+
+// A Dispatcher looks after the runs that it starts, and after those whose dispatcher has died.
+type Dispatcher struct {
+	Control *control.Control
+	Log     *slog.Logger
+	// Only, if set, is the one mission whose subtasks are run.
+	Only mission.ID
+	// Patience is the daemon's, if there is one.
+	Patience *control.Patience
+	// Program is this executable, which runs get on their PATH and as their MCP server.
+	Program string
+
+	wake chan struct{}
+	work sync.WaitGroup
+
+	mu   sync.Mutex
+	live map[string]*liveRun
+	// landing has a lock for each mission, held from the merge of its branch until the result is on it.
+	landing   map[mission.ID]*sync.Mutex
+	answering map[string]bool
+	told      string
+}
+
+type liveRun struct {
+	claim control.Claim
+	stop  context.CancelCauseFunc
+}
+
+// New makes a dispatcher. Set its other fields before it runs.
+func New(c *control.Control, log *slog.Logger) *Dispatcher {
+	return &Dispatcher{
+		Control: c, Log: log, wake: make(chan struct{}, 1),
+		live: map[string]*liveRun{}, landing: map[mission.ID]*sync.Mutex{}, answering: map[string]bool{},
+	}
+}
+
+// Wake makes it look at the queue.
+func (d *Dispatcher) Wake() {
+	select {
+	case d.wake <- struct{}{}:
+	default:
+	}
+}
+
+// retryEvery is the wait after a failure of git or of the network.
+const retryEvery = 5 * time.Second
+
+// Serve dispatches until the context ends, and then saves the work of the runs under way. Idle, it starts nothing and commits nothing.
+func (d *Dispatcher) Serve(ctx context.Context) {
+	defer d.work.Wait()
+	for timer := time.NewTimer(0); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-d.wake:
+		case <-timer.C:
+		}
+		again, err := d.tick(ctx)
+		if d.tell(ctx, err); err != nil {
+			again = time.Now().Add(retryEvery)
+		}
+		if timer.Stop(); !again.IsZero() {
+			timer.Reset(time.Until(again))
+		}
+	}
+}
+
+// lookEvery is how often a foreground run looks for a cancellation, having no file events.
+const lookEvery = 250 * time.Millisecond
+
+// Drain dispatches until nothing more can move. It waits for a retry's backoff, and not for a budget or a partner to come back.
+func (d *Dispatcher) Drain(ctx context.Context) error {
+	defer d.work.Wait()
+	for {
+		idle := !d.busy()
+		report, err := d.Control.Reconcile(ctx, nil)
+		if d.commits(report.Made); err == nil && len(report.Failures) > 0 && idle {
+			err = report.Failures[0]
+		}
+		if err == nil && report.Held != nil {
+			err = report.Held
+		}
+		if err == nil {
+			_, err = d.tick(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		if idle && !d.busy() && len(report.Made) == 0 {
+			if waits, err := d.Control.Moving(ctx, d.Only); err != nil || !waits {
+				return err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-d.wake:
+		case <-time.After(lookEvery):
+		}
+	}
+}
+
+func (d *Dispatcher) busy() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return len(d.live)+len(d.answering) > 0
+}
+
+func (d *Dispatcher) tick(ctx context.Context) (again time.Time, err error) {
+	if err := errors.Join(d.stopSuperseded(ctx), d.adoptOrphans(ctx)); err != nil || !d.Control.MayDispatch() {
+		return again, err
+	}
+	for {
+		var dirs []*runDir
+		a, next, err := d.Control.Take(ctx, d.Only, d.Patience, func(claim control.Claim) error {
+			dir, err := d.newRunDir(claim)
+			dirs = append(dirs, dir)
+			return err
+		})
+		for _, dir := range dirs {
+			if dir != nil && (a == nil || dir.claim.Run != a.Run) { // that claim lost a race
+				dir.discard()
+			}
+		}
+		if err != nil {
+			return next, err
+		}
+		if a == nil {
+			return next, d.answerQuestions(ctx)
+		}
+		if d.commits(a.Made); len(dirs) > 0 && dirs[len(dirs)-1].claim.Run == a.Run {
+			d.start(ctx, a, dirs[len(dirs)-1])
+		}
+	}
+}
+
+var errSuperseded = errors.New("its subtask was cancelled, blocked or taken back")
+
+func (d *Dispatcher) start(ctx context.Context, a *control.Attempt, dir *runDir) {
+	running, stop := context.WithCancelCause(ctx)
+	d.mu.Lock()
+	d.live[a.Run] = &liveRun{a.Claim, stop}
+	if d.landing[a.Task.Mission] == nil {
+		d.landing[a.Task.Mission] = &sync.Mutex{}
+	}
+	at := &attempt{Dispatcher: d, Attempt: a, dir: dir, turn: d.landing[a.Task.Mission]}
+	d.mu.Unlock()
+	d.work.Go(func() {
+		at.run(running)
+		stop(nil)
+		d.mu.Lock()
+		delete(d.live, a.Run)
+		d.mu.Unlock()
+		d.Wake()
+	})
+}
+
+func (d *Dispatcher) stopSuperseded(ctx context.Context) error {
+	if !d.busy() {
+		return nil
+	}
+	s, err := d.Control.Survey(ctx)
+	if err != nil || d.Control.Held(s) != nil { // another branch's files say nothing of these claims
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, run := range d.live {
+		if !s.Holds(run.claim) {
+			run.stop(errSuperseded)
+		}
+	}
+	return nil
+}
+
+func (d *Dispatcher) commits(list []control.Made) {
+	for _, made := range list {
+		d.Log.Info(made.Subject(), "commit", string(made.Commit), "mission", string(made.Mission), "event", string(made.Event), "actor", made.Actor)
+	}
+}
+
+// tell logs a failure once, however often it is met.
+func (d *Dispatcher) tell(ctx context.Context, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err == nil || ctx.Err() != nil {
+		d.told = ""
+	} else if _, hint := control.Explain(err); err.Error() != d.told {
+		d.told = err.Error()
+		d.Log.Warn("runs wait: "+err.Error(), "hint", hint)
+	}
+}
