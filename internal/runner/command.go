@@ -12,7 +12,7 @@ import (
 func runCommand(ctx context.Context, job Job) (Result, error) {
 	argv, err := program(job.Partner, job.Root)
 	if err != nil {
-		return Result{}, err
+		return unspent, err
 	}
 	env := environment(job)
 	if job.Model != "" {
@@ -32,6 +32,3 @@ func runCommand(ctx context.Context, job Job) (Result, error) {
 	}
 	return result, malformed
 }
-
-// maxQuoted bounds what a failure quotes of a partner's own words.
-const maxQuoted = 2000

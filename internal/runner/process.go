@@ -1,4 +1,4 @@
-// Package runner runs other people's programs, within limits.
+// Package runner runs partners and other people's programs, within limits.
 package runner
 
 import (
@@ -29,6 +29,9 @@ type Process struct {
 	Log io.Writer
 	// Started, if set, is given the id of the process, which is also its group's.
 	Started func(pid int)
+	// Watch, if set, is given each line as it comes. A line that it does not keep counts against
+	// silence but not as output, and an error stops the process.
+	Watch func(line []byte, stderr bool) (keep bool, err error)
 }
 
 // Output is what a process wrote.
@@ -55,22 +58,13 @@ const grace = 2 * time.Second
 
 // Run waits for the process, and then ends whatever it left running.
 func (p Process) Run(ctx context.Context) (Output, error) {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	limit := func(d time.Duration, cause error) *time.Timer {
-		return time.AfterFunc(d, func() { stop(fmt.Errorf("%w of %s", cause, d)) })
-	}
-	c := &collector{Process: p, stop: stop}
-	if p.Timeout > 0 {
-		defer limit(p.Timeout, ErrTimeout).Stop()
-	}
-	if p.Silence > 0 {
-		c.silence = limit(p.Silence, ErrSilent)
-		defer c.silence.Stop()
-	}
+	ctx, clock := startClock(ctx, p.Timeout, p.Silence)
+	defer clock.close()
+	c := &collector{Process: p, clock: clock}
+	stdout, stderr := &stream{collector: c, into: &c.Stdout}, &stream{collector: c, into: &c.Stderr}
 	cmd := exec.CommandContext(ctx, p.Argv[0], p.Argv[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.WaitDelay = p.Dir, append([]string{}, p.Env...), bytes.NewReader(p.Stdin), grace
-	cmd.Stdout, cmd.Stderr = stream{c, &c.Stdout}, stream{c, &c.Stderr}
+	cmd.Stdout, cmd.Stderr = stdout, stderr
 	inGroup(cmd)
 	if err := cmd.Start(); err != nil {
 		return Output{}, err
@@ -80,6 +74,8 @@ func (p Process) Run(ctx context.Context) (Output, error) {
 	}
 	err := cmd.Wait()
 	KillGroup(cmd.Process.Pid)
+	stdout.watch(true)
+	stderr.watch(true)
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	} else if errors.Is(err, exec.ErrWaitDelay) { // only something that it left behind held the pipes
@@ -88,10 +84,49 @@ func (p Process) Run(ctx context.Context) (Output, error) {
 	return c.Output, err
 }
 
+// A clock ends a context when its time is up, or when nothing has been heard for too long.
+type clock struct {
+	stop           context.CancelCauseFunc
+	silence        time.Duration
+	total, unheard *time.Timer
+}
+
+func startClock(ctx context.Context, timeout, silence time.Duration) (context.Context, *clock) {
+	ctx, stop := context.WithCancelCause(ctx)
+	limit := func(d time.Duration, cause error) *time.Timer {
+		if d <= 0 {
+			return nil
+		}
+		return time.AfterFunc(d, func() { stop(fmt.Errorf("%w of %s", cause, d)) })
+	}
+	return ctx, &clock{stop, silence, limit(timeout, ErrTimeout), limit(silence, ErrSilent)}
+}
+
+func (c *clock) heard() {
+	if c.unheard != nil {
+		c.unheard.Reset(c.silence)
+	}
+}
+
+// pause stops counting silence until something is heard.
+func (c *clock) pause() {
+	if c.unheard != nil {
+		c.unheard.Stop()
+	}
+}
+
+func (c *clock) close() {
+	for _, timer := range []*time.Timer{c.total, c.unheard} {
+		if timer != nil {
+			timer.Stop()
+		}
+	}
+	c.stop(nil)
+}
+
 type collector struct {
 	Process
-	stop    context.CancelCauseFunc
-	silence *time.Timer
+	*clock
 
 	mu sync.Mutex
 	Output
@@ -100,22 +135,42 @@ type collector struct {
 type stream struct {
 	*collector
 	into *[]byte
+	// line is where the line that Watch has yet to see starts.
+	line int
 }
 
-func (s stream) Write(data []byte) (int, error) {
+func (s *stream) Write(data []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.silence != nil {
-		s.silence.Reset(s.Silence)
-	}
-	kept := data[:min(len(data), s.MaxOutput-len(s.Stdout)-len(s.Stderr))]
-	if *s.into = append(*s.into, kept...); len(kept) < len(data) {
-		s.stop(ErrOutput)
+	s.heard()
+	taken := 0
+	for part := range bytes.Lines(data) {
+		kept := part[:min(len(part), s.MaxOutput-len(s.Stdout)-len(s.Stderr))]
+		*s.into = append(*s.into, kept...)
+		if taken += len(kept); len(kept) < len(part) {
+			s.stop(ErrOutput)
+			break
+		}
+		s.watch(part[len(part)-1] == '\n')
 	}
 	if s.Log != nil {
-		_, _ = s.Log.Write(kept) // a log that fails must not fail the work
+		_, _ = s.Log.Write(data[:taken]) // a log that fails must not fail the work
 	}
 	return len(data), nil
+}
+
+func (s *stream) watch(whole bool) {
+	if s.Watch == nil || !whole || s.line == len(*s.into) {
+		return
+	}
+	keep, err := s.Watch(bytes.TrimSpace((*s.into)[s.line:]), s.into == &s.Stderr)
+	if err != nil {
+		s.stop(err)
+	}
+	if !keep {
+		*s.into = (*s.into)[:s.line]
+	}
+	s.line = len(*s.into)
 }
 
 // Inherited is this process's environment without mision's own secrets, or a git hook's idea of where it is.

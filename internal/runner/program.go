@@ -23,17 +23,13 @@ func Installed(p *partner.Partner, root string) error {
 	return err
 }
 
-var packages = map[partner.Kind]string{
-	partner.Claude: "@anthropic-ai/claude-code", partner.Gemini: "@google/gemini-cli", partner.Codex: "@openai/codex", partner.OpenCode: "opencode-ai",
-}
-
 // program returns the start of a partner's argv, with an absolute path, since it runs in another folder.
 func program(p *partner.Partner, root string) ([]string, error) {
 	argv := slices.Clone(p.Command)
 	hint := fmt.Sprintf(`install it, or correct "command" in %s`, fileOf(p))
 	if len(argv) == 0 {
 		argv = []string{string(p.Kind)}
-		hint = fmt.Sprintf(`install it with "npm install -g %s", or give its path as "command" in %s`, packages[p.Kind], fileOf(p))
+		hint = fmt.Sprintf(`install it with "npm install -g %s", or give its path as "command" in %s`, commandLineOf(p.Kind).pkg, fileOf(p))
 	}
 	name, problem := filepath.FromSlash(argv[0]), "is not on PATH"
 	if filepath.Base(name) != name {

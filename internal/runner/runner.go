@@ -1,12 +1,14 @@
 package runner
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
+	"control-mision/internal/document"
 	"control-mision/internal/partner"
 )
 
@@ -21,9 +23,10 @@ type Job struct {
 	Scratch        string
 	System, Prompt string
 	// Model, if set, overrides the partner's.
-	Model    string
+	Model string
+	// MaxTurns bounds the rounds of tool calls. Zero is no limit for a command line, and DefaultTurns for a server.
 	MaxTurns int
-	// Tools are the only ones to offer, by their names in an agent's runtime. Empty is the kind's usual set.
+	// Tools are those of an agent's runtime. Empty is reading and editing files. Mision's own are always offered.
 	Tools []string
 	// ReadOnly forbids edits: for chat, answers, plans and reviews.
 	ReadOnly bool
@@ -72,7 +75,7 @@ const (
 	Rejected Outcome = "rejected"
 )
 
-// A Result is a partner's answer.
+// A Result is a partner's answer. Beside an error it has no outcome.
 type Result struct {
 	Text    string
 	Outcome Outcome
@@ -80,93 +83,73 @@ type Result struct {
 	Usage   Usage
 }
 
-// Cause sorts failures by what can be done about them.
-type Cause string
-
-// The causes.
-const (
-	Missing  Cause = "missing"  // the program is not there
-	Offline  Cause = "offline"  // the server does not answer, or fails
-	Quota    Cause = "quota"    // rate limit, or no credit
-	Auth     Cause = "auth"     // no login, or a refused key
-	Model    Cause = "model"    // the server has no such model, or it takes no tools
-	Overflow Cause = "overflow" // the prompt does not fit the context
-	Limit    Cause = "limit"    // time, silence, output or turns
-	Failed   Cause = "failed"
-)
-
-// A Failure is why a partner gave no result, with the remedy.
-type Failure struct {
-	Cause         Cause
-	Message, Hint string
-
-	err error
-}
-
-func (f *Failure) Error() string { return f.Message }
-
-// Unwrap tells which limit it was: ErrTimeout, ErrSilent, ErrOutput or ErrTurns.
-func (f *Failure) Unwrap() error { return f.err }
-
-// ErrTurns means that the model had not finished when its turns ran out.
-var ErrTurns = errors.New("it ran past its limit of turns")
-
 // Run has a partner do a job. The error is a *Failure or, once ctx has ended, its cause.
 // The result carries whatever usage is known even then.
 func Run(ctx context.Context, job Job) (Result, error) {
 	p := job.Partner
-	if job.Model == "" {
-		job.Model = p.Model
-	}
+	job.Model = cmp.Or(job.Model, p.Model)
 	if job.MaxOutput <= 0 {
 		job.MaxOutput = DefaultMaxOutput
 	}
 	if job.Log == nil {
 		job.Log = io.Discard
 	}
-	var result Result
-	var err error
+	var run func(context.Context, Job) (Result, error)
 	switch {
 	case p.Kind == partner.Command:
-		result, err = runCommand(ctx, job)
+		run = runCommand
+	case p.Kind.CommandLine():
+		run = runCommandLine
+	case p.Kind.Server():
+		run = runLoop
 	default:
-		return Result{}, &Failure{Cause: Failed, Message: fmt.Sprintf("a partner of kind %s is not run", p.Kind), Hint: "choose another partner"}
+		return unspent, &Failure{Cause: Failed, Message: fmt.Sprintf("%s is of kind %s, which works on its own", p.Name, p.Kind), Hint: "choose another partner"}
 	}
-	if result.Model == "" {
-		result.Model = job.Model
+	if tokens := tokensIn(len(job.System) + len(job.Prompt)); p.ContextTokens > 0 && tokens > p.ContextTokens {
+		return unspent, overflow(p, tokens)
+	}
+	start := time.Now()
+	result, err := run(ctx, job)
+	result.Model = cmp.Or(result.Model, job.Model)
+	if err == nil {
+		return result, nil
+	}
+	result.Outcome = ""
+	if !job.ReadOnly && !p.Kind.Server() && result.Usage != unspent.Usage {
+		Sweep(job.Dir, start)
+	}
+	return result, explain(ctx, p, err)
+}
+
+// unspent is the result of a job that never reached a model.
+var unspent = Result{Usage: Usage{Known: true}}
+
+// tokensIn guesses on the high side, as code and Spanish take more tokens than English prose.
+func tokensIn(bytes int) int { return bytes / bytesPerToken }
+
+const bytesPerToken = 3
+
+// Probe reports whether a partner could work now. It is quick, and spends nothing: a login is not tried.
+func Probe(ctx context.Context, p *partner.Partner, root string) error {
+	if !p.Kind.Server() {
+		return Installed(p, root)
+	}
+	s, err := newServer(p, p.Model)
+	if err == nil {
+		err = s.probe(ctx)
 	}
 	if err != nil {
-		return result, explain(ctx, p, err)
+		return explain(ctx, p, err)
 	}
-	return result, nil
+	return nil
 }
 
-// explain turns any error into the kind that Run promises.
-func explain(ctx context.Context, p *partner.Partner, err error) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+// note adds a line to a run's log. Models' and tools' words are made safe for a terminal.
+func (job Job) note(mark, text string) {
+	if text = strings.TrimSpace(text); text != "" {
+		_, _ = fmt.Fprintln(job.Log, mark+document.Printable(text))
 	}
-	if failure, ok := errors.AsType[*Failure](err); ok {
-		return failure
-	}
-	for limit, hint := range map[error]string{
-		ErrTimeout: "split the task, or raise timeouts.attempt in config.yaml",
-		ErrSilent:  "if the partner is only slow, raise timeouts.silence in config.yaml",
-		ErrOutput:  "look in the run's log for what it repeats",
-		ErrTurns:   "split the task, or raise runtime.max_turns in the agent's SKILL.md",
-	} {
-		if errors.Is(err, limit) {
-			return &Failure{Limit, fmt.Sprintf("%s was stopped: %v", p.Name, err), hint, err}
-		}
-	}
-	return &Failure{Failed, fmt.Sprintf("%s failed: %v", p.Name, err), remedy(p, Failed), err}
 }
 
-// Probe reports whether a partner could work now. It is quick, and spends nothing.
-func Probe(_ context.Context, p *partner.Partner, root string) error {
-	return Installed(p, root)
-}
-
-func remedy(p *partner.Partner, _ Cause) string {
-	return fmt.Sprintf(`read the run's log, then try "mision partner test %s"`, p.Name)
-}
+// noteTool logs a tool's call.
+func (job Job) noteTool(name, input string) { job.note("→ ", document.Shorten(name+" "+input, 200)) }

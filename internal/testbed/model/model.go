@@ -30,6 +30,8 @@ type Call struct {
 	Name string
 	// Args is a JSON object. On OpenAI's APIs it may be any text, as from a model that writes bad JSON.
 	Args string
+	// Namespace is the tool's group, on OpenAI's responses API.
+	Namespace string
 }
 
 // Tool makes a call whose arguments are texts, given as name, value, name, value.
@@ -38,7 +40,7 @@ func Tool(name string, pairs ...string) Call {
 	for pair := range slices.Chunk(pairs, 2) {
 		args[pair[0]] = pair[1]
 	}
-	return Call{name, encode(args)}
+	return Call{Name: name, Args: encode(args)}
 }
 
 // A Reply is the answer to one request.

@@ -90,7 +90,11 @@ func writeResponse(w http.ResponseWriter, r Request, reply Reply) {
 		item(object{"type": "message", "id": r.id("msg", 0), "role": "assistant", "content": []object{{"type": "output_text", "text": reply.Text}}})
 	}
 	for i, call := range reply.Calls {
-		item(object{"type": "function_call", "call_id": r.id("call", i), "name": call.Name, "arguments": call.Args})
+		data := object{"type": "function_call", "call_id": r.id("call", i), "name": call.Name, "arguments": call.Args}
+		if call.Namespace != "" {
+			data["namespace"] = call.Namespace
+		}
+		item(data)
 	}
 	event(w, object{"type": "response.completed", "response": object{"id": r.id("resp", 0), "usage": object{
 		"input_tokens": reply.TokensIn, "output_tokens": reply.TokensOut, "total_tokens": reply.TokensIn + reply.TokensOut,
