@@ -23,11 +23,15 @@ func runCommand(ctx context.Context, job Job) (Result, error) {
 	}
 	prompt := strings.TrimSpace(job.System+"\n\n"+job.Prompt) + "\n"
 	out, err := job.process(append(argv, job.Partner.Args...), env, prompt).Run(ctx)
+	if failure := job.unstartable(err); failure != nil {
+		return unspent, failure
+	}
 	result, malformed := conclude(string(out.Stdout))
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return result, fmt.Errorf("%w\n%s", exit, Output{[]byte(result.Text), out.Stderr}.Tail(maxQuoted))
 	}
 	if err != nil {
+		result.Usage.Known = false // the line that it last wrote was not its last
 		return result, err
 	}
 	return result, malformed

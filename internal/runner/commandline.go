@@ -199,6 +199,9 @@ func runCommandLine(ctx context.Context, job Job) (Result, error) {
 		return keep, s.stop
 	}
 	out, err := process.Run(ctx)
+	if failure := job.unstartable(err); failure != nil {
+		return unspent, failure
+	}
 	return s.end(out, err)
 }
 

@@ -32,7 +32,7 @@ func conclude(text string) (Result, error) {
 	before, object := cutObject(text)
 	var keys map[string]json.RawMessage
 	if json.Unmarshal([]byte(object), &keys) != nil {
-		if strings.Contains(object, `"outcome"`) {
+		if strings.HasPrefix(strings.TrimLeft(object, "{ \n\"'"), "outcome") {
 			return result, fmt.Errorf("its last line is not valid JSON: %s", document.Shorten(object, 200))
 		}
 		return result, nil
@@ -42,7 +42,7 @@ func conclude(text string) (Result, error) {
 	if line == (lastLine{}) && err == nil {
 		return result, nil // the result itself is JSON
 	}
-	result.Text = before
+	result.Text = strings.TrimSpace(before + "\n" + remainder(keys))
 	usage := Usage{orZero(line.TokensIn), orZero(line.TokensOut), orZero(line.CostUSD), line.TokensIn != nil || line.TokensOut != nil}
 	if err != nil || min(usage.TokensIn, usage.TokensOut) < 0 || max(usage.TokensIn, usage.TokensOut) > maxTokens || usage.CostUSD < 0 {
 		return result, fmt.Errorf(`its last line, %s, is not like {"outcome":"done","tokens_in":1200,"tokens_out":300}`, document.Shorten(object, 200))
@@ -58,22 +58,41 @@ func conclude(text string) (Result, error) {
 	return result, nil
 }
 
+// remainder is what else the object holds, often the reason for the outcome.
+func remainder(keys map[string]json.RawMessage) string {
+	for _, key := range []string{"outcome", "tokens_in", "tokens_out", "cost_usd"} {
+		delete(keys, key)
+	}
+	for _, value := range keys {
+		var text string
+		if len(keys) == 1 && json.Unmarshal(value, &text) == nil {
+			return text
+		}
+		return encode(keys)
+	}
+	return ""
+}
+
 // cutObject splits a text before the braces that end it. Models also put them in a fence, on several lines, or after a sentence.
 func cutObject(text string) (before, object string) {
 	body := strings.TrimRight(text, "`*_. \t\n")
-	start := strings.LastIndex(body, "{")
-	if start < 0 || !strings.HasSuffix(body, "}") {
+	last := strings.LastIndex(body, "{")
+	if last < 0 || !strings.HasSuffix(body, "}") {
 		return text, ""
 	}
-	// An object that starts its line may hold braces of its own.
-	if line := strings.LastIndex("\n"+body, "\n{"); line >= 0 && json.Valid([]byte(body[line:])) {
-		start = line
-	} else if strings.Count(body[start:], "}") > 1 {
-		return text, ""
+	// It may hold braces of its own. The search is bounded, as the text may be all braces.
+	start := last
+	for tries := 0; !json.Valid([]byte(body[start:])); tries++ {
+		if start = strings.LastIndex(body[:start], "{"); start < 0 || tries == 100 {
+			if start = last; strings.Count(body[last:], "}") > 1 {
+				return text, ""
+			}
+			break
+		}
 	}
 	before = strings.TrimSpace(body[:start])
 	if closing := text[len(body):]; strings.Contains(closing, "```") {
-		if fence := strings.LastIndex(before, "```"); fence >= 0 && len(before)-fence <= len("```jsonc") {
+		if fence := strings.LastIndex(before, "```"); fence >= 0 && !strings.Contains(before[fence:], "\n") {
 			before = before[:fence]
 		} else {
 			before += "\n```" // the fence holds more than the object

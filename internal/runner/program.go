@@ -80,3 +80,12 @@ func (job Job) process(argv, env []string, stdin string) Process {
 		Timeout: job.Timeout, Silence: job.Silence, MaxOutput: job.MaxOutput, Log: job.Log, Started: job.Started,
 	}
 }
+
+// unstartable explains an error of Process.Run that came before the program ran, and is nil for any other.
+func (job Job) unstartable(err error) error {
+	if start, ok := errors.AsType[*fs.PathError](err); ok && start.Op == "fork/exec" {
+		return &Failure{Missing, fmt.Sprintf("the program of %s cannot be started: %v", job.Partner.Name, err),
+			`if it is a script, check that its first line names an interpreter, as in "#!/bin/sh", and does not end in CRLF`, err}
+	}
+	return nil
+}

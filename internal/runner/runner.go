@@ -115,7 +115,7 @@ func Run(ctx context.Context, job Job) (Result, error) {
 		return result, nil
 	}
 	result.Outcome = ""
-	if !job.ReadOnly && !p.Kind.Server() && result.Usage != unspent.Usage {
+	if !job.ReadOnly && !p.Kind.Server() {
 		Sweep(job.Dir, start)
 	}
 	return result, explain(ctx, p, err)
@@ -128,6 +128,14 @@ var unspent = Result{Usage: Usage{Known: true}}
 func tokensIn(bytes int) int { return bytes / bytesPerToken }
 
 const bytesPerToken = 3
+
+// PromptRoom is how many bytes a job's System and Prompt may hold together and still leave room to work. Zero is no limit.
+func PromptRoom(p *partner.Partner) int {
+	if p.Kind.Server() {
+		return p.ContextTokens * bytesPerToken / 3 // the rest is for the tools, their results and the reply
+	}
+	return p.ContextTokens * bytesPerToken
+}
 
 // Probe reports whether a partner could work now. It is quick, and spends nothing: a login is not tried.
 func Probe(ctx context.Context, p *partner.Partner, root string) error {
