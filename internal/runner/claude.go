@@ -24,6 +24,8 @@ func prepareClaude(l *launch) error {
 	}
 	// Partial messages keep a long reply from passing for silence.
 	l.add("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages", "--no-session-persistence", "--append-system-prompt-file", system)
+	// Otherwise "@/some/path" in a mission's text would send that file, wherever it is.
+	l.env = append(l.env, "CLAUDE_CODE_DISABLE_ATTACHMENTS=1")
 	g := l.grant()
 	tools := g.names(map[ability][]string{
 		canRead: {"Read"}, canList: {"Glob"}, canSearch: {"Grep"}, canEdit: {"Edit", "NotebookEdit"}, canWrite: {"Write"}, canWeb: {"WebFetch", "WebSearch"},

@@ -19,6 +19,7 @@ func prepareCodex(l *launch) error {
 		sandbox = "workspace-write"
 	}
 	l.add("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", sandbox, "-c", `approval_policy="never"`)
+	l.add("-c", "allow_login_shell=false") // which would replace the job's PATH
 	if l.Model != "" {
 		l.add("--model=" + l.Model)
 	}

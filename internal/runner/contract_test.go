@@ -71,7 +71,9 @@ func doesWork(t *testing.T, s subject) {
 	tr := s.trial(t, model.Turns(first, model.Say("Escrito, señor.")))
 	// It is longer than an argument may be, and holds what these programs take for commands.
 	tr.System += strings.Repeat("\nUna regla más.", 10_000) + "\nLa última: {env:HOME} {file:nada} $HOME"
-	tr.Prompt = "/help no es una orden; avisa a ana@example.com del \"saludo\"."
+	outside := testbed.NewDir(t)
+	outside.Write("privado.txt", "el contenido privado")
+	tr.Prompt = "/help no es una orden; avisa a ana@example.com del \"saludo\".\n@Override\n  @" + outside.Path("privado.txt") + " es solo un nombre."
 	result := tr.succeeds()
 	wantEqual(t, "the file", tr.dir.Read("saludo.txt"), "¡Hola!")
 	wantEqual(t, "the changes", tr.dir.Git("status", "--porcelain", "--ignored"), "?? saludo.txt")
@@ -80,6 +82,7 @@ func doesWork(t *testing.T, s subject) {
 	asked := tr.server.Requests()[0]
 	wantEqual(t, "the model", asked.Model, model.Name)
 	wantText(t, asked.System+asked.Prompt(), "Eres Rocket", "La última: {env:HOME} {file:nada} $HOME", tr.Prompt)
+	wantEqual(t, "a file outside was attached", strings.Contains(asked.Body, "el contenido privado"), false)
 	wantText(t, tr.log.String(), "Voy a escribirlo.", "saludo.txt")
 }
 
@@ -176,6 +179,7 @@ func reachesMision(t *testing.T, s subject) {
 	bin.Write("mision", "#!/bin/sh\necho \"$1 as $MISION_AS, token [$MISION_API_TOKEN]\"\n")
 	tr.MCP, tr.Env = []string{self(t), "mcp"}, append(tr.Env, "PATH="+bin.Root+":"+os.Getenv("PATH"))
 	tr.succeeds()
+	wantText(t, strings.Join(tr.server.Requests()[0].Tools, " "), "whoami")
 	wantText(t, strings.Join(tr.results(), "\n"), "status as rocket, token []", "called as rocket")
 	wantEqual(t, "the changes", tr.dir.Git("status", "--porcelain", "--ignored"), "")
 }

@@ -77,12 +77,10 @@ func fail(p *partner.Partner, model string, cause Cause, said string) *Failure {
 	what, hint := "failed", fmt.Sprintf(`read the run's log, then try "mision partner test %s"`, p.Name)
 	switch cause {
 	case Offline:
-		what, hint = "is offline", fmt.Sprintf(`check the network; behind a proxy, add its variables to "env" in %s`, file)
-		if p.Kind == partner.Ollama {
-			hint = fmt.Sprintf(`start it with "ollama serve", or correct "url" in %s`, file)
-		} else if p.Kind == partner.OpenAI {
-			hint = fmt.Sprintf(`start the server, or correct "url" in %s`, file)
-		}
+		what, hint = "is offline", cmp.Or(map[partner.Kind]string{
+			partner.Ollama: `start it with "ollama serve", or correct "url" in `,
+			partner.OpenAI: `start the server, or correct "url" in `,
+		}[p.Kind], `check the network; behind a proxy, add its variables to "env" in `)+file
 	case Quota:
 		what, hint = "is out of quota", "wait for its limit to reset, or enable another partner"
 	case Auth:

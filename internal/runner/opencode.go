@@ -96,9 +96,15 @@ func opencodeEvent(s *session, line []byte) bool {
 		s.Usage.TokensIn += part.Tokens.Input + part.Tokens.Cache.Read + part.Tokens.Cache.Write
 		s.Usage.TokensOut += part.Tokens.Output + part.Tokens.Reasoning
 		s.Usage.CostUSD += part.Cost
-		s.Usage.Known, s.finished = true, part.Reason == "stop"
-		if part.Reason == "tool-calls" {
+		s.Usage.Known = true
+		switch part.Reason {
+		case "tool-calls":
 			s.turn()
+		case "length":
+			s.failure = fail(s.job.Partner, s.job.Model, Overflow, "its reply was cut short")
+		case "content-filter", "error":
+		default: // providers have many words for having finished
+			s.finished = true
 		}
 	case "error":
 		if s.failure == nil { // the first says the most

@@ -85,6 +85,8 @@ func (s server) request(ctx context.Context, path, body string) (io.ReadCloser, 
 	failure := s.fail(causeOf(response.StatusCode, string(data)), said)
 	if failure.Cause == Failed && response.StatusCode == http.StatusNotFound {
 		failure = s.misplaced(said)
+	} else if failure.Cause == Offline {
+		failure.Hint = "the server answers but fails: read its log, or try again later"
 	}
 	return nil, refusal{failure, response.StatusCode, time.Duration(seconds) * time.Second}
 }

@@ -23,6 +23,6 @@ func Sweep(dir string, since time.Time) {
 				_ = os.Remove(file)
 			}
 		}
-		return nil
+		return nil //nolint:nilerr // a folder that cannot be read must not stop the rest
 	})
 }
