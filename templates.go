@@ -6,5 +6,5 @@ import "embed"
 // Files are the templates, at their paths in a workspace.
 //
 //go:embed control-mision/README.md control-mision/config.yaml control-mision/mision.schema.json control-mision/docs control-mision/ejemplos
-//go:embed control-mision/proyectos/proyecto-001/mision.md agents skills hooks
+//go:embed control-mision/partners control-mision/proyectos/proyecto-001/mision.md agents skills hooks
 var Files embed.FS

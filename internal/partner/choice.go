@@ -47,7 +47,7 @@ const longText = 4000
 func (p *Partner) fit(n Need) (score int, by string) {
 	text := " " + strings.Join(document.Words(n.Text), " ") + " "
 	if len(n.Text) > longText {
-		text += "long text long texts textos largos "
+		text += "long text long texts texto largo textos largos "
 	}
 	if len(p.Expertise) == 0 {
 		return 1, ""
