@@ -134,7 +134,7 @@ func (a *App) trustCommand() *cobra.Command {
 			if !a.json {
 				a.printChanges(result.Changes)
 			}
-			if result.Trusted = len(result.Changes) == 0 || yes || a.confirm("Trust these changes on this machine?"); result.Trusted && len(result.Changes) > 0 {
+			if result.Trusted = len(result.Changes) == 0 || yes || a.confirm("Trust these changes on this machine?"); result.Trusted && (yes || len(result.Changes) > 0) {
 				if err := c.Trust(ctx, a.as, result.Changes); err != nil {
 					return err
 				}

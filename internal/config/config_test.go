@@ -44,3 +44,25 @@ func TestSetKeepsTheRest(t *testing.T) {
 		t.Fatalf("got %q, %v", data, err)
 	}
 }
+
+func TestBudgetsChecksAndProtectedPaths(t *testing.T) {
+	c, problems := Parse([]byte("format: 1\nbudget: {tokens: '1,500,000', usd: $12.50, window: Semana, reserve: 20k}\n" +
+		"checks:\n  tests:\n    run: go test ./... && true\n    types: code\nprotected: ['*.gen.go', vendor/, /docs/api]\n"))
+	if c == nil || c.Budget != (Budget{1_500_000, 12.5, Week, 20_000}) || c.Checks[0].Run[0] != "sh" {
+		t.Fatalf("%+v %v", c, problems)
+	}
+	for file, want := range map[string]bool{"a/b.gen.go": true, "x/vendor/y": true, "docs/api/z.md": true, "x/docs/api": false, "gen.go": false} {
+		if Protects(c.Protected, file) != want {
+			t.Errorf("%s: want %v", file, want)
+		}
+	}
+	sunday := time.Date(2027, 1, 10, 23, 0, 0, 0, time.UTC)
+	if start, end := Week.Around(sunday, time.UTC); start.Day() != 4 || end.Day() != 11 {
+		t.Errorf("the week is %v to %v", start, end)
+	}
+	for _, bad := range []string{"budget: {tokens: 1.5}", "budget: {tokens: 0}", "budget: {usd: '1,5'}", "checks: {a: {types: x}}", "protected: ['[']"} {
+		if c, _ := Parse([]byte("format: 1\n" + bad)); c != nil {
+			t.Errorf("%s was accepted", bad)
+		}
+	}
+}

@@ -100,14 +100,10 @@ var ErrLater = errors.New("the mission's file is invalid or being saved")
 // Settle acts on a run's record if its claim is still the current one. Either way it records what the run spent, once.
 func (c *Control) Settle(ctx context.Context, r *RunRecord) (made []Made, err error) {
 	// The push comes before the lock, so that a slow network delays no save.
-	if s, err := c.Survey(ctx); err != nil {
-		return nil, err
-	} else if m := s.Lookup(r.Task.Mission); m != nil && r.Ending == Proved && r.Work != "" && s.Holds(r.Claim) && c.held(s) == nil && !s.byID[m.ID].Dirty() {
-		if r, err = publish(ctx, s, m, r); err != nil {
+	if r.Ending == Proved && r.Work != "" {
+		if r, err = c.publish(ctx, r); err != nil {
 			return nil, err
 		}
-	} else if r.Ending == Proved && r.Work != "" && s.Holds(r.Claim) {
-		return nil, cmp.Or(c.Held(s), ErrLater)
 	}
 	err = c.write(ctx, func() error {
 		s, err := c.writable(ctx)
@@ -121,7 +117,15 @@ func (c *Control) Settle(ctx context.Context, r *RunRecord) (made []Made, err er
 }
 
 // publish returns the record to settle: if the branch has moved under the run, its work must be merged and checked again.
-func publish(ctx context.Context, s *Survey, m *mission.Mission, r *RunRecord) (*RunRecord, error) {
+func (c *Control) publish(ctx context.Context, r *RunRecord) (*RunRecord, error) {
+	s, err := c.Survey(ctx)
+	if err != nil || !s.Holds(r.Claim) {
+		return r, err
+	}
+	m := s.Lookup(r.Task.Mission)
+	if sub := m.Subtask(r.Task.Subtask); c.held(s) != nil || sub == nil || !sub.Running() {
+		return nil, cmp.Or(c.Held(s), ErrLater)
+	}
 	code, err := s.Code(m)
 	if err != nil {
 		return nil, err
