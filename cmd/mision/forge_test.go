@@ -37,7 +37,7 @@ func freeAddress(t testing.TB, host string) string {
 func startForge(t testing.TB) *forge {
 	program := testbed.Need(t, "gitea")
 	// Gitea refuses to run as root, and "nobody" cannot enter the test's own folder.
-	dir, err := os.MkdirTemp("", "gitea")
+	dir, err := os.MkdirTemp("", "gitea") //nolint:usetesting // see above
 	testbed.Must(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	address := freeAddress(t, "127.0.0.1")

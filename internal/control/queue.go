@@ -173,11 +173,12 @@ func (c *Control) dispatchReasons(ctx context.Context, s *Survey, m *mission.Mis
 		return nil, err
 	}
 	r := q.rule(m, sub)
-	switch held := c.held(s); {
+	held := c.held(s)
+	switch {
 	case r.Partner == nil:
 		return []Reason{reason(sub.ID, r.Code, r.Reason, r.Hint)}, nil
 	case held != nil:
-		return []Reason{reason(sub.ID, "held", "nothing is dispatched, as "+held.Message, held.Hint)}, nil
+		return []Reason{reason(sub.ID, "held", "nothing is dispatched, as "+held.Message, held.Hint)}, nil //nolint:nilerr // it is the reason, and no failure
 	case c.ws.Daemon() == nil:
 		return []Reason{reason(sub.ID, "no-daemon", r.Partner.Name+" would take it, and no daemon is running", fmt.Sprintf(`run "mision run %s", or "mision serve"`, m.ID))}, nil
 	}

@@ -45,7 +45,7 @@ func (d *Door) Poll(ctx context.Context) (made []control.Made, err error) {
 	}
 	trusted := s.Trusted()
 	if trusted.Gitea.URL == "" || d.control.Held(s) != nil {
-		return nil, nil
+		return nil, nil //nolint:nilerr // the daemon has said why it is held
 	}
 	for _, slug := range slugs(trusted) {
 		v := &visit{control: d.control, survey: s, config: trusted, own: slug == trusted.Gitea.Repo}

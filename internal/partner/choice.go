@@ -85,7 +85,7 @@ func Choose(partners []*Partner, n Need) Choice {
 	slices.SortStableFunc(able, func(a, b *Partner) int { return slices.Compare(b.rank(n), a.rank(n)) })
 	best := able[0]
 	up := slices.DeleteFunc(slices.Clone(able), func(p *Partner) bool {
-		return n.Down[p.Name] != "" || p.Tier == Local && best.Tier != Local && !(n.FallbackLocal && n.Down[best.Name] != "")
+		return n.Down[p.Name] != "" || p.Tier == Local && best.Tier != Local && (!n.FallbackLocal || n.Down[best.Name] == "")
 	})
 	if len(up) == 0 {
 		return down(best, n)
