@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -168,6 +169,13 @@ func (a *App) partnerAdd() *cobra.Command {
 				return usageError("say what it is with --kind, or give its command after --")
 			} else if kind == "" {
 				p.Kind = partner.Command
+			}
+			// The file's paths are from the workspace's top, and this one was typed from here.
+			if len(p.Command) > 0 && !filepath.IsAbs(p.Command[0]) && strings.ContainsAny(p.Command[0], `/\`) {
+				abs, _ := filepath.Abs(a.path(p.Command[0])) // it fails only with no working folder
+				if from, err := filepath.Rel(c.Workspace().Root, abs); err == nil {
+					p.Command[0] = "./" + filepath.ToSlash(from)
+				}
 			}
 			made, err := c.AddPartner(ctx, a.as, p)
 			return a.emitPartner(ctx, c, p.Name, made, err)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"control-mision/internal/gitrepo"
 	"control-mision/internal/history"
@@ -41,7 +42,10 @@ func (c *Control) claim(ctx context.Context, s *Survey, p *plan, caughtUp int) (
 	if err != nil {
 		return nil, err
 	}
-	tip, err := c.fetch(ctx, l, false)
+	// Saves wait meanwhile, so a network that does not answer is given up on sooner than in a sync.
+	hurried, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	tip, err := c.fetch(hurried, l, false)
 	if err != nil {
 		return nil, err
 	}

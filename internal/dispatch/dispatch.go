@@ -3,6 +3,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -33,6 +34,10 @@ type Dispatcher struct {
 	landing   map[mission.ID]*sync.Mutex
 	answering map[string]bool
 	told      string
+
+	// away is set when the last claim could not reach the remote.
+	away         bool
+	offlineUntil time.Time
 }
 
 type liveRun struct {
@@ -56,12 +61,13 @@ func (d *Dispatcher) Wake() {
 	}
 }
 
-// retryEvery is the wait after a failure of git or of the network.
-const retryEvery = 5 * time.Second
+// The waits after failures of git or of the network.
+const firstRetry, lastRetry = time.Second, 2 * time.Minute
 
 // Serve dispatches until the context ends, and then saves the work of the runs under way. Idle, it starts nothing and commits nothing.
 func (d *Dispatcher) Serve(ctx context.Context) {
 	defer d.work.Wait()
+	var retry time.Duration
 	for timer := time.NewTimer(0); ; {
 		select {
 		case <-ctx.Done():
@@ -70,8 +76,19 @@ func (d *Dispatcher) Serve(ctx context.Context) {
 		case <-timer.C:
 		}
 		again, err := d.tick(ctx)
-		if d.tell(ctx, err); err != nil {
-			again = time.Now().Add(retryEvery)
+		if errors.Is(err, errOffline) {
+			timer.Reset(time.Until(again))
+			continue
+		}
+		if d.tell(ctx, err); err == nil {
+			retry = 0
+		} else {
+			retry = min(max(2*retry, firstRetry), lastRetry)
+			again = time.Now().Add(retry)
+		}
+		// A claim holds the write lock while it asks the remote, so a save is no reason to ask one that is away.
+		if err != nil && d.away {
+			d.offlineUntil = again
 		}
 		if timer.Stop(); !again.IsZero() {
 			timer.Reset(time.Until(again))
@@ -121,9 +138,23 @@ func (d *Dispatcher) busy() bool {
 }
 
 func (d *Dispatcher) tick(ctx context.Context) (again time.Time, err error) {
-	if err := errors.Join(d.stopSuperseded(ctx), d.adoptOrphans(ctx)); err != nil || !d.Control.MayDispatch() {
+	if err := d.stopSuperseded(ctx); err != nil {
 		return again, err
 	}
+	// A run that cannot be settled yet must not keep the others from starting.
+	unsettled := d.adoptOrphans(ctx)
+	if !d.Control.MayDispatch() {
+		return again, unsettled
+	}
+	if time.Now().Before(d.offlineUntil) {
+		return d.offlineUntil, errOffline
+	}
+	again, err = d.startAll(ctx)
+	_, d.away = errors.AsType[*control.SyncError](err)
+	return again, cmp.Or(err, unsettled)
+}
+
+func (d *Dispatcher) startAll(ctx context.Context) (again time.Time, err error) {
 	for {
 		var dirs []*runDir
 		a, next, err := d.Control.Take(ctx, d.Only, d.Patience, func(claim control.Claim) error {
@@ -148,7 +179,10 @@ func (d *Dispatcher) tick(ctx context.Context) (again time.Time, err error) {
 	}
 }
 
-var errSuperseded = errors.New("its subtask was cancelled, blocked or taken back")
+var (
+	errSuperseded = errors.New("its subtask was cancelled, blocked or taken back")
+	errOffline    = errors.New("the remote is away")
+)
 
 func (d *Dispatcher) start(ctx context.Context, a *control.Attempt, dir *runDir) {
 	running, stop := context.WithCancelCause(ctx)

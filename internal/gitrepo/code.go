@@ -34,12 +34,12 @@ func Mirror(dir, address string) (*Repo, error) {
 	return r, err
 }
 
-// DefaultBranch guesses where a repository's code is, other than on one branch. It is empty if there is no such branch.
+// DefaultBranch guesses where a repository's code is, other than on one branch. It is empty if there is none, or if that branch is the main checkout's.
 func (r *Repo) DefaultBranch(except string) string {
-	candidates := []string{strings.TrimPrefix(readLine(filepath.Join(r.commonDir, "refs/remotes/origin/HEAD")), "ref: refs/remotes/origin/"), "main", "master", "trunk",
-		strings.TrimPrefix(readLine(filepath.Join(r.commonDir, "HEAD")), "ref: "+branchPrefix)}
-	for _, branch := range candidates {
-		if branch != "" && branch != except {
+	first := strings.TrimPrefix(readLine(filepath.Join(r.commonDir, "HEAD")), "ref: "+branchPrefix)
+	upstream := strings.TrimPrefix(readLine(filepath.Join(r.commonDir, "refs/remotes/origin/HEAD")), "ref: refs/remotes/origin/")
+	for _, branch := range []string{upstream, "main", "master", "trunk", first} {
+		if branch != "" && branch != except && first != except {
 			if id, _ := r.Ref(branchPrefix + branch); id != "" {
 				return branch
 			}
