@@ -53,6 +53,7 @@ func TestWithGitea(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *forge){
 		"a repository of its own, with webhooks": ownRepository,
 		"a branch beside the code, by polling":   branchBesideCode,
+		"an escalation":                          anEscalationMentions,
 		"a webhook that Gitea will not call":     forbiddenHost,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -281,4 +282,23 @@ func TestDeliveriesAreSignedHints(t *testing.T) {
 	if got := s.serve().deliver("X-Gitea-Signature", sign("", "{}"), "{}"); got != http.StatusUnauthorized {
 		t.Errorf("with no secret set: %d", got)
 	}
+}
+
+func anEscalationMentions(t *testing.T, f *forge) {
+	boss := f.person(t, "boss")
+	hosted, s := boss.create("misiones"), newSpace(t)
+	s.Git("remote", "add", "origin", hosted.address())
+	s.Write("control-mision/config.yaml", s.Read("control-mision/config.yaml")+"people: {ana: {gitea: boss}}\n")
+	s.Run("mision", "trust", "--yes")
+	s.expect(s.with(boss.token, "gitea", "setup"), 0, "Connected")
+	s.withSubtasks("m", 1)
+	s.Run("mision", "task", "block", "m/t0", "--reason=No access for @everyone", "--as=rocket")
+	s.expect(s.with(boss.token, "sync"), 0, "")
+	s.expect(s.with(boss.token, "sync"), 0, "")
+	issues := must3(boss.ListRepoIssues("boss", "misiones", sdk.ListIssueOption{}))(t)
+	if len(issues) != 1 || !strings.Contains(issues[0].Body, "@boss, this needs you: `") {
+		t.Fatalf("%+v", issues)
+	}
+	hosted.comment(issues[0].Index, "/mision unblock m/t0 Now there is")
+	s.expect(s.with(boss.token, "sync"), 0, "m/t0: bloqueada → pendiente")
 }

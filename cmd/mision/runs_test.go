@@ -17,6 +17,7 @@ import (
 	"control-mision/internal/control"
 	"control-mision/internal/mission"
 	"control-mision/internal/testbed"
+	"control-mision/internal/testbed/model"
 )
 
 // A shop is a workspace beside a code repository, with one partner: a script that stands in for a model.
@@ -381,4 +382,25 @@ func BenchmarkRunToRun(b *testing.B) {
 	b.ReportMetric(ours.ms(0.5), "median-ms")
 	b.ReportMetric(ours.ms(1), "worst-ms")
 	b.ReportMetric(ours.ms(0.5)/gits.ms(0.5), "×git-clone+commit")
+}
+
+func TestALocalModelStandsInForOneThatIsOutOfQuota(t *testing.T) {
+	t.Parallel()
+	sh := newShop(t, nil)
+	spent := model.Start(t, model.Turns(model.Reply{Status: 429, Text: "quota exceeded"}))
+	local := model.Start(t, model.Turns(model.Use("write", "path", "hello.txt", "content", "hola"), model.Say("Written.")))
+	sh.Run("mision", "partner", "add", "paid", "--kind=openai", "--url="+spent.URL+"/v1", "--model="+model.Name)
+	sh.Run("mision", "partner", "add", "mine", "--kind=ollama", "--url="+local.URL, "--model="+model.Name)
+	sh.mission("m", "subtareas: [{id: a, tipo: codigo}]")
+	sh.expect(sh.Try("mision", "run"), 0, "the partner paid cannot work")
+	if sub := sh.show("m").Subtasks[0]; sub.State != mission.Pending || sub.Attempt != 1 || sub.Failures != 0 {
+		t.Fatalf("it must be tried once, at no cost to the agent: %+v", sub)
+	}
+	if choice := decode[control.Delegated](sh.space, "partner", "delegate", "m/a", "--to=paid", "--fallback-local"); choice.Partner != "mine" {
+		t.Fatalf("%+v", choice)
+	}
+	sh.Run("mision", "run")
+	if st := decode[control.PartnerStatus](sh.space, "partner", "status"); st.Spent != 0 || st.LocalTokens == 0 || sh.code.Git("show", "mision/m:hello.txt") != "hola" {
+		t.Fatalf("%+v", st.Spending)
+	}
 }

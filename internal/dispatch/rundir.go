@@ -161,6 +161,9 @@ func (d *Dispatcher) rescue(ctx context.Context, r *runDir, record *control.RunR
 	// A clone that was still being made has no work in it.
 	if start, begun := readJSON[gitrepo.ID](filepath.Join(r.path, "start")); begun {
 		if _, err := os.Stat(r.workDir()); err == nil {
+			if info, err := os.Stat(filepath.Join(r.path, "start")); err == nil {
+				runner.Sweep(r.workDir(), info.ModTime())
+			}
 			if record.Work, err = save(ctx, code, r, start, "Save interrupted work"); err != nil {
 				return err
 			}

@@ -4,6 +4,6 @@ kind: gemini
 enabled: false
 tier: cheap
 description: Gemini CLI, preferido para análisis profundos y textos largos.
-expertise: [analisis, investigacion, documentacion, resumen, texto largo, analysis, research, summary, long text]
+expertise: [analisis, investigacion, documentacion, resumen, texto largo, analysis, research, summary, long text, any]
 # model: flash
 # env: [HTTPS_PROXY]    # nombres de otras variables que debe recibir
