@@ -20,7 +20,7 @@ import (
 )
 
 func (a *App) gitopsCommands() []*cobra.Command {
-	return []*cobra.Command{a.syncCommand(), group("gitea", "Connect the workspace to Gitea", a.giteaSetup()), a.hooksCommand(), a.mergeFileCommand(), a.trustCommand()}
+	return []*cobra.Command{a.syncCommand(), group("gitea", "Connect the workspace to Gitea", a.giteaSetup()), a.hooksCommand(), a.mergeFileCommand(), a.trustCommand(), a.importCommand()}
 }
 
 func (a *App) syncCommand() *cobra.Command {
