@@ -29,6 +29,9 @@ func ReadBeads(name string, data []byte) (*Export, error) {
 	if err != nil {
 		return nil, mission.Refuse(beadsHint, "%s cannot be decoded: %v", name, err)
 	}
+	if !bytes.Contains(data, []byte("\n")) {
+		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+	}
 	e, n, readable := &Export{format: Beads}, 0, false
 	seen := map[string]int{}
 	for raw := range bytes.Lines(data) {
@@ -123,7 +126,7 @@ func (r *record) readBead(raw []byte) {
 
 func (r *record) beadPriority(word string) {
 	scale := []mission.Priority{mission.Critical, mission.High, mission.Medium, mission.Low, mission.Low}
-	n, err := strconv.Atoi(strings.TrimPrefix(strings.ToUpper(word), "P"))
+	n, err := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(strings.ToUpper(word), "P"), ".0"))
 	if err != nil || n < 0 || n >= len(scale) {
 		r.setPriority(word)
 		return

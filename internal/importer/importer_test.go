@@ -95,11 +95,12 @@ func TestEveryFaultyLineIsReported(t *testing.T) {
 }
 
 func TestAnExportIsReadHoweverItWasSaved(t *testing.T) {
-	const clean = `{"id":"a","title":"Diseño"}` + "\n"
+	const clean = `{"id":"a","title":"Diseño","priority":1}` + "\n" + `{"id":"b","title":"B"}` + "\n"
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
-	for _, text := range []string{"\ufeff" + clean, "\r\n" + strings.ReplaceAll(clean, "\n", "\r\n"), wide, strings.ReplaceAll(clean, "ñ", "\xf1")} {
+	for _, text := range []string{"\ufeff" + clean, "\r\n" + strings.ReplaceAll(clean, "\n", "\r\n"), wide,
+		strings.ReplaceAll(clean, "ñ", "\xf1"), strings.ReplaceAll(clean, "\n", "\r"), strings.ReplaceAll(clean, "1", "1.0")} {
 		files, _ := beads(t, target(), text)
-		equal(t, files[0].Name, "Diseño")
+		equal(t, []string{files[0].Name, string(files[0].Priority), files[1].Name}, "[Diseño alta B]")
 	}
 }
 
