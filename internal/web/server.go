@@ -1,4 +1,4 @@
-// Package web is the daemon's HTTP server.
+// Package web is the daemon's HTTP server: its gate, and the dashboard.
 package web
 
 import (
@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/net/netutil"
 )
 
 // DefaultAddress is tried first, and then the ports after it.
@@ -17,13 +19,25 @@ const DefaultAddress = "127.0.0.1:8000"
 
 const defaultPort, portsToTry = 8000, 100
 
+// The limits. Streams have a share of their own, so that they never take every connection.
+const (
+	maxConnections = 512
+	maxStreams     = 128
+	// MaxBody is that of a request behind the gate.
+	MaxBody = 1 << 20
+	// maxWait is how long a request may take, unless it is a stream.
+	maxWait = time.Minute
+)
+
 // A Server answers on one address.
 type Server struct {
-	// Mux takes the routes of other doors, before Serve.
+	// Mux takes the routes of other doors, before Serve. Each is open to anyone unless a Gate guards it.
 	Mux *http.ServeMux
 
 	listener net.Listener
-	ready    atomic.Bool
+	// name is the host as it was asked for.
+	name  string
+	ready atomic.Bool
 }
 
 // Listen takes an address or, with none, the first free port from the default.
@@ -36,6 +50,7 @@ func Listen(ctx context.Context, address string) (*Server, error) {
 		}
 	}
 	s := &Server{Mux: http.NewServeMux()}
+	s.name, _, _ = net.SplitHostPort(address) // Listen reports an address that is not one
 	s.Mux.HandleFunc("GET /healthz", s.health)
 	var err error
 	for _, candidate := range candidates {
@@ -48,6 +63,12 @@ func Listen(ctx context.Context, address string) (*Server, error) {
 
 // URL is where the server answers.
 func (s *Server) URL() string { return "http://" + s.listener.Addr().String() }
+
+// Exposed reports whether other machines may be able to reach the server.
+func (s *Server) Exposed() bool {
+	address, ok := s.listener.Addr().(*net.TCPAddr)
+	return !ok || !address.IP.IsLoopback()
+}
 
 // Ready makes /healthz answer 200.
 func (s *Server) Ready() { s.ready.Store(true) }
@@ -64,10 +85,10 @@ func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
 func (s *Server) Serve(ctx context.Context) error {
 	server := &http.Server{
 		Handler: s.Mux, MaxHeaderBytes: 64 << 10,
-		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
+		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: maxWait + 10*time.Second, IdleTimeout: 2 * time.Minute,
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
+	if err := server.Serve(netutil.LimitListener(s.listener, maxConnections)); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil
