@@ -1,0 +1,293 @@
+//go:build unix
+
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"control-mision/internal/control"
+	"control-mision/internal/history"
+	"control-mision/internal/testbed"
+)
+
+// A client calls a daemon's API. Any goroutine may use it.
+type client struct {
+	t          testing.TB
+	url, token string
+}
+
+func (s space) client(d *server) client { return client{s.T, d.url, s.Run("mision", "token")} }
+
+type response struct {
+	t      testing.TB
+	status int
+	header http.Header
+	body   string
+}
+
+// open takes "METHOD PATH", and headers as a name and a value in turn.
+func (c client) open(line, body string, headers ...string) (*http.Response, error) {
+	method, path, _ := strings.Cut(line, " ")
+	if !strings.HasPrefix(path, "/") {
+		path = "/api/v1/" + path
+	}
+	request, err := http.NewRequestWithContext(c.t.Context(), method, c.url+path, strings.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	for pair := range slices.Chunk(append([]string{"Authorization", "Bearer " + c.token, "Content-Type", "application/json"}, headers...), 2) {
+		request.Header.Set(pair[0], pair[1])
+	}
+	return pool.Do(request)
+}
+
+var pool = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 100}}
+
+func (c client) call(line, body string, headers ...string) response {
+	answer, err := c.open(line, body, headers...)
+	if err != nil {
+		return response{t: c.t, body: err.Error()}
+	}
+	defer answer.Body.Close()
+	data, _ := io.ReadAll(answer.Body) // what is cut short fails the check of the body
+	return response{c.t, answer.StatusCode, answer.Header, string(data)}
+}
+
+func (r response) want(status int, parts ...string) response {
+	r.t.Helper()
+	if r.status != status || slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(r.body, part) }) {
+		r.t.Fatalf("got %d, want %d with %q:\n%.3000s", r.status, status, parts, r.body)
+	}
+	return r
+}
+
+func (r response) problem(status int, parts ...string) {
+	r.t.Helper()
+	if kind := r.want(status, parts...).header.Get("Content-Type"); kind != "application/problem+json" {
+		r.t.Fatalf("the error is %s", kind)
+	}
+}
+
+func bodyOf[T any](r response) (value T) {
+	r.t.Helper()
+	testbed.Must(r.t, json.Unmarshal([]byte(r.body), &value))
+	return value
+}
+
+func served(t *testing.T) (space, *server, client) {
+	t.Helper()
+	t.Parallel()
+	s := newSpace(t)
+	s.Write(missionFile("uno"), "---\nnombre: Canción\nestado: en_progreso\n---\nSu texto.\n")
+	d := s.serve()
+	return s, d, s.client(d)
+}
+
+func (s space) head() string { return s.Git("rev-parse", "HEAD") }
+
+func TestEveryOperationIsDocumentedAndGuarded(t *testing.T) {
+	s, d, c := served(t)
+	document := bodyOf[struct {
+		OpenAPI string
+		Paths   map[string]map[string]json.RawMessage
+	}](c.call("GET openapi.json", "").want(200, `"diagnostics"`, `"Idempotency-Key"`))
+	manual, err := os.ReadFile("../../docs/api.md")
+	if testbed.Must(t, err); document.OpenAPI != "3.1.0" || len(document.Paths) < 25 {
+		t.Fatalf("got OpenAPI %q, with %d paths", document.OpenAPI, len(document.Paths))
+	}
+	for path, operations := range document.Paths {
+		if last := path[strings.LastIndex(path, "/")+1:]; !strings.Contains(string(manual), last) {
+			t.Errorf("docs/api.md lacks %s", path)
+		}
+		for method := range operations {
+			line := strings.ToUpper(method) + " " + strings.NewReplacer("{id}", "uno", "{subtask}", "idea", "{name}", "erwin").Replace(path[1:])
+			c.call(line, "", "Authorization", "").problem(401)
+			if method == "get" && path != "/events" {
+				c.call(line, "").want(200)
+			}
+		}
+	}
+	c.call("GET /metrics", "").want(200, `mision_missions{state="en_progreso"} 1`, `mision_subtasks{assignee="erwin",queue="ready"} 1`, `_count{code="200",method="get"}`)
+	c.call("GET /healthz", "", "Authorization", "").want(200)
+	if strings.Contains(d.log()+s.Git("log", "--patch")+c.call("GET /", "").want(200).body, c.token) {
+		t.Error("the token is in the log, a commit or a page")
+	}
+}
+
+func TestProblems(t *testing.T) {
+	s, _, c := served(t)
+	head := s.head()
+	c.call("GET missions/dos", "").problem(404, `"hint"`)
+	c.call("GET missions/uno?at=nunca", "").problem(404)
+	c.call("GET nada", "").problem(404, "openapi.json")
+	c.call("DELETE missions/uno", "").problem(405)
+	c.call("GET missions?state=rara", "").problem(422, "use one of")
+	c.call("GET missions?estado=pendiente", "").problem(422, "estado")
+	c.call("GET missions?cursor=x", "").problem(422, "cursor")
+	c.call("POST missions", "{").problem(400)
+	c.call("POST missions", `{"nombre":"x","prioriti":"alta"}`).problem(422, "prioriti")
+	c.call("POST missions", `{"nombre":"x","deadline":"01/02/2027"}`).problem(422, `"hint"`)
+	c.call("POST missions/uno/approve", "").problem(422, "is en_progreso")
+	c.call("POST missions/uno/subtasks/diseno/done", `{"result":"x"}`, "Idempotency-Key", "k").problem(422, "not ready")
+	c.call("POST missions/uno/subtasks/idea/done", `{"result":"x","attempt":3}`).problem(409, "superseded")
+	s.Edit(missionFile("uno"), "prioridad: media", "prioridad: rarísima")
+	c.call("POST missions/uno/cancel", "").problem(409, `"diagnostics":[{"path":"`+missionFile("uno")+`","line":3`)
+	c.call("GET missions/uno", "").want(200, `"invalid":true`)
+	if s.head() != head {
+		t.Error("a refused request made a commit")
+	}
+}
+
+func TestPagesHoldWhileMissionsCome(t *testing.T) {
+	s, _, c := served(t)
+	for i := range 6 {
+		c.call("POST missions", fmt.Sprintf(`{"nombre":"Cancion %d"}`, i)).want(201)
+	}
+	var want, got []string
+	for _, m := range decode[[]control.Mission](s, "list") {
+		want = append(want, string(m.ID))
+	}
+	for next := []string{"", "/api/v1/missions?limit=3&q=CANCIÓN"}; next != nil; {
+		page := c.call("GET "+next[1], "").want(200)
+		for _, m := range bodyOf[[]control.Mission](page) {
+			got = append(got, string(m.ID))
+		}
+		c.call("POST missions", `{"nombre":"Canción que va antes","prioridad":"critica"}`).want(201)
+		next = regexp.MustCompile(`^<(.*)>; rel="next"$`).FindStringSubmatch(page.header.Get("Link"))
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+// race sends requests at once, and counts the answers by status.
+func race(n int, send func(i int) response) map[int]int {
+	var all sync.WaitGroup
+	statuses, counts := make([]int, n), map[int]int{}
+	for i := range n {
+		all.Go(func() { statuses[i] = send(i).status })
+	}
+	all.Wait()
+	for _, status := range statuses {
+		counts[status]++
+	}
+	return counts
+}
+
+func TestIfMatch(t *testing.T) {
+	s, _, c := served(t)
+	tag := c.call("GET missions/uno", "").want(200, "Su texto.").header.Get("ETag")
+	c.call("GET missions/uno", "", "If-None-Match", tag).want(304)
+	counts := race(6, func(i int) response {
+		return c.call("PATCH missions/uno", fmt.Sprintf(`{"nombre":"Nombre %d"}`, i), "If-Match", tag)
+	})
+	if counts[200] != 1 || counts[412] != 5 {
+		t.Fatalf("got %v", counts)
+	}
+	tag = c.call("POST missions/uno/subtasks/idea/start", "", "If-Match", "*").want(200).header.Get("ETag")
+	if read := c.call("GET missions/uno", "").header.Get("ETag"); read != tag {
+		t.Fatalf("a write gave %s, and a read %s", tag, read)
+	}
+	s.Edit(missionFile("uno"), "Su texto.", "Recién guardado.")
+	c.call("POST missions/uno/cancel", "", "If-Match", tag).problem(412)
+}
+
+func TestIdempotencyKeys(t *testing.T) {
+	s, d, c := served(t)
+	if counts := race(4, func(int) response { return c.call("POST missions", `{"nombre":"Única"}`, "Idempotency-Key", "a") }); counts[201] != 4 {
+		t.Fatalf("got %v", counts)
+	}
+	if n := len(decode[[]control.Mission](s, "search", "unica")); n != 1 {
+		t.Fatalf("there are %d", n)
+	}
+	c.call("POST missions", `{"nombre":"Otra"}`, "Idempotency-Key", "a").problem(422, "another request")
+	send := func() []response {
+		return []response{
+			c.call("POST next", "", "Idempotency-Key", "b", "Mision-As", "Erwin").want(200, `"idea"`),
+			c.call("POST missions/uno/subtasks", `{"nombre":"Más"}`, "Idempotency-Key", "c").want(201),
+			c.call("POST messages", `{"para":"bulma","mision":"uno","body":"¿Sí?"}`, "Idempotency-Key", "d").want(201),
+		}
+	}
+	first, head := send(), s.head()
+	d.stop()
+	testbed.Must(t, os.RemoveAll(s.Path(".git/mision")))
+	c = s.client(s.serve())
+	for i, again := range send() {
+		if again.body != first[i].body || again.header.Get("Idempotent-Replayed") != "true" || s.head() != head {
+			t.Errorf("got %s after %s", again.body, first[i].body)
+		}
+	}
+	c.call("POST next", "", "Mision-As", "erwin").want(204)
+}
+
+// follow reads a stream, and returns a function that gives the log's events up to a mark at a commit.
+func (c client) follow(line string, headers ...string) func(mark, commit string) []string {
+	answer, err := c.open(line, "", headers...)
+	testbed.Must(c.t, err)
+	c.t.Cleanup(func() { answer.Body.Close() })
+	lines := bufio.NewScanner(answer.Body)
+	return func(mark, commit string) (events []string) {
+		for name := ""; lines.Scan(); {
+			var e history.Entry
+			switch field, value, _ := strings.Cut(lines.Text(), ": "); {
+			case field == "event":
+				name = value
+			case field == "" && value != "":
+				c.t.Fatalf("a heartbeat came before %s %s, after %v", mark, commit, events)
+			case field == "data" && name == mark && strings.Contains(value, commit):
+				return events
+			case field == "data" && name == "log" && json.Unmarshal([]byte(value), &e) == nil:
+				events = append(events, fmt.Sprint(e.Actor, " ", e.Event, " ", e.Subtask))
+			}
+		}
+		c.t.Fatalf("the stream ended: %v", lines.Err())
+		return nil
+	}
+}
+
+func TestEventsResume(t *testing.T) {
+	s, d, c := served(t)
+	start, until := s.head(), c.follow("GET events")
+	until("head", start)
+	s.Run("mision", "task", "start", "uno/idea", "--as", "erwin")
+	seen := s.head()
+	if got := until("head", seen); !slices.Equal(got, []string{"erwin start idea"}) {
+		t.Errorf("got %q", got)
+	}
+	d.stop()
+	s.Run("mision", "task", "done", "uno/idea", "--result", "Sí")
+	s.Run("mision", "task", "assign", "uno/diseno", "hiro")
+	c = s.client(s.serve())
+	until = c.follow("GET events?since="+start, "Last-Event-ID", seen)
+	if got := until("head", s.head()); !slices.Equal(got, []string{"ana complete idea", "ana assign diseno"}) {
+		t.Errorf("got %q", got)
+	}
+	s.Git("commit", "--quiet", "--amend", "--only", "--message", "Reworded")
+	until("reset", s.head())
+	c.follow("GET events", "Last-Event-ID", "gone")("reset", s.head())
+	c.call("GET events?since=nunca", "").problem(404)
+}
+
+// A large workspace is read through a shared look, which a write through the API waits for.
+func TestALargeWorkspaceShowsItsWrites(t *testing.T) {
+	t.Parallel()
+	s := newSpace(t)
+	s.fill(300)
+	c := s.client(s.serve())
+	if total := c.call("GET missions?limit=1", "").want(200).header.Get("X-Total-Count"); total != "300" {
+		t.Fatalf("there are %s", total)
+	}
+	c.call("GET "+c.call("POST missions", `{"nombre":"Nueva"}`).want(201).header.Get("Location"), "").want(200)
+	s.Edit(missionFile("m00007"), "Mission 7", "Guardada")
+	testbed.Eventually(t, "the save to show", func() bool { return strings.Contains(c.call("GET missions?q=guardada", "").body, "m00007") })
+}

@@ -1,0 +1,203 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
+
+	"control-mision/internal/testbed"
+)
+
+// A browser is real Chromium, signed in by the link that the daemon printed.
+// A script's error, a breach of the policy or an outside request fails the test.
+type browser struct {
+	t   testing.TB
+	ctx context.Context
+	url string
+}
+
+func (s space) browse(d *server) browser {
+	s.T.Helper()
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testbed.Need(s.T, "chromium")), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.WSURLReadTimeout(time.Minute))
+	ctx, closeAllocator := chromedp.NewExecAllocator(context.WithoutCancel(s.T.Context()), options...)
+	ctx, closeBrowser := chromedp.NewContext(ctx)
+	b := browser{s.T, ctx, d.url}
+	var mu sync.Mutex
+	var faults []string
+	s.T.Cleanup(func() {
+		closeBrowser()
+		closeAllocator()
+		mu.Lock()
+		defer mu.Unlock()
+		if len(faults) > 0 {
+			s.T.Errorf("in the browser: %q", faults)
+		}
+	})
+	testbed.Must(s.T, chromedp.Listen(ctx, func(event any) {
+		mu.Lock()
+		defer mu.Unlock()
+		switch e := event.(type) {
+		case *runtime.EventExceptionThrown:
+			faults = append(faults, (&chromedp.ExceptionError{ExceptionDetails: e.ExceptionDetails}).Error())
+		case *log.EventEntryAdded:
+			if e.Entry.Source == "security" {
+				faults = append(faults, e.Entry.Text)
+			}
+		case *network.EventRequestWillBeSent:
+			if strings.HasPrefix(e.Request.URL, "http") && !strings.HasPrefix(e.Request.URL, d.url) {
+				faults = append(faults, e.Request.URL)
+			}
+		}
+	}))
+	b.open(d.await(`/login\?code=\S+`)[0])
+	return b
+}
+
+func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
+	defer cancel()
+	if err := chromedp.Do(ctx, steps...); err != nil {
+		b.t.Fatalf("%v, on:\n%s", err, b.text("body"))
+	}
+}
+
+// eval gives "" while the page is being replaced.
+func (b browser) eval(script string, args ...any) string {
+	value, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+fmt.Sprintf(script, args...)+")"))
+	return value
+}
+
+func (b browser) text(selector string) string {
+	return b.eval(`document.querySelector(%q)?.innerText ?? ""`, selector)
+}
+
+func (b browser) until(script string, args ...any) {
+	b.t.Helper()
+	testbed.Eventually(b.t, fmt.Sprintf(script, args...), func() bool { return b.eval(script, args...) == "true" })
+}
+
+func (b browser) shows(selector, text string) {
+	b.t.Helper()
+	b.until(`document.querySelector(%q)?.innerText.includes(%q)`, selector, text)
+}
+
+func (b browser) open(path string) {
+	b.t.Helper()
+	b.do(chromedp.Navigate(b.url + path))
+	b.until(`document.documentElement.dataset.link === "on"`)
+}
+
+func (b browser) click(selector string) {
+	b.t.Helper()
+	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+func (b browser) write(selector, text string) {
+	b.t.Helper()
+	b.do(chromedp.SendKeys(chromedp.CSS(selector), text))
+}
+
+func TestThePageFollowsAnEditor(t *testing.T) {
+	s, d, _ := served(t)
+	b := s.browse(d)
+	b.open("/missions/uno")
+	b.eval(`window.loadedOnce = true`)
+	b.write("#compose textarea", "A medio escribir")
+	s.Edit(missionFile("uno"), "Su texto.", "Otro **texto**.")
+	b.shows("#text strong", "texto")
+
+	s.Edit(missionFile("uno"), "prioridad: media", "prioridad: rarísima")
+	b.shows("#faults .faulty", "prioridad: rarísima")
+	s.Edit(missionFile("uno"), "prioridad: rarísima", "prioridad: alta")
+	b.shows("#standing", "Alta")
+
+	d.stop()
+	b.shows(".pulse", "Sin conexión")
+	s.Run("mision", "task", "done", "uno/idea", "--result", "Mientras tanto")
+	s.serve("--listen", strings.TrimPrefix(d.url, "http://"))
+	b.shows("#standing", "1/6")
+	b.until(`window.loadedOnce && document.activeElement.value === "A medio escribir" && !document.querySelector("#faults")`)
+	b.click("#compose button")
+	b.shows("#letters .letter", "A medio escribir")
+}
+
+func TestEveryPage(t *testing.T) {
+	s, d, c := served(t)
+	const hostile = `<img src=x onerror="window.ran=1"></textarea><script>window.ran=1</script>`
+	s.Run("mision", "set", "uno", "nombre", hostile+strings.Repeat("x", 80))
+	s.Run("mision", "task", "add", "uno", hostile, "--agent", `<i>'"`)
+	s.Run("mision", "task", "done", "uno/idea", "--result", hostile+" ![](http://example.invalid/a.png)", "--as", "erwin")
+	s.Run("mision", "task", "block", "uno/analisis", "--reason", hostile)
+	s.Run("mision", "msg", "send", "--to", "ana", "--as", "erwin", hostile)
+	s.Write(missionFile("rota"), "---\nnombre: [\n---\n")
+	b := s.browse(d)
+	for _, width := range []int64{1280, 360} {
+		b.do(chromedp.EmulateViewport(width, 800))
+		for path, text := range map[string]string{
+			"/": hostile, "/missions": hostile, "/missions/uno?orders": hostile, "/missions/uno/history": hostile, "/missions/rota": "nombre: [", "/new": "Plazo",
+			"/agents": "Sherlock", "/agents/erwin": hostile, "/partners": "human", "/figures": "erwin", "/nada": "No se encuentra",
+		} {
+			b.open(path)
+			b.shows("main", text)
+			faults := b.eval(`[window.ran && "a script ran", document.querySelector("main img, main script") && "a tag got in",
+				document.documentElement.scrollWidth > innerWidth && "it is too wide",
+				...[...document.querySelectorAll("input:not([type=hidden]), select, textarea")].map(e => !e.labels.length && !e.ariaLabel && e.name + " has no label"),
+				...[...document.querySelectorAll("[id]")].map(e => document.getElementById(e.id) !== e && e.id + " is there twice")].filter(Boolean)`)
+			if faults != "" {
+				t.Errorf("%s at %d: %s", path, width, faults)
+			}
+		}
+	}
+	c.call("GET /missions/dos", "").want(404)
+	c.call("GET /agents/nadie", "").want(404)
+	c.call("GET /", "", "Cookie", "mision-language=en").want(200, "Needs your attention")
+}
+
+func TestFindingOnesWay(t *testing.T) {
+	s, d, _ := served(t)
+	s.Run("mision", "new", "Otra cosa", "--priority", "alta")
+	s.Run("mision", "set", "uno", "nombre", "Canción nueva")
+	b := s.browse(d)
+	b.do(chromedp.KeyEvent("2"))
+	b.shows("#board", "Otra cosa")
+	b.until(`document.documentElement.dataset.link === "on"`)
+	b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent("cancion"))
+	b.until(`location.search === "?q=cancion" && document.querySelectorAll(".card").length === 1`)
+	b.click(".card a")
+	b.until(`document.querySelectorAll("#graph .node").length === 6`)
+
+	b.click(".tabs a:last-child")
+	b.click("#timeline summary")
+	b.shows(".diff .add", "nombre: Canción nueva")
+	b.click("#timeline li:nth-child(2) .meta a")
+	b.until(`!!document.querySelector("#past") && document.querySelector("h1").innerText === "Canción" && !document.querySelector("main form")`)
+
+	b.open("/new")
+	b.write("[name=text]", "No se pierde")
+	b.write("[name=name]", " ")
+	b.click("#save")
+	b.shows("#create [role=alert]", "needs a name")
+	b.until(`document.querySelector("[name=text]").value === "No se pierde"`)
+
+	b.click("[name=language]")
+	b.shows("h1", "New mission")
+	b.click("[name=theme]")
+	b.until(`getComputedStyle(document.body).backgroundColor === "rgb(14, 16, 20)"`)
+	b.click("[formaction='/logout']")
+	b.write("[name=token]", s.Run("mision", "token")+"\r")
+	b.shows("h1", "Overview")
+}
