@@ -201,3 +201,38 @@ func TestFindingOnesWay(t *testing.T) {
 	b.write("[name=token]", s.Run("mision", "token")+"\r")
 	b.shows("h1", "Overview")
 }
+
+func TestARunIsWatchedAndAnAgentAnswers(t *testing.T) {
+	t.Parallel()
+	s, outside := newSpace(t), testbed.NewDir(t)
+	outside.Write("partner", fmt.Sprintf(`#!/bin/sh
+cat >/dev/null
+if [ -z "$MISION_READ_ONLY" ]; then
+  echo "<b>primera</b> $(cat %[1]s/token)" >&2
+  until [ -e %[1]s/more ]; do sleep 0.05; done
+  echo segunda >&2
+  until [ -e %[1]s/end ]; do sleep 0.05; done
+fi
+echo "Aquí estoy."
+echo '{"tokens_in":3000,"tokens_out":500}'
+`, outside.Root))
+	outside.Write("token", s.Run("mision", "token"))
+	s.Write("control-mision/partners/guion/partner.yaml", fmt.Sprintf("kind: command\nenabled: true\ncommand: [%q]\n", outside.Path("partner")))
+	s.Write("control-mision/config.yaml", "format: 1\nbudget: {tokens: 10000, reserve: 100}\n")
+	s.Write(missionFile("uno"), "---\nnombre: Uno\nestado: en_progreso\nsubtareas: [{id: pensar, nombre: Pensar, tipo: coordinacion}]\n---\n")
+	s.Commit("Add a partner")
+	s.Run("mision", "trust", "--yes")
+	b := s.browse(s.serve())
+	b.open("/missions/uno")
+	b.shows(".output", "<b>primera</b> ***")
+	outside.Write("more", "")
+	b.shows(".output", "segunda")
+	outside.Write("end", "")
+	b.shows("#cost", "3.500 tokens")
+	b.open("/")
+	b.shows("#budget", "Zona 2")
+	b.open("/agents/rocket")
+	b.write("#compose textarea", "¿Estás?")
+	b.click("#compose button")
+	b.shows("#chat", "Aquí estoy.")
+}

@@ -117,7 +117,7 @@ func story(t *testing.T, open func(space) door) string {
 	s.Run("mision", "set", id+"/implementacion", "destructiva", "true")
 	through("confirm", id+"/implementacion", "")
 	through("reply", string(decode[control.Message](s, "msg", "send", "--as", "hiro", "--to", "ana", "--mission", id, "¿Qué azul?").ID), "Marino")
-	told := s.Git("log", "--reverse", "--format=%an <%ae>%n%B", start+"..") + s.Read(missionFile(id))
+	told := s.Git("log", "--reverse", "--format=%an <%ae>%n%B", start+"..") + "\n" + s.Read(missionFile(id))
 	return regexp.MustCompile(`(?m)`+id+`|\d{4}-\d\d-\d\dT[\d:]+Z|^Request: .*\n`).ReplaceAllString(told, "")
 }
 

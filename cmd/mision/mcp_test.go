@@ -93,3 +93,16 @@ func TestTools(t *testing.T) {
 		t.Errorf("the author is %s", author)
 	}
 }
+
+func TestToolsInARun(t *testing.T) {
+	t.Parallel()
+	s := newSpace(t)
+	s.Run("mision", "new", "Pendiente")
+	env := []string{"MISION_RUN=r1", "MISION_AS=rocket", "MISION_WORKSPACE=" + s.Root}
+	b := s.toolbox(env...)
+	b.use("change_state", `{"action":"approve","target":"pendiente"}`, "refused: ", "a running agent cannot")
+	b.use("send_message", `{"to":"erwin","text":"¿Sigo?"}`, "consulta from rocket to erwin")
+	if r := s.Try("env", append(env, "mision", "token")...); r.Code != 1 || r.Stdout != "" {
+		t.Errorf("got %+v", r)
+	}
+}

@@ -56,15 +56,16 @@ func (a *API) Mount(mux *http.ServeMux) {
 	mux.Handle("/api/", m.count(orProblem(routes)))
 }
 
-// schemaName tells apart the types of one name in two packages.
+// schemaName gives the rows of the metrics names that stand alone.
 func schemaName(t reflect.Type, hint string) string {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	if name := huma.DefaultSchemaNamer(t, hint); !strings.HasSuffix(t.PkgPath(), "/metrics") || name == "Metrics" {
-		return name
+	name := huma.DefaultSchemaNamer(t, hint)
+	if strings.HasSuffix(t.PkgPath(), "/metrics") && name != "Metrics" {
+		return "Metrics" + name
 	}
-	return "Metrics" + t.Name()
+	return name
 }
 
 // orProblem answers for the routes that do not exist, which a mux would do in plain text.

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"strings"
@@ -68,10 +67,19 @@ func (m *meter) Collect(out chan<- prometheus.Metric) {
 			gauge("subtasks", "Subtasks of approved missions by assignee. Pending includes ready.", float64(len(list)), "assignee", w.Name, "queue", queue)
 		}
 	}
+	gauge("budget_zone", "The budget's zone, from 1 to 4.", float64(s.Budget.Zone))
+	gauge("budget_used_ratio", "How much of the fuller limit is used.", s.Budget.Percent/100)
+	gauge("budget_spent_usd", "What paid runs have cost in the budget's window.", s.Budget.USD)
+	for use, tokens := range map[string]int64{"spent": s.Budget.Spent, "reserved": s.Budget.Reserved, "local": s.Budget.LocalTokens} {
+		gauge("budget_tokens", "Tokens in the budget's window.", float64(tokens), "use", use)
+	}
+	for _, p := range s.Budget.Partners {
+		gauge("runs", "Runs under way, by partner.", float64(p.Running), "partner", p.Name)
+	}
 	// The kinds that people alert on are there at zero too.
 	kinds := map[string]int{"invalid": 0, "blocked": 0, "overdue": 0, control.AlertEscalated: 0}
 	for _, alert := range s.Status.Alerts {
-		kinds[cmp.Or(alert.Kind, "other")]++
+		kinds[alert.Kind]++
 	}
 	for kind, n := range kinds {
 		gauge("alerts", "What needs a person, by kind.", float64(n), "kind", kind)

@@ -227,6 +227,9 @@ func (a *API) workspaceReads() {
 		}
 		return control.Profile{}, huma.Error404NotFound("there is no agent " + document.Quote(in.Name))
 	})
+	get(a, "partners", "/partners", "Read the budget, and each partner under it", func(_ context.Context, s *control.Snapshot, _ *struct{}) (*control.PartnerStatus, error) {
+		return s.Budget, nil
+	})
 	get(a, "metrics", "/metrics", "Compute resolution times, blocks, load and estimates", func(ctx context.Context, s *control.Snapshot, in *struct {
 		Since string `query:"since" doc:"A date, or how long ago, as in 7d"`
 	}) (*metrics.Metrics, error) {

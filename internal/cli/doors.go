@@ -53,6 +53,9 @@ func (a *App) openDoors(ctx context.Context, c *control.Control, server *web.Ser
 }
 
 func loadToken(c *control.Control) (web.Token, error) {
+	if err := control.ForPeople("have the token"); err != nil {
+		return "", err
+	}
 	token, err := web.LoadToken(c.Workspace().Root)
 	if err != nil {
 		return "", mission.Refuse("set "+web.TokenVariable+", or mend your config folder", "there is no token: %v", err)

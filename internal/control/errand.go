@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -63,7 +62,7 @@ type Errand struct {
 
 	// Versions, if any, are those of the mission that the errand was meant for.
 	Versions []string `json:"-"`
-	// Key makes the errand act once, however often it comes. It goes in a Source trailer.
+	// Key makes the errand act once, however often it comes. It goes in a trailer of the commit.
 	Key string `json:"-"`
 }
 
@@ -104,9 +103,7 @@ func (c *Control) Do(ctx context.Context, e Errand) (_ *Receipt, err error) {
 		}
 	}
 	if e.Key != "" {
-		if receipt, err := c.doOnce(ctx, e); !errors.Is(err, errClaims) {
-			return receipt, err
-		}
+		return c.doOnce(ctx, e)
 	}
 	switch e.Verb {
 	case DoCreate:
@@ -215,3 +212,6 @@ func (e Errand) set(mc *mission.Machine, sub mission.SubtaskID) error {
 	}
 	return nil
 }
+
+// ForPeople refuses to a running agent something that a door does by itself.
+func ForPeople(what string) error { return notInRun(what) }

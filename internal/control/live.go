@@ -3,6 +3,7 @@ package control
 import (
 	"bytes"
 	"context"
+	"reflect"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -33,6 +34,7 @@ type Live struct {
 
 	news    memo[[2]gitrepo.ID, []history.Entry]
 	figures memo[string, *metrics.Metrics]
+	runs    memo[struct{}, []metrics.Run]
 }
 
 // A sighting is the result of one look. Looks that find nothing new share a snapshot.
@@ -190,7 +192,16 @@ func (l *Live) snapshot(ctx context.Context, old *Snapshot) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newSnapshot(l, s, status, old, same), nil
+	budget, err := l.reader.PartnerStatus(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	snap := newSnapshot(l, s, old)
+	snap.Status, snap.Budget = status, budget
+	if same && reflect.DeepEqual(outsideFiles(old.Status), outsideFiles(status)) && reflect.DeepEqual(old.Budget, budget) {
+		snap.Revision = old.Revision
+	}
+	return snap, nil
 }
 
 // sameFiles relies on the cache, which gives the same pointer for a file that has not changed.

@@ -2,7 +2,6 @@ package control
 
 import (
 	"crypto/rand"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +20,7 @@ type Snapshot struct {
 	*Directory
 	Head   gitrepo.Head
 	Status *Status
+	Budget *PartnerStatus
 	// Revision differs between two snapshots that may show something different.
 	Revision string
 
@@ -39,11 +39,8 @@ type row struct {
 	text func() string
 }
 
-func newSnapshot(l *Live, s *Survey, status *Status, old *Snapshot, sameFiles bool) *Snapshot {
-	snap := &Snapshot{Directory: s.directory(), Head: s.Head, Status: status, Revision: rand.Text()[:12], live: l, survey: s, taken: time.Now()}
-	if sameFiles && reflect.DeepEqual(brief(old.Status), brief(status)) {
-		snap.Revision = old.Revision
-	}
+func newSnapshot(l *Live, s *Survey, old *Snapshot) *Snapshot {
+	snap := &Snapshot{Directory: s.directory(), Head: s.Head, Revision: rand.Text()[:12], live: l, survey: s, taken: time.Now()}
 	texts := make(map[*mission.Mission]func() string, len(s.Items))
 	for i := 0; old != nil && i < len(old.rows); i++ {
 		texts[old.rows[i].Current] = old.rows[i].text
@@ -58,8 +55,8 @@ func newSnapshot(l *Live, s *Survey, status *Status, old *Snapshot, sameFiles bo
 	return snap
 }
 
-// brief is the part of a status that may change while the files do not.
-func brief(st *Status) Status {
+// outsideFiles is the part of a status that may change while the files do not.
+func outsideFiles(st *Status) Status {
 	part := *st
 	part.Missions, part.Zone = nil, nil
 	return part
@@ -78,6 +75,18 @@ func (s *Snapshot) Trusted() *config.Config { return s.survey.Trusted() }
 
 // Actor is the name under which an errand would be committed.
 func (s *Snapshot) Actor(as string) string { return s.live.actor(&s.Rules, as).name }
+
+// Alerts are those of the status, but for each block that is there as escalated too.
+func (s *Snapshot) Alerts() []Alert {
+	alerts := make([]Alert, 0, len(s.Status.Alerts))
+	for _, alert := range s.Status.Alerts {
+		if n := len(alerts) - 1; n >= 0 && alert.Kind == AlertEscalated && alerts[n].Kind == "blocked" && alerts[n].Mission == alert.Mission && alerts[n].Subtask == alert.Subtask {
+			alerts = alerts[:n]
+		}
+		alerts = append(alerts, alert)
+	}
+	return alerts
+}
 
 // A Query selects a page of missions, in the order of work.
 type Query struct {

@@ -20,6 +20,7 @@ import (
 	"control-mision/internal/document"
 	"control-mision/internal/gitrepo"
 	"control-mision/internal/mission"
+	"control-mision/internal/partner"
 )
 
 const (
@@ -34,7 +35,7 @@ type told struct {
 	Commit gitrepo.ID `json:"commit"`
 	// Standing has the digests of the alerts and questions that stood then.
 	Standing map[string]bool `json:"standing"`
-	Zone     int             `json:"zone"`
+	Zone     partner.Zone    `json:"zone"`
 }
 
 func (b *Bot) toldPath() string {
@@ -90,13 +91,13 @@ func (b *Bot) tellAll(ctx context.Context, s *control.Snapshot, record map[int64
 
 // news compares what stands with what a person was told, so what came and went while nobody looked is not told.
 func (t turn) news(ctx context.Context, before told, concerns func(name string) bool) (notes []note, now told) {
-	now = told{Commit: t.Head.Commit, Standing: map[string]bool{}, Zone: before.Zone}
+	now = told{Commit: t.Head.Commit, Standing: map[string]bool{}, Zone: t.Budget.Zone}
 	isNew := func(what string) bool {
 		key := fmt.Sprintf("%.8x", sha256.Sum256([]byte(what)))
 		now.Standing[key] = true
 		return !before.Standing[key]
 	}
-	for _, alert := range t.Status.Alerts {
+	for _, alert := range t.Alerts() {
 		if heading := t.heading(alert.Kind); heading != "" && concerns(alert.For) && isNew(alert.Kind+alert.Message) {
 			notes = append(notes, t.about(heading, mission.Ref{Mission: alert.Mission, Subtask: alert.Subtask}, alert.Message, len(notes) < maxListed))
 		}
@@ -108,6 +109,9 @@ func (t turn) news(ctx context.Context, before told, concerns func(name string) 
 	}
 	if before.Commit == "" {
 		return notes, now
+	}
+	if now.Zone != before.Zone {
+		notes = append(notes, note{text: fmt.Sprintf(t.Say("💰 El presupuesto pasa de la zona %d a la %d: %g %% usado.", "💰 The budget goes from zone %d to zone %d: %g%% is used."), before.Zone, now.Zone, t.Budget.Percent)})
 	}
 	entries, err := t.Since(ctx, before.Commit)
 	if err != nil && !errors.Is(err, control.ErrDiverged) {
@@ -132,6 +136,7 @@ func (t turn) heading(kind string) string {
 		"overdue":              "⏰ " + t.Say("Plazo vencido", "Overdue"),
 		"at-risk":              "⏰ " + t.Say("Plazo en riesgo", "Deadline at risk"),
 		"unconfirmed":          "✋ " + t.Say("Espera confirmación", "Waits for confirmation"),
+		partner.CodeZone:       "💰 " + t.Say("Espera presupuesto", "Waits for budget"),
 	}[kind]
 }
 

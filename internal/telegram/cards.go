@@ -103,7 +103,8 @@ func (t turn) summary() note {
 	for _, state := range mission.States.Names() {
 		lines = append(lines, fmt.Sprintf("%s %s: %d", icon(mission.State(state)), state, t.Status.Counts[mission.State(state)]))
 	}
-	lines = append(lines, "")
+	alerts := t.Alerts()
+	lines = append(lines, fmt.Sprintf(t.Say("💰 Zona %d: %g %% del presupuesto\n", "💰 Zone %d: %g%% of the budget\n"), t.Budget.Zone, t.Budget.Percent))
 	for _, w := range t.Status.Agents[:min(len(t.Status.Agents), maxLines)] {
 		state := t.Say("libre", "free")
 		if w.Busy {
@@ -111,9 +112,9 @@ func (t turn) summary() note {
 		}
 		lines = append(lines, fmt.Sprintf(t.Say("%s: %s; %d en cola", "%s: %s; %d queued"), w.Name, state, len(w.Pending)))
 	}
-	for i, alert := range t.Status.Alerts {
+	for i, alert := range alerts {
 		if i == maxListed {
-			lines = append(lines, t.more(len(t.Status.Alerts)-i))
+			lines = append(lines, t.more(len(alerts)-i))
 			break
 		}
 		lines = append(lines, "⚠️ "+document.Shorten(alert.Message, 200))

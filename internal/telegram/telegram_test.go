@@ -204,6 +204,8 @@ func TestAnnouncements(t *testing.T) {
 	if slices.ContainsFunc(c.Sent(), func(m botapi.Message) bool { return m.Chat != luis }) {
 		t.Fatal("what was for luis went to others")
 	}
+	c.dir.Git("commit", "--quiet", "--allow-empty", "--message", "Spend\n\nEvent: usage\nRun: r1\nPartner: claude\nTokens-In: 600")
+	testbed.Eventually(t, "both to hear of the zone", func() bool { return c.count("from zone 1 to zone 3: 60%") == 2 })
 }
 
 func TestLimits(t *testing.T) {

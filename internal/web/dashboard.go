@@ -42,6 +42,7 @@ func (d *Dashboard) Mount(mux *http.ServeMux) {
 	}))
 	mux.Handle("GET /agents", show(d, "agents", agents))
 	mux.Handle("GET /agents/{name}", show(d, "agent", oneAgent))
+	mux.Handle("GET /partners", show(d, "partners", partners))
 	mux.Handle("GET /figures", show(d, "figures", figures))
 	mux.Handle("/", show(d, "", func(f *frame) (struct{}, error) { return struct{}{}, errNoPage }))
 	mux.HandleFunc("GET /live", d.live)

@@ -34,6 +34,8 @@ func (c *chart) add(label, figure, count string, values ...float64) {
 	c.Rows = append(c.Rows, chartRow{Label: label, Figure: figure, Count: count, values: values})
 }
 
+func percent(part, whole float64) string { return fmt.Sprintf("%.2f%%", 100*part/whole) }
+
 // scale fits the longest row, or a least length, to the width.
 func (c *chart) scale(least float64) chart {
 	for _, row := range c.Rows {
@@ -45,7 +47,6 @@ func (c *chart) scale(least float64) chart {
 			least = max(least, sum)
 		}
 	}
-	percent := func(part, whole float64) string { return fmt.Sprintf("%.2f%%", 100*part/whole) }
 	for r, row := range c.Rows {
 		x, n := 0.0, float64(len(row.values))
 		for i, value := range row.values {

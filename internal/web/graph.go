@@ -11,7 +11,7 @@ import (
 
 // The drawing's measures, in its own units.
 const (
-	nodeWidth, nodeHeight = 148, 52
+	nodeWidth, nodeHeight = 156, 52
 	gapX, gapY, margin    = 30, 16, 4
 	// maxNodes is where a drawing stops being of use.
 	maxNodes = 120
@@ -57,7 +57,7 @@ func draw(m *mission.Mission) *graph {
 	}
 	for _, sub := range m.Subtasks {
 		n := find(mission.Ref{Mission: m.ID, Subtask: sub.ID})
-		n.Name, n.Label, n.Detail, n.State = sub.Name, document.Shorten(sub.Name, 16), document.Shorten(sub.Assignee, 19), sub.State
+		n.Name, n.Label, n.Detail, n.State = sub.Name, document.Shorten(sub.Name, 18), document.Shorten(sub.Assignee, 19), sub.State
 		own := false
 		for _, entry := range sub.DependsOn {
 			n.needs, own = append(n.needs, find(m.Dependency(entry))), own || m.Dependency(entry).Mission == m.ID

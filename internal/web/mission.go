@@ -73,6 +73,8 @@ type missionPage struct {
 	Members []string
 	// Summary is the description, unless the body starts with it.
 	Summary string
+	Outputs []output
+	Bills   []bill
 }
 
 func (f *frame) heading(tab string) (heading, *control.Item, error) {
@@ -142,6 +144,9 @@ func missionNow(f *frame) (p missionPage, err error) {
 	})
 	if p.Waits, p.Members = p.Waits[:min(len(p.Waits), perPanel)], f.members(); !it.Invalid() && m.State != mission.Cancelled {
 		p.Add = []action{f.action(control.DoAdd, string(m.ID))}
+	}
+	if err := p.runs(f, m); err != nil {
+		return p, err
 	}
 	messages, err := f.Messages(control.MailFilter{Mission: string(m.ID)})
 	if all := len(messages); !f.request.URL.Query().Has("orders") {

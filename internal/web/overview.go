@@ -94,7 +94,10 @@ func (f *frame) notice(alert control.Alert) notice {
 	}
 	switch alert.Kind {
 	case "blocked", control.AlertEscalated:
-		own = status.Block
+		// A question that nobody answered is escalated too.
+		if strings.HasSuffix(alert.Message, status.Block) {
+			own = status.Block
+		}
 	case "overdue":
 		own = f.say("Vencía el ", "It was due on ") + f.Day(m.Deadline)
 	case "at-risk":
@@ -140,15 +143,16 @@ func overview(f *frame) (p overviewPage, err error) {
 			p.Proposed.Cards[i].Actions = slices.DeleteFunc(f.actions(it, ""), func(a action) bool { return !a.Chief })
 		}
 	}
-	shown := min(len(f.Status.Alerts), perPanel)
+	alerts := f.Alerts()
+	shown := min(len(alerts), perPanel)
 	if f.request.URL.Query().Has("alerts") {
-		shown = min(len(f.Status.Alerts), 500)
+		shown = min(len(alerts), 500)
 	}
-	for _, alert := range f.Status.Alerts[:shown] {
+	for _, alert := range alerts[:shown] {
 		p.Notices = append(p.Notices, f.notice(alert))
 	}
 	questions := f.Questions(f.Me)
-	p.Hidden, p.Questions = len(f.Status.Alerts)-shown, f.letters(questions[:min(len(questions), perPanel)])
+	p.Hidden, p.Questions = len(alerts)-shown, f.letters(questions[:min(len(questions), perPanel)])
 	// Those with work come first, and of the idle only as many as fill the panel.
 	p.Team = slices.Clone(f.Status.Agents)
 	slices.SortStableFunc(p.Team, func(a, b control.Workload) int {

@@ -34,7 +34,7 @@ func (w wording) funcs() template.FuncMap {
 		"path":    url.PathEscape,
 		"instant": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 		"initial": func(name string) string { return strings.ToUpper(string([]rune(name + "?")[:1])) },
-		"hue":     func(name string) uint32 { return crc32.ChecksumIEEE([]byte(name)) % 7 },
+		"hue":     func(name string) uint32 { return crc32.ChecksumIEEE([]byte(name)) % 9 },
 		"span":    func(s metrics.Seconds) string { return s.String() },
 	}
 }
@@ -103,6 +103,18 @@ cancelled-dependency|Dependencia cancelada|Cancelled dependency
 no-subtasks|Sin subtareas|No subtasks
 out-of-sync|Sin sincronizar|Out of sync
 gitea|Gitea|Gitea
+awaiting-merge|Espera el merge|Awaiting merge
+misconfigured|Mal configurada|Misconfigured
+ready|Listo|Ready
+disabled|Desactivado|Disabled
+down|Caído|Down
+over-budget|Sin presupuesto|Over budget
+budget|Sin presupuesto|Out of budget
+partner-down|Partner caído|A partner is down
+premium|Premium|Premium
+cheap|Barato|Cheap
+local|Local|Local
+human|Persona|A person
 `, key)
 }
 

@@ -1,0 +1,52 @@
+package control
+
+import (
+	"context"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"control-mision/internal/document"
+	"control-mision/internal/metrics"
+	"control-mision/internal/mission"
+)
+
+// Running lists the subtasks that a run holds.
+func (s *Snapshot) Running() []*Task { return s.survey.Active() }
+
+// Runs lists what each run has spent, oldest first: those of one mission, or all.
+func (s *Snapshot) Runs(ctx context.Context, of mission.ID) ([]metrics.Run, error) {
+	runs, err := s.live.runs.get(struct{}{}, s.Head.Commit, func() ([]metrics.Run, error) {
+		return s.fork().history.Runs(ctx, s.Head.Commit, time.Time{})
+	})
+	return slices.DeleteFunc(slices.Clone(runs), func(run metrics.Run) bool { return of != "" && run.Mission != of }), err
+}
+
+// RunOutput returns the end of a run's log, as text with no secret of this process in it. It is empty if the log is not on this machine.
+func (s *Snapshot) RunOutput(run string) string {
+	const tail = 64 << 10
+	// The name comes from a mission's file.
+	if !mission.ID(run).Valid() {
+		return ""
+	}
+	log, err := os.Open(s.live.RunLogPath(run))
+	if err != nil {
+		return ""
+	}
+	defer log.Close()
+	_, whole := log.Seek(-tail, io.SeekEnd)
+	data, _ := io.ReadAll(io.LimitReader(log, tail)) // what was read is worth showing
+	text := string(data)
+	if _, rest, found := strings.Cut(text, "\n"); whole == nil && found {
+		text = "…\n" + rest
+	}
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		if len(value) >= 8 && slices.ContainsFunc([]string{"TOKEN", "SECRET", "KEY", "PASSWORD"}, func(word string) bool { return strings.HasSuffix(name, word) }) {
+			text = strings.ReplaceAll(text, value, "***")
+		}
+	}
+	return document.Printable(text)
+}
