@@ -227,7 +227,7 @@ func TestIdempotencyKeys(t *testing.T) {
 			t.Errorf("got %s after %s", again.body, first[i].body)
 		}
 	}
-	c.call("POST next", "", "Mision-As", "erwin").want(204)
+	c.call("POST next", "", "Mision-As", "bulma").want(204)
 }
 
 // follow reads a stream, and returns a function that gives the log's events up to a mark at a commit.

@@ -175,7 +175,8 @@ func TestFindingOnesWay(t *testing.T) {
 	b.do(chromedp.KeyEvent("2"))
 	b.shows("#board", "Otra cosa")
 	b.until(`document.documentElement.dataset.link === "on"`)
-	b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent("cancion"))
+	// Unlike a keyboard, chromedp types a key's character even when the page has taken the key.
+	b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent("\bcancion"))
 	b.until(`location.search === "?q=cancion" && document.querySelectorAll(".card").length === 1`)
 	b.click(".card a")
 	b.until(`document.querySelectorAll("#graph .node").length === 6`)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unique"
 
 	"control-mision/internal/config"
 	"control-mision/internal/document"
@@ -35,6 +36,8 @@ type Snapshot struct {
 
 type row struct {
 	*Item
+	// state and priority are here so that a filter need not fetch each mission from memory.
+	state, priority string
 	// text is folded for a search. It outlives the snapshot, as long as the mission does not change.
 	text func() string
 }
@@ -50,7 +53,7 @@ func newSnapshot(l *Live, s *Survey, old *Snapshot) *Snapshot {
 		if text == nil {
 			text = sync.OnceValue(func() string { return document.Fold(m.Text()) })
 		}
-		snap.rows = append(snap.rows, row{it, text})
+		snap.rows = append(snap.rows, row{it, unique.Make(string(m.State)).Value(), unique.Make(string(m.Priority)).Value(), text})
 	}
 	return snap
 }
@@ -74,7 +77,7 @@ func (s *Snapshot) fork() *Survey {
 func (s *Snapshot) Trusted() *config.Config { return s.survey.Trusted() }
 
 // Actor is the name under which an errand would be committed.
-func (s *Snapshot) Actor(as string) string { return s.live.actor(&s.Rules, as).name }
+func (s *Snapshot) Actor(as string) string { return s.live.reader.ActorName(s.survey, as) }
 
 // Alerts are those of the status, but for each block that is there as escalated too.
 func (s *Snapshot) Alerts() []Alert {
@@ -119,13 +122,12 @@ func (s *Snapshot) Find(q Query) (Page, error) {
 	}
 	words, assigned := strings.Fields(document.Fold(q.Text)), s.survey.assignedTo(q.Agent)
 	for _, r := range s.rows {
-		m := r.Current
-		if states != nil && !slices.Contains(states, string(m.State)) || priorities != nil && !slices.Contains(priorities, string(m.Priority)) ||
-			q.Agent != "" && !slices.ContainsFunc(m.Subtasks, assigned) ||
+		if states != nil && !slices.Contains(states, r.state) || priorities != nil && !slices.Contains(priorities, r.priority) ||
+			q.Agent != "" && !slices.ContainsFunc(r.Current.Subtasks, assigned) ||
 			slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(r.text(), word) }) {
 			continue
 		}
-		if page.Total++; page.More || q.After != nil && mission.Compare(m, q.After) <= 0 {
+		if page.Total++; page.More || q.After != nil && mission.Compare(r.Current, q.After) <= 0 {
 			continue
 		}
 		if page.More = len(page.Missions) == q.Limit; !page.More {

@@ -6,6 +6,7 @@ const parse = (text) => new DOMParser().parseFromString(text, "text/html");
 
 // What the reader has opened or closed stays so.
 const toggled = new WeakSet();
+const sending = new WeakSet();
 
 // morph makes a node like another while keeping its elements, and so the focus, the scroll and what is being typed.
 function morph(old, next) {
@@ -22,10 +23,10 @@ function morph(old, next) {
   const spare = Map.groupBy([...old.childNodes].filter((node) => !node.matches?.("[data-answer]")), key);
   const pairs = [...next.childNodes].map((node) => [spare.get(key(node))?.shift(), node]);
   for (const node of [...spare.values()].flat()) node.remove();
-  // A node that is moved loses its focus, so one that is in place is left there.
+  // An element that is moved loses its focus, so it is the text around it that moves.
   let at = old.firstChild;
   for (const [kept, node] of pairs) {
-    while (at?.matches?.("[data-answer]")) at = at.nextSibling;
+    while (at && at !== kept && (at.nodeType === Node.TEXT_NODE || at.matches?.("[data-answer]"))) at = at.nextSibling;
     if (kept) morph(kept, node);
     if (kept && kept === at) at = at.nextSibling;
     else old.insertBefore(kept ?? node, at);
@@ -123,8 +124,6 @@ document.addEventListener("submit", async (event) => {
     form.ariaBusy = null;
   }
 });
-
-const sending = new WeakSet();
 
 document.addEventListener("input", (event) => {
   const form = event.target.closest("#filters");
