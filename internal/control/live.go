@@ -187,9 +187,7 @@ func (l *Live) snapshot(ctx context.Context, old *Snapshot) (*Snapshot, error) {
 	if same && time.Since(old.taken) < max(time.Second, time.Duration(len(s.Items))*time.Millisecond) {
 		return old, nil
 	}
-	// Git's config is read again here, so that no page has to wait for it.
 	l.reader.ws.Refresh()
-	l.reader.ws.User()
 	status, err := l.reader.Status(ctx)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"crypto/rand"
 	"slices"
 	"strings"
@@ -28,6 +29,8 @@ type Snapshot struct {
 	live   *Live
 	survey *Survey
 	taken  time.Time
+	// user is git's, read ahead so that no page waits for git.
+	user string
 	// rows are the missions, in the order of work.
 	rows []row
 	// board guards the survey's board, which works things out as it is asked.
@@ -43,7 +46,7 @@ type row struct {
 }
 
 func newSnapshot(l *Live, s *Survey, old *Snapshot) *Snapshot {
-	snap := &Snapshot{Directory: s.directory(), Head: s.Head, Revision: rand.Text()[:12], live: l, survey: s, taken: time.Now()}
+	snap := &Snapshot{Directory: s.directory(), Head: s.Head, Revision: rand.Text()[:12], live: l, survey: s, taken: time.Now(), user: l.reader.ActorName(s, "")}
 	texts := make(map[*mission.Mission]func() string, len(s.Items))
 	for i := 0; old != nil && i < len(old.rows); i++ {
 		texts[old.rows[i].Current] = old.rows[i].text
@@ -77,7 +80,10 @@ func (s *Snapshot) fork() *Survey {
 func (s *Snapshot) Trusted() *config.Config { return s.survey.Trusted() }
 
 // Actor is the name under which an errand would be committed.
-func (s *Snapshot) Actor(as string) string { return s.live.reader.ActorName(s.survey, as) }
+func (s *Snapshot) Actor(as string) string {
+	name, _ := s.Member(cmp.Or(as, s.user))
+	return name
+}
 
 // Alerts are those of the status, but for each block that is there as escalated too.
 func (s *Snapshot) Alerts() []Alert {
