@@ -291,3 +291,16 @@ func TestALargeWorkspaceShowsItsWrites(t *testing.T) {
 	s.Edit(missionFile("m00007"), "Mission 7", "Guardada")
 	testbed.Eventually(t, "the save to show", func() bool { return strings.Contains(c.call("GET missions?q=guardada", "").body, "m00007") })
 }
+
+func TestPagesOfWhatIsGoneOrUnreadable(t *testing.T) {
+	s, _, c := served(t)
+	s.Git("rm", "-rq", "control-mision/proyectos/uno")
+	s.Git("commit", "-qm", "Drop it")
+	c.call("GET /missions/uno/history", "").want(200, "borró")
+	c.call("GET /missions/uno?at=HEAD~1", "").want(200, "Su texto.")
+	c.call("GET /missions", "").want(200, "Aún no hay misiones")
+	s.Write("control-mision/config.yaml", "format: 99\n")
+	c.call("GET /", "").want(409, "upgrade mision")
+	c.call("GET missions", "").problem(409, "upgrade mision")
+	c.call("GET /metrics", "").want(200, "mision_workspace_readable 0")
+}
