@@ -53,8 +53,9 @@ func write[I, T any](a *API, op huma.Operation, errand func(*I) (Changing, contr
 		if err != nil {
 			return nil, err
 		}
-		out, place := &written[T]{Status: op.DefaultStatus}, ""
-		if out.Body, place = body(receipt); out.Status == http.StatusCreated && place != "" {
+		thing, place := body(receipt)
+		out := &written[T]{Status: op.DefaultStatus, Body: thing}
+		if out.Status == http.StatusCreated && place != "" {
 			out.Location = Prefix + place
 		}
 		if receipt.Mission.Mission != nil {

@@ -228,7 +228,8 @@ func (s *Snapshot) Offers(actor string, it *Item, sub mission.SubtaskID) []Verb 
 	s.board.Lock()
 	defer s.board.Unlock()
 	return slices.DeleteFunc(slices.Clone(verbs), func(verb Verb) bool {
-		mc, e, err := mission.NewMachine(m, s.live.env(s.survey, actor)), Errand{Verb: verb, Text: "…"}, error(nil)
+		mc, e := mission.NewMachine(m, s.live.env(s.survey, actor)), Errand{Verb: verb, Text: "…"}
+		var err error
 		if sub == "" {
 			_, err = e.onMission(mc)
 		} else {

@@ -44,7 +44,7 @@ func (d *Dashboard) Mount(mux *http.ServeMux) {
 	mux.Handle("GET /agents/{name}", show(d, "agent", oneAgent))
 	mux.Handle("GET /partners", show(d, "partners", partners))
 	mux.Handle("GET /figures", show(d, "figures", figures))
-	mux.Handle("/", show(d, "", func(f *frame) (struct{}, error) { return struct{}{}, errNoPage }))
+	mux.Handle("/", show(d, "", func(*frame) (struct{}, error) { return struct{}{}, errNoPage }))
 	mux.HandleFunc("GET /live", d.live)
 	mux.HandleFunc("GET /assets/{file}", asset)
 	mux.HandleFunc("POST /do", d.do)

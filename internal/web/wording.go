@@ -145,7 +145,7 @@ delete|borró|deleted
 }
 
 func (w wording) ago(t time.Time) string {
-	amount := ""
+	var amount string
 	switch since := time.Since(t); {
 	case t.IsZero() || since < time.Minute:
 		return w.say("ahora", "just now")

@@ -16,7 +16,7 @@ import (
 
 	"github.com/go-telegram/bot/models"
 
-	"control-mision/internal/testbed"
+	"control-mision/internal/testbed" //nolint:depguard // this package is for tests too
 )
 
 // Token is the only one that the server takes.
@@ -184,11 +184,11 @@ func (s *Server) poll(w http.ResponseWriter, r *http.Request) {
 func (s *Server) take(w http.ResponseWriter, r *http.Request) {
 	var markup struct {
 		models.InlineKeyboardMarkup
-		models.ForceReply
+		Asks bool `json:"force_reply"`
 	}
 	_ = json.Unmarshal([]byte(r.FormValue("reply_markup")), &markup) // most messages have none
 	chat, _ := strconv.ParseInt(r.FormValue("chat_id"), 10, 64)
-	m := Message{chat, r.FormValue("text"), slices.Concat(markup.InlineKeyboard...), markup.ForceReply.ForceReply, time.Now()}
+	m := Message{chat, r.FormValue("text"), slices.Concat(markup.InlineKeyboard...), markup.Asks, time.Now()}
 	length := len(utf16.Encode([]rune(m.Text)))
 	if length == 0 || length > 4096 || len(m.Buttons) > 100 || r.FormValue("parse_mode") != "" ||
 		slices.ContainsFunc(m.Buttons, func(b models.InlineKeyboardButton) bool { return b.Text == "" || len(b.CallbackData) > 64 }) {
