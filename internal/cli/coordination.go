@@ -15,7 +15,7 @@ import (
 )
 
 func (a *App) coordinationCommands() []*cobra.Command {
-	return []*cobra.Command{a.msgCommand(), a.askCommand(), a.decideCommand(), a.metricsCommand(), a.reportCommand(), a.docsCommand(), a.archiveCommand()}
+	return []*cobra.Command{a.doCommand(), a.planCommand(), a.msgCommand(), a.askCommand(), a.decideCommand(), a.metricsCommand(), a.reportCommand(), a.docsCommand(), a.archiveCommand()}
 }
 
 func (a *App) metricsCommand() *cobra.Command {

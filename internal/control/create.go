@@ -20,6 +20,9 @@ type Draft struct {
 	Approve                                               bool
 	// delegation is for each of its subtasks.
 	delegation *mission.Delegation
+	// fill gives it subtasks before it is approved.
+	fill func(*Survey, *mission.Machine) error
+	tag  string
 }
 
 // New creates a mission.
@@ -33,9 +36,13 @@ func (c *Control) New(ctx context.Context, as string, d Draft) (out *Outcome, er
 		if err != nil {
 			return err
 		}
+		act := d.create
+		if d.fill != nil {
+			act = func(mc *mission.Machine) (mission.SubtaskID, error) { return "", d.createFilled(s, mc) }
+		}
 		by, err := c.caller(s, as)
 		if err == nil {
-			out, err = c.perform(ctx, s, newPlan(missionPath(m.ID), nil), m, order{by: by, act: d.create})
+			out, err = c.perform(ctx, s, newPlan(missionPath(m.ID), nil), m, order{by: by, act: act})
 		}
 		return err
 	})
@@ -60,6 +67,16 @@ func (d Draft) create(mc *mission.Machine) (mission.SubtaskID, error) {
 	return "", nil
 }
 
+func (d Draft) createFilled(s *Survey, mc *mission.Machine) error {
+	if err := mc.Create(); err != nil {
+		return err
+	}
+	if err := d.fill(s, mc); err != nil || !d.Approve {
+		return err
+	}
+	return mc.Approve()
+}
+
 func missionPath(id mission.ID) string {
 	return path.Join(workspace.MissionsDir, string(id), workspace.MissionFile)
 }
@@ -71,7 +88,7 @@ func (d Draft) mission(id mission.ID, s *Survey) (*mission.Mission, error) {
 	}
 	for _, pair := range [][2]string{
 		{"nombre", document.OneLine(d.Name)}, {"descripcion", d.Description}, {"prioridad", d.Priority},
-		{"deadline", d.Deadline}, {"flujo", d.Workflow}, {"repo", d.Repo},
+		{"deadline", d.Deadline}, {"flujo", d.Workflow}, {"repo", d.Repo}, {"etiquetas", d.tag},
 	} {
 		if err := m.Set(pair[0], pair[1], s.Config.Calendar); err != nil {
 			return nil, err

@@ -152,7 +152,7 @@ func (p *pass) mission(ctx context.Context, it *Item) (*plan, error) {
 }
 
 func (c *Control) env(s *Survey, actor string) mission.Env {
-	return mission.Env{Rules: &s.Rules, Board: s.Board, Now: c.Now(), Actor: actor}
+	return mission.Env{Rules: s.Planning(), Board: s.Board, Now: c.Now(), Actor: actor}
 }
 
 // earlier returns the version from which a mission came to be as it is. For a

@@ -101,11 +101,33 @@ func (c *Control) send(ctx context.Context, as string, compose func(*Survey, act
 			return mission.Refuse(problems.Errors()[0].Hint, "the message cannot be written: %s", problems.Errors()[0].Message)
 		}
 		p.add(messageRecord(written), by, change)
+		if err := c.resume(s, p, written, by); err != nil {
+			return err
+		}
 		sent = &Sent{Message: s.viewMessage(written, change.Path, true)}
 		sent.Made, err = c.land(ctx, s.Head, p)
 		return err
 	})
 	return sent, err
+}
+
+// resume unblocks an agent's subtask when a person replies about it, and leaves the reply as its note.
+func (c *Control) resume(s *Survey, p *plan, reply *message.Message, by actor) error {
+	if p.file == nil || reply.Kind != message.Answer || s.IsAgent(by.name) || !s.IsAgent(reply.To) {
+		return nil
+	}
+	m := p.file.Mission
+	sub := m.Subtask(reply.Subtask)
+	if sub == nil || sub.State != mission.Blocked || sub.BlockKind == mission.OwnFailure || !s.IsAgent(cmp.Or(sub.StartedBy, sub.Assignee)) {
+		return nil
+	}
+	mc := mission.NewMachine(m, c.env(s, by.name))
+	// The block's reason goes with the block, and the next attempt needs the question as well as the answer.
+	if err := mc.UnblockTask(sub.ID, fmt.Sprintf("%s\n%s: %s", sub.Block, by.name, reply.Body)); err != nil {
+		return err
+	}
+	mc.Follow(m)
+	return c.addSteps(s, p, mc.Steps())
 }
 
 // address finds a message's folder, and starts its plan with the mission's pending edit.

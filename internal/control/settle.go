@@ -163,7 +163,8 @@ func (c *Control) settle(ctx context.Context, s *Survey, r *RunRecord) ([]Made, 
 	for _, file := range r.enclosed {
 		o.files, p.seen[file.Path] = append(o.files, file), file.Data
 	}
-	if len(text) > maxResult && r.Ending != Faulted {
+	// A plan needs no copy: it becomes the subtasks.
+	if isPlan := r.Ending == Proved && p.file.Subtask(r.Task.Subtask).Plans != ""; len(text) > maxResult && r.Ending != Faulted && !isPlan {
 		delivery := fmt.Sprintf("entregas/%s-%d.md", r.Task.Subtask, r.Attempt)
 		o.files = append(o.files, gitrepo.Change{Path: path.Join(path.Dir(it.Path), delivery), Data: []byte(text + "\n")})
 		text = fmt.Sprintf("%s (%s)", document.Shorten(text, maxResult/2), delivery)
@@ -172,7 +173,12 @@ func (c *Control) settle(ctx context.Context, s *Survey, r *RunRecord) ([]Made, 
 		o.trailers = append(o.trailers, history.Trailer{Key: history.WorkCommit, Value: string(r.Work)},
 			history.Trailer{Key: history.Checks, Value: cmp.Or(strings.Join(r.Checks, ", "), Unverified)})
 	}
-	o.act = func(mc *mission.Machine) (mission.SubtaskID, error) { return r.Task.Subtask, r.apply(mc, text) }
+	o.act = func(mc *mission.Machine) (mission.SubtaskID, error) {
+		if acted, err := r.steer(ctx, s, mc); acted {
+			return r.Task.Subtask, err
+		}
+		return r.Task.Subtask, r.apply(mc, text)
+	}
 	out, err := c.perform(ctx, s, p, p.file.Mission, o)
 	if err != nil {
 		return nil, err

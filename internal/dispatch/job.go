@@ -15,6 +15,7 @@ import (
 	"control-mision/internal/message"
 	"control-mision/internal/mission"
 	"control-mision/internal/partner"
+	"control-mision/internal/plan"
 	"control-mision/internal/prompt"
 	"control-mision/internal/runner"
 )
@@ -91,6 +92,10 @@ func mailSection(s *control.Survey, unread []control.Message) []prompt.Section {
 func (a *attempt) job(ctx context.Context) (runner.Job, error) {
 	job, err := a.baseJob(ctx, a.Survey, a.Profile, a.Backend, a.dir, a.Task.String())
 	job.Log, job.Prompt = a.log, a.Brief()+"\n\n"+a.instructions()
+	if a.Subtask.Plans != "" {
+		job.ReadOnly = true
+		return job, err
+	}
 	for _, check := range a.Survey.Config.Checks {
 		job.Toolbox.Checks = append(job.Toolbox.Checks, check.Name)
 	}
@@ -108,13 +113,18 @@ func (a *attempt) job(ctx context.Context) (runner.Job, error) {
 
 func (a *attempt) instructions() string {
 	say := a.Survey.Say
+	ask := say(`Si no puedes seguir sin una persona, di qué te falta y acaba con la línea {"outcome":"blocked"}.`,
+		`If you cannot go on without a person, say what you lack and end with the line {"outcome":"blocked"}.`)
+	if a.Subtask.Plans != "" {
+		return plan.Instructions(&a.Survey.Rules, a.Mission, a.Subtask.Plans) + "\n" + ask
+	}
 	lines := []string{
 		"## " + say("Cómo terminar", "How to finish") + "\n",
 		say("Trabaja en esta carpeta, que es una copia propia del repositorio. No hagas push, ni completes la subtarea con mision: tu último mensaje es su resultado.",
 			"Work in this folder, which is your own copy of the repository. Do not push, or complete the subtask with mision: your last message is its result."),
-		say(`Si no puedes seguir sin una persona, di qué te falta y acaba con la línea {"outcome":"blocked"}.`,
-			`If you cannot go on without a person, say what you lack and end with the line {"outcome":"blocked"}.`),
+		ask,
 	}
+	lines = append(lines, plan.StepInstructions(a.Survey.Planning(), a.Mission, &a.Subtask)...)
 	if a.Subtask.Type == "revision" {
 		lines = append(lines, say(`Revisa los últimos commits de esta rama. Para rechazarlos, enumera los hallazgos y acaba con la línea {"outcome":"rejected"}.`,
 			`Review the last commits of this branch. To reject them, list the findings and end with the line {"outcome":"rejected"}.`))

@@ -63,6 +63,7 @@ func (mc *Machine) Follow(prev *Mission) {
 	}
 	mc.expire()
 	mc.resolveBlocks()
+	mc.holdUnplanned()
 	mc.derive()
 	mc.tidy()
 }
@@ -131,24 +132,14 @@ func (mc *Machine) decompose() {
 	if len(m.Subtasks) > 0 {
 		return
 	}
-	source := "the checklist in the body"
-	if m.Subtasks = checklist(m.Body); len(m.Subtasks) == 0 {
-		t := mc.Workflow(m.Workflow)
-		if t == nil {
-			t = &Template{Name: "rapido", Phases: []Subtask{{ID: "tarea"}}}
-		}
-		source, m.Subtasks = "the workflow "+t.Name, t.instantiate(m)
+	if !mc.WantsPlan(m) {
+		mc.outline("")
+		return
 	}
-	var plan []string
-	for i := range m.Subtasks {
-		s := &m.Subtasks[i]
-		mc.Rules.assign(mc.m, s, mc.load)
-		plan = append(plan, strings.TrimSuffix(fmt.Sprintf("- %s: %s", s.ID, s.Assignee), ": "))
-	}
+	m.Subtasks = []Subtask{mc.planner("plan", PlanWhole, "")}
 	mc.record(Step{
-		Transition: Transition{Event: Decompose}, Actor: mc.Coordinator(),
-		Summary: "decompose into " + Plural(len(m.Subtasks), "subtask"),
-		Reason:  fmt.Sprintf("From %s.\n\n%s", source, strings.Join(plan, "\n")),
+		Transition: Transition{Subtask: m.Subtasks[0].ID, Event: Assign}, Actor: mc.Coordinator(),
+		Summary: "assign to " + mc.Coordinator(), Reason: "A model is enabled and the mission names no workflow, so it is planned first.",
 	})
 }
 

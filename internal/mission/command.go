@@ -115,7 +115,10 @@ func (mc *Machine) Set(sub SubtaskID, name, value string) error {
 		name, err = missionKeys.set(mc.m, name, value, mc.Config.Calendar)
 	} else {
 		s := mc.m.Subtask(sub)
-		name, err = subtaskKeys.set(s, name, value, mc.Config.Calendar)
+		was := *s
+		if name, err = subtaskKeys.set(s, name, value, mc.Config.Calendar); err == nil {
+			err = mc.keepConfirmation(&was, s)
+		}
 		s.Assignee, _ = mc.Member(s.Assignee)
 	}
 	switch {
@@ -156,6 +159,7 @@ func (mc *Machine) Add(s Subtask) (SubtaskID, error) {
 	}
 	s.Status, s.Type, s.Description = Status{State: Pending}, agent.ParseWork(Clean(string(s.Type))), Clean(s.Description)
 	s.Assignee, _ = mc.Member(Clean(s.Assignee))
+	s.markDestructive()
 	mc.Rules.assign(mc.m, &s, mc.load)
 	mc.m.Subtasks = append(mc.m.Subtasks, s)
 	mc.record(Step{Transition: Transition{Subtask: s.ID, Event: Edit}, Actor: mc.Actor, Summary: "add, for " + s.Assignee, Reason: s.Name})

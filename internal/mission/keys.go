@@ -77,7 +77,7 @@ var subtaskKeys = newTable(func(s *Subtask) *implicit { return &s.implicit }, sl
 	count("intento attempt", "How many times a command has started it.", func(s *Subtask) *int { return &s.Attempt }).recorded(),
 	word("ejecucion run", "The id of its last run.", func(s *Subtask) *string { return &s.Run }).recorded(),
 	word("partner partner", "The partner of its last run. Typed before any, it chooses one.", func(s *Subtask) *string { return &s.Partner }).recorded(),
-	count("rondas rounds", "How many times this review has sent the work back.", func(s *Subtask) *int { return &s.Rounds }).recorded(),
+	count("rondas rounds", "How many times this review has sent the work back, or this plan was repaired.", func(s *Subtask) *int { return &s.Rounds }).recorded(),
 	flag("sin_verificar unverified", "Its run had no check to pass.", func(s *Subtask) *bool { return &s.Unverified }).recorded(),
 	count("fallos failures", "How many attempts have failed since a person last unblocked or reopened it.", func(s *Subtask) *int { return &s.Failures }).recorded(),
 	prose("ultimo_fallo last_failure", "Why the last attempt failed.", func(s *Subtask) *string { return &s.LastFailure }).recorded(),
@@ -101,6 +101,8 @@ var subtaskKeys = newTable(func(s *Subtask) *implicit { return &s.implicit }, sl
 	count("zona zone", "Its partner is chosen as if the budget were in this zone.", func(s *Subtask) *int { return &s.Zone }),
 	flag("fallback_local fallback_local", "A local partner may stand in for one that is down.", func(s *Subtask) *bool { return &s.FallbackLocal }),
 	flag("destructiva destructive", "It waits until a person confirms it.", func(s *Subtask) *bool { return &s.Destructive }),
+	word("padre parent", "The subtask that it was handed over from, or whose plan it adjusts.", func(s *Subtask) *SubtaskID { return &s.Parent }).recorded(),
+	word("planifica plans", "Its result is a plan: of the mision, of an ajuste, or of the resto.", func(s *Subtask) *Planning { return &s.Plans }).recorded(),
 }))
 
 func statusKeys[T any](of func(*T) *Status) []key[T] {

@@ -179,6 +179,8 @@ type Subtask struct {
 	Zone          int        `json:"zona,omitempty"`
 	FallbackLocal bool       `json:"fallback_local,omitempty"`
 	Destructive   bool       `json:"destructiva,omitempty"`
+	Parent        SubtaskID  `json:"padre,omitempty"`
+	Plans         Planning   `json:"planifica,omitempty"`
 
 	implicit implicit
 }

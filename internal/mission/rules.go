@@ -27,6 +27,8 @@ type Rules struct {
 	Config    *config.Config
 	Agents    agent.Roster
 	Workflows []*Template
+	// Planner is set when a model would take a planning subtask.
+	Planner bool
 }
 
 // Workflow finds a workflow by name or alias, in any case. No name means the default.

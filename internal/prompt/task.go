@@ -38,9 +38,13 @@ func (t Task) Sections(language config.Language) []Section {
 }
 
 func (t Task) plan(w *wording) (entries []Entry) {
+	current := t.Step
+	if current == nil {
+		current = t.Mission.CurrentStep()
+	}
 	for i, s := range t.Mission.Subtasks {
 		e := Entry{Text: document.OneLine(fmt.Sprintf("%d. %s (%s): %s", i+1, s.ID, strings.TrimSuffix(string(s.State)+", "+s.Assignee, ", "), s.Name)), Weight: Background}
-		if t.Step != nil && s.ID == t.Step.ID {
+		if current != nil && s.ID == current.ID {
 			e.Text, e.Weight = e.Text+" ← "+w.current, Whole
 		}
 		entries = append(entries, e)
