@@ -142,7 +142,10 @@ func (c *Control) lookUp(s *Survey, request string, h *Handled) (err error) {
 		return nil
 	}
 	if says("missions misiones tasks tareas subtasks subtareas projects proyectos") {
-		f := Filter{Agent: h.Agent}
+		var f Filter
+		if says("your tus") || h.Agent != "" && (names(h.Agent) || names(s.Agents.Named(h.Agent).DisplayName)) {
+			f.Agent = h.Agent
+		}
 		for _, word := range words[1:] {
 			if state := cmp.Or(mission.States.Lookup(word), mission.States.Lookup(strings.TrimSuffix(word, "s"))); slices.Contains([]string{"open", "abiertas"}, word) {
 				f.States = append(f.States, string(mission.Pending), string(mission.InProgress), string(mission.Blocked))

@@ -60,6 +60,8 @@ type PlanView struct {
 	// Current is the id of an active plan's current step.
 	Current mission.SubtaskID `json:"current,omitempty"`
 	*plans.Plan
+	// Outline is set for a template or a checklist, which may say more than a plan's JSON can.
+	Outline []mission.Subtask `json:"-"`
 }
 
 // ViewPlan gives a mission's subtasks as a plan.
@@ -105,6 +107,9 @@ func (c *Control) AdoptPlan(ctx context.Context, as string, view PlanView, d Dra
 		r, err := view.Check(s.PlanSetting(ctx, mc.Mission(), mission.PlanWhole))
 		if err != nil {
 			return err
+		}
+		if view.Outline != nil {
+			r.Steps = view.Outline
 		}
 		return mc.Install(r, "From "+cmp.Or(view.Source, "a plan given by "+mc.Actor)+".")
 	}

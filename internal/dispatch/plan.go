@@ -45,6 +45,7 @@ func (d *Dispatcher) Propose(ctx context.Context, target, scope string) (view co
 	subtasks, source := m.Steps(), "the mission's own subtasks"
 	if len(subtasks) == 0 {
 		subtasks, source = rules.Outline(m)
+		view.Outline = subtasks
 	}
 	view.Plan, view.Source = plan.Of(subtasks, m.Risks), source+because
 	return view, draft, nil

@@ -85,7 +85,9 @@ func (mc *Machine) revise(r Revision) {
 	for _, step := range r.Steps {
 		switch s := m.Subtask(step.ID); {
 		case s == nil:
-			step.State = Pending
+			if step.State = cmp.Or(step.State, Pending); step.State == Completed {
+				step.Result = mc.Say("Marcada en la lista.", "Ticked in the checklist.")
+			}
 			step.markDestructive()
 			m.Subtasks, added = append(m.Subtasks, step), append(added, string(step.ID))
 		case s.State.Open() && !m.SameStep(s, &step):
