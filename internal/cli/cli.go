@@ -11,12 +11,14 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/control"
 	"control-mision/internal/document"
+	"control-mision/internal/mission"
 )
 
 // An App is one run of the program.
@@ -29,6 +31,7 @@ type App struct {
 	dir, as  string
 	json     bool
 	out, err *printer
+	meter    *meter
 	// started tells a command's own failure from a mistake in how it was called.
 	started bool
 }
@@ -48,6 +51,10 @@ func (e usageError) Error() string { return string(e) }
 // Run carries out a command line, and returns the exit code.
 func (a *App) Run(ctx context.Context, args []string) int {
 	a.out, a.err = newPrinter(a.Stdout), newPrinter(a.Stderr)
+	a.meter = newMeter(a.Stderr, a.err.width > 0)
+	defer a.meter.wipe()
+	a.out.w.Reset(a.meter.before(a.Stdout))
+	a.err.w.Reset(a.meter.before(a.Stderr))
 	root := a.Command()
 	root.SetArgs(append([]string{}, args...))
 	cmd, err := root.ExecuteContextC(ctx)
@@ -157,6 +164,7 @@ func (a *App) withControl(do func(context.Context, *control.Control, []string) e
 			return err
 		}
 		defer c.Close()
+		c.Workspace().Progress = a.meter.show
 		if err := a.resolveNames(cmd, c); err != nil {
 			return err
 		}
@@ -179,12 +187,35 @@ func (a *App) announce(ctx context.Context, c *control.Control) {
 // withSurvey runs a command that only reads.
 func (a *App) withSurvey(do func(context.Context, *control.Survey, []string) error) runFunc {
 	return a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+		collectLate()
 		s, err := c.Survey(ctx)
 		if err != nil {
 			return err
 		}
 		return do(ctx, s, args)
 	})
+}
+
+// withSurveyOf runs a command that only reads, and only the mission that its argument names, if it has one.
+func (a *App) withSurveyOf(do func(context.Context, *control.Survey, []string) error) runFunc {
+	return a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+		collectLate()
+		s, err := c.SurveyOf(ctx, mission.ParseRef(optional(args)).Mission)
+		if err != nil {
+			return err
+		}
+		return do(ctx, s, args)
+	})
+}
+
+// collectLate is for a command that keeps most of what it allocates, and then exits. The
+// first collection comes at 128 MB, and the others when the heap has trebled.
+func collectLate() {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	debug.SetGCPercent(3200)
+	runtime.AddCleanup(new([32]byte), func(percent int) { debug.SetGCPercent(percent) }, 200)
 }
 
 // group is a command that only holds others.

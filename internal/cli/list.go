@@ -64,7 +64,7 @@ func (a *App) emitMissions(s *control.Survey, missions []control.Mission, empty 
 }
 
 func (a *App) missionTable(missions []control.Mission, zone *time.Location) *table {
-	t := &table{header: []string{"ID", "STATE", "", "PRIORITY", "PROGRESS", "DEADLINE", "NAME"}}
+	t := &table{header: []string{"ID", "STATE", "", "PRIORITY", "PROGRESS", "DEADLINE", "NAME"}, rows: make([][]span, 0, len(missions))}
 	for _, m := range missions {
 		var mark span
 		switch {
@@ -129,7 +129,7 @@ func (a *App) logCommand() *cobra.Command {
 		Example:           "  mision log proyecto-001\n  mision log -n 20",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.complete(missionOrTaskIDs),
-		RunE: a.withSurvey(func(ctx context.Context, s *control.Survey, args []string) error {
+		RunE: a.withSurveyOf(func(ctx context.Context, s *control.Survey, args []string) error {
 			entries, err := s.Log(ctx, optional(args), limit)
 			if err != nil {
 				return err

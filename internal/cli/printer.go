@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -131,20 +132,21 @@ func (p *printer) table(t *table) {
 		rows = append([][]span{header}, rows...)
 	}
 	for _, row := range rows {
-		at, margin := 0, t.indent
+		// The margin is the spaces that are owed before the next text, so that no line ends with any.
+		at, margin := 0, len(t.indent)
 		for i, cell := range row {
-			if at += len(margin); i == len(row)-1 && p.width > 0 {
-				cell.text = cut(cell.text, max(p.width-at-1, 20))
+			if i == len(row)-1 && p.width > 0 {
+				cell.text = cut(cell.text, max(p.width-at-margin-1, 20))
 			}
+			used := width(cell.text)
 			if cell.text != "" {
-				p.write(plain.of(margin))
+				for at += margin + used; margin > 0; margin-- {
+					_ = p.w.WriteByte(' ')
+				}
 				p.write(cell)
-				at, margin = at+width(cell.text), ""
-			} else {
-				at -= len(margin)
 			}
 			if widths[i] > 0 {
-				margin += strings.Repeat(" ", max(widths[i]-width(cell.text), 0)+2)
+				margin += max(widths[i]-used, 0) + 2
 			}
 		}
 		p.spans()
@@ -152,10 +154,13 @@ func (p *printer) table(t *table) {
 }
 
 func width(text string) int {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r >= 0x300 }) {
-		return utf8.RuneCountInString(text)
+	n := 0
+	for _, r := range text {
+		if n++; r >= 0x300 {
+			return uniseg.StringWidth(text)
+		}
 	}
-	return uniseg.StringWidth(text)
+	return n
 }
 
 func cut(text string, limit int) string {
@@ -170,15 +175,14 @@ func cut(text string, limit int) string {
 	return text[:end] + "…"
 }
 
-func state(s mission.State) span {
-	return map[mission.State]style{
-		mission.InProgress: cyan, mission.Blocked: red, mission.Completed: green, mission.Cancelled: dim,
-	}[s].of(string(s))
-}
+var (
+	stateStyles    = map[mission.State]style{mission.InProgress: cyan, mission.Blocked: red, mission.Completed: green, mission.Cancelled: dim}
+	priorityStyles = map[mission.Priority]style{mission.Critical: alarm, mission.High: yellow, mission.Low: dim}
+)
 
-func priority(p mission.Priority) span {
-	return map[mission.Priority]style{mission.Critical: alarm, mission.High: yellow, mission.Low: dim}[p].of(string(p))
-}
+func state(s mission.State) span { return stateStyles[s].of(string(s)) }
+
+func priority(p mission.Priority) span { return priorityStyles[p].of(string(p)) }
 
 // progress is a bar on a terminal, and the numbers alone anywhere else.
 func (p *printer) progress(m *mission.Mission) span {
@@ -186,7 +190,7 @@ func (p *printer) progress(m *mission.Mission) span {
 	if total == 0 {
 		return span{}
 	}
-	text := fmt.Sprintf("%d/%d", done, total)
+	text := strconv.Itoa(done) + "/" + strconv.Itoa(total)
 	if p.colour {
 		const cells = 8
 		text = strings.Repeat("█", cells*done/total) + strings.Repeat("░", cells-cells*done/total) + " " + text

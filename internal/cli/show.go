@@ -22,7 +22,7 @@ func (a *App) showCommand() *cobra.Command {
 		Example:           "  mision show proyecto-001\n  mision show proyecto-001 --at HEAD~3\n  mision show proyecto-001 --at 2027-01-10",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(missionIDs),
-		RunE: a.withSurvey(func(ctx context.Context, s *control.Survey, args []string) error {
+		RunE: a.withSurveyOf(func(ctx context.Context, s *control.Survey, args []string) error {
 			id := string(mission.ParseRef(args[0]).Mission)
 			detail, err := s.Show(id)
 			if at != "" {

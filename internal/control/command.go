@@ -27,7 +27,7 @@ type Action func(*mission.Machine) (mission.SubtaskID, error)
 
 // Apply runs a command on a mission, in the name of an actor or else of git's user.
 func (c *Control) Apply(ctx context.Context, as, id string, act func(*mission.Machine) error) (*Outcome, error) {
-	return c.command(ctx, as, func(s *Survey, _ actor) (*Item, Action, error) {
+	return c.commandOn(ctx, as, mission.ID(id), func(s *Survey, _ actor) (*Item, Action, error) {
 		it, err := s.Mission(id)
 		return it, func(mc *mission.Machine) (mission.SubtaskID, error) { return "", act(mc) }, err
 	})
@@ -36,7 +36,7 @@ func (c *Control) Apply(ctx context.Context, as, id string, act func(*mission.Ma
 // ApplyTask is Apply for "ID/SUB".
 func (c *Control) ApplyTask(ctx context.Context, as, task string, act func(*mission.Machine, mission.SubtaskID) error) (*Outcome, error) {
 	ref := mission.ParseRef(task)
-	return c.command(ctx, as, func(s *Survey, _ actor) (*Item, Action, error) {
+	return c.commandOn(ctx, as, ref.Mission, func(s *Survey, _ actor) (*Item, Action, error) {
 		it, err := s.Mission(string(ref.Mission))
 		return it, func(mc *mission.Machine) (mission.SubtaskID, error) {
 			// A pending approval may have only just given the mission its subtasks.
@@ -59,7 +59,7 @@ func (c *Control) Set(ctx context.Context, as, target, key, value string) (*Outc
 
 // Add appends a subtask to a mission.
 func (c *Control) Add(ctx context.Context, as, id string, sub mission.Subtask) (*Outcome, error) {
-	return c.command(ctx, as, func(s *Survey, _ actor) (*Item, Action, error) {
+	return c.commandOn(ctx, as, mission.ID(id), func(s *Survey, _ actor) (*Item, Action, error) {
 		it, err := s.Mission(id)
 		return it, func(mc *mission.Machine) (mission.SubtaskID, error) { return mc.Add(sub) }, err
 	})
@@ -78,13 +78,16 @@ func (c *Control) Next(ctx context.Context, as string) (*Outcome, error) {
 }
 
 // command chooses a mission and acts on it, both under the write lock.
-func (c *Control) command(ctx context.Context, as string, choose func(*Survey, actor) (*Item, Action, error)) (out *Outcome, err error) {
+func (c *Control) command(ctx context.Context, as string, choose chooser) (*Outcome, error) {
+	return c.commandOn(ctx, as, "", choose)
+}
+
+type chooser func(*Survey, actor) (*Item, Action, error)
+
+// commandOn is command for one that names its mission, and so may do without reading the others.
+func (c *Control) commandOn(ctx context.Context, as string, id mission.ID, choose chooser) (out *Outcome, err error) {
 	tries := 0
-	err = c.writeGuarded(ctx, func() error {
-		s, err := c.writable(ctx)
-		if err != nil {
-			return err
-		}
+	attempt := func(s *Survey) error {
 		by, err := c.caller(s, as)
 		if err != nil {
 			return err
@@ -105,6 +108,22 @@ func (c *Control) command(ctx context.Context, as string, choose func(*Survey, a
 		}
 		out, err = c.perform(ctx, s, p, p.file.Mission, order{by: by, act: act})
 		return err
+	}
+	err = c.writeGuarded(ctx, func() error {
+		s, err := c.usable(c.surveyOf(ctx, id))
+		if err != nil {
+			return err
+		}
+		if reason := c.unwritable(s.Head); reason != nil {
+			return reason
+		}
+		if err := attempt(s); !s.narrow || !needsAll(err) {
+			return err
+		}
+		if s, err = c.writable(ctx); err != nil {
+			return err
+		}
+		return attempt(s)
 	})
 	return out, err
 }
@@ -206,6 +225,9 @@ func (c *Control) perform(ctx context.Context, s *Survey, p *plan, m *mission.Mi
 			p.seen[file.Path] = c.ws.ReadFile(file.Path).Data
 		}
 		p.commits[caughtUp].Changes = append(p.commits[caughtUp].Changes, file)
+	}
+	if s.narrow && s.Board.Weighed() {
+		return nil, errNarrow
 	}
 	out := &Outcome{Mission: s.view(p.path, p.file.Mission)}
 	if out.Made, err = c.landOwn(ctx, s, p, caughtUp, o.by); err != nil {

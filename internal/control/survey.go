@@ -31,6 +31,8 @@ type Survey struct {
 	scan              *workspace.Scan
 	// mail is read when it is first needed.
 	mail []*mailbox
+	// narrow is set when only one mission was read, with those that it depends on.
+	narrow bool
 }
 
 // An Item is a mission file on disk.
@@ -76,6 +78,14 @@ func (c *Control) usable(s *Survey, err error) (*Survey, error) {
 }
 
 func (c *Control) survey(ctx context.Context, kinds []*workspace.Kind) (*Survey, error) {
+	s, err := c.surveyCatalog(ctx, kinds)
+	if err != nil || s.Unusable != nil {
+		return s, err
+	}
+	return s, s.addMissions(ctx)
+}
+
+func (c *Control) surveyCatalog(ctx context.Context, kinds []*workspace.Kind) (*Survey, error) {
 	head, err := c.ws.Head()
 	if err != nil {
 		return nil, err
@@ -91,28 +101,35 @@ func (c *Control) survey(ctx context.Context, kinds []*workspace.Kind) (*Survey,
 	if s.Config.AutoApproval && !s.trust().holds(settingApproval) {
 		s.untrustedApproval, s.Config.AutoApproval = true, false
 	}
-	scan, err := c.ws.Scan(head.Commit, catalog.Config.Calendar)
+	s.Board.Now = c.Now()
+	return s, nil
+}
+
+func (s *Survey) addMissions(ctx context.Context) error {
+	scan, err := s.ws.Scan(s.Head.Commit, s.Config.Calendar)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	s.scan, s.strays, s.Board.Now = scan, scan.Strays, c.Now()
+	s.scan, s.strays = scan, scan.Strays
+	s.Board.Reserve(len(scan.Entries))
 	s.sortOut(scan.Entries)
 	for _, it := range s.Items {
 		if err := s.compare(ctx, it); err != nil {
-			return nil, err
+			return err
 		}
 		if s.byID[it.ID()] == it {
 			s.Board.Put(it.ID(), it.Current)
 		}
 	}
 	s.judge()
-	return s, nil
+	return nil
 }
 
 // sortOut gives each id to one file: a committed one before a new one.
 func (s *Survey) sortOut(entries []*workspace.Entry) {
 	s.byID = make(map[mission.ID]*Item, len(entries))
 	items := make([]Item, 0, len(entries))
+	s.Items = slices.Grow(s.Items, len(entries))
 	for _, e := range entries {
 		if e.Gone() {
 			s.gone = append(s.gone, e)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"control-mision/internal/document"
@@ -53,7 +54,10 @@ func (s *Survey) view(file string, m *mission.Mission) Mission {
 }
 
 func (s *Survey) viewItem(it *Item) Mission {
-	v := s.view(it.Path, it.Current)
+	v := Mission{Mission: it.Current, Path: it.Path}
+	if !s.IsCanonical(it.Current) {
+		v = s.view(it.Path, it.Current)
+	}
 	if v.Invalid = it.Invalid(); v.Invalid {
 		v.Diagnostics = it.Findings.Errors()
 	}
@@ -62,17 +66,33 @@ func (s *Survey) viewItem(it *Item) Mission {
 
 // inOrder lists the missions that pass a test, in the order of work.
 func (s *Survey) inOrder(keep func(*Item) bool) []*Item {
-	items := slices.DeleteFunc(slices.Clone(s.Items), func(it *Item) bool { return it.Current == nil || !keep(it) })
-	slices.SortFunc(items, func(a, b *Item) int { return mission.Compare(a.Current, b.Current) })
+	type ranked struct {
+		mission.Rank
+		item *Item
+	}
+	var kept []ranked
+	for i, it := range s.Items {
+		if it.Current != nil && keep(it) {
+			kept = append(slices.Grow(kept, len(s.Items)-i), ranked{mission.RankOf(it.Current), it})
+		}
+	}
+	slices.SortFunc(kept, func(a, b ranked) int {
+		if order := slices.Compare(a.Rank[:], b.Rank[:]); order != 0 {
+			return order
+		}
+		return mission.Compare(a.item.Current, b.item.Current)
+	})
+	items := make([]*Item, len(kept))
+	for i := range kept {
+		items[i] = kept[i].item
+	}
 	return items
 }
 
 func (s *Survey) views(keep func(*Item) bool) []Mission {
 	items := s.inOrder(keep)
 	views := make([]Mission, len(items))
-	for i, it := range items {
-		views[i] = s.viewItem(it)
-	}
+	workspace.Spread(len(items), func(i int) { views[i] = s.viewItem(items[i]) })
 	return views
 }
 
@@ -128,9 +148,15 @@ func (s *Survey) assignedTo(name string) func(mission.Subtask) bool {
 // Search returns the missions that have every word of a text, ignoring case and accents.
 func (s *Survey) Search(text string) []Mission {
 	words := strings.Fields(document.Fold(text))
+	var found sync.Map
+	workspace.Spread(len(s.Items), func(i int) {
+		if it := s.Items[i]; it.Current != nil && document.HasFolded(it.Current.Text(), words) {
+			found.Store(it, true)
+		}
+	})
 	return s.views(func(it *Item) bool {
-		folded := document.Fold(it.Current.Text())
-		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(folded, word) })
+		_, has := found.Load(it)
+		return has
 	})
 }
 

@@ -6,7 +6,6 @@ package document
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/adrg/frontmatter"
@@ -102,7 +101,7 @@ func conflictMarker(text string) int {
 // maxPreamble is how many lines of text may stand above the frontmatter.
 const maxPreamble = 5
 
-var keyLine = regexp.MustCompile(`^[\pL_][\pL\pM\d_ -]*:`)
+var keyLine = pattern(`^[\pL_][\pL\pM\d_ -]*:`)
 
 // split finds the frontmatter. The library cuts it out of a copy in which each
 // line is a clean delimiter or filler: given the text itself, it would end at an
@@ -148,7 +147,7 @@ func (d *Document) opening() (int, Diagnostics) {
 		switch {
 		case content == "---":
 			return offset, nil
-		case keyLine.MatchString(content) && d.keys.knows(key):
+		case keyLine().MatchString(content) && d.keys.knows(key):
 			return 0, d.fail(offset, "not-opened", fmt.Sprintf("%s stands outside any frontmatter", Quote(key)),
 				`put the keys between two lines with only "---" (three plain hyphens)`)
 		case content != "":

@@ -2,15 +2,14 @@ package document
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 )
 
 var (
-	blockHeader = regexp.MustCompile(`^[|>][-+\d]{0,2}(\s+#.*|\s*)$`)
-	property    = regexp.MustCompile(`^(?:&([\w-]+)|!!\w+)(?:[ \t]+|$)`)
-	aliasValue  = regexp.MustCompile(`^\*([\w-]+)(?:\s+#.*|\s*)$`)
-	nestedKey   = regexp.MustCompile(`^(- +)?[\pL_][\pL\pM\d_-]*:(\s|$)`)
+	blockHeader = pattern(`^[|>][-+\d]{0,2}(\s+#.*|\s*)$`)
+	property    = pattern(`^(?:&([\w-]+)|!!\w+)(?:[ \t]+|$)`)
+	aliasValue  = pattern(`^\*([\w-]+)(?:\s+#.*|\s*)$`)
+	nestedKey   = pattern(`^(- +)?[\pL_][\pL\pM\d_-]*:(\s|$)`)
 )
 
 // value mends the value at an offset, whose lines are indented past column. It
@@ -27,22 +26,22 @@ func (m *mender) value(at, column int, prose bool) int {
 	case '[', '{':
 		return m.flow(at, column, prose)
 	case '|', '>':
-		if blockHeader.MatchString(rest) {
+		if blockHeader().MatchString(rest) {
 			return m.block(at, column)
 		}
 	case '&', '!':
 		// In prose, "&more text" is an anchor only if something refers to it.
-		if p := property.FindStringSubmatch(rest); p != nil && (p[1] == "" || m.aliases[p[1]] || !prose || len(p[0]) == len(rest)) {
+		if p := property().FindStringSubmatch(rest); p != nil && (p[1] == "" || m.aliases[p[1]] || !prose || len(p[0]) == len(rest)) {
 			if p[1] != "" {
 				m.anchors[p[1]] = true
 			}
-			if at += len(p[0]); property.MatchString(m.text[at:end]) {
+			if at += len(p[0]); property().MatchString(m.text[at:end]) {
 				return nextLine(m.text, at)
 			}
 			return m.value(at, column, prose)
 		}
 	case '*':
-		if alias := aliasValue.FindStringSubmatch(rest); alias != nil && (m.anchors[alias[1]] || !prose) {
+		if alias := aliasValue().FindStringSubmatch(rest); alias != nil && (m.anchors[alias[1]] || !prose) {
 			return nextLine(m.text, at)
 		}
 	}
@@ -79,16 +78,16 @@ func (m *mender) quoted(at, column int, prose bool) int {
 	return len(m.text)
 }
 
-var escapeSequence = regexp.MustCompile(`\\(?:[0abtnvfre "/\\N_LP]|x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8})`)
+var escapeSequence = pattern(`\\(?:[0abtnvfre "/\\N_LP]|x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8})`)
 
 func validEscapes(s string) bool {
-	return !strings.Contains(s, `\`) || !strings.Contains(escapeSequence.ReplaceAllString(s, ""), `\`)
+	return !strings.Contains(s, `\`) || !strings.Contains(escapeSequence().ReplaceAllString(s, ""), `\`)
 }
 
 // spans reports whether quoted text may run to an offset: it must not swallow the keys below it.
 func (m *mender) spans(at, closed, column int) bool {
 	for at = nextLine(m.text, at); at < closed; at = nextLine(m.text, at) {
-		if margin, content := m.margin(at, false); len(margin) <= column && nestedKey.MatchString(m.text[content:lineEnd(m.text, at)]) {
+		if margin, content := m.margin(at, false); len(margin) <= column && nestedKey().MatchString(m.text[content:lineEnd(m.text, at)]) {
 			return false
 		}
 	}
@@ -160,7 +159,7 @@ func (m *mender) flow(start, column int, prose bool) int {
 			}
 			fresh = false
 		case fresh && c == '&':
-			if p := property.FindStringSubmatch(m.text[at:min(at+100, len(m.text))]); p != nil {
+			if p := property().FindStringSubmatch(m.text[at:min(at+100, len(m.text))]); p != nil {
 				m.anchors[p[1]] = true
 				at += len(p[0]) - 1
 			}
@@ -217,7 +216,7 @@ func (m *mender) extent(at, column int, prose bool) (end int, strict bool) {
 			}
 			// A key indented by mistake is left for the parser to report, not swallowed as text.
 			if key, _, _ := strings.Cut(next, ":"); len(margin) <= column || next[0] == '#' ||
-				nestedKey.MatchString(next) && (!prose || m.keys.knows(key) || key == strings.ToLower(key)) {
+				nestedKey().MatchString(next) && (!prose || m.keys.knows(key) || key == strings.ToLower(key)) {
 				return end, strict
 			}
 			at = content

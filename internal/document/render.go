@@ -2,7 +2,6 @@ package document
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 )
 
@@ -114,7 +113,7 @@ func (s style) needsEscape(r rune) bool {
 }
 
 // typed matches what some YAML reader takes for a number, a time, a boolean or nothing.
-var typed = regexp.MustCompile(`(?i)^(~|null|true|false|yes|no|on|off|y|n|<<|=|[-+]?\.(inf|nan)|[-+]?0[xob][\da-f_]+|[-+.]?\d[\d_.:]*(e[-+]?\d+)?|\d{4}-\d\d?-\d\d?([t ].*)?)$`)
+var typed = pattern(`(?i)^(~|null|true|false|yes|no|on|off|y|n|<<|=|[-+]?\.(inf|nan)|[-+]?0[xob][\da-f_]+|[-+.]?\d[\d_.:]*(e[-+]?\d+)?|\d{4}-\d\d?-\d\d?([t ].*)?)$`)
 
 func (s style) scalar(n *Node, inFlow bool) string {
 	text := n.Text
@@ -122,7 +121,7 @@ func (s style) scalar(n *Node, inFlow bool) string {
 		!strings.ContainsAny(text[:1], "?:,[]{}#&*!|>'\"%@`") && !strings.HasPrefix(text, "...") &&
 		!strings.HasPrefix(text, "•") && !strings.HasPrefix(text, "–") && (text[0] != '-' || n.bare && startsWithDigit(text[1:])) &&
 		!strings.Contains(text, " #") && (!inFlow || !strings.ContainsAny(text, ",[]{}?")) &&
-		(n.bare && !strings.Contains(text+" ", ": ") || !strings.Contains(text, ":") && !typed.MatchString(text) || isLink(text))
+		(n.bare && !strings.Contains(text+" ", ": ") || !strings.Contains(text, ":") && !typed().MatchString(text) || isLink(text))
 	switch {
 	case n.quote == '\'' && s.writable(text):
 		return "'" + strings.ReplaceAll(text, "'", "''") + "'"

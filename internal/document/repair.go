@@ -3,7 +3,6 @@ package document
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -53,7 +52,7 @@ type parent struct {
 	prose  bool
 }
 
-var aliasToken = regexp.MustCompile(`\*([\w-]+)`)
+var aliasToken = pattern(`\*([\w-]+)`)
 
 // maxWarnings keeps a generated file from burying its reader.
 const maxWarnings = 100
@@ -62,7 +61,7 @@ func (d *Document) mend(tabWidth int) *mender {
 	m := &mender{text: d.text[:d.to], keys: d.keys, tabWidth: tabWidth, locator: locator{text: d.text}}
 	if strings.Contains(m.text, "&") {
 		m.anchors, m.aliases = map[string]bool{}, map[string]bool{}
-		for _, alias := range aliasToken.FindAllStringSubmatch(m.text[d.from:], MaxValues) {
+		for _, alias := range aliasToken().FindAllStringSubmatch(m.text[d.from:], MaxValues) {
 			m.aliases[alias[1]] = true
 		}
 	}
@@ -204,7 +203,7 @@ func (m *mender) key(at, end int, listed bool) (string, int) {
 			return trim(line[:i]), at + i + 1
 		}
 		// "estado:pendiente" is a key, but "http://x" and "10:30" are not.
-		topLevel := !listed && at == lineStart(m.text, at) && keyLine.MatchString(line[:i+1]) && following != '/'
+		topLevel := !listed && at == lineStart(m.text, at) && keyLine().MatchString(line[:i+1]) && following != '/'
 		if i < 40 && (m.keys.knows(line[:i]) || topLevel) {
 			return trim(line[:i]), at + i + 1
 		}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"sort"
 	"strconv"
 	"strings"
@@ -73,13 +72,13 @@ func decodeYAML(text string) (*yaml.Node, error) {
 	return tree.Content[0], nil
 }
 
-var yamlError = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?(.*)`)
+var yamlError = pattern(`^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
 // explain turns the parser's error into one at the faulty line. The parser
 // often names the line where the enclosing block began, so the line is found as
 // the end of the shortest beginning of the text that fails in the same way.
 func (d *Document) explain(strict string, err error) Diagnostic {
-	parts := yamlError.FindStringSubmatch(err.Error())
+	parts := yamlError().FindStringSubmatch(err.Error())
 	cause := parts[2]
 	line, _ := strconv.Atoi(parts[1])
 	lines := strings.SplitAfter(strict, "\n")

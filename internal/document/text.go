@@ -1,7 +1,10 @@
 package document
 
 import (
+	"bytes"
+	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -9,11 +12,23 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
+// pattern compiles on first use, since every command pays for what a package does at start-up.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
 // Fold drops case, accents and invisible characters, for comparing what people type.
 func Fold(s string) string {
 	if isASCII(s) {
 		return strings.ToLower(s)
 	}
+	if folded, ok := appendLatin(make([]byte, 0, len(s)), s); ok {
+		return string(folded)
+	}
+	return foldAny(s)
+}
+
+func foldAny(s string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
 		case unicode.In(r, unicode.Mn, unicode.Cf):
@@ -23,6 +38,49 @@ func Fold(s string) string {
 		}
 		return unicode.ToLower(r)
 	}, norm.NFD.String(s))
+}
+
+// latin has each character of Latin-1 folded.
+var latin = sync.OnceValue(func() (folded *[0x100]string) {
+	folded = new([0x100]string)
+	for r := range rune(len(folded)) {
+		folded[r] = foldAny(string(r))
+	}
+	return folded
+})
+
+// appendLatin folds by a table, many times faster than by normalising, unless the text goes beyond Latin-1.
+func appendLatin(folded []byte, s string) ([]byte, bool) {
+	table := latin()
+	for i := 0; i < len(s); i++ {
+		switch c := s[i]; {
+		case c-'A' < 26:
+			folded = append(folded, c+'a'-'A')
+		case c < utf8.RuneSelf:
+			folded = append(folded, c)
+		case c&^1 == 0xc2 && i+1 < len(s) && !utf8.RuneStart(s[i+1]):
+			i++
+			folded = append(folded, table[c<<6|s[i]&0x3f]...)
+		default:
+			return nil, false
+		}
+	}
+	return folded, true
+}
+
+// HasFolded reports whether a text, once folded, contains all of some folded words.
+func HasFolded(s string, words []string) bool {
+	var room [2048]byte
+	folded, ok := appendLatin(room[:0], s)
+	if !ok {
+		folded = []byte(foldAny(s))
+	}
+	for _, word := range words {
+		if !bytes.Contains(folded, []byte(word)) {
+			return false
+		}
+	}
+	return true
 }
 
 // Squash folds s and keeps only letters and digits, so that "En Progreso",
@@ -75,6 +133,9 @@ func Nearest(word string, candidates []string) string {
 
 // Printable replaces what could drive a terminal or reorder its text. Line feeds and tabs stay.
 func Printable(s string) string {
+	if isPlain(s) {
+		return s
+	}
 	return strings.Map(func(r rune) rune {
 		switch {
 		case r == '\n' || r == '\t':
@@ -90,6 +151,9 @@ func Printable(s string) string {
 
 // OneLine is Printable for places where a line break would start something new, such as a trailer.
 func OneLine(s string) string {
+	if s == "" || isPlain(s) && s[0] != ' ' && s[len(s)-1] != ' ' && !strings.Contains(s, "  ") {
+		return s
+	}
 	return strings.Join(strings.Fields(Printable(s)), " ")
 }
 
@@ -104,6 +168,16 @@ func Shorten(s string, limit int) string {
 
 // Quote is how a message cites a user's text.
 func Quote(s string) string { return `"` + Shorten(s, 60) + `"` }
+
+// isPlain reports whether a text has only spaces and visible Latin characters.
+func isPlain(s string) bool {
+	for _, r := range s {
+		if r < ' ' || r > '~' && (r < '¡' || r >= 0x300) {
+			return false
+		}
+	}
+	return true
+}
 
 func isControl(r rune) bool {
 	return unicode.IsControl(r) || r == '\u2028' || r == '\u2029' || r == 0xFFFE || r == 0xFFFF

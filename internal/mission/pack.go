@@ -2,6 +2,8 @@ package mission
 
 import (
 	"encoding/binary"
+	"slices"
+	"sync"
 	"time"
 )
 
@@ -31,6 +33,10 @@ func (p *Packer) Whole() bool { return !p.damaged && p.in == "" }
 func PackNumber[N ~int | ~int64 | ~uint8 | ~uint64](p *Packer, n *N) {
 	if !p.reading {
 		p.out = binary.AppendUvarint(p.out, uint64(*n))
+		return
+	}
+	if p.in != "" && p.in[0] < 0x80 {
+		*n, p.in = N(p.in[0]), p.in[1:]
 		return
 	}
 	var value uint64
@@ -68,6 +74,34 @@ func PackList[T any](p *Packer, list *[]T, item func(*Packer, *T)) {
 	for i := range *list {
 		item(p, &(*list)[i])
 	}
+}
+
+// PackApart is PackList for a long list, whose parts are read on every core.
+func PackApart[T any](p *Packer, list *[]T, item func(*Packer, *T)) {
+	if n := p.length(len(*list)); p.reading && n > 0 {
+		*list = make([]T, n)
+	}
+	var readers sync.WaitGroup
+	var parts []*Packer
+	for items := range slices.Chunk(*list, 256) {
+		part := &Packer{reading: p.reading}
+		each := func() {
+			for i := range items {
+				item(part, &items[i])
+			}
+		}
+		if p.reading {
+			PackText(p, &part.in)
+			readers.Go(each)
+			parts = append(parts, part)
+			continue
+		}
+		each()
+		p.length(len(part.out))
+		p.out = append(p.out, part.out...)
+	}
+	readers.Wait()
+	p.damaged = p.damaged || slices.ContainsFunc(parts, func(part *Packer) bool { return !part.Whole() })
 }
 
 // Bool packs a truth value.

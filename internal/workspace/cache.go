@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+	"unsafe"
 
 	"control-mision/internal/document"
 	"control-mision/internal/gitrepo"
@@ -25,7 +26,7 @@ type stat struct {
 // trustedAt drops a stat that a later write could repeat: one in the same tick of the file system's clock.
 func (s stat) trustedAt(read time.Time) stat {
 	tick := 20 * time.Millisecond
-	if s.modified%int64(10*time.Millisecond) == 0 {
+	if s.coarse() {
 		tick = 2 * time.Second
 	}
 	if max(s.changed, s.modified) > read.Add(-tick).UnixNano() {
@@ -34,15 +35,27 @@ func (s stat) trustedAt(read time.Time) stat {
 	return s
 }
 
+// coarse reports whether the file system seems to keep only rough times, as FAT does.
+func (s stat) coarse() bool { return s.modified%int64(10*time.Millisecond) == 0 }
+
+func (s *stat) pack(p *mission.Packer) {
+	mission.PackNumber(p, &s.size)
+	mission.PackNumber(p, &s.modified)
+	mission.PackNumber(p, &s.changed)
+	mission.PackNumber(p, &s.inode)
+}
+
 // A cache holds the parsed missions. Parsing is a hundred times the cost of a stat.
 type cache struct {
 	// key names all that a parse depends on beside the file.
 	key  string
 	head gitrepo.ID
 	// entries is ordered by path.
-	entries []*Entry
-	unsaved bool
-	post    *Post
+	entries  []*Entry
+	listings []listing
+	// stale counts what a process that loads the saved cache must find out again.
+	stale int
+	post  *Post
 }
 
 // build identifies this program, since another may parse differently.
@@ -55,7 +68,8 @@ var build = sync.OnceValue(func() string {
 	return fmt.Sprint(time.Now().UnixNano())
 })
 
-func cacheKey(c document.Calendar) string { return fmt.Sprint(build(), " ", c.Zone, " ", c.Order) }
+// CacheKey names all that a parse depends on beside the file.
+func CacheKey(c document.Calendar) string { return fmt.Sprint(build(), " ", c.Zone, " ", c.Order) }
 
 const missionCache = "cache"
 
@@ -63,14 +77,14 @@ var errDamaged = errors.New("the cache is damaged")
 
 func (w *Workspace) loadCache(key string) (*cache, error) {
 	c := &cache{key: key}
-	if err := w.unpack(missionCache, key, c.pack); err != nil {
+	if err := w.Unpack(missionCache, key, c.pack); err != nil {
 		return nil, err
 	}
 	return c, nil
 }
 
-// unpack reads a cache's file. One with another key does not exist.
-func (w *Workspace) unpack(name, key string, pack func(*mission.Packer)) error {
+// Unpack reads a cache's file. One with another key does not exist.
+func (w *Workspace) Unpack(name, key string, pack func(*mission.Packer)) error {
 	data, err := os.ReadFile(filepath.Join(w.PrivateDir(), name))
 	if err != nil {
 		return err
@@ -78,7 +92,7 @@ func (w *Workspace) unpack(name, key string, pack func(*mission.Packer)) error {
 	if len(data) < 4 || binary.BigEndian.Uint32(data) != crc32.ChecksumIEEE(data[4:]) {
 		return errDamaged
 	}
-	stored, p := "", mission.Unpacker(string(data[4:]))
+	stored, p := "", mission.Unpacker(unsafe.String(unsafe.SliceData(data), len(data))[4:]) // nothing writes to data again
 	if mission.PackText(p, &stored); stored != key {
 		return fs.ErrNotExist
 	}
@@ -107,27 +121,39 @@ func (w *Workspace) cacheDraft() (*os.File, error) {
 	return os.CreateTemp(w.PrivateDir(), "cache-")
 }
 
-// SaveCache writes the cache if it has changed. A failure only costs the next command time.
+// rewriteCost is about how many entries are written in the time that one file is parsed.
+const rewriteCost = 200
+
+// SaveCache writes the cache if enough has changed. A failure only costs the next command time.
 func (w *Workspace) SaveCache() {
 	if w.cache == nil {
 		return
 	}
-	if w.cache.post.save(); w.cache.unsaved {
-		w.cache.unsaved = false
-		w.store(missionCache, w.cache.key, w.cache.pack)
+	if w.cache.post.save(); w.cache.stale*rewriteCost > len(w.cache.entries) {
+		w.cache.stale = 0
+		w.Store(missionCache, w.cache.key, w.cache.pack)
+	}
+	if w.wantsRegister {
+		w.wantsRegister = false
+		w.saveRegister()
 	}
 }
 
-func (w *Workspace) store(name, key string, pack func(*mission.Packer)) {
+// Store writes a cache's file, if it can.
+func (w *Workspace) Store(name, key string, pack func(*mission.Packer)) {
 	p := &mission.Packer{}
 	mission.PackText(p, &key)
 	pack(p)
+	w.replace(name, binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(p.Bytes())), p.Bytes())
+}
+
+func (w *Workspace) replace(name string, header, data []byte) {
 	temp, err := w.cacheDraft()
 	if err != nil {
 		return
 	}
-	_, err = temp.Write(binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(p.Bytes())))
-	_, more := temp.Write(p.Bytes())
+	_, err = temp.Write(header)
+	_, more := temp.Write(data)
 	if errors.Join(err, more, temp.Close()) != nil || os.Rename(temp.Name(), filepath.Join(w.PrivateDir(), name)) != nil {
 		_ = os.Remove(temp.Name())
 	}
@@ -135,7 +161,8 @@ func (w *Workspace) store(name, key string, pack func(*mission.Packer)) {
 
 func (c *cache) pack(p *mission.Packer) {
 	mission.PackText(p, &c.head)
-	mission.PackList(p, &c.entries, func(p *mission.Packer, at **Entry) {
+	mission.PackList(p, &c.listings, func(p *mission.Packer, l *listing) { l.pack(p) })
+	mission.PackApart(p, &c.entries, func(p *mission.Packer, at **Entry) {
 		if p.Reading() {
 			*at = &Entry{}
 		}
@@ -148,10 +175,7 @@ func (e *Entry) pack(p *mission.Packer) {
 	mission.PackText(p, &e.Committed)
 	mission.PackText(p, &e.Blob)
 	mission.PackNumber(p, &e.modified)
-	mission.PackNumber(p, &e.stat.size)
-	mission.PackNumber(p, &e.stat.modified)
-	mission.PackNumber(p, &e.stat.changed)
-	mission.PackNumber(p, &e.stat.inode)
+	e.stat.pack(p)
 	mission.PackList(p, (*[]document.Diagnostic)(&e.Problems), packDiagnostic)
 	valid := e.Mission != nil
 	if p.Bool(&valid); valid && p.Reading() {

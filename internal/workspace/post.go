@@ -199,7 +199,7 @@ const postCache = "messages"
 
 func (p *Post) load() {
 	p.boxes = map[string]map[string]*Letter{}
-	if p.ws.unpack(postCache, p.key, p.pack) != nil {
+	if p.ws.Unpack(postCache, p.key, p.pack) != nil {
 		p.head, p.boxes = "", map[string]map[string]*Letter{}
 	}
 }
@@ -209,7 +209,7 @@ func (p *Post) save() {
 	defer p.mu.Unlock()
 	if p.unsaved {
 		p.unsaved = false
-		p.ws.store(postCache, p.key, p.pack)
+		p.ws.Store(postCache, p.key, p.pack)
 	}
 }
 

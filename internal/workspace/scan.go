@@ -3,12 +3,11 @@ package workspace
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"control-mision/internal/document"
@@ -30,7 +29,12 @@ type Entry struct {
 }
 
 // ID is the name of the file's folder.
-func (e *Entry) ID() mission.ID { return mission.ID(path.Base(path.Dir(e.Path))) }
+func (e *Entry) ID() mission.ID { return folderOf(e.Path) }
+
+func folderOf(file string) mission.ID {
+	dir := file[:max(strings.LastIndexByte(file, '/'), 0)]
+	return mission.ID(dir[strings.LastIndexByte(dir, '/')+1:])
+}
 
 // Gone reports whether the file is only in the last commit.
 func (e *Entry) Gone() bool { return e.Mission == nil && e.Problems == nil }
@@ -54,42 +58,45 @@ type Scan struct {
 
 // Scan looks at every mission file, and parses those that changed.
 func (w *Workspace) Scan(head gitrepo.ID, calendar document.Calendar) (*Scan, error) {
-	if key := cacheKey(calendar); w.cache == nil || w.cache.key != key {
+	if key := CacheKey(calendar); w.cache == nil || w.cache.key != key {
 		if w.cache, _ = w.loadCache(key); w.cache == nil {
-			w.cache = &cache{key: key, unsaved: true}
+			w.cache = &cache{key: key, stale: 1}
 		}
 		w.cache.post = &Post{ws: w, key: key, calendar: calendar}
 	}
-	s := &scanner{walker: walker{Workspace: w}, calendar: calendar, started: time.Now(), known: make(map[string]*Entry, len(w.cache.entries))}
-	for _, e := range w.cache.entries {
-		s.known[e.Path] = e
+	s := &scanner{walker: walker{Workspace: w}, calendar: calendar, started: time.Now()}
+	s.known, s.index = slices.Clone(w.cache.entries), make(map[string]int, len(w.cache.entries))
+	for i, e := range s.known {
+		s.index[e.Path] = i
 	}
 	if err := s.follow(head); err != nil {
 		return nil, err
 	}
-	s.found = s.visit
-	s.group.SetLimit(runtime.GOMAXPROCS(0))
+	s.found, s.folders, s.met = s.visit, w.newLister(w.cache.listings), make([]bool, len(s.known))
 	s.walk(MissionsDir, false)
-	if err := cmp.Or(s.group.Wait(), s.err); err != nil {
-		return nil, err
+	if w.cache.listings = s.folders.finish(); s.err != nil {
+		return nil, s.err
 	}
-	s.addGone()
-	slices.SortFunc(s.entries, func(a, b *Entry) int { return strings.Compare(a.Path, b.Path) })
-	if head != w.cache.head || !slices.Equal(s.entries, w.cache.entries) {
-		w.cache.head, w.cache.entries, w.cache.unsaved = head, s.entries, true
-	}
+	entries := s.entries()
+	w.cache.stale += int(s.changes.Load()) + len(s.folders.fresh) + max(len(w.cache.entries)-len(entries), 0)
+	w.cache.head, w.cache.entries = head, entries
 	s.strays.Sort()
-	return &Scan{s.entries, s.strays, s.boxes, w.cache.post}, nil
+	return &Scan{entries, s.strays, s.boxes, w.cache.post}, nil
 }
 
 type scanner struct {
 	walker
 	calendar document.Calendar
 	started  time.Time
-	known    map[string]*Entry
+	// known has the cache's entries and then the newly committed ones, and met marks those that are on disk.
+	known []*Entry
+	met   []bool
+	index map[string]int
+	// changes counts what the cache did not have, and reads the files among that.
+	changes, reads atomic.Int64
 
 	results sync.Mutex
-	entries []*Entry
+	added   []*Entry
 	err     error
 }
 
@@ -98,19 +105,23 @@ func (s *scanner) follow(head gitrepo.ID) error {
 	if head == s.cache.head {
 		return nil
 	}
+	s.changes.Add(1)
 	commit := func(file string, id gitrepo.ID) {
-		e := Entry{Path: file}
-		if old := s.known[file]; old != nil {
-			e = *old
+		i, known := s.index[file]
+		if !known {
+			i = len(s.known)
+			s.index[file], s.known = i, append(s.known, &Entry{Path: file})
 		}
+		e := *s.known[i]
 		if e.Committed = id; e.Blob != id {
 			e.stat = stat{} // the id of a file with CRLF depends on what is committed
 		}
-		s.known[file] = &e
+		s.known[i] = &e
+		s.changes.Add(1)
 	}
 	changes, err := s.Diff(s.cache.head, head, MissionsDir)
 	if err != nil { // the cache's commit may have been pruned
-		for file := range s.known {
+		for file := range s.index {
 			commit(file, "")
 		}
 		if changes, err = s.Diff("", head, MissionsDir); err != nil {
@@ -128,17 +139,26 @@ func (s *scanner) follow(head gitrepo.ID) error {
 }
 
 func (s *scanner) visit(file string) {
-	e, err := s.known[file], error(nil)
-	if e == nil {
-		e = &Entry{Path: file}
+	i, known := s.index[file]
+	if now, ok := s.folders.prober.stat(file); known && ok && s.known[i].stat == now {
+		s.met[i] = true
+		return
 	}
-	if info, statErr := os.Lstat(s.Abs(file)); statErr != nil || e.stat != statOf(info) {
-		e, err = s.read(e)
+	old := &Entry{Path: file}
+	if known {
+		old = s.known[i]
 	}
+	e, err := s.read(old)
+	s.changes.Add(1)
+	s.Tell("reading missions", int(s.reads.Add(1)))
 	s.results.Lock()
 	defer s.results.Unlock()
-	if s.err = cmp.Or(s.err, err); !e.Gone() {
-		s.entries = append(s.entries, e)
+	switch s.err = cmp.Or(s.err, err); {
+	case e.Gone():
+	case known:
+		s.known[i], s.met[i] = e, true
+	default:
+		s.added = append(s.added, e)
 	}
 }
 
@@ -167,27 +187,35 @@ func ParseMission(file string, data []byte, calendar document.Calendar) (*missio
 	return mission.Parse(id, data, calendar)
 }
 
-// addGone adds the committed files that the walk did not meet.
-func (s *scanner) addGone() {
-	for _, e := range s.entries {
-		delete(s.known, e.Path)
-	}
-	for file, e := range s.known {
-		if e.Committed == "" {
-			continue
+// entries lists the files that the walk met, and the committed ones that it did not.
+func (s *scanner) entries() []*Entry {
+	ordered, entries := len(s.known) == len(s.cache.entries) && s.added == nil, s.known[:0]
+	for i, e := range s.known {
+		if s.met[i] {
+			entries = append(entries, e)
+		} else if e.Committed != "" {
+			entries = append(entries, s.gone(e))
 		}
-		gone := &Entry{Path: file, Committed: e.Committed}
-		if i := slices.IndexFunc(s.unseen, func(dir string) bool { return strings.HasPrefix(file, dir+"/") }); i >= 0 {
-			gone.Problems = document.Diagnostics{document.Top.Error("unreadable", "its folder cannot be read", "see the error for "+s.unseen[i])}.In(file)
-		} else if e.Gone() {
-			gone = e
-		}
-		s.entries = append(s.entries, gone)
 	}
+	if entries = append(entries, s.added...); !ordered {
+		slices.SortFunc(entries, func(a, b *Entry) int { return strings.Compare(a.Path, b.Path) })
+	}
+	return entries
+}
+
+func (s *scanner) gone(e *Entry) *Entry {
+	gone := &Entry{Path: e.Path, Committed: e.Committed}
+	if i := slices.IndexFunc(s.unseen, func(dir string) bool { return strings.HasPrefix(e.Path, dir+"/") }); i >= 0 {
+		gone.Problems = document.Diagnostics{document.Top.Error("unreadable", "its folder cannot be read", "see the error for "+s.unseen[i])}.In(e.Path)
+	}
+	return gone
 }
 
 // Forget makes the next scan read a file again.
 func (w *Workspace) Forget(file string) {
+	if w.cache == nil {
+		return
+	}
 	if i := slices.IndexFunc(w.cache.entries, func(e *Entry) bool { return e.Path == file }); i >= 0 {
 		e := *w.cache.entries[i]
 		e.stat = stat{}

@@ -23,7 +23,7 @@ func scan(d *testbed.Dir, cached bool) (entries []Entry) {
 	defer repo.Close()
 	w := New(repo)
 	if !cached {
-		w.cache = &cache{key: cacheKey(document.Calendar{})}
+		w.cache = &cache{key: CacheKey(document.Calendar{})}
 	}
 	head, err := w.Head()
 	testbed.Must(d.T, err)
@@ -83,7 +83,7 @@ func TestAnUnchangedFileIsNotParsedAgain(t *testing.T) {
 	repo, err := gitrepo.Open(d.Root)
 	testbed.Must(t, err)
 	w := New(repo)
-	if _, err := w.Scan("", document.Calendar{}); err != nil || w.cache.unsaved {
+	if _, err := w.Scan("", document.Calendar{}); err != nil || w.cache.stale > 0 {
 		t.Fatalf("the cache was not used: %v", err)
 	}
 }

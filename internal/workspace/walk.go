@@ -3,13 +3,10 @@ package workspace
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"control-mision/internal/document"
 	"control-mision/internal/mission"
@@ -52,8 +49,8 @@ func MissionID(file string) (mission.ID, bool) {
 // A walker finds the mission files, and what looks like one and is not in a mission's place.
 type walker struct {
 	*Workspace
-	group errgroup.Group
-	found func(file string)
+	folders *lister
+	found   func(file string)
 
 	mu     sync.Mutex
 	strays document.Diagnostics
@@ -77,38 +74,38 @@ func (wk *walker) skip(problems document.Diagnostics) {
 }
 
 func (wk *walker) walk(dir string, inMission bool) {
-	read := wk.readDir
-	if dir == MissionsDir {
-		read = wk.list
-	}
-	entries, problems := read(dir)
+	l, problems := wk.folders.list(dir)
 	if problems != nil {
 		wk.skip(problems)
 	}
-	isMission := func(e fs.DirEntry) bool { return dir != MissionsDir && !e.IsDir() && IsMissionFile(e.Name()) }
-	inMission = inMission || slices.ContainsFunc(entries, isMission)
-	for _, e := range entries {
-		switch file := dir + "/" + e.Name(); {
-		case isMission(e):
+	if dir != MissionsDir && l.children == "f"+MissionFile { // as in most folders
+		wk.found(dir + "/" + MissionFile)
+		return
+	}
+	children := l.appendTo(nil)
+	isMission := func(c child) bool { return dir != MissionsDir && !c.isDir() && IsMissionFile(c.name()) }
+	within := inMission || slices.ContainsFunc(children, isMission)
+	Spread(len(children), func(i int) {
+		c := children[i]
+		switch file := dir + "/" + c.name(); {
+		case isMission(c):
 			wk.found(file)
-		case inMission && e.Name() == BoxName && e.IsDir():
+		case within && c.name() == BoxName && c.isDir():
 			wk.mu.Lock()
 			wk.boxes = append(wk.boxes, file)
 			wk.mu.Unlock()
-		case Scratch(e.Name()), e.IsDir() && inMission && slices.Contains(sideDirs, e.Name()):
-		case e.IsDir() && dir != MissionsDir && slices.Contains(sideDirs, e.Name()):
+		case Scratch(c.name()), c.isDir() && within && slices.Contains(sideDirs, c.name()):
+		case c.isDir() && dir != MissionsDir && slices.Contains(sideDirs, c.name()):
 			wk.reserved(file)
-		case e.IsDir():
-			if !wk.group.TryGo(func() error { wk.walk(file, inMission); return nil }) {
-				wk.walk(file, inMission)
-			}
-		case inMission:
-		case e.Type()&fs.ModeSymlink != 0:
+		case c.isDir():
+			wk.walk(file, within)
+		case within:
+		case c.isLink():
 			wk.skip(document.Diagnostics{notRegular()}.In(file))
 		default:
 			wk.stray(file)
 		}
-	}
+	})
 }
 
 func (wk *walker) reserved(dir string) {

@@ -24,6 +24,10 @@ var Dirs = []string{"control-mision", "agents", "skills", "hooks"}
 type Workspace struct {
 	*gitrepo.Repo
 	cache *cache
+	// wantsRegister is set when the register was missed, and the next scan is to leave one.
+	wantsRegister bool
+	// Progress, if set, is told how far long work has got. Any goroutine may call it.
+	Progress func(what string, done int)
 }
 
 // New takes a work tree for a workspace.
@@ -96,6 +100,13 @@ func beside(repo *gitrepo.Repo) (*Workspace, error) {
 	return nil, mission.Refuse("name one with -C", "this repository has several workspaces: %s", strings.Join(roots, ", "))
 }
 
+// Tell reports progress, if anyone listens.
+func (w *Workspace) Tell(what string, done int) {
+	if w.Progress != nil {
+		w.Progress(what, done)
+	}
+}
+
 // Abs is the place of a workspace's file on disk.
 func (w *Workspace) Abs(file string) string { return filepath.Join(w.Root, filepath.FromSlash(file)) }
 
@@ -161,12 +172,19 @@ func unreadable(err error) document.Diagnostics {
 
 // list reads a folder of the workspace. A missing one is empty, and a link on the way to it is a problem.
 func (w *Workspace) list(dir string) ([]fs.DirEntry, document.Diagnostics) {
-	for at := dir; at != "."; at = filepath.ToSlash(filepath.Dir(at)) {
-		if info, err := os.Lstat(w.Abs(at)); err == nil && !info.IsDir() {
-			return nil, document.Diagnostics{notRegular()}.In(at)
-		}
+	if problems := w.linkOnTheWay(dir); problems != nil {
+		return nil, problems
 	}
 	return w.readDir(dir)
+}
+
+func (w *Workspace) linkOnTheWay(dir string) document.Diagnostics {
+	for at := dir; at != "."; at = filepath.ToSlash(filepath.Dir(at)) {
+		if info, err := os.Lstat(w.Abs(at)); err == nil && !info.IsDir() {
+			return document.Diagnostics{notRegular()}.In(at)
+		}
+	}
+	return nil
 }
 
 func (w *Workspace) readDir(dir string) ([]fs.DirEntry, document.Diagnostics) {

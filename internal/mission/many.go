@@ -1,0 +1,73 @@
+package mission
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+)
+
+// What keeps work on thousands of missions quick.
+
+// Reserve makes room on the board for some more missions.
+func (b *Board) Reserve(n int) {
+	missions := make(map[ID]*Mission, len(b.missions)+n)
+	maps.Copy(missions, b.missions)
+	b.missions = missions
+}
+
+// Weighed reports whether a rule has asked for the assignees' load, which depends on every mission.
+func (b *Board) Weighed() bool { return b.load != nil }
+
+// Others lists the other missions that a mission or its subtasks depend on. One may come several times.
+func (m *Mission) Others() (ids []ID) {
+	for _, id := range m.DependsOn {
+		ids = append(ids, ParseRef(string(id)).Mission)
+	}
+	for i := range m.Subtasks {
+		for _, entry := range m.Subtasks[i].DependsOn {
+			ids = append(ids, m.Dependency(entry).Mission)
+		}
+	}
+	return slices.DeleteFunc(ids, func(id ID) bool { return id == m.ID })
+}
+
+// A Rank orders missions as Compare does, in numbers that are quick to sort. Compare decides between equal ones.
+type Rank [3]int64
+
+// RankOf takes times to the second, as files have them.
+func RankOf(m *Mission) Rank {
+	seconds := func(t time.Time) int64 {
+		if t.IsZero() {
+			return math.MaxInt64
+		}
+		return t.Unix()
+	}
+	urgency := -int64(m.Priority.Rank())
+	if !m.State.Open() {
+		urgency += math.MaxInt8
+	}
+	return Rank{urgency, seconds(m.Deadline), seconds(m.CreatedAt)}
+}
+
+// IsCanonical reports whether Canonical would only make a copy.
+func (r *Rules) IsCanonical(m *Mission) bool {
+	same := func(name string) bool {
+		if name == "" {
+			return true
+		}
+		canonical, _ := r.Member(name)
+		return canonical == name
+	}
+	for i := range m.Subtasks {
+		if !same(m.Subtasks[i].Assignee) {
+			return false
+		}
+	}
+	if m.Workflow != "" {
+		if t := r.Workflow(m.Workflow); t != nil && t.Name != m.Workflow {
+			return false
+		}
+	}
+	return m.Subtasks != nil && same(m.Owner)
+}
