@@ -90,6 +90,10 @@ func (r *Repo) build(ctx context.Context, parent ID, at time.Time, commits []Com
 	if bl.hooks, err = r.commitHooks(); err != nil {
 		return nil, err
 	}
+	// Hooks and signing need each commit's objects on disk before the next.
+	if len(commits) >= packFrom && !bl.hooks.any() && !s.enabled("commit.gpgsign") {
+		w.pack = &pack{}
+	}
 	for _, c := range commits {
 		if err = bl.add(ctx, c); err != nil {
 			break
@@ -237,5 +241,20 @@ func (r *Repo) upkeep(ids []ID) {
 	if slices.ContainsFunc(ids, func(id ID) bool { return id < "04" }) {
 		cmd := call{args: []string{"gc", "--auto", "--quiet"}}.command(context.Background(), r.Root)
 		_ = cmd.Run() // the commit is made; "doctor" reports a repository that needs packing
+	}
+	if slices.ContainsFunc(ids, func(id ID) bool { return id >= "ff" }) {
+		r.chart()
+	}
+}
+
+// chart adds the new commits to git's commit-graph, in the background. With
+// the paths that each one changed, the log of a mission skips all the others.
+func (r *Repo) chart() {
+	if s, err := r.config(); err != nil || s.values["gc.auto"] == "0" {
+		return
+	}
+	cmd := call{args: []string{"commit-graph", "write", "--reachable", "--split", "--changed-paths", "--no-progress"}}.command(context.Background(), r.Root)
+	if cmd.Start() == nil {
+		go cmd.Wait() //nolint:errcheck // without the graph, a log is only slower
 	}
 }

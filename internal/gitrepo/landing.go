@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // A landing moves the working files, the index and the branch to commits whose
@@ -109,12 +111,12 @@ func (l *landing) verify() error {
 }
 
 func (l *landing) stageFiles() error {
+	var group errgroup.Group
+	group.SetLimit(concurrentWrites)
 	for _, s := range l.Swaps {
-		if err := s.stage(l.repo, l.content[s.Path]); err != nil {
-			return failed("write "+s.Path, err)
-		}
+		group.Go(func() error { return failed("write "+s.Path, s.stage(l.repo, l.content[s.Path])) })
 	}
-	return nil
+	return group.Wait()
 }
 
 // placeFiles changes all the files or, if one was saved in the meantime, none.

@@ -35,6 +35,15 @@ func (r *Repo) Log(ctx context.Context, from ID, paths ...string) iter.Seq2[Revi
 	return r.log(ctx, from, append([]string{"--raw", "-c", "--no-abbrev", string(from), "--"}, paths...))
 }
 
+// Linear reports whether a commit comes of another with no merge in between, so that its log starts with what is new and goes on as the other's.
+func (r *Repo) Linear(old, commit ID) bool {
+	if has, err := r.Contains(commit, old); err != nil || !has {
+		return false
+	}
+	merges, err := r.git("rev-list", "--merges", "--max-count=1", string(Since(old, commit)), "--")
+	return err == nil && merges == ""
+}
+
 // Grep yields the commits whose message has a line that matches an extended regular expression, in any case, with no files.
 func (r *Repo) Grep(ctx context.Context, from ID, pattern string) iter.Seq2[Revision, error] {
 	return r.log(ctx, from, []string{"--extended-regexp", "--regexp-ignore-case", "--grep=" + pattern, string(from), "--"})

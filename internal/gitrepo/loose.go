@@ -1,8 +1,8 @@
 package gitrepo
 
 import (
-	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,11 +10,10 @@ import (
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/format/objfile"
 	"golang.org/x/sync/errgroup"
 )
 
-// An objectWriter stores loose objects so that they survive a power cut, which
+// An objectWriter stores objects so that they survive a power cut, which
 // neither git by default nor go-git's storage does. The writes overlap, as
 // each spends its time waiting for the disk.
 type objectWriter struct {
@@ -22,6 +21,8 @@ type objectWriter struct {
 	dir   string
 	group errgroup.Group
 	seen  map[ID]bool
+	// pack, if set, takes the objects in place of a file each.
+	pack *pack
 
 	mu      sync.Mutex
 	touched map[string]bool
@@ -37,15 +38,27 @@ func (r *Repo) newObjectWriter() *objectWriter {
 
 // put returns an object's id at once. The object is on disk after flush.
 func (w *objectWriter) put(kind plumbing.ObjectType, data []byte) ID {
+	return w.putVersion(kind, data, object{})
+}
+
+// putVersion is put for an object that was made from another.
+func (w *objectWriter) putVersion(kind plumbing.ObjectType, data []byte, from object) ID {
 	id := w.store.hash(kind, data)
-	if !w.seen[id] {
-		w.seen[id] = true
+	switch {
+	case w.seen[id]:
+	case w.pack != nil && len(w.pack.data) < maxPack:
+		w.pack.add(kind, object{id, data}, from)
+	default:
 		w.group.Go(func() error { return w.write(id, kind, data) })
 	}
+	w.seen[id] = true
 	return id
 }
 
 func (w *objectWriter) flush() error {
+	if w.pack != nil {
+		w.group.Go(w.writePack)
+	}
 	if err := w.group.Wait(); err != nil {
 		return failed("write a git object", err)
 	}
@@ -63,20 +76,11 @@ func (w *objectWriter) write(id ID, kind plumbing.ObjectType, data []byte) error
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 && os.Chtimes(path, time.Time{}, time.Now()) == nil {
 		return nil
 	}
-	var encoded bytes.Buffer
-	encoder := objfile.NewWriter(&encoded)
-	if err := encoder.WriteHeader(kind, int64(len(data))); err != nil {
-		return err
-	}
-	if _, err := encoder.Write(data); err != nil {
-		return err
-	}
-	if err := encoder.Close(); err != nil {
-		return err
-	}
+	// A tree is mostly hashes, which do not compress.
+	encoded := appendZlib(nil, append(fmt.Appendf(nil, "%s %d\x00", kind, len(data)), data...), kind != treeKind)
 	var err error
 	for range 3 { // gc removes these folders when they are empty
-		if err = w.place(dir, path, encoded.Bytes()); !errors.Is(err, fs.ErrNotExist) {
+		if err = w.place(dir, path, encoded); !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 	}

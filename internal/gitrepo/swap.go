@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // TempSuffix ends the name of a file that is being swapped in.
@@ -153,17 +155,22 @@ func (r *Repo) Replace(file string, old, data []byte) error {
 }
 
 func syncParents(r *Repo, swaps []swap) error {
+	var group errgroup.Group
+	group.SetLimit(concurrentWrites)
+	synced := map[string]bool{}
 	for _, s := range swaps {
-		dir := filepath.Dir(r.abs(s.Path))
-		err := syncDir(dir)
-		if err == nil && s.Old == "" {
-			err = syncDir(filepath.Dir(dir))
+		dirs := []string{filepath.Dir(r.abs(s.Path))}
+		if s.Old == "" {
+			dirs = append(dirs, filepath.Dir(dirs[0]))
 		}
-		if err != nil {
-			return failed("write "+s.Path, err)
+		for _, dir := range dirs {
+			if !synced[dir] {
+				synced[dir] = true
+				group.Go(func() error { return failed("write "+s.Path, syncDir(dir)) })
+			}
 		}
 	}
-	return nil
+	return group.Wait()
 }
 
 // renameIfAbsent fails with fs.ErrExist rather than replace a file.

@@ -240,6 +240,7 @@ func (te *treeEditor) setIn(dir Entry, files map[string]*Entry) (Entry, error) {
 	if err != nil {
 		return dir, err
 	}
+	from := object{dir.ID, t.data}
 	below := map[string]map[string]*Entry{}
 	for file, e := range files {
 		if name, rest, deeper := strings.Cut(file, "/"); deeper {
@@ -270,7 +271,7 @@ func (te *treeEditor) setIn(dir Entry, files map[string]*Entry) (Entry, error) {
 	if len(t.data) == 0 {
 		return Entry{}, nil
 	}
-	dir = Entry{folder, te.writer.put(treeKind, t.data)}
+	dir = Entry{folder, te.writer.putVersion(treeKind, t.data, from)}
 	te.folders[dir.ID] = t
 	return dir, nil
 }
