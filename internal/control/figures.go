@@ -42,44 +42,6 @@ func (s *Survey) Metrics(ctx context.Context, since, agent string) (_ *metrics.M
 	return metrics.Compute(changes, open, filter), nil
 }
 
-// changes lists every change to a subtask's state, oldest first and under its mission's last id, and the work that is open after them.
-func (s *Survey) changes(ctx context.Context) (changes, open []metrics.Change, err error) {
-	renamed, met, names := map[mission.ID]mission.ID{}, map[mission.ID]bool{}, map[string]string{}
-	for e, err := range s.history.All(ctx, s.Head.Commit) {
-		if err != nil {
-			return nil, nil, err
-		}
-		id := cmp.Or(renamed[e.Mission], e.Mission)
-		if e.Was != "" {
-			renamed[e.Was] = id
-		}
-		last := !met[id] && (e.After != nil || e.Event == mission.Delete)
-		met[id] = met[id] || last
-		for i := 0; e.After != nil && i < len(e.After.Subtasks); i++ {
-			sub := &e.After.Subtasks[i]
-			changed, isOpen := e.Event == mission.Create || e.Subtask == sub.ID && e.To != "", last && e.After.Active() && sub.State.Open()
-			if !changed && !isOpen {
-				continue
-			}
-			if _, ok := names[sub.Assignee]; !ok {
-				names[sub.Assignee], _ = s.Member(sub.Assignee)
-			}
-			c := metrics.Change{
-				Ref: mission.Ref{Mission: id, Subtask: sub.ID}, Time: e.Time, Event: e.Event, Status: sub.Status,
-				Type: string(sub.Type), Assignee: names[sub.Assignee], Estimate: sub.Estimate,
-			}
-			if changed {
-				changes = append(changes, c)
-			}
-			if isOpen {
-				open = append(open, c)
-			}
-		}
-	}
-	slices.Reverse(changes)
-	return changes, open, nil
-}
-
 func (s *Survey) event(e history.Entry) report.Event {
 	if e.Author != nil {
 		e.Actor = nameOf(&s.Rules, *e.Author)

@@ -245,6 +245,7 @@ func (p *pass) commit(ctx context.Context) (err error) {
 		if err := p.landApart(ctx, plans); err != nil {
 			return err
 		}
+		p.ws.Tell("committing", len(p.report.Made))
 	}
 	if p.moved {
 		return gitrepo.ErrMoved

@@ -81,8 +81,10 @@ func (h *History) Paths(ctx context.Context, from gitrepo.ID, path string) (path
 
 // follow does not use "git log --follow", which takes a new mission for a copy of any that looks like it.
 func (h *History) follow(ctx context.Context, from gitrepo.ID, path string, visit func(gitrepo.Revision, []move, error) bool) {
-	box := workspace.BoxOf(path)
-	for rev, err := range h.repo.Log(ctx, from, path, box) {
+	// git's commit-graph speeds up the log of one path only, so this asks for the folder, and leaves out the rest of it.
+	box := workspace.BoxOf(path) + "/"
+	for rev, err := range h.repo.Log(ctx, from, path[:strings.LastIndexByte(path, '/')]) {
+		rev.Files = slices.DeleteFunc(rev.Files, func(f gitrepo.FileChange) bool { return f.Path != path && !strings.HasPrefix(f.Path, box) })
 		var moves []move
 		if err == nil {
 			moves, err = h.movesAt(ctx, rev, path)
