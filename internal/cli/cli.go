@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -187,7 +186,7 @@ func (a *App) announce(ctx context.Context, c *control.Control) {
 // withSurvey runs a command that only reads.
 func (a *App) withSurvey(do func(context.Context, *control.Survey, []string) error) runFunc {
 	return a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-		collectLate()
+		makeRoom(c.Workspace().CacheSize())
 		s, err := c.Survey(ctx)
 		if err != nil {
 			return err
@@ -199,23 +198,13 @@ func (a *App) withSurvey(do func(context.Context, *control.Survey, []string) err
 // withSurveyOf runs a command that only reads, and only the mission that its argument names, if it has one.
 func (a *App) withSurveyOf(do func(context.Context, *control.Survey, []string) error) runFunc {
 	return a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-		collectLate()
+		makeRoom(0)
 		s, err := c.SurveyOf(ctx, mission.ParseRef(optional(args)).Mission)
 		if err != nil {
 			return err
 		}
 		return do(ctx, s, args)
 	})
-}
-
-// collectLate is for a command that keeps most of what it allocates, and then exits. The
-// first collection comes at 128 MB, and the others when the heap has trebled.
-func collectLate() {
-	if os.Getenv("GOGC") != "" {
-		return
-	}
-	debug.SetGCPercent(3200)
-	runtime.AddCleanup(new([32]byte), func(percent int) { debug.SetGCPercent(percent) }, 200)
 }
 
 // group is a command that only holds others.

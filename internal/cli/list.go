@@ -10,6 +10,7 @@ import (
 	"control-mision/internal/control"
 	"control-mision/internal/history"
 	"control-mision/internal/mission"
+	"control-mision/internal/workspace"
 )
 
 func (a *App) listCommand() *cobra.Command {
@@ -64,8 +65,9 @@ func (a *App) emitMissions(s *control.Survey, missions []control.Mission, empty 
 }
 
 func (a *App) missionTable(missions []control.Mission, zone *time.Location) *table {
-	t := &table{header: []string{"ID", "STATE", "", "PRIORITY", "PROGRESS", "DEADLINE", "NAME"}, rows: make([][]span, 0, len(missions))}
-	for _, m := range missions {
+	t := &table{header: []string{"ID", "STATE", "", "PRIORITY", "PROGRESS", "DEADLINE", "NAME"}, rows: make([][]span, len(missions))}
+	workspace.Spread(len(missions), func(i int) {
+		m := missions[i]
 		var mark span
 		switch {
 		case m.Invalid:
@@ -75,8 +77,8 @@ func (a *App) missionTable(missions []control.Mission, zone *time.Location) *tab
 		case m.Repeat != "":
 			mark = dim.of("repeats")
 		}
-		t.add(bold.of(string(m.ID)), state(m.State), mark, priority(m.Priority), a.out.progress(m.Mission), deadline(m.Deadline, m.State, zone), plain.of(m.Name))
-	}
+		t.rows[i] = []span{bold.of(string(m.ID)), state(m.State), mark, priority(m.Priority), a.out.progress(m.Mission), deadline(m.Deadline, m.State, zone), plain.of(m.Name)}
+	})
 	return t
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"control-mision/internal/document"
 	"control-mision/internal/mission"
+	"control-mision/internal/workspace"
 )
 
 // A style is an ANSI graphic code.
@@ -63,11 +64,14 @@ func (p *printer) flush() error { return p.w.Flush() }
 
 // write leaves errors to flush, as the buffer keeps the first.
 func (p *printer) write(s span) {
-	text := document.Printable(s.text)
-	if p.colour && s.style != plain && text != "" {
-		text = "\x1b[" + string(s.style) + "m" + text + "\x1b[0m"
+	_, _ = p.w.WriteString(p.paint(s.style.of(document.Printable(s.text))))
+}
+
+func (p *printer) paint(clean span) string {
+	if p.colour && clean.style != plain && clean.text != "" {
+		return "\x1b[" + string(clean.style) + "m" + clean.text + "\x1b[0m"
 	}
-	_, _ = p.w.WriteString(text)
+	return clean.text
 }
 
 func (p *printer) spans(spans ...span) {
@@ -114,43 +118,51 @@ func (p *printer) table(t *table) {
 	if len(t.rows) == 0 {
 		return
 	}
-	widths := make([]int, len(t.rows[0]))
-	for _, row := range t.rows {
-		for i := range row {
-			row[i].text = document.OneLine(row[i].text)
-			widths[i] = max(widths[i], width(row[i].text))
+	columns := len(t.rows[0])
+	widths, used := make([]int, columns), make([]int32, columns*len(t.rows))
+	workspace.Spread(len(t.rows), func(n int) {
+		for i := range t.rows[n] {
+			cell := &t.rows[n][i]
+			cell.text = document.OneLine(cell.text)
+			used[n*columns+i] = int32(width(cell.text))
 		}
+	})
+	for i, w := range used {
+		widths[i%columns] = max(widths[i%columns], int(w))
 	}
-	rows := t.rows
 	if t.header != nil {
-		header := make([]span, len(widths))
+		header, used := make([]span, columns), make([]int32, columns)
 		for i, title := range t.header {
 			if widths[i] > 0 {
-				header[i], widths[i] = dim.of(title), max(widths[i], width(title))
+				header[i], used[i], widths[i] = dim.of(title), int32(width(title)), max(widths[i], width(title))
 			}
 		}
-		rows = append([][]span{header}, rows...)
+		p.row(t.indent, header, used, widths)
 	}
-	for _, row := range rows {
-		// The margin is the spaces that are owed before the next text, so that no line ends with any.
-		at, margin := 0, len(t.indent)
-		for i, cell := range row {
-			if i == len(row)-1 && p.width > 0 {
-				cell.text = cut(cell.text, max(p.width-at-margin-1, 20))
-			}
-			used := width(cell.text)
-			if cell.text != "" {
-				for at += margin + used; margin > 0; margin-- {
-					_ = p.w.WriteByte(' ')
-				}
-				p.write(cell)
-			}
-			if widths[i] > 0 {
-				margin += max(widths[i]-used, 0) + 2
-			}
+	for n, row := range t.rows {
+		p.row(t.indent, row, used[n*columns:], widths)
+	}
+}
+
+// row takes cells that are clean, with the width of each and of its column.
+func (p *printer) row(indent string, cells []span, used []int32, widths []int) {
+	// The margin is the spaces that are owed before the next text, so that no line ends with any.
+	line, at, margin := p.w.AvailableBuffer(), 0, len(indent)
+	for i, cell := range cells {
+		if i == len(cells)-1 && p.width > 0 {
+			cell.text = cut(cell.text, max(p.width-at-margin-1, 20))
 		}
-		p.spans()
+		if cell.text != "" {
+			for at += margin + int(used[i]); margin > 0; margin-- {
+				line = append(line, ' ')
+			}
+			line = append(line, p.paint(cell)...)
+		}
+		if widths[i] > 0 {
+			margin += max(widths[i]-int(used[i]), 0) + 2
+		}
 	}
+	_, _ = p.w.Write(append(line, '\n'))
 }
 
 func width(text string) int {

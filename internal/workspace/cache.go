@@ -102,6 +102,15 @@ func (w *Workspace) Unpack(name, key string, pack func(*mission.Packer)) error {
 	return nil
 }
 
+// CacheSize is how many bytes the saved missions take.
+func (w *Workspace) CacheSize() int64 {
+	info, err := os.Stat(filepath.Join(w.PrivateDir(), missionCache))
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
 // CheckCache reports a cache that is damaged or cannot be written.
 func (w *Workspace) CheckCache() error {
 	if _, err := w.loadCache(""); !errors.Is(err, fs.ErrNotExist) {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"control-mision/internal/agent"
 	"control-mision/internal/config"
 	"control-mision/internal/document"
@@ -44,21 +46,31 @@ type CatalogFile struct {
 // ReadCatalog reads the files of some kinds. In place of an invalid one, its last valid committed version is in force.
 func (w *Workspace) ReadCatalog(ctx context.Context, head gitrepo.ID, kinds []*Kind) (*Catalog, error) {
 	c := &Catalog{}
-	for _, kind := range kinds {
-		if err := w.readFiles(ctx, c, head, kind, w.filesOf(c, kind)); err != nil {
-			return nil, err
-		}
+	var group errgroup.Group
+	read := make([][]*CatalogFile, len(kinds))
+	for i, kind := range kinds {
+		files := w.filesOf(c, kind)
+		group.Go(func() (err error) {
+			read[i], err = w.readFiles(ctx, c, head, kind, files)
+			return err
+		})
 	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	c.Files = slices.Concat(read...)
 	if !slices.Contains(kinds, Personas) {
-		if err := w.readFiles(ctx, c, head, Personas, w.namingPersonas(c)); err != nil {
+		files, err := w.readFiles(ctx, c, head, Personas, w.namingPersonas(c))
+		if err != nil {
 			return nil, err
 		}
+		c.Files = append(c.Files, files...)
 	}
 	c.finish(kinds)
 	return c, nil
 }
 
-func (w *Workspace) readFiles(ctx context.Context, c *Catalog, head gitrepo.ID, kind *Kind, files []string) error {
+func (w *Workspace) readFiles(ctx context.Context, c *Catalog, head gitrepo.ID, kind *Kind, files []string) (read []*CatalogFile, _ error) {
 	for _, file := range files {
 		f := &CatalogFile{file, kind, w.ReadFile(file)}
 		if f.Data != nil {
@@ -66,14 +78,14 @@ func (w *Workspace) readFiles(ctx context.Context, c *Catalog, head gitrepo.ID, 
 		} else if !f.Exists() && kind == Configs {
 			f.Problems = document.Diagnostics{document.Top.Error("missing-file", "the config is missing", "bring it back: git restore "+file)}
 		}
-		f.Problems, c.Files = f.Problems.In(file), append(c.Files, f)
+		f.Problems, read = f.Problems.In(file), append(read, f)
 		if f.Problems.Failed() && f.Problems[0].Code != config.CodeNewerFormat {
 			if err := w.addCommitted(ctx, c, head, f); err != nil {
-				return err
+				return nil, err
 			}
 		}
 	}
-	return nil
+	return read, nil
 }
 
 // namingPersonas finds the persona files that missions depend on, since a mission may call an agent by its display name.

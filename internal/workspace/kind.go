@@ -20,7 +20,7 @@ type Kind struct {
 	// Noun and Name are how commits and messages speak of a file.
 	Noun string
 	Name func(file string) string
-	// Add parses a file and, if it is valid, puts it in the catalog.
+	// Add parses a file and, if it is valid, puts it in the catalog. Kinds are read at the same time, so it touches no field but its own.
 	Add func(c *Catalog, file string, data []byte) document.Diagnostics
 
 	dirs []string
