@@ -16,6 +16,7 @@ import (
 var version string
 
 func main() {
+	cli.StartWithRoom()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal lets a commit finish. A second one kills, which the next start recovers from.
 	context.AfterFunc(ctx, stop)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -90,6 +91,7 @@ func (s shape) when(i, step int) time.Time {
 
 func (b *bench) workspace(name string, s shape) *workspace {
 	w := &workspace{place: place{b, filepath.Join(b.dir, name)}, shape: s}
+	must(os.RemoveAll(w.root))
 	place{b, b.dir}.time(b.mision, "init", name)
 	w.extend(func(out *bufio.Writer) {
 		commit(out, epoch, "Add the missions\n", true)
@@ -97,7 +99,22 @@ func (b *bench) workspace(name string, s shape) *workspace {
 			change(out, s.file(i), s.text(i, 0))
 		}
 	})
-	w.time(b.mision, "reconcile")
+	return w
+}
+
+// readOnly is workspace for measurements that change nothing, so one that an earlier run has kept serves again.
+func (b *bench) readOnly(name string, s shape, commits int) *workspace {
+	name = fmt.Sprintf("%s-%d-%d", name, s.missions, commits)
+	w := &workspace{place: place{b, filepath.Join(b.dir, name)}, shape: s}
+	if _, err := os.Stat(w.path(".git/generated")); err == nil {
+		return w
+	}
+	if w = b.workspace(name, s); commits > 0 {
+		w.transitions(commits)
+		w.time("git", "gc", "--quiet")
+		w.time("git", "commit-graph", "write", "--reachable", "--changed-paths", "--split=replace")
+	}
+	w.write(".git/generated", "")
 	return w
 }
 
@@ -154,6 +171,7 @@ func (w *workspace) fresh() int {
 // backlogProject has the same missions as tasks of Backlog.md.
 func (w *workspace) backlogProject() place {
 	p := place{w.bench, filepath.Join(w.dir, "backlog")}
+	must(os.RemoveAll(p.root))
 	p.write("backlog/config.yml", "project_name: bench\ndefault_status: To Do\nstatuses: [\"To Do\", \"In Progress\", \"Done\"]\nauto_commit: true\nremote_operations: false\n")
 	p.time("git", "init")
 	p.time("git", "add", ".")

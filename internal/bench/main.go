@@ -29,7 +29,7 @@ func main() {
 	flag.IntVar(&b.runs, "runs", 21, "how many times each command is timed")
 	flag.StringVar(&b.backlog, "backlog", "", "the `program` of Backlog.md 1.52.0; without it, its rows are left out")
 	flag.StringVar(&b.mision, "mision", "", "the `program` to time (default: built from this checkout)")
-	flag.StringVar(&b.dir, "keep", "", "generate in this new `folder`, and leave it there")
+	flag.StringVar(&b.dir, "keep", "", "generate in this `folder` of its own, and leave the largest data there for the next run")
 	parts := flag.String("parts", "commands,daemon,bulk,subtasks,history,growth", "what to measure")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
@@ -67,7 +67,7 @@ func (b *bench) run(parts []string) {
 			"bulk":     func() { crowded().bulk() },
 			"subtasks": func() { b.workspace("subtasks", shape{missions: b.missions, subtasks: 6}).commands() },
 			"history":  b.history,
-			"growth":   func() { crowded().growth(b.workspace("growth", shape{missions: 10 * b.missions, subtasks: 1})) },
+			"growth":   func() { crowded().growth(b.readOnly("growth", shape{missions: 10 * b.missions, subtasks: 1}, 0)) },
 		}[part]
 		if !known {
 			panic(fmt.Sprintf("there is no part %q: see -help", part))

@@ -66,8 +66,9 @@ func (w *workspace) count() int {
 
 // bulk approves by hand every mission that awaits it, and times the pass that commits them.
 func (w *workspace) bulk() {
-	loop, before, approved := medians(w.runs, w.gitCommit)[0], w.count(), 0
+	loop := medians(w.runs, w.gitCommit)[0]
 	w.time(w.mision, "reconcile")
+	before, approved := w.count(), 0
 	for i := range w.shape.missions {
 		if w.shape.pending(i) {
 			w.edit(i, "estado: pendiente", "estado: en_progreso")
@@ -122,10 +123,8 @@ func (w *workspace) daemon() {
 
 func (b *bench) history() {
 	missions := max(b.commits/10, 1)
-	w := b.workspace("history", shape{missions: missions, subtasks: 6, grouped: true})
-	w.transitions(b.commits)
-	w.time("git", "gc", "--quiet")
-	w.time("git", "commit-graph", "write", "--reachable", "--changed-paths", "--split=replace")
+	w := b.readOnly("history", shape{missions: missions, subtasks: 6, grouped: true}, b.commits)
+	must(os.RemoveAll(w.path(".git/mision")))
 	of, file := fmt.Sprintf(" on %d commits", b.commits), w.shape.file(missions/2)
 	t := medians(min(b.runs, 3), w.trial(b.mision, "log", id(missions/2)), w.trial("git", "-c", "core.commitGraph=false", "log", "--", file), w.trial("git", "log", "--", file))
 	faster("`log ID`"+of, t[0], "`git log -- path`", t[1], 4)

@@ -33,6 +33,7 @@ type Control struct {
 	before  map[gitrepo.ID]*mission.Mission
 	sources history.Sources
 	runs    runMemo
+	still   stillness
 	// unmerged has the pairs of a base and some work that are known not to be merged.
 	unmerged sync.Map
 	wrote    bool

@@ -65,6 +65,9 @@ func TestMetricsOfAHistoryWorkedOutOnPaper(t *testing.T) {
 		b.Edit(at, "id: "+step.id+", estado: "+states[step.id], "id: "+step.id+", estado: "+step.state)
 		states[step.id] = step.state
 		b.commitAt(step.hour, "work")
+		// The figures below then come of a cache that was extended commit by commit.
+		_, err := b.survey().Metrics(t.Context(), "", "")
+		testbed.Must(t, err)
 	}
 	for filter, want := range map[[2]string]string{
 		{"", ""}: `{"resolution_by_type":[{"type":"codigo","count":3,"untimed":0,"mean_seconds":10800,"median_seconds":7200,"p90_seconds":21600},` +

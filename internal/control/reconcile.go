@@ -59,6 +59,7 @@ func (c *Control) reconcile(ctx context.Context, patience *Patience, report *Rep
 		if err != nil {
 			return err
 		}
+		c.still.lend(s)
 		report.Config, report.Diagnostics, report.Failures = s.Config, s.diagnoseRules(), nil
 		if alert, ok := s.TrustAlert(); ok {
 			report.Untrusted = &alert
@@ -111,7 +112,7 @@ func (p *pass) waiting(file string) (typing, reshaping bool) {
 
 func (p *pass) missions(ctx context.Context) error {
 	for _, it := range p.s.Items {
-		if it.Invalid() {
+		if it.Invalid() || p.s.isStill(it) {
 			continue
 		}
 		plan, err := p.mission(ctx, it)
@@ -142,6 +143,7 @@ func (p *pass) mission(ctx context.Context, it *Item) (*plan, error) {
 	}
 	steps := mission.Advance(prev, it.Current, env)
 	if len(steps) == 0 && !it.Dirty() {
+		p.noteStill(it, env)
 		return nil, nil
 	}
 	plan, err := p.open(p.s, it)

@@ -33,6 +33,8 @@ type Survey struct {
 	mail []*mailbox
 	// narrow is set when only one mission was read, with those that it depends on.
 	narrow bool
+	// still is set only for a pass of the reconciler.
+	still map[*workspace.Entry]bool
 }
 
 // An Item is a mission file on disk.
@@ -275,7 +277,7 @@ func (s *Survey) Diagnose() document.Diagnostics {
 func (s *Survey) diagnoseRules() document.Diagnostics {
 	problems := append(s.Catalog.Problems(), s.strays...)
 	for _, it := range s.Items {
-		if problems = append(problems, it.Findings...); !it.Dirty() && !it.Invalid() {
+		if problems = append(problems, it.Findings...); !it.Dirty() && !it.Invalid() && !s.isStill(it) {
 			problems = append(problems, s.check(it, it.Current)...)
 		}
 	}

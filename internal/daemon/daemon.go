@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -67,13 +68,19 @@ func (d *Daemon) Run(ctx context.Context) error {
 	defer w.close()
 	timer, rest := time.NewTimer(0), time.NewTimer(restAfter)
 	var firstEvent time.Time
+	// worked is set by more than a poll, which leaves too little garbage to be worth collecting.
+	worked := true
 	for ready := false; ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-rest.C:
-			d.Control.Rest()
+			if d.Control.Rest(); worked {
+				worked = false
+				debug.FreeOSMemory()
+			}
 		case <-w.wake:
+			worked = true
 			now := time.Now()
 			if firstEvent.IsZero() {
 				firstEvent = now

@@ -2,6 +2,8 @@ package gitrepo
 
 import (
 	"bufio"
+	"bytes"
+	"compress/zlib"
 	"context"
 	"crypto/sha1"
 	"crypto/sha256"
@@ -14,6 +16,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/go-git/go-billy/v5/osfs"
@@ -51,7 +55,7 @@ type objectStore struct {
 func newObjectStore(r *Repo) *objectStore {
 	return &objectStore{repo: r, sha256: sync.OnceValue(func() bool {
 		config, _ := os.ReadFile(filepath.Join(r.commonDir, "config")) // with none, the format is the default
-		return regexp.MustCompile(`(?im)^\s*objectformat\s*=\s*sha256`).Match(config)
+		return bytes.Contains(bytes.ToLower(config), []byte("sha256")) && regexp.MustCompile(`(?im)^\s*objectformat\s*=\s*sha256`).Match(config)
 	})}
 }
 
@@ -72,6 +76,9 @@ func (o *objectStore) hash(kind plumbing.ObjectType, data []byte) ID {
 func (o *objectStore) read(id ID, limit int64) ([]byte, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if data, ok := o.readLoose(id, limit); ok {
+		return data, nil
+	}
 	if !o.sha256() {
 		data, err := o.readDirect(id, limit)
 		if err == nil || errors.Is(err, ErrTooLarge) {
@@ -84,6 +91,34 @@ func (o *objectStore) read(id ID, limit int64) ([]byte, error) {
 		o.closeBatch()
 	}
 	return data, failed("read the git object "+id.Short(), err)
+}
+
+// readLoose trusts zlib's checksum, as git does. go-git hashes what it reads, which for a large tree is most of the cost.
+// What fails here is left to the other readers, which say why.
+func (o *objectStore) readLoose(id ID, limit int64) ([]byte, bool) {
+	if !validID(string(id)) {
+		return nil, false
+	}
+	f, err := os.Open(filepath.Join(o.repo.commonDir, "objects", string(id[:2]), string(id[2:])))
+	if err != nil {
+		return nil, false
+	}
+	defer f.Close()
+	inflated, err := zlib.NewReader(bufio.NewReaderSize(f, 16<<10))
+	if err != nil {
+		return nil, false
+	}
+	in := bufio.NewReaderSize(inflated, 64)
+	header, _ := in.ReadSlice(0) // one that is cut short has no size
+	_, digits, _ := strings.Cut(strings.TrimSuffix(string(header), "\x00"), " ")
+	size, err := strconv.ParseInt(digits, 10, 64)
+	if err != nil || size < 0 || size > limit {
+		return nil, false
+	}
+	data := make([]byte, size)
+	_, err = io.ReadFull(in, data)
+	_, end := in.ReadByte()
+	return data, err == nil && errors.Is(end, io.EOF)
 }
 
 func (o *objectStore) readDirect(id ID, limit int64) ([]byte, error) {
