@@ -57,7 +57,7 @@ func (a *App) searchCommand() *cobra.Command {
 // emitMissions also prints the errors of every file, so that none is hidden for being invalid.
 func (a *App) emitMissions(s *control.Survey, missions []control.Mission, empty string) error {
 	a.err.diagnostics(s.Errors())
-	return emit(a, missions, func(missions []control.Mission) {
+	return emitList(a, missions, func(missions []control.Mission) {
 		if a.out.table(a.missionTable(missions, s.Config.Calendar.Zone)); len(missions) == 0 {
 			a.err.line(empty)
 		}
@@ -105,7 +105,7 @@ func (a *App) readyCommand() *cobra.Command {
 		Args:    arguments(0, 0),
 		RunE: a.withSurvey(func(_ context.Context, s *control.Survey, _ []string) error {
 			a.err.diagnostics(s.Errors())
-			return emit(a, s.Ready(assignee), func(tasks []*control.Task) {
+			return emitList(a, s.Ready(assignee), func(tasks []*control.Task) {
 				t := &table{header: []string{"TASK", "FOR", "PRIORITY", "ESTIMATE", "DEADLINE", "NAME"}}
 				for _, task := range tasks {
 					t.add(bold.of(task.Ref().String()), plain.of(task.Assignee), priority(task.Priority), plain.of(task.Estimate),

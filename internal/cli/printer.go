@@ -2,10 +2,12 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -221,6 +223,36 @@ func emit[T any](a *App, value T, forPeople func(T)) error {
 		encoder.SetIndent("", "  ")
 	}
 	return encoder.Encode(value)
+}
+
+// emitList is emit for a list that may be long, whose JSON is made on every core and a part at a time.
+func emitList[T any](a *App, list []T, forPeople func([]T)) error {
+	if !a.json || a.out.width > 0 || len(list) == 0 {
+		return emit(a, list, forPeople)
+	}
+	items := make([]struct {
+		bytes.Buffer
+		err error
+	}, min(len(list), 512))
+	separator := byte('[')
+	for part := range slices.Chunk(list, len(items)) {
+		workspace.Spread(len(part), func(i int) {
+			items[i].Reset()
+			encoder := json.NewEncoder(escaper{&items[i].Buffer})
+			encoder.SetEscapeHTML(false)
+			items[i].err = encoder.Encode(&part[i])
+		})
+		for i := range part {
+			if items[i].err != nil {
+				return items[i].err
+			}
+			_ = a.out.w.WriteByte(separator) // flush has the error
+			_, _ = a.out.w.Write(bytes.TrimSuffix(items[i].Bytes(), []byte("\n")))
+			separator = ','
+		}
+	}
+	a.out.line("]")
+	return nil
 }
 
 // An escaper escapes the control characters that encoding/json lets through. It takes a whole value in one write.

@@ -150,7 +150,7 @@ func (s *Survey) Search(text string) []Mission {
 	words := strings.Fields(document.Fold(text))
 	var found sync.Map
 	workspace.Spread(len(s.Items), func(i int) {
-		if it := s.Items[i]; it.Current != nil && document.HasFolded(it.Current.Text(), words) {
+		if it := s.Items[i]; it.Current != nil && it.Current.Mentions(words) {
 			found.Store(it, true)
 		}
 	})

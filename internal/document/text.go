@@ -68,12 +68,17 @@ func appendLatin(folded []byte, s string) ([]byte, bool) {
 	return folded, true
 }
 
-// HasFolded reports whether a text, once folded, contains all of some folded words.
-func HasFolded(s string, words []string) bool {
+// HasFolded reports whether each of some folded words is in one of some texts, once those are folded.
+func HasFolded(texts, words []string) bool {
 	var room [2048]byte
-	folded, ok := appendLatin(room[:0], s)
-	if !ok {
-		folded = []byte(foldAny(s))
+	folded := room[:0]
+	for _, s := range texts {
+		if more, ok := appendLatin(folded, s); ok {
+			folded = more
+		} else {
+			folded = append(folded, foldAny(s)...)
+		}
+		folded = append(folded, '\n')
 	}
 	for _, word := range words {
 		if !bytes.Contains(folded, []byte(word)) {

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"control-mision/internal/document"
 )
 
 // What keeps work on thousands of missions quick.
@@ -30,6 +32,12 @@ func (m *Mission) Others() (ids []ID) {
 		}
 	}
 	return slices.DeleteFunc(ids, func(id ID) bool { return id == m.ID })
+}
+
+// Mentions reports whether the mission has all of some folded words.
+func (m *Mission) Mentions(words []string) bool {
+	var room [64]string
+	return document.HasFolded(m.texts(room[:0]), words)
 }
 
 // A Rank orders missions as Compare does, in numbers that are quick to sort. Compare decides between equal ones.

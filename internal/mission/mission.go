@@ -260,12 +260,12 @@ func Same(a, b *Mission) bool {
 	return a.ID == b.ID || a.CreatedAt.Equal(b.CreatedAt) && (a.Name == b.Name || a.Body != "" && a.Body == b.Body)
 }
 
-// Text is all that a search looks in.
-func (m *Mission) Text() string {
-	parts := slices.Concat([]string{string(m.ID), m.Name, m.Description, m.Block, m.Body}, m.Tags, m.Risks)
+// texts appends all that a search looks in.
+func (m *Mission) texts(parts []string) []string {
+	parts = append(append(append(parts, string(m.ID), m.Name, m.Description, m.Block, m.Body), m.Tags...), m.Risks...)
 	for i := range m.Subtasks {
 		s := &m.Subtasks[i]
 		parts = append(append(parts, s.Name, s.Description, s.Action, s.Result, s.Block, s.Note), s.Criteria...)
 	}
-	return strings.Join(parts, "\n")
+	return parts
 }

@@ -85,7 +85,7 @@ func (w *Workspace) loadCache(key string) (*cache, error) {
 
 // Unpack reads a cache's file. One with another key does not exist.
 func (w *Workspace) Unpack(name, key string, pack func(*mission.Packer)) error {
-	data, err := os.ReadFile(filepath.Join(w.PrivateDir(), name))
+	data, err := readSpread(filepath.Join(w.PrivateDir(), name))
 	if err != nil {
 		return err
 	}
@@ -100,6 +100,23 @@ func (w *Workspace) Unpack(name, key string, pack func(*mission.Packer)) error {
 		return errDamaged
 	}
 	return nil
+}
+
+// readSpread reads a file on every core. What it misses stays zero, and so fails the checksum.
+func readSpread(file string) ([]byte, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	const part = 64 << 10
+	data := make([]byte, info.Size())
+	Spread((len(data)+part-1)/part, func(i int) { _, _ = f.ReadAt(data[i*part:min((i+1)*part, len(data))], int64(i)*part) })
+	return data, nil
 }
 
 // CacheSize is how many bytes the saved missions take.
