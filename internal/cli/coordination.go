@@ -26,11 +26,12 @@ func (a *App) metricsCommand() *cobra.Command {
 		Short:   "Show resolution times, block rates, load and estimates, from the git history",
 		Example: "  mision metrics --since 30d\n  mision metrics --agent rocket --csv",
 		Args:    arguments(0, 0),
-		RunE: a.withSurvey(func(ctx context.Context, s *control.Survey, _ []string) error {
+		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
 			if csv && a.json {
 				return usageError("choose one of --csv and --json")
 			}
-			m, err := s.Metrics(ctx, since, agent)
+			makeRoom(0)
+			m, err := c.Metrics(ctx, since, agent)
 			if err != nil {
 				return err
 			}

@@ -11,6 +11,7 @@ import (
 	"control-mision/internal/metrics"
 	"control-mision/internal/mission"
 	"control-mision/internal/report"
+	"control-mision/internal/workspace"
 )
 
 // moment reads a date, or a length of time before the survey. No text is no time.
@@ -26,6 +27,15 @@ func (s *Survey) moment(text string, endOfDay bool) (time.Time, error) {
 		return t, mission.Refuse(err.Hint+"; or write how long ago, as in 7d", "%s", err.Problem)
 	}
 	return t, nil
+}
+
+// Metrics is that of a survey, without reading the missions on disk.
+func (c *Control) Metrics(ctx context.Context, since, agent string) (*metrics.Metrics, error) {
+	s, err := c.usable(c.surveyCatalog(ctx, workspace.RuleKinds))
+	if err != nil {
+		return nil, err
+	}
+	return s.Metrics(ctx, since, agent)
 }
 
 // Metrics computes the figures from the history alone: since a date or for a length of time, and for one agent or all.
