@@ -108,10 +108,10 @@ func TestCatalogExportsAwkwardSkills(t *testing.T) {
 	}
 }
 
-// TestCatalogTakesThePublicCorpus exports one in ten, or all under MISION_CORPUS=all, since each export reads the whole catalog.
+// TestCatalogTakesThePublicCorpus exports one in ten, or all under MISION_TEST_CORPUS=all, since each export reads the whole catalog.
 func TestCatalogTakesThePublicCorpus(t *testing.T) {
 	corpus, every := testbed.Shared(t, "corpus"), 10
-	if os.Getenv("MISION_CORPUS") == "all" {
+	if os.Getenv("MISION_TEST_CORPUS") == "all" {
 		every = 1
 	}
 	for name, want := range map[string]int{"wshobson-agents": 181 + 202, "superpowers": 14, "bach-agents": 13 + 20} {

@@ -20,15 +20,10 @@ import (
 	"control-mision/internal/runner"
 )
 
-// bytesPerToken is low on purpose: a prompt that is said to fit must fit.
-const bytesPerToken = 3
-
 // baseJob is what every run has: the assembled prompt, the agent's runtime, and the limits.
 func (d *Dispatcher) baseJob(ctx context.Context, s *control.Survey, who *agent.Agent, p *partner.Partner, dir *runDir, about string) (runner.Job, error) {
 	request := control.PromptRequest{Agent: who.Name, Task: about, Workdir: dir.workDir()}
-	if p.ContextTokens > 0 {
-		request.Limit = p.ContextTokens * bytesPerToken / 2 // the other half is for the work
-	}
+	request.Limit = runner.PromptRoom(p) * 3 / 4 // the rest is for the task itself
 	if about != "" {
 		unread, err := d.Control.Inbox(ctx, control.MailFilter{To: who.Name, Mission: string(mission.ParseRef(about).Mission), Unread: true})
 		if err != nil {

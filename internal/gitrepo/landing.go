@@ -44,7 +44,7 @@ func (l *landing) run(ctx context.Context) (err error) {
 		return errors.Join(err, recoveryErr)
 	}
 	// A "git commit" that read the index before us would write the old entries back. It must meet our lock.
-	awaitGit(r.Root, 200*time.Millisecond, 50*time.Millisecond)
+	awaitGit(r.Root, gitPatience, 50*time.Millisecond)
 	_ = r.release(&l.journal) // the commit stands, and the next start clears what is left
 	return nil
 }
@@ -64,7 +64,7 @@ func (l *landing) land(ctx context.Context) error {
 		return err
 	}
 	// A checkout or a reset releases the index before it moves HEAD.
-	awaitGit(r.Root, 500*time.Millisecond, 20*time.Millisecond)
+	awaitGit(r.Root, gitPatience, 20*time.Millisecond)
 	if err := l.verify(); err != nil {
 		return err
 	}

@@ -23,7 +23,9 @@ func (e *BusyError) Error() string { return e.Message }
 
 const (
 	writerPatience = 60 * time.Second
-	indexPatience  = 10 * time.Second
+	// gitPatience is for a git command that is under way to meet our lock. On a loaded machine that can take seconds.
+	gitPatience   = 3 * time.Second
+	indexPatience = 10 * time.Second
 )
 
 // Lock makes this the only mision that writes to the work tree, and finishes
@@ -123,7 +125,7 @@ func (r *Repo) Reserve(ctx context.Context) (cancel func(), err error) {
 		return nil, err
 	}
 	r.reserved = true
-	awaitGit(r.Root, 500*time.Millisecond, 20*time.Millisecond)
+	awaitGit(r.Root, gitPatience, 20*time.Millisecond)
 	return r.unreserve, nil
 }
 
