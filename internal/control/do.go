@@ -13,7 +13,7 @@ import (
 	plans "control-mision/internal/plan"
 )
 
-// requestTag marks the missions that Do made, so that a follow-up finds the last one in any clone.
+// requestTag marks the missions that Handle made, so that a follow-up finds the last one in any clone.
 const requestTag = "do"
 
 const maxRequest = 20000
@@ -45,8 +45,8 @@ func Objective(text string) Draft {
 	return Draft{Name: document.Shorten(name, 80), Body: text}
 }
 
-// Do judges a request, unless a mode is forced, and then looks it up or makes it work. A dry run only judges.
-func (c *Control) Do(ctx context.Context, as, request string, forced plans.Mode, dryRun bool) (*Handled, error) {
+// Handle judges a request, unless a mode is forced, and then looks it up or makes it work. A dry run only judges.
+func (c *Control) Handle(ctx context.Context, as, request string, forced plans.Mode, dryRun bool) (*Handled, error) {
 	if request = mission.Clean(request); request == "" || len(request) > maxRequest {
 		return nil, mission.Refuse(`say it in a few sentences, or write a mission: mision new NAME --edit`, "a request has from 1 to %d bytes, and this has %d", maxRequest, len(request))
 	}
@@ -114,7 +114,7 @@ func loose(m *mission.Mission) (ids []string) {
 	return ids
 }
 
-// lastRequest is the newest mission that Do made for someone, unless it is cancelled.
+// lastRequest is the newest mission that Handle made for someone, unless it is cancelled.
 func (s *Survey) lastRequest(name string) *mission.Mission {
 	items := s.inOrder(func(it *Item) bool {
 		return it.Current.CreatedBy == name && slices.Contains(it.Current.Tags, requestTag)

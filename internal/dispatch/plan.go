@@ -96,9 +96,9 @@ func (d *Dispatcher) Adjust(ctx context.Context, as, id, text string) (*control.
 	return d.Control.AdjustPlan(ctx, as, m.ID, text, changes)
 }
 
-// Do is Control.Do, and has a model answer a lookup that the workspace's own lists do not.
+// Do is Control.Handle, and has a model answer a lookup that the workspace's own lists do not.
 func (d *Dispatcher) Do(ctx context.Context, as, request string, forced plan.Mode, dryRun bool) (*control.Handled, error) {
-	h, err := d.Control.Do(ctx, as, request, forced, dryRun)
+	h, err := d.Control.Handle(ctx, as, request, forced, dryRun)
 	if err != nil || dryRun || h.Mode != plan.Lookup || h.Found() {
 		return h, err
 	}
