@@ -120,7 +120,7 @@ func (a *App) mcpCommand() *cobra.Command {
 		Use:               "mcp",
 		Short:             "Serve the workspace to an agent, over the Model Context Protocol",
 		Long:              "Speaks on standard input and output, for an agent's command line to start. It acts as --as, and needs no daemon.",
-		Example:           "  claude mcp add mision -- mision -C ~/misiones mcp --as rocket",
+		Example:           "  mision mcp --as rocket",
 		Args:              arguments(0, 0),
 		ValidArgsFunction: a.complete(),
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
