@@ -14,7 +14,7 @@ func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
 			t.Errorf("%s lacks a summary or an example", cmd.CommandPath())
 		}
 		for word := range strings.FieldsSeq(cmd.Example) {
-			if name, ok := strings.CutPrefix(word, "--"); ok && !cmd.HasSubCommands() && cmd.Flag(strings.Split(name, "=")[0]) == nil {
+			if name, ok := strings.CutPrefix(word, "--"); ok && name != "" && !cmd.HasSubCommands() && cmd.Flag(strings.Split(name, "=")[0]) == nil {
 				t.Errorf("the example of %s has the unknown flag %s", cmd.CommandPath(), word)
 			}
 		}

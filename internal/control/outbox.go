@@ -15,6 +15,7 @@ import (
 	"control-mision/internal/message"
 	"control-mision/internal/mission"
 	"control-mision/internal/partner"
+	plans "control-mision/internal/plan"
 	"control-mision/internal/runner"
 	"control-mision/internal/workspace"
 )
@@ -32,6 +33,9 @@ func brief(a *Attempt) gitrepo.Change {
 	how := fmt.Sprintf(a.Survey.Say(
 		"Al terminar, deja tu informe en ../outbox/%s, o ejecuta: mision task done %s --result \"…\"\nSi no puedes seguir, pon \"estado: bloqueada\" en el frontmatter del informe.",
 		"When you finish, drop your report at ../outbox/%s, or run: mision task done %s --result \"…\"\nIf you cannot go on, put \"status: blocked\" in the report's frontmatter."), name, a.Task)
+	if a.Subtask.Plans != "" {
+		how = plans.Instructions(&a.Survey.Rules, a.Mission, a.Subtask.Plans) + "\n\n" + how
+	}
 	return gitrepo.Change{Path: path.Join(partner.Dir, a.Partner, "inbox", name), Data: document.New(root, a.Brief()+"\n\n"+how+"\n")}
 }
 

@@ -19,14 +19,18 @@ import (
 // planning returns the rules, knowing whether a partner would take a planning subtask.
 // It is a copy, as the catalog's are shared.
 func planning(rules mission.Rules, partners []*partner.Partner) *mission.Rules {
-	var able []*partner.Partner
+	able := planners(partners)
+	rules.Planner = len(able) > 0 && partner.Choose(able, partner.Need{Work: agent.Coordination, Text: mission.PlanningBrief, Zone: partner.Open}).Partner != nil
+	return &rules
+}
+
+func planners(partners []*partner.Partner) (able []*partner.Partner) {
 	for _, p := range partners {
 		if p.Enabled && (p.Kind.CommandLine() || p.Kind.Server() || slices.ContainsFunc(p.Expertise, func(word string) bool { return document.Fold(word) == "plan" })) {
 			able = append(able, p)
 		}
 	}
-	rules.Planner = len(able) > 0 && partner.Choose(able, partner.Need{Work: agent.Coordination, Text: mission.PlanningBrief, Zone: partner.Open}).Partner != nil
-	return &rules
+	return able
 }
 
 // Planning is the rules with their Planner set.

@@ -88,7 +88,11 @@ func (q *queue) choose(m *mission.Mission, sub *mission.Subtask, a *agent.Agent,
 	if a != nil {
 		need.Preferred = a.Runtime.Partner
 	}
-	r := ruling{partner.Choose(q.Partners, need), zone, reserve}
+	candidates := q.Partners
+	if able := planners(candidates); sub.Plans != "" && need.Named == "" && len(able) > 0 {
+		candidates = able
+	}
+	r := ruling{partner.Choose(candidates, need), zone, reserve}
 	if r.Code == partner.CodeZone {
 		r.Hint = fmt.Sprintf("do it by hand, wait for the budget to reset on %s, or: mision approve %s --over-budget %d",
 			q.when(q.ledger.ResetsAt), m.ID, q.Config.Budget.Reserve*int64(max(len(m.Subtasks), 1))*2)

@@ -260,6 +260,9 @@ func Same(a, b *Mission) bool {
 	return a.ID == b.ID || a.CreatedAt.Equal(b.CreatedAt) && (a.Name == b.Name || a.Body != "" && a.Body == b.Body)
 }
 
+// Text is all that a search looks in, for a reader that keeps it.
+func (m *Mission) Text() string { return strings.Join(m.texts(nil), "\n") }
+
 // texts appends all that a search looks in.
 func (m *Mission) texts(parts []string) []string {
 	parts = append(append(append(parts, string(m.ID), m.Name, m.Description, m.Block, m.Body), m.Tags...), m.Risks...)

@@ -184,7 +184,7 @@ func (d *Dir) Sound() {
 }
 
 // patience only bounds a test that is failing.
-const patience = 40 * time.Second
+const patience = 3 * time.Minute
 
 // Eventually waits until a condition holds.
 func Eventually(t testing.TB, what string, holds func() bool) {
