@@ -188,7 +188,7 @@ func (l *Live) snapshot(ctx context.Context, old *Snapshot) (*Snapshot, error) {
 		return old, nil
 	}
 	l.reader.ws.Refresh()
-	status, err := l.reader.Status(ctx)
+	status, err := l.reader.status(ctx, s)
 	if err != nil {
 		return nil, err
 	}

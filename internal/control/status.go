@@ -53,6 +53,10 @@ func (c *Control) Status(ctx context.Context) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
+	return c.status(ctx, s)
+}
+
+func (c *Control) status(ctx context.Context, s *Survey) (*Status, error) {
 	st := &Status{Workspace: c.ws.Root, Branch: s.Head.Branch, Daemon: c.ws.Daemon(), Counts: map[mission.State]int{}, Alerts: []Alert{}, Zone: s.Config.Calendar.Zone}
 	for _, state := range mission.States.Names() {
 		st.Counts[mission.State(state)] = 0
