@@ -44,6 +44,8 @@ var ErrTooLarge = errors.New("the object is too large")
 type objectStore struct {
 	repo   *Repo
 	sha256 func() bool
+	// large is set for a repository in which starting git costs less than go-git's loading of the indexes.
+	large func() bool
 
 	mu      sync.Mutex
 	storage *filesystem.ObjectStorage
@@ -56,7 +58,17 @@ func newObjectStore(r *Repo) *objectStore {
 	return &objectStore{repo: r, sha256: sync.OnceValue(func() bool {
 		config, _ := os.ReadFile(filepath.Join(r.commonDir, "config")) // with none, the format is the default
 		return bytes.Contains(bytes.ToLower(config), []byte("sha256")) && regexp.MustCompile(`(?im)^\s*objectformat\s*=\s*sha256`).Match(config)
-	})}
+	}), large: sync.OnceValue(func() bool { return indexBytes(r) > 256<<10 })}
+}
+
+func indexBytes(r *Repo) (total int64) {
+	files, _ := os.ReadDir(filepath.Join(r.commonDir, "objects", "pack")) // there may be no pack
+	for _, file := range files {
+		if info, err := file.Info(); err == nil && strings.HasSuffix(file.Name(), ".idx") {
+			total += info.Size()
+		}
+	}
+	return total
 }
 
 func (o *objectStore) hasher() hash.Hash {
@@ -79,7 +91,7 @@ func (o *objectStore) read(id ID, limit int64) ([]byte, error) {
 	if data, ok := o.readLoose(id, limit); ok {
 		return data, nil
 	}
-	if !o.sha256() {
+	if !o.sha256() && !o.large() {
 		data, err := o.readDirect(id, limit)
 		if err == nil || errors.Is(err, ErrTooLarge) {
 			return data, err

@@ -153,6 +153,20 @@ type Difference struct {
 // Diff lists the files at or under a path that differ between two commits.
 // With no first commit, it lists those of the second.
 func (r *Repo) Diff(from, to ID, under string) ([]Difference, error) {
+	return r.differences(from, to, under, &findings{})
+}
+
+// Losses is Diff without the files that are new, and does not enter the folders that are.
+func (r *Repo) Losses(from, to ID, under string) ([]Difference, error) {
+	return r.differences(from, to, under, &findings{skipNew: true})
+}
+
+type findings struct {
+	skipNew bool
+	list    []Difference
+}
+
+func (r *Repo) differences(from, to ID, under string, found *findings) ([]Difference, error) {
 	before, err := r.Find(from, under)
 	if err != nil {
 		return nil, err
@@ -161,13 +175,12 @@ func (r *Repo) Diff(from, to ID, under string) ([]Difference, error) {
 	if err != nil {
 		return nil, err
 	}
-	var found []Difference
-	err = r.diff(under, before, after, &found)
-	return found, err
+	err = r.diff(under, before, after, found)
+	return found.list, err
 }
 
-func (r *Repo) diff(at string, before, after Entry, found *[]Difference) error {
-	if before == after {
+func (r *Repo) diff(at string, before, after Entry, found *findings) error {
+	if before == after || found.skipNew && before.ID == "" {
 		return nil
 	}
 	leaf := func(e Entry) Entry {
@@ -177,7 +190,7 @@ func (r *Repo) diff(at string, before, after Entry, found *[]Difference) error {
 		return e
 	}
 	if leaf(before) != leaf(after) {
-		*found = append(*found, Difference{at, leaf(before), leaf(after)})
+		found.list = append(found.list, Difference{at, leaf(before), leaf(after)})
 	}
 	a, err := r.tree(before)
 	if err != nil {

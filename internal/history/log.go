@@ -103,7 +103,11 @@ func (h *History) follow(ctx context.Context, from gitrepo.ID, path string, visi
 func (h *History) movesAt(ctx context.Context, rev gitrepo.Revision, path string) ([]move, error) {
 	files := slices.DeleteFunc(slices.Clone(rev.Files), func(f gitrepo.FileChange) bool { return f.Path != path })
 	if len(files) == 1 && len(rev.Parents) == 1 && (files[0].Before[0] == "" || files[0].After == "") {
-		changes, err := h.repo.Diff(rev.Parents[0], rev.ID, workspace.MissionsDir)
+		diff := h.repo.Diff
+		if files[0].Before[0] == "" { // an import adds thousands
+			diff = h.repo.Losses
+		}
+		changes, err := diff(rev.Parents[0], rev.ID, workspace.MissionsDir)
 		if err != nil {
 			return nil, err
 		}
