@@ -89,10 +89,21 @@ func (s shape) when(i, step int) time.Time {
 	return epoch.Add(time.Duration(step*s.missions+i) * time.Second)
 }
 
+// maxImport is for "git fast-import", whose time grows with the square of a folder's size.
+const maxImport = 20_000
+
 func (b *bench) workspace(name string, s shape) *workspace {
 	w := &workspace{place: place{b, filepath.Join(b.dir, name)}, shape: s}
 	must(os.RemoveAll(w.root))
 	place{b, b.dir}.time(b.mision, "init", name)
+	if s.missions > maxImport {
+		for i := range s.missions {
+			w.write(s.file(i), s.text(i, 0))
+		}
+		w.time("git", "add", ".")
+		w.time("git", "commit", "--quiet", "--message", "Add the missions")
+		return w
+	}
 	w.extend(func(out *bufio.Writer) {
 		commit(out, epoch, "Add the missions\n", true)
 		for i := range s.missions {
