@@ -26,6 +26,8 @@ import (
 const (
 	// lookEvery is for what the time alone brings about, such as a deadline.
 	lookEvery = 30 * time.Second
+	// sendGrace is how long a shutdown waits for the messages that are being sent.
+	sendGrace = 3 * time.Second
 	// maxApart is the most that are sent one by one. More at once go as one message.
 	maxApart = 3
 )
@@ -62,6 +64,11 @@ func (b *Bot) announce(ctx context.Context) {
 }
 
 func (b *Bot) tellAll(ctx context.Context, s *control.Snapshot, record map[int64]told) {
+	// A message that a shutdown cuts short may have arrived, and would then be told twice.
+	stopping := ctx
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(stopping, func() { time.AfterFunc(sendGrace, cancel) })()
 	people := slices.DeleteFunc(slices.Clone(s.Trusted().People), func(p config.Person) bool { return p.Telegram == 0 })
 	for _, p := range people {
 		// What is for someone whom the bot cannot reach goes to all.
