@@ -53,10 +53,7 @@ func (a *App) printInstalled(done *control.Installed) {
 	if done.Example != "" {
 		a.out.line("The example mission is " + filepath.Join(dir, done.Example))
 	}
-	at := ""
-	if dir != "." {
-		at = " -C " + shellWord(dir)
-	}
+	at := elsewhere(dir)
 	next := &table{indent: "  "}
 	next.add(bold.of(fmt.Sprintf("mision%s serve", at)), dim.of("watch the files, and commit each transition"))
 	next.add(bold.of(fmt.Sprintf(`mision%s new "NAME"`, at)), dim.of("create a mission"))

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -214,7 +215,8 @@ func (c *Control) consultant(ctx context.Context, s *Survey, agentName string, a
 	// A partner that works on its own cannot be talked to.
 	speaking := *s
 	speaking.Catalog = new(*s.Catalog)
-	speaking.Partners, q.Survey = withoutKind(s.Partners, partner.Outbox), &speaking
+	speaking.Partners = slices.DeleteFunc(slices.Clone(s.Partners), func(p *partner.Partner) bool { return p.Kind == partner.Outbox })
+	q.Survey = &speaking
 	found := &Consultation{Survey: s, Profile: a, Mission: s.Lookup(about)}
 	m, sub := found.Mission, &mission.Subtask{Description: text}
 	if m == nil {
@@ -233,15 +235,6 @@ func (c *Control) consultant(ctx context.Context, s *Survey, agentName string, a
 	found.Backend = r.Partner
 	found.Claim = Claim{Run: c.newRun(), Task: mission.Ref{Mission: m.ID}, Agent: a.Name, Partner: r.Partner.Name, Tier: r.Partner.Tier, Reserved: r.reserve}
 	return found, nil
-}
-
-func withoutKind(partners []*partner.Partner, kind partner.Kind) (rest []*partner.Partner) {
-	for _, p := range partners {
-		if p.Kind != kind {
-			rest = append(rest, p)
-		}
-	}
-	return rest
 }
 
 func usageRecord(cl Claim, summary string) history.Record {

@@ -76,12 +76,6 @@ func (c *Control) ledger(ctx context.Context, s *Survey, also *mission.Mission) 
 	return l, err
 }
 
-// Spending is the use of the budget now.
-func (c *Control) Spending(ctx context.Context, s *Survey) (partner.Spending, error) {
-	l, err := c.ledger(ctx, s, nil)
-	return l.Spending, err
-}
-
 // allowance is the zone for one mission's work, and what a paid run of it may reserve. That is nothing at its cap.
 func (l *ledger) allowance(m *mission.Mission, reserve int64) (partner.Zone, int64) {
 	spent := l.byMission[m.ID]
