@@ -404,3 +404,17 @@ func TestALocalModelStandsInForOneThatIsOutOfQuota(t *testing.T) {
 		t.Fatalf("%+v", st.Spending)
 	}
 }
+
+func TestSubtasksThatTouchTheSameThingsTakeTurns(t *testing.T) {
+	t.Parallel()
+	sh := newShop(t, nil)
+	sh.configure("{total: 4, agent: 2, partner: 2}", "{total: 9, agent: 9, partner: 9}")
+	sh.hire("sleep 600")
+	d := sh.serve()
+	sh.mission("m", "subtareas: [{id: a, archivos: src/, tablas: users}, {id: file, archivos: src/x.go}, {id: table, tablas: Users}, {id: apart, archivos: src2/x.go}]")
+	sh.awaitTask("m/apart", mission.InProgress)
+	for _, task := range []string{"m/file", "m/table"} {
+		sh.expect(sh.Try("mision", "why", task), 0, "same files or tables as a,")
+	}
+	d.stop()
+}
