@@ -88,7 +88,7 @@ func expect(d *testbed.Dir, landed bool) {
 	d.Sound()
 }
 
-var steps = []string{"objects", "locked", "files-staged", "index-staged", "ref-locked", "file-placed", "files-placed", "index-placed", "ref-moved", "cleaned"}
+var steps = []string{"objects", "locked", "files-staged", "index-staged", "ref-locked", "file-placed", "files-placed", "index-stamped", "index-placed", "ref-moved", "cleaned"}
 
 // visible reports whether a file has changed by a step, after which the batch must be completed.
 func visible(step string) bool {
@@ -272,6 +272,18 @@ func TestRepositoriesAsPeopleHaveThem(t *testing.T) {
 		"split index": {make: configured("core.splitIndex=true")},
 		"many files":  {make: configured("feature.manyFiles=true", "index.skipHash=true", "extensions.worktreeConfig=true")},
 		"shared":      {make: func(t *testing.T) *testbed.Dir { return seed(testbed.NewRepo(t, "--shared=group")) }},
+		"index version 3": {make: func(t *testing.T) *testbed.Dir {
+			d := testbed.NewRepo(t)
+			d.Write("hidden", "0\n")
+			seed(d).Git("update-index", "--skip-worktree", "hidden")
+			return d
+		}},
+		"index version 4, after a long path": {make: func(t *testing.T) *testbed.Dir {
+			d := testbed.NewRepo(t)
+			d.Write(strings.Repeat("a", 200), "0\n")
+			seed(d).Git("update-index", "--index-version=4")
+			return d
+		}},
 		"packed": {make: func(t *testing.T) *testbed.Dir {
 			d := seed(testbed.NewRepo(t))
 			d.Git("gc", "--quiet", "--prune=now")
@@ -336,6 +348,10 @@ func TestRepositoriesAsPeopleHaveThem(t *testing.T) {
 			t.Parallel()
 			d := c.make(t)
 			testbed.Must(t, land(open(d), "\n"))
+			// Unlike "git status", this trusts the index's stats.
+			if edited := d.Git("diff-files", "--name-only"); edited != "theirs.txt" {
+				t.Errorf("git takes these for edited: %s", edited)
+			}
 			expect(d, true)
 			if got := d.Git("log", "-2", "--format=%an/%cn") + " " + d.Git("reflog", "-1", "--format=%gs"); got != "erwin/ana\nana/ana mision: two" {
 				t.Errorf("authors and reflog: %q", got)

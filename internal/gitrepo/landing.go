@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -81,6 +79,7 @@ func (l *landing) land(ctx context.Context) error {
 		{"index-staged", func() error { return r.stageIndex(ctx, l.Entries) }},
 		{"ref-locked", update.prepared},
 		{"files-placed", l.placeFiles},
+		{"index-stamped", func() error { return r.stampIndex(ctx, l.content) }},
 		{"index-placed", r.placeIndex},
 		{"ref-moved", update.commit},
 	} {
@@ -136,59 +135,6 @@ func (l *landing) placeFiles() error {
 }
 
 func (r *Repo) abs(file string) string { return filepath.Join(r.Root, filepath.FromSlash(file)) }
-
-// stagedIndex is beside the real one, where a split index looks for its shared part.
-// It is named for this process, as the git of one that was killed may still be writing its own.
-func (r *Repo) stagedIndex() string { return r.indexPath() + stagedMark + strconv.Itoa(os.Getpid()) }
-
-const stagedMark = ".mision-"
-
-// stageIndex makes a copy of the index with only these entries changed. What a person staged stays as it is.
-func (r *Repo) stageIndex(ctx context.Context, entries []indexEntry) error {
-	if err := errors.Join(remove(r.stagedIndex()), remove(r.stagedIndex()+".lock")); err != nil {
-		return failed("copy git's index", err)
-	}
-	// git replaces the file whole, so a link serves as a copy, and keeps the time by which git spots racy entries.
-	if exists(r.indexPath()) && os.Link(r.indexPath(), r.stagedIndex()) != nil {
-		if err := copyFile(r.indexPath(), r.stagedIndex()); err != nil {
-			return failed("copy git's index", err)
-		}
-	}
-	var input bytes.Buffer
-	for _, e := range entries {
-		// The removal also clears the stages of a conflict.
-		fmt.Fprintf(&input, "0 %s\t%s\x00", r.noObject(), e.Path)
-		if e.ID != "" {
-			fmt.Fprintf(&input, "%s %s\t%s\x00", e.Mode, e.ID, e.Path)
-		}
-	}
-	_, err := call{
-		args:  []string{"-c", "core.fsync=index", "update-index", "--add", "--replace", "-z", "--index-info"},
-		stdin: append([]byte{}, input.Bytes()...), env: []string{"GIT_INDEX_FILE=" + r.stagedIndex()},
-	}.run(ctx, r.Root)
-	return err
-}
-
-func (r *Repo) noObject() ID { return ID(bytes.Repeat([]byte("0"), 2*r.objects.hasher().Size())) }
-
-func copyFile(from, to string) error {
-	info, err := os.Stat(from)
-	if err != nil {
-		return err
-	}
-	data, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	return errors.Join(createExclusive(to, data, info.Mode()), os.Chtimes(to, time.Time{}, info.ModTime()))
-}
-
-func (r *Repo) placeIndex() error {
-	if !exists(r.stagedIndex()) { // an empty commit, with no index yet
-		return nil
-	}
-	return failed("replace git's index", os.Rename(r.stagedIndex(), r.indexPath()))
-}
 
 // release removes the temporary files, and last the lock that names them.
 func (r *Repo) release(j *journal) error {
