@@ -10,7 +10,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -82,14 +81,14 @@ func (c *Control) ImportSkills(ctx context.Context, as string, in SkillImport) (
 }
 
 var (
-	gitURL      = regexp.MustCompile(`^([a-z][a-z+]*://|[\w.-]+@[\w.-]+:)`)
-	urlPassword = regexp.MustCompile(`://[^/]*@`)
+	gitURL      = document.Pattern(`^([a-z][a-z+]*://|[\w.-]+@[\w.-]+:)`)
+	urlPassword = document.Pattern(`://[^/]*@`)
 )
 
-func (in SkillImport) remote() bool { return gitURL.MatchString(in.Source) }
+func (in SkillImport) remote() bool { return gitURL().MatchString(in.Source) }
 
 // shown is the source without the credentials that a URL may have.
-func (in SkillImport) shown() string { return urlPassword.ReplaceAllString(in.Source, "://") }
+func (in SkillImport) shown() string { return urlPassword().ReplaceAllString(in.Source, "://") }
 
 // read finds what a source has, with paths as the user would name them.
 func (in SkillImport) read(ctx context.Context) (found []*bundle.Bundle, problems document.Diagnostics, err error) {

@@ -101,7 +101,7 @@ func conflictMarker(text string) int {
 // maxPreamble is how many lines of text may stand above the frontmatter.
 const maxPreamble = 5
 
-var keyLine = pattern(`^[\pL_][\pL\pM\d_ -]*:`)
+var keyLine = Pattern(`^[\pL_][\pL\pM\d_ -]*:`)
 
 // split finds the frontmatter. The library cuts it out of a copy in which each
 // line is a clean delimiter or filler: given the text itself, it would end at an

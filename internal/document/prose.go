@@ -6,10 +6,10 @@ import (
 )
 
 var (
-	blockHeader = pattern(`^[|>][-+\d]{0,2}(\s+#.*|\s*)$`)
-	property    = pattern(`^(?:&([\w-]+)|!!\w+)(?:[ \t]+|$)`)
-	aliasValue  = pattern(`^\*([\w-]+)(?:\s+#.*|\s*)$`)
-	nestedKey   = pattern(`^(- +)?[\pL_][\pL\pM\d_-]*:(\s|$)`)
+	blockHeader = Pattern(`^[|>][-+\d]{0,2}(\s+#.*|\s*)$`)
+	property    = Pattern(`^(?:&([\w-]+)|!!\w+)(?:[ \t]+|$)`)
+	aliasValue  = Pattern(`^\*([\w-]+)(?:\s+#.*|\s*)$`)
+	nestedKey   = Pattern(`^(- +)?[\pL_][\pL\pM\d_-]*:(\s|$)`)
 )
 
 // value mends the value at an offset, whose lines are indented past column. It
@@ -78,7 +78,7 @@ func (m *mender) quoted(at, column int, prose bool) int {
 	return len(m.text)
 }
 
-var escapeSequence = pattern(`\\(?:[0abtnvfre "/\\N_LP]|x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8})`)
+var escapeSequence = Pattern(`\\(?:[0abtnvfre "/\\N_LP]|x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8})`)
 
 func validEscapes(s string) bool {
 	return !strings.Contains(s, `\`) || !strings.Contains(escapeSequence().ReplaceAllString(s, ""), `\`)

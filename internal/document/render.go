@@ -113,7 +113,7 @@ func (s style) needsEscape(r rune) bool {
 }
 
 // typed matches what some YAML reader takes for a number, a time, a boolean or nothing.
-var typed = pattern(`(?i)^(~|null|true|false|yes|no|on|off|y|n|<<|=|[-+]?\.(inf|nan)|[-+]?0[xob][\da-f_]+|[-+.]?\d[\d_.:]*(e[-+]?\d+)?|\d{4}-\d\d?-\d\d?([t ].*)?)$`)
+var typed = Pattern(`(?i)^(~|null|true|false|yes|no|on|off|y|n|<<|=|[-+]?\.(inf|nan)|[-+]?0[xob][\da-f_]+|[-+.]?\d[\d_.:]*(e[-+]?\d+)?|\d{4}-\d\d?-\d\d?([t ].*)?)$`)
 
 func (s style) scalar(n *Node, inFlow bool) string {
 	text := n.Text

@@ -52,7 +52,7 @@ type parent struct {
 	prose  bool
 }
 
-var aliasToken = pattern(`\*([\w-]+)`)
+var aliasToken = Pattern(`\*([\w-]+)`)
 
 // maxWarnings keeps a generated file from burying its reader.
 const maxWarnings = 100

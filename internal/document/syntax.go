@@ -72,7 +72,7 @@ func decodeYAML(text string) (*yaml.Node, error) {
 	return tree.Content[0], nil
 }
 
-var yamlError = pattern(`^(?:yaml: )?(?:line (\d+): )?(.*)`)
+var yamlError = Pattern(`^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
 // explain turns the parser's error into one at the faulty line. The parser
 // often names the line where the enclosing block began, so the line is found as

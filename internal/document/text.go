@@ -2,7 +2,10 @@ package document
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -12,8 +15,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// pattern compiles on first use, since every command pays for what a package does at start-up.
-func pattern(expression string) func() *regexp.Regexp {
+// Pattern compiles on first use, since every command pays for what a package does at start-up.
+func Pattern(expression string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
 
@@ -51,21 +54,36 @@ var latin = sync.OnceValue(func() (folded *[0x100]string) {
 
 // appendLatin folds by a table, many times faster than by normalising, unless the text goes beyond Latin-1.
 func appendLatin(folded []byte, s string) ([]byte, bool) {
-	table := latin()
+	// No character of Latin-1 grows by folding.
+	table, n := latin(), len(folded)
+	folded = slices.Grow(folded, len(s))[:n+len(s)]
 	for i := 0; i < len(s); i++ {
-		switch c := s[i]; {
-		case c-'A' < 26:
-			folded = append(folded, c+'a'-'A')
-		case c < utf8.RuneSelf:
-			folded = append(folded, c)
-		case c&^1 == 0xc2 && i+1 < len(s) && !utf8.RuneStart(s[i+1]):
+		// Eight at a time, up to the first that is not ASCII.
+		for i+8 < len(s) {
+			const ones = 0x0101010101010101
+			word := binary.LittleEndian.Uint64([]byte(s[i : i+8]))
+			upper := (word + (0x80-'A')*ones) &^ (word + (0x7f-'Z')*ones) & (0x80 * ones)
+			binary.LittleEndian.PutUint64(folded[n:], word|upper>>2)
+			ascii := bits.TrailingZeros64(word&(0x80*ones)) / 8
+			if i, n = i+ascii, n+ascii; ascii < 8 {
+				break
+			}
+		}
+		c := s[i]
+		if c&^1 == 0xc2 && i+1 < len(s) && !utf8.RuneStart(s[i+1]) {
 			i++
-			folded = append(folded, table[c<<6|s[i]&0x3f]...)
-		default:
+			c = c<<6 | s[i]&0x3f
+		} else if c >= utf8.RuneSelf {
 			return nil, false
 		}
+		if to := table[c]; len(to) == 1 {
+			folded[n] = to[0]
+			n++
+		} else {
+			n += copy(folded[n:], to)
+		}
 	}
-	return folded, true
+	return folded[:n], true
 }
 
 // HasFolded reports whether each of some folded words is in one of some texts, once those are folded.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -131,19 +130,19 @@ func (b *backlog) read(r *record, file string, d fs.DirEntry) {
 }
 
 var (
-	frontmatter = regexp.MustCompile(`(?s)\A\s*---[ \t]*\n(.*?\n)---[ \t]*(?:\n|\z)(.*)`)
-	topKey      = regexp.MustCompile(`(?m)^([\w-]+):`)
+	frontmatter = document.Pattern(`(?s)\A\s*---[ \t]*\n(.*?\n)---[ \t]*(?:\n|\z)(.*)`)
+	topKey      = document.Pattern(`(?m)^([\w-]+):`)
 )
 
 // salvage reads each key of a broken frontmatter alone, so that one fault loses no other. A value that is not YAML is text.
 func salvage(data []byte) *document.Document {
 	text, _ := document.Decode(data)
-	parts := frontmatter.FindStringSubmatch(strings.ReplaceAll(text, "\r\n", "\n"))
+	parts := frontmatter().FindStringSubmatch(strings.ReplaceAll(text, "\r\n", "\n"))
 	if parts == nil {
 		return nil
 	}
 	root, matter := &document.Node{Kind: document.Map}, parts[1]
-	keys := topKey.FindAllStringSubmatchIndex(matter, -1)
+	keys := topKey().FindAllStringSubmatchIndex(matter, -1)
 	for i, at := range keys {
 		end := len(matter)
 		if i+1 < len(keys) {
@@ -195,19 +194,19 @@ func (r *record) readTask(doc *document.Document, order document.DateOrder) {
 		case "acceptancecriteria":
 			r.criteria = append(r.criteria, checklist(content)...)
 		case "finalsummary":
-			r.result = cmp.Or(r.result, prose(marker.ReplaceAllString(content, "")))
+			r.result = cmp.Or(r.result, prose(marker().ReplaceAllString(content, "")))
 		}
 	}
 }
 
 var (
-	marker    = regexp.MustCompile(`(?m)^<!-- [A-Z_:]+:(BEGIN|END) -->$`)
-	numbering = regexp.MustCompile(`^#\d+ `)
+	marker    = document.Pattern(`(?m)^<!-- [A-Z_:]+:(BEGIN|END) -->$`)
+	numbering = document.Pattern(`^#\d+ `)
 )
 
 func checklist(text string) (items []string) {
 	for _, box := range document.Checklist(text) {
-		items = append(items, numbering.ReplaceAllString(box.Text, ""))
+		items = append(items, numbering().ReplaceAllString(box.Text, ""))
 	}
 	return lines(items)
 }

@@ -3,7 +3,6 @@ package importer
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -142,9 +141,9 @@ func (r *Report) add(t *task) {
 
 var (
 	// Git and the file systems do not agree on how to spell what is not ASCII.
-	unfit       = regexp.MustCompile(`[^a-z0-9._]+`)
-	taskNumber  = regexp.MustCompile(`^(?:[a-z]+-)?(\d+(?:\.\d+)*)$`)
-	zeroPadding = regexp.MustCompile(`\b0+(\d)`)
+	unfit       = document.Pattern(`[^a-z0-9._]+`)
+	taskNumber  = document.Pattern(`^(?:[a-z]+-)?(\d+(?:\.\d+)*)$`)
+	zeroPadding = document.Pattern(`\b0+(\d)`)
 )
 
 // name gives each record an id that follows from the export alone, so that every run and every clone agree.
@@ -152,7 +151,7 @@ func (p *planner) name() {
 	taken := map[mission.ID]bool{}
 	var repeated []*task
 	for _, t := range p.tasks {
-		key := unfit.ReplaceAllString(document.Fold(p.Prefix+"-"+t.id), "-")
+		key := unfit().ReplaceAllString(document.Fold(p.Prefix+"-"+t.id), "-")
 		t.key = mission.SubtaskID(cmp.Or(strings.Trim(key[:min(len(key), 100)], "-._"), string(p.format)))
 		if t.title == "" {
 			t.title = t.id
@@ -182,8 +181,8 @@ func (p *planner) name() {
 // number is what Backlog.md matches ids by: "task-7.01" still names "BACK-7.1" after the prefix was changed.
 func (p *planner) number(id string) string {
 	id = document.Fold(id)
-	if found := taskNumber.FindStringSubmatch(id); found != nil && p.format == Backlog && !strings.HasPrefix(id, "draft-") {
-		return "#" + zeroPadding.ReplaceAllString(found[1], "$1")
+	if found := taskNumber().FindStringSubmatch(id); found != nil && p.format == Backlog && !strings.HasPrefix(id, "draft-") {
+		return "#" + zeroPadding().ReplaceAllString(found[1], "$1")
 	}
 	return ""
 }

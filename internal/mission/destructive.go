@@ -1,7 +1,6 @@
 package mission
 
 import (
-	"regexp"
 	"strings"
 
 	"control-mision/internal/document"
@@ -16,7 +15,7 @@ const (
 		`users|usuarios|accounts|cuentas|customers|clientes|history|historial|repos?|repositor(?:y|ies|ios?)|production|produccion|everything|todo)`
 )
 
-var destroys = regexp.MustCompile(`\b(?:` + erasing + `(?: \S+){0,4} ` + erasable +
+var destroys = document.Pattern(`\b(?:` + erasing + `(?: \S+){0,4} ` + erasable +
 	`|wipe|wiping|purg(?:e|ing|a|ar|ue)|destroy|destru(?:ye|ir|ya)|delete from|truncate|rm (?:rf|fr|r)|reset hard|force push|push (?:force|f)|` +
 	`(?:rewrite|reescrib(?:e|ir))(?: \S+){0,2} (?:history|historial))\b`)
 
@@ -24,7 +23,7 @@ var destroys = regexp.MustCompile(`\b(?:` + erasing + `(?: \S+){0,4} ` + erasabl
 func Destroys(texts ...string) bool {
 	for _, text := range texts {
 		for line := range strings.Lines(text) {
-			if destroys.MatchString(strings.Join(document.Words(line), " ")) {
+			if destroys().MatchString(strings.Join(document.Words(line), " ")) {
 				return true
 			}
 		}

@@ -4,7 +4,6 @@ package partner
 import (
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -251,13 +250,13 @@ func readArgv(r *document.Reader, f document.Field) (argv []string) {
 	return argv
 }
 
-var variable = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+var variable = document.Pattern(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 // checkVariables never quotes what is not a name, as it is often the secret itself.
 func checkVariables(r *document.Reader, f document.Field, names ...string) {
 	for _, name := range names {
 		switch {
-		case !variable.MatchString(name):
+		case !variable().MatchString(name):
 			r.Invalid(f, "expected the name of a variable, with no value and no $", "write the name alone, as in HTTPS_PROXY, and export the variable before starting mision")
 		case strings.HasPrefix(strings.ToUpper(name), "MISION_"):
 			r.Invalid(f, name+" is mision's own, and is never given to a partner", "use a variable whose name does not start with MISION_")

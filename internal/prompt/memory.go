@@ -3,7 +3,6 @@ package prompt
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -58,9 +57,9 @@ type shown struct {
 }
 
 // dataTag matches what would let a text pass for the end of its own data.
-var dataTag = regexp.MustCompile(`(?i)<(\s*/?\s*mision-data)`)
+var dataTag = document.Pattern(`(?i)<(\s*/?\s*mision-data)`)
 
-func asData(text string) string { return dataTag.ReplaceAllString(clean(text), "&lt;$1") }
+func asData(text string) string { return dataTag().ReplaceAllString(clean(text), "&lt;$1") }
 
 // compact fits the sections into a limit: entries shrink to their summaries,
 // lightest first, and if that is not enough they are counted instead of shown.
