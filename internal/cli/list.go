@@ -10,7 +10,6 @@ import (
 	"control-mision/internal/control"
 	"control-mision/internal/history"
 	"control-mision/internal/mission"
-	"control-mision/internal/workspace"
 )
 
 func (a *App) listCommand() *cobra.Command {
@@ -21,16 +20,16 @@ func (a *App) listCommand() *cobra.Command {
 		Short:   "List the missions, open ones first",
 		Example: "  mision list\n  mision list --state en_progreso,bloqueada --agent rocket",
 		Args:    arguments(0, 0),
-		RunE: a.withSurvey(func(_ context.Context, s *control.Survey, _ []string) error {
-			missions, err := s.List(filter)
+		RunE: a.withGlance(func(g *control.Glance, _ []string) error {
+			missions, err := g.List(filter)
 			if err != nil {
 				return err
 			}
 			empty := "No mission matches."
-			if len(s.Items) == 0 {
+			if g.Size() == 0 {
 				empty = `No missions yet. Create one: mision new "NAME"`
 			}
-			return a.emitMissions(s, missions, empty)
+			return a.emitMissions(g, missions, empty)
 		}),
 	}
 	cmd.Flags().StringSliceVar(&filter.States, "state", nil, "only those in a `STATE`")
@@ -48,26 +47,40 @@ func (a *App) searchCommand() *cobra.Command {
 		Short:   "Find missions by their words, ignoring case and accents",
 		Example: "  mision search migracion oidc",
 		Args:    arguments(1, -1),
-		RunE: a.withSurvey(func(_ context.Context, s *control.Survey, args []string) error {
-			return a.emitMissions(s, s.Search(strings.Join(args, " ")), "No mission has those words.")
+		RunE: a.withGlance(func(g *control.Glance, args []string) error {
+			return a.emitMissions(g, g.Search(strings.Join(args, " ")), "No mission has those words.")
 		}),
 	}
 }
 
-// emitMissions also prints the errors of every file, so that none is hidden for being invalid.
-func (a *App) emitMissions(s *control.Survey, missions []control.Mission, empty string) error {
-	a.err.diagnostics(s.Errors())
-	return emitList(a, missions, func(missions []control.Mission) {
-		if a.out.table(a.missionTable(missions, s.Config.Calendar.Zone)); len(missions) == 0 {
+// withGlance runs a command that only lists. It prints the errors of every file, so that none is hidden for being invalid.
+func (a *App) withGlance(do func(*control.Glance, []string) error) runFunc {
+	return a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+		makeRoom(c.Workspace().CacheSize())
+		c.Workspace().ShortLived = true
+		g, err := c.Glance(ctx)
+		if err != nil {
+			return err
+		}
+		a.err.diagnostics(g.Errors())
+		return do(g, args)
+	})
+}
+
+func (a *App) emitMissions(g *control.Glance, missions control.Series[control.Mission], empty string) error {
+	return emitList(a, missions, func() {
+		if a.out.table(a.seriesTable(missions, g.Config.Calendar.Zone)); missions.Len == 0 {
 			a.err.line(empty)
 		}
 	})
 }
 
 func (a *App) missionTable(missions []control.Mission, zone *time.Location) *table {
-	t := &table{header: []string{"ID", "STATE", "", "PRIORITY", "PROGRESS", "DEADLINE", "NAME"}, rows: make([][]span, len(missions))}
-	workspace.Spread(len(missions), func(i int) {
-		m := missions[i]
+	return a.seriesTable(control.SeriesOf(missions), zone)
+}
+
+func (a *App) seriesTable(missions control.Series[control.Mission], zone *time.Location) *table {
+	return tableOf([]string{"ID", "STATE", "", "PRIORITY", "PROGRESS", "DEADLINE", "NAME"}, missions, func(row []span, m control.Mission) {
 		var mark span
 		switch {
 		case m.Invalid:
@@ -77,9 +90,8 @@ func (a *App) missionTable(missions []control.Mission, zone *time.Location) *tab
 		case m.Repeat != "":
 			mark = dim.of("repeats")
 		}
-		t.rows[i] = []span{bold.of(string(m.ID)), state(m.State), mark, priority(m.Priority), a.out.progress(m.Mission), deadline(m.Deadline, m.State, zone), plain.of(m.Name)}
+		copy(row, []span{bold.of(string(m.ID)), state(m.State), mark, priority(m.Priority), a.out.progress(m.Mission), deadline(m.Deadline, m.State, zone), plain.of(m.Name)})
 	})
-	return t
 }
 
 func deadline(t time.Time, s mission.State, zone *time.Location) span {
@@ -103,15 +115,14 @@ func (a *App) readyCommand() *cobra.Command {
 		Long:    "A subtask is ready when its mission is approved and not paused, and all that it depends on is done.\nThe order is by priority, then deadline, then age.",
 		Example: "  mision ready --agent rocket",
 		Args:    arguments(0, 0),
-		RunE: a.withSurvey(func(_ context.Context, s *control.Survey, _ []string) error {
-			a.err.diagnostics(s.Errors())
-			return emitList(a, s.Ready(assignee), func(tasks []*control.Task) {
-				t := &table{header: []string{"TASK", "FOR", "PRIORITY", "ESTIMATE", "DEADLINE", "NAME"}}
-				for _, task := range tasks {
-					t.add(bold.of(task.Ref().String()), plain.of(task.Assignee), priority(task.Priority), plain.of(task.Estimate),
-						deadline(task.Deadline, task.State, s.Config.Calendar.Zone), plain.of(task.Name))
-				}
-				if a.out.table(t); len(tasks) == 0 {
+		RunE: a.withGlance(func(g *control.Glance, _ []string) error {
+			tasks := g.Ready(assignee)
+			return emitList(a, tasks, func() {
+				t := tableOf([]string{"TASK", "FOR", "PRIORITY", "ESTIMATE", "DEADLINE", "NAME"}, tasks, func(row []span, task control.Task) {
+					copy(row, []span{bold.of(task.Ref().String()), plain.of(task.Assignee), priority(task.Priority), plain.of(task.Estimate),
+						deadline(task.Deadline, task.State, g.Config.Calendar.Zone), plain.of(task.Name)})
+				})
+				if a.out.table(t); tasks.Len == 0 {
 					a.err.line(`Nothing is ready. "mision why ID" says what a mission waits for.`)
 				}
 			})

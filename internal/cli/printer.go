@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -16,6 +15,7 @@ import (
 	"github.com/rivo/uniseg"
 	"golang.org/x/term"
 
+	"control-mision/internal/control"
 	"control-mision/internal/document"
 	"control-mision/internal/mission"
 	"control-mision/internal/workspace"
@@ -115,6 +115,17 @@ type table struct {
 }
 
 func (t *table) add(cells ...span) { t.rows = append(t.rows, cells) }
+
+// tableOf fills a row for each item, on every core.
+func tableOf[T any](header []string, items control.Series[T], fill func(row []span, item T)) *table {
+	t, cells := &table{header: header, rows: make([][]span, items.Len)}, make([]span, items.Len*len(header))
+	workspace.Spread(items.Len, func(i int) {
+		row := cells[i*len(header):][:len(header)]
+		t.rows[i] = row
+		items.Peek(i, func(item T) { fill(row, item) })
+	})
+	return t
+}
 
 func (p *printer) table(t *table) {
 	if len(t.rows) == 0 {
@@ -226,32 +237,40 @@ func emit[T any](a *App, value T, forPeople func(T)) error {
 }
 
 // emitList is emit for a list that may be long, whose JSON is made on every core and a part at a time.
-func emitList[T any](a *App, list []T, forPeople func([]T)) error {
-	if !a.json || a.out.width > 0 || len(list) == 0 {
-		return emit(a, list, forPeople)
+func emitList[T any](a *App, list control.Series[T], forPeople func()) error {
+	if !a.json {
+		forPeople()
+		return nil
 	}
 	items := make([]struct {
 		bytes.Buffer
 		err error
-	}, min(len(list), 512))
-	separator := byte('[')
-	for part := range slices.Chunk(list, len(items)) {
+	}, min(list.Len, 512))
+	// A terminal gets what emit would give it.
+	before, indent := "[", ""
+	if a.out.width > 0 && list.Len > 0 {
+		indent = "\n  "
+	}
+	for from := 0; from < list.Len; from += len(items) {
+		part := items[:min(len(items), list.Len-from)]
 		workspace.Spread(len(part), func(i int) {
-			items[i].Reset()
-			encoder := json.NewEncoder(escaper{&items[i].Buffer})
-			encoder.SetEscapeHTML(false)
-			items[i].err = encoder.Encode(&part[i])
+			part[i].Reset()
+			encoder := json.NewEncoder(escaper{&part[i].Buffer})
+			if encoder.SetEscapeHTML(false); indent != "" {
+				encoder.SetIndent("  ", "  ")
+			}
+			list.Peek(from+i, func(item T) { part[i].err = encoder.Encode(&item) })
 		})
 		for i := range part {
-			if items[i].err != nil {
-				return items[i].err
+			if part[i].err != nil {
+				return part[i].err
 			}
-			_ = a.out.w.WriteByte(separator) // flush has the error
-			_, _ = a.out.w.Write(bytes.TrimSuffix(items[i].Bytes(), []byte("\n")))
-			separator = ','
+			_, _ = a.out.w.WriteString(before + indent) // flush has the error
+			_, _ = a.out.w.Write(bytes.TrimSuffix(part[i].Bytes(), []byte("\n")))
+			before = ","
 		}
 	}
-	a.out.line("]")
+	a.out.line(strings.TrimPrefix(before, ",") + strings.TrimRight(indent, " ") + "]")
 	return nil
 }
 

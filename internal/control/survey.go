@@ -112,9 +112,14 @@ func (s *Survey) addMissions(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return s.add(ctx, scan, scan.Entries)
+}
+
+// add takes some of a scan's entries, which are unpacked.
+func (s *Survey) add(ctx context.Context, scan *workspace.Scan, entries []*workspace.Entry) error {
 	s.scan, s.strays = scan, scan.Strays
-	s.Board.Reserve(len(scan.Entries))
-	s.sortOut(scan.Entries)
+	s.Board.Reserve(len(entries))
+	s.sortOut(entries)
 	for _, it := range s.Items {
 		if err := s.compare(ctx, it); err != nil {
 			return err

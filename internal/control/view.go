@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"control-mision/internal/document"
@@ -66,27 +65,27 @@ func (s *Survey) viewItem(it *Item) Mission {
 
 // inOrder lists the missions that pass a test, in the order of work.
 func (s *Survey) inOrder(keep func(*Item) bool) []*Item {
-	type ranked struct {
-		mission.Rank
-		item *Item
-	}
 	var kept []ranked
 	for i, it := range s.Items {
 		if it.Current != nil && keep(it) {
-			kept = append(slices.Grow(kept, len(s.Items)-i), ranked{mission.RankOf(it.Current), it})
+			kept = append(slices.Grow(kept, len(s.Items)-i), ranked{mission.RankOf(it.Current), i})
 		}
 	}
-	slices.SortFunc(kept, func(a, b ranked) int {
-		if order := slices.Compare(a.Rank[:], b.Rank[:]); order != 0 {
-			return order
-		}
-		return mission.Compare(a.item.Current, b.item.Current)
-	})
+	sortRanked(kept)
 	items := make([]*Item, len(kept))
 	for i := range kept {
-		items[i] = kept[i].item
+		items[i] = s.Items[kept[i].number]
 	}
 	return items
+}
+
+type ranked struct {
+	mission.Rank
+	number int
+}
+
+func sortRanked(list []ranked) {
+	slices.SortFunc(list, func(a, b ranked) int { return a.Compare(b.Rank) })
 }
 
 func (s *Survey) views(keep func(*Item) bool) []Mission {
@@ -94,86 +93,6 @@ func (s *Survey) views(keep func(*Item) bool) []Mission {
 	views := make([]Mission, len(items))
 	workspace.Spread(len(items), func(i int) { views[i] = s.viewItem(items[i]) })
 	return views
-}
-
-// A Filter narrows a list. Its values are as people type them, and an empty one lets all through.
-type Filter struct {
-	States, Priorities []string
-	Agent              string
-}
-
-// List returns the missions, open ones first.
-func (s *Survey) List(f Filter) ([]Mission, error) {
-	states, err := canonical("state", f.States, mission.States)
-	if err != nil {
-		return nil, err
-	}
-	priorities, err := canonical("priority", f.Priorities, mission.Priorities)
-	if err != nil {
-		return nil, err
-	}
-	assigned := s.assignedTo(f.Agent)
-	return s.views(func(it *Item) bool {
-		m := it.Current
-		return (states == nil || slices.Contains(states, string(m.State))) &&
-			(priorities == nil || slices.Contains(priorities, string(m.Priority))) &&
-			(f.Agent == "" || slices.ContainsFunc(m.Subtasks, assigned))
-	}), nil
-}
-
-func canonical(what string, words []string, v *document.Vocabulary) (names []string, err error) {
-	for _, word := range words {
-		if v.Lookup(word) == "" {
-			return nil, mission.Refuse("use one of: "+strings.Join(v.Names(), ", "), "%s is not a %s", document.Quote(word), what)
-		}
-		names = append(names, v.Lookup(word))
-	}
-	return names, nil
-}
-
-func (s *Survey) assignedTo(name string) func(mission.Subtask) bool {
-	name, _ = s.Member(strings.TrimPrefix(name, "@"))
-	wanted, answers := document.Squash(name), map[string]bool{}
-	return func(sub mission.Subtask) bool {
-		same, ok := answers[sub.Assignee]
-		if !ok {
-			assignee, _ := s.Member(sub.Assignee)
-			same = name == "" || document.Squash(assignee) == wanted
-			answers[sub.Assignee] = same
-		}
-		return same
-	}
-}
-
-// Search returns the missions that have every word of a text, ignoring case and accents.
-func (s *Survey) Search(text string) []Mission {
-	words := strings.Fields(document.Fold(text))
-	var found sync.Map
-	workspace.Spread(len(s.Items), func(i int) {
-		if it := s.Items[i]; it.Current != nil && it.Current.Mentions(words) {
-			found.Store(it, true)
-		}
-	})
-	return s.views(func(it *Item) bool {
-		_, has := found.Load(it)
-		return has
-	})
-}
-
-// Ready returns the subtasks that can start, best first: those of one assignee, or all.
-func (s *Survey) Ready(assignee string) []*Task {
-	ready, assigned := []*Task{}, s.assignedTo(assignee)
-	for _, it := range s.inOrder(func(it *Item) bool { return it.Current.Active() && !it.Invalid() }) {
-		m := it.Current
-		for i := range m.Subtasks {
-			if sub := &m.Subtasks[i]; s.Board.Ready(m, sub) && assigned(*sub) {
-				task := newTask(m, sub)
-				task.Assignee, _ = s.Member(task.Assignee)
-				ready = append(ready, task)
-			}
-		}
-	}
-	return ready
 }
 
 // Mission finds a mission by its id, or by a prefix that only it has.

@@ -1,10 +1,8 @@
 package mission
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"control-mision/internal/agent"
@@ -128,7 +126,8 @@ func needs(m *Mission, s *Subtask) (refs []Ref) {
 
 // unmerged reports whether a reference is to a whole mission whose work is not in the base branch, from which its dependents would start.
 func (b *Board) unmerged(ref Ref) bool {
-	return ref.Subtask == "" && b.missions[ref.Mission].AwaitsMerge()
+	m := b.missions[ref.Mission]
+	return ref.Subtask == "" && m != nil && m.AwaitsMerge()
 }
 
 func (b *Board) met(m *Mission, ref Ref) bool {
@@ -161,24 +160,5 @@ func (b *Board) Ready(m *Mission, s *Subtask) bool {
 		!slices.ContainsFunc(needs(m, s), func(ref Ref) bool { return !b.met(m, ref) })
 }
 
-// Compare orders missions for work: open ones first, then by priority, deadline and age.
-func Compare(a, b *Mission) int {
-	if order := cmp.Or(last(!a.State.Open(), !b.State.Open()), b.Priority.Rank()-a.Priority.Rank()); order != 0 {
-		return order
-	}
-	return cmp.Or(
-		last(a.Deadline.IsZero(), b.Deadline.IsZero()), a.Deadline.Compare(b.Deadline),
-		last(a.CreatedAt.IsZero(), b.CreatedAt.IsZero()), a.CreatedAt.Compare(b.CreatedAt),
-		strings.Compare(string(a.ID), string(b.ID)))
-}
-
-// last sorts the one for which a condition holds after the other.
-func last(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return 1
-	}
-	return -1
-}
+// Compare orders missions by their ranks.
+func Compare(a, b *Mission) int { return RankOf(a).Compare(RankOf(b)) }

@@ -1,6 +1,7 @@
 package mission
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -28,7 +29,9 @@ func (m *Mission) Others() (ids []ID) {
 	}
 	for i := range m.Subtasks {
 		for _, entry := range m.Subtasks[i].DependsOn {
-			ids = append(ids, m.Dependency(entry).Mission)
+			if id := m.Dependency(entry).Mission; id != m.ID {
+				ids = append(ids, id)
+			}
 		}
 	}
 	return slices.DeleteFunc(ids, func(id ID) bool { return id == m.ID })
@@ -40,8 +43,24 @@ func (m *Mission) Mentions(words []string) bool {
 	return document.HasFolded(m.texts(room[:0]), words)
 }
 
-// A Rank orders missions as Compare does, in numbers that are quick to sort. Compare decides between equal ones.
-type Rank [3]int64
+// A Rank is what orders missions for work: open ones first, then by priority, deadline and age.
+type Rank struct {
+	urgency, deadline, age int64
+	ID                     ID
+}
+
+// Compare is negative if the mission comes before the other.
+func (r Rank) Compare(other Rank) int {
+	switch {
+	case r.urgency != other.urgency:
+		return cmp.Compare(r.urgency, other.urgency)
+	case r.deadline != other.deadline:
+		return cmp.Compare(r.deadline, other.deadline)
+	case r.age != other.age:
+		return cmp.Compare(r.age, other.age)
+	}
+	return cmp.Compare(r.ID, other.ID)
+}
 
 // RankOf takes times to the second, as files have them.
 func RankOf(m *Mission) Rank {
@@ -55,7 +74,7 @@ func RankOf(m *Mission) Rank {
 	if !m.State.Open() {
 		urgency += math.MaxInt8
 	}
-	return Rank{urgency, seconds(m.Deadline), seconds(m.CreatedAt)}
+	return Rank{urgency, seconds(m.Deadline), seconds(m.CreatedAt), m.ID}
 }
 
 // IsCanonical reports whether Canonical would only make a copy.

@@ -2,6 +2,7 @@ package mission
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 	"sync"
 	"time"
@@ -59,17 +60,20 @@ func (p *Packer) length(n int) int {
 
 // PackText packs a string.
 func PackText[S ~string](p *Packer, s *S) {
-	if n := p.length(len(*s)); p.reading {
+	if p.reading { // it only writes to *s: to read a fresh page first would fault it twice
+		n := p.length(0)
 		*s, p.in = S(p.in[:n]), p.in[n:]
-	} else {
-		p.out = append(p.out, *s...)
+		return
 	}
+	p.length(len(*s))
+	p.out = append(p.out, *s...)
 }
 
-// PackList packs a list, given how to pack an item.
+// PackList packs a list, given how to pack an item. It reads into the room that the list has.
 func PackList[T any](p *Packer, list *[]T, item func(*Packer, *T)) {
 	if n := p.length(len(*list)); p.reading && n > 0 {
-		*list = make([]T, n)
+		*list = slices.Grow((*list)[:0], n)[:n]
+		clear(*list)
 	}
 	for i := range *list {
 		item(p, &(*list)[i])
@@ -92,7 +96,7 @@ func PackApart[T any](p *Packer, list *[]T, item func(*Packer, *T)) {
 		}
 		if p.reading {
 			PackText(p, &part.in)
-			readers.Go(each)
+			readers.Go(func() { clear(items); each() })
 			parts = append(parts, part)
 			continue
 		}
@@ -147,9 +151,18 @@ func atOffset(seconds int64, offset int) time.Time {
 }
 
 func (tb *table[T]) pack(p *Packer, t *T) {
+	// Most keys have no value, and take one bit.
+	var present uint64
+	for i := 0; !p.reading && i < len(tb.keys); i++ {
+		if !tb.keys[i].same(t, &tb.empty) {
+			present |= 1 << i
+		}
+	}
 	PackNumber(p, tb.marks(t))
-	for i := range tb.keys {
-		tb.keys[i].pack(p, t)
+	for PackNumber(p, &present); present != 0; present &= present - 1 {
+		if i := bits.TrailingZeros64(present); i < len(tb.keys) {
+			tb.keys[i].pack(p, t)
+		}
 	}
 }
 
@@ -159,4 +172,39 @@ func (m *Mission) Pack(p *Packer) {
 	PackText(p, &m.Body)
 	missionKeys.pack(p, m)
 	PackList(p, &m.Subtasks, subtaskKeys.pack)
+}
+
+// Packed is a mission as the cache has it.
+type Packed string
+
+// Packed returns all that the mission has.
+func (m *Mission) Packed() Packed {
+	p := &Packer{}
+	m.Pack(p)
+	return Packed(p.out)
+}
+
+// Unpack returns a mission whose texts share the packed memory.
+func (packed Packed) Unpack() *Mission {
+	m := &Mission{}
+	m.Pack(Unpacker(string(packed)))
+	return m
+}
+
+// A desk is where one mission after another is unpacked.
+type desk struct {
+	Packer
+	mission Mission
+}
+
+var desks = sync.Pool{New: func() any { return &desk{} }}
+
+// Peek lends the mission to a function, which may keep its texts but nothing that points into it.
+// Fresh memory for each of thousands would cost more than to unpack them.
+func (packed Packed) Peek(look func(*Mission)) {
+	d := desks.Get().(*desk)
+	d.Packer, d.mission = Packer{in: string(packed), reading: true}, Mission{Subtasks: d.mission.Subtasks[:0]}
+	d.mission.Pack(&d.Packer)
+	look(&d.mission)
+	desks.Put(d)
 }

@@ -38,14 +38,19 @@ type table[T any] struct {
 	keys  []key[T]
 	words *document.Vocabulary
 	marks func(*T) *implicit
+	// empty has no value for any key.
+	empty T
 }
 
 func newTable[T any](marks func(*T) *implicit, keys []key[T], more ...document.Term) *table[T] {
+	if len(keys) > 64 {
+		panic("the cache has one bit for each of 64 keys")
+	}
 	terms := make([]document.Term, len(keys))
 	for i, k := range keys {
 		terms[i] = k.Term
 	}
-	return &table[T]{keys, document.NewVocabulary(append(terms, more...)...), marks}
+	return &table[T]{keys: keys, words: document.NewVocabulary(append(terms, more...)...), marks: marks}
 }
 
 func (tb *table[T]) find(word string) *key[T] {

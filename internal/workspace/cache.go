@@ -85,7 +85,11 @@ func (w *Workspace) loadCache(key string) (*cache, error) {
 
 // Unpack reads a cache's file. One with another key does not exist.
 func (w *Workspace) Unpack(name, key string, pack func(*mission.Packer)) error {
-	data, err := readSpread(filepath.Join(w.PrivateDir(), name))
+	read := readSpread
+	if w.ShortLived {
+		read = mapFile
+	}
+	data, err := read(filepath.Join(w.PrivateDir(), name))
 	if err != nil {
 		return err
 	}
@@ -187,13 +191,17 @@ func (w *Workspace) replace(name string, header, data []byte) {
 
 func (c *cache) pack(p *mission.Packer) {
 	mission.PackText(p, &c.head)
-	mission.PackList(p, &c.listings, func(p *mission.Packer, l *listing) { l.pack(p) })
-	mission.PackApart(p, &c.entries, func(p *mission.Packer, at **Entry) {
-		if p.Reading() {
-			*at = &Entry{}
-		}
-		(*at).pack(p)
-	})
+	mission.PackApart(p, &c.listings, func(p *mission.Packer, l *listing) { l.pack(p) })
+	if !p.Reading() {
+		mission.PackApart(p, &c.entries, func(p *mission.Packer, e **Entry) { (*e).pack(p) })
+		return
+	}
+	var entries []Entry
+	mission.PackApart(p, &entries, func(p *mission.Packer, e *Entry) { e.pack(p) })
+	c.entries = make([]*Entry, len(entries))
+	for i := range entries {
+		c.entries[i] = &entries[i]
+	}
 }
 
 func (e *Entry) pack(p *mission.Packer) {
@@ -203,12 +211,12 @@ func (e *Entry) pack(p *mission.Packer) {
 	mission.PackNumber(p, &e.modified)
 	e.stat.pack(p)
 	mission.PackList(p, (*[]document.Diagnostic)(&e.Problems), packDiagnostic)
-	valid := e.Mission != nil
-	if p.Bool(&valid); valid && p.Reading() {
-		e.Mission = &mission.Mission{}
+	packed := e.packed
+	if packed == "" && e.Mission != nil {
+		packed = e.Mission.Packed()
 	}
-	if valid {
-		e.Mission.Pack(p)
+	if mission.PackText(p, &packed); p.Reading() {
+		e.packed = packed
 	}
 }
 

@@ -3,6 +3,8 @@ package workspace
 import (
 	"io/fs"
 	"runtime"
+	"slices"
+	"sort"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -29,6 +31,7 @@ func (c child) isDir() bool  { return c[0] == 'd' }
 func (c child) isLink() bool { return c[0] == 'l' }
 
 func (l *listing) appendTo(children []child) []child {
+	children = slices.Grow(children, strings.Count(l.children, "/")+1)
 	for c := range strings.SplitSeq(l.children, "/") {
 		if c != "" {
 			children = append(children, child(c))
@@ -50,8 +53,8 @@ type lister struct {
 	started time.Time
 	// trusts is false where a folder's times may not follow its content.
 	trusts bool
-	old    []listing
-	index  map[string]int
+	// old is ordered by folder.
+	old []listing
 	// held marks the old listings that still hold.
 	held []bool
 
@@ -60,21 +63,34 @@ type lister struct {
 }
 
 func (w *Workspace) newLister(old []listing) *lister {
-	ls := &lister{ws: w, prober: newProber(w), started: time.Now(), trusts: !w.Remote(), old: old, index: make(map[string]int, len(old)), held: make([]bool, len(old))}
-	for i := range old {
-		ls.index[old[i].dir] = i
-	}
-	return ls
+	return &lister{ws: w, prober: newProber(w), started: time.Now(), trusts: !w.Remote(), old: old, held: make([]bool, len(old))}
 }
 
-func (ls *lister) list(dir string) (listing, document.Diagnostics) {
+// locate finds a path among some that are in order. It first tries a guess, which a walk in the same order nearly always gets right.
+func locate(n int, pathAt func(int) string, guess int, dir, name string) (at int, file string, found bool) {
+	if guess < n {
+		if p := pathAt(guess); len(p) == len(dir)+1+len(name) && p[len(dir)] == '/' && p[len(dir)+1:] == name && p[:len(dir)] == dir {
+			return guess, p, true
+		}
+	}
+	file = dir + "/" + name
+	at, found = sort.Find(n, func(i int) int { return strings.Compare(file, pathAt(i)) })
+	return at, file, found
+}
+
+func (ls *lister) locate(guess int, dir, name string) (at int, folder string, found bool) {
+	return locate(len(ls.old), func(i int) string { return ls.old[i].dir }, guess, dir, name)
+}
+
+// list takes the place of the folder's old listing, if it has one.
+func (ls *lister) list(dir string, i int, known bool) (listing, document.Diagnostics) {
 	if dir == MissionsDir {
 		if problems := ls.ws.linkOnTheWay(dir); problems != nil {
 			return listing{}, problems
 		}
 	}
 	now, _ := ls.prober.stat(dir) // the listing says what is wrong
-	if i, known := ls.index[dir]; known && ls.old[i].stat == now {
+	if known && ls.old[i].stat == now {
 		ls.held[i] = true
 		return ls.old[i], nil
 	}
@@ -104,25 +120,34 @@ func (ls *lister) finish() []listing {
 	if len(ls.fresh) == 0 { // one that no longer holds does no harm
 		return ls.old
 	}
-	all := append(make([]listing, 0, len(ls.old)+len(ls.fresh)), ls.fresh...)
+	slices.SortFunc(ls.fresh, func(a, b listing) int { return strings.Compare(a.dir, b.dir) })
+	all, fresh := make([]listing, 0, len(ls.old)+len(ls.fresh)), ls.fresh
 	for i, held := range ls.held {
+		for held && len(fresh) > 0 && fresh[0].dir < ls.old[i].dir {
+			all, fresh = append(all, fresh[0]), fresh[1:]
+		}
 		if held {
 			all = append(all, ls.old[i])
 		}
 	}
-	return all
+	return append(all, fresh...)
 }
 
 // Spread calls a function for each number below n, on every core if there are enough.
 func Spread(n int, do func(i int)) {
-	const share = 16
+	spreadShares(n, func(from, to int) {
+		for i := from; i < to; i++ {
+			do(i)
+		}
+	})
+}
+
+func spreadShares(n int, do func(from, to int)) {
+	share := min(max(n/64, 16), 128)
 	var next atomic.Int64
 	work := func() {
-		for from := 0; from < n; {
-			from = int(next.Add(share)) - share
-			for i := from; i < min(from+share, n); i++ {
-				do(i)
-			}
+		for to := next.Add(int64(share)); int(to)-share < n; to = next.Add(int64(share)) {
+			do(int(to)-share, min(int(to), n))
 		}
 	}
 	var others sync.WaitGroup

@@ -4,6 +4,7 @@ package workspace
 
 import (
 	"cmp"
+	"os"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -27,3 +28,18 @@ func (p prober) stat(file string) (stat, bool) {
 }
 
 func (p prober) close() { unix.Close(p.fd) }
+
+// mapFile spares the copy of a large cache. A cache is only ever replaced whole, so the mapping does not change.
+func mapFile(file string) ([]byte, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err == nil && info.Size() > 256<<10 {
+		if data, err := unix.Mmap(int(f.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED); err == nil {
+			return data, nil
+		}
+	}
+	return readSpread(file)
+}

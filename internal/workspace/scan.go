@@ -15,18 +15,38 @@ import (
 	"control-mision/internal/mission"
 )
 
-// An Entry is a mission file that is on disk, in the last commit, or both. It is never changed.
+// An Entry is a mission file that is on disk, in the last commit, or both. Once unpacked, it is never changed.
 type Entry struct {
 	Path string
 	// Committed is the file's blob at HEAD, and Blob that of its content now. Each is empty if there is none.
 	Committed, Blob gitrepo.ID
-	// Mission is what the file says now. It is nil if the file is gone or has errors.
+	// Mission is what the file says now. It is nil if the file is gone or has errors, or if the entry is only skimmed.
 	Mission  *mission.Mission
 	Problems document.Diagnostics
 
 	modified int64
 	stat     stat
+	packed   mission.Packed
 }
+
+// Peek lends the mission of a valid entry, skimmed or not, as mission.Packed.Peek does.
+func (e *Entry) Peek(look func(*mission.Mission)) {
+	if e.Mission != nil {
+		look(e.Mission)
+	} else {
+		e.packed.Peek(look)
+	}
+}
+
+// Unpack gives a skimmed entry its mission.
+func (e *Entry) Unpack() {
+	if e.Mission == nil && e.packed != "" {
+		e.Mission = e.packed.Unpack()
+	}
+}
+
+// Settled reports whether the file is valid, and as the last commit has it.
+func (e *Entry) Settled() bool { return (e.Mission != nil || e.packed != "") && !e.Dirty() }
 
 // ID is the name of the file's folder.
 func (e *Entry) ID() mission.ID { return folderOf(e.Path) }
@@ -37,7 +57,7 @@ func folderOf(file string) mission.ID {
 }
 
 // Gone reports whether the file is only in the last commit.
-func (e *Entry) Gone() bool { return e.Mission == nil && e.Problems == nil }
+func (e *Entry) Gone() bool { return e.Mission == nil && e.packed == "" && e.Problems == nil }
 
 // Dirty reports whether the file differs from the last commit.
 func (e *Entry) Dirty() bool { return e.Blob != e.Committed || e.Blob == "" }
@@ -58,6 +78,18 @@ type Scan struct {
 
 // Scan looks at every mission file, and parses those that changed.
 func (w *Workspace) Scan(head gitrepo.ID, calendar document.Calendar) (*Scan, error) {
+	scan, err := w.Skim(head, calendar)
+	if err == nil {
+		scan.Unpack()
+	}
+	return scan, err
+}
+
+// Unpack gives every entry its mission.
+func (s *Scan) Unpack() { Spread(len(s.Entries), func(i int) { s.Entries[i].Unpack() }) }
+
+// Skim is Scan, but leaves packed the missions that come from the cache.
+func (w *Workspace) Skim(head gitrepo.ID, calendar document.Calendar) (*Scan, error) {
 	if key := CacheKey(calendar); w.cache == nil || w.cache.key != key {
 		if w.cache, _ = w.loadCache(key); w.cache == nil {
 			w.cache = &cache{key: key, stale: 1}
@@ -65,15 +97,12 @@ func (w *Workspace) Scan(head gitrepo.ID, calendar document.Calendar) (*Scan, er
 		w.cache.post = &Post{ws: w, key: key, calendar: calendar}
 	}
 	s := &scanner{walker: walker{Workspace: w}, calendar: calendar, started: time.Now()}
-	s.known, s.index = slices.Clone(w.cache.entries), make(map[string]int, len(w.cache.entries))
-	for i, e := range s.known {
-		s.index[e.Path] = i
-	}
+	s.known, s.newer = slices.Clone(w.cache.entries), map[string]int{}
 	if err := s.follow(head); err != nil {
 		return nil, err
 	}
 	s.found, s.folders, s.met = s.visit, w.newLister(w.cache.listings), make([]bool, len(s.known))
-	s.walk(MissionsDir, false)
+	s.walk(&cursor{}, path.Dir(MissionsDir), path.Base(MissionsDir), false)
 	if w.cache.listings = s.folders.finish(); s.err != nil {
 		return nil, s.err
 	}
@@ -91,13 +120,22 @@ type scanner struct {
 	// known has the cache's entries and then the newly committed ones, and met marks those that are on disk.
 	known []*Entry
 	met   []bool
-	index map[string]int
+	// newer has the places of the newly committed ones.
+	newer map[string]int
 	// changes counts what the cache did not have, and reads the files among that.
 	changes, reads atomic.Int64
 
 	results sync.Mutex
 	added   []*Entry
 	err     error
+}
+
+func (s *scanner) locate(guess int, dir, name string) (at int, file string, known bool) {
+	at, file, known = locate(len(s.cache.entries), func(i int) string { return s.cache.entries[i].Path }, guess, dir, name)
+	if i, newer := s.newer[file]; !known && newer {
+		return i, file, true
+	}
+	return at, file, known
 }
 
 // follow brings the committed blobs up to date by the difference between two commits.
@@ -107,10 +145,10 @@ func (s *scanner) follow(head gitrepo.ID) error {
 	}
 	s.changes.Add(1)
 	commit := func(file string, id gitrepo.ID) {
-		i, known := s.index[file]
+		i, _, known := s.locate(0, path.Dir(file), path.Base(file))
 		if !known {
 			i = len(s.known)
-			s.index[file], s.known = i, append(s.known, &Entry{Path: file})
+			s.newer[file], s.known = i, append(s.known, &Entry{Path: file})
 		}
 		e := *s.known[i]
 		if e.Committed = id; e.Blob != id {
@@ -121,8 +159,8 @@ func (s *scanner) follow(head gitrepo.ID) error {
 	}
 	changes, err := s.Diff(s.cache.head, head, MissionsDir)
 	if err != nil { // the cache's commit may have been pruned
-		for file := range s.index {
-			commit(file, "")
+		for _, e := range s.cache.entries {
+			commit(e.Path, "")
 		}
 		if changes, err = s.Diff("", head, MissionsDir); err != nil {
 			return err
@@ -138,11 +176,11 @@ func (s *scanner) follow(head gitrepo.ID) error {
 	return nil
 }
 
-func (s *scanner) visit(file string) {
-	i, known := s.index[file]
+func (s *scanner) visit(guess int, dir, name string) int {
+	i, file, known := s.locate(guess, dir, name)
 	if now, ok := s.folders.prober.stat(file); known && ok && s.known[i].stat == now {
 		s.met[i] = true
-		return
+		return i
 	}
 	old := &Entry{Path: file}
 	if known {
@@ -160,6 +198,7 @@ func (s *scanner) visit(file string) {
 	default:
 		s.added = append(s.added, e)
 	}
+	return i
 }
 
 func (s *scanner) read(old *Entry) (e *Entry, err error) {

@@ -50,7 +50,8 @@ func MissionID(file string) (mission.ID, bool) {
 type walker struct {
 	*Workspace
 	folders *lister
-	found   func(file string)
+	// found is given a guess at the file's place among the known ones, and returns the true one.
+	found func(guess int, dir, name string) int
 
 	mu     sync.Mutex
 	strays document.Diagnostics
@@ -73,37 +74,46 @@ func (wk *walker) skip(problems document.Diagnostics) {
 	wk.unseen = append(wk.unseen, problems[0].Path)
 }
 
-func (wk *walker) walk(dir string, inMission bool) {
-	l, problems := wk.folders.list(dir)
-	if problems != nil {
+// A cursor guesses where the next folder and the next file are in the cache.
+type cursor struct{ folder, file int }
+
+func (wk *walker) walk(at *cursor, parent, name string, inMission bool) {
+	i, dir, known := wk.folders.locate(at.folder, parent, name)
+	l, problems := wk.folders.list(dir, i, known)
+	if at.folder = i + 1; problems != nil {
 		wk.skip(problems)
 	}
 	if dir != MissionsDir && l.children == "f"+MissionFile { // as in most folders
-		wk.found(dir + "/" + MissionFile)
+		at.file = wk.found(at.file, dir, MissionFile) + 1
 		return
 	}
 	children := l.appendTo(nil)
 	isMission := func(c child) bool { return dir != MissionsDir && !c.isDir() && IsMissionFile(c.name()) }
 	within := inMission || slices.ContainsFunc(children, isMission)
-	Spread(len(children), func(i int) {
-		c := children[i]
-		switch file := dir + "/" + c.name(); {
-		case isMission(c):
-			wk.found(file)
-		case within && c.name() == BoxName && c.isDir():
-			wk.mu.Lock()
-			wk.boxes = append(wk.boxes, file)
-			wk.mu.Unlock()
-		case Scratch(c.name()), c.isDir() && within && slices.Contains(sideDirs, c.name()):
-		case c.isDir() && dir != MissionsDir && slices.Contains(sideDirs, c.name()):
-			wk.reserved(file)
-		case c.isDir():
-			wk.walk(file, within)
-		case within:
-		case c.isLink():
-			wk.skip(document.Diagnostics{notRegular()}.In(file))
-		default:
-			wk.stray(file)
+	spreadShares(len(children), func(from, to int) {
+		own := at
+		if to-from < len(children) {
+			own = &cursor{}
+		}
+		for _, c := range children[from:to] {
+			switch name := c.name(); {
+			case isMission(c):
+				own.file = wk.found(own.file, dir, name) + 1
+			case within && name == BoxName && c.isDir():
+				wk.mu.Lock()
+				wk.boxes = append(wk.boxes, dir+"/"+name)
+				wk.mu.Unlock()
+			case Scratch(name), c.isDir() && within && slices.Contains(sideDirs, name):
+			case c.isDir() && dir != MissionsDir && slices.Contains(sideDirs, name):
+				wk.reserved(dir + "/" + name)
+			case c.isDir():
+				wk.walk(own, dir, name, within)
+			case within:
+			case c.isLink():
+				wk.skip(document.Diagnostics{notRegular()}.In(dir + "/" + name))
+			default:
+				wk.stray(dir + "/" + name)
+			}
 		}
 	})
 }

@@ -26,6 +26,8 @@ type Workspace struct {
 	cache *cache
 	// wantsRegister is set when the register was missed, and the next scan is to leave one.
 	wantsRegister bool
+	// ShortLived is for a process that exits soon. It maps the caches into memory, and never gives that back.
+	ShortLived bool
 	// Progress, if set, is told how far long work has got. Any goroutine may call it.
 	Progress func(what string, done int)
 }
