@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
@@ -16,7 +16,7 @@ const maxOutline = 256 << 10
 
 // blocks parses the block structure only: inline markup stays as typed.
 func blocks(body string, limit int) (ast.Node, []byte) {
-	var source []byte
+	source := make([]byte, 0, min(len(body), limit))
 	for line := range strings.Lines(body) {
 		// Each level of nesting costs the parser a pass over the line.
 		if margin := len(line) - len(strings.TrimLeft(line, " \t>-*+.0123456789")); margin > 8*MaxDepth {
@@ -26,9 +26,12 @@ func blocks(body string, limit int) (ast.Node, []byte) {
 			break
 		}
 	}
-	structure := goldmark.WithParser(parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...)))
-	return goldmark.New(structure).Parser().Parse(text.NewReader(source)), source
+	return blockParser().Parse(text.NewReader(source)), source
 }
+
+var blockParser = sync.OnceValue(func() parser.Parser {
+	return parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...))
+})
 
 func blockText(n ast.Node, source []byte) string {
 	var words []string

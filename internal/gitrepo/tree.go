@@ -197,6 +197,9 @@ func (r *Repo) diff(at string, before, after Entry, found *findings) error {
 		return err
 	}
 	b, err := r.tree(after)
+	if len(a.data) == 0 && len(b.data) > manyEntries {
+		return r.listNew(at, after.ID, found)
+	}
 	for i, j := 0, 0; err == nil && (i < len(a.data) || j < len(b.data)); {
 		x, nextX := a.at(i)
 		y, nextY := b.at(j)
@@ -212,6 +215,20 @@ func (r *Repo) diff(at string, before, after Entry, found *findings) error {
 				err = r.diff(path.Join(at, string(x.name)), x.entry(), y.entry(), found)
 			}
 			i, j = nextX, nextY
+		}
+	}
+	return err
+}
+
+// manyEntries is the size of a tree past which it is quicker to have git list it than to ask for each folder in it.
+const manyEntries = 8 << 10
+
+func (r *Repo) listNew(at string, dir ID, found *findings) error {
+	out, err := r.git("ls-tree", "-r", "-z", "--full-tree", string(dir))
+	for line := range strings.SplitSeq(out, "\x00") {
+		if about, file, ok := strings.Cut(line, "\t"); ok {
+			mode, _, _ := strings.Cut(about, " ")
+			found.list = append(found.list, Difference{Path: path.Join(at, file), After: Entry{Mode(mode), ID(about[strings.LastIndexByte(about, ' ')+1:])}})
 		}
 	}
 	return err

@@ -2,6 +2,7 @@
 package workspace
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -142,7 +143,7 @@ func ReadSource(path string) Source {
 	case info.Size() > document.MaxSize:
 		s.Problems = document.Diagnostics{document.TooLarge()}
 	default:
-		if s.Data, err = readBounded(path); errors.Is(err, fs.ErrNotExist) {
+		if s.Data, err = readBounded(path, info.Size()); errors.Is(err, fs.ErrNotExist) {
 			return Source{}
 		} else if err != nil {
 			s.Data, s.Problems, s.stat = nil, unreadable(err), stat{}
@@ -151,13 +152,15 @@ func ReadSource(path string) Source {
 	return s
 }
 
-func readBounded(path string) ([]byte, error) {
+func readBounded(path string, size int64) ([]byte, error) {
 	f, err := os.OpenFile(path, os.O_RDONLY|noFollow, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, document.MaxSize+1))
+	data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	_, err = data.ReadFrom(io.LimitReader(f, document.MaxSize+1))
+	return data.Bytes(), err
 }
 
 func notRegular() document.Diagnostic {
