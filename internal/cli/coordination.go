@@ -31,6 +31,7 @@ func (a *App) metricsCommand() *cobra.Command {
 				return usageError("choose one of --csv and --json")
 			}
 			makeRoom(0)
+			c.Workspace().ShortLived = true
 			m, err := c.Metrics(ctx, since, agent)
 			if err != nil {
 				return err

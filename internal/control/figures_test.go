@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -134,5 +136,54 @@ func TestTheShippedProfilesAreCurrent(t *testing.T) {
 	}
 	if data, _ := fs.ReadFile(templates.Files, "control-mision/docs/agentes/erwin.md"); len(pages.Written) == 0 && !report.Generated(data) {
 		t.Fatal("Erwin's page is not shipped")
+	}
+}
+
+func TestFiguresFollowMergesAndRewritesAsIfReadAfresh(t *testing.T) {
+	b, random := newBench(t), rand.New(rand.NewPCG(5, 6))
+	b.Write(file, "---\nnombre: M\nestado: en_progreso\nsubtareas:\n"+
+		"- {id: a, estado: pendiente, asignada_a: rocket}\n#\n#\n- {id: b, estado: pendiente, asignada_a: hiro}\n---\n")
+	b.commitAt(0, "plan")
+	b.Git("branch", "side")
+	figures := func(c *control.Control) string {
+		s, err := c.Survey(t.Context())
+		testbed.Must(t, err)
+		m, err := s.Metrics(t.Context(), "", "")
+		testbed.Must(t, err)
+		budget, err := c.PartnerStatus(t.Context(), s)
+		testbed.Must(t, err)
+		ready, open := s.Ready(""), 0
+		for _, load := range m.Load {
+			open += load.Pending
+		}
+		if open != len(ready) {
+			t.Fatalf("%d are counted as pending, and %d are", open, len(ready))
+		}
+		text, err := json.Marshal(budget)
+		testbed.Must(t, err)
+		return fmt.Sprint(*m, string(text))
+	}
+	on, other, states := "main", "side", []string{"pendiente", "en_progreso", "bloqueada", "completada"}
+	for n := range 60 {
+		switch action := random.IntN(8); {
+		case action < 2:
+			on, other = other, on
+			b.Git("checkout", "--quiet", on)
+		case action == 2:
+			b.Git("merge", "--quiet", "--no-edit", "-X", "theirs", other)
+		case action == 3 && strings.HasPrefix(b.Git("log", "-1", "--format=%s"), "work"):
+			b.Git("reset", "--quiet", "--hard", "HEAD~")
+		default:
+			id := map[string]string{"main": "a", "side": "b"}[on]
+			b.Write(file, regexp.MustCompile(`id: `+id+`, estado: \w+`).ReplaceAllString(b.Read(file), "id: "+id+", estado: "+states[random.IntN(4)]))
+			b.commitAt(float64(n), fmt.Sprintf("work\n\nMission: m\nRun: %d\nTokens-In: %d", n, n+1))
+		}
+		got := figures(b.c)
+		cache := b.Read(".git/mision/course")
+		testbed.Must(t, os.Remove(b.Path(".git/mision/course")))
+		if want := figures(benchAt(b.Dir).c); got != want {
+			t.Fatalf("after step %d:\ngot  %s\nwant %s", n, got, want)
+		}
+		b.Write(".git/mision/course", cache)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"control-mision/internal/gitrepo"
+	"control-mision/internal/history"
 	"control-mision/internal/metrics"
 	"control-mision/internal/mission"
 	"control-mision/internal/partner"
@@ -23,25 +23,16 @@ type ledger struct {
 	byMission map[mission.ID]int64
 }
 
-// runMemo keeps the runs of one commit, since the dispatcher asks on every wake.
+// runMemo follows the log, since the dispatcher asks on every wake.
 type runMemo struct {
-	mu    sync.Mutex
-	head  gitrepo.ID
-	since time.Time
-	runs  []metrics.Run
+	sync.Mutex
+	history.Usage
 }
 
-func (c *Control) runsSince(ctx context.Context, s *Survey, since time.Time) (runs []metrics.Run, err error) {
-	memo := &c.runs
-	memo.mu.Lock()
-	defer memo.mu.Unlock()
-	if memo.head != s.Head.Commit || since.Before(memo.since) {
-		if runs, err = s.history.Runs(ctx, s.Head.Commit, since); err != nil {
-			return nil, err
-		}
-		memo.head, memo.since, memo.runs = s.Head.Commit, since, runs
-	}
-	return memo.runs, nil
+func (m *runMemo) since(ctx context.Context, s *Survey, t time.Time) ([]metrics.Run, error) {
+	m.Lock()
+	defer m.Unlock()
+	return m.Update(ctx, s.ws.Repo, s.Head.Commit, t)
 }
 
 // ledger also counts all of one more mission's runs, if it is given one.
@@ -54,7 +45,7 @@ func (c *Control) ledger(ctx context.Context, s *Survey, also *mission.Mission) 
 			since = m.CreatedAt
 		}
 	}
-	runs, err := c.runsSince(ctx, s, since)
+	runs, err := c.runs.since(ctx, s, since)
 	l := &ledger{partner.Spending{ResetsAt: end}, map[mission.ID]int64{}}
 	for _, run := range runs {
 		p := partner.Find(s.Partners, run.Partner)

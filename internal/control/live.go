@@ -34,7 +34,7 @@ type Live struct {
 
 	news    memo[[2]gitrepo.ID, []history.Entry]
 	figures memo[string, *metrics.Metrics]
-	runs    memo[struct{}, []metrics.Run]
+	runs    runMemo
 }
 
 // A sighting is the result of one look. Looks that find nothing new share a snapshot.

@@ -208,7 +208,7 @@ func (r *RunRecord) apply(mc *mission.Machine, text string) error {
 // recordUsage is for spending with no transition. A run whose claim was never committed has spent nothing.
 func (c *Control) recordUsage(ctx context.Context, s *Survey, r *RunRecord) ([]Made, error) {
 	started, _ := time.Parse("20060102T150405Z", strings.Split(r.Run, "-")[0])
-	runs, err := c.runsSince(ctx, s, started.Add(-time.Hour))
+	runs, err := c.runs.since(ctx, s, started.Add(-time.Hour))
 	if err != nil {
 		return nil, err
 	}

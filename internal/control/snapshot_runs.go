@@ -18,9 +18,7 @@ func (s *Snapshot) Running() []*Task { return s.survey.Active() }
 
 // Runs lists what each run has spent, oldest first: those of one mission, or all.
 func (s *Snapshot) Runs(ctx context.Context, of mission.ID) ([]metrics.Run, error) {
-	runs, err := s.live.runs.get(struct{}{}, s.Head.Commit, func() ([]metrics.Run, error) {
-		return s.fork().history.Runs(ctx, s.Head.Commit, time.Time{})
-	})
+	runs, err := s.live.runs.since(ctx, s.survey, time.Time{})
 	return slices.DeleteFunc(slices.Clone(runs), func(run metrics.Run) bool { return of != "" && run.Mission != of }), err
 }
 

@@ -35,13 +35,38 @@ func (r *Repo) Log(ctx context.Context, from ID, paths ...string) iter.Seq2[Revi
 	return r.log(ctx, from, append([]string{"--raw", "-c", "--no-abbrev", string(from), "--"}, paths...))
 }
 
-// Linear reports whether a commit comes of another with no merge in between, so that its log starts with what is new and goes on as the other's.
-func (r *Repo) Linear(old, commit ID) bool {
-	if has, err := r.Contains(commit, old); err != nil || !has {
-		return false
+// Waist finds the newest commit through which all the history of two others passes, and the commits of either that come after it.
+// The log of each is then that of Since(waist, it), and goes on as the waist's. So what was worked out from the one's log can be
+// brought to the other's, across merges and rewrites. The waist is empty if there is none.
+func (r *Repo) Waist(ctx context.Context, old, commit ID) (waist ID, after map[ID]bool) {
+	if old == "" || old == commit {
+		return old, nil
 	}
-	merges, err := r.git("rev-list", "--merges", "--max-count=1", string(Since(old, commit)), "--")
-	return err == nil && merges == ""
+	ends, after := map[ID]bool{old: true, commit: true}, map[ID]bool{}
+	for rev, err := range r.log(ctx, commit, []string{string(commit), string(old), "--"}) {
+		if err == nil && len(ends) == 1 {
+			return rev.ID, after
+		}
+		if err != nil || len(rev.Parents) == 0 { // the old one may have been pruned
+			break
+		}
+		after[rev.ID] = true
+		delete(ends, rev.ID)
+		for _, parent := range rev.Parents {
+			ends[parent] = true
+		}
+	}
+	return "", nil
+}
+
+// WithTrailer yields the commits that have a trailer, with no files. Unlike Log, it finds empty commits too.
+// With a time, it does not walk further back than that.
+func (r *Repo) WithTrailer(ctx context.Context, from ID, key string, since time.Time) iter.Seq2[Revision, error] {
+	args := []string{"--basic-regexp", "--grep=^" + key + ": "}
+	if since.Unix() > 0 {
+		args = append(args, "--since="+since.UTC().Format(time.RFC3339))
+	}
+	return r.log(ctx, from, append(args, string(from), "--"))
 }
 
 // Grep yields the commits whose message has a line that matches an extended regular expression, in any case, with no files.

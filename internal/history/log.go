@@ -48,7 +48,7 @@ type move struct {
 // versions, so hand commits and squashes have theirs; trailers only annotate them.
 func (h *History) All(ctx context.Context, from gitrepo.ID) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		for rev, err := range h.repo.Log(ctx, from, workspace.MissionsDir, workspace.CommonBox) {
+		for rev, err := range h.readAhead(h.repo.Log(ctx, from, workspace.MissionsDir, workspace.CommonBox)) {
 			var moves []move
 			if err == nil {
 				moves, err = h.moves(ctx, rev, rev.Files)
@@ -142,13 +142,10 @@ func (h *History) moves(ctx context.Context, rev gitrepo.Revision, files []gitre
 		for i, blob := range file.Before {
 			var before *mission.Mission
 			if blob != "" && i < len(rev.Parents) {
-				f, err := h.LastValid(ctx, rev.Parents[i], file.Path, blob)
-				if err != nil {
+				if before, err = h.InForce(ctx, rev.Parents[i], file.Path, blob); err != nil {
 					return nil, err
 				}
-				if m.existed = true; f != nil {
-					before = f.Mission
-				}
+				m.existed = true
 			}
 			m.before = append(m.before, before)
 		}

@@ -18,6 +18,8 @@ type History struct {
 	// parsed spares the second parse of each version: a walk meets it as one commit's result and as the next one's start.
 	parsed map[version]*mission.File
 	size   int
+	// ahead has the versions that a walk of all missions is about to meet. An invalid one is empty.
+	ahead map[version]mission.Packed
 }
 
 type version struct {
@@ -53,7 +55,22 @@ func (h *History) File(path string, blob gitrepo.ID) (*mission.File, error) {
 
 // Mission is File for those who need no text.
 func (h *History) Mission(path string, blob gitrepo.ID) (*mission.Mission, error) {
+	if packed := h.ahead[version{path, blob}]; packed != "" {
+		return packed.Unpack(), nil
+	}
 	f, err := h.File(path, blob)
+	if f == nil {
+		return nil, err
+	}
+	return f.Mission, nil
+}
+
+// InForce is LastValid for those who need no text.
+func (h *History) InForce(ctx context.Context, commit gitrepo.ID, path string, blob gitrepo.ID) (*mission.Mission, error) {
+	if m, err := h.Mission(path, blob); m != nil || err != nil {
+		return m, err
+	}
+	f, err := h.LastValid(ctx, commit, path, blob)
 	if f == nil {
 		return nil, err
 	}

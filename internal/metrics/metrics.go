@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"time"
+	"unique"
 
 	"control-mision/internal/document"
 	"control-mision/internal/mission"
@@ -15,11 +16,39 @@ import (
 // A Change is a subtask as one commit left it, and the event that the commit was for it.
 type Change struct {
 	mission.Ref
-	Time  time.Time
-	Event mission.Event
-	mission.Status
+	// Source is for the caller, to say where it found the change.
+	Source string
+	Event  mission.Event
+	State  mission.State
+	// Time is the commit's. Started is in the file, and so is the Stamp of a completion or a block.
+	Time, Started, Stamp     Instant
 	Type, Assignee, Estimate string
 }
+
+// ChangeOf takes what a subtask says of itself. It copies the texts, which would keep the whole mission in memory.
+func ChangeOf(id mission.ID, sub *mission.Subtask) Change {
+	c := Change{
+		Ref: mission.Ref{Mission: own(id), Subtask: own(sub.ID)}, State: own(sub.State), Started: At(sub.StartedAt),
+		Type: own(string(sub.Type)), Assignee: own(sub.Assignee), Estimate: own(sub.Estimate),
+	}
+	switch sub.State {
+	case mission.Completed:
+		c.Stamp = At(sub.CompletedAt)
+	case mission.Blocked:
+		c.Stamp = At(sub.BlockedAt)
+	}
+	return c
+}
+
+func own[S ~string](text S) S { return unique.Make(text).Value() }
+
+// An Instant is a time to the second, in a third of the room. Zero is the zero time.
+type Instant int64
+
+// At drops what is less than a second.
+func At(t time.Time) Instant { return Instant(t.Unix() - time.Time{}.Unix()) }
+
+func (i Instant) time() time.Time { return time.Unix(int64(i)+time.Time{}.Unix(), 0).UTC() }
 
 // Seconds is a length of time that JSON has as a number of seconds.
 type Seconds time.Duration
@@ -101,35 +130,43 @@ type life struct {
 	worked       time.Duration
 }
 
-type work struct {
-	mission.Ref
-	agent string
+// A subtask also remembers, across its lives, who has worked on it and who was blocked.
+type subtask struct {
+	life
+	workers, blocked []string
 }
 
 type tally struct {
 	Filter
-	times           map[string][]time.Duration
-	resolution      map[string]*Resolution
-	blocks          map[string]*Blocks
-	load            map[string]*Load
-	estimates       map[string]*Estimates
-	worked, blocked map[work]bool
+	times      map[string][]time.Duration
+	resolution map[string]*Resolution
+	blocks     map[string]*Blocks
+	load       map[string]*Load
+	estimates  map[string]*Estimates
+	// spans has the estimates that have been read.
+	spans map[string]time.Duration
 }
 
 // Compute takes the changes, oldest first, and the subtasks of approved missions that are open after the last.
 func Compute(changes, open []Change, f Filter) *Metrics {
-	t := &tally{f, map[string][]time.Duration{}, map[string]*Resolution{}, map[string]*Blocks{}, map[string]*Load{}, map[string]*Estimates{}, map[work]bool{}, map[work]bool{}}
-	lives := map[mission.Ref]*life{}
+	t := &tally{f, map[string][]time.Duration{}, map[string]*Resolution{}, map[string]*Blocks{}, map[string]*Load{}, map[string]*Estimates{}, map[string]time.Duration{}}
+	subtasks := make(map[mission.Ref]*subtask, len(changes)/3)
 	for _, c := range changes {
 		// Two clones may each have made the same transition.
-		if l := row(lives, c.Ref); l.state != c.State {
+		if l := row(subtasks, c.Ref); l.state != c.State {
 			t.add(l, c)
 		}
 	}
 	for _, c := range open {
 		if t.covers(c.Assignee) {
-			l := row(t.load, c.Assignee)
-			*map[mission.State]*int{mission.Pending: &l.Pending, mission.InProgress: &l.InProgress, mission.Blocked: &l.Blocked}[c.State]++
+			switch l := row(t.load, c.Assignee); c.State {
+			case mission.InProgress:
+				l.InProgress++
+			case mission.Blocked:
+				l.Blocked++
+			default:
+				l.Pending++
+			}
 		}
 	}
 	return &Metrics{
@@ -142,18 +179,18 @@ func Compute(changes, open []Change, f Filter) *Metrics {
 }
 
 func (t *tally) covers(agent string) bool {
-	return agent != "" && (t.Agent == "" || document.Squash(agent) == document.Squash(t.Agent))
+	return agent != "" && (t.Agent == "" || agent == t.Agent || document.Squash(agent) == document.Squash(t.Agent))
 }
 
 // add prefers the file's stamps to the commit's time, since a squash or an import loses that.
-func (t *tally) add(l *life, c Change) {
-	at := cmp.Or(map[mission.State]time.Time{mission.Completed: c.CompletedAt, mission.Blocked: c.BlockedAt}[c.State], c.Time)
-	if l.first.IsZero() && l.state.Open() && c.State != mission.Pending && !c.StartedAt.IsZero() { // it started in this commit, or before the history does
-		l.first = c.StartedAt
+func (t *tally) add(l *subtask, c Change) {
+	at, started := cmp.Or(c.Stamp, c.Time).time(), c.Started.time()
+	if l.first.IsZero() && l.state.Open() && c.State != mission.Pending && !started.IsZero() { // it started in this commit, or before the history does
+		l.first = started
 		if c.State == mission.InProgress {
-			at = c.StartedAt
+			at = started
 		} else {
-			l.since, l.worker = c.StartedAt, c.Assignee
+			l.since, l.worker = started, c.Assignee
 		}
 	}
 	if !l.since.IsZero() {
@@ -169,22 +206,22 @@ func (t *tally) add(l *life, c Change) {
 		t.count(l, c, at)
 	}
 	if !c.State.Open() {
-		*l = life{state: c.State}
+		l.life = life{state: c.State}
 	}
 }
 
-func (t *tally) count(l *life, c Change, at time.Time) {
+func (t *tally) count(l *subtask, c Change, at time.Time) {
 	if c.State == mission.Cancelled || c.State == mission.Pending && c.Event != mission.Retry {
 		return
 	}
-	if w := (work{c.Ref, c.Assignee}); c.Assignee != "" {
+	if c.Assignee != "" {
 		b := row(t.blocks, c.Assignee)
-		if !t.worked[w] {
-			t.worked[w], b.Tasks = true, b.Tasks+1
+		if !slices.Contains(l.workers, c.Assignee) {
+			l.workers, b.Tasks = append(l.workers, c.Assignee), b.Tasks+1
 		}
 		switch {
-		case c.State == mission.Blocked && !t.blocked[w]:
-			t.blocked[w], b.Blocked = true, b.Blocked+1
+		case c.State == mission.Blocked && !slices.Contains(l.blocked, c.Assignee):
+			l.blocked, b.Blocked = append(l.blocked, c.Assignee), b.Blocked+1
 		case c.State == mission.Pending:
 			b.Retries++
 		case c.State == mission.Completed:
@@ -200,7 +237,12 @@ func (t *tally) count(l *life, c Change, at time.Time) {
 		return
 	}
 	t.times[kind] = append(t.times[kind], max(at.Sub(l.first), 0))
-	if estimate, _ := document.ParseDuration(c.Estimate); estimate > 0 {
+	estimate, read := t.spans[c.Estimate]
+	if !read {
+		estimate, _ = document.ParseDuration(c.Estimate)
+		t.spans[c.Estimate] = estimate
+	}
+	if estimate > 0 {
 		e := row(t.estimates, kind)
 		e.Count, e.Estimated, e.Actual = e.Count+1, e.Estimated+Seconds(estimate), e.Actual+Seconds(l.worked)
 	}
@@ -221,10 +263,12 @@ func (r *Resolution) sum(times []time.Duration) {
 }
 
 func row[K comparable, V any](table map[K]*V, key K) *V {
-	if table[key] == nil {
-		table[key] = new(V)
+	found := table[key]
+	if found == nil {
+		found = new(V)
+		table[key] = found
 	}
-	return table[key]
+	return found
 }
 
 func rows[V any](table map[string]*V, finish func(string, *V)) []V {

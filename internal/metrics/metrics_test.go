@@ -21,7 +21,7 @@ func TestAFormulaStaysText(t *testing.T) {
 func TestRetriesAndRepeatedTransitions(t *testing.T) {
 	var changes []Change
 	add := func(minute int, event mission.Event, state mission.State) {
-		changes = append(changes, Change{Time: time.Unix(int64(60*minute), 0), Event: event, Status: mission.Status{State: state}, Type: "codigo", Assignee: "rocket", Estimate: "10m"})
+		changes = append(changes, Change{Time: At(time.Unix(int64(60*minute), 0)), Event: event, State: state, Type: "codigo", Assignee: "rocket", Estimate: "10m"})
 	}
 	add(1, mission.Start, mission.InProgress)
 	add(11, mission.Retry, mission.Pending)

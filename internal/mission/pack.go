@@ -83,7 +83,7 @@ func PackList[T any](p *Packer, list *[]T, item func(*Packer, *T)) {
 // PackApart is PackList for a long list, whose parts are read on every core.
 func PackApart[T any](p *Packer, list *[]T, item func(*Packer, *T)) {
 	if n := p.length(len(*list)); p.reading && n > 0 {
-		*list = make([]T, n)
+		*list = make([]T, n, n+n/64) // with room to add a few without a copy
 	}
 	var readers sync.WaitGroup
 	var parts []*Packer
