@@ -132,6 +132,7 @@ type life struct {
 
 // A subtask also remembers, across its lives, who has worked on it and who was blocked.
 type subtask struct {
+	id mission.SubtaskID
 	life
 	workers, blocked []string
 }
@@ -150,10 +151,18 @@ type tally struct {
 // Compute takes the changes, oldest first, and the subtasks of approved missions that are open after the last.
 func Compute(changes, open []Change, f Filter) *Metrics {
 	t := &tally{f, map[string][]time.Duration{}, map[string]*Resolution{}, map[string]*Blocks{}, map[string]*Load{}, map[string]*Estimates{}, map[string]time.Duration{}}
-	subtasks := make(map[mission.Ref]*subtask, len(changes)/3)
+	missions := map[mission.ID]*[]subtask{}
 	for _, c := range changes {
+		subtasks := row(missions, c.Mission)
+		i := 0
+		for i < len(*subtasks) && (*subtasks)[i].id != c.Subtask {
+			i++
+		}
+		if i == len(*subtasks) {
+			*subtasks = append(*subtasks, subtask{id: c.Subtask})
+		}
 		// Two clones may each have made the same transition.
-		if l := row(subtasks, c.Ref); l.state != c.State {
+		if l := &(*subtasks)[i]; l.state != c.State {
 			t.add(l, c)
 		}
 	}
