@@ -187,6 +187,7 @@ func (a *App) announce(ctx context.Context, c *control.Control) {
 func (a *App) withSurvey(do func(context.Context, *control.Survey, []string) error) runFunc {
 	return a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
 		makeRoom(c.Workspace().CacheSize())
+		c.Workspace().ShortLived = true
 		s, err := c.Survey(ctx)
 		if err != nil {
 			return err
@@ -199,6 +200,7 @@ func (a *App) withSurvey(do func(context.Context, *control.Survey, []string) err
 func (a *App) withSurveyOf(do func(context.Context, *control.Survey, []string) error) runFunc {
 	return a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
 		makeRoom(0)
+		c.Workspace().ShortLived = true
 		s, err := c.SurveyOf(ctx, mission.ParseRef(optional(args)).Mission)
 		if err != nil {
 			return err

@@ -110,6 +110,7 @@ func (c *Control) commandOn(ctx context.Context, as string, id mission.ID, choos
 		return err
 	}
 	err = c.writeGuarded(ctx, func() error {
+		c.ws.Prepare()
 		s, err := c.usable(c.surveyOf(ctx, id))
 		if err != nil {
 			return err

@@ -1,8 +1,11 @@
 package gitrepo
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -16,7 +19,7 @@ type Head struct {
 
 const branchPrefix = "refs/heads/"
 
-// Head reads HEAD. A loose ref, the usual case, needs no process.
+// Head reads HEAD. A ref in a file, the usual case, needs no process.
 func (r *Repo) Head() (Head, error) {
 	line := readLine(filepath.Join(r.gitDir, "HEAD"))
 	ref, symbolic := strings.CutPrefix(line, "ref: ")
@@ -27,7 +30,7 @@ func (r *Repo) Head() (Head, error) {
 		ref, _ = r.git("symbolic-ref", "--quiet", "HEAD") // it fails when HEAD is detached
 	}
 	head := Head{Branch: strings.TrimPrefix(ref, branchPrefix)}
-	if id := readLine(filepath.Join(r.commonDir, filepath.FromSlash(ref))); validID(id) {
+	if id := r.readRef(ref); validID(id) {
 		head.Commit = ID(id)
 		return head, nil
 	}
@@ -37,6 +40,19 @@ func (r *Repo) Head() (Head, error) {
 	}
 	head.Commit = id
 	return head, err
+}
+
+// readRef looks in git's own order, which holds while the refs are being packed.
+func (r *Repo) readRef(ref string) string {
+	loose, err := os.ReadFile(filepath.Join(r.commonDir, filepath.FromSlash(ref)))
+	if !errors.Is(err, fs.ErrNotExist) {
+		return strings.TrimSpace(string(loose))
+	}
+	packed, _ := os.ReadFile(filepath.Join(r.commonDir, "packed-refs")) // what is not found here is left to git
+	if before, _, found := bytes.Cut(packed, []byte(" "+ref+"\n")); found {
+		return string(before[bytes.LastIndexByte(before, '\n')+1:])
+	}
+	return ""
 }
 
 func validID(s string) bool {

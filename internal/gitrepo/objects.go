@@ -155,21 +155,38 @@ func (o *objectStore) readDirect(id ID, limit int64) ([]byte, error) {
 	return data, errors.Join(err, reader.Close())
 }
 
-func (o *objectStore) readThroughGit(id ID, limit int64) ([]byte, error) {
-	if o.batch == nil {
-		cmd := call{args: []string{"cat-file", "--batch"}}.command(context.Background(), o.repo.Root)
-		ask, err := cmd.StdinPipe()
-		if err != nil {
-			return nil, err
-		}
-		answers, err := cmd.StdoutPipe()
-		if err == nil {
-			err = cmd.Start()
-		}
-		if err != nil {
-			return nil, err
-		}
+// Prepare starts the git programs that reading or committing will ask, so that they start up meanwhile. What fails here fails again then.
+func (r *Repo) Prepare() {
+	go r.config() //nolint:errcheck // as said
+	if r.objects.large() {
+		r.objects.mu.Lock()
+		defer r.objects.mu.Unlock()
+		_ = r.objects.startBatch()
+	}
+}
+
+func (o *objectStore) startBatch() error {
+	if o.batch != nil {
+		return nil
+	}
+	cmd := call{args: []string{"cat-file", "--batch"}}.command(context.Background(), o.repo.Root)
+	ask, err := cmd.StdinPipe()
+	if err != nil {
+		return err
+	}
+	answers, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err == nil {
 		o.batch, o.ask, o.answers = cmd, ask, bufio.NewReader(answers)
+	}
+	return err
+}
+
+func (o *objectStore) readThroughGit(id ID, limit int64) ([]byte, error) {
+	if err := o.startBatch(); err != nil {
+		return nil, err
 	}
 	if _, err := fmt.Fprintln(o.ask, id); err != nil {
 		return nil, err
