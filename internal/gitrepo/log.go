@@ -35,6 +35,20 @@ func (r *Repo) Log(ctx context.Context, from ID, paths ...string) iter.Seq2[Revi
 	return r.log(ctx, from, append([]string{"--raw", "-c", "--no-abbrev", string(from), "--"}, paths...))
 }
 
+// LogOf is Log for some commits that are no merges, in their order, with no walk.
+func (r *Repo) LogOf(ctx context.Context, commits []ID, paths ...string) iter.Seq2[Revision, error] {
+	args := []string{"--raw", "--no-abbrev", "--no-walk=unsorted"}
+	for _, commit := range commits {
+		args = append(args, string(commit))
+	}
+	return r.log(ctx, commits[0], append(append(args, "--"), paths...))
+}
+
+// LogAll is Log with every commit and every parent, also those that do not bear on the paths.
+func (r *Repo) LogAll(ctx context.Context, from ID, paths ...string) iter.Seq2[Revision, error] {
+	return r.log(ctx, from, append([]string{"--raw", "-c", "--no-abbrev", "--full-history", "--sparse", string(from), "--"}, paths...))
+}
+
 // Waist finds the newest commit through which all the history of two others passes, and the commits of either that come after it.
 // The log of each is then that of Since(waist, it), and goes on as the waist's. So what was worked out from the one's log can be
 // brought to the other's, across merges and rewrites. The waist is empty if there is none.
@@ -83,6 +97,7 @@ func (r *Repo) log(ctx context.Context, from ID, more []string) iter.Seq2[Revisi
 		if from == "" {
 			return
 		}
+		outer := ctx
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		var stderr bytes.Buffer
@@ -101,7 +116,7 @@ func (r *Repo) log(ctx context.Context, from ID, more []string) iter.Seq2[Revisi
 			cancel()
 		}
 		if err := cmd.Wait(); more && err != nil {
-			yield(Revision{}, &Error{Action: "git log", Output: strings.TrimSpace(stderr.String()), Err: err})
+			yield(Revision{}, cmp.Or[error](outer.Err(), &Error{Action: "git log", Output: strings.TrimSpace(stderr.String()), Err: err}))
 		}
 	}
 }

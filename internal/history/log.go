@@ -63,14 +63,14 @@ func (h *History) All(ctx context.Context, from gitrepo.ID) iter.Seq2[Entry, err
 // Of yields the entries of the mission whose file is or was at a path, across its renames.
 func (h *History) Of(ctx context.Context, from gitrepo.ID, path string) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		h.follow(ctx, from, path, func(rev gitrepo.Revision, moves []move, err error) bool { return emit(rev, moves, err, yield) })
+		h.follow(ctx, from, "", path, func(rev gitrepo.Revision, moves []move, err error) bool { return emit(rev, moves, err, yield) })
 	}
 }
 
 // Paths lists where a mission's file is and has been.
 func (h *History) Paths(ctx context.Context, from gitrepo.ID, path string) (paths []string, err error) {
 	paths = []string{path}
-	h.follow(ctx, from, path, func(_ gitrepo.Revision, moves []move, failure error) bool {
+	h.follow(ctx, from, "", path, func(_ gitrepo.Revision, moves []move, failure error) bool {
 		if err = failure; len(moves) > 0 && moves[0].oldPath != "" {
 			paths = append(paths, moves[0].oldPath)
 		}
@@ -80,10 +80,10 @@ func (h *History) Paths(ctx context.Context, from gitrepo.ID, path string) (path
 }
 
 // follow does not use "git log --follow", which takes a new mission for a copy of any that looks like it.
-func (h *History) follow(ctx context.Context, from gitrepo.ID, path string, visit func(gitrepo.Revision, []move, error) bool) {
+func (h *History) follow(ctx context.Context, from, child gitrepo.ID, path string, visit func(gitrepo.Revision, []move, error) bool) {
 	// git's commit-graph speeds up the log of one path only, so this asks for the folder, and leaves out the rest of it.
 	box := workspace.BoxOf(path) + "/"
-	for rev, err := range h.repo.Log(ctx, from, path[:strings.LastIndexByte(path, '/')]) {
+	for rev, err := range h.folderLog(ctx, from, child, path[:strings.LastIndexByte(path, '/')]) {
 		rev.Files = slices.DeleteFunc(rev.Files, func(f gitrepo.FileChange) bool { return f.Path != path && !strings.HasPrefix(f.Path, box) })
 		var moves []move
 		if err == nil {
@@ -93,7 +93,7 @@ func (h *History) follow(ctx context.Context, from gitrepo.ID, path string, visi
 			return
 		}
 		if len(moves) > 0 && moves[0].oldPath != "" && moves[0].path == path {
-			h.follow(ctx, rev.Parents[0], moves[0].oldPath, visit)
+			h.follow(ctx, rev.Parents[0], rev.ID, moves[0].oldPath, visit)
 			return
 		}
 	}

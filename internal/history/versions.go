@@ -18,6 +18,8 @@ type History struct {
 	// parsed spares the second parse of each version: a walk meets it as one commit's result and as the next one's start.
 	parsed map[version]*mission.File
 	size   int
+	// trail may be nil.
+	trail *Trail
 	// ahead has the versions that a walk of all missions is about to meet. An invalid one is empty.
 	ahead map[version]mission.Packed
 }
