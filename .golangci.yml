@@ -35,12 +35,12 @@ linters:
           files: ["**/internal/{config,mission,workflow,agent,skill,persona,prompt,message,partner,plan,metrics,report,importer,bundle,pack,workspace,history,gitrepo,runner,trust}/*.go", "!$test"]
           deny: [{pkg: control-mision/internal/control, desc: imports point down}]
         below-the-loops:
-          files: ["**/internal/**/*.go", "!**/internal/{cli,web,api,mcp,telegram,gitea,daemon,dispatch}/**", "!$test"]
+          files: ["**/internal/**/*.go", "!**/internal/{cli,web,api,mcp,telegram,gitea,temporal,daemon,dispatch}/**", "!$test"]
           deny:
             - {pkg: control-mision/internal/daemon, desc: imports point down}
             - {pkg: control-mision/internal/dispatch, desc: imports point down}
         below-the-doors:
-          files: ["**/internal/**/*.go", "!**/internal/{cli,web,api,mcp,telegram,gitea}/**", "!$test"]
+          files: ["**/internal/**/*.go", "!**/internal/{cli,web,api,mcp,telegram,gitea,temporal}/**", "!$test"]
           deny:
             - {pkg: control-mision/internal/cli, desc: imports point down}
             - {pkg: control-mision/internal/web, desc: imports point down}
@@ -51,6 +51,11 @@ linters:
         git:
           files: ["**/*.go", "!**/internal/gitrepo/*.go"]
           deny: [{pkg: github.com/go-git, desc: only gitrepo knows git}]
+        temporal:
+          files: ["**/*.go", "!**/internal/temporal/*.go", "!**/cmd/mision-temporal/*.go"]
+          deny:
+            - {pkg: go.temporal.io, desc: the SDK slows every start of mision}
+            - {pkg: control-mision/internal/temporal, desc: the SDK slows every start of mision}
         tests:
           files: ["**/*.go", "!$test"]
           deny: [{pkg: control-mision/internal/testbed, desc: it is for tests}]

@@ -35,6 +35,8 @@ timeouts:
   silence: 5m
   # How long a hooks/on-<event> script may run.
   hook: 30s
+  # How long a worker may go unheard before its run goes back to the queue.
+  heartbeat: 1m
 
 # How many more attempts follow one that failed, before the subtask is blocked and escalated.
 retries: 2
@@ -64,6 +66,13 @@ fallback_local: false
 
 # The git remote with which the daemon keeps this workspace in step.
 # remote: origin
+
+# Where attempts run. "local": on this machine. "temporal": on any "mision worker"; it needs "remote" and "temporal".
+executor: local
+
+# The Temporal server. TLS is on unless the address is this machine's, and an API key goes in MISION_TEMPORAL_API_KEY.
+# Workspaces that share a namespace each need their own queue. "server_name" is the certificate's, if not the address's.
+# temporal: {address: "temporal.example.com:7233", namespace: default, queue: mision, tls: true}
 
 # The workspace's repository in Gitea. "mision gitea setup" writes this and "remote".
 # gitea: {url: "https://git.example.com", repo: team/misiones}

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/control"
+	"control-mision/internal/dispatch"
 	"control-mision/internal/document"
 	"control-mision/internal/mission"
 )
@@ -26,6 +27,8 @@ type App struct {
 	Stdout, Stderr io.Writer
 	Templates      fs.FS
 	Version        string
+	// Dial reaches Temporal. Only mision-temporal has one.
+	Dial dispatch.Dial
 
 	dir, as  string
 	json     bool
@@ -59,6 +62,9 @@ func (a *App) Run(ctx context.Context, args []string) int {
 	cmd, err := root.ExecuteContextC(ctx)
 	if flushed := a.out.flush(); err == nil {
 		err = flushed
+	}
+	if h, ok := errors.AsType[handover](err); ok {
+		err = a.follow(h, args)
 	}
 	defer a.err.flush() //nolint:errcheck // there is nowhere left to report it
 	return a.exitCode(cmd, err)
@@ -125,7 +131,7 @@ func (a *App) Command() *cobra.Command {
 	root.AddGroup(&cobra.Group{ID: groupStart, Title: "Run:"}, &cobra.Group{ID: groupRead, Title: "Look:"}, &cobra.Group{ID: groupAct, Title: "Act:"},
 		&cobra.Group{ID: groupTeam, Title: "Team:"}, &cobra.Group{ID: groupWork, Title: "Agents' work:"}, &cobra.Group{ID: groupShare, Title: "Share:"})
 	for group, commands := range map[string][]*cobra.Command{
-		groupStart: append(a.doorCommands(), a.initCommand(), a.serveCommand(), a.reconcileCommand(), a.validateCommand(), a.doctorCommand()),
+		groupStart: append(a.doorCommands(), a.initCommand(), a.serveCommand(), a.reconcileCommand(), a.validateCommand(), a.withRollCall(a.doctorCommand())),
 		groupRead:  {a.statusCommand(), a.listCommand(), a.showCommand(), a.searchCommand(), a.readyCommand(), a.whyCommand(), a.logCommand()},
 		groupAct:   append(a.missionCommands(), a.newCommand(), a.setCommand(), a.taskCommand()),
 		groupWork:  a.workCommands(),
@@ -151,6 +157,9 @@ type runFunc = func(cmd *cobra.Command, args []string) error
 func (a *App) run(do runFunc) runFunc {
 	return func(cmd *cobra.Command, args []string) error {
 		a.started, a.as = true, cmp.Or(a.as, os.Getenv("MISION_AS"))
+		if err := a.checkHandover(); err != nil {
+			return err
+		}
 		return do(cmd, args)
 	}
 }

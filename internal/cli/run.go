@@ -20,7 +20,7 @@ import (
 )
 
 func (a *App) workCommands() []*cobra.Command {
-	return []*cobra.Command{a.partnerCommand(), a.runCommand(), a.chatCommand(), a.diffCommand(), a.reworkCommand(), a.auditCommand()}
+	return []*cobra.Command{a.partnerCommand(), a.runCommand(), a.workerCommand(), a.chatCommand(), a.diffCommand(), a.reworkCommand(), a.auditCommand()}
 }
 
 func newDispatcher(c *control.Control, log *slog.Logger) *dispatch.Dispatcher {
@@ -39,8 +39,11 @@ func (a *App) runCommand() *cobra.Command {
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.complete(missionIDs),
 		RunE: a.withBoth(func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
+			if err := a.handOverFor(ctx, c); err != nil {
+				return err
+			}
 			d := newDispatcher(c, a.logger())
-			if len(args) > 0 {
+			if d.Dial = a.dial(nil); len(args) > 0 {
 				it, err := s.Mission(args[0])
 				if err != nil {
 					return err

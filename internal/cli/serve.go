@@ -79,6 +79,9 @@ func (a *App) serve(ctx context.Context, dir string, named bool, opts serveOptio
 	if _, err := c.Survey(ctx); err != nil {
 		return err
 	}
+	if err := a.handOverFor(ctx, c); err != nil {
+		return err
+	}
 	presence, err := c.Workspace().Occupy(ctx)
 	if err != nil {
 		return err
@@ -103,6 +106,11 @@ func (a *App) serve(ctx context.Context, dir string, named bool, opts serveOptio
 		_ = a.out.flush()
 	}
 	loops, ctx := errgroup.WithContext(ctx)
+	d.Dispatcher.Dial = a.dial(func(handover error) {
+		log.Info("the executor is now temporal, so the daemon starts again as " + secondProgram)
+		loops.Go(func() error { return handover })
+		<-ctx.Done()
+	})
 	if err := a.openDoors(ctx, c, server, log, loops); err != nil {
 		return err
 	}

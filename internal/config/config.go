@@ -51,6 +51,10 @@ type Config struct {
 	Gitea  Gitea
 	Repos  []Repo
 
+	Executor Executor
+	// Temporal is the zero value unless it is the executor.
+	Temporal Temporal
+
 	Concurrency Concurrency
 	// FallbackLocal lets a local partner stand in for one that is down.
 	FallbackLocal bool
@@ -77,6 +81,8 @@ type Timeouts struct {
 	Silence time.Duration
 	// Hook is how long an event script may run.
 	Hook time.Duration
+	// Heartbeat is how long a worker may go unheard before its run is given up.
+	Heartbeat time.Duration
 }
 
 // A Person is someone to whom work can be assigned.
@@ -93,8 +99,8 @@ func Default() *Config {
 	return &Config{
 		Coordinator: "erwin", CoordinatorAt: document.Top, Language: Spanish,
 		Calendar: document.Calendar{Zone: time.UTC},
-		Timeouts: Timeouts{Settle: 5 * time.Second, Poll: 30 * time.Second, Attempt: time.Hour, Reply: 10 * time.Minute, Silence: 5 * time.Minute, Hook: 30 * time.Second},
-		Retries:  2, Concurrency: Concurrency{Total: 4, Agent: 2, Partner: 2}, Budget: Budget{Window: Month, Reserve: 50_000},
+		Timeouts: Timeouts{Settle: 5 * time.Second, Poll: 30 * time.Second, Attempt: time.Hour, Reply: 10 * time.Minute, Silence: 5 * time.Minute, Hook: 30 * time.Second, Heartbeat: time.Minute},
+		Retries:  2, Executor: Local, Concurrency: Concurrency{Total: 4, Agent: 2, Partner: 2}, Budget: Budget{Window: Month, Reserve: 50_000},
 	}
 }
 
@@ -133,11 +139,13 @@ var (
 		term{Name: "protected", Aliases: []string{"protegidos"}},
 		term{Name: "remote", Aliases: []string{"remoto"}},
 		term{Name: "gitea"},
+		term{Name: "executor", Aliases: []string{"ejecutor"}},
+		term{Name: "temporal"},
 	)
 	// Approvals are the values of "approval", here and in a workflow.
 	Approvals = document.NewVocabulary(term{Name: "manual"}, term{Name: "auto", Aliases: []string{"automatica", "automatico", "automatic"}})
 
-	timeoutKeys = document.NewVocabulary(term{Name: "settle"}, term{Name: "poll"}, term{Name: "attempt"}, term{Name: "reply"}, term{Name: "silence"}, term{Name: "hook"})
+	timeoutKeys = document.NewVocabulary(term{Name: "settle"}, term{Name: "poll"}, term{Name: "attempt"}, term{Name: "reply"}, term{Name: "silence"}, term{Name: "hook"}, term{Name: "heartbeat"})
 	personKeys  = document.NewVocabulary(term{Name: "email", Aliases: []string{"correo", "mail"}}, term{Name: "gitea"}, term{Name: "telegram"})
 	languages   = document.NewVocabulary(
 		term{Name: "es", Aliases: []string{"español", "spanish", "castellano", "es-ES", "es-MX"}},
@@ -178,6 +186,7 @@ func Parse(data []byte) (*Config, document.Diagnostics) {
 	r.timeout(timeouts["reply"], &c.Timeouts.Reply, 100*time.Millisecond)
 	r.timeout(timeouts["hook"], &c.Timeouts.Hook, 100*time.Millisecond)
 	r.timeout(timeouts["silence"], &c.Timeouts.Silence, 100*time.Millisecond)
+	r.timeout(timeouts["heartbeat"], &c.Timeouts.Heartbeat, time.Second)
 	r.runs(fields, c)
 	if f := fields["retries"]; !f.Value.Empty() {
 		c.Retries = r.Count(f)
@@ -185,6 +194,7 @@ func Parse(data []byte) (*Config, document.Diagnostics) {
 	c.Persona, c.PersonaAt = r.Text(fields["persona"]), fields["persona"].Position
 	c.Remote, c.Gitea, c.Repos = r.argument(fields["remote"]), r.gitea(fields["gitea"]), r.repos(fields["repos"])
 	c.People = r.people(fields["people"])
+	r.executor(fields, c)
 	if r.Diagnostics.Failed() {
 		return nil, r.Diagnostics
 	}

@@ -13,6 +13,7 @@ import (
 	"control-mision/internal/agent"
 	"control-mision/internal/config"
 	"control-mision/internal/history"
+	"control-mision/internal/metrics"
 	"control-mision/internal/mission"
 	"control-mision/internal/partner"
 	"control-mision/internal/trust"
@@ -55,8 +56,26 @@ type Attempt struct {
 	Made    []Made
 }
 
+const runStamp = "20060102T150405Z"
+
 func (c *Control) newRun() string {
-	return c.Now().UTC().Format("20060102T150405Z") + "-" + strings.ToLower(rand.Text()[:10])
+	return c.Now().UTC().Format(runStamp) + "-" + strings.ToLower(rand.Text()[:10])
+}
+
+func (cl Claim) made() time.Time {
+	made, _ := time.Parse(runStamp, strings.Split(cl.Run, "-")[0])
+	return made
+}
+
+// InDoubt reports whether a claim that this clone's history lacks may yet arrive: it is pushed before it is
+// committed here, and its process may have died between the two.
+func (c *Control) InDoubt(ctx context.Context, cl Claim) (bool, error) {
+	s, err := c.Survey(ctx)
+	if err != nil || s.Config.Remote == "" || cl.Attempt == 0 || s.Holds(cl) || c.Now().Sub(cl.made()) > s.Config.Timeouts.Attempt {
+		return false, err
+	}
+	runs, err := c.runs.since(ctx, s, cl.made().Add(-time.Hour))
+	return !slices.ContainsFunc(runs, func(run metrics.Run) bool { return run.ID == cl.Run }), err
 }
 
 // MayDispatch reports, without reading the workspace, whether this machine has trusted any partner.
@@ -71,7 +90,7 @@ func (c *Control) MayDispatch() bool {
 
 // Take claims the best subtask that a partner can start now, of one mission or of any, and reserves its budget.
 // Before the claim is committed, begin is told of it. With nothing to start, it returns when to ask again, if ever.
-func (c *Control) Take(ctx context.Context, only mission.ID, patience *Patience, begin func(Claim) error) (taken *Attempt, again time.Time, err error) {
+func (c *Control) Take(ctx context.Context, only mission.ID, patience *Patience, begin func(*Attempt) error) (taken *Attempt, again time.Time, err error) {
 	err = c.write(ctx, func() error {
 		taken, again = nil, time.Time{}
 		s, err := c.usable(c.survey(ctx, workspace.RuleKinds))
@@ -104,7 +123,7 @@ func (c *Control) Take(ctx context.Context, only mission.ID, patience *Patience,
 	return taken, again, err
 }
 
-func (c *Control) take(ctx context.Context, s *Survey, it *Item, sub *mission.Subtask, r ruling, begin func(Claim) error) (*Attempt, error) {
+func (c *Control) take(ctx context.Context, s *Survey, it *Item, sub *mission.Subtask, r ruling, begin func(*Attempt) error) (*Attempt, error) {
 	a := &Attempt{Survey: s, Mission: it.Current, Subtask: *sub, Profile: s.Agents.Named(sub.Assignee), Backend: r.Partner}
 	a.Claim = Claim{c.newRun(), mission.Ref{Mission: it.ID(), Subtask: sub.ID}, sub.Attempt + 1, a.Profile.Name, r.Partner.Name, r.Partner.Tier, r.reserve}
 	var err error
@@ -124,7 +143,7 @@ func (c *Control) take(ctx context.Context, s *Survey, it *Item, sub *mission.Su
 	}}
 	if r.Partner.Kind == partner.Outbox {
 		o.files = append(o.files, brief(a))
-	} else if err := begin(a.Claim); err != nil {
+	} else if err := begin(a); err != nil {
 		return nil, err
 	}
 	out, err := c.perform(ctx, s, p, p.file.Mission, o)
@@ -205,7 +224,8 @@ func (c *Control) consultant(ctx context.Context, s *Survey, agentName string, a
 	if a == nil {
 		return nil, mission.Refuse(`"mision agent list" shows them`, "%s is not an agent", agentName)
 	}
-	q, err := c.queue(ctx, s)
+	speaking := s.here()
+	q, err := c.queue(ctx, speaking)
 	if err != nil {
 		return nil, err
 	}
@@ -213,10 +233,7 @@ func (c *Control) consultant(ctx context.Context, s *Survey, agentName string, a
 		return nil, mission.Refuse(`"mision trust" shows it`, "runs are paused, as a change is not trusted on this machine yet")
 	}
 	// A partner that works on its own cannot be talked to.
-	speaking := *s
-	speaking.Catalog = new(*s.Catalog)
 	speaking.Partners = slices.DeleteFunc(slices.Clone(s.Partners), func(p *partner.Partner) bool { return p.Kind == partner.Outbox })
-	q.Survey = &speaking
 	found := &Consultation{Survey: s, Profile: a, Mission: s.Lookup(about)}
 	m, sub := found.Mission, &mission.Subtask{Description: text}
 	if m == nil {

@@ -82,6 +82,21 @@ func (s *Survey) Code(m *mission.Mission) (code *Code, err error) {
 	return code, nil
 }
 
+// BaseName is the branch that work starts from. It is empty where only the remote can say.
+func (code *Code) BaseName() string {
+	if code.Bare() && code.Upstream != nil {
+		return code.base
+	}
+	return cmp.Or(code.base, code.DefaultBranch(code.own), code.own)
+}
+
+// SuggestBase names the base, unless the config does. A worker's clone may have no branch but the workspace's to guess from.
+func (code *Code) SuggestBase(branch string) {
+	if code.base == "" && !strings.Contains(branch, "..") && !strings.ContainsAny(branch, ":*?[\\^~ \n") {
+		code.base = branch
+	}
+}
+
 // Base returns the branch that work starts from, and its tip. With fetch, that is the upstream's if it is ahead.
 func (code *Code) Base(ctx context.Context, fetch bool) (branch string, tip gitrepo.ID, err error) {
 	if code.base == "" && code.Bare() && code.Upstream != nil {

@@ -46,10 +46,11 @@ func Doctor(ctx context.Context, dir string) []Checkup {
 	if err != nil {
 		return append(checks, broken("workspace", err))
 	}
-	return append(checks, Checkup{"workspace", Healthy, c.ws.Root, ""}, c.checkIdentity(), c.checkBranch(s), c.checkLocks(),
+	checks = append(checks, Checkup{"workspace", Healthy, c.ws.Root, ""}, c.checkIdentity(), c.checkBranch(s), c.checkLocks(),
 		checkFiles("config", "the config, agents, skills and workflows are valid", s.Catalog.Problems()),
 		checkFiles("missions", mission.Plural(len(s.Items), "mission")+", all valid", s.missionErrors()),
 		c.checkWatches(s), cache, c.checkObjects(), c.checkDaemon(), c.checkAlerts(s))
+	return append(checks, c.checkWorkers(s)...)
 }
 
 func broken(name string, err error) Checkup {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"control-mision/internal/config"
 	"control-mision/internal/document"
 	"control-mision/internal/mission"
 	"control-mision/internal/partner"
@@ -215,7 +216,7 @@ func (c *Control) chooseDelegate(ctx context.Context, s *Survey, m *mission.Miss
 	sub.DelegatedTo, sub.Partner, sub.Zone, sub.FallbackLocal = d.To, "", d.Zone, d.FallbackLocal
 	r := q.choose(m, sub, a, nil)
 	// A server may have gone away since its last run, and asking it costs nothing.
-	for r.Partner != nil && r.Partner.Kind.Server() && !q.untrusted {
+	for r.Partner != nil && r.Partner.Kind.Server() && !q.untrusted && s.Config.Executor == config.Local {
 		failure := runner.Probe(ctx, r.Partner, c.ws.Root)
 		if failure == nil {
 			break

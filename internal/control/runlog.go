@@ -12,21 +12,41 @@ import (
 // RunsDir has a folder for each run on this machine, with its claim and its log.
 func (c *Control) RunsDir() string { return filepath.Join(c.ws.PrivateDir(), "runs") }
 
-// RunLock is held by the process that looks after a run, and so is free if that process has died.
-func (c *Control) RunLock(run string) *flock.Flock {
-	return flock.New(filepath.Join(c.RunsDir(), run, "owner.flock"), flock.SetPermissions(0o666))
+// WorkedDir is RunsDir for the runs that this machine does as a worker. One clone may be on both sides of a run.
+func (c *Control) WorkedDir() string { return filepath.Join(c.ws.PrivateDir(), "worked") }
+
+// RunLock is held by the process that looks after a run's folder, and so is free if that process has died.
+func RunLock(folder string) *flock.Flock {
+	return flock.New(filepath.Join(folder, "owner.flock"), flock.SetPermissions(0o666))
+}
+
+// RunLog is where a run's output goes.
+func RunLog(folder string) string { return filepath.Join(folder, "log") }
+
+func hasRun(parent, run string) bool {
+	_, err := os.Stat(RunLog(filepath.Join(parent, run)))
+	return err == nil
 }
 
 // RunIsLive reports whether a process on this machine is looking after a run.
 func (c *Control) RunIsLive(run string) bool {
-	probe := flock.New(c.RunLock(run).Path(), flock.SetFlag(os.O_RDONLY))
+	return isHeld(filepath.Join(c.RunsDir(), run)) || isHeld(filepath.Join(c.WorkedDir(), run))
+}
+
+func isHeld(folder string) bool {
+	probe := flock.New(RunLock(folder).Path(), flock.SetFlag(os.O_RDONLY))
 	free, err := probe.TryRLock()
 	_ = probe.Unlock() // closing the file releases it in any case
 	return !free && err == nil
 }
 
-// RunLogPath is where a run's output goes.
-func (c *Control) RunLogPath(run string) string { return filepath.Join(c.RunsDir(), run, "log") }
+// RunLogPath is the fullest log that this machine has of a run: the worker's has its output, and the other only its steps.
+func (c *Control) RunLogPath(run string) string {
+	if hasRun(c.WorkedDir(), run) {
+		return RunLog(filepath.Join(c.WorkedDir(), run))
+	}
+	return RunLog(filepath.Join(c.RunsDir(), run))
+}
 
 // RunOf returns the id of a subtask's last run, whose log is on this machine.
 func (c *Control) RunOf(s *Survey, task string) (string, error) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"control-mision/internal/config"
 	"control-mision/internal/document"
 	"control-mision/internal/gitrepo"
 	"control-mision/internal/history"
@@ -46,9 +47,16 @@ type RunRecord struct {
 	// Checks are those that passed.
 	Checks []string  `json:"checks,omitempty"`
 	Ended  time.Time `json:"ended"`
+	// Worker is who ran it, if not the machine that claimed it. Saw is that worker's commit of the workspace at the end,
+	// which has all that the agent sent or added.
+	Worker string     `json:"worker,omitempty"`
+	Saw    gitrepo.ID `json:"saw,omitempty"`
+	// Commit is the record's own, once it is kept.
+	Commit gitrepo.ID `json:"-"`
 
 	// enclosed are files to commit with it, as they are.
-	enclosed []gitrepo.Change
+	enclosed  []gitrepo.Change
+	published bool
 }
 
 // RunRef is where a run's record and work are kept, in its mission's repository.
@@ -60,7 +68,8 @@ func (code *Code) Keep(r *RunRecord) error {
 	if err != nil {
 		return err
 	}
-	return code.Note(RunRef(r.Run), r.Work, fmt.Sprintf("%s: run %s, %s\n\n%s\n", r.Task, r.Run, r.Ending, data))
+	r.Commit, err = code.WriteNote(RunRef(r.Run), r.Work, fmt.Sprintf("%s: run %s, %s\n\n%s\n", r.Task, r.Run, r.Ending, data))
+	return err
 }
 
 // Record returns a run's record, or nil.
@@ -68,9 +77,10 @@ func (code *Code) Record(run string) (*RunRecord, error) {
 	if !mission.ID(run).Valid() {
 		return nil, nil
 	}
-	text, err := code.ReadNote(RunRef(run))
-	var r RunRecord
-	if _, data, _ := strings.Cut(text, "\n\n"); err != nil || json.Unmarshal([]byte(data), &r) != nil || r.Run != run {
+	note, err := code.ReadNote(RunRef(run))
+	r := RunRecord{Commit: note.Commit}
+	// It may have come from another machine, and its work will be named to git.
+	if _, data, _ := strings.Cut(note.Text, "\n\n"); err != nil || json.Unmarshal([]byte(data), &r) != nil || r.Run != run || r.Work != note.Work {
 		return nil, err
 	}
 	return &r, nil
@@ -100,10 +110,11 @@ var ErrLater = errors.New("the mission's file is invalid or being saved")
 // Settle acts on a run's record if its claim is still the current one. Either way it records what the run spent, once.
 func (c *Control) Settle(ctx context.Context, r *RunRecord) (made []Made, err error) {
 	// The push comes before the lock, so that a slow network delays no save.
-	if r.Ending == Proved && r.Work != "" {
-		if r, err = c.publish(ctx, r); err != nil {
-			return nil, err
-		}
+	if err := c.Publish(ctx, r); errors.Is(err, gitrepo.ErrBehind) {
+		r = new(*r)
+		r.Ending, r.Text = Interrupted, r.Task.Mission.Branch()+" moved before this work could be added to it."
+	} else if err != nil {
+		return nil, err
 	}
 	err = c.write(ctx, func() error {
 		s, err := c.writable(ctx)
@@ -116,27 +127,37 @@ func (c *Control) Settle(ctx context.Context, r *RunRecord) (made []Made, err er
 	return made, err
 }
 
-// publish returns the record to settle: if the branch has moved under the run, its work must be merged and checked again.
-func (c *Control) publish(ctx context.Context, r *RunRecord) (*RunRecord, error) {
+// Publish is the first half of Settle: it puts proved work on the mission's branch, if its claim is still the current one.
+// It fails with gitrepo.ErrBehind if the branch has moved under the run, whose work must then be merged and checked again.
+func (c *Control) Publish(ctx context.Context, r *RunRecord) error {
+	if r.Saw != "" {
+		// What the agent did in the worker's clone, such as blocking its subtask, comes before its result.
+		if seen, _ := c.ws.Contains("HEAD", r.Saw); !seen { // git fails on a commit that is not here yet
+			if err := c.KeepUp(ctx); err != nil {
+				return err
+			}
+		}
+		r.Saw = ""
+	}
+	if r.Ending != Proved || r.Work == "" || r.published {
+		return nil
+	}
 	s, err := c.Survey(ctx)
 	if err != nil || !s.Holds(r.Claim) {
-		return r, err
+		return err
 	}
 	m := s.Lookup(r.Task.Mission)
 	if sub := m.Subtask(r.Task.Subtask); c.held(s) != nil || sub == nil || !sub.Running() {
-		return nil, cmp.Or(c.Held(s), ErrLater)
+		return cmp.Or(c.Held(s), ErrLater)
 	}
 	code, err := s.Code(m)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer code.Close()
-	if err := code.Publish(ctx, m.ID, r.Work); !errors.Is(err, gitrepo.ErrBehind) {
-		return r, err
-	}
-	behind := *r
-	behind.Ending, behind.Text = Interrupted, m.ID.Branch()+" moved before this work could be added to it."
-	return &behind, nil
+	err = code.Publish(ctx, m.ID, r.Work)
+	r.published = err == nil
+	return err
 }
 
 func (c *Control) settle(ctx context.Context, s *Survey, r *RunRecord) ([]Made, error) {
@@ -207,8 +228,7 @@ func (r *RunRecord) apply(mc *mission.Machine, text string) error {
 
 // recordUsage is for spending with no transition. A run whose claim was never committed has spent nothing.
 func (c *Control) recordUsage(ctx context.Context, s *Survey, r *RunRecord) ([]Made, error) {
-	started, _ := time.Parse("20060102T150405Z", strings.Split(r.Run, "-")[0])
-	runs, err := c.runs.since(ctx, s, started.Add(-time.Hour))
+	runs, err := c.runs.since(ctx, s, r.made().Add(-time.Hour))
 	if err != nil {
 		return nil, err
 	}
@@ -223,14 +243,28 @@ func (c *Control) recordUsage(ctx context.Context, s *Survey, r *RunRecord) ([]M
 	return nil, nil
 }
 
+// leftToOthers reports whether a run is for a dispatcher to settle: the one that sent it to the workers, which can have it checked again.
+// A worker's clone has records too.
+func (c *Control) leftToOthers(run string) bool {
+	return hasRun(c.WorkedDir(), run) || readNote(c.progressPath(run), &Progress{})
+}
+
 // settleFinished settles the runs that have ended and still hold their subtask, as after a crash.
 func (c *Control) settleFinished(ctx context.Context, s *Survey) (made []Made, failures []error) {
 	for _, task := range s.Active() {
+		due := s.Expiry(s.Lookup(task.Mission).Subtask(task.ID))
+		overdue := !due.IsZero() && !due.After(c.Now())
+		if c.RunIsLive(task.Run) || !overdue && c.leftToOthers(task.Run) {
+			continue
+		}
 		code, err := s.Code(s.byID[task.Mission].Current)
 		if err != nil {
 			continue // the run fails for the same reason, and says so
 		}
 		r, err := code.Record(task.Run)
+		if r == nil && overdue && s.Config.Executor == config.OnTemporal {
+			r, _ = code.Collect(ctx, task.Run) // a worker may have finished in time; with the remote away, the claim times out
+		}
 		if code.Close(); r != nil && r.Task == task.Ref() && !c.RunIsLive(r.Run) {
 			var more []Made
 			more, err = c.Settle(ctx, r)

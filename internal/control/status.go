@@ -69,7 +69,7 @@ func (c *Control) status(ctx context.Context, s *Survey) (*Status, error) {
 	if reason := c.held(s); reason != nil {
 		st.Alerts = append(st.Alerts, Alert{Kind: "held", Message: "edits are not being committed: " + reason.Message, Hint: reason.Hint})
 	}
-	st.Alerts = append(st.Alerts, c.machineAlerts(s)...)
+	st.Alerts = append(append(st.Alerts, c.machineAlerts(s)...), c.workerAlerts(s)...)
 	for _, problem := range append(s.Errors(), s.mailProblems().Errors()...) {
 		id, ok := workspace.MissionID(problem.Path)
 		if !ok {
@@ -81,6 +81,9 @@ func (c *Control) status(ctx context.Context, s *Survey) (*Status, error) {
 		st.Alerts = append(st.Alerts, s.alerts(s.byID[m.ID].Current, c.Now())...)
 	}
 	waiting, err := c.runAlerts(ctx, s)
+	for i, alert := range waiting {
+		waiting[i].Hint = c.remedy(s, alert.Kind, alert.Hint)
+	}
 	if st.Alerts = append(st.Alerts, waiting...); err != nil {
 		return nil, err
 	}

@@ -28,6 +28,7 @@ const (
 	settingChecks    = "config: checks"
 	settingBudget    = "config: budget"
 	settingProtected = "config: protected"
+	settingExecutor  = "config: executor"
 )
 
 const scriptPrefix = "hooks/on-"
@@ -45,6 +46,9 @@ func settingsOf(c *workspace.Catalog, scripts map[string][]byte) trust.Settings 
 	}
 	if g := c.Config.Gitea; g.URL != "" {
 		add(settingGitea, "url: %s\nrepo: %s", g.URL, g.Repo)
+	}
+	if t := c.Config.Temporal; t.Address != "" {
+		add(settingExecutor, "temporal\naddress: %s\nnamespace: %q\nqueue: %q\ntls: %t\nserver_name: %q", t.Address, t.Namespace, t.Queue, t.TLS, t.ServerName)
 	}
 	for _, r := range c.Config.Repos {
 		add(settingRepos, "%q: url %q, base %q, gitea %q", r.Name, r.URL, r.Base, r.Gitea)
@@ -124,6 +128,9 @@ func (s *Survey) Trusted() *config.Config {
 	t, c := s.trust(), *s.Config
 	if !t.holds(settingGitea) {
 		c.Gitea = config.Gitea{}
+	}
+	if !t.holds(settingExecutor) {
+		c.Temporal = config.Temporal{}
 	}
 	if !t.holds(settingRepos) {
 		c.Repos = nil

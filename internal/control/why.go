@@ -66,9 +66,14 @@ func (c *Control) Why(ctx context.Context, target string) (*Why, error) {
 		if why.Reasons = append(why.Reasons, r); r.Code == "ready" {
 			why.Reasons = append(why.Reasons, s.queueReasons(m, m.Subtask(r.Subtask))...)
 			waits, err := c.dispatchReasons(ctx, s, m, m.Subtask(r.Subtask))
+			for i, wait := range waits {
+				waits[i].Hint = c.remedy(s, wait.Code, wait.Hint)
+			}
 			if why.Reasons = append(why.Reasons, waits...); err != nil {
 				return nil, err
 			}
+		} else if r.Code == "working" {
+			why.Reasons = append(why.Reasons, c.workerReasons(s, m, m.Subtask(r.Subtask))...)
 		}
 	}
 	boxes, err := s.readBoxes(workspace.BoxOf(it.Path))

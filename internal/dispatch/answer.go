@@ -30,7 +30,7 @@ func (d *Dispatcher) consult(ctx context.Context, agent string, about mission.ID
 	if err != nil {
 		return "", err
 	}
-	dir, err := d.newRunDir(c.Claim)
+	dir, err := newRunDir(d.Control.RunsDir(), c.Claim, nil)
 	if err != nil {
 		return "", err
 	}

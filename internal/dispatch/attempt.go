@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
-	"sync"
 
 	"control-mision/internal/config"
 	"control-mision/internal/control"
@@ -18,20 +15,27 @@ import (
 	"control-mision/internal/runner"
 )
 
-// An attempt is one run of one subtask: clone, run, commit, merge, check, record, settle.
+// An attempt is one run of one subtask on this machine: clone, run, commit, merge, check, record.
 type attempt struct {
 	*Dispatcher
 	*control.Attempt
-	dir  *runDir
-	turn *sync.Mutex
+	dir *runDir
+	// code is opened for the run, unless it is given.
+	code *control.Code
 
-	log    io.Writer
-	code   *control.Code
-	record control.RunRecord
+	// These are a worker's: its name, who is told of each step, and the record to check again in place of a run.
+	worker  string
+	step    func(string)
+	earlier *control.RunRecord
+
+	landing *turn
+	log     io.Writer
+	record  control.RunRecord
+	failure error
 	// tip is the mission's branch, or its base, when the clone was made.
 	tip gitrepo.ID
 	// resumed is set when the clone has the last attempt's work in it.
-	cloned, resumed, landing bool
+	cloned, resumed bool
 }
 
 // A fault is a failure of the work itself. Its text is given to the next attempt.
@@ -43,43 +47,57 @@ type fault struct {
 
 func (f *fault) Error() string { return f.text }
 
-func (a *attempt) run(ctx context.Context) {
-	a.record, a.log = control.RunRecord{Claim: a.Claim, Resumable: true, Usage: runner.Usage{Known: true}}, io.Discard
-	if file, err := os.OpenFile(a.Control.RunLogPath(a.Run), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+func (a *attempt) execute(ctx context.Context, landing *turn) (*control.RunRecord, error) {
+	a.record, a.log, a.landing = control.RunRecord{Claim: a.Claim, Resumable: true, Usage: runner.Usage{Known: true}}, io.Discard, landing
+	if file, err := a.dir.openLog(); err == nil {
 		defer file.Close()
 		a.log = file
 	}
-	a.note("%s, attempt %d, by %s through %s", a.Task, a.Attempt.Attempt, a.Agent, a.Partner)
-	failure := a.work(ctx)
+	a.dir.note("%s, attempt %d, by %s through %s", a.Task, a.Attempt.Attempt, a.Agent, a.Partner)
+	if a.code == nil {
+		code, err := a.Survey.Code(a.Mission)
+		if a.failure = err; err == nil {
+			a.code = code
+			defer code.Close()
+		}
+	}
+	if a.earlier != nil {
+		a.failure = a.recheck(ctx)
+	} else if a.failure == nil {
+		a.failure = a.work(ctx)
+	}
 	if ctx.Err() != nil {
-		failure = context.Cause(ctx)
+		a.failure = ctx.Err()
+	}
+	if superseded(ctx) {
+		a.failure = errSuperseded
 	}
 	// Whatever stopped the run, its work and its usage are kept.
-	ctx = context.WithoutCancel(ctx)
-	a.conclude(failure)
-	err := a.keep(ctx)
-	a.note("%s: %s", a.record.Ending, document.Shorten(a.record.Text, 300))
-	if err == nil {
-		err = a.settle(ctx, a.dir, &a.record)
-	} else {
-		a.dir.release() // the folder stays, and a later look tries again
-	}
-	if a.landing {
-		a.turn.Unlock()
-	}
-	if err != nil && !errors.Is(err, control.ErrLater) {
-		a.tell(ctx, fmt.Errorf("%s: %w", a.Task, err))
+	a.conclude(a.failure)
+	err := a.keep(context.WithoutCancel(ctx))
+	a.dir.note("%s: %s", a.record.Ending, document.Shorten(a.record.Text, 300))
+	return &a.record, err
+}
+
+func (a *attempt) announce(step string) {
+	if a.step != nil {
+		a.step(step)
 	}
 }
 
-func (a *attempt) note(format string, args ...any) {
-	_, _ = fmt.Fprintf(a.log, "== "+format+"\n", args...) // a log that fails must not fail the work
-}
-
-func (a *attempt) work(ctx context.Context) (err error) {
-	if a.code, err = a.Survey.Code(a.Mission); err != nil {
+// recheck takes work that was proved on an older tip of the branch.
+func (a *attempt) recheck(ctx context.Context) error {
+	a.record = *a.earlier
+	a.record.Checks = nil
+	a.announce("merging again")
+	if err := cloneOf(a.dir).Create(ctx, a.code.Repo, a.Task.Mission.Branch(), a.record.Work); err != nil {
 		return err
 	}
+	return a.mergeAndCheck(ctx)
+}
+
+func (a *attempt) work(ctx context.Context) error {
+	a.announce("cloning")
 	if err := a.prepare(ctx); err != nil {
 		return err
 	}
@@ -87,6 +105,7 @@ func (a *attempt) work(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	a.announce(a.Partner + " is working")
 	result, err := a.speak(ctx, a.dir, job)
 	a.record.Text, a.record.Model, a.record.Usage = result.Text, result.Model, result.Usage
 	if err != nil {
@@ -124,7 +143,7 @@ func (a *attempt) prepare(ctx context.Context) (err error) {
 		merged, err := cloneOf(a.dir).Merge(ctx, a.code.Repo, last.Work, "Take over the last attempt")
 		a.resumed = err == nil && merged != a.tip
 	}
-	return writeJSON(filepath.Join(a.dir.path, "start"), a.tip)
+	return writeJSON(a.dir.startPath(), a.tip)
 }
 
 // prove commits the work, merges the mission's branch in, and runs the checks on the result.
@@ -135,14 +154,18 @@ func (a *attempt) prove(ctx context.Context) (err error) {
 	if err := a.judgeChanges(); err != nil {
 		return err
 	}
+	return a.mergeAndCheck(ctx)
+}
+
+func (a *attempt) mergeAndCheck(ctx context.Context) error {
 	if a.record.Work != "" {
-		a.turn.Lock()
-		a.landing = true
+		a.landing.take()
 		if err := a.mergeBranch(ctx); err != nil {
 			return err
 		}
 	}
 	for _, check := range a.Checks {
+		a.announce("running the check " + check.Name)
 		output, passed, err := a.check(ctx, check)
 		if err != nil {
 			return err
@@ -208,7 +231,7 @@ func (a *attempt) mergeBranch(ctx context.Context) error {
 const maxCheckOutput = 1500
 
 func (a *attempt) check(ctx context.Context, check config.Check) (output string, passed bool, err error) {
-	a.note("check %s: %s", check.Name, strings.Join(check.Run, " "))
+	a.dir.note("check %s: %s", check.Name, strings.Join(check.Run, " "))
 	out, err := runner.Process{
 		Argv: check.Run, Dir: a.dir.workDir(), Env: append(withoutSecrets(runner.Inherited()), control.RunVariable+"="+a.Run),
 		Timeout: a.Survey.Config.Timeouts.Attempt, MaxOutput: 64 << 20, Log: a.log,
@@ -256,7 +279,10 @@ func (a *attempt) keep(ctx context.Context) (err error) {
 	if a.code == nil {
 		return nil
 	}
-	defer a.code.Close()
+	if a.worker != "" {
+		head, _ := a.Control.Workspace().Head() // with none, the dispatcher does not wait for it
+		a.record.Worker, a.record.Saw = a.worker, head.Commit
+	}
 	if a.cloned && a.record.Work == "" && a.record.Ending != control.Proved {
 		if a.record.Work, err = save(ctx, a.code, a.dir, a.tip, "Save unfinished work"); err != nil {
 			// The agent has broken its clone. What is in it stays where a person can look.

@@ -6,10 +6,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
 
+	"control-mision/internal/config"
 	"control-mision/internal/control"
 	"control-mision/internal/mission"
 )
@@ -24,6 +26,12 @@ type Dispatcher struct {
 	Patience *control.Patience
 	// Program is this executable, which runs get on their PATH and as their MCP server.
 	Program string
+	// Dial is for the executor "temporal".
+	Dial Dial
+
+	crew crew
+	// outlived is set for a daemon: when it stops, workers go on.
+	outlived bool
 
 	wake chan struct{}
 	work sync.WaitGroup
@@ -66,6 +74,8 @@ const firstRetry, lastRetry = time.Second, 2 * time.Minute
 
 // Serve dispatches until the context ends, and then saves the work of the runs under way. Idle, it starts nothing and commits nothing.
 func (d *Dispatcher) Serve(ctx context.Context) {
+	d.outlived = true
+	defer d.keepRoll(ctx)()
 	defer d.work.Wait()
 	var retry time.Duration
 	for timer := time.NewTimer(0); ; {
@@ -101,6 +111,7 @@ const lookEvery = 250 * time.Millisecond
 
 // Drain dispatches until nothing more can move. It waits for a retry's backoff, and not for a budget or a partner to come back.
 func (d *Dispatcher) Drain(ctx context.Context) error {
+	defer d.keepRoll(ctx)()
 	defer d.work.Wait()
 	for {
 		idle := !d.busy()
@@ -118,6 +129,9 @@ func (d *Dispatcher) Drain(ctx context.Context) error {
 			return err
 		}
 		if idle && !d.busy() && len(report.Made) == 0 {
+			if trouble := d.lastRoll().Trouble; trouble != nil {
+				return trouble
+			}
 			if waits, err := d.Control.Moving(ctx, d.Only); err != nil || !waits {
 				return err
 			}
@@ -138,7 +152,7 @@ func (d *Dispatcher) busy() bool {
 }
 
 func (d *Dispatcher) tick(ctx context.Context) (again time.Time, err error) {
-	if err := d.stopSuperseded(ctx); err != nil {
+	if err := cmp.Or(d.Muster(ctx), d.stopSuperseded(ctx)); err != nil {
 		return again, err
 	}
 	// A run that cannot be settled yet must not keep the others from starting.
@@ -157,13 +171,23 @@ func (d *Dispatcher) tick(ctx context.Context) (again time.Time, err error) {
 func (d *Dispatcher) startAll(ctx context.Context) (again time.Time, err error) {
 	for {
 		var dirs []*runDir
-		a, next, err := d.Control.Take(ctx, d.Only, d.Patience, func(claim control.Claim) error {
-			dir, err := d.newRunDir(claim)
-			dirs = append(dirs, dir)
+		var unfit error
+		a, next, err := d.Control.Take(ctx, d.Only, d.Patience, func(a *control.Attempt) error {
+			var order *Order
+			if unfit = nil; a.Survey.Config.Executor == config.OnTemporal {
+				order, unfit = orderFor(a)
+			}
+			dir, err := newRunDir(d.Control.RunsDir(), a.Claim, order)
+			if err == nil {
+				dirs = append(dirs, dir)
+			}
 			return err
 		})
+		var won *runDir
 		for _, dir := range dirs {
-			if dir != nil && (a == nil || dir.claim.Run != a.Run) { // that claim lost a race
+			if a != nil && dir.claim.Run == a.Run {
+				won = dir
+			} else { // that claim lost a race
 				dir.discard()
 			}
 		}
@@ -173,10 +197,24 @@ func (d *Dispatcher) startAll(ctx context.Context) (again time.Time, err error) 
 		if a == nil {
 			return next, d.answerQuestions(ctx)
 		}
-		if d.commits(a.Made); len(dirs) > 0 && dirs[len(dirs)-1].claim.Run == a.Run {
-			d.start(ctx, a, dirs[len(dirs)-1])
+		if d.commits(a.Made); won != nil {
+			d.start(ctx, d.executorOf(a, won, unfit), won)
 		}
 	}
+}
+
+func (d *Dispatcher) executorOf(a *control.Attempt, dir *runDir, unfit error) executor {
+	if a.Survey.Config.Executor == config.Local {
+		return &attempt{Dispatcher: d, Attempt: a, dir: dir}
+	}
+	var e *errand
+	if unfit == nil {
+		e, unfit = d.newErrand(a.Survey, dir)
+	}
+	if unfit != nil {
+		return impasse{a.Claim, unfit, d.Control.Now()}
+	}
+	return e
 }
 
 var (
@@ -184,21 +222,45 @@ var (
 	errOffline    = errors.New("the remote is away")
 )
 
-func (d *Dispatcher) start(ctx context.Context, a *control.Attempt, dir *runDir) {
+func superseded(ctx context.Context) bool { return errors.Is(context.Cause(ctx), errSuperseded) }
+
+// track gives a run a context that ends when its claim is no longer the current one.
+func (d *Dispatcher) track(ctx context.Context, claim control.Claim) (running context.Context, done func()) {
 	running, stop := context.WithCancelCause(ctx)
 	d.mu.Lock()
-	d.live[a.Run] = &liveRun{a.Claim, stop}
-	if d.landing[a.Task.Mission] == nil {
-		d.landing[a.Task.Mission] = &sync.Mutex{}
-	}
-	at := &attempt{Dispatcher: d, Attempt: a, dir: dir, turn: d.landing[a.Task.Mission]}
-	d.mu.Unlock()
-	d.work.Go(func() {
-		at.run(running)
+	defer d.mu.Unlock()
+	d.live[claim.Run] = &liveRun{claim, stop}
+	return running, func() {
 		stop(nil)
 		d.mu.Lock()
-		delete(d.live, a.Run)
-		d.mu.Unlock()
+		defer d.mu.Unlock()
+		delete(d.live, claim.Run)
+	}
+}
+
+func (d *Dispatcher) start(ctx context.Context, e executor, dir *runDir) {
+	running, done := d.track(ctx, dir.claim)
+	task := dir.claim.Task
+	d.mu.Lock()
+	if d.landing[task.Mission] == nil {
+		d.landing[task.Mission] = &sync.Mutex{}
+	}
+	landing := &turn{line: d.landing[task.Mission]}
+	d.mu.Unlock()
+	d.work.Go(func() {
+		record, err := e.execute(running, landing)
+		ctx := context.WithoutCancel(ctx)
+		if err == nil {
+			err = d.settle(ctx, dir, record)
+		} else {
+			dir.release()
+		}
+		if landing.leave(); errors.Is(err, errDetached) {
+			d.Log.Info(fmt.Sprintf("%s: %v, and the next daemon collects the result", task, err))
+		} else if err != nil && !errors.Is(err, control.ErrLater) {
+			d.tell(ctx, fmt.Errorf("%s: %w", task, err))
+		}
+		done()
 		d.Wake()
 	})
 }

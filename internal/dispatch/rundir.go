@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,7 +14,6 @@ import (
 
 	"control-mision/internal/control"
 	"control-mision/internal/gitrepo"
-	"control-mision/internal/runner"
 )
 
 // A runDir is this machine's memory of a run. Its claim file is there until the run is settled.
@@ -21,6 +21,8 @@ type runDir struct {
 	path  string
 	lock  *flock.Flock
 	claim control.Claim
+	// order is set for a run that passes between machines, on both of them.
+	order *Order
 	// folder holds the clone. It is outside the repository, as agents' tools refuse to edit under a ".git".
 	folder string
 }
@@ -28,30 +30,61 @@ type runDir struct {
 type claimFile struct {
 	control.Claim
 	Folder string `json:"folder"`
+	Order  *Order `json:"order,omitempty"`
 }
 
 func (r *runDir) claimPath() string  { return filepath.Join(r.path, "claim.json") }
 func (r *runDir) recordPath() string { return filepath.Join(r.path, "record.json") }
+func (r *runDir) startPath() string  { return filepath.Join(r.path, "start") }
 func (r *runDir) workDir() string    { return filepath.Join(r.folder, "work") }
 func (r *runDir) scratch() string    { return filepath.Join(r.folder, "scratch") }
 
-func (d *Dispatcher) newRunDir(claim control.Claim) (r *runDir, err error) {
-	r = &runDir{path: filepath.Join(d.Control.RunsDir(), claim.Run), lock: d.Control.RunLock(claim.Run), claim: claim}
+// newRunDir makes a run's folder under a parent. A worker that checks its own work again finds the folder there, and adds to its log.
+func newRunDir(parent string, claim control.Claim, order *Order) (*runDir, error) {
+	r := &runDir{path: filepath.Join(parent, claim.Run), claim: claim, order: order}
 	if err := os.MkdirAll(r.path, 0o777); err != nil {
 		return nil, err
 	}
-	if err := r.lock.Lock(); err != nil {
-		return r, err
+	// A reader takes the lock for an instant, to see whether it is free.
+	r.lock = control.RunLock(r.path)
+	brief, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	if _, err := r.lock.TryLockContext(brief, time.Millisecond); err != nil {
+		return nil, fmt.Errorf("lock the run %s: %w", claim.Run, err)
 	}
+	if err := r.furnish(); err != nil {
+		r.close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *runDir) furnish() error {
 	// The cache outlasts a reboot, which unsaved work must too.
 	cache, err := os.UserCacheDir()
 	if cache = filepath.Join(cache, "mision", "runs"); err != nil || os.MkdirAll(cache, 0o700) != nil {
 		cache = ""
 	}
-	if r.folder, err = os.MkdirTemp(cache, claim.Run+"-"); err != nil {
-		return r, err
+	if r.folder, err = os.MkdirTemp(cache, r.claim.Run+"-"); err != nil {
+		return err
 	}
-	return r, errors.Join(os.Mkdir(r.scratch(), 0o700), writeJSON(r.claimPath(), claimFile{claim, r.folder}), os.WriteFile(d.Control.RunLogPath(claim.Run), nil, 0o600))
+	log, err := r.openLog()
+	if err != nil {
+		return err
+	}
+	return errors.Join(log.Close(), os.RemoveAll(r.startPath()), os.Mkdir(r.scratch(), 0o700), writeJSON(r.claimPath(), claimFile{r.claim, r.folder, r.order}))
+}
+
+func (r *runDir) openLog() (*os.File, error) {
+	return os.OpenFile(control.RunLog(r.path), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+}
+
+// note adds a line of mision's own to the log. A log that fails must not fail the work.
+func (r *runDir) note(format string, args ...any) {
+	if log, err := r.openLog(); err == nil {
+		defer log.Close()
+		_, _ = fmt.Fprintf(log, "== "+format+"\n", args...)
+	}
 }
 
 func writeJSON[T any](path string, value T) error {
@@ -95,81 +128,6 @@ func (r *runDir) release() { _ = r.lock.Unlock() }
 func (r *runDir) discard() {
 	r.close()
 	os.RemoveAll(r.path)
-}
-
-const logLife = 30 * 24 * time.Hour
-
-// adoptOrphans ends and settles the runs that nobody looks after: their dispatcher died, or could not settle them yet.
-func (d *Dispatcher) adoptOrphans(ctx context.Context) (failure error) {
-	entries, _ := os.ReadDir(d.Control.RunsDir()) // there are none before the first run
-	for _, e := range entries {
-		r := &runDir{path: filepath.Join(d.Control.RunsDir(), e.Name()), lock: d.Control.RunLock(e.Name())}
-		file, unsettled := readJSON[claimFile](r.claimPath())
-		if !unsettled {
-			if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > logLife {
-				os.RemoveAll(r.path)
-			}
-			continue
-		}
-		if free, _ := r.lock.TryLock(); !free {
-			continue
-		}
-		r.claim, r.folder = file.Claim, file.Folder
-		err := d.adopt(ctx, r)
-		if _, held := errors.AsType[*gitrepo.BusyError](err); !held && !errors.Is(err, control.ErrLater) {
-			failure = errors.Join(failure, err)
-		}
-	}
-	return failure
-}
-
-func (d *Dispatcher) adopt(ctx context.Context, r *runDir) error {
-	record, ended := readJSON[*control.RunRecord](r.recordPath())
-	if !ended {
-		pid, _ := readJSON[int](filepath.Join(r.path, "pid"))
-		runner.KillMarked(control.RunVariable+"="+r.claim.Run, pid)
-		record = &control.RunRecord{Claim: r.claim, Ending: control.Interrupted, Text: "The process that looked after the run died.", Ended: d.Control.Now(), Resumable: true}
-		if err := d.rescue(ctx, r, record); err != nil {
-			r.release()
-			return err
-		}
-	}
-	return d.settle(ctx, r, record)
-}
-
-// rescue saves what an orphan had done, unless it had ended and its record is kept already.
-func (d *Dispatcher) rescue(ctx context.Context, r *runDir, record *control.RunRecord) error {
-	s, err := d.Control.Survey(ctx)
-	if err != nil {
-		return err
-	}
-	it, _ := s.Mission(string(r.claim.Task.Mission))
-	if it == nil || it.Current == nil || r.claim.Attempt == 0 {
-		return nil
-	}
-	code, err := s.Code(it.Current)
-	if err != nil {
-		return err
-	}
-	defer code.Close()
-	if kept, err := code.Record(r.claim.Run); err != nil || kept != nil {
-		if kept != nil {
-			*record = *kept
-		}
-		return err
-	}
-	// A clone that was still being made has no work in it.
-	if start, begun := readJSON[gitrepo.ID](filepath.Join(r.path, "start")); begun {
-		if _, err := os.Stat(r.workDir()); err == nil {
-			if info, err := os.Stat(filepath.Join(r.path, "start")); err == nil {
-				runner.Sweep(r.workDir(), info.ModTime())
-			}
-			if record.Work, err = save(ctx, code, r, start, "Save interrupted work"); err != nil {
-				return err
-			}
-		}
-	}
-	return code.Keep(record)
 }
 
 func cloneOf(r *runDir) gitrepo.Clone {

@@ -67,11 +67,17 @@ func (r *Repo) Advance(branch string, commit ID) error {
 	return err
 }
 
-// Note keeps a text under a ref, as a commit on top of some work, which it thereby keeps too.
-func (r *Repo) Note(ref string, work ID, text string) error {
+// A Note is a text, kept as a commit on top of some work, which it thereby keeps too.
+type Note struct {
+	Commit, Work ID
+	Text         string
+}
+
+// WriteNote keeps a text under a ref, and returns its commit.
+func (r *Repo) WriteNote(ref string, work ID, text string) (ID, error) {
 	root, err := r.rootOf(work)
 	if err != nil {
-		return err
+		return "", err
 	}
 	w, parent := r.newObjectWriter(), ""
 	if work == "" {
@@ -82,21 +88,23 @@ func (r *Repo) Note(ref string, work ID, text string) error {
 	const who = "mision <mision@mision.invalid> 0 +0000"
 	id := w.put(commitKind, fmt.Appendf(nil, "tree %s\n%sauthor %s\ncommitter %s\n\n%s", root.ID, parent, who, who, text))
 	if err := w.flush(); err != nil {
-		return err
-	}
-	_, err = r.git("-c", "core.fsync=reference", "update-ref", ref, string(id))
-	return err
-}
-
-// ReadNote returns the text of a Note, or "" if there is none.
-func (r *Repo) ReadNote(ref string) (string, error) {
-	id, err := r.Ref(ref)
-	if id == "" {
 		return "", err
 	}
+	_, err = r.git("-c", "core.fsync=reference", "update-ref", ref, string(id))
+	return id, err
+}
+
+// ReadNote returns what is under a ref. It is the zero value if there is nothing.
+func (r *Repo) ReadNote(ref string) (Note, error) {
+	id, err := r.Ref(ref)
+	if id == "" {
+		return Note{}, err
+	}
 	data, err := r.objects.read(id, maxObject)
-	_, text, _ := strings.Cut(string(data), "\n\n")
-	return text, err
+	header, text, _ := strings.Cut(string(data), "\n\n")
+	_, parent, _ := strings.Cut(header, "\nparent ")
+	parent, _, _ = strings.Cut(parent, "\n")
+	return Note{id, ID(parent), text}, err
 }
 
 // Absorbed reports whether a branch has some work: by a merge, or by a squash or a rebase that made the same change.

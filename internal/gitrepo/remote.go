@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -78,13 +79,22 @@ func (r *Repo) Fetch(ctx context.Context, remote Remote, theirs, ours string) (I
 
 // Push moves a remote's branch forward to a commit. It never forces.
 func (r *Repo) Push(ctx context.Context, remote Remote, commit ID, branch string) error {
-	out, err := r.network(ctx, remote, "push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--", remote.Name, string(commit)+":"+branchPrefix+branch)
+	return r.push(ctx, remote, commit, branchPrefix+branch)
+}
+
+// PushRef points a remote's ref at a commit, if it is still at an old one or, with none, does not exist. It is not for branches.
+func (r *Repo) PushRef(ctx context.Context, remote Remote, ref string, old, commit ID) error {
+	return r.push(ctx, remote, commit, ref, "--force-with-lease="+ref+":"+string(old))
+}
+
+func (r *Repo) push(ctx context.Context, remote Remote, commit ID, ref string, flags ...string) error {
+	out, err := r.network(ctx, remote, slices.Concat([]string{"push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no"}, flags, []string{"--", remote.Name, string(commit) + ":" + ref})...)
 	failure, _ := errors.AsType[*Error](err)
 	if failure == nil {
 		return err
 	}
 	said := out + failure.Output
-	for _, race := range []string{"(fetch first)", "(non-fast-forward)", "cannot lock ref", "(failed to update ref)", "incorrect old value"} {
+	for _, race := range []string{"(fetch first)", "(stale info)", "(non-fast-forward)", "cannot lock ref", "(failed to update ref)", "incorrect old value"} {
 		if strings.Contains(said, race) {
 			return ErrBehind
 		}
