@@ -66,3 +66,33 @@ func TestBudgetsChecksAndProtectedPaths(t *testing.T) {
 		}
 	}
 }
+
+func TestTheExecutor(t *testing.T) {
+	const head = "format: 1\nremote: origin\nexecutor: Temporal\ntemporal: "
+	for text, want := range map[string]Temporal{
+		"{address: Temporal.example.com}":                             {"temporal.example.com:7233", "default", "mision", true, ""},
+		"{address: 'localhost:7000', namespace: n, task_queue: q}":    {"localhost:7000", "n", "q", false, ""},
+		"{address: '::1', server_name: t}":                            {"[::1]:7233", "default", "mision", true, "t"},
+		"\n  address: temporal.example.com:7233\n  tls: no # a VPN\n": {"temporal.example.com:7233", "default", "mision", false, ""},
+	} {
+		if c, problems := Parse([]byte(head + text)); c == nil || len(problems) > 0 || c.Executor != OnTemporal || c.Temporal != want {
+			t.Errorf("%s gave %+v, %v", text, c, problems)
+		}
+	}
+	for text, want := range map[string]string{
+		head:                                                    "no address",
+		head + "{address: 'https://t:7233'}":                    "no scheme",
+		head + "{address: 'https://t'}":                         "no scheme",
+		head + "{address: 'me:secret@t:7233'}":                  "no scheme",
+		head + "{address: 't:70000'}":                           "a port",
+		head + "{address: t, api_key: secret}":                  "no secret",
+		"format: 1\nexecutor: temporal\ntemporal: {address: t}": "git remote",
+	} {
+		if c, problems := Parse([]byte(text)); c != nil || len(problems) != 1 || !strings.Contains(problems[0].String(), want) || strings.Contains(problems[0].Message, "secret@") {
+			t.Errorf("%q gave %v", text, problems)
+		}
+	}
+	if c, _ := Parse([]byte("format: 1\ntemporal: {address: t}")); c.Executor != Local || c.Temporal != (Temporal{}) {
+		t.Errorf("a server that is not the executor must need no trust: %+v", c)
+	}
+}

@@ -97,6 +97,10 @@ func (c *Control) Take(ctx context.Context, only mission.ID, patience *Patience,
 		if err != nil || !s.Dispatches() || c.held(s) != nil {
 			return err
 		}
+		if c.unmustered(s) {
+			again = time.Now().Add(time.Second)
+			return nil
+		}
 		q, err := c.queue(ctx, s)
 		if err != nil {
 			return err

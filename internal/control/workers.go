@@ -96,6 +96,12 @@ func (c *Control) rollCall(s *Survey) (r RollCall, fresh bool) {
 	return r, true
 }
 
+// unmustered reports whether attempts go to workers, and nobody has asked lately who they are.
+func (c *Control) unmustered(s *Survey) bool {
+	_, fresh := c.rollCall(s)
+	return s.Config.Executor == config.OnTemporal && !fresh && s.staffing().Remote()
+}
+
 // writeNote lets a failure go: with no note, less is explained, and nothing is lost.
 func writeNote[T any](path string, note T) {
 	data, _ := json.Marshal(note)
