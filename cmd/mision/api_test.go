@@ -237,13 +237,17 @@ func (c client) follow(line string, headers ...string) func(mark, commit string)
 	c.t.Cleanup(func() { answer.Body.Close() })
 	lines := bufio.NewScanner(answer.Body)
 	return func(mark, commit string) (events []string) {
+		beats := 0
 		for name := ""; lines.Scan(); {
 			var e history.Entry
 			switch field, value, _ := strings.Cut(lines.Text(), ": "); {
 			case field == "event":
 				name = value
 			case field == "" && value != "":
-				c.t.Fatalf("a heartbeat came before %s %s, after %v", mark, commit, events)
+				// Only the quiet is bounded: on a slow machine, a command may take longer than one heartbeat.
+				if beats++; beats > 10 {
+					c.t.Fatalf("only heartbeats came, and no %s %s, after %v", mark, commit, events)
+				}
 			case field == "data" && name == mark && strings.Contains(value, commit):
 				return events
 			case field == "data" && name == "log" && json.Unmarshal([]byte(value), &e) == nil:
@@ -293,9 +297,11 @@ func TestALargeWorkspaceShowsItsWrites(t *testing.T) {
 }
 
 func TestPagesOfWhatIsGoneOrUnreadable(t *testing.T) {
-	s, _, c := served(t)
+	s, d, _ := served(t)
+	d.stop() // or it might commit the deletion first
 	s.Git("rm", "-rq", "control-mision/proyectos/uno")
 	s.Git("commit", "-qm", "Drop it")
+	c := s.client(s.serve())
 	c.call("GET /missions/uno/history", "").want(200, "borró")
 	c.call("GET /missions/uno?at=HEAD~1", "").want(200, "Su texto.")
 	c.call("GET /missions", "").want(200, "Aún no hay misiones")

@@ -31,7 +31,7 @@ func (s space) browse(d *server) browser {
 	s.T.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testbed.Need(s.T, "chromium")), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.WSURLReadTimeout(time.Minute))
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.WSURLReadTimeout(3*time.Minute))
 	ctx, closeAllocator := chromedp.NewExecAllocator(context.WithoutCancel(s.T.Context()), options...)
 	ctx, closeBrowser := chromedp.NewContext(ctx)
 	b := browser{s.T, ctx, d.url}
@@ -68,7 +68,7 @@ func (s space) browse(d *server) browser {
 
 func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
+	ctx, cancel := context.WithTimeout(b.ctx, 3*time.Minute)
 	defer cancel()
 	if err := chromedp.Do(ctx, steps...); err != nil {
 		b.t.Fatalf("%v, on:\n%s", err, b.text("body"))
@@ -101,18 +101,35 @@ func (b browser) open(path string) {
 	b.until(`document.documentElement.dataset.link === "on"`)
 }
 
+// steady waits until the page that has an element is loaded, with its script, and shows the workspace as it is.
+// Before that, an update may move the element from under the pointer, or close what was just opened.
+func (b browser) steady(selector string) {
+	b.t.Helper()
+	b.until(`(() => {
+		if (document.readyState !== "complete" || !document.querySelector(%q)) return false;
+		const shows = (page) => page.querySelector("main").dataset.shows, request = new XMLHttpRequest();
+		request.open("GET", location.href, false);
+		request.send();
+		return shows(document) === shows(new DOMParser().parseFromString(request.responseText, "text/html"));
+	})()`, selector)
+}
+
 func (b browser) click(selector string) {
 	b.t.Helper()
+	b.steady(selector)
 	b.do(chromedp.Click(chromedp.CSS(selector)))
 }
 
 func (b browser) write(selector, text string) {
 	b.t.Helper()
+	b.steady(selector)
 	b.do(chromedp.SendKeys(chromedp.CSS(selector), text))
 }
 
 func TestThePageFollowsAnEditor(t *testing.T) {
 	s, d, _ := served(t)
+	d.stop()
+	d = s.serve("--listen", freeAddress(t, "127.0.0.1"))
 	b := s.browse(d)
 	b.open("/missions/uno")
 	b.eval(`window.loadedOnce = true`)

@@ -76,6 +76,7 @@ func dashboard(s space) door {
 			b.eval(`location.hash = "task-%s"`, sub)
 		}
 		id := verb + "-" + strings.Replace(target, "/", "--", 1)
+		b.steady("#" + id)
 		before := b.eval(`document.querySelector("main").dataset.shows`)
 		if b.click("#" + id); verb == "assign" {
 			b.do(chromedp.SetValue(chromedp.CSS("#form-"+id+" select"), text))

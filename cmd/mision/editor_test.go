@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -40,9 +41,16 @@ func (term terminal) tmux(args ...string) string {
 
 func (term terminal) press(keys ...string) { term.tmux(append([]string{"send-keys"}, keys...)...) }
 
-func (term terminal) await(text string) {
+// await returns the first of some texts that the screen shows.
+func (term terminal) await(texts ...string) string {
 	term.T.Helper()
-	testbed.Eventually(term.T, "the screen to show "+text, func() bool { return strings.Contains(term.tmux("capture-pane", "-p"), text) })
+	found := -1
+	testbed.Eventually(term.T, "the screen to show "+texts[0], func() bool {
+		screen := term.tmux("capture-pane", "-p")
+		found = slices.IndexFunc(texts, func(text string) bool { return strings.Contains(screen, text) })
+		return found >= 0
+	})
+	return texts[found]
 }
 
 func TestRealEditorsThatDoNotReload(t *testing.T) {
@@ -60,8 +68,10 @@ func TestRealEditorsThatDoNotReload(t *testing.T) {
 			term.press(`C-\`, old, "Enter", replacement, "Enter")
 			term.await("Replace this instance")
 			term.press("a", "C-o", "Enter")
-			term.await("was modified since")
-			term.press("y")
+			// nano goes by the inode and the second, so it misses two quick commits that reuse the inode.
+			if term.await("was modified since", "Wrote") != "Wrote" {
+				term.press("y")
+			}
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

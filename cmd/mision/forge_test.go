@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -26,12 +27,19 @@ type forge struct {
 	admin *account
 }
 
+// nextPort is below the ports that the system hands out, so that nothing takes one between its choice and its use.
+var nextPort atomic.Int32
+
 func freeAddress(t testing.TB, host string) string {
 	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", host+":0")
-	testbed.Must(t, err)
-	defer listener.Close() //nolint:errcheck // nothing was sent
-	return listener.Addr().String()
+	nextPort.CompareAndSwap(0, int32(20000+os.Getpid()%500*20))
+	var address string
+	testbed.Eventually(t, "a free port", func() bool {
+		address = net.JoinHostPort(host, fmt.Sprint(nextPort.Add(1)))
+		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", address)
+		return err == nil && listener.Close() == nil
+	})
+	return address
 }
 
 func startForge(t testing.TB) *forge {
@@ -167,10 +175,13 @@ func (h hosted) tryMerge(pull *sdk.PullRequest) bool {
 	return merged
 }
 
-// merge waits while Gitea is still checking for conflicts.
+// merge waits while Gitea is still checking for conflicts. A loaded one may merge, and answer with an error.
 func (h hosted) merge(pull *sdk.PullRequest) {
 	h.t.Helper()
-	testbed.Eventually(h.t, "the merge", func() bool { return h.tryMerge(pull) })
+	testbed.Eventually(h.t, "the merge", func() bool {
+		merged, _, _ := h.IsPullRequestMerged(h.owner, h.repo, pull.Index)
+		return merged || h.tryMerge(pull)
+	})
 }
 
 func (h hosted) review(pull *sdk.PullRequest, state sdk.ReviewStateType, body string) {

@@ -36,6 +36,17 @@ func (s space) expect(r testbed.Result, code int, said string) {
 	}
 }
 
+// connect runs the set-up again, as its user would, if a loaded Gitea is slower with the test delivery than the command waits.
+func (s space) connect(token string, flags ...string) {
+	s.T.Helper()
+	var r testbed.Result
+	testbed.Eventually(s.T, "the test delivery", func() bool {
+		r = s.with(token, append([]string{"gitea", "setup"}, flags...)...)
+		return !strings.Contains(r.Stderr, "did not arrive")
+	})
+	s.expect(r, 0, "test delivery arrived")
+}
+
 func (s space) awaitTask(task string, want mission.State) *mission.Subtask {
 	s.T.Helper()
 	ref := mission.ParseRef(task)
@@ -45,6 +56,15 @@ func (s space) awaitTask(task string, want mission.State) *mission.Subtask {
 		return sub != nil && sub.State == want
 	})
 	return sub
+}
+
+// awaitPushed waits until the remote's branch has a commit.
+func (s space) awaitPushed(subject string) {
+	s.T.Helper()
+	testbed.Eventually(s.T, "the push of "+subject, func() bool {
+		s.Git("fetch", "--quiet")
+		return slices.Contains(s.Subjects("origin/main"), subject)
+	})
 }
 
 func TestWithGitea(t *testing.T) {
@@ -74,7 +94,7 @@ func ownRepository(t *testing.T, f *forge) {
 	s.Run("mision", "trust", "--yes")
 	s.expect(s.with("", "gitea", "setup"), 4, "MISION_GITEA_TOKEN is not set")
 	s.expect(s.with(bot.newToken("write:repository", "read:user"), "gitea", "setup"), 4, "lacks a scope")
-	s.expect(s.with(bot.token, "gitea", "setup", "--url=http://"+address), 0, "test delivery arrived")
+	s.connect(bot.token, "--url=http://"+address)
 
 	// The branch is protected, and the bot is not on its allow list at first.
 	rule := sdk.CreateBranchProtectionOption{RuleName: "main", EnablePush: true, EnablePushWhitelist: true}
@@ -83,7 +103,7 @@ func ownRepository(t *testing.T, f *forge) {
 	s.expect(s.with(bot.token, "sync"), 4, "allow list")
 	must3(lead.EditBranchProtection("lead", "misiones", "main", sdk.EditBranchProtectionOption{EnablePush: new(true), EnablePushWhitelist: new(true), PushWhitelistUsernames: []string{"bot"}}))(t)
 	d := s.serveWith(secrets(bot.token), "--listen="+address)
-	s.expect(s.with(bot.token, "gitea", "setup", "--url=http://"+address, "--require-check"), 0, "test delivery arrived")
+	s.connect(bot.token, "--url=http://"+address, "--require-check")
 	if hooks := must3(lead.ListRepoHooks("lead", "misiones", sdk.ListHooksOptions{}))(t); len(hooks) != 1 || len(s.Subjects("--grep=Gitea")) != 1 {
 		t.Fatalf("a second set-up left %d webhooks", len(hooks))
 	}
@@ -108,10 +128,7 @@ func ownRepository(t *testing.T, f *forge) {
 		}
 	}
 	missions.merge(pull)
-	testbed.Eventually(t, "the decomposition to be pushed back", func() bool {
-		work.Git("fetch", "--quiet")
-		return slices.Contains(work.Subjects("origin/main"), "login: decompose into 6 subtasks")
-	})
+	space{work}.awaitPushed("login: decompose into 6 subtasks")
 
 	code := app.clone()
 	code.Write("main.go", "")
@@ -256,7 +273,7 @@ func (s space) withRemote() *testbed.Dir {
 func TestDeliveriesAreSignedHints(t *testing.T) {
 	t.Parallel()
 	s := newSpace(t)
-	other := s.withRemote()
+	other := space{s.withRemote()}
 	d, form, large := s.serveWith(secrets("")), "payload="+url.QueryEscape("{ }"), strings.Repeat("x", 1<<20+1)
 	for _, c := range []struct {
 		header, signature, body string
@@ -277,7 +294,8 @@ func TestDeliveriesAreSignedHints(t *testing.T) {
 	other.Commit("Add")
 	other.Git("push", "--quiet")
 	d.deliver("X-Hub-Signature-256", "sha256="+sign(webhookSecret, "{}"), "{}")
-	d.await(`m: decompose into 6 subtasks(?s:.*)pushed 1`)
+	other.awaitPushed("m: decompose into 6 subtasks")
+	d.await("pushed 1")
 	d.stop()
 	if got := s.serve().deliver("X-Gitea-Signature", sign("", "{}"), "{}"); got != http.StatusUnauthorized {
 		t.Errorf("with no secret set: %d", got)

@@ -25,6 +25,18 @@ func together(n int, do func(i int)) {
 	all.Wait()
 }
 
+// inTurn runs a command again if it tired of waiting for the other writers, as it may on a loaded machine.
+// If none of them committed in all that time, the lock is stuck, and the refusal stands.
+func (s space) inTurn(args ...string) testbed.Result {
+	last := func() string { return s.Try("git", "log", "-1", "--format=%H", "--grep=^Event: ").Stdout }
+	for {
+		before, r := last(), s.Try("mision", args...)
+		if r.Code != 3 || !strings.Contains(r.Stderr, "another mision is writing") || last() == before {
+			return r
+		}
+	}
+}
+
 func TestSixteenAtOnce(t *testing.T) {
 	t.Parallel()
 	s := newSpace(t)
@@ -82,7 +94,7 @@ func TestAPersonCommitsWhileEveryoneWrites(t *testing.T) {
 	done := make([][]string, writers+2)
 	together(writers+2, func(w int) {
 		for i := 0; w < writers && i < each; i++ {
-			if r := s.Try("mision", "task", "done", fmt.Sprintf("m%d/t%d", w, i), "--result=ok"); r.Code != 0 {
+			if r := s.inTurn("task", "done", fmt.Sprintf("m%d/t%d", w, i), "--result=ok"); r.Code != 0 {
 				t.Errorf("%+v", r)
 			}
 			done[w] = append(done[w], fmt.Sprintf("m%d/t%d: en_progreso → completada", w, i))
@@ -168,7 +180,10 @@ func TestTheDaemonIsKilledInTheMiddleOfABatch(t *testing.T) {
 		_, err := d.cmd.Process.Wait()
 		testbed.Must(t, err)
 	}
-	s.serve().stop()
+	// A git that outlived its daemon may hold a lock through the first pass.
+	d := s.serve()
+	testbed.Eventually(t, "every mission to be decomposed", func() bool { return len(s.Subjects("--grep=^Event: decompose")) >= len(want)/2 })
+	d.stop()
 	s.expectOnce(want)
 	s.Sound()
 }

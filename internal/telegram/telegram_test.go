@@ -2,6 +2,7 @@ package telegram
 
 import (
 	"context"
+	"encoding/json"
 	"log/slog"
 	"net/http"
 	"os"
@@ -43,6 +44,13 @@ type chat struct {
 
 func newChat(t *testing.T) *chat {
 	t.Helper()
+	c := newChatWithNoBot(t)
+	c.start(c.URL)
+	return c
+}
+
+func newChatWithNoBot(t *testing.T) *chat {
+	t.Helper()
 	t.Parallel()
 	c := &chat{Server: botapi.Start(t), t: t, dir: testbed.NewDir(t)}
 	_, err := control.Init(t.Context(), control.Setup{Dir: c.dir.Root, Templates: templates.Files})
@@ -55,7 +63,6 @@ func newChat(t *testing.T) *chat {
 	s, err := c.core.Survey(t.Context())
 	testbed.Must(t, err)
 	testbed.Must(t, c.core.Trust(t.Context(), "", s.Untrusted()))
-	c.start(c.URL)
 	return c
 }
 
@@ -163,6 +170,7 @@ func TestOnlyTrustedPeopleAreHeard(t *testing.T) {
 		t.Fatalf("the bot said %+v", c.Sent())
 	}
 
+	c.AwaitConfirmed()
 	c.stop()
 	c.dir.Edit(configFile, "1002", "777")
 	c.dir.Commit("Change an account")
@@ -182,6 +190,11 @@ func TestAnnouncements(t *testing.T) {
 	blocked := c.Await("Falta acceso")
 	c.do(control.Errand{Verb: control.DoSet, Target: id, Values: []control.KeyValue{{Key: "deadline", Value: "2020-01-01"}}})
 	c.Await("Overdue")
+	testbed.Eventually(t, "the record of both", func() bool {
+		var record map[int64]told
+		data, _ := os.ReadFile(c.dir.Path(".git/mision/telegram.json"))
+		return json.Unmarshal(data, &record) == nil && len(record[luis].Standing) == 2
+	})
 
 	c.stop()
 	c.do(control.Errand{Verb: control.DoSend, As: "rocket", Message: message.Message{To: "luis", Body: "¿Cuál?"}})
@@ -232,8 +245,7 @@ func TestLimits(t *testing.T) {
 }
 
 func TestTroubleIsLoggedWithoutTheToken(t *testing.T) {
-	c := newChat(t)
-	c.stop()
+	c := newChatWithNoBot(t) // the last poll of a stopped one could take the failure
 	c.Fail("getUpdates", http.StatusConflict)
 	c.start(c.URL)
 	c.logs("one daemon only")

@@ -130,6 +130,16 @@ func (s *Server) Await(text string) (m Message) {
 	return m
 }
 
+// AwaitConfirmed waits until the bot has confirmed every update, so that none comes again after a restart.
+func (s *Server) AwaitConfirmed() {
+	s.t.Helper()
+	testbed.Eventually(s.t, "the updates to be confirmed", func() bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return len(s.updates) == 0
+	})
+}
+
 func refuse(w http.ResponseWriter, code int) {
 	w.WriteHeader(code)
 	_, _ = fmt.Fprintf(w, `{"ok":false,"error_code":%d,"description":%q,"parameters":{"retry_after":1}}`, code, http.StatusText(code))
