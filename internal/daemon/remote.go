@@ -18,6 +18,17 @@ type Door interface {
 // lastRemoteRetry bounds the backoff while the remote is away.
 const lastRemoteRetry = 5 * time.Minute
 
+// A backoff is the pause before the next try, and is zero after a success.
+type backoff time.Duration
+
+// note doubles the pause after a failure, and returns it.
+func (b *backoff) note(err error) time.Duration {
+	if *b = min(max(2**b, backoff(firstRetry)), backoff(lastRemoteRetry)); err == nil {
+		*b = 0
+	}
+	return time.Duration(*b)
+}
+
 // A signal wakes a loop. Several that come while it is busy count as one.
 type signal chan struct{}
 
@@ -36,7 +47,7 @@ func (d *Daemon) Delivered() { d.delivered.send() }
 // keepInStep syncs and polls. It has a loop of its own, so that a slow network never delays a save.
 func (d *Daemon) keepInStep(ctx context.Context) {
 	log := teller{log: d.Log}
-	var retry time.Duration
+	var retry, doorRetry backoff
 	var synced gitrepo.ID
 	for timer := time.NewTimer(0); ; {
 		moved := d.moved
@@ -62,24 +73,21 @@ func (d *Daemon) keepInStep(ctx context.Context) {
 				log.commits(made)
 			}
 			if synced = s.Head.Commit; s.Config.Remote != "" && d.Control.Held(s) == nil {
-				synced, err = d.exchange(ctx, &log)
+				synced, err = d.exchange(ctx, &log, &doorRetry)
+				// What a delivery told of must not wait for the next poll because one call failed.
+				wait = min(wait, cmp.Or(time.Duration(doorRetry), wait))
 			}
 		}
 		if ctx.Err() != nil {
 			return
 		}
-		if log.tellRemote(err); err == nil {
-			retry = 0
-		} else {
-			retry = min(max(2*retry, firstRetry), lastRemoteRetry)
-			wait = retry
-		}
-		timer.Reset(wait)
+		log.tellRemote(err)
+		timer.Reset(cmp.Or(retry.note(err), wait))
 	}
 }
 
 // exchange returns the commit that the remote has from us. A door's own failure does not back the sync off.
-func (d *Daemon) exchange(ctx context.Context, log *teller) (gitrepo.ID, error) {
+func (d *Daemon) exchange(ctx context.Context, log *teller, doorRetry *backoff) (gitrepo.ID, error) {
 	sync := func() (gitrepo.ID, error) {
 		done, err := d.Control.Sync(ctx, control.SyncOptions{Patience: d.patience})
 		for _, report := range done.Reports {
@@ -102,7 +110,7 @@ func (d *Daemon) exchange(ctx context.Context, log *teller) (gitrepo.ID, error) 
 			synced, err = sync()
 		}
 	}
-	if ctx.Err() == nil {
+	if doorRetry.note(doorErr); ctx.Err() == nil {
 		log.tellDoor(doorErr)
 	}
 	return synced, err
