@@ -4,6 +4,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -85,11 +86,21 @@ func TestTools(t *testing.T) {
 	b.use("read_doc", `{"name":"../.git/config"}`, "refused: ")
 
 	head := s.head()
-	b.use("plan_mission", `{"mission":"uno","steps":[{"id":"a","name":"A"},{"name":"B","after":["nada"]}]}`, "refused: ", "nada")
+	plan := `{"mission":"uno","risks":["Prisa"],"steps":[{"id":"a","description":"A","type":"ui"},{"id":"b","description":"B",%s}]}`
+	for fault, refusal := range map[string]string{
+		`"depends_on":["nada"]`: "not in the plan", `"depends_on":["b"]`: "cycle", `"agent":"gandalf"`: "not an agent",
+		`"files_touched":["control-mision/config.yaml"]`: "protected",
+	} {
+		b.use("plan_mission", fmt.Sprintf(plan, fault), "refused: ", refusal, "hint: ")
+	}
 	if s.head() != head {
 		t.Error("half a plan was committed")
 	}
-	b.use("plan_mission", `{"mission":"uno","steps":[{"id":"a","name":"A","type":"ui"},{"name":"B","after":["a"],"destructive":true}]}`, "for hiro")
+	b.use("plan_mission", fmt.Sprintf(plan, `"depends_on":["a"],"destructive":true`), "uno: decompose into 2 subtasks")
+	b.use("add_task", `{"mission":"uno","name":"C","type":"ui","depends_on":["b"],"criteria":["Se ve"]}`, "uno/c: add, for hiro", "Se ve")
+	if m := s.show("uno"); m.Subtask("idea").Result != "Sí" || m.Subtask("revision") != nil || m.Subtask("a").Assignee != "hiro" || len(m.Risks) != 1 {
+		t.Error(s.Read(missionFile("uno")))
+	}
 	b.use("change_state", `{"action":"confirm","target":"uno/b"}`, "refused: ", "only a person")
 	if author := s.Git("log", "-1", "--format=%an"); author != "erwin" {
 		t.Errorf("the author is %s", author)
@@ -103,6 +114,8 @@ func TestToolsInARun(t *testing.T) {
 	env := []string{"MISION_RUN=r1", "MISION_AS=rocket", "MISION_WORKSPACE=" + s.Root}
 	b := s.toolbox(env...)
 	b.use("change_state", `{"action":"approve","target":"pendiente"}`, "refused: ", "a running agent cannot")
+	b.use("plan_mission", `{"mission":"pendiente","steps":[{"id":"a","description":"A"}]}`, "refused: ", "a running agent cannot")
+	b.use("add_task", `{"mission":"pendiente","name":"Más"}`, "add, for")
 	b.use("send_message", `{"to":"erwin","text":"¿Sigo?"}`, "consulta from rocket to erwin")
 	if r := s.Try("env", append(env, "mision", "token")...); r.Code != 1 || r.Stdout != "" {
 		t.Errorf("got %+v", r)

@@ -102,6 +102,9 @@ func (c *Control) ApplyPlan(ctx context.Context, as, id string, data []byte) (*O
 	if err != nil {
 		return nil, err
 	}
+	if as, _, err = c.ResolveMember(ctx, as); err != nil {
+		return nil, err
+	}
 	return c.AdoptPlan(ctx, as, PlanView{Mission: mission.ID(id), Plan: p}, Draft{})
 }
 

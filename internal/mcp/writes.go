@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -30,6 +31,10 @@ func (s *Server) do(ctx context.Context, e control.Errand) (receipt, error) {
 	if err != nil {
 		return receipt{}, err
 	}
+	return receiptOf(done), nil
+}
+
+func receiptOf(done *control.Receipt) receipt {
 	out := receipt{Commits: []string{}, Task: done.Task, Warnings: done.Warnings}
 	for _, made := range done.Made {
 		out.Commits = append(out.Commits, made.Subject())
@@ -42,7 +47,7 @@ func (s *Server) do(ctx context.Context, e control.Errand) (receipt, error) {
 	default:
 		out.Note = "Nothing is ready for you."
 	}
-	return out, nil
+	return out
 }
 
 type completeInput struct {
@@ -78,21 +83,35 @@ type createInput struct {
 	Workflow string `json:"workflow,omitempty" jsonschema:"estandar, rapido or emergencia"`
 }
 
+// A step has the keys of a plan's JSON.
 type step struct {
-	ID          string   `json:"id,omitempty"`
-	Name        string   `json:"name"`
-	Description string   `json:"description,omitempty"`
+	ID          string   `json:"id"`
+	Description string   `json:"description"`
+	Name        string   `json:"name,omitempty"`
+	Action      string   `json:"agent_action,omitempty"`
+	Files       []string `json:"files_touched,omitempty"`
+	Tables      []string `json:"tables_touched,omitempty"`
+	DependsOn   []string `json:"depends_on,omitempty" jsonschema:"ids of other steps"`
 	Type        string   `json:"type,omitempty" jsonschema:"arquitectura, codigo, ui, revision, documentacion or coordinacion"`
 	Agent       string   `json:"agent,omitempty" jsonschema:"default: whoever handles the type"`
-	After       []string `json:"after,omitempty" jsonschema:"ids of the subtasks it depends on"`
-	Criteria    []string `json:"criteria,omitempty" jsonschema:"how to tell that it is done"`
 	Estimate    string   `json:"estimate,omitempty" jsonschema:"as in 2h"`
 	Destructive bool     `json:"destructive,omitempty" jsonschema:"a person must confirm it first"`
 }
 
 type planInput struct {
-	Mission string `json:"mission"`
-	Steps   []step `json:"steps"`
+	Mission string   `json:"mission"`
+	Steps   []step   `json:"steps"`
+	Risks   []string `json:"risks,omitempty"`
+}
+
+type addInput struct {
+	Mission     string   `json:"mission"`
+	Name        string   `json:"name"`
+	Description string   `json:"description,omitempty"`
+	Type        string   `json:"type,omitempty" jsonschema:"as in plan_mission"`
+	Agent       string   `json:"agent,omitempty"`
+	DependsOn   []string `json:"depends_on,omitempty" jsonschema:"ids of subtasks"`
+	Criteria    []string `json:"criteria,omitempty" jsonschema:"how to tell that it is done"`
 }
 
 type actInput struct {
@@ -113,7 +132,8 @@ func (s *Server) writes(server *sdk.Server) {
 	tool(s, server, writing, "create_mission", "Propose a new mission. It normally waits for approval.", func(ctx context.Context, in createInput) (receipt, error) {
 		return s.do(ctx, control.Errand{Verb: control.DoCreate, Draft: control.Draft{Name: in.Name, Body: in.Body, Priority: in.Priority, Deadline: in.Deadline, Workflow: in.Workflow}})
 	})
-	tool(s, server, writing, "plan_mission", "Add subtasks to a mission, all or none.", s.plan)
+	tool(s, server, writing, "plan_mission", "Replace a mission's open subtasks with a whole plan. Those that it leaves out are dropped.", s.plan)
+	tool(s, server, writing, "add_task", "Add one subtask to a mission, and leave the others as they are.", s.add)
 	tool(s, server, writing, "change_state", "Approve, assign, unblock, cancel or reopen. Some of these are for people only.", s.act)
 }
 
@@ -138,19 +158,18 @@ func (s *Server) send(ctx context.Context, in sendInput) (receipt, error) {
 }
 
 func (s *Server) plan(ctx context.Context, in planInput) (receipt, error) {
-	if len(in.Steps) == 0 {
-		return receipt{}, mission.Refuse("give at least one step", "the plan is empty")
+	data, _ := json.Marshal(in) // it is plain data
+	out, err := s.Control.ApplyPlan(ctx, s.As, in.Mission, data)
+	if err != nil {
+		return receipt{}, err
 	}
-	e := control.Errand{Verb: control.DoAdd, Target: in.Mission}
-	for _, step := range in.Steps {
-		e.Subtasks = append(e.Subtasks, mission.Subtask{
-			ID: mission.SubtaskID(step.ID), Name: step.Name, Description: step.Description, Type: agent.Work(step.Type), Assignee: step.Agent,
-			DependsOn: step.After, Criteria: step.Criteria, Estimate: step.Estimate, Destructive: step.Destructive,
-		})
-	}
-	out, err := s.do(ctx, e)
-	out.Task = nil
-	return out, err
+	return receiptOf(&control.Receipt{Outcome: *out}), nil
+}
+
+func (s *Server) add(ctx context.Context, in addInput) (receipt, error) {
+	return s.do(ctx, control.Errand{Verb: control.DoAdd, Target: in.Mission, Subtasks: []mission.Subtask{{
+		Name: in.Name, Description: in.Description, Type: agent.Work(in.Type), Assignee: in.Agent, DependsOn: in.DependsOn, Criteria: in.Criteria,
+	}}})
 }
 
 func (s *Server) act(ctx context.Context, in actInput) (receipt, error) {
