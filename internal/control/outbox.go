@@ -75,30 +75,60 @@ type dropped struct {
 	record          RunRecord
 }
 
+// outcome reads a report's "estado". It is empty for a word that is none.
+func outcome(state string) Ending {
+	switch {
+	case slices.Contains([]string{"rejected", "rechazada", "rechazado"}, document.Fold(state)):
+		return Rejected
+	case mission.States.Lookup(state) == string(mission.Blocked):
+		return Stuck
+	case state == "" || mission.States.Lookup(state) == string(mission.Completed):
+		return Proved
+	}
+	return ""
+}
+
 // readReport takes plain text too: frontmatter is optional.
 func readReport(name string, source workspace.Source) (d dropped, problems document.Diagnostics) {
 	d.name, d.record.Ending = name, Proved
 	text, problems := source.Text()
-	if d.record.Text = text; !strings.HasPrefix(strings.TrimSpace(text), "---") {
+	if problems.Failed() {
 		return d, problems
 	}
-	doc, problems := document.Parse(source.Data, reportKeys)
-	if doc == nil {
-		return d, problems
-	}
+	doc, faults := document.Parse(source.Data, reportKeys)
 	var r document.Reader
-	keys, _ := r.Fields(doc.Root, reportKeys)
+	var keys map[string]document.Field
+	if doc != nil {
+		keys, _ = r.Fields(doc.Root, reportKeys)
+	}
+	switch fenced := strings.HasPrefix(strings.TrimSpace(text), "---"); {
+	case fenced && doc == nil:
+		return d, faults
+	case !fenced && len(keys) == 0:
+		d.record.Text, d.record.Ending = text, statedOutcome(text)
+		return d, problems
+	}
 	d.task, d.run, d.record.Text = r.Text(keys["tarea"]), r.Text(keys["ejecucion"]), r.Text(keys["resultado"])+"\n\n"+doc.Body
 	d.record.Usage = runner.Usage{TokensIn: r.Amount(keys["tokens_in"]), TokensOut: r.Amount(keys["tokens_out"]), Known: !keys["tokens_in"].Value.Empty()}
-	switch state := r.Text(keys["estado"]); {
-	case slices.Contains([]string{"rejected", "rechazada", "rechazado"}, document.Fold(state)):
-		d.record.Ending = Rejected
-	case mission.States.Lookup(state) == string(mission.Blocked):
-		d.record.Ending = Stuck
-	case state != "" && mission.States.Lookup(state) != string(mission.Completed):
+	state := r.Text(keys["estado"])
+	if d.record.Ending = outcome(state); d.record.Ending == "" {
 		r.Invalid(keys["estado"], document.Quote(state)+" is not an outcome", "use completada, bloqueada or rechazada")
+	} else if strings.TrimSpace(d.record.Text) == "" {
+		r.Report(document.Top.Warning("no-result", "the report has no text, so it is not taken yet", "write the result, or the reason, below the closing ---"))
 	}
 	return d, r.Diagnostics
+}
+
+// statedOutcome finds an "estado" among the first lines of a text, so that a block without its "---" lines never passes for work done.
+func statedOutcome(text string) Ending {
+	const opening = 8
+	lines := strings.SplitN(text, "\n", opening+1)
+	for _, line := range lines[:min(len(lines), opening)] {
+		if key, state, _ := strings.Cut(line, ":"); reportKeys.Lookup(key) == "estado" {
+			return cmp.Or(outcome(strings.Trim(state, " \t\r*`\"'.")), Proved)
+		}
+	}
+	return Proved
 }
 
 // about goes by the run where the report names one, so that a late report does not complete a later attempt.
