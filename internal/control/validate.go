@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"control-mision/internal/document"
+	"control-mision/internal/message"
 	"control-mision/internal/mission"
 	"control-mision/internal/partner"
 	"control-mision/internal/skill"
@@ -55,7 +56,7 @@ func (c *Control) Validate(ctx context.Context, v Validation) (*Verdict, error) 
 	if err != nil {
 		return nil, err
 	}
-	verdict := &Verdict{Files: len(sel.files) + len(sel.outside)}
+	verdict := &Verdict{Files: len(sel.files) + len(sel.messages) + len(sel.outside)}
 	if v.Fix {
 		if verdict.Fixed, err = c.fix(sel); err != nil {
 			return nil, err
@@ -82,6 +83,7 @@ func (c *Control) Validate(ctx context.Context, v Validation) (*Verdict, error) 
 type selection struct {
 	prefixes []string
 	files    []string
+	messages []string
 	// outside are files on disk that are not the workspace's, such as a mission still to be moved in.
 	outside []string
 }
@@ -122,8 +124,16 @@ func (c *Control) selection(s *Survey, paths []string) (*selection, error) {
 	for _, f := range s.Files {
 		sel.files = append(sel.files, f.Path)
 	}
+	boxes, err := s.mailboxes()
+	for _, box := range boxes {
+		for _, l := range box.letters {
+			if !l.Gone() && sel.has(l.Path) {
+				sel.messages = append(sel.messages, l.Path)
+			}
+		}
+	}
 	sel.files = slices.DeleteFunc(sel.files, func(file string) bool { return !sel.has(file) })
-	return sel, nil
+	return sel, err
 }
 
 // relative gives a path on disk as the workspace names it.
@@ -151,9 +161,9 @@ func (c *Control) fix(sel *selection) (fixed []string, err error) {
 	if len(sel.outside) > 0 {
 		return nil, mission.Refuse("move it into the workspace first", "--fix changes only the workspace's files, and %s is not one", sel.outside[0])
 	}
-	for _, file := range sel.files {
+	for _, file := range slices.Concat(sel.files, sel.messages) {
 		data := c.ws.ReadFile(file).Data
-		strict, err := workspace.Strict(workspace.KindOf(file), file, data)
+		strict, err := strictly(file, data)
 		if err == nil && !bytes.Equal(strict, data) {
 			err, fixed = c.ws.Replace(file, data, strict), append(fixed, file)
 		}
@@ -162,6 +172,13 @@ func (c *Control) fix(sel *selection) (fixed []string, err error) {
 		}
 	}
 	return fixed, nil
+}
+
+func strictly(file string, data []byte) ([]byte, error) {
+	if isMessage(file) {
+		return message.Strict(data)
+	}
+	return workspace.Strict(workspace.KindOf(file), file, data)
 }
 
 // judgeOutside tells a file's kind by its name, and reads it as if it were new in the workspace.

@@ -219,6 +219,14 @@ func Dated(data []byte, sent time.Time) ([]byte, error) {
 	return data, err
 }
 
+// Strict returns a file with what was read leniently written as strict YAML. One that cannot be read stays as it is.
+func Strict(data []byte) ([]byte, error) {
+	if doc, _ := document.Parse(data, Keys); doc != nil {
+		return doc.Strict()
+	}
+	return data, nil
+}
+
 // Name makes the id of a message.
 func Name(sent time.Time, from, suffix string) ID {
 	// git and the file systems do not agree on how to spell what is not ASCII.
