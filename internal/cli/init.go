@@ -60,11 +60,3 @@ func (a *App) printInstalled(done *control.Installed) {
 	a.out.line("\nNext:")
 	a.out.table(next)
 }
-
-// shellWord quotes a path for a command that people will paste.
-func shellWord(word string) string {
-	if !strings.ContainsAny(word, " \t'\"$`&;|<>()*?#!") {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}

@@ -133,7 +133,7 @@ func elsewhere(dir string) string {
 	if dir == "." {
 		return ""
 	}
-	return " -C " + shellWord(dir)
+	return " -C " + control.ShellWord(dir)
 }
 
 func (a *App) welcome(ctx context.Context, c *control.Control, s serving) {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"unicode"
 
 	"control-mision/internal/gitrepo"
 	"control-mision/internal/mission"
@@ -65,7 +66,7 @@ func (h GitHooks) apply(install bool) (files []string, err error) {
 		return nil, mission.Refuse("unset core.hooksPath, so that a pull cannot change what git runs", "core.hooksPath is the workspace's own hooks folder")
 	}
 	files = []string{}
-	program := fmt.Sprintf("$(command -v mision || echo %s)", shellQuote(filepath.ToSlash(h.Program)))
+	program := fmt.Sprintf("$(command -v mision || echo %s)", ShellWord(filepath.ToSlash(h.Program)))
 	for _, name := range names {
 		file := filepath.Join(dir, name)
 		removed, err := removeBlock(file)
@@ -89,7 +90,16 @@ func (h GitHooks) apply(install bool) (files []string, err error) {
 	return files, repo.SetMergeDriver(driverName, driverFiles, driver)
 }
 
-func shellQuote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+// ShellWord writes a path as one word of a shell command, with quotes only if it needs them.
+func ShellWord(word string) string {
+	special := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("/._-+:@", r)
+	}
+	if word != "" && !strings.ContainsFunc(word, special) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
 
 func (h GitHooks) addBlock(file, program string) error {
 	name := filepath.Base(file)
