@@ -9,38 +9,27 @@ import (
 
 	"control-mision/internal/control"
 	"control-mision/internal/document"
-	"control-mision/internal/gitrepo"
+	"control-mision/internal/history"
 	"control-mision/internal/mission"
 )
 
 // reconciled is what "reconcile --json" prints.
 type reconciled struct {
-	Commits     []commit             `json:"commits"`
+	Commits     []history.Entry      `json:"commits"`
 	Diagnostics document.Diagnostics `json:"diagnostics"`
 	// Held says why nothing could be committed.
 	Held string `json:"held,omitempty"`
 }
 
-type commit struct {
-	Commit  gitrepo.ID        `json:"commit"`
-	Mission mission.ID        `json:"mission"`
-	Subtask mission.SubtaskID `json:"subtask"`
-	Event   mission.Event     `json:"event"`
-	From    mission.State     `json:"from"`
-	To      mission.State     `json:"to"`
-	Actor   string            `json:"actor"`
-	Subject string            `json:"subject"`
-}
-
-func commits(made []control.Made) []commit {
-	list := make([]commit, len(made))
+func commits(made []control.Made) []history.Entry {
+	list := make([]history.Entry, len(made))
 	for i, m := range made {
-		list[i] = commit{m.Commit, m.Mission, m.Subtask, m.Event, m.From, m.To, m.Actor, m.Subject()}
+		list[i] = m.Entry()
 	}
 	return list
 }
 
-func (a *App) printCommits(list []commit) {
+func (a *App) printCommits(list []history.Entry) {
 	for _, c := range list {
 		a.out.spans(magenta.of(c.Commit.Short()+" "), plain.of(c.Subject), dim.of(" ("+document.OneLine(c.Actor)+")"))
 	}

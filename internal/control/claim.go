@@ -77,7 +77,7 @@ func (c *Control) claim(ctx context.Context, s *Survey, p *plan, caughtUp int) (
 	}
 	made := make([]Made, len(ids))
 	for i, id := range ids {
-		made[i] = Made{id, p.records[i]}
+		made[i] = Made{id, c.Now(), p.records[i]}
 	}
 	return made, nil
 }

@@ -205,6 +205,21 @@ func (c *Control) writeGuarded(ctx context.Context, attempt func() error) error 
 	}
 }
 
+// writeAs is writeGuarded for a function that starts from the whole workspace, and acts in a caller's name.
+func (c *Control) writeAs(ctx context.Context, as string, attempt func(*Survey, actor) error) error {
+	return c.writeGuarded(ctx, func() error {
+		s, err := c.writable(ctx)
+		if err != nil {
+			return err
+		}
+		by, err := c.caller(s, as)
+		if err != nil {
+			return err
+		}
+		return attempt(s, by)
+	})
+}
+
 func (c *Control) try(ctx context.Context, reserve bool, attempt func() error) error {
 	if head, err := c.ws.Head(); reserve && err == nil && c.unwritable(head) == nil {
 		cancel, err := c.ws.Reserve(ctx)

@@ -110,12 +110,15 @@ func (c *Control) Do(ctx context.Context, e Errand) (_ *Receipt, err error) {
 		return receiptOf(c.New(ctx, e.As, e.Draft))
 	case DoNext:
 		return receiptOf(c.Next(ctx, e.As))
-	case DoSend:
-		return receiptOfSent(c.Send(ctx, e.As, e.Target, e.Message))
-	case DoReply:
-		return receiptOfSent(c.Reply(ctx, e.As, e.Target, e.Text))
+	case DoSend, DoReply:
+		return receiptOfSent(c.send(ctx, e.As, e.composer()))
 	}
 	return receiptOf(c.command(ctx, e.As, func(s *Survey, _ actor) (*Item, Action, error) { return e.choose(s) }))
+}
+
+// composer is nil unless the errand is a message.
+func (e Errand) composer() composer {
+	return map[Verb]composer{DoSend: composeNew(e.Target, e.Message), DoReply: composeReply(e.Target, e.Text)}[e.Verb]
 }
 
 func receiptOf(out *Outcome, err error) (*Receipt, error) {

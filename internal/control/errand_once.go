@@ -9,11 +9,9 @@ import (
 	"path"
 	"regexp"
 	"strings"
-	"time"
 
 	"control-mision/internal/gitrepo"
 	"control-mision/internal/history"
-	"control-mision/internal/message"
 	"control-mision/internal/mission"
 	"control-mision/internal/workspace"
 )
@@ -29,22 +27,17 @@ func (e Errand) stamp() history.Trailer {
 
 // doOnce looks for the key in the history and acts, both under the write lock.
 func (c *Control) doOnce(ctx context.Context, e Errand) (receipt *Receipt, err error) {
-	err = c.write(ctx, func() error {
-		s, err := c.writable(ctx)
-		if err != nil {
-			return err
-		}
+	err = c.writeAs(ctx, e.As, func(s *Survey, by actor) (err error) {
 		for rev, err := range c.ws.Grep(ctx, s.Head.Commit, fmt.Sprintf("^%s: %s/", requestTrailer, regexp.QuoteMeta(e.Key))) {
 			if err == nil {
 				receipt, err = s.recall(e, rev)
 			}
 			return err
 		}
-		o := order{by: c.actor(&s.Rules, e.As), trailers: []history.Trailer{e.stamp()}}
-		if e.Verb == DoSend || e.Verb == DoReply {
-			receipt, err = receiptOfSent(c.sendOnce(ctx, s, e, o))
+		if compose := e.composer(); compose != nil {
+			receipt, err = receiptOfSent(c.deliver(ctx, s, by, compose, e.stamp()))
 		} else {
-			receipt, err = receiptOf(c.commandOnce(ctx, s, e, o))
+			receipt, err = receiptOf(c.commandOnce(ctx, s, e, order{by: by, trailers: []history.Trailer{e.stamp()}}))
 		}
 		return err
 	})
@@ -81,41 +74,6 @@ func (c *Control) commandOnce(ctx context.Context, s *Survey, e Errand, o order)
 	return c.perform(ctx, s, p, p.file.Mission, o)
 }
 
-func (c *Control) sendOnce(ctx context.Context, s *Survey, e Errand, o order) (_ *Sent, err error) {
-	about, m := e.Target, e.Message
-	if e.Verb == DoReply {
-		to, err := s.Message(e.Target)
-		if err != nil {
-			return nil, err
-		}
-		about, m = string(to.Mission), message.Message{To: to.From, Kind: message.Answer, Subtask: to.Subtask, ReplyTo: to.Original(), Body: e.Text}
-	} else if m.Kind, err = messageKind(m.Kind); err != nil {
-		return nil, err
-	} else if m.To == "" && m.Kind == message.Report {
-		m.To = s.Coordinator()
-	} else if m.To, err = s.recipient(m.To, o.by.name); err != nil {
-		return nil, err
-	}
-	p, box, err := c.address(ctx, s, mission.ParseRef(about), &m)
-	if err != nil {
-		return nil, err
-	}
-	m.From, m.Body, m.SentAt = o.by.name, mission.Clean(m.Body), c.Now().UTC().Truncate(time.Second)
-	if refusal := m.Complete(); refusal != nil {
-		return nil, refusal
-	}
-	m.ID = message.Name(m.SentAt, m.From, fmt.Sprintf("%03d%.3x", c.Now().Nanosecond()/1e6, sha256.Sum256([]byte(e.Key))))
-	change := c.post(p, box, &m)
-	written, problems := message.Parse(m.ID, m.Mission, change.Data, s.Config.Calendar)
-	if written == nil {
-		return nil, &InvalidError{"the message cannot be written", problems.Errors()}
-	}
-	p.add(messageRecord(written), o.by, change)
-	p.annotate(len(p.commits)-1, o.trailers...)
-	made, err := c.land(ctx, s.Head, p)
-	return &Sent{s.viewMessage(written, change.Path, true), made}, err
-}
-
 // recall answers a repeated errand with what it acted on, as that is now.
 func (s *Survey) recall(e Errand, rev gitrepo.Revision) (_ *Receipt, err error) {
 	// A squash has the trailers of its commits in the middle of its message.
@@ -125,8 +83,8 @@ func (s *Survey) recall(e Errand, rev gitrepo.Revision) (_ *Receipt, err error) 
 	t := history.ParseTrailers(rev.Message)
 	step := mission.Transition{Subtask: mission.SubtaskID(t[history.Subtask]), Event: mission.Event(t[history.Event])}
 	receipt := &Receipt{Repeated: true}
-	receipt.Made = []Made{{rev.ID, history.Record{Mission: mission.ID(t[history.Mission]), Transition: step, Actor: t[history.Actor]}}}
-	if e.Verb == DoSend || e.Verb == DoReply {
+	receipt.Made = []Made{{rev.ID, rev.Time, history.Record{Mission: mission.ID(t[history.Mission]), Transition: step, Actor: t[history.Actor]}}}
+	if e.composer() != nil {
 		receipt.Message, err = s.sentBy(rev)
 		return receipt, err
 	}

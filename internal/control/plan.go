@@ -57,7 +57,16 @@ func (p *plan) attach(change gitrepo.Change) {
 // A Made is a commit that was made.
 type Made struct {
 	Commit gitrepo.ID
+	Time   time.Time
 	history.Record
+}
+
+// Entry is the commit as the log shows it.
+func (m Made) Entry() history.Entry {
+	return history.Entry{
+		Commit: m.Commit, Time: m.Time.UTC().Truncate(time.Second), Mission: m.Mission, Subtask: m.Subtask,
+		Event: m.Event, From: m.From, To: m.To, Actor: m.Actor, Subject: m.Subject(), Body: m.Body,
+	}
 }
 
 // land commits plans as one batch.
@@ -74,7 +83,7 @@ func (c *Control) land(ctx context.Context, head gitrepo.Head, plans ...*plan) (
 		batch.Commits = append(batch.Commits, p.commits...)
 		maps.Copy(batch.Seen, p.seen)
 		for _, record := range p.records {
-			made = append(made, Made{Record: record})
+			made = append(made, Made{Time: batch.Time, Record: record})
 		}
 	}
 	if len(made) == 0 {

@@ -24,9 +24,16 @@ type Sent struct {
 	Made []Made `json:"-"`
 }
 
+// A composer writes a message under the write lock. About is "ID", "ID/SUB" or empty.
+type composer func(*Survey, actor) (about string, m message.Message, err error)
+
 // Send commits a message from an actor. About is "ID", "ID/SUB" or empty. A report goes to the coordinator by default.
 func (c *Control) Send(ctx context.Context, as, about string, m message.Message) (*Sent, error) {
-	return c.send(ctx, as, func(s *Survey, by actor) (_ string, _ message.Message, err error) {
+	return c.send(ctx, as, composeNew(about, m))
+}
+
+func composeNew(about string, m message.Message) composer {
+	return func(s *Survey, by actor) (_ string, _ message.Message, err error) {
 		m := m
 		if m.Kind, err = messageKind(m.Kind); err != nil {
 			return "", m, err
@@ -41,7 +48,7 @@ func (c *Control) Send(ctx context.Context, as, about string, m message.Message)
 		}
 		m.To, err = s.recipient(m.To, by.name)
 		return about, m, err
-	})
+	}
 }
 
 func messageKind(typed message.Kind) (message.Kind, error) {
@@ -54,13 +61,17 @@ func messageKind(typed message.Kind) (message.Kind, error) {
 
 // Reply answers a message, in the same folder.
 func (c *Control) Reply(ctx context.Context, as, id, text string) (*Sent, error) {
-	return c.send(ctx, as, func(s *Survey, _ actor) (string, message.Message, error) {
+	return c.send(ctx, as, composeReply(id, text))
+}
+
+func composeReply(id, text string) composer {
+	return func(s *Survey, _ actor) (string, message.Message, error) {
 		to, err := s.Message(id)
 		if err != nil {
 			return "", message.Message{}, err
 		}
 		return string(to.Mission), message.Message{To: to.From, Kind: message.Answer, Subtask: to.Subtask, ReplyTo: to.Original(), Body: text}, nil
-	})
+	}
 }
 
 // Decide records a decision on "ID" or "ID/SUB". It is addressed to whoever has the subtask, or else to the coordinator.
@@ -71,59 +82,58 @@ func (c *Control) Decide(ctx context.Context, as, target, text string) (*Sent, e
 	})
 }
 
-func (c *Control) send(ctx context.Context, as string, compose func(*Survey, actor) (about string, m message.Message, err error)) (sent *Sent, err error) {
-	err = c.writeGuarded(ctx, func() error {
-		s, err := c.writable(ctx)
-		if err != nil {
-			return err
-		}
-		by, err := c.caller(s, as)
-		if err != nil {
-			return err
-		}
-		about, m, err := compose(s, by)
-		if err != nil {
-			return err
-		}
-		p, box, err := c.address(ctx, s, mission.ParseRef(about), &m)
-		if err != nil {
-			return err
-		}
-		m.From, m.To, m.Body, m.SentAt = by.name, cmp.Or(m.To, s.Coordinator()), mission.Clean(m.Body), c.Now().UTC().Truncate(time.Second)
-		if refusal := m.Complete(); refusal != nil {
-			return refusal
-		}
-		// The milliseconds keep one sender's messages of one second in order.
-		m.ID = message.Name(m.SentAt, m.From, fmt.Sprintf("%03d%05x", c.Now().Nanosecond()/1e6, rand.IntN(1<<20)))
-		change := c.post(p, box, &m)
-		written, problems := message.Parse(m.ID, m.Mission, change.Data, s.Config.Calendar)
-		if written == nil {
-			return mission.Refuse(problems.Errors()[0].Hint, "the message cannot be written: %s", problems.Errors()[0].Message)
-		}
-		p.add(messageRecord(written), by, change)
-		if err := c.resume(s, p, written, by); err != nil {
-			return err
-		}
-		sent = &Sent{Message: s.viewMessage(written, change.Path, true)}
-		sent.Made, err = c.land(ctx, s.Head, p)
+func (c *Control) send(ctx context.Context, as string, compose composer) (sent *Sent, err error) {
+	err = c.writeAs(ctx, as, func(s *Survey, by actor) (err error) {
+		sent, err = c.deliver(ctx, s, by, compose)
 		return err
 	})
 	return sent, err
 }
 
-// resume unblocks an agent's subtask when a person replies about it, and leaves the reply as its note.
-func (c *Control) resume(s *Survey, p *plan, reply *message.Message, by actor) error {
-	if p.file == nil || reply.Kind != message.Answer || s.IsAgent(by.name) || !s.IsAgent(reply.To) {
-		return nil
+// deliver commits a message with some trailers, and what follows from it.
+func (c *Control) deliver(ctx context.Context, s *Survey, by actor, compose composer, trailers ...history.Trailer) (*Sent, error) {
+	about, m, err := compose(s, by)
+	if err != nil {
+		return nil, err
 	}
-	m := p.file.Mission
-	sub := m.Subtask(reply.Subtask)
-	if sub == nil || sub.State != mission.Blocked || sub.BlockKind == mission.OwnFailure || !s.IsAgent(cmp.Or(sub.StartedBy, sub.Assignee)) {
-		return nil
+	p, box, err := c.address(ctx, s, mission.ParseRef(about), &m)
+	if err != nil {
+		return nil, err
 	}
+	m.From, m.To, m.Body, m.SentAt = by.name, cmp.Or(m.To, s.Coordinator()), mission.Clean(m.Body), c.Now().UTC().Truncate(time.Second)
+	if refusal := m.Complete(); refusal != nil {
+		return nil, refusal
+	}
+	// The milliseconds keep one sender's messages of one second in order.
+	m.ID = message.Name(m.SentAt, m.From, fmt.Sprintf("%03d%05x", c.Now().Nanosecond()/1e6, rand.IntN(1<<20)))
+	change := c.post(p, box, &m)
+	written, problems := message.Parse(m.ID, m.Mission, change.Data, s.Config.Calendar)
+	if written == nil {
+		return nil, mission.Refuse(problems.Errors()[0].Hint, "the message cannot be written: %s", problems.Errors()[0].Message)
+	}
+	p.trailers = trailers
+	p.add(messageRecord(written), by, change)
+	if p.file != nil && s.unblocks(written, p.file.Subtask(written.Subtask)) {
+		if err := c.resume(s, p, written, written.Subtask); err != nil {
+			return nil, err
+		}
+	}
+	made, err := c.land(ctx, s.Head, p)
+	return &Sent{s.viewMessage(written, change.Path, true), made}, err
+}
+
+// unblocks reports whether a message is a person's answer to an agent whose subtask, which may be nil, waits for one.
+func (s *Survey) unblocks(m *message.Message, sub *mission.Subtask) bool {
+	return m.Kind == message.Answer && !s.IsAgent(m.From) && s.IsAgent(m.To) &&
+		sub != nil && sub.State == mission.Blocked && sub.BlockKind != mission.OwnFailure && s.IsAgent(cmp.Or(sub.StartedBy, sub.Assignee))
+}
+
+// resume unblocks a subtask in the name of whoever replied, and leaves the reply as its note.
+func (c *Control) resume(s *Survey, p *plan, reply *message.Message, sub mission.SubtaskID) error {
+	m, by := p.file.Mission, c.actor(&s.Rules, reply.From)
 	mc := mission.NewMachine(m, c.env(s, by.name))
 	// The block's reason goes with the block, and the next attempt needs the question as well as the answer.
-	if err := mc.UnblockTask(sub.ID, fmt.Sprintf("%s\n%s: %s", sub.Block, by.name, reply.Body)); err != nil {
+	if err := mc.UnblockTask(sub, fmt.Sprintf("%s\n%s: %s", m.Subtask(sub).Block, by.name, reply.Body)); err != nil {
 		return err
 	}
 	mc.Follow(m)
