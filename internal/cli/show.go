@@ -96,7 +96,11 @@ func (a *App) printMission(d control.Detail, zone *time.Location) {
 func (a *App) printSubtasks(subtasks []mission.Subtask) {
 	t := &table{indent: "  ", header: []string{"SUBTASK", "STATE", "FOR", "ESTIMATE", "AFTER", "NAME"}}
 	for _, s := range subtasks {
-		t.add(bold.of(string(s.ID)), state(s.State), plain.of(s.Assignee), plain.of(s.Estimate), plain.of(cut(strings.Join(s.DependsOn, ", "), 30)), plain.of(s.Name))
+		standing := state(s.State)
+		if s.Unverified {
+			standing.text += " (unverified)"
+		}
+		t.add(bold.of(string(s.ID)), standing, plain.of(s.Assignee), plain.of(s.Estimate), plain.of(cut(strings.Join(s.DependsOn, ", "), 30)), plain.of(s.Name))
 	}
 	if len(subtasks) > 0 {
 		a.out.line("")
