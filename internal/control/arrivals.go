@@ -2,12 +2,15 @@ package control
 
 import (
 	"context"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"control-mision/internal/document"
 	"control-mision/internal/gitrepo"
+	"control-mision/internal/history"
+	"control-mision/internal/message"
 	"control-mision/internal/mission"
 	"control-mision/internal/workspace"
 )
@@ -56,5 +59,68 @@ func (p *pass) arrivals(context.Context) error {
 			p.report.Diagnostics = append(p.report.Diagnostics, problem)
 		}
 	}
+	return nil
+}
+
+// maxNewcomers is how many new missions may arrive at once and be given their files. More are a migration, with a past of its own.
+const maxNewcomers = 50
+
+// arrears writes what a commit made elsewhere would have enclosed had it been made here: its orders, and the final report.
+func (p *pass) arrears(ctx context.Context) error {
+	newcomers := 0
+	for _, then := range p.arrived {
+		if then == nil {
+			newcomers++
+		}
+	}
+	for _, file := range slices.Sorted(maps.Keys(p.arrived)) {
+		id, _ := workspace.MissionID(file)
+		it, then := p.s.byID[id], p.arrived[file]
+		if it == nil || it.Path != file || it.Dirty() || it.Invalid() || then == nil && newcomers > maxNewcomers {
+			continue
+		}
+		if err := p.settleArrears(ctx, it, then); err != nil {
+			p.fail(file, err)
+		}
+	}
+	return nil
+}
+
+func (p *pass) settleArrears(ctx context.Context, it *Item, then *mission.Mission) error {
+	box, desk := &mailbox{dir: workspace.BoxOf(it.Path)}, message.Desk{Rules: &p.s.Rules}
+	if len(desk.Orders(then, it.Current)) > 0 {
+		boxes, err := p.s.readBoxes(box.dir)
+		if err != nil {
+			return err
+		}
+		box = boxes[0]
+	}
+	unreported := finished(then, it.Current) && !p.ws.ReadFile(summaryPath(it.Path)).Exists()
+	if !unreported && len(desk.Owed(then, it.Current, box.Messages)) == 0 {
+		return nil
+	}
+	// The time is the commit's, on which all clones agree.
+	for rev, err := range p.ws.Log(ctx, p.s.Head.Commit, it.Path) {
+		// A new file that mision committed, as in an import or a move, has all that it is meant to have.
+		if err != nil || then == nil && history.ParseTrailers(rev.Message)[history.Event] != "" {
+			return err
+		}
+		desk.At = rev.Time
+		break
+	}
+	for _, order := range desk.Owed(then, it.Current, box.Messages) {
+		if !box.unsure(order) {
+			p.dispatch(box.dir, order, messageRecord(order))
+		}
+	}
+	if !unreported {
+		return nil
+	}
+	plan := &plan{path: it.Path, seen: map[string][]byte{}}
+	plan.add(history.Record{Mission: it.ID(), Transition: mission.Transition{Event: mission.Edit}, Summary: "write " + summaryFile}, p.actor(&p.s.Rules, p.s.Coordinator()))
+	if err := p.encloseSummary(p.s, plan, it.Current, desk.At); err != nil {
+		return err
+	}
+	p.plans = append(p.plans, plan)
 	return nil
 }

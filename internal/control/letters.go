@@ -41,7 +41,7 @@ func (c *Control) enclose(s *Survey, p *plan, before, after *mission.Mission, st
 		desk := message.Desk{Rules: &s.Rules, At: at}
 		return append(desk.Orders(before, after), desk.Reports(before, after, blocker)...)
 	}
-	completed := before != nil && after.State == mission.Completed && !after.CompletedAt.IsZero() && before.CompletedAt.IsZero() && after.Repeat == ""
+	completed := before != nil && finished(before, after)
 	if !completed && len(caused(time.Time{})) == 0 { // the time may cost a walk of the history
 		return nil
 	}
@@ -65,6 +65,11 @@ func (c *Control) enclose(s *Survey, p *plan, before, after *mission.Mission, st
 		return c.encloseSummary(s, p, after, at)
 	}
 	return nil
+}
+
+// finished reports whether a version has its completion on record, and the one before, which may be nil, had not.
+func finished(before, after *mission.Mission) bool {
+	return after.State == mission.Completed && !after.CompletedAt.IsZero() && after.Repeat == "" && (before == nil || before.CompletedAt.IsZero())
 }
 
 // reported is a block that the coordinator has been told of.

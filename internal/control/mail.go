@@ -18,7 +18,7 @@ import (
 // A Message is a message as every door shows it.
 type Message struct {
 	message.Message
-	// Path is empty for the order of an assignment that came in a commit made elsewhere, which has no file.
+	// Path is empty for an order that has no file, as no pass saw its assignment arrive.
 	Path   string `json:"path"`
 	Unread bool   `json:"unread"`
 }

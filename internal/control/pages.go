@@ -33,9 +33,11 @@ func (c *Control) generate(p *plan, file string) bool {
 	return true
 }
 
+func summaryPath(missionFile string) string { return path.Join(path.Dir(missionFile), summaryFile) }
+
 // encloseSummary adds the final report to the commit that completes a mission.
 func (c *Control) encloseSummary(s *Survey, p *plan, m *mission.Mission, at time.Time) error {
-	file, ctx := path.Join(path.Dir(p.path), summaryFile), context.Background()
+	file, ctx := summaryPath(p.path), context.Background()
 	if !c.generate(p, file) {
 		return nil
 	}

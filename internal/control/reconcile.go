@@ -75,8 +75,9 @@ func (c *Control) reconcile(ctx context.Context, patience *Patience, report *Rep
 		p := &pass{Control: c, s: s, patience: patience, now: c.Now(), report: report}
 		for _, step := range []func(context.Context) error{
 			p.arrivals, p.catalog, p.missions, p.deletions, p.commit,
-			p.recurrences, p.commit,
+			p.recurrences, p.arrears, p.commit,
 			p.letters, p.commit,
+			p.replies, p.commit,
 			p.questions, p.contests, p.timers, p.commit,
 		} {
 			if err := step(ctx); err != nil {
@@ -101,6 +102,8 @@ type pass struct {
 	plans    []*plan
 	// arrived has, for each mission that changed in commits since the last pass, its version then.
 	arrived map[string]*mission.Mission
+	// posted are the messages written by hand that this pass has taken in.
+	posted []string
 	// moved is set when a file changed under the pass, which must then look again.
 	moved bool
 	again time.Time

@@ -140,6 +140,9 @@ func (p *pass) letter(l *workspace.Letter) (*plan, error) {
 	if record.Summary = "edit " + path.Base(l.Path); l.Committed == "" {
 		record = messageRecord(l.Message)
 	}
+	if l.Committed == "" || l.Message.SentAt.IsZero() {
+		p.posted = append(p.posted, l.Path)
+	}
 	if l.Message.SentAt.IsZero() {
 		if plan.derived = !l.Dirty(); plan.derived {
 			record.Summary, by = "record the time of "+path.Base(l.Path), p.actor(&p.s.Rules, p.s.Coordinator())
@@ -153,6 +156,46 @@ func (p *pass) letter(l *workspace.Letter) (*plan, error) {
 		}
 	}
 	plan.add(record, by, gitrepo.Change{Path: l.Path, Data: data})
+	return plan, nil
+}
+
+// replies unblocks the subtasks that a person has answered in a file, as "msg reply" does.
+func (p *pass) replies(context.Context) error {
+	boxes, err := p.s.mailboxes()
+	for _, box := range boxes {
+		if box.item == nil || box.Mission.State != mission.Blocked || box.item.Invalid() || box.item.Dirty() {
+			continue
+		}
+		if plan, err := p.resumeAnswered(box); err != nil {
+			p.fail(box.item.Path, err)
+		} else if plan != nil {
+			p.plans = append(p.plans, plan)
+		}
+	}
+	return err
+}
+
+func (p *pass) resumeAnswered(box *mailbox) (plan *plan, err error) {
+	m := box.Mission
+	for _, l := range slices.Backward(box.letters) {
+		if l.Message == nil || l.Message.Kind != message.Answer || l.Dirty() {
+			continue
+		}
+		sub, sent := m.Subtask(box.Topic(l.Message)), l.Message.SentAt
+		// An answer to an earlier block is none to this one, and one dated in the future would answer them all.
+		if !p.s.unblocks(l.Message, sub) || !slices.Contains(p.posted, l.Path) && (!sent.After(sub.BlockedAt) || sent.After(p.now)) {
+			continue
+		}
+		if plan == nil {
+			if plan, err = p.open(p.s, box.item); err != nil {
+				return nil, err
+			}
+		}
+		if err := p.resume(p.s, plan, l.Message, sub.ID); err != nil {
+			return nil, err
+		}
+		m = plan.file.Mission
+	}
 	return plan, nil
 }
 

@@ -55,6 +55,14 @@ func (b Box) Threads() map[ID]Thread {
 	return threads
 }
 
+// Topic is the subtask that a message names or, with none, that of the one that it answers.
+func (b Box) Topic(m *Message) mission.SubtaskID {
+	if i := slices.IndexFunc(b.Messages, func(other *Message) bool { return other.ID == m.ReplyTo }); i >= 0 {
+		return cmp.Or(m.Subtask, b.Messages[i].Subtask)
+	}
+	return m.Subtask
+}
+
 // live reports whether what a message is about is still open.
 func (b Box) live(m *Message) bool {
 	s := b.Mission.Subtask(m.Subtask)

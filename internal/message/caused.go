@@ -32,12 +32,15 @@ func begun(m *mission.Mission) bool {
 const maxOrders = 50
 
 // Orders returns one for each assignment that is in force in a version, and was not in the one before, which may be nil.
-func (d Desk) Orders(before, after *mission.Mission) []*Message {
+func (d Desk) Orders(before, after *mission.Mission) []*Message { return d.Owed(before, after, nil) }
+
+// Owed is Orders without those that some messages have already.
+func (d Desk) Owed(before, after *mission.Mission, sent []*Message) []*Message {
 	had := map[mission.SubtaskID]string{}
 	for i := 0; before != nil && before.Repeat == "" && !before.Draft && !before.StartedAt.IsZero() && i < len(before.Subtasks); i++ {
 		had[before.Subtasks[i].ID] = before.Subtasks[i].Assignee
 	}
-	orders := d.orders(after, func(sub mission.SubtaskID, to string) bool { return d.same(had[sub], to) })
+	orders := d.orders(after, func(sub mission.SubtaskID, to string) bool { return d.same(had[sub], to) || d.ordered(sent, sub, to) })
 	if len(orders) > maxOrders {
 		return d.gather(after, orders)
 	}
@@ -46,9 +49,11 @@ func (d Desk) Orders(before, after *mission.Mission) []*Message {
 
 // Missing returns the orders that a mission's messages lack.
 func (d Desk) Missing(m *mission.Mission, messages []*Message) []*Message {
-	return d.orders(m, func(sub mission.SubtaskID, to string) bool {
-		return slices.ContainsFunc(messages, func(order *Message) bool { return order.covers(sub) && d.same(order.To, to) })
-	})
+	return d.orders(m, func(sub mission.SubtaskID, to string) bool { return d.ordered(messages, sub, to) })
+}
+
+func (d Desk) ordered(messages []*Message, sub mission.SubtaskID, to string) bool {
+	return slices.ContainsFunc(messages, func(order *Message) bool { return order.covers(sub) && d.same(order.To, to) })
 }
 
 func (d Desk) same(typed, member string) bool {
