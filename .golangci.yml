@@ -20,7 +20,7 @@ linters:
       # Imports point down only: each layer may import those below it, and its own.
       rules:
         text:
-          files: ["**/internal/document/*.go", "!$test"]
+          files: ["**/internal/{document,spanish}/*.go", "!$test"]
           deny: [{pkg: control-mision, desc: the text layer imports no other}]
         rules:
           files: ["**/internal/{config,mission,workflow,agent,skill,persona,prompt,message,partner,plan,metrics,report,importer,bundle,pack}/*.go", "!$test"]

@@ -139,6 +139,7 @@ func TestThePageFollowsAnEditor(t *testing.T) {
 
 	s.Edit(missionFile("uno"), "prioridad: media", "prioridad: rarísima")
 	b.shows("#faults .faulty", "prioridad: rarísima")
+	b.shows("#faults", "no es un valor conocido")
 	s.Edit(missionFile("uno"), "prioridad: rarísima", "prioridad: alta")
 	b.shows("#standing", "Alta")
 
@@ -179,7 +180,10 @@ func TestEveryPage(t *testing.T) {
 			}
 		}
 	}
-	c.call("GET /missions/dos", "").want(404)
+	c.call("GET /missions/dos", "").want(404, "no existe la misión")
+	c.call("GET /missions/dos", "", "Cookie", "mision-language=en").want(404, "there is no mission")
+	c.call("GET missions/dos", "").problem(404, "there is no mission")
+	c.call("GET /", "").want(200, "no se cierra")
 	c.call("GET /agents/nadie", "").want(404)
 	c.call("GET /", "", "Cookie", "mision-language=en").want(200, "Needs your attention")
 }
@@ -208,7 +212,7 @@ func TestFindingOnesWay(t *testing.T) {
 	b.write("[name=text]", "No se pierde")
 	b.write("[name=name]", " ")
 	b.click("#save")
-	b.shows("#create [role=alert]", "needs a name")
+	b.shows("#create [role=alert]", "necesita un nombre")
 	b.until(`document.querySelector("[name=text]").value === "No se pierde"`)
 
 	b.click("[name=language]")

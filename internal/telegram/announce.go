@@ -106,7 +106,7 @@ func (t turn) news(ctx context.Context, before told, concerns func(name string) 
 	}
 	for _, alert := range t.Alerts() {
 		if heading := t.heading(alert.Kind); heading != "" && concerns(alert.For) && isNew(alert.Kind+alert.Message) {
-			notes = append(notes, t.about(heading, mission.Ref{Mission: alert.Mission, Subtask: alert.Subtask}, alert.Message, len(notes) < maxListed))
+			notes = append(notes, t.about(heading, mission.Ref{Mission: alert.Mission, Subtask: alert.Subtask}, t.tell(alert.Message), len(notes) < maxListed))
 		}
 	}
 	for _, q := range t.Questions(t.person) {

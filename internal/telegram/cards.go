@@ -117,7 +117,7 @@ func (t turn) summary() note {
 			lines = append(lines, t.more(len(alerts)-i))
 			break
 		}
-		lines = append(lines, "⚠️ "+document.Shorten(alert.Message, 200))
+		lines = append(lines, "⚠️ "+document.Shorten(t.tell(alert.Message), 200))
 	}
 	return note{text: strings.Join(lines, "\n"), buttons: [][]models.InlineKeyboardButton{button(t.Say("Misiones", "Missions"), "list", "")}}
 }
@@ -138,7 +138,7 @@ func (t turn) card(id string) (n note, err error) {
 		}
 	}
 	for _, d := range m.Diagnostics {
-		lines = append(lines, "⚠️ "+d.String())
+		lines = append(lines, "⚠️ "+t.tell(d.String()))
 	}
 	n.buttons = t.offers(mission.Ref{Mission: m.ID})
 	for i, sub := range m.Subtasks {

@@ -17,6 +17,7 @@ import (
 	"control-mision/internal/control"
 	"control-mision/internal/document"
 	"control-mision/internal/mission"
+	"control-mision/internal/spanish"
 )
 
 // A command is what can be typed after a slash, or put behind a button.
@@ -107,7 +108,7 @@ func (b *Bot) hear(ctx context.Context, u *models.Update) {
 	}
 	n, err := b.obey(ctx, t, text)
 	if err != nil {
-		n = refusal(err)
+		n = t.refusal(err)
 	}
 	_ = b.send(ctx, chat, n) // it has logged its failure
 }
@@ -199,15 +200,18 @@ func (b *Bot) do(ctx context.Context, t turn, e control.Errand) (note, error) {
 	return n, err
 }
 
-func refusal(err error) note {
-	text := "⚠️ " + err.Error()
+// tell gives a message of the core in the workspace's language.
+func (t turn) tell(message string) string { return t.Say(spanish.Translate(message), message) }
+
+func (t turn) refusal(err error) note {
+	text := "⚠️ " + t.tell(err.Error())
 	if invalid, ok := errors.AsType[*control.InvalidError](err); ok {
 		for _, d := range invalid.Diagnostics {
-			text += "\n" + d.String() + "\n→ " + d.Hint
+			text += "\n" + t.tell(d.String()) + "\n→ " + t.tell(d.Hint)
 		}
 	}
 	if _, hint := control.Explain(err); hint != "" {
-		text += "\n→ " + hint
+		text += "\n→ " + t.tell(hint)
 	}
 	return note{text: text}
 }

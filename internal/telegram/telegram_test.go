@@ -257,3 +257,18 @@ func TestTroubleIsLoggedWithoutTheToken(t *testing.T) {
 		t.Fatalf("the token is in:\n%s", log)
 	}
 }
+
+func TestASpanishWorkspaceIsToldInSpanish(t *testing.T) {
+	c := newChatWithNoBot(t)
+	c.dir.Edit(configFile, "language: en", "language: es")
+	c.dir.Commit("Speak Spanish")
+	id := c.quick("Pagos")
+	c.do(control.Errand{Verb: control.DoBlock, As: "rocket", Target: id + "/tarea", Text: "try again"})
+	c.start(c.URL)
+	c.Await("espera a luis, porque ningún agente puede resolverlo: try again")
+	c.Say(luis, "/aprobar "+id)
+	c.Await("está bloqueada\n→ mira por qué")
+	c.dir.Edit("control-mision/proyectos/"+id+"/mision.md", "prioridad: media", "prioridad: rara")
+	c.Say(luis, "/resolver "+id)
+	c.Await(`prioridad: "rara" no es un valor conocido`)
+}

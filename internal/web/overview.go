@@ -76,10 +76,10 @@ type notice struct {
 	Actions           []action
 }
 
-// notice uses the mission's own words where it can, since an alert's are English.
+// notice uses the mission's own words where it can, since they are shorter than an alert's.
 func (f *frame) notice(alert control.Alert) notice {
 	ref := mission.Ref{Mission: alert.Mission, Subtask: alert.Subtask}
-	n := notice{Alert: alert, Text: strings.TrimPrefix(alert.Message, ref.String()+": ")}
+	n := notice{Alert: alert, Text: strings.TrimPrefix(f.tell(alert.Message), ref.String()+": ")}
 	it, err := f.Item(string(alert.Mission))
 	if err != nil {
 		return n

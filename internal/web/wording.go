@@ -13,6 +13,7 @@ import (
 	"control-mision/internal/document"
 	"control-mision/internal/metrics"
 	"control-mision/internal/mission"
+	"control-mision/internal/spanish"
 )
 
 // wording speaks one language. Every text stands beside its translation, so none can lack one.
@@ -25,9 +26,17 @@ func (w wording) say(spanish, english string) string {
 	return spanish
 }
 
+// tell gives a message of the core in the page's language.
+func (w wording) tell(message string) string {
+	if w.Language == config.English {
+		return message
+	}
+	return spanish.Translate(message)
+}
+
 func (w wording) funcs() template.FuncMap {
 	return template.FuncMap{
-		"t": w.say, "deed": w.deed, "ago": w.ago, "number": w.number, "markdown": markdown, "link": link, "short": document.Shorten,
+		"t": w.say, "tell": w.tell, "deed": w.deed, "ago": w.ago, "number": w.number, "markdown": markdown, "link": link, "short": document.Shorten,
 		// These take any named string type.
 		"word": func(key any) string { return w.word(fmt.Sprint(key)) },
 
