@@ -33,28 +33,31 @@ const (
 	maxWords   = 60
 )
 
+// A pattern is compiled when it is first used, which most commands never do.
+type pattern = func() *regexp.Regexp
+
 // anyOf matches whole folded words.
-func anyOf(patterns ...string) *regexp.Regexp {
-	return regexp.MustCompile(`\b(?:` + strings.Join(patterns, "|") + `)\b`)
+func anyOf(patterns ...string) pattern {
+	return document.Pattern(`\b(?:` + strings.Join(patterns, "|") + `)\b`)
 }
 
-func opener(patterns ...string) *regexp.Regexp {
-	return regexp.MustCompile(`^(?:` + strings.Join(patterns, "|") + `)\b ?`)
+func opener(patterns ...string) pattern {
+	return document.Pattern(`^(?:` + strings.Join(patterns, "|") + `)\b ?`)
 }
 
 const clitic = `(?:me|le|les|lo|la|los|las|nos)?`
 
 var (
 	courtesy = opener(`please|por favor|hey|hi|hola|oye|ok|vale|can you|could you|would you|puedes|podrias|i want(?: you)? to|i need(?: you)? to|i d like to|we need to|we should`,
-		`let s|quiero(?: que)?|necesito(?: que)?|hay que|just|solo|first|primero|finally|por ultimo|to|que me`)
-	sequel  = opener(`and|also|now|then|plus|one more thing|oh|ah|actually|y|tambien|ademas|ahora|luego|despues|otra cosa|de paso|ya que estas`)
-	echo    = anyOf(`too$|as well$|tambien|same for|same (?:in|with|thing)|lo mismo`)
-	looking = opener(`show|list|open|display|view|see|read|find|search|look|print|tell me|give me|explain|describe|count|what|which|who|where|when|why|how|is there|are there|is|are|does|did|do we`,
-		`(?:muestra|mostrar|ensena|lista|listar|abre|abrir|busca|buscar|lee|leer|explica|cuenta|consulta)`+clitic, `muestres|ver|dime|dame|que|cual(?:es)?|quien(?:es)?|donde|cuando|cuant[oa]s?|como|por que|hay|en que|esta`)
+		`let s|quiero(?: que)?|necesito(?: que)?|hay que|just|solo|first|primero|finally|por ultimo|to|que me`,
+		`would you mind|will you|can i|could i|may i|can we|could we|i would like to|let me|quisiera|querria|me gustaria|puedo|podemos|me puedes|me podrias|dejame|vamos a`)
+	sequel   = opener(`and|also|now|then|plus|one more thing|oh|ah|actually|y|tambien|ademas|ahora|luego|despues|otra cosa|de paso|ya que estas`)
+	echo     = anyOf(`too$|as well$|tambien|same for|same (?:in|with|thing)|lo mismo`)
 	changing = opener(`add|fix|change|update|rename|create|write|make|remove|delete|drop|set|move|replace|bump|implement|build|edit|correct|adjust|increase|decrease|raise|lower|reduce|enable|disable`,
 		`translate|document|test|deploy|install|configure|upgrade|extract|convert|format|sort|hide|put|use|send|publish|review|design|draft|generate|run|turn|center|align|apply|merge|revert|clean|split|handle|validate|log|notify|do the same`,
-		`(?:arregl|cambi|actualiz|renombr|cre|agreg|quit|borr|elimin|reemplaz|implement|edit|ajust|aument|baj|activ|desactiv|document|instal|configur|formate|orden|ocult|us|envi|public|revis|disen|redact|gener|ejecut|centr|aline|aplic|limpi|valid|avis|modific)(?:a|ar|es)`+clitic,
-		`(?:anade|anadir|anadas|corrige|corregir|escribe|escribir|haz|hacer|pon|poner|mueve|mover|sube|subir|traduce|traducir|prueba|probar|despliega|desplegar|extrae|convierte|sustituye|reducir)`+clitic)
+		`swap|return|include|insert|append|round|wrap|mark|pin|trim|shorten|reword|resize|restore|undo|allow|require|limit|skip|switch|copy|link|cache|escape|simplify|tweak|patch`,
+		`(?:arregl|cambi|actualiz|renombr|cre|agreg|quit|borr|elimin|reemplaz|implement|edit|ajust|aument|baj|activ|desactiv|document|instal|configur|formate|orden|ocult|us|envi|public|revis|disen|redact|gener|ejecut|centr|aline|aplic|limpi|valid|avis|modific|redonde|intercambi|marc|fij|acort|alarg|copi|insert|limit|simplific|restaur|guard)(?:a|ar|es)`+clitic,
+		`(?:anade|anadir|anadas|corrige|corregir|escribe|escribir|haz|hacer|pon|poner|mueve|mover|sube|subir|traduce|traducir|prueba|probar|despliega|desplegar|extrae|convierte|sustituye|reducir|incluye|incluir|devuelve|devolver|permite|permitir|deshaz|deja)`+clitic)
 	broad = anyOf(`migrat\w+|migra\w*|refactor\w*|redesign|redisen\w+|rewrite|reescrib\w+|overhaul|restructure|reestructur\w+|reorgani[sz]\w+|moderni[sz]\w+|rearchitect|port|integrate|integra|integrar|from scratch|desde cero`,
 		`end to end|everywhere|across|whole|entire|(?:all|every)(?: \w+){0,2} (?:services?|modules?|pages?|screens?|endpoints?|files?|packages?|repos?|components?)`,
 		`tod[oa]s? (?:el|la|los|las) (?:proyecto|aplicacion|app|codigo|sistema|web|servicios|modulos|paginas|pantallas|endpoints|archivos|paquetes|componentes)`,
@@ -63,8 +66,8 @@ var (
 	risky  = anyOf(`(?:in|to|on|en|a) (?:production|produccion|prod)|rotate|rota|rotar|encrypt|cifra|cifrar|oauth|sso|2fa`)
 	vague  = anyOf(`improve|optimi[sz]e|better|faster|somehow|something|stuff|mejora|mejorar|optimiza|optimizar|mejor|mas rapid[oa]|algo|de alguna (?:forma|manera)`)
 	// clauses end at punctuation that a space follows, which spares file names and versions.
-	clauses = regexp.MustCompile(`[,;:.!?](?:\s|$)|\n|\s(?:and|then|y|e|luego|despues)\s`)
-	domains = []*regexp.Regexp{
+	clauses = document.Pattern(`[,;:.!?](?:\s|$)|\n|\s(?:and|then|y|e|luego|despues)\s`)
+	domains = []pattern{
 		anyOf(`ui|frontend|css|buttons?|screens?|forms?|interfaz|boton(?:es)?|pantallas?|formularios?`),
 		anyOf(`api|backend|endpoints?|server|servidor`),
 		anyOf(`database|sql|query|base de datos`),
@@ -76,9 +79,9 @@ var (
 // strip takes the openers off a clause, and reports whether one of them says that it follows something.
 func strip(clause string) (rest string, follows bool) {
 	for rest = strings.Join(document.Words(clause), " "); ; {
-		if word := sequel.FindString(rest); word != "" {
+		if word := sequel().FindString(rest); word != "" {
 			rest, follows = rest[len(word):], true
-		} else if word := courtesy.FindString(rest); word != "" {
+		} else if word := courtesy().FindString(rest); word != "" {
 			rest = rest[len(word):]
 		} else {
 			return rest, follows
@@ -89,7 +92,7 @@ func strip(clause string) (rest string, follows bool) {
 // Unaddressed takes off a request the opening that names who it is for, as in "Rocket, …" or "ask Rocket to …".
 func Unaddressed(request, name string) string {
 	before, after, found := strings.Cut(request, name)
-	if !found || name == "" || !address.MatchString(strings.Join(document.Words(before), " ")) {
+	if !found || name == "" || !address().MatchString(strings.Join(document.Words(before), " ")) {
 		return request
 	}
 	after = strings.TrimLeft(after, ",: ")
@@ -99,7 +102,7 @@ func Unaddressed(request, name string) string {
 	return after
 }
 
-var address = regexp.MustCompile(`^(?:|hey|hi|hola|oye|ask|tell|have|(?:dile|pide|pidele|pregunta|preguntale) a)$`)
+var address = document.Pattern(`^(?:|hey|hi|hola|oye|ask|tell|have|(?:dile|pide|pidele|pregunta|preguntale) a)$`)
 
 // Judge says how a request in Spanish or English is to be met.
 func Judge(request string) Verdict {
@@ -107,18 +110,23 @@ func Judge(request string) Verdict {
 	text := strings.Join(words, " ")
 	var actions int
 	var first string
-	follows := echo.MatchString(text)
+	var asks bool
+	follows := echo().MatchString(text)
 	var touched []int
-	for _, part := range clauses.Split(strings.Join(mapLines(request, document.Fold), "\n"), 200) {
+	for _, part := range clauses().Split(strings.Join(mapLines(request, document.Fold), "\n"), 200) {
 		clause, sequel := strip(part)
 		if first == "" {
 			first, follows = clause, follows || sequel
 		}
-		if changing.MatchString(clause) || opens(broad, clause) || mission.Destroys(clause) && !looking.MatchString(clause) {
+		switch {
+		case looks(clause):
+			// A later clause may only open like a question, as in "…, which is slow".
+			asks = asks || clause == first
+		case changing().MatchString(clause) || opens(broad, clause) || mission.Destroys(clause) || behaviour().MatchString(clause):
 			actions++
 		}
 		// One domain a clause: "document the API" is one piece of work.
-		if i := slices.IndexFunc(domains, func(d *regexp.Regexp) bool { return d.MatchString(clause) }); i >= 0 && !slices.Contains(touched, i) {
+		if i := slices.IndexFunc(domains, func(d pattern) bool { return d().MatchString(clause) }); i >= 0 && !slices.Contains(touched, i) {
 			touched = append(touched, i)
 		}
 	}
@@ -126,32 +134,32 @@ func Judge(request string) Verdict {
 		return Verdict{Mode: Planned, Reason: fmt.Sprintf(format, args...)}
 	}
 	switch {
-	case actions == 0 && looking.MatchString(first):
+	case actions == 0 && (asks || isQuestion(request)):
 		return Verdict{Mode: Lookup, Reason: "it only asks to see something"}
 	case mission.Destroys(request):
 		return planned("it is risky: it erases data, or several files")
-	case schema.MatchString(text):
+	case schema().MatchString(text):
 		return planned("it needs a new schema")
 	case actions > maxActions:
 		return planned("it is compound: it has %d modifying actions, and a direct request has at most %d", actions, maxActions)
 	case len(touched) > 1:
 		return planned("it is compound: it spans %d domains", len(touched))
-	case broad.MatchString(text):
-		return planned("it is broad: it says %q", broad.FindString(text))
+	case broad().MatchString(text):
+		return planned("it is broad: it says %q", broad().FindString(text))
 	case len(words) > maxWords:
 		return planned("it is broad: it has over %d words", maxWords)
-	case risky.MatchString(text):
-		return planned("it is risky: it says %q", risky.FindString(text))
-	case vague.MatchString(text):
-		return planned("it is unclear: it says %q, and not what to change", vague.FindString(text))
+	case risky().MatchString(text):
+		return planned("it is risky: it says %q", risky().FindString(text))
+	case vague().MatchString(text):
+		return planned("it is unclear: it says %q, and not what to change", vague().FindString(text))
 	case !follows && (actions == 0 || len(strings.Fields(first)) < 3 && len(words) < 4):
 		return planned("it is unclear: it names no definite change")
 	}
 	return Verdict{Direct, mission.Plural(max(actions, 1), "modifying action") + " in one domain, with no new schema and nothing destructive across files", follows}
 }
 
-func opens(pattern *regexp.Regexp, clause string) bool {
-	at := pattern.FindStringIndex(clause)
+func opens(p pattern, clause string) bool {
+	at := p().FindStringIndex(clause)
 	return at != nil && at[0] == 0
 }
 

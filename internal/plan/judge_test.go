@@ -13,6 +13,13 @@ func TestEachRuleOfTheJudge(t *testing.T) {
 	for request, want := range map[string]string{
 		"Show the files that the cleanup would delete":           "lookup: it only",
 		"¿Puedes listar las misiones?":                           "lookup: it only",
+		"¿Llegó la respuesta?":                                   "lookup: it only",
+		"I wonder who broke it":                                  "lookup: it only",
+		"Could you frobnicate the widget?":                       "plan: it is unclear",
+		"How about a darker theme?":                              "plan: it is unclear",
+		"Update the status of the order":                         "direct: 1 modifying",
+		"Display a banner when the trial ends":                   "direct: 1 modifying",
+		"When the import fails, send an email":                   "direct: 1 modifying",
 		"List the warnings and fix the first one":                "direct: 1 modifying",
 		"Fix the title, rename the helper and update the year":   "direct: 3 modifying",
 		"Fix a.go, rename b.go, update c.go and move d.go":       "plan: it is compound: it has 4",
@@ -56,21 +63,37 @@ func TestWhatIsDestructive(t *testing.T) {
 	}
 }
 
-// The figures are for docs/planning.md. The floor only catches a judge that has broken.
-func TestTheJudgeOnTheHeldOutSet(t *testing.T) {
-	data, err := os.ReadFile("testdata/held-out.tsv")
+// score judges a set of labelled requests, and counts the answers as "label→mode".
+func score(t *testing.T, file string, missed func(label, request string)) (right, total int, confusion map[string]int) {
+	data, err := os.ReadFile(file)
 	testbed.Must(t, err)
-	var right, total int
-	confusion := map[string]int{}
+	confusion = map[string]int{}
 	for line := range strings.Lines(string(data)) {
 		if label, request, ok := strings.Cut(strings.TrimSpace(line), "\t"); ok {
 			got := string(Judge(request).Mode)
 			confusion[label+"→"+got]++
 			if total++; got == label {
 				right++
+			} else {
+				missed(label, request)
 			}
 		}
 	}
+	return right, total, confusion
+}
+
+func TestNoLookupOfTheTuningSetMakesAMission(t *testing.T) {
+	right, total, confusion := score(t, "testdata/tuning.tsv", func(label, request string) {
+		if v := Judge(request); label == string(Lookup) || v.Mode == Lookup {
+			t.Errorf("%q is a %s, and got %+v", request, label, v)
+		}
+	})
+	t.Logf("%d of %d: %v", right, total, confusion)
+}
+
+// The figures are for docs/planning.md. The misses are not shown, as nothing may be tuned on them. The floor only catches a judge that has broken.
+func TestTheJudgeOnTheHeldOutSet(t *testing.T) {
+	right, total, confusion := score(t, "testdata/held-out.tsv", func(string, string) {})
 	if t.Logf("%d of %d: %v", right, total, confusion); total == 0 || right*3 < total*2 {
 		t.Error("under two thirds are right")
 	}
