@@ -75,6 +75,9 @@ func TestWithGitea(t *testing.T) {
 		"a branch beside the code, by polling":   branchBesideCode,
 		"an escalation":                          anEscalationMentions,
 		"a webhook that Gitea will not call":     forbiddenHost,
+		"a pull request that conflicts":          conflictingPull,
+		"facts that come late":                   lateFacts,
+		"in an organisation":                     inAnOrganisation,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

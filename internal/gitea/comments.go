@@ -80,12 +80,17 @@ func (v *visit) obey(ctx context.Context, comment *sdk.Comment, source string) (
 	if fact.Act, err = v.action(ctx, document.Fold(verb), &fact.Target, text); err != nil {
 		return "", err
 	}
+	act, heeded := fact.Act, false
+	fact.Act = func(mc *mission.Machine, sub mission.SubtaskID) error { heeded = true; return act(mc, sub) }
 	made, err := v.control.Observe(ctx, fact)
 	if errors.Is(err, control.ErrNotYet) {
 		return "", mission.Refuse("name it after the command: "+usage, "%s: %v", document.Quote(target.String()), err)
 	}
 	if err := v.took(ctx, made, err); err != nil {
 		return "", err
+	}
+	if len(made) > 0 && !heeded {
+		return "Not done: someone has decided otherwise since. If it still holds, write it again.", nil
 	}
 	for _, commit := range made[:min(len(made), maxListed)] {
 		answer += "- " + code(commit.Subject()) + "\n"

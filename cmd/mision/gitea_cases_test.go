@@ -1,0 +1,118 @@
+//go:build unix
+
+package main
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	sdk "code.gitea.io/sdk/gitea"
+
+	"control-mision/internal/mission"
+	"control-mision/internal/testbed"
+)
+
+// connected is a workspace that polls a repository of its own with a token.
+func connected(t *testing.T, repo hosted, token string) (s space, poll func() testbed.Result) {
+	s = newSpace(t)
+	s.withSubtasks("m", 2)
+	s.Git("remote", "add", "origin", repo.address())
+	s.expect(s.with(token, "gitea", "setup"), 0, "Connected")
+	// Gitea learns of a first push a moment after it has answered it.
+	testbed.Eventually(t, "Gitea to see the push", func() bool { return !must3(repo.GetRepo(repo.owner, repo.repo))(t).Empty })
+	return s, func() testbed.Result { return s.with(token, "sync") }
+}
+
+func conflictingPull(t *testing.T, f *forge) {
+	repo := f.person(t, "rival").create("misiones")
+	s, poll := connected(t, repo, repo.token)
+	work := repo.clone()
+	work.Edit(missionFile("m"), "nombre: M", "nombre: Theirs")
+	pull := repo.propose(work, "main", "rename", "")
+	judged := func(want sdk.StatusState, text string) {
+		t.Helper()
+		testbed.Eventually(t, "the status "+string(want), func() bool { // a pull request's ref follows its push
+			s.expect(poll(), 0, "")
+			statuses := must3(repo.GetCombinedStatus(repo.owner, repo.repo, work.Git("rev-parse", "HEAD")))(t).Statuses
+			return len(statuses) == 1 && statuses[0].State == want
+		})
+		if said := repo.comments(pull.Index); len(said) != 1 || !strings.Contains(said[0], text) {
+			t.Fatalf("no %q in %q", text, said)
+		}
+	}
+	judged(sdk.StatusSuccess, "What merging this does")
+
+	// The pull request stays as it is, and its base moves.
+	s.Run("mision", "set", "m", "nombre", "Ours")
+	judged(sdk.StatusFailure, "m/mision.md:2:1`: `the file conflicts with what has changed on the base branch")
+
+	work.Git("pull", "--quiet", "--no-rebase", "--no-edit", "--strategy-option=ours", "origin", "main")
+	work.Git("push", "--quiet", "origin", "rename")
+	judged(sdk.StatusSuccess, "What merging this does")
+	repo.merge(pull)
+	if s.expect(poll(), 0, ""); s.show("m").Name != "Theirs" {
+		t.Fatal(s.Read(missionFile("m")))
+	}
+}
+
+func lateFacts(t *testing.T, f *forge) {
+	repo := f.person(t, "late").create("misiones")
+	s, poll := connected(t, repo, repo.token)
+	work := repo.clone()
+	work.Write("work.txt", "")
+	pull := repo.propose(work, "main", "work", "Mision: m/t0\nMision: m/t1")
+	repo.merge(pull)
+	repo.comment(pull.Index, "/mision unblock m/t0")
+
+	// No daemon has seen any of that when a person blocks one of the two. Times are kept to the second.
+	last := time.Now().Unix()
+	testbed.Eventually(t, "the next second", func() bool { return time.Now().Unix() > last })
+	s.Run("mision", "task", "block", "m/t0", "--reason=It broke the build")
+	s.expect(poll(), 0, "m/t1: en_progreso → completada")
+	if m := s.show("m"); m.Subtask("t0").State != mission.Blocked || m.Subtask("t0").Block != "It broke the build" {
+		t.Fatal(s.Read(missionFile("m")))
+	}
+	if said := repo.comments(pull.Index); !strings.Contains(said[len(said)-1], "someone has decided otherwise since") {
+		t.Fatalf("%q", said)
+	}
+
+	// What was overruled does not come back when the person's decision ends.
+	s.Run("mision", "task", "unblock", "m/t0")
+	if s.expect(poll(), 0, ""); s.show("m").Subtask("t0").State != mission.Pending {
+		t.Fatal(s.Read(missionFile("m")))
+	}
+}
+
+func inAnOrganisation(t *testing.T, f *forge) {
+	chief, bot, writer, reader := f.person(t, "chief"), f.person(t, "orgbot"), f.person(t, "writer"), f.person(t, "reader")
+	must3(f.admin.AdminCreateOrg(chief.name, sdk.CreateOrgOption{Name: "acme"}))(t)
+	must3(chief.CreateOrgRepo("acme", sdk.CreateRepoOption{Name: "misiones", DefaultBranch: "main", Private: true}))(t)
+	repo := hosted{chief, "acme", "misiones"}
+	team := func(access sdk.AccessMode, members ...*account) {
+		units := map[string]string{"repo.code": string(access), "repo.issues": "write", "repo.pulls": string(access)}
+		made := must3(chief.CreateTeam("acme", sdk.CreateTeamOption{Name: string(access), Permission: access, IncludesAllRepositories: true, UnitsMap: units}))(t)
+		for _, member := range members {
+			_, err := chief.AddTeamMember(made.ID, member.name)
+			testbed.Must(t, err)
+		}
+	}
+	team(sdk.AccessModeWrite, bot, writer)
+	s, poll := connected(t, repo, bot.token)
+	issue := must3(chief.CreateIssue("acme", "misiones", sdk.CreateIssueOption{Title: "Orders"}))(t)
+	repo.as(writer).comment(issue.Index, "/mision assign m/t1 hiro")
+	s.expect(poll(), 4, "make the token's account an admin")
+	s.expect(s.Try("mision", "status"), 0, "nobody's word counts")
+	repo.invite(bot, sdk.AccessModeAdmin)
+	s.expect(poll(), 0, "m/t1: assign to hiro (writer)")
+
+	// With a team that only reads, the bot has to see who is in which, and until then obeys neither.
+	team(sdk.AccessModeRead, reader)
+	repo.as(reader).comment(issue.Index, "/mision done m/t0 By a reader")
+	repo.as(writer).comment(issue.Index, "/mision done m/t1 By a writer")
+	s.expect(poll(), 4, "read:organization")
+	s.expect(s.with(bot.newToken("write:repository", "write:issue", "read:user", "read:organization"), "sync"), 0, "m/t1: en_progreso → completada (writer)")
+	if said := strings.Join(repo.comments(issue.Index), "\n"); s.show("m").Subtask("t0").State != mission.Pending || strings.Count(said, "only from people with write access") != 1 {
+		t.Fatal(said)
+	}
+}
