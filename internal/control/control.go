@@ -118,9 +118,9 @@ func Explain(err error) (fault Fault, hint string) {
 		return Busy, "try again"
 	case errors.Is(err, gitrepo.ErrUnknownRevision):
 		return Refused, `name a commit, as "mision log" shows them, or a branch`
-	case errors.Is(err, syscall.ENOSPC):
+	case causedBy(err, syscall.ENOSPC):
 		return Failed, "free some disk space, and try again; nothing was lost"
-	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
+	case errors.Is(err, fs.ErrPermission), causedBy(err, syscall.EACCES), causedBy(err, syscall.EROFS):
 		return Failed, "make that folder writable, and try again; nothing was lost"
 	case errors.Is(err, document.ErrTooLarge):
 		return Refused, "move long text to another file, or split the mission"
@@ -128,6 +128,11 @@ func Explain(err error) (fault Fault, hint string) {
 		return Refused, `write the frontmatter with one "key: value" a line`
 	}
 	return Failed, `"mision doctor" checks the set-up`
+}
+
+// causedBy also knows the system's error at the end of what git said.
+func causedBy(err error, cause syscall.Errno) bool {
+	return errors.Is(err, cause) || err != nil && strings.HasSuffix(strings.ToLower(strings.TrimSpace(err.Error())), ": "+cause.Error())
 }
 
 // An actor is who a commit is by.

@@ -93,9 +93,12 @@ func (w *objectWriter) place(dir, path string, encoded []byte) error {
 	if err != nil {
 		return err
 	}
-	created := os.Mkdir(dir, parent.Mode().Perm()) == nil
+	err = os.Mkdir(dir, parent.Mode().Perm())
+	created := err == nil
 	if created {
 		inherit(dir, parent, parent.Mode()&(fs.ModePerm|fs.ModeSetgid))
+	} else if !os.IsExist(err) {
+		return err
 	}
 	temp, err := os.CreateTemp(dir, "tmp_obj_") // the name by which gc knows to sweep it
 	if err != nil {
