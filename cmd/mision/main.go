@@ -12,9 +12,6 @@ import (
 	"control-mision/internal/cli"
 )
 
-// version is set by the linker in a release.
-var version string
-
 func main() {
 	cli.StartWithRoom()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -24,10 +21,8 @@ func main() {
 	os.Exit(app.Run(ctx, os.Args[1:]))
 }
 
+// buildVersion is what Go stamped from git: a tag, or else the commit's date and id.
 func buildVersion() string {
-	if version != "" {
-		return version
-	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}

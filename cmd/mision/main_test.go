@@ -18,7 +18,16 @@ import (
 
 type isolated struct{ *testing.M }
 
-func (m isolated) Run() int { return testbed.Main(m.M) }
+// Run tests an installed mision in place of this one, if MISION_TEST_INSTALLED names its folder.
+func (m isolated) Run() int {
+	if dir := os.Getenv("MISION_TEST_INSTALLED"); dir != "" {
+		_ = os.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH")) // the next line shows a failure
+		if found, _ := exec.LookPath("mision"); filepath.Dir(found) != filepath.Clean(dir) {
+			panic("there is no mision in " + dir)
+		}
+	}
+	return testbed.Main(m.M)
+}
 
 // TestMain puts this program first on PATH as "mision", so the tests run main itself.
 func TestMain(m *testing.M) { testscript.Main(isolated{m}, map[string]func(){"mision": main}) }
