@@ -140,7 +140,7 @@ func (a *App) Command() *cobra.Command {
 	} {
 		for _, cmd := range commands {
 			cmd.GroupID = group
-			root.AddCommand(cmd)
+			root.AddCommand(withoutFiles(cmd))
 		}
 	}
 	return root

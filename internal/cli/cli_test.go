@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"strings"
 	"testing"
 
@@ -23,6 +24,16 @@ func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
 		}
 	}
 	visit(new(App).Command())
+}
+
+func TestFilesAreOfferedOnlyWhereOneIsTaken(t *testing.T) {
+	for command, offered := range map[string]bool{"status": false, "new": false, "partner list": false, "init": true, "validate": true, "skill import": true} {
+		var out strings.Builder
+		code := (&App{Stdout: &out, Stderr: io.Discard}).Run(t.Context(), append(strings.Fields("__complete "+command), ""))
+		if code != 0 || strings.HasSuffix(out.String(), ":0\n") != offered {
+			t.Errorf("%s: exit %d\n%s", command, code, out.String())
+		}
+	}
 }
 
 func TestTablesAlignByWidthAndFitTheTerminal(t *testing.T) {

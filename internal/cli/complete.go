@@ -63,6 +63,18 @@ func (a *App) complete(positions ...completer) cobra.CompletionFunc {
 	}
 }
 
+// withoutFiles keeps the shell from offering files to a command that has no completer, and takes none.
+func withoutFiles(cmd *cobra.Command) *cobra.Command {
+	takes := func(placeholder string) bool { return strings.Contains(cmd.Use, placeholder) }
+	if cmd.ValidArgsFunction == nil && !takes("DIR") && !takes("PATH") && !takes("COMMAND") {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions
+	}
+	for _, child := range cmd.Commands() {
+		withoutFiles(child)
+	}
+	return cmd
+}
+
 func (a *App) completeFlag(cmd *cobra.Command, flag string, values completer) {
 	// It fails only for a flag that is not defined, which the test of completion would show.
 	_ = cmd.RegisterFlagCompletionFunc(flag, func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
