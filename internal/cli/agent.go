@@ -14,6 +14,10 @@ import (
 	"control-mision/internal/workspace"
 )
 
+func (a *App) teamCommands() []*cobra.Command {
+	return []*cobra.Command{a.agentCommand(), a.skillCommand(), a.docCommand()}
+}
+
 func (a *App) agentCommand() *cobra.Command {
 	return group("agent", "List, create and rename agents, and print their prompts",
 		a.agentList(), a.agentExperts(), a.agentInfo(), a.agentStatus(), a.agentPrompt(), a.agentCreate(), a.agentRename(), a.agentInit(), a.agentMigrate())

@@ -38,7 +38,3 @@ func (a *App) sayMatch(notice string) {
 		_ = a.err.flush() // there is nowhere to report it
 	}
 }
-
-func (a *App) teamCommands() []*cobra.Command {
-	return []*cobra.Command{a.agentCommand(), a.skillCommand(), a.docCommand()}
-}

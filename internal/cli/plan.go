@@ -13,9 +13,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/control"
+	"control-mision/internal/dispatch"
 	"control-mision/internal/mission"
 	"control-mision/internal/plan"
 )
+
+// planner reaches the coordinator's model. It has no log, as the command prints the outcome.
+func planner(c *control.Control) *dispatch.Dispatcher {
+	return newDispatcher(c, slog.New(slog.DiscardHandler))
+}
 
 func (a *App) doCommand() *cobra.Command {
 	var dryRun, direct, planned bool
@@ -37,7 +43,7 @@ func (a *App) doCommand() *cobra.Command {
 			case planned:
 				forced = plan.Planned
 			}
-			h, err := newDispatcher(c, slog.New(slog.DiscardHandler)).Do(ctx, a.as, strings.Join(args, " "), forced, dryRun)
+			h, err := planner(c).Do(ctx, a.as, strings.Join(args, " "), forced, dryRun)
 			if err != nil {
 				return err
 			}
@@ -95,7 +101,7 @@ func (a *App) planCommand() *cobra.Command {
 		Args:              arguments(1, -1),
 		ValidArgsFunction: a.complete(missionIDs),
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			view, draft, err := newDispatcher(c, slog.New(slog.DiscardHandler)).Propose(ctx, strings.Join(args, " "), scope)
+			view, draft, err := planner(c).Propose(ctx, strings.Join(args, " "), scope)
 			if err != nil {
 				return err
 			}
@@ -166,6 +172,8 @@ func (a *App) planApply() *cobra.Command {
 		p, err := plan.Parse(data)
 		if refusal, ok := errors.AsType[*mission.Refusal](err); ok {
 			return mission.Refuse(refusal.Hint, "%s: %s", file, refusal.Message)
+		} else if err != nil {
+			return err
 		}
 		return a.emitPlanned(c.AdoptPlan(ctx, a.as, control.PlanView{Mission: mission.ID(args[0]), Plan: p}, control.Draft{}))
 	})
@@ -195,7 +203,7 @@ func (a *App) planAdjust() *cobra.Command {
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(missionIDs),
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			return a.emitPlanned(newDispatcher(c, slog.New(slog.DiscardHandler)).Adjust(ctx, a.as, args[0], strings.Join(args[1:], " ")))
+			return a.emitPlanned(planner(c).Adjust(ctx, a.as, args[0], strings.Join(args[1:], " ")))
 		}),
 	}
 }
