@@ -13,7 +13,6 @@ import (
 	"control-mision/internal/metrics"
 	"control-mision/internal/mission"
 	"control-mision/internal/partner"
-	"control-mision/internal/runner"
 )
 
 // A ledger is what runs have spent, summed from the log's trailers.
@@ -137,7 +136,7 @@ func (c *Control) down(s *Survey) (reasons map[string]string, again time.Time) {
 		if !p.Enabled || p.Kind == partner.Human || p.Kind == partner.Outbox {
 			continue
 		}
-		if err := runner.Installed(p, c.ws.Root); err != nil {
+		if err := c.absent(s, p); err != nil {
 			reasons[p.Name] = err.Error()
 		} else if r := c.restOf(p.Name); r.Until.After(c.Now()) {
 			reasons[p.Name], again = fmt.Sprintf("%s (it is left alone until %s)", r.Reason, s.when(r.Until)), sooner(again, r.Until)

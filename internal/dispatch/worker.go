@@ -59,7 +59,7 @@ func (w *Worker) Serve(ctx context.Context, ready func(*control.Duty)) error {
 		return err
 	}
 	defer func() {
-		w.staff(ctx, nil)
+		w.dismiss()
 		w.work.Wait()
 		for _, cluster := range w.clusters {
 			cluster.Close()
@@ -112,7 +112,7 @@ func (w *Worker) review(ctx context.Context) (*control.Duty, error) {
 	unsent := errors.Join(w.stopSuperseded(ctx), w.sendOrphans(ctx))
 	duty, err := w.Control.Duty(ctx)
 	if err = cmp.Or(behind, err); err != nil || duty.Temporal != w.settings {
-		w.staff(ctx, nil)
+		w.dismiss()
 	}
 	if err == nil {
 		err = w.dial(duty)
@@ -150,12 +150,17 @@ func (w *Worker) able(duty *control.Duty) (names []string) {
 	return names
 }
 
-// staff starts and stops taking each partner's orders. With no duty, it stops all. Runs under way go on.
-func (w *Worker) staff(ctx context.Context, duty *control.Duty) (failure error) {
-	var able []string
-	if duty != nil {
-		able = w.able(duty)
+// dismiss stops taking orders. Runs under way go on.
+func (w *Worker) dismiss() {
+	for _, p := range w.posts {
+		p.leave()
 	}
+	clear(w.posts)
+}
+
+// staff starts and stops taking each partner's orders. Runs under way go on.
+func (w *Worker) staff(ctx context.Context, duty *control.Duty) (failure error) {
+	able := w.able(duty)
 	for name, p := range w.posts {
 		select {
 		case err := <-p.ended:
