@@ -7,7 +7,4 @@ import (
 	"control-mision/internal/temporal"
 )
 
-// version is set by the linker in a release.
-var version string
-
-func main() { (&cli.App{Templates: templates.Files, Version: version, Dial: temporal.Dial}).Main() }
+func main() { (&cli.App{Templates: templates.Files, Dial: temporal.Dial}).Main() }
