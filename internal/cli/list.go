@@ -68,7 +68,7 @@ func (a *App) withGlance(do func(*control.Glance, []string) error) runFunc {
 }
 
 func (a *App) emitMissions(g *control.Glance, missions control.Series[control.Mission], empty string) error {
-	return emitList(a, missions, func() {
+	return emitList(a, missions, control.AppendMission, func() {
 		if a.out.table(a.seriesTable(missions, g.Config.Calendar.Zone)); missions.Len == 0 {
 			a.err.line(empty)
 		}
@@ -117,7 +117,7 @@ func (a *App) readyCommand() *cobra.Command {
 		Args:    arguments(0, 0),
 		RunE: a.withGlance(func(g *control.Glance, _ []string) error {
 			tasks := g.Ready(assignee)
-			return emitList(a, tasks, func() {
+			return emitList(a, tasks, control.AppendTask, func() {
 				t := tableOf([]string{"TASK", "FOR", "PRIORITY", "ESTIMATE", "DEADLINE", "NAME"}, tasks, func(row []span, task control.Task) {
 					copy(row, []span{bold.of(task.Ref().String()), plain.of(task.Assignee), priority(task.Priority), plain.of(task.Estimate),
 						deadline(task.Deadline, task.State, g.Config.Calendar.Zone), plain.of(task.Name)})

@@ -2,15 +2,11 @@ package cli
 
 import (
 	"bufio"
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
 	"golang.org/x/term"
@@ -221,75 +217,4 @@ func (p *printer) progress(m *mission.Mission) span {
 		text = strings.Repeat("█", cells*done/total) + strings.Repeat("░", cells-cells*done/total) + " " + text
 	}
 	return state(m.State).style.of(text)
-}
-
-// emit prints a value as JSON under --json, and otherwise for people.
-func emit[T any](a *App, value T, forPeople func(T)) error {
-	if !a.json {
-		forPeople(value)
-		return nil
-	}
-	encoder := json.NewEncoder(escaper{a.out.w})
-	if encoder.SetEscapeHTML(false); a.out.width > 0 {
-		encoder.SetIndent("", "  ")
-	}
-	return encoder.Encode(value)
-}
-
-// emitList is emit for a list that may be long, whose JSON is made on every core and a part at a time.
-func emitList[T any](a *App, list control.Series[T], forPeople func()) error {
-	if !a.json {
-		forPeople()
-		return nil
-	}
-	items := make([]struct {
-		bytes.Buffer
-		err error
-	}, min(list.Len, 512))
-	// A terminal gets what emit would give it.
-	before, indent := "[", ""
-	if a.out.width > 0 && list.Len > 0 {
-		indent = "\n  "
-	}
-	for from := 0; from < list.Len; from += len(items) {
-		part := items[:min(len(items), list.Len-from)]
-		workspace.Spread(len(part), func(i int) {
-			part[i].Reset()
-			encoder := json.NewEncoder(escaper{&part[i].Buffer})
-			if encoder.SetEscapeHTML(false); indent != "" {
-				encoder.SetIndent("  ", "  ")
-			}
-			list.Peek(from+i, func(item T) { part[i].err = encoder.Encode(&item) })
-		})
-		for i := range part {
-			if part[i].err != nil {
-				return part[i].err
-			}
-			_, _ = a.out.w.WriteString(before + indent) // flush has the error
-			_, _ = a.out.w.Write(bytes.TrimSuffix(part[i].Bytes(), []byte("\n")))
-			before = ","
-		}
-	}
-	a.out.line(strings.TrimPrefix(before, ",") + strings.TrimRight(indent, " ") + "]")
-	return nil
-}
-
-// An escaper escapes the control characters that encoding/json lets through. It takes a whole value in one write.
-type escaper struct{ w io.Writer }
-
-func (e escaper) Write(data []byte) (int, error) {
-	from := 0
-	for i := 0; i < len(data); i++ {
-		if c := data[i]; c != 0x7f && c != 0xc2 && c != 0xe2 && c != 0xd8 {
-			continue
-		}
-		if r, size := utf8.DecodeRune(data[i:]); unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
-			if _, err := fmt.Fprintf(e.w, `%s\u%04x`, data[from:i], r); err != nil {
-				return from, err
-			}
-			from = i + size
-		}
-	}
-	n, err := e.w.Write(data[from:])
-	return from + n, err
 }

@@ -21,6 +21,14 @@ type Mission struct {
 	Diagnostics document.Diagnostics `json:"diagnostics,omitempty"`
 }
 
+// AppendMission appends what encoding/json would, faster.
+func AppendMission(b []byte, m Mission) []byte {
+	if m.Invalid || len(m.Diagnostics) > 0 {
+		return mission.AppendEncoded(b, m)
+	}
+	return append(mission.AppendText(append(mission.AppendMission(b, m.Mission), `,"path":`...), m.Path), '}')
+}
+
 // A Detail is a mission with its markdown.
 type Detail struct {
 	Mission
@@ -35,6 +43,15 @@ type Task struct {
 	mission.Subtask
 	Priority mission.Priority `json:"prioridad"`
 	Deadline time.Time        `json:"deadline,omitzero"`
+}
+
+// AppendTask appends what encoding/json would, faster.
+func AppendTask(b []byte, t Task) []byte {
+	b = mission.AppendSubtask(mission.AppendText(append(b, `{"mision":`...), t.Mission), &t.Subtask)
+	if b = mission.AppendText(append(b, `,"prioridad":`...), t.Priority); !t.Deadline.IsZero() {
+		b = mission.AppendTime(append(b, `,"deadline":`...), t.Deadline)
+	}
+	return append(b, '}')
 }
 
 // Ref is the name by which commands take the task.

@@ -132,10 +132,10 @@ type Mission struct {
 	OverBudget  int64     `json:"sobre_presupuesto,omitempty"`
 	Draft       bool      `json:"borrador,omitempty"`
 	Repeat      string    `json:"repetir,omitempty"`
-	RepeatedAt  time.Time `json:"repetida_en,omitzero"`
 	Origin      ID        `json:"plantilla,omitempty"`
 	CreatedBy   string    `json:"creada_por,omitempty"`
 	CreatedAt   time.Time `json:"creada_en,omitzero"`
+	RepeatedAt  time.Time `json:"repetida_en,omitzero"`
 	Status
 	// Work is the tip of the mission's branch, once a run has added to it.
 	Work     string    `json:"trabajo,omitempty"`

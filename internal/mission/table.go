@@ -20,6 +20,8 @@ type key[T any] struct {
 	fallback implicit
 	// record is for what the program writes, which "set" refuses.
 	record bool
+	// shown is set for those that JSON always has.
+	shown bool
 	// instant is set for the stamps, by which a stale save is recognised.
 	instant func(*T) *time.Time
 
@@ -29,6 +31,7 @@ type key[T any] struct {
 	same func(a, b *T) bool
 	copy func(to, from *T)
 	pack func(*Packer, *T)
+	json func([]byte, *T) []byte
 }
 
 func (k key[T]) defaulted(mark implicit) key[T] { k.fallback = mark; return k }
@@ -48,7 +51,7 @@ func newTable[T any](marks func(*T) *implicit, keys []key[T], more ...document.T
 	}
 	terms := make([]document.Term, len(keys))
 	for i, k := range keys {
-		terms[i] = k.Term
+		terms[i], keys[i].shown = k.Term, slices.Contains(alwaysShown, k.Name)
 	}
 	return &table[T]{keys: keys, words: document.NewVocabulary(append(terms, more...)...), marks: marks}
 }
@@ -145,6 +148,7 @@ func word[T any, S ~string](words, about string, at func(*T) *S) key[T] {
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = S(strings.TrimPrefix(r.Text(f), "@")) }
 	k.node = func(t *T, _ bool) *document.Node { return textNode(string(*at(t))) }
 	k.pack = func(p *Packer, t *T) { PackText(p, at(t)) }
+	k.json = func(b []byte, t *T) []byte { return AppendText(b, *at(t)) }
 	return k
 }
 
@@ -187,6 +191,7 @@ func flag[T any](words, about string, at func(*T) *bool) key[T] {
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Bool(f) }
 	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t), "true") }
 	k.pack = func(p *Packer, t *T) { p.Bool(at(t)) }
+	k.json = func(b []byte, t *T) []byte { return strconv.AppendBool(b, *at(t)) }
 	return k
 }
 
@@ -194,6 +199,7 @@ func count[T any](words, about string, at func(*T) *int) key[T] {
 	k := scalar(words, about, shape{Type: []string{"integer"}}, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Count(f) }
 	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t) > 0, strconv.Itoa(*at(t))) }
+	k.json = func(b []byte, t *T) []byte { return strconv.AppendInt(b, int64(*at(t)), 10) }
 	k.pack = func(p *Packer, t *T) { PackNumber(p, at(t)) }
 	return k
 }
@@ -202,6 +208,7 @@ func amount[T any](words, about string, at func(*T) *int64) key[T] {
 	k := scalar(words, about, shape{Type: []string{"integer", "string"}}, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Amount(f) }
 	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t) > 0, strconv.FormatInt(*at(t), 10)) }
+	k.json = func(b []byte, t *T) []byte { return strconv.AppendInt(b, *at(t), 10) }
 	k.pack = func(p *Packer, t *T) { PackNumber(p, at(t)) }
 	return k
 }
@@ -219,6 +226,7 @@ func moment[T any](words, about string, endOfDay bool, at func(*T) *time.Time) k
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = fixed(r.Time(f, r.calendar, endOfDay)) }
 	k.node = func(t *T, _ bool) *document.Node { return literal(!at(t).IsZero(), at(t).Format(time.RFC3339)) }
 	k.pack = func(p *Packer, t *T) { p.Time(at(t)) }
+	k.json = func(b []byte, t *T) []byte { return AppendTime(b, *at(t)) }
 	return k
 }
 
@@ -241,6 +249,9 @@ func names[T any, S ~string](words, about string, at func(*T) *[]S) key[T] {
 		same: func(a, b *T) bool { return slices.Equal(*at(a), *at(b)) },
 		copy: func(to, from *T) { *at(to) = *at(from) },
 		pack: func(p *Packer, t *T) { PackList(p, at(t), PackText) },
+		json: func(b []byte, t *T) []byte {
+			return appendList(b, *at(t), func(b []byte, s *S) []byte { return AppendText(b, *s) })
+		},
 	}
 }
 
