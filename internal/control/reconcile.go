@@ -28,6 +28,8 @@ type Report struct {
 	Untrusted *Alert
 	// Failures are the files that could not be committed. The others were.
 	Failures []error
+	// Unmerged is set while some mission's work waits to be merged.
+	Unmerged bool
 	// Again is when something that is waiting falls due, if anything is.
 	Again time.Time
 }
@@ -46,6 +48,7 @@ func (c *Control) Reconcile(ctx context.Context, patience *Patience) (*Report, e
 	}
 	if err == nil && last != nil {
 		c.attend(ctx, last, patience, report)
+		report.Unmerged = slices.ContainsFunc(last.Items, func(it *Item) bool { return !it.Invalid() && it.Current.AwaitsMerge() })
 	}
 	return report, err
 }

@@ -66,6 +66,13 @@ func (c *Control) Survey(ctx context.Context) (*Survey, error) {
 	return c.usable(c.look(ctx, workspace.RuleKinds))
 }
 
+// SurveyCatalog is a survey with no missions, for a caller who needs only the config, the agents or the branch.
+func (c *Control) SurveyCatalog(ctx context.Context) (*Survey, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.usable(c.surveyCatalog(ctx, workspace.RuleKinds))
+}
+
 func (c *Control) look(ctx context.Context, kinds []*workspace.Kind) (s *Survey, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -26,7 +26,7 @@ func (c *Control) Duty(ctx context.Context) (*Duty, error) {
 	if err := notInRun("be a worker"); err != nil {
 		return nil, err
 	}
-	s, err := c.catalogOnly(ctx)
+	s, err := c.SurveyCatalog(ctx)
 	if err == nil {
 		err = s.hiring()
 	}
@@ -50,7 +50,7 @@ func (s *Survey) hiring() error {
 // KeepUp is a sync that applies no rule: it brings in the remote's commits, and pushes those that running agents made here.
 // So a worker never makes a transition of its own.
 func (c *Control) KeepUp(ctx context.Context) error {
-	s, err := c.catalogOnly(ctx)
+	s, err := c.SurveyCatalog(ctx)
 	if err == nil {
 		err = c.Held(s)
 	}
@@ -85,7 +85,7 @@ func (c *Control) keepUp(ctx context.Context, l link) error {
 
 // Ahead reports whether the branch may have commits that the remote lacks.
 func (c *Control) Ahead(ctx context.Context) bool {
-	s, err := c.catalogOnly(ctx)
+	s, err := c.SurveyCatalog(ctx)
 	if err != nil {
 		return true
 	}

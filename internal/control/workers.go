@@ -18,7 +18,6 @@ import (
 	"control-mision/internal/partner"
 	"control-mision/internal/runner"
 	"control-mision/internal/trust"
-	"control-mision/internal/workspace"
 )
 
 // This file is the claiming side's knowledge of workers. worker.go is the worker's own side.
@@ -38,17 +37,11 @@ func (c *Control) Staffing(ctx context.Context) (Staffing, error) {
 	if trust.Load(c.ws.Root)[settingExecutor] == "" {
 		return Staffing{}, nil
 	}
-	s, err := c.catalogOnly(ctx)
+	s, err := c.SurveyCatalog(ctx)
 	if err != nil {
 		return Staffing{}, err
 	}
 	return s.staffing(), nil
-}
-
-func (c *Control) catalogOnly(ctx context.Context) (*Survey, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.usable(c.surveyCatalog(ctx, workspace.RuleKinds))
 }
 
 func (s *Survey) staffing() Staffing {

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"control-mision/internal/control"
@@ -44,6 +45,9 @@ type Daemon struct {
 
 	// delivered comes of a webhook; moved and passed, of each pass.
 	delivered, moved, passed signal
+
+	// unmerged is what the last pass found.
+	unmerged atomic.Bool
 
 	patience *control.Patience
 	teller   teller
@@ -117,6 +121,7 @@ func (d *Daemon) pass(ctx context.Context, w *watcher) time.Duration {
 		err = nil
 	}
 	d.teller.tell(report, err)
+	d.unmerged.Store(report.Unmerged)
 	wait := lastRetry
 	if report.Config != nil {
 		wait = report.Config.Timeouts.Poll

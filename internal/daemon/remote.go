@@ -65,7 +65,11 @@ func (d *Daemon) keepInStep(ctx context.Context) {
 			}
 		}
 		wait := lastRetry
-		s, err := d.Control.Survey(ctx)
+		look := d.Control.SurveyCatalog
+		if d.unmerged.Load() {
+			look = d.Control.Survey
+		}
+		s, err := look(ctx)
 		if err == nil {
 			wait = s.Config.Timeouts.Poll
 			if d.Control.Held(s) == nil {
