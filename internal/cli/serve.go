@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -17,6 +18,9 @@ import (
 	"control-mision/internal/web"
 	"control-mision/internal/workspace"
 )
+
+// spareThreads are for requests.
+const spareThreads = 6
 
 type serveOptions struct {
 	init, poll bool
@@ -94,6 +98,8 @@ func (a *App) serve(ctx context.Context, dir string, named bool, opts serveOptio
 	if err := presence.Announce(server.URL()); err != nil {
 		return err
 	}
+	// Go looks at the network only every 10 ms while all its threads are busy, as they are through a pass. The system does better.
+	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spareThreads)
 	log := a.logger()
 	d := daemon.New(c, presence, log)
 	d.Poll, d.Doors = opts.poll, []daemon.Door{gitea.New(c)}

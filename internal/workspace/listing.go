@@ -133,6 +133,9 @@ func (ls *lister) finish() []listing {
 	return append(all, fresh...)
 }
 
+// cores is taken before a server adds threads of its own.
+var cores = runtime.GOMAXPROCS(0)
+
 // Spread calls a function for each number below n, on every core if there are enough.
 func Spread(n int, do func(i int)) {
 	spreadShares(n, func(from, to int) {
@@ -151,7 +154,7 @@ func spreadShares(n int, do func(from, to int)) {
 		}
 	}
 	var others sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), n/share) - 1 {
+	for range min(cores, n/share) - 1 {
 		others.Go(work)
 	}
 	work()

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -75,7 +74,7 @@ func (p *Post) Read(head gitrepo.ID, boxes []string) (map[string][]*Letter, erro
 		return nil, err
 	}
 	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(cores)
 	started, found := time.Now(), make([][]*Letter, len(boxes))
 	for i, box := range boxes {
 		group.Go(func() (err error) {
