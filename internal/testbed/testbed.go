@@ -189,10 +189,13 @@ const patience = 3 * time.Minute
 // Eventually waits until a condition holds.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	deadline := time.Now().Add(patience)
+	for asked := time.Now(); !holds(); asked = time.Now() {
+		if asked.After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
+		// A condition that starts a program must leave the cores to what it waits for.
+		time.Sleep(min(5*time.Millisecond+2*time.Since(asked), 250*time.Millisecond))
 	}
 }
 
