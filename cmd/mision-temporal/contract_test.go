@@ -98,7 +98,7 @@ func parallelWork(t *testing.T, server *service) {
 	if won.State != mission.Completed {
 		won, lost = lost, won
 	}
-	if files := f.remote.Git("ls-tree", "--name-only", "mision/m"); files != "README\nm-"+string(won.ID)+"\nm-c" || won.State != mission.Completed || !strings.Contains(lost.Block, "both") {
+	if files := f.remote.Try("git", "ls-tree", "--name-only", "mision/m").Stdout; files != "README\nm-"+string(won.ID)+"\nm-c\n" || won.State != mission.Completed || !strings.Contains(lost.Block, "both") {
 		t.Errorf("the branch has:\n%s\n%s", files, f.Read(missionFile("m")))
 	}
 	if spent := f.spending().Spent; spent != 15 || won.Attempt+lost.Attempt+f.task("m/c").Attempt != 3 {

@@ -253,7 +253,7 @@ func TestGitWorkWhileItRuns(t *testing.T) {
 	s.Run("mision", "task", "start", "m/idea")
 
 	clone := testbed.NewDir(t)
-	clone.Git("clone", "--quiet", s.Root, ".")
+	clone.Git("clone", "--quiet", "--no-local", s.Root, ".")
 	clone.Write(missionFile("pulled"), "---\nnombre: P\nestado: en_progreso\n---\n")
 	clone.Commit("Add a mission")
 	s.Run("mision", "task", "done", "m/idea", "--result=ok")

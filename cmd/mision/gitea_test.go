@@ -269,7 +269,7 @@ func (s space) withRemote() *testbed.Dir {
 	s.Edit("control-mision/config.yaml", "# remote: origin", "remote: origin")
 	s.Git("remote", "add", "origin", origin.Root)
 	s.Run("mision", "sync")
-	other.Git("clone", "--quiet", origin.Root, ".")
+	other.Git("clone", "--quiet", "--no-local", origin.Root, ".")
 	return other
 }
 

@@ -176,10 +176,21 @@ func (c Clone) git(ctx context.Context, args ...string) (string, error) {
 
 // Create clones a local repository, with no remote to push to, and a branch at a commit.
 func (c Clone) Create(ctx context.Context, from *Repo, branch string, commit ID) error {
-	_, err := call{args: []string{
-		"clone", "--quiet", "--no-checkout", "--template=", "--origin=origin", "--config=user.name=" + c.Author.clean().Name, "--config=user.email=" + c.Author.clean().Email,
+	if err := c.create(ctx, from, branch, commit); err == nil || ctx.Err() != nil {
+		return err
+	}
+	// Linking the object files is quick, but fails if one goes meanwhile, as in a commit or a gc. git's transport does not.
+	if err := os.RemoveAll(c.Dir); err != nil {
+		return failed("clone again", err)
+	}
+	return c.create(ctx, from, branch, commit, "--no-local")
+}
+
+func (c Clone) create(ctx context.Context, from *Repo, branch string, commit ID, flags ...string) error {
+	_, err := call{args: slices.Concat([]string{"clone"}, flags, []string{
+		"--quiet", "--no-checkout", "--template=", "--origin=origin", "--config=user.name=" + c.Author.clean().Name, "--config=user.email=" + c.Author.clean().Email,
 		"--", from.commonDir, c.Dir,
-	}}.run(ctx, from.Root)
+	})}.run(ctx, from.Root)
 	if err == nil {
 		_, err = c.git(ctx, "config", "--remove-section", "remote.origin")
 	}
