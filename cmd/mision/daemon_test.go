@@ -201,7 +201,8 @@ func TestSavesOfEveryKind(t *testing.T) {
 
 			testbed.Must(t, os.RemoveAll(s.Path("control-mision/proyectos")))
 			s.awaitCommit("moved: delete")
-			testbed.Must(t, os.RemoveAll(s.Path(".git/mision")))
+			// It goes in one step, as the daemon would refill it under a removal.
+			testbed.Must(t, os.Rename(s.Path(".git/mision"), s.Path(".git/gone")))
 			s.Edit("agents/hiro/SKILL.md", "keywords: [", "keywords: [azulejo, ")
 			s.awaitCommit("agent hiro: edit")
 			s.Write(missionFile("again"), "---\nnombre: Un azulejo\nestado: en_progreso\nflujo: rapido\n---\n")
