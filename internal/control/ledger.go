@@ -2,7 +2,6 @@ package control
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -108,8 +107,7 @@ func (c *Control) restPath(name string) string {
 }
 
 func (c *Control) restOf(name string) (r rest) {
-	data, _ := os.ReadFile(c.restPath(name)) // a partner with no record is well
-	_ = json.Unmarshal(data, &r)
+	readNote(c.restPath(name), &r) // a partner with no record is well
 	return r
 }
 
@@ -123,10 +121,7 @@ func (c *Control) NoteHealth(name, reason string) {
 	if !r.Until.After(c.Now()) { // runs that fail together are one failure
 		r.Length = min(max(2*r.Length, firstRest), lastRest)
 	}
-	data, _ := json.Marshal(rest{c.Now().Add(r.Length), r.Length, reason})
-	// If it cannot be noted, the partner is tried again sooner.
-	_ = os.MkdirAll(filepath.Dir(c.restPath(name)), 0o777)
-	_ = os.WriteFile(c.restPath(name), data, 0o666)
+	writeNote(c.restPath(name), rest{c.Now().Add(r.Length), r.Length, reason})
 }
 
 // down says which enabled partners cannot work now, and when the first of their rests ends.

@@ -3,11 +3,9 @@ package control
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -93,20 +91,6 @@ func (c *Control) rollCall(s *Survey) (r RollCall, fresh bool) {
 func (c *Control) unmustered(s *Survey) bool {
 	_, fresh := c.rollCall(s)
 	return s.Config.Executor == config.OnTemporal && !fresh && s.staffing().Remote()
-}
-
-// writeNote lets a failure go: with no note, less is explained, and nothing is lost.
-func writeNote[T any](path string, note T) {
-	data, _ := json.Marshal(note)
-	_ = os.MkdirAll(filepath.Dir(path), 0o777)
-	if draft := fmt.Sprint(path, ".", os.Getpid()); os.WriteFile(draft, data, 0o666) == nil {
-		_ = os.Rename(draft, path)
-	}
-}
-
-func readNote[T any](path string, into *T) bool {
-	data, err := os.ReadFile(path)
-	return err == nil && json.Unmarshal(data, into) == nil
 }
 
 const workerHint = `run "mision worker" in a clone of this workspace; one that is running says in its log why it takes nothing`
