@@ -18,8 +18,8 @@ import (
 	"control-mision/internal/plan"
 )
 
-// planner reaches the coordinator's model. It has no log, as the command prints the outcome.
-func planner(c *control.Control) *dispatch.Dispatcher {
+// quietDispatcher has no log, for a command that prints the outcome itself.
+func quietDispatcher(c *control.Control) *dispatch.Dispatcher {
 	return newDispatcher(c, slog.New(slog.DiscardHandler))
 }
 
@@ -43,7 +43,7 @@ func (a *App) doCommand() *cobra.Command {
 			case planned:
 				forced = plan.Planned
 			}
-			h, err := planner(c).Do(ctx, a.as, strings.Join(args, " "), forced, dryRun)
+			h, err := quietDispatcher(c).Do(ctx, a.as, strings.Join(args, " "), forced, dryRun)
 			if err != nil {
 				return err
 			}
@@ -101,7 +101,7 @@ func (a *App) planCommand() *cobra.Command {
 		Args:              arguments(1, -1),
 		ValidArgsFunction: a.complete(missionIDs),
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			view, draft, err := planner(c).Propose(ctx, strings.Join(args, " "), scope)
+			view, draft, err := quietDispatcher(c).Propose(ctx, strings.Join(args, " "), scope)
 			if err != nil {
 				return err
 			}
@@ -203,7 +203,7 @@ func (a *App) planAdjust() *cobra.Command {
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(missionIDs),
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			return a.emitPlanned(planner(c).Adjust(ctx, a.as, args[0], strings.Join(args[1:], " ")))
+			return a.emitPlanned(quietDispatcher(c).Adjust(ctx, a.as, args[0], strings.Join(args[1:], " ")))
 		}),
 	}
 }

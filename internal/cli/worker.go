@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"os"
 	"slices"
 
@@ -92,7 +91,7 @@ func (a *App) withRollCall(cmd *cobra.Command) *cobra.Command {
 			if err := a.handOverFor(cmd.Context(), c); err != nil {
 				return err
 			}
-			d := newDispatcher(c, slog.New(slog.DiscardHandler))
+			d := quietDispatcher(c)
 			d.Dial = a.dial(nil)
 			_ = d.Muster(cmd.Context())
 			d.Close()
