@@ -257,7 +257,3 @@ func (c *Control) consultant(ctx context.Context, s *Survey, agentName string, a
 	found.Claim = Claim{Run: c.newRun(), Task: mission.Ref{Mission: m.ID}, Agent: a.Name, Partner: r.Partner.Name, Tier: r.Partner.Tier, Reserved: r.reserve}
 	return found, nil
 }
-
-func usageRecord(cl Claim, summary string) history.Record {
-	return history.Record{Mission: cl.Task.Mission, Topic: "usage", Transition: mission.Transition{Subtask: cl.Task.Subtask, Event: mission.Usage}, Summary: summary}
-}

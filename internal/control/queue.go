@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"control-mision/internal/agent"
-	"control-mision/internal/config"
-	"control-mision/internal/document"
 	"control-mision/internal/message"
 	"control-mision/internal/mission"
 	"control-mision/internal/partner"
@@ -151,22 +149,6 @@ func (q *queue) rule(m *mission.Mission, sub *mission.Subtask) ruling {
 
 const codeMisconfigured = "misconfigured"
 
-// checksFor lists the checks of a subtask's type, and those that it names. A mission can name a check, and never define one.
-func checksFor(c *config.Config, sub *mission.Subtask) (checks []config.Check, err error) {
-	for _, name := range sub.Verify {
-		if _, ok := c.Check(name); !ok {
-			return nil, mission.Refuse(`define it under "checks" in control-mision/config.yaml, or remove it from verificar`, "there is no check %s", document.Quote(name))
-		}
-	}
-	for _, check := range c.Checks {
-		if slices.ContainsFunc(check.Types, func(t string) bool { return agent.ParseWork(t) == sub.Type }) ||
-			slices.ContainsFunc(sub.Verify, func(name string) bool { return document.Fold(name) == document.Fold(check.Name) }) {
-			checks = append(checks, check)
-		}
-	}
-	return checks, nil
-}
-
 // dispatchReasons explain a ready subtask that no run has taken.
 func (c *Control) dispatchReasons(ctx context.Context, s *Survey, m *mission.Mission, sub *mission.Subtask) ([]Reason, error) {
 	if !s.IsAgent(sub.Assignee) {
@@ -187,34 +169,6 @@ func (c *Control) dispatchReasons(ctx context.Context, s *Survey, m *mission.Mis
 		return []Reason{reason(sub.ID, "no-daemon", r.Partner.Name+" would take it, and no daemon is running", fmt.Sprintf(`run "mision run %s", or "mision serve"`, m.ID))}, nil
 	}
 	return nil, nil
-}
-
-// runAlerts are about work that waits for a person: for budget, for a partner, or to be merged.
-func (c *Control) runAlerts(ctx context.Context, s *Survey) (alerts []Alert, err error) {
-	for _, it := range s.inOrder(func(it *Item) bool { return it.Current.AwaitsMerge() }) {
-		m := it.Current
-		alerts = append(alerts, Alert{
-			Kind: "awaiting-merge", Mission: m.ID, For: m.Responsible(), Message: fmt.Sprintf("%s is finished, and awaiting merge of the branch %s", m.ID, m.ID.Branch()),
-			Hint: fmt.Sprintf(`see it with "mision diff %s", and merge it; or ask for changes: mision rework %[1]s "…"`, m.ID),
-		})
-	}
-	if !s.Dispatches() {
-		return alerts, nil
-	}
-	q, err := c.queue(ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	told := map[string]bool{}
-	for _, task := range s.Ready("") {
-		m := s.byID[task.Mission].Current
-		r := q.rule(m, m.Subtask(task.ID))
-		if key := string(m.ID) + r.Code; !told[key] && slices.Contains([]string{partner.CodeZone, partner.CodeDown, codeMisconfigured}, r.Code) {
-			told[key] = true
-			alerts = append(alerts, Alert{r.Code, m.ID, task.ID, m.Responsible(), fmt.Sprintf("%s waits: %s", task.Ref(), r.Reason), r.Hint})
-		}
-	}
-	return alerts, nil
 }
 
 // Moving reports whether something will move by itself soon: a run of another process, or a retry after its backoff.

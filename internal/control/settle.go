@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"strconv"
 	"strings"
 	"time"
 
@@ -88,21 +87,6 @@ func (code *Code) Record(run string) (*RunRecord, error) {
 
 // Unverified is the value of the Checks trailer for work that had no check.
 const Unverified = "unverified"
-
-// usage counts what is unknown as the reservation, and never as zero.
-func (r *RunRecord) usage() []history.Trailer {
-	in, out := r.Usage.TokensIn, r.Usage.TokensOut
-	trailers := append(r.trailers(), history.Trailer{Key: history.Model, Value: r.Model})
-	if !r.Usage.Known {
-		in = max(in, r.Reserved-out)
-		trailers = append(trailers, history.Trailer{Key: history.Estimated, Value: "true"})
-	}
-	trailers = append(trailers, history.Trailer{Key: history.TokensIn, Value: strconv.FormatInt(in, 10)}, history.Trailer{Key: history.TokensOut, Value: strconv.FormatInt(out, 10)})
-	if r.Usage.CostUSD > 0 {
-		trailers = append(trailers, history.Trailer{Key: history.CostUSD, Value: strconv.FormatFloat(r.Usage.CostUSD, 'f', -1, 64)})
-	}
-	return trailers
-}
 
 // ErrLater means that a record cannot be acted on now, and is to be settled again.
 var ErrLater = errors.New("the mission's file is invalid or being saved")
@@ -224,23 +208,6 @@ func (r *RunRecord) apply(mc *mission.Machine, text string) error {
 		return mc.FailTask(sub, cmp.Or(text, "no reason was given"))
 	}
 	return nil
-}
-
-// recordUsage is for spending with no transition. A run whose claim was never committed has spent nothing.
-func (c *Control) recordUsage(ctx context.Context, s *Survey, r *RunRecord) ([]Made, error) {
-	runs, err := c.runs.since(ctx, s, r.made().Add(-time.Hour))
-	if err != nil {
-		return nil, err
-	}
-	for _, run := range runs {
-		if run.ID == r.Run && !run.Settled {
-			p, record := &plan{}, usageRecord(r.Claim, fmt.Sprintf("usage of %s by %s", r.Partner, r.Agent))
-			record.More = r.usage()
-			p.add(record, c.actor(&s.Rules, r.Agent))
-			return c.land(ctx, s.Head, p)
-		}
-	}
-	return nil, nil
 }
 
 // leftToOthers reports whether a run is for a dispatcher to settle: the one that sent it to the workers, which can have it checked again.
