@@ -2,11 +2,11 @@ package plan
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"control-mision/internal/document"
+	"control-mision/internal/intent"
 	"control-mision/internal/mission"
 )
 
@@ -33,61 +33,23 @@ const (
 	maxWords   = 60
 )
 
-// A pattern is compiled when it is first used, which most commands never do.
-type pattern = func() *regexp.Regexp
-
-// anyOf matches whole folded words.
-func anyOf(patterns ...string) pattern {
-	return document.Pattern(`\b(?:` + strings.Join(patterns, "|") + `)\b`)
-}
-
-func opener(patterns ...string) pattern {
-	return document.Pattern(`^(?:` + strings.Join(patterns, "|") + `)\b ?`)
-}
-
-const clitic = `(?:me|le|les|lo|la|los|las|nos)?`
-
 var (
-	courtesy = opener(`please|por favor|hey|hi|hola|oye|ok|vale|can you|could you|would you|puedes|podrias|i want(?: you)? to|i need(?: you)? to|i d like to|we need to|we should`,
-		`let s|quiero(?: que)?|necesito(?: que)?|hay que|just|solo|first|primero|finally|por ultimo|to|que me`,
-		`would you mind|will you|can i|could i|may i|can we|could we|i would like to|let me|quisiera|querria|me gustaria|puedo|podemos|me puedes|me podrias|dejame|vamos a`)
-	sequel   = opener(`and|also|now|then|plus|one more thing|oh|ah|actually|y|tambien|ademas|ahora|luego|despues|otra cosa|de paso|ya que estas`)
-	echo     = anyOf(`too$|as well$|tambien|same for|same (?:in|with|thing)|lo mismo`)
-	changing = opener(`add|fix|change|update|rename|create|write|make|remove|delete|drop|set|move|replace|bump|implement|build|edit|correct|adjust|increase|decrease|raise|lower|reduce|enable|disable`,
-		`translate|document|test|deploy|install|configure|upgrade|extract|convert|format|sort|hide|put|use|send|publish|review|design|draft|generate|run|turn|center|align|apply|merge|revert|clean|split|handle|validate|log|notify|do the same`,
-		`swap|return|include|insert|append|round|wrap|mark|pin|trim|shorten|reword|resize|restore|undo|allow|require|limit|skip|switch|copy|link|cache|escape|simplify|tweak|patch`,
-		`(?:arregl|cambi|actualiz|renombr|cre|agreg|quit|borr|elimin|reemplaz|implement|edit|ajust|aument|baj|activ|desactiv|document|instal|configur|formate|orden|ocult|us|envi|public|revis|disen|redact|gener|ejecut|centr|aline|aplic|limpi|valid|avis|modific|redonde|intercambi|marc|fij|acort|alarg|copi|insert|limit|simplific|restaur|guard)(?:a|ar|es)`+clitic,
-		`(?:anade|anadir|anadas|corrige|corregir|escribe|escribir|haz|hacer|pon|poner|mueve|mover|sube|subir|traduce|traducir|prueba|probar|despliega|desplegar|extrae|convierte|sustituye|reducir|incluye|incluir|devuelve|devolver|permite|permitir|deshaz|deja)`+clitic)
-	broad = anyOf(`migrat\w+|migra\w*|refactor\w*|redesign|redisen\w+|rewrite|reescrib\w+|overhaul|restructure|reestructur\w+|reorgani[sz]\w+|moderni[sz]\w+|rearchitect|port|integrate|integra|integrar|from scratch|desde cero`,
+	echo  = intent.AnyOf(`too$|as well$|tambien|same for|same (?:in|with|thing)|lo mismo`)
+	broad = intent.AnyOf(`migrat\w+|migra\w*|refactor\w*|redesign|redisen\w+|rewrite|reescrib\w+|overhaul|restructure|reestructur\w+|reorgani[sz]\w+|moderni[sz]\w+|rearchitect|port|integrate|integra|integrar|from scratch|desde cero`,
 		`end to end|everywhere|across|whole|entire|(?:all|every)(?: \w+){0,2} (?:services?|modules?|pages?|screens?|endpoints?|files?|packages?|repos?|components?)`,
 		`tod[oa]s? (?:el|la|los|las) (?:proyecto|aplicacion|app|codigo|sistema|web|servicios|modulos|paginas|pantallas|endpoints|archivos|paquetes|componentes)`,
 		`(?:build|create|implement|design|develop|add|set up|construye|crea|implementa|disena|desarrolla|monta|anade|crear|implementar)(?: \w+){0,4} (?:system|platform|app|application|service|module|pipeline|dashboard|support|sistema|plataforma|aplicacion|servicio|modulo|panel|soporte)`)
-	schema = anyOf(`(?:new|create|add|alter|nuev[oa]s?|crea|crear|anade|anadir|agrega|design|disena)(?: \w+){0,3} (?:tables?|tablas?|columns?|columnas?|schemas?|esquemas?|database|base de datos)`, `data model|modelo de datos`)
-	risky  = anyOf(`(?:in|to|on|en|a) (?:production|produccion|prod)|rotate|rota|rotar|encrypt|cifra|cifrar|oauth|sso|2fa`)
-	vague  = anyOf(`improve|optimi[sz]e|better|faster|somehow|something|stuff|mejora|mejorar|optimiza|optimizar|mejor|mas rapid[oa]|algo|de alguna (?:forma|manera)`)
-	// clauses end at punctuation that a space follows, which spares file names and versions.
-	clauses = document.Pattern(`[,;:.!?](?:\s|$)|\n|\s(?:and|then|y|e|luego|despues)\s`)
-	domains = []pattern{
-		anyOf(`ui|frontend|css|buttons?|screens?|forms?|interfaz|boton(?:es)?|pantallas?|formularios?`),
-		anyOf(`api|backend|endpoints?|server|servidor`),
-		anyOf(`database|sql|query|base de datos`),
-		anyOf(`docs|documentation|document|readme|guide|manual|documentacion|documenta\w*|guia`),
-		anyOf(`deploy\w*|ci|docker|kubernetes|terraform|desplieg\w+|desplegar`),
+	schema  = intent.AnyOf(`(?:new|create|add|alter|nuev[oa]s?|crea|crear|anade|anadir|agrega|design|disena)(?: \w+){0,3} (?:tables?|tablas?|columns?|columnas?|schemas?|esquemas?|database|base de datos)`, `data model|modelo de datos`)
+	risky   = intent.AnyOf(`(?:in|to|on|en|a) (?:production|produccion|prod)|rotate|rota|rotar|encrypt|cifra|cifrar|oauth|sso|2fa`)
+	vague   = intent.AnyOf(`improve|optimi[sz]e|better|faster|somehow|something|stuff|mejora|mejorar|optimiza|optimizar|mejor|mas rapid[oa]|algo|de alguna (?:forma|manera)`)
+	domains = []intent.Pattern{
+		intent.AnyOf(`ui|frontend|css|buttons?|screens?|forms?|interfaz|boton(?:es)?|pantallas?|formularios?`),
+		intent.AnyOf(`api|backend|endpoints?|server|servidor`),
+		intent.AnyOf(`database|sql|query|base de datos`),
+		intent.AnyOf(`docs|documentation|document|readme|guide|manual|documentacion|documenta\w*|guia`),
+		intent.AnyOf(`deploy\w*|ci|docker|kubernetes|terraform|desplieg\w+|desplegar`),
 	}
 )
-
-// strip takes the openers off a clause, and reports whether one of them says that it follows something.
-func strip(clause string) (rest string, follows bool) {
-	for rest = strings.Join(document.Words(clause), " "); ; {
-		if word := sequel().FindString(rest); word != "" {
-			rest, follows = rest[len(word):], true
-		} else if word := courtesy().FindString(rest); word != "" {
-			rest = rest[len(word):]
-		} else {
-			return rest, follows
-		}
-	}
-}
 
 // Unaddressed takes off a request the opening that names who it is for, as in "Rocket, …" or "ask Rocket to …".
 func Unaddressed(request, name string) string {
@@ -113,8 +75,8 @@ func Judge(request string) Verdict {
 	var asks bool
 	follows := echo().MatchString(text)
 	var touched []int
-	for _, part := range clauses().Split(strings.Join(mapLines(request, document.Fold), "\n"), 200) {
-		clause, sequel := strip(part)
+	for _, part := range intent.Clauses(request) {
+		clause, sequel := intent.Strip(part)
 		if first == "" {
 			first, follows = clause, follows || sequel
 		}
@@ -122,11 +84,11 @@ func Judge(request string) Verdict {
 		case looks(clause):
 			// A later clause may only open like a question, as in "…, which is slow".
 			asks = asks || clause == first
-		case changing().MatchString(clause) || opens(broad, clause) || mission.Destroys(clause) || behaviour().MatchString(clause):
+		case intent.Changes(clause) || opens(broad, clause) || mission.Destroys(clause) || behaviour().MatchString(clause):
 			actions++
 		}
 		// One domain a clause: "document the API" is one piece of work.
-		if i := slices.IndexFunc(domains, func(d pattern) bool { return d().MatchString(clause) }); i >= 0 && !slices.Contains(touched, i) {
+		if i := slices.IndexFunc(domains, func(d intent.Pattern) bool { return d().MatchString(clause) }); i >= 0 && !slices.Contains(touched, i) {
 			touched = append(touched, i)
 		}
 	}
@@ -158,14 +120,7 @@ func Judge(request string) Verdict {
 	return Verdict{Direct, mission.Plural(max(actions, 1), "modifying action") + " in one domain, with no new schema and nothing destructive across files", follows}
 }
 
-func opens(p pattern, clause string) bool {
+func opens(p intent.Pattern, clause string) bool {
 	at := p().FindStringIndex(clause)
 	return at != nil && at[0] == 0
-}
-
-func mapLines(text string, change func(string) string) (lines []string) {
-	for line := range strings.Lines(text) {
-		lines = append(lines, change(line))
-	}
-	return lines
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"control-mision/internal/document"
+	"control-mision/internal/intent"
 )
 
 // A lookup is told by its grammar as far as can be, since no list has every verb.
@@ -17,10 +18,10 @@ const (
 )
 
 var (
-	looking = opener(
+	looking = intent.Opener(
 		// A verb of seeing, telling or knowing.
 		`show|list|open|display|view|see|read|find|search|look|print|explain|describe|count|know|summari[sz]e|compare|locate|inspect|(?:pull|bring) up|(?:tell|give|get|remind|walk) (?:me|us)`,
-		`(?:muestra|mostrar|ensena|ensenar|lista|listar|abre|abrir|busca|buscar|lee|leer|explica|explicar|cuenta|consulta|consultar|resume|resumir|compara|localiza|encuentra|enumera|mira|averigua)`+clitic,
+		`(?:muestra|mostrar|ensena|ensenar|lista|listar|abre|abrir|busca|buscar|lee|leer|explica|explicar|cuenta|consulta|consultar|resume|resumir|compara|localiza|encuentra|enumera|mira|averigua)`+intent.Clitic,
 		`muestres|digas|(?:a )?ver|saber|conocer|decir(?:me)?|(?:di|da|indica|recuerda|pasa|saca|trae)(?:me|nos)|me (?:dices|das|muestras|ensenas|explicas|cuentas|recuerdas)`,
 		// A question, also with no mark.
 		`(?:(?:en|de|a|para|con|desde|hasta|por|in|for|by|since) )?(?:`+whWords+`)|is|are|was|were|has|does|did|(?:do|have) (?:we|i|you|they)|any|anything|anyone|hay|esta`,
@@ -29,11 +30,11 @@ var (
 		// The thing that is wanted, alone or after a verb that says little.
 		`(?:(?:get|have|take|i need|i want|necesito|quiero|hazme|echa(?:le)?) )?`+article+`(?:(?:current|latest|last|quick|full|short|breve|ultimo) )?(?:`+news+`) (?:of|on|for|at|de|del|sobre|a|al)|(?:`+news+`)$|`+article+`(?:`+tracked+`)`)
 	// behaviour and proposal open as a lookup does, and ask for a change: "show a warning when…", "why not…".
-	behaviour = opener(`(?:show|display|open|print|muestra|mostrar|abre) (?:a|an|un|una)(?: \w+){1,4} (?:when|while|whenever|if|after|cuando|mientras|si|al)`)
-	proposal  = opener(`why not|why don t|how about|what if|que tal si|por que no (?:\w+mos)|que (?:el|la|los|las|no|todo)`,
+	behaviour = intent.Opener(`(?:show|display|open|print|muestra|mostrar|abre) (?:a|an|un|una)(?: \w+){1,4} (?:when|while|whenever|if|after|cuando|mientras|si|al)`)
+	proposal  = intent.Opener(`why not|why don t|how about|what if|que tal si|por que no (?:\w+mos)|que (?:el|la|los|las|no|todo)`,
 		article+`(?:`+tracked+`|any \w+) (?:should|must|need|can|deben|deberian|necesitan)`)
 	// A polite request ends with a question mark too.
-	polite   = anyOf(`(?:can|could|would|will|shall|should) (?:you|we)|(?:me )?(?:puedes|podrias|podemos|podriamos|te importa)`)
+	polite   = intent.AnyOf(`(?:can|could|would|will|shall|should) (?:you|we)|(?:me )?(?:puedes|podrias|podemos|podriamos|te importa)`)
 	sentence = document.Pattern(`[^.!?¿\n]*\?\s*$`)
 )
 
@@ -45,6 +46,6 @@ func looks(clause string) bool {
 // isQuestion reports whether a request ends with a real question.
 func isQuestion(request string) bool {
 	last := strings.Join(document.Words(sentence().FindString(request)), " ")
-	rest, _ := strip(last)
+	rest, _ := intent.Strip(last)
 	return last != "" && !proposal().MatchString(rest) && !polite().MatchString(last)
 }
