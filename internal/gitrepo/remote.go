@@ -19,6 +19,19 @@ type Remote struct {
 	Server, Token string
 }
 
+// Credentials are the variables by which git sends the token. There it is not on show in the list of processes.
+func (remote Remote) Credentials() []string {
+	if remote.Token == "" || remote.Server == "" {
+		return nil
+	}
+	n, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
+	return []string{
+		fmt.Sprintf("GIT_CONFIG_COUNT=%d", n+1),
+		fmt.Sprintf("GIT_CONFIG_KEY_%d=http.%s/.extraHeader", n, remote.Server),
+		fmt.Sprintf("GIT_CONFIG_VALUE_%d=Authorization: token %s", n, remote.Token),
+	}
+}
+
 // networkTimeout bounds one fetch or push.
 const networkTimeout = 60 * time.Second
 
@@ -33,13 +46,7 @@ func (e *RefusedError) Error() string { return "the remote refused the push: " +
 func (r *Repo) network(ctx context.Context, remote Remote, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, networkTimeout)
 	defer cancel()
-	env := []string{"LC_ALL=C"} // the answers are read
-	if remote.Token != "" && remote.Server != "" {
-		// In the environment it is not on show in the list of processes.
-		n, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
-		env = append(env, fmt.Sprintf("GIT_CONFIG_COUNT=%d", n+1),
-			fmt.Sprintf("GIT_CONFIG_KEY_%d=http.%s/.extraHeader", n, remote.Server), fmt.Sprintf("GIT_CONFIG_VALUE_%d=Authorization: token %s", n, remote.Token))
-	}
+	env := append(remote.Credentials(), "LC_ALL=C") // the answers are read
 	out, err := call{args: args, env: env}.run(ctx, r.Root)
 	if failure, ok := errors.AsType[*Error](err); ok && ctx.Err() != nil {
 		failure.Output, failure.Err = "", ctx.Err()

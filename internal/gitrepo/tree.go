@@ -16,7 +16,10 @@ type Mode string
 const (
 	Regular    Mode = "100644"
 	Executable Mode = "100755"
-	folder     Mode = "40000"
+	Symlink    Mode = "120000"
+	// Gitlink is a submodule: its id is a commit of another repository.
+	Gitlink Mode = "160000"
+	folder  Mode = "40000"
 )
 
 // An Entry is a file or a folder in a commit. The zero value is one that does not exist.

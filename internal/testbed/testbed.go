@@ -211,6 +211,18 @@ func Need(t testing.TB, program string) string {
 	return path
 }
 
+// NeedReftable skips a test unless git can keep its refs in a reftable, as it can from 2.45.
+// CI runs these tests once more with a newer git than the system's, and sets MISION_TEST_REFTABLE so that they fail instead.
+func NeedReftable(t testing.TB) {
+	t.Helper()
+	r := NewDir(t).Try("git", "init", "--ref-format=reftable")
+	if r.Code != 0 && os.Getenv("MISION_TEST_REFTABLE") != "" {
+		t.Fatalf("git has no reftable: %s", r.Stderr)
+	} else if r.Code != 0 {
+		t.Skip("skipped, as this git has no reftable")
+	}
+}
+
 // Shared returns a folder of public samples that lies beside the checkout. Without it the test is skipped.
 func Shared(t testing.TB, name string) string {
 	t.Helper()
