@@ -62,6 +62,7 @@ var contract = []struct {
 	{"offline", knowsItsModel, findsTheServerGone},
 	{"turns", knowsItsModel, runsOutOfTurns},
 	{"mision", partner.Kind.CommandLine, reachesMision},
+	{"review", partner.Kind.CommandLine, runsItsChecksWhenReadOnly},
 	{"shell", partner.Kind.CommandLine, usesTheShellWhenAllowed},
 }
 
@@ -193,4 +194,13 @@ func usesTheShellWhenAllowed(t *testing.T, s subject) {
 		_, err := os.Stat(tr.dir.Path("inner"))
 		wantEqual(t, "the command ran with the tools "+tools, err == nil, allowed)
 	}
+}
+
+func runsItsChecksWhenReadOnly(t *testing.T, s subject) {
+	tr := s.trial(t, model.Turns(s.shell("sh test.sh"), model.Say("Pasa.")))
+	tr.dir.Write("test.sh", "echo $((6 * 7)) pruebas\n")
+	tr.ReadOnly, tr.Commands = true, []string{"sh test.sh"}
+	tr.succeeds()
+	requests := tr.server.Requests()
+	wantText(t, requests[len(requests)-1].Body, "42 pruebas")
 }

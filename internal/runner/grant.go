@@ -40,7 +40,7 @@ type grant struct {
 }
 
 func (job Job) grant() grant {
-	g := grant{commands: []string{"mision"}}
+	g := grant{commands: append([]string{"mision"}, job.Commands...)}
 	if len(job.Tools) == 0 {
 		g.abilities = []ability{canRead, canList, canSearch, canEdit, canWrite}
 	}

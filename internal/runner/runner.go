@@ -30,6 +30,8 @@ type Job struct {
 	Tools []string
 	// ReadOnly forbids edits: for chat, answers, plans and reviews.
 	ReadOnly bool
+	// Commands are the starts of more commands that a command line may run, even without a shell of its own.
+	Commands []string
 	// Env holds more variables, as NAME=value.
 	Env []string
 	// MCP is the argv of an MCP server to hand to a command line. It may be nil.
