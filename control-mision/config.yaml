@@ -50,9 +50,15 @@ fallback_local: false
 # What partners may spend in a day, a week or a month. A run counts as "reserve" tokens until its usage is known.
 # budget: {tokens: 5000000, usd: 50, window: month, reserve: 50000}
 
-# The commands that work of some types must pass before its subtask is completed.
+# What makes a fresh checkout ready, for an agent and for the checks. "run" runs again only when a file in "when" changes.
+# "copy" brings files that git does not track from your own checkout, and "env" names the secrets that "run" may see.
+# setup: {run: [npm, ci], when: [package-lock.json], copy: [.env], env: [NPM_TOKEN]}
+
+# The commands that work must pass before its subtask is completed. Any change to a file must pass those of "codigo".
+# A check runs in "dir", only for changes under "paths", and for "timeout" at most, by default "timeouts.attempt".
 # checks:
 #   tests: {run: [go, test, ./...], types: [codigo, ui]}
+#   web: {run: [npm, test], types: [codigo, ui], dir: web, paths: ["web/**"], env: [DATABASE_URL], timeout: 10m}
 
 # Files that a run may not change.
 # protected: ["**/*.gen.go"]
@@ -79,5 +85,6 @@ executor: local
 
 # Code repositories. A mission's work goes to the one in its "repo", or to the only one, or else to this one.
 # Pull requests, issues and comments count in those that have "gitea".
+# A repository's own "setup" and "checks" take the place of those above.
 # repos:
 #   app: {url: ../app, base: main, gitea: team/app}

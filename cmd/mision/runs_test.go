@@ -22,11 +22,11 @@ func TestAStandardMissionOnARealGoRepository(t *testing.T) {
 	t.Parallel()
 	sh := newShop(t, map[string]string{
 		"go.mod":      "module sum\n\ngo 1.22\n",
-		"sum.go":      "package sum\n\nfunc Sum(a, b int) int { return 0 }\n",
+		"sum.go":      "package sum\n\nfunc Sum(a, b int) int { return 5 }\n",
 		"sum_test.go": "package sum\n\nimport \"testing\"\n\nfunc TestSum(t *testing.T) {\n\tif Sum(2, 3) != 5 {\n\t\tt.Fatal(\"two and three\")\n\t}\n}\n",
 	})
 	sh.hire(`case $sub.$n in
-implementacion.1) sed -i.bak 's/return 0/return a - b/' sum.go && rm sum.go.bak ;;
+implementacion.1) sed -i.bak 's/return 5/return a - b/' sum.go && rm sum.go.bak ;;
 implementacion.2) sed -i.bak 's/a - b/a + b/' sum.go && rm sum.go.bak ;;
 implementacion.3) echo '// Sum adds.' >> sum.go ;;
 revision.1) echo 'Sum has no comment.'; echo '{"outcome":"rejected","tokens_in":7,"tokens_out":3}'; exit ;;
@@ -248,12 +248,13 @@ func TestAFinishedMissionBecomesAPullRequest(t *testing.T) {
 	app.invite(bot, sdk.AccessModeWrite)
 	work := app.clone()
 	work.Write("README", "")
+	work.Write("test.sh", "")
 	work.Commit("Start")
 	work.Git("push", "--quiet", "origin", "main")
 	sh := shop{space: newSpace(t), notes: testbed.NewDir(t)}
 	sh.Git("remote", "add", "origin", bot.create("misiones").address())
 	sh.configure("retries: 2", "repos: {app: {gitea: dev/app}}")
-	sh.hire("echo $sub >> README; echo ok")
+	sh.hire("echo $sub >> README; [ $sub = first ] || rm test.sh; echo ok")
 	step := func(args ...string) { t.Helper(); sh.expect(sh.with(bot.token, args...), 0, "") }
 	step("gitea", "setup")
 	sh.mission("m", "subtareas: [{id: first, tipo: codigo}]")
@@ -267,6 +268,11 @@ func TestAFinishedMissionBecomesAPullRequest(t *testing.T) {
 	app.review(pulls[0], sdk.ReviewStateRequestChanges, "Say more")
 	step("sync")
 	step("run")
+	step("sync")
+	offer := must3(dev.GetPullRequest("dev", "app", pulls[0].Index))(t)
+	if !strings.Contains(pulls[0].Body, "no check ran on the work of first`") || !strings.Contains(offer.Body, "define a check: test.sh") || offer.Title != "m" {
+		t.Errorf("the pull request must say what a person should know, and keep it true:\n%s\n%s", pulls[0].Body, offer.Body)
+	}
 	app.merge(pulls[0])
 	step("sync")
 	work.Git("pull", "--quiet")

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"control-mision/internal/mission"
 	"control-mision/internal/testbed"
 )
 
@@ -23,12 +24,18 @@ type shop struct {
 }
 
 func newShop(t testing.TB, files map[string]string) shop {
-	sh := shop{space{testbed.NewDir(t).Sub("misiones")}, testbed.NewRepo(t), testbed.NewDir(t)}
-	sh.code.Write("README", "A project.\n")
+	code := testbed.NewRepo(t)
+	code.Write("README", "A project.\n")
 	for file, content := range files {
-		sh.code.Write(file, content)
+		code.Write(file, content)
 	}
-	sh.code.Commit("Start")
+	code.Commit("Start")
+	return shopBeside(code)
+}
+
+// shopBeside gives a repository a workspace on a branch of its own.
+func shopBeside(code *testbed.Dir) shop {
+	sh := shop{space{testbed.NewDir(code.T).Sub("misiones")}, code, testbed.NewDir(code.T)}
 	sh.code.Run("mision", "init", "--branch", "misiones", sh.Root)
 	// A tenth of the limit on an attempt is the backoff.
 	sh.configure("attempt: 1h", "attempt: 10m", "poll: 30s", "poll: 1h", "settle: 5s", "settle: 200ms")
@@ -92,4 +99,29 @@ func (sh shop) awaitEnd(pidNote string) {
 		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 		return syscall.Kill(pid, 0) != nil || strings.Contains(string(stat), ") Z ")
 	})
+}
+
+// lines counts those of a note, to which a script adds one each time it runs.
+func (sh shop) lines(note string) int {
+	data, _ := os.ReadFile(sh.notes.Path(note)) // a script that never ran has left none
+	return strings.Count(string(data), "\n")
+}
+
+// wantTask fails the test unless a subtask is in a state, and its block, last failure or result has some texts.
+func (sh shop) wantTask(task string, state mission.State, texts ...string) mission.Subtask {
+	sh.T.Helper()
+	ref := mission.ParseRef(task)
+	sub := sh.show(string(ref.Mission)).Subtask(ref.Subtask)
+	said := sub.Block + sub.LastFailure + sub.Result
+	if sub.State != state || slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(said, text) }) {
+		sh.T.Fatalf("want %s %s with %q:\n%s", task, state, texts, sh.Read(missionFile(string(ref.Mission))))
+	}
+	return *sub
+}
+
+// freshClone checks a mission's branch out as a teammate would.
+func (sh shop) freshClone(id string) *testbed.Dir {
+	clone := testbed.NewDir(sh.T)
+	clone.Git("clone", "--quiet", "--no-local", "--branch=mision/"+id, sh.code.Root, ".")
+	return clone
 }

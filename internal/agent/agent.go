@@ -143,8 +143,24 @@ var (
 	works = document.NewVocabulary(Works...)
 )
 
-// Coordination is the type of work that no specialist matches.
-const Coordination Work = "coordinacion"
+// The built-in types of work. Coordination is also that of work which no specialist matches.
+const (
+	Architecture  Work = "arquitectura"
+	Code          Work = "codigo"
+	Interface     Work = "ui"
+	Review        Work = "revision"
+	Documentation Work = "documentacion"
+	Coordination  Work = "coordinacion"
+)
+
+// ChangesCode reports whether work of this type has failed if it changes no file.
+func (w Work) ChangesCode() bool { return w == Code || w == Interface }
+
+// IsBuiltIn is false for the types that agents bring, such as an office assistant's.
+func (w Work) IsBuiltIn() bool { return works.Rank(string(w)) >= 0 }
+
+// HasBuiltInTrade reports whether the agent handles any built-in type of work.
+func (a *Agent) HasBuiltInTrade() bool { return slices.ContainsFunc(a.Handles, Work.IsBuiltIn) }
 
 // ParseWork gives the canonical form of a type of work.
 func ParseWork(text string) Work {

@@ -40,6 +40,11 @@ func (r Roster) where(keep func(*Agent) bool) (kept Roster) {
 	return kept
 }
 
+// Handling lists those who handle a type of work.
+func (r Roster) Handling(work Work) Roster {
+	return r.where(func(a *Agent) bool { return slices.Contains(a.Handles, work) })
+}
+
 // Experts lists those to whom a boss delegates. A name that is no agent's is left out.
 func (r Roster) Experts(boss *Agent) (experts Roster) {
 	for _, name := range boss.Orchestrates.Experts {
@@ -148,7 +153,7 @@ func (a *Agent) affinity(words []string) (score float64) {
 		}
 	}
 	// "The API for invoices" is code: a subject's expert must match better to take it from a built-in trade.
-	if score > 0 && slices.ContainsFunc(a.Handles, func(work Work) bool { return works.Rank(string(work)) >= 0 }) {
+	if score > 0 && a.HasBuiltInTrade() {
 		score += 0.25
 	}
 	return score

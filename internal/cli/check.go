@@ -1,172 +1,117 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/control"
+	"control-mision/internal/dispatch"
 	"control-mision/internal/document"
-	"control-mision/internal/history"
 	"control-mision/internal/mission"
+	"control-mision/internal/workdir"
 )
 
-// reconciled is what "reconcile --json" prints.
-type reconciled struct {
-	Commits     []history.Entry      `json:"commits"`
-	Diagnostics document.Diagnostics `json:"diagnostics"`
-	// Held says why nothing could be committed.
-	Held string `json:"held,omitempty"`
-}
-
-func commits(made []control.Made) []history.Entry {
-	list := make([]history.Entry, len(made))
-	for i, m := range made {
-		list[i] = m.Entry()
-	}
-	return list
-}
-
-func (a *App) printCommits(list []history.Entry) {
-	for _, c := range list {
-		a.out.spans(magenta.of(c.Commit.Short()+" "), plain.of(c.Subject), dim.of(" ("+document.OneLine(c.Actor)+")"))
-	}
-}
-
-func (a *App) reconcileCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "reconcile",
-		Short:   "Commit the pending edits and what follows from them, once",
-		Long:    "Makes one pass of the daemon's rules, with no waiting. It exits 1 if a file is invalid, after handling the others.",
-		Example: "  mision reconcile",
-		Args:    arguments(0, 0),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
-			report, err := c.Reconcile(ctx, nil)
-			if err != nil && len(report.Made) == 0 {
-				return err
-			}
-			return a.printReport(report, err)
-		}),
-	}
-}
-
-func (a *App) printReport(report *control.Report, failure error) error {
-	result := reconciled{Commits: commits(report.Made), Diagnostics: append(document.Diagnostics{}, report.Diagnostics...)}
-	a.err.diagnostics(report.Diagnostics)
-	for _, notice := range report.Notices {
-		a.err.line(notice)
-	}
-	if report.Untrusted != nil {
-		a.err.problem(report.Untrusted.Message, report.Untrusted.Hint)
-	}
-	if report.Held != nil {
-		result.Held = report.Held.Message
-		a.err.problem("only validated, as "+report.Held.Message, report.Held.Hint)
-	}
-	for _, err := range report.Failures {
-		fault, hint := control.Explain(err)
-		if a.err.problem(err.Error(), hint); failure == nil {
-			failure = reported(fault)
-		}
-	}
-	if failure == nil && report.Diagnostics.Failed() {
-		failure = reported(control.Refused)
-	}
-	err := emit(a, result, func(r reconciled) {
-		if a.printCommits(r.Commits); len(r.Commits) == 0 && failure == nil && r.Held == "" {
-			a.out.line("Nothing to commit.")
-		}
-	})
-	if failure != nil {
-		return failure
-	}
-	return err
-}
-
-func (a *App) validateCommand() *cobra.Command {
-	var v control.Validation
-	var strict, plan bool
+func (a *App) checkCommand() *cobra.Command {
+	var repo string
 	cmd := &cobra.Command{
-		Use:   "validate [PATH…]",
-		Short: "Check files, and commit nothing",
-		Long: "Prints each problem as path:line:column, with a hint, and exits 1 if there is an error.\n" +
-			"An uncommitted edit is judged against the committed version, as the daemon would.",
-		Example: "  mision validate\n  mision validate --fix control-mision/proyectos/proyecto-001\n  mision validate --base origin/main --strict",
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			for _, arg := range args {
-				v.Paths = append(v.Paths, a.path(arg))
+		Use:   "check [ID]",
+		Short: "Run the setup and the checks on a clean checkout of the base, or of a mission's branch",
+		Long: "Runs them as they run on an agent's work, and shows their output as it comes. It pays no model and changes no mission.\n" +
+			"Only what is committed is checked. It exits 1 if the setup or a check fails.",
+		Example:           "  mision check\n  mision check proyecto-001",
+		Args:              arguments(0, 1),
+		ValidArgsFunction: a.complete(missionIDs),
+		RunE: a.withSurvey(func(ctx context.Context, s *control.Survey, args []string) error {
+			if repo != "" && len(args) > 0 {
+				return usageError("a mission has its own repository, so leave --repo out")
 			}
-			if plan && v.Base == "" {
-				return usageError("--plan needs --base")
+			live := livePrinter{a.out}
+			if a.json {
+				live = livePrinter{a.err}
 			}
-			v.Index = os.Getenv("GIT_INDEX_FILE") // "git commit -a" gives its hook an index of its own
-			verdict, err := c.Validate(ctx, v)
+			report, err := dispatch.Check(ctx, s, dispatch.CheckRequest{Mission: optional(args), Repo: repo, Output: live, Note: live.note})
 			if err != nil {
 				return err
 			}
-			for _, file := range verdict.Fixed {
-				a.err.line("Rewrote as strict YAML: " + file)
-			}
-			if err := a.emitVerdict(verdict, plan); err != nil {
+			if err := emit(a, report, a.printCheckReport); err != nil || report.Passed {
 				return err
 			}
-			failures := len(verdict.Diagnostics.Errors())
-			if !a.json && !v.Staged {
-				a.err.line(fmt.Sprintf("%s: %s, %s.", mission.Plural(verdict.Files, "file"),
-					mission.Plural(failures, "error"), mission.Plural(len(verdict.Diagnostics)-failures, "warning")))
-			}
-			if failures > 0 || strict && len(verdict.Diagnostics) > 0 {
-				return reported(control.Refused)
-			}
-			return nil
+			return reported(control.Refused)
 		}),
 	}
-	cmd.Flags().StringVar(&v.Base, "base", "", "judge what merging into `REV` would give, and print what it would do")
-	cmd.Flags().BoolVar(&plan, "plan", false, "with --base and --json, print the whole plan instead of only the diagnostics")
-	cmd.Flags().BoolVar(&v.Staged, "staged", false, "judge what is staged, as the pre-commit hook does")
-	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 on warnings too")
-	cmd.Flags().BoolVar(&v.Fix, "fix", false, "rewrite as strict YAML what was read leniently, and nothing else")
+	cmd.Flags().StringVar(&repo, "repo", "", `check only the entry `+"`NAME`"+` of "repos"`)
 	return cmd
 }
 
-func (a *App) emitVerdict(verdict *control.Verdict, plan bool) error {
-	if plan && a.json {
-		return emit(a, verdict.Review, nil)
-	}
-	return emit(a, verdict.Diagnostics, func(problems document.Diagnostics) {
-		if a.out.diagnostics(problems); verdict.Review != nil {
-			a.printReview(verdict.Review)
-		}
-	})
+// A livePrinter shows a program's output at once, and without its control characters.
+type livePrinter struct{ *printer }
+
+func (p livePrinter) Write(data []byte) (int, error) {
+	p.write(plain.of(document.WithoutColours(string(data))))
+	return len(data), p.flush()
 }
 
-func (a *App) doctorCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "doctor",
-		Short:   "Check the set-up, and say how to mend it",
-		Long:    "Checks git, the identity, the branch, locks, the config, watch limits and the cache. It exits 1 if one is broken.",
-		Example: "  mision doctor",
-		Args:    arguments(0, 0),
-		RunE: a.run(func(cmd *cobra.Command, _ []string) error {
-			checks := control.Doctor(cmd.Context(), a.dir)
-			err := emit(a, checks, func(checks []control.Checkup) {
-				for _, check := range checks {
-					tone := map[control.Health]style{control.Healthy: green, control.Ailing: yellow, control.Broken: alarm}[check.Status]
-					a.out.spans(tone.of(fmt.Sprintf("%-8s", check.Status)), bold.of(fmt.Sprintf("%-11s", check.Name)), plain.of(document.OneLine(check.Message)))
-					if check.Hint != "" {
-						a.out.write(plain.of(fmt.Sprintf("%17s", "")))
-						a.out.hint(check.Hint)
-					}
-				}
-			})
-			for _, check := range checks {
-				if check.Status == control.Broken {
-					return reported(control.Refused)
-				}
+func (p livePrinter) note(format string, args ...any) {
+	p.spans(bold.of("== " + fmt.Sprintf(format, args...)))
+	_ = p.flush() // the command's last flush reports it
+}
+
+func (a *App) printCheckReport(report *dispatch.CheckReport) {
+	for _, checked := range report.Repos {
+		a.out.line(fmt.Sprintf("\n%s at %s, in %s:", checked.Branch, checked.Commit.Short(), checked.Repo))
+		t := &table{indent: "  "}
+		for _, result := range checked.Results {
+			if result.Passed {
+				t.add(green.of("passed"), bold.of(result.Check), dim.of(result.Command))
+			} else {
+				ending := result.Output[strings.LastIndexByte(result.Output, '\n')+1:]
+				t.add(alarm.of("failed"), bold.of(cmp.Or(result.Check, "the setup")), plain.of(result.Command+": "+ending))
 			}
-			return err
+		}
+		a.out.table(t)
+		if len(checked.Results) == 0 {
+			a.out.line("  It has no checks, so agents' work on it is unverified.")
+			a.out.hint(`add some under "checks" in control-mision/config.yaml`)
+		}
+	}
+}
+
+func (a *App) cleanCommand() *cobra.Command {
+	var unsaved bool
+	cmd := &cobra.Command{
+		Use:   "clean",
+		Short: "Free the folders that are kept for runs and checks",
+		Long: "The next run makes its folder again, and runs the setup. A folder that is in use stays, and so does one that has\n" +
+			"work which could not be saved in git.",
+		Example: "  mision clean",
+		Args:    arguments(0, 0),
+		RunE: a.withBoth(func(_ context.Context, c *control.Control, s *control.Survey, _ []string) error {
+			cleaned, err := dispatch.Clean(c, s, unsaved)
+			return errors.Join(emit(a, cleaned, a.printCleaned), err)
 		}),
 	}
+	cmd.Flags().BoolVar(&unsaved, "unsaved", false, "also remove the folders with unsaved work, which is then lost")
+	return cmd
+}
+
+func (a *App) printCleaned(cleaned []workdir.Cleaned) {
+	var removed int
+	var bytes int64
+	for _, folder := range cleaned {
+		switch folder.Fate {
+		case workdir.Removed:
+			removed, bytes = removed+1, bytes+folder.Bytes
+		case workdir.InUse:
+			a.out.line(folder.Path + " is in use, and stays.")
+		case workdir.Unsaved:
+			a.out.line(fmt.Sprintf("%s has unsaved work of %s, and stays.", folder.Path, folder.Work))
+			a.out.hint("take what you need from it, and then: mision clean --unsaved")
+		}
+	}
+	a.out.line(fmt.Sprintf("Removed %s, and freed %.1f MiB.", mission.Plural(removed, "folder"), float64(bytes)/(1<<20)))
 }

@@ -24,6 +24,8 @@ func (a *App) emitOutcome(out *control.Outcome, err error) error {
 	forPeople := func() {
 		if a.printCommits(commits(out.Made)); len(out.Made) == 0 {
 			a.out.line("Nothing changed.")
+		} else if out.Task != nil && out.Task.HasUnverifiedWork() {
+			a.out.line(fmt.Sprintf("%s is unverified, as no check ran on its work.", out.Task.Ref()))
 		}
 	}
 	if out.Task != nil {

@@ -20,7 +20,10 @@ import (
 )
 
 func (a *App) workCommands() []*cobra.Command {
-	return []*cobra.Command{a.partnerCommand(), a.runCommand(), a.workerCommand(), a.chatCommand(), a.diffCommand(), a.reworkCommand(), a.auditCommand()}
+	return []*cobra.Command{
+		a.partnerCommand(), a.runCommand(), a.checkCommand(), a.cleanCommand(), a.workerCommand(),
+		a.chatCommand(), a.diffCommand(), a.reworkCommand(), a.auditCommand(),
+	}
 }
 
 func newDispatcher(c *control.Control, log *slog.Logger) *dispatch.Dispatcher {
@@ -224,6 +227,9 @@ func (a *App) diffCommand() *cobra.Command {
 			}
 			return emit(a, diff, func(d *control.WorkDiff) {
 				a.err.spans(dim.of(fmt.Sprintf("%s against %s, in %s: %s", d.Branch, d.Base, d.Repo, mission.Plural(len(d.Files), "file"))))
+				for _, caveat := range mission.Caveats(d.Unverified, d.ChangedTests) {
+					a.out.spans(yellow.of("# Before you merge: " + caveat))
+				}
 				for line := range strings.Lines(d.Diff) {
 					a.out.spans(map[byte]style{'+': green, '-': red, '@': cyan, 'd': bold}[line[0]].of(strings.TrimSuffix(line, "\n")))
 				}
@@ -259,6 +265,9 @@ func (a *App) auditCommand() *cobra.Command {
 				return err
 			}
 			err = emit(a, audit, func(audit *control.Audit) {
+				for _, f := range audit.UnverifiedWork {
+					a.out.spans(magenta.of(f.Commit.Short()+" "), bold.of(mission.Ref{Mission: f.Mission, Subtask: f.Subtask}.String()), yellow.of(": "+document.OneLine(f.Message)))
+				}
 				for _, f := range audit.Faults {
 					a.out.spans(magenta.of(f.Commit.Short()+" "), bold.of(mission.Ref{Mission: f.Mission, Subtask: f.Subtask}.String()), red.of(": "+document.OneLine(f.Message)))
 				}

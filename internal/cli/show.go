@@ -80,6 +80,7 @@ func (a *App) printMission(d control.Detail, zone *time.Location) {
 	fact("depends on", plain.of(strings.Join(dependencies, ", ")))
 	fact("tags", plain.of(strings.Join(d.Tags, ", ")))
 	fact("risks", plain.of(strings.Join(d.Risks, "; ")))
+	fact("changed tests", yellow.of(strings.Join(d.ChangedTests, ", ")))
 	fact("repeats", plain.of(d.Repeat))
 	fact("template", plain.of(string(d.Origin)))
 	fact("created", when(d.CreatedAt, d.CreatedBy))

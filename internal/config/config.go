@@ -3,7 +3,6 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -59,9 +58,11 @@ type Config struct {
 	// FallbackLocal lets a local partner stand in for one that is down.
 	FallbackLocal bool
 	Budget        Budget
-	Checks        []Check
-	// Protected are the patterns of the files that a run may not change.
-	Protected []string
+	// Setup and Checks serve every repository that has none of its own.
+	Setup  Setup
+	Checks Checks
+	// Protected are the files that a run may not change.
+	Protected Patterns
 
 	// These are for the diagnostics that only the rest of the catalog can give.
 	CoordinatorAt, PersonaAt document.Position
@@ -135,6 +136,7 @@ var (
 		term{Name: "concurrency", Aliases: []string{"concurrencia"}},
 		term{Name: "fallback_local"},
 		term{Name: "budget", Aliases: []string{"presupuesto"}},
+		term{Name: "setup", Aliases: []string{"preparacion"}},
 		term{Name: "checks", Aliases: []string{"comprobaciones"}},
 		term{Name: "protected", Aliases: []string{"protegidos"}},
 		term{Name: "remote", Aliases: []string{"remoto"}},
@@ -261,26 +263,4 @@ func (r *reader) people(f document.Field) []Person {
 		}
 	}
 	return people
-}
-
-// Set returns the file with a value at a path of keys, and every other line as it was.
-func Set(data []byte, value *document.Node, keys ...string) ([]byte, error) {
-	doc, problems := document.ParseYAML(data, Keys)
-	if doc == nil {
-		return nil, errors.New(problems.In(Path).Errors()[0].String())
-	}
-	root := doc.Root.Clone()
-	at, key := root, keys[0]
-	if i := Keys.Find(root, key); i >= 0 && Keys.Rank(key) >= 0 {
-		key = root.Fields[i].Key
-	}
-	for _, next := range keys[1:] {
-		if section := at.Get(key); section == nil || section.Kind != document.Map {
-			at.Set(key, &document.Node{Kind: document.Map})
-		}
-		at, key = at.Get(key), next
-	}
-	at.Set(key, value)
-	data, _, err := doc.Rewrite(root)
-	return data, err
 }

@@ -52,7 +52,7 @@ func TestBudgetsChecksAndProtectedPaths(t *testing.T) {
 		t.Fatalf("%+v %v", c, problems)
 	}
 	for file, want := range map[string]bool{"a/b.gen.go": true, "x/vendor/y": true, "docs/api/z.md": true, "x/docs/api": false, "gen.go": false} {
-		if Protects(c.Protected, file) != want {
+		if c.Protected.Match(file) != want {
 			t.Errorf("%s: want %v", file, want)
 		}
 	}

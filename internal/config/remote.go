@@ -2,6 +2,7 @@ package config
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 
 	"control-mision/internal/document"
@@ -39,11 +40,55 @@ type Repo struct {
 	// Base is the branch from which work starts. Empty means its default one.
 	Base  string
 	Gitea Slug
+	// Setup and Checks, unless they are nil, take the place of the config's.
+	Setup  *Setup
+	Checks Checks
+}
+
+// RepoNames lists the repositories as Repo takes them. With no entry, that is the workspace's own.
+func (c *Config) RepoNames() []string {
+	if len(c.Repos) == 0 {
+		return []string{""}
+	}
+	var names []string
+	for _, repo := range c.Repos {
+		names = append(names, repo.Name)
+	}
+	return names
+}
+
+// Repo finds the entry of "repos" that a mission names, with the setup and the checks that apply to it.
+// No name means the only entry or, failing that, the workspace's own repository, whose entry has no name.
+func (c *Config) Repo(name string) (repo Repo, found bool) {
+	i := slices.IndexFunc(c.Repos, func(r Repo) bool { return document.Fold(r.Name) == document.Fold(name) })
+	switch {
+	case i >= 0:
+		repo = c.Repos[i]
+	case name != "":
+		return Repo{}, false
+	case len(c.Repos) == 1:
+		repo = c.Repos[0]
+	default:
+		repo = Repo{Gitea: c.Gitea.Repo}
+	}
+	if repo.Setup == nil {
+		repo.Setup = &c.Setup
+	}
+	if repo.Checks == nil {
+		repo.Checks = c.Checks
+	}
+	return repo, true
 }
 
 var (
 	giteaKeys = document.NewVocabulary(term{Name: "url"}, term{Name: "repo", Aliases: []string{"repository", "repositorio"}})
-	repoKeys  = document.NewVocabulary(term{Name: "url", Aliases: []string{"path", "ruta"}}, term{Name: "base", Aliases: []string{"branch", "rama"}}, term{Name: "gitea"})
+	repoKeys  = document.NewVocabulary(
+		term{Name: "url", Aliases: []string{"path", "ruta"}},
+		term{Name: "base", Aliases: []string{"branch", "rama"}},
+		term{Name: "gitea"},
+		term{Name: "setup", Aliases: []string{"preparacion"}},
+		term{Name: "checks", Aliases: []string{"comprobaciones"}},
+	)
 )
 
 // argument reads a value that will be given to git, which must not take it for a flag.
@@ -92,7 +137,13 @@ func (r *reader) repos(f document.Field) (repos []Repo) {
 			continue
 		}
 		keys := r.Section(entry, repoKeys)
-		repo := Repo{entry.Key, r.argument(keys["url"]), r.argument(keys["base"]), r.slug(keys["gitea"])}
+		repo := Repo{Name: entry.Key, URL: r.argument(keys["url"]), Base: r.argument(keys["base"]), Gitea: r.slug(keys["gitea"])}
+		if f := keys["setup"]; !f.Value.Empty() {
+			repo.Setup = new(r.setup(f))
+		}
+		if f := keys["checks"]; !f.Value.Empty() {
+			repo.Checks = append(Checks{}, r.checks(f)...)
+		}
 		if repo.URL == "" && repo.Gitea == "" {
 			r.Invalid(entry, "it has no url", "say where the repository is, as in {url: ../app}")
 		}

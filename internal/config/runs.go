@@ -2,12 +2,9 @@ package config
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"control-mision/internal/document"
 )
@@ -53,37 +50,9 @@ type Budget struct {
 // Limited reports whether there is any limit.
 func (b Budget) Limited() bool { return b.Tokens > 0 || b.USD > 0 }
 
-// A Check is a command that work must pass.
-type Check struct {
-	Name string
-	Run  []string
-	// Types are those of the subtasks that must pass it. With none, only those that name it must.
-	Types []string
-}
-
-// Check finds one by name, in any case.
-func (c *Config) Check(name string) (Check, bool) {
-	if i := slices.IndexFunc(c.Checks, func(k Check) bool { return document.Fold(k.Name) == document.Fold(name) }); i >= 0 {
-		return c.Checks[i], true
-	}
-	return Check{}, false
-}
-
-// Protects reports whether a run may not change a file. A pattern with no slash matches at any depth, and one that matches a folder covers all in it.
-func Protects(patterns []string, file string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		if pattern = strings.TrimSuffix(strings.TrimPrefix(pattern, "./"), "/"); !strings.Contains(pattern, "/") {
-			pattern = "**/" + pattern
-		}
-		pattern = strings.TrimPrefix(pattern, "/")
-		return doublestar.MatchUnvalidated(pattern, file) || doublestar.MatchUnvalidated(pattern+"/**", file)
-	})
-}
-
 var (
 	concurrencyKeys = document.NewVocabulary(term{Name: "total"}, term{Name: "agent", Aliases: []string{"agente"}}, term{Name: "partner"})
 	budgetKeys      = document.NewVocabulary(term{Name: "tokens"}, term{Name: "usd"}, term{Name: "window", Aliases: []string{"ventana"}}, term{Name: "reserve", Aliases: []string{"reserva"}})
-	checkKeys       = document.NewVocabulary(term{Name: "run", Aliases: []string{"command", "orden"}}, term{Name: "types", Aliases: []string{"tipos"}})
 	windows         = document.NewVocabulary(
 		term{Name: "day", Aliases: []string{"daily", "dia", "diario"}}, term{Name: "week", Aliases: []string{"weekly", "semana", "semanal"}},
 		term{Name: "month", Aliases: []string{"monthly", "mes", "mensual"}})
@@ -105,15 +74,8 @@ func (r *reader) runs(fields map[string]document.Field, c *Config) {
 	if f := budget["tokens"]; !f.Value.Empty() && c.Budget.Tokens == 0 && !r.Diagnostics.Failed() {
 		r.Invalid(f, "a budget of nothing would be read as no limit", "to stop all spending, disable the partners")
 	}
-	for _, entry := range r.Entries(fields["checks"]) {
-		c.Checks = append(c.Checks, r.check(entry))
-	}
-	c.Protected = r.Texts(fields["protected"])
-	for _, pattern := range c.Protected {
-		if !doublestar.ValidatePattern(pattern) {
-			r.Invalid(fields["protected"], document.Quote(pattern)+" is not a pattern", `write it as in "**/*.gen.go"`)
-		}
-	}
+	c.Setup, c.Checks = r.setup(fields["setup"]), r.checks(fields["checks"])
+	c.Protected = r.patterns(fields["protected"])
 }
 
 func (r *reader) dollars(f document.Field) float64 {
@@ -124,15 +86,4 @@ func (r *reader) dollars(f document.Field) float64 {
 		return 0
 	}
 	return amount
-}
-
-func (r *reader) check(entry document.Field) Check {
-	keys := r.Section(entry, checkKeys)
-	check := Check{Name: entry.Key, Run: r.Texts(keys["run"]), Types: r.Names(keys["types"])}
-	if len(check.Run) == 0 {
-		r.Invalid(entry, "it has no command", "write it as {run: [go, test, ./...], types: [codigo]}")
-	} else if len(check.Run) == 1 && keys["run"].Value.Kind == document.Scalar {
-		check.Run = []string{"sh", "-c", check.Run[0]}
-	}
-	return check
 }

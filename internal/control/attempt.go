@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"control-mision/internal/agent"
-	"control-mision/internal/config"
 	"control-mision/internal/history"
 	"control-mision/internal/metrics"
 	"control-mision/internal/mission"
@@ -52,7 +51,6 @@ type Attempt struct {
 	Subtask mission.Subtask
 	Profile *agent.Agent
 	Backend *partner.Partner
-	Checks  []config.Check
 	Made    []Made
 }
 
@@ -130,10 +128,6 @@ func (c *Control) Take(ctx context.Context, only mission.ID, patience *Patience,
 func (c *Control) take(ctx context.Context, s *Survey, it *Item, sub *mission.Subtask, r ruling, begin func(*Attempt) error) (*Attempt, error) {
 	a := &Attempt{Survey: s, Mission: it.Current, Subtask: *sub, Profile: s.Agents.Named(sub.Assignee), Backend: r.Partner}
 	a.Claim = Claim{c.newRun(), mission.Ref{Mission: it.ID(), Subtask: sub.ID}, sub.Attempt + 1, a.Profile.Name, r.Partner.Name, r.Partner.Tier, r.reserve}
-	var err error
-	if a.Checks, err = checksFor(s.Config, sub); err != nil {
-		return nil, err
-	}
 	p, err := c.catchUp(ctx, s, it)
 	if err != nil {
 		return nil, err

@@ -17,11 +17,13 @@ type Audit struct {
 	Transitions int `json:"transitions"`
 	Runs        int `json:"runs"`
 	// Unverified counts the runs that completed with no check.
-	Unverified int      `json:"unverified"`
-	Faults     []Breach `json:"faults"`
+	Unverified int `json:"unverified"`
+	// UnverifiedWork lists the completions of work on which no check ran, by a run or by an agent outside one.
+	UnverifiedWork []Breach `json:"unverified_work,omitempty"`
+	Faults         []Breach `json:"faults"`
 }
 
-// A Breach is a commit that the rules would not have made.
+// A Breach is a commit that the rules would not have made, or that a person should know of.
 type Breach struct {
 	Commit  gitrepo.ID        `json:"commit"`
 	Mission mission.ID        `json:"mission"`
@@ -54,6 +56,7 @@ func (s *Survey) Audit(ctx context.Context, id string) (*Audit, error) {
 		a.Faults = append(a.Faults, breach)
 	}
 	slices.Reverse(a.Faults)
+	slices.Reverse(a.UnverifiedWork)
 	return a.Audit, nil
 }
 
@@ -97,6 +100,9 @@ func (a *auditor) commit(ctx context.Context, rev gitrepo.Revision, file gitrepo
 	for _, t := range mission.Transitions(prev, cur) {
 		a.Transitions++
 		sub, was := cur.Subtask(t.Subtask), prev.Subtask(t.Subtask)
+		if t.Event == mission.Complete && sub != nil && (sub.HasUnverifiedWork() || sub.Unverified && trailers[history.WorkCommit] != "") {
+			a.UnverifiedWork = append(a.UnverifiedWork, fault(sub.ID, "unverified: %s completed it, and no check ran on its work", trailers[history.Actor]))
+		}
 		switch run := trailers[history.Run]; {
 		case sub == nil:
 		case t.Event == mission.Start && run != "":

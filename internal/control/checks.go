@@ -1,26 +1,63 @@
 package control
 
 import (
-	"slices"
+	"context"
+	"fmt"
 
-	"control-mision/internal/agent"
 	"control-mision/internal/config"
-	"control-mision/internal/document"
 	"control-mision/internal/mission"
+	"control-mision/internal/proof"
 )
 
-// checksFor lists the checks of a subtask's type, and those that it names. A mission can name a check, and never define one.
-func checksFor(c *config.Config, sub *mission.Subtask) (checks []config.Check, err error) {
-	for _, name := range sub.Verify {
-		if _, ok := c.Check(name); !ok {
-			return nil, mission.Refuse(`define it under "checks" in control-mision/config.yaml, or remove it from verificar`, "there is no check %s", document.Quote(name))
+// misconfigured says why no run could start on a subtask: it names a repository or a check that the config lacks.
+func misconfigured(c *config.Config, m *mission.Mission, sub *mission.Subtask) error {
+	repo, err := RepoOf(c, m)
+	if err != nil {
+		return err
+	}
+	return sub.UnknownCheck(repo.Checks)
+}
+
+// MayRunChecks refuses while the setup or the checks are not trusted on this machine.
+func (s *Survey) MayRunChecks() error {
+	if t := s.trust(); !t.holds(settingChecks) || !t.holds(settingSetup) {
+		return mission.Refuse(`"mision trust" shows the change`, "the setup or the checks are not trusted on this machine yet")
+	}
+	return nil
+}
+
+// checkProof says what is known of each repository's checks without running them, and points to the command that does.
+func checkProof(ctx context.Context, s *Survey) (checkups []Checkup) {
+	for _, name := range s.Config.RepoNames() {
+		repo, _ := s.Config.Repo(name) // the name is the config's own
+		of := ""
+		if name != "" {
+			of = " of " + name
+		}
+		if len(repo.Checks) > 0 || s.Planning().HasCode() {
+			status, message, hint := proofHealth(ctx, repo, of)
+			checkups = append(checkups, Checkup{"checks", status, message, hint})
 		}
 	}
-	for _, check := range c.Checks {
-		if slices.ContainsFunc(check.Types, func(t string) bool { return agent.ParseWork(t) == sub.Type }) ||
-			slices.ContainsFunc(sub.Verify, func(name string) bool { return document.Fold(name) == document.Fold(check.Name) }) {
-			checks = append(checks, check)
+	return checkups
+}
+
+func proofHealth(ctx context.Context, repo config.Repo, of string) (status Health, message, hint string) {
+	const try = `"mision check" runs the setup and the checks on a clean checkout`
+	if len(repo.Checks) == 0 {
+		return Ailing, "the code" + of + " has no checks, so agents' work on it is unverified", `add some under "checks" in ` + config.Path + "; " + try
+	}
+	commands := []config.Command{repo.Setup.Command}
+	for _, check := range repo.Checks {
+		commands = append(commands, check.Command)
+	}
+	for _, command := range commands {
+		if len(command.Run) == 0 {
+			continue
+		}
+		if program := proof.Program(command); !proof.InCheckout(program) && !proof.Installed(ctx, command, "") {
+			return Ailing, fmt.Sprintf("%q needs the program %s, which is not installed", command, program), "install it; " + try
 		}
 	}
-	return checks, nil
+	return Healthy, mission.Plural(len(repo.Checks), "check") + of + "; " + try, ""
 }

@@ -6,15 +6,17 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"control-mision/internal/checkout"
 	"control-mision/internal/config"
 	"control-mision/internal/document"
 	"control-mision/internal/gitrepo"
 	"control-mision/internal/mission"
-	"control-mision/internal/workspace"
+	"control-mision/internal/proof"
 )
 
 // Code is the repository that a mission's work goes to.
@@ -25,26 +27,25 @@ type Code struct {
 	// Upstream, if set, is where the mission's branch is fetched from and pushed to.
 	Upstream *gitrepo.Remote
 	Gitea    config.Slug
-	// Protected are the patterns of the files that a run may not change.
-	Protected []string
+	// Protected are the files that a run may not change.
+	Protected config.Patterns
+	Setup     config.Setup
+	Checks    config.Checks
 
 	base string
 	// own is the workspace's branch, if it is in this repository.
 	own string
+	// isWorkspace is set when the repository was opened at the workspace's own folder.
+	isWorkspace bool
 }
 
-// RepoOf returns the entry of "repos" that a mission is about. It is the zero value for the workspace's own repository.
+// RepoOf returns the entry of "repos" that a mission is about. That of the workspace's own repository has no name.
 func RepoOf(c *config.Config, m *mission.Mission) (config.Repo, error) {
-	if i := slices.IndexFunc(c.Repos, func(r config.Repo) bool { return document.Fold(r.Name) == document.Fold(m.Repo) }); i >= 0 {
-		return c.Repos[i], nil
+	repo, found := c.Repo(m.Repo)
+	if !found {
+		return repo, mission.Refuse(`add it to "repos" in control-mision/config.yaml, and run "mision trust"`, "there is no trusted repository %s", document.Quote(m.Repo))
 	}
-	if m.Repo != "" {
-		return config.Repo{}, mission.Refuse(`add it to "repos" in control-mision/config.yaml, and run "mision trust"`, "there is no trusted repository %s", document.Quote(m.Repo))
-	}
-	if len(c.Repos) == 1 {
-		return c.Repos[0], nil
-	}
-	return config.Repo{Gitea: c.Gitea.Repo}, nil
+	return repo, nil
 }
 
 // Code opens a mission's repository. Close it after use.
@@ -57,7 +58,7 @@ func (s *Survey) Code(m *mission.Mission) (code *Code, err error) {
 	if err != nil {
 		return nil, err
 	}
-	code = &Code{Name: entry.Name, Gitea: entry.Gitea, base: entry.Base, Protected: s.Config.Protected}
+	code = &Code{Name: entry.Name, Gitea: entry.Gitea, base: entry.Base, Protected: s.Config.Protected, Setup: *entry.Setup, Checks: entry.Checks}
 	address, upstream := entry.URL, "origin"
 	if address == "" && entry.Name != "" {
 		address = trusted.Gitea.URL + "/" + string(entry.Gitea) + ".git"
@@ -75,11 +76,34 @@ func (s *Survey) Code(m *mission.Mission) (code *Code, err error) {
 	}
 	if code.Root == s.ws.Root || slices.Contains(s.ws.Siblings(), code.Root) {
 		code.own, upstream = s.Head.Branch, s.Config.Remote
+		code.isWorkspace = code.Root == s.ws.Root
 	}
 	if (s.Config.Remote != "" || code.Gitea != "") && code.RemoteURL(upstream) != "" {
 		code.Upstream = new(s.remote(upstream))
 	}
 	return code, nil
+}
+
+// Source is the repository as checkouts are made from it.
+func (code *Code) Source() checkout.Source {
+	source := checkout.Source{GitDir: code.CommonDir(), UserDir: code.userDir()}
+	if code.Upstream != nil {
+		source.Credentials = code.Upstream.Credentials()
+	}
+	return source
+}
+
+// userDir is where the user has the code checked out. A workspace on a branch of its own is beside that.
+func (code *Code) userDir() string {
+	if code.Bare() {
+		return ""
+	}
+	if siblings := code.Siblings(); code.isWorkspace && len(siblings) > 0 && code.BaseName() != code.own {
+		if _, err := os.Stat(siblings[0]); err == nil {
+			return siblings[0]
+		}
+	}
+	return code.Root
 }
 
 // BaseName is the branch that work starts from. It is empty where only the remote can say.
@@ -138,7 +162,7 @@ func (code *Code) Tip(ctx context.Context, branch string, fetch bool) (gitrepo.I
 func (code *Code) Forbidden(from gitrepo.ID, changes []gitrepo.Difference) (files []string) {
 	rules, _ := code.Find(from, config.Path) // with none, the repository is code alone
 	for _, change := range changes {
-		if config.Protects(code.Protected, change.Path) || change.Path == config.Path || rules.ID != "" && inWorkspace(change.Path) {
+		if code.Protected.Match(change.Path) || change.Path == config.Path || rules.ID != "" && inWorkspace(change.Path) {
 			files = append(files, change.Path)
 		}
 	}
@@ -148,7 +172,11 @@ func (code *Code) Forbidden(from gitrepo.ID, changes []gitrepo.Difference) (file
 // Publish moves the mission's branch to a run's work, upstream first.
 func (code *Code) Publish(ctx context.Context, id mission.ID, work gitrepo.ID) error {
 	if code.Upstream != nil {
-		if err := code.Push(ctx, *code.Upstream, work, id.Branch()); errors.Is(err, gitrepo.ErrBehind) {
+		err := code.Source().PushLargeFiles(ctx, code.Upstream.Name, work)
+		if err == nil {
+			err = code.Push(ctx, *code.Upstream, work, id.Branch())
+		}
+		if errors.Is(err, gitrepo.ErrBehind) {
 			return err
 		} else if err != nil {
 			return &SyncError{fmt.Sprintf("cannot push %s: %s", id.Branch(), document.Shorten(err.Error(), 300)), "the work is kept, and the subtask completes when the push succeeds"}
@@ -169,6 +197,10 @@ type WorkDiff struct {
 	Commit gitrepo.ID `json:"commit"`
 	Files  []string   `json:"files"`
 	Diff   string     `json:"diff"`
+	// Unverified are the subtasks on whose work no check ran.
+	Unverified []mission.SubtaskID `json:"unverified,omitempty"`
+	// ChangedTests are the existing tests, and the files that define a check, which it edits or deletes.
+	ChangedTests []string `json:"changed_tests,omitempty"`
 }
 
 // Diff shows the work of a mission that is not in its base branch.
@@ -182,7 +214,7 @@ func (s *Survey) Diff(ctx context.Context, id string) (*WorkDiff, error) {
 		return nil, err
 	}
 	defer code.Close()
-	d := &WorkDiff{Repo: code.Root, Branch: it.ID().Branch()}
+	d := &WorkDiff{Repo: code.Root, Branch: it.ID().Branch(), Unverified: it.Current.UnverifiedWork()}
 	var base gitrepo.ID
 	if d.Base, base, err = code.Base(ctx, true); err != nil {
 		return nil, err
@@ -193,11 +225,23 @@ func (s *Survey) Diff(ctx context.Context, id string) (*WorkDiff, error) {
 	if err != nil {
 		return nil, err
 	}
+	if d.ChangedTests, err = code.ChangedTests(base, d.Commit); err != nil {
+		return nil, err
+	}
 	names, err := code.Patch(ctx, base, d.Commit, "--name-only", "-z")
 	if d.Files = append([]string{}, strings.FieldsFunc(names, func(r rune) bool { return r == 0 })...); err == nil {
 		d.Diff, err = code.Patch(ctx, base, d.Commit)
 	}
 	return d, err
+}
+
+// ChangedTests lists the existing tests, and the files that define a check, which some work changes from its base.
+func (code *Code) ChangedTests(base, work gitrepo.ID) ([]string, error) {
+	fork, err := code.MergeBase(base, work)
+	if err != nil || fork == "" {
+		return nil, err
+	}
+	return proof.ChangedTests(code.Repo, fork, work, code.Checks)
 }
 
 // NoticeMerges records the missions whose work has reached its base branch, by a merge, a squash or a rebase.
@@ -249,27 +293,4 @@ func (c *Control) merged(ctx context.Context, s *Survey, m *mission.Mission, tip
 		}
 	}
 	return base, merged
-}
-
-// proposedChecks are what a repository's own files suggest, as a test command for each.
-func proposedChecks(dir string) map[string][]string {
-	checks := map[string][]string{}
-	for _, sign := range []struct{ file, has, name, run string }{
-		{"go.mod", "", "go-test", "go test ./..."},
-		{"go.mod", "", "go-vet", "go vet ./..."},
-		{"package.json", `"test"`, "npm-test", "npm install --no-package-lock --no-audit && npm test"},
-		{"Cargo.toml", "", "cargo-test", "cargo test"},
-		{"pyproject.toml", "pytest", "pytest", "python3 -m pytest"},
-		{"pytest.ini", "", "pytest", "python3 -m pytest"},
-		{"pom.xml", "", "maven", "mvn -q test"},
-		{"Makefile", "\ntest:", "make-test", "make test"},
-	} {
-		data := workspace.ReadSource(filepath.Join(dir, sign.file)).Data
-		if text := "\n" + string(data); data != nil && strings.Contains(text, sign.has) && !strings.Contains(text, "no test specified") {
-			if checks[sign.name] = strings.Fields(sign.run); strings.Contains(sign.run, "&&") {
-				checks[sign.name] = []string{"sh", "-c", sign.run}
-			}
-		}
-	}
-	return checks
 }

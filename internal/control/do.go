@@ -13,9 +13,6 @@ import (
 	plans "control-mision/internal/plan"
 )
 
-// requestTag marks the missions that Handle made, so that a follow-up finds the last one in any clone.
-const requestTag = "do"
-
 const maxRequest = 20000
 
 // A Handled is what became of a request in plain words.
@@ -64,6 +61,11 @@ func (c *Control) Handle(ctx context.Context, as, request string, forced plans.M
 	if h.Verdict = plans.Judge(request); forced != "" {
 		h.Mode, h.Reason = forced, fmt.Sprintf("--%s was given", forced)
 	}
+	rules := s.Planning()
+	// With no model to plan it, it would get the software workflow, or go to whoever its keywords suggest.
+	if forced == "" && h.Mode == plans.Planned && h.Agent != "" && !rules.Planner && rules.NotAboutCode(request, h.Agent) {
+		h.Mode, h.Reason = plans.Direct, "it is not about code, and is addressed to "+h.Agent
+	}
 	last := s.lastRequest(c.ActorName(s, as))
 	if h.Follows = h.Mode == plans.Direct && h.FollowUp && last != nil; h.Follows {
 		h.Mission, h.Reason = last.ID, "it is a small follow-up to "+string(last.ID)
@@ -73,18 +75,19 @@ func (c *Control) Handle(ctx context.Context, as, request string, forced plans.M
 	if request != d.Name {
 		task.Description = request
 	}
-	switch d.Approve, d.tag = true, requestTag; {
+	switch d.Approve, d.tag = true, mission.RequestTag; {
 	case dryRun:
 		return h, nil
 	case h.Mode == plans.Lookup:
 		return h, c.lookUp(s, request, h)
 	case h.Follows:
-		if task.DependsOn = loose(last); task.Assignee == "" && s.Agents.Route("", request, nil) == nil && len(last.Steps()) == 1 {
+		task.DependsOn = loose(last)
+		if who, _ := rules.Route(&task, nil); who == nil && len(last.Steps()) == 1 {
 			task.Assignee = last.Steps()[0].Assignee
 		}
 		h.Outcome, err = c.Add(ctx, as, string(last.ID), task)
 	case h.Mode == plans.Direct:
-		task.ID, h.Subtask = "tarea", "tarea"
+		task.ID, h.Subtask = mission.DirectStep, mission.DirectStep
 		d.fill = func(_ *Survey, mc *mission.Machine) error { _, err := mc.Add(task); return err }
 		h.Outcome, err = c.New(ctx, as, d)
 	default:
@@ -117,7 +120,7 @@ func loose(m *mission.Mission) (ids []string) {
 // lastRequest is the newest mission that Handle made for someone, unless it is cancelled.
 func (s *Survey) lastRequest(name string) *mission.Mission {
 	items := s.inOrder(func(it *Item) bool {
-		return it.Current.CreatedBy == name && slices.Contains(it.Current.Tags, requestTag)
+		return it.Current.CreatedBy == name && slices.Contains(it.Current.Tags, mission.RequestTag)
 	})
 	if len(items) == 0 {
 		return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -50,7 +51,7 @@ func Doctor(ctx context.Context, dir string) []Checkup {
 		checkFiles("config", "the config, agents, skills and workflows are valid", s.Catalog.Problems()),
 		checkFiles("missions", mission.Plural(len(s.Items), "mission")+", all valid", s.missionErrors()),
 		c.checkWatches(s), cache, c.checkObjects(), c.checkDaemon(), c.checkAlerts(s))
-	return append(checks, c.checkWorkers(s)...)
+	return slices.Concat(checks, checkProof(ctx, s), c.checkWorkers(s))
 }
 
 func broken(name string, err error) Checkup {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -18,6 +17,7 @@ import (
 	"control-mision/internal/history"
 	"control-mision/internal/mission"
 	"control-mision/internal/pack"
+	"control-mision/internal/project"
 	"control-mision/internal/workspace"
 )
 
@@ -42,8 +42,12 @@ type Installed struct {
 	// Written and Kept are the templates that were missing, and those that were there.
 	Written []string `json:"written"`
 	Kept    []string `json:"kept"`
-	// Checks are those that the code's own files suggested.
+	// Checks, Setup and Copy are what the code's own files suggested.
 	Checks []string `json:"checks,omitempty"`
+	Setup  string   `json:"setup,omitempty"`
+	Copy   []string `json:"copy,omitempty"`
+	// NotCopied are the checkout's files of settings, such as .env, which git ignores and Copy lacks.
+	NotCopied []string `json:"not_copied,omitempty"`
 	// Example is the path of the example mission, if it is there.
 	Example string `json:"example,omitempty"`
 }
@@ -107,6 +111,9 @@ func (setup Setup) worktree() (*gitrepo.Repo, error) {
 	if !code.ValidBranch(setup.Branch) {
 		return nil, mission.Refuse("use a name such as misiones", "%s cannot be the name of a branch", document.Quote(setup.Branch))
 	}
+	if top, _, _ := strings.Cut(setup.Branch, "/"); strings.EqualFold(top+"/", mission.ID("").Branch()) {
+		return nil, mission.Refuse("use a name such as misiones", "%s would be in the way of the missions' own branches, which are mision/<id>", document.Quote(setup.Branch))
+	}
 	if entries, _ := os.ReadDir(setup.Dir); len(entries) > 0 {
 		return nil, mission.Refuse("name a new or empty folder", "%s is not empty", setup.Dir)
 	}
@@ -128,8 +135,12 @@ func (c *Control) install(ctx context.Context, setup Setup) (*Installed, error) 
 	if beside, err := gitrepo.Enclosing(setup.From); err == nil && setup.Branch != "" {
 		code = beside.Root
 	}
-	checks := proposedChecks(code)
-	files, err := templateFiles(setup.Templates, s.Head.Branch, checks)
+	tracked, err := gitrepo.Program{Dir: code}.List(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	if err != nil {
+		return nil, err
+	}
+	proposal := project.Propose(os.DirFS(code), tracked)
+	files, err := templateFiles(setup.Templates, s.Head.Branch, proposal)
 	if err != nil {
 		return nil, err
 	}
@@ -158,30 +169,26 @@ func (c *Control) install(ctx context.Context, setup Setup) (*Installed, error) 
 		}
 		p.add(record, c.actor(&s.Rules, ""), changes...)
 	}
-	if _, err = c.land(ctx, s.Head, p); err != nil || len(checks) == 0 || !slices.Contains(done.Written, config.Path) {
+	if _, err = c.land(ctx, s.Head, p); err != nil || len(proposal.Checks) == 0 && proposal.Setup.IsZero() || !slices.Contains(done.Written, config.Path) {
 		return done, err
 	}
 	if s, err = c.survey(ctx, workspace.RuleKinds); err != nil {
 		return nil, err
 	}
-	done.Checks = slices.Sorted(maps.Keys(checks))
-	return done, c.acceptOwn(s, settingChecks)
+	done.Checks = slices.Sorted(slices.Values(proposal.Checks.Names()))
+	done.Setup, done.Copy, done.NotCopied = proposal.Setup.String(), proposal.Setup.Copy, proposal.NotCopied
+	return done, c.acceptOwn(s, settingChecks, settingSetup)
 }
 
-func configFor(data []byte, branch string, checks map[string][]string) ([]byte, error) {
+func configFor(data []byte, branch string, proposal project.Proposal) ([]byte, error) {
 	data, err := config.Set(data, document.Text(branch), "branch")
-	for _, name := range slices.Sorted(maps.Keys(checks)) {
-		if err == nil {
-			data, err = config.Set(data, document.Texts(checks[name]), "checks", name, "run")
-		}
-		if err == nil {
-			data, err = config.Set(data, document.Texts([]string{"codigo", "ui"}), "checks", name, "types")
-		}
+	if err != nil {
+		return nil, err
 	}
-	return data, err
+	return config.SetCommands(data, proposal.Setup, proposal.Checks)
 }
 
-func templateFiles(templates fs.FS, branch string, checks map[string][]string) ([]gitrepo.Change, error) {
+func templateFiles(templates fs.FS, branch string, proposal project.Proposal) ([]gitrepo.Change, error) {
 	files := []gitrepo.Change{
 		{Path: ".gitignore", Data: []byte("# Agents' private data\n/user/\n")},
 		{Path: workspace.MissionsDir + "/.gitkeep", Data: []byte{}},
@@ -192,7 +199,7 @@ func templateFiles(templates fs.FS, branch string, checks map[string][]string) (
 		}
 		change := gitrepo.Change{Path: file}
 		if change.Data, err = fs.ReadFile(templates, file); err == nil && file == config.Path {
-			change.Data, err = configFor(change.Data, branch, checks)
+			change.Data, err = configFor(change.Data, branch, proposal)
 		}
 		if bytes.HasPrefix(change.Data, []byte("#!")) {
 			change.Mode = gitrepo.Executable

@@ -16,6 +16,9 @@ const (
 
 // These guards stop mistakes. An agent that unsets the variables is only stopped by an operating-system sandbox.
 
+// InRun reports whether this process was started by a running agent.
+func InRun() bool { return inRun() }
+
 func inRun() bool { return os.Getenv(RunVariable) != "" }
 
 // notInRun refuses to a running agent what only a person may do.

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"control-mision/internal/agent"
 	"control-mision/internal/config"
@@ -14,11 +16,18 @@ import (
 	"control-mision/internal/mission"
 	"control-mision/internal/partner"
 	plans "control-mision/internal/plan"
+	"control-mision/internal/project"
+	"control-mision/internal/workspace"
 )
 
-// planning returns the rules, knowing whether a partner would take a planning subtask.
+// planning returns the rules, knowing whether a partner would take a planning subtask, and whether there is code.
 // It is a copy, as the catalog's are shared.
-func planning(rules mission.Rules, partners []*partner.Partner) *mission.Rules {
+func planning(rules mission.Rules, partners []*partner.Partner, ws *gitrepo.Repo) *mission.Rules {
+	rules.HasCode = sync.OnceValue(func() bool {
+		c := rules.Config
+		besideCode := ws.GitDir() != ws.CommonDir() // as "init --branch" leaves it
+		return len(c.Repos)+len(c.Checks) > 0 || !c.Setup.IsZero() || besideCode || project.HasCode(os.DirFS(ws.Root), workspace.Dirs)
+	})
 	able := planners(partners)
 	rules.Planner = len(able) > 0 && partner.Choose(able, partner.Need{Work: agent.Coordination, Text: mission.PlanningBrief, Zone: partner.Open}).Partner != nil
 	return &rules
@@ -33,13 +42,13 @@ func planners(partners []*partner.Partner) (able []*partner.Partner) {
 	return able
 }
 
-// Planning is the rules with their Planner set.
-func (s *Survey) Planning() *mission.Rules { return planning(s.Rules, s.Partners) }
+// Planning is the rules with their Planner and HasCode set.
+func (s *Survey) Planning() *mission.Rules { return planning(s.Rules, s.Partners, s.ws.Repo) }
 
 // PlanSetting is what a plan for a mission is judged against.
 func (s *Survey) PlanSetting(ctx context.Context, m *mission.Mission, what mission.Planning) plans.Setting {
 	return plans.Setting{Rules: s.Planning(), Mission: m, Adjusting: what == mission.PlanAdjustment, Protected: func(file string) bool {
-		if config.Protects(s.Config.Protected, file) || file == config.Path {
+		if s.Config.Protected.Match(file) || file == config.Path {
 			return true
 		}
 		if !inWorkspace(file) {
@@ -212,8 +221,11 @@ func (r *RunRecord) steer(ctx context.Context, s *Survey, mc *mission.Machine) (
 		return true, mc.AcceptPlan(id, revision, string(r.Work))
 	case what != "" && (r.Ending == Faulted || r.Ending == Rejected):
 		return true, mc.RefusePlan(id, r.Text, "")
-	case what != "" || r.Ending != Stuck:
+	case what != "" || r.Ending != Stuck || r.Obstacle:
 		return false, nil
+	}
+	if why, found := plans.NeedsPlan(r.Text); found {
+		return true, mc.HandBack(id, why)
 	}
 	if why, found := plans.Infeasible(r.Text); found {
 		return true, mc.Infeasible(id, why)

@@ -124,15 +124,13 @@ func (q *queue) rule(m *mission.Mission, sub *mission.Subtask) ruling {
 		return refused(partner.CodeNone, "it is delegated to a person", "")
 	}
 	const raise = `wait, or raise "concurrency" in control-mision/config.yaml`
-	_, repoErr := RepoOf(q.Config, m)
-	_, checksErr := checksFor(q.Config, sub)
+	err := misconfigured(q.Config, m, sub)
 	rival := slices.IndexFunc(m.Subtasks, func(other mission.Subtask) bool { return other.State == mission.InProgress && sub.Overlaps(&other) })
 	switch {
 	case r.Code == partner.CodeNone:
 	case q.untrusted:
 		return refused("untrusted", "runs are paused, as a change is not trusted on this machine yet", `"mision trust" shows it`)
-	case repoErr != nil || checksErr != nil:
-		err := firstError(repoErr, func() error { return checksErr })
+	case err != nil:
 		_, hint := Explain(err)
 		return refused(codeMisconfigured, err.Error(), hint)
 	case r.Partner == nil:

@@ -256,7 +256,7 @@ func (r *reviewer) judge(prev *mission.Mission, f *mission.File) {
 			effect.Steps = append(effect.Steps, history.Record{Mission: f.ID, Transition: t}.Subject())
 		}
 	}
-	for _, step := range mission.Advance(prev, last, mission.Env{Rules: planning(*rules, r.catalog.Partners), Board: r.board, Now: time.Now()}) {
+	for _, step := range mission.Advance(prev, last, mission.Env{Rules: planning(*rules, r.catalog.Partners, r.after.Repo), Board: r.board, Now: time.Now()}) {
 		if last = step.After; step.Event != mission.Edit {
 			effect.Steps = append(effect.Steps, history.Record{Mission: f.ID, Transition: step.Transition, Summary: step.Summary}.Subject())
 		}

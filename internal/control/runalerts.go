@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
+	"control-mision/internal/mission"
 	"control-mision/internal/partner"
 )
 
@@ -13,7 +15,7 @@ func (c *Control) runAlerts(ctx context.Context, s *Survey) (alerts []Alert, err
 	for _, it := range s.inOrder(func(it *Item) bool { return it.Current.AwaitsMerge() }) {
 		m := it.Current
 		alerts = append(alerts, Alert{
-			Kind: "awaiting-merge", Mission: m.ID, For: m.Responsible(), Message: fmt.Sprintf("%s is finished, and awaiting merge of the branch %s", m.ID, m.ID.Branch()),
+			Kind: "awaiting-merge", Mission: m.ID, For: m.Responsible(), Message: withCaveats(fmt.Sprintf("%s is finished, and awaiting merge of the branch %s", m.ID, m.ID.Branch()), m),
 			Hint: fmt.Sprintf(`see it with "mision diff %s", and merge it; or ask for changes: mision rework %[1]s "…"`, m.ID),
 		})
 	}
@@ -34,4 +36,9 @@ func (c *Control) runAlerts(ctx context.Context, s *Survey) (alerts []Alert, err
 		}
 	}
 	return alerts, nil
+}
+
+// withCaveats adds to an offer of a mission's work what a person should know before merging it.
+func withCaveats(offer string, m *mission.Mission) string {
+	return strings.Join(append([]string{offer}, m.Caveats()...), "; ")
 }

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
+	"control-mision/internal/checkout"
 	"control-mision/internal/config"
 	"control-mision/internal/document"
 	"control-mision/internal/gitrepo"
@@ -44,8 +46,16 @@ type RunRecord struct {
 	Work      gitrepo.ID `json:"work,omitempty"`
 	Resumable bool       `json:"resumable,omitempty"`
 	// Checks are those that passed.
-	Checks []string  `json:"checks,omitempty"`
-	Ended  time.Time `json:"ended"`
+	Checks []string `json:"checks,omitempty"`
+	// ChangedTests are the existing tests, and the files that define a check, which the mission's work now changes.
+	ChangedTests []string `json:"changed_tests,omitempty"`
+	// Aside is what this run and the subtask's earlier ones made, and is not in Work.
+	Aside []checkout.Aside `json:"aside,omitempty"`
+	// Obstacle is set when mision blocked the subtask, and its agent did not.
+	Obstacle bool `json:"obstacle,omitempty"`
+	// Asked names the obstacles that a person has been told of. To unblock the subtask is to say to go on despite them.
+	Asked []string  `json:"asked,omitempty"`
+	Ended time.Time `json:"ended"`
 	// Worker is who ran it, if not the machine that claimed it. Saw is that worker's commit of the workspace at the end,
 	// which has all that the agent sent or added.
 	Worker string     `json:"worker,omitempty"`
@@ -60,6 +70,16 @@ type RunRecord struct {
 
 // RunRef is where a run's record and work are kept, in its mission's repository.
 func RunRef(run string) string { return "refs/mision/runs/" + run }
+
+// AsideRefs is the prefix of the refs that keep what a run made and could not add to its branch.
+func AsideRefs(run string) string { return "refs/mision/aside/" + run }
+
+// ownAside lists what this run set aside under a ref of the mission's repository.
+func (r *RunRecord) ownAside() []checkout.Aside {
+	return slices.DeleteFunc(slices.Clone(r.Aside), func(aside checkout.Aside) bool {
+		return aside.Repo != "" || !strings.HasPrefix(aside.Ref, AsideRefs(r.Run)+"/") || strings.ContainsAny(aside.Ref, ":*")
+	})
+}
 
 // Keep stores a record in the repository.
 func (code *Code) Keep(r *RunRecord) error {
@@ -197,6 +217,9 @@ const maxResult = 1000
 func (r *RunRecord) apply(mc *mission.Machine, text string) error {
 	switch sub := r.Task.Subtask; r.Ending {
 	case Proved:
+		if r.Work != "" {
+			mc.NoteChangedTests(r.ChangedTests)
+		}
 		mc.ProveTask(sub, cmp.Or(text, mc.Say("Hecho.", "Done.")), string(r.Work), len(r.Checks) > 0)
 	case Stuck:
 		return mc.BlockTask(sub, cmp.Or(text, "no reason was given"))

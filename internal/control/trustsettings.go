@@ -18,6 +18,7 @@ const (
 	settingRepos     = "config: repos"
 	settingAccounts  = "config: people"
 	settingChecks    = "config: checks"
+	settingSetup     = "config: setup"
 	settingBudget    = "config: budget"
 	settingProtected = "config: protected"
 	settingExecutor  = "config: executor"
@@ -38,6 +39,15 @@ func settingsOf(c *workspace.Catalog, scripts map[string][]byte) trust.Settings 
 	}
 	for _, r := range c.Config.Repos {
 		add(settingRepos, "%q: url %q, base %q, gitea %q", r.Name, r.URL, r.Base, r.Gitea)
+		if r.Setup != nil {
+			add(settingSetup, "in %q: %s", r.Name, describeSetup(*r.Setup))
+		}
+		if r.Checks != nil {
+			add(settingChecks, "in %q, only these %d:", r.Name, len(r.Checks))
+		}
+		for _, check := range r.Checks {
+			add(settingChecks, "  %s", describeCheck(check))
+		}
 	}
 	for _, p := range c.Config.People {
 		if p.Gitea != "" || p.Telegram != 0 {
@@ -50,7 +60,10 @@ func settingsOf(c *workspace.Catalog, scripts map[string][]byte) trust.Settings 
 		}
 	}
 	for _, check := range c.Config.Checks {
-		add(settingChecks, "%q: run %q, for %q", check.Name, check.Run, check.Types)
+		add(settingChecks, "%s", describeCheck(check))
+	}
+	if !c.Config.Setup.IsZero() {
+		add(settingSetup, "%s", describeSetup(c.Config.Setup))
 	}
 	if b := c.Config.Budget; b != config.Default().Budget {
 		add(settingBudget, "tokens %d, usd %g, window %s, reserve %d", b.Tokens, b.USD, b.Window, b.Reserve)
@@ -79,4 +92,32 @@ func describePartner(p *partner.Partner) string {
 	encoder.SetIndent("", " ")
 	_ = encoder.Encode(p) // it holds only text and numbers
 	return text.String()
+}
+
+// describeCheck leaves out the keys that are not set, so that trust which was given before they existed still holds.
+func describeCheck(c config.Check) string {
+	text := fmt.Sprintf("%q: run %q, for %q", c.Name, c.Run, c.Types)
+	if c.Dir != "" {
+		text += fmt.Sprintf(", in %q", c.Dir)
+	}
+	return text + describeList("paths", c.Paths) + describeLimits(c.Command)
+}
+
+func describeSetup(s config.Setup) string {
+	return fmt.Sprintf("run %q", s.Run) + describeList("when", s.When) + describeList("copy", s.Copy) + describeLimits(s.Command)
+}
+
+func describeLimits(c config.Command) string {
+	text := describeList("env", c.Env)
+	if c.Timeout > 0 {
+		text += fmt.Sprintf(", timeout %s", c.Timeout)
+	}
+	return text
+}
+
+func describeList(key string, values []string) string {
+	if len(values) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", %s %q", key, values)
 }

@@ -115,7 +115,7 @@ func (s *Survey) obstacles(m *mission.Mission, only *mission.Subtask) (reasons [
 		return s.subtaskReasons(m, only)
 	}
 	if m.AwaitsMerge() {
-		return []Reason{reason("", "awaiting-merge", "its work awaits merge, on the branch "+m.ID.Branch(), fmt.Sprintf(`see it with "mision diff %s"`, m.ID))}
+		return []Reason{reason("", "awaiting-merge", withCaveats("its work awaits merge, on the branch "+m.ID.Branch(), m), fmt.Sprintf(`see it with "mision diff %s"`, m.ID))}
 	}
 	if !m.State.Open() {
 		return nil

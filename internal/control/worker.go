@@ -117,8 +117,7 @@ func (c *Control) Accept(ctx context.Context, claim Claim, previous string) (*At
 	}
 	a.Subtask = *sub
 	a.Subtask.Run = previous
-	a.Checks, err = checksFor(s.Config, sub)
-	return a, err
+	return a, misconfigured(s.Config, a.Mission, sub)
 }
 
 // Shared says why a mission's code cannot pass between machines, or is nil.
@@ -131,8 +130,21 @@ func (code *Code) Shared() error {
 
 // Send pushes a kept record, with its work. After is the record that it replaces, if any. Should the remote have another, that one stands.
 func (code *Code) Send(ctx context.Context, r *RunRecord, after gitrepo.ID) error {
-	if err := code.PushRef(ctx, *code.Upstream, RunRef(r.Run), after, r.Commit); err != nil && !errors.Is(err, gitrepo.ErrBehind) {
-		return &SyncError{fmt.Sprintf("cannot push %s: %s", RunRef(r.Run), document.Shorten(err.Error(), 300)), "the work is kept here, and is pushed when the remote takes it"}
+	for _, aside := range r.ownAside() {
+		if err := code.sendRef(ctx, aside.Ref, "", aside.Commit); err != nil {
+			return err
+		}
+	}
+	return code.sendRef(ctx, RunRef(r.Run), after, r.Commit)
+}
+
+func (code *Code) sendRef(ctx context.Context, ref string, old, commit gitrepo.ID) error {
+	err := code.Source().PushLargeFiles(ctx, code.Upstream.Name, commit)
+	if err == nil {
+		err = code.PushRef(ctx, *code.Upstream, ref, old, commit)
+	}
+	if err != nil && !errors.Is(err, gitrepo.ErrBehind) {
+		return &SyncError{fmt.Sprintf("cannot push %s: %s", ref, document.Shorten(err.Error(), 300)), "the work is kept here, and is pushed when the remote takes it"}
 	}
 	return nil
 }
@@ -149,5 +161,11 @@ func (code *Code) Collect(ctx context.Context, run string) (*RunRecord, error) {
 	if id == "" {
 		return nil, nil
 	}
-	return code.Record(run)
+	record, err := code.Record(run)
+	if record != nil {
+		for _, aside := range record.ownAside() {
+			_, _ = code.Fetch(ctx, *code.Upstream, aside.Ref, aside.Ref) // if this fails, the remote still has it
+		}
+	}
+	return record, err
 }

@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
+	"control-mision/internal/checkout"
 	"control-mision/internal/control"
 	"control-mision/internal/message"
 	"control-mision/internal/mission"
 	"control-mision/internal/runner"
+	"control-mision/internal/workdir"
 )
 
 // A Turn is one thing said in a conversation.
@@ -30,17 +33,16 @@ func (d *Dispatcher) consult(ctx context.Context, agent string, about mission.ID
 	if err != nil {
 		return "", err
 	}
+	record := &control.RunRecord{Claim: c.Claim, Usage: runner.Usage{Known: true}}
 	dir, err := newRunDir(d.Control.RunsDir(), c.Claim, nil)
 	if err != nil {
-		return "", err
+		// Nothing was spent, and with no folder nobody would ever release the reservation.
+		made, unsettled := d.Control.Settle(context.WithoutCancel(ctx), record)
+		d.commits(made)
+		return "", errors.Join(err, unsettled)
 	}
-	record := &control.RunRecord{Claim: c.Claim, Usage: runner.Usage{Known: true}}
-	job, err := d.talk(ctx, c, dir, turns)
-	if err == nil {
-		var result runner.Result
-		result, err = d.speak(ctx, dir, job)
-		record.Text, record.Model, record.Usage = strings.TrimSpace(result.Text), result.Model, result.Usage
-	}
+	result, err := d.talk(ctx, c, dir, turns)
+	record.Text, record.Model, record.Usage = strings.TrimSpace(result.Text), result.Model, result.Usage
 	if err == nil && record.Text == "" {
 		err = errors.New("it said nothing")
 	}
@@ -50,38 +52,57 @@ func (d *Dispatcher) consult(ctx context.Context, agent string, about mission.ID
 	return record.Text, cmp.Or(err, d.settle(context.WithoutCancel(ctx), dir, record))
 }
 
-func (d *Dispatcher) talk(ctx context.Context, c *control.Consultation, dir *runDir, turns []Turn) (runner.Job, error) {
-	if err := cmp.Or(lend(ctx, c, dir), os.MkdirAll(dir.workDir(), 0o700)); err != nil {
-		return runner.Job{}, err
+func (d *Dispatcher) talk(ctx context.Context, c *control.Consultation, dir *runDir, turns []Turn) (runner.Result, error) {
+	unspent := runner.Result{Usage: runner.Usage{Known: true}}
+	workDir := filepath.Join(dir.folder, "empty")
+	if c.Mission != nil {
+		folder, err := codeToRead(ctx, c)
+		if err != nil {
+			return unspent, err
+		}
+		defer folder.Release()
+		workDir = folder.Dir
+	} else if err := os.Mkdir(workDir, 0o700); err != nil {
+		return unspent, err
 	}
-	job, err := d.baseJob(ctx, c.Survey, c.Profile, c.Backend, dir, string(c.Task.Mission))
+	job, err := d.baseJob(ctx, c.Survey, c.Profile, c.Backend, dir, workDir, string(c.Task.Mission))
+	if err != nil {
+		return unspent, err
+	}
 	// An answer that could ask in turn might never end.
 	job.ReadOnly, job.Toolbox.Send = true, nil
 	job.Prompt = c.Survey.Say("Responde al último mensaje. No cambies ningún archivo.\n", "Answer the last message. Change no file.\n")
 	for _, turn := range turns {
 		job.Prompt += fmt.Sprintf("\n%s: %s\n", turn.From, turn.Text)
 	}
-	return job, err
+	return d.speak(ctx, dir, job)
 }
 
-// lend gives an answer about a mission a copy of its code to read.
-func lend(ctx context.Context, c *control.Consultation, dir *runDir) error {
-	if c.Mission == nil {
-		return nil
-	}
+// codeToRead returns a folder with a mission's code, for an answer about it.
+func codeToRead(ctx context.Context, c *control.Consultation) (*workdir.Folder, error) {
 	code, err := c.Survey.Code(c.Mission)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer code.Close()
-	tip, err := code.Tip(ctx, c.Mission.ID.Branch(), false)
-	if err == nil && tip == "" {
-		_, tip, err = code.Base(ctx, true)
+	target := checkout.Target{Branch: c.Mission.ID.Branch(), Sparse: true}
+	target.Commit, err = code.Tip(ctx, target.Branch, false)
+	if err == nil && target.Commit == "" {
+		_, target.Commit, err = code.Base(ctx, true)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return cloneOf(dir).Create(ctx, code.Repo, c.Mission.ID.Branch(), tip)
+	folder, err := poolOf(c.Survey, code).Acquire(workdir.WithoutSetup)
+	if err != nil {
+		return nil, err
+	}
+	folder.Author = authorOf(c.Claim)
+	if err := folder.Prepare(ctx, workdir.Recipe{Target: target}); err != nil {
+		folder.Release()
+		return nil, err
+	}
+	return folder, nil
 }
 
 // Answer has the agent to whom a question is addressed reply to it. Each question gets one run, in any clone.

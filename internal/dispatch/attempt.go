@@ -1,27 +1,33 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 
-	"control-mision/internal/config"
+	"control-mision/internal/checkout"
 	"control-mision/internal/control"
 	"control-mision/internal/document"
 	"control-mision/internal/gitrepo"
 	"control-mision/internal/mission"
+	"control-mision/internal/proof"
 	"control-mision/internal/runner"
+	"control-mision/internal/workdir"
 )
 
-// An attempt is one run of one subtask on this machine: clone, run, commit, merge, check, record.
+// An attempt is one run of one subtask on this machine: get a folder ready, run the agent, save its work, and prove it.
 type attempt struct {
 	*Dispatcher
 	*control.Attempt
 	dir *runDir
 	// code is opened for the run, unless it is given.
-	code *control.Code
+	code   *control.Code
+	prover *proof.Prover
+	// folder is where the agent works. It is nil until it is needed.
+	folder *workdir.Folder
 
 	// These are a worker's: its name, who is told of each step, and the record to check again in place of a run.
 	worker  string
@@ -32,10 +38,15 @@ type attempt struct {
 	log     io.Writer
 	record  control.RunRecord
 	failure error
-	// tip is the mission's branch, or its base, when the clone was made.
-	tip gitrepo.ID
-	// resumed is set when the clone has the last attempt's work in it.
-	cloned, resumed bool
+
+	// base is the branch that the mission's work is for, and baseTip its commit.
+	base    string
+	baseTip gitrepo.ID
+	// tip is the commit that the work is added to: that of the mission's branch or, before there is one, of its base.
+	tip       gitrepo.ID
+	hasBranch bool
+	// start is what the agent is given: the tip, with the last attempt's work if it has any.
+	start gitrepo.ID
 }
 
 // A fault is a failure of the work itself. Its text is given to the next attempt.
@@ -47,8 +58,14 @@ type fault struct {
 
 func (f *fault) Error() string { return f.text }
 
+// An obstacle is something that only a person can mend. It blocks the subtask, and spends no retry.
+type obstacle string
+
+func (o obstacle) Error() string { return string(o) }
+
 func (a *attempt) execute(ctx context.Context, landing *turn) (*control.RunRecord, error) {
-	a.record, a.log, a.landing = control.RunRecord{Claim: a.Claim, Resumable: true, Usage: runner.Usage{Known: true}}, io.Discard, landing
+	a.record = control.RunRecord{Claim: a.Claim, Resumable: true, Usage: runner.Usage{Known: true}}
+	a.log, a.landing = io.Discard, landing
 	if file, err := a.dir.openLog(); err == nil {
 		defer file.Close()
 		a.log = file
@@ -56,15 +73,14 @@ func (a *attempt) execute(ctx context.Context, landing *turn) (*control.RunRecor
 	a.dir.note("%s, attempt %d, by %s through %s", a.Task, a.Attempt.Attempt, a.Agent, a.Partner)
 	if a.code == nil {
 		code, err := a.Survey.Code(a.Mission)
-		if a.failure = err; err == nil {
+		a.failure = err
+		if err == nil {
 			a.code = code
 			defer code.Close()
 		}
 	}
-	if a.earlier != nil {
-		a.failure = a.recheck(ctx)
-	} else if a.failure == nil {
-		a.failure = a.work(ctx)
+	if a.failure == nil {
+		a.failure = a.run(ctx)
 	}
 	if ctx.Err() != nil {
 		a.failure = ctx.Err()
@@ -74,9 +90,28 @@ func (a *attempt) execute(ctx context.Context, landing *turn) (*control.RunRecor
 	}
 	// Whatever stopped the run, its work and its usage are kept.
 	a.conclude(a.failure)
-	err := a.keep(context.WithoutCancel(ctx))
+	err := a.keep(&a.record)
 	a.dir.note("%s: %s", a.record.Ending, document.Shorten(a.record.Text, 300))
 	return &a.record, err
+}
+
+func (a *attempt) run(ctx context.Context) error {
+	a.prover = proverOf(a.Survey, a.code, a.log, a.dir.note)
+	a.prover.Env = []string{control.RunVariable + "=" + a.Run}
+	defer func() {
+		if a.folder != nil {
+			a.folder.Release()
+		}
+	}()
+	if a.earlier != nil {
+		return a.recheck(ctx)
+	}
+	a.takeOverLastRun()
+	a.announce("getting the folder ready")
+	if err := a.prepare(ctx); err != nil {
+		return err
+	}
+	return a.work(ctx)
 }
 
 func (a *attempt) announce(step string) {
@@ -85,37 +120,46 @@ func (a *attempt) announce(step string) {
 	}
 }
 
-// recheck takes work that was proved on an older tip of the branch.
-func (a *attempt) recheck(ctx context.Context) error {
-	a.record = *a.earlier
-	a.record.Checks = nil
-	a.announce("merging again")
-	if err := cloneOf(a.dir).Create(ctx, a.code.Repo, a.Task.Mission.Branch(), a.record.Work); err != nil {
-		return err
+// takeOverLastRun starts the record from the subtask's last one, so that a run which stops early drops nothing.
+func (a *attempt) takeOverLastRun() {
+	last, _ := a.code.Record(a.Subtask.Run) // with none to read, it starts afresh
+	if last == nil {
+		return
 	}
-	return a.mergeAndCheck(ctx)
+	a.record.Asked = last.Asked
+	if a.Subtask.ReadOnly() || last.Ending == control.Proved && a.Subtask.Work != "" {
+		return
+	}
+	a.record.Aside = last.Aside
+	if last.Resumable {
+		a.record.Work = last.Work
+	}
 }
 
+// work runs the agent, saves what it made, and proves that if it says that it is done.
 func (a *attempt) work(ctx context.Context) error {
-	a.announce("cloning")
-	if err := a.prepare(ctx); err != nil {
-		return err
-	}
 	job, err := a.job(ctx)
 	if err != nil {
 		return err
 	}
-	a.announce(a.Partner + " is working")
-	result, err := a.speak(ctx, a.dir, job)
-	a.record.Text, a.record.Model, a.record.Usage = result.Text, result.Model, result.Usage
-	if err != nil {
+	a.dir.checkout = a.folder.Path
+	if err := errors.Join(a.dir.writeClaim(), a.folder.Lend(borrower(a.Claim))); err != nil {
 		return err
 	}
+	a.announce(a.Partner + " is working")
+	result, failure := a.speak(ctx, a.dir, job)
+	a.record.Text, a.record.Model, a.record.Usage = result.Text, result.Model, result.Usage
+	done := failure == nil && result.Outcome == runner.Done
+	aside, err := a.save(context.WithoutCancel(ctx), done)
 	switch {
+	case err != nil || failure != nil:
+		return cmp.Or(err, failure)
 	case result.Outcome == runner.Blocked, result.Outcome == runner.Rejected && a.Subtask.ChangesCode():
 		a.record.Ending = control.Stuck
 	case result.Outcome == runner.Rejected:
 		a.record.Ending = control.Rejected
+	case len(aside) > 0 && !a.Subtask.ReadOnly():
+		return obstacle(fmt.Sprintf("Part of its work cannot go on the branch. Take what you need, and then: mision task unblock %s", a.Task))
 	default:
 		a.record.Ending = control.Proved
 		return a.prove(ctx)
@@ -123,172 +167,74 @@ func (a *attempt) work(ctx context.Context) error {
 	return nil
 }
 
-func (a *attempt) branchTip(ctx context.Context) (gitrepo.ID, error) {
-	return a.code.Tip(ctx, a.Task.Mission.Branch(), true)
-}
-
-// prepare clones at the mission's branch, with the last attempt's work if that merges cleanly.
-func (a *attempt) prepare(ctx context.Context) (err error) {
-	if a.tip, err = a.branchTip(ctx); err == nil && a.tip == "" {
-		_, a.tip, err = a.code.Base(ctx, true)
+// save takes the agent's work out of the folder, and returns what this run had to set aside.
+func (a *attempt) save(ctx context.Context, done bool) ([]checkout.Aside, error) {
+	message := "Save unfinished work"
+	if done {
+		// A line such as "Completes: …" in an agent's words must not act when the branch is merged.
+		body := strings.ReplaceAll("  "+mission.Clean(document.Shorten(a.record.Text, 1000)), "\n", "\n  ")
+		message = strings.TrimSpace(document.Shorten(a.Subtask.Name, 72) + "\n\n" + body)
 	}
-	if err != nil {
-		return err
+	earlier := len(a.record.Aside)
+	saveWork(ctx, a.folder, &a.record, message)
+	if onBranch, err := a.code.Contains(a.tip, a.record.Work); err == nil && onBranch {
+		a.record.Work = ""
 	}
-	if err := cloneOf(a.dir).Create(ctx, a.code.Repo, a.Task.Mission.Branch(), a.tip); err != nil {
-		return err
-	}
-	a.cloned = true
-	if last, _ := a.code.Record(a.Subtask.Run); last != nil && last.Resumable && last.Work != "" { // with none to read, it starts afresh
-		merged, err := cloneOf(a.dir).Merge(ctx, a.code.Repo, last.Work, "Take over the last attempt")
-		a.resumed = err == nil && merged != a.tip
-	}
-	return writeJSON(a.dir.startPath(), a.tip)
-}
-
-// prove commits the work, merges the mission's branch in, and runs the checks on the result.
-func (a *attempt) prove(ctx context.Context) (err error) {
-	if a.record.Work, err = save(ctx, a.code, a.dir, a.tip, a.commitMessage()); err != nil {
-		return err
-	}
-	if err := a.judgeChanges(); err != nil {
-		return err
-	}
-	return a.mergeAndCheck(ctx)
-}
-
-func (a *attempt) mergeAndCheck(ctx context.Context) error {
-	if a.record.Work != "" {
-		a.landing.take()
-		if err := a.mergeBranch(ctx); err != nil {
-			return err
-		}
-	}
-	for _, check := range a.Checks {
-		a.announce("running the check " + check.Name)
-		output, passed, err := a.check(ctx, check)
+	if a.Subtask.ReadOnly() && a.record.Work != "" {
+		aside, err := a.folder.Source.SetAside(ctx, "the changes of a read-only run", control.AsideRefs(a.Run)+"/changes", a.record.Work)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if !passed {
-			return &fault{text: fmt.Sprintf("The check %s (%s) failed:\n%s", check.Name, strings.Join(check.Run, " "), output)}
-		}
-		a.record.Checks = append(a.record.Checks, check.Name)
+		a.record.Work, a.record.Aside = "", append(a.record.Aside, aside)
 	}
-	return nil
-}
-
-func (a *attempt) commitMessage() string {
-	// A line such as "Completes: …" in an agent's words must not act when the branch is merged.
-	body := strings.ReplaceAll("  "+mission.Clean(document.Shorten(a.record.Text, 1000)), "\n", "\n  ")
-	return document.Shorten(a.Subtask.Name, 72) + "\n\n" + body
-}
-
-func (a *attempt) judgeChanges() error {
-	var changes []gitrepo.Difference
-	if a.record.Work != "" {
-		var err error
-		if changes, err = a.code.Diff(a.tip, a.record.Work, ""); err != nil {
-			return err
-		}
+	// This record keeps the work and the usage, should the process die before it writes the real one.
+	interim := a.record
+	interim.Ending, interim.Text, interim.Ended = control.Interrupted, withAside(processDied, interim.Aside), a.Control.Now()
+	if err := a.keep(&interim); err != nil {
+		return nil, err
 	}
-	if files := a.code.Forbidden(a.tip, changes); len(files) > 0 {
-		return &fault{"It changed protected files, so its work was set aside: " + document.Shorten(strings.Join(files, ", "), 500), true}
-	}
-	switch {
-	case len(changes) > 0:
-		return nil
-	case a.Subtask.ChangesCode():
-		return &fault{text: "It reported success, and changed no file. It said: " + document.Shorten(a.record.Text, 500)}
-	case strings.TrimSpace(a.record.Text) == "":
-		return &fault{text: "It changed no file, and gave no result."}
-	}
-	a.record.Work = ""
-	return nil
-}
-
-func (a *attempt) mergeBranch(ctx context.Context) error {
-	tip, err := a.branchTip(ctx)
-	if err != nil || tip == "" {
-		return err
-	}
-	if tip == a.tip {
-		if whole, err := a.code.Contains(a.record.Work, tip); err != nil || whole {
-			return err
-		}
-	}
-	merged, err := cloneOf(a.dir).Merge(ctx, a.code.Repo, tip, "Merge "+a.Task.Mission.Branch())
-	if conflict, ok := errors.AsType[*gitrepo.ConflictError](err); ok {
-		return &fault{"Its work conflicts with what others have added to the branch since, so do it again on top of theirs:\n" + conflict.Output, true}
-	} else if err != nil {
-		return err
-	}
-	a.record.Work = merged
-	return a.code.Take(ctx, cloneOf(a.dir), control.RunRef(a.Run))
-}
-
-// maxCheckOutput is how much of the end of a check's output the next attempt is given.
-const maxCheckOutput = 1500
-
-func (a *attempt) check(ctx context.Context, check config.Check) (output string, passed bool, err error) {
-	a.dir.note("check %s: %s", check.Name, strings.Join(check.Run, " "))
-	out, err := runner.Process{
-		Argv: check.Run, Dir: a.dir.workDir(), Env: append(withoutSecrets(runner.Inherited()), control.RunVariable+"="+a.Run),
-		Timeout: a.Survey.Config.Timeouts.Attempt, MaxOutput: 64 << 20, Log: a.log,
-	}.Run(ctx)
-	if ctx.Err() != nil {
-		return "", false, context.Cause(ctx)
-	}
-	if output = out.Tail(maxCheckOutput); err != nil {
-		output = strings.TrimSpace(output + "\n" + err.Error())
-	}
-	return output, err == nil, nil
-}
-
-// withoutSecrets is for checks, which run code that an agent wrote, and which need most of a developer's environment.
-func withoutSecrets(env []string) (kept []string) {
-	for _, entry := range env {
-		name, _, _ := strings.Cut(strings.ToUpper(entry), "=")
-		if !strings.Contains(name, "TOKEN") && !strings.Contains(name, "SECRET") && !strings.Contains(name, "PASSWORD") &&
-			!strings.Contains(name, "CREDENTIAL") && !strings.HasSuffix(name, "_KEY") && name != "SSH_AUTH_SOCK" {
-			kept = append(kept, entry)
-		}
-	}
-	return kept
+	return a.record.Aside[earlier:], endLoan(a.folder, &a.record)
 }
 
 // conclude says whose fault a failure is: only the agent's own spends a retry.
 func (a *attempt) conclude(failure error) {
 	r := &a.record
-	if r.Ended = a.Control.Now(); failure == nil {
-		return
+	r.Ended = a.Control.Now()
+	if failure != nil {
+		r.Ending, r.Text, r.Checks = control.Faulted, failure.Error(), nil
 	}
-	r.Ending, r.Text, r.Checks = control.Faulted, failure.Error(), nil
 	if f, ok := errors.AsType[*fault](failure); ok {
 		r.Resumable = !f.spoiled
 	}
-	if errors.Is(failure, context.Canceled) {
+	if refusal, ok := errors.AsType[*mission.Refusal](failure); ok {
+		failure = obstacle(refusal.Error() + ": " + refusal.Hint)
+	}
+	_, isObstacle := errors.AsType[obstacle](failure)
+	switch {
+	case isObstacle:
+		r.Ending, r.Text, r.Obstacle = control.Stuck, failure.Error(), true
+	case errors.Is(failure, context.Canceled):
 		r.Ending, r.Text = control.Interrupted, "The run was stopped."
-	} else if errors.Is(failure, errSuperseded) || partnersFault(failure) {
+	case errors.Is(failure, errSuperseded), partnersFault(failure):
 		r.Ending = control.Interrupted
+	}
+	if r.Work != "" && (r.Ending == control.Faulted || r.Obstacle) {
+		r.Text += fmt.Sprintf("\nIts work so far is kept as %s^.", control.RunRef(r.Run))
+	}
+	// A plan is read as JSON, and a record that is checked again has said this already.
+	if a.Subtask.Plans == "" && (a.earlier == nil || failure != nil) {
+		r.Text = withAside(r.Text, r.Aside)
 	}
 }
 
-// keep saves the work to a ref before its folder is removed, with the record on top.
-func (a *attempt) keep(ctx context.Context) (err error) {
+// keep stores a record of the run in the repository.
+func (a *attempt) keep(r *control.RunRecord) error {
 	if a.code == nil {
 		return nil
 	}
 	if a.worker != "" {
 		head, _ := a.Control.Workspace().Head() // with none, the dispatcher does not wait for it
-		a.record.Worker, a.record.Saw = a.worker, head.Commit
+		r.Worker, r.Saw = a.worker, head.Commit
 	}
-	if a.cloned && a.record.Work == "" && a.record.Ending != control.Proved {
-		if a.record.Work, err = save(ctx, a.code, a.dir, a.tip, "Save unfinished work"); err != nil {
-			// The agent has broken its clone. What is in it stays where a person can look.
-			a.record.Work, a.record.Text = "", a.record.Text+"\nIts work could not be saved, and is in "+a.dir.workDir()
-			a.dir.folder = ""
-		}
-	}
-	return a.code.Keep(&a.record)
+	return a.code.Keep(r)
 }

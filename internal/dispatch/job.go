@@ -10,19 +10,17 @@ import (
 	"strings"
 
 	"control-mision/internal/agent"
-	"control-mision/internal/config"
 	"control-mision/internal/control"
 	"control-mision/internal/message"
 	"control-mision/internal/mission"
 	"control-mision/internal/partner"
-	"control-mision/internal/plan"
 	"control-mision/internal/prompt"
 	"control-mision/internal/runner"
 )
 
 // baseJob is what every run has: the assembled prompt, the agent's runtime, and the limits.
-func (d *Dispatcher) baseJob(ctx context.Context, s *control.Survey, who *agent.Agent, p *partner.Partner, dir *runDir, about string) (runner.Job, error) {
-	request := control.PromptRequest{Agent: who.Name, Task: about, Workdir: dir.workDir()}
+func (d *Dispatcher) baseJob(ctx context.Context, s *control.Survey, who *agent.Agent, p *partner.Partner, dir *runDir, workDir, about string) (runner.Job, error) {
+	request := control.PromptRequest{Agent: who.Name, Task: about, Workdir: workDir}
 	request.Limit = runner.PromptRoom(p) * 3 / 4 // the rest is for the task itself
 	if about != "" {
 		unread, err := d.Control.Inbox(ctx, control.MailFilter{To: who.Name, Mission: string(mission.ParseRef(about).Mission), Unread: true})
@@ -40,7 +38,7 @@ func (d *Dispatcher) baseJob(ctx context.Context, s *control.Survey, who *agent.
 	}
 	root := d.Control.Workspace().Root
 	job := runner.Job{
-		Partner: p, Root: root, Dir: dir.workDir(), Scratch: dir.scratch(), System: system.Text,
+		Partner: p, Root: root, Dir: workDir, Scratch: dir.scratch(), System: system.Text,
 		MaxTurns: who.Runtime.MaxTurns, Tools: who.Runtime.Tools, Timeout: s.Config.Timeouts.Attempt, Silence: s.Config.Timeouts.Silence,
 		Env: []string{control.ActorVariable + "=" + who.Name, control.RunVariable + "=" + dir.claim.Run, control.WorkspaceVariable + "=" + root, "MISION_TASK=" + about},
 		Toolbox: runner.Toolbox{
@@ -82,62 +80,6 @@ func mailSection(s *control.Survey, unread []control.Message) []prompt.Section {
 		return nil
 	}
 	return []prompt.Section{section}
-}
-
-func (a *attempt) job(ctx context.Context) (runner.Job, error) {
-	job, err := a.baseJob(ctx, a.Survey, a.Profile, a.Backend, a.dir, a.Task.String())
-	job.Log, job.Prompt = a.log, a.Brief()+"\n\n"+a.instructions()
-	if a.Subtask.Plans != "" {
-		job.ReadOnly = true
-		return job, err
-	}
-	for _, check := range a.Survey.Config.Checks {
-		job.Toolbox.Checks = append(job.Toolbox.Checks, check.Name)
-	}
-	if len(job.Toolbox.Checks) > 0 {
-		job.Toolbox.Check = func(ctx context.Context, name string) (string, bool, error) {
-			check, ok := a.Survey.Config.Check(name)
-			if !ok {
-				return "", false, fmt.Errorf("there is no check %q", name)
-			}
-			return a.check(ctx, check)
-		}
-	}
-	return job, err
-}
-
-func (a *attempt) instructions() string {
-	say := a.Survey.Say
-	ask := say(`Si no puedes seguir sin una persona, di qué te falta y acaba con la línea {"outcome":"blocked"}.`,
-		`If you cannot go on without a person, say what you lack and end with the line {"outcome":"blocked"}.`)
-	if a.Subtask.Plans != "" {
-		return plan.Instructions(&a.Survey.Rules, a.Mission, a.Subtask.Plans) + "\n" + ask
-	}
-	lines := []string{
-		"## " + say("Cómo terminar", "How to finish") + "\n",
-		say("Trabaja en esta carpeta, que es una copia propia del repositorio. No hagas push, ni completes la subtarea con mision: tu último mensaje es su resultado.",
-			"Work in this folder, which is your own copy of the repository. Do not push, or complete the subtask with mision: your last message is its result."),
-		ask,
-	}
-	lines = append(lines, plan.StepInstructions(a.Survey.Planning(), a.Mission, &a.Subtask)...)
-	if a.Subtask.Type == "revision" {
-		lines = append(lines, say(`Revisa los últimos commits de esta rama. Para rechazarlos, enumera los hallazgos y acaba con la línea {"outcome":"rejected"}.`,
-			`Review the last commits of this branch. To reject them, list the findings and end with the line {"outcome":"rejected"}.`))
-	}
-	if a.resumed {
-		lines = append(lines, say("La carpeta ya tiene el trabajo del intento anterior.", "The folder already has the last attempt's work."))
-	}
-	for _, check := range a.Checks {
-		lines = append(lines, say("Debe pasar: ", "It must pass: ")+describe(check))
-	}
-	if len(a.code.Protected) > 0 {
-		lines = append(lines, say("No cambies: ", "Do not change: ")+strings.Join(a.code.Protected, ", "))
-	}
-	return strings.Join(lines, "\n")
-}
-
-func describe(check config.Check) string {
-	return check.Name + " (" + strings.Join(check.Run, " ") + ")"
 }
 
 // speak runs a partner, ends all that it left running, and notes how the partner is.

@@ -11,6 +11,7 @@ import (
 	"control-mision/internal/control"
 	"control-mision/internal/gitrepo"
 	"control-mision/internal/runner"
+	"control-mision/internal/workdir"
 )
 
 const logLife = 30 * 24 * time.Hour
@@ -33,7 +34,8 @@ func orphans(parent string) iter.Seq[*runDir] {
 			}
 			// Its owner may have finished just now.
 			file, unsettled := readJSON[claimFile](r.claimPath())
-			if r.claim, r.folder, r.order = file.Claim, file.Folder, file.Order; !unsettled {
+			r.claim, r.folder, r.checkout, r.order = file.Claim, file.Folder, file.Checkout, file.Order
+			if !unsettled {
 				r.release()
 			} else if !yield(r) {
 				return
@@ -93,7 +95,7 @@ func (d *Dispatcher) adopt(ctx context.Context, r *runDir) error {
 func (r *runDir) abort(now time.Time) *control.RunRecord {
 	pid, _ := readJSON[int](filepath.Join(r.path, "pid"))
 	runner.KillMarked(control.RunVariable+"="+r.claim.Run, pid)
-	return &control.RunRecord{Claim: r.claim, Ending: control.Interrupted, Text: "The process that looked after the run died.", Ended: now, Resumable: true}
+	return &control.RunRecord{Claim: r.claim, Ending: control.Interrupted, Text: processDied, Ended: now, Resumable: true}
 }
 
 // codeOf opens the repository of a claim's work. It is nil for an answer, and for a mission that is gone.
@@ -113,24 +115,44 @@ func (d *Dispatcher) codeOf(ctx context.Context, claim control.Claim) (*control.
 	return code, nil
 }
 
-// rescue saves what an orphan had done, unless it had ended and its record is kept already.
+// processDied is the text of a run whose process did not live to write another.
+const processDied = "The process that looked after the run died."
+
+// rescue saves what an orphan had done, unless its record is kept already.
 func rescue(ctx context.Context, code *control.Code, r *runDir, record *control.RunRecord) error {
-	if kept, err := code.Record(r.claim.Run); err != nil || kept != nil {
-		if kept != nil {
-			*record = *kept
-		}
+	kept, err := code.Record(r.claim.Run)
+	if err != nil {
 		return err
 	}
-	// A clone that was still being made has no work in it.
-	if start, begun := readJSON[gitrepo.ID](r.startPath()); begun {
-		if _, err := os.Stat(r.workDir()); err == nil {
-			if info, err := os.Stat(r.startPath()); err == nil {
-				runner.Sweep(r.workDir(), info.ModTime())
-			}
-			if record.Work, err = save(ctx, code, r, start, "Save interrupted work"); err != nil {
-				return err
-			}
-		}
+	folder, err := workdir.Pool{Source: code.Source()}.Reopen(ctx, r.checkout, borrower(r.claim))
+	if err != nil {
+		return err
 	}
-	return code.Keep(record)
+	if folder != nil {
+		defer folder.Release()
+	}
+	if kept != nil {
+		*record = *kept
+		return endLoan(folder, record)
+	}
+	if folder != nil {
+		runner.Sweep(folder.Dir, folder.LentAt())
+		folder.Author = authorOf(r.claim)
+		saveWork(ctx, folder, record, "Save interrupted work")
+		record.Text = withAside(record.Text, record.Aside)
+	}
+	// Before folders were pooled, a run had its clone among its scratch files.
+	if clone := filepath.Join(r.folder, "work"); r.folder != "" && isDir(clone) {
+		record.Text += " Its work is in " + clone + "."
+		r.folder = ""
+	}
+	if err := code.Keep(record); err != nil {
+		return err
+	}
+	return endLoan(folder, record)
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

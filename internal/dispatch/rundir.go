@@ -5,15 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
 
+	"control-mision/internal/checkout"
 	"control-mision/internal/control"
-	"control-mision/internal/gitrepo"
+	"control-mision/internal/workdir"
 )
 
 // A runDir is this machine's memory of a run. Its claim file is there until the run is settled.
@@ -23,20 +23,21 @@ type runDir struct {
 	claim control.Claim
 	// order is set for a run that passes between machines, on both of them.
 	order *Order
-	// folder holds the clone. It is outside the repository, as agents' tools refuse to edit under a ".git".
+	// folder holds the run's scratch files.
 	folder string
+	// checkout is the path of the pool's folder that the run was lent, if any.
+	checkout string
 }
 
 type claimFile struct {
 	control.Claim
-	Folder string `json:"folder"`
-	Order  *Order `json:"order,omitempty"`
+	Folder   string `json:"folder"`
+	Checkout string `json:"checkout,omitempty"`
+	Order    *Order `json:"order,omitempty"`
 }
 
 func (r *runDir) claimPath() string  { return filepath.Join(r.path, "claim.json") }
 func (r *runDir) recordPath() string { return filepath.Join(r.path, "record.json") }
-func (r *runDir) startPath() string  { return filepath.Join(r.path, "start") }
-func (r *runDir) workDir() string    { return filepath.Join(r.folder, "work") }
 func (r *runDir) scratch() string    { return filepath.Join(r.folder, "scratch") }
 
 // newRunDir makes a run's folder under a parent. A worker that checks its own work again finds the folder there, and adds to its log.
@@ -59,20 +60,23 @@ func newRunDir(parent string, claim control.Claim, order *Order) (*runDir, error
 	return r, nil
 }
 
-func (r *runDir) furnish() error {
-	// The cache outlasts a reboot, which unsaved work must too.
-	cache, err := os.UserCacheDir()
-	if cache = filepath.Join(cache, "mision", "runs"); err != nil || os.MkdirAll(cache, 0o700) != nil {
-		cache = ""
+func (r *runDir) furnish() (err error) {
+	parent := filepath.Join(workdir.Cache(), "runs")
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return err
 	}
-	if r.folder, err = os.MkdirTemp(cache, r.claim.Run+"-"); err != nil {
+	if r.folder, err = os.MkdirTemp(parent, r.claim.Run+"-"); err != nil {
 		return err
 	}
 	log, err := r.openLog()
 	if err != nil {
 		return err
 	}
-	return errors.Join(log.Close(), os.RemoveAll(r.startPath()), os.Mkdir(r.scratch(), 0o700), writeJSON(r.claimPath(), claimFile{r.claim, r.folder, r.order}))
+	return errors.Join(log.Close(), os.Mkdir(r.scratch(), 0o700), r.writeClaim())
+}
+
+func (r *runDir) writeClaim() error {
+	return writeJSON(r.claimPath(), claimFile{Claim: r.claim, Folder: r.folder, Checkout: r.checkout, Order: r.order})
 }
 
 func (r *runDir) openLog() (*os.File, error) {
@@ -103,22 +107,11 @@ func readJSON[T any](path string) (value T, ok bool) {
 	return value, err == nil && json.Unmarshal(data, &value) == nil
 }
 
-// removeFolder also removes what a build made read-only, as Go does its modules.
-func (r *runDir) removeFolder() {
-	if r.folder != "" && os.RemoveAll(r.folder) != nil {
-		_ = filepath.WalkDir(r.folder, func(path string, e fs.DirEntry, err error) error {
-			if err == nil && e.IsDir() {
-				_ = os.Chmod(path, 0o700)
-			}
-			return nil
-		})
-		os.RemoveAll(r.folder)
-	}
-}
-
 // close ends a run that is settled. Only its log stays.
 func (r *runDir) close() {
-	r.removeFolder()
+	if r.folder != "" {
+		_ = checkout.RemoveAll(r.folder) // it has nothing but prompts and settings
+	}
 	_, _ = os.Remove(r.claimPath()), os.Remove(r.recordPath()) // if they stay, settling again does nothing
 	r.release()
 }
@@ -128,19 +121,6 @@ func (r *runDir) release() { _ = r.lock.Unlock() }
 func (r *runDir) discard() {
 	r.close()
 	os.RemoveAll(r.path)
-}
-
-func cloneOf(r *runDir) gitrepo.Clone {
-	return gitrepo.Clone{Dir: r.workDir(), Author: gitrepo.Identity{Name: r.claim.Agent, Email: r.claim.Agent + "@mision.invalid"}}
-}
-
-// save commits a clone's work and copies it into the repository. It is empty if the clone is still at a commit.
-func save(ctx context.Context, code *control.Code, r *runDir, unchanged gitrepo.ID, message string) (gitrepo.ID, error) {
-	work, err := cloneOf(r).Save(ctx, message+"\n\nMission: "+string(r.claim.Task.Mission)+"\nSubtask: "+string(r.claim.Task.Subtask))
-	if err != nil || work == unchanged {
-		return "", err
-	}
-	return work, code.Take(ctx, cloneOf(r), control.RunRef(r.claim.Run))
 }
 
 // settle gives the core a run's record. One that cannot be settled now stays for a later look.

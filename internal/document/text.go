@@ -172,6 +172,11 @@ func Printable(s string) string {
 	}, s)
 }
 
+var colourCode = Pattern(`\x1b\[[\d;]*m`)
+
+// WithoutColours drops the codes by which a program colours its output.
+func WithoutColours(s string) string { return colourCode().ReplaceAllString(s, "") }
+
 // OneLine is Printable for places where a line break would start something new, such as a trailer.
 func OneLine(s string) string {
 	if s == "" || isPlain(s) && s[0] != ' ' && s[len(s)-1] != ' ' && !strings.Contains(s, "  ") {

@@ -48,6 +48,14 @@ func (v *visit) offer(ctx context.Context, m *mission.Mission) error {
 	if last.State != sdk.StateOpen {
 		return nil
 	}
+	// After more work, what the description says of it would be out of date.
+	if m.AwaitsMerge() && markerOf(last.Body) == workMarker && !strings.Contains(last.Body, m.Work) {
+		edited, response, err := v.EditPullRequest(v.owner, v.name, last.Index, sdk.EditPullRequestOption{Body: new(describeWork(m))})
+		if err != nil {
+			return v.explain("update the pull request of "+m.ID.Branch(), status(response), err)
+		}
+		last.Body = edited.Body
+	}
 	reviews, err := v.reviews(last)
 	for _, review := range reviews {
 		source := v.source("pulls", number, "reviews", strconv.FormatInt(review.ID, 10))
@@ -88,17 +96,32 @@ func (v *visit) openPull(ctx context.Context, m *mission.Mission) error {
 	if err != nil {
 		return err
 	}
-	body := fmt.Sprintf("The work of the mission %s. Requesting changes here adds a subtask on the same branch.\n\n", code(string(m.ID)))
-	for _, sub := range m.Subtasks[:min(len(m.Subtasks), maxListed)] {
-		if sub.State == mission.Completed {
-			body += fmt.Sprintf("- %s%s: %s\n", code(string(sub.ID)), map[bool]string{true: " (unverified)"}[sub.Unverified], code(sub.Result))
-		}
-	}
-	pull, response, err := v.CreatePullRequest(v.owner, v.name, sdk.CreatePullRequestOption{Head: m.ID.Branch(), Base: base, Title: document.Shorten(m.Name, 200), Body: marked("branch", body)})
+	pull, response, err := v.CreatePullRequest(v.owner, v.name, sdk.CreatePullRequestOption{Head: m.ID.Branch(), Base: base, Title: document.Shorten(m.Name, 200), Body: describeWork(m)})
 	if err == nil {
 		v.pulls[pull.Index] = pull
 	} else if status(response) == http.StatusConflict { // another daemon was first
 		return nil
 	}
 	return v.explain("open the pull request of "+m.ID.Branch(), status(response), err)
+}
+
+const workMarker = "branch"
+
+// describeWork is the description of the pull request that offers a mission's work.
+func describeWork(m *mission.Mission) string {
+	body := fmt.Sprintf("The work of the mission %s, up to %s. Requesting changes here adds a subtask on the same branch.\n\n", code(string(m.ID)), code(m.Work))
+	for _, caveat := range m.Caveats() {
+		body += "**Before you merge:** " + code(caveat) + "\n\n"
+	}
+	for _, sub := range m.Subtasks[:min(len(m.Subtasks), maxListed)] {
+		if sub.State != mission.Completed {
+			continue
+		}
+		standing := ""
+		if sub.HasUnverifiedWork() {
+			standing = " (unverified)"
+		}
+		body += fmt.Sprintf("- %s%s: %s\n", code(string(sub.ID)), standing, code(sub.Result))
+	}
+	return marked(workMarker, body)
 }

@@ -1,11 +1,8 @@
 package gitrepo
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -36,8 +33,8 @@ func Mirror(dir, address string) (*Repo, error) {
 
 // DefaultBranch guesses where a repository's code is, other than on one branch. It is empty if there is none, or if that branch is the main checkout's.
 func (r *Repo) DefaultBranch(except string) string {
-	first := strings.TrimPrefix(readLine(filepath.Join(r.commonDir, "HEAD")), "ref: "+branchPrefix)
-	upstream := strings.TrimPrefix(readLine(filepath.Join(r.commonDir, "refs/remotes/origin/HEAD")), "ref: refs/remotes/origin/")
+	first := strings.TrimPrefix(r.symbolicRef("HEAD"), branchPrefix)
+	upstream := strings.TrimPrefix(r.symbolicRef("refs/remotes/origin/HEAD"), "refs/remotes/origin/")
 	for _, branch := range []string{upstream, "main", "master", "trunk", first} {
 		if branch != "" && branch != except && first != except {
 			if id, _ := r.Ref(branchPrefix + branch); id != "" {
@@ -46,6 +43,39 @@ func (r *Repo) DefaultBranch(except string) string {
 		}
 	}
 	return ""
+}
+
+// symbolicRef is where a symbolic ref of the main work tree points, or "". One in a file needs no process.
+func (r *Repo) symbolicRef(name string) string {
+	if !exists(filepath.Join(r.commonDir, "reftable")) {
+		return strings.TrimPrefix(readLine(filepath.Join(r.commonDir, name)), "ref: ")
+	}
+	target, _ := r.git("--git-dir="+r.commonDir, "symbolic-ref", "--quiet", name) // it fails for any other ref
+	return target
+}
+
+// BranchInTheWay names a branch that keeps another from being made, as "a" does "a/b" and "a/b" does "a".
+// It asks a remote too, if it is given one that answers.
+func (r *Repo) BranchInTheWay(ctx context.Context, branch string, remote *Remote) (string, error) {
+	top, _, _ := strings.Cut(branch, "/")
+	refs, err := r.git("for-each-ref", "--format=%(refname)", branchPrefix+top)
+	if remote != nil {
+		// One that is away says so when the work is pushed.
+		theirs, _ := r.network(ctx, *remote, "ls-remote", "--heads", "--", remote.Name, branchPrefix+top, branchPrefix+branch+"/*")
+		refs += "\n" + theirs
+	}
+	for word := range strings.FieldsSeq(refs) {
+		other, isBranch := strings.CutPrefix(word, branchPrefix)
+		if isBranch && (strings.HasPrefix(branch, other+"/") || strings.HasPrefix(other, branch+"/")) {
+			return other, nil
+		}
+	}
+	return "", err
+}
+
+// AuthorEmail is that of a commit.
+func (r *Repo) AuthorEmail(commit ID) (string, error) {
+	return r.git("log", "--max-count=1", "--no-show-signature", "--format=%ae", string(commit), "--")
 }
 
 // RemoteHead is the branch that a remote has as its default.
@@ -155,113 +185,4 @@ func (r *Repo) patchIDs(ctx context.Context, args ...string) (ids []string, err 
 func (r *Repo) Patch(ctx context.Context, from, to ID, flags ...string) (string, error) {
 	out, err := call{args: slices.Concat([]string{"diff", "--no-ext-diff", "--no-color"}, flags, []string{string(from + "..." + to), "--"})}.run(ctx, r.Root)
 	return string(out), err
-}
-
-// A Clone is an attempt's own copy of a repository. A worktree would share .git with whoever works in it.
-type Clone struct {
-	Dir    string
-	Author Identity
-}
-
-// git runs nothing that the clone's own config or hooks name, since an agent has had the run of them.
-func (c Clone) git(ctx context.Context, args ...string) (string, error) {
-	quiet := []string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "commit.gpgsign=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
-	env := slices.Concat(c.Author.env("AUTHOR"), c.Author.env("COMMITTER"), []string{"LC_ALL=C", "GIT_DIR=" + filepath.Join(c.Dir, ".git"), "GIT_WORK_TREE=" + c.Dir})
-	out, err := call{args: append(quiet, args...), env: env}.run(ctx, c.Dir)
-	if failure, ok := errors.AsType[*Error](err); ok {
-		failure.Output = strings.TrimSpace(string(out) + failure.Output)
-	}
-	return string(bytes.TrimSpace(out)), err
-}
-
-// Create clones a local repository, with no remote to push to, and a branch at a commit.
-func (c Clone) Create(ctx context.Context, from *Repo, branch string, commit ID) error {
-	if err := c.create(ctx, from, branch, commit); err == nil || ctx.Err() != nil {
-		return err
-	}
-	// Linking the object files is quick, but fails if one goes meanwhile, as in a commit or a gc. git's transport does not.
-	if err := os.RemoveAll(c.Dir); err != nil {
-		return failed("clone again", err)
-	}
-	return c.create(ctx, from, branch, commit, "--no-local")
-}
-
-func (c Clone) create(ctx context.Context, from *Repo, branch string, commit ID, flags ...string) error {
-	_, err := call{args: slices.Concat([]string{"clone"}, flags, []string{
-		"--quiet", "--no-checkout", "--template=", "--origin=origin", "--config=user.name=" + c.Author.clean().Name, "--config=user.email=" + c.Author.clean().Email,
-		"--", from.commonDir, c.Dir,
-	})}.run(ctx, from.Root)
-	if err == nil {
-		_, err = c.git(ctx, "config", "--remove-section", "remote.origin")
-	}
-	if err == nil {
-		err = c.obtain(ctx, from, commit)
-	}
-	if err == nil {
-		_, err = c.git(ctx, "checkout", "--quiet", "--force", "-B", branch, string(commit))
-	}
-	return err
-}
-
-// obtain fetches a commit that the clone lacks: one made since, or one that no branch has.
-func (c Clone) obtain(ctx context.Context, from *Repo, commit ID) error {
-	if exists(filepath.Join(c.Dir, ".git", "objects", string(commit[:2]), string(commit[2:]))) {
-		return nil
-	}
-	_, err := c.git(ctx, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--update-shallow", from.commonDir, string(commit))
-	return err
-}
-
-// Save commits all that has changed, and returns the commit that is checked out.
-func (c Clone) Save(ctx context.Context, message string) (ID, error) {
-	// A killed run may have left a lock, or a merge half done.
-	if err := remove(filepath.Join(c.Dir, ".git", "index.lock")); err != nil {
-		return "", failed("save the work", err)
-	}
-	status, err := c.git(ctx, "status", "--porcelain", "--untracked-files=normal")
-	if err == nil && status != "" {
-		if _, err = c.git(ctx, "add", "--all"); err == nil {
-			_, err = c.git(ctx, "commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--message", message)
-		}
-	}
-	if err != nil {
-		return "", err
-	}
-	return c.head()
-}
-
-func (c Clone) head() (ID, error) {
-	r, err := Open(c.Dir)
-	if err != nil {
-		return "", failed("save the work", err)
-	}
-	head, err := r.Head()
-	return head.Commit, err
-}
-
-// A ConflictError is a merge that git could not finish. The clone is as it was before.
-type ConflictError struct{ Output string }
-
-func (e *ConflictError) Error() string { return e.Output }
-
-// Merge brings a commit of the repository into the clone, and returns the result.
-func (c Clone) Merge(ctx context.Context, from *Repo, commit ID, message string) (ID, error) {
-	if err := c.obtain(ctx, from, commit); err != nil {
-		return "", err
-	}
-	if out, err := c.git(ctx, "merge", "--no-edit", "--ff", "--message", message, string(commit)); err != nil {
-		if _, aborted := c.git(ctx, "merge", "--abort"); aborted != nil {
-			return "", err
-		}
-		return "", &ConflictError{out}
-	}
-	return c.head()
-}
-
-// Take copies a clone's commit into the repository, under a ref.
-func (r *Repo) Take(ctx context.Context, c Clone, ref string) error {
-	_, err := call{args: []string{
-		"-c", "core.fsync=objects,reference", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules", "--", c.Dir, "+HEAD:" + ref,
-	}}.run(ctx, r.Root)
-	return err
 }

@@ -120,6 +120,9 @@ func (mc *Machine) Set(sub SubtaskID, name, value string) error {
 			err = mc.keepConfirmation(&was, s)
 		}
 		s.Assignee, _ = mc.Member(s.Assignee)
+		if s.State == Completed && was.State != Completed {
+			mc.markUnchecked(s)
+		}
 	}
 	switch {
 	case err != nil:

@@ -13,7 +13,7 @@ import (
 )
 
 func withArchitect(agents agent.Roster) agent.Roster {
-	return append(agent.Roster{{Skill: skill.Skill{Name: "bulma"}, Handles: []agent.Work{architecture}}}, agents...)
+	return append(agent.Roster{{Skill: skill.Skill{Name: "bulma"}, Handles: []agent.Work{agent.Architecture}}}, agents...)
 }
 
 func TestWhatTheCoordinatorDoesAboutClaimsAndBlocks(t *testing.T) {

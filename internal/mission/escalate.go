@@ -23,8 +23,6 @@ const (
 // maxRounds caps a subtask's reassignments, and its consultations.
 const maxRounds = 2
 
-const architecture agent.Work = "arquitectura"
-
 // A Remedy is the coordinator's answer to a block.
 type Remedy struct {
 	// Agent takes the subtask over or, with Consultation, answers that. With none, a person must act.
@@ -50,7 +48,7 @@ func (r *Rules) Remedy(m *Mission, s *Subtask, load func() agent.Load) Remedy {
 		}
 		return Remedy{Why: fmt.Sprintf("no other agent handles %s", s.Type)}
 	case s.BlockKind == Architectural:
-		a := others(worker).Route(architecture, "", load(), r.team(m)...)
+		a := others(worker).Route(agent.Architecture, "", load(), r.team(m)...)
 		if a == nil {
 			return Remedy{Why: "there is no other architect to consult"}
 		}
@@ -103,7 +101,7 @@ func (mc *Machine) reassign(s *Subtask, to string) {
 func (mc *Machine) consult(i int, remedy Remedy) {
 	question := cmp.Or(mc.m.Subtasks[i].Block, mc.m.Subtasks[i].Name)
 	mc.m.Subtasks = append(mc.m.Subtasks, Subtask{
-		ID: remedy.Consultation, Status: Status{State: Pending}, Type: architecture, Assignee: remedy.Agent,
+		ID: remedy.Consultation, Status: Status{State: Pending}, Type: agent.Architecture, Assignee: remedy.Agent,
 		Name: mc.Say("Consulta de arquitectura: ", "Architecture consultation: ") + Clean(document.Shorten(mc.m.Subtasks[i].Name, 80)), Description: Clean(question),
 	})
 	s := &mc.m.Subtasks[i]

@@ -65,6 +65,8 @@ var missionKeys = newTable(func(m *Mission) *implicit { return &m.implicit }, sl
 }, statusKeys(func(m *Mission) *Status { return &m.Status }), []key[Mission]{
 	word("trabajo work", "The last commit that a run added to its branch.", func(m *Mission) *string { return &m.Work }),
 	stamp("integrada_en merged_at", "When that work was found in the base branch.", func(m *Mission) *time.Time { return &m.MergedAt }),
+	names("pruebas_cambiadas changed_tests", "The existing tests, and the files that define a check, which that work changes.",
+		func(m *Mission) *[]string { return &m.ChangedTests }).recorded(),
 }), subtasksTerm)
 
 var subtasksTerm = document.Term{Name: "subtareas", Aliases: []string{"subtasks", "tareas", "tasks"}, Prose: true}
@@ -78,7 +80,8 @@ var subtaskKeys = newTable(func(s *Subtask) *implicit { return &s.implicit }, sl
 	word("ejecucion run", "The id of its last run.", func(s *Subtask) *string { return &s.Run }).recorded(),
 	word("partner partner", "The partner of its last run. Typed before any, it chooses one.", func(s *Subtask) *string { return &s.Partner }).recorded(),
 	count("rondas rounds", "How many times this review has sent the work back, or this plan was repaired.", func(s *Subtask) *int { return &s.Rounds }).recorded(),
-	flag("sin_verificar unverified", "Its run had no check to pass.", func(s *Subtask) *bool { return &s.Unverified }).recorded(),
+	flag("sin_verificar unverified", "It was completed with no check run.", func(s *Subtask) *bool { return &s.Unverified }).recorded(),
+	word("trabajo work", "The commit that its run added to the mission's branch.", func(s *Subtask) *string { return &s.Work }).recorded(),
 	count("fallos failures", "How many attempts have failed since a person last unblocked or reopened it.", func(s *Subtask) *int { return &s.Failures }).recorded(),
 	prose("ultimo_fallo last_failure", "Why the last attempt failed.", func(s *Subtask) *string { return &s.LastFailure }).recorded(),
 	stamp("reintentar_en retry_at", "It is not ready before this time.", func(s *Subtask) *time.Time { return &s.RetryAt }),

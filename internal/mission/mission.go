@@ -140,8 +140,10 @@ type Mission struct {
 	// Work is the tip of the mission's branch, once a run has added to it.
 	Work     string    `json:"trabajo,omitempty"`
 	MergedAt time.Time `json:"integrada_en,omitzero"`
-	Subtasks []Subtask `json:"subtareas"`
-	Body     string    `json:"-"`
+	// ChangedTests are the existing tests, and the files that define a check, which that work edits or deletes.
+	ChangedTests []string  `json:"pruebas_cambiadas,omitempty"`
+	Subtasks     []Subtask `json:"subtareas"`
+	Body         string    `json:"-"`
 
 	implicit implicit
 }
@@ -157,6 +159,7 @@ type Subtask struct {
 	Partner       string     `json:"partner,omitempty"`
 	Rounds        int        `json:"rondas,omitempty"`
 	Unverified    bool       `json:"sin_verificar,omitempty"`
+	Work          string     `json:"trabajo,omitempty"`
 	Failures      int        `json:"fallos,omitempty"`
 	LastFailure   string     `json:"ultimo_fallo,omitempty"`
 	RetryAt       time.Time  `json:"reintentar_en,omitzero"`

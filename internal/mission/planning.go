@@ -54,8 +54,9 @@ func (r *Rules) Outline(m *Mission) (subtasks []Subtask, source string) {
 		return subtasks, "the checklist in the body"
 	}
 	t := r.Workflow(m.Workflow)
-	if t == nil {
-		t = &Template{Name: "rapido", Phases: []Subtask{{ID: "tarea"}}}
+	// The default workflow is that of software.
+	if t == nil || m.Workflow == "" && r.NotAboutCode(m.Name, "") && slices.ContainsFunc(t.Phases, func(s Subtask) bool { return s.ChangesCode() }) {
+		t = &Template{Name: "rapido", Phases: []Subtask{{ID: DirectStep}}}
 	}
 	if subtasks = t.instantiate(m); len(subtasks) > 0 && Destroys(m.Name, m.Description, m.Body) {
 		// The phases' own texts are generic, so the mark goes on those that change things or, with none, on all.
@@ -132,6 +133,9 @@ func (mc *Machine) RefusePlan(sub SubtaskID, why, work string) error {
 // outline decomposes with no model, after the subtasks that there are.
 func (mc *Machine) outline(because string) {
 	subtasks, source := mc.Outline(mc.m)
+	if len(subtasks) == 1 && mc.m.Subtask(subtasks[0].ID) != nil { // a direct request that was handed back has that id
+		subtasks[0].ID = mc.freeID(string(subtasks[0].ID))
+	}
 	subtasks = slices.DeleteFunc(subtasks, func(s Subtask) bool { return mc.m.Subtask(s.ID) != nil })
 	mc.m.Subtasks = append(mc.m.Subtasks, subtasks...)
 	mc.recordPlan(subtasks, mc.Coordinator(), "From "+source+because+".")

@@ -29,6 +29,8 @@ type Rules struct {
 	Workflows []*Template
 	// Planner is set when a model would take a planning subtask.
 	Planner bool
+	// HasCode reports whether the workspace's missions are about a code repository. Nil means that they are not.
+	HasCode func() bool
 }
 
 // Workflow finds a workflow by name or alias, in any case. No name means the default.
@@ -106,42 +108,4 @@ func (r *Rules) Canonical(m *Mission) *Mission {
 		m.Subtasks[i].Assignee, _ = r.Member(m.Subtasks[i].Assignee)
 	}
 	return m
-}
-
-// assign gives an open subtask the type and the assignee that it lacks, and reports whether it lacked the latter.
-func (r *Rules) assign(m *Mission, s *Subtask, load func() agent.Load) bool {
-	if !s.State.Open() || s.Assignee != "" && s.Type != "" {
-		return false
-	}
-	chosen := r.Agents.Named(s.Assignee)
-	if chosen == nil {
-		chosen = r.Agents.Route(s.Type, s.Name+" "+s.Description, load(), r.team(m)...)
-	}
-	if s.Type == "" {
-		if s.Type = agent.Coordination; chosen != nil && len(chosen.Handles) > 0 {
-			s.Type = chosen.Handles[0]
-		}
-	}
-	if s.Assignee != "" {
-		return false
-	}
-	if s.Assignee = r.Coordinator(); chosen != nil {
-		s.Assignee = chosen.Name
-	}
-	load()[s.Assignee]++
-	return true
-}
-
-// team lists the agents who have subtasks in a mission.
-func (r *Rules) team(m *Mission) (names []string) {
-	seen := map[string]bool{"": true}
-	for i := range m.Subtasks {
-		if name := m.Subtasks[i].Assignee; !seen[name] {
-			seen[name] = true
-			if a := r.Agents.Named(name); a != nil {
-				names = append(names, a.Name)
-			}
-		}
-	}
-	return names
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"control-mision/internal/agent"
 )
 
 // The events of runs.
@@ -58,7 +60,8 @@ func (mc *Machine) ClaimTask(sub SubtaskID, run, partner, reason string) error {
 // ProveTask completes a subtask on the strength of a run. Work is the commit that it left on the mission's branch, if any.
 func (mc *Machine) ProveTask(sub SubtaskID, result, work string, verified bool) {
 	s := mc.m.Subtask(sub)
-	if s.Result, s.Unverified = Clean(result), !verified; work != "" && work != mc.m.Work {
+	s.Result, s.Unverified, s.Work = Clean(result), !verified, work
+	if work != "" && work != mc.m.Work {
 		mc.m.Work, mc.m.MergedAt = work, time.Time{}
 	}
 	mc.moveSubtask(s, Completed, mc.Actor, s.Result)
@@ -116,7 +119,10 @@ func (mc *Machine) reviewedBy(review *Subtask) (all []*Subtask) {
 }
 
 // ChangesCode reports whether the subtask has failed if it changes no file.
-func (s *Subtask) ChangesCode() bool { return s.Type == "codigo" || s.Type == "ui" }
+func (s *Subtask) ChangesCode() bool { return s.Type.ChangesCode() }
+
+// ReadOnly reports whether what the subtask's run changes is set aside, as it is for a review and for a plan.
+func (s *Subtask) ReadOnly() bool { return s.Type == agent.Review || s.Plans != "" }
 
 // A Delegation is a person's choice of who does a subtask.
 type Delegation struct {
@@ -165,7 +171,7 @@ func (mc *Machine) Rework(text string) (SubtaskID, error) {
 	for i := range mc.m.Subtasks {
 		taken[mc.m.Subtasks[i].ID] = 0
 	}
-	return mc.Add(Subtask{ID: newID(mc.Say("cambios", "rework"), taken), Name: mc.Say("Cambios pedidos", "Requested changes"), Description: text, Type: "codigo"})
+	return mc.Add(Subtask{ID: newID(mc.Say("cambios", "rework"), taken), Name: mc.Say("Cambios pedidos", "Requested changes"), Description: text, Type: agent.Code})
 }
 
 // Merged records that the mission's work is in its base branch.

@@ -67,7 +67,9 @@ func (mc *Machine) CompleteTask(sub SubtaskID, result string) error {
 	if s.Result = cmp.Or(Clean(result), s.Result); s.Result == "" {
 		return Refuse(`say what came of it: --result "…"`, "%s needs a result", mc.ref(sub))
 	}
-	if mc.moveSubtask(s, Completed, mc.Actor, s.Result); s.Plans != "" && len(mc.m.Subtasks) == 1 {
+	mc.markUnchecked(s)
+	mc.moveSubtask(s, Completed, mc.Actor, s.Result)
+	if s.Plans != "" && len(mc.m.Subtasks) == 1 {
 		mc.outline(", as the planning was completed with no plan")
 	}
 	return nil

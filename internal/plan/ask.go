@@ -51,6 +51,11 @@ func StepInstructions(rules *mission.Rules, m *mission.Mission, s *mission.Subta
 		lines = append(lines, say(`Si el paso no se puede hacer tal como está escrito, escribe la línea "INVIABLE: el motivo" y acaba con {"outcome":"blocked"}.`,
 			`If the step cannot be done as written, write the line "INFEASIBLE: the reason" and end with {"outcome":"blocked"}.`))
 	}
+	if rules.MayHandBack(m, s) {
+		lines = append(lines, say(
+			`Si es demasiado trabajo para un solo paso, no lo empieces: escribe la línea "NECESITA PLAN: el motivo" y acaba con {"outcome":"blocked"}.`,
+			`If this is too much work for one step, do not start it: write the line "NEEDS PLAN: the reason" and end with {"outcome":"blocked"}.`))
+	}
 	if len(m.Children(s.ID)) > 0 {
 		lines = append(lines, say("Tus expertos han terminado: resume sus resultados en el tuyo.", "Your experts have finished: sum up their results in yours."))
 	}
@@ -69,6 +74,7 @@ type HandOver struct{ Expert, Topic string }
 var (
 	handOverLine   = regexp.MustCompile(`(?m)^[-*"\s]*EXPERTO? +@?([^:\n*]+)[*]*:[* ]*(.*)$`)
 	infeasibleLine = regexp.MustCompile(`(?ms)^[-*"\s]*(?:INFEASIBLE|INVIABLE)[*]*:[* ]*(.*)`)
+	needsPlanLine  = document.Pattern(`(?ms)^[-*"\s]*(?:NEEDS|NECESITA)(?: A| UN)? PLAN[*]*:[* ]*(.*)`)
 )
 
 // HandOvers finds them in the last words of a run that has stopped.
@@ -82,6 +88,14 @@ func HandOvers(text string) (found []HandOver) {
 // Infeasible finds, in the last words of a run that has stopped, why its step cannot be done.
 func Infeasible(text string) (why string, found bool) {
 	if match := infeasibleLine.FindStringSubmatch(text); match != nil {
+		return match[1], true
+	}
+	return "", false
+}
+
+// NeedsPlan finds, in the last words of a run that has stopped, why a direct request is too large for one step.
+func NeedsPlan(text string) (why string, found bool) {
+	if match := needsPlanLine().FindStringSubmatch(text); match != nil {
 		return match[1], true
 	}
 	return "", false

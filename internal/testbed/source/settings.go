@@ -1,6 +1,7 @@
 package source
 
 import (
+	"fmt"
 	"go/ast"
 	"go/types"
 	"maps"
@@ -72,8 +73,17 @@ func probe(path []string, value string, beside ...string) document.Diagnostics {
 
 // objection is what the reader says against a key's value. It has none for a key that it does not read.
 func objection(path []string, value string) string {
+	key := path[len(path)-1]
+	if key != AnyName && slices.Contains(path[:len(path)-1], key) {
+		return "" // the objection would be to the outer key of that name
+	}
+	if key == AnyName {
+		// A name of its own tells it from one above, as in repos.NAME.checks.NAME.
+		key = fmt.Sprint(AnyName, len(path))
+		path = append(slices.Clone(path[:len(path)-1]), key)
+	}
 	for _, d := range probe(path, value).Errors() {
-		if d.Line == len(path) && strings.HasPrefix(d.Message, path[len(path)-1]+": ") && !slices.Contains(path[:len(path)-1], path[len(path)-1]) {
+		if d.Line == len(path) && strings.HasPrefix(d.Message, key+": ") {
 			return d.Message
 		}
 	}
