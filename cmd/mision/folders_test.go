@@ -1,0 +1,154 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"control-mision/internal/control"
+	"control-mision/internal/mission"
+	"control-mision/internal/testbed"
+	"control-mision/internal/workdir"
+)
+
+func TestTheSetupRunsAgainOnlyWhenItMust(t *testing.T) {
+	t.Parallel()
+	sh := newShop(t, map[string]string{".gitignore": "deps/\n.env\n", "lock": "1\n", ".worktreeinclude": "# secrets\n.env\n"})
+	sh.code.Write(".env", "DB=local\n")
+	sh.configure("setup:\n  copy", "checks: {t: {run: 'cmp lock deps/lib && grep -q local .env', types: [codigo]}}\n"+
+		"setup:\n  run: 'echo >> "+sh.notes.Path("setups")+"; mkdir deps; cp lock deps/lib; echo x > unignored; echo x >> README'\n  when: [lock]\n  copy")
+	sh.hire(`cmp lock deps/lib && grep -q local .env || exit 1
+case $sub in
+upgrade) echo 2 > lock ;;
+tamper) echo 3 > deps/lib ;;
+leak) echo > .gitignore; git add -f .env; git commit -qm Leak; git checkout .gitignore ;;
+esac
+echo x > $sub; echo Done.`)
+	sh.mission("m", "subtareas: [{id: first, tipo: codigo}]")
+	sh.Run("mision", "run")
+	// The first run sets up the agent's folder and that of the checks.
+	for _, step := range []struct {
+		id     string
+		setups int
+	}{{"second", 2}, {"leak", 2}, {"upgrade", 3}, {"tamper", 4}, {"last", 5}} {
+		sh.Run("mision", "task", "add", "m", step.id, "--type=codigo")
+		sh.Run("mision", "run")
+		sh.wantTask("m/"+step.id, mission.Completed)
+		if n := sh.lines("setups"); n != step.setups {
+			t.Fatalf("after %s, the setup has run %d times, want %d", step.id, n, step.setups)
+		}
+	}
+	touched := slices.Compact(slices.Sorted(strings.FieldsSeq(sh.code.Git("log", "--format=", "--name-only", "main..mision/m"))))
+	if got := strings.Join(touched, " "); got != "first last leak lock second tamper upgrade" {
+		t.Errorf("the branch's commits touch: %s", got)
+	}
+	for _, folder := range decode[[]workdir.Cleaned](sh.space, "clean") {
+		if _, err := os.Stat(folder.Path); folder.Fate != workdir.Removed || err == nil {
+			t.Errorf("%+v is still there", folder)
+		}
+	}
+	if sh.Run("mision", "check"); sh.lines("setups") != 6 {
+		t.Error("the folders were not freed")
+	}
+}
+
+func TestAnAgentMayMendTheSetupThatItBroke(t *testing.T) {
+	t.Parallel()
+	sh := newShop(t, map[string]string{"install.sh": "true\n"})
+	sh.configure("retries: 2", "setup: {run: [sh, install.sh]}\nchecks: {t: {run: ['true'], types: [codigo]}}")
+	sh.hire(`if [ $n = 1 ]; then echo 'echo bad lockfile; exit 1' > install.sh; else echo : > install.sh; fi; echo Done.`)
+	sh.mission("m", oneCodeStep)
+	sh.drain("m")
+	if sh.wantTask("m/a", mission.Completed).Attempt != 2 || !strings.Contains(sh.notes.Read("a.2.prompt"), "bad lockfile") {
+		t.Error(sh.Read(missionFile("m")))
+	}
+}
+
+func TestWorkThatCannotGoOnTheBranchIsKeptAndNamed(t *testing.T) {
+	t.Parallel()
+	sh := newShop(t, nil)
+	sh.hire(`case $sub.$n in
+stash.1) echo stashed >> README; git stash -q ;;
+broken.1) echo only-here > precious; echo junk > .git/HEAD ;;
+esac
+echo x > $sub; echo Done.`)
+	sh.mission("m", "subtareas: [{id: stash, tipo: codigo}, {id: broken, tipo: codigo}]")
+	sh.Run("mision", "run")
+	ref := control.AsideRefs(sh.show("m").Subtask("stash").Run) + "/1"
+	sh.wantTask("m/stash", mission.Blocked, "Set aside in "+ref+": a stash.")
+	if !strings.HasSuffix(sh.code.Git("show", ref+":README"), "stashed") || sh.code.Git("branch", "--list", "mision/*") != "" {
+		t.Error("the stash is lost, or the rest is on the branch without it")
+	}
+	sh.Run("mision", "task", "unblock", "m/stash")
+	sh.Run("mision", "task", "unblock", "m/broken")
+	sh.Run("mision", "run")
+	sh.wantTask("m/stash", mission.Completed, ref)
+
+	// Neither those runs nor cleaning may touch the folder.
+	cleaned := decode[[]workdir.Cleaned](sh.space, "clean")
+	i := slices.IndexFunc(cleaned, func(c workdir.Cleaned) bool {
+		return c.Fate == workdir.Unsaved && strings.HasPrefix(c.Work, "m/broken")
+	})
+	if i < 0 {
+		t.Fatalf("%+v", cleaned)
+	}
+	folder := &testbed.Dir{T: t, Root: cleaned[i].Path}
+	sh.wantTask("m/broken", mission.Completed, "Set aside in "+folder.Root)
+	if folder.Read("precious") != "only-here\n" {
+		t.Error("the work is gone")
+	}
+	sh.Run("mision", "clean", "--unsaved")
+	if _, err := os.Stat(folder.Root); err == nil {
+		t.Error("the folder is still there")
+	}
+}
+
+func TestTheBaseOfAReftableRepository(t *testing.T) {
+	t.Parallel()
+	testbed.NeedReftable(t)
+	code := testbed.NewRepo(t, "--ref-format=reftable", "--initial-branch=develop")
+	code.Write("test.sh", "true\n")
+	code.Commit("Start")
+	sh := shopBeside(code)
+	sh.configure("retries: 2", "checks: {t: {run: [sh, test.sh], types: [codigo]}}")
+	sh.hire("ls > seen; git add seen; git commit -qm Seen; echo Done.")
+	sh.mission("m", oneCodeStep)
+	sh.Run("mision", "run")
+	sh.wantTask("m/a", mission.Completed)
+	if diff := decode[control.WorkDiff](sh.space, "diff", "m"); diff.Base != "develop" || !strings.Contains(diff.Diff, "+test.sh") {
+		t.Errorf("%+v", diff)
+	}
+}
+
+func TestLargeFilesReachTheRemoteOfAMirror(t *testing.T) {
+	t.Parallel()
+	testbed.Need(t, "git-lfs")
+	code, remote := testbed.NewRepo(t), testbed.NewRepo(t, "--bare")
+	lfs := func(d *testbed.Dir, args ...string) string {
+		return d.Run("env", append([]string{"GIT_CONFIG_GLOBAL=" + code.Path(".git/global")}, args...)...)
+	}
+	code.Write(".git/global", "[include]\npath = ~/.gitconfig\n")
+	lfs(code, "sh", "-ec", "git lfs install; git lfs track '*.bin'; echo old > old.bin; git add .; git commit -qm Start; git push -q file://"+remote.Root+" main")
+	sh := shop{space: newSpace(t), notes: testbed.NewDir(t)}
+	sh.configure("retries: 2", "retries: 0\nrepos: {app: 'file://"+remote.Root+"'}\nchecks: {t: {run: 'grep -q old new.bin', types: [codigo]}}")
+	sh.hire("cat old.bin old.bin > new.bin; echo Done.")
+	sh.mission("m", oneCodeStep)
+	lfs(sh.Dir, "mision", "run")
+	sh.wantTask("m/a", mission.Completed)
+	clone := testbed.NewDir(t)
+	lfs(clone, "git", "clone", "--quiet", "--branch=mision/m", "file://"+remote.Root, ".")
+	if clone.Read("new.bin") != "old\nold\n" || !strings.HasPrefix(clone.Git("show", "HEAD:new.bin"), "version") {
+		t.Errorf("a fresh clone has %q", clone.Read("new.bin"))
+	}
+}
+
+func TestInitRefusesABranchInTheWayOfTheMissions(t *testing.T) {
+	t.Parallel()
+	code := space{testbed.NewRepo(t)}
+	for _, name := range []string{"mision", "mision/board"} {
+		code.expect(code.Try("mision", "init", "--branch", name, testbed.NewDir(t).Root), 1, "in the way")
+	}
+}

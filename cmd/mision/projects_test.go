@@ -1,0 +1,118 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"control-mision/internal/control"
+	"control-mision/internal/mission"
+	"control-mision/internal/testbed"
+)
+
+// A realProject is someone else's, downloaded from its package.
+type realProject struct {
+	programs []string
+	// download fills an empty folder. $SCRATCH is another.
+	download string
+	// setup is the one that init must propose.
+	setup string
+	// builds fails in a folder that is not set up.
+	builds string
+	// file has the text right, which the first attempt makes wrong. That makes the test failing fail.
+	file, right, wrong, failing string
+	// comment is the change that passes.
+	comment string
+	// test is how its own developers test a fresh clone.
+	test string
+}
+
+var realProjects = map[string]realProject{
+	"go": {
+		programs: []string{"go"},
+		download: `(cd "$SCRATCH" && go mod download github.com/agnivade/levenshtein@v1.2.1)
+cp -R "$(go env GOMODCACHE)/github.com/agnivade/levenshtein@v1.2.1/." . && chmod -R u+w .`,
+		setup:  "go mod download",
+		builds: "go vet ./...",
+		file:   "levenshtein.go", right: "return utf8.RuneCountInString(b)", wrong: "return utf8.RuneCountInString(b) + 1", failing: "TestSanity",
+		comment: "// Distances count runes.",
+		test:    "go test ./...",
+	},
+	"node": {
+		programs: []string{"npm"},
+		// A package leaves its lockfile out, so it gets the one that it would have had at its release.
+		download: `(cd "$SCRATCH" && npm pack shell-quote@1.7.3) && tar -xzf "$SCRATCH"/*.tgz --strip-components=1
+npm install --package-lock-only --before=2021-10-22 && echo node_modules > .gitignore`,
+		setup:  "npm ci",
+		builds: `node -e 'require("tape")'`,
+		file:   "index.js", right: "join(' ')", wrong: "join('+')", failing: "not ok",
+		comment: "// Quoting is for POSIX shells.",
+		test:    "npm ci && npm test",
+	},
+	"python": {
+		programs: []string{"python3"},
+		download: `python3 -m venv "$SCRATCH/venv" && "$SCRATCH/venv/bin/pip" download --no-deps --no-binary=cachetools --dest="$SCRATCH" cachetools==5.5.2
+tar -xzf "$SCRATCH"/*.tar.gz --strip-components=1 && rm -r src/*.egg-info && printf '__pycache__\n*.egg-info\n' > .gitignore`,
+		setup:  "python3 -m venv .venv && .venv/bin/pip install --quiet -e . pytest",
+		builds: `.venv/bin/python -c 'import cachetools, pytest'`,
+		file:   "src/cachetools/keys.py", right: "return hashkey(", wrong: "return hashkey(self, ", failing: "test_methodkey",
+		comment: "# Keys must be hashable.",
+		test:    "python3 -m venv .venv && .venv/bin/pip install . pytest && .venv/bin/pytest",
+	},
+}
+
+// TestRealProjects downloads, so it runs only with MISION_TEST_DOWNLOAD set, as CI does.
+func TestRealProjects(t *testing.T) {
+	t.Parallel()
+	if os.Getenv("MISION_TEST_DOWNLOAD") == "" && os.Getenv("CI") == "" {
+		t.Skip("skipped, as MISION_TEST_DOWNLOAD is not set")
+	}
+	for name, p := range realProjects {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			for _, program := range p.programs {
+				testbed.Need(t, program)
+			}
+			p.try(t)
+		})
+	}
+}
+
+func (p realProject) try(t *testing.T) {
+	// Node has its own list of authorities, and the system's may know a proxy. Go's cache must be one that can be removed.
+	env := []string{"SCRATCH=" + testbed.NewDir(t).Root, "NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt", "GOFLAGS=-modcacherw"}
+	shell := func(d *testbed.Dir, script string) string { return d.Run("env", append(env, "sh", "-ec", script)...) }
+	code := testbed.NewRepo(t)
+	shell(code, p.download)
+	code.Commit("Import")
+	sh := shopBeside(code)
+	// With no retries, the first attempt's failure stays to be looked at.
+	sh.configure("retries: 2", "retries: 0")
+	if out := shell(sh.code, "mision check"); !strings.Contains(out, "== setup: "+p.setup+"\n") {
+		t.Fatalf("want the setup %q:\n%s", p.setup, out)
+	}
+	sh.notes.Write("wrong", testbed.Replace(t, code.Read(p.file), p.right, p.wrong))
+	sh.notes.Write("right", code.Read(p.file)+"\n"+p.comment+"\n")
+	sh.hire(p.builds + ` >&2 || exit 1
+if [ $n = 1 ]; then cp "$NOTES/wrong" ` + p.file + `; else cp "$NOTES/right" ` + p.file + `; fi; echo Done.`)
+
+	id := string(decode[control.Handled](space{sh.code}, "do", "Add a comment to "+p.file).Mission)
+	shell(sh.code, "mision run")
+	if sub := sh.wantTask(id+"/tarea", mission.Blocked, "The check"); sub.Failures != 1 || code.Git("branch", "--list", "mision/*") != "" {
+		t.Fatalf("a change that breaks the tests must be sent back: %+v", sub)
+	}
+	sh.expect(sh.Try("mision", "run", "logs", id+"/tarea"), 0, p.failing)
+	sh.Run("mision", "task", "unblock", id+"/tarea")
+	if out := shell(sh.code, "mision run"); !strings.Contains(out, "awaits merge, on the branch mision/"+id+"\n") {
+		t.Fatalf("a change that passes must be offered, with no caveat:\n%s", out)
+	}
+	if log := sh.Run("mision", "run", "logs", id+"/tarea"); strings.Contains(log, "== setup") {
+		t.Errorf("the second attempt installed again:\n%s", log)
+	}
+	if files := decode[control.WorkDiff](sh.space, "diff", id).Files; strings.Join(files, " ") != p.file {
+		t.Errorf("the branch changes %q", files)
+	}
+	shell(sh.freshClone(id), p.test)
+}
