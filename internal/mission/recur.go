@@ -80,7 +80,14 @@ func (r *Rules) NextPeriod(m *Mission, after time.Time) time.Time {
 	if err != nil {
 		return time.Time{}
 	}
-	return s.Next(after.In(r.Config.Calendar.Zone))
+	// The schedule is followed on the wall clock, so a change of daylight saving neither skips a period nor repeats one.
+	zone := r.Config.Calendar.Zone
+	for wall := s.Next(wallClock(after, zone)); !wall.IsZero(); wall = s.Next(wall) {
+		if period := firstShowing(wall, zone); period.After(after) {
+			return period
+		}
+	}
+	return time.Time{}
 }
 
 // MaxCatchUp is how many missed periods get their missions after downtime.
