@@ -74,6 +74,9 @@ func (s *Survey) pathOf(ctx context.Context, id string) (string, error) {
 	} else if unknown == nil {
 		return it.Path, nil
 	}
+	if !mission.ID(id).Valid() { // it would be given to git as part of a path
+		return "", unknown
+	}
 	file, err := s.history.Locate(ctx, s.Head.Commit, mission.ID(id))
 	if file == "" {
 		return "", cmp.Or(err, unknown)

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"unicode"
 )
 
 // Head is what is checked out. Branch is empty when it is detached, and Commit before the first commit.
@@ -64,9 +65,16 @@ var ErrUnknownRevision = errors.New("unknown revision")
 
 // Resolve finds the commit that a revision names.
 func (r *Repo) Resolve(revision string) (ID, error) {
+	unknown := fmt.Errorf("%w %q", ErrUnknownRevision, revision)
+	if strings.ContainsFunc(revision, unicode.IsControl) { // no name has one, and no argument can hold a NUL
+		return "", unknown
+	}
 	out, err := r.git("rev-parse", "--quiet", "--verify", "--end-of-options", revision+"^{commit}")
-	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) && exit.ExitCode() == 1 || err == nil && !validID(out) {
-		return "", fmt.Errorf("%w %q", ErrUnknownRevision, revision)
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	// Git dies, rather than say no, for a reflog that is too short, a branch with no upstream and a path outside the tree.
+	dies := strings.Contains(revision, "@{") || strings.Contains(revision, ":")
+	if exited && (exit.ExitCode() == 1 || dies) || err == nil && !validID(out) {
+		return "", unknown
 	}
 	return ID(out), err
 }

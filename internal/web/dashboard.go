@@ -194,7 +194,12 @@ func StatusOf(err error) int {
 
 func asset(w http.ResponseWriter, r *http.Request) {
 	assets, _ := fs.Sub(files, "assets") // the name is valid
-	http.ServeFileFS(w, r, assets, r.PathValue("file"))
+	file := r.PathValue("file")
+	if !fs.ValidPath(file) { // the file server would take the blame for it
+		http.NotFound(w, r)
+		return
+	}
+	http.ServeFileFS(w, r, assets, file)
 }
 
 // live tells a page when it is out of date. The page then asks for itself again.
