@@ -3,9 +3,11 @@ package control
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"control-mision/internal/document"
+	"control-mision/internal/filename"
 	"control-mision/internal/message"
 	"control-mision/internal/mission"
 )
@@ -101,4 +103,21 @@ func (s *Survey) questionAlerts() (alerts []Alert, err error) {
 		}
 	}
 	return alerts, err
+}
+
+// copyAlerts name the copies that a syncing service has left, since each may hold an edit that is in no other file.
+func (s *Survey) copyAlerts() (alerts []Alert) {
+	problems := slices.Concat(s.Strays, s.strays)
+	boxes, _ := s.mailboxes() // mailProblems reports what cannot be read
+	for _, box := range boxes {
+		problems = append(problems, box.warnings...)
+	}
+	for _, problem := range problems {
+		if problem.Code == filename.CodeCopy {
+			alerts = append(alerts, Alert{
+				Kind: string(problem.Code), Message: problem.Path + ": " + problem.Message, Hint: problem.Hint,
+			})
+		}
+	}
+	return alerts
 }

@@ -208,5 +208,7 @@ func (l *Live) snapshot(ctx context.Context, old *Snapshot) (*Snapshot, error) {
 func sameFiles(a, b *Survey) bool {
 	return a.Head == b.Head && slices.Equal(a.scan.Entries, b.scan.Entries) &&
 		slices.EqualFunc(a.Files, b.Files, func(a, b *workspace.CatalogFile) bool { return a.Path == b.Path && bytes.Equal(a.Data, b.Data) }) &&
-		slices.EqualFunc(a.mail, b.mail, func(a, b *mailbox) bool { return slices.Equal(a.letters, b.letters) })
+		slices.EqualFunc(a.mail, b.mail, func(a, b *mailbox) bool {
+			return slices.Equal(a.letters, b.letters) && slices.Equal(a.warnings, b.warnings)
+		})
 }

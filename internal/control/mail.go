@@ -29,6 +29,8 @@ type mailbox struct {
 	dir     string
 	item    *Item
 	letters []*workspace.Letter
+	// warnings are about the names of its files.
+	warnings document.Diagnostics
 }
 
 // mailboxes reads every message, once a survey. They are ordered by path.
@@ -48,12 +50,12 @@ func (s *Survey) mailboxes() ([]*mailbox, error) {
 
 // readBoxes leaves out a folder whose mission has gone or moved: its messages go with it.
 func (s *Survey) readBoxes(dirs ...string) (boxes []*mailbox, err error) {
-	letters, err := s.scan.Post.Read(s.Head.Commit, dirs)
+	read, err := s.scan.Post.Read(s.Head.Commit, dirs)
 	if err != nil {
 		return nil, err
 	}
 	for _, dir := range dirs {
-		box := &mailbox{dir: dir, letters: letters[dir]}
+		box := &mailbox{dir: dir, letters: read[dir].Letters, warnings: read[dir].Warnings}
 		if dir != workspace.CommonBox {
 			if box.item = s.byID[mission.ID(path.Base(path.Dir(dir)))]; box.item == nil || box.item.Current == nil || workspace.BoxOf(box.item.Path) != dir {
 				continue
@@ -78,6 +80,7 @@ func (s *Survey) mailProblems() (problems document.Diagnostics) {
 		return document.Diagnostics{document.Top.Error("unreadable", "the messages cannot be read: "+err.Error(), `"mision doctor" checks the set-up`)}.In(workspace.CommonBox)
 	}
 	for _, box := range boxes {
+		problems = append(problems, box.warnings...)
 		for _, l := range box.letters {
 			if problems = append(problems, l.Problems...); l.Dirty() && l.Message != nil {
 				problems = append(problems, s.doubts(box, l.Message).In(l.Path)...)

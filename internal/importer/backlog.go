@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"control-mision/internal/document"
+	"control-mision/internal/filename"
 	"control-mision/internal/mission"
 )
 
@@ -67,6 +68,10 @@ func (b *backlog) pass(file, why string) {
 }
 
 func (b *backlog) visit(file string, d fs.DirEntry, err error) error {
+	original, isCopy := filename.Copy(path.Base(file), func(name string) bool {
+		_, err := fs.Stat(b.files, path.Join(path.Dir(file), name))
+		return err == nil
+	})
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
@@ -77,6 +82,8 @@ func (b *backlog) visit(file string, d fs.DirEntry, err error) error {
 			return fs.SkipDir
 		}
 	case d.IsDir():
+	case isCopy:
+		b.problems = append(b.problems, filename.CopyWarning(path.Join(b.name, file), original)...)
 	case !strings.EqualFold(path.Ext(file), ".md") || strings.EqualFold(d.Name(), "readme.md"):
 		b.pass(file, "it is not a task, and is not imported")
 	case len(b.records) == MaxRecords || b.size > MaxSize:

@@ -50,6 +50,9 @@ func (w *Workspace) ReadCatalog(ctx context.Context, head gitrepo.ID, kinds []*K
 	read := make([][]*CatalogFile, len(kinds))
 	for i, kind := range kinds {
 		files := w.filesOf(c, kind)
+		if kind != Agents && kind != Personas { // among those, a twin is an error
+			c.Strays = append(c.Strays, twinFiles(kind, files)...)
+		}
 		group.Go(func() (err error) {
 			read[i], err = w.readFiles(ctx, c, head, kind, files)
 			return err
@@ -228,11 +231,13 @@ func (c *Catalog) Problems() document.Diagnostics {
 
 func (w *Workspace) filesOf(c *Catalog, kind *Kind) (files []string) {
 	if kind == Configs {
+		c.Strays = slices.Concat(c.Strays, w.copiesIn(path.Dir(config.Path)), w.copiesIn("hooks"))
 		return []string{config.Path}
 	}
 	for _, dir := range kind.dirs {
 		entries, problems := w.list(dir)
-		c.Strays = append(c.Strays, problems...)
+		entries, copies := w.WithoutCopies(dir, entries)
+		c.Strays = slices.Concat(c.Strays, problems, copies)
 		for _, e := range entries {
 			file := path.Join(dir, e.Name())
 			switch {
@@ -254,7 +259,8 @@ func (w *Workspace) filesOf(c *Catalog, kind *Kind) (files []string) {
 // fileIn finds the one file that makes a folder what it is, in any case.
 func (w *Workspace) fileIn(c *Catalog, kind *Kind, dir string) (found []string) {
 	entries, problems := w.readDir(dir)
-	c.Strays = append(c.Strays, problems...)
+	entries, copies := w.WithoutCopies(dir, entries)
+	c.Strays = slices.Concat(c.Strays, problems, copies)
 	role, migrate := "", "mision agent migrate "+path.Base(dir)
 	for _, e := range entries {
 		if strings.EqualFold(e.Name(), kind.file) && found == nil {

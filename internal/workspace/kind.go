@@ -137,7 +137,8 @@ func (k *Kind) Holds(file string) bool {
 		return false
 	}
 	name := path.Base(file)
-	return slices.Contains(k.dirs, path.Dir(file)) && !Scratch(name) && !slices.Contains(k.except, strings.ToLower(name))
+	return slices.Contains(k.dirs, path.Dir(file)) && !Scratch(name) && !isConflicted(name) &&
+		!slices.Contains(k.except, strings.ToLower(name))
 }
 
 // KindOf returns the kind of the file at a path, or nil.

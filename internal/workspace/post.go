@@ -30,7 +30,7 @@ func BoxOf(missionFile string) string { return path.Dir(missionFile) + "/" + Box
 // MessageOwner reports whether a path is that of a message, and gives its mission if it has one.
 func MessageOwner(file string) (owner mission.ID, ok bool) {
 	dir, name := path.Split(file)
-	if Scratch(name) || !strings.EqualFold(path.Ext(name), ".md") || strings.EqualFold(name, "readme.md") {
+	if Scratch(name) || isConflicted(name) || !strings.EqualFold(path.Ext(name), ".md") || strings.EqualFold(name, "readme.md") {
 		return "", false
 	}
 	if folder, ok := strings.CutSuffix(dir, "/"+BoxName+"/"); ok && dir != CommonBox+"/" {
@@ -63,8 +63,15 @@ type Post struct {
 	unsaved bool
 }
 
+// A Box is what a folder of messages holds.
+type Box struct {
+	Letters []*Letter
+	// Warnings are about the names of its files. One that is a copy is not among the letters.
+	Warnings document.Diagnostics
+}
+
 // Read returns the messages in the given folders, and the committed ones that are gone from them, ordered by path within each.
-func (p *Post) Read(head gitrepo.ID, boxes []string) (map[string][]*Letter, error) {
+func (p *Post) Read(head gitrepo.ID, boxes []string) (map[string]Box, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.boxes == nil {
@@ -76,18 +83,20 @@ func (p *Post) Read(head gitrepo.ID, boxes []string) (map[string][]*Letter, erro
 	var group errgroup.Group
 	group.SetLimit(cores)
 	started, found := time.Now(), make([][]*Letter, len(boxes))
+	warnings := make([]document.Diagnostics, len(boxes))
 	for i, box := range boxes {
 		group.Go(func() (err error) {
-			found[i], err = p.readBox(box, started)
+			found[i], warnings[i], err = p.readBox(box, started)
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	letters := make(map[string][]*Letter, len(boxes))
+	read := make(map[string]Box, len(boxes))
 	for i, box := range boxes {
-		letters[box] = found[i]
+		// A copy stays in the cache, which knows whether it is committed.
+		read[box] = Box{withoutCopies(found[i], warnings[i]), warnings[i]}
 		if known := p.boxes[box]; len(known) != len(found[i]) || slices.ContainsFunc(found[i], func(l *Letter) bool { return known[l.Path] != l }) {
 			delete(p.boxes, box)
 			for _, l := range found[i] {
@@ -96,7 +105,7 @@ func (p *Post) Read(head gitrepo.ID, boxes []string) (map[string][]*Letter, erro
 			p.unsaved = true
 		}
 	}
-	return letters, nil
+	return read, nil
 }
 
 // Committed lists the folders that have messages in a commit, which the disk may have lost.
@@ -142,15 +151,16 @@ func (p *Post) follow(head gitrepo.ID) error {
 	return nil
 }
 
-func (p *Post) readBox(box string, started time.Time) (letters []*Letter, err error) {
+func (p *Post) readBox(box string, started time.Time) (letters []*Letter, warnings document.Diagnostics, err error) {
 	read := p.ws.readDir
 	if box == CommonBox {
 		read = p.ws.list
 	}
 	entries, problems := read(box)
 	if problems != nil { // what cannot be listed is not gone
-		return []*Letter{{Entry: Entry{Path: box + "/.", Problems: problems}}}, nil
+		return []*Letter{{Entry: Entry{Path: box + "/.", Problems: problems}}}, nil, nil
 	}
+	warnings = p.ws.boxWarnings(box, entries)
 	known, met := p.boxes[box], 0
 	for _, e := range entries {
 		file := box + "/" + e.Name()
@@ -164,7 +174,7 @@ func (p *Post) readBox(box string, started time.Time) (letters []*Letter, err er
 		}
 		if info, statErr := os.Lstat(p.ws.Abs(file)); statErr != nil || l.stat != statOf(info) {
 			if l, err = p.read(l, started); err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 		}
 		if !l.Gone() || l.Committed != "" {
@@ -172,14 +182,14 @@ func (p *Post) readBox(box string, started time.Time) (letters []*Letter, err er
 		}
 	}
 	if met == len(known) {
-		return letters, nil
+		return letters, warnings, nil
 	}
 	for _, file := range slices.Sorted(maps.Keys(known)) {
 		if _, statErr := os.Lstat(p.ws.Abs(file)); statErr != nil && known[file].Committed != "" {
 			letters = append(letters, &Letter{Entry: Entry{Path: file, Committed: known[file].Committed}})
 		}
 	}
-	return letters, nil
+	return letters, warnings, nil
 }
 
 func (p *Post) read(old *Letter, started time.Time) (l *Letter, err error) {

@@ -79,10 +79,12 @@ type Scan struct {
 // Scan looks at every mission file, and parses those that changed.
 func (w *Workspace) Scan(head gitrepo.ID, calendar document.Calendar) (*Scan, error) {
 	scan, err := w.Skim(head, calendar)
-	if err == nil {
-		scan.Unpack()
+	if err != nil {
+		return nil, err
 	}
-	return scan, err
+	scan.Unpack()
+	scan.Strays = append(scan.Strays, twinMissions(scan.Entries)...)
+	return scan, nil
 }
 
 // Unpack gives every entry its mission.

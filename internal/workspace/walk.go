@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"control-mision/internal/document"
+	"control-mision/internal/filename"
 	"control-mision/internal/mission"
 )
 
@@ -39,7 +40,7 @@ func MissionID(file string) (mission.ID, bool) {
 	}
 	folders := strings.Split(dir[:len(dir)-1], "/")
 	for i, folder := range folders {
-		if Scratch(folder) || i > 0 && slices.Contains(sideDirs, folder) {
+		if Scratch(folder) || isConflicted(folder) || i > 0 && slices.Contains(sideDirs, folder) {
 			return "", false
 		}
 	}
@@ -104,11 +105,15 @@ func (wk *walker) walk(at *cursor, parent, name string, inMission bool) {
 				wk.boxes = append(wk.boxes, dir+"/"+name)
 				wk.mu.Unlock()
 			case Scratch(name), c.isDir() && within && slices.Contains(sideDirs, name):
+			case wk.isCopy(dir, c):
+				original, _ := wk.copyOf(dir, name)
+				wk.report(filename.CopyWarning(dir+"/"+name, original))
 			case c.isDir() && dir != MissionsDir && slices.Contains(sideDirs, name):
 				wk.reserved(dir + "/" + name)
 			case c.isDir():
 				wk.walk(own, dir, name, within)
 			case within:
+				wk.misnamed(dir, name)
 			case c.isLink():
 				wk.skip(document.Diagnostics{notRegular()}.In(dir + "/" + name))
 			default:
@@ -116,6 +121,25 @@ func (wk *walker) walk(at *cursor, parent, name string, inMission bool) {
 			}
 		}
 	})
+}
+
+// isCopy reports whether something in a folder is a syncing service's copy. A name such as "fase 2" is also
+// given to groups and attachments, so it counts only as the copy of a mission's file or of one of its own folders.
+// The copy of a whole mission under such a name is reported for its id, which cannot have a space.
+func (wk *walker) isCopy(dir string, c child) bool {
+	if isConflicted(c.name()) {
+		return true
+	}
+	original, found := wk.copyOf(dir, c.name())
+	return found && (IsMissionFile(original) || slices.Contains(sideDirs, original))
+}
+
+// misnamed reports a file such as "mision-OFICINA.md" beside a mission's own. OneDrive names a copy after its machine.
+func (wk *walker) misnamed(dir, name string) {
+	stem, machine, found := strings.Cut(strings.TrimSuffix(name, ".md"), "-")
+	if found && path.Ext(name) == ".md" && IsMissionFile(stem+".md") && machine != strings.ToLower(machine) {
+		wk.report(filename.CopyWarning(dir+"/"+name, stem+".md"))
+	}
 }
 
 func (wk *walker) reserved(dir string) {
