@@ -60,7 +60,7 @@ func (c *Control) machineAlerts(s *Survey) (alerts []Alert) {
 			})
 		}
 	}
-	return alerts
+	return append(alerts, s.copyAlerts()...)
 }
 
 // TrustAlert is raised while a change waits for "mision trust".
