@@ -11,6 +11,7 @@ import (
 
 	"control-mision/internal/agent"
 	"control-mision/internal/document"
+	"control-mision/internal/filename"
 	"control-mision/internal/persona"
 	"control-mision/internal/skill"
 )
@@ -48,16 +49,20 @@ type finder struct {
 	found          []*Bundle
 	problems       document.Diagnostics
 	entries, bytes int
+	// links are those that the walk met.
+	links []string
 }
 
 // Find reads the file at a path, or all that is under a folder. What cannot be taken is reported, and the rest returned.
-func Find(fsys fs.FS, at string) ([]*Bundle, document.Diagnostics) {
+// A link to a skill's folder is read through linked, which has the same paths and decides how far a link may lead.
+func Find(fsys, linked fs.FS, at string) ([]*Bundle, document.Diagnostics) {
 	f := &finder{fsys: fsys}
 	switch info, err := fs.Stat(fsys, at); {
 	case err != nil:
 		f.report(at, unreadable(err))
 	case info.IsDir():
 		f.walk(at, true)
+		f.followLinks(linked)
 	case strings.EqualFold(path.Base(at), skill.File):
 		f.folder(at, true)
 	default:
@@ -86,7 +91,7 @@ func (f *finder) walk(dir string, given bool) {
 		f.report(dir, unreadable(err))
 	}
 	f.entries += len(entries)
-	if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), skill.File) }); i >= 0 {
+	if i := slices.IndexFunc(entries, isSkillFile); i >= 0 {
 		if file := path.Join(dir, entries[i].Name()); entries[i].Type().IsRegular() {
 			f.folder(file, false)
 		} else {
@@ -103,10 +108,16 @@ func (f *finder) walk(dir string, given bool) {
 		f.report(dir, problem)
 	}
 	for _, e := range entries {
-		switch file := path.Join(dir, e.Name()); {
+		file := path.Join(dir, e.Name())
+		original, isCopy := filename.Copy(e.Name(), filename.Among(entries))
+		switch {
 		case f.exhausted():
 			return
 		case skill.IsLitter(e.Name()), e.Name() == "user" && dir == ".":
+		case isCopy && (e.IsDir() || isProfileFile(file)):
+			f.problems = append(f.problems, filename.CopyWarning(file, original)...)
+		case e.Type()&fs.ModeSymlink != 0:
+			f.links = append(f.links, file)
 		case e.IsDir():
 			f.walk(file, false)
 		case e.Type().IsRegular():
@@ -153,9 +164,8 @@ func (f *finder) folder(file string, alone bool) {
 
 // file takes a subagent or a persona. Unless it was asked for by name, one that does not look like either is passed over.
 func (f *finder) file(file string, given bool) {
-	extension := strings.ToLower(path.Ext(file))
-	isYAML := slices.Contains(persona.Extensions, extension)
-	if !isYAML && extension != ".md" && !given {
+	isYAML := slices.Contains(persona.Extensions, strings.ToLower(path.Ext(file)))
+	if !isProfileFile(file) && !given {
 		return
 	}
 	data := f.read(file)
@@ -174,6 +184,14 @@ func (f *finder) file(file string, given bool) {
 	}
 }
 
+func isProfileFile(file string) bool {
+	extension := strings.ToLower(path.Ext(file))
+	return extension == ".md" || slices.Contains(persona.Extensions, extension)
+}
+
+// otherDocuments are the names of files that are never a profile.
+var otherDocuments = []string{"readme", "agents", "claude", "concept"}
+
 // meant tells a profile from the other files of a repository, by its folder or its keys.
 func meant(file string, data []byte, isYAML bool) bool {
 	folder := strings.ToLower(path.Base(path.Dir(file)))
@@ -182,7 +200,7 @@ func meant(file string, data []byte, isYAML bool) bool {
 		return folder == "personas" || doc != nil && persona.Keys.Find(doc.Root, "name") >= 0 &&
 			slices.ContainsFunc([]string{"tone", "few_shot"}, func(key string) bool { return persona.Keys.Find(doc.Root, key) >= 0 })
 	}
-	if slices.Contains([]string{"readme", "agents", "claude", "concept"}, strings.ToLower(persona.ID(file))) || strings.Contains(file, "ISSUE_TEMPLATE/") {
+	if slices.Contains(otherDocuments, strings.ToLower(persona.ID(file))) || strings.Contains(file, "ISSUE_TEMPLATE/") {
 		return false
 	}
 	if slices.Contains([]string{"agents", "subagents", "personas"}, folder) {

@@ -76,7 +76,7 @@ func catalogRoundTrip(t *testing.T, source string, every int) *control.ImportedS
 		catalogConforms(t, b.Name, out.Read(string(b.Kind)+"/"+b.Name+"/SKILL.md"))
 		exported++
 	}
-	back, problems := bundle.Find(os.DirFS(out.Root), ".")
+	back, problems := bundle.Find(os.DirFS(out.Root), os.DirFS(out.Root), ".")
 	if len(back) != exported || len(problems) > 0 {
 		t.Fatalf("%d of %d came back: %v", len(back), exported, problems)
 	}

@@ -139,7 +139,12 @@ func (in SkillImport) read(ctx context.Context) (found []*bundle.Bundle, problem
 		defer root.Close() //nolint:errcheck // it was only read
 		fsys = root.FS()
 	}
-	found, problems = bundle.Find(fsys, inside)
+	// The links in a folder of this machine may lead anywhere on it. Those that came with a download may not.
+	linked := fsys
+	if url == "" && info.IsDir() {
+		linked = os.DirFS(local)
+	}
+	found, problems = bundle.Find(fsys, linked, inside)
 	show := func(file string) string {
 		if url == "" && inside != "." {
 			return filepath.Join(filepath.Dir(shown), strings.TrimPrefix(file, path.Dir(inside)+"/"))
