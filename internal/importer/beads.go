@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -111,9 +112,7 @@ func (r *record) readBead(raw []byte) {
 	r.started = r.date("started_at", b.text("started_at"), "", false)
 	r.closed = r.date("closed_at", b.text("closed_at"), "", false)
 	r.due = r.date("due_at", b.text("due_at"), "", true)
-	if minutes, err := strconv.ParseUint(string(b["estimated_minutes"]), 10, 20); err == nil && minutes > 0 {
-		r.estimate = b.text("estimated_minutes") + "m"
-	}
+	r.beadEstimate(b.text("estimated_minutes"))
 	r.beadText(b)
 	r.beadLinks(b)
 	for _, key := range slices.Sorted(maps.Keys(b)) {
@@ -121,6 +120,26 @@ func (r *record) readBead(raw []byte) {
 		if !slices.Contains([]string{"dependency_count", "dependent_count", "comment_count"}, key) {
 			r.keep(key, b.text(key))
 		}
+	}
+}
+
+// maxEstimate is about two years, in minutes.
+const maxEstimate = 1 << 20
+
+// beadEstimate takes minutes as any number, also in quotes, and a length of time such as "1h30m".
+func (r *record) beadEstimate(text string) {
+	minutes, err := strconv.ParseFloat(text, 64)
+	if length, isLength := document.ParseDuration(text); err != nil && isLength {
+		minutes, err = length.Minutes(), nil
+	}
+	switch {
+	case text == "" || err == nil && minutes == 0:
+	case err == nil && minutes > 0 && minutes < maxEstimate:
+		r.estimate = fmt.Sprintf("%dm", max(int(math.Round(minutes)), 1))
+	default:
+		r.warn("invalid-value", "it is kept in the text; set the estimate by hand",
+			"estimated_minutes, %s, is not a number of minutes", document.Quote(text))
+		r.keep("estimated_minutes", text)
 	}
 }
 

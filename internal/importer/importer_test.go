@@ -185,3 +185,17 @@ func TestAnyExportLeavesNothingToDo(t *testing.T) {
 		}
 	})
 }
+
+func TestEstimatesAsExportsSpellThem(t *testing.T) {
+	for written, want := range map[string]string{
+		`90.0`: "90m", `"90"`: "90m", `9e1`: "90m", `" 89.6 "`: "90m", `"1h30m"`: "90m", `"90 minutes"`: "90m", `0`: "", `null`: "",
+	} {
+		files, report := beads(t, target(), `{"id":"x-1","title":"One","status":"closed","estimated_minutes":`+written+`}`)
+		equal(t, fmt.Sprint(written, " ", files[0].Subtasks[0].Estimate, codes(report)), written+" "+want+"[]")
+	}
+	for _, written := range []string{`-5`, `"soon"`, `1e99`, `"NaN"`} {
+		files, report := beads(t, target(), `{"id":"x-1","title":"One","estimated_minutes":`+written+`}`)
+		equal(t, codes(report), "[invalid-value]")
+		equal(t, strings.Contains(files[0].Body, "estimated_minutes: "+strings.Trim(written, `"`)), "true")
+	}
+}
