@@ -72,7 +72,7 @@ func (c *Control) InDoubt(ctx context.Context, cl Claim) (bool, error) {
 	if err != nil || s.Config.Remote == "" || cl.Attempt == 0 || s.Holds(cl) || c.Now().Sub(cl.made()) > s.Config.Timeouts.Attempt {
 		return false, err
 	}
-	runs, err := c.runs.since(ctx, s, cl.made().Add(-time.Hour))
+	runs, err := c.runs.all(ctx, s)
 	return !slices.ContainsFunc(runs, func(run metrics.Run) bool { return run.ID == cl.Run }), err
 }
 

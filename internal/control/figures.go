@@ -80,7 +80,7 @@ func (s *Survey) Digest(ctx context.Context, since string) (*report.Digest, erro
 		events = append(events, s.event(e))
 	}
 	slices.Reverse(events)
-	runs, err := s.history.Runs(ctx, s.Head.Commit, from.Add(-clockSlack))
+	runs, err := new(runMemo).all(ctx, s)
 	var missions []*mission.Mission
 	for _, it := range s.inOrder(func(*Item) bool { return true }) {
 		missions = append(missions, it.Current)

@@ -8,75 +8,71 @@ import (
 	"sync"
 	"time"
 
+	"control-mision/internal/budget"
 	"control-mision/internal/history"
 	"control-mision/internal/metrics"
 	"control-mision/internal/mission"
 	"control-mision/internal/partner"
 )
 
-// A ledger is what runs have spent, summed from the log's trailers.
-type ledger struct {
-	partner.Spending
-	// byMission has the budgeted tokens of each mission that has a cap or an exemption, since it was created.
-	byMission map[mission.ID]int64
-}
-
-// runMemo follows the log, since the dispatcher asks on every wake.
+// runMemo follows the runs in the log, since the dispatcher asks on every wake.
+// It is kept on disk too, so that a command reads only the commits that are new.
 type runMemo struct {
-	sync.Mutex
-	history.Usage
+	mu     sync.Mutex
+	usage  *history.Usage
+	summed []metrics.Run
+	// saved is when this process last wrote the cache.
+	saved time.Time
 }
 
-func (m *runMemo) since(ctx context.Context, s *Survey, t time.Time) ([]metrics.Run, error) {
-	m.Lock()
-	defer m.Unlock()
-	return m.Update(ctx, s.ws.Repo, s.Head.Commit, t)
+const (
+	usageCache = "usage"
+	// usageKey changes with the layout of history.Usage.
+	usageKey = "1"
+	// usageSaveEvery spares a daemon a write of the cache for each commit.
+	usageSaveEvery = time.Minute
+)
+
+// read returns the runs on record, with those of commits still to be made. They must not be changed.
+func (m *runMemo) read(ctx context.Context, s *Survey, pending ...history.Record) (budget.History, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.usage == nil {
+		m.usage = &history.Usage{}
+		if err := s.ws.Unpack(usageCache, usageKey, m.usage.Pack); err != nil {
+			m.usage = &history.Usage{}
+		}
+	}
+	changed, err := m.usage.Update(ctx, s.ws.Repo, s.Head.Commit)
+	if err != nil {
+		return budget.History{}, err
+	}
+	if changed && time.Since(m.saved) > usageSaveEvery {
+		s.ws.Store(usageCache, usageKey, m.usage.Pack)
+		m.saved = time.Now()
+	}
+	if changed || m.summed == nil {
+		m.summed = m.usage.Runs()
+	}
+	h := budget.History{Runs: m.summed, Shallow: m.usage.Shallow}
+	if len(pending) > 0 {
+		h.Runs = m.usage.Runs(pending...)
+	}
+	return h, nil
 }
 
-// ledger also counts all of one more mission's runs, if it is given one.
-func (c *Control) ledger(ctx context.Context, s *Survey, also *mission.Mission) (*ledger, error) {
-	budget := s.Config.Budget
-	start, end := budget.Window.Around(c.Now(), s.Config.Calendar.Zone)
-	since := start
-	for _, it := range s.Items {
-		if m := it.Current; m != nil && (m == also || m.State.Open() && m.Budget+m.OverBudget > 0) && m.CreatedAt.Before(since) {
-			since = m.CreatedAt
-		}
-	}
-	runs, err := c.runs.since(ctx, s, since)
-	l := &ledger{partner.Spending{ResetsAt: end}, map[mission.ID]int64{}}
-	for _, run := range runs {
-		p := partner.Find(s.Partners, run.Partner)
-		local, current := run.Local || p != nil && p.Tier == partner.Local && !run.Tiered, !run.Time.Before(start)
-		if !local {
-			l.byMission[run.Mission] += run.Tokens
-		}
-		switch {
-		case !current:
-		case local:
-			l.LocalTokens += run.Tokens
-		case run.Settled:
-			l.Spent, l.USD = l.Spent+run.Tokens, l.USD+run.USD
-		default:
-			l.Reserved += run.Tokens
-		}
-	}
-	l.Judge(budget)
-	return l, err
+// all is read for a caller who needs only the runs.
+func (m *runMemo) all(ctx context.Context, s *Survey, pending ...history.Record) ([]metrics.Run, error) {
+	h, err := m.read(ctx, s, pending...)
+	return h.Runs, err
 }
 
-// allowance is the zone for one mission's work, and what a paid run of it may reserve. That is nothing at its cap.
-func (l *ledger) allowance(m *mission.Mission, reserve int64) (partner.Zone, int64) {
-	spent := l.byMission[m.ID]
-	switch {
-	case spent < m.OverBudget:
-		return min(l.Zone, partner.Thrifty), min(reserve, m.OverBudget-spent)
-	case m.Budget > 0 && spent >= m.Budget:
-		return max(l.Zone, partner.LocalOnly), 0
-	case m.Budget > 0:
-		return l.Zone, min(reserve, m.Budget-spent)
+func (c *Control) ledger(ctx context.Context, s *Survey) (*budget.Ledger, error) {
+	h, err := c.runs.read(ctx, s)
+	if err != nil {
+		return nil, err
 	}
-	return l.Zone, reserve
+	return budget.Sum(h, s.Partners, s.Config, c.Now()), nil
 }
 
 // OverBudget lets one mission spend some tokens more, whatever the zone, and approves it if need be.
@@ -86,9 +82,9 @@ func (c *Control) OverBudget(ctx context.Context, as, id string, tokens int64) (
 		if err != nil {
 			return nil, nil, err
 		}
-		l, err := c.ledger(ctx, s, it.Current)
+		l, err := c.ledger(ctx, s)
 		return it, func(mc *mission.Machine) (mission.SubtaskID, error) {
-			return "", mc.Exempt(l.byMission[it.ID()] + tokens)
+			return "", mc.Exempt(l.SpentBy(it.ID()) + tokens)
 		}, err
 	})
 }

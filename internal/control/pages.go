@@ -57,11 +57,11 @@ func (c *Control) encloseSummary(s *Survey, p *plan, m *mission.Mission, at time
 				break
 			}
 		}
-		all, err := s.history.Runs(ctx, s.Head.Commit, events[len(events)-1].Time.Add(-clockSlack), p.records...)
+		all, err := c.runs.all(ctx, s, p.records...)
 		if err != nil {
 			return err
 		}
-		runs = slices.DeleteFunc(all, func(r metrics.Run) bool { return !ids[r.Mission] })
+		runs = slices.DeleteFunc(slices.Clone(all), func(r metrics.Run) bool { return !ids[r.Mission] })
 	}
 	slices.Reverse(events)
 	p.attach(gitrepo.Change{Path: file, Data: report.Writer{Rules: &s.Rules}.Summary(m, events, runs).Markdown()})

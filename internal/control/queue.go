@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"control-mision/internal/agent"
+	"control-mision/internal/budget"
 	"control-mision/internal/message"
 	"control-mision/internal/mission"
 	"control-mision/internal/partner"
@@ -15,7 +16,7 @@ import (
 // A queue decides, for each ready subtask, whether a partner takes it now. Dispatch, "why" and the alerts all ask the same one.
 type queue struct {
 	*Survey
-	ledger *ledger
+	ledger *budget.Ledger
 	down   map[string]string
 	// again is when a rest ends or the budget resets.
 	again     time.Time
@@ -32,7 +33,7 @@ func (s *Survey) Dispatches() bool {
 
 func (c *Control) queue(ctx context.Context, s *Survey) (q *queue, err error) {
 	q = &queue{Survey: s, untrusted: len(s.Untrusted()) > 0, byAgent: map[string]int{}, byPartner: map[string]int{}}
-	if q.ledger, err = c.ledger(ctx, s, nil); err != nil {
+	if q.ledger, err = c.ledger(ctx, s); err != nil {
 		return nil, err
 	}
 	if q.down, q.again = c.down(s); q.ledger.Zone > partner.Open {
@@ -75,13 +76,14 @@ func refused(code, reason, hint string) ruling {
 
 // choose goes by zone, expertise, runtime and health alone.
 func (q *queue) choose(m *mission.Mission, sub *mission.Subtask, a *agent.Agent, busy map[string]bool) ruling {
-	zone, reserve := q.ledger.allowance(m, q.Config.Budget.Reserve)
+	zone, reserve := q.ledger.Allowance(m)
 	if sub.Zone > 0 && reserve > 0 {
 		zone = partner.Zone(min(sub.Zone, int(partner.Stopped)))
 	}
 	need := partner.Need{
 		Work: sub.Type, Text: sub.Name + "\n" + sub.Description + "\n" + m.Name + "\n" + m.Body, Zone: zone, Named: sub.Delegate(),
 		FallbackLocal: sub.FallbackLocal || q.Config.FallbackLocal, Down: q.down, Busy: busy,
+		Barred: q.ledger.Barred(q.Partners, m),
 	}
 	if a != nil {
 		need.Preferred = a.Runtime.Partner
@@ -91,7 +93,7 @@ func (q *queue) choose(m *mission.Mission, sub *mission.Subtask, a *agent.Agent,
 		candidates = able
 	}
 	r := ruling{partner.Choose(candidates, need), zone, reserve}
-	if r.Code == partner.CodeZone {
+	if r.Code == partner.CodeZone && r.Hint == "" {
 		r.Hint = fmt.Sprintf("do it by hand, wait for the budget to reset on %s, or: mision approve %s --over-budget %d",
 			q.when(q.ledger.ResetsAt), m.ID, q.Config.Budget.Reserve*int64(max(len(m.Subtasks), 1))*2)
 		if reserve == 0 {
@@ -99,7 +101,7 @@ func (q *queue) choose(m *mission.Mission, sub *mission.Subtask, a *agent.Agent,
 			r.Hint = fmt.Sprintf("raise it, or: mision approve %s --over-budget %d", m.ID, q.Config.Budget.Reserve)
 		}
 	}
-	if r.Partner != nil && (r.Partner.Tier == partner.Local || r.Partner.Tier == partner.HumanTier) {
+	if r.Partner != nil && !r.Partner.Tier.Paid() {
 		r.reserve = 0
 	}
 	return r
@@ -117,7 +119,7 @@ func (q *queue) rule(m *mission.Mission, sub *mission.Subtask) ruling {
 	}
 	busy := map[string]bool{}
 	for _, p := range q.Partners {
-		busy[p.Name] = q.byPartner[p.Name] >= limits.Partner+extra
+		busy[p.Name] = q.byPartner[p.Name] >= limits.Partner+extra || q.onTrial(p)
 	}
 	r := q.choose(m, sub, a, busy)
 	if r.Partner != nil && r.Partner.Kind == partner.Human {
@@ -133,6 +135,8 @@ func (q *queue) rule(m *mission.Mission, sub *mission.Subtask) ruling {
 	case err != nil:
 		_, hint := Explain(err)
 		return refused(codeMisconfigured, err.Error(), hint)
+	case r.Code == partner.CodeBusy && slices.ContainsFunc(q.Partners, q.onTrial):
+		r.Hint += `; a paid partner with no "price" gets one run at a time until it has reported a cost`
 	case r.Partner == nil:
 	case rival >= 0:
 		return refused("overlap", fmt.Sprintf("it touches the same files or tables as %s, which is in progress", m.Subtasks[rival].ID), "it starts when that one ends")
@@ -145,7 +149,20 @@ func (q *queue) rule(m *mission.Mission, sub *mission.Subtask) ruling {
 	return r
 }
 
+// onTrial reports whether a partner is on the one run that will show whether it reports its cost.
+func (q *queue) onTrial(p *partner.Partner) bool {
+	return q.byPartner[p.Name] > 0 && q.ledger.OnTrial(p)
+}
+
 const codeMisconfigured = "misconfigured"
+
+// budgetAlerts say what the budget cannot count.
+func (q *queue) budgetAlerts() (alerts []Alert) {
+	for _, w := range q.ledger.Warnings {
+		alerts = append(alerts, Alert{Kind: "uncounted", Message: w.Message, Hint: w.Hint})
+	}
+	return alerts
+}
 
 // dispatchReasons explain a ready subtask that no run has taken.
 func (c *Control) dispatchReasons(ctx context.Context, s *Survey, m *mission.Mission, sub *mission.Subtask) ([]Reason, error) {

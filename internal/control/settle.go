@@ -184,7 +184,7 @@ func (c *Control) settle(ctx context.Context, s *Survey, r *RunRecord) ([]Made, 
 		_, err := c.land(ctx, s.Head, p)
 		return nil, firstError(err, func() error { return errAgain })
 	}
-	o, text := order{by: c.actor(&s.Rules, r.Agent), trailers: r.usage(), proved: true}, mission.Clean(r.Text)
+	o, text := order{by: c.actor(&s.Rules, r.Agent), trailers: r.usage(s.Partners), proved: true}, mission.Clean(r.Text)
 	for _, file := range r.enclosed {
 		o.files, p.seen[file.Path] = append(o.files, file), file.Data
 	}

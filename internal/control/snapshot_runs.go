@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"control-mision/internal/document"
 	"control-mision/internal/metrics"
@@ -18,7 +17,7 @@ func (s *Snapshot) Running() []*Task { return s.survey.Active() }
 
 // Runs lists what each run has spent, oldest first: those of one mission, or all.
 func (s *Snapshot) Runs(ctx context.Context, of mission.ID) ([]metrics.Run, error) {
-	runs, err := s.live.runs.since(ctx, s.survey, time.Time{})
+	runs, err := s.live.runs.all(ctx, s.survey)
 	return slices.DeleteFunc(slices.Clone(runs), func(run metrics.Run) bool { return of != "" && run.Mission != of }), err
 }
 

@@ -4,37 +4,51 @@ import (
 	"context"
 	"fmt"
 	"strconv"
-	"time"
 
 	"control-mision/internal/history"
+	"control-mision/internal/metrics"
 	"control-mision/internal/mission"
+	"control-mision/internal/partner"
 )
 
-// usage counts what is unknown as the reservation, and never as zero.
-func (r *RunRecord) usage() []history.Trailer {
-	in, out := r.Usage.TokensIn, r.Usage.TokensOut
-	trailers := append(r.trailers(), history.Trailer{Key: history.Model, Value: r.Model})
-	if !r.Usage.Known {
-		in = max(in, r.Reserved-out)
-		trailers = append(trailers, history.Trailer{Key: history.Estimated, Value: "true"})
+// usage is the trailers of what a run spent. What is unknown counts as the reservation, and never as zero.
+// A run that reports no cost is charged at its partner's price, so that a later change of price leaves it alone.
+func (r *RunRecord) usage(partners []*partner.Partner) []history.Trailer {
+	trailers := r.trailers()
+	add := func(key history.Key, value string) {
+		trailers = append(trailers, history.Trailer{Key: key, Value: value})
 	}
-	trailers = append(trailers, history.Trailer{Key: history.TokensIn, Value: strconv.FormatInt(in, 10)}, history.Trailer{Key: history.TokensOut, Value: strconv.FormatInt(out, 10)})
+	add(history.Model, r.Model)
+	in := min(max(r.Usage.TokensIn, 0), metrics.MaxTokens)
+	out := min(max(r.Usage.TokensOut, 0), metrics.MaxTokens)
+	if !r.Usage.Known || r.Usage.TokensIn < 0 || r.Usage.TokensOut < 0 {
+		in = max(in, r.Reserved-out)
+		add(history.Estimated, "true")
+	}
+	add(history.TokensIn, strconv.FormatInt(in, 10))
+	add(history.TokensOut, strconv.FormatInt(out, 10))
+	cost, p := 0.0, partner.Find(partners, r.Partner)
 	if r.Usage.CostUSD > 0 {
-		trailers = append(trailers, history.Trailer{Key: history.CostUSD, Value: strconv.FormatFloat(r.Usage.CostUSD, 'f', -1, 64)})
+		cost = r.Usage.CostUSD
+	} else if p != nil && p.Price != nil {
+		cost = p.Price.Of(in, out)
+	}
+	if cost > 0 {
+		add(history.CostUSD, strconv.FormatFloat(min(cost, metrics.MaxUSD), 'f', -1, 64))
 	}
 	return trailers
 }
 
 // recordUsage is for spending with no transition. A run whose claim was never committed has spent nothing.
 func (c *Control) recordUsage(ctx context.Context, s *Survey, r *RunRecord) ([]Made, error) {
-	runs, err := c.runs.since(ctx, s, r.made().Add(-time.Hour))
+	runs, err := c.runs.all(ctx, s)
 	if err != nil {
 		return nil, err
 	}
 	for _, run := range runs {
 		if run.ID == r.Run && !run.Settled {
 			p, record := &plan{}, usageRecord(r.Claim, fmt.Sprintf("usage of %s by %s", r.Partner, r.Agent))
-			record.More = r.usage()
+			record.More = r.usage(s.Partners)
 			p.add(record, c.actor(&s.Rules, r.Agent))
 			return c.land(ctx, s.Head, p)
 		}

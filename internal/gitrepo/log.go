@@ -74,13 +74,8 @@ func (r *Repo) Waist(ctx context.Context, old, commit ID) (waist ID, after map[I
 }
 
 // WithTrailer yields the commits that have a trailer, with no files. Unlike Log, it finds empty commits too.
-// With a time, it does not walk further back than that.
-func (r *Repo) WithTrailer(ctx context.Context, from ID, key string, since time.Time) iter.Seq2[Revision, error] {
-	args := []string{"--basic-regexp", "--grep=^" + key + ": "}
-	if since.Unix() > 0 {
-		args = append(args, "--since="+since.UTC().Format(time.RFC3339))
-	}
-	return r.log(ctx, from, append(args, string(from), "--"))
+func (r *Repo) WithTrailer(ctx context.Context, from ID, key string) iter.Seq2[Revision, error] {
+	return r.log(ctx, from, []string{"--basic-regexp", "--grep=^" + key + ": ", string(from), "--"})
 }
 
 // Grep yields the commits whose message has a line that matches an extended regular expression, in any case, with no files.

@@ -3,9 +3,7 @@ package history
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	"control-mision/internal/gitrepo"
@@ -13,86 +11,148 @@ import (
 	"control-mision/internal/mission"
 )
 
-// Runs sums the usage in the trailers, once for each run. Pending are commits still to be made, oldest first.
-func (h *History) Runs(ctx context.Context, from gitrepo.ID, since time.Time, pending ...Record) ([]metrics.Run, error) {
-	var u Usage
-	_, err := u.Update(ctx, h.repo, from, since)
-	for _, record := range pending {
-		u.commits = append(u.commits, usage{Trailers: ParseTrailers(record.Message())})
-	}
-	return u.sum(), err
-}
-
-// Usage is what the log says of runs, as of one commit and at least since a time.
+// Usage is what the log says of runs, as of one commit. It covers the whole history: a walk
+// that stopped at a date would stop at any commit from a machine with a wrong clock.
 type Usage struct {
-	head  gitrepo.ID
-	since time.Time
+	head gitrepo.ID
+	// boundary is where a shallow clone's history was cut when it was read. A fetch can move it while head stays.
+	boundary string
+	// Shallow is set when the clone lacks part of the history, and with it perhaps some runs.
+	Shallow bool
 	// commits is oldest first.
-	commits []usage
-	runs    []metrics.Run
+	commits []runCommit
 }
 
-type usage struct {
-	Trailers
-	commit gitrepo.ID
-	time   time.Time
+// A runCommit is the trailers of one commit of a run, as they were written.
+type runCommit struct {
+	id                                           gitrepo.ID
+	time                                         time.Time
+	run, mission, partner, tier                  string
+	reserved, tokensIn, tokensOut, usd, estimate string
 }
 
-// Update reads the commits that are new since the last call, and returns the runs. They must not be changed.
-func (u *Usage) Update(ctx context.Context, repo *gitrepo.Repo, head gitrepo.ID, since time.Time) ([]metrics.Run, error) {
-	if since.Before(u.since) {
-		*u = Usage{}
+func newRunCommit(id gitrepo.ID, at time.Time, message string) runCommit {
+	t := ParseTrailers(message)
+	return runCommit{
+		id: id, time: at, run: t[Run], mission: t[Mission], partner: t[Partner], tier: t[Tier],
+		reserved: t[ReservedTokens], tokensIn: t[TokensIn], tokensOut: t[TokensOut], usd: t[CostUSD],
+		estimate: t[Estimated],
+	}
+}
+
+// Pack is for the cache.
+func (u *Usage) Pack(p *mission.Packer) {
+	mission.PackText(p, &u.head)
+	mission.PackText(p, &u.boundary)
+	p.Bool(&u.Shallow)
+	mission.PackList(p, &u.commits, func(p *mission.Packer, c *runCommit) {
+		mission.PackText(p, &c.id)
+		p.Time(&c.time)
+		for _, text := range []*string{
+			&c.run, &c.mission, &c.partner, &c.tier, &c.reserved, &c.tokensIn, &c.tokensOut, &c.usd, &c.estimate,
+		} {
+			mission.PackText(p, text)
+		}
+	})
+}
+
+// Update reads the commits that are new since the last call, and reports whether there were any.
+func (u *Usage) Update(ctx context.Context, repo *gitrepo.Repo, head gitrepo.ID) (changed bool, err error) {
+	boundary := repo.ShallowBoundary()
+	if boundary != u.boundary {
+		*u = Usage{boundary: boundary}
 	}
 	if head == u.head {
-		return u.runs, nil
+		return false, nil
 	}
-	waist, after := repo.Waist(ctx, u.head, head)
-	if waist == "" {
-		*u = Usage{since: since}
+	shallow, err := repo.Shallow(head)
+	if err != nil {
+		return false, err
 	}
-	var newer []usage
-	for rev, err := range repo.WithTrailer(ctx, gitrepo.Since(waist, head), string(Run), u.since) {
+	base, keep := u.shared(ctx, repo, head)
+	var newer []runCommit
+	for rev, err := range repo.WithTrailer(ctx, gitrepo.Since(base, head), string(Run)) {
 		if err != nil {
-			return nil, err
+			return false, err
 		}
-		newer = append(newer, usage{ParseTrailers(rev.Message), rev.ID, rev.Time})
+		newer = append(newer, newRunCommit(rev.ID, rev.Time, rev.Message))
 	}
 	slices.Reverse(newer)
-	u.commits = append(slices.DeleteFunc(u.commits, func(c usage) bool { return after[c.commit] }), newer...)
-	u.head, u.runs = head, u.sum()
-	return u.runs, nil
+	keep = append(keep, newer...)
+	u.head, u.Shallow, u.commits = head, shallow, keep
+	return true, nil
 }
 
-func (u *Usage) sum() []metrics.Run {
-	var runs []metrics.Run
-	index, settled := map[string]int{}, map[string]bool{}
-	for _, c := range u.commits {
-		t := c.Trailers
-		id := t[Run]
-		if _, known := index[id]; id == "" {
+// shared finds the commit up to which what was read still holds for a new head, and the run commits up to it.
+func (u *Usage) shared(ctx context.Context, repo *gitrepo.Repo, head gitrepo.ID) (gitrepo.ID, []runCommit) {
+	if u.head == "" || head == "" {
+		return "", nil
+	}
+	grown, err := repo.Contains(head, u.head)
+	if err == nil && grown {
+		return u.head, u.commits
+	}
+	base, after := repo.Waist(ctx, u.head, head)
+	if base == "" {
+		return "", nil
+	}
+	return base, slices.DeleteFunc(slices.Clone(u.commits), func(c runCommit) bool { return after[c.id] })
+}
+
+// Runs sums the trailers, once for each run, oldest first. Pending are commits still to be made.
+func (u *Usage) Runs(pending ...Record) []metrics.Run {
+	commits := slices.Clip(u.commits)
+	for _, record := range pending {
+		commits = append(commits, newRunCommit("", time.Time{}, record.Message()))
+	}
+	runs := make([]metrics.Run, 0, len(commits)/2)
+	index := make(map[string]int, len(commits)/2)
+	for i := range commits {
+		c := &commits[i]
+		if c.run == "" {
 			continue
-		} else if !known {
-			index[id], runs = len(runs), append(runs, metrics.Run{ID: id})
 		}
-		run := &runs[index[id]]
-		run.Mission, run.Partner, run.Time = cmp.Or(mission.ID(t[Mission]), run.Mission), cmp.Or(t[Partner], run.Partner), c.time
-		if t[TokensIn] != "" || t[TokensOut] != "" {
-			run.Tokens, settled[id] = int64(amount(t[TokensIn])+amount(t[TokensOut])), true
-		} else if t[ReservedTokens] != "" && !settled[id] {
-			run.Tokens = int64(amount(t[ReservedTokens]))
+		at, known := index[c.run]
+		if !known {
+			at = len(runs)
+			index[c.run] = at
+			runs = append(runs, metrics.Run{ID: c.run})
 		}
-		if run.Settled = settled[id]; t[Tier] != "" {
-			run.Tiered, run.Local = true, t[Tier] == "local"
-		}
-		run.USD = cmp.Or(amount(t[CostUSD]), run.USD)
+		c.addTo(&runs[at])
 	}
 	return runs
 }
 
-// amount reads as zero what a hand has made into no number, or no likely one.
-func amount(text string) float64 {
-	if n, err := strconv.ParseFloat(text, 64); err == nil && n > 0 && n < math.MaxInt64/(1<<20) {
-		return n
+// addTo gives a run what one of its commits says. A later figure replaces an earlier one, so a commit can correct it.
+func (c *runCommit) addTo(run *metrics.Run) {
+	run.Mission = cmp.Or(mission.ID(c.mission), run.Mission)
+	run.Partner = cmp.Or(c.partner, run.Partner)
+	if c.time.After(run.Time) {
+		run.Time = c.time
 	}
-	return 0
+	if c.tier != "" {
+		run.Tiered, run.Local = true, c.tier == "local"
+	}
+	if c.tokensIn != "" || c.tokensOut != "" {
+		c.settle(run)
+	} else if c.reserved != "" && !run.Settled {
+		reserved, ok := metrics.ParseTokens(c.reserved)
+		run.Tokens, run.Unreadable = reserved, !ok
+	}
+	if c.usd != "" {
+		run.USD, run.Costed = metrics.ParseUSD(c.usd)
+	}
+}
+
+// settle records a run's usage. If a figure cannot be read, the run keeps at least its reservation.
+func (c *runCommit) settle(run *metrics.Run) {
+	in, inOK := metrics.ParseTokens(cmp.Or(c.tokensIn, "0"))
+	out, outOK := metrics.ParseTokens(cmp.Or(c.tokensOut, "0"))
+	run.Settled = true
+	run.Unreadable = !inOK || !outOK
+	run.Estimated = run.Unreadable || c.estimate != ""
+	if run.Unreadable {
+		in = max(in, run.Tokens-out)
+	}
+	run.Tokens, run.TokensOut = in+out, out
 }

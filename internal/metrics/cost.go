@@ -13,9 +13,15 @@ type Run struct {
 	Settled, Tiered, Local bool
 	Mission                mission.ID
 	Partner                string
-	Time                   time.Time
-	Tokens                 int64
-	USD                    float64
+	// Time is that of its latest commit.
+	Time time.Time
+	// TokensOut is the part of Tokens that the model wrote.
+	Tokens, TokensOut int64
+	// Estimated is set when its usage is not known, and Unreadable when that is because a figure on record is no number.
+	Estimated, Unreadable bool
+	// Costed is set when its cost is on record.
+	Costed bool
+	USD    float64
 }
 
 // A Cost is the sum of some runs.

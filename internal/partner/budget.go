@@ -33,29 +33,43 @@ type Spending struct {
 	Zone    Zone    `json:"zone"`
 	Percent float64 `json:"budget_percent"`
 	// Spent are the tokens of settled runs, and Reserved those of runs that are not. Local ones are apart, and not budgeted.
-	Spent       int64         `json:"spent_tokens"`
-	Reserved    int64         `json:"reserved_tokens"`
-	LocalTokens int64         `json:"local_tokens"`
-	USD         float64       `json:"spent_usd"`
-	TokenLimit  int64         `json:"budget_tokens"`
-	USDLimit    float64       `json:"budget_usd"`
-	Window      config.Window `json:"window"`
-	ResetsAt    time.Time     `json:"resets_at"`
+	Spent       int64           `json:"spent_tokens"`
+	Reserved    int64           `json:"reserved_tokens"`
+	LocalTokens int64           `json:"local_tokens"`
+	USD         float64         `json:"spent_usd"`
+	ReservedUSD float64         `json:"reserved_usd"`
+	TokenLimit  int64           `json:"budget_tokens"`
+	USDLimit    float64         `json:"budget_usd"`
+	Window      config.Window   `json:"window"`
+	ResetsAt    time.Time       `json:"resets_at"`
+	Warnings    []BudgetWarning `json:"warnings,omitempty"`
 }
 
-// Judge sets the zone by the fuller limit. It compares whole numbers, so that exactly 30% is zone 2.
+// A BudgetWarning says what the budget cannot count, and what to do about it.
+type BudgetWarning struct {
+	Message string `json:"message"`
+	Hint    string `json:"hint"`
+}
+
+// Judge sets the zone by the fuller limit.
 func (s *Spending) Judge(b config.Budget) {
 	s.TokenLimit, s.USDLimit, s.Window, s.Zone = b.Tokens, b.USD, b.Window, Open
-	micros := func(usd float64) int64 { return int64(math.Round(usd * 1e6)) }
-	for _, use := range [][2]int64{{s.Spent + s.Reserved, b.Tokens}, {micros(s.USD), micros(b.USD)}} {
-		if use[1] == 0 {
-			continue
-		}
-		s.Percent = max(s.Percent, math.Floor(float64(use[0])*1e4/float64(use[1]))/100)
-		for zone, percent := range map[Zone]int64{Thrifty: 30, LocalOnly: 60, Stopped: 80} {
-			if use[0]*100 >= use[1]*percent {
-				s.Zone = max(s.Zone, zone)
-			}
+	if b.Tokens > 0 {
+		s.fill(float64(s.Spent)+float64(s.Reserved), float64(b.Tokens))
+	}
+	if b.USD > 0 {
+		const micro = 1e6
+		s.fill(math.Round((s.USD+s.ReservedUSD)*micro), max(math.Round(b.USD*micro), 1))
+	}
+}
+
+// fill raises the zone for the use of one limit. It takes whole numbers, so that
+// exactly 30% is zone 2, and takes them as floats, so that no product overflows.
+func (s *Spending) fill(used, limit float64) {
+	s.Percent = max(s.Percent, math.Floor(used*1e4/limit)/100)
+	for zone, percent := range map[Zone]float64{Thrifty: 30, LocalOnly: 60, Stopped: 80} {
+		if used*100 >= limit*percent {
+			s.Zone = max(s.Zone, zone)
 		}
 	}
 }

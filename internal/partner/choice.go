@@ -22,6 +22,8 @@ type Need struct {
 	Down map[string]string
 	// Busy has the partners that have no slot free.
 	Busy map[string]bool
+	// Barred has the partners whose spending the budget cannot count.
+	Barred map[string]BudgetWarning
 }
 
 // A Choice is who does the work, and why. With no partner, the reason is why there is none, and the code says what kind.
@@ -79,6 +81,11 @@ func Choose(partners []*Partner, n Need) Choice {
 	if len(able) == 0 {
 		return Choice{Code: CodeNone, Reason: "no enabled partner takes this work, so it is for a person", Hint: `"mision partner list" shows them, and "mision partner enable NAME" starts one`}
 	}
+	first := able[0]
+	able = slices.DeleteFunc(able, n.bars)
+	if len(able) == 0 {
+		return barred(first, n)
+	}
 	if able = slices.DeleteFunc(able, func(p *Partner) bool { return !n.Zone.Allows(p.Tier) }); len(able) == 0 {
 		return Choice{Code: CodeZone, Reason: fmt.Sprintf("the budget is in zone %d, where %s", n.Zone, n.Zone.Meaning())}
 	}
@@ -124,6 +131,16 @@ func (p *Partner) why(n Need) string {
 	return reason
 }
 
+func (n Need) bars(p *Partner) bool {
+	_, found := n.Barred[p.Name]
+	return found
+}
+
+func barred(p *Partner, n Need) Choice {
+	why := n.Barred[p.Name]
+	return Choice{Code: CodeZone, Reason: why.Message, Hint: why.Hint}
+}
+
 func down(p *Partner, n Need) Choice {
 	return Choice{Code: CodeDown, Reason: fmt.Sprintf("the partner %s cannot work, as %s", p.Name, n.Down[p.Name]),
 		Hint: fmt.Sprintf(`"mision partner test %s" tries it again; "fallback_local: true" lets a local partner stand in`, p.Name)}
@@ -148,6 +165,8 @@ func chooseNamed(partners []*Partner, n Need) Choice {
 		return Choice{Code: CodeDown, Reason: "there is no partner " + document.Quote(n.Named), Hint: `"mision partner list" shows them`}
 	case !p.Enabled:
 		return Choice{Code: CodeDown, Reason: fmt.Sprintf("the partner %s is disabled", p.Name), Hint: "mision partner enable " + p.Name}
+	case n.bars(p):
+		return barred(p, n)
 	case !n.Zone.Allows(p.Tier):
 		return Choice{Code: CodeZone, Reason: fmt.Sprintf("%s is %s, and the budget is in zone %d, where %s", p.Name, p.Tier, n.Zone, n.Zone.Meaning())}
 	case n.Down[p.Name] != "" && n.FallbackLocal:

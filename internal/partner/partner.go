@@ -64,6 +64,9 @@ const (
 	HumanTier Tier = "human"
 )
 
+// Paid reports whether the tier's work is budgeted.
+func (t Tier) Paid() bool { return t != Local && t != HumanTier }
+
 // What an Ollama partner has when its file does not say.
 const (
 	OllamaURL     = "http://127.0.0.1:11434"
@@ -74,7 +77,7 @@ const (
 // MinContext is the least context that holds the tools' descriptions, a task and a reply.
 const MinContext = 2048
 
-// A Partner is what does an agent's work.
+// A Partner is what does an agent's work. Its JSON is what a machine trusts, so a new field must be omitted when it is unset.
 type Partner struct {
 	Name        string `json:"name"`
 	Kind        Kind   `json:"kind"`
@@ -94,6 +97,8 @@ type Partner struct {
 	Command []string `json:"command,omitempty"`
 	// Args are given to a command line after mision's own.
 	Args []string `json:"args,omitempty"`
+	// Price is nil if the file gives none.
+	Price *Price `json:"price,omitempty"`
 }
 
 type term = document.Term
@@ -113,6 +118,7 @@ var (
 		term{Name: "env", Aliases: []string{"entorno"}},
 		term{Name: "command", Aliases: []string{"comando"}},
 		term{Name: "args", Aliases: []string{"argumentos"}},
+		term{Name: "price", Aliases: []string{"precio", "prices", "precios", "pricing"}},
 	)
 	// Kinds are the values of "kind".
 	Kinds = document.NewVocabulary(
@@ -146,6 +152,7 @@ func Parse(name string, data []byte) (*Partner, document.Diagnostics) {
 		Description: r.Text(fields["description"]), Expertise: r.Names(fields["expertise"]), Model: r.Text(fields["model"]),
 		URL: readURL(r, fields["url"]), ContextTokens: r.Count(fields["context_tokens"]), APIKeyEnv: r.Text(fields["api_key_env"]),
 		Env: r.Names(fields["env"]), Command: readArgv(r, fields["command"]), Args: readArgv(r, fields["args"]),
+		Price: readPrice(r, fields["price"]),
 	}
 	if fields["kind"].Value.Empty() {
 		if p.Kind = Kind(Kinds.Lookup(name)); p.Kind == "" {

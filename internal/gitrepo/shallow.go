@@ -1,0 +1,36 @@
+package gitrepo
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// ShallowBoundary lists, one a line, the commits at which a shallow clone's history is cut. It is empty in a full clone.
+func (r *Repo) ShallowBoundary() string {
+	data, _ := os.ReadFile(filepath.Join(r.commonDir, "shallow")) // a full clone has no such file
+	return string(data)
+}
+
+// Shallow reports whether the clone lacks part of a commit's history. One branch may be whole while another is cut.
+func (r *Repo) Shallow(commit ID) (bool, error) {
+	if commit == "" || r.ShallowBoundary() == "" {
+		return false, nil
+	}
+	roots, err := r.git("rev-list", "--max-parents=0", string(commit), "--")
+	if err != nil {
+		return false, err
+	}
+	for root := range strings.FieldsSeq(roots) {
+		// The object still names the parents that a walk no longer sees.
+		object, err := r.git("cat-file", "commit", root)
+		if err != nil {
+			return false, err
+		}
+		header, _, _ := strings.Cut(object, "\n\n")
+		if strings.Contains(header, "\nparent ") {
+			return true, nil
+		}
+	}
+	return false, nil
+}
