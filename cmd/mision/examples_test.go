@@ -49,9 +49,10 @@ func TestTheReadmeWorksAsWritten(t *testing.T) {
 }
 
 // standIn makes the partner "claude" a script, so that no example finds the real one on PATH.
+// It is left trusted and disabled, as the one that mision ships is.
 const standIn = `stand_in() {
 	printf 'kind: command\ncommand: [sh, -c, "cat >/dev/null; echo $MISION_TASK >>work.txt; echo Hecho."]\n' >control-mision/partners/claude/partner.yaml
-	mision reconcile
+	mision partner enable claude; mision trust --yes; mision partner disable claude
 }
 `
 

@@ -52,7 +52,7 @@ func (a *App) partnerCommand() *cobra.Command {
 			_, err := c.TestPartner(ctx, s, args[0])
 			return a.emitPartner(ctx, c, args[0], nil, err)
 		}),
-		view("enable NAME", "Let a partner work, and trust it on this machine", 1, toggle(true)),
+		view("enable NAME", "Let a partner work; other changes to its file wait for \"mision trust\"", 1, toggle(true)),
 		view("disable NAME", "Give a partner no more work", 1, toggle(false)),
 		a.partnerAdd(), a.partnerDelegate())
 }
@@ -102,14 +102,27 @@ func (a *App) emitPartner(ctx context.Context, c *control.Control, name string, 
 		facts := &table{indent: "  "}
 		for _, fact := range [][2]string{
 			{"about", p.Description}, {"kind", string(p.Kind)}, {"tier", string(p.Tier)}, {"expertise", strings.Join(p.Expertise, ", ")},
-			{"model", p.Model}, {"url", p.URL}, {"command", strings.Join(p.Command, " ")}, {"file", p.Path},
+			{"model", p.Model}, {"url", p.URL}, {"command", strings.Join(p.Command, " ")},
+			{"price", priceText(p.Price)}, {"file", p.Path},
 		} {
 			if fact[1] != "" {
 				facts.add(dim.of(fact[0]), plain.of(fact[1]))
 			}
 		}
 		a.out.table(facts)
+		if changes := s.UntrustedPartner(p.Name); len(changes) > 0 {
+			a.out.line("")
+			a.printChanges(changes)
+			a.out.line(`This machine has not accepted that yet. Runs are paused until you do, with "mision trust".`)
+		}
 	})
+}
+
+func priceText(p *partner.Price) string {
+	if p == nil {
+		return ""
+	}
+	return fmt.Sprintf("$%g in, $%g cached, $%g out, a million tokens", p.In, p.Cached, p.Out)
 }
 
 func (a *App) partnerStatus(ctx context.Context, c *control.Control, s *control.Survey, _ []string) error {
@@ -133,10 +146,14 @@ func (a *App) partnerStatus(ctx context.Context, c *control.Control, s *control.
 			facts.add(dim.of("budget"), tone.of(fmt.Sprintf("%g%% of %s a %s", st.Percent, strings.Join(limits, " or "), st.Window)))
 		}
 		facts.add(dim.of("spent"), plain.of(fmt.Sprintf("%d tokens, $%.2f", st.Spent, st.USD)))
-		facts.add(dim.of("reserved"), plain.of(fmt.Sprintf("%d tokens", st.Reserved)))
+		facts.add(dim.of("reserved"), plain.of(fmt.Sprintf("%d tokens, $%.2f", st.Reserved, st.ReservedUSD)))
 		facts.add(dim.of("local"), plain.of(fmt.Sprintf("%d tokens, not budgeted", st.LocalTokens)))
 		facts.add(dim.of("resets"), plain.of(st.ResetsAt.Format(minutes+" MST")))
 		a.out.table(facts)
+		for _, w := range st.Warnings {
+			a.out.spans(yellow.of("warning: "), plain.of(w.Message))
+			a.out.spans(dim.of("  " + w.Hint))
+		}
 		a.out.line("")
 		a.printPartners(st.Partners)
 	})

@@ -43,6 +43,7 @@ func (c *Control) PartnerStatus(ctx context.Context, s *Survey) (*PartnerStatus,
 		return nil, err
 	}
 	st := &PartnerStatus{q.ledger.Spending, []Partner{}}
+	barred := q.ledger.Barred(s.Partners, &mission.Mission{})
 	for _, p := range s.Partners {
 		v := Partner{Partner: p, Status: "ready", Running: q.byPartner[p.Name], Path: partnerPath(p.Name)}
 		switch {
@@ -53,6 +54,8 @@ func (c *Control) PartnerStatus(ctx context.Context, s *Survey) (*PartnerStatus,
 			v.Status, v.Reason = "untrusted", `a change waits for "mision trust"`
 		case q.down[p.Name] != "":
 			v.Status, v.Reason = "down", q.down[p.Name]
+		case barred[p.Name].Message != "":
+			v.Status, v.Reason = "over-budget", barred[p.Name].Message
 		case !st.Zone.Allows(p.Tier):
 			v.Status, v.Reason = "over-budget", fmt.Sprintf("in zone %d %s", st.Zone, st.Zone.Meaning())
 		}
@@ -71,7 +74,7 @@ func (s *Survey) Partner(name string) (*partner.Partner, error) {
 	return partner.Find(s.Partners, found), err
 }
 
-// EnablePartner turns a partner on or off.
+// EnablePartner turns a partner on or off. It trusts that edit, and nothing else that the file holds.
 func (c *Control) EnablePartner(ctx context.Context, as, name string, enabled bool) ([]Made, error) {
 	s, err := c.Survey(ctx)
 	if err != nil {
@@ -82,7 +85,11 @@ func (c *Control) EnablePartner(ctx context.Context, as, name string, enabled bo
 		return nil, err
 	}
 	c.NoteHealth(p.Name, "")
-	return c.editTrusted(ctx, as, partnerPath(p.Name), map[bool]string{true: "enable", false: "disable"}[enabled], func(data []byte) ([]byte, error) {
+	summary := "disable"
+	if enabled {
+		summary = "enable"
+	}
+	return c.editPartner(ctx, as, p.Name, summary, func(data []byte) ([]byte, error) {
 		doc, _ := document.ParseYAML(data, partner.Keys)
 		if doc == nil {
 			return nil, mission.Refuse("bring it back with git restore", "%s is gone", partnerPath(p.Name))
@@ -91,7 +98,15 @@ func (c *Control) EnablePartner(ctx context.Context, as, name string, enabled bo
 		partner.Keys.Set(root, "enabled", document.Literal(strconv.FormatBool(enabled)))
 		data, _, err := doc.Rewrite(root)
 		return data, err
-	}, partnerSetting(p.Name))
+	})
+}
+
+func (c *Control) editPartner(ctx context.Context, as, name, summary string, edit rewrite) ([]Made, error) {
+	done, err := c.editCatalog(ctx, as, partnerPath(name), summary, edit)
+	if err != nil {
+		return nil, err
+	}
+	return done.made, c.trustOwnEdit(name, done)
 }
 
 // AddPartner writes a new partner's file.
@@ -99,7 +114,7 @@ func (c *Control) AddPartner(ctx context.Context, as string, p partner.Partner) 
 	if !mission.ID(p.Name).Valid() {
 		return nil, mission.Refuse(`use letters, digits, "-" and "_"`, "%s cannot be the name of a partner", document.Quote(p.Name))
 	}
-	return c.editTrusted(ctx, as, partnerPath(p.Name), "add", func(old []byte) ([]byte, error) {
+	return c.editPartner(ctx, as, p.Name, "add", func(old []byte) ([]byte, error) {
 		if old != nil {
 			return nil, mission.Refuse("edit "+partnerPath(p.Name), "there is a partner %s already", p.Name)
 		}
@@ -117,7 +132,7 @@ func (c *Control) AddPartner(ctx context.Context, as string, p partner.Partner) 
 			}
 		}
 		return document.NewYAML(root), nil
-	}, partnerSetting(p.Name))
+	})
 }
 
 // TestPartner asks whether a partner is there, and spends nothing. A success ends its rest.
@@ -127,8 +142,13 @@ func (c *Control) TestPartner(ctx context.Context, s *Survey, name string) (*par
 		return p, err
 	}
 	// Asking means running its program, or calling its address.
-	if t := s.trust(); t.accepted[partnerSetting(p.Name)] != describePartner(p) && (len(p.Command) > 0 || p.Kind == partner.OpenAI || p.URL != "" && p.URL != partner.OllamaURL) {
-		return nil, mission.Refuse(fmt.Sprintf(`"mision partner enable %s", or "mision trust"`, p.Name), "%s names a program or an address that is not trusted yet", p.Name)
+	reaches := len(p.Command) > 0 || p.Kind == partner.OpenAI || p.APIKeyEnv != "" || p.URL != "" && p.URL != partner.OllamaURL
+	if reaches && !c.familiar(*p) {
+		hint := `"mision trust" shows it`
+		if !p.Enabled {
+			hint = fmt.Sprintf(`"mision partner enable %s", and then "mision trust"`, p.Name)
+		}
+		return nil, mission.Refuse(hint, "%s names a program or an address that is not trusted yet", p.Name)
 	}
 	if err := runner.Probe(ctx, p, c.ws.Root); err != nil {
 		if failure, ok := errors.AsType[*runner.Failure](err); ok {
@@ -229,6 +249,8 @@ func (c *Control) chooseDelegate(ctx context.Context, s *Survey, m *mission.Miss
 	case r.Partner != nil:
 		d.To = cmp.Or(d.To, r.Partner.Name)
 		return &Delegated{Partner: r.Partner.Name, Zone: r.zone, Reason: r.Reason}, nil
+	case r.Code == partner.CodeZone && d.To != "" && q.ledger.Barred(s.Partners, m)[d.To].Message != "":
+		return nil, mission.Refuse(r.Hint, "%s", r.Reason)
 	case r.Code == partner.CodeZone && d.To != "":
 		return nil, mission.Refuse("to spend anyway, say so with --zone 1", "%s", r.Reason)
 	case r.Code == partner.CodeDown:

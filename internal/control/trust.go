@@ -24,7 +24,8 @@ func isScript(file string) bool {
 
 func (s *Survey) scripts() map[string][]byte {
 	scripts := map[string][]byte{}
-	entries, _ := os.ReadDir(s.ws.Abs("hooks")) // with no folder there are none
+	entries, _ := os.ReadDir(s.ws.Abs("hooks"))       // with no folder there are none
+	entries, _ = s.ws.WithoutCopies("hooks", entries) // the catalog reports them
 	for _, e := range entries {
 		if file := "hooks/" + e.Name(); isScript(file) {
 			scripts[file] = s.ws.ReadFile(file).Data
@@ -105,20 +106,49 @@ type Setting struct {
 	Value string
 }
 
-// Configure commits settings. They come from a command on this machine, so they are trusted with it.
-func (c *Control) Configure(ctx context.Context, as, summary string, settings ...Setting) (made []Made, err error) {
-	return c.editTrusted(ctx, as, config.Path, summary, func(data []byte) ([]byte, error) {
+// Configure commits settings of the config, and trusts the address of Gitea if they give it.
+// What else the file holds, in that section too, waits for "mision trust".
+func (c *Control) Configure(ctx context.Context, as, summary string, settings ...Setting) ([]Made, error) {
+	apply := func(data []byte) (_ []byte, err error) {
 		for _, setting := range settings {
-			if data, err = config.Set(data, document.Text(setting.Value), setting.Keys...); err != nil {
+			data, err = config.Set(data, document.Text(setting.Value), setting.Keys...)
+			if err != nil {
 				return nil, err
 			}
 		}
 		return data, nil
-	}, settingGitea)
+	}
+	edit, err := c.editCatalog(ctx, as, config.Path, summary, apply)
+	if err != nil {
+		return nil, err
+	}
+	// The same edit of a config that has nothing else shows what is the command's own.
+	alone, err := apply([]byte("format: 1\n"))
+	if err != nil {
+		return edit.made, err
+	}
+	own, _ := config.Parse(alone)
+	if own == nil || own.Gitea.URL == "" {
+		return edit.made, nil
+	}
+	gitea := settingsOf(&workspace.Catalog{Rules: mission.Rules{Config: own}}, nil)[settingGitea]
+	return edit.made, trust.Accept(c.ws.Root, []trust.Change{{Name: settingGitea, After: gitea}})
 }
 
-// editTrusted commits a change to one file of the catalog, and trusts the settings that the command is about.
-func (c *Control) editTrusted(ctx context.Context, as, file, summary string, edit func([]byte) ([]byte, error), about ...string) (made []Made, err error) {
+// A rewrite gives a file its new content. The old one is nil if there is no file.
+type rewrite func(old []byte) ([]byte, error)
+
+// A catalogEdit is what a command made of one file of the catalog.
+type catalogEdit struct {
+	made []Made
+	// data is what it wrote. Trust goes by this, since the file may have changed again by now.
+	data []byte
+	// created is set if the last commit did not have the file.
+	created bool
+}
+
+// editCatalog commits a change to one file of the catalog. It trusts nothing.
+func (c *Control) editCatalog(ctx context.Context, as, file, summary string, edit rewrite) (done catalogEdit, err error) {
 	err = c.write(ctx, func() error {
 		s, err := c.writable(ctx)
 		if err != nil {
@@ -142,29 +172,24 @@ func (c *Control) editTrusted(ctx context.Context, as, file, summary string, edi
 		if err != nil {
 			return err
 		}
+		done = catalogEdit{data: data, created: committed.ID == ""}
 		if blob, err := c.ws.Hash(file, data, committed.ID); err != nil || blob == committed.ID && bytes.Equal(data, old.Data) {
 			return err
 		}
 		record := catalogRecord(kind, file, mission.Edit)
-		if record.Summary = summary; committed.ID == "" {
+		record.Summary = summary
+		if done.created {
 			record.Event = mission.Create
 		}
 		p := newPlan(file, old.Data)
 		p.add(record, c.actor(&s.Rules, as), gitrepo.Change{Path: file, Data: data})
-		made, err = c.land(ctx, s.Head, p)
+		done.made, err = c.land(ctx, s.Head, p)
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	s, err := c.usable(c.look(ctx, workspace.Kinds))
-	if err != nil {
-		return made, err
-	}
-	return made, c.acceptOwn(s, about...)
+	return done, err
 }
 
-// acceptOwn trusts the settings that a command has just written, and no other that is pending.
+// acceptOwn trusts some settings of a file that a command has just written whole, and no other that is pending.
 func (c *Control) acceptOwn(s *Survey, names ...string) error {
 	return trust.Accept(c.ws.Root, slices.DeleteFunc(s.Untrusted(), func(change trust.Change) bool { return !slices.Contains(names, change.Name) }))
 }

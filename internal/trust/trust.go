@@ -42,6 +42,8 @@ type record struct {
 	Workspace string `json:"workspace"`
 	// Settings are bytes, since a script need not be UTF-8.
 	Settings map[string][]byte `json:"settings"`
+	// Removed has the last accepted value of each setting that has gone, such as a partner that was disabled.
+	Removed map[string][]byte `json:"removed,omitempty"`
 }
 
 // Dir is mision's folder in the user's config folder.
@@ -55,28 +57,51 @@ func path(workspace string) (string, error) {
 	return filepath.Join(dir, "trust", fmt.Sprintf("%.12x.json", sha256.Sum256([]byte(workspace)))), err
 }
 
+// read returns the record for the workspace at a path. One that cannot be read is empty.
+func read(workspace string) record {
+	empty := record{workspace, map[string][]byte{}, map[string][]byte{}}
+	file, err := path(workspace)
+	if err != nil {
+		return empty
+	}
+	data, err := os.ReadFile(file)
+	var stored record
+	if err != nil || json.Unmarshal(data, &stored) != nil {
+		return empty
+	}
+	r := empty
+	maps.Copy(r.Settings, stored.Settings)
+	maps.Copy(r.Removed, stored.Removed)
+	return r
+}
+
 // Load returns what is trusted for the workspace at a path. With no readable record, nothing is.
 func Load(workspace string) Settings {
-	var r record
 	settings := Settings{}
-	if file, err := path(workspace); err == nil {
-		if data, err := os.ReadFile(file); err == nil && json.Unmarshal(data, &r) == nil {
-			for name, value := range r.Settings {
-				settings[name] = string(value)
-			}
-		}
+	for name, value := range read(workspace).Settings {
+		settings[name] = string(value)
 	}
 	return settings
 }
 
+// LastAccepted returns the value with which a setting is trusted or, if it has gone, last was.
+func LastAccepted(workspace, name string) string {
+	r := read(workspace)
+	if value, trusted := r.Settings[name]; trusted {
+		return string(value)
+	}
+	return string(r.Removed[name])
+}
+
 // Accept records changes as trusted.
 func Accept(workspace string, changes []Change) error {
-	r := record{workspace, map[string][]byte{}}
-	for name, value := range Load(workspace) {
-		r.Settings[name] = []byte(value)
-	}
+	r := read(workspace)
 	for _, change := range changes {
-		if r.Settings[change.Name] = []byte(change.After); change.After == "" {
+		if change.After != "" {
+			r.Settings[change.Name] = []byte(change.After)
+			delete(r.Removed, change.Name)
+		} else if last, trusted := r.Settings[change.Name]; trusted {
+			r.Removed[change.Name] = last
 			delete(r.Settings, change.Name)
 		}
 	}
