@@ -26,6 +26,7 @@ func (c *Control) runAlerts(ctx context.Context, s *Survey) (alerts []Alert, err
 	if err != nil {
 		return nil, err
 	}
+	alerts = append(alerts, q.budgetAlerts()...)
 	told := map[string]bool{}
 	for _, task := range s.Ready("") {
 		m := s.byID[task.Mission].Current
