@@ -16,7 +16,6 @@ import (
 	"control-mision/internal/mission"
 	"control-mision/internal/partner"
 	plans "control-mision/internal/plan"
-	"control-mision/internal/runner"
 	"control-mision/internal/workspace"
 )
 
@@ -61,85 +60,6 @@ func (a *Attempt) Brief() string {
 	return mission.Clean(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n"))
 }
 
-var reportKeys = document.NewVocabulary(
-	document.Term{Name: "tarea", Aliases: []string{"task", "subtarea", "subtask"}},
-	document.Term{Name: "ejecucion", Aliases: []string{"run"}},
-	document.Term{Name: "estado", Aliases: []string{"status", "outcome"}},
-	document.Term{Name: "resultado", Aliases: []string{"result"}, Prose: true},
-	document.Term{Name: "tokens_in"}, document.Term{Name: "tokens_out"},
-)
-
-// A dropped is a report in a partner's outbox.
-type dropped struct {
-	name, task, run string
-	record          RunRecord
-}
-
-// outcome reads a report's "estado". It is empty for a word that is none.
-func outcome(state string) Ending {
-	switch {
-	case slices.Contains([]string{"rejected", "rechazada", "rechazado"}, document.Fold(state)):
-		return Rejected
-	case mission.States.Lookup(state) == string(mission.Blocked):
-		return Stuck
-	case state == "" || mission.States.Lookup(state) == string(mission.Completed):
-		return Proved
-	}
-	return ""
-}
-
-// readReport takes plain text too: frontmatter is optional.
-func readReport(name string, source workspace.Source) (d dropped, problems document.Diagnostics) {
-	d.name, d.record.Ending = name, Proved
-	text, problems := source.Text()
-	if problems.Failed() {
-		return d, problems
-	}
-	doc, faults := document.Parse(source.Data, reportKeys)
-	var r document.Reader
-	var keys map[string]document.Field
-	if doc != nil {
-		keys, _ = r.Fields(doc.Root, reportKeys)
-	}
-	switch fenced := strings.HasPrefix(strings.TrimSpace(text), "---"); {
-	case fenced && doc == nil:
-		return d, faults
-	case !fenced && len(keys) == 0:
-		d.record.Text, d.record.Ending = text, statedOutcome(text)
-		return d, problems
-	}
-	d.task, d.run, d.record.Text = r.Text(keys["tarea"]), r.Text(keys["ejecucion"]), r.Text(keys["resultado"])+"\n\n"+doc.Body
-	d.record.Usage = runner.Usage{TokensIn: r.Amount(keys["tokens_in"]), TokensOut: r.Amount(keys["tokens_out"]), Known: !keys["tokens_in"].Value.Empty()}
-	state := r.Text(keys["estado"])
-	if d.record.Ending = outcome(state); d.record.Ending == "" {
-		r.Invalid(keys["estado"], document.Quote(state)+" is not an outcome", "use completada, bloqueada or rechazada")
-	} else if strings.TrimSpace(d.record.Text) == "" {
-		r.Report(document.Top.Warning("no-result", "the report has no text, so it is not taken yet", "write the result, or the reason, below the closing ---"))
-	}
-	return d, r.Diagnostics
-}
-
-// statedOutcome finds an "estado" among the first lines of a text, so that a block without its "---" lines never passes for work done.
-func statedOutcome(text string) Ending {
-	const opening = 8
-	lines := strings.SplitN(text, "\n", opening+1)
-	for _, line := range lines[:min(len(lines), opening)] {
-		if key, state, _ := strings.Cut(line, ":"); reportKeys.Lookup(key) == "estado" {
-			return cmp.Or(outcome(strings.Trim(state, " \t\r*`\"'.")), Proved)
-		}
-	}
-	return Proved
-}
-
-// about goes by the run where the report names one, so that a late report does not complete a later attempt.
-func (d dropped) about(task *Task) bool {
-	if d.run != "" || strings.Count(d.name, "--") >= 2 {
-		return d.run == task.Run || strings.Contains(d.name, task.Run)
-	}
-	stem := strings.TrimSuffix(d.name, path.Ext(d.name))
-	return d.task == task.Ref().String() || strings.Contains(d.name, task.Run) || document.Squash(stem) == document.Squash(task.Ref().String())
-}
-
 // collectReports completes the subtasks whose reports are in an outbox, once each file has been quiet.
 func (c *Control) collectReports(ctx context.Context, s *Survey, patience *Patience, report *Report) {
 	for _, task := range s.Active() {
@@ -149,14 +69,22 @@ func (c *Control) collectReports(ctx context.Context, s *Survey, patience *Patie
 		}
 		dir := path.Join(partner.Dir, p.Name, "outbox")
 		entries, _ := os.ReadDir(c.ws.Abs(dir)) // with no folder there is no report
+		entries, copies := c.ws.WithoutCopies(dir, entries)
+		report.note(copies)
 		for _, e := range entries {
 			file := dir + "/" + e.Name()
-			if committed, _ := c.ws.Find(s.Head.Commit, file); workspace.Scratch(e.Name()) || committed.ID != "" && !strings.Contains(e.Name(), task.Run) && task.Attempt > 1 {
+			committed, _ := c.ws.Find(s.Head.Commit, file)
+			earlier := committed.ID != "" && !strings.Contains(e.Name(), task.Run)
+			if workspace.Scratch(e.Name()) || earlier && task.Attempt > 1 {
 				continue
 			}
 			source := c.ws.ReadFile(file)
 			d, problems := readReport(e.Name(), source)
-			if report.Diagnostics = append(report.Diagnostics, problems.In(file)...); problems.Failed() || !d.about(task) || strings.TrimSpace(d.record.Text) == "" {
+			if earlier && !d.about(task) && strings.Count(e.Name(), "--") >= 2 {
+				continue // it is another run's, and was dealt with then
+			}
+			report.note(problems.In(file))
+			if problems.Failed() || !d.about(task) || strings.TrimSpace(d.record.Text) == "" {
 				continue
 			}
 			if quiet := source.Modified.Add(min(s.Config.Timeouts.Settle, time.Second)); patience != nil && time.Until(quiet) > 0 && time.Until(quiet) <= time.Second {
@@ -168,6 +96,15 @@ func (c *Control) collectReports(ctx context.Context, s *Survey, patience *Patie
 			made, err := c.Settle(ctx, &d.record)
 			report.take(made, err)
 			break
+		}
+	}
+}
+
+// note adds the problems that it lacks. An outbox is read once for each subtask that its partner holds.
+func (r *Report) note(problems document.Diagnostics) {
+	for _, problem := range problems {
+		if !slices.Contains(r.Diagnostics, problem) {
+			r.Diagnostics = append(r.Diagnostics, problem)
 		}
 	}
 }

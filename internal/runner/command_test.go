@@ -47,6 +47,30 @@ func TestLastLine(t *testing.T) {
 	}
 }
 
+func TestNoEndingThatIsNotUnderstoodPassesForDone(t *testing.T) {
+	for _, ending := range []string{
+		`{"status":"failed"}`, `{"status":"partial","tokens_in":5}`, `{"success":false}`, `{"outcome":null}`,
+		`{"outcome":false}`, `{"outcome":"blo`, `{"reason":"x","outcome":"blocked",}`, `{"outcome":"done","status":"error"}`,
+		"Status: failed to build", "**Verdict:** needs work", `{"cost_usd":1e999}`, `{"cost_usd":-1}`,
+	} {
+		if got, err := conclude("Texto.\n" + ending); err == nil {
+			t.Errorf("%s passed for %+v", ending, got)
+		}
+	}
+	for ending, want := range map[string]Outcome{
+		"{\"outcome\":\"blocked\"}\n{\"tokens_in\":5}": Blocked,
+		`{"verdict":"changes_requested"}`:              Rejected,
+		"Veredicto: rechazado":                         Rejected,
+		"Status: error handling added":                 Done,
+		`{"status":200}`:                               Done,
+		"```go\nif ok { outcome := 1 }\n```":           Done,
+	} {
+		got, err := conclude("Texto.\n" + ending)
+		testbed.Must(t, err)
+		wantEqual(t, ending, got.Outcome, want)
+	}
+}
+
 func TestEnvironmentIsMinimal(t *testing.T) {
 	tr := shellTrial(t, "env")
 	for _, name := range []string{"MISION_GITEA_TOKEN", "AWS_SECRET_ACCESS_KEY", "ANTHROPIC_API_KEY", "SSH_AUTH_SOCK", "GIT_DIR", "HTTPS_PROXY", "LC_TIME"} {
