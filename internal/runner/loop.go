@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"control-mision/internal/document"
+	"control-mision/internal/outcome"
 	"control-mision/internal/partner"
 )
 
@@ -72,6 +74,8 @@ func (l *loop) run(ctx context.Context) error {
 			return l.server.fail(Overflow, "its reply was cut short")
 		case r.ending == "content_filter":
 			return errors.New("the server's content filter stopped the reply")
+		case len(r.calls) == 0 && !outcome.Finished(r.ending):
+			return fmt.Errorf("its reply ended with %s, which does not say that it was whole", document.Quote(r.ending))
 		case len(r.calls) == 0 && l.Text == "" && turn == 0:
 			return errors.New("its reply was empty")
 		case len(r.calls) == 0:
