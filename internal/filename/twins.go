@@ -10,8 +10,8 @@ import (
 	"control-mision/internal/document"
 )
 
-// folded is a name as macOS and Windows compare it: without case, and in one Unicode form.
-func folded(name string) string {
+// Folded is a name as macOS and Windows compare it: without case, and in one Unicode form.
+func Folded(name string) string {
 	for i := range len(name) {
 		if name[i] >= 0x80 {
 			return norm.NFC.String(cases.Fold().String(norm.NFD.String(name)))
@@ -28,7 +28,7 @@ func Twins(files []Named) (warnings document.Diagnostics) {
 	// Of two twins, at least one is not its own folded form. Most workspaces have no such name.
 	first := map[string]*Named{}
 	for _, f := range files {
-		if key := folded(f.Name); key != f.Name {
+		if key := Folded(f.Name); key != f.Name {
 			first[key] = nil
 		}
 	}
@@ -36,7 +36,7 @@ func Twins(files []Named) (warnings document.Diagnostics) {
 		return nil
 	}
 	for i, f := range files {
-		key := folded(f.Name)
+		key := Folded(f.Name)
 		other, suspect := first[key]
 		switch {
 		case suspect && other == nil:

@@ -128,6 +128,7 @@ func (r *reader) subtasks(f document.Field) []Subtask {
 			lineOf[s.ID] = items[i].Line
 		}
 	}
+	r.warnOfTwins(subtasks, items)
 	linkByName(subtasks, lineOf)
 	return subtasks
 }
