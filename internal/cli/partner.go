@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -143,7 +144,8 @@ func (a *App) partnerStatus(ctx context.Context, c *control.Control, s *control.
 		if len(limits) == 0 {
 			facts.add(dim.of("budget"), plain.of(`none; set "budget" in control-mision/config.yaml`))
 		} else {
-			facts.add(dim.of("budget"), tone.of(fmt.Sprintf("%g%% of %s a %s", st.Percent, strings.Join(limits, " or "), st.Window)))
+			percent := strconv.FormatFloat(st.Percent, 'f', -1, 64)
+			facts.add(dim.of("budget"), tone.of(fmt.Sprintf("%s%% of %s a %s", percent, strings.Join(limits, " or "), st.Window)))
 		}
 		facts.add(dim.of("spent"), plain.of(fmt.Sprintf("%d tokens, $%.2f", st.Spent, st.USD)))
 		facts.add(dim.of("reserved"), plain.of(fmt.Sprintf("%d tokens, $%.2f", st.Reserved, st.ReservedUSD)))
