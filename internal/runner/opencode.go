@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"control-mision/internal/outcome"
 )
 
 func opencode() commandLine {
@@ -102,9 +104,8 @@ func opencodeEvent(s *session, line []byte) bool {
 			s.turn()
 		case "length":
 			s.failure = fail(s.job.Partner, s.job.Model, Overflow, "its reply was cut short")
-		case "content-filter", "error":
-		default: // providers have many words for having finished
-			s.finished = true
+		default:
+			s.finished = part.Reason == "" || outcome.Finished(part.Reason)
 		}
 	case "error":
 		if s.failure == nil { // the first says the most
