@@ -229,9 +229,9 @@ func (c *Control) chooseDelegate(ctx context.Context, s *Survey, m *mission.Miss
 	if err != nil {
 		return nil, err
 	}
-	a := cmp.Or(s.Agents.Named(sub.Assignee), s.Agents.Route(sub.Type, sub.Name+" "+sub.Description, nil))
-	if sub.Type == "" && a != nil && len(a.Handles) > 0 {
-		sub.Type = a.Handles[0]
+	a, work := s.Planning().Route(sub, nil)
+	if a != nil {
+		sub.Type = work
 	}
 	sub.DelegatedTo, sub.Partner, sub.Zone, sub.FallbackLocal = d.To, "", d.Zone, d.FallbackLocal
 	r := q.choose(m, sub, a, nil)
