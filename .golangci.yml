@@ -23,7 +23,7 @@ linters:
           files: ["**/internal/{document,spanish}/*.go", "!$test"]
           deny: [{pkg: control-mision, desc: the text layer imports no other}]
         rules:
-          files: ["**/internal/{config,mission,workflow,agent,skill,persona,prompt,message,partner,plan,metrics,report,importer,bundle,pack,budget,outcome,filename}/*.go", "!$test"]
+          files: ["**/internal/{config,mission,workflow,agent,skill,persona,prompt,message,partner,plan,metrics,report,importer,bundle,pack,budget,outcome,filename,intent,project}/*.go", "!$test"]
           deny:
             - {pkg: os/exec, desc: rules are given bytes or an fs.FS}
             - {pkg: control-mision/internal/workspace, desc: imports point down}
@@ -31,8 +31,12 @@ linters:
             - {pkg: control-mision/internal/gitrepo, desc: imports point down}
             - {pkg: control-mision/internal/runner, desc: imports point down}
             - {pkg: control-mision/internal/trust, desc: imports point down}
+            - {pkg: control-mision/internal/secret, desc: imports point down}
+            - {pkg: control-mision/internal/checkout, desc: imports point down}
+            - {pkg: control-mision/internal/workdir, desc: imports point down}
+            - {pkg: control-mision/internal/proof, desc: imports point down}
         below-the-core:
-          files: ["**/internal/{config,mission,workflow,agent,skill,persona,prompt,message,partner,plan,metrics,report,importer,bundle,pack,budget,outcome,filename,workspace,history,gitrepo,runner,trust}/*.go", "!$test"]
+          files: ["**/internal/{config,mission,workflow,agent,skill,persona,prompt,message,partner,plan,metrics,report,importer,bundle,pack,budget,outcome,filename,intent,project,workspace,history,gitrepo,runner,trust,secret,checkout,workdir,proof}/*.go", "!$test"]
           deny: [{pkg: control-mision/internal/control, desc: imports point down}]
         below-the-loops:
           files: ["**/internal/**/*.go", "!**/internal/{cli,web,api,mcp,telegram,gitea,temporal,daemon,dispatch}/**", "!$test"]

@@ -19,6 +19,7 @@ import (
 	"control-mision/internal/dispatch"
 	"control-mision/internal/document"
 	"control-mision/internal/mission"
+	"control-mision/internal/secret"
 )
 
 // An App is one run of the program.
@@ -58,7 +59,14 @@ func (a *App) Run(ctx context.Context, args []string) int {
 	a.out.w.Reset(a.meter.before(a.Stdout))
 	a.err.w.Reset(a.meter.before(a.Stderr))
 	root := a.Command()
-	root.SetArgs(append([]string{}, args...))
+	args = append([]string{}, args...)
+	if control.InRun() { // what an agent gives a command is committed
+		for i := range args {
+			args[i] = secret.Mask(args[i])
+		}
+		a.Stdin = secret.NewReader(a.Stdin)
+	}
+	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if flushed := a.out.flush(); err == nil {
 		err = flushed

@@ -93,7 +93,7 @@ func (a *App) dashboardCommand() *cobra.Command {
 	}
 }
 
-type secret struct {
+type printedToken struct {
 	Token web.Token `json:"token"`
 }
 
@@ -110,7 +110,7 @@ func (a *App) tokenCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return emit(a, secret{token}, func(s secret) { a.out.line(string(s.Token)) })
+			return emit(a, printedToken{token}, func(s printedToken) { a.out.line(string(s.Token)) })
 		}),
 	}
 }

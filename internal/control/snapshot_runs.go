@@ -10,6 +10,7 @@ import (
 	"control-mision/internal/document"
 	"control-mision/internal/metrics"
 	"control-mision/internal/mission"
+	"control-mision/internal/secret"
 )
 
 // Running lists the subtasks that a run holds.
@@ -39,11 +40,6 @@ func (s *Snapshot) RunOutput(run string) string {
 	if _, rest, found := strings.Cut(text, "\n"); whole == nil && found {
 		text = "…\n" + rest
 	}
-	for _, entry := range os.Environ() {
-		name, value, _ := strings.Cut(entry, "=")
-		if len(value) >= 8 && slices.ContainsFunc([]string{"TOKEN", "SECRET", "KEY", "PASSWORD"}, func(word string) bool { return strings.HasSuffix(name, word) }) {
-			text = strings.ReplaceAll(text, value, "***")
-		}
-	}
-	return document.Printable(text)
+	// A log is masked as it is written, but an earlier mision's was not.
+	return document.Printable(secret.Mask(text))
 }

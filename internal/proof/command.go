@@ -14,6 +14,7 @@ import (
 	"control-mision/internal/config"
 	"control-mision/internal/document"
 	"control-mision/internal/runner"
+	"control-mision/internal/secret"
 )
 
 // A Result is how the setup or a check ended. One that failed is an error.
@@ -86,7 +87,11 @@ func (p *Prover) Try(ctx context.Context, checkoutDir string, check config.Check
 func environment(named []string) []string {
 	return slices.DeleteFunc(runner.Inherited(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return looksSecret(strings.ToUpper(name)) && !slices.Contains(named, name)
+		if slices.Contains(named, name) {
+			secret.HoldHandedOver([]string{entry})
+			return false
+		}
+		return looksSecret(strings.ToUpper(name))
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"control-mision/internal/checkout"
 	"control-mision/internal/config"
 	"control-mision/internal/runner"
+	"control-mision/internal/secret"
 	"control-mision/internal/workdir"
 )
 
@@ -32,6 +33,9 @@ type Prover struct {
 	readCopies bool
 }
 
+// maxSettingsFile is the size past which a copied file is taken for data, and not searched for secrets.
+const maxSettingsFile = 64 << 10
+
 // copiedFiles reads them once, so that the agent and the checks see the same.
 func (p *Prover) copiedFiles(ctx context.Context) (workdir.Copies, error) {
 	if p.readCopies {
@@ -43,6 +47,11 @@ func (p *Prover) copiedFiles(ctx context.Context) (workdir.Copies, error) {
 	}
 	for _, pattern := range copies.Unmatched(p.Setup.Copy) {
 		p.Note("copy: your checkout has no untracked file that matches %s", pattern)
+	}
+	for _, file := range copies {
+		if len(file.Data) <= maxSettingsFile {
+			secret.HoldFile(file.Data)
+		}
 	}
 	p.copies, p.readCopies = copies, true
 	return copies, nil

@@ -12,6 +12,7 @@ import (
 
 	"control-mision/internal/document"
 	"control-mision/internal/partner"
+	"control-mision/internal/secret"
 )
 
 // Cause sorts failures by what can be done about them.
@@ -93,7 +94,7 @@ func fail(p *partner.Partner, model string, cause Cause, said string) *Failure {
 	case Overflow:
 		what, hint = "ran out of context", fmt.Sprintf(`split the task, or choose a larger model and raise "context_tokens" in %s`, file)
 	}
-	return &Failure{Cause: cause, Message: fmt.Sprintf("%s %s: %s", p.Name, what, document.Printable(strings.TrimSpace(said))), Hint: hint}
+	return &Failure{Cause: cause, Message: fmt.Sprintf("%s %s: %s", p.Name, what, document.Printable(strings.TrimSpace(secret.Mask(said)))), Hint: hint}
 }
 
 func overflow(p *partner.Partner, tokens int) *Failure {

@@ -232,7 +232,7 @@ func TestKeyIsSentAndNeverShown(t *testing.T) {
 	tr.Partner.APIKeyEnv = "SOCIO_KEY"
 	_, _ = tr.fails(Auth, "is not set")
 	t.Setenv("SOCIO_KEY", "dummy-key-123")
-	_, _ = tr.fails(Auth, "refused Bearer [key]")
+	_, _ = tr.fails(Auth, "refused Bearer ***")
 }
 
 func TestProbe(t *testing.T) {

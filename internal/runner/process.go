@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"control-mision/internal/secret"
 )
 
 // A Process is one program to run, in a process group of its own.
@@ -34,7 +36,7 @@ type Process struct {
 	Watch func(line []byte, stderr bool) (keep bool, err error)
 }
 
-// Output is what a process wrote.
+// Output is what a process wrote, with the secrets masked.
 type Output struct{ Stdout, Stderr []byte }
 
 // Tail is the end of both streams, for a message.
@@ -64,7 +66,9 @@ func (p Process) Run(ctx context.Context) (Output, error) {
 	stdout, stderr := &stream{collector: c, into: &c.Stdout}, &stream{collector: c, into: &c.Stderr}
 	cmd := exec.CommandContext(ctx, p.Argv[0], p.Argv[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.WaitDelay = p.Dir, append([]string{}, p.Env...), bytes.NewReader(p.Stdin), grace
-	cmd.Stdout, cmd.Stderr = stdout, stderr
+	// Secrets are masked here, before anything reads, cuts or stores the output.
+	maskedOut, maskedErr := secret.NewWriter(stdout), secret.NewWriter(stderr)
+	cmd.Stdout, cmd.Stderr = maskedOut, maskedErr
 	inGroup(cmd)
 	if err := cmd.Start(); err != nil {
 		return Output{}, err
@@ -74,6 +78,7 @@ func (p Process) Run(ctx context.Context) (Output, error) {
 	}
 	err := cmd.Wait()
 	KillGroup(cmd.Process.Pid)
+	_, _ = maskedOut.Flush(), maskedErr.Flush() // a stream takes every write
 	stdout.watch(true)
 	stderr.watch(true)
 	if ctx.Err() != nil {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"control-mision/internal/partner"
+	"control-mision/internal/secret"
 )
 
 // Installed reports whether a partner's program exists, without running it. A kind with no program always passes.
@@ -62,15 +63,26 @@ var everyProgram = []string{
 
 // environment is all that a partner's process sees: what every program needs, its own variables, and the job's.
 func environment(job Job, own ...string) []string {
-	patterns := slices.Concat(everyProgram, own, job.Partner.Env)
-	kept := slices.DeleteFunc(Inherited(), func(entry string) bool {
+	handedOver := variables(slices.Concat(own, job.Partner.Env))
+	secret.HoldHandedOver(handedOver)
+	var names []string
+	for _, entry := range handedOver {
+		name, _, _ := strings.Cut(entry, "=")
+		names = append(names, name)
+	}
+	ours := []string{"PWD=" + job.Dir, "NO_COLOR=1", secret.NamesVariable + "=" + strings.Join(names, " ")}
+	return slices.Concat(variables(everyProgram), handedOver, ours, job.Env)
+}
+
+// variables lists the entries of the environment that some patterns name.
+func variables(patterns []string) []string {
+	return slices.DeleteFunc(Inherited(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return !slices.ContainsFunc(patterns, func(pattern string) bool {
 			prefix, open := strings.CutSuffix(pattern, "*")
 			return strings.EqualFold(name, pattern) || open && strings.HasPrefix(name, prefix)
 		})
 	})
-	return slices.Concat(kept, []string{"PWD=" + job.Dir, "NO_COLOR=1"}, job.Env)
 }
 
 // process is a job's program, with the job's limits.

@@ -10,6 +10,7 @@ import (
 
 	"control-mision/internal/document"
 	"control-mision/internal/partner"
+	"control-mision/internal/secret"
 )
 
 // A Job is one piece of work for a partner.
@@ -112,7 +113,8 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	}
 	start := time.Now()
 	result, err := run(ctx, job)
-	result.Model = cmp.Or(result.Model, job.Model)
+	// A server is no process, and a command line may give its answer in pieces that are each a part of a secret.
+	result.Text, result.Model = secret.Mask(result.Text), cmp.Or(result.Model, job.Model)
 	if err == nil {
 		return result, nil
 	}
@@ -157,9 +159,11 @@ func Probe(ctx context.Context, p *partner.Partner, root string) error {
 // note adds a line to a run's log. Models' and tools' words are made safe for a terminal.
 func (job Job) note(mark, text string) {
 	if text = strings.TrimSpace(text); text != "" {
-		_, _ = fmt.Fprintln(job.Log, mark+document.Printable(text))
+		_, _ = fmt.Fprintln(job.Log, mark+document.Printable(secret.Mask(text)))
 	}
 }
 
 // noteTool logs a tool's call.
-func (job Job) noteTool(name, input string) { job.note("→ ", document.Shorten(name+" "+input, 200)) }
+func (job Job) noteTool(name, input string) {
+	job.note("→ ", document.Shorten(name+" "+secret.Mask(input), 200))
+}

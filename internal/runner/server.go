@@ -17,6 +17,7 @@ import (
 
 	"control-mision/internal/document"
 	"control-mision/internal/partner"
+	"control-mision/internal/secret"
 )
 
 // A server is an Ollama or an OpenAI-compatible one.
@@ -31,15 +32,13 @@ func newServer(p *partner.Partner, model string) (server, error) {
 		// The name is not quoted back, as it may be the key itself.
 		return s, s.fail(Auth, `the variable that "api_key_env" names is not set`)
 	}
+	secret.HoldHandedOver([]string{"API_KEY=" + s.key})
 	return s, nil
 }
 
-// fail hides the key, which some servers repeat.
+// fail masks what the server said, as some repeat the key.
 func (s server) fail(cause Cause, said string) *Failure {
-	if len(s.key) >= 8 {
-		said = strings.ReplaceAll(said, s.key, "[key]")
-	}
-	return fail(s.Partner, s.model, cause, document.Shorten(said, maxQuoted))
+	return fail(s.Partner, s.model, cause, document.Shorten(secret.Mask(said), maxQuoted))
 }
 
 // A refusal is an answer that is not a 200.
@@ -80,7 +79,7 @@ func (s server) request(ctx context.Context, path, body string) (io.ReadCloser, 
 	data, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
 	var answer struct{ Error complaint }
 	_ = json.Unmarshal(data, &answer) // a proxy's page is quoted as it is
-	said := fmt.Sprintf("%s (%s)", cmp.Or(string(answer.Error), document.Shorten(string(data), 200)), response.Status)
+	said := fmt.Sprintf("%s (%s)", cmp.Or(string(answer.Error), document.Shorten(secret.Mask(string(data)), 200)), response.Status)
 	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
 	failure := s.fail(causeOf(response.StatusCode, string(data)), said)
 	if failure.Cause == Failed && response.StatusCode == http.StatusNotFound {

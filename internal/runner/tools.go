@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"control-mision/internal/document"
+	"control-mision/internal/secret"
 )
 
 // A tool is one that the built-in loop offers.
@@ -82,7 +83,7 @@ func newToolset(job Job, root *os.Root) toolset {
 		return box.ReadDoc(a["name"], a["section"])
 	}, required("name", ""), optional("section", "string", "A heading"))
 	offer(box.Send != nil, "send", "Send a message to an agent or a person.", func(_ context.Context, a arguments) (string, error) {
-		return "sent", box.Send(a["to"], a["text"])
+		return "sent", box.Send(a["to"], secret.Mask(a["text"]))
 	}, required("to", ""), required("text", ""))
 	return set
 }

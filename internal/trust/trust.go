@@ -52,6 +52,12 @@ func Dir() (string, error) {
 	return filepath.Join(dir, "mision"), err
 }
 
+// TokensDir has the token of each workspace's API and pages.
+func TokensDir() (string, error) {
+	dir, err := Dir()
+	return filepath.Join(dir, "tokens"), err
+}
+
 func path(workspace string) (string, error) {
 	dir, err := Dir()
 	return filepath.Join(dir, "trust", fmt.Sprintf("%.12x.json", sha256.Sum256([]byte(workspace)))), err

@@ -27,8 +27,8 @@ type Token string
 
 // TokenFile is where the generated token of the workspace at a path is kept.
 func TokenFile(workspace string) (string, error) {
-	dir, err := trust.Dir()
-	return filepath.Join(dir, "tokens", fmt.Sprintf("%.12x", sha256.Sum256([]byte(workspace)))), err
+	dir, err := trust.TokensDir()
+	return filepath.Join(dir, fmt.Sprintf("%.12x", sha256.Sum256([]byte(workspace)))), err
 }
 
 // LoadToken returns the token in the environment, or else the workspace's own, which it makes the first time.
