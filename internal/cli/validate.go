@@ -146,7 +146,7 @@ func (a *App) doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "doctor",
 		Short:   "Check the set-up, and say how to mend it",
-		Long:    "Checks git, the identity, the branch, locks, the config, watch limits and the cache. It exits 1 if one is broken.",
+		Long:    "Checks git, the identity, the branch, locks, the config, watch limits, the cache and the checks' programs.\nIt exits 1 if one is broken.",
 		Example: "  mision doctor",
 		Args:    arguments(0, 0),
 		RunE: a.run(func(cmd *cobra.Command, _ []string) error {
