@@ -57,7 +57,7 @@ npm install --package-lock-only --before=2021-10-22 && echo node_modules > .giti
 tar -xzf "$SCRATCH"/*.tar.gz --strip-components=1 && rm -r src/*.egg-info && printf '__pycache__\n*.egg-info\n' > .gitignore`,
 		setup:  "python3 -m venv .venv && .venv/bin/pip install --quiet -e . pytest",
 		builds: `.venv/bin/python -c 'import cachetools, pytest'`,
-		file:   "src/cachetools/keys.py", right: "return hashkey(", wrong: "return hashkey(self, ", failing: "test_methodkey",
+		file:   "src/cachetools/keys.py", right: "return hashkey(", wrong: "return hashkey(self, ", failing: "test_unhashable",
 		comment: "# Keys must be hashable.",
 		test:    "python3 -m venv .venv && .venv/bin/pip install . pytest && .venv/bin/pytest",
 	},
@@ -100,10 +100,9 @@ if [ $n = 1 ]; then cp "$NOTES/wrong" ` + p.file + `; else cp "$NOTES/right" ` +
 
 	id := string(decode[control.Handled](space{sh.code}, "do", "Add a comment to "+p.file).Mission)
 	shell(sh.code, "mision run")
-	if sub := sh.wantTask(id+"/tarea", mission.Blocked, "The check"); sub.Failures != 1 || code.Git("branch", "--list", "mision/*") != "" {
+	if sub := sh.wantTask(id+"/tarea", mission.Blocked, "The check", p.failing); sub.Failures != 1 || code.Git("branch", "--list", "mision/*") != "" {
 		t.Fatalf("a change that breaks the tests must be sent back: %+v", sub)
 	}
-	sh.expect(sh.Try("mision", "run", "logs", id+"/tarea"), 0, p.failing)
 	sh.Run("mision", "task", "unblock", id+"/tarea")
 	if out := shell(sh.code, "mision run"); !strings.Contains(out, "awaits merge, on the branch mision/"+id+"\n") {
 		t.Fatalf("a change that passes must be offered, with no caveat:\n%s", out)

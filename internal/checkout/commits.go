@@ -2,6 +2,7 @@ package checkout
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -160,10 +161,15 @@ func (s *saving) leftBehind() (tips []tip) {
 
 // addedWorktrees lists the commits of the work trees that "git worktree add" made, and notes those that have changes.
 func (s *saving) addedWorktrees(ctx context.Context) (tips []tip) {
-	links, _ := filepath.Glob(filepath.Join(s.path(".git/worktrees"), "*", "gitdir")) // the pattern is well formed
-	for _, link := range links {
-		dir := filepath.Dir(strings.TrimSpace(readText(link)))
-		if !exists(dir) {
+	added, _ := os.ReadDir(s.path(".git/worktrees")) // most runs add none
+	for _, entry := range added {
+		private := s.path(".git/worktrees/" + entry.Name())
+		link := strings.TrimSpace(readText(filepath.Join(private, "gitdir")))
+		if !filepath.IsAbs(link) {
+			link = filepath.Join(private, link)
+		}
+		dir := filepath.Dir(link)
+		if filepath.Base(link) != ".git" || !exists(link) {
 			continue
 		}
 		if inside, err := filepath.Rel(s.Dir, dir); err == nil {

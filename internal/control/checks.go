@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"control-mision/internal/config"
 	"control-mision/internal/mission"
@@ -46,6 +47,11 @@ func proofHealth(ctx context.Context, repo config.Repo, of string) (status Healt
 	const try = `"mision check" runs the setup and the checks on a clean checkout`
 	if len(repo.Checks) == 0 {
 		return Ailing, "the code" + of + " has no checks, so agents' work on it is unverified", `add some under "checks" in ` + config.Path + "; " + try
+	}
+	// An earlier "mision init" proposed this, whatever the project had.
+	if check, ok := repo.Checks.Named("npm-test"); ok && strings.Contains(check.String(), "--no-package-lock") {
+		return Ailing, "the check npm-test" + of + " installs without the lockfile, and so may test other versions than yours",
+			`have it run only "npm test", and add "setup: {run: [npm, ci], when: [package-lock.json]}"; ` + try
 	}
 	commands := []config.Command{repo.Setup.Command}
 	for _, check := range repo.Checks {

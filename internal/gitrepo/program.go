@@ -47,7 +47,7 @@ func (p Program) List(ctx context.Context, args ...string) ([]string, error) {
 }
 
 // Env is the variables that make someone the author and the committer.
-func (who Identity) Env() []string { return slices.Concat(who.env("AUTHOR"), who.env("COMMITTER")) }
+func (i Identity) Env() []string { return slices.Concat(i.env("AUTHOR"), i.env("COMMITTER")) }
 
 // CommonDir is the git directory that all the repository's work trees share.
 func (r *Repo) CommonDir() string { return r.commonDir }

@@ -176,9 +176,9 @@ var sourceFiles = config.Patterns{"*.{go,js,jsx,mjs,ts,tsx,py,rs,java,kt,rb,php,
 
 // HasCode reports whether a folder has a source file near its top, outside some of its folders.
 func HasCode(files fs.FS, except []string) (found bool) {
-	_ = fs.WalkDir(files, ".", func(file string, entry fs.DirEntry, err error) error {
+	_ = fs.WalkDir(files, ".", func(file string, entry fs.DirEntry, _ error) error {
 		switch {
-		case err != nil, file == ".": // what cannot be read shows no code
+		case entry == nil, file == ".": // what cannot be read shows no code
 		case entry.IsDir() && (slices.Contains(except, file) || strings.HasPrefix(entry.Name(), ".") || strings.Count(file, "/") > maxDepth):
 			return fs.SkipDir
 		case sourceFiles.Match(entry.Name()):

@@ -23,7 +23,7 @@ type Result struct {
 	Check   string `json:"check,omitempty"`
 	Command string `json:"command"`
 	Passed  bool   `json:"passed"`
-	// Output is the end of what a command that failed wrote, and how it ended.
+	// Output is an excerpt of what a command that failed wrote, and how it ended.
 	Output string `json:"output,omitempty"`
 
 	// symptoms tell one failure from another.
@@ -40,11 +40,8 @@ func (r *Result) Subject() string {
 
 func (r *Result) Error() string { return r.Subject() + " failed:\n" + r.Output }
 
-const (
-	// maxOutput is how much a command may write, and maxQuoted how much of the end of that a failure quotes.
-	maxOutput = 64 << 20
-	maxQuoted = 1500
-)
+// maxOutput is how much a command may write.
+const maxOutput = 64 << 20
 
 // Try runs a check in a checkout, as that is. It proves nothing by itself. It fails only if the context ends.
 func (p *Prover) Try(ctx context.Context, checkoutDir string, check config.Check) (Result, error) {
@@ -77,8 +74,9 @@ func (p *Prover) Try(ctx context.Context, checkoutDir string, check config.Check
 	if _, missing := os.Stat(dir); missing != nil {
 		err = fmt.Errorf("the checkout has no folder %s", check.Dir)
 	}
-	result.Output = strings.TrimSpace(document.WithoutColours(out.Tail(maxQuoted)) + "\n" + err.Error())
-	result.symptoms = symptomsOf(string(out.Stdout)+"\n"+string(out.Stderr), err, checkoutDir)
+	output := document.WithoutColours(out.Tail(maxOutput))
+	result.Output = strings.TrimSpace(excerpt(output) + "\n" + err.Error())
+	result.symptoms = symptomsOf(output, err, checkoutDir)
 	return result, nil
 }
 

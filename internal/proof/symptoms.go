@@ -18,11 +18,35 @@ var (
 		`\b[[:xdigit:]]{8,}\b|\d{3,}|:\d+|line \d+|ok \d+`)
 )
 
+// The sizes of an excerpt's two parts. Together they fit the last failure that a mission's file keeps.
+const maxComplaints, maxTail = 600, 900
+
+// excerpt is the end of a long output, after the first lines that say what is wrong. Those may be far from the end,
+// behind the tests that passed or a list of warnings.
+func excerpt(output string) string {
+	if len(output) <= maxComplaints+maxTail {
+		return output
+	}
+	before, tail := output[:len(output)-maxTail], output[len(output)-maxTail:]
+	var first strings.Builder
+	for line := range strings.Lines(before) {
+		if !complaint().MatchString(line) || success().MatchString(strings.TrimSpace(line)) {
+			continue
+		}
+		line = document.Shorten(line, maxComplaints/3) + "\n"
+		if first.Len()+len(line) > maxComplaints {
+			break
+		}
+		first.WriteString(line)
+	}
+	return strings.ToValidUTF8(first.String()+"…"+tail, "")
+}
+
 // symptomsOf reduces a failure to the lines that say what went wrong or, with none, to all its lines, and how it ended.
 func symptomsOf(output string, ending error, dir string) []string {
 	var complaints, all []string
 	for line := range strings.Lines(strings.ReplaceAll(output, dir, "")) {
-		line = strings.TrimSpace(document.WithoutColours(line))
+		line = strings.TrimSpace(line)
 		plain := strings.Join(strings.Fields(noise().ReplaceAllString(line, "")), " ")
 		if plain == "" || success().MatchString(line) {
 			continue

@@ -51,7 +51,7 @@ func TestEveryPhraseIsStillInTheCode(t *testing.T) {
 	}
 	for _, p := range phrases() {
 		// The code joins some messages at their punctuation.
-		for _, text := range regexp.MustCompile(gap.String()+"|[:,] ").Split(p.english, -1) {
+		for _, text := range regexp.MustCompile(gap.String()+"|[:,;] ").Split(p.english, -1) {
 			if !strings.Contains(literals.String(), strings.Trim(text, " :")) {
 				t.Errorf("no message has %q, of %q", text, p.english)
 			}

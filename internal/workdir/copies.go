@@ -141,7 +141,7 @@ func (copies Copies) writeTo(dir string) error {
 	if err != nil {
 		return err
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }() // it is only a handle on the folder
 	for _, c := range copies {
 		if err := c.writeTo(root); err != nil {
 			return fmt.Errorf("copy %s: %w", c.Path, err)
