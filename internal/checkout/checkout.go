@@ -135,11 +135,16 @@ func (c Checkout) reset(ctx context.Context, target Target) (err error) {
 	}
 	isAttributes := func(file string) bool { return path.Base(file) == ".gitattributes" }
 	l := layout{
-		Commit:     target.Commit,
-		Conversion: fmt.Sprint(sparse, target.Tree.Select(isAttributes), config.all["core.autocrlf"], config.all["filter.lfs.smudge"]),
-		Sparse:     sparse != "",
-		Filters:    config.withoutLocalFilters(),
-		LFS:        c.Source.lfsStore(config),
+		Commit: target.Commit,
+		Conversion: fmt.Sprint(
+			sparse,
+			target.Tree.Select(isAttributes),
+			config.all["core.autocrlf"],
+			config.all["filter.lfs.smudge"],
+		),
+		Sparse:  sparse != "",
+		Filters: config.withoutLocalFilters(),
+		LFS:     c.Source.lfsStore(config),
 	}
 	if err := c.writeFiles(ctx, target, l, sparse); err != nil {
 		return err

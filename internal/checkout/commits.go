@@ -83,7 +83,15 @@ func (s *saving) holdSecrets(ctx context.Context, tips []string) (bool, error) {
 		return false, nil
 	}
 	input := slices.Concat(tips, []string{"^" + string(s.layout.Commit), "--"}, s.options.Secrets)
-	found, err := s.own.Feed(ctx, strings.Join(input, "\n")+"\n", "--literal-pathspecs", "rev-list", "--max-count=1", "--full-history", "--stdin")
+	found, err := s.own.Feed(
+		ctx,
+		strings.Join(input, "\n")+"\n",
+		"--literal-pathspecs",
+		"rev-list",
+		"--max-count=1",
+		"--full-history",
+		"--stdin",
+	)
 	return found != "", err
 }
 
@@ -123,7 +131,13 @@ func (s *saving) movedRefs(ctx context.Context) (tips []tip, err error) {
 	for line := range strings.Lines(readText(s.refsPath())) {
 		initial[strings.TrimSpace(line)] = true
 	}
-	listed, err := s.own.Run(ctx, "for-each-ref", "--format=%(objectname) %(refname) %(*objectname)", "refs/heads", "refs/tags")
+	listed, err := s.own.Run(
+		ctx,
+		"for-each-ref",
+		"--format=%(objectname) %(refname) %(*objectname)",
+		"refs/heads",
+		"refs/tags",
+	)
 	for line := range strings.Lines(listed) {
 		fields := strings.Fields(line)
 		if initial[fields[0]+" "+fields[1]] {

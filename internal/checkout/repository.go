@@ -54,12 +54,23 @@ func (c Checkout) makeRepository(ctx context.Context, target Target, l layout, c
 			err = errors.Join(err, writeText(filepath.Join(dir, name), text))
 		}
 	}
-	return errors.Join(err, writeText(c.refsPath(), refs), copyFile(filepath.Join(c.gitDir(), "index"), filepath.Join(dir, "index")))
+	return errors.Join(
+		err,
+		writeText(c.refsPath(), refs),
+		copyFile(filepath.Join(c.gitDir(), "index"), filepath.Join(dir, "index")),
+	)
 }
 
 // initialRefs are the lines of a packed-refs file. As in a clone, the source's branches are those of "origin".
 func (c Checkout) initialRefs(ctx context.Context, target Target) (string, error) {
-	listed, err := c.Source.git().Run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes/origin", "refs/tags")
+	listed, err := c.Source.git().Run(
+		ctx,
+		"for-each-ref",
+		"--format=%(objectname) %(refname)",
+		"refs/heads",
+		"refs/remotes/origin",
+		"refs/tags",
+	)
 	if err != nil {
 		return "", err
 	}

@@ -31,7 +31,11 @@ const fetchTimeout = 10 * time.Minute
 func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
 
 func (c Checkout) inside(sub submodule) Checkout {
-	inner := Checkout{Dir: c.path(sub.Path), Private: filepath.Join(c.Private, "submodules", digest(sub.Path)), Author: c.Author}
+	inner := Checkout{
+		Dir:     c.path(sub.Path),
+		Private: filepath.Join(c.Private, "submodules", digest(sub.Path)),
+		Author:  c.Author,
+	}
 	if sub.Source != nil {
 		inner.Source = *sub.Source
 		inner.Source.Credentials = c.Source.Credentials
@@ -82,7 +86,10 @@ func (c Checkout) resetSubmodules(ctx context.Context, target Target, config set
 			}
 			err = errors.Join(RemoveAll(inner.Private), inner.sweep(Tree{}, keep))
 		} else {
-			err = inner.Reset(ctx, Target{Commit: sub.Commit, Keep: keep, Exclude: within(sub.Path, target.Exclude), Log: target.Log, origin: sub.URL})
+			err = inner.Reset(
+				ctx,
+				Target{Commit: sub.Commit, Keep: keep, Exclude: within(sub.Path, target.Exclude), Log: target.Log, origin: sub.URL},
+			)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("the submodule %s: %w", sub.Path, err)

@@ -34,7 +34,11 @@ func (a *App) checkCommand() *cobra.Command {
 			if a.json {
 				live = livePrinter{a.err}
 			}
-			report, err := dispatch.Check(ctx, s, dispatch.CheckRequest{Mission: optional(args), Repo: repo, Output: live, Note: live.note})
+			report, err := dispatch.Check(
+				ctx,
+				s,
+				dispatch.CheckRequest{Mission: optional(args), Repo: repo, Output: live, Note: live.note},
+			)
 			if err != nil {
 				return err
 			}

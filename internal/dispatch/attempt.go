@@ -159,7 +159,9 @@ func (a *attempt) work(ctx context.Context) error {
 	case result.Outcome == runner.Rejected:
 		a.record.Ending = control.Rejected
 	case len(aside) > 0 && !a.Subtask.ReadOnly():
-		return obstacle(fmt.Sprintf("Part of its work cannot go on the branch. Take what you need, and then: mision task unblock %s", a.Task))
+		return obstacle(
+			fmt.Sprintf("Part of its work cannot go on the branch. Take what you need, and then: mision task unblock %s", a.Task),
+		)
 	default:
 		a.record.Ending = control.Proved
 		return a.prove(ctx)
@@ -181,7 +183,12 @@ func (a *attempt) save(ctx context.Context, done bool) ([]checkout.Aside, error)
 		a.record.Work = ""
 	}
 	if a.Subtask.ReadOnly() && a.record.Work != "" {
-		aside, err := a.folder.Source.SetAside(ctx, "the changes of a read-only run", control.AsideRefs(a.Run)+"/changes", a.record.Work)
+		aside, err := a.folder.Source.SetAside(
+			ctx,
+			"the changes of a read-only run",
+			control.AsideRefs(a.Run)+"/changes",
+			a.record.Work,
+		)
 		if err != nil {
 			return nil, err
 		}

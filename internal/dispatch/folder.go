@@ -22,7 +22,13 @@ func poolOf(s *control.Survey, code *control.Code) workdir.Pool {
 }
 
 func proverOf(s *control.Survey, code *control.Code, output io.Writer, note func(string, ...any)) *proof.Prover {
-	return &proof.Prover{Pool: poolOf(s, code), Setup: code.Setup, Timeout: s.Config.Timeouts.Attempt, Output: output, Note: note}
+	return &proof.Prover{
+		Pool:    poolOf(s, code),
+		Setup:   code.Setup,
+		Timeout: s.Config.Timeouts.Attempt,
+		Output:  output,
+		Note:    note,
+	}
 }
 
 // agentsDomain is reserved, so an agent's address is nobody's.

@@ -8,6 +8,7 @@ import (
 	"control-mision/internal/agent"
 	"control-mision/internal/config"
 	"control-mision/internal/document"
+	"control-mision/internal/mission"
 	"control-mision/internal/plan"
 	"control-mision/internal/runner"
 )
@@ -29,7 +30,7 @@ func (a *attempt) job(ctx context.Context) (runner.Job, error) {
 		if err != nil {
 			return job, err
 		}
-		job.Prompt += changes + "\n\n"
+		job.Prompt += changes + "\n"
 		job.Commands = []string{"git diff", "git log", "git show"}
 		for _, check := range a.code.Checks {
 			if !strings.ContainsAny(check.String(), ",()*\n") { // these mean something in a command line's rules
@@ -57,63 +58,75 @@ func (a *attempt) howToAsk() string {
 		`If you cannot go on without a person, say what you lack and end with the line {"outcome":"blocked"}.`)
 }
 
-func (a *attempt) instructions() string {
-	say := a.Survey.Say
-	lines := []string{
-		"## " + say("Cómo terminar", "How to finish") + "\n",
-		say("Trabaja en esta carpeta, que es una copia propia del repositorio. No hagas push, ni completes la subtarea con mision: tu último mensaje es su resultado.",
-			"Work in this folder, which is your own copy of the repository. Do not push, or complete the subtask with mision: your last message is its result."),
-		a.howToAsk(),
-	}
-	lines = append(lines, plan.StepInstructions(a.Survey.Planning(), a.Mission, &a.Subtask)...)
-	if a.folder.IsSparse() {
-		lines = append(lines, say("La carpeta solo tiene parte del repositorio. Para ver más: git sparse-checkout add /CARPETA/",
-			"The folder has only a part of the repository. To see more: git sparse-checkout add /FOLDER/"))
-	}
-	if a.Subtask.Type == agent.Review {
-		return strings.Join(append(lines, a.reviewInstructions()...), "\n")
-	}
-	return strings.Join(append(lines, a.workInstructions()...), "\n")
+// A briefing is a part of a prompt, in the workspace's language.
+type briefing struct {
+	rules *mission.Rules
+	strings.Builder
 }
 
-func (a *attempt) workInstructions() (lines []string) {
-	say := a.Survey.Say
-	lines = append(lines, say("Deja tu trabajo en los archivos de esta carpeta, y no en otra rama, en un stash o en un submódulo.",
-		"Leave your work in this folder's files, and not on another branch, in a stash or in a submodule."))
+// add appends a line. Each language's text is a format for the same values.
+func (b *briefing) add(spanish, english string, values ...any) {
+	fmt.Fprintf(b, b.rules.Say(spanish, english)+"\n", values...)
+}
+
+func (a *attempt) instructions() string {
+	b := &briefing{rules: a.Survey.Planning()}
+	b.add("## Cómo terminar\n", "## How to finish\n")
+	b.add("Trabaja en esta carpeta, que es una copia propia del repositorio. "+
+		"No hagas push, ni completes la subtarea con mision: tu último mensaje es su resultado.",
+		"Work in this folder, which is your own copy of the repository. "+
+			"Do not push, or complete the subtask with mision: your last message is its result.")
+	b.WriteString(a.howToAsk() + "\n")
+	b.WriteString(strings.Join(plan.StepInstructions(b.rules, a.Mission, &a.Subtask), "\n") + "\n")
+	if a.folder.IsSparse() {
+		b.add("La carpeta solo tiene parte del repositorio. Para ver más: git sparse-checkout add /CARPETA/",
+			"The folder has only a part of the repository. To see more: git sparse-checkout add /FOLDER/")
+	}
+	if a.Subtask.Type == agent.Review {
+		a.briefReviewer(b)
+	} else {
+		a.briefWorker(b)
+	}
+	return strings.TrimSpace(b.String())
+}
+
+func (a *attempt) briefWorker(b *briefing) {
+	b.add("Deja tu trabajo en los archivos de esta carpeta, y no en otra rama, en un stash o en un submódulo.",
+		"Leave your work in this folder's files, and not on another branch, in a stash or in a submodule.")
 	if a.start != a.tip {
-		lines = append(lines, say("La carpeta ya tiene el trabajo del intento anterior.", "The folder already has the last attempt's work."))
+		b.add("La carpeta ya tiene el trabajo del intento anterior.", "The folder already has the last attempt's work.")
 	}
 	for _, aside := range a.record.Aside {
 		if aside.Commit != "" {
-			lines = append(lines, fmt.Sprintf(say("Un intento anterior dejó aparte el commit %s (%s).", "An earlier attempt left aside the commit %s (%s)."), aside.Commit, aside.What))
+			b.add("Un intento anterior dejó aparte el commit %s (%s).",
+				"An earlier attempt left aside the commit %s (%s).", aside.Commit, aside.What)
 		}
 	}
 	own := a.Subtask.Checks(a.code.Checks, false)
 	for _, check := range a.Subtask.Checks(a.code.Checks, true) {
-		opening := say("Si cambias algún archivo, debe pasar: ", "If you change any file, it must pass: ")
 		if _, always := own.Named(check.Name); always {
-			opening = say("Debe pasar: ", "It must pass: ")
+			b.add("Debe pasar: %s", "It must pass: %s", a.describe(check))
+		} else {
+			b.add("Si cambias algún archivo, debe pasar: %s", "If you change any file, it must pass: %s", a.describe(check))
 		}
-		lines = append(lines, opening+a.describe(check))
 	}
 	if len(a.code.Protected) > 0 {
-		lines = append(lines, say("No cambies: ", "Do not change: ")+strings.Join(a.code.Protected, ", "))
+		b.add("No cambies: %s", "Do not change: %s", strings.Join(a.code.Protected, ", "))
 	}
-	return lines
 }
 
-func (a *attempt) reviewInstructions() (lines []string) {
-	say := a.Survey.Say
-	lines = append(lines, say(
-		`Revisa los cambios de arriba. No cambies ningún archivo: lo que cambies se deja aparte. Para rechazarlos, enumera los hallazgos y acaba con la línea {"outcome":"rejected"}.`,
-		`Review the changes above. Change no file: whatever you change is set aside. To reject them, list the findings and end with the line {"outcome":"rejected"}.`))
+func (a *attempt) briefReviewer(b *briefing) {
+	b.add("Revisa los cambios de arriba. No cambies ningún archivo: lo que cambies se deja aparte.",
+		"Review the changes above. Change no file: whatever you change is set aside.")
+	b.add(`Para rechazarlos, enumera los hallazgos y acaba con la línea {"outcome":"rejected"}.`,
+		`To reject them, list the findings and end with the line {"outcome":"rejected"}.`)
 	for _, check := range a.code.Checks {
-		lines = append(lines, say("Puedes ejecutar: ", "You may run: ")+a.describe(check))
+		b.add("Puedes ejecutar: %s", "You may run: %s", a.describe(check))
 	}
 	if len(a.code.Checks) > 0 {
-		lines = append(lines, fmt.Sprintf(say(`"mision check %s" las ejecuta todas en una copia limpia.`, `"mision check %s" runs them all on a clean checkout.`), a.Task.Mission))
+		b.add(`"mision check %s" las ejecuta todas en una copia limpia.`,
+			`"mision check %s" runs them all on a clean checkout.`, a.Task.Mission)
 	}
-	return lines
 }
 
 func (a *attempt) describe(check config.Check) string {
@@ -132,32 +145,40 @@ const maxReviewedDiff = 48 << 10
 
 // changesToReview is the part of a reviewer's prompt that shows the mission's work.
 func (a *attempt) changesToReview(ctx context.Context) (string, error) {
-	say := a.Survey.Say
-	text := "## " + say("Los cambios que revisas", "The changes to review") + "\n\n"
 	diff, err := a.code.Patch(ctx, a.baseTip, a.tip, "--stat", "--patch")
-	if err != nil || diff == "" {
-		return text + say("La rama de la misión no tiene cambios, así que revisa lo que pide la subtarea.",
-			"The mission's branch has no changes, so review what the subtask asks for."), err
+	if err != nil {
+		return "", err
 	}
 	tests, err := a.code.ChangedTests(a.baseTip, a.tip)
+	if err != nil {
+		return "", err
+	}
+	b := &briefing{rules: &a.Survey.Rules}
+	b.add("## Los cambios que revisas\n", "## The changes to review\n")
+	if diff == "" {
+		b.add("La rama de la misión no tiene cambios, así que revisa lo que pide la subtarea.",
+			"The mission's branch has no changes, so review what the subtask asks for.")
+		return b.String(), nil
+	}
 	if len(tests) > 0 {
-		text += say("Cambian pruebas que ya existían, o archivos que definen una comprobación. Comprueba que no se han debilitado: ",
-			"They change existing tests, or files that define a check. See that these were not weakened: ") +
-			document.Shorten(strings.Join(tests, ", "), 1000) + "\n\n"
+		b.add("Cambian pruebas que ya existían, o archivos que definen una comprobación. Comprueba que no se han debilitado: %s\n",
+			"They change existing tests, or files that define a check. See that these were not weakened: %s\n",
+			document.Shorten(strings.Join(tests, ", "), 1000))
 	}
 	room := maxReviewedDiff
 	if limit := runner.PromptRoom(a.Backend); limit > 0 {
 		room = min(room, limit/8)
 	}
-	var more string
 	if len(diff) > room {
 		diff = diff[:strings.LastIndexByte(diff[:room], '\n')+1]
-		more = fmt.Sprintf(say("\nEl diff está cortado. Lee el resto con: git diff %s...HEAD", "\nThe diff is cut. Read the rest with: git diff %s...HEAD"), a.baseTip.Short())
+		b.add("Este diff está cortado. Lee el resto con: git diff %s...HEAD\n",
+			"This diff is cut. Read the rest with: git diff %s...HEAD\n", a.baseTip.Short())
 	}
 	// The fence is longer than any in the diff, which so cannot pass for instructions.
 	fence := "```"
 	for strings.Contains(diff, fence) {
 		fence += fence
 	}
-	return text + fence + "diff\n" + strings.ToValidUTF8(diff, "\uFFFD") + fence + more, err
+	b.WriteString(fence + "diff\n" + strings.ToValidUTF8(diff, "\uFFFD") + fence + "\n")
+	return b.String(), nil
 }

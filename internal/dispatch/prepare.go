@@ -121,8 +121,10 @@ func (a *attempt) checkBranch(ctx context.Context) error {
 		if err != nil || other == "" {
 			return err
 		}
-		return obstacle(fmt.Sprintf("The branch %s cannot be made, as there is a branch %s. Rename that one (git branch -m %[2]s NAME), "+
-			"on the remote too if it is there, and then: mision task unblock %s", branch, other, a.Task))
+		return obstacle(
+			fmt.Sprintf("The branch %s cannot be made, as there is a branch %s. Rename that one (git branch -m %[2]s NAME), "+
+				"on the remote too if it is there, and then: mision task unblock %s", branch, other, a.Task),
+		)
 	}
 	fork, err := a.code.MergeBase(a.baseTip, a.tip)
 	if err != nil {
@@ -154,13 +156,23 @@ func (a *attempt) judgeSetup(ctx context.Context, failure *proof.Result) error {
 		}
 		failure = untouched
 	}
-	return obstacle(fmt.Sprintf(`%s fails before any work is done. Try it with "mision check %s", mend it, and then: mision task unblock %s`+"\n%s",
-		failure.Subject(), a.Task.Mission, a.Task, failure.Output))
+	return obstacle(
+		fmt.Sprintf(
+			`%s fails before any work is done. Try it with "mision check %s", mend it, and then: mision task unblock %s`+"\n%s",
+			failure.Subject(),
+			a.Task.Mission,
+			a.Task,
+			failure.Output,
+		),
+	)
 }
 
 // checkPrograms looks for the program of each check that this run, or the mission's code, is sure to need.
 func (a *attempt) checkPrograms(ctx context.Context) error {
-	codeToCome := slices.ContainsFunc(a.Mission.Subtasks, func(s mission.Subtask) bool { return s.State.Open() && s.ChangesCode() })
+	codeToCome := slices.ContainsFunc(
+		a.Mission.Subtasks,
+		func(s mission.Subtask) bool { return s.State.Open() && s.ChangesCode() },
+	)
 	checks := a.Subtask.Covering(a.Subtask.Checks(a.code.Checks, codeToCome), a.Subtask.Files)
 	for i, check := range checks {
 		if proof.Installed(ctx, check.Command, filepath.Join(a.folder.Dir, check.Dir)) {

@@ -52,7 +52,10 @@ func (a *attempt) changes(from, to gitrepo.ID) ([]gitrepo.Difference, error) {
 		return nil, err
 	}
 	if fork == "" {
-		return nil, &fault{"Its history has nothing in common with the branch that it was given, so it could never be merged.", true}
+		return nil, &fault{
+			"Its history has nothing in common with the branch that it was given, so it could never be merged.",
+			true,
+		}
 	}
 	return a.code.Diff(fork, to, "")
 }
@@ -76,7 +79,10 @@ func (a *attempt) judgeChanges() ([]string, error) {
 		return nil, err
 	}
 	if files := a.code.Forbidden(a.tip, changes); len(files) > 0 {
-		return nil, &fault{"It changed protected files, so its work was set aside: " + document.Shorten(strings.Join(files, ", "), 500), true}
+		return nil, &fault{
+			"It changed protected files, so its work was set aside: " + document.Shorten(strings.Join(files, ", "), 500),
+			true,
+		}
 	}
 	switch {
 	case len(changes) > 0:
@@ -128,7 +134,10 @@ func (a *attempt) mergeBranch(ctx context.Context) error {
 	a.tip = cmp.Or(tip, a.tip)
 	merged, err := a.folder.Merge(ctx, a.target(a.record.Work), a.tip, "Merge "+branch)
 	if conflict, ok := errors.AsType[*checkout.ConflictError](err); ok {
-		return &fault{"Its work conflicts with what others have added to the branch since, so do it again on top of theirs:\n" + conflict.Output, true}
+		return &fault{
+			"Its work conflicts with what others have added to the branch since, so do it again on top of theirs:\n" + conflict.Output,
+			true,
+		}
 	}
 	if err != nil {
 		return err

@@ -31,15 +31,21 @@ var (
 		`(?:investig|estudi|evalu|explor|compar|estim|averigu)`+spanishVerb, `resume|resumir`)
 	writingNote = Opener(
 		`(?:write|write up|draft|prepare|take|jot down|escribe|escribir|redacta|redactar|prepara|preparar|toma|tomar)` + Clitic + fewWords +
-			`(?:` + paper + `)(?:$| (?:about|to|for|on|of|from|with|that|saying|explaining|summari[sz]ing|sobre|a|al|para|de|del|con|que))`)
+			`(?:` + paper + `)(?:$| (?:about|to|for|on|of|from|with|that|saying|explaining|summari[sz]ing|sobre|a|al|para|de|del|con|que))`,
+	)
 	// errand is for an office, unless the request names code.
 	errand = Opener(
 		`remind|schedule|reschedule|book|buy|order|pay|reply|answer|email|phone|invite|transcribe|draft|organi[sz]e|renew|hire|note|send`,
-		`call (?:the|my|our)`, `(?:agend|reserv|compr|pag|contest|llam|invit|redact|organiz|contrat|anot|apunt|envi)`+spanishVerb,
+		`call (?:the|my|our)`,
+		`(?:agend|reserv|compr|pag|contest|llam|invit|redact|organiz|contrat|anot|apunt|envi)`+spanishVerb,
 		`recuerda(?:me|le|nos)|responde|responder|transcribir`,
 		`(?:add|make|create|put|set|set up|update|prepare|anade|anadir|haz|hacer|crea|crear|pon|poner|prepara|preparar)`+fewWords+
-			`(?:`+paper+`|`+office+`)(?:$| (?:about|to|for|on|of|from|with|in|sobre|a|al|para|de|del|con|en))`)
-	planning    = Opener(`plan|decide|prioriti[sz]e|analy[sz]e|coordinate|scope|(?:planific|plane|prioriz|analiz|coordin)`+spanishVerb, `decidir`)
+			`(?:`+paper+`|`+office+`)(?:$| (?:about|to|for|on|of|from|with|in|sobre|a|al|para|de|del|con|en))`,
+	)
+	planning = Opener(
+		`plan|decide|prioriti[sz]e|analy[sz]e|coordinate|scope|(?:planific|plane|prioriz|analiz|coordin)`+spanishVerb,
+		`decidir`,
+	)
 	documenting = Opener(`document|translate|describe|explain|(?:document|explic)`+spanishVerb, `traduce|traducir|describir`)
 	// programming has the verbs of change that Changes lacks.
 	programming = Opener(
@@ -47,7 +53,8 @@ var (
 		`prevent|avoid|stop|ensure|retry|throw|raise|catch|inline|deprecate|introduce|integrate|automate|extend|wire|cover|guard`,
 		`sanitize|normali[sz]e|encode|decode|print|show|display|compute|calculate|check|modify|downgrade|get rid|clean up|let|emit`,
 		`(?:refactoriz|migr|optimiz|mejor|aceler|soport|export|acept|rechaz|depur|repar|evit|asegur|integr|automatiz|program|calcul)`+spanishVerb,
-		`reescribe|reescribir|resuelve|resolver|muestra|mostrar|expon|exponer`)
+		`reescribe|reescribir|resuelve|resolver|muestra|mostrar|expon|exponer`,
+	)
 )
 
 // The things.
@@ -68,7 +75,8 @@ var (
 	// interfaceWord leaves out "interface" and "style" alone, which are words of code too.
 	interfaceWord = AnyOf(
 		`ui|ux|css|scss|frontend|user interface|buttons?|screens?|forms?|layout|mockups?|icons?|fonts?|navbar|sidebar|modal|dark mode`,
-		`accessibility|usability|interfaz|boton(?:es)?|pantallas?|formularios?|maquetas?|iconos?|accesibilidad|usabilidad|modo oscuro`)
+		`accessibility|usability|interfaz|boton(?:es)?|pantallas?|formularios?|maquetas?|iconos?|accesibilidad|usabilidad|modo oscuro`,
+	)
 	testOrValidation = AnyOf(`tests?|validat\w+|pruebas?|valida\w*`)
 	conditional      = AnyOf(`when|whenever|automatically|cuando|cada vez|automaticamente`)
 	expectation      = AnyOf(`should|must|crashes|panics|fails|returns|broken|debe|deberia|falla|devuelve|roto|rota`)
@@ -77,8 +85,11 @@ var (
 		`struct|variables?|parameters?|arguments?|fields?|flags?|commands?|cli|api|endpoints?|handlers?|parser|generator|scripts?|modules?`,
 		`packages?|library|dependenc(?:y|ies)|imports?|quer(?:y|ies)|sql|database|json|yaml|regex|cache|compiler?|linter|cron|job|backend|output`,
 		`codigo|fallo|arregla\w*|pruebas|una prueba|validacion|funcion(?:es)?|metodos?|parametros?|argumentos?|campos?|comandos?|generador`,
-		`modulos?|paquetes?|libreria|dependencias?|base de datos`)
+		`modulos?|paquetes?|libreria|dependencias?|base de datos`,
+	)
 	// codeSpelling matches the text as typed: a source file, a flag, a call, code in backticks, or an identifier.
-	codeSpelling = document.Pattern("\\w\\.(?:go|mod|[cm]?[jt]sx?|py|rs|java|kt|rb|php|c|h|cc|cpp|cs|swift|sh|sql|toml|ya?ml|json)\\b|" +
-		"(?:^|\\s)--\\w|\\w\\(\\)|`|\\b[a-z]{2,}[A-Z]\\w+|\\b[A-Z][a-z]+[A-Z][a-z]+[A-Z]\\w*|\\bTest[A-Z]\\w+|[a-zA-Z]_[a-zA-Z]")
+	codeSpelling = document.Pattern(
+		"\\w\\.(?:go|mod|[cm]?[jt]sx?|py|rs|java|kt|rb|php|c|h|cc|cpp|cs|swift|sh|sql|toml|ya?ml|json)\\b|" +
+			"(?:^|\\s)--\\w|\\w\\(\\)|`|\\b[a-z]{2,}[A-Z]\\w+|\\b[A-Z][a-z]+[A-Z][a-z]+[A-Z]\\w*|\\bTest[A-Z]\\w+|[a-zA-Z]_[a-zA-Z]",
+	)
 )

@@ -18,7 +18,11 @@ func (s *Subtask) Names(check string) bool {
 func (s *Subtask) UnknownCheck(checks config.Checks) error {
 	for _, name := range s.Verify {
 		if _, ok := checks.Named(name); !ok {
-			return Refuse(`define it under "checks" in `+config.Path+", or remove it from verificar", "there is no check %s", document.Quote(name))
+			return Refuse(
+				`define it under "checks" in `+config.Path+", or remove it from verificar",
+				"there is no check %s",
+				document.Quote(name),
+			)
 		}
 	}
 	return nil

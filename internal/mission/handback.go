@@ -15,7 +15,10 @@ const (
 
 // MayHandBack reports whether a subtask is a direct request that its agent may return to be planned. That happens once.
 func (r *Rules) MayHandBack(m *Mission, s *Subtask) bool {
-	planned := slices.ContainsFunc(m.Subtasks, func(other Subtask) bool { return other.Plans != "" || other.State == Cancelled })
+	planned := slices.ContainsFunc(
+		m.Subtasks,
+		func(other Subtask) bool { return other.Plans != "" || other.State == Cancelled },
+	)
 	direct := slices.Contains(m.Tags, RequestTag) && m.Subtask(DirectStep) != nil && s.Parent == ""
 	return direct && !planned && (r.Planner || !r.NotAboutCode(m.Name, s.Assignee))
 }

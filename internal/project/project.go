@@ -75,7 +75,20 @@ var detectors = []detector{
 const maxDepth, maxProjects = 2, 10
 
 // notProjects are folders whose manifests are not the repository's own.
-var notProjects = config.Patterns{".*", "_*", "vendor", "node_modules", "third_party", "testdata", "test", "tests", "fixtures", "example*", "doc", "docs"}
+var notProjects = config.Patterns{
+	".*",
+	"_*",
+	"vendor",
+	"node_modules",
+	"third_party",
+	"testdata",
+	"test",
+	"tests",
+	"fixtures",
+	"example*",
+	"doc",
+	"docs",
+}
 
 // Propose looks at a checkout, of which tracked lists the files that git does not ignore.
 func Propose(files fs.FS, tracked []string) Proposal {
@@ -99,7 +112,10 @@ func Propose(files fs.FS, tracked []string) Proposal {
 	for _, d := range detectors {
 		var found []string
 		for _, dir := range d.candidates(tracked) {
-			covered := slices.ContainsFunc(found, func(outer string) bool { return outer == "." || strings.HasPrefix(dir, outer+"/") })
+			covered := slices.ContainsFunc(
+				found,
+				func(outer string) bool { return outer == "." || strings.HasPrefix(dir, outer+"/") },
+			)
 			if covered && !d.nests || len(found) == maxProjects {
 				continue
 			}
@@ -127,7 +143,8 @@ func Propose(files fs.FS, tracked []string) Proposal {
 func (d detector) candidates(tracked []string) (dirs []string) {
 	for _, file := range tracked {
 		dir := path.Dir(file)
-		if slices.Contains(d.manifests, path.Base(file)) && strings.Count(file, "/") <= maxDepth && (dir == "." || !notProjects.Match(dir)) {
+		if slices.Contains(d.manifests, path.Base(file)) && strings.Count(file, "/") <= maxDepth &&
+			(dir == "." || !notProjects.Match(dir)) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -137,7 +154,11 @@ func (d detector) candidates(tracked []string) (dirs []string) {
 
 // checkIn leaves "paths" to the user, who knows which of a monorepo's projects depend on which.
 func checkIn(dir string, c namedCommand) config.Check {
-	check := config.Check{Name: c.name, Command: command(c.command), Types: []string{string(agent.Code), string(agent.Interface)}}
+	check := config.Check{
+		Name:    c.name,
+		Command: command(c.command),
+		Types:   []string{string(agent.Code), string(agent.Interface)},
+	}
 	if dir != "." {
 		check.Name, check.Dir = strings.ReplaceAll(dir, "/", "-")+"-"+c.name, dir
 	}
@@ -172,7 +193,11 @@ func worktreeInclude(files fs.FS) (patterns config.Patterns) {
 }
 
 // sourceFiles are those that show a folder to have code.
-var sourceFiles = config.Patterns{"*.{go,js,jsx,mjs,ts,tsx,py,rs,java,kt,rb,php,c,cc,cpp,h,cs,swift,ex,scala,lua,dart,sh,tf}", "Makefile", "package.json"}
+var sourceFiles = config.Patterns{
+	"*.{go,js,jsx,mjs,ts,tsx,py,rs,java,kt,rb,php,c,cc,cpp,h,cs,swift,ex,scala,lua,dart,sh,tf}",
+	"Makefile",
+	"package.json",
+}
 
 // HasCode reports whether a folder has a source file near its top, outside some of its folders.
 func HasCode(files fs.FS, except []string) (found bool) {

@@ -66,7 +66,10 @@ func python(f folder) toolchain {
 		}
 	case f.has("poetry.lock"):
 		// By default Poetry keeps the environment elsewhere, where one run could change it for the next.
-		t = toolchain{install: []string{"env POETRY_VIRTUALENVS_IN_PROJECT=true poetry install"}, when: []string{"poetry.lock", "pyproject.toml"}}
+		t = toolchain{
+			install: []string{"env POETRY_VIRTUALENVS_IN_PROJECT=true poetry install"},
+			when:    []string{"poetry.lock", "pyproject.toml"},
+		}
 		pytest = ".venv/bin/python -m pytest"
 	default:
 		t, pytest = withPip(f, manifest, extra, group, hasTests)
@@ -108,7 +111,10 @@ func withPip(f folder, manifest pyproject, extra, group string, hasTests bool) (
 		wanted[i] = quote(word)
 	}
 	t.install = []string{"python3 -m venv .venv", ".venv/bin/pip install --quiet " + strings.Join(wanted, " ")}
-	t.when = slices.DeleteFunc([]string{"pyproject.toml", "setup.py", "setup.cfg"}, func(file string) bool { return !f.has(file) })
+	t.when = slices.DeleteFunc(
+		[]string{"pyproject.toml", "setup.py", "setup.cfg"},
+		func(file string) bool { return !f.has(file) },
+	)
 	if len(lists) > 0 {
 		t.when = append(t.when, "*requirements*")
 	}

@@ -57,7 +57,10 @@ func (p packageJSON) manager(f folder) (packageManager, bool) {
 	if len(locked) == 0 {
 		return packageManager{name: "npm", install: "npm install --no-package-lock"}, false
 	}
-	declared := slices.IndexFunc(locked, func(m packageManager) bool { return strings.HasPrefix(p.PackageManager, m.name+"@") })
+	declared := slices.IndexFunc(
+		locked,
+		func(m packageManager) bool { return strings.HasPrefix(p.PackageManager, m.name+"@") },
+	)
 	m := locked[max(declared, 0)]
 	if m.name == "yarn" && strings.Contains(f.read(m.lockfile), "__metadata:") { // Yarn 2 and later
 		m.install = "yarn install --immutable"

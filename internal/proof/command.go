@@ -95,7 +95,9 @@ func environment(named []string) []string {
 
 func looksSecret(name string) bool {
 	has := func(word string) bool { return strings.Contains(name, word) }
-	return slices.ContainsFunc([]string{"TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"}, has) || strings.HasSuffix(name, "_KEY") || name == "SSH_AUTH_SOCK"
+	return slices.ContainsFunc([]string{"TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"}, has) ||
+		strings.HasSuffix(name, "_KEY") ||
+		name == "SSH_AUTH_SOCK"
 }
 
 // firstWord is the program that a shell script starts with, if that is plain to see.

@@ -108,7 +108,12 @@ func (p *Prover) RunAll(ctx context.Context, target checkout.Target, checks conf
 	return p.run(ctx, target, checks, false)
 }
 
-func (p *Prover) run(ctx context.Context, target checkout.Target, checks config.Checks, stopAtFailure bool) (results []Result, err error) {
+func (p *Prover) run(
+	ctx context.Context,
+	target checkout.Target,
+	checks config.Checks,
+	stopAtFailure bool,
+) (results []Result, err error) {
 	passes, err := p.passesOf(ctx, target.Commit)
 	if err != nil {
 		return nil, err

@@ -9,10 +9,14 @@ import (
 
 var (
 	// complaint matches the lines in which test runners and compilers say what is wrong.
-	complaint = document.Pattern(`(?i)fail|error|panic|exception|assert|not ok|not found|no such|cannot|can't|denied|refused|missing|undefined|` +
-		`expected|\bgot\b|\bwant|^E\s|\.\w+:\d+:|^\s*(?:[✗✕✖×●]|\d+\) )`)
+	complaint = document.Pattern(
+		`(?i)fail|error|panic|exception|assert|not ok|not found|no such|cannot|can't|denied|refused|missing|undefined|` +
+			`expected|\bgot\b|\bwant|^E\s|\.\w+:\d+:|^\s*(?:[✗✕✖×●]|\d+\) )`,
+	)
 	// success matches a test that passed, whose name may have any word in it, and the totals.
-	success = document.Pattern(`(?i)^\s*(?:ok\b|[✓✔√]|--- (?:pass|skip)|=== |# subtest|pass\b)|\bpassed\b|\bpassing\b|\.\.\. ok$`)
+	success = document.Pattern(
+		`(?i)^\s*(?:ok\b|[✓✔√]|--- (?:pass|skip)|=== |# subtest|pass\b)|\bpassed\b|\bpassing\b|\.\.\. ok$`,
+	)
 	// noise matches what changes from one run to the next: temporary paths, times, addresses and line numbers.
 	noise = document.Pattern(`/(?:tmp|var/folders)/\S*|\d+(?:[.:,-]\d+)+\w*|\d+ ?[nµum]?s\b|0x[[:xdigit:]]+|` +
 		`\b[[:xdigit:]]{8,}\b|\d{3,}|:\d+|line \d+|ok \d+`)

@@ -120,5 +120,7 @@ func scriptsOf(checks config.Checks, read func(file string) []byte) (files []str
 }
 
 // scriptCall matches a file that is run: after an interpreter, or as a path at the start of a command.
-var scriptCall = document.Pattern(`(?m)\b(?:sh|bash|zsh|node|tsx|python[\d.]*|ruby|perl|php|source)(?: +-\S+)* +([\w./-]+)|` +
-	`(?:^|[;&|]\s*|\t@?)([\w.-]*/[\w./-]+)`)
+var scriptCall = document.Pattern(
+	`(?m)\b(?:sh|bash|zsh|node|tsx|python[\d.]*|ruby|perl|php|source)(?: +-\S+)* +([\w./-]+)|` +
+		`(?:^|[;&|]\s*|\t@?)([\w.-]*/[\w./-]+)`,
+)

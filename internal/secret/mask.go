@@ -38,7 +38,14 @@ func NewWriter(to io.Writer) *Writer {
 	for _, value := range known() {
 		quoted, _ := json.Marshal(value) // any text can be encoded
 		inJSON := string(quoted[1 : len(quoted)-1])
-		all = append(all, value, inJSON, htmlUnescaped.Replace(inJSON), url.QueryEscape(value), base64.StdEncoding.EncodeToString([]byte(value)))
+		all = append(
+			all,
+			value,
+			inJSON,
+			htmlUnescaped.Replace(inJSON),
+			url.QueryEscape(value),
+			base64.StdEncoding.EncodeToString([]byte(value)),
+		)
 	}
 	slices.SortFunc(all, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	w := &Writer{to: to}

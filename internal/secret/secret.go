@@ -50,9 +50,13 @@ func HoldFile(data []byte) {
 var (
 	assignment = document.Pattern(`(\w+)"?[ \t]*[=:][ \t]*(?:"([^"]*)"|'([^']*)'|([^\s,;]+))`)
 	// secretName and settingName match the names of variables.
-	secretName  = document.Pattern(`(?i)(?:token|secret|passw(?:or)?d|key|credentials?|(?:^|_)(?:pass|pw|pat|auth|dsn))(?:$|_)`)
-	settingName = document.Pattern(`(?i)(?:^|_)(?:env|region|location|project|profile|home|path|dir|mode|level|model|host|user|version|` +
-		`flags|opts|options|proxy|sock|tokens)$|^GO[A-Z]+$`)
+	secretName = document.Pattern(
+		`(?i)(?:token|secret|passw(?:or)?d|key|credentials?|(?:^|_)(?:pass|pw|pat|auth|dsn))(?:$|_)`,
+	)
+	settingName = document.Pattern(
+		`(?i)(?:^|_)(?:env|region|location|project|profile|home|path|dir|mode|level|model|host|user|version|` +
+			`flags|opts|options|proxy|sock|tokens)$|^GO[A-Z]+$`,
+	)
 )
 
 // secretsIn finds what is to be masked of a variable's value.

@@ -83,7 +83,12 @@ func (r *copyReader) visit(file string, insideCopy bool) error {
 	}
 	r.size += info.Size()
 	if len(r.copies) == maxCopies || r.size > maxCopiedSize {
-		return fmt.Errorf(`"copy" names more than %d files or %d MiB, at %s; have "run" install them instead`, maxCopies, maxCopiedSize>>20, file)
+		return fmt.Errorf(
+			`"copy" names more than %d files or %d MiB, at %s; have "run" install them instead`,
+			maxCopies,
+			maxCopiedSize>>20,
+			file,
+		)
 	}
 	var data []byte
 	switch {

@@ -100,7 +100,10 @@ func (f *Folder) Save(ctx context.Context, message, asideRefs string) (checkout.
 		_, installed := c.Outputs[strings.Join(parts[:i+1], "/")]
 		return installed
 	}
-	return f.Checkout.Save(ctx, checkout.SaveOptions{Message: message, AsideRefs: asideRefs, Secrets: c.Copied, Generated: generated})
+	return f.Checkout.Save(
+		ctx,
+		checkout.SaveOptions{Message: message, AsideRefs: asideRefs, Secrets: c.Copied, Generated: generated},
+	)
 }
 
 // Merge is Checkout.Merge, and leaves in the folder what the setup made.

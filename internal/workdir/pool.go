@@ -114,7 +114,11 @@ func (p Pool) open(path string) (*Folder, error) {
 func (p Pool) folderAt(path string) *Folder {
 	// Some tools take a project's name from its folder's.
 	name := strings.TrimSuffix(filepath.Base(strings.TrimSuffix(p.Source.GitDir, string(filepath.Separator)+".git")), ".git")
-	files := checkout.Checkout{Source: p.Source, Dir: filepath.Join(path, "files", name), Private: filepath.Join(path, "mision")}
+	files := checkout.Checkout{
+		Source:  p.Source,
+		Dir:     filepath.Join(path, "files", name),
+		Private: filepath.Join(path, "mision"),
+	}
 	// The lock is beside the folder, so that it still holds while the folder is removed.
 	return &Folder{Path: path, Checkout: files, lock: flock.New(path + ".flock")}
 }

@@ -70,7 +70,8 @@ func (r Recipe) setupKey() string {
 	}
 	words := strings.Fields(r.Setup.String())
 	matters := func(file string) bool {
-		return len(r.Setup.When) == 0 || r.Setup.When.Match(file) || slices.Contains(words, file) || slices.Contains(words, "./"+file)
+		return len(r.Setup.When) == 0 || r.Setup.When.Match(file) || slices.Contains(words, file) ||
+			slices.Contains(words, "./"+file)
 	}
 	inputs := fmt.Sprintf("%q %q %q %s", r.Setup.Run, r.Setup.Env, r.Target.Tree.Select(matters), r.Copies.Digest(matters))
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(inputs)))
