@@ -105,6 +105,7 @@ func TestACheckThatFailsOnTheBaseAsksAPersonOnce(t *testing.T) {
 		t.Errorf("it must cost one run, and no retry: %+v", sub)
 	}
 	sh.expect(sh.Try("mision", "msg", "inbox"), 0, "m/same")
+	sh.expect(sh.Try("mision", "diff", "m"), 1, "is saved: git diff")
 	sh.Run("mision", "task", "unblock", "m/same")
 	sh.Run("mision", "run")
 	for _, id := range []string{"same", "worse", "named"} {

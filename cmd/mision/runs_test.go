@@ -158,6 +158,8 @@ func TestCancellingStopsARunAndARestartLeavesNoOrphan(t *testing.T) {
 	testbed.Must(t, d.cmd.Process.Kill())
 	_, err := d.cmd.Process.Wait()
 	testbed.Must(t, err)
+	sh.expect(sh.Try("mision", "why", "m/orphan"), 0, "looked after its run has stopped")
+	sh.expect(sh.Try("mision", "clean", "--unsaved"), 1, "not settled yet")
 	d = sh.serve()
 	sh.awaitEnd("orphan.pid")
 	if sub := sh.awaitTask("m/orphan", mission.Completed); sub.Result != "half" || sub.Failures != 0 {

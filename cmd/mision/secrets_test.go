@@ -19,7 +19,7 @@ func TestNoSecretThatIsPrintedIsStored(t *testing.T) {
 	// The failure quotes only the last 2,000 bytes, which start inside the secret.
 	sh.hire(`case $sub in
 crash) printf '%s%1990s.' "$LICENCE" '' >&2; exit 1 ;;
-talk) mision msg send "It is $LICENCE" --to ana; echo x > x; echo "I used $LICENCE." ;;
+talk) mision msg send "It is $LICENCE" --to ana; echo x > x; git add x; git commit -qm "With $LICENCE"; echo "I used $LICENCE." ;;
 *) echo Done. ;;
 esac`, "--env=LICENCE", "--expertise=codigo,documentacion")
 	server := model.Start(t, model.Turns(model.Say("The key is made-up-server-key.")))
@@ -50,4 +50,16 @@ func TestAQuestionWhoseFolderCannotBeMadeReservesNothing(t *testing.T) {
 	if st := decode[control.PartnerStatus](sh.space, "partner", "status"); st.Reserved+st.Spent != 0 || !strings.Contains(sh.Git("log", "--format=%s"), "reserve for an answer") {
 		t.Errorf("%+v", st.Spending)
 	}
+}
+
+func TestASecretInTheWorkIsPointedOut(t *testing.T) {
+	t.Parallel()
+	sh := newShop(t, map[string]string{".gitignore": ".env\nbuild/\n"})
+	sh.code.Write(".env", "API_KEY=made-up-key\n")
+	sh.configure("retries: 2", "setup: {copy: [.env]}")
+	sh.hire("cp .env sample; echo '***' > stars; mkdir build; touch build/guide.md; echo Done.")
+	sh.mission("m", oneCodeStep)
+	sh.expect(sh.Try("mision", "run"), 0, "the value of a secret, in sample.")
+	sh.wantTask("m/a", mission.Completed, "the value of a secret, in sample.")
+	sh.expect(sh.Try("mision", "run", "logs", "m/a"), 0, "not saved, as git ignores them: build/\n")
 }

@@ -158,7 +158,7 @@ func TestNoSavedCommitHasASecret(t *testing.T) {
 		"git add -f .env": "",
 		commitAll:         "",
 		commitAll + "git rm -q --cached .env; git commit -qm Oops": "",
-		"git stash -qu; echo b > new":                              "commits that hold a copied file, with a stash",
+		"git stash -qu; echo b > new":                              "commits that hold a secret, with a stash",
 	} {
 		f := checkOut(t, newUser(t, ""))
 		f.folder.Write(".env", "KEY=hidden\n")

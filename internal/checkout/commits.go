@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"control-mision/internal/gitrepo"
+	"control-mision/internal/secret"
 )
 
 // repositoryIn runs commands in the repository at the top of a folder, and never in one above it.
@@ -60,7 +61,7 @@ func (s *saving) fetchCommits(ctx context.Context) (head gitrepo.ID, sides []tip
 	if leaks, err := s.holdSecrets(ctx, wanted); err != nil || leaks {
 		// The files are saved without the commits, as one.
 		if len(sides) > 0 {
-			s.leave("commits that hold a copied file, with "+sides[0].what, ".git")
+			s.leave("commits that hold a secret, with "+sides[0].what, ".git")
 		}
 		return "", nil, err
 	}
@@ -77,21 +78,18 @@ func (s *saving) fetchCommits(ctx context.Context) (head gitrepo.ID, sides []tip
 	return head, sides, saveLargeFiles(gitDir, s.layout.LFS)
 }
 
-// holdSecrets reports whether any new commit has a file that must never be committed.
+// holdSecrets reports whether any new commit has a secret in its message, or a file that must never be committed.
 func (s *saving) holdSecrets(ctx context.Context, tips []string) (bool, error) {
+	commits := strings.Join(tips, "\n") + "\n^" + string(s.layout.Commit) + "\n"
+	messages, err := s.own.Feed(ctx, commits, "rev-list", "--no-commit-header", "--format=%B", "--stdin")
+	if err != nil || secret.Mask(messages) != messages {
+		return true, err
+	}
 	if len(s.options.Secrets) == 0 {
 		return false, nil
 	}
-	input := slices.Concat(tips, []string{"^" + string(s.layout.Commit), "--"}, s.options.Secrets)
-	found, err := s.own.Feed(
-		ctx,
-		strings.Join(input, "\n")+"\n",
-		"--literal-pathspecs",
-		"rev-list",
-		"--max-count=1",
-		"--full-history",
-		"--stdin",
-	)
+	input := commits + "--\n" + strings.Join(s.options.Secrets, "\n") + "\n"
+	found, err := s.own.Feed(ctx, input, "--literal-pathspecs", "rev-list", "--max-count=1", "--full-history", "--stdin")
 	return found != "", err
 }
 

@@ -109,6 +109,15 @@ func (c Checkout) Save(ctx context.Context, options SaveOptions) (Saved, error) 
 	return Saved{commit, s.aside}, nil
 }
 
+// Ignored lists what the folder has that git ignores, and Save therefore leaves out. A whole folder is one entry.
+func (c Checkout) Ignored(ctx context.Context) ([]string, error) {
+	l, err := c.readLayout()
+	if err != nil {
+		return nil, err
+	}
+	return c.git(l).List(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory")
+}
+
 // commit returns the parent itself if that has the same files.
 func (s *saving) commit(ctx context.Context, parent, tree gitrepo.ID) (gitrepo.ID, error) {
 	before, err := s.Source.TreeID(ctx, parent)

@@ -114,7 +114,7 @@ func (a *App) printCleaned(cleaned []workdir.Cleaned) {
 			a.out.line(folder.Path + " is in use, and stays.")
 		case workdir.Unsaved:
 			a.out.line(fmt.Sprintf("%s has unsaved work of %s, and stays.", folder.Path, folder.Work))
-			a.out.hint("take what you need from it, and then: mision clean --unsaved")
+			a.out.hint(`if that run was cut short, "mision run" saves it; else take what you need, and: mision clean --unsaved`)
 		}
 	}
 	a.out.line(fmt.Sprintf("Removed %s, and freed %.1f MiB.", mission.Plural(removed, "folder"), float64(bytes)/(1<<20)))

@@ -220,7 +220,13 @@ func (s *Survey) Diff(ctx context.Context, id string) (*WorkDiff, error) {
 		return nil, err
 	}
 	if d.Commit, err = code.Tip(ctx, d.Branch, true); err == nil && d.Commit == "" {
-		err = mission.Refuse(fmt.Sprintf(`"mision why %s" says what it waits for`, it.ID()), "%s has no work yet: there is no branch %s", it.ID(), d.Branch)
+		hint := fmt.Sprintf(`"mision why %s" says what it waits for`, it.ID())
+		for _, sub := range it.Current.Subtasks {
+			if r, _ := code.Record(sub.Run); r != nil && r.Work != "" { // one that cannot be read is not offered
+				hint = fmt.Sprintf("the unproved work of %s is saved: git diff %s...%s^", sub.ID, base.Short(), RunRef(sub.Run))
+			}
+		}
+		err = mission.Refuse(hint, "%s has no work yet: there is no branch %s", it.ID(), d.Branch)
 	}
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"control-mision/internal/config"
 	"control-mision/internal/mission"
 )
 
@@ -66,4 +67,12 @@ func (c *Control) RunOf(s *Survey, task string) (string, error) {
 		return "", mission.Refuse("look on the machine that ran it; logs are kept for 30 days", "the log of the run %s is not here", sub.Run)
 	}
 	return sub.Run, nil
+}
+
+// orphanReasons explain a subtask whose run was started here by a process that has died.
+func (c *Control) orphanReasons(s *Survey, sub *mission.Subtask) []Reason {
+	if !sub.Running() || s.Config.Executor != config.Local || !hasRun(c.RunsDir(), sub.Run) || c.RunIsLive(sub.Run) {
+		return nil
+	}
+	return []Reason{reason(sub.ID, "orphaned", "the mision that looked after its run has stopped", `"mision run" or "mision serve" saves its work, and goes on`)}
 }

@@ -73,6 +73,7 @@ func (c *Control) Why(ctx context.Context, target string) (*Why, error) {
 				return nil, err
 			}
 		} else if r.Code == "working" {
+			why.Reasons = append(why.Reasons, c.orphanReasons(s, m.Subtask(r.Subtask))...)
 			why.Reasons = append(why.Reasons, c.workerReasons(s, m, m.Subtask(r.Subtask))...)
 		}
 	}

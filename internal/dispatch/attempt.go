@@ -194,6 +194,12 @@ func (a *attempt) save(ctx context.Context, done bool) ([]checkout.Aside, error)
 		}
 		a.record.Work, a.record.Aside = "", append(a.record.Aside, aside)
 	}
+	for _, aside := range a.record.Aside[earlier:] {
+		a.Log.Warn(fmt.Sprintf("%s: set aside in %s: %s", a.Task, aside.Where(), aside.What))
+	}
+	if ignored, _ := a.folder.Ignored(ctx); len(ignored) > 0 { // it is only for the log
+		a.dir.note("not saved, as git ignores them: %s", document.Shorten(strings.Join(ignored, ", "), 1000))
+	}
 	// This record keeps the work and the usage, should the process die before it writes the real one.
 	interim := a.record
 	interim.Ending, interim.Text, interim.Ended = control.Interrupted, withAside(processDied, interim.Aside), a.Control.Now()

@@ -112,6 +112,12 @@ func Clean(c *control.Control, s *control.Survey, unsavedToo bool) ([]workdir.Cl
 	if control.InRun() {
 		return nil, mission.Refuse("ask a person", "a running agent cannot remove folders")
 	}
+	for orphan := range orphans(c.RunsDir()) {
+		orphan.release()
+		if unsavedToo {
+			return nil, mission.Refuse(`"mision run" saves its work first`, "the run of %s was cut short, and is not settled yet", orphan.claim.Task)
+		}
+	}
 	pools := []workdir.Pool{{Source: checkout.Source{GitDir: c.Workspace().CommonDir()}}}
 	for _, m := range everyRepository(s.Config) {
 		// The folders of one that is gone are removed in any case.

@@ -13,6 +13,7 @@ import (
 	"control-mision/internal/document"
 	"control-mision/internal/gitrepo"
 	"control-mision/internal/proof"
+	"control-mision/internal/secret"
 )
 
 // recheck takes work that was proved on an older tip of the branch.
@@ -39,7 +40,30 @@ func (a *attempt) prove(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if len(changed) > 0 {
+		a.warnOfSecrets(ctx)
+	}
 	return a.mergeAndCheck(ctx, changed)
+}
+
+// warnOfSecrets opens the result with the files to which the work adds a secret's value. That is no fault, since a
+// password for development is often an ordinary word.
+func (a *attempt) warnOfSecrets(ctx context.Context) {
+	patch, _ := a.code.Patch(ctx, a.tip, a.record.Work, "--unified=0", "--no-prefix") // without it, there is no warning
+	var files []string
+	var file string
+	for line := range strings.Lines(secret.Mask(strings.ReplaceAll(patch, secret.Masked, ""))) {
+		if name, isHeader := strings.CutPrefix(line, "+++ "); isHeader {
+			file = strings.TrimSpace(name)
+		} else if strings.HasPrefix(line, "+") && strings.Contains(line, secret.Masked) && !slices.Contains(files, file) {
+			files = append(files, file)
+		}
+	}
+	if len(files) > 0 {
+		warning := "Its work has the value of a secret, in " + document.Shorten(strings.Join(files, ", "), 200) + "."
+		a.Log.Warn(fmt.Sprintf("%s: %s", a.Task, warning), "hint", "look before you merge or push it")
+		a.record.Text = warning + "\n" + a.record.Text
+	}
 }
 
 // changes are what a commit has done since it parted from another. Two that never met are a fault.
@@ -87,7 +111,7 @@ func (a *attempt) judgeChanges() ([]string, error) {
 	switch {
 	case len(changes) > 0:
 		return pathsOf(changes), nil
-	case a.Subtask.ChangesCode():
+	case a.Survey.Planning().MustChangeFiles(a.Mission, &a.Subtask):
 		return nil, &fault{text: "It reported success, and changed no file. It said: " + document.Shorten(a.record.Text, 500)}
 	case strings.TrimSpace(a.record.Text) == "":
 		return nil, &fault{text: "It changed no file, and gave no result."}

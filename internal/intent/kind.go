@@ -101,7 +101,11 @@ func leads(thing Pattern, clause string) bool {
 		return false
 	}
 	code := codeWord().FindStringIndex(object)
-	return code == nil || code[0] > at[1]+1
+	if code == nil || code[0] < at[1] {
+		return code == nil
+	}
+	between := object[at[1]:code[0]]
+	return len(strings.Fields(between)) > 1 || preposition().MatchString(between)
 }
 
 // byNoun judges a title that has no verb, such as "Security review" or "Tests for the parser".

@@ -30,7 +30,7 @@ var (
 		`research|investigate|study|survey|evaluate|assess|explore|brainstorm|compare|summari[sz]e|estimate|find out|look into`,
 		`(?:investig|estudi|evalu|explor|compar|estim|averigu)`+spanishVerb, `resume|resumir`)
 	writingNote = Opener(
-		`(?:write|write up|draft|prepare|take|jot down|escribe|escribir|redacta|redactar|prepara|preparar|toma|tomar)` + Clitic + fewWords +
+		`(?:write|write up|draft|prepare|take|make|leave|haz|deja|jot down|escribe|escribir|redacta|redactar|prepara|preparar|toma|tomar)` + Clitic + fewWords +
 			`(?:` + paper + `)(?:$| (?:about|to|for|on|of|from|with|that|saying|explaining|summari[sz]ing|sobre|a|al|para|de|del|con|que))`,
 	)
 	// errand is for an office, unless the request names code.
@@ -78,6 +78,7 @@ var (
 		`accessibility|usability|interfaz|boton(?:es)?|pantallas?|formularios?|maquetas?|iconos?|accesibilidad|usabilidad|modo oscuro`,
 	)
 	testOrValidation = AnyOf(`tests?|validat\w+|pruebas?|valida\w*`)
+	preposition      = AnyOf(`for|of|on|about|with|to|in|de|del|para|sobre|con|en`)
 	conditional      = AnyOf(`when|whenever|automatically|cuando|cada vez|automaticamente`)
 	expectation      = AnyOf(`should|must|crashes|panics|fails|returns|broken|debe|deberia|falla|devuelve|roto|rota`)
 	codeWord         = AnyOf(

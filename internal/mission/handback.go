@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"control-mision/internal/agent"
 	"control-mision/internal/document"
+	"control-mision/internal/intent"
 )
 
 // The marks of a mission that was asked for in plain words, and of its subtask if the request was direct.
@@ -13,14 +15,30 @@ const (
 	DirectStep SubtaskID = "tarea"
 )
 
+// isDirect reports whether a subtask is a request in plain words that was not planned, or a follow-up to one.
+func (m *Mission) isDirect(s *Subtask) bool {
+	planned := slices.ContainsFunc(m.Subtasks, func(other Subtask) bool { return other.Plans != "" || other.State == Cancelled })
+	return slices.Contains(m.Tags, RequestTag) && m.Subtask(DirectStep) != nil && s.Parent == "" && !planned
+}
+
+// MustChangeFiles reports whether a subtask has failed if it changes no file. Beside code, that is a direct request to
+// change the documentation: a workflow's step may rightly find it up to date.
+func (r *Rules) MustChangeFiles(m *Mission, s *Subtask) bool {
+	if s.Type != agent.Documentation {
+		return s.ChangesCode()
+	}
+	return m.isDirect(s) && r.kindOf(s) == intent.Docs && !r.NotAboutCode(s.request(), s.Assignee)
+}
+
 // MayHandBack reports whether a subtask is a direct request that its agent may return to be planned. That happens once.
 func (r *Rules) MayHandBack(m *Mission, s *Subtask) bool {
-	planned := slices.ContainsFunc(
-		m.Subtasks,
-		func(other Subtask) bool { return other.Plans != "" || other.State == Cancelled },
-	)
-	direct := slices.Contains(m.Tags, RequestTag) && m.Subtask(DirectStep) != nil && s.Parent == ""
-	return direct && !planned && (r.Planner || !r.NotAboutCode(m.Name, s.Assignee))
+	return m.isDirect(s) && (r.Planner || !r.isOneStep(m, s.Assignee))
+}
+
+// isOneStep reports whether a mission is work that the software workflow does not fit: it is not about code, or it
+// is a request for a review.
+func (r *Rules) isOneStep(m *Mission, addressee string) bool {
+	return r.NotAboutCode(m.Name, addressee) || slices.Contains(m.Tags, RequestTag) && intent.Of(m.Name) == intent.Review
 }
 
 // HandBack cancels a direct request that turned out to be large, and has it planned: by a model, or else by the workflow.

@@ -55,7 +55,7 @@ func (r *Rules) Outline(m *Mission) (subtasks []Subtask, source string) {
 	}
 	t := r.Workflow(m.Workflow)
 	// The default workflow is that of software.
-	if t == nil || m.Workflow == "" && r.NotAboutCode(m.Name, "") && slices.ContainsFunc(t.Phases, func(s Subtask) bool { return s.ChangesCode() }) {
+	if t == nil || m.Workflow == "" && r.isOneStep(m, "") && slices.ContainsFunc(t.Phases, func(s Subtask) bool { return s.ChangesCode() }) {
 		t = &Template{Name: "rapido", Phases: []Subtask{{ID: DirectStep}}}
 	}
 	if subtasks = t.instantiate(m); len(subtasks) > 0 && Destroys(m.Name, m.Description, m.Body) {

@@ -61,11 +61,29 @@ func TestOnlySoftwareGetsTheSoftwareWorkflow(t *testing.T) {
 		{Mission{Name: "Migrate the login to OIDC"}, 2},
 		{Mission{Name: "Export each invoice as PDF"}, 2},
 		{Mission{Name: "Research the competition"}, 1},
+		{Mission{Name: "Check that the parser handles unicode", Tags: []string{RequestTag}}, 1},
 		{Mission{Name: "Last quarter's invoices"}, 1},
 		{Mission{Name: "Research the competition", Workflow: DefaultWorkflow}, 2},
 	} {
 		if steps, source := softwareTeam(true).Outline(&c.m); len(steps) != c.steps {
 			t.Errorf("%q gets %d steps, from %s", c.m.Name, len(steps), source)
+		}
+	}
+}
+
+func TestWhichSubtasksMustChangeAFile(t *testing.T) {
+	for _, c := range []struct {
+		request string
+		tags    []string
+		want    bool
+	}{
+		{"Update the README", []string{RequestTag}, true},
+		{"Update the README", nil, false},
+		{"Translate the letter", []string{RequestTag}, false},
+	} {
+		m := &Mission{Tags: c.tags, Subtasks: []Subtask{{ID: DirectStep, Name: c.request, Type: agent.Documentation}}}
+		if softwareTeam(true).MustChangeFiles(m, &m.Subtasks[0]) != c.want {
+			t.Errorf("%+v", c)
 		}
 	}
 }

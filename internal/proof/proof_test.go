@@ -57,6 +57,7 @@ func TestWhichChangesTouchTheTests(t *testing.T) {
 		"package.json":     `{"scripts": {"test": "node run.js", "start": "node app.js"}, "version": "1"}`,
 		"web/package.json": `{"scripts": {"test": "jest"}}`, "run.js": "", "app.js": "",
 		"pyproject.toml": "[project]\nversion = '1'\n[tool.pytest.ini_options]\naddopts = ''\n", "sub/setup.cfg": "[tool:pytest]\naddopts = -x\n",
+		"Cargo.toml": "[lib]\n", "sub/Cargo.toml": "version = '1'\n",
 		"lib.rs": "fn a() {}\n#[cfg(test)]\nmod t {}\n", "other.rs": "fn a() {}\n#[cfg(test)]\nmod t { fn b() {} }\n",
 	}
 	for file, content := range before {
@@ -68,6 +69,8 @@ func TestWhichChangesTouchTheTests(t *testing.T) {
 	d.Edit("web/package.json", "jest", "true")
 	d.Edit("pyproject.toml", "'1'", "'2'")
 	d.Edit("sub/setup.cfg", "-x", "-k nothing")
+	d.Edit("Cargo.toml", "]", "]\ndoctest = false")
+	d.Edit("sub/Cargo.toml", "1", "2")
 	d.Edit("lib.rs", "fn a", "pub fn a")
 	d.Edit("other.rs", " fn b() {} ", "")
 	d.Commit("Work")
@@ -77,7 +80,7 @@ func TestWhichChangesTouchTheTests(t *testing.T) {
 	checks := config.Checks{shell("tests", "make test"), shell("lint", "bash -e ci/lint.sh main.go")}
 	files, err := ChangedTests(repo, gitrepo.ID(d.Git("rev-parse", "HEAD^")), gitrepo.ID(d.Git("rev-parse", "HEAD")), checks)
 	testbed.Must(t, err)
-	const want = "a_test.go ci/all ci/lint.sh conftest.py lib.spec.ts other.rs run.js sub/setup.cfg tests/data.json web/package.json"
+	const want = "Cargo.toml a_test.go ci/all ci/lint.sh conftest.py lib.spec.ts other.rs run.js sub/setup.cfg tests/data.json web/package.json"
 	if got := strings.Join(files, " "); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

@@ -25,13 +25,17 @@ var (
 		"Makefile", "makefile", "GNUmakefile", "*.mk", "justfile", "Justfile", "Taskfile.y*ml", "Rakefile",
 		"conftest.py", "pytest.ini", "tox.ini", "noxfile.py", ".coveragerc",
 		"{jest,vitest,playwright,cypress,ava,karma}.conf*", ".mocharc*", ".taprc", ".nycrc*",
-		".golangci.*", ".rspec", "phpunit.xml*",
+		".golangci.*", ".rspec", "nextest.toml", "**/.cargo/config*", "phpunit.xml*",
 	}
 	// testSections are for files with other things in them too. Each function cuts out the part that is about tests.
 	testSections = map[string]func(data []byte) []byte{
-		"package.json":   packageScripts,
-		"pyproject.toml": pytestSections,
-		"setup.cfg":      pytestSections,
+		"package.json":     packageScripts,
+		"pyproject.toml":   pytestSections,
+		"setup.cfg":        pytestSections,
+		"Cargo.toml":       linesAboutTests,
+		"pom.xml":          linesAboutTests,
+		"build.gradle":     linesAboutTests,
+		"build.gradle.kts": linesAboutTests,
 	}
 )
 
@@ -92,6 +96,10 @@ var pytestSection = document.Pattern(`(?m)^\[tool[.:]pytest.*\n(?:[^\[\n].*\n?|\
 func pytestSections(data []byte) []byte {
 	return bytes.Join(bytes.Fields(bytes.Join(pytestSection().FindAll(data, -1), nil)), nil)
 }
+
+var lineAboutTests = document.Pattern(`(?im)^.*(?:test|harness|surefire|exclude|members|required-features).*$`)
+
+func linesAboutTests(data []byte) []byte { return bytes.Join(lineAboutTests().FindAll(data, -1), nil) }
 
 func rustTests(data []byte) []byte {
 	_, tests, _ := bytes.Cut(data, []byte("#[cfg(test)]"))

@@ -100,10 +100,17 @@ func (f *Folder) Save(ctx context.Context, message, asideRefs string) (checkout.
 		_, installed := c.Outputs[strings.Join(parts[:i+1], "/")]
 		return installed
 	}
-	return f.Checkout.Save(
-		ctx,
-		checkout.SaveOptions{Message: message, AsideRefs: asideRefs, Secrets: c.Copied, Generated: generated},
-	)
+	options := checkout.SaveOptions{Message: message, AsideRefs: asideRefs, Secrets: c.Copied, Generated: generated}
+	return f.Checkout.Save(ctx, options)
+}
+
+// Ignored is Checkout.Ignored without the copied files, or what the setup made.
+func (f *Folder) Ignored(ctx context.Context) ([]string, error) {
+	c := f.readContents()
+	ignored, err := f.Checkout.Ignored(ctx)
+	return slices.DeleteFunc(ignored, func(file string) bool {
+		return c.made(strings.TrimSuffix(file, "/")) || slices.Contains(c.Copied, file)
+	}), err
 }
 
 // Merge is Checkout.Merge, and leaves in the folder what the setup made.
