@@ -100,3 +100,16 @@ func TestInitProposesTheChecksOfEachKindOfProject(t *testing.T) {
 		}
 	}
 }
+
+func TestARunWithNoDaemonPushesItsResult(t *testing.T) {
+	t.Parallel()
+	sh, remote := shop{space: newSpace(t), notes: testbed.NewDir(t)}, testbed.NewRepo(t, "--bare")
+	sh.Git("remote", "add", "origin", remote.Root)
+	sh.configure("retries: 2", "remote: origin")
+	sh.hire(`echo Done.; echo '{"tokens_in":7,"tokens_out":0}'`)
+	sh.mission("m", "subtareas: [a]")
+	sh.Run("mision", "run")
+	if log := remote.Git("log", "main"); !strings.Contains(log, "Tokens-In: 7") || !strings.Contains(log, "m: en_progreso → completada") {
+		t.Errorf("other clones would pay for it again:\n%s", log)
+	}
+}

@@ -35,6 +35,8 @@ type Dispatcher struct {
 
 	wake chan struct{}
 	work sync.WaitGroup
+	// sharing is held through the sync that follows a run.
+	sharing sync.Mutex
 
 	mu   sync.Mutex
 	live map[string]*liveRun

@@ -132,5 +132,27 @@ func (d *Dispatcher) settle(ctx context.Context, r *runDir, record *control.RunR
 		return errors.Join(failure, err)
 	}
 	r.close()
+	if !d.outlived && record.Attempt > 0 {
+		d.shareResult(ctx)
+	}
 	return nil
+}
+
+// shareTimeout bounds the wait for the remote after a run, which may be one that Ctrl-C has ended.
+const shareTimeout = 20 * time.Second
+
+// shareResult syncs after a run, where no daemon will. Other clones have seen its claim, and without its result
+// they would count only its reservation, time it out, and pay for it again.
+func (d *Dispatcher) shareResult(ctx context.Context) {
+	s, err := d.Control.SurveyCatalog(ctx)
+	if err != nil || s.Config.Remote == "" {
+		return
+	}
+	d.sharing.Lock()
+	defer d.sharing.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, shareTimeout)
+	defer cancel()
+	if _, err := d.Control.Sync(ctx, control.SyncOptions{}); err != nil {
+		d.Log.Warn("other clones do not have this result yet: "+err.Error(), "hint", "mision sync")
+	}
 }

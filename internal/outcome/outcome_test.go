@@ -19,6 +19,8 @@ func TestABadWordOutweighsAGoodOne(t *testing.T) {
 	for text, want := range map[string]Statement{
 		"Status: done\nVerdict: so-so\n- **Estado**: fallida": {"Estado", "fallida", Failed, 3},
 		"Status: done\nstate = partial":                       {"state", "partial", Unknown, 2},
+		"\nFAILED: no build":                                  {statusKey, "FAILED: no build", Failed, 2},
+		"Error handling added.\nTimeout: 5s":                  {Outcome: Done},
 		"Result: 3 files\nStatus: done":                       {Outcome: Done},
 	} {
 		if got := Decisive(InReport(text)); got != want {

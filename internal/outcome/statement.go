@@ -91,7 +91,7 @@ const openingLines, closingLines = 8, 3
 // often about something else, so there only a bad outcome counts, and not in a block of code.
 func InReport(text string) (found []Statement) {
 	lines := strings.Split(strings.TrimRight(text, " \t\r\n"), "\n")
-	fenced := false
+	fenced, begun := false, false
 	for i, line := range lines {
 		if strings.HasPrefix(strings.TrimSpace(line), "```") {
 			fenced = !fenced
@@ -100,6 +100,10 @@ func InReport(text string) (found []Statement) {
 		if !stated {
 			s, stated = underHeading(line, lines[i+1:])
 		}
+		if opening := Parse(strings.Trim(line, markup)); !stated && !begun && opening.Bad() { // as in "FAILED: no access"
+			s, stated = Statement{Key: statusKey, Value: strings.Trim(line, markup), Outcome: opening}, true
+		}
+		begun = begun || strings.TrimSpace(line) != ""
 		atEdge := i < openingLines || i >= len(lines)-closingLines
 		if stated && (atEdge || s.Outcome.Bad() && !fenced) {
 			s.Line = i + 1
