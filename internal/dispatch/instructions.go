@@ -66,7 +66,7 @@ type briefing struct {
 
 // add appends a line. Each language's text is a format for the same values.
 func (b *briefing) add(spanish, english string, values ...any) {
-	fmt.Fprintf(b, b.rules.Say(spanish, english)+"\n", values...)
+	fmt.Fprintf(&b.Builder, b.rules.Say(spanish, english)+"\n", values...)
 }
 
 func (a *attempt) instructions() string {
