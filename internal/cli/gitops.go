@@ -40,6 +40,12 @@ func (a *App) syncCommand() *cobra.Command {
 			var made []control.Made
 			for _, report := range done.Reports {
 				made = append(made, report.Made...)
+				for _, notice := range report.Notices {
+					a.err.line(notice)
+				}
+			}
+			if waiting := done.Waiting(); waiting != nil && err != nil {
+				a.err.line(waiting.Message)
 			}
 			for _, note := range done.Conflicts {
 				a.err.problem("two clones changed the same thing, and both versions are kept", "see "+note)

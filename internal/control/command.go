@@ -150,7 +150,13 @@ func (s *Survey) beingSaved(it *Item) bool {
 
 // catchUp plans what the daemon would have done by now: the pending edit, and all that follows.
 func (c *Control) catchUp(ctx context.Context, s *Survey, it *Item) (*plan, error) {
-	return c.catchUpAt(ctx, s, it, c.Now())
+	now := c.Now()
+	if len(s.heldTimeouts(it.Current, c.horizon(s, now), now)) > 0 {
+		if err := c.pullForTimers(ctx, s); err != nil {
+			return nil, err
+		}
+	}
+	return c.catchUpAt(ctx, s, it, now)
 }
 
 func (c *Control) catchUpAt(ctx context.Context, s *Survey, it *Item, now time.Time) (*plan, error) {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -37,6 +38,13 @@ type Control struct {
 	// unmerged has the pairs of a base and some work that are known not to be merged.
 	unmerged sync.Map
 	wrote    bool
+	// lock is that of the write that holds mu, if any.
+	lock *writeLock
+
+	// fetched is when the last fetch that was merged began. It is nil before the first.
+	fetched atomic.Pointer[time.Time]
+	// timersHeld is set while the last pass left timers waiting for a fetch.
+	timersHeld atomic.Bool
 }
 
 // Open finds the workspace that holds a folder.
@@ -184,13 +192,12 @@ func (c *Control) write(ctx context.Context, attempt func() error) error {
 
 // writeGuarded is write for what a running agent may also call, since it judges each step.
 func (c *Control) writeGuarded(ctx context.Context, attempt func() error) error {
-	unlock, err := c.ws.Lock(ctx)
+	lock := &writeLock{}
+	err := c.acquire(ctx, lock)
+	defer c.release(lock)
 	if err != nil {
 		return err
 	}
-	defer unlock()
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	c.ws.Refresh()
 	c.wrote = true
 	for try, lost := 1, 0; ; try++ {
@@ -227,11 +234,11 @@ func (c *Control) writeAs(ctx context.Context, as string, attempt func(*Survey, 
 
 func (c *Control) try(ctx context.Context, reserve bool, attempt func() error) error {
 	if head, err := c.ws.Head(); reserve && err == nil && c.unwritable(head) == nil {
-		cancel, err := c.ws.Reserve(ctx)
+		c.lock.unreserve, err = c.ws.Reserve(ctx)
 		if err != nil {
 			return err
 		}
-		defer cancel()
+		defer c.lock.freeIndex()
 	}
 	return attempt()
 }

@@ -37,6 +37,11 @@ func (c *Control) NoteTrouble(t Trouble, failure error) {
 	}
 }
 
+func (c *Control) hasTrouble(t Trouble) bool {
+	_, err := os.Stat(c.troublePath(t))
+	return err == nil
+}
+
 // machineAlerts are about this clone and this machine, not about a mission.
 func (c *Control) machineAlerts(s *Survey) (alerts []Alert) {
 	for _, t := range []Trouble{TroubleSync, TroubleGitea} {

@@ -26,6 +26,8 @@ type Report struct {
 	Held *gitrepo.BusyError
 	// Untrusted is set while a change waits for "mision trust".
 	Untrusted *Alert
+	// Waiting is set while timers that are due wait for a fetch.
+	Waiting *Alert
 	// Failures are the files that could not be committed. The others were.
 	Failures []error
 	// Unmerged is set while some mission's work waits to be merged.
@@ -35,19 +37,29 @@ type Report struct {
 }
 
 // Reconcile is one pass of the rules. It looks at what is there, whatever woke
-// it, so a second pass commits nothing.
+// it, so a second pass commits nothing. If a timer waits for a fetch, it
+// fetches, unless it is the daemon's pass: the daemon has a loop for that.
 func (c *Control) Reconcile(ctx context.Context, patience *Patience) (*Report, error) {
+	return c.reconcileWith(ctx, passOptions{patience: patience, mayFetch: patience == nil})
+}
+
+type passOptions struct {
+	patience *Patience
+	mayFetch bool
+}
+
+func (c *Control) reconcileWith(ctx context.Context, opts passOptions) (*Report, error) {
 	report := &Report{}
-	last, err := c.reconcile(ctx, patience, report, true)
+	last, err := c.reconcile(ctx, opts, report, true)
 	if errors.Is(err, errRunsEnded) {
 		// A run that ended in time comes before the timeout of its claim.
 		made, failures := c.settleFinished(ctx, last)
 		report.take(made)
-		last, err = c.reconcile(ctx, patience, report, false)
+		last, err = c.reconcile(ctx, opts, report, false)
 		report.take(nil, failures...)
 	}
 	if err == nil && last != nil {
-		c.attend(ctx, last, patience, report)
+		c.attend(ctx, last, opts.patience, report)
 		report.Unmerged = slices.ContainsFunc(last.Items, func(it *Item) bool { return !it.Invalid() && it.Current.AwaitsMerge() })
 	}
 	return report, err
@@ -56,7 +68,7 @@ func (c *Control) Reconcile(ctx context.Context, patience *Patience) (*Report, e
 var errRunsEnded = errors.New("runs may have ended")
 
 // reconcile returns its last survey, or none if it could only validate.
-func (c *Control) reconcile(ctx context.Context, patience *Patience, report *Report, runsFirst bool) (last *Survey, err error) {
+func (c *Control) reconcile(ctx context.Context, opts passOptions, report *Report, runsFirst bool) (last *Survey, err error) {
 	err = c.write(ctx, func() error {
 		s, err := c.survey(ctx, workspace.Kinds)
 		if err != nil {
@@ -75,7 +87,7 @@ func (c *Control) reconcile(ctx context.Context, patience *Patience, report *Rep
 			last = s
 			return errRunsEnded
 		}
-		p := &pass{Control: c, s: s, patience: patience, now: c.Now(), report: report}
+		p := &pass{Control: c, s: s, patience: opts.patience, now: c.Now(), report: report}
 		for _, step := range []func(context.Context) error{
 			p.arrivals, p.catalog, p.missions, p.deletions, p.commit,
 			p.recurrences, p.arrears, p.commit,
@@ -88,7 +100,16 @@ func (c *Control) reconcile(ctx context.Context, patience *Patience, report *Rep
 			}
 		}
 		p.markReconciled()
-		p.wake(patience.next(p.now, s.Config.Timeouts.Settle))
+		held, err := c.heldTimers(p.s, p.now)
+		if err == nil && len(held) > 0 && opts.mayFetch {
+			err = c.pullForTimers(ctx, p.s)
+		}
+		if err != nil {
+			return err
+		}
+		report.Waiting = timersAlert(p.s, held)
+		c.timersHeld.Store(len(held) > 0)
+		p.wake(opts.patience.next(p.now, s.Config.Timeouts.Settle))
 		report.Again, last = p.again, p.s
 		return nil
 	})
@@ -160,7 +181,11 @@ func (p *pass) mission(ctx context.Context, it *Item) (*plan, error) {
 }
 
 func (c *Control) env(s *Survey, actor string) mission.Env {
-	return mission.Env{Rules: s.Planning(), Board: s.Board, Now: c.Now(), Actor: actor}
+	env := mission.Env{Rules: s.Planning(), Board: s.Board, Now: c.Now(), Actor: actor}
+	if s.Config.Remote != "" {
+		env.Horizon = new(c.horizon(s, env.Now))
+	}
+	return env
 }
 
 // earlier returns the version from which a mission came to be as it is. For a

@@ -33,11 +33,15 @@ func (p *pass) settled(it *Item) bool {
 
 // recurrences yields the missions of the periods that have begun.
 func (p *pass) recurrences(context.Context) error {
+	horizon := p.horizon(p.s, p.now)
+	if horizon.IsZero() {
+		return nil
+	}
 	for _, it := range p.s.Items {
 		if it.Current == nil || !it.Current.Yields() || !p.settled(it) {
 			continue
 		}
-		if periods, dropped := p.s.Periods(it.Current, p.now); len(periods) > 0 {
+		if periods, dropped := p.s.Periods(it.Current, horizon); len(periods) > 0 {
 			if plan, err := p.recur(it, periods, dropped); err != nil {
 				p.fail(it.Path, err)
 			} else {
@@ -216,11 +220,12 @@ func (b *mailbox) unsure(m *message.Message) bool {
 // questions sends again those that are overdue, and then escalates them.
 func (p *pass) questions(context.Context) error {
 	boxes, err := p.s.mailboxes()
-	limit := p.s.Config.Timeouts.Reply
+	limit, horizon := p.s.Config.Timeouts.Reply, p.horizon(p.s, p.now)
 	for _, box := range boxes {
 		for _, wait := range box.Waits() {
 			due := wait.Due(limit)
-			if p.wake(due); due.IsZero() || due.After(p.now) || box.item != nil && box.item.Committed == "" {
+			p.wake(due)
+			if due.IsZero() || due.After(horizon) || box.item != nil && box.item.Committed == "" {
 				continue
 			}
 			if m := (message.Desk{Rules: &p.s.Rules, At: p.now}).Chase(wait); !box.unsure(m) {

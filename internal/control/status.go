@@ -70,6 +70,11 @@ func (c *Control) status(ctx context.Context, s *Survey) (*Status, error) {
 		st.Alerts = append(st.Alerts, Alert{Kind: "held", Message: "edits are not being committed: " + reason.Message, Hint: reason.Hint})
 	}
 	st.Alerts = append(append(st.Alerts, c.machineAlerts(s)...), c.workerAlerts(s)...)
+	timers, err := c.timerAlerts(s)
+	if err != nil {
+		return nil, err
+	}
+	st.Alerts = append(st.Alerts, timers...)
 	for _, problem := range append(s.Errors(), s.mailProblems().Errors()...) {
 		id, ok := workspace.MissionID(problem.Path)
 		if !ok {

@@ -48,6 +48,16 @@ func (s *Synced) Add(made []Made, next *Synced) {
 	s.Reports = slices.Concat(s.Reports, []*Report{{Made: made}}, next.Reports)
 }
 
+// Waiting tells of the timers that the sync's last pass left waiting for a fetch. It is nil if there are none.
+func (s *Synced) Waiting() *Alert {
+	for _, report := range slices.Backward(s.Reports) {
+		if report.Config != nil {
+			return report.Waiting
+		}
+	}
+	return nil
+}
+
 // SyncOptions are for one sync.
 type SyncOptions struct {
 	// Patience is the daemon's. With none, pending edits are committed first.
@@ -113,7 +123,7 @@ func (c *Control) Sync(ctx context.Context, opts SyncOptions) (*Synced, error) {
 
 func (c *Control) syncOnce(ctx context.Context, l link, opts SyncOptions, done *Synced) error {
 	reconcile := func(patience *Patience) error {
-		report, err := c.Reconcile(ctx, patience)
+		report, err := c.reconcileWith(ctx, passOptions{patience: patience})
 		done.Reports = append(done.Reports, report)
 		return err
 	}
@@ -122,6 +132,7 @@ func (c *Control) syncOnce(ctx context.Context, l link, opts SyncOptions, done *
 			return err
 		}
 	}
+	asked := c.Now()
 	tip, err := c.fetch(ctx, l, opts.AcceptRewrite)
 	if err != nil {
 		return err
@@ -130,8 +141,10 @@ func (c *Control) syncOnce(ctx context.Context, l link, opts SyncOptions, done *
 	if err := c.write(ctx, func() error { return c.integrate(ctx, l, tip, done) }); err != nil {
 		return err
 	}
+	c.noteFetched(asked)
 	completed, err := c.completeByCommits(ctx)
-	if done.Reports = append(done.Reports, &Report{Made: completed}); err == nil && done.Pulled > pulled {
+	done.Reports = append(done.Reports, &Report{Made: completed})
+	if err == nil && (done.Pulled > pulled || c.timersHeld.Load()) {
 		err = reconcile(opts.Patience)
 	}
 	if err != nil {

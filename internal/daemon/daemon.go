@@ -45,9 +45,15 @@ type Daemon struct {
 
 	// delivered comes of a webhook; moved and passed, of each pass.
 	delivered, moved, passed signal
+	// due comes of a pass in which a timer waits for a fetch.
+	due signal
+	// lost comes of the first sync that fails. The pass that it wakes tells which timers now wait.
+	lost signal
 
 	// unmerged is what the last pass found.
 	unmerged atomic.Bool
+	// offline is set while the last sync has failed.
+	offline atomic.Bool
 
 	patience *control.Patience
 	teller   teller
@@ -58,7 +64,7 @@ type Daemon struct {
 func New(c *control.Control, presence *workspace.Presence, log *slog.Logger) *Daemon {
 	return &Daemon{
 		Control: c, Presence: presence, Log: log, patience: control.NewPatience(), teller: teller{log: log},
-		delivered: newSignal(), moved: newSignal(), passed: newSignal(),
+		delivered: newSignal(), moved: newSignal(), passed: newSignal(), due: newSignal(), lost: newSignal(),
 	}
 }
 
@@ -83,6 +89,8 @@ func (d *Daemon) Run(ctx context.Context) error {
 				worked = false
 				debug.FreeOSMemory()
 			}
+		case <-d.lost:
+			timer.Reset(0)
 		case <-w.wake:
 			worked = true
 			now := time.Now()
@@ -120,8 +128,11 @@ func (d *Daemon) pass(ctx context.Context, w *watcher) time.Duration {
 	if errors.Is(err, context.Canceled) {
 		err = nil
 	}
-	d.teller.tell(report, err)
+	d.teller.tell(report, err, d.offline.Load())
 	d.unmerged.Store(report.Unmerged)
+	if report.Waiting != nil {
+		d.due.send()
+	}
 	wait := lastRetry
 	if report.Config != nil {
 		wait = report.Config.Timeouts.Poll

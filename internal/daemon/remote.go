@@ -50,15 +50,16 @@ func (d *Daemon) keepInStep(ctx context.Context) {
 	var retry, doorRetry backoff
 	var synced gitrepo.ID
 	for timer := time.NewTimer(0); ; {
-		moved := d.moved
+		moved, due := d.moved, d.due
 		if retry > 0 {
-			moved = nil // a new commit is no reason to think that the remote is back
+			moved, due = nil, nil // neither is a reason to think that the remote is back
 		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-timer.C:
 		case <-d.delivered:
+		case <-due:
 		case <-moved:
 			if head, _ := d.Control.Workspace().Head(); head.Commit == synced {
 				continue
@@ -86,6 +87,10 @@ func (d *Daemon) keepInStep(ctx context.Context) {
 			return
 		}
 		log.tellRemote(err)
+		wasOffline := d.offline.Swap(err != nil)
+		if err != nil && !wasOffline {
+			d.lost.send()
+		}
 		timer.Reset(cmp.Or(retry.note(err), wait))
 	}
 }
@@ -95,6 +100,7 @@ func (d *Daemon) exchange(ctx context.Context, log *teller, doorRetry *backoff) 
 	sync := func() (gitrepo.ID, error) {
 		done, err := d.Control.Sync(ctx, control.SyncOptions{Patience: d.patience})
 		for _, report := range done.Reports {
+			log.notices(report.Notices)
 			log.commits(report.Made)
 		}
 		if done.Pulled+done.Pushed > 0 {

@@ -21,7 +21,7 @@ type teller struct {
 	remote, door string
 }
 
-func (t *teller) tell(report *control.Report, failure error) {
+func (t *teller) tell(report *control.Report, failure error, offline bool) {
 	told, invalid := map[string]bool{}, map[string]bool{}
 	fresh := func(key string) bool {
 		first := !t.told[key] && !told[key]
@@ -52,15 +52,16 @@ func (t *teller) tell(report *control.Report, failure error) {
 	if a := report.Untrusted; a != nil && fresh(a.Message) {
 		t.log.Warn(a.Message, "hint", a.Hint)
 	}
+	if a := report.Waiting; a != nil && offline && fresh(a.Message) {
+		t.log.Warn(a.Message, "hint", a.Hint)
+	}
 	if report.Config != nil {
 		if t.held && report.Held == nil {
 			t.log.Info("committing again")
 		}
 		t.held = report.Held != nil
 	}
-	for _, notice := range report.Notices {
-		t.log.Info(notice)
-	}
+	t.notices(report.Notices)
 	t.commits(report.Made)
 	for _, err := range append(report.Failures, failure) {
 		if err != nil && fresh(err.Error()) {
@@ -69,6 +70,12 @@ func (t *teller) tell(report *control.Report, failure error) {
 		}
 	}
 	t.told, t.invalid = told, invalid
+}
+
+func (t *teller) notices(list []string) {
+	for _, notice := range list {
+		t.log.Warn(notice)
+	}
 }
 
 func (t *teller) commits(list []control.Made) {

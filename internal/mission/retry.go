@@ -68,10 +68,13 @@ func (r *Rules) Expiry(s *Subtask) time.Time {
 
 // expire fails the claims that are past their limit, as of the second in which they passed it: every clone then writes the same.
 func (mc *Machine) expire() {
-	now := mc.Now
+	now, limit := mc.Now, mc.Now
+	if mc.Horizon != nil && mc.Horizon.Before(now) {
+		limit = *mc.Horizon
+	}
 	for i := 0; mc.m.Active() && i < len(mc.m.Subtasks); i++ {
 		s := &mc.m.Subtasks[i]
-		if due := mc.Expiry(s); !due.IsZero() && !due.After(now) {
+		if due := mc.Expiry(s); !due.IsZero() && !due.After(limit) {
 			mc.stamp() // what else is unstamped happened now
 			mc.Now, mc.due = due, due
 			mc.fail(s, mc.Coordinator(), fmt.Sprintf(mc.Say("%s no terminó en %s.", "%s did not finish within %s."), s.StartedBy, Span(mc.Config.Timeouts.Attempt)))
