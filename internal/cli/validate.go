@@ -61,6 +61,9 @@ func (a *App) printReport(report *control.Report, failure error) error {
 	if report.Untrusted != nil {
 		a.err.problem(report.Untrusted.Message, report.Untrusted.Hint)
 	}
+	if report.Waiting != nil {
+		a.err.problem(report.Waiting.Message, report.Waiting.Hint)
+	}
 	if report.Held != nil {
 		result.Held = report.Held.Message
 		a.err.problem("only validated, as "+report.Held.Message, report.Held.Hint)
