@@ -36,7 +36,7 @@ linters:
             - {pkg: control-mision/internal/workdir, desc: imports point down}
             - {pkg: control-mision/internal/proof, desc: imports point down}
         below-the-core:
-          files: ["**/internal/{config,mission,workflow,agent,skill,persona,prompt,message,partner,plan,metrics,report,importer,bundle,pack,budget,outcome,filename,intent,project,workspace,history,gitrepo,runner,trust,secret,checkout,workdir,proof}/*.go", "!$test"]
+          files: ["**/internal/{config,mission,workflow,agent,skill,persona,prompt,message,partner,plan,metrics,report,importer,bundle,pack,budget,outcome,filename,intent,project,workspace,history,gitrepo,runner,trust,secret,checkout,workdir,proof,stale,treemerge}/*.go", "!$test"]
           deny: [{pkg: control-mision/internal/control, desc: imports point down}]
         below-the-loops:
           files: ["**/internal/**/*.go", "!**/internal/{cli,web,api,mcp,telegram,gitea,temporal,daemon,dispatch}/**", "!$test"]

@@ -2,16 +2,16 @@ package control
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"control-mision/internal/document"
 	"control-mision/internal/gitrepo"
 	"control-mision/internal/history"
-	"control-mision/internal/mission"
+	"control-mision/internal/stale"
+	"control-mision/internal/treemerge"
 	"control-mision/internal/workspace"
 )
 
@@ -37,7 +37,7 @@ func (c *Control) integrate(ctx context.Context, l link, tip gitrepo.ID, done *S
 			fmt.Sprintf("if they belong together: git pull --no-rebase --allow-unrelated-histories %s %s && git push %[1]s %[2]s", l.Name, l.branch),
 		}
 	}
-	s, err := c.commitEdits(ctx, base, tip)
+	s, err := c.commitEdits(ctx, base, tip, done)
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func firstError(err error, next func() error) error {
 }
 
 // commitEdits commits, without waiting, the valid edits to files that are about to change, so that they merge by meaning.
-func (c *Control) commitEdits(ctx context.Context, base, tip gitrepo.ID) (*Survey, error) {
+func (c *Control) commitEdits(ctx context.Context, base, tip gitrepo.ID, done *Synced) (*Survey, error) {
 	s, err := c.usable(c.survey(ctx, workspace.Kinds))
 	if err != nil {
 		return nil, err
@@ -96,27 +96,37 @@ func (c *Control) commitEdits(ctx context.Context, base, tip gitrepo.ID) (*Surve
 	if len(p.plans) == 0 {
 		return s, nil
 	}
-	if _, err := c.land(ctx, s.Head, p.plans...); err != nil {
+	made, err := c.land(ctx, s.Head, p.plans...)
+	if err != nil {
 		return nil, err
 	}
+	done.Reports = append(done.Reports, &Report{Made: made, Notices: notices(p.plans)})
 	return c.usable(c.survey(ctx, workspace.Kinds))
 }
 
 func (c *Control) merge(ctx context.Context, s *Survey, l link, base, tip gitrepo.ID) (gitrepo.ID, []string, error) {
-	j := &joiner{Survey: s, link: l, base: base, tip: tip}
-	if err := j.join(ctx); err != nil {
+	by := c.actor(&s.Rules, s.Coordinator())
+	merged, err := treemerge.Merge(ctx, treemerge.Input{
+		Repo: c.ws.Repo, History: s.history, Calendar: s.Config.Calendar,
+		Base: base, Local: s.Head.Commit, Remote: tip, RemoteName: l.String(), Coordinator: by.name,
+	})
+	if outside, ok := errors.AsType[*treemerge.OutsideError](err); ok {
+		return "", nil, &SyncError{
+			fmt.Sprintf("both this clone and %s changed %s, which is outside the workspace's folders", l, document.Quote(outside.Path)),
+			fmt.Sprintf("merge it yourself: git pull --no-rebase %s %s", l.Name, l.branch),
+		}
+	} else if err != nil {
 		return "", nil, err
 	}
-	by := c.actor(&s.Rules, s.Coordinator())
 	record := history.Record{Topic: "sync", Summary: "merge " + l.String(), Actor: by.name}
-	if len(j.notes) > 0 {
-		record.Body = "Both sides changed the same things. See:\n\n- " + strings.Join(j.notes, "\n- ")
+	if len(merged.Notes) > 0 {
+		record.Body = "Both sides changed the same things. See:\n\n- " + strings.Join(merged.Notes, "\n- ")
 	}
-	ids, err := c.ws.Build(ctx, s.Head.Commit, c.Now(), gitrepo.Commit{Author: by.author, Message: record.Message(), Changes: j.changes, Merged: tip})
+	ids, err := c.ws.Build(ctx, s.Head.Commit, c.Now(), gitrepo.Commit{Author: by.author, Message: record.Message(), Changes: merged.Changes, Merged: tip})
 	if err != nil {
 		return "", nil, err
 	}
-	return ids[0], j.notes, nil
+	return ids[0], merged.Notes, nil
 }
 
 // checkOut moves the branch and its files to a commit, and overwrites no edit.
@@ -149,7 +159,7 @@ func (c *Control) checkOut(ctx context.Context, s *Survey, l link, target gitrep
 		case isMission(change.Path) && !isStaged && (s.byID[id] == nil || !s.byID[id].Invalid()):
 			return gitrepo.ErrMoved // it was saved a moment ago, and the next try commits it
 		case isMission(change.Path) && !isStaged:
-			if err := leaveBehind(c.ws, change); err != nil {
+			if err := stale.LeaveBehind(c.ws, change); err != nil {
 				return err
 			}
 		default:
@@ -185,30 +195,4 @@ func (c *Control) isOrdinary(change gitrepo.Difference) bool {
 	}
 	_, err := c.ws.Blob(after.ID)
 	return err == nil
-}
-
-// An invalid mission file is never overwritten, and must not hold up the
-// others: the branch moves on without it. A mark says which version it was
-// edited from, so that once it is mended it is merged like a stale save.
-
-func behindPath(ws *workspace.Workspace, id mission.ID, committed gitrepo.ID) string {
-	return filepath.Join(bufferDir(ws), fmt.Sprintf("%s-%s", committed, id))
-}
-
-func leaveBehind(ws *workspace.Workspace, change gitrepo.Difference) error {
-	id, _ := workspace.MissionID(change.Path)
-	from := change.Before.ID
-	if earlier, err := os.ReadFile(behindPath(ws, id, from)); err == nil {
-		from = gitrepo.ID(earlier)
-	}
-	if err := os.MkdirAll(bufferDir(ws), 0o777); err != nil {
-		return err
-	}
-	return os.WriteFile(behindPath(ws, id, change.After.ID), []byte(from), 0o666)
-}
-
-// leftAt returns the blob from which a file that was left behind was edited. It is empty for any other.
-func (s *Survey) leftAt(it *Item) gitrepo.ID {
-	from, _ := os.ReadFile(behindPath(s.ws, it.ID(), it.Committed))
-	return gitrepo.ID(from)
 }

@@ -13,11 +13,12 @@ import (
 	"control-mision/internal/metrics"
 	"control-mision/internal/mission"
 	"control-mision/internal/report"
+	"control-mision/internal/workspace"
 )
 
 const (
-	summaryFile = "informe.md"
-	profilesDir = "control-mision/docs/agentes"
+	summaryFile = workspace.SummaryFile
+	profilesDir = workspace.ProfilesDir
 )
 
 // generate plans to write a page, and reports whether it may: a file that is not ours is never replaced.

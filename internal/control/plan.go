@@ -28,7 +28,7 @@ type plan struct {
 	restores bool
 	// trailers are for the next commit that is added.
 	trailers []history.Trailer
-	// notice tells the person that their save was merged.
+	// notice tells the person that their save was merged, or what it removed.
 	notice string
 	// derived is set while the steps follow from a commit, and at is the time of their cause, once it is known.
 	derived bool
@@ -46,6 +46,16 @@ func (p *plan) add(record history.Record, by actor, changes ...gitrepo.Change) {
 	record.Actor, record.More, p.trailers = by.name, append(record.More, p.trailers...), nil
 	p.records = append(p.records, record)
 	p.commits = append(p.commits, gitrepo.Commit{Author: by.author, Message: record.Message(), Changes: changes})
+}
+
+// notices lists what the people whose saves some plans commit are to be told.
+func notices(plans []*plan) (list []string) {
+	for _, p := range plans {
+		if p.notice != "" {
+			list = append(list, p.path+": "+p.notice)
+		}
+	}
+	return list
 }
 
 // attach adds a file to the last commit.
@@ -137,18 +147,16 @@ func (c *Control) open(s *Survey, it *Item) (*plan, error) {
 	}
 	record := describeEdit(it.previous(), it.Current)
 	changes := []gitrepo.Change{{Path: it.Path, Data: saved.Data}}
+	if explanation := s.explainSave(it); explanation != "" {
+		p.notice = document.OneLine(explanation)
+		record.Body = strings.TrimSpace(record.Body + "\n\n" + explanation)
+	}
 	if it.stale != nil {
 		p.file, changes[0].Data = it.stale.merged, it.stale.merged.Data
-		p.notice = it.Path + ": " + document.OneLine(it.stale.explanation())
 		if blob, err := c.ws.Hash(it.Path, p.file.Data, it.Committed); err != nil || blob == it.Committed || bytes.Equal(p.file.Data, it.prev.Data) {
 			p.restores = true
 			return p, err
 		}
-		if err := keepBuffer(c.ws, it.Blob, saved.Data); err != nil {
-			return nil, err
-		}
-		record.Body = strings.TrimSpace(record.Body + "\n\n" + it.stale.explanation())
-		record.More = append(record.More, history.Trailer{Key: history.StaleSave, Value: string(it.Blob)})
 	}
 	if it.origin != nil {
 		moved, err := c.vacate(s, p, it.origin.Path, path.Dir(it.Path))
@@ -163,6 +171,11 @@ func (c *Control) open(s *Survey, it *Item) (*plan, error) {
 	by := c.actor(&s.Rules, "")
 	p.add(record, by, changes...)
 	p.typist = by.name
+	if it.stale != nil {
+		if err := c.recordStale(s, it, p, saved.Data); err != nil {
+			return nil, err
+		}
+	}
 	return p, c.enclose(s, p, it.previous(), p.file.Mission, mission.Step{})
 }
 

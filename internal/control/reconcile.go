@@ -20,7 +20,7 @@ type Report struct {
 	Config      *config.Config
 	Made        []Made
 	Diagnostics document.Diagnostics
-	// Notices tell of saves that were merged, and so are not on disk as they were typed.
+	// Notices tell of saves that were merged, and of those that removed something recent.
 	Notices []string
 	// Held says why the pass only validated. It is nil if it could commit.
 	Held *gitrepo.BusyError
@@ -162,7 +162,9 @@ func (p *pass) mission(ctx context.Context, it *Item) (*plan, error) {
 	}
 	env := p.env(p.s, "")
 	env.Typing, env.Reshaping = p.waiting(it.Path)
-	if it.Dirty() && env.Typing && it.stale == nil && it.origin == nil && len(mission.Transitions(prev, it.Current)) == 0 {
+	// An undo cannot wait: with the next word that is typed, it would look like a stale save.
+	canWait := it.stale == nil && it.origin == nil && !it.undoes
+	if it.Dirty() && env.Typing && canWait && len(mission.Transitions(prev, it.Current)) == 0 {
 		return nil, nil
 	}
 	if env.Actor, err = p.creator(ctx, p.s, it); err != nil {
@@ -299,11 +301,7 @@ func (p *pass) landApart(ctx context.Context, plans []*plan) error {
 		if p.report.Made = append(p.report.Made, made...); len(made) > 0 {
 			p.s.Head.Commit = made[len(made)-1].Commit
 		}
-		for _, plan := range plans {
-			if plan.notice != "" {
-				p.report.Notices = append(p.report.Notices, plan.notice)
-			}
-		}
+		p.report.Notices = append(p.report.Notices, notices(plans)...)
 		return nil
 	}
 	_, busy := errors.AsType[*gitrepo.BusyError](err)

@@ -2,16 +2,15 @@ package control
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
-	"time"
 
 	"control-mision/internal/document"
 	"control-mision/internal/gitrepo"
 	"control-mision/internal/history"
 	"control-mision/internal/mission"
+	"control-mision/internal/stale"
 	"control-mision/internal/workspace"
 )
 
@@ -21,105 +20,101 @@ type staleSave struct {
 	base    gitrepo.ID
 	merged  *mission.File
 	clashes []mission.Clash
+	// kept is what the save lacked and the merge has. Overwritten is what others wrote where the save did too.
+	kept, overwritten []mission.Piece
 }
 
-const codeChanging document.Code = "changing"
+const (
+	codeChanging document.Code = "changing"
+	codeStale    document.Code = "stale-save"
+)
 
-// mergeStale looks for the version that a save's stamps are of. With none, the stamps were edited on purpose.
-func (s *Survey) mergeStale(ctx context.Context, it *Item) error {
-	base, err := s.staleBase(ctx, it)
-	if err != nil || base.File == nil {
-		return err
-	}
+// judgeSave merges an edited file with what its editor had missed, if anything, and notes what the edit removes.
+func (s *Survey) judgeSave(ctx context.Context, it *Item) error {
 	saved, err := s.load(it)
-	if err != nil {
+	if errors.Is(err, gitrepo.ErrMoved) {
 		// It is being saved again. Until the next look, the committed version serves.
 		it.report(document.Diagnostics{document.Top.Error(codeChanging, "the file is being written", "try again")})
 		it.freeze()
-		return nil //nolint:nilerr // one file in flux must not stop the others
+		return nil
+	} else if err != nil {
+		return err
 	}
-	merged, clashes, err := mission.Merge(base.File, saved, it.prev)
+	if s.saves == nil {
+		s.saves = stale.NewFinder(s.ws, s.history, s.Config.Calendar, s.Head.Commit)
+	}
+	verdict, err := s.saves.Judge(ctx, stale.Save{Path: it.Path, Saved: saved, Committed: it.prev, CommittedBlob: it.Committed})
 	if err != nil {
-		it.report(document.Diagnostics{document.Top.Error("stale-save",
-			fmt.Sprintf("the file was saved from an editor that had not reloaded since %s, and cannot be merged: %v", base.Commit.Short(), err),
-			"copy your changes aside, run \"git restore\" on the file, and make them again")})
+		return err
+	}
+	it.removed, it.undoes = verdict.Removed, verdict.Undoes
+	if verdict.Base == nil {
+		return nil
+	}
+	merged, clashes, err := mission.Merge(verdict.Base, saved, it.prev)
+	if err != nil {
+		problem := fmt.Sprintf("the file was saved from an editor that had not reloaded since %s, and cannot be merged: %v",
+			verdict.Since.Short(), err)
+		remedy := "copy your changes aside, run \"git restore\" on the file, and make them again"
+		it.report(document.Diagnostics{document.Top.Error(codeStale, problem, remedy)})
 		it.freeze()
 		return nil
 	}
-	it.Current, it.stale = merged.Mission, &staleSave{base.Commit, merged, clashes}
+	it.Current = merged.Mission
+	it.stale = &staleSave{
+		base: verdict.Since, merged: merged, clashes: clashes,
+		kept:        saved.Content().Removes(merged.Content(), verdict.Base.Content()),
+		overwritten: mission.Dropped(verdict.Base, it.prev, merged),
+	}
 	return nil
 }
 
-// staleBase chooses the nearest of the versions with the save's stamps. The
-// search ends at the editor's own last save: its buffer is at least that new,
-// and what it has undone since must count as a change.
-func (s *Survey) staleBase(ctx context.Context, it *Item) (best history.Version, err error) {
-	least := -1
-	consider := func(v history.Version) bool {
-		if v.File == nil || !mission.SameStamps(v.Mission, it.Mission) {
-			return false
+// explainSave tells the person what became of their save. It is empty for one that is plainly as they meant it.
+func (s *Survey) explainSave(it *Item) string {
+	var paragraphs []string
+	if st := it.stale; st != nil {
+		paragraphs = append(paragraphs, fmt.Sprintf("Saved from an editor that had not reloaded since %s. Its changes were\n"+
+			"merged, and what was written since was kept. To go back on purpose, reload\n"+
+			"the file and make only that change, or use \"git checkout COMMIT -- FILE\".", st.base.Short()))
+		if len(st.kept) > 0 {
+			paragraphs = append(paragraphs, "It kept "+mission.Describe(st.kept)+".")
 		}
-		if d := mission.Distance(v.Mission, it.Mission); least < 0 || d < least {
-			best, least = v, d
-		}
-		return true
-	}
-	if blob := s.leftAt(it); blob != "" {
-		if best.File, err = s.history.File(it.Path, blob); err != nil || consider(history.Version{File: best.File, Commit: blob}) {
-			return best, err
-		}
-		best.File = nil
-	}
-	for v, err := range s.history.Versions(ctx, s.Head.Commit, it.Path) {
-		if err != nil {
-			return best, err
-		}
-		if buffer := v.Trailers[history.StaleSave]; buffer != "" {
-			saved := v
-			saved.File, _ = workspace.ParseMission(it.Path, readBuffer(s.ws, buffer), s.Config.Calendar)
-			if consider(saved) {
-				break
-			}
-			consider(v)
-		} else if consider(v) && v.ByHand() {
-			break
+		if len(st.clashes) > 0 {
+			paragraphs = append(paragraphs, "Both changed "+mission.ListClashes(st.clashes)+".")
 		}
 	}
-	return best, nil
+	if len(it.removed) > 0 {
+		paragraphs = append(paragraphs, fmt.Sprintf("This save removed %s.\nIf that was not meant, this restores the file as it was before:\n"+
+			"git checkout %s -- %s", mission.Describe(it.removed), s.Head.Commit.Short(), shellWord(it.Path)))
+	}
+	return strings.Join(paragraphs, "\n\n")
 }
 
-func (st *staleSave) explanation() string {
-	text := fmt.Sprintf("Saved from an editor that had not reloaded since %s. Its changes were\nmerged, and the newer transitions were kept. "+
-		"To go back on purpose, reload\nthe file and change only its \"estado\", or use \"git revert\".", st.base.Short())
-	if len(st.clashes) > 0 {
-		text += "\n\nBoth changed " + listClashes(st.clashes) + "."
+// shellWord quotes a path if a shell would otherwise take it apart.
+func shellWord(file string) string {
+	if !strings.ContainsAny(file, " \t'\"\\$`&;|<>()*?[]{}!#~") {
+		return file
 	}
-	return text
+	return "'" + strings.ReplaceAll(file, "'", `'\''`) + "'"
 }
 
-// Stale saves are kept as they were typed, as the base for the same editor's next one.
-
-const bufferLife = 30 * 24 * time.Hour
-
-func bufferDir(ws *workspace.Workspace) string { return filepath.Join(ws.PrivateDir(), "buffers") }
-
-func readBuffer(ws *workspace.Workspace, name string) []byte {
-	if strings.Trim(name, "0123456789abcdef") != "" {
-		return nil
-	}
-	return workspace.ReadSource(filepath.Join(bufferDir(ws), name)).Data
-}
-
-func keepBuffer(ws *workspace.Workspace, blob gitrepo.ID, data []byte) error {
-	dir := bufferDir(ws)
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+// recordStale adds to the commit of a stale save its trailer, and a note with any words of others that it overwrote.
+func (c *Control) recordStale(s *Survey, it *Item, p *plan, typed []byte) error {
+	if err := stale.KeepBuffer(c.ws, it.Blob, typed); err != nil {
 		return err
 	}
-	kept, _ := os.ReadDir(dir) // sweeping can wait for another day
-	for _, entry := range kept {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > bufferLife {
-			_ = os.Remove(filepath.Join(dir, entry.Name()))
-		}
+	p.annotate(0, history.Trailer{Key: history.StaleSave, Value: string(it.Blob)})
+	if len(it.stale.overwritten) == 0 {
+		return nil
 	}
-	return os.WriteFile(filepath.Join(dir, string(blob)), data, 0o666)
+	other, _ := document.Decode(it.prev.Data) // it was parsed
+	note := workspace.ConflictNote{
+		File:  it.Path,
+		What:  "A save from an editor that had not reloaded replaced " + mission.Describe(it.stale.overwritten) + ".",
+		Sides: fmt.Sprintf("The version before the save is in the commit %s.", s.Head.Commit.Short()),
+		Other: other,
+	}.Change()
+	p.seen[note.Path] = c.ws.ReadFile(note.Path).Data
+	p.attach(note)
+	return nil
 }

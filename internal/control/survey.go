@@ -8,6 +8,7 @@ import (
 	"control-mision/internal/gitrepo"
 	"control-mision/internal/history"
 	"control-mision/internal/mission"
+	"control-mision/internal/stale"
 	"control-mision/internal/workspace"
 )
 
@@ -23,6 +24,8 @@ type Survey struct {
 	ws      *workspace.Workspace
 	history *history.History
 	strays  document.Diagnostics
+	// saves is made when the first edited file is met.
+	saves *stale.Finder
 	// gone are the missions that are only in the last commit.
 	gone []*workspace.Entry
 	byID map[mission.ID]*Item
@@ -49,6 +52,9 @@ type Item struct {
 	prev   *mission.File
 	origin *workspace.Entry
 	stale  *staleSave
+	// removed is what the edit takes out, though its editor may not have shown it. It undoes if it does nothing else.
+	removed []mission.Piece
+	undoes  bool
 }
 
 // Invalid reports whether the mission is frozen until its file is mended.
@@ -185,8 +191,8 @@ func (s *Survey) compare(ctx context.Context, it *Item) (err error) {
 		return err
 	case it.Mission == nil:
 		it.freeze()
-	case it.prev != nil && it.origin == nil && (!mission.SameStamps(it.prev.Mission, it.Mission) || s.leftAt(it) != ""):
-		return s.mergeStale(ctx, it)
+	case it.prev != nil && it.origin == nil:
+		return s.judgeSave(ctx, it)
 	}
 	return nil
 }

@@ -222,10 +222,7 @@ func (c *Control) push(ctx context.Context, l link, tip, commit gitrepo.ID) erro
 	return c.ws.SetRef(l.syncedRef(), commit)
 }
 
-func inWorkspace(file string) bool {
-	top, _, _ := strings.Cut(file, "/")
-	return slices.Contains(workspace.Dirs, top)
-}
+func inWorkspace(file string) bool { return workspace.Contains(file) }
 
 // checkPushable keeps us from publishing a person's other work.
 func (c *Control) checkPushable(ctx context.Context, l link, commits gitrepo.ID) error {

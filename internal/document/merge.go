@@ -161,7 +161,7 @@ func Blend(base, ours, theirs *Document) (data []byte, clashed bool) {
 // lostComments returns, as lines of their own, the comments that theirs added and the merged YAML lacks.
 func lostComments(base, theirs *Document, merged, model string) string {
 	var lost []string
-	for _, comment := range theirs.comments() {
+	for _, comment := range theirs.Comments() {
 		if !strings.Contains(base.text, comment) && !strings.Contains(merged, comment) {
 			lost = append(lost, comment+"\n")
 		}
@@ -169,8 +169,8 @@ func lostComments(base, theirs *Document, merged, model string) string {
 	return joinLines(lost, model)
 }
 
-// comments lists the comments of the YAML: all that starts with "#" outside a value.
-func (d *Document) comments() []string {
+// Comments lists the comments of the YAML: all that starts with "#" outside a value.
+func (d *Document) Comments() []string {
 	var found []string
 	at := d.from
 	scan := func(to int) {

@@ -52,7 +52,7 @@ func (r *Repo) Commit(ctx context.Context, b Batch) ([]ID, error) {
 		l.Entries = append(l.Entries, indexEntry{file, bl.entries[file]})
 	}
 	subject, _, _ := strings.Cut(b.Commits[len(b.Commits)-1].Message, "\n")
-	l.Reason, l.Committer = "mision: "+subject, bl.committer
+	l.Reason, l.Committer = reasonPrefix+subject, bl.committer
 	if err := l.run(ctx); err != nil {
 		return nil, err
 	}

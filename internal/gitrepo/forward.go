@@ -17,7 +17,7 @@ func (r *Repo) Forward(ctx context.Context, head Head, to ID, seen map[string][]
 	if err != nil {
 		return err
 	}
-	l := &landing{repo: r, seen: seen, content: map[string][]byte{}, journal: journal{Branch: head.Branch, Old: head.Commit, New: to, Reason: "mision: sync"}}
+	l := &landing{repo: r, seen: seen, content: map[string][]byte{}, journal: journal{Branch: head.Branch, Old: head.Commit, New: to, Reason: forwardReason}}
 	l.Committer, _ = r.identity("committer")
 	for _, change := range changes {
 		l.Entries = append(l.Entries, indexEntry{change.Path, change.After})

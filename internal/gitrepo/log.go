@@ -44,6 +44,11 @@ func (r *Repo) LogOf(ctx context.Context, commits []ID, paths ...string) iter.Se
 	return r.log(ctx, commits[0], append(append(args, "--"), paths...))
 }
 
+// LogBranches is Log through both sides of every merge, also a side whose changes to the paths the merge left out.
+func (r *Repo) LogBranches(ctx context.Context, from ID, paths ...string) iter.Seq2[Revision, error] {
+	return r.log(ctx, from, append([]string{"--raw", "-c", "--no-abbrev", "--full-history", string(from), "--"}, paths...))
+}
+
 // LogAll is Log with every commit and every parent, also those that do not bear on the paths.
 func (r *Repo) LogAll(ctx context.Context, from ID, paths ...string) iter.Seq2[Revision, error] {
 	return r.log(ctx, from, append([]string{"--raw", "-c", "--no-abbrev", "--full-history", "--sparse", string(from), "--"}, paths...))

@@ -82,12 +82,17 @@ func (h *History) InForce(ctx context.Context, commit gitrepo.ID, path string, b
 // A Version is a valid state of a mission's file, and the commit that made it.
 type Version struct {
 	*mission.File
-	Commit   gitrepo.ID
-	Trailers Trailers
+	Commit, Blob gitrepo.ID
+	Author       gitrepo.Identity
+	Trailers     Trailers
+	// Merge is set when the commit joins two branches.
+	Merge bool
 }
 
-// ByHand reports whether a person wrote the version, as opposed to a command or a rule.
-func (v Version) ByHand() bool { return v.Trailers[Event] == "" || v.Trailers[Via] == ViaEditor }
+// ByHand reports whether a person wrote the version, as opposed to a command, a rule or a merge.
+func (v Version) ByHand() bool {
+	return !v.Merge && (v.Trailers[Event] == "" || v.Trailers[Via] == ViaEditor)
+}
 
 // maxVersions bounds a walk for one version.
 const maxVersions = 5000
@@ -104,11 +109,44 @@ func (h *History) Versions(ctx context.Context, from gitrepo.ID, path string) it
 				}
 				f, err = h.File(path, rev.Files[0].After)
 			}
-			if (f != nil || err != nil) && !yield(Version{f, rev.ID, ParseTrailers(rev.Message)}, err) || err != nil {
+			if (f != nil || err != nil) && !yield(Version{File: f, Commit: rev.ID}, err) || err != nil {
 				return
 			}
 		}
 	}
+}
+
+// AllVersions is Versions through both sides of every merge. The first is the one that the commit has.
+func (h *History) AllVersions(ctx context.Context, from gitrepo.ID, path string) iter.Seq2[Version, error] {
+	return func(yield func(Version, error) bool) {
+		seen := 0
+		for rev, err := range h.repo.LogBranches(ctx, from, path) {
+			var v Version
+			if err == nil {
+				v, err = h.versionAt(rev, path)
+			}
+			if err != nil {
+				yield(Version{}, err)
+				return
+			}
+			seen++
+			if seen > maxVersions || v.File != nil && !yield(v, nil) {
+				return
+			}
+		}
+	}
+}
+
+// versionAt has no file if the commit has none at the path, or an invalid one.
+func (h *History) versionAt(rev gitrepo.Revision, path string) (Version, error) {
+	v := Version{Commit: rev.ID, Author: rev.Author, Trailers: ParseTrailers(rev.Message), Merge: len(rev.Parents) > 1}
+	entry, err := h.repo.Find(rev.ID, path) // a merge that takes one side's version lists no file
+	if err != nil || !entry.IsFile() {
+		return v, err
+	}
+	v.Blob = entry.ID
+	v.File, err = h.File(path, v.Blob)
+	return v, err
 }
 
 // LastValid returns the version that is in force for a file whose blob at a commit is given. It is nil if none is valid.

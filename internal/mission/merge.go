@@ -2,6 +2,7 @@ package mission
 
 import (
 	"slices"
+	"strings"
 
 	"control-mision/internal/document"
 )
@@ -17,6 +18,15 @@ func (c Clash) String() string {
 		return c.Key
 	}
 	return string(c.Subtask) + "/" + c.Key
+}
+
+// ListClashes names some clashes for a person.
+func ListClashes(clashes []Clash) string {
+	names := make([]string, len(clashes))
+	for i, clash := range clashes {
+		names[i] = clash.String()
+	}
+	return document.Shorten(strings.Join(slices.Compact(names), ", "), 500)
 }
 
 // Merge joins a person's stale save, ours, with what happened since base, by
@@ -43,7 +53,7 @@ func (mg *merger) files(base, ours, theirs *File) (*File, []Clash, error) {
 
 	data, clashed := document.Blend(base.doc, ours.doc, theirs.doc)
 	if clashed {
-		mg.clashes = append(mg.clashes, Clash{Key: "body"})
+		mg.clashes = append(mg.clashes, Clash{Key: bodyKey})
 	}
 	doc, _ := document.Parse(data, Keys, SubtaskKeys)
 	if doc == nil {
@@ -118,7 +128,7 @@ func (mg *merger) subtasks(base, ours, theirs *Mission) []Subtask {
 			} else {
 				keepLaterState(&s.Status, old.State, own.State, other.State)
 			}
-		case old != nil && !mg.outlivesRemoval(old, &s):
+		case old != nil && !mg.outlivesRemoval(old, &s, mg.peers):
 			continue
 		}
 		merged, kept[s.ID] = append(merged, s), true
@@ -131,7 +141,7 @@ func (mg *merger) subtasks(base, ours, theirs *Mission) []Subtask {
 		switch {
 		case kept[s.ID]:
 			at = slices.IndexFunc(merged, func(m Subtask) bool { return m.ID == s.ID }) + 1
-		case known[s.ID] == nil || mg.peers && mg.outlivesRemoval(known[s.ID], &s):
+		case known[s.ID] == nil || mg.outlivesRemoval(known[s.ID], &s, true):
 			for at < len(merged) && known[merged[at].ID] == nil && inTheirs[merged[at].ID] == nil {
 				at++
 			}
@@ -142,12 +152,13 @@ func (mg *merger) subtasks(base, ours, theirs *Mission) []Subtask {
 }
 
 // outlivesRemoval reports whether a subtask that one side removed was changed by the other, beyond its defaults.
-func (mg *merger) outlivesRemoval(old, s *Subtask) bool {
+// A committed version may have been given its assignee by the rules. In a save, a person typed it.
+func (mg *merger) outlivesRemoval(old, s *Subtask, committed bool) bool {
 	bare := *s
 	if old.Type == "" {
 		bare.Type = ""
 	}
-	if old.Assignee == "" && mg.peers {
+	if old.Assignee == "" && committed {
 		bare.Assignee = ""
 	}
 	if subtaskKeys.distance(old, &bare) == 0 {

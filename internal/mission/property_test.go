@@ -204,3 +204,21 @@ func ids(m *Mission) (list []SubtaskID) {
 	}
 	return list
 }
+
+// Distance counts the values in which two versions differ.
+func Distance(a, b *Mission) int {
+	n := missionKeys.distance(a, b)
+	if a.Body != b.Body {
+		n++
+	}
+	others := b.index()
+	for i := range a.Subtasks {
+		if other := others[a.Subtasks[i].ID]; other != nil {
+			n += subtaskKeys.distance(&a.Subtasks[i], other)
+			delete(others, other.ID)
+		} else {
+			n++
+		}
+	}
+	return n + len(others)
+}

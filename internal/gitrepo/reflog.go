@@ -1,0 +1,86 @@
+package gitrepo
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A Move is one change of HEAD in this work tree.
+type Move struct {
+	Old, New ID
+	reason   string
+}
+
+// Moves are the last changes of HEAD, oldest first.
+type Moves []Move
+
+// maxMoves is how far back the reflog is read.
+const maxMoves = 1000
+
+// Moves reads git's reflog. It is empty where git keeps none, or keeps it in a reftable.
+func (r *Repo) Moves() Moves {
+	data, _ := os.ReadFile(filepath.Join(r.gitDir, "logs", "HEAD"))
+	lines := bytes.Split(data, []byte("\n"))
+	var moves Moves
+	for _, line := range lines[max(len(lines)-maxMoves, 0):] {
+		about, reason, _ := strings.Cut(string(line), "\t")
+		ids := strings.SplitN(about, " ", 3)
+		if len(ids) == 3 && validID(ids[0]) && validID(ids[1]) {
+			moves = append(moves, Move{ID(ids[0]), ID(ids[1]), reason})
+		}
+	}
+	return moves
+}
+
+// commits reports whether the move made its commits, as opposed to bringing them from elsewhere.
+func (m Move) commits() bool {
+	byGit := strings.HasPrefix(m.reason, "commit") || strings.HasPrefix(m.reason, "revert")
+	return byGit || strings.HasPrefix(m.reason, reasonPrefix) && m.reason != forwardReason
+}
+
+// The reasons that mision gives in the reflog.
+const (
+	reasonPrefix  = "mision: "
+	forwardReason = reasonPrefix + "sync"
+)
+
+// MadeHere reports whether one of some moves made a commit in this work tree.
+func (r *Repo) MadeHere(moves Moves, commit ID) bool {
+	for _, move := range slices.Backward(moves) {
+		for at := move.New; move.commits() && at != "" && at != move.Old; at = r.firstParent(at) {
+			if at == commit {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// firstParent is empty for a commit that has none, or that cannot be read.
+func (r *Repo) firstParent(commit ID) ID {
+	data, _ := r.objects.read(commit, maxObject)
+	lines := strings.SplitN(string(data), "\n", 3)
+	if len(lines) < 3 {
+		return ""
+	}
+	parent, _ := strings.CutPrefix(lines[1], "parent ")
+	if !validID(parent) {
+		return ""
+	}
+	return ID(parent)
+}
+
+// StagedBlob is the blob that the index has for a file, or is empty.
+// It first waits for the git commands under way, since a checkout writes the file before the index.
+func (r *Repo) StagedBlob(ctx context.Context, file string) (ID, error) {
+	awaitGit(r.Root, gitPatience, 0)
+	out, err := call{args: []string{"ls-files", "--stage", "-z", "--", file}, env: []string{"GIT_LITERAL_PATHSPECS=1"}}.run(ctx, r.Root)
+	if fields := strings.Fields(string(out)); len(fields) > 1 {
+		return ID(fields[1]), err
+	}
+	return "", err
+}
