@@ -24,12 +24,14 @@ func (c *Control) integrate(ctx context.Context, l link, tip gitrepo.ID, done *S
 	if head.Branch != l.branch || c.unwritable(head) != nil {
 		return &gitrepo.BusyError{Message: "the branch " + l.branch + " is no longer checked out", Hint: "try again"}
 	}
-	if has, err := c.ws.Contains(head.Commit, tip); err != nil || has {
-		return firstError(err, func() error { return c.ws.SetRef(l.syncedRef(), tip) })
+	base := tip
+	if tip != "" {
+		if base, err = c.ws.MergeBase(head.Commit, tip); err != nil {
+			return err
+		}
 	}
-	base, err := c.ws.MergeBase(head.Commit, tip)
-	if err != nil {
-		return err
+	if base == tip {
+		return c.ws.SetRef(l.syncedRef(), tip)
 	}
 	if base == "" {
 		return &SyncError{

@@ -81,6 +81,12 @@ func (r *Repo) Resolve(revision string) (ID, error) {
 
 // MergeBase finds the commit at which two histories parted. It is empty if they never met.
 func (r *Repo) MergeBase(a, b ID) (ID, error) {
+	if a == b || r.isJustBehind(b, a) {
+		return b, nil
+	}
+	if r.isJustBehind(a, b) {
+		return a, nil
+	}
 	out, err := r.git("merge-base", string(a), string(b))
 	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) && exit.ExitCode() == 1 {
 		return "", nil

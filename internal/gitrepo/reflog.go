@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -51,27 +52,13 @@ const (
 // MadeHere reports whether one of some moves made a commit in this work tree.
 func (r *Repo) MadeHere(moves Moves, commit ID) bool {
 	for _, move := range slices.Backward(moves) {
-		for at := move.New; move.commits() && at != "" && at != move.Old; at = r.firstParent(at) {
+		for at := move.New; move.commits() && at != "" && at != move.Old; at = cmp.Or(r.parents(at)...) {
 			if at == commit {
 				return true
 			}
 		}
 	}
 	return false
-}
-
-// firstParent is empty for a commit that has none, or that cannot be read.
-func (r *Repo) firstParent(commit ID) ID {
-	data, _ := r.objects.read(commit, maxObject)
-	lines := strings.SplitN(string(data), "\n", 3)
-	if len(lines) < 3 {
-		return ""
-	}
-	parent, _ := strings.CutPrefix(lines[1], "parent ")
-	if !validID(parent) {
-		return ""
-	}
-	return ID(parent)
 }
 
 // StagedBlob is the blob that the index has for a file, or is empty.

@@ -126,7 +126,7 @@ func BranchRef(branch string) string { return branchPrefix + branch }
 
 // Ref returns the commit of a ref, by its full name. It is empty if there is none.
 func (r *Repo) Ref(name string) (ID, error) {
-	if id := readLine(r.commonDir + "/" + name); validID(id) {
+	if id := r.readRef(name); validID(id) {
 		return ID(id), nil
 	}
 	id, err := r.Resolve(name)
@@ -156,6 +156,35 @@ func (r *Repo) Contains(commit, ancestor ID) (bool, error) {
 	}
 	base, err := r.MergeBase(commit, ancestor)
 	return base == ancestor, err
+}
+
+// nearby is how many commits are read before starting git is the quicker way.
+const nearby = 24
+
+// isJustBehind reports whether a commit is among the nearest ancestors of another, as it is in most syncs.
+func (r *Repo) isJustBehind(ancestor, commit ID) bool {
+	queue := []ID{commit}
+	for i := 0; i < min(len(queue), nearby); i++ {
+		parents := r.parents(queue[i])
+		if slices.Contains(parents, ancestor) {
+			return true
+		}
+		queue = append(queue, parents...)
+	}
+	return false
+}
+
+// parents are none for a commit that cannot be read.
+func (r *Repo) parents(commit ID) (parents []ID) {
+	if !validID(string(commit)) {
+		return nil
+	}
+	data, _ := r.objects.read(commit, maxObject)
+	header, _, _ := strings.Cut(string(data), "\nauthor ")
+	for _, id := range strings.Split(header, "\nparent ")[1:] {
+		parents = append(parents, ID(id))
+	}
+	return parents
 }
 
 // Since stands for the commits of a history that an earlier one lacks, wherever a log takes a commit.

@@ -1,7 +1,9 @@
 package gitrepo
 
 import (
+	"bytes"
 	"cmp"
+	"maps"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -12,6 +14,8 @@ import (
 // settings are git's config as the git program resolves it, includes and all.
 type settings struct {
 	values map[string]string
+	// sources is the content of the files that they came from, or could have. It is nil if those are not all known.
+	sources map[string][]byte
 }
 
 func (r *Repo) config() (*settings, error) {
@@ -20,26 +24,52 @@ func (r *Repo) config() (*settings, error) {
 	if r.settings != nil {
 		return r.settings, nil
 	}
-	out, err := r.git("config", "--list", "--null")
+	s := &settings{values: map[string]string{}, sources: r.readConfigFiles()}
+	out, err := r.git("config", "--list", "--null", "--show-origin")
 	if err != nil {
 		return nil, err
 	}
-	s := &settings{values: map[string]string{}}
-	for entry := range strings.SplitSeq(out, "\x00") {
-		key, value, valued := strings.Cut(entry, "\n")
-		if s.values[key] = value; !valued {
-			s.values[key] = "true"
+	fields := strings.Split(out, "\x00")
+	for i := 0; i+1 < len(fields); i += 2 {
+		key, value, valued := strings.Cut(fields[i+1], "\n")
+		if !valued {
+			value = "true"
+		}
+		s.values[key] = value
+		file, inFile := strings.CutPrefix(fields[i], "file:")
+		_, known := s.sources[resolve(r.Root, file)]
+		if !inFile || !known || strings.HasPrefix(key, "include") {
+			s.sources = nil
 		}
 	}
 	r.settings = s
 	return s, nil
 }
 
+// readConfigFiles reads git's config from its usual places. A file that is missing has no content.
+func (r *Repo) readConfigFiles() map[string][]byte {
+	home := os.Getenv("HOME")
+	files := map[string][]byte{}
+	for _, file := range []string{
+		"/etc/gitconfig",
+		filepath.Join(home, ".gitconfig"),
+		filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", "config"),
+		filepath.Join(r.commonDir, "config"),
+		filepath.Join(r.gitDir, "config.worktree"),
+	} {
+		files[file], _ = os.ReadFile(file)
+	}
+	return files
+}
+
 // Refresh forgets git's config, which a process that lives long must read again.
+// If it all came from the usual files, and they are as they were, it is kept: asking git costs a process.
 func (r *Repo) Refresh() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.settings = nil
+	if r.settings != nil && !maps.EqualFunc(r.settings.sources, r.readConfigFiles(), bytes.Equal) {
+		r.settings = nil
+	}
 }
 
 func (s *settings) enabled(key string) bool {
