@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -28,7 +29,7 @@ type act struct {
 }
 
 var acts = []act{
-	{"sync", 6, true, (*world).sync},
+	{"sync", 5, true, (*world).sync},
 	{"save", 4, true, (*world).save},
 	{"command", 4, true, (*world).command},
 	{"wait", 2, true, (*world).wait},
@@ -250,7 +251,7 @@ func (w *world) reply(c *clone) {
 	testbed.Must(w.T, err)
 }
 
-// attach writes in a mission's report or in a file beside it, and commits with git. The machine's date may be wrong.
+// attach writes in a mission's report or in a file beside it, and commits with git.
 func (w *world) attach(c *clone) {
 	w.reconcile(c)
 	it, ok := w.chooseMission(c, func(m *mission.Mission) bool { return m.State == mission.Completed })
@@ -316,15 +317,19 @@ func (c *clone) has(file string) bool {
 	return err == nil
 }
 
-// readAll joins the content of every file in a folder.
-func readAll(d *testbed.Dir) string {
-	var all strings.Builder
+// readFiles gives the content of every file in a folder, by its path there.
+func readFiles(d *testbed.Dir) map[string]string {
+	files := map[string]string{}
 	err := fs.WalkDir(os.DirFS(d.Root), ".", func(file string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			all.WriteString(d.Read(file))
+			files[file] = d.Read(file)
 		}
 		return err
 	})
 	testbed.Must(d.T, err)
-	return all.String()
+	return files
+}
+
+func readAll(d *testbed.Dir) string {
+	return strings.Join(slices.Collect(maps.Values(readFiles(d))), "\n")
 }

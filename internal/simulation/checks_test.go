@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -26,14 +27,20 @@ func (w *world) check() {
 	w.checkSpending(c)
 }
 
+const workspaceDir = "control-mision"
+
 func (w *world) checkAgreement() {
+	files := readFiles(w.clones[0].Sub(workspaceDir))
 	for _, c := range w.clones {
 		if c.head() != w.tips[len(w.tips)-1].commit {
 			w.T.Fatalf("%s's clone never comes to agree with the remote", c.person)
 		}
-		if status := c.Git("status", "--porcelain"); status != "" {
-			w.T.Fatalf("%s's clone has changes that are not committed:\n%s", c.person, status)
+		if !maps.Equal(readFiles(c.Sub(workspaceDir)), files) {
+			w.T.Fatalf("%s's files are not the others':\n%s", c.person, c.Git("status", "--porcelain"))
 		}
+	}
+	if status := w.clones[0].Git("status", "--porcelain"); status != "" {
+		w.T.Fatalf("some changes are not committed:\n%s", status)
 	}
 	if problems := w.clones[0].survey().Diagnose().Errors(); len(problems) > 0 {
 		w.T.Fatalf("the workspace is invalid: %v", problems)
@@ -44,8 +51,7 @@ func (w *world) checkAgreement() {
 // An order or a report that only quotes a text does not count as keeping it.
 func (w *world) checkTexts(c *clone) {
 	var kept strings.Builder
-	for file := range strings.SplitSeq(c.Git("ls-files", workspace.MissionsDir, workspace.ConflictsDir), "\n") {
-		content := c.Read(file)
+	for file, content := range readFiles(c.Sub(workspaceDir)) {
 		isOrder := message.ParseID(file).Caused() && strings.Contains(content, "\ntipo: orden\n")
 		if !isOrder && !strings.HasPrefix(content, "<!-- mision:generated") {
 			kept.WriteString(content)
@@ -114,7 +120,7 @@ func (w *world) checkHistory(c *clone) {
 			}
 			claimed[attempt] = true
 		}
-		if !isTimer(rev) {
+		if !isTimer(rev) || rev.Time.Equal(dawn) {
 			continue
 		}
 		known, err := c.Workspace().Contains(rev.ID, w.tipAt(rev.Time.Add(-fetchAge)))

@@ -17,12 +17,15 @@ func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
 
 var (
 	firstSeed = flag.Uint64("first", 1, "the first seed to run")
-	seedCount = flag.Uint64("seeds", 12, "how many seeds to run")
+	seedCount = flag.Uint64("seeds", 20, "how many seeds to run")
 	shrinks   = flag.Bool("shrink", true, "cut a failing seed down to the steps that it needs")
 )
 
-// stepsPerSeed is long enough for an editor to miss several changes, and short enough for thousands of seeds.
-const stepsPerSeed = 32
+// Most faults need only a few steps, and each step costs some runs of git. So most seeds are short.
+const (
+	shortSeed, longSeed = 12, 40
+	longSeedEvery       = 10
+)
 
 func TestSeeds(t *testing.T) {
 	start := newTemplate(t)
@@ -57,11 +60,14 @@ func generate(seed uint64) []step {
 	random := rand.New(rand.NewPCG(seed, 0))
 	var mix []string
 	for _, a := range acts {
-		if a.always || random.IntN(2) == 0 {
+		if a.always || random.IntN(5) < 2 {
 			mix = append(mix, slices.Repeat([]string{a.name}, a.weight)...)
 		}
 	}
-	steps := make([]step, stepsPerSeed)
+	steps := make([]step, shortSeed)
+	if seed%longSeedEvery == 0 {
+		steps = make([]step, longSeed)
+	}
 	for i := range steps {
 		steps[i] = step{mix[random.IntN(len(mix))], random.IntN(len(people)), random.Uint64N(1000)}
 	}
@@ -82,7 +88,7 @@ func shrink(steps []step, failure string, play func([]step) string) ([]step, str
 }
 
 func TestShrinkingKeepsOnlyTheStepsThatFail(t *testing.T) {
-	steps := generate(1)
+	steps := generate(longSeedEvery)
 	needed := []step{steps[3], steps[20]}
 	play := func(steps []step) string {
 		if slices.Contains(steps, needed[0]) && slices.Contains(steps, needed[1]) {

@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	templates "control-mision"
 	"control-mision/internal/config"
 	"control-mision/internal/control"
 	"control-mision/internal/gitrepo"
@@ -32,47 +31,64 @@ const (
 	paidLimit = budget * 60 / 100
 )
 
+// firstFiles are the least that the acts need, as every pass reads them all.
 var firstFiles = map[string]string{
-	config.Path: fmt.Sprintf("format: 1\nbranch: main\nremote: origin\nretries: 1\n"+
+	"agents/erwin/SKILL.md":  agentFile("erwin", "planificacion"),
+	"agents/bulma/SKILL.md":  agentFile("bulma", "arquitectura, docs"),
+	"agents/rocket/SKILL.md": agentFile("rocket", "docs"),
+	config.Path: fmt.Sprintf("format: 1\nbranch: main\nretries: 1\n"+
 		"concurrency: {total: 9, agent: 9, partner: 9}\nbudget: {tokens: %d, window: month, reserve: %d}\n", budget, reserve),
 	"control-mision/partners/paid/partner.yaml": "kind: command\nenabled: true\ntier: cheap\ncommand: [git]\n",
 	missionFile("web"): "---\nnombre: Web\nestado: en_progreso\nsubtareas:\n" +
 		"  - id: api\n    tipo: docs\n  - id: pages\n    tipo: docs\n  - id: guide\n    tipo: docs\n---\nIntro.\n\nEnd.\n",
-	missionFile("fix"):    "---\nnombre: Fix\nestado: en_progreso\nsubtareas:\n  - id: patch\n    tipo: docs\n---\nIntro.\n",
-	missionFile("backup"): "---\nnombre: Backup\nestado: en_progreso\nflujo: rapido\nrepetir: \"0 */6 * * *\"\n---\nIntro.\n",
+	missionFile("fix"): "---\nnombre: Fix\nestado: en_progreso\nsubtareas:\n  - id: patch\n    tipo: docs\n---\nIntro.\n",
+	missionFile("old"): "---\nnombre: Old\nsubtareas:\n  - {id: past, estado: completada, resultado: Done}\n---\nIntro.\n",
+	workspace.BoxOf(missionFile("fix")) + "/why.md": "---\nde: rocket\npara: bulma\n---\nWhy?\n",
+	missionFile("backup"): "---\nnombre: Backup\nestado: en_progreso\nrepetir: \"0 */6 * * *\"\n" +
+		"creada_en: 2021-03-02T01:00:00Z\n" +
+		"subtareas:\n  - id: copy\n    tipo: docs\n---\nIntro.\n",
+}
+
+func agentFile(name, handles string) string {
+	return fmt.Sprintf("---\nname: %s\nversion: 1.0.0\ntype: agent\ndescription: An agent.\nhandles: [%s]\n---\nWork.\n", name, handles)
 }
 
 func missionFile(id mission.ID) string {
 	return workspace.MissionsDir + "/" + string(id) + "/" + workspace.MissionFile
 }
 
+// quickGit spares git the work that pays only in a large or distant repository.
+const quickGit = "[core]\ncompression = 0\n[pack]\nthreads = 1\nwindow = 0\n[protocol]\nversion = 0\n[receive]\nautogc = false\n"
+
 // newTemplate makes the folder that each world is a copy of: a bare remote, and a clone for each person.
+// Work is under way in it: there is a claim, an open question, a finished mission and a copy of a recurring one.
 func newTemplate(t *testing.T) *testbed.Dir {
-	first := testbed.NewDir(t)
-	_, err := control.Init(t.Context(), control.Setup{Dir: first.Root, Templates: templates.Files})
-	testbed.Must(t, err)
-	// Files that no step reads would only make every copy and every pass slower.
-	first.Git("rm", "-r", "--quiet", "skills", "hooks", "control-mision/partners", "control-mision/ejemplos",
-		"control-mision/mision.schema.json", "control-mision/docs/agentes", "control-mision/docs/comunicacion")
+	first := testbed.NewRepo(t)
 	for file, content := range firstFiles {
 		first.Write(file, content)
 	}
 	first.Git("add", "--all")
-	gitAt(first, dawn, "commit", "--quiet", "--amend", "--reset-author", "--message", "Begin")
+	gitAt(first, dawn, "commit", "--quiet", "--message", "Begin")
 	c, err := control.Open(first.Root)
 	testbed.Must(t, err)
 	defer c.Close()
 	c.Now = func() time.Time { return dawn }
 	_, err = c.Reconcile(t.Context(), nil)
 	testbed.Must(t, err)
+	_, err = c.ApplyTask(t.Context(), "rocket", "web/api", (*mission.Machine).StartTask)
+	testbed.Must(t, err)
+	first.Write(config.Path, first.Read(config.Path)+"remote: origin\n")
+	gitAt(first, dawn, "commit", "--quiet", "--all", "--message", "Name the remote")
 
 	start := testbed.NewDir(t)
 	start.Git("clone", "--quiet", "--bare", "--no-local", "--template=", first.Root, "origin")
-	start.Git("-C", "origin", "config", "receive.autogc", "false")
+	start.Write("origin/config", start.Read("origin/config")+quickGit)
 	for _, name := range people {
 		start.Git("clone", "--quiet", "--no-local", "--template=",
 			"--config", "user.name="+name, "--config", "user.email="+name+"@example.com", "origin", name)
 		start.Git("-C", name, "remote", "set-url", "origin", "../origin")
+		start.Git("-C", name, "update-ref", "refs/mision/synced/origin/main", "HEAD")
+		start.Write(name+"/.git/config", start.Read(name+"/.git/config")+quickGit)
 	}
 	return start
 }
@@ -141,7 +157,7 @@ type clone struct {
 
 func (w *world) open(t testing.TB, start *testbed.Dir) {
 	w.Dir, w.now = testbed.NewDir(t), dawn
-	w.completed, w.deleted = map[mission.Ref]bool{}, map[mission.ID]bool{}
+	w.completed, w.deleted = map[mission.Ref]bool{{Mission: "old", Subtask: "past"}: true}, map[mission.ID]bool{}
 	testbed.Must(t, os.CopyFS(w.Root, os.DirFS(start.Root)))
 	var err error
 	w.origin, err = gitrepo.OpenBare(w.Path("origin"))
