@@ -33,9 +33,11 @@ const (
 func (s *Survey) judgeSave(ctx context.Context, it *Item) error {
 	saved, err := s.load(it)
 	if errors.Is(err, gitrepo.ErrMoved) {
-		// It is being saved again. Until the next look, the committed version serves.
-		it.report(document.Diagnostics{document.Top.Error(codeChanging, "the file is being written", "try again")})
-		it.freeze()
+		// It is being saved again, and no write will take what was read. If that is plainly old, no reader should.
+		if !mission.SameStamps(it.prev.Mission, it.Mission) {
+			it.report(document.Diagnostics{document.Top.Error(codeChanging, "the file is being written", "try again")})
+			it.freeze()
+		}
 		return nil
 	} else if err != nil {
 		return err

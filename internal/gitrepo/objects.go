@@ -52,6 +52,9 @@ type objectStore struct {
 	batch   *exec.Cmd
 	ask     io.WriteCloser
 	answers *bufio.Reader
+	// deflated and inflated read the loose objects, one after another.
+	deflated *bufio.Reader
+	inflated io.ReadCloser
 }
 
 func newObjectStore(r *Repo) *objectStore {
@@ -116,11 +119,10 @@ func (o *objectStore) readLoose(id ID, limit int64) ([]byte, bool) {
 		return nil, false
 	}
 	defer f.Close()
-	inflated, err := zlib.NewReader(bufio.NewReaderSize(f, 16<<10))
-	if err != nil {
+	if err := o.inflate(f); err != nil {
 		return nil, false
 	}
-	in := bufio.NewReaderSize(inflated, 64)
+	in := bufio.NewReaderSize(o.inflated, 64)
 	header, _ := in.ReadSlice(0) // one that is cut short has no size
 	_, digits, _ := strings.Cut(strings.TrimSuffix(string(header), "\x00"), " ")
 	size, err := strconv.ParseInt(digits, 10, 64)
@@ -131,6 +133,17 @@ func (o *objectStore) readLoose(id ID, limit int64) ([]byte, bool) {
 	_, err = io.ReadFull(in, data)
 	_, end := in.ReadByte()
 	return data, err == nil && errors.Is(end, io.EOF)
+}
+
+// inflate points the store's decompressor at a file. Making a new one costs more than reading most objects.
+func (o *objectStore) inflate(f *os.File) (err error) {
+	if o.inflated == nil {
+		o.deflated = bufio.NewReaderSize(f, 16<<10)
+		o.inflated, err = zlib.NewReader(o.deflated)
+		return err
+	}
+	o.deflated.Reset(f)
+	return o.inflated.(zlib.Resetter).Reset(o.deflated, nil)
 }
 
 func (o *objectStore) readDirect(id ID, limit int64) ([]byte, error) {

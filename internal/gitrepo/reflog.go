@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// A Move is one change of HEAD in this work tree.
+// A Move is one change of HEAD in this work tree. The first has no old commit.
 type Move struct {
 	Old, New ID
 	reason   string
@@ -31,10 +31,24 @@ func (r *Repo) Moves() Moves {
 		about, reason, _ := strings.Cut(string(line), "\t")
 		ids := strings.SplitN(about, " ", 3)
 		if len(ids) == 3 && validID(ids[0]) && validID(ids[1]) {
-			moves = append(moves, Move{ID(ids[0]), ID(ids[1]), reason})
+			move := Move{ID(ids[0]), ID(ids[1]), reason}
+			if strings.Trim(ids[0], "0") == "" {
+				move.Old = ""
+			}
+			moves = append(moves, move)
 		}
 	}
 	return moves
+}
+
+// Rebased lists the commits at which rebases began, newest first.
+func (moves Moves) Rebased() (commits []ID) {
+	for _, move := range slices.Backward(moves) {
+		if action, _, _ := strings.Cut(move.reason, ":"); strings.HasSuffix(action, "(start)") {
+			commits = append(commits, move.Old)
+		}
+	}
+	return commits
 }
 
 // commits reports whether the move made its commits, as opposed to bringing them from elsewhere.

@@ -116,39 +116,6 @@ func (h *History) Versions(ctx context.Context, from gitrepo.ID, path string) it
 	}
 }
 
-// AllVersions is Versions through both sides of every merge. The first is the one that the commit has.
-func (h *History) AllVersions(ctx context.Context, from gitrepo.ID, path string) iter.Seq2[Version, error] {
-	return func(yield func(Version, error) bool) {
-		seen := 0
-		for rev, err := range h.repo.LogBranches(ctx, from, path) {
-			var v Version
-			if err == nil {
-				v, err = h.versionAt(rev, path)
-			}
-			if err != nil {
-				yield(Version{}, err)
-				return
-			}
-			seen++
-			if seen > maxVersions || v.File != nil && !yield(v, nil) {
-				return
-			}
-		}
-	}
-}
-
-// versionAt has no file if the commit has none at the path, or an invalid one.
-func (h *History) versionAt(rev gitrepo.Revision, path string) (Version, error) {
-	v := Version{Commit: rev.ID, Author: rev.Author, Trailers: ParseTrailers(rev.Message), Merge: len(rev.Parents) > 1}
-	entry, err := h.repo.Find(rev.ID, path) // a merge that takes one side's version lists no file
-	if err != nil || !entry.IsFile() {
-		return v, err
-	}
-	v.Blob = entry.ID
-	v.File, err = h.File(path, v.Blob)
-	return v, err
-}
-
 // LastValid returns the version that is in force for a file whose blob at a commit is given. It is nil if none is valid.
 func (h *History) LastValid(ctx context.Context, commit gitrepo.ID, path string, blob gitrepo.ID) (*mission.File, error) {
 	if f, err := h.File(path, blob); f != nil || err != nil || blob == "" {

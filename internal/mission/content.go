@@ -2,7 +2,6 @@ package mission
 
 import (
 	"strings"
-	"unicode"
 
 	"control-mision/internal/document"
 )
@@ -179,18 +178,14 @@ func Dropped(base, side, result *File) (dropped []Piece) {
 // Describe names some pieces for a person. A subtask that is among them stands for all of its own.
 func Describe(pieces []Piece) string {
 	whole := map[SubtaskID]bool{}
+	for _, p := range pieces {
+		whole[p.Subtask] = whole[p.Subtask] || p.kind == aSubtask
+	}
 	var names []string
 	for _, p := range pieces {
-		if !whole[p.Subtask] {
+		if !whole[p.Subtask] || p.kind == aSubtask {
 			names = append(names, p.String())
 		}
-		if p.kind == aSubtask {
-			whole[p.Subtask] = true
-		}
 	}
-	return document.Shorten(strings.Join(names, ", "), 1500)
-}
-
-func words(text string) []string {
-	return strings.FieldsFunc(document.Fold(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return document.Shorten(strings.Join(names, ", "), 1000)
 }

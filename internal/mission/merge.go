@@ -47,6 +47,10 @@ func (mg *merger) files(base, ours, theirs *File) (*File, []Clash, error) {
 	merged.Subtasks = mg.subtasks(base.Mission, ours.Mission, theirs.Mission)
 	if mg.peers {
 		mg.missionStatus(merged, base.Mission, ours.Mission, theirs.Mission)
+		// A period that either clone has had must not come again, as its mission may have been deleted since.
+		if theirs.RepeatedAt.After(merged.RepeatedAt) && !theirs.RepeatedAt.Equal(base.RepeatedAt) {
+			merged.RepeatedAt = theirs.RepeatedAt
+		}
 	} else {
 		keepLaterState(&merged.Status, base.State, ours.State, theirs.State)
 	}

@@ -1,6 +1,7 @@
 package stale
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
@@ -16,6 +17,8 @@ type candidate struct {
 	content mission.Content
 	// current is set for the committed version, and buffer for a stale save as it was typed in this clone.
 	current, buffer bool
+	// logged is set for one that comes from a log in which every merge is listed.
+	logged bool
 }
 
 // The search ends after this many candidates, or this much text.
@@ -34,7 +37,8 @@ func (f *Finder) candidates(ctx context.Context, save Save) ([]*candidate, error
 			return nil, err
 		}
 		// The versions before one that lacks a stamp of the save lack it too. Those on another branch may not.
-		if linear && len(matching.list) > 0 && !c.buffer && !c.mergesASave() && mission.LaterStamps(save.Saved.Mission, c.Mission) {
+		isOlder := c.logged && !c.mergesASave() && mission.LaterStamps(save.Saved.Mission, c.Mission)
+		if isOlder && linear && len(matching.list) > 0 {
 			break
 		}
 		linear = linear && !c.Merge
@@ -76,20 +80,25 @@ func (l *candidateList) add(c *candidate) {
 // was merged from a stale save comes that save as it was typed, if this clone has it.
 func (f *Finder) versions(ctx context.Context, save Save) iter.Seq2[*candidate, error] {
 	return func(yield func(*candidate, error) bool) {
-		commits, oldest := f.recent(save)
+		start, oldest := f.horizon(save)
 		if oldest.Blob == save.CommittedBlob {
 			return
 		}
-		first := true
-		for v, err := range f.history.AllVersions(ctx, commits, save.Path) {
+		current := &candidate{Version: history.Version{File: save.Committed, Commit: f.head}, current: true}
+		for _, c := range append([]*candidate{current}, f.rebased(save.Path)...) {
+			if !yield(c, nil) {
+				return
+			}
+		}
+		versions, logged := f.since(ctx, start, save.Path)
+		for v, err := range versions {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			if !yield(&candidate{Version: v, current: first}, nil) {
+			if !yield(&candidate{Version: v, logged: logged}, nil) {
 				return
 			}
-			first = false
 			typed := readBuffer(f.ws, v.Trailers[history.StaleSave])
 			if typed == nil {
 				continue
@@ -99,31 +108,58 @@ func (f *Finder) versions(ctx context.Context, save Save) iter.Seq2[*candidate, 
 				return
 			}
 		}
-		if oldest.File != nil && !first {
+		if oldest.File != nil {
 			yield(&candidate{Version: oldest}, nil)
 		}
 	}
 }
 
-// recent returns the commits in which to look, and the version that the file had before them, if any.
+// horizon returns the commit after which to look, if any, and the version that the file had in it.
 // With the current stamps, a save needs only the commits that HEAD has lately been at: most files did not change
 // in them, and cost no walk of the history. Older stamps prove that it is stale, and are looked for in all of it.
-func (f *Finder) recent(save Save) (commits gitrepo.ID, oldest history.Version) {
+func (f *Finder) horizon(save Save) (start gitrepo.ID, oldest history.Version) {
 	if len(f.moves) == 0 || !mission.SameStamps(save.Saved.Mission, save.Committed.Mission) {
-		return f.head, oldest
+		return "", oldest
 	}
-	start := f.moves[0].Old
+	start = cmp.Or(f.moves[0].Old, f.moves[0].New)
 	entry, err := f.ws.Find(start, save.Path)
-	if err != nil { // the first move of a clone starts from no commit
-		start = f.moves[0].New
-		entry, err = f.ws.Find(start, save.Path)
-	}
 	if err != nil { // git has pruned it
-		return f.head, oldest
+		return "", oldest
 	}
 	oldest = history.Version{Commit: start, Blob: entry.ID}
 	if entry.ID != save.CommittedBlob {
 		oldest.File, _ = f.history.File(save.Path, entry.ID) // one that cannot be read is no candidate
 	}
-	return gitrepo.Since(start, f.head), oldest
+	return start, oldest
+}
+
+// manyWalks is how many files get a log each before one log of all missions is the quicker way.
+const manyWalks = 16
+
+// since yields a file's versions after a commit, and reports whether every merge that bears on it is among them.
+func (f *Finder) since(ctx context.Context, start gitrepo.ID, file string) (iter.Seq2[history.Version, error], bool) {
+	commits := gitrepo.Since(start, f.head)
+	f.walks++
+	if f.walks <= manyWalks {
+		return f.history.AllVersions(ctx, commits, file), true
+	}
+	if f.indexes[start] == nil {
+		f.indexes[start] = f.history.NewIndex(commits, workspace.MissionsDir)
+	}
+	return f.indexes[start].Versions(ctx, file), false
+}
+
+// maxRebases is how many of the last rebases are looked behind.
+const maxRebases = 5
+
+// rebased lists the versions that the file had just before recent rebases, which have left them out of the history.
+func (f *Finder) rebased(file string) (list []*candidate) {
+	commits := f.moves.Rebased()
+	for _, commit := range commits[:min(len(commits), maxRebases)] {
+		entry, _ := f.ws.Find(commit, file) // git may have pruned it
+		if version, _ := f.history.File(file, entry.ID); version != nil {
+			list = append(list, &candidate{Version: history.Version{File: version, Commit: commit}})
+		}
+	}
+	return list
 }

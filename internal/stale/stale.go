@@ -19,11 +19,18 @@ type Finder struct {
 	calendar document.Calendar
 	head     gitrepo.ID
 	moves    gitrepo.Moves
+	// walks counts the files whose history was read. Once they are many, indexes has that of
+	// them all, by the commit after which it starts.
+	walks   int
+	indexes map[gitrepo.ID]*history.Index
 }
 
 // NewFinder reads the work tree's recent past.
 func NewFinder(ws *workspace.Workspace, h *history.History, calendar document.Calendar, head gitrepo.ID) *Finder {
-	return &Finder{ws: ws, history: h, calendar: calendar, head: head, moves: ws.Moves()}
+	return &Finder{
+		ws: ws, history: h, calendar: calendar, head: head,
+		moves: ws.Moves(), indexes: map[gitrepo.ID]*history.Index{},
+	}
 }
 
 // A Save is a mission's file as it is on disk, and as it is committed.
@@ -66,7 +73,7 @@ func (f *Finder) Judge(ctx context.Context, save Save) (Verdict, error) {
 	base := f.choose(saved, candidates)
 	verdict := Verdict{Base: base.File, Since: base.Commit}
 	currentStamps := mission.SameStamps(save.Saved.Mission, save.Committed.Mission)
-	if base == candidates[0] && base.current {
+	if base.current {
 		verdict.Base = nil
 	} else if currentStamps && saved.Edits(base.content) == 0 {
 		verdict.Base, verdict.Undoes, base = nil, true, candidates[0]
@@ -89,11 +96,15 @@ func (f *Finder) choose(saved mission.Content, candidates []*candidate) *candida
 	least := saved.Edits(nearest.content)
 	for _, older := range candidates[1:] {
 		edits := saved.Edits(older.content)
-		if edits == least && older.content.Edits(nearest.content) == 0 {
+		if edits > least || saved.HasSeen(nearest.content, older.content) {
+			continue
+		}
+		if older.content.Edits(nearest.content) == 0 {
 			nearest = older // a merge or a rule repeated it, and the first to write it is its author
 			continue
 		}
-		if edits >= least || saved.HasSeen(nearest.content, older.content) {
+		// Of two that are as near, the newer is taken, unless the save is known to be stale and that would lose words.
+		if edits == least && (base.current || saved.Removes(nearest.content, older.content) == nil) {
 			continue
 		}
 		if !f.isOwn(nearest) {

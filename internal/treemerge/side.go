@@ -19,7 +19,7 @@ type side struct {
 	commit gitrepo.ID
 	// changes are by path.
 	changes map[string]gitrepo.Difference
-	// moves maps the folder of each mission that the side moved to where it is now.
+	// moves maps the file and the folder of each mission that the side moved to where they are now.
 	moves map[string]string
 	// added are the files of the missions that are new on this side.
 	added []string
@@ -66,6 +66,7 @@ func (s *side) takeAsMove(from string, matches func(file string) bool) bool {
 	if i < 0 {
 		return false
 	}
+	s.moves[from] = s.added[i]
 	s.moves[path.Dir(from)] = path.Dir(s.added[i])
 	s.added = slices.Delete(s.added, i, i+1)
 	return true
@@ -159,6 +160,9 @@ func (m *merger) byOldPath(s *side) (map[string]place, error) {
 
 // follow returns a file's path after some moves. A file goes with the nearest mission above it.
 func (m *merger) follow(moves map[string]string, file string) string {
+	if to, moved := moves[file]; moved {
+		return to
+	}
 	for dir := path.Dir(file); len(moves) > 0 && strings.HasPrefix(dir, workspace.MissionsDir+"/"); dir = path.Dir(dir) {
 		if to, moved := moves[dir]; moved {
 			return to + strings.TrimPrefix(file, dir)
