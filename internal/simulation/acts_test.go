@@ -29,7 +29,8 @@ type act struct {
 }
 
 var acts = []act{
-	{"sync", 5, true, (*world).sync},
+	{"sync", 1, true, (*world).sync},
+	{"catch up", 2, true, (*world).catchUp},
 	{"save", 4, true, (*world).save},
 	{"command", 4, true, (*world).command},
 	{"wait", 2, true, (*world).wait},
@@ -82,6 +83,17 @@ func (w *world) sync(c *clone) {
 		w.report(c, report)
 	}
 	w.allowed(c, err)
+}
+
+// catchUp brings a clone the work of the last other one to act.
+func (w *world) catchUp(c *clone) {
+	for _, other := range slices.Backward(w.acted) {
+		if other != c {
+			w.sync(other)
+			break
+		}
+	}
+	w.sync(c)
 }
 
 func (w *world) reconcile(c *clone) {

@@ -68,8 +68,13 @@ func generate(seed uint64) []step {
 	if seed%longSeedEvery == 0 {
 		steps = make([]step, longSeed)
 	}
+	clone := 0
 	for i := range steps {
-		steps[i] = step{mix[random.IntN(len(mix))], random.IntN(len(people)), random.Uint64N(1000)}
+		// A person often does several things in a row.
+		if random.IntN(3) > 0 {
+			clone = random.IntN(len(people))
+		}
+		steps[i] = step{mix[random.IntN(len(mix))], clone, random.Uint64N(1000)}
 	}
 	return steps
 }

@@ -114,6 +114,8 @@ type world struct {
 	// story says what each step did.
 	story []string
 
+	// acted has the clone of each step so far.
+	acted []*clone
 	texts []*text
 	runs  []*run
 	// tips are the commits that the remote's branch has been at, oldest first.
@@ -196,6 +198,7 @@ func (w *world) play(s step) {
 func (w *world) do(c *clone, act func(*world, *clone)) {
 	w.now = w.now.Add(20 * time.Second)
 	act(w, c)
+	w.acted = append(w.acted, c)
 	head, err := w.origin.Head()
 	testbed.Must(w.T, err)
 	if len(w.tips) == 0 || w.tips[len(w.tips)-1].commit != head.Commit {
