@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"control-mision/internal/document"
 )
 
 // Converge joins two clones' versions of a mission. With no base, both created
@@ -11,9 +13,13 @@ import (
 // returned; of two states, the one in which the work has gone further wins.
 func Converge(base, ours, theirs *File) (*File, []Clash, error) {
 	if base == nil {
-		var err error
-		if base, err = ours.With(&Mission{ID: ours.ID, Name: ours.Name, Priority: Medium, Status: Status{State: Pending}, implicit: implicitDescription}); err != nil {
-			return nil, nil, err
+		// The base has only a name. With any more of ours in it, theirs would seem to have deleted that.
+		root := &document.Node{Kind: document.Map}
+		missionKeys.write(root, &Mission{}, &Mission{Name: ours.Name}, ours.english)
+		var problems document.Diagnostics
+		base, problems = Parse(ours.ID, document.New(root, ""), ours.calendar)
+		if base == nil {
+			return nil, nil, refuseWith(problems.Errors()[0])
 		}
 	}
 	theirs, err := apart(base, ours, theirs)

@@ -83,3 +83,18 @@ func TestAnyTwoHistoriesConverge(t *testing.T) {
 		l.checkInvariants()
 	})
 }
+
+func TestAMissionThatBothCreatedHasAllThatEitherWrote(t *testing.T) {
+	ours := parse(t, "---\n# our comment\nnombre: M\nclient: ours\n---\nShared.\nOur line.\n")
+	theirs := parse(t, "---\nnombre: M\n# their comment\nteam: theirs\n---\nShared.\nTheir line.\n")
+	merged, clashes, err := Converge(nil, ours, theirs)
+	if err != nil || len(clashes) > 0 {
+		t.Fatal(err, clashes)
+	}
+	if lost := append(Dropped(nil, ours, merged), Dropped(nil, theirs, merged)...); len(lost) > 0 {
+		t.Fatalf("%v are not in:\n%s", lost, merged.Data)
+	}
+	if merged.Body != "Shared.\nOur line.\nTheir line.\n" {
+		t.Fatalf("the body is %q", merged.Body)
+	}
+}
