@@ -285,7 +285,9 @@ func (w *world) attach(c *clone) {
 	w.tell(c, "commits to %s: %s", file, words)
 	c.Write(file, content+words+"\n")
 	c.Git("add", "--", file)
-	gitAt(c.Dir, w.now, "commit", "--quiet", "--message", "Add a note")
+	// A commit may carry any date, as after a rebase or on a machine whose clock is wrong.
+	date, _ := choose(w, []time.Time{w.now, w.now, w.now.AddDate(-1, 0, 0)})
+	gitAt(c.Dir, date, "commit", "--quiet", "--message", "Add a note")
 }
 
 // create writes a mission in a folder whose name another clone may choose too.

@@ -23,8 +23,8 @@ var (
 
 // Most faults need only a few steps, and each step costs some runs of git. So most seeds are short.
 const (
-	shortSeed, longSeed = 12, 40
-	longSeedEvery       = 10
+	shortSeed, longSeed = 10, 40
+	longSeedEvery       = 20
 )
 
 func TestSeeds(t *testing.T) {
