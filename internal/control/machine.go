@@ -57,10 +57,10 @@ func (c *Control) machineAlerts(s *Survey) (alerts []Alert) {
 	for _, note := range notes {
 		file := workspace.ConflictsDir + "/" + note.Name()
 		title, rest, _ := strings.Cut(string(c.ws.ReadFile(file).Data), "\n")
-		if about, ok := strings.CutPrefix(strings.TrimSpace(title), "# "); ok && !workspace.Scratch(note.Name()) {
+		if about, ok := strings.CutPrefix(strings.TrimSpace(title), "# "); ok && workspace.Conflicts.Holds(file) {
 			id, _ := workspace.MissionID(about)
 			alerts = append(alerts, Alert{
-				Kind: "conflict", Mission: id, Message: fmt.Sprintf("two clones changed %s. %s", about, document.FirstParagraph(rest)),
+				Kind: "conflict", Mission: id, Message: fmt.Sprintf("there is a conflict in %s. %s", about, document.FirstParagraph(rest)),
 				Hint: fmt.Sprintf("%s has the other version; delete it when that is settled", file),
 			})
 		}

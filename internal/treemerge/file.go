@@ -75,7 +75,7 @@ func (m *merger) noteLoser(file, what string, loser gitrepo.Entry) {
 	// The ending keeps it from being read as a note, a mission or a message.
 	kept := fmt.Sprintf("%s/%s-%s.orig", workspace.ConflictsDir, loser.ID.Short(), path.Base(file))
 	m.put(kept, loser)
-	m.note(file, what+" The other version is "+kept+".", "")
+	m.note(file, what+" The other version is "+kept+`; remove it with "git rm".`, "")
 }
 
 const unmergeable = "The two versions do not merge into a valid file. The remote's was kept."
