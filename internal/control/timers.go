@@ -81,7 +81,8 @@ func between(horizon, due, now time.Time) bool { return due.After(horizon) && !d
 // pullForTimers brings in the remote's commits, once in a write, and then starts the write over.
 // It returns nil if that was done already: the write then goes on, with whatever timers are still held.
 func (c *Control) pullForTimers(ctx context.Context, s *Survey) error {
-	if c.lock.pulled || c.lock.unreachable != nil || c.held(s) != nil {
+	mayPull := !c.lock.pulled && c.lock.unreachable == nil && c.held(s) == nil
+	if !mayPull {
 		return nil
 	}
 	l, err := c.link(s)
