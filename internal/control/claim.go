@@ -64,8 +64,11 @@ func (c *Control) claim(ctx context.Context, s *Survey, p *plan, caughtUp int) (
 	if caughtUp > 0 {
 		due := *p
 		due.commits, due.records = p.commits[:caughtUp], p.records[:caughtUp]
-		_, err := c.land(ctx, s.Head, &due)
-		return nil, startOver(err)
+		if _, err := c.land(ctx, s.Head, &due); err != nil {
+			return nil, err
+		}
+		c.lock.warnings = append(c.lock.warnings, p.warnings()...)
+		return nil, errAgain
 	}
 	if !c.lock.pulled {
 		if err := c.pull(ctx, l); err != nil {

@@ -244,12 +244,7 @@ func (c *Control) perform(ctx context.Context, s *Survey, p *plan, m *mission.Mi
 		out.Task = newTask(out.Mission.Mission, found)
 	}
 	findings = slices.DeleteFunc(findings, func(f mission.Finding) bool { return f.Subtask != sub })
-	out.Warnings = p.file.Locate(findings).In(p.path)
-	if p.notice != "" {
-		notice := document.Top.Error(codeStale, p.notice, "")
-		notice.Severity = document.Warning
-		out.Warnings = append(out.Warnings, document.Diagnostics{notice}.In(p.path)...)
-	}
+	out.Warnings = slices.Concat(c.lock.warnings, p.warnings(), p.file.Locate(findings).In(p.path))
 	return out, nil
 }
 

@@ -58,6 +58,16 @@ func notices(plans []*plan) (list []string) {
 	return list
 }
 
+// warnings has the plan's notice, if any, in the form in which a command tells of it.
+func (p *plan) warnings() document.Diagnostics {
+	if p.notice == "" {
+		return nil
+	}
+	warning := document.Top.Error(codeStale, p.notice, "")
+	warning.Severity = document.Warning
+	return document.Diagnostics{warning}.In(p.path)
+}
+
 // attach adds a file to the last commit.
 func (p *plan) attach(change gitrepo.Change) {
 	last := &p.commits[len(p.commits)-1]

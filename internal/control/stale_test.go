@@ -257,3 +257,16 @@ func TestManyStaleSavesAtOnce(t *testing.T) {
 		t.Fatalf("%d files have their line, and %d have mine", len(theirs), len(mine))
 	}
 }
+
+func TestAClaimTellsWhatAPendingSaveRemoved(t *testing.T) {
+	t.Parallel()
+	b := clones(t, 1)[0]
+	before := b.Read(file)
+	b.set("m", "etiquetas", "web")
+	b.Write(file, before)
+	out, err := b.c.ApplyTask(t.Context(), "rocket", "m/a", (*mission.Machine).StartTask)
+	testbed.Must(t, err)
+	if len(out.Warnings) != 1 || !restoreCommand.MatchString(out.Warnings[0].Message) {
+		t.Fatalf("the command warns %v", out.Warnings)
+	}
+}

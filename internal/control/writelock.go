@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 
+	"control-mision/internal/document"
 	"control-mision/internal/gitrepo"
 )
 
@@ -17,6 +18,8 @@ type writeLock struct {
 	// pulled is set once this write has merged the remote's tip, so that starting over costs no second fetch.
 	pulled bool
 	tip    gitrepo.ID
+	// warnings tell of the saves that earlier tries committed.
+	warnings document.Diagnostics
 }
 
 // acquire takes the mutex even if it fails, so that release can always follow.
