@@ -103,9 +103,10 @@ func timersAlert(s *Survey, held []string) *Alert {
 		return nil
 	}
 	slices.Sort(held)
+	list := document.Shorten(strings.Join(held, "; "), 300)
 	return &Alert{
 		Kind:    "waiting-for-fetch",
-		Message: fmt.Sprintf("timers wait for a fetch from %s: %s", s.Config.Remote, document.Shorten(strings.Join(held, "; "), 300)),
+		Message: fmt.Sprintf("timers wait for a fetch from %s: %s", s.Config.Remote, list),
 		Hint:    `another clone may have dealt with them; "mision sync" fetches, or says why it cannot`,
 	}
 }

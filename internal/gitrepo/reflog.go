@@ -79,7 +79,8 @@ func (r *Repo) MadeHere(moves Moves, commit ID) bool {
 // It first waits for the git commands under way, since a checkout writes the file before the index.
 func (r *Repo) StagedBlob(ctx context.Context, file string) (ID, error) {
 	awaitGit(r.Root, gitPatience, 0)
-	out, err := call{args: []string{"ls-files", "--stage", "-z", "--", file}, env: []string{"GIT_LITERAL_PATHSPECS=1"}}.run(ctx, r.Root)
+	list := call{args: []string{"ls-files", "--stage", "-z", "--", file}, env: []string{"GIT_LITERAL_PATHSPECS=1"}}
+	out, err := list.run(ctx, r.Root)
 	if fields := strings.Fields(string(out)); len(fields) > 1 {
 		return ID(fields[1]), err
 	}
