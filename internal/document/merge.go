@@ -146,7 +146,7 @@ func Blend(base, ours, theirs *Document) (data []byte, clashed bool) {
 	}
 	// Lines from both sides may not make YAML together; then ours serve.
 	for _, yaml := range []string{matter, ours.text[ours.from:ours.to]} {
-		text := above + yaml + lostComments(base, theirs, yaml, ours.text) + closing + body
+		text := above + yaml + lostComments(base, ours, theirs, yaml) + closing + body
 		var err error
 		if data, err = ours.charset.encode(text); err != nil {
 			data = []byte(text) // theirs has characters that only UTF-8 holds
@@ -158,15 +158,17 @@ func Blend(base, ours, theirs *Document) (data []byte, clashed bool) {
 	return data, clashed
 }
 
-// lostComments returns, as lines of their own, the comments that theirs added and the merged YAML lacks.
-func lostComments(base, theirs *Document, merged, model string) string {
+// lostComments returns, as lines of their own, the comments that theirs added or moved and the merged YAML lacks.
+// A move can lose one: the merge takes it from its old place, and has our lines in its new one.
+func lostComments(base, ours, theirs *Document, merged string) string {
 	var lost []string
 	for _, comment := range theirs.Comments() {
-		if !strings.Contains(base.text, comment) && !strings.Contains(merged, comment) {
+		deleted := strings.Contains(base.text, comment) && !strings.Contains(ours.text, comment)
+		if !deleted && !strings.Contains(merged, comment) {
 			lost = append(lost, comment+"\n")
 		}
 	}
-	return joinLines(lost, model)
+	return joinLines(lost, ours.text)
 }
 
 // Comments lists the comments of the YAML: all that starts with "#" outside a value.

@@ -98,3 +98,16 @@ func TestAMissionThatBothCreatedHasAllThatEitherWrote(t *testing.T) {
 		t.Fatalf("the body is %q", merged.Body)
 	}
 }
+
+func TestACommentThatOneCloneMovedIsKept(t *testing.T) {
+	base := parse(t, "---\n# ask legal\nnombre: M\nprioridad: alta\n---\n")
+	ours := parse(t, "---\n# ask legal\nnombre: M\nprioridad: alta\netiquetas: web\n---\n")
+	theirs := parse(t, "---\nnombre: M\nprioridad: alta\n# ask legal\n---\n")
+	merged, _, err := Converge(base, ours, theirs)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if lost := Dropped(nil, ours, merged); len(lost) > 0 {
+		t.Fatalf("%v are not in:\n%s", lost, merged.Data)
+	}
+}
