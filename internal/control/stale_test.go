@@ -270,3 +270,15 @@ func TestAClaimTellsWhatAPendingSaveRemoved(t *testing.T) {
 		t.Fatalf("the command warns %v", out.Warnings)
 	}
 }
+
+func TestARemovalIsToldWhenTheBuffersStampsHaveSinceBeenCleared(t *testing.T) {
+	b := newBench(t)
+	b.approved()
+	b.task("m/a", (*mission.Machine).StartTask)
+	buffer := b.Read(file)
+	b.task("m/a", func(mc *mission.Machine, sub mission.SubtaskID) error { return mc.ReopenTask(sub, "") })
+	b.save(buffer + "From one editor.\n")
+	if told := b.save(buffer + "Something else.\n"); !strings.Contains(told, `removed "From one editor."`) {
+		t.Fatalf("the notice is %q", told)
+	}
+}

@@ -31,19 +31,21 @@ const (
 // If none has, the stamps were typed and say nothing, and it lists the recent versions whatever their stamps.
 func (f *Finder) candidates(ctx context.Context, save Save) ([]*candidate, error) {
 	var matching, others candidateList
-	linear := true
+	linear, reached := true, false
 	for c, err := range f.versions(ctx, save) {
 		if err != nil {
 			return nil, err
 		}
-		// The versions before one that lacks a stamp of the save lack it too. Those on another branch may not.
+		// Once the history has reached the save's stamps, the versions before one that lacks any of them lack it too.
+		// Those on another branch may not.
 		isOlder := c.logged && !c.mergesASave() && mission.LaterStamps(save.Saved.Mission, c.Mission)
-		if isOlder && linear && len(matching.list) > 0 {
+		if isOlder && linear && reached {
 			break
 		}
 		linear = linear && !c.Merge
 		if mission.SameStamps(save.Saved.Mission, c.Mission) {
 			matching.add(c)
+			reached = reached || !c.buffer
 		} else {
 			others.add(c)
 		}
