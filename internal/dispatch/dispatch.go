@@ -98,7 +98,7 @@ func (d *Dispatcher) Serve(ctx context.Context) {
 			retry = min(max(2*retry, firstRetry), lastRetry)
 			again = time.Now().Add(retry)
 		}
-		// A claim holds the write lock while it asks the remote, so a save is no reason to ask one that is away.
+		// A save is no reason to ask a remote that is away again before its time.
 		if err != nil && d.away {
 			d.offlineUntil = again
 		}
