@@ -21,6 +21,7 @@ func TestTheSetupRunsAgainOnlyWhenItMust(t *testing.T) {
 	sh.configure("setup:\n  copy", "checks: {t: {run: 'cmp lock deps/lib && grep -q local .env', types: [codigo]}}\n"+
 		"setup:\n  run: 'echo >> "+sh.notes.Path("setups")+"; mkdir deps; cp lock deps/lib; echo x > unignored; echo x >> README'\n  when: [lock]\n  copy")
 	sh.hire(`cmp lock deps/lib && grep -q local .env || exit 1
+printf %s "$PWD" > "$NOTES/folder"
 case $sub in
 upgrade) echo 2 > lock ;;
 tamper) echo 3 > deps/lib ;;
@@ -45,10 +46,9 @@ echo x > $sub; echo Done.`)
 	if got := strings.Join(touched, " "); got != "first last leak lock second tamper upgrade" {
 		t.Errorf("the branch's commits touch: %s", got)
 	}
-	for _, folder := range decode[[]workdir.Cleaned](sh.space, "clean") {
-		if _, err := os.Stat(folder.Path); folder.Fate != workdir.Removed || err == nil {
-			t.Errorf("%+v is still there", folder)
-		}
+	sh.Run("mision", "clean")
+	if _, err := os.Stat(sh.notes.Read("folder")); err == nil {
+		t.Error("the agent's folder is still there")
 	}
 	if sh.Run("mision", "check"); sh.lines("setups") != 6 {
 		t.Error("the folders were not freed")

@@ -94,6 +94,7 @@ checked) echo x > x ;;
 crashed) echo x > x; echo out of memory >&2; exit 3 ;;
 silent) sleep 600 ;;
 sly) env > "$NOTES/env"
+  while sleep 1; do echo still here >&2; done & # its commands may take longer than the silence that is allowed
   for try in "task done m/sly --result ok" "approve other" "trust --yes" "set m/sly verificar x" "task cancel m/idle" "new X --approve" "new X --workflow emergencia" "task add m Y --as ana" "partner enable claude" "task add m Noticed --agent ana"; do
     mision $try >/dev/null 2>&1; printf %s $? >> "$NOTES/codes"; done ;;
 esac

@@ -66,8 +66,11 @@ func secretsIn(name, value string, handedOver bool) []string {
 	if address, err := url.Parse(value); err == nil && address.Host != "" {
 		return secretsOfAddress(address, isSecret)
 	}
+	if !isSecret {
+		return nil
+	}
 	// One such as GOOGLE_APPLICATION_CREDENTIALS only says where the secret is.
-	if _, err := os.Stat(value); !isSecret || err == nil && filepath.IsAbs(value) {
+	if _, err := os.Stat(value); err == nil && filepath.IsAbs(value) {
 		return nil
 	}
 	// A key of several lines may be printed one at a time.
