@@ -19,54 +19,79 @@ linters:
     depguard:
       # Imports point down only: each layer may import those below it, and its own.
       rules:
-        text:
-          files: ["**/internal/{document,spanish}/*.go", "!$test"]
-          deny: [{pkg: control-mision, desc: the text layer imports no other}]
+        base:
+          files: ["**/internal/base/**", "!$test"]
+          deny:
+            - {pkg: control-mision/internal/rules, desc: imports point down}
+            - {pkg: control-mision/internal/store, desc: imports point down}
+            - {pkg: control-mision/internal/execution, desc: imports point down}
+            - {pkg: control-mision/internal/core, desc: imports point down}
+            - {pkg: control-mision/internal/service, desc: imports point down}
+            - {pkg: control-mision/internal/frontend, desc: imports point down}
+            - {pkg: control-mision/internal/app, desc: imports point down}
+            - {pkg: control-mision/internal/dev, desc: imports point down}
         rules:
-          files: ["**/internal/{config,mission,workflow,agent,skill,persona,prompt,message,partner,plan,metrics,report,importer,bundle,pack,budget,outcome,filename,intent,project}/*.go", "!$test"]
+          files: ["**/internal/rules/**", "!$test"]
           deny:
             - {pkg: os/exec, desc: rules are given bytes or an fs.FS}
-            - {pkg: control-mision/internal/workspace, desc: imports point down}
-            - {pkg: control-mision/internal/history, desc: imports point down}
-            - {pkg: control-mision/internal/gitrepo, desc: imports point down}
-            - {pkg: control-mision/internal/runner, desc: imports point down}
-            - {pkg: control-mision/internal/trust, desc: imports point down}
-            - {pkg: control-mision/internal/secret, desc: imports point down}
-            - {pkg: control-mision/internal/checkout, desc: imports point down}
-            - {pkg: control-mision/internal/workdir, desc: imports point down}
-            - {pkg: control-mision/internal/proof, desc: imports point down}
-        below-the-core:
-          files: ["**/internal/{config,mission,workflow,agent,skill,persona,prompt,message,partner,plan,metrics,report,importer,bundle,pack,budget,outcome,filename,intent,project,workspace,history,gitrepo,runner,trust,secret,checkout,workdir,proof,stale,treemerge}/*.go", "!$test"]
-          deny: [{pkg: control-mision/internal/control, desc: imports point down}]
-        below-the-loops:
-          files: ["**/internal/**/*.go", "!**/internal/{cli,web,api,mcp,telegram,gitea,temporal,daemon,dispatch}/**", "!$test"]
+            - {pkg: control-mision/internal/store, desc: imports point down}
+            - {pkg: control-mision/internal/execution, desc: imports point down}
+            - {pkg: control-mision/internal/core, desc: imports point down}
+            - {pkg: control-mision/internal/service, desc: imports point down}
+            - {pkg: control-mision/internal/frontend, desc: imports point down}
+            - {pkg: control-mision/internal/app, desc: imports point down}
+            - {pkg: control-mision/internal/dev, desc: imports point down}
+        store:
+          files: ["**/internal/store/**", "!$test"]
           deny:
-            - {pkg: control-mision/internal/daemon, desc: imports point down}
-            - {pkg: control-mision/internal/dispatch, desc: imports point down}
-        below-the-doors:
-          files: ["**/internal/**/*.go", "!**/internal/{cli,web,api,mcp,telegram,gitea,temporal}/**", "!$test"]
+            - {pkg: control-mision/internal/execution, desc: imports point down}
+            - {pkg: control-mision/internal/core, desc: imports point down}
+            - {pkg: control-mision/internal/service, desc: imports point down}
+            - {pkg: control-mision/internal/frontend, desc: imports point down}
+            - {pkg: control-mision/internal/app, desc: imports point down}
+            - {pkg: control-mision/internal/dev, desc: imports point down}
+        execution:
+          files: ["**/internal/execution/**", "!$test"]
           deny:
-            - {pkg: control-mision/internal/cli, desc: imports point down}
-            - {pkg: control-mision/internal/web, desc: imports point down}
-            - {pkg: control-mision/internal/api, desc: imports point down}
-            - {pkg: control-mision/internal/mcp, desc: imports point down}
-            - {pkg: control-mision/internal/telegram, desc: imports point down}
-            - {pkg: control-mision/internal/gitea, desc: imports point down}
+            - {pkg: control-mision/internal/core, desc: imports point down}
+            - {pkg: control-mision/internal/service, desc: imports point down}
+            - {pkg: control-mision/internal/frontend, desc: imports point down}
+            - {pkg: control-mision/internal/app, desc: imports point down}
+            - {pkg: control-mision/internal/dev, desc: imports point down}
+        core:
+          files: ["**/internal/core/**", "!$test"]
+          deny:
+            - {pkg: control-mision/internal/service, desc: imports point down}
+            - {pkg: control-mision/internal/frontend, desc: imports point down}
+            - {pkg: control-mision/internal/app, desc: imports point down}
+            - {pkg: control-mision/internal/dev, desc: imports point down}
+        service:
+          files: ["**/internal/service/**", "!$test"]
+          deny:
+            - {pkg: control-mision/internal/frontend, desc: imports point down}
+            - {pkg: control-mision/internal/app, desc: imports point down}
+            - {pkg: control-mision/internal/dev, desc: imports point down}
+        frontend:
+          files: ["**/internal/frontend/**", "!$test"]
+          deny:
+            - {pkg: control-mision/internal/app, desc: imports point down}
+            - {pkg: control-mision/internal/dev, desc: imports point down}
         git:
-          files: ["**/*.go", "!**/internal/gitrepo/*.go"]
+          files: ["**/*.go", "!**/internal/store/gitrepo/*.go"]
           deny: [{pkg: github.com/go-git, desc: only gitrepo knows git}]
         temporal:
-          files: ["**/*.go", "!**/internal/temporal/*.go", "!**/cmd/mision-temporal/*.go"]
+          files: ["**/*.go", "!**/internal/frontend/temporal/*.go", "!**/cmd/mision-temporal/*.go"]
           deny:
             - {pkg: go.temporal.io, desc: the SDK slows every start of mision}
-            - {pkg: control-mision/internal/temporal, desc: the SDK slows every start of mision}
+            - {pkg: control-mision/internal/frontend/temporal, desc: the SDK slows every start of mision}
         tests:
           files: ["**/*.go", "!$test"]
-          deny: [{pkg: control-mision/internal/testbed, desc: it is for tests}]
+          deny: [{pkg: control-mision/internal/dev/testbed, desc: it is for tests}]
 formatters:
-  enable: [gofmt, goimports]
+  enable: [gofmt, goimports, golines]
   settings:
     goimports: {local-prefixes: [control-mision]}
+    golines: {max-len: 120, tab-len: 1, reformat-tags: false, chain-split-dots: false}
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"control-mision/internal/testbed"
+	"control-mision/internal/dev/testbed"
 )
 
 // BenchmarkCeiling times the steps of an attempt that one daemon does in turn, which no number of workers shortens.

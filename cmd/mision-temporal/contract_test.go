@@ -7,9 +7,9 @@ import (
 	"syscall"
 	"testing"
 
-	"control-mision/internal/control"
-	"control-mision/internal/mission"
-	"control-mision/internal/testbed"
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/mission"
 )
 
 // TestEveryExecutor is the contract: what a user sees of an attempt does not depend on where it ran.

@@ -15,10 +15,10 @@ import (
 	"testing"
 	"time"
 
-	"control-mision/internal/config"
-	"control-mision/internal/control"
-	"control-mision/internal/mission"
-	"control-mision/internal/testbed"
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/config"
+	"control-mision/internal/rules/mission"
 )
 
 // A process is a program that runs until it is stopped, or its test ends.

@@ -8,9 +8,9 @@ import (
 	"syscall"
 	"testing"
 
-	"control-mision/internal/control"
-	"control-mision/internal/mission"
-	"control-mision/internal/testbed"
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/mission"
 )
 
 // Each kill comes while one chosen subtask is held in its first run. The others are wherever they happen to be.

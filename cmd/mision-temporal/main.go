@@ -3,8 +3,8 @@ package main
 
 import (
 	templates "control-mision"
-	"control-mision/internal/cli"
-	"control-mision/internal/temporal"
+	"control-mision/internal/frontend/cli"
+	"control-mision/internal/frontend/temporal"
 )
 
 func main() { (&cli.App{Templates: templates.Files, Dial: temporal.Dial}).Main() }

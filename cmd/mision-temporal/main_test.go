@@ -6,8 +6,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	templates "control-mision"
-	"control-mision/internal/cli"
-	"control-mision/internal/testbed"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/frontend/cli"
 )
 
 type isolated struct{ *testing.M }

@@ -20,10 +20,10 @@ import (
 	"testing"
 	"time"
 
-	"control-mision/internal/config"
-	"control-mision/internal/mission"
-	"control-mision/internal/temporal"
-	"control-mision/internal/testbed"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/frontend/temporal"
+	"control-mision/internal/rules/config"
+	"control-mision/internal/rules/mission"
 )
 
 // certify writes NAME.pem and NAME.key. The certificate is its own authority.

@@ -15,11 +15,11 @@ import (
 	"testing"
 	"time"
 
-	"control-mision/internal/config"
-	"control-mision/internal/control"
-	"control-mision/internal/dispatch"
-	"control-mision/internal/mission"
-	"control-mision/internal/testbed"
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/config"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/service/dispatch"
 )
 
 const oneTask = "[{id: a, tipo: codigo}]"

@@ -15,9 +15,9 @@ import (
 	"sync"
 	"testing"
 
-	"control-mision/internal/control"
-	"control-mision/internal/history"
-	"control-mision/internal/testbed"
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/store/history"
 )
 
 // A client calls a daemon's API. Any goroutine may use it.

@@ -16,10 +16,10 @@ import (
 	"syscall"
 	"testing"
 
-	"control-mision/internal/control"
-	"control-mision/internal/history"
-	"control-mision/internal/mission"
-	"control-mision/internal/testbed"
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/history"
 )
 
 func missionFile(id string) string { return "control-mision/proyectos/" + id + "/mision.md" }

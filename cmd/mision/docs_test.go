@@ -15,10 +15,10 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"control-mision/internal/cli"
-	"control-mision/internal/manual"
-	"control-mision/internal/mission"
-	"control-mision/internal/testbed"
+	"control-mision/internal/dev/manual"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/frontend/cli"
+	"control-mision/internal/rules/mission"
 )
 
 var checkout = os.DirFS("../..")

@@ -10,8 +10,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"control-mision/internal/control"
-	"control-mision/internal/testbed/botapi"
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed/botapi"
 )
 
 // A door takes a step as a person would through it. The target is empty for "create", and a message for "reply".

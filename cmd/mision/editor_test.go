@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"control-mision/internal/mission"
-	"control-mision/internal/testbed"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/mission"
 )
 
 // A terminal is a tmux server of the test's own.

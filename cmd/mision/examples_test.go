@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"control-mision/internal/testbed"
+	"control-mision/internal/dev/testbed"
 )
 
 // script joins a page's examples, but for those that run go or npm. In a console block, the output must be as shown.

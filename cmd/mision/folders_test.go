@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"control-mision/internal/control"
-	"control-mision/internal/mission"
-	"control-mision/internal/testbed"
-	"control-mision/internal/workdir"
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/execution/workdir"
+	"control-mision/internal/rules/mission"
 )
 
 func TestTheSetupRunsAgainOnlyWhenItMust(t *testing.T) {

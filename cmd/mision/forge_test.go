@@ -18,7 +18,7 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
-	"control-mision/internal/testbed"
+	"control-mision/internal/dev/testbed"
 )
 
 // A forge is a real Gitea on loopback. It delivers webhooks to 127.0.0.1 alone.

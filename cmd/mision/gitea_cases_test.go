@@ -9,8 +9,8 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
-	"control-mision/internal/mission"
-	"control-mision/internal/testbed"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/mission"
 )
 
 // connected is a workspace that polls a repository of its own with a token.

@@ -14,9 +14,9 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
-	"control-mision/internal/control"
-	"control-mision/internal/mission"
-	"control-mision/internal/testbed"
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/mission"
 )
 
 const webhookSecret = "not-a-secret-2"

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"control-mision/internal/testbed"
+	"control-mision/internal/dev/testbed"
 )
 
 // fill commits missions of six subtasks and a 600-byte body: a tenth approved, a tenth pending, and the rest completed.

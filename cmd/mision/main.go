@@ -3,7 +3,7 @@ package main
 
 import (
 	templates "control-mision"
-	"control-mision/internal/cli"
+	"control-mision/internal/frontend/cli"
 )
 
 func main() { (&cli.App{Templates: templates.Files}).Main() }

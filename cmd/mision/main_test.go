@@ -13,7 +13,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"control-mision/internal/testbed"
+	"control-mision/internal/dev/testbed"
 )
 
 type isolated struct{ *testing.M }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"control-mision/internal/testbed"
+	"control-mision/internal/dev/testbed"
 )
 
 // blocks returns the fenced blocks of one language in a page under control-mision.

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"testing"
 
-	"control-mision/internal/control"
-	"control-mision/internal/mission"
-	"control-mision/internal/testbed/model"
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed/model"
+	"control-mision/internal/rules/mission"
 )
 
 // planner is a shop whose partner is a model server. It gives the answers in order, and then says "Done."

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"control-mision/internal/control"
-	"control-mision/internal/mission"
-	"control-mision/internal/testbed"
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/mission"
 )
 
 // A realProject is someone else's, downloaded from its package.

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"control-mision/internal/mission"
-	"control-mision/internal/testbed"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/mission"
 )
 
 // moves are what the random agent may do. None destroys what it wrote before, and any may fail.

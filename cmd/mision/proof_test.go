@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"control-mision/internal/control"
-	"control-mision/internal/dispatch"
-	"control-mision/internal/mission"
-	"control-mision/internal/testbed"
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/service/dispatch"
 )
 
 const oneCodeStep = "subtareas: [{id: a, tipo: codigo}]"

@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"control-mision/internal/control"
-	"control-mision/internal/mission"
-	"control-mision/internal/testbed"
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/mission"
 )
 
 func together(n int, do func(i int)) {

@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"control-mision/internal/control"
-	"control-mision/internal/mission"
-	"control-mision/internal/partner"
-	"control-mision/internal/testbed"
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/partner"
 )
 
 func TestAReviewSendsTheWorkBackOnlySoOften(t *testing.T) {

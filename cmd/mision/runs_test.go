@@ -12,10 +12,10 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
-	"control-mision/internal/control"
-	"control-mision/internal/mission"
-	"control-mision/internal/testbed"
-	"control-mision/internal/testbed/model"
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/model"
+	"control-mision/internal/rules/mission"
 )
 
 func TestAStandardMissionOnARealGoRepository(t *testing.T) {

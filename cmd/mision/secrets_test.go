@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"control-mision/internal/control"
-	"control-mision/internal/mission"
-	"control-mision/internal/testbed/model"
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed/model"
+	"control-mision/internal/rules/mission"
 )
 
 func TestNoSecretThatIsPrintedIsStored(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"testing"
 
-	"control-mision/internal/mission"
-	"control-mision/internal/testbed"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/mission"
 )
 
 // A shop is a workspace beside a code repository, with one partner: a script that stands in for a model.

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"control-mision/internal/testbed"
+	"control-mision/internal/dev/testbed"
 )
 
 // The daemon polls once an hour here, so only its timers can wake it.

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"control-mision/internal/testbed"
+	"control-mision/internal/dev/testbed"
 )
 
 func TestTheSyncBacksOffAndRecoversByItself(t *testing.T) {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"control-mision/internal/cli"
-	"control-mision/internal/manual"
-	"control-mision/internal/testbed/source"
+	"control-mision/internal/dev/manual"
+	"control-mision/internal/dev/testbed/source"
+	"control-mision/internal/frontend/cli"
 )
 
 func addCommands(t *testing.T, s Surface, p *source.Package) {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"control-mision/internal/api"
-	"control-mision/internal/testbed"
-	"control-mision/internal/testbed/source"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/source"
+	"control-mision/internal/frontend/api"
 )
 
 // addRoutes takes the patterns that are written out: the pages, the webhook and the probes.

@@ -7,16 +7,16 @@ import (
 	"strings"
 	"testing"
 
-	"control-mision/internal/agent"
-	"control-mision/internal/document"
-	"control-mision/internal/message"
-	"control-mision/internal/mission"
-	"control-mision/internal/partner"
-	"control-mision/internal/persona"
-	"control-mision/internal/skill"
-	"control-mision/internal/testbed"
-	"control-mision/internal/testbed/source"
-	"control-mision/internal/workflow"
+	"control-mision/internal/base/document"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/source"
+	"control-mision/internal/rules/agent"
+	"control-mision/internal/rules/message"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/partner"
+	"control-mision/internal/rules/persona"
+	"control-mision/internal/rules/skill"
+	"control-mision/internal/rules/workflow"
 )
 
 const record = "testdata/surface.txt"
@@ -65,10 +65,10 @@ func addFiles(s Surface, configPackage *source.Package) {
 
 // constantPlaces are the types whose every constant is public.
 var constantPlaces = map[string]string{
-	"control-mision/internal/history.Key":   "commit trailers",
-	"control-mision/internal/mission.Event": "commit events",
-	"control-mision/internal/document.Code": "diagnostic codes",
-	"control-mision/internal/control.Fault": "exit codes",
+	"control-mision/internal/store/history.Key":   "commit trailers",
+	"control-mision/internal/rules/mission.Event": "commit events",
+	"control-mision/internal/base/document.Code":  "diagnostic codes",
+	"control-mision/internal/core/control.Fault":  "exit codes",
 }
 
 var variable = regexp.MustCompile(`^(MISION_[A-Z_]+)(=|$)`)

@@ -1,0 +1,109 @@
+package control_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/message"
+	"control-mision/internal/rules/mission"
+)
+
+const stamped = "---\nnombre: D\nprioridad: media\ncreada_por: ana\ncreada_en: 2019-01-01T00:00:00Z\nestado: completada\n" +
+	"iniciada_en: 2019-01-01T00:00:00Z\ncompletada_en: 2019-01-02T00:00:00Z\n---\n"
+
+func TestWhatArrivesGetsItsOrderAndItsReportInEveryClone(t *testing.T) {
+	b := newBench(t)
+	b.coding("m", "")
+	b.reconcile()
+	other := b.clone()
+	other.reconcile()
+	b.Edit(file, "asignada_a: rocket", "asignada_a: hiro")
+	b.Write(missions+"done/mision.md", stamped)
+	b.Commit("merged")
+	other.Git("pull", "--quiet")
+	other.now = other.now.Add(time.Minute)
+	for _, clone := range []*bench{b, other} {
+		clone.reconcile("done: write informe.md", "m/a: orden from erwin to hiro")
+		clone.rests()
+	}
+	if orders := b.inbox("hiro", true); len(orders) != 1 || !strings.Contains(b.Read(orders[0].Path), "tipo: orden") || !strings.Contains(b.Read(missions+"done/informe.md"), "# D") {
+		t.Fatal(orders, b.Read(missions+"done/informe.md"))
+	}
+	if b.Git("rev-parse", "HEAD^{tree}") != other.Git("rev-parse", "HEAD^{tree}") {
+		t.Error("the clones wrote different files")
+	}
+
+	// What a person deletes does not come back with the next change, and a migration gets nothing.
+	b.Git("rm", "-rq", missions+"m/mensajes", missions+"done/informe.md")
+	b.Edit(file, "nombre: M", "nombre: N")
+	b.Edit(missions+"done/mision.md", "nombre: D", "nombre: E")
+	for i := range 51 {
+		b.Write(fmt.Sprint(missions, "old-", i, "/mision.md"), stamped)
+	}
+	b.Commit("tidied")
+	b.rests()
+}
+
+func TestAReplyUnblocksHoweverItComes(t *testing.T) {
+	const answer = missions + "m/mensajes/answer.md"
+	unblocked := []string{"m/a: bloqueada → pendiente", "m: bloqueada → en_progreso"}
+	byHand := func(b *bench, to message.ID, keys string) {
+		b.Write(answer, "---\nde: ana\npara: erwin\nresponde_a: "+string(to)+"\n"+keys+"---\nKeycloak\n")
+	}
+	for name, reply := range map[string]func(b *bench, to message.ID){
+		"saved": func(b *bench, to message.ID) {
+			byHand(b, to, "")
+			b.reconcile(append([]string{"m: respuesta from ana to erwin"}, unblocked...)...)
+		},
+		"saved with a wrong time": func(b *bench, to message.ID) {
+			byHand(b, to, "enviado_en: 2031-01-01\n")
+			b.reconcile(append([]string{"m: respuesta from ana to erwin"}, unblocked...)...)
+		},
+		"committed elsewhere": func(b *bench, to message.ID) {
+			byHand(b, to, "enviado_en: "+b.now.Add(time.Second).Format(time.RFC3339)+"\n")
+			b.Commit("answered")
+			b.reconcile(unblocked...)
+		},
+		"with a key": func(b *bench, to message.ID) {
+			_, err := b.c.Do(b.T.Context(), control.Errand{Verb: control.DoReply, Target: string(to), Text: "Keycloak", Key: "k"})
+			testbed.Must(b.T, err)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := newBench(t)
+			b.coding("m", "")
+			ask := func(mc *mission.Machine, sub mission.SubtaskID) error { return mc.BlockTask(sub, "Which provider?") }
+			b.task("m/a", ask)
+			reply(b, b.inbox("ana", true)[0].ID)
+			if sub := b.show("m").Subtask("a"); sub.State != mission.Pending || sub.Note != "Which provider?\nana: Keycloak" {
+				t.Fatal(b.Read(file))
+			}
+			b.rests()
+			b.task("m/a", ask)
+			b.rests()
+		})
+	}
+}
+
+func TestAnAgentsReplyUnblocksNothing(t *testing.T) {
+	b := newBench(t)
+	b.coding("m", "")
+	b.task("m/a", func(mc *mission.Machine, sub mission.SubtaskID) error { return mc.BlockTask(sub, "Which provider?") })
+	b.Write(missions+"m/mensajes/answer.md", "---\nde: Bulma\npara: rocket\ntipo: respuesta\nsubtarea: a\n---\nAny.\n")
+	b.reconcile("m/a: respuesta from Bulma to rocket")
+}
+
+func TestFixRewritesMessagesToo(t *testing.T) {
+	const note = "control-mision/mensajes/note.md"
+	b := newBench(t)
+	b.Write(note, "---\nde: ana\npara: erwin\ntipo: informe\nestado: Fix: login\nbloqueo: ninguno\nsolicitud: nada\n---\n")
+	verdict, err := b.c.Validate(t.Context(), control.Validation{Fix: true, Paths: []string{b.Path(note)}})
+	if testbed.Must(t, err); verdict.Files != 1 || len(verdict.Fixed) != 1 || len(verdict.Diagnostics) != 0 || !strings.Contains(b.Read(note), `estado: "Fix: login"`) {
+		t.Fatalf("%+v\n%s", verdict, b.Read(note))
+	}
+}

@@ -1,0 +1,143 @@
+package control_test
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"gopkg.in/yaml.v3"
+
+	templates "control-mision"
+	"control-mision/internal/base/document"
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/agent"
+	"control-mision/internal/rules/bundle"
+)
+
+func catalogWorkspace(t *testing.T) (*testbed.Dir, *control.Control) {
+	dir := testbed.NewDir(t)
+	_, err := control.Init(t.Context(), control.Setup{Dir: dir.Root, Templates: templates.Files})
+	testbed.Must(t, err)
+	c, err := control.Open(dir.Root)
+	testbed.Must(t, err)
+	t.Cleanup(c.Close)
+	return dir, c
+}
+
+// catalogConforms checks an export against the Agent Skills rules, with a strict YAML reader.
+func catalogConforms(t *testing.T, folder, text string) {
+	t.Helper()
+	var keys map[string]any
+	matter, _, _ := strings.Cut(text, "\n---\n")
+	testbed.Must(t, yaml.Unmarshal([]byte(matter), &keys))
+	limits := map[string]int{"name": 64, "description": 1024, "compatibility": 500, "license": 1 << 20, "allowed-tools": 1 << 20}
+	if !strings.HasPrefix(text, "---\n") || keys["name"] != folder || keys["description"] == nil || !regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`).MatchString(folder) {
+		t.Errorf("%s: bad start, name or description", folder)
+	}
+	for key, value := range keys {
+		if metadata, ok := value.(map[string]any); ok && key == "metadata" {
+			if slices.ContainsFunc(slices.Collect(maps.Values(metadata)), func(v any) bool { _, isText := v.(string); return !isText }) {
+				t.Errorf("%s: metadata is not all text: %v", folder, metadata)
+			}
+		} else if text, _ := value.(string); text == "" || utf8.RuneCountInString(text) > limits[key] {
+			t.Errorf("%s: %s: %.40v", folder, key, value)
+		}
+	}
+}
+
+// catalogRoundTrip imports a folder, and checks that each export conforms and imports back with only its persona lost.
+func catalogRoundTrip(t *testing.T, source string, every int) *control.ImportedSkills {
+	dir, c := catalogWorkspace(t)
+	done, err := c.ImportSkills(t.Context(), "", control.SkillImport{Source: source})
+	testbed.Must(t, err)
+	verdict, err := c.Validate(t.Context(), control.Validation{})
+	testbed.Must(t, err)
+	if problems := append(done.Diagnostics.Errors(), verdict.Diagnostics.Errors()...); len(problems) > 0 {
+		t.Fatal(problems)
+	}
+	out, exported := testbed.NewDir(t), 0
+	for i, b := range done.Imported {
+		if b.Kind == bundle.Persona || i%every != 0 {
+			continue
+		}
+		name := map[bundle.Kind]string{bundle.Agent: "agents/"}[b.Kind] + b.Name
+		_, err := c.ExportSkill(t.Context(), control.SkillExport{Name: name, Out: out.Path(string(b.Kind))})
+		testbed.Must(t, err)
+		catalogConforms(t, b.Name, out.Read(string(b.Kind)+"/"+b.Name+"/SKILL.md"))
+		exported++
+	}
+	back, problems := bundle.Find(os.DirFS(out.Root), os.DirFS(out.Root), ".")
+	if len(back) != exported || len(problems) > 0 {
+		t.Fatalf("%d of %d came back: %v", len(back), exported, problems)
+	}
+	for _, b := range back {
+		before, _ := document.Parse([]byte(dir.Read(b.Path)), agent.Vocabularies...)
+		after, _ := document.Parse(b.Data, agent.Vocabularies...)
+		if before.Root.Set("persona", nil); !document.Equal(before.Root, after.Root) || before.Body != after.Body {
+			t.Errorf("%s came back as:\n%.2000s", b.Path, b.Data)
+		}
+	}
+	dir.Sound()
+	return done
+}
+
+func TestCatalogExportsAwkwardSkills(t *testing.T) {
+	source := testbed.NewDir(t)
+	files := map[string]string{
+		"colon":   "\ufeff---\r\nname: Con Acentós_y__más\r\ndescription: Use when: it is #1\r\nversion: 1.10\r\n---\r\nBody\r\n",
+		"long":    "---\nname: long\ndescription: " + strings.Repeat("ñ ", 600) + "x\ncompatibility: " + strings.Repeat("x", 501) + "\n---\n",
+		"nested":  "---\nname: nested\ndescription: x\nversion: 2\nallowed-tools: [Read, Bash(git log)]\nmetadata: {version: 1.0, on: true, deep: {a: [1, {b: c}]}}\n---\n",
+		"odd":     "---\nname: 2048\ndescription: |\n  one\n  ---\n  two\nodd key: x\nempty:\nnone: []\nmetadata: text\n---\n",
+		"spanish": "---\nname: es\ndescription: x\ntipo: experto\npersona: {display_name: Ana}\nruntime: {max_turns: 3}\n---\n",
+	}
+	for name, text := range files {
+		source.Write(name+"/SKILL.md", text)
+	}
+	if done := catalogRoundTrip(t, source.Root, 1); len(done.Imported) != len(files) {
+		t.Errorf("imported %d", len(done.Imported))
+	}
+}
+
+// TestCatalogTakesThePublicCorpus exports one in ten, or all under MISION_TEST_CORPUS=all, since each export reads the whole catalog.
+func TestCatalogTakesThePublicCorpus(t *testing.T) {
+	corpus, every := testbed.Shared(t, "corpus"), 10
+	if os.Getenv("MISION_TEST_CORPUS") == "all" {
+		every = 1
+	}
+	for name, want := range map[string]int{"wshobson-agents": 181 + 202, "superpowers": 14, "bach-agents": 13 + 20} {
+		t.Run(name, func(t *testing.T) {
+			if done := catalogRoundTrip(t, catalogUnpack(t, filepath.Join(corpus, name+".tar.gz")), min(every, want/38+1)); len(done.Imported) != want {
+				t.Errorf("imported %d, want %d", len(done.Imported), want)
+			}
+		})
+	}
+}
+
+func catalogUnpack(t *testing.T, archive string) string {
+	f, err := os.Open(archive)
+	testbed.Must(t, err)
+	defer f.Close()
+	plain, err := gzip.NewReader(f)
+	testbed.Must(t, err)
+	dir := testbed.NewDir(t)
+	for files := tar.NewReader(plain); ; {
+		header, err := files.Next()
+		if errors.Is(err, io.EOF) {
+			return dir.Root
+		}
+		testbed.Must(t, err)
+		if data, err := io.ReadAll(files); err == nil && header.Typeflag == tar.TypeReg && filepath.IsLocal(header.Name) {
+			dir.Write(header.Name, string(data))
+		}
+	}
+}

@@ -1,0 +1,132 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"control-mision/internal/rules/metrics"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/gitrepo"
+	"control-mision/internal/store/workspace"
+)
+
+// A course is what the history up to a commit says of the subtasks. It is cached, as finding it parses every version of every mission.
+type course struct {
+	head gitrepo.ID
+	// changes is oldest first, and under each mission's last id. Their source is their commit.
+	// open is the work that is open after them, and its source is its file.
+	changes, open []metrics.Change
+	// renames are the commits that gave a mission another id, which the course cannot take back.
+	renames []gitrepo.ID
+}
+
+const courseCache = "course"
+
+func (c *course) pack(p *mission.Packer) {
+	mission.PackText(p, &c.head)
+	mission.PackList(p, &c.renames, mission.PackText)
+	mission.PackApart(p, &c.changes, packChange)
+	mission.PackApart(p, &c.open, packChange)
+}
+
+func packChange(p *mission.Packer, c *metrics.Change) {
+	mission.PackText(p, &c.Source)
+	mission.PackText(p, &c.Mission)
+	mission.PackText(p, &c.Subtask)
+	mission.PackText(p, &c.Event)
+	mission.PackText(p, &c.State)
+	mission.PackText(p, &c.Type)
+	mission.PackText(p, &c.Assignee)
+	mission.PackText(p, &c.Estimate)
+	mission.PackNumber(p, &c.Time)
+	mission.PackNumber(p, &c.Started)
+	mission.PackNumber(p, &c.Stamp)
+}
+
+// courseRewrite is about how many changes are saved in the time that one commit is read.
+const courseRewrite = 2000
+
+// changes lists every change to a subtask's state, oldest first and under its mission's last id, and the work that is open after them.
+func (s *Survey) changes(ctx context.Context) (changes, open []metrics.Change, err error) {
+	c, key := &course{}, workspace.CacheKey(s.Config.Calendar)
+	if s.ws.Unpack(courseCache, key, c.pack) != nil {
+		c = &course{}
+	}
+	if c.head != s.Head.Commit {
+		read, err := s.extend(ctx, c)
+		if err != nil {
+			return nil, nil, err
+		}
+		if read*courseRewrite > len(c.changes) {
+			s.ws.Store(courseCache, key, c.pack)
+		}
+	}
+	// Names are resolved last, since the team may have changed when the history has not.
+	names := map[string]string{}
+	for _, list := range [][]metrics.Change{c.changes, c.open} {
+		for i := range list {
+			name, ok := names[list[i].Assignee]
+			if !ok {
+				name, _ = s.Member(list[i].Assignee)
+				names[list[i].Assignee] = name
+			}
+			list[i].Assignee = name
+		}
+	}
+	return c.changes, c.open, nil
+}
+
+// extend brings a course to the survey's commit, and says how much it had to read.
+func (s *Survey) extend(ctx context.Context, c *course) (read int, _ error) {
+	waist, after := s.ws.Waist(ctx, c.head, s.Head.Commit)
+	if waist == "" || slices.ContainsFunc(c.renames, func(commit gitrepo.ID) bool { return after[commit] }) {
+		*c, waist = course{}, ""
+	}
+	for n := len(c.changes); n > 0 && after[gitrepo.ID(c.changes[n-1].Source)]; n-- {
+		c.changes = c.changes[:n-1]
+	}
+	var changes []metrics.Change
+	renamed := map[mission.ID]mission.ID{}
+	for e, err := range s.history.All(ctx, gitrepo.Since(waist, s.Head.Commit)) {
+		if err != nil {
+			return 0, err
+		}
+		read++
+		s.ws.Tell("reading the history", read)
+		id := cmp.Or(renamed[e.Mission], e.Mission)
+		if e.Was != "" {
+			renamed[e.Was], c.renames = id, append(c.renames, e.Commit)
+		}
+		for i := 0; e.After != nil && i < len(e.After.Subtasks); i++ {
+			if sub := &e.After.Subtasks[i]; e.Event == mission.Create || e.Subtask == sub.ID && e.To != "" {
+				change := metrics.ChangeOf(id, sub)
+				change.Source, change.Time, change.Event = string(e.Commit), metrics.At(e.Time), e.Event
+				changes = append(changes, change)
+			}
+		}
+	}
+	for i := 0; len(renamed) > 0 && i < len(c.changes); i++ {
+		c.changes[i].Mission = cmp.Or(renamed[c.changes[i].Mission], c.changes[i].Mission)
+	}
+	slices.Reverse(changes)
+	c.changes = append(c.changes, changes...)
+	return read + len(after), s.reopen(ctx, c)
+}
+
+// reopen goes by the files, since after a merge no one commit of a mission tells all that is open in it.
+func (s *Survey) reopen(ctx context.Context, c *course) error {
+	var open []metrics.Change
+	changed := map[string]bool{}
+	err := s.history.Changed(ctx, c.head, s.Head.Commit, func(file string, m *mission.Mission) {
+		changed[file] = true
+		for i := 0; m != nil && m.Active() && i < len(m.Subtasks); i++ {
+			if change := metrics.ChangeOf(m.ID, &m.Subtasks[i]); change.State.Open() {
+				change.Source = file
+				open = append(open, change)
+			}
+		}
+	})
+	c.head, c.open = s.Head.Commit, append(slices.DeleteFunc(c.open, func(change metrics.Change) bool { return changed[change.Source] }), open...)
+	return err
+}

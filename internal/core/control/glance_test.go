@@ -1,0 +1,71 @@
+package control_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"testing"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+)
+
+func asJSON[T any](t *testing.T, list control.Series[T]) (text string) {
+	for i := range list.Len {
+		list.Peek(i, func(item T) {
+			data, err := json.Marshal(item)
+			testbed.Must(t, err)
+			text += string(data) + "\n"
+		})
+	}
+	return text
+}
+
+func TestAGlanceThroughTheCacheListsWhatASurveyWithoutItDoes(t *testing.T) {
+	b, random := newBench(t), rand.New(rand.NewPCG(3, 4))
+	one := func(of ...string) string { return of[random.IntN(len(of))] }
+	open := func() *control.Control {
+		c, err := control.Open(b.Root)
+		testbed.Must(t, err)
+		c.Now = b.c.Now
+		return c
+	}
+	for n := range 120 {
+		folder := missions + one("a", "b", "c", "d", "e", "g/f", "g/f", "g/a")
+		switch random.IntN(8) {
+		case 0:
+			testbed.Must(t, os.RemoveAll(b.Path(folder)))
+		default:
+			b.Write(folder+"/mision.md", fmt.Sprintf("---\nnombre: %s\nprioridad: %s\nestado: %s\ndepende_de: [%s]\nsubtareas:\n- {id: x, estado: %s, asignada_a: %s}\n%s---\n",
+				one("Migración", "Otra"), one("alta", "baja", "media", "alta", "mala"), one("pendiente", "en_progreso", "en_progreso", "completada"), one("", "", "", "a", "b"),
+				one("pendiente", "completada"), one("Rocket", "hiro", "eva"), one("", "- {id: y, depende_de: [x]}\n", "- {id: y, depende_de: [c/x]}\n")))
+		}
+		if random.IntN(2) == 0 {
+			b.Git("add", "--all")
+			b.Git("commit", "--quiet", "--allow-empty", "-m", "Edit")
+		}
+		cached := open()
+		g, err := cached.Glance(t.Context())
+		testbed.Must(t, err)
+		list, err := g.List(control.Filter{})
+		testbed.Must(t, err)
+		got := fmt.Sprint(asJSON(t, list), asJSON(t, g.Ready("")), asJSON(t, g.Ready("rocket")), asJSON(t, g.Search("migracion")), g.Errors())
+		cached.Close()
+
+		testbed.Must(t, os.Rename(b.Path(".git/mision"), b.Path(".git/aside")))
+		fresh := open()
+		s, err := fresh.Survey(t.Context())
+		testbed.Must(t, err)
+		all, err := s.List(control.Filter{})
+		testbed.Must(t, err)
+		want := fmt.Sprint(asJSON(t, control.SeriesOf(all)), asJSON(t, control.SeriesOf(s.Ready(""))), asJSON(t, control.SeriesOf(s.Ready("rocket"))),
+			asJSON(t, control.SeriesOf(s.Search("migracion"))), s.Errors())
+		fresh.Close()
+		testbed.Must(t, os.RemoveAll(b.Path(".git/mision")))
+		testbed.Must(t, os.Rename(b.Path(".git/aside"), b.Path(".git/mision")))
+		if got != want {
+			t.Fatalf("after change %d, the glance has\n%s\nand the survey\n%s", n, got, want)
+		}
+	}
+}

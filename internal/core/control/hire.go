@@ -1,0 +1,317 @@
+package control
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/rules/agent"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/skill"
+	"control-mision/internal/store/gitrepo"
+	"control-mision/internal/store/workspace"
+)
+
+// amend plans a change to the catalog under the write lock, and lands it.
+func (c *Control) amend(ctx context.Context, as string, change func(*Survey, *plan, actor) error) error {
+	return c.write(ctx, func() error {
+		s, err := c.usable(c.survey(ctx, workspace.Kinds))
+		if err != nil {
+			return err
+		}
+		if reason := c.unwritable(s.Head); reason != nil {
+			return reason
+		}
+		p := &plan{seen: map[string][]byte{}}
+		if err := change(s, p, c.actor(&s.Rules, as)); err != nil {
+			return err
+		}
+		_, err = c.land(ctx, s.Head, p)
+		return err
+	})
+}
+
+// openCatalogFile adds a file to a plan, with its pending edit as a commit of its own.
+func (c *Control) openCatalogFile(s *Survey, p *plan, f *workspace.CatalogFile) error {
+	if f.Problems.Failed() {
+		return &InvalidError{f.Path + " must be mended first", f.Problems.Errors()}
+	}
+	p.seen[f.Path] = f.Data
+	committed, err := c.ws.Find(s.Head.Commit, f.Path)
+	if err != nil {
+		return err
+	}
+	blob, err := c.ws.Hash(f.Path, f.Data, committed.ID)
+	if event := mission.Edit; err == nil && blob != committed.ID {
+		if committed.ID == "" {
+			event = mission.Create
+		}
+		p.add(catalogRecord(f.Kind, f.Path, event), c.actor(&s.Rules, ""), gitrepo.Change{Path: f.Path, Data: f.Data})
+	}
+	return err
+}
+
+// nameIsFree refuses a name that would then stand for two members.
+func (s *Survey) nameIsFree(name string, except *agent.Agent) error {
+	if other := s.Agents.Holder(name, except); other != nil {
+		return mission.Refuse("choose another name", "%s is already a name of %s", document.Quote(name), other.Label())
+	}
+	if person, ok := s.Config.Person(name); ok {
+		return mission.Refuse("choose another name", "%s is already the name of a person, %s", document.Quote(name), person.Name)
+	}
+	return nil
+}
+
+func (s *Survey) displayNameFits(name string, of *agent.Agent) error {
+	if document.Squash(name) == "" || utf8.RuneCountInString(name) > 60 {
+		return mission.Refuse("use up to 60 characters, with a letter or a digit", "%s cannot be a display name", document.Quote(name))
+	}
+	return s.nameIsFree(name, of)
+}
+
+// RenameAgent changes the display name of an agent. The warnings are about files that use the old one.
+func (c *Control) RenameAgent(ctx context.Context, as, name, display string) (warnings document.Diagnostics, err error) {
+	display = document.OneLine(display)
+	err = c.amend(ctx, as, func(s *Survey, p *plan, by actor) error {
+		a, err := s.directory().Agent(name)
+		if err != nil || a.DisplayName == display && display != "" {
+			return err
+		}
+		f := s.File(a.Path)
+		if err := cmp.Or(s.displayNameFits(display, a.Agent), c.openCatalogFile(s, p, f)); err != nil {
+			return err
+		}
+		data, err := agent.Rename(f.Data, display)
+		record := catalogRecord(f.Kind, f.Path, mission.Edit)
+		record.Summary, warnings = "rename to "+display, s.orphanedBy(a.Agent, display)
+		p.add(record, by, gitrepo.Change{Path: f.Path, Data: data})
+		return err
+	})
+	return warnings, err
+}
+
+// orphanedBy warns of the files that call an agent by a display name that it is about to lose.
+func (s *Survey) orphanedBy(a *agent.Agent, display string) (warnings document.Diagnostics) {
+	lost := func(name string) bool {
+		return s.Agents.Named(name) == a && document.Squash(name) != document.Squash(a.Name) && document.Squash(name) != document.Squash(display)
+	}
+	warn := func(file, hint string) {
+		warnings = append(warnings, document.Diagnostics{document.Top.Warning("old-name",
+			fmt.Sprintf("it calls %s by its old name, %s", a.Name, document.Quote(a.DisplayName)), hint)}.In(file)...)
+	}
+	if lost(s.Config.Coordinator) {
+		warn(workspace.Configs.Dirs()[0], fmt.Sprintf(`write "coordinator: %s"`, a.Name))
+	}
+	for _, it := range s.inOrder(func(it *Item) bool { return it.Current.State.Open() }) {
+		for _, sub := range it.Current.Subtasks {
+			if sub.State.Open() && lost(sub.Assignee) {
+				warn(it.Path, fmt.Sprintf("mision task assign %s/%s %s", it.ID(), sub.ID, a.Name))
+			}
+		}
+	}
+	return warnings
+}
+
+// An AgentDraft is an agent to create, with its values as a person would type them.
+type AgentDraft struct {
+	Name, Kind, Description, DisplayName, Character, Persona string
+	Handles, Keywords, Skills, Experts                       []string
+}
+
+// missionSkill is the one that teaches an agent the command line.
+const missionSkill = "trabajar-mision"
+
+// CreateAgent writes and commits a new agent, and returns its system name.
+func (c *Control) CreateAgent(ctx context.Context, as string, d AgentDraft) (name string, err error) {
+	if name, err = folderFor(d.Name); err != nil {
+		return "", err
+	}
+	err = c.amend(ctx, as, func(s *Survey, p *plan, by actor) error {
+		a, err := d.agent(name, s)
+		if err != nil {
+			return err
+		}
+		file, data := path.Join(a.Kind.Dir(), name, skill.File), a.File()
+		if other := s.fileNamed(workspace.Agents, name); other != nil {
+			return mission.Refuse("edit it, or choose another name", "%s already exists", other.Path)
+		}
+		written, problems := agent.Parse(name, data)
+		if written != nil {
+			problems = s.Agents.Check(written, s.Known())
+		}
+		if len(problems) > 0 {
+			return mission.Refuse(problems[0].Hint, "%s", problems[0].Message)
+		}
+		p.seen[file] = nil
+		p.add(catalogRecord(workspace.Agents, file, mission.Create), by, gitrepo.Change{Path: file, Data: data})
+		return nil
+	})
+	return name, err
+}
+
+func folderFor(typed string) (string, error) {
+	name := skill.Slug(typed)
+	if name == "" || name == "personas" || name == "all" || strings.ContainsAny(typed, `/\`) {
+		return "", mission.Refuse("use letters, digits and hyphens, as in agente-fiscal", "%s cannot be the name", document.Quote(typed))
+	}
+	return name, nil
+}
+
+// fileNamed finds the file of an agent, a skill or a persona, valid or not.
+func (s *Survey) fileNamed(kind *workspace.Kind, name string) *workspace.CatalogFile {
+	name = document.Squash(name)
+	for _, f := range s.Files {
+		if f.Kind == kind && document.Squash(kind.Name(f.Path)) == name {
+			return f
+		}
+	}
+	return nil
+}
+
+func (d AgentDraft) agent(name string, s *Survey) (*agent.Agent, error) {
+	a := &agent.Agent{
+		Skill: skill.Skill{Name: name, Description: cmp.Or(mission.Clean(d.Description), document.OneLine(d.Name)), Body: outline(name, s.Config.Language, workspace.Agents)},
+		Kind:  agent.ParseKind(cmp.Or(d.Kind, string(agent.Plain))), DisplayName: document.OneLine(d.DisplayName), Character: mission.Clean(d.Character),
+		Persona: d.Persona, Keywords: d.Keywords, Skills: d.Skills,
+	}
+	if a.Kind == "" {
+		return nil, mission.Refuse("use one of: boss-agent, agent, expert", "%s is not a type of agent", document.Quote(d.Kind))
+	}
+	if a.Skills == nil && s.Skill(missionSkill) != nil {
+		a.Skills = []string{missionSkill}
+	}
+	for _, work := range d.Handles {
+		a.Handles = append(a.Handles, agent.ParseWork(work))
+	}
+	for _, typed := range d.Experts {
+		expert, err := s.directory().Agent(typed)
+		if err != nil {
+			return nil, err
+		}
+		a.Orchestrates.Experts = append(a.Orchestrates.Experts, expert.Name)
+	}
+	if a.DisplayName != "" {
+		return a, cmp.Or(s.nameIsFree(name, nil), s.displayNameFits(a.DisplayName, nil))
+	}
+	return a, s.nameIsFree(name, nil)
+}
+
+// A Migration is a role file that became part of a SKILL.md.
+type Migration struct {
+	Name string `json:"name"`
+	From string `json:"from"`
+	Path string `json:"path"`
+}
+
+// MigrateAgents moves the text of each role file into its agent's SKILL.md: that of one folder, or with no name of all.
+func (c *Control) MigrateAgents(ctx context.Context, as, name string) (migrated []Migration, err error) {
+	err = c.amend(ctx, as, func(s *Survey, p *plan, by actor) error {
+		roles, err := s.rolesOf(name)
+		migrated = []Migration{}
+		// A folder may have both spellings, and the second then adds to what the first wrote.
+		written := map[string][]byte{}
+		for i := 0; i < len(roles) && err == nil; i++ {
+			var m Migration
+			m, err = c.migrateRole(s, p, by, roles[i], written)
+			migrated = append(migrated, m)
+		}
+		return err
+	})
+	return migrated, err
+}
+
+func (s *Survey) rolesOf(name string) ([]string, error) {
+	of := func(name string) []string {
+		return slices.DeleteFunc(slices.Clone(s.Roles), func(role string) bool {
+			return name != "" && document.Squash(workspace.Agents.Name(role)) != document.Squash(name)
+		})
+	}
+	if roles := of(name); len(roles) > 0 || name == "" {
+		return roles, nil
+	}
+	a, err := s.directory().Agent(name)
+	if err != nil {
+		return nil, err
+	}
+	return of(a.Name), nil
+}
+
+func (c *Control) migrateRole(s *Survey, p *plan, by actor, role string, written map[string][]byte) (Migration, error) {
+	m, source := Migration{workspace.Agents.Name(role), role, path.Dir(role) + "/" + skill.File}, c.ws.ReadFile(role)
+	text, problems := source.Text()
+	if problems != nil {
+		return m, &InvalidError{role + " cannot be read", problems.In(role)}
+	}
+	event, kind := mission.Create, agent.Plain
+	if path.Dir(path.Dir(role)) == agent.ExpertsDir {
+		kind = agent.Expert
+	}
+	f := s.fileNamed(workspace.Agents, m.Name)
+	switch {
+	case f != nil && path.Dir(f.Path) != path.Dir(role):
+		return m, mission.Refuse("rename one of the folders", "%s has the name of %s", path.Dir(role), f.Path)
+	case f != nil:
+		if m.Path, event = f.Path, mission.Edit; written[m.Path] == nil {
+			written[m.Path] = f.Data
+			if err := c.openCatalogFile(s, p, f); err != nil {
+				return m, err
+			}
+		}
+	default:
+		p.seen[m.Path] = nil
+	}
+	data, err := agent.Migrate(m.Name, kind, written[m.Path], text)
+	if err != nil {
+		return m, mission.Refuse("save both as UTF-8", "the text of %s cannot go into %s: %v", role, m.Path, err)
+	}
+	if a, problems := agent.Parse(m.Name, data); a == nil {
+		return m, &InvalidError{"with the text of " + role + ", the file would be invalid", problems.In(m.Path)}
+	}
+	record := catalogRecord(workspace.Agents, m.Path, event)
+	record.Summary, p.seen[role] = "migrate "+path.Base(role), source.Data
+	changes := []gitrepo.Change{{Path: role}}
+	if !bytes.Equal(data, written[m.Path]) {
+		changes = append(changes, gitrepo.Change{Path: m.Path, Data: data})
+	}
+	written[m.Path] = data
+	p.add(record, by, changes...)
+	return m, nil
+}
+
+// A UserDir is an agent's private folder.
+type UserDir struct {
+	Name    string `json:"name"`
+	Path    string `json:"path"`
+	Created bool   `json:"created"`
+}
+
+// InitAgents makes the private folder of each agent. Nothing is committed: git ignores them.
+func (c *Control) InitAgents(ctx context.Context, agents agent.Roster) (dirs []UserDir, err error) {
+	err = c.write(ctx, func() error {
+		dirs = []UserDir{}
+		for _, a := range agents {
+			dir := UserDir{Name: a.Name, Path: path.Join(workspace.UserDir, a.Name)}
+			dir.Created = !c.hasFile(dir.Path)
+			// The folder ignores itself, as the repository's own .gitignore may know nothing of it.
+			if ignore := dir.Path + "/.gitignore"; !c.hasFile(ignore) {
+				if err := c.ws.Replace(ignore, nil, []byte("*\n")); err != nil {
+					return err
+				}
+			}
+			if dirs = append(dirs, dir); dir.Created {
+				if err := os.Chmod(c.ws.Abs(dir.Path), 0o700); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+	return dirs, err
+}

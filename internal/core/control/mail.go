@@ -1,0 +1,234 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/rules/message"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/workspace"
+)
+
+// A Message is a message as every door shows it.
+type Message struct {
+	message.Message
+	// Path is empty for an order that has no file, as no pass saw its assignment arrive.
+	Path   string `json:"path"`
+	Unread bool   `json:"unread"`
+}
+
+// A mailbox is a folder of messages, and the mission that it is beside, if any.
+type mailbox struct {
+	message.Box
+	dir     string
+	item    *Item
+	letters []*workspace.Letter
+	// warnings are about the names of its files.
+	warnings document.Diagnostics
+}
+
+// mailboxes reads every message, once a survey. They are ordered by path.
+func (s *Survey) mailboxes() ([]*mailbox, error) {
+	if s.mail != nil || s.scan == nil {
+		return s.mail, nil
+	}
+	committed, err := s.scan.Post.Committed(s.Head.Commit)
+	if err != nil {
+		return nil, err
+	}
+	dirs := slices.Concat(committed, s.scan.Boxes, []string{workspace.CommonBox})
+	slices.Sort(dirs)
+	s.mail, err = s.readBoxes(slices.Compact(dirs)...)
+	return s.mail, err
+}
+
+// readBoxes leaves out a folder whose mission has gone or moved: its messages go with it.
+func (s *Survey) readBoxes(dirs ...string) (boxes []*mailbox, err error) {
+	read, err := s.scan.Post.Read(s.Head.Commit, dirs)
+	if err != nil {
+		return nil, err
+	}
+	for _, dir := range dirs {
+		box := &mailbox{dir: dir, letters: read[dir].Letters, warnings: read[dir].Warnings}
+		if dir != workspace.CommonBox {
+			if box.item = s.byID[mission.ID(path.Base(path.Dir(dir)))]; box.item == nil || box.item.Current == nil || workspace.BoxOf(box.item.Path) != dir {
+				continue
+			}
+			box.Mission = box.item.Current
+		}
+		for _, l := range box.letters {
+			if l.Message != nil {
+				box.Messages = append(box.Messages, l.Message)
+			}
+		}
+		slices.SortFunc(box.Messages, message.Compare)
+		boxes = append(boxes, box)
+	}
+	return boxes, nil
+}
+
+// mailProblems lists what is wrong in the message files.
+func (s *Survey) mailProblems() (problems document.Diagnostics) {
+	boxes, err := s.mailboxes()
+	if err != nil {
+		return document.Diagnostics{document.Top.Error("unreadable", "the messages cannot be read: "+err.Error(), `"mision doctor" checks the set-up`)}.In(workspace.CommonBox)
+	}
+	for _, box := range boxes {
+		problems = append(problems, box.warnings...)
+		for _, l := range box.letters {
+			if problems = append(problems, l.Problems...); l.Dirty() && l.Message != nil {
+				problems = append(problems, s.doubts(box, l.Message).In(l.Path)...)
+			}
+		}
+	}
+	return problems
+}
+
+// doubts are about names in a hand-written message that lead nowhere.
+func (s *Survey) doubts(box *mailbox, m *message.Message) (problems document.Diagnostics) {
+	if _, err := s.recipient(m.To, ""); err != nil {
+		_, hint := Explain(err)
+		problems = append(problems, document.Top.Warning("unknown-recipient", err.Error(), hint))
+	}
+	if m.Subtask != "" && box.Mission.Subtask(m.Subtask) == nil {
+		problems = append(problems, document.Top.Warning("unknown-subtask", "there is no subtask "+document.Quote(string(m.Subtask)), "use the id of a subtask of the mission whose folder this is"))
+	}
+	if m.ReplyTo != "" && !slices.ContainsFunc(box.Messages, func(other *message.Message) bool { return other.ID == m.ReplyTo }) {
+		problems = append(problems, document.Top.Warning("unknown-message", "this folder has no message "+document.Quote(string(m.ReplyTo)), `put in "responde_a" the name of the file that it answers`))
+	}
+	return problems
+}
+
+// recipient knows the agents, the people, git's user and whoever a mission names. A typo would be a message that nobody reads.
+func (s *Survey) recipient(name, sender string) (string, error) {
+	name, known := s.Member(strings.TrimPrefix(mission.Clean(name), "@"))
+	if known {
+		return name, nil
+	}
+	user, _ := s.ws.User()
+	others := map[string]bool{nameOf(&s.Rules, user): true, sender: true}
+	for _, it := range s.Items {
+		if m := it.Current; m != nil {
+			others[m.Owner], others[m.CreatedBy] = true, true
+			for i := range m.Subtasks {
+				others[m.Subtasks[i].Assignee] = true
+			}
+		}
+	}
+	for _, other := range slices.Sorted(maps.Keys(others)) {
+		if other != "" && document.Fold(other) == document.Fold(name) {
+			return other, nil
+		}
+	}
+	hint := `name an agent, or add them to "people" in control-mision/config.yaml`
+	if near := document.Nearest(name, s.Members()); near != "" {
+		hint = fmt.Sprintf("did you mean %q?", near)
+	}
+	return "", mission.Refuse(hint, "there is no agent or person %s", document.Quote(name))
+}
+
+// messages lists those that pass a test, oldest first, with the orders that have no file.
+func (s *Survey) messages(keep func(*message.Message) bool) ([]Message, error) {
+	boxes, err := s.mailboxes()
+	views, byMission := []Message{}, map[*Item]*mailbox{}
+	for _, box := range boxes {
+		var unread map[*message.Message]bool
+		byMission[box.item] = box
+		for _, l := range box.letters {
+			if l.Message == nil || !keep(l.Message) {
+				continue
+			}
+			if unread == nil {
+				unread = box.Unread(&s.Rules)
+			}
+			views = append(views, s.viewMessage(l.Message, l.Path, unread[l.Message]))
+		}
+	}
+	for _, it := range s.Items {
+		if it.Current == nil || !it.Current.Active() {
+			continue
+		}
+		box := cmp.Or(byMission[it], &mailbox{})
+		for _, order := range (message.Desk{Rules: &s.Rules, At: it.Current.StartedAt}).Missing(it.Current, box.Messages) {
+			if keep(order) {
+				views = append(views, s.viewMessage(order, "", true))
+			}
+		}
+	}
+	slices.SortStableFunc(views, func(a, b Message) int { return message.Compare(&a.Message, &b.Message) })
+	return views, err
+}
+
+func (s *Survey) viewMessage(m *message.Message, file string, unread bool) Message {
+	v := Message{*m, file, unread}
+	v.From, _ = s.Member(m.From)
+	v.To, _ = s.Member(m.To)
+	return v
+}
+
+// A MailFilter narrows a list of messages. An empty value lets all through.
+type MailFilter struct {
+	To, Mission string
+	// Unread keeps those that still ask something of their recipient.
+	Unread bool
+}
+
+// Messages lists messages, oldest first.
+func (s *Survey) Messages(f MailFilter) ([]Message, error) {
+	var id mission.ID
+	if f.Mission != "" {
+		it, err := s.Mission(f.Mission)
+		if err != nil {
+			return nil, err
+		}
+		id = it.ID()
+	}
+	addressed := s.assignedTo(f.To)
+	views, err := s.messages(func(m *message.Message) bool {
+		return addressed(mission.Subtask{Assignee: m.To}) && (id == "" || m.Mission == id)
+	})
+	return slices.DeleteFunc(views, func(m Message) bool { return f.Unread && !m.Unread }), err
+}
+
+// Inbox is Messages for one recipient, who is git's user if the filter names none.
+func (c *Control) Inbox(ctx context.Context, f MailFilter) ([]Message, error) {
+	s, err := c.Survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	f.To = c.actor(&s.Rules, f.To).name
+	return s.Messages(f)
+}
+
+// Message finds one by its id, its file, or a start or an end of its id that only it has.
+func (s *Survey) Message(typed string) (*Message, error) {
+	id := string(message.ParseID(typed))
+	found, err := s.messages(func(m *message.Message) bool {
+		return id != "" && (strings.HasPrefix(string(m.ID), id) || strings.HasSuffix(string(m.ID), id))
+	})
+	for _, surer := range []func(Message) bool{
+		func(m Message) bool { return string(m.ID) == id },
+		func(m Message) bool {
+			return strings.HasSuffix(m.Path, typed) || strings.HasPrefix(typed, string(m.Mission)+"/")
+		},
+	} {
+		if slices.ContainsFunc(found, surer) {
+			found = slices.DeleteFunc(found, func(m Message) bool { return !surer(m) })
+		}
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case len(found) == 0:
+		return nil, mission.Refuse(`"mision msg inbox" shows their ids`, "there is no message %s", document.Quote(typed))
+	case len(found) > 1:
+		return nil, mission.Refuse("type more of it, or its path", "%s is ambiguous: %d messages match", document.Quote(typed), len(found))
+	}
+	return &found[0], nil
+}

@@ -1,0 +1,127 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"control-mision/internal/rules/importer"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/gitrepo"
+	"control-mision/internal/store/history"
+)
+
+// A MoveIn is an export of another tracker to import.
+type MoveIn struct {
+	Format importer.Format
+	// Source is a path, and Name is what the report calls it.
+	Source, Name string
+	Prefix       string
+	DryRun       bool
+	// Progress, if set, is called as each mission is written.
+	Progress func(done, total int)
+}
+
+// MovedIn is what an import did, or would do.
+type MovedIn struct {
+	*importer.Report
+	DryRun bool `json:"dry_run"`
+	// Commit is empty if there was none.
+	Commit gitrepo.ID `json:"commit,omitempty"`
+}
+
+// Import adds the missions that the workspace lacks, in one commit. It changes no file that exists.
+func (c *Control) Import(ctx context.Context, as string, in MoveIn) (*MovedIn, error) {
+	s, err := c.Survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	export, err := in.read(s)
+	if err != nil {
+		return nil, err
+	}
+	done := &MovedIn{DryRun: in.DryRun}
+	if in.DryRun {
+		_, done.Report, err = export.Plan(c.importTarget(s, as, in))
+		return done, err
+	}
+	return done, c.write(ctx, func() error {
+		s, err := c.writable(ctx)
+		if err != nil {
+			return err
+		}
+		var files []*mission.File
+		if files, done.Report, err = export.Plan(c.importTarget(s, as, in)); err != nil || len(files) == 0 {
+			return err
+		}
+		p := &plan{seen: map[string][]byte{}}
+		p.add(history.Record{
+			Topic: "missions", Transition: mission.Transition{Event: mission.Create},
+			Summary: fmt.Sprintf("import %s from %s", mission.Plural(len(files), "mission"), in.Format),
+			Body:    fmt.Sprintf("%d of %s in %s.", done.Count(importer.Imported), mission.Plural(len(done.Records), "record"), filepath.Base(in.Source)),
+		}, c.actor(&s.Rules, as))
+		for _, f := range files {
+			p.seen[missionPath(f.ID)] = nil
+			p.attach(gitrepo.Change{Path: missionPath(f.ID), Data: f.Data})
+		}
+		made, err := c.land(ctx, s.Head, p)
+		if err == nil {
+			done.Commit = made[0].Commit
+		}
+		return err
+	})
+}
+
+func (c *Control) importTarget(s *Survey, as string, in MoveIn) importer.Target {
+	flow := s.Workflow("")
+	t := importer.Target{
+		Env: c.env(s, c.actor(&s.Rules, as).name), Prefix: in.Prefix, Progress: in.Progress,
+		// A setting that is not trusted here may be in another clone, or a minute from now.
+		Approves: s.Config.AutoApproval || s.untrustedApproval || flow != nil && flow.AutoApproval,
+	}
+	for _, it := range s.Items {
+		if it.Current != nil {
+			t.Missions = append(t.Missions, it.Current)
+		}
+	}
+	gone := map[mission.ID]bool{}
+	for _, e := range s.gone {
+		gone[e.ID()] = true
+	}
+	t.Taken = func(id mission.ID) bool {
+		_, err := os.Lstat(c.ws.Abs(path.Dir(missionPath(id))))
+		return err == nil || s.byID[id] != nil || gone[id]
+	}
+	return t
+}
+
+func (in MoveIn) read(s *Survey) (*importer.Export, error) {
+	unreadable := func(err error) error {
+		if failure, ok := errors.AsType[*fs.PathError](err); ok {
+			err = failure.Err
+		}
+		return mission.Refuse(fmt.Sprintf(`check the path: "mision import %s --help" says what it takes`, in.Format), "%s cannot be read: %v", in.Name, err)
+	}
+	f, err := os.Open(in.Source)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	defer f.Close()
+	name := filepath.ToSlash(in.Name)
+	if in.Format == importer.Backlog {
+		if _, err := f.ReadDir(1); err != nil && !errors.Is(err, io.EOF) {
+			return nil, unreadable(err)
+		}
+		return importer.ReadBacklog(name, os.DirFS(in.Source), s.Config.Calendar.Order)
+	}
+	data, err := io.ReadAll(io.LimitReader(f, importer.MaxSize+1))
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	return importer.ReadBeads(name, data)
+}

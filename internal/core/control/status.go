@@ -1,0 +1,131 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/workspace"
+)
+
+// Status is the workspace at a glance.
+type Status struct {
+	Workspace string `json:"workspace"`
+	Branch    string `json:"branch"`
+	// Daemon is nil if none is running.
+	Daemon *workspace.Daemon     `json:"daemon"`
+	Counts map[mission.State]int `json:"counts"`
+	// Missions are the open ones, in the order of work.
+	Missions []Mission  `json:"missions"`
+	Agents   []Workload `json:"agents"`
+	Alerts   []Alert    `json:"alerts"`
+
+	Zone *time.Location `json:"-"`
+}
+
+// A Workload is what an agent or a person has to do in the approved missions.
+type Workload struct {
+	Name string `json:"name"`
+	Busy bool   `json:"busy"`
+	// The lists name subtasks as ID/SUB. Pending includes those that are Ready.
+	Working []string `json:"working"`
+	Ready   []string `json:"ready"`
+	Pending []string `json:"pending"`
+}
+
+// An Alert is something that needs a person.
+type Alert struct {
+	Kind    string            `json:"kind"`
+	Mission mission.ID        `json:"mission,omitempty"`
+	Subtask mission.SubtaskID `json:"subtask,omitempty"`
+	// For is who should act.
+	For     string `json:"for,omitempty"`
+	Message string `json:"message"`
+	Hint    string `json:"hint"`
+}
+
+// Status sums up the workspace.
+func (c *Control) Status(ctx context.Context) (*Status, error) {
+	s, err := c.usable(c.look(ctx, workspace.Kinds))
+	if err != nil {
+		return nil, err
+	}
+	return c.status(ctx, s)
+}
+
+func (c *Control) status(ctx context.Context, s *Survey) (*Status, error) {
+	st := &Status{Workspace: c.ws.Root, Branch: s.Head.Branch, Daemon: c.ws.Daemon(), Counts: map[mission.State]int{}, Alerts: []Alert{}, Zone: s.Config.Calendar.Zone}
+	for _, state := range mission.States.Names() {
+		st.Counts[mission.State(state)] = 0
+	}
+	st.Missions = s.views(func(it *Item) bool {
+		st.Counts[it.Current.State]++
+		return it.Current.State.Open()
+	})
+	st.Agents = s.workloads(st.Missions)
+	if reason := c.held(s); reason != nil {
+		st.Alerts = append(st.Alerts, Alert{Kind: "held", Message: "edits are not being committed: " + reason.Message, Hint: reason.Hint})
+	}
+	st.Alerts = append(append(st.Alerts, c.machineAlerts(s)...), c.workerAlerts(s)...)
+	timers, err := c.timerAlerts(s)
+	if err != nil {
+		return nil, err
+	}
+	st.Alerts = append(st.Alerts, timers...)
+	for _, problem := range append(s.Errors(), s.mailProblems().Errors()...) {
+		id, ok := workspace.MissionID(problem.Path)
+		if !ok {
+			id, _ = workspace.MessageOwner(problem.Path)
+		}
+		st.Alerts = append(st.Alerts, Alert{Kind: "invalid", Mission: id, Message: problem.String(), Hint: problem.Hint})
+	}
+	for _, m := range st.Missions {
+		st.Alerts = append(st.Alerts, s.alerts(s.byID[m.ID].Current, c.Now())...)
+	}
+	waiting, err := c.runAlerts(ctx, s)
+	for i, alert := range waiting {
+		waiting[i].Hint = c.remedy(s, alert.Kind, alert.Hint)
+	}
+	if st.Alerts = append(st.Alerts, waiting...); err != nil {
+		return nil, err
+	}
+	questions, err := s.questionAlerts()
+	st.Alerts = append(st.Alerts, questions...)
+	return st, err
+}
+
+func (s *Survey) workloads(missions []Mission) []Workload {
+	loads := map[string]*Workload{}
+	of := func(name string) *Workload {
+		if loads[name] == nil {
+			loads[name] = &Workload{Name: name, Working: []string{}, Ready: []string{}, Pending: []string{}}
+		}
+		return loads[name]
+	}
+	for _, a := range s.Agents {
+		of(a.Name)
+	}
+	for _, m := range missions {
+		for i := range m.Subtasks {
+			sub := &m.Subtasks[i]
+			ref := mission.Ref{Mission: m.ID, Subtask: sub.ID}.String()
+			switch who := cmp.Or(sub.StartedBy, sub.Assignee); {
+			case !m.Active() || who == "":
+			case sub.State == mission.InProgress:
+				of(who).Busy, of(who).Working = true, append(of(who).Working, ref)
+			case sub.State == mission.Pending:
+				if of(who).Pending = append(of(who).Pending, ref); !m.Invalid && s.Board.Ready(s.byID[m.ID].Current, sub) {
+					of(who).Ready = append(of(who).Ready, ref)
+				}
+			}
+		}
+	}
+	list := make([]Workload, 0, len(loads))
+	for _, name := range slices.Sorted(maps.Keys(loads)) {
+		list = append(list, *loads[name])
+	}
+	return list
+}

@@ -1,0 +1,134 @@
+package control_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/mission"
+)
+
+// clones makes a bare remote with an approved mission, and clones of it whose clocks agree to the second.
+func clones(t *testing.T, n int) []*bench {
+	origin, first := testbed.NewRepo(t, "--bare"), newBench(t)
+	first.Edit("control-mision/config.yaml", "# remote: origin", "remote: origin")
+	first.Commit("Name the remote")
+	first.Git("remote", "add", "origin", origin.Root)
+	first.approved()
+	first.sync()
+	all := []*bench{first}
+	for range n - 1 {
+		d := testbed.NewDir(t)
+		d.Git("clone", "--quiet", origin.Root, ".")
+		all = append(all, benchAt(d))
+		all[len(all)-1].now = first.now
+	}
+	return all
+}
+
+func (b *bench) sync() *control.Synced {
+	b.T.Helper()
+	done, err := b.c.Sync(b.T.Context(), control.SyncOptions{})
+	testbed.Must(b.T, err)
+	return done
+}
+
+func TestOfClonesThatClaimOneSubtaskOneWins(t *testing.T) {
+	t.Parallel()
+	all := clones(t, 3)
+	for _, task := range []string{"m/a", "m/b", "m/c"} {
+		faults := make([]control.Fault, len(all))
+		var racing sync.WaitGroup
+		for i, b := range all {
+			racing.Go(func() {
+				if _, err := b.c.ApplyTask(t.Context(), "rocket", task, (*mission.Machine).StartTask); err != nil {
+					faults[i], _ = control.Explain(err)
+				}
+			})
+		}
+		racing.Wait()
+		if slices.Sort(faults); !slices.Equal(faults, []control.Fault{0, control.Busy, control.Busy}) {
+			t.Fatalf("%s: %v", task, faults)
+		}
+	}
+}
+
+func TestThreeClonesConvergeAndLoseNothing(t *testing.T) {
+	for seed := range uint64(3) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			all, random := clones(t, 3), rand.New(rand.NewPCG(seed, 9))
+			var commits, added, created []string
+			completed := map[mission.SubtaskID]bool{}
+			for i := range 40 {
+				b := all[random.IntN(3)]
+				b.now = b.now.Add(1e9)
+				subtasks := b.show("m").Subtasks
+				sub, name := subtasks[random.IntN(len(subtasks))].ID, fmt.Sprint("step ", i)
+				onTask := func(act func(*mission.Machine, mission.SubtaskID, string) error) (*control.Outcome, error) {
+					return b.c.ApplyTask(t.Context(), "", "m/"+string(sub), func(mc *mission.Machine, sub mission.SubtaskID) error { return act(mc, sub, name) })
+				}
+				var out *control.Outcome
+				var err error
+				switch random.IntN(9) {
+				case 0, 1:
+					b.sync()
+					continue
+				case 2:
+					out, err = b.c.Add(t.Context(), "", "m", mission.Subtask{Name: name})
+					added = append(added, name)
+				case 3:
+					out, err = b.c.New(t.Context(), "", control.Draft{Name: name, Approve: true})
+					created = append(created, name)
+				case 4:
+					out, err = b.c.Set(t.Context(), "", "m", "prioridad", mission.Priorities.Names()[random.IntN(4)])
+				case 5:
+					out, err = onTask((*mission.Machine).BlockTask)
+				case 6:
+					out, err = onTask((*mission.Machine).UnblockTask)
+				default:
+					if out, err = onTask((*mission.Machine).CompleteTask); err == nil {
+						completed[sub] = true
+					}
+				}
+				if fault, _ := control.Explain(err); err != nil && fault == control.Failed {
+					t.Fatal(err)
+				} else if err == nil {
+					for _, made := range out.Made {
+						commits = append(commits, string(made.Commit))
+					}
+				}
+			}
+			for _, b := range slices.Concat(all, all) {
+				b.sync()
+			}
+			for _, b := range all {
+				if b.Git("rev-parse", "HEAD") != all[0].Git("rev-parse", "HEAD") || b.Git("status", "--porcelain") != "" {
+					t.Fatalf("a clone is elsewhere:\n%s", b.Git("status"))
+				}
+				b.reconcile()
+				b.Sound()
+			}
+			log, m, listed := all[0].Git("rev-list", "HEAD"), all[0].show("m"), all[0].Git("grep", "-h", "^nombre: ", "--", "control-mision/proyectos")+"\n"
+			lost := slices.Concat(
+				slices.DeleteFunc(commits, func(id string) bool { return strings.Contains(log, id) }),
+				slices.DeleteFunc(created, func(name string) bool { return strings.Contains(listed, name+"\n") }),
+				slices.DeleteFunc(added, func(name string) bool {
+					return slices.ContainsFunc(m.Subtasks, func(s mission.Subtask) bool { return s.Name == name })
+				}))
+			for id := range completed {
+				if m.Subtask(id).State != mission.Completed {
+					lost = append(lost, string(id))
+				}
+			}
+			if len(lost) > 0 {
+				t.Fatalf("lost %v:\n%s", lost, all[0].Read(file))
+			}
+		})
+	}
+}

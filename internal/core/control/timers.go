@@ -1,0 +1,124 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/rules/mission"
+)
+
+// Timers are what follows from the clock alone: the timeout of a claim, the reminder and the escalation of a
+// question, and the next mission of a recurring one. Each says that something has not happened, which a clone
+// knows only up to its last fetch. So with a remote, a timer fires only after a fetch that began once it was due.
+
+// fetchLife is how long a fetch counts as fresh. After that, another clone may have acted on the same timers.
+const fetchLife = 2 * time.Minute
+
+// noteFetched records that the branch has all that the remote had at a time.
+func (c *Control) noteFetched(asked time.Time) {
+	asked = asked.Round(0) // the monotonic clock stops while a laptop sleeps
+	c.fetched.Store(&asked)
+}
+
+// horizon is the time up to which timers may fire. It is zero if none may.
+func (c *Control) horizon(s *Survey, now time.Time) time.Time {
+	if s.Config.Remote == "" {
+		return now
+	}
+	fetched := c.fetched.Load()
+	if fetched == nil || c.Now().Sub(*fetched).Abs() > fetchLife {
+		return time.Time{}
+	}
+	return sooner(*fetched, now)
+}
+
+// heldTimers describes the timers that are due, and wait for a fetch.
+func (c *Control) heldTimers(s *Survey, now time.Time) ([]string, error) {
+	if s.Config.Remote == "" {
+		return nil, nil
+	}
+	horizon := c.horizon(s, now)
+	var held []string
+	for _, it := range s.Items {
+		if it.Current == nil || it.Invalid() {
+			continue
+		}
+		for _, sub := range s.heldTimeouts(it.Current, horizon, now) {
+			held = append(held, fmt.Sprintf("the timeout of %s/%s", it.ID(), sub))
+		}
+		periods, _ := s.Periods(it.Current, now)
+		if len(periods) > 0 && periods[len(periods)-1].After(horizon) {
+			held = append(held, fmt.Sprintf("the next mission of %s", it.ID()))
+		}
+	}
+	boxes, err := s.mailboxes()
+	for _, box := range boxes {
+		for _, wait := range box.Waits() {
+			if between(horizon, wait.Due(s.Config.Timeouts.Reply), now) {
+				held = append(held, fmt.Sprintf("the unanswered question %s", wait.Question.ID))
+			}
+		}
+	}
+	return held, err
+}
+
+// heldTimeouts lists the subtasks whose claims ran out after the horizon.
+func (s *Survey) heldTimeouts(m *mission.Mission, horizon, now time.Time) (held []mission.SubtaskID) {
+	for i := 0; m.Active() && !m.Draft && i < len(m.Subtasks); i++ {
+		if between(horizon, s.Expiry(&m.Subtasks[i]), now) {
+			held = append(held, m.Subtasks[i].ID)
+		}
+	}
+	return held
+}
+
+func between(horizon, due, now time.Time) bool { return due.After(horizon) && !due.After(now) }
+
+// pullForTimers brings in the remote's commits, once in a write, and then starts the write over.
+// It returns nil if that was done already: the write then goes on, with whatever timers are still held.
+func (c *Control) pullForTimers(ctx context.Context, s *Survey) error {
+	mayPull := !c.lock.pulled && c.lock.unreachable == nil && c.held(s) == nil
+	if !mayPull {
+		return nil
+	}
+	l, err := c.link(s)
+	if err == nil {
+		err = c.pull(ctx, l)
+	}
+	if !isSyncError(err) {
+		return startOver(err)
+	}
+	c.lock.unreachable = err
+	c.NoteTrouble(TroubleSync, err)
+	return errAgain
+}
+
+// timersAlert tells of held timers. It is nil if there are none.
+func timersAlert(s *Survey, held []string) *Alert {
+	if len(held) == 0 {
+		return nil
+	}
+	slices.Sort(held)
+	list := document.Shorten(strings.Join(held, "; "), 300)
+	return &Alert{
+		Kind:    "waiting-for-fetch",
+		Message: fmt.Sprintf("timers wait for a fetch from %s: %s", s.Config.Remote, list),
+		Hint:    `another clone may have dealt with them; "mision sync" fetches, or says why it cannot`,
+	}
+}
+
+// timerAlerts is for status. A daemon that reaches the remote is about to fetch, which needs no person.
+func (c *Control) timerAlerts(s *Survey) ([]Alert, error) {
+	if c.ws.Daemon() != nil && !c.hasTrouble(TroubleSync) {
+		return nil, nil
+	}
+	held, err := c.heldTimers(s, c.Now())
+	if alert := timersAlert(s, held); alert != nil {
+		return []Alert{*alert}, err
+	}
+	return nil, err
+}

@@ -1,0 +1,138 @@
+package control_test
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/message"
+	"control-mision/internal/rules/mission"
+)
+
+func (b *bench) pass() *control.Report {
+	b.T.Helper()
+	report, err := b.c.Reconcile(b.T.Context(), b.patience)
+	testbed.Must(b.T, err)
+	return report
+}
+
+// withTimers makes two clones with a claim, a question and a recurring mission, and returns the question's id.
+func withTimers(t *testing.T) ([]*bench, string) {
+	all := clones(t, 2)
+	all[0].task("m/a", (*mission.Machine).StartTask)
+	sent, err := all[0].c.Send(t.Context(), "rocket", "m", message.Message{To: "bulma", Body: "Which?"})
+	testbed.Must(t, err)
+	all[0].Write("control-mision/proyectos/t/mision.md", "---\nnombre: T\nrepetir: diario\n---\n")
+	converge(all[0], all[1])
+	return all, string(sent.ID)
+}
+
+func TestACloneThatIsBehindFetchesBeforeAnyTimer(t *testing.T) {
+	for name, wake := range map[string]func(*bench){
+		"sync":      func(b *bench) { b.sync() },
+		"reconcile": func(b *bench) { b.pass() },
+		"a command": func(b *bench) { b.set("m", "prioridad", "alta") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			all, question := withTimers(t)
+			busy, behind := all[0], all[1]
+			busy.task("m/a", finish)
+			_, err := busy.c.Reply(t.Context(), "bulma", question, "This one")
+			testbed.Must(t, err)
+			busy.now = busy.now.Add(24 * time.Hour)
+			busy.sync()
+			testbed.Must(t, os.RemoveAll(busy.Path("control-mision/proyectos/t-20200102-0000")))
+			busy.sync()
+
+			behind.now = busy.now
+			wake(behind)
+			own := behind.Subjects("HEAD", "^"+busy.Git("rev-parse", "HEAD"))
+			if len(slices.DeleteFunc(own, func(s string) bool { return s == "m: set prioridad" })) > 0 {
+				t.Fatalf("it committed %q", own)
+			}
+		})
+	}
+}
+
+func TestTimersWaitWhileOfflineAndSaySo(t *testing.T) {
+	for name, patience := range map[string]*control.Patience{"a command": nil, "the daemon": control.NewPatience()} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			all, question := withTimers(t)
+			b := all[0]
+			origin := b.Git("remote", "get-url", "origin")
+			b.Git("remote", "set-url", "origin", b.Path("nowhere"))
+			b.now, b.patience = b.now.Add(24*time.Hour), patience
+			b.reconcile()
+			waiting := b.reconcile().Waiting
+			for _, timer := range []string{"the timeout of m/a", "the next mission of t", question} {
+				if waiting == nil || !strings.Contains(waiting.Message, timer) {
+					t.Fatalf("it does not say that %s waits: %v", timer, waiting)
+				}
+			}
+			status, err := b.c.Status(t.Context())
+			testbed.Must(t, err)
+			if !slices.Contains(status.Alerts, *waiting) {
+				t.Fatalf("the alerts are %v", status.Alerts)
+			}
+
+			// The remote has nothing new, and the timers fire all the same.
+			b.Git("remote", "set-url", "origin", origin)
+			before := b.Git("rev-parse", "HEAD")
+			done, err := b.c.Sync(t.Context(), control.SyncOptions{Patience: patience})
+			testbed.Must(t, err)
+			fired := strings.Join(b.Subjects(before+".."), "\n")
+			for _, subject := range []string{"retry 1 of 2", "t-20200102-0000: create", "again"} {
+				if !strings.Contains(fired, subject) || done.Waiting() != nil {
+					t.Fatalf("no %q in:\n%s\nwaiting: %v", subject, fired, done.Waiting())
+				}
+			}
+		})
+	}
+}
+
+func TestAFetchFromBeforeATimerWasDueDoesNotCount(t *testing.T) {
+	t.Parallel()
+	b := clones(t, 1)[0]
+	b.task("m/a", (*mission.Machine).StartTask)
+	b.now = b.now.Add(time.Hour - 5*time.Second)
+	b.sync()
+	b.now, b.patience = b.now.Add(10*time.Second), control.NewPatience()
+	if b.reconcile().Waiting == nil {
+		t.Fatal("the timeout is not said to wait")
+	}
+}
+
+func TestSavesGoOnWhileAClaimIsBeingPushed(t *testing.T) {
+	t.Parallel()
+	b := clones(t, 1)[0]
+	origin := &testbed.Dir{T: t, Root: b.Git("remote", "get-url", "origin")}
+	origin.Write("hooks/pre-receive", "#!/bin/sh\n: >entered\nwhile [ -e entered ]; do sleep 0.05; done\n")
+	claimed := make(chan error, 1)
+	go func() {
+		_, err := b.c.ApplyTask(context.WithoutCancel(t.Context()), "rocket", "m/a", (*mission.Machine).StartTask)
+		claimed <- err
+	}()
+	testbed.Eventually(t, "the push to reach the remote", func() bool {
+		_, err := os.Stat(origin.Path("entered"))
+		return err == nil
+	})
+
+	// The same process commits a save, and another runs a command.
+	b.save(b.Read(file) + "Saved meanwhile.\n")
+	benchAt(b.Dir).set("m", "prioridad", "alta")
+	if len(claimed) > 0 {
+		t.Fatal("they waited for the claim:", <-claimed)
+	}
+
+	testbed.Must(t, os.Remove(origin.Path("entered")))
+	testbed.Must(t, <-claimed)
+	b.holds("Saved meanwhile.", "prioridad: alta", "iniciada_por: rocket")
+	b.Sound()
+}

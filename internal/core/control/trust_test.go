@@ -1,0 +1,93 @@
+package control_test
+
+import (
+	"slices"
+	"testing"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/partner"
+	"control-mision/internal/store/trust"
+)
+
+const claudeFile = "control-mision/partners/claude/partner.yaml"
+
+func (b *bench) enable(name string, enabled bool) {
+	b.T.Helper()
+	_, err := b.c.EnablePartner(b.T.Context(), "", name, enabled)
+	testbed.Must(b.T, err)
+}
+
+func (b *bench) wantUntrusted(want ...string) []trust.Change {
+	b.T.Helper()
+	s, err := b.c.Survey(b.T.Context())
+	testbed.Must(b.T, err)
+	var got []string
+	for _, change := range s.Untrusted() {
+		got = append(got, change.Name)
+	}
+	if !slices.Equal(got, want) {
+		b.T.Fatalf("untrusted: got %q, want %q", got, want)
+	}
+	return s.Untrusted()
+}
+
+func TestEnablingTrustsOnlyItsOwnEdit(t *testing.T) {
+	for _, line := range []string{
+		"tier: premium\ncommand: [./other.sh]", "tier: premium\nargs: [--other]", "tier: premium\nenv: [AWS_SECRET_ACCESS_KEY]",
+		"tier: local", "tier: premium\nmodel: other", "tier: premium\nprice: {in: 0, out: 0}",
+	} {
+		t.Run(line, func(t *testing.T) {
+			b := newBench(t)
+			b.enable("claude", true)
+			b.wantUntrusted()
+			b.Edit(claudeFile, "tier: premium", line)
+			b.Commit("Tune the partner")
+			b.enable("claude", true)
+			b.wantUntrusted("partner claude")
+			b.enable("claude", false)
+			b.wantUntrusted()
+			b.enable("claude", true)
+			testbed.Must(t, b.c.Trust(t.Context(), "", b.wantUntrusted("partner claude")))
+			b.enable("claude", false)
+			b.enable("claude", true)
+			b.wantUntrusted()
+		})
+	}
+}
+
+func TestAPartnerAddedHereIsTrustedAndOneThatArrivedIsNot(t *testing.T) {
+	b := newBench(t)
+	_, err := b.c.AddPartner(t.Context(), "", partner.Partner{Name: "mine", Kind: partner.Command, Command: []string{"./mine.sh"}})
+	testbed.Must(t, err)
+	b.wantUntrusted()
+	b.Write("control-mision/partners/theirs/partner.yaml", "kind: command\ncommand: [./theirs.sh]\n")
+	b.Commit("Add a partner")
+	b.enable("mine", true)
+	b.enable("theirs", true)
+	b.wantUntrusted("partner theirs")
+}
+
+func TestConfiguringTrustsOnlyWhatItWrote(t *testing.T) {
+	b := newBench(t)
+	const file = "control-mision/config.yaml"
+	b.Write(file, b.Read(file)+"gitea: {url: https://other.example.com, repo: a/b}\nprotected: [x]\n")
+	b.Commit("Change the config")
+	repo := control.Setting{Keys: []string{"gitea", "repo"}, Value: "c/d"}
+	_, err := b.c.Configure(t.Context(), "", "connect", repo)
+	testbed.Must(t, err)
+	b.wantUntrusted("config: gitea", "config: protected")
+	_, err = b.c.Configure(t.Context(), "", "connect", repo, control.Setting{Keys: []string{"gitea", "url"}, Value: "https://git.example.com"})
+	testbed.Must(t, err)
+	b.wantUntrusted("config: protected")
+}
+
+// The text is what the first release recorded. A key that a later one adds must not change it.
+func TestARecordOfTheFirstReleaseStaysValid(t *testing.T) {
+	b := newBench(t)
+	b.Write(claudeFile, "enabled: true\ncommand: [./claude]\n")
+	recorded := "{\n \"name\": \"claude\",\n \"kind\": \"claude\",\n \"enabled\": true,\n \"tier\": \"premium\",\n" +
+		" \"command\": [\n  \"./claude\"\n ]\n}\n"
+	testbed.Must(t, trust.Accept(b.c.Workspace().Root, []trust.Change{{Name: "partner claude", After: recorded}}))
+	b.wantUntrusted()
+}

@@ -1,0 +1,117 @@
+package source
+
+import (
+	"fmt"
+	"go/ast"
+	"go/types"
+	"maps"
+	"slices"
+	"strings"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/rules/config"
+)
+
+// A Setting is a key that the config's reader takes.
+type Setting struct {
+	// Path leads to it from the top of the file.
+	Path    []string
+	Aliases []string
+}
+
+// AnyName stands in a path for a key that the user names, such as a person.
+const AnyName = "NAME"
+
+// Settings finds the config's keys, each before those under it. It tries every word that the
+// package knows at every level, so a key counts only where the reader really takes it.
+func Settings(configPackage *Package) []Setting {
+	return settingsUnder(nil, configPackage.terms())
+}
+
+func settingsUnder(parent []string, terms map[string][]string) (found []Setting) {
+	at := func(word string) []string { return append(slices.Clone(parent), word) }
+	if objection(at(AnyName), absurd) != "" {
+		return settingsUnder(at(AnyName), terms)
+	}
+	names := slices.Sorted(maps.Keys(terms))
+	for _, name := range names {
+		path := at(name)
+		// One key's name may be another's alias, as "branch" is for a repository's "base".
+		isAlias := func(other string) bool { return slices.Contains(terms[other], name) && isSame(at(other), name) }
+		if objection(path, absurd) == "" || slices.ContainsFunc(names, isAlias) {
+			continue
+		}
+		under := settingsUnder(path, terms)
+		// A key that is known only to be refused, as a secret is, meets one objection whatever its value.
+		if len(under) > 0 || objection(path, absurd) != objection(path, "x") {
+			aliases := slices.DeleteFunc(slices.Clone(terms[name]), func(alias string) bool { return !isSame(path, alias) })
+			found = append(append(found, Setting{path, aliases}), under...)
+		}
+	}
+	return found
+}
+
+// absurd is a value that no key takes.
+const absurd = "[[a, b], [c, d]]"
+
+// probe reads a config with a line for each key of a path, in which the last, and any others beside it, have a value.
+func probe(path []string, value string, beside ...string) document.Diagnostics {
+	var text strings.Builder
+	last := len(path) - 1
+	for depth, key := range path[:last] {
+		text.WriteString(strings.Repeat("  ", depth) + key + ":\n")
+	}
+	for _, key := range append(beside, path[last]) {
+		text.WriteString(strings.Repeat("  ", last) + key + ": " + value + "\n")
+	}
+	if config.Keys.Lookup(path[0]) != "format" {
+		text.WriteString("format: 1\n")
+	}
+	_, problems := config.Parse([]byte(text.String()))
+	return problems
+}
+
+// objection is what the reader says against a key's value. It has none for a key that it does not read.
+func objection(path []string, value string) string {
+	key := path[len(path)-1]
+	if key != AnyName && slices.Contains(path[:len(path)-1], key) {
+		return "" // the objection would be to the outer key of that name
+	}
+	if key == AnyName {
+		// A name of its own tells it from one above, as in repos.NAME.checks.NAME.
+		key = fmt.Sprint(AnyName, len(path))
+		path = append(slices.Clone(path[:len(path)-1]), key)
+	}
+	for _, d := range probe(path, value).Errors() {
+		if d.Line == len(path) && strings.HasPrefix(d.Message, key+": ") {
+			return d.Message
+		}
+	}
+	return ""
+}
+
+// isSame reports whether the reader takes a word for the last key of a path.
+func isSame(path []string, word string) bool {
+	return slices.ContainsFunc(probe(path, absurd, word), func(d document.Diagnostic) bool { return d.Code == "duplicate-key" })
+}
+
+// terms gives the aliases of every document.Term that the package writes out, by name.
+func (p *Package) terms() map[string][]string {
+	terms := map[string][]string{}
+	for e, typed := range p.Types {
+		literal, ok := e.(*ast.CompositeLit)
+		if !ok || types.Unalias(typed.Type).String() != "control-mision/internal/base/document.Term" {
+			continue
+		}
+		var words []string // the name comes first
+		for node := range ast.Preorder(literal) {
+			if word, ok := node.(*ast.BasicLit); ok {
+				words = append(words, p.Text(word))
+			}
+		}
+		if len(words) > 0 {
+			terms[words[0]] = slices.Compact(slices.Sorted(slices.Values(append(terms[words[0]], words[1:]...))))
+		}
+	}
+	return terms
+}

@@ -1,0 +1,243 @@
+// Package checkout puts a commit in a folder, and saves to the repository all that someone then made there.
+//
+// A folder has two git directories. The one in it, ".git", is for the agent and the project's own tools. It borrows the
+// source's objects, is made anew by every Reset, and may be left in any state. The other is mision's, beside the
+// folder. Like a linked work tree's, it has an index of its own and shares the source's objects and config, so that
+// Git LFS, partial clones and excludes work as they do for the user. The source does not list it as a work tree.
+package checkout
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"control-mision/internal/store/gitrepo"
+)
+
+// A Checkout is a folder that holds one commit after another.
+type Checkout struct {
+	Source Source
+	// Dir has the files, and Private what mision keeps about them.
+	Dir, Private string
+	// Author makes the commits.
+	Author gitrepo.Identity
+}
+
+// A Target is what a folder is to hold.
+type Target struct {
+	Commit gitrepo.ID
+	// Tree is the commit's listing. It is read if it is nil.
+	Tree Tree
+	// Branch is checked out in the folder's own repository. With none, its HEAD is detached.
+	Branch string
+	// Base, if set, is one more branch there, at BaseCommit.
+	Base       string
+	BaseCommit gitrepo.ID
+	// Sparse lets the folder follow the user's sparse checkout, with the files of Include added.
+	Sparse  bool
+	Include []string
+	// Keep reports whether an untracked file or folder stays. With none, nothing does.
+	Keep func(file string) bool
+	// Exclude are untracked paths that the folder's own repository is to ignore.
+	Exclude []string
+	// Log, if set, is told of what could not be checked out.
+	Log func(format string, args ...any)
+
+	// origin is a submodule's address, from which its repository may fetch.
+	origin string
+}
+
+// A layout is what Reset left in a folder. Save reads it from disk, as it may be called after a crash.
+type layout struct {
+	Commit gitrepo.ID `json:"commit"`
+	// Conversion stands for all that decides which files are written, and how.
+	Conversion string `json:"conversion"`
+	Sparse     bool   `json:"sparse,omitempty"`
+	// Filters are the settings that turn the source's own filters off.
+	Filters []string `json:"filters,omitempty"`
+	// LFS is where the source keeps its large files.
+	LFS        string      `json:"lfs"`
+	Submodules []submodule `json:"submodules,omitempty"`
+}
+
+func (c Checkout) gitDir() string     { return filepath.Join(c.Private, "git") }
+func (c Checkout) layoutPath() string { return filepath.Join(c.Private, "layout.json") }
+
+// path is where a file of the commit is on disk.
+func (c Checkout) path(file string) string { return filepath.Join(c.Dir, filepath.FromSlash(file)) }
+
+func (c Checkout) readLayout() (l layout, err error) {
+	data, err := os.ReadFile(c.layoutPath())
+	if err == nil {
+		err = json.Unmarshal(data, &l)
+	}
+	return l, err
+}
+
+// IsSparse reports whether the last Reset left some of the commit's files out.
+func (c Checkout) IsSparse() bool {
+	l, err := c.readLayout()
+	return err == nil && l.Sparse
+}
+
+// git runs commands on the folder through mision's own git directory.
+func (c Checkout) git(l layout) gitrepo.Program {
+	git := c.Source.git()
+	git.Dir = c.Dir
+	git.Env = slices.Concat(git.Env, c.Author.Env(), []string{"GIT_DIR=" + c.gitDir(), "GIT_WORK_TREE=" + c.Dir})
+	git.Config = slices.Concat(git.Config, l.Filters, []string{
+		// No shortcut that the user has set may hide a change.
+		"core.trustctime=true", "core.checkStat=default", "core.ignoreStat=false", "core.untrackedCache=false",
+		// The folder's own repository gets a copy of the index, which must stand alone.
+		"core.splitIndex=false", "index.sparse=false",
+		fmt.Sprint("core.sparseCheckout=", l.Sparse), "core.sparseCheckoutCone=false",
+		"core.safecrlf=false", "core.logAllRefUpdates=false", "rerere.enabled=false",
+	})
+	return git
+}
+
+// Reset makes the folder hold a commit and nothing else, whatever was done in it before. It writes only what differs.
+func (c Checkout) Reset(ctx context.Context, target Target) error {
+	used := exists(c.Private)
+	err := c.reset(ctx, target)
+	if err == nil || !used || ctx.Err() != nil {
+		return err
+	}
+	// What the folder had may be the cause, such as an index whose objects the source has since pruned.
+	if err := errors.Join(RemoveAll(c.Dir), RemoveAll(c.Private)); err != nil {
+		return err
+	}
+	return c.reset(ctx, target)
+}
+
+func (c Checkout) reset(ctx context.Context, target Target) (err error) {
+	if target.Tree == nil {
+		if target.Tree, err = c.Source.Tree(ctx, target.Commit); err != nil {
+			return err
+		}
+	}
+	config, err := readSettings(ctx, c.Source.git())
+	if err != nil {
+		return err
+	}
+	sparse := ""
+	if target.Sparse {
+		sparse = c.Source.sparsePatterns(ctx, config)
+	}
+	if sparse != "" {
+		sparse += "\n" + literalPatterns(target.Include)
+	}
+	isAttributes := func(file string) bool { return path.Base(file) == ".gitattributes" }
+	l := layout{
+		Commit: target.Commit,
+		Conversion: fmt.Sprint(
+			sparse,
+			target.Tree.Select(isAttributes),
+			config.all["core.autocrlf"],
+			config.all["filter.lfs.smudge"],
+		),
+		Sparse:  sparse != "",
+		Filters: config.withoutLocalFilters(),
+		LFS:     c.Source.lfsStore(config),
+	}
+	if err := c.writeFiles(ctx, target, l, sparse); err != nil {
+		return err
+	}
+	if err := c.fillPointers(ctx, l, config); err != nil {
+		return err
+	}
+	if l.Submodules, err = c.resetSubmodules(ctx, target, config); err != nil {
+		return err
+	}
+	if err := c.makeRepository(ctx, target, l, config, sparse); err != nil {
+		return err
+	}
+	data, err := json.Marshal(l)
+	if err != nil {
+		return err
+	}
+	return writeText(c.layoutPath(), string(data))
+}
+
+// writeFiles removes what does not belong in the folder, and has git write what differs from the commit.
+func (c Checkout) writeFiles(ctx context.Context, target Target, l layout, sparse string) error {
+	last, err := c.readLayout()
+	if err != nil || last.Conversion != l.Conversion {
+		// git would leave a file that has not changed as the old attributes had it written.
+		if err := errors.Join(RemoveAll(c.gitDir()), c.sweep(Tree{}, target.Keep)); err != nil {
+			return err
+		}
+	}
+	// Until this ends, the folder matches no layout.
+	if err := os.RemoveAll(c.layoutPath()); err != nil {
+		return err
+	}
+	if err := errors.Join(c.sweep(target.Tree, target.Keep), c.makeGitDir(target.Commit, sparse)); err != nil {
+		return err
+	}
+	_, err = c.git(l).Run(ctx, "read-tree", "--reset", "-u", string(target.Commit))
+	return err
+}
+
+// makeGitDir writes mision's git directory, as gitrepository-layout(5) describes that of a linked work tree.
+func (c Checkout) makeGitDir(head gitrepo.ID, sparse string) error {
+	dir := c.gitDir()
+	return errors.Join(
+		writeText(filepath.Join(dir, "commondir"), c.Source.GitDir+"\n"),
+		writeText(filepath.Join(dir, "HEAD"), string(head)+"\n"),
+		writeText(filepath.Join(dir, "info", "sparse-checkout"), sparse),
+		// A source that has its refs in a reftable looks for this directory's own there.
+		os.MkdirAll(filepath.Join(dir, "reftable"), 0o777),
+		// A process that was killed may have left these.
+		os.RemoveAll(filepath.Join(dir, "index.lock")),
+		os.RemoveAll(filepath.Join(dir, "MERGE_HEAD")),
+	)
+}
+
+// setHead is for the commands that read HEAD. With a reftable, the file that makeGitDir wrote does not count.
+func (c Checkout) setHead(ctx context.Context, l layout) error {
+	_, err := c.git(l).Run(ctx, "update-ref", "--no-deref", "HEAD", string(l.Commit))
+	return err
+}
+
+// A ConflictError is a merge that git could not finish.
+type ConflictError struct{ Output string }
+
+func (e *ConflictError) Error() string { return e.Output }
+
+// Merge resets the folder to a target, merges another commit into that, and returns the result.
+// The folder must be reset again before it is used.
+func (c Checkout) Merge(ctx context.Context, ours Target, theirs gitrepo.ID, message string) (gitrepo.ID, error) {
+	if c.Source.contains(ctx, ours.Commit, theirs) {
+		return ours.Commit, nil
+	}
+	if c.Source.contains(ctx, theirs, ours.Commit) {
+		return theirs, nil
+	}
+	if err := c.Reset(ctx, ours); err != nil {
+		return "", err
+	}
+	l, err := c.readLayout()
+	if err == nil {
+		err = c.setHead(ctx, l)
+	}
+	if err != nil {
+		return "", err
+	}
+	git := c.git(l)
+	out, err := git.Run(ctx, "merge", "--no-edit", "--ff", "--no-verify-signatures", "--message", message, string(theirs))
+	if err != nil {
+		if _, notBegun := git.Run(ctx, "merge", "--abort"); notBegun != nil {
+			return "", err
+		}
+		return "", &ConflictError{strings.TrimSpace(out)}
+	}
+	merged, err := git.Run(ctx, "rev-parse", "HEAD")
+	return gitrepo.ID(merged), err
+}

@@ -1,0 +1,222 @@
+package checkout
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"control-mision/internal/store/gitrepo"
+	"control-mision/internal/store/secret"
+)
+
+// repositoryIn runs commands in the repository at the top of a folder, and never in one above it.
+func repositoryIn(dir string) gitrepo.Program {
+	return gitrepo.Program{Dir: dir, Env: []string{"GIT_DIR=" + filepath.Join(dir, ".git"), "GIT_WORK_TREE=" + dir}}
+}
+
+// isDirty reports whether a work tree has changes that are not committed, or cannot be read.
+func isDirty(ctx context.Context, git gitrepo.Program) bool {
+	status, err := git.Run(ctx, "status", "--porcelain", "--untracked-files=normal")
+	return err != nil || status != ""
+}
+
+// hasCommitsBeyond reports whether a repository's HEAD, branches or stash have a commit that some revisions lack.
+func hasCommitsBeyond(ctx context.Context, git gitrepo.Program, revisions ...string) bool {
+	args := []string{"rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--branches", "refs/stash", "--not"}
+	commit, err := git.Run(ctx, slices.Concat(args, revisions, []string{"--"})...)
+	return err != nil || commit != ""
+}
+
+// A tip is the last of some commits that were made in the folder.
+type tip struct {
+	what   string
+	commit gitrepo.ID
+}
+
+// fetchCommits copies to the source the commits that were made in the folder's own repository. It returns the one
+// that is checked out, if it is to be built on, and the others.
+func (s *saving) fetchCommits(ctx context.Context) (head gitrepo.ID, sides []tip, err error) {
+	if s.own == nil {
+		return "", nil, nil
+	}
+	if sides, err = s.sideTips(ctx); err != nil {
+		return "", nil, err
+	}
+	// It fails on a new orphan branch, which has no commit yet.
+	checkedOut, _ := s.own.Run(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+	head = gitrepo.ID(checkedOut)
+	sides = slices.DeleteFunc(sides, func(side tip) bool { return side.commit == head })
+	var wanted []string
+	for _, side := range sides {
+		wanted = append(wanted, string(side.commit))
+	}
+	if head != "" && head != s.layout.Commit {
+		wanted = append(wanted, string(head))
+	}
+	if len(wanted) == 0 {
+		return head, nil, nil
+	}
+	if leaks, err := s.holdSecrets(ctx, wanted); err != nil || leaks {
+		// The files are saved without the commits, as one.
+		if len(sides) > 0 {
+			s.leave("commits that hold a secret, with "+sides[0].what, ".git")
+		}
+		return "", nil, err
+	}
+	git := s.Source.git()
+	git.Config = append(git.Config, "protocol.version=2", "protocol.file.allow=always")
+	fetch := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", s.Dir}
+	if _, err := git.Run(ctx, append(fetch, wanted...)...); err != nil {
+		return "", nil, err
+	}
+	gitDir, err := s.own.Run(ctx, "rev-parse", "--absolute-git-dir")
+	if err != nil {
+		return "", nil, err
+	}
+	return head, sides, saveLargeFiles(gitDir, s.layout.LFS)
+}
+
+// holdSecrets reports whether any new commit has a secret in its message, or a file that must never be committed.
+func (s *saving) holdSecrets(ctx context.Context, tips []string) (bool, error) {
+	commits := strings.Join(tips, "\n") + "\n^" + string(s.layout.Commit) + "\n"
+	messages, err := s.own.Feed(ctx, commits, "rev-list", "--no-commit-header", "--format=%B", "--stdin")
+	if err != nil || secret.Mask(messages) != messages {
+		return true, err
+	}
+	if len(s.options.Secrets) == 0 {
+		return false, nil
+	}
+	input := commits + "--\n" + strings.Join(s.options.Secrets, "\n") + "\n"
+	found, err := s.own.Feed(ctx, input, "--literal-pathspecs", "rev-list", "--max-count=1", "--full-history", "--stdin")
+	return found != "", err
+}
+
+// sideTips lists where new commits may be, other than at HEAD.
+func (s *saving) sideTips(ctx context.Context) ([]tip, error) {
+	tips, err := s.movedRefs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tips = slices.Concat(tips, s.stashes(ctx), s.leftBehind(), s.addedWorktrees(ctx))
+	if len(tips) == 0 {
+		return nil, nil
+	}
+	var input strings.Builder
+	for _, t := range tips {
+		input.WriteString(string(t.commit) + "\n")
+	}
+	// What was fetched, or was there from the start, was not made here.
+	listed, err := s.own.Feed(ctx, input.String(), "rev-list", "--stdin", "--not", "--remotes", string(s.layout.Commit))
+	made := map[gitrepo.ID]bool{}
+	for commit := range strings.FieldsSeq(listed) {
+		made[gitrepo.ID(commit)] = true
+	}
+	var sides []tip
+	for _, t := range tips {
+		if made[t.commit] {
+			sides = append(sides, t)
+			delete(made, t.commit)
+		}
+	}
+	return sides, err
+}
+
+// movedRefs lists the branches and tags that are new, or have moved.
+func (s *saving) movedRefs(ctx context.Context) (tips []tip, err error) {
+	initial := map[string]bool{}
+	for line := range strings.Lines(readText(s.refsPath())) {
+		initial[strings.TrimSpace(line)] = true
+	}
+	listed, err := s.own.Run(
+		ctx,
+		"for-each-ref",
+		"--format=%(objectname) %(refname) %(*objectname)",
+		"refs/heads",
+		"refs/tags",
+	)
+	for line := range strings.Lines(listed) {
+		fields := strings.Fields(line)
+		if initial[fields[0]+" "+fields[1]] {
+			continue
+		}
+		commit := fields[0]
+		if len(fields) > 2 { // an annotated tag
+			commit = fields[2]
+		}
+		name := strings.NewReplacer("refs/heads/", "branch ", "refs/tags/", "tag ").Replace(fields[1])
+		tips = append(tips, tip{"commits on the " + name, gitrepo.ID(commit)})
+	}
+	return tips, err
+}
+
+func (s *saving) stashes(ctx context.Context) (tips []tip) {
+	listed, _ := s.own.Run(ctx, "rev-list", "--walk-reflogs", "refs/stash", "--") // it fails if there is none
+	for commit := range strings.FieldsSeq(listed) {
+		tips = append(tips, tip{"a stash", gitrepo.ID(commit)})
+	}
+	return tips
+}
+
+// leftBehind lists the commits at which HEAD was detached when something else was checked out.
+func (s *saving) leftBehind() (tips []tip) {
+	for line := range strings.Lines(readText(s.path(".git/logs/HEAD"))) {
+		before, _, _ := strings.Cut(line, " ")
+		_, move, _ := strings.Cut(line, "\tcheckout: moving from ")
+		if strings.HasPrefix(move, before+" ") {
+			tips = append(tips, tip{"commits on no branch", gitrepo.ID(before)})
+		}
+	}
+	return tips
+}
+
+// addedWorktrees lists the commits of the work trees that "git worktree add" made, and notes those that have changes.
+func (s *saving) addedWorktrees(ctx context.Context) (tips []tip) {
+	added, _ := os.ReadDir(s.path(".git/worktrees")) // most runs add none
+	for _, entry := range added {
+		private := s.path(".git/worktrees/" + entry.Name())
+		link := strings.TrimSpace(readText(filepath.Join(private, "gitdir")))
+		if !filepath.IsAbs(link) {
+			link = filepath.Join(private, link)
+		}
+		dir := filepath.Dir(link)
+		if filepath.Base(link) != ".git" || !exists(link) {
+			continue
+		}
+		if inside, err := filepath.Rel(s.Dir, dir); err == nil {
+			s.foreign[filepath.ToSlash(inside)] = true
+		}
+		git := repositoryIn(dir)
+		if isDirty(ctx, git) {
+			s.aside = append(s.aside, Aside{What: "changes in another work tree", Path: dir})
+		}
+		if head, err := git.Run(ctx, "rev-parse", "--verify", "HEAD"); err == nil {
+			tips = append(tips, tip{"commits in another work tree", gitrepo.ID(head)})
+		}
+	}
+	return tips
+}
+
+// hasContentOf reports whether a commit has all that another changed: it descends from it, or has the same files.
+func (s Source) hasContentOf(ctx context.Context, commit, other gitrepo.ID) bool {
+	git := s.git()
+	fork, err := git.Run(ctx, "merge-base", string(commit), string(other))
+	if err != nil || gitrepo.ID(fork) == other {
+		return err == nil
+	}
+	differing := func(args ...string) []string {
+		files, failure := git.List(ctx, append([]string{"diff-tree", "-r", "-z", "--name-only", "--no-renames"}, args...)...)
+		if failure != nil {
+			err = failure
+		}
+		return files
+	}
+	changed, unlike := differing(fork, string(other)), differing(string(commit), string(other))
+	// A stash has its untracked files in a third parent, which has nothing else.
+	untracked, _ := git.Run(ctx, "rev-parse", "--quiet", "--verify", string(other)+"^3")
+	if untracked != "" && len(differing("--diff-filter=d", string(commit), untracked)) > 0 {
+		return false
+	}
+	return err == nil && !slices.ContainsFunc(changed, func(file string) bool { return slices.Contains(unlike, file) })
+}

@@ -1,0 +1,85 @@
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"control-mision/internal/store/gitrepo"
+)
+
+// lfsStore is the folder in which Git LFS keeps the source's large files.
+func (s Source) lfsStore(config settings) string {
+	dir := cmp.Or(config.all["lfs.storage"], "lfs")
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(s.GitDir, dir)
+	}
+	return filepath.Join(dir, "objects")
+}
+
+// fillPointers is for a user who has Git LFS leave pointers, and downloads files by hand. It writes those that they have.
+func (c Checkout) fillPointers(ctx context.Context, l layout, config settings) error {
+	if !strings.Contains(config.all["filter.lfs.smudge"], "--skip") || !exists(l.LFS) {
+		return nil
+	}
+	if err := c.setHead(ctx, l); err != nil {
+		return err
+	}
+	_, err := c.git(l).Run(ctx, "lfs", "checkout")
+	return err
+}
+
+// saveLargeFiles copies to the source's store the large files that were committed in the folder's own repository.
+func saveLargeFiles(gitDir, store string) error {
+	from := filepath.Join(gitDir, "lfs", "objects")
+	if !exists(from) {
+		return nil
+	}
+	return filepath.WalkDir(from, func(object string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		to := filepath.Join(store, relative(from, object))
+		if exists(to) {
+			return nil
+		}
+		return copyDurably(object, to)
+	})
+}
+
+// copyDurably makes a copy that is whole and on disk, or none.
+func copyDurably(from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(to), ".draft-")
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(draft, source)
+	if err := errors.Join(err, draft.Chmod(0o644), draft.Sync(), draft.Close()); err != nil {
+		return errors.Join(err, os.Remove(draft.Name()))
+	}
+	return os.Rename(draft.Name(), to)
+}
+
+// PushLargeFiles sends to a remote the Git LFS files of a commit that it lacks. A push does that only through a hook,
+// which a mirror does not have.
+func (s Source) PushLargeFiles(ctx context.Context, remote string, commit gitrepo.ID) error {
+	config, err := readSettings(ctx, s.git())
+	if err != nil || config.all["filter.lfs.clean"] == "" || !exists(s.lfsStore(config)) {
+		return err
+	}
+	_, err = s.git().Run(ctx, "lfs", "push", remote, string(commit))
+	return err
+}

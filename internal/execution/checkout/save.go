@@ -1,0 +1,129 @@
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"control-mision/internal/store/gitrepo"
+)
+
+// SaveOptions say how a folder is saved.
+type SaveOptions struct {
+	// Message is that of the commit of what was left uncommitted.
+	Message string
+	// AsideRefs is the prefix of the refs that keep what cannot go in that commit's history.
+	AsideRefs string
+	// Secrets are files that no saved commit may have.
+	Secrets []string
+	// Generated, if set, reports whether a file is the output of a tool, which is saved only if it was added to git.
+	Generated func(file string) bool
+}
+
+// Saved is all that was made in a folder.
+type Saved struct {
+	// Commit has the folder's files, on top of the commits made there. With no change, it is the one that was checked out.
+	// No ref points at it yet.
+	Commit gitrepo.ID
+	Aside  []Aside
+}
+
+// An Aside is work that is not in the saved commit, and where it is instead.
+type Aside struct {
+	What string `json:"what"`
+	// Ref keeps it, in the repository Repo or, if that is empty, in the source.
+	Ref    string     `json:"ref,omitempty"`
+	Repo   string     `json:"repo,omitempty"`
+	Commit gitrepo.ID `json:"commit,omitempty"`
+	// Path is set instead for what git could not take. The folder must then be left as it is.
+	Path string `json:"path,omitempty"`
+}
+
+// Where says how to find it.
+func (a Aside) Where() string {
+	switch {
+	case a.Path != "":
+		return a.Path
+	case a.Repo != "":
+		return a.Ref + " (" + a.Repo + ")"
+	}
+	return a.Ref
+}
+
+// SetAside keeps a commit under a ref.
+func (s Source) SetAside(ctx context.Context, what, ref string, commit gitrepo.ID) (Aside, error) {
+	_, err := s.git().Run(ctx, "update-ref", ref, string(commit))
+	return Aside{What: what, Ref: ref, Commit: commit}, err
+}
+
+// A saving is one call of Save.
+type saving struct {
+	Checkout
+	layout  layout
+	options SaveOptions
+	// own runs commands in the folder's own repository. It is nil if that was deleted.
+	own *gitrepo.Program
+	// foreign are the folders whose files are not the repository's own: added work trees, and new submodules.
+	foreign map[string]bool
+	aside   []Aside
+}
+
+// leave notes work that stays in the folder.
+func (s *saving) leave(what, file string) {
+	s.aside = append(s.aside, Aside{What: what, Path: s.path(file)})
+}
+
+// Save copies to the source all that was made in the folder since its Reset, but for the files that git ignores.
+// It changes no file there. If it fails, the folder is the only copy.
+func (c Checkout) Save(ctx context.Context, options SaveOptions) (Saved, error) {
+	l, err := c.readLayout()
+	if err != nil {
+		return Saved{}, err
+	}
+	s := &saving{Checkout: c, layout: l, options: options, foreign: map[string]bool{}}
+	if exists(c.path(".git")) {
+		s.own = new(repositoryIn(c.Dir))
+	}
+	head, sides, err := s.fetchCommits(ctx)
+	if err != nil {
+		return Saved{}, err
+	}
+	tree, err := s.stage(ctx)
+	if err != nil {
+		return Saved{}, err
+	}
+	commit, err := s.commit(ctx, cmp.Or(head, l.Commit), tree)
+	if err != nil {
+		return Saved{}, err
+	}
+	for i, side := range sides {
+		if s.Source.hasContentOf(ctx, commit, side.commit) {
+			continue
+		}
+		aside, err := s.Source.SetAside(ctx, side.what, fmt.Sprint(options.AsideRefs, "/", i+1), side.commit)
+		if err != nil {
+			return Saved{}, err
+		}
+		s.aside = append(s.aside, aside)
+	}
+	return Saved{commit, s.aside}, nil
+}
+
+// Ignored lists what the folder has that git ignores, and Save therefore leaves out. A whole folder is one entry.
+func (c Checkout) Ignored(ctx context.Context) ([]string, error) {
+	l, err := c.readLayout()
+	if err != nil {
+		return nil, err
+	}
+	return c.git(l).List(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory")
+}
+
+// commit returns the parent itself if that has the same files.
+func (s *saving) commit(ctx context.Context, parent, tree gitrepo.ID) (gitrepo.ID, error) {
+	before, err := s.Source.TreeID(ctx, parent)
+	if err != nil || before == tree {
+		return parent, err
+	}
+	commit, err := s.git(s.layout).Feed(ctx, s.options.Message+"\n", "commit-tree", "-p", string(parent), string(tree))
+	return gitrepo.ID(commit), err
+}

@@ -1,0 +1,180 @@
+package checkout
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"control-mision/internal/store/gitrepo"
+)
+
+// A Source is the repository that checkouts are made from, and that work is saved to.
+type Source struct {
+	// GitDir is the directory that has its objects, refs and config.
+	GitDir string `json:"git_dir"`
+	// UserDir is the user's own checkout of it. It is empty for a bare repository.
+	UserDir string `json:"user_dir,omitempty"`
+	// Credentials are variables for the git commands that may reach its remote.
+	Credentials []string `json:"-"`
+}
+
+// git runs commands on the repository alone, with no work tree.
+func (s Source) git() gitrepo.Program {
+	return gitrepo.Program{
+		Dir: s.name(),
+		Env: append([]string{"GIT_DIR=" + s.GitDir}, s.Credentials...),
+		// What is saved must be on disk before the folder that it came from is used again.
+		Config: []string{"core.fsync=objects,reference", "core.fsyncMethod=batch"},
+	}
+}
+
+// A Tree is every file and submodule of a commit, by path.
+type Tree map[string]gitrepo.Entry
+
+// Tree lists a commit.
+func (s Source) Tree(ctx context.Context, commit gitrepo.ID) (Tree, error) {
+	records, err := s.git().List(ctx, "ls-tree", "-r", "-z", "--full-tree", string(commit))
+	tree := make(Tree, len(records))
+	for _, record := range records {
+		about, file, _ := strings.Cut(record, "\t")
+		fields := strings.Fields(about) // the mode, the kind and the id
+		tree[file] = gitrepo.Entry{Mode: gitrepo.Mode(fields[0]), ID: gitrepo.ID(fields[2])}
+	}
+	return tree, err
+}
+
+// TreeID names a commit's files, whatever its history.
+func (s Source) TreeID(ctx context.Context, commit gitrepo.ID) (gitrepo.ID, error) {
+	tree, err := s.git().Run(ctx, "rev-parse", string(commit)+"^{tree}")
+	return gitrepo.ID(tree), err
+}
+
+// Select lists, in order, the paths that a function accepts, each with its content's id.
+func (t Tree) Select(accept func(file string) bool) (lines []string) {
+	for file, entry := range t {
+		if accept(file) {
+			lines = append(lines, fmt.Sprint(file, " ", entry.Mode, " ", entry.ID))
+		}
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+func (s Source) has(ctx context.Context, commit gitrepo.ID) bool {
+	_, err := s.git().Run(ctx, "cat-file", "-e", string(commit)+"^{commit}")
+	return err == nil
+}
+
+// contains reports whether a commit's history has another.
+func (s Source) contains(ctx context.Context, commit, ancestor gitrepo.ID) bool {
+	if commit == ancestor {
+		return true
+	}
+	_, err := s.git().Run(ctx, "merge-base", "--is-ancestor", string(ancestor), string(commit))
+	return err == nil
+}
+
+// settings are a repository's config.
+type settings struct {
+	// all has the values in force, and local those that the repository itself sets.
+	all, local map[string]string
+}
+
+func readSettings(ctx context.Context, git gitrepo.Program) (settings, error) {
+	records, err := git.List(ctx, "config", "--list", "--show-scope", "-z")
+	s := settings{all: map[string]string{}, local: map[string]string{}}
+	for i := 0; i+1 < len(records); i += 2 {
+		scope := records[i]
+		key, value, valued := strings.Cut(records[i+1], "\n")
+		if !valued {
+			value = "true"
+		}
+		s.all[key] = value
+		if scope == "local" {
+			s.local[key] = value
+		}
+	}
+	return s, err
+}
+
+// promisors lists the remotes from which a partial clone gets the objects that it lacks.
+func (s settings) promisors() (remotes []string) {
+	if remote := s.local["extensions.partialclone"]; remote != "" {
+		remotes = append(remotes, remote)
+	}
+	for key, value := range s.local {
+		remote, isRemote := strings.CutPrefix(key, "remote.")
+		remote, isPromisor := strings.CutSuffix(remote, ".promisor")
+		if isRemote && isPromisor && value == "true" {
+			remotes = append(remotes, remote)
+		}
+	}
+	return remotes
+}
+
+// withoutLocalFilters turns off the filters that a fresh clone would not have, such as git-crypt's, which would hand
+// an agent the secrets in the clear. Git LFS stays on.
+func (s settings) withoutLocalFilters() (overrides []string) {
+	for key := range s.local {
+		if strings.HasPrefix(key, "filter.") && !strings.HasPrefix(key, "filter.lfs.") {
+			overrides = append(overrides, key+"=")
+		}
+	}
+	return overrides
+}
+
+// sparsePatterns are those of the user's checkout, if it is a sparse checkout of a partial clone. Elsewhere every file
+// is on this machine already, and a checkout is whole.
+func (s Source) sparsePatterns(ctx context.Context, config settings) string {
+	if s.UserDir == "" || len(config.promisors()) == 0 {
+		return ""
+	}
+	repo, err := gitrepo.Open(s.UserDir)
+	if err != nil {
+		return ""
+	}
+	defer repo.Close()
+	// It fails if the setting is absent, and so off.
+	enabled, _ := gitrepo.Program{Dir: s.UserDir}.Run(ctx, "config", "--type=bool", "core.sparseCheckout")
+	if enabled != "true" {
+		return ""
+	}
+	return readText(filepath.Join(repo.GitDir(), "info", "sparse-checkout"))
+}
+
+// readText returns "" for a file that is not there.
+func readText(file string) string {
+	data, _ := os.ReadFile(file)
+	return string(data)
+}
+
+// writeText makes the file's folder if need be.
+func writeText(file, text string) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
+		return err
+	}
+	return os.WriteFile(file, []byte(text), 0o666)
+}
+
+func exists(file string) bool {
+	_, err := os.Lstat(file)
+	return err == nil
+}
+
+func isDir(file string) bool {
+	info, err := os.Lstat(file)
+	return err == nil && info.IsDir()
+}
+
+// literalPatterns writes paths as lines of an exclude or sparse-checkout file, each of which matches its path alone.
+func literalPatterns(files []string) string {
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
+	var lines strings.Builder
+	for _, file := range files {
+		lines.WriteString("/" + escape.Replace(file) + "\n")
+	}
+	return lines.String()
+}

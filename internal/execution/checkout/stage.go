@@ -1,0 +1,239 @@
+package checkout
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"control-mision/internal/store/gitrepo"
+)
+
+// An indexEntry is a line of "git ls-files".
+type indexEntry struct {
+	gitlink bool
+	// skipped is set for a file that a sparse checkout leaves out.
+	skipped bool
+}
+
+func readIndex(ctx context.Context, git gitrepo.Program) (map[string]indexEntry, error) {
+	records, err := git.List(ctx, "ls-files", "-z", "--stage", "-t")
+	index := make(map[string]indexEntry, len(records))
+	for _, record := range records {
+		about, file, _ := strings.Cut(record, "\t")
+		index[file] = indexEntry{gitlink: strings.HasPrefix(about[2:], string(gitrepo.Gitlink)), skipped: about[0] == 'S'}
+	}
+	return index, err
+}
+
+// stage makes mision's index match the folder, and returns its tree. It is "git add --all", but for these:
+//
+//   - The folder's own index says which ignored files are tracked, and nothing else, so its flags can hide no change.
+//   - A repository inside the folder gives its files, unless .gitmodules declares it.
+//   - Secrets and generated files stay out.
+func (s *saving) stage(ctx context.Context) (gitrepo.ID, error) {
+	git := s.git(s.layout)
+	if err := os.RemoveAll(filepath.Join(s.gitDir(), "index.lock")); err != nil { // a killed process may have left it
+		return "", err
+	}
+	ours, err := readIndex(ctx, git)
+	if err != nil {
+		return "", err
+	}
+	theirs := ours
+	if s.own != nil {
+		if theirs, err = readIndex(ctx, *s.own); err != nil {
+			return "", err
+		}
+	}
+	changes, err := s.trackedChanges(ctx, ours, theirs)
+	if err != nil {
+		return "", err
+	}
+	if err := s.linkSubmodules(ctx, theirs, changes); err != nil {
+		return "", err
+	}
+	if err := s.apply(ctx, changes); err != nil {
+		return "", err
+	}
+	if err := s.addUntracked(ctx); err != nil {
+		return "", err
+	}
+	tree, err := git.Run(ctx, "write-tree", "--missing-ok") // a partial clone lacks the files that were left out
+	return gitrepo.ID(tree), err
+}
+
+// indexChanges are edits to mision's index.
+type indexChanges struct {
+	// remove and add are paths. What is added is read from the folder.
+	remove, add []string
+	// entries are set as they are.
+	entries map[string]gitrepo.Entry
+}
+
+func (s *saving) apply(ctx context.Context, changes *indexChanges) error {
+	var lines []string
+	for file, entry := range changes.entries {
+		lines = append(lines, fmt.Sprintf("%s %s\t%s", entry.Mode, entry.ID, file))
+	}
+	steps := []struct{ records, flags []string }{
+		{changes.remove, []string{"--force-remove", "--stdin"}},
+		{lines, []string{"--add", "--replace", "--index-info"}},
+		{changes.add, []string{"--add", "--replace", "--stdin"}},
+	}
+	for _, step := range steps {
+		if len(step.records) == 0 {
+			continue
+		}
+		input := strings.Join(step.records, "\x00") + "\x00"
+		if _, err := s.git(s.layout).Feed(ctx, input, append([]string{"update-index", "-z"}, step.flags...)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isFile reports whether git could store what is at a path: a file or a link, with no link on the way to it.
+func (s *saving) isFile(file string) bool {
+	info, err := os.Lstat(s.path(file))
+	if err != nil || !info.Mode().IsRegular() && info.Mode()&os.ModeSymlink == 0 {
+		return false
+	}
+	for dir := filepath.Dir(s.path(file)); len(dir) > len(s.Dir); dir = filepath.Dir(dir) {
+		if !isDir(dir) {
+			return false
+		}
+	}
+	return true
+}
+
+// trackedChanges finds what has become of the files that either index tracks.
+func (s *saving) trackedChanges(ctx context.Context, ours, theirs map[string]indexEntry) (*indexChanges, error) {
+	touched, err := s.git(s.layout).List(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
+	if err != nil {
+		return nil, err
+	}
+	changes := &indexChanges{entries: map[string]gitrepo.Entry{}}
+	for file, entry := range ours {
+		if _, tracked := theirs[file]; !tracked {
+			// If it is still there and is not ignored, it comes back as an untracked file.
+			changes.remove = append(changes.remove, file)
+		} else if entry.skipped && s.isFile(file) {
+			changes.remove = append(changes.remove, file) // which clears its mark
+			touched = append(touched, file)
+		}
+	}
+	for file := range theirs {
+		if _, known := ours[file]; !known {
+			touched = append(touched, file)
+		}
+	}
+	for _, file := range touched {
+		entry, tracked := theirs[file]
+		switch {
+		case !tracked, slices.Contains(s.options.Secrets, file):
+		case s.isFile(file):
+			changes.add = append(changes.add, file)
+		case !entry.skipped:
+			changes.remove = append(changes.remove, file)
+		}
+	}
+	return changes, nil
+}
+
+// linkSubmodules saves the submodules, old and new, and adds to the changes the commits to record for them.
+func (s *saving) linkSubmodules(ctx context.Context, theirs map[string]indexEntry, changes *indexChanges) error {
+	old := map[string]bool{}
+	for _, sub := range s.layout.Submodules {
+		old[sub.Path] = true
+		if !theirs[sub.Path].gitlink || s.isFile(sub.Path) {
+			continue
+		}
+		if !exists(s.path(sub.Path)) {
+			changes.remove = append(changes.remove, sub.Path)
+			continue
+		}
+		commit, err := s.saveSubmodule(ctx, sub)
+		if err != nil {
+			return err
+		}
+		changes.entries[sub.Path] = gitrepo.Entry{Mode: gitrepo.Gitlink, ID: commit}
+	}
+	if !exists(s.path(".gitmodules")) {
+		return nil
+	}
+	declared := declaredSubmodules(ctx, s.Source.git(), "--file="+s.path(".gitmodules"))
+	for _, dir := range slices.Sorted(maps.Keys(declared)) {
+		if old[dir] || !theirs[dir].gitlink || !exists(s.path(dir+"/.git")) {
+			continue
+		}
+		s.foreign[dir] = true
+		if commit := s.publishedHead(ctx, dir); commit != "" {
+			changes.entries[dir] = gitrepo.Entry{Mode: gitrepo.Gitlink, ID: commit}
+		}
+	}
+	return nil
+}
+
+// untracked lists the files that are still to be added, and the repositories that git did not enter.
+func (s *saving) untracked(ctx context.Context) (files, repositories []string, err error) {
+	listed, err := s.git(s.layout).List(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	for _, file := range listed {
+		file, isRepository := strings.CutSuffix(file, "/")
+		switch {
+		case s.foreign[file], slices.Contains(s.options.Secrets, file):
+		case s.options.Generated != nil && s.options.Generated(file):
+		case isRepository:
+			repositories = append(repositories, file)
+		default:
+			files = append(files, file)
+		}
+	}
+	return files, repositories, err
+}
+
+// addUntracked adds files until none is left. git enters a nested repository once the index has a path in it, so each
+// gets a placeholder for a round.
+func (s *saving) addUntracked(ctx context.Context) error {
+	var placeholders []string
+	seen := map[string]bool{}
+	for {
+		files, repositories, err := s.untracked(ctx)
+		if err != nil {
+			return err
+		}
+		changes := &indexChanges{entries: map[string]gitrepo.Entry{}}
+		for _, file := range files {
+			if !seen[file] {
+				changes.add = append(changes.add, file)
+			}
+			seen[file] = true
+		}
+		for _, dir := range repositories {
+			if seen[dir] {
+				files = append(files, dir)
+				continue
+			}
+			seen[dir] = true
+			if hasCommitsBeyond(ctx, repositoryIn(s.path(dir)), "HEAD", "--remotes", "--tags") {
+				s.leave("branches or stashes of the repository in "+dir, dir)
+			}
+			placeholder := dir + "/.mision-placeholder"
+			placeholders = append(placeholders, placeholder)
+			changes.entries[placeholder] = gitrepo.Entry{Mode: gitrepo.Regular, ID: s.layout.Commit} // any id will do
+		}
+		if len(changes.add)+len(changes.entries) == 0 {
+			// git passes over some names, such as ".GIT", with only a warning.
+			if len(files) > 0 {
+				s.leave("files whose names git refuses", files[0])
+			}
+			return s.apply(ctx, &indexChanges{remove: placeholders})
+		}
+		if err := s.apply(ctx, changes); err != nil {
+			return err
+		}
+	}
+}

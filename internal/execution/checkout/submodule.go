@@ -1,0 +1,252 @@
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"control-mision/internal/store/gitrepo"
+)
+
+// A submodule is a checkout inside another.
+type submodule struct {
+	Name, Path, URL string
+	Commit          gitrepo.ID
+	// Source is nil for one that could not be had, whose folder is empty.
+	Source *Source
+}
+
+// fetchTimeout bounds the download of a submodule.
+const fetchTimeout = 10 * time.Minute
+
+func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
+
+func (c Checkout) inside(sub submodule) Checkout {
+	inner := Checkout{
+		Dir:     c.path(sub.Path),
+		Private: filepath.Join(c.Private, "submodules", digest(sub.Path)),
+		Author:  c.Author,
+	}
+	if sub.Source != nil {
+		inner.Source = *sub.Source
+		inner.Source.Credentials = c.Source.Credentials
+	}
+	return inner
+}
+
+// under makes a function about a folder's paths serve one of its subfolders.
+func under(dir string, holds func(string) bool) func(string) bool {
+	return func(file string) bool { return holds != nil && holds(path.Join(dir, file)) }
+}
+
+// within keeps the paths that are in a subfolder, and writes them from there.
+func within(dir string, files []string) (inner []string) {
+	for _, file := range files {
+		if rest, ok := strings.CutPrefix(file, dir+"/"); ok {
+			inner = append(inner, rest)
+		}
+	}
+	return inner
+}
+
+// resetSubmodules checks out each one that can be had. Any other stays empty, as after a clone that failed to get it.
+func (c Checkout) resetSubmodules(ctx context.Context, target Target, config settings) (subs []submodule, err error) {
+	for file, entry := range target.Tree {
+		// A sparse checkout has no folder for one that it leaves out.
+		if entry.Mode == gitrepo.Gitlink && isDir(c.path(file)) {
+			subs = append(subs, submodule{Path: file, Commit: entry.ID})
+		}
+	}
+	if len(subs) == 0 {
+		return nil, nil
+	}
+	declared := declaredSubmodules(ctx, c.Source.git(), "--blob="+string(target.Commit)+":.gitmodules")
+	for i := range subs {
+		sub := &subs[i]
+		sub.Name = cmp.Or(declared[sub.Path].name, sub.Path)
+		sub.URL = cmp.Or(config.all["submodule."+sub.Name+".url"], c.Source.resolve(declared[sub.Path].url, config))
+		update := cmp.Or(config.all["submodule."+sub.Name+".update"], declared[sub.Path].update)
+		wanted := update != "none" && config.all["submodule."+sub.Name+".active"] != "false"
+		var missing error
+		sub.Source, missing = c.Source.sourceOf(ctx, *sub, wanted)
+		inner := c.inside(*sub)
+		keep := under(sub.Path, target.Keep)
+		if missing != nil {
+			if target.Log != nil {
+				target.Log("the submodule %s stays empty: %v", sub.Path, missing)
+			}
+			err = errors.Join(RemoveAll(inner.Private), inner.sweep(Tree{}, keep))
+		} else {
+			err = inner.Reset(
+				ctx,
+				Target{Commit: sub.Commit, Keep: keep, Exclude: within(sub.Path, target.Exclude), Log: target.Log, origin: sub.URL},
+			)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the submodule %s: %w", sub.Path, err)
+		}
+	}
+	return subs, nil
+}
+
+// A declaration is an entry of .gitmodules.
+type declaration struct{ name, url, update string }
+
+// declaredSubmodules reads a .gitmodules, which a flag of "git config" names, by path. One that is missing declares none.
+func declaredSubmodules(ctx context.Context, git gitrepo.Program, flag string) map[string]declaration {
+	records, _ := git.List(ctx, "config", flag, "--list", "-z")
+	values := map[string]string{}
+	for _, record := range records {
+		key, value, _ := strings.Cut(record, "\n")
+		values[key] = value
+	}
+	declared := map[string]declaration{}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if prefix, ok := strings.CutSuffix(key, ".path"); ok {
+			name := strings.TrimPrefix(prefix, "submodule.")
+			declared[values[key]] = declaration{name, values[prefix+".url"], values[prefix+".update"]}
+		}
+	}
+	return declared
+}
+
+// resolve makes a submodule's address whole. As for git, a relative one starts from the repository's own.
+func (s Source) resolve(url string, config settings) string {
+	if !strings.HasPrefix(url, "./") && !strings.HasPrefix(url, "../") {
+		return url
+	}
+	base := strings.TrimSuffix(cmp.Or(config.all["remote.origin.url"], s.UserDir, s.GitDir), "/")
+	separator := "/"
+	for {
+		url = strings.TrimPrefix(url, "./")
+		rest, up := strings.CutPrefix(url, "../")
+		last := strings.LastIndexAny(base, "/:")
+		if !up || last < 0 {
+			return base + separator + url
+		}
+		base, separator, url = base[:last], base[last:last+1], rest
+	}
+}
+
+// sourceOf finds a repository that has a submodule's commit: the user's own copy or else, if it is wanted, a download.
+func (s Source) sourceOf(ctx context.Context, sub submodule, wanted bool) (*Source, error) {
+	source := s.usersCopy(sub)
+	if source == nil && !wanted {
+		return nil, errors.New("it is turned off")
+	}
+	if source != nil && source.has(ctx, sub.Commit) {
+		return source, nil
+	}
+	if sub.URL == "" {
+		return nil, errors.New(".gitmodules has no address for it")
+	}
+	if source == nil {
+		mirror, err := gitrepo.Mirror(filepath.Join(s.GitDir, "mision", "submodules", digest(sub.URL)), sub.URL)
+		if err != nil {
+			return nil, err
+		}
+		mirror.Close()
+		source = &Source{GitDir: mirror.CommonDir(), Credentials: s.Credentials}
+	}
+	if source.has(ctx, sub.Commit) {
+		return source, nil
+	}
+	if err := source.fetch(ctx, sub.URL, everyBranch); err != nil {
+		return nil, err
+	}
+	// A commit that no branch has can still be asked for by its id.
+	if !source.has(ctx, sub.Commit) {
+		if err := source.fetch(ctx, sub.URL, string(sub.Commit)); err != nil {
+			return nil, err
+		}
+	}
+	return source, nil
+}
+
+// usersCopy is the repository that the user's checkout has for a submodule, or nil.
+func (s Source) usersCopy(sub submodule) *Source {
+	if s.UserDir != "" {
+		if repo, err := gitrepo.Open(filepath.Join(s.UserDir, filepath.FromSlash(sub.Path))); err == nil {
+			defer repo.Close()
+			return &Source{GitDir: repo.CommonDir(), UserDir: repo.Root, Credentials: s.Credentials}
+		}
+	}
+	return nil
+}
+
+const everyBranch = "+refs/heads/*:refs/remotes/origin/*"
+
+// fetch takes the address for one from a .gitmodules, which an agent can edit, so git allows only the safe protocols.
+func (s Source) fetch(ctx context.Context, url, refspec string) error {
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	git := s.git()
+	git.Env = append(git.Env, "GIT_PROTOCOL_FROM_USER=0")
+	_, err := git.Run(ctx, "fetch", "--quiet", "--no-write-fetch-head", "--no-recurse-submodules", "--", url, refspec)
+	return err
+}
+
+// isPublished reports whether a submodule's remote has a commit, so that any clone can check it out.
+func (s Source) isPublished(ctx context.Context, url string, commit gitrepo.ID) bool {
+	onRemote := func() bool {
+		own, err := s.git().Run(ctx, "rev-list", "--max-count=1", string(commit), "--not", "--remotes", "--tags")
+		return err == nil && own == ""
+	}
+	return onRemote() || s.fetch(ctx, url, everyBranch) == nil && onRemote()
+}
+
+// saveSubmodule returns the commit that the outer repository is to record for a submodule. That is the old one
+// unless the agent only moved it to another that is published.
+func (s *saving) saveSubmodule(ctx context.Context, sub submodule) (gitrepo.ID, error) {
+	inner := s.inside(sub)
+	entries, _ := os.ReadDir(inner.Dir) // one that is gone has nothing to save
+	if len(entries) == 0 {
+		return sub.Commit, nil
+	}
+	if sub.Source == nil {
+		return cmp.Or(s.publishedHead(ctx, sub.Path), sub.Commit), nil
+	}
+	options := s.options
+	options.Secrets, options.Generated = within(sub.Path, options.Secrets), under(sub.Path, options.Generated)
+	options.AsideRefs += "/submodule-" + digest(sub.Path)
+	saved, err := inner.Save(ctx, options)
+	if err != nil {
+		return "", fmt.Errorf("the submodule %s: %w", sub.Path, err)
+	}
+	for _, aside := range saved.Aside {
+		aside.What += " in the submodule " + sub.Path
+		aside.Repo = cmp.Or(aside.Repo, inner.Source.name())
+		s.aside = append(s.aside, aside)
+	}
+	if saved.Commit == sub.Commit || inner.Source.isPublished(ctx, sub.URL, saved.Commit) {
+		return saved.Commit, nil
+	}
+	aside, err := inner.Source.SetAside(ctx, "changes to the submodule "+sub.Path, options.AsideRefs+"/changes", saved.Commit)
+	aside.Repo = inner.Source.name()
+	s.aside = append(s.aside, aside)
+	return sub.Commit, err
+}
+
+// publishedHead is for a submodule that the agent filled itself. It returns its commit if a clone from its remote
+// would have all that it does. Otherwise that stays in the folder.
+func (s *saving) publishedHead(ctx context.Context, dir string) gitrepo.ID {
+	git := repositoryIn(s.path(dir))
+	head, err := git.Run(ctx, "rev-parse", "--verify", "HEAD")
+	if err != nil || isDirty(ctx, git) || hasCommitsBeyond(ctx, git, "--remotes", "--tags") {
+		s.leave("changes to the submodule "+dir, dir)
+		return ""
+	}
+	return gitrepo.ID(head)
+}
+
+// name is how a person would find the repository.
+func (s Source) name() string { return cmp.Or(s.UserDir, s.GitDir) }

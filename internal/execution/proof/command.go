@@ -1,0 +1,142 @@
+package proof
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/execution/runner"
+	"control-mision/internal/rules/config"
+	"control-mision/internal/store/secret"
+)
+
+// A Result is how the setup or a check ended. One that failed is an error.
+type Result struct {
+	// Check is its name. It is empty for the setup.
+	Check   string `json:"check,omitempty"`
+	Command string `json:"command"`
+	Passed  bool   `json:"passed"`
+	// Output is an excerpt of what a command that failed wrote, and how it ended.
+	Output string `json:"output,omitempty"`
+
+	// symptoms tell one failure from another.
+	symptoms []string
+}
+
+// Subject names what ran, as the start of a sentence.
+func (r *Result) Subject() string {
+	if r.Check == "" {
+		return fmt.Sprintf("The setup (%s)", r.Command)
+	}
+	return fmt.Sprintf("The check %s (%s)", r.Check, r.Command)
+}
+
+func (r *Result) Error() string { return r.Subject() + " failed:\n" + r.Output }
+
+// maxOutput is how much a command may write.
+const maxOutput = 64 << 20
+
+// Try runs a check in a checkout, as that is. It proves nothing by itself. It fails only if the context ends.
+func (p *Prover) Try(ctx context.Context, checkoutDir string, check config.Check) (Result, error) {
+	result := Result{Check: check.Name, Command: check.String()}
+	if check.Name == "" {
+		p.Note("setup: %s", result.Command)
+	} else {
+		p.Note("check %s: %s", check.Name, result.Command)
+	}
+	dir := filepath.Join(checkoutDir, filepath.FromSlash(check.Dir))
+	process := runner.Process{
+		Argv:      check.Run,
+		Dir:       dir,
+		Env:       slices.Concat(environment(check.Env), p.Env, []string{"PWD=" + dir, folderMark(checkoutDir)}),
+		Timeout:   p.Timeout,
+		MaxOutput: maxOutput,
+		Log:       p.Output,
+	}
+	if check.Timeout > 0 {
+		process.Timeout = check.Timeout
+	}
+	out, err := process.Run(ctx)
+	if ctx.Err() != nil {
+		return result, context.Cause(ctx)
+	}
+	if err == nil {
+		result.Passed = true
+		return result, nil
+	}
+	if _, missing := os.Stat(dir); missing != nil {
+		err = fmt.Errorf("the checkout has no folder %s", check.Dir)
+	}
+	output := document.WithoutColours(out.Tail(maxOutput))
+	result.Output = strings.TrimSpace(excerpt(output) + "\n" + err.Error())
+	result.symptoms = symptomsOf(output, err, checkoutDir)
+	return result, nil
+}
+
+// environment is most of a developer's, which checks need. As they run code that an agent wrote, it has no variable
+// that looks like a secret, but for those that are named.
+func environment(named []string) []string {
+	return slices.DeleteFunc(runner.Inherited(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		if slices.Contains(named, name) {
+			secret.HoldHandedOver([]string{entry})
+			return false
+		}
+		return looksSecret(strings.ToUpper(name))
+	})
+}
+
+func looksSecret(name string) bool {
+	has := func(word string) bool { return strings.Contains(name, word) }
+	return slices.ContainsFunc([]string{"TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"}, has) ||
+		strings.HasSuffix(name, "_KEY") ||
+		name == "SSH_AUTH_SOCK"
+}
+
+// firstWord is the program that a shell script starts with, if that is plain to see.
+var firstWord = regexp.MustCompile(`^\s*([\w./-]+)(?:\s+[^(\s]|\s*$)`)
+
+// Program is the one that a command starts: a name to find on PATH, or a path. It is empty if only a shell could tell.
+func Program(command config.Command) string {
+	script, isScript := command.Script()
+	if !isScript {
+		return command.Run[0]
+	}
+	if match := firstWord.FindStringSubmatch(script); match != nil && !strings.Contains(script, "||") {
+		return match[1]
+	}
+	return ""
+}
+
+// InCheckout reports whether a program is a file of the checkout, which work on the checkout can add.
+func InCheckout(program string) bool {
+	return strings.Contains(program, "/") && !filepath.IsAbs(program)
+}
+
+// Installed reports whether the program of a command could start in a folder. It runs nothing of the project's.
+func Installed(ctx context.Context, command config.Command, dir string) bool {
+	program := Program(command)
+	if program == "" {
+		return true
+	}
+	if InCheckout(program) {
+		program = filepath.Join(dir, program)
+	}
+	if _, err := exec.LookPath(program); err == nil {
+		return true
+	}
+	if _, isScript := command.Script(); !isScript {
+		return false
+	}
+	// The word may be the shell's own, such as "cd" or "if".
+	err := exec.CommandContext(ctx, "sh", "-c", `command -v "$0"`, program).Run()
+	_, unknown := errors.AsType[*exec.ExitError](err)
+	return !unknown
+}

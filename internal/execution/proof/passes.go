@@ -1,0 +1,53 @@
+package proof
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"control-mision/internal/rules/config"
+	"control-mision/internal/store/gitrepo"
+)
+
+// passes remembers which checks have passed on one tree, as empty files. Forgetting one only costs a run of its check.
+type passes struct {
+	dir string
+	// inputs stands for the tree, the setup and the copied files.
+	inputs string
+	// setupEnv names the variables that the setup is given.
+	setupEnv []string
+}
+
+func (p *Prover) passesOf(ctx context.Context, commit gitrepo.ID) (passes, error) {
+	copies, err := p.copiedFiles(ctx)
+	if err != nil {
+		return passes{}, err
+	}
+	tree, err := p.Pool.Source.TreeID(ctx, commit)
+	inputs := fmt.Sprintf("%s %q %s", tree, p.Setup.Run, copies.Digest(func(string) bool { return true }))
+	return passes{p.Pool.MemoryDir(), inputs, p.Setup.Env}, err
+}
+
+func (p passes) path(check config.Check) string {
+	key := fmt.Sprintf("%s %q %q", p.inputs, check.Run, check.Dir)
+	for _, name := range slices.Concat(p.setupEnv, check.Env) {
+		key += fmt.Sprintf(" %s=%q", name, os.Getenv(name))
+	}
+	return filepath.Join(p.dir, fmt.Sprintf("passed-%x", sha256.Sum256([]byte(key))))
+}
+
+func (p passes) has(check config.Check) bool {
+	_, err := os.Stat(p.path(check))
+	return err == nil
+}
+
+func (p passes) record(check config.Check, passed bool) {
+	if !passed {
+		_ = os.Remove(p.path(check))
+	} else if os.MkdirAll(p.dir, 0o700) == nil {
+		_ = os.WriteFile(p.path(check), nil, 0o600)
+	}
+}

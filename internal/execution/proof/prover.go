@@ -1,0 +1,169 @@
+// Package proof runs a repository's setup and checks on a clean checkout of a commit.
+package proof
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"control-mision/internal/execution/checkout"
+	"control-mision/internal/execution/runner"
+	"control-mision/internal/execution/workdir"
+	"control-mision/internal/rules/config"
+	"control-mision/internal/store/secret"
+)
+
+// A Prover runs one repository's setup and checks.
+type Prover struct {
+	Pool  workdir.Pool
+	Setup config.Setup
+	// Timeout bounds a command that has no limit of its own.
+	Timeout time.Duration
+	// Env has more variables for the commands, as NAME=value.
+	Env []string
+	// Output gets the commands' output as it comes, and Note a line for each step.
+	Output io.Writer
+	Note   func(format string, args ...any)
+	// Forget keeps it from remembering what passes. It is for a caller whose environment an agent controls.
+	Forget bool
+
+	copies     workdir.Copies
+	readCopies bool
+}
+
+// maxSettingsFile is the size past which a copied file is taken for data, and not searched for secrets.
+const maxSettingsFile = 64 << 10
+
+// copiedFiles reads them once, so that the agent and the checks see the same.
+func (p *Prover) copiedFiles(ctx context.Context) (workdir.Copies, error) {
+	if p.readCopies {
+		return p.copies, nil
+	}
+	copies, err := workdir.ReadCopies(ctx, p.Pool.Source.UserDir, p.Setup.Copy)
+	if err != nil {
+		return nil, err
+	}
+	for _, pattern := range copies.Unmatched(p.Setup.Copy) {
+		p.Note("copy: your checkout has no untracked file that matches %s", pattern)
+	}
+	for _, file := range copies {
+		if len(file.Data) <= maxSettingsFile {
+			secret.HoldFile(file.Data)
+		}
+	}
+	p.copies, p.readCopies = copies, true
+	return copies, nil
+}
+
+func (p *Prover) runSetup(ctx context.Context, dir string) error {
+	result, err := p.Try(ctx, dir, config.Check{Command: p.Setup.Command})
+	if err == nil && !result.Passed {
+		return &result
+	}
+	return err
+}
+
+// Prove returns the first failure of the setup or of some checks on a commit, or nil. What has passed on the same
+// files does not run again.
+func (p *Prover) Prove(ctx context.Context, target checkout.Target, checks config.Checks) (*Result, error) {
+	if len(checks) == 0 {
+		return nil, nil
+	}
+	passes, err := p.passesOf(ctx, target.Commit)
+	if err != nil {
+		return nil, err
+	}
+	var due config.Checks
+	for _, check := range checks {
+		if passes.has(check) {
+			p.Note("check %s: it has passed on these files already", check.Name)
+		} else {
+			due = append(due, check)
+		}
+	}
+	if len(due) == 0 {
+		return nil, nil
+	}
+	failure, err := p.FirstFailure(ctx, target, due)
+	if failure != nil && failure.Check != "" && len(due) < len(checks) {
+		// It may need what an earlier check builds.
+		return p.FirstFailure(ctx, target, checks)
+	}
+	return failure, err
+}
+
+// FirstFailure is Prove with no memory of what has passed. With no checks, it tries the setup alone.
+func (p *Prover) FirstFailure(ctx context.Context, target checkout.Target, checks config.Checks) (*Result, error) {
+	results, err := p.run(ctx, target, checks, true)
+	if err != nil || len(results) == 0 || results[len(results)-1].Passed {
+		return nil, err
+	}
+	return &results[len(results)-1], nil
+}
+
+// RunAll runs every check, whatever has passed before or fails now. If the setup fails, that is the only result.
+func (p *Prover) RunAll(ctx context.Context, target checkout.Target, checks config.Checks) ([]Result, error) {
+	return p.run(ctx, target, checks, false)
+}
+
+func (p *Prover) run(
+	ctx context.Context,
+	target checkout.Target,
+	checks config.Checks,
+	stopAtFailure bool,
+) (results []Result, err error) {
+	passes, err := p.passesOf(ctx, target.Commit)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := p.Pool.Acquire(workdir.ForChecks)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Release()
+	// What is proved is the whole commit, whatever part of it the user has checked out.
+	target.Sparse = false
+	err = p.Prepare(ctx, folder, target)
+	defer endStrays(folder.Dir)
+	if failure, ok := errors.AsType[*Result](err); ok {
+		return []Result{*failure}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, check := range checks {
+		result, err := p.Try(ctx, folder.Dir, check)
+		if err != nil {
+			return nil, err
+		}
+		if !p.Forget {
+			passes.record(check, result.Passed)
+		}
+		results = append(results, result)
+		if stopAtFailure && !result.Passed {
+			break
+		}
+	}
+	return results, nil
+}
+
+// Prepare makes a folder ready with a commit. If the setup fails, the error is a *Result.
+func (p *Prover) Prepare(ctx context.Context, folder *workdir.Folder, target checkout.Target) error {
+	copies, err := p.copiedFiles(ctx)
+	if err != nil {
+		return err
+	}
+	endStrays(folder.Dir) // those of a mision that was killed
+	target.Log = p.Note
+	return folder.Prepare(ctx, workdir.Recipe{Target: target, Setup: p.Setup, Copies: copies, Run: p.runSetup})
+}
+
+// folderVariable marks the processes that a setup or a check starts in a folder.
+const folderVariable = "MISION_FOLDER"
+
+func folderMark(dir string) string { return fmt.Sprint(folderVariable, "=", dir) }
+
+// endStrays ends what commands left running in a folder, which could change it under the next proof.
+func endStrays(dir string) { runner.KillMarked(folderMark(dir), 0) }

@@ -1,0 +1,128 @@
+package runner
+
+import (
+	"cmp"
+	"encoding/json"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"control-mision/internal/rules/outcome"
+)
+
+func opencode() commandLine {
+	return commandLine{
+		pkg: "opencode-ai", login: `run "opencode auth login", or add the variable of its provider's key to "env" in its partner.yaml`,
+		variables: []string{"OPENCODE_API_KEY", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"},
+		prepare:   prepareOpenCode, event: opencodeEvent, complaint: opencodeComplaint,
+	}
+}
+
+func prepareOpenCode(l *launch) error {
+	type agent struct {
+		Mode   string `json:"mode"`
+		Prompt string `json:"prompt,omitempty"`
+		// Permission has patterns for each tool. The last that matches wins, and "*" sorts first.
+		Permission map[string]map[string]string `json:"permission"`
+	}
+	type server struct {
+		Type    string   `json:"type"`
+		Command []string `json:"command"`
+	}
+	g := l.grant()
+	a := agent{Mode: "primary", Permission: map[string]map[string]string{"*": {"*": "deny"}, "bash": {"*": "deny"}}}
+	for _, tool := range append(g.names(map[ability][]string{
+		canRead: {"read"}, canList: {"glob", "list"}, canSearch: {"grep"}, canEdit: {"edit"}, canWrite: {"edit"},
+		canShell: {"bash"}, canWeb: {"webfetch", "websearch"},
+	}), mcpName+"_*") {
+		a.Permission[tool] = map[string]string{"*": "allow"}
+	}
+	for _, start := range g.commands {
+		a.Permission["bash"][start+" *"] = "allow"
+	}
+	if l.System != "" {
+		system, err := l.file("system.md", l.System)
+		if err != nil {
+			return err
+		}
+		a.Prompt = "{file:" + filepath.ToSlash(system) + "}"
+	}
+	config := struct {
+		Agent    map[string]agent  `json:"agent"`
+		MCP      map[string]server `json:"mcp,omitempty"`
+		Share    string            `json:"share"`
+		Snapshot bool              `json:"snapshot"`
+	}{Agent: map[string]agent{"mision": a}, Share: "disabled"}
+	if len(l.MCP) > 0 {
+		config.MCP = map[string]server{mcpName: {"local", l.MCP}}
+	}
+	l.env = append(l.env, "OPENCODE_CONFIG_CONTENT="+encode(config), "OPENCODE_DISABLE_AUTOUPDATE=1")
+	// With no title it spends a request on one. Its retries show only in its logs.
+	l.add("run", "--format", "json", "--agent", "mision", "--title", "mision", "--print-logs", "--log-level", "ERROR")
+	if l.Model != "" {
+		l.add("--model=" + l.Model)
+	}
+	return nil
+}
+
+func opencodeEvent(s *session, line []byte) bool {
+	var e struct {
+		Type string
+		Part struct {
+			Text, Tool, Reason string
+			State              struct{ Input json.RawMessage }
+			Cost               float64
+			Tokens             struct {
+				Input, Output, Reasoning int64
+				Cache                    struct{ Read, Write int64 }
+			}
+		}
+		Error struct {
+			Name string
+			Data struct {
+				Message    string
+				StatusCode int
+			}
+		}
+	}
+	_ = json.Unmarshal(line, &e) // a field of another shape is left empty
+	switch part := e.Part; e.Type {
+	case "step_start":
+		s.Text, s.finished, s.Usage.Known = "", false, false
+	case "text":
+		s.say(part.Text)
+	case "tool_use":
+		s.job.noteTool(part.Tool, string(part.State.Input))
+	case "step_finish":
+		s.heard()
+		s.Usage.TokensIn += part.Tokens.Input + part.Tokens.Cache.Read + part.Tokens.Cache.Write
+		s.Usage.TokensOut += part.Tokens.Output + part.Tokens.Reasoning
+		s.Usage.CostUSD += part.Cost
+		s.Usage.Known = true
+		switch part.Reason {
+		case "tool-calls":
+			s.turn()
+		case "length":
+			s.failure = fail(s.job.Partner, s.job.Model, Overflow, "its reply was cut short")
+		default:
+			s.finished = part.Reason == "" || outcome.Finished(part.Reason)
+		}
+	case "error":
+		if s.failure == nil { // the first says the most
+			s.fail(e.Error.Data.StatusCode, cmp.Or(e.Error.Data.Message, e.Error.Name))
+		}
+	}
+	return true
+}
+
+func opencodeComplaint(s *session, line string) {
+	_, said, _ := strings.Cut(line, "error.error=")
+	if !strings.Contains(line, `message="stream error"`) || said == "" {
+		s.job.note("! ", line)
+		return
+	}
+	if quoted, err := strconv.QuotedPrefix(said); err == nil {
+		said, _ = strconv.Unquote(quoted)
+	}
+	s.retry(0, said)
+}

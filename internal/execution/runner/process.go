@@ -1,0 +1,187 @@
+// Package runner runs partners and other people's programs, within limits.
+package runner
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"control-mision/internal/store/secret"
+)
+
+// A Process is one program to run, in a process group of its own.
+type Process struct {
+	Argv  []string
+	Dir   string
+	Env   []string
+	Stdin []byte
+	// Timeout bounds the whole run, and Silence the time with no output. Zero is no limit.
+	Timeout, Silence time.Duration
+	// MaxOutput bounds the bytes of both streams together.
+	MaxOutput int
+	// Log, if set, gets the output as it comes.
+	Log io.Writer
+	// Started, if set, is given the id of the process, which is also its group's.
+	Started func(pid int)
+	// Watch, if set, is given each line as it comes. A line that it does not keep counts against
+	// silence but not as output, and an error stops the process.
+	Watch func(line []byte, stderr bool) (keep bool, err error)
+}
+
+// Output is what a process wrote, with the secrets masked.
+type Output struct{ Stdout, Stderr []byte }
+
+// Tail is the end of both streams, for a message.
+func (o Output) Tail(limit int) string {
+	text := strings.TrimSpace(strings.TrimSpace(string(o.Stdout)) + "\n" + strings.TrimSpace(string(o.Stderr)))
+	if len(text) > limit {
+		text = "…" + text[len(text)-limit:]
+	}
+	return strings.ToValidUTF8(text, "")
+}
+
+// The limits that stop a process.
+var (
+	ErrTimeout = errors.New("it ran past its time limit")
+	ErrSilent  = errors.New("it was silent past the limit")
+	ErrOutput  = errors.New("it wrote past the limit on output")
+)
+
+// grace is how long a process has to end by itself once it is asked to.
+const grace = 2 * time.Second
+
+// Run waits for the process, and then ends whatever it left running.
+func (p Process) Run(ctx context.Context) (Output, error) {
+	ctx, clock := startClock(ctx, p.Timeout, p.Silence)
+	defer clock.close()
+	c := &collector{Process: p, clock: clock}
+	stdout, stderr := &stream{collector: c, into: &c.Stdout}, &stream{collector: c, into: &c.Stderr}
+	cmd := exec.CommandContext(ctx, p.Argv[0], p.Argv[1:]...)
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.WaitDelay = p.Dir, append([]string{}, p.Env...), bytes.NewReader(p.Stdin), grace
+	// Secrets are masked here, before anything reads, cuts or stores the output.
+	maskedOut, maskedErr := secret.NewWriter(stdout), secret.NewWriter(stderr)
+	cmd.Stdout, cmd.Stderr = maskedOut, maskedErr
+	inGroup(cmd)
+	if err := cmd.Start(); err != nil {
+		return Output{}, err
+	}
+	if p.Started != nil {
+		p.Started(cmd.Process.Pid)
+	}
+	err := cmd.Wait()
+	KillGroup(cmd.Process.Pid)
+	_, _ = maskedOut.Flush(), maskedErr.Flush() // a stream takes every write
+	stdout.watch(true)
+	stderr.watch(true)
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	} else if errors.Is(err, exec.ErrWaitDelay) { // only something that it left behind held the pipes
+		err = nil
+	}
+	return c.Output, err
+}
+
+// A clock ends a context when its time is up, or when nothing has been heard for too long.
+type clock struct {
+	stop           context.CancelCauseFunc
+	silence        time.Duration
+	total, unheard *time.Timer
+}
+
+func startClock(ctx context.Context, timeout, silence time.Duration) (context.Context, *clock) {
+	ctx, stop := context.WithCancelCause(ctx)
+	limit := func(d time.Duration, cause error) *time.Timer {
+		if d <= 0 {
+			return nil
+		}
+		return time.AfterFunc(d, func() { stop(fmt.Errorf("%w of %s", cause, d)) })
+	}
+	return ctx, &clock{stop, silence, limit(timeout, ErrTimeout), limit(silence, ErrSilent)}
+}
+
+func (c *clock) heard() {
+	if c.unheard != nil {
+		c.unheard.Reset(c.silence)
+	}
+}
+
+// pause stops counting silence until something is heard.
+func (c *clock) pause() {
+	if c.unheard != nil {
+		c.unheard.Stop()
+	}
+}
+
+func (c *clock) close() {
+	for _, timer := range []*time.Timer{c.total, c.unheard} {
+		if timer != nil {
+			timer.Stop()
+		}
+	}
+	c.stop(nil)
+}
+
+type collector struct {
+	Process
+	*clock
+
+	mu sync.Mutex
+	Output
+}
+
+type stream struct {
+	*collector
+	into *[]byte
+	// line is where the line that Watch has yet to see starts.
+	line int
+}
+
+func (s *stream) Write(data []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.heard()
+	taken := 0
+	for part := range bytes.Lines(data) {
+		kept := part[:min(len(part), s.MaxOutput-len(s.Stdout)-len(s.Stderr))]
+		*s.into = append(*s.into, kept...)
+		if taken += len(kept); len(kept) < len(part) {
+			s.stop(ErrOutput)
+			break
+		}
+		s.watch(part[len(part)-1] == '\n')
+	}
+	if s.Log != nil {
+		_, _ = s.Log.Write(data[:taken]) // a log that fails must not fail the work
+	}
+	return len(data), nil
+}
+
+func (s *stream) watch(whole bool) {
+	if s.Watch == nil || !whole || s.line == len(*s.into) {
+		return
+	}
+	keep, err := s.Watch(bytes.TrimSpace((*s.into)[s.line:]), s.into == &s.Stderr)
+	if err != nil {
+		s.stop(err)
+	}
+	if !keep {
+		*s.into = (*s.into)[:s.line]
+	}
+	s.line = len(*s.into)
+}
+
+// Inherited is this process's environment without mision's own secrets, or a git hook's idea of where it is.
+func Inherited() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return strings.HasPrefix(name, "MISION_") || slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}, name)
+	})
+}

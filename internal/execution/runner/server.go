@@ -1,0 +1,161 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/rules/partner"
+	"control-mision/internal/store/secret"
+)
+
+// A server is an Ollama or an OpenAI-compatible one.
+type server struct {
+	*partner.Partner
+	model, key string
+}
+
+func newServer(p *partner.Partner, model string) (server, error) {
+	s := server{p, model, strings.TrimSpace(os.Getenv(p.APIKeyEnv))}
+	if p.APIKeyEnv != "" && s.key == "" {
+		// The name is not quoted back, as it may be the key itself.
+		return s, s.fail(Auth, `the variable that "api_key_env" names is not set`)
+	}
+	secret.HoldHandedOver([]string{"API_KEY=" + s.key})
+	return s, nil
+}
+
+// fail masks what the server said, as some repeat the key.
+func (s server) fail(cause Cause, said string) *Failure {
+	return fail(s.Partner, s.model, cause, document.Shorten(secret.Mask(said), maxQuoted))
+}
+
+// A refusal is an answer that is not a 200.
+type refusal struct {
+	*Failure
+	status int
+	// wait is how long the server asks to be left alone.
+	wait time.Duration
+}
+
+func (r refusal) Unwrap() error { return r.Failure }
+
+// request gets, or posts a body.
+func (s server) request(ctx context.Context, path, body string) (io.ReadCloser, error) {
+	method := http.MethodPost
+	if body == "" {
+		method = http.MethodGet
+	}
+	request, err := http.NewRequestWithContext(ctx, method, s.URL+path, strings.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if s.key != "" {
+		request.Header.Set("Authorization", "Bearer "+s.key)
+	}
+	response, err := http.DefaultClient.Do(request)
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err
+	}
+	if err != nil {
+		return nil, s.fail(Offline, fmt.Sprintf("%s does not answer: %v", s.URL, err))
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	data, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
+	var answer struct{ Error complaint }
+	_ = json.Unmarshal(data, &answer) // a proxy's page is quoted as it is
+	said := fmt.Sprintf("%s (%s)", cmp.Or(string(answer.Error), document.Shorten(secret.Mask(string(data)), 200)), response.Status)
+	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+	failure := s.fail(causeOf(response.StatusCode, string(data)), said)
+	if failure.Cause == Failed && response.StatusCode == http.StatusNotFound {
+		failure = s.misplaced(said)
+	} else if failure.Cause == Offline {
+		failure.Hint = "the server answers but fails: read its log, or try again later"
+	}
+	return nil, refusal{failure, response.StatusCode, time.Duration(seconds) * time.Second}
+}
+
+// misplaced is the failure of an address at which something else answers.
+func (s server) misplaced(said string) *Failure {
+	failure := s.fail(Offline, fmt.Sprintf("%s is not an %s API: %s", s.URL, s.Kind, said))
+	failure.Hint = fmt.Sprintf(`correct "url" in %s`, fileOf(s.Partner))
+	if s.Kind == partner.OpenAI {
+		failure.Hint += "; it usually ends in /v1"
+	}
+	return failure
+}
+
+// A complaint is a server's error, which comes as a text or as an object with a message.
+type complaint string
+
+func (c *complaint) UnmarshalJSON(data []byte) error {
+	var object struct{ Message string }
+	if json.Unmarshal(data, (*string)(c)) != nil {
+		_ = json.Unmarshal(data, &object)
+		*c = complaint(cmp.Or(object.Message, string(data)))
+	}
+	return nil
+}
+
+// probeTimeout is how long a healthy server takes, at most, to describe a model.
+const probeTimeout = 5 * time.Second
+
+func (s server) probe(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	path, query := "/models", ""
+	if s.Kind == partner.Ollama {
+		path, query = "/api/show", encode(map[string]string{"model": s.model})
+	}
+	body, err := s.request(ctx, path, query)
+	if r, ok := errors.AsType[refusal](err); ok && s.Kind == partner.OpenAI && (r.status == http.StatusNotFound || r.status == http.StatusMethodNotAllowed) {
+		// Not every server lists its models. One that is there refuses an empty request for another reason.
+		body, err = s.request(ctx, "/chat/completions", "{}")
+		if r, ok := errors.AsType[refusal](err); ok && (r.Cause == Failed || r.Cause == Model) {
+			return nil
+		}
+	}
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	var answer struct {
+		Capabilities []string
+		Data         []struct{ ID string }
+	}
+	if err := json.NewDecoder(io.LimitReader(body, DefaultMaxOutput)).Decode(&answer); err != nil {
+		if _, ok := errors.AsType[*json.UnmarshalTypeError](err); !ok {
+			return s.misplaced("it does not answer in JSON")
+		}
+	}
+	if len(answer.Capabilities) > 0 && !slices.Contains(answer.Capabilities, "tools") {
+		return s.fail(Model, "it does not support tools")
+	}
+	var names []string
+	for _, m := range answer.Data {
+		if strings.TrimSuffix(strings.TrimPrefix(m.ID, "models/"), ":latest") == s.model || m.ID == s.model {
+			return nil
+		}
+		names = append(names, m.ID)
+	}
+	// A server of one model, such as llama.cpp's, answers to any name.
+	if len(names) > 1 {
+		return s.fail(Model, "the server has "+document.Shorten(strings.Join(names, ", "), 300))
+	}
+	return nil
+}

@@ -1,0 +1,141 @@
+package workdir
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"control-mision/internal/execution/checkout"
+	"control-mision/internal/rules/config"
+)
+
+// A Recipe is how a folder is made ready.
+type Recipe struct {
+	Target checkout.Target
+	Setup  config.Setup
+	Copies Copies
+	// Run runs the setup's command in a folder.
+	Run func(ctx context.Context, dir string) error
+}
+
+// Prepare makes the folder hold a commit, the copied files and what the setup makes, and nothing else. The setup runs
+// only if what it depends on has changed, or if something has touched what it made.
+// If the setup fails, the folder has the commit and the copied files, and the error is the one that Run gave.
+func (f *Folder) Prepare(ctx context.Context, r Recipe) (err error) {
+	if r.Target.Tree == nil {
+		if r.Target.Tree, err = f.Source.Tree(ctx, r.Target.Commit); err != nil {
+			return err
+		}
+	}
+	if err := f.removeNeighbours(); err != nil {
+		return err
+	}
+	key := r.setupKey()
+	if c := f.readContents(); key != "" && c.Setup == key {
+		if err := f.fill(ctx, r, c); err != nil || f.intact(c.Outputs) {
+			return err
+		}
+	}
+	if err := f.fill(ctx, r, contents{}); err != nil || key == "" {
+		return err
+	}
+	before, err := f.listFiles(nil)
+	if err != nil {
+		return err
+	}
+	if failure := r.Run(ctx, f.Dir); failure != nil {
+		if err := f.fill(ctx, r, contents{}); err != nil {
+			return err
+		}
+		return failure
+	}
+	outputs, err := f.listFiles(before)
+	if err != nil {
+		return err
+	}
+	// This undoes what the setup did to tracked files, which would pass for the agent's work, or be checked uncommitted.
+	return f.fill(ctx, r, contents{Setup: key, Outputs: outputs})
+}
+
+// setupKey stands for the command, and for the files in "when" or in the command. It is empty if there is no command.
+func (r Recipe) setupKey() string {
+	if len(r.Setup.Run) == 0 {
+		return ""
+	}
+	words := strings.Fields(r.Setup.String())
+	matters := func(file string) bool {
+		return len(r.Setup.When) == 0 || r.Setup.When.Match(file) || slices.Contains(words, file) ||
+			slices.Contains(words, "./"+file)
+	}
+	inputs := fmt.Sprintf("%q %q %q %s", r.Setup.Run, r.Setup.Env, r.Target.Tree.Select(matters), r.Copies.Digest(matters))
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(inputs)))
+}
+
+// fill resets the folder to the commit, keeps the setup's outputs, and copies the user's files.
+func (f *Folder) fill(ctx context.Context, r Recipe, c contents) error {
+	copies := r.Copies.without(r.Target.Tree)
+	c.Copied = copies.paths()
+	r.Target.Keep = c.made
+	r.Target.Exclude = slices.Clone(c.Copied)
+	for file := range c.Outputs {
+		if !c.made(path.Dir(file)) {
+			r.Target.Exclude = append(r.Target.Exclude, file)
+		}
+	}
+	if err := f.Reset(ctx, r.Target); err != nil {
+		return err
+	}
+	if err := f.writeContents(c); err != nil {
+		return err
+	}
+	return copies.writeTo(f.Dir)
+}
+
+// removeNeighbours empties the folder above the checkout, where tools also look: for node_modules, or a go.work.
+func (f *Folder) removeNeighbours() error {
+	parent := filepath.Dir(f.Dir)
+	entries, _ := os.ReadDir(parent) // a new folder has none
+	for _, entry := range entries {
+		if neighbour := filepath.Join(parent, entry.Name()); neighbour != f.Dir {
+			if err := checkout.RemoveAll(neighbour); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// listFiles stamps every file and folder that an earlier listing lacks. It does not enter the checkout's own repositories.
+func (f *Folder) listFiles(earlier map[string]stamp) (map[string]stamp, error) {
+	files := map[string]stamp{}
+	err := fs.WalkDir(os.DirFS(f.Dir), ".", func(file string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		_, old := earlier[file]
+		if !old {
+			files[file], err = stampOf(f.onDisk(file))
+		}
+		if entry.IsDir() && entry.Name() == ".git" && (old || earlier == nil) {
+			return fs.SkipDir
+		}
+		return err
+	})
+	return files, err
+}
+
+// intact reports whether files are as they were when they were stamped.
+func (f *Folder) intact(files map[string]stamp) bool {
+	for file, was := range files {
+		if !was.holds(f.onDisk(file)) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,225 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/rules/agent"
+	"control-mision/internal/rules/message"
+	"control-mision/internal/rules/mission"
+)
+
+// Acting has the headers of every write.
+type Acting struct {
+	As  string `header:"Mision-As" maxLength:"100" doc:"The agent or person who acts; by default, the daemon's user"`
+	Key string `header:"Idempotency-Key" maxLength:"255" doc:"Makes the request act once, however often it is sent"`
+}
+
+// Changing has the headers of a write to a mission that exists.
+type Changing struct {
+	Acting
+	IfMatch string `header:"If-Match" doc:"The mission's ETag as it was read"`
+}
+
+type written[T any] struct {
+	Status   int
+	ETag     string `header:"ETag" doc:"The mission's version, for If-Match"`
+	Location string `header:"Location"`
+	Commit   string `header:"Mision-Commit" doc:"The last commit that the request made"`
+	Replayed string `header:"Idempotent-Replayed" doc:"true if the key had acted already"`
+	Body     T
+}
+
+// write registers an operation that is one errand.
+func write[I, T any](a *API, op huma.Operation, errand func(*I) (Changing, control.Errand), body func(*control.Receipt) (T, string)) {
+	op.Method, op.DefaultStatus = cmp.Or(op.Method, http.MethodPost), cmp.Or(op.DefaultStatus, http.StatusOK)
+	route(a, op, func(ctx context.Context, in *I) (*written[T], error) {
+		headers, e := errand(in)
+		if e.As, e.Versions = cmp.Or(headers.As, a.As), versions(headers.IfMatch); headers.Key != "" {
+			// A key may be anything, a secret too, so only its digest is committed.
+			e.Key = fmt.Sprintf("api/%.16x", sha256.Sum256([]byte(headers.Key)))
+		}
+		receipt, err := a.Live.Do(ctx, e)
+		if err != nil {
+			return nil, err
+		}
+		thing, place := body(receipt)
+		out := &written[T]{Status: op.DefaultStatus, Body: thing}
+		if out.Status == http.StatusCreated && place != "" {
+			out.Location = Prefix + place
+		}
+		if receipt.Mission.Mission != nil {
+			out.ETag = strconv.Quote(receipt.Mission.Version())
+		}
+		if n := len(receipt.Made); n > 0 {
+			out.Commit = string(receipt.Made[n-1].Commit)
+		}
+		if receipt.Repeated {
+			out.Replayed = "true"
+		}
+		if e.Verb == control.DoNext && receipt.Task == nil {
+			out.Status = http.StatusNoContent
+		}
+		return out, nil
+	})
+}
+
+func theMission(r *control.Receipt) (control.Detail, string) {
+	return control.Detail{Mission: r.Mission, Body: r.Mission.Body}, "/missions/" + url.PathEscape(string(r.Mission.ID))
+}
+
+func theTask(r *control.Receipt) (*control.Task, string) {
+	if r.Task == nil {
+		return nil, ""
+	}
+	return r.Task, "/missions/" + url.PathEscape(string(r.Task.Mission)) + "/subtasks/" + url.PathEscape(string(r.Task.ID))
+}
+
+func theMessage(r *control.Receipt) (*control.Message, string) { return r.Message, "" }
+
+type newMission struct {
+	Name        string `json:"nombre" minLength:"1"`
+	Description string `json:"descripcion,omitempty"`
+	Priority    string `json:"prioridad,omitempty" doc:"baja, media, alta or critica"`
+	Deadline    string `json:"deadline,omitempty" doc:"A date, or a date and a time"`
+	Workflow    string `json:"flujo,omitempty"`
+	Repo        string `json:"repo,omitempty"`
+	Body        string `json:"body,omitempty" doc:"Markdown"`
+	Approve     bool   `json:"approve,omitempty"`
+}
+
+type newSubtask struct {
+	ID          mission.SubtaskID `json:"id,omitempty"`
+	Name        string            `json:"nombre" minLength:"1"`
+	Type        agent.Work        `json:"tipo,omitempty"`
+	Assignee    string            `json:"asignada_a,omitempty"`
+	Description string            `json:"descripcion,omitempty"`
+	DependsOn   []string          `json:"depende_de,omitempty"`
+}
+
+type newMessage struct {
+	To          string       `json:"para,omitempty"`
+	Kind        message.Kind `json:"tipo,omitempty" doc:"consulta (the default), respuesta, informe or orden"`
+	About       string       `json:"mision,omitempty" doc:"ID or ID/SUB"`
+	State       string       `json:"estado,omitempty"`
+	Block       string       `json:"bloqueo,omitempty"`
+	Request     string       `json:"solicitud,omitempty"`
+	Context     string       `json:"contexto,omitempty"`
+	Expectation string       `json:"expectativa,omitempty"`
+	Body        string       `json:"body,omitempty"`
+}
+
+type answer struct {
+	Body string `json:"body" minLength:"1"`
+}
+
+// details are the flags of the commands. Each action reads the one that its command has.
+type details struct {
+	Reason  string            `json:"reason,omitempty" doc:"For block, which needs it, and cancel"`
+	Note    string            `json:"note,omitempty" doc:"For a subtask's unblock and reopen"`
+	Result  string            `json:"result,omitempty" doc:"For done, which needs it"`
+	Agent   string            `json:"agent,omitempty" doc:"For assign, which needs it"`
+	Kind    mission.BlockKind `json:"kind,omitempty" enum:"externo,arquitectura,fallo" doc:"For a subtask's block"`
+	Attempt int               `json:"attempt,omitempty" minimum:"0" doc:"Refuse unless this attempt of the subtask is in progress"`
+}
+
+func (d *details) errand(verb control.Verb, target string) control.Errand {
+	d = cmp.Or(d, &details{})
+	text := map[control.Verb]string{
+		control.DoBlock: d.Reason, control.DoCancel: d.Reason, control.DoUnblock: d.Note, control.DoReopen: d.Note, control.DoDone: d.Result, control.DoAssign: d.Agent,
+	}
+	return control.Errand{Verb: verb, Target: target, Text: text[verb], BlockKind: d.Kind, Attempt: d.Attempt}
+}
+
+func setting(target string, values map[string]string) control.Errand {
+	e := control.Errand{Verb: control.DoSet, Target: target}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		e.Values = append(e.Values, control.KeyValue{Key: key, Value: values[key]})
+	}
+	return e
+}
+
+type (
+	creation[T any] struct {
+		Acting
+		Body T
+	}
+	onMission[T any] struct {
+		InMission
+		Changing
+		Body T
+	}
+	onTask[T any] struct {
+		InTask
+		Changing
+		Body T
+	}
+	onMessage struct {
+		ID string `path:"id" doc:"A message's id"`
+		Acting
+		Body answer
+	}
+)
+
+func (a *API) writes() {
+	op := func(id, path, summary string) huma.Operation {
+		return huma.Operation{OperationID: id, Path: path, Summary: summary}
+	}
+	creating := func(op huma.Operation) huma.Operation { op.DefaultStatus = http.StatusCreated; return op }
+	patching := func(op huma.Operation) huma.Operation { op.Method = http.MethodPatch; return op }
+
+	write(a, creating(op("create-mission", "/missions", "Create a mission")), func(in *creation[newMission]) (Changing, control.Errand) {
+		m := in.Body
+		return Changing{Acting: in.Acting}, control.Errand{Verb: control.DoCreate, Draft: control.Draft{
+			Name: m.Name, Description: m.Description, Priority: m.Priority, Deadline: m.Deadline, Workflow: m.Workflow, Repo: m.Repo, Body: m.Body, Approve: m.Approve,
+		}}
+	}, theMission)
+	write(a, patching(op("set-mission", "/missions/{id}", "Change keys of a mission, as text; an empty one is removed")), func(in *onMission[map[string]string]) (Changing, control.Errand) {
+		return in.Changing, setting(in.ID, in.Body)
+	}, theMission)
+	for _, verb := range control.MissionVerbs {
+		write(a, op(string(verb)+"-mission", "/missions/{id}/"+string(verb), "As mision "+string(verb)), func(in *onMission[*details]) (Changing, control.Errand) {
+			return in.Changing, in.Body.errand(verb, in.ID)
+		}, theMission)
+	}
+
+	write(a, creating(op("add-subtask", "/missions/{id}/subtasks", "Add a subtask")), func(in *onMission[newSubtask]) (Changing, control.Errand) {
+		s := in.Body
+		return in.Changing, control.Errand{Verb: control.DoAdd, Target: in.ID, Subtasks: []mission.Subtask{
+			{ID: s.ID, Name: s.Name, Type: s.Type, Assignee: s.Assignee, Description: s.Description, DependsOn: s.DependsOn},
+		}}
+	}, theTask)
+	write(a, patching(op("set-subtask", "/missions/{id}/subtasks/{subtask}", "Change keys of a subtask, as text")), func(in *onTask[map[string]string]) (Changing, control.Errand) {
+		return in.Changing, setting(in.target(), in.Body)
+	}, theTask)
+	for _, verb := range control.TaskVerbs {
+		write(a, op(string(verb)+"-subtask", "/missions/{id}/subtasks/{subtask}/"+string(verb), "As mision task "+string(verb)), func(in *onTask[*details]) (Changing, control.Errand) {
+			return in.Changing, in.Body.errand(verb, in.target())
+		}, theTask)
+	}
+	next := op("next", "/next", "Start the actor's best ready subtask")
+	next.Responses = map[string]*huma.Response{"204": {Description: "Nothing is ready"}}
+	write(a, next, func(in *Acting) (Changing, control.Errand) {
+		return Changing{Acting: *in}, control.Errand{Verb: control.DoNext}
+	}, theTask)
+
+	write(a, creating(op("send-message", "/messages", "Send a question, a report or an order")), func(in *creation[newMessage]) (Changing, control.Errand) {
+		m := in.Body
+		return Changing{Acting: in.Acting}, control.Errand{Verb: control.DoSend, Target: m.About, Message: message.Message{
+			To: m.To, Kind: m.Kind, State: m.State, Block: m.Block, Request: m.Request, Context: m.Context, Expectation: m.Expectation, Body: m.Body,
+		}}
+	}, theMessage)
+	write(a, creating(op("reply", "/messages/{id}/reply", "Answer a message")), func(in *onMessage) (Changing, control.Errand) {
+		return Changing{Acting: in.Acting}, control.Errand{Verb: control.DoReply, Target: in.ID, Text: in.Body.Body}
+	}, theMessage)
+}

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/core/control"
+	"control-mision/internal/rules/mission"
+)
+
+// A completer offers the values of one argument.
+type completer func(s *control.Survey, typed string) []string
+
+func fixed(words ...string) completer {
+	return func(*control.Survey, string) []string { return words }
+}
+
+func members(s *control.Survey, _ string) []string   { return s.Members() }
+func workflows(s *control.Survey, _ string) []string { return s.WorkflowNames() }
+func works(s *control.Survey, _ string) []string     { return s.Agents.Works() }
+
+func missionIDs(s *control.Survey, _ string) (ids []string) {
+	for _, it := range s.Items {
+		if it.Current != nil {
+			ids = append(ids, cobra.CompletionWithDesc(string(it.ID()), document.Shorten(it.Current.Name, 60)))
+		}
+	}
+	return ids
+}
+
+// taskIDs offers "ID/" until the mission is known, and then its subtasks.
+func taskIDs(s *control.Survey, typed string) (ids []string) {
+	id := mission.ParseRef(typed).Mission
+	it, _ := s.Mission(string(id))
+	if it == nil || it.Current == nil || it.ID() != id && strings.Contains(typed, "/") {
+		for _, entry := range missionIDs(s, typed) {
+			ids = append(ids, strings.Replace(entry, "\t", "/\t", 1))
+		}
+		return ids
+	}
+	for _, sub := range it.Current.Subtasks {
+		ids = append(ids, cobra.CompletionWithDesc(string(it.ID())+"/"+string(sub.ID), string(sub.State)+": "+document.Shorten(sub.Name, 50)))
+	}
+	return ids
+}
+
+func missionOrTaskIDs(s *control.Survey, typed string) []string {
+	if strings.Contains(typed, "/") {
+		return taskIDs(s, typed)
+	}
+	return missionIDs(s, typed)
+}
+
+// complete gives each positional argument its completer.
+func (a *App) complete(positions ...completer) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) >= len(positions) {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return a.offer(cmd, positions[len(args)], typed)
+	}
+}
+
+// withoutFiles keeps the shell from offering files to a command that has no completer, and takes none.
+func withoutFiles(cmd *cobra.Command) *cobra.Command {
+	takes := func(placeholder string) bool { return strings.Contains(cmd.Use, placeholder) }
+	if cmd.ValidArgsFunction == nil && !takes("DIR") && !takes("PATH") && !takes("COMMAND") {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions
+	}
+	for _, child := range cmd.Commands() {
+		withoutFiles(child)
+	}
+	return cmd
+}
+
+func (a *App) completeFlag(cmd *cobra.Command, flag string, values completer) {
+	// It fails only for a flag that is not defined, which the test of completion would show.
+	_ = cmd.RegisterFlagCompletionFunc(flag, func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return a.offer(cmd, values, typed)
+	})
+}
+
+func (a *App) offer(cmd *cobra.Command, values completer, typed string) (offers []string, directive cobra.ShellCompDirective) {
+	directive = cobra.ShellCompDirectiveNoFileComp
+	c, err := control.Open(a.dir)
+	if err != nil {
+		return nil, directive
+	}
+	defer c.Close()
+	s, err := c.Survey(cmd.Context())
+	if err != nil {
+		return nil, directive
+	}
+	for _, value := range values(s, typed) {
+		if strings.HasPrefix(value, typed) {
+			offers = append(offers, document.Printable(value))
+		}
+		if strings.Contains(value, "/\t") {
+			directive |= cobra.ShellCompDirectiveNoSpace
+		}
+	}
+	return offers, directive
+}

@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"control-mision/internal/core/control"
+)
+
+func (a *App) docCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "doc [NAME [SECTION]]",
+		Short:   "Read a document of the workspace, or one section of it",
+		Long:    "NAME is a path, the end of one, or a part of a file's name. SECTION is a heading, or a part of one.\nWith neither, it lists the documents.",
+		Example: "  mision doc\n  mision doc flujo-estandar\n  mision doc control-mision/README \"Qué hay en cada sitio\"",
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			offers := a.fromDirectory(func(c *control.Control, _ *control.Directory) []string {
+				if len(args) == 0 {
+					return c.Workspace().Docs()
+				}
+				doc, _ := c.ReadDoc(args[0], "") // an unknown one has no headings to offer
+				return doc.Sections
+			})
+			return a.complete(offers, offers)(cmd, args, typed)
+		},
+		RunE: a.withControl(func(_ context.Context, c *control.Control, args []string) error {
+			if len(args) == 0 {
+				return emit(a, c.ListDocs(), func(docs []control.Doc) {
+					t := &table{header: []string{"DOCUMENT", "TITLE"}}
+					for _, doc := range docs {
+						t.add(bold.of(doc.Path), plain.of(doc.Title))
+					}
+					a.out.table(t)
+				})
+			}
+			doc, err := c.ReadDoc(args[0], strings.Join(args[1:], " "))
+			if err != nil {
+				return err
+			}
+			return emit(a, doc, func(doc control.Doc) { a.out.line(strings.TrimRight(doc.Text, "\n")) })
+		}),
+	}
+}

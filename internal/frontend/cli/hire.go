@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/rules/agent"
+)
+
+// emitProfile prints an agent as a command has left it.
+func (a *App) emitProfile(ctx context.Context, c *control.Control, name string, forPeople func(control.Profile)) error {
+	d, err := c.Directory(ctx)
+	if err != nil {
+		return err
+	}
+	found, err := a.findAgent(d, name)
+	if err != nil {
+		return err
+	}
+	return emit(a, d.Profile(found), forPeople)
+}
+
+func (a *App) agentCreate() *cobra.Command {
+	var draft control.AgentDraft
+	cmd := &cobra.Command{
+		Use:               "create NAME",
+		Short:             "Create an agent",
+		Example:           `  mision agent create traductor --type expert --display-name Babel --description "Traduce los manuales" --handles traduccion`,
+		Args:              arguments(1, 1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+			draft.Name = args[0]
+			name, err := c.CreateAgent(ctx, a.as, draft)
+			if err != nil {
+				return err
+			}
+			return a.emitProfile(ctx, c, name, func(p control.Profile) {
+				a.out.spans(green.of("Created "+p.Label()), plain.of(". Write its role in "+nearby(c.Workspace().Abs(p.Path))))
+			})
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&draft.Kind, "type", "agent", "its `TYPE`: boss-agent, agent or expert")
+	flags.StringVar(&draft.Description, "description", "", "what it does, as `TEXT`")
+	flags.StringVar(&draft.DisplayName, "display-name", "", "the `NAME` by which people call it")
+	flags.StringVar(&draft.Character, "character", "", "what it is like, as `TEXT`")
+	flags.StringVar(&draft.Persona, "persona", "", "the `ID` of a file in agents/personas")
+	flags.StringSliceVar(&draft.Handles, "handles", nil, "the `TYPES` of subtask that it is given")
+	flags.StringSliceVar(&draft.Keywords, "keywords", nil, "the `WORDS` that bring it a subtask with no type")
+	flags.StringSliceVar(&draft.Skills, "skills", nil, "the `SKILLS` that it uses (default trabajar-mision)")
+	flags.StringSliceVar(&draft.Experts, "experts", nil, "the `EXPERTS` to whom it delegates")
+	a.completeFlag(cmd, "type", fixed(string(agent.Boss), string(agent.Plain), string(agent.Expert)))
+	a.completeFlag(cmd, "handles", works)
+	a.completeFlag(cmd, "experts", agentNames)
+	a.completeFlag(cmd, "skills", a.fromDirectory(skillNames))
+	a.completeFlag(cmd, "persona", a.fromDirectory(func(_ *control.Control, d *control.Directory) []string { return d.Personas.IDs() }))
+	return cmd
+}
+
+func (a *App) agentRename() *cobra.Command {
+	return &cobra.Command{
+		Use:               "rename NAME DISPLAY",
+		Short:             "Change an agent's display name",
+		Long:              "One line of its SKILL.md changes. Its system name, which missions and commits use, stays.",
+		Example:           "  mision agent rename rocket Mapache",
+		Args:              arguments(2, -1),
+		ValidArgsFunction: a.complete(agentNames),
+		RunE: a.withDirectory(func(ctx context.Context, c *control.Control, d *control.Directory, args []string) error {
+			found, err := a.findAgent(d, args[0])
+			if err != nil {
+				return err
+			}
+			warnings, err := c.RenameAgent(ctx, a.as, found.Name, strings.Join(args[1:], " "))
+			if err != nil {
+				return err
+			}
+			a.err.diagnostics(warnings)
+			return a.emitProfile(ctx, c, found.Name, func(p control.Profile) { a.out.spans(plain.of(found.Label()+" → "), bold.of(p.Label())) })
+		}),
+	}
+}
+
+func (a *App) agentInit() *cobra.Command {
+	return &cobra.Command{
+		Use:               "init NAME|all",
+		Short:             "Make an agent's private folder, user/<agent>/",
+		Long:              "Git ignores the folder. The .md and .txt files at its top go into the agent's prompt.",
+		Example:           "  mision agent init claudia\n  mision agent init all",
+		Args:              arguments(1, 1),
+		ValidArgsFunction: a.complete(agentsOrAll),
+		RunE: a.withDirectory(func(ctx context.Context, c *control.Control, d *control.Directory, args []string) error {
+			agents := d.Agents
+			if !strings.EqualFold(args[0], "all") {
+				found, err := a.findAgent(d, args[0])
+				if err != nil {
+					return err
+				}
+				agents = agent.Roster{found}
+			}
+			dirs, err := c.InitAgents(ctx, agents)
+			if err != nil {
+				return err
+			}
+			return emit(a, dirs, func(dirs []control.UserDir) {
+				t := &table{}
+				for _, dir := range dirs {
+					t.add(map[bool]span{true: green.of("created"), false: dim.of("exists")}[dir.Created], plain.of(dir.Path+"/"))
+				}
+				a.out.table(t)
+			})
+		}),
+	}
+}
+
+func (a *App) agentMigrate() *cobra.Command {
+	return &cobra.Command{
+		Use:               "migrate [NAME|all]",
+		Short:             "Move the text of role.txt or rolle.txt into SKILL.md",
+		Long:              "The text becomes the body of a new SKILL.md, or is added to the one that is there. The role file is removed.",
+		Example:           "  mision agent migrate",
+		Args:              arguments(0, 1),
+		ValidArgsFunction: a.complete(agentsOrAll),
+		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+			if strings.EqualFold(optional(args), "all") {
+				args = nil
+			}
+			migrated, err := c.MigrateAgents(ctx, a.as, optional(args))
+			if err != nil {
+				return err
+			}
+			return emit(a, migrated, func(migrated []control.Migration) {
+				if len(migrated) == 0 {
+					a.out.line("There is no role.txt or rolle.txt to migrate.")
+				}
+				for _, m := range migrated {
+					a.out.spans(plain.of(m.From+" → "), bold.of(m.Path))
+				}
+			})
+		}),
+	}
+}

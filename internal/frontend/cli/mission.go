@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/rules/mission"
+)
+
+// emitOutcome prints the commits that a command made or, as JSON, what it acted on.
+func (a *App) emitOutcome(out *control.Outcome, err error) error {
+	if err != nil {
+		return err
+	}
+	a.err.diagnostics(out.Warnings)
+	forPeople := func() {
+		if a.printCommits(commits(out.Made)); len(out.Made) == 0 {
+			a.out.line("Nothing changed.")
+		} else if out.Task != nil && out.Task.HasUnverifiedWork() {
+			a.out.line(fmt.Sprintf("%s is unverified, as no check ran on its work.", out.Task.Ref()))
+		}
+	}
+	if out.Task != nil {
+		return emit(a, out.Task, func(*control.Task) { forPeople() })
+	}
+	return emit(a, out.Mission, func(control.Mission) { forPeople() })
+}
+
+// A verb is a command that takes one mission or subtask, and at most one text.
+type verb struct {
+	use, short, example string
+	// flag, if set, names the text.
+	flag, about string
+	required    bool
+}
+
+func (v verb) command(text *string) *cobra.Command {
+	cmd := &cobra.Command{Use: v.use, Short: v.short, Example: "  " + v.example, Args: arguments(1, 1)}
+	if v.flag != "" {
+		cmd.Flags().StringVar(text, v.flag, "", v.about)
+	}
+	if v.required {
+		_ = cmd.MarkFlagRequired(v.flag) // it was just defined
+	}
+	return cmd
+}
+
+func (a *App) missionVerb(v verb, act func(mc *mission.Machine, text string) error) *cobra.Command {
+	var text string
+	cmd := v.command(&text)
+	cmd.ValidArgsFunction = a.complete(missionIDs)
+	cmd.RunE = a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+		return a.emitOutcome(c.Apply(ctx, a.as, args[0], func(mc *mission.Machine) error { return act(mc, text) }))
+	})
+	return cmd
+}
+
+func (a *App) missionCommands() []*cobra.Command {
+	return []*cobra.Command{
+		a.approveCommand(),
+		a.missionVerb(verb{
+			use: "block ID", short: "Pause a whole mission", example: `mision block proyecto-001 --reason "Falta el presupuesto"`,
+			flag: "reason", about: "why, as `TEXT`", required: true,
+		}, (*mission.Machine).Block),
+		a.missionVerb(verb{use: "unblock ID", short: "Clear every block of a mission", example: "mision unblock proyecto-001"},
+			func(mc *mission.Machine, _ string) error { return mc.Unblock() }),
+		a.missionVerb(verb{
+			use: "cancel ID", short: "Cancel a mission and its open subtasks", example: "mision cancel proyecto-001",
+			flag: "reason", about: "why, as `TEXT` for the commit",
+		}, (*mission.Machine).Cancel),
+		a.missionVerb(verb{use: "reopen ID", short: "Take up a cancelled mission again", example: "mision reopen proyecto-001"},
+			func(mc *mission.Machine, _ string) error { return mc.Reopen() }),
+	}
+}
+
+func (a *App) newCommand() *cobra.Command {
+	var draft control.Draft
+	var edit bool
+	cmd := &cobra.Command{
+		Use:     "new NAME",
+		Short:   "Create a mission",
+		Long:    "Its id is made from the name, with four random characters so that two branches never collide.",
+		Example: "  mision new \"Migrar el login a OIDC\" --priority alta --deadline 2027-01-15\n  mision new \"El login da error 500\" --workflow emergencia",
+		Args:    arguments(1, -1),
+		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+			approve := draft.Approve
+			draft.Name, draft.Approve = strings.Join(args, " "), approve && !edit
+			out, err := c.New(ctx, a.as, draft)
+			if err == nil && edit {
+				out, err = a.editNew(ctx, c, out, approve)
+			}
+			if err = a.emitOutcome(out, err); err == nil && !a.json {
+				a.out.line(nearby(c.Workspace().Abs(out.Mission.Path)))
+			}
+			return err
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&draft.Description, "description", "", "what it is for, as `TEXT`")
+	flags.StringVar(&draft.Priority, "priority", "", "`PRIORITY`: baja, media (the default), alta or critica")
+	flags.StringVar(&draft.Deadline, "deadline", "", "when it is due, as a `DATE`")
+	flags.StringVar(&draft.Workflow, "workflow", "", "the workflow's `NAME`: estandar (the default), rapido, emergencia or your own")
+	flags.StringVar(&draft.Repo, "repo", "", "the `NAME` of the code repository that it is about")
+	flags.BoolVar(&edit, "edit", false, "open it in $VISUAL or $EDITOR")
+	flags.BoolVar(&draft.Approve, "approve", false, "approve it too")
+	a.completeFlag(cmd, "priority", fixed(mission.Priorities.Names()...))
+	a.completeFlag(cmd, "workflow", workflows)
+	return cmd
+}
+
+func (a *App) editNew(ctx context.Context, c *control.Control, created *control.Outcome, approve bool) (*control.Outcome, error) {
+	file := c.Workspace().Abs(created.Mission.Path)
+	// The variable is a command line, and the path goes beside it as an argument. Ctrl-C is the editor's to handle.
+	ctx = context.WithoutCancel(ctx)
+	name := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"))
+	editor := exec.CommandContext(ctx, "sh", "-c", cmp.Or(name, "vi")+` "$1"`, "sh", file)
+	if words := strings.Fields(cmp.Or(name, "notepad")); runtime.GOOS == "windows" && len(words) > 0 {
+		editor = exec.CommandContext(ctx, words[0], append(words[1:], file)...)
+	}
+	if editor.Stdin, editor.Stdout, editor.Stderr = a.Stdin, a.Stdout, a.Stderr; a.json {
+		editor.Stdout = a.Stderr
+	}
+	if err := editor.Run(); err != nil {
+		return nil, mission.Refuse(fmt.Sprintf("set EDITOR, or open %s yourself", nearby(file)), "%s was created, and the editor failed: %v", created.Mission.ID, err)
+	}
+	out, err := c.CommitEdit(ctx, string(created.Mission.ID), approve, a.as)
+	if err == nil {
+		out.Made = append(created.Made, out.Made...)
+	}
+	return out, err
+}
+
+func (a *App) setCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "set ID|TASK KEY VALUE",
+		Short: "Change one key of a mission or a subtask",
+		Long: "The value is read as if it were typed in the file. An empty one removes the key, and a list takes commas.\n\n" +
+			"A mission's keys: " + strings.Join(mission.SettableKeys(false), ", ") + ".\n" +
+			"A subtask's keys: " + strings.Join(mission.SettableKeys(true), ", ") + ".",
+		Example: "  mision set proyecto-001 prioridad alta\n  mision set proyecto-001/diseno estimacion 3h",
+		Args:    arguments(3, 3),
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			return a.complete(missionOrTaskIDs, fixed(mission.SettableKeys(strings.Contains(optional(args), "/"))...))(cmd, args, typed)
+		},
+		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+			out, err := c.Set(ctx, a.as, args[0], args[1], args[2])
+			if err == nil {
+				out.Task = nil // set always gives the mission
+			}
+			return a.emitOutcome(out, err)
+		}),
+	}
+}

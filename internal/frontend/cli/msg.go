@@ -1,0 +1,208 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/core/control"
+	"control-mision/internal/rules/message"
+	"control-mision/internal/rules/mission"
+)
+
+func (a *App) msgCommand() *cobra.Command {
+	return group("msg", "Send, read and answer messages", a.msgSend(), a.msgInbox(), a.msgReply())
+}
+
+func (a *App) emitSent(sent *control.Sent, err error) error {
+	if err != nil {
+		return err
+	}
+	return emit(a, sent, func(sent *control.Sent) {
+		a.printCommits(commits(sent.Made))
+		a.out.line(string(sent.ID))
+	})
+}
+
+func (a *App) aboutFlag(cmd *cobra.Command, about *string) {
+	cmd.Flags().StringVar(about, "mission", "", "the mission `ID`, or the subtask ID/SUB, that it is about")
+	a.completeFlag(cmd, "mission", missionOrTaskIDs)
+}
+
+func (a *App) msgSend() *cobra.Command {
+	var m message.Message
+	var about string
+	cmd := &cobra.Command{
+		Use:   "send [TEXT]",
+		Short: "Send a question, a report or an order",
+		Long: "An informe needs estado, bloqueo and solicitud, and an orden needs contexto and expectativa.\n" +
+			`Give them as flags, or as lines of the text such as "contexto: …".`,
+		Example: "  mision msg send --to bulma --mission proyecto-001 \"¿Sesiones o tokens?\"\n" +
+			"  mision msg send --type informe --state \"A medias\" --blocker ninguno --request \"Un día más\"",
+		ValidArgsFunction: a.complete(),
+		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) (err error) {
+			if m.To, err = a.resolveName(ctx, c, m.To); err != nil {
+				return err
+			}
+			m.Body = strings.Join(args, " ")
+			return a.emitSent(c.Send(ctx, a.as, about, m))
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&m.To, "to", "", "the `NAME` of an agent or a person; for an informe, the coordinator by default")
+	flags.StringVar((*string)(&m.Kind), "type", "", "its `TYPE`: consulta (the default), respuesta, informe or orden")
+	flags.StringVar(&m.State, "state", "", "an informe's estado: where the work stands, as `TEXT`")
+	flags.StringVar(&m.Block, "blocker", "", "an informe's bloqueo: what stops it, as `TEXT`")
+	flags.StringVar(&m.Request, "request", "", "an informe's solicitud: what is needed, as `TEXT`")
+	flags.StringVar(&m.Context, "context", "", "an orden's contexto: what the agent must know, as `TEXT`")
+	flags.StringVar(&m.Expectation, "expectation", "", "an orden's expectativa: what must come back, as `TEXT`")
+	a.aboutFlag(cmd, &about)
+	a.completeFlag(cmd, "to", members)
+	a.completeFlag(cmd, "type", fixed(message.Kinds.Names()...))
+	return cmd
+}
+
+func (a *App) msgInbox() *cobra.Command {
+	var filter control.MailFilter
+	cmd := &cobra.Command{
+		Use:     "inbox",
+		Short:   "List someone's messages, oldest first",
+		Long:    "A message is unread until it is answered, or the work that it is about moves on. Reading commits nothing.",
+		Example: "  mision msg inbox --agent rocket --unread",
+		Args:    arguments(0, 0),
+		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
+			filter.To = cmp.Or(filter.To, a.as)
+			inbox, err := c.Inbox(ctx, filter)
+			if err != nil {
+				return err
+			}
+			return emit(a, inbox, func(inbox []control.Message) {
+				for _, m := range inbox {
+					a.printMessage(m)
+				}
+				if len(inbox) == 0 {
+					a.err.line("No messages.")
+				}
+			})
+		}),
+	}
+	cmd.Flags().StringVar(&filter.To, "agent", "", "the inbox of `NAME`, instead of your own")
+	cmd.Flags().StringVar(&filter.Mission, "mission", "", "only those of the mission `ID`")
+	cmd.Flags().BoolVar(&filter.Unread, "unread", false, "only those that still ask for something")
+	a.completeFlag(cmd, "agent", members)
+	a.completeFlag(cmd, "mission", missionIDs)
+	return cmd
+}
+
+func (a *App) printMessage(m control.Message) {
+	head := []span{bold.of(string(m.Kind)), plain.of(" from " + document.OneLine(m.From))}
+	if m.Mission != "" {
+		head = append(head, plain.of(" on "+document.OneLine(mission.Ref{Mission: m.Mission, Subtask: m.Subtask}.String())))
+	}
+	if m.Unread {
+		head = append(head, yellow.of(", unread"))
+	}
+	a.out.spans(append(head, dim.of("  "+document.OneLine(string(m.ID))))...)
+	for _, f := range append(m.Fields(), message.Field{Value: &m.Body}) {
+		if *f.Value != "" {
+			a.out.spans(dim.of("  "+strings.TrimPrefix(f.Key+": ", ": ")), plain.of(strings.ReplaceAll(*f.Value, "\n", "\n  ")))
+		}
+	}
+	a.out.line("")
+}
+
+func questionIDs(s *control.Survey, _ string) (ids []string) {
+	unread, _ := s.Messages(control.MailFilter{Unread: true}) // with an error there is nothing to offer
+	for _, m := range unread {
+		if m.Kind != message.Order {
+			ids = append(ids, cobra.CompletionWithDesc(string(m.ID), document.Shorten(m.Gist(), 60)))
+		}
+	}
+	return ids
+}
+
+func (a *App) msgReply() *cobra.Command {
+	return &cobra.Command{
+		Use:               "reply MESSAGE TEXT",
+		Short:             "Answer a message",
+		Long:              "MESSAGE is an id, a start or an end of one that no other has, or the file's path.",
+		Example:           `  mision msg reply 20270110T120000Z-rocket-412a9c3e "Tokens, con PKCE" --as bulma`,
+		Args:              arguments(2, -1),
+		ValidArgsFunction: a.complete(questionIDs),
+		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+			return a.emitSent(c.Reply(ctx, a.as, args[0], strings.Join(args[1:], " ")))
+		}),
+	}
+}
+
+func (a *App) askCommand() *cobra.Command {
+	var about, timeout string
+	cmd := &cobra.Command{
+		Use:               "ask NAME TEXT",
+		Short:             "Send a question, and wait for the reply",
+		Long:              "Prints the reply. With none in time it exits 3, and the question stays in the inbox.",
+		Example:           `  mision ask bulma "¿Sesiones o tokens?" --timeout 2m`,
+		Args:              arguments(2, -1),
+		ValidArgsFunction: a.complete(members),
+		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+			s, err := c.Survey(ctx)
+			if err != nil {
+				return err
+			}
+			limit := s.Config.Timeouts.Reply
+			if timeout != "" {
+				if limit, _ = document.ParseDuration(timeout); limit <= 0 {
+					return usageError("--timeout takes a length of time, such as 30s or 5m")
+				}
+			}
+			to, err := a.resolveName(ctx, c, args[0])
+			if err != nil {
+				return err
+			}
+			sent, err := c.Send(ctx, a.as, about, message.Message{To: to, Kind: message.Question, Body: strings.Join(args[1:], " ")})
+			if err != nil {
+				return err
+			}
+			return a.await(ctx, c, sent.Message, limit)
+		}),
+	}
+	cmd.Flags().StringVar(&timeout, "timeout", "", "how long to wait, as a `DURATION` (default timeouts.reply)")
+	a.aboutFlag(cmd, &about)
+	return cmd
+}
+
+func (a *App) await(ctx context.Context, c *control.Control, question control.Message, limit time.Duration) error {
+	a.err.spans(dim.of(fmt.Sprintf("Waiting up to %s for %s to answer %s", mission.Span(limit), question.To, question.ID)))
+	_ = a.err.flush() // it is only a notice
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	a.answerHere(ctx, c, question)
+	reply, err := c.Await(ctx, question)
+	if errors.Is(err, context.DeadlineExceeded) {
+		a.err.problem(fmt.Sprintf("%s gave no reply within %s", question.To, mission.Span(limit)), `the question stays open, and its answer will be in "mision msg inbox"`)
+		return reported(control.Busy)
+	} else if err != nil {
+		return err
+	}
+	return emit(a, reply, func(m *control.Message) { a.out.line(m.Body) })
+}
+
+func (a *App) decideCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "decide ID|TASK TEXT",
+		Short:             "Record a decision, with its reason",
+		Long:              "It is a commit of its own, and appears in the log and in the mission's final report.",
+		Example:           `  mision decide proyecto-001 "Usamos PKCE, porque el cliente es público"`,
+		Args:              arguments(2, -1),
+		ValidArgsFunction: a.complete(missionOrTaskIDs),
+		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+			return a.emitSent(c.Decide(ctx, a.as, args[0], strings.Join(args[1:], " ")))
+		}),
+	}
+}

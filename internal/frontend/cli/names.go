@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"control-mision/internal/core/control"
+)
+
+// resolveNames rewrites the flags that name an agent or a person.
+func (a *App) resolveNames(cmd *cobra.Command, c *control.Control) (err error) {
+	if a.as, err = a.resolveName(cmd.Context(), c, a.as); err != nil {
+		return err
+	}
+	flag := cmd.Flags().Lookup("agent")
+	if flag == nil || !flag.Changed || flag.Value.Type() != "string" {
+		return nil
+	}
+	name, err := a.resolveName(cmd.Context(), c, flag.Value.String())
+	if err != nil {
+		return err
+	}
+	return flag.Value.Set(name)
+}
+
+// resolveName gives an agent's system name, or else a person's name as it is.
+func (a *App) resolveName(ctx context.Context, c *control.Control, typed string) (string, error) {
+	name, notice, err := c.ResolveMember(ctx, typed)
+	a.sayMatch(notice)
+	return name, err
+}
+
+// sayMatch tells what a loose name was taken for, ahead of the command's own output.
+func (a *App) sayMatch(notice string) {
+	if notice != "" {
+		a.err.spans(dim.of(notice))
+		_ = a.err.flush() // there is nowhere to report it
+	}
+}

@@ -1,0 +1,243 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/partner"
+)
+
+func partnerNames(s *control.Survey, _ string) (names []string) {
+	for _, p := range s.Partners {
+		names = append(names, p.Name)
+	}
+	return names
+}
+
+func (a *App) partnerCommand() *cobra.Command {
+	view := func(use, short string, least int, do func(context.Context, *control.Control, *control.Survey, []string) error) *cobra.Command {
+		cmd := &cobra.Command{Use: use, Short: short, Example: "  mision partner " + strings.Replace(use, "NAME", "ollama", 1), Args: arguments(least, least)}
+		if cmd.RunE = a.withBoth(do); least > 0 {
+			cmd.ValidArgsFunction = a.complete(partnerNames)
+		}
+		return cmd
+	}
+	toggle := func(enabled bool) func(context.Context, *control.Control, *control.Survey, []string) error {
+		return func(ctx context.Context, c *control.Control, _ *control.Survey, args []string) error {
+			made, err := c.EnablePartner(ctx, a.as, args[0], enabled)
+			return a.emitPartner(ctx, c, args[0], made, err)
+		}
+	}
+	return group("partner", "Choose what does the agents' work, and see the budget",
+		view("list", "List the partners", 0, func(ctx context.Context, c *control.Control, s *control.Survey, _ []string) error {
+			st, err := c.PartnerStatus(ctx, s)
+			if err != nil {
+				return err
+			}
+			return emit(a, st.Partners, a.printPartners)
+		}),
+		view("status", "Show the budget's zone, what is spent and reserved, and when it resets", 0, a.partnerStatus),
+		view("info NAME", "Show one partner", 1, func(ctx context.Context, c *control.Control, _ *control.Survey, args []string) error {
+			return a.emitPartner(ctx, c, args[0], nil, nil)
+		}),
+		view("active", "List the runs under way", 0, a.partnerActive),
+		view("test NAME", "Check that a partner is there, spending nothing", 1, func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
+			_, err := c.TestPartner(ctx, s, args[0])
+			return a.emitPartner(ctx, c, args[0], nil, err)
+		}),
+		view("enable NAME", "Let a partner work; other changes to its file wait for \"mision trust\"", 1, toggle(true)),
+		view("disable NAME", "Give a partner no more work", 1, toggle(false)),
+		a.partnerAdd(), a.partnerDelegate())
+}
+
+// withBoth runs a command that reads the workspace, and may then act on it.
+func (a *App) withBoth(do func(context.Context, *control.Control, *control.Survey, []string) error) runFunc {
+	return a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+		s, err := c.Survey(ctx)
+		if err != nil {
+			return err
+		}
+		return do(ctx, c, s, args)
+	})
+}
+
+func partnerState(p control.Partner) span {
+	return map[string]style{"ready": green, "disabled": dim, "down": red, "untrusted": yellow, "over-budget": yellow}[p.Status].of(p.Status)
+}
+
+func (a *App) printPartners(partners []control.Partner) {
+	t := &table{header: []string{"PARTNER", "KIND", "TIER", "STATUS", "RUNS", "MODEL", ""}}
+	for _, p := range partners {
+		t.add(bold.of(p.Name), plain.of(string(p.Kind)), plain.of(string(p.Tier)), partnerState(p), plain.of(strings.TrimLeft(fmt.Sprint(p.Running), "0")), plain.of(p.Model), dim.of(p.Reason))
+	}
+	a.out.table(t)
+}
+
+func (a *App) emitPartner(ctx context.Context, c *control.Control, name string, made []control.Made, failure error) error {
+	if failure != nil {
+		return failure
+	}
+	s, err := c.Survey(ctx)
+	if err != nil {
+		return err
+	}
+	found, err := s.Partner(name)
+	if err != nil {
+		return err
+	}
+	st, err := c.PartnerStatus(ctx, s)
+	if err != nil {
+		return err
+	}
+	return emit(a, st.Partners[slices.Index(s.Partners, found)], func(p control.Partner) {
+		a.printCommits(commits(made))
+		a.out.spans(bold.of(p.Name), plain.of(" is "), partnerState(p), dim.of(strings.TrimSuffix(": "+p.Reason, ": ")))
+		facts := &table{indent: "  "}
+		for _, fact := range [][2]string{
+			{"about", p.Description}, {"kind", string(p.Kind)}, {"tier", string(p.Tier)}, {"expertise", strings.Join(p.Expertise, ", ")},
+			{"model", p.Model}, {"url", p.URL}, {"command", strings.Join(p.Command, " ")},
+			{"price", priceText(p.Price)}, {"file", p.Path},
+		} {
+			if fact[1] != "" {
+				facts.add(dim.of(fact[0]), plain.of(fact[1]))
+			}
+		}
+		a.out.table(facts)
+		if changes := s.UntrustedPartner(p.Name); len(changes) > 0 {
+			a.out.line("")
+			a.printChanges(changes)
+			a.out.line(`This machine has not accepted that yet. Runs are paused until you do, with "mision trust".`)
+		}
+	})
+}
+
+func priceText(p *partner.Price) string {
+	if p == nil {
+		return ""
+	}
+	return fmt.Sprintf("$%g in, $%g cached, $%g out, a million tokens", p.In, p.Cached, p.Out)
+}
+
+func (a *App) partnerStatus(ctx context.Context, c *control.Control, s *control.Survey, _ []string) error {
+	st, err := c.PartnerStatus(ctx, s)
+	if err != nil {
+		return err
+	}
+	return emit(a, st, func(st *control.PartnerStatus) {
+		tone := map[partner.Zone]style{partner.Open: green, partner.Thrifty: cyan, partner.LocalOnly: yellow, partner.Stopped: alarm}[st.Zone]
+		a.out.spans(tone.of(fmt.Sprintf("Zone %d", st.Zone)), plain.of(": "+st.Zone.Meaning()))
+		facts, limits := &table{indent: "  "}, []string{}
+		if st.TokenLimit > 0 {
+			limits = append(limits, fmt.Sprintf("%d tokens", st.TokenLimit))
+		}
+		if st.USDLimit > 0 {
+			limits = append(limits, fmt.Sprintf("$%.2f", st.USDLimit))
+		}
+		if len(limits) == 0 {
+			facts.add(dim.of("budget"), plain.of(`none; set "budget" in control-mision/config.yaml`))
+		} else {
+			percent := strconv.FormatFloat(st.Percent, 'f', -1, 64)
+			facts.add(dim.of("budget"), tone.of(fmt.Sprintf("%s%% of %s a %s", percent, strings.Join(limits, " or "), st.Window)))
+		}
+		facts.add(dim.of("spent"), plain.of(fmt.Sprintf("%d tokens, $%.2f", st.Spent, st.USD)))
+		facts.add(dim.of("reserved"), plain.of(fmt.Sprintf("%d tokens, $%.2f", st.Reserved, st.ReservedUSD)))
+		facts.add(dim.of("local"), plain.of(fmt.Sprintf("%d tokens, not budgeted", st.LocalTokens)))
+		facts.add(dim.of("resets"), plain.of(st.ResetsAt.Format(minutes+" MST")))
+		a.out.table(facts)
+		for _, w := range st.Warnings {
+			a.out.spans(yellow.of("warning: "), plain.of(w.Message))
+			a.out.spans(dim.of("  " + w.Hint))
+		}
+		a.out.line("")
+		a.printPartners(st.Partners)
+	})
+}
+
+func (a *App) partnerActive(_ context.Context, _ *control.Control, s *control.Survey, _ []string) error {
+	return emit(a, s.Active(), func(tasks []*control.Task) {
+		t := &table{header: []string{"TASK", "AGENT", "PARTNER", "ATTEMPT", "SINCE", "NAME"}}
+		for _, task := range tasks {
+			t.add(bold.of(task.Ref().String()), plain.of(task.StartedBy), plain.of(task.Partner), plain.of(fmt.Sprint(task.Attempt)),
+				plain.of(task.StartedAt.In(s.Config.Calendar.Zone).Format(minutes)), plain.of(task.Name))
+		}
+		if a.out.table(t); len(tasks) == 0 {
+			a.err.line("No run is under way.")
+		}
+	})
+}
+
+func (a *App) partnerAdd() *cobra.Command {
+	var p partner.Partner
+	var kind, tier string
+	var disabled bool
+	cmd := &cobra.Command{
+		Use:     "add NAME [-- COMMAND…]",
+		Short:   "Add a partner, enabled and trusted on this machine",
+		Example: "  mision partner add studio --kind openai --url http://127.0.0.1:1234/v1 --model qwen3 --tier local\n  mision partner add mine --kind command -- ./work.sh",
+		Args:    arguments(1, -1),
+		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+			if p.Name, p.Kind, p.Tier, p.Enabled, p.Command = args[0], partner.Kind(kind), partner.Tier(tier), !disabled, args[1:]; kind == "" && len(args) == 1 {
+				return usageError("say what it is with --kind, or give its command after --")
+			} else if kind == "" {
+				p.Kind = partner.Command
+			}
+			// The file's paths are from the workspace's top, and this one was typed from here.
+			if len(p.Command) > 0 && !filepath.IsAbs(p.Command[0]) && strings.ContainsAny(p.Command[0], `/\`) {
+				abs, _ := filepath.Abs(a.path(p.Command[0])) // it fails only with no working folder
+				if from, err := filepath.Rel(c.Workspace().Root, abs); err == nil {
+					p.Command[0] = "./" + filepath.ToSlash(from)
+				}
+			}
+			made, err := c.AddPartner(ctx, a.as, p)
+			return a.emitPartner(ctx, c, p.Name, made, err)
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&kind, "kind", "", "its `KIND`: claude, gemini, codex, opencode, ollama, openai, command, outbox or human")
+	flags.StringVar(&tier, "tier", "", "its `TIER`: premium, cheap, local or human")
+	flags.StringVar(&p.Model, "model", "", "the `MODEL` to ask for")
+	flags.StringVar(&p.URL, "url", "", "a server's `URL`")
+	flags.StringVar(&p.APIKeyEnv, "api-key-env", "", "the `VARIABLE` that holds the server's key")
+	flags.StringSliceVar(&p.Expertise, "expertise", nil, "a type of work or a `WORD` that it is for")
+	flags.StringSliceVar(&p.Env, "env", nil, "a `VARIABLE` to pass on to its program")
+	flags.BoolVar(&disabled, "disabled", false, "give it no work yet")
+	return cmd
+}
+
+func (a *App) partnerDelegate() *cobra.Command {
+	var d mission.Delegation
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:               "delegate TEXT|TASK",
+		Short:             "Give a subtask, or a text as a quick mission, to a partner",
+		Long:              "Chooses by the budget's zone, expertise, the agent's runtime and health. The daemon, or \"mision run\", then does the work.",
+		Example:           "  mision partner delegate \"Corregir el enlace del README\" --dry-run\n  mision partner delegate proyecto-001/diseno --to claude --fallback-local",
+		Args:              arguments(1, -1),
+		ValidArgsFunction: a.complete(taskIDs),
+		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+			done, err := c.Delegate(ctx, a.as, strings.Join(args, " "), d, dryRun)
+			if err != nil {
+				return err
+			}
+			return emit(a, done, func(done *control.Delegated) {
+				a.printCommits(commits(done.Made))
+				a.out.spans(bold.of(done.Partner), plain.of(": "+done.Reason))
+			})
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&d.To, "to", "", "the partner's `NAME`")
+	flags.IntVar(&d.Zone, "zone", 0, "choose as if the budget were in zone `N`")
+	flags.BoolVar(&d.FallbackLocal, "fallback-local", false, "let a local partner stand in if it is offline or out of quota")
+	flags.BoolVar(&dryRun, "dry-run", false, "only say who would get it")
+	a.completeFlag(cmd, "to", partnerNames)
+	return cmd
+}

@@ -1,0 +1,273 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/plan"
+	"control-mision/internal/service/dispatch"
+)
+
+// quietDispatcher has no log, for a command that prints the outcome itself.
+func quietDispatcher(c *control.Control) *dispatch.Dispatcher {
+	return newDispatcher(c, slog.New(slog.DiscardHandler))
+}
+
+func (a *App) doCommand() *cobra.Command {
+	var dryRun, direct, planned bool
+	cmd := &cobra.Command{
+		Use:   "do REQUEST",
+		Short: "Ask for something in plain words: it is looked up, done directly, or planned",
+		Long: "A lookup makes no mission. A small request is one subtask, and a small follow-up joins your last one.\n" +
+			"A compound, broad, risky or unclear request is planned.",
+		Example:           "  mision do \"Rocket, corrige la errata del README\"\n  mision do \"Migrate the login to OIDC\" --dry-run --json",
+		Args:              arguments(1, -1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.withBoth(func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
+			var forced plan.Mode
+			switch {
+			case direct && planned:
+				return usageError("choose one of --direct and --plan")
+			case direct:
+				forced = plan.Direct
+			case planned:
+				forced = plan.Planned
+			}
+			h, err := quietDispatcher(c).Do(ctx, a.as, strings.Join(args, " "), forced, dryRun)
+			if err != nil {
+				return err
+			}
+			return emit(a, h, func(h *control.Handled) {
+				if a.out.spans(bold.of(string(h.Mode)), plain.of(": "+h.Reason)); !dryRun {
+					a.printHandled(c, s, h)
+				}
+			})
+		}),
+	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only say how it would be met, and why")
+	cmd.Flags().BoolVar(&direct, "direct", false, "make it one subtask, whatever the judge says")
+	cmd.Flags().BoolVar(&planned, "plan", false, "plan it, whatever the judge says")
+	return cmd
+}
+
+func (a *App) printHandled(c *control.Control, s *control.Survey, h *control.Handled) {
+	switch {
+	case h.Outcome != nil:
+		a.printCommits(commits(h.Outcome.Made))
+		if a.printConfirmations(h.Outcome.Mission.Mission); c.Workspace().Daemon() == nil && s.Dispatches() {
+			a.out.hint("no daemon is running, so start the work with: mision run " + string(h.Mission))
+		}
+	case len(h.Missions) > 0:
+		if a.out.table(a.missionTable(h.Missions, s.Config.Calendar.Zone)); len(h.Missions) == 1 {
+			a.printSubtasks(h.Missions[0].Subtasks)
+		}
+	case h.Doc != nil:
+		a.out.line(h.Doc.Text)
+	case h.Agents != nil || h.Answer != "":
+		a.out.line(cmp.Or(h.Answer, strings.Join(h.Agents, "\n")))
+	default:
+		a.out.line("Nothing matches.")
+		a.out.hint(`try "mision search TEXT"; to make it a subtask instead, add --direct`)
+	}
+}
+
+func (a *App) printConfirmations(m *mission.Mission) {
+	for _, s := range m.Subtasks {
+		if s.State.Open() && s.Destructive && s.ConfirmedBy == "" {
+			a.out.hint(fmt.Sprintf("%s is destructive, and waits for: mision task confirm %s/%[1]s", s.ID, m.ID))
+		}
+	}
+}
+
+func (a *App) planCommand() *cobra.Command {
+	var scope string
+	var apply bool
+	cmd := &cobra.Command{
+		Use:   "plan ID|OBJECTIVE",
+		Short: "Preview a plan for a mission or an objective; apply, follow and adjust one",
+		Long: "The coordinator's model makes the plan. With none, it is the workflow's template.\n" +
+			"One word is taken as a mission's id, and several as an objective.",
+		Example:           "  mision plan proyecto-001\n  mision plan \"Migrar el login a OIDC\" --scope \"solo la API\" --apply",
+		Args:              arguments(1, -1),
+		ValidArgsFunction: a.complete(missionIDs),
+		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+			view, draft, err := quietDispatcher(c).Propose(ctx, strings.Join(args, " "), scope)
+			if err != nil {
+				return err
+			}
+			if apply {
+				return a.emitPlanned(c.AdoptPlan(ctx, a.as, view, draft))
+			}
+			return emit(a, view, func(view control.PlanView) {
+				a.out.line("From " + view.Source + ".")
+				a.printPlan(view)
+				a.out.hint(`this is a preview: --apply plans and commits, and "plan apply" takes what --json prints`)
+			})
+		}),
+	}
+	cmd.Flags().StringVar(&scope, "scope", "", "what the plan is limited to, as `TEXT`")
+	cmd.Flags().BoolVar(&apply, "apply", false, "commit it as the mission's subtasks")
+	cmd.AddCommand(a.planApply(), a.planAdjust(), a.planDelegate(),
+		a.planVerb(verb{use: "show [ID]", short: "Show the active plan, with its current step", example: "mision plan show proyecto-001"},
+			func(_ context.Context, _ *control.Control, m *mission.Mission, _ string) error {
+				return emit(a, control.ViewPlan(m), func(view control.PlanView) {
+					a.out.spans(bold.of(string(m.ID)+" "), state(m.State), plain.of(" "+m.Name))
+					a.printPlan(view)
+					a.printConfirmations(m)
+				})
+			}),
+		a.planVerb(verb{
+			use: "advance [ID]", short: "Complete the current step", example: `mision plan advance proyecto-001 --result "Usaremos OIDC"`,
+			flag: "result", about: "its recap, as `TEXT` of one or two lines",
+		}, func(ctx context.Context, c *control.Control, m *mission.Mission, recap string) error {
+			return a.emitOutcome(c.AdvancePlan(ctx, a.as, m.ID, recap))
+		}),
+		a.planVerb(verb{
+			use: "abandon [ID]", short: "Cancel the open steps, and the mission with them", example: "mision plan abandon proyecto-001",
+			flag: "reason", about: "why, as `TEXT` for the commit",
+		}, func(ctx context.Context, c *control.Control, m *mission.Mission, reason string) error {
+			return a.emitOutcome(c.Apply(ctx, a.as, string(m.ID), func(mc *mission.Machine) error { return mc.AbandonPlan(reason) }))
+		}))
+	return cmd
+}
+
+// planVerb is a command on the active plan.
+func (a *App) planVerb(v verb, act func(context.Context, *control.Control, *mission.Mission, string) error) *cobra.Command {
+	var text string
+	cmd := v.command(&text)
+	cmd.Long = v.short + ".\nWith no ID, it takes the only mission under way, or else your last from \"mision do\"."
+	cmd.Args, cmd.ValidArgsFunction = arguments(0, 1), a.complete(missionIDs)
+	cmd.RunE = a.withBoth(func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
+		m, err := c.ActivePlan(s, a.as, optional(args))
+		if err != nil {
+			return err
+		}
+		return act(ctx, c, m, text)
+	})
+	return cmd
+}
+
+func (a *App) planApply() *cobra.Command {
+	var file string
+	cmd := verb{
+		use: "apply ID", short: "Make a plan in JSON a mission's subtasks, in one commit", example: "mision plan apply proyecto-001 --file plan.json",
+		flag: "file", about: "the plan's `FILE`, or - for standard input", required: true,
+	}.command(&file)
+	cmd.ValidArgsFunction = a.complete(missionIDs)
+	cmd.RunE = a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+		data, err := a.readPlan(file)
+		if err != nil {
+			return mission.Refuse("name a JSON file, or - for standard input", "cannot read the plan: %v", err)
+		}
+		p, err := plan.Parse(data)
+		if refusal, ok := errors.AsType[*mission.Refusal](err); ok {
+			return mission.Refuse(refusal.Hint, "%s: %s", file, refusal.Message)
+		} else if err != nil {
+			return err
+		}
+		return a.emitPlanned(c.AdoptPlan(ctx, a.as, control.PlanView{Mission: mission.ID(args[0]), Plan: p}, control.Draft{}))
+	})
+	return cmd
+}
+
+func (a *App) readPlan(file string) ([]byte, error) {
+	source := a.Stdin
+	if file != "-" {
+		f, err := os.Open(a.path(file))
+		if err != nil {
+			return nil, err
+		}
+		defer f.Close()
+		source = f
+	}
+	return io.ReadAll(io.LimitReader(source, plan.MaxSize+1))
+}
+
+func (a *App) planAdjust() *cobra.Command {
+	return &cobra.Command{
+		Use:   "adjust ID TEXT",
+		Short: "Correct the plan, changing only the steps that the correction affects",
+		Long: "If it invalidates more than two later steps, the rest is planned again.\n" +
+			"With no model, it becomes a note on the steps that it names, or else on the current one.",
+		Example:           `  mision plan adjust proyecto-001 "Usa PostgreSQL, no SQLite"`,
+		Args:              arguments(2, -1),
+		ValidArgsFunction: a.complete(missionIDs),
+		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+			return a.emitPlanned(quietDispatcher(c).Adjust(ctx, a.as, args[0], strings.Join(args[1:], " ")))
+		}),
+	}
+}
+
+func (a *App) planDelegate() *cobra.Command {
+	return &cobra.Command{
+		Use:               "delegate TASK EXPERT TEXT",
+		Short:             "Hand a topic of a boss's subtask to one of its experts, as a child subtask",
+		Example:           `  mision plan delegate gastos/resumen suscripciones "Lista los cargos periódicos"`,
+		Args:              arguments(3, -1),
+		ValidArgsFunction: a.complete(taskIDs, members),
+		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+			expert, err := a.resolveName(ctx, c, args[1])
+			if err != nil {
+				return err
+			}
+			return a.emitOutcome(c.HandOver(ctx, a.as, args[0], expert, strings.Join(args[2:], " ")))
+		}),
+	}
+}
+
+// emitPlanned prints the commits of a change to a plan, and the plan as it is now.
+func (a *App) emitPlanned(out *control.Outcome, err error) error {
+	if err != nil {
+		return err
+	}
+	a.err.diagnostics(out.Warnings)
+	m := out.Mission.Mission
+	return emit(a, control.ViewPlan(m), func(view control.PlanView) {
+		if a.printCommits(commits(out.Made)); len(out.Made) == 0 {
+			a.out.line("Nothing changed.")
+		}
+		a.printPlan(view)
+		if a.printConfirmations(m); m.State == mission.Pending {
+			a.out.hint("start it with: mision approve " + string(m.ID))
+		}
+	})
+}
+
+func (a *App) printPlan(view control.PlanView) {
+	t := &table{header: []string{"", "STEP", "STATE", "FOR", "AFTER", "WHAT"}}
+	for _, s := range view.Steps {
+		mark, what := " ", cmp.Or(s.Name, s.Description)
+		if s.Current {
+			mark = "→"
+		}
+		if s.Destructive {
+			what = "(destructive) " + what
+		}
+		t.add(cyan.of(mark), bold.of(s.ID), state(cmp.Or(s.State, mission.Pending)), plain.of(s.Agent), plain.of(cut(strings.Join(s.DependsOn, ", "), 30)), plain.of(what))
+	}
+	a.out.table(t)
+	note := func(label, text string) {
+		if text != "" {
+			a.out.spans(dim.of(label+": "), plain.of(text))
+		}
+	}
+	for _, s := range view.Steps {
+		note(s.ID, s.Recap)
+	}
+	note("Current step", string(view.Current))
+	note("Files", strings.Join(view.Files, ", "))
+	note("Tables", strings.Join(view.Tables, ", "))
+	for _, risk := range view.Risks {
+		note("Risk", risk)
+	}
+}

@@ -1,0 +1,175 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/core/control"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/history"
+)
+
+// reconciled is what "reconcile --json" prints.
+type reconciled struct {
+	Commits     []history.Entry      `json:"commits"`
+	Diagnostics document.Diagnostics `json:"diagnostics"`
+	// Held says why nothing could be committed.
+	Held string `json:"held,omitempty"`
+}
+
+func commits(made []control.Made) []history.Entry {
+	list := make([]history.Entry, len(made))
+	for i, m := range made {
+		list[i] = m.Entry()
+	}
+	return list
+}
+
+func (a *App) printCommits(list []history.Entry) {
+	for _, c := range list {
+		a.out.spans(magenta.of(c.Commit.Short()+" "), plain.of(c.Subject), dim.of(" ("+document.OneLine(c.Actor)+")"))
+	}
+}
+
+func (a *App) reconcileCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "reconcile",
+		Short:   "Commit the pending edits and what follows from them, once",
+		Long:    "Makes one pass of the daemon's rules, with no waiting. It exits 1 if a file is invalid, after handling the others.",
+		Example: "  mision reconcile",
+		Args:    arguments(0, 0),
+		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
+			report, err := c.Reconcile(ctx, nil)
+			if err != nil && len(report.Made) == 0 {
+				return err
+			}
+			return a.printReport(report, err)
+		}),
+	}
+}
+
+func (a *App) printReport(report *control.Report, failure error) error {
+	result := reconciled{Commits: commits(report.Made), Diagnostics: append(document.Diagnostics{}, report.Diagnostics...)}
+	a.err.diagnostics(report.Diagnostics)
+	for _, notice := range report.Notices {
+		a.err.line(notice)
+	}
+	if report.Untrusted != nil {
+		a.err.problem(report.Untrusted.Message, report.Untrusted.Hint)
+	}
+	if report.Waiting != nil {
+		a.err.problem(report.Waiting.Message, report.Waiting.Hint)
+	}
+	if report.Held != nil {
+		result.Held = report.Held.Message
+		a.err.problem("only validated, as "+report.Held.Message, report.Held.Hint)
+	}
+	for _, err := range report.Failures {
+		fault, hint := control.Explain(err)
+		if a.err.problem(err.Error(), hint); failure == nil {
+			failure = reported(fault)
+		}
+	}
+	if failure == nil && report.Diagnostics.Failed() {
+		failure = reported(control.Refused)
+	}
+	err := emit(a, result, func(r reconciled) {
+		if a.printCommits(r.Commits); len(r.Commits) == 0 && failure == nil && r.Held == "" {
+			a.out.line("Nothing to commit.")
+		}
+	})
+	if failure != nil {
+		return failure
+	}
+	return err
+}
+
+func (a *App) validateCommand() *cobra.Command {
+	var v control.Validation
+	var strict, plan bool
+	cmd := &cobra.Command{
+		Use:   "validate [PATH…]",
+		Short: "Check files, and commit nothing",
+		Long: "Prints each problem as path:line:column, with a hint, and exits 1 if there is an error.\n" +
+			"An uncommitted edit is judged against the committed version, as the daemon would.",
+		Example: "  mision validate\n  mision validate --fix control-mision/proyectos/proyecto-001\n  mision validate --base origin/main --strict",
+		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+			for _, arg := range args {
+				v.Paths = append(v.Paths, a.path(arg))
+			}
+			if plan && v.Base == "" {
+				return usageError("--plan needs --base")
+			}
+			v.Index = os.Getenv("GIT_INDEX_FILE") // "git commit -a" gives its hook an index of its own
+			verdict, err := c.Validate(ctx, v)
+			if err != nil {
+				return err
+			}
+			for _, file := range verdict.Fixed {
+				a.err.line("Rewrote as strict YAML: " + file)
+			}
+			if err := a.emitVerdict(verdict, plan); err != nil {
+				return err
+			}
+			failures := len(verdict.Diagnostics.Errors())
+			if !a.json && !v.Staged {
+				a.err.line(fmt.Sprintf("%s: %s, %s.", mission.Plural(verdict.Files, "file"),
+					mission.Plural(failures, "error"), mission.Plural(len(verdict.Diagnostics)-failures, "warning")))
+			}
+			if failures > 0 || strict && len(verdict.Diagnostics) > 0 {
+				return reported(control.Refused)
+			}
+			return nil
+		}),
+	}
+	cmd.Flags().StringVar(&v.Base, "base", "", "judge what merging into `REV` would give, and print what it would do")
+	cmd.Flags().BoolVar(&plan, "plan", false, "with --base and --json, print the whole plan instead of only the diagnostics")
+	cmd.Flags().BoolVar(&v.Staged, "staged", false, "judge what is staged, as the pre-commit hook does")
+	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 on warnings too")
+	cmd.Flags().BoolVar(&v.Fix, "fix", false, "rewrite as strict YAML what was read leniently, and nothing else")
+	return cmd
+}
+
+func (a *App) emitVerdict(verdict *control.Verdict, plan bool) error {
+	if plan && a.json {
+		return emit(a, verdict.Review, nil)
+	}
+	return emit(a, verdict.Diagnostics, func(problems document.Diagnostics) {
+		if a.out.diagnostics(problems); verdict.Review != nil {
+			a.printReview(verdict.Review)
+		}
+	})
+}
+
+func (a *App) doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "doctor",
+		Short:   "Check the set-up, and say how to mend it",
+		Long:    "Checks git, the identity, the branch, locks, the config, watch limits, the cache and the checks' programs.\nIt exits 1 if one is broken.",
+		Example: "  mision doctor",
+		Args:    arguments(0, 0),
+		RunE: a.run(func(cmd *cobra.Command, _ []string) error {
+			checks := control.Doctor(cmd.Context(), a.dir)
+			err := emit(a, checks, func(checks []control.Checkup) {
+				for _, check := range checks {
+					tone := map[control.Health]style{control.Healthy: green, control.Ailing: yellow, control.Broken: alarm}[check.Status]
+					a.out.spans(tone.of(fmt.Sprintf("%-8s", check.Status)), bold.of(fmt.Sprintf("%-11s", check.Name)), plain.of(document.OneLine(check.Message)))
+					if check.Hint != "" {
+						a.out.write(plain.of(fmt.Sprintf("%17s", "")))
+						a.out.hint(check.Hint)
+					}
+				}
+			})
+			for _, check := range checks {
+				if check.Status == control.Broken {
+					return reported(control.Refused)
+				}
+			}
+			return err
+		}),
+	}
+}

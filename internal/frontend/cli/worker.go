@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/service/dispatch"
+)
+
+// working is what --json prints when a worker has started.
+type working struct {
+	Workspace string `json:"workspace"`
+	Name      string `json:"name"`
+	Address   string `json:"address"`
+	Namespace string `json:"namespace"`
+}
+
+func (a *App) workerCommand() *cobra.Command {
+	var w dispatch.Worker
+	cmd := &cobra.Command{
+		Use:   "worker",
+		Short: "Do attempts for a daemon on another machine, through Temporal",
+		Long: "Run it in a clone of a workspace that has \"executor: temporal\", after \"mision trust\" there. It needs the program\n" +
+			"mision-temporal, beside mision or on PATH. Ctrl-C saves and pushes the work under way, and the next attempt takes it over.\n" +
+			"The log goes to standard error; with --json, as one object a line.",
+		Example: "  mision worker\n  mision worker --partner ollama --slots 1 --name gpu-1",
+		Args:    arguments(0, 0),
+		RunE: a.run(func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("slots") && w.Slots < 1 {
+				return usageError("--slots takes a number above zero")
+			}
+			if a.Dial == nil {
+				return handOver()
+			}
+			return a.work(cmd.Context(), &w)
+		}),
+	}
+	cmd.Flags().StringSliceVar(&w.Partners, "partner", nil, "take attempts only for the partner `NAME` (default: each that is enabled, and installed here)")
+	cmd.Flags().IntVar(&w.Slots, "slots", 0, "run `N` attempts at once for each partner (default: the config's concurrency.partner)")
+	cmd.Flags().StringVar(&w.Name, "name", "", "the `NAME` by which others see this worker (default: the machine's)")
+	a.completeFlag(cmd, "partner", partnerNames)
+	return cmd
+}
+
+func (a *App) work(ctx context.Context, w *dispatch.Worker) error {
+	c, err := control.Open(a.dir)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	s, err := c.Survey(ctx)
+	if err != nil {
+		return err
+	}
+	for i, typed := range w.Partners {
+		p, err := s.Partner(typed)
+		if err != nil {
+			return err
+		}
+		w.Partners[i] = p.Name
+	}
+	host, _ := os.Hostname() // it is only a label
+	w.Name, w.Partners = cmp.Or(w.Name, host, "worker"), slices.Compact(slices.Sorted(slices.Values(w.Partners)))
+	w.Dispatcher = newDispatcher(c, a.logger())
+	w.Dial = a.Dial
+	err = w.Serve(ctx, func(duty *control.Duty) {
+		// A closed standard output is no reason to stop working.
+		_ = emit(a, working{c.Workspace().Root, w.Name, duty.Temporal.Address, duty.Temporal.Namespace}, func(w working) {
+			a.out.spans(green.of("Working for "), bold.of(w.Workspace), dim.of("  (as "+w.Name+", through "+w.Address+"; Ctrl-C stops)"))
+		})
+		_ = a.out.flush()
+	})
+	if err == nil {
+		w.Log.Info("stopped")
+	}
+	return err
+}
+
+// withRollCall has Temporal asked who is there before a command that reports on it.
+func (a *App) withRollCall(cmd *cobra.Command) *cobra.Command {
+	report := cmd.RunE
+	cmd.RunE = a.run(func(cmd *cobra.Command, args []string) error {
+		// The command itself says what is wrong with a workspace that cannot be read.
+		if c, err := control.Open(a.dir); err == nil {
+			defer c.Close()
+			if err := a.handOverFor(cmd.Context(), c); err != nil {
+				return err
+			}
+			d := quietDispatcher(c)
+			d.Dial = a.dial(nil)
+			_ = d.Muster(cmd.Context())
+			d.Close()
+		}
+		return report(cmd, args)
+	})
+	return cmd
+}

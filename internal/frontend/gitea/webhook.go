@@ -1,0 +1,76 @@
+package gitea
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"control-mision/internal/core/control"
+)
+
+// The webhook's route and its secret.
+const (
+	WebhookPath    = "/webhooks/gitea"
+	SecretVariable = "MISION_WEBHOOK_SECRET"
+)
+
+const maxDelivery = 1 << 20
+
+// A verdict is what became of the last delivery. It is kept in a file, for "gitea setup" in another process.
+type verdict string
+
+const (
+	accepted verdict = "accepted"
+	unsigned verdict = "refused"
+)
+
+func verdictPath(c *control.Control) string {
+	return filepath.Join(c.Workspace().PrivateDir(), "delivery")
+}
+
+// Webhook takes deliveries from Gitea, Forgejo and GitHub. It reads nothing in them: a signed one only calls wake.
+func Webhook(c *control.Control, wake func()) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxDelivery))
+		if _, large := errors.AsType[*http.MaxBytesError](err); large {
+			http.Error(w, "the delivery is larger than 1 MiB", http.StatusRequestEntityTooLarge)
+			return
+		}
+		outcome := unsigned
+		if err == nil && signed(os.Getenv(SecretVariable), r.Header, body) {
+			outcome = accepted
+		}
+		_ = os.WriteFile(verdictPath(c), []byte(outcome), 0o666) // only a test of the set-up reads it
+		if outcome != accepted {
+			http.Error(w, "the signature does not match "+SecretVariable, http.StatusUnauthorized)
+			return
+		}
+		wake()
+		w.WriteHeader(http.StatusAccepted)
+	})
+}
+
+func signed(secret string, header http.Header, body []byte) bool {
+	contents := [][]byte{body}
+	// Of a form, Gitea signs the JSON inside, and GitHub the form itself.
+	if form, err := url.ParseQuery(string(body)); err == nil && form.Has("payload") {
+		contents = append(contents, []byte(form.Get("payload")))
+	}
+	for _, name := range []string{"X-Gitea-Signature", "X-Forgejo-Signature", "X-Hub-Signature-256"} {
+		signature, err := hex.DecodeString(strings.TrimPrefix(header.Get(name), "sha256="))
+		for _, content := range contents {
+			mac := hmac.New(sha256.New, []byte(secret))
+			if mac.Write(content); secret != "" && err == nil && hmac.Equal(signature, mac.Sum(nil)) {
+				return true
+			}
+		}
+	}
+	return false
+}

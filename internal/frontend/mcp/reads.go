@@ -1,0 +1,140 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/history"
+)
+
+// The limits keep an answer from filling a model's context.
+const (
+	maxListed   = 50
+	maxMessages = 30
+	maxLog      = 30
+)
+
+type listInput struct {
+	Text   string `json:"text,omitempty" jsonschema:"words that must all be in it"`
+	State  string `json:"state,omitempty"`
+	Agent  string `json:"agent,omitempty" jsonschema:"who has one of its subtasks"`
+	Offset uint   `json:"offset,omitempty"`
+}
+
+type summary struct {
+	ID       mission.ID       `json:"id"`
+	Name     string           `json:"nombre"`
+	State    mission.State    `json:"estado"`
+	Priority mission.Priority `json:"prioridad"`
+	Progress string           `json:"progress"`
+}
+
+type listing struct {
+	Total    int       `json:"total"`
+	Missions []summary `json:"missions"`
+}
+
+type readInput struct {
+	Mission string `json:"mission" jsonschema:"its id"`
+	History bool   `json:"history,omitempty" jsonschema:"add the latest events"`
+}
+
+type dossier struct {
+	control.Detail
+	Waiting []control.Reason `json:"waiting_for"`
+	Log     []history.Entry  `json:"history,omitempty"`
+}
+
+type inboxInput struct {
+	Mission string `json:"mission,omitempty" jsonschema:"list everyone's messages about this mission instead"`
+	All     bool   `json:"all,omitempty" jsonschema:"include those already dealt with"`
+}
+
+type inbox struct {
+	Total    int               `json:"total"`
+	Messages []control.Message `json:"messages"`
+}
+
+type docInput struct {
+	Name    string `json:"name,omitempty" jsonschema:"a path, or part of a name"`
+	Section string `json:"section,omitempty" jsonschema:"a heading"`
+}
+
+func (s *Server) reads(server *sdk.Server) {
+	tool(s, server, reading, "list_missions", fmt.Sprintf("List or search missions, most urgent first, %d at a time.", maxListed), s.list)
+	tool(s, server, reading, "read_mission", "Read a mission: its text, its subtasks with their results, and what it waits for.", s.read)
+	tool(s, server, reading, "read_messages", fmt.Sprintf("Read your unread messages: orders, questions and answers. Gives the newest %d.", maxMessages), s.inbox)
+	tool(s, server, reading, "read_doc", "Read a document of the workspace, or one section. With no name, list them with their headings.", s.doc)
+}
+
+func (s *Server) list(ctx context.Context, in listInput) (listing, error) {
+	survey, err := s.Control.Survey(ctx)
+	if err != nil {
+		return listing{}, err
+	}
+	missions, err := survey.List(control.Filter{States: strings.FieldsFunc(in.State, func(r rune) bool { return r == ',' }), Agent: in.Agent})
+	if in.Text != "" {
+		found := map[mission.ID]bool{}
+		for _, m := range survey.Search(in.Text) {
+			found[m.ID] = true
+		}
+		missions = slices.DeleteFunc(missions, func(m control.Mission) bool { return !found[m.ID] })
+	}
+	out := listing{len(missions), []summary{}}
+	for _, m := range missions[min(in.Offset, uint(len(missions))):] {
+		done, total := m.Progress()
+		if out.Missions = append(out.Missions, summary{m.ID, m.Name, m.State, m.Priority, fmt.Sprintf("%d/%d", done, total)}); len(out.Missions) == maxListed {
+			break
+		}
+	}
+	return out, err
+}
+
+func (s *Server) read(ctx context.Context, in readInput) (out dossier, err error) {
+	survey, err := s.Control.Survey(ctx)
+	if err != nil {
+		return out, err
+	}
+	if out.Detail, err = survey.Show(string(mission.ParseRef(in.Mission).Mission)); err != nil {
+		return out, err
+	}
+	why, err := s.Control.Why(ctx, in.Mission)
+	if err != nil {
+		return out, err
+	}
+	if out.Waiting = why.Reasons; in.History {
+		out.Log, err = survey.Log(ctx, in.Mission, maxLog)
+	}
+	return out, err
+}
+
+func (s *Server) inbox(ctx context.Context, in inboxInput) (inbox, error) {
+	messages, err := s.messages(ctx, in)
+	return inbox{len(messages), messages[max(0, len(messages)-maxMessages):]}, err
+}
+
+func (s *Server) messages(ctx context.Context, in inboxInput) ([]control.Message, error) {
+	if in.Mission == "" {
+		return s.Control.Inbox(ctx, control.MailFilter{To: s.As, Unread: !in.All})
+	}
+	survey, err := s.Control.Survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return survey.Messages(control.MailFilter{Mission: string(mission.ParseRef(in.Mission).Mission)})
+}
+
+func (s *Server) doc(_ context.Context, in docInput) ([]control.Doc, error) {
+	if cmp.Or(in.Name, in.Section) == "" {
+		return s.Control.ListDocs(), nil
+	}
+	doc, err := s.Control.ReadDoc(in.Name, in.Section)
+	return []control.Doc{doc}, err
+}

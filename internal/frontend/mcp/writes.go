@@ -1,0 +1,181 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/core/control"
+	"control-mision/internal/rules/agent"
+	"control-mision/internal/rules/message"
+	"control-mision/internal/rules/mission"
+)
+
+// A receipt is what a model needs to go on: the commits, and the thing that they were about.
+type receipt struct {
+	Commits  []string             `json:"commits"`
+	Mission  mission.ID           `json:"mision,omitempty"`
+	State    mission.State        `json:"estado,omitempty"`
+	Task     *control.Task        `json:"subtarea,omitempty"`
+	Message  message.ID           `json:"mensaje,omitempty"`
+	Warnings document.Diagnostics `json:"warnings,omitempty"`
+	Note     string               `json:"note,omitempty"`
+}
+
+func (s *Server) do(ctx context.Context, e control.Errand) (receipt, error) {
+	e.As = s.As
+	done, err := s.Control.Do(ctx, e)
+	if err != nil {
+		return receipt{}, err
+	}
+	return receiptOf(done), nil
+}
+
+func receiptOf(done *control.Receipt) receipt {
+	out := receipt{Commits: []string{}, Task: done.Task, Warnings: done.Warnings}
+	for _, made := range done.Made {
+		out.Commits = append(out.Commits, made.Subject())
+	}
+	switch {
+	case done.Message != nil:
+		out.Message = done.Message.ID
+	case done.Mission.Mission != nil:
+		out.Mission, out.State = done.Mission.ID, done.Mission.State
+	default:
+		out.Note = "Nothing is ready for you."
+	}
+	return out
+}
+
+type completeInput struct {
+	Task    string `json:"task" jsonschema:"MISSION/SUBTASK"`
+	Result  string `json:"result" jsonschema:"what came of it, for whoever goes next"`
+	Attempt int    `json:"attempt,omitempty" jsonschema:"the intento that next_task gave; refused if superseded"`
+}
+
+type blockInput struct {
+	Task   string `json:"task" jsonschema:"MISSION/SUBTASK"`
+	Reason string `json:"reason" jsonschema:"what stops it, and what would help"`
+	Kind   string `json:"kind,omitempty" jsonschema:"externo (default: a person must act), arquitectura (ask the architect) or fallo (let another agent try)"`
+}
+
+type sendInput struct {
+	Text        string `json:"text,omitempty"`
+	To          string `json:"to,omitempty" jsonschema:"an agent or a person"`
+	ReplyTo     string `json:"reply_to,omitempty" jsonschema:"the id of the message that this answers; needs only text"`
+	About       string `json:"about,omitempty" jsonschema:"MISSION or MISSION/SUBTASK"`
+	Type        string `json:"type,omitempty" jsonschema:"consulta (default), informe or orden"`
+	State       string `json:"state,omitempty" jsonschema:"informe: where the work stands"`
+	Blocker     string `json:"blocker,omitempty" jsonschema:"informe: what stops it, or ninguno"`
+	Request     string `json:"request,omitempty" jsonschema:"informe: what you need"`
+	Context     string `json:"context,omitempty" jsonschema:"orden: what they must know"`
+	Expectation string `json:"expectation,omitempty" jsonschema:"orden: what must come back"`
+}
+
+type createInput struct {
+	Name     string `json:"name"`
+	Body     string `json:"body,omitempty" jsonschema:"markdown; a list of - [ ] lines becomes its subtasks"`
+	Priority string `json:"priority,omitempty" jsonschema:"baja, media, alta or critica"`
+	Deadline string `json:"deadline,omitempty" jsonschema:"YYYY-MM-DD"`
+	Workflow string `json:"workflow,omitempty" jsonschema:"estandar, rapido or emergencia"`
+}
+
+// A step has the keys of a plan's JSON.
+type step struct {
+	ID          string   `json:"id"`
+	Description string   `json:"description"`
+	Name        string   `json:"name,omitempty"`
+	Action      string   `json:"agent_action,omitempty"`
+	Files       []string `json:"files_touched,omitempty"`
+	Tables      []string `json:"tables_touched,omitempty"`
+	DependsOn   []string `json:"depends_on,omitempty" jsonschema:"ids of other steps"`
+	Type        string   `json:"type,omitempty" jsonschema:"arquitectura, codigo, ui, revision, documentacion or coordinacion"`
+	Agent       string   `json:"agent,omitempty" jsonschema:"default: whoever handles the type"`
+	Estimate    string   `json:"estimate,omitempty" jsonschema:"as in 2h"`
+	Destructive bool     `json:"destructive,omitempty" jsonschema:"a person must confirm it first"`
+}
+
+type planInput struct {
+	Mission string   `json:"mission"`
+	Steps   []step   `json:"steps"`
+	Risks   []string `json:"risks,omitempty"`
+}
+
+type addInput struct {
+	Mission     string   `json:"mission"`
+	Name        string   `json:"name"`
+	Description string   `json:"description,omitempty"`
+	Type        string   `json:"type,omitempty" jsonschema:"as in plan_mission"`
+	Agent       string   `json:"agent,omitempty"`
+	DependsOn   []string `json:"depends_on,omitempty" jsonschema:"ids of subtasks"`
+	Criteria    []string `json:"criteria,omitempty" jsonschema:"how to tell that it is done"`
+}
+
+type actInput struct {
+	Action string `json:"action" jsonschema:"on a mission: approve, block, unblock, cancel, reopen; on a subtask: start, assign, unblock, confirm, cancel, reopen"`
+	Target string `json:"target" jsonschema:"MISSION or MISSION/SUBTASK"`
+	Text   string `json:"text,omitempty" jsonschema:"the assignee, the reason or a note"`
+}
+
+func (s *Server) writes(server *sdk.Server) {
+	tool(s, server, writing, "next_task", "Take your most urgent ready subtask. It is yours until you complete or block it.", func(ctx context.Context, _ struct{}) (receipt, error) {
+		return s.do(ctx, control.Errand{Verb: control.DoNext})
+	})
+	tool(s, server, writing, "complete_task", "Report a subtask done. In a dispatched run, just finish: the daemon completes it after the checks.", func(ctx context.Context, in completeInput) (receipt, error) {
+		return s.do(ctx, control.Errand{Verb: control.DoDone, Target: in.Task, Text: in.Result, Attempt: in.Attempt})
+	})
+	tool(s, server, writing, "block_task", "Stop a subtask that you cannot finish. The coordinator is told.", s.block)
+	tool(s, server, writing, "send_message", "Ask, answer, report progress to the coordinator (informe) or give an order. Answers arrive in read_messages.", s.send)
+	tool(s, server, writing, "create_mission", "Propose a new mission. It normally waits for approval.", func(ctx context.Context, in createInput) (receipt, error) {
+		return s.do(ctx, control.Errand{Verb: control.DoCreate, Draft: control.Draft{Name: in.Name, Body: in.Body, Priority: in.Priority, Deadline: in.Deadline, Workflow: in.Workflow}})
+	})
+	tool(s, server, writing, "plan_mission", "Replace a mission's open subtasks with a whole plan. Those that it leaves out are dropped.", s.plan)
+	tool(s, server, writing, "add_task", "Add one subtask to a mission, and leave the others as they are.", s.add)
+	tool(s, server, writing, "change_state", "Approve, assign, unblock, cancel or reopen. Some of these are for people only.", s.act)
+}
+
+func (s *Server) block(ctx context.Context, in blockInput) (receipt, error) {
+	kind := mission.BlockKind(in.Kind)
+	if !slices.Contains([]mission.BlockKind{"", mission.External, mission.Architectural, mission.OwnFailure}, kind) {
+		return receipt{}, mission.Refuse("use externo, arquitectura or fallo", "%s is not a kind of block", document.Quote(in.Kind))
+	}
+	if mission.ParseRef(in.Task).Subtask == "" {
+		return receipt{}, mission.Refuse("name it as MISSION/SUBTASK", "%s is not a subtask", document.Quote(in.Task))
+	}
+	return s.do(ctx, control.Errand{Verb: control.DoBlock, Target: in.Task, Text: in.Reason, BlockKind: kind})
+}
+
+func (s *Server) send(ctx context.Context, in sendInput) (receipt, error) {
+	if in.ReplyTo != "" {
+		return s.do(ctx, control.Errand{Verb: control.DoReply, Target: in.ReplyTo, Text: in.Text})
+	}
+	return s.do(ctx, control.Errand{Verb: control.DoSend, Target: in.About, Message: message.Message{
+		To: in.To, Kind: message.Kind(in.Type), Body: in.Text, State: in.State, Block: in.Blocker, Request: in.Request, Context: in.Context, Expectation: in.Expectation,
+	}})
+}
+
+func (s *Server) plan(ctx context.Context, in planInput) (receipt, error) {
+	data, _ := json.Marshal(in) // it is plain data
+	out, err := s.Control.ApplyPlan(ctx, s.As, in.Mission, data)
+	if err != nil {
+		return receipt{}, err
+	}
+	return receiptOf(&control.Receipt{Outcome: *out}), nil
+}
+
+func (s *Server) add(ctx context.Context, in addInput) (receipt, error) {
+	return s.do(ctx, control.Errand{Verb: control.DoAdd, Target: in.Mission, Subtasks: []mission.Subtask{{
+		Name: in.Name, Description: in.Description, Type: agent.Work(in.Type), Assignee: in.Agent, DependsOn: in.DependsOn, Criteria: in.Criteria,
+	}}})
+}
+
+func (s *Server) act(ctx context.Context, in actInput) (receipt, error) {
+	verb := control.Verb(in.Action)
+	if !slices.Contains(control.MissionVerbs, verb) && !slices.Contains(control.TaskVerbs, verb) {
+		return receipt{}, mission.Refuse("use approve, start, assign, block, unblock, confirm, cancel or reopen", "%s is not an action", document.Quote(in.Action))
+	}
+	return s.do(ctx, control.Errand{Verb: verb, Target: in.Target, Text: in.Text})
+}

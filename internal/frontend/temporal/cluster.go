@@ -1,0 +1,157 @@
+// Package temporal carries attempts between dispatchers and workers through a Temporal server. It is the only
+// package that links the SDK, and only mision-temporal imports it, since the SDK slows every start.
+package temporal
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/taskqueue/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/worker"
+	"google.golang.org/grpc/codes"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/core/control"
+	"control-mision/internal/rules/config"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/service/dispatch"
+)
+
+// These name PEM files: the authority that signed the server's certificate, and this machine's own certificate and key.
+const (
+	CAVariable   = "MISION_TEMPORAL_CA"
+	CertVariable = "MISION_TEMPORAL_CERT"
+	KeyVariable  = "MISION_TEMPORAL_CERT_KEY"
+)
+
+// askTimeout bounds one question to the server.
+const askTimeout = 10 * time.Second
+
+type cluster struct {
+	config.Temporal
+	client client.Client
+
+	mu sync.Mutex
+	// decider runs the workflows. It is the dispatcher's, so that an order times out or is cancelled with no worker there.
+	decider worker.Worker
+	failed  <-chan error
+}
+
+// A history has a dozen events, so replaying it costs less than waiting for a dead process that had it cached.
+var keepNoWorkflows = sync.OnceFunc(func() { worker.SetStickyWorkflowCacheSize(0) })
+
+// Dial is a dispatch.Dial.
+func Dial(settings config.Temporal, name string) (dispatch.Cluster, error) {
+	keepNoWorkflows()
+	encryption, err := tlsFor(settings)
+	if err != nil {
+		return nil, err
+	}
+	options := client.Options{
+		HostPort: settings.Address, Namespace: settings.Namespace, Identity: name,
+		// Every failure that matters comes back as an error, with its remedy.
+		Logger:            slog.New(slog.DiscardHandler),
+		ConnectionOptions: client.ConnectionOptions{TLS: encryption, TLSDisabled: encryption == nil},
+	}
+	if key := strings.TrimSpace(os.Getenv(config.TemporalKeyVariable)); key != "" {
+		if !settings.TLS && !settings.Loopback() {
+			return nil, mission.Refuse(`set "tls: true" under "temporal", or unset it`, "%s would cross the network in the clear", config.TemporalKeyVariable)
+		}
+		options.Credentials = client.NewAPIKeyStaticCredentials(key)
+	}
+	c := &cluster{Temporal: settings}
+	if c.client, err = client.NewLazyClient(options); err != nil {
+		return nil, c.explain(err)
+	}
+	return c, nil
+}
+
+func tlsFor(settings config.Temporal) (*tls.Config, error) {
+	ca, cert, key := os.Getenv(CAVariable), os.Getenv(CertVariable), os.Getenv(KeyVariable)
+	if !settings.TLS {
+		if ca+cert+key != "" {
+			return nil, mission.Refuse(`set "tls: true" under "temporal", or unset them`, "%s or %s is set, and TLS is off", CAVariable, CertVariable)
+		}
+		return nil, nil
+	}
+	encryption := &tls.Config{ServerName: settings.ServerName, MinVersion: tls.VersionTLS12}
+	if ca != "" {
+		pem, err := os.ReadFile(ca)
+		if encryption.RootCAs = x509.NewCertPool(); err != nil || !encryption.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, mission.Refuse("set it to the path of a PEM file that this user can read", "%s names no file of certificates", CAVariable)
+		}
+	}
+	if cert+key != "" {
+		// The error would quote the variable, which may have been given the key itself.
+		pair, err := tls.LoadX509KeyPair(cert, key)
+		if err != nil {
+			return nil, mission.Refuse("set both, to the paths of PEM files that this user can read", "%s and %s do not name a certificate and its key", CertVariable, KeyVariable)
+		}
+		encryption.Certificates = []tls.Certificate{pair}
+	}
+	return encryption, nil
+}
+
+func (c *cluster) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.decider != nil {
+		c.decider.Stop()
+	}
+	c.client.Close()
+}
+
+func (c *cluster) queueOf(partner string) string { return c.Queue + "/" + partner }
+
+// Workers goes by the pollers of workflow tasks. A partner's queue has none of those, and so even a busy worker keeps asking.
+func (c *cluster) Workers(ctx context.Context, partner string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	names := []string{}
+	for _, kind := range []enums.TaskQueueType{enums.TASK_QUEUE_TYPE_WORKFLOW, enums.TASK_QUEUE_TYPE_ACTIVITY} {
+		// The SDK's own call would retry until the deadline, and then report only that.
+		queue, err := c.client.WorkflowService().DescribeTaskQueue(ctx, &workflowservice.DescribeTaskQueueRequest{
+			Namespace: c.Namespace, TaskQueue: &taskqueue.TaskQueue{Name: c.queueOf(partner), Kind: enums.TASK_QUEUE_KIND_NORMAL}, TaskQueueType: kind,
+		})
+		if err != nil {
+			return nil, c.explain(err)
+		}
+		for _, poller := range queue.GetPollers() {
+			names = append(names, document.Shorten(poller.GetIdentity(), 100))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+func (c *cluster) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	what, hint := "cannot be reached", fmt.Sprintf(`see that it is running, and "address" and "tls" under "temporal" in %s`, config.Path)
+	_, noNamespace := errors.AsType[*serviceerror.NamespaceNotFound](err)
+	switch code, text := serviceerror.ToStatus(err).Code(), err.Error(); {
+	case noNamespace:
+		what, hint = "has no namespace "+document.Quote(c.Namespace), `create it, or mend "namespace" under "temporal" in `+config.Path
+	case code == codes.Unauthenticated || code == codes.PermissionDenied:
+		what, hint = "refuses this machine", "put a key for that namespace in "+config.TemporalKeyVariable
+	case strings.Contains(text, "x509:"):
+		what, hint = "has a certificate that is not trusted", fmt.Sprintf(`name its authority's PEM file in %s, or its name as "server_name" under "temporal"`, CAVariable)
+	case c.TLS:
+		hint += fmt.Sprintf("; if it asks for a client's certificate, set %s and %s", CertVariable, KeyVariable)
+	}
+	return &control.SyncError{Message: fmt.Sprintf("Temporal at %s %s: %s", c.Address, what, document.Shorten(err.Error(), 300)), Hint: hint}
+}

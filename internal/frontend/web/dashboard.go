@@ -1,0 +1,214 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"errors"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/core/control"
+	"control-mision/internal/rules/config"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/gitrepo"
+)
+
+//go:embed pages assets
+var files embed.FS
+
+// A Dashboard is the pages of one workspace. It belongs behind a Gate.
+type Dashboard struct {
+	Live *control.Live
+	// As is who acts. With none, it is git's user.
+	As string
+}
+
+// Mount adds the routes.
+func (d *Dashboard) Mount(mux *http.ServeMux) {
+	mux.Handle("GET /{$}", show(d, "overview", overview))
+	mux.Handle("GET /missions", show(d, "board", board))
+	mux.Handle("GET /missions/{id}", show(d, "mission", missionNow))
+	mux.Handle("GET /missions/{id}/history", show(d, "history", missionHistory))
+	mux.Handle("GET /new", show(d, "new", func(f *frame) ([]*mission.Template, error) {
+		f.Title = f.say("Nueva misión", "New mission")
+		return f.Workflows, nil
+	}))
+	mux.Handle("GET /agents", show(d, "agents", agents))
+	mux.Handle("GET /agents/{name}", show(d, "agent", oneAgent))
+	mux.Handle("GET /partners", show(d, "partners", partners))
+	mux.Handle("GET /figures", show(d, "figures", figures))
+	mux.Handle("/", show(d, "", func(*frame) (struct{}, error) { return struct{}{}, errNoPage }))
+	mux.HandleFunc("GET /live", d.live)
+	mux.HandleFunc("GET /assets/{file}", asset)
+	mux.HandleFunc("POST /do", d.do)
+	mux.HandleFunc("POST /prefer", prefer)
+	mux.HandleFunc("POST /logout", func(w http.ResponseWriter, r *http.Request) {
+		visitOf(r).gate.setCookie(w, r, "", -time.Second)
+		http.Redirect(w, r, "/", http.StatusSeeOther)
+	})
+}
+
+var errNoPage = errors.New("there is no such page")
+
+// templates are parsed when the first page is asked for, which most commands never do.
+var templates = map[config.Language]func() *template.Template{config.Spanish: parse(config.Spanish), config.English: parse(config.English)}
+
+func parse(language config.Language) func() *template.Template {
+	return sync.OnceValue(func() *template.Template {
+		return template.Must(template.New("").Funcs(wording{language}.funcs()).ParseFS(files, "pages/*.html"))
+	})
+}
+
+// A frame is what every page has. The snapshot is nil if the workspace cannot be read.
+type frame struct {
+	*control.Snapshot
+	wording
+	Title, Section, Theme string
+	Seal, Here, Shows, Me string
+	// Ticks is set on a page that changes while the workspace does not.
+	Ticks bool
+
+	request *http.Request
+	now     time.Time
+}
+
+func (f *frame) ctx() context.Context { return f.request.Context() }
+
+// Workspace is the name of its folder.
+func (f *frame) Workspace() string { return filepath.Base(f.Status.Workspace) }
+
+// Day writes a date in the workspace's time zone.
+func (f *frame) Day(t time.Time) string { return f.day(t.In(f.Config.Calendar.Zone)) }
+
+func preference(r *http.Request, name string, allowed ...string) string {
+	if cookie, err := r.Cookie("mision-" + name); err == nil && slices.Contains(allowed, cookie.Value) {
+		return cookie.Value
+	}
+	return ""
+}
+
+func prefer(w http.ResponseWriter, r *http.Request) {
+	for _, name := range []string{"language", "theme"} {
+		if value := r.PostFormValue(name); value != "" {
+			http.SetCookie(w, &http.Cookie{Name: "mision-" + name, Value: document.Slug(value, 10), Path: "/", MaxAge: 365 * 24 * 3600, HttpOnly: true, SameSite: http.SameSiteLaxMode})
+		}
+	}
+	http.Redirect(w, r, localPath(r.PostFormValue("back")), http.StatusSeeOther)
+}
+
+func (d *Dashboard) frame(r *http.Request) (*frame, error) {
+	s, err := d.Live.Read(r.Context())
+	f := &frame{
+		Snapshot: s, wording: wording{config.Spanish}, Theme: preference(r, "theme", "light", "dark"),
+		Seal: visitOf(r).seal, Here: r.URL.RequestURI(), Shows: control.RevisionOf(s, err), request: r, now: d.Live.Now(),
+	}
+	if err == nil {
+		f.Language, f.Me = s.Config.Language, s.Actor(d.As)
+	}
+	if chosen := preference(r, "language", string(config.Spanish), string(config.English)); chosen != "" {
+		f.Language = config.Language(chosen)
+	}
+	return f, err
+}
+
+// A view is what a page's template is given.
+type view[T any] struct {
+	Frame *frame
+	Page  T
+}
+
+func show[T any](d *Dashboard, name string, build func(*frame) (T, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		f, err := d.frame(r)
+		var page T
+		if f.Section = name; err == nil {
+			page, err = build(f)
+		}
+		if err != nil {
+			fail(w, f, err)
+			return
+		}
+		render(w, f.Language, http.StatusOK, name, view[T]{f, page})
+	})
+}
+
+func render[T any](w http.ResponseWriter, language config.Language, status int, name string, data T) {
+	var page bytes.Buffer
+	if err := templates[language]().ExecuteTemplate(&page, name, data); err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = page.WriteTo(w) // the client may have gone
+}
+
+// A trouble is an error, as a page shows it.
+type trouble struct {
+	Message, Hint string
+	Diagnostics   document.Diagnostics
+}
+
+func fail(w http.ResponseWriter, f *frame, err error) {
+	t, status := trouble{Message: err.Error()}, StatusOf(err)
+	if invalid, ok := errors.AsType[*control.InvalidError](err); ok {
+		t.Diagnostics = invalid.Diagnostics
+	}
+	if _, t.Hint = control.Explain(err); errors.Is(err, errNoPage) {
+		t.Hint = ""
+	}
+	if f.Title, f.Section = f.say("No se pudo", "That did not work"), ""; status == http.StatusNotFound {
+		f.Title = f.say("No se encuentra", "Not found")
+	}
+	render(w, f.Language, status, "trouble", view[trouble]{f, t})
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+// StatusOf gives the HTTP status of an error of the core.
+func StatusOf(err error) int {
+	switch fault, _ := control.Explain(err); {
+	case is[control.MissingError](err), errors.Is(err, errNoPage):
+		return http.StatusNotFound
+	case is[control.ChangedError](err):
+		return http.StatusPreconditionFailed
+	case is[*gitrepo.BusyError](err), errors.Is(err, context.DeadlineExceeded), errors.Is(err, gitrepo.ErrMoved):
+		return http.StatusServiceUnavailable
+	case fault == control.Busy, is[*control.InvalidError](err):
+		return http.StatusConflict
+	case fault == control.Refused:
+		return http.StatusUnprocessableEntity
+	}
+	return http.StatusInternalServerError
+}
+
+func asset(w http.ResponseWriter, r *http.Request) {
+	assets, _ := fs.Sub(files, "assets") // the name is valid
+	file := r.PathValue("file")
+	if !fs.ValidPath(file) { // the file server would take the blame for it
+		http.NotFound(w, r)
+		return
+	}
+	http.ServeFileFS(w, r, assets, file)
+}
+
+// live tells a page when it is out of date. The page then asks for itself again.
+func (d *Dashboard) live(w http.ResponseWriter, r *http.Request) {
+	revision := ""
+	Stream(w, r, func(ctx context.Context) (_ []Event, err error) {
+		if revision, err = d.Live.Await(ctx, revision); err != nil {
+			return nil, err
+		}
+		return []Event{{Name: "revision", Data: revision}}, nil
+	})
+}

@@ -1,0 +1,115 @@
+package web
+
+import (
+	"fmt"
+
+	"control-mision/internal/rules/mission"
+)
+
+// A chart is rows of bars on one scale. Each row says its figures in words too.
+type chart struct {
+	Title, About string
+	Legend       []series
+	// Stacked puts a row's bars end to end, and not one under another.
+	Stacked bool
+	Rows    []chartRow
+}
+
+type series struct{ Class, Label string }
+
+type chartRow struct {
+	Label, Figure, Count string
+	Bars                 []bar
+
+	values []float64
+}
+
+// A bar's place and length are percentages of the chart's width, and Y and Height of the row's height.
+type bar struct {
+	Class               string
+	X, Width, Y, Height string
+}
+
+func (c *chart) add(label, figure, count string, values ...float64) {
+	c.Rows = append(c.Rows, chartRow{Label: label, Figure: figure, Count: count, values: values})
+}
+
+func percent(part, whole float64) string { return fmt.Sprintf("%.2f%%", 100*part/whole) }
+
+// scale fits the longest row, or a least length, to the width.
+func (c *chart) scale(least float64) chart {
+	for _, row := range c.Rows {
+		sum := 0.0
+		for _, value := range row.values {
+			if sum += value; !c.Stacked {
+				sum = value
+			}
+			least = max(least, sum)
+		}
+	}
+	for r, row := range c.Rows {
+		x, n := 0.0, float64(len(row.values))
+		for i, value := range row.values {
+			b := bar{c.Legend[i].Class, "0", percent(value, least), percent(float64(i), n), percent(0.86, n)}
+			if c.Stacked {
+				b.X, b.Y, b.Height = percent(x, least), "15%", "70%"
+			}
+			x, c.Rows[r].Bars = x+value, append(c.Rows[r].Bars, b)
+		}
+	}
+	return *c
+}
+
+type figuresPage struct {
+	Since   string
+	Periods []series
+	Charts  []chart
+}
+
+func figures(f *frame) (figuresPage, error) {
+	f.Title = f.say("Métricas", "Metrics")
+	p := figuresPage{Since: f.request.URL.Query().Get("since"), Periods: []series{
+		{"7d", f.say("7 días", "7 days")}, {"30d", f.say("30 días", "30 days")}, {"", f.say("Todo", "All time")},
+	}}
+	m, err := f.Metrics(f.ctx(), p.Since)
+	if err != nil {
+		return p, err
+	}
+	tasks := func(n int) string {
+		if n == 1 {
+			return f.say("1 subtarea", "1 subtask")
+		}
+		return f.number(n) + f.say(" subtareas", " subtasks")
+	}
+	load := chart{Title: f.say("Carga por agente", "Load by agent"), About: f.say("Lo completado en el periodo, y lo que tiene ahora.", "What was completed in the period, and what each has now."), Stacked: true}
+	for _, state := range []mission.State{mission.Completed, mission.InProgress, mission.Blocked, mission.Pending} {
+		load.Legend = append(load.Legend, series{string(state), f.word(string(state))})
+	}
+	for _, l := range m.Load {
+		load.add(l.Agent, fmt.Sprintf("%d · %d · %d · %d", l.Completed, l.InProgress, l.Blocked, l.Pending), tasks(l.Completed+l.Open()),
+			float64(l.Completed), float64(l.InProgress), float64(l.Blocked), float64(l.Pending))
+	}
+	times := chart{
+		Title: f.say("Tiempo de resolución", "Time to resolve"), About: f.say("Del primer inicio a la finalización, por tipo.", "From the first start to completion, by type."),
+		Legend: []series{{"first", f.say("Mediana", "Median")}, {"second", "p90"}},
+	}
+	for _, r := range m.Resolution {
+		times.add(f.word(r.Type), r.Median.String()+" · "+r.P90.String(), tasks(r.Count), float64(r.Median), float64(r.P90))
+	}
+	blocks := chart{
+		Title: f.say("Tasa de bloqueo", "Block rate"), About: f.say("Subtareas que se bloquearon, de las que cada uno trabajó.", "Subtasks that were blocked, of those that each worked on."),
+		Legend: []series{{string(mission.Blocked), f.word(string(mission.Blocked))}}, Stacked: true,
+	}
+	for _, b := range m.Blocks {
+		blocks.add(b.Agent, f.decimal(100*b.Rate, 0)+" %", tasks(b.Tasks), b.Rate)
+	}
+	estimates := chart{
+		Title: f.say("Real frente a estimado", "Actual against estimated"), About: f.say("Tiempo en progreso de las subtareas completadas.", "Time in progress of the completed subtasks."),
+		Legend: []series{{"first", f.say("Real", "Actual")}, {"second", f.say("Estimado", "Estimated")}},
+	}
+	for _, e := range m.Estimates {
+		estimates.add(f.word(e.Type), e.Actual.String()+" · "+e.Estimated.String(), tasks(e.Count), float64(e.Actual), float64(e.Estimated))
+	}
+	p.Charts = []chart{load.scale(1), times.scale(1), blocks.scale(1), estimates.scale(1)}
+	return p, nil
+}

@@ -1,0 +1,88 @@
+package web
+
+import (
+	"slices"
+	"strings"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/rules/metrics"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/partner"
+)
+
+// A gauge is the budget.
+type gauge struct {
+	partner.Spending
+	Meaning, Used, Money, Resets string
+	Limited                      bool
+	// Mark is where the use falls on the scale.
+	Mark string
+}
+
+// Gauge draws the budget.
+func (f *frame) Gauge() gauge {
+	s := f.Budget.Spending
+	g := gauge{Spending: s, Used: f.decimal(s.Percent, 1) + " %", Money: f.money(s.USD), Resets: f.Day(s.ResetsAt), Limited: s.TokenLimit > 0 || s.USDLimit > 0}
+	if g.Mark = percent(min(s.Percent, 100), 100); s.USDLimit > 0 {
+		g.Money += " / " + f.money(s.USDLimit)
+	}
+	g.Meaning = f.say(map[partner.Zone]string{
+		partner.Open: "todos los partners pueden trabajar", partner.Thrifty: "se prefieren los baratos y los locales",
+		partner.LocalOnly: "solo trabajan los locales", partner.Stopped: "solo trabajan las personas",
+	}[s.Zone], s.Zone.Meaning())
+	return g
+}
+
+func (w wording) money(usd float64) string {
+	return w.say(w.decimal(usd, 2)+" US$", "$"+w.decimal(usd, 2))
+}
+
+type partnersPage struct {
+	Running []*control.Task
+	Spent   chart
+}
+
+func partners(f *frame) (partnersPage, error) {
+	f.Title = "Partners"
+	p := partnersPage{Running: f.Running()}
+	runs, err := f.Runs(f.ctx(), "")
+	spent := chart{
+		Title: f.say("Gasto por partner", "Spending by partner"), About: f.say("Todas las ejecuciones del historial.", "Every run in the history."),
+		Legend: []series{{"first", "Tokens"}}, Stacked: true,
+	}
+	for _, cost := range metrics.Costs(runs, metrics.ByPartner) {
+		spent.add(cost.Name, f.number(cost.Tokens), f.money(cost.USD), float64(cost.Tokens))
+	}
+	p.Spent = spent.scale(1)
+	return p, err
+}
+
+// An output is the log of a subtask's last run.
+type output struct {
+	mission.Subtask
+	Text string
+}
+
+// A bill is what a mission's runs spent through one partner.
+type bill struct {
+	metrics.Cost
+	Money string
+}
+
+// runs adds the output of those under way and of the one that was asked for, and what all have cost.
+func (p *missionPage) runs(f *frame, m *mission.Mission) error {
+	if !slices.ContainsFunc(m.Subtasks, func(sub mission.Subtask) bool { return sub.Run != "" || sub.Attempt > 1 }) {
+		return nil
+	}
+	for _, sub := range m.Subtasks {
+		if asked := string(sub.ID) == f.request.URL.Query().Get("log"); sub.Run != "" && (asked || sub.Running() && len(p.Outputs) < perPanel) {
+			text := strings.ReplaceAll(f.RunOutput(sub.Run), string(visitOf(f.request).gate.token), "***")
+			p.Outputs, f.Ticks = append(p.Outputs, output{sub, text}), f.Ticks || sub.Running()
+		}
+	}
+	runs, err := f.Runs(f.ctx(), m.ID)
+	for _, cost := range metrics.Costs(runs, metrics.ByPartner) {
+		p.Bills = append(p.Bills, bill{cost, f.money(cost.USD)})
+	}
+	return err
+}

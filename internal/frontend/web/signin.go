@@ -1,0 +1,39 @@
+package web
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"html/template"
+	"net/http"
+	"strings"
+
+	"control-mision/internal/rules/config"
+)
+
+// The page's style is in it, since the assets are behind the gate too.
+const signInStyle = `:root{color-scheme:light dark;font:15px/1.55 Inter,system-ui,sans-serif;background:light-dark(#f6f6f4,#0e1014);color:light-dark(#1a1c22,#e8eaef)}` +
+	`main{max-width:25rem;margin:16vh auto;padding:0 1.25rem}h1{font-size:1.5rem;letter-spacing:-.02em}` +
+	`pre,input,button{box-sizing:border-box;width:100%;margin:.4rem 0;padding:.65rem .8rem;border-radius:8px;border:1px solid light-dark(#d4d5d2,#343947);background:light-dark(#fff,#171a21)}` +
+	`input,button{font:inherit}button{background:#4a4fd8;border:0;color:#fff;font-weight:600;cursor:pointer}[role=alert]{color:light-dark(#bb2d2d,#ff8d8d)}`
+
+type signInView struct {
+	Language config.Language
+	Style    template.CSS
+	Back     string
+	Refused  bool
+}
+
+// signInPage says nothing of the workspace, not even its language.
+func signInPage(w http.ResponseWriter, r *http.Request, refused bool) {
+	language := config.English
+	if strings.HasPrefix(r.Header.Get("Accept-Language"), "es") {
+		language = config.Spanish
+	}
+	back := "/"
+	if r.Method == http.MethodGet {
+		back = localPath(r.URL.RequestURI())
+	}
+	sum := sha256.Sum256([]byte(signInStyle))
+	w.Header().Set("Content-Security-Policy", strings.Replace(policy, "style-src 'self'", "style-src 'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'", 1))
+	render(w, language, http.StatusUnauthorized, "signin", signInView{language, signInStyle, back, refused})
+}

@@ -1,0 +1,128 @@
+package web
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"control-mision/internal/store/trust"
+)
+
+// TokenVariable names the variable that takes the place of the generated token.
+const TokenVariable = "MISION_API_TOKEN"
+
+// A Token opens one workspace's API and pages. Links and cookies are signed with it, and never hold it.
+type Token string
+
+// TokenFile is where the generated token of the workspace at a path is kept.
+func TokenFile(workspace string) (string, error) {
+	dir, err := trust.TokensDir()
+	return filepath.Join(dir, fmt.Sprintf("%.12x", sha256.Sum256([]byte(workspace)))), err
+}
+
+// LoadToken returns the token in the environment, or else the workspace's own, which it makes the first time.
+func LoadToken(workspace string) (Token, error) {
+	if token := strings.TrimSpace(os.Getenv(TokenVariable)); token != "" {
+		return Token(token), nil
+	}
+	file, err := TokenFile(workspace)
+	if err != nil {
+		return "", err
+	}
+	data, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = generate(file); err == nil {
+			data, err = os.ReadFile(file)
+		}
+	}
+	// An editor may have given the file a byte order mark and a line end.
+	token := strings.Trim(string(data), "\ufeff \t\r\n")
+	if err == nil && (token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })) {
+		err = fmt.Errorf("%s does not hold one word in ASCII; delete it to get a new token", file)
+	}
+	return Token(token), err
+}
+
+// generate links a whole file into place, so that two who start at once agree on the token.
+func generate(file string) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(file), ".draft-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(draft.Name())
+	_, err = draft.WriteString("mision_" + rand.Text() + "\n")
+	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	if err := os.Link(draft.Name(), file); err != nil && !errors.Is(err, fs.ErrExist) {
+		return os.Rename(draft.Name(), file) // not every file system has links
+	}
+	return nil
+}
+
+// A purpose keeps a signature from serving for anything else.
+type purpose string
+
+const (
+	forLink    purpose = "link"
+	forSession purpose = "session"
+	forForms   purpose = "forms"
+	forName    purpose = "name"
+	forBearer  purpose = "bearer"
+)
+
+const (
+	linkLife    = time.Hour
+	sessionLife = 30 * 24 * time.Hour
+)
+
+func (t Token) sign(p purpose, text string) string {
+	mac := hmac.New(sha256.New, []byte(t))
+	mac.Write([]byte(string(p) + "\x00" + text))
+	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:18])
+}
+
+func equal(a, b string) bool { return hmac.Equal([]byte(a), []byte(b)) }
+
+// is compares signatures, so that the time taken tells nothing, not even the length.
+func (t Token) is(offered string) bool {
+	return t != "" && equal(t.sign(forBearer, offered), t.sign(forBearer, string(t)))
+}
+
+// issue makes a pass, which says when it was made.
+func (t Token) issue(p purpose, now time.Time) string {
+	text := strconv.FormatInt(now.UnixMicro(), 36)
+	return text + "." + t.sign(p, text)
+}
+
+// issued returns when a pass was made. It is zero for one that the token did not sign.
+func (t Token) issued(p purpose, pass string) time.Time {
+	text, signature, _ := strings.Cut(pass, ".")
+	micros, err := strconv.ParseInt(text, 36, 64)
+	if err != nil || !equal(signature, t.sign(p, text)) {
+		return time.Time{}
+	}
+	return time.UnixMicro(micros)
+}
+
+// Link signs one browser in to the server at a URL, once, and within an hour.
+func (t Token) Link(server string, now time.Time) string {
+	if u, err := url.Parse(server); err == nil && net.ParseIP(u.Hostname()).IsUnspecified() {
+		server = "http://127.0.0.1:" + u.Port()
+	}
+	return server + "/login?code=" + t.issue(forLink, now)
+}

@@ -1,0 +1,81 @@
+package agent
+
+import (
+	"fmt"
+	"slices"
+
+	"control-mision/internal/base/document"
+)
+
+// Known is what a workspace has beside its agents.
+type Known struct{ Skills, Personas, People []string }
+
+// Check reports what an agent says of other files that is not so. All are
+// warnings: a skill that was deleted must not take its agents out of the team.
+func (r Roster) Check(a *Agent, known Known) (problems document.Diagnostics) {
+	if a.Persona != "" && !among(a.Persona, known.Personas) {
+		problems = append(problems, UnknownPersona(a.at["persona"], a.Persona, known.Personas))
+	}
+	for _, name := range a.Skills {
+		if !among(name, known.Skills) {
+			problems = append(problems, unknown(a.at["skills"], "skill", name, known.Skills, `"mision skill list" shows them all`))
+		}
+	}
+	for _, name := range a.Orchestrates.Experts {
+		if expert := r.Named(name); expert == nil {
+			problems = append(problems, unknown(a.at["orchestrates"], "expert", name, r.Names(), `"mision agent experts" shows them all`))
+		} else if expert == a || expert.Kind == Boss {
+			problems = append(problems, a.at["orchestrates"].Warning("not-an-expert",
+				fmt.Sprintf("%s is not an expert to delegate to", document.Quote(name)), `name it under "synergies" instead`))
+		}
+	}
+	if a.Kind == Expert && len(a.Orchestrates.Experts) > 0 {
+		problems = append(problems, a.at["orchestrates"].Warning("not-a-boss", "an expert executes, and does not delegate", `write "type: boss-agent", or remove the key`))
+	}
+	for _, s := range a.Synergies {
+		if r.Named(s.With) == nil {
+			problems = append(problems, unknown(a.at["synergies"], "agent", s.With, r.Names(), `"mision agent list" shows them all`))
+		}
+	}
+	// Agents may share a persona file, and with it a name.
+	if other := r.Holder(a.DisplayName, a); other != nil && !a.borrowed {
+		problems = append(problems, a.at["persona"].Warning("duplicate-name",
+			fmt.Sprintf("%s is also a name of %s, so it does not find this agent", document.Quote(a.DisplayName), other.Name),
+			fmt.Sprintf("give it another: mision agent rename %s NAME", a.Name)))
+	}
+	if a.DisplayName != "" && among(a.DisplayName, known.People) {
+		problems = append(problems, a.at["persona"].Warning("duplicate-name",
+			fmt.Sprintf("%s is also one of the people, whose work would go to this agent", document.Quote(a.DisplayName)),
+			fmt.Sprintf("give it another name: mision agent rename %s NAME", a.Name)))
+	}
+	return problems
+}
+
+// Holder returns an agent, other than one, that has a name as its system or its display name.
+func (r Roster) Holder(name string, except *Agent) *Agent {
+	if name = document.Squash(name); name == "" {
+		return nil
+	}
+	for _, a := range r {
+		if a != except && (document.Squash(a.Name) == name || document.Squash(a.DisplayName) == name) {
+			return a
+		}
+	}
+	return nil
+}
+
+// UnknownPersona is the warning for an id that no persona file has.
+func UnknownPersona(at document.Position, id string, ids []string) document.Diagnostic {
+	return unknown(at, "persona", id, ids, fmt.Sprintf("add agents/personas/%s.yaml", document.Slug(id, 64)))
+}
+
+func unknown(at document.Position, what, name string, names []string, hint string) document.Diagnostic {
+	if near := document.Nearest(name, names); near != "" {
+		hint = fmt.Sprintf("did you mean %q?", near)
+	}
+	return at.Warning(document.Code("unknown-"+what), fmt.Sprintf("there is no %s %s", what, document.Quote(name)), hint)
+}
+
+func among(name string, names []string) bool {
+	return slices.Contains(names, name) || slices.ContainsFunc(names, func(other string) bool { return document.Squash(other) == document.Squash(name) })
+}

@@ -1,0 +1,174 @@
+package agent
+
+import (
+	"slices"
+	"strings"
+
+	"control-mision/internal/base/document"
+)
+
+// A Roster is the agents of a workspace, ordered by name.
+type Roster []*Agent
+
+// Load is how many open subtasks each agent has, by name.
+type Load map[string]int
+
+// Named finds an agent by its system name, then by its display name, in any
+// case. It never guesses, so files can be read with it.
+func (r Roster) Named(name string) *Agent {
+	if i := slices.IndexFunc(r, func(a *Agent) bool { return a.Name == name }); i >= 0 {
+		return r[i]
+	}
+	if name = document.Squash(name); name == "" {
+		return nil
+	}
+	if i := slices.IndexFunc(r, func(a *Agent) bool { return document.Squash(a.Name) == name }); i >= 0 {
+		return r[i]
+	}
+	if shown := r.where(func(a *Agent) bool { return document.Squash(a.DisplayName) == name }); len(shown) == 1 {
+		return shown[0]
+	}
+	return nil
+}
+
+func (r Roster) where(keep func(*Agent) bool) (kept Roster) {
+	for _, a := range r {
+		if keep(a) {
+			kept = append(kept, a)
+		}
+	}
+	return kept
+}
+
+// Handling lists those who handle a type of work.
+func (r Roster) Handling(work Work) Roster {
+	return r.where(func(a *Agent) bool { return slices.Contains(a.Handles, work) })
+}
+
+// Experts lists those to whom a boss delegates. A name that is no agent's is left out.
+func (r Roster) Experts(boss *Agent) (experts Roster) {
+	for _, name := range boss.Orchestrates.Experts {
+		if a := r.Named(name); a != nil && a != boss && !slices.Contains(experts, a) {
+			experts = append(experts, a)
+		}
+	}
+	return experts
+}
+
+// Bosses lists those who delegate to an agent.
+func (r Roster) Bosses(expert *Agent) Roster {
+	return r.where(func(a *Agent) bool { return slices.Contains(r.Experts(a), expert) })
+}
+
+// Synergies lists those that an agent declares, and those that others declare with it, by system name.
+func (r Roster) Synergies(a *Agent) (all []Synergy) {
+	add := func(other *Agent, why string) {
+		if other != nil && other != a && !slices.ContainsFunc(all, func(s Synergy) bool { return s.With == other.Name }) {
+			all = append(all, Synergy{other.Name, why})
+		}
+	}
+	for _, s := range a.Synergies {
+		add(r.Named(s.With), s.Why)
+	}
+	for _, other := range r {
+		for _, s := range other.Synergies {
+			if r.Named(s.With) == a {
+				add(other, s.Why)
+			}
+		}
+	}
+	return all
+}
+
+// rapport counts an agent's synergies within a team.
+func (r Roster) rapport(a *Agent, team []string) (n int) {
+	if len(team) == 0 {
+		return 0
+	}
+	for _, s := range r.Synergies(a) {
+		if slices.Contains(team, s.With) {
+			n++
+		}
+	}
+	return n
+}
+
+// Names lists the system names.
+func (r Roster) Names() []string {
+	names := make([]string, len(r))
+	for i, a := range r {
+		names[i] = a.Name
+	}
+	return names
+}
+
+// Works lists the types of work that some agent handles.
+func (r Roster) Works() []string {
+	var works []string
+	for _, a := range r {
+		for _, work := range a.Handles {
+			works = append(works, string(work))
+		}
+	}
+	slices.Sort(works)
+	return slices.Compact(works)
+}
+
+// Route chooses who does a piece of work: among those who handle its type or,
+// with no type, those whose keywords match its text best; then the least loaded;
+// then the one with most synergies in the team, which is the agents on the mission.
+// It returns nil if nobody matches.
+func (r Roster) Route(work Work, text string, load Load, team ...string) *Agent {
+	var words []string
+	if work == "" {
+		words = document.Words(document.Shorten(text, 2000))
+	}
+	var best *Agent
+	var top float64
+	for _, a := range r {
+		score := a.affinity(words)
+		if slices.Contains(a.Handles, work) {
+			score = 1
+		}
+		if score > top || score == top && best != nil && (load[a.Name] < load[best.Name] ||
+			load[a.Name] == load[best.Name] && r.rapport(a, team) > r.rapport(best, team)) {
+			best, top = a, score
+		}
+	}
+	return best
+}
+
+// affinity counts the keywords in a text. The first word counts more than any
+// two others, as it is usually the verb: "Review the login code" is a review.
+func (a *Agent) affinity(words []string) (score float64) {
+	if len(words) == 0 {
+		return 0
+	}
+	for _, keyword := range a.Keywords {
+		switch at := indexPhrase(words, document.Words(keyword)); {
+		case at == 0:
+			score += 2.5
+		case at > 0:
+			score++
+		}
+	}
+	// "The API for invoices" is code: a subject's expert must match better to take it from a built-in trade.
+	if score > 0 && a.HasBuiltInTrade() {
+		score += 0.25
+	}
+	return score
+}
+
+func indexPhrase(words, phrase []string) int {
+	for i := 0; len(phrase) > 0 && i+len(phrase) <= len(words); i++ {
+		if slices.EqualFunc(words[i:i+len(phrase)], phrase, sameOrPlural) {
+			return i
+		}
+	}
+	return -1
+}
+
+func sameOrPlural(word, keyword string) bool {
+	ending, ok := strings.CutPrefix(word, keyword)
+	return ok && (ending == "" || ending == "s" || ending == "es")
+}

@@ -1,0 +1,142 @@
+package message
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"control-mision/internal/rules/mission"
+)
+
+// A Box is the messages of one mission or, with no Mission, those that belong to none.
+type Box struct {
+	Mission  *mission.Mission
+	Messages []*Message
+}
+
+// Compare orders messages from the oldest. One that is not dated yet is the newest.
+func Compare(a, b *Message) int {
+	if a.SentAt.IsZero() != b.SentAt.IsZero() {
+		return b.SentAt.Compare(a.SentAt)
+	}
+	rank := func(m *Message) int { return min(len(m.ReplyTo)+len(m.Repeats)+len(m.Escalates), 1) }
+	return cmp.Or(a.SentAt.Compare(b.SentAt), rank(a)-rank(b), cmp.Compare(a.ID, b.ID))
+}
+
+// Original is the message that a reply should name: a reminder stands for its question.
+func (m *Message) Original() ID { return cmp.Or(m.Repeats, m.Escalates, m.ID) }
+
+// A Thread is what has followed a message. Each is nil if there is none.
+type Thread struct{ Reply, Reminder, Escalation *Message }
+
+// Threads indexes a box by the message that each thread follows.
+func (b Box) Threads() map[ID]Thread {
+	threads, originals := map[ID]Thread{}, map[ID]ID{}
+	for _, m := range b.Messages {
+		if m.Original() == m.ID {
+			continue
+		}
+		t := threads[m.Original()]
+		if originals[m.ID] = m.Original(); m.Repeats != "" {
+			t.Reminder = m
+		} else {
+			t.Escalation = m
+		}
+		threads[m.Original()] = t
+	}
+	for _, m := range b.Messages {
+		if id := cmp.Or(originals[m.ReplyTo], m.ReplyTo); id != "" && threads[id].Reply == nil {
+			t := threads[id]
+			t.Reply = m
+			threads[id] = t
+		}
+	}
+	return threads
+}
+
+// Topic is the subtask that a message names or, with none, that of the one that it answers.
+func (b Box) Topic(m *Message) mission.SubtaskID {
+	if i := slices.IndexFunc(b.Messages, func(other *Message) bool { return other.ID == m.ReplyTo }); i >= 0 {
+		return cmp.Or(m.Subtask, b.Messages[i].Subtask)
+	}
+	return m.Subtask
+}
+
+// live reports whether what a message is about is still open.
+func (b Box) live(m *Message) bool {
+	s := b.Mission.Subtask(m.Subtask)
+	return (b.Mission == nil || b.Mission.State.Open()) && (s == nil || s.State.Open())
+}
+
+// Unread returns the messages that still ask something of their recipient. Reading is no commit, so
+// a message counts as read when it is answered, or when the work that it is about has moved on.
+func (b Box) Unread(r *mission.Rules) map[*Message]bool {
+	threads, wrote, unread := b.Threads(), map[string]time.Time{}, map[*Message]bool{}
+	name := func(typed string) string { member, _ := r.Member(typed); return member }
+	for _, m := range b.Messages {
+		if m.Original() == m.ID && m.SentAt.After(wrote[name(m.From)]) {
+			wrote[name(m.From)] = m.SentAt
+		}
+	}
+	for _, m := range b.Messages {
+		switch s := b.Mission.Subtask(m.Subtask); {
+		case !b.live(m) || threads[m.Original()].Reply != nil:
+		case m.Kind == Question || m.Escalates != "":
+			unread[m] = true
+		case m.Kind == Order:
+			unread[m] = m.Subtask == "" || s != nil && name(s.Assignee) == name(m.To)
+		case m.Kind == Report && s != nil:
+			unread[m] = s.State == mission.Blocked
+		default:
+			unread[m] = m.SentAt.IsZero() || !wrote[name(m.To)].After(m.SentAt)
+		}
+	}
+	return unread
+}
+
+// A Wait is a question with no answer.
+type Wait struct {
+	Question *Message
+	Thread
+}
+
+// Waits lists the questions with no answer, about work that is still open.
+func (b Box) Waits() (waits []Wait) {
+	asks := func(m *Message) bool { return m.Kind == Question && m.Repeats == "" && !m.SentAt.IsZero() && b.live(m) }
+	if !slices.ContainsFunc(b.Messages, asks) {
+		return nil
+	}
+	threads := b.Threads()
+	for _, m := range b.Messages {
+		if asks(m) && threads[m.ID].Reply == nil {
+			waits = append(waits, Wait{m, threads[m.ID]})
+		}
+	}
+	return waits
+}
+
+// Due is when a question is next sent again or escalated. It is zero once it has been escalated.
+func (w Wait) Due(limit time.Duration) time.Time {
+	if w.Escalation != nil {
+		return time.Time{}
+	}
+	// Times are kept to the second, and the limit must pass in full.
+	return cmp.Or(w.Reminder, w.Question).SentAt.Add(limit).Truncate(time.Second).Add(time.Second)
+}
+
+// Chase returns the reminder of a question or, after that, its escalation. The name has the question's
+// time, which every clone agrees on. The text has the true one, as the wait after downtime counts from it.
+func (d Desk) Chase(w Wait) *Message {
+	q, label := w.Question, "reenvio"
+	m := &Message{Mission: q.Mission, Subtask: q.Subtask, From: q.From, To: q.To, Kind: Question, Repeats: q.ID, Body: q.Body}
+	if w.Reminder != nil {
+		label, m.To, m.Kind, m.Repeats, m.Escalates = "escalado", d.Coordinator(), Report, "", q.ID
+		m.State = d.Say("a la espera de una respuesta", "waiting for an answer")
+		m.Block = fmt.Sprintf(d.Say("%s no ha respondido a una consulta enviada dos veces.", "%s has not answered a question that was sent twice."), q.To)
+		m.Request = d.Say("Responder, o conseguir la respuesta.", "Answer it, or get the answer.")
+	}
+	d.sign(m, label, string(q.ID))
+	m.ID = Name(q.SentAt, q.From, suffix(label, string(q.Mission), string(q.ID)))
+	return m
+}

@@ -1,0 +1,202 @@
+package message
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/rules/mission"
+)
+
+// A Desk writes the messages that the rules cause. Their names and their text follow from the cause and the time.
+type Desk struct {
+	*mission.Rules
+	At time.Time
+}
+
+func (d Desk) sign(m *Message, label string, cause ...string) *Message {
+	m.SentAt = d.At.UTC().Truncate(time.Second)
+	m.ID = Name(m.SentAt, m.From, suffix(label, append(cause, string(m.Mission), string(m.Subtask))...))
+	return m
+}
+
+// begun goes by the stamp, so that an approval is seen once, whether it was a command, typed, or merged.
+func begun(m *mission.Mission) bool {
+	return m != nil && m.Active() && !m.Draft && !m.StartedAt.IsZero()
+}
+
+// maxOrders is how many subtasks of one step get an order each. Past it, each assignee gets one for all.
+const maxOrders = 50
+
+// Orders returns one for each assignment that is in force in a version, and was not in the one before, which may be nil.
+func (d Desk) Orders(before, after *mission.Mission) []*Message { return d.Owed(before, after, nil) }
+
+// Owed is Orders without those that some messages have already.
+func (d Desk) Owed(before, after *mission.Mission, sent []*Message) []*Message {
+	had := map[mission.SubtaskID]string{}
+	for i := 0; before != nil && before.Repeat == "" && !before.Draft && !before.StartedAt.IsZero() && i < len(before.Subtasks); i++ {
+		had[before.Subtasks[i].ID] = before.Subtasks[i].Assignee
+	}
+	orders := d.orders(after, func(sub mission.SubtaskID, to string) bool { return d.same(had[sub], to) || d.ordered(sent, sub, to) })
+	if len(orders) > maxOrders {
+		return d.gather(after, orders)
+	}
+	return orders
+}
+
+// Missing returns the orders that a mission's messages lack.
+func (d Desk) Missing(m *mission.Mission, messages []*Message) []*Message {
+	return d.orders(m, func(sub mission.SubtaskID, to string) bool { return d.ordered(messages, sub, to) })
+}
+
+func (d Desk) ordered(messages []*Message, sub mission.SubtaskID, to string) bool {
+	return slices.ContainsFunc(messages, func(order *Message) bool { return order.covers(sub) && d.same(order.To, to) })
+}
+
+func (d Desk) same(typed, member string) bool {
+	if typed != "" && typed != member {
+		typed, _ = d.Member(typed)
+	}
+	return typed == member
+}
+
+// orders sends the coordinator none of its own.
+func (d Desk) orders(m *mission.Mission, given func(mission.SubtaskID, string) bool) (orders []*Message) {
+	for i := 0; begun(m) && i < len(m.Subtasks); i++ {
+		s := &m.Subtasks[i]
+		if !s.State.Open() || s.Assignee == "" {
+			continue
+		}
+		if to, known := d.Member(s.Assignee); known && !given(s.ID, to) && to != d.Coordinator() {
+			orders = append(orders, d.order(m, s, to))
+		}
+	}
+	return orders
+}
+
+func (d Desk) context(m *mission.Mission) string {
+	text := fmt.Sprintf(d.Say("Misión %s, de prioridad %s: %s", "Mission %s, of priority %s: %s"), m.ID, m.Priority, sentence(m.Name))
+	if m.Description != "" {
+		text += " " + sentence(document.Shorten(m.Description, 500))
+	}
+	if !m.Deadline.IsZero() {
+		text += d.Say(" Vence: ", " Due: ") + m.Deadline.Format(time.RFC3339) + "."
+	}
+	return text
+}
+
+func sentence(text string) string {
+	if text = strings.TrimSpace(document.Shorten(text, 2000)); text == "" || strings.ContainsAny(text[len(text)-1:], ".!?") {
+		return text
+	}
+	return text + "."
+}
+
+func (d Desk) order(m *mission.Mission, s *mission.Subtask, to string) *Message {
+	context, expectation := d.context(m), sentence(s.Name)
+	add := func(text *string, spanish, english, value string) {
+		if value != "" {
+			*text += " " + d.Say(spanish, english) + sentence(value)
+		}
+	}
+	add(&context, "Parte del resultado de: ", "It builds on the result of: ", strings.Join(s.DependsOn, ", "))
+	add(&context, "El intento anterior falló: ", "The last attempt failed: ", s.LastFailure)
+	add(&context, "Nota: ", "Note: ", s.Note)
+	add(&expectation, "", "", s.Description)
+	add(&expectation, "Debe cumplirse: ", "It must hold that: ", strings.Join(s.Criteria, "; "))
+	add(&expectation, "Estimación: ", "Estimate: ", s.Estimate)
+	return d.sign(&Message{Mission: m.ID, Subtask: s.ID, From: d.Coordinator(), To: to, Kind: Order, Context: context, Expectation: expectation}, "orden", to)
+}
+
+func (d Desk) gather(m *mission.Mission, each []*Message) (orders []*Message) {
+	for _, o := range each {
+		i := slices.IndexFunc(orders, func(other *Message) bool { return other.To == o.To })
+		if i < 0 {
+			i, orders = len(orders), append(orders, d.sign(&Message{
+				Mission: m.ID, From: o.From, To: o.To, Kind: Order, Context: d.context(m),
+				Expectation: d.Say("Completar las subtareas de la lista.", "Complete the subtasks in the list."),
+			}, gathered, o.To))
+		}
+		orders[i].Body += "- " + string(o.Subtask) + "\n"
+	}
+	return orders
+}
+
+const gathered = "ordenes"
+
+// covers reports whether a message is the order for a subtask.
+func (m *Message) covers(sub mission.SubtaskID) bool {
+	return m.Kind == Order && (m.Subtask == sub || strings.Contains(string(m.ID), "-"+gathered+"-") && strings.Contains(m.Body+"\n", "- "+string(sub)+"\n"))
+}
+
+// Reports returns one for each block that a version has on record, and the one before had not. With no blocker, each is from whoever had the subtask.
+func (d Desk) Reports(before, after *mission.Mission, blocker string) (reports []*Message) {
+	if !begun(after) || before == nil {
+		return nil
+	}
+	paused := func(m *mission.Mission) bool { return m.Block != "" && !m.BlockedAt.IsZero() }
+	if paused(after) && !paused(before) {
+		reports = append(reports, d.sign(&Message{
+			Mission: after.ID, From: cmp.Or(blocker, after.Responsible(), d.Coordinator()), To: d.Coordinator(), Kind: Report, Body: d.context(after),
+			State: d.progress(after), Block: after.Block, Request: d.Say("No repartir su trabajo hasta que se desbloquee.", "Hand out none of its work until it is unblocked."),
+		}, "pausa"))
+	}
+	for i := range after.Subtasks {
+		s := &after.Subtasks[i]
+		if s.State != mission.Blocked || s.BlockedAt.IsZero() {
+			continue
+		}
+		if old := before.Subtask(s.ID); old == nil || old.BlockedAt.IsZero() || before.StartedAt.IsZero() {
+			from, _ := d.Member(cmp.Or(blocker, s.StartedBy, s.Assignee, d.Coordinator()))
+			reports = append(reports, d.sign(d.report(after, s, from, d.Coordinator()), "bloqueo"))
+		}
+	}
+	return reports
+}
+
+func (d Desk) progress(m *mission.Mission) string {
+	done, total := m.Progress()
+	return fmt.Sprintf(d.Say("bloqueada; la misión lleva %d de %d subtareas", "blocked; the mission has done %d of %d subtasks"), done, total)
+}
+
+func (d Desk) report(m *mission.Mission, s *mission.Subtask, from, to string) *Message {
+	request := map[mission.BlockKind]string{
+		mission.Architectural: d.Say("Una decisión de arquitectura.", "A decision on the architecture."),
+		mission.OwnFailure:    d.Say("Que la tome otro agente.", "That another agent take it."),
+	}[s.BlockKind]
+	return &Message{
+		Mission: m.ID, Subtask: s.ID, From: from, To: to, Kind: Report, State: d.progress(m),
+		Block:   cmp.Or(s.Block, d.Say("No se dio el motivo.", "No reason was given.")),
+		Request: cmp.Or(request, d.Say("Resolver el bloqueo o cambiar el plan.", "Resolve the block, or change the plan.")),
+		Body:    d.context(m) + "\n\n" + d.Say("Subtarea: ", "Subtask: ") + strings.TrimSpace(sentence(s.Name)+" "+sentence(s.Description)),
+	}
+}
+
+// Escalation tells a mission's owner of a block that the coordinator cannot resolve.
+func (d Desk) Escalation(m *mission.Mission, s *mission.Subtask, to string) *Message {
+	report := d.report(m, s, d.Coordinator(), to)
+	report.Request = d.Say("No puedo resolverlo. Cuando lo esté: ", "I cannot resolve it. When it is resolved: ") +
+		fmt.Sprintf(`mision task unblock %s --note "…"`, mission.Ref{Mission: m.ID, Subtask: s.ID})
+	return d.sign(report, "escalado")
+}
+
+// Ruling settles a contest. It goes in the folder of the mission that waits, where it marks the contest as settled.
+func (d Desk) Ruling(c mission.Contest) *Message {
+	d.At = c.Second.StartedAt
+	if c.First.StartedAt.After(d.At) {
+		d.At = c.First.StartedAt
+	}
+	return d.sign(&Message{
+		Mission: c.Second.ID, From: d.Coordinator(), To: c.Agent, Kind: Decision,
+		Body: fmt.Sprintf(d.Say("%s y %s necesitan a %s. Primero va %[1]s: %[4]s.", "%s and %s both need %s. %[1]s goes first: %[4]s."), c.First.ID, c.Second.ID, c.Agent, d.Say(c.Why())),
+	}, "prioridad", string(c.First.ID))
+}
+
+// SameCause reports whether two messages that the rules wrote have one cause, whenever each was written.
+func SameCause(a, b *Message) bool {
+	const hash = len("-01234567")
+	return len(a.ID) > hash && strings.HasSuffix(string(b.ID), string(a.ID[len(a.ID)-hash:]))
+}

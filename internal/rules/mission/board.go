@@ -1,0 +1,164 @@
+package mission
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/rules/agent"
+)
+
+// A Board is all the missions of a workspace, for the rules that look beyond one.
+// It is not safe for concurrent use.
+type Board struct {
+	// Now is the time at which readiness is judged.
+	Now time.Time
+
+	missions map[ID]*Mission
+	// The rest is worked out when first needed.
+	subtasks map[*Mission]map[SubtaskID]*Subtask
+	cycles   *components
+	load     agent.Load
+}
+
+// NewBoard makes an empty board.
+func NewBoard() *Board {
+	return &Board{missions: map[ID]*Mission{}, subtasks: map[*Mission]map[SubtaskID]*Subtask{}}
+}
+
+// Put adds a mission, or replaces its version. A nil one is removed.
+func (b *Board) Put(id ID, m *Mission) {
+	delete(b.subtasks, b.missions[id])
+	if b.missions[id], b.cycles = m, nil; m == nil {
+		delete(b.missions, id)
+	}
+}
+
+// find returns what a reference names, or nil. A reference into m is read from m, which may be newer than the board.
+func (b *Board) find(m *Mission, ref Ref) *Status {
+	if ref.Mission != m.ID {
+		m = b.missions[ref.Mission]
+	}
+	if m == nil {
+		return nil
+	}
+	if ref.Subtask == "" {
+		return &m.Status
+	}
+	if s := b.subtask(m, ref.Subtask); s != nil {
+		return &s.Status
+	}
+	return nil
+}
+
+func (b *Board) subtask(m *Mission, id SubtaskID) *Subtask {
+	if len(m.Subtasks) < 16 || b.missions[m.ID] != m {
+		return m.Subtask(id)
+	}
+	if b.subtasks[m] == nil {
+		b.subtasks[m] = m.index()
+	}
+	return b.subtasks[m][id]
+}
+
+// Load counts each assignee's open subtasks. Assignment adds to the same counts.
+func (b *Board) Load(r *Rules) agent.Load {
+	if b.load == nil {
+		b.load = agent.Load{}
+		for _, m := range b.missions {
+			for i := range m.Subtasks {
+				if s := &m.Subtasks[i]; s.State.Open() && m.State.Open() {
+					name, _ := r.Member(s.Assignee)
+					b.load[name]++
+				}
+			}
+		}
+	}
+	return b.load
+}
+
+// An Obstacle is one reason for which something is not moving.
+type Obstacle struct {
+	Code   string `json:"code"`
+	Reason string `json:"reason"`
+	Hint   string `json:"hint"`
+}
+
+// Obstacles lists what keeps a pending subtask from being ready or, with none, what holds the whole mission.
+func (b *Board) Obstacles(m *Mission, s *Subtask) []Obstacle {
+	var found []Obstacle
+	switch {
+	case m.Draft:
+		found = append(found, Obstacle{"draft", "the mission is a draft", fmt.Sprintf("finish it: mision set %s borrador false", m.ID)})
+	case m.Repeat != "" && m.State.Open():
+		found = append(found, Obstacle{"recurring", "the mission is a template, and only the missions that it yields are worked on", fmt.Sprintf("list them: mision search %s", m.ID)})
+	case m.State == Pending:
+		found = append(found, Obstacle{"not-approved", "the mission is not approved", fmt.Sprintf("approve it: mision approve %s", m.ID)})
+	case m.State == Cancelled:
+		found = append(found, Obstacle{"cancelled", "the mission is cancelled", fmt.Sprintf("reopen it: mision reopen %s", m.ID)})
+	case m.Block != "" && m.Active():
+		found = append(found, Obstacle{"paused", "the mission is paused: " + m.Block, fmt.Sprintf("unblock it: mision unblock %s", m.ID)})
+	}
+	found = append(found, b.waits(m, s)...)
+	if s != nil && s.Destructive && s.ConfirmedBy == "" {
+		found = append(found, Obstacle{"unconfirmed", "it is destructive, and nobody has confirmed it", fmt.Sprintf("confirm it: mision task confirm %s", Ref{m.ID, s.ID})})
+	}
+	if s != nil && s.RetryAt.After(b.Now) {
+		found = append(found, Obstacle{codeBackoff, fmt.Sprintf("attempt %d failed, and the next waits until %s: %s", s.Attempt, s.RetryAt.Format(time.RFC3339), document.Shorten(s.LastFailure, 200)),
+			fmt.Sprintf("wait, or take it as a person: mision task start %s", Ref{m.ID, s.ID})})
+	}
+	return found
+}
+
+const codeBackoff = "backoff"
+
+// needs lists what a subtask depends on, itself or through its mission. With none, what the mission does.
+func needs(m *Mission, s *Subtask) (refs []Ref) {
+	for _, id := range m.DependsOn {
+		refs = append(refs, ParseRef(string(id)))
+	}
+	for i := 0; s != nil && i < len(s.DependsOn); i++ {
+		refs = append(refs, m.Dependency(s.DependsOn[i]))
+	}
+	return refs
+}
+
+// unmerged reports whether a reference is to a whole mission whose work is not in the base branch, from which its dependents would start.
+func (b *Board) unmerged(ref Ref) bool {
+	m := b.missions[ref.Mission]
+	return ref.Subtask == "" && m != nil && m.AwaitsMerge()
+}
+
+func (b *Board) met(m *Mission, ref Ref) bool {
+	status := b.find(m, ref)
+	return status != nil && !b.unmerged(ref) && (status.State == Completed || status.State == Cancelled && ref.Mission == m.ID)
+}
+
+func (b *Board) waits(m *Mission, s *Subtask) (found []Obstacle) {
+	for _, ref := range needs(m, s) {
+		switch status := b.find(m, ref); {
+		case b.met(m, ref):
+		case status == nil:
+			found = append(found, Obstacle{"unknown-dependency", fmt.Sprintf("it depends on %s, which does not exist", ref), "restore it, or remove it from depende_de"})
+		case b.unmerged(ref):
+			found = append(found, Obstacle{"awaiting-merge", fmt.Sprintf("it waits for the merge of %s", ref.Mission.Branch()), fmt.Sprintf(`see it with "mision diff %s", and merge it`, ref)})
+		case status.State == Cancelled:
+			found = append(found, Obstacle{"cancelled-dependency", fmt.Sprintf("it depends on %s, which is cancelled", ref), "reopen that, or remove it from depende_de"})
+		case s != nil && b.onCycle(Ref{m.ID, s.ID}, ref), s == nil && b.onCycle(Ref{Mission: m.ID}, ref):
+			found = append(found, Obstacle{"cycle", fmt.Sprintf("it depends on %s, in a cycle", ref), "remove one of the cycle's entries from depende_de"})
+		default:
+			found = append(found, Obstacle{"dependency", fmt.Sprintf("it waits for %s, which is %s", ref, status.State), fmt.Sprintf("see: mision why %s", ref)})
+		}
+	}
+	return found
+}
+
+// Ready reports whether a subtask can start.
+func (b *Board) Ready(m *Mission, s *Subtask) bool {
+	return s.State == Pending && m.Active() && !m.Draft && m.Block == "" && (!s.Destructive || s.ConfirmedBy != "") && !s.RetryAt.After(b.Now) &&
+		!slices.ContainsFunc(needs(m, s), func(ref Ref) bool { return !b.met(m, ref) })
+}
+
+// Compare orders missions by their ranks.
+func Compare(a, b *Mission) int { return RankOf(a).Compare(RankOf(b)) }

@@ -1,0 +1,199 @@
+package mission
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"control-mision/internal/base/document"
+)
+
+// A Finding is a diagnostic that names its place by key, as it is found without the text.
+type Finding struct {
+	Subtask  SubtaskID
+	Key      string
+	Severity document.Severity
+	Code     document.Code
+	Message  string
+	Hint     string
+}
+
+// CodeIllegal marks a change of state that the rules do not allow.
+const CodeIllegal document.Code = "illegal-transition"
+
+// The warnings that a hand edit may draw, and a command may not.
+const (
+	codeNoResult document.Code = "no-result"
+	codeEarly    document.Code = "ahead-of-dependencies"
+)
+
+// Forbidden returns the refusal of a command whose result has these findings, or nil.
+func Forbidden(findings []Finding) *Refusal {
+	for _, f := range findings {
+		if f.Severity == document.Error || f.Code == codeNoResult || f.Code == codeEarly {
+			return &Refusal{Message: f.Message, Hint: f.Hint}
+		}
+	}
+	return nil
+}
+
+// maxFindings bounds the work on a file with thousands of faults.
+const maxFindings = 50
+
+type checker struct {
+	*Rules
+	board     *Board
+	prev, cur *Mission
+	findings  []Finding
+	errors    int
+	cycles    map[Ref]bool
+}
+
+// Check judges the change from prev, which is nil for a new file, to cur, which
+// must be on the board. What was already so in prev is at most a warning.
+func Check(prev, cur *Mission, rules *Rules, board *Board) []Finding {
+	c := &checker{Rules: rules, board: board, prev: prev, cur: cur}
+	c.state()
+	c.workflow()
+	before := counterparts(prev, cur)
+	// What this edit wrote comes first, so that a cycle is reported where it was closed.
+	for _, written := range []bool{true, false} {
+		for _, id := range cur.DependsOn {
+			if written != (prev != nil && slices.Contains(prev.DependsOn, id)) {
+				c.dependency("", ParseRef(string(id)), written)
+			}
+		}
+		for i := range cur.Subtasks {
+			s := &cur.Subtasks[i]
+			for _, entry := range s.DependsOn {
+				if old := before[s.ID]; written != (old != nil && slices.Contains(old.DependsOn, entry)) {
+					c.dependency(s.ID, cur.Dependency(entry), written)
+				}
+			}
+		}
+	}
+	for i := range cur.Subtasks {
+		c.subtask(before[cur.Subtasks[i].ID], &cur.Subtasks[i])
+	}
+	return c.findings
+}
+
+func (c *checker) add(isError bool, sub SubtaskID, key string, code document.Code, message, hint string) {
+	f := Finding{sub, key, document.Warning, code, message, hint}
+	if isError {
+		f.Severity = document.Error
+		c.errors++
+	}
+	if len(c.findings) < maxFindings || isError && c.errors == 1 {
+		c.findings = append(c.findings, f)
+	}
+}
+
+func (c *checker) state() {
+	prev, cur := c.prev, c.cur
+	illegal := func(message, hint string) { c.add(true, "", "estado", CodeIllegal, message, hint) }
+	begun := cur.Count(InProgress, Completed) > 0
+	switch {
+	case cur.Draft && (cur.Active() || begun):
+		c.add(false, "", "borrador", "draft", "the mission is a draft, so nothing follows from its state", `remove "borrador" to let it go on`)
+	case cur.Repeat != "" && begun:
+		c.add(true, "", "repetir", CodeIllegal, "a mission whose work has begun cannot be a template", `put "repetir" in a new mission, whose subtasks are all pendiente`)
+	case prev != nil && prev.State == cur.State, cur.Repeat != "":
+	case cur.State == Completed && cur.openSubtasks() > 0:
+		open := cur.Subtasks[slices.IndexFunc(cur.Subtasks, func(s Subtask) bool { return s.State.Open() })]
+		illegal(fmt.Sprintf("the mission cannot be completada with %s, such as %q", Plural(cur.openSubtasks(), "open subtask"), open.ID),
+			"complete or cancel its subtasks, and it completes by itself")
+	case cur.State == Pending && prev != nil && (prev.State != Cancelled || !prev.StartedAt.IsZero()) && !prev.Draft:
+		illegal("the mission cannot go back to pendiente after work began", `write "bloqueada" to pause it, "en_progreso" to go on, or "cancelada" to drop it`)
+	case cur.State == Blocked && !begun && !approvedBefore(prev, cur):
+		illegal("the mission cannot be bloqueada before it is approved", `leave it "pendiente", where nothing starts, or approve it with "en_progreso"`)
+	}
+}
+
+// approvedBefore takes a new file at its word if it has a block or a start on record.
+func approvedBefore(prev, cur *Mission) bool {
+	if prev == nil {
+		return cur.BlockReason() != "" || !cur.StartedAt.IsZero()
+	}
+	return prev.Active() || !prev.StartedAt.IsZero()
+}
+
+func (c *checker) workflow() {
+	name := c.cur.Workflow
+	if name != "" && c.Workflow(name) == nil && c.cur.State.Open() {
+		c.add(c.prev == nil || c.prev.Workflow != name, "", "flujo", "unknown-workflow",
+			"there is no workflow "+document.Quote(name), suggest(name, c.WorkflowNames()))
+	}
+	if m := c.cur; m.Active() && len(m.Subtasks) == 0 && len(document.Checklist(m.Body)) > MaxSubtasks {
+		c.add(true, "", "estado", "limit", fmt.Sprintf("the checklist has more than %d items", MaxSubtasks), "split the mission in two")
+	}
+}
+
+func suggest(word string, known []string) string {
+	if near := document.Nearest(word, known); near != "" {
+		return fmt.Sprintf("did you mean %q?", near)
+	}
+	return "use one of: " + document.Shorten(strings.Join(known, ", "), 200)
+}
+
+func (c *checker) dependency(sub SubtaskID, ref Ref, written bool) {
+	if !written && !c.cur.State.Open() || len(c.findings) >= maxFindings && c.errors > 0 {
+		return
+	}
+	from := Ref{c.cur.ID, sub}
+	switch {
+	case c.board.find(c.cur, ref) == nil:
+		c.add(written, sub, "depende_de", "unknown-dependency", "unknown dependency "+document.Quote(ref.String()), c.mendDependency(ref))
+	case c.board.onCycle(from, ref) && !c.cycles[c.board.component(from)]:
+		if c.cycles == nil {
+			c.cycles = map[Ref]bool{}
+		}
+		c.cycles[c.board.component(from)] = true
+		c.add(written, sub, "depende_de", "cycle", "dependency cycle: "+c.board.cycle(from, ref), "remove one of these dependencies")
+	}
+}
+
+func (c *checker) mendDependency(ref Ref) string {
+	var known []string
+	if m := c.board.missions[ref.Mission]; m != nil {
+		if c.board.missions[ID(ref.Subtask)] != nil {
+			return "that is a mission: put it in the mission's own depende_de, or write mission/subtask"
+		}
+		for i := range m.Subtasks {
+			known = append(known, string(m.Subtasks[i].ID))
+		}
+		return suggest(string(ref.Subtask), known)
+	}
+	return `use the name of a mission's folder, as "mision list" shows it`
+}
+
+func (c *checker) subtask(old, s *Subtask) {
+	if len(c.findings) >= maxFindings {
+		return
+	}
+	if _, known := c.Member(s.Assignee); !known && s.Assignee != "" && s.State.Open() {
+		hint := `add them to "people" in control-mision/config.yaml, or ` + suggest(s.Assignee, c.Members())
+		if near := document.Nearest(s.Assignee, c.Members()); near != "" {
+			hint = fmt.Sprintf(`did you mean %q? Otherwise add them to "people" in control-mision/config.yaml`, near)
+		}
+		c.add(false, s.ID, "asignada_a", "unknown-assignee", document.Quote(s.Assignee)+" is not an agent or one of the people, and is treated as a person", hint)
+	}
+	if s.Type != "" && (old == nil || old.Type != s.Type) && s.State.Open() && c.Agents.Route(s.Type, "", nil) == nil {
+		c.add(false, s.ID, "tipo", "unknown-type", "no agent handles the type "+document.Quote(string(s.Type)), suggest(string(s.Type), c.Agents.Works()))
+	}
+	if c.prev == nil || old != nil && old.State == s.State {
+		return
+	}
+	if s.State == Blocked && c.cur.State == Pending {
+		c.add(false, s.ID, "estado", "blocked-early", fmt.Sprintf("%q is blocked before the mission is approved", s.ID), "the mission will be blocked as soon as it is approved")
+	}
+	if s.State != Completed {
+		return
+	}
+	if s.Result == "" {
+		c.add(false, s.ID, "estado", codeNoResult, fmt.Sprintf("%q is completed with no resultado", s.ID), `add "resultado: …" for those who come after`)
+	}
+	if waits := c.board.waits(c.cur, s); len(waits) > 0 {
+		c.add(false, s.ID, "estado", codeEarly, fmt.Sprintf("%q is completed ahead of its dependencies: %s", s.ID, waits[0].Reason), "complete those first, or remove them from depende_de")
+	}
+}

@@ -1,0 +1,103 @@
+package mission
+
+import (
+	"slices"
+	"strings"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/rules/agent"
+	"control-mision/internal/rules/config"
+)
+
+// Names reports whether the subtask asks for a check in "verificar".
+func (s *Subtask) Names(check string) bool {
+	return slices.ContainsFunc(s.Verify, func(name string) bool { return document.Fold(name) == document.Fold(check) })
+}
+
+// UnknownCheck refuses a subtask that names a check which its repository lacks. A mission can never define one.
+func (s *Subtask) UnknownCheck(checks config.Checks) error {
+	for _, name := range s.Verify {
+		if _, ok := checks.Named(name); !ok {
+			return Refuse(
+				`define it under "checks" in `+config.Path+", or remove it from verificar",
+				"there is no check %s",
+				document.Quote(name),
+			)
+		}
+	}
+	return nil
+}
+
+// Checks lists those that may apply to the subtask: the ones that it names, those of its type and, if it changes a
+// file, those of code. Their paths are not looked at.
+func (s *Subtask) Checks(all config.Checks, changesFiles bool) config.Checks {
+	return slices.DeleteFunc(slices.Clone(all), func(check config.Check) bool {
+		isFor := func(work agent.Work) bool {
+			return slices.ContainsFunc(check.Types, func(t string) bool { return agent.ParseWork(t) == work })
+		}
+		return !s.Names(check.Name) && !isFor(s.Type) && (!changesFiles || !isFor(agent.Code))
+	})
+}
+
+// Covering keeps, of some checks, those that the subtask names and those whose paths have one of some files.
+func (s *Subtask) Covering(checks config.Checks, files []string) config.Checks {
+	return slices.DeleteFunc(slices.Clone(checks), func(check config.Check) bool {
+		return !s.Names(check.Name) && !check.Covers(files)
+	})
+}
+
+// markUnchecked marks as unverified a subtask that an agent completes outside a run, where a run would have had checks.
+func (mc *Machine) markUnchecked(s *Subtask) {
+	repo, _ := mc.Config.Repo(mc.m.Repo) // one that is unknown has no checks
+	changesFiles := s.ChangesCode() || s.Type == agent.Documentation
+	if mc.IsAgent(mc.Actor) && len(s.Checks(repo.Checks, changesFiles)) > 0 {
+		s.Unverified = true
+	}
+}
+
+// HasUnverifiedWork reports whether the subtask may have changed files, and no check has passed on them.
+// A run that only gave a text, such as an analysis, had nothing to verify.
+func (s *Subtask) HasUnverifiedWork() bool {
+	return s.State == Completed && s.Unverified && (s.Work != "" || s.Run == "" || s.ChangesCode())
+}
+
+// UnverifiedWork lists the subtasks that have any.
+func (m *Mission) UnverifiedWork() (ids []SubtaskID) {
+	for i := range m.Subtasks {
+		if m.Subtasks[i].HasUnverifiedWork() {
+			ids = append(ids, m.Subtasks[i].ID)
+		}
+	}
+	return ids
+}
+
+// maxChangedTests is how many the mission's file lists. "mision diff" has them all.
+const maxChangedTests = 20
+
+// NoteChangedTests records, with the next step, which tests and checks the mission's work now changes.
+func (mc *Machine) NoteChangedTests(files []string) {
+	mc.m.ChangedTests = files[:min(len(files), maxChangedTests)]
+}
+
+// Caveats are what a person should know before merging the mission's work, each as a clause.
+func (m *Mission) Caveats() []string { return Caveats(m.UnverifiedWork(), m.ChangedTests) }
+
+// Caveats words the subtasks whose work is unverified, and the tests and checks that it changes.
+func Caveats(unverified []SubtaskID, changedTests []string) (caveats []string) {
+	if len(unverified) > 0 {
+		caveats = append(caveats, "it is unverified, as no check ran on the work of "+listed(convert[string](unverified)))
+	}
+	if len(changedTests) > 0 {
+		caveats = append(caveats, "it changes existing tests or the files that define a check: "+listed(changedTests))
+	}
+	return caveats
+}
+
+// listed names the first few of some things.
+func listed(names []string) string {
+	const most = 10
+	if len(names) > most {
+		return document.OneLine(strings.Join(names[:most], ", ")) + " and more"
+	}
+	return document.OneLine(strings.Join(names, ", "))
+}

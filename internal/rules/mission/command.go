@@ -1,0 +1,170 @@
+package mission
+
+import (
+	"fmt"
+	"strings"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/rules/agent"
+)
+
+// Create records the birth of the mission, with its defaults.
+func (mc *Machine) Create() error {
+	if mc.m.Name == "" {
+		return Refuse(`give it one: mision new "Migrar el login"`, "a mission needs a name")
+	}
+	if mc.m.State = Pending; mc.m.Priority == "" {
+		mc.m.Priority, mc.m.implicit = Medium, implicitPriority
+	}
+	mc.record(Step{Transition: Transition{Event: Create, To: Pending}, Actor: mc.Actor, Reason: mc.m.Name})
+	return nil
+}
+
+func (mc *Machine) wrongState(sub SubtaskID, state State, hint string) *Refusal {
+	return Refuse(strings.ReplaceAll(hint, "%", mc.ref(sub).String()), "%s is %s", mc.ref(sub), state)
+}
+
+// remedy is the command that takes a mission from its state to work.
+func (mc *Machine) remedy() *Refusal {
+	hints := map[State]string{
+		Pending:    "approve it first: mision approve %",
+		InProgress: "see what is left: mision show %",
+		Blocked:    "see why: mision why %",
+		Completed:  "add a subtask to reopen it: mision task add % NAME",
+		Cancelled:  "reopen it first: mision reopen %",
+	}
+	return mc.wrongState("", mc.m.State, hints[mc.m.State])
+}
+
+func (mc *Machine) notDraft() error {
+	if mc.m.Draft {
+		return Refuse(fmt.Sprintf("finish it first: mision set %s borrador false", mc.m.ID), "%s is a draft", mc.m.ID)
+	}
+	return nil
+}
+
+// Approve starts the mission.
+func (mc *Machine) Approve() error {
+	if err := mc.notDraft(); err != nil {
+		return err
+	}
+	if mc.m.State != Pending {
+		return mc.remedy()
+	}
+	mc.takePriority()
+	mc.move(InProgress, mc.Actor, "")
+	return nil
+}
+
+// Block pauses the whole mission.
+func (mc *Machine) Block(reason string) error {
+	if reason = Clean(reason); reason == "" {
+		return Refuse("say why with --reason", "a block needs a reason")
+	}
+	if !mc.m.Active() || mc.m.Block != "" {
+		return mc.remedy()
+	}
+	if mc.m.Block = reason; mc.m.State == Blocked {
+		mc.record(Step{Transition: Transition{Event: Block}, Actor: mc.Actor, Summary: "pause every subtask", Reason: reason})
+	} else {
+		mc.move(Blocked, mc.Actor, reason)
+	}
+	return nil
+}
+
+// Unblock clears the mission's block. Follow then clears those of its subtasks.
+func (mc *Machine) Unblock() error {
+	if mc.m.State != Blocked {
+		return mc.wrongState("", mc.m.State, "only a blocked mission can be unblocked")
+	}
+	mc.m.Block, mc.counting = "", mc.IsAgent(mc.Actor)
+	mc.move(InProgress, mc.Actor, "")
+	return nil
+}
+
+// Cancel ends the mission. Follow then cancels its open subtasks.
+func (mc *Machine) Cancel(reason string) error {
+	if !mc.m.State.Open() {
+		return mc.wrongState("", mc.m.State, "only an open mission can be cancelled")
+	}
+	mc.move(Cancelled, mc.Actor, Clean(reason))
+	return nil
+}
+
+// Reopen takes up a cancelled mission again, or a completed one that has no subtask to reopen.
+func (mc *Machine) Reopen() error {
+	switch m := mc.m; {
+	case mc.Agents.Named(mc.Actor) != nil:
+		return Refuse("ask "+m.Responsible()+" to reopen it", "only a person can reopen a mission, and %s is an agent", mc.Actor)
+	case m.State.Open():
+		return mc.wrongState("", m.State, "it is open already")
+	case m.State == Completed && len(m.Subtasks) > 0:
+		return mc.wrongState("", m.State, "reopen a subtask (mision task reopen %/SUB) or add one (mision task add % NAME)")
+	}
+	if err := mc.notDraft(); err != nil {
+		return err
+	}
+	mc.move(InProgress, mc.Actor, "")
+	return nil
+}
+
+// Set changes one key of the mission or, with sub, of a subtask. A state is taken as if it were typed.
+func (mc *Machine) Set(sub SubtaskID, name, value string) error {
+	var err error
+	if sub == "" {
+		name, err = missionKeys.set(mc.m, name, value, mc.Config.Calendar)
+	} else {
+		s := mc.m.Subtask(sub)
+		was := *s
+		if name, err = subtaskKeys.set(s, name, value, mc.Config.Calendar); err == nil {
+			err = mc.keepConfirmation(&was, s)
+		}
+		s.Assignee, _ = mc.Member(s.Assignee)
+		if s.State == Completed && was.State != Completed {
+			mc.markUnchecked(s)
+		}
+	}
+	switch {
+	case err != nil:
+		return err
+	case Clean(value) == "" && (name == "nombre" || name == "estado" || name == "prioridad"):
+		return Refuse("give it a value", "%s cannot be empty", name)
+	case !mc.changed():
+		return nil
+	}
+	step := Step{Transition: Transition{Subtask: sub, Event: Edit}, Actor: mc.Actor, Summary: "set " + name, Reason: Clean(value)}
+	if changes := Transitions(mc.last, mc.m); len(changes) > 0 {
+		step.Transition, step.Reason, mc.counting = changes[0], "", mc.IsAgent(mc.Actor)
+	} else if name == "asignada_a" {
+		step.Event = Assign
+	}
+	mc.record(step)
+	return nil
+}
+
+// Add appends a subtask, and returns its id.
+func (mc *Machine) Add(s Subtask) (SubtaskID, error) {
+	if s.Name = Clean(s.Name); s.Name == "" {
+		return "", Refuse(fmt.Sprintf(`give it one: mision task add %s "Escribir las pruebas"`, mc.m.ID), "a subtask needs a name")
+	}
+	if mc.m.State == Cancelled {
+		return "", mc.remedy()
+	}
+	taken := map[SubtaskID]int{}
+	for i := range mc.m.Subtasks {
+		taken[mc.m.Subtasks[i].ID] = 0
+	}
+	if _, twice := taken[s.ID]; twice || s.ID != "" && !s.ID.Valid() {
+		return "", Refuse(fmt.Sprintf("use %q", newID(string(s.ID), taken)), "%s cannot be the id of a new subtask", document.Quote(string(s.ID)))
+	}
+	if s.ID == "" {
+		s.ID = newID(s.Name, taken)
+	}
+	s.Status, s.Type, s.Description = Status{State: Pending}, agent.ParseWork(Clean(string(s.Type))), Clean(s.Description)
+	s.Assignee, _ = mc.Member(Clean(s.Assignee))
+	s.markDestructive()
+	mc.Rules.assign(mc.m, &s, mc.load)
+	mc.m.Subtasks = append(mc.m.Subtasks, s)
+	mc.record(Step{Transition: Transition{Subtask: s.ID, Event: Edit}, Actor: mc.Actor, Summary: "add, for " + s.Assignee, Reason: s.Name})
+	return s.ID, nil
+}

@@ -1,0 +1,257 @@
+package mission
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"control-mision/internal/base/document"
+)
+
+// A File is a mission with the text that it was read from.
+type File struct {
+	*Mission
+	Data []byte
+
+	doc      *document.Document
+	calendar document.Calendar
+	english  bool
+}
+
+type reader struct {
+	document.Reader
+	calendar document.Calendar
+}
+
+// Parse reads a mission file. The file is nil if there is an error.
+func Parse(id ID, data []byte, calendar document.Calendar) (*File, document.Diagnostics) {
+	doc, problems := document.Parse(data, Keys, SubtaskKeys)
+	if doc == nil {
+		return nil, problems
+	}
+	f, more := read(id, data, doc, calendar)
+	problems = append(problems, more...)
+	if problems.Sort(); problems.Failed() {
+		return nil, problems
+	}
+	return f, problems
+}
+
+// read returns a file even when it has errors, as a merge may mend them.
+func read(id ID, data []byte, doc *document.Document, calendar document.Calendar) (*File, document.Diagnostics) {
+	r := &reader{calendar: calendar}
+	m := &Mission{ID: id, Body: doc.Body}
+	fields := missionKeys.read(r, doc.Root, m)
+	if m.Name == "" && !r.Diagnostics.Failed() {
+		r.Required(fields, "nombre", doc.Root)
+	}
+	if m.Description == "" {
+		m.Description, m.implicit = document.FirstParagraph(m.Body), m.implicit|implicitDescription
+	}
+	if m.Priority == "" {
+		m.Priority, m.implicit = Medium, m.implicit|implicitPriority
+	}
+	if m.State == "" {
+		m.State, m.implicit = m.implied(), m.implicit|implicitState
+	}
+	m.Subtasks = r.subtasks(fields[subtasksTerm.Name])
+	return &File{Mission: m, Data: data, doc: doc, calendar: calendar, english: inEnglish(fields)}, r.Diagnostics
+}
+
+func (tb *table[T]) read(r *reader, n *document.Node, t *T) map[string]document.Field {
+	fields, _ := r.Fields(n, tb.words)
+	for i := range tb.keys {
+		if f, ok := fields[tb.keys[i].Name]; ok {
+			tb.keys[i].read(r, f, t)
+		}
+	}
+	return fields
+}
+
+// inEnglish goes by the key of the name, which every file has.
+func inEnglish(fields map[string]document.Field) bool {
+	name := document.Squash(fields["nombre"].Key)
+	if state, ok := fields["estado"]; ok {
+		return document.Squash(state.Key) != "estado"
+	}
+	return name == "name" || name == "title"
+}
+
+// ReadSubtasks reads a list of subtasks from another kind of file, such as a workflow.
+func ReadSubtasks(r *document.Reader, f document.Field) []Subtask {
+	inner := &reader{}
+	subtasks := inner.subtasks(f)
+	r.Diagnostics = append(r.Diagnostics, inner.Diagnostics...)
+	return subtasks
+}
+
+// entries lists the items that are subtasks: a dash with nothing after it is one still to be typed.
+func entries(list *document.Node) (items []*document.Node) {
+	for _, item := range document.Items(list) {
+		if !item.Empty() && (item.Kind != document.Scalar || strings.TrimSpace(item.Text) != "") {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+func (r *reader) subtasks(f document.Field) []Subtask {
+	items := entries(f.Value)
+	if len(items) > MaxSubtasks {
+		r.Report(items[MaxSubtasks].Error("limit", fmt.Sprintf("there are %d subtasks, and the limit is %d", len(items), MaxSubtasks), "split the mission in two"))
+		return nil
+	}
+	if len(items) == 0 {
+		return nil
+	}
+	subtasks := make([]Subtask, len(items))
+	lineOf := make(map[SubtaskID]int, len(items))
+	for i, item := range items {
+		s := &subtasks[i]
+		r.subtask(item, s)
+		at := position(item, SubtaskKeys, "id")
+		switch first, twice := lineOf[s.ID]; {
+		case s.ID == "":
+			continue
+		case twice:
+			r.Report(at.Error("duplicate-id", fmt.Sprintf("duplicate subtask id %s: it is also on line %d", document.Quote(string(s.ID)), first), "give each subtask its own id"))
+		case !s.ID.Valid():
+			r.Report(at.Error("invalid-id", document.Quote(string(s.ID))+" cannot be an id",
+				fmt.Sprintf(`use letters, digits, "-", "_" and ".", as in %q`, newID(string(s.ID), nil))))
+		}
+		lineOf[s.ID] = at.Line
+	}
+	for i := range subtasks {
+		if s := &subtasks[i]; s.ID == "" {
+			s.ID, s.implicit = newID(s.Name, lineOf), s.implicit|implicitID
+			lineOf[s.ID] = items[i].Line
+		}
+	}
+	r.warnOfTwins(subtasks, items)
+	linkByName(subtasks, lineOf)
+	return subtasks
+}
+
+func (r *reader) subtask(item *document.Node, s *Subtask) {
+	switch item.Kind {
+	case document.Scalar:
+		s.Name = r.Text(document.Field{Value: item})
+		if box, ok := document.CutCheckbox(s.Name); ok {
+			if s.Name = box.Text; box.Checked {
+				s.State, s.implicit = Completed, implicitState
+			}
+		}
+	case document.Map:
+		fields := subtaskKeys.read(r, item, s)
+		if s.Name == "" && s.ID == "" && s.Description == "" {
+			r.Required(fields, "nombre", item)
+		}
+		s.Name = cmp.Or(s.Name, document.Shorten(s.Description, 80), string(s.ID))
+	default:
+		r.Report(item.Error("invalid-value", "a subtask cannot be a list", `write each as "- its name", at the same indentation`))
+	}
+	if s.State == "" {
+		s.State, s.implicit = s.implied(), s.implicit|implicitState
+	}
+}
+
+const maxNewID = 32
+
+func newID(name string, taken map[SubtaskID]int) SubtaskID {
+	stem := cmp.Or(document.Slug(name, maxNewID), "tarea")
+	for id, n := SubtaskID(stem), 2; ; id, n = SubtaskID(stem+"-"+strconv.Itoa(n)), n+1 {
+		if _, ok := taken[id]; !ok {
+			return id
+		}
+	}
+}
+
+// linkByName lets "depende_de" say "Diseño" for the subtask "diseno".
+func linkByName(subtasks []Subtask, ids map[SubtaskID]int) {
+	var byWord map[string]SubtaskID
+	for i := range subtasks {
+		for j, entry := range subtasks[i].DependsOn {
+			if _, ok := ids[SubtaskID(entry)]; ok || strings.Contains(entry, "/") {
+				continue
+			}
+			if byWord == nil {
+				byWord = spellings(subtasks)
+			}
+			if id := byWord[document.Fold(entry)]; id != "" {
+				subtasks[i].DependsOn[j] = string(id)
+			}
+		}
+	}
+}
+
+// spellings maps folded ids and names to ids. One that two subtasks share maps to nothing.
+func spellings(subtasks []Subtask) map[string]SubtaskID {
+	byWord := map[string]SubtaskID{}
+	for i := range subtasks {
+		s := &subtasks[i]
+		for _, word := range []string{document.Fold(string(s.ID)), document.Fold(s.Name)} {
+			if other, ok := byWord[word]; ok && other != s.ID {
+				byWord[word] = ""
+			} else {
+				byWord[word] = s.ID
+			}
+		}
+	}
+	return byWord
+}
+
+// position is where a map has a key, or else where the map starts.
+func position(n *document.Node, words *document.Vocabulary, name string) document.Position {
+	if i := words.Find(n, name); i >= 0 && name != "" {
+		return n.Fields[i].Position
+	}
+	if n.Line == 0 {
+		return document.Top
+	}
+	return n.Position
+}
+
+func subtaskList(root *document.Node) *document.Node {
+	if i := Keys.Find(root, subtasksTerm.Name); i >= 0 {
+		return root.Fields[i].Value
+	}
+	return nil
+}
+
+// items maps ids to the subtasks' nodes in a tree: the file's own, or a clone of it.
+func (f *File) items(root *document.Node) map[SubtaskID]*document.Node {
+	nodes, byID := entries(subtaskList(root)), make(map[SubtaskID]*document.Node, len(f.Subtasks))
+	for i := range f.Subtasks {
+		byID[f.Subtasks[i].ID] = nodes[i]
+	}
+	return byID
+}
+
+// Locate gives findings their places in the file. With no file, they are at the top.
+func (f *File) Locate(findings []Finding) (problems document.Diagnostics) {
+	root, items := &document.Node{}, map[SubtaskID]*document.Node{}
+	if f != nil {
+		root, items = f.doc.Root, f.items(f.doc.Root)
+	}
+	for _, finding := range findings {
+		at := position(root, Keys, finding.Key)
+		if item := items[finding.Subtask]; item != nil {
+			at = position(item, SubtaskKeys, finding.Key)
+		}
+		problem := at.Error(finding.Code, finding.Message, finding.Hint)
+		problem.Severity = finding.Severity
+		problems = append(problems, problem)
+	}
+	return problems
+}
+
+// LocateIn gives a finding its place in a list that ReadSubtasks read.
+func LocateIn(list *document.Node, subtasks []Subtask, finding Finding) document.Position {
+	for i, item := range entries(list) {
+		if subtasks[i].ID == finding.Subtask {
+			return position(item, SubtaskKeys, finding.Key)
+		}
+	}
+	return document.Top
+}

@@ -1,0 +1,134 @@
+package mission
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
+
+	"control-mision/internal/base/document"
+)
+
+var periodWords = document.NewVocabulary(
+	spelled("@hourly cada_hora"), spelled("@daily diario diaria midnight"), spelled("@weekly semanal"),
+	spelled("@monthly mensual"), spelled("@yearly anual annually"))
+
+func parseSchedule(text string) (cron.Schedule, error) {
+	if word := periodWords.Lookup(text); word != "" {
+		return cron.ParseStandard(word)
+	}
+	// The library's "@every" and "TZ=" would give clones periods of their own.
+	fields := strings.Fields(text)
+	if len(fields) != 5 || strings.ContainsAny(text, "@=") {
+		return nil, errors.New("it needs five fields")
+	}
+	days := strings.Split(fields[4], ",") // in most crons 7 is Sunday too
+	for i, day := range days {
+		if from, ok := strings.CutSuffix(day, "-7"); ok {
+			days[i] = from + "-6,0"
+		} else if day == "7" {
+			days[i] = "0"
+		}
+	}
+	s, err := cron.ParseStandard(strings.Join(append(fields[:4], strings.Join(days, ",")), " "))
+	if err == nil && s.Next(time.Date(2023, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
+		err = errors.New("no day matches it")
+	}
+	return s, err
+}
+
+// schedule keeps a cron expression as typed, once it is known to be one.
+func schedule[T any](words, about string, at func(*T) *string) key[T] {
+	k := prose(words, about, at)
+	k.shape.Examples = []string{"0 9 * * 1", "@daily"}
+	k.read = func(r *reader, f document.Field, t *T) {
+		if *at(t) = r.Text(f); *at(t) == "" {
+			return
+		}
+		text, _, _ := strings.Cut(*at(t), " #")
+		*at(t) = strings.TrimSpace(text)
+		if _, err := parseSchedule(*at(t)); err != nil {
+			r.Invalid(f, fmt.Sprintf("%s is not a cron expression: %s", document.Quote(*at(t)), document.Shorten(err.Error(), 80)),
+				`write minute, hour, day, month and weekday, as in "0 9 * * 1" for Mondays at 9:00, or diario, semanal or mensual`)
+		}
+	}
+	return k
+}
+
+// Yields reports whether the mission is a template that is in force.
+func (m *Mission) Yields() bool {
+	return m.Repeat != "" && !m.Draft && (m.State == Pending || m.State == InProgress)
+}
+
+// followTemplate starts the count of periods anew when the schedule is changed or resumed, so that neither fills in the past.
+func (mc *Machine) followTemplate(prev *Mission) {
+	if prev != nil && mc.m.Yields() && (prev.Repeat != mc.m.Repeat || !prev.Yields()) || !mc.m.CancelledAt.IsZero() && mc.m.Yields() {
+		mc.m.RepeatedAt = mc.Now
+	}
+	mc.tidy()
+}
+
+// NextPeriod is when a template next yields a mission after a time. It is zero for any other mission.
+func (r *Rules) NextPeriod(m *Mission, after time.Time) time.Time {
+	if !m.Yields() {
+		return time.Time{}
+	}
+	s, err := parseSchedule(m.Repeat)
+	if err != nil {
+		return time.Time{}
+	}
+	// The schedule is followed on the wall clock, so a change of daylight saving neither skips a period nor repeats one.
+	zone := r.Config.Calendar.Zone
+	for wall := s.Next(wallClock(after, zone)); !wall.IsZero(); wall = s.Next(wall) {
+		if period := firstShowing(wall, zone); period.After(after) {
+			return period
+		}
+	}
+	return time.Time{}
+}
+
+// MaxCatchUp is how many missed periods get their missions after downtime.
+const MaxCatchUp = 50
+
+// Periods lists those that have begun and have had no mission, oldest first, and reports whether still older ones are dropped.
+func (r *Rules) Periods(m *Mission, now time.Time) (periods []time.Time, dropped bool) {
+	last := cmp.Or(m.RepeatedAt, m.CreatedAt)
+	if !m.Yields() || last.IsZero() {
+		return nil, false
+	}
+	// Looking back in growing windows spares a walk through years of minutes.
+	for window := time.Hour; ; window *= 4 {
+		from, whole := now.Add(-window), window > 50*365*24*time.Hour
+		if !from.After(last) {
+			from, whole = last, true
+		}
+		periods = nil
+		for t := r.NextPeriod(m, from); !t.IsZero() && !t.After(now); t = r.NextPeriod(m, t) {
+			periods = append(periods, t)
+		}
+		if len(periods) > MaxCatchUp {
+			return periods[len(periods)-MaxCatchUp:], true
+		} else if whole {
+			return periods, false
+		}
+	}
+}
+
+// Instance is a template's mission for a period. All of it follows from the two, so every clone makes the same.
+func (m *Mission) Instance(period time.Time) *Mission {
+	c := m.Clone()
+	c.ID = m.ID + ID(period.Format("-20060102-1504"))
+	c.Name = fmt.Sprintf("%s (%s)", m.Name, strings.TrimSuffix(period.Format("2006-01-02 15:04"), " 00:00"))
+	c.Repeat, c.RepeatedAt, c.Origin, c.CreatedAt, c.Status = "", time.Time{}, m.ID, period.UTC(), Status{State: Pending}
+	if c.Deadline = (time.Time{}); m.Deadline.After(m.CreatedAt) {
+		c.Deadline = period.UTC().Add(m.Deadline.Sub(m.CreatedAt))
+	}
+	for i := range c.Subtasks {
+		// A confirmation is of one act, and not of all that will be like it.
+		c.Subtasks[i].Status, c.Subtasks[i].ConfirmedBy = Status{State: Pending}, ""
+	}
+	return c
+}

@@ -1,0 +1,132 @@
+package mission
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"control-mision/internal/rules/agent"
+	"control-mision/internal/rules/intent"
+)
+
+// workOfKind is the type of subtask for each kind of request that has one.
+var workOfKind = map[intent.Kind]agent.Work{
+	intent.Code:      agent.Code,
+	intent.Interface: agent.Interface,
+	intent.Design:    agent.Architecture,
+	intent.Docs:      agent.Documentation,
+	intent.Review:    agent.Review,
+}
+
+// request is the text by which a subtask's kind is judged. Its name says what it is, unless that was cut from a longer text.
+func (s *Subtask) request() string {
+	if strings.HasPrefix(s.Description, strings.TrimSuffix(s.Name, "…")) {
+		return s.Description
+	}
+	return s.Name
+}
+
+// kindOf is the kind of a subtask that has no type. In a workspace with no code, a change is not taken for code unless
+// it says so, and the agents' keywords decide the rest.
+func (r *Rules) kindOf(s *Subtask) intent.Kind {
+	kind := intent.Of(s.request())
+	if kind == intent.Other || kind == intent.Code && intent.MentionsCode(s.request()) || r.HasCode != nil && r.HasCode() {
+		return kind
+	}
+	return intent.Unknown
+}
+
+// Route chooses the agent and the type for a subtask, keeping those that it has. The agent is nil if none fits.
+func (r *Rules) Route(s *Subtask, load agent.Load, team ...string) (*agent.Agent, agent.Work) {
+	chosen := r.Agents.Named(s.Assignee)
+	if s.Type != "" {
+		return cmp.Or(chosen, r.Agents.Route(s.Type, "", load, team...)), s.Type
+	}
+	kind := r.kindOf(s)
+	if chosen == nil {
+		chosen = r.agentFor(s, kind, load, team)
+	}
+	if chosen == nil || len(chosen.Handles) == 0 {
+		return chosen, agent.Coordination
+	}
+	usual, wanted := chosen.Handles[0], workOfKind[kind]
+	switch {
+	case slices.Contains(chosen.Handles, wanted):
+		return chosen, wanted
+	// Work that changes no file must not fail for that, and a change must not be read-only.
+	case usual.ChangesCode() && kind == intent.Other:
+		return chosen, agent.Coordination
+	case usual.ChangesCode() && (kind == intent.Review || kind == intent.Design) && r.Agents.Handling(wanted) != nil,
+		(usual == agent.Review || usual == agent.Coordination) && wanted.ChangesCode() && r.Agents.Handling(wanted) != nil,
+		usual == agent.Review && kind == intent.Docs && r.Agents.Handling(wanted) != nil:
+		return chosen, wanted
+	}
+	return chosen, usual
+}
+
+// agentFor chooses among the agents of a subtask's kind or, if that is unknown, among all by their keywords.
+func (r *Rules) agentFor(s *Subtask, kind intent.Kind, load agent.Load, team []string) *agent.Agent {
+	text := s.Name + " " + s.Description
+	byKeyword := r.Agents.Route("", text, load, team...)
+	if isForExpert(byKeyword, s.request()) {
+		return byKeyword
+	}
+	if kind == intent.Other {
+		writers := slices.DeleteFunc(slices.Clone(r.Agents), func(a *agent.Agent) bool {
+			return len(a.Handles) > 0 && (a.Handles[0].ChangesCode() || a.Handles[0] == agent.Review)
+		})
+		return writers.Route("", text, load, team...)
+	}
+	able := r.Agents.Handling(workOfKind[kind])
+	if able == nil && kind == intent.Interface {
+		kind, able = intent.Code, r.Agents.Handling(agent.Code)
+	}
+	return cmp.Or(able.Route("", text, load, team...), able.Route(workOfKind[kind], "", load, team...), byKeyword)
+}
+
+// isForExpert reports whether a request is for an agent whose trade is not software, such as an office assistant.
+func isForExpert(a *agent.Agent, request string) bool {
+	return a != nil && !a.HasBuiltInTrade() && !intent.MentionsCode(request)
+}
+
+// NotAboutCode reports whether a request, for an agent or for nobody, is work that the software workflow does not fit.
+func (r *Rules) NotAboutCode(request, addressee string) bool {
+	who := cmp.Or(r.Agents.Named(addressee), r.Agents.Route("", request, nil))
+	return intent.NotAboutCode(request) || isForExpert(who, request) && (addressee != "" || intent.Of(request) != intent.Code)
+}
+
+// assign gives an open subtask the type and the assignee that it lacks, and reports whether it lacked the latter.
+func (r *Rules) assign(m *Mission, s *Subtask, load func() agent.Load) bool {
+	if !s.State.Open() || s.Assignee != "" && s.Type != "" {
+		return false
+	}
+	var chosen *agent.Agent
+	if r.IsAgent(s.Assignee) { // weighing the agents' loads would mean reading every mission
+		chosen, s.Type = r.Route(s, nil)
+	} else {
+		chosen, s.Type = r.Route(s, load(), r.team(m)...)
+	}
+	if s.Assignee != "" {
+		return false
+	}
+	s.Assignee = r.Coordinator()
+	if chosen != nil {
+		s.Assignee = chosen.Name
+	}
+	load()[s.Assignee]++
+	return true
+}
+
+// team lists the agents who have subtasks in a mission.
+func (r *Rules) team(m *Mission) (names []string) {
+	seen := map[string]bool{"": true}
+	for i := range m.Subtasks {
+		if name := m.Subtasks[i].Assignee; !seen[name] {
+			seen[name] = true
+			if a := r.Agents.Named(name); a != nil {
+				names = append(names, a.Name)
+			}
+		}
+	}
+	return names
+}

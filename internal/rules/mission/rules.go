@@ -1,0 +1,111 @@
+package mission
+
+import (
+	"cmp"
+	"slices"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/rules/agent"
+	"control-mision/internal/rules/config"
+)
+
+// DefaultWorkflow serves a mission that names none.
+const DefaultWorkflow = "estandar"
+
+// A Template is what a workflow gives to a mission.
+type Template struct {
+	Name    string
+	Aliases []string
+	// Priority, if set, replaces the default one.
+	Priority     Priority
+	AutoApproval bool
+	Phases       []Subtask
+}
+
+// Rules are the parts of a workspace on which a mission's course depends.
+type Rules struct {
+	Config    *config.Config
+	Agents    agent.Roster
+	Workflows []*Template
+	// Planner is set when a model would take a planning subtask.
+	Planner bool
+	// HasCode reports whether the workspace's missions are about a code repository. Nil means that they are not.
+	HasCode func() bool
+}
+
+// Workflow finds a workflow by name or alias, in any case. No name means the default.
+func (r *Rules) Workflow(name string) *Template {
+	name = cmp.Or(name, DefaultWorkflow)
+	if i := slices.IndexFunc(r.Workflows, func(t *Template) bool { return t.Name == name }); i >= 0 {
+		return r.Workflows[i]
+	}
+	name = document.Squash(name)
+	same := func(word string) bool { return document.Squash(word) == name }
+	for _, t := range r.Workflows {
+		if same(t.Name) || same("flujo-"+t.Name) || slices.ContainsFunc(t.Aliases, same) {
+			return t
+		}
+	}
+	return nil
+}
+
+// WorkflowNames lists the workflows.
+func (r *Rules) WorkflowNames() (names []string) {
+	for _, t := range r.Workflows {
+		names = append(names, t.Name)
+	}
+	return names
+}
+
+// Coordinator is the agent in whose name the rules act.
+func (r *Rules) Coordinator() string {
+	name, _ := r.Member(r.Config.Coordinator)
+	return name
+}
+
+// Say chooses the text that files get, by the workspace's language.
+func (r *Rules) Say(spanish, english string) string {
+	if r.Config.Language == config.English {
+		return english
+	}
+	return spanish
+}
+
+// IsAgent is false for people.
+func (r *Rules) IsAgent(name string) bool { return name != "" && r.Agents.Named(name) != nil }
+
+// Member gives the canonical name of an agent or a person. Any other name stays as it is.
+func (r *Rules) Member(name string) (canonical string, known bool) {
+	if a := r.Agents.Named(name); a != nil {
+		return a.Name, true
+	}
+	if person, ok := r.Config.Person(name); ok && name != "" {
+		return person.Name, true
+	}
+	return name, false
+}
+
+// Members lists the agents and the people.
+func (r *Rules) Members() []string {
+	names := r.Agents.Names()
+	for _, person := range r.Config.People {
+		names = append(names, person.Name)
+	}
+	return names
+}
+
+// Canonical returns the mission as programs see it, with names in their canonical form.
+func (r *Rules) Canonical(m *Mission) *Mission {
+	m = m.Clone()
+	if m.Subtasks == nil {
+		m.Subtasks = []Subtask{}
+	}
+	if t := r.Workflow(m.Workflow); t != nil && m.Workflow != "" {
+		m.Workflow = t.Name
+	}
+	m.Owner, _ = r.Member(m.Owner)
+	for i := range m.Subtasks {
+		m.Subtasks[i].Assignee, _ = r.Member(m.Subtasks[i].Assignee)
+	}
+	return m
+}

@@ -1,0 +1,270 @@
+package mission
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/rules/agent"
+)
+
+// A key is all that is known about one key of a mission or a subtask. Reading,
+// writing, merging, caching and the schema all run over the same table.
+type key[T any] struct {
+	document.Term
+	about string
+	shape shape
+	// fallback is the mark of a value that the file may lack.
+	fallback implicit
+	// record is for what the program writes, which "set" refuses.
+	record bool
+	// shown is set for those that JSON always has.
+	shown bool
+	// instant is set for the stamps, by which a stale save is recognised.
+	instant func(*T) *time.Time
+
+	read func(*reader, document.Field, *T)
+	// node gives nil for a value that takes no line.
+	node func(t *T, english bool) *document.Node
+	same func(a, b *T) bool
+	copy func(to, from *T)
+	pack func(*Packer, *T)
+	json func([]byte, *T) []byte
+}
+
+func (k key[T]) defaulted(mark implicit) key[T] { k.fallback = mark; return k }
+func (k key[T]) recorded() key[T]               { k.record = true; return k }
+
+type table[T any] struct {
+	keys  []key[T]
+	words *document.Vocabulary
+	marks func(*T) *implicit
+	// empty has no value for any key.
+	empty T
+}
+
+func newTable[T any](marks func(*T) *implicit, keys []key[T], more ...document.Term) *table[T] {
+	if len(keys) > 64 {
+		panic("the cache has one bit for each of 64 keys")
+	}
+	terms := make([]document.Term, len(keys))
+	for i, k := range keys {
+		terms[i], keys[i].shown = k.Term, slices.Contains(alwaysShown, k.Name)
+	}
+	return &table[T]{keys: keys, words: document.NewVocabulary(append(terms, more...)...), marks: marks}
+}
+
+func (tb *table[T]) find(word string) *key[T] {
+	if i := tb.words.Rank(word); i >= 0 && i < len(tb.keys) {
+		return &tb.keys[i]
+	}
+	return nil
+}
+
+func (tb *table[T]) settable() (names []string) {
+	for _, k := range tb.keys {
+		if !k.record {
+			names = append(names, k.Name)
+		}
+	}
+	return names
+}
+
+// distance counts the keys whose values differ.
+func (tb *table[T]) distance(a, b *T) (n int) {
+	for i := range tb.keys {
+		if !tb.keys[i].same(a, b) {
+			n++
+		}
+	}
+	return n
+}
+
+// identical also requires that the same keys are written.
+func (tb *table[T]) identical(a, b *T) bool {
+	return *tb.marks(a) == *tb.marks(b) && tb.distance(a, b) == 0
+}
+
+// write changes in a map the keys that differ between two values.
+func (tb *table[T]) write(n *document.Node, from, to *T, english bool) {
+	for i := range tb.keys {
+		k := &tb.keys[i]
+		filled := *tb.marks(from)&^*tb.marks(to)&k.fallback != 0
+		// A description that follows the body takes no line.
+		follows := *tb.marks(to)&k.fallback == implicitDescription
+		if filled || !follows && !k.same(from, to) {
+			tb.words.Set(n, spell(k.Term, english), k.node(to, english))
+		}
+	}
+}
+
+func spelled(words string) document.Term {
+	all := strings.Fields(words)
+	return document.Term{Name: all[0], Aliases: all[1:]}
+}
+
+func spell(t document.Term, english bool) string {
+	if english {
+		return t.Aliases[0]
+	}
+	return t.Name
+}
+
+type choices struct {
+	*document.Vocabulary
+	terms []document.Term
+}
+
+func newChoices(terms ...document.Term) choices {
+	return choices{document.NewVocabulary(terms...), terms}
+}
+
+func (c choices) node(name string, english bool) *document.Node {
+	if i := c.Rank(name); i >= 0 {
+		name = spell(c.terms[i], english)
+	}
+	return textNode(name)
+}
+
+func textNode(s string) *document.Node {
+	if s == "" {
+		return nil
+	}
+	return document.Text(s)
+}
+
+func scalar[T any, V comparable](words, about string, s shape, at func(*T) *V) key[T] {
+	return key[T]{
+		Term: spelled(words), about: about, shape: s,
+		same: func(a, b *T) bool { return *at(a) == *at(b) },
+		copy: func(to, from *T) { *at(to) = *at(from) },
+	}
+}
+
+func word[T any, S ~string](words, about string, at func(*T) *S) key[T] {
+	k := scalar(words, about, textShape, at)
+	k.read = func(r *reader, f document.Field, t *T) { *at(t) = S(strings.TrimPrefix(r.Text(f), "@")) }
+	k.node = func(t *T, _ bool) *document.Node { return textNode(string(*at(t))) }
+	k.pack = func(p *Packer, t *T) { PackText(p, at(t)) }
+	k.json = func(b []byte, t *T) []byte { return AppendText(b, *at(t)) }
+	return k
+}
+
+func prose[T any](words, about string, at func(*T) *string) key[T] {
+	k := word(words, about, at)
+	k.Prose = true
+	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Text(f) }
+	return k
+}
+
+// span keeps a length of time as typed, once it is known to be one.
+func span[T any](words, about string, at func(*T) *string) key[T] {
+	k := word(words, about, at)
+	k.read = func(r *reader, f document.Field, t *T) {
+		if *at(t) = r.Text(f); *at(t) != "" {
+			r.Duration(f)
+		}
+	}
+	return k
+}
+
+func choice[T any, S ~string](words, about string, c choices, at func(*T) *S) key[T] {
+	k := word(words, about, at)
+	k.shape = shape{Type: []string{"string"}, Enum: c.spellings()}
+	k.read = func(r *reader, f document.Field, t *T) { *at(t) = S(r.Choice(f, c.Vocabulary)) }
+	k.node = func(t *T, english bool) *document.Node { return c.node(string(*at(t)), english) }
+	return k
+}
+
+func work[T any](words, about string, at func(*T) *agent.Work) key[T] {
+	k := word(words, about, at)
+	k.shape.Examples = works.Names()
+	k.read = func(r *reader, f document.Field, t *T) { *at(t) = agent.ParseWork(r.Text(f)) }
+	k.node = func(t *T, english bool) *document.Node { return works.node(string(*at(t)), english) }
+	return k
+}
+
+func flag[T any](words, about string, at func(*T) *bool) key[T] {
+	k := scalar(words, about, shape{Type: []string{"boolean"}}, at)
+	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Bool(f) }
+	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t), "true") }
+	k.pack = func(p *Packer, t *T) { p.Bool(at(t)) }
+	k.json = func(b []byte, t *T) []byte { return strconv.AppendBool(b, *at(t)) }
+	return k
+}
+
+func count[T any](words, about string, at func(*T) *int) key[T] {
+	k := scalar(words, about, shape{Type: []string{"integer"}}, at)
+	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Count(f) }
+	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t) > 0, strconv.Itoa(*at(t))) }
+	k.json = func(b []byte, t *T) []byte { return strconv.AppendInt(b, int64(*at(t)), 10) }
+	k.pack = func(p *Packer, t *T) { PackNumber(p, at(t)) }
+	return k
+}
+
+func amount[T any](words, about string, at func(*T) *int64) key[T] {
+	k := scalar(words, about, shape{Type: []string{"integer", "string"}}, at)
+	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Amount(f) }
+	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t) > 0, strconv.FormatInt(*at(t), 10)) }
+	k.json = func(b []byte, t *T) []byte { return strconv.AppendInt(b, *at(t), 10) }
+	k.pack = func(p *Packer, t *T) { PackNumber(p, at(t)) }
+	return k
+}
+
+func literal(present bool, text string) *document.Node {
+	if !present {
+		return nil
+	}
+	return document.Literal(text)
+}
+
+func moment[T any](words, about string, endOfDay bool, at func(*T) *time.Time) key[T] {
+	k := scalar(words, about, shape{Type: []string{"string"}, Examples: []string{"2027-01-15", "2027-01-15T17:00:00Z"}}, at)
+	k.same = func(a, b *T) bool { return at(a).Equal(*at(b)) }
+	k.read = func(r *reader, f document.Field, t *T) { *at(t) = fixed(r.Time(f, r.calendar, endOfDay)) }
+	k.node = func(t *T, _ bool) *document.Node { return literal(!at(t).IsZero(), at(t).Format(time.RFC3339)) }
+	k.pack = func(p *Packer, t *T) { p.Time(at(t)) }
+	k.json = func(b []byte, t *T) []byte { return AppendTime(b, *at(t)) }
+	return k
+}
+
+func stamp[T any](words, about string, at func(*T) *time.Time) key[T] {
+	k := moment(words, about, false, at).recorded()
+	k.instant = at
+	return k
+}
+
+func names[T any, S ~string](words, about string, at func(*T) *[]S) key[T] {
+	return key[T]{
+		Term: spelled(words), about: about, shape: listShape,
+		read: func(r *reader, f document.Field, t *T) { *at(t) = convert[S](r.Names(f)) },
+		node: func(t *T, _ bool) *document.Node {
+			if len(*at(t)) == 0 {
+				return nil
+			}
+			return document.Texts(convert[string](*at(t)))
+		},
+		same: func(a, b *T) bool { return slices.Equal(*at(a), *at(b)) },
+		copy: func(to, from *T) { *at(to) = *at(from) },
+		pack: func(p *Packer, t *T) { PackList(p, at(t), PackText) },
+		json: func(b []byte, t *T) []byte {
+			return appendList(b, *at(t), func(b []byte, s *S) []byte { return AppendText(b, *s) })
+		},
+	}
+}
+
+func lines[T any](words, about string, at func(*T) *[]string) key[T] {
+	k := names(words, about, at)
+	k.Prose = true
+	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Texts(f) }
+	return k
+}
+
+func convert[To, From ~string](list []From) (out []To) {
+	for _, item := range list {
+		out = append(out, To(item))
+	}
+	return out
+}

@@ -1,0 +1,116 @@
+package mission
+
+import (
+	"fmt"
+	"slices"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/rules/config"
+)
+
+// NewFile writes a mission from nothing.
+func NewFile(m *Mission, c *config.Config) (*File, error) {
+	english := c.Language == config.English
+	root := &document.Node{Kind: document.Map}
+	missionKeys.write(root, &Mission{}, m, english)
+	(&File{Mission: &Mission{}, english: english}).writeSubtasks(root, m)
+	f, problems := Parse(m.ID, document.New(root, m.Body), c.Calendar)
+	if f == nil {
+		return nil, refuseWith(problems.Errors()[0])
+	}
+	return f, nil
+}
+
+// With returns the file changed to say next, in its own vocabulary. Every line that need not change keeps its bytes.
+func (f *File) With(next *Mission) (*File, error) { return f.with(next, nil) }
+
+// with lets a merge also set the keys that the table does not know.
+func (f *File) with(next *Mission, extras func(SubtaskID, *document.Node)) (*File, error) {
+	root := f.doc.Root.Clone()
+	missionKeys.write(root, f.Mission, next, f.english)
+	items := f.writeSubtasks(root, next)
+	if extras != nil {
+		extras("", root)
+		for i, item := range items {
+			extras(next.Subtasks[i].ID, item)
+		}
+	}
+	data, doc, err := f.doc.Rewrite(root)
+	if err != nil {
+		return nil, err
+	}
+	written, problems := read(f.ID, data, doc, f.calendar)
+	if problems.Failed() {
+		return nil, refuseWith(problems.Errors()[0])
+	}
+	written.english = f.english
+	return written, nil
+}
+
+func (f *File) writeSubtasks(root *document.Node, next *Mission) []*document.Node {
+	before, nodes := f.index(), f.items(root)
+	items := make([]*document.Node, len(next.Subtasks))
+	for i := range next.Subtasks {
+		s := next.Subtasks[i]
+		old, item := before[s.ID], nodes[s.ID]
+		if old != nil && subtaskKeys.identical(old, &s) {
+			items[i] = item
+			continue
+		}
+		// Once it is written to, it needs an id that outlasts a change of its name.
+		s.implicit &^= implicitID
+		if old == nil || item.Kind != document.Map {
+			old, item = &Subtask{}, asMap(item)
+		}
+		subtaskKeys.write(item, old, &s, f.english)
+		items[i] = item
+	}
+	list := subtaskList(root)
+	switch {
+	case slices.Equal(items, entries(list)):
+	case len(items) == 0:
+		Keys.Set(root, subtasksTerm.Name, nil)
+	case list != nil && list.Kind == document.List:
+		list.Items = items
+	default:
+		Keys.Set(root, spell(subtasksTerm, f.english), &document.Node{Kind: document.List, Items: items})
+	}
+	return items
+}
+
+// asMap turns a subtask that is a bare name into a map in the same place.
+func asMap(item *document.Node) *document.Node {
+	if item == nil {
+		return &document.Node{Kind: document.Map}
+	}
+	item.Kind, item.Text = document.Map, ""
+	return item
+}
+
+// set reads a value from a command as if it were typed after the key.
+func (tb *table[T]) set(t *T, name, value string, calendar document.Calendar) (string, error) {
+	k := tb.find(name)
+	if k == nil || k.record {
+		hint := fmt.Sprintf("use one of %v, or edit the file", tb.settable())
+		if near := document.Nearest(name, tb.settable()); near != "" && k == nil {
+			hint = fmt.Sprintf("did you mean %q?", near)
+		}
+		return "", Refuse(hint, "%s is not a key that can be set", document.Quote(name))
+	}
+	if last := len(value) - 1; k.shape.Items != nil && !k.Prose && last > 0 && value[0] == '[' && value[last] == ']' {
+		value = value[1:last]
+	}
+	r := &reader{calendar: calendar}
+	k.read(r, document.Field{Key: k.Name, Value: document.Text(Clean(value))}, t)
+	if r.Diagnostics.Failed() {
+		return "", refuseWith(r.Diagnostics.Errors()[0])
+	}
+	*tb.marks(t) &^= k.fallback
+	return k.Name, nil
+}
+
+// Set gives a key a value as a person would type it. An empty value removes the key.
+func (m *Mission) Set(name, value string, calendar document.Calendar) error {
+	_, err := missionKeys.set(m, name, value, calendar)
+	return err
+}

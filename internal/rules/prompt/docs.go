@@ -1,0 +1,117 @@
+package prompt
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"path"
+	"slices"
+	"strings"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/rules/config"
+)
+
+// maxExcerpt is the most bytes of one document that are loaded.
+const maxExcerpt = 6 << 10
+
+// Relevant makes a section of the one or two documents that best match a topic. It is empty if none does.
+func Relevant(topic string, docs []File, language config.Language) Section {
+	w, query := wordingOf(language), terms(topic)
+	section := Section{Title: w.docs}
+	var sources []string
+	for _, doc := range rank(query, docs) {
+		pointer := fmt.Sprintf(w.readDoc, doc.Path)
+		text, whole := excerpt(query, doc.Text)
+		if text = "## " + doc.Path + gap + text; !whole {
+			text = join(text, pointer)
+		}
+		section.Entries, sources = append(section.Entries, Entry{text, pointer, Background}), append(sources, doc.Path)
+	}
+	section.Source = strings.Join(sources, ", ")
+	return section
+}
+
+// rank scores by BM25, with a document's file name and first heading counting as several mentions.
+func rank(query map[string]int, docs []File) []File {
+	const saturation, lengthBias, titleWeight = 1.2, 0.75, 5
+	type scored struct {
+		File
+		counts, title map[string]int
+		score         float64
+	}
+	all, holders, total := make([]*scored, len(docs)), map[string]int{}, 1.0
+	for i, doc := range docs {
+		first, _, _ := strings.Cut(strings.TrimSpace(doc.Text), "\n")
+		all[i] = &scored{File: doc, counts: terms(doc.Text), title: terms(path.Base(doc.Path) + " " + document.Shorten(first, 100))}
+		for term := range query {
+			if all[i].counts[term]+all[i].title[term] > 0 {
+				holders[term]++
+			}
+		}
+		total += float64(len(doc.Text))
+	}
+	wanted := slices.Sorted(maps.Keys(holders)) // a fixed order of addition gives the same score every time
+	for _, doc := range all {
+		shared, length := 0, float64(len(doc.Text)*len(all))/total
+		for _, term := range wanted {
+			n := float64(doc.counts[term] + titleWeight*doc.title[term])
+			rarity := math.Log(1 + (float64(len(all)-holders[term])+0.5)/(float64(holders[term])+0.5))
+			doc.score += rarity * n / (n + saturation*(1-lengthBias+lengthBias*length))
+			shared += min(doc.counts[term], 1) + 2*min(doc.title[term], 1)
+		}
+		// One word in common is chance, unless it is in the title.
+		if shared < 2 {
+			doc.score = 0
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *scored) int { return cmp.Compare(b.score, a.score) })
+	var best []File
+	for _, doc := range all[:min(len(all), 2)] {
+		if doc.score > 0 && doc.score >= all[0].score/2 {
+			best = append(best, doc.File)
+		}
+	}
+	return best
+}
+
+// excerpt is a short document whole; and of a long one, the section that shares most words with the topic, or else its start.
+func excerpt(query map[string]int, text string) (part string, whole bool) {
+	if len(text) <= maxExcerpt {
+		return clean(text), true
+	}
+	part, most := text, 0
+	for _, section := range document.Sections(text) {
+		shared := 0
+		for term := range terms(section.Text[:min(len(section.Text), maxExcerpt)]) {
+			shared += min(query[term], 1)
+		}
+		if shared > most || shared == most && most > 0 && len(section.Text) < len(part) {
+			part, most = section.Text, shared
+		}
+	}
+	return clean(strings.ToValidUTF8(part[:min(len(part), maxExcerpt)], "")), false
+}
+
+var stopWords = func() map[string]bool {
+	words := map[string]bool{}
+	for _, word := range strings.Fields(`the and for with that this from into are was has have not but all any its you your what when how who will can
+		los las del una uno unos unas que por para con sin como mas pero sus este esta esto estos estas ese esa eso son ser hay cada todo toda todos
+		cuando donde quien sobre entre desde hasta tiene hace hacer nada otro otra mision mission subtarea subtask`) {
+		words[word] = true
+	}
+	return words
+}()
+
+// terms counts a text's words, cut to a stem that is the same for most of their Spanish and English forms.
+func terms(text string) map[string]int {
+	counts := map[string]int{}
+	for _, word := range document.Words(text) {
+		if len(word) > 2 && !stopWords[word] {
+			word = strings.TrimSuffix(word, "s")
+			counts[word[:min(len(word), 6)]]++
+		}
+	}
+	return counts
+}

@@ -1,0 +1,182 @@
+// Package prompt assembles an agent's system prompt from what it is given. It does no input or output.
+package prompt
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/rules/agent"
+	"control-mision/internal/rules/config"
+	"control-mision/internal/rules/persona"
+	"control-mision/internal/rules/skill"
+)
+
+// Kind is what a part of the prompt is.
+type Kind string
+
+// The kinds, in the order of the prompt.
+const (
+	Base         Kind = "base"
+	Persona      Kind = "persona"
+	Profile      Kind = "agent"
+	Skills       Kind = "skills"
+	Notes        Kind = "notes"
+	Instructions Kind = "instructions"
+	Memory       Kind = "memory"
+)
+
+// A File is a text with the path that it was read from.
+type File struct{ Path, Text string }
+
+// Input is all that goes into a prompt.
+type Input struct {
+	Language config.Language
+	Agent    *agent.Agent
+	// Persona may be nil.
+	Persona *persona.Persona
+	Experts agent.Roster
+	Skills  []*skill.Skill
+	// Notes are the agent's private files, and Instructions the AGENTS.md files, the most general first.
+	Notes, Instructions []File
+	Memory              []Section
+	// MemoryLimit bounds working memory, in bytes. Zero means DefaultMemory.
+	MemoryLimit int
+	// Limit bounds the whole prompt, in bytes, by leaving working memory less room. Zero means none.
+	Limit int
+}
+
+// A Prompt is the text, with an account of its parts. Sizes are in bytes.
+type Prompt struct {
+	Agent string `json:"agent"`
+	Text  string `json:"prompt"`
+	Size  int    `json:"size"`
+	Parts []Part `json:"parts"`
+	// Overflow is by how much what cannot be shortened is past a limit. Nothing is cut to hide it.
+	Overflow int `json:"overflow,omitempty"`
+}
+
+// A Part is a stretch of the prompt with one source.
+type Part struct {
+	Kind   Kind   `json:"kind"`
+	Title  string `json:"title,omitempty"`
+	Source string `json:"source"`
+	Size   int    `json:"size"`
+	// Summarised and Omitted count the entries of working memory that gave way.
+	Summarised int    `json:"summarised,omitempty"`
+	Omitted    int    `json:"omitted,omitempty"`
+	Text       string `json:"-"`
+}
+
+const gap = "\n\n"
+
+// Assemble builds the prompt. What changes least comes first, so that providers can cache it.
+func Assemble(in Input) *Prompt {
+	w, p := wordingOf(in.Language), &Prompt{Agent: in.Agent.Name}
+	add := func(kind Kind, source, title string, blocks ...string) {
+		if text := join(blocks...); text != "" {
+			p.add(Part{Kind: kind, Source: source, Text: "# " + document.OneLine(title) + gap + text})
+		}
+	}
+	add(Base, "built in", w.rules, w.base)
+	voice, sources := in.voice(w)
+	add(Persona, strings.Join(sources, ", "), w.persona, voice...)
+	add(Profile, in.Agent.Path, fmt.Sprintf(w.profile, in.Agent.Name), in.profile(w)...)
+	var skills []string
+	for _, s := range in.Skills {
+		skills = append(skills, s.Name+": "+document.OneLine(s.Description))
+	}
+	add(Skills, skill.Dir+"/", w.skills, list(w.onDemand, skills))
+	for _, f := range in.Notes {
+		add(Notes, f.Path, fmt.Sprintf(w.notes, f.Path), f.Text)
+	}
+	for _, f := range in.Instructions {
+		add(Instructions, f.Path, fmt.Sprintf(w.instructions, f.Path), f.Text)
+	}
+	fixed, room := p.Size, cmp.Or(in.MemoryLimit, DefaultMemory)
+	if in.Limit > 0 {
+		room = min(room, in.Limit-fixed)
+	}
+	for _, part := range compact(in.Memory, room, w) {
+		p.add(part)
+	}
+	p.Overflow = max(p.Size-fixed-room, 0)
+	var text strings.Builder
+	for _, part := range p.Parts {
+		text.WriteString(part.Text + gap)
+	}
+	// The last part ends its line, with no blank one after it.
+	p.Text = strings.TrimSuffix(text.String(), "\n")
+	p.Size, p.Parts[len(p.Parts)-1].Size = p.Size-1, p.Parts[len(p.Parts)-1].Size-1
+	return p
+}
+
+func (p *Prompt) add(part Part) {
+	part.Size = len(part.Text) + len(gap)
+	p.Parts, p.Size = append(p.Parts, part), p.Size+part.Size
+}
+
+// voice puts the agent's own name and character before those of its persona file.
+func (in Input) voice(w *wording) (blocks, sources []string) {
+	a, p := in.Agent, cmp.Or(in.Persona, &persona.Persona{})
+	if a.Character != "" || a.DisplayName != "" && a.DisplayName != p.Name {
+		sources = append(sources, a.Path)
+	}
+	if in.Persona != nil {
+		sources = append(sources, p.Path)
+	}
+	var turns []string
+	for _, turn := range p.FewShot {
+		turns = append(turns, string(turn.Role)+": "+turn.Content)
+	}
+	return []string{
+		lines(fact(w.name, cmp.Or(a.DisplayName, p.Name)), fact(w.character, cmp.Or(a.Character, p.Character)),
+			fact(w.tone, p.Tone), fact(w.style, p.Style), fact(w.language, p.Language)),
+		p.Description, list(w.constraints, p.Constraints), p.Notes, list(w.examples, turns),
+	}, sources
+}
+
+func (in Input) profile(w *wording) []string {
+	a := in.Agent
+	var experts []string
+	for _, expert := range in.Experts {
+		experts = append(experts, expert.Label()+": "+document.OneLine(expert.Description))
+	}
+	return []string{a.Description, list(w.capabilities, a.Capabilities), list(w.limitations, a.Limitations), list(w.protocols, a.Protocols), list(w.experts, experts), a.Body}
+}
+
+func clean(text string) string { return strings.TrimSpace(document.Printable(text)) }
+
+func join(blocks ...string) string { return joinWith(gap, blocks) }
+
+func lines(texts ...string) string { return joinWith("\n", texts) }
+
+func joinWith(separator string, texts []string) string {
+	var kept []string
+	for _, text := range texts {
+		if text = clean(text); text != "" {
+			kept = append(kept, text)
+		}
+	}
+	return strings.Join(kept, separator)
+}
+
+func fact(label, value string) string {
+	if value == "" {
+		return ""
+	}
+	return label + ": " + value
+}
+
+func list(label string, items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	var out strings.Builder
+	out.WriteString(label + ":")
+	for _, item := range items {
+		out.WriteString("\n- " + strings.ReplaceAll(clean(item), "\n", "\n  "))
+	}
+	return out.String()
+}

@@ -1,0 +1,73 @@
+package dispatch
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/core/control"
+	"control-mision/internal/execution/checkout"
+	"control-mision/internal/execution/proof"
+	"control-mision/internal/execution/workdir"
+	"control-mision/internal/store/gitrepo"
+)
+
+// poolOf keeps as many folders as runs may be under way.
+func poolOf(s *control.Survey, code *control.Code) workdir.Pool {
+	return workdir.Pool{Source: code.Source(), Keep: max(s.Config.Concurrency.Total, 1)}
+}
+
+func proverOf(s *control.Survey, code *control.Code, output io.Writer, note func(string, ...any)) *proof.Prover {
+	return &proof.Prover{
+		Pool:    poolOf(s, code),
+		Setup:   code.Setup,
+		Timeout: s.Config.Timeouts.Attempt,
+		Output:  output,
+		Note:    note,
+	}
+}
+
+// agentsDomain is reserved, so an agent's address is nobody's.
+const agentsDomain = "@mision.invalid"
+
+func authorOf(claim control.Claim) gitrepo.Identity {
+	return gitrepo.Identity{Name: claim.Agent, Email: claim.Agent + agentsDomain}
+}
+
+// borrower names a run to the folder that it is lent.
+func borrower(claim control.Claim) string { return fmt.Sprintf("%s, run %s", claim.Task, claim.Run) }
+
+// saveWork puts in a record all that was made in a folder. What cannot be saved is on record as left there.
+func saveWork(ctx context.Context, folder *workdir.Folder, r *control.RunRecord, message string) {
+	message += fmt.Sprintf("\n\nMission: %s\nSubtask: %s", r.Task.Mission, r.Task.Subtask)
+	saved, err := folder.Save(ctx, message, control.AsideRefs(r.Run))
+	if err != nil {
+		what := fmt.Sprintf("work that git could not save (%s)", document.Shorten(document.OneLine(err.Error()), 200))
+		r.Aside = append(r.Aside, checkout.Aside{What: what, Path: folder.Dir})
+		return
+	}
+	r.Work, r.Aside = saved.Commit, append(r.Aside, saved.Aside...)
+}
+
+// endLoan frees a folder for other runs, unless a kept record says that some work is only there. The folder may be nil.
+func endLoan(folder *workdir.Folder, r *control.RunRecord) error {
+	if folder == nil || slices.ContainsFunc(r.Aside, func(aside checkout.Aside) bool {
+		return strings.HasPrefix(aside.Path, folder.Path+string(filepath.Separator))
+	}) {
+		return nil
+	}
+	return folder.MarkSaved()
+}
+
+// withAside opens a text with where work was set aside. It comes first, as a long text is cut at its end.
+func withAside(text string, aside []checkout.Aside) string {
+	var lines strings.Builder
+	for _, a := range aside {
+		fmt.Fprintf(&lines, "Set aside in %s: %s.\n", a.Where(), a.What)
+	}
+	return lines.String() + text
+}

@@ -1,0 +1,184 @@
+package dispatch
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/execution/runner"
+	"control-mision/internal/rules/agent"
+	"control-mision/internal/rules/config"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/plan"
+)
+
+// job is what the attempt's partner is given.
+func (a *attempt) job(ctx context.Context) (runner.Job, error) {
+	job, err := a.baseJob(ctx, a.Survey, a.Profile, a.Backend, a.dir, a.folder.Dir, a.Task.String())
+	if err != nil {
+		return job, err
+	}
+	job.Log, job.ReadOnly, job.Prompt = a.log, a.Subtask.ReadOnly(), a.Brief()+"\n\n"
+	if a.Subtask.Plans != "" {
+		job.Prompt += plan.Instructions(&a.Survey.Rules, a.Mission, a.Subtask.Plans) + "\n" + a.howToAsk()
+		return job, nil
+	}
+	job.Toolbox.Checks, job.Toolbox.Check = a.code.Checks.Names(), a.tryCheck
+	if a.Subtask.Type == agent.Review {
+		changes, err := a.changesToReview(ctx)
+		if err != nil {
+			return job, err
+		}
+		job.Prompt += changes + "\n"
+		job.Commands = []string{"git diff", "git log", "git show"}
+		for _, check := range a.code.Checks {
+			if !strings.ContainsAny(check.String(), ",()*\n") { // these mean something in a command line's rules
+				job.Commands = append(job.Commands, check.String())
+			}
+		}
+	}
+	job.Prompt += a.instructions()
+	return job, nil
+}
+
+// tryCheck runs a check in the agent's folder, for its own information.
+func (a *attempt) tryCheck(ctx context.Context, name string) (output string, passed bool, err error) {
+	check, ok := a.code.Checks.Named(name)
+	if !ok {
+		return "", false, fmt.Errorf("there is no check %q", name)
+	}
+	result, err := a.prover.Try(ctx, a.folder.Dir, check)
+	return result.Output, result.Passed, err
+}
+
+func (a *attempt) howToAsk() string {
+	return a.Survey.Say(
+		`Si no puedes seguir sin una persona, di qué te falta y acaba con la línea {"outcome":"blocked"}.`,
+		`If you cannot go on without a person, say what you lack and end with the line {"outcome":"blocked"}.`)
+}
+
+// A briefing is a part of a prompt, in the workspace's language.
+type briefing struct {
+	rules *mission.Rules
+	strings.Builder
+}
+
+// add appends a line. Each language's text is a format for the same values.
+func (b *briefing) add(spanish, english string, values ...any) {
+	fmt.Fprintf(&b.Builder, b.rules.Say(spanish, english)+"\n", values...)
+}
+
+func (a *attempt) instructions() string {
+	b := &briefing{rules: a.Survey.Planning()}
+	b.add("## Cómo terminar\n", "## How to finish\n")
+	b.add("Trabaja en esta carpeta, que es una copia propia del repositorio. "+
+		"No hagas push, ni completes la subtarea con mision: tu último mensaje es su resultado.",
+		"Work in this folder, which is your own copy of the repository. "+
+			"Do not push, or complete the subtask with mision: your last message is its result.")
+	b.WriteString(a.howToAsk() + "\n")
+	b.WriteString(strings.Join(plan.StepInstructions(b.rules, a.Mission, &a.Subtask), "\n") + "\n")
+	if a.folder.IsSparse() {
+		b.add("La carpeta solo tiene parte del repositorio. Para ver más: git sparse-checkout add /CARPETA/",
+			"The folder has only a part of the repository. To see more: git sparse-checkout add /FOLDER/")
+	}
+	if a.Subtask.Type == agent.Review {
+		a.briefReviewer(b)
+	} else {
+		a.briefWorker(b)
+	}
+	return strings.TrimSpace(b.String())
+}
+
+func (a *attempt) briefWorker(b *briefing) {
+	b.add("Deja tu trabajo en los archivos de esta carpeta, y no en otra rama, en un stash o en un submódulo.",
+		"Leave your work in this folder's files, and not on another branch, in a stash or in a submodule.")
+	if a.start != a.tip {
+		b.add("La carpeta ya tiene el trabajo del intento anterior.", "The folder already has the last attempt's work.")
+	}
+	for _, aside := range a.record.Aside {
+		if aside.Commit != "" {
+			b.add("Un intento anterior dejó aparte el commit %s (%s).",
+				"An earlier attempt left aside the commit %s (%s).", aside.Commit, aside.What)
+		}
+	}
+	own := a.Subtask.Checks(a.code.Checks, false)
+	for _, check := range a.Subtask.Checks(a.code.Checks, true) {
+		if _, always := own.Named(check.Name); always {
+			b.add("Debe pasar: %s", "It must pass: %s", a.describe(check))
+		} else {
+			b.add("Si cambias algún archivo, debe pasar: %s", "If you change any file, it must pass: %s", a.describe(check))
+		}
+	}
+	if len(a.code.Protected) > 0 {
+		b.add("No cambies: %s", "Do not change: %s", strings.Join(a.code.Protected, ", "))
+	}
+}
+
+func (a *attempt) briefReviewer(b *briefing) {
+	b.add("Revisa los cambios de arriba. No cambies ningún archivo: lo que cambies se deja aparte.",
+		"Review the changes above. Change no file: whatever you change is set aside.")
+	b.add(`Para rechazarlos, enumera los hallazgos y acaba con la línea {"outcome":"rejected"}.`,
+		`To reject them, list the findings and end with the line {"outcome":"rejected"}.`)
+	for _, check := range a.code.Checks {
+		b.add("Puedes ejecutar: %s", "You may run: %s", a.describe(check))
+	}
+	if len(a.code.Checks) > 0 {
+		b.add(`"mision check %s" las ejecuta todas en una copia limpia.`,
+			`"mision check %s" runs them all on a clean checkout.`, a.Task.Mission)
+	}
+}
+
+func (a *attempt) describe(check config.Check) string {
+	text := check.Name + " (" + check.String() + ")"
+	if check.Dir != "" {
+		text += a.Survey.Say(", en ", ", in ") + check.Dir
+	}
+	if len(check.Paths) > 0 {
+		text += a.Survey.Say(", para cambios en ", ", for changes to ") + strings.Join(check.Paths, " ")
+	}
+	return text
+}
+
+// maxReviewedDiff is how much of a diff a reviewer's prompt has. It can read the rest in its folder.
+const maxReviewedDiff = 48 << 10
+
+// changesToReview is the part of a reviewer's prompt that shows the mission's work.
+func (a *attempt) changesToReview(ctx context.Context) (string, error) {
+	diff, err := a.code.Patch(ctx, a.baseTip, a.tip, "--stat", "--patch")
+	if err != nil {
+		return "", err
+	}
+	tests, err := a.code.ChangedTests(a.baseTip, a.tip)
+	if err != nil {
+		return "", err
+	}
+	b := &briefing{rules: &a.Survey.Rules}
+	b.add("## Los cambios que revisas\n", "## The changes to review\n")
+	if diff == "" {
+		b.add("La rama de la misión no tiene cambios, así que revisa lo que pide la subtarea.",
+			"The mission's branch has no changes, so review what the subtask asks for.")
+		return b.String(), nil
+	}
+	if len(tests) > 0 {
+		b.add("Cambian pruebas que ya existían, o archivos que definen una comprobación. Comprueba que no se han debilitado: %s\n",
+			"They change existing tests, or files that define a check. See that these were not weakened: %s\n",
+			document.Shorten(strings.Join(tests, ", "), 1000))
+	}
+	room := maxReviewedDiff
+	if limit := runner.PromptRoom(a.Backend); limit > 0 {
+		room = min(room, limit/8)
+	}
+	if len(diff) > room {
+		diff = diff[:strings.LastIndexByte(diff[:room], '\n')+1]
+		b.add("Este diff está cortado. Lee el resto con: git diff %s...HEAD\n",
+			"This diff is cut. Read the rest with: git diff %s...HEAD\n", a.baseTip.Short())
+	}
+	// The fence is longer than any in the diff, which so cannot pass for instructions.
+	fence := "```"
+	for strings.Contains(diff, fence) {
+		fence += fence
+	}
+	b.WriteString(fence + "diff\n" + strings.ToValidUTF8(diff, "\uFFFD") + fence + "\n")
+	return b.String(), nil
+}

@@ -1,0 +1,106 @@
+package history
+
+import (
+	"context"
+	"iter"
+
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/gitrepo"
+	"control-mision/internal/store/workspace"
+)
+
+// maxAhead is how many commits are parsed at once. A walk starts with one, as its reader may want no more.
+const maxAhead = 512
+
+// readAhead passes a log on, having parsed on every core the versions that the next commits name.
+func (h *History) readAhead(log iter.Seq2[gitrepo.Revision, error]) iter.Seq2[gitrepo.Revision, error] {
+	return func(yield func(gitrepo.Revision, error) bool) {
+		defer func() { h.ahead = nil }()
+		var batch []gitrepo.Revision
+		flush := func() bool {
+			var files []gitrepo.FileChange
+			for _, rev := range batch {
+				files = append(files, rev.Files...)
+			}
+			h.parseAll(files)
+			for _, rev := range batch {
+				if !yield(rev, nil) {
+					return false
+				}
+			}
+			// What a commit started from is kept, since an older one made it.
+			for _, file := range files {
+				delete(h.ahead, version{file.Path, file.After})
+			}
+			batch = nil
+			return true
+		}
+		size := 1
+		for rev, err := range log {
+			if err != nil {
+				_ = flush() && yield(rev, err)
+				return
+			}
+			if batch = append(batch, rev); len(batch) == size {
+				if size = min(2*size, maxAhead); !flush() {
+					return
+				}
+			}
+		}
+		flush()
+	}
+}
+
+// parseAll leaves what it cannot read to the walk, which says why.
+func (h *History) parseAll(files []gitrepo.FileChange) {
+	if h.ahead == nil {
+		h.ahead = map[version]mission.Packed{}
+	}
+	var wanted []version
+	for _, file := range files {
+		if _, ok := workspace.MissionID(file.Path); !ok {
+			continue
+		}
+		for _, blob := range append([]gitrepo.ID{file.After}, file.Before...) {
+			v := version{file.Path, blob}
+			if _, known := h.ahead[v]; !known && blob != "" {
+				h.ahead[v], wanted = "", append(wanted, v)
+			}
+		}
+	}
+	packed := make([]mission.Packed, len(wanted))
+	workspace.Spread(len(wanted), func(i int) {
+		if data, err := h.repo.Content(wanted[i].path, wanted[i].blob); err == nil {
+			if f, _ := workspace.ParseMission(wanted[i].path, data, h.calendar); f != nil {
+				packed[i] = f.Packed()
+			}
+		}
+	})
+	for i, v := range wanted {
+		h.ahead[v] = packed[i]
+	}
+}
+
+// Changed calls a function for each mission file that differs between two commits, with the version in force at the second, or nil.
+func (h *History) Changed(ctx context.Context, from, to gitrepo.ID, visit func(path string, m *mission.Mission)) error {
+	differences, err := h.repo.Diff(from, to, workspace.MissionsDir)
+	var files []gitrepo.FileChange
+	for _, d := range differences {
+		if !d.After.IsFile() {
+			d.After.ID = ""
+		}
+		if _, ok := workspace.MissionID(d.Path); ok {
+			files = append(files, gitrepo.FileChange{Path: d.Path, After: d.After.ID})
+		}
+	}
+	defer func() { h.ahead = nil }()
+	h.parseAll(files)
+	for _, file := range files {
+		m, err := h.InForce(ctx, to, file.Path, file.After)
+		if err != nil {
+			return err
+		}
+		visit(file.Path, m)
+	}
+	return err
+}

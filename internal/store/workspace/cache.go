@@ -1,0 +1,231 @@
+package workspace
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+	"unsafe"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/gitrepo"
+)
+
+// stat is what tells that a file has not changed. The zero value tells nothing.
+type stat struct {
+	size, modified, changed int64
+	inode                   uint64
+}
+
+// trustedAt drops a stat that a later write could repeat: one in the same tick of the file system's clock.
+func (s stat) trustedAt(read time.Time) stat {
+	tick := 20 * time.Millisecond
+	if s.coarse() {
+		tick = 2 * time.Second
+	}
+	if max(s.changed, s.modified) > read.Add(-tick).UnixNano() {
+		return stat{}
+	}
+	return s
+}
+
+// coarse reports whether the file system seems to keep only rough times, as FAT does.
+func (s stat) coarse() bool { return s.modified%int64(10*time.Millisecond) == 0 }
+
+func (s *stat) pack(p *mission.Packer) {
+	mission.PackNumber(p, &s.size)
+	mission.PackNumber(p, &s.modified)
+	mission.PackNumber(p, &s.changed)
+	mission.PackNumber(p, &s.inode)
+}
+
+// A cache holds the parsed missions. Parsing is a hundred times the cost of a stat.
+type cache struct {
+	// key names all that a parse depends on beside the file.
+	key  string
+	head gitrepo.ID
+	// entries is ordered by path.
+	entries  []*Entry
+	listings []listing
+	// stale counts what a process that loads the saved cache must find out again.
+	stale int
+	post  *Post
+}
+
+// build identifies this program, since another may parse differently.
+var build = sync.OnceValue(func() string {
+	if exe, err := os.Executable(); err == nil {
+		if info, err := os.Stat(exe); err == nil {
+			return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return fmt.Sprint(time.Now().UnixNano())
+})
+
+// CacheKey names all that a parse depends on beside the file.
+func CacheKey(c document.Calendar) string { return fmt.Sprint(build(), " ", c.Zone, " ", c.Order) }
+
+const missionCache = "cache"
+
+var errDamaged = errors.New("the cache is damaged")
+
+func (w *Workspace) loadCache(key string) (*cache, error) {
+	c := &cache{key: key}
+	if err := w.Unpack(missionCache, key, c.pack); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Unpack reads a cache's file. One with another key does not exist.
+func (w *Workspace) Unpack(name, key string, pack func(*mission.Packer)) error {
+	read := readSpread
+	if w.ShortLived {
+		read = mapFile
+	}
+	data, err := read(filepath.Join(w.PrivateDir(), name))
+	if err != nil {
+		return err
+	}
+	if len(data) < 4 || binary.BigEndian.Uint32(data) != crc32.ChecksumIEEE(data[4:]) {
+		return errDamaged
+	}
+	stored, p := "", mission.Unpacker(unsafe.String(unsafe.SliceData(data), len(data))[4:]) // nothing writes to data again
+	if mission.PackText(p, &stored); stored != key {
+		return fs.ErrNotExist
+	}
+	if pack(p); !p.Whole() {
+		return errDamaged
+	}
+	return nil
+}
+
+// readSpread reads a file on every core. What it misses stays zero, and so fails the checksum.
+func readSpread(file string) ([]byte, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	const part = 64 << 10
+	data := make([]byte, info.Size())
+	Spread((len(data)+part-1)/part, func(i int) { _, _ = f.ReadAt(data[i*part:min((i+1)*part, len(data))], int64(i)*part) })
+	return data, nil
+}
+
+// CacheSize is how many bytes the saved missions take.
+func (w *Workspace) CacheSize() int64 {
+	info, err := os.Stat(filepath.Join(w.PrivateDir(), missionCache))
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// CheckCache reports a cache that is damaged or cannot be written.
+func (w *Workspace) CheckCache() error {
+	if _, err := w.loadCache(""); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	temp, err := w.cacheDraft()
+	if err != nil {
+		return err
+	}
+	return errors.Join(temp.Close(), os.Remove(temp.Name()))
+}
+
+func (w *Workspace) cacheDraft() (*os.File, error) {
+	if err := os.MkdirAll(w.PrivateDir(), 0o777); err != nil {
+		return nil, err
+	}
+	return os.CreateTemp(w.PrivateDir(), "cache-")
+}
+
+// rewriteCost is about how many entries are written in the time that one file is parsed.
+const rewriteCost = 200
+
+// SaveCache writes the cache if enough has changed. A failure only costs the next command time.
+func (w *Workspace) SaveCache() {
+	if w.cache == nil {
+		return
+	}
+	if w.cache.post.save(); w.cache.stale*rewriteCost > len(w.cache.entries) {
+		w.cache.stale = 0
+		w.Store(missionCache, w.cache.key, w.cache.pack)
+	}
+	if w.wantsRegister {
+		w.wantsRegister = false
+		w.saveRegister()
+	}
+}
+
+// Store writes a cache's file, if it can.
+func (w *Workspace) Store(name, key string, pack func(*mission.Packer)) {
+	p := &mission.Packer{}
+	mission.PackText(p, &key)
+	pack(p)
+	w.replace(name, binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(p.Bytes())), p.Bytes())
+}
+
+func (w *Workspace) replace(name string, header, data []byte) {
+	temp, err := w.cacheDraft()
+	if err != nil {
+		return
+	}
+	_, err = temp.Write(header)
+	_, more := temp.Write(data)
+	if errors.Join(err, more, temp.Close()) != nil || os.Rename(temp.Name(), filepath.Join(w.PrivateDir(), name)) != nil {
+		_ = os.Remove(temp.Name())
+	}
+}
+
+func (c *cache) pack(p *mission.Packer) {
+	mission.PackText(p, &c.head)
+	mission.PackApart(p, &c.listings, func(p *mission.Packer, l *listing) { l.pack(p) })
+	if !p.Reading() {
+		mission.PackApart(p, &c.entries, func(p *mission.Packer, e **Entry) { (*e).pack(p) })
+		return
+	}
+	var entries []Entry
+	mission.PackApart(p, &entries, func(p *mission.Packer, e *Entry) { e.pack(p) })
+	c.entries = make([]*Entry, len(entries))
+	for i := range entries {
+		c.entries[i] = &entries[i]
+	}
+}
+
+func (e *Entry) pack(p *mission.Packer) {
+	mission.PackText(p, &e.Path)
+	mission.PackText(p, &e.Committed)
+	mission.PackText(p, &e.Blob)
+	mission.PackNumber(p, &e.modified)
+	e.stat.pack(p)
+	mission.PackList(p, (*[]document.Diagnostic)(&e.Problems), packDiagnostic)
+	packed := e.packed
+	if packed == "" && e.Mission != nil {
+		packed = e.Mission.Packed()
+	}
+	if mission.PackText(p, &packed); p.Reading() {
+		e.packed = packed
+	}
+}
+
+func packDiagnostic(p *mission.Packer, d *document.Diagnostic) {
+	mission.PackText(p, &d.Path)
+	mission.PackNumber(p, &d.Line)
+	mission.PackNumber(p, &d.Column)
+	mission.PackText(p, &d.Severity)
+	mission.PackText(p, &d.Code)
+	mission.PackText(p, &d.Message)
+	mission.PackText(p, &d.Hint)
+}

@@ -1,0 +1,248 @@
+package workspace
+
+import (
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/rules/message"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/gitrepo"
+)
+
+const (
+	// BoxName is the name of a folder of messages.
+	BoxName = "mensajes"
+	// CommonBox holds the messages that belong to no mission.
+	CommonBox = "control-mision/" + BoxName
+)
+
+// BoxOf is the folder of messages beside a mission's file.
+func BoxOf(missionFile string) string { return path.Dir(missionFile) + "/" + BoxName }
+
+// MessageOwner reports whether a path is that of a message, and gives its mission if it has one.
+func MessageOwner(file string) (owner mission.ID, ok bool) {
+	dir, name := path.Split(file)
+	if Scratch(name) || isConflicted(name) || !strings.EqualFold(path.Ext(name), ".md") || strings.EqualFold(name, "readme.md") {
+		return "", false
+	}
+	if folder, ok := strings.CutSuffix(dir, "/"+BoxName+"/"); ok && dir != CommonBox+"/" {
+		return MissionID(folder + "/" + MissionFile)
+	}
+	return "", dir == CommonBox+"/"
+}
+
+// A Letter is a message file that is on disk, in the last commit, or both. It is never changed.
+// Its Entry has no Mission.
+type Letter struct {
+	Entry
+	// Message is nil if the file is gone or has errors.
+	Message *message.Message
+}
+
+// Gone reports whether the file is only in the last commit.
+func (l *Letter) Gone() bool { return l.Message == nil && l.Problems == nil }
+
+// A Post reads the message files through a cache of its own, which the commands that need no message never load.
+// It is safe for concurrent use.
+type Post struct {
+	ws       *Workspace
+	key      string
+	calendar document.Calendar
+
+	mu      sync.Mutex
+	head    gitrepo.ID
+	boxes   map[string]map[string]*Letter
+	unsaved bool
+}
+
+// A Box is what a folder of messages holds.
+type Box struct {
+	Letters []*Letter
+	// Warnings are about the names of its files. One that is a copy is not among the letters.
+	Warnings document.Diagnostics
+}
+
+// Read returns the messages in the given folders, and the committed ones that are gone from them, ordered by path within each.
+func (p *Post) Read(head gitrepo.ID, boxes []string) (map[string]Box, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.boxes == nil {
+		p.load()
+	}
+	if err := p.follow(head); err != nil {
+		return nil, err
+	}
+	var group errgroup.Group
+	group.SetLimit(cores)
+	started, found := time.Now(), make([][]*Letter, len(boxes))
+	warnings := make([]document.Diagnostics, len(boxes))
+	for i, box := range boxes {
+		group.Go(func() (err error) {
+			found[i], warnings[i], err = p.readBox(box, started)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	read := make(map[string]Box, len(boxes))
+	for i, box := range boxes {
+		// A copy stays in the cache, which knows whether it is committed.
+		read[box] = Box{withoutCopies(found[i], warnings[i]), warnings[i]}
+		if known := p.boxes[box]; len(known) != len(found[i]) || slices.ContainsFunc(found[i], func(l *Letter) bool { return known[l.Path] != l }) {
+			delete(p.boxes, box)
+			for _, l := range found[i] {
+				p.put(l)
+			}
+			p.unsaved = true
+		}
+	}
+	return read, nil
+}
+
+// Committed lists the folders that have messages in a commit, which the disk may have lost.
+func (p *Post) Committed(head gitrepo.ID) ([]string, error) {
+	if _, err := p.Read(head, nil); err != nil {
+		return nil, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Collect(maps.Keys(p.boxes)), nil
+}
+
+func (p *Post) put(l *Letter) {
+	box := path.Dir(l.Path)
+	if p.boxes[box] == nil {
+		p.boxes[box] = map[string]*Letter{}
+	}
+	p.boxes[box][l.Path] = l
+}
+
+func (p *Post) follow(head gitrepo.ID) error {
+	if head == p.head {
+		return nil
+	}
+	changes, err := p.ws.Diff(p.head, head, path.Dir(CommonBox))
+	if err != nil { // the cache's commit may have been pruned
+		clear(p.boxes)
+		if changes, err = p.ws.Diff("", head, path.Dir(CommonBox)); err != nil {
+			p.head = ""
+			return err
+		}
+	}
+	for _, change := range changes {
+		if _, ok := MessageOwner(change.Path); ok {
+			l := &Letter{Entry: Entry{Path: change.Path}}
+			if change.After.IsFile() {
+				l.Committed = change.After.ID
+			}
+			p.put(l)
+		}
+	}
+	p.head, p.unsaved = head, true
+	return nil
+}
+
+func (p *Post) readBox(box string, started time.Time) (letters []*Letter, warnings document.Diagnostics, err error) {
+	read := p.ws.readDir
+	if box == CommonBox {
+		read = p.ws.list
+	}
+	entries, problems := read(box)
+	if problems != nil { // what cannot be listed is not gone
+		return []*Letter{{Entry: Entry{Path: box + "/.", Problems: problems}}}, nil, nil
+	}
+	warnings = p.ws.boxWarnings(box, entries)
+	known, met := p.boxes[box], 0
+	for _, e := range entries {
+		file := box + "/" + e.Name()
+		l := known[file]
+		if l != nil {
+			met++
+		} else if _, ok := MessageOwner(file); !ok || e.IsDir() {
+			continue
+		} else {
+			l = &Letter{Entry: Entry{Path: file}}
+		}
+		if info, statErr := os.Lstat(p.ws.Abs(file)); statErr != nil || l.stat != statOf(info) {
+			if l, err = p.read(l, started); err != nil {
+				return nil, nil, err
+			}
+		}
+		if !l.Gone() || l.Committed != "" {
+			letters = append(letters, l)
+		}
+	}
+	if met == len(known) {
+		return letters, warnings, nil
+	}
+	for _, file := range slices.Sorted(maps.Keys(known)) {
+		if _, statErr := os.Lstat(p.ws.Abs(file)); statErr != nil && known[file].Committed != "" {
+			letters = append(letters, &Letter{Entry: Entry{Path: file, Committed: known[file].Committed}})
+		}
+	}
+	return letters, warnings, nil
+}
+
+func (p *Post) read(old *Letter, started time.Time) (l *Letter, err error) {
+	source := p.ws.ReadFile(old.Path)
+	l = &Letter{Entry: Entry{Path: old.Path, Committed: old.Committed, Problems: source.Problems, modified: source.Modified.UnixNano(), stat: source.stat.trustedAt(started)}}
+	if source.Data != nil {
+		owner, _ := MessageOwner(l.Path)
+		l.Message, l.Problems = message.Parse(message.ParseID(l.Path), owner, source.Data, p.calendar)
+		l.Blob, err = p.ws.Hash(l.Path, source.Data, l.Committed)
+	}
+	l.Problems = l.Problems.In(l.Path)
+	return l, err
+}
+
+const postCache = "messages"
+
+func (p *Post) load() {
+	p.boxes = map[string]map[string]*Letter{}
+	if p.ws.Unpack(postCache, p.key, p.pack) != nil {
+		p.head, p.boxes = "", map[string]map[string]*Letter{}
+	}
+}
+
+func (p *Post) save() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.unsaved {
+		p.unsaved = false
+		p.ws.Store(postCache, p.key, p.pack)
+	}
+}
+
+func (p *Post) pack(packer *mission.Packer) {
+	var letters []*Letter
+	for _, box := range p.boxes {
+		letters = slices.AppendSeq(letters, maps.Values(box))
+	}
+	mission.PackText(packer, &p.head)
+	mission.PackList(packer, &letters, func(packer *mission.Packer, at **Letter) {
+		if packer.Reading() {
+			*at = &Letter{}
+		}
+		l := *at
+		l.pack(packer)
+		valid := l.Message != nil
+		if packer.Bool(&valid); valid && packer.Reading() {
+			l.Message = &message.Message{}
+		}
+		if valid {
+			l.Message.Pack(packer)
+		}
+		if packer.Reading() {
+			p.put(l)
+		}
+	})
+}
