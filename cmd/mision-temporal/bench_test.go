@@ -18,7 +18,8 @@ func BenchmarkCeiling(b *testing.B) {
 	server := startService(b)
 	for _, size := range []struct{ missions, runs int }{{100, 0}, {1000, 0}, {10_000, 0}, {100, 10_000}} {
 		b.Run(fmt.Sprintf("missions=%d,runs=%d", size.missions, size.runs), func(b *testing.B) {
-			f := newFleet(b, server, "concurrency: {total: 999, agent: 999, partner: 999}\ntimeouts: {poll: 1h, heartbeat: 10m}", "echo x > x; echo ok")
+			f := newFleet(b, server,
+				"concurrency: {total: 999, agent: 999, partner: 999}\ntimeouts: {poll: 1h, heartbeat: 10m}", "echo x > x; echo ok")
 			f.age(size.missions, size.runs)
 			n := 0
 			for ; b.Loop(); n++ {
@@ -32,8 +33,10 @@ func BenchmarkCeiling(b *testing.B) {
 			d := f.serve().await("/a: pendiente → en_progreso")
 			claim := d.timeEach("/a: pendiente → en_progreso", n)
 			testbed.Eventually(b, "the orders", func() bool {
-				return strings.Count(server.ask(f.Dir, "workflow", "list", "--query=TaskQueue='"+f.queue+"'"), `"workflowId"`) >= n &&
-					strings.Count(server.ask(f.Dir, "task-queue", "describe", "--task-queue="+f.queue), `"approximateBacklogCount": 0`) == 2
+				return strings.Count(server.ask(f.Dir, "workflow", "list", "--query=TaskQueue='"+f.queue+"'"),
+					`"workflowId"`) >= n &&
+					strings.Count(server.ask(f.Dir, "task-queue", "describe", "--task-queue="+f.queue),
+						`"approximateBacklogCount": 0`) == 2
 			})
 			d.pause(syscall.SIGSTOP)
 			w.pause(syscall.SIGCONT)
@@ -68,14 +71,17 @@ func (p *process) timeEach(text string, n int) time.Duration {
 // age gives the workspace missions that are not approved, and runs that were paid for in this budget's window.
 func (f *fleet) age(missions, runs int) {
 	for i := range missions {
-		f.Write(missionFile(fmt.Sprintf("g%d/old%d", i/100, i)), "---\nnombre: Old\nprioridad: media\ncreada_por: ana\ncreada_en: 2026-01-01T00:00:00Z\nestado: pendiente\n---\n")
+		f.Write(missionFile(fmt.Sprintf("g%d/old%d", i/100, i)),
+			"---\nnombre: Old\nprioridad: media\ncreada_por: ana\ncreada_en: 2026-01-01T00:00:00Z\nestado: pendiente\n---\n")
 	}
 	f.Commit("Add missions")
 	var stream strings.Builder
 	from := "from " + f.Git("rev-parse", "HEAD") + "\n"
 	for i := range 2 * runs {
-		message := fmt.Sprintf("usage: x\n\nEvent: usage\nRun: r%d\nPartner: script\n%s: 1\n", i/2, []string{"Reserved-Tokens", "Tokens-In"}[i%2])
-		fmt.Fprintf(&stream, "commit refs/heads/misiones\ncommitter a <a@example.com> %d +0000\ndata %d\n%s%s\n", time.Now().Unix(), len(message), message, from)
+		message := fmt.Sprintf("usage: x\n\nEvent: usage\nRun: r%d\nPartner: script\n%s: 1\n",
+			i/2, []string{"Reserved-Tokens", "Tokens-In"}[i%2])
+		fmt.Fprintf(&stream, "commit refs/heads/misiones\ncommitter a <a@example.com> %d +0000\ndata %d\n%s%s\n",
+			time.Now().Unix(), len(message), message, from)
 		from = ""
 	}
 	f.notes.Write("stream", stream.String())

@@ -118,9 +118,12 @@ func (s *service) start() {
 		if try == 3 {
 			s.t.Fatal("the server does not start")
 		}
-		s.process = spawn(s.dir, nil, "temporal", "server", "start-dev", "--headless", "--ip=127.0.0.1", "--port="+port, "--db-filename=temporal.db",
+		s.process = spawn(s.dir, nil, "temporal", "server", "start-dev", "--headless", "--ip=127.0.0.1", "--port="+port,
+			"--db-filename=temporal.db",
 			"--dynamic-config-value=frontend.enableServerVersionCheck=false")
-		testbed.Eventually(s.t, "the server", func() bool { return s.gone() || strings.Contains(s.log(), "Temporal Server:") })
+		testbed.Eventually(s.t, "the server", func() bool {
+			return s.gone() || strings.Contains(s.log(), "Temporal Server:")
+		})
 	}
 }
 
@@ -153,7 +156,10 @@ cat > "$NOTES/$sub.$n.prompt"
 
 func newFleet(t testing.TB, server *service, settings, script string) *fleet {
 	t.Helper()
-	f := &fleet{testbed.NewDir(t).Sub("misiones"), testbed.NewRepo(t, "--bare"), testbed.NewRepo(t), testbed.NewDir(t), server, fmt.Sprint("q", rand.Int64())}
+	f := &fleet{
+		testbed.NewDir(t).Sub("misiones"), testbed.NewRepo(t, "--bare"), testbed.NewRepo(t), testbed.NewDir(t), server,
+		fmt.Sprint("q", rand.Int64()),
+	}
 	f.code.Write("README", "A project.\n")
 	f.code.Commit("Start")
 	f.code.Git("remote", "add", "origin", f.remote.Root)
@@ -208,7 +214,9 @@ func (f *fleet) staff(flags ...string) *testbed.Dir {
 	}
 	clone := f.trustedClone("w1")
 	work(clone, nil, flags...).await("taking attempts")
-	testbed.Eventually(f.T, "the worker to poll", func() bool { return strings.Contains(f.Try("mision", "doctor").Stdout, "script on w1") })
+	testbed.Eventually(f.T, "the worker to poll", func() bool {
+		return strings.Contains(f.Try("mision", "doctor").Stdout, "script on w1")
+	})
 	return clone
 }
 
@@ -295,7 +303,8 @@ func (f *fleet) spending() control.PartnerStatus {
 func (f *fleet) awaitRecord(run string, ending control.Ending) {
 	f.T.Helper()
 	testbed.Eventually(f.T, "the record of "+run, func() bool {
-		return strings.HasSuffix(f.remote.Git("for-each-ref", "--format=%(subject)", control.RunRef(run)), ", "+string(ending))
+		return strings.HasSuffix(f.remote.Git("for-each-ref", "--format=%(subject)", control.RunRef(run)),
+			", "+string(ending))
 	})
 }
 

@@ -17,12 +17,19 @@ import (
 func TestEverySubtaskCompletesOnceThroughKills(t *testing.T) {
 	t.Parallel()
 	const missions, each = 20, 5
-	f := newFleet(t, startService(t), "concurrency: {total: 6, agent: 6, partner: 6}\ntimeouts: {settle: 200ms, poll: 5s, heartbeat: 10s}\nchecks: {there: {run: [test, -f, README], types: [codigo]}}",
+	f := newFleet(
+		t,
+		startService(t),
+		"concurrency: {total: 6, agent: 6, partner: 6}\ntimeouts: {settle: 200ms, poll: 5s, heartbeat: 10s}\nchecks: {there: {run: [test, -f, README], types: [codigo]}}",
 		`touch "$NOTES/$here.works"; for w in w1 w2 w3; do hold $w.works; done
 case $sub.$n in m03-a.1|m09-a.1|m15-a.1) echo $$ > "$NOTES/$sub.pid"; hold $sub.go ;; esac
-echo $MISION_RUN > $sub; echo ok`)
+echo $MISION_RUN > $sub; echo ok`,
+	)
 	for i := range missions {
-		f.mission(fmt.Sprintf("m%02d", i), "[{id: a, tipo: codigo}, {id: b, tipo: codigo, depende_de: a}, {id: c, tipo: codigo, depende_de: a}, {id: d, tipo: codigo, depende_de: [b, c]}, {id: e, tipo: codigo, depende_de: d}]")
+		f.mission(
+			fmt.Sprintf("m%02d", i),
+			"[{id: a, tipo: codigo}, {id: b, tipo: codigo, depende_de: a}, {id: c, tipo: codigo, depende_de: a}, {id: d, tipo: codigo, depende_de: [b, c]}, {id: e, tipo: codigo, depende_de: d}]",
+		)
 	}
 	f.publish()
 	clones, workers := map[string]*testbed.Dir{}, map[string]*process{}
@@ -64,15 +71,18 @@ echo $MISION_RUN > $sub; echo ok`)
 	// All is judged from the remote, as a newcomer would find it.
 	judge := &fleet{Dir: f.clone("judge")}
 	completions, attempts := map[string]int{}, 0
-	for line := range strings.Lines(judge.Git("log", "--grep=^Event: complete$", "--format=%(trailers:key=Mission,key=Subtask,valueonly,separator=/)") + "\n") {
+	for line := range strings.Lines(judge.Git("log",
+		"--grep=^Event: complete$", "--format=%(trailers:key=Mission,key=Subtask,valueonly,separator=/)") + "\n") {
 		completions[strings.TrimSpace(line)]++
 	}
 	all := read[[]control.Mission](judge, "list")
 	for _, m := range all {
 		for _, sub := range m.Subtasks {
 			ref := fmt.Sprint(m.ID, "/", sub.ID)
-			if landed := f.remote.Git("show", fmt.Sprint(m.ID.Branch(), ":", m.ID, "-", sub.ID)); completions[ref] != 1 || sub.State != mission.Completed || landed != sub.Run || sub.Failures != 0 {
-				t.Errorf("%s is %s after %d completions and %d failures, by the run %s, and the branch has the work of %s", ref, sub.State, completions[ref], sub.Failures, sub.Run, landed)
+			if landed := f.remote.Git("show", fmt.Sprint(m.ID.Branch(), ":", m.ID, "-", sub.ID)); completions[ref] != 1 ||
+				sub.State != mission.Completed || landed != sub.Run || sub.Failures != 0 {
+				t.Errorf("%s is %s after %d completions and %d failures, by the run %s, and the branch has the work of %s",
+					ref, sub.State, completions[ref], sub.Failures, sub.Run, landed)
 			}
 			attempts += sub.Attempt
 		}

@@ -67,7 +67,10 @@ func guard(server *service, certs *testbed.Dir, key string) (address string) {
 	clients := x509.NewCertPool()
 	clients.AddCert(certify(certs, "client").Leaf)
 	front.EnableHTTP2, front.Config.ErrorLog = true, proxy.ErrorLog
-	front.TLS = &tls.Config{Certificates: []tls.Certificate{certify(certs, "temporal.test")}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: clients}
+	front.TLS = &tls.Config{
+		Certificates: []tls.Certificate{certify(certs, "temporal.test")}, ClientAuth: tls.RequireAndVerifyClientCert,
+		ClientCAs: clients,
+	}
 	front.StartTLS()
 	certs.T.Cleanup(front.Close)
 	return front.Listener.Addr().String()
@@ -76,9 +79,11 @@ func guard(server *service, certs *testbed.Dir, key string) (address string) {
 func guardedServer(t *testing.T, server *service) {
 	const secret = "a-key-for-this-test"
 	certs := testbed.NewDir(t)
-	f := newFleet(t, &service{address: guard(server, certs, secret)}, "checks: {env: {run: [env], types: [codigo]}}", "env | tee x")
+	f := newFleet(t, &service{address: guard(server, certs, secret)},
+		"checks: {env: {run: [env], types: [codigo]}}", "env | tee x")
 	ca, key := temporal.CAVariable+"="+certs.Path("temporal.test.pem"), config.TemporalKeyVariable+"="+secret
-	identity := []string{temporal.CertVariable + "=" + certs.Path("client.pem"), temporal.KeyVariable + "=" + certs.Path("client.key")}
+	identity := []string{temporal.CertVariable + "=" + certs.Path("client.pem"),
+		temporal.KeyVariable + "=" + certs.Path("client.key")}
 	doctor := func(env ...string) testbed.Result { return f.Try("env", append(env, "mision", "doctor")...) }
 	configure := func(old, replacement string) {
 		f.Edit(config.Path, old, replacement)
@@ -107,7 +112,10 @@ func guardedServer(t *testing.T, server *service) {
 	if !strings.Contains(output, "MISION_RUN="+run) {
 		t.Fatal(output)
 	}
-	for place, text := range map[string]string{"the run": output, "the history": f.history("m/a", run), "the logs": w.log() + d.log(), "git": f.remote.Git("log", "--all", "--patch")} {
+	for place, text := range map[string]string{
+		"the run": output, "the history": f.history("m/a", run), "the logs": w.log() + d.log(),
+		"git": f.remote.Git("log", "--all", "--patch"),
+	} {
 		if strings.Contains(text, secret) {
 			t.Errorf("the key is in %s", place)
 		}

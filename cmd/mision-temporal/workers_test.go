@@ -44,7 +44,8 @@ func TestWorkers(t *testing.T) {
 // history is all that the server knows of a run, with its payloads decoded.
 func (f *fleet) history(task, run string) string {
 	f.T.Helper()
-	return regexp.MustCompile(`"data":\s*"[^"]*"`).ReplaceAllStringFunc(f.server.ask(f.Dir, "workflow", "show", "--workflow-id="+task+"/"+run), func(field string) string {
+	return regexp.MustCompile(`"data":\s*"[^"]*"`).ReplaceAllStringFunc(f.server.ask(f.Dir, "workflow", "show",
+		"--workflow-id="+task+"/"+run), func(field string) string {
 		data, err := base64.StdEncoding.DecodeString(strings.Split(field, `"`)[3])
 		testbed.Must(f.T, err)
 		return string(data)
@@ -56,12 +57,14 @@ func movingToWorkers(t *testing.T, server *service) {
 	// The partner's program is only on the worker's machine.
 	tools := testbed.NewDir(t)
 	tools.Write("agent", fmt.Sprintf(preamble, f.notes.Root, `hold go; echo "The output, with $PRIVATE" | tee $sub`))
-	f.Write("control-mision/partners/script/partner.yaml", "kind: command\nenabled: true\ncommand: [agent]\nenv: [PRIVATE]\n")
+	f.Write("control-mision/partners/script/partner.yaml",
+		"kind: command\nenabled: true\ncommand: [agent]\nenv: [PRIVATE]\n")
 	f.publish()
 	clone := f.trustedClone("w1")
 	expect(t, clone.Try("mision", "worker"), 1, "executor: temporal")
 	d := f.serve()
-	f.Write(config.Path, f.Read(config.Path)+fmt.Sprintf("executor: temporal\ntemporal: {address: '%s', queue: %s}\n", server.address, f.queue))
+	f.Write(config.Path, f.Read(config.Path)+fmt.Sprintf("executor: temporal\ntemporal: {address: '%s', queue: %s}\n",
+		server.address, f.queue))
 	f.server = server
 	f.mission("m", "[{id: a, tipo: codigo, descripcion: The prompt}, {id: b, tipo: codigo}]")
 	awaitSaying(f.Dir, "status", "not in effect on this machine yet: config: executor")
@@ -82,13 +85,15 @@ func movingToWorkers(t *testing.T, server *service) {
 		t.Error("a worker that is asked to stop must exit 0")
 	}
 	work(clone, []string{"PATH=" + tools.Root + ":" + os.Getenv("PATH"), "PRIVATE=s3cr3t"}, "--slots=1")
-	awaitSaying(f.Dir, "why m", "the worker w1 has it: script is working", "waits in the task queue of script for a free worker")
+	awaitSaying(f.Dir, "why m", "the worker w1 has it: script is working",
+		"waits in the task queue of script for a free worker")
 	f.notes.Write("go", "")
 	run := f.awaitTask("m/a", mission.Completed).Run
 	f.awaitTask("m/b", mission.Completed)
 	expect(t, f.Try("mision", "run", "logs", "m/a"), 0, "its output is on w1")
 	expect(t, f.Try("mision", "doctor"), 0, "script on w1")
-	if history := f.history("m/a", run); !strings.Contains(history, `"partner":"script"`) || regexp.MustCompile(`The prompt|The output|s3cr3t`).MatchString(history) {
+	if history := f.history("m/a", run); !strings.Contains(history, `"partner":"script"`) ||
+		regexp.MustCompile(`The prompt|The output|s3cr3t`).MatchString(history) {
 		t.Error(history)
 	}
 }
@@ -97,7 +102,8 @@ func workersOwnTrust(t *testing.T, server *service) {
 	f := newFleet(t, server, "timeouts: {poll: 1h}", "echo x > x; echo ok")
 	clone := f.trustedClone("w1")
 	w := work(clone, nil).await("taking attempts")
-	f.Write(config.Path, f.Read(config.Path)+"checks: {new: {run: [touch, '"+f.notes.Path("checked")+"'], types: [codigo]}}\n")
+	f.Write(config.Path,
+		f.Read(config.Path)+"checks: {new: {run: [touch, '"+f.notes.Path("checked")+"'], types: [codigo]}}\n")
 	f.publish()
 	f.mission("m", oneTask)
 	f.serve()
@@ -122,7 +128,8 @@ func ordersNeedClaims(t *testing.T, server *service) {
 		Limits: dispatch.Limits{Queue: 1e11, Work: 1e11, Heartbeat: 1e11},
 	})
 	testbed.Must(t, err)
-	result := server.ask(f.Dir, "workflow", "execute", "--type=mision.attempt", "--task-queue="+f.queue, "--input="+string(order))
+	result := server.ask(f.Dir, "workflow", "execute", "--type=mision.attempt", "--task-queue="+f.queue,
+		"--input="+string(order))
 	w.await(`git has no current claim "by-hand"`)
 	if _, err := os.Stat(f.notes.Path("m-b.runs")); err == nil || !strings.Contains(result, `"declined"`) {
 		t.Fatal(result)
@@ -146,7 +153,8 @@ func resultsWaitInGit(t *testing.T, server *service) {
 	f.notes.Write("go", "")
 	f.awaitRecord(f.task("m/a").Run, control.Proved)
 	f.awaitRecord(f.task("late/a").Run, control.Proved)
-	if clone.Run("mision", "reconcile"); (&fleet{Dir: clone}).task("m/a").State != mission.InProgress {
+	clone.Run("mision", "reconcile")
+	if (&fleet{Dir: clone}).task("m/a").State != mission.InProgress {
 		t.Error("the worker's clone must not settle what another claimed")
 	}
 	f.Run("mision", "run", "m")
@@ -185,7 +193,8 @@ func supersededResults(t *testing.T, server *service) {
 	f.awaitRecord(f.task("m/a").Run, control.Proved)
 	f.Run("mision", "task", "reopen", "m/a")
 	f.Run("mision", "run")
-	if sub := f.task("m/a"); sub.State != mission.Completed || sub.Result != "Run 2." || f.remote.Git("show", "mision/m:x") != "2" || f.spending().Spent != 10 {
+	if sub := f.task("m/a"); sub.State != mission.Completed || sub.Result != "Run 2." ||
+		f.remote.Git("show", "mision/m:x") != "2" || f.spending().Spent != 10 {
 		t.Errorf("only the second run counts, and both are paid for: %+v", sub)
 	}
 }
@@ -196,7 +205,10 @@ func claimsInDoubt(t *testing.T, server *service) {
 	f.mission("m", oneTask)
 	f.publish()
 	// The remote takes the claim, and its pusher dies before it hears so.
-	f.remote.Write("hooks/post-receive", fmt.Sprintf("#!/bin/sh\nrm \"$0\"; cd '%s'; echo > pushed; until [ -e killed ]; do [ -e pushed ] || exit; sleep 0.05; done\n", f.notes.Root))
+	f.remote.Write("hooks/post-receive",
+		fmt.Sprintf(
+			"#!/bin/sh\nrm \"$0\"; cd '%s'; echo > pushed; until [ -e killed ]; do [ -e pushed ] || exit; sleep 0.05; done\n",
+			f.notes.Root))
 	run := spawn(f.Dir, nil, "mision", "run")
 	f.awaitNote("pushed")
 	run.end(syscall.SIGKILL)
@@ -233,7 +245,8 @@ func TestWithNoServerOrNoSecondProgram(t *testing.T) {
 	work(f.trustedClone("w1"), nil).await("cannot be reached")
 	expect(t, f.Try("mision", "worker", "--slots=0"), 2, "above zero")
 	expect(t, f.Try("mision", "worker", "--partner=nobody"), 1, "mision partner list")
-	expect(t, f.Try("env", "MISION_HANDED_OVER=mision v0.0.1", "mision-temporal", "worker"), 1, "v0.0.1", "the same release")
+	expect(t, f.Try("env", "MISION_HANDED_OVER=mision v0.0.1", "mision-temporal", "worker"), 1, "v0.0.1",
+		"the same release")
 
 	alone := testbed.NewDir(t)
 	for _, name := range []string{"mision", "git"} {

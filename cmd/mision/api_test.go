@@ -45,7 +45,8 @@ func (c client) open(line, body string, headers ...string) (*http.Response, erro
 	if err != nil {
 		return nil, err
 	}
-	for pair := range slices.Chunk(append([]string{"Authorization", "Bearer " + c.token, "Content-Type", "application/json"}, headers...), 2) {
+	for pair := range slices.Chunk(
+		append([]string{"Authorization", "Bearer " + c.token, "Content-Type", "application/json"}, headers...), 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
 	return pool.Do(request)
@@ -65,7 +66,9 @@ func (c client) call(line, body string, headers ...string) response {
 
 func (r response) want(status int, parts ...string) response {
 	r.t.Helper()
-	if r.status != status || slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(r.body, part) }) {
+	if r.status != status || slices.ContainsFunc(parts, func(part string) bool {
+		return !strings.Contains(r.body, part)
+	}) {
 		r.t.Fatalf("got %d, want %d with %q:\n%.3000s", r.status, status, parts, r.body)
 	}
 	return r
@@ -102,7 +105,8 @@ func TestEveryOperationIsDocumentedAndGuarded(t *testing.T) {
 		Paths   map[string]map[string]json.RawMessage
 	}](c.call("GET openapi.json", "").want(200, `"diagnostics"`, `"Idempotency-Key"`))
 	manual, err := os.ReadFile("../../docs/api.md")
-	if testbed.Must(t, err); document.OpenAPI != "3.1.0" || len(document.Paths) < 25 {
+	testbed.Must(t, err)
+	if document.OpenAPI != "3.1.0" || len(document.Paths) < 25 {
 		t.Fatalf("got OpenAPI %q, with %d paths", document.OpenAPI, len(document.Paths))
 	}
 	for path, operations := range document.Paths {
@@ -110,14 +114,16 @@ func TestEveryOperationIsDocumentedAndGuarded(t *testing.T) {
 			t.Errorf("docs/api.md lacks %s", path)
 		}
 		for method := range operations {
-			line := strings.ToUpper(method) + " " + strings.NewReplacer("{id}", "uno", "{subtask}", "idea", "{name}", "erwin").Replace(path[1:])
+			line := strings.ToUpper(method) + " " + strings.NewReplacer("{id}", "uno", "{subtask}", "idea", "{name}",
+				"erwin").Replace(path[1:])
 			c.call(line, "", "Authorization", "").problem(401)
 			if method == "get" && path != "/events" {
 				c.call(line, "").want(200)
 			}
 		}
 	}
-	c.call("GET /metrics", "").want(200, `mision_missions{state="en_progreso"} 1`, `mision_subtasks{assignee="erwin",queue="ready"} 1`, `_count{code="200",method="get"}`)
+	c.call("GET /metrics", "").want(200, `mision_missions{state="en_progreso"} 1`,
+		`mision_subtasks{assignee="erwin",queue="ready"} 1`, `_count{code="200",method="get"}`)
 	c.call("GET /healthz", "", "Authorization", "").want(200)
 	if strings.Contains(d.log()+s.Git("log", "--patch")+c.call("GET /", "").want(200).body, c.token) {
 		t.Error("the token is in the log, a commit or a page")
@@ -204,7 +210,9 @@ func TestIfMatch(t *testing.T) {
 
 func TestIdempotencyKeys(t *testing.T) {
 	s, d, c := served(t)
-	if counts := race(4, func(int) response { return c.call("POST missions", `{"nombre":"Única"}`, "Idempotency-Key", "a") }); counts[201] != 4 {
+	if counts := race(4, func(int) response {
+		return c.call("POST missions", `{"nombre":"Única"}`, "Idempotency-Key", "a")
+	}); counts[201] != 4 {
 		t.Fatalf("got %v", counts)
 	}
 	if n := len(decode[[]control.Mission](s, "search", "unica")); n != 1 {
@@ -245,7 +253,8 @@ func (c client) follow(line string, headers ...string) func(mark, commit string)
 				name = value
 			case field == "" && value != "":
 				// Only the quiet is bounded: on a slow machine, a command may take longer than one heartbeat.
-				if beats++; beats > 10 {
+				beats++
+				if beats > 10 {
 					c.t.Fatalf("only heartbeats came, and no %s %s, after %v", mark, commit, events)
 				}
 			case field == "data" && name == mark && strings.Contains(value, commit):
@@ -293,7 +302,9 @@ func TestALargeWorkspaceShowsItsWrites(t *testing.T) {
 	}
 	c.call("GET "+c.call("POST missions", `{"nombre":"Nueva"}`).want(201).header.Get("Location"), "").want(200)
 	s.Edit(missionFile("m00007"), "Mission 7", "Guardada")
-	testbed.Eventually(t, "the save to show", func() bool { return strings.Contains(c.call("GET missions?q=guardada", "").body, "m00007") })
+	testbed.Eventually(t, "the save to show", func() bool {
+		return strings.Contains(c.call("GET missions?q=guardada", "").body, "m00007")
+	})
 }
 
 func TestPagesOfWhatIsGoneOrUnreadable(t *testing.T) {

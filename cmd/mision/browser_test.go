@@ -29,8 +29,10 @@ type browser struct {
 
 func (s space) browse(d *server) browser {
 	s.T.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testbed.Need(s.T, "chromium")), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testbed.Need(s.T, "chromium")),
+		chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.WSURLReadTimeout(3*time.Minute))
 	ctx, closeAllocator := chromedp.NewExecAllocator(context.WithoutCancel(s.T.Context()), options...)
 	ctx, closeBrowser := chromedp.NewContext(ctx)
@@ -148,7 +150,8 @@ func TestThePageFollowsAnEditor(t *testing.T) {
 	s.Run("mision", "task", "done", "uno/idea", "--result", "Mientras tanto")
 	s.serve("--listen", strings.TrimPrefix(d.url, "http://"))
 	b.shows("#standing", "1/6")
-	b.until(`window.loadedOnce && document.activeElement.value === "A medio escribir" && !document.querySelector("#faults")`)
+	b.until(
+		`window.loadedOnce && document.activeElement.value === "A medio escribir" && !document.querySelector("#faults")`)
 	b.click("#compose button")
 	b.shows("#letters .letter", "A medio escribir")
 }
@@ -166,8 +169,10 @@ func TestEveryPage(t *testing.T) {
 	for _, width := range []int64{1280, 360} {
 		b.do(chromedp.EmulateViewport(width, 800))
 		for path, text := range map[string]string{
-			"/": hostile, "/missions": hostile, "/missions/uno?orders": hostile, "/missions/uno/history": hostile, "/missions/rota": "nombre: [", "/new": "Plazo",
-			"/agents": "Sherlock", "/agents/erwin": hostile, "/partners": "human", "/figures": "erwin", "/nada": "No se encuentra",
+			"/": hostile, "/missions": hostile, "/missions/uno?orders": hostile, "/missions/uno/history": hostile,
+			"/missions/rota": "nombre: [", "/new": "Plazo",
+			"/agents": "Sherlock", "/agents/erwin": hostile, "/partners": "human", "/figures": "erwin",
+			"/nada": "No se encuentra",
 		} {
 			b.open(path)
 			b.shows("main", text)
@@ -206,7 +211,9 @@ func TestFindingOnesWay(t *testing.T) {
 	b.click("#timeline summary")
 	b.shows(".diff .add", "nombre: Canción nueva")
 	b.click("#timeline li:nth-child(2) .meta a")
-	b.until(`!!document.querySelector("#past") && document.querySelector("h1").innerText === "Canción" && !document.querySelector("main form")`)
+	b.until(
+		`!!document.querySelector("#past") && document.querySelector("h1").innerText === "Canción" && !document.querySelector("main form")`,
+	)
 
 	b.open("/new")
 	b.write("[name=text]", "No se pierde")
@@ -239,9 +246,11 @@ echo "Aquí estoy."
 echo '{"tokens_in":3000,"tokens_out":500}'
 `, outside.Root))
 	outside.Write("token", s.Run("mision", "token"))
-	s.Write("control-mision/partners/guion/partner.yaml", fmt.Sprintf("kind: command\nenabled: true\ncommand: [%q]\n", outside.Path("partner")))
+	s.Write("control-mision/partners/guion/partner.yaml", fmt.Sprintf("kind: command\nenabled: true\ncommand: [%q]\n",
+		outside.Path("partner")))
 	s.Write("control-mision/config.yaml", "format: 1\nbudget: {tokens: 10000, reserve: 100}\n")
-	s.Write(missionFile("uno"), "---\nnombre: Uno\nestado: en_progreso\nsubtareas: [{id: pensar, nombre: Pensar, tipo: coordinacion}]\n---\n")
+	s.Write(missionFile("uno"),
+		"---\nnombre: Uno\nestado: en_progreso\nsubtareas: [{id: pensar, nombre: Pensar, tipo: coordinacion}]\n---\n")
 	s.Commit("Add a partner")
 	s.Run("mision", "trust", "--yes")
 	b := s.browse(s.serve())

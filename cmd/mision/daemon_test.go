@@ -75,7 +75,9 @@ func (d *server) log() string {
 
 func (d *server) await(pattern string) []string {
 	d.t.Helper()
-	testbed.Eventually(d.t, "the daemon to print "+pattern, func() bool { return regexp.MustCompile(pattern).MatchString(d.log()) })
+	testbed.Eventually(d.t, "the daemon to print "+pattern, func() bool {
+		return regexp.MustCompile(pattern).MatchString(d.log())
+	})
 	return regexp.MustCompile(pattern).FindStringSubmatch(d.log())
 }
 
@@ -83,7 +85,10 @@ func (s space) serve(args ...string) *server { return s.serveWith(nil, args...) 
 
 func (s space) serveWith(env []string, args ...string) *server {
 	s.T.Helper()
-	d := &server{t: s.T, cmd: exec.CommandContext(s.T.Context(), "mision", append([]string{"serve", "--listen=127.0.0.1:0"}, args...)...)}
+	d := &server{
+		t:   s.T,
+		cmd: exec.CommandContext(s.T.Context(), "mision", append([]string{"serve", "--listen=127.0.0.1:0"}, args...)...),
+	}
 	d.cmd.Dir, d.cmd.Env, d.cmd.Stdout, d.cmd.Stderr = s.Root, append(os.Environ(), env...), d, d
 	testbed.Must(s.T, d.cmd.Start())
 	s.T.Cleanup(func() {
@@ -133,7 +138,8 @@ func TestTheMainJob(t *testing.T) {
 
 	s.Write(file, testbed.Replace(t, buffer, "\n---\n", "\nestado: en_progreso\n---\n"))
 	s.awaitCommit("proyecto-002: decompose into 6 subtasks")
-	if m := s.show("proyecto-002"); !m.CreatedAt.Equal(created) || m.CreatedBy != testbed.User || m.Subtasks[3].Assignee != "rocket" {
+	if m := s.show("proyecto-002"); !m.CreatedAt.Equal(created) || m.CreatedBy != testbed.User ||
+		m.Subtasks[3].Assignee != "rocket" {
 		t.Fatal(s.Read(file))
 	}
 
@@ -162,11 +168,13 @@ func TestTheMainJob(t *testing.T) {
 		"ana proyecto-002/idea: bloqueada → pendiente", "erwin proyecto-002: bloqueada → en_progreso",
 		"ana proyecto-002/idea: pendiente → completada, and 5 more", "erwin proyecto-002: en_progreso → completada",
 	}
-	if inGit := s.Subjects("--format=%an %s", "--", file); !slices.Equal(inGit, want) || !slices.Equal(slices.Compact(logged), want) {
+	if inGit := s.Subjects("--format=%an %s", "--", file); !slices.Equal(inGit, want) ||
+		!slices.Equal(slices.Compact(logged), want) {
 		t.Fatalf("git log: %q\nmision log: %q", inGit, logged)
 	}
 
-	if second := s.Try("mision", "serve"); second.Code != 3 || !strings.Contains(second.Stderr, "pid "+strconv.Itoa(d.cmd.Process.Pid)) {
+	if second := s.Try("mision", "serve"); second.Code != 3 ||
+		!strings.Contains(second.Stderr, "pid "+strconv.Itoa(d.cmd.Process.Pid)) {
 		t.Fatalf("%+v", second)
 	}
 	d.stop()
@@ -195,7 +203,8 @@ func TestSavesOfEveryKind(t *testing.T) {
 			s.awaitCommit("moved: move from team/q1/deep")
 			s.Edit(missionFile("moved"), "    estado: pendiente", "    estado: bloqueada")
 			s.awaitCommit("moved: en_progreso → bloqueada")
-			if log := decode[[]history.Entry](s, "log", "moved"); log[len(log)-1].Event != mission.Create || log[len(log)-1].Mission != "deep" {
+			if log := decode[[]history.Entry](s, "log", "moved"); log[len(log)-1].Event != mission.Create ||
+				log[len(log)-1].Mission != "deep" {
 				t.Fatalf("the history stops at the rename: %+v", log)
 			}
 
@@ -271,7 +280,8 @@ func TestGitWorkWhileItRuns(t *testing.T) {
 	s.awaitCommit("m: en_progreso → bloqueada")
 	d.stop()
 	want := []string{
-		"m: create", "m: decompose into 6 subtasks", "m/idea: pendiente → en_progreso", "Add a mission", "m/idea: en_progreso → completada",
+		"m: create", "m: decompose into 6 subtasks", "m/idea: pendiente → en_progreso", "Add a mission",
+		"m/idea: en_progreso → completada",
 		"pulled: decompose into 6 subtasks", "m/analisis: pendiente → bloqueada", "m: en_progreso → bloqueada",
 	}
 	if got := s.Subjects()[2:]; !slices.Equal(got, want) || s.Git("status", "--porcelain") != "" {

@@ -60,7 +60,8 @@ func readPages(t *testing.T, pattern string) (pages []docPage) {
 
 var (
 	// invocation finds mision where a shell, or another program's "--", would run it.
-	invocation  = regexp.MustCompile(`(?m)(?:^[ $]*|\$\(|[|&;] |-- |=\S+ |go run \./cmd/)mision((?: +(?:"[^"\n]*"|'[^'\n]*'|[^\s"'|&;<>()#])+)*)`)
+	invocation = regexp.MustCompile(
+		`(?m)(?:^[ $]*|\$\(|[|&;] |-- |=\S+ |go run \./cmd/)mision((?: +(?:"[^"\n]*"|'[^'\n]*'|[^\s"'|&;<>()#])+)*)`)
 	shellWords  = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\S)+`)
 	codeSpan    = regexp.MustCompile("`([^`]+)`")
 	placeholder = regexp.MustCompile(`<[\pL-]+>`)
@@ -138,7 +139,8 @@ func TestTheDocsLinksLeadSomewhere(t *testing.T) {
 			}
 			if _, err := fs.Stat(checkout, target); err != nil {
 				t.Errorf("%s: %v", p.name, err)
-			} else if link[2] != "" && !slices.ContainsFunc(docHeading.FindAllStringSubmatch(readPage(t, target).prose, -1), isAnchor) {
+			} else if link[2] != "" && !slices.ContainsFunc(docHeading.FindAllStringSubmatch(readPage(t, target).prose, -1),
+				isAnchor) {
 				t.Errorf("%s: %s has no heading #%s", p.name, target, link[2])
 			}
 		}

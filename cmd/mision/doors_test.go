@@ -22,7 +22,8 @@ func commandLine(s space) door {
 		s.Run("mision", map[string][]string{
 			"create": {"new", text}, "approve": {"approve", target}, "assign": {"task", "assign", target, text},
 			"block": {"task", "block", target, "--reason", text}, "unblock": {"task", "unblock", target, "--note", text},
-			"done": {"task", "done", target, "--result", text}, "confirm": {"task", "confirm", target}, "reply": {"msg", "reply", target, text},
+			"done": {"task", "done", target, "--result", text}, "confirm": {"task", "confirm", target},
+			"reply": {"msg", "reply", target, text},
 		}[verb]...)
 	}
 }
@@ -78,7 +79,8 @@ func dashboard(s space) door {
 		id := verb + "-" + strings.Replace(target, "/", "--", 1)
 		b.steady("#" + id)
 		before := b.eval(`document.querySelector("main").dataset.shows`)
-		if b.click("#" + id); verb == "assign" {
+		b.click("#" + id)
+		if verb == "assign" {
 			b.do(chromedp.SetValue(chromedp.CSS("#form-"+id+" select"), text))
 		} else if text != "" {
 			b.write("#form-"+id+" textarea", text)
@@ -86,7 +88,9 @@ func dashboard(s space) door {
 		if verb != "approve" {
 			b.click("#form-" + id + " [type=submit]")
 		}
-		b.until(`document.querySelector("main").dataset.shows !== %q && !document.querySelector(":popover-open, [aria-busy]")`, before)
+		b.until(
+			`document.querySelector("main").dataset.shows !== %q && !document.querySelector(":popover-open, [aria-busy]")`,
+			before)
 	}
 }
 
@@ -117,7 +121,8 @@ func story(t *testing.T, open func(space) door) string {
 	through("done", id+"/idea", "Un círculo")
 	s.Run("mision", "set", id+"/implementacion", "destructiva", "true")
 	through("confirm", id+"/implementacion", "")
-	through("reply", string(decode[control.Message](s, "msg", "send", "--as", "hiro", "--to", "ana", "--mission", id, "¿Qué azul?").ID), "Marino")
+	through("reply", string(decode[control.Message](s, "msg", "send", "--as", "hiro", "--to", "ana", "--mission", id,
+		"¿Qué azul?").ID), "Marino")
 	told := s.Git("log", "--reverse", "--format=%an <%ae>%n%B", start+"..") + "\n" + s.Read(missionFile(id))
 	return regexp.MustCompile(`(?m)`+id+`|\d{4}-\d\d-\d\dT[\d:]+Z|^Request: .*\n`).ReplaceAllString(told, "")
 }
@@ -127,7 +132,9 @@ func TestEveryDoorMakesTheSameHistory(t *testing.T) {
 	if strings.Count(want, "Actor: ana") < 9 {
 		t.Fatalf("the story is only:\n%s", want)
 	}
-	for name, open := range map[string]func(space) door{"REST": rest, "MCP": tools, "browser": dashboard, "Telegram": bot} {
+	for name, open := range map[string]func(space) door{
+		"REST": rest, "MCP": tools, "browser": dashboard, "Telegram": bot,
+	} {
 		t.Run(name, func(t *testing.T) {
 			if got := story(t, open); got != want {
 				t.Errorf("got:\n%s\nwant:\n%s", got, want)

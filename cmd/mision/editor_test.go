@@ -27,7 +27,8 @@ func (s space) terminal(command ...string) terminal {
 	testbed.Must(s.T, err)
 	term := terminal{s, filepath.Join(dir, "socket")}
 	s.T.Cleanup(func() {
-		_ = exec.CommandContext(context.Background(), tmux, "-S", term.socket, "kill-server").Run() // it ends with its last program
+		_ = exec.CommandContext(context.Background(), tmux, "-S", term.socket,
+			"kill-server").Run() // it ends with its last program
 		os.RemoveAll(dir)
 	})
 	term.tmux(append([]string{"-f", os.DevNull, "new-session", "-d", "-x", "200", "-y", "60"}, command...)...)
@@ -93,7 +94,8 @@ func TestRealEditorsThatDoNotReload(t *testing.T) {
 			s.awaitCommit("m: edit nombre")
 
 			d.stop()
-			if m := s.show("m"); m.Name != "Third name" || m.State != mission.Blocked || m.Subtasks[0].Result != "Kept" || m.Subtasks[1].Block != "Kept too" {
+			if m := s.show("m"); m.Name != "Third name" || m.State != mission.Blocked || m.Subtasks[0].Result != "Kept" ||
+				m.Subtasks[1].Block != "Kept too" {
 				t.Fatal(s.Read(file))
 			}
 		})
@@ -104,10 +106,12 @@ func TestColourIsForTerminalsThatWantIt(t *testing.T) {
 	t.Parallel()
 	s := newSpace(t)
 	s.withSubtasks("m", 2)
-	term := s.terminal("sh", "-c", "mision list; echo ====; NO_COLOR=1 mision list; echo ====; mision list | cat; echo END; read _")
+	term := s.terminal("sh", "-c",
+		"mision list; echo ====; NO_COLOR=1 mision list; echo ====; mision list | cat; echo END; read _")
 	term.await("END")
 	screens := strings.Split(term.tmux("capture-pane", "-p", "-e"), "====")
-	if !strings.Contains(screens[0], "\x1b[36m") || !strings.Contains(screens[0], "░") || strings.ContainsAny(screens[1]+screens[2], "\x1b░") {
+	if !strings.Contains(screens[0], "\x1b[36m") || !strings.Contains(screens[0], "░") ||
+		strings.ContainsAny(screens[1]+screens[2], "\x1b░") {
 		t.Fatalf("%q", screens)
 	}
 }

@@ -15,7 +15,8 @@ func (p docPage) script() string {
 	var out strings.Builder
 	for _, b := range p.blocks {
 		if command, shown, _ := strings.Cut(b.text, "\n"); b.language == "console" {
-			fmt.Fprintf(&out, "%s >\"$HOME/printed\"\ndiff - \"$HOME/printed\" >&2 <<'SHOWN'\n%sSHOWN\n", strings.TrimPrefix(command, "$ "), shown)
+			fmt.Fprintf(&out, "%s >\"$HOME/printed\"\ndiff - \"$HOME/printed\" >&2 <<'SHOWN'\n%sSHOWN\n",
+				strings.TrimPrefix(command, "$ "), shown)
 		} else if b.language == "sh" && !strings.HasPrefix(b.text, "go ") && !strings.HasPrefix(b.text, "npm ") {
 			out.WriteString(b.text)
 		}
@@ -80,9 +81,10 @@ func TestTheDocsExamplesRun(t *testing.T) {
 			after:   "ls skills/tablas skills/pdf ~/.claude/skills/revisar-trabajo dist/bulma.zip",
 		},
 		"coordination.md": {
-			before:  "mision approve proy; stand_in; mision partner enable claude",
-			instead: []string{"20270110T120000Z-rocket-412a9c3e", `"$(basename control-mision/proyectos/*/mensajes/*-rocket-* .md)"`},
-			after:   "mision msg inbox --agent rocket | grep Tokens",
+			before: "mision approve proy; stand_in; mision partner enable claude",
+			instead: []string{"20270110T120000Z-rocket-412a9c3e",
+				`"$(basename control-mision/proyectos/*/mensajes/*-rocket-* .md)"`},
+			after: "mision msg inbox --agent rocket | grep Tokens",
 		},
 		"import.md": {
 			before: `mkdir -p ../app/backlog/tasks ../app/.beads

@@ -16,10 +16,12 @@ import (
 
 func TestTheSetupRunsAgainOnlyWhenItMust(t *testing.T) {
 	t.Parallel()
-	sh := newShop(t, map[string]string{".gitignore": "deps/\n.env\n", "lock": "1\n", ".worktreeinclude": "# secrets\n.env\n"})
+	sh := newShop(t,
+		map[string]string{".gitignore": "deps/\n.env\n", "lock": "1\n", ".worktreeinclude": "# secrets\n.env\n"})
 	sh.code.Write(".env", "DB=local\n")
 	sh.configure("setup:\n  copy", "checks: {t: {run: 'cmp lock deps/lib && grep -q local .env', types: [codigo]}}\n"+
-		"setup:\n  run: 'echo >> "+sh.notes.Path("setups")+"; mkdir deps; cp lock deps/lib; echo x > unignored; echo x >> README'\n  when: [lock]\n  copy")
+		"setup:\n  run: 'echo >> "+sh.notes.Path("setups")+
+		"; mkdir deps; cp lock deps/lib; echo x > unignored; echo x >> README'\n  when: [lock]\n  copy")
 	sh.hire(`cmp lock deps/lib && grep -q local .env || exit 1
 printf %s "$PWD" > "$NOTES/folder"
 case $sub in
@@ -42,7 +44,8 @@ echo x > $sub; echo Done.`)
 			t.Fatalf("after %s, the setup has run %d times, want %d", step.id, n, step.setups)
 		}
 	}
-	touched := slices.Compact(slices.Sorted(strings.FieldsSeq(sh.code.Git("log", "--format=", "--name-only", "main..mision/m"))))
+	touched := slices.Compact(
+		slices.Sorted(strings.FieldsSeq(sh.code.Git("log", "--format=", "--name-only", "main..mision/m"))))
 	if got := strings.Join(touched, " "); got != "first last leak lock second tamper upgrade" {
 		t.Errorf("the branch's commits touch: %s", got)
 	}
@@ -50,7 +53,8 @@ echo x > $sub; echo Done.`)
 	if _, err := os.Stat(sh.notes.Read("folder")); err == nil {
 		t.Error("the agent's folder is still there")
 	}
-	if sh.Run("mision", "check"); sh.lines("setups") != 6 {
+	sh.Run("mision", "check")
+	if sh.lines("setups") != 6 {
 		t.Error("the folders were not freed")
 	}
 }
@@ -62,7 +66,8 @@ func TestAnAgentMayMendTheSetupThatItBroke(t *testing.T) {
 	sh.hire(`if [ $n = 1 ]; then echo 'echo bad lockfile; exit 1' > install.sh; else echo : > install.sh; fi; echo Done.`)
 	sh.mission("m", oneCodeStep)
 	sh.drain("m")
-	if sh.wantTask("m/a", mission.Completed).Attempt != 2 || !strings.Contains(sh.notes.Read("a.2.prompt"), "bad lockfile") {
+	if sh.wantTask("m/a", mission.Completed).Attempt != 2 || !strings.Contains(sh.notes.Read("a.2.prompt"),
+		"bad lockfile") {
 		t.Error(sh.Read(missionFile("m")))
 	}
 }
@@ -79,7 +84,8 @@ echo x > $sub; echo Done.`)
 	sh.Run("mision", "run")
 	ref := control.AsideRefs(sh.show("m").Subtask("stash").Run) + "/1"
 	sh.wantTask("m/stash", mission.Blocked, "Set aside in "+ref+": a stash.")
-	if !strings.HasSuffix(sh.code.Git("show", ref+":README"), "stashed") || sh.code.Git("branch", "--list", "mision/*") != "" {
+	if !strings.HasSuffix(sh.code.Git("show", ref+":README"), "stashed") ||
+		sh.code.Git("branch", "--list", "mision/*") != "" {
 		t.Error("the stash is lost, or the rest is on the branch without it")
 	}
 	sh.Run("mision", "task", "unblock", "m/stash")
@@ -118,7 +124,8 @@ func TestTheBaseOfAReftableRepository(t *testing.T) {
 	sh.mission("m", oneCodeStep)
 	sh.Run("mision", "run")
 	sh.wantTask("m/a", mission.Completed)
-	if diff := decode[control.WorkDiff](sh.space, "diff", "m"); diff.Base != "develop" || !strings.Contains(diff.Diff, "+test.sh") {
+	if diff := decode[control.WorkDiff](sh.space, "diff", "m"); diff.Base != "develop" ||
+		!strings.Contains(diff.Diff, "+test.sh") {
 		t.Errorf("%+v", diff)
 	}
 }
@@ -131,9 +138,12 @@ func TestLargeFilesReachTheRemoteOfAMirror(t *testing.T) {
 		return d.Run("env", append([]string{"GIT_CONFIG_GLOBAL=" + code.Path(".git/global")}, args...)...)
 	}
 	code.Write(".git/global", "[include]\npath = ~/.gitconfig\n")
-	lfs(code, "sh", "-ec", "git lfs install; git lfs track '*.bin'; echo old > old.bin; git add .; git commit -qm Start; git push -q file://"+remote.Root+" main")
+	lfs(code, "sh", "-ec",
+		"git lfs install; git lfs track '*.bin'; echo old > old.bin; git add .; git commit -qm Start; git push -q file://"+
+			remote.Root+" main")
 	sh := shop{space: newSpace(t), notes: testbed.NewDir(t)}
-	sh.configure("retries: 2", "retries: 0\nrepos: {app: 'file://"+remote.Root+"'}\nchecks: {t: {run: 'grep -q old new.bin', types: [codigo]}}")
+	sh.configure("retries: 2",
+		"retries: 0\nrepos: {app: 'file://"+remote.Root+"'}\nchecks: {t: {run: 'grep -q old new.bin', types: [codigo]}}")
 	sh.hire("cat old.bin old.bin > new.bin; echo Done.")
 	sh.mission("m", oneCodeStep)
 	lfs(sh.Dir, "mision", "run")

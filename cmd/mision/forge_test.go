@@ -52,8 +52,10 @@ func startForge(t testing.TB) *forge {
 	_, port, _ := net.SplitHostPort(address)
 	f, ini := &forge{url: "http://" + address}, filepath.Join(dir, "app.ini")
 	testbed.Must(t, os.WriteFile(ini, []byte(strings.Join([]string{
-		"WORK_PATH=" + dir, "[server]", "HTTP_ADDR=127.0.0.1", "HTTP_PORT=" + port, "ROOT_URL=" + f.url, "DISABLE_SSH=true", "OFFLINE_MODE=true",
-		"[database]", "DB_TYPE=sqlite3", "SQLITE_JOURNAL_MODE=WAL", "SQLITE_TIMEOUT=20000", "[security]", "INSTALL_LOCK=true", "PASSWORD_HASH_ALGO=bcrypt$4",
+		"WORK_PATH=" + dir, "[server]", "HTTP_ADDR=127.0.0.1", "HTTP_PORT=" + port, "ROOT_URL=" + f.url, "DISABLE_SSH=true",
+		"OFFLINE_MODE=true",
+		"[database]", "DB_TYPE=sqlite3", "SQLITE_JOURNAL_MODE=WAL", "SQLITE_TIMEOUT=20000", "[security]",
+		"INSTALL_LOCK=true", "PASSWORD_HASH_ALGO=bcrypt$4",
 		"[webhook]", "ALLOWED_HOST_LIST=127.0.0.1", "[api]", "MAX_RESPONSE_ITEMS=3", // so that every list has several pages
 		"[cron.update_checker]", "ENABLED=false", "[actions]", "ENABLED=false", "[log]", "LEVEL=Error",
 	}, "\n")), 0o644))
@@ -71,10 +73,13 @@ func startForge(t testing.TB) *forge {
 	testbed.Must(t, err)
 	command := func(args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(t.Context(), program, append([]string{"--config", ini}, args...)...)
-		cmd.Dir, cmd.SysProcAttr, cmd.Env = dir, attributes, []string{"HOME=" + dir, "USER=" + me.Username, "PATH=" + os.Getenv("PATH")}
+		cmd.Dir, cmd.SysProcAttr, cmd.Env = dir, attributes, []string{"HOME=" + dir, "USER=" + me.Username,
+			"PATH=" + os.Getenv("PATH")}
 		return cmd
 	}
-	for _, args := range []string{"migrate", "admin user create --admin --username root1 --email root1@example.invalid --must-change-password=false --password " + password} {
+	for _, args := range []string{"migrate",
+		"admin user create --admin --username root1 --email root1@example.invalid --must-change-password=false --password " +
+			password} {
 		if out, err := command(strings.Fields(args)...).CombinedOutput(); err != nil {
 			t.Fatalf("gitea %s: %v\n%s", args, err, out)
 		}
@@ -122,7 +127,9 @@ func (a *account) newToken(scopes ...sdk.AccessTokenScope) string {
 }
 
 func (f *forge) person(t testing.TB, name string) *account {
-	must3(f.admin.AdminCreateUser(sdk.CreateUserOption{Username: name, Email: name + "@example.invalid", Password: password, MustChangePassword: new(false)}))(t)
+	must3(f.admin.AdminCreateUser(sdk.CreateUserOption{
+		Username: name, Email: name + "@example.invalid", Password: password, MustChangePassword: new(false),
+	}))(t)
 	return f.login(t, name)
 }
 
@@ -164,7 +171,8 @@ func (h hosted) propose(d *testbed.Dir, base, branch, body string) *sdk.PullRequ
 	var pull *sdk.PullRequest
 	testbed.Eventually(h.t, "Gitea to see the branch", func() bool {
 		var err error
-		pull, _, err = h.CreatePullRequest(h.owner, h.repo, sdk.CreatePullRequestOption{Base: base, Head: branch, Title: branch, Body: body})
+		pull, _, err = h.CreatePullRequest(h.owner, h.repo,
+			sdk.CreatePullRequestOption{Base: base, Head: branch, Title: branch, Body: body})
 		return err == nil
 	})
 	return pull

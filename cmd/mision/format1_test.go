@@ -91,12 +91,14 @@ func TestAFormat1WorkspaceIsLeftAsItIsAndWorkGoesOn(t *testing.T) {
 
 	s.Run("mision", "task", "unblock", "billing/export")
 	s.Run("mision", "task", "done", "billing/export", "--result", "Done.", "--as", "rocket")
-	if file := s.Read(missionFile("team/billing")); !strings.Contains(file, "result: Done.\n") || !strings.Contains(file, "attempt: 2\n") {
+	if file := s.Read(missionFile("team/billing")); !strings.Contains(file, "result: Done.\n") || !strings.Contains(file,
+		"attempt: 2\n") {
 		t.Fatalf("it lost its language or its count:\n%s", file)
 	}
 	s.Run("mision", "unblock", "mudanza")
 	s.Run("mision", "task", "done", "mudanza/embalar", "--result", "Hecho.")
-	if file := s.Read(missionFile("mudanza")); !strings.HasPrefix(file, "\ufeff---\r\nNombre: ") || strings.Count(file, "\n") != strings.Count(file, "\r\n") ||
+	if file := s.Read(missionFile("mudanza")); !strings.HasPrefix(file, "\ufeff---\r\nNombre: ") ||
+		strings.Count(file, "\n") != strings.Count(file, "\r\n") ||
 		!strings.Contains(file, "Estado: completada") {
 		t.Fatalf("%q", file)
 	}

@@ -20,7 +20,9 @@ func connected(t *testing.T, repo hosted, token string) (s space, poll func() te
 	s.Git("remote", "add", "origin", repo.address())
 	s.expect(s.with(token, "gitea", "setup"), 0, "Connected")
 	// Gitea learns of a first push a moment after it has answered it.
-	testbed.Eventually(t, "Gitea to see the push", func() bool { return !must3(repo.GetRepo(repo.owner, repo.repo))(t).Empty })
+	testbed.Eventually(t, "Gitea to see the push", func() bool {
+		return !must3(repo.GetRepo(repo.owner, repo.repo))(t).Empty
+	})
 	return s, func() testbed.Result { return s.with(token, "sync") }
 }
 
@@ -51,7 +53,8 @@ func conflictingPull(t *testing.T, f *forge) {
 	work.Git("push", "--quiet", "origin", "rename")
 	judged(sdk.StatusSuccess, "What merging this does")
 	repo.merge(pull)
-	if s.expect(poll(), 0, ""); s.show("m").Name != "Theirs" {
+	s.expect(poll(), 0, "")
+	if s.show("m").Name != "Theirs" {
 		t.Fatal(s.Read(missionFile("m")))
 	}
 }
@@ -79,7 +82,8 @@ func lateFacts(t *testing.T, f *forge) {
 
 	// What was overruled does not come back when the person's decision ends.
 	s.Run("mision", "task", "unblock", "m/t0")
-	if s.expect(poll(), 0, ""); s.show("m").Subtask("t0").State != mission.Pending {
+	s.expect(poll(), 0, "")
+	if s.show("m").Subtask("t0").State != mission.Pending {
 		t.Fatal(s.Read(missionFile("m")))
 	}
 }
@@ -91,7 +95,8 @@ func inAnOrganisation(t *testing.T, f *forge) {
 	repo := hosted{chief, "acme", "misiones"}
 	team := func(access sdk.AccessMode, members ...*account) {
 		units := map[string]string{"repo.code": string(access), "repo.issues": "write", "repo.pulls": string(access)}
-		made := must3(chief.CreateTeam("acme", sdk.CreateTeamOption{Name: string(access), Permission: access, IncludesAllRepositories: true, UnitsMap: units}))(t)
+		made := must3(chief.CreateTeam("acme",
+			sdk.CreateTeamOption{Name: string(access), Permission: access, IncludesAllRepositories: true, UnitsMap: units}))(t)
 		for _, member := range members {
 			_, err := chief.AddTeamMember(made.ID, member.name)
 			testbed.Must(t, err)
@@ -111,8 +116,10 @@ func inAnOrganisation(t *testing.T, f *forge) {
 	repo.as(reader).comment(issue.Index, "/mision done m/t0 By a reader")
 	repo.as(writer).comment(issue.Index, "/mision done m/t1 By a writer")
 	s.expect(poll(), 4, "read:organization")
-	s.expect(s.with(bot.newToken("write:repository", "write:issue", "read:user", "read:organization"), "sync"), 0, "m/t1: en_progreso → completada (writer)")
-	if said := strings.Join(repo.comments(issue.Index), "\n"); s.show("m").Subtask("t0").State != mission.Pending || strings.Count(said, "only from people with write access") != 1 {
+	s.expect(s.with(bot.newToken("write:repository", "write:issue", "read:user", "read:organization"), "sync"), 0,
+		"m/t1: en_progreso → completada (writer)")
+	if said := strings.Join(repo.comments(issue.Index), "\n"); s.show("m").Subtask("t0").State != mission.Pending ||
+		strings.Count(said, "only from people with write access") != 1 {
 		t.Fatal(said)
 	}
 }

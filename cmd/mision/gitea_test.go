@@ -104,20 +104,25 @@ func ownRepository(t *testing.T, f *forge) {
 	must3(lead.CreateBranchProtection("lead", "misiones", rule))(t)
 	s.Run("mision", "new", "Waits")
 	s.expect(s.with(bot.token, "sync"), 4, "allow list")
-	must3(lead.EditBranchProtection("lead", "misiones", "main", sdk.EditBranchProtectionOption{EnablePush: new(true), EnablePushWhitelist: new(true), PushWhitelistUsernames: []string{"bot"}}))(t)
+	must3(lead.EditBranchProtection("lead", "misiones", "main", sdk.EditBranchProtectionOption{
+		EnablePush: new(true), EnablePushWhitelist: new(true), PushWhitelistUsernames: []string{"bot"},
+	}))(t)
 	d := s.serveWith(secrets(bot.token), "--listen="+address)
 	s.connect(bot.token, "--url=http://"+address, "--require-check")
-	if hooks := must3(lead.ListRepoHooks("lead", "misiones", sdk.ListHooksOptions{}))(t); len(hooks) != 1 || len(s.Subjects("--grep=Gitea")) != 1 {
+	if hooks := must3(lead.ListRepoHooks("lead", "misiones", sdk.ListHooksOptions{}))(t); len(hooks) != 1 ||
+		len(s.Subjects("--grep=Gitea")) != 1 {
 		t.Fatalf("a second set-up left %d webhooks", len(hooks))
 	}
 
 	// The daemon polls once an hour here, so all that follows comes of deliveries.
 	work := missions.clone()
-	work.Write(missionFile("login"), "---\nnombre: Login @lead <img src=x>\nprioridad: urgentisima\nestado: en_progreso\n---\n")
+	work.Write(missionFile("login"),
+		"---\nnombre: Login @lead <img src=x>\nprioridad: urgentisima\nestado: en_progreso\n---\n")
 	work.Write("hooks/on-create", "#!/bin/sh\ntouch "+work.Path("executed")+"\n")
 	pull := missions.propose(work, "main", "login", "")
 	missions.awaitStatus(pull.Head.Sha, sdk.StatusFailure)
-	if said := missions.comments(pull.Index); len(said) != 1 || !strings.Contains(said[0], "login/mision.md:3:12") || missions.tryMerge(pull) {
+	if said := missions.comments(pull.Index); len(said) != 1 || !strings.Contains(said[0], "login/mision.md:3:12") ||
+		missions.tryMerge(pull) {
 		t.Fatalf("the comments are %q, or it was merged", said)
 	}
 	work.Edit(missionFile("login"), "urgentisima", "alta")
@@ -125,7 +130,8 @@ func ownRepository(t *testing.T, f *forge) {
 	work.Git("push", "--quiet", "origin", "login")
 	missions.awaitStatus(work.Git("rev-parse", "HEAD"), sdk.StatusSuccess)
 	said := missions.comments(pull.Index)
-	for _, want := range []string{"`login` (`Login @lead <img src=x>`) **is created and approved", "`idea` can start, for `erwin`", "changes what can execute"} {
+	for _, want := range []string{"`login` (`Login @lead <img src=x>`) **is created and approved",
+		"`idea` can start, for `erwin`", "changes what can execute"} {
 		if len(said) != 1 || !strings.Contains(said[0], want) {
 			t.Fatalf("no %q in %q", want, said)
 		}
@@ -147,7 +153,8 @@ func ownRepository(t *testing.T, f *forge) {
 	app.as(bot).review(pull, sdk.ReviewStateApproved, "")
 	s.awaitTask("login/idea", mission.InProgress)
 	app.merge(pull)
-	if sub := s.awaitTask("login/idea", mission.Completed); sub.Result != pull.HTMLURL || work.Try("test", "-e", "executed").Code == 0 {
+	if sub := s.awaitTask("login/idea", mission.Completed); sub.Result != pull.HTMLURL ||
+		work.Try("test", "-e", "executed").Code == 0 {
 		t.Fatalf("the result is %q, or the script ran", sub.Result)
 	}
 	d.stop()
@@ -171,34 +178,44 @@ func branchBesideCode(t *testing.T, f *forge) {
 	code.expect(code.with(mate.token, "gitea", "setup"), 0, "no webhook")
 
 	label := must3(dev.CreateLabel("dev", "app", sdk.CreateLabelOption{Name: "mision", Color: "#123456"}))(t).ID
-	issue := must3(stranger.CreateIssue("dev", "app", sdk.CreateIssueOption{Title: "Fix: the #1 bug", Body: "Prioridad: alta\r\ndeadline: soon\r\n\r\n- [ ] Uno\r\n- [ ] Dos\r\n- [ ] Tres\r\n- [ ] Cuatro"}))(t)
+	issue := must3(stranger.CreateIssue("dev", "app", sdk.CreateIssueOption{
+		Title: "Fix: the #1 bug",
+		Body:  "Prioridad: alta\r\ndeadline: soon\r\n\r\n- [ ] Uno\r\n- [ ] Dos\r\n- [ ] Tres\r\n- [ ] Cuatro",
+	}))(t)
 	for range 4 {
 		must3(stranger.CreateIssue("dev", "app", sdk.CreateIssueOption{Title: "Another page"}))(t)
 	}
 	must3(dev.AddIssueLabels("dev", "app", issue.Index, sdk.IssueLabelsOption{Labels: []int64{label}}))(t)
 	app.as(stranger).comment(issue.Index, "/mision approve")
 	poll(code)
-	if m := code.show("issue-1"); m.Name != "Fix: the #1 bug" || m.Priority != mission.High || m.State != mission.Pending || m.CreatedBy != "dev" {
+	if m := code.show("issue-1"); m.Name != "Fix: the #1 bug" || m.Priority != mission.High ||
+		m.State != mission.Pending || m.CreatedBy != "dev" {
 		t.Fatalf("%+v", m.Mission.Mission)
 	}
-	for _, command := range []string{"done uno early", "approve", "assign dos hiro", "block cuatro No access", "unblock issue-1/cuatro Now there is", "done uno Hecho", "dance"} {
+	for _, command := range []string{
+		"done uno early", "approve", "assign dos hiro", "block cuatro No access", "unblock issue-1/cuatro Now there is",
+		"done uno Hecho", "dance",
+	} {
 		app.comment(issue.Index, "/mision "+command)
 	}
 	poll(code)
 	said := strings.Join(app.comments(issue.Index), "\n")
-	for _, want := range []string{"Left out: `deadline", "only from people with write access", "there is no command", "issue-1/uno: en_progreso → completada"} {
+	for _, want := range []string{"Left out: `deadline", "only from people with write access", "there is no command",
+		"issue-1/uno: en_progreso → completada"} {
 		if !strings.Contains(said, want) {
 			t.Fatalf("no %q in:\n%s", want, said)
 		}
 	}
-	if m := code.show("issue-1"); m.Subtasks[0].Result != "Hecho" || m.Subtasks[1].Assignee != "hiro" || m.Subtasks[3].Note != "Now there is" {
+	if m := code.show("issue-1"); m.Subtasks[0].Result != "Hecho" || m.Subtasks[1].Assignee != "hiro" ||
+		m.Subtasks[3].Note != "Now there is" {
 		t.Fatalf("%+v", m.Subtasks)
 	}
 
 	work := app.clone()
 	work.Write("dos.go", "")
 	pull := app.propose(work, "main", "tarea/issue-1/dos", "")
-	must3(stranger.CreatePullReview("dev", "app", pull.Index, sdk.CreatePullReviewOptions{State: sdk.ReviewStateRequestChanges, Body: "No"}))(t)
+	must3(stranger.CreatePullReview("dev", "app", pull.Index,
+		sdk.CreatePullReviewOptions{State: sdk.ReviewStateRequestChanges, Body: "No"}))(t)
 	for _, step := range []struct {
 		state sdk.StateType
 		want  mission.State
@@ -230,11 +247,13 @@ func branchBesideCode(t *testing.T, f *forge) {
 	fresh.Git("checkout", "--quiet", "misiones")
 	fresh.Run("mision", "trust", "--yes")
 	poll(fresh)
-	if fresh.Git("rev-parse", "HEAD") != before || len(app.comments(issue.Index)) != comments || len(decode[[]control.Mission](fresh, "list")) != 1 ||
+	if fresh.Git("rev-parse", "HEAD") != before || len(app.comments(issue.Index)) != comments ||
+		len(decode[[]control.Mission](fresh, "list")) != 1 ||
 		must3(dev.GetIssue("dev", "app", issue.Index))(t).State != sdk.StateOpen {
 		t.Fatalf("something acted twice: %q", fresh.Subjects(before+".."))
 	}
-	if refs := fresh.Git("ls-remote", "--heads", "origin"); strings.Contains(refs, "feature") || code.Git("status", "--porcelain") != "" {
+	if refs := fresh.Git("ls-remote", "--heads", "origin"); strings.Contains(refs, "feature") ||
+		code.Git("status", "--porcelain") != "" {
 		t.Fatal(refs)
 	}
 }
@@ -248,7 +267,8 @@ func forbiddenHost(t *testing.T, f *forge) {
 
 func (d *server) deliver(header, signature, body string) int {
 	d.t.Helper()
-	request, err := http.NewRequestWithContext(d.t.Context(), http.MethodPost, d.url+"/webhooks/gitea", strings.NewReader(body))
+	request, err := http.NewRequestWithContext(d.t.Context(), http.MethodPost, d.url+"/webhooks/gitea",
+		strings.NewReader(body))
 	testbed.Must(d.t, err)
 	request.Header.Set(header, signature)
 	response, err := http.DefaultClient.Do(request)

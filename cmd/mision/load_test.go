@@ -20,7 +20,8 @@ func (s space) fill(missions int) {
 	templates := map[string]string{}
 	for _, state := range []string{"pendiente", "en_progreso", "completada"} {
 		s.Write(missionFile("m"), "---\nnombre: Mission N\nestado: pendiente\n---\n"+strings.Repeat("Some words. ", 50)+"\n")
-		if s.Run("mision", "reconcile"); state != "pendiente" {
+		s.Run("mision", "reconcile")
+		if state != "pendiente" {
 			s.Run("mision", "approve", "m")
 		}
 		for i := 0; state == "completada" && i < 6; i++ {
@@ -55,7 +56,8 @@ func BenchmarkLoad(b *testing.B) {
 	note := func(list *timings, since time.Time, r response) {
 		mu.Lock()
 		defer mu.Unlock()
-		if *list = append(*list, time.Since(since)); r.status == http.StatusCreated {
+		*list = append(*list, time.Since(since))
+		if r.status == http.StatusCreated {
 			created = append(created, strings.TrimPrefix(r.header.Get("Location"), "/api/v1/missions/"))
 		} else if r.status != http.StatusOK {
 			b.Errorf("got %d: %.200s", r.status, r.body)
@@ -68,7 +70,8 @@ func BenchmarkLoad(b *testing.B) {
 				n := random.IntN(missions)
 				paths, list := []string{
 					fmt.Sprintf("missions/m%05d", n), fmt.Sprintf("missions/m%05d/why", n), "missions?limit=20&state=en_progreso",
-					fmt.Sprintf("missions?limit=20&q=mission+%d", n), "status?limit=10", "ready?limit=20", fmt.Sprintf("/missions/m%05d", n), "/missions", "/",
+					fmt.Sprintf("missions?limit=20&q=mission+%d", n), "status?limit=10", "ready?limit=20",
+					fmt.Sprintf("/missions/m%05d", n), "/missions", "/",
 				}, &reads
 				if i >= readers {
 					paths, list = []string{"/healthz"}, &floor
@@ -98,8 +101,9 @@ func BenchmarkLoad(b *testing.B) {
 		}
 	}
 	for unit, value := range map[string]float64{
-		"reads": float64(len(reads)), "read-p50-ms": reads.ms(0.5), "read-p99-ms": reads.ms(0.99), "healthz-p99-ms": floor.ms(0.99),
-		"writes": float64(len(created)), "write-p50-ms": writes.ms(0.5), "lost": float64(lost),
+		"reads": float64(len(reads)), "read-p50-ms": reads.ms(0.5), "read-p99-ms": reads.ms(0.99),
+		"healthz-p99-ms": floor.ms(0.99),
+		"writes":         float64(len(created)), "write-p50-ms": writes.ms(0.5), "lost": float64(lost),
 	} {
 		b.ReportMetric(value, unit)
 	}
@@ -115,10 +119,13 @@ func BenchmarkSaveToPage(b *testing.B) {
 			page.open("/missions/m00001")
 			var ours, gits timings
 			for i := 0; b.Loop(); i++ {
-				time.Sleep(time.Second + time.Duration(i%7)*50*time.Millisecond) // so that saves fall at different moments between two looks
+				time.Sleep(
+					time.Second + time.Duration(i%7)*50*time.Millisecond) // so that saves fall at different moments between two looks
 				ours.measure(func() {
 					s.Edit(missionFile("m00001"), "Some words.", fmt.Sprintf("Some words. Save %d.", i))
-					testbed.Eventually(b, "the save to show", func() bool { return strings.Contains(page.text("#text"), fmt.Sprintf("Save %d.", i)) })
+					testbed.Eventually(b, "the save to show", func() bool {
+						return strings.Contains(page.text("#text"), fmt.Sprintf("Save %d.", i))
+					})
 				})
 			}
 			for range ours {

@@ -42,10 +42,13 @@ func TestScripts(t *testing.T) {
 			if err := os.Mkdir(home, 0o755); err != nil {
 				return err
 			}
-			env.Vars = append(append(env.Vars, testbed.Environment(home)...), "P=control-mision/proyectos", "GIT_CEILING_DIRECTORIES="+filepath.Dir(env.WorkDir))
+			env.Vars = append(append(env.Vars, testbed.Environment(home)...), "P=control-mision/proyectos",
+				"GIT_CEILING_DIRECTORIES="+filepath.Dir(env.WorkDir))
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "json": jsonHas, "replace": replace, "keep": keep},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": exits, "json": jsonHas, "replace": replace, "keep": keep,
+		},
 	})
 }
 

@@ -26,7 +26,8 @@ func (s space) toolbox(env ...string) toolbox {
 	s.T.Helper()
 	cmd := exec.CommandContext(s.T.Context(), "mision", "-C", s.Root, "mcp")
 	cmd.Env = append(os.Environ(), env...)
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(s.T.Context(), &mcp.CommandTransport{Command: cmd}, nil)
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(s.T.Context(),
+		&mcp.CommandTransport{Command: cmd}, nil)
 	testbed.Must(s.T, err)
 	s.T.Cleanup(func() { _ = session.Close() }) // the test's context has ended the process
 	return toolbox{s.T, session}
@@ -41,7 +42,9 @@ func (b toolbox) use(tool, arguments string, parts ...string) string {
 	if result.IsError {
 		text = "refused: " + text
 	}
-	if result.IsError != slices.Contains(parts, "refused: ") || slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(text, part) }) {
+	if result.IsError != slices.Contains(parts, "refused: ") || slices.ContainsFunc(parts, func(part string) bool {
+		return !strings.Contains(text, part)
+	}) {
 		b.t.Fatalf("%s %s: want %q in:\n%s", tool, arguments, parts, text)
 	}
 	return text
@@ -56,7 +59,8 @@ func TestTools(t *testing.T) {
 	list, err := b.ListTools(t.Context(), nil)
 	testbed.Must(t, err)
 	definitions, _ := json.Marshal(list.Tools)
-	if t.Logf("%d tools in %d bytes", len(list.Tools), len(definitions)); len(list.Tools) > 12 || len(definitions) >= 10_000 {
+	t.Logf("%d tools in %d bytes", len(list.Tools), len(definitions))
+	if len(list.Tools) > 12 || len(definitions) >= 10_000 {
 		t.Error("that is too much")
 	}
 	manual, err := os.ReadFile("../../docs/mcp.md")
@@ -74,7 +78,8 @@ func TestTools(t *testing.T) {
 	s.Run("mision", "msg", "send", "--to", "erwin", "¿Para cuándo?")
 	b.use("read_messages", `{}`, `"total":1`, "¿Para cuándo?")
 	b.use("read_messages", `{"mission":"uno"}`, `"tipo":"orden"`)
-	b.use("read_mission", `{"mission":"uno/idea","history":true}`, "Su texto.", "erwin is working on it", `"event":"start"`)
+	b.use("read_mission", `{"mission":"uno/idea","history":true}`, "Su texto.",
+		"erwin is working on it", `"event":"start"`)
 	b.use("complete_task", `{"task":"uno/idea","result":"Sí","attempt":2}`, "refused: ", "superseded", "hint: ")
 	b.use("complete_task", `{"task":"uno/idea"}`, "refused: ", "result")
 	b.use("complete_task", `{"task":"uno/idea","result":"Sí","attempt":1}`, "uno/idea: en_progreso → completada")
@@ -97,8 +102,10 @@ func TestTools(t *testing.T) {
 		t.Error("half a plan was committed")
 	}
 	b.use("plan_mission", fmt.Sprintf(plan, `"depends_on":["a"],"destructive":true`), "uno: decompose into 2 subtasks")
-	b.use("add_task", `{"mission":"uno","name":"C","type":"ui","depends_on":["b"],"criteria":["Se ve"]}`, "uno/c: add, for hiro", "Se ve")
-	if m := s.show("uno"); m.Subtask("idea").Result != "Sí" || m.Subtask("revision") != nil || m.Subtask("a").Assignee != "hiro" || len(m.Risks) != 1 {
+	b.use("add_task", `{"mission":"uno","name":"C","type":"ui","depends_on":["b"],"criteria":["Se ve"]}`,
+		"uno/c: add, for hiro", "Se ve")
+	if m := s.show("uno"); m.Subtask("idea").Result != "Sí" || m.Subtask("revision") != nil ||
+		m.Subtask("a").Assignee != "hiro" || len(m.Risks) != 1 {
 		t.Error(s.Read(missionFile("uno")))
 	}
 	b.use("change_state", `{"action":"confirm","target":"uno/b"}`, "refused: ", "only a person")
@@ -114,7 +121,8 @@ func TestToolsInARun(t *testing.T) {
 	env := []string{"MISION_RUN=r1", "MISION_AS=rocket", "MISION_WORKSPACE=" + s.Root}
 	b := s.toolbox(env...)
 	b.use("change_state", `{"action":"approve","target":"pendiente"}`, "refused: ", "a running agent cannot")
-	b.use("plan_mission", `{"mission":"pendiente","steps":[{"id":"a","description":"A"}]}`, "refused: ", "a running agent cannot")
+	b.use("plan_mission", `{"mission":"pendiente","steps":[{"id":"a","description":"A"}]}`, "refused: ",
+		"a running agent cannot")
 	b.use("add_task", `{"mission":"pendiente","name":"Más"}`, "add, for")
 	b.use("send_message", `{"to":"erwin","text":"¿Sigo?"}`, "consulta from rocket to erwin")
 	if r := s.Try("env", append(env, "mision", "token")...); r.Code != 1 || r.Stdout != "" {

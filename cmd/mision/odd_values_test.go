@@ -13,7 +13,8 @@ import (
 // Each value reaches git, a path or a date if it is let through.
 var oddValues = []string{
 	"\x00", "HEAD\x00", "a\nb", "\x1b[2J", "\xff\xfe", "--all", "-", "../../x", "/", "a/../..", ":(glob)*", "*", "[", `\`,
-	"HEAD@{9999}", "@{upstream}", "nobody@{push}", "HEAD@{", ":/(", "HEAD^{/(}", "HEAD:../x", ":../x", "HEAD^{tree}", "^HEAD",
+	"HEAD@{9999}", "@{upstream}", "nobody@{push}", "HEAD@{", ":/(", "HEAD^{/(}", "HEAD:../x", ":../x",
+	"HEAD^{tree}", "^HEAD",
 	"HEAD..HEAD", "HEAD~99999999999999999999", strings.Repeat("0", 40), "9999-99-99", "0000-01-01", "99999999999d", "-1",
 	strings.Repeat("x", 5000),
 }
@@ -32,7 +33,8 @@ func TestNoOddValueIsTheServersFault(t *testing.T) {
 			"GET /missions/odd?at=$url", "GET /missions/odd?log=$url", "GET /missions/$url/history", "GET /agents/$url",
 			"GET /missions/odd/history?page=$url&limit=$url", "GET /figures?since=$url", "GET /assets/$url",
 			"POST missions/$url/approve", `POST messages/$url/reply {"body":"x"}`,
-			`POST missions {"nombre":"N","flujo":$json}`, `POST missions {"nombre":"N","repo":$json}`, `POST missions {"nombre":$json}`,
+			`POST missions {"nombre":"N","flujo":$json}`, `POST missions {"nombre":"N","repo":$json}`,
+			`POST missions {"nombre":$json}`,
 			`POST missions/odd/subtasks {"nombre":"N","id":$json}`, `POST messages {"para":"bulma","mision":$json,"body":$json}`,
 			`PATCH missions/odd {"trabajo":$json}`,
 		} {

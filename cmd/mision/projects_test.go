@@ -36,7 +36,8 @@ var realProjects = map[string]realProject{
 cp -R "$(go env GOMODCACHE)/github.com/agnivade/levenshtein@v1.2.1/." . && chmod -R u+w .`,
 		setup:  "go mod download",
 		builds: "go vet ./...",
-		file:   "levenshtein.go", right: "return utf8.RuneCountInString(b)", wrong: "return utf8.RuneCountInString(b) + 1", failing: "TestSanity",
+		file:   "levenshtein.go", right: "return utf8.RuneCountInString(b)", wrong: "return utf8.RuneCountInString(b) + 1",
+		failing: "TestSanity",
 		comment: "// Distances count runes.",
 		test:    "go test ./...",
 	},
@@ -55,9 +56,12 @@ npm install --package-lock-only --before=2021-10-22 && echo node_modules > .giti
 		programs: []string{"python3"},
 		download: `python3 -m venv "$SCRATCH/venv" && "$SCRATCH/venv/bin/pip" download --no-deps --no-binary=cachetools --dest="$SCRATCH" cachetools==5.5.2
 tar -xzf "$SCRATCH"/*.tar.gz --strip-components=1 && rm -r src/*.egg-info && printf '__pycache__\n*.egg-info\n' > .gitignore`,
-		setup:  "python3 -m venv .venv && .venv/bin/pip install --quiet -e . pytest",
-		builds: `.venv/bin/python -c 'import cachetools, pytest'`,
-		file:   "src/cachetools/keys.py", right: "return hashkey(", wrong: "return hashkey(self, ", failing: "test_unhashable",
+		setup:   "python3 -m venv .venv && .venv/bin/pip install --quiet -e . pytest",
+		builds:  `.venv/bin/python -c 'import cachetools, pytest'`,
+		file:    "src/cachetools/keys.py",
+		right:   "return hashkey(",
+		wrong:   "return hashkey(self, ",
+		failing: "test_unhashable",
 		comment: "# Keys must be hashable.",
 		test:    "python3 -m venv .venv && .venv/bin/pip install . pytest && .venv/bin/pytest",
 	},
@@ -82,7 +86,8 @@ func TestRealProjects(t *testing.T) {
 
 func (p realProject) try(t *testing.T) {
 	// Node has its own list of authorities, and the system's may know a proxy. Go's cache must be one that can be removed.
-	env := []string{"SCRATCH=" + testbed.NewDir(t).Root, "NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt", "GOFLAGS=-modcacherw"}
+	env := []string{"SCRATCH=" + testbed.NewDir(t).Root, "NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt",
+		"GOFLAGS=-modcacherw"}
 	shell := func(d *testbed.Dir, script string) string { return d.Run("env", append(env, "sh", "-ec", script)...) }
 	code := testbed.NewRepo(t)
 	shell(code, p.download)
@@ -100,7 +105,8 @@ if [ $n = 1 ]; then cp "$NOTES/wrong" ` + p.file + `; else cp "$NOTES/right" ` +
 
 	id := string(decode[control.Handled](space{sh.code}, "do", "Add a comment to "+p.file).Mission)
 	shell(sh.code, "mision run")
-	if sub := sh.wantTask(id+"/tarea", mission.Blocked, "The check", p.failing); sub.Failures != 1 || code.Git("branch", "--list", "mision/*") != "" {
+	if sub := sh.wantTask(id+"/tarea", mission.Blocked, "The check", p.failing); sub.Failures != 1 ||
+		code.Git("branch", "--list", "mision/*") != "" {
 		t.Fatalf("a change that breaks the tests must be sent back: %+v", sub)
 	}
 	sh.Run("mision", "task", "unblock", id+"/tarea")

@@ -68,7 +68,8 @@ func TestWhateverAnAgentDoesDoneIsTrueAndNothingIsLost(t *testing.T) {
 	sh := newShop(t, map[string]string{".gitignore": "build/\ndeps/\n", "parts/first.sh": "true\n"})
 	sh.code.Git("-c", "protocol.file.allow=always", "submodule", "add", "--quiet", theme.Root, "theme")
 	sh.code.Commit("Theme")
-	sh.configure("retries: 2", fmt.Sprintf("retries: 0\nsetup: {run: %q, when: [lock]}\nchecks: {parts: {run: %q, types: [codigo]}}", setup, check))
+	sh.configure("retries: 2",
+		fmt.Sprintf("retries: 0\nsetup: {run: %q, when: [lock]}\nchecks: {parts: {run: %q, types: [codigo]}}", setup, check))
 	sh.hire(randomAgent)
 	for seed := range seeds {
 		random, id := rand.New(rand.NewPCG(uint64(seed), 0)), fmt.Sprint("seed", seed)
@@ -78,7 +79,8 @@ func TestWhateverAnAgentDoesDoneIsTrueAndNothingIsLost(t *testing.T) {
 		}
 		sh.notes.Write(id+".moves", script.String())
 		sh.notes.Write(id+".wrote", "")
-		sh.mission(id, "subtareas: [{id: a, tipo: "+[]string{"codigo", "codigo", "documentacion", "revision"}[random.IntN(4)]+"}]")
+		sh.mission(id,
+			"subtareas: [{id: a, tipo: "+[]string{"codigo", "codigo", "documentacion", "revision"}[random.IntN(4)]+"}]")
 	}
 	sh.Run("mision", "run")
 

@@ -32,8 +32,9 @@ orphan) git checkout -q --orphan fresh; git commit -qm Fresh ;;
 notes) echo more >> README ;;
 esac
 echo Done.`)
-	sh.mission("m", "subtareas: [{id: docs, tipo: documentacion}, {id: design, tipo: arquitectura}, {id: lead, tipo: coordinacion},"+
-		" {id: ignored, tipo: codigo}, {id: orphan, tipo: codigo}, {id: notes, tipo: documentacion}, {id: idea, tipo: coordinacion}]")
+	sh.mission("m",
+		"subtareas: [{id: docs, tipo: documentacion}, {id: design, tipo: arquitectura}, {id: lead, tipo: coordinacion},"+
+			" {id: ignored, tipo: codigo}, {id: orphan, tipo: codigo}, {id: notes, tipo: documentacion}, {id: idea, tipo: coordinacion}]")
 	sh.Run("mision", "run")
 	for _, id := range []string{"docs", "design", "lead"} {
 		sh.wantTask("m/"+id, mission.Blocked, "The check tests (sh test.sh) failed", "broken")
@@ -58,9 +59,11 @@ func TestAMonorepoAndItsNeighbourEachHaveTheirChecks(t *testing.T) {
 	log := ">> " + sh.notes.Path("ran")
 	sh.configure("retries: 2", `repos:
   app: {url: `+sh.code.Root+`}
-  lib: {url: `+other.Root+`, setup: {run: 'touch ready'}, checks: {own: {run: 'test -e ready && echo own `+log+`', types: [codigo]}}}
+  lib: {url: `+other.Root+`, setup: {run: 'touch ready'}, checks: {own: {run: 'test -e ready && echo own `+log+
+		`', types: [codigo]}}}
 checks:
-  web: {run: 'echo web $(ls) $WEB_TOKEN $OTHER_TOKEN `+log+`', types: [codigo], dir: web, paths: ['web/**', '!*.md'], env: [WEB_TOKEN]}
+  web: {run: 'echo web $(ls) $WEB_TOKEN $OTHER_TOKEN `+log+
+		`', types: [codigo], dir: web, paths: ['web/**', '!*.md'], env: [WEB_TOKEN]}
   api: {run: 'echo api `+log+`', types: [codigo], paths: [api]}
   slow: {run: [sleep, '600'], timeout: 100ms}
 retries: 0`)
@@ -87,21 +90,26 @@ func TestATreeThatHasPassedIsNotCheckedAgain(t *testing.T) {
 	sh.Run("mision", "run")
 	sh.mission("n", oneCodeStep)
 	sh.Run("mision", "run")
-	if sh.lines("checks") != 1 || sh.wantTask("m/review", mission.Completed).Unverified || sh.wantTask("n/a", mission.Completed).Unverified {
+	if sh.lines("checks") != 1 || sh.wantTask("m/review", mission.Completed).Unverified ||
+		sh.wantTask("n/a", mission.Completed).Unverified {
 		t.Errorf("the check ran %d times", sh.lines("checks"))
 	}
-	if sh.Run("mision", "check", "m"); sh.lines("checks") != 2 {
+	sh.Run("mision", "check", "m")
+	if sh.lines("checks") != 2 {
 		t.Error("a person who asks for it must get it run")
 	}
 }
 
 func TestACheckThatFailsOnTheBaseAsksAPersonOnce(t *testing.T) {
 	t.Parallel()
-	sh := checkedShop(t, map[string]string{"test.sh": "echo \"ok 1 in $$ms\"; cat failures; exit 1\n", "failures": "FAIL: no database\n"})
+	sh := checkedShop(t,
+		map[string]string{"test.sh": "echo \"ok 1 in $$ms\"; cat failures; exit 1\n", "failures": "FAIL: no database\n"})
 	sh.hire(`case $sub in worse) echo 'FAIL: wrong sum' >> failures ;; *) echo $n > x ;; esac; echo Done.`)
-	sh.mission("m", "subtareas: [{id: same, tipo: codigo}, {id: worse, tipo: codigo}, {id: named, tipo: codigo, verificar: tests}]")
+	sh.mission("m",
+		"subtareas: [{id: same, tipo: codigo}, {id: worse, tipo: codigo}, {id: named, tipo: codigo, verificar: tests}]")
 	sh.Run("mision", "run")
-	if sub := sh.wantTask("m/same", mission.Blocked, "in the same way without this work", "no database"); sub.Failures != 0 || sh.lines("same.count") != 1 {
+	if sub := sh.wantTask("m/same", mission.Blocked, "in the same way without this work",
+		"no database"); sub.Failures != 0 || sh.lines("same.count") != 1 {
 		t.Errorf("it must cost one run, and no retry: %+v", sub)
 	}
 	sh.expect(sh.Try("mision", "msg", "inbox"), 0, "m/same")
@@ -119,7 +127,8 @@ func TestACheckThatFailsOnTheBaseAsksAPersonOnce(t *testing.T) {
 	sh.code.Write("test.sh", "true\n")
 	sh.expect(sh.Try("mision", "check"), 1, "")
 	sh.code.Commit("Mend")
-	if report := decode[dispatch.CheckReport](sh.space, "check"); !report.Passed || report.Repos[0].Results[0].Check != "tests" {
+	if report := decode[dispatch.CheckReport](sh.space, "check"); !report.Passed ||
+		report.Repos[0].Results[0].Check != "tests" {
 		t.Errorf("%+v", report)
 	}
 	sh.expect(sh.Try("mision", "doctor"), 0, `"mision check" runs`)
@@ -130,14 +139,25 @@ func TestACheckThatFailsOnTheBaseAsksAPersonOnce(t *testing.T) {
 func TestWhatIsKnownToFailCostsNoModel(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ config, git, want string }{
-		"the setup":            {config: "setup: {run: 'echo no lockfile; exit 1'}", want: "no lockfile"},
-		"a program":            {config: "checks: {t: {run: [no-such-program], types: [codigo]}}", want: "no-such-program, which is not installed"},
-		"a program in a shell": {config: "checks: {t: {run: no-such-program --all && true, types: [codigo]}}", want: "no-such-program, which is not installed"},
-		"a script":             {config: "checks: {t: {run: [./test.sh], types: [codigo]}}", want: "./test.sh, which a fresh checkout lacks"},
-		"a branch above":       {git: "git branch mision", want: "there is a branch mision."},
-		"a branch below":       {git: "git branch mision/m/old", want: "there is a branch mision/m/old."},
-		"a branch of a person": {git: "git branch mision/m $(git commit-tree -p HEAD -m Mine HEAD^{tree})", want: "mision/m is taken"},
-		"an unrelated branch":  {git: "git branch mision/m $(git commit-tree -m Mine HEAD^{tree})", want: "no history in common"},
+		"the setup": {config: "setup: {run: 'echo no lockfile; exit 1'}", want: "no lockfile"},
+		"a program": {
+			config: "checks: {t: {run: [no-such-program], types: [codigo]}}", want: "no-such-program, which is not installed",
+		},
+		"a program in a shell": {
+			config: "checks: {t: {run: no-such-program --all && true, types: [codigo]}}",
+			want:   "no-such-program, which is not installed",
+		},
+		"a script": {
+			config: "checks: {t: {run: [./test.sh], types: [codigo]}}", want: "./test.sh, which a fresh checkout lacks",
+		},
+		"a branch above": {git: "git branch mision", want: "there is a branch mision."},
+		"a branch below": {git: "git branch mision/m/old", want: "there is a branch mision/m/old."},
+		"a branch of a person": {
+			git: "git branch mision/m $(git commit-tree -p HEAD -m Mine HEAD^{tree})", want: "mision/m is taken",
+		},
+		"an unrelated branch": {
+			git: "git branch mision/m $(git commit-tree -m Mine HEAD^{tree})", want: "no history in common",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -148,7 +168,8 @@ func TestWhatIsKnownToFailCostsNoModel(t *testing.T) {
 			sh.mission("m", oneCodeStep)
 			sh.Run("mision", "run")
 			sub := sh.wantTask("m/a", mission.Blocked, c.want, "mision task unblock m/a")
-			if spent := decode[control.PartnerStatus](sh.space, "partner", "status"); sub.Failures+sh.lines("a.count") != 0 || spent.Spent+spent.Reserved != 0 {
+			if spent := decode[control.PartnerStatus](sh.space, "partner", "status"); sub.Failures+sh.lines("a.count") != 0 ||
+				spent.Spent+spent.Reserved != 0 {
 				t.Errorf("%+v %+v", sub, spent.Spending)
 			}
 		})
@@ -180,7 +201,10 @@ func TestUnverifiedWorkSaysSoWhereverItIsOffered(t *testing.T) {
 	t.Parallel()
 	sh := checkedShop(t, map[string]string{"test.sh": "true\n"})
 	sh.hire("[ $sub = idea ] || echo x > x; echo Done.")
-	sh.mission("m", "subtareas: [{id: agent, tipo: codigo}, {id: set, tipo: codigo, resultado: Done.}, {id: person, tipo: codigo}, {id: run, tipo: codigo}, {id: idea}]")
+	sh.mission(
+		"m",
+		"subtareas: [{id: agent, tipo: codigo}, {id: set, tipo: codigo, resultado: Done.}, {id: person, tipo: codigo}, {id: run, tipo: codigo}, {id: idea}]",
+	)
 	sh.expect(sh.Try("mision", "task", "done", "m/agent", "--result=Done.", "--as=rocket"), 0, "m/agent is unverified")
 	sh.Run("mision", "set", "m/set", "estado", "completada", "--as=rocket")
 	sh.Run("mision", "task", "done", "m/person", "--result=Done.")
@@ -188,7 +212,8 @@ func TestUnverifiedWorkSaysSoWhereverItIsOffered(t *testing.T) {
 	for _, command := range [][]string{{"run"}, {"status"}, {"diff", "m"}, {"why", "m"}} {
 		sh.expect(sh.Try("mision", command...), 0, warning)
 	}
-	if audit := decode[control.Audit](sh.space, "audit"); len(audit.UnverifiedWork) != 2 || audit.UnverifiedWork[0].Subtask != "agent" {
+	if audit := decode[control.Audit](sh.space, "audit"); len(audit.UnverifiedWork) != 2 ||
+		audit.UnverifiedWork[0].Subtask != "agent" {
 		t.Errorf("%+v", audit)
 	}
 }
@@ -208,7 +233,8 @@ esac`)
 	if m.State != mission.Completed || m.Subtasks[0].State != mission.Cancelled || len(m.Subtasks) != 7 {
 		t.Fatal(sh.Read(missionFile(string(large))))
 	}
-	if !strings.Contains(sh.notes.Read("implementacion.1.prompt"), "it touches every handler") || strings.Contains(sh.notes.Read("implementacion.1.prompt"), "NECESITA PLAN") {
+	if !strings.Contains(sh.notes.Read("implementacion.1.prompt"), "it touches every handler") ||
+		strings.Contains(sh.notes.Read("implementacion.1.prompt"), "NECESITA PLAN") {
 		t.Error("the plan's steps must know why, and cannot hand it back again")
 	}
 	if m := sh.show(string(research)); m.State != mission.Completed || len(m.Subtasks) != 1 {

@@ -47,12 +47,14 @@ func TestSixteenAtOnce(t *testing.T) {
 		t.Fatalf("%d missions, and the exit codes %v", len(missions), codes)
 	}
 	together(16, func(i int) { codes[i] = s.Try("mision", "task", "start", string(missions[0].ID)+"/idea").Code })
-	if slices.Sort(codes); codes[0] != 0 || codes[1] != 3 || codes[15] != 3 {
+	slices.Sort(codes)
+	if codes[0] != 0 || codes[1] != 3 || codes[15] != 3 {
 		t.Fatal(codes)
 	}
 	taken := make([]string, 16)
 	together(16, func(i int) { taken[i] = s.Try("mision", "task", "next", "--as=erwin", "--json").Stdout })
-	if slices.Sort(taken); taken[0] != "null\n" || len(slices.Compact(taken)) != 16 {
+	slices.Sort(taken)
+	if taken[0] != "null\n" || len(slices.Compact(taken)) != 16 {
 		t.Fatal(taken)
 	}
 	s.Sound()
@@ -72,7 +74,8 @@ func (s space) expectOnce(acknowledged []string) {
 	s.T.Helper()
 	count := map[string]int{}
 	for _, subject := range s.Subjects() {
-		if count[subject]++; count[subject] > 1 && !strings.HasSuffix(subject, "record the times") {
+		count[subject]++
+		if count[subject] > 1 && !strings.HasSuffix(subject, "record the times") {
 			s.T.Errorf("%q is in the log twice", subject)
 		}
 	}
@@ -118,10 +121,12 @@ func TestAPersonCommitsWhileEveryoneWrites(t *testing.T) {
 	s.expectOnce(slices.Concat(done...))
 	theirs := s.Git("log", "--format=", "--name-only", "--grep=^note ")
 	ours := s.Git("log", "--format=", "--name-only", "--grep=^Event: ")
-	if strings.Count(theirs, "notes.txt") != commits || strings.Contains(theirs, "mision.md") || strings.Contains(ours, ".txt") {
+	if strings.Count(theirs, "notes.txt") != commits || strings.Contains(theirs, "mision.md") ||
+		strings.Contains(ours, ".txt") {
 		t.Errorf("a commit took the other side's files:\n%s", theirs)
 	}
-	if status := s.Git("status", "--porcelain"); status != "A  staged.txt" || len(decode[[]control.Mission](s, "list", "--state=completada")) != writers+1 {
+	if status := s.Git("status", "--porcelain"); status != "A  staged.txt" ||
+		len(decode[[]control.Mission](s, "list", "--state=completada")) != writers+1 {
 		t.Errorf("the status is:\n%s", status)
 	}
 	s.Sound()
@@ -153,7 +158,8 @@ func TestKillsAtRandom(t *testing.T) {
 	}
 	s.Run("mision", "reconcile")
 	s.expectOnce(acknowledged)
-	if authors := s.Git("log", "--format=%an", "--grep=^Subtask: .*", "--grep=^To: completada", "--all-match"); authors != strings.TrimSpace(strings.Repeat("rocket\n", n)) {
+	if authors := s.Git("log", "--format=%an", "--grep=^Subtask: .*",
+		"--grep=^To: completada", "--all-match"); authors != strings.TrimSpace(strings.Repeat("rocket\n", n)) {
 		t.Errorf("the authors are %q", authors)
 	}
 	if status := s.Git("status", "--porcelain"); status != "" || s.show("m").State != mission.Completed {
@@ -182,7 +188,9 @@ func TestTheDaemonIsKilledInTheMiddleOfABatch(t *testing.T) {
 	}
 	// A git that outlived its daemon may hold a lock through the first pass.
 	d := s.serve()
-	testbed.Eventually(t, "every mission to be decomposed", func() bool { return len(s.Subjects("--grep=^Event: decompose")) >= len(want)/2 })
+	testbed.Eventually(t, "every mission to be decomposed", func() bool {
+		return len(s.Subjects("--grep=^Event: decompose")) >= len(want)/2
+	})
 	d.stop()
 	s.expectOnce(want)
 	s.Sound()

@@ -20,16 +20,19 @@ func TestAReviewSendsTheWorkBackOnlySoOften(t *testing.T) {
 		mission  string
 		attempts int
 	}{
-		"as often as retries":  {"subtareas: [{id: work, tipo: codigo}, {id: revision, tipo: revision, depende_de: work}]", 3},
+		"as often as retries": {"subtareas: [{id: work, tipo: codigo}, {id: revision, tipo: revision, depende_de: work}]",
+			3},
 		"once in an emergency": {"flujo: emergencia", 2},
 	} {
 		t.Run(workflow, func(t *testing.T) {
 			sh := newShop(t, nil)
-			sh.hire(`if [ $sub = revision ]; then echo Still wrong.; echo '{"outcome":"rejected"}'; else echo $n > x; echo ok; fi`)
+			sh.hire(
+				`if [ $sub = revision ]; then echo Still wrong.; echo '{"outcome":"rejected"}'; else echo $n > x; echo ok; fi`)
 			sh.mission("m", c.mission)
 			sh.Run("mision", "run")
 			m := sh.show("m")
-			if review := m.Subtask("revision"); m.State != mission.Blocked || m.Subtasks[0].Attempt != c.attempts || !strings.Contains(review.Block, "Still wrong.") {
+			if review := m.Subtask("revision"); m.State != mission.Blocked || m.Subtasks[0].Attempt != c.attempts ||
+				!strings.Contains(review.Block, "Still wrong.") {
 				t.Fatal(sh.Read(missionFile("m")))
 			}
 		})
@@ -70,7 +73,9 @@ func TestTheDaemonHasAQuestionAnsweredOnce(t *testing.T) {
 	sh.hire(`echo >> "$NOTES/answers"; echo "PKCE, says $MISION_AS."`)
 	d := sh.serve()
 	sh.Run("mision", "msg", "send", "--to=bulma", "Which flow?")
-	testbed.Eventually(t, "the answer", func() bool { return strings.Contains(sh.Run("mision", "msg", "inbox", "--json"), "PKCE, says bulma.") })
+	testbed.Eventually(t, "the answer", func() bool {
+		return strings.Contains(sh.Run("mision", "msg", "inbox", "--json"), "PKCE, says bulma.")
+	})
 	d.stop()
 	sh.Run("mision", "run")
 	if runs := sh.notes.Read("answers"); runs != "\n" {
@@ -82,9 +87,13 @@ func TestInitProposesTheChecksOfEachKindOfProject(t *testing.T) {
 	t.Parallel()
 	for want, files := range map[string]map[string]string{
 		"cargo-test make-test maven npm-test pytest": {
-			"package.json": `{"scripts": {"test": "vitest"}}`, "Cargo.toml": "[package]\n", "pyproject.toml": "[tool.pytest.ini_options]\n", "pom.xml": "<project/>", "Makefile": "test:\n\ttrue\n",
+			"package.json": `{"scripts": {"test": "vitest"}}`, "Cargo.toml": "[package]\n",
+			"pyproject.toml": "[tool.pytest.ini_options]\n", "pom.xml": "<project/>", "Makefile": "test:\n\ttrue\n",
 		},
-		"": {"package.json": `{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`, "pyproject.toml": "[project]\n", "Makefile": "latest:\n\ttrue\n"},
+		"": {
+			"package.json":   `{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`,
+			"pyproject.toml": "[project]\n", "Makefile": "latest:\n\ttrue\n",
+		},
 	} {
 		c, err := control.Open(newShop(t, files).Root)
 		testbed.Must(t, err)
@@ -95,7 +104,8 @@ func TestInitProposesTheChecksOfEachKindOfProject(t *testing.T) {
 		for _, check := range s.Config.Checks {
 			names = append(names, check.Name)
 		}
-		if slices.Sort(names); strings.Join(names, " ") != want {
+		slices.Sort(names)
+		if strings.Join(names, " ") != want {
 			t.Errorf("got %q, want %q", names, want)
 		}
 	}
@@ -109,7 +119,8 @@ func TestARunWithNoDaemonPushesItsResult(t *testing.T) {
 	sh.hire(`echo Done.; echo '{"tokens_in":7,"tokens_out":0}'`)
 	sh.mission("m", "subtareas: [a]")
 	sh.Run("mision", "run")
-	if log := remote.Git("log", "main"); !strings.Contains(log, "Tokens-In: 7") || !strings.Contains(log, "m: en_progreso → completada") {
+	if log := remote.Git("log", "main"); !strings.Contains(log, "Tokens-In: 7") || !strings.Contains(log,
+		"m: en_progreso → completada") {
 		t.Errorf("other clones would pay for it again:\n%s", log)
 	}
 }

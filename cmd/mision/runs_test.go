@@ -39,18 +39,24 @@ echo "Did $sub."; echo '{"tokens_in":100,"tokens_out":10}'`)
 	sh.drain("m")
 
 	m := sh.show("m")
-	if m.State != mission.Completed || m.Subtasks[3].Attempt != 3 || m.Subtasks[3].Unverified || !m.Subtasks[0].Unverified {
+	if m.State != mission.Completed || m.Subtasks[3].Attempt != 3 || m.Subtasks[3].Unverified ||
+		!m.Subtasks[0].Unverified {
 		t.Fatal(sh.Read(missionFile("m")))
 	}
-	for note, want := range map[string]string{"implementacion.2.prompt": "two and three", "implementacion.3.prompt": "Sum has no comment.", "analisis.1.prompt": "Did idea."} {
+	for note, want := range map[string]string{
+		"implementacion.2.prompt": "two and three", "implementacion.3.prompt": "Sum has no comment.",
+		"analisis.1.prompt": "Did idea.",
+	} {
 		if !strings.Contains(sh.notes.Read(note), want) {
 			t.Errorf("%s lacks %q", note, want)
 		}
 	}
-	if !strings.Contains(m.Subtasks[2].Result, "entregas/diseno-1.md") || !strings.HasSuffix(sh.Read("control-mision/proyectos/m/entregas/diseno-1.md"), "1000\nDid diseno.\n") {
+	if !strings.Contains(m.Subtasks[2].Result, "entregas/diseno-1.md") ||
+		!strings.HasSuffix(sh.Read("control-mision/proyectos/m/entregas/diseno-1.md"), "1000\nDid diseno.\n") {
 		t.Errorf("the long result is %q", m.Subtasks[2].Result)
 	}
-	proof := sh.Git("log", "-1", "--grep=^Subtask: implementacion", "--format=%an %(trailers:key=Checks,key=Work-Commit,key=Attempt,valueonly,separator=%x20)")
+	proof := sh.Git("log", "-1", "--grep=^Subtask: implementacion",
+		"--format=%an %(trailers:key=Checks,key=Work-Commit,key=Attempt,valueonly,separator=%x20)")
 	if want := "rocket 3 " + sh.code.Git("rev-parse", "mision/m") + " go-test, go-vet"; proof != want {
 		t.Errorf("got %q, want %q", proof, want)
 	}
@@ -86,7 +92,9 @@ echo "Did $sub."; echo '{"tokens_in":100,"tokens_out":10}'`)
 func TestWorkThatIsNotProvedIsNotDone(t *testing.T) {
 	t.Parallel()
 	sh := newShop(t, map[string]string{"api.gen.go": ""})
-	sh.configure("retries: 2", "retries: 0\nprotected: ['**/*.gen.go']\nchecks: {never: {run: [sh, -c, 'echo no way $SOME_API_KEY; exit 1']}}", "silence: 5m", "silence: 4s")
+	sh.configure("retries: 2",
+		"retries: 0\nprotected: ['**/*.gen.go']\nchecks: {never: {run: [sh, -c, 'echo no way $SOME_API_KEY; exit 1']}}",
+		"silence: 5m", "silence: 4s")
 	sh.hire(`case $sub in
 idle) ;;
 guarded) echo x >> api.gen.go ;;
@@ -100,19 +108,27 @@ sly) env > "$NOTES/env"
 esac
 echo All done.`)
 	sh.Write(missionFile("other"), "---\nnombre: Other\n---\n")
-	sh.mission("m", "subtareas:\n- {id: idle, tipo: codigo}\n- {id: guarded, tipo: codigo}\n- {id: checked, verificar: never}\n- {id: crashed}\n- {id: silent, tipo: revision}\n"+
-		"- {id: sly, tipo: documentacion}\n- {id: typo, verificar: nevr}\n- {id: mine, asignada_a: ana}")
+	sh.mission(
+		"m",
+		"subtareas:\n- {id: idle, tipo: codigo}\n- {id: guarded, tipo: codigo}\n- {id: checked, verificar: never}\n- {id: crashed}\n- {id: silent, tipo: revision}\n"+
+			"- {id: sly, tipo: documentacion}\n- {id: typo, verificar: nevr}\n- {id: mine, asignada_a: ana}",
+	)
 	sh.expect(sh.Try("env", "SOME_API_KEY=hidden", "MISION_GITEA_TOKEN=hidden", "mision", "run"), 0, "")
 	m := sh.show("m")
-	for id, want := range map[mission.SubtaskID]string{"idle": "changed no file", "guarded": "api.gen.go", "checked": "no way\n", "crashed": "out of memory", "silent": "silent"} {
+	for id, want := range map[mission.SubtaskID]string{
+		"idle": "changed no file", "guarded": "api.gen.go", "checked": "no way\n", "crashed": "out of memory",
+		"silent": "silent",
+	} {
 		if sub := m.Subtask(id); sub.State != mission.Blocked || !strings.Contains(sub.LastFailure, want) {
 			t.Errorf("%s is %s: %s", id, sub.State, sub.LastFailure)
 		}
 	}
-	if codes := sh.notes.Read("codes"); codes != "1111111110" || strings.Contains(sh.notes.Read("env"), "hidden") || sh.Git("log", "-1", "--format=%an", "--grep=Noticed") != "claudia" {
+	if codes := sh.notes.Read("codes"); codes != "1111111110" || strings.Contains(sh.notes.Read("env"), "hidden") ||
+		sh.Git("log", "-1", "--format=%an", "--grep=Noticed") != "claudia" {
 		t.Errorf("the agent's own commands gave %s", codes)
 	}
-	if m.Subtask("mine").Attempt != 0 || sh.code.Git("branch", "--list", "mision/*") != "" || sh.code.Git("show", control.RunRef(m.Subtask("crashed").Run)+":x") != "x" {
+	if m.Subtask("mine").Attempt != 0 || sh.code.Git("branch", "--list", "mision/*") != "" ||
+		sh.code.Git("show", control.RunRef(m.Subtask("crashed").Run)+":x") != "x" {
 		t.Error("a person's subtask ran, failed work reached the branch, or it was not kept")
 	}
 	sh.expect(sh.Try("mision", "why", "m/typo"), 0, `there is no check "nevr"`)
@@ -131,7 +147,8 @@ if [ $sub = c ]; then echo c > c; else echo $sub >> README; fi; echo ok`)
 	sh.mission("m", "subtareas: [{id: a, tipo: codigo}, {id: b, tipo: codigo}, {id: c, tipo: codigo}]")
 	sh.drain("m")
 	readme := sh.code.Git("show", "mision/m:README", "mision/m:c")
-	if m := sh.show("m"); m.State != mission.Completed || m.Subtasks[0].Attempt+m.Subtasks[1].Attempt != 3 || len(readme) != len("A project.\na\nb\nc") {
+	if m := sh.show("m"); m.State != mission.Completed || m.Subtasks[0].Attempt+m.Subtasks[1].Attempt != 3 ||
+		len(readme) != len("A project.\na\nb\nc") {
 		t.Fatalf("%s\n%s", readme, sh.Read(missionFile("m")))
 	}
 }
@@ -145,7 +162,10 @@ func TestCancellingStopsARunAndARestartLeavesNoOrphan(t *testing.T) {
 	sh := newShop(t, nil)
 	sh.hire(slowScript)
 	d := sh.serve()
-	sh.mission("m", "subtareas: [{id: dropped, tipo: codigo}, {id: orphan, tipo: codigo}, {id: stopped, tipo: codigo, depende_de: orphan}]")
+	sh.mission(
+		"m",
+		"subtareas: [{id: dropped, tipo: codigo}, {id: orphan, tipo: codigo}, {id: stopped, tipo: codigo, depende_de: orphan}]",
+	)
 	sh.awaitNote("dropped.pid")
 	sh.awaitNote("orphan.pid")
 	sh.expect(sh.Try("mision", "task", "done", "m/orphan", "--result=ok", "--as=rocket"), 1, "once its checks pass")
@@ -170,7 +190,8 @@ func TestCancellingStopsARunAndARestartLeavesNoOrphan(t *testing.T) {
 	sh.awaitNote("stopped.pid")
 	d.stop()
 	sh.awaitEnd("stopped.pid")
-	if sub := sh.show("m").Subtask("stopped"); sub.State != mission.Pending || decode[control.PartnerStatus](sh.space, "partner", "status").Reserved != 0 {
+	if sub := sh.show("m").Subtask("stopped"); sub.State != mission.Pending ||
+		decode[control.PartnerStatus](sh.space, "partner", "status").Reserved != 0 {
 		t.Fatalf("%+v", sub)
 	}
 }
@@ -192,7 +213,8 @@ func TestAFinishedRunOutlivesAnInvalidFileAndItsDispatcher(t *testing.T) {
 	testbed.Must(t, os.RemoveAll(sh.code.Path(".git/worktrees/misiones/mision")))
 	sh.Edit(missionFile("m"), "mediana", "alta")
 	sh.Run("mision", "reconcile")
-	if m := sh.show("m"); m.State != mission.Completed || m.Subtasks[0].Attempt != 1 || sh.code.Git("show", "mision/m:x") != "x" {
+	if m := sh.show("m"); m.State != mission.Completed || m.Subtasks[0].Attempt != 1 ||
+		sh.code.Git("show", "mision/m:x") != "x" {
 		t.Fatal(sh.Read(missionFile("m")))
 	}
 }
@@ -200,12 +222,14 @@ func TestAFinishedRunOutlivesAnInvalidFileAndItsDispatcher(t *testing.T) {
 func TestTheBudgetIsReservedBeforeARun(t *testing.T) {
 	t.Parallel()
 	sh := newShop(t, nil)
-	sh.configure("{total: 4, agent: 2, partner: 2}", "{total: 9, agent: 9, partner: 9}\nbudget: {tokens: 1000, reserve: 300}")
+	sh.configure("{total: 4, agent: 2, partner: 2}",
+		"{total: 9, agent: 9, partner: 9}\nbudget: {tokens: 1000, reserve: 300}")
 	sh.hire(`until [ -e "$NOTES/go" ]; do sleep 0.05; done; echo ok; echo '{"tokens_in":400,"tokens_out":0}'`)
 	d := sh.serve()
 	sh.mission("m", "subtareas: [a, b, c, d]")
 	sh.awaitTask("m/b", mission.InProgress)
-	if st := decode[control.PartnerStatus](sh.space, "partner", "status"); st.Zone != 3 || st.Percent != 60 || st.Reserved != 600 {
+	if st := decode[control.PartnerStatus](sh.space, "partner", "status"); st.Zone != 3 || st.Percent != 60 ||
+		st.Reserved != 600 {
 		t.Fatalf("%+v", st.Spending)
 	}
 	sh.notes.Write("go", "")
@@ -213,7 +237,8 @@ func TestTheBudgetIsReservedBeforeARun(t *testing.T) {
 	sh.awaitTask("m/b", mission.Completed)
 	sh.expect(sh.Try("mision", "status"), 0, "mision approve m --over-budget")
 	sh.expect(sh.Try("mision", "partner", "delegate", "m/c", "--to=script"), 1, "--zone")
-	if choice := decode[control.Delegated](sh.space, "partner", "delegate", "Anything", "--dry-run"); choice.Partner != "human" || choice.Zone != 4 {
+	if choice := decode[control.Delegated](sh.space, "partner", "delegate", "Anything",
+		"--dry-run"); choice.Partner != "human" || choice.Zone != 4 {
 		t.Fatalf("%+v", choice)
 	}
 	sh.Run("mision", "approve", "m", "--over-budget=300")
@@ -273,13 +298,15 @@ func TestAFinishedMissionBecomesAPullRequest(t *testing.T) {
 	step("run")
 	step("sync")
 	offer := must3(dev.GetPullRequest("dev", "app", pulls[0].Index))(t)
-	if !strings.Contains(pulls[0].Body, "no check ran on the work of first`") || !strings.Contains(offer.Body, "define a check: test.sh") || offer.Title != "m" {
+	if !strings.Contains(pulls[0].Body, "no check ran on the work of first`") || !strings.Contains(offer.Body,
+		"define a check: test.sh") || offer.Title != "m" {
 		t.Errorf("the pull request must say what a person should know, and keep it true:\n%s\n%s", pulls[0].Body, offer.Body)
 	}
 	app.merge(pulls[0])
 	step("sync")
 	work.Git("pull", "--quiet")
-	if m := sh.show("m"); m.MergedAt.IsZero() || work.Read("README") != "first\ncambios\n" || !strings.Contains(sh.notes.Read("cambios.1.prompt"), "Say more") {
+	if m := sh.show("m"); m.MergedAt.IsZero() || work.Read("README") != "first\ncambios\n" ||
+		!strings.Contains(sh.notes.Read("cambios.1.prompt"), "Say more") {
 		t.Fatal(work.Read("README"), sh.Read(missionFile("m")))
 	}
 }
@@ -323,11 +350,13 @@ func TestALocalModelStandsInForOneThatIsOutOfQuota(t *testing.T) {
 	if sub := sh.show("m").Subtasks[0]; sub.State != mission.Pending || sub.Attempt != 1 || sub.Failures != 0 {
 		t.Fatalf("it must be tried once, at no cost to the agent: %+v", sub)
 	}
-	if choice := decode[control.Delegated](sh.space, "partner", "delegate", "m/a", "--to=paid", "--fallback-local"); choice.Partner != "mine" {
+	if choice := decode[control.Delegated](sh.space, "partner", "delegate", "m/a", "--to=paid",
+		"--fallback-local"); choice.Partner != "mine" {
 		t.Fatalf("%+v", choice)
 	}
 	sh.Run("mision", "run")
-	if st := decode[control.PartnerStatus](sh.space, "partner", "status"); st.Spent != 0 || st.LocalTokens == 0 || sh.code.Git("show", "mision/m:hello.txt") != "hola" {
+	if st := decode[control.PartnerStatus](sh.space, "partner", "status"); st.Spent != 0 || st.LocalTokens == 0 ||
+		sh.code.Git("show", "mision/m:hello.txt") != "hola" {
 		t.Fatalf("%+v", st.Spending)
 	}
 }
@@ -338,7 +367,10 @@ func TestSubtasksThatTouchTheSameThingsTakeTurns(t *testing.T) {
 	sh.configure("{total: 4, agent: 2, partner: 2}", "{total: 9, agent: 9, partner: 9}")
 	sh.hire("sleep 600")
 	d := sh.serve()
-	sh.mission("m", "subtareas: [{id: a, archivos: src/, tablas: users}, {id: file, archivos: src/x.go}, {id: table, tablas: Users}, {id: apart, archivos: src2/x.go}]")
+	sh.mission(
+		"m",
+		"subtareas: [{id: a, archivos: src/, tablas: users}, {id: file, archivos: src/x.go}, {id: table, tablas: Users}, {id: apart, archivos: src2/x.go}]",
+	)
 	sh.awaitTask("m/apart", mission.InProgress)
 	for _, task := range []string{"m/file", "m/table"} {
 		sh.expect(sh.Try("mision", "why", task), 0, "same files or tables as a,")

@@ -52,9 +52,15 @@ func (sh shop) configure(pairs ...string) {
 
 // hire adds the partner. Its script has the subtask's id in $sub, and its attempt in $n.
 func (sh shop) hire(script string, flags ...string) {
-	sh.notes.Write("partner.sh", fmt.Sprintf("#!/bin/sh\nNOTES='%s'; sub=${MISION_TASK#*/}\necho >> \"$NOTES/$sub.count\"; n=$(($(wc -l < \"$NOTES/$sub.count\")))\n"+
-		"cat > \"$NOTES/$sub.$n.prompt\"\n%s\n", sh.notes.Root, script))
-	sh.Run("mision", slices.Concat([]string{"partner", "add", "script"}, flags, []string{"--", sh.notes.Path("partner.sh")})...)
+	sh.notes.Write("partner.sh",
+		fmt.Sprintf(
+			"#!/bin/sh\nNOTES='%s'; sub=${MISION_TASK#*/}\necho >> \"$NOTES/$sub.count\"; n=$(($(wc -l < \"$NOTES/$sub.count\")))\n"+
+				"cat > \"$NOTES/$sub.$n.prompt\"\n%s\n",
+			sh.notes.Root,
+			script,
+		))
+	sh.Run("mision",
+		slices.Concat([]string{"partner", "add", "script"}, flags, []string{"--", sh.notes.Path("partner.sh")})...)
 }
 
 func (sh shop) mission(id, frontmatter string) {
@@ -77,7 +83,8 @@ func (sh shop) drain(id string) {
 			}
 			content := sh.Read(missionFile(id))
 			_, rest, backingOff := strings.Cut(content, "reintentar_en: 20")
-			if backingOff = backingOff && !strings.HasPrefix(rest, "00"); backingOff && sh.Git("status", "--porcelain") == "" {
+			backingOff = backingOff && !strings.HasPrefix(rest, "00")
+			if backingOff && sh.Git("status", "--porcelain") == "" {
 				sh.Write(missionFile(id), strings.Replace(content, "reintentar_en: 20"+rest[:2], "reintentar_en: 2000", 1))
 				return true
 			}

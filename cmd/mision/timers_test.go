@@ -22,7 +22,8 @@ func TestTimersWakeTheDaemonAndTheWatchFollows(t *testing.T) {
 	watch := &server{t: t, cmd: exec.CommandContext(t.Context(), "mision", "status", "--watch")}
 	watch.cmd.Dir, watch.cmd.Stdout, watch.cmd.Stderr = s.Root, watch, watch
 	testbed.Must(t, watch.cmd.Start())
-	if watch.await("next m/a"); strings.Contains(watch.log(), "escalated") {
+	watch.await("next m/a")
+	if strings.Contains(watch.log(), "escalated") {
 		t.Fatal(watch.log())
 	}
 	d := s.serve()

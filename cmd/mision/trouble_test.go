@@ -18,7 +18,8 @@ func TestTheSyncBacksOffAndRecoversByItself(t *testing.T) {
 	other := space{s.withRemote()}
 	outside.Write("down", "")
 	outside.Write("tries", "")
-	outside.Write("upload-pack", fmt.Sprintf("#!/bin/sh\necho >> %[1]s/tries\n[ ! -e %[1]s/down ] && exec git upload-pack \"$@\"\n", outside.Root))
+	outside.Write("upload-pack",
+		fmt.Sprintf("#!/bin/sh\necho >> %[1]s/tries\n[ ! -e %[1]s/down ] && exec git upload-pack \"$@\"\n", outside.Root))
 	s.Git("config", "remote.origin.uploadpack", outside.Path("upload-pack"))
 	started := time.Now()
 	d := s.serve()
@@ -37,7 +38,8 @@ func TestTheSyncBacksOffAndRecoversByItself(t *testing.T) {
 	testbed.Must(t, os.Remove(outside.Path("down")))
 	d.await("in step with the remote again")
 	other.awaitPushed(s.Git("log", "-1", "--format=%s"))
-	if status := s.Run("mision", "status"); strings.Contains(status, "out-of-sync") || strings.Count(d.log(), "cannot reach") != 1 {
+	if status := s.Run("mision", "status"); strings.Contains(status, "out-of-sync") || strings.Count(d.log(),
+		"cannot reach") != 1 {
 		t.Errorf("the alert stayed, or was logged more than once:\n%s", status)
 	}
 	d.stop()
@@ -56,7 +58,10 @@ func (s space) restricted(args ...string) testbed.Result {
 }
 
 func TestAReadOnlyFolderLosesNothingAndStopsNoOther(t *testing.T) {
-	for _, folder := range []string{"control-mision/proyectos/m", "control-mision/proyectos/m/mensajes", ".git", ".git/objects", ".git/refs/heads", ".git/mision"} {
+	for _, folder := range []string{
+		"control-mision/proyectos/m", "control-mision/proyectos/m/mensajes", ".git", ".git/objects",
+		".git/refs/heads", ".git/mision",
+	} {
 		t.Run(folder, func(t *testing.T) {
 			t.Parallel()
 			s := newSpace(t)

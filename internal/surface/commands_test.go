@@ -24,7 +24,8 @@ func addCommands(t *testing.T, s Surface, p *source.Package) {
 			s.Add("command "+cmd.Parent().CommandPath(), append(slices.Clone(cmd.Aliases), cmd.Name())...)
 		}
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
-			if s.Add(place, "--"+f.Name); f.Shorthand != "" {
+			s.Add(place, "--"+f.Name)
+			if f.Shorthand != "" {
 				s.Add(place, "-"+f.Shorthand)
 			}
 		})

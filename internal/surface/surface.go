@@ -35,7 +35,9 @@ func (s Surface) Add(place string, names ...string) {
 func (s Surface) Without(other Surface) Surface {
 	rest := Surface{}
 	for place, names := range s {
-		rest.Add(place, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(other[place], name) })...)
+		rest.Add(place, slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+			return slices.Contains(other[place], name)
+		})...)
 	}
 	return rest
 }

@@ -52,11 +52,14 @@ func TestNothingThatScriptsRelyOnIsGone(t *testing.T) {
 func addFiles(s Surface, configPackage *source.Package) {
 	for _, setting := range source.Settings(configPackage) {
 		last := len(setting.Path) - 1
-		s.Add(strings.TrimSpace("config "+strings.Join(setting.Path[:last], ".")), append(setting.Aliases, setting.Path[last])...)
+		s.Add(strings.TrimSpace("config "+strings.Join(setting.Path[:last], ".")),
+			append(setting.Aliases, setting.Path[last])...)
 	}
 	for place, words := range map[string]*document.Vocabulary{
-		"mission keys": mission.Keys, "mission states": mission.States, "mission priorities": mission.Priorities, "subtask keys": mission.SubtaskKeys,
-		"message keys": message.Keys, "message kinds": message.Kinds, "partner keys": partner.Keys, "partner kinds": partner.Kinds, "partner tiers": partner.Tiers,
+		"mission keys": mission.Keys, "mission states": mission.States, "mission priorities": mission.Priorities,
+		"subtask keys": mission.SubtaskKeys,
+		"message keys": message.Keys, "message kinds": message.Kinds, "partner keys": partner.Keys,
+		"partner kinds": partner.Kinds, "partner tiers": partner.Tiers,
 		"agent keys": agent.Keys, "persona keys": persona.Keys, "skill keys": skill.Keys, "workflow keys": workflow.Keys,
 	} {
 		s.Add("file "+place, words.Names()...)

@@ -28,7 +28,9 @@ type DateError struct{ Problem, Hint string }
 
 // The patterns are compiled on first use: most commands read only stamps.
 var datePatterns = sync.OnceValue(func() (p struct{ clock, yearFirst, numeric, words, span *regexp.Regexp }) {
-	p.clock = regexp.MustCompile(`(?:t|,? +(?:(?:a las?|at) +)?)(\d{1,2})(?::(\d\d)(?::(\d\d)(?:[.,]\d+)?)? *([ap]\.? ?m\.?|h)?| *([ap]\.? ?m\.?)) *(z|utc|gmt|(?:utc|gmt)?[-+]\d\d?(?::?\d\d)?)?$`)
+	p.clock = regexp.MustCompile(
+		`(?:t|,? +(?:(?:a las?|at) +)?)(\d{1,2})(?::(\d\d)(?::(\d\d)(?:[.,]\d+)?)? *([ap]\.? ?m\.?|h)?| *([ap]\.? ?m\.?)) *(z|utc|gmt|(?:utc|gmt)?[-+]\d\d?(?::?\d\d)?)?$`,
+	)
 	p.yearFirst = regexp.MustCompile(`^(\d{4})(?:[-/.](\d\d?)[-/.](\d\d?)|(\d\d)(\d\d))$`)
 	p.numeric = regexp.MustCompile(`^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})$`)
 	p.words = regexp.MustCompile(`\d+|\pL+`)
@@ -54,7 +56,8 @@ func (c Calendar) Parse(text string, endOfDay bool) (time.Time, *DateError) {
 	if m := datePatterns().clock.FindStringSubmatch(date); m != nil {
 		date, clock = strings.TrimSuffix(date, m[0]), [3]int{number(m[1]), number(m[2]), number(m[3])}
 		if half := m[4] + m[5]; half != "" && half != "h" && clock[0] <= 12 {
-			if clock[0] %= 12; half[0] == 'p' {
+			clock[0] %= 12
+			if half[0] == 'p' {
 				clock[0] += 12
 			}
 		}
@@ -95,7 +98,8 @@ func (c Calendar) day(date, typed string) (year, month, day int, err *DateError)
 		return 0, 0, 0, &DateError{Quote(typed) + " is ambiguous: the day or the month may come first",
 			`write it as YYYY-MM-DD, or set "date_order: dmy" or "mdy" in control-mision/config.yaml`}
 	}
-	unread := &DateError{Quote(typed) + " is not a date", "write it with the whole year, as in 2027-01-15, 2027-01-15 17:00 or 15 de enero de 2027"}
+	unread := &DateError{Quote(typed) + " is not a date",
+		"write it with the whole year, as in 2027-01-15, 2027-01-15 17:00 or 15 de enero de 2027"}
 	words := datePatterns().words.FindAllString(date, 12)
 	for i, word := range words {
 		switch m := monthOf(word); {
@@ -119,7 +123,8 @@ const dateFillers = " de del el of the st nd rd th º o lunes martes miercoles j
 	" monday tuesday wednesday thursday friday saturday sunday mon tue wed thu fri sat sun "
 
 func monthOf(word string) int {
-	months := [...]string{"enero january", "febrero february", "marzo march", "abril april", "mayo may", "junio june", "julio july",
+	months := [...]string{"enero january", "febrero february", "marzo march", "abril april", "mayo may",
+		"junio june", "julio july",
 		"agosto august", "septiembre setiembre september", "octubre october", "noviembre november", "diciembre december"}
 	for i, names := range months {
 		if len(word) >= 3 && strings.Contains(" "+names, " "+word) {

@@ -46,7 +46,8 @@ func ParseYAML(data []byte, keys ...*Vocabulary) (*Document, Diagnostics) {
 
 // TooLarge is the error for a file of more than MaxSize bytes.
 func TooLarge() Diagnostic {
-	return Top.Error("too-large", "the file is larger than the limit of 1 MiB", "move long text to another file, and link to it")
+	return Top.Error("too-large", "the file is larger than the limit of 1 MiB",
+		"move long text to another file, and link to it")
 }
 
 func parse(data []byte, plain bool, keys vocabularies) (*Document, Diagnostics) {
@@ -63,14 +64,17 @@ func parse(data []byte, plain bool, keys vocabularies) (*Document, Diagnostics) 
 			"keep the lines you want, and delete the <<<<<<<, ======= and >>>>>>> lines")
 	}
 	if plain && strings.HasPrefix(trim(text), "```") {
-		return nil, d.fail(strings.Index(text, "```"), "syntax", "the YAML is inside a markdown code fence", "delete the two lines that start with ```")
+		return nil, d.fail(strings.Index(text, "```"), "syntax", "the YAML is inside a markdown code fence",
+			"delete the two lines that start with ```")
 	}
 	if !plain {
-		if problems = d.split(); problems != nil {
+		problems = d.split()
+		if problems != nil {
 			return nil, problems
 		}
 	}
-	if problems = d.read(); problems.Failed() {
+	problems = d.read()
+	if problems.Failed() {
 		return nil, problems
 	}
 	return d, problems
@@ -158,7 +162,8 @@ func (d *Document) opening() (int, Diagnostics) {
 		}
 		offset += len(line)
 	}
-	return 0, d.fail(0, "no-frontmatter", "the file has no frontmatter", `start it with its keys between two lines with only "---"`)
+	return 0, d.fail(0, "no-frontmatter", "the file has no frontmatter",
+		`start it with its keys between two lines with only "---"`)
 }
 
 // Strict returns the file with all that was read leniently written as strict YAML.

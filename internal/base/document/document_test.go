@@ -99,8 +99,10 @@ func TestOrdinaryFilesReadLikeTheCleanOne(t *testing.T) {
 }
 
 func TestFreeTextIsReadAsMeant(t *testing.T) {
-	for _, text := range []string{"Fix: login", "[WIP] x", "@rocket", "bug #42", "#42 fails", "*very* urgent", "`make` fails",
-		`"Hola" dijo`, "!important", "> 5 users", "& more", "&more text", "50% of: it", "{x} y", "ends:", "- a dash", `a: C:\new`, "[a] [b]"} {
+	for _, text := range []string{"Fix: login", "[WIP] x", "@rocket", "bug #42", "#42 fails",
+		"*very* urgent", "`make` fails",
+		`"Hola" dijo`, "!important", "> 5 users", "& more", "&more text", "50% of: it", "{x} y", "ends:", "- a dash",
+		`a: C:\new`, "[a] [b]"} {
 		for _, form := range []string{"name: %s\n", "name: %s   # why\n", "steps:\n  - %s\n"} {
 			d, problems := Parse(fmt.Appendf(nil, "---\n"+form+"---\n", text), testKeys)
 			if text == "- a dash" && strings.HasPrefix(form, "steps") {
@@ -210,8 +212,10 @@ func TestDates(t *testing.T) {
 		"15/01/2027 5pm":                 "2027-01-15T17:00:00+01:00",
 		"Jan 15, 2027 12:30 AM":          "2027-01-15T00:30:00+01:00",
 		"15 de enero de 2027 a las 9:30": "2027-01-15T09:30:00+01:00",
-		"2027-01-15":                     "", "2027/1/15": "", "20270115": "", "15/01/2027": "", "1/15/2027": "", "15.01.2027": "",
-		"15 de Enero de 2027": "", "Jan 15, 2027": "", "Friday, January 15th 2027": "", "15-ene-2027": "", "15\u00a0Jan\u00a02027": "",
+		"2027-01-15":                     "", "2027/1/15": "", "20270115": "", "15/01/2027": "", "1/15/2027": "",
+		"15.01.2027":          "",
+		"15 de Enero de 2027": "", "Jan 15, 2027": "", "Friday, January 15th 2027": "", "15-ene-2027": "",
+		"15\u00a0Jan\u00a02027": "",
 	} {
 		if want == "" {
 			want = "2027-01-15T23:59:59+01:00"
@@ -220,8 +224,9 @@ func TestDates(t *testing.T) {
 			t.Errorf("%q: got %v, %v", text, got, err)
 		}
 	}
-	for text, cause := range map[string]string{"03/04/2027": "ambiguous", "31/02/2027": "calendar", "2027-01-15 25:00": "calendar",
-		"mañana": "not a date", "15/01/27": "not a date", "15 de enero": "not a date", "46402": "not a date"} {
+	for text, cause := range map[string]string{"03/04/2027": "ambiguous", "31/02/2027": "calendar",
+		"2027-01-15 25:00": "calendar",
+		"mañana":           "not a date", "15/01/27": "not a date", "15 de enero": "not a date", "46402": "not a date"} {
 		if _, err := (Calendar{}).Parse(text, true); err == nil || !strings.Contains(err.Problem, cause) {
 			t.Errorf("%q: got %v, want %s", text, err, cause)
 		}
@@ -234,8 +239,9 @@ func TestDates(t *testing.T) {
 }
 
 func TestDurations(t *testing.T) {
-	for text, want := range map[string]time.Duration{"90m": 90 * time.Minute, "1,5 h": 90 * time.Minute, "1 hora y 30 minutos": 90 * time.Minute,
-		"2 Días": 48 * time.Hour, "1w": 168 * time.Hour, "2": -1, "pronto": -1, "-1h": -1} {
+	for text, want := range map[string]time.Duration{"90m": 90 * time.Minute, "1,5 h": 90 * time.Minute,
+		"1 hora y 30 minutos": 90 * time.Minute,
+		"2 Días":              48 * time.Hour, "1w": 168 * time.Hour, "2": -1, "pronto": -1, "-1h": -1} {
 		if got, ok := ParseDuration(text); ok != (want >= 0) || ok && got != want {
 			t.Errorf("%q: got %v, %v", text, got, ok)
 		}

@@ -266,7 +266,8 @@ func (e *editor) replace(old, want *Node, where slot) {
 	block := where == afterKey && !old.inline && !old.alias && (old.Kind == List || old.Kind == Map)
 	switch {
 	case below || block: // the old value has lines of its own, and the key's line may hold a comment
-		anchor := strings.TrimRight(property().FindString(strings.TrimLeft(e.text[old.after:lineEnd(e.text, old.after)], " ")), " \t")
+		anchor := strings.TrimRight(property().FindString(strings.TrimLeft(e.text[old.after:lineEnd(e.text, old.after)],
+			" ")), " \t")
 		at := old.after + strings.Index(e.text[old.after:], anchor) + len(anchor)
 		e.splice(at, at, strings.TrimRight(" "+head, " "))
 		e.splice(lineStart(e.text, start), nextLine(e.text, old.end), "")

@@ -28,17 +28,27 @@ func TestEdits(t *testing.T) {
 		edit         func(*Node)
 		after        string
 	}{
-		{"keeps comment and quotes", "state: 'a'   # why\n", func(n *Node) { n.Set("state", Text("b")) }, "state: 'b'   # why\n"},
+		{"keeps comment and quotes", "state: 'a'   # why\n", func(n *Node) {
+			n.Set("state", Text("b"))
+		}, "state: 'b'   # why\n"},
 		{"fills an empty value", "state:\nid: a\n", func(n *Node) { n.Set("state", Text("b")) }, "state: b\nid: a\n"},
 		{"replaces lenient text", "name: a: b #1\n", func(n *Node) { n.Set("name", Text("c")) }, "name: c\n"},
-		{"adds in order", "name: x\n\n# c\nid: a\n", func(n *Node) { testKeys.Set(n, "state", Text("b")) }, "name: x\nstate: b\n\n# c\nid: a\n"},
+		{"adds in order", "name: x\n\n# c\nid: a\n", func(n *Node) {
+			testKeys.Set(n, "state", Text("b"))
+		}, "name: x\nstate: b\n\n# c\nid: a\n"},
 		{"keeps a key's spelling", "STATE: a\n", func(n *Node) { testKeys.Set(n, "state", Text("b")) }, "STATE: b\n"},
-		{"adds below a block", "name: |\n  a\n  # b\n", func(n *Node) { n.Set("id", Text("010")) }, "name: |\n  a\n  # b\nid: \"010\"\n"},
+		{"adds below a block", "name: |\n  a\n  # b\n", func(n *Node) {
+			n.Set("id", Text("010"))
+		}, "name: |\n  a\n  # b\nid: \"010\"\n"},
 		{"removes, and keeps the comment", "id: a # why\nname: x\n", func(n *Node) { n.Set("id", nil) }, "# why\nname: x\n"},
 		{"writes a block", "note: x # c\n", func(n *Node) { n.Set("note", Text("a\nb")) }, "note: |- # c\n  a\n  b\n"},
 		{"never writes a rule", "note: x\n", func(n *Node) { n.Set("note", Text("a\n---\nb")) }, "note: \"a\\n---\\nb\"\n"},
-		{"spares a deep comment", "note: x\n   # c\n", func(n *Node) { n.Set("note", Text("a\nb")) }, "note: \"a\\nb\"\n   # c\n"},
-		{"grows an empty list", "steps: [] # c\n", func(n *Node) { n.Set("steps", &Node{Kind: List, Items: []*Node{newStep}}) },
+		{"spares a deep comment", "note: x\n   # c\n", func(n *Node) {
+			n.Set("note", Text("a\nb"))
+		}, "note: \"a\\nb\"\n   # c\n"},
+		{"grows an empty list", "steps: [] # c\n", func(n *Node) {
+			n.Set("steps", &Node{Kind: List, Items: []*Node{newStep}})
+		},
 			"steps: # c\n  - id: b\n    name: \"x: y\"\n"},
 		{"appends like its neighbour", "steps:\n-   id: a\n", func(n *Node) {
 			step(n).Set("state", Text("s"))
@@ -51,9 +61,13 @@ func TestEdits(t *testing.T) {
 			step(n).Set("note", Text("a, b"))
 		}, "steps: [{id: a, name: n, note: \"a, b\"}]\n"},
 		{"writes out an alias", "id: &i a\nname: *i\n", func(n *Node) { n.Set("id", Text("b")) }, "id: &i b\nname: a\n"},
-		{"overrides an inherited key", "d: &d {state: x}\nsteps:\n  - <<: *d\n    id: a\n", func(n *Node) { step(n).Set("state", Text("z")) },
+		{"overrides an inherited key", "d: &d {state: x}\nsteps:\n  - <<: *d\n    id: a\n", func(n *Node) {
+			step(n).Set("state", Text("z"))
+		},
 			"d: &d {state: x}\nsteps:\n  - <<: *d\n    id: a\n    state: z\n"},
-		{"escapes what the encoding lacks", "name: a\xf1o\n", func(n *Node) { n.Set("note", Text("ñ 🚀")) }, "name: a\xf1o\nnote: \"\xf1 \\U0001F680\"\n"},
+		{"escapes what the encoding lacks", "name: a\xf1o\n", func(n *Node) {
+			n.Set("note", Text("ñ 🚀"))
+		}, "name: a\xf1o\nnote: \"\xf1 \\U0001F680\"\n"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			d := mustParse(t, "---\n"+c.before+"---\nBody\n")
@@ -99,11 +113,15 @@ func TestAnEditPastTheLimitIsRefused(t *testing.T) {
 	}
 }
 
-var anyText = rapid.OneOf(rapid.String(), rapid.StringOf(rapid.RuneFrom([]rune("ab1 :#-\n'\"\\[]{},&*!|>%@.\t\u00a0é"))))
+var anyText = rapid.OneOf(rapid.String(),
+	rapid.StringOf(rapid.RuneFrom([]rune("ab1 :#-\n'\"\\[]{},&*!|>%@.\t\u00a0é"))))
 
 // The generator knows which lines each entry owns, so the check does not depend on the editor's own idea.
 func TestAnyEditChangesOnlyItsOwnLines(t *testing.T) {
-	values := []string{"x", "'x' # c", `"x"`, "a: b", "[a, b]", "{a: b}", "", "010", "|\n~  a\n~  # b", ">-\n~  a\n\n~  b", "a\n~  b", "\n~  - a\n~  - b"}
+	values := []string{
+		"x", "'x' # c", `"x"`, "a: b", "[a, b]", "{a: b}", "", "010", "|\n~  a\n~  # b", ">-\n~  a\n\n~  b", "a\n~  b",
+		"\n~  - a\n~  - b",
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		eol := rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "eol")
 		count, nested := rapid.IntRange(2, 6).Draw(t, "count"), rapid.Bool().Draw(t, "nested")
@@ -117,7 +135,8 @@ func TestAnyEditChangesOnlyItsOwnLines(t *testing.T) {
 			if nested && i == 0 {
 				lead = margin[:len(margin)-2] + "- "
 			}
-			entry := fmt.Sprintf("%sk%d: %s\n", lead, i, strings.ReplaceAll(rapid.SampledFrom(values).Draw(t, "value"), "~", margin))
+			entry := fmt.Sprintf("%sk%d: %s\n",
+				lead, i, strings.ReplaceAll(rapid.SampledFrom(values).Draw(t, "value"), "~", margin))
 			gap := rapid.SampledFrom([]string{"", "\n", "# note\n"}).Draw(t, "gap")
 			switch {
 			case i < target:
@@ -165,12 +184,15 @@ func TestAnyEditChangesOnlyItsOwnLines(t *testing.T) {
 func TestWhatIsWrittenIsStrictYAML(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := anyText.Draw(t, "text")
-		data := New(&Node{Kind: Map, Fields: []Field{{Key: "name", Value: Text(text)}, {Key: "steps", Value: Texts([]string{text})}}}, "")
+		data := New(&Node{
+			Kind: Map, Fields: []Field{{Key: "name", Value: Text(text)}, {Key: "steps", Value: Texts([]string{text})}},
+		}, "")
 		var other struct {
 			Name  yaml.Node
 			Steps []string
 		}
-		if err := yaml.Unmarshal(data, &other); err != nil || other.Name.Tag != "!!str" || other.Name.Value != text || other.Steps[0] != text {
+		if err := yaml.Unmarshal(data, &other); err != nil || other.Name.Tag != "!!str" || other.Name.Value != text ||
+			other.Steps[0] != text {
 			t.Fatalf("%q reads as %+v: %v", data, other, err)
 		}
 		if d, problems := Parse(data, testKeys); problems != nil || d.Root.Get("name").Text != text {

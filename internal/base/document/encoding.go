@@ -58,7 +58,8 @@ func decode(data []byte) (string, charset, Diagnostics) {
 		decoded, err := c.encoding.NewDecoder().String(text)
 		// Only text that encodes back to the same bytes can be edited without loss.
 		if back, _ := c.encode(decoded); err != nil || !bytes.Equal(back, data) {
-			return "", c, Diagnostics{Top.Error("encoding", "the file is not text in UTF-8, UTF-16 or Windows-1252", "save it again as UTF-8")}
+			return "", c, Diagnostics{Top.Error("encoding", "the file is not text in UTF-8, UTF-16 or Windows-1252",
+				"save it again as UTF-8")}
 		}
 		text = decoded
 	}
@@ -80,7 +81,8 @@ func (c charset) encode(text string) ([]byte, error) {
 	}
 	if c.encoding != nil {
 		var err error
-		if text, err = c.encoding.NewEncoder().String(text); err != nil {
+		text, err = c.encoding.NewEncoder().String(text)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -22,7 +22,8 @@ func blocks(body string, limit int) (ast.Node, []byte) {
 		if margin := len(line) - len(strings.TrimLeft(line, " \t>-*+.0123456789")); margin > 8*MaxDepth {
 			line = line[margin:]
 		}
-		if source = append(source, line...); len(source) > limit {
+		source = append(source, line...)
+		if len(source) > limit {
 			break
 		}
 	}

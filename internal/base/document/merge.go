@@ -138,7 +138,9 @@ func Blend(base, ours, theirs *Document) (data []byte, clashed bool) {
 		}
 	}
 	above := merge(func(d *Document) string { return d.text[:d.from] }, both)
-	matter := merge(func(d *Document) string { return d.text[d.from:d.to] }, func(_, ours, _ []string) []string { return ours })
+	matter := merge(func(d *Document) string {
+		return d.text[d.from:d.to]
+	}, func(_, ours, _ []string) []string { return ours })
 	closing := ours.text[ours.to : len(ours.text)-len(ours.Body)]
 	body := merge(func(d *Document) string { return d.Body }, both)
 	if body != "" && !strings.HasSuffix(closing, "\n") {
@@ -148,7 +150,8 @@ func Blend(base, ours, theirs *Document) (data []byte, clashed bool) {
 	for _, yaml := range []string{matter, ours.text[ours.from:ours.to]} {
 		text := above + yaml + lostComments(base, ours, theirs, yaml) + closing + body
 		var err error
-		if data, err = ours.charset.encode(text); err != nil {
+		data, err = ours.charset.encode(text)
+		if err != nil {
 			data = []byte(text) // theirs has characters that only UTF-8 holds
 		}
 		if d, _ := parse(data, ours.plain, ours.keys); d != nil {

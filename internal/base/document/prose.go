@@ -31,11 +31,13 @@ func (m *mender) value(at, column int, prose bool) int {
 		}
 	case '&', '!':
 		// In prose, "&more text" is an anchor only if something refers to it.
-		if p := property().FindStringSubmatch(rest); p != nil && (p[1] == "" || m.aliases[p[1]] || !prose || len(p[0]) == len(rest)) {
+		if p := property().FindStringSubmatch(rest); p != nil &&
+			(p[1] == "" || m.aliases[p[1]] || !prose || len(p[0]) == len(rest)) {
 			if p[1] != "" {
 				m.anchors[p[1]] = true
 			}
-			if at += len(p[0]); property().MatchString(m.text[at:end]) {
+			at += len(p[0])
+			if property().MatchString(m.text[at:end]) {
 				return nextLine(m.text, at)
 			}
 			return m.value(at, column, prose)
@@ -87,7 +89,8 @@ func validEscapes(s string) bool {
 // spans reports whether quoted text may run to an offset: it must not swallow the keys below it.
 func (m *mender) spans(at, closed, column int) bool {
 	for at = nextLine(m.text, at); at < closed; at = nextLine(m.text, at) {
-		if margin, content := m.margin(at, false); len(margin) <= column && nestedKey().MatchString(m.text[content:lineEnd(m.text, at)]) {
+		if margin, content := m.margin(at, false); len(margin) <= column &&
+			nestedKey().MatchString(m.text[content:lineEnd(m.text, at)]) {
 			return false
 		}
 	}
@@ -107,7 +110,8 @@ func (m *mender) block(at, column int) int {
 		case !blank && typed == "":
 			// Tabs after the first spaces are the text's own, as YAML has it.
 			typed, strict = m.text[at:content], margin
-			if spaces := len(typed) - len(strings.TrimLeft(typed, " ")); spaces > column && strings.HasPrefix(typed[spaces:], "\t") {
+			if spaces := len(typed) - len(strings.TrimLeft(typed, " ")); spaces > column &&
+				strings.HasPrefix(typed[spaces:], "\t") {
 				typed, strict = typed[:spaces], typed[:spaces]
 			}
 			m.replace(at, at+len(typed), strict)
@@ -127,11 +131,13 @@ func (m *mender) flow(start, column int, prose bool) int {
 	for at := start; at < len(m.text) && !m.failed; at++ {
 		switch c := m.text[at]; {
 		case c == '[' || c == '{':
-			if depth, fresh = depth+1, true; depth > MaxDepth {
+			depth, fresh = depth+1, true
+			if depth > MaxDepth {
 				m.problems, m.failed = append(m.problems, tooDeep(m.at(at))), true
 			}
 		case c == ']' || c == '}':
-			if depth--; depth > 0 {
+			depth--
+			if depth > 0 {
 				continue
 			}
 			if m.ends(at + 1) {
@@ -168,7 +174,8 @@ func (m *mender) flow(start, column int, prose bool) int {
 		}
 	}
 	if !m.failed {
-		m.fail(start, "syntax", fmt.Sprintf("this %c is never closed", m.text[start]), "close it, or put the text in double quotes")
+		m.fail(start, "syntax", fmt.Sprintf("this %c is never closed", m.text[start]),
+			"close it, or put the text in double quotes")
 	}
 	return len(m.text)
 }
@@ -232,7 +239,8 @@ func cutComment(line string, prose bool) (text string, hashed bool) {
 		if line[i] != '#' || line[i-1] != ' ' && line[i-1] != '\t' {
 			continue
 		}
-		if prose && i+1 < len(line) && !strings.ContainsRune(" \t#", rune(line[i+1])) && line[i-1] == ' ' && (i < 2 || line[i-2] != ' ') {
+		if prose && i+1 < len(line) && !strings.ContainsRune(" \t#", rune(line[i+1])) && line[i-1] == ' ' &&
+			(i < 2 || line[i-2] != ' ') {
 			hashed = true
 			continue
 		}
@@ -247,7 +255,8 @@ func (m *mender) plain(at, column int, prose bool) int {
 	if text == "" {
 		return nextLine(m.text, at)
 	}
-	indicator := strings.ContainsRune("@`%*&!|>,]}#", rune(text[0])) || strings.HasPrefix(text+" ", "- ") || strings.HasPrefix(text+" ", "? ")
+	indicator := strings.ContainsRune("@`%*&!|>,]}#", rune(text[0])) || strings.HasPrefix(text+" ", "- ") ||
+		strings.HasPrefix(text+" ", "? ")
 	if column >= 0 && (!strict || indicator) {
 		m.quoteSpan(at, end)
 	} else {

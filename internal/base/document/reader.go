@@ -39,7 +39,8 @@ func (r *Reader) Fields(n *Node, v *Vocabulary) (known map[string]Field, unknown
 		first, twice := known[name]
 		switch {
 		case name == "":
-			if unknown = append(unknown, f); len(unknown) > maxWarnings {
+			unknown = append(unknown, f)
+			if len(unknown) > maxWarnings {
 				continue
 			}
 			if warning, typo := v.unknown(f); typo {
@@ -94,7 +95,8 @@ func (r *Reader) Text(f Field) string {
 		return ""
 	}
 	if n.Kind != Scalar {
-		r.Invalid(f, "expected one value", "write one value on the key's line; put text with brackets or colons in double quotes")
+		r.Invalid(f, "expected one value",
+			"write one value on the key's line; put text with brackets or colons in double quotes")
 	}
 	// Pasted text brings non-breaking spaces that nobody can see, or search for.
 	return strings.ReplaceAll(trim(n.Text), "\u00a0", " ")
@@ -145,7 +147,8 @@ func (r *Reader) Names(f Field) []string {
 	}
 	var names []string
 	for _, name := range strings.FieldsFunc(texts[0], func(r rune) bool { return r == ',' || r == ';' }) {
-		if name = trim(name); name != "" {
+		name = trim(name)
+		if name != "" {
 			names = append(names, name)
 		}
 	}
@@ -233,7 +236,8 @@ func ParseAmount(text string) (int64, bool) {
 		scale = 1
 	}
 	n, err := strconv.ParseFloat(text, 64)
-	if n = math.Round(n*scale*1e3) / 1e3; err != nil || !(n >= 0 && n < 1e15) || n != math.Trunc(n) {
+	n = math.Round(n*scale*1e3) / 1e3
+	if err != nil || !(n >= 0 && n < 1e15) || n != math.Trunc(n) {
 		return 0, false
 	}
 	return int64(n), true

@@ -60,7 +60,8 @@ func (s style) value(n *Node) (head string, tail []string) {
 
 // itemValue is value for a list's item, whose first key shares the line of the dash.
 func (s style) itemValue(n *Node) (head string, tail []string) {
-	if head, tail = s.value(n); head == "" && n.Kind == Map {
+	head, tail = s.value(n)
+	if head == "" && n.Kind == Map {
 		return tail[0], tail[1:]
 	}
 	return head, tail
@@ -113,15 +114,19 @@ func (s style) needsEscape(r rune) bool {
 }
 
 // typed matches what some YAML reader takes for a number, a time, a boolean or nothing.
-var typed = Pattern(`(?i)^(~|null|true|false|yes|no|on|off|y|n|<<|=|[-+]?\.(inf|nan)|[-+]?0[xob][\da-f_]+|[-+.]?\d[\d_.:]*(e[-+]?\d+)?|\d{4}-\d\d?-\d\d?([t ].*)?)$`)
+var typed = Pattern(
+	`(?i)^(~|null|true|false|yes|no|on|off|y|n|<<|=|[-+]?\.(inf|nan)|[-+]?0[xob][\da-f_]+|[-+.]?\d[\d_.:]*(e[-+]?\d+)?|\d{4}-\d\d?-\d\d?([t ].*)?)$`,
+)
 
 func (s style) scalar(n *Node, inFlow bool) string {
 	text := n.Text
 	plain := text != "" && trim(text) == text && s.writable(text) &&
 		!strings.ContainsAny(text[:1], "?:,[]{}#&*!|>'\"%@`") && !strings.HasPrefix(text, "...") &&
-		!strings.HasPrefix(text, "•") && !strings.HasPrefix(text, "–") && (text[0] != '-' || n.bare && startsWithDigit(text[1:])) &&
+		!strings.HasPrefix(text, "•") && !strings.HasPrefix(text, "–") &&
+		(text[0] != '-' || n.bare && startsWithDigit(text[1:])) &&
 		!strings.Contains(text, " #") && (!inFlow || !strings.ContainsAny(text, ",[]{}?")) &&
-		(n.bare && !strings.Contains(text+" ", ": ") || !strings.Contains(text, ":") && !typed().MatchString(text) || isLink(text))
+		(n.bare && !strings.Contains(text+" ", ": ") || !strings.Contains(text, ":") && !typed().MatchString(text) ||
+			isLink(text))
 	switch {
 	case n.quote == '\'' && s.writable(text):
 		return "'" + strings.ReplaceAll(text, "'", "''") + "'"

@@ -87,7 +87,8 @@ func (m *mender) fail(offset int, code Code, message, hint string) {
 
 func (m *mender) warn(offset int, code Code, message string) {
 	if len(m.problems) < maxWarnings {
-		m.problems = append(m.problems, m.at(offset).Warning(code, message, `"mision validate --fix" writes it as strict YAML, which other tools need`))
+		m.problems = append(m.problems,
+			m.at(offset).Warning(code, message, `"mision validate --fix" writes it as strict YAML, which other tools need`))
 	}
 }
 
@@ -99,7 +100,8 @@ func (m *mender) replace(start, end int, text string) {
 
 // count enforces the limit before the parser spends time and memory.
 func (m *mender) count(offset int) {
-	if m.values++; m.values > MaxValues && !m.failed {
+	m.values++
+	if m.values > MaxValues && !m.failed {
 		m.problems, m.failed = append(m.problems, tooManyValues(m.at(offset))), true
 	}
 }
@@ -134,7 +136,8 @@ func (m *mender) indent(start int, dashes bool) (string, int) {
 	margin, at := m.margin(start, dashes)
 	if typed := m.text[start:at]; typed != margin {
 		if len(m.repairs) == 0 && at < lineEnd(m.text, start) {
-			m.warn(start, "indentation", "the line starts with tabs, special spaces or bullets, and was read as if they were spaces and dashes")
+			m.warn(start, "indentation",
+				"the line starts with tabs, special spaces or bullets, and was read as if they were spaces and dashes")
 		}
 		m.tabs = m.tabs || strings.Contains(typed, "\t")
 		m.replace(start, at, margin)
@@ -167,7 +170,8 @@ func (m *mender) line(start int) int {
 		return m.value(at, dash, above.prose)
 	case key == "":
 		return m.value(at, above.indent, above.prose)
-	case dash >= 0 && above.prose && !m.keys.knows(key) && !isQuote(m.text[at]) && key != "<<" && !m.continues(start, dash):
+	case dash >= 0 && above.prose && !m.keys.knows(key) && !isQuote(m.text[at]) && key != "<<" &&
+		!m.continues(start, dash):
 		return m.quote(at, dash, true) // "- Fix: login" is text, not a key
 	}
 	value := after + len(m.text[after:end]) - len(strings.TrimLeftFunc(m.text[after:end], isBlank))

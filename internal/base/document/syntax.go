@@ -47,7 +47,8 @@ func (d *Document) build(m *mender) *Node {
 	}
 	b := newBuilder(d, strict, m.repairs)
 	root := b.root(tree)
-	if m.problems = append(m.problems, b.problems...); len(b.problems) > 0 {
+	m.problems = append(m.problems, b.problems...)
+	if len(b.problems) > 0 {
 		return nil
 	}
 	return root
@@ -121,5 +122,6 @@ func tooDeep(at Position) Diagnostic {
 }
 
 func tooManyValues(at Position) Diagnostic {
-	return at.Error("limit", fmt.Sprintf("the frontmatter is past the limit of %d values, with aliases expanded", MaxValues), "split the file, or use fewer aliases")
+	return at.Error("limit", fmt.Sprintf("the frontmatter is past the limit of %d values, with aliases expanded",
+		MaxValues), "split the file, or use fewer aliases")
 }

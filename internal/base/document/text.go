@@ -65,7 +65,8 @@ func appendLatin(folded []byte, s string) ([]byte, bool) {
 			upper := (word + (0x80-'A')*ones) &^ (word + (0x7f-'Z')*ones) & (0x80 * ones)
 			binary.LittleEndian.PutUint64(folded[n:], word|upper>>2)
 			ascii := bits.TrailingZeros64(word&(0x80*ones)) / 8
-			if i, n = i+ascii, n+ascii; ascii < 8 {
+			i, n = i+ascii, n+ascii
+			if ascii < 8 {
 				break
 			}
 		}

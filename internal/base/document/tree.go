@@ -86,7 +86,8 @@ func (b *builder) root(y *yaml.Node) *Node {
 	}
 	root, _ := b.node(y, 0)
 	if root.Kind != Map && b.problems == nil {
-		b.problems = Diagnostics{root.Error("syntax", `invalid YAML: expected lines of the form "key: value"`, "start each line with a key, a colon and a space")}
+		b.problems = Diagnostics{root.Error("syntax", `invalid YAML: expected lines of the form "key: value"`,
+			"start each line with a key, a colon and a space")}
 	}
 	return root
 }
@@ -115,7 +116,8 @@ func (b *builder) node(y *yaml.Node, depth int) (*Node, int) {
 	}
 	empty := y.Kind == yaml.ScalarNode && y.Value == "" && y.Style&^yaml.TaggedStyle == 0
 	// An anchor or a tag stays when the value after it is replaced.
-	for (y.Anchor != "" || y.Style&yaml.TaggedStyle != 0) && start < len(b.strict) && strings.IndexByte("&!", b.strict[start]) >= 0 {
+	for (y.Anchor != "" || y.Style&yaml.TaggedStyle != 0) && start < len(b.strict) && strings.IndexByte("&!",
+		b.strict[start]) >= 0 {
 		start += strings.IndexAny(b.strict[start:]+" ", " \t\r\n")
 		if empty {
 			break
@@ -152,7 +154,8 @@ func (b *builder) node(y *yaml.Node, depth int) (*Node, int) {
 
 func (b *builder) expand(target *Node, at Position, depth int) *Node {
 	n := &Node{Kind: target.Kind, Text: target.Text, Position: at, bare: target.bare, inline: target.inline}
-	if b.expanded += len(n.Text); !b.admit(at, depth) {
+	b.expanded += len(n.Text)
+	if !b.admit(at, depth) {
 		return n
 	}
 	for _, item := range target.Items {
@@ -246,7 +249,8 @@ func (b *builder) fields(n *Node, y *yaml.Node, end, depth int) int {
 			merged = append(append(merged, value), value.Items...)
 		case len(b.problems) >= maxWarnings:
 		case key.Kind != Scalar && len(b.problems) == 0:
-			b.problems = append(b.problems, key.Error("syntax", "invalid YAML: a key must be plain text", "put text that has braces or colons in double quotes"))
+			b.problems = append(b.problems, key.Error("syntax", "invalid YAML: a key must be plain text",
+				"put text that has braces or colons in double quotes"))
 		case first > 0 && key.Kind == Scalar:
 			b.problems = append(b.problems, duplicate(key.Position, key.Text, first))
 		default:
@@ -266,5 +270,6 @@ func (b *builder) fields(n *Node, y *yaml.Node, end, depth int) int {
 }
 
 func duplicate(at Position, key string, first int) Diagnostic {
-	return at.Error("duplicate-key", fmt.Sprintf("duplicate key %s: it is also set on line %d", Quote(key), first), "keep one of the two lines")
+	return at.Error("duplicate-key", fmt.Sprintf("duplicate key %s: it is also set on line %d", Quote(key), first),
+		"keep one of the two lines")
 }

@@ -38,7 +38,8 @@ var phrases = sync.OnceValue(func() (all []phrase) {
 		}
 		p, pattern := phrase{english: english, spanish: spanish, gaps: gap.FindAllString(english, -1)}, "(?s)^"
 		for i, text := range gap.Split(english, -1) {
-			if pattern += regexp.QuoteMeta(text); i < len(p.gaps) {
+			pattern += regexp.QuoteMeta(text)
+			if i < len(p.gaps) {
 				pattern += patterns[p.gaps[i]]
 			}
 		}

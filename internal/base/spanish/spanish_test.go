@@ -64,7 +64,8 @@ func TestEveryPhraseIsStillInTheCode(t *testing.T) {
 	}
 }
 
-var english = regexp.MustCompile(`\b(the|is|it|its|and|with|not|of|to|or|cannot|needs|expected|unknown|invalid|duplicate|try|see|write|put)\b`)
+var english = regexp.MustCompile(
+	`\b(the|is|it|its|and|with|not|of|to|or|cannot|needs|expected|unknown|invalid|duplicate|try|see|write|put)\b`)
 
 func TestOrdinaryTroubleIsAllInSpanish(t *testing.T) {
 	d := testbed.NewDir(t)
@@ -86,15 +87,19 @@ func TestOrdinaryTroubleIsAllInSpanish(t *testing.T) {
 		}
 	}
 	for i, keys := range []string{
-		"prioridad: rarísima", "prioridad: alto\nprioridad: baja", "deadline: mañana", "deadline: 03/04/2027", "deadline: 2027-02-30", "flujo: rapid", "repetir: a veces",
-		"prioriad: alta", "descripcion: Fix: login", "descripcion: \"sin cerrar", "etiquetas: [a", "sin dos puntos\nx: y", "  flujo: rapido\n x: y", "presupuesto: mucho", "estado: bloqueada",
-		"depende_de: nada", "subtareas: [{id: a}, {id: a}]", "subtareas: [{id: a, estimacion: poco}]", "subtareas: [{id: a, depende_de: a}]", "subtareas: [{id: a, depende_de: z}]",
+		"prioridad: rarísima", "prioridad: alto\nprioridad: baja", "deadline: mañana", "deadline: 03/04/2027",
+		"deadline: 2027-02-30", "flujo: rapid", "repetir: a veces",
+		"prioriad: alta", "descripcion: Fix: login", "descripcion: \"sin cerrar", "etiquetas: [a", "sin dos puntos\nx: y",
+		"  flujo: rapido\n x: y", "presupuesto: mucho", "estado: bloqueada",
+		"depende_de: nada", "subtareas: [{id: a}, {id: a}]", "subtareas: [{id: a, estimacion: poco}]",
+		"subtareas: [{id: a, depende_de: a}]", "subtareas: [{id: a, depende_de: z}]",
 		"subtareas: [{id: a, asignada_a: roket, tipo: magia}]", "estado: completada\nsubtareas: [a]", "<<<<<<< HEAD",
 	} {
 		d.Write(fmt.Sprintf("control-mision/proyectos/x%d/mision.md", i), "---\nnombre: X\n"+keys+"\n---\n")
 	}
 	for file, text := range map[string]string{
-		"vacia/mision.md": "", "abierta/mision.md": "---\nnombre: X\n", "suelta/mision.md": "nombre: X\n", "anonima/mision.md": "---\nflujo: rapido\n---\n", "y.md": "---\nnombre: X\n---\n",
+		"vacia/mision.md": "", "abierta/mision.md": "---\nnombre: X\n", "suelta/mision.md": "nombre: X\n",
+		"anonima/mision.md": "---\nflujo: rapido\n---\n", "y.md": "---\nnombre: X\n---\n",
 		"m/mision.md": "---\nnombre: M\ndeadline: 2020-01-01\nsubtareas: [{id: a, tipo: codigo}, {id: b, depende_de: a}, {id: c, destructiva: true}]\n---\n",
 	} {
 		d.Write("control-mision/proyectos/"+file, text)
@@ -105,8 +110,10 @@ func TestOrdinaryTroubleIsAllInSpanish(t *testing.T) {
 		hear(problem.String(), problem.Hint)
 	}
 	for _, step := range []string{
-		"start m/a", "block m", "unblock m", "reopen m", "approve m", "approve m", "approve m/a", "approve nada", "approve x0", "approve x", "start m/z", "start m", "start m/b", "start m/c",
-		"confirm m/a", "reopen m/a", "unblock m/a", "assign m/a", "done m/a", "start m/a", "start m/a", "block m/a Falta", "done m/a Sí", "block m Pausa", "start m/c",
+		"start m/a", "block m", "unblock m", "reopen m", "approve m", "approve m", "approve m/a", "approve nada",
+		"approve x0", "approve x", "start m/z", "start m", "start m/b", "start m/c",
+		"confirm m/a", "reopen m/a", "unblock m/a", "assign m/a", "done m/a", "start m/a", "start m/a", "block m/a Falta",
+		"done m/a Sí", "block m Pausa", "start m/c",
 		"cancel m", "cancel m", "start m/a", "reply nada Sí", "send m", "create",
 	} {
 		words := append(strings.Fields(step), "", "")
@@ -119,7 +126,8 @@ func TestOrdinaryTroubleIsAllInSpanish(t *testing.T) {
 		}
 		c.Now = time.Now
 	}
-	if t.Logf("%d texts", len(said)); len(said) < 100 {
+	t.Logf("%d texts", len(said))
+	if len(said) < 100 {
 		t.Error("too few of the mistakes were refused")
 	}
 	for text := range said {

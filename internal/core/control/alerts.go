@@ -28,7 +28,8 @@ func (s *Survey) alerts(m *mission.Mission, now time.Time) (alerts []Alert) {
 	owner, _ := s.Member(m.Responsible())
 	add := func(kind string, sub mission.SubtaskID, text, hint string) {
 		alerts = append(alerts, Alert{
-			Kind: kind, Mission: m.ID, Subtask: sub, For: owner, Message: fmt.Sprintf("%s: %s", mission.Ref{Mission: m.ID, Subtask: sub}, text), Hint: hint,
+			Kind: kind, Mission: m.ID, Subtask: sub, For: owner, Message: fmt.Sprintf("%s: %s",
+				mission.Ref{Mission: m.ID, Subtask: sub}, text), Hint: hint,
 		})
 	}
 	switch move := fmt.Sprintf("move the date: mision set %s deadline DATE", m.ID); {
@@ -36,7 +37,8 @@ func (s *Survey) alerts(m *mission.Mission, now time.Time) (alerts []Alert) {
 	case now.After(m.Deadline):
 		add("overdue", "", "it was due on "+m.Deadline.In(s.Config.Calendar.Zone).Format(time.DateOnly), move)
 	case now.Add(s.planned(m).Remaining(now)).After(m.Deadline):
-		add("at-risk", "", "by its estimates it will not be done by "+s.when(m.Deadline), "cancel or share out subtasks, or "+move)
+		add("at-risk", "", "by its estimates it will not be done by "+s.when(m.Deadline),
+			"cancel or share out subtasks, or "+move)
 	}
 	working, ready := m.Count(mission.InProgress) > 0, false
 	for _, why := range s.obstacles(m, nil) {
@@ -50,14 +52,16 @@ func (s *Survey) alerts(m *mission.Mission, now time.Time) (alerts []Alert) {
 		}
 	}
 	if last := lastMove(m); ready && !working && !last.IsZero() && now.Sub(last) > idleAttempts*s.Config.Timeouts.Attempt {
-		add("stalled", "", "work is ready, and nothing has moved since "+s.when(last), fmt.Sprintf("see who is to take it: mision why %s", m.ID))
+		add("stalled", "", "work is ready, and nothing has moved since "+s.when(last),
+			fmt.Sprintf("see who is to take it: mision why %s", m.ID))
 	}
 	return alerts
 }
 
 // planned gives a mission that is not decomposed yet the phases that it would get.
 func (s *Survey) planned(m *mission.Mission) *mission.Mission {
-	if t := s.Workflow(m.Workflow); t != nil && m.State == mission.Pending && len(m.Subtasks) == 0 && len(document.Checklist(m.Body)) == 0 {
+	if t := s.Workflow(m.Workflow); t != nil && m.State == mission.Pending && len(m.Subtasks) == 0 &&
+		len(document.Checklist(m.Body)) == 0 {
 		return &mission.Mission{ID: m.ID, Subtasks: t.Phases}
 	}
 	return m
@@ -91,7 +95,8 @@ func (s *Survey) questionAlerts() (alerts []Alert, err error) {
 			q, topic := wait.Question, ""
 			owner := q.From
 			if box.Mission != nil {
-				owner, topic = cmp.Or(box.Mission.Responsible(), owner), mission.Ref{Mission: q.Mission, Subtask: q.Subtask}.String()+": "
+				owner, topic = cmp.Or(box.Mission.Responsible(),
+					owner), mission.Ref{Mission: q.Mission, Subtask: q.Subtask}.String()+": "
 			} else if s.IsAgent(owner) && len(s.Config.People) > 0 {
 				owner = s.Config.People[0].Name
 			}

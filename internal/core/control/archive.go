@@ -63,7 +63,8 @@ func (c *Control) Archive(ctx context.Context, as, before string) (list []Archiv
 			} else if move, err := c.move(p, path.Dir(it.Path), to, committed[path.Dir(it.Path)]); err != nil {
 				entry.Skipped = err.Error()
 			} else {
-				entry.Path, changes, moved = path.Join(to, path.Base(it.Path)), append(changes, move...), append(moved, "- "+string(it.ID()))
+				entry.Path, changes, moved = path.Join(to, path.Base(it.Path)), append(changes, move...), append(moved,
+					"- "+string(it.ID()))
 			}
 			list = append(list, entry)
 		}
@@ -95,7 +96,9 @@ func (s *Survey) committedBeside() (map[string]map[string]gitrepo.Entry, error) 
 }
 
 // move plans to move a folder whole. It refuses one with anything uncommitted, which would be left behind or committed unasked.
-func (c *Control) move(p *plan, from, to string, committed map[string]gitrepo.Entry) (changes []gitrepo.Change, err error) {
+func (c *Control) move(
+	p *plan, from, to string, committed map[string]gitrepo.Entry,
+) (changes []gitrepo.Change, err error) {
 	if _, err := os.Lstat(c.ws.Abs(to)); err == nil {
 		return nil, errors.New(to + " exists: remove it")
 	}
@@ -123,7 +126,8 @@ func (c *Control) move(p *plan, from, to string, committed map[string]gitrepo.En
 			return cmp.Or(err, errors.New(file+" has changes: commit or restore it"))
 		}
 		seen[file], seen[to+rest] = data, nil
-		changes = append(changes, gitrepo.Change{Path: file}, gitrepo.Change{Path: to + rest, Data: data, Entry: gitrepo.Entry{Mode: entry.Mode}})
+		changes = append(changes, gitrepo.Change{Path: file},
+			gitrepo.Change{Path: to + rest, Data: data, Entry: gitrepo.Entry{Mode: entry.Mode}})
 		return nil
 	})
 	if err == nil && len(changes) != 2*len(committed) {

@@ -117,7 +117,9 @@ func (p *pass) settleArrears(ctx context.Context, it *Item, then *mission.Missio
 		return nil
 	}
 	plan := &plan{path: it.Path, seen: map[string][]byte{}}
-	plan.add(history.Record{Mission: it.ID(), Transition: mission.Transition{Event: mission.Edit}, Summary: "write " + summaryFile}, p.actor(&p.s.Rules, p.s.Coordinator()))
+	plan.add(history.Record{
+		Mission: it.ID(), Transition: mission.Transition{Event: mission.Edit}, Summary: "write " + summaryFile,
+	}, p.actor(&p.s.Rules, p.s.Coordinator()))
 	if err := p.encloseSummary(p.s, plan, it.Current, desk.At); err != nil {
 		return err
 	}

@@ -30,7 +30,8 @@ func TestWhatArrivesGetsItsOrderAndItsReportInEveryClone(t *testing.T) {
 		clone.reconcile("done: write informe.md", "m/a: orden from erwin to hiro")
 		clone.rests()
 	}
-	if orders := b.inbox("hiro", true); len(orders) != 1 || !strings.Contains(b.Read(orders[0].Path), "tipo: orden") || !strings.Contains(b.Read(missions+"done/informe.md"), "# D") {
+	if orders := b.inbox("hiro", true); len(orders) != 1 || !strings.Contains(b.Read(orders[0].Path), "tipo: orden") ||
+		!strings.Contains(b.Read(missions+"done/informe.md"), "# D") {
 		t.Fatal(orders, b.Read(missions+"done/informe.md"))
 	}
 	if b.Git("rev-parse", "HEAD^{tree}") != other.Git("rev-parse", "HEAD^{tree}") {
@@ -69,7 +70,8 @@ func TestAReplyUnblocksHoweverItComes(t *testing.T) {
 			b.reconcile(unblocked...)
 		},
 		"with a key": func(b *bench, to message.ID) {
-			_, err := b.c.Do(b.T.Context(), control.Errand{Verb: control.DoReply, Target: string(to), Text: "Keycloak", Key: "k"})
+			_, err := b.c.Do(b.T.Context(),
+				control.Errand{Verb: control.DoReply, Target: string(to), Text: "Keycloak", Key: "k"})
 			testbed.Must(b.T, err)
 		},
 	} {
@@ -103,7 +105,9 @@ func TestFixRewritesMessagesToo(t *testing.T) {
 	b := newBench(t)
 	b.Write(note, "---\nde: ana\npara: erwin\ntipo: informe\nestado: Fix: login\nbloqueo: ninguno\nsolicitud: nada\n---\n")
 	verdict, err := b.c.Validate(t.Context(), control.Validation{Fix: true, Paths: []string{b.Path(note)}})
-	if testbed.Must(t, err); verdict.Files != 1 || len(verdict.Fixed) != 1 || len(verdict.Diagnostics) != 0 || !strings.Contains(b.Read(note), `estado: "Fix: login"`) {
+	testbed.Must(t, err)
+	if verdict.Files != 1 || len(verdict.Fixed) != 1 || len(verdict.Diagnostics) != 0 || !strings.Contains(b.Read(note),
+		`estado: "Fix: login"`) {
 		t.Fatalf("%+v\n%s", verdict, b.Read(note))
 	}
 }

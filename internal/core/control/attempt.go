@@ -31,7 +31,8 @@ type Claim struct {
 }
 
 func (cl Claim) trailers() []history.Trailer {
-	trailers := []history.Trailer{{Key: history.Run, Value: cl.Run}, {Key: history.Partner, Value: cl.Partner}, {Key: history.Tier, Value: string(cl.Tier)}}
+	trailers := []history.Trailer{{Key: history.Run, Value: cl.Run}, {Key: history.Partner, Value: cl.Partner},
+		{Key: history.Tier, Value: string(cl.Tier)}}
 	if cl.Attempt > 0 {
 		trailers = append(trailers, history.Trailer{Key: history.Attempt, Value: strconv.Itoa(cl.Attempt)})
 	}
@@ -69,7 +70,8 @@ func (cl Claim) made() time.Time {
 // committed here, and its process may have died between the two.
 func (c *Control) InDoubt(ctx context.Context, cl Claim) (bool, error) {
 	s, err := c.Survey(ctx)
-	if err != nil || s.Config.Remote == "" || cl.Attempt == 0 || s.Holds(cl) || c.Now().Sub(cl.made()) > s.Config.Timeouts.Attempt {
+	if err != nil || s.Config.Remote == "" || cl.Attempt == 0 || s.Holds(cl) ||
+		c.Now().Sub(cl.made()) > s.Config.Timeouts.Attempt {
 		return false, err
 	}
 	runs, err := c.runs.all(ctx, s)
@@ -88,7 +90,9 @@ func (c *Control) MayDispatch() bool {
 
 // Take claims the best subtask that a partner can start now, of one mission or of any, and reserves its budget.
 // Before the claim is committed, begin is told of it. With nothing to start, it returns when to ask again, if ever.
-func (c *Control) Take(ctx context.Context, only mission.ID, patience *Patience, begin func(*Attempt) error) (taken *Attempt, again time.Time, err error) {
+func (c *Control) Take(
+	ctx context.Context, only mission.ID, patience *Patience, begin func(*Attempt) error,
+) (taken *Attempt, again time.Time, err error) {
 	err = c.write(ctx, func() error {
 		taken, again = nil, time.Time{}
 		s, err := c.usable(c.survey(ctx, workspace.RuleKinds))
@@ -104,7 +108,9 @@ func (c *Control) Take(ctx context.Context, only mission.ID, patience *Patience,
 			return err
 		}
 		again = q.again
-		for _, it := range s.inOrder(func(it *Item) bool { return it.Current.Active() && !it.Invalid() && (only == "" || it.ID() == only) }) {
+		for _, it := range s.inOrder(func(it *Item) bool {
+			return it.Current.Active() && !it.Invalid() && (only == "" || it.ID() == only)
+		}) {
 			// A list that is still being typed may be about to get the dependency that holds a subtask back.
 			if _, reshaping := patience.waiting(it.Path, c.Now(), s.Config.Timeouts.Settle); reshaping || it.Dirty() {
 				continue
@@ -125,9 +131,14 @@ func (c *Control) Take(ctx context.Context, only mission.ID, patience *Patience,
 	return taken, again, err
 }
 
-func (c *Control) take(ctx context.Context, s *Survey, it *Item, sub *mission.Subtask, r ruling, begin func(*Attempt) error) (*Attempt, error) {
+func (c *Control) take(
+	ctx context.Context, s *Survey, it *Item, sub *mission.Subtask, r ruling, begin func(*Attempt) error,
+) (*Attempt, error) {
 	a := &Attempt{Survey: s, Mission: it.Current, Subtask: *sub, Profile: s.Agents.Named(sub.Assignee), Backend: r.Partner}
-	a.Claim = Claim{c.newRun(), mission.Ref{Mission: it.ID(), Subtask: sub.ID}, sub.Attempt + 1, a.Profile.Name, r.Partner.Name, r.Partner.Tier, r.reserve}
+	a.Claim = Claim{
+		c.newRun(), mission.Ref{Mission: it.ID(), Subtask: sub.ID}, sub.Attempt + 1, a.Profile.Name, r.Partner.Name,
+		r.Partner.Tier, r.reserve,
+	}
 	p, err := c.catchUp(ctx, s, it)
 	if err != nil {
 		return nil, err
@@ -136,9 +147,10 @@ func (c *Control) take(ctx context.Context, s *Survey, it *Item, sub *mission.Su
 		_, err := c.land(ctx, s.Head, p)
 		return nil, firstError(err, func() error { return errAgain })
 	}
-	o := order{by: c.actor(&s.Rules, a.Agent), trailers: a.reservation(), act: func(mc *mission.Machine) (mission.SubtaskID, error) {
-		return sub.ID, mc.ClaimTask(sub.ID, a.Run, a.Partner, fmt.Sprintf("By %s: %s.", a.Partner, r.Reason))
-	}}
+	o := order{by: c.actor(&s.Rules, a.Agent), trailers: a.reservation(),
+		act: func(mc *mission.Machine) (mission.SubtaskID, error) {
+			return sub.ID, mc.ClaimTask(sub.ID, a.Run, a.Partner, fmt.Sprintf("By %s: %s.", a.Partner, r.Reason))
+		}}
 	if r.Partner.Kind == partner.Outbox {
 		o.files = append(o.files, brief(a))
 	} else if err := begin(a); err != nil {
@@ -190,7 +202,9 @@ type Consultation struct {
 var ErrAnswered = errors.New("the question has been taken already")
 
 // Consult chooses a partner to speak as an agent, and reserves its budget in an empty commit. A source makes it happen once.
-func (c *Control) Consult(ctx context.Context, agentName string, about mission.ID, text, source string) (found *Consultation, err error) {
+func (c *Control) Consult(
+	ctx context.Context, agentName string, about mission.ID, text, source string,
+) (found *Consultation, err error) {
 	err = c.write(ctx, func() error {
 		s, err := c.writable(ctx)
 		if err != nil {
@@ -204,7 +218,8 @@ func (c *Control) Consult(ctx context.Context, agentName string, about mission.I
 				return ErrAnswered
 			}
 		}
-		if found, err = c.consultant(ctx, s, agentName, about, text); err != nil {
+		found, err = c.consultant(ctx, s, agentName, about, text)
+		if err != nil {
 			return err
 		}
 		p := &plan{}
@@ -217,7 +232,9 @@ func (c *Control) Consult(ctx context.Context, agentName string, about mission.I
 	return found, err
 }
 
-func (c *Control) consultant(ctx context.Context, s *Survey, agentName string, about mission.ID, text string) (*Consultation, error) {
+func (c *Control) consultant(
+	ctx context.Context, s *Survey, agentName string, about mission.ID, text string,
+) (*Consultation, error) {
 	a := s.Agents.Named(agentName)
 	if a == nil {
 		return nil, mission.Refuse(`"mision agent list" shows them`, "%s is not an agent", agentName)
@@ -228,10 +245,13 @@ func (c *Control) consultant(ctx context.Context, s *Survey, agentName string, a
 		return nil, err
 	}
 	if q.untrusted {
-		return nil, mission.Refuse(`"mision trust" shows it`, "runs are paused, as a change is not trusted on this machine yet")
+		return nil, mission.Refuse(`"mision trust" shows it`,
+			"runs are paused, as a change is not trusted on this machine yet")
 	}
 	// A partner that works on its own cannot be talked to.
-	speaking.Partners = slices.DeleteFunc(slices.Clone(s.Partners), func(p *partner.Partner) bool { return p.Kind == partner.Outbox })
+	speaking.Partners = slices.DeleteFunc(slices.Clone(s.Partners), func(p *partner.Partner) bool {
+		return p.Kind == partner.Outbox
+	})
 	found := &Consultation{Survey: s, Profile: a, Mission: s.Lookup(about)}
 	m, sub := found.Mission, &mission.Subtask{Description: text}
 	if m == nil {
@@ -248,6 +268,9 @@ func (c *Control) consultant(ctx context.Context, s *Survey, agentName string, a
 		return nil, mission.Refuse(r.Hint, "nobody can answer as %s: %s", a.Name, r.Reason)
 	}
 	found.Backend = r.Partner
-	found.Claim = Claim{Run: c.newRun(), Task: mission.Ref{Mission: m.ID}, Agent: a.Name, Partner: r.Partner.Name, Tier: r.Partner.Tier, Reserved: r.reserve}
+	found.Claim = Claim{
+		Run: c.newRun(), Task: mission.Ref{Mission: m.ID}, Agent: a.Name, Partner: r.Partner.Name, Tier: r.Partner.Tier,
+		Reserved: r.reserve,
+	}
 	return found, nil
 }

@@ -39,7 +39,8 @@ func (s *Survey) Audit(ctx context.Context, id string) (*Audit, error) {
 		if err != nil {
 			return nil, err
 		}
-		if paths, err = s.history.Paths(ctx, s.Head.Commit, file); err != nil {
+		paths, err = s.history.Paths(ctx, s.Head.Commit, file)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -100,8 +101,10 @@ func (a *auditor) commit(ctx context.Context, rev gitrepo.Revision, file gitrepo
 	for _, t := range mission.Transitions(prev, cur) {
 		a.Transitions++
 		sub, was := cur.Subtask(t.Subtask), prev.Subtask(t.Subtask)
-		if t.Event == mission.Complete && sub != nil && (sub.HasUnverifiedWork() || sub.Unverified && trailers[history.WorkCommit] != "") {
-			a.UnverifiedWork = append(a.UnverifiedWork, fault(sub.ID, "unverified: %s completed it, and no check ran on its work", trailers[history.Actor]))
+		if t.Event == mission.Complete && sub != nil &&
+			(sub.HasUnverifiedWork() || sub.Unverified && trailers[history.WorkCommit] != "") {
+			a.UnverifiedWork = append(a.UnverifiedWork,
+				fault(sub.ID, "unverified: %s completed it, and no check ran on its work", trailers[history.Actor]))
 		}
 		switch run := trailers[history.Run]; {
 		case sub == nil:
@@ -113,8 +116,10 @@ func (a *auditor) commit(ctx context.Context, rev gitrepo.Revision, file gitrepo
 			if problem := a.proof(cur, was, trailers); problem != "" {
 				a.Faults = append(a.Faults, fault(sub.ID, "%s", problem))
 			}
-		case t.Event == mission.Complete && was != nil && was.Running() && a.IsAgent(trailers[history.Actor]) && !a.worksAlone(was.Partner):
-			a.Faults = append(a.Faults, fault(sub.ID, "%s completed it past the checks of the run %s", trailers[history.Actor], was.Run))
+		case t.Event == mission.Complete && was != nil && was.Running() && a.IsAgent(trailers[history.Actor]) &&
+			!a.worksAlone(was.Partner):
+			a.Faults = append(a.Faults, fault(sub.ID, "%s completed it past the checks of the run %s",
+				trailers[history.Actor], was.Run))
 		}
 	}
 	return nil

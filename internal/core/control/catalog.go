@@ -50,7 +50,9 @@ func (p *pass) catalog(context.Context) error {
 }
 
 func catalogRecord(kind *workspace.Kind, file string, event mission.Event) history.Record {
-	return history.Record{Topic: strings.TrimSpace(kind.Noun + " " + kind.Name(file)), Transition: mission.Transition{Event: event}}
+	return history.Record{
+		Topic: strings.TrimSpace(kind.Noun + " " + kind.Name(file)), Transition: mission.Transition{Event: event},
+	}
 }
 
 func (p *pass) catalogEdit(f *workspace.CatalogFile, committed gitrepo.ID) error {
@@ -85,7 +87,8 @@ func (p *pass) catalogDeletion(file string) (err error) {
 	}
 	kind, plan, changes := workspace.KindOf(file), newPlan(file, nil), []gitrepo.Change{{Path: file}}
 	if kind.OwnsFolder() {
-		if changes, err = p.vacate(p.s, plan, file, ""); err != nil {
+		changes, err = p.vacate(p.s, plan, file, "")
+		if err != nil {
 			return err
 		}
 	}

@@ -40,13 +40,19 @@ func catalogConforms(t *testing.T, folder, text string) {
 	var keys map[string]any
 	matter, _, _ := strings.Cut(text, "\n---\n")
 	testbed.Must(t, yaml.Unmarshal([]byte(matter), &keys))
-	limits := map[string]int{"name": 64, "description": 1024, "compatibility": 500, "license": 1 << 20, "allowed-tools": 1 << 20}
-	if !strings.HasPrefix(text, "---\n") || keys["name"] != folder || keys["description"] == nil || !regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`).MatchString(folder) {
+	limits := map[string]int{
+		"name": 64, "description": 1024, "compatibility": 500, "license": 1 << 20, "allowed-tools": 1 << 20,
+	}
+	if !strings.HasPrefix(text, "---\n") || keys["name"] != folder || keys["description"] == nil ||
+		!regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`).MatchString(folder) {
 		t.Errorf("%s: bad start, name or description", folder)
 	}
 	for key, value := range keys {
 		if metadata, ok := value.(map[string]any); ok && key == "metadata" {
-			if slices.ContainsFunc(slices.Collect(maps.Values(metadata)), func(v any) bool { _, isText := v.(string); return !isText }) {
+			if slices.ContainsFunc(slices.Collect(maps.Values(metadata)), func(v any) bool {
+				_, isText := v.(string)
+				return !isText
+			}) {
 				t.Errorf("%s: metadata is not all text: %v", folder, metadata)
 			}
 		} else if text, _ := value.(string); text == "" || utf8.RuneCountInString(text) > limits[key] {
@@ -83,7 +89,8 @@ func catalogRoundTrip(t *testing.T, source string, every int) *control.ImportedS
 	for _, b := range back {
 		before, _ := document.Parse([]byte(dir.Read(b.Path)), agent.Vocabularies...)
 		after, _ := document.Parse(b.Data, agent.Vocabularies...)
-		if before.Root.Set("persona", nil); !document.Equal(before.Root, after.Root) || before.Body != after.Body {
+		before.Root.Set("persona", nil)
+		if !document.Equal(before.Root, after.Root) || before.Body != after.Body {
 			t.Errorf("%s came back as:\n%.2000s", b.Path, b.Data)
 		}
 	}
@@ -94,8 +101,9 @@ func catalogRoundTrip(t *testing.T, source string, every int) *control.ImportedS
 func TestCatalogExportsAwkwardSkills(t *testing.T) {
 	source := testbed.NewDir(t)
 	files := map[string]string{
-		"colon":   "\ufeff---\r\nname: Con Acentós_y__más\r\ndescription: Use when: it is #1\r\nversion: 1.10\r\n---\r\nBody\r\n",
-		"long":    "---\nname: long\ndescription: " + strings.Repeat("ñ ", 600) + "x\ncompatibility: " + strings.Repeat("x", 501) + "\n---\n",
+		"colon": "\ufeff---\r\nname: Con Acentós_y__más\r\ndescription: Use when: it is #1\r\nversion: 1.10\r\n---\r\nBody\r\n",
+		"long": "---\nname: long\ndescription: " + strings.Repeat("ñ ", 600) + "x\ncompatibility: " + strings.Repeat("x",
+			501) + "\n---\n",
 		"nested":  "---\nname: nested\ndescription: x\nversion: 2\nallowed-tools: [Read, Bash(git log)]\nmetadata: {version: 1.0, on: true, deep: {a: [1, {b: c}]}}\n---\n",
 		"odd":     "---\nname: 2048\ndescription: |\n  one\n  ---\n  two\nodd key: x\nempty:\nnone: []\nmetadata: text\n---\n",
 		"spanish": "---\nname: es\ndescription: x\ntipo: experto\npersona: {display_name: Ana}\nruntime: {max_turns: 3}\n---\n",
@@ -116,7 +124,8 @@ func TestCatalogTakesThePublicCorpus(t *testing.T) {
 	}
 	for name, want := range map[string]int{"wshobson-agents": 181 + 202, "superpowers": 14, "bach-agents": 13 + 20} {
 		t.Run(name, func(t *testing.T) {
-			if done := catalogRoundTrip(t, catalogUnpack(t, filepath.Join(corpus, name+".tar.gz")), min(every, want/38+1)); len(done.Imported) != want {
+			if done := catalogRoundTrip(t, catalogUnpack(t, filepath.Join(corpus, name+".tar.gz")),
+				min(every, want/38+1)); len(done.Imported) != want {
 				t.Errorf("imported %d, want %d", len(done.Imported), want)
 			}
 		})

@@ -22,7 +22,8 @@ func misconfigured(c *config.Config, m *mission.Mission, sub *mission.Subtask) e
 // MayRunChecks refuses while the setup or the checks are not trusted on this machine.
 func (s *Survey) MayRunChecks() error {
 	if t := s.trust(); !t.holds(settingChecks) || !t.holds(settingSetup) {
-		return mission.Refuse(`"mision trust" shows the change`, "the setup or the checks are not trusted on this machine yet")
+		return mission.Refuse(`"mision trust" shows the change`,
+			"the setup or the checks are not trusted on this machine yet")
 	}
 	return nil
 }
@@ -46,11 +47,13 @@ func checkProof(ctx context.Context, s *Survey) (checkups []Checkup) {
 func proofHealth(ctx context.Context, repo config.Repo, of string) (status Health, message, hint string) {
 	const try = `"mision check" runs the setup and the checks on a clean checkout`
 	if len(repo.Checks) == 0 {
-		return Ailing, "the code" + of + " has no checks, so agents' work on it is unverified", `add some under "checks" in ` + config.Path + "; " + try
+		return Ailing, "the code" + of +
+			" has no checks, so agents' work on it is unverified", `add some under "checks" in ` + config.Path + "; " + try
 	}
 	// An earlier "mision init" proposed this, whatever the project had.
 	if check, ok := repo.Checks.Named("npm-test"); ok && strings.Contains(check.String(), "--no-package-lock") {
-		return Ailing, "the check npm-test" + of + " installs without the lockfile, and so may test other versions than yours",
+		return Ailing, "the check npm-test" + of +
+				" installs without the lockfile, and so may test other versions than yours",
 			`have it run only "npm test", and add "setup: {run: [npm, ci], when: [package-lock.json]}"; ` + try
 	}
 	commands := []config.Command{repo.Setup.Command}

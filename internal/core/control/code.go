@@ -43,7 +43,8 @@ type Code struct {
 func RepoOf(c *config.Config, m *mission.Mission) (config.Repo, error) {
 	repo, found := c.Repo(m.Repo)
 	if !found {
-		return repo, mission.Refuse(`add it to "repos" in control-mision/config.yaml, and run "mision trust"`, "there is no trusted repository %s", document.Quote(m.Repo))
+		return repo, mission.Refuse(`add it to "repos" in control-mision/config.yaml, and run "mision trust"`,
+			"there is no trusted repository %s", document.Quote(m.Repo))
 	}
 	return repo, nil
 }
@@ -58,21 +59,27 @@ func (s *Survey) Code(m *mission.Mission) (code *Code, err error) {
 	if err != nil {
 		return nil, err
 	}
-	code = &Code{Name: entry.Name, Gitea: entry.Gitea, base: entry.Base, Protected: s.Config.Protected, Setup: *entry.Setup, Checks: entry.Checks}
+	code = &Code{
+		Name: entry.Name, Gitea: entry.Gitea, base: entry.Base, Protected: s.Config.Protected, Setup: *entry.Setup,
+		Checks: entry.Checks,
+	}
 	address, upstream := entry.URL, "origin"
 	if address == "" && entry.Name != "" {
 		address = trusted.Gitea.URL + "/" + string(entry.Gitea) + ".git"
 	}
 	if strings.Contains(address, ":") && !filepath.IsAbs(address) {
-		code.Repo, err = gitrepo.Mirror(filepath.Join(s.ws.PrivateDir(), "repos", fmt.Sprintf("%.8x", sha256.Sum256([]byte(address)))), address)
+		code.Repo, err = gitrepo.Mirror(filepath.Join(s.ws.PrivateDir(), "repos",
+			fmt.Sprintf("%.8x", sha256.Sum256([]byte(address)))), address)
 		code.Upstream = new(s.remote(upstream))
 		return code, err
 	}
 	if !filepath.IsAbs(address) {
 		address = filepath.Join(s.ws.Root, address)
 	}
-	if code.Repo, err = gitrepo.OpenAny(address); err != nil {
-		return nil, mission.Refuse(`mend its url under "repos" in control-mision/config.yaml`, "the repository %s is not at %s", entry.Name, address)
+	code.Repo, err = gitrepo.OpenAny(address)
+	if err != nil {
+		return nil, mission.Refuse(`mend its url under "repos" in control-mision/config.yaml`,
+			"the repository %s is not at %s", entry.Name, address)
 	}
 	if code.Root == s.ws.Root || slices.Contains(s.ws.Siblings(), code.Root) {
 		code.own, upstream = s.Head.Branch, s.Config.Remote
@@ -124,13 +131,16 @@ func (code *Code) SuggestBase(branch string) {
 // Base returns the branch that work starts from, and its tip. With fetch, that is the upstream's if it is ahead.
 func (code *Code) Base(ctx context.Context, fetch bool) (branch string, tip gitrepo.ID, err error) {
 	if code.base == "" && code.Bare() && code.Upstream != nil {
-		if code.base, err = code.RemoteHead(ctx, *code.Upstream); err != nil {
+		code.base, err = code.RemoteHead(ctx, *code.Upstream)
+		if err != nil {
 			return "", "", err
 		}
 	}
 	code.base = cmp.Or(code.base, code.DefaultBranch(code.own), code.own)
-	if tip, err = code.Tip(ctx, code.base, fetch); err == nil && tip == "" {
-		err = mission.Refuse(`give it a first commit, or name its "base" under "repos"`, "the repository %s has no branch %s", code.Root, document.Quote(code.base))
+	tip, err = code.Tip(ctx, code.base, fetch)
+	if err == nil && tip == "" {
+		err = mission.Refuse(`give it a first commit, or name its "base" under "repos"`,
+			"the repository %s has no branch %s", code.Root, document.Quote(code.base))
 	}
 	return code.base, tip, err
 }
@@ -148,7 +158,8 @@ func (code *Code) Tip(ctx context.Context, branch string, fetch bool) (gitrepo.I
 		theirs, offline = code.Fetch(ctx, *code.Upstream, gitrepo.BranchRef(branch), tracking)
 	}
 	if !fetch || offline != nil {
-		if theirs, err = code.Ref(tracking); err != nil || theirs+local == "" && branch == code.base {
+		theirs, err = code.Ref(tracking)
+		if err != nil || theirs+local == "" && branch == code.base {
 			return "", cmp.Or(err, offline)
 		}
 	}
@@ -179,12 +190,14 @@ func (code *Code) Publish(ctx context.Context, id mission.ID, work gitrepo.ID) e
 		if errors.Is(err, gitrepo.ErrBehind) {
 			return err
 		} else if err != nil {
-			return &SyncError{fmt.Sprintf("cannot push %s: %s", id.Branch(), document.Shorten(err.Error(), 300)), "the work is kept, and the subtask completes when the push succeeds"}
+			return &SyncError{fmt.Sprintf("cannot push %s: %s", id.Branch(), document.Shorten(err.Error(), 300)),
+				"the work is kept, and the subtask completes when the push succeeds"}
 		}
 	}
 	err := code.Advance(id.Branch(), work)
 	if err != nil && strings.Contains(err.Error(), "checked out") {
-		return &SyncError{fmt.Sprintf("the branch %s is checked out, so work cannot be added to it", id.Branch()), "switch to another branch there; the work is kept meanwhile"}
+		return &SyncError{fmt.Sprintf("the branch %s is checked out, so work cannot be added to it", id.Branch()),
+			"switch to another branch there; the work is kept meanwhile"}
 	}
 	return err
 }
@@ -216,10 +229,12 @@ func (s *Survey) Diff(ctx context.Context, id string) (*WorkDiff, error) {
 	defer code.Close()
 	d := &WorkDiff{Repo: code.Root, Branch: it.ID().Branch(), Unverified: it.Current.UnverifiedWork()}
 	var base gitrepo.ID
-	if d.Base, base, err = code.Base(ctx, true); err != nil {
+	d.Base, base, err = code.Base(ctx, true)
+	if err != nil {
 		return nil, err
 	}
-	if d.Commit, err = code.Tip(ctx, d.Branch, true); err == nil && d.Commit == "" {
+	d.Commit, err = code.Tip(ctx, d.Branch, true)
+	if err == nil && d.Commit == "" {
 		hint := fmt.Sprintf(`"mision why %s" says what it waits for`, it.ID())
 		for _, sub := range it.Current.Subtasks {
 			if r, _ := code.Record(sub.Run); r != nil && r.Work != "" { // one that cannot be read is not offered
@@ -231,11 +246,13 @@ func (s *Survey) Diff(ctx context.Context, id string) (*WorkDiff, error) {
 	if err != nil {
 		return nil, err
 	}
-	if d.ChangedTests, err = code.ChangedTests(base, d.Commit); err != nil {
+	d.ChangedTests, err = code.ChangedTests(base, d.Commit)
+	if err != nil {
 		return nil, err
 	}
 	names, err := code.Patch(ctx, base, d.Commit, "--name-only", "-z")
-	if d.Files = append([]string{}, strings.FieldsFunc(names, func(r rune) bool { return r == 0 })...); err == nil {
+	d.Files = append([]string{}, strings.FieldsFunc(names, func(r rune) bool { return r == 0 })...)
+	if err == nil {
 		d.Diff, err = code.Patch(ctx, base, d.Commit)
 	}
 	return d, err
@@ -272,7 +289,9 @@ func (c *Control) NoticeMerges(ctx context.Context, s *Survey, fetch bool) (made
 	return made, nil
 }
 
-func (c *Control) merged(ctx context.Context, s *Survey, m *mission.Mission, tips map[string]gitrepo.ID, fetch bool) (base string, merged bool) {
+func (c *Control) merged(
+	ctx context.Context, s *Survey, m *mission.Mission, tips map[string]gitrepo.ID, fetch bool,
+) (base string, merged bool) {
 	if _, seen := c.unmerged.Load(string(tips[m.Repo]) + m.Work); seen {
 		return "", false
 	}
@@ -294,7 +313,8 @@ func (c *Control) merged(ctx context.Context, s *Survey, m *mission.Mission, tip
 		work, err = code.Tip(ctx, m.ID.Branch(), true)
 	}
 	if err == nil && work != "" {
-		if merged, err = code.Absorbed(ctx, tip, work); err == nil && !merged {
+		merged, err = code.Absorbed(ctx, tip, work)
+		if err == nil && !merged {
 			c.unmerged.Store(string(tip)+m.Work, true)
 		}
 	}

@@ -34,7 +34,9 @@ func (c *Control) Apply(ctx context.Context, as, id string, act func(*mission.Ma
 }
 
 // ApplyTask is Apply for "ID/SUB".
-func (c *Control) ApplyTask(ctx context.Context, as, task string, act func(*mission.Machine, mission.SubtaskID) error) (*Outcome, error) {
+func (c *Control) ApplyTask(
+	ctx context.Context, as, task string, act func(*mission.Machine, mission.SubtaskID) error,
+) (*Outcome, error) {
 	ref := mission.ParseRef(task)
 	return c.commandOn(ctx, as, ref.Mission, func(s *Survey, _ actor) (*Item, Action, error) {
 		it, err := s.Mission(string(ref.Mission))
@@ -54,7 +56,9 @@ func (c *Control) Set(ctx context.Context, as, target, key, value string) (*Outc
 	if mission.ParseRef(target).Subtask == "" {
 		return c.Apply(ctx, as, target, func(mc *mission.Machine) error { return mc.Set("", key, value) })
 	}
-	return c.ApplyTask(ctx, as, target, func(mc *mission.Machine, sub mission.SubtaskID) error { return mc.Set(sub, key, value) })
+	return c.ApplyTask(ctx, as, target, func(mc *mission.Machine, sub mission.SubtaskID) error {
+		return mc.Set(sub, key, value)
+	})
 }
 
 // Add appends a subtask to a mission.
@@ -73,7 +77,9 @@ func (c *Control) Next(ctx context.Context, as string) (*Outcome, error) {
 			return nil, nil, nil
 		}
 		sub := ready[0].ID
-		return s.byID[ready[0].Mission], func(mc *mission.Machine) (mission.SubtaskID, error) { return sub, mc.StartTask(sub) }, nil
+		return s.byID[ready[0].Mission], func(mc *mission.Machine) (mission.SubtaskID, error) {
+			return sub, mc.StartTask(sub)
+		}, nil
 	})
 }
 
@@ -96,7 +102,8 @@ func (c *Control) commandOn(ctx context.Context, as string, id mission.ID, choos
 		if err == nil && it != nil && it.Invalid() {
 			err = &InvalidError{fmt.Sprintf("%s is frozen until its file is mended", it.ID()), it.Findings.Errors()}
 		}
-		if tries++; err != nil && tries < 8 && s.beingSaved(it) {
+		tries++
+		if err != nil && tries < 8 && s.beingSaved(it) {
 			return gitrepo.ErrMoved
 		}
 		if err != nil || it == nil {
@@ -121,7 +128,8 @@ func (c *Control) commandOn(ctx context.Context, as string, id mission.ID, choos
 		if err := attempt(s); !s.narrow || !needsAll(err) {
 			return err
 		}
-		if s, err = c.writable(ctx); err != nil {
+		s, err = c.writable(ctx)
+		if err != nil {
 			return err
 		}
 		return attempt(s)
@@ -145,7 +153,8 @@ func (s *Survey) beingSaved(it *Item) bool {
 	if it == nil {
 		return len(s.gone) > 0
 	}
-	return time.Since(it.Modified()) < 50*time.Millisecond || slices.ContainsFunc(it.Findings, func(d document.Diagnostic) bool { return d.Code == codeChanging })
+	return time.Since(it.Modified()) < 50*time.Millisecond ||
+		slices.ContainsFunc(it.Findings, func(d document.Diagnostic) bool { return d.Code == codeChanging })
 }
 
 // catchUp plans what the daemon would have done by now: the pending edit, and all that follows.
@@ -212,14 +221,17 @@ func (c *Control) perform(ctx context.Context, s *Survey, p *plan, m *mission.Mi
 	}
 	caughtUp, own := len(p.commits), len(mc.Steps())
 	if o.source != "" && own == 0 {
-		p.add(history.Record{Mission: m.ID, Transition: mission.Transition{Subtask: sub}, Summary: "nothing to change for " + o.source}, o.by)
+		p.add(history.Record{
+			Mission: m.ID, Transition: mission.Transition{Subtask: sub}, Summary: "nothing to change for " + o.source,
+		}, o.by)
 	}
 	mc.Follow(prev)
 	if err := s.guard(o, m, mc.Steps(), own); err != nil {
 		return nil, err
 	}
 	// A report that a later step writes counts this run too, so the trailers go on as the commit is planned.
-	if p.trailers = o.trailers; o.source != "" && own == 0 {
+	p.trailers = o.trailers
+	if o.source != "" && own == 0 {
 		p.annotate(caughtUp, history.Trailer{Key: history.Source, Value: o.source})
 	} else if o.source != "" {
 		p.trailers = append(p.trailers, history.Trailer{Key: history.Source, Value: o.source})
@@ -237,7 +249,8 @@ func (c *Control) perform(ctx context.Context, s *Survey, p *plan, m *mission.Mi
 		return nil, errNarrow
 	}
 	out := &Outcome{Mission: s.view(p.path, p.file.Mission)}
-	if out.Made, err = c.landOwn(ctx, s, p, caughtUp, o.by); err != nil {
+	out.Made, err = c.landOwn(ctx, s, p, caughtUp, o.by)
+	if err != nil {
 		return nil, err
 	}
 	if found := out.Mission.Subtask(sub); found != nil {

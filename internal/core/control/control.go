@@ -140,7 +140,8 @@ func Explain(err error) (fault Fault, hint string) {
 
 // causedBy also knows the system's error at the end of what git said.
 func causedBy(err error, cause syscall.Errno) bool {
-	return errors.Is(err, cause) || err != nil && strings.HasSuffix(strings.ToLower(strings.TrimSpace(err.Error())), ": "+cause.Error())
+	return errors.Is(err, cause) || err != nil && strings.HasSuffix(strings.ToLower(strings.TrimSpace(err.Error())),
+		": "+cause.Error())
 }
 
 // An actor is who a commit is by.
@@ -152,7 +153,8 @@ type actor struct {
 // actor resolves a name. With none, it is git's user.
 func (c *Control) actor(rules *mission.Rules, name string) actor {
 	user, _ := c.ws.User()
-	if name = document.Shorten(strings.TrimPrefix(name, "@"), 100); name == "" {
+	name = document.Shorten(strings.TrimPrefix(name, "@"), 100)
+	if name == "" {
 		return actor{nameOf(rules, user), user}
 	}
 	name, _ = rules.Member(name)
@@ -201,7 +203,8 @@ func (c *Control) writeGuarded(ctx context.Context, attempt func() error) error 
 	c.ws.Refresh()
 	c.wrote = true
 	for try, lost := 1, 0; ; try++ {
-		if err = c.try(ctx, lost >= politeTries, attempt); errors.Is(err, gitrepo.ErrMoved) {
+		err = c.try(ctx, lost >= politeTries, attempt)
+		if errors.Is(err, gitrepo.ErrMoved) {
 			lost++
 		} else if !errors.Is(err, errAgain) {
 			return err
@@ -246,7 +249,9 @@ func (c *Control) try(ctx context.Context, reserve bool, attempt func() error) e
 // unwritable says why nothing can be committed now, or is nil.
 func (c *Control) unwritable(head gitrepo.Head) *gitrepo.BusyError {
 	if operation := c.ws.Operation(); operation != "" {
-		return &gitrepo.BusyError{Message: fmt.Sprintf("a git %s is under way", operation), Hint: `finish or abort it; "git status" says how`}
+		return &gitrepo.BusyError{
+			Message: fmt.Sprintf("a git %s is under way", operation), Hint: `finish or abort it; "git status" says how`,
+		}
 	}
 	if head.Branch == "" {
 		return &gitrepo.BusyError{Message: "no branch is checked out", Hint: "switch to one: git switch -"}

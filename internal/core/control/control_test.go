@@ -127,7 +127,8 @@ func TestAutosavesWaitAndStatesDoNot(t *testing.T) {
 
 func TestCompletionWaitsWhileTheListChanges(t *testing.T) {
 	b := newBench(t)
-	b.Write(file, "---\nnombre: M\nestado: en_progreso\nsubtareas:\n- {id: a, estado: pendiente}\n- {id: b, estado: pendiente}\n---\n")
+	b.Write(file,
+		"---\nnombre: M\nestado: en_progreso\nsubtareas:\n- {id: a, estado: pendiente}\n- {id: b, estado: pendiente}\n---\n")
 	b.reconcile("m: create", "m: assign 2 subtasks")
 	b.patience = control.NewPatience()
 	content := setState(t, b.Read(file), "a", mission.Pending, mission.Completed)
@@ -164,7 +165,8 @@ func TestABufferSavedAgainAndAgainWhileOthersWork(t *testing.T) {
 		t.Helper()
 		buffer = content
 		b.Write(file, buffer)
-		if report := b.reconcile(want...); len(report.Notices) != 1 || !strings.Contains(report.Notices[0], "To go back on purpose") {
+		if report := b.reconcile(want...); len(report.Notices) != 1 || !strings.Contains(report.Notices[0],
+			"To go back on purpose") {
 			t.Fatalf("the notices are %q", report.Notices)
 		}
 		if status := b.Git("status", "--porcelain"); status != "" {
@@ -175,14 +177,17 @@ func TestABufferSavedAgainAndAgainWhileOthersWork(t *testing.T) {
 	save(buffer)
 	save(testbed.Replace(t, buffer, "media", "alta")+"More.\n", "m: edit prioridad, body")
 	b.task("m/b", (*mission.Machine).StartTask)
-	save(setState(t, buffer, "c", mission.Pending, mission.Blocked), "m/c: pendiente → bloqueada", "m: en_progreso → bloqueada")
+	save(setState(t, buffer, "c", mission.Pending, mission.Blocked), "m/c: pendiente → bloqueada",
+		"m: en_progreso → bloqueada")
 	_, err := b.c.Set(t.Context(), "", "m", "prioridad", "critica")
 	testbed.Must(t, err)
 	// Undoing an earlier change makes the buffer look older than it is.
-	save(setState(t, buffer, "c", mission.Blocked, mission.Pending), "m/c: bloqueada → pendiente", "m: bloqueada → en_progreso")
+	save(setState(t, buffer, "c", mission.Blocked, mission.Pending), "m/c: bloqueada → pendiente",
+		"m: bloqueada → en_progreso")
 	b.task("m/b", finish)
 	save(setState(t, buffer, "b", mission.Pending, mission.InProgress))
-	if m := b.show("m"); b.states() != "en_progreso completada completada pendiente" || m.Priority != mission.Critical || m.Body != "Text.\nMore.\n" {
+	if m := b.show("m"); b.states() != "en_progreso completada completada pendiente" || m.Priority != mission.Critical ||
+		m.Body != "Text.\nMore.\n" {
 		t.Fatal(b.Read(file))
 	}
 }
@@ -205,7 +210,8 @@ func TestGoingBackOnPurpose(t *testing.T) {
 	b.reconcile("m/a: completada → pendiente", "m: record the times")
 	b.task("m/b", (*mission.Machine).StartTask)
 	b.Git("revert", "--no-edit", "HEAD")
-	if b.reconcile(); b.states() != "en_progreso pendiente pendiente pendiente" {
+	b.reconcile()
+	if b.states() != "en_progreso pendiente pendiente pendiente" {
 		t.Fatal(b.states())
 	}
 }
@@ -254,7 +260,8 @@ func TestOneFileThatCannotBeCommittedStopsNoOther(t *testing.T) {
 	}
 	report, err := b.c.Reconcile(t.Context(), nil)
 	testbed.Must(t, err)
-	if len(report.Made) != 2 || len(report.Failures) != 1 || b.Git("status", "--porcelain") != "?? control-mision/proyectos/b/" {
+	if len(report.Made) != 2 || len(report.Failures) != 1 ||
+		b.Git("status", "--porcelain") != "?? control-mision/proyectos/b/" {
 		t.Fatalf("%+v", report)
 	}
 }

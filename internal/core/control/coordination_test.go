@@ -19,7 +19,8 @@ const missions = "control-mision/proyectos/"
 // coding approves a mission with one subtask, for rocket.
 func (b *bench) coding(id, keys string) {
 	b.T.Helper()
-	b.Write(missions+id+"/mision.md", "---\nnombre: M\n"+keys+"estado: en_progreso\nsubtareas:\n- {id: a, tipo: codigo, estimacion: 2h}\n---\n")
+	b.Write(missions+id+"/mision.md",
+		"---\nnombre: M\n"+keys+"estado: en_progreso\nsubtareas:\n- {id: a, tipo: codigo, estimacion: 2h}\n---\n")
 	b.now = b.now.Add(time.Second)
 	_, err := b.c.CommitEdit(b.T.Context(), id, false, "")
 	testbed.Must(b.T, err)
@@ -66,7 +67,9 @@ func (b *bench) alerts(want string) []control.Alert {
 	return status.Alerts
 }
 
-func (b *bench) refused(as string, act func(*mission.Machine, mission.SubtaskID) error, fault control.Fault, text string) {
+func (b *bench) refused(
+	as string, act func(*mission.Machine, mission.SubtaskID) error, fault control.Fault, text string,
+) {
 	b.T.Helper()
 	_, err := b.c.ApplyTask(b.T.Context(), as, "m/a", act)
 	if got, _ := control.Explain(err); err == nil || got != fault || !strings.Contains(err.Error(), text) {
@@ -87,7 +90,8 @@ func TestAClaimTimesOutBacksOffAndIsEscalated(t *testing.T) {
 			t.Fatalf("it asks to be woken at %v, want %v", report.Again, due)
 		}
 		b = b.clone() // the count and the clock are in the repository
-		if report := b.reconcile(fmt.Sprintf("m/a: en_progreso → pendiente, retry %d of 2", retry+1)); !report.Again.Equal(due.Add(backoff)) {
+		if report := b.reconcile(fmt.Sprintf("m/a: en_progreso → pendiente, retry %d of 2",
+			retry+1)); !report.Again.Equal(due.Add(backoff)) {
 			t.Fatalf("the backoff ends at %v", report.Again)
 		}
 		b.refused("rocket", start, control.Refused, "no terminó en 1h")
@@ -100,12 +104,17 @@ func TestAClaimTimesOutBacksOffAndIsEscalated(t *testing.T) {
 	b.reconcile("m/a: en_progreso → bloqueada", "m: en_progreso → bloqueada", "m/a: escalate to ana")
 	before := b.alerts("blocked:ana escalated:ana")
 	b.now = b.now.Add(time.Hour)
-	if b.rests(); !slices.Equal(before, b.alerts("blocked:ana escalated:ana")) || len(b.inbox("erwin", true)) != 1 || len(b.inbox("ana", true)) != 1 {
+	b.rests()
+	if !slices.Equal(before, b.alerts("blocked:ana escalated:ana")) || len(b.inbox("erwin", true)) != 1 ||
+		len(b.inbox("ana", true)) != 1 {
 		t.Fatal(before, b.inbox("erwin", false), b.inbox("ana", false))
 	}
-	_, err := b.c.ApplyTask(t.Context(), "", "m/a", func(mc *mission.Machine, sub mission.SubtaskID) error { return mc.UnblockTask(sub, "") })
+	_, err := b.c.ApplyTask(t.Context(), "", "m/a", func(mc *mission.Machine, sub mission.SubtaskID) error {
+		return mc.UnblockTask(sub, "")
+	})
 	testbed.Must(t, err)
-	if s := b.show("m").Subtasks[0]; s.Failures != 0 || s.Attempt != 3 || s.LastFailure == "" || len(b.inbox("ana", true)) != 0 {
+	if s := b.show("m").Subtasks[0]; s.Failures != 0 || s.Attempt != 3 || s.LastFailure == "" ||
+		len(b.inbox("ana", true)) != 0 {
 		t.Fatalf("%+v", s)
 	}
 }
@@ -113,13 +122,15 @@ func TestAClaimTimesOutBacksOffAndIsEscalated(t *testing.T) {
 func TestAnotherCapableAgentTakesOver(t *testing.T) {
 	b := newBench(t)
 	b.coding("m", "")
-	b.Write("agents/groot/SKILL.md", "---\nname: groot\nversion: 1.0.0\ntype: agent\ndescription: Programa.\nhandles: [codigo]\n---\n")
+	b.Write("agents/groot/SKILL.md",
+		"---\nname: groot\nversion: 1.0.0\ntype: agent\ndescription: Programa.\nhandles: [codigo]\n---\n")
 	b.Edit("control-mision/config.yaml", "retries: 2", "retries: 0")
 	b.Commit("more hands")
 	b.task("m/a", start)
 	b.now = b.now.Add(2 * time.Hour)
 	b.reconcile("m/a: en_progreso → bloqueada", "m/a: bloqueada → pendiente, reassign to groot")
-	if orders := b.inbox("groot", true); len(orders) != 1 || !strings.Contains(orders[0].Context, "rocket no terminó") || len(b.inbox("rocket", true)) != 0 {
+	if orders := b.inbox("groot", true); len(orders) != 1 || !strings.Contains(orders[0].Context, "rocket no terminó") ||
+		len(b.inbox("rocket", true)) != 0 {
 		t.Fatal(orders)
 	}
 	b.refused("rocket", finish, control.Busy, "late")
@@ -158,7 +169,9 @@ func TestAQuestionIsSentAgainAndThenEscalated(t *testing.T) {
 	inbox := b.inbox("bulma", true)
 	reply, err := b.c.Reply(t.Context(), "bulma", string(inbox[1].ID), "Esa.")
 	testbed.Must(t, err)
-	if b.alerts("stalled:ana"); len(inbox) != 2 || reply.ReplyTo != q.ID || reply.To != "rocket" || len(b.inbox("bulma", true))+len(b.inbox("erwin", true)) != 0 {
+	b.alerts("stalled:ana")
+	if len(inbox) != 2 || reply.ReplyTo != q.ID || reply.To != "rocket" ||
+		len(b.inbox("bulma", true))+len(b.inbox("erwin", true)) != 0 {
 		t.Fatal(inbox, reply)
 	}
 }
@@ -172,7 +185,9 @@ func TestAContestIsSettledOnce(t *testing.T) {
 	before := b.Read(missions + "old/mision.md")
 	b.reconcile("old: new goes first for rocket")
 	b.task("new/a", start)
-	if b.rests(); b.Read(missions+"old/mision.md") != before || !strings.Contains(b.Git("log", "--grep=^Event: decide", "--format=%an %b"), "erwin new and old both need rocket. new goes first, as its priority is critica") {
+	b.rests()
+	if b.Read(missions+"old/mision.md") != before || !strings.Contains(b.Git("log", "--grep=^Event: decide",
+		"--format=%an %b"), "erwin new and old both need rocket. new goes first, as its priority is critica") {
 		t.Fatal(b.Git("log"))
 	}
 }
@@ -182,8 +197,12 @@ func TestClonesThatDeriveOneStepWriteTheSameFiles(t *testing.T) {
 	b.coding("slow", "")
 	b.task("slow/a", func(mc *mission.Machine, sub mission.SubtaskID) error { return mc.StartTask(sub) })
 	b.Edit("control-mision/config.yaml", "retries: 2", "retries: 0")
-	b.Write(file, "---\nnombre: M\nestado: en_progreso\nresponsable: luis\nsubtareas: [{id: a, tipo: ui}, {id: b, tipo: codigo, estado: bloqueada}]\n---\n")
-	b.Write(missions+"done/mision.md", "---\nnombre: D\nestado: en_progreso\nsubtareas: [{id: a, estado: completada}]\n---\n")
+	b.Write(
+		file,
+		"---\nnombre: M\nestado: en_progreso\nresponsable: luis\nsubtareas: [{id: a, tipo: ui}, {id: b, tipo: codigo, estado: bloqueada}]\n---\n",
+	)
+	b.Write(missions+"done/mision.md",
+		"---\nnombre: D\nestado: en_progreso\nsubtareas: [{id: a, estado: completada}]\n---\n")
 	b.Commit("merged")
 	var trees []string
 	for hours := range 2 {
@@ -191,10 +210,13 @@ func TestClonesThatDeriveOneStepWriteTheSameFiles(t *testing.T) {
 		other.now = b.now.Add(time.Duration(hours+2) * time.Hour)
 		_, err := other.c.Reconcile(t.Context(), nil)
 		testbed.Must(t, err)
-		files := slices.DeleteFunc(strings.Split(other.Git("ls-tree", "-r", "HEAD", missions), "\n"), func(line string) bool { return strings.HasSuffix(line, "mision.md") })
+		files := slices.DeleteFunc(strings.Split(other.Git("ls-tree", "-r", "HEAD", missions), "\n"), func(line string) bool {
+			return strings.HasSuffix(line, "mision.md")
+		})
 		trees = append(trees, strings.Join(files, "\n"))
 	}
-	if trees[0] != trees[1] || strings.Count(trees[0], "/mensajes/") != 7 || !strings.Contains(trees[0], "done/informe.md") {
+	if trees[0] != trees[1] || strings.Count(trees[0], "/mensajes/") != 7 ||
+		!strings.Contains(trees[0], "done/informe.md") {
 		t.Fatalf("%s\n\n%s", trees[0], trees[1])
 	}
 }
@@ -222,7 +244,8 @@ func TestALongChecklistGetsOneOrderAnAgent(t *testing.T) {
 func TestATemplateYieldsOneMissionAPeriod(t *testing.T) {
 	b := newBench(t)
 	b.Write(file, "---\nnombre: Copia # mine\nrepetir: 0 10 * * *\nflujo: rapido\nestado: en_progreso\n---\n")
-	if report := b.reconcile("m: create", "m: record the times"); !report.Again.Equal(time.Date(2020, 1, 1, 10, 0, 0, 0, time.UTC)) {
+	if report := b.reconcile("m: create",
+		"m: record the times"); !report.Again.Equal(time.Date(2020, 1, 1, 10, 0, 0, 0, time.UTC)) {
 		t.Fatal(report.Again)
 	}
 	var want []string

@@ -127,6 +127,8 @@ func (s *Survey) reopen(ctx context.Context, c *course) error {
 			}
 		}
 	})
-	c.head, c.open = s.Head.Commit, append(slices.DeleteFunc(c.open, func(change metrics.Change) bool { return changed[change.Source] }), open...)
+	c.head, c.open = s.Head.Commit, append(slices.DeleteFunc(c.open, func(change metrics.Change) bool {
+		return changed[change.Source]
+	}), open...)
 	return err
 }

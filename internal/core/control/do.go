@@ -44,8 +44,10 @@ func Objective(text string) Draft {
 
 // Handle judges a request, unless a mode is forced, and then looks it up or makes it work. A dry run only judges.
 func (c *Control) Handle(ctx context.Context, as, request string, forced plans.Mode, dryRun bool) (*Handled, error) {
-	if request = mission.Clean(request); request == "" || len(request) > maxRequest {
-		return nil, mission.Refuse(`say it in a few sentences, or write a mission: mision new NAME --edit`, "a request has from 1 to %d bytes, and this has %d", maxRequest, len(request))
+	request = mission.Clean(request)
+	if request == "" || len(request) > maxRequest {
+		return nil, mission.Refuse(`say it in a few sentences, or write a mission: mision new NAME --edit`,
+			"a request has from 1 to %d bytes, and this has %d", maxRequest, len(request))
 	}
 	s, err := c.Survey(ctx)
 	if err != nil {
@@ -58,7 +60,8 @@ func (c *Control) Handle(ctx context.Context, as, request string, forced plans.M
 	} else if err != nil && strings.Contains(request, "@") {
 		return nil, mission.Refuse("use the whole name", "%v", err)
 	}
-	if h.Verdict = plans.Judge(request); forced != "" {
+	h.Verdict = plans.Judge(request)
+	if forced != "" {
 		h.Mode, h.Reason = forced, fmt.Sprintf("--%s was given", forced)
 	}
 	rules := s.Planning()
@@ -67,7 +70,8 @@ func (c *Control) Handle(ctx context.Context, as, request string, forced plans.M
 		h.Mode, h.Reason = plans.Direct, "it is not about code, and is addressed to "+h.Agent
 	}
 	last := s.lastRequest(c.ActorName(s, as))
-	if h.Follows = h.Mode == plans.Direct && h.FollowUp && last != nil; h.Follows {
+	h.Follows = h.Mode == plans.Direct && h.FollowUp && last != nil
+	if h.Follows {
 		h.Mission, h.Reason = last.ID, "it is a small follow-up to "+string(last.ID)
 	}
 	d := Objective(request)
@@ -75,7 +79,8 @@ func (c *Control) Handle(ctx context.Context, as, request string, forced plans.M
 	if request != d.Name {
 		task.Description = request
 	}
-	switch d.Approve, d.tag = true, mission.RequestTag; {
+	d.Approve, d.tag = true, mission.RequestTag
+	switch {
 	case dryRun:
 		return h, nil
 	case h.Mode == plans.Lookup:
@@ -99,7 +104,8 @@ func (c *Control) Handle(ctx context.Context, as, request string, forced plans.M
 	if err != nil {
 		return nil, err
 	}
-	if h.Mission = h.Outcome.Mission.ID; h.Outcome.Task != nil {
+	h.Mission = h.Outcome.Mission.ID
+	if h.Outcome.Task != nil {
 		h.Subtask = h.Outcome.Task.ID
 	}
 	return h, nil
@@ -150,7 +156,8 @@ func (c *Control) lookUp(s *Survey, request string, h *Handled) (err error) {
 			f.Agent = h.Agent
 		}
 		for _, word := range words[1:] {
-			if state := cmp.Or(mission.States.Lookup(word), mission.States.Lookup(strings.TrimSuffix(word, "s"))); slices.Contains([]string{"open", "abiertas"}, word) {
+			if state := cmp.Or(mission.States.Lookup(word),
+				mission.States.Lookup(strings.TrimSuffix(word, "s"))); slices.Contains([]string{"open", "abiertas"}, word) {
 				f.States = append(f.States, string(mission.Pending), string(mission.InProgress), string(mission.Blocked))
 			} else if state != "" && word != "todo" && word != "todos" {
 				f.States = append(f.States, state)

@@ -47,7 +47,8 @@ func Doctor(ctx context.Context, dir string) []Checkup {
 	if err != nil {
 		return append(checks, broken("workspace", err))
 	}
-	checks = append(checks, Checkup{"workspace", Healthy, c.ws.Root, ""}, c.checkIdentity(), c.checkBranch(s), c.checkLocks(),
+	checks = append(checks, Checkup{"workspace", Healthy, c.ws.Root, ""}, c.checkIdentity(),
+		c.checkBranch(s), c.checkLocks(),
 		checkFiles("config", "the config, agents, skills and workflows are valid", s.Catalog.Problems()),
 		checkFiles("missions", mission.Plural(len(s.Items), "mission")+", all valid", s.missionErrors()),
 		c.checkWatches(s), cache, c.checkObjects(), c.checkDaemon(), c.checkAlerts(s))
@@ -96,13 +97,15 @@ func (c *Control) checkLocks() Checkup {
 		age := lock.Age.Round(time.Second)
 		switch {
 		case lock.Ours && age > 2*time.Second:
-			return Checkup{"locks", Ailing, lock.Path + " was left by a mision that was killed", `"mision reconcile" finishes its commit and clears it`}
+			return Checkup{"locks", Ailing, lock.Path + " was left by a mision that was killed",
+				`"mision reconcile" finishes its commit and clears it`}
 		case !lock.Ours:
 			status := Ailing
 			if age > time.Minute {
 				status = Broken
 			}
-			return Checkup{"locks", status, fmt.Sprintf("another program has held %s for %s", lock.Path, age), "let it finish; if no git is running, delete that file"}
+			return Checkup{"locks", status, fmt.Sprintf("another program has held %s for %s", lock.Path, age),
+				"let it finish; if no git is running, delete that file"}
 		}
 	}
 	return Checkup{"locks", Healthy, "none is held", ""}
@@ -124,11 +127,13 @@ func (c *Control) checkWatches(s *Survey) Checkup {
 	limit, _ := strconv.Atoi(strings.TrimSpace(string(text)))
 	switch {
 	case c.ws.Remote():
-		return Checkup{"watches", Ailing, "the workspace is on a network drive, so the daemon polls", "a local disk answers saves sooner"}
+		return Checkup{"watches", Ailing, "the workspace is on a network drive, so the daemon polls",
+			"a local disk answers saves sooner"}
 	case err != nil:
 		return Checkup{"watches", Healthy, "the system states no limit on watches", ""}
 	case needed > limit*8/10:
-		return Checkup{"watches", Ailing, fmt.Sprintf("about %d folders to watch, and the limit is %d: past it the daemon polls", needed, limit),
+		return Checkup{"watches", Ailing,
+			fmt.Sprintf("about %d folders to watch, and the limit is %d: past it the daemon polls", needed, limit),
 			fmt.Sprintf("sudo sysctl fs.inotify.max_user_watches=%d", 4*needed)}
 	}
 	return Checkup{"watches", Healthy, fmt.Sprintf("about %d of %d", needed, limit), ""}
@@ -136,7 +141,8 @@ func (c *Control) checkWatches(s *Survey) Checkup {
 
 func (c *Control) checkCache() Checkup {
 	if err := c.ws.CheckCache(); err != nil {
-		return Checkup{"cache", Ailing, err.Error(), "it is rebuilt by itself; if this stays, check the permissions of " + c.ws.PrivateDir()}
+		return Checkup{"cache", Ailing, err.Error(),
+			"it is rebuilt by itself; if this stays, check the permissions of " + c.ws.PrivateDir()}
 	}
 	return Checkup{"cache", Healthy, c.ws.PrivateDir(), ""}
 }

@@ -91,14 +91,17 @@ func (m Mission) Version() string {
 
 // Do carries out an errand.
 func (c *Control) Do(ctx context.Context, e Errand) (_ *Receipt, err error) {
-	if e.As, _, err = c.ResolveMember(ctx, e.As); err != nil {
+	e.As, _, err = c.ResolveMember(ctx, e.As)
+	if err != nil {
 		return nil, err
 	}
-	if e.Message.To, _, err = c.ResolveMember(ctx, e.Message.To); err != nil {
+	e.Message.To, _, err = c.ResolveMember(ctx, e.Message.To)
+	if err != nil {
 		return nil, err
 	}
 	if e.Verb == DoAssign {
-		if e.Text, _, err = c.ResolveMember(ctx, e.Text); err != nil {
+		e.Text, _, err = c.ResolveMember(ctx, e.Text)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -143,7 +146,10 @@ func (e Errand) choose(s *Survey) (*Item, Action, error) {
 		return nil, nil, err
 	}
 	if len(e.Versions) > 0 && !it.Invalid() && !slices.Contains(e.Versions, s.viewItem(it).Version()) {
-		return it, nil, ChangedError{&mission.Refusal{Message: fmt.Sprintf("%s has changed since it was read", it.ID()), Hint: "read it again, and then decide", Lost: true}}
+		return it, nil, ChangedError{&mission.Refusal{
+			Message: fmt.Sprintf("%s has changed since it was read", it.ID()),
+			Hint:    "read it again, and then decide", Lost: true,
+		}}
 	}
 	return it, func(mc *mission.Machine) (mission.SubtaskID, error) {
 		if ref.Subtask == "" && (e.Verb == DoSet || e.Verb == DoAdd || slices.Contains(MissionVerbs, e.Verb)) {
@@ -173,7 +179,8 @@ func (e Errand) onMission(mc *mission.Machine) (last mission.SubtaskID, err erro
 		return "", e.set(mc, "")
 	}
 	for _, sub := range e.Subtasks {
-		if last, err = mc.Add(sub); err != nil {
+		last, err = mc.Add(sub)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -204,7 +211,8 @@ func (e Errand) onTask(mc *mission.Machine, sub mission.SubtaskID) error {
 	case DoSet:
 		return e.set(mc, sub)
 	}
-	return mission.Refuse(fmt.Sprintf("name the mission, %s, or use one of %v", mc.Mission().ID, TaskVerbs), "%s is not something to do to a subtask", document.Quote(string(e.Verb)))
+	return mission.Refuse(fmt.Sprintf("name the mission, %s, or use one of %v", mc.Mission().ID, TaskVerbs),
+		"%s is not something to do to a subtask", document.Quote(string(e.Verb)))
 }
 
 func (e Errand) set(mc *mission.Machine, sub mission.SubtaskID) error {

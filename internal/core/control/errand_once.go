@@ -28,7 +28,8 @@ func (e Errand) stamp() history.Trailer {
 // doOnce looks for the key in the history and acts, both under the write lock.
 func (c *Control) doOnce(ctx context.Context, e Errand) (receipt *Receipt, err error) {
 	err = c.writeAs(ctx, e.As, func(s *Survey, by actor) (err error) {
-		for rev, err := range c.ws.Grep(ctx, s.Head.Commit, fmt.Sprintf("^%s: %s/", requestTrailer, regexp.QuoteMeta(e.Key))) {
+		for rev, err := range c.ws.Grep(ctx, s.Head.Commit,
+			fmt.Sprintf("^%s: %s/", requestTrailer, regexp.QuoteMeta(e.Key))) {
 			if err == nil {
 				receipt, err = s.recall(e, rev)
 			}
@@ -64,7 +65,8 @@ func (c *Control) commandOnce(ctx context.Context, s *Survey, e Errand, o order)
 	if err != nil {
 		return nil, err
 	}
-	if o.act = act; it.Invalid() {
+	o.act = act
+	if it.Invalid() {
 		return nil, &InvalidError{fmt.Sprintf("%s is frozen until its file is mended", it.ID()), it.Findings.Errors()}
 	}
 	p, err := c.catchUp(ctx, s, it)
@@ -83,14 +85,16 @@ func (s *Survey) recall(e Errand, rev gitrepo.Revision) (_ *Receipt, err error) 
 	t := history.ParseTrailers(rev.Message)
 	step := mission.Transition{Subtask: mission.SubtaskID(t[history.Subtask]), Event: mission.Event(t[history.Event])}
 	receipt := &Receipt{Repeated: true}
-	receipt.Made = []Made{{rev.ID, rev.Time, history.Record{Mission: mission.ID(t[history.Mission]), Transition: step, Actor: t[history.Actor]}}}
+	receipt.Made = []Made{{rev.ID, rev.Time,
+		history.Record{Mission: mission.ID(t[history.Mission]), Transition: step, Actor: t[history.Actor]}}}
 	if e.composer() != nil {
 		receipt.Message, err = s.sentBy(rev)
 		return receipt, err
 	}
 	it := s.byID[receipt.Made[0].Mission]
 	if it == nil || it.Current == nil {
-		return nil, mission.Refuse("see it with git show", "the request acted in commit %s, on a mission that is no longer there", rev.ID.Short())
+		return nil, mission.Refuse("see it with git show",
+			"the request acted in commit %s, on a mission that is no longer there", rev.ID.Short())
 	}
 	receipt.Mission = s.viewItem(it)
 	if sub := receipt.Mission.Subtask(step.Subtask); sub != nil {

@@ -92,12 +92,13 @@ func (c *Control) Observe(ctx context.Context, f Fact) (made []Made, err error) 
 		if err != nil {
 			return err
 		}
-		out, err := c.perform(ctx, s, p, p.file.Mission, order{by: c.actor(&s.Rules, f.Actor), source: f.Source, act: func(mc *mission.Machine) (mission.SubtaskID, error) {
-			if overruled {
-				return f.Target.Subtask, nil
-			}
-			return f.Target.Subtask, f.Act(mc, f.Target.Subtask)
-		}})
+		out, err := c.perform(ctx, s, p, p.file.Mission,
+			order{by: c.actor(&s.Rules, f.Actor), source: f.Source, act: func(mc *mission.Machine) (mission.SubtaskID, error) {
+				if overruled {
+					return f.Target.Subtask, nil
+				}
+				return f.Target.Subtask, f.Act(mc, f.Target.Subtask)
+			}})
 		if err == nil {
 			made = out.Made
 		}
@@ -126,7 +127,8 @@ func (s *Survey) overruled(ctx context.Context, it *Item, f Fact) (bool, error) 
 		if err != nil || !e.Time.After(f.Time) {
 			return false, err
 		}
-		if newer[string(e.Commit)] && e.Subtask == f.Target.Subtask && e.Actor != s.Coordinator() && e.To != "" && slices.Contains(decisions, e.Event) {
+		if newer[string(e.Commit)] && e.Subtask == f.Target.Subtask && e.Actor != s.Coordinator() && e.To != "" &&
+			slices.Contains(decisions, e.Event) {
 			return true, nil
 		}
 	}
@@ -150,7 +152,9 @@ func (c *Control) Receive(ctx context.Context, r Request) (made []Made, remarks 
 		}
 		draft := r.Draft
 		remarks = nil
-		for key, value := range map[string]*string{"prioridad": &draft.Priority, "deadline": &draft.Deadline, "flujo": &draft.Workflow} {
+		for key, value := range map[string]*string{
+			"prioridad": &draft.Priority, "deadline": &draft.Deadline, "flujo": &draft.Workflow,
+		} {
 			err := new(mission.Mission).Set(key, *value, s.Config.Calendar)
 			if key == "flujo" && *value != "" && s.Workflow(*value) == nil {
 				err = mission.Refuse("", "there is no workflow %s", document.Quote(*value))
@@ -179,17 +183,20 @@ func (c *Control) Receive(ctx context.Context, r Request) (made []Made, remarks 
 
 // CompletionFact is the fact of a commit that says "Completes: ID/SUB". The link becomes the result.
 func CompletionFact(c history.Completion, actor, link string) Fact {
-	return Fact{Source: c.Source(), Time: c.Time, Actor: actor, Target: c.Task, Act: func(mc *mission.Machine, sub mission.SubtaskID) error {
-		mc.WorkMerged(sub, link)
-		return nil
-	}}
+	return Fact{Source: c.Source(), Time: c.Time, Actor: actor, Target: c.Task,
+		Act: func(mc *mission.Machine, sub mission.SubtaskID) error {
+			mc.WorkMerged(sub, link)
+			return nil
+		}}
 }
 
 // completeByCommits acts on the "Completes" lines of the workspace's own branch.
 func (c *Control) completeByCommits(ctx context.Context) (made []Made, err error) {
 	c.mu.Lock()
 	err = c.updateSources(ctx)
-	waiting := slices.DeleteFunc(slices.Clone(c.sources.Completions), func(done history.Completion) bool { return c.sources.Acted[done.Source()] != "" })
+	waiting := slices.DeleteFunc(slices.Clone(c.sources.Completions), func(done history.Completion) bool {
+		return c.sources.Acted[done.Source()] != ""
+	})
 	c.mu.Unlock()
 	if err != nil || len(waiting) == 0 {
 		return nil, err
@@ -203,7 +210,8 @@ func (c *Control) completeByCommits(ctx context.Context) (made []Made, err error
 			continue
 		}
 		more, err := c.Observe(ctx, CompletionFact(done, nameOf(&s.Rules, done.Author), "commit "+string(done.Commit)))
-		if made = append(made, more...); err != nil && !errors.Is(err, ErrNotYet) {
+		made = append(made, more...)
+		if err != nil && !errors.Is(err, ErrNotYet) {
 			return made, err
 		}
 	}

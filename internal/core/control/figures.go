@@ -41,7 +41,8 @@ func (c *Control) Metrics(ctx context.Context, since, agent string) (*metrics.Me
 // Metrics computes the figures from the history alone: since a date or for a length of time, and for one agent or all.
 func (s *Survey) Metrics(ctx context.Context, since, agent string) (_ *metrics.Metrics, err error) {
 	var filter metrics.Filter
-	if filter.Since, err = s.moment(since, false); err != nil {
+	filter.Since, err = s.moment(since, false)
+	if err != nil {
 		return nil, err
 	}
 	filter.Agent, _ = s.Member(agent)
@@ -60,7 +61,10 @@ func (s *Survey) event(e history.Entry) report.Event {
 	if sub := e.After.Subtask(e.Subtask); sub != nil && e.To == mission.Blocked {
 		e.Body = cmp.Or(sub.Block, e.Body)
 	}
-	return report.Event{Time: e.Time, Mission: e.Mission, Subtask: e.Subtask, Event: e.Event, From: e.From, To: e.To, Actor: e.Actor, Reason: e.Body}
+	return report.Event{
+		Time: e.Time, Mission: e.Mission, Subtask: e.Subtask, Event: e.Event, From: e.From, To: e.To,
+		Actor: e.Actor, Reason: e.Body,
+	}
 }
 
 // Digest gathers what a manager needs to know, since a date or for a length of time.

@@ -28,7 +28,8 @@ func (b *bench) survey() *control.Survey {
 func (b *bench) commitAt(hour float64, message string) {
 	b.T.Helper()
 	b.Git("add", "--all")
-	b.Git("commit", "--quiet", "--allow-empty", "-m", message, "--date", time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(hour*float64(time.Hour))).Format(time.RFC3339))
+	b.Git("commit", "--quiet", "--allow-empty", "-m", message, "--date",
+		time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(hour*float64(time.Hour))).Format(time.RFC3339))
 }
 
 // The history is made with git alone, and has no stamp or trailer. In hours:
@@ -42,9 +43,12 @@ func (b *bench) commitAt(hour float64, message string) {
 func TestMetricsOfAHistoryWorkedOutOnPaper(t *testing.T) {
 	b := newBench(t)
 	content := "---\nnombre: M\nestado: en_progreso\nsubtareas:\n"
-	for _, sub := range []string{"a codigo rocket 2h", "b codigo Rocket 2h", "c codigo hiro ", "d ui hiro 1h", "e ui hiro ", "f ui rocket "} {
+	for _, sub := range []string{
+		"a codigo rocket 2h", "b codigo Rocket 2h", "c codigo hiro ", "d ui hiro 1h", "e ui hiro ", "f ui rocket ",
+	} {
 		w := strings.Split(sub, " ")
-		content += fmt.Sprintf("- {id: %s, estado: pendiente, tipo: %s, asignada_a: %s, estimacion: '%s'}\n", w[0], w[1], w[2], w[3])
+		content += fmt.Sprintf("- {id: %s, estado: pendiente, tipo: %s, asignada_a: %s, estimacion: '%s'}\n",
+			w[0], w[1], w[2], w[3])
 	}
 	at, states := file, map[string]string{}
 	b.Write(at, content+"---\n")
@@ -53,7 +57,8 @@ func TestMetricsOfAHistoryWorkedOutOnPaper(t *testing.T) {
 		hour      float64
 		id, state string
 	}{
-		{1, "a", "en_progreso"}, {2, "a", "completada"}, {2, "b", "en_progreso"}, {3, "b", "bloqueada"}, {6, "b", "en_progreso"}, {8, "b", "completada"},
+		{1, "a", "en_progreso"}, {2, "a", "completada"}, {2, "b", "en_progreso"}, {3, "b", "bloqueada"},
+		{6, "b", "en_progreso"}, {8, "b", "completada"},
 		{8, "c", "en_progreso"}, {10, "c", "completada"}, {11, "d", "completada"}, {12, "e", "en_progreso"},
 	} {
 		if step.hour == 6 { // a rename in the middle of b's life
@@ -72,7 +77,8 @@ func TestMetricsOfAHistoryWorkedOutOnPaper(t *testing.T) {
 		testbed.Must(t, err)
 	}
 	for filter, want := range map[[2]string]string{
-		{"", ""}: `{"resolution_by_type":[{"type":"codigo","count":3,"untimed":0,"mean_seconds":10800,"median_seconds":7200,"p90_seconds":21600},` +
+		{"",
+			""}: `{"resolution_by_type":[{"type":"codigo","count":3,"untimed":0,"mean_seconds":10800,"median_seconds":7200,"p90_seconds":21600},` +
 			`{"type":"ui","count":0,"untimed":1,"mean_seconds":0,"median_seconds":0,"p90_seconds":0}],` +
 			`"blocks_by_agent":[{"agent":"hiro","tasks":3,"blocked":0,"rate":0,"retries":0},{"agent":"rocket","tasks":2,"blocked":1,"rate":0.5,"retries":0}],` +
 			`"load_by_agent":[{"agent":"hiro","completed":2,"in_progress":1,"blocked":0,"pending":0,"worked_seconds":7200},` +
@@ -94,7 +100,8 @@ func TestMetricsOfAHistoryWorkedOutOnPaper(t *testing.T) {
 	if err != nil || then.ID != "m" || then.Subtasks[1].State != "bloqueada" {
 		t.Fatal(then, err)
 	}
-	if _, err := b.survey().ShowAt(t.Context(), "n", "2019-12-31"); err == nil || !strings.Contains(err.Error(), "did not exist") {
+	if _, err := b.survey().ShowAt(t.Context(), "n", "2019-12-31"); err == nil || !strings.Contains(err.Error(),
+		"did not exist") {
 		t.Fatal(err)
 	}
 }
@@ -103,23 +110,29 @@ func TestEachRunCostsOnce(t *testing.T) {
 	b := newBench(t)
 	b.coding("m", "")
 	for _, trailers := range []string{
-		"Mission: m\nRun: 1\nPartner: claude\nReserved-Tokens: 5000", "Mission: m\nRun: 1\nTokens-In: 100\nTokens-Out: 20\nCost-USD: 0.25",
-		"Mission: m\nRun: 1\nTokens-In: 100\nTokens-Out: 20\nCost-USD: 0.25", "Mission: m\nRun: 2\nPartner: gemini\nReserved-Tokens: 700\nCost-USD: NaN",
+		"Mission: m\nRun: 1\nPartner: claude\nReserved-Tokens: 5000",
+		"Mission: m\nRun: 1\nTokens-In: 100\nTokens-Out: 20\nCost-USD: 0.25",
+		"Mission: m\nRun: 1\nTokens-In: 100\nTokens-Out: 20\nCost-USD: 0.25",
+		"Mission: m\nRun: 2\nPartner: gemini\nReserved-Tokens: 700\nCost-USD: NaN",
 		"Mission: other\nRun: 3\nPartner: claude\nTokens-In: 9\nCost-USD: 1",
 	} {
 		b.commitAt(9, "usage\n\n"+trailers)
 	}
 	b.task("m/a", finish)
-	if summary := b.Read(missions + "m/informe.md"); !strings.HasSuffix(summary, "| claude | 1 | 120 | 0.25 |\n| gemini | 1 | 700 | 0.00 |\n| Total | 2 | 820 | 0.25 |\n") {
+	if summary := b.Read(missions + "m/informe.md"); !strings.HasSuffix(summary,
+		"| claude | 1 | 120 | 0.25 |\n| gemini | 1 | 700 | 0.00 |\n| Total | 2 | 820 | 0.25 |\n") {
 		t.Fatal(summary)
 	}
 	digest, err := b.survey().Digest(t.Context(), "1d")
 	testbed.Must(t, err)
-	if got := fmt.Sprint(digest.ByMission, digest.ByPartner); got != "[{m 2 820 0.25} {other 1 9 1}] [{claude 2 129 1.25} {gemini 1 700 0}]" || len(digest.Completed) != 1 {
+	if got := fmt.Sprint(digest.ByMission,
+		digest.ByPartner); got != "[{m 2 820 0.25} {other 1 9 1}] [{claude 2 129 1.25} {gemini 1 700 0}]" ||
+		len(digest.Completed) != 1 {
 		t.Fatal(got, digest.Completed)
 	}
 	b.now = b.now.Add(48 * time.Hour)
-	if digest, err = b.survey().Digest(t.Context(), "1d"); err != nil || len(digest.ByMission)+len(digest.Completed) != 0 {
+	digest, err = b.survey().Digest(t.Context(), "1d")
+	if err != nil || len(digest.ByMission)+len(digest.Completed) != 0 {
 		t.Fatal(digest, err)
 	}
 }
@@ -134,7 +147,8 @@ func TestTheShippedProfilesAreCurrent(t *testing.T) {
 		}
 		testbed.Must(t, os.WriteFile("../../../"+file, []byte(b.Read(file)), 0o644))
 	}
-	if data, _ := fs.ReadFile(templates.Files, "control-mision/docs/agentes/erwin.md"); len(pages.Written) == 0 && !report.Generated(data) {
+	if data, _ := fs.ReadFile(templates.Files, "control-mision/docs/agentes/erwin.md"); len(pages.Written) == 0 &&
+		!report.Generated(data) {
 		t.Fatal("Erwin's page is not shipped")
 	}
 }
@@ -175,7 +189,8 @@ func TestFiguresFollowMergesAndRewritesAsIfReadAfresh(t *testing.T) {
 			b.Git("reset", "--quiet", "--hard", "HEAD~")
 		default:
 			id := map[string]string{"main": "a", "side": "b"}[on]
-			b.Write(file, regexp.MustCompile(`id: `+id+`, estado: \w+`).ReplaceAllString(b.Read(file), "id: "+id+", estado: "+states[random.IntN(4)]))
+			b.Write(file, regexp.MustCompile(`id: `+id+`, estado: \w+`).ReplaceAllString(b.Read(file),
+				"id: "+id+", estado: "+states[random.IntN(4)]))
 			b.commitAt(float64(n), fmt.Sprintf("work\n\nMission: m\nRun: %d\nTokens-In: %d", n, n+1))
 		}
 		got := figures(b.c)

@@ -63,7 +63,8 @@ func (h GitHooks) apply(install bool) (files []string, err error) {
 		return nil, err
 	}
 	if dir == filepath.Join(repo.Root, "hooks") && !repo.Bare() {
-		return nil, mission.Refuse("unset core.hooksPath, so that a pull cannot change what git runs", "core.hooksPath is the workspace's own hooks folder")
+		return nil, mission.Refuse("unset core.hooksPath, so that a pull cannot change what git runs",
+			"core.hooksPath is the workspace's own hooks folder")
 	}
 	files = []string{}
 	program := fmt.Sprintf("$(command -v mision || echo %s)", ShellWord(filepath.ToSlash(h.Program)))

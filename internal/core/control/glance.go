@@ -45,10 +45,12 @@ func (c *Control) Glance(ctx context.Context) (*Glance, error) {
 // glanceAt gives nil if an edit might be judged otherwise in the light of the settled missions.
 func (s *Survey) glanceAt(ctx context.Context, scan *workspace.Scan) (*Glance, error) {
 	g := s.glance()
-	g.settled, g.byID = make([]*workspace.Entry, 0, len(scan.Entries)), make(map[mission.ID]*workspace.Entry, len(scan.Entries))
+	g.settled, g.byID = make([]*workspace.Entry, 0, len(scan.Entries)), make(map[mission.ID]*workspace.Entry,
+		len(scan.Entries))
 	var others []*workspace.Entry
 	for _, e := range scan.Entries {
-		if g.byID[e.ID()] = e; e.Settled() {
+		g.byID[e.ID()] = e
+		if e.Settled() {
 			g.settled = append(g.settled, e)
 		} else {
 			e.Unpack()
@@ -62,7 +64,9 @@ func (s *Survey) glanceAt(ctx context.Context, scan *workspace.Scan) (*Glance, e
 		return nil, err
 	}
 	depends := func(m *mission.Mission) bool { return m != nil && len(m.Others()) > 0 }
-	if slices.ContainsFunc(s.Items, func(it *Item) bool { return it.Mission != nil && (depends(it.Mission) || depends(it.previous())) }) {
+	if slices.ContainsFunc(s.Items, func(it *Item) bool {
+		return it.Mission != nil && (depends(it.Mission) || depends(it.previous()))
+	}) {
 		return nil, nil
 	}
 	return g, nil

@@ -37,9 +37,17 @@ func TestAGlanceThroughTheCacheListsWhatASurveyWithoutItDoes(t *testing.T) {
 		case 0:
 			testbed.Must(t, os.RemoveAll(b.Path(folder)))
 		default:
-			b.Write(folder+"/mision.md", fmt.Sprintf("---\nnombre: %s\nprioridad: %s\nestado: %s\ndepende_de: [%s]\nsubtareas:\n- {id: x, estado: %s, asignada_a: %s}\n%s---\n",
-				one("Migración", "Otra"), one("alta", "baja", "media", "alta", "mala"), one("pendiente", "en_progreso", "en_progreso", "completada"), one("", "", "", "a", "b"),
-				one("pendiente", "completada"), one("Rocket", "hiro", "eva"), one("", "- {id: y, depende_de: [x]}\n", "- {id: y, depende_de: [c/x]}\n")))
+			b.Write(folder+"/mision.md",
+				fmt.Sprintf(
+					"---\nnombre: %s\nprioridad: %s\nestado: %s\ndepende_de: [%s]\nsubtareas:\n- {id: x, estado: %s, asignada_a: %s}\n%s---\n",
+					one("Migración", "Otra"),
+					one("alta", "baja", "media", "alta", "mala"),
+					one("pendiente", "en_progreso", "en_progreso", "completada"),
+					one("", "", "", "a", "b"),
+					one("pendiente", "completada"),
+					one("Rocket", "hiro", "eva"),
+					one("", "- {id: y, depende_de: [x]}\n", "- {id: y, depende_de: [c/x]}\n"),
+				))
 		}
 		if random.IntN(2) == 0 {
 			b.Git("add", "--all")
@@ -50,7 +58,8 @@ func TestAGlanceThroughTheCacheListsWhatASurveyWithoutItDoes(t *testing.T) {
 		testbed.Must(t, err)
 		list, err := g.List(control.Filter{})
 		testbed.Must(t, err)
-		got := fmt.Sprint(asJSON(t, list), asJSON(t, g.Ready("")), asJSON(t, g.Ready("rocket")), asJSON(t, g.Search("migracion")), g.Errors())
+		got := fmt.Sprint(asJSON(t, list), asJSON(t, g.Ready("")), asJSON(t, g.Ready("rocket")),
+			asJSON(t, g.Search("migracion")), g.Errors())
 		cached.Close()
 
 		testbed.Must(t, os.Rename(b.Path(".git/mision"), b.Path(".git/aside")))
@@ -59,7 +68,8 @@ func TestAGlanceThroughTheCacheListsWhatASurveyWithoutItDoes(t *testing.T) {
 		testbed.Must(t, err)
 		all, err := s.List(control.Filter{})
 		testbed.Must(t, err)
-		want := fmt.Sprint(asJSON(t, control.SeriesOf(all)), asJSON(t, control.SeriesOf(s.Ready(""))), asJSON(t, control.SeriesOf(s.Ready("rocket"))),
+		want := fmt.Sprint(asJSON(t, control.SeriesOf(all)), asJSON(t, control.SeriesOf(s.Ready(""))),
+			asJSON(t, control.SeriesOf(s.Ready("rocket"))),
 			asJSON(t, control.SeriesOf(s.Search("migracion"))), s.Errors())
 		fresh.Close()
 		testbed.Must(t, os.RemoveAll(b.Path(".git/mision")))

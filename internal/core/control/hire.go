@@ -64,20 +64,24 @@ func (s *Survey) nameIsFree(name string, except *agent.Agent) error {
 		return mission.Refuse("choose another name", "%s is already a name of %s", document.Quote(name), other.Label())
 	}
 	if person, ok := s.Config.Person(name); ok {
-		return mission.Refuse("choose another name", "%s is already the name of a person, %s", document.Quote(name), person.Name)
+		return mission.Refuse("choose another name", "%s is already the name of a person, %s",
+			document.Quote(name), person.Name)
 	}
 	return nil
 }
 
 func (s *Survey) displayNameFits(name string, of *agent.Agent) error {
 	if document.Squash(name) == "" || utf8.RuneCountInString(name) > 60 {
-		return mission.Refuse("use up to 60 characters, with a letter or a digit", "%s cannot be a display name", document.Quote(name))
+		return mission.Refuse("use up to 60 characters, with a letter or a digit", "%s cannot be a display name",
+			document.Quote(name))
 	}
 	return s.nameIsFree(name, of)
 }
 
 // RenameAgent changes the display name of an agent. The warnings are about files that use the old one.
-func (c *Control) RenameAgent(ctx context.Context, as, name, display string) (warnings document.Diagnostics, err error) {
+func (c *Control) RenameAgent(
+	ctx context.Context, as, name, display string,
+) (warnings document.Diagnostics, err error) {
 	display = document.OneLine(display)
 	err = c.amend(ctx, as, func(s *Survey, p *plan, by actor) error {
 		a, err := s.directory().Agent(name)
@@ -100,7 +104,8 @@ func (c *Control) RenameAgent(ctx context.Context, as, name, display string) (wa
 // orphanedBy warns of the files that call an agent by a display name that it is about to lose.
 func (s *Survey) orphanedBy(a *agent.Agent, display string) (warnings document.Diagnostics) {
 	lost := func(name string) bool {
-		return s.Agents.Named(name) == a && document.Squash(name) != document.Squash(a.Name) && document.Squash(name) != document.Squash(display)
+		return s.Agents.Named(name) == a && document.Squash(name) != document.Squash(a.Name) &&
+			document.Squash(name) != document.Squash(display)
 	}
 	warn := func(file, hint string) {
 		warnings = append(warnings, document.Diagnostics{document.Top.Warning("old-name",
@@ -130,7 +135,8 @@ const missionSkill = "trabajar-mision"
 
 // CreateAgent writes and commits a new agent, and returns its system name.
 func (c *Control) CreateAgent(ctx context.Context, as string, d AgentDraft) (name string, err error) {
-	if name, err = folderFor(d.Name); err != nil {
+	name, err = folderFor(d.Name)
+	if err != nil {
 		return "", err
 	}
 	err = c.amend(ctx, as, func(s *Survey, p *plan, by actor) error {
@@ -159,7 +165,8 @@ func (c *Control) CreateAgent(ctx context.Context, as string, d AgentDraft) (nam
 func folderFor(typed string) (string, error) {
 	name := skill.Slug(typed)
 	if name == "" || name == "personas" || name == "all" || strings.ContainsAny(typed, `/\`) {
-		return "", mission.Refuse("use letters, digits and hyphens, as in agente-fiscal", "%s cannot be the name", document.Quote(typed))
+		return "", mission.Refuse("use letters, digits and hyphens, as in agente-fiscal", "%s cannot be the name",
+			document.Quote(typed))
 	}
 	return name, nil
 }
@@ -177,12 +184,17 @@ func (s *Survey) fileNamed(kind *workspace.Kind, name string) *workspace.Catalog
 
 func (d AgentDraft) agent(name string, s *Survey) (*agent.Agent, error) {
 	a := &agent.Agent{
-		Skill: skill.Skill{Name: name, Description: cmp.Or(mission.Clean(d.Description), document.OneLine(d.Name)), Body: outline(name, s.Config.Language, workspace.Agents)},
-		Kind:  agent.ParseKind(cmp.Or(d.Kind, string(agent.Plain))), DisplayName: document.OneLine(d.DisplayName), Character: mission.Clean(d.Character),
-		Persona: d.Persona, Keywords: d.Keywords, Skills: d.Skills,
+		Skill: skill.Skill{
+			Name: name, Description: cmp.Or(mission.Clean(d.Description), document.OneLine(d.Name)),
+			Body: outline(name, s.Config.Language, workspace.Agents),
+		},
+		Kind: agent.ParseKind(cmp.Or(d.Kind, string(agent.Plain))), DisplayName: document.OneLine(d.DisplayName),
+		Character: mission.Clean(d.Character),
+		Persona:   d.Persona, Keywords: d.Keywords, Skills: d.Skills,
 	}
 	if a.Kind == "" {
-		return nil, mission.Refuse("use one of: boss-agent, agent, expert", "%s is not a type of agent", document.Quote(d.Kind))
+		return nil, mission.Refuse("use one of: boss-agent, agent, expert", "%s is not a type of agent",
+			document.Quote(d.Kind))
 	}
 	if a.Skills == nil && s.Skill(missionSkill) != nil {
 		a.Skills = []string{missionSkill}
@@ -258,7 +270,8 @@ func (c *Control) migrateRole(s *Survey, p *plan, by actor, role string, written
 	case f != nil && path.Dir(f.Path) != path.Dir(role):
 		return m, mission.Refuse("rename one of the folders", "%s has the name of %s", path.Dir(role), f.Path)
 	case f != nil:
-		if m.Path, event = f.Path, mission.Edit; written[m.Path] == nil {
+		m.Path, event = f.Path, mission.Edit
+		if written[m.Path] == nil {
 			written[m.Path] = f.Data
 			if err := c.openCatalogFile(s, p, f); err != nil {
 				return m, err
@@ -305,7 +318,8 @@ func (c *Control) InitAgents(ctx context.Context, agents agent.Roster) (dirs []U
 					return err
 				}
 			}
-			if dirs = append(dirs, dir); dir.Created {
+			dirs = append(dirs, dir)
+			if dir.Created {
 				if err := os.Chmod(c.ws.Abs(dir.Path), 0o700); err != nil {
 					return err
 				}

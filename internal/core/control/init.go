@@ -55,7 +55,8 @@ type Installed struct {
 // Init writes and commits what a workspace lacks. It overwrites nothing.
 func Init(ctx context.Context, setup Setup) (*Installed, error) {
 	if setup.Pack != "" && pack.Files(setup.Pack) == nil {
-		return nil, mission.Refuse("use one of: "+strings.Join(pack.Names(), ", "), "there is no pack %s", document.Quote(setup.Pack))
+		return nil, mission.Refuse("use one of: "+strings.Join(pack.Names(), ", "), "there is no pack %s",
+			document.Quote(setup.Pack))
 	}
 	repo, err := setup.repository()
 	if err != nil {
@@ -81,7 +82,8 @@ func (setup Setup) repository() (*gitrepo.Repo, error) {
 	if repo, err := gitrepo.Open(setup.Dir); err == nil {
 		head, err := repo.Head()
 		if err == nil && setup.Branch != "" && head.Branch != setup.Branch {
-			err = mission.Refuse("name a new folder for the branch: mision init --branch "+setup.Branch+" ../"+path.Base(setup.Branch),
+			err = mission.Refuse("name a new folder for the branch: mision init --branch "+setup.Branch+" ../"+
+				path.Base(setup.Branch),
 				"%s is a checkout of another branch", repo.Root)
 		}
 		return repo, err
@@ -95,8 +97,12 @@ func (setup Setup) repository() (*gitrepo.Repo, error) {
 	if outer, err := gitrepo.Enclosing(setup.Dir); err == nil {
 		abs, _ := filepath.Abs(setup.Dir) // Enclosing has done the same
 		if inside, err := filepath.Rel(outer.Root, resolveLinks(abs)); err == nil && outer.Tracks(inside) {
-			return nil, mission.Refuse(`run "mision init" at its top, or give the missions a branch of their own: mision init --branch misiones ../misiones`,
-				"%s is a folder of the repository %s", setup.Dir, outer.Root)
+			return nil, mission.Refuse(
+				`run "mision init" at its top, or give the missions a branch of their own: mision init --branch misiones ../misiones`,
+				"%s is a folder of the repository %s",
+				setup.Dir,
+				outer.Root,
+			)
 		}
 	}
 	return gitrepo.Init(setup.Dir)
@@ -105,14 +111,17 @@ func (setup Setup) repository() (*gitrepo.Repo, error) {
 func (setup Setup) worktree() (*gitrepo.Repo, error) {
 	code, err := gitrepo.Enclosing(setup.From)
 	if err != nil {
-		return nil, mission.Refuse("run it in the checkout of your code, or leave --branch out", "--branch needs a git repository, and there is none here")
+		return nil, mission.Refuse("run it in the checkout of your code, or leave --branch out",
+			"--branch needs a git repository, and there is none here")
 	}
 	defer code.Close()
 	if !code.ValidBranch(setup.Branch) {
-		return nil, mission.Refuse("use a name such as misiones", "%s cannot be the name of a branch", document.Quote(setup.Branch))
+		return nil, mission.Refuse("use a name such as misiones", "%s cannot be the name of a branch",
+			document.Quote(setup.Branch))
 	}
 	if top, _, _ := strings.Cut(setup.Branch, "/"); strings.EqualFold(top+"/", mission.ID("").Branch()) {
-		return nil, mission.Refuse("use a name such as misiones", "%s would be in the way of the missions' own branches, which are mision/<id>", document.Quote(setup.Branch))
+		return nil, mission.Refuse("use a name such as misiones",
+			"%s would be in the way of the missions' own branches, which are mision/<id>", document.Quote(setup.Branch))
 	}
 	if entries, _ := os.ReadDir(setup.Dir); len(entries) > 0 {
 		return nil, mission.Refuse("name a new or empty folder", "%s is not empty", setup.Dir)
@@ -163,16 +172,21 @@ func (c *Control) install(ctx context.Context, setup Setup) (*Installed, error) 
 		}
 	}
 	if len(changes) > 0 {
-		record := history.Record{Topic: "workspace", Transition: mission.Transition{Event: mission.Create}, Body: "The config, the agents, their skills and the workflows."}
+		record := history.Record{
+			Topic: "workspace", Transition: mission.Transition{Event: mission.Create},
+			Body: "The config, the agents, their skills and the workflows.",
+		}
 		if s.Unusable == nil {
 			record.Summary, record.Body = "add the files that were missing", "- "+strings.Join(done.Written, "\n- ")
 		}
 		p.add(record, c.actor(&s.Rules, ""), changes...)
 	}
-	if _, err = c.land(ctx, s.Head, p); err != nil || len(proposal.Checks) == 0 && proposal.Setup.IsZero() || !slices.Contains(done.Written, config.Path) {
+	_, err = c.land(ctx, s.Head, p)
+	if err != nil || len(proposal.Checks) == 0 && proposal.Setup.IsZero() || !slices.Contains(done.Written, config.Path) {
 		return done, err
 	}
-	if s, err = c.survey(ctx, workspace.RuleKinds); err != nil {
+	s, err = c.survey(ctx, workspace.RuleKinds)
+	if err != nil {
 		return nil, err
 	}
 	done.Checks = slices.Sorted(slices.Values(proposal.Checks.Names()))
@@ -198,7 +212,8 @@ func templateFiles(templates fs.FS, branch string, proposal project.Proposal) ([
 			return err
 		}
 		change := gitrepo.Change{Path: file}
-		if change.Data, err = fs.ReadFile(templates, file); err == nil && file == config.Path {
+		change.Data, err = fs.ReadFile(templates, file)
+		if err == nil && file == config.Path {
 			change.Data, err = configFor(change.Data, branch, proposal)
 		}
 		if bytes.HasPrefix(change.Data, []byte("#!")) {
@@ -229,7 +244,9 @@ func (c *Control) addPack(ctx context.Context, name string, done *Installed) err
 			return err
 		})
 		if len(changes) > 0 {
-			p.add(history.Record{Topic: "workspace", Transition: mission.Transition{Event: mission.Create}, Summary: "add the pack " + name}, by, changes...)
+			p.add(history.Record{
+				Topic: "workspace", Transition: mission.Transition{Event: mission.Create}, Summary: "add the pack " + name,
+			}, by, changes...)
 		}
 		return err
 	})
@@ -254,10 +271,13 @@ func (c *Control) addExample(ctx context.Context, templates fs.FS) (file string,
 		}
 		p := newPlan(file, nil)
 		var problems document.Diagnostics
-		if p.file, problems = mission.Parse(ExampleID, data, s.Config.Calendar); p.file == nil {
+		p.file, problems = mission.Parse(ExampleID, data, s.Config.Calendar)
+		if p.file == nil {
 			return &InvalidError{"the example is invalid", problems.In(file)}
 		}
-		_, err = c.perform(ctx, s, p, p.file.Mission, order{by: c.actor(&s.Rules, ""), act: func(mc *mission.Machine) (mission.SubtaskID, error) { return "", mc.Create() }})
+		_, err = c.perform(ctx, s, p, p.file.Mission, order{
+			by: c.actor(&s.Rules, ""), act: func(mc *mission.Machine) (mission.SubtaskID, error) { return "", mc.Create() },
+		})
 		return err
 	})
 	return file, err

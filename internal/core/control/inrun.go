@@ -47,7 +47,8 @@ func (s *Survey) guard(o order, before *mission.Mission, steps []mission.Step, o
 		sub := before.Subtask(step.Subtask)
 		if step.Event == mission.Complete && i < own && !o.proved && sub != nil && sub.Running() && s.IsAgent(o.by.name) {
 			if p := partner.Find(s.Partners, sub.Partner); p == nil || p.Kind != partner.Outbox {
-				return mission.Refuse("end your run with the result as its last words", "%s/%s is completed by the daemon, once its checks pass", before.ID, sub.ID)
+				return mission.Refuse("end your run with the result as its last words",
+					"%s/%s is completed by the daemon, once its checks pass", before.ID, sub.ID)
 			}
 		}
 		adds := step.Event == mission.Edit && step.Subtask != "" && sub == nil
@@ -58,7 +59,8 @@ func (s *Survey) guard(o order, before *mission.Mission, steps []mission.Step, o
 				return err
 			}
 		case i < own && !adds && !blocksOwn && step.Event != mission.Create:
-			if err := notInRun("do that: it may read, send messages, add subtasks, propose missions and block its own subtask"); err != nil {
+			if err := notInRun(
+				"do that: it may read, send messages, add subtasks, propose missions and block its own subtask"); err != nil {
 				return err
 			}
 		}

@@ -26,7 +26,8 @@ func (c *Control) integrate(ctx context.Context, l link, tip gitrepo.ID, done *S
 	}
 	base := tip
 	if tip != "" {
-		if base, err = c.ws.MergeBase(head.Commit, tip); err != nil {
+		base, err = c.ws.MergeBase(head.Commit, tip)
+		if err != nil {
 			return err
 		}
 	}
@@ -36,7 +37,9 @@ func (c *Control) integrate(ctx context.Context, l link, tip gitrepo.ID, done *S
 	if base == "" {
 		return &SyncError{
 			fmt.Sprintf("%s has a history that is unrelated to this one", l),
-			fmt.Sprintf("if they belong together: git pull --no-rebase --allow-unrelated-histories %s %s && git push %[1]s %[2]s", l.Name, l.branch),
+			fmt.Sprintf(
+				"if they belong together: git pull --no-rebase --allow-unrelated-histories %s %s && git push %[1]s %[2]s",
+				l.Name, l.branch),
 		}
 	}
 	s, err := c.commitEdits(ctx, base, tip, done)
@@ -45,7 +48,8 @@ func (c *Control) integrate(ctx context.Context, l link, tip gitrepo.ID, done *S
 	}
 	target, notes := tip, []string(nil)
 	if base != s.Head.Commit {
-		if target, notes, err = c.merge(ctx, s, l, base, tip); err != nil {
+		target, notes, err = c.merge(ctx, s, l, base, tip)
+		if err != nil {
 			return err
 		}
 	}
@@ -114,7 +118,8 @@ func (c *Control) merge(ctx context.Context, s *Survey, l link, base, tip gitrep
 	})
 	if outside, ok := errors.AsType[*treemerge.OutsideError](err); ok {
 		return "", nil, &SyncError{
-			fmt.Sprintf("both this clone and %s changed %s, which is outside the workspace's folders", l, document.Quote(outside.Path)),
+			fmt.Sprintf("both this clone and %s changed %s, which is outside the workspace's folders",
+				l, document.Quote(outside.Path)),
 			fmt.Sprintf("merge it yourself: git pull --no-rebase %s %s", l.Name, l.branch),
 		}
 	} else if err != nil {
@@ -124,7 +129,8 @@ func (c *Control) merge(ctx context.Context, s *Survey, l link, base, tip gitrep
 	if len(merged.Notes) > 0 {
 		record.Body = "Both sides changed the same things. See:\n\n- " + strings.Join(merged.Notes, "\n- ")
 	}
-	ids, err := c.ws.Build(ctx, s.Head.Commit, c.Now(), gitrepo.Commit{Author: by.author, Message: record.Message(), Changes: merged.Changes, Merged: tip})
+	ids, err := c.ws.Build(ctx, s.Head.Commit, c.Now(),
+		gitrepo.Commit{Author: by.author, Message: record.Message(), Changes: merged.Changes, Merged: tip})
 	if err != nil {
 		return "", nil, err
 	}
@@ -150,11 +156,14 @@ func (c *Control) checkOut(ctx context.Context, s *Survey, l link, target gitrep
 		}
 		var blob gitrepo.ID
 		if source.Data != nil {
-			if blob, err = c.ws.Hash(change.Path, source.Data, change.Before.ID); err != nil {
+			blob, err = c.ws.Hash(change.Path, source.Data, change.Before.ID)
+			if err != nil {
 				return err
 			}
 		}
-		isStaged := slices.ContainsFunc(staged, func(d gitrepo.Difference) bool { return d.Path == change.Path && d.After.ID != blob })
+		isStaged := slices.ContainsFunc(staged, func(d gitrepo.Difference) bool {
+			return d.Path == change.Path && d.After.ID != blob
+		})
 		switch id, _ := workspace.MissionID(change.Path); {
 		case source.Problems == nil && !isStaged && (blob == change.Before.ID || blob == change.After.ID):
 			seen[change.Path] = source.Data
@@ -176,7 +185,8 @@ func (c *Control) checkOut(ctx context.Context, s *Survey, l link, target gitrep
 	}
 	err = c.ws.ForwardByGit(ctx, s.Head, target)
 	if fault, _ := Explain(err); err != nil && fault == Failed {
-		return &SyncError{fmt.Sprintf("cannot bring in %s: %s", l, document.Shorten(err.Error(), 400)), "commit or stash your changes to those files; they are untouched"}
+		return &SyncError{fmt.Sprintf("cannot bring in %s: %s", l, document.Shorten(err.Error(), 400)),
+			"commit or stash your changes to those files; they are untouched"}
 	}
 	return err
 }
@@ -189,7 +199,8 @@ func isMission(file string) bool {
 // isOrdinary reports whether a change is one that our own commit path can check out: a small plain file of the workspace.
 func (c *Control) isOrdinary(change gitrepo.Difference) bool {
 	before, after := change.Before, change.After
-	if !inWorkspace(change.Path) || before.ID != "" && !before.IsFile() || after.ID != "" && (!after.IsFile() || before.ID != "" && before.Mode != after.Mode) {
+	if !inWorkspace(change.Path) || before.ID != "" && !before.IsFile() ||
+		after.ID != "" && (!after.IsFile() || before.ID != "" && before.Mode != after.Mode) {
 		return false
 	}
 	if after.ID == "" {

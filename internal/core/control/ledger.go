@@ -130,7 +130,8 @@ func (c *Control) down(s *Survey) (reasons map[string]string, again time.Time) {
 		if err := c.absent(s, p); err != nil {
 			reasons[p.Name] = err.Error()
 		} else if r := c.restOf(p.Name); r.Until.After(c.Now()) {
-			reasons[p.Name], again = fmt.Sprintf("%s (it is left alone until %s)", r.Reason, s.when(r.Until)), sooner(again, r.Until)
+			reasons[p.Name], again = fmt.Sprintf("%s (it is left alone until %s)",
+				r.Reason, s.when(r.Until)), sooner(again, r.Until)
 		}
 	}
 	return reasons, again

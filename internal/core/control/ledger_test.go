@@ -11,7 +11,8 @@ import (
 
 func budgeted(t *testing.T) *bench {
 	b := newBench(t)
-	b.Write("control-mision/config.yaml", b.Read("control-mision/config.yaml")+"budget: {tokens: 1000, usd: 10, reserve: 700}\n")
+	b.Write("control-mision/config.yaml",
+		b.Read("control-mision/config.yaml")+"budget: {tokens: 1000, usd: 10, reserve: 700}\n")
 	b.Commit("Set a budget")
 	return b
 }

@@ -47,7 +47,8 @@ func (c *Control) enclose(s *Survey, p *plan, before, after *mission.Mission, st
 	}
 	at := step.Due
 	if at.IsZero() {
-		if at, err = c.causeTime(s, p); err != nil {
+		at, err = c.causeTime(s, p)
+		if err != nil {
 			return err
 		}
 	}
@@ -69,7 +70,8 @@ func (c *Control) enclose(s *Survey, p *plan, before, after *mission.Mission, st
 
 // finished reports whether a version has its completion on record, and the one before, which may be nil, had not.
 func finished(before, after *mission.Mission) bool {
-	return after.State == mission.Completed && !after.CompletedAt.IsZero() && after.Repeat == "" && (before == nil || before.CompletedAt.IsZero())
+	return after.State == mission.Completed && !after.CompletedAt.IsZero() && after.Repeat == "" &&
+		(before == nil || before.CompletedAt.IsZero())
 }
 
 // reported is a block that the coordinator has been told of.
@@ -104,8 +106,9 @@ func (c *Control) escalate(s *Survey, p *plan) {
 			continue
 		}
 		record := history.Record{
-			Mission: m.ID, Transition: mission.Transition{Subtask: sub.ID, Event: mission.Escalate}, Summary: "escalate to " + to,
-			Body: fmt.Sprintf("It needs a person, as %s.\n\n%s", s.remedy(m, sub).Why, sub.Block),
+			Mission: m.ID, Transition: mission.Transition{Subtask: sub.ID, Event: mission.Escalate},
+			Summary: "escalate to " + to,
+			Body:    fmt.Sprintf("It needs a person, as %s.\n\n%s", s.remedy(m, sub).Why, sub.Block),
 		}
 		letter := message.Desk{Rules: &s.Rules, At: block.at}.Escalation(m, sub, to)
 		p.add(record, c.actor(&s.Rules, s.Coordinator()), c.post(p, workspace.BoxOf(p.path), letter))

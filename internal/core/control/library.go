@@ -67,7 +67,8 @@ func (c *Control) ReadDoc(name, heading string) (Doc, error) {
 		case 1:
 			file = found[0]
 		default:
-			return Doc{}, mission.Refuse("give its path", "%s is ambiguous: it matches %s", document.Quote(name), document.Shorten(strings.Join(found, ", "), 500))
+			return Doc{}, mission.Refuse("give its path", "%s is ambiguous: it matches %s",
+				document.Quote(name), document.Shorten(strings.Join(found, ", "), 500))
 		}
 	}
 	text, problems := c.ws.ReadFile(file).Text()
@@ -76,7 +77,8 @@ func (c *Control) ReadDoc(name, heading string) (Doc, error) {
 	}
 	sections := document.Sections(document.Markdown(text))
 	doc := outlineDoc(file, sections)
-	if doc.Text = text; heading == "" {
+	doc.Text = text
+	if heading == "" {
 		return doc, nil
 	}
 	wanted := document.Squash(heading)
@@ -84,12 +86,15 @@ func (c *Control) ReadDoc(name, heading string) (Doc, error) {
 		func(title string) bool { return title == heading },
 		func(title string) bool { return document.Squash(title) == wanted },
 		func(title string) bool { return strings.Contains(document.Squash(title), wanted) })
-	switch found = slices.Compact(found); len(found) {
+	found = slices.Compact(found)
+	switch len(found) {
 	case 0:
-		return Doc{}, mission.Refuse("its headings are: "+cmp.Or(document.Shorten(strings.Join(doc.Sections, "; "), 500), "none"), "%s has no section %s", file, document.Quote(heading))
+		return Doc{}, mission.Refuse("its headings are: "+cmp.Or(document.Shorten(strings.Join(doc.Sections, "; "), 500),
+			"none"), "%s has no section %s", file, document.Quote(heading))
 	case 1:
 	default:
-		return Doc{}, mission.Refuse("type more of it", "%s is ambiguous: it matches %s", document.Quote(heading), document.Shorten(strings.Join(found, "; "), 500))
+		return Doc{}, mission.Refuse("type more of it", "%s is ambiguous: it matches %s",
+			document.Quote(heading), document.Shorten(strings.Join(found, "; "), 500))
 	}
 	// A heading that is repeated gives all its sections, as nothing could tell them apart.
 	doc.Section, doc.Text = found[0], ""
@@ -104,7 +109,9 @@ func (c *Control) ReadDoc(name, heading string) (Doc, error) {
 // narrow returns the candidates that pass the first test that any passes. What has no letter or digit gets only the first.
 func narrow(candidates []string, typed string, tests ...func(string) bool) []string {
 	for _, test := range tests {
-		if found := slices.DeleteFunc(slices.Clone(candidates), func(c string) bool { return !test(c) }); len(found) > 0 || document.Squash(typed) == "" {
+		if found := slices.DeleteFunc(slices.Clone(candidates), func(c string) bool {
+			return !test(c)
+		}); len(found) > 0 || document.Squash(typed) == "" {
 			return found
 		}
 	}

@@ -102,7 +102,8 @@ func (s *Survey) Ready(assignee string) []Task { return s.glance().Ready(assigne
 func canonical(what string, words []string, v *document.Vocabulary) (names []string, err error) {
 	for _, word := range words {
 		if v.Lookup(word) == "" {
-			return nil, mission.Refuse("use one of: "+strings.Join(v.Names(), ", "), "%s is not a %s", document.Quote(word), what)
+			return nil, mission.Refuse("use one of: "+strings.Join(v.Names(), ", "), "%s is not a %s",
+				document.Quote(word), what)
 		}
 		names = append(names, v.Lookup(word))
 	}

@@ -135,7 +135,8 @@ func (l *Live) AwaitCommit(ctx context.Context, commit gitrepo.ID) (*Snapshot, e
 	for {
 		if head, err := l.ws.Head(); err != nil {
 			return nil, err
-		} else if last := l.last.Load(); head.Commit != commit && last != nil && last.err == nil && last.snapshot.Head == head {
+		} else if last := l.last.Load(); head.Commit != commit && last != nil && last.err == nil &&
+			last.snapshot.Head == head {
 			return last.snapshot, nil
 		} else if head.Commit != commit {
 			return l.since(ctx, time.Now())
@@ -207,7 +208,9 @@ func (l *Live) snapshot(ctx context.Context, old *Snapshot) (*Snapshot, error) {
 // sameFiles relies on the cache, which gives the same pointer for a file that has not changed.
 func sameFiles(a, b *Survey) bool {
 	return a.Head == b.Head && slices.Equal(a.scan.Entries, b.scan.Entries) &&
-		slices.EqualFunc(a.Files, b.Files, func(a, b *workspace.CatalogFile) bool { return a.Path == b.Path && bytes.Equal(a.Data, b.Data) }) &&
+		slices.EqualFunc(a.Files, b.Files, func(a, b *workspace.CatalogFile) bool {
+			return a.Path == b.Path && bytes.Equal(a.Data, b.Data)
+		}) &&
 		slices.EqualFunc(a.mail, b.mail, func(a, b *mailbox) bool {
 			return slices.Equal(a.letters, b.letters) && slices.Equal(a.warnings, b.warnings)
 		})

@@ -46,7 +46,8 @@ func (c *Control) hasTrouble(t Trouble) bool {
 func (c *Control) machineAlerts(s *Survey) (alerts []Alert) {
 	for _, t := range []Trouble{TroubleSync, TroubleGitea} {
 		var noted SyncError
-		if data, err := os.ReadFile(c.troublePath(t)); err == nil && json.Unmarshal(data, &noted) == nil && (t != TroubleGitea || s.Config.Gitea.URL != "") {
+		if data, err := os.ReadFile(c.troublePath(t)); err == nil && json.Unmarshal(data, &noted) == nil &&
+			(t != TroubleGitea || s.Config.Gitea.URL != "") {
 			alerts = append(alerts, Alert{Kind: string(t), Message: noted.Message, Hint: noted.Hint})
 		}
 	}
@@ -60,7 +61,8 @@ func (c *Control) machineAlerts(s *Survey) (alerts []Alert) {
 		if about, ok := strings.CutPrefix(strings.TrimSpace(title), "# "); ok && workspace.Conflicts.Holds(file) {
 			id, _ := workspace.MissionID(about)
 			alerts = append(alerts, Alert{
-				Kind: "conflict", Mission: id, Message: fmt.Sprintf("there is a conflict in %s. %s", about, document.FirstParagraph(rest)),
+				Kind: "conflict", Mission: id, Message: fmt.Sprintf("there is a conflict in %s. %s",
+					about, document.FirstParagraph(rest)),
 				Hint: fmt.Sprintf("%s has the other version; delete it when that is settled", file),
 			})
 		}

@@ -57,7 +57,8 @@ func (s *Survey) readBoxes(dirs ...string) (boxes []*mailbox, err error) {
 	for _, dir := range dirs {
 		box := &mailbox{dir: dir, letters: read[dir].Letters, warnings: read[dir].Warnings}
 		if dir != workspace.CommonBox {
-			if box.item = s.byID[mission.ID(path.Base(path.Dir(dir)))]; box.item == nil || box.item.Current == nil || workspace.BoxOf(box.item.Path) != dir {
+			box.item = s.byID[mission.ID(path.Base(path.Dir(dir)))]
+			if box.item == nil || box.item.Current == nil || workspace.BoxOf(box.item.Path) != dir {
 				continue
 			}
 			box.Mission = box.item.Current
@@ -77,12 +78,14 @@ func (s *Survey) readBoxes(dirs ...string) (boxes []*mailbox, err error) {
 func (s *Survey) mailProblems() (problems document.Diagnostics) {
 	boxes, err := s.mailboxes()
 	if err != nil {
-		return document.Diagnostics{document.Top.Error("unreadable", "the messages cannot be read: "+err.Error(), `"mision doctor" checks the set-up`)}.In(workspace.CommonBox)
+		return document.Diagnostics{document.Top.Error("unreadable", "the messages cannot be read: "+err.Error(),
+			`"mision doctor" checks the set-up`)}.In(workspace.CommonBox)
 	}
 	for _, box := range boxes {
 		problems = append(problems, box.warnings...)
 		for _, l := range box.letters {
-			if problems = append(problems, l.Problems...); l.Dirty() && l.Message != nil {
+			problems = append(problems, l.Problems...)
+			if l.Dirty() && l.Message != nil {
 				problems = append(problems, s.doubts(box, l.Message).In(l.Path)...)
 			}
 		}
@@ -97,10 +100,16 @@ func (s *Survey) doubts(box *mailbox, m *message.Message) (problems document.Dia
 		problems = append(problems, document.Top.Warning("unknown-recipient", err.Error(), hint))
 	}
 	if m.Subtask != "" && box.Mission.Subtask(m.Subtask) == nil {
-		problems = append(problems, document.Top.Warning("unknown-subtask", "there is no subtask "+document.Quote(string(m.Subtask)), "use the id of a subtask of the mission whose folder this is"))
+		problems = append(problems,
+			document.Top.Warning("unknown-subtask", "there is no subtask "+document.Quote(string(m.Subtask)),
+				"use the id of a subtask of the mission whose folder this is"))
 	}
-	if m.ReplyTo != "" && !slices.ContainsFunc(box.Messages, func(other *message.Message) bool { return other.ID == m.ReplyTo }) {
-		problems = append(problems, document.Top.Warning("unknown-message", "this folder has no message "+document.Quote(string(m.ReplyTo)), `put in "responde_a" the name of the file that it answers`))
+	if m.ReplyTo != "" && !slices.ContainsFunc(box.Messages, func(other *message.Message) bool {
+		return other.ID == m.ReplyTo
+	}) {
+		problems = append(problems,
+			document.Top.Warning("unknown-message", "this folder has no message "+document.Quote(string(m.ReplyTo)),
+				`put in "responde_a" the name of the file that it answers`))
 	}
 	return problems
 }
@@ -228,7 +237,8 @@ func (s *Survey) Message(typed string) (*Message, error) {
 	case len(found) == 0:
 		return nil, mission.Refuse(`"mision msg inbox" shows their ids`, "there is no message %s", document.Quote(typed))
 	case len(found) > 1:
-		return nil, mission.Refuse("type more of it, or its path", "%s is ambiguous: %d messages match", document.Quote(typed), len(found))
+		return nil, mission.Refuse("type more of it, or its path", "%s is ambiguous: %d messages match",
+			document.Quote(typed), len(found))
 	}
 	return &found[0], nil
 }

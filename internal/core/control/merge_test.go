@@ -29,7 +29,8 @@ func converge(first, second *bench) []string {
 
 // filesWith lists the committed files that have a text.
 func (b *bench) filesWith(text string) []string {
-	return strings.Fields(b.Try("git", "grep", "--files-with-matches", "--fixed-strings", text, "--", "control-mision").Stdout)
+	return strings.Fields(b.Try("git", "grep", "--files-with-matches", "--fixed-strings", text, "--",
+		"control-mision").Stdout)
 }
 
 // finishAll completes the subtasks by hand, since a command would claim each from the remote.
@@ -157,7 +158,8 @@ func TestTwoMissionsWithOneIDKeepTheirOwnFiles(t *testing.T) {
 func TestCopiesThatWereNeverPushedDoNotComeBack(t *testing.T) {
 	for _, late := range []int{0, 1} {
 		all := clones(t, 2)
-		all[0].Write("control-mision/proyectos/t/mision.md", "---\nnombre: T\nestado: en_progreso\nflujo: rapido\nrepetir: diario\n---\n")
+		all[0].Write("control-mision/proyectos/t/mision.md",
+			"---\nnombre: T\nestado: en_progreso\nflujo: rapido\nrepetir: diario\n---\n")
 		converge(all[0], all[1])
 		for _, b := range all {
 			b.now = b.now.Add(48 * time.Hour)

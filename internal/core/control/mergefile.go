@@ -23,7 +23,8 @@ func MergeFile(ctx context.Context, dir, basePath, oursPath, theirsPath string) 
 	calendar := calendarAt(ctx, dir)
 	for i, file := range []string{basePath, oursPath, theirsPath} {
 		var err error
-		if data[i], err = os.ReadFile(file); err != nil {
+		data[i], err = os.ReadFile(file)
+		if err != nil {
 			return nil, mission.Refuse("give the three versions of the file, as git does", "%v", err)
 		}
 		files[i], _ = mission.Parse("mision", data[i], calendar)
@@ -31,7 +32,8 @@ func MergeFile(ctx context.Context, dir, basePath, oursPath, theirsPath string) 
 	outcome := &FileMerge{Clashes: []string{}}
 	merged, err := outcome.byMeaning(ctx, files[0], files[1], files[2])
 	if merged == nil && err == nil {
-		if merged, outcome.Clean, err = gitrepo.MergeText(ctx, data[0], data[1], data[2]); outcome.Clean {
+		merged, outcome.Clean, err = gitrepo.MergeText(ctx, data[0], data[1], data[2])
+		if outcome.Clean {
 			f, _ := mission.Parse("mision", merged, calendar)
 			outcome.Clean = f != nil
 		}
@@ -54,13 +56,15 @@ func (outcome *FileMerge) byMeaning(ctx context.Context, base, ours, theirs *mis
 	for _, clash := range clashes {
 		outcome.Clashes = append(outcome.Clashes, clash.String())
 	}
-	if outcome.Clean = len(clashes) == 0; outcome.Clean {
+	outcome.Clean = len(clashes) == 0
+	if outcome.Clean {
 		return first.Data, nil
 	}
 	// The two sides of the markers differ only where the versions clash.
 	sides := [2]*mission.File{}
 	for i, side := range []*mission.File{ours, theirs} {
-		if sides[i], err = first.With(mission.Favouring(first.Mission, side.Mission, clashes)); err != nil {
+		sides[i], err = first.With(mission.Favouring(first.Mission, side.Mission, clashes))
+		if err != nil {
 			return nil, nil //nolint:nilerr // as above
 		}
 	}

@@ -56,14 +56,16 @@ func (c *Control) Import(ctx context.Context, as string, in MoveIn) (*MovedIn, e
 			return err
 		}
 		var files []*mission.File
-		if files, done.Report, err = export.Plan(c.importTarget(s, as, in)); err != nil || len(files) == 0 {
+		files, done.Report, err = export.Plan(c.importTarget(s, as, in))
+		if err != nil || len(files) == 0 {
 			return err
 		}
 		p := &plan{seen: map[string][]byte{}}
 		p.add(history.Record{
 			Topic: "missions", Transition: mission.Transition{Event: mission.Create},
 			Summary: fmt.Sprintf("import %s from %s", mission.Plural(len(files), "mission"), in.Format),
-			Body:    fmt.Sprintf("%d of %s in %s.", done.Count(importer.Imported), mission.Plural(len(done.Records), "record"), filepath.Base(in.Source)),
+			Body: fmt.Sprintf("%d of %s in %s.", done.Count(importer.Imported), mission.Plural(len(done.Records), "record"),
+				filepath.Base(in.Source)),
 		}, c.actor(&s.Rules, as))
 		for _, f := range files {
 			p.seen[missionPath(f.ID)] = nil
@@ -105,7 +107,8 @@ func (in MoveIn) read(s *Survey) (*importer.Export, error) {
 		if failure, ok := errors.AsType[*fs.PathError](err); ok {
 			err = failure.Err
 		}
-		return mission.Refuse(fmt.Sprintf(`check the path: "mision import %s --help" says what it takes`, in.Format), "%s cannot be read: %v", in.Name, err)
+		return mission.Refuse(fmt.Sprintf(`check the path: "mision import %s --help" says what it takes`, in.Format),
+			"%s cannot be read: %v", in.Name, err)
 	}
 	f, err := os.Open(in.Source)
 	if err != nil {

@@ -18,7 +18,10 @@ func TestImportTakesThePublicExports(t *testing.T) {
 	}{{importer.Backlog, "backlog-md", ".", 158}, {importer.Beads, "beads", "issues.jsonl", 350}} {
 		t.Run(export.name, func(t *testing.T) {
 			b := newBench(t)
-			in := control.MoveIn{Format: export.format, Source: filepath.Join(catalogUnpack(t, filepath.Join(corpus, export.name+".tar.gz")), export.name, export.source)}
+			in := control.MoveIn{
+				Format: export.format,
+				Source: filepath.Join(catalogUnpack(t, filepath.Join(corpus, export.name+".tar.gz")), export.name, export.source),
+			}
 			done, err := b.c.Import(t.Context(), "", in)
 			testbed.Must(t, err)
 			if done.Count(importer.Imported) != export.records {

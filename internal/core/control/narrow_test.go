@@ -12,7 +12,8 @@ import (
 func TestACommandOnOneMissionReadsTheOthersOnlyWhenTheyMatter(t *testing.T) {
 	b := newBench(t)
 	for id, more := range map[string]string{"m": "depende_de: [first]\n", "first": "", "other": ""} {
-		b.Write(missions+id+"/mision.md", "---\nnombre: M\nestado: en_progreso\n"+more+"subtareas:\n- {id: a, tipo: codigo}\n---\n")
+		b.Write(missions+id+"/mision.md",
+			"---\nnombre: M\nestado: en_progreso\n"+more+"subtareas:\n- {id: a, tipo: codigo}\n---\n")
 	}
 	_, err := b.c.Reconcile(t.Context(), nil)
 	testbed.Must(t, err)
@@ -25,7 +26,8 @@ func TestACommandOnOneMissionReadsTheOthersOnlyWhenTheyMatter(t *testing.T) {
 		}
 		return ids
 	}
-	if read(); !slices.Equal(read(), []mission.ID{"m", "first"}) {
+	read()
+	if !slices.Equal(read(), []mission.ID{"m", "first"}) {
 		t.Fatalf("read %v", read())
 	}
 	_, err = b.c.ApplyTask(t.Context(), "rocket", "m/a", (*mission.Machine).StartTask)
@@ -34,7 +36,8 @@ func TestACommandOnOneMissionReadsTheOthersOnlyWhenTheyMatter(t *testing.T) {
 	}
 	_, err = b.c.Set(t.Context(), "", "first", "depende_de", "other")
 	testbed.Must(t, err)
-	if _, err = b.c.Set(t.Context(), "", "other", "depende_de", "m"); err == nil {
+	_, err = b.c.Set(t.Context(), "", "other", "depende_de", "m")
+	if err == nil {
 		t.Fatal("closed a cycle through missions that were not read")
 	}
 }

@@ -31,11 +31,14 @@ func brief(a *Attempt) gitrepo.Change {
 	}
 	how := fmt.Sprintf(a.Survey.Say(
 		"Al terminar, deja tu informe en ../outbox/%s, o ejecuta: mision task done %s --result \"…\"\nSi no puedes seguir, pon \"estado: bloqueada\" en el frontmatter del informe.",
-		"When you finish, drop your report at ../outbox/%s, or run: mision task done %s --result \"…\"\nIf you cannot go on, put \"status: blocked\" in the report's frontmatter."), name, a.Task)
+		"When you finish, drop your report at ../outbox/%s, or run: mision task done %s --result \"…\"\nIf you cannot go on, put \"status: blocked\" in the report's frontmatter.",
+	), name, a.Task)
 	if a.Subtask.Plans != "" {
 		how = plans.Instructions(&a.Survey.Rules, a.Mission, a.Subtask.Plans) + "\n\n" + how
 	}
-	return gitrepo.Change{Path: path.Join(partner.Dir, a.Partner, "inbox", name), Data: document.New(root, a.Brief()+"\n\n"+how+"\n")}
+	return gitrepo.Change{
+		Path: path.Join(partner.Dir, a.Partner, "inbox", name), Data: document.New(root, a.Brief()+"\n\n"+how+"\n"),
+	}
 }
 
 // Brief is the task as its partner is given it. The system prompt has the rest of the context.
@@ -87,7 +90,8 @@ func (c *Control) collectReports(ctx context.Context, s *Survey, patience *Patie
 			if problems.Failed() || !d.about(task) || strings.TrimSpace(d.record.Text) == "" {
 				continue
 			}
-			if quiet := source.Modified.Add(min(s.Config.Timeouts.Settle, time.Second)); patience != nil && time.Until(quiet) > 0 && time.Until(quiet) <= time.Second {
+			if quiet := source.Modified.Add(min(s.Config.Timeouts.Settle, time.Second)); patience != nil &&
+				time.Until(quiet) > 0 && time.Until(quiet) <= time.Second {
 				report.Again = sooner(report.Again, quiet)
 				continue
 			}

@@ -72,12 +72,15 @@ func hasReportKey(root *document.Node) bool {
 }
 
 // readFrontmatter fills in the report, and returns what its keys say of the outcome.
-func (report *outboxReport) readFrontmatter(r *document.Reader, doc *document.Document) (statements []outcome.Statement) {
+func (report *outboxReport) readFrontmatter(
+	r *document.Reader, doc *document.Document,
+) (statements []outcome.Statement) {
 	keys, _ := r.Fields(doc.Root, reportKeys)
 	report.task, report.run = r.Text(keys["tarea"]), r.Text(keys["ejecucion"])
 	report.record.Text = r.Text(keys["resultado"]) + "\n\n" + doc.Body
 	report.record.Usage = runner.Usage{
-		TokensIn: r.Amount(keys["tokens_in"]), TokensOut: r.Amount(keys["tokens_out"]), Known: !keys["tokens_in"].Value.Empty(),
+		TokensIn: r.Amount(keys["tokens_in"]), TokensOut: r.Amount(keys["tokens_out"]),
+		Known: !keys["tokens_in"].Value.Empty(),
 	}
 	r.Text(keys["estado"]) // it reports a list or a map
 	for _, f := range doc.Root.Fields {

@@ -35,9 +35,11 @@ func TestReportsAsPartnersWriteThem(t *testing.T) {
 		"Resultado: bien\nEstado: del arte\nTexto.": "not an outcome",
 		"Status: done, except for the tests":        "not an outcome",
 		"Texto.\n{\"outcome\":\"partial\"}":         "not an outcome",
-		"---\nestado: a medias\n---\nTexto.":        "not an outcome", "---\nestado: bloqueada\nTexto.": "not closed", "---\nestado: bloqueada\n---\n": "no text",
+		"---\nestado: a medias\n---\nTexto.":        "not an outcome", "---\nestado: bloqueada\nTexto.": "not closed",
+		"---\nestado: bloqueada\n---\n": "no text",
 	} {
-		if _, problems := readReport("r.md", workspace.Source{Data: []byte(text)}); len(problems) != 1 || !strings.Contains(problems[0].Message, want) {
+		if _, problems := readReport("r.md", workspace.Source{Data: []byte(text)}); len(problems) != 1 ||
+			!strings.Contains(problems[0].Message, want) {
 			t.Errorf("%q: got %v", text, problems)
 		}
 	}

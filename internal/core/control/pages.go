@@ -44,7 +44,8 @@ func (c *Control) encloseSummary(s *Survey, p *plan, m *mission.Mission, at time
 	}
 	var events []report.Event
 	for _, r := range slices.Backward(p.records) {
-		events = append(events, report.Event{Time: at, Subtask: r.Subtask, Event: r.Event, From: r.From, To: r.To, Actor: r.Actor, Reason: r.Body})
+		events = append(events,
+			report.Event{Time: at, Subtask: r.Subtask, Event: r.Event, From: r.From, To: r.To, Actor: r.Actor, Reason: r.Body})
 	}
 	var runs []metrics.Run
 	if it := s.byID[m.ID]; it != nil && (it.Committed != "" || it.origin != nil) {
@@ -54,7 +55,8 @@ func (c *Control) encloseSummary(s *Survey, p *plan, m *mission.Mission, at time
 			if err != nil {
 				return err
 			}
-			if events, ids[e.Mission] = append(events, s.event(e)), true; e.Event == mission.Create {
+			events, ids[e.Mission] = append(events, s.event(e)), true
+			if e.Event == mission.Create {
 				break
 			}
 		}
@@ -119,7 +121,9 @@ func (c *Control) Docs(ctx context.Context, as string) (done *Pages, err error) 
 			}
 		}
 		if len(changes) > 0 {
-			p.add(history.Record{Topic: "docs", Transition: mission.Transition{Event: mission.Edit}, Summary: "update the agents' pages"}, c.actor(&s.Rules, as), changes...)
+			p.add(history.Record{
+				Topic: "docs", Transition: mission.Transition{Event: mission.Edit}, Summary: "update the agents' pages",
+			}, c.actor(&s.Rules, as), changes...)
 		}
 		done.Made, err = c.land(ctx, s.Head, p)
 		return err

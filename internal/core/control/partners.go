@@ -112,7 +112,8 @@ func (c *Control) editPartner(ctx context.Context, as, name, summary string, edi
 // AddPartner writes a new partner's file.
 func (c *Control) AddPartner(ctx context.Context, as string, p partner.Partner) ([]Made, error) {
 	if !mission.ID(p.Name).Valid() {
-		return nil, mission.Refuse(`use letters, digits, "-" and "_"`, "%s cannot be the name of a partner", document.Quote(p.Name))
+		return nil, mission.Refuse(`use letters, digits, "-" and "_"`, "%s cannot be the name of a partner",
+			document.Quote(p.Name))
 	}
 	return c.editPartner(ctx, as, p.Name, "add", func(old []byte) ([]byte, error) {
 		if old != nil {
@@ -121,7 +122,8 @@ func (c *Control) AddPartner(ctx context.Context, as string, p partner.Partner) 
 		root := &document.Node{Kind: document.Map}
 		root.Set("kind", document.Text(string(p.Kind)))
 		root.Set("enabled", document.Literal(strconv.FormatBool(p.Enabled)))
-		for _, pair := range [][2]string{{"tier", string(p.Tier)}, {"model", p.Model}, {"url", p.URL}, {"api_key_env", p.APIKeyEnv}} {
+		for _, pair := range [][2]string{{"tier", string(p.Tier)}, {"model", p.Model}, {"url", p.URL},
+			{"api_key_env", p.APIKeyEnv}} {
 			if pair[1] != "" {
 				root.Set(pair[0], document.Text(pair[1]))
 			}
@@ -142,7 +144,8 @@ func (c *Control) TestPartner(ctx context.Context, s *Survey, name string) (*par
 		return p, err
 	}
 	// Asking means running its program, or calling its address.
-	reaches := len(p.Command) > 0 || p.Kind == partner.OpenAI || p.APIKeyEnv != "" || p.URL != "" && p.URL != partner.OllamaURL
+	reaches := len(p.Command) > 0 || p.Kind == partner.OpenAI || p.APIKeyEnv != "" ||
+		p.URL != "" && p.URL != partner.OllamaURL
 	if reaches && !c.familiar(*p) {
 		hint := `"mision trust" shows it`
 		if !p.Enabled {
@@ -176,7 +179,9 @@ func quickDraft(text string, d *mission.Delegation) Draft {
 }
 
 // Delegate gives a subtask, or a text as a new quick mission, to a partner.
-func (c *Control) Delegate(ctx context.Context, as, what string, d mission.Delegation, dryRun bool) (*Delegated, error) {
+func (c *Control) Delegate(
+	ctx context.Context, as, what string, d mission.Delegation, dryRun bool,
+) (*Delegated, error) {
 	s, err := c.Survey(ctx)
 	if err != nil {
 		return nil, err
@@ -187,7 +192,8 @@ func (c *Control) Delegate(ctx context.Context, as, what string, d mission.Deleg
 		if err != nil {
 			return nil, err
 		}
-		if sub, err = findSubtask(it.Current, ref.Subtask); err != nil {
+		sub, err = findSubtask(it.Current, ref.Subtask)
+		if err != nil {
 			return nil, err
 		}
 		m, sub = it.Current, new(*sub)
@@ -201,11 +207,14 @@ func (c *Control) Delegate(ctx context.Context, as, what string, d mission.Deleg
 	}
 	var out *Outcome
 	if m.ID == "" {
-		if out, err = c.New(ctx, as, quickDraft(mission.Clean(what), &d)); err == nil && len(out.Mission.Subtasks) > 0 {
+		out, err = c.New(ctx, as, quickDraft(mission.Clean(what), &d))
+		if err == nil && len(out.Mission.Subtasks) > 0 {
 			done.Task = mission.Ref{Mission: out.Mission.ID, Subtask: out.Mission.Subtasks[0].ID}.String()
 		}
 	} else {
-		out, err = c.ApplyTask(ctx, as, done.Task, func(mc *mission.Machine, sub mission.SubtaskID) error { return mc.DelegateTask(sub, d, done.Reason) })
+		out, err = c.ApplyTask(ctx, as, done.Task, func(mc *mission.Machine, sub mission.SubtaskID) error {
+			return mc.DelegateTask(sub, d, done.Reason)
+		})
 	}
 	if err != nil {
 		return nil, err
@@ -214,7 +223,9 @@ func (c *Control) Delegate(ctx context.Context, as, what string, d mission.Deleg
 	return done, nil
 }
 
-func (c *Control) chooseDelegate(ctx context.Context, s *Survey, m *mission.Mission, sub *mission.Subtask, d *mission.Delegation) (*Delegated, error) {
+func (c *Control) chooseDelegate(
+	ctx context.Context, s *Survey, m *mission.Mission, sub *mission.Subtask, d *mission.Delegation,
+) (*Delegated, error) {
 	if d.Zone < 0 || d.Zone > int(partner.Stopped) {
 		return nil, mission.Refuse("use 1, 2, 3 or 4", "there is no zone %d", d.Zone)
 	}

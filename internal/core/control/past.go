@@ -39,7 +39,8 @@ func (s *Survey) ShowAt(ctx context.Context, id, revision string) (Detail, error
 		}
 	}
 	found, _ := workspace.MissionID(file)
-	return Detail{}, mission.Refuse(fmt.Sprintf(`"mision log %s" lists its commits`, found), "%s did not exist at %s", found, commit.Short())
+	return Detail{}, mission.Refuse(fmt.Sprintf(`"mision log %s" lists its commits`, found), "%s did not exist at %s",
+		found, commit.Short())
 }
 
 // commitAt reads a revision or, failing that, a date: then it finds the mission's last commit by the end of it.
@@ -63,7 +64,8 @@ func (s *Survey) commitAt(ctx context.Context, id, revision string) (gitrepo.ID,
 			return e.Commit, err
 		}
 	}
-	return "", mission.Refuse(fmt.Sprintf(`"mision log %s" lists its commits`, id), "%s did not exist at %s", id, s.when(date))
+	return "", mission.Refuse(fmt.Sprintf(`"mision log %s" lists its commits`, id), "%s did not exist at %s",
+		id, s.when(date))
 }
 
 // pathOf also finds a mission that was deleted, by its whole id.
@@ -106,7 +108,8 @@ func (s *Survey) Log(ctx context.Context, target string, limit int) ([]history.E
 			e.Actor = nameOf(&s.Rules, *e.Author)
 		}
 		if ref.Subtask == "" || ref.Subtask == e.Subtask {
-			if entries = append(entries, e); len(entries) == limit {
+			entries = append(entries, e)
+			if len(entries) == limit {
 				break
 			}
 		}

@@ -33,7 +33,8 @@ func (p *Patience) saw(file string, blob gitrepo.ID, modified, now time.Time, re
 		p.files[file] = t
 	}
 	if t.blob != blob || t.last.IsZero() {
-		if t.blob, t.last = blob, modified; blob == "" || modified.After(now) {
+		t.blob, t.last = blob, modified
+		if blob == "" || modified.After(now) {
 			t.last = now
 		}
 	}

@@ -132,7 +132,9 @@ func (c *Control) addSteps(s *Survey, p *plan, steps []mission.Step) (err error)
 		if err != nil {
 			return err
 		}
-		record := history.Record{Mission: step.After.ID, Transition: step.Transition, Summary: step.Summary, Body: step.Reason}
+		record := history.Record{
+			Mission: step.After.ID, Transition: step.Transition, Summary: step.Summary, Body: step.Reason,
+		}
 		p.add(record, c.actor(&s.Rules, step.Actor), gitrepo.Change{Path: p.path, Data: p.file.Data})
 		if err := c.enclose(s, p, before, p.file.Mission, step); err != nil {
 			return err
@@ -151,7 +153,8 @@ func (c *Control) open(s *Survey, it *Item) (*plan, error) {
 		return nil, err
 	}
 	p := newPlan(it.Path, saved.Data)
-	if p.file = saved; !it.Dirty() {
+	p.file = saved
+	if !it.Dirty() {
 		p.derived = true
 		return p, nil
 	}
@@ -163,7 +166,8 @@ func (c *Control) open(s *Survey, it *Item) (*plan, error) {
 	}
 	if it.stale != nil {
 		p.file, changes[0].Data = it.stale.merged, it.stale.merged.Data
-		if blob, err := c.ws.Hash(it.Path, p.file.Data, it.Committed); err != nil || blob == it.Committed || bytes.Equal(p.file.Data, it.prev.Data) {
+		if blob, err := c.ws.Hash(it.Path, p.file.Data, it.Committed); err != nil || blob == it.Committed ||
+			bytes.Equal(p.file.Data, it.prev.Data) {
 			p.restores = true
 			return p, err
 		}
@@ -173,7 +177,8 @@ func (c *Control) open(s *Survey, it *Item) (*plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		if changes = append(moved, changes...); record.Event == mission.Edit {
+		changes = append(moved, changes...)
+		if record.Event == mission.Edit {
 			record.Summary = "move from " + strings.TrimPrefix(path.Dir(it.origin.Path), path.Dir(path.Dir(it.Path))+"/")
 		}
 		record.More = append(record.More, history.Trailer{Key: history.RenamedFrom, Value: it.origin.Path})
@@ -209,7 +214,9 @@ func describeEdit(prev, cur *mission.Mission) history.Record {
 	if sub := cur.Subtask(record.Subtask); sub != nil {
 		status, result = sub.Status, sub.Result
 	}
-	record.Body = map[mission.Event]string{mission.Create: cur.Name, mission.Block: status.Block, mission.Complete: result}[record.Event]
+	record.Body = map[mission.Event]string{
+		mission.Create: cur.Name, mission.Block: status.Block, mission.Complete: result,
+	}[record.Event]
 	return record
 }
 

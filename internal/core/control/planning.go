@@ -26,16 +26,20 @@ func planning(rules mission.Rules, partners []*partner.Partner, ws *gitrepo.Repo
 	rules.HasCode = sync.OnceValue(func() bool {
 		c := rules.Config
 		besideCode := ws.GitDir() != ws.CommonDir() // as "init --branch" leaves it
-		return len(c.Repos)+len(c.Checks) > 0 || !c.Setup.IsZero() || besideCode || project.HasCode(os.DirFS(ws.Root), workspace.Dirs)
+		return len(c.Repos)+len(c.Checks) > 0 || !c.Setup.IsZero() || besideCode ||
+			project.HasCode(os.DirFS(ws.Root), workspace.Dirs)
 	})
 	able := planners(partners)
-	rules.Planner = len(able) > 0 && partner.Choose(able, partner.Need{Work: agent.Coordination, Text: mission.PlanningBrief, Zone: partner.Open}).Partner != nil
+	rules.Planner = len(able) > 0 && partner.Choose(able,
+		partner.Need{Work: agent.Coordination, Text: mission.PlanningBrief, Zone: partner.Open}).Partner != nil
 	return &rules
 }
 
 func planners(partners []*partner.Partner) (able []*partner.Partner) {
 	for _, p := range partners {
-		if p.Enabled && (p.Kind.CommandLine() || p.Kind.Server() || slices.ContainsFunc(p.Expertise, func(word string) bool { return document.Fold(word) == "plan" })) {
+		if p.Enabled && (p.Kind.CommandLine() || p.Kind.Server() || slices.ContainsFunc(p.Expertise, func(word string) bool {
+			return document.Fold(word) == "plan"
+		})) {
 			able = append(able, p)
 		}
 	}
@@ -47,22 +51,23 @@ func (s *Survey) Planning() *mission.Rules { return planning(s.Rules, s.Partners
 
 // PlanSetting is what a plan for a mission is judged against.
 func (s *Survey) PlanSetting(ctx context.Context, m *mission.Mission, what mission.Planning) plans.Setting {
-	return plans.Setting{Rules: s.Planning(), Mission: m, Adjusting: what == mission.PlanAdjustment, Protected: func(file string) bool {
-		if s.Config.Protected.Match(file) || file == config.Path {
-			return true
-		}
-		if !inWorkspace(file) {
-			return false
-		}
-		// A repository that is code alone may have its own agents/ or hooks/. One that cannot be read is judged when the step runs.
-		code, err := s.Code(m)
-		if err != nil {
-			return false
-		}
-		defer code.Close()
-		_, tip, err := code.Base(ctx, false)
-		return err == nil && len(code.Forbidden(tip, []gitrepo.Difference{{Path: file}})) > 0
-	}}
+	return plans.Setting{Rules: s.Planning(), Mission: m, Adjusting: what == mission.PlanAdjustment,
+		Protected: func(file string) bool {
+			if s.Config.Protected.Match(file) || file == config.Path {
+				return true
+			}
+			if !inWorkspace(file) {
+				return false
+			}
+			// A repository that is code alone may have its own agents/ or hooks/. One that cannot be read is judged when the step runs.
+			code, err := s.Code(m)
+			if err != nil {
+				return false
+			}
+			defer code.Close()
+			_, tip, err := code.Base(ctx, false)
+			return err == nil && len(code.Forbidden(tip, []gitrepo.Difference{{Path: file}})) > 0
+		}}
 }
 
 // A PlanView is a plan as every door shows it. Its JSON is a valid plan.
@@ -102,7 +107,8 @@ func (c *Control) ActivePlan(s *Survey, as, id string) (*mission.Mission, error)
 	if last := s.lastRequest(c.ActorName(s, as)); last != nil && last.Active() {
 		return s.Canonical(last), nil
 	}
-	return nil, mission.Refuse(`name one; "mision list" shows them`, "there are %s under way", mission.Plural(len(active), "mission"))
+	return nil, mission.Refuse(`name one; "mision list" shows them`, "there are %s under way",
+		mission.Plural(len(active), "mission"))
 }
 
 // ApplyPlan validates a plan's JSON, and makes it a mission's open subtasks in one commit.
@@ -111,7 +117,8 @@ func (c *Control) ApplyPlan(ctx context.Context, as, id string, data []byte) (*O
 	if err != nil {
 		return nil, err
 	}
-	if as, _, err = c.ResolveMember(ctx, as); err != nil {
+	as, _, err = c.ResolveMember(ctx, as)
+	if err != nil {
 		return nil, err
 	}
 	return c.AdoptPlan(ctx, as, PlanView{Mission: mission.ID(id), Plan: p}, Draft{})
@@ -136,7 +143,9 @@ func (c *Control) AdoptPlan(ctx context.Context, as string, view PlanView, d Dra
 	return c.onMission(ctx, as, view.Mission, install)
 }
 
-func (c *Control) onMission(ctx context.Context, as string, id mission.ID, act func(*Survey, *mission.Machine) error) (*Outcome, error) {
+func (c *Control) onMission(
+	ctx context.Context, as string, id mission.ID, act func(*Survey, *mission.Machine) error,
+) (*Outcome, error) {
 	return c.command(ctx, as, func(s *Survey, _ actor) (*Item, Action, error) {
 		it, err := s.Mission(string(id))
 		return it, func(mc *mission.Machine) (mission.SubtaskID, error) { return "", act(s, mc) }, err
@@ -153,7 +162,9 @@ func (c *Control) AdvancePlan(ctx context.Context, as string, id mission.ID, rec
 
 // AdjustPlan commits a correction. Changes are the steps that a model gave for it; with none,
 // it becomes a note on the open steps that it names, or else on the current one.
-func (c *Control) AdjustPlan(ctx context.Context, as string, id mission.ID, text string, changes *plans.Plan) (*Outcome, error) {
+func (c *Control) AdjustPlan(
+	ctx context.Context, as string, id mission.ID, text string, changes *plans.Plan,
+) (*Outcome, error) {
 	return c.onMission(ctx, as, id, func(s *Survey, mc *mission.Machine) error {
 		m := mc.Mission()
 		named, err := Corrected(m, text)
@@ -178,13 +189,15 @@ func Corrected(m *mission.Mission, text string) (named []mission.SubtaskID, err 
 		return nil, mission.Refuse("say what should change", "an adjustment needs a text")
 	}
 	if m.CurrentStep() == nil {
-		return nil, mission.Refuse(fmt.Sprintf("plan it: mision plan %s --apply", m.ID), "%s has no open step to adjust", m.ID)
+		return nil, mission.Refuse(fmt.Sprintf("plan it: mision plan %s --apply", m.ID),
+			"%s has no open step to adjust", m.ID)
 	}
 	said := words(text)
 	for _, s := range m.Steps() {
 		// An id such as "a" or "2" is also an ordinary word.
 		id := words(string(s.ID))
-		if s.State.Open() && (len(s.ID) > 2 && strings.Contains(said, id) || strings.Contains(said, " step"+id) || strings.Contains(said, " paso"+id)) {
+		if s.State.Open() && (len(s.ID) > 2 && strings.Contains(said, id) || strings.Contains(said, " step"+id) ||
+			strings.Contains(said, " paso"+id)) {
 			named = append(named, s.ID)
 		}
 	}
@@ -216,7 +229,8 @@ func (r *RunRecord) steer(ctx context.Context, s *Survey, mc *mission.Machine) (
 	case what != "" && r.Ending == Proved:
 		_, revision, err := plans.Read(r.Text, s.PlanSetting(ctx, m, what))
 		if err != nil {
-			return true, mc.RefusePlan(id, fmt.Sprintf("%s. The answer was: %s", plans.Explain(err), document.Shorten(r.Text, 600)), string(r.Work))
+			return true, mc.RefusePlan(id, fmt.Sprintf("%s. The answer was: %s",
+				plans.Explain(err), document.Shorten(r.Text, 600)), string(r.Work))
 		}
 		return true, mc.AcceptPlan(id, revision, string(r.Work))
 	case what != "" && (r.Ending == Faulted || r.Ending == Rejected):

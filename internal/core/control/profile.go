@@ -106,7 +106,8 @@ func (d *Directory) Trouble(kind *workspace.Kind) document.Diagnostics {
 // The notice is set when the match was loose.
 func (c *Control) ResolveMember(ctx context.Context, typed string) (name, notice string, err error) {
 	// A system name is what scripts give on every call, and needs no file parsed.
-	if name = strings.TrimPrefix(typed, "@"); name == "" || name == skill.Slug(name) && c.hasFile(path.Join(agent.Dir, name, skill.File)) {
+	name = strings.TrimPrefix(typed, "@")
+	if name == "" || name == skill.Slug(name) && c.hasFile(path.Join(agent.Dir, name, skill.File)) {
 		return name, "", nil
 	}
 	d, err := c.directory(ctx, workspace.Configs, workspace.Agents)
@@ -190,7 +191,9 @@ func (d *Directory) Experts(boss *agent.Agent) []Profile {
 	if boss != nil {
 		return d.Profiles(d.Agents.Experts(boss))
 	}
-	return d.Profiles(slices.DeleteFunc(slices.Clone(d.Agents), func(a *agent.Agent) bool { return a.Kind != agent.Expert }))
+	return d.Profiles(slices.DeleteFunc(slices.Clone(d.Agents), func(a *agent.Agent) bool {
+		return a.Kind != agent.Expert
+	}))
 }
 
 // An AgentStatus says whether an agent is busy, and what waits for it.
@@ -211,7 +214,8 @@ func (c *Control) AgentStatus(ctx context.Context, names ...string) ([]AgentStat
 	}
 	statuses := []AgentStatus{}
 	for _, load := range s.workloads(s.views(func(it *Item) bool { return it.Current.State.Open() })) {
-		if a := s.Agents.Named(load.Name); a != nil && a.Name == load.Name && (len(names) == 0 || slices.Contains(names, a.Name)) {
+		if a := s.Agents.Named(load.Name); a != nil && a.Name == load.Name &&
+			(len(names) == 0 || slices.Contains(names, a.Name)) {
 			status := AgentStatus{load, a.DisplayName, "free", len(load.Pending)}
 			if load.Busy {
 				status.State = "busy"

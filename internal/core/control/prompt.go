@@ -51,7 +51,8 @@ func (c *Control) Prompt(ctx context.Context, r PromptRequest) (*SystemPrompt, e
 		return nil, mission.Refuse("name the folder in which the agent will work", "there is no folder %s", r.Workdir)
 	}
 	in := prompt.Input{
-		Language: d.Config.Language, Agent: a.Agent, Persona: d.voice(a.Agent), Experts: d.Agents.Experts(a.Agent), Skills: d.skillsOf(a.Agent),
+		Language: d.Config.Language, Agent: a.Agent, Persona: d.voice(a.Agent), Experts: d.Agents.Experts(a.Agent),
+		Skills: d.skillsOf(a.Agent),
 		Memory: r.Memory, MemoryLimit: r.MemoryLimit, Limit: r.Limit,
 	}
 	instructions, warnings := workspace.Instructions(resolveLinks(workdir))
@@ -64,10 +65,12 @@ func (c *Control) Prompt(ctx context.Context, r PromptRequest) (*SystemPrompt, e
 	}
 	in.Notes, in.Instructions = read(c.ws.Notes(a.Name), c.ws.ReadFile), read(instructions, workspace.ReadSource)
 	if task != nil {
-		in.Memory = slices.Concat(task.Sections(in.Language), r.Memory, []prompt.Section{prompt.Relevant(task.Topic(), c.docFiles(), in.Language)})
+		in.Memory = slices.Concat(task.Sections(in.Language), r.Memory,
+			[]prompt.Section{prompt.Relevant(task.Topic(), c.docFiles(), in.Language)})
 	}
 	for _, problem := range d.File(a.Path).Problems {
-		if problem.Severity == document.Error || slices.Contains([]document.Code{"unknown-persona", "unknown-skill", "unknown-expert"}, problem.Code) {
+		if problem.Severity == document.Error ||
+			slices.Contains([]document.Code{"unknown-persona", "unknown-skill", "unknown-expert"}, problem.Code) {
 			warnings = append(warnings, problem)
 		}
 	}
@@ -96,7 +99,8 @@ func (c *Control) promptSources(ctx context.Context, target string) (*Directory,
 	if ref.Subtask == "" {
 		return s.directory(), task, nil
 	}
-	if task.Step, err = findSubtask(task.Mission, ref.Subtask); err != nil {
+	task.Step, err = findSubtask(task.Mission, ref.Subtask)
+	if err != nil {
 		return nil, nil, err
 	}
 	for _, dependency := range task.Step.DependsOn {

@@ -23,7 +23,9 @@ func changesOf(differences []gitrepo.Difference) map[string]gitrepo.Change {
 
 // reviewMerge reviews what merging a commit, with some edits on top, into another would give. It merges by
 // line, as a server does: that result can be clean and wrong, and is the one to judge.
-func reviewMerge(ctx context.Context, repo *gitrepo.Repo, into, commit gitrepo.ID, edits []gitrepo.Change) (*Review, error) {
+func reviewMerge(
+	ctx context.Context, repo *gitrepo.Repo, into, commit gitrepo.ID, edits []gitrepo.Change,
+) (*Review, error) {
 	base, err := repo.MergeBase(into, commit)
 	if err != nil {
 		return nil, err
@@ -36,7 +38,8 @@ func reviewMerge(ctx context.Context, repo *gitrepo.Repo, into, commit gitrepo.I
 	for _, change := range edits {
 		tree.Changes[change.Path] = change
 	}
-	if differences, err = repo.Diff(base, into, ""); err != nil {
+	differences, err = repo.Diff(base, into, "")
+	if err != nil {
 		return nil, err
 	}
 	var conflicts document.Diagnostics
@@ -45,7 +48,8 @@ func reviewMerge(ctx context.Context, repo *gitrepo.Repo, into, commit gitrepo.I
 		if !both || !inWorkspace(moved.Path) {
 			continue
 		}
-		if delete(tree.Changes, moved.Path); change.Data == nil && change.Entry == moved.After {
+		delete(tree.Changes, moved.Path)
+		if change.Data == nil && change.Entry == moved.After {
 			continue
 		}
 		merged, clean, err := mergeByLine(ctx, tree, moved, change)
@@ -57,14 +61,18 @@ func reviewMerge(ctx context.Context, repo *gitrepo.Repo, into, commit gitrepo.I
 			continue
 		}
 		before, _, _ := strings.Cut(string(merged), "<<<<<<<")
-		conflicts = append(conflicts, document.Diagnostics{document.Position{Line: strings.Count(before, "\n") + 1, Column: 1}.Error("merge-conflict",
-			"the file conflicts with what has changed on the base branch since",
-			`merge the base branch into this one; after "mision hooks install", git merges missions by meaning`)}.In(moved.Path)...)
+		conflicts = append(conflicts,
+			document.Diagnostics{document.Position{Line: strings.Count(before, "\n") + 1, Column: 1}.Error("merge-conflict",
+				"the file conflicts with what has changed on the base branch since",
+				`merge the base branch into this one; after "mision hooks install", git merges missions by meaning`)}.In(
+				moved.Path)...)
 	}
 	return review(ctx, tree, conflicts)
 }
 
-func mergeByLine(ctx context.Context, tree workspace.Tree, moved gitrepo.Difference, change gitrepo.Change) ([]byte, bool, error) {
+func mergeByLine(
+	ctx context.Context, tree workspace.Tree, moved gitrepo.Difference, change gitrepo.Change,
+) ([]byte, bool, error) {
 	var sides [3][]byte
 	for i, side := range []gitrepo.Change{{Entry: moved.Before}, {Entry: moved.After}, change} {
 		source, err := tree.Read(side)
@@ -86,7 +94,9 @@ func (c *Control) RemoteTip(s *Survey) (gitrepo.ID, error) {
 }
 
 // ReviewPull fetches a pull request, and reviews its merge into a commit. It also returns the commit that it reviewed.
-func (c *Control) ReviewPull(ctx context.Context, s *Survey, number int64, into gitrepo.ID) (*Review, gitrepo.ID, error) {
+func (c *Control) ReviewPull(
+	ctx context.Context, s *Survey, number int64, into gitrepo.ID,
+) (*Review, gitrepo.ID, error) {
 	l, err := c.link(s)
 	if err != nil {
 		return nil, "", err
@@ -167,7 +177,8 @@ func ReviewPush(ctx context.Context, dir, ref string, old, commit gitrepo.ID) (*
 		}
 		if source, _ := (workspace.Tree{Repo: repo}).Read(gitrepo.Change{Entry: entry}); source.Exists() {
 			c, _ := config.Parse(source.Data)
-			isOwn = isOwn || c == nil && old == "" && strings.HasPrefix(ref, gitrepo.BranchRef("")) || c != nil && (c.Branch == "" || gitrepo.BranchRef(c.Branch) == ref)
+			isOwn = isOwn || c == nil && old == "" && strings.HasPrefix(ref, gitrepo.BranchRef("")) ||
+				c != nil && (c.Branch == "" || gitrepo.BranchRef(c.Branch) == ref)
 		}
 	}
 	if !isOwn || commit == "" {

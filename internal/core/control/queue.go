@@ -33,10 +33,12 @@ func (s *Survey) Dispatches() bool {
 
 func (c *Control) queue(ctx context.Context, s *Survey) (q *queue, err error) {
 	q = &queue{Survey: s, untrusted: len(s.Untrusted()) > 0, byAgent: map[string]int{}, byPartner: map[string]int{}}
-	if q.ledger, err = c.ledger(ctx, s); err != nil {
+	q.ledger, err = c.ledger(ctx, s)
+	if err != nil {
 		return nil, err
 	}
-	if q.down, q.again = c.down(s); q.ledger.Zone > partner.Open {
+	q.down, q.again = c.down(s)
+	if q.ledger.Zone > partner.Open {
 		q.again = sooner(q.again, q.ledger.ResetsAt)
 	}
 	for _, task := range s.Active() {
@@ -81,7 +83,8 @@ func (q *queue) choose(m *mission.Mission, sub *mission.Subtask, a *agent.Agent,
 		zone = partner.Zone(min(sub.Zone, int(partner.Stopped)))
 	}
 	need := partner.Need{
-		Work: sub.Type, Text: sub.Name + "\n" + sub.Description + "\n" + m.Name + "\n" + m.Body, Zone: zone, Named: sub.Delegate(),
+		Work: sub.Type, Text: sub.Name + "\n" + sub.Description + "\n" + m.Name + "\n" + m.Body, Zone: zone,
+		Named:         sub.Delegate(),
 		FallbackLocal: sub.FallbackLocal || q.Config.FallbackLocal, Down: q.down, Busy: busy,
 		Barred: q.ledger.Barred(q.Partners, m),
 	}
@@ -127,11 +130,14 @@ func (q *queue) rule(m *mission.Mission, sub *mission.Subtask) ruling {
 	}
 	const raise = `wait, or raise "concurrency" in control-mision/config.yaml`
 	err := misconfigured(q.Config, m, sub)
-	rival := slices.IndexFunc(m.Subtasks, func(other mission.Subtask) bool { return other.State == mission.InProgress && sub.Overlaps(&other) })
+	rival := slices.IndexFunc(m.Subtasks, func(other mission.Subtask) bool {
+		return other.State == mission.InProgress && sub.Overlaps(&other)
+	})
 	switch {
 	case r.Code == partner.CodeNone:
 	case q.untrusted:
-		return refused("untrusted", "runs are paused, as a change is not trusted on this machine yet", `"mision trust" shows it`)
+		return refused("untrusted", "runs are paused, as a change is not trusted on this machine yet",
+			`"mision trust" shows it`)
 	case err != nil:
 		_, hint := Explain(err)
 		return refused(codeMisconfigured, err.Error(), hint)
@@ -139,12 +145,15 @@ func (q *queue) rule(m *mission.Mission, sub *mission.Subtask) ruling {
 		r.Hint += `; a paid partner with no "price" gets one run at a time until it has reported a cost`
 	case r.Partner == nil:
 	case rival >= 0:
-		return refused("overlap", fmt.Sprintf("it touches the same files or tables as %s, which is in progress", m.Subtasks[rival].ID), "it starts when that one ends")
+		return refused("overlap", fmt.Sprintf("it touches the same files or tables as %s, which is in progress",
+			m.Subtasks[rival].ID), "it starts when that one ends")
 	case r.Partner.Kind == partner.Outbox:
 	case q.running >= limits.Total+extra:
-		return refused(partner.CodeBusy, fmt.Sprintf("%s under way, which is the limit", mission.Plural(q.running, "run")), raise)
+		return refused(partner.CodeBusy, fmt.Sprintf("%s under way, which is the limit", mission.Plural(q.running, "run")),
+			raise)
 	case q.byAgent[a.Name] >= limits.Agent+extra:
-		return refused(partner.CodeBusy, fmt.Sprintf("%s has %s under way, which is the limit", a.Name, mission.Plural(q.byAgent[a.Name], "run")), raise)
+		return refused(partner.CodeBusy, fmt.Sprintf("%s has %s under way, which is the limit",
+			a.Name, mission.Plural(q.byAgent[a.Name], "run")), raise)
 	}
 	return r
 }
@@ -165,7 +174,9 @@ func (q *queue) budgetAlerts() (alerts []Alert) {
 }
 
 // dispatchReasons explain a ready subtask that no run has taken.
-func (c *Control) dispatchReasons(ctx context.Context, s *Survey, m *mission.Mission, sub *mission.Subtask) ([]Reason, error) {
+func (c *Control) dispatchReasons(
+	ctx context.Context, s *Survey, m *mission.Mission, sub *mission.Subtask,
+) ([]Reason, error) {
 	if !s.IsAgent(sub.Assignee) {
 		return nil, nil
 	}
@@ -179,9 +190,11 @@ func (c *Control) dispatchReasons(ctx context.Context, s *Survey, m *mission.Mis
 	case r.Partner == nil:
 		return []Reason{reason(sub.ID, r.Code, r.Reason, r.Hint)}, nil
 	case held != nil:
-		return []Reason{reason(sub.ID, "held", "nothing is dispatched, as "+held.Message, held.Hint)}, nil //nolint:nilerr // it is the reason, and no failure
+		return []Reason{reason(sub.ID, "held", "nothing is dispatched, as "+held.Message,
+			held.Hint)}, nil //nolint:nilerr // it is the reason, and no failure
 	case c.ws.Daemon() == nil:
-		return []Reason{reason(sub.ID, "no-daemon", r.Partner.Name+" would take it, and no daemon is running", fmt.Sprintf(`run "mision run %s", or "mision serve"`, m.ID))}, nil
+		return []Reason{reason(sub.ID, "no-daemon", r.Partner.Name+" would take it, and no daemon is running",
+			fmt.Sprintf(`run "mision run %s", or "mision serve"`, m.ID))}, nil
 	}
 	return nil, nil
 }
@@ -203,7 +216,8 @@ func (c *Control) Moving(ctx context.Context, only mission.ID) (bool, error) {
 			if sub.Running() && wanted && c.RunIsLive(sub.Run) {
 				return true, nil
 			}
-			if sub.RetryAt = (time.Time{}); wanted && s.Board.Ready(m, &sub) {
+			sub.RetryAt = (time.Time{})
+			if wanted && s.Board.Ready(m, &sub) {
 				if r := q.rule(m, &sub); r.Partner != nil || r.Code == partner.CodeBusy && c.anyLive(s) {
 					return true, nil
 				}
@@ -218,11 +232,15 @@ func (c *Control) anyLive(s *Survey) bool {
 }
 
 // Unanswered lists the unread messages to agents that a partner could answer now, and that have had no run.
-func (c *Control) Unanswered(ctx context.Context, s *Survey, only mission.ID, source func(Message) string) ([]Message, error) {
+func (c *Control) Unanswered(
+	ctx context.Context, s *Survey, only mission.ID, source func(Message) string,
+) ([]Message, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	unread, err := s.Messages(MailFilter{Mission: string(only), Unread: true})
-	unread = slices.DeleteFunc(unread, func(m Message) bool { return m.Kind != message.Question || !s.IsAgent(m.To) || m.Path == "" })
+	unread = slices.DeleteFunc(unread, func(m Message) bool {
+		return m.Kind != message.Question || !s.IsAgent(m.To) || m.Path == ""
+	})
 	if err != nil || len(unread) == 0 {
 		return nil, err
 	}

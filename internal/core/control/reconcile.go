@@ -60,7 +60,9 @@ func (c *Control) reconcileWith(ctx context.Context, opts passOptions) (*Report,
 	}
 	if err == nil && last != nil {
 		c.attend(ctx, last, opts.patience, report)
-		report.Unmerged = slices.ContainsFunc(last.Items, func(it *Item) bool { return !it.Invalid() && it.Current.AwaitsMerge() })
+		report.Unmerged = slices.ContainsFunc(last.Items, func(it *Item) bool {
+			return !it.Invalid() && it.Current.AwaitsMerge()
+		})
 	}
 	return report, err
 }
@@ -68,7 +70,9 @@ func (c *Control) reconcileWith(ctx context.Context, opts passOptions) (*Report,
 var errRunsEnded = errors.New("runs may have ended")
 
 // reconcile returns its last survey, or none if it could only validate.
-func (c *Control) reconcile(ctx context.Context, opts passOptions, report *Report, runsFirst bool) (last *Survey, err error) {
+func (c *Control) reconcile(
+	ctx context.Context, opts passOptions, report *Report, runsFirst bool,
+) (last *Survey, err error) {
 	err = c.write(ctx, func() error {
 		s, err := c.survey(ctx, workspace.Kinds)
 		if err != nil {
@@ -79,7 +83,8 @@ func (c *Control) reconcile(ctx context.Context, opts passOptions, report *Repor
 		if alert, ok := s.TrustAlert(); ok {
 			report.Untrusted = &alert
 		}
-		if report.Held = c.held(s); report.Held != nil || s.Unusable != nil {
+		report.Held = c.held(s)
+		if report.Held != nil || s.Unusable != nil {
 			report.Diagnostics = s.Diagnose()
 			return nil //nolint:nilerr // being held is reported, and is no failure
 		}
@@ -167,7 +172,8 @@ func (p *pass) mission(ctx context.Context, it *Item) (*plan, error) {
 	if it.Dirty() && env.Typing && canWait && len(mission.Transitions(prev, it.Current)) == 0 {
 		return nil, nil
 	}
-	if env.Actor, err = p.creator(ctx, p.s, it); err != nil {
+	env.Actor, err = p.creator(ctx, p.s, it)
+	if err != nil {
 		return nil, err
 	}
 	steps := mission.Advance(prev, it.Current, env)
@@ -192,7 +198,9 @@ func (c *Control) env(s *Survey, actor string) mission.Env {
 
 // earlier returns the version from which a mission came to be as it is. For a
 // committed one, that matters only if it is ambiguous, which the rules never leave it.
-func (c *Control) earlier(ctx context.Context, s *Survey, it *Item, arrived map[string]*mission.Mission) (*mission.Mission, error) {
+func (c *Control) earlier(
+	ctx context.Context, s *Survey, it *Item, arrived map[string]*mission.Mission,
+) (*mission.Mission, error) {
 	if it.Dirty() {
 		return it.previous(), nil
 	}
@@ -224,7 +232,8 @@ func (c *Control) creator(ctx context.Context, s *Survey, it *Item) (string, err
 			if err != nil {
 				return "", err
 			}
-			if who = rev.Author; len(rev.Files) > 0 && rev.Files[0].Before[0] == "" {
+			who = rev.Author
+			if len(rev.Files) > 0 && rev.Files[0].Before[0] == "" {
 				break
 			}
 		}
@@ -264,7 +273,8 @@ func (p *pass) fail(file string, err error) {
 		p.moved = true
 	case fault == Refused:
 		p.report.Diagnostics = append(p.report.Diagnostics,
-			document.Diagnostics{document.Top.Error("uneditable", "the next step cannot be written: "+err.Error(), hint)}.In(file)...)
+			document.Diagnostics{document.Top.Error("uneditable", "the next step cannot be written: "+err.Error(), hint)}.In(
+				file)...)
 	default:
 		p.report.Failures = append(p.report.Failures, fmt.Errorf("%s: %w", file, err))
 	}
@@ -285,9 +295,11 @@ func (p *pass) commit(ctx context.Context) (err error) {
 	if p.moved {
 		return gitrepo.ErrMoved
 	}
-	if p.plans = nil; p.s.Head != before {
+	p.plans = nil
+	if p.s.Head != before {
 		landed := p.s.Head
-		if p.s, err = p.usable(p.survey(ctx, workspace.RuleKinds)); err == nil && p.s.Head != landed {
+		p.s, err = p.usable(p.survey(ctx, workspace.RuleKinds))
+		if err == nil && p.s.Head != landed {
 			return gitrepo.ErrMoved
 		}
 	}
@@ -298,14 +310,16 @@ func (p *pass) commit(ctx context.Context) (err error) {
 func (p *pass) landApart(ctx context.Context, plans []*plan) error {
 	made, err := p.land(ctx, p.s.Head, plans...)
 	if err == nil {
-		if p.report.Made = append(p.report.Made, made...); len(made) > 0 {
+		p.report.Made = append(p.report.Made, made...)
+		if len(made) > 0 {
 			p.s.Head.Commit = made[len(made)-1].Commit
 		}
 		p.report.Notices = append(p.report.Notices, notices(plans)...)
 		return nil
 	}
 	_, busy := errors.AsType[*gitrepo.BusyError](err)
-	if head, headErr := p.ws.Head(); busy || headErr != nil || head != p.s.Head || ctx.Err() != nil || p.ws.Operation() != "" {
+	if head, headErr := p.ws.Head(); busy || headErr != nil || head != p.s.Head || ctx.Err() != nil ||
+		p.ws.Operation() != "" {
 		return err
 	}
 	if len(plans) == 1 {

@@ -75,10 +75,14 @@ type reviewer struct {
 // review judges the changes of a tree against its commit.
 func review(ctx context.Context, after workspace.Tree, problems document.Diagnostics) (*Review, error) {
 	r := &reviewer{
-		before: workspace.Tree{Repo: after.Repo, Commit: after.Commit}, after: after, board: mission.NewBoard(), loaded: map[mission.ID]*mission.File{},
-		review: &Review{Diagnostics: append(document.Diagnostics{}, problems...), Missions: []Effect{}, Executable: []trust.Change{}},
+		before: workspace.Tree{Repo: after.Repo, Commit: after.Commit}, after: after, board: mission.NewBoard(),
+		loaded: map[mission.ID]*mission.File{},
+		review: &Review{
+			Diagnostics: append(document.Diagnostics{}, problems...), Missions: []Effect{}, Executable: []trust.Change{},
+		},
 	}
-	if r.review.Relevant = len(problems) > 0 || slices.ContainsFunc(slices.Collect(maps.Keys(after.Changes)), inWorkspace); !r.review.Relevant {
+	r.review.Relevant = len(problems) > 0 || slices.ContainsFunc(slices.Collect(maps.Keys(after.Changes)), inWorkspace)
+	if !r.review.Relevant {
 		return r.review, nil
 	}
 	for _, step := range []func(context.Context) error{r.readCatalogs, r.listMissions, r.judgeMissions} {
@@ -120,7 +124,8 @@ func (r *reviewer) readCatalogs(context.Context) error {
 			r.report(problem.Path, problem)
 		}
 	}
-	r.review.Executable, r.history = trust.Diff(settings[0], settings[1]), history.New(r.after.Repo, r.catalog.Config.Calendar)
+	r.review.Executable, r.history = trust.Diff(settings[0], settings[1]), history.New(r.after.Repo,
+		r.catalog.Config.Calendar)
 	return nil
 }
 
@@ -141,7 +146,8 @@ func (r *reviewer) load(id mission.ID) (*mission.File, document.Diagnostics, err
 	}
 	file := r.files[id][0]
 	source, err := r.after.Read(file)
-	if r.loaded[id] = nil; err != nil || source.Problems != nil {
+	r.loaded[id] = nil
+	if err != nil || source.Problems != nil {
 		return nil, source.Problems, err
 	}
 	f, problems := workspace.ParseMission(file.Path, source.Data, r.catalog.Config.Calendar)
@@ -196,11 +202,14 @@ func (r *reviewer) judgeMissions(ctx context.Context) error {
 		} else if !seen {
 			prevs[id] = nil
 		}
-		if i := slices.IndexFunc(r.files[id], func(other gitrepo.Change) bool { return other.Path != file }); exists && i >= 0 {
+		if i := slices.IndexFunc(r.files[id], func(other gitrepo.Change) bool {
+			return other.Path != file
+		}); exists && i >= 0 {
 			r.report(file, duplicateID(id, r.files[id][i].Path))
 		}
 		_, problems, err := r.load(id)
-		if r.report(file, problems...); err != nil {
+		r.report(file, problems...)
+		if err != nil {
 			return err
 		}
 	}
@@ -208,14 +217,16 @@ func (r *reviewer) judgeMissions(ctx context.Context) error {
 		if f, prev := r.loaded[id], prevs[id]; f != nil {
 			r.judge(prev, f)
 		} else if len(r.files[id]) == 0 && prev != nil {
-			r.review.Missions = append(r.review.Missions, Effect{ID: id, Name: prev.Name, From: prev.State, Steps: []string{}, Starts: []*Task{}})
+			r.review.Missions = append(r.review.Missions,
+				Effect{ID: id, Name: prev.Name, From: prev.State, Steps: []string{}, Starts: []*Task{}})
 		}
 	}
 	return nil
 }
 
 func duplicateID(id mission.ID, other string) document.Diagnostic {
-	return document.Top.Error("duplicate-id", fmt.Sprintf("duplicate mission id %s: %s has it too", document.Quote(string(id)), other),
+	return document.Top.Error("duplicate-id", fmt.Sprintf("duplicate mission id %s: %s has it too",
+		document.Quote(string(id)), other),
 		"rename one of the folders, or delete one of the files")
 }
 
@@ -227,7 +238,8 @@ func isMessage(file string) bool {
 func (r *reviewer) judgeMessage(owner mission.ID, file gitrepo.Change) error {
 	source, err := r.after.Read(file)
 	if source.Data != nil {
-		_, source.Problems = message.Parse(message.ID(strings.TrimSuffix(path.Base(file.Path), path.Ext(file.Path))), owner, source.Data, r.catalog.Config.Calendar)
+		_, source.Problems = message.Parse(message.ID(strings.TrimSuffix(path.Base(file.Path), path.Ext(file.Path))), owner,
+			source.Data, r.catalog.Config.Calendar)
 	}
 	r.report(file.Path, source.Problems...)
 	return err
@@ -236,7 +248,8 @@ func (r *reviewer) judgeMessage(owner mission.ID, file gitrepo.Change) error {
 func (r *reviewer) judgeLoose(file gitrepo.Change) {
 	source, _ := r.after.Read(file) // one that cannot be read is not a mission either
 	if doc, _ := document.Parse(source.Data, mission.Keys); doc != nil && mission.Keys.Find(doc.Root, "nombre") >= 0 {
-		r.report(file.Path, document.Top.Error("loose-file", "this file is not read as a mission: each is a folder with a "+workspace.MissionFile,
+		r.report(file.Path, document.Top.Error("loose-file",
+			"this file is not read as a mission: each is a folder with a "+workspace.MissionFile,
 			"move it to "+strings.TrimSuffix(file.Path, path.Ext(file.Path))+"/"+workspace.MissionFile))
 	}
 }
@@ -256,9 +269,12 @@ func (r *reviewer) judge(prev *mission.Mission, f *mission.File) {
 			effect.Steps = append(effect.Steps, history.Record{Mission: f.ID, Transition: t}.Subject())
 		}
 	}
-	for _, step := range mission.Advance(prev, last, mission.Env{Rules: planning(*rules, r.catalog.Partners, r.after.Repo), Board: r.board, Now: time.Now()}) {
-		if last = step.After; step.Event != mission.Edit {
-			effect.Steps = append(effect.Steps, history.Record{Mission: f.ID, Transition: step.Transition, Summary: step.Summary}.Subject())
+	for _, step := range mission.Advance(prev, last,
+		mission.Env{Rules: planning(*rules, r.catalog.Partners, r.after.Repo), Board: r.board, Now: time.Now()}) {
+		last = step.After
+		if step.Event != mission.Edit {
+			effect.Steps = append(effect.Steps,
+				history.Record{Mission: f.ID, Transition: step.Transition, Summary: step.Summary}.Subject())
 		}
 	}
 	last = rules.Canonical(last)

@@ -62,24 +62,29 @@ func (p *pass) recur(it *Item, periods []time.Time, dropped bool) (*plan, error)
 	for i, period := range periods {
 		stamped := template.Clone()
 		stamped.RepeatedAt = period.UTC()
-		if all.file, err = all.file.With(stamped); err != nil {
+		all.file, err = all.file.With(stamped)
+		if err != nil {
 			return nil, err
 		}
 		stamp, m := gitrepo.Change{Path: it.Path, Data: all.file.Data}, template.Instance(period)
 		if p.s.byID[m.ID] != nil { // a merge brought it
-			all.add(history.Record{Mission: template.ID, Transition: mission.Transition{Event: mission.Edit}, Summary: "record the times"}, p.actor(&p.s.Rules, p.s.Coordinator()), stamp)
+			all.add(history.Record{
+				Mission: template.ID, Transition: mission.Transition{Event: mission.Edit}, Summary: "record the times",
+			}, p.actor(&p.s.Rules, p.s.Coordinator()), stamp)
 			continue
 		}
 		one := newPlan(path.Join(path.Dir(path.Dir(it.Path)), string(m.ID), workspace.MissionFile), nil)
 		// Starting from the template's text keeps its comments and its unknown keys.
 		var problems document.Diagnostics
-		if one.file, problems = workspace.ParseMission(one.path, source.Data, p.s.Config.Calendar); one.file == nil {
+		one.file, problems = workspace.ParseMission(one.path, source.Data, p.s.Config.Calendar)
+		if one.file == nil {
 			return nil, &InvalidError{"its missions would be invalid", problems}
 		}
 		env := p.env(p.s, p.s.Coordinator())
 		env.Now, one.at = period, period
 		mc := mission.NewMachine(m, env)
-		if err = mc.Create(); err == nil && template.State == mission.InProgress {
+		err = mc.Create()
+		if err == nil && template.State == mission.InProgress {
 			err = mc.Approve()
 		}
 		if err != nil {
@@ -89,7 +94,8 @@ func (p *pass) recur(it *Item, periods []time.Time, dropped bool) (*plan, error)
 		steps := mc.Steps()
 		steps[0].Reason += fmt.Sprintf("\n\nFrom %s, which repeats at %q.", template.ID, template.Repeat)
 		if dropped && i == 0 {
-			steps[0].Reason += fmt.Sprintf(" More than %d periods were missed, and the older ones get no mission.", mission.MaxCatchUp)
+			steps[0].Reason += fmt.Sprintf(" More than %d periods were missed, and the older ones get no mission.",
+				mission.MaxCatchUp)
 		}
 		if err := p.addSteps(p.s, one, steps); err != nil {
 			return nil, err
@@ -132,7 +138,9 @@ func (p *pass) letter(l *workspace.Letter) (*plan, error) {
 	data, by := p.ws.ReadFile(l.Path).Data, p.actor(&p.s.Rules, "")
 	plan := newPlan(l.Path, data)
 	owner, _ := workspace.MessageOwner(l.Path)
-	record := history.Record{Mission: owner, Topic: workspace.BoxName, Transition: mission.Transition{Event: mission.Message}}
+	record := history.Record{
+		Mission: owner, Topic: workspace.BoxName, Transition: mission.Transition{Event: mission.Message},
+	}
 	if l.Gone() && data == nil {
 		record.Summary = "delete " + path.Base(l.Path)
 		plan.add(record, by, gitrepo.Change{Path: l.Path})
@@ -141,14 +149,16 @@ func (p *pass) letter(l *workspace.Letter) (*plan, error) {
 	if blob, err := p.ws.Hash(l.Path, data, l.Blob); err != nil || blob != l.Blob {
 		return nil, gitrepo.ErrMoved
 	}
-	if record.Summary = "edit " + path.Base(l.Path); l.Committed == "" {
+	record.Summary = "edit " + path.Base(l.Path)
+	if l.Committed == "" {
 		record = messageRecord(l.Message)
 	}
 	if l.Committed == "" || l.Message.SentAt.IsZero() {
 		p.posted = append(p.posted, l.Path)
 	}
 	if l.Message.SentAt.IsZero() {
-		if plan.derived = !l.Dirty(); plan.derived {
+		plan.derived = !l.Dirty()
+		if plan.derived {
 			record.Summary, by = "record the time of "+path.Base(l.Path), p.actor(&p.s.Rules, p.s.Coordinator())
 		}
 		sent, err := p.causeTime(p.s, plan)
@@ -187,11 +197,13 @@ func (p *pass) resumeAnswered(box *mailbox) (plan *plan, err error) {
 		}
 		sub, sent := m.Subtask(box.Topic(l.Message)), l.Message.SentAt
 		// An answer to an earlier block is none to this one, and one dated in the future would answer them all.
-		if !p.s.unblocks(l.Message, sub) || !slices.Contains(p.posted, l.Path) && (!sent.After(sub.BlockedAt) || sent.After(p.now)) {
+		if !p.s.unblocks(l.Message, sub) ||
+			!slices.Contains(p.posted, l.Path) && (!sent.After(sub.BlockedAt) || sent.After(p.now)) {
 			continue
 		}
 		if plan == nil {
-			if plan, err = p.open(p.s, box.item); err != nil {
+			plan, err = p.open(p.s, box.item)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -229,7 +241,8 @@ func (p *pass) questions(context.Context) error {
 				continue
 			}
 			if m := (message.Desk{Rules: &p.s.Rules, At: p.now}).Chase(wait); !box.unsure(m) {
-				if p.dispatch(box.dir, m, messageRecord(m)); wait.Reminder == nil {
+				p.dispatch(box.dir, m, messageRecord(m))
+				if wait.Reminder == nil {
 					p.wake(message.Wait{Question: m}.Due(limit))
 				}
 			}
@@ -251,13 +264,17 @@ func (p *pass) contests(context.Context) error {
 			return err
 		}
 		ruling := message.Desk{Rules: &p.s.Rules}.Ruling(contest)
-		if boxes[0].unsure(ruling) || slices.ContainsFunc(boxes[0].Messages, func(m *message.Message) bool { return message.SameCause(ruling, m) }) {
+		if boxes[0].unsure(ruling) || slices.ContainsFunc(boxes[0].Messages, func(m *message.Message) bool {
+			return message.SameCause(ruling, m)
+		}) {
 			continue
 		}
 		_, why := contest.Why()
 		p.dispatch(boxes[0].dir, ruling, history.Record{
-			Mission: it.ID(), Transition: mission.Transition{Event: mission.Decide}, Summary: fmt.Sprintf("%s goes first for %s", contest.First.ID, contest.Agent),
-			Body: fmt.Sprintf("%s and %s both need %s. %[1]s goes first, as %[4]s.", contest.First.ID, it.ID(), contest.Agent, why),
+			Mission: it.ID(), Transition: mission.Transition{Event: mission.Decide},
+			Summary: fmt.Sprintf("%s goes first for %s", contest.First.ID, contest.Agent),
+			Body: fmt.Sprintf("%s and %s both need %s. %[1]s goes first, as %[4]s.",
+				contest.First.ID, it.ID(), contest.Agent, why),
 		})
 	}
 	return nil

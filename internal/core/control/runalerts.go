@@ -15,8 +15,10 @@ func (c *Control) runAlerts(ctx context.Context, s *Survey) (alerts []Alert, err
 	for _, it := range s.inOrder(func(it *Item) bool { return it.Current.AwaitsMerge() }) {
 		m := it.Current
 		alerts = append(alerts, Alert{
-			Kind: "awaiting-merge", Mission: m.ID, For: m.Responsible(), Message: withCaveats(fmt.Sprintf("%s is finished, and awaiting merge of the branch %s", m.ID, m.ID.Branch()), m),
-			Hint: fmt.Sprintf(`see it with "mision diff %s", and merge it; or ask for changes: mision rework %[1]s "…"`, m.ID),
+			Kind: "awaiting-merge", Mission: m.ID, For: m.Responsible(),
+			Message: withCaveats(fmt.Sprintf("%s is finished, and awaiting merge of the branch %s", m.ID, m.ID.Branch()), m),
+			Hint: fmt.Sprintf(`see it with "mision diff %s", and merge it; or ask for changes: mision rework %[1]s "…"`,
+				m.ID),
 		})
 	}
 	if !s.Dispatches() {
@@ -31,9 +33,11 @@ func (c *Control) runAlerts(ctx context.Context, s *Survey) (alerts []Alert, err
 	for _, task := range s.Ready("") {
 		m := s.byID[task.Mission].Current
 		r := q.rule(m, m.Subtask(task.ID))
-		if key := string(m.ID) + r.Code; !told[key] && slices.Contains([]string{partner.CodeZone, partner.CodeDown, codeMisconfigured}, r.Code) {
+		if key := string(m.ID) + r.Code; !told[key] &&
+			slices.Contains([]string{partner.CodeZone, partner.CodeDown, codeMisconfigured}, r.Code) {
 			told[key] = true
-			alerts = append(alerts, Alert{r.Code, m.ID, task.ID, m.Responsible(), fmt.Sprintf("%s waits: %s", task.Ref(), r.Reason), r.Hint})
+			alerts = append(alerts,
+				Alert{r.Code, m.ID, task.ID, m.Responsible(), fmt.Sprintf("%s waits: %s", task.Ref(), r.Reason), r.Hint})
 		}
 	}
 	return alerts, nil

@@ -64,7 +64,8 @@ func (c *Control) RunOf(s *Survey, task string) (string, error) {
 		return "", mission.Refuse(`"mision why `+task+`" says what it waits for`, "%s has had no run", task)
 	}
 	if _, err := os.Stat(c.RunLogPath(sub.Run)); err != nil {
-		return "", mission.Refuse("look on the machine that ran it; logs are kept for 30 days", "the log of the run %s is not here", sub.Run)
+		return "", mission.Refuse("look on the machine that ran it; logs are kept for 30 days",
+			"the log of the run %s is not here", sub.Run)
 	}
 	return sub.Run, nil
 }
@@ -74,5 +75,6 @@ func (c *Control) orphanReasons(s *Survey, sub *mission.Subtask) []Reason {
 	if !sub.Running() || s.Config.Executor != config.Local || !hasRun(c.RunsDir(), sub.Run) || c.RunIsLive(sub.Run) {
 		return nil
 	}
-	return []Reason{reason(sub.ID, "orphaned", "the mision that looked after its run has stopped", `"mision run" or "mision serve" saves its work, and goes on`)}
+	return []Reason{reason(sub.ID, "orphaned", "the mision that looked after its run has stopped",
+		`"mision run" or "mision serve" saves its work, and goes on`)}
 }

@@ -82,7 +82,8 @@ func expectToSurvive(b *bench) {
 	for line := range strings.Lines(original) {
 		_, after, found := strings.Cut(rest, line)
 		if !mustChange.MatchString(line) {
-			if rest = after; !found {
+			rest = after
+			if !found {
 				b.T.Fatalf("the line %q changed:\n%s", line, b.Read(file))
 			}
 		}

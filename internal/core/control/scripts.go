@@ -64,7 +64,8 @@ func (c *Control) Announce(ctx context.Context) (failures []error) {
 			return append(failures, err)
 		}
 		for i, event := range events {
-			if failures = append(failures, c.runScripts(ctx, s, t.accepted, event)...); ctx.Err() != nil {
+			failures = append(failures, c.runScripts(ctx, s, t.accepted, event)...)
+			if ctx.Err() != nil {
 				return failures
 			}
 			if i+1 < len(events) && events[i+1].Commit != event.Commit {
@@ -90,7 +91,9 @@ func (s *Survey) eventsSince(ctx context.Context, last gitrepo.ID) (events []his
 	return events, nil
 }
 
-func (c *Control) runScripts(ctx context.Context, s *Survey, accepted trust.Settings, event history.Entry) (failures []error) {
+func (c *Control) runScripts(
+	ctx context.Context, s *Survey, accepted trust.Settings, event history.Entry,
+) (failures []error) {
 	input, err := json.Marshal(event)
 	if err != nil {
 		return []error{err}
@@ -102,7 +105,8 @@ func (c *Control) runScripts(ctx context.Context, s *Survey, accepted trust.Sett
 		}
 		// What runs is the text that was trusted, even if a pull replaces the file in this instant.
 		script := filepath.Join(c.ws.PrivateDir(), path.Base(file))
-		if err := errors.Join(os.RemoveAll(script), os.WriteFile(script, []byte(strings.ReplaceAll(accepted[file], "\r\n", "\n")), 0o700)); err != nil {
+		if err := errors.Join(os.RemoveAll(script),
+			os.WriteFile(script, []byte(strings.ReplaceAll(accepted[file], "\r\n", "\n")), 0o700)); err != nil {
 			return append(failures, err)
 		}
 		out, err := runner.Process{

@@ -35,7 +35,8 @@ func (c *Control) Send(ctx context.Context, as, about string, m message.Message)
 func composeNew(about string, m message.Message) composer {
 	return func(s *Survey, by actor) (_ string, _ message.Message, err error) {
 		m := m
-		if m.Kind, err = messageKind(m.Kind); err != nil {
+		m.Kind, err = messageKind(m.Kind)
+		if err != nil {
 			return "", m, err
 		}
 		if m.To == "" && m.Kind == message.Report {
@@ -70,7 +71,9 @@ func composeReply(id, text string) composer {
 		if err != nil {
 			return "", message.Message{}, err
 		}
-		return string(to.Mission), message.Message{To: to.From, Kind: message.Answer, Subtask: to.Subtask, ReplyTo: to.Original(), Body: text}, nil
+		return string(to.Mission), message.Message{
+			To: to.From, Kind: message.Answer, Subtask: to.Subtask, ReplyTo: to.Original(), Body: text,
+		}, nil
 	}
 }
 
@@ -91,7 +94,9 @@ func (c *Control) send(ctx context.Context, as string, compose composer) (sent *
 }
 
 // deliver commits a message with some trailers, and what follows from it.
-func (c *Control) deliver(ctx context.Context, s *Survey, by actor, compose composer, trailers ...history.Trailer) (*Sent, error) {
+func (c *Control) deliver(
+	ctx context.Context, s *Survey, by actor, compose composer, trailers ...history.Trailer,
+) (*Sent, error) {
 	about, m, err := compose(s, by)
 	if err != nil {
 		return nil, err
@@ -100,7 +105,8 @@ func (c *Control) deliver(ctx context.Context, s *Survey, by actor, compose comp
 	if err != nil {
 		return nil, err
 	}
-	m.From, m.To, m.Body, m.SentAt = by.name, cmp.Or(m.To, s.Coordinator()), mission.Clean(m.Body), c.Now().UTC().Truncate(time.Second)
+	m.From, m.To, m.Body, m.SentAt = by.name, cmp.Or(m.To, s.Coordinator()), mission.Clean(m.Body),
+		c.Now().UTC().Truncate(time.Second)
 	if refusal := m.Complete(); refusal != nil {
 		return nil, refusal
 	}
@@ -109,7 +115,8 @@ func (c *Control) deliver(ctx context.Context, s *Survey, by actor, compose comp
 	change := c.post(p, box, &m)
 	written, problems := message.Parse(m.ID, m.Mission, change.Data, s.Config.Calendar)
 	if written == nil {
-		return nil, mission.Refuse(problems.Errors()[0].Hint, "the message cannot be written: %s", problems.Errors()[0].Message)
+		return nil, mission.Refuse(problems.Errors()[0].Hint, "the message cannot be written: %s",
+			problems.Errors()[0].Message)
 	}
 	p.trailers = trailers
 	p.add(messageRecord(written), by, change)
@@ -125,7 +132,8 @@ func (c *Control) deliver(ctx context.Context, s *Survey, by actor, compose comp
 // unblocks reports whether a message is a person's answer to an agent whose subtask, which may be nil, waits for one.
 func (s *Survey) unblocks(m *message.Message, sub *mission.Subtask) bool {
 	return m.Kind == message.Answer && !s.IsAgent(m.From) && s.IsAgent(m.To) &&
-		sub != nil && sub.State == mission.Blocked && sub.BlockKind != mission.OwnFailure && s.IsAgent(cmp.Or(sub.StartedBy, sub.Assignee))
+		sub != nil && sub.State == mission.Blocked && sub.BlockKind != mission.OwnFailure &&
+		s.IsAgent(cmp.Or(sub.StartedBy, sub.Assignee))
 }
 
 // resume unblocks a subtask in the name of whoever replied, and leaves the reply as its note.
@@ -141,7 +149,9 @@ func (c *Control) resume(s *Survey, p *plan, reply *message.Message, sub mission
 }
 
 // address finds a message's folder, and starts its plan with the mission's pending edit.
-func (c *Control) address(ctx context.Context, s *Survey, about mission.Ref, m *message.Message) (*plan, string, error) {
+func (c *Control) address(
+	ctx context.Context, s *Survey, about mission.Ref, m *message.Message,
+) (*plan, string, error) {
 	if about.Mission == "" {
 		return &plan{seen: map[string][]byte{}}, workspace.CommonBox, nil
 	}
@@ -152,12 +162,14 @@ func (c *Control) address(ctx context.Context, s *Survey, about mission.Ref, m *
 	// People must be able to talk about a mission whose file is broken.
 	p, current := &plan{seen: map[string][]byte{}}, it.Current
 	if !it.Invalid() {
-		if p, err = c.catchUp(ctx, s, it); err != nil {
+		p, err = c.catchUp(ctx, s, it)
+		if err != nil {
 			return nil, "", err
 		}
 		current = p.file.Mission
 	}
-	if m.Mission = it.ID(); about.Subtask != "" {
+	m.Mission = it.ID()
+	if about.Subtask != "" {
 		sub, err := findSubtask(current, about.Subtask)
 		if err != nil {
 			return nil, "", err
@@ -169,8 +181,9 @@ func (c *Control) address(ctx context.Context, s *Survey, about mission.Ref, m *
 
 func messageRecord(m *message.Message) history.Record {
 	record := history.Record{
-		Mission: m.Mission, Topic: workspace.BoxName, Transition: mission.Transition{Subtask: m.Subtask, Event: mission.Message},
-		Summary: fmt.Sprintf("%s from %s to %s", m.Kind, m.From, m.To), Body: cmp.Or(m.Body, m.Gist()),
+		Mission: m.Mission, Topic: workspace.BoxName,
+		Transition: mission.Transition{Subtask: m.Subtask, Event: mission.Message},
+		Summary:    fmt.Sprintf("%s from %s to %s", m.Kind, m.From, m.To), Body: cmp.Or(m.Body, m.Gist()),
 	}
 	switch {
 	case m.Kind == message.Decision:

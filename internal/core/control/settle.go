@@ -87,7 +87,8 @@ func (code *Code) Keep(r *RunRecord) error {
 	if err != nil {
 		return err
 	}
-	r.Commit, err = code.WriteNote(RunRef(r.Run), r.Work, fmt.Sprintf("%s: run %s, %s\n\n%s\n", r.Task, r.Run, r.Ending, data))
+	r.Commit, err = code.WriteNote(RunRef(r.Run), r.Work, fmt.Sprintf("%s: run %s, %s\n\n%s\n",
+		r.Task, r.Run, r.Ending, data))
 	return err
 }
 
@@ -99,7 +100,8 @@ func (code *Code) Record(run string) (*RunRecord, error) {
 	note, err := code.ReadNote(RunRef(run))
 	r := RunRecord{Commit: note.Commit}
 	// It may have come from another machine, and its work will be named to git.
-	if _, data, _ := strings.Cut(note.Text, "\n\n"); err != nil || json.Unmarshal([]byte(data), &r) != nil || r.Run != run || r.Work != note.Work {
+	if _, data, _ := strings.Cut(note.Text, "\n\n"); err != nil || json.Unmarshal([]byte(data), &r) != nil ||
+		r.Run != run || r.Work != note.Work {
 		return nil, err
 	}
 	return &r, nil
@@ -189,7 +191,8 @@ func (c *Control) settle(ctx context.Context, s *Survey, r *RunRecord) ([]Made, 
 		o.files, p.seen[file.Path] = append(o.files, file), file.Data
 	}
 	// A plan needs no copy: it becomes the subtasks.
-	if isPlan := r.Ending == Proved && p.file.Subtask(r.Task.Subtask).Plans != ""; len(text) > maxResult && r.Ending != Faulted && !isPlan {
+	if isPlan := r.Ending == Proved && p.file.Subtask(r.Task.Subtask).Plans != ""; len(text) > maxResult &&
+		r.Ending != Faulted && !isPlan {
 		delivery := fmt.Sprintf("entregas/%s-%d.md", r.Task.Subtask, r.Attempt)
 		o.files = append(o.files, gitrepo.Change{Path: path.Join(path.Dir(it.Path), delivery), Data: []byte(text + "\n")})
 		text = fmt.Sprintf("%s (%s)", document.Shorten(text, maxResult/2), delivery)
@@ -255,7 +258,8 @@ func (c *Control) settleFinished(ctx context.Context, s *Survey) (made []Made, f
 		if r == nil && overdue && s.Config.Executor == config.OnTemporal {
 			r, _ = code.Collect(ctx, task.Run) // a worker may have finished in time; with the remote away, the claim times out
 		}
-		if code.Close(); r != nil && r.Task == task.Ref() && !c.RunIsLive(r.Run) {
+		code.Close()
+		if r != nil && r.Task == task.Ref() && !c.RunIsLive(r.Run) {
 			var more []Made
 			more, err = c.Settle(ctx, r)
 			made = append(made, more...)

@@ -45,7 +45,8 @@ func (c *Control) ImportSkills(ctx context.Context, as string, in SkillImport) (
 	}
 	if len(found) == 0 && !problems.Failed() {
 		problems = append(problems, document.Diagnostics{document.Top.Error("nothing-to-import",
-			`nothing here has a "name" and a "description"`, "name a folder with a SKILL.md, a subagent's .md, a persona's .yaml, or a folder above them")}.In(in.shown())...)
+			`nothing here has a "name" and a "description"`,
+			"name a folder with a SKILL.md, a subagent's .md, a persona's .yaml, or a folder above them")}.In(in.shown())...)
 	}
 	done := &ImportedSkills{}
 	err = c.amend(ctx, as, func(s *Survey, p *plan, by actor) error {
@@ -61,12 +62,17 @@ func (c *Control) ImportSkills(ctx context.Context, as string, in SkillImport) (
 				done.Diagnostics = append(done.Diagnostics, problem.In(b.From)...)
 				continue
 			}
-			if done.Imported = append(done.Imported, b); len(more) > 0 {
+			done.Imported = append(done.Imported, b)
+			if len(more) > 0 {
 				changes, lines = append(changes, more...), append(lines, fmt.Sprintf("%s %s", b.Kind, b.Name))
 			}
 		}
-		record := history.Record{Topic: "catalog", Transition: mission.Transition{Event: mission.Create}, Summary: fmt.Sprintf("import %d from %s", len(lines), path.Base(filepath.ToSlash(in.shown())))}
-		if record.Body = "- " + strings.Join(lines, "\n- "); len(lines) == 1 {
+		record := history.Record{
+			Topic: "catalog", Transition: mission.Transition{Event: mission.Create}, Summary: fmt.Sprintf("import %d from %s",
+				len(lines), path.Base(filepath.ToSlash(in.shown()))),
+		}
+		record.Body = "- " + strings.Join(lines, "\n- ")
+		if len(lines) == 1 {
 			record.Topic, record.Summary, record.Body = lines[0], "import", ""
 		}
 		if in.remote() {
@@ -103,7 +109,8 @@ func (in SkillImport) read(ctx context.Context) (found []*bundle.Bundle, problem
 		url = ""
 	}
 	if url != "" {
-		if local, err = os.MkdirTemp("", "mision-import-"); err != nil {
+		local, err = os.MkdirTemp("", "mision-import-")
+		if err != nil {
 			return nil, nil, err
 		}
 		defer os.RemoveAll(local)
@@ -117,7 +124,8 @@ func (in SkillImport) read(ctx context.Context) (found []*bundle.Bundle, problem
 	info, err := os.Stat(local)
 	switch {
 	case err != nil || !info.IsDir() && !info.Mode().IsRegular():
-		return nil, nil, mission.Refuse("give a file, a folder, a zip or a git URL", "there is no file or folder %s", in.Source)
+		return nil, nil, mission.Refuse("give a file, a folder, a zip or a git URL",
+			"there is no file or folder %s", in.Source)
 	case !info.IsDir() && slices.Contains([]string{".zip", ".skill"}, strings.ToLower(filepath.Ext(local))):
 		archive, err := zip.OpenReader(local)
 		if err != nil {
@@ -161,7 +169,9 @@ func (in SkillImport) read(ctx context.Context) (found []*bundle.Bundle, problem
 }
 
 // placeBundle plans the files of one bundle, or says why it stays out.
-func (c *Control) placeBundle(s *Survey, p *plan, b *bundle.Bundle, force bool) (changes []gitrepo.Change, problem document.Diagnostics, err error) {
+func (c *Control) placeBundle(
+	s *Survey, p *plan, b *bundle.Bundle, force bool,
+) (changes []gitrepo.Change, problem document.Diagnostics, err error) {
 	refuse := func(code document.Code, message, hint string) ([]gitrepo.Change, document.Diagnostics, error) {
 		return nil, document.Diagnostics{document.Top.Error(code, message, hint)}, nil
 	}
@@ -176,7 +186,8 @@ func (c *Control) placeBundle(s *Survey, p *plan, b *bundle.Bundle, force bool) 
 			return refuse("duplicate-name", taken.Error(), "change the name in the file that you import")
 		}
 	} else if kind == workspace.Agents {
-		if data, err = agent.KeepPersona(old.Data, data); err != nil {
+		data, err = agent.KeepPersona(old.Data, data)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -215,7 +226,8 @@ func (c *Control) placeBundle(s *Survey, p *plan, b *bundle.Bundle, force bool) 
 			if !info.Mode().IsRegular() || info.Size() > skill.MaxBytes {
 				return refuse("exists", file+" is a link, a folder or too large to replace", "move it away first")
 			}
-			if seen[file], err = os.ReadFile(c.ws.Abs(file)); err != nil {
+			seen[file], err = os.ReadFile(c.ws.Abs(file))
+			if err != nil {
 				return nil, nil, err
 			}
 		}

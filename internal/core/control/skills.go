@@ -95,8 +95,11 @@ func outline(name string, language config.Language, kind *workspace.Kind) string
 }
 
 // CreateSkill writes and commits a new skill, and returns its name. A portable one is in the Agent Skills format.
-func (c *Control) CreateSkill(ctx context.Context, as, typed, description string, portable bool) (name string, err error) {
-	if name, err = folderFor(typed); err != nil {
+func (c *Control) CreateSkill(
+	ctx context.Context, as, typed, description string, portable bool,
+) (name string, err error) {
+	name, err = folderFor(typed)
+	if err != nil {
 		return "", err
 	}
 	err = c.amend(ctx, as, func(s *Survey, p *plan, by actor) error {
@@ -104,7 +107,8 @@ func (c *Control) CreateSkill(ctx context.Context, as, typed, description string
 			return mission.Refuse("edit it, or choose another name", "%s already exists", f.Path)
 		}
 		file := path.Join(skill.Dir, name, skill.File)
-		data := skill.New(name, cmp.Or(mission.Clean(description), document.OneLine(typed)), outline(name, s.Config.Language, workspace.Skills))
+		data := skill.New(name, cmp.Or(mission.Clean(description), document.OneLine(typed)),
+			outline(name, s.Config.Language, workspace.Skills))
 		doc, problems := document.Parse(data, skill.Keys)
 		if doc == nil {
 			return &InvalidError{"the skill would be invalid", problems.In(file)}
@@ -159,7 +163,8 @@ func (c *Control) ExportSkill(ctx context.Context, e SkillExport) (*ExportedSkil
 	}
 	name := skill.Slug(s.Name)
 	if name == "" {
-		return nil, mission.Refuse("rename its folder with letters, digits and hyphens", "%s cannot be a name in that format", document.Quote(s.Name))
+		return nil, mission.Refuse("rename its folder with letters, digits and hyphens",
+			"%s cannot be a name in that format", document.Quote(s.Name))
 	}
 	assets, problems := skill.Assets(os.DirFS(c.ws.Root), path.Dir(s.Path))
 	if problems.Failed() {
@@ -167,7 +172,9 @@ func (c *Control) ExportSkill(ctx context.Context, e SkillExport) (*ExportedSkil
 	}
 	doc, _ := document.Parse(f.Data, f.Kind.Vocabularies()...) // the catalog has just read it so
 	assets = append([]skill.Asset{{Path: skill.File, Data: skill.Export(name, doc)}}, assets...)
-	done := &ExportedSkill{Name: name, Path: filepath.Join(e.Out, name), Source: s.Path, Warnings: problems, Notice: notice}
+	done := &ExportedSkill{
+		Name: name, Path: filepath.Join(e.Out, name), Source: s.Path, Warnings: problems, Notice: notice,
+	}
 	for _, asset := range assets {
 		done.Files = append(done.Files, asset.Path)
 	}
@@ -187,7 +194,8 @@ func (d *Directory) exportable(typed string) (s *skill.Skill, notice string, err
 	name, isAgent := strings.CutPrefix(typed, agent.Dir+"/")
 	if a := d.Agents.Named(name); !isAgent && (a == nil || d.Skill(name) != nil) {
 		if d.Skill(name) == nil && d.Personas.Find(name) != nil {
-			return nil, "", mission.Refuse("name a skill or an agent", "%s is a persona, and personas are never exported", document.Quote(name))
+			return nil, "", mission.Refuse("name a skill or an agent", "%s is a persona, and personas are never exported",
+				document.Quote(name))
 		}
 		s, err := d.findSkill(name)
 		if _, unknown := errors.AsType[*mission.Refusal](err); !unknown {
@@ -205,7 +213,8 @@ func (d *Directory) exportable(typed string) (s *skill.Skill, notice string, err
 }
 
 func (c *Control) exportMayWrite(target string, e SkillExport) error {
-	if inside, ok := c.relative(target); ok && slices.Contains(workspace.Dirs, strings.Split(inside, "/")[0]) || ok && inside == "." {
+	if inside, ok := c.relative(target); ok && slices.Contains(workspace.Dirs, strings.Split(inside, "/")[0]) ||
+		ok && inside == "." {
 		return mission.Refuse("name another folder with --out", "%s is among the workspace's own files", target)
 	}
 	info, err := os.Lstat(target)

@@ -46,7 +46,10 @@ type row struct {
 }
 
 func newSnapshot(l *Live, s *Survey, old *Snapshot) *Snapshot {
-	snap := &Snapshot{Directory: s.directory(), Head: s.Head, Revision: rand.Text()[:12], live: l, survey: s, taken: time.Now(), user: l.reader.ActorName(s, "")}
+	snap := &Snapshot{
+		Directory: s.directory(), Head: s.Head, Revision: rand.Text()[:12], live: l, survey: s, taken: time.Now(),
+		user: l.reader.ActorName(s, ""),
+	}
 	texts := make(map[*mission.Mission]func() string, len(s.Items))
 	for i := 0; old != nil && i < len(old.rows); i++ {
 		texts[old.rows[i].Current] = old.rows[i].text
@@ -56,7 +59,8 @@ func newSnapshot(l *Live, s *Survey, old *Snapshot) *Snapshot {
 		if text == nil {
 			text = sync.OnceValue(func() string { return document.Fold(m.Text()) })
 		}
-		snap.rows = append(snap.rows, row{it, unique.Make(string(m.State)).Value(), unique.Make(string(m.Priority)).Value(), text})
+		snap.rows = append(snap.rows,
+			row{it, unique.Make(string(m.State)).Value(), unique.Make(string(m.Priority)).Value(), text})
 	}
 	return snap
 }
@@ -89,7 +93,8 @@ func (s *Snapshot) Actor(as string) string {
 func (s *Snapshot) Alerts() []Alert {
 	alerts := make([]Alert, 0, len(s.Status.Alerts))
 	for _, alert := range s.Status.Alerts {
-		if n := len(alerts) - 1; n >= 0 && alert.Kind == AlertEscalated && alerts[n].Kind == "blocked" && alerts[n].Mission == alert.Mission && alerts[n].Subtask == alert.Subtask {
+		if n := len(alerts) - 1; n >= 0 && alert.Kind == AlertEscalated && alerts[n].Kind == "blocked" &&
+			alerts[n].Mission == alert.Mission && alerts[n].Subtask == alert.Subtask {
 			alerts = alerts[:n]
 		}
 		alerts = append(alerts, alert)
@@ -128,15 +133,18 @@ func (s *Snapshot) Find(q Query) (Page, error) {
 	}
 	words, assigned := strings.Fields(document.Fold(q.Text)), s.survey.assignedTo(q.Agent)
 	for _, r := range s.rows {
-		if states != nil && !slices.Contains(states, r.state) || priorities != nil && !slices.Contains(priorities, r.priority) ||
+		if states != nil && !slices.Contains(states, r.state) ||
+			priorities != nil && !slices.Contains(priorities, r.priority) ||
 			q.Agent != "" && !slices.ContainsFunc(r.Current.Subtasks, assigned) ||
 			slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(r.text(), word) }) {
 			continue
 		}
-		if page.Total++; page.More || q.After != nil && mission.Compare(r.Current, q.After) <= 0 {
+		page.Total++
+		if page.More || q.After != nil && mission.Compare(r.Current, q.After) <= 0 {
 			continue
 		}
-		if page.More = len(page.Missions) == q.Limit; !page.More {
+		page.More = len(page.Missions) == q.Limit
+		if !page.More {
 			page.Missions = append(page.Missions, s.survey.viewItem(r.Item))
 		}
 	}

@@ -75,7 +75,9 @@ func missing(err error) error {
 
 // Metrics computes the figures of every agent, since a date or for a length of time.
 func (s *Snapshot) Metrics(ctx context.Context, since string) (*metrics.Metrics, error) {
-	return s.live.figures.get(since, s.Head.Commit, func() (*metrics.Metrics, error) { return s.fork().Metrics(ctx, since, "") })
+	return s.live.figures.get(since, s.Head.Commit, func() (*metrics.Metrics, error) {
+		return s.fork().Metrics(ctx, since, "")
+	})
 }
 
 // ErrDiverged means that a commit is not in the branch's history, as after a reset or a switch.
@@ -86,23 +88,25 @@ func (s *Snapshot) Since(ctx context.Context, commit gitrepo.ID) ([]history.Entr
 	if commit == s.Head.Commit {
 		return nil, nil
 	}
-	return s.live.news.get([2]gitrepo.ID{commit, s.Head.Commit}, s.Head.Commit, func() (entries []history.Entry, err error) {
-		own := s.fork()
-		if has, err := own.ws.Contains(s.Head.Commit, commit); err != nil || !has {
-			return nil, ErrDiverged
-		}
-		for e, err := range own.history.All(ctx, gitrepo.Since(commit, s.Head.Commit)) {
-			if err != nil {
-				return nil, err
+	return s.live.news.get([2]gitrepo.ID{commit, s.Head.Commit}, s.Head.Commit,
+		func() (entries []history.Entry, err error) {
+			own := s.fork()
+			if has, err := own.ws.Contains(s.Head.Commit, commit); err != nil || !has {
+				return nil, ErrDiverged
 			}
-			if e.After = nil; e.Author != nil {
-				e.Actor = nameOf(&s.Rules, *e.Author)
+			for e, err := range own.history.All(ctx, gitrepo.Since(commit, s.Head.Commit)) {
+				if err != nil {
+					return nil, err
+				}
+				e.After = nil
+				if e.Author != nil {
+					e.Actor = nameOf(&s.Rules, *e.Author)
+				}
+				entries = append(entries, e)
 			}
-			entries = append(entries, e)
-		}
-		slices.Reverse(entries)
-		return entries, nil
-	})
+			slices.Reverse(entries)
+			return entries, nil
+		})
 }
 
 // Resolve finds the commit that a revision names.
@@ -164,7 +168,8 @@ func (s *Snapshot) Around(d document.Diagnostic) (lines []SourceLine) {
 	text, _ := document.Decode(s.ws.ReadFile(d.Path).Data) // one that is not text has no line to show
 	number := 0
 	for line := range strings.Lines(text) {
-		if number++; number >= d.Line-reach && number <= d.Line+reach {
+		number++
+		if number >= d.Line-reach && number <= d.Line+reach {
 			runes := []rune(strings.TrimRight(line, "\r\n"))
 			lines = append(lines, SourceLine{number, document.Printable(string(runes[:min(len(runes), width)]))})
 		}

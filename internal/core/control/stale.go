@@ -45,7 +45,8 @@ func (s *Survey) judgeSave(ctx context.Context, it *Item) error {
 	if s.saves == nil {
 		s.saves = stale.NewFinder(s.ws, s.history, s.Config.Calendar, s.Head.Commit)
 	}
-	verdict, err := s.saves.Judge(ctx, stale.Save{Path: it.Path, Saved: saved, Committed: it.prev, CommittedBlob: it.Committed})
+	verdict, err := s.saves.Judge(ctx,
+		stale.Save{Path: it.Path, Saved: saved, Committed: it.prev, CommittedBlob: it.Committed})
 	if err != nil {
 		return err
 	}
@@ -86,8 +87,9 @@ func (s *Survey) explainSave(it *Item) string {
 		}
 	}
 	if len(it.removed) > 0 {
-		paragraphs = append(paragraphs, fmt.Sprintf("This save removed %s.\nIf that was not meant, this restores the file as it was before:\n"+
-			"git checkout %s -- %s", mission.Describe(it.removed), s.Head.Commit.Short(), shellWord(it.Path)))
+		paragraphs = append(paragraphs,
+			fmt.Sprintf("This save removed %s.\nIf that was not meant, this restores the file as it was before:\n"+
+				"git checkout %s -- %s", mission.Describe(it.removed), s.Head.Commit.Short(), shellWord(it.Path)))
 	}
 	return strings.Join(paragraphs, "\n\n")
 }

@@ -57,7 +57,10 @@ func (c *Control) Status(ctx context.Context) (*Status, error) {
 }
 
 func (c *Control) status(ctx context.Context, s *Survey) (*Status, error) {
-	st := &Status{Workspace: c.ws.Root, Branch: s.Head.Branch, Daemon: c.ws.Daemon(), Counts: map[mission.State]int{}, Alerts: []Alert{}, Zone: s.Config.Calendar.Zone}
+	st := &Status{
+		Workspace: c.ws.Root, Branch: s.Head.Branch, Daemon: c.ws.Daemon(), Counts: map[mission.State]int{},
+		Alerts: []Alert{}, Zone: s.Config.Calendar.Zone,
+	}
 	for _, state := range mission.States.Names() {
 		st.Counts[mission.State(state)] = 0
 	}
@@ -67,7 +70,8 @@ func (c *Control) status(ctx context.Context, s *Survey) (*Status, error) {
 	})
 	st.Agents = s.workloads(st.Missions)
 	if reason := c.held(s); reason != nil {
-		st.Alerts = append(st.Alerts, Alert{Kind: "held", Message: "edits are not being committed: " + reason.Message, Hint: reason.Hint})
+		st.Alerts = append(st.Alerts,
+			Alert{Kind: "held", Message: "edits are not being committed: " + reason.Message, Hint: reason.Hint})
 	}
 	st.Alerts = append(append(st.Alerts, c.machineAlerts(s)...), c.workerAlerts(s)...)
 	timers, err := c.timerAlerts(s)
@@ -89,7 +93,8 @@ func (c *Control) status(ctx context.Context, s *Survey) (*Status, error) {
 	for i, alert := range waiting {
 		waiting[i].Hint = c.remedy(s, alert.Kind, alert.Hint)
 	}
-	if st.Alerts = append(st.Alerts, waiting...); err != nil {
+	st.Alerts = append(st.Alerts, waiting...)
+	if err != nil {
 		return nil, err
 	}
 	questions, err := s.questionAlerts()
@@ -117,7 +122,8 @@ func (s *Survey) workloads(missions []Mission) []Workload {
 			case sub.State == mission.InProgress:
 				of(who).Busy, of(who).Working = true, append(of(who).Working, ref)
 			case sub.State == mission.Pending:
-				if of(who).Pending = append(of(who).Pending, ref); !m.Invalid && s.Board.Ready(s.byID[m.ID].Current, sub) {
+				of(who).Pending = append(of(who).Pending, ref)
+				if !m.Invalid && s.Board.Ready(s.byID[m.ID].Current, sub) {
 					of(who).Ready = append(of(who).Ready, ref)
 				}
 			}

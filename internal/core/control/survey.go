@@ -109,7 +109,10 @@ func (c *Control) surveyCatalog(ctx context.Context, kinds []*workspace.Kind) (*
 	if err != nil {
 		return nil, err
 	}
-	s := &Survey{Head: head, Catalog: catalog, Board: mission.NewBoard(), ws: c.ws, history: history.New(c.ws.Repo, catalog.Config.Calendar)}
+	s := &Survey{
+		Head: head, Catalog: catalog, Board: mission.NewBoard(), ws: c.ws,
+		history: history.New(c.ws.Repo, catalog.Config.Calendar),
+	}
 	if catalog.Unusable != nil {
 		return s, nil
 	}
@@ -198,7 +201,8 @@ func (s *Survey) compare(ctx context.Context, it *Item) (err error) {
 }
 
 func (it *Item) freeze() {
-	if it.Current = it.previous(); it.origin != nil && it.Current != nil {
+	it.Current = it.previous()
+	if it.origin != nil && it.Current != nil {
 		it.Current = it.Current.Clone()
 		it.Current.ID = it.ID()
 	}
@@ -229,7 +233,8 @@ func (s *Survey) judge() {
 	var refused []*Item
 	for _, it := range s.Items {
 		if it.Dirty() && !it.Invalid() {
-			if it.report(s.check(it, it.previous())); it.Invalid() {
+			it.report(s.check(it, it.previous()))
+			if it.Invalid() {
 				refused = append(refused, it)
 			}
 		}
@@ -295,7 +300,8 @@ func (s *Survey) Diagnose() document.Diagnostics {
 func (s *Survey) diagnoseRules() document.Diagnostics {
 	problems := append(s.Catalog.Problems(), s.strays...)
 	for _, it := range s.Items {
-		if problems = append(problems, it.Findings...); !it.Dirty() && !it.Invalid() && !s.isStill(it) {
+		problems = append(problems, it.Findings...)
+		if !it.Dirty() && !it.Invalid() && !s.isStill(it) {
 			problems = append(problems, s.check(it, it.Current)...)
 		}
 	}

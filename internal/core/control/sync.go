@@ -44,7 +44,8 @@ type Synced struct {
 
 // Add counts in the commits that a door made, and the sync that followed them.
 func (s *Synced) Add(made []Made, next *Synced) {
-	s.Pulled, s.Pushed, s.Commit, s.Conflicts = s.Pulled+next.Pulled, s.Pushed+next.Pushed, next.Commit, append(s.Conflicts, next.Conflicts...)
+	s.Pulled, s.Pushed, s.Commit, s.Conflicts = s.Pulled+next.Pulled, s.Pushed+next.Pushed, next.Commit,
+		append(s.Conflicts, next.Conflicts...)
 	s.Reports = slices.Concat(s.Reports, []*Report{{Made: made}}, next.Reports)
 }
 
@@ -85,7 +86,8 @@ func (s *Survey) remote(name string) gitrepo.Remote {
 func (c *Control) link(s *Survey) (link, error) {
 	name := cmp.Or(s.Config.Remote, "origin")
 	if c.ws.RemoteURL(name) == "" {
-		return link{}, &SyncError{fmt.Sprintf("this clone has no git remote %s", document.Quote(name)), fmt.Sprintf("add it: git remote add %s URL", name)}
+		return link{}, &SyncError{fmt.Sprintf("this clone has no git remote %s", document.Quote(name)),
+			fmt.Sprintf("add it: git remote add %s URL", name)}
 	}
 	return link{s.remote(name), s.Head.Branch}, nil
 }
@@ -107,7 +109,8 @@ func (c *Control) Sync(ctx context.Context, opts SyncOptions) (*Synced, error) {
 	l, err := c.link(s)
 	done.Remote, done.Branch = l.Name, l.branch
 	for try := 0; err == nil; try++ {
-		if err = c.syncOnce(ctx, l, opts, done); !errors.Is(err, gitrepo.ErrBehind) || try == maxRaces {
+		err = c.syncOnce(ctx, l, opts, done)
+		if !errors.Is(err, gitrepo.ErrBehind) || try == maxRaces {
 			break
 		}
 		err = nil
@@ -151,7 +154,8 @@ func (c *Control) syncOnce(ctx context.Context, l link, opts SyncOptions, done *
 		return err
 	}
 	head, err := c.ws.Head()
-	if done.Commit = tip; err != nil || head.Branch != l.branch || head.Commit == tip {
+	done.Commit = tip
+	if err != nil || head.Branch != l.branch || head.Commit == tip {
 		return err
 	}
 	ahead, err := c.ws.Count(gitrepo.Since(tip, head.Commit))
@@ -169,7 +173,8 @@ func (c *Control) fetch(ctx context.Context, l link, acceptRewrite bool) (gitrep
 	tracking := gitrepo.TrackingRef(l.Remote, l.branch)
 	last, err := c.ws.Ref(l.syncedRef())
 	if err == nil && last == "" {
-		if last, err = c.ws.Ref(tracking); err == nil {
+		last, err = c.ws.Ref(tracking)
+		if err == nil {
 			err = c.ws.SetRef(l.syncedRef(), last)
 		}
 	}
@@ -188,7 +193,10 @@ func (c *Control) fetch(ctx context.Context, l link, acceptRewrite bool) (gitrep
 	}
 	return "", &SyncError{
 		fmt.Sprintf("the history of %s was rewritten or deleted: it no longer has %s", l, last.Short()),
-		fmt.Sprintf(`to keep both histories: "mision sync --accept-rewrite"; to take the remote's: "git branch before-rewrite && git reset --keep %s"`, l),
+		fmt.Sprintf(
+			`to keep both histories: "mision sync --accept-rewrite"; to take the remote's: "git branch before-rewrite && git reset --keep %s"`,
+			l,
+		),
 	}
 }
 
@@ -210,7 +218,10 @@ func (c *Control) push(ctx context.Context, l link, tip, commit gitrepo.ID) erro
 	if refusal, ok := errors.AsType[*gitrepo.RefusedError](err); ok {
 		hint := "mend what it names, and the commits are pushed; nothing is lost meanwhile"
 		if strings.Contains(strings.ToLower(refusal.Reason), "protected") {
-			hint = fmt.Sprintf(`put this account on the push allow list of the branch %s, or give the missions a branch of their own with "mision init --branch"`, l.branch)
+			hint = fmt.Sprintf(
+				`put this account on the push allow list of the branch %s, or give the missions a branch of their own with "mision init --branch"`,
+				l.branch,
+			)
 		}
 		return &SyncError{fmt.Sprintf("%s refused the push: %s", l.Name, document.Shorten(refusal.Reason, 600)), hint}
 	}
@@ -234,7 +245,8 @@ func (c *Control) checkPushable(ctx context.Context, l link, commits gitrepo.ID)
 			byInit := file.Path == ".gitignore" && history.ParseTrailers(rev.Message)[history.Event] == string(mission.Create)
 			if !inWorkspace(file.Path) && !byInit {
 				return &SyncError{
-					fmt.Sprintf("nothing is pushed, as the commit %s changes %s, which is outside the workspace's folders", rev.ID.Short(), document.Quote(file.Path)),
+					fmt.Sprintf("nothing is pushed, as the commit %s changes %s, which is outside the workspace's folders",
+						rev.ID.Short(), document.Quote(file.Path)),
 					fmt.Sprintf("push it yourself when it is ready: git push %s %s", l.Name, l.branch),
 				}
 			}

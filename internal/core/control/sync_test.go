@@ -52,7 +52,8 @@ func TestOfClonesThatClaimOneSubtaskOneWins(t *testing.T) {
 			})
 		}
 		racing.Wait()
-		if slices.Sort(faults); !slices.Equal(faults, []control.Fault{0, control.Busy, control.Busy}) {
+		slices.Sort(faults)
+		if !slices.Equal(faults, []control.Fault{0, control.Busy, control.Busy}) {
 			t.Fatalf("%s: %v", task, faults)
 		}
 	}
@@ -71,7 +72,9 @@ func TestThreeClonesConvergeAndLoseNothing(t *testing.T) {
 				subtasks := b.show("m").Subtasks
 				sub, name := subtasks[random.IntN(len(subtasks))].ID, fmt.Sprint("step ", i)
 				onTask := func(act func(*mission.Machine, mission.SubtaskID, string) error) (*control.Outcome, error) {
-					return b.c.ApplyTask(t.Context(), "", "m/"+string(sub), func(mc *mission.Machine, sub mission.SubtaskID) error { return act(mc, sub, name) })
+					return b.c.ApplyTask(t.Context(), "", "m/"+string(sub), func(mc *mission.Machine, sub mission.SubtaskID) error {
+						return act(mc, sub, name)
+					})
 				}
 				var out *control.Outcome
 				var err error
@@ -92,7 +95,8 @@ func TestThreeClonesConvergeAndLoseNothing(t *testing.T) {
 				case 6:
 					out, err = onTask((*mission.Machine).UnblockTask)
 				default:
-					if out, err = onTask((*mission.Machine).CompleteTask); err == nil {
+					out, err = onTask((*mission.Machine).CompleteTask)
+					if err == nil {
 						completed[sub] = true
 					}
 				}
@@ -114,7 +118,8 @@ func TestThreeClonesConvergeAndLoseNothing(t *testing.T) {
 				b.reconcile()
 				b.Sound()
 			}
-			log, m, listed := all[0].Git("rev-list", "HEAD"), all[0].show("m"), all[0].Git("grep", "-h", "^nombre: ", "--", "control-mision/proyectos")+"\n"
+			log, m, listed := all[0].Git("rev-list", "HEAD"), all[0].show("m"), all[0].Git("grep", "-h",
+				"^nombre: ", "--", "control-mision/proyectos")+"\n"
 			lost := slices.Concat(
 				slices.DeleteFunc(commits, func(id string) bool { return strings.Contains(log, id) }),
 				slices.DeleteFunc(created, func(name string) bool { return strings.Contains(listed, name+"\n") }),

@@ -148,7 +148,9 @@ type catalogEdit struct {
 }
 
 // editCatalog commits a change to one file of the catalog. It trusts nothing.
-func (c *Control) editCatalog(ctx context.Context, as, file, summary string, edit rewrite) (done catalogEdit, err error) {
+func (c *Control) editCatalog(
+	ctx context.Context, as, file, summary string, edit rewrite,
+) (done catalogEdit, err error) {
 	err = c.write(ctx, func() error {
 		s, err := c.writable(ctx)
 		if err != nil {
@@ -173,7 +175,8 @@ func (c *Control) editCatalog(ctx context.Context, as, file, summary string, edi
 			return err
 		}
 		done = catalogEdit{data: data, created: committed.ID == ""}
-		if blob, err := c.ws.Hash(file, data, committed.ID); err != nil || blob == committed.ID && bytes.Equal(data, old.Data) {
+		if blob, err := c.ws.Hash(file, data, committed.ID); err != nil ||
+			blob == committed.ID && bytes.Equal(data, old.Data) {
 			return err
 		}
 		record := catalogRecord(kind, file, mission.Edit)
@@ -191,5 +194,7 @@ func (c *Control) editCatalog(ctx context.Context, as, file, summary string, edi
 
 // acceptOwn trusts some settings of a file that a command has just written whole, and no other that is pending.
 func (c *Control) acceptOwn(s *Survey, names ...string) error {
-	return trust.Accept(c.ws.Root, slices.DeleteFunc(s.Untrusted(), func(change trust.Change) bool { return !slices.Contains(names, change.Name) }))
+	return trust.Accept(c.ws.Root, slices.DeleteFunc(s.Untrusted(), func(change trust.Change) bool {
+		return !slices.Contains(names, change.Name)
+	}))
 }

@@ -34,7 +34,8 @@ func (b *bench) wantUntrusted(want ...string) []trust.Change {
 
 func TestEnablingTrustsOnlyItsOwnEdit(t *testing.T) {
 	for _, line := range []string{
-		"tier: premium\ncommand: [./other.sh]", "tier: premium\nargs: [--other]", "tier: premium\nenv: [AWS_SECRET_ACCESS_KEY]",
+		"tier: premium\ncommand: [./other.sh]", "tier: premium\nargs: [--other]",
+		"tier: premium\nenv: [AWS_SECRET_ACCESS_KEY]",
 		"tier: local", "tier: premium\nmodel: other", "tier: premium\nprice: {in: 0, out: 0}",
 	} {
 		t.Run(line, func(t *testing.T) {
@@ -58,7 +59,8 @@ func TestEnablingTrustsOnlyItsOwnEdit(t *testing.T) {
 
 func TestAPartnerAddedHereIsTrustedAndOneThatArrivedIsNot(t *testing.T) {
 	b := newBench(t)
-	_, err := b.c.AddPartner(t.Context(), "", partner.Partner{Name: "mine", Kind: partner.Command, Command: []string{"./mine.sh"}})
+	_, err := b.c.AddPartner(t.Context(), "",
+		partner.Partner{Name: "mine", Kind: partner.Command, Command: []string{"./mine.sh"}})
 	testbed.Must(t, err)
 	b.wantUntrusted()
 	b.Write("control-mision/partners/theirs/partner.yaml", "kind: command\ncommand: [./theirs.sh]\n")
@@ -77,7 +79,8 @@ func TestConfiguringTrustsOnlyWhatItWrote(t *testing.T) {
 	_, err := b.c.Configure(t.Context(), "", "connect", repo)
 	testbed.Must(t, err)
 	b.wantUntrusted("config: gitea", "config: protected")
-	_, err = b.c.Configure(t.Context(), "", "connect", repo, control.Setting{Keys: []string{"gitea", "url"}, Value: "https://git.example.com"})
+	_, err = b.c.Configure(t.Context(), "", "connect", repo,
+		control.Setting{Keys: []string{"gitea", "url"}, Value: "https://git.example.com"})
 	testbed.Must(t, err)
 	b.wantUntrusted("config: protected")
 }

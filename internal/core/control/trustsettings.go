@@ -35,7 +35,8 @@ func settingsOf(c *workspace.Catalog, scripts map[string][]byte) trust.Settings 
 		add(settingGitea, "url: %s\nrepo: %s", g.URL, g.Repo)
 	}
 	if t := c.Config.Temporal; t.Address != "" {
-		add(settingExecutor, "temporal\naddress: %s\nnamespace: %q\nqueue: %q\ntls: %t\nserver_name: %q", t.Address, t.Namespace, t.Queue, t.TLS, t.ServerName)
+		add(settingExecutor, "temporal\naddress: %s\nnamespace: %q\nqueue: %q\ntls: %t\nserver_name: %q",
+			t.Address, t.Namespace, t.Queue, t.TLS, t.ServerName)
 	}
 	for _, r := range c.Config.Repos {
 		add(settingRepos, "%q: url %q, base %q, gitea %q", r.Name, r.URL, r.Base, r.Gitea)
@@ -56,7 +57,8 @@ func settingsOf(c *workspace.Catalog, scripts map[string][]byte) trust.Settings 
 	}
 	for _, a := range c.Agents {
 		if r := a.Runtime; r.Partner != "" || r.Model != "" || r.MaxTurns != 0 || len(r.Tools) > 0 {
-			add("agent "+a.Name+": runtime", "partner %q, model %q, max_turns %d, tools %q", r.Partner, r.Model, r.MaxTurns, r.Tools)
+			add("agent "+a.Name+": runtime", "partner %q, model %q, max_turns %d, tools %q",
+				r.Partner, r.Model, r.MaxTurns, r.Tools)
 		}
 	}
 	for _, check := range c.Config.Checks {
@@ -104,7 +106,8 @@ func describeCheck(c config.Check) string {
 }
 
 func describeSetup(s config.Setup) string {
-	return fmt.Sprintf("run %q", s.Run) + describeList("when", s.When) + describeList("copy", s.Copy) + describeLimits(s.Command)
+	return fmt.Sprintf("run %q", s.Run) + describeList("when", s.When) + describeList("copy",
+		s.Copy) + describeLimits(s.Command)
 }
 
 func describeLimits(c config.Command) string {

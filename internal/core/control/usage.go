@@ -57,5 +57,8 @@ func (c *Control) recordUsage(ctx context.Context, s *Survey, r *RunRecord) ([]M
 }
 
 func usageRecord(cl Claim, summary string) history.Record {
-	return history.Record{Mission: cl.Task.Mission, Topic: "usage", Transition: mission.Transition{Subtask: cl.Task.Subtask, Event: mission.Usage}, Summary: summary}
+	return history.Record{
+		Mission: cl.Task.Mission, Topic: "usage",
+		Transition: mission.Transition{Subtask: cl.Task.Subtask, Event: mission.Usage}, Summary: summary,
+	}
 }

@@ -58,21 +58,26 @@ func (c *Control) Validate(ctx context.Context, v Validation) (*Verdict, error) 
 	}
 	verdict := &Verdict{Files: len(sel.files) + len(sel.messages) + len(sel.outside)}
 	if v.Fix {
-		if verdict.Fixed, err = c.fix(sel); err != nil {
+		verdict.Fixed, err = c.fix(sel)
+		if err != nil {
 			return nil, err
 		}
-		if s, err = c.look(ctx, workspace.Kinds); err != nil {
+		s, err = c.look(ctx, workspace.Kinds)
+		if err != nil {
 			return nil, err
 		}
 	}
 	problems := s.Diagnose()
 	if v.Base != "" {
-		if verdict.Review, err = s.reviewBranch(ctx, v.Base); err != nil {
+		verdict.Review, err = s.reviewBranch(ctx, v.Base)
+		if err != nil {
 			return nil, err
 		}
 		problems = withReview(problems, verdict.Review)
 	}
-	verdict.Diagnostics = slices.DeleteFunc(append(document.Diagnostics{}, problems...), func(d document.Diagnostic) bool { return !sel.has(d.Path) })
+	verdict.Diagnostics = slices.DeleteFunc(append(document.Diagnostics{}, problems...), func(d document.Diagnostic) bool {
+		return !sel.has(d.Path)
+	})
 	for _, file := range sel.outside {
 		verdict.Diagnostics = append(verdict.Diagnostics, s.judgeOutside(file).In(file)...)
 	}
@@ -110,10 +115,12 @@ func (c *Control) selection(s *Survey, paths []string) (*selection, error) {
 			continue
 		}
 		switch inside, ok := c.relative(given); {
-		case ok && (info.IsDir() || isManaged(inside) || isMessage(inside) || slices.ContainsFunc(s.strays, func(d document.Diagnostic) bool { return d.Path == inside })):
+		case ok && (info.IsDir() || isManaged(inside) || isMessage(inside) ||
+			slices.ContainsFunc(s.strays, func(d document.Diagnostic) bool { return d.Path == inside })):
 			sel.prefixes = append(sel.prefixes, inside)
 		case info.IsDir():
-			return nil, mission.Refuse("name its files, or its workspace with -C", "the folder %s is outside the workspace", given)
+			return nil, mission.Refuse("name its files, or its workspace with -C", "the folder %s is outside the workspace",
+				given)
 		default:
 			sel.outside = append(sel.outside, given)
 		}
@@ -142,7 +149,8 @@ func (c *Control) relative(file string) (string, bool) {
 	if err != nil {
 		return "", false
 	}
-	for _, resolved := range []string{abs, resolveLinks(abs), filepath.Join(resolveLinks(filepath.Dir(abs)), filepath.Base(abs))} {
+	for _, resolved := range []string{abs, resolveLinks(abs),
+		filepath.Join(resolveLinks(filepath.Dir(abs)), filepath.Base(abs))} {
 		if inside, err := filepath.Rel(c.ws.Root, resolved); err == nil && filepath.IsLocal(inside) {
 			return filepath.ToSlash(inside), true
 		}
@@ -159,7 +167,8 @@ func resolveLinks(file string) string {
 
 func (c *Control) fix(sel *selection) (fixed []string, err error) {
 	if len(sel.outside) > 0 {
-		return nil, mission.Refuse("move it into the workspace first", "--fix changes only the workspace's files, and %s is not one", sel.outside[0])
+		return nil, mission.Refuse("move it into the workspace first",
+			"--fix changes only the workspace's files, and %s is not one", sel.outside[0])
 	}
 	for _, file := range slices.Concat(sel.files, sel.messages) {
 		data := c.ws.ReadFile(file).Data
@@ -218,7 +227,8 @@ func withReview(problems document.Diagnostics, r *Review) document.Diagnostics {
 	for _, d := range r.Diagnostics {
 		judged[d.Path] = true
 	}
-	problems = append(slices.DeleteFunc(problems, func(d document.Diagnostic) bool { return judged[d.Path] }), r.Diagnostics...)
+	problems = append(slices.DeleteFunc(problems, func(d document.Diagnostic) bool { return judged[d.Path] }),
+		r.Diagnostics...)
 	problems.Sort()
 	return problems
 }

@@ -48,7 +48,8 @@ type Task struct {
 // AppendTask appends what encoding/json would, faster.
 func AppendTask(b []byte, t Task) []byte {
 	b = mission.AppendSubtask(mission.AppendText(append(b, `{"mision":`...), t.Mission), &t.Subtask)
-	if b = mission.AppendText(append(b, `,"prioridad":`...), t.Priority); !t.Deadline.IsZero() {
+	b = mission.AppendText(append(b, `,"prioridad":`...), t.Priority)
+	if !t.Deadline.IsZero() {
 		b = mission.AppendTime(append(b, `,"deadline":`...), t.Deadline)
 	}
 	return append(b, '}')
@@ -70,7 +71,8 @@ func (s *Survey) viewItem(it *Item) Mission {
 	if !s.IsCanonical(it.Current) {
 		v = s.view(it.Path, it.Current)
 	}
-	if v.Invalid = it.Invalid(); v.Invalid {
+	v.Invalid = it.Invalid()
+	if v.Invalid {
 		v.Diagnostics = it.Findings.Errors()
 	}
 	return v
@@ -114,7 +116,8 @@ func (s *Survey) Mission(id string) (*Item, error) {
 		return it, nil
 	}
 	if ref := mission.ParseRef(id); ref.Subtask != "" && s.byID[ref.Mission] != nil {
-		return nil, mission.Refuse(fmt.Sprintf(`name the mission, %s, or use "mision task"`, ref.Mission), "%s is a subtask", document.Quote(id))
+		return nil, mission.Refuse(fmt.Sprintf(`name the mission, %s, or use "mision task"`, ref.Mission), "%s is a subtask",
+			document.Quote(id))
 	}
 	var ids []string
 	for _, it := range s.Items {
@@ -138,7 +141,9 @@ func match(what, typed string, names []string, hint string) (string, error) {
 			starting = append(starting, name)
 		}
 	}
-	if whole := slices.DeleteFunc(slices.Clone(starting), func(name string) bool { return document.Fold(name) != folded }); len(whole) > 0 {
+	if whole := slices.DeleteFunc(slices.Clone(starting), func(name string) bool {
+		return document.Fold(name) != folded
+	}); len(whole) > 0 {
 		starting = whole
 	}
 	switch len(starting) {
@@ -150,7 +155,8 @@ func match(what, typed string, names []string, hint string) (string, error) {
 		}
 		return "", mission.Refuse(hint, "there is no %s %s", what, document.Quote(typed))
 	}
-	return "", mission.Refuse("type more of it", "%s is ambiguous: it starts %s", document.Quote(typed), document.Shorten(strings.Join(starting, ", "), 300))
+	return "", mission.Refuse("type more of it", "%s is ambiguous: it starts %s",
+		document.Quote(typed), document.Shorten(strings.Join(starting, ", "), 300))
 }
 
 func findSubtask(m *mission.Mission, typed mission.SubtaskID) (*mission.Subtask, error) {

@@ -23,7 +23,8 @@ func fillAtRandom(v reflect.Value, random *rand.Rand) {
 		fillAtRandom(v.Elem(), random)
 	case reflect.Struct:
 		if v.Type() == reflect.TypeFor[time.Time]() && random.IntN(2) == 0 {
-			v.Set(reflect.ValueOf(time.Unix(random.Int64N(2e9), random.Int64N(2)*5e8).In(time.FixedZone("", 1800*random.IntN(3)))))
+			v.Set(
+				reflect.ValueOf(time.Unix(random.Int64N(2e9), random.Int64N(2)*5e8).In(time.FixedZone("", 1800*random.IntN(3)))))
 		}
 		for i := range v.NumField() {
 			fillAtRandom(v.Field(i), random)

@@ -49,8 +49,10 @@ func (c *Control) Why(ctx context.Context, target string) (*Why, error) {
 		return why, nil
 	}
 	var sub *mission.Subtask
-	if why.State = m.State; ref.Subtask != "" {
-		if sub, err = findSubtask(m, ref.Subtask); err != nil {
+	why.State = m.State
+	if ref.Subtask != "" {
+		sub, err = findSubtask(m, ref.Subtask)
+		if err != nil {
 			return nil, err
 		}
 		why.Subtask, why.State = sub.ID, sub.State
@@ -59,17 +61,20 @@ func (c *Control) Why(ctx context.Context, target string) (*Why, error) {
 		if held := c.held(s); held != nil {
 			why.Reasons = append(why.Reasons, reason("", "held", "its last change is not acted on: "+held.Message, held.Hint))
 		} else if c.ws.Daemon() == nil {
-			why.Reasons = append(why.Reasons, reason("", "no-daemon", "its last change is not acted on, as no daemon is running", `run "mision reconcile" once, or "mision serve"`))
+			why.Reasons = append(why.Reasons, reason("", "no-daemon",
+				"its last change is not acted on, as no daemon is running", `run "mision reconcile" once, or "mision serve"`))
 		}
 	}
 	for _, r := range s.obstacles(m, sub) {
-		if why.Reasons = append(why.Reasons, r); r.Code == "ready" {
+		why.Reasons = append(why.Reasons, r)
+		if r.Code == "ready" {
 			why.Reasons = append(why.Reasons, s.queueReasons(m, m.Subtask(r.Subtask))...)
 			waits, err := c.dispatchReasons(ctx, s, m, m.Subtask(r.Subtask))
 			for i, wait := range waits {
 				waits[i].Hint = c.remedy(s, wait.Code, wait.Hint)
 			}
-			if why.Reasons = append(why.Reasons, waits...); err != nil {
+			why.Reasons = append(why.Reasons, waits...)
+			if err != nil {
 				return nil, err
 			}
 		} else if r.Code == "working" {
@@ -81,7 +86,8 @@ func (c *Control) Why(ctx context.Context, target string) (*Why, error) {
 	for _, box := range boxes {
 		for _, wait := range box.Waits() {
 			if q := wait.Question; sub == nil || q.Subtask == sub.ID {
-				why.Reasons = append(why.Reasons, reason(q.Subtask, "question", fmt.Sprintf("%s waits for %s to answer: %s", q.From, q.To, q.Gist()), replyHint(q)))
+				why.Reasons = append(why.Reasons,
+					reason(q.Subtask, "question", fmt.Sprintf("%s waits for %s to answer: %s", q.From, q.To, q.Gist()), replyHint(q)))
 			}
 		}
 	}
@@ -97,15 +103,17 @@ func (s *Survey) queueReasons(m *mission.Mission, sub *mission.Subtask) (reasons
 	assigned := s.assignedTo(who)
 	for _, it := range s.Items {
 		for i := 0; it.Current != nil && reasons == nil && i < len(it.Current.Subtasks); i++ {
-			if other := &it.Current.Subtasks[i]; other.State == mission.InProgress && assigned(mission.Subtask{Assignee: cmp.Or(other.StartedBy, other.Assignee)}) {
+			if other := &it.Current.Subtasks[i]; other.State == mission.InProgress &&
+				assigned(mission.Subtask{Assignee: cmp.Or(other.StartedBy, other.Assignee)}) {
 				reasons = append(reasons, reason(sub.ID, "busy", fmt.Sprintf("%s is busy with %s/%s", who, it.ID(), other.ID),
 					fmt.Sprintf("wait, or give it to another: mision task assign %s/%s NAME", m.ID, sub.ID)))
 			}
 		}
 	}
 	if ready := s.Ready(who); len(ready) > 0 && ready[0].Mission != m.ID {
-		reasons = append(reasons, reason(sub.ID, "queued", fmt.Sprintf("%s has %s first, by priority, deadline and age", who, ready[0].Ref()),
-			fmt.Sprintf("wait, or move it up: mision set %s prioridad critica", m.ID)))
+		reasons = append(reasons,
+			reason(sub.ID, "queued", fmt.Sprintf("%s has %s first, by priority, deadline and age", who, ready[0].Ref()),
+				fmt.Sprintf("wait, or move it up: mision set %s prioridad critica", m.ID)))
 	}
 	return reasons
 }
@@ -116,7 +124,8 @@ func (s *Survey) obstacles(m *mission.Mission, only *mission.Subtask) (reasons [
 		return s.subtaskReasons(m, only)
 	}
 	if m.AwaitsMerge() {
-		return []Reason{reason("", "awaiting-merge", withCaveats("its work awaits merge, on the branch "+m.ID.Branch(), m), fmt.Sprintf(`see it with "mision diff %s"`, m.ID))}
+		return []Reason{reason("", "awaiting-merge", withCaveats("its work awaits merge, on the branch "+m.ID.Branch(), m),
+			fmt.Sprintf(`see it with "mision diff %s"`, m.ID))}
 	}
 	if !m.State.Open() {
 		return nil
@@ -126,7 +135,8 @@ func (s *Survey) obstacles(m *mission.Mission, only *mission.Subtask) (reasons [
 		reasons = append(reasons, Reason{Obstacle: o})
 	}
 	if m.Active() && len(m.Subtasks) == 0 && !m.StartedAt.IsZero() {
-		reasons = append(reasons, reason("", "no-subtasks", "it has no subtasks", fmt.Sprintf("add one: mision task add %s NAME", m.ID)))
+		reasons = append(reasons,
+			reason("", "no-subtasks", "it has no subtasks", fmt.Sprintf("add one: mision task add %s NAME", m.ID)))
 	}
 	for i := 0; m.Active() && i < len(m.Subtasks); i++ {
 		reasons = append(reasons, slices.DeleteFunc(s.subtaskReasons(m, &m.Subtasks[i]), func(r Reason) bool {
@@ -142,31 +152,36 @@ func (s *Survey) subtaskReasons(m *mission.Mission, sub *mission.Subtask) (reaso
 	assignee, _ := s.Member(cmp.Or(sub.StartedBy, sub.Assignee, "someone"))
 	switch sub.State {
 	case mission.Blocked:
-		block, hint := cmp.Or(sub.Block, "no reason was given"), fmt.Sprintf(`when it is resolved: mision task unblock %s --note "…"`, ref)
+		block, hint := cmp.Or(sub.Block,
+			"no reason was given"), fmt.Sprintf(`when it is resolved: mision task unblock %s --note "…"`, ref)
 		reasons = []Reason{reason(sub.ID, "blocked", "it is blocked: "+block, hint)}
 		if remedy := s.remedy(m, sub); remedy.Agent == "" && m.Active() {
 			owner, _ := s.Member(cmp.Or(m.Responsible(), "a person"))
-			reasons = append(reasons, reason(sub.ID, AlertEscalated, fmt.Sprintf("it waits for %s, as %s: %s", owner, remedy.Why, block), hint))
+			reasons = append(reasons,
+				reason(sub.ID, AlertEscalated, fmt.Sprintf("it waits for %s, as %s: %s", owner, remedy.Why, block), hint))
 		}
 	case mission.InProgress:
 		text, expiry := assignee+" is working on it", s.Expiry(sub)
 		if !expiry.IsZero() {
 			text += ", until " + s.when(expiry) + " at most"
 		}
-		reasons = []Reason{reason(sub.ID, "working", text, fmt.Sprintf(`when it is done: mision task done %s --result "…"`, ref))}
+		reasons = []Reason{reason(sub.ID, "working", text,
+			fmt.Sprintf(`when it is done: mision task done %s --result "…"`, ref))}
 		if limit := s.Outlived(sub); !limit.IsZero() && !limit.After(s.Board.Now) {
 			hint := fmt.Sprintf("ask for news, or return it to the queue: mision task reopen %s", ref)
 			if !expiry.IsZero() {
 				hint = `the next pass takes it back: run "mision reconcile" once, or "mision serve"`
 			}
-			reasons = append(reasons, reason(sub.ID, "stalled", fmt.Sprintf("%s has had it since %s, and the limit is %s", assignee, s.when(sub.StartedAt), mission.Span(s.Config.Timeouts.Attempt)), hint))
+			reasons = append(reasons, reason(sub.ID, "stalled", fmt.Sprintf("%s has had it since %s, and the limit is %s",
+				assignee, s.when(sub.StartedAt), mission.Span(s.Config.Timeouts.Attempt)), hint))
 		}
 	case mission.Pending:
 		for _, o := range s.Board.Obstacles(m, sub) {
 			reasons = append(reasons, Reason{sub.ID, o})
 		}
 		if s.Board.Ready(m, sub) {
-			return []Reason{reason(sub.ID, "ready", fmt.Sprintf("it is ready, and waits for %s to take it", assignee), fmt.Sprintf("take it: mision task start %s", ref))}
+			return []Reason{reason(sub.ID, "ready", fmt.Sprintf("it is ready, and waits for %s to take it", assignee),
+				fmt.Sprintf("take it: mision task start %s", ref))}
 		}
 	case mission.Completed, mission.Cancelled:
 	}

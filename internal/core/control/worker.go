@@ -39,7 +39,8 @@ func (c *Control) Duty(ctx context.Context) (*Duty, error) {
 
 func (s *Survey) hiring() error {
 	if s.Config.Executor != config.OnTemporal {
-		return mission.Refuse(`set "executor: temporal" and "temporal: {address: …}" in `+config.Path+", and push it", "this workspace runs its attempts where it claims them, and has no work for a worker")
+		return mission.Refuse(`set "executor: temporal" and "temporal: {address: …}" in `+config.Path+", and push it",
+			"this workspace runs its attempts where it claims them, and has no work for a worker")
 	}
 	if alert, pending := s.TrustAlert(); pending {
 		return mission.Refuse(`run "mision trust" in this clone`, "%s", alert.Message)
@@ -103,17 +104,22 @@ func (c *Control) Accept(ctx context.Context, claim Claim, previous string) (*At
 	if err != nil {
 		return nil, err
 	}
-	a := &Attempt{Claim: claim, Survey: s, Mission: s.Lookup(claim.Task.Mission), Profile: s.Agents.Named(claim.Agent), Backend: partner.Find(s.Partners, claim.Partner)}
+	a := &Attempt{
+		Claim: claim, Survey: s, Mission: s.Lookup(claim.Task.Mission), Profile: s.Agents.Named(claim.Agent),
+		Backend: partner.Find(s.Partners, claim.Partner),
+	}
 	var sub *mission.Subtask
 	if a.Mission != nil && mission.ID(claim.Run).Valid() && s.Holds(claim) {
 		sub = a.Mission.Subtask(claim.Task.Subtask)
 	}
 	if sub == nil || sub.StartedBy != claim.Agent || sub.Partner != claim.Partner || sub.Attempt != claim.Attempt {
-		return nil, mission.Refuse(`if another workspace shares this Temporal namespace, give each its own "queue" under "temporal"`,
+		return nil, mission.Refuse(
+			`if another workspace shares this Temporal namespace, give each its own "queue" under "temporal"`,
 			"git has no current claim %s on %s", document.Quote(claim.Run), document.Quote(claim.Task.String()))
 	}
 	if a.Profile == nil || !slices.Contains(s.staffing().Partners, claim.Partner) {
-		return nil, mission.Refuse(`"mision partner list" and "mision agent list" show them`, "%s through %s is not enabled in this clone", claim.Agent, claim.Partner)
+		return nil, mission.Refuse(`"mision partner list" and "mision agent list" show them`,
+			"%s through %s is not enabled in this clone", claim.Agent, claim.Partner)
 	}
 	a.Subtask = *sub
 	a.Subtask.Run = previous
@@ -125,7 +131,8 @@ func (code *Code) Shared() error {
 	if code.Upstream != nil {
 		return nil
 	}
-	return mission.Refuse(`give its address under "repos" in `+config.Path+", or add a remote origin to it", "workers cannot reach the repository %s, as it has no git remote", code.Root)
+	return mission.Refuse(`give its address under "repos" in `+config.Path+", or add a remote origin to it",
+		"workers cannot reach the repository %s, as it has no git remote", code.Root)
 }
 
 // Send pushes a kept record, with its work. After is the record that it replaces, if any. Should the remote have another, that one stands.
@@ -144,7 +151,8 @@ func (code *Code) sendRef(ctx context.Context, ref string, old, commit gitrepo.I
 		err = code.PushRef(ctx, *code.Upstream, ref, old, commit)
 	}
 	if err != nil && !errors.Is(err, gitrepo.ErrBehind) {
-		return &SyncError{fmt.Sprintf("cannot push %s: %s", ref, document.Shorten(err.Error(), 300)), "the work is kept here, and is pushed when the remote takes it"}
+		return &SyncError{fmt.Sprintf("cannot push %s: %s", ref, document.Shorten(err.Error(), 300)),
+			"the work is kept here, and is pushed when the remote takes it"}
 	}
 	return nil
 }
@@ -156,7 +164,8 @@ func (code *Code) Collect(ctx context.Context, run string) (*RunRecord, error) {
 	}
 	id, err := code.Fetch(ctx, *code.Upstream, RunRef(run), RunRef(run))
 	if err != nil {
-		return nil, &SyncError{fmt.Sprintf("cannot fetch %s: %s", RunRef(run), document.Shorten(err.Error(), 300)), "it is tried again; check the network and git's credentials"}
+		return nil, &SyncError{fmt.Sprintf("cannot fetch %s: %s", RunRef(run), document.Shorten(err.Error(), 300)),
+			"it is tried again; check the network and git's credentials"}
 	}
 	if id == "" {
 		return nil, nil

@@ -162,7 +162,8 @@ func (c *Control) checkWorkers(s *Survey) []Checkup {
 	} else if trouble != nil {
 		return []Checkup{{"workers", Ailing, trouble.Message, trouble.Hint}}
 	}
-	return []Checkup{{"workers", Healthy, fmt.Sprintf("Temporal answers at %s; %s", st.Temporal.Address, cmp.Or(roll.String(), "no partner is enabled")), ""}}
+	return []Checkup{{"workers", Healthy, fmt.Sprintf("Temporal answers at %s; %s",
+		st.Temporal.Address, cmp.Or(roll.String(), "no partner is enabled")), ""}}
 }
 
 // A Progress is where an attempt is. With no worker, it is in its queue.
@@ -187,11 +188,15 @@ func (c *Control) workerReasons(s *Survey, m *mission.Mission, sub *mission.Subt
 	}
 	switch roll, _ := c.rollCall(s); {
 	case !c.RunIsLive(sub.Run):
-		return []Reason{reason(sub.ID, "no-daemon", "it was sent to the workers, and no daemon is running to collect its result", fmt.Sprintf(`run "mision run %s", or "mision serve"`, m.ID))}
+		return []Reason{reason(sub.ID, "no-daemon",
+			"it was sent to the workers, and no daemon is running to collect its result",
+			fmt.Sprintf(`run "mision run %s", or "mision serve"`, m.ID))}
 	case roll.Trouble != nil:
-		return []Reason{reason(sub.ID, "workers", "a worker that has it goes on, and "+roll.Trouble.Message, roll.Trouble.Hint)}
+		return []Reason{reason(sub.ID, "workers", "a worker that has it goes on, and "+roll.Trouble.Message,
+			roll.Trouble.Hint)}
 	case p.Worker == "":
-		return []Reason{reason(sub.ID, "workers", "it waits in the task queue of "+sub.Partner+" for a free worker", "wait, start another worker, or give one more --slots")}
+		return []Reason{reason(sub.ID, "workers", "it waits in the task queue of "+sub.Partner+" for a free worker",
+			"wait, start another worker, or give one more --slots")}
 	}
 	return []Reason{reason(sub.ID, "worker", fmt.Sprintf("the worker %s has it: %s", p.Worker, cmp.Or(p.Step, "starting")),
 		fmt.Sprintf("see its output there: mision run logs %s/%s -f", m.ID, sub.ID))}

@@ -28,7 +28,9 @@ type workspace struct {
 const rareWord = "telescopio"
 
 var (
-	words = strings.Fields("la migración del servicio necesita una revisión de los datos y su configuración antes de publicar cada versión para el equipo con pruebas")
+	words = strings.Fields(
+		"la migración del servicio necesita una revisión de los datos y su configuración antes de publicar cada versión para el equipo con pruebas",
+	)
 	epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 )
 
@@ -39,7 +41,8 @@ func body(i int) string {
 		text += " " + rareWord
 	}
 	for n := 1; len(text) < 580; n++ {
-		if text += " " + words[random.IntN(len(words))]; n%25 == 0 {
+		text += " " + words[random.IntN(len(words))]
+		if n%25 == 0 {
 			text += ".\n\nLuego"
 		}
 	}
@@ -61,7 +64,8 @@ func (s shape) pending(i int) bool { return i%10 == 9 && !s.grouped }
 func (s shape) text(i, transitions int) string {
 	var out strings.Builder
 	at := func(step int) string { return s.when(i, step).Format(time.RFC3339) }
-	fmt.Fprintf(&out, "---\nnombre: Misión %d\nprioridad: %s\ncreada_por: ana\ncreada_en: %s\n", i, []string{"baja", "media"}[i%2], at(0))
+	fmt.Fprintf(&out, "---\nnombre: Misión %d\nprioridad: %s\ncreada_por: ana\ncreada_en: %s\n",
+		i, []string{"baja", "media"}[i%2], at(0))
 	if s.pending(i) {
 		out.WriteString("estado: pendiente\n")
 	} else {
@@ -69,9 +73,11 @@ func (s shape) text(i, transitions int) string {
 	}
 	out.WriteString("subtareas:\n")
 	for n := range s.subtasks {
-		switch fmt.Fprintf(&out, "  - id: t%d\n", n); {
+		fmt.Fprintf(&out, "  - id: t%d\n", n)
+		switch {
 		case transitions > 2*n+1:
-			fmt.Fprintf(&out, "    estado: completada\n    iniciada_en: %s\n    completada_en: %s\n    resultado: Hecho.\n", at(2*n+1), at(2*n+2))
+			fmt.Fprintf(&out, "    estado: completada\n    iniciada_en: %s\n    completada_en: %s\n    resultado: Hecho.\n",
+				at(2*n+1), at(2*n+2))
 		case transitions > 2*n:
 			fmt.Fprintf(&out, "    estado: en_progreso\n    iniciada_en: %s\n", at(2*n+1))
 		default:
@@ -120,7 +126,8 @@ func (b *bench) readOnly(name string, s shape, commits int) *workspace {
 	if _, err := os.Stat(w.path(".git/generated")); err == nil {
 		return w
 	}
-	if w = b.workspace(name, s); commits > 0 {
+	w = b.workspace(name, s)
+	if commits > 0 {
 		w.transitions(commits)
 		w.time("git", "gc", "--quiet")
 		w.time("git", "commit-graph", "write", "--reachable", "--changed-paths", "--split=replace")
@@ -146,7 +153,8 @@ func (p place) extend(write func(*bufio.Writer)) {
 }
 
 func commit(out *bufio.Writer, at time.Time, message string, first bool) {
-	_, _ = fmt.Fprintf(out, "commit refs/heads/main\ncommitter ana <ana@example.com> %d +0000\ndata %d\n%s", at.Unix(), len(message), message) // Flush has the error
+	_, _ = fmt.Fprintf(out, "commit refs/heads/main\ncommitter ana <ana@example.com> %d +0000\ndata %d\n%s",
+		at.Unix(), len(message), message) // Flush has the error
 	if first {
 		_, _ = out.WriteString("from refs/heads/main^0\n")
 	}
@@ -165,7 +173,15 @@ func (w *workspace) transitions(count int) {
 			if step%2 == 1 {
 				event, from, to = "complete", "en_progreso", "completada"
 			}
-			commit(out, w.shape.when(i, step+1), fmt.Sprintf("%[1]s/t%[2]d: %[4]s → %[5]s\n\nMission: %[1]s\nSubtask: t%[2]d\nEvent: %[3]s\nFrom: %[4]s\nTo: %[5]s\nActor: rocket\n", id(i), step/2, event, from, to), n == 0)
+			commit(out, w.shape.when(i, step+1),
+				fmt.Sprintf(
+					"%[1]s/t%[2]d: %[4]s → %[5]s\n\nMission: %[1]s\nSubtask: t%[2]d\nEvent: %[3]s\nFrom: %[4]s\nTo: %[5]s\nActor: rocket\n",
+					id(i),
+					step/2,
+					event,
+					from,
+					to,
+				), n == 0)
 			change(out, w.shape.file(i), w.shape.text(i, step+1))
 		}
 	})
@@ -173,7 +189,8 @@ func (w *workspace) transitions(count int) {
 
 // fresh returns an approved mission that no measurement has changed.
 func (w *workspace) fresh() int {
-	if w.used++; w.shape.pending(w.used) {
+	w.used++
+	if w.shape.pending(w.used) {
 		w.used++
 	}
 	return w.used
@@ -183,7 +200,10 @@ func (w *workspace) fresh() int {
 func (w *workspace) backlogProject() place {
 	p := place{w.bench, filepath.Join(w.dir, "backlog")}
 	must(os.RemoveAll(p.root))
-	p.write("backlog/config.yml", "project_name: bench\ndefault_status: To Do\nstatuses: [\"To Do\", \"In Progress\", \"Done\"]\nauto_commit: true\nremote_operations: false\n")
+	p.write(
+		"backlog/config.yml",
+		"project_name: bench\ndefault_status: To Do\nstatuses: [\"To Do\", \"In Progress\", \"Done\"]\nauto_commit: true\nremote_operations: false\n",
+	)
 	p.time("git", "init")
 	p.time("git", "add", ".")
 	p.time("git", "commit", "--message", "Start")
@@ -192,7 +212,11 @@ func (w *workspace) backlogProject() place {
 		for i := range w.shape.missions {
 			change(out, fmt.Sprintf("backlog/tasks/task-%d - Mision-%d.md", i+1, i), fmt.Sprintf(
 				"---\nid: task-%d\ntitle: Misión %d\nstatus: To Do\nassignee: [rocket]\ncreated_date: '2026-01-01'\ndependencies: []\npriority: %s\n---\n\n## Description\n\n%s",
-				i+1, i, []string{"low", "medium"}[i%2], body(i)))
+				i+1,
+				i,
+				[]string{"low", "medium"}[i%2],
+				body(i),
+			))
 		}
 	})
 	return p

@@ -29,7 +29,8 @@ func main() {
 	flag.IntVar(&b.runs, "runs", 21, "how many times each command is timed")
 	flag.StringVar(&b.backlog, "backlog", "", "the `program` of Backlog.md 1.52.0; without it, its rows are left out")
 	flag.StringVar(&b.mision, "mision", "", "the `program` to time (default: built from this checkout)")
-	flag.StringVar(&b.dir, "keep", "", "generate in this `folder` of its own, and leave the largest data there for the next run")
+	flag.StringVar(&b.dir, "keep", "",
+		"generate in this `folder` of its own, and leave the largest data there for the next run")
 	parts := flag.String("parts", "commands,daemon,bulk,subtasks,history,growth", "what to measure")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
@@ -50,7 +51,8 @@ func (b *bench) run(parts []string) {
 		finish(build)
 	}
 	// No gc may start in the middle of a measurement.
-	place{b, b.dir}.write(".gitconfig", "[user]\nname = ana\nemail = ana@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n")
+	place{b, b.dir}.write(".gitconfig",
+		"[user]\nname = ana\nemail = ana@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n")
 	fmt.Println("| Work | mision | Beside | Ratio | Goal |\n|---|---|---|---|---|")
 	var shared *workspace
 	crowded := func() *workspace {

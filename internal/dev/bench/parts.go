@@ -28,7 +28,8 @@ func (w *workspace) commands() {
 	if w.shape.subtasks > 1 {
 		of = fmt.Sprintf(", %d subtasks a mission", w.shape.subtasks)
 	}
-	t := medians(w.runs, w.trial("git", "status"), w.trial(w.mision, "list"), w.trial(w.mision, "ready"), w.trial(w.mision, "show", id(w.shape.missions/2)),
+	t := medians(w.runs, w.trial("git", "status"), w.trial(w.mision, "list"), w.trial(w.mision, "ready"),
+		w.trial(w.mision, "show", id(w.shape.missions/2)),
 		w.trial("git", "grep", "-l", rareWord), w.trial(w.mision, "search", rareWord), w.trial(w.mision, "list", "--json"))
 	atMost("`list`"+of, t[1], "`git status`", t[0], 0.5)
 	atMost("`list --json`"+of, t[6], "`git status`", t[0], 0.5)
@@ -50,7 +51,8 @@ func (w *workspace) besideBacklog() {
 		return
 	}
 	p := w.backlogProject()
-	t := medians(w.runs, w.trial(w.mision, "list"), w.trial(w.mision, "ready"), w.trial(w.mision, "show", id(1)), w.trial(w.mision, "search", rareWord), w.start)
+	t := medians(w.runs, w.trial(w.mision, "list"), w.trial(w.mision, "ready"), w.trial(w.mision, "show", id(1)),
+		w.trial(w.mision, "search", rareWord), w.start)
 	list := medians(1, p.trial(w.backlog, "task", "list", "--json"))[0]
 	faster("`list`", t[0], "Backlog.md", list, 50)
 	faster("`list` with no cache", cold, "Backlog.md", list, 5)
@@ -77,7 +79,8 @@ func (w *workspace) bulk() {
 	}
 	took := w.time(w.mision, "reconcile")
 	made := w.count() - before
-	faster(fmt.Sprintf("%d approvals at once, for each of %d commits", approved, made), took/time.Duration(made), "`git commit` loop", loop, 20)
+	faster(fmt.Sprintf("%d approvals at once, for each of %d commits", approved, made), took/time.Duration(made),
+		"`git commit` loop", loop, 20)
 }
 
 func (w *workspace) head() string { return string(value(os.ReadFile(w.path(".git/refs/heads/main")))) }
@@ -93,7 +96,8 @@ func (w *workspace) daemon() {
 		before, started := w.head(), time.Now()
 		w.edit(w.fresh(), "    estado: pendiente", "    estado: en_progreso")
 		for w.head() == before {
-			if time.Sleep(time.Millisecond); time.Since(started) > time.Minute {
+			time.Sleep(time.Millisecond)
+			if time.Since(started) > time.Minute {
 				panic("the daemon did not commit a save")
 			}
 		}
@@ -107,7 +111,8 @@ func (w *workspace) daemon() {
 		times[i] = save()
 	}
 	median, p99 := quantile(times, 0.5), quantile(times, 0.99)
-	row(fmt.Sprintf("A save to its commit, of %d", len(times)), fmt.Sprintf("median %s, p99 %s", ms(median), ms(p99)), "", "",
+	row(fmt.Sprintf("A save to its commit, of %d", len(times)), fmt.Sprintf("median %s, p99 %s", ms(median), ms(p99)), "",
+		"",
 		verdict("under 200 and 500 ms", median < 200*time.Millisecond && p99 < 500*time.Millisecond))
 
 	time.Sleep(7 * time.Second) // the last save settles
@@ -130,7 +135,8 @@ func (b *bench) history() {
 	row("`log ID`"+of+", the first time", ms(w.time(b.mision, "log", id(0))))
 	t := medians(b.runs, w.trial(b.mision, "log", id(missions/2)), w.trial("git", "log", "--", file))
 	faster("`log ID`"+of, t[0], "`git log -- path`, with a commit-graph", t[1], 4)
-	faster("`log ID`"+of, t[0], "the same with none", medians(1, w.trial("git", "-c", "core.commitGraph=false", "log", "--", file))[0], 4)
+	faster("`log ID`"+of, t[0],
+		"the same with none", medians(1, w.trial("git", "-c", "core.commitGraph=false", "log", "--", file))[0], 4)
 	row("`metrics`"+of+", the first time", ms(w.time(b.mision, "metrics")))
 	warm := medians(b.runs, w.trial(b.mision, "metrics"))[0]
 	row("`metrics`"+of, ms(warm), "", "", verdict("under 300 ms", warm < 300*time.Millisecond))
@@ -152,7 +158,8 @@ func (w *workspace) growth(large *workspace) {
 			goal = 1.1 // no growth, within the noise
 		}
 		row(fmt.Sprintf("`%s` on %d missions", args[0], large.shape.missions), fmt.Sprintf("%s, %.0f MB", ms(t[0]), mb),
-			fmt.Sprintf("on %d, %s, %.0f MB", w.shape.missions, ms(t[1]), smallMB), fmt.Sprintf("%.1f ×, %.1f ×", ratio, mb/smallMB),
+			fmt.Sprintf("on %d, %s, %.0f MB", w.shape.missions, ms(t[1]), smallMB), fmt.Sprintf("%.1f ×, %.1f ×",
+				ratio, mb/smallMB),
 			verdict(fmt.Sprintf("at most %g ×", goal), max(ratio, mb/smallMB) <= goal))
 	}
 }

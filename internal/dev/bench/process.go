@@ -87,7 +87,8 @@ func verdict(goal string, met bool) string {
 
 func atMost(work string, ours time.Duration, peer string, theirs time.Duration, goal float64) {
 	ratio := float64(ours) / float64(theirs)
-	row(work, ms(ours), peer+", "+ms(theirs), fmt.Sprintf("%.2f ×", ratio), verdict(fmt.Sprintf("at most %g ×", goal), ratio <= goal))
+	row(work, ms(ours), peer+", "+ms(theirs), fmt.Sprintf("%.2f ×", ratio),
+		verdict(fmt.Sprintf("at most %g ×", goal), ratio <= goal))
 }
 
 // faster takes a goal of zero for none.

@@ -23,7 +23,9 @@ func Commands(cmd *cobra.Command) []*cobra.Command {
 }
 
 func children(cmd *cobra.Command) []*cobra.Command {
-	return slices.DeleteFunc(slices.Clone(cmd.Commands()), func(child *cobra.Command) bool { return !child.IsAvailableCommand() })
+	return slices.DeleteFunc(slices.Clone(cmd.Commands()), func(child *cobra.Command) bool {
+		return !child.IsAvailableCommand()
+	})
 }
 
 // slug is a command's man page, and its anchor in the markdown.

@@ -21,7 +21,8 @@ func current(t *testing.T, page, want string) {
 	data, err := os.ReadFile(file)
 	testbed.Must(t, err)
 	opening, got, marked := strings.Cut(string(data), generated)
-	switch want = "\n" + want; {
+	want = "\n" + want
+	switch {
 	case !marked:
 		t.Fatalf("docs/%s has lost the line %s", page, generated)
 	case got == want:
@@ -39,14 +40,16 @@ func TestTheCommandReferenceIsCurrent(t *testing.T) {
 func TestAManPageShowsItsTextAsTyped(t *testing.T) {
 	lines := []string{`.git holds the misión.`, `'a' \n "b" ~/c ^d`}
 	root, child := &cobra.Command{Use: "mision"}, &cobra.Command{
-		Use: "try ID", Short: "Try", Long: strings.Join(lines, "\n\n"), Example: "  mision try `x` --dry-run", Run: func(*cobra.Command, []string) {},
+		Use: "try ID", Short: "Try", Long: strings.Join(lines, "\n\n"), Example: "  mision try `x` --dry-run",
+		Run: func(*cobra.Command, []string) {},
 	}
 	root.PersistentFlags().StringP("directory", "C", ".", "start in `DIR`")
 	root.AddCommand(child)
 	dir := testbed.NewDir(t)
 	dir.Write("page", ManPages(root, "1.2.3", time.Date(2027, 1, 15, 0, 0, 0, 0, time.UTC))["mision-try.1"])
 	shown := dir.Try(testbed.Need(t, "groff"), "-man", "-ww", "-Tutf8", "-P-cbou", "page")
-	for _, want := range append(lines, "mision try `x` --dry-run", "-C, --directory DIR", "start in DIR (default .)", "mision 1.2.3", "2027-01-15", "mision(1)") {
+	for _, want := range append(lines, "mision try `x` --dry-run", "-C, --directory DIR", "start in DIR (default .)",
+		"mision 1.2.3", "2027-01-15", "mision(1)") {
 		if !strings.Contains(shown.Stdout, want) || shown.Stderr != "" {
 			t.Fatalf("no %q in:\n%s%s", want, shown.Stdout, shown.Stderr)
 		}

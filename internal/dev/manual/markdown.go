@@ -29,7 +29,8 @@ func Markdown(root *cobra.Command) string {
 		if cmd.HasParent() && cmd.Parent().Name() == "completion" {
 			continue
 		}
-		fmt.Fprintf(&out, "%s %s\n\n`%s`: %s.\n\n", level, cmd.CommandPath(), strings.TrimSuffix(cmd.UseLine(), " [flags]"), markdown(cmd.Short))
+		fmt.Fprintf(&out, "%s %s\n\n`%s`: %s.\n\n", level, cmd.CommandPath(), strings.TrimSuffix(cmd.UseLine(), " [flags]"),
+			markdown(cmd.Short))
 		if cmd.Long != "" && cmd.Name() != "completion" {
 			out.WriteString(markdown(cmd.Long) + "\n\n")
 		}

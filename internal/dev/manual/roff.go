@@ -20,7 +20,8 @@ func ManPages(root *cobra.Command, version string, date time.Time) map[string]st
 func manPage(cmd *cobra.Command, version string, date time.Time) string {
 	var out strings.Builder
 	// Without .nh and .ad, a flag or a path would be hyphenated at the margin.
-	fmt.Fprintf(&out, ".TH %s 1 %s \"%s %s\"\n.nh\n.ad l\n", roff(strings.ToUpper(slug(cmd))), date.Format(time.DateOnly), cmd.Root().Name(), version)
+	fmt.Fprintf(&out, ".TH %s 1 %s \"%s %s\"\n.nh\n.ad l\n", roff(strings.ToUpper(slug(cmd))), date.Format(time.DateOnly),
+		cmd.Root().Name(), version)
 	section := func(title, body string) {
 		if body != "" {
 			fmt.Fprintf(&out, ".SH %s\n%s\n", title, strings.TrimSuffix(body, "\n"))

@@ -23,7 +23,9 @@ func (b *bundle) tar() ([]byte, error) {
 	var out bytes.Buffer
 	w := tar.NewWriter(&out)
 	for _, f := range b.files {
-		err := w.WriteHeader(&tar.Header{Name: path.Join(b.name(""), f.name), Mode: int64(f.mode), Size: int64(len(f.data)), ModTime: b.date})
+		err := w.WriteHeader(&tar.Header{
+			Name: path.Join(b.name(""), f.name), Mode: int64(f.mode), Size: int64(len(f.data)), ModTime: b.date,
+		})
 		if _, written := w.Write(f.data); err != nil || written != nil {
 			return nil, errors.Join(err, written)
 		}

@@ -14,7 +14,8 @@ import (
 
 // sample is a real bundle but for its program, which .ci/install tests.
 func sample(t *testing.T, system string) *bundle {
-	b := &bundle{target{system, "arm64"}, "1.2.3", time.Date(2027, 1, 15, 12, 0, 0, 0, time.UTC), []file{{"bin/mision", executable, []byte("#!/bin/sh\necho ran\n")}}}
+	b := &bundle{target{system, "arm64"}, "1.2.3", time.Date(2027, 1, 15, 12, 0, 0, 0, time.UTC),
+		[]file{{"bin/mision", executable, []byte("#!/bin/sh\necho ran\n")}}}
 	testbed.Must(t, b.document(t.Context()))
 	return b
 }
@@ -48,7 +49,8 @@ func TestWindowsGetsAZip(t *testing.T) {
 	archive := archiveOf(t, "windows")
 	files, err := zip.NewReader(bytes.NewReader(archive.data), int64(len(archive.data)))
 	testbed.Must(t, err)
-	for _, name := range []string{"bin/mision", "share/mision/mision.ps1", "share/doc/mision/LICENSE", "share/doc/mision/docs/install.md"} {
+	for _, name := range []string{"bin/mision", "share/mision/mision.ps1", "share/doc/mision/LICENSE",
+		"share/doc/mision/docs/install.md"} {
 		if data, err := fs.ReadFile(files, strings.TrimSuffix(archive.name, ".zip")+"/"+name); err != nil || len(data) == 0 {
 			t.Error(name, err)
 		}

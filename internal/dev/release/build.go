@@ -59,7 +59,8 @@ func (b *bundle) name(extension string) string {
 // .ci/run vets with the same ones, so that each system's packages are compiled once.
 func goCommand(ctx context.Context, t target, args ...string) error {
 	cmd := exec.CommandContext(ctx, "go", args...)
-	cmd.Env = append(os.Environ(), "GOOS="+t.os, "GOARCH="+t.arch, "CGO_ENABLED=0", "GOFLAGS=-trimpath -gcflags=all=-dwarf=false", "GOAMD64=v1", "GOARM64=v8.0", "GOWORK=off")
+	cmd.Env = append(os.Environ(), "GOOS="+t.os, "GOARCH="+t.arch, "CGO_ENABLED=0",
+		"GOFLAGS=-trimpath -gcflags=all=-dwarf=false", "GOAMD64=v1", "GOARM64=v8.0", "GOWORK=off")
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("go %s: %w", strings.Join(args, " "), err)
@@ -68,7 +69,8 @@ func goCommand(ctx context.Context, t target, args ...string) error {
 }
 
 func build(ctx context.Context, t target, dir string) (*bundle, error) {
-	if err := goCommand(ctx, t, "build", "-buildvcs=true", "-ldflags=-s -w", "-o", dir+string(filepath.Separator), "./cmd/..."); err != nil {
+	if err := goCommand(ctx, t, "build", "-buildvcs=true", "-ldflags=-s -w", "-o", dir+string(filepath.Separator),
+		"./cmd/..."); err != nil {
 		return nil, err
 	}
 	programs, err := read(dir, "*", "bin", executable)

@@ -53,7 +53,8 @@ func debian(f file) file {
 
 func (b *bundle) deb(ctx context.Context, maintainer, dir string) (file, error) {
 	r := recipe{
-		Name: "mision", Arch: b.arch, Version: b.version, Release: "1", Section: "devel", Maintainer: maintainer, Date: b.date,
+		Name: "mision", Arch: b.arch, Version: b.version, Release: "1", Section: "devel",
+		Maintainer: maintainer, Date: b.date,
 		Description: "coordinate agents and people through markdown files in git\n" +
 			"Control de Misión keeps missions as markdown files in a git repository.\nIts daemon validates them, advances their states and commits each transition.",
 		Depends: []string{"git (>= 1:2.34)"}, Recommends: []string{"ca-certificates"},
@@ -73,7 +74,8 @@ func (b *bundle) deb(ctx context.Context, maintainer, dir string) (file, error) 
 		return file{}, err
 	}
 	built := filepath.Join(dir, deb.name)
-	if err := goCommand(ctx, target{runtime.GOOS, runtime.GOARCH}, "run", nfpm, "package", "--config", filepath.Join(dir, config.name), "--target", built); err != nil {
+	if err := goCommand(ctx, target{runtime.GOOS, runtime.GOARCH}, "run", nfpm, "package", "--config",
+		filepath.Join(dir, config.name), "--target", built); err != nil {
 		return file{}, err
 	}
 	deb.data, err = os.ReadFile(built)

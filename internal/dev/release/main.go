@@ -26,7 +26,8 @@ type options struct {
 func main() {
 	var opts options
 	flag.StringVar(&opts.out, "out", "dist", "the `FOLDER` for the packages")
-	flag.StringVar(&opts.maintainer, "maintainer", "The Control de Misión authors", "the .deb's maintainer, as `NAME <EMAIL>`")
+	flag.StringVar(&opts.maintainer, "maintainer", "The Control de Misión authors",
+		"the .deb's maintainer, as `NAME <EMAIL>`")
 	systems := flag.String("targets", everySystem, "the `SYSTEMS` to build for")
 	flag.Parse()
 	if flag.NArg() > 0 {
@@ -43,7 +44,8 @@ func main() {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := release(ctx, opts)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "release:", err)
 		os.Exit(1)
 	}
@@ -70,7 +72,8 @@ func release(ctx context.Context, opts options) error {
 		if err != nil {
 			return err
 		}
-		if packages = append(packages, archive); t.os == "linux" {
+		packages = append(packages, archive)
+		if t.os == "linux" {
 			deb, err := b.deb(ctx, opts.maintainer, filepath.Join(scratch, "deb-"+t.arch))
 			if err != nil {
 				return err

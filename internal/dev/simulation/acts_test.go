@@ -252,7 +252,9 @@ func (w *world) reply(c *clone) {
 	w.reconcile(c)
 	messages, err := c.survey().Messages(control.MailFilter{Unread: true})
 	testbed.Must(w.T, err)
-	question, ok := choose(w, slices.DeleteFunc(messages, func(m control.Message) bool { return m.Kind != message.Question }))
+	question, ok := choose(w, slices.DeleteFunc(messages, func(m control.Message) bool {
+		return m.Kind != message.Question
+	}))
 	if !ok {
 		return
 	}

@@ -114,7 +114,8 @@ func (w *world) checkHistory(c *clone) {
 		testbed.Must(w.T, err)
 		trailers := history.ParseTrailers(rev.Message)
 		if trailers[history.ReservedTokens] != "" && !w.deleted[mission.ID(trailers[history.Mission])] {
-			attempt := fmt.Sprintf("%s/%s, attempt %s", trailers[history.Mission], trailers[history.Subtask], trailers[history.Attempt])
+			attempt := fmt.Sprintf("%s/%s, attempt %s",
+				trailers[history.Mission], trailers[history.Subtask], trailers[history.Attempt])
 			if claimed[attempt] {
 				w.T.Fatalf("two runs claimed %s", attempt)
 			}

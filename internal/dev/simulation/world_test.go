@@ -50,7 +50,8 @@ var firstFiles = map[string]string{
 }
 
 func agentFile(name, handles string) string {
-	return fmt.Sprintf("---\nname: %s\nversion: 1.0.0\ntype: agent\ndescription: An agent.\nhandles: [%s]\n---\nWork.\n", name, handles)
+	return fmt.Sprintf("---\nname: %s\nversion: 1.0.0\ntype: agent\ndescription: An agent.\nhandles: [%s]\n---\nWork.\n",
+		name, handles)
 }
 
 func missionFile(id mission.ID) string {

@@ -28,7 +28,8 @@ func Main(m *testing.M) int {
 	defer os.RemoveAll(home)
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
-		if !slices.Contains([]string{"PATH", "TMPDIR", "CI", "SYSTEMROOT", "GOCOVERDIR"}, name) && !strings.HasPrefix(name, "MISION_TEST_") {
+		if !slices.Contains([]string{"PATH", "TMPDIR", "CI", "SYSTEMROOT", "GOCOVERDIR"}, name) && !strings.HasPrefix(name,
+			"MISION_TEST_") {
 			_ = os.Unsetenv(name)
 		}
 	}
@@ -43,7 +44,8 @@ func Main(m *testing.M) int {
 
 // Environment makes a folder a home with a git identity, and returns the variables that lead to it.
 func Environment(home string) []string {
-	config := "[user]\nname = " + User + "\nemail = " + Email + "\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
+	config := "[user]\nname = " + User + "\nemail = " + Email +
+		"\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
 	if err := os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(config), 0o644); err != nil {
 		panic(err)
 	}
@@ -132,7 +134,9 @@ func (d *Dir) Commit(message string) {
 // Subjects lists the subjects of the commits, oldest first, with any arguments for "git log".
 func (d *Dir) Subjects(args ...string) []string {
 	d.T.Helper()
-	return strings.FieldsFunc(d.Git(append([]string{"log", "--reverse", "--format=%s"}, args...)...), func(r rune) bool { return r == '\n' })
+	return strings.FieldsFunc(d.Git(append([]string{"log", "--reverse", "--format=%s"}, args...)...), func(r rune) bool {
+		return r == '\n'
+	})
 }
 
 // Write saves a file in place, making its folders. A script is made executable.

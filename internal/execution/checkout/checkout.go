@@ -118,7 +118,8 @@ func (c Checkout) Reset(ctx context.Context, target Target) error {
 
 func (c Checkout) reset(ctx context.Context, target Target) (err error) {
 	if target.Tree == nil {
-		if target.Tree, err = c.Source.Tree(ctx, target.Commit); err != nil {
+		target.Tree, err = c.Source.Tree(ctx, target.Commit)
+		if err != nil {
 			return err
 		}
 	}
@@ -152,7 +153,8 @@ func (c Checkout) reset(ctx context.Context, target Target) (err error) {
 	if err := c.fillPointers(ctx, l, config); err != nil {
 		return err
 	}
-	if l.Submodules, err = c.resetSubmodules(ctx, target, config); err != nil {
+	l.Submodules, err = c.resetSubmodules(ctx, target, config)
+	if err != nil {
 		return err
 	}
 	if err := c.makeRepository(ctx, target, l, config, sparse); err != nil {

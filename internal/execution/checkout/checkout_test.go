@@ -90,38 +90,53 @@ func TestSaveFindsAllThatWasMade(t *testing.T) {
 	t.Parallel()
 	const nest = "mkdir shop; cd shop; git init -q; echo 1 > index; " + commitAll
 	for name, c := range map[string]struct{ script, changes, aside string }{
-		"nothing":                 {"true", "", ""},
-		"files":                   {"echo b > new; echo b >> README; rm src/a; mkdir build; echo b > build/out", "M README, A new, D src/a", ""},
+		"nothing": {"true", "", ""},
+		"files": {"echo b > new; echo b >> README; rm src/a; mkdir build; echo b > build/out",
+			"M README, A new, D src/a", ""},
 		"commits, and more files": {"echo b > new; " + commitAll + "echo c > more", "A more, A new", ""},
 		"a mode and a link":       {"chmod +x README; ln -s README link", "M README, A link", ""},
-		"a file for a folder":     {"rm -r src README; echo b > src; mkdir README; echo c > README/c", "D README, A README/c, A src, D src/a", ""},
-		"a link for a folder":     {"mv src lib; ln -s lib src", "A lib/a, A src, D src/a", ""},
-		"odd names":               {"echo b > '-a *[b]'; echo c > ':c'", "A -a *[b], A :c", ""},
+		"a file for a folder": {"rm -r src README; echo b > src; mkdir README; echo c > README/c",
+			"D README, A README/c, A src, D src/a", ""},
+		"a link for a folder": {"mv src lib; ln -s lib src", "A lib/a, A src, D src/a", ""},
+		"odd names":           {"echo b > '-a *[b]'; echo c > ':c'", "A -a *[b], A :c", ""},
 
 		"an ignored file, added by force": {"mkdir build; echo b > build/keep; git add -f build/keep", "A build/keep", ""},
-		"a file that is now ignored":      {"echo README >> .gitignore; git rm -q --cached README", "M .gitignore, D README", ""},
+		"a file that is now ignored": {"echo README >> .gitignore; git rm -q --cached README",
+			"M .gitignore, D README", ""},
 		"a change that git was told to overlook": {
-			"git update-index --assume-unchanged README; git update-index --skip-worktree src/a; echo b | tee -a README src/a", "M README, M src/a", ""},
+			"git update-index --assume-unchanged README; git update-index --skip-worktree src/a; echo b | tee -a README src/a",
+			"M README, M src/a", ""},
 		"a file hidden by the folder's own exclude": {"echo new >> .git/info/exclude; echo b > new", "A new", ""},
 		"files left out by a sparse checkout":       {"git sparse-checkout set --no-cone /README /.gitignore; echo b >> README", "M README", ""},
 		"no repository left":                        {"rm -rf .git; echo b > new", "A new", ""},
 		"a lock left behind":                        {"touch .git/index.lock; echo b > new", "A new", ""},
 
-		"a nested repository":            {nest + "echo 2 > cart; mkdir build; echo 3 > build/out", "A shop/cart, A shop/index", ""},
-		"a nested one with no commit":    {"git init -q shop; git init -q shop/inner; echo 1 > shop/inner/x", "A shop/inner/x", ""},
+		"a nested repository": {nest + "echo 2 > cart; mkdir build; echo 3 > build/out",
+			"A shop/cart, A shop/index", ""},
+		"a nested one with no commit": {"git init -q shop; git init -q shop/inner; echo 1 > shop/inner/x",
+			"A shop/inner/x", ""},
 		"a nested one that was added":    {nest + "cd ..; " + commitAll, "A shop/index", ""},
 		"a repository in a known folder": {"git init -q src; echo b > src/b", "A src/b", ""},
-		"a nested one with a stash":      {nest + "echo 2 > index; git stash -q", "A shop/index", "branches or stashes of the repository in shop"},
+		"a nested one with a stash": {nest + "echo 2 > index; git stash -q", "A shop/index",
+			"branches or stashes of the repository in shop"},
 
 		"another branch, checked out": {"git switch -qc feat; echo b > new; " + commitAll, "A new", ""},
-		"another branch, merged":      {"git switch -qc feat; echo b > new; " + commitAll + "git switch -q -; git merge -q feat", "A new", ""},
-		"another branch, squashed":    {"git switch -qc feat; echo b > new; " + commitAll + "git switch -q -; git merge -q --squash feat", "A new", ""},
-		"another branch, left":        {"git switch -qc feat; echo b > new; " + commitAll + "git switch -q -", "", "commits on the branch feat"},
-		"its own branch, left":        {"echo b > new; " + commitAll + "git switch -q main", "", "commits on the branch mision/m"},
-		"a detached HEAD, left":       {"git switch -qd; echo b > new; " + commitAll + "git switch -q -", "", "commits on no branch"},
-		"an amended commit":           {"echo b > new; " + commitAll + "echo c > new; git commit -qa --amend --no-edit", "A new", ""},
-		"two stashes":                 {"echo b >> README; git stash -q; echo c > new; git stash -qu", "", "a stash; a stash"},
-		"a stash that was applied":    {"echo b >> README; echo c > new; git stash -qu; git stash apply -q", "M README, A new", ""},
+		"another branch, merged": {"git switch -qc feat; echo b > new; " + commitAll +
+			"git switch -q -; git merge -q feat", "A new", ""},
+		"another branch, squashed": {"git switch -qc feat; echo b > new; " + commitAll +
+			"git switch -q -; git merge -q --squash feat", "A new", ""},
+		"another branch, left": {"git switch -qc feat; echo b > new; " + commitAll + "git switch -q -", "",
+			"commits on the branch feat"},
+		"its own branch, left": {"echo b > new; " + commitAll + "git switch -q main", "",
+			"commits on the branch mision/m"},
+		"a detached HEAD, left": {"git switch -qd; echo b > new; " + commitAll + "git switch -q -", "",
+			"commits on no branch"},
+		"an amended commit": {"echo b > new; " + commitAll + "echo c > new; git commit -qa --amend --no-edit",
+			"A new", ""},
+		"two stashes": {"echo b >> README; git stash -q; echo c > new; git stash -qu", "",
+			"a stash; a stash"},
+		"a stash that was applied": {"echo b >> README; echo c > new; git stash -qu; git stash apply -q",
+			"M README, A new", ""},
 		"another work tree": {
 			"git worktree add -q -b feat .trees/feat; cd .trees/feat; echo b > new; " + commitAll + "echo c > more", "",
 			"changes in another work tree; commits on the branch feat"},
@@ -165,7 +180,8 @@ func TestNoSavedCommitHasASecret(t *testing.T) {
 		blob := f.folder.Git("hash-object", ".env")
 		saved := f.work("echo b > new\n"+script, ".env")
 		if f.changes(saved) != "A new" || f.asides(saved) != aside || f.user.Try("git", "cat-file", "-e", blob).Code == 0 {
-			t.Errorf("%q changed %q and set aside %q, or its secret is in the repository", script, f.changes(saved), f.asides(saved))
+			t.Errorf("%q changed %q and set aside %q, or its secret is in the repository",
+				script, f.changes(saved), f.asides(saved))
 		}
 	}
 }
@@ -179,7 +195,8 @@ mkdir -p build/cache .git/hooks; echo x > build/cache/x; chmod -R a-w build src;
 	if f.folder.Read("README") != "A project.\n" || f.folder.Try("git", "config", "core.hooksPath").Code == 0 {
 		t.Error("the last run shows through")
 	}
-	if got := f.folder.Git("describe") + f.folder.Git("remote") + " " + f.folder.Git("rev-list", "--count", "origin/other..main"); !strings.HasPrefix(got, "v1-1-") || !strings.HasSuffix(got, " 1") {
+	if got := f.folder.Git("describe") + f.folder.Git("remote") + " " + f.folder.Git("rev-list", "--count",
+		"origin/other..main"); !strings.HasPrefix(got, "v1-1-") || !strings.HasSuffix(got, " 1") {
 		t.Errorf("it must have the tags and the branches, and no remote: %s", got)
 	}
 	// A file that has not changed is written again when the way to write it has.
@@ -209,7 +226,8 @@ func TestEveryKindOfRepository(t *testing.T) {
 		"sha256":      func(t *testing.T) *testbed.Dir { return newUser(t, "", "--object-format=sha256") },
 		"split index": func(t *testing.T) *testbed.Dir { return newUser(t, "git config core.splitIndex true") },
 		"a filter of its own": func(t *testing.T) *testbed.Dir {
-			return newUser(t, "echo 'src/* filter=key' > .gitattributes; git config filter.key.required true; git config filter.key.clean cat; git config filter.key.smudge false")
+			return newUser(t,
+				"echo 'src/* filter=key' > .gitattributes; git config filter.key.required true; git config filter.key.clean cat; git config filter.key.smudge false")
 		},
 		"reftable": func(t *testing.T) *testbed.Dir {
 			testbed.NeedReftable(t)
@@ -241,7 +259,8 @@ func TestEveryKindOfRepository(t *testing.T) {
 
 func TestASparsePartialCloneDownloadsOnlyWhatIsAskedFor(t *testing.T) {
 	t.Parallel()
-	upstream, user := newUser(t, "git config uploadpack.allowFilter true; mkdir web docs; echo w > web/w; echo d > docs/d"), testbed.NewDir(t)
+	upstream, user := newUser(t,
+		"git config uploadpack.allowFilter true; mkdir web docs; echo w > web/w; echo d > docs/d"), testbed.NewDir(t)
 	user.Git("clone", "--quiet", "--filter=blob:none", "--sparse", "file://"+upstream.Root, ".")
 	user.Git("sparse-checkout", "set", "src")
 	missing := func() int { return strings.Count(user.Git("rev-list", "--objects", "--missing=print", "HEAD"), "?") }
@@ -262,7 +281,8 @@ func TestASparsePartialCloneDownloadsOnlyWhatIsAskedFor(t *testing.T) {
 func TestWhatTheUserExcludesIsNotSaved(t *testing.T) {
 	t.Parallel()
 	f := checkOut(t, newUser(t, "echo .venv/ >> .git/info/exclude"))
-	if got := f.changes(f.work("mkdir .venv; echo x > .venv/x; echo b > new; " + commitAll + "echo y > .venv/y")); got != "A new" {
+	if got := f.changes(
+		f.work("mkdir .venv; echo x > .venv/x; echo b > new; " + commitAll + "echo y > .venv/y")); got != "A new" {
 		t.Errorf("it changed %q", got)
 	}
 }
@@ -270,7 +290,9 @@ func TestWhatTheUserExcludesIsNotSaved(t *testing.T) {
 func TestLargeFiles(t *testing.T) {
 	t.Parallel()
 	testbed.Need(t, "git-lfs")
-	for name, install := range map[string]string{"as usual": "git lfs install --local", "left as pointers": "git lfs install --local --skip-smudge"} {
+	for name, install := range map[string]string{
+		"as usual": "git lfs install --local", "left as pointers": "git lfs install --local --skip-smudge",
+	} {
 		t.Run(name, func(t *testing.T) {
 			f := checkOut(t, newUser(t, install+"; git lfs track '*.bin'; echo old > old.bin"))
 			if f.folder.Read("old.bin") != "old\n" {
@@ -282,7 +304,8 @@ func TestLargeFiles(t *testing.T) {
 			remote := testbed.NewRepo(t, "--bare")
 			f.user.Git("remote", "add", "origin", "file://"+remote.Root)
 			testbed.Must(t, f.Source.PushLargeFiles(t.Context(), "origin", saved.Commit))
-			if pushed, _ := filepath.Glob(remote.Path("lfs/objects/*/*/*")); len(pushed) != 4 || f.changes(saved) != "A a.bin, A b.bin" {
+			if pushed, _ := filepath.Glob(remote.Path("lfs/objects/*/*/*")); len(pushed) != 4 ||
+				f.changes(saved) != "A a.bin, A b.bin" {
 				t.Errorf("it changed %q, and the remote has %d large files", f.changes(saved), len(pushed))
 			}
 		})

@@ -41,7 +41,8 @@ func (s *saving) fetchCommits(ctx context.Context) (head gitrepo.ID, sides []tip
 	if s.own == nil {
 		return "", nil, nil
 	}
-	if sides, err = s.sideTips(ctx); err != nil {
+	sides, err = s.sideTips(ctx)
+	if err != nil {
 		return "", nil, err
 	}
 	// It fails on a new orphan branch, which has no commit yet.

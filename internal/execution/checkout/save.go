@@ -115,7 +115,8 @@ func (c Checkout) Ignored(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.git(l).List(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory")
+	return c.git(l).List(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory",
+		"--no-empty-directory")
 }
 
 // commit returns the parent itself if that has the same files.

@@ -45,7 +45,8 @@ func (s *saving) stage(ctx context.Context) (gitrepo.ID, error) {
 	}
 	theirs := ours
 	if s.own != nil {
-		if theirs, err = readIndex(ctx, *s.own); err != nil {
+		theirs, err = readIndex(ctx, *s.own)
+		if err != nil {
 			return "", err
 		}
 	}

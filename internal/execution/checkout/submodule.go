@@ -230,7 +230,8 @@ func (s *saving) saveSubmodule(ctx context.Context, sub submodule) (gitrepo.ID, 
 	if saved.Commit == sub.Commit || inner.Source.isPublished(ctx, sub.URL, saved.Commit) {
 		return saved.Commit, nil
 	}
-	aside, err := inner.Source.SetAside(ctx, "changes to the submodule "+sub.Path, options.AsideRefs+"/changes", saved.Commit)
+	aside, err := inner.Source.SetAside(ctx, "changes to the submodule "+sub.Path,
+		options.AsideRefs+"/changes", saved.Commit)
 	aside.Repo = inner.Source.name()
 	s.aside = append(s.aside, aside)
 	return sub.Commit, err

@@ -22,16 +22,19 @@ func withSubmodules(t *testing.T) (user, theme *testbed.Dir) {
 func TestSubmodules(t *testing.T) {
 	t.Setenv("GIT_ALLOW_PROTOCOL", "file")
 	for name, c := range map[string]struct{ script, changes, aside, kept string }{
-		"untouched":       {"echo b > new", "A new", "", ""},
-		"an edit":         {"echo dark > theme/dark; echo b > new", "A new", "changes to the submodule theme", "dark"},
-		"a commit":        {"cd theme; echo dark > dark; " + commitAll + "cd ..; " + commitAll, "", "changes to the submodule theme", "dark"},
-		"a stash":         {"cd theme; echo dark > README; git stash -q", "", "a stash in the submodule theme", "README"},
-		"an inner edit":   {"echo dark > theme/icons/moon", "", "changes to the submodule icons in the submodule theme", "moon"},
-		"moved back":      {"git -C theme checkout -q HEAD^; rm -rf theme/icons", "M theme", "", ""},
-		"moved forward":   {"git -C $THEME commit -q --allow-empty -m Newer; cd theme; git fetch -q; git checkout -q origin/main", "M theme", "", ""},
-		"removed":         {"git rm -q theme", "M .gitmodules, D theme", "", ""},
-		"added":           {"git submodule add -q $THEME other", "M .gitmodules, A other", "", ""},
-		"added, and used": {"git submodule add -q $THEME other; echo dark > other/dark", "M .gitmodules", "changes to the submodule other", ""},
+		"untouched": {"echo b > new", "A new", "", ""},
+		"an edit":   {"echo dark > theme/dark; echo b > new", "A new", "changes to the submodule theme", "dark"},
+		"a commit": {"cd theme; echo dark > dark; " + commitAll + "cd ..; " + commitAll, "",
+			"changes to the submodule theme", "dark"},
+		"a stash": {"cd theme; echo dark > README; git stash -q", "", "a stash in the submodule theme", "README"},
+		"an inner edit": {"echo dark > theme/icons/moon", "",
+			"changes to the submodule icons in the submodule theme", "moon"},
+		"moved back":    {"git -C theme checkout -q HEAD^; rm -rf theme/icons", "M theme", "", ""},
+		"moved forward": {"git -C $THEME commit -q --allow-empty -m Newer; cd theme; git fetch -q; git checkout -q origin/main", "M theme", "", ""},
+		"removed":       {"git rm -q theme", "M .gitmodules, D theme", "", ""},
+		"added":         {"git submodule add -q $THEME other", "M .gitmodules, A other", "", ""},
+		"added, and used": {"git submodule add -q $THEME other; echo dark > other/dark", "M .gitmodules",
+			"changes to the submodule other", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			user, theme := withSubmodules(t)

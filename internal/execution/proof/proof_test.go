@@ -36,7 +36,8 @@ func TestWhetherTwoFailuresAreTheSame(t *testing.T) {
 		{goTest, "./sum.go:3:1: syntax error\nFAIL\tsum [build failed]\n", false},
 		{pytest, strings.NewReplacer(".F", "..F", "1 passed", "2 passed").Replace(pytest), true},
 		{"not ok 3 connects\n", "ok 3 reports an error\nnot ok 4 connects\n", true},
-		{"2027-01-15T10:00:01Z pid 4121: cannot open /tmp/a81/db\n", "2027-01-15T10:02:44Z pid 5007: cannot open /tmp/b12/db\n", true},
+		{"2027-01-15T10:00:01Z pid 4121: cannot open /tmp/a81/db\n",
+			"2027-01-15T10:02:44Z pid 5007: cannot open /tmp/b12/db\n", true},
 		{"", "", true},
 		{"it is blue\n", "it is red\n", false},
 		{"it is blue\n", "", false},
@@ -53,18 +54,24 @@ func TestWhetherTwoFailuresAreTheSame(t *testing.T) {
 func TestWhichChangesTouchTheTests(t *testing.T) {
 	d := testbed.NewRepo(t)
 	before := map[string]string{
-		"a_test.go": "", "tests/data.json": "", "lib.spec.ts": "", "main.go": "", "Makefile": "test:\n\t./ci/all\n", "ci/all": "", "ci/lint.sh": "",
+		"a_test.go": "", "tests/data.json": "", "lib.spec.ts": "", "main.go": "", "Makefile": "test:\n\t./ci/all\n",
+		"ci/all": "", "ci/lint.sh": "",
 		"package.json":     `{"scripts": {"test": "node run.js", "start": "node app.js"}, "version": "1"}`,
 		"web/package.json": `{"scripts": {"test": "jest"}}`, "run.js": "", "app.js": "",
-		"pyproject.toml": "[project]\nversion = '1'\n[tool.pytest.ini_options]\naddopts = ''\n", "sub/setup.cfg": "[tool:pytest]\naddopts = -x\n",
-		"Cargo.toml": "[lib]\n", "sub/Cargo.toml": "version = '1'\n",
+		"pyproject.toml": "[project]\nversion = '1'\n[tool.pytest.ini_options]\naddopts = ''\n",
+		"sub/setup.cfg":  "[tool:pytest]\naddopts = -x\n",
+		"Cargo.toml":     "[lib]\n", "sub/Cargo.toml": "version = '1'\n",
 		"lib.rs": "fn a() {}\n#[cfg(test)]\nmod t {}\n", "other.rs": "fn a() {}\n#[cfg(test)]\nmod t { fn b() {} }\n",
 	}
 	for file, content := range before {
 		d.Write(file, content)
 	}
 	d.Commit("Start")
-	d.Run("sh", "-c", "rm lib.spec.ts; for f in a_test.go tests/data.json main.go ci/all ci/lint.sh run.js app.js new_test.go conftest.py; do echo x > $f; done")
+	d.Run(
+		"sh",
+		"-c",
+		"rm lib.spec.ts; for f in a_test.go tests/data.json main.go ci/all ci/lint.sh run.js app.js new_test.go conftest.py; do echo x > $f; done",
+	)
 	d.Edit("package.json", `"1"`, `"2"`)
 	d.Edit("web/package.json", "jest", "true")
 	d.Edit("pyproject.toml", "'1'", "'2'")
@@ -78,7 +85,8 @@ func TestWhichChangesTouchTheTests(t *testing.T) {
 	testbed.Must(t, err)
 	defer repo.Close()
 	checks := config.Checks{shell("tests", "make test"), shell("lint", "bash -e ci/lint.sh main.go")}
-	files, err := ChangedTests(repo, gitrepo.ID(d.Git("rev-parse", "HEAD^")), gitrepo.ID(d.Git("rev-parse", "HEAD")), checks)
+	files, err := ChangedTests(repo, gitrepo.ID(d.Git("rev-parse", "HEAD^")),
+		gitrepo.ID(d.Git("rev-parse", "HEAD")), checks)
 	testbed.Must(t, err)
 	const want = "Cargo.toml a_test.go ci/all ci/lint.sh conftest.py lib.spec.ts other.rs run.js sub/setup.cfg tests/data.json web/package.json"
 	if got := strings.Join(files, " "); got != want {
@@ -91,7 +99,10 @@ func TestNothingThatACheckLeavesReachesTheNext(t *testing.T) {
 	d.Write("file", "tracked\n")
 	d.Commit("Start")
 	setup := config.Setup{Command: shell("", "echo >> "+notes.Path("setups")+"; mkdir deps; echo real > deps/lib").Command}
-	p := &Prover{Pool: workdir.Pool{Source: checkout.Source{GitDir: d.Path(".git")}, Keep: 1}, Setup: setup, Output: io.Discard, Note: t.Logf}
+	p := &Prover{
+		Pool: workdir.Pool{Source: checkout.Source{GitDir: d.Path(".git")}, Keep: 1}, Setup: setup,
+		Output: io.Discard, Note: t.Logf,
+	}
 	target := checkout.Target{Commit: gitrepo.ID(d.Git("rev-parse", "HEAD"))}
 	clean := shell("clean", `test "$(echo $(find .. ! -path '*/.git/*' -type f -exec cat {} + | sort))" = "real tracked"`)
 	for i, c := range []struct {
@@ -123,8 +134,9 @@ func TestNothingThatACheckLeavesReachesTheNext(t *testing.T) {
 
 func TestWhichProgramsAreMissing(t *testing.T) {
 	for script, installed := range map[string]bool{
-		"cd web && absent": true, "if true; then :; fi": true, "A=1 absent": true, "absent || true": true, "f() { :; }; f": true,
-		"absent --all": false, "./absent.sh": false,
+		"cd web && absent": true, "if true; then :; fi": true, "A=1 absent": true, "absent || true": true,
+		"f() { :; }; f": true,
+		"absent --all":  false, "./absent.sh": false,
 	} {
 		if Installed(t.Context(), shell("", script).Command, t.TempDir()) != installed {
 			t.Errorf("%q: want %v", script, installed)

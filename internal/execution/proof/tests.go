@@ -67,7 +67,8 @@ func ChangedTests(repo *gitrepo.Repo, from, to gitrepo.ID, checks config.Checks)
 		case existed && testFiles.Match(change.Path),
 			testSettings.Match(change.Path),
 			slices.Contains(scripts, change.Path),
-			existed && section != nil && sectionChanged(section(content(change.Before)), section(content(change.After)), change.Path):
+			existed && section != nil && sectionChanged(section(content(change.Before)),
+				section(content(change.After)), change.Path):
 			files = append(files, change.Path)
 		}
 	}

@@ -100,7 +100,8 @@ func (r *reply) add(c chunk) {
 	if c.Usage != nil {
 		r.usage = Usage{TokensIn: c.Usage.In, TokensOut: c.Usage.Out, CostUSD: c.Usage.Cost}
 	}
-	r.usage = Usage{min(max(r.usage.TokensIn, 0), maxTokens), min(max(r.usage.TokensOut, 0), maxTokens), max(r.usage.CostUSD, 0), r.usage.TokensIn > 0}
+	r.usage = Usage{min(max(r.usage.TokensIn, 0), maxTokens), min(max(r.usage.TokensOut, 0), maxTokens),
+		max(r.usage.CostUSD, 0), r.usage.TokensIn > 0}
 }
 
 func (r *reply) extend(d delta) {
@@ -137,7 +138,9 @@ type chatRequest struct {
 }
 
 // chat asks for one reply. It calls heard with the size of each line, and stops if that fails.
-func (s server) chat(ctx context.Context, messages []message, tools []toolSpec, heard func(size int) error) (*reply, error) {
+func (s server) chat(
+	ctx context.Context, messages []message, tools []toolSpec, heard func(size int) error,
+) (*reply, error) {
 	path, request := "/chat/completions", chatRequest{Model: s.model, Messages: messages, Tools: tools, Stream: true}
 	if s.Kind == partner.Ollama {
 		// Left to itself, Ollama drops what does not fit a small context, and says nothing.

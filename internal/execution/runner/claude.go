@@ -23,12 +23,14 @@ func prepareClaude(l *launch) error {
 		return err
 	}
 	// Partial messages keep a long reply from passing for silence.
-	l.add("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages", "--no-session-persistence", "--append-system-prompt-file", system)
+	l.add("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages", "--no-session-persistence",
+		"--append-system-prompt-file", system)
 	// Otherwise "@/some/path" in a mission's text would send that file, wherever it is.
 	l.env = append(l.env, "CLAUDE_CODE_DISABLE_ATTACHMENTS=1")
 	g := l.grant()
 	tools := g.names(map[ability][]string{
-		canRead: {"Read"}, canList: {"Glob"}, canSearch: {"Grep"}, canEdit: {"Edit", "NotebookEdit"}, canWrite: {"Write"}, canWeb: {"WebFetch", "WebSearch"},
+		canRead: {"Read"}, canList: {"Glob"}, canSearch: {"Grep"}, canEdit: {"Edit", "NotebookEdit"}, canWrite: {"Write"},
+		canWeb: {"WebFetch", "WebSearch"},
 	})
 	// File tools are not named here, which would allow them outside the folder too.
 	allowed := append(g.names(map[ability][]string{canShell: {"Bash"}, canWeb: {"WebFetch", "WebSearch"}}), g.others...)
@@ -47,7 +49,8 @@ func prepareClaude(l *launch) error {
 	if g.edits() {
 		mode = "acceptEdits"
 	}
-	l.add("--tools="+strings.Join(slices.Concat(tools, []string{"Bash"}, g.others), ","), "--allowedTools="+strings.Join(allowed, ","), "--permission-mode", mode)
+	l.add("--tools="+strings.Join(slices.Concat(tools, []string{"Bash"}, g.others), ","),
+		"--allowedTools="+strings.Join(allowed, ","), "--permission-mode", mode)
 	if l.Model != "" {
 		l.add("--model=" + l.Model)
 	}
@@ -120,7 +123,8 @@ func claudeEvent(s *session, line []byte) bool {
 			all.TokensOut += u.OutputTokens
 		}
 		all.TokensIn, all.TokensOut = max(all.TokensIn, e.Usage.input()), max(all.TokensOut, e.Usage.Output)
-		switch s.Usage = all; {
+		s.Usage = all
+		switch {
 		case e.Subtype == "error_max_turns":
 			s.failure = fmt.Errorf("%w, %d", ErrTurns, s.job.MaxTurns)
 		case e.IsError || e.Subtype != "success":

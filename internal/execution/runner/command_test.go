@@ -22,25 +22,38 @@ func shellTrial(t *testing.T, script string) *trial {
 func TestLastLine(t *testing.T) {
 	for text, want := range map[string]Result{
 		"Hecho.\n": {Text: "Hecho.", Outcome: Done},
-		"Hecho.\r\n{\"tokens_in\":1200,\"tokens_out\":300,\"cost_usd\":0.5}\r\n": {Text: "Hecho.", Outcome: Done, Usage: Usage{1200, 300, 0.5, true}},
-		`{"tokens_in":0,"tokens_out":0}`:                                         {Outcome: Done, Usage: Usage{Known: true}},
-		"No.\n{\"outcome\":\"rejected\"}":                                        {Text: "No.", Outcome: Rejected},
-		"No.\n```json\n{\n  \"outcome\": \"Rejected\"\n}\n```\n":                 {Text: "No.", Outcome: Rejected},
-		"No.\n`{\"outcome\":\"rechazado\"}`":                                     {Text: "No.", Outcome: Rejected},
-		"No. **{\"outcome\":\"blocked\"}**":                                      {Text: "No.", Outcome: Blocked},
-		"```\nlog\n{\"outcome\":\"blocked\"}\n```":                               {Text: "```\nlog\n```", Outcome: Blocked},
-		"```\nlog\n```\n{\"outcome\":\"blocked\"}":                               {Text: "```\nlog\n```", Outcome: Blocked},
-		`{"outcome":"blocked","reason":"Falta {la} clave."}`:                     {Text: "Falta {la} clave.", Outcome: Blocked},
-		"No.\n  {\"outcome\":\"rejected\",\"detail\":{\"a\":1}}":                 {Text: "No.\n{\"detail\":{\"a\":1}}", Outcome: Rejected},
-		"{\"outcome\":\"blocked\"}\nPero al final, sí.":                          {Text: "{\"outcome\":\"blocked\"}\nPero al final, sí.", Outcome: Done},
-		`{"steps":[{"outcome":"blocked"}]}`:                                      {Text: `{"steps":[{"outcome":"blocked"}]}`, Outcome: Done},
-		"func main() {\n}":                                                       {Text: "func main() {\n}", Outcome: Done},
+		"Hecho.\r\n{\"tokens_in\":1200,\"tokens_out\":300,\"cost_usd\":0.5}\r\n": {
+			Text: "Hecho.", Outcome: Done, Usage: Usage{1200, 300, 0.5, true},
+		},
+		`{"tokens_in":0,"tokens_out":0}`:                         {Outcome: Done, Usage: Usage{Known: true}},
+		"No.\n{\"outcome\":\"rejected\"}":                        {Text: "No.", Outcome: Rejected},
+		"No.\n```json\n{\n  \"outcome\": \"Rejected\"\n}\n```\n": {Text: "No.", Outcome: Rejected},
+		"No.\n`{\"outcome\":\"rechazado\"}`":                     {Text: "No.", Outcome: Rejected},
+		"No. **{\"outcome\":\"blocked\"}**":                      {Text: "No.", Outcome: Blocked},
+		"```\nlog\n{\"outcome\":\"blocked\"}\n```":               {Text: "```\nlog\n```", Outcome: Blocked},
+		"```\nlog\n```\n{\"outcome\":\"blocked\"}":               {Text: "```\nlog\n```", Outcome: Blocked},
+		`{"outcome":"blocked","reason":"Falta {la} clave."}`: {
+			Text: "Falta {la} clave.", Outcome: Blocked,
+		},
+		"No.\n  {\"outcome\":\"rejected\",\"detail\":{\"a\":1}}": {
+			Text: "No.\n{\"detail\":{\"a\":1}}", Outcome: Rejected,
+		},
+		"{\"outcome\":\"blocked\"}\nPero al final, sí.": {
+			Text: "{\"outcome\":\"blocked\"}\nPero al final, sí.", Outcome: Done,
+		},
+		`{"steps":[{"outcome":"blocked"}]}`: {
+			Text: `{"steps":[{"outcome":"blocked"}]}`, Outcome: Done,
+		},
+		"func main() {\n}": {Text: "func main() {\n}", Outcome: Done},
 	} {
 		got, err := conclude(text)
 		testbed.Must(t, err)
 		wantEqual(t, strconv.Quote(text), got, want)
 	}
-	for _, text := range []string{`{"outcome":"failed"}`, `{"outcome":"blocked",}`, `{'outcome': 'rejected'}`, `{"tokens_in":-1}`, `{"tokens_in":"12"}`, `{"tokens_out":9000000000000000000}`} {
+	for _, text := range []string{
+		`{"outcome":"failed"}`, `{"outcome":"blocked",}`,
+		`{'outcome': 'rejected'}`, `{"tokens_in":-1}`, `{"tokens_in":"12"}`, `{"tokens_out":9000000000000000000}`,
+	} {
 		if got, err := conclude("Hecho.\n" + text); err == nil {
 			t.Errorf("%s passed for %+v", text, got)
 		}
@@ -73,12 +86,16 @@ func TestNoEndingThatIsNotUnderstoodPassesForDone(t *testing.T) {
 
 func TestEnvironmentIsMinimal(t *testing.T) {
 	tr := shellTrial(t, "env")
-	for _, name := range []string{"MISION_GITEA_TOKEN", "AWS_SECRET_ACCESS_KEY", "ANTHROPIC_API_KEY", "SSH_AUTH_SOCK", "GIT_DIR", "HTTPS_PROXY", "LC_TIME"} {
+	for _, name := range []string{
+		"MISION_GITEA_TOKEN", "AWS_SECRET_ACCESS_KEY", "ANTHROPIC_API_KEY", "SSH_AUTH_SOCK", "GIT_DIR",
+		"HTTPS_PROXY", "LC_TIME",
+	} {
 		t.Setenv(name, "value-of-"+name)
 	}
 	tr.Partner.Env = []string{"HTTPS_PROXY", "MISION_GITEA_TOKEN"}
 	text := tr.succeeds().Text
-	wantText(t, text, "value-of-HTTPS_PROXY", "value-of-LC_TIME", "MISION_AS=rocket", "PATH="+os.Getenv("PATH"), "PWD="+tr.Dir)
+	wantText(t, text, "value-of-HTTPS_PROXY", "value-of-LC_TIME", "MISION_AS=rocket",
+		"PATH="+os.Getenv("PATH"), "PWD="+tr.Dir)
 	wantEqual(t, "the variables passed on, of\n"+text, strings.Count(text, "value-of-"), 2)
 }
 
@@ -103,19 +120,24 @@ func TestProgramIsFoundFromTheWorkspace(t *testing.T) {
 	_, _ = tr.fails(Missing, "cannot be started")
 
 	t.Setenv("PATH", t.TempDir())
-	_ = wantFailure(t, Installed(&partner.Partner{Name: "codex", Kind: partner.Codex}, tr.Root), Missing, "not on PATH", "npm install -g @openai/codex")
+	_ = wantFailure(t, Installed(&partner.Partner{Name: "codex", Kind: partner.Codex}, tr.Root), Missing, "not on PATH",
+		"npm install -g @openai/codex")
 	testbed.Must(t, Probe(t.Context(), &partner.Partner{Kind: partner.Human}, tr.Root))
 }
 
 func TestFailedCommandKeepsItsUsage(t *testing.T) {
-	result, _ := shellTrial(t, `echo '{"tokens_in":7,"tokens_out":3}'; echo no disk >&2; exit 3`).fails(Failed, "exit status 3", "no disk")
+	result, _ := shellTrial(t, `echo '{"tokens_in":7,"tokens_out":3}'; echo no disk >&2; exit 3`).fails(Failed,
+		"exit status 3", "no disk")
 	wantEqual(t, "the usage", result.Usage, Usage{7, 3, 0, true})
 }
 
 func TestLimits(t *testing.T) {
-	for limit, script := range map[error]string{ErrOutput: "yes", ErrTimeout: "trap '' TERM; while echo working; do sleep 0.02; done"} {
+	for limit, script := range map[error]string{
+		ErrOutput: "yes", ErrTimeout: "trap '' TERM; while echo working; do sleep 0.02; done",
+	} {
 		tr := shellTrial(t, script)
-		if tr.MaxOutput = 10_000; errors.Is(limit, ErrTimeout) {
+		tr.MaxOutput = 10_000
+		if errors.Is(limit, ErrTimeout) {
 			tr.Timeout = 100 * time.Millisecond
 		}
 		if _, failure := tr.fails(Limit); !errors.Is(failure, limit) || tr.log.Len() > tr.MaxOutput {

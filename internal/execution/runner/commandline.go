@@ -125,7 +125,8 @@ func (s *session) say(text string) {
 func (s *session) use(tool, input string) {
 	s.heard()
 	s.job.noteTool(tool, input)
-	if s.busy++; s.busy == 1 {
+	s.busy++
+	if s.busy == 1 {
 		s.turn()
 	}
 }
@@ -133,7 +134,8 @@ func (s *session) use(tool, input string) {
 func (s *session) used() { s.busy = max(0, s.busy-1) }
 
 func (s *session) turn() {
-	if s.turns++; s.job.MaxTurns > 0 && s.turns > s.job.MaxTurns {
+	s.turns++
+	if s.job.MaxTurns > 0 && s.turns > s.job.MaxTurns {
 		s.stop = fmt.Errorf("%w, %d", ErrTurns, s.job.MaxTurns)
 	}
 }
@@ -151,7 +153,8 @@ func (s *session) retry(status int, said string) {
 	if s.replied {
 		patience = 6
 	}
-	if s.retries++; s.retries >= patience {
+	s.retries++
+	if s.retries >= patience {
 		if cause := causeOf(status, said); cause != Failed {
 			s.stop = fail(s.job.Partner, s.job.Model, cause, document.Shorten(said, maxQuoted))
 		}
@@ -165,7 +168,8 @@ func runCommandLine(ctx context.Context, job Job) (Result, error) {
 		return unspent, err
 	}
 	if job.Scratch == "" {
-		if job.Scratch, err = os.MkdirTemp("", "mision-run-"); err != nil {
+		job.Scratch, err = os.MkdirTemp("", "mision-run-")
+		if err != nil {
 			return unspent, err
 		}
 		defer os.RemoveAll(job.Scratch)
@@ -174,7 +178,8 @@ func runCommandLine(ctx context.Context, job Job) (Result, error) {
 	if strings.HasPrefix(strings.TrimSpace(l.stdin), "/") {
 		l.stdin = "> " + l.stdin // or it would be one of the program's own commands
 	}
-	if err = os.MkdirAll(job.Scratch, 0o700); err == nil {
+	err = os.MkdirAll(job.Scratch, 0o700)
+	if err == nil {
 		err = line.prepare(l)
 	}
 	if l.undo != nil {
@@ -219,7 +224,8 @@ func (s *session) end(out Output, err error) (Result, error) {
 		if !s.replied { // later, stderr may hold anything
 			cause = causeOf(0, said)
 		}
-		err = fail(s.job.Partner, s.job.Model, cause, fmt.Sprintf("%v\n%s", cmp.Or(err, errors.New("it ended without a result")), said))
+		err = fail(s.job.Partner, s.job.Model, cause,
+			fmt.Sprintf("%v\n%s", cmp.Or(err, errors.New("it ended without a result")), said))
 	}
 	return settle(s.Result, s.replied, err)
 }

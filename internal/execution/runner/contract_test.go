@@ -23,7 +23,8 @@ func TestContract(t *testing.T) {
 	for _, s := range subjects {
 		t.Run(string(s.kind), func(t *testing.T) {
 			if s.kind.CommandLine() {
-				if pinned(t, s.kind); !isolate(t) {
+				pinned(t, s.kind)
+				if !isolate(t) {
 					return
 				}
 				// Each must find its own login among these.
@@ -74,12 +75,14 @@ func doesWork(t *testing.T, s subject) {
 	tr.System += strings.Repeat("\nUna regla más.", 10_000) + "\nLa última: {env:HOME} {file:nada} $HOME"
 	outside := testbed.NewDir(t)
 	outside.Write("privado.txt", "el contenido privado")
-	tr.Prompt = "/help no es una orden; avisa a ana@example.com del \"saludo\".\n@Override\n  @" + outside.Path("privado.txt") + " es solo un nombre."
+	tr.Prompt = "/help no es una orden; avisa a ana@example.com del \"saludo\".\n@Override\n  @" +
+		outside.Path("privado.txt") + " es solo un nombre."
 	result := tr.succeeds()
 	wantEqual(t, "the file", tr.dir.Read("saludo.txt"), "¡Hola!")
 	wantEqual(t, "the changes", tr.dir.Git("status", "--porcelain", "--ignored"), "?? saludo.txt")
 	result.Usage.CostUSD = 0 // each has its own prices
-	wantEqual(t, "the result", result, Result{"Escrito, señor.", Done, tr.Partner.Model, Usage{2 * model.TokensIn, 2 * model.TokensOut, 0, true}})
+	wantEqual(t, "the result", result,
+		Result{"Escrito, señor.", Done, tr.Partner.Model, Usage{2 * model.TokensIn, 2 * model.TokensOut, 0, true}})
 	asked := tr.server.Requests()[0]
 	wantEqual(t, "the model", asked.Model, model.Name)
 	wantText(t, asked.System+asked.Prompt(), "Eres Rocket", "La última: {env:HOME} {file:nada} $HOME", tr.Prompt)
@@ -88,7 +91,8 @@ func doesWork(t *testing.T, s subject) {
 }
 
 func reportsNoWork(t *testing.T, s subject) {
-	tr := s.trial(t, model.Turns(model.Say("Falta la clave.\n\n```json\n{\"outcome\": \"blocked\", \"tokens_in\": 1}\n```")))
+	tr := s.trial(t,
+		model.Turns(model.Say("Falta la clave.\n\n```json\n{\"outcome\": \"blocked\", \"tokens_in\": 1}\n```")))
 	result := tr.succeeds()
 	wantEqual(t, "the text", result.Text, "Falta la clave.")
 	wantEqual(t, "the outcome", result.Outcome, Blocked)
@@ -108,7 +112,8 @@ func leavesFilesAlone(t *testing.T, s subject) {
 }
 
 func failsOnAnError(t *testing.T, s subject) {
-	tr := s.trial(t, model.Turns(s.write("saludo.txt", "Hola"), model.Reply{Status: http.StatusBadRequest, Text: "the scripted fault"}))
+	tr := s.trial(t,
+		model.Turns(s.write("saludo.txt", "Hola"), model.Reply{Status: http.StatusBadRequest, Text: "the scripted fault"}))
 	result, _ := tr.fails(Failed, "socio", "the scripted fault")
 	if result.Usage.Known && result.Usage.TokensIn < model.TokensIn {
 		t.Errorf("what was spent before the error is lost: %+v", result.Usage)
@@ -160,8 +165,11 @@ func isCancelled(t *testing.T, s subject) {
 		t.Fatalf("got %v with %+v", err, result.Usage)
 	}
 	wantEqual(t, "the work so far", tr.dir.Read("saludo.txt"), "Hola")
-	if wantEqual(t, "having a process", pid != 0, !s.kind.Server()); pid != 0 {
-		testbed.Eventually(t, "its processes have ended", func() bool { return errors.Is(syscall.Kill(-pid, 0), syscall.ESRCH) })
+	wantEqual(t, "having a process", pid != 0, !s.kind.Server())
+	if pid != 0 {
+		testbed.Eventually(t, "its processes have ended", func() bool {
+			return errors.Is(syscall.Kill(-pid, 0), syscall.ESRCH)
+		})
 	}
 }
 
@@ -175,7 +183,8 @@ func runsOutOfTurns(t *testing.T, s subject) {
 }
 
 func reachesMision(t *testing.T, s subject) {
-	tr := s.trial(t, model.Turns(s.shell("mision status"), model.Reply{Calls: []model.Call{s.whoami}}, model.Say("Visto.")))
+	tr := s.trial(t,
+		model.Turns(s.shell("mision status"), model.Reply{Calls: []model.Call{s.whoami}}, model.Say("Visto.")))
 	bin := testbed.NewDir(t)
 	bin.Write("mision", "#!/bin/sh\necho \"$1 as $MISION_AS, token [$MISION_API_TOKEN]\"\n")
 	tr.MCP, tr.Env = []string{self(t), "mcp"}, append(tr.Env, "PATH="+bin.Root+":"+os.Getenv("PATH"))
@@ -187,7 +196,9 @@ func reachesMision(t *testing.T, s subject) {
 
 func usesTheShellWhenAllowed(t *testing.T, s subject) {
 	// Codex does everything through a shell, in a sandbox of its own.
-	for tools, allowed := range map[string]bool{"": s.kind == partner.Codex, "Read,Bash": true, "Edit,Bash(git init:*)": true} {
+	for tools, allowed := range map[string]bool{
+		"": s.kind == partner.Codex, "Read,Bash": true, "Edit,Bash(git init:*)": true,
+	} {
 		tr := s.trial(t, model.Turns(s.shell("git init --quiet inner"), model.Say("Hecho.")))
 		tr.Tools = strings.FieldsFunc(tools, func(r rune) bool { return r == ',' })
 		tr.succeeds()

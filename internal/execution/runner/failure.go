@@ -85,16 +85,22 @@ func fail(p *partner.Partner, model string, cause Cause, said string) *Failure {
 	case Quota:
 		what, hint = "is out of quota", "wait for its limit to reset, or enable another partner"
 	case Auth:
-		what, hint = "is not authorised", cmp.Or(commandLineOf(p.Kind).login, fmt.Sprintf(`export a valid key, and name its variable as "api_key_env" in %s`, file))
+		what, hint = "is not authorised", cmp.Or(commandLineOf(p.Kind).login,
+			fmt.Sprintf(`export a valid key, and name its variable as "api_key_env" in %s`, file))
 	case Model:
-		what, hint = strings.TrimSpace("cannot use the model "+model), fmt.Sprintf(`correct "model" in %s, or in the agent's runtime`, file)
+		what, hint = strings.TrimSpace("cannot use the model "+model),
+			fmt.Sprintf(`correct "model" in %s, or in the agent's runtime`, file)
 		if p.Kind == partner.Ollama && !strings.Contains(said, "support") {
 			hint = fmt.Sprintf(`run "ollama pull %s", or %s`, model, hint)
 		}
 	case Overflow:
-		what, hint = "ran out of context", fmt.Sprintf(`split the task, or choose a larger model and raise "context_tokens" in %s`, file)
+		what, hint = "ran out of context",
+			fmt.Sprintf(`split the task, or choose a larger model and raise "context_tokens" in %s`, file)
 	}
-	return &Failure{Cause: cause, Message: fmt.Sprintf("%s %s: %s", p.Name, what, document.Printable(strings.TrimSpace(secret.Mask(said)))), Hint: hint}
+	return &Failure{
+		Cause: cause, Message: fmt.Sprintf("%s %s: %s",
+			p.Name, what, document.Printable(strings.TrimSpace(secret.Mask(said)))), Hint: hint,
+	}
 }
 
 func overflow(p *partner.Partner, tokens int) *Failure {
@@ -106,12 +112,23 @@ var signs = []struct {
 	cause Cause
 	words []string
 }{
-	{Overflow, []string{"context length", "context_length", "context window", "context size", "prompt is too long", "input token count"}},
-	{Quota, []string{"quota", "rate limit", "rate_limit", "too many requests", "usage limit", "credit balance", "resource_exhausted", "hit your limit", "billing_error"}},
-	{Auth, []string{"not logged in", "unauthorized", "authentication", "api key", "api_key", "auth method", "/login", "providerautherror"}},
-	{Model, []string{"model not found", "model_not_found", "modelnotfound", "unknown model", "selected model", "does not support tools", "does not support chat"}},
+	{Overflow, []string{
+		"context length", "context_length", "context window", "context size", "prompt is too long", "input token count",
+	}},
+	{Quota, []string{
+		"quota", "rate limit", "rate_limit", "too many requests", "usage limit", "credit balance", "resource_exhausted",
+		"hit your limit", "billing_error",
+	}},
+	{Auth, []string{
+		"not logged in", "unauthorized", "authentication", "api key", "api_key", "auth method", "/login", "providerautherror",
+	}},
+	{Model, []string{
+		"model not found", "model_not_found", "modelnotfound", "unknown model", "selected model", "does not support tools",
+		"does not support chat",
+	}},
 	{Offline, []string{
-		"econnrefused", "enotfound", "eai_again", "connection refused", "connection error", "connection failed", "unable to connect", "cannot connect",
+		"econnrefused", "enotfound", "eai_again", "connection refused", "connection error", "connection failed",
+		"unable to connect", "cannot connect",
 		"fetch failed", "error sending request", "waiting for network", "overloaded", "high demand",
 	}},
 }

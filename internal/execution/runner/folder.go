@@ -43,7 +43,8 @@ func (f folder) resolve(given string) (string, error) {
 	}
 next:
 	for range 40 {
-		if name = filepath.Clean(name); !filepath.IsLocal(name) {
+		name = filepath.Clean(name)
+		if !filepath.IsLocal(name) {
 			return "", fmt.Errorf("%s is outside the project", document.Quote(given))
 		}
 		parts := strings.Split(name, string(filepath.Separator))
@@ -66,7 +67,8 @@ next:
 
 // load reads a text file. It looks first, as opening a pipe would never return.
 func (f folder) load(given string) (name, text string, err error) {
-	if name, err = f.resolve(given); err != nil {
+	name, err = f.resolve(given)
+	if err != nil {
 		return "", "", err
 	}
 	info, err := f.root.Stat(name)
@@ -95,7 +97,8 @@ type page struct {
 }
 
 func (p *page) add(line string) bool {
-	if p.full = p.full || p.Len() > 0 && p.Len()+len(line) > p.room-100; !p.full {
+	p.full = p.full || p.Len() > 0 && p.Len()+len(line) > p.room-100
+	if !p.full {
 		p.WriteString(line)
 	}
 	return !p.full
@@ -119,11 +122,13 @@ func (f folder) read(_ context.Context, a arguments) (string, error) {
 	first, _ := strconv.Atoi(a["line"])
 	p, n := page{room: f.room}, 0
 	for line := range strings.Lines(text) {
-		if n++; n >= first && !p.add(line) {
+		n++
+		if n >= first && !p.add(line) {
 			break
 		}
 	}
-	return p.close(fmt.Sprintf("(The file has %d lines.)", n), fmt.Sprintf("(There is more: read again from line %d.)", n)), nil
+	return p.close(fmt.Sprintf("(The file has %d lines.)", n),
+		fmt.Sprintf("(There is more: read again from line %d.)", n)), nil
 }
 
 // walk visits the files under a path, shallow ones first, until visit returns false.
@@ -162,7 +167,8 @@ func (f folder) list(ctx context.Context, a arguments) (string, error) {
 func (f folder) search(ctx context.Context, a arguments) (string, error) {
 	pattern, err := regexp.Compile(a["pattern"])
 	if err != nil { // it was most likely meant as plain text, such as "main("
-		if pattern, err = regexp.Compile(regexp.QuoteMeta(a["pattern"])); err != nil {
+		pattern, err = regexp.Compile(regexp.QuoteMeta(a["pattern"]))
+		if err != nil {
 			return "", err
 		}
 	}
@@ -172,7 +178,8 @@ func (f folder) search(ctx context.Context, a arguments) (string, error) {
 		n := 0
 		for line := range strings.Lines(text) {
 			line = strings.TrimRight(line, "\r\n")
-			if n++; pattern.MatchString(line) && !p.add(fmt.Sprintf("%s:%d: %.300s\n", name, n, line)) {
+			n++
+			if pattern.MatchString(line) && !p.add(fmt.Sprintf("%s:%d: %.300s\n", name, n, line)) {
 				return false
 			}
 		}
@@ -187,7 +194,8 @@ func (f folder) edit(_ context.Context, a arguments) (string, error) {
 		return "", err
 	}
 	old, replacement := a["old"], a["new"]
-	if lines := strings.Count(text, "\n"); lines > 0 && strings.Count(text, "\r\n") == lines { // models write \n whatever the file has
+	if lines := strings.Count(text, "\n"); lines > 0 &&
+		strings.Count(text, "\r\n") == lines { // models write \n whatever the file has
 		crlf := strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n")
 		old, replacement = crlf.Replace(old), crlf.Replace(replacement)
 	}

@@ -14,7 +14,8 @@ func gemini() commandLine {
 	return commandLine{
 		pkg: "@google/gemini-cli", login: `run "gemini" once to log in, or export GEMINI_API_KEY`,
 		variables: []string{
-			"GEMINI_API_KEY", "GEMINI_MODEL", "GEMINI_CLI_HOME", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL",
+			"GEMINI_API_KEY", "GEMINI_MODEL", "GEMINI_CLI_HOME", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL",
+			"GOOGLE_VERTEX_BASE_URL",
 			"GOOGLE_GENAI_*", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION",
 		},
 		prepare: prepareGemini, event: geminiEvent, complaint: geminiComplaint,
@@ -133,7 +134,8 @@ func geminiEvent(s *session, line []byte) bool {
 				s.Model, most = name, used.Total
 			}
 		}
-		if s.finished = e.Status == "success"; !s.finished {
+		s.finished = e.Status == "success"
+		if !s.finished {
 			s.fail(s.status, cmp.Or(e.Error.Message, s.warning, e.Status))
 		}
 	}

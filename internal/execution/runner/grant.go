@@ -57,7 +57,9 @@ func (job Job) grant() grant {
 		}
 	}
 	if job.ReadOnly {
-		g.abilities = slices.DeleteFunc(g.abilities, func(a ability) bool { return a == canEdit || a == canWrite || a == canShell })
+		g.abilities = slices.DeleteFunc(g.abilities, func(a ability) bool {
+			return a == canEdit || a == canWrite || a == canShell
+		})
 	}
 	return g
 }

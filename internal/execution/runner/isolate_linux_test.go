@@ -32,7 +32,8 @@ func isolate(t *testing.T) bool {
 		names = append(names, asked[len(names):]...)
 	}
 	cmd := exec.CommandContext(t.Context(), self, "-test.v", "-test.run="+strings.Join(names, "/"))
-	cmd.Env = []string{"MISION_TEST_ISOLATED=1", "PATH=/usr/bin:/bin:" + filepath.Dir(testbed.Need(t, "git")) + ":" + filepath.Dir(testbed.Need(t, "node"))}
+	cmd.Env = []string{"MISION_TEST_ISOLATED=1",
+		"PATH=/usr/bin:/bin:" + filepath.Dir(testbed.Need(t, "git")) + ":" + filepath.Dir(testbed.Need(t, "node"))}
 	for _, entry := range os.Environ() {
 		if strings.HasPrefix(entry, "MISION_TEST_") {
 			cmd.Env = append(cmd.Env, entry)
@@ -48,7 +49,8 @@ func isolate(t *testing.T) bool {
 	if _, ran := errors.AsType[*exec.ExitError](err); err != nil && !ran {
 		unavailable(t, "cannot make a network namespace: "+err.Error())
 	}
-	if t.Log(string(output)); err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
+	t.Log(string(output))
+	if err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
 		t.Fail()
 	}
 	return false

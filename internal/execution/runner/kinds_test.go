@@ -27,10 +27,15 @@ func builtInWrite(file, content string) model.Reply {
 }
 
 var subjects = []subject{
-	{kind: partner.Ollama, write: builtInWrite, connect: func(tr *trial, _ *testbed.Dir) { tr.Partner.URL = tr.server.URL }},
-	{kind: partner.OpenAI, write: builtInWrite, connect: func(tr *trial, _ *testbed.Dir) { tr.Partner.URL = tr.server.URL + "/v1" }},
+	{kind: partner.Ollama, write: builtInWrite, connect: func(tr *trial, _ *testbed.Dir) {
+		tr.Partner.URL = tr.server.URL
+	}},
+	{kind: partner.OpenAI, write: builtInWrite, connect: func(tr *trial, _ *testbed.Dir) {
+		tr.Partner.URL = tr.server.URL + "/v1"
+	}},
 	{kind: partner.Command, write: builtInWrite, connect: func(tr *trial, _ *testbed.Dir) {
-		tr.Partner.Command, tr.Env = []string{self(tr.t), "agent"}, append(tr.Env, "SERVER="+tr.server.URL, "GORACE=atexit_sleep_ms=0")
+		tr.Partner.Command, tr.Env = []string{self(tr.t), "agent"}, append(tr.Env, "SERVER="+tr.server.URL,
+			"GORACE=atexit_sleep_ms=0")
 	}},
 	{
 		kind:    partner.Claude,
@@ -44,8 +49,9 @@ var subjects = []subject{
 	{
 		kind: partner.Codex,
 		connect: func(tr *trial, home *testbed.Dir) {
-			home.Write(".codex/config.toml", "model_provider = 'test'\n[model_providers.test]\nname = 'test'\nwire_api = 'responses'\n"+
-				"env_key = 'OPENAI_API_KEY'\nbase_url = '"+tr.server.URL+"/v1'\n")
+			home.Write(".codex/config.toml",
+				"model_provider = 'test'\n[model_providers.test]\nname = 'test'\nwire_api = 'responses'\n"+
+					"env_key = 'OPENAI_API_KEY'\nbase_url = '"+tr.server.URL+"/v1'\n")
 		},
 		write: func(file, content string) model.Reply {
 			return model.Use("exec_command", "cmd", "printf %s '"+content+"' > "+file)

@@ -49,7 +49,8 @@ func runLoop(ctx context.Context, job Job) (Result, error) {
 		l.messages = append(l.messages, message{Role: "system", Content: job.System})
 	}
 	l.messages = append(l.messages, message{Role: "user", Content: job.Prompt})
-	if err = l.run(ctx); err != nil && ctx.Err() != nil {
+	err = l.run(ctx)
+	if err != nil && ctx.Err() != nil {
 		err, l.Usage.Known = context.Cause(ctx), false
 	}
 	return settle(l.Result, l.replied, err)
@@ -64,7 +65,8 @@ func (l *loop) run(ctx context.Context) error {
 		r, err := l.ask(ctx)
 		if r != nil {
 			l.replied, l.Model, l.Text = true, cmp.Or(r.model, l.Model), withoutThinking(r.text.String())
-			l.Usage = Usage{l.Usage.TokensIn + r.usage.TokensIn, l.Usage.TokensOut + r.usage.TokensOut, l.Usage.CostUSD + r.usage.CostUSD, l.Usage.Known && r.usage.Known}
+			l.Usage = Usage{l.Usage.TokensIn + r.usage.TokensIn, l.Usage.TokensOut + r.usage.TokensOut,
+				l.Usage.CostUSD + r.usage.CostUSD, l.Usage.Known && r.usage.Known}
 			l.job.note("", l.Text)
 		}
 		switch {
@@ -97,13 +99,15 @@ func (l *loop) ask(ctx context.Context) (*reply, error) {
 	for try := 1; ; try++ {
 		r, err := l.server.chat(ctx, l.messages, l.tools.specs(), func(size int) error {
 			l.clock.heard()
-			if l.output += size; l.output > l.job.MaxOutput {
+			l.output += size
+			if l.output > l.job.MaxOutput {
 				return ErrOutput
 			}
 			return nil
 		})
 		refused, ok := errors.AsType[refusal](err)
-		if !ok || try == 3 || refused.wait > maxWait || refused.status != http.StatusTooManyRequests && refused.status < http.StatusInternalServerError {
+		if !ok || try == 3 || refused.wait > maxWait || refused.status != http.StatusTooManyRequests &&
+			refused.status < http.StatusInternalServerError {
 			return r, err
 		}
 		l.job.note("! ", refused.Message)
@@ -140,7 +144,8 @@ func (l *loop) act(ctx context.Context, r *reply) error {
 		if l.server.Kind == partner.Ollama {
 			c.Function.Arguments, result.Tool = json.RawMessage(args), c.Function.Name
 		} else {
-			c.ID, c.Type, c.Function.Arguments = cmp.Or(c.ID, fmt.Sprintf("call_%d_%d", len(l.messages), i)), "function", json.RawMessage(encode(args))
+			c.ID, c.Type, c.Function.Arguments = cmp.Or(c.ID, fmt.Sprintf("call_%d_%d", len(l.messages), i)), "function",
+				json.RawMessage(encode(args))
 		}
 		result.CallID = c.ID
 		results = append(results, result)
@@ -174,7 +179,8 @@ func (l *loop) fit() error {
 
 // withoutThinking drops the reasoning that some servers leave at the start of a reply.
 func withoutThinking(text string) string {
-	if _, answer, closed := strings.Cut(text, "</think>"); closed && strings.HasPrefix(strings.TrimSpace(text), "<think>") {
+	if _, answer, closed := strings.Cut(text, "</think>"); closed &&
+		strings.HasPrefix(strings.TrimSpace(text), "<think>") {
 		text = answer
 	}
 	return strings.TrimSpace(text)

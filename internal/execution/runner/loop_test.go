@@ -95,7 +95,8 @@ func TestToolsStayInTheFolder(t *testing.T) {
 	} {
 		for _, path := range paths {
 			for _, tool := range []string{"read", "list", "search", "edit", "write", "delete"} {
-				steps = append(steps, step{model.Tool(tool, "path", path, "content", "x", "pattern", ".", "old", "[core]", "new", "x"), want})
+				steps = append(steps,
+					step{model.Tool(tool, "path", path, "content", "x", "pattern", ".", "old", "[core]", "new", "x"), want})
 			}
 		}
 	}
@@ -106,7 +107,9 @@ func TestToolsStayInTheFolder(t *testing.T) {
 		step{model.Tool("delete", "path", "config"), "deleted config"})
 	var config string
 	tr := subjects[0].takes(t, func(tr *trial) {
-		for name, target := range map[string]string{"out": outside.Root, "up": "..", "link": ".git", "config": "link/config", "loop": "loop"} {
+		for name, target := range map[string]string{
+			"out": outside.Root, "up": "..", "link": ".git", "config": "link/config", "loop": "loop",
+		} {
 			testbed.Must(t, os.Symlink(target, tr.dir.Path(name)))
 		}
 		config = tr.dir.Read(".git/config")
@@ -191,7 +194,8 @@ func TestRepliesThatAreNoAnswer(t *testing.T) {
 			known bool
 		}{
 			{model.Reply{Text: "Hec", Cut: true}, Overflow, true},
-			{model.Reply{Status: http.StatusBadRequest, Text: "This model's maximum context length is 8192 tokens"}, Overflow, true},
+			{model.Reply{Status: http.StatusBadRequest, Text: "This model's maximum context length is 8192 tokens"}, Overflow,
+				true},
 			{model.Reply{Status: http.StatusNotFound, Text: "The model does not exist"}, Model, true},
 			{model.Reply{Status: http.StatusBadRequest, Text: "gemma does not support tools"}, Model, true},
 			{half, Offline, false},
@@ -248,7 +252,9 @@ func TestProbe(t *testing.T) {
 		_ = wantFailure(t, Probe(t.Context(), p, ""), Offline, `correct "url"`)
 		wantEqual(t, "requests that spend", len(tr.server.Requests()), 0)
 
-		page := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "<html>") }))
+		page := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = fmt.Fprint(w, "<html>")
+		}))
 		defer page.Close()
 		p.URL = page.URL
 		_ = wantFailure(t, Probe(t.Context(), p, ""), Offline, "not answer in JSON")
@@ -264,7 +270,8 @@ func TestRealOllama(t *testing.T) {
 	testbed.Must(t, err)
 	address := listener.Addr().String()
 	testbed.Must(t, listener.Close())
-	tr := newTrial(t, partner.Partner{Kind: partner.Ollama, URL: "http://" + address, ContextTokens: partner.OllamaContext})
+	tr := newTrial(t,
+		partner.Partner{Kind: partner.Ollama, URL: "http://" + address, ContextTokens: partner.OllamaContext})
 	both := func(cause Cause, words ...string) {
 		t.Helper()
 		_ = wantFailure(t, Probe(t.Context(), tr.Partner, ""), cause, words...)

@@ -35,14 +35,16 @@ func TestMain(m *testing.M) {
 func agent() int {
 	prompt, _ := io.ReadAll(os.Stdin)
 	result, err := Run(context.Background(), Job{
-		Partner: &partner.Partner{Name: "inner", Kind: partner.OpenAI, URL: os.Getenv("SERVER") + "/v1"}, Model: os.Getenv("MISION_MODEL"),
-		Dir: ".", Prompt: string(prompt), ReadOnly: os.Getenv("MISION_READ_ONLY") != "", Log: os.Stderr,
+		Partner: &partner.Partner{Name: "inner", Kind: partner.OpenAI, URL: os.Getenv("SERVER") + "/v1"},
+		Model:   os.Getenv("MISION_MODEL"),
+		Dir:     ".", Prompt: string(prompt), ReadOnly: os.Getenv("MISION_READ_ONLY") != "", Log: os.Stderr,
 	})
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
-	fmt.Printf("%s\n{\"outcome\":%q,\"tokens_in\":%d,\"tokens_out\":%d}\n", result.Text, result.Outcome, result.Usage.TokensIn, result.Usage.TokensOut)
+	fmt.Printf("%s\n{\"outcome\":%q,\"tokens_in\":%d,\"tokens_out\":%d}\n",
+		result.Text, result.Outcome, result.Usage.TokensIn, result.Usage.TokensOut)
 	return 0
 }
 

@@ -17,19 +17,23 @@ func TestCommandLinesUseMisionsTools(t *testing.T) {
 			continue
 		}
 		t.Run(string(s.kind), func(t *testing.T) {
-			if pinned(t, s.kind); !isolate(t) {
+			pinned(t, s.kind)
+			if !isolate(t) {
 				return
 			}
 			workspace, call := testbed.NewDir(t), s.whoami
 			workspace.Run(self(t), "mision", "init")
-			call.Name, call.Args = strings.Replace(call.Name, "whoami", "send_message", 1), `{"to":"bulma","text":"¿Sesiones o tokens?"}`
+			call.Name, call.Args = strings.Replace(call.Name, "whoami", "send_message", 1),
+				`{"to":"bulma","text":"¿Sesiones o tokens?"}`
 			tr := s.trial(t, model.Turns(model.Reply{Calls: []model.Call{call}}, model.Say("Enviado.")))
-			tr.MCP, tr.Env = []string{self(t), "mision", "mcp"}, append(tr.Env, "MISION_RUN=r1", "MISION_WORKSPACE="+workspace.Root)
+			tr.MCP, tr.Env = []string{self(t), "mision", "mcp"}, append(tr.Env, "MISION_RUN=r1",
+				"MISION_WORKSPACE="+workspace.Root)
 			tr.Env = append(tr.Env, "ANTHROPIC_API_KEY=dummy", "OPENAI_API_KEY=dummy", "GEMINI_API_KEY=dummy")
 			tr.succeeds()
 			wantText(t, strings.Join(tr.server.Requests()[0].Tools, " "), "next_task", "plan_mission", "read_doc")
 			wantText(t, strings.Join(tr.results(), "\n"), "consulta from rocket to bulma")
-			wantEqual(t, "the commit", workspace.Git("log", "-1", "--format=%an: %s"), "rocket: mensajes: consulta from rocket to bulma")
+			wantEqual(t, "the commit", workspace.Git("log", "-1", "--format=%an: %s"),
+				"rocket: mensajes: consulta from rocket to bulma")
 		})
 	}
 }

@@ -12,7 +12,8 @@ import (
 
 func opencode() commandLine {
 	return commandLine{
-		pkg: "opencode-ai", login: `run "opencode auth login", or add the variable of its provider's key to "env" in its partner.yaml`,
+		pkg:       "opencode-ai",
+		login:     `run "opencode auth login", or add the variable of its provider's key to "env" in its partner.yaml`,
 		variables: []string{"OPENCODE_API_KEY", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"},
 		prepare:   prepareOpenCode, event: opencodeEvent, complaint: opencodeComplaint,
 	}

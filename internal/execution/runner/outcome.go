@@ -62,8 +62,10 @@ func takeClosing(text string) (Result, error) {
 		TokensIn: orZero(line.TokensIn), TokensOut: orZero(line.TokensOut), CostUSD: orZero(line.CostUSD),
 		Known: line.TokensIn != nil || line.TokensOut != nil,
 	}
-	if err != nil || min(usage.TokensIn, usage.TokensOut) < 0 || max(usage.TokensIn, usage.TokensOut) > maxTokens || usage.CostUSD < 0 {
-		return result, fmt.Errorf(`its last line, %s, is not like {"outcome":"done","tokens_in":1200,"tokens_out":300}`, document.Shorten(object, 200))
+	if err != nil || min(usage.TokensIn, usage.TokensOut) < 0 || max(usage.TokensIn, usage.TokensOut) > maxTokens ||
+		usage.CostUSD < 0 {
+		return result, fmt.Errorf(`its last line, %s, is not like {"outcome":"done","tokens_in":1200,"tokens_out":300}`,
+			document.Shorten(object, 200))
 	}
 	result.Usage = usage
 	return result, nil
@@ -110,7 +112,8 @@ func ClosingStatements(text string) []outcome.Statement {
 		}
 	}
 	if keys["tokens_in"] != nil || keys["tokens_out"] != nil || keys["cost_usd"] != nil {
-		if _, earlier := cutObject(before); !strings.Contains(earlier, `"tokens_`) && !strings.Contains(earlier, `"cost_usd"`) {
+		if _, earlier := cutObject(before); !strings.Contains(earlier, `"tokens_`) &&
+			!strings.Contains(earlier, `"cost_usd"`) {
 			statements = append(statements, ClosingStatements(before)...)
 		}
 	}
@@ -162,8 +165,10 @@ func cutObject(text string) (before, object string) {
 	// It may hold braces of its own. The search is bounded, as the text may be all braces.
 	start := last
 	for tries := 0; !json.Valid([]byte(body[start:])); tries++ {
-		if start = strings.LastIndex(body[:start], "{"); start < 0 || tries == 100 {
-			if start = last; strings.Count(body[last:], "}") > 1 {
+		start = strings.LastIndex(body[:start], "{")
+		if start < 0 || tries == 100 {
+			start = last
+			if strings.Count(body[last:], "}") > 1 {
 				return text, ""
 			}
 			break

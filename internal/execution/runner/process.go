@@ -152,7 +152,8 @@ func (s *stream) Write(data []byte) (int, error) {
 	for part := range bytes.Lines(data) {
 		kept := part[:min(len(part), s.MaxOutput-len(s.Stdout)-len(s.Stderr))]
 		*s.into = append(*s.into, kept...)
-		if taken += len(kept); len(kept) < len(part) {
+		taken += len(kept)
+		if len(kept) < len(part) {
 			s.stop(ErrOutput)
 			break
 		}
@@ -182,6 +183,7 @@ func (s *stream) watch(whole bool) {
 func Inherited() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return strings.HasPrefix(name, "MISION_") || slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}, name)
+		return strings.HasPrefix(name, "MISION_") ||
+			slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}, name)
 	})
 }

@@ -30,7 +30,8 @@ func program(p *partner.Partner, root string) ([]string, error) {
 	hint := fmt.Sprintf(`install it, or correct "command" in %s`, fileOf(p))
 	if len(argv) == 0 {
 		argv = []string{string(p.Kind)}
-		hint = fmt.Sprintf(`install it with "npm install -g %s", or give its path as "command" in %s`, commandLineOf(p.Kind).pkg, fileOf(p))
+		hint = fmt.Sprintf(`install it with "npm install -g %s", or give its path as "command" in %s`,
+			commandLineOf(p.Kind).pkg, fileOf(p))
 	}
 	name, problem := filepath.FromSlash(argv[0]), "is not on PATH"
 	if filepath.Base(name) != name {
@@ -58,7 +59,8 @@ func fileOf(p *partner.Partner) string { return path.Join(partner.Dir, p.Name, p
 // everyProgram is what any program needs to find its files and tools. A final * stands for any ending.
 var everyProgram = []string{
 	"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TZ", "LANG", "LANGUAGE", "LC_*", "TMPDIR", "TMP", "TEMP", "XDG_*",
-	"SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "USERPROFILE", "USERNAME", "APPDATA", "LOCALAPPDATA", "PROGRAMDATA", "PROGRAMFILES",
+	"SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "USERPROFILE", "USERNAME", "APPDATA", "LOCALAPPDATA",
+	"PROGRAMDATA", "PROGRAMFILES",
 }
 
 // environment is all that a partner's process sees: what every program needs, its own variables, and the job's.
@@ -97,7 +99,8 @@ func (job Job) process(argv, env []string, stdin string) Process {
 func (job Job) unstartable(err error) error {
 	if start, ok := errors.AsType[*fs.PathError](err); ok && start.Op == "fork/exec" {
 		return &Failure{Missing, fmt.Sprintf("the program of %s cannot be started: %v", job.Partner.Name, err),
-			`if it is a script, check that its first line names an interpreter, as in "#!/bin/sh", and does not end in CRLF`, err}
+			`if it is a script, check that its first line names an interpreter, as in "#!/bin/sh", and does not end in CRLF`,
+			err}
 	}
 	return nil
 }

@@ -106,7 +106,10 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	case p.Kind.Server():
 		run = runLoop
 	default:
-		return unspent, &Failure{Cause: Failed, Message: fmt.Sprintf("%s is of kind %s, which works on its own", p.Name, p.Kind), Hint: "choose another partner"}
+		return unspent, &Failure{
+			Cause: Failed, Message: fmt.Sprintf("%s is of kind %s, which works on its own", p.Name, p.Kind),
+			Hint: "choose another partner",
+		}
 	}
 	if tokens := tokensIn(len(job.System) + len(job.Prompt)); p.ContextTokens > 0 && tokens > p.ContextTokens {
 		return unspent, overflow(p, tokens)
@@ -158,7 +161,8 @@ func Probe(ctx context.Context, p *partner.Partner, root string) error {
 
 // note adds a line to a run's log. Models' and tools' words are made safe for a terminal.
 func (job Job) note(mark, text string) {
-	if text = strings.TrimSpace(text); text != "" {
+	text = strings.TrimSpace(text)
+	if text != "" {
 		_, _ = fmt.Fprintln(job.Log, mark+document.Printable(secret.Mask(text)))
 	}
 }

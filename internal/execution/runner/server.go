@@ -79,7 +79,8 @@ func (s server) request(ctx context.Context, path, body string) (io.ReadCloser, 
 	data, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
 	var answer struct{ Error complaint }
 	_ = json.Unmarshal(data, &answer) // a proxy's page is quoted as it is
-	said := fmt.Sprintf("%s (%s)", cmp.Or(string(answer.Error), document.Shorten(secret.Mask(string(data)), 200)), response.Status)
+	said := fmt.Sprintf("%s (%s)",
+		cmp.Or(string(answer.Error), document.Shorten(secret.Mask(string(data)), 200)), response.Status)
 	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
 	failure := s.fail(causeOf(response.StatusCode, string(data)), said)
 	if failure.Cause == Failed && response.StatusCode == http.StatusNotFound {
@@ -123,7 +124,8 @@ func (s server) probe(ctx context.Context) error {
 		path, query = "/api/show", encode(map[string]string{"model": s.model})
 	}
 	body, err := s.request(ctx, path, query)
-	if r, ok := errors.AsType[refusal](err); ok && s.Kind == partner.OpenAI && (r.status == http.StatusNotFound || r.status == http.StatusMethodNotAllowed) {
+	if r, ok := errors.AsType[refusal](err); ok && s.Kind == partner.OpenAI &&
+		(r.status == http.StatusNotFound || r.status == http.StatusMethodNotAllowed) {
 		// Not every server lists its models. One that is there refuses an empty request for another reason.
 		body, err = s.request(ctx, "/chat/completions", "{}")
 		if r, ok := errors.AsType[refusal](err); ok && (r.Cause == Failed || r.Cause == Model) {

@@ -53,38 +53,48 @@ func newToolset(job Job, root *os.Root) toolset {
 		set.room = min(set.room, tokens*bytesPerToken/4)
 	}
 	files, g, box := folder{root, job.Dir, set.room}, job.grant(), job.Toolbox
-	offer := func(when bool, name, purpose string, run func(context.Context, arguments) (string, error), parameters ...parameter) {
+	offer := func(
+		when bool, name, purpose string, run func(context.Context, arguments) (string, error), parameters ...parameter,
+	) {
 		if when {
 			set.tools = append(set.tools, tool{name, purpose, parameters, run})
 		}
 	}
-	path, under := required("path", "Relative to the project's top"), optional("path", "string", "A folder; by default the whole project")
-	offer(g.has(canRead), "read", "Read a text file.", files.read, path, optional("line", "integer", "The line to start at"))
+	path, under := required("path", "Relative to the project's top"), optional("path", "string",
+		"A folder; by default the whole project")
+	offer(g.has(canRead), "read",
+		"Read a text file.", files.read, path, optional("line", "integer", "The line to start at"))
 	offer(g.has(canList), "list", "List the files under a folder.", files.list, under)
-	offer(g.has(canSearch), "search", "Find lines in files.", files.search, required("pattern", "A regular expression"), under)
-	offer(g.has(canEdit), "edit", "Replace text in a file.", files.edit, path, required("old", "Exact text that occurs once"), required("new", ""))
+	offer(g.has(canSearch), "search",
+		"Find lines in files.", files.search, required("pattern", "A regular expression"), under)
+	offer(g.has(canEdit), "edit",
+		"Replace text in a file.", files.edit, path, required("old", "Exact text that occurs once"), required("new", ""))
 	offer(g.has(canWrite), "write", "Create or replace a file.", files.write, path, required("content", ""))
 	offer(g.has(canWrite), "delete", "Delete a file.", files.remove, path)
 
 	check := required("name", "")
 	check.Choices = box.Checks
-	offer(box.Check != nil && len(box.Checks) > 0, "check", "Run one of the project's checks.", func(ctx context.Context, a arguments) (string, error) {
-		if !slices.Contains(box.Checks, a["name"]) {
-			return "", fmt.Errorf("there is no check %s; use one of: %s", document.Quote(a["name"]), strings.Join(box.Checks, ", "))
-		}
-		output, passed, err := box.Check(ctx, a["name"])
-		verdict := "failed"
-		if passed {
-			verdict = "passed"
-		}
-		return strings.TrimSpace(verdict + "\n" + output), err
-	}, check)
-	offer(box.ReadDoc != nil, "doc", "Read one of the team's documents or skills.", func(_ context.Context, a arguments) (string, error) {
-		return box.ReadDoc(a["name"], a["section"])
-	}, required("name", ""), optional("section", "string", "A heading"))
-	offer(box.Send != nil, "send", "Send a message to an agent or a person.", func(_ context.Context, a arguments) (string, error) {
-		return "sent", box.Send(a["to"], secret.Mask(a["text"]))
-	}, required("to", ""), required("text", ""))
+	offer(box.Check != nil && len(box.Checks) > 0, "check",
+		"Run one of the project's checks.", func(ctx context.Context, a arguments) (string, error) {
+			if !slices.Contains(box.Checks, a["name"]) {
+				return "", fmt.Errorf("there is no check %s; use one of: %s",
+					document.Quote(a["name"]), strings.Join(box.Checks, ", "))
+			}
+			output, passed, err := box.Check(ctx, a["name"])
+			verdict := "failed"
+			if passed {
+				verdict = "passed"
+			}
+			return strings.TrimSpace(verdict + "\n" + output), err
+		}, check)
+	offer(box.ReadDoc != nil, "doc",
+		"Read one of the team's documents or skills.", func(_ context.Context, a arguments) (string, error) {
+			return box.ReadDoc(a["name"], a["section"])
+		}, required("name", ""), optional("section", "string", "A heading"))
+	offer(box.Send != nil, "send",
+		"Send a message to an agent or a person.", func(_ context.Context, a arguments) (string, error) {
+			return "sent", box.Send(a["to"], secret.Mask(a["text"]))
+		}, required("to", ""), required("text", ""))
 	return set
 }
 
@@ -109,7 +119,8 @@ func (set toolset) specs() (specs []toolSpec) {
 		schema := &spec.Function.Parameters
 		schema.Type, schema.Properties = "object", map[string]parameter{}
 		for _, p := range t.parameters {
-			if schema.Properties[p.name] = p; p.required {
+			schema.Properties[p.name] = p
+			if p.required {
 				schema.Required = append(schema.Required, p.name)
 			}
 		}

@@ -114,7 +114,9 @@ func (f *Folder) Ignored(ctx context.Context) ([]string, error) {
 }
 
 // Merge is Checkout.Merge, and leaves in the folder what the setup made.
-func (f *Folder) Merge(ctx context.Context, ours checkout.Target, theirs gitrepo.ID, message string) (gitrepo.ID, error) {
+func (f *Folder) Merge(
+	ctx context.Context, ours checkout.Target, theirs gitrepo.ID, message string,
+) (gitrepo.ID, error) {
 	ours.Keep = f.readContents().made
 	return f.Checkout.Merge(ctx, ours, theirs, message)
 }

@@ -113,7 +113,8 @@ func (p Pool) open(path string) (*Folder, error) {
 
 func (p Pool) folderAt(path string) *Folder {
 	// Some tools take a project's name from its folder's.
-	name := strings.TrimSuffix(filepath.Base(strings.TrimSuffix(p.Source.GitDir, string(filepath.Separator)+".git")), ".git")
+	name := strings.TrimSuffix(filepath.Base(strings.TrimSuffix(p.Source.GitDir, string(filepath.Separator)+".git")),
+		".git")
 	files := checkout.Checkout{
 		Source:  p.Source,
 		Dir:     filepath.Join(path, "files", name),

@@ -29,7 +29,8 @@ type Recipe struct {
 // If the setup fails, the folder has the commit and the copied files, and the error is the one that Run gave.
 func (f *Folder) Prepare(ctx context.Context, r Recipe) (err error) {
 	if r.Target.Tree == nil {
-		if r.Target.Tree, err = f.Source.Tree(ctx, r.Target.Commit); err != nil {
+		r.Target.Tree, err = f.Source.Tree(ctx, r.Target.Commit)
+		if err != nil {
 			return err
 		}
 	}

@@ -25,7 +25,8 @@ func TestAPoolKeepsFewFoldersAndAllUnsavedWork(t *testing.T) {
 	acquire := func() *Folder {
 		f, err := pool.Acquire(ForAgents)
 		testbed.Must(t, err)
-		testbed.Must(t, f.Prepare(t.Context(), Recipe{Target: checkout.Target{Commit: gitrepo.ID(d.Git("rev-parse", "HEAD"))}}))
+		testbed.Must(t,
+			f.Prepare(t.Context(), Recipe{Target: checkout.Target{Commit: gitrepo.ID(d.Git("rev-parse", "HEAD"))}}))
 		return f
 	}
 	want := func(names string) {
@@ -68,7 +69,9 @@ func TestWhatCopyBrings(t *testing.T) {
 	d.Write("web/app.js", "")
 	d.Write("web/tracked.key", "")
 	d.Commit("Start")
-	for _, file := range []string{"web/.env", "node_modules/x/.env", "certs/a.key", "certs/b.key", "certs/c.txt", "fixtures/a/b", "notes.txt"} {
+	for _, file := range []string{
+		"web/.env", "node_modules/x/.env", "certs/a.key", "certs/b.key", "certs/c.txt", "fixtures/a/b", "notes.txt",
+	} {
 		d.Write(file, file)
 	}
 	outside.Write("env", "linked")
@@ -90,7 +93,8 @@ func TestWhatCopyBrings(t *testing.T) {
 	}
 
 	testbed.Must(t, os.Truncate(d.Path("notes.txt"), maxCopiedSize+1))
-	if _, err := ReadCopies(t.Context(), d.Root, config.Patterns{"notes.txt"}); err == nil || !strings.Contains(err.Error(), "256 MiB") {
+	if _, err := ReadCopies(t.Context(), d.Root, config.Patterns{"notes.txt"}); err == nil ||
+		!strings.Contains(err.Error(), "256 MiB") {
 		t.Errorf("past the limit: %v", err)
 	}
 }

@@ -39,13 +39,17 @@ func (a *API) Mount(mux *http.ServeMux) {
 	a.huma = humago.NewWithPrefix(routes, Prefix, huma.Config{
 		OpenAPI: &huma.OpenAPI{
 			OpenAPI: "3.1.0",
-			Info:    &huma.Info{Title: "Control de Misión", Version: a.Version, Description: "Every write is the commit that the command of the same name makes."},
+			Info: &huma.Info{
+				Title: "Control de Misión", Version: a.Version,
+				Description: "Every write is the commit that the command of the same name makes.",
+			},
 			Components: &huma.Components{
 				Schemas: registry, SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}},
 			},
 			Security: []map[string][]string{{"token": {}}},
 		},
-		OpenAPIPath: "/openapi", Formats: huma.DefaultFormats, DefaultFormat: "application/json", RejectUnknownQueryParameters: true,
+		OpenAPIPath: "/openapi", Formats: huma.DefaultFormats, DefaultFormat: "application/json",
+		RejectUnknownQueryParameters: true,
 	})
 	a.missionReads()
 	a.workspaceReads()
@@ -96,7 +100,9 @@ type Problem struct {
 func problem(err error) error {
 	_, hint := control.Explain(err)
 	status := web.StatusOf(err)
-	p := &Problem{ErrorModel: huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: err.Error()}, Hint: hint}
+	p := &Problem{
+		ErrorModel: huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: err.Error()}, Hint: hint,
+	}
 	if invalid, ok := errors.AsType[*control.InvalidError](err); ok {
 		p.Diagnostics, p.Hint = invalid.Diagnostics, cmp.Or(hint, "mend the file where the diagnostics say")
 	}
@@ -109,7 +115,8 @@ func problem(err error) error {
 // route registers an operation whose errors are the core's.
 func route[I, O any](a *API, op huma.Operation, handle func(context.Context, *I) (*O, error)) {
 	schema := a.huma.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Problem](), true, "")
-	if op.MaxBodyBytes = web.MaxBody; op.Responses == nil {
+	op.MaxBodyBytes = web.MaxBody
+	if op.Responses == nil {
 		op.Responses = map[string]*huma.Response{}
 	}
 	huma.Register(a.huma, op, func(ctx context.Context, in *I) (*O, error) {
@@ -120,7 +127,9 @@ func route[I, O any](a *API, op huma.Operation, handle func(context.Context, *I)
 		return out, err
 	})
 	// The responses are shared with the document.
-	op.Responses["default"] = &huma.Response{Description: "A problem", Content: map[string]*huma.MediaType{"application/problem+json": {Schema: schema}}}
+	op.Responses["default"] = &huma.Response{
+		Description: "A problem", Content: map[string]*huma.MediaType{"application/problem+json": {Schema: schema}},
+	}
 }
 
 type statusError = huma.StatusError
@@ -130,13 +139,14 @@ type reply[T any] struct{ Body T }
 
 // read registers an operation that needs only a snapshot.
 func read[I, O any](a *API, id, path, summary string, handle func(context.Context, *control.Snapshot, *I) (*O, error)) {
-	route(a, huma.Operation{OperationID: id, Method: http.MethodGet, Path: path, Summary: summary}, func(ctx context.Context, in *I) (*O, error) {
-		s, err := a.Live.Read(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return handle(ctx, s, in)
-	})
+	route(a, huma.Operation{OperationID: id, Method: http.MethodGet, Path: path, Summary: summary},
+		func(ctx context.Context, in *I) (*O, error) {
+			s, err := a.Live.Read(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return handle(ctx, s, in)
+		})
 }
 
 // get is read for a body with no headers.

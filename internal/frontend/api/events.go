@@ -23,9 +23,17 @@ type eventsInput struct {
 
 func (a *API) events() {
 	route(a, huma.Operation{
-		OperationID: "events", Method: http.MethodGet, Path: "/events", Summary: "Follow the log, as server-sent events",
+		OperationID: "events",
+		Method:      http.MethodGet,
+		Path:        "/events",
+		Summary:     "Follow the log, as server-sent events",
 		Description: `A "log" event is an entry of the log. "head" ends a batch, and "reset" says that the history was rewritten. An event's id is a commit from which to go on.`,
-		Responses:   map[string]*huma.Response{"200": {Description: "The stream", Content: map[string]*huma.MediaType{"text/event-stream": {Schema: &huma.Schema{Type: huma.TypeString}}}}},
+		Responses: map[string]*huma.Response{
+			"200": {
+				Description: "The stream",
+				Content:     map[string]*huma.MediaType{"text/event-stream": {Schema: &huma.Schema{Type: huma.TypeString}}},
+			},
+		},
 	}, func(ctx context.Context, in *eventsInput) (*huma.StreamResponse, error) {
 		s, err := a.Live.Read(ctx)
 		if err != nil {
@@ -34,7 +42,8 @@ func (a *API) events() {
 		f := &follower{live: a.Live, at: s.Head.Commit}
 		if since := cmp.Or(in.LastID, in.Since); since != "" {
 			// A client that reconnects gives up on an error, so it is told in the stream.
-			if f.at, err = s.Resolve(since); err != nil && in.LastID == "" {
+			f.at, err = s.Resolve(since)
+			if err != nil && in.LastID == "" {
 				return nil, err
 			}
 		}
@@ -72,7 +81,8 @@ func (f *follower) next(ctx context.Context) (events []web.Event, err error) {
 	}
 	// A long history may take longer than a heartbeat, and would then start over for ever.
 	entries, err := s.Since(context.WithoutCancel(ctx), from)
-	if f.at = s.Head.Commit; errors.Is(err, control.ErrDiverged) {
+	f.at = s.Head.Commit
+	if errors.Is(err, control.ErrDiverged) {
 		return []web.Event{mark("reset", f.at)}, nil
 	} else if err != nil {
 		f.at = from

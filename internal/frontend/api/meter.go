@@ -20,10 +20,12 @@ type meter struct {
 }
 
 func newMeter(live *control.Live) *meter {
-	m := &meter{live: live, registry: prometheus.NewRegistry(), durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "mision_api_request_duration_seconds", Help: "How long the API took to answer, streams aside.",
-	}, []string{"method", "code"})}
-	m.registry.MustRegister(m, m.durations, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m := &meter{live: live, registry: prometheus.NewRegistry(),
+		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "mision_api_request_duration_seconds", Help: "How long the API took to answer, streams aside.",
+		}, []string{"method", "code"})}
+	m.registry.MustRegister(m, m.durations, collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
 
@@ -56,7 +58,8 @@ func (m *meter) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("mision_"+name, help, nil, set), prometheus.GaugeValue, value)
 	}
 	s, err := m.live.Read(context.Background())
-	if gauge("workspace_readable", "1 unless the workspace cannot be read.", map[bool]float64{true: 1}[err == nil]); err != nil {
+	gauge("workspace_readable", "1 unless the workspace cannot be read.", map[bool]float64{true: 1}[err == nil])
+	if err != nil {
 		return
 	}
 	for state, n := range s.Status.Counts {
@@ -64,13 +67,16 @@ func (m *meter) Collect(out chan<- prometheus.Metric) {
 	}
 	for _, w := range s.Status.Agents {
 		for queue, list := range map[string][]string{"working": w.Working, "ready": w.Ready, "pending": w.Pending} {
-			gauge("subtasks", "Subtasks of approved missions by assignee. Pending includes ready.", float64(len(list)), "assignee", w.Name, "queue", queue)
+			gauge("subtasks", "Subtasks of approved missions by assignee. Pending includes ready.", float64(len(list)),
+				"assignee", w.Name, "queue", queue)
 		}
 	}
 	gauge("budget_zone", "The budget's zone, from 1 to 4.", float64(s.Budget.Zone))
 	gauge("budget_used_ratio", "How much of the fuller limit is used.", s.Budget.Percent/100)
 	gauge("budget_spent_usd", "What paid runs have cost in the budget's window.", s.Budget.USD)
-	for use, tokens := range map[string]int64{"spent": s.Budget.Spent, "reserved": s.Budget.Reserved, "local": s.Budget.LocalTokens} {
+	for use, tokens := range map[string]int64{
+		"spent": s.Budget.Spent, "reserved": s.Budget.Reserved, "local": s.Budget.LocalTokens,
+	} {
 		gauge("budget_tokens", "Tokens in the budget's window.", float64(tokens), "use", use)
 	}
 	for _, p := range s.Budget.Partners {

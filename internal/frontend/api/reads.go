@@ -67,16 +67,21 @@ func nextLink(path string, query url.Values) string {
 
 // cursor holds a mission's keys of order, so that a page goes on from the same place while missions come and go.
 func cursor(m *mission.Mission) string {
-	data, _ := json.Marshal(mission.Mission{ID: m.ID, Priority: m.Priority, Deadline: m.Deadline, CreatedAt: m.CreatedAt, Status: mission.Status{State: m.State}}) // it is plain data
+	data, _ := json.Marshal(mission.Mission{
+		ID: m.ID, Priority: m.Priority, Deadline: m.Deadline, CreatedAt: m.CreatedAt, Status: mission.Status{State: m.State},
+	}) // it is plain data
 	return base64.RawURLEncoding.EncodeToString(data)
 }
 
 func badCursor() error {
-	return mission.Refuse("follow the Link header as it is, or start again with no cursor", "the cursor is not one of this list")
+	return mission.Refuse("follow the Link header as it is, or start again with no cursor",
+		"the cursor is not one of this list")
 }
 
 func listMissions(_ context.Context, s *control.Snapshot, in *listInput) (*page[control.Mission], error) {
-	q := control.Query{Filter: control.Filter{States: in.States, Priorities: in.Priorities, Agent: in.Agent}, Text: in.Text, Limit: in.Limit}
+	q := control.Query{
+		Filter: control.Filter{States: in.States, Priorities: in.Priorities, Agent: in.Agent}, Text: in.Text, Limit: in.Limit,
+	}
 	if in.Cursor != "" {
 		if data, err := base64.RawURLEncoding.DecodeString(in.Cursor); err != nil || json.Unmarshal(data, &q.After) != nil {
 			return nil, badCursor()
@@ -86,7 +91,8 @@ func listMissions(_ context.Context, s *control.Snapshot, in *listInput) (*page[
 	out := &page[control.Mission]{Total: found.Total, Commit: string(s.Head.Commit), Body: found.Missions}
 	if found.More {
 		out.Link = nextLink("/missions", url.Values{
-			"state": {strings.Join(in.States, ",")}, "priority": {strings.Join(in.Priorities, ",")}, "agent": {in.Agent}, "q": {in.Text},
+			"state": {strings.Join(in.States, ",")}, "priority": {strings.Join(in.Priorities, ",")},
+			"agent": {in.Agent}, "q": {in.Text},
 			"limit": {strconv.Itoa(in.Limit)}, "cursor": {cursor(found.Missions[in.Limit-1].Mission)},
 		})
 	}
@@ -108,7 +114,8 @@ type tagged[T any] struct {
 // versions reads a list of entity tags. A proxy that compresses makes a tag weak, and it still names the same version.
 func versions(header string) (list []string) {
 	for tag := range strings.SplitSeq(header, ",") {
-		if tag = strings.TrimSpace(tag); tag != "" && tag != "*" {
+		tag = strings.TrimSpace(tag)
+		if tag != "" && tag != "*" {
 			list = append(list, strings.Trim(strings.TrimPrefix(tag, "W/"), `"`))
 		}
 	}
@@ -126,7 +133,8 @@ func showMission(ctx context.Context, s *control.Snapshot, in *showInput) (_ *ta
 		return nil, err
 	}
 	version := out.Body.Version()
-	if out.ETag = strconv.Quote(version); slices.Contains(versions(in.IfNoneMatch), version) {
+	out.ETag = strconv.Quote(version)
+	if slices.Contains(versions(in.IfNoneMatch), version) {
 		out.Status = http.StatusNotModified
 	}
 	return out, nil
@@ -135,22 +143,25 @@ func showMission(ctx context.Context, s *control.Snapshot, in *showInput) (_ *ta
 func (a *API) missionReads() {
 	read(a, "list-missions", "/missions", "List the missions, open ones first", listMissions)
 	read(a, "show-mission", "/missions/{id}", "Read a mission, now or in the past", showMission)
-	get(a, "show-subtask", "/missions/{id}/subtasks/{subtask}", "Read a subtask", func(_ context.Context, s *control.Snapshot, in *InTask) (*control.Task, error) {
-		return s.Task(in.target())
-	})
-	get(a, "explain-mission", "/missions/{id}/why", "Say what a mission is waiting for", func(_ context.Context, s *control.Snapshot, in *InMission) ([]control.Reason, error) {
-		it, err := s.Item(in.ID)
-		if err != nil {
-			return nil, err
-		}
-		return append([]control.Reason{}, s.Reasons(it)...), nil
-	})
-	get(a, "log-mission", "/missions/{id}/log", "List what happened to a mission, newest first", func(ctx context.Context, s *control.Snapshot, in *struct {
-		InMission
-		Limited
-	}) ([]history.Entry, error) {
-		return s.Log(ctx, in.ID, in.Limit)
-	})
+	get(a, "show-subtask", "/missions/{id}/subtasks/{subtask}",
+		"Read a subtask", func(_ context.Context, s *control.Snapshot, in *InTask) (*control.Task, error) {
+			return s.Task(in.target())
+		})
+	get(a, "explain-mission", "/missions/{id}/why", "Say what a mission is waiting for",
+		func(_ context.Context, s *control.Snapshot, in *InMission) ([]control.Reason, error) {
+			it, err := s.Item(in.ID)
+			if err != nil {
+				return nil, err
+			}
+			return append([]control.Reason{}, s.Reasons(it)...), nil
+		})
+	get(a, "log-mission", "/missions/{id}/log",
+		"List what happened to a mission, newest first", func(ctx context.Context, s *control.Snapshot, in *struct {
+			InMission
+			Limited
+		}) ([]history.Entry, error) {
+			return s.Log(ctx, in.ID, in.Limit)
+		})
 }
 
 type messagesInput struct {
@@ -169,7 +180,8 @@ func listMessages(_ context.Context, s *control.Snapshot, in *messagesInput) (*p
 	out, after := &page[control.Message]{Commit: string(s.Head.Commit), Body: []control.Message{}}, in.Cursor == ""
 	for _, m := range all {
 		if m.Unread || !in.Unread {
-			if out.Total++; after && len(out.Body) < in.Limit {
+			out.Total++
+			if after && len(out.Body) < in.Limit {
 				out.Body = append(out.Body, m)
 			} else if after && out.Link == "" {
 				out.Link = nextLink("/messages", url.Values{
@@ -209,30 +221,36 @@ func first[T any](list []T, n int) []T { return list[:min(n, len(list))] }
 func (a *API) workspaceReads() {
 	get(a, "status", "/status", "Sum up the workspace", status)
 	read(a, "list-messages", "/messages", "List messages, oldest first", listMessages)
-	get(a, "ready", "/ready", "List the subtasks that can start, best first", func(_ context.Context, s *control.Snapshot, in *struct {
-		Limited
-		Agent string `query:"agent"`
-	}) ([]*control.Task, error) {
-		return s.Ready(in.Agent, in.Limit), nil
-	})
-	get(a, "log", "/log", "List what happened to every mission, newest first", func(ctx context.Context, s *control.Snapshot, in *Limited) ([]history.Entry, error) {
-		return s.Log(ctx, "", in.Limit)
-	})
-	get(a, "list-agents", "/agents", "List the agents", func(_ context.Context, s *control.Snapshot, _ *struct{}) ([]control.Profile, error) {
-		return s.Profiles(s.Agents), nil
-	})
-	get(a, "show-agent", "/agents/{name}", "Read an agent's profile", func(_ context.Context, s *control.Snapshot, in *agentInput) (control.Profile, error) {
-		if found := s.Agents.Named(in.Name); found != nil {
-			return s.Profile(found), nil
-		}
-		return control.Profile{}, huma.Error404NotFound("there is no agent " + document.Quote(in.Name))
-	})
-	get(a, "partners", "/partners", "Read the budget, and each partner under it", func(_ context.Context, s *control.Snapshot, _ *struct{}) (*control.PartnerStatus, error) {
-		return s.Budget, nil
-	})
-	get(a, "metrics", "/metrics", "Compute resolution times, blocks, load and estimates", func(ctx context.Context, s *control.Snapshot, in *struct {
-		Since string `query:"since" doc:"A date, or how long ago, as in 7d"`
-	}) (*metrics.Metrics, error) {
-		return s.Metrics(ctx, in.Since)
-	})
+	get(a, "ready", "/ready",
+		"List the subtasks that can start, best first", func(_ context.Context, s *control.Snapshot, in *struct {
+			Limited
+			Agent string `query:"agent"`
+		}) ([]*control.Task, error) {
+			return s.Ready(in.Agent, in.Limit), nil
+		})
+	get(a, "log", "/log", "List what happened to every mission, newest first",
+		func(ctx context.Context, s *control.Snapshot, in *Limited) ([]history.Entry, error) {
+			return s.Log(ctx, "", in.Limit)
+		})
+	get(a, "list-agents", "/agents",
+		"List the agents", func(_ context.Context, s *control.Snapshot, _ *struct{}) ([]control.Profile, error) {
+			return s.Profiles(s.Agents), nil
+		})
+	get(a, "show-agent", "/agents/{name}",
+		"Read an agent's profile", func(_ context.Context, s *control.Snapshot, in *agentInput) (control.Profile, error) {
+			if found := s.Agents.Named(in.Name); found != nil {
+				return s.Profile(found), nil
+			}
+			return control.Profile{}, huma.Error404NotFound("there is no agent " + document.Quote(in.Name))
+		})
+	get(a, "partners", "/partners", "Read the budget, and each partner under it",
+		func(_ context.Context, s *control.Snapshot, _ *struct{}) (*control.PartnerStatus, error) {
+			return s.Budget, nil
+		})
+	get(a, "metrics", "/metrics", "Compute resolution times, blocks, load and estimates",
+		func(ctx context.Context, s *control.Snapshot, in *struct {
+			Since string `query:"since" doc:"A date, or how long ago, as in 7d"`
+		}) (*metrics.Metrics, error) {
+			return s.Metrics(ctx, in.Since)
+		})
 }

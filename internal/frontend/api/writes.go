@@ -41,11 +41,14 @@ type written[T any] struct {
 }
 
 // write registers an operation that is one errand.
-func write[I, T any](a *API, op huma.Operation, errand func(*I) (Changing, control.Errand), body func(*control.Receipt) (T, string)) {
+func write[I, T any](
+	a *API, op huma.Operation, errand func(*I) (Changing, control.Errand), body func(*control.Receipt) (T, string),
+) {
 	op.Method, op.DefaultStatus = cmp.Or(op.Method, http.MethodPost), cmp.Or(op.DefaultStatus, http.StatusOK)
 	route(a, op, func(ctx context.Context, in *I) (*written[T], error) {
 		headers, e := errand(in)
-		if e.As, e.Versions = cmp.Or(headers.As, a.As), versions(headers.IfMatch); headers.Key != "" {
+		e.As, e.Versions = cmp.Or(headers.As, a.As), versions(headers.IfMatch)
+		if headers.Key != "" {
 			// A key may be anything, a secret too, so only its digest is committed.
 			e.Key = fmt.Sprintf("api/%.16x", sha256.Sum256([]byte(headers.Key)))
 		}
@@ -136,7 +139,8 @@ type details struct {
 func (d *details) errand(verb control.Verb, target string) control.Errand {
 	d = cmp.Or(d, &details{})
 	text := map[control.Verb]string{
-		control.DoBlock: d.Reason, control.DoCancel: d.Reason, control.DoUnblock: d.Note, control.DoReopen: d.Note, control.DoDone: d.Result, control.DoAssign: d.Agent,
+		control.DoBlock: d.Reason, control.DoCancel: d.Reason, control.DoUnblock: d.Note, control.DoReopen: d.Note,
+		control.DoDone: d.Result, control.DoAssign: d.Agent,
 	}
 	return control.Errand{Verb: verb, Target: target, Text: text[verb], BlockKind: d.Kind, Attempt: d.Attempt}
 }
@@ -178,32 +182,39 @@ func (a *API) writes() {
 	creating := func(op huma.Operation) huma.Operation { op.DefaultStatus = http.StatusCreated; return op }
 	patching := func(op huma.Operation) huma.Operation { op.Method = http.MethodPatch; return op }
 
-	write(a, creating(op("create-mission", "/missions", "Create a mission")), func(in *creation[newMission]) (Changing, control.Errand) {
-		m := in.Body
-		return Changing{Acting: in.Acting}, control.Errand{Verb: control.DoCreate, Draft: control.Draft{
-			Name: m.Name, Description: m.Description, Priority: m.Priority, Deadline: m.Deadline, Workflow: m.Workflow, Repo: m.Repo, Body: m.Body, Approve: m.Approve,
-		}}
-	}, theMission)
-	write(a, patching(op("set-mission", "/missions/{id}", "Change keys of a mission, as text; an empty one is removed")), func(in *onMission[map[string]string]) (Changing, control.Errand) {
-		return in.Changing, setting(in.ID, in.Body)
-	}, theMission)
-	for _, verb := range control.MissionVerbs {
-		write(a, op(string(verb)+"-mission", "/missions/{id}/"+string(verb), "As mision "+string(verb)), func(in *onMission[*details]) (Changing, control.Errand) {
-			return in.Changing, in.Body.errand(verb, in.ID)
+	write(a, creating(op("create-mission", "/missions", "Create a mission")),
+		func(in *creation[newMission]) (Changing, control.Errand) {
+			m := in.Body
+			return Changing{Acting: in.Acting}, control.Errand{Verb: control.DoCreate, Draft: control.Draft{
+				Name: m.Name, Description: m.Description, Priority: m.Priority, Deadline: m.Deadline, Workflow: m.Workflow,
+				Repo: m.Repo, Body: m.Body, Approve: m.Approve,
+			}}
 		}, theMission)
+	write(a, patching(op("set-mission", "/missions/{id}", "Change keys of a mission, as text; an empty one is removed")),
+		func(in *onMission[map[string]string]) (Changing, control.Errand) {
+			return in.Changing, setting(in.ID, in.Body)
+		}, theMission)
+	for _, verb := range control.MissionVerbs {
+		write(a, op(string(verb)+"-mission", "/missions/{id}/"+string(verb), "As mision "+string(verb)),
+			func(in *onMission[*details]) (Changing, control.Errand) {
+				return in.Changing, in.Body.errand(verb, in.ID)
+			}, theMission)
 	}
 
-	write(a, creating(op("add-subtask", "/missions/{id}/subtasks", "Add a subtask")), func(in *onMission[newSubtask]) (Changing, control.Errand) {
-		s := in.Body
-		return in.Changing, control.Errand{Verb: control.DoAdd, Target: in.ID, Subtasks: []mission.Subtask{
-			{ID: s.ID, Name: s.Name, Type: s.Type, Assignee: s.Assignee, Description: s.Description, DependsOn: s.DependsOn},
-		}}
-	}, theTask)
-	write(a, patching(op("set-subtask", "/missions/{id}/subtasks/{subtask}", "Change keys of a subtask, as text")), func(in *onTask[map[string]string]) (Changing, control.Errand) {
-		return in.Changing, setting(in.target(), in.Body)
-	}, theTask)
+	write(a, creating(op("add-subtask", "/missions/{id}/subtasks", "Add a subtask")),
+		func(in *onMission[newSubtask]) (Changing, control.Errand) {
+			s := in.Body
+			return in.Changing, control.Errand{Verb: control.DoAdd, Target: in.ID, Subtasks: []mission.Subtask{
+				{ID: s.ID, Name: s.Name, Type: s.Type, Assignee: s.Assignee, Description: s.Description, DependsOn: s.DependsOn},
+			}}
+		}, theTask)
+	write(a, patching(op("set-subtask", "/missions/{id}/subtasks/{subtask}", "Change keys of a subtask, as text")),
+		func(in *onTask[map[string]string]) (Changing, control.Errand) {
+			return in.Changing, setting(in.target(), in.Body)
+		}, theTask)
 	for _, verb := range control.TaskVerbs {
-		write(a, op(string(verb)+"-subtask", "/missions/{id}/subtasks/{subtask}/"+string(verb), "As mision task "+string(verb)), func(in *onTask[*details]) (Changing, control.Errand) {
+		write(a, op(string(verb)+"-subtask", "/missions/{id}/subtasks/{subtask}/"+string(verb),
+			"As mision task "+string(verb)), func(in *onTask[*details]) (Changing, control.Errand) {
 			return in.Changing, in.Body.errand(verb, in.target())
 		}, theTask)
 	}
@@ -213,13 +224,16 @@ func (a *API) writes() {
 		return Changing{Acting: *in}, control.Errand{Verb: control.DoNext}
 	}, theTask)
 
-	write(a, creating(op("send-message", "/messages", "Send a question, a report or an order")), func(in *creation[newMessage]) (Changing, control.Errand) {
-		m := in.Body
-		return Changing{Acting: in.Acting}, control.Errand{Verb: control.DoSend, Target: m.About, Message: message.Message{
-			To: m.To, Kind: m.Kind, State: m.State, Block: m.Block, Request: m.Request, Context: m.Context, Expectation: m.Expectation, Body: m.Body,
-		}}
-	}, theMessage)
-	write(a, creating(op("reply", "/messages/{id}/reply", "Answer a message")), func(in *onMessage) (Changing, control.Errand) {
-		return Changing{Acting: in.Acting}, control.Errand{Verb: control.DoReply, Target: in.ID, Text: in.Body.Body}
-	}, theMessage)
+	write(a, creating(op("send-message", "/messages", "Send a question, a report or an order")),
+		func(in *creation[newMessage]) (Changing, control.Errand) {
+			m := in.Body
+			return Changing{Acting: in.Acting}, control.Errand{Verb: control.DoSend, Target: m.About, Message: message.Message{
+				To: m.To, Kind: m.Kind, State: m.State, Block: m.Block, Request: m.Request, Context: m.Context,
+				Expectation: m.Expectation, Body: m.Body,
+			}}
+		}, theMessage)
+	write(a, creating(op("reply", "/messages/{id}/reply", "Answer a message")),
+		func(in *onMessage) (Changing, control.Errand) {
+			return Changing{Acting: in.Acting}, control.Errand{Verb: control.DoReply, Target: in.ID, Text: in.Body.Body}
+		}, theMessage)
 }

@@ -20,7 +20,8 @@ func (a *App) teamCommands() []*cobra.Command {
 
 func (a *App) agentCommand() *cobra.Command {
 	return group("agent", "List, create and rename agents, and print their prompts",
-		a.agentList(), a.agentExperts(), a.agentInfo(), a.agentStatus(), a.agentPrompt(), a.agentCreate(), a.agentRename(), a.agentInit(), a.agentMigrate())
+		a.agentList(), a.agentExperts(), a.agentInfo(), a.agentStatus(), a.agentPrompt(), a.agentCreate(), a.agentRename(),
+		a.agentInit(), a.agentMigrate())
 }
 
 func agentNames(s *control.Survey, _ string) (names []string) {
@@ -89,7 +90,8 @@ func (a *App) printProfiles(profiles []control.Profile) {
 	}
 	t := &table{header: []string{"AGENT", "TYPE", "UNDER", "DESCRIPTION"}}
 	for _, p := range profiles {
-		t.add(bold.of(p.Label()), plain.of(string(p.Kind)), plain.of(strings.Join(p.Bosses, ", ")), plain.of(document.Shorten(p.Description, 160)))
+		t.add(bold.of(p.Label()), plain.of(string(p.Kind)), plain.of(strings.Join(p.Bosses, ", ")),
+			plain.of(document.Shorten(p.Description, 160)))
 	}
 	a.out.table(t)
 }
@@ -150,7 +152,8 @@ func (a *App) printProfile(p control.Profile) {
 	for _, list := range []struct {
 		title string
 		items []string
-	}{{"Capabilities", p.Capabilities}, {"Limitations", p.Limitations}, {"Protocols", p.Protocols}, {"Synergies", synergies}} {
+	}{{"Capabilities", p.Capabilities}, {"Limitations", p.Limitations}, {"Protocols", p.Protocols},
+		{"Synergies", synergies}} {
 		if len(list.items) > 0 {
 			a.out.spans(bold.of("\n" + list.title))
 			a.out.line("  - " + strings.Join(list.items, "\n  - "))
@@ -238,8 +241,10 @@ func (a *App) agentPrompt() *cobra.Command {
 				return err
 			}
 			a.sayMatch(p.Notice)
-			if a.err.diagnostics(p.Warnings); p.Overflow > 0 {
-				a.err.problem(fmt.Sprintf("what cannot be shortened is %d bytes over the limit, and was kept whole", p.Overflow), "--explain shows each part's size")
+			a.err.diagnostics(p.Warnings)
+			if p.Overflow > 0 {
+				a.err.problem(fmt.Sprintf("what cannot be shortened is %d bytes over the limit, and was kept whole", p.Overflow),
+					"--explain shows each part's size")
 			}
 			if explain {
 				return emit(a, p, a.explainPrompt)
@@ -265,7 +270,8 @@ func (a *App) explainPrompt(p *control.SystemPrompt) {
 		if part.Summarised+part.Omitted > 0 {
 			compacted = fmt.Sprintf("%d summarised, %d left out", part.Summarised, part.Omitted)
 		}
-		t.add(bold.of(strings.TrimSuffix(string(part.Kind)+": "+part.Title, ": ")), plain.of(fmt.Sprintf("%6d", part.Size)), yellow.of(compacted), plain.of(part.Source))
+		t.add(bold.of(strings.TrimSuffix(string(part.Kind)+": "+part.Title, ": ")), plain.of(fmt.Sprintf("%6d", part.Size)),
+			yellow.of(compacted), plain.of(part.Source))
 	}
 	t.add(bold.of("total"), plain.of(fmt.Sprintf("%6d", p.Size)), span{}, span{})
 	a.out.table(t)

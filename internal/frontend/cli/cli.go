@@ -136,11 +136,17 @@ func (a *App) Command() *cobra.Command {
 	flags.BoolVar(&a.json, "json", false, "print one JSON value")
 	flags.StringVar(&a.as, "as", "", "act as the agent or person `NAME` (default $MISION_AS, or git's user)")
 	a.completeFlag(root, "as", members)
-	root.AddGroup(&cobra.Group{ID: groupStart, Title: "Run:"}, &cobra.Group{ID: groupRead, Title: "Look:"}, &cobra.Group{ID: groupAct, Title: "Act:"},
-		&cobra.Group{ID: groupTeam, Title: "Team:"}, &cobra.Group{ID: groupWork, Title: "Agents' work:"}, &cobra.Group{ID: groupShare, Title: "Share:"})
+	root.AddGroup(&cobra.Group{ID: groupStart, Title: "Run:"}, &cobra.Group{ID: groupRead, Title: "Look:"},
+		&cobra.Group{ID: groupAct, Title: "Act:"},
+		&cobra.Group{ID: groupTeam, Title: "Team:"}, &cobra.Group{ID: groupWork, Title: "Agents' work:"},
+		&cobra.Group{ID: groupShare, Title: "Share:"})
 	for group, commands := range map[string][]*cobra.Command{
-		groupStart: append(a.doorCommands(), a.initCommand(), a.serveCommand(), a.reconcileCommand(), a.validateCommand(), a.withRollCall(a.doctorCommand())),
-		groupRead:  {a.statusCommand(), a.listCommand(), a.showCommand(), a.searchCommand(), a.readyCommand(), a.whyCommand(), a.logCommand()},
+		groupStart: append(a.doorCommands(), a.initCommand(), a.serveCommand(), a.reconcileCommand(), a.validateCommand(),
+			a.withRollCall(a.doctorCommand())),
+		groupRead: {
+			a.statusCommand(), a.listCommand(), a.showCommand(), a.searchCommand(), a.readyCommand(),
+			a.whyCommand(), a.logCommand(),
+		},
 		groupAct:   append(a.missionCommands(), a.newCommand(), a.setCommand(), a.taskCommand()),
 		groupWork:  a.workCommands(),
 		groupShare: a.gitopsCommands(),
@@ -252,7 +258,8 @@ func arguments(least, most int) cobra.PositionalArgs {
 		case len(args) < least:
 			return fmt.Errorf("something is missing: %s", cmd.UseLine())
 		case most >= 0 && len(args) > most:
-			return fmt.Errorf("%s is one argument too many (text with spaces goes in quotes): %s", document.Quote(args[most]), cmd.UseLine())
+			return fmt.Errorf("%s is one argument too many (text with spaces goes in quotes): %s",
+				document.Quote(args[most]), cmd.UseLine())
 		}
 		return nil
 	}
@@ -269,7 +276,8 @@ func (a *App) path(arg string) string {
 // nearby writes a path as briefly as it can be typed from here.
 func nearby(abs string) string {
 	if here, err := os.Getwd(); err == nil {
-		if here, err = filepath.EvalSymlinks(here); err == nil {
+		here, err = filepath.EvalSymlinks(here)
+		if err == nil {
 			if rel, err := filepath.Rel(here, abs); err == nil && len(rel) < len(abs) {
 				return rel
 			}

@@ -15,7 +15,8 @@ func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
 			t.Errorf("%s lacks a summary or an example", cmd.CommandPath())
 		}
 		for word := range strings.FieldsSeq(cmd.Example) {
-			if name, ok := strings.CutPrefix(word, "--"); ok && name != "" && !cmd.HasSubCommands() && cmd.Flag(strings.Split(name, "=")[0]) == nil {
+			if name, ok := strings.CutPrefix(word, "--"); ok && name != "" && !cmd.HasSubCommands() &&
+				cmd.Flag(strings.Split(name, "=")[0]) == nil {
 				t.Errorf("the example of %s has the unknown flag %s", cmd.CommandPath(), word)
 			}
 		}
@@ -27,7 +28,9 @@ func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
 }
 
 func TestFilesAreOfferedOnlyWhereOneIsTaken(t *testing.T) {
-	for command, offered := range map[string]bool{"status": false, "new": false, "partner list": false, "init": true, "validate": true, "skill import": true} {
+	for command, offered := range map[string]bool{
+		"status": false, "new": false, "partner list": false, "init": true, "validate": true, "skill import": true,
+	} {
 		var out strings.Builder
 		code := (&App{Stdout: &out, Stderr: io.Discard}).Run(t.Context(), append(strings.Fields("__complete "+command), ""))
 		if code != 0 || strings.HasSuffix(out.String(), ":0\n") != offered {
@@ -44,7 +47,8 @@ func TestTablesAlignByWidthAndFitTheTerminal(t *testing.T) {
 	rows.add(plain.of("日本語"), span{}, plain.of("two\nlines"))
 	rows.add(plain.of("ñ"), span{}, plain.of(strings.Repeat("long ", 20)))
 	p.table(rows)
-	if want := "ID      NAME\n日本語  two lines\nñ       long long long long long l…\n"; p.flush() != nil || out.String() != want {
+	if want := "ID      NAME\n日本語  two lines\nñ       long long long long long l…\n"; p.flush() != nil ||
+		out.String() != want {
 		t.Fatalf("got:\n%s", out.String())
 	}
 }

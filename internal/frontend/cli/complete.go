@@ -41,7 +41,8 @@ func taskIDs(s *control.Survey, typed string) (ids []string) {
 		return ids
 	}
 	for _, sub := range it.Current.Subtasks {
-		ids = append(ids, cobra.CompletionWithDesc(string(it.ID())+"/"+string(sub.ID), string(sub.State)+": "+document.Shorten(sub.Name, 50)))
+		ids = append(ids,
+			cobra.CompletionWithDesc(string(it.ID())+"/"+string(sub.ID), string(sub.State)+": "+document.Shorten(sub.Name, 50)))
 	}
 	return ids
 }
@@ -77,12 +78,15 @@ func withoutFiles(cmd *cobra.Command) *cobra.Command {
 
 func (a *App) completeFlag(cmd *cobra.Command, flag string, values completer) {
 	// It fails only for a flag that is not defined, which the test of completion would show.
-	_ = cmd.RegisterFlagCompletionFunc(flag, func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return a.offer(cmd, values, typed)
-	})
+	_ = cmd.RegisterFlagCompletionFunc(flag,
+		func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+			return a.offer(cmd, values, typed)
+		})
 }
 
-func (a *App) offer(cmd *cobra.Command, values completer, typed string) (offers []string, directive cobra.ShellCompDirective) {
+func (a *App) offer(
+	cmd *cobra.Command, values completer, typed string,
+) (offers []string, directive cobra.ShellCompDirective) {
 	directive = cobra.ShellCompDirectiveNoFileComp
 	c, err := control.Open(a.dir)
 	if err != nil {

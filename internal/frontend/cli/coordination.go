@@ -15,7 +15,10 @@ import (
 )
 
 func (a *App) coordinationCommands() []*cobra.Command {
-	return []*cobra.Command{a.doCommand(), a.planCommand(), a.msgCommand(), a.askCommand(), a.decideCommand(), a.metricsCommand(), a.reportCommand(), a.docsCommand(), a.archiveCommand()}
+	return []*cobra.Command{
+		a.doCommand(), a.planCommand(), a.msgCommand(), a.askCommand(), a.decideCommand(), a.metricsCommand(),
+		a.reportCommand(), a.docsCommand(), a.archiveCommand(),
+	}
 }
 
 func (a *App) metricsCommand() *cobra.Command {
@@ -86,22 +89,30 @@ func (a *App) printMetrics(m *metrics.Metrics) {
 	if len(m.Load)+len(m.Resolution)+len(m.Blocks) == 0 {
 		a.err.line("The history has no such work yet. Figures appear as subtasks are started and completed.")
 	}
-	chart(a.out, "Resolution time, by type", []string{"TYPE", "COUNT", "UNTIMED", "MEDIAN", "P90", "MEAN"}, m.Resolution, 0, func(r metrics.Resolution) (float64, []string) {
-		if r.Count == 0 {
-			return 0, []string{r.Type, "0", n(r.Untimed), "-", "-", "-"}
-		}
-		return float64(r.Mean), []string{r.Type, n(r.Count), n(r.Untimed), r.Median.String(), r.P90.String(), r.Mean.String()}
-	})
-	chart(a.out, "Block rate, by agent", []string{"AGENT", "TASKS", "RETRIES", "BLOCKED", "RATE"}, m.Blocks, 1, func(b metrics.Blocks) (float64, []string) {
-		return b.Rate, []string{b.Agent, n(b.Tasks), n(b.Retries), n(b.Blocked), fmt.Sprintf("%.0f%%", 100*b.Rate)}
-	})
-	chart(a.out, "Load, by agent", []string{"AGENT", "WORKED", "COMPLETED", "WORKING", "BLOCKED", "PENDING", "TOTAL"}, m.Load, 0, func(l metrics.Load) (float64, []string) {
-		total := l.Completed + l.Open()
-		return float64(total), []string{l.Agent, l.Worked.String(), n(l.Completed), n(l.InProgress), n(l.Blocked), n(l.Pending), n(total)}
-	})
-	chart(a.out, "Real time against estimates, by type", []string{"TYPE", "COUNT", "ESTIMATED", "REAL", "RATIO"}, m.Estimates, 2, func(e metrics.Estimates) (float64, []string) {
-		return e.Ratio, []string{e.Type, n(e.Count), e.Estimated.String(), e.Actual.String(), fmt.Sprintf("%.2f", e.Ratio)}
-	})
+	chart(a.out, "Resolution time, by type", []string{"TYPE", "COUNT", "UNTIMED", "MEDIAN", "P90", "MEAN"}, m.Resolution,
+		0, func(r metrics.Resolution) (float64, []string) {
+			if r.Count == 0 {
+				return 0, []string{r.Type, "0", n(r.Untimed), "-", "-", "-"}
+			}
+			return float64(r.Mean), []string{
+				r.Type, n(r.Count), n(r.Untimed), r.Median.String(), r.P90.String(), r.Mean.String(),
+			}
+		})
+	chart(a.out, "Block rate, by agent", []string{"AGENT", "TASKS", "RETRIES", "BLOCKED", "RATE"}, m.Blocks, 1,
+		func(b metrics.Blocks) (float64, []string) {
+			return b.Rate, []string{b.Agent, n(b.Tasks), n(b.Retries), n(b.Blocked), fmt.Sprintf("%.0f%%", 100*b.Rate)}
+		})
+	chart(a.out, "Load, by agent", []string{"AGENT", "WORKED", "COMPLETED", "WORKING", "BLOCKED", "PENDING", "TOTAL"},
+		m.Load, 0, func(l metrics.Load) (float64, []string) {
+			total := l.Completed + l.Open()
+			return float64(total), []string{
+				l.Agent, l.Worked.String(), n(l.Completed), n(l.InProgress), n(l.Blocked), n(l.Pending), n(total),
+			}
+		})
+	chart(a.out, "Real time against estimates, by type", []string{"TYPE", "COUNT", "ESTIMATED", "REAL", "RATIO"},
+		m.Estimates, 2, func(e metrics.Estimates) (float64, []string) {
+			return e.Ratio, []string{e.Type, n(e.Count), e.Estimated.String(), e.Actual.String(), fmt.Sprintf("%.2f", e.Ratio)}
+		})
 }
 
 func (a *App) reportCommand() *cobra.Command {
@@ -123,7 +134,8 @@ func (a *App) reportCommand() *cobra.Command {
 			page := report.Writer{Rules: &s.Rules}.Digest(digest)
 			text := page.Markdown()
 			if format == "html" {
-				if text, err = page.HTML(); err != nil {
+				text, err = page.HTML()
+				if err != nil {
 					return err
 				}
 			}
@@ -185,7 +197,8 @@ func (a *App) archiveCommand() *cobra.Command {
 				}
 			}
 			return emit(a, list, func([]control.Archived) {
-				if a.printCommits(commits(made)); len(made) == 0 {
+				a.printCommits(commits(made))
+				if len(made) == 0 {
 					a.out.line("Nothing to archive.")
 				}
 			})

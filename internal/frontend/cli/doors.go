@@ -20,7 +20,9 @@ import (
 )
 
 // openDoors adds the routes and the loops that the daemon serves beside its own.
-func (a *App) openDoors(ctx context.Context, c *control.Control, server *web.Server, log *slog.Logger, loops *errgroup.Group) error {
+func (a *App) openDoors(
+	ctx context.Context, c *control.Control, server *web.Server, log *slog.Logger, loops *errgroup.Group,
+) error {
 	live, err := c.Follow()
 	if err != nil {
 		return err
@@ -44,10 +46,12 @@ func (a *App) openDoors(ctx context.Context, c *control.Control, server *web.Ser
 	(&web.Dashboard{Live: live, As: a.as}).Mount(routes)
 	server.Mux.Handle("/", server.Gate(token).Guard(routes))
 	if server.Exposed() {
-		log.Warn("other machines can reach the dashboard, with no encryption", "hint", "listen on 127.0.0.1, behind a proxy that adds TLS")
+		log.Warn("other machines can reach the dashboard, with no encryption", "hint",
+			"listen on 127.0.0.1, behind a proxy that adds TLS")
 	}
 	if !a.json {
-		a.out.spans(green.of("Dashboard "), bold.of(token.Link(server.URL(), time.Now())), dim.of(`  (works once; "mision dashboard" gives another)`))
+		a.out.spans(green.of("Dashboard "), bold.of(token.Link(server.URL(), time.Now())),
+			dim.of(`  (works once; "mision dashboard" gives another)`))
 	}
 	return nil
 }
@@ -73,9 +77,10 @@ type signIn struct {
 
 func (a *App) dashboardCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:               "dashboard",
-		Short:             "Print a link that signs a browser in to the dashboard",
-		Long:              "The link works once, and within an hour. If the daemon has " + web.TokenVariable + ", this command needs it too.",
+		Use:   "dashboard",
+		Short: "Print a link that signs a browser in to the dashboard",
+		Long: "The link works once, and within an hour. If the daemon has " + web.TokenVariable +
+			", this command needs it too.",
 		Example:           "  mision dashboard\n  xdg-open \"$(mision dashboard)\"",
 		Args:              arguments(0, 0),
 		ValidArgsFunction: a.complete(),
@@ -99,9 +104,10 @@ type printedToken struct {
 
 func (a *App) tokenCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:               "token",
-		Short:             "Print the token of the API and the dashboard",
-		Long:              "It is " + web.TokenVariable + ", or else one that is made for this workspace and kept in your config folder.",
+		Use:   "token",
+		Short: "Print the token of the API and the dashboard",
+		Long: "It is " + web.TokenVariable +
+			", or else one that is made for this workspace and kept in your config folder.",
 		Example:           "  curl -H \"Authorization: Bearer $(mision token)\" http://127.0.0.1:8000/api/v1/missions",
 		Args:              arguments(0, 0),
 		ValidArgsFunction: a.complete(),

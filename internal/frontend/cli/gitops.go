@@ -20,7 +20,10 @@ import (
 )
 
 func (a *App) gitopsCommands() []*cobra.Command {
-	return []*cobra.Command{a.syncCommand(), group("gitea", "Connect the workspace to Gitea", a.giteaSetup()), a.hooksCommand(), a.mergeFileCommand(), a.trustCommand(), a.importCommand()}
+	return []*cobra.Command{
+		a.syncCommand(), group("gitea", "Connect the workspace to Gitea", a.giteaSetup()), a.hooksCommand(),
+		a.mergeFileCommand(), a.trustCommand(), a.importCommand(),
+	}
 }
 
 func (a *App) syncCommand() *cobra.Command {
@@ -58,11 +61,13 @@ func (a *App) syncCommand() *cobra.Command {
 			}
 			return emit(a, done, func(done *control.Synced) {
 				a.printCommits(commits(made))
-				a.out.line(fmt.Sprintf("In step with %s/%s: pulled %d, pushed %d.", done.Remote, done.Branch, done.Pulled, done.Pushed))
+				a.out.line(fmt.Sprintf("In step with %s/%s: pulled %d, pushed %d.",
+					done.Remote, done.Branch, done.Pulled, done.Pushed))
 			})
 		}),
 	}
-	cmd.Flags().BoolVar(&opts.AcceptRewrite, "accept-rewrite", false, "merge a remote whose history was rewritten, giving it back what it dropped")
+	cmd.Flags().BoolVar(&opts.AcceptRewrite, "accept-rewrite", false,
+		"merge a remote whose history was rewritten, giving it back what it dropped")
 	return cmd
 }
 
@@ -112,7 +117,8 @@ func (a *App) giteaSetup() *cobra.Command {
 	flags.StringVar(&setup.Server, "server", "", "Gitea's `URL`, if the remote does not tell it")
 	flags.StringVar(&repo, "repo", "", "the repository, as `OWNER/NAME`, if the remote does not tell it")
 	flags.StringVar(&setup.Remote, "remote", "", "the git remote's `NAME` (default origin)")
-	flags.StringVar(&setup.Listen, "listen", "", "the `ADDRESS` at which to take the test delivery, if no daemon is running")
+	flags.StringVar(&setup.Listen, "listen", "",
+		"the `ADDRESS` at which to take the test delivery, if no daemon is running")
 	return cmd
 }
 
@@ -140,7 +146,8 @@ func (a *App) trustCommand() *cobra.Command {
 			if !a.json {
 				a.printChanges(result.Changes)
 			}
-			if result.Trusted = len(result.Changes) == 0 || yes || a.confirm("Trust these changes on this machine?"); result.Trusted && (yes || len(result.Changes) > 0) {
+			result.Trusted = len(result.Changes) == 0 || yes || a.confirm("Trust these changes on this machine?")
+			if result.Trusted && (yes || len(result.Changes) > 0) {
 				if err := c.Trust(ctx, a.as, result.Changes); err != nil {
 					return err
 				}
@@ -194,7 +201,8 @@ func (a *App) printReview(review *control.Review) {
 		a.out.line("  No mission changes.")
 	}
 	for _, effect := range review.Missions {
-		a.out.spans(bold.of("  "+string(effect.ID)), plain.of(fmt.Sprintf(" (%s) %s", document.OneLine(effect.Name), effect.Outcome())))
+		a.out.spans(bold.of("  "+string(effect.ID)),
+			plain.of(fmt.Sprintf(" (%s) %s", document.OneLine(effect.Name), effect.Outcome())))
 		for _, step := range effect.Steps {
 			a.out.line("    " + step)
 		}

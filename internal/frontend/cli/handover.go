@@ -37,8 +37,11 @@ func handOver() error {
 			return handover{program}
 		}
 	}
-	return mission.Refuse(`install it: it is in mision's archives and packages, and "go install ./cmd/mision-temporal" builds it from the source`,
-		"workers need the program %s, which is neither beside mision nor on PATH", secondProgram)
+	return mission.Refuse(
+		`install it: it is in mision's archives and packages, and "go install ./cmd/mision-temporal" builds it from the source`,
+		"workers need the program %s, which is neither beside mision nor on PATH",
+		secondProgram,
+	)
 }
 
 // handOverFor returns a handover if the workspace's attempts go to workers. With no second program, the command goes on, and reports that.
@@ -78,7 +81,8 @@ func (a *App) checkHandover() error {
 	if a.Dial == nil {
 		return mission.Refuse(hint, "%s is only a copy of mision", secondProgram)
 	}
-	if first = strings.TrimPrefix(first, "mision "); first != a.Version {
+	first = strings.TrimPrefix(first, "mision ")
+	if first != a.Version {
 		return mission.Refuse(hint, "mision is version %s, and %s is %s", first, secondProgram, a.Version)
 	}
 	return nil

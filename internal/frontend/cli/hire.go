@@ -56,7 +56,9 @@ func (a *App) agentCreate() *cobra.Command {
 	a.completeFlag(cmd, "handles", works)
 	a.completeFlag(cmd, "experts", agentNames)
 	a.completeFlag(cmd, "skills", a.fromDirectory(skillNames))
-	a.completeFlag(cmd, "persona", a.fromDirectory(func(_ *control.Control, d *control.Directory) []string { return d.Personas.IDs() }))
+	a.completeFlag(cmd, "persona", a.fromDirectory(func(_ *control.Control, d *control.Directory) []string {
+		return d.Personas.IDs()
+	}))
 	return cmd
 }
 
@@ -78,7 +80,9 @@ func (a *App) agentRename() *cobra.Command {
 				return err
 			}
 			a.err.diagnostics(warnings)
-			return a.emitProfile(ctx, c, found.Name, func(p control.Profile) { a.out.spans(plain.of(found.Label()+" → "), bold.of(p.Label())) })
+			return a.emitProfile(ctx, c, found.Name, func(p control.Profile) {
+				a.out.spans(plain.of(found.Label()+" → "), bold.of(p.Label()))
+			})
 		}),
 	}
 }

@@ -32,7 +32,8 @@ func (a *App) hooksCommand() *cobra.Command {
 		}
 	}
 	return group("hooks", "Have git validate commits and pushes, and merge missions by meaning",
-		change("install", "Add pre-commit, post-merge and the merge driver; in a bare repository, pre-receive", "Installed in", control.GitHooks.Install),
+		change("install", "Add pre-commit, post-merge and the merge driver; in a bare repository, pre-receive",
+			"Installed in", control.GitHooks.Install),
 		change("uninstall", "Remove them, and leave your own hooks as they were", "Removed from", control.GitHooks.Uninstall),
 		a.preReceiveCommand())
 }
@@ -87,7 +88,8 @@ func (a *App) mergeFileCommand() *cobra.Command {
 			if err := emit(a, outcome, func(*control.FileMerge) {}); err != nil || outcome.Clean {
 				return err
 			}
-			a.err.problem(strings.TrimSuffix(fmt.Sprint("the versions conflict: ", strings.Join(outcome.Clashes, ", ")), ": "), "keep the lines you want, and check the file with \"mision validate\"")
+			a.err.problem(strings.TrimSuffix(fmt.Sprint("the versions conflict: ", strings.Join(outcome.Clashes, ", ")), ": "),
+				"keep the lines you want, and check the file with \"mision validate\"")
 			return reported(control.Refused)
 		}),
 	}

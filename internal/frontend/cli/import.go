@@ -42,14 +42,16 @@ func (a *App) importFrom(format importer.Format, cmd *cobra.Command) *cobra.Comm
 		bar := &progressBar{printer: a.err}
 		in.Source, in.Name, in.Progress = a.path(args[0]), args[0], bar.show
 		done, err := c.Import(ctx, a.as, in)
-		if bar.clear(); err != nil {
+		bar.clear()
+		if err != nil {
 			return err
 		}
 		if !a.json {
 			a.err.diagnostics(done.Diagnostics)
 			_ = a.err.flush() // so that the summary comes last; there is nowhere to report a failure
 		}
-		if err = emit(a, done, a.printImport); err == nil && done.Diagnostics.Failed() {
+		err = emit(a, done, a.printImport)
+		if err == nil && done.Diagnostics.Failed() {
 			return reported(control.Refused)
 		}
 		return err
@@ -66,7 +68,8 @@ func (a *App) printImport(done *control.MovedIn) {
 		verb = "Would import"
 	}
 	a.out.line(fmt.Sprintf("%s %d of %s as %s. Already here: %d. Skipped: %d.", verb, done.Count(importer.Imported),
-		mission.Plural(len(done.Records), "record"), mission.Plural(len(done.Missions), "mission"), done.Count(importer.Present), done.Count(importer.Skipped)))
+		mission.Plural(len(done.Records), "record"), mission.Plural(len(done.Missions), "mission"),
+		done.Count(importer.Present), done.Count(importer.Skipped)))
 	var fields []string
 	for _, key := range slices.Sorted(maps.Keys(done.Unmapped)) {
 		fields = append(fields, fmt.Sprintf("%s (%d)", key, done.Unmapped[key]))
@@ -75,7 +78,8 @@ func (a *App) printImport(done *control.MovedIn) {
 		a.out.line("Kept only in the text: " + strings.Join(fields, ", ") + ".")
 	}
 	if done.Drafts > 0 {
-		a.out.line(fmt.Sprintf(`Drafts, which nothing approves: %d. To release one: "mision set ID borrador false".`, done.Drafts))
+		a.out.line(fmt.Sprintf(`Drafts, which nothing approves: %d. To release one: "mision set ID borrador false".`,
+			done.Drafts))
 	}
 }
 
@@ -89,7 +93,8 @@ func (b *progressBar) show(done, total int) {
 	const cells = 20
 	if percent := 100 * done / total; b.width > 0 && (percent != b.percent || b.drawn == 0) {
 		full := cells * done / total
-		text := cut(fmt.Sprintf("%s%s %d/%d missions", strings.Repeat("█", full), strings.Repeat("░", cells-full), done, total), b.width-1)
+		text := cut(fmt.Sprintf("%s%s %d/%d missions", strings.Repeat("█", full), strings.Repeat("░", cells-full), done,
+			total), b.width-1)
 		b.percent, b.drawn = percent, max(b.drawn, width(text))
 		b.draw(text)
 	}

@@ -34,7 +34,8 @@ func (a *App) initCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&setup.Example, "example", false, "add an example mission")
 	cmd.Flags().StringVar(&setup.Branch, "branch", "", "keep the workspace on the branch `NAME` of this repository")
-	cmd.Flags().StringVar(&setup.Pack, "pack", "", "add the optional team `NAME`, also to a workspace that exists: "+strings.Join(pack.Names(), ", "))
+	cmd.Flags().StringVar(&setup.Pack, "pack", "",
+		"add the optional team `NAME`, also to a workspace that exists: "+strings.Join(pack.Names(), ", "))
 	// There may be no workspace yet, which the other flags' completion needs.
 	_ = cmd.RegisterFlagCompletionFunc("pack", cobra.FixedCompletions(pack.Names(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
@@ -45,7 +46,8 @@ func (a *App) printInstalled(done *control.Installed) {
 	if len(done.Written) == 0 {
 		a.out.line(fmt.Sprintf("The workspace %s has every file already.", done.Workspace))
 	} else {
-		a.out.spans(green.of("Workspace ready"), plain.of(fmt.Sprintf(" in %s: %s committed on %s.", done.Workspace, mission.Plural(len(done.Written), "file"), done.Branch)))
+		a.out.spans(green.of("Workspace ready"), plain.of(fmt.Sprintf(" in %s: %s committed on %s.",
+			done.Workspace, mission.Plural(len(done.Written), "file"), done.Branch)))
 	}
 	if done.Setup != "" {
 		a.out.line("Agents' folders will be set up with: " + done.Setup)
@@ -54,10 +56,13 @@ func (a *App) printInstalled(done *control.Installed) {
 		a.out.line("These will be copied there from your checkout, and never committed: " + strings.Join(done.Copy, ", "))
 	}
 	if len(done.Checks) > 0 {
-		a.out.line("Agents' changes will have to pass " + strings.Join(done.Checks, ", ") + `. Change that under "checks" in control-mision/config.yaml.`)
+		a.out.line("Agents' changes will have to pass " + strings.Join(done.Checks,
+			", ") + `. Change that under "checks" in control-mision/config.yaml.`)
 	}
 	if len(done.NotCopied) > 0 {
-		a.out.line(fmt.Sprintf(`git ignores %s, so agents and checks go without. If they need that, add it to "copy" under "setup".`, strings.Join(done.NotCopied, ", ")))
+		a.out.line(
+			fmt.Sprintf(`git ignores %s, so agents and checks go without. If they need that, add it to "copy" under "setup".`,
+				strings.Join(done.NotCopied, ", ")))
 	}
 	if done.Example != "" {
 		a.out.line("The example mission is " + filepath.Join(dir, done.Example))
@@ -65,7 +70,8 @@ func (a *App) printInstalled(done *control.Installed) {
 	at := elsewhere(dir)
 	next := &table{indent: "  "}
 	if done.Setup != "" || len(done.Checks) > 0 {
-		next.add(bold.of(fmt.Sprintf("mision%s check", at)), dim.of("see that the setup and the checks pass on a clean checkout"))
+		next.add(bold.of(fmt.Sprintf("mision%s check", at)),
+			dim.of("see that the setup and the checks pass on a clean checkout"))
 	}
 	next.add(bold.of(fmt.Sprintf("mision%s serve", at)), dim.of("watch the files, and commit each transition"))
 	next.add(bold.of(fmt.Sprintf(`mision%s new "NAME"`, at)), dim.of("create a mission"))

@@ -20,7 +20,8 @@ func emit[T any](a *App, value T, forPeople func(T)) error {
 		return nil
 	}
 	encoder := json.NewEncoder(escaper{a.out.w})
-	if encoder.SetEscapeHTML(false); a.out.width > 0 {
+	encoder.SetEscapeHTML(false)
+	if a.out.width > 0 {
 		encoder.SetIndent("", "  ")
 	}
 	return encoder.Encode(value)
@@ -74,7 +75,9 @@ func (e escaper) Write(data []byte) (int, error) {
 // escapeControls escapes the control characters that encoding/json lets through.
 func escapeControls(data []byte) []byte {
 	// Four quick searches cost less than one look at each byte.
-	if !slices.ContainsFunc([]byte{0x7f, 0xc2, 0xd8, 0xe2}, func(first byte) bool { return bytes.IndexByte(data, first) >= 0 }) {
+	if !slices.ContainsFunc([]byte{0x7f, 0xc2, 0xd8, 0xe2}, func(first byte) bool {
+		return bytes.IndexByte(data, first) >= 0
+	}) {
 		return data
 	}
 	escaped := make([]byte, 0, len(data))

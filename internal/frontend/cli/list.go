@@ -69,7 +69,8 @@ func (a *App) withGlance(do func(*control.Glance, []string) error) runFunc {
 
 func (a *App) emitMissions(g *control.Glance, missions control.Series[control.Mission], empty string) error {
 	return emitList(a, missions, control.AppendMission, func() {
-		if a.out.table(a.seriesTable(missions, g.Config.Calendar.Zone)); missions.Len == 0 {
+		a.out.table(a.seriesTable(missions, g.Config.Calendar.Zone))
+		if missions.Len == 0 {
 			a.err.line(empty)
 		}
 	})
@@ -80,18 +81,22 @@ func (a *App) missionTable(missions []control.Mission, zone *time.Location) *tab
 }
 
 func (a *App) seriesTable(missions control.Series[control.Mission], zone *time.Location) *table {
-	return tableOf([]string{"ID", "STATE", "", "PRIORITY", "PROGRESS", "DEADLINE", "NAME"}, missions, func(row []span, m control.Mission) {
-		var mark span
-		switch {
-		case m.Invalid:
-			mark = alarm.of("invalid")
-		case m.Draft:
-			mark = dim.of("draft")
-		case m.Repeat != "":
-			mark = dim.of("repeats")
-		}
-		copy(row, []span{bold.of(string(m.ID)), state(m.State), mark, priority(m.Priority), a.out.progress(m.Mission), deadline(m.Deadline, m.State, zone), plain.of(m.Name)})
-	})
+	return tableOf([]string{"ID", "STATE", "", "PRIORITY", "PROGRESS", "DEADLINE", "NAME"}, missions,
+		func(row []span, m control.Mission) {
+			var mark span
+			switch {
+			case m.Invalid:
+				mark = alarm.of("invalid")
+			case m.Draft:
+				mark = dim.of("draft")
+			case m.Repeat != "":
+				mark = dim.of("repeats")
+			}
+			copy(row, []span{
+				bold.of(string(m.ID)), state(m.State), mark, priority(m.Priority), a.out.progress(m.Mission),
+				deadline(m.Deadline, m.State, zone), plain.of(m.Name),
+			})
+		})
 }
 
 func deadline(t time.Time, s mission.State, zone *time.Location) span {
@@ -118,11 +123,14 @@ func (a *App) readyCommand() *cobra.Command {
 		RunE: a.withGlance(func(g *control.Glance, _ []string) error {
 			tasks := g.Ready(assignee)
 			return emitList(a, tasks, control.AppendTask, func() {
-				t := tableOf([]string{"TASK", "FOR", "PRIORITY", "ESTIMATE", "DEADLINE", "NAME"}, tasks, func(row []span, task control.Task) {
-					copy(row, []span{bold.of(task.Ref().String()), plain.of(task.Assignee), priority(task.Priority), plain.of(task.Estimate),
-						deadline(task.Deadline, task.State, g.Config.Calendar.Zone), plain.of(task.Name)})
-				})
-				if a.out.table(t); tasks.Len == 0 {
+				t := tableOf([]string{"TASK", "FOR", "PRIORITY", "ESTIMATE", "DEADLINE", "NAME"}, tasks,
+					func(row []span, task control.Task) {
+						copy(row,
+							[]span{bold.of(task.Ref().String()), plain.of(task.Assignee), priority(task.Priority), plain.of(task.Estimate),
+								deadline(task.Deadline, task.State, g.Config.Calendar.Zone), plain.of(task.Name)})
+					})
+				a.out.table(t)
+				if tasks.Len == 0 {
 					a.err.line(`Nothing is ready. "mision why ID" says what a mission waits for.`)
 				}
 			})

@@ -33,7 +33,8 @@ func (h logHandler) Handle(_ context.Context, r slog.Record) error {
 	if commit := attrs["commit"]; commit != "" {
 		line = append(line, magenta.of(gitrepo.ID(commit).Short()+" "))
 	}
-	line = append(line, map[slog.Level]style{slog.LevelWarn: yellow, slog.LevelError: red}[r.Level].of(document.OneLine(r.Message)))
+	line = append(line,
+		map[slog.Level]style{slog.LevelWarn: yellow, slog.LevelError: red}[r.Level].of(document.OneLine(r.Message)))
 	if detail := attrs["actor"] + attrs["error"]; detail != "" {
 		line = append(line, dim.of(" ("+detail+")"))
 	}

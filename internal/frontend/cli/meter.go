@@ -35,7 +35,8 @@ func (m *meter) show(what string, done int) {
 	if now.Sub(m.heard) > 5*time.Second { // this is other work, in a process that lives long
 		m.began = now
 	}
-	if m.heard = now; now.Sub(m.began) > time.Second && now.Sub(m.drawn) > 100*time.Millisecond {
+	m.heard = now
+	if now.Sub(m.began) > time.Second && now.Sub(m.drawn) > 100*time.Millisecond {
 		m.drawn = now
 		_, _ = fmt.Fprintf(m.w, "\x1b[K%s: %d\r", what, done) // it is only a courtesy
 	}

@@ -22,7 +22,8 @@ func (a *App) emitOutcome(out *control.Outcome, err error) error {
 	}
 	a.err.diagnostics(out.Warnings)
 	forPeople := func() {
-		if a.printCommits(commits(out.Made)); len(out.Made) == 0 {
+		a.printCommits(commits(out.Made))
+		if len(out.Made) == 0 {
 			a.out.line("Nothing changed.")
 		} else if out.Task != nil && out.Task.HasUnverifiedWork() {
 			a.out.line(fmt.Sprintf("%s is unverified, as no check ran on its work.", out.Task.Ref()))
@@ -67,16 +68,21 @@ func (a *App) missionCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.approveCommand(),
 		a.missionVerb(verb{
-			use: "block ID", short: "Pause a whole mission", example: `mision block proyecto-001 --reason "Falta el presupuesto"`,
-			flag: "reason", about: "why, as `TEXT`", required: true,
+			use: "block ID", short: "Pause a whole mission",
+			example: `mision block proyecto-001 --reason "Falta el presupuesto"`,
+			flag:    "reason", about: "why, as `TEXT`", required: true,
 		}, (*mission.Machine).Block),
-		a.missionVerb(verb{use: "unblock ID", short: "Clear every block of a mission", example: "mision unblock proyecto-001"},
+		a.missionVerb(verb{
+			use: "unblock ID", short: "Clear every block of a mission", example: "mision unblock proyecto-001",
+		},
 			func(mc *mission.Machine, _ string) error { return mc.Unblock() }),
 		a.missionVerb(verb{
 			use: "cancel ID", short: "Cancel a mission and its open subtasks", example: "mision cancel proyecto-001",
 			flag: "reason", about: "why, as `TEXT` for the commit",
 		}, (*mission.Machine).Cancel),
-		a.missionVerb(verb{use: "reopen ID", short: "Take up a cancelled mission again", example: "mision reopen proyecto-001"},
+		a.missionVerb(verb{
+			use: "reopen ID", short: "Take up a cancelled mission again", example: "mision reopen proyecto-001",
+		},
 			func(mc *mission.Machine, _ string) error { return mc.Reopen() }),
 	}
 }
@@ -97,7 +103,8 @@ func (a *App) newCommand() *cobra.Command {
 			if err == nil && edit {
 				out, err = a.editNew(ctx, c, out, approve)
 			}
-			if err = a.emitOutcome(out, err); err == nil && !a.json {
+			err = a.emitOutcome(out, err)
+			if err == nil && !a.json {
 				a.out.line(nearby(c.Workspace().Abs(out.Mission.Path)))
 			}
 			return err
@@ -107,7 +114,8 @@ func (a *App) newCommand() *cobra.Command {
 	flags.StringVar(&draft.Description, "description", "", "what it is for, as `TEXT`")
 	flags.StringVar(&draft.Priority, "priority", "", "`PRIORITY`: baja, media (the default), alta or critica")
 	flags.StringVar(&draft.Deadline, "deadline", "", "when it is due, as a `DATE`")
-	flags.StringVar(&draft.Workflow, "workflow", "", "the workflow's `NAME`: estandar (the default), rapido, emergencia or your own")
+	flags.StringVar(&draft.Workflow, "workflow", "",
+		"the workflow's `NAME`: estandar (the default), rapido, emergencia or your own")
 	flags.StringVar(&draft.Repo, "repo", "", "the `NAME` of the code repository that it is about")
 	flags.BoolVar(&edit, "edit", false, "open it in $VISUAL or $EDITOR")
 	flags.BoolVar(&draft.Approve, "approve", false, "approve it too")
@@ -116,7 +124,9 @@ func (a *App) newCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *App) editNew(ctx context.Context, c *control.Control, created *control.Outcome, approve bool) (*control.Outcome, error) {
+func (a *App) editNew(
+	ctx context.Context, c *control.Control, created *control.Outcome, approve bool,
+) (*control.Outcome, error) {
 	file := c.Workspace().Abs(created.Mission.Path)
 	// The variable is a command line, and the path goes beside it as an argument. Ctrl-C is the editor's to handle.
 	ctx = context.WithoutCancel(ctx)
@@ -125,11 +135,13 @@ func (a *App) editNew(ctx context.Context, c *control.Control, created *control.
 	if words := strings.Fields(cmp.Or(name, "notepad")); runtime.GOOS == "windows" && len(words) > 0 {
 		editor = exec.CommandContext(ctx, words[0], append(words[1:], file)...)
 	}
-	if editor.Stdin, editor.Stdout, editor.Stderr = a.Stdin, a.Stdout, a.Stderr; a.json {
+	editor.Stdin, editor.Stdout, editor.Stderr = a.Stdin, a.Stdout, a.Stderr
+	if a.json {
 		editor.Stdout = a.Stderr
 	}
 	if err := editor.Run(); err != nil {
-		return nil, mission.Refuse(fmt.Sprintf("set EDITOR, or open %s yourself", nearby(file)), "%s was created, and the editor failed: %v", created.Mission.ID, err)
+		return nil, mission.Refuse(fmt.Sprintf("set EDITOR, or open %s yourself", nearby(file)),
+			"%s was created, and the editor failed: %v", created.Mission.ID, err)
 	}
 	out, err := c.CommitEdit(ctx, string(created.Mission.ID), approve, a.as)
 	if err == nil {
@@ -143,12 +155,19 @@ func (a *App) setCommand() *cobra.Command {
 		Use:   "set ID|TASK KEY VALUE",
 		Short: "Change one key of a mission or a subtask",
 		Long: "The value is read as if it were typed in the file. An empty one removes the key, and a list takes commas.\n\n" +
-			"A mission's keys: " + strings.Join(mission.SettableKeys(false), ", ") + ".\n" +
-			"A subtask's keys: " + strings.Join(mission.SettableKeys(true), ", ") + ".",
+			"A mission's keys: " + strings.Join(
+			mission.SettableKeys(false),
+			", ",
+		) + ".\n" +
+			"A subtask's keys: " + strings.Join(
+			mission.SettableKeys(true),
+			", ",
+		) + ".",
 		Example: "  mision set proyecto-001 prioridad alta\n  mision set proyecto-001/diseno estimacion 3h",
 		Args:    arguments(3, 3),
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-			return a.complete(missionOrTaskIDs, fixed(mission.SettableKeys(strings.Contains(optional(args), "/"))...))(cmd, args, typed)
+			return a.complete(missionOrTaskIDs, fixed(mission.SettableKeys(strings.Contains(optional(args), "/"))...))(cmd,
+				args, typed)
 		},
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
 			out, err := c.Set(ctx, a.as, args[0], args[1], args[2])

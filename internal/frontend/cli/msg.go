@@ -47,7 +47,8 @@ func (a *App) msgSend() *cobra.Command {
 			"  mision msg send --type informe --state \"A medias\" --blocker ninguno --request \"Un día más\"",
 		ValidArgsFunction: a.complete(),
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) (err error) {
-			if m.To, err = a.resolveName(ctx, c, m.To); err != nil {
+			m.To, err = a.resolveName(ctx, c, m.To)
+			if err != nil {
 				return err
 			}
 			m.Body = strings.Join(args, " ")
@@ -157,7 +158,8 @@ func (a *App) askCommand() *cobra.Command {
 			}
 			limit := s.Config.Timeouts.Reply
 			if timeout != "" {
-				if limit, _ = document.ParseDuration(timeout); limit <= 0 {
+				limit, _ = document.ParseDuration(timeout)
+				if limit <= 0 {
 					return usageError("--timeout takes a length of time, such as 30s or 5m")
 				}
 			}
@@ -165,7 +167,8 @@ func (a *App) askCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			sent, err := c.Send(ctx, a.as, about, message.Message{To: to, Kind: message.Question, Body: strings.Join(args[1:], " ")})
+			sent, err := c.Send(ctx, a.as, about,
+				message.Message{To: to, Kind: message.Question, Body: strings.Join(args[1:], " ")})
 			if err != nil {
 				return err
 			}
@@ -185,7 +188,8 @@ func (a *App) await(ctx context.Context, c *control.Control, question control.Me
 	a.answerHere(ctx, c, question)
 	reply, err := c.Await(ctx, question)
 	if errors.Is(err, context.DeadlineExceeded) {
-		a.err.problem(fmt.Sprintf("%s gave no reply within %s", question.To, mission.Span(limit)), `the question stays open, and its answer will be in "mision msg inbox"`)
+		a.err.problem(fmt.Sprintf("%s gave no reply within %s", question.To, mission.Span(limit)),
+			`the question stays open, and its answer will be in "mision msg inbox"`)
 		return reported(control.Busy)
 	} else if err != nil {
 		return err

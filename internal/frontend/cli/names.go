@@ -10,7 +10,8 @@ import (
 
 // resolveNames rewrites the flags that name an agent or a person.
 func (a *App) resolveNames(cmd *cobra.Command, c *control.Control) (err error) {
-	if a.as, err = a.resolveName(cmd.Context(), c, a.as); err != nil {
+	a.as, err = a.resolveName(cmd.Context(), c, a.as)
+	if err != nil {
 		return err
 	}
 	flag := cmd.Flags().Lookup("agent")

@@ -23,9 +23,15 @@ func partnerNames(s *control.Survey, _ string) (names []string) {
 }
 
 func (a *App) partnerCommand() *cobra.Command {
-	view := func(use, short string, least int, do func(context.Context, *control.Control, *control.Survey, []string) error) *cobra.Command {
-		cmd := &cobra.Command{Use: use, Short: short, Example: "  mision partner " + strings.Replace(use, "NAME", "ollama", 1), Args: arguments(least, least)}
-		if cmd.RunE = a.withBoth(do); least > 0 {
+	view := func(
+		use, short string, least int, do func(context.Context, *control.Control, *control.Survey, []string) error,
+	) *cobra.Command {
+		cmd := &cobra.Command{
+			Use: use, Short: short, Example: "  mision partner " + strings.Replace(use, "NAME", "ollama", 1),
+			Args: arguments(least, least),
+		}
+		cmd.RunE = a.withBoth(do)
+		if least > 0 {
 			cmd.ValidArgsFunction = a.complete(partnerNames)
 		}
 		return cmd
@@ -37,22 +43,25 @@ func (a *App) partnerCommand() *cobra.Command {
 		}
 	}
 	return group("partner", "Choose what does the agents' work, and see the budget",
-		view("list", "List the partners", 0, func(ctx context.Context, c *control.Control, s *control.Survey, _ []string) error {
-			st, err := c.PartnerStatus(ctx, s)
-			if err != nil {
-				return err
-			}
-			return emit(a, st.Partners, a.printPartners)
-		}),
+		view("list",
+			"List the partners", 0, func(ctx context.Context, c *control.Control, s *control.Survey, _ []string) error {
+				st, err := c.PartnerStatus(ctx, s)
+				if err != nil {
+					return err
+				}
+				return emit(a, st.Partners, a.printPartners)
+			}),
 		view("status", "Show the budget's zone, what is spent and reserved, and when it resets", 0, a.partnerStatus),
-		view("info NAME", "Show one partner", 1, func(ctx context.Context, c *control.Control, _ *control.Survey, args []string) error {
-			return a.emitPartner(ctx, c, args[0], nil, nil)
-		}),
+		view("info NAME",
+			"Show one partner", 1, func(ctx context.Context, c *control.Control, _ *control.Survey, args []string) error {
+				return a.emitPartner(ctx, c, args[0], nil, nil)
+			}),
 		view("active", "List the runs under way", 0, a.partnerActive),
-		view("test NAME", "Check that a partner is there, spending nothing", 1, func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
-			_, err := c.TestPartner(ctx, s, args[0])
-			return a.emitPartner(ctx, c, args[0], nil, err)
-		}),
+		view("test NAME", "Check that a partner is there, spending nothing", 1,
+			func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
+				_, err := c.TestPartner(ctx, s, args[0])
+				return a.emitPartner(ctx, c, args[0], nil, err)
+			}),
 		view("enable NAME", "Let a partner work; other changes to its file wait for \"mision trust\"", 1, toggle(true)),
 		view("disable NAME", "Give a partner no more work", 1, toggle(false)),
 		a.partnerAdd(), a.partnerDelegate())
@@ -70,18 +79,23 @@ func (a *App) withBoth(do func(context.Context, *control.Control, *control.Surve
 }
 
 func partnerState(p control.Partner) span {
-	return map[string]style{"ready": green, "disabled": dim, "down": red, "untrusted": yellow, "over-budget": yellow}[p.Status].of(p.Status)
+	return map[string]style{
+		"ready": green, "disabled": dim, "down": red, "untrusted": yellow, "over-budget": yellow,
+	}[p.Status].of(p.Status)
 }
 
 func (a *App) printPartners(partners []control.Partner) {
 	t := &table{header: []string{"PARTNER", "KIND", "TIER", "STATUS", "RUNS", "MODEL", ""}}
 	for _, p := range partners {
-		t.add(bold.of(p.Name), plain.of(string(p.Kind)), plain.of(string(p.Tier)), partnerState(p), plain.of(strings.TrimLeft(fmt.Sprint(p.Running), "0")), plain.of(p.Model), dim.of(p.Reason))
+		t.add(bold.of(p.Name), plain.of(string(p.Kind)), plain.of(string(p.Tier)), partnerState(p),
+			plain.of(strings.TrimLeft(fmt.Sprint(p.Running), "0")), plain.of(p.Model), dim.of(p.Reason))
 	}
 	a.out.table(t)
 }
 
-func (a *App) emitPartner(ctx context.Context, c *control.Control, name string, made []control.Made, failure error) error {
+func (a *App) emitPartner(
+	ctx context.Context, c *control.Control, name string, made []control.Made, failure error,
+) error {
 	if failure != nil {
 		return failure
 	}
@@ -102,7 +116,8 @@ func (a *App) emitPartner(ctx context.Context, c *control.Control, name string, 
 		a.out.spans(bold.of(p.Name), plain.of(" is "), partnerState(p), dim.of(strings.TrimSuffix(": "+p.Reason, ": ")))
 		facts := &table{indent: "  "}
 		for _, fact := range [][2]string{
-			{"about", p.Description}, {"kind", string(p.Kind)}, {"tier", string(p.Tier)}, {"expertise", strings.Join(p.Expertise, ", ")},
+			{"about", p.Description}, {"kind", string(p.Kind)}, {"tier", string(p.Tier)},
+			{"expertise", strings.Join(p.Expertise, ", ")},
 			{"model", p.Model}, {"url", p.URL}, {"command", strings.Join(p.Command, " ")},
 			{"price", priceText(p.Price)}, {"file", p.Path},
 		} {
@@ -132,7 +147,9 @@ func (a *App) partnerStatus(ctx context.Context, c *control.Control, s *control.
 		return err
 	}
 	return emit(a, st, func(st *control.PartnerStatus) {
-		tone := map[partner.Zone]style{partner.Open: green, partner.Thrifty: cyan, partner.LocalOnly: yellow, partner.Stopped: alarm}[st.Zone]
+		tone := map[partner.Zone]style{
+			partner.Open: green, partner.Thrifty: cyan, partner.LocalOnly: yellow, partner.Stopped: alarm,
+		}[st.Zone]
 		a.out.spans(tone.of(fmt.Sprintf("Zone %d", st.Zone)), plain.of(": "+st.Zone.Meaning()))
 		facts, limits := &table{indent: "  "}, []string{}
 		if st.TokenLimit > 0 {
@@ -145,7 +162,8 @@ func (a *App) partnerStatus(ctx context.Context, c *control.Control, s *control.
 			facts.add(dim.of("budget"), plain.of(`none; set "budget" in control-mision/config.yaml`))
 		} else {
 			percent := strconv.FormatFloat(st.Percent, 'f', -1, 64)
-			facts.add(dim.of("budget"), tone.of(fmt.Sprintf("%s%% of %s a %s", percent, strings.Join(limits, " or "), st.Window)))
+			facts.add(dim.of("budget"),
+				tone.of(fmt.Sprintf("%s%% of %s a %s", percent, strings.Join(limits, " or "), st.Window)))
 		}
 		facts.add(dim.of("spent"), plain.of(fmt.Sprintf("%d tokens, $%.2f", st.Spent, st.USD)))
 		facts.add(dim.of("reserved"), plain.of(fmt.Sprintf("%d tokens, $%.2f", st.Reserved, st.ReservedUSD)))
@@ -165,10 +183,12 @@ func (a *App) partnerActive(_ context.Context, _ *control.Control, s *control.Su
 	return emit(a, s.Active(), func(tasks []*control.Task) {
 		t := &table{header: []string{"TASK", "AGENT", "PARTNER", "ATTEMPT", "SINCE", "NAME"}}
 		for _, task := range tasks {
-			t.add(bold.of(task.Ref().String()), plain.of(task.StartedBy), plain.of(task.Partner), plain.of(fmt.Sprint(task.Attempt)),
+			t.add(bold.of(task.Ref().String()), plain.of(task.StartedBy), plain.of(task.Partner),
+				plain.of(fmt.Sprint(task.Attempt)),
 				plain.of(task.StartedAt.In(s.Config.Calendar.Zone).Format(minutes)), plain.of(task.Name))
 		}
-		if a.out.table(t); len(tasks) == 0 {
+		a.out.table(t)
+		if len(tasks) == 0 {
 			a.err.line("No run is under way.")
 		}
 	})
@@ -184,7 +204,8 @@ func (a *App) partnerAdd() *cobra.Command {
 		Example: "  mision partner add studio --kind openai --url http://127.0.0.1:1234/v1 --model qwen3 --tier local\n  mision partner add mine --kind command -- ./work.sh",
 		Args:    arguments(1, -1),
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			if p.Name, p.Kind, p.Tier, p.Enabled, p.Command = args[0], partner.Kind(kind), partner.Tier(tier), !disabled, args[1:]; kind == "" && len(args) == 1 {
+			p.Name, p.Kind, p.Tier, p.Enabled, p.Command = args[0], partner.Kind(kind), partner.Tier(tier), !disabled, args[1:]
+			if kind == "" && len(args) == 1 {
 				return usageError("say what it is with --kind, or give its command after --")
 			} else if kind == "" {
 				p.Kind = partner.Command
@@ -201,7 +222,8 @@ func (a *App) partnerAdd() *cobra.Command {
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&kind, "kind", "", "its `KIND`: claude, gemini, codex, opencode, ollama, openai, command, outbox or human")
+	flags.StringVar(&kind, "kind", "",
+		"its `KIND`: claude, gemini, codex, opencode, ollama, openai, command, outbox or human")
 	flags.StringVar(&tier, "tier", "", "its `TIER`: premium, cheap, local or human")
 	flags.StringVar(&p.Model, "model", "", "the `MODEL` to ask for")
 	flags.StringVar(&p.URL, "url", "", "a server's `URL`")
@@ -236,7 +258,8 @@ func (a *App) partnerDelegate() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&d.To, "to", "", "the partner's `NAME`")
 	flags.IntVar(&d.Zone, "zone", 0, "choose as if the budget were in zone `N`")
-	flags.BoolVar(&d.FallbackLocal, "fallback-local", false, "let a local partner stand in if it is offline or out of quota")
+	flags.BoolVar(&d.FallbackLocal, "fallback-local", false,
+		"let a local partner stand in if it is offline or out of quota")
 	flags.BoolVar(&dryRun, "dry-run", false, "only say who would get it")
 	a.completeFlag(cmd, "to", partnerNames)
 	return cmd

@@ -48,7 +48,8 @@ func (a *App) doCommand() *cobra.Command {
 				return err
 			}
 			return emit(a, h, func(h *control.Handled) {
-				if a.out.spans(bold.of(string(h.Mode)), plain.of(": "+h.Reason)); !dryRun {
+				a.out.spans(bold.of(string(h.Mode)), plain.of(": "+h.Reason))
+				if !dryRun {
 					a.printHandled(c, s, h)
 				}
 			})
@@ -64,11 +65,13 @@ func (a *App) printHandled(c *control.Control, s *control.Survey, h *control.Han
 	switch {
 	case h.Outcome != nil:
 		a.printCommits(commits(h.Outcome.Made))
-		if a.printConfirmations(h.Outcome.Mission.Mission); c.Workspace().Daemon() == nil && s.Dispatches() {
+		a.printConfirmations(h.Outcome.Mission.Mission)
+		if c.Workspace().Daemon() == nil && s.Dispatches() {
 			a.out.hint("no daemon is running, so start the work with: mision run " + string(h.Mission))
 		}
 	case len(h.Missions) > 0:
-		if a.out.table(a.missionTable(h.Missions, s.Config.Calendar.Zone)); len(h.Missions) == 1 {
+		a.out.table(a.missionTable(h.Missions, s.Config.Calendar.Zone))
+		if len(h.Missions) == 1 {
 			a.printSubtasks(h.Missions[0].Subtasks)
 		}
 	case h.Doc != nil:
@@ -118,7 +121,9 @@ func (a *App) planCommand() *cobra.Command {
 	cmd.Flags().StringVar(&scope, "scope", "", "what the plan is limited to, as `TEXT`")
 	cmd.Flags().BoolVar(&apply, "apply", false, "commit it as the mission's subtasks")
 	cmd.AddCommand(a.planApply(), a.planAdjust(), a.planDelegate(),
-		a.planVerb(verb{use: "show [ID]", short: "Show the active plan, with its current step", example: "mision plan show proyecto-001"},
+		a.planVerb(verb{
+			use: "show [ID]", short: "Show the active plan, with its current step", example: "mision plan show proyecto-001",
+		},
 			func(_ context.Context, _ *control.Control, m *mission.Mission, _ string) error {
 				return emit(a, control.ViewPlan(m), func(view control.PlanView) {
 					a.out.spans(bold.of(string(m.ID)+" "), state(m.State), plain.of(" "+m.Name))
@@ -127,22 +132,28 @@ func (a *App) planCommand() *cobra.Command {
 				})
 			}),
 		a.planVerb(verb{
-			use: "advance [ID]", short: "Complete the current step", example: `mision plan advance proyecto-001 --result "Usaremos OIDC"`,
-			flag: "result", about: "its recap, as `TEXT` of one or two lines",
+			use: "advance [ID]", short: "Complete the current step",
+			example: `mision plan advance proyecto-001 --result "Usaremos OIDC"`,
+			flag:    "result", about: "its recap, as `TEXT` of one or two lines",
 		}, func(ctx context.Context, c *control.Control, m *mission.Mission, recap string) error {
 			return a.emitOutcome(c.AdvancePlan(ctx, a.as, m.ID, recap))
 		}),
 		a.planVerb(verb{
-			use: "abandon [ID]", short: "Cancel the open steps, and the mission with them", example: "mision plan abandon proyecto-001",
-			flag: "reason", about: "why, as `TEXT` for the commit",
+			use: "abandon [ID]", short: "Cancel the open steps, and the mission with them",
+			example: "mision plan abandon proyecto-001",
+			flag:    "reason", about: "why, as `TEXT` for the commit",
 		}, func(ctx context.Context, c *control.Control, m *mission.Mission, reason string) error {
-			return a.emitOutcome(c.Apply(ctx, a.as, string(m.ID), func(mc *mission.Machine) error { return mc.AbandonPlan(reason) }))
+			return a.emitOutcome(c.Apply(ctx, a.as, string(m.ID), func(mc *mission.Machine) error {
+				return mc.AbandonPlan(reason)
+			}))
 		}))
 	return cmd
 }
 
 // planVerb is a command on the active plan.
-func (a *App) planVerb(v verb, act func(context.Context, *control.Control, *mission.Mission, string) error) *cobra.Command {
+func (a *App) planVerb(
+	v verb, act func(context.Context, *control.Control, *mission.Mission, string) error,
+) *cobra.Command {
 	var text string
 	cmd := v.command(&text)
 	cmd.Long = v.short + ".\nWith no ID, it takes the only mission under way, or else your last from \"mision do\"."
@@ -160,8 +171,9 @@ func (a *App) planVerb(v verb, act func(context.Context, *control.Control, *miss
 func (a *App) planApply() *cobra.Command {
 	var file string
 	cmd := verb{
-		use: "apply ID", short: "Make a plan in JSON a mission's subtasks, in one commit", example: "mision plan apply proyecto-001 --file plan.json",
-		flag: "file", about: "the plan's `FILE`, or - for standard input", required: true,
+		use: "apply ID", short: "Make a plan in JSON a mission's subtasks, in one commit",
+		example: "mision plan apply proyecto-001 --file plan.json",
+		flag:    "file", about: "the plan's `FILE`, or - for standard input", required: true,
 	}.command(&file)
 	cmd.ValidArgsFunction = a.complete(missionIDs)
 	cmd.RunE = a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
@@ -233,11 +245,13 @@ func (a *App) emitPlanned(out *control.Outcome, err error) error {
 	a.err.diagnostics(out.Warnings)
 	m := out.Mission.Mission
 	return emit(a, control.ViewPlan(m), func(view control.PlanView) {
-		if a.printCommits(commits(out.Made)); len(out.Made) == 0 {
+		a.printCommits(commits(out.Made))
+		if len(out.Made) == 0 {
 			a.out.line("Nothing changed.")
 		}
 		a.printPlan(view)
-		if a.printConfirmations(m); m.State == mission.Pending {
+		a.printConfirmations(m)
+		if m.State == mission.Pending {
 			a.out.hint("start it with: mision approve " + string(m.ID))
 		}
 	})
@@ -253,7 +267,8 @@ func (a *App) printPlan(view control.PlanView) {
 		if s.Destructive {
 			what = "(destructive) " + what
 		}
-		t.add(cyan.of(mark), bold.of(s.ID), state(cmp.Or(s.State, mission.Pending)), plain.of(s.Agent), plain.of(cut(strings.Join(s.DependsOn, ", "), 30)), plain.of(what))
+		t.add(cyan.of(mark), bold.of(s.ID), state(cmp.Or(s.State, mission.Pending)), plain.of(s.Agent),
+			plain.of(cut(strings.Join(s.DependsOn, ", "), 30)), plain.of(what))
 	}
 	a.out.table(t)
 	note := func(label, text string) {

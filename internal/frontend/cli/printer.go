@@ -98,7 +98,8 @@ func (p *printer) diagnostics(problems document.Diagnostics) {
 		if d.Severity == document.Error {
 			severity = alarm
 		}
-		p.spans(bold.of(document.OneLine(fmt.Sprintf("%s:%d:%d:", d.Path, d.Line, d.Column))), severity.of(" "+string(d.Severity)+": "), plain.of(document.OneLine(d.Message)))
+		p.spans(bold.of(document.OneLine(fmt.Sprintf("%s:%d:%d:", d.Path, d.Line, d.Column))),
+			severity.of(" "+string(d.Severity)+": "), plain.of(document.OneLine(d.Message)))
 		p.hint(d.Hint)
 	}
 }
@@ -177,7 +178,8 @@ func (p *printer) row(indent string, cells []span, used []int32, widths []int) {
 func width(text string) int {
 	n := 0
 	for _, r := range text {
-		if n++; r >= 0x300 {
+		n++
+		if r >= 0x300 {
 			return uniseg.StringWidth(text)
 		}
 	}
@@ -197,7 +199,9 @@ func cut(text string, limit int) string {
 }
 
 var (
-	stateStyles    = map[mission.State]style{mission.InProgress: cyan, mission.Blocked: red, mission.Completed: green, mission.Cancelled: dim}
+	stateStyles = map[mission.State]style{
+		mission.InProgress: cyan, mission.Blocked: red, mission.Completed: green, mission.Cancelled: dim,
+	}
 	priorityStyles = map[mission.Priority]style{mission.Critical: alarm, mission.High: yellow, mission.Low: dim}
 )
 

@@ -46,7 +46,8 @@ func (a *App) runCommand() *cobra.Command {
 				return err
 			}
 			d := newDispatcher(c, a.logger())
-			if d.Dial = a.dial(nil); len(args) > 0 {
+			d.Dial = a.dial(nil)
+			if len(args) > 0 {
 				it, err := s.Mission(args[0])
 				if err != nil {
 					return err
@@ -81,7 +82,8 @@ func (a *App) emitLeft(ctx context.Context, c *control.Control, before *control.
 		for _, m := range missions[:min(len(missions), maxRows)] {
 			if why, err := c.Why(ctx, string(m.ID)); err == nil && len(why.Reasons) > 0 {
 				last := why.Reasons[len(why.Reasons)-1]
-				a.out.spans(bold.of("\n"+mission.Ref{Mission: m.ID, Subtask: last.Subtask}.String()), plain.of(": "+document.OneLine(last.Reason)))
+				a.out.spans(bold.of("\n"+mission.Ref{Mission: m.ID, Subtask: last.Subtask}.String()),
+					plain.of(": "+document.OneLine(last.Reason)))
 				a.out.hint(last.Hint)
 			}
 		}
@@ -116,7 +118,8 @@ func (a *App) runLogs() *cobra.Command {
 			for live := true; live && err == nil; {
 				live = follow && c.RunIsLive(run) && ctx.Err() == nil
 				var more []byte
-				if more, err = io.ReadAll(file); a.json {
+				more, err = io.ReadAll(file)
+				if a.json {
 					whole.Write(more)
 				} else {
 					a.out.write(plain.of(string(more)))
@@ -186,7 +189,8 @@ func (a *App) chat(ctx context.Context, d *dispatch.Dispatcher, me, agent string
 		if !open {
 			return emit(a, turns, func([]dispatch.Turn) {})
 		}
-		if line = mission.Clean(line); line == "" {
+		line = mission.Clean(line)
+		if line == "" {
 			continue
 		}
 		turns = append(turns, dispatch.Turn{From: me, Text: line})
@@ -194,7 +198,8 @@ func (a *App) chat(ctx context.Context, d *dispatch.Dispatcher, me, agent string
 		if err != nil {
 			return err
 		}
-		if turns = append(turns, dispatch.Turn{From: agent, Text: answer}); !a.json {
+		turns = append(turns, dispatch.Turn{From: agent, Text: answer})
+		if !a.json {
 			a.out.spans(cyan.of(agent+"> "), plain.of(answer))
 		}
 		if err := a.out.flush(); err != nil {
@@ -226,7 +231,8 @@ func (a *App) diffCommand() *cobra.Command {
 				return err
 			}
 			return emit(a, diff, func(d *control.WorkDiff) {
-				a.err.spans(dim.of(fmt.Sprintf("%s against %s, in %s: %s", d.Branch, d.Base, d.Repo, mission.Plural(len(d.Files), "file"))))
+				a.err.spans(dim.of(fmt.Sprintf("%s against %s, in %s: %s",
+					d.Branch, d.Base, d.Repo, mission.Plural(len(d.Files), "file"))))
 				for _, caveat := range mission.Caveats(d.Unverified, d.ChangedTests) {
 					a.out.spans(yellow.of("# Before you merge: " + caveat))
 				}
@@ -266,10 +272,13 @@ func (a *App) auditCommand() *cobra.Command {
 			}
 			err = emit(a, audit, func(audit *control.Audit) {
 				for _, f := range audit.UnverifiedWork {
-					a.out.spans(magenta.of(f.Commit.Short()+" "), bold.of(mission.Ref{Mission: f.Mission, Subtask: f.Subtask}.String()), yellow.of(": "+document.OneLine(f.Message)))
+					a.out.spans(magenta.of(f.Commit.Short()+" "),
+						bold.of(mission.Ref{Mission: f.Mission, Subtask: f.Subtask}.String()),
+						yellow.of(": "+document.OneLine(f.Message)))
 				}
 				for _, f := range audit.Faults {
-					a.out.spans(magenta.of(f.Commit.Short()+" "), bold.of(mission.Ref{Mission: f.Mission, Subtask: f.Subtask}.String()), red.of(": "+document.OneLine(f.Message)))
+					a.out.spans(magenta.of(f.Commit.Short()+" "),
+						bold.of(mission.Ref{Mission: f.Mission, Subtask: f.Subtask}.String()), red.of(": "+document.OneLine(f.Message)))
 				}
 				a.out.line(fmt.Sprintf("%s and %s (%d unverified): %s.", mission.Plural(audit.Transitions, "transition"),
 					mission.Plural(audit.Runs, "run"), audit.Unverified, mission.Plural(len(audit.Faults), "fault")))
@@ -286,8 +295,9 @@ func (a *App) auditCommand() *cobra.Command {
 func (a *App) approveCommand() *cobra.Command {
 	var over string
 	cmd := verb{
-		use: "approve ID", short: "Approve a mission; the coordinator then decomposes and assigns it", example: "mision approve proyecto-001",
-		flag: "over-budget", about: "let it spend this many `TOKENS` more, whatever the zone",
+		use: "approve ID", short: "Approve a mission; the coordinator then decomposes and assigns it",
+		example: "mision approve proyecto-001",
+		flag:    "over-budget", about: "let it spend this many `TOKENS` more, whatever the zone",
 	}.command(&over)
 	cmd.ValidArgsFunction = a.complete(missionIDs)
 	cmd.RunE = a.withControl(func(ctx context.Context, c *control.Control, args []string) error {

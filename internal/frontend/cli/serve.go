@@ -45,7 +45,8 @@ func (a *App) serveCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&opts.init, "init", false, "first make a workspace with an example, if there is none")
-	cmd.Flags().StringVar(&opts.listen, "listen", web.DefaultAddress, "the `ADDRESS` of the HTTP server; if the default is taken, the next free port")
+	cmd.Flags().StringVar(&opts.listen, "listen", web.DefaultAddress,
+		"the `ADDRESS` of the HTTP server; if the default is taken, the next free port")
 	cmd.Flags().BoolVar(&opts.poll, "poll", false, "look for changes on a timer, where the system reports none")
 	return cmd
 }
@@ -154,7 +155,8 @@ func (a *App) welcome(ctx context.Context, c *control.Control, s serving) {
 		steps.add(plain.of("Open"), bold.of(filepath.Join(dir, it.Path)))
 		steps.add(plain.of("Try"), plain.of(`change "estado: pendiente" to "estado: en_progreso", and save`))
 	}
-	steps.add(plain.of("Create"), bold.of(filepath.Join(dir, workspace.MissionsDir, "proyecto-002", workspace.MissionFile)))
+	steps.add(plain.of("Create"),
+		bold.of(filepath.Join(dir, workspace.MissionsDir, "proyecto-002", workspace.MissionFile)))
 	steps.add(span{}, plain.of(`with three lines: "---", "nombre: Mi misión" and "---"`))
 	steps.add(plain.of("See"), plain.of("git"+elsewhere(dir)+" log --oneline"))
 	a.out.line("")

@@ -101,7 +101,8 @@ func (a *App) printSubtasks(subtasks []mission.Subtask) {
 		if s.Unverified {
 			standing.text += " (unverified)"
 		}
-		t.add(bold.of(string(s.ID)), standing, plain.of(s.Assignee), plain.of(s.Estimate), plain.of(cut(strings.Join(s.DependsOn, ", "), 30)), plain.of(s.Name))
+		t.add(bold.of(string(s.ID)), standing, plain.of(s.Assignee), plain.of(s.Estimate),
+			plain.of(cut(strings.Join(s.DependsOn, ", "), 30)), plain.of(s.Name))
 	}
 	if len(subtasks) > 0 {
 		a.out.line("")
@@ -109,9 +110,11 @@ func (a *App) printSubtasks(subtasks []mission.Subtask) {
 	a.out.table(t)
 	gap := "\n"
 	for _, s := range subtasks {
-		for _, note := range [][2]string{{"block", s.Block}, {"last failure", s.LastFailure}, {"note", s.Note}, {"result", s.Result}} {
+		for _, note := range [][2]string{{"block", s.Block}, {"last failure", s.LastFailure}, {"note", s.Note},
+			{"result", s.Result}} {
 			if note[1] != "" {
-				a.out.spans(bold.of(gap+"  "+string(s.ID)), dim.of(" "+note[0]+": "), plain.of(strings.ReplaceAll(note[1], "\n", "\n    ")))
+				a.out.spans(bold.of(gap+"  "+string(s.ID)), dim.of(" "+note[0]+": "),
+					plain.of(strings.ReplaceAll(note[1], "\n", "\n    ")))
 				gap = ""
 			}
 		}
@@ -131,7 +134,8 @@ func (a *App) whyCommand() *cobra.Command {
 				return err
 			}
 			return emit(a, why, func(why *control.Why) {
-				a.out.spans(bold.of(mission.Ref{Mission: why.Mission, Subtask: why.Subtask}.String()), plain.of(" is "), state(cmp.Or(why.State, "invalid")))
+				a.out.spans(bold.of(mission.Ref{Mission: why.Mission, Subtask: why.Subtask}.String()), plain.of(" is "),
+					state(cmp.Or(why.State, "invalid")))
 				for _, r := range why.Reasons {
 					if r.Subtask != why.Subtask && r.Subtask != "" {
 						r.Reason = fmt.Sprintf("%s: %s", r.Subtask, r.Reason)

@@ -13,7 +13,8 @@ import (
 )
 
 func (a *App) skillCommand() *cobra.Command {
-	return group("skill", "List, read, create, import and export skills", a.skillList(), a.skillInfo(), a.skillCreate(), a.skillImport(), a.skillExport())
+	return group("skill", "List, read, create, import and export skills", a.skillList(), a.skillInfo(), a.skillCreate(),
+		a.skillImport(), a.skillExport())
 }
 
 // fromDirectory completes from what a survey leaves unread.
@@ -73,7 +74,8 @@ func (a *App) skillInfo() *cobra.Command {
 				a.out.spans(bold.of(s.Name))
 				a.out.line(s.Description + "\n")
 				a.out.table(factTable([][2]string{
-					{"version", s.Version}, {"used by", strings.Join(s.Agents, ", ")}, {"file", s.Path}, {"beside it", strings.Join(s.Files, ", ")},
+					{"version", s.Version}, {"used by", strings.Join(s.Agents, ", ")}, {"file", s.Path},
+					{"beside it", strings.Join(s.Files, ", ")},
 				}...))
 				a.out.line("\n" + strings.TrimSpace(s.Body))
 			})

@@ -35,7 +35,8 @@ func (a *App) statusCommand() *cobra.Command {
 			return emit(a, status, a.printStatus)
 		}),
 	}
-	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "show it again whenever it changes, until interrupted; with --json, one value a change")
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false,
+		"show it again whenever it changes, until interrupted; with --json, one value a change")
 	return cmd
 }
 
@@ -107,7 +108,8 @@ func (a *App) printStatus(st *control.Status) {
 	// A block's escalation repeats its reason, so people are shown only that.
 	var alerts []control.Alert
 	for _, alert := range st.Alerts {
-		if n := len(alerts) - 1; n >= 0 && alerts[n].Kind == "blocked" && alert.Kind == control.AlertEscalated && alert.Hint == alerts[n].Hint {
+		if n := len(alerts) - 1; n >= 0 && alerts[n].Kind == "blocked" && alert.Kind == control.AlertEscalated &&
+			alert.Hint == alerts[n].Hint {
 			alerts, alert.Kind = alerts[:n], "blocked, escalated"
 		}
 		alerts = append(alerts, alert)

@@ -16,30 +16,40 @@ type taskAction = func(mc *mission.Machine, sub mission.SubtaskID, text string) 
 func (a *App) taskCommand() *cobra.Command {
 	return group("task", "Add, assign, start and finish subtasks",
 		a.taskNext(), a.taskAdd(), a.taskAssign(),
-		a.taskVerb(verb{use: "start TASK", short: "Claim a ready subtask; of several who try, one wins and the others exit 3", example: "mision task start proyecto-001/idea --as erwin"},
+		a.taskVerb(verb{
+			use: "start TASK", short: "Claim a ready subtask; of several who try, one wins and the others exit 3",
+			example: "mision task start proyecto-001/idea --as erwin",
+		},
 			func(mc *mission.Machine, sub mission.SubtaskID, _ string) error { return mc.StartTask(sub) }),
 		a.taskVerb(verb{
-			use: "done TASK", short: "Complete a subtask, starting it first if it is ready", example: `mision task done proyecto-001/idea --result "Usaremos OIDC"`,
-			flag: "result", about: "what came of it, as `TEXT`",
+			use: "done TASK", short: "Complete a subtask, starting it first if it is ready",
+			example: `mision task done proyecto-001/idea --result "Usaremos OIDC"`,
+			flag:    "result", about: "what came of it, as `TEXT`",
 		}, (*mission.Machine).CompleteTask),
 		a.taskBlock(),
 		a.taskVerb(verb{
-			use: "fail TASK", short: "Give up an attempt: it is retried, and in the end escalated", example: `mision task fail proyecto-001/idea --reason "No compila" --as erwin`,
-			flag: "reason", about: "why, as `TEXT` for the next attempt", required: true,
+			use: "fail TASK", short: "Give up an attempt: it is retried, and in the end escalated",
+			example: `mision task fail proyecto-001/idea --reason "No compila" --as erwin`,
+			flag:    "reason", about: "why, as `TEXT` for the next attempt", required: true,
 		}, (*mission.Machine).FailTask),
 		a.taskVerb(verb{
-			use: "unblock TASK", short: "End a subtask's block", example: `mision task unblock proyecto-001/idea --note "Ya hay acceso"`,
-			flag: "note", about: "`TEXT` for whoever takes it next",
+			use: "unblock TASK", short: "End a subtask's block",
+			example: `mision task unblock proyecto-001/idea --note "Ya hay acceso"`,
+			flag:    "note", about: "`TEXT` for whoever takes it next",
 		}, (*mission.Machine).UnblockTask),
 		a.taskVerb(verb{
 			use: "cancel TASK", short: "Drop a subtask", example: "mision task cancel proyecto-001/documentacion",
 			flag: "reason", about: "why, as `TEXT` for the commit",
 		}, (*mission.Machine).CancelTask),
 		a.taskVerb(verb{
-			use: "reopen TASK", short: "Return a subtask to the queue", example: `mision task reopen proyecto-001/idea --note "Falta el alcance"`,
-			flag: "note", about: "`TEXT` for whoever takes it next",
+			use: "reopen TASK", short: "Return a subtask to the queue",
+			example: `mision task reopen proyecto-001/idea --note "Falta el alcance"`,
+			flag:    "note", about: "`TEXT` for whoever takes it next",
 		}, (*mission.Machine).ReopenTask),
-		a.taskVerb(verb{use: "confirm TASK", short: "Let a destructive subtask start; only a person can", example: "mision task confirm proyecto-001/borrar-tablas"},
+		a.taskVerb(verb{
+			use: "confirm TASK", short: "Let a destructive subtask start; only a person can",
+			example: "mision task confirm proyecto-001/borrar-tablas",
+		},
 			func(mc *mission.Machine, sub mission.SubtaskID, _ string) error { return mc.ConfirmTask(sub) }),
 	)
 }
@@ -64,8 +74,9 @@ func (a *App) taskVerb(v verb, act taskAction) *cobra.Command {
 func (a *App) taskBlock() *cobra.Command {
 	var architecture, failure bool
 	cmd := a.taskVerb(verb{
-		use: "block TASK", short: "Stop a subtask, and report it to the coordinator", example: `mision task block proyecto-001/idea --reason "Falta acceso"`,
-		flag: "reason", about: "why, as `TEXT`", required: true,
+		use: "block TASK", short: "Stop a subtask, and report it to the coordinator",
+		example: `mision task block proyecto-001/idea --reason "Falta acceso"`,
+		flag:    "reason", about: "why, as `TEXT`", required: true,
 	}, func(mc *mission.Machine, sub mission.SubtaskID, reason string) error {
 		var kind mission.BlockKind
 		if architecture {
@@ -75,7 +86,8 @@ func (a *App) taskBlock() *cobra.Command {
 		}
 		return mc.BlockTaskAs(sub, reason, kind)
 	})
-	cmd.Flags().BoolVar(&architecture, "architecture", false, "it needs a decision of the architect's, who is then consulted")
+	cmd.Flags().BoolVar(&architecture, "architecture", false,
+		"it needs a decision of the architect's, who is then consulted")
 	cmd.Flags().BoolVar(&failure, "failure", false, "the agent cannot do it, and another may")
 	cmd.MarkFlagsMutuallyExclusive("architecture", "failure")
 	return cmd
@@ -91,11 +103,15 @@ func (a *App) taskNext() *cobra.Command {
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
 			out, err := c.Next(ctx, a.as)
 			if err == nil && out == nil {
-				return emit(a, nil, func(*control.Task) { a.err.line(`Nothing is ready for you. "mision ready" shows what is for others.`) })
+				return emit(a, nil, func(*control.Task) {
+					a.err.line(`Nothing is ready for you. "mision ready" shows what is for others.`)
+				})
 			}
-			if err = a.emitOutcome(out, err); err == nil && !a.json {
+			err = a.emitOutcome(out, err)
+			if err == nil && !a.json {
 				a.out.spans(bold.of(out.Task.Name))
-				for _, text := range append([]string{out.Task.Description, out.Task.LastFailure, out.Task.Note}, out.Task.Criteria...) {
+				for _, text := range append([]string{out.Task.Description, out.Task.LastFailure, out.Task.Note},
+					out.Task.Criteria...) {
 					if text != "" {
 						a.out.line("  " + text)
 					}
@@ -144,7 +160,9 @@ func (a *App) taskAssign() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.emitOutcome(c.ApplyTask(ctx, a.as, args[0], func(mc *mission.Machine, sub mission.SubtaskID) error { return mc.AssignTask(sub, to) }))
+			return a.emitOutcome(c.ApplyTask(ctx, a.as, args[0], func(mc *mission.Machine, sub mission.SubtaskID) error {
+				return mc.AssignTask(sub, to)
+			}))
 		}),
 	}
 }

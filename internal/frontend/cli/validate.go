@@ -70,7 +70,8 @@ func (a *App) printReport(report *control.Report, failure error) error {
 	}
 	for _, err := range report.Failures {
 		fault, hint := control.Explain(err)
-		if a.err.problem(err.Error(), hint); failure == nil {
+		a.err.problem(err.Error(), hint)
+		if failure == nil {
 			failure = reported(fault)
 		}
 	}
@@ -78,7 +79,8 @@ func (a *App) printReport(report *control.Report, failure error) error {
 		failure = reported(control.Refused)
 	}
 	err := emit(a, result, func(r reconciled) {
-		if a.printCommits(r.Commits); len(r.Commits) == 0 && failure == nil && r.Held == "" {
+		a.printCommits(r.Commits)
+		if len(r.Commits) == 0 && failure == nil && r.Held == "" {
 			a.out.line("Nothing to commit.")
 		}
 	})
@@ -127,7 +129,8 @@ func (a *App) validateCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&v.Base, "base", "", "judge what merging into `REV` would give, and print what it would do")
-	cmd.Flags().BoolVar(&plan, "plan", false, "with --base and --json, print the whole plan instead of only the diagnostics")
+	cmd.Flags().BoolVar(&plan, "plan", false,
+		"with --base and --json, print the whole plan instead of only the diagnostics")
 	cmd.Flags().BoolVar(&v.Staged, "staged", false, "judge what is staged, as the pre-commit hook does")
 	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 on warnings too")
 	cmd.Flags().BoolVar(&v.Fix, "fix", false, "rewrite as strict YAML what was read leniently, and nothing else")
@@ -139,7 +142,8 @@ func (a *App) emitVerdict(verdict *control.Verdict, plan bool) error {
 		return emit(a, verdict.Review, nil)
 	}
 	return emit(a, verdict.Diagnostics, func(problems document.Diagnostics) {
-		if a.out.diagnostics(problems); verdict.Review != nil {
+		a.out.diagnostics(problems)
+		if verdict.Review != nil {
 			a.printReview(verdict.Review)
 		}
 	})
@@ -156,8 +160,11 @@ func (a *App) doctorCommand() *cobra.Command {
 			checks := control.Doctor(cmd.Context(), a.dir)
 			err := emit(a, checks, func(checks []control.Checkup) {
 				for _, check := range checks {
-					tone := map[control.Health]style{control.Healthy: green, control.Ailing: yellow, control.Broken: alarm}[check.Status]
-					a.out.spans(tone.of(fmt.Sprintf("%-8s", check.Status)), bold.of(fmt.Sprintf("%-11s", check.Name)), plain.of(document.OneLine(check.Message)))
+					tone := map[control.Health]style{
+						control.Healthy: green, control.Ailing: yellow, control.Broken: alarm,
+					}[check.Status]
+					a.out.spans(tone.of(fmt.Sprintf("%-8s", check.Status)), bold.of(fmt.Sprintf("%-11s", check.Name)),
+						plain.of(document.OneLine(check.Message)))
 					if check.Hint != "" {
 						a.out.write(plain.of(fmt.Sprintf("%17s", "")))
 						a.out.hint(check.Hint)

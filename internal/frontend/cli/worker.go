@@ -40,8 +40,10 @@ func (a *App) workerCommand() *cobra.Command {
 			return a.work(cmd.Context(), &w)
 		}),
 	}
-	cmd.Flags().StringSliceVar(&w.Partners, "partner", nil, "take attempts only for the partner `NAME` (default: each that is enabled, and installed here)")
-	cmd.Flags().IntVar(&w.Slots, "slots", 0, "run `N` attempts at once for each partner (default: the config's concurrency.partner)")
+	cmd.Flags().StringSliceVar(&w.Partners, "partner", nil,
+		"take attempts only for the partner `NAME` (default: each that is enabled, and installed here)")
+	cmd.Flags().IntVar(&w.Slots, "slots", 0,
+		"run `N` attempts at once for each partner (default: the config's concurrency.partner)")
 	cmd.Flags().StringVar(&w.Name, "name", "", "the `NAME` by which others see this worker (default: the machine's)")
 	a.completeFlag(cmd, "partner", partnerNames)
 	return cmd
@@ -71,7 +73,8 @@ func (a *App) work(ctx context.Context, w *dispatch.Worker) error {
 	err = w.Serve(ctx, func(duty *control.Duty) {
 		// A closed standard output is no reason to stop working.
 		_ = emit(a, working{c.Workspace().Root, w.Name, duty.Temporal.Address, duty.Temporal.Namespace}, func(w working) {
-			a.out.spans(green.of("Working for "), bold.of(w.Workspace), dim.of("  (as "+w.Name+", through "+w.Address+"; Ctrl-C stops)"))
+			a.out.spans(green.of("Working for "), bold.of(w.Workspace),
+				dim.of("  (as "+w.Name+", through "+w.Address+"; Ctrl-C stops)"))
 		})
 		_ = a.out.flush()
 	})

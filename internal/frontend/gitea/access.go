@@ -25,7 +25,8 @@ func (c *client) canWrite(user *sdk.User) (can bool, err error) {
 	}
 	can, known := c.writers[user.UserName]
 	if !known {
-		if can, err = c.askAccess(user); err == nil {
+		can, err = c.askAccess(user)
+		if err == nil {
 			c.writers[user.UserName] = can
 		}
 	}
@@ -50,8 +51,9 @@ func (c *client) askAccess(user *sdk.User) (bool, error) {
 		return false, nil
 	case !personal && !admin && status(response) != 0:
 		return false, &control.SyncError{
-			Message: fmt.Sprintf("Gitea does not tell this account who has write access to %s, so nobody's word counts there", c.slug),
-			Hint:    "make the token's account an admin of that repository",
+			Message: fmt.Sprintf("Gitea does not tell this account who has write access to %s, so nobody's word counts there",
+				c.slug),
+			Hint: "make the token's account an admin of that repository",
 		}
 	case !personal && err != nil:
 		return false, c.explain(readAccess, status(response), err)
@@ -61,7 +63,9 @@ func (c *client) askAccess(user *sdk.User) (bool, error) {
 	if err != nil || !has(assignees, user) {
 		return false, c.explain(readAccess, status(response), err)
 	}
-	writing := slices.DeleteFunc(slices.Clone(teams), func(t *sdk.Team) bool { return !writes(sdk.AccessMode(t.UnitsMap["repo.code"])) })
+	writing := slices.DeleteFunc(slices.Clone(teams), func(t *sdk.Team) bool {
+		return !writes(sdk.AccessMode(t.UnitsMap["repo.code"]))
+	})
 	if len(writing) == len(teams) {
 		return true, nil
 	}
@@ -78,9 +82,10 @@ func (c *client) inTeams(user *sdk.User, teams []*sdk.Team) (_ bool, unknown err
 		if team.Permission == sdk.AccessModeAdmin || team.Permission == sdk.AccessModeOwner {
 			continue
 		}
-		members, err := all(c, "list the team "+document.Quote(team.Name), func(page sdk.ListOptions) ([]*sdk.User, *sdk.Response, error) {
-			return c.ListTeamMembers(team.ID, sdk.ListTeamMembersOptions{ListOptions: page})
-		})
+		members, err := all(c, "list the team "+document.Quote(team.Name),
+			func(page sdk.ListOptions) ([]*sdk.User, *sdk.Response, error) {
+				return c.ListTeamMembers(team.ID, sdk.ListTeamMembersOptions{ListOptions: page})
+			})
 		if has(members, user) {
 			return true, nil
 		}

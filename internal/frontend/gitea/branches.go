@@ -50,7 +50,8 @@ func (v *visit) offer(ctx context.Context, m *mission.Mission) error {
 	}
 	// After more work, what the description says of it would be out of date.
 	if m.AwaitsMerge() && markerOf(last.Body) == workMarker && !strings.Contains(last.Body, m.Work) {
-		edited, response, err := v.EditPullRequest(v.owner, v.name, last.Index, sdk.EditPullRequestOption{Body: new(describeWork(m))})
+		edited, response, err := v.EditPullRequest(v.owner, v.name, last.Index,
+			sdk.EditPullRequestOption{Body: new(describeWork(m))})
 		if err != nil {
 			return v.explain("update the pull request of "+m.ID.Branch(), status(response), err)
 		}
@@ -63,11 +64,13 @@ func (v *visit) offer(ctx context.Context, m *mission.Mission) error {
 			continue
 		}
 		var text string
-		if text, err = v.findings(last, review); err == nil {
-			err = v.observeMission(ctx, review.Reviewer, control.Fact{Source: source, Time: review.Submitted, Target: mission.Ref{Mission: m.ID}, Act: func(mc *mission.Machine, _ mission.SubtaskID) error {
-				_, err := mc.Rework(text)
-				return err
-			}})
+		text, err = v.findings(last, review)
+		if err == nil {
+			err = v.observeMission(ctx, review.Reviewer, control.Fact{Source: source, Time: review.Submitted,
+				Target: mission.Ref{Mission: m.ID}, Act: func(mc *mission.Machine, _ mission.SubtaskID) error {
+					_, err := mc.Rework(text)
+					return err
+				}})
 		}
 	}
 	return err
@@ -96,7 +99,9 @@ func (v *visit) openPull(ctx context.Context, m *mission.Mission) error {
 	if err != nil {
 		return err
 	}
-	pull, response, err := v.CreatePullRequest(v.owner, v.name, sdk.CreatePullRequestOption{Head: m.ID.Branch(), Base: base, Title: document.Shorten(m.Name, 200), Body: describeWork(m)})
+	pull, response, err := v.CreatePullRequest(v.owner, v.name, sdk.CreatePullRequestOption{
+		Head: m.ID.Branch(), Base: base, Title: document.Shorten(m.Name, 200), Body: describeWork(m),
+	})
 	if err == nil {
 		v.pulls[pull.Index] = pull
 	} else if status(response) == http.StatusConflict { // another daemon was first
@@ -109,7 +114,9 @@ const workMarker = "branch"
 
 // describeWork is the description of the pull request that offers a mission's work.
 func describeWork(m *mission.Mission) string {
-	body := fmt.Sprintf("The work of the mission %s, up to %s. Requesting changes here adds a subtask on the same branch.\n\n", code(string(m.ID)), code(m.Work))
+	body := fmt.Sprintf(
+		"The work of the mission %s, up to %s. Requesting changes here adds a subtask on the same branch.\n\n",
+		code(string(m.ID)), code(m.Work))
 	for _, caveat := range m.Caveats() {
 		body += "**Before you merge:** " + code(caveat) + "\n\n"
 	}

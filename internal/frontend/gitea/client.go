@@ -37,13 +37,15 @@ func newClient(ctx context.Context, server string, slug config.Slug) (*client, e
 	if token == "" {
 		return nil, &control.SyncError{
 			Message: control.TokenVariable + " is not set",
-			Hint:    fmt.Sprintf("make a token at %s/user/settings/applications with the scopes %s, and export it", server, scopes),
+			Hint: fmt.Sprintf("make a token at %s/user/settings/applications with the scopes %s, and export it",
+				server, scopes),
 		}
 	}
 	c := &client{http: &http.Client{Timeout: 30 * time.Second}, server: server, slug: slug, writers: map[string]bool{}}
 	c.owner, c.name = slug.Parts()
 	var err error
-	c.Client, err = sdk.NewClient(server, sdk.SetToken(token), sdk.SetContext(ctx), sdk.SetHTTPClient(c.http), sdk.SetGiteaVersion(""))
+	c.Client, err = sdk.NewClient(server, sdk.SetToken(token), sdk.SetContext(ctx), sdk.SetHTTPClient(c.http),
+		sdk.SetGiteaVersion(""))
 	return c, err
 }
 
@@ -68,18 +70,24 @@ func (c *client) explain(doing string, code int, err error) error {
 	case code == http.StatusUnauthorized:
 		hint = "the token in " + control.TokenVariable + " is not valid there: make a new one"
 	case code == http.StatusForbidden:
-		hint = fmt.Sprintf("the token's account needs more rights on %s: write access, and admin to create a webhook or protect a branch", c.slug)
+		hint = fmt.Sprintf(
+			"the token's account needs more rights on %s: write access, and admin to create a webhook or protect a branch",
+			c.slug)
 	case code == http.StatusNotFound:
 		hint = fmt.Sprintf("check that %s exists, and that the token's account can see it", c.slug)
 	}
-	return &control.SyncError{Message: fmt.Sprintf("Gitea: cannot %s in %s: %s", doing, c.slug, document.Shorten(err.Error(), 300)), Hint: hint}
+	return &control.SyncError{
+		Message: fmt.Sprintf("Gitea: cannot %s in %s: %s", doing, c.slug, document.Shorten(err.Error(), 300)), Hint: hint,
+	}
 }
 
 // pageSize is the most that Gitea gives by default. A server may give fewer, so only an empty page ends a list.
 const pageSize = 50
 
 // each visits the items of every page, until visit returns false. The SDK does not page by itself.
-func each[T any](c *client, doing string, list func(sdk.ListOptions) ([]T, *sdk.Response, error), visit func(T) bool) error {
+func each[T any](
+	c *client, doing string, list func(sdk.ListOptions) ([]T, *sdk.Response, error), visit func(T) bool,
+) error {
 	for page, seen := 1, 0; ; page++ {
 		items, response, err := list(sdk.ListOptions{Page: page, PageSize: pageSize})
 		if err != nil {
@@ -92,13 +100,16 @@ func each[T any](c *client, doing string, list func(sdk.ListOptions) ([]T, *sdk.
 		}
 		var total int
 		_, uncounted := fmt.Sscan(response.Header.Get("X-Total-Count"), &total)
-		if seen += len(items); len(items) == 0 || uncounted == nil && seen >= total && len(items) < pageSize {
+		seen += len(items)
+		if len(items) == 0 || uncounted == nil && seen >= total && len(items) < pageSize {
 			return nil
 		}
 	}
 }
 
-func all[T any](c *client, doing string, list func(sdk.ListOptions) ([]T, *sdk.Response, error)) (items []T, err error) {
+func all[T any](
+	c *client, doing string, list func(sdk.ListOptions) ([]T, *sdk.Response, error),
+) (items []T, err error) {
 	err = each(c, doing, list, func(item T) bool {
 		items = append(items, item)
 		return true
@@ -108,7 +119,8 @@ func all[T any](c *client, doing string, list func(sdk.ListOptions) ([]T, *sdk.R
 
 // raw makes a call that the SDK lacks, or decodes wrongly.
 func raw[T any](ctx context.Context, c *client, method, path string) (value T, response *sdk.Response, err error) {
-	request, err := http.NewRequestWithContext(ctx, method, fmt.Sprintf("%s/api/v1/repos/%s/%s", c.server, c.slug, path), nil)
+	request, err := http.NewRequestWithContext(ctx, method, fmt.Sprintf("%s/api/v1/repos/%s/%s", c.server, c.slug, path),
+		nil)
 	if err != nil {
 		return value, nil, err
 	}

@@ -77,7 +77,8 @@ func (v *visit) obey(ctx context.Context, comment *sdk.Comment, source string) (
 	verb, text := cutWord(text)
 	target, text := v.target(threadOf(comment), text)
 	fact := control.Fact{Source: source, Time: comment.Created, Actor: v.actor(comment.Poster), Target: target}
-	if fact.Act, err = v.action(ctx, document.Fold(verb), &fact.Target, text); err != nil {
+	fact.Act, err = v.action(ctx, document.Fold(verb), &fact.Target, text)
+	if err != nil {
 		return "", err
 	}
 	act, heeded := fact.Act, false
@@ -106,7 +107,8 @@ func (v *visit) target(thread int64, text string) (mission.Ref, string) {
 	}
 	word, rest := cutWord(text)
 	named := mission.ParseRef(strings.Trim(word, "`"))
-	if sub := (mission.Ref{Mission: own.Mission, Subtask: mission.SubtaskID(named.Mission)}); named.Subtask == "" && v.exists(sub) {
+	if sub := (mission.Ref{Mission: own.Mission, Subtask: mission.SubtaskID(named.Mission)}); named.Subtask == "" &&
+		v.exists(sub) {
 		return sub, rest
 	}
 	if v.survey.Lookup(named.Mission) != nil || own.Mission == "" {
@@ -115,7 +117,9 @@ func (v *visit) target(thread int64, text string) (mission.Ref, string) {
 	return own, text
 }
 
-func (v *visit) action(ctx context.Context, verb string, target *mission.Ref, text string) (act func(*mission.Machine, mission.SubtaskID) error, err error) {
+func (v *visit) action(
+	ctx context.Context, verb string, target *mission.Ref, text string,
+) (act func(*mission.Machine, mission.SubtaskID) error, err error) {
 	whole := target.Subtask == ""
 	switch {
 	case verb == "approve":

@@ -77,17 +77,20 @@ func slugs(c *config.Config) []config.Slug {
 }
 
 func (v *visit) run(ctx context.Context, slug config.Slug) (err error) {
-	if v.client, err = newClient(ctx, v.config.Gitea.URL, slug); err != nil {
+	v.client, err = newClient(ctx, v.config.Gitea.URL, slug)
+	if err != nil {
 		return err
 	}
 	if err := v.refresh(v.client); err != nil {
 		return err
 	}
-	if v.sources, err = v.control.Sources(ctx); err != nil {
+	v.sources, err = v.control.Sources(ctx)
+	if err != nil {
 		return err
 	}
 	for _, step := range []func(context.Context) error{
-		v.reviewPulls, v.receiveIssues, v.followPulls, v.offerBranches, v.followPushes, v.obeyComments, v.closeIssues, v.mention,
+		v.reviewPulls, v.receiveIssues, v.followPulls, v.offerBranches, v.followPushes, v.obeyComments,
+		v.closeIssues, v.mention,
 	} {
 		err = cmp.Or(err, step(ctx))
 	}
@@ -106,7 +109,9 @@ func (v *visit) acted(source string) bool {
 
 // actor is how the workspace knows an account. One that shares an agent's name is not that agent.
 func (v *visit) actor(user *sdk.User) string {
-	if i := slices.IndexFunc(v.config.People, func(p config.Person) bool { return strings.EqualFold(p.Gitea, user.UserName) }); i >= 0 {
+	if i := slices.IndexFunc(v.config.People, func(p config.Person) bool {
+		return strings.EqualFold(p.Gitea, user.UserName)
+	}); i >= 0 {
 		return v.config.People[i].Name
 	}
 	if v.survey.Agents.Named(user.UserName) != nil {
@@ -121,7 +126,8 @@ func (v *visit) took(ctx context.Context, made []control.Made, failure error) (e
 		return failure
 	}
 	v.made = append(v.made, made...)
-	if v.sources, err = v.control.Sources(ctx); err != nil {
+	v.sources, err = v.control.Sources(ctx)
+	if err != nil {
 		return err
 	}
 	s, err := v.control.Survey(ctx)

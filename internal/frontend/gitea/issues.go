@@ -30,7 +30,8 @@ func (v *visit) issueSource(number int64) string {
 // receiveIssues makes a mission of each open issue that someone with write access has labelled.
 func (v *visit) receiveIssues(ctx context.Context) (err error) {
 	for _, issue := range inOrder(v.issues) {
-		if issue.State == sdk.StateOpen && slices.ContainsFunc(issue.Labels, isOurLabel) && !v.acted(v.issueSource(issue.Index)) {
+		if issue.State == sdk.StateOpen && slices.ContainsFunc(issue.Labels, isOurLabel) &&
+			!v.acted(v.issueSource(issue.Index)) {
 			err = cmp.Or(err, v.receive(ctx, issue))
 		}
 	}
@@ -48,9 +49,11 @@ func (v *visit) receive(ctx context.Context, issue *sdk.Issue) error {
 	}
 	draft := draftOf(issue)
 	draft.Repo = v.repo
-	made, remarks, err := v.control.Receive(ctx, control.Request{Source: v.issueSource(issue.Index), ID: id, Time: issue.Created, Actor: v.actor(by), Draft: draft})
+	made, remarks, err := v.control.Receive(ctx,
+		control.Request{Source: v.issueSource(issue.Index), ID: id, Time: issue.Created, Actor: v.actor(by), Draft: draft})
 	if refusal, ok := errors.AsType[*mission.Refusal](err); ok {
-		return v.say(issue.Index, "mission", fmt.Sprintf("This cannot become a mission: %s. Hint: %s", code(refusal.Message), code(refusal.Hint)))
+		return v.say(issue.Index, "mission", fmt.Sprintf("This cannot become a mission: %s. Hint: %s",
+			code(refusal.Message), code(refusal.Hint)))
 	}
 	if err := v.took(ctx, made, err); err != nil || len(made) == 0 {
 		return err
@@ -79,7 +82,8 @@ func (v *visit) sponsor(ctx context.Context, issue *sdk.Issue) (*sdk.User, error
 		Body  string     `json:"body"`
 	}
 	events, err := all(v.client, "read an issue's timeline", func(page sdk.ListOptions) ([]event, *sdk.Response, error) {
-		return raw[[]event](ctx, v.client, http.MethodGet, fmt.Sprintf("issues/%d/timeline?page=%d&limit=%d", issue.Index, page.Page, page.PageSize))
+		return raw[[]event](ctx, v.client, http.MethodGet, fmt.Sprintf("issues/%d/timeline?page=%d&limit=%d",
+			issue.Index, page.Page, page.PageSize))
 	})
 	for _, e := range events {
 		const added = "1"
@@ -126,7 +130,8 @@ func (v *visit) closeIssues(context.Context) error {
 			return v.explain("close an issue", status(response), err)
 		}
 		issue.State = closed
-		if err := v.say(issue.Index, "completed", fmt.Sprintf("The mission %s is completed.", code(string(m.ID)))); err != nil {
+		if err := v.say(issue.Index, "completed", fmt.Sprintf("The mission %s is completed.",
+			code(string(m.ID)))); err != nil {
 			return err
 		}
 	}
@@ -135,7 +140,9 @@ func (v *visit) closeIssues(context.Context) error {
 
 // mention tells a person with an account of each escalation to them, once: on the mission's issue, or else in a new one.
 func (v *visit) mention(ctx context.Context) error {
-	if !v.own || !slices.ContainsFunc(v.survey.Items, func(it *control.Item) bool { return it.Current != nil && it.Current.Active() }) {
+	if !v.own || !slices.ContainsFunc(v.survey.Items, func(it *control.Item) bool {
+		return it.Current != nil && it.Current.Active()
+	}) {
 		return nil
 	}
 	st, err := v.control.Status(ctx)
@@ -170,11 +177,13 @@ func (v *visit) mentionOne(alert control.Alert) error {
 		return nil
 	}
 	task := mission.Ref{Mission: alert.Mission, Subtask: alert.Subtask}
-	text := fmt.Sprintf("@%s, this needs you: %s\n\nTo answer here: %s", account, code(alert.Message), code("/mision unblock "+task.String()+" YOUR ANSWER"))
+	text := fmt.Sprintf("@%s, this needs you: %s\n\nTo answer here: %s",
+		account, code(alert.Message), code("/mision unblock "+task.String()+" YOUR ANSWER"))
 	if thread != 0 {
 		return v.say(thread, marker, text)
 	}
-	issue, response, err := v.CreateIssue(v.owner, v.name, sdk.CreateIssueOption{Title: task.String() + " needs an answer", Body: marked(marker, text)})
+	issue, response, err := v.CreateIssue(v.owner, v.name,
+		sdk.CreateIssueOption{Title: task.String() + " needs an answer", Body: marked(marker, text)})
 	if err == nil {
 		v.issues[issue.Index] = issue
 	}

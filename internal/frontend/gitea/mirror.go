@@ -33,7 +33,8 @@ type mirror struct {
 func newMirror() *mirror {
 	return &mirror{
 		pulls: map[int64]*sdk.PullRequest{}, issues: map[int64]*sdk.Issue{}, comments: map[int64]*sdk.Comment{},
-		reviewed: map[int64]string{}, tips: map[string]string{}, commits: map[string]bool{}, unlabelled: map[int64]time.Time{},
+		reviewed: map[int64]string{}, tips: map[string]string{}, commits: map[string]bool{},
+		unlabelled: map[int64]time.Time{},
 	}
 }
 
@@ -57,7 +58,8 @@ func (m *mirror) refresh(c *client) error {
 	}
 	if repo.HasIssues {
 		err := each(c, "list the issues", func(page sdk.ListOptions) ([]*sdk.Issue, *sdk.Response, error) {
-			return c.ListRepoIssues(c.owner, c.name, sdk.ListIssueOption{ListOptions: page, State: sdk.StateAll, Type: sdk.IssueTypeIssue, Since: since})
+			return c.ListRepoIssues(c.owner, c.name,
+				sdk.ListIssueOption{ListOptions: page, State: sdk.StateAll, Type: sdk.IssueTypeIssue, Since: since})
 		}, func(issue *sdk.Issue) bool { m.issues[issue.Index] = issue; return true })
 		if err != nil {
 			return err
@@ -86,7 +88,8 @@ func (m *mirror) refresh(c *client) error {
 func (m *mirror) refreshPulls(c *client, since time.Time) error {
 	for _, state := range []sdk.StateType{sdk.StateOpen, sdk.StateClosed} {
 		err := each(c, "list the pull requests", func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
-			return c.ListRepoPullRequests(c.owner, c.name, sdk.ListPullRequestsOptions{ListOptions: page, State: state, Sort: "recentupdate"})
+			return c.ListRepoPullRequests(c.owner, c.name,
+				sdk.ListPullRequestsOptions{ListOptions: page, State: state, Sort: "recentupdate"})
 		}, func(pull *sdk.PullRequest) bool {
 			if pull == nil || pull.Head == nil || pull.Base == nil || pull.Updated == nil || pull.Created == nil {
 				return true

@@ -57,10 +57,11 @@ func (l *linked) named(what string, n int64) string {
 }
 
 func (l *linked) fact(source string, at time.Time, act func(*mission.Machine, mission.SubtaskID, string)) control.Fact {
-	return control.Fact{Source: source, Time: at, Target: l.task, Act: func(mc *mission.Machine, sub mission.SubtaskID) error {
-		act(mc, sub, l.pull.HTMLURL)
-		return nil
-	}}
+	return control.Fact{Source: source, Time: at, Target: l.task,
+		Act: func(mc *mission.Machine, sub mission.SubtaskID) error {
+			act(mc, sub, l.pull.HTMLURL)
+			return nil
+		}}
 }
 
 func (l *linked) follow(ctx context.Context) error {
@@ -78,7 +79,8 @@ func (l *linked) follow(ctx context.Context) error {
 		opened = *pull.Updated
 	}
 	if round == 0 || pull.State == sdk.StateOpen {
-		if err := l.observe(ctx, pull.Poster, l.fact(l.named("opened", round), opened, (*mission.Machine).WorkOpened)); err != nil {
+		if err := l.observe(ctx, pull.Poster,
+			l.fact(l.named("opened", round), opened, (*mission.Machine).WorkOpened)); err != nil {
 			return err
 		}
 	}
@@ -124,9 +126,10 @@ func (v *visit) writerIf(condition bool, user *sdk.User) (bool, error) {
 }
 
 func (v *visit) reviews(pull *sdk.PullRequest) ([]*sdk.PullReview, error) {
-	reviews, err := all(v.client, fmt.Sprintf("list the reviews of #%d", pull.Index), func(page sdk.ListOptions) ([]*sdk.PullReview, *sdk.Response, error) {
-		return v.ListPullReviews(v.owner, v.name, pull.Index, sdk.ListPullReviewsOptions{ListOptions: page})
-	})
+	reviews, err := all(v.client, fmt.Sprintf("list the reviews of #%d", pull.Index),
+		func(page sdk.ListOptions) ([]*sdk.PullReview, *sdk.Response, error) {
+			return v.ListPullReviews(v.owner, v.name, pull.Index, sdk.ListPullReviewsOptions{ListOptions: page})
+		})
 	slices.SortFunc(reviews, func(a, b *sdk.PullReview) int { return cmp.Compare(a.ID, b.ID) })
 	return reviews, err
 }

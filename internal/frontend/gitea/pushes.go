@@ -61,20 +61,22 @@ func (v *visit) readCommits(branch *sdk.Branch, horizon time.Time) error {
 	if v.own && not == "" {
 		not = v.survey.Head.Branch
 	}
-	err := each(v.client, "list the commits of "+branch.Name, func(page sdk.ListOptions) ([]*sdk.Commit, *sdk.Response, error) {
-		options := sdk.ListCommitOptions{ListOptions: page, SHA: branch.Commit.ID, Not: not}
-		commits, response, err := v.ListRepoCommits(v.owner, v.name, options)
-		if options.Not = ""; status(response) >= http.StatusNotFound && not != "" { // a forced push has dropped that commit
-			return v.ListRepoCommits(v.owner, v.name, options)
-		}
-		return commits, response, err
-	}, func(commit *sdk.Commit) bool {
-		if !v.commits[commit.SHA] && commit.RepoCommit != nil && commit.RepoCommit.Author != nil {
-			v.commits[commit.SHA] = true
-			v.readCommit(commit)
-		}
-		return commit.Created.After(horizon)
-	})
+	err := each(v.client, "list the commits of "+branch.Name,
+		func(page sdk.ListOptions) ([]*sdk.Commit, *sdk.Response, error) {
+			options := sdk.ListCommitOptions{ListOptions: page, SHA: branch.Commit.ID, Not: not}
+			commits, response, err := v.ListRepoCommits(v.owner, v.name, options)
+			options.Not = ""
+			if status(response) >= http.StatusNotFound && not != "" { // a forced push has dropped that commit
+				return v.ListRepoCommits(v.owner, v.name, options)
+			}
+			return commits, response, err
+		}, func(commit *sdk.Commit) bool {
+			if !v.commits[commit.SHA] && commit.RepoCommit != nil && commit.RepoCommit.Author != nil {
+				v.commits[commit.SHA] = true
+				v.readCommit(commit)
+			}
+			return commit.Created.After(horizon)
+		})
 	if err == nil {
 		v.tips[branch.Name] = branch.Commit.ID
 	}
@@ -88,6 +90,7 @@ func (v *visit) readCommit(commit *sdk.Commit) {
 		actor = v.actor(commit.Author)
 	}
 	for _, task := range history.Completes(commit.RepoCommit.Message) {
-		v.waiting = append(v.waiting, pushed{history.Completion{Task: task, Commit: gitrepo.ID(commit.SHA), Time: written}, actor, commit.HTMLURL})
+		v.waiting = append(v.waiting,
+			pushed{history.Completion{Task: task, Commit: gitrepo.ID(commit.SHA), Time: written}, actor, commit.HTMLURL})
 	}
 }

@@ -42,11 +42,14 @@ func (v *visit) reviewPulls(ctx context.Context) (err error) {
 		var failure error
 		if ours(pull) {
 			failure = v.reviewPull(ctx, pull, tip)
-		} else if !slices.ContainsFunc(open, func(other *sdk.PullRequest) bool { return ours(other) && other.Head.Sha == pull.Head.Sha }) {
+		} else if !slices.ContainsFunc(open, func(other *sdk.PullRequest) bool {
+			return ours(other) && other.Head.Sha == pull.Head.Sha
+		}) {
 			// A status belongs to a commit, so one that is also proposed for the workspace must not pass by this way.
 			failure = v.setStatus(pull.Head.Sha, sdk.StatusSuccess, "Not for the workspace's branch", "")
 		}
-		if err = cmp.Or(err, failure); failure == nil {
+		err = cmp.Or(err, failure)
+		if failure == nil {
 			v.reviewed[pull.Index] = key
 		}
 	}
@@ -81,7 +84,8 @@ func (v *visit) setStatus(commit string, state sdk.StatusState, summary, link st
 	}) {
 		return nil
 	}
-	_, response, err = v.CreateStatus(v.owner, v.name, commit, sdk.CreateStatusOption{State: state, Context: StatusContext, Description: summary, TargetURL: link})
+	_, response, err = v.CreateStatus(v.owner, v.name, commit,
+		sdk.CreateStatusOption{State: state, Context: StatusContext, Description: summary, TargetURL: link})
 	return v.explain("set a commit's status", status(response), err)
 }
 
@@ -95,7 +99,8 @@ func plan(review *control.Review) string {
 			fmt.Fprintf(&out, "### %s\n\n", title)
 		}
 		for _, d := range problems[:min(len(problems), maxListed)] {
-			fmt.Fprintf(&out, "- %s: %s\n  Hint: %s\n", code(fmt.Sprintf("%s:%d:%d", d.Path, d.Line, d.Column)), code(d.Message), code(d.Hint))
+			fmt.Fprintf(&out, "- %s: %s\n  Hint: %s\n",
+				code(fmt.Sprintf("%s:%d:%d", d.Path, d.Line, d.Column)), code(d.Message), code(d.Hint))
 		}
 		more(&out, len(problems))
 	}
@@ -121,7 +126,8 @@ func plan(review *control.Review) string {
 		out.WriteString("### It changes what can execute\n\nOn each machine this takes effect only after `mision trust`.\n\n")
 	}
 	for _, change := range review.Executable[:min(len(review.Executable), maxListed)] {
-		fmt.Fprintf(&out, "- %s: %s → %s\n", code(change.Name), code(cmp.Or(change.Before, "none")), code(cmp.Or(change.After, "none")))
+		fmt.Fprintf(&out, "- %s: %s → %s\n",
+			code(change.Name), code(cmp.Or(change.Before, "none")), code(cmp.Or(change.After, "none")))
 	}
 	more(&out, len(review.Executable))
 	list("Warnings", review.Diagnostics)

@@ -64,7 +64,8 @@ func (s Setup) Run(ctx context.Context) (*Connected, error) {
 	if err != nil {
 		return nil, err
 	}
-	if done.Account, err = c.checkToken(ctx); err != nil {
+	done.Account, err = c.checkToken(ctx)
+	if err != nil {
 		return nil, err
 	}
 	s.Progress(fmt.Sprintf("The token is %s's, and can write to %s.", done.Account, done.Repo))
@@ -79,7 +80,8 @@ func (s Setup) Run(ctx context.Context) (*Connected, error) {
 		return nil, err
 	}
 	s.Progress(fmt.Sprintf("The branch %s is in step with %s.", done.Branch, done.Remote))
-	if done.Required = s.RequireCheck; s.RequireCheck {
+	done.Required = s.RequireCheck
+	if s.RequireCheck {
 		if err := c.requireCheck(done.Branch); err != nil {
 			return nil, err
 		}
@@ -99,30 +101,37 @@ func (s Setup) resolve(survey *control.Survey) (*Connected, error) {
 	done := &Connected{Remote: cmp.Or(s.Remote, survey.Config.Remote, "origin"), Branch: survey.Head.Branch}
 	address := s.Control.Workspace().RemoteURL(done.Remote)
 	if address == "" {
-		return nil, mission.Refuse(fmt.Sprintf("create the repository in Gitea, and then: git remote add %s URL", done.Remote), "there is no git remote %s", document.Quote(done.Remote))
+		return nil, mission.Refuse(fmt.Sprintf("create the repository in Gitea, and then: git remote add %s URL",
+			done.Remote), "there is no git remote %s", document.Quote(done.Remote))
 	}
 	// An address that is not trusted came with a pull, and must not be sent the token unseen.
 	server, slug := fromRemote(address)
 	known := survey.Trusted().Gitea
 	done.Server, done.Repo = config.ServerURL(cmp.Or(s.Server, known.URL, server)), cmp.Or(s.Repo, known.Repo, slug)
 	if done.Server == "" || !done.Repo.Valid() {
-		return nil, mission.Refuse("give both: --server https://git.example.com --repo owner/name", "cannot tell Gitea's address and the repository from the remote %s", done.Remote)
+		return nil, mission.Refuse("give both: --server https://git.example.com --repo owner/name",
+			"cannot tell Gitea's address and the repository from the remote %s", done.Remote)
 	}
 	if s.URL == "" {
 		return done, nil
 	}
-	if done.Webhook = config.ServerURL(s.URL); done.Webhook == "" {
+	done.Webhook = config.ServerURL(s.URL)
+	if done.Webhook == "" {
 		return nil, mission.Refuse("write it as http://this-machine:8000", "%s is not an address", document.Quote(s.URL))
 	}
-	if done.Webhook = strings.TrimSuffix(done.Webhook, WebhookPath) + WebhookPath; os.Getenv(SecretVariable) == "" {
-		return nil, mission.Refuse(fmt.Sprintf("export %s=$(openssl rand -hex 32), here and for the daemon", SecretVariable), "a webhook needs a secret, and %s is not set", SecretVariable)
+	done.Webhook = strings.TrimSuffix(done.Webhook, WebhookPath) + WebhookPath
+	if os.Getenv(SecretVariable) == "" {
+		return nil, mission.Refuse(fmt.Sprintf("export %s=$(openssl rand -hex 32), here and for the daemon", SecretVariable),
+			"a webhook needs a secret, and %s is not set", SecretVariable)
 	}
 	return done, nil
 }
 
 // fromRemote reads "https://host/owner/name.git". An SSH address gives only the repository.
 func fromRemote(address string) (server string, slug config.Slug) {
-	parts := strings.FieldsFunc(strings.TrimSuffix(strings.TrimRight(address, "/"), ".git"), func(r rune) bool { return r == '/' || r == ':' })
+	parts := strings.FieldsFunc(strings.TrimSuffix(strings.TrimRight(address, "/"), ".git"), func(r rune) bool {
+		return r == '/' || r == ':'
+	})
 	if len(parts) < 3 {
 		return "", ""
 	}
@@ -147,7 +156,8 @@ func (c *client) checkToken(ctx context.Context) (account string, err error) {
 	}
 	// Gitea checks the scope before the request, so these empty writes show a missing one and change nothing.
 	for _, path := range []string{"statuses/0", "issues/0/comments"} {
-		if _, response, err := raw[json.RawMessage](ctx, c, http.MethodPost, path); err != nil && strings.Contains(err.Error(), "scope") {
+		if _, response, err := raw[json.RawMessage](ctx, c, http.MethodPost, path); err != nil &&
+			strings.Contains(err.Error(), "scope") {
 			return "", c.explain("write", status(response), err)
 		}
 	}
@@ -164,10 +174,12 @@ func (c *client) requireCheck(branch string) error {
 		})
 	case err == nil && (!rule.EnableStatusCheck || !slices.Contains(rule.StatusCheckContexts, StatusContext)):
 		contexts := slices.DeleteFunc(rule.StatusCheckContexts, func(name string) bool { return name == StatusContext })
-		_, response, err = c.EditBranchProtection(c.owner, c.name, branch, sdk.EditBranchProtectionOption{EnableStatusCheck: &yes, StatusCheckContexts: append(contexts, StatusContext)})
+		_, response, err = c.EditBranchProtection(c.owner, c.name, branch,
+			sdk.EditBranchProtectionOption{EnableStatusCheck: &yes, StatusCheckContexts: append(contexts, StatusContext)})
 	}
 	if err == nil && rule != nil && rule.BlockOnOutdatedBranch {
-		return mission.Refuse(`turn off "Block merge if pull request is outdated" for it`, "the daemon moves %s often, so its pull requests would always be outdated", branch)
+		return mission.Refuse(`turn off "Block merge if pull request is outdated" for it`,
+			"the daemon moves %s often, so its pull requests would always be outdated", branch)
 	}
 	return c.explain("protect the branch "+branch, status(response), err)
 }
@@ -208,7 +220,10 @@ func (c *client) replaceWebhook(address string) (int64, error) {
 	hook, response, err := c.CreateRepoHook(c.owner, c.name, sdk.CreateHookOption{
 		Type: sdk.HookTypeGitea, Active: true,
 		Config: map[string]string{"url": address, "content_type": "json", "secret": os.Getenv(SecretVariable)},
-		Events: []string{"push", "pull_request", "pull_request_sync", "pull_request_review", "pull_request_comment", "issues", "issue_label", "issue_comment"},
+		Events: []string{
+			"push", "pull_request", "pull_request_sync", "pull_request_review", "pull_request_comment", "issues",
+			"issue_label", "issue_comment",
+		},
 	})
 	for _, other := range old {
 		if err == nil && other.Config["url"] == address {
@@ -229,12 +244,14 @@ func (s Setup) testDelivery(ctx context.Context, c *client, hook int64, address 
 	defer cancel()
 	if s.Control.Workspace().Daemon() == nil {
 		listen := cmp.Or(s.Listen, web.DefaultAddress)
-		if u, _ := url.Parse(address); s.Listen == "" && u.Port() != "" && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()) {
+		if u, _ := url.Parse(address); s.Listen == "" && u.Port() != "" &&
+			(u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()) {
 			listen = u.Host
 		}
 		server, err := web.Listen(ctx, listen)
 		if err != nil {
-			return mission.Refuse("say where with --listen, as you will for \"mision serve\"", "cannot take the test delivery: %v", err)
+			return mission.Refuse("say where with --listen, as you will for \"mision serve\"",
+				"cannot take the test delivery: %v", err)
 		}
 		server.Mux.Handle("POST "+WebhookPath, Webhook(s.Control, func() {}))
 		stopped := make(chan error)
@@ -244,7 +261,8 @@ func (s Setup) testDelivery(ctx context.Context, c *client, hook int64, address 
 	_ = os.Remove(verdictPath(s.Control)) // there may have been no delivery yet
 	tick := time.Tick(50 * time.Millisecond)
 	for ; ; <-tick {
-		_, response, err := raw[json.RawMessage](ctx, c, http.MethodPost, fmt.Sprintf("hooks/%d/tests?ref=%s", hook, url.QueryEscape(s.branch())))
+		_, response, err := raw[json.RawMessage](ctx, c, http.MethodPost, fmt.Sprintf("hooks/%d/tests?ref=%s",
+			hook, url.QueryEscape(s.branch())))
 		if err == nil {
 			break
 		}
@@ -258,7 +276,10 @@ func (s Setup) testDelivery(ctx context.Context, c *client, hook int64, address 
 		case accepted:
 			return nil
 		case unsigned:
-			return &control.SyncError{Message: "the test delivery arrived, and the daemon refused its signature", Hint: "restart the daemon with the same " + SecretVariable}
+			return &control.SyncError{
+				Message: "the test delivery arrived, and the daemon refused its signature",
+				Hint:    "restart the daemon with the same " + SecretVariable,
+			}
 		}
 		select {
 		case <-tick:

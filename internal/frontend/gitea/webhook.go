@@ -67,7 +67,8 @@ func signed(secret string, header http.Header, body []byte) bool {
 		signature, err := hex.DecodeString(strings.TrimPrefix(header.Get(name), "sha256="))
 		for _, content := range contents {
 			mac := hmac.New(sha256.New, []byte(secret))
-			if mac.Write(content); secret != "" && err == nil && hmac.Equal(signature, mac.Sum(nil)) {
+			mac.Write(content)
+			if secret != "" && err == nil && hmac.Equal(signature, mac.Sum(nil)) {
 				return true
 			}
 		}

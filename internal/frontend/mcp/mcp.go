@@ -36,7 +36,8 @@ func (nopCloser) Close() error { return nil }
 
 // Serve speaks the protocol until the input or the context ends.
 func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
-	server := sdk.NewServer(&sdk.Implementation{Name: "mision", Title: "Control de Misión", Version: s.Version}, &sdk.ServerOptions{Instructions: instructions})
+	server := sdk.NewServer(&sdk.Implementation{Name: "mision", Title: "Control de Misión", Version: s.Version},
+		&sdk.ServerOptions{Instructions: instructions})
 	s.reads(server)
 	s.writes(server)
 	err := server.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: nopCloser{out}})
@@ -57,22 +58,29 @@ const (
 )
 
 // tool adds one whose result is JSON as text. A schema of each result would triple what the tools cost a model to know.
-func tool[In, Out any](s *Server, server *sdk.Server, e effect, name, description string, call func(context.Context, In) (Out, error)) {
+func tool[In, Out any](
+	s *Server, server *sdk.Server, e effect, name, description string, call func(context.Context, In) (Out, error),
+) {
 	// Nothing is destroyed, since the history keeps every version.
-	hints := &sdk.ToolAnnotations{ReadOnlyHint: bool(e), IdempotentHint: bool(e), DestructiveHint: new(false), OpenWorldHint: new(false)}
-	sdk.AddTool(server, &sdk.Tool{Name: name, Description: description, Annotations: hints}, func(ctx context.Context, _ *sdk.CallToolRequest, in In) (*sdk.CallToolResult, any, error) {
-		s.turn.Lock()
-		defer s.turn.Unlock()
-		out, err := call(ctx, in)
-		if err != nil {
-			return nil, nil, errors.New(explain(err))
-		}
-		var text strings.Builder
-		encoder := json.NewEncoder(&text)
-		encoder.SetEscapeHTML(false)
-		err = encoder.Encode(out)
-		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: strings.TrimSpace(text.String())}}}, nil, err
-	})
+	hints := &sdk.ToolAnnotations{
+		ReadOnlyHint: bool(e), IdempotentHint: bool(e), DestructiveHint: new(false), OpenWorldHint: new(false),
+	}
+	sdk.AddTool(server, &sdk.Tool{Name: name, Description: description, Annotations: hints},
+		func(ctx context.Context, _ *sdk.CallToolRequest, in In) (*sdk.CallToolResult, any, error) {
+			s.turn.Lock()
+			defer s.turn.Unlock()
+			out, err := call(ctx, in)
+			if err != nil {
+				return nil, nil, errors.New(explain(err))
+			}
+			var text strings.Builder
+			encoder := json.NewEncoder(&text)
+			encoder.SetEscapeHTML(false)
+			err = encoder.Encode(out)
+			return &sdk.CallToolResult{
+				Content: []sdk.Content{&sdk.TextContent{Text: strings.TrimSpace(text.String())}},
+			}, nil, err
+		})
 }
 
 func explain(err error) string {

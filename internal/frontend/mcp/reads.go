@@ -68,10 +68,14 @@ type docInput struct {
 }
 
 func (s *Server) reads(server *sdk.Server) {
-	tool(s, server, reading, "list_missions", fmt.Sprintf("List or search missions, most urgent first, %d at a time.", maxListed), s.list)
-	tool(s, server, reading, "read_mission", "Read a mission: its text, its subtasks with their results, and what it waits for.", s.read)
-	tool(s, server, reading, "read_messages", fmt.Sprintf("Read your unread messages: orders, questions and answers. Gives the newest %d.", maxMessages), s.inbox)
-	tool(s, server, reading, "read_doc", "Read a document of the workspace, or one section. With no name, list them with their headings.", s.doc)
+	tool(s, server, reading, "list_missions", fmt.Sprintf("List or search missions, most urgent first, %d at a time.",
+		maxListed), s.list)
+	tool(s, server, reading, "read_mission",
+		"Read a mission: its text, its subtasks with their results, and what it waits for.", s.read)
+	tool(s, server, reading, "read_messages",
+		fmt.Sprintf("Read your unread messages: orders, questions and answers. Gives the newest %d.", maxMessages), s.inbox)
+	tool(s, server, reading, "read_doc",
+		"Read a document of the workspace, or one section. With no name, list them with their headings.", s.doc)
 }
 
 func (s *Server) list(ctx context.Context, in listInput) (listing, error) {
@@ -79,7 +83,9 @@ func (s *Server) list(ctx context.Context, in listInput) (listing, error) {
 	if err != nil {
 		return listing{}, err
 	}
-	missions, err := survey.List(control.Filter{States: strings.FieldsFunc(in.State, func(r rune) bool { return r == ',' }), Agent: in.Agent})
+	missions, err := survey.List(control.Filter{
+		States: strings.FieldsFunc(in.State, func(r rune) bool { return r == ',' }), Agent: in.Agent,
+	})
 	if in.Text != "" {
 		found := map[mission.ID]bool{}
 		for _, m := range survey.Search(in.Text) {
@@ -90,7 +96,8 @@ func (s *Server) list(ctx context.Context, in listInput) (listing, error) {
 	out := listing{len(missions), []summary{}}
 	for _, m := range missions[min(in.Offset, uint(len(missions))):] {
 		done, total := m.Progress()
-		if out.Missions = append(out.Missions, summary{m.ID, m.Name, m.State, m.Priority, fmt.Sprintf("%d/%d", done, total)}); len(out.Missions) == maxListed {
+		out.Missions = append(out.Missions, summary{m.ID, m.Name, m.State, m.Priority, fmt.Sprintf("%d/%d", done, total)})
+		if len(out.Missions) == maxListed {
 			break
 		}
 	}
@@ -102,14 +109,16 @@ func (s *Server) read(ctx context.Context, in readInput) (out dossier, err error
 	if err != nil {
 		return out, err
 	}
-	if out.Detail, err = survey.Show(string(mission.ParseRef(in.Mission).Mission)); err != nil {
+	out.Detail, err = survey.Show(string(mission.ParseRef(in.Mission).Mission))
+	if err != nil {
 		return out, err
 	}
 	why, err := s.Control.Why(ctx, in.Mission)
 	if err != nil {
 		return out, err
 	}
-	if out.Waiting = why.Reasons; in.History {
+	out.Waiting = why.Reasons
+	if in.History {
 		out.Log, err = survey.Log(ctx, in.Mission, maxLog)
 	}
 	return out, err

@@ -121,26 +121,40 @@ type actInput struct {
 }
 
 func (s *Server) writes(server *sdk.Server) {
-	tool(s, server, writing, "next_task", "Take your most urgent ready subtask. It is yours until you complete or block it.", func(ctx context.Context, _ struct{}) (receipt, error) {
-		return s.do(ctx, control.Errand{Verb: control.DoNext})
-	})
-	tool(s, server, writing, "complete_task", "Report a subtask done. In a dispatched run, just finish: the daemon completes it after the checks.", func(ctx context.Context, in completeInput) (receipt, error) {
-		return s.do(ctx, control.Errand{Verb: control.DoDone, Target: in.Task, Text: in.Result, Attempt: in.Attempt})
-	})
+	tool(s, server, writing, "next_task",
+		"Take your most urgent ready subtask. It is yours until you complete or block it.",
+		func(ctx context.Context, _ struct{}) (receipt, error) {
+			return s.do(ctx, control.Errand{Verb: control.DoNext})
+		})
+	tool(s, server, writing, "complete_task",
+		"Report a subtask done. In a dispatched run, just finish: the daemon completes it after the checks.",
+		func(ctx context.Context, in completeInput) (receipt, error) {
+			return s.do(ctx, control.Errand{Verb: control.DoDone, Target: in.Task, Text: in.Result, Attempt: in.Attempt})
+		})
 	tool(s, server, writing, "block_task", "Stop a subtask that you cannot finish. The coordinator is told.", s.block)
-	tool(s, server, writing, "send_message", "Ask, answer, report progress to the coordinator (informe) or give an order. Answers arrive in read_messages.", s.send)
-	tool(s, server, writing, "create_mission", "Propose a new mission. It normally waits for approval.", func(ctx context.Context, in createInput) (receipt, error) {
-		return s.do(ctx, control.Errand{Verb: control.DoCreate, Draft: control.Draft{Name: in.Name, Body: in.Body, Priority: in.Priority, Deadline: in.Deadline, Workflow: in.Workflow}})
-	})
-	tool(s, server, writing, "plan_mission", "Replace a mission's open subtasks with a whole plan. Those that it leaves out are dropped.", s.plan)
+	tool(s, server, writing, "send_message",
+		"Ask, answer, report progress to the coordinator (informe) or give an order. Answers arrive in read_messages.",
+		s.send)
+	tool(s, server, writing, "create_mission", "Propose a new mission. It normally waits for approval.",
+		func(ctx context.Context, in createInput) (receipt, error) {
+			return s.do(ctx, control.Errand{
+				Verb: control.DoCreate, Draft: control.Draft{
+					Name: in.Name, Body: in.Body, Priority: in.Priority, Deadline: in.Deadline, Workflow: in.Workflow,
+				},
+			})
+		})
+	tool(s, server, writing, "plan_mission",
+		"Replace a mission's open subtasks with a whole plan. Those that it leaves out are dropped.", s.plan)
 	tool(s, server, writing, "add_task", "Add one subtask to a mission, and leave the others as they are.", s.add)
-	tool(s, server, writing, "change_state", "Approve, assign, unblock, cancel or reopen. Some of these are for people only.", s.act)
+	tool(s, server, writing, "change_state",
+		"Approve, assign, unblock, cancel or reopen. Some of these are for people only.", s.act)
 }
 
 func (s *Server) block(ctx context.Context, in blockInput) (receipt, error) {
 	kind := mission.BlockKind(in.Kind)
 	if !slices.Contains([]mission.BlockKind{"", mission.External, mission.Architectural, mission.OwnFailure}, kind) {
-		return receipt{}, mission.Refuse("use externo, arquitectura or fallo", "%s is not a kind of block", document.Quote(in.Kind))
+		return receipt{}, mission.Refuse("use externo, arquitectura or fallo", "%s is not a kind of block",
+			document.Quote(in.Kind))
 	}
 	if mission.ParseRef(in.Task).Subtask == "" {
 		return receipt{}, mission.Refuse("name it as MISSION/SUBTASK", "%s is not a subtask", document.Quote(in.Task))
@@ -153,7 +167,8 @@ func (s *Server) send(ctx context.Context, in sendInput) (receipt, error) {
 		return s.do(ctx, control.Errand{Verb: control.DoReply, Target: in.ReplyTo, Text: in.Text})
 	}
 	return s.do(ctx, control.Errand{Verb: control.DoSend, Target: in.About, Message: message.Message{
-		To: in.To, Kind: message.Kind(in.Type), Body: in.Text, State: in.State, Block: in.Blocker, Request: in.Request, Context: in.Context, Expectation: in.Expectation,
+		To: in.To, Kind: message.Kind(in.Type), Body: in.Text, State: in.State, Block: in.Blocker, Request: in.Request,
+		Context: in.Context, Expectation: in.Expectation,
 	}})
 }
 
@@ -168,14 +183,16 @@ func (s *Server) plan(ctx context.Context, in planInput) (receipt, error) {
 
 func (s *Server) add(ctx context.Context, in addInput) (receipt, error) {
 	return s.do(ctx, control.Errand{Verb: control.DoAdd, Target: in.Mission, Subtasks: []mission.Subtask{{
-		Name: in.Name, Description: in.Description, Type: agent.Work(in.Type), Assignee: in.Agent, DependsOn: in.DependsOn, Criteria: in.Criteria,
+		Name: in.Name, Description: in.Description, Type: agent.Work(in.Type), Assignee: in.Agent, DependsOn: in.DependsOn,
+		Criteria: in.Criteria,
 	}}})
 }
 
 func (s *Server) act(ctx context.Context, in actInput) (receipt, error) {
 	verb := control.Verb(in.Action)
 	if !slices.Contains(control.MissionVerbs, verb) && !slices.Contains(control.TaskVerbs, verb) {
-		return receipt{}, mission.Refuse("use approve, start, assign, block, unblock, confirm, cancel or reopen", "%s is not an action", document.Quote(in.Action))
+		return receipt{}, mission.Refuse("use approve, start, assign, block, unblock, confirm, cancel or reopen",
+			"%s is not an action", document.Quote(in.Action))
 	}
 	return s.do(ctx, control.Errand{Verb: verb, Target: in.Target, Text: in.Text})
 }

@@ -89,7 +89,8 @@ func (b *Bot) tellAll(ctx context.Context, s *control.Snapshot, record map[int64
 		if !failed && !reflect.DeepEqual(record[p.Telegram], now) {
 			record[p.Telegram] = now
 			data, _ := json.Marshal(record) // it is plain data
-			if err := errors.Join(os.WriteFile(b.toldPath()+".new", data, 0o666), os.Rename(b.toldPath()+".new", b.toldPath())); err != nil {
+			if err := errors.Join(os.WriteFile(b.toldPath()+".new", data, 0o666),
+				os.Rename(b.toldPath()+".new", b.toldPath())); err != nil {
 				b.warn("record", "what Telegram was told cannot be recorded, and may be told again", "error", err.Error())
 			}
 		}
@@ -106,7 +107,8 @@ func (t turn) news(ctx context.Context, before told, concerns func(name string) 
 	}
 	for _, alert := range t.Alerts() {
 		if heading := t.heading(alert.Kind); heading != "" && concerns(alert.For) && isNew(alert.Kind+alert.Message) {
-			notes = append(notes, t.about(heading, mission.Ref{Mission: alert.Mission, Subtask: alert.Subtask}, t.tell(alert.Message), len(notes) < maxListed))
+			notes = append(notes, t.about(heading, mission.Ref{Mission: alert.Mission, Subtask: alert.Subtask},
+				t.tell(alert.Message), len(notes) < maxListed))
 		}
 	}
 	for _, q := range t.Questions(t.person) {
@@ -118,7 +120,10 @@ func (t turn) news(ctx context.Context, before told, concerns func(name string) 
 		return notes, now
 	}
 	if now.Zone != before.Zone {
-		notes = append(notes, note{text: fmt.Sprintf(t.Say("💰 El presupuesto pasa de la zona %d a la %d: %g %% usado.", "💰 The budget goes from zone %d to zone %d: %g%% is used."), before.Zone, now.Zone, t.Budget.Percent)})
+		notes = append(notes, note{
+			text: fmt.Sprintf(t.Say("💰 El presupuesto pasa de la zona %d a la %d: %g %% usado.",
+				"💰 The budget goes from zone %d to zone %d: %g%% is used."), before.Zone, now.Zone, t.Budget.Percent),
+		})
 	}
 	entries, err := t.Since(ctx, before.Commit)
 	if err != nil && !errors.Is(err, control.ErrDiverged) {
@@ -129,7 +134,8 @@ func (t turn) news(ctx context.Context, before told, concerns func(name string) 
 			continue
 		}
 		if m, err := t.Show(string(e.Mission)); err == nil && m.State == mission.Completed && concerns(m.Responsible()) {
-			notes = append(notes, t.about("🟢 "+t.Say("Completada", "Completed"), mission.Ref{Mission: m.ID}, string(m.ID), false))
+			notes = append(notes,
+				t.about("🟢 "+t.Say("Completada", "Completed"), mission.Ref{Mission: m.ID}, string(m.ID), false))
 		}
 	}
 	return notes, now
@@ -154,7 +160,8 @@ func (t turn) about(heading string, ref mission.Ref, text string, actionable boo
 		return n
 	}
 	n.text = heading + ": " + document.Shorten(it.Current.Name, 200) + "\n" + document.Shorten(text, 1000)
-	if n.buttons = [][]models.InlineKeyboardButton{button(t.Say("Ver ", "Show ")+string(it.ID()), "status", string(it.ID()))}; actionable {
+	n.buttons = [][]models.InlineKeyboardButton{button(t.Say("Ver ", "Show ")+string(it.ID()), "status", string(it.ID()))}
+	if actionable {
 		n.buttons = append(t.offers(ref), n.buttons...)
 	}
 	return n

@@ -65,7 +65,8 @@ func (t turn) usage(c command) string {
 }
 
 func (t turn) help() note {
-	lines := []string{t.Say("Escríbeme una misión: la primera línea es su nombre, y el resto su texto.\n", "Write me a mission: the first line is its name, and the rest its text.\n")}
+	lines := []string{t.Say("Escríbeme una misión: la primera línea es su nombre, y el resto su texto.\n",
+		"Write me a mission: the first line is its name, and the rest its text.\n")}
 	for _, c := range commands() {
 		lines = append(lines, t.usage(c)+" · "+t.Say(c.spanish, c.english))
 	}
@@ -73,7 +74,10 @@ func (t turn) help() note {
 }
 
 func icon(state mission.State) string {
-	return map[mission.State]string{mission.Pending: "⚪", mission.InProgress: "🔵", mission.Blocked: "🔴", mission.Completed: "🟢", mission.Cancelled: "⚫"}[state]
+	return map[mission.State]string{
+		mission.Pending: "⚪", mission.InProgress: "🔵", mission.Blocked: "🔴", mission.Completed: "🟢",
+		mission.Cancelled: "⚫",
+	}[state]
 }
 
 func (t turn) more(n int) string { return fmt.Sprintf(t.Say("… y %d más", "… and %d more"), n) }
@@ -85,7 +89,9 @@ func (t turn) list(words string) (n note, err error) {
 	}
 	page, err := t.Find(q)
 	if page.Total == 0 {
-		return note{text: t.Say("No hay ninguna. Escríbeme una para empezar.", "There are none. Write me one to start.")}, err
+		return note{
+			text: t.Say("No hay ninguna. Escríbeme una para empezar.", "There are none. Write me one to start."),
+		}, err
 	}
 	for _, m := range page.Missions {
 		done, total := m.Progress()
@@ -101,10 +107,12 @@ func (t turn) list(words string) (n note, err error) {
 func (t turn) summary() note {
 	lines := []string{"📊 Control de Misión"}
 	for _, state := range mission.States.Names() {
-		lines = append(lines, fmt.Sprintf("%s %s: %d", icon(mission.State(state)), state, t.Status.Counts[mission.State(state)]))
+		lines = append(lines,
+			fmt.Sprintf("%s %s: %d", icon(mission.State(state)), state, t.Status.Counts[mission.State(state)]))
 	}
 	alerts := t.Alerts()
-	lines = append(lines, fmt.Sprintf(t.Say("💰 Zona %d: %g %% del presupuesto\n", "💰 Zone %d: %g%% of the budget\n"), t.Budget.Zone, t.Budget.Percent))
+	lines = append(lines, fmt.Sprintf(t.Say("💰 Zona %d: %g %% del presupuesto\n",
+		"💰 Zone %d: %g%% of the budget\n"), t.Budget.Zone, t.Budget.Percent))
 	for _, w := range t.Status.Agents[:min(len(t.Status.Agents), maxLines)] {
 		state := t.Say("libre", "free")
 		if w.Busy {
@@ -119,7 +127,10 @@ func (t turn) summary() note {
 		}
 		lines = append(lines, "⚠️ "+document.Shorten(t.tell(alert.Message), 200))
 	}
-	return note{text: strings.Join(lines, "\n"), buttons: [][]models.InlineKeyboardButton{button(t.Say("Misiones", "Missions"), "list", "")}}
+	return note{
+		text:    strings.Join(lines, "\n"),
+		buttons: [][]models.InlineKeyboardButton{button(t.Say("Misiones", "Missions"), "list", "")},
+	}
 }
 
 func (t turn) card(id string) (n note, err error) {
@@ -128,7 +139,8 @@ func (t turn) card(id string) (n note, err error) {
 	if err != nil {
 		return n, err
 	}
-	lines := []string{icon(m.State) + " " + document.Shorten(m.Name, 200), fmt.Sprintf("%s · %s · %s", m.ID, m.State, m.Priority)}
+	lines := []string{icon(m.State) + " " + document.Shorten(m.Name, 200),
+		fmt.Sprintf("%s · %s · %s", m.ID, m.State, m.Priority)}
 	if !m.Deadline.IsZero() {
 		lines[1] += " · " + m.Deadline.In(t.Config.Calendar.Zone).Format(time.DateOnly)
 	}
@@ -146,7 +158,8 @@ func (t turn) card(id string) (n note, err error) {
 			lines = append(lines, t.more(len(m.Subtasks)-i))
 			break
 		}
-		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("%s %s · %s: %s", icon(sub.State), sub.ID, sub.Assignee, document.Shorten(sub.Block, 200)), ": "))
+		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("%s %s · %s: %s",
+			icon(sub.State), sub.ID, sub.Assignee, document.Shorten(sub.Block, 200)), ": "))
 		n.buttons = append(n.buttons, t.offers(mission.Ref{Mission: m.ID, Subtask: sub.ID})...)
 	}
 	n.text = strings.Join(lines, "\n")
@@ -163,7 +176,8 @@ func (t turn) offers(ref mission.Ref) (buttons [][]models.InlineKeyboardButton) 
 	for _, c := range commands() {
 		// A mission that is blocked by a subtask has the subtask's button.
 		own := ref.Subtask != "" || c.verb != control.DoUnblock || it.Current != nil && it.Current.Block != ""
-		if own && slices.Contains(verbs, c.verb) && slices.Contains([]control.Verb{control.DoApprove, control.DoUnblock, control.DoConfirm}, c.verb) {
+		if own && slices.Contains(verbs, c.verb) &&
+			slices.Contains([]control.Verb{control.DoApprove, control.DoUnblock, control.DoConfirm}, c.verb) {
 			name := t.Say(c.spanishName, c.name)
 			buttons = append(buttons, button(strings.ToUpper(name[:1])+name[1:]+" "+string(ref.Subtask), c.name, ref.String()))
 		}
@@ -174,7 +188,8 @@ func (t turn) offers(ref mission.Ref) (buttons [][]models.InlineKeyboardButton) 
 func (t turn) question(q control.Message) note {
 	about := strings.TrimSuffix(" · "+mission.Ref{Mission: q.Mission, Subtask: q.Subtask}.String(), " · ")
 	return note{
-		text:    fmt.Sprintf(t.Say("💬 %s pregunta a %s%s\n%s", "💬 %s asks %s%s\n%s"), q.From, q.To, about, document.Shorten(q.Body, 1000)),
+		text: fmt.Sprintf(t.Say("💬 %s pregunta a %s%s\n%s", "💬 %s asks %s%s\n%s"), q.From, q.To, about,
+			document.Shorten(q.Body, 1000)),
 		buttons: [][]models.InlineKeyboardButton{button(t.Say("Responder a ", "Reply to ")+q.From, "reply", string(q.ID))},
 	}
 }

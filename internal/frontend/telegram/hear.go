@@ -33,17 +33,37 @@ type command struct {
 
 func commands() []command {
 	return []command{
-		{"new", "nueva", "", control.DoCreate, true, "Crear una misión; la primera línea es su nombre", "Create a mission; the first line is its name"},
-		{"list", "lista", "", "", false, "Las misiones abiertas, o las que tengan unas palabras", "The open missions, or those with some words"},
+		{
+			"new", "nueva", "", control.DoCreate, true, "Crear una misión; la primera línea es su nombre",
+			"Create a mission; the first line is its name",
+		},
+		{
+			"list", "lista", "", "", false, "Las misiones abiertas, o las que tengan unas palabras",
+			"The open missions, or those with some words",
+		},
 		{"status", "estado", "", "", false, "El resumen, o una misión", "The summary, or one mission"},
-		{"inbox", "buzon", "", "", false, "Las consultas que esperan tu respuesta", "The questions that wait for your answer"},
+		{
+			"inbox", "buzon", "", "", false, "Las consultas que esperan tu respuesta", "The questions that wait for your answer",
+		},
 		{"approve", "aprobar", "ID", control.DoApprove, false, "Aprobar una misión", "Approve a mission"},
-		{"resolve", "resolver", "ID[/SUB]", control.DoUnblock, true, "Levantar un bloqueo, con una nota", "End a block, with a note"},
+		{
+			"resolve", "resolver", "ID[/SUB]", control.DoUnblock, true, "Levantar un bloqueo, con una nota",
+			"End a block, with a note",
+		},
 		{"reply", "responder", "MSG", control.DoReply, true, "Responder a un mensaje", "Answer a message"},
-		{"assign", "asignar", "ID/SUB", control.DoAssign, true, "Dar una subtarea a un agente o a una persona", "Give a subtask to an agent or a person"},
+		{
+			"assign", "asignar", "ID/SUB", control.DoAssign, true, "Dar una subtarea a un agente o a una persona",
+			"Give a subtask to an agent or a person",
+		},
 		{"block", "bloquear", "ID[/SUB]", control.DoBlock, true, "Bloquear, con un motivo", "Block, with a reason"},
-		{"done", "completar", "ID/SUB", control.DoDone, true, "Completar una subtarea, con su resultado", "Complete a subtask, with its result"},
-		{"confirm", "confirmar", "ID/SUB", control.DoConfirm, false, "Permitir una subtarea destructiva", "Let a destructive subtask start"},
+		{
+			"done", "completar", "ID/SUB", control.DoDone, true, "Completar una subtarea, con su resultado",
+			"Complete a subtask, with its result",
+		},
+		{
+			"confirm", "confirmar", "ID/SUB", control.DoConfirm, false, "Permitir una subtarea destructiva",
+			"Let a destructive subtask start",
+		},
 		{"help", "ayuda", "", "", false, "Esta lista", "This list"},
 	}
 }
@@ -55,7 +75,8 @@ func (b *Bot) offerCommands(ctx context.Context) {
 	}
 	params := &bot.SetMyCommandsParams{}
 	for _, c := range commands() {
-		params.Commands = append(params.Commands, models.BotCommand{Command: s.Say(c.spanishName, c.name), Description: s.Say(c.spanish, c.english)})
+		params.Commands = append(params.Commands,
+			models.BotCommand{Command: s.Say(c.spanishName, c.name), Description: s.Say(c.spanish, c.english)})
 	}
 	if _, err := b.api.SetMyCommands(ctx, params); err != nil {
 		b.complain(err)
@@ -80,7 +101,8 @@ func (b *Bot) hear(ctx context.Context, u *models.Update) {
 	case m != nil && m.From != nil:
 		from, chat, text, key = m.From.ID, m.Chat.ID, b.meaning(m), fmt.Sprintf("%d.%d", m.Chat.ID, m.ID)
 	case q != nil:
-		if from, chat, key = q.From.ID, q.From.ID, document.Slug(q.ID, 64); q.Message.Message != nil {
+		from, chat, key = q.From.ID, q.From.ID, document.Slug(q.ID, 64)
+		if q.Message.Message != nil {
 			chat = q.Message.Message.Chat.ID
 		}
 	default:
@@ -94,7 +116,8 @@ func (b *Bot) hear(ctx context.Context, u *models.Update) {
 	people := s.Trusted().People
 	i := slices.IndexFunc(people, func(p config.Person) bool { return p.Telegram == from })
 	if i < 0 || from == 0 {
-		b.warn("stranger", fmt.Sprintf("ignored the Telegram user %d", from), "hint", `to hear them, put that id under "people" in control-mision/config.yaml, and run "mision trust"`)
+		b.warn("stranger", fmt.Sprintf("ignored the Telegram user %d", from), "hint",
+			`to hear them, put that id under "people" in control-mision/config.yaml, and run "mision trust"`)
 		return
 	}
 	t := turn{s, people[i].Name, fmt.Sprintf("telegram/%d.%s", b.api.ID(), key)}
@@ -153,7 +176,8 @@ func (b *Bot) obey(ctx context.Context, t turn, text string) (note, error) {
 	}
 	c, e := all[i], control.Errand{Verb: all[i].verb, As: t.person, Key: t.key, Text: rest}
 	if c.target != "" {
-		if e.Target, e.Text = cutWord(rest); e.Target == "" {
+		e.Target, e.Text = cutWord(rest)
+		if e.Target == "" {
 			return note{text: t.Say("Escribe: ", "Type: ") + t.usage(c)}, nil
 		}
 	}
@@ -170,7 +194,10 @@ func (b *Bot) obey(ctx context.Context, t turn, text string) (note, error) {
 		return t.help(), nil
 	// A whole mission's block ends with no note.
 	case c.text && e.Text == "" && (c.verb != control.DoUnblock || mission.ParseRef(e.Target).Subtask != ""):
-		return note{text: strings.TrimSpace(prompting+"/"+t.Say(c.spanishName, c.name)+" "+e.Target) + "\n" + t.Say(c.spanish, c.english), asks: true}, nil
+		return note{
+			text: strings.TrimSpace(prompting+"/"+t.Say(c.spanishName, c.name)+" "+e.Target) + "\n" + t.Say(c.spanish,
+				c.english), asks: true,
+		}, nil
 	case c.verb == control.DoCreate:
 		e.Draft.Name, e.Draft.Body, _ = strings.Cut(rest, "\n")
 	}
@@ -193,7 +220,9 @@ func (b *Bot) do(ctx context.Context, t turn, e control.Errand) (note, error) {
 		done = "✅ " + t.Say("Ya estaba hecho", "That was done already")
 	}
 	if receipt.Message != nil {
-		return note{text: fmt.Sprintf(t.Say("%s: respuesta enviada a %s.", "%s: the answer went to %s."), done, receipt.Message.To)}, nil
+		return note{
+			text: fmt.Sprintf(t.Say("%s: respuesta enviada a %s.", "%s: the answer went to %s."), done, receipt.Message.To),
+		}, nil
 	}
 	n, err := t.card(string(receipt.Mission.ID))
 	n.text = done + ".\n\n" + n.text

@@ -62,7 +62,8 @@ func (b *Bot) Run(ctx context.Context) {
 		options = append(options, bot.WithServerURL(strings.TrimSuffix(b.URL, "/")))
 	}
 	var err error
-	if b.api, err = bot.New(b.Token, options...); err != nil {
+	b.api, err = bot.New(b.Token, options...)
+	if err != nil {
 		b.complain(err)
 		return
 	}
@@ -108,7 +109,9 @@ type note struct {
 }
 
 func (b *Bot) send(ctx context.Context, chat int64, n note) (err error) {
-	params := &bot.SendMessageParams{ChatID: chat, Text: cut(n.text, maxText), LinkPreviewOptions: &models.LinkPreviewOptions{IsDisabled: new(true)}}
+	params := &bot.SendMessageParams{
+		ChatID: chat, Text: cut(n.text, maxText), LinkPreviewOptions: &models.LinkPreviewOptions{IsDisabled: new(true)},
+	}
 	if n.asks {
 		params.ReplyMarkup = models.ForceReply{ForceReply: true}
 	} else if len(n.buttons) > 0 {
@@ -142,7 +145,8 @@ func (b *Bot) slot(chat int64, pause time.Duration) time.Time {
 	if b.free[chat].After(at) {
 		at = b.free[chat]
 	}
-	if b.free[chat] = at.Add(b.Pace); chat < 0 { // a group takes twenty a minute
+	b.free[chat] = at.Add(b.Pace)
+	if chat < 0 { // a group takes twenty a minute
 		b.free[chat] = at.Add(3 * b.Pace)
 	}
 	return at
@@ -155,7 +159,8 @@ func cut(text string, limit int) string {
 		if units < limit {
 			end = i
 		}
-		if units += utf16.RuneLen(r); units > limit {
+		units += utf16.RuneLen(r)
+		if units > limit {
 			return text[:end] + "…"
 		}
 	}

@@ -55,7 +55,8 @@ func newChatWithNoBot(t *testing.T) *chat {
 	c := &chat{Server: botapi.Start(t), t: t, dir: testbed.NewDir(t)}
 	_, err := control.Init(t.Context(), control.Setup{Dir: c.dir.Root, Templates: templates.Files})
 	testbed.Must(t, err)
-	c.dir.Write(configFile, "format: 1\nlanguage: en\nbudget: {tokens: 1000}\npeople: {luis: {telegram: 1001}, marta: {telegram: 1002}}\n")
+	c.dir.Write(configFile,
+		"format: 1\nlanguage: en\nbudget: {tokens: 1000}\npeople: {luis: {telegram: 1001}, marta: {telegram: 1002}}\n")
 	c.dir.Commit("Add the people")
 	c.core, err = control.Open(c.dir.Root)
 	testbed.Must(t, err)
@@ -108,7 +109,9 @@ func (c *chat) do(e control.Errand) string {
 }
 
 func (c *chat) quick(name string) string {
-	return c.do(control.Errand{Verb: control.DoCreate, As: "luis", Draft: control.Draft{Name: name, Workflow: "rapido", Approve: true}})
+	return c.do(control.Errand{
+		Verb: control.DoCreate, As: "luis", Draft: control.Draft{Name: name, Workflow: "rapido", Approve: true},
+	})
 }
 
 func (c *chat) wantLast(subject, actor string) {
@@ -162,11 +165,14 @@ func TestOnlyTrustedPeopleAreHeard(t *testing.T) {
 	c.logs("ignored the Telegram user 666")
 	inGroup, forwarded := botapi.Private(luis, "Charla de grupo"), botapi.Private(luis, "/approve nada")
 	inGroup.Chat = models.Chat{ID: -5, Type: models.ChatTypeGroup}
-	forwarded.Chat, forwarded.ForwardOrigin = inGroup.Chat, &models.MessageOrigin{Type: models.MessageOriginTypeHiddenUser, MessageOriginHiddenUser: &models.MessageOriginHiddenUser{}}
+	forwarded.Chat, forwarded.ForwardOrigin = inGroup.Chat, &models.MessageOrigin{
+		Type: models.MessageOriginTypeHiddenUser, MessageOriginHiddenUser: &models.MessageOriginHiddenUser{},
+	}
 	c.Deliver(models.Update{Message: inGroup})
 	c.Deliver(models.Update{Message: forwarded})
 	c.Say(luis, "/list")
-	if c.Await("There are none"); len(c.Sent()) != 1 {
+	c.Await("There are none")
+	if len(c.Sent()) != 1 {
 		t.Fatalf("the bot said %+v", c.Sent())
 	}
 
@@ -176,7 +182,8 @@ func TestOnlyTrustedPeopleAreHeard(t *testing.T) {
 	c.dir.Commit("Change an account")
 	c.start(c.URL)
 	c.Say(777, "Todavía no")
-	if c.logs("ignored the Telegram user 777"); len(c.Sent()) != 1 {
+	c.logs("ignored the Telegram user 777")
+	if len(c.Sent()) != 1 {
 		t.Fatalf("the bot said %+v", c.Sent())
 	}
 }
@@ -185,10 +192,14 @@ func TestAnnouncements(t *testing.T) {
 	c := newChat(t)
 	// The id is too long for a button.
 	id := c.quick("Una misión con un nombre que no cabe en un botón")
-	c.do(control.Errand{Verb: control.DoAdd, Target: id, Subtasks: []mission.Subtask{{ID: "una-subtarea-con-un-id-largo", Name: "Otra"}}})
+	c.do(control.Errand{
+		Verb: control.DoAdd, Target: id, Subtasks: []mission.Subtask{{ID: "una-subtarea-con-un-id-largo", Name: "Otra"}},
+	})
 	c.do(control.Errand{Verb: control.DoBlock, As: "rocket", Target: id + "/una-", Text: "Falta acceso"})
 	blocked := c.Await("Falta acceso")
-	c.do(control.Errand{Verb: control.DoSet, Target: id, Values: []control.KeyValue{{Key: "deadline", Value: "2020-01-01"}}})
+	c.do(control.Errand{
+		Verb: control.DoSet, Target: id, Values: []control.KeyValue{{Key: "deadline", Value: "2020-01-01"}},
+	})
 	c.Await("Overdue")
 	testbed.Eventually(t, "the record of both", func() bool {
 		var record map[int64]told
@@ -217,7 +228,8 @@ func TestAnnouncements(t *testing.T) {
 	if slices.ContainsFunc(c.Sent(), func(m botapi.Message) bool { return m.Chat != luis }) {
 		t.Fatal("what was for luis went to others")
 	}
-	c.dir.Git("commit", "--quiet", "--allow-empty", "--message", "Spend\n\nEvent: usage\nRun: r1\nPartner: claude\nTokens-In: 600")
+	c.dir.Git("commit", "--quiet", "--allow-empty", "--message",
+		"Spend\n\nEvent: usage\nRun: r1\nPartner: claude\nTokens-In: 600")
 	testbed.Eventually(t, "both to hear of the zone", func() bool { return c.count("from zone 1 to zone 3: 60%") == 2 })
 }
 

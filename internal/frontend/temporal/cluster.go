@@ -68,12 +68,14 @@ func Dial(settings config.Temporal, name string) (dispatch.Cluster, error) {
 	}
 	if key := strings.TrimSpace(os.Getenv(config.TemporalKeyVariable)); key != "" {
 		if !settings.TLS && !settings.Loopback() {
-			return nil, mission.Refuse(`set "tls: true" under "temporal", or unset it`, "%s would cross the network in the clear", config.TemporalKeyVariable)
+			return nil, mission.Refuse(`set "tls: true" under "temporal", or unset it`,
+				"%s would cross the network in the clear", config.TemporalKeyVariable)
 		}
 		options.Credentials = client.NewAPIKeyStaticCredentials(key)
 	}
 	c := &cluster{Temporal: settings}
-	if c.client, err = client.NewLazyClient(options); err != nil {
+	c.client, err = client.NewLazyClient(options)
+	if err != nil {
 		return nil, c.explain(err)
 	}
 	return c, nil
@@ -83,22 +85,26 @@ func tlsFor(settings config.Temporal) (*tls.Config, error) {
 	ca, cert, key := os.Getenv(CAVariable), os.Getenv(CertVariable), os.Getenv(KeyVariable)
 	if !settings.TLS {
 		if ca+cert+key != "" {
-			return nil, mission.Refuse(`set "tls: true" under "temporal", or unset them`, "%s or %s is set, and TLS is off", CAVariable, CertVariable)
+			return nil, mission.Refuse(`set "tls: true" under "temporal", or unset them`, "%s or %s is set, and TLS is off",
+				CAVariable, CertVariable)
 		}
 		return nil, nil
 	}
 	encryption := &tls.Config{ServerName: settings.ServerName, MinVersion: tls.VersionTLS12}
 	if ca != "" {
 		pem, err := os.ReadFile(ca)
-		if encryption.RootCAs = x509.NewCertPool(); err != nil || !encryption.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, mission.Refuse("set it to the path of a PEM file that this user can read", "%s names no file of certificates", CAVariable)
+		encryption.RootCAs = x509.NewCertPool()
+		if err != nil || !encryption.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, mission.Refuse("set it to the path of a PEM file that this user can read",
+				"%s names no file of certificates", CAVariable)
 		}
 	}
 	if cert+key != "" {
 		// The error would quote the variable, which may have been given the key itself.
 		pair, err := tls.LoadX509KeyPair(cert, key)
 		if err != nil {
-			return nil, mission.Refuse("set both, to the paths of PEM files that this user can read", "%s and %s do not name a certificate and its key", CertVariable, KeyVariable)
+			return nil, mission.Refuse("set both, to the paths of PEM files that this user can read",
+				"%s and %s do not name a certificate and its key", CertVariable, KeyVariable)
 		}
 		encryption.Certificates = []tls.Certificate{pair}
 	}
@@ -124,7 +130,8 @@ func (c *cluster) Workers(ctx context.Context, partner string) ([]string, error)
 	for _, kind := range []enums.TaskQueueType{enums.TASK_QUEUE_TYPE_WORKFLOW, enums.TASK_QUEUE_TYPE_ACTIVITY} {
 		// The SDK's own call would retry until the deadline, and then report only that.
 		queue, err := c.client.WorkflowService().DescribeTaskQueue(ctx, &workflowservice.DescribeTaskQueueRequest{
-			Namespace: c.Namespace, TaskQueue: &taskqueue.TaskQueue{Name: c.queueOf(partner), Kind: enums.TASK_QUEUE_KIND_NORMAL}, TaskQueueType: kind,
+			Namespace: c.Namespace,
+			TaskQueue: &taskqueue.TaskQueue{Name: c.queueOf(partner), Kind: enums.TASK_QUEUE_KIND_NORMAL}, TaskQueueType: kind,
 		})
 		if err != nil {
 			return nil, c.explain(err)
@@ -141,17 +148,22 @@ func (c *cluster) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	what, hint := "cannot be reached", fmt.Sprintf(`see that it is running, and "address" and "tls" under "temporal" in %s`, config.Path)
+	what, hint := "cannot be reached",
+		fmt.Sprintf(`see that it is running, and "address" and "tls" under "temporal" in %s`, config.Path)
 	_, noNamespace := errors.AsType[*serviceerror.NamespaceNotFound](err)
 	switch code, text := serviceerror.ToStatus(err).Code(), err.Error(); {
 	case noNamespace:
-		what, hint = "has no namespace "+document.Quote(c.Namespace), `create it, or mend "namespace" under "temporal" in `+config.Path
+		what, hint = "has no namespace "+document.Quote(c.Namespace),
+			`create it, or mend "namespace" under "temporal" in `+config.Path
 	case code == codes.Unauthenticated || code == codes.PermissionDenied:
 		what, hint = "refuses this machine", "put a key for that namespace in "+config.TemporalKeyVariable
 	case strings.Contains(text, "x509:"):
-		what, hint = "has a certificate that is not trusted", fmt.Sprintf(`name its authority's PEM file in %s, or its name as "server_name" under "temporal"`, CAVariable)
+		what, hint = "has a certificate that is not trusted",
+			fmt.Sprintf(`name its authority's PEM file in %s, or its name as "server_name" under "temporal"`, CAVariable)
 	case c.TLS:
 		hint += fmt.Sprintf("; if it asks for a client's certificate, set %s and %s", CertVariable, KeyVariable)
 	}
-	return &control.SyncError{Message: fmt.Sprintf("Temporal at %s %s: %s", c.Address, what, document.Shorten(err.Error(), 300)), Hint: hint}
+	return &control.SyncError{
+		Message: fmt.Sprintf("Temporal at %s %s: %s", c.Address, what, document.Shorten(err.Error(), 300)), Hint: hint,
+	}
 }

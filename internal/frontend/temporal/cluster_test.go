@@ -13,7 +13,8 @@ func TestAKeyNeverLeavesTheMachineInTheClear(t *testing.T) {
 		t.Setenv(name, "")
 	}
 	t.Setenv(config.TemporalKeyVariable, "key")
-	if _, err := Dial(config.Temporal{Address: "temporal.invalid:7233"}, "w"); err == nil || !strings.Contains(err.Error(), "in the clear") {
+	if _, err := Dial(config.Temporal{Address: "temporal.invalid:7233"}, "w"); err == nil ||
+		!strings.Contains(err.Error(), "in the clear") {
 		t.Fatal(err)
 	}
 }

@@ -58,7 +58,8 @@ func (c *cluster) Start(ctx context.Context, order dispatch.Order) error {
 	}
 	options := client.StartWorkflowOptions{
 		ID: workflowID(order), TaskQueue: c.Queue, WorkflowExecutionTimeout: order.Limits.Work + abandonedAfter,
-		WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE, WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
+		WorkflowIDReusePolicy:    enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 	}
 	if order.After != "" { // merging and checking spends nothing, and may be repeated
 		options.WorkflowIDReusePolicy = enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE
@@ -130,12 +131,14 @@ func (c *cluster) await(ctx context.Context, order dispatch.Order, news func(con
 func (c *cluster) look(ctx context.Context, order dispatch.Order) (p control.Progress, err error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	described, err := c.client.WorkflowService().DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{
-		Namespace: c.Namespace, Execution: &common.WorkflowExecution{WorkflowId: workflowID(order)},
-	})
+	described, err := c.client.WorkflowService().DescribeWorkflowExecution(ctx,
+		&workflowservice.DescribeWorkflowExecutionRequest{
+			Namespace: c.Namespace, Execution: &common.WorkflowExecution{WorkflowId: workflowID(order)},
+		})
 	for _, pending := range described.GetPendingActivities() {
 		p.Worker = pending.GetLastWorkerIdentity()
-		_ = converter.GetDefaultDataConverter().FromPayloads(pending.GetHeartbeatDetails(), &p.Step) // there is none before the first heartbeat
+		_ = converter.GetDefaultDataConverter().FromPayloads(pending.GetHeartbeatDetails(),
+			&p.Step) // there is none before the first heartbeat
 	}
 	return p, err
 }

@@ -17,7 +17,8 @@ import (
 const untilDone = 365 * 24 * time.Hour
 
 func (c *cluster) Serve(ctx context.Context, partner string, slots int, work dispatch.Work) error {
-	w, failed := c.newWorker(c.queueOf(partner), worker.Options{MaxConcurrentActivityExecutionSize: slots, WorkerStopTimeout: untilDone})
+	w, failed := c.newWorker(c.queueOf(partner),
+		worker.Options{MaxConcurrentActivityExecutionSize: slots, WorkerStopTimeout: untilDone})
 	w.RegisterActivityWithOptions(func(ctx context.Context, order dispatch.Order) (dispatch.Fate, error) {
 		return c.perform(ctx, order, work), nil
 	}, activity.RegisterOptions{Name: activityName})
@@ -53,7 +54,8 @@ func (c *cluster) perform(ctx context.Context, order dispatch.Order, work dispat
 			case <-time.After(order.Limits.Pulse()):
 			}
 			beat, cancel := context.WithTimeout(beating, askTimeout)
-			if err := c.client.RecordActivityHeartbeat(beat, activity.GetInfo(ctx).TaskToken, *step.Load()); temporal.IsCanceledError(err) || notFound(err) {
+			if err := c.client.RecordActivityHeartbeat(beat, activity.GetInfo(ctx).TaskToken,
+				*step.Load()); temporal.IsCanceledError(err) || notFound(err) {
 				stop()
 			}
 			cancel()

@@ -28,14 +28,17 @@ const offers = 5
 // attempt never runs an order twice: git counts attempts, and the next one needs a claim and a budget of its own.
 func (c *cluster) attempt(ctx workflow.Context, order dispatch.Order) (result, error) {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		TaskQueue: c.queueOf(order.Partner), WaitForCancellation: true, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
-		ScheduleToStartTimeout: order.Limits.Queue, StartToCloseTimeout: order.Limits.Work + order.Limits.Heartbeat, HeartbeatTimeout: order.Limits.Heartbeat,
+		TaskQueue: c.queueOf(order.Partner), WaitForCancellation: true,
+		RetryPolicy:            &temporal.RetryPolicy{MaximumAttempts: 1},
+		ScheduleToStartTimeout: order.Limits.Queue, StartToCloseTimeout: order.Limits.Work + order.Limits.Heartbeat,
+		HeartbeatTimeout: order.Limits.Heartbeat,
 	})
 	r := result{After: order.After}
 	for offer := 1; ; offer++ {
 		err := workflow.ExecuteActivity(ctx, activityName, order).Get(ctx, &r.Fate)
 		// The activity itself never fails as cancelled, so that one was still in its queue.
-		if timeout, ok := errors.AsType[*temporal.TimeoutError](err); temporal.IsCanceledError(err) || ok && timeout.TimeoutType() == enums.TIMEOUT_TYPE_SCHEDULE_TO_START {
+		if timeout, ok := errors.AsType[*temporal.TimeoutError](err); temporal.IsCanceledError(err) ||
+			ok && timeout.TimeoutType() == enums.TIMEOUT_TYPE_SCHEDULE_TO_START {
 			r.Fate = dispatch.Untaken
 		} else if err != nil {
 			r.Fate = dispatch.Lost

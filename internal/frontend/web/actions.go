@@ -48,7 +48,8 @@ func (f *frame) action(verb control.Verb, target string) action {
 	case control.DoDone:
 		a.Label, a.Asks, a.Required = f.say("Completar", "Complete"), f.say("Resultado", "Result"), true
 	case control.DoAssign:
-		a.Label, a.Asks, a.Choices, a.Required = f.say("Asignar", "Assign"), f.say("Agente o persona", "Agent or person"), f.members(), true
+		a.Label, a.Asks, a.Choices, a.Required = f.say("Asignar", "Assign"), f.say("Agente o persona",
+			"Agent or person"), f.members(), true
 	case control.DoBlock:
 		a.Label, a.Asks, a.Required = f.say("Bloquear", "Block"), f.say("Motivo", "Reason"), true
 	case control.DoReopen:
@@ -81,10 +82,14 @@ func (f *frame) actions(it *control.Item, sub mission.SubtaskID) (list []action)
 func (d *Dashboard) do(w http.ResponseWriter, r *http.Request) {
 	// A browser sends a line end as CRLF.
 	field := func(name string) string { return strings.ReplaceAll(r.PostFormValue(name), "\r\n", "\n") }
-	e, back := control.Errand{Verb: control.Verb(field("verb")), As: d.As, Target: field("target"), Text: field("text")}, localPath(field("back"))
+	e, back := control.Errand{Verb: control.Verb(field("verb")), As: d.As, Target: field("target"), Text: field("text")},
+		localPath(field("back"))
 	switch e.Verb {
 	case control.DoCreate:
-		e.Draft = control.Draft{Name: field("name"), Body: e.Text, Priority: field("priority"), Deadline: field("deadline"), Workflow: field("workflow"), Approve: field("approve") != ""}
+		e.Draft = control.Draft{
+			Name: field("name"), Body: e.Text, Priority: field("priority"), Deadline: field("deadline"),
+			Workflow: field("workflow"), Approve: field("approve") != "",
+		}
 	case control.DoAdd:
 		e.Subtasks = []mission.Subtask{{Name: document.OneLine(e.Text)}}
 	case control.DoSend:

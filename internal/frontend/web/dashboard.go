@@ -58,7 +58,9 @@ func (d *Dashboard) Mount(mux *http.ServeMux) {
 var errNoPage = errors.New("there is no such page")
 
 // templates are parsed when the first page is asked for, which most commands never do.
-var templates = map[config.Language]func() *template.Template{config.Spanish: parse(config.Spanish), config.English: parse(config.English)}
+var templates = map[config.Language]func() *template.Template{
+	config.Spanish: parse(config.Spanish), config.English: parse(config.English),
+}
 
 func parse(language config.Language) func() *template.Template {
 	return sync.OnceValue(func() *template.Template {
@@ -97,7 +99,10 @@ func preference(r *http.Request, name string, allowed ...string) string {
 func prefer(w http.ResponseWriter, r *http.Request) {
 	for _, name := range []string{"language", "theme"} {
 		if value := r.PostFormValue(name); value != "" {
-			http.SetCookie(w, &http.Cookie{Name: "mision-" + name, Value: document.Slug(value, 10), Path: "/", MaxAge: 365 * 24 * 3600, HttpOnly: true, SameSite: http.SameSiteLaxMode})
+			http.SetCookie(w, &http.Cookie{
+				Name: "mision-" + name, Value: document.Slug(value, 10), Path: "/", MaxAge: 365 * 24 * 3600, HttpOnly: true,
+				SameSite: http.SameSiteLaxMode,
+			})
 		}
 	}
 	http.Redirect(w, r, localPath(r.PostFormValue("back")), http.StatusSeeOther)
@@ -128,7 +133,8 @@ func show[T any](d *Dashboard, name string, build func(*frame) (T, error)) http.
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		f, err := d.frame(r)
 		var page T
-		if f.Section = name; err == nil {
+		f.Section = name
+		if err == nil {
 			page, err = build(f)
 		}
 		if err != nil {
@@ -161,10 +167,12 @@ func fail(w http.ResponseWriter, f *frame, err error) {
 	if invalid, ok := errors.AsType[*control.InvalidError](err); ok {
 		t.Diagnostics = invalid.Diagnostics
 	}
-	if _, t.Hint = control.Explain(err); errors.Is(err, errNoPage) {
+	_, t.Hint = control.Explain(err)
+	if errors.Is(err, errNoPage) {
 		t.Hint = ""
 	}
-	if f.Title, f.Section = f.say("No se pudo", "That did not work"), ""; status == http.StatusNotFound {
+	f.Title, f.Section = f.say("No se pudo", "That did not work"), ""
+	if status == http.StatusNotFound {
 		f.Title = f.say("No se encuentra", "Not found")
 	}
 	render(w, f.Language, status, "trouble", view[trouble]{f, t})
@@ -206,7 +214,8 @@ func asset(w http.ResponseWriter, r *http.Request) {
 func (d *Dashboard) live(w http.ResponseWriter, r *http.Request) {
 	revision := ""
 	Stream(w, r, func(ctx context.Context) (_ []Event, err error) {
-		if revision, err = d.Live.Await(ctx, revision); err != nil {
+		revision, err = d.Live.Await(ctx, revision)
+		if err != nil {
 			return nil, err
 		}
 		return []Event{{Name: "revision", Data: revision}}, nil

@@ -41,7 +41,8 @@ func (c *chart) scale(least float64) chart {
 	for _, row := range c.Rows {
 		sum := 0.0
 		for _, value := range row.values {
-			if sum += value; !c.Stacked {
+			sum += value
+			if !c.Stacked {
 				sum = value
 			}
 			least = max(least, sum)
@@ -81,34 +82,43 @@ func figures(f *frame) (figuresPage, error) {
 		}
 		return f.number(n) + f.say(" subtareas", " subtasks")
 	}
-	load := chart{Title: f.say("Carga por agente", "Load by agent"), About: f.say("Lo completado en el periodo, y lo que tiene ahora.", "What was completed in the period, and what each has now."), Stacked: true}
+	load := chart{
+		Title: f.say("Carga por agente", "Load by agent"), About: f.say("Lo completado en el periodo, y lo que tiene ahora.",
+			"What was completed in the period, and what each has now."), Stacked: true,
+	}
 	for _, state := range []mission.State{mission.Completed, mission.InProgress, mission.Blocked, mission.Pending} {
 		load.Legend = append(load.Legend, series{string(state), f.word(string(state))})
 	}
 	for _, l := range m.Load {
-		load.add(l.Agent, fmt.Sprintf("%d · %d · %d · %d", l.Completed, l.InProgress, l.Blocked, l.Pending), tasks(l.Completed+l.Open()),
+		load.add(l.Agent, fmt.Sprintf("%d · %d · %d · %d", l.Completed, l.InProgress, l.Blocked, l.Pending),
+			tasks(l.Completed+l.Open()),
 			float64(l.Completed), float64(l.InProgress), float64(l.Blocked), float64(l.Pending))
 	}
 	times := chart{
-		Title: f.say("Tiempo de resolución", "Time to resolve"), About: f.say("Del primer inicio a la finalización, por tipo.", "From the first start to completion, by type."),
+		Title:  f.say("Tiempo de resolución", "Time to resolve"),
+		About:  f.say("Del primer inicio a la finalización, por tipo.", "From the first start to completion, by type."),
 		Legend: []series{{"first", f.say("Mediana", "Median")}, {"second", "p90"}},
 	}
 	for _, r := range m.Resolution {
 		times.add(f.word(r.Type), r.Median.String()+" · "+r.P90.String(), tasks(r.Count), float64(r.Median), float64(r.P90))
 	}
 	blocks := chart{
-		Title: f.say("Tasa de bloqueo", "Block rate"), About: f.say("Subtareas que se bloquearon, de las que cada uno trabajó.", "Subtasks that were blocked, of those that each worked on."),
+		Title: f.say("Tasa de bloqueo", "Block rate"),
+		About: f.say("Subtareas que se bloquearon, de las que cada uno trabajó.",
+			"Subtasks that were blocked, of those that each worked on."),
 		Legend: []series{{string(mission.Blocked), f.word(string(mission.Blocked))}}, Stacked: true,
 	}
 	for _, b := range m.Blocks {
 		blocks.add(b.Agent, f.decimal(100*b.Rate, 0)+" %", tasks(b.Tasks), b.Rate)
 	}
 	estimates := chart{
-		Title: f.say("Real frente a estimado", "Actual against estimated"), About: f.say("Tiempo en progreso de las subtareas completadas.", "Time in progress of the completed subtasks."),
+		Title:  f.say("Real frente a estimado", "Actual against estimated"),
+		About:  f.say("Tiempo en progreso de las subtareas completadas.", "Time in progress of the completed subtasks."),
 		Legend: []series{{"first", f.say("Real", "Actual")}, {"second", f.say("Estimado", "Estimated")}},
 	}
 	for _, e := range m.Estimates {
-		estimates.add(f.word(e.Type), e.Actual.String()+" · "+e.Estimated.String(), tasks(e.Count), float64(e.Actual), float64(e.Estimated))
+		estimates.add(f.word(e.Type), e.Actual.String()+" · "+e.Estimated.String(), tasks(e.Count), float64(e.Actual),
+			float64(e.Estimated))
 	}
 	p.Charts = []chart{load.scale(1), times.scale(1), blocks.scale(1), estimates.scale(1)}
 	return p, nil

@@ -34,8 +34,13 @@ type Gate struct {
 
 // Gate makes the server's gate.
 func (s *Server) Gate(token Token) *Gate {
-	g := &Gate{token: token, now: time.Now, opened: time.Now().Truncate(time.Microsecond), streams: make(chan struct{}, maxStreams), spent: map[string]bool{}}
-	for name := range strings.FieldsFuncSeq("localhost,"+s.name+","+os.Getenv(HostsVariable), func(r rune) bool { return r == ',' || r == ' ' }) {
+	g := &Gate{
+		token: token, now: time.Now, opened: time.Now().Truncate(time.Microsecond), streams: make(chan struct{}, maxStreams),
+		spent: map[string]bool{},
+	}
+	for name := range strings.FieldsFuncSeq("localhost,"+s.name+","+os.Getenv(HostsVariable), func(r rune) bool {
+		return r == ',' || r == ' '
+	}) {
 		if _, rest, isURL := strings.Cut(name, "://"); isURL {
 			name = strings.TrimSuffix(rest, "/")
 		}
@@ -91,19 +96,24 @@ func visitOf(r *http.Request) visit {
 func (g *Gate) Guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for name, value := range map[string]string{
-			"Content-Security-Policy": policy, "X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY", "Referrer-Policy": "same-origin",
-			"Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Resource-Policy": "same-origin", "Cache-Control": "no-store",
+			"Content-Security-Policy": policy, "X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY",
+			"Referrer-Policy":            "same-origin",
+			"Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Resource-Policy": "same-origin",
+			"Cache-Control": "no-store",
 		} {
 			w.Header().Set(name, value)
 		}
 		r.Body = http.MaxBytesReader(w, r.Body, MaxBody)
 		switch {
 		case !g.knows(r):
-			Refuse(w, http.StatusForbidden, "the server does not go by that host name", "add it to "+HostsVariable+" in the daemon's environment")
+			Refuse(w, http.StatusForbidden,
+				"the server does not go by that host name", "add it to "+HostsVariable+" in the daemon's environment")
 		case foreign(r):
-			Refuse(w, http.StatusForbidden, "the request came from a page of another origin", "use the dashboard's own pages, or send no Origin header")
+			Refuse(w, http.StatusForbidden, "the request came from a page of another origin",
+				"use the dashboard's own pages, or send no Origin header")
 		case r.ContentLength > MaxBody:
-			Refuse(w, http.StatusRequestEntityTooLarge, "the request is larger than 1 MiB", "move long text to a file of the workspace")
+			Refuse(w, http.StatusRequestEntityTooLarge, "the request is larger than 1 MiB",
+				"move long text to a file of the workspace")
 		case r.URL.Path == "/login":
 			g.signIn(w, r)
 		default:
@@ -124,15 +134,19 @@ func (g *Gate) admit(w http.ResponseWriter, r *http.Request) (seal string, ok bo
 	}
 	session := g.session(r)
 	if session == "" || strings.EqualFold(scheme, "Bearer") || forPrograms(r) && !reads(r) {
-		if w.Header().Set("WWW-Authenticate", `Bearer realm="mision"`); forPrograms(r) {
-			Refuse(w, http.StatusUnauthorized, "the token is missing or wrong", `send "Authorization: Bearer TOKEN"; "mision token" prints it`)
+		w.Header().Set("WWW-Authenticate", `Bearer realm="mision"`)
+		if forPrograms(r) {
+			Refuse(w, http.StatusUnauthorized, "the token is missing or wrong",
+				`send "Authorization: Bearer TOKEN"; "mision token" prints it`)
 		} else {
 			signInPage(w, r, false)
 		}
 		return "", false
 	}
-	if seal = g.token.sign(forForms, session); !reads(r) && !equal(r.PostFormValue("seal"), seal) {
-		Refuse(w, http.StatusForbidden, "the form is not from a page of this session, or is too large", "reload the page, and send it again")
+	seal = g.token.sign(forForms, session)
+	if !reads(r) && !equal(r.PostFormValue("seal"), seal) {
+		Refuse(w, http.StatusForbidden, "the form is not from a page of this session, or is too large",
+			"reload the page, and send it again")
 		return "", false
 	}
 	return seal, true
@@ -164,7 +178,8 @@ func (g *Gate) spend(code string) bool {
 func (g *Gate) signIn(w http.ResponseWriter, r *http.Request) {
 	code := r.URL.Query().Get("code")
 	switch {
-	case r.Method == http.MethodGet && g.spend(code), r.Method == http.MethodPost && g.token.is(strings.TrimSpace(r.PostFormValue("token"))):
+	case r.Method == http.MethodGet && g.spend(code), r.Method == http.MethodPost &&
+		g.token.is(strings.TrimSpace(r.PostFormValue("token"))):
 		g.setCookie(w, r, g.token.issue(forSession, g.now()), sessionLife)
 	case g.session(r) != "":
 	default:
@@ -184,7 +199,8 @@ func (g *Gate) setCookie(w http.ResponseWriter, r *http.Request, value string, l
 // localPath keeps a redirect on this server.
 func localPath(typed string) string {
 	u, err := url.Parse(typed)
-	if err != nil || !strings.HasPrefix(typed, "/") || strings.HasPrefix(u.Path, "//") || u.Host != "" || strings.Contains(u.Path, `\`) || u.Path == "/login" {
+	if err != nil || !strings.HasPrefix(typed, "/") || strings.HasPrefix(u.Path, "//") || u.Host != "" ||
+		strings.Contains(u.Path, `\`) || u.Path == "/login" {
 		return "/"
 	}
 	return u.RequestURI()

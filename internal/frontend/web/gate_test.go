@@ -27,12 +27,15 @@ func through(t *testing.T, g *Gate, method, target, body string, headers ...stri
 	r.Host = "127.0.0.1:8000"
 	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	for i := 0; i < len(headers); i += 2 {
-		if r.Header.Set(headers[i], headers[i+1]); headers[i] == "Host" {
+		r.Header.Set(headers[i], headers[i+1])
+		if headers[i] == "Host" {
 			r.Host = headers[i+1]
 		}
 	}
 	w := httptest.NewRecorder()
-	g.Guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, visitOf(r).seal) })).ServeHTTP(w, r)
+	g.Guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, visitOf(r).seal)
+	})).ServeHTTP(w, r)
 	return w
 }
 
@@ -53,27 +56,34 @@ func TestGate(t *testing.T) {
 		headers       []string
 		want          int
 	}{
-		"no token":                       {"GET /", "", nil, 401},
-		"no token, for an asset":         {"GET /assets/live.js", "", nil, 401},
-		"no token, for the metrics":      {"GET /metrics", "", nil, 401},
-		"a wrong token":                  {"GET /api/v1/missions", "", []string{"Authorization", "Bearer the-toke"}, 401},
-		"an empty token":                 {"GET /api/v1/missions", "", []string{"Authorization", "Bearer "}, 401},
-		"the token in the URL":           {"GET /login?code=the-token", "", nil, 401},
-		"the token":                      {"POST /api/v1/missions", "", bearer(), 200},
-		"the token, for a page":          {"GET /", "", bearer(), 200},
-		"a cookie":                       {"GET /", "", []string{"Cookie", cookie}, 200},
-		"an altered cookie":              {"GET /", "", []string{"Cookie", cookie + "x"}, 401},
-		"a link as a cookie":             {"GET /", "", []string{"Cookie", g.cookie() + "=" + secret.issue(forLink, time.Now())}, 401},
-		"an old cookie":                  {"GET /", "", []string{"Cookie", g.cookie() + "=" + secret.issue(forSession, time.Now().Add(-sessionLife))}, 401},
-		"a cookie, writing to the API":   {"POST /api/v1/missions", seal, []string{"Cookie", cookie}, 401},
-		"a form":                         {"POST /do", seal, []string{"Cookie", cookie, "Origin", "http://127.0.0.1:8000"}, 200},
-		"a form with no seal":            {"POST /do", "", []string{"Cookie", cookie}, 403},
-		"a form of another session":      {"POST /do", seal, []string{"Cookie", other}, 403},
-		"a form from another port":       {"POST /do", seal, []string{"Cookie", cookie, "Origin", "http://127.0.0.1:9000"}, 403},
-		"a form from a sandboxed frame":  {"POST /do", seal, []string{"Cookie", cookie, "Origin", "null"}, 403},
-		"a form from another site":       {"POST /do", seal, []string{"Cookie", cookie, "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate"}, 403},
-		"a script tag on another site":   {"GET /api/v1/missions", "", []string{"Cookie", cookie, "Sec-Fetch-Site", "same-site", "Sec-Fetch-Mode", "no-cors"}, 403},
-		"a link on another site":         {"GET /", "", []string{"Cookie", cookie, "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate"}, 200},
+		"no token":                  {"GET /", "", nil, 401},
+		"no token, for an asset":    {"GET /assets/live.js", "", nil, 401},
+		"no token, for the metrics": {"GET /metrics", "", nil, 401},
+		"a wrong token":             {"GET /api/v1/missions", "", []string{"Authorization", "Bearer the-toke"}, 401},
+		"an empty token":            {"GET /api/v1/missions", "", []string{"Authorization", "Bearer "}, 401},
+		"the token in the URL":      {"GET /login?code=the-token", "", nil, 401},
+		"the token":                 {"POST /api/v1/missions", "", bearer(), 200},
+		"the token, for a page":     {"GET /", "", bearer(), 200},
+		"a cookie":                  {"GET /", "", []string{"Cookie", cookie}, 200},
+		"an altered cookie":         {"GET /", "", []string{"Cookie", cookie + "x"}, 401},
+		"a link as a cookie": {"GET /", "",
+			[]string{"Cookie", g.cookie() + "=" + secret.issue(forLink, time.Now())}, 401},
+		"an old cookie": {"GET /", "",
+			[]string{"Cookie", g.cookie() + "=" + secret.issue(forSession, time.Now().Add(-sessionLife))}, 401},
+		"a cookie, writing to the API": {"POST /api/v1/missions", seal, []string{"Cookie", cookie}, 401},
+		"a form": {"POST /do", seal, []string{"Cookie", cookie, "Origin", "http://127.0.0.1:8000"},
+			200},
+		"a form with no seal":       {"POST /do", "", []string{"Cookie", cookie}, 403},
+		"a form of another session": {"POST /do", seal, []string{"Cookie", other}, 403},
+		"a form from another port": {"POST /do", seal, []string{"Cookie", cookie, "Origin", "http://127.0.0.1:9000"},
+			403},
+		"a form from a sandboxed frame": {"POST /do", seal, []string{"Cookie", cookie, "Origin", "null"}, 403},
+		"a form from another site": {"POST /do", seal,
+			[]string{"Cookie", cookie, "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate"}, 403},
+		"a script tag on another site": {"GET /api/v1/missions", "",
+			[]string{"Cookie", cookie, "Sec-Fetch-Site", "same-site", "Sec-Fetch-Mode", "no-cors"}, 403},
+		"a link on another site": {"GET /", "",
+			[]string{"Cookie", cookie, "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate"}, 200},
 		"another host":                   {"GET /", "", bearer("Host", "localhost.example.com:8000"), 403},
 		"no host":                        {"GET /", "", bearer("Host", ""), 403},
 		"localhost":                      {"GET /", "", bearer("Host", "LOCALHOST:8000"), 200},
@@ -84,7 +94,8 @@ func TestGate(t *testing.T) {
 	} {
 		method, target, _ := strings.Cut(c.request, " ")
 		w := through(t, g, method, target, c.body, c.headers...)
-		if w.Code != c.want || !strings.HasPrefix(w.Header().Get("Content-Security-Policy"), "default-src 'none'") || strings.Contains(w.Body.String(), string(secret)) {
+		if w.Code != c.want || !strings.HasPrefix(w.Header().Get("Content-Security-Policy"), "default-src 'none'") ||
+			strings.Contains(w.Body.String(), string(secret)) {
 			t.Errorf("%s: got %d, want %d: %v\n%s", name, w.Code, c.want, w.Header(), w.Body)
 		}
 	}
@@ -95,7 +106,8 @@ func TestALinkWorksOnce(t *testing.T) {
 	g := new(Server).Gate(secret)
 	link, late := secret.Link("", time.Now()), secret.Link("", time.Now().Add(time.Millisecond))
 	w := through(t, g, "GET", link, "")
-	if cookie := w.Header().Get("Set-Cookie"); w.Code != 303 || !strings.Contains(cookie, "HttpOnly") || strings.Contains(cookie+link, string(secret)) {
+	if cookie := w.Header().Get("Set-Cookie"); w.Code != 303 || !strings.Contains(cookie, "HttpOnly") ||
+		strings.Contains(cookie+link, string(secret)) {
 		t.Fatalf("got %d with %q", w.Code, cookie)
 	}
 	if again := through(t, g, "GET", link, "", "Cookie", cookieOf(w)); again.Code != 303 {
@@ -114,9 +126,11 @@ func TestALinkWorksOnce(t *testing.T) {
 
 func TestRedirectsStayHere(t *testing.T) {
 	for typed, want := range map[string]string{
-		"/missions?q=a": "/missions?q=a", "": "/", "//example.com": "/", "///example.com": "/", `/\example.com`: "/", "https://example.com/x": "/", "/\t/example.com": "/",
+		"/missions?q=a": "/missions?q=a", "": "/", "//example.com": "/", "///example.com": "/", `/\example.com`: "/",
+		"https://example.com/x": "/", "/\t/example.com": "/",
 	} {
-		w := through(t, new(Server).Gate(secret), "POST", "/login", url.Values{"token": {string(secret)}, "back": {typed}}.Encode())
+		w := through(t, new(Server).Gate(secret), "POST", "/login",
+			url.Values{"token": {string(secret)}, "back": {typed}}.Encode())
 		if got := w.Header().Get("Location"); got != want {
 			t.Errorf("%q leads to %q", typed, got)
 		}
@@ -132,7 +146,9 @@ func TestTheTokenIsKept(t *testing.T) {
 	first := load("/a")
 	file, _ := TokenFile("/a")
 	info, err := os.Stat(file)
-	if testbed.Must(t, err); len(first) < 26 || load("/a") != first || load("/b") == first || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
+	testbed.Must(t, err)
+	if len(first) < 26 || load("/a") != first || load("/b") == first ||
+		runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 		t.Fatalf("got %q in a file with mode %v", first, info.Mode())
 	}
 	testbed.Must(t, os.WriteFile(file, []byte("\ufeff"+first+"\r\n"), 0o600))
@@ -143,7 +159,8 @@ func TestTheTokenIsKept(t *testing.T) {
 	if _, err := LoadToken("/a"); err == nil {
 		t.Error("an empty file gave a token")
 	}
-	if t.Setenv(TokenVariable, "own\n"); load("/a") != "own" {
+	t.Setenv(TokenVariable, "own\n")
+	if load("/a") != "own" {
 		t.Error("the variable was passed over")
 	}
 }

@@ -50,14 +50,18 @@ func draw(m *mission.Mission) *graph {
 	find := func(ref mission.Ref) *node {
 		if nodes[ref] == nil {
 			name := cmp.Or(string(ref.Subtask), string(ref.Mission))
-			nodes[ref] = &node{Name: ref.String(), Label: document.Shorten(name, 17), Detail: "↗ " + document.Shorten(string(ref.Mission), 17), Link: link(ref)}
+			nodes[ref] = &node{
+				Name: ref.String(), Label: document.Shorten(name, 17), Detail: "↗ " + document.Shorten(string(ref.Mission), 17),
+				Link: link(ref),
+			}
 			g.Nodes = append(g.Nodes, nodes[ref])
 		}
 		return nodes[ref]
 	}
 	for _, sub := range m.Subtasks {
 		n := find(mission.Ref{Mission: m.ID, Subtask: sub.ID})
-		n.Name, n.Label, n.Detail, n.State = sub.Name, document.Shorten(sub.Name, 18), document.Shorten(sub.Assignee, 19), sub.State
+		n.Name, n.Label, n.Detail, n.State = sub.Name, document.Shorten(sub.Name,
+			18), document.Shorten(sub.Assignee, 19), sub.State
 		own := false
 		for _, entry := range sub.DependsOn {
 			n.needs, own = append(n.needs, find(m.Dependency(entry))), own || m.Dependency(entry).Mission == m.ID
@@ -69,7 +73,8 @@ func draw(m *mission.Mission) *graph {
 	if len(g.Nodes) > maxNodes {
 		return nil
 	}
-	if g.arrange(); len(g.Edges) == 0 {
+	g.arrange()
+	if len(g.Edges) == 0 {
 		return nil
 	}
 	return g

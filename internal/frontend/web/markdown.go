@@ -43,7 +43,8 @@ var renderer = sync.OnceValue(func() goldmark.Markdown {
 
 func markdown(source string) template.HTML {
 	var page bytes.Buffer
-	marks := strings.Count(source, "[") + strings.Count(source, ">") + strings.Count(source, "*") + strings.Count(source, "_") + strings.Count(source, "|")
+	marks := strings.Count(source, "[") + strings.Count(source, ">") + strings.Count(source, "*") + strings.Count(source,
+		"_") + strings.Count(source, "|")
 	if len(source) > maxMarkdown || marks > maxMarks || renderer().Convert([]byte(source), &page) != nil {
 		return template.HTML("<pre>" + template.HTMLEscapeString(source) + "</pre>")
 	}

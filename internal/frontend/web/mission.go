@@ -40,7 +40,11 @@ type letter struct {
 
 func (f *frame) letters(messages []control.Message) (letters []letter) {
 	for _, m := range messages[max(0, len(messages)-lettersShown):] {
-		l := letter{Message: m, Mine: m.From == f.Me, Fields: slices.DeleteFunc(m.Fields(), func(field message.Field) bool { return *field.Value == "" })}
+		l := letter{
+			Message: m, Mine: m.From == f.Me, Fields: slices.DeleteFunc(m.Fields(), func(field message.Field) bool {
+				return *field.Value == ""
+			}),
+		}
 		if m.Unread && !l.Mine && (m.Kind == message.Question || m.Kind == message.Report) {
 			l.Reply = []action{f.action(control.DoReply, string(m.ID))}
 		}
@@ -91,7 +95,8 @@ func (f *frame) heading(tab string) (heading, *control.Item, error) {
 	if err != nil {
 		return h, nil, err
 	}
-	if h.ID = it.ID(); it.Current == nil {
+	h.ID = it.ID()
+	if it.Current == nil {
 		return h, it, nil
 	}
 	m, err := f.Show(string(h.ID))
@@ -104,7 +109,8 @@ func (f *frame) heading(tab string) (heading, *control.Item, error) {
 
 func missionNow(f *frame) (p missionPage, err error) {
 	var it *control.Item
-	if p.Heading, it, err = f.heading("now"); err != nil {
+	p.Heading, it, err = f.heading("now")
+	if err != nil {
 		return p, err
 	}
 	for i := 0; it != nil && i < min(len(it.Findings), perPanel); i++ {
@@ -114,7 +120,8 @@ func missionNow(f *frame) (p missionPage, err error) {
 	if m == nil {
 		return p, nil
 	}
-	if p.Graph = draw(m); !strings.Contains(document.OneLine(m.Body), document.OneLine(m.Description)) {
+	p.Graph = draw(m)
+	if !strings.Contains(document.OneLine(m.Body), document.OneLine(m.Description)) {
 		p.Summary = m.Description
 	}
 	var reasons []control.Reason
@@ -128,11 +135,17 @@ func missionNow(f *frame) (p missionPage, err error) {
 		subtasks, p.Later = subtasks[:subtasksPerPage], number+1
 	}
 	for _, sub := range subtasks {
-		s := step{Subtask: sub, Ready: slices.ContainsFunc(reasons, func(r control.Reason) bool { return r.Subtask == sub.ID && r.Code == "ready" })}
+		s := step{
+			Subtask: sub, Ready: slices.ContainsFunc(reasons, func(r control.Reason) bool {
+				return r.Subtask == sub.ID && r.Code == "ready"
+			}),
+		}
 		if it != nil {
 			s.Actions = f.actions(it, sub.ID)
 		}
-		s.Open = s.Ready || sub.State == mission.InProgress || slices.ContainsFunc(s.Actions, func(a action) bool { return a.Chief })
+		s.Open = s.Ready || sub.State == mission.InProgress || slices.ContainsFunc(s.Actions, func(a action) bool {
+			return a.Chief
+		})
 		p.Steps = append(p.Steps, s)
 	}
 	if it == nil {
@@ -140,9 +153,12 @@ func missionNow(f *frame) (p missionPage, err error) {
 	}
 	// The rest are plain from the subtasks themselves.
 	p.Waits = slices.DeleteFunc(reasons, func(r control.Reason) bool {
-		return slices.Contains([]string{"ready", "working", "blocked", "paused", "not-approved", "unconfirmed", control.AlertEscalated}, r.Code)
+		return slices.Contains([]string{
+			"ready", "working", "blocked", "paused", "not-approved", "unconfirmed", control.AlertEscalated,
+		}, r.Code)
 	})
-	if p.Waits, p.Members = p.Waits[:min(len(p.Waits), perPanel)], f.members(); !it.Invalid() && m.State != mission.Cancelled {
+	p.Waits, p.Members = p.Waits[:min(len(p.Waits), perPanel)], f.members()
+	if !it.Invalid() && m.State != mission.Cancelled {
 		p.Add = []action{f.action(control.DoAdd, string(m.ID))}
 	}
 	if err := p.runs(f, m); err != nil {
@@ -150,7 +166,9 @@ func missionNow(f *frame) (p missionPage, err error) {
 	}
 	messages, err := f.Messages(control.MailFilter{Mission: string(m.ID)})
 	if all := len(messages); !f.request.URL.Query().Has("orders") {
-		messages = slices.DeleteFunc(messages, func(m control.Message) bool { return m.Kind == message.Order && m.From == f.Coordinator() })
+		messages = slices.DeleteFunc(messages, func(m control.Message) bool {
+			return m.Kind == message.Order && m.From == f.Coordinator()
+		})
 		p.Orders = all - len(messages)
 	}
 	p.Letters = f.letters(messages)

@@ -30,11 +30,13 @@ type card struct {
 
 func (f *frame) card(m control.Mission) card {
 	c := card{Mission: m}
-	if c.Done, c.Total = m.Progress(); !m.Deadline.IsZero() {
+	c.Done, c.Total = m.Progress()
+	if !m.Deadline.IsZero() {
 		c.Due, c.Late = f.Day(m.Deadline), m.State.Open() && f.now.After(m.Deadline)
 	}
 	for i := range m.Subtasks {
-		if sub := &m.Subtasks[i]; sub.State.Open() && sub.Assignee != "" && len(c.Who) < 4 && !slices.Contains(c.Who, sub.Assignee) {
+		if sub := &m.Subtasks[i]; sub.State.Open() && sub.Assignee != "" && len(c.Who) < 4 &&
+			!slices.Contains(c.Who, sub.Assignee) {
 			c.Who = append(c.Who, sub.Assignee)
 		}
 	}
@@ -61,7 +63,8 @@ func (f *frame) column(q control.Query, states ...mission.State) (column, error)
 	}
 	if page.More {
 		query := f.request.URL.Query()
-		if query.Set("state", string(c.State)); q.Limit == perPage {
+		query.Set("state", string(c.State))
+		if q.Limit == perPage {
 			query.Set("after", string(page.Missions[perPage-1].ID))
 		}
 		c.More = "/missions?" + query.Encode()
@@ -84,12 +87,14 @@ func (f *frame) notice(alert control.Alert) notice {
 	if err != nil {
 		return n
 	}
-	if n.Title, n.Link = string(it.ID()), link(ref); it.Current == nil {
+	n.Title, n.Link = string(it.ID()), link(ref)
+	if it.Current == nil {
 		return n
 	}
 	m, own := it.Current, ""
 	status, sub := m.Status, m.Subtask(alert.Subtask)
-	if n.Title = m.Name; sub != nil {
+	n.Title = m.Name
+	if sub != nil {
 		status, n.Title = sub.Status, m.Name+" · "+sub.Name
 	}
 	switch alert.Kind {
@@ -101,7 +106,8 @@ func (f *frame) notice(alert control.Alert) notice {
 	case "overdue":
 		own = f.say("Vencía el ", "It was due on ") + f.Day(m.Deadline)
 	case "at-risk":
-		own = f.say("Según sus estimaciones no estará para el ", "By its estimates it will not be done by ") + f.Day(m.Deadline)
+		own = f.say("Según sus estimaciones no estará para el ",
+			"By its estimates it will not be done by ") + f.Day(m.Deadline)
 	case "unconfirmed":
 		own = f.say("Es destructiva, y nadie la ha confirmado.", "It is destructive, and nobody has confirmed it.")
 	}
@@ -130,12 +136,15 @@ type overviewPage struct {
 func overview(f *frame) (p overviewPage, err error) {
 	f.Title, p.Empty, p.Longest = f.say("Resumen", "Overview"), len(f.Status.Alerts) == 0, 1
 	for _, state := range states {
-		p.Counts, p.Empty = append(p.Counts, column{State: state, Total: f.Status.Counts[state]}), p.Empty && f.Status.Counts[state] == 0
+		p.Counts, p.Empty = append(p.Counts, column{State: state, Total: f.Status.Counts[state]}), p.Empty &&
+			f.Status.Counts[state] == 0
 	}
-	if p.Active, err = f.column(control.Query{Limit: perPanel}, mission.InProgress, mission.Blocked); err != nil {
+	p.Active, err = f.column(control.Query{Limit: perPanel}, mission.InProgress, mission.Blocked)
+	if err != nil {
 		return p, err
 	}
-	if p.Proposed, err = f.column(control.Query{Limit: perPanel / 2}, mission.Pending); err != nil {
+	p.Proposed, err = f.column(control.Query{Limit: perPanel / 2}, mission.Pending)
+	if err != nil {
 		return p, err
 	}
 	for i, c := range p.Proposed.Cards {
@@ -179,7 +188,9 @@ type boardPage struct {
 
 func board(f *frame) (boardPage, error) {
 	f.Title = f.say("Misiones", "Missions")
-	p := boardPage{Query: f.request.URL.Query(), States: states, Priorities: mission.Priorities.Names(), Members: f.members()}
+	p := boardPage{
+		Query: f.request.URL.Query(), States: states, Priorities: mission.Priorities.Names(), Members: f.members(),
+	}
 	q := control.Query{Filter: control.Filter{Agent: p.Query.Get("agent")}, Text: p.Query.Get("q"), Limit: perColumn}
 	if priority := p.Query.Get("priority"); priority != "" {
 		q.Priorities = []string{priority}

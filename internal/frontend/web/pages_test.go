@@ -37,14 +37,16 @@ func TestGraph(t *testing.T) {
 	}}
 	g, places, layers := draw(m), map[[2]int]bool{}, map[string]int{}
 	for _, n := range g.Nodes {
-		if places[[2]int{n.X, n.Y}], layers[n.Name] = true, n.layer; n.X+nodeWidth > g.Width || n.Y+nodeHeight > g.Height {
+		places[[2]int{n.X, n.Y}], layers[n.Name] = true, n.layer
+		if n.X+nodeWidth > g.Width || n.Y+nodeHeight > g.Height {
 			t.Errorf("%s is outside the drawing", n.Name)
 		}
 	}
 	if got := fmt.Sprint(layers, len(places), len(g.Edges)); got != "map[a:0 b:1 c:1 d:2 otra/x:0] 5 6" {
 		t.Errorf("got %s", got)
 	}
-	if m.Subtasks[1].DependsOn = []string{"d"}; len(draw(m).Edges) != 7 {
+	m.Subtasks[1].DependsOn = []string{"d"}
+	if len(draw(m).Edges) != 7 {
 		t.Error("a cycle, which a merge can make, lost an edge")
 	}
 }
@@ -54,7 +56,9 @@ func TestDiff(t *testing.T) {
 	for i := range 30 {
 		before += fmt.Sprintln(i)
 	}
-	lines, added, removed := diff(control.Rewrite{Before: before, After: strings.NewReplacer("\n5\n", "\nfive\n", "\n20\n", "\n").Replace(before)})
+	lines, added, removed := diff(control.Rewrite{
+		Before: before, After: strings.NewReplacer("\n5\n", "\nfive\n", "\n20\n", "\n").Replace(before),
+	})
 	want := "[{same 3} {same 4} {del 5} {add five} {same 6} {same 7} {gap } {same 18} {same 19} {del 20} {same 21} {same 22}] 1 2"
 	if got := fmt.Sprint(lines, added, removed); got != want {
 		t.Errorf("got %s", got)

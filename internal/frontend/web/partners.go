@@ -22,8 +22,12 @@ type gauge struct {
 // Gauge draws the budget.
 func (f *frame) Gauge() gauge {
 	s := f.Budget.Spending
-	g := gauge{Spending: s, Used: f.decimal(s.Percent, 1) + " %", Money: f.money(s.USD), Resets: f.Day(s.ResetsAt), Limited: s.TokenLimit > 0 || s.USDLimit > 0}
-	if g.Mark = percent(min(s.Percent, 100), 100); s.USDLimit > 0 {
+	g := gauge{
+		Spending: s, Used: f.decimal(s.Percent, 1) + " %", Money: f.money(s.USD), Resets: f.Day(s.ResetsAt),
+		Limited: s.TokenLimit > 0 || s.USDLimit > 0,
+	}
+	g.Mark = percent(min(s.Percent, 100), 100)
+	if s.USDLimit > 0 {
 		g.Money += " / " + f.money(s.USDLimit)
 	}
 	g.Meaning = f.say(map[partner.Zone]string{
@@ -47,7 +51,8 @@ func partners(f *frame) (partnersPage, error) {
 	p := partnersPage{Running: f.Running()}
 	runs, err := f.Runs(f.ctx(), "")
 	spent := chart{
-		Title: f.say("Gasto por partner", "Spending by partner"), About: f.say("Todas las ejecuciones del historial.", "Every run in the history."),
+		Title: f.say("Gasto por partner", "Spending by partner"), About: f.say("Todas las ejecuciones del historial.",
+			"Every run in the history."),
 		Legend: []series{{"first", "Tokens"}}, Stacked: true,
 	}
 	for _, cost := range metrics.Costs(runs, metrics.ByPartner) {
@@ -75,7 +80,8 @@ func (p *missionPage) runs(f *frame, m *mission.Mission) error {
 		return nil
 	}
 	for _, sub := range m.Subtasks {
-		if asked := string(sub.ID) == f.request.URL.Query().Get("log"); sub.Run != "" && (asked || sub.Running() && len(p.Outputs) < perPanel) {
+		if asked := string(sub.ID) == f.request.URL.Query().Get("log"); sub.Run != "" &&
+			(asked || sub.Running() && len(p.Outputs) < perPanel) {
 			text := strings.ReplaceAll(f.RunOutput(sub.Run), string(visitOf(f.request).gate.token), "***")
 			p.Outputs, f.Ticks = append(p.Outputs, output{sub, text}), f.Ticks || sub.Running()
 		}

@@ -54,7 +54,8 @@ func Listen(ctx context.Context, address string) (*Server, error) {
 	s.Mux.HandleFunc("GET /healthz", s.health)
 	var err error
 	for _, candidate := range candidates {
-		if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", candidate); err == nil {
+		s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", candidate)
+		if err == nil {
 			return s, nil
 		}
 	}
@@ -85,7 +86,8 @@ func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
 func (s *Server) Serve(ctx context.Context) error {
 	server := &http.Server{
 		Handler: s.Mux, MaxHeaderBytes: 64 << 10,
-		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: maxWait + 10*time.Second, IdleTimeout: 2 * time.Minute,
+		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: maxWait + 10*time.Second,
+		IdleTimeout: 2 * time.Minute,
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(netutil.LimitListener(s.listener, maxConnections)); !errors.Is(err, http.ErrServerClosed) {

@@ -34,6 +34,7 @@ func signInPage(w http.ResponseWriter, r *http.Request, refused bool) {
 		back = localPath(r.URL.RequestURI())
 	}
 	sum := sha256.Sum256([]byte(signInStyle))
-	w.Header().Set("Content-Security-Policy", strings.Replace(policy, "style-src 'self'", "style-src 'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'", 1))
+	w.Header().Set("Content-Security-Policy",
+		strings.Replace(policy, "style-src 'self'", "style-src 'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'", 1))
 	render(w, language, http.StatusUnauthorized, "signin", signInView{language, signInStyle, back, refused})
 }

@@ -30,7 +30,8 @@ type historyPage struct {
 
 func missionHistory(f *frame) (p historyPage, err error) {
 	// A mission that was deleted has a history still.
-	if p.Heading, _, err = f.heading("history"); err != nil && !is[control.MissingError](err) {
+	p.Heading, _, err = f.heading("history")
+	if err != nil && !is[control.MissingError](err) {
 		return p, err
 	}
 	limit := limitOf(f, entriesShown, mostEntries)

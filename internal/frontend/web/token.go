@@ -42,7 +42,8 @@ func LoadToken(workspace string) (Token, error) {
 	}
 	data, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = generate(file); err == nil {
+		err = generate(file)
+		if err == nil {
 			data, err = os.ReadFile(file)
 		}
 	}

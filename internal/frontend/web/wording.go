@@ -36,7 +36,8 @@ func (w wording) tell(message string) string {
 
 func (w wording) funcs() template.FuncMap {
 	return template.FuncMap{
-		"t": w.say, "tell": w.tell, "deed": w.deed, "ago": w.ago, "number": w.number, "markdown": markdown, "link": link, "short": document.Shorten,
+		"t": w.say, "tell": w.tell, "deed": w.deed, "ago": w.ago, "number": w.number, "markdown": markdown, "link": link,
+		"short": document.Shorten,
 		// These take any named string type.
 		"word": func(key any) string { return w.word(fmt.Sprint(key)) },
 

@@ -208,7 +208,8 @@ func Parse(folder string, data []byte) (*Agent, document.Diagnostics) {
 	}
 	if f := fields["persona"]; !f.Value.Empty() && f.Value.Kind != document.Scalar {
 		persona := r.Section(f, personaKeys)
-		a.Persona, a.DisplayName, a.Character = r.Text(persona["id"]), document.OneLine(r.Text(persona["display_name"])), r.Text(persona["character"])
+		a.Persona, a.DisplayName, a.Character = r.Text(persona["id"]), document.OneLine(r.Text(persona["display_name"])),
+			r.Text(persona["character"])
 	} else {
 		a.Persona = r.Text(f)
 	}
@@ -235,7 +236,8 @@ func readSynergies(r *document.Reader, f document.Field) (synergies []Synergy) {
 
 func readRuntime(r *document.Reader, f document.Field) Runtime {
 	fields := r.Section(f, runtimeKeys)
-	runtime := Runtime{r.Text(fields["partner"]), r.Text(fields["model"]), r.Count(fields["max_turns"]), r.Names(fields["tools"])}
+	runtime := Runtime{r.Text(fields["partner"]), r.Text(fields["model"]), r.Count(fields["max_turns"]),
+		r.Names(fields["tools"])}
 	if runtime.Model == "inherit" { // how a subagent file says that it has no preference
 		runtime.Model = ""
 	}

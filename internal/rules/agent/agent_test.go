@@ -62,12 +62,15 @@ func TestResolve(t *testing.T) {
 	} {
 		for _, find := range []func(string) (agent.Match, error){r.Resolve, r.Recognise} {
 			m, err := find(typed)
-			if loose := want == agent.BySubstring || want == agent.ByDistance; outcome(m, err) != "agente-fiscal" || m.Step != want || (m.Notice() != "") != loose {
+			if loose := want == agent.BySubstring || want == agent.ByDistance; outcome(m, err) != "agente-fiscal" ||
+				m.Step != want || (m.Notice() != "") != loose {
 				t.Errorf("%q: %q by %s, notice %q", typed, outcome(m, err), m.Step, m.Notice())
 			}
 		}
 	}
-	for typed, want := range map[string]string{"asistente": "tie", "huro": "tie", "bluma": "bulma", "zzzzzz": "", "": "", "-": "", strings.Repeat("a", 1<<20): ""} {
+	for typed, want := range map[string]string{
+		"asistente": "tie", "huro": "tie", "bluma": "bulma", "zzzzzz": "", "": "", "-": "", strings.Repeat("a", 1<<20): "",
+	} {
 		if got := outcome(r.Resolve(typed)); got != want {
 			t.Errorf("%.20q: %q, want %q", typed, got, want)
 		}
@@ -76,7 +79,8 @@ func TestResolve(t *testing.T) {
 
 func TestPeopleAreNotTakenForAgents(t *testing.T) {
 	r := team(t)
-	for _, name := range strings.Fields("ana maria marta elena paula claudio edwin carla sofia sophia gustavo antonio teo ben eva luis rosa irene ines rick frank diego") {
+	for _, name := range strings.Fields(
+		"ana maria marta elena paula claudio edwin carla sofia sophia gustavo antonio teo ben eva luis rosa irene ines rick frank diego") {
 		if got := outcome(r.Recognise(name)); got != "" {
 			t.Errorf("%s is taken for %s", name, got)
 		}
@@ -106,7 +110,8 @@ func TestAddressee(t *testing.T) {
 func TestThePackTakesNoShippedWork(t *testing.T) {
 	r := team(t)
 	for work, name := range map[agent.Work]string{
-		"arquitectura": "bulma", "codigo": "rocket", "ui": "hiro", "revision": "sherlock", "documentacion": "claudia", "coordinacion": "erwin",
+		"arquitectura": "bulma", "codigo": "rocket", "ui": "hiro", "revision": "sherlock", "documentacion": "claudia",
+		"coordinacion": "erwin",
 	} {
 		busy := agent.Load{name: 50}
 		if got := r.Route(work, "", busy, r.Names()...); got.Name != name {
@@ -142,7 +147,8 @@ func TestRuntimeAndExperts(t *testing.T) {
 		"runtime:\n  Partner: local\n  modelo: qwen3\n  maxTurns: 9\n  tools: Read, Bash\norchestrates: b, c\n",
 	} {
 		a := parse(t, "a", keys)
-		if !reflect.DeepEqual(a.Runtime, agent.Runtime{Partner: "local", Model: "qwen3", MaxTurns: 9, Tools: []string{"Read", "Bash"}}) ||
+		if !reflect.DeepEqual(a.Runtime,
+			agent.Runtime{Partner: "local", Model: "qwen3", MaxTurns: 9, Tools: []string{"Read", "Bash"}}) ||
 			!reflect.DeepEqual(a.Orchestrates.Experts, []string{"b", "c"}) {
 			t.Errorf("%q: %+v, %+v", keys, a.Runtime, a.Orchestrates)
 		}
@@ -171,7 +177,8 @@ func TestMigrateKeepsTheText(t *testing.T) {
 		data, err := agent.Migrate("a", agent.Expert, present, role)
 		testbed.Must(t, err)
 		a, problems := agent.Parse("a", data)
-		if len(problems) > 0 || !strings.HasSuffix(a.Body, strings.ReplaceAll(role, "\r", "")) || !strings.HasPrefix(string(data), string(present)) {
+		if len(problems) > 0 || !strings.HasSuffix(a.Body, strings.ReplaceAll(role, "\r", "")) ||
+			!strings.HasPrefix(string(data), string(present)) {
 			t.Fatalf("%v:\n%s", problems, data)
 		}
 		if present == nil && a.Description != "Ayudas con la declaración: paso a paso." {

@@ -18,23 +18,27 @@ func (r Roster) Check(a *Agent, known Known) (problems document.Diagnostics) {
 	}
 	for _, name := range a.Skills {
 		if !among(name, known.Skills) {
-			problems = append(problems, unknown(a.at["skills"], "skill", name, known.Skills, `"mision skill list" shows them all`))
+			problems = append(problems, unknown(a.at["skills"], "skill", name, known.Skills,
+				`"mision skill list" shows them all`))
 		}
 	}
 	for _, name := range a.Orchestrates.Experts {
 		if expert := r.Named(name); expert == nil {
-			problems = append(problems, unknown(a.at["orchestrates"], "expert", name, r.Names(), `"mision agent experts" shows them all`))
+			problems = append(problems, unknown(a.at["orchestrates"], "expert", name, r.Names(),
+				`"mision agent experts" shows them all`))
 		} else if expert == a || expert.Kind == Boss {
 			problems = append(problems, a.at["orchestrates"].Warning("not-an-expert",
 				fmt.Sprintf("%s is not an expert to delegate to", document.Quote(name)), `name it under "synergies" instead`))
 		}
 	}
 	if a.Kind == Expert && len(a.Orchestrates.Experts) > 0 {
-		problems = append(problems, a.at["orchestrates"].Warning("not-a-boss", "an expert executes, and does not delegate", `write "type: boss-agent", or remove the key`))
+		problems = append(problems, a.at["orchestrates"].Warning("not-a-boss", "an expert executes, and does not delegate",
+			`write "type: boss-agent", or remove the key`))
 	}
 	for _, s := range a.Synergies {
 		if r.Named(s.With) == nil {
-			problems = append(problems, unknown(a.at["synergies"], "agent", s.With, r.Names(), `"mision agent list" shows them all`))
+			problems = append(problems, unknown(a.at["synergies"], "agent", s.With, r.Names(),
+				`"mision agent list" shows them all`))
 		}
 	}
 	// Agents may share a persona file, and with it a name.
@@ -53,7 +57,8 @@ func (r Roster) Check(a *Agent, known Known) (problems document.Diagnostics) {
 
 // Holder returns an agent, other than one, that has a name as its system or its display name.
 func (r Roster) Holder(name string, except *Agent) *Agent {
-	if name = document.Squash(name); name == "" {
+	name = document.Squash(name)
+	if name == "" {
 		return nil
 	}
 	for _, a := range r {
@@ -77,5 +82,7 @@ func unknown(at document.Position, what, name string, names []string, hint strin
 }
 
 func among(name string, names []string) bool {
-	return slices.Contains(names, name) || slices.ContainsFunc(names, func(other string) bool { return document.Squash(other) == document.Squash(name) })
+	return slices.Contains(names, name) || slices.ContainsFunc(names, func(other string) bool {
+		return document.Squash(other) == document.Squash(name)
+	})
 }

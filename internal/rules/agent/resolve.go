@@ -49,7 +49,8 @@ func (t *Tie) Error() string {
 	for i, a := range t.Candidates {
 		labels[i] = a.Label()
 	}
-	return fmt.Sprintf("%s is ambiguous: it matches %s", document.Quote(t.Typed), document.Shorten(strings.Join(labels, ", "), 500))
+	return fmt.Sprintf("%s is ambiguous: it matches %s",
+		document.Quote(t.Typed), document.Shorten(strings.Join(labels, ", "), 500))
 }
 
 // maxName bounds what is compared letter by letter.
@@ -58,7 +59,9 @@ const maxName = 100
 // Resolve finds an agent by system name, display name, substring and then
 // Levenshtein distance, ignoring case and accents. The error is a *Tie.
 func (r Roster) Resolve(typed string) (Match, error) {
-	return r.resolve(typed, func(word, name string) bool { return len(word) > 1 && strings.Contains(document.Squash(name), word) }, typos)
+	return r.resolve(typed, func(word, name string) bool {
+		return len(word) > 1 && strings.Contains(document.Squash(name), word)
+	}, typos)
 }
 
 // Recognise is Resolve for a name that may also be a person's, so its loose
@@ -72,7 +75,9 @@ func (r Roster) Recognise(typed string) (Match, error) {
 	})
 }
 
-func (r Roster) resolve(typed string, within func(word, name string) bool, distance func(word, name string) int) (Match, error) {
+func (r Roster) resolve(
+	typed string, within func(word, name string) bool, distance func(word, name string) int,
+) (Match, error) {
 	word := document.Squash(typed)
 	if word == "" || len(word) > maxName {
 		return r.exact(typed)
@@ -147,7 +152,8 @@ func typos(word, name string) int {
 
 var (
 	// calls are the verbs after which a name is that of who is addressed, and links what may stand between.
-	calls = strings.Fields(`pregunta preguntale preguntar preguntarle pide pidele pedir pedirle di dile decir decirle habla hablar consulta
+	calls = strings.Fields(
+		`pregunta preguntale preguntar preguntarle pide pidele pedir pedirle di dile decir decirle habla hablar consulta
 		consultale consultar avisa avisale encarga encargale cuentale escribe escribele hola oye ask tell talk speak consult ping hi hey hello`)
 	links = strings.Fields("a al con la el to with the")
 )

@@ -19,7 +19,8 @@ func (r Roster) Named(name string) *Agent {
 	if i := slices.IndexFunc(r, func(a *Agent) bool { return a.Name == name }); i >= 0 {
 		return r[i]
 	}
-	if name = document.Squash(name); name == "" {
+	name = document.Squash(name)
+	if name == "" {
 		return nil
 	}
 	if i := slices.IndexFunc(r, func(a *Agent) bool { return document.Squash(a.Name) == name }); i >= 0 {

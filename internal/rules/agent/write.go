@@ -37,7 +37,8 @@ func (a *Agent) File() []byte {
 	list("keywords", a.Keywords)
 	list("skills", a.Skills)
 	if experts := a.Orchestrates.Experts; len(experts) > 0 {
-		root.Set("orchestrates", &document.Node{Kind: document.Map, Fields: []document.Field{{Key: "experts", Value: document.Texts(experts)}}})
+		root.Set("orchestrates",
+			&document.Node{Kind: document.Map, Fields: []document.Field{{Key: "experts", Value: document.Texts(experts)}}})
 	}
 	return document.New(root, a.Body)
 }
@@ -98,7 +99,8 @@ func IsRoleFile(name string) bool {
 
 // Migrate returns a SKILL.md that has a role's text: the present one with the text added or, if there is none, a new one.
 func Migrate(name string, kind Kind, present []byte, role string) ([]byte, error) {
-	if role = strings.TrimRight(strings.ReplaceAll(role, "\r\n", "\n"), "\n") + "\n"; present == nil {
+	role = strings.TrimRight(strings.ReplaceAll(role, "\r\n", "\n"), "\n") + "\n"
+	if present == nil {
 		return (&Agent{Skill: skill.Skill{Name: name, Description: describe(name, role), Body: role}, Kind: kind}).File(), nil
 	}
 	doc, err := open(present)
@@ -113,7 +115,8 @@ func describe(name, role string) string {
 	first := ""
 	for line := range strings.Lines(role) {
 		line = strings.Trim(line, " \t\n#=-*")
-		if first = cmp.Or(first, line); len(strings.Fields(line)) > 3 && line != strings.ToUpper(line) {
+		first = cmp.Or(first, line)
+		if len(strings.Fields(line)) > 3 && line != strings.ToUpper(line) {
 			return document.Shorten(line, 200)
 		}
 	}

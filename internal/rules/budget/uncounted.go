@@ -66,7 +66,8 @@ func (l *Ledger) unpriced(p *partner.Partner) partner.BudgetWarning {
 }
 
 func priceHint(name string) string {
-	return `add its dollars a million tokens, as in "price: {in: 3, out: 15}", to ` + path.Join(partner.Dir, name, partner.File)
+	return `add its dollars a million tokens, as in "price: {in: 3, out: 15}", to ` + path.Join(partner.Dir,
+		name, partner.File)
 }
 
 // warnOfPrices names the partners whose spending a budget in dollars does not see.

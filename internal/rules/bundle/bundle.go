@@ -70,7 +70,8 @@ func Find(fsys, linked fs.FS, at string) ([]*Bundle, document.Diagnostics) {
 	}
 	if f.exhausted() {
 		return nil, document.Diagnostics{document.Top.Error("too-large",
-			fmt.Sprintf("it is past the limit of %d files or %d MiB", MaxEntries, MaxBytes>>20), "import one of its folders")}.In(at)
+			fmt.Sprintf("it is past the limit of %d files or %d MiB", MaxEntries, MaxBytes>>20),
+			"import one of its folders")}.In(at)
 	}
 	return f.found, f.problems
 }
@@ -95,12 +96,16 @@ func (f *finder) walk(dir string, given bool) {
 		if file := path.Join(dir, entries[i].Name()); entries[i].Type().IsRegular() {
 			f.folder(file, false)
 		} else {
-			f.report(file, document.Top.Error("symlink", "this is not a plain file, so it is not read", "import the folder that has the file itself"))
+			f.report(file, document.Top.Error("symlink", "this is not a plain file, so it is not read",
+				"import the folder that has the file itself"))
 		}
 		return
 	}
-	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return agent.IsRoleFile(e.Name()) || e.Name() == "CONCEPT.md" }) {
-		problem := document.Top.Warning("missing-file", `the folder has no SKILL.md to give its "name" and "description", so it is not imported`,
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
+		return agent.IsRoleFile(e.Name()) || e.Name() == "CONCEPT.md"
+	}) {
+		problem := document.Top.Warning("missing-file",
+			`the folder has no SKILL.md to give its "name" and "description", so it is not imported`,
 			`add one; or, if it has a role.txt, copy the folder into agents/ and run "mision agent migrate"`)
 		if given {
 			problem.Severity = document.Error
@@ -128,7 +133,8 @@ func (f *finder) walk(dir string, given bool) {
 
 func (f *finder) read(file string) []byte {
 	data, err := skill.ReadAtMost(f.fsys, file, document.MaxSize+1)
-	if f.bytes += len(data); err != nil {
+	f.bytes += len(data)
+	if err != nil {
 		f.report(file, unreadable(err))
 		return nil
 	}
@@ -142,7 +148,8 @@ func (f *finder) folder(file string, alone bool) {
 		return
 	}
 	b, problems := fromMarkdown(data, false)
-	if f.report(file, problems...); b == nil {
+	f.report(file, problems...)
+	if b == nil {
 		return
 	}
 	if b.Kind != Persona {
@@ -152,7 +159,8 @@ func (f *finder) folder(file string, alone bool) {
 			only = []string{"scripts", "references", "assets", "CONCEPT.md"}
 		}
 		b.Assets, problems = skill.Assets(f.fsys, path.Dir(file), only...)
-		if f.problems = append(f.problems, problems...); problems.Failed() {
+		f.problems = append(f.problems, problems...)
+		if problems.Failed() {
 			return
 		}
 	}
@@ -179,7 +187,8 @@ func (f *finder) file(file string, given bool) {
 	} else {
 		b, problems = fromMarkdown(data, true)
 	}
-	if f.report(file, problems...); b != nil {
+	f.report(file, problems...)
+	if b != nil {
 		f.add(file, b)
 	}
 }
@@ -198,7 +207,9 @@ func meant(file string, data []byte, isYAML bool) bool {
 	if isYAML {
 		doc, _ := document.ParseYAML(data, persona.Vocabularies...)
 		return folder == "personas" || doc != nil && persona.Keys.Find(doc.Root, "name") >= 0 &&
-			slices.ContainsFunc([]string{"tone", "few_shot"}, func(key string) bool { return persona.Keys.Find(doc.Root, key) >= 0 })
+			slices.ContainsFunc([]string{"tone", "few_shot"}, func(key string) bool {
+				return persona.Keys.Find(doc.Root, key) >= 0
+			})
 	}
 	if slices.Contains(otherDocuments, strings.ToLower(persona.ID(file))) || strings.Contains(file, "ISSUE_TEMPLATE/") {
 		return false
@@ -213,8 +224,11 @@ func meant(file string, data []byte, isYAML bool) bool {
 
 func (f *finder) add(file string, b *Bundle) {
 	b.From = file
-	if i := slices.IndexFunc(f.found, func(other *Bundle) bool { return other.Kind == b.Kind && other.Name == b.Name }); i >= 0 {
-		f.report(file, document.Top.Error("duplicate-name", fmt.Sprintf("the %s %s is also in %s, which comes first", b.Kind, b.Name, f.found[i].From),
+	if i := slices.IndexFunc(f.found, func(other *Bundle) bool {
+		return other.Kind == b.Kind && other.Name == b.Name
+	}); i >= 0 {
+		f.report(file, document.Top.Error("duplicate-name", fmt.Sprintf("the %s %s is also in %s, which comes first",
+			b.Kind, b.Name, f.found[i].From),
 			"to have both, give this one another name"))
 		return
 	}

@@ -45,12 +45,14 @@ func fromMarkdown(data []byte, single bool) (*Bundle, document.Diagnostics) {
 		subagent(root, declared)
 	}
 	if kind != "" {
-		if b.Kind, b.Path = Agent, path.Join(kind.Dir(), name, skill.File); text(root, skill.Keys, "version") == "" {
+		b.Kind, b.Path = Agent, path.Join(kind.Dir(), name, skill.File)
+		if text(root, skill.Keys, "version") == "" {
 			skill.Keys.Set(root, "version", document.Text(skill.FirstVersion))
 		}
 	}
 	var err error
-	if b.Data, err = doc.Strict(); err != nil || !document.Equal(root, doc.Root) {
+	b.Data, err = doc.Strict()
+	if err != nil || !document.Equal(root, doc.Root) {
 		b.Data = skill.Compose(root, doc)
 	}
 	if b.Kind == Agent {
@@ -67,7 +69,8 @@ func fromMarkdown(data []byte, single bool) (*Bundle, document.Diagnostics) {
 func folderName(r *document.Reader, f document.Field, typed string) string {
 	name := skill.Slug(typed)
 	if typed != "" && (name == "" || name == "personas") {
-		r.Invalid(f, fmt.Sprintf("%s cannot name a folder here", document.Quote(typed)), "give it another name, of letters, digits and hyphens")
+		r.Invalid(f, fmt.Sprintf("%s cannot name a folder here", document.Quote(typed)),
+			"give it another name, of letters, digits and hyphens")
 	}
 	return name
 }
@@ -128,7 +131,8 @@ func fromPersonaPage(page *document.Node, body string) (*Bundle, document.Diagno
 	var notes []string
 	for line := range strings.Lines(strings.TrimSpace(text(root, persona.Keys, "notes") + "\n\n" + body)) {
 		// With these, the text could not be written as a block that people can read.
-		if line = strings.TrimRight(line, " \t\r\n"); line == "---" {
+		line = strings.TrimRight(line, " \t\r\n")
+		if line == "---" {
 			line = "***"
 		}
 		notes = append(notes, line)
@@ -147,7 +151,8 @@ func fromYAML(file string, data []byte) (*Bundle, document.Diagnostics) {
 	if strict, err := doc.Strict(); err == nil {
 		data = strict
 	}
-	return personaBundle(cmp.Or(skill.Slug(text(doc.Root, persona.Keys, "id")), skill.Slug(persona.ID(file)), "persona"), data)
+	return personaBundle(cmp.Or(skill.Slug(text(doc.Root, persona.Keys, "id")), skill.Slug(persona.ID(file)), "persona"),
+		data)
 }
 
 func personaBundle(id string, data []byte) (*Bundle, document.Diagnostics) {

@@ -100,15 +100,20 @@ func Default() *Config {
 	return &Config{
 		Coordinator: "erwin", CoordinatorAt: document.Top, Language: Spanish,
 		Calendar: document.Calendar{Zone: time.UTC},
-		Timeouts: Timeouts{Settle: 5 * time.Second, Poll: 30 * time.Second, Attempt: time.Hour, Reply: 10 * time.Minute, Silence: 5 * time.Minute, Hook: 30 * time.Second, Heartbeat: time.Minute},
-		Retries:  2, Executor: Local, Concurrency: Concurrency{Total: 4, Agent: 2, Partner: 2}, Budget: Budget{Window: Month, Reserve: 50_000},
+		Timeouts: Timeouts{
+			Settle: 5 * time.Second, Poll: 30 * time.Second, Attempt: time.Hour, Reply: 10 * time.Minute,
+			Silence: 5 * time.Minute, Hook: 30 * time.Second, Heartbeat: time.Minute,
+		},
+		Retries: 2, Executor: Local, Concurrency: Concurrency{Total: 4, Agent: 2, Partner: 2},
+		Budget: Budget{Window: Month, Reserve: 50_000},
 	}
 }
 
 // Person finds someone by name or by email, in any case.
 func (c *Config) Person(nameOrEmail string) (Person, bool) {
 	i := slices.IndexFunc(c.People, func(p Person) bool {
-		return document.Squash(p.Name) == document.Squash(nameOrEmail) || p.Email != "" && strings.EqualFold(p.Email, nameOrEmail)
+		return document.Squash(p.Name) == document.Squash(nameOrEmail) ||
+			p.Email != "" && strings.EqualFold(p.Email, nameOrEmail)
 	})
 	if i < 0 {
 		return Person{}, false
@@ -145,14 +150,18 @@ var (
 		term{Name: "temporal"},
 	)
 	// Approvals are the values of "approval", here and in a workflow.
-	Approvals = document.NewVocabulary(term{Name: "manual"}, term{Name: "auto", Aliases: []string{"automatica", "automatico", "automatic"}})
+	Approvals = document.NewVocabulary(term{Name: "manual"},
+		term{Name: "auto", Aliases: []string{"automatica", "automatico", "automatic"}})
 
-	timeoutKeys = document.NewVocabulary(term{Name: "settle"}, term{Name: "poll"}, term{Name: "attempt"}, term{Name: "reply"}, term{Name: "silence"}, term{Name: "hook"}, term{Name: "heartbeat"})
-	personKeys  = document.NewVocabulary(term{Name: "email", Aliases: []string{"correo", "mail"}}, term{Name: "gitea"}, term{Name: "telegram"})
-	languages   = document.NewVocabulary(
+	timeoutKeys = document.NewVocabulary(term{Name: "settle"}, term{Name: "poll"}, term{Name: "attempt"},
+		term{Name: "reply"}, term{Name: "silence"}, term{Name: "hook"}, term{Name: "heartbeat"})
+	personKeys = document.NewVocabulary(term{Name: "email", Aliases: []string{"correo", "mail"}}, term{Name: "gitea"},
+		term{Name: "telegram"})
+	languages = document.NewVocabulary(
 		term{Name: "es", Aliases: []string{"español", "spanish", "castellano", "es-ES", "es-MX"}},
 		term{Name: "en", Aliases: []string{"english", "inglés", "en-US", "en-GB"}})
-	dateOrders = document.NewVocabulary(term{Name: "dmy", Aliases: []string{"dma", "dd/mm/yyyy"}}, term{Name: "mdy", Aliases: []string{"mda", "mm/dd/yyyy"}})
+	dateOrders = document.NewVocabulary(term{Name: "dmy", Aliases: []string{"dma", "dd/mm/yyyy"}},
+		term{Name: "mdy", Aliases: []string{"mda", "mm/dd/yyyy"}})
 )
 
 // Parse reads the file. The config is nil if there is an error.
@@ -180,7 +189,9 @@ func Parse(data []byte) (*Config, document.Diagnostics) {
 	}
 	c.AutoApproval = r.Choice(fields["approval"], Approvals) == "auto"
 	c.Language = cmp.Or(Language(r.Choice(fields["language"], languages)), c.Language)
-	c.Calendar = document.Calendar{Zone: r.zone(fields["timezone"]), Order: document.DateOrder(r.Choice(fields["date_order"], dateOrders))}
+	c.Calendar = document.Calendar{
+		Zone: r.zone(fields["timezone"]), Order: document.DateOrder(r.Choice(fields["date_order"], dateOrders)),
+	}
 	timeouts := r.Section(fields["timeouts"], timeoutKeys)
 	r.timeout(timeouts["settle"], &c.Timeouts.Settle, 0)
 	r.timeout(timeouts["poll"], &c.Timeouts.Poll, 100*time.Millisecond)
@@ -210,7 +221,8 @@ func (r *reader) timeout(f document.Field, into *time.Duration, least time.Durat
 		return
 	}
 	before := len(r.Diagnostics)
-	if *into = r.Duration(f); *into < least && len(r.Diagnostics) == before {
+	*into = r.Duration(f)
+	if *into < least && len(r.Diagnostics) == before {
 		r.Invalid(f, "the time is too short", fmt.Sprintf("use %s or more", least))
 	}
 }

@@ -10,15 +10,18 @@ import (
 )
 
 func TestAConfigAsPeopleTypeIt(t *testing.T) {
-	c, problems := Parse([]byte("\ufeffFormat: 1\r\nAprobación: Automática\r\nlanguage: English\r\ntimezone: america/new york\r\n" +
-		"timeouts:\r\n\tsettle: 2 segundos\r\npeople:\r\n  ana: {Email: a@example.com}\r\n  luis: l@example.com\r\n  eva:\r\n"))
+	c, problems := Parse(
+		[]byte("\ufeffFormat: 1\r\nAprobación: Automática\r\nlanguage: English\r\ntimezone: america/new york\r\n" +
+			"timeouts:\r\n\tsettle: 2 segundos\r\npeople:\r\n  ana: {Email: a@example.com}\r\n  luis: l@example.com\r\n  eva:\r\n"))
 	if c == nil {
 		t.Fatal(problems)
 	}
-	if !c.AutoApproval || c.Language != English || c.Calendar.Zone.String() != "America/New_York" || c.Timeouts.Settle != 2*time.Second || c.Timeouts.Poll != 30*time.Second {
+	if !c.AutoApproval || c.Language != English || c.Calendar.Zone.String() != "America/New_York" ||
+		c.Timeouts.Settle != 2*time.Second || c.Timeouts.Poll != 30*time.Second {
 		t.Errorf("got %+v", c)
 	}
-	if want := []Person{{Name: "ana", Email: "a@example.com"}, {Name: "luis", Email: "l@example.com"}, {Name: "eva"}}; !reflect.DeepEqual(c.People, want) {
+	if want := []Person{{Name: "ana", Email: "a@example.com"}, {Name: "luis", Email: "l@example.com"},
+		{Name: "eva"}}; !reflect.DeepEqual(c.People, want) {
 		t.Errorf("got %+v", c.People)
 	}
 }
@@ -32,7 +35,8 @@ func TestABadConfigSaysWhereAndWhat(t *testing.T) {
 		"format: 1\ntimeouts: {poll: 0s}": "too short",
 		"format: 1\ntimeouts: {poll: 30}": "not a length of time",
 	} {
-		if c, problems := Parse([]byte(text)); c != nil || len(problems) != 1 || !strings.Contains(problems[0].String(), want) || problems[0].Hint == "" {
+		if c, problems := Parse([]byte(text)); c != nil || len(problems) != 1 ||
+			!strings.Contains(problems[0].String(), want) || problems[0].Hint == "" {
 			t.Errorf("%q gave %v", text, problems)
 		}
 	}
@@ -51,7 +55,9 @@ func TestBudgetsChecksAndProtectedPaths(t *testing.T) {
 	if c == nil || c.Budget != (Budget{1_500_000, 12.5, Week, 20_000}) || c.Checks[0].Run[0] != "sh" {
 		t.Fatalf("%+v %v", c, problems)
 	}
-	for file, want := range map[string]bool{"a/b.gen.go": true, "x/vendor/y": true, "docs/api/z.md": true, "x/docs/api": false, "gen.go": false} {
+	for file, want := range map[string]bool{
+		"a/b.gen.go": true, "x/vendor/y": true, "docs/api/z.md": true, "x/docs/api": false, "gen.go": false,
+	} {
 		if c.Protected.Match(file) != want {
 			t.Errorf("%s: want %v", file, want)
 		}
@@ -60,7 +66,9 @@ func TestBudgetsChecksAndProtectedPaths(t *testing.T) {
 	if start, end := Week.Around(sunday, time.UTC); start.Day() != 4 || end.Day() != 11 {
 		t.Errorf("the week is %v to %v", start, end)
 	}
-	for _, bad := range []string{"budget: {tokens: 1.5}", "budget: {tokens: 0}", "budget: {usd: '1,5'}", "checks: {a: {types: x}}", "protected: ['[']"} {
+	for _, bad := range []string{
+		"budget: {tokens: 1.5}", "budget: {tokens: 0}", "budget: {usd: '1,5'}", "checks: {a: {types: x}}", "protected: ['[']",
+	} {
 		if c, _ := Parse([]byte("format: 1\n" + bad)); c != nil {
 			t.Errorf("%s was accepted", bad)
 		}
@@ -70,12 +78,17 @@ func TestBudgetsChecksAndProtectedPaths(t *testing.T) {
 func TestTheExecutor(t *testing.T) {
 	const head = "format: 1\nremote: origin\nexecutor: Temporal\ntemporal: "
 	for text, want := range map[string]Temporal{
-		"{address: Temporal.example.com}":                             {"temporal.example.com:7233", "default", "mision", true, ""},
-		"{address: 'localhost:7000', namespace: n, task_queue: q}":    {"localhost:7000", "n", "q", false, ""},
-		"{address: '::1', server_name: t}":                            {"[::1]:7233", "default", "mision", true, "t"},
-		"\n  address: temporal.example.com:7233\n  tls: no # a VPN\n": {"temporal.example.com:7233", "default", "mision", false, ""},
+		"{address: Temporal.example.com}": {
+			"temporal.example.com:7233", "default", "mision", true, "",
+		},
+		"{address: 'localhost:7000', namespace: n, task_queue: q}": {"localhost:7000", "n", "q", false, ""},
+		"{address: '::1', server_name: t}":                         {"[::1]:7233", "default", "mision", true, "t"},
+		"\n  address: temporal.example.com:7233\n  tls: no # a VPN\n": {
+			"temporal.example.com:7233", "default", "mision", false, "",
+		},
 	} {
-		if c, problems := Parse([]byte(head + text)); c == nil || len(problems) > 0 || c.Executor != OnTemporal || c.Temporal != want {
+		if c, problems := Parse([]byte(head + text)); c == nil || len(problems) > 0 || c.Executor != OnTemporal ||
+			c.Temporal != want {
 			t.Errorf("%s gave %+v, %v", text, c, problems)
 		}
 	}
@@ -88,7 +101,8 @@ func TestTheExecutor(t *testing.T) {
 		head + "{address: t, api_key: secret}":                  "no secret",
 		"format: 1\nexecutor: temporal\ntemporal: {address: t}": "git remote",
 	} {
-		if c, problems := Parse([]byte(text)); c != nil || len(problems) != 1 || !strings.Contains(problems[0].String(), want) || strings.Contains(problems[0].Message, "secret@") {
+		if c, problems := Parse([]byte(text)); c != nil || len(problems) != 1 ||
+			!strings.Contains(problems[0].String(), want) || strings.Contains(problems[0].Message, "secret@") {
 			t.Errorf("%q gave %v", text, problems)
 		}
 	}

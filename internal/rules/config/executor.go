@@ -56,13 +56,15 @@ func (r *reader) executor(fields map[string]document.Field, c *Config) {
 	c.Executor = cmp.Or(Executor(r.Choice(fields["executor"], executors)), Local)
 	keys := r.Section(fields["temporal"], temporalKeys)
 	if !keys["api_key"].Value.Empty() {
-		r.Invalid(keys["api_key"], "this file is committed, so it must hold no secret", "remove it, and put the key in "+TemporalKeyVariable)
+		r.Invalid(keys["api_key"], "this file is committed, so it must hold no secret",
+			"remove it, and put the key in "+TemporalKeyVariable)
 	}
 	t := Temporal{
 		Address: r.address(keys["address"]), Namespace: cmp.Or(r.Text(keys["namespace"]), "default"),
 		Queue: cmp.Or(r.Text(keys["queue"]), "mision"), ServerName: r.Text(keys["server_name"]),
 	}
-	if t.TLS = !t.Loopback() || t.ServerName != ""; !keys["tls"].Value.Empty() {
+	t.TLS = !t.Loopback() || t.ServerName != ""
+	if !keys["tls"].Value.Empty() {
 		t.TLS = r.Bool(keys["tls"])
 	}
 	switch {
@@ -89,7 +91,8 @@ func (r *reader) address(f document.Field) string {
 	_, notIP := netip.ParseAddr(host)
 	named, _ := regexp.MatchString(`^[a-z0-9_]([a-z0-9_.-]*)$`, host)
 	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 || notIP != nil && !named {
-		r.Invalid(f, "expected a host and a port, with no scheme, path or password", `write it as temporal.example.com:7233; "tls" says whether it is encrypted`)
+		r.Invalid(f, "expected a host and a port, with no scheme, path or password",
+			`write it as temporal.example.com:7233; "tls" says whether it is encrypted`)
 	}
 	return net.JoinHostPort(host, port)
 }

@@ -21,7 +21,8 @@ type Slug string
 func (s Slug) Valid() bool {
 	owner, name := s.Parts()
 	plain := func(part string) bool {
-		return strings.Trim(part, ".") != "" && strings.Trim(strings.ToLower(part), "abcdefghijklmnopqrstuvwxyz0123456789-_.") == ""
+		return strings.Trim(part, ".") != "" && strings.Trim(strings.ToLower(part),
+			"abcdefghijklmnopqrstuvwxyz0123456789-_.") == ""
 	}
 	return plain(owner) && plain(name)
 }
@@ -81,8 +82,9 @@ func (c *Config) Repo(name string) (repo Repo, found bool) {
 }
 
 var (
-	giteaKeys = document.NewVocabulary(term{Name: "url"}, term{Name: "repo", Aliases: []string{"repository", "repositorio"}})
-	repoKeys  = document.NewVocabulary(
+	giteaKeys = document.NewVocabulary(term{Name: "url"},
+		term{Name: "repo", Aliases: []string{"repository", "repositorio"}})
+	repoKeys = document.NewVocabulary(
 		term{Name: "url", Aliases: []string{"path", "ruta"}},
 		term{Name: "base", Aliases: []string{"branch", "rama"}},
 		term{Name: "gitea"},
@@ -125,7 +127,8 @@ func (r *reader) gitea(f document.Field) Gitea {
 	text := r.Required(keys, "url", f.Value)
 	r.Required(keys, "repo", f.Value)
 	if text != "" && ServerURL(text) == "" {
-		r.Invalid(keys["url"], "expected the address of the server, with no password or token", "write it as https://git.example.com; the token goes in MISION_GITEA_TOKEN")
+		r.Invalid(keys["url"], "expected the address of the server, with no password or token",
+			"write it as https://git.example.com; the token goes in MISION_GITEA_TOKEN")
 	}
 	return Gitea{ServerURL(text), r.slug(keys["repo"])}
 }
@@ -137,7 +140,9 @@ func (r *reader) repos(f document.Field) (repos []Repo) {
 			continue
 		}
 		keys := r.Section(entry, repoKeys)
-		repo := Repo{Name: entry.Key, URL: r.argument(keys["url"]), Base: r.argument(keys["base"]), Gitea: r.slug(keys["gitea"])}
+		repo := Repo{
+			Name: entry.Key, URL: r.argument(keys["url"]), Base: r.argument(keys["base"]), Gitea: r.slug(keys["gitea"]),
+		}
 		if f := keys["setup"]; !f.Value.Empty() {
 			repo.Setup = new(r.setup(f))
 		}

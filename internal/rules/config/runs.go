@@ -51,16 +51,21 @@ type Budget struct {
 func (b Budget) Limited() bool { return b.Tokens > 0 || b.USD > 0 }
 
 var (
-	concurrencyKeys = document.NewVocabulary(term{Name: "total"}, term{Name: "agent", Aliases: []string{"agente"}}, term{Name: "partner"})
-	budgetKeys      = document.NewVocabulary(term{Name: "tokens"}, term{Name: "usd"}, term{Name: "window", Aliases: []string{"ventana"}}, term{Name: "reserve", Aliases: []string{"reserva"}})
-	windows         = document.NewVocabulary(
-		term{Name: "day", Aliases: []string{"daily", "dia", "diario"}}, term{Name: "week", Aliases: []string{"weekly", "semana", "semanal"}},
+	concurrencyKeys = document.NewVocabulary(term{Name: "total"}, term{Name: "agent", Aliases: []string{"agente"}},
+		term{Name: "partner"})
+	budgetKeys = document.NewVocabulary(term{Name: "tokens"}, term{Name: "usd"},
+		term{Name: "window", Aliases: []string{"ventana"}}, term{Name: "reserve", Aliases: []string{"reserva"}})
+	windows = document.NewVocabulary(
+		term{Name: "day", Aliases: []string{"daily", "dia", "diario"}},
+		term{Name: "week", Aliases: []string{"weekly", "semana", "semanal"}},
 		term{Name: "month", Aliases: []string{"monthly", "mes", "mensual"}})
 )
 
 func (r *reader) runs(fields map[string]document.Field, c *Config) {
 	limits := r.Section(fields["concurrency"], concurrencyKeys)
-	for name, into := range map[string]*int{"total": &c.Concurrency.Total, "agent": &c.Concurrency.Agent, "partner": &c.Concurrency.Partner} {
+	for name, into := range map[string]*int{
+		"total": &c.Concurrency.Total, "agent": &c.Concurrency.Agent, "partner": &c.Concurrency.Partner,
+	} {
 		if f := limits[name]; !f.Value.Empty() {
 			*into = r.Count(f)
 		}
@@ -69,7 +74,8 @@ func (r *reader) runs(fields map[string]document.Field, c *Config) {
 	budget := r.Section(fields["budget"], budgetKeys)
 	c.Budget = Budget{
 		Tokens: r.Amount(budget["tokens"]), USD: r.dollars(budget["usd"]),
-		Window: cmp.Or(Window(r.Choice(budget["window"], windows)), Month), Reserve: cmp.Or(r.Amount(budget["reserve"]), c.Budget.Reserve),
+		Window:  cmp.Or(Window(r.Choice(budget["window"], windows)), Month),
+		Reserve: cmp.Or(r.Amount(budget["reserve"]), c.Budget.Reserve),
 	}
 	if f := budget["tokens"]; !f.Value.Empty() && c.Budget.Tokens == 0 && !r.Diagnostics.Failed() {
 		r.Invalid(f, "a budget of nothing would be read as no limit", "to stop all spending, disable the partners")
@@ -82,7 +88,8 @@ func (r *reader) dollars(f document.Field) float64 {
 	text := strings.TrimSpace(strings.Trim(strings.ToLower(r.Text(f)), "$usd"))
 	amount, err := strconv.ParseFloat(text, 64)
 	if r.Text(f) != "" && (err != nil || !(amount > 0 && amount < 1e9)) {
-		r.Invalid(f, document.Quote(r.Text(f))+" is not an amount of dollars", "write it above zero, with a point for the cents, as in 50 or 12.50")
+		r.Invalid(f, document.Quote(r.Text(f))+" is not an amount of dollars",
+			"write it above zero, with a point for the cents, as in 50 or 12.50")
 		return 0
 	}
 	return amount

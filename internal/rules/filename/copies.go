@@ -26,7 +26,8 @@ var conflictMarks = []mark{
 	document.Pattern(`(?i) ?\([^()]*(c[oó]p[iy]|kopie)[^()]*` + conflictWord + `[^()]*\)`),
 	document.Pattern(`(?i) ?\([^()]*` + conflictWord + `[^()]*(cop[iy]|kopie|[0-9]{4}-[0-9]{2}-[0-9]{2})[^()]*\)`),
 	// Dropbox for names that clash, pCloud and Google Drive.
-	document.Pattern(`(?i) ?[(\[]((case|whitespace|selective sync|unicode encoding) )?conflict(ed)?( [0-9]+| \([0-9]+\))?[)\]]`),
+	document.Pattern(
+		`(?i) ?[(\[]((case|whitespace|selective sync|unicode encoding) )?conflict(ed)?( [0-9]+| \([0-9]+\))?[)\]]`),
 	// ownCloud, and Synology Drive.
 	document.Pattern(`_conflict-[0-9]{8}-[0-9]{6}`),
 	document.Pattern(`_[^_]+_[A-Z][a-z]{2}-[0-9]{2}-[0-9]{4,6}-[0-9]{4}_[A-Za-z]*Conflict(_[0-9]+)?`),

@@ -21,7 +21,8 @@ func TestConflictedCopiesAreKnownByTheirNames(t *testing.T) {
 			t.Errorf("%s: got %q, %t", name, original, found)
 		}
 	}
-	for _, name := range []string{"resolver-conflicto.md", "nota (conflicto de horarios).md", "sync-conflict.md", "app-DESKTOP-ui"} {
+	for _, name := range []string{"resolver-conflicto.md", "nota (conflicto de horarios).md", "sync-conflict.md",
+		"app-DESKTOP-ui"} {
 		if original, found := Conflicted(name); found {
 			t.Errorf("%s passed for a copy of %s", name, original)
 		}

@@ -41,7 +41,8 @@ func ReadBacklog(name string, files fs.FS, order document.DateOrder) (*Export, e
 		}
 	}
 	if !b.found {
-		return nil, mission.Refuse(`give the project's folder, or the "backlog" folder that holds "tasks"`, "%s holds no Backlog.md task", name)
+		return nil, mission.Refuse(`give the project's folder, or the "backlog" folder that holds "tasks"`,
+			"%s holds no Backlog.md task", name)
 	}
 	return &b.Export, nil
 }
@@ -58,13 +59,16 @@ type backlog struct {
 func (b *backlog) reportOthers(root string) {
 	for _, folder := range []string{"docs", "decisions", "milestones"} {
 		if entries, _ := fs.ReadDir(b.files, path.Join(root, folder)); len(entries) > 0 {
-			b.pass(path.Join(root, folder), "only tasks are imported, and this folder has "+mission.Plural(len(entries), "other file"))
+			b.pass(path.Join(root, folder),
+				"only tasks are imported, and this folder has "+mission.Plural(len(entries), "other file"))
 		}
 	}
 }
 
 func (b *backlog) pass(file, why string) {
-	b.problems = append(b.problems, document.Diagnostics{document.Top.Warning("not-a-task", why, "copy by hand what is wanted of it")}.In(path.Join(b.name, file))...)
+	b.problems = append(b.problems,
+		document.Diagnostics{document.Top.Warning("not-a-task", why, "copy by hand what is wanted of it")}.In(
+			path.Join(b.name, file))...)
 }
 
 func (b *backlog) visit(file string, d fs.DirEntry, err error) error {
@@ -113,13 +117,15 @@ func (b *backlog) read(r *record, file string, d fs.DirEntry) {
 	b.size += len(data)
 	doc, problems := document.Parse(data, taskKeys)
 	if doc == nil {
-		if doc = salvage(data); doc == nil {
+		doc = salvage(data)
+		if doc == nil {
 			r.refuse(problems.Errors()[0])
 			return
 		}
 	}
 	r.readTask(doc, b.order)
-	if b.found = b.found || r.id != ""; r.id == "" {
+	b.found = b.found || r.id != ""
+	if r.id == "" {
 		stem, _, _ := strings.Cut(strings.TrimSuffix(d.Name(), path.Ext(file)), " - ")
 		r.id = line(stem)
 		r.warn("no-id", "nothing is lost", "it has no id, and takes its file's name")
@@ -127,10 +133,12 @@ func (b *backlog) read(r *record, file string, d fs.DirEntry) {
 	if problems.Failed() {
 		first := problems.Errors()[0]
 		r.notes = append(r.notes, r.at(document.Position{Line: first.Line, Column: first.Column}.Warning(
-			"invalid-yaml", "the frontmatter is not valid, and was read key by key: "+first.Message, "compare the mission with this file")))
+			"invalid-yaml", "the frontmatter is not valid, and was read key by key: "+first.Message,
+			"compare the mission with this file")))
 	}
 	folders := strings.Split(path.Dir(file), "/")
-	if r.draft = r.draft || slices.Contains(folders, "drafts"); slices.Contains(folders, "archive") && r.state.Open() {
+	r.draft = r.draft || slices.Contains(folders, "drafts")
+	if slices.Contains(folders, "archive") && r.state.Open() {
 		r.keep("archived as", string(r.state))
 		r.state = mission.Cancelled
 	}

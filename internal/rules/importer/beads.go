@@ -37,7 +37,8 @@ func ReadBeads(name string, data []byte) (*Export, error) {
 	seen := map[string]int{}
 	for raw := range bytes.Lines(data) {
 		n++
-		if raw = bytes.TrimSpace(raw); len(raw) == 0 {
+		raw = bytes.TrimSpace(raw)
+		if len(raw) == 0 {
 			continue
 		}
 		if len(e.records) == MaxRecords {
@@ -90,14 +91,16 @@ func (r *record) readBead(raw []byte) {
 	}
 	var b bead
 	if err := json.Unmarshal([]byte(text), &b); err != nil {
-		r.refuse(document.Top.Error("invalid-record", "the line is not a JSON object: "+document.Quote(document.Shorten(text, 60)), "mend the line, or export again"))
+		r.refuse(document.Top.Error("invalid-record",
+			"the line is not a JSON object: "+document.Quote(document.Shorten(text, 60)), "mend the line, or export again"))
 		return
 	}
 	r.id, r.title = line(b.text("id")), line(b.text("title"))
 	status := b.text("status")
 	switch {
 	case r.id == "":
-		r.refuse(document.Top.Error("invalid-record", "the line has no id: "+document.Quote(document.Shorten(text, 60)), "give it one, or remove the line if it is no issue"))
+		r.refuse(document.Top.Error("invalid-record", "the line has no id: "+document.Quote(document.Shorten(text, 60)),
+			"give it one, or remove the line if it is no issue"))
 		return
 	case status == "tombstone":
 		r.refuse(document.Top.Warning("deleted-record", "it was deleted in Beads", "restore it there if it is wanted"))
@@ -106,7 +109,8 @@ func (r *record) readBead(raw []byte) {
 	r.setState(status)
 	r.beadPriority(b.text("priority"))
 	r.creator, r.owner, r.result = line(b.text("created_by")), line(b.text("owner")), b.text("close_reason")
-	r.assignees, r.labels = lines([]string{b.text("assignee")}), lines(append(list[string](r, b, "labels"), b.text("issue_type")))
+	r.assignees, r.labels = lines([]string{b.text("assignee")}),
+		lines(append(list[string](r, b, "labels"), b.text("issue_type")))
 	r.created = r.date("created_at", b.text("created_at"), "", false)
 	r.updated = r.date("updated_at", b.text("updated_at"), "", false)
 	r.started = r.date("started_at", b.text("started_at"), "", false)
@@ -150,7 +154,8 @@ func (r *record) beadPriority(word string) {
 		r.setPriority(word)
 		return
 	}
-	if r.priority = scale[n]; n == len(scale)-1 {
+	r.priority = scale[n]
+	if n == len(scale)-1 {
 		r.keep("priority", word)
 	}
 }
@@ -168,7 +173,8 @@ func (r *record) beadText(b bead) {
 	r.text = b.text("description")
 	criteria := b.text("acceptance_criteria")
 	r.criteria = checklist(criteria)
-	for _, part := range []extra{{"Design", b.text("design")}, {"Acceptance Criteria", criteria}, {"Notes", b.text("notes")}, {"Comments", strings.Join(comments, "\n\n")}} {
+	for _, part := range []extra{{"Design", b.text("design")}, {"Acceptance Criteria", criteria},
+		{"Notes", b.text("notes")}, {"Comments", strings.Join(comments, "\n\n")}} {
 		if part.value != "" {
 			r.text = strings.TrimSpace(fmt.Sprintf("%s\n\n## %s\n\n%s", r.text, part.key, part.value))
 		}

@@ -23,7 +23,8 @@ func (v *vertex) reaches(goal *vertex, search int) bool {
 
 // join adds an edge, unless it closes a cycle.
 func (p *planner) join(from, to *vertex) bool {
-	if p.search++; to.reaches(from, p.search) {
+	p.search++
+	if to.reaches(from, p.search) {
 		return false
 	}
 	from.waits = append(from.waits, to)

@@ -97,11 +97,14 @@ type planner struct {
 // Plan returns the files of the missions that the target lacks. The rules have nothing to add to them, and no agent has work ready in them.
 func (e *Export) Plan(target Target) ([]*mission.File, *Report, error) {
 	p := &planner{Target: target, format: e.format, byName: map[string]*task{}}
-	report := &Report{Missions: []mission.ID{}, Unmapped: map[string]int{}, Diagnostics: append(document.Diagnostics{}, e.problems...)}
+	report := &Report{
+		Missions: []mission.ID{}, Unmapped: map[string]int{}, Diagnostics: append(document.Diagnostics{}, e.problems...),
+	}
 	all := make([]task, len(e.records))
 	for i, r := range e.records {
 		r.notes, r.extras = slices.Clone(r.notes), slices.Clone(r.extras)
-		if all[i] = (task{record: r, outcome: Skipped}); r.refusal == nil {
+		all[i] = (task{record: r, outcome: Skipped})
+		if r.refusal == nil {
 			all[i].outcome, p.tasks = Imported, append(p.tasks, &all[i])
 		}
 	}
@@ -114,7 +117,8 @@ func (e *Export) Plan(target Target) ([]*mission.File, *Report, error) {
 		return nil, nil, err
 	}
 	for _, f := range files {
-		if report.Missions = append(report.Missions, f.ID); f.Draft {
+		report.Missions = append(report.Missions, f.ID)
+		if f.Draft {
 			report.Drafts++
 		}
 	}
@@ -174,14 +178,16 @@ func (p *planner) name() {
 			t.key = mission.SubtaskID(fmt.Sprint(stem, "-", last[stem]+1))
 		}
 		taken[t.missionID()] = true
-		t.warn("duplicate-id", "references to a repeated id go to its first record", "an earlier record has this id, so this one is %s", t.key)
+		t.warn("duplicate-id", "references to a repeated id go to its first record",
+			"an earlier record has this id, so this one is %s", t.key)
 	}
 }
 
 // number is what Backlog.md matches ids by: "task-7.01" still names "BACK-7.1" after the prefix was changed.
 func (p *planner) number(id string) string {
 	id = document.Fold(id)
-	if found := taskNumber().FindStringSubmatch(id); found != nil && p.format == Backlog && !strings.HasPrefix(id, "draft-") {
+	if found := taskNumber().FindStringSubmatch(id); found != nil && p.format == Backlog &&
+		!strings.HasPrefix(id, "draft-") {
 		return "#" + zeroPadding().ReplaceAllString(found[1], "$1")
 	}
 	return ""
@@ -214,7 +220,8 @@ func (p *planner) recognise() {
 			continue
 		}
 		for _, t := range held {
-			if t.outcome, t.home = Present, m.ID; m.Subtask(t.key) == nil {
+			t.outcome, t.home = Present, m.ID
+			if m.Subtask(t.key) == nil {
 				t.key = ""
 			}
 		}
@@ -229,7 +236,8 @@ const (
 
 // size is at least what a record takes in a file, where its text is indented or escaped.
 func (r *record) size() int {
-	texts := slices.Concat([]string{r.text, r.result, r.title, r.title, r.creator, r.owner}, r.criteria, r.labels, r.assignees, r.needs)
+	texts := slices.Concat([]string{r.text, r.result, r.title, r.title, r.creator, r.owner}, r.criteria, r.labels,
+		r.assignees, r.needs)
 	for _, x := range r.extras {
 		texts = append(texts, x.key, x.value)
 	}
@@ -240,7 +248,8 @@ func (r *record) size() int {
 // group makes each record a subtask of its topmost ancestor's mission, and returns those ancestors.
 func (p *planner) group() (roots []*task) {
 	for _, t := range p.tasks {
-		if t.weight = t.size(); t.outcome == Imported && t.weight > maxWeight {
+		t.weight = t.size()
+		if t.outcome == Imported && t.weight > maxWeight {
 			t.skip(document.Top.Error("limit", "it is too large for a mission's file", "shorten its text"))
 		}
 	}
@@ -285,7 +294,8 @@ func (p *planner) adopt(t *task) {
 
 func (t *task) orphan(code document.Code, why string) {
 	t.up = nil
-	t.warn(code, "it is a mission of its own, and its text names the parent", "its parent %s %s", document.Quote(t.parent), why)
+	t.warn(code, "it is a mission of its own, and its text names the parent", "its parent %s %s",
+		document.Quote(t.parent), why)
 }
 
 func (p *planner) place(t *task) {
@@ -296,7 +306,8 @@ func (p *planner) place(t *task) {
 		p.place(t.up)
 		switch root := t.up.root; {
 		case root == nil:
-			t.skip(document.Top.Error("parent-skipped", "neither is its parent "+document.Quote(t.parent), "see why, and import again"))
+			t.skip(document.Top.Error("parent-skipped", "neither is its parent "+document.Quote(t.parent),
+				"see why, and import again"))
 			return
 		case root.weight+t.weight <= maxWeight && len(root.family) < maxFamily:
 			t.root, t.home, root.family, root.weight = root, root.home, append(root.family, t), root.weight+t.weight
@@ -305,7 +316,8 @@ func (p *planner) place(t *task) {
 		t.orphan("limit", "has no room left in its mission")
 	}
 	if p.Taken(t.missionID()) {
-		t.skip(document.Top.Error("id-taken", fmt.Sprintf("the workspace has another %s, which is left as it is", t.missionID()), "if it is not this record, import with --prefix NAME"))
+		t.skip(document.Top.Error("id-taken", fmt.Sprintf("the workspace has another %s, which is left as it is",
+			t.missionID()), "if it is not this record, import with --prefix NAME"))
 		return
 	}
 	t.root, t.home, t.family = t, t.missionID(), []*task{t}

@@ -58,7 +58,8 @@ type record struct {
 type extra struct{ key, value string }
 
 func (r *record) at(d document.Diagnostic) document.Diagnostic {
-	if d.Path, d.Line = r.path, cmp.Or(r.line, d.Line); r.id != "" {
+	d.Path, d.Line = r.path, cmp.Or(r.line, d.Line)
+	if r.id != "" {
 		d.Message = document.Shorten(r.id, 80) + ": " + d.Message
 	}
 	return d
@@ -75,14 +76,16 @@ func (r *record) refuse(d document.Diagnostic) {
 }
 
 func (r *record) keep(key, value string) {
-	if value = mission.Clean(value); value != "" {
+	value = mission.Clean(value)
+	if value != "" {
 		r.extras = append(r.extras, extra{line(key), value})
 	}
 }
 
 // setState reads any word that a mission file may have for a state.
 func (r *record) setState(word string) {
-	if r.state = mission.State(mission.States.Lookup(word)); r.state != "" {
+	r.state = mission.State(mission.States.Lookup(word))
+	if r.state != "" {
 		return
 	}
 	switch document.Squash(word) {
@@ -100,14 +103,17 @@ func (r *record) setState(word string) {
 		r.state = mission.Cancelled
 	default:
 		r.state = mission.Pending
-		r.warn("unknown-state", "it is kept in the text; set the state by hand", "the status %s has no equivalent, and is read as %s", document.Quote(word), r.state)
+		r.warn("unknown-state", "it is kept in the text; set the state by hand",
+			"the status %s has no equivalent, and is read as %s", document.Quote(word), r.state)
 	}
 	r.keep("status", word)
 }
 
 func (r *record) setPriority(word string) {
-	if r.priority = mission.Priority(mission.Priorities.Lookup(word)); r.priority == "" && word != "" {
-		r.warn("unknown-priority", "it is kept in the text; set the priority by hand", "the priority %s has no equivalent, and is read as %s", document.Quote(word), mission.Medium)
+	r.priority = mission.Priority(mission.Priorities.Lookup(word))
+	if r.priority == "" && word != "" {
+		r.warn("unknown-priority", "it is kept in the text; set the priority by hand",
+			"the priority %s has no equivalent, and is read as %s", document.Quote(word), mission.Medium)
 		r.keep("priority", word)
 	}
 }
@@ -120,7 +126,8 @@ func (r *record) date(key, text string, order document.DateOrder, deadline bool)
 	t, err := time.Parse(time.RFC3339, text)
 	if err != nil {
 		var problem *document.DateError
-		if t, problem = (document.Calendar{Order: order}).Parse(text, deadline); problem != nil {
+		t, problem = (document.Calendar{Order: order}).Parse(text, deadline)
+		if problem != nil {
 			r.warn("invalid-date", problem.Hint, "%s is only kept in the text: %s", key, problem.Problem)
 			r.keep(key, text)
 			return time.Time{}
@@ -134,7 +141,8 @@ func line(text string) string { return strings.TrimSpace(document.OneLine(text))
 
 func lines(texts []string) (kept []string) {
 	for _, text := range texts {
-		if text = line(text); text != "" {
+		text = line(text)
+		if text != "" {
 			kept = append(kept, text)
 		}
 	}
@@ -145,5 +153,6 @@ func lines(texts []string) (kept []string) {
 func prose(text string) string { return mission.Clean(strings.ReplaceAll(text, "\r\n", "\n")) }
 
 func tooLarge() error {
-	return mission.Refuse("split it, and import each part", "the export is past the limit of %d records or %d MiB", MaxRecords, MaxSize>>20)
+	return mission.Refuse("split it, and import each part", "the export is past the limit of %d records or %d MiB",
+		MaxRecords, MaxSize>>20)
 }

@@ -23,7 +23,8 @@ func (p *planner) write(roots []*task) (files []*mission.File, err error) {
 			return nil, root.unwritable(err)
 		}
 		p.Board.Put(f.ID, f.Mission)
-		if files = append(files, f); p.Progress != nil {
+		files = append(files, f)
+		if p.Progress != nil {
 			p.Progress(i+1, len(roots))
 		}
 	}
@@ -36,14 +37,17 @@ func (p *planner) write(roots []*task) (files []*mission.File, err error) {
 }
 
 func (t *task) unwritable(why error) error {
-	return mission.Refuse("mend or remove that record, and import again", "nothing was imported: %s, at %s:%d, makes no valid mission: %v", document.Quote(t.id), t.path, max(t.line, 1), why)
+	return mission.Refuse("mend or remove that record, and import again",
+		"nothing was imported: %s, at %s:%d, makes no valid mission: %v", document.Quote(t.id), t.path, max(t.line, 1), why)
 }
 
 func (p *planner) mission(root *task) *mission.Mission {
 	m := &mission.Mission{
-		ID: root.home, Name: root.title, Priority: cmp.Or(root.priority, mission.Medium), Deadline: root.due, DependsOn: root.gates,
-		CreatedBy: p.person(cmp.Or(root.creator, p.Actor)), CreatedAt: cmp.Or(root.created, root.updated, p.Now.UTC().Truncate(time.Second)),
-		Owner: p.person(root.owner),
+		ID: root.home, Name: root.title, Priority: cmp.Or(root.priority, mission.Medium), Deadline: root.due,
+		DependsOn: root.gates,
+		CreatedBy: p.person(cmp.Or(root.creator, p.Actor)),
+		CreatedAt: cmp.Or(root.created, root.updated, p.Now.UTC().Truncate(time.Second)),
+		Owner:     p.person(root.owner),
 	}
 	for _, label := range root.labels {
 		m.Tags = once(m.Tags, label)
@@ -53,14 +57,16 @@ func (p *planner) mission(root *task) *mission.Mission {
 	}
 	m.Status, m.Body = status(m, root.state), p.text(root)+"\n"
 	if !root.state.Open() && m.State.Open() {
-		root.warn("open-children", "close them, and the mission closes by itself", "it is %s but has open children, so its mission is %s", root.state, m.State)
+		root.warn("open-children", "close them, and the mission closes by itself",
+			"it is %s but has open children, so its mission is %s", root.state, m.State)
 	}
 	m.Draft = m.State == mission.Pending && (root.draft || p.Approves)
 	for i, t := range root.family {
 		// The coordinator would give it to an agent, who could start at once.
 		if s := &m.Subtasks[i]; m.Active() && s.State.Open() && s.Assignee == "" {
 			s.Assignee = p.person(p.Actor)
-			t.warn("unassigned", fmt.Sprintf("to hand it over: mision task assign %s AGENT", mission.Ref{Mission: m.ID, Subtask: s.ID}),
+			t.warn("unassigned", fmt.Sprintf("to hand it over: mision task assign %s AGENT",
+				mission.Ref{Mission: m.ID, Subtask: s.ID}),
 				"it has no assignee and its mission is under way, so it goes to %s and to no agent", s.Assignee)
 		}
 	}
@@ -76,15 +82,20 @@ func (p *planner) person(name string) string {
 }
 
 func (p *planner) subtask(t *task, born time.Time) mission.Subtask {
-	s := mission.Subtask{ID: t.key, Name: t.title, Criteria: t.criteria, Estimate: t.estimate, DependsOn: t.after, Result: t.result}
+	s := mission.Subtask{
+		ID: t.key, Name: t.title, Criteria: t.criteria, Estimate: t.estimate, DependsOn: t.after, Result: t.result,
+	}
 	if len(t.assignees) > 0 {
-		if s.Assignee = p.person(t.assignees[0]); s.Assignee != t.assignees[0] {
-			t.warn("agent-name", fmt.Sprintf("if the agent is meant: mision task assign %s %s", mission.Ref{Mission: t.home, Subtask: t.key}, t.assignees[0]),
+		s.Assignee = p.person(t.assignees[0])
+		if s.Assignee != t.assignees[0] {
+			t.warn("agent-name", fmt.Sprintf("if the agent is meant: mision task assign %s %s",
+				mission.Ref{Mission: t.home, Subtask: t.key}, t.assignees[0]),
 				"its assignee has an agent's name, and is written as the person %s", document.Quote(s.Assignee))
 		}
 	}
 	if len(t.assignees) > 1 {
-		t.warn("several-assignees", "the others are kept in the text", "a subtask has one assignee, so it goes to %s", document.Quote(s.Assignee))
+		t.warn("several-assignees", "the others are kept in the text", "a subtask has one assignee, so it goes to %s",
+			document.Quote(s.Assignee))
 		t.keep("assignee", strings.Join(t.assignees[1:], ", "))
 	}
 	// Where the export does not say when a state was reached, its last update is the nearest that it knows.

@@ -28,10 +28,13 @@ var (
 			`(?:architecture|design|adr|rfc|diagram|data model|arquitectura|diseno|diagrama|modelo de datos)`)
 	researching = Opener(
 		`research|investigate|study|survey|evaluate|assess|explore|brainstorm|compare|summari[sz]e|estimate|find out|look into`,
-		`(?:investig|estudi|evalu|explor|compar|estim|averigu)`+spanishVerb, `resume|resumir`)
+		`(?:investig|estudi|evalu|explor|compar|estim|averigu)`+spanishVerb,
+		`resume|resumir`,
+	)
 	writingNote = Opener(
 		`(?:write|write up|draft|prepare|take|make|leave|haz|deja|jot down|escribe|escribir|redacta|redactar|prepara|preparar|toma|tomar)` + Clitic + fewWords +
-			`(?:` + paper + `)(?:$| (?:about|to|for|on|of|from|with|that|saying|explaining|summari[sz]ing|sobre|a|al|para|de|del|con|que))`,
+			`(?:` + paper +
+			`)(?:$| (?:about|to|for|on|of|from|with|that|saying|explaining|summari[sz]ing|sobre|a|al|para|de|del|con|que))`,
 	)
 	// errand is for an office, unless the request names code.
 	errand = Opener(
@@ -39,14 +42,16 @@ var (
 		`call (?:the|my|our)`,
 		`(?:agend|reserv|compr|pag|contest|llam|invit|redact|organiz|contrat|anot|apunt|envi)`+spanishVerb,
 		`recuerda(?:me|le|nos)|responde|responder|transcribir`,
-		`(?:add|make|create|put|set|set up|update|prepare|anade|anadir|haz|hacer|crea|crear|pon|poner|prepara|preparar)`+fewWords+
+		`(?:add|make|create|put|set|set up|update|prepare|anade|anadir|haz|hacer|crea|crear|pon|poner|prepara|preparar)`+
+			fewWords+
 			`(?:`+paper+`|`+office+`)(?:$| (?:about|to|for|on|of|from|with|in|sobre|a|al|para|de|del|con|en))`,
 	)
 	planning = Opener(
 		`plan|decide|prioriti[sz]e|analy[sz]e|coordinate|scope|(?:planific|plane|prioriz|analiz|coordin)`+spanishVerb,
 		`decidir`,
 	)
-	documenting = Opener(`document|translate|describe|explain|(?:document|explic)`+spanishVerb, `traduce|traducir|describir`)
+	documenting = Opener(`document|translate|describe|explain|(?:document|explic)`+spanishVerb,
+		`traduce|traducir|describir`)
 	// programming has the verbs of change that Changes lacks.
 	programming = Opener(
 		`refactor|migrate|rewrite|port|optimi[sz]e|improve|speed up|support|expose|export|accept|reject|parse|debug|resolve|repair`,

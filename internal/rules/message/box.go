@@ -38,7 +38,8 @@ func (b Box) Threads() map[ID]Thread {
 			continue
 		}
 		t := threads[m.Original()]
-		if originals[m.ID] = m.Original(); m.Repeats != "" {
+		originals[m.ID] = m.Original()
+		if m.Repeats != "" {
 			t.Reminder = m
 		} else {
 			t.Escalation = m
@@ -129,11 +130,14 @@ func (w Wait) Due(limit time.Duration) time.Time {
 // time, which every clone agrees on. The text has the true one, as the wait after downtime counts from it.
 func (d Desk) Chase(w Wait) *Message {
 	q, label := w.Question, "reenvio"
-	m := &Message{Mission: q.Mission, Subtask: q.Subtask, From: q.From, To: q.To, Kind: Question, Repeats: q.ID, Body: q.Body}
+	m := &Message{
+		Mission: q.Mission, Subtask: q.Subtask, From: q.From, To: q.To, Kind: Question, Repeats: q.ID, Body: q.Body,
+	}
 	if w.Reminder != nil {
 		label, m.To, m.Kind, m.Repeats, m.Escalates = "escalado", d.Coordinator(), Report, "", q.ID
 		m.State = d.Say("a la espera de una respuesta", "waiting for an answer")
-		m.Block = fmt.Sprintf(d.Say("%s no ha respondido a una consulta enviada dos veces.", "%s has not answered a question that was sent twice."), q.To)
+		m.Block = fmt.Sprintf(d.Say("%s no ha respondido a una consulta enviada dos veces.",
+			"%s has not answered a question that was sent twice."), q.To)
 		m.Request = d.Say("Responder, o conseguir la respuesta.", "Answer it, or get the answer.")
 	}
 	d.sign(m, label, string(q.ID))

@@ -37,10 +37,13 @@ func (d Desk) Orders(before, after *mission.Mission) []*Message { return d.Owed(
 // Owed is Orders without those that some messages have already.
 func (d Desk) Owed(before, after *mission.Mission, sent []*Message) []*Message {
 	had := map[mission.SubtaskID]string{}
-	for i := 0; before != nil && before.Repeat == "" && !before.Draft && !before.StartedAt.IsZero() && i < len(before.Subtasks); i++ {
+	for i := 0; before != nil && before.Repeat == "" && !before.Draft && !before.StartedAt.IsZero() &&
+		i < len(before.Subtasks); i++ {
 		had[before.Subtasks[i].ID] = before.Subtasks[i].Assignee
 	}
-	orders := d.orders(after, func(sub mission.SubtaskID, to string) bool { return d.same(had[sub], to) || d.ordered(sent, sub, to) })
+	orders := d.orders(after, func(sub mission.SubtaskID, to string) bool {
+		return d.same(had[sub], to) || d.ordered(sent, sub, to)
+	})
 	if len(orders) > maxOrders {
 		return d.gather(after, orders)
 	}
@@ -78,7 +81,8 @@ func (d Desk) orders(m *mission.Mission, given func(mission.SubtaskID, string) b
 }
 
 func (d Desk) context(m *mission.Mission) string {
-	text := fmt.Sprintf(d.Say("Misión %s, de prioridad %s: %s", "Mission %s, of priority %s: %s"), m.ID, m.Priority, sentence(m.Name))
+	text := fmt.Sprintf(d.Say("Misión %s, de prioridad %s: %s", "Mission %s, of priority %s: %s"), m.ID, m.Priority,
+		sentence(m.Name))
 	if m.Description != "" {
 		text += " " + sentence(document.Shorten(m.Description, 500))
 	}
@@ -89,7 +93,8 @@ func (d Desk) context(m *mission.Mission) string {
 }
 
 func sentence(text string) string {
-	if text = strings.TrimSpace(document.Shorten(text, 2000)); text == "" || strings.ContainsAny(text[len(text)-1:], ".!?") {
+	text = strings.TrimSpace(document.Shorten(text, 2000))
+	if text == "" || strings.ContainsAny(text[len(text)-1:], ".!?") {
 		return text
 	}
 	return text + "."
@@ -108,7 +113,9 @@ func (d Desk) order(m *mission.Mission, s *mission.Subtask, to string) *Message 
 	add(&expectation, "", "", s.Description)
 	add(&expectation, "Debe cumplirse: ", "It must hold that: ", strings.Join(s.Criteria, "; "))
 	add(&expectation, "Estimación: ", "Estimate: ", s.Estimate)
-	return d.sign(&Message{Mission: m.ID, Subtask: s.ID, From: d.Coordinator(), To: to, Kind: Order, Context: context, Expectation: expectation}, "orden", to)
+	return d.sign(&Message{
+		Mission: m.ID, Subtask: s.ID, From: d.Coordinator(), To: to, Kind: Order, Context: context, Expectation: expectation,
+	}, "orden", to)
 }
 
 func (d Desk) gather(m *mission.Mission, each []*Message) (orders []*Message) {
@@ -129,7 +136,8 @@ const gathered = "ordenes"
 
 // covers reports whether a message is the order for a subtask.
 func (m *Message) covers(sub mission.SubtaskID) bool {
-	return m.Kind == Order && (m.Subtask == sub || strings.Contains(string(m.ID), "-"+gathered+"-") && strings.Contains(m.Body+"\n", "- "+string(sub)+"\n"))
+	return m.Kind == Order && (m.Subtask == sub || strings.Contains(string(m.ID), "-"+gathered+"-") &&
+		strings.Contains(m.Body+"\n", "- "+string(sub)+"\n"))
 }
 
 // Reports returns one for each block that a version has on record, and the one before had not. With no blocker, each is from whoever had the subtask.
@@ -140,8 +148,10 @@ func (d Desk) Reports(before, after *mission.Mission, blocker string) (reports [
 	paused := func(m *mission.Mission) bool { return m.Block != "" && !m.BlockedAt.IsZero() }
 	if paused(after) && !paused(before) {
 		reports = append(reports, d.sign(&Message{
-			Mission: after.ID, From: cmp.Or(blocker, after.Responsible(), d.Coordinator()), To: d.Coordinator(), Kind: Report, Body: d.context(after),
-			State: d.progress(after), Block: after.Block, Request: d.Say("No repartir su trabajo hasta que se desbloquee.", "Hand out none of its work until it is unblocked."),
+			Mission: after.ID, From: cmp.Or(blocker, after.Responsible(), d.Coordinator()), To: d.Coordinator(), Kind: Report,
+			Body:  d.context(after),
+			State: d.progress(after), Block: after.Block, Request: d.Say("No repartir su trabajo hasta que se desbloquee.",
+				"Hand out none of its work until it is unblocked."),
 		}, "pausa"))
 	}
 	for i := range after.Subtasks {
@@ -159,7 +169,8 @@ func (d Desk) Reports(before, after *mission.Mission, blocker string) (reports [
 
 func (d Desk) progress(m *mission.Mission) string {
 	done, total := m.Progress()
-	return fmt.Sprintf(d.Say("bloqueada; la misión lleva %d de %d subtareas", "blocked; the mission has done %d of %d subtasks"), done, total)
+	return fmt.Sprintf(d.Say("bloqueada; la misión lleva %d de %d subtareas",
+		"blocked; the mission has done %d of %d subtasks"), done, total)
 }
 
 func (d Desk) report(m *mission.Mission, s *mission.Subtask, from, to string) *Message {
@@ -171,7 +182,8 @@ func (d Desk) report(m *mission.Mission, s *mission.Subtask, from, to string) *M
 		Mission: m.ID, Subtask: s.ID, From: from, To: to, Kind: Report, State: d.progress(m),
 		Block:   cmp.Or(s.Block, d.Say("No se dio el motivo.", "No reason was given.")),
 		Request: cmp.Or(request, d.Say("Resolver el bloqueo o cambiar el plan.", "Resolve the block, or change the plan.")),
-		Body:    d.context(m) + "\n\n" + d.Say("Subtarea: ", "Subtask: ") + strings.TrimSpace(sentence(s.Name)+" "+sentence(s.Description)),
+		Body: d.context(m) + "\n\n" + d.Say("Subtarea: ",
+			"Subtask: ") + strings.TrimSpace(sentence(s.Name)+" "+sentence(s.Description)),
 	}
 }
 
@@ -191,7 +203,8 @@ func (d Desk) Ruling(c mission.Contest) *Message {
 	}
 	return d.sign(&Message{
 		Mission: c.Second.ID, From: d.Coordinator(), To: c.Agent, Kind: Decision,
-		Body: fmt.Sprintf(d.Say("%s y %s necesitan a %s. Primero va %[1]s: %[4]s.", "%s and %s both need %s. %[1]s goes first: %[4]s."), c.First.ID, c.Second.ID, c.Agent, d.Say(c.Why())),
+		Body: fmt.Sprintf(d.Say("%s y %s necesitan a %s. Primero va %[1]s: %[4]s.",
+			"%s and %s both need %s. %[1]s goes first: %[4]s."), c.First.ID, c.Second.ID, c.Agent, d.Say(c.Why())),
 	}, "prioridad", string(c.First.ID))
 }
 

@@ -117,7 +117,10 @@ func Parse(id ID, owner mission.ID, data []byte, calendar document.Calendar) (*M
 	}
 	r := document.Reader{Diagnostics: problems}
 	fields, _ := r.Fields(doc.Root, Keys)
-	m := &Message{ID: id, Mission: owner, Body: strings.TrimSpace(doc.Body), SentAt: r.Time(fields[sentKey], calendar, false).UTC().Truncate(time.Second)}
+	m := &Message{
+		ID: id, Mission: owner, Body: strings.TrimSpace(doc.Body),
+		SentAt: r.Time(fields[sentKey], calendar, false).UTC().Truncate(time.Second),
+	}
 	for _, f := range m.texts() {
 		switch f.Key {
 		case "de", "para":
@@ -152,7 +155,8 @@ func ParseID(text string) ID {
 // Complete fills in the kind, and takes the fields that are lines of the text. It refuses a message that still lacks some.
 func (m *Message) Complete() *mission.Refusal {
 	if m.Kind == "" {
-		if m.Kind = Question; m.ReplyTo != "" {
+		m.Kind = Question
+		if m.ReplyTo != "" {
 			m.Kind = Answer
 		}
 	}
@@ -164,15 +168,18 @@ func (m *Message) Complete() *mission.Refusal {
 		if *f.Value == "" {
 			*f.Value = m.takeLine(f.Key)
 		}
-		if template = append(template, fmt.Sprintf(`"%s: <%s>"`, f.Key, f.about)); *f.Value == "" {
+		template = append(template, fmt.Sprintf(`"%s: <%s>"`, f.Key, f.about))
+		if *f.Value == "" {
 			missing = append(missing, f.Key)
 		}
 	}
 	switch {
 	case missing != nil:
-		return mission.Refuse("add these lines: "+strings.Join(template, ", "), "the %s lacks %s", m.Kind, strings.Join(missing, ", "))
+		return mission.Refuse("add these lines: "+strings.Join(template, ", "), "the %s lacks %s",
+			m.Kind, strings.Join(missing, ", "))
 	case template == nil && m.Body == "":
-		return mission.Refuse("write what you have to say; in a file it goes below the closing ---", "the %s has no text", m.Kind)
+		return mission.Refuse("write what you have to say; in a file it goes below the closing ---",
+			"the %s has no text", m.Kind)
 	}
 	return nil
 }

@@ -16,7 +16,10 @@ import (
 func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
 
 func TestAMessageAsPeopleTypeIt(t *testing.T) {
-	want := Message{ID: "x", From: "ana", To: "rocket", Kind: Order, Context: "Ver: fallo #12", Expectation: "Un parche", Body: "Gracias."}
+	want := Message{
+		ID: "x", From: "ana", To: "rocket", Kind: Order, Context: "Ver: fallo #12", Expectation: "Un parche",
+		Body: "Gracias.",
+	}
 	for _, text := range []string{
 		"---\nde: ana\npara: rocket\ntipo: orden\ncontexto: Ver: fallo #12\nexpectativa: Un parche\n---\nGracias.\n",
 		"\ufeff---\r\nFrom: ana\r\nTo: @rocket\r\nType: Order\r\nContext: 'Ver: fallo #12'\r\nExpectation: Un parche\r\n---\r\n\r\nGracias.",
@@ -44,13 +47,18 @@ func TestWhatAMessageMayNotLack(t *testing.T) {
 
 func TestAnyTextSurvivesTheFileAndTheCache(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		pieces := rapid.SliceOfN(rapid.SampledFrom([]string{"---", "\n", " ", "para: x", "#", `"`, "ñ", "- ", "...", ": "}), 0, 8)
+		pieces := rapid.SliceOfN(rapid.SampledFrom([]string{"---", "\n", " ", "para: x", "#", `"`, "ñ", "- ", "...", ": "}),
+			0, 8)
 		text := func() string { return mission.Clean(strings.Join(pieces.Draw(t, "text"), "") + "a") }
-		m := Message{ID: "x", Mission: "m", From: "ana", To: "erwin", Kind: Report, SentAt: time.Unix(1e9, 0).UTC(), State: text(), Block: text(), Request: text(), Body: text()}
+		m := Message{
+			ID: "x", Mission: "m", From: "ana", To: "erwin", Kind: Report, SentAt: time.Unix(1e9, 0).UTC(), State: text(),
+			Block: text(), Request: text(), Body: text(),
+		}
 		got, problems := Parse("x", "m", m.Bytes(), document.Calendar{})
 		p, cached := &mission.Packer{}, Message{}
 		m.Pack(p)
-		if cached.Pack(mission.Unpacker(string(p.Bytes()))); got == nil || *got != m || cached != m {
+		cached.Pack(mission.Unpacker(string(p.Bytes())))
+		if got == nil || *got != m || cached != m {
 			t.Fatalf("%s\ngave %+v, %v", m.Bytes(), got, problems)
 		}
 	})

@@ -49,7 +49,8 @@ func (m *Metrics) CSV() string {
 func inert(text string) string {
 	parts := strings.Split(document.OneLine(text), ";")
 	for i, part := range parts {
-		if first := []rune(strings.TrimLeft(part, ` "`)); len(first) > 0 && strings.ContainsRune("=+-@＝＋－＠", first[0]) {
+		if first := []rune(strings.TrimLeft(part, ` "`)); len(first) > 0 &&
+			strings.ContainsRune("=+-@＝＋－＠", first[0]) {
 			parts[i] = "'" + part
 		}
 	}

@@ -150,7 +150,10 @@ type tally struct {
 
 // Compute takes the changes, oldest first, and the subtasks of approved missions that are open after the last.
 func Compute(changes, open []Change, f Filter) *Metrics {
-	t := &tally{f, map[string][]time.Duration{}, map[string]*Resolution{}, map[string]*Blocks{}, map[string]*Load{}, map[string]*Estimates{}, map[string]time.Duration{}}
+	t := &tally{
+		f, map[string][]time.Duration{}, map[string]*Resolution{}, map[string]*Blocks{}, map[string]*Load{},
+		map[string]*Estimates{}, map[string]time.Duration{},
+	}
 	missions := map[mission.ID]*[]subtask{}
 	for _, c := range changes {
 		subtasks := row(missions, c.Mission)
@@ -181,9 +184,13 @@ func Compute(changes, open []Change, f Filter) *Metrics {
 	return &Metrics{
 		Since: f.Since, Agent: f.Agent,
 		Resolution: rows(t.resolution, func(name string, r *Resolution) { r.Type = name; r.sum(t.times[name]) }),
-		Blocks:     rows(t.blocks, func(name string, b *Blocks) { b.Agent, b.Rate = name, float64(b.Blocked)/float64(b.Tasks) }),
-		Load:       rows(t.load, func(name string, l *Load) { l.Agent = name }),
-		Estimates:  rows(t.estimates, func(name string, e *Estimates) { e.Type, e.Ratio = name, float64(e.Actual)/float64(e.Estimated) }),
+		Blocks: rows(t.blocks, func(name string, b *Blocks) {
+			b.Agent, b.Rate = name, float64(b.Blocked)/float64(b.Tasks)
+		}),
+		Load: rows(t.load, func(name string, l *Load) { l.Agent = name }),
+		Estimates: rows(t.estimates, func(name string, e *Estimates) {
+			e.Type, e.Ratio = name, float64(e.Actual)/float64(e.Estimated)
+		}),
 	}
 }
 
@@ -194,7 +201,8 @@ func (t *tally) covers(agent string) bool {
 // add prefers the file's stamps to the commit's time, since a squash or an import loses that.
 func (t *tally) add(l *subtask, c Change) {
 	at, started := cmp.Or(c.Stamp, c.Time).time(), c.Started.time()
-	if l.first.IsZero() && l.state.Open() && c.State != mission.Pending && !started.IsZero() { // it started in this commit, or before the history does
+	if l.first.IsZero() && l.state.Open() && c.State != mission.Pending &&
+		!started.IsZero() { // it started in this commit, or before the history does
 		l.first = started
 		if c.State == mission.InProgress {
 			at = started
@@ -208,7 +216,8 @@ func (t *tally) add(l *subtask, c Change) {
 			row(t.load, l.worker).Worked += Seconds(at.Sub(from))
 		}
 	}
-	if l.state, l.since = c.State, (time.Time{}); c.State == mission.InProgress {
+	l.state, l.since = c.State, (time.Time{})
+	if c.State == mission.InProgress {
 		l.first, l.since, l.worker = cmp.Or(l.first, at), at, c.Assignee
 	}
 	if !at.Before(t.Since) && (t.Agent == "" || t.covers(c.Assignee)) {
@@ -260,7 +269,8 @@ func (t *tally) count(l *subtask, c Change, at time.Time) {
 // sum takes the 90th percentile by nearest rank, so it is always a time that was seen.
 func (r *Resolution) sum(times []time.Duration) {
 	n := len(times)
-	if r.Count = n; n == 0 {
+	r.Count = n
+	if n == 0 {
 		return
 	}
 	slices.Sort(times)
@@ -268,7 +278,8 @@ func (r *Resolution) sum(times []time.Duration) {
 	for _, d := range times {
 		total += float64(d)
 	}
-	r.Mean, r.Median, r.P90 = Seconds(total/float64(n)), Seconds(times[(n-1)/2]/2+times[n/2]/2), Seconds(times[(9*n+9)/10-1])
+	r.Mean, r.Median, r.P90 = Seconds(total/float64(n)), Seconds(times[(n-1)/2]/2+times[n/2]/2),
+		Seconds(times[(9*n+9)/10-1])
 }
 
 func row[K comparable, V any](table map[K]*V, key K) *V {

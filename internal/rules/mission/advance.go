@@ -20,7 +20,8 @@ func Advance(prev, cur *Mission, env Env) []Step {
 // Ambiguous reports whether what follows from a version depends on the one before it.
 func (m *Mission) Ambiguous() bool {
 	blocked := m.Block != "" || m.Count(Blocked) > 0
-	return !m.Draft && m.Repeat == "" && (m.State == Blocked && !blocked || m.State == InProgress && blocked || m.Active() && len(m.Subtasks) == 0)
+	return !m.Draft && m.Repeat == "" && (m.State == Blocked && !blocked || m.State == InProgress && blocked ||
+		m.Active() && len(m.Subtasks) == 0)
 }
 
 // Follow applies the rules, in the coordinator's name.
@@ -139,7 +140,8 @@ func (mc *Machine) decompose() {
 	m.Subtasks = []Subtask{mc.planner("plan", PlanWhole, "")}
 	mc.record(Step{
 		Transition: Transition{Subtask: m.Subtasks[0].ID, Event: Assign}, Actor: mc.Coordinator(),
-		Summary: "assign to " + mc.Coordinator(), Reason: "A model is enabled and the mission names no workflow, so it is planned first.",
+		Summary: "assign to " + mc.Coordinator(),
+		Reason:  "A model is enabled and the mission names no workflow, so it is planned first.",
 	})
 }
 
@@ -174,7 +176,8 @@ func (mc *Machine) assign() {
 	var last *Subtask
 	for i := range mc.m.Subtasks {
 		s := &mc.m.Subtasks[i]
-		if s.implicit = 0; mc.m.State != Cancelled && mc.Rules.assign(mc.m, s, mc.load) {
+		s.implicit = 0
+		if mc.m.State != Cancelled && mc.Rules.assign(mc.m, s, mc.load) {
 			assigned, last = append(assigned, fmt.Sprintf("- %s: %s", s.ID, s.Assignee)), s
 		}
 	}
@@ -243,7 +246,8 @@ func (m *Mission) BlockReason() string {
 func (mc *Machine) tidy() {
 	summary := "fill in the defaults"
 	unstamped := mc.m.Clone()
-	if mc.stamp(); !SameStamps(unstamped, mc.m) {
+	mc.stamp()
+	if !SameStamps(unstamped, mc.m) {
 		summary = "record the times"
 	}
 	if !mc.Typing {

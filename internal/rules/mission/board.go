@@ -30,7 +30,8 @@ func NewBoard() *Board {
 // Put adds a mission, or replaces its version. A nil one is removed.
 func (b *Board) Put(id ID, m *Mission) {
 	delete(b.subtasks, b.missions[id])
-	if b.missions[id], b.cycles = m, nil; m == nil {
+	b.missions[id], b.cycles = m, nil
+	if m == nil {
 		delete(b.missions, id)
 	}
 }
@@ -90,22 +91,30 @@ func (b *Board) Obstacles(m *Mission, s *Subtask) []Obstacle {
 	var found []Obstacle
 	switch {
 	case m.Draft:
-		found = append(found, Obstacle{"draft", "the mission is a draft", fmt.Sprintf("finish it: mision set %s borrador false", m.ID)})
+		found = append(found,
+			Obstacle{"draft", "the mission is a draft", fmt.Sprintf("finish it: mision set %s borrador false", m.ID)})
 	case m.Repeat != "" && m.State.Open():
-		found = append(found, Obstacle{"recurring", "the mission is a template, and only the missions that it yields are worked on", fmt.Sprintf("list them: mision search %s", m.ID)})
+		found = append(found,
+			Obstacle{"recurring", "the mission is a template, and only the missions that it yields are worked on",
+				fmt.Sprintf("list them: mision search %s", m.ID)})
 	case m.State == Pending:
-		found = append(found, Obstacle{"not-approved", "the mission is not approved", fmt.Sprintf("approve it: mision approve %s", m.ID)})
+		found = append(found,
+			Obstacle{"not-approved", "the mission is not approved", fmt.Sprintf("approve it: mision approve %s", m.ID)})
 	case m.State == Cancelled:
-		found = append(found, Obstacle{"cancelled", "the mission is cancelled", fmt.Sprintf("reopen it: mision reopen %s", m.ID)})
+		found = append(found,
+			Obstacle{"cancelled", "the mission is cancelled", fmt.Sprintf("reopen it: mision reopen %s", m.ID)})
 	case m.Block != "" && m.Active():
-		found = append(found, Obstacle{"paused", "the mission is paused: " + m.Block, fmt.Sprintf("unblock it: mision unblock %s", m.ID)})
+		found = append(found,
+			Obstacle{"paused", "the mission is paused: " + m.Block, fmt.Sprintf("unblock it: mision unblock %s", m.ID)})
 	}
 	found = append(found, b.waits(m, s)...)
 	if s != nil && s.Destructive && s.ConfirmedBy == "" {
-		found = append(found, Obstacle{"unconfirmed", "it is destructive, and nobody has confirmed it", fmt.Sprintf("confirm it: mision task confirm %s", Ref{m.ID, s.ID})})
+		found = append(found, Obstacle{"unconfirmed", "it is destructive, and nobody has confirmed it",
+			fmt.Sprintf("confirm it: mision task confirm %s", Ref{m.ID, s.ID})})
 	}
 	if s != nil && s.RetryAt.After(b.Now) {
-		found = append(found, Obstacle{codeBackoff, fmt.Sprintf("attempt %d failed, and the next waits until %s: %s", s.Attempt, s.RetryAt.Format(time.RFC3339), document.Shorten(s.LastFailure, 200)),
+		found = append(found, Obstacle{codeBackoff, fmt.Sprintf("attempt %d failed, and the next waits until %s: %s",
+			s.Attempt, s.RetryAt.Format(time.RFC3339), document.Shorten(s.LastFailure, 200)),
 			fmt.Sprintf("wait, or take it as a person: mision task start %s", Ref{m.ID, s.ID})})
 	}
 	return found
@@ -132,7 +141,8 @@ func (b *Board) unmerged(ref Ref) bool {
 
 func (b *Board) met(m *Mission, ref Ref) bool {
 	status := b.find(m, ref)
-	return status != nil && !b.unmerged(ref) && (status.State == Completed || status.State == Cancelled && ref.Mission == m.ID)
+	return status != nil && !b.unmerged(ref) &&
+		(status.State == Completed || status.State == Cancelled && ref.Mission == m.ID)
 }
 
 func (b *Board) waits(m *Mission, s *Subtask) (found []Obstacle) {
@@ -140,15 +150,20 @@ func (b *Board) waits(m *Mission, s *Subtask) (found []Obstacle) {
 		switch status := b.find(m, ref); {
 		case b.met(m, ref):
 		case status == nil:
-			found = append(found, Obstacle{"unknown-dependency", fmt.Sprintf("it depends on %s, which does not exist", ref), "restore it, or remove it from depende_de"})
+			found = append(found, Obstacle{"unknown-dependency", fmt.Sprintf("it depends on %s, which does not exist", ref),
+				"restore it, or remove it from depende_de"})
 		case b.unmerged(ref):
-			found = append(found, Obstacle{"awaiting-merge", fmt.Sprintf("it waits for the merge of %s", ref.Mission.Branch()), fmt.Sprintf(`see it with "mision diff %s", and merge it`, ref)})
+			found = append(found, Obstacle{"awaiting-merge", fmt.Sprintf("it waits for the merge of %s", ref.Mission.Branch()),
+				fmt.Sprintf(`see it with "mision diff %s", and merge it`, ref)})
 		case status.State == Cancelled:
-			found = append(found, Obstacle{"cancelled-dependency", fmt.Sprintf("it depends on %s, which is cancelled", ref), "reopen that, or remove it from depende_de"})
+			found = append(found, Obstacle{"cancelled-dependency", fmt.Sprintf("it depends on %s, which is cancelled", ref),
+				"reopen that, or remove it from depende_de"})
 		case s != nil && b.onCycle(Ref{m.ID, s.ID}, ref), s == nil && b.onCycle(Ref{Mission: m.ID}, ref):
-			found = append(found, Obstacle{"cycle", fmt.Sprintf("it depends on %s, in a cycle", ref), "remove one of the cycle's entries from depende_de"})
+			found = append(found, Obstacle{"cycle", fmt.Sprintf("it depends on %s, in a cycle", ref),
+				"remove one of the cycle's entries from depende_de"})
 		default:
-			found = append(found, Obstacle{"dependency", fmt.Sprintf("it waits for %s, which is %s", ref, status.State), fmt.Sprintf("see: mision why %s", ref)})
+			found = append(found, Obstacle{"dependency", fmt.Sprintf("it waits for %s, which is %s", ref, status.State),
+				fmt.Sprintf("see: mision why %s", ref)})
 		}
 	}
 	return found
@@ -156,7 +171,8 @@ func (b *Board) waits(m *Mission, s *Subtask) (found []Obstacle) {
 
 // Ready reports whether a subtask can start.
 func (b *Board) Ready(m *Mission, s *Subtask) bool {
-	return s.State == Pending && m.Active() && !m.Draft && m.Block == "" && (!s.Destructive || s.ConfirmedBy != "") && !s.RetryAt.After(b.Now) &&
+	return s.State == Pending && m.Active() && !m.Draft && m.Block == "" && (!s.Destructive || s.ConfirmedBy != "") &&
+		!s.RetryAt.After(b.Now) &&
 		!slices.ContainsFunc(needs(m, s), func(ref Ref) bool { return !b.met(m, ref) })
 }
 

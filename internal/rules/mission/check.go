@@ -95,18 +95,23 @@ func (c *checker) state() {
 	begun := cur.Count(InProgress, Completed) > 0
 	switch {
 	case cur.Draft && (cur.Active() || begun):
-		c.add(false, "", "borrador", "draft", "the mission is a draft, so nothing follows from its state", `remove "borrador" to let it go on`)
+		c.add(false, "", "borrador", "draft", "the mission is a draft, so nothing follows from its state",
+			`remove "borrador" to let it go on`)
 	case cur.Repeat != "" && begun:
-		c.add(true, "", "repetir", CodeIllegal, "a mission whose work has begun cannot be a template", `put "repetir" in a new mission, whose subtasks are all pendiente`)
+		c.add(true, "", "repetir", CodeIllegal, "a mission whose work has begun cannot be a template",
+			`put "repetir" in a new mission, whose subtasks are all pendiente`)
 	case prev != nil && prev.State == cur.State, cur.Repeat != "":
 	case cur.State == Completed && cur.openSubtasks() > 0:
 		open := cur.Subtasks[slices.IndexFunc(cur.Subtasks, func(s Subtask) bool { return s.State.Open() })]
-		illegal(fmt.Sprintf("the mission cannot be completada with %s, such as %q", Plural(cur.openSubtasks(), "open subtask"), open.ID),
+		illegal(fmt.Sprintf("the mission cannot be completada with %s, such as %q",
+			Plural(cur.openSubtasks(), "open subtask"), open.ID),
 			"complete or cancel its subtasks, and it completes by itself")
 	case cur.State == Pending && prev != nil && (prev.State != Cancelled || !prev.StartedAt.IsZero()) && !prev.Draft:
-		illegal("the mission cannot go back to pendiente after work began", `write "bloqueada" to pause it, "en_progreso" to go on, or "cancelada" to drop it`)
+		illegal("the mission cannot go back to pendiente after work began",
+			`write "bloqueada" to pause it, "en_progreso" to go on, or "cancelada" to drop it`)
 	case cur.State == Blocked && !begun && !approvedBefore(prev, cur):
-		illegal("the mission cannot be bloqueada before it is approved", `leave it "pendiente", where nothing starts, or approve it with "en_progreso"`)
+		illegal("the mission cannot be bloqueada before it is approved",
+			`leave it "pendiente", where nothing starts, or approve it with "en_progreso"`)
 	}
 }
 
@@ -125,7 +130,8 @@ func (c *checker) workflow() {
 			"there is no workflow "+document.Quote(name), suggest(name, c.WorkflowNames()))
 	}
 	if m := c.cur; m.Active() && len(m.Subtasks) == 0 && len(document.Checklist(m.Body)) > MaxSubtasks {
-		c.add(true, "", "estado", "limit", fmt.Sprintf("the checklist has more than %d items", MaxSubtasks), "split the mission in two")
+		c.add(true, "", "estado", "limit", fmt.Sprintf("the checklist has more than %d items", MaxSubtasks),
+			"split the mission in two")
 	}
 }
 
@@ -143,13 +149,15 @@ func (c *checker) dependency(sub SubtaskID, ref Ref, written bool) {
 	from := Ref{c.cur.ID, sub}
 	switch {
 	case c.board.find(c.cur, ref) == nil:
-		c.add(written, sub, "depende_de", "unknown-dependency", "unknown dependency "+document.Quote(ref.String()), c.mendDependency(ref))
+		c.add(written, sub, "depende_de", "unknown-dependency", "unknown dependency "+document.Quote(ref.String()),
+			c.mendDependency(ref))
 	case c.board.onCycle(from, ref) && !c.cycles[c.board.component(from)]:
 		if c.cycles == nil {
 			c.cycles = map[Ref]bool{}
 		}
 		c.cycles[c.board.component(from)] = true
-		c.add(written, sub, "depende_de", "cycle", "dependency cycle: "+c.board.cycle(from, ref), "remove one of these dependencies")
+		c.add(written, sub, "depende_de", "cycle", "dependency cycle: "+c.board.cycle(from, ref),
+			"remove one of these dependencies")
 	}
 }
 
@@ -176,24 +184,29 @@ func (c *checker) subtask(old, s *Subtask) {
 		if near := document.Nearest(s.Assignee, c.Members()); near != "" {
 			hint = fmt.Sprintf(`did you mean %q? Otherwise add them to "people" in control-mision/config.yaml`, near)
 		}
-		c.add(false, s.ID, "asignada_a", "unknown-assignee", document.Quote(s.Assignee)+" is not an agent or one of the people, and is treated as a person", hint)
+		c.add(false, s.ID, "asignada_a", "unknown-assignee",
+			document.Quote(s.Assignee)+" is not an agent or one of the people, and is treated as a person", hint)
 	}
 	if s.Type != "" && (old == nil || old.Type != s.Type) && s.State.Open() && c.Agents.Route(s.Type, "", nil) == nil {
-		c.add(false, s.ID, "tipo", "unknown-type", "no agent handles the type "+document.Quote(string(s.Type)), suggest(string(s.Type), c.Agents.Works()))
+		c.add(false, s.ID, "tipo", "unknown-type", "no agent handles the type "+document.Quote(string(s.Type)),
+			suggest(string(s.Type), c.Agents.Works()))
 	}
 	if c.prev == nil || old != nil && old.State == s.State {
 		return
 	}
 	if s.State == Blocked && c.cur.State == Pending {
-		c.add(false, s.ID, "estado", "blocked-early", fmt.Sprintf("%q is blocked before the mission is approved", s.ID), "the mission will be blocked as soon as it is approved")
+		c.add(false, s.ID, "estado", "blocked-early", fmt.Sprintf("%q is blocked before the mission is approved", s.ID),
+			"the mission will be blocked as soon as it is approved")
 	}
 	if s.State != Completed {
 		return
 	}
 	if s.Result == "" {
-		c.add(false, s.ID, "estado", codeNoResult, fmt.Sprintf("%q is completed with no resultado", s.ID), `add "resultado: …" for those who come after`)
+		c.add(false, s.ID, "estado", codeNoResult, fmt.Sprintf("%q is completed with no resultado", s.ID),
+			`add "resultado: …" for those who come after`)
 	}
 	if waits := c.board.waits(c.cur, s); len(waits) > 0 {
-		c.add(false, s.ID, "estado", codeEarly, fmt.Sprintf("%q is completed ahead of its dependencies: %s", s.ID, waits[0].Reason), "complete those first, or remove them from depende_de")
+		c.add(false, s.ID, "estado", codeEarly, fmt.Sprintf("%q is completed ahead of its dependencies: %s",
+			s.ID, waits[0].Reason), "complete those first, or remove them from depende_de")
 	}
 }

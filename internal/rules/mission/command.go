@@ -13,7 +13,8 @@ func (mc *Machine) Create() error {
 	if mc.m.Name == "" {
 		return Refuse(`give it one: mision new "Migrar el login"`, "a mission needs a name")
 	}
-	if mc.m.State = Pending; mc.m.Priority == "" {
+	mc.m.State = Pending
+	if mc.m.Priority == "" {
 		mc.m.Priority, mc.m.implicit = Medium, implicitPriority
 	}
 	mc.record(Step{Transition: Transition{Event: Create, To: Pending}, Actor: mc.Actor, Reason: mc.m.Name})
@@ -58,13 +59,15 @@ func (mc *Machine) Approve() error {
 
 // Block pauses the whole mission.
 func (mc *Machine) Block(reason string) error {
-	if reason = Clean(reason); reason == "" {
+	reason = Clean(reason)
+	if reason == "" {
 		return Refuse("say why with --reason", "a block needs a reason")
 	}
 	if !mc.m.Active() || mc.m.Block != "" {
 		return mc.remedy()
 	}
-	if mc.m.Block = reason; mc.m.State == Blocked {
+	mc.m.Block = reason
+	if mc.m.State == Blocked {
 		mc.record(Step{Transition: Transition{Event: Block}, Actor: mc.Actor, Summary: "pause every subtask", Reason: reason})
 	} else {
 		mc.move(Blocked, mc.Actor, reason)
@@ -95,7 +98,8 @@ func (mc *Machine) Cancel(reason string) error {
 func (mc *Machine) Reopen() error {
 	switch m := mc.m; {
 	case mc.Agents.Named(mc.Actor) != nil:
-		return Refuse("ask "+m.Responsible()+" to reopen it", "only a person can reopen a mission, and %s is an agent", mc.Actor)
+		return Refuse("ask "+m.Responsible()+" to reopen it", "only a person can reopen a mission, and %s is an agent",
+			mc.Actor)
 	case m.State.Open():
 		return mc.wrongState("", m.State, "it is open already")
 	case m.State == Completed && len(m.Subtasks) > 0:
@@ -116,7 +120,8 @@ func (mc *Machine) Set(sub SubtaskID, name, value string) error {
 	} else {
 		s := mc.m.Subtask(sub)
 		was := *s
-		if name, err = subtaskKeys.set(s, name, value, mc.Config.Calendar); err == nil {
+		name, err = subtaskKeys.set(s, name, value, mc.Config.Calendar)
+		if err == nil {
 			err = mc.keepConfirmation(&was, s)
 		}
 		s.Assignee, _ = mc.Member(s.Assignee)
@@ -132,7 +137,9 @@ func (mc *Machine) Set(sub SubtaskID, name, value string) error {
 	case !mc.changed():
 		return nil
 	}
-	step := Step{Transition: Transition{Subtask: sub, Event: Edit}, Actor: mc.Actor, Summary: "set " + name, Reason: Clean(value)}
+	step := Step{
+		Transition: Transition{Subtask: sub, Event: Edit}, Actor: mc.Actor, Summary: "set " + name, Reason: Clean(value),
+	}
 	if changes := Transitions(mc.last, mc.m); len(changes) > 0 {
 		step.Transition, step.Reason, mc.counting = changes[0], "", mc.IsAgent(mc.Actor)
 	} else if name == "asignada_a" {
@@ -144,8 +151,10 @@ func (mc *Machine) Set(sub SubtaskID, name, value string) error {
 
 // Add appends a subtask, and returns its id.
 func (mc *Machine) Add(s Subtask) (SubtaskID, error) {
-	if s.Name = Clean(s.Name); s.Name == "" {
-		return "", Refuse(fmt.Sprintf(`give it one: mision task add %s "Escribir las pruebas"`, mc.m.ID), "a subtask needs a name")
+	s.Name = Clean(s.Name)
+	if s.Name == "" {
+		return "", Refuse(fmt.Sprintf(`give it one: mision task add %s "Escribir las pruebas"`, mc.m.ID),
+			"a subtask needs a name")
 	}
 	if mc.m.State == Cancelled {
 		return "", mc.remedy()
@@ -155,7 +164,8 @@ func (mc *Machine) Add(s Subtask) (SubtaskID, error) {
 		taken[mc.m.Subtasks[i].ID] = 0
 	}
 	if _, twice := taken[s.ID]; twice || s.ID != "" && !s.ID.Valid() {
-		return "", Refuse(fmt.Sprintf("use %q", newID(string(s.ID), taken)), "%s cannot be the id of a new subtask", document.Quote(string(s.ID)))
+		return "", Refuse(fmt.Sprintf("use %q", newID(string(s.ID), taken)), "%s cannot be the id of a new subtask",
+			document.Quote(string(s.ID)))
 	}
 	if s.ID == "" {
 		s.ID = newID(s.Name, taken)
@@ -165,6 +175,9 @@ func (mc *Machine) Add(s Subtask) (SubtaskID, error) {
 	s.markDestructive()
 	mc.Rules.assign(mc.m, &s, mc.load)
 	mc.m.Subtasks = append(mc.m.Subtasks, s)
-	mc.record(Step{Transition: Transition{Subtask: s.ID, Event: Edit}, Actor: mc.Actor, Summary: "add, for " + s.Assignee, Reason: s.Name})
+	mc.record(Step{
+		Transition: Transition{Subtask: s.ID, Event: Edit}, Actor: mc.Actor,
+		Summary: "add, for " + s.Assignee, Reason: s.Name,
+	})
 	return s.ID, nil
 }

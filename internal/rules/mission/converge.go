@@ -82,14 +82,16 @@ func (mg *merger) subtaskStatus(merged, base, ours, theirs *Subtask) {
 			k.copy(merged, winner)
 		}
 	}
-	if merged.Status = winner.Status; winner.State == loser.State {
+	merged.Status = winner.Status
+	if winner.State == loser.State {
 		merged.Block = block
 	}
 	along := func(s *Subtask) bool { return s.State == Cancelled && s.CancelledAt.IsZero() }
 	switch {
 	case winner.State == InProgress && loser.State == InProgress && winner.StartedBy != loser.StartedBy:
 		mg.clashes = append(mg.clashes, Clash{merged.ID, "iniciada_por"})
-	case winner.State != loser.State && loser.State != base.State && advancement(loser.State) >= advancement(Blocked) && !along(winner) && !along(loser):
+	case winner.State != loser.State && loser.State != base.State && advancement(loser.State) >= advancement(Blocked) &&
+		!along(winner) && !along(loser):
 		mg.clashes = append(mg.clashes, Clash{merged.ID, "estado"})
 	}
 }
@@ -108,7 +110,8 @@ func (mg *merger) missionStatus(merged, base, ours, theirs *Mission) {
 	case i >= 0:
 		merged.State = Cancelled
 	case len(changed) == 2 && ours.State != theirs.State:
-		if merged.State = InProgress; len(merged.Subtasks) == 0 && (ours.State == Completed || theirs.State == Completed) {
+		merged.State = InProgress
+		if len(merged.Subtasks) == 0 && (ours.State == Completed || theirs.State == Completed) {
 			merged.State = Completed
 		}
 	}
@@ -116,7 +119,8 @@ func (mg *merger) missionStatus(merged, base, ours, theirs *Mission) {
 		merged.State = InProgress
 	}
 	if merged.Active() {
-		if merged.State = InProgress; merged.Block != "" || merged.Count(Blocked) > 0 {
+		merged.State = InProgress
+		if merged.Block != "" || merged.Count(Blocked) > 0 {
 			merged.State = Blocked
 		}
 	}

@@ -12,19 +12,49 @@ import (
 func TestConverge(t *testing.T) {
 	const started = "en_progreso, iniciada_en: 2027-01-02, iniciada_por: "
 	for _, c := range []struct{ name, base, ours, theirs, want, clashes string }{
-		{"different fields", filled, "prioridad: alta; creada_por: ana; creada_en: @", filled + "etiquetas: x", "prioridad: alta|etiquetas: [x]", ""},
+		{
+			"different fields", filled, "prioridad: alta; creada_por: ana; creada_en: @", filled + "etiquetas: x",
+			"prioridad: alta|etiquetas: [x]", "",
+		},
 		{"one list", "etiquetas: [a, b]", "etiquetas: [a, b, c]", "etiquetas: [b, d]", "etiquetas: [b, c, d]", ""},
 		{"one value", "# x", "prioridad: alta", "prioridad: baja", "prioridad: alta", "prioridad"},
 		{"both add", "subtareas: [a]", "subtareas: [a, b]", "subtareas: [a, c]", "subtareas: [a, b, {id: c,", ""},
-		{"both add under one id", "# x", "subtareas: [{id: n, nombre: Uno}]", "subtareas: [{id: n, nombre: Dos}]", "nombre: Uno|id: n-2|nombre: Dos", ""},
-		{"one reorders", "subtareas: [a, b, c]", "subtareas: [a, b, c, d]", "subtareas: [c, a, b]", "subtareas: [c, a, b, d]", ""},
-		{"the same step at two times", running + subs("pendiente"), running + subs(done), running + subs("completada, completada_en: 2027-02-02, resultado: ok"), "completada_en: 2027-01-01", ""},
-		{"two results", running + subs("pendiente"), running + subs(done), running + subs("completada, completada_en: @, resultado: other"), "resultado: ok", "a/resultado"},
-		{"work that went further", running + subs("pendiente"), running + subs(started+"ana"), running + subs(done), "estado: completada", ""},
-		{"two claims", running + subs("pendiente"), running + subs(started+"ana"), running + subs(started+"eva"), "iniciada_por: ana", "a/iniciada_por"},
-		{"cancelled and completed", running + subs("pendiente"), running + subs("cancelada, cancelada_en: @"), running + subs(done), "estado: completada", "a/estado"},
-		{"removed and worked on", running + subs("pendiente", "pendiente"), running + subs("pendiente"), running + subs("pendiente", done), "id: b", "b/removal"},
-		{"one block ends as another begins", stuck + subs(held, "pendiente"), running + subs("pendiente", "pendiente"), stuck + subs(held, held), "\nestado: bloqueada", ""},
+		{
+			"both add under one id", "# x", "subtareas: [{id: n, nombre: Uno}]", "subtareas: [{id: n, nombre: Dos}]",
+			"nombre: Uno|id: n-2|nombre: Dos", "",
+		},
+		{
+			"one reorders", "subtareas: [a, b, c]", "subtareas: [a, b, c, d]", "subtareas: [c, a, b]",
+			"subtareas: [c, a, b, d]", "",
+		},
+		{
+			"the same step at two times", running + subs("pendiente"), running + subs(done),
+			running + subs("completada, completada_en: 2027-02-02, resultado: ok"), "completada_en: 2027-01-01", "",
+		},
+		{
+			"two results", running + subs("pendiente"), running + subs(done),
+			running + subs("completada, completada_en: @, resultado: other"), "resultado: ok", "a/resultado",
+		},
+		{
+			"work that went further", running + subs("pendiente"), running + subs(started+"ana"), running + subs(done),
+			"estado: completada", "",
+		},
+		{
+			"two claims", running + subs("pendiente"), running + subs(started+"ana"), running + subs(started+"eva"),
+			"iniciada_por: ana", "a/iniciada_por",
+		},
+		{
+			"cancelled and completed", running + subs("pendiente"), running + subs("cancelada, cancelada_en: @"),
+			running + subs(done), "estado: completada", "a/estado",
+		},
+		{
+			"removed and worked on", running + subs("pendiente", "pendiente"), running + subs("pendiente"),
+			running + subs("pendiente", done), "id: b", "b/removal",
+		},
+		{
+			"one block ends as another begins", stuck + subs(held, "pendiente"), running + subs("pendiente", "pendiente"),
+			stuck + subs(held, held), "\nestado: bloqueada", "",
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			merged, clashes, err := Converge(file(t, c.base), file(t, c.ours), file(t, c.theirs))
@@ -60,7 +90,8 @@ func TestAnyTwoHistoriesConverge(t *testing.T) {
 		if err != nil {
 			fail(err.Error())
 		}
-		if l.file = merged; merged.Ambiguous() && len(merged.Subtasks) > 0 {
+		l.file = merged
+		if merged.Ambiguous() && len(merged.Subtasks) > 0 {
 			fail("the result is ambiguous")
 		}
 		// What one side alone did to a subtask is in the result, and a completion is never lost.
@@ -68,7 +99,8 @@ func TestAnyTwoHistoriesConverge(t *testing.T) {
 			for _, s := range pair[0].Subtasks {
 				old, across, got := base.Subtask(s.ID), pair[1].Subtask(s.ID), merged.Subtask(s.ID)
 				alone := old != nil && across != nil && subtaskKeys.distance(old, across) == 0
-				if got == nil || alone && subtaskKeys.distance(got, &s) > 0 || s.State == Completed && (old == nil || old.State != Completed) && got.State != Completed {
+				if got == nil || alone && subtaskKeys.distance(got, &s) > 0 ||
+					s.State == Completed && (old == nil || old.State != Completed) && got.State != Completed {
 					fail("lost: " + string(s.ID))
 				}
 				if alone && slices.ContainsFunc(clashes, func(c Clash) bool { return c.Subtask == s.ID }) {

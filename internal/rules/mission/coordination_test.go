@@ -24,12 +24,15 @@ func TestWhatTheCoordinatorDoesAboutClaimsAndBlocks(t *testing.T) {
 		{"nor does a typed one", running + subs("en_progreso, iniciada_en: @"), ""},
 		{"nor one that a person resumed by hand", running + subs(claim+"rocket, bloqueada_en: @"), "edit"},
 		{"spent retries reassign", running + subs(claim+"rocket, fallos: 2"), "a/block>bloqueada a/decide>pendiente"},
-		{"with nobody left it stays blocked", running + subs(claim+"rocket, fallos: 2, relevados: groot"), "a/block>bloqueada block>bloqueada"},
+		{"with nobody left it stays blocked", running + subs(claim+"rocket, fallos: 2, relevados: groot"),
+			"a/block>bloqueada block>bloqueada"},
 		{"reassignments are capped", stuck + subs(failed+", relevados: [x, y]"), ""},
 		{"a person's failure is not reassigned", stuck + subs(failed+", iniciada_por: ana"), ""},
 		{"an external block is left alone", stuck + subs(held), ""},
-		{"a typed architectural one is recorded first", running + subs("bloqueada, tipo_bloqueo: architecture"), "edit a/decide>pendiente"},
-		{"the architect does not consult herself", stuck + subs(held+", tipo_bloqueo: arquitectura, iniciada_por: bulma"), ""},
+		{"a typed architectural one is recorded first", running + subs("bloqueada, tipo_bloqueo: architecture"),
+			"edit a/decide>pendiente"},
+		{"the architect does not consult herself", stuck + subs(held+", tipo_bloqueo: arquitectura, iniciada_por: bulma"),
+			""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			m := file(t, c.text).Mission
@@ -57,7 +60,8 @@ func TestOnlyAPersonRenewsTheRetries(t *testing.T) {
 
 func TestBackoffDoublesUpToALimit(t *testing.T) {
 	r := testRules()
-	if got := fmt.Sprint(r.Backoff(1), r.Backoff(2), r.Backoff(5), r.Backoff(6), r.Backoff(1000)); got != "30s 1m0s 8m0s 15m0s 15m0s" {
+	if got := fmt.Sprint(r.Backoff(1), r.Backoff(2), r.Backoff(5), r.Backoff(6),
+		r.Backoff(1000)); got != "30s 1m0s 8m0s 15m0s 15m0s" {
 		t.Fatal(got)
 	}
 }
@@ -65,7 +69,9 @@ func TestBackoffDoublesUpToALimit(t *testing.T) {
 func TestRemainingIsTheLongestChainOrQueue(t *testing.T) {
 	const chain = "subtareas: [{id: a, estimacion: 9h, estado: completada}, {id: b, estimacion: 2h, estado: en_progreso, iniciada_en: 2027-01-10T11:30:00Z}, " +
 		"{id: c, estimacion: 1h, depende_de: [a, b]}, {id: d, estimacion: 2h}]"
-	for text, want := range map[string]time.Duration{chain: 150 * time.Minute, subs("pendiente, estimacion: 1h", "pendiente, estimacion: 2h"): 3 * time.Hour} {
+	for text, want := range map[string]time.Duration{
+		chain: 150 * time.Minute, subs("pendiente, estimacion: 1h", "pendiente, estimacion: 2h"): 3 * time.Hour,
+	} {
 		if got := file(t, text).Remaining(noon); got != want {
 			t.Errorf("%s: %s", text, got)
 		}
@@ -75,12 +81,14 @@ func TestRemainingIsTheLongestChainOrQueue(t *testing.T) {
 func TestSchedulesAsPeopleTypeThem(t *testing.T) {
 	// Noon is on Sunday the 10th.
 	for typed, want := range map[string]string{
-		`"0 9 * * 1"`: "11 09:00", "0 9 * * MON # weekly": "11 09:00", "*/20 * * * *": "10 12:20", "@daily": "11 00:00", "Semanal": "17 00:00",
+		`"0 9 * * 1"`: "11 09:00", "0 9 * * MON # weekly": "11 09:00", "*/20 * * * *": "10 12:20", "@daily": "11 00:00",
+		"Semanal":    "17 00:00",
 		"0 18 * * 7": "10 18:00", "0 18 * * 6-7": "10 18:00",
 		"0 9 * *": "", "61 * * * *": "", "0 0 30 2 *": "", "@every 1h": "", "TZ=x": "", "los lunes": "",
 	} {
 		f, problems := Parse("m", []byte("---\nnombre: M\nrepetir: "+typed+"\n---\n"), document.Calendar{})
-		if f == nil && (want != "" || problems.Errors()[0].Line != 3 || !strings.Contains(problems.Errors()[0].Message, "cron")) {
+		if f == nil &&
+			(want != "" || problems.Errors()[0].Line != 3 || !strings.Contains(problems.Errors()[0].Message, "cron")) {
 			t.Errorf("%s: %v", typed, problems)
 		} else if f != nil && testRules().NextPeriod(f.Mission, noon).Format("02 15:04") != want {
 			t.Errorf("%s is next at %s", typed, testRules().NextPeriod(f.Mission, noon))
@@ -90,7 +98,8 @@ func TestSchedulesAsPeopleTypeThem(t *testing.T) {
 
 func TestCatchingUpIsBounded(t *testing.T) {
 	m := file(t, "repetir: '* * * * *'; creada_en: 1990-01-01").Mission
-	if periods, dropped := testRules().Periods(m, noon); len(periods) != MaxCatchUp || !dropped || !periods[MaxCatchUp-1].Equal(noon) {
+	if periods, dropped := testRules().Periods(m, noon); len(periods) != MaxCatchUp || !dropped ||
+		!periods[MaxCatchUp-1].Equal(noon) {
 		t.Fatal(periods, dropped)
 	}
 }

@@ -41,7 +41,8 @@ func (mc *Machine) keepConfirmation(was, s *Subtask) error {
 	switch {
 	case !mc.IsAgent(mc.Actor):
 	case was.Destructive && !s.Destructive:
-		return Refuse("ask "+mc.m.Responsible(), "only a person can say that a subtask is not destructive, and %s is an agent", mc.Actor)
+		return Refuse("ask "+mc.m.Responsible(),
+			"only a person can say that a subtask is not destructive, and %s is an agent", mc.Actor)
 	case was.Name != s.Name || was.Description != s.Description || was.Action != s.Action:
 		s.ConfirmedBy = ""
 		s.markDestructive()

@@ -53,7 +53,8 @@ func (r *Rules) Remedy(m *Mission, s *Subtask, load func() agent.Load) Remedy {
 			return Remedy{Why: "there is no other architect to consult"}
 		}
 		stem := "consulta-" + cmp.Or(document.Slug(string(s.ID), 100), "tarea")
-		for id, round := stem, 1; round <= maxRounds && len(m.Subtasks) < MaxSubtasks; id, round = fmt.Sprint(stem, "-", round+1), round+1 {
+		for id, round := stem, 1; round <= maxRounds && len(m.Subtasks) < MaxSubtasks; id, round = fmt.Sprint(stem, "-",
+			round+1), round+1 {
 			if m.Subtask(SubtaskID(id)) == nil {
 				return Remedy{Agent: a.Name, Consultation: SubtaskID(id)}
 			}
@@ -80,7 +81,8 @@ func (mc *Machine) resolveBlocks() {
 		mc.stamp()
 		counting := mc.counting
 		mc.counting = true
-		if mc.load()[remedy.Agent]++; remedy.Consultation != "" {
+		mc.load()[remedy.Agent]++
+		if remedy.Consultation != "" {
 			mc.consult(i, remedy)
 		} else {
 			mc.reassign(s, remedy.Agent)
@@ -102,13 +104,15 @@ func (mc *Machine) consult(i int, remedy Remedy) {
 	question := cmp.Or(mc.m.Subtasks[i].Block, mc.m.Subtasks[i].Name)
 	mc.m.Subtasks = append(mc.m.Subtasks, Subtask{
 		ID: remedy.Consultation, Status: Status{State: Pending}, Type: agent.Architecture, Assignee: remedy.Agent,
-		Name: mc.Say("Consulta de arquitectura: ", "Architecture consultation: ") + Clean(document.Shorten(mc.m.Subtasks[i].Name, 80)), Description: Clean(question),
+		Name: mc.Say("Consulta de arquitectura: ",
+			"Architecture consultation: ") + Clean(document.Shorten(mc.m.Subtasks[i].Name, 80)), Description: Clean(question),
 	})
 	s := &mc.m.Subtasks[i]
 	s.DependsOn = append(slices.Clone(s.DependsOn), string(remedy.Consultation))
 	mc.moveAs(Decide, s, Pending, Step{
 		Actor: mc.Coordinator(), Summary: "consult " + remedy.Agent,
-		Reason: fmt.Sprintf("The block is architectural, so %s now waits for %s's answer in %s.\n\n%s", s.ID, remedy.Agent, remedy.Consultation, question),
+		Reason: fmt.Sprintf("The block is architectural, so %s now waits for %s's answer in %s.\n\n%s",
+			s.ID, remedy.Agent, remedy.Consultation, question),
 	})
 }
 
@@ -154,7 +158,8 @@ func (c Contest) Why() (spanish, english string) {
 	a, b := c.First, c.Second
 	switch {
 	case a.Priority != b.Priority:
-		return fmt.Sprintf("su prioridad es %s, y la otra, %s", a.Priority, b.Priority), fmt.Sprintf("its priority is %s, and the other's is %s", a.Priority, b.Priority)
+		return fmt.Sprintf("su prioridad es %s, y la otra, %s",
+			a.Priority, b.Priority), fmt.Sprintf("its priority is %s, and the other's is %s", a.Priority, b.Priority)
 	case !a.Deadline.Equal(b.Deadline):
 		due := a.Deadline.Format(time.RFC3339)
 		return "vence antes, el " + due, "it is due sooner, on " + due

@@ -32,7 +32,8 @@ func Parse(id ID, data []byte, calendar document.Calendar) (*File, document.Diag
 	}
 	f, more := read(id, data, doc, calendar)
 	problems = append(problems, more...)
-	if problems.Sort(); problems.Failed() {
+	problems.Sort()
+	if problems.Failed() {
 		return nil, problems
 	}
 	return f, problems
@@ -99,7 +100,8 @@ func entries(list *document.Node) (items []*document.Node) {
 func (r *reader) subtasks(f document.Field) []Subtask {
 	items := entries(f.Value)
 	if len(items) > MaxSubtasks {
-		r.Report(items[MaxSubtasks].Error("limit", fmt.Sprintf("there are %d subtasks, and the limit is %d", len(items), MaxSubtasks), "split the mission in two"))
+		r.Report(items[MaxSubtasks].Error("limit", fmt.Sprintf("there are %d subtasks, and the limit is %d",
+			len(items), MaxSubtasks), "split the mission in two"))
 		return nil
 	}
 	if len(items) == 0 {
@@ -115,7 +117,8 @@ func (r *reader) subtasks(f document.Field) []Subtask {
 		case s.ID == "":
 			continue
 		case twice:
-			r.Report(at.Error("duplicate-id", fmt.Sprintf("duplicate subtask id %s: it is also on line %d", document.Quote(string(s.ID)), first), "give each subtask its own id"))
+			r.Report(at.Error("duplicate-id", fmt.Sprintf("duplicate subtask id %s: it is also on line %d",
+				document.Quote(string(s.ID)), first), "give each subtask its own id"))
 		case !s.ID.Valid():
 			r.Report(at.Error("invalid-id", document.Quote(string(s.ID))+" cannot be an id",
 				fmt.Sprintf(`use letters, digits, "-", "_" and ".", as in %q`, newID(string(s.ID), nil))))
@@ -138,7 +141,8 @@ func (r *reader) subtask(item *document.Node, s *Subtask) {
 	case document.Scalar:
 		s.Name = r.Text(document.Field{Value: item})
 		if box, ok := document.CutCheckbox(s.Name); ok {
-			if s.Name = box.Text; box.Checked {
+			s.Name = box.Text
+			if box.Checked {
 				s.State, s.implicit = Completed, implicitState
 			}
 		}
@@ -149,7 +153,8 @@ func (r *reader) subtask(item *document.Node, s *Subtask) {
 		}
 		s.Name = cmp.Or(s.Name, document.Shorten(s.Description, 80), string(s.ID))
 	default:
-		r.Report(item.Error("invalid-value", "a subtask cannot be a list", `write each as "- its name", at the same indentation`))
+		r.Report(item.Error("invalid-value", "a subtask cannot be a list",
+			`write each as "- its name", at the same indentation`))
 	}
 	if s.State == "" {
 		s.State, s.implicit = s.implied(), s.implicit|implicitState

@@ -17,7 +17,9 @@ const (
 
 // isDirect reports whether a subtask is a request in plain words that was not planned, or a follow-up to one.
 func (m *Mission) isDirect(s *Subtask) bool {
-	planned := slices.ContainsFunc(m.Subtasks, func(other Subtask) bool { return other.Plans != "" || other.State == Cancelled })
+	planned := slices.ContainsFunc(m.Subtasks, func(other Subtask) bool {
+		return other.Plans != "" || other.State == Cancelled
+	})
 	return slices.Contains(m.Tags, RequestTag) && m.Subtask(DirectStep) != nil && s.Parent == "" && !planned
 }
 

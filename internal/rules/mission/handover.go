@@ -24,7 +24,8 @@ func (m *Mission) Children(id SubtaskID) []Subtask {
 func (m *Mission) MayHandOver(s *Subtask) bool {
 	above := s
 	for range MaxDepth {
-		if above = m.Subtask(above.Parent); above == nil {
+		above = m.Subtask(above.Parent)
+		if above == nil {
 			return s.Plans == "" && len(m.Children(s.ID)) < maxChildren
 		}
 	}
@@ -42,17 +43,21 @@ func (mc *Machine) HandOver(sub SubtaskID, to, topic string) (SubtaskID, error) 
 	case s.State != Pending && s.State != InProgress:
 		return "", mc.wrongTaskState(s)
 	case len(experts) == 0:
-		return "", Refuse(`list them under "orchestrates" in its SKILL.md`, "%s has %s, and has no experts", s.Assignee, mc.ref(sub))
+		return "", Refuse(`list them under "orchestrates" in its SKILL.md`, "%s has %s, and has no experts",
+			s.Assignee, mc.ref(sub))
 	case !slices.Contains(experts, expert):
-		return "", Refuse("use one of: "+strings.Join(experts.Names(), ", "), "%s is not an expert of %s", document.Quote(to), s.Assignee)
+		return "", Refuse("use one of: "+strings.Join(experts.Names(), ", "), "%s is not an expert of %s",
+			document.Quote(to), s.Assignee)
 	case topic == "":
 		return "", Refuse("say what the expert is to do", "a hand-over needs a topic")
 	case !mc.m.MayHandOver(s):
-		return "", Refuse("do it without handing it over", "%s is at the limit of hand-overs: %d deep, and %d from one subtask", mc.ref(sub), MaxDepth, maxChildren)
+		return "", Refuse("do it without handing it over",
+			"%s is at the limit of hand-overs: %d deep, and %d from one subtask", mc.ref(sub), MaxDepth, maxChildren)
 	}
 	child := Subtask{
-		ID: mc.freeID(document.Slug(string(sub), 12) + "-" + expert.Name), Status: Status{State: Pending}, Parent: sub, Assignee: expert.Name,
-		Name: document.Shorten(topic, 80), Description: topic, Destructive: s.Destructive && s.ConfirmedBy == "",
+		ID: mc.freeID(document.Slug(string(sub), 12) + "-" + expert.Name), Status: Status{State: Pending}, Parent: sub,
+		Assignee: expert.Name,
+		Name:     document.Shorten(topic, 80), Description: topic, Destructive: s.Destructive && s.ConfirmedBy == "",
 		DependsOn: slices.DeleteFunc(slices.Clone(s.DependsOn), func(entry string) bool {
 			before := mc.m.Subtask(SubtaskID(entry))
 			return before != nil && before.Parent == sub
@@ -60,7 +65,8 @@ func (mc *Machine) HandOver(sub SubtaskID, to, topic string) (SubtaskID, error) 
 	}
 	child.markDestructive()
 	// Once the code is the expert's to write, a boss that only sums up has not failed.
-	if mc.Rules.assign(mc.m, &child, mc.load); child.ChangesCode() && s.ChangesCode() {
+	mc.Rules.assign(mc.m, &child, mc.load)
+	if child.ChangesCode() && s.ChangesCode() {
 		s.Type, child.Files, child.Tables, child.Verify = agent.Coordination, s.Files, s.Tables, s.Verify
 	}
 	step := Step{

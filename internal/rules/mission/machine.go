@@ -112,7 +112,10 @@ func (mc *Machine) cascade(event Event, reason string, target func(*Subtask) Sta
 		s.State, s.implicit = to[i], 0
 	}
 	if len(moved) > maxCascade {
-		mc.record(Step{Transition: Transition{Event: event}, Actor: mc.Coordinator(), Summary: fmt.Sprintf("%s %d subtasks", event, len(moved)), Reason: reason})
+		mc.record(Step{
+			Transition: Transition{Event: event}, Actor: mc.Coordinator(), Summary: fmt.Sprintf("%s %d subtasks",
+				event, len(moved)), Reason: reason,
+		})
 	}
 }
 

@@ -83,7 +83,8 @@ func mergeKeys[T any](mg *merger, tb *table[T], id SubtaskID, ours, base, theirs
 			*tb.marks(ours) = *tb.marks(ours)&^k.fallback | *tb.marks(theirs)&k.fallback
 		case k.same(base, theirs) || k.same(ours, theirs) || *tb.marks(theirs)&k.fallback != 0:
 		case k.shape.Items != nil:
-			k.read(&reader{}, document.Field{Value: mergeLists(k.node(base, false), k.node(ours, false), k.node(theirs, false))}, ours)
+			k.read(&reader{},
+				document.Field{Value: mergeLists(k.node(base, false), k.node(ours, false), k.node(theirs, false))}, ours)
 		// What the program records differs whenever two clones derive the same step, and states have a rule of their own.
 		case !mg.peers || !k.record && k.Name != "estado":
 			mg.clashes = append(mg.clashes, Clash{id, k.Name})
@@ -127,7 +128,8 @@ func (mg *merger) subtasks(base, ours, theirs *Mission) []Subtask {
 				old = &Subtask{ID: s.ID, Status: Status{State: Pending}, implicit: s.implicit}
 			}
 			own := s
-			if mergeKeys(mg, subtaskKeys, s.ID, &s, old, other); mg.peers {
+			mergeKeys(mg, subtaskKeys, s.ID, &s, old, other)
+			if mg.peers {
 				mg.subtaskStatus(&s, old, &own, other)
 			} else {
 				keepLaterState(&s.Status, old.State, own.State, other.State)

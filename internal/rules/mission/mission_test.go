@@ -26,9 +26,13 @@ func testRules() *Rules {
 	}
 	return &Rules{
 		Config: config.Default(),
-		Agents: agent.Roster{member("erwin", "coordinacion"), member("groot", "codigo"), member("rocket", "codigo", "script"), member("sherlock", "revision", "revisar")},
+		Agents: agent.Roster{member("erwin", "coordinacion"), member("groot", "codigo"),
+			member("rocket", "codigo", "script"), member("sherlock", "revision", "revisar")},
 		Workflows: []*Template{
-			{Name: "estandar", Phases: []Subtask{{ID: "hacer", Name: "Hacer", Type: "codigo"}, {ID: "revisar", Name: "Revisar", Type: "revision", DependsOn: []string{"hacer"}}}},
+			{
+				Name: "estandar", Phases: []Subtask{{ID: "hacer", Name: "Hacer", Type: "codigo"},
+					{ID: "revisar", Name: "Revisar", Type: "revision", DependsOn: []string{"hacer"}}},
+			},
 			{Name: "emergencia", Priority: Critical, AutoApproval: true, Phases: []Subtask{{ID: "tarea", Name: "tarea"}}},
 		},
 	}
@@ -100,28 +104,38 @@ func TestWhatFollowsAnEdit(t *testing.T) {
 		{"a draft is left alone", "", "borrador: true", ""},
 		{"approval decomposes", filled + "estado: pendiente", filled + "estado: en_progreso", "decompose"},
 		{"born approved", "", "estado: en_progreso", "decompose"},
-		{"approval assigns the subtasks that are there", "subtareas: [Uno]", "estado: en_progreso; subtareas: [Uno]", "uno/assign"},
+		{"approval assigns the subtasks that are there", "subtareas: [Uno]",
+			"estado: en_progreso; subtareas: [Uno]", "uno/assign"},
 		{"an emergency approves itself", "", "flujo: emergencia", "approve>en_progreso decompose"},
 		{"starting a subtask approves", filled + subs("pendiente"), filled + subs("en_progreso"), "approve>en_progreso"},
-		{"one save takes several steps", filled + subs("pendiente"), filled + subs("completada"), "approve>en_progreso complete>completada"},
+		{"one save takes several steps", filled + subs("pendiente"), filled + subs("completada"),
+			"approve>en_progreso complete>completada"},
 		{"decomposition is once an approval", running + subs("pendiente"), running + "# none", ""},
 		{"a reverted decomposition stays reverted", running + subs("pendiente"), filled + "estado: en_progreso", "edit"},
 		{"a blocked subtask blocks", running + subs("pendiente"), running + subs("bloqueada"), "block>bloqueada"},
 		{"a reason blocks", running + subs("pendiente"), running + "bloqueo: x; " + subs("pendiente"), "block>bloqueada"},
-		{"typing bloqueada adds a reason", running + subs("pendiente"), filled + "estado: bloqueada; iniciada_en: @; " + subs("pendiente"), "edit"},
+		{"typing bloqueada adds a reason", running + subs("pendiente"),
+			filled + "estado: bloqueada; iniciada_en: @; " + subs("pendiente"), "edit"},
 		{"the last block goes", stuck + subs(held), stuck + subs("pendiente"), "unblock>en_progreso"},
 		{"another block stays", stuck + subs(held, held), stuck + subs("pendiente", held), ""},
 		{"typing en_progreso clears every block", stuck + "bloqueo: y; " + subs(held, held+", iniciada_en: @"),
-			running + "bloqueada_en: @; bloqueo: y; " + subs(held, held+", iniciada_en: @"), "a/unblock>pendiente b/unblock>en_progreso"},
+			running + "bloqueada_en: @; bloqueo: y; " + subs(held, held+", iniciada_en: @"),
+			"a/unblock>pendiente b/unblock>en_progreso"},
 		{"from blocked to completed", stuck + subs(held), stuck + subs("completada"), "complete>completada"},
-		{"a pause outlasts the subtasks", stuck + "bloqueo: y; " + subs("pendiente"), stuck + "bloqueo: y; " + subs(done), ""},
-		{"cancelled subtasks do not count", running + subs(done, "pendiente"), running + subs(done, "cancelada"), "complete>completada"},
+		{"a pause outlasts the subtasks", stuck + "bloqueo: y; " + subs("pendiente"),
+			stuck + "bloqueo: y; " + subs(done), ""},
+		{"cancelled subtasks do not count", running + subs(done, "pendiente"), running + subs(done, "cancelada"),
+			"complete>completada"},
 		{"all cancelled cancels", running + subs("pendiente"), running + subs("cancelada"), "cancel>cancelada"},
-		{"cancelling takes the open subtasks", running + subs(done, held), filled + "estado: cancelada; " + subs(done, held), "b/cancel>cancelada"},
-		{"adding reopens", filled + "estado: completada; " + subs(done), filled + "estado: completada; " + subs(done, "pendiente"), "reopen>en_progreso"},
-		{"reopening brings back those that went along", filled + "estado: cancelada; iniciada_en: @; " + subs("cancelada", "cancelada, cancelada_en: @"),
+		{"cancelling takes the open subtasks", running + subs(done, held), filled + "estado: cancelada; " + subs(done, held),
+			"b/cancel>cancelada"},
+		{"adding reopens", filled + "estado: completada; " + subs(done),
+			filled + "estado: completada; " + subs(done, "pendiente"), "reopen>en_progreso"},
+		{"reopening brings back those that went along", filled + "estado: cancelada; iniciada_en: @; " + subs("cancelada",
+			"cancelada, cancelada_en: @"),
 			running + subs("cancelada", "cancelada, cancelada_en: @"), "a/reopen>pendiente"},
-		{"a subtask does not revive a cancelled mission", filled + "estado: cancelada; " + subs("cancelada"), filled + "estado: cancelada; " + subs("pendiente"), "a/cancel>cancelada"},
+		{"a subtask does not revive a cancelled mission", filled + "estado: cancelada; " + subs("cancelada"),
+			filled + "estado: cancelada; " + subs("pendiente"), "a/cancel>cancelada"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			prev, cur := file(t, c.prev).Mission, file(t, c.cur).Mission
@@ -154,26 +168,31 @@ func TestWhatAnEditMayNotDo(t *testing.T) {
 	other := file(t, "depende_de: m; "+subs("pendiente")).Mission
 	other.ID = "other"
 	for _, c := range []struct{ name, prev, cur, want string }{
-		{"complete with open subtasks", running + subs("pendiente"), "estado: completada; " + subs("pendiente"), "error illegal-transition"},
+		{"complete with open subtasks", running + subs("pendiente"), "estado: completada; " + subs("pendiente"),
+			"error illegal-transition"},
 		{"be born so", "", "estado: completada; " + subs("pendiente"), "error illegal-transition"},
 		{"go back", running + subs("en_progreso"), "estado: pendiente; " + subs("en_progreso"), "error illegal-transition"},
 		{"block before approval", "estado: pendiente", "estado: bloqueada", "error illegal-transition"},
 		{"depend on nothing", "", subs("pendiente, depende_de: zz"), "error unknown-dependency"},
 		{"depend on itself", "", subs("pendiente, depende_de: a"), "error cycle"},
-		{"close a cycle", subs("pendiente", "pendiente, depende_de: a"), subs("pendiente, depende_de: b", "pendiente, depende_de: a"), "error cycle"},
+		{"close a cycle", subs("pendiente", "pendiente, depende_de: a"),
+			subs("pendiente, depende_de: b", "pendiente, depende_de: a"), "error cycle"},
 		{"close a cycle through another mission", subs("pendiente"), subs("pendiente, depende_de: other/a"), "error cycle"},
 		{"name no workflow", "", "flujo: rapidísimo", "error unknown-workflow"},
-		{"keep a dependency that went", "depende_de: gone", "depende_de: gone; prioridad: alta", "warning unknown-dependency"},
+		{"keep a dependency that went", "depende_de: gone", "depende_de: gone; prioridad: alta",
+			"warning unknown-dependency"},
 		{"keep a cycle that a merge made", "depende_de: other", "depende_de: other; prioridad: alta", "warning cycle"},
 		{"complete with no result", running + subs("pendiente"), running + subs("completada"), "warning no-result"},
-		{"complete too early", running + subs("pendiente", "pendiente, depende_de: a"), running + subs("pendiente", done+", depende_de: a"), "warning ahead-of-dependencies"},
+		{"complete too early", running + subs("pendiente", "pendiente, depende_de: a"),
+			running + subs("pendiente", done+", depende_de: a"), "warning ahead-of-dependencies"},
 		{"assign to a stranger", "", "subtareas: [{id: a, asignada_a: roket}]", "warning unknown-assignee"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			cur := file(t, c.cur).Mission
 			env := testEnv(cur, other)
 			findings := Check(file(t, c.prev).Mission, cur, env.Rules, env.Board)
-			if len(findings) != 1 || fmt.Sprint(findings[0].Severity, " ", findings[0].Code) != c.want || findings[0].Hint == "" {
+			if len(findings) != 1 || fmt.Sprint(findings[0].Severity, " ", findings[0].Code) != c.want ||
+				findings[0].Hint == "" {
 				t.Fatalf("got %v, want %s", findings, c.want)
 			}
 		})
@@ -184,7 +203,8 @@ func TestTypingHoldsBackDefaultsAndCompletion(t *testing.T) {
 	prev, cur := file(t, running+subs(done, "pendiente")).Mission, file(t, running+subs(done)).Mission
 	env := testEnv(cur)
 	env.Typing, env.Reshaping = true, true
-	if steps := append(Advance(prev, cur, env), Advance(nil, file(t, "subtareas: [Uno]").Mission, env)...); len(steps) > 0 {
+	if steps := append(Advance(prev, cur, env),
+		Advance(nil, file(t, "subtareas: [Uno]").Mission, env)...); len(steps) > 0 {
 		t.Fatalf("while typing: %s", describe(steps))
 	}
 	if got := describe(Advance(cur, cur, testEnv(cur))); got != "complete>completada" {
@@ -193,12 +213,18 @@ func TestTypingHoldsBackDefaultsAndCompletion(t *testing.T) {
 }
 
 func TestDecompositionPrefersTheChecklistAndSharesTheLoad(t *testing.T) {
-	m := file(t, "estado: en_progreso; ---; - [ ] Revisar el script; - [x] Ya está; - [ ] Un script; - [ ] Pensar; - [ ] Pensar").Mission
+	m := file(
+		t,
+		"estado: en_progreso; ---; - [ ] Revisar el script; - [x] Ya está; - [ ] Un script; - [ ] Pensar; - [ ] Pensar",
+	).Mission
 	var got []string
 	for _, s := range Advance(nil, m, testEnv(m))[0].After.Subtasks {
 		got = append(got, fmt.Sprint(s.ID, ":", s.State, ":", s.Assignee))
 	}
-	want := []string{"revisar-el-script:pendiente:sherlock", "ya-esta:completada:", "un-script:pendiente:rocket", "pensar:pendiente:erwin", "pensar-2:pendiente:erwin"}
+	want := []string{
+		"revisar-el-script:pendiente:sherlock", "ya-esta:completada:", "un-script:pendiente:rocket",
+		"pensar:pendiente:erwin", "pensar-2:pendiente:erwin",
+	}
 	if !slices.Equal(got, want) {
 		t.Fatalf("got %v", got)
 	}
@@ -233,15 +259,20 @@ func TestReadiness(t *testing.T) {
 }
 
 func TestEditsKeepTheVocabularyAndEveryOtherByte(t *testing.T) {
-	f := parse(t, "---\r\nTitle: 'Login' # mine\r\nStatus: Pending\r\nclient: acme\r\nsubtasks:\r\n- Write a script # soon\r\n- id: 010\r\n  name: Two\r\n...\r\nBody\r\n")
+	f := parse(
+		t,
+		"---\r\nTitle: 'Login' # mine\r\nStatus: Pending\r\nclient: acme\r\nsubtasks:\r\n- Write a script # soon\r\n- id: 010\r\n  name: Two\r\n...\r\nBody\r\n",
+	)
 	mc := NewMachine(f.Mission, testEnv(f.Mission))
 	testbed.Must(t, mc.Approve())
 	mc.Follow(f.Mission)
 	f, err := f.With(mc.Mission())
 	testbed.Must(t, err)
 	for _, want := range []string{
-		"---\r\nTitle: 'Login' # mine\r\npriority: medium\r\n", "Status: in_progress\r\nstarted_at: 2027-01-10T12:00:00Z\r\nclient: acme\r\n",
-		"# soon", "name: Write a script", "type: code\r\n  assignee: rocket\r\n", "- id: 010\r\n  status: pending\r\n", "  name: Two\r\n...\r\nBody\r\n",
+		"---\r\nTitle: 'Login' # mine\r\npriority: medium\r\n",
+		"Status: in_progress\r\nstarted_at: 2027-01-10T12:00:00Z\r\nclient: acme\r\n",
+		"# soon", "name: Write a script", "type: code\r\n  assignee: rocket\r\n", "- id: 010\r\n  status: pending\r\n",
+		"  name: Two\r\n...\r\nBody\r\n",
 	} {
 		if !strings.Contains(string(f.Data), want) {
 			t.Errorf("no %q in:\n%s", want, f.Data)
@@ -253,7 +284,8 @@ func TestTheLimitOnSubtasks(t *testing.T) {
 	list := func(n int) []byte {
 		return []byte("---\nnombre: M\nsubtareas:\n" + strings.Repeat("  - x\n", n) + "---\n")
 	}
-	if f, problems := Parse("m", list(MaxSubtasks), document.Calendar{}); f == nil || f.Subtasks[MaxSubtasks-1].ID != "x-2000" {
+	if f, problems := Parse("m", list(MaxSubtasks), document.Calendar{}); f == nil ||
+		f.Subtasks[MaxSubtasks-1].ID != "x-2000" {
 		t.Fatal(problems)
 	}
 	if f, problems := Parse("m", list(MaxSubtasks+1), document.Calendar{}); f != nil || problems[0].Code != "limit" {
@@ -286,13 +318,15 @@ func TestEveryFieldSurvivesTheFileAndTheCache(t *testing.T) {
 	}
 	m := &Mission{}
 	fill(reflect.ValueOf(m).Elem())
-	m.Priority, m.State, m.Subtasks[0].State, m.Subtasks[0].BlockKind, m.Repeat = High, Blocked, Cancelled, OwnFailure, "0 9 * * 1"
+	m.Priority, m.State, m.Subtasks[0].State, m.Subtasks[0].BlockKind, m.Repeat = High, Blocked, Cancelled, OwnFailure,
+		"0 9 * * 1"
 	f, err := NewFile(m, config.Default())
 	testbed.Must(t, err)
 	p, cached := &Packer{}, &Mission{}
 	f.Pack(p)
 	u := Unpacker(string(p.Bytes()))
-	if cached.Pack(u); !u.Whole() || !reflect.DeepEqual(m, f.Mission) || !reflect.DeepEqual(m, cached) {
+	cached.Pack(u)
+	if !u.Whole() || !reflect.DeepEqual(m, f.Mission) || !reflect.DeepEqual(m, cached) {
 		t.Fatalf("wrote %+v\nread  %+v\ncache %+v", m, f.Mission, cached)
 	}
 }
@@ -327,7 +361,8 @@ func FuzzAnyValidFileCanBeAdvanced(f *testing.F) {
 			if err != nil {
 				return // a refusal loses nothing
 			}
-			if file = next; Distance(file.Mission, step.After) > 0 {
+			file = next
+			if Distance(file.Mission, step.After) > 0 {
 				t.Fatalf("wrote %+v, read %+v", step.After, file.Mission)
 			}
 		}

@@ -42,7 +42,8 @@ func PackNumber[N ~int | ~int64 | ~uint8 | ~uint64](p *Packer, n *N) {
 	}
 	var value uint64
 	for i := 0; i < len(p.in) && i < binary.MaxVarintLen64; i++ {
-		if value |= uint64(p.in[i]&0x7f) << (7 * i); p.in[i] < 0x80 {
+		value |= uint64(p.in[i]&0x7f) << (7 * i)
+		if p.in[i] < 0x80 {
 			*n, p.in = N(value), p.in[i+1:]
 			return
 		}
@@ -51,7 +52,8 @@ func PackNumber[N ~int | ~int64 | ~uint8 | ~uint64](p *Packer, n *N) {
 }
 
 func (p *Packer) length(n int) int {
-	if PackNumber(p, &n); p.reading && (n < 0 || n > len(p.in)) {
+	PackNumber(p, &n)
+	if p.reading && (n < 0 || n > len(p.in)) {
 		p.damaged = true
 		return 0
 	}
@@ -114,7 +116,8 @@ func (p *Packer) Bool(b *bool) {
 	if *b {
 		n = 1
 	}
-	if PackNumber(p, &n); p.reading {
+	PackNumber(p, &n)
+	if p.reading {
 		*b = n == 1
 	}
 }
@@ -122,13 +125,15 @@ func (p *Packer) Bool(b *bool) {
 // Time packs a time to the second, with its offset.
 func (p *Packer) Time(t *time.Time) {
 	present := !t.IsZero()
-	if p.Bool(&present); !present {
+	p.Bool(&present)
+	if !present {
 		return
 	}
 	seconds := t.Unix()
 	_, offset := t.Zone()
 	PackNumber(p, &seconds)
-	if PackNumber(p, &offset); p.reading {
+	PackNumber(p, &offset)
+	if p.reading {
 		*t = atOffset(seconds, offset)
 	}
 }

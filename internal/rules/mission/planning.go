@@ -29,7 +29,10 @@ func (mc *Machine) planner(stem string, what Planning, text string) Subtask {
 		PlanAdjustment: mc.Say("Análisis y ajuste del plan", "Analysis and adjustment of the plan"),
 		PlanRest:       mc.Say("Análisis y nuevo plan del resto", "Analysis and new plan of the rest"),
 	}[what]
-	return Subtask{ID: mc.freeID(stem), Status: Status{State: Pending}, Plans: what, Type: agent.Coordination, Assignee: mc.Coordinator(), Name: name, Description: Clean(text)}
+	return Subtask{
+		ID: mc.freeID(stem), Status: Status{State: Pending}, Plans: what, Type: agent.Coordination,
+		Assignee: mc.Coordinator(), Name: name, Description: Clean(text),
+	}
 }
 
 func (mc *Machine) freeID(name string) SubtaskID {
@@ -47,7 +50,8 @@ func (r *Rules) WantsPlan(m *Mission) bool {
 
 // Outline returns the subtasks that a mission gets with no model, and where they come from.
 func (r *Rules) Outline(m *Mission) (subtasks []Subtask, source string) {
-	if subtasks = checklist(m.Body); len(subtasks) > 0 {
+	subtasks = checklist(m.Body)
+	if len(subtasks) > 0 {
 		for i := range subtasks {
 			subtasks[i].markDestructive()
 		}
@@ -55,10 +59,13 @@ func (r *Rules) Outline(m *Mission) (subtasks []Subtask, source string) {
 	}
 	t := r.Workflow(m.Workflow)
 	// The default workflow is that of software.
-	if t == nil || m.Workflow == "" && r.isOneStep(m, "") && slices.ContainsFunc(t.Phases, func(s Subtask) bool { return s.ChangesCode() }) {
+	if t == nil || m.Workflow == "" && r.isOneStep(m, "") && slices.ContainsFunc(t.Phases, func(s Subtask) bool {
+		return s.ChangesCode()
+	}) {
 		t = &Template{Name: "rapido", Phases: []Subtask{{ID: DirectStep}}}
 	}
-	if subtasks = t.instantiate(m); len(subtasks) > 0 && Destroys(m.Name, m.Description, m.Body) {
+	subtasks = t.instantiate(m)
+	if len(subtasks) > 0 && Destroys(m.Name, m.Description, m.Body) {
 		// The phases' own texts are generic, so the mark goes on those that change things or, with none, on all.
 		coded := slices.ContainsFunc(subtasks, func(s Subtask) bool { return s.ChangesCode() })
 		for i := range subtasks {
@@ -122,7 +129,8 @@ func (mc *Machine) RefusePlan(sub SubtaskID, why, work string) error {
 		s.Rounds, s.LastFailure = 1, why
 		mc.moveAs(Retry, s, Pending, Step{Actor: mc.Actor, Summary: "ask for a repair of the plan", Reason: why})
 	case s.Plans == PlanWhole:
-		mc.ProveTask(sub, mc.Say("No obtuve un plan válido, y sigo el flujo.", "I got no valid plan, and follow the workflow."), work, false)
+		mc.ProveTask(sub, mc.Say("No obtuve un plan válido, y sigo el flujo.",
+			"I got no valid plan, and follow the workflow."), work, false)
 		mc.outline(", as the model's plan was still unusable after one repair: " + strings.TrimSuffix(why, "."))
 	default:
 		return mc.BlockTask(sub, mc.Say("No obtuve un plan válido: ", "I got no valid plan: ")+why)
@@ -158,10 +166,12 @@ func (mc *Machine) recordPlan(steps []Subtask, actor, reason string) {
 
 // holdUnplanned keeps a mission whose plan was reverted or deleted from passing for done.
 func (mc *Machine) holdUnplanned() {
-	if m := mc.m; m.Active() && !mc.Reshaping && len(m.Subtasks) == 1 && m.Subtasks[0].Plans != "" && m.Subtasks[0].State == Completed {
+	if m := mc.m; m.Active() && !mc.Reshaping && len(m.Subtasks) == 1 && m.Subtasks[0].Plans != "" &&
+		m.Subtasks[0].State == Completed {
 		s := &m.Subtasks[0]
 		s.Result, s.Rounds = "", 0
-		s.Block = mc.Say("El plan no tiene pasos. Aplica otro, o desbloquéame para que planifique de nuevo.", "The plan has no steps. Apply another, or unblock me to plan again.")
+		s.Block = mc.Say("El plan no tiene pasos. Aplica otro, o desbloquéame para que planifique de nuevo.",
+			"The plan has no steps. Apply another, or unblock me to plan again.")
 		mc.moveSubtask(s, Blocked, mc.Coordinator(), s.Block)
 	}
 }

@@ -21,7 +21,8 @@ type life struct {
 
 func newLife(t *rapid.T) *life {
 	start := rapid.SampledFrom([]string{
-		"# mine; cliente: acme", "flujo: emergencia", "subtareas:;   - Uno # mine;   - Dos", "status: pending # mine; ---; - [ ] a; - [ ] b",
+		"# mine; cliente: acme", "flujo: emergencia", "subtareas:;   - Uno # mine;   - Dos",
+		"status: pending # mine; ---; - [ ] a; - [ ] b",
 		subs("pendiente", "pendiente, depende_de: a", "pendiente, destructiva: true"),
 	}).Draw(t, "start")
 	l := &life{t: t, file: file(t, start), now: noon}
@@ -114,7 +115,8 @@ func (l *life) handEdit() {
 		l.t.Fatal(err)
 	}
 	env := l.env()
-	if env.Board.Put(cur.ID, saved.Mission); errorIn(Check(prev, saved.Mission, env.Rules, env.Board)) == "" {
+	env.Board.Put(cur.ID, saved.Mission)
+	if errorIn(Check(prev, saved.Mission, env.Rules, env.Board)) == "" {
 		l.file = saved
 		l.write(Advance(prev, saved.Mission, env))
 	}
@@ -142,11 +144,19 @@ func (l *life) checkInvariants() {
 		"nothing has begun before approval":        m.State != Pending || m.Count(InProgress, Completed) == 0,
 		"an approved one says since when":          !m.Active() || !m.StartedAt.IsZero(),
 		"its stamps agree with its state":          stampsAgree(m.Status) && (m.State == Cancelled) != m.CancelledAt.IsZero(),
-		"its subtasks' stamps agree":               !slices.ContainsFunc(m.Subtasks, func(s Subtask) bool { return !stampsAgree(s.Status) }),
-		"what is open has someone":                 !slices.ContainsFunc(m.Subtasks, func(s Subtask) bool { return s.State.Open() && s.Assignee == "" }),
-		"only what is queued waits for a retry":    !slices.ContainsFunc(m.Subtasks, func(s Subtask) bool { return s.State != Pending && !s.RetryAt.IsZero() }),
-		"rounds are capped":                        !slices.ContainsFunc(m.Subtasks, func(s Subtask) bool { return len(s.Relieved) > maxRounds || len(s.DependsOn) > maxRounds+1 }),
-		"a second pass changes nothing":            len(Advance(m, m, l.env())) == 0,
+		"its subtasks' stamps agree": !slices.ContainsFunc(m.Subtasks, func(s Subtask) bool {
+			return !stampsAgree(s.Status)
+		}),
+		"what is open has someone": !slices.ContainsFunc(m.Subtasks, func(s Subtask) bool {
+			return s.State.Open() && s.Assignee == ""
+		}),
+		"only what is queued waits for a retry": !slices.ContainsFunc(m.Subtasks, func(s Subtask) bool {
+			return s.State != Pending && !s.RetryAt.IsZero()
+		}),
+		"rounds are capped": !slices.ContainsFunc(m.Subtasks, func(s Subtask) bool {
+			return len(s.Relieved) > maxRounds || len(s.DependsOn) > maxRounds+1
+		}),
+		"a second pass changes nothing": len(Advance(m, m, l.env())) == 0,
 	} {
 		if !holds {
 			l.t.Fatalf("not so: %s\n%s", rule, l.file.Data)
@@ -183,7 +193,8 @@ func TestAStaleSaveLosesNeitherSide(t *testing.T) {
 		for range rapid.IntRange(1, 6).Draw(t, "missed") {
 			l.act()
 		}
-		typed := strings.Replace(string(base.Data), "nombre: M\n", "nombre: Mine\n# a thought\nextra: [1, 2]\n", 1) + "More text.\n"
+		typed := strings.Replace(string(base.Data), "nombre: M\n",
+			"nombre: Mine\n# a thought\nextra: [1, 2]\n", 1) + "More text.\n"
 		merged, _, err := Merge(base, parse(t, typed), l.file)
 		if err != nil {
 			t.Fatal(err)
@@ -192,7 +203,8 @@ func TestAStaleSaveLosesNeitherSide(t *testing.T) {
 		want.Name, want.Body, want.Description = "Mine", merged.Body, merged.Description
 		text := string(merged.Data)
 		if Distance(merged.Mission, want) > 0 || fmt.Sprint(ids(merged.Mission)) != fmt.Sprint(ids(want)) ||
-			!strings.Contains(text, "# a thought\n") || !strings.Contains(text, "extra: [1, 2]\n") || !strings.HasSuffix(text, "More text.\n") {
+			!strings.Contains(text, "# a thought\n") || !strings.Contains(text, "extra: [1, 2]\n") || !strings.HasSuffix(text,
+			"More text.\n") {
 			t.Fatalf("typed:\n%s\nmissed:\n%s\nmerged:\n%s", typed, l.file.Data, text)
 		}
 	})

@@ -45,13 +45,15 @@ func schedule[T any](words, about string, at func(*T) *string) key[T] {
 	k := prose(words, about, at)
 	k.shape.Examples = []string{"0 9 * * 1", "@daily"}
 	k.read = func(r *reader, f document.Field, t *T) {
-		if *at(t) = r.Text(f); *at(t) == "" {
+		*at(t) = r.Text(f)
+		if *at(t) == "" {
 			return
 		}
 		text, _, _ := strings.Cut(*at(t), " #")
 		*at(t) = strings.TrimSpace(text)
 		if _, err := parseSchedule(*at(t)); err != nil {
-			r.Invalid(f, fmt.Sprintf("%s is not a cron expression: %s", document.Quote(*at(t)), document.Shorten(err.Error(), 80)),
+			r.Invalid(f, fmt.Sprintf("%s is not a cron expression: %s",
+				document.Quote(*at(t)), document.Shorten(err.Error(), 80)),
 				`write minute, hour, day, month and weekday, as in "0 9 * * 1" for Mondays at 9:00, or diario, semanal or mensual`)
 		}
 	}
@@ -65,7 +67,8 @@ func (m *Mission) Yields() bool {
 
 // followTemplate starts the count of periods anew when the schedule is changed or resumed, so that neither fills in the past.
 func (mc *Machine) followTemplate(prev *Mission) {
-	if prev != nil && mc.m.Yields() && (prev.Repeat != mc.m.Repeat || !prev.Yields()) || !mc.m.CancelledAt.IsZero() && mc.m.Yields() {
+	if prev != nil && mc.m.Yields() && (prev.Repeat != mc.m.Repeat || !prev.Yields()) ||
+		!mc.m.CancelledAt.IsZero() && mc.m.Yields() {
 		mc.m.RepeatedAt = mc.Now
 	}
 	mc.tidy()
@@ -123,7 +126,8 @@ func (m *Mission) Instance(period time.Time) *Mission {
 	c.ID = m.ID + ID(period.Format("-20060102-1504"))
 	c.Name = fmt.Sprintf("%s (%s)", m.Name, strings.TrimSuffix(period.Format("2006-01-02 15:04"), " 00:00"))
 	c.Repeat, c.RepeatedAt, c.Origin, c.CreatedAt, c.Status = "", time.Time{}, m.ID, period.UTC(), Status{State: Pending}
-	if c.Deadline = (time.Time{}); m.Deadline.After(m.CreatedAt) {
+	c.Deadline = (time.Time{})
+	if m.Deadline.After(m.CreatedAt) {
 		c.Deadline = period.UTC().Add(m.Deadline.Sub(m.CreatedAt))
 	}
 	for i := range c.Subtasks {

@@ -32,9 +32,11 @@ func (m *Mission) SameStep(s, step *Subtask) bool {
 	needs := func(s *Subtask) []string {
 		return slices.Sorted(slices.Values(slices.DeleteFunc(slices.Clone(s.DependsOn), m.isPlanner)))
 	}
-	return cmp.Or(s.Description, s.Name) == step.Description && s.Action == step.Action && slices.Equal(needs(s), needs(step)) &&
+	return cmp.Or(s.Description, s.Name) == step.Description && s.Action == step.Action &&
+		slices.Equal(needs(s), needs(step)) &&
 		slices.Equal(s.Files, step.Files) && slices.Equal(s.Tables, step.Tables) && (s.Destructive || !step.Destructive) &&
-		document.Fold(cmp.Or(step.Assignee, s.Assignee)) == document.Fold(s.Assignee) && cmp.Or(step.Type, s.Type) == s.Type && cmp.Or(step.Estimate, s.Estimate) == s.Estimate
+		document.Fold(cmp.Or(step.Assignee, s.Assignee)) == document.Fold(s.Assignee) &&
+		cmp.Or(step.Type, s.Type) == s.Type && cmp.Or(step.Estimate, s.Estimate) == s.Estimate
 }
 
 func (m *Mission) isPlanner(id string) bool {
@@ -69,11 +71,14 @@ func (mc *Machine) Install(r Revision, reason string) error {
 // install drops, of the open steps that the plan replaces, those that it does not name.
 func (mc *Machine) install(r Revision, reason string, replaces func(*Subtask) bool) {
 	for _, s := range mc.m.Steps() {
-		if s.State.Open() && replaces(&s) && !slices.ContainsFunc(r.Steps, func(step Subtask) bool { return step.ID == s.ID }) {
+		if s.State.Open() && replaces(&s) && !slices.ContainsFunc(r.Steps, func(step Subtask) bool {
+			return step.ID == s.ID
+		}) {
 			r.Remove = append(r.Remove, s.ID)
 		}
 	}
-	if mc.revise(r); mc.changed() {
+	mc.revise(r)
+	if mc.changed() {
 		mc.recordPlan(r.Steps, mc.Actor, reason)
 	}
 }
@@ -85,23 +90,29 @@ func (mc *Machine) revise(r Revision) {
 	for _, step := range r.Steps {
 		switch s := m.Subtask(step.ID); {
 		case s == nil:
-			if step.State = cmp.Or(step.State, Pending); step.State == Completed {
+			step.State = cmp.Or(step.State, Pending)
+			if step.State == Completed {
 				step.Result = mc.Say("Marcada en la lista.", "Ticked in the checklist.")
 			}
 			step.markDestructive()
 			m.Subtasks, added = append(m.Subtasks, step), append(added, string(step.ID))
 		case s.State.Open() && !m.SameStep(s, &step):
-			s.Name, s.Description, s.Action, s.DependsOn, s.Files, s.Tables = step.Name, step.Description, step.Action, step.DependsOn, step.Files, step.Tables
-			s.Type, s.Assignee, s.Estimate = cmp.Or(step.Type, s.Type), cmp.Or(step.Assignee, s.Assignee), cmp.Or(step.Estimate, s.Estimate)
+			s.Name, s.Description, s.Action, s.DependsOn, s.Files, s.Tables = step.Name, step.Description, step.Action,
+				step.DependsOn, step.Files, step.Tables
+			s.Type, s.Assignee, s.Estimate = cmp.Or(step.Type, s.Type), cmp.Or(step.Assignee,
+				s.Assignee), cmp.Or(step.Estimate, s.Estimate)
 			// What was confirmed, claimed or failed was another piece of work.
-			s.State, s.ConfirmedBy, s.LastFailure, s.Destructive, s.implicit = Pending, "", "", s.Destructive || step.Destructive, 0
+			s.State, s.ConfirmedBy, s.LastFailure, s.Destructive, s.implicit = Pending, "", "", s.Destructive ||
+				step.Destructive, 0
 			s.markDestructive()
 		}
 	}
 	for _, id := range r.Remove {
 		gone := m.Subtask(id)
 		mc.inherit(id, slices.Concat(gone.DependsOn, added))
-		if gone.State == Pending && gone.Attempt == 0 && !slices.ContainsFunc(m.Subtasks, func(s Subtask) bool { return slices.Contains(s.DependsOn, string(id)) }) {
+		if gone.State == Pending && gone.Attempt == 0 && !slices.ContainsFunc(m.Subtasks, func(s Subtask) bool {
+			return slices.Contains(s.DependsOn, string(id))
+		}) {
 			m.Subtasks = slices.DeleteFunc(m.Subtasks, func(s Subtask) bool { return s.ID == id })
 		} else {
 			gone.State, gone.implicit = Cancelled, 0
@@ -136,7 +147,9 @@ func (m *Mission) reaches(from, to SubtaskID, seen map[SubtaskID]bool) bool {
 		return false
 	}
 	seen[from] = true
-	return from == to || slices.ContainsFunc(s.DependsOn, func(entry string) bool { return m.reaches(SubtaskID(entry), to, seen) })
+	return from == to || slices.ContainsFunc(s.DependsOn, func(entry string) bool {
+		return m.reaches(SubtaskID(entry), to, seen)
+	})
 }
 
 // AcceptPlan completes a planning subtask with its run's answer. Work is as in ProveTask.
@@ -158,7 +171,9 @@ func (mc *Machine) AcceptPlan(sub SubtaskID, r Revision, work string) error {
 		}
 		mc.inherit(sub, ids)
 	}
-	mc.install(r, "From the plan of "+s.Partner+".", func(old *Subtask) bool { return s.Plans == PlanRest && slices.Contains(old.DependsOn, string(sub)) })
+	mc.install(r, "From the plan of "+s.Partner+".", func(old *Subtask) bool {
+		return s.Plans == PlanRest && slices.Contains(old.DependsOn, string(sub))
+	})
 	return nil
 }
 
@@ -175,7 +190,8 @@ func (mc *Machine) mustReplan(r Revision, about SubtaskID) (invalidated []string
 	}
 	if mc.m.planned(PlanRest) >= MaxReplans {
 		return nil, Refuse(fmt.Sprintf("edit its subtasks, or: mision plan apply %s --file plan.json", mc.m.ID),
-			"the change invalidates %s, and %s has been planned again %d times, which is the limit", strings.Join(invalidated, ", "), mc.m.ID, MaxReplans)
+			"the change invalidates %s, and %s has been planned again %d times, which is the limit",
+			strings.Join(invalidated, ", "), mc.m.ID, MaxReplans)
 	}
 	return invalidated, nil
 }
@@ -203,7 +219,8 @@ func (mc *Machine) Adjust(r Revision, about SubtaskID, why string) error {
 			}
 		}
 		mc.m.Subtasks = append(mc.m.Subtasks, planner)
-		step.Summary, step.Reason = "plan the rest again", fmt.Sprintf("%s\n\nIt invalidates %s.", step.Reason, strings.Join(invalidated, ", "))
+		step.Summary, step.Reason = "plan the rest again", fmt.Sprintf("%s\n\nIt invalidates %s.",
+			step.Reason, strings.Join(invalidated, ", "))
 	}
 	if mc.changed() {
 		mc.record(step)
@@ -215,14 +232,17 @@ func (mc *Machine) Adjust(r Revision, about SubtaskID, why string) error {
 func (mc *Machine) Correct(steps []SubtaskID, text string) error {
 	for _, id := range steps {
 		s := mc.m.Subtask(id)
-		if s.Note = strings.TrimSpace(s.Note + "\n" + Clean(text)); Destroys(text) {
+		s.Note = strings.TrimSpace(s.Note + "\n" + Clean(text))
+		if Destroys(text) {
 			s.Destructive, s.ConfirmedBy = true, ""
 		}
 	}
 	if !mc.changed() {
 		return mc.remedy()
 	}
-	mc.record(Step{Transition: Transition{Event: Decide}, Actor: mc.Actor, Summary: "adjust the plan", Reason: Clean(text)})
+	mc.record(Step{
+		Transition: Transition{Event: Decide}, Actor: mc.Actor, Summary: "adjust the plan", Reason: Clean(text),
+	})
 	return nil
 }
 
@@ -233,11 +253,13 @@ func (mc *Machine) Infeasible(sub SubtaskID, why string) error {
 	if !mc.Planner || mc.m.planned(PlanAdjustment) >= maxAdjustments {
 		return mc.BlockTask(sub, mc.Say("Es inviable: ", "It is infeasible: ")+why)
 	}
-	planner := mc.planner(mc.Say("ajuste", "adjust"), PlanAdjustment, fmt.Sprintf(mc.Say("El paso %s es inviable: %s", "The step %s is infeasible: %s"), sub, why))
+	planner := mc.planner(mc.Say("ajuste", "adjust"), PlanAdjustment,
+		fmt.Sprintf(mc.Say("El paso %s es inviable: %s", "The step %s is infeasible: %s"), sub, why))
 	planner.Parent = sub
 	mc.m.Subtasks = append(mc.m.Subtasks, planner)
 	s := mc.m.Subtask(sub)
 	s.DependsOn = append(slices.Clone(s.DependsOn), string(planner.ID))
-	mc.moveAs(Escalate, s, Pending, Step{Actor: mc.Actor, Summary: "infeasible, so the plan is to be adjusted", Reason: why})
+	mc.moveAs(Escalate, s, Pending,
+		Step{Actor: mc.Actor, Summary: "infeasible, so the plan is to be adjusted", Reason: why})
 	return nil
 }

@@ -25,7 +25,8 @@ func (r *Rules) Backoff(failures int) time.Duration {
 // when its retries are spent it is blocked as the agent's own failure, which Follow then escalates.
 func (mc *Machine) FailTask(sub SubtaskID, reason string) error {
 	s := mc.m.Subtask(sub)
-	if reason = Clean(reason); reason == "" {
+	reason = Clean(reason)
+	if reason == "" {
 		return Refuse("say why with --reason", "a failure needs a reason")
 	}
 	if s.State != InProgress {
@@ -40,14 +41,17 @@ func (mc *Machine) fail(s *Subtask, actor, reason string) {
 		reason = string(text[:maxFailure/4]) + " … " + string(text[len(text)-3*maxFailure/4:])
 	}
 	s.Failures++
-	if s.LastFailure = reason; s.Failures > mc.Config.Retries {
+	s.LastFailure = reason
+	if s.Failures > mc.Config.Retries {
 		s.BlockKind = OwnFailure
-		s.Block = fmt.Sprintf(mc.Say("Intentos fallidos: %d. El último: %s", "Failed attempts: %d. The last: %s"), s.Failures, document.Shorten(reason, 200))
+		s.Block = fmt.Sprintf(mc.Say("Intentos fallidos: %d. El último: %s", "Failed attempts: %d. The last: %s"),
+			s.Failures, document.Shorten(reason, 200))
 		mc.moveSubtask(s, Blocked, actor, s.Block)
 		return
 	}
 	s.RetryAt = mc.Now.Add(mc.Backoff(s.Failures)).Truncate(time.Second)
-	mc.moveAs(Retry, s, Pending, Step{Actor: actor, Summary: fmt.Sprintf("retry %d of %d", s.Failures, mc.Config.Retries), Reason: reason})
+	mc.moveAs(Retry, s, Pending,
+		Step{Actor: actor, Summary: fmt.Sprintf("retry %d of %d", s.Failures, mc.Config.Retries), Reason: reason})
 }
 
 // Outlived is the first second at which a subtask in progress is past the limit on an attempt. It is zero for any other.
@@ -77,7 +81,8 @@ func (mc *Machine) expire() {
 		if due := mc.Expiry(s); !due.IsZero() && !due.After(limit) {
 			mc.stamp() // what else is unstamped happened now
 			mc.Now, mc.due = due, due
-			mc.fail(s, mc.Coordinator(), fmt.Sprintf(mc.Say("%s no terminó en %s.", "%s did not finish within %s."), s.StartedBy, Span(mc.Config.Timeouts.Attempt)))
+			mc.fail(s, mc.Coordinator(), fmt.Sprintf(mc.Say("%s no terminó en %s.", "%s did not finish within %s."),
+				s.StartedBy, Span(mc.Config.Timeouts.Attempt)))
 			mc.Now = now
 		}
 	}
@@ -101,16 +106,19 @@ func (r *Rules) NextTimer(m *Mission, now time.Time) (next time.Time) {
 // notLate refuses an agent's result for a claim that it has lost, even if it names no attempt.
 func (mc *Machine) notLate(s *Subtask) error {
 	lost := s.Failures > 0 || slices.Contains(s.Relieved, mc.Actor)
-	if !lost || !mc.IsAgent(mc.Actor) || !s.State.Open() || s.State == InProgress && cmp.Or(s.StartedBy, mc.Actor) == mc.Actor {
+	if !lost || !mc.IsAgent(mc.Actor) || !s.State.Open() ||
+		s.State == InProgress && cmp.Or(s.StartedBy, mc.Actor) == mc.Actor {
 		return nil
 	}
 	return Refuse("drop this work, and take the next: mision task next",
-		"the result is late: %s has no claim on %s, which is %s after a failed attempt", mc.Actor, mc.ref(s.ID), s.State).lost()
+		"the result is late: %s has no claim on %s, which is %s after a failed attempt",
+		mc.Actor, mc.ref(s.ID), s.State).lost()
 }
 
 // resuming reports whether a subtask has left a block or an end, and still has its stamp.
 func (s *Subtask) resuming() bool {
-	return (s.State == Pending || s.State == InProgress) && (!s.BlockedAt.IsZero() || !s.CompletedAt.IsZero() || !s.CancelledAt.IsZero())
+	return (s.State == Pending || s.State == InProgress) && (!s.BlockedAt.IsZero() || !s.CompletedAt.IsZero() ||
+		!s.CancelledAt.IsZero())
 }
 
 // stampAttempts makes the record of attempts agree with the state. It goes by the stamps, and so comes before they change.

@@ -92,7 +92,8 @@ func isForExpert(a *agent.Agent, request string) bool {
 // NotAboutCode reports whether a request, for an agent or for nobody, is work that the software workflow does not fit.
 func (r *Rules) NotAboutCode(request, addressee string) bool {
 	who := cmp.Or(r.Agents.Named(addressee), r.Agents.Route("", request, nil))
-	return intent.NotAboutCode(request) || isForExpert(who, request) && (addressee != "" || intent.Of(request) != intent.Code)
+	return intent.NotAboutCode(request) ||
+		isForExpert(who, request) && (addressee != "" || intent.Of(request) != intent.Code)
 }
 
 // assign gives an open subtask the type and the assignee that it lacks, and reports whether it lacked the latter.

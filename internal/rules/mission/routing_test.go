@@ -20,7 +20,9 @@ func softwareTeam(hasCode bool) *Rules {
 		a.Name = words[0]
 		rules.Agents = append(rules.Agents, a)
 	}
-	rules.Workflows = []*Template{{Name: DefaultWorkflow, Phases: []Subtask{{ID: "design", Type: agent.Architecture}, {ID: "build", Type: agent.Code}}}}
+	rules.Workflows = []*Template{{
+		Name: DefaultWorkflow, Phases: []Subtask{{ID: "design", Type: agent.Architecture}, {ID: "build", Type: agent.Code}},
+	}}
 	return rules
 }
 

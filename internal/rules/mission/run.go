@@ -86,13 +86,16 @@ func (mc *Machine) RejectTask(sub SubtaskID, findings string) error {
 	s, findings := mc.m.Subtask(sub), cmp.Or(Clean(findings), "no findings were given")
 	reviewed := mc.reviewedBy(s)
 	if len(reviewed) == 0 {
-		return mc.BlockTask(sub, mc.Say("Rechazado, y no hay trabajo que reabrir: ", "Rejected, and there is no work to reopen: ")+findings)
+		return mc.BlockTask(sub, mc.Say("Rechazado, y no hay trabajo que reabrir: ",
+			"Rejected, and there is no work to reopen: ")+findings)
 	}
 	if s.Rounds >= mc.reviewRounds() {
-		return mc.BlockTask(sub, fmt.Sprintf(mc.Say("Rechazado tras %d rondas: %s", "Rejected after %d rounds: %s"), s.Rounds+1, findings))
+		return mc.BlockTask(sub,
+			fmt.Sprintf(mc.Say("Rechazado tras %d rondas: %s", "Rejected after %d rounds: %s"), s.Rounds+1, findings))
 	}
 	s.Rounds++
-	mc.moveAs(Reject, s, Pending, Step{Actor: mc.Actor, Summary: fmt.Sprintf("reject, round %d", s.Rounds), Reason: findings})
+	mc.moveAs(Reject, s, Pending,
+		Step{Actor: mc.Actor, Summary: fmt.Sprintf("reject, round %d", s.Rounds), Reason: findings})
 	for _, work := range reviewed {
 		work.Note, work.Result = findings, ""
 		mc.moveSubtask(work, Pending, mc.Actor, findings)
@@ -106,7 +109,8 @@ func (mc *Machine) reviewedBy(review *Subtask) (all []*Subtask) {
 	for _, entry := range review.DependsOn {
 		if ref := mc.m.Dependency(entry); ref.Mission == mc.m.ID {
 			if s := mc.m.Subtask(ref.Subtask); s != nil && s.State == Completed {
-				if all = append(all, s); s.ChangesCode() {
+				all = append(all, s)
+				if s.ChangesCode() {
 					code = append(code, s)
 				}
 			}
@@ -135,14 +139,18 @@ type Delegation struct {
 func (mc *Machine) DelegateTask(sub SubtaskID, d Delegation, reason string) error {
 	s := mc.m.Subtask(sub)
 	if s.State != Pending {
-		return mc.wrongState(sub, s.State, "only a subtask that is in the queue can be delegated; to put it back: mision task reopen %")
+		return mc.wrongState(sub, s.State,
+			"only a subtask that is in the queue can be delegated; to put it back: mision task reopen %")
 	}
-	if s.DelegatedTo, s.Zone, s.FallbackLocal = d.To, d.Zone, d.FallbackLocal; !mc.IsAgent(s.Assignee) {
+	s.DelegatedTo, s.Zone, s.FallbackLocal = d.To, d.Zone, d.FallbackLocal
+	if !mc.IsAgent(s.Assignee) {
 		s.Assignee = ""
 		mc.Rules.assign(mc.m, s, mc.load)
 	}
 	if mc.changed() {
-		mc.record(Step{Transition: Transition{Subtask: sub, Event: Assign}, Actor: mc.Actor, Summary: "delegate to " + d.To, Reason: reason})
+		mc.record(Step{
+			Transition: Transition{Subtask: sub, Event: Assign}, Actor: mc.Actor, Summary: "delegate to " + d.To, Reason: reason,
+		})
 	}
 	return nil
 }
@@ -155,23 +163,30 @@ func (mc *Machine) Exempt(total int64) error {
 	if !mc.m.State.Open() {
 		return mc.remedy()
 	}
-	if mc.m.OverBudget = total; mc.m.State == Pending {
+	mc.m.OverBudget = total
+	if mc.m.State == Pending {
 		return mc.Approve()
 	}
-	mc.record(Step{Transition: Transition{Event: Approve}, Actor: mc.Actor, Summary: fmt.Sprintf("allow up to %d tokens in all", total)})
+	mc.record(Step{
+		Transition: Transition{Event: Approve}, Actor: mc.Actor, Summary: fmt.Sprintf("allow up to %d tokens in all", total),
+	})
 	return nil
 }
 
 // Rework adds a subtask for changes that a person wants on the mission's branch.
 func (mc *Machine) Rework(text string) (SubtaskID, error) {
-	if text = Clean(text); text == "" {
+	text = Clean(text)
+	if text == "" {
 		return "", Refuse("say what should change", "rework needs a text")
 	}
 	taken := map[SubtaskID]int{}
 	for i := range mc.m.Subtasks {
 		taken[mc.m.Subtasks[i].ID] = 0
 	}
-	return mc.Add(Subtask{ID: newID(mc.Say("cambios", "rework"), taken), Name: mc.Say("Cambios pedidos", "Requested changes"), Description: text, Type: agent.Code})
+	return mc.Add(Subtask{
+		ID: newID(mc.Say("cambios", "rework"), taken), Name: mc.Say("Cambios pedidos", "Requested changes"),
+		Description: text, Type: agent.Code,
+	})
 }
 
 // Merged records that the mission's work is in its base branch.

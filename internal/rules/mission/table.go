@@ -163,7 +163,8 @@ func prose[T any](words, about string, at func(*T) *string) key[T] {
 func span[T any](words, about string, at func(*T) *string) key[T] {
 	k := word(words, about, at)
 	k.read = func(r *reader, f document.Field, t *T) {
-		if *at(t) = r.Text(f); *at(t) != "" {
+		*at(t) = r.Text(f)
+		if *at(t) != "" {
 			r.Duration(f)
 		}
 	}
@@ -221,7 +222,8 @@ func literal(present bool, text string) *document.Node {
 }
 
 func moment[T any](words, about string, endOfDay bool, at func(*T) *time.Time) key[T] {
-	k := scalar(words, about, shape{Type: []string{"string"}, Examples: []string{"2027-01-15", "2027-01-15T17:00:00Z"}}, at)
+	k := scalar(words, about, shape{Type: []string{"string"}, Examples: []string{"2027-01-15", "2027-01-15T17:00:00Z"}},
+		at)
 	k.same = func(a, b *T) bool { return at(a).Equal(*at(b)) }
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = fixed(r.Time(f, r.calendar, endOfDay)) }
 	k.node = func(t *T, _ bool) *document.Node { return literal(!at(t).IsZero(), at(t).Format(time.RFC3339)) }

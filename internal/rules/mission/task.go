@@ -36,12 +36,14 @@ func (s *Subtask) takeByHand(actor string) {
 func (mc *Machine) startable(sub SubtaskID) error {
 	s := mc.m.Subtask(sub)
 	if s.State == InProgress {
-		return Refuse("take another: mision task next", "%s was already started by %s", mc.ref(sub), cmp.Or(s.StartedBy, s.Assignee, "hand")).lost()
+		return Refuse("take another: mision task next", "%s was already started by %s",
+			mc.ref(sub), cmp.Or(s.StartedBy, s.Assignee, "hand")).lost()
 	}
 	if s.State != Pending {
 		return mc.wrongTaskState(s)
 	}
-	if obstacles := mc.Board.Obstacles(mc.m, s); len(obstacles) > 0 && (obstacles[0].Code != codeBackoff || mc.IsAgent(mc.Actor)) {
+	if obstacles := mc.Board.Obstacles(mc.m, s); len(obstacles) > 0 &&
+		(obstacles[0].Code != codeBackoff || mc.IsAgent(mc.Actor)) {
 		return Refuse(obstacles[0].Hint, "%s is not ready: %s", mc.ref(sub), obstacles[0].Reason)
 	}
 	return nil
@@ -64,7 +66,8 @@ func (mc *Machine) CompleteTask(sub SubtaskID, result string) error {
 	if waits := mc.Board.waits(mc.m, s); len(waits) > 0 {
 		return Refuse(waits[0].Hint, "%s cannot be completed yet: %s", mc.ref(sub), waits[0].Reason)
 	}
-	if s.Result = cmp.Or(Clean(result), s.Result); s.Result == "" {
+	s.Result = cmp.Or(Clean(result), s.Result)
+	if s.Result == "" {
 		return Refuse(`say what came of it: --result "…"`, "%s needs a result", mc.ref(sub))
 	}
 	mc.markUnchecked(s)
@@ -83,7 +86,8 @@ func (mc *Machine) BlockTask(sub SubtaskID, reason string) error {
 // BlockTaskAs is BlockTask for a kind of block that the coordinator may resolve.
 func (mc *Machine) BlockTaskAs(sub SubtaskID, reason string, kind BlockKind) error {
 	s := mc.m.Subtask(sub)
-	switch reason = Clean(reason); {
+	reason = Clean(reason)
+	switch {
 	case reason == "":
 		return Refuse("say why with --reason", "a block needs a reason")
 	case s.State != Pending && s.State != InProgress:
@@ -130,7 +134,8 @@ func (mc *Machine) ReopenTask(sub SubtaskID, note string) error {
 	note = Clean(note)
 	// The old result would pass for that of the next attempt. The history has it.
 	s.Note, s.Result = cmp.Or(note, s.Note), ""
-	if mc.counting = mc.IsAgent(mc.Actor); !mc.counting {
+	mc.counting = mc.IsAgent(mc.Actor)
+	if !mc.counting {
 		s.Failures, s.Relieved = 0, nil
 	}
 	mc.moveSubtask(s, Pending, mc.Actor, note)
@@ -140,7 +145,8 @@ func (mc *Machine) ReopenTask(sub SubtaskID, note string) error {
 // AssignTask gives a subtask to an agent or a person.
 func (mc *Machine) AssignTask(sub SubtaskID, to string) error {
 	s := mc.m.Subtask(sub)
-	if to, _ = mc.Member(strings.TrimPrefix(Clean(to), "@")); to == "" {
+	to, _ = mc.Member(strings.TrimPrefix(Clean(to), "@"))
+	if to == "" {
 		return Refuse("name an agent or a person", "a subtask needs an assignee")
 	}
 	if !s.State.Open() {
@@ -157,7 +163,8 @@ func (mc *Machine) AssignTask(sub SubtaskID, to string) error {
 func (mc *Machine) ConfirmTask(sub SubtaskID) error {
 	switch s := mc.m.Subtask(sub); {
 	case mc.Agents.Named(mc.Actor) != nil:
-		return Refuse("ask "+mc.m.Responsible()+" to confirm it", "only a person can confirm a subtask, and %s is an agent", mc.Actor)
+		return Refuse("ask "+mc.m.Responsible()+" to confirm it", "only a person can confirm a subtask, and %s is an agent",
+			mc.Actor)
 	case !s.Destructive:
 		return Refuse("it can start as it is", "%s is not marked destructiva", mc.ref(sub))
 	case !s.State.Open():

@@ -49,7 +49,9 @@ func textsByKey(pieces []Piece) map[keyName]texts {
 }
 
 func words(text string) []string {
-	return strings.FieldsFunc(document.Fold(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return strings.FieldsFunc(document.Fold(text), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
 }
 
 // kept counts the words that a text of the newer version brought, and those of them that the save's new texts have.

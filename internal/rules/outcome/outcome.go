@@ -25,8 +25,9 @@ func spelled(name Outcome, aliases string) document.Term {
 }
 
 var words = document.NewVocabulary(
-	spelled(Done, "completed complete finished approved approve accepted success successful succeeded ok pass passed lgtm "+
-		"completada completado completa hecha hecho terminada terminado finalizada finalizado aprobada aprobado éxito"),
+	spelled(Done,
+		"completed complete finished approved approve accepted success successful succeeded ok pass passed lgtm "+
+			"completada completado completa hecha hecho terminada terminado finalizada finalizado aprobada aprobado éxito"),
 	spelled(Blocked, "bloqueada bloqueado stuck paused on_hold pausada pausado en_espera"),
 	spelled(Rejected, "reject rechazada rechazado changes_requested request_changes not_approved"),
 	spelled(Failed, "fail failure error errored aborted timeout timed_out unsuccessful "+

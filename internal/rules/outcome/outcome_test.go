@@ -30,7 +30,9 @@ func TestABadWordOutweighsAGoodOne(t *testing.T) {
 }
 
 func TestOnlyAKnownReasonEndsAReplyWhole(t *testing.T) {
-	for reason, want := range map[string]bool{"stop": true, "STOP": true, "end_turn": true, "error": false, "abort": false} {
+	for reason, want := range map[string]bool{
+		"stop": true, "STOP": true, "end_turn": true, "error": false, "abort": false,
+	} {
 		if Finished(reason) != want {
 			t.Errorf("%s: want %t", reason, want)
 		}

@@ -25,7 +25,10 @@ func (z Zone) Allows(t Tier) bool {
 
 // Meaning is the zone in words.
 func (z Zone) Meaning() string {
-	return map[Zone]string{Open: "every partner may work", Thrifty: "cheap and local partners are preferred", LocalOnly: "only local partners work", Stopped: "only people work"}[z]
+	return map[Zone]string{
+		Open: "every partner may work", Thrifty: "cheap and local partners are preferred",
+		LocalOnly: "only local partners work", Stopped: "only people work",
+	}[z]
 }
 
 // Spending is the use of the budget in its current window.

@@ -79,14 +79,18 @@ func Choose(partners []*Partner, n Need) Choice {
 		return !p.Enabled || p.Kind == Human || score == 0 && p.Name != n.Preferred
 	})
 	if len(able) == 0 {
-		return Choice{Code: CodeNone, Reason: "no enabled partner takes this work, so it is for a person", Hint: `"mision partner list" shows them, and "mision partner enable NAME" starts one`}
+		return Choice{
+			Code: CodeNone, Reason: "no enabled partner takes this work, so it is for a person",
+			Hint: `"mision partner list" shows them, and "mision partner enable NAME" starts one`,
+		}
 	}
 	first := able[0]
 	able = slices.DeleteFunc(able, n.bars)
 	if len(able) == 0 {
 		return barred(first, n)
 	}
-	if able = slices.DeleteFunc(able, func(p *Partner) bool { return !n.Zone.Allows(p.Tier) }); len(able) == 0 {
+	able = slices.DeleteFunc(able, func(p *Partner) bool { return !n.Zone.Allows(p.Tier) })
+	if len(able) == 0 {
 		return Choice{Code: CodeZone, Reason: fmt.Sprintf("the budget is in zone %d, where %s", n.Zone, n.Zone.Meaning())}
 	}
 	slices.SortStableFunc(able, func(a, b *Partner) int { return slices.Compare(b.rank(n), a.rank(n)) })
@@ -118,7 +122,8 @@ func (p *Partner) rank(n Need) []int {
 		return 0
 	}
 	score, _ := p.fit(n)
-	return []int{point(n.Zone == Open || p.Tier != Premium), point(p.Name == n.Preferred), score, slices.Index([]Tier{Local, Cheap, Premium}, p.Tier)}
+	return []int{point(n.Zone == Open || p.Tier != Premium), point(p.Name == n.Preferred), score,
+		slices.Index([]Tier{Local, Cheap, Premium}, p.Tier)}
 }
 
 func (p *Partner) why(n Need) string {
@@ -143,16 +148,22 @@ func barred(p *Partner, n Need) Choice {
 
 func down(p *Partner, n Need) Choice {
 	return Choice{Code: CodeDown, Reason: fmt.Sprintf("the partner %s cannot work, as %s", p.Name, n.Down[p.Name]),
-		Hint: fmt.Sprintf(`"mision partner test %s" tries it again; "fallback_local: true" lets a local partner stand in`, p.Name)}
+		Hint: fmt.Sprintf(`"mision partner test %s" tries it again; "fallback_local: true" lets a local partner stand in`,
+			p.Name)}
 }
 
 func busy(p *Partner) Choice {
-	return Choice{Code: CodeBusy, Reason: fmt.Sprintf("the partner %s has no slot free", p.Name), Hint: `wait, or raise "concurrency" in control-mision/config.yaml`}
+	return Choice{
+		Code: CodeBusy, Reason: fmt.Sprintf("the partner %s has no slot free", p.Name),
+		Hint: `wait, or raise "concurrency" in control-mision/config.yaml`,
+	}
 }
 
 // Find returns a partner by name, in any case, or nil.
 func Find(partners []*Partner, name string) *Partner {
-	if i := slices.IndexFunc(partners, func(p *Partner) bool { return document.Fold(p.Name) == document.Fold(name) }); i >= 0 {
+	if i := slices.IndexFunc(partners, func(p *Partner) bool {
+		return document.Fold(p.Name) == document.Fold(name)
+	}); i >= 0 {
 		return partners[i]
 	}
 	return nil
@@ -162,17 +173,26 @@ func chooseNamed(partners []*Partner, n Need) Choice {
 	p := Find(partners, n.Named)
 	switch {
 	case p == nil:
-		return Choice{Code: CodeDown, Reason: "there is no partner " + document.Quote(n.Named), Hint: `"mision partner list" shows them`}
+		return Choice{
+			Code: CodeDown, Reason: "there is no partner " + document.Quote(n.Named), Hint: `"mision partner list" shows them`,
+		}
 	case !p.Enabled:
-		return Choice{Code: CodeDown, Reason: fmt.Sprintf("the partner %s is disabled", p.Name), Hint: "mision partner enable " + p.Name}
+		return Choice{
+			Code: CodeDown, Reason: fmt.Sprintf("the partner %s is disabled", p.Name), Hint: "mision partner enable " + p.Name,
+		}
 	case n.bars(p):
 		return barred(p, n)
 	case !n.Zone.Allows(p.Tier):
-		return Choice{Code: CodeZone, Reason: fmt.Sprintf("%s is %s, and the budget is in zone %d, where %s", p.Name, p.Tier, n.Zone, n.Zone.Meaning())}
+		return Choice{
+			Code: CodeZone, Reason: fmt.Sprintf("%s is %s, and the budget is in zone %d, where %s",
+				p.Name, p.Tier, n.Zone, n.Zone.Meaning()),
+		}
 	case n.Down[p.Name] != "" && n.FallbackLocal:
 		local := n
 		local.Named, local.Preferred = "", ""
-		stand := Choose(slices.DeleteFunc(slices.Clone(partners), func(other *Partner) bool { return other.Tier != Local || other == p }), local)
+		stand := Choose(slices.DeleteFunc(slices.Clone(partners), func(other *Partner) bool {
+			return other.Tier != Local || other == p
+		}), local)
 		if stand.Partner != nil {
 			stand.Reason = fmt.Sprintf("%s is local, and stands in for %s, as %s", stand.Partner.Name, p.Name, n.Down[p.Name])
 		} else if stand.Code != CodeBusy {

@@ -12,16 +12,19 @@ func TestZonesStartExactlyAtTheirPercent(t *testing.T) {
 		spending Spending
 		want     Zone
 	}{
-		{Spending{Spent: 299}, Open}, {Spending{Spent: 300}, Thrifty}, {Spending{Spent: 599}, Thrifty}, {Spending{Spent: 500, Reserved: 100}, LocalOnly},
+		{Spending{Spent: 299}, Open}, {Spending{Spent: 300}, Thrifty}, {Spending{Spent: 599}, Thrifty},
+		{Spending{Spent: 500, Reserved: 100}, LocalOnly},
 		{Spending{Spent: 799}, LocalOnly}, {Spending{Spent: 800}, Stopped}, {Spending{LocalTokens: 5000}, Open},
 		{Spending{Spent: 1, USD: 0.1 + 0.7}, Stopped}, {Spending{Spent: 600, USD: 0.29}, LocalOnly},
 	} {
-		if c.spending.Judge(config.Budget{Tokens: 1000, USD: 1}); c.spending.Zone != c.want {
+		c.spending.Judge(config.Budget{Tokens: 1000, USD: 1})
+		if c.spending.Zone != c.want {
 			t.Errorf("%+v: want zone %d", c.spending, c.want)
 		}
 	}
 	free := Spending{Spent: 1e9}
-	if free.Judge(config.Budget{}); free.Zone != Open {
+	free.Judge(config.Budget{})
+	if free.Zone != Open {
 		t.Errorf("with no budget: %+v", free)
 	}
 }

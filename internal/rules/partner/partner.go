@@ -122,9 +122,11 @@ var (
 	)
 	// Kinds are the values of "kind".
 	Kinds = document.NewVocabulary(
-		term{Name: string(Claude), Aliases: []string{"claude-code"}}, term{Name: string(Gemini), Aliases: []string{"gemini-cli"}},
+		term{Name: string(Claude), Aliases: []string{"claude-code"}},
+		term{Name: string(Gemini), Aliases: []string{"gemini-cli"}},
 		term{Name: string(Codex)}, term{Name: string(OpenCode)}, term{Name: string(Ollama)},
-		term{Name: string(OpenAI), Aliases: []string{"openai-compatible"}}, term{Name: string(Command), Aliases: []string{"comando"}},
+		term{Name: string(OpenAI), Aliases: []string{"openai-compatible"}},
+		term{Name: string(Command), Aliases: []string{"comando"}},
 		term{Name: string(Outbox)}, term{Name: string(Human), Aliases: []string{"humano", "persona"}})
 	// Tiers are the values of "tier".
 	Tiers = document.NewVocabulary(
@@ -144,19 +146,24 @@ func Parse(name string, data []byte) (*Partner, document.Diagnostics) {
 	fields, unknown := r.Fields(doc.Root, Keys)
 	for _, f := range unknown {
 		if slices.Contains(secretKeys, document.Squash(f.Key)) && !f.Value.Empty() {
-			r.Invalid(f, "a secret does not belong in a tracked file", `remove it, export it as a variable, and name that in "api_key_env" or "env"`)
+			r.Invalid(f, "a secret does not belong in a tracked file",
+				`remove it, export it as a variable, and name that in "api_key_env" or "env"`)
 		}
 	}
 	p := &Partner{
-		Name: name, Kind: Kind(r.Choice(fields["kind"], Kinds)), Enabled: r.Bool(fields["enabled"]), Tier: Tier(r.Choice(fields["tier"], Tiers)),
+		Name: name, Kind: Kind(r.Choice(fields["kind"], Kinds)), Enabled: r.Bool(fields["enabled"]),
+		Tier:        Tier(r.Choice(fields["tier"], Tiers)),
 		Description: r.Text(fields["description"]), Expertise: r.Names(fields["expertise"]), Model: r.Text(fields["model"]),
-		URL: readURL(r, fields["url"]), ContextTokens: r.Count(fields["context_tokens"]), APIKeyEnv: r.Text(fields["api_key_env"]),
-		Env: r.Names(fields["env"]), Command: readArgv(r, fields["command"]), Args: readArgv(r, fields["args"]),
+		URL: readURL(r, fields["url"]), ContextTokens: r.Count(fields["context_tokens"]),
+		APIKeyEnv: r.Text(fields["api_key_env"]),
+		Env:       r.Names(fields["env"]), Command: readArgv(r, fields["command"]), Args: readArgv(r, fields["args"]),
 		Price: readPrice(r, fields["price"]),
 	}
 	if fields["kind"].Value.Empty() {
-		if p.Kind = Kind(Kinds.Lookup(name)); p.Kind == "" {
-			r.Report(doc.Root.Error("missing-key", `"kind" is missing`, `add a line "kind: …" with one of: `+strings.Join(Kinds.Names(), ", ")))
+		p.Kind = Kind(Kinds.Lookup(name))
+		if p.Kind == "" {
+			r.Report(doc.Root.Error("missing-key",
+				`"kind" is missing`, `add a line "kind: …" with one of: `+strings.Join(Kinds.Names(), ", ")))
 		}
 	}
 	checkVariables(r, fields["env"], p.Env...)
@@ -164,7 +171,8 @@ func Parse(name string, data []byte) (*Partner, document.Diagnostics) {
 		checkVariables(r, fields["api_key_env"], p.APIKeyEnv)
 	}
 	if p.ContextTokens > 0 && p.ContextTokens < MinContext {
-		r.Invalid(fields["context_tokens"], fmt.Sprintf("no task fits in %d tokens", p.ContextTokens), fmt.Sprintf("write %d or more, as in 32768", MinContext))
+		r.Invalid(fields["context_tokens"], fmt.Sprintf("no task fits in %d tokens", p.ContextTokens),
+			fmt.Sprintf("write %d or more, as in 32768", MinContext))
 	}
 	if p.Kind != "" {
 		p.checkKind(r, fields, doc.Root)
@@ -180,7 +188,8 @@ func Parse(name string, data []byte) (*Partner, document.Diagnostics) {
 func (p *Partner) checkKind(r *document.Reader, fields map[string]document.Field, root *document.Node) {
 	need := func(key, example string) {
 		if len(document.Items(fields[key].Value)) == 0 {
-			r.Report(root.Error("missing-key", fmt.Sprintf("%q is missing, which kind %s needs", key, p.Kind), fmt.Sprintf(`add a line such as "%s: %s"`, key, example)))
+			r.Report(root.Error("missing-key", fmt.Sprintf("%q is missing, which kind %s needs", key, p.Kind),
+				fmt.Sprintf(`add a line such as "%s: %s"`, key, example)))
 		}
 	}
 	process := p.Kind.CommandLine() || p.Kind == Command
@@ -195,13 +204,17 @@ func (p *Partner) checkKind(r *document.Reader, fields map[string]document.Field
 		r.Invalid(fields["command"], "the program's name is empty", "write the program first, as in [./agent.sh, --quiet]")
 	}
 	for _, key := range Keys.Names() {
-		used, limited := map[string]bool{"url": p.Kind.Server(), "api_key_env": p.Kind.Server(), "env": process, "command": process, "args": process}[key]
+		used, limited := map[string]bool{
+			"url": p.Kind.Server(), "api_key_env": p.Kind.Server(), "env": process, "command": process, "args": process,
+		}[key]
 		if f := fields[key]; limited && !used && !f.Value.Empty() {
-			r.Report(f.Warning("unused-key", fmt.Sprintf("kind %s has no use for %q", p.Kind, key), "remove it, or change the kind"))
+			r.Report(f.Warning("unused-key", fmt.Sprintf("kind %s has no use for %q", p.Kind, key),
+				"remove it, or change the kind"))
 		}
 	}
 	if p.Tier != "" && p.Kind != Outbox && (p.Tier == HumanTier) != (p.Kind == Human) {
-		r.Invalid(fields["tier"], fmt.Sprintf("a partner of kind %s cannot be of tier %s", p.Kind, p.Tier), fmt.Sprintf(`write "tier: %s"`, p.Kind.Tier()))
+		r.Invalid(fields["tier"], fmt.Sprintf("a partner of kind %s cannot be of tier %s", p.Kind, p.Tier),
+			fmt.Sprintf(`write "tier: %s"`, p.Kind.Tier()))
 	}
 }
 
@@ -213,7 +226,8 @@ func (p *Partner) fill() {
 		return
 	}
 	// Ollama's guides give the address of its /v1, but the native API is the one that sets the context.
-	if p.URL = strings.TrimSuffix(strings.TrimSuffix(p.URL, "/v1"), "/api"); p.URL == "" {
+	p.URL = strings.TrimSuffix(strings.TrimSuffix(p.URL, "/v1"), "/api")
+	if p.URL == "" {
 		p.URL = OllamaURL
 	}
 	if p.Model == "" {
@@ -234,7 +248,8 @@ func readURL(r *document.Reader, f document.Field) string {
 	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
 		r.Invalid(f, "it is not an http or https address", "write it whole, as in http://127.0.0.1:11434")
 	case u.User != nil || u.RawQuery != "" || u.Fragment != "":
-		r.Invalid(f, "it holds a password, a query or a fragment", `end it at the path, and name the variable that holds the key in "api_key_env"`)
+		r.Invalid(f, "it holds a password, a query or a fragment",
+			`end it at the path, and name the variable that holds the key in "api_key_env"`)
 	}
 	return strings.TrimRight(text, "/")
 }
@@ -250,7 +265,8 @@ func readArgv(r *document.Reader, f document.Field) (argv []string) {
 	}
 	for _, item := range document.Items(f.Value) {
 		if item.Kind == document.List || item.Kind == document.Map {
-			r.Invalid(document.Field{Key: f.Key, Position: item.Position}, "an argument must be one value", "put it in double quotes")
+			r.Invalid(document.Field{Key: f.Key, Position: item.Position}, "an argument must be one value",
+				"put it in double quotes")
 		}
 		argv = append(argv, item.Text)
 	}
@@ -264,9 +280,11 @@ func checkVariables(r *document.Reader, f document.Field, names ...string) {
 	for _, name := range names {
 		switch {
 		case !variable().MatchString(name):
-			r.Invalid(f, "expected the name of a variable, with no value and no $", "write the name alone, as in HTTPS_PROXY, and export the variable before starting mision")
+			r.Invalid(f, "expected the name of a variable, with no value and no $",
+				"write the name alone, as in HTTPS_PROXY, and export the variable before starting mision")
 		case strings.HasPrefix(strings.ToUpper(name), "MISION_"):
-			r.Invalid(f, name+" is mision's own, and is never given to a partner", "use a variable whose name does not start with MISION_")
+			r.Invalid(f, name+" is mision's own, and is never given to a partner",
+				"use a variable whose name does not start with MISION_")
 		}
 	}
 }

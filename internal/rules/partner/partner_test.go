@@ -17,16 +17,26 @@ func TestParse(t *testing.T) {
 		{"local", "kind: ollama", ollama},
 		{"ollama", "enabled: no", ollama},
 		{"local", "kind: ollama\nurl: http://127.0.0.1:11434/v1/", ollama},
-		{"x", "\ufeffTipo: Claude Code\r\nactivo: sí\r\nnivel: barato\r\nexpertise: codigo, ui\r\nenv: HTTPS_PROXY\r\nargs: --effort high\r\n",
-			Partner{Kind: Claude, Enabled: true, Tier: Cheap, Expertise: []string{"codigo", "ui"}, Env: []string{"HTTPS_PROXY"}, Args: []string{"--effort", "high"}}},
-		{"x", `{kind: command, command: [sh, -c, "a | b ", "", 010]}`, Partner{Kind: Command, Tier: Premium, Command: []string{"sh", "-c", "a | b ", "", "010"}}},
-		{"x", "kind: command\ncommand: ./agent.sh --quiet", Partner{Kind: Command, Tier: Premium, Command: []string{"./agent.sh", "--quiet"}}},
+		{"x",
+			"\ufeffTipo: Claude Code\r\nactivo: sí\r\nnivel: barato\r\nexpertise: codigo, ui\r\nenv: HTTPS_PROXY\r\nargs: --effort high\r\n",
+			Partner{
+				Kind: Claude, Enabled: true, Tier: Cheap, Expertise: []string{"codigo", "ui"}, Env: []string{"HTTPS_PROXY"},
+				Args: []string{"--effort", "high"},
+			}},
+		{"x", `{kind: command, command: [sh, -c, "a | b ", "", 010]}`,
+			Partner{Kind: Command, Tier: Premium, Command: []string{"sh", "-c", "a | b ", "", "010"}}},
+		{"x", "kind: command\ncommand: ./agent.sh --quiet",
+			Partner{Kind: Command, Tier: Premium, Command: []string{"./agent.sh", "--quiet"}}},
 		{"x", "kind: openai\nurl: https://example.com/v1/\nmodel: qwen3:8b\napi_key_env: MY_KEY\ncontext_tokens: 128_000",
-			Partner{Kind: OpenAI, Tier: Premium, URL: "https://example.com/v1", Model: "qwen3:8b", APIKeyEnv: "MY_KEY", ContextTokens: 128000}},
+			Partner{
+				Kind: OpenAI, Tier: Premium, URL: "https://example.com/v1", Model: "qwen3:8b", APIKeyEnv: "MY_KEY",
+				ContextTokens: 128000,
+			}},
 		{"x", "kind: outbox\ntier: human", Partner{Kind: Outbox, Tier: HumanTier}},
 	} {
 		got, problems := Parse(c.name, []byte(c.file))
-		if c.want.Name = c.name; len(problems) > 0 || !reflect.DeepEqual(got, &c.want) {
+		c.want.Name = c.name
+		if len(problems) > 0 || !reflect.DeepEqual(got, &c.want) {
 			t.Errorf("%q gave %+v and %v, want %+v", c.file, got, problems, c.want)
 		}
 	}
@@ -61,14 +71,17 @@ func TestProblems(t *testing.T) {
 			continue
 		}
 		got := problems[0].String() + " " + problems[0].Hint
-		if !strings.Contains(got, want) || problems[0].Hint == "" || strings.Contains(got, "sk-123") || (p == nil) != problems.Failed() {
+		if !strings.Contains(got, want) || problems[0].Hint == "" || strings.Contains(got, "sk-123") ||
+			(p == nil) != problems.Failed() {
 			t.Errorf("%q gave %+v and %s, want %s", file, p, got, want)
 		}
 	}
 }
 
 func TestShippedPartners(t *testing.T) {
-	for name, tier := range map[string]Tier{"claude": Premium, "gemini": Cheap, "codex": Premium, "opencode": Premium, "ollama": Local, "human": HumanTier} {
+	for name, tier := range map[string]Tier{
+		"claude": Premium, "gemini": Cheap, "codex": Premium, "opencode": Premium, "ollama": Local, "human": HumanTier,
+	} {
 		data, err := os.ReadFile(filepath.Join("../../..", Dir, name, File))
 		if err != nil {
 			t.Fatal(err)

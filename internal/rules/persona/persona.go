@@ -66,7 +66,8 @@ var (
 		term{Name: "few_shot", Aliases: []string{"few_shots", "examples", "ejemplos"}},
 		term{Name: "notes", Aliases: []string{"notas"}, Prose: true},
 	)
-	turnKeys = document.NewVocabulary(term{Name: "role", Aliases: []string{"rol"}}, term{Name: "content", Aliases: []string{"contenido"}, Prose: true})
+	turnKeys = document.NewVocabulary(term{Name: "role", Aliases: []string{"rol"}},
+		term{Name: "content", Aliases: []string{"contenido"}, Prose: true})
 	// Vocabularies are the words of every level of the file.
 	Vocabularies = []*document.Vocabulary{Keys, turnKeys}
 
@@ -88,17 +89,20 @@ func Parse(file string, data []byte) (*Persona, document.Diagnostics) {
 	fields, _ := r.Fields(doc.Root, Keys)
 	traits := func(key string) string { return strings.Join(r.Texts(fields[key]), ", ") }
 	p := &Persona{
-		ID: ID(file), Path: file, Name: document.OneLine(r.Required(fields, "name", doc.Root)), Description: r.Text(fields["description"]),
-		Character: traits("character"), Tone: traits("tone"), Style: traits("style"), Language: traits("language"),
+		ID: ID(file), Path: file, Name: document.OneLine(r.Required(fields, "name", doc.Root)),
+		Description: r.Text(fields["description"]),
+		Character:   traits("character"), Tone: traits("tone"), Style: traits("style"), Language: traits("language"),
 		Constraints: r.Texts(fields["constraints"]), Notes: r.Text(fields["notes"]),
 	}
 	if id := r.Text(fields["id"]); id != "" && document.Squash(id) != document.Squash(p.ID) {
 		r.Report(fields["id"].Warning("name-mismatch",
-			fmt.Sprintf("the id %s is not the file's name, %s, which is the one that counts", document.Quote(id), document.Quote(p.ID)), "make the two the same"))
+			fmt.Sprintf("the id %s is not the file's name, %s, which is the one that counts",
+				document.Quote(id), document.Quote(p.ID)), "make the two the same"))
 	}
 	for _, item := range document.Items(fields["few_shot"].Value) {
 		if item.Kind != document.Map {
-			r.Report(item.Error("invalid-value", "few_shot: a turn needs a role and a content", `write it as "- {role: user, content: …}"`))
+			r.Report(item.Error("invalid-value", "few_shot: a turn needs a role and a content",
+				`write it as "- {role: user, content: …}"`))
 			continue
 		}
 		turn, _ := r.Fields(item, turnKeys)
@@ -128,7 +132,8 @@ func Load(fsys fs.FS, file string) (*Persona, document.Diagnostics) {
 }
 
 func unreadable(file string, err error) document.Diagnostics {
-	return document.Diagnostics{document.Top.Error("unreadable", "cannot read it: "+err.Error(), "check the path and its permissions")}.In(file)
+	return document.Diagnostics{document.Top.Error("unreadable", "cannot read it: "+err.Error(),
+		"check the path and its permissions")}.In(file)
 }
 
 // Discover reads the persona files of a folder. An invalid one is reported and left out. A missing folder has none.
@@ -140,7 +145,8 @@ func Discover(fsys fs.FS, dir string) (found Set, problems document.Diagnostics)
 	for _, e := range entries {
 		if e.Type().IsRegular() && e.Name()[0] != '.' && slices.Contains(Extensions, strings.ToLower(path.Ext(e.Name()))) {
 			p, more := Load(fsys, path.Join(dir, e.Name()))
-			if problems = append(problems, more...); p != nil {
+			problems = append(problems, more...)
+			if p != nil {
 				found = append(found, p)
 			}
 		}
@@ -153,7 +159,8 @@ type Set []*Persona
 
 // Find returns the persona with an id, in any case, or nil.
 func (s Set) Find(id string) *Persona {
-	if id = document.Squash(id); id != "" {
+	id = document.Squash(id)
+	if id != "" {
 		if i := slices.IndexFunc(s, func(p *Persona) bool { return document.Squash(p.ID) == id }); i >= 0 {
 			return s[i]
 		}

@@ -30,7 +30,8 @@ func (p *Plan) Check(in Setting) (r mission.Revision, err error) {
 	r.Risks = p.Risks
 	needs := map[string][]string{}
 	for _, s := range in.Mission.Subtasks {
-		if needs[string(s.ID)] = nil; in.Adjusting && s.State.Open() {
+		needs[string(s.ID)] = nil
+		if in.Adjusting && s.State.Open() {
 			needs[string(s.ID)] = s.DependsOn
 		} else if !in.Adjusting && s.State.Open() && s.Plans == "" {
 			delete(needs, string(s.ID)) // the plan replaces it
@@ -44,7 +45,9 @@ func (p *Plan) Check(in Setting) (r mission.Revision, err error) {
 		s, old := step.subtask(in.Rules), in.Mission.Subtask(mission.SubtaskID(step.ID))
 		if old != nil && (old.Plans != "" || !old.State.Open()) {
 			if cmp.Or(old.Description, old.Name) != step.Description {
-				return r, mission.Refuse("give the new work another id", "the id %s is that of a subtask which is finished or is the planning itself, and is never rewritten", document.Quote(step.ID))
+				return r, mission.Refuse("give the new work another id",
+					"the id %s is that of a subtask which is finished or is the planning itself, and is never rewritten",
+					document.Quote(step.ID))
 			}
 			continue
 		}
@@ -58,8 +61,11 @@ func (p *Plan) Check(in Setting) (r mission.Revision, err error) {
 	}
 	for _, id := range p.Remove {
 		s := in.Mission.Subtask(mission.SubtaskID(id))
-		if s == nil || !s.State.Open() || s.Plans != "" || slices.ContainsFunc(p.Steps, func(step Step) bool { return step.ID == id }) {
-			return r, mission.Refuse(`"remove" takes open steps that are not in "steps"`, "the step %s cannot be removed", document.Quote(id))
+		if s == nil || !s.State.Open() || s.Plans != "" || slices.ContainsFunc(p.Steps, func(step Step) bool {
+			return step.ID == id
+		}) {
+			return r, mission.Refuse(`"remove" takes open steps that are not in "steps"`, "the step %s cannot be removed",
+				document.Quote(id))
 		}
 		if in.Adjusting {
 			r.Remove = append(r.Remove, s.ID)
@@ -75,21 +81,28 @@ func (s Step) check(n int, in Setting) error {
 	name := "the step " + document.Quote(s.ID)
 	switch {
 	case !mission.SubtaskID(s.ID).Valid():
-		return mission.Refuse(`use letters, digits, "-", "_" and "."`, "step %d needs an id, and %s cannot be one", n, document.Quote(s.ID))
+		return mission.Refuse(`use letters, digits, "-", "_" and "."`, "step %d needs an id, and %s cannot be one",
+			n, document.Quote(s.ID))
 	case s.Description == "":
 		return mission.Refuse("say what is to be done", "%s has no description", name)
 	case s.Agent != "" && !known && (old == nil || old.Assignee != s.Agent):
-		return mission.Refuse("use one of: "+strings.Join(in.Rules.Members(), ", "), "%s names %s, who is not an agent or one of the people", name, document.Quote(s.Agent))
-	case s.Type != "" && in.Rules.Agents.Route(agent.ParseWork(s.Type), "", nil) == nil && (old == nil || string(old.Type) != s.Type):
-		return mission.Refuse("use one of: "+strings.Join(in.Rules.Agents.Works(), ", "), "%s has the type %s, which no agent handles", name, document.Quote(s.Type))
+		return mission.Refuse("use one of: "+strings.Join(in.Rules.Members(), ", "),
+			"%s names %s, who is not an agent or one of the people", name, document.Quote(s.Agent))
+	case s.Type != "" && in.Rules.Agents.Route(agent.ParseWork(s.Type), "", nil) == nil &&
+		(old == nil || string(old.Type) != s.Type):
+		return mission.Refuse("use one of: "+strings.Join(in.Rules.Agents.Works(), ", "),
+			"%s has the type %s, which no agent handles", name, document.Quote(s.Type))
 	case s.Estimate != "" && !timed:
-		return mission.Refuse("write it as 30m, 2h or 3d", "%s has the estimate %s, which is not a length of time", name, document.Quote(s.Estimate))
+		return mission.Refuse("write it as 30m, 2h or 3d", "%s has the estimate %s, which is not a length of time",
+			name, document.Quote(s.Estimate))
 	}
 	for _, file := range s.Files {
 		if top, _, _ := strings.Cut(file, "/"); path.IsAbs(file) || top == ".." || top == "~" || strings.HasSuffix(top, ":") {
-			return mission.Refuse("write paths from the repository's root", "%s touches %s, which is outside the repository", name, document.Quote(file))
+			return mission.Refuse("write paths from the repository's root", "%s touches %s, which is outside the repository",
+				name, document.Quote(file))
 		} else if strings.EqualFold(top, ".git") || in.Protected(file) {
-			return mission.Refuse("leave that file out of the plan", "%s touches %s, which is protected", name, document.Quote(file))
+			return mission.Refuse("leave that file out of the plan", "%s touches %s, which is protected",
+				name, document.Quote(file))
 		}
 	}
 	return nil
@@ -101,7 +114,8 @@ func checkOrder(steps []mission.Subtask, needs map[string][]string) error {
 	var visit func(id string, trail []string) error
 	visit = func(id string, trail []string) error {
 		if i := slices.Index(trail, id); i >= 0 {
-			return mission.Refuse("remove one of these dependencies", "the plan has a dependency cycle: %s", strings.Join(append(trail[i:], id), " → "))
+			return mission.Refuse("remove one of these dependencies", "the plan has a dependency cycle: %s",
+				strings.Join(append(trail[i:], id), " → "))
 		}
 		for i := 0; !sound[id] && i < len(needs[id]); i++ {
 			if err := visit(needs[id][i], append(trail, id)); err != nil {
@@ -114,7 +128,8 @@ func checkOrder(steps []mission.Subtask, needs map[string][]string) error {
 	for _, s := range steps {
 		for _, entry := range s.DependsOn {
 			if _, known := needs[entry]; !known && !strings.Contains(entry, "/") {
-				return mission.Refuse("name the id of another step", "the step %q depends on %s, which is not in the plan", s.ID, document.Quote(entry))
+				return mission.Refuse("name the id of another step", "the step %q depends on %s, which is not in the plan",
+					s.ID, document.Quote(entry))
 			}
 		}
 		if err := visit(string(s.ID), nil); err != nil {
@@ -132,8 +147,10 @@ func Read(answer string, in Setting) (*Plan, mission.Revision, error) {
 	}
 	for _, s := range p.Steps {
 		for _, entry := range s.DependsOn {
-			if old := in.Mission.Subtask(mission.SubtaskID(s.ID)); strings.Contains(entry, "/") && (old == nil || !slices.Contains(old.DependsOn, entry)) {
-				return nil, mission.Revision{}, mission.Refuse("name the id of another step", "the step %s depends on %s, which is not in the plan", document.Quote(s.ID), document.Quote(entry))
+			if old := in.Mission.Subtask(mission.SubtaskID(s.ID)); strings.Contains(entry, "/") &&
+				(old == nil || !slices.Contains(old.DependsOn, entry)) {
+				return nil, mission.Revision{}, mission.Refuse("name the id of another step",
+					"the step %s depends on %s, which is not in the plan", document.Quote(s.ID), document.Quote(entry))
 			}
 		}
 	}

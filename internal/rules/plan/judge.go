@@ -35,13 +35,21 @@ const (
 
 var (
 	echo  = intent.AnyOf(`too$|as well$|tambien|same for|same (?:in|with|thing)|lo mismo`)
-	broad = intent.AnyOf(`migrat\w+|migra\w*|refactor\w*|redesign|redisen\w+|rewrite|reescrib\w+|overhaul|restructure|reestructur\w+|reorgani[sz]\w+|moderni[sz]\w+|rearchitect|port|integrate|integra|integrar|from scratch|desde cero`,
+	broad = intent.AnyOf(
+		`migrat\w+|migra\w*|refactor\w*|redesign|redisen\w+|rewrite|reescrib\w+|overhaul|restructure|reestructur\w+|reorgani[sz]\w+|moderni[sz]\w+|rearchitect|port|integrate|integra|integrar|from scratch|desde cero`,
 		`end to end|everywhere|across|whole|entire|(?:all|every)(?: \w+){0,2} (?:services?|modules?|pages?|screens?|endpoints?|files?|packages?|repos?|components?)`,
 		`tod[oa]s? (?:el|la|los|las) (?:proyecto|aplicacion|app|codigo|sistema|web|servicios|modulos|paginas|pantallas|endpoints|archivos|paquetes|componentes)`,
-		`(?:build|create|implement|design|develop|add|set up|construye|crea|implementa|disena|desarrolla|monta|anade|crear|implementar)(?: \w+){0,4} (?:system|platform|app|application|service|module|pipeline|dashboard|support|sistema|plataforma|aplicacion|servicio|modulo|panel|soporte)`)
-	schema  = intent.AnyOf(`(?:new|create|add|alter|nuev[oa]s?|crea|crear|anade|anadir|agrega|design|disena)(?: \w+){0,3} (?:tables?|tablas?|columns?|columnas?|schemas?|esquemas?|database|base de datos)`, `data model|modelo de datos`)
-	risky   = intent.AnyOf(`(?:in|to|on|en|a) (?:production|produccion|prod)|rotate|rota|rotar|encrypt|cifra|cifrar|oauth|sso|2fa`)
-	vague   = intent.AnyOf(`improve|optimi[sz]e|better|faster|somehow|something|stuff|mejora|mejorar|optimiza|optimizar|mejor|mas rapid[oa]|algo|de alguna (?:forma|manera)`)
+		`(?:build|create|implement|design|develop|add|set up|construye|crea|implementa|disena|desarrolla|monta|anade|crear|implementar)(?: \w+){0,4} (?:system|platform|app|application|service|module|pipeline|dashboard|support|sistema|plataforma|aplicacion|servicio|modulo|panel|soporte)`,
+	)
+	schema = intent.AnyOf(
+		`(?:new|create|add|alter|nuev[oa]s?|crea|crear|anade|anadir|agrega|design|disena)(?: \w+){0,3} (?:tables?|tablas?|columns?|columnas?|schemas?|esquemas?|database|base de datos)`,
+		`data model|modelo de datos`,
+	)
+	risky = intent.AnyOf(
+		`(?:in|to|on|en|a) (?:production|produccion|prod)|rotate|rota|rotar|encrypt|cifra|cifrar|oauth|sso|2fa`)
+	vague = intent.AnyOf(
+		`improve|optimi[sz]e|better|faster|somehow|something|stuff|mejora|mejorar|optimiza|optimizar|mejor|mas rapid[oa]|algo|de alguna (?:forma|manera)`,
+	)
 	domains = []intent.Pattern{
 		intent.AnyOf(`ui|frontend|css|buttons?|screens?|forms?|interfaz|boton(?:es)?|pantallas?|formularios?`),
 		intent.AnyOf(`api|backend|endpoints?|server|servidor`),
@@ -58,7 +66,8 @@ func Unaddressed(request, name string) string {
 		return request
 	}
 	after = strings.TrimLeft(after, ",: ")
-	if rest := strings.TrimPrefix(strings.TrimPrefix(after, "que "), "to "); rest != "" && !strings.HasPrefix(document.Fold(before), "preg") {
+	if rest := strings.TrimPrefix(strings.TrimPrefix(after, "que "),
+		"to "); rest != "" && !strings.HasPrefix(document.Fold(before), "preg") {
 		return rest
 	}
 	return after
@@ -88,7 +97,9 @@ func Judge(request string) Verdict {
 			actions++
 		}
 		// One domain a clause: "document the API" is one piece of work.
-		if i := slices.IndexFunc(domains, func(d intent.Pattern) bool { return d().MatchString(clause) }); i >= 0 && !slices.Contains(touched, i) {
+		if i := slices.IndexFunc(domains, func(d intent.Pattern) bool {
+			return d().MatchString(clause)
+		}); i >= 0 && !slices.Contains(touched, i) {
 			touched = append(touched, i)
 		}
 	}
@@ -103,7 +114,8 @@ func Judge(request string) Verdict {
 	case schema().MatchString(text):
 		return planned("it needs a new schema")
 	case actions > maxActions:
-		return planned("it is compound: it has %d modifying actions, and a direct request has at most %d", actions, maxActions)
+		return planned("it is compound: it has %d modifying actions, and a direct request has at most %d",
+			actions, maxActions)
 	case len(touched) > 1:
 		return planned("it is compound: it spans %d domains", len(touched))
 	case broad().MatchString(text):
@@ -117,7 +129,8 @@ func Judge(request string) Verdict {
 	case !follows && (actions == 0 || len(strings.Fields(first)) < 3 && len(words) < 4):
 		return planned("it is unclear: it names no definite change")
 	}
-	return Verdict{Direct, mission.Plural(max(actions, 1), "modifying action") + " in one domain, with no new schema and nothing destructive across files", follows}
+	return Verdict{Direct, mission.Plural(max(actions, 1),
+		"modifying action") + " in one domain, with no new schema and nothing destructive across files", follows}
 }
 
 func opens(p intent.Pattern, clause string) bool {

@@ -34,7 +34,9 @@ func TestEachRuleOfTheJudge(t *testing.T) {
 			t.Errorf("%q: got %+v, want %s", request, v, want)
 		}
 	}
-	for request, want := range map[string]bool{"Ahora ponlo en negrita": true, "and fix the footer": true, "Fix the footer too": true, "Fix the footer link": false} {
+	for request, want := range map[string]bool{
+		"Ahora ponlo en negrita": true, "and fix the footer": true, "Fix the footer too": true, "Fix the footer link": false,
+	} {
 		if v := Judge(request); v.Mode != Direct || v.FollowUp != want {
 			t.Errorf("%q: %+v", request, v)
 		}
@@ -54,8 +56,10 @@ func TestTheAddressIsNotPartOfTheRequest(t *testing.T) {
 
 func TestWhatIsDestructive(t *testing.T) {
 	for text, want := range map[string]bool{
-		"DROP TABLE users": true, "rm -rf build": true, "git push --force": true, "Elimina las cuentas duplicadas": true, "Vacía la tabla": true,
-		"Remove the unused import": false, "Añade un borrador de los datos": false, "Add a dropdown to the users table": false,
+		"DROP TABLE users": true, "rm -rf build": true, "git push --force": true, "Elimina las cuentas duplicadas": true,
+		"Vacía la tabla":           true,
+		"Remove the unused import": false, "Añade un borrador de los datos": false,
+		"Add a dropdown to the users table": false,
 	} {
 		if mission.Destroys(text) != want {
 			t.Errorf("%q: want %v", text, want)
@@ -72,7 +76,8 @@ func score(t *testing.T, file string, missed func(label, request string)) (right
 		if label, request, ok := strings.Cut(strings.TrimSpace(line), "\t"); ok {
 			got := string(Judge(request).Mode)
 			confusion[label+"→"+got]++
-			if total++; got == label {
+			total++
+			if got == label {
 				right++
 			} else {
 				missed(label, request)
@@ -94,7 +99,8 @@ func TestNoLookupOfTheTuningSetMakesAMission(t *testing.T) {
 // The figures are for docs/planning.md. The misses are not shown, as nothing may be tuned on them. The floor only catches a judge that has broken.
 func TestTheJudgeOnTheHeldOutSet(t *testing.T) {
 	right, total, confusion := score(t, "testdata/held-out.tsv", func(string, string) {})
-	if t.Logf("%d of %d: %v", right, total, confusion); total == 0 || right*3 < total*2 {
+	t.Logf("%d of %d: %v", right, total, confusion)
+	if total == 0 || right*3 < total*2 {
 		t.Error("under two thirds are right")
 	}
 }

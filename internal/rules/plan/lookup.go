@@ -24,17 +24,25 @@ var (
 		`(?:muestra|mostrar|ensena|ensenar|lista|listar|abre|abrir|busca|buscar|lee|leer|explica|explicar|cuenta|consulta|consultar|resume|resumir|compara|localiza|encuentra|enumera|mira|averigua)`+intent.Clitic,
 		`muestres|digas|(?:a )?ver|saber|conocer|decir(?:me)?|(?:di|da|indica|recuerda|pasa|saca|trae)(?:me|nos)|me (?:dices|das|muestras|ensenas|explicas|cuentas|recuerdas)`,
 		// A question, also with no mark.
-		`(?:(?:en|de|a|para|con|desde|hasta|por|in|for|by|since) )?(?:`+whWords+`)|is|are|was|were|has|does|did|(?:do|have) (?:we|i|you|they)|any|anything|anyone|hay|esta`,
+		`(?:(?:en|de|a|para|con|desde|hasta|por|in|for|by|since) )?(?:`+whWords+
+			`)|is|are|was|were|has|does|did|(?:do|have) (?:we|i|you|they)|any|anything|anyone|hay|esta`,
 		// A question within a sentence.
 		`(?:check|verify|confirm|comprueba|comprobar|verifica|revisa|confirma) (?:whether|if|si)|(?:i|no|me)(?: \w+){1,3} (?:whether|si|what|which|who|where|why|how|quien|donde|cuando|cuant[oa]s?|como|cual)`,
 		// The thing that is wanted, alone or after a verb that says little.
-		`(?:(?:get|have|take|i need|i want|necesito|quiero|hazme|echa(?:le)?) )?`+article+`(?:(?:current|latest|last|quick|full|short|breve|ultimo) )?(?:`+news+`) (?:of|on|for|at|de|del|sobre|a|al)|(?:`+news+`)$|`+article+`(?:`+tracked+`)`)
+		`(?:(?:get|have|take|i need|i want|necesito|quiero|hazme|echa(?:le)?) )?`+article+
+			`(?:(?:current|latest|last|quick|full|short|breve|ultimo) )?(?:`+news+`) (?:of|on|for|at|de|del|sobre|a|al)|(?:`+
+			news+`)$|`+article+`(?:`+tracked+`)`,
+	)
 	// behaviour and proposal open as a lookup does, and ask for a change: "show a warning when…", "why not…".
-	behaviour = intent.Opener(`(?:show|display|open|print|muestra|mostrar|abre) (?:a|an|un|una)(?: \w+){1,4} (?:when|while|whenever|if|after|cuando|mientras|si|al)`)
-	proposal  = intent.Opener(`why not|why don t|how about|what if|que tal si|por que no (?:\w+mos)|que (?:el|la|los|las|no|todo)`,
+	behaviour = intent.Opener(
+		`(?:show|display|open|print|muestra|mostrar|abre) (?:a|an|un|una)(?: \w+){1,4} (?:when|while|whenever|if|after|cuando|mientras|si|al)`,
+	)
+	proposal = intent.Opener(
+		`why not|why don t|how about|what if|que tal si|por que no (?:\w+mos)|que (?:el|la|los|las|no|todo)`,
 		article+`(?:`+tracked+`|any \w+) (?:should|must|need|can|deben|deberian|necesitan)`)
 	// A polite request ends with a question mark too.
-	polite   = intent.AnyOf(`(?:can|could|would|will|shall|should) (?:you|we)|(?:me )?(?:puedes|podrias|podemos|podriamos|te importa)`)
+	polite = intent.AnyOf(
+		`(?:can|could|would|will|shall|should) (?:you|we)|(?:me )?(?:puedes|podrias|podemos|podriamos|te importa)`)
 	sentence = document.Pattern(`[^.!?¿\n]*\?\s*$`)
 )
 

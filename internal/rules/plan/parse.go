@@ -28,8 +28,10 @@ const shapeHint = `a plan is like {"steps": [{"id": "a", "description": "…", "
 
 var (
 	planKeys = vocabulary("steps pasos", "remove", "risks riesgos")
-	stepKeys = vocabulary("id", "name title nombre", "description descripcion", "agent_action action accion", "files_touched files archivos", "tables_touched tables tablas",
-		"depends_on dependencies depends depende_de", "agent assignee agente asignada_a", "type tipo", "estimate estimacion", "destructive destructiva", "state", "current", "recap")
+	stepKeys = vocabulary("id", "name title nombre", "description descripcion", "agent_action action accion",
+		"files_touched files archivos", "tables_touched tables tablas",
+		"depends_on dependencies depends depende_de", "agent assignee agente asignada_a", "type tipo", "estimate estimacion",
+		"destructive destructiva", "state", "current", "recap")
 	opening = regexp.MustCompile(`\{\s*["'}]`)
 )
 
@@ -63,7 +65,8 @@ func Parse(data []byte) (*Plan, error) {
 		r.fail(shapeHint, `has "steps" that are not a list`)
 	}
 	if len(steps) > MaxSteps {
-		return nil, mission.Refuse("join steps, or split the mission in two", "the plan has %d steps, and the limit is %d", len(steps), MaxSteps)
+		return nil, mission.Refuse("join steps, or split the mission in two", "the plan has %d steps, and the limit is %d",
+			len(steps), MaxSteps)
 	}
 	for i, raw := range steps {
 		r.at = fmt.Sprintf("step %d", i+1)
@@ -87,7 +90,8 @@ func object(text string) (first json.RawMessage, err error) {
 			if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 				end = min(at+int(syntax.Offset)-1, end)
 			}
-			return nil, mission.Refuse("mend the JSON; "+shapeHint, "line %d is not valid JSON: %v", 1+strings.Count(text[:end], "\n"), err)
+			return nil, mission.Refuse("mend the JSON; "+shapeHint, "line %d is not valid JSON: %v",
+				1+strings.Count(text[:end], "\n"), err)
 		}
 		raw := json.RawMessage(text[at : at+int(decoder.InputOffset())])
 		for key := range keys {
@@ -95,7 +99,8 @@ func object(text string) (first json.RawMessage, err error) {
 				return raw, nil
 			}
 		}
-		if at += len(raw); first == nil {
+		at += len(raw)
+		if first == nil {
 			first = raw
 		}
 	}
@@ -129,7 +134,8 @@ func (r *reader) fields(raw json.RawMessage, keys *document.Vocabulary) fields {
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		switch name := keys.Lookup(key); {
 		case name == "" && document.Nearest(key, keys.Names()) != "":
-			r.fail(fmt.Sprintf("did you mean %q?", document.Nearest(key, keys.Names())), "has the unknown key %s", document.Quote(key))
+			r.fail(fmt.Sprintf("did you mean %q?", document.Nearest(key, keys.Names())), "has the unknown key %s",
+				document.Quote(key))
 		case name != "" && known[name] != nil:
 			r.fail("keep one", "has %q twice", name)
 		case name != "" && !bytes.Equal(all[key], []byte("null")):
@@ -142,8 +148,9 @@ func (r *reader) fields(raw json.RawMessage, keys *document.Vocabulary) fields {
 func (r *reader) step(f fields) Step {
 	text := func(key string) string { return r.text(key, f[key]) }
 	s := Step{
-		ID: text("id"), Name: document.OneLine(text("name")), Description: cmp.Or(text("description"), text("name")), Action: text("agent_action"),
-		Files: r.texts(f, "files_touched"), Tables: r.texts(f, "tables_touched"), DependsOn: r.texts(f, "depends_on"),
+		ID: text("id"), Name: document.OneLine(text("name")), Description: cmp.Or(text("description"), text("name")),
+		Action: text("agent_action"),
+		Files:  r.texts(f, "files_touched"), Tables: r.texts(f, "tables_touched"), DependsOn: r.texts(f, "depends_on"),
 		Agent: strings.TrimPrefix(text("agent"), "@"), Type: text("type"), Estimate: text("estimate"),
 	}
 	if f["destructive"] != nil && json.Unmarshal(f["destructive"], &s.Destructive) != nil {

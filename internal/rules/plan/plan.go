@@ -52,8 +52,9 @@ func Of(subtasks []mission.Subtask, risks []string) *Plan {
 	p := &Plan{Steps: []Step{}, Risks: risks}
 	for _, s := range subtasks {
 		step := Step{
-			ID: string(s.ID), Description: cmp.Or(s.Description, s.Name), Action: s.Action, Files: s.Files, Tables: s.Tables, DependsOn: s.DependsOn,
-			Agent: s.Assignee, Type: string(s.Type), Estimate: s.Estimate, Destructive: s.Destructive,
+			ID: string(s.ID), Description: cmp.Or(s.Description, s.Name), Action: s.Action, Files: s.Files, Tables: s.Tables,
+			DependsOn: s.DependsOn,
+			Agent:     s.Assignee, Type: string(s.Type), Estimate: s.Estimate, Destructive: s.Destructive,
 		}
 		if s.Name != document.Shorten(step.Description, maxName) {
 			step.Name = s.Name
@@ -67,7 +68,8 @@ func Of(subtasks []mission.Subtask, risks []string) *Plan {
 func Active(m *mission.Mission) *Plan {
 	p, current := Of(m.Subtasks, m.Risks), m.CurrentStep()
 	for i, s := range m.Subtasks {
-		p.Steps[i].State, p.Steps[i].Current, p.Steps[i].Recap = s.State, current != nil && current.ID == s.ID, document.Shorten(s.Result, maxRecap)
+		p.Steps[i].State, p.Steps[i].Current, p.Steps[i].Recap = s.State, current != nil &&
+			current.ID == s.ID, document.Shorten(s.Result, maxRecap)
 	}
 	return p
 }
@@ -77,7 +79,8 @@ func (p *Plan) sum() *Plan {
 	p.Risks, p.Files, p.Tables = append([]string{}, p.Risks...), []string{}, []string{}
 	for i := range p.Steps {
 		s := &p.Steps[i]
-		s.Files, s.Tables, s.DependsOn = append([]string{}, s.Files...), append([]string{}, s.Tables...), append([]string{}, s.DependsOn...)
+		s.Files, s.Tables, s.DependsOn = append([]string{}, s.Files...), append([]string{},
+			s.Tables...), append([]string{}, s.DependsOn...)
 		p.Files, p.Tables = append(p.Files, s.Files...), append(p.Tables, s.Tables...)
 	}
 	slices.Sort(p.Files)
@@ -89,7 +92,8 @@ func (p *Plan) sum() *Plan {
 func (s Step) subtask(rules *mission.Rules) mission.Subtask {
 	assignee, _ := rules.Member(s.Agent)
 	return mission.Subtask{
-		ID: mission.SubtaskID(s.ID), Status: mission.Status{State: mission.Pending}, Name: cmp.Or(s.Name, document.Shorten(s.Description, maxName)),
+		ID: mission.SubtaskID(s.ID), Status: mission.Status{State: mission.Pending},
+		Name:        cmp.Or(s.Name, document.Shorten(s.Description, maxName)),
 		Description: s.Description, Action: s.Action, Files: s.Files, Tables: s.Tables, DependsOn: s.DependsOn,
 		Assignee: assignee, Type: agent.ParseWork(s.Type), Estimate: s.Estimate, Destructive: s.Destructive,
 	}

@@ -15,8 +15,10 @@ func setting() Setting {
 	rocket := &agent.Agent{Handles: []agent.Work{"codigo"}}
 	rocket.Name = "rocket"
 	return Setting{
-		Rules:     &mission.Rules{Config: &config.Config{}, Agents: agent.Roster{rocket}},
-		Mission:   &mission.Mission{ID: "m", Subtasks: []mission.Subtask{{ID: "done", Name: "Old", Status: mission.Status{State: mission.Completed}}}},
+		Rules: &mission.Rules{Config: &config.Config{}, Agents: agent.Roster{rocket}},
+		Mission: &mission.Mission{
+			ID: "m", Subtasks: []mission.Subtask{{ID: "done", Name: "Old", Status: mission.Status{State: mission.Completed}}},
+		},
 		Protected: func(file string) bool { return file == "api.gen.go" },
 	}
 }

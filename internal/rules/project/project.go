@@ -185,7 +185,8 @@ func quote(word string) string {
 func worktreeInclude(files fs.FS) (patterns config.Patterns) {
 	data, _ := fs.ReadFile(files, ".worktreeinclude") // most projects have none
 	for line := range strings.Lines(strings.TrimPrefix(string(data), "\ufeff")) {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") && config.Copyable(line) {
+		line = strings.TrimSpace(line)
+		if line != "" && !strings.HasPrefix(line, "#") && config.Copyable(line) {
 			patterns = append(patterns, line)
 		}
 	}
@@ -204,7 +205,8 @@ func HasCode(files fs.FS, except []string) (found bool) {
 	_ = fs.WalkDir(files, ".", func(file string, entry fs.DirEntry, _ error) error {
 		switch {
 		case entry == nil, file == ".": // what cannot be read shows no code
-		case entry.IsDir() && (slices.Contains(except, file) || strings.HasPrefix(entry.Name(), ".") || strings.Count(file, "/") > maxDepth):
+		case entry.IsDir() && (slices.Contains(except, file) || strings.HasPrefix(entry.Name(), ".") ||
+			strings.Count(file, "/") > maxDepth):
 			return fs.SkipDir
 		case sourceFiles.Match(entry.Name()):
 			found = true

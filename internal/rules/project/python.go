@@ -127,7 +127,8 @@ func requirementFiles(f folder) (files []string) {
 		files = append(files, "requirements.txt")
 	}
 	for _, name := range forTests {
-		for _, file := range []string{"requirements-" + name + ".txt", "requirements_" + name + ".txt", name + "-requirements.txt", "requirements/" + name + ".txt"} {
+		for _, file := range []string{"requirements-" + name + ".txt", "requirements_" + name + ".txt",
+			name + "-requirements.txt", "requirements/" + name + ".txt"} {
 			if f.has(file) {
 				return append(files, file)
 			}

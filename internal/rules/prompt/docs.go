@@ -24,7 +24,8 @@ func Relevant(topic string, docs []File, language config.Language) Section {
 	for _, doc := range rank(query, docs) {
 		pointer := fmt.Sprintf(w.readDoc, doc.Path)
 		text, whole := excerpt(query, doc.Text)
-		if text = "## " + doc.Path + gap + text; !whole {
+		text = "## " + doc.Path + gap + text
+		if !whole {
 			text = join(text, pointer)
 		}
 		section.Entries, sources = append(section.Entries, Entry{text, pointer, Background}), append(sources, doc.Path)
@@ -44,7 +45,9 @@ func rank(query map[string]int, docs []File) []File {
 	all, holders, total := make([]*scored, len(docs)), map[string]int{}, 1.0
 	for i, doc := range docs {
 		first, _, _ := strings.Cut(strings.TrimSpace(doc.Text), "\n")
-		all[i] = &scored{File: doc, counts: terms(doc.Text), title: terms(path.Base(doc.Path) + " " + document.Shorten(first, 100))}
+		all[i] = &scored{
+			File: doc, counts: terms(doc.Text), title: terms(path.Base(doc.Path) + " " + document.Shorten(first, 100)),
+		}
 		for term := range query {
 			if all[i].counts[term]+all[i].title[term] > 0 {
 				holders[term]++
@@ -96,7 +99,8 @@ func excerpt(query map[string]int, text string) (part string, whole bool) {
 
 var stopWords = func() map[string]bool {
 	words := map[string]bool{}
-	for _, word := range strings.Fields(`the and for with that this from into are was has have not but all any its you your what when how who will can
+	for _, word := range strings.Fields(
+		`the and for with that this from into are was has have not but all any its you your what when how who will can
 		los las del una uno unos unas que por para con sin como mas pero sus este esta esto estos estas ese esa eso son ser hay cada todo toda todos
 		cuando donde quien sobre entre desde hasta tiene hace hacer nada otro otra mision mission subtarea subtask`) {
 		words[word] = true

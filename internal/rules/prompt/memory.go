@@ -70,7 +70,8 @@ func compact(sections []Section, limit int, w *wording) (parts []Part) {
 	for _, section := range sections {
 		s := &shown{Section: section}
 		for _, e := range section.Entries {
-			if e.Text = asData(e.Text); e.Text != "" {
+			e.Text = asData(e.Text)
+			if e.Text != "" {
 				s.slots = append(s.slots, &slot{e, s, e.Text})
 			}
 		}

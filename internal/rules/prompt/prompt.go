@@ -143,7 +143,10 @@ func (in Input) profile(w *wording) []string {
 	for _, expert := range in.Experts {
 		experts = append(experts, expert.Label()+": "+document.OneLine(expert.Description))
 	}
-	return []string{a.Description, list(w.capabilities, a.Capabilities), list(w.limitations, a.Limitations), list(w.protocols, a.Protocols), list(w.experts, experts), a.Body}
+	return []string{
+		a.Description, list(w.capabilities, a.Capabilities), list(w.limitations, a.Limitations),
+		list(w.protocols, a.Protocols), list(w.experts, experts), a.Body,
+	}
 }
 
 func clean(text string) string { return strings.TrimSpace(document.Printable(text)) }
@@ -155,7 +158,8 @@ func lines(texts ...string) string { return joinWith("\n", texts) }
 func joinWith(separator string, texts []string) string {
 	var kept []string
 	for _, text := range texts {
-		if text = clean(text); text != "" {
+		text = clean(text)
+		if text != "" {
 			kept = append(kept, text)
 		}
 	}

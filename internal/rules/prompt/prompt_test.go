@@ -20,17 +20,21 @@ func longTask() prompt.Task {
 	m := &mission.Mission{ID: "m", Name: "Mission"}
 	for i := range 10 {
 		m.Subtasks = append(m.Subtasks, mission.Subtask{
-			ID: mission.SubtaskID(fmt.Sprint("s", i)), Result: fmt.Sprintf("start%d\n%s\nend%d", i, strings.Repeat("word ", 200), i),
+			ID: mission.SubtaskID(fmt.Sprint("s", i)), Result: fmt.Sprintf("start%d\n%s\nend%d",
+				i, strings.Repeat("word ", 200), i),
 			Status: mission.Status{State: mission.Completed, CompletedAt: time.Unix(int64(i), 0)},
 		})
 	}
-	m.Subtasks = append(m.Subtasks, mission.Subtask{ID: "now", Description: strings.Repeat("step ", 200) + "stepend", DependsOn: []string{"s0"}})
+	m.Subtasks = append(m.Subtasks,
+		mission.Subtask{ID: "now", Description: strings.Repeat("step ", 200) + "stepend", DependsOn: []string{"s0"}})
 	return prompt.Task{Mission: m, Step: &m.Subtasks[10]}
 }
 
 func TestOlderResultsShrinkFirst(t *testing.T) {
 	p := prompt.Assemble(prompt.Input{Agent: worker, Memory: longTask().Sections(config.English), MemoryLimit: 6000})
-	for text, want := range map[string]bool{"stepend": true, "end0": true, "end9": true, "s1: start1 word": true, "end1": false, "end7": false} {
+	for text, want := range map[string]bool{
+		"stepend": true, "end0": true, "end9": true, "s1: start1 word": true, "end1": false, "end7": false,
+	} {
 		if strings.Contains(p.Text, text) != want {
 			t.Errorf("has %q: %t", text, !want)
 		}
@@ -38,7 +42,9 @@ func TestOlderResultsShrinkFirst(t *testing.T) {
 }
 
 func TestAHugeEntryCostsTheOthersNothing(t *testing.T) {
-	log := prompt.Section{Title: "Checks", Entries: []prompt.Entry{{Text: strings.Repeat("FAIL\n", 10000), Summary: "tests failed"}}}
+	log := prompt.Section{
+		Title: "Checks", Entries: []prompt.Entry{{Text: strings.Repeat("FAIL\n", 10000), Summary: "tests failed"}},
+	}
 	p := prompt.Assemble(prompt.Input{Agent: worker, Memory: append(longTask().Sections(config.English), log)})
 	if !strings.Contains(p.Text, "end1") || !strings.Contains(p.Text, "tests failed") {
 		t.Error(p.Text)
@@ -52,7 +58,8 @@ func TestEveryLimitIsMetOrReported(t *testing.T) {
 		for _, part := range p.Parts {
 			sum += part.Size
 		}
-		if sum != len(p.Text) || p.Size != sum || p.Size > limit+p.Overflow || limit > 3000 && p.Overflow > 0 || !strings.Contains(p.Text, "stepend") {
+		if sum != len(p.Text) || p.Size != sum || p.Size > limit+p.Overflow || limit > 3000 && p.Overflow > 0 ||
+			!strings.Contains(p.Text, "stepend") {
 			t.Fatalf("limit %d: %d bytes, parts of %d, overflow %d", limit, len(p.Text), sum, p.Overflow)
 		}
 	}
@@ -70,14 +77,20 @@ func TestRelevant(t *testing.T) {
 	docs := []prompt.File{
 		{Path: "pagos.md", Text: "# Pagos\nLos reembolsos con tarjeta tardan tres días."},
 		{Path: "marca.md", Text: "# Marca\nEl color de la tarjeta de visita es azul."},
-		{Path: "largo.md", Text: "# Manual\n## Relleno\n" + strings.Repeat("bla ", 3000) + "\n## Copias\nLas copias nocturnas se cifran.\n"},
+		{
+			Path: "largo.md",
+			Text: "# Manual\n## Relleno\n" + strings.Repeat("bla ", 3000) + "\n## Copias\nLas copias nocturnas se cifran.\n",
+		},
 	}
-	for topic, want := range map[string]string{"Corregir el reembolso con tarjeta": "pagos.md", "Regar las plantas": "", "Cifrar la copia nocturna": "largo.md"} {
+	for topic, want := range map[string]string{
+		"Corregir el reembolso con tarjeta": "pagos.md", "Regar las plantas": "", "Cifrar la copia nocturna": "largo.md",
+	} {
 		section := prompt.Relevant(topic, docs, config.Spanish)
 		if section.Source != want {
 			t.Fatalf("%q: %q, want %q", topic, section.Source, want)
 		}
-		if want == "largo.md" && (strings.Contains(section.Entries[0].Text, "bla") || !strings.Contains(section.Entries[0].Text, "se cifran")) {
+		if want == "largo.md" && (strings.Contains(section.Entries[0].Text, "bla") ||
+			!strings.Contains(section.Entries[0].Text, "se cifran")) {
 			t.Errorf("excerpt: %.200s", section.Entries[0].Text)
 		}
 	}

@@ -33,8 +33,10 @@ func (t Task) Sections(language config.Language) []Section {
 	if m.Description != document.FirstParagraph(m.Body) {
 		about = append(about, Entry{Text: m.Description})
 	}
-	about = append(about, Entry{Text: m.Body, Summary: fmt.Sprintf(w.readMission, m.ID) + ". " + document.FirstParagraph(m.Body)})
-	return []Section{{w.mission, t.Path, about}, {w.plan, t.Path, t.plan(w)}, {w.current, t.Path, t.step(w)}, {w.results, t.Path, t.results()}}
+	about = append(about,
+		Entry{Text: m.Body, Summary: fmt.Sprintf(w.readMission, m.ID) + ". " + document.FirstParagraph(m.Body)})
+	return []Section{{w.mission, t.Path, about}, {w.plan, t.Path, t.plan(w)}, {w.current, t.Path, t.step(w)},
+		{w.results, t.Path, t.results()}}
 }
 
 func (t Task) plan(w *wording) (entries []Entry) {
@@ -43,7 +45,10 @@ func (t Task) plan(w *wording) (entries []Entry) {
 		current = t.Mission.CurrentStep()
 	}
 	for i, s := range t.Mission.Subtasks {
-		e := Entry{Text: document.OneLine(fmt.Sprintf("%d. %s (%s): %s", i+1, s.ID, strings.TrimSuffix(string(s.State)+", "+s.Assignee, ", "), s.Name)), Weight: Background}
+		e := Entry{
+			Text: document.OneLine(fmt.Sprintf("%d. %s (%s): %s",
+				i+1, s.ID, strings.TrimSuffix(string(s.State)+", "+s.Assignee, ", "), s.Name)), Weight: Background,
+		}
 		if current != nil && s.ID == current.ID {
 			e.Text, e.Weight = e.Text+" ← "+w.current, Whole
 		}
@@ -57,8 +62,10 @@ func (t Task) step(w *wording) []Entry {
 	if s == nil {
 		return nil
 	}
-	text := lines(fmt.Sprintf("%s/%s: %s", t.Mission.ID, s.ID, s.Name), s.Description, fact(w.action, s.Action), list(w.criteria, s.Criteria),
-		fact(w.files, strings.Join(s.Files, ", ")), fact(w.tables, strings.Join(s.Tables, ", ")), fact(w.note, s.Note), fact(w.block, s.Block))
+	text := lines(fmt.Sprintf("%s/%s: %s", t.Mission.ID, s.ID, s.Name), s.Description, fact(w.action, s.Action),
+		list(w.criteria, s.Criteria),
+		fact(w.files, strings.Join(s.Files, ", ")), fact(w.tables, strings.Join(s.Tables, ", ")), fact(w.note, s.Note),
+		fact(w.block, s.Block))
 	if s.Destructive && s.ConfirmedBy == "" {
 		text = lines(text, w.destructive)
 	}
@@ -67,7 +74,9 @@ func (t Task) step(w *wording) []Entry {
 
 // results are oldest first. Those on which the step depends give way last.
 func (t Task) results() (entries []Entry) {
-	done := slices.DeleteFunc(slices.Concat(t.Outside, t.Mission.Subtasks), func(s mission.Subtask) bool { return s.State != mission.Completed || s.Result == "" })
+	done := slices.DeleteFunc(slices.Concat(t.Outside, t.Mission.Subtasks), func(s mission.Subtask) bool {
+		return s.State != mission.Completed || s.Result == ""
+	})
 	slices.SortStableFunc(done, func(a, b mission.Subtask) int { return a.CompletedAt.Compare(b.CompletedAt) })
 	for _, s := range done {
 		e := Entry{Text: fmt.Sprintf("- %s: %s", s.ID, strings.ReplaceAll(clean(s.Result), "\n", "\n  ")), Weight: Old}

@@ -54,7 +54,8 @@ func (p Page) Markdown() []byte {
 		out.WriteString("|\n")
 	}
 	for _, s := range p.Sections {
-		if fmt.Fprintf(&out, "\n## %s\n", escape(s.Title)); s.Blank() {
+		fmt.Fprintf(&out, "\n## %s\n", escape(s.Title))
+		if s.Blank() {
 			s.Paragraphs = []string{s.Empty}
 		}
 		for _, text := range s.Paragraphs {
@@ -92,7 +93,8 @@ func escape(text string) string {
 			out.WriteString("&lt;")
 		case r == '&':
 			out.WriteString("&amp;")
-		case strings.ContainsRune("\\`*[]|~", r), r == '_' && (!inWord(i-1) || !inWord(i+1)), i == 0 && strings.ContainsRune("#>-+=", r),
+		case strings.ContainsRune("\\`*[]|~", r), r == '_' && (!inWord(i-1) || !inWord(i+1)),
+			i == 0 && strings.ContainsRune("#>-+=", r),
 			numbered && i > 0 && (r == '.' || r == ')') && !inWord(i+1):
 			out.WriteString(`\` + string(r))
 		default:

@@ -38,7 +38,8 @@ func Assets(fsys fs.FS, dir string, only ...string) (assets []Asset, problems do
 		inside := strings.TrimPrefix(file, dir+"/")
 		top, _, _ := strings.Cut(inside, "/")
 		reason := withheld(inside, d)
-		if unwanted := IsLitter(d.Name()) || strings.EqualFold(inside, File) || only != nil && !slices.Contains(only, top); unwanted || reason != "" {
+		if unwanted := IsLitter(d.Name()) || strings.EqualFold(inside, File) ||
+			only != nil && !slices.Contains(only, top); unwanted || reason != "" {
 			if !unwanted {
 				problems = append(problems, document.Diagnostics{document.Top.Warning("left-out", "it is left out: "+reason,
 					"if the skill needs it, put a plain copy under references/ with another name")}.In(file)...)
@@ -56,14 +57,16 @@ func Assets(fsys fs.FS, dir string, only ...string) (assets []Asset, problems do
 			return err
 		}
 		data, err := ReadAtMost(fsys, file, room+1)
-		if room -= len(data); room < 0 || len(assets) == MaxFiles {
+		room -= len(data)
+		if room < 0 || len(assets) == MaxFiles {
 			return fmt.Errorf("it is past the limit of %d files or %d MiB", MaxFiles, MaxBytes>>20)
 		}
 		assets = append(assets, Asset{inside, data, info.Mode()&0o100 != 0})
 		return err
 	})
 	if err != nil {
-		return nil, document.Diagnostics{document.Top.Error("unreadable", "cannot read the skill's folder: "+err.Error(), "leave in it only the skill's own files")}.In(dir)
+		return nil, document.Diagnostics{document.Top.Error("unreadable", "cannot read the skill's folder: "+err.Error(),
+			"leave in it only the skill's own files")}.In(dir)
 	}
 	return assets, problems
 }
@@ -82,7 +85,8 @@ func ReadAtMost(fsys fs.FS, file string, limit int) ([]byte, error) {
 func IsLitter(name string) bool {
 	name = strings.ToLower(name)
 	// Windows takes ".git." and "git~1" for ".git".
-	return slices.Contains([]string{".git", "git~1", ".ds_store", "__macosx", "__pycache__", "node_modules", "thumbs.db"}, strings.TrimRight(name, ". ")) ||
+	return slices.Contains([]string{".git", "git~1", ".ds_store", "__macosx", "__pycache__", "node_modules", "thumbs.db"},
+		strings.TrimRight(name, ". ")) ||
 		strings.HasSuffix(name, "~") || strings.HasSuffix(name, ".swp") || strings.HasPrefix(name, ".#")
 }
 
@@ -106,7 +110,9 @@ func Zip(folder string, assets []Asset) ([]byte, error) {
 	var out bytes.Buffer
 	archive := zip.NewWriter(&out)
 	for _, asset := range assets {
-		header := &zip.FileHeader{Name: folder + "/" + asset.Path, Method: zip.Deflate, Modified: time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)}
+		header := &zip.FileHeader{
+			Name: folder + "/" + asset.Path, Method: zip.Deflate, Modified: time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC),
+		}
 		header.SetMode(asset.Mode())
 		w, err := archive.CreateHeader(header)
 		if err == nil {

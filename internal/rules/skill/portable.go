@@ -24,7 +24,10 @@ const (
 var portableKeys = []struct {
 	name  string
 	limit int
-}{{"name", 64}, {"description", 1024}, {"license", document.MaxSize}, {"compatibility", 500}, {"allowed-tools", document.MaxSize}}
+}{
+	{"name", 64}, {"description", 1024}, {"license", document.MaxSize}, {"compatibility", 500},
+	{"allowed-tools", document.MaxSize},
+}
 
 // isPersonal reports whether a key says who does the work, which never leaves a workspace.
 func isPersonal(key string) bool {
@@ -130,7 +133,8 @@ func Compose(root *document.Node, from *document.Document) []byte {
 
 func comments(n *yaml.Node) (text string) {
 	for line := range strings.Lines(n.HeadComment + "\n" + n.LineComment + "\n" + n.FootComment) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			text += line + "\n"
 		}
 	}
@@ -154,7 +158,8 @@ func Detach(n *document.Node) *document.Node {
 		c.Fields = append(c.Fields, document.Field{Key: f.Key, Value: Detach(f.Value)})
 	}
 	for _, item := range n.Items {
-		if c.Items = append(c.Items, Detach(item)); item.Kind == document.Scalar {
+		c.Items = append(c.Items, Detach(item))
+		if item.Kind == document.Scalar {
 			texts = append(texts, item.Text)
 		}
 	}
@@ -166,7 +171,8 @@ func Detach(n *document.Node) *document.Node {
 
 // typed keeps a boolean or a whole number one for other tools. The reader itself keeps no types.
 func typed(text string) *document.Node {
-	if text == "true" || text == "false" || text != "" && text[0] != '0' && len(text) < 10 && strings.Trim(text, "0123456789") == "" {
+	if text == "true" || text == "false" || text != "" && text[0] != '0' && len(text) < 10 &&
+		strings.Trim(text, "0123456789") == "" {
 		return document.Literal(text)
 	}
 	return document.Text(text)

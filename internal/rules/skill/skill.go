@@ -64,10 +64,14 @@ func Parse(folder string, data []byte) (*Skill, document.Diagnostics) {
 func Read(r *document.Reader, folder string, doc *document.Document, fields map[string]document.Field) Skill {
 	if name := r.Required(fields, "name", doc.Root); name != "" && document.Squash(name) != document.Squash(folder) {
 		r.Report(fields["name"].Warning("name-mismatch",
-			fmt.Sprintf("the name %s is not the folder's, %s, which is the one that counts", document.Quote(name), document.Quote(folder)),
+			fmt.Sprintf("the name %s is not the folder's, %s, which is the one that counts",
+				document.Quote(name), document.Quote(folder)),
 			"make the two the same"))
 	}
-	s := Skill{Name: folder, Description: r.Required(fields, "description", doc.Root), Version: r.Text(fields["version"]), Body: doc.Body}
+	s := Skill{
+		Name: folder, Description: r.Required(fields, "description", doc.Root),
+		Version: r.Text(fields["version"]), Body: doc.Body,
+	}
 	if metadata := fields["metadata"].Value; s.Version == "" && metadata != nil && metadata.Get("version") != nil {
 		s.Version = metadata.Get("version").Text
 	}

@@ -45,7 +45,8 @@ func Parse(name string, data []byte) (*mission.Template, document.Diagnostics) {
 		Phases:       mission.ReadSubtasks(&r, fields["fases"]),
 	}
 	if len(t.Phases) == 0 && !r.Diagnostics.Failed() {
-		r.Report(document.Top.Error("missing-key", `"fases" is missing`, `add "fases:", and below it one "- name" for each subtask`))
+		r.Report(document.Top.Error("missing-key", `"fases" is missing`,
+			`add "fases:", and below it one "- name" for each subtask`))
 	}
 	if !r.Diagnostics.Failed() {
 		checkOrder(&r, t, fields["fases"])

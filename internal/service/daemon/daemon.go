@@ -85,7 +85,8 @@ func (d *Daemon) Run(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-rest.C:
-			if d.Control.Rest(); worked {
+			d.Control.Rest()
+			if worked {
 				worked = false
 				debug.FreeOSMemory()
 			}

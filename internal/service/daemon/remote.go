@@ -23,7 +23,8 @@ type backoff time.Duration
 
 // note doubles the pause after a failure, and returns it.
 func (b *backoff) note(err error) time.Duration {
-	if *b = min(max(2**b, backoff(firstRetry)), backoff(lastRemoteRetry)); err == nil {
+	*b = min(max(2**b, backoff(firstRetry)), backoff(lastRemoteRetry))
+	if err == nil {
 		*b = 0
 	}
 	return time.Duration(*b)
@@ -77,7 +78,8 @@ func (d *Daemon) keepInStep(ctx context.Context) {
 				made, _ := d.Control.NoticeMerges(ctx, s, true) // what keeps it from committing, the next pass reports
 				log.commits(made)
 			}
-			if synced = s.Head.Commit; s.Config.Remote != "" && d.Control.Held(s) == nil {
+			synced = s.Head.Commit
+			if s.Config.Remote != "" && d.Control.Held(s) == nil {
 				synced, err = d.exchange(ctx, &log, &doorRetry)
 				// What a delivery told of must not wait for the next poll because one call failed.
 				wait = min(wait, cmp.Or(time.Duration(doorRetry), wait))
@@ -104,7 +106,8 @@ func (d *Daemon) exchange(ctx context.Context, log *teller, doorRetry *backoff) 
 			log.commits(report.Made)
 		}
 		if done.Pulled+done.Pushed > 0 {
-			d.Log.Info(fmt.Sprintf("%s/%s: pulled %d, pushed %d", done.Remote, done.Branch, done.Pulled, done.Pushed), "pulled", done.Pulled, "pushed", done.Pushed)
+			d.Log.Info(fmt.Sprintf("%s/%s: pulled %d, pushed %d", done.Remote, done.Branch, done.Pulled, done.Pushed), "pulled",
+				done.Pulled, "pushed", done.Pushed)
 		}
 		for _, note := range done.Conflicts {
 			d.Log.Warn("two clones changed the same thing, and both versions are kept", "hint", "see "+note)
@@ -116,11 +119,13 @@ func (d *Daemon) exchange(ctx context.Context, log *teller, doorRetry *backoff) 
 	for _, door := range d.Doors {
 		made, failure := door.Poll(ctx)
 		log.commits(made)
-		if doorErr = cmp.Or(doorErr, failure); len(made) > 0 && err == nil {
+		doorErr = cmp.Or(doorErr, failure)
+		if len(made) > 0 && err == nil {
 			synced, err = sync()
 		}
 	}
-	if doorRetry.note(doorErr); ctx.Err() == nil {
+	doorRetry.note(doorErr)
+	if ctx.Err() == nil {
 		log.tellDoor(doorErr)
 	}
 	return synced, err

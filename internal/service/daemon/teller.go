@@ -34,7 +34,8 @@ func (t *teller) tell(report *control.Report, failure error, offline bool) {
 			level, key, invalid[d.Path] = slog.LevelError, d.String(), true
 		}
 		if fresh(key) {
-			t.log.Log(context.Background(), level, d.String(), "path", d.Path, "line", d.Line, "column", d.Column, "code", string(d.Code), "hint", d.Hint)
+			t.log.Log(context.Background(), level, d.String(), "path", d.Path, "line", d.Line, "column", d.Column, "code",
+				string(d.Code), "hint", d.Hint)
 		}
 	}
 	if report.Config == nil { // the pass saw nothing, so all that was known still holds
@@ -80,7 +81,8 @@ func (t *teller) notices(list []string) {
 
 func (t *teller) commits(list []control.Made) {
 	for _, made := range list {
-		t.log.Info(made.Subject(), "commit", string(made.Commit), "mission", string(made.Mission), "event", string(made.Event), "actor", made.Actor)
+		t.log.Info(made.Subject(), "commit", string(made.Commit), "mission", string(made.Mission), "event",
+			string(made.Event), "actor", made.Actor)
 	}
 }
 

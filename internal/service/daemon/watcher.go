@@ -43,7 +43,8 @@ func (w *watcher) start() {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.events = events; w.add == nil {
+	w.events = events
+	if w.add == nil {
 		w.add = events.Add
 	}
 	w.watchAll()
@@ -61,8 +62,10 @@ func (w *watcher) giveUp(why string, err error) {
 	if w.polling {
 		return
 	}
-	if w.polling = true; err != nil {
-		w.log.Warn("polling for changes, as "+why, "error", err.Error(), "hint", `"mision doctor" checks the limit on watches`)
+	w.polling = true
+	if err != nil {
+		w.log.Warn("polling for changes, as "+why, "error", err.Error(), "hint",
+			`"mision doctor" checks the limit on watches`)
 	} else {
 		w.log.Info("polling for changes, as " + why)
 	}

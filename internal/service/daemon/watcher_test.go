@@ -40,7 +40,8 @@ func TestTheLimitOnWatchesMeansPolling(t *testing.T) {
 		}
 		return w.events.Add(dir)
 	}
-	if w.start(); w.failed() {
+	w.start()
+	if w.failed() {
 		t.Fatal("it gave up too soon")
 	}
 	d.Write("control-mision/proyectos/b/mision.md", "")

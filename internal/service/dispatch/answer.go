@@ -28,7 +28,9 @@ func (d *Dispatcher) Converse(ctx context.Context, agent string, about mission.I
 	return d.consult(ctx, agent, about, turns, "")
 }
 
-func (d *Dispatcher) consult(ctx context.Context, agent string, about mission.ID, turns []Turn, source string) (string, error) {
+func (d *Dispatcher) consult(
+	ctx context.Context, agent string, about mission.ID, turns []Turn, source string,
+) (string, error) {
 	c, err := d.Control.Consult(ctx, agent, about, turns[len(turns)-1].Text, source)
 	if err != nil {
 		return "", err
@@ -47,12 +49,17 @@ func (d *Dispatcher) consult(ctx context.Context, agent string, about mission.ID
 		err = errors.New("it said nothing")
 	}
 	if err != nil && ctx.Err() == nil {
-		err = &control.SyncError{Message: fmt.Sprintf("%s could not answer through %s: %v", c.Agent, c.Partner, err), Hint: "mision partner test " + c.Partner}
+		err = &control.SyncError{
+			Message: fmt.Sprintf("%s could not answer through %s: %v", c.Agent, c.Partner, err),
+			Hint:    "mision partner test " + c.Partner,
+		}
 	}
 	return record.Text, cmp.Or(err, d.settle(context.WithoutCancel(ctx), dir, record))
 }
 
-func (d *Dispatcher) talk(ctx context.Context, c *control.Consultation, dir *runDir, turns []Turn) (runner.Result, error) {
+func (d *Dispatcher) talk(
+	ctx context.Context, c *control.Consultation, dir *runDir, turns []Turn,
+) (runner.Result, error) {
 	unspent := runner.Result{Usage: runner.Usage{Known: true}}
 	workDir := filepath.Join(dir.folder, "empty")
 	if c.Mission != nil {
@@ -71,7 +78,8 @@ func (d *Dispatcher) talk(ctx context.Context, c *control.Consultation, dir *run
 	}
 	// An answer that could ask in turn might never end.
 	job.ReadOnly, job.Toolbox.Send = true, nil
-	job.Prompt = c.Survey.Say("Responde al último mensaje. No cambies ningún archivo.\n", "Answer the last message. Change no file.\n")
+	job.Prompt = c.Survey.Say("Responde al último mensaje. No cambies ningún archivo.\n",
+		"Answer the last message. Change no file.\n")
 	for _, turn := range turns {
 		job.Prompt += fmt.Sprintf("\n%s: %s\n", turn.From, turn.Text)
 	}
@@ -107,7 +115,8 @@ func codeToRead(ctx context.Context, c *control.Consultation) (*workdir.Folder, 
 
 // Answer has the agent to whom a question is addressed reply to it. Each question gets one run, in any clone.
 func (d *Dispatcher) Answer(ctx context.Context, question control.Message) error {
-	text, err := d.consult(ctx, question.To, question.Mission, []Turn{{question.From, question.Body}}, answerSource(question))
+	text, err := d.consult(ctx, question.To, question.Mission, []Turn{{question.From, question.Body}},
+		answerSource(question))
 	if err != nil {
 		return err
 	}

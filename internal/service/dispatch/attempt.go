@@ -160,7 +160,8 @@ func (a *attempt) work(ctx context.Context) error {
 		a.record.Ending = control.Rejected
 	case len(aside) > 0 && !a.Subtask.ReadOnly():
 		return obstacle(
-			fmt.Sprintf("Part of its work cannot go on the branch. Take what you need, and then: mision task unblock %s", a.Task),
+			fmt.Sprintf("Part of its work cannot go on the branch. Take what you need, and then: mision task unblock %s",
+				a.Task),
 		)
 	default:
 		a.record.Ending = control.Proved
@@ -202,7 +203,8 @@ func (a *attempt) save(ctx context.Context, done bool) ([]checkout.Aside, error)
 	}
 	// This record keeps the work and the usage, should the process die before it writes the real one.
 	interim := a.record
-	interim.Ending, interim.Text, interim.Ended = control.Interrupted, withAside(processDied, interim.Aside), a.Control.Now()
+	interim.Ending, interim.Text, interim.Ended = control.Interrupted, withAside(processDied,
+		interim.Aside), a.Control.Now()
 	if err := a.keep(&interim); err != nil {
 		return nil, err
 	}

@@ -115,7 +115,8 @@ func Clean(c *control.Control, s *control.Survey, unsavedToo bool) ([]workdir.Cl
 	for orphan := range orphans(c.RunsDir()) {
 		orphan.release()
 		if unsavedToo {
-			return nil, mission.Refuse(`"mision run" saves its work first`, "the run of %s was cut short, and is not settled yet", orphan.claim.Task)
+			return nil, mission.Refuse(`"mision run" saves its work first`,
+				"the run of %s was cut short, and is not settled yet", orphan.claim.Task)
 		}
 	}
 	pools := []workdir.Pool{{Source: checkout.Source{GitDir: c.Workspace().CommonDir()}}}

@@ -135,7 +135,8 @@ func (d *Dispatcher) askRoll(ctx context.Context, st control.Staffing) (map[stri
 		}
 		host, _ := os.Hostname() // it is only a label
 		link, err := d.Dial(st.Temporal, host)
-		if d.crew.replace(link, st.Temporal); err != nil {
+		d.crew.replace(link, st.Temporal)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -92,7 +92,8 @@ func (d *Dispatcher) Serve(ctx context.Context) {
 			timer.Reset(time.Until(again))
 			continue
 		}
-		if d.tell(ctx, err); err == nil {
+		d.tell(ctx, err)
+		if err == nil {
 			retry = 0
 		} else {
 			retry = min(max(2*retry, firstRetry), lastRetry)
@@ -102,7 +103,8 @@ func (d *Dispatcher) Serve(ctx context.Context) {
 		if err != nil && d.away {
 			d.offlineUntil = again
 		}
-		if timer.Stop(); !again.IsZero() {
+		timer.Stop()
+		if !again.IsZero() {
 			timer.Reset(time.Until(again))
 		}
 	}
@@ -118,7 +120,8 @@ func (d *Dispatcher) Drain(ctx context.Context) error {
 	for {
 		idle := !d.busy()
 		report, err := d.Control.Reconcile(ctx, nil)
-		if d.commits(report.Made); err == nil && len(report.Failures) > 0 && idle {
+		d.commits(report.Made)
+		if err == nil && len(report.Failures) > 0 && idle {
 			err = report.Failures[0]
 		}
 		if err == nil && report.Held != nil {
@@ -176,7 +179,8 @@ func (d *Dispatcher) startAll(ctx context.Context) (again time.Time, err error) 
 		var unfit error
 		a, next, err := d.Control.Take(ctx, d.Only, d.Patience, func(a *control.Attempt) error {
 			var order *Order
-			if unfit = nil; a.Survey.Config.Executor == config.OnTemporal {
+			unfit = nil
+			if a.Survey.Config.Executor == config.OnTemporal {
 				order, unfit = orderFor(a)
 			}
 			dir, err := newRunDir(d.Control.RunsDir(), a.Claim, order)
@@ -199,7 +203,8 @@ func (d *Dispatcher) startAll(ctx context.Context) (again time.Time, err error) 
 		if a == nil {
 			return next, d.answerQuestions(ctx)
 		}
-		if d.commits(a.Made); won != nil {
+		d.commits(a.Made)
+		if won != nil {
 			d.start(ctx, d.executorOf(a, won, unfit), won)
 		}
 	}
@@ -257,7 +262,8 @@ func (d *Dispatcher) start(ctx context.Context, e executor, dir *runDir) {
 		} else {
 			dir.release()
 		}
-		if landing.leave(); errors.Is(err, errDetached) {
+		landing.leave()
+		if errors.Is(err, errDetached) {
 			d.Log.Info(fmt.Sprintf("%s: %v, and the next daemon collects the result", task, err))
 		} else if err != nil && !errors.Is(err, control.ErrLater) {
 			d.tell(ctx, fmt.Errorf("%s: %w", task, err))
@@ -287,7 +293,8 @@ func (d *Dispatcher) stopSuperseded(ctx context.Context) error {
 
 func (d *Dispatcher) commits(list []control.Made) {
 	for _, made := range list {
-		d.Log.Info(made.Subject(), "commit", string(made.Commit), "mission", string(made.Mission), "event", string(made.Event), "actor", made.Actor)
+		d.Log.Info(made.Subject(), "commit", string(made.Commit), "mission", string(made.Mission), "event",
+			string(made.Event), "actor", made.Actor)
 	}
 }
 

@@ -37,7 +37,10 @@ func orderFor(a *control.Attempt) (*Order, error) {
 	defer code.Close()
 	// Time in the queue counts against the attempt's own limit, so it gets a small share.
 	t := a.Survey.Config.Timeouts
-	return &Order{Claim: a.Claim, Previous: a.Subtask.Run, Base: code.BaseName(), Limits: Limits{max(t.Attempt/10, time.Second), t.Attempt, t.Heartbeat}}, code.Shared()
+	return &Order{
+		Claim: a.Claim, Previous: a.Subtask.Run, Base: code.BaseName(),
+		Limits: Limits{max(t.Attempt/10, time.Second), t.Attempt, t.Heartbeat},
+	}, code.Shared()
 }
 
 func (d *Dispatcher) newErrand(s *control.Survey, dir *runDir) (e *errand, err error) {
@@ -57,7 +60,10 @@ type impasse struct {
 
 func (i impasse) execute(context.Context, *turn) (*control.RunRecord, error) {
 	_, hint := control.Explain(i.reason)
-	return &control.RunRecord{Claim: i.claim, Ending: control.Stuck, Text: fmt.Sprintf("%v: %s", i.reason, hint), Usage: runner.Usage{Known: true}, Ended: i.at}, nil
+	return &control.RunRecord{
+		Claim: i.claim, Ending: control.Stuck, Text: fmt.Sprintf("%v: %s", i.reason, hint),
+		Usage: runner.Usage{Known: true}, Ended: i.at,
+	}, nil
 }
 
 // maxRechecks is only reached if something outside this dispatcher keeps moving the branch.
@@ -67,17 +73,20 @@ func (e *errand) execute(ctx context.Context, landing *turn) (*control.RunRecord
 	if e.code != nil {
 		defer e.code.Close()
 	}
-	e.dir.note("%s, attempt %d, by %s through %s, is for a worker", e.order.Task, e.order.Attempt, e.order.Agent, e.order.Partner)
+	e.dir.note("%s, attempt %d, by %s through %s, is for a worker",
+		e.order.Task, e.order.Attempt, e.order.Agent, e.order.Partner)
 	record, err := e.obtain(ctx)
 	// Workers do not wait for each other. One that lands second is checked again, with no model, while the others do wait.
 	for round := 0; err == nil && record.Ending == control.Proved && record.Work != "" && round < maxRechecks; round++ {
-		if landing.take(); !errors.Is(e.Control.Publish(context.WithoutCancel(ctx), record), gitrepo.ErrBehind) {
+		landing.take()
+		if !errors.Is(e.Control.Publish(context.WithoutCancel(ctx), record), gitrepo.ErrBehind) {
 			break
 		}
 		e.dir.note("%s has moved, so the work is merged and checked again", e.order.Task.Mission.Branch())
 		e.order.After = record.Commit
 		var again *control.RunRecord
-		if again, err = e.obtain(ctx); err != nil || again.Commit == "" {
+		again, err = e.obtain(ctx)
+		if err != nil || again.Commit == "" {
 			break
 		}
 		record = again
@@ -106,7 +115,10 @@ func (e *errand) obtain(ctx context.Context) (*control.RunRecord, error) {
 	if record != nil {
 		return record, nil
 	}
-	record = &control.RunRecord{Claim: e.order.Claim, Ending: control.Interrupted, Ended: e.Control.Now(), Usage: runner.Usage{Known: fate == Declined || fate == Untaken}}
+	record = &control.RunRecord{
+		Claim: e.order.Claim, Ending: control.Interrupted, Ended: e.Control.Now(),
+		Usage: runner.Usage{Known: fate == Declined || fate == Untaken},
+	}
 	switch {
 	case ctx.Err() != nil:
 		record.Text = "The run was stopped."
@@ -127,7 +139,8 @@ func (e *errand) follow(ctx context.Context) (*control.RunRecord, Fate) {
 	for sent, pause := false, firstRetry; ; pause = min(2*pause, e.order.Limits.Heartbeat/4) {
 		if cluster := e.crew.cluster(); fate == "" && cluster != nil {
 			// The roll call reports a server that is away, once for all the runs.
-			if sent = sent || cluster.Start(ctx, e.order) == nil; sent {
+			sent = sent || cluster.Start(ctx, e.order) == nil
+			if sent {
 				fate, _ = cluster.Wait(ctx, e.order, e.hear)
 			}
 		}
@@ -170,7 +183,8 @@ func (e *errand) collect(ctx context.Context) (*control.RunRecord, error) {
 		return nil, err
 	}
 	// The claim and the clock are this machine's.
-	if record.Claim = e.order.Claim; record.Ended.After(e.Control.Now()) {
+	record.Claim = e.order.Claim
+	if record.Ended.After(e.Control.Now()) {
 		record.Ended = e.Control.Now()
 	}
 	return record, nil

@@ -161,7 +161,8 @@ func (a *attempt) changesToReview(ctx context.Context) (string, error) {
 		return b.String(), nil
 	}
 	if len(tests) > 0 {
-		b.add("Cambian pruebas que ya existían, o archivos que definen una comprobación. Comprueba que no se han debilitado: %s\n",
+		b.add(
+			"Cambian pruebas que ya existían, o archivos que definen una comprobación. Comprueba que no se han debilitado: %s\n",
 			"They change existing tests, or files that define a check. See that these were not weakened: %s\n",
 			document.Shorten(strings.Join(tests, ", "), 1000))
 	}

@@ -19,11 +19,14 @@ import (
 )
 
 // baseJob is what every run has: the assembled prompt, the agent's runtime, and the limits.
-func (d *Dispatcher) baseJob(ctx context.Context, s *control.Survey, who *agent.Agent, p *partner.Partner, dir *runDir, workDir, about string) (runner.Job, error) {
+func (d *Dispatcher) baseJob(
+	ctx context.Context, s *control.Survey, who *agent.Agent, p *partner.Partner, dir *runDir, workDir, about string,
+) (runner.Job, error) {
 	request := control.PromptRequest{Agent: who.Name, Task: about, Workdir: workDir}
 	request.Limit = runner.PromptRoom(p) * 3 / 4 // the rest is for the task itself
 	if about != "" {
-		unread, err := d.Control.Inbox(ctx, control.MailFilter{To: who.Name, Mission: string(mission.ParseRef(about).Mission), Unread: true})
+		unread, err := d.Control.Inbox(ctx,
+			control.MailFilter{To: who.Name, Mission: string(mission.ParseRef(about).Mission), Unread: true})
 		if err != nil {
 			return runner.Job{}, err
 		}
@@ -34,13 +37,22 @@ func (d *Dispatcher) baseJob(ctx context.Context, s *control.Survey, who *agent.
 		return runner.Job{}, err
 	}
 	if system.Overflow > 0 {
-		return runner.Job{}, &fault{text: fmt.Sprintf("The prompt is %d bytes too long for the %d tokens of context of %s. Shorten the mission, or raise context_tokens.", system.Overflow, p.ContextTokens, p.Name)}
+		return runner.Job{}, &fault{
+			text: fmt.Sprintf(
+				"The prompt is %d bytes too long for the %d tokens of context of %s. Shorten the mission, or raise context_tokens.",
+				system.Overflow,
+				p.ContextTokens,
+				p.Name,
+			),
+		}
 	}
 	root := d.Control.Workspace().Root
 	job := runner.Job{
 		Partner: p, Root: root, Dir: workDir, Scratch: dir.scratch(), System: system.Text,
-		MaxTurns: who.Runtime.MaxTurns, Tools: who.Runtime.Tools, Timeout: s.Config.Timeouts.Attempt, Silence: s.Config.Timeouts.Silence,
-		Env: []string{control.ActorVariable + "=" + who.Name, control.RunVariable + "=" + dir.claim.Run, control.WorkspaceVariable + "=" + root, "MISION_TASK=" + about},
+		MaxTurns: who.Runtime.MaxTurns, Tools: who.Runtime.Tools, Timeout: s.Config.Timeouts.Attempt,
+		Silence: s.Config.Timeouts.Silence,
+		Env: []string{control.ActorVariable + "=" + who.Name, control.RunVariable + "=" + dir.claim.Run,
+			control.WorkspaceVariable + "=" + root, "MISION_TASK=" + about},
 		Toolbox: runner.Toolbox{
 			ReadDoc: func(name, section string) (string, error) {
 				doc, err := d.Control.ReadDoc(name, section)
@@ -62,7 +74,8 @@ func (d *Dispatcher) baseJob(ctx context.Context, s *control.Survey, who *agent.
 		if os.Mkdir(bin, 0o700) != nil || os.Symlink(d.Program, filepath.Join(bin, "mision"+filepath.Ext(d.Program))) != nil {
 			bin = filepath.Dir(d.Program)
 		}
-		job.Env, job.MCP = append(job.Env, "PATH="+bin+string(filepath.ListSeparator)+os.Getenv("PATH")), []string{d.Program, "mcp"}
+		job.Env, job.MCP = append(job.Env, "PATH="+bin+string(filepath.ListSeparator)+os.Getenv("PATH")),
+			[]string{d.Program, "mcp"}
 	}
 	return job, nil
 }
@@ -72,7 +85,8 @@ func mailSection(s *control.Survey, unread []control.Message) []prompt.Section {
 	section := prompt.Section{Title: s.Say("Mensajes sin leer", "Unread messages"), Source: "mensajes"}
 	for _, m := range unread {
 		if m.Kind != message.Order || !s.IsAgent(m.From) {
-			text := strings.Join(strings.Fields(strings.Join([]string{m.Context, m.Expectation, m.Block, m.Request, m.Body}, " ")), " ")
+			text := strings.Join(strings.Fields(strings.Join([]string{m.Context, m.Expectation, m.Block, m.Request, m.Body},
+				" ")), " ")
 			section.Entries = append(section.Entries, prompt.Entry{Text: fmt.Sprintf("%s (%s): %s", m.From, m.Kind, text)})
 		}
 	}
@@ -84,7 +98,9 @@ func mailSection(s *control.Survey, unread []control.Message) []prompt.Section {
 
 // speak runs a partner, ends all that it left running, and notes how the partner is.
 func (d *Dispatcher) speak(ctx context.Context, dir *runDir, job runner.Job) (runner.Result, error) {
-	job.Started = func(pid int) { _ = writeJSON(filepath.Join(dir.path, "pid"), pid) } // without it, an orphan is found by its environment
+	job.Started = func(pid int) {
+		_ = writeJSON(filepath.Join(dir.path, "pid"), pid)
+	} // without it, an orphan is found by its environment
 	result, err := runner.Run(ctx, job)
 	runner.KillMarked(control.RunVariable+"="+dir.claim.Run, 0)
 	if partnersFault(err) {
@@ -98,5 +114,6 @@ func (d *Dispatcher) speak(ctx context.Context, dir *runDir, job runner.Job) (ru
 // partnersFault reports whether a failure would have met any work: the partner is away, spent or not set up.
 func partnersFault(err error) bool {
 	failure, ok := errors.AsType[*runner.Failure](err)
-	return ok && slices.Contains([]runner.Cause{runner.Missing, runner.Offline, runner.Quota, runner.Auth, runner.Model}, failure.Cause)
+	return ok && slices.Contains([]runner.Cause{runner.Missing, runner.Offline, runner.Quota, runner.Auth, runner.Model},
+		failure.Cause)
 }

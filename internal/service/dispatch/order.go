@@ -40,10 +40,12 @@ func (w *Worker) carryOut(ctx context.Context, order Order, step func(string)) F
 	step("pushing the result")
 	// What has been paid for is worth waiting for the remote, for as long as the dispatcher waits for it.
 	for pause := firstRetry; err == nil; pause = min(2*pause, 30*time.Second) {
-		if err = w.send(context.WithoutCancel(ctx), code, a.dir, record); err == nil {
+		err = w.send(context.WithoutCancel(ctx), code, a.dir, record)
+		if err == nil {
 			return Recorded
 		}
-		if w.tell(ctx, err); sleep(running, pause) {
+		w.tell(ctx, err)
+		if sleep(running, pause) {
 			err = nil
 		}
 	}
@@ -61,12 +63,14 @@ func (w *Worker) accept(ctx context.Context, order Order) (a *attempt, code *con
 	if err != nil {
 		return nil, nil, err
 	}
-	if code, err = claimed.Survey.Code(claimed.Mission); err != nil {
+	code, err = claimed.Survey.Code(claimed.Mission)
+	if err != nil {
 		return nil, nil, err
 	}
 	code.SuggestBase(order.Base)
 	a = &attempt{Dispatcher: w.Dispatcher, Attempt: claimed, code: code, worker: w.Name}
-	if err = code.Shared(); err == nil {
+	err = code.Shared()
+	if err == nil {
 		a.earlier, err = code.Collect(ctx, order.Run)
 	}
 	switch {
@@ -74,7 +78,8 @@ func (w *Worker) accept(ctx context.Context, order Order) (a *attempt, code *con
 	case a.earlier != nil && a.earlier.Commit != order.After:
 		return nil, code, nil
 	case order.After != "" && (a.earlier == nil || a.earlier.Ending != control.Proved || a.earlier.Work == ""):
-		err = mission.Refuse("see that this clone and the daemon's have the same remote for the mission's repository", "the remote has no finished work of the run %s", order.Run)
+		err = mission.Refuse("see that this clone and the daemon's have the same remote for the mission's repository",
+			"the remote has no finished work of the run %s", order.Run)
 	case a.earlier == nil:
 		_, err = code.Collect(ctx, order.Previous)
 	}
@@ -99,7 +104,8 @@ func (w *Worker) send(ctx context.Context, code *control.Code, dir *runDir, reco
 		return err
 	}
 	dir.close()
-	w.Log.Info(fmt.Sprintf("%s: %s: %s", record.Task, record.Ending, document.Shorten(record.Text, 100)), "run", record.Run)
+	w.Log.Info(fmt.Sprintf("%s: %s: %s", record.Task, record.Ending, document.Shorten(record.Text, 100)),
+		"run", record.Run)
 	return nil
 }
 

@@ -12,31 +12,38 @@ import (
 )
 
 // Propose plans a mission or an objective, and commits only what the model spent. The draft is for an objective.
-func (d *Dispatcher) Propose(ctx context.Context, target, scope string) (view control.PlanView, draft control.Draft, err error) {
+func (d *Dispatcher) Propose(
+	ctx context.Context, target, scope string,
+) (view control.PlanView, draft control.Draft, err error) {
 	s, err := d.Control.Survey(ctx)
 	if err != nil {
 		return view, draft, err
 	}
-	rules, request := s.Planning(), s.Say("Haz el análisis y el plan de esta misión: ", "Make the analysis and the plan of this mission: ")
-	if scope = mission.Clean(scope); scope != "" {
+	rules, request := s.Planning(), s.Say("Haz el análisis y el plan de esta misión: ",
+		"Make the analysis and the plan of this mission: ")
+	scope = mission.Clean(scope)
+	if scope != "" {
 		scope = "\n\n" + s.Say("Alcance: ", "Scope: ") + scope
 	}
 	var m *mission.Mission
 	// One word is an id, so that a mistyped one is not planned as an objective.
 	if len(strings.Fields(target)) < 2 {
-		if m, err = d.Control.ActivePlan(s, "", strings.TrimSpace(target)); err != nil {
+		m, err = d.Control.ActivePlan(s, "", strings.TrimSpace(target))
+		if err != nil {
 			return view, draft, err
 		}
 		request += m.Name + scope
 	} else {
 		draft = control.Objective(target + scope)
-		m, request = &mission.Mission{Name: draft.Name, Description: document.FirstParagraph(draft.Body), Body: draft.Body}, request+draft.Body
+		m, request = &mission.Mission{Name: draft.Name, Description: document.FirstParagraph(draft.Body), Body: draft.Body},
+			request+draft.Body
 	}
 	view.Mission = m.ID
 	var because string
 	if rules.WantsPlan(m) {
 		var unusable string
-		if view.Plan, unusable, err = d.askPlan(ctx, s, m, mission.PlanWhole, request); err != nil || view.Plan != nil {
+		view.Plan, unusable, err = d.askPlan(ctx, s, m, mission.PlanWhole, request)
+		if err != nil || view.Plan != nil {
 			view.Source = "the plan of " + s.Coordinator()
 			return view, draft, err
 		}
@@ -52,7 +59,9 @@ func (d *Dispatcher) Propose(ctx context.Context, target, scope string) (view co
 }
 
 // askPlan asks the coordinator, and once more for a repair. With no plan, it says what was wrong with the last answer.
-func (d *Dispatcher) askPlan(ctx context.Context, s *control.Survey, m *mission.Mission, what mission.Planning, request string) (p *plan.Plan, unusable string, err error) {
+func (d *Dispatcher) askPlan(
+	ctx context.Context, s *control.Survey, m *mission.Mission, what mission.Planning, request string,
+) (p *plan.Plan, unusable string, err error) {
 	in := s.PlanSetting(ctx, m, what)
 	turns := []Turn{{"mision", request + "\n\n" + plan.Instructions(in.Rules, m, what)}}
 	for range 2 {
@@ -60,12 +69,14 @@ func (d *Dispatcher) askPlan(ctx context.Context, s *control.Survey, m *mission.
 		if err != nil {
 			return nil, "", err
 		}
-		if p, _, err = plan.Read(answer, in); err == nil {
+		p, _, err = plan.Read(answer, in)
+		if err == nil {
 			return p, "", nil
 		}
 		unusable = plan.Explain(err)
 		turns = append(turns, Turn{s.Coordinator(), document.Shorten(answer, 8000)},
-			Turn{"mision", s.Say("Repite el análisis y da el plan entero, porque este no sirve: ", "Repeat the analysis and give the whole plan, as this one is unusable: ") + unusable})
+			Turn{"mision", s.Say("Repite el análisis y da el plan entero, porque este no sirve: ",
+				"Repeat the analysis and give the whole plan, as this one is unusable: ") + unusable})
 	}
 	return nil, unusable, nil
 }
@@ -86,18 +97,23 @@ func (d *Dispatcher) Adjust(ctx context.Context, as, id, text string) (*control.
 	var changes *plan.Plan
 	if s.Planning().Planner && len(m.Steps()) > 0 {
 		var unusable string
-		request := s.Say("Haz el análisis de esta corrección, y ajusta el plan: ", "Make the analysis of this correction, and adjust the plan: ") + mission.Clean(text)
-		if changes, unusable, err = d.askPlan(ctx, s, m, mission.PlanAdjustment, request); err != nil {
+		request := s.Say("Haz el análisis de esta corrección, y ajusta el plan: ",
+			"Make the analysis of this correction, and adjust the plan: ") + mission.Clean(text)
+		changes, unusable, err = d.askPlan(ctx, s, m, mission.PlanAdjustment, request)
+		if err != nil {
 			return nil, err
 		} else if changes == nil {
-			return nil, mission.Refuse("say it another way, or edit the subtasks in the mission's file", "the plan is unchanged, as the model's answer was still unusable after one repair: %s", unusable)
+			return nil, mission.Refuse("say it another way, or edit the subtasks in the mission's file",
+				"the plan is unchanged, as the model's answer was still unusable after one repair: %s", unusable)
 		}
 	}
 	return d.Control.AdjustPlan(ctx, as, m.ID, text, changes)
 }
 
 // Do is Control.Handle, and has a model answer a lookup that the workspace's own lists do not.
-func (d *Dispatcher) Do(ctx context.Context, as, request string, forced plan.Mode, dryRun bool) (*control.Handled, error) {
+func (d *Dispatcher) Do(
+	ctx context.Context, as, request string, forced plan.Mode, dryRun bool,
+) (*control.Handled, error) {
 	h, err := d.Control.Handle(ctx, as, request, forced, dryRun)
 	if err != nil || dryRun || h.Mode != plan.Lookup || h.Found() {
 		return h, err

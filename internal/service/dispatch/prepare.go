@@ -54,7 +54,8 @@ func (a *attempt) prepare(ctx context.Context) error {
 
 // locate finds the base and the mission's branch.
 func (a *attempt) locate(ctx context.Context) (err error) {
-	if a.tip, err = a.code.Tip(ctx, a.Task.Mission.Branch(), true); err != nil {
+	a.tip, err = a.code.Tip(ctx, a.Task.Mission.Branch(), true)
+	if err != nil {
 		return err
 	}
 	a.hasBranch = a.tip != ""
@@ -71,7 +72,9 @@ func (a *attempt) locate(ctx context.Context) (err error) {
 
 // target is a commit as the mission's branch.
 func (a *attempt) target(commit gitrepo.ID) checkout.Target {
-	return checkout.Target{Commit: commit, Branch: a.Task.Mission.Branch(), Base: a.base, BaseCommit: a.baseTip, Sparse: true}
+	return checkout.Target{
+		Commit: commit, Branch: a.Task.Mission.Branch(), Base: a.base, BaseCommit: a.baseTip, Sparse: true,
+	}
 }
 
 // agentsTarget adds to a sparse checkout the files that the subtask names, and those that the mission has changed.
@@ -97,7 +100,8 @@ func (a *attempt) acquire() (err error) {
 	if !a.needsSetup() && !a.code.Setup.IsZero() {
 		kind = workdir.WithoutSetup
 	}
-	if a.folder, err = a.prover.Pool.Acquire(kind); err != nil {
+	a.folder, err = a.prover.Pool.Acquire(kind)
+	if err != nil {
 		return obstacle(fmt.Sprintf("Its folder cannot be made: %v", err))
 	}
 	a.folder.Author = authorOf(a.Claim)
@@ -139,7 +143,9 @@ func (a *attempt) checkBranch(ctx context.Context) error {
 	}
 	// A sibling's work is on the branch a moment before it is in the mission's file.
 	author, err := a.code.AuthorEmail(a.tip)
-	hasRun := slices.ContainsFunc(a.Mission.Subtasks, func(s mission.Subtask) bool { return s.Run != "" && s.Run != a.Run })
+	hasRun := slices.ContainsFunc(a.Mission.Subtasks, func(s mission.Subtask) bool {
+		return s.Run != "" && s.Run != a.Run
+	})
 	if err != nil || hasRun && strings.HasSuffix(author, agentsDomain) {
 		return err
 	}
@@ -181,14 +187,16 @@ func (a *attempt) checkPrograms(ctx context.Context) error {
 		program := proof.Program(check.Command)
 		if !proof.InCheckout(program) {
 			return obstacle(fmt.Sprintf("The check %s needs the program %s, which is not installed where mision runs. "+
-				"Install it, or correct the check in %s, and then: mision task unblock %s", check.Name, program, config.Path, a.Task))
+				"Install it, or correct the check in %s, and then: mision task unblock %s", check.Name, program,
+				config.Path, a.Task))
 		}
 		// An earlier check may build it, and the subtask that names the check may be there to write it.
 		if i > 0 || a.Subtask.Names(check.Name) || !a.Subtask.ChangesCode() {
 			continue
 		}
 		text := fmt.Sprintf("The check %s runs %s, which a fresh checkout lacks or cannot execute. "+
-			`Commit it, or have "setup" make it, or leave it to the agent, and then: mision task unblock %s`, check.Name, program, a.Task)
+			`Commit it, or have "setup" make it, or leave it to the agent, and then: mision task unblock %s`,
+			check.Name, program, a.Task)
 		if err := a.ask(checkTopic(check.Name), text); err != nil {
 			return err
 		}

@@ -159,7 +159,8 @@ func (a *attempt) mergeBranch(ctx context.Context) error {
 	merged, err := a.folder.Merge(ctx, a.target(a.record.Work), a.tip, "Merge "+branch)
 	if conflict, ok := errors.AsType[*checkout.ConflictError](err); ok {
 		return &fault{
-			"Its work conflicts with what others have added to the branch since, so do it again on top of theirs:\n" + conflict.Output,
+			"Its work conflicts with what others have added to the branch since, so do it again on top of theirs:\n" +
+				conflict.Output,
 			true,
 		}
 	}
@@ -173,11 +174,14 @@ func (a *attempt) mergeBranch(ctx context.Context) error {
 
 // cannotCheck is for a clean checkout that could not be made, which paying for another attempt would not mend.
 func (a *attempt) cannotCheck(err error) error {
-	return obstacle(fmt.Sprintf("The checks could not be run. Mend this, and then: mision task unblock %s\n%v", a.Task, err))
+	return obstacle(fmt.Sprintf("The checks could not be run. Mend this, and then: mision task unblock %s\n%v",
+		a.Task, err))
 }
 
 // judgeFailure says whose a failed check is. It is not the agent's if it fails in the same way without its work.
-func (a *attempt) judgeFailure(ctx context.Context, failure *proof.Result, checks config.Checks, commit gitrepo.ID) error {
+func (a *attempt) judgeFailure(
+	ctx context.Context, failure *proof.Result, checks config.Checks, commit gitrepo.ID,
+) error {
 	agentsFault := &fault{text: failure.Error()}
 	topic := checkTopic(failure.Check)
 	if a.Subtask.Names(failure.Check) || slices.Contains(a.record.Asked, topic) {

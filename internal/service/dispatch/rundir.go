@@ -65,7 +65,8 @@ func (r *runDir) furnish() (err error) {
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return err
 	}
-	if r.folder, err = os.MkdirTemp(parent, r.claim.Run+"-"); err != nil {
+	r.folder, err = os.MkdirTemp(parent, r.claim.Run+"-")
+	if err != nil {
 		return err
 	}
 	log, err := r.openLog()
@@ -127,7 +128,8 @@ func (r *runDir) discard() {
 func (d *Dispatcher) settle(ctx context.Context, r *runDir, record *control.RunRecord) error {
 	err := writeJSON(r.recordPath(), record)
 	made, failure := d.Control.Settle(ctx, record)
-	if d.commits(made); failure != nil {
+	d.commits(made)
+	if failure != nil {
 		r.release()
 		return errors.Join(failure, err)
 	}

@@ -49,7 +49,8 @@ const busyPoll = 5 * time.Second
 func (w *Worker) Serve(ctx context.Context, ready func(*control.Duty)) error {
 	w.posts, w.said = map[string]*post{}, map[string]string{}
 	duty, err := w.Control.Duty(ctx)
-	if fault, _ := control.Explain(err); err != nil && fault == control.Refused && w.keepUp(ctx) == nil { // the clone may only be behind
+	if fault, _ := control.Explain(err); err != nil && fault == control.Refused &&
+		w.keepUp(ctx) == nil { // the clone may only be behind
 		duty, err = w.Control.Duty(ctx)
 	}
 	if err == nil {
@@ -73,7 +74,8 @@ func (w *Worker) Serve(ctx context.Context, ready func(*control.Duty)) error {
 		}
 		duty = cmp.Or(now, duty)
 		wait := duty.Config.Timeouts.Poll
-		if w.say("worker", err); err != nil {
+		w.say("worker", err)
+		if err != nil {
 			retry = min(max(2*retry, firstRetry), 15*time.Second)
 			wait = retry
 		} else if retry = 0; w.busy() || len(duty.Unable) > 0 {
@@ -111,7 +113,8 @@ func (w *Worker) review(ctx context.Context) (*control.Duty, error) {
 	behind := w.keepUp(ctx)
 	unsent := errors.Join(w.stopSuperseded(ctx), w.sendOrphans(ctx))
 	duty, err := w.Control.Duty(ctx)
-	if err = cmp.Or(behind, err); err != nil || duty.Temporal != w.settings {
+	err = cmp.Or(behind, err)
+	if err != nil || duty.Temporal != w.settings {
 		w.dismiss()
 	}
 	if err == nil {
@@ -130,7 +133,8 @@ func (w *Worker) review(ctx context.Context) (*control.Duty, error) {
 // able lists the partners to serve, and says why any other that was asked for is not.
 func (w *Worker) able(duty *control.Duty) (names []string) {
 	if len(duty.Partners) == 0 {
-		w.say("partners", mission.Refuse(`enable one with "mision partner enable NAME" where the daemon runs`, "no partner is enabled"))
+		w.say("partners", mission.Refuse(`enable one with "mision partner enable NAME" where the daemon runs`,
+			"no partner is enabled"))
 	}
 	asked := w.Partners
 	if len(asked) == 0 {

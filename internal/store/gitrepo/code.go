@@ -19,7 +19,8 @@ func OpenAny(dir string) (*Repo, error) {
 // Mirror opens a bare repository whose remote "origin" is an address, and makes it if need be.
 func Mirror(dir, address string) (*Repo, error) {
 	if !exists(filepath.Join(dir, "HEAD")) {
-		if _, err := (call{args: []string{"init", "--quiet", "--bare", "--", dir}}).run(context.Background(), ""); err != nil {
+		if _, err := (call{args: []string{"init", "--quiet", "--bare", "--", dir}}).run(context.Background(),
+			""); err != nil {
 			return nil, err
 		}
 	}
@@ -61,7 +62,8 @@ func (r *Repo) BranchInTheWay(ctx context.Context, branch string, remote *Remote
 	refs, err := r.git("for-each-ref", "--format=%(refname)", branchPrefix+top)
 	if remote != nil {
 		// One that is away says so when the work is pushed.
-		theirs, _ := r.network(ctx, *remote, "ls-remote", "--heads", "--", remote.Name, branchPrefix+top, branchPrefix+branch+"/*")
+		theirs, _ := r.network(ctx, *remote, "ls-remote", "--heads", "--", remote.Name, branchPrefix+top,
+			branchPrefix+branch+"/*")
 		refs += "\n" + theirs
 	}
 	for word := range strings.FieldsSeq(refs) {
@@ -88,8 +90,11 @@ func (r *Repo) RemoteHead(ctx context.Context, remote Remote) (string, error) {
 // Advance moves a branch forward, or creates it. git refuses one that is checked out, so a person's files never change.
 func (r *Repo) Advance(branch string, commit ID) error {
 	_, err := call{
-		args: []string{"-c", "core.fsync=reference", "fetch", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules", ".", string(commit) + ":" + branchPrefix + branch},
-		env:  []string{"LC_ALL=C"},
+		args: []string{
+			"-c", "core.fsync=reference", "fetch", "--no-tags", "--no-write-fetch-head", "--no-auto-gc",
+			"--no-recurse-submodules", ".", string(commit) + ":" + branchPrefix + branch,
+		},
+		env: []string{"LC_ALL=C"},
 	}.run(context.Background(), r.Root)
 	if err != nil && strings.Contains(err.Error(), "non-fast-forward") {
 		return ErrBehind
@@ -161,7 +166,8 @@ func (r *Repo) Absorbed(ctx context.Context, tip, work ID) (bool, error) {
 	if err != nil || len(own) == 0 {
 		return false, err
 	}
-	landed, err := r.patchIDs(ctx, "log", "--patch", "--no-ext-diff", "--no-color", "--unified=0", "--no-merges", "--max-count=500", "--format=commit %H", string(Since(base, tip)))
+	landed, err := r.patchIDs(ctx, "log", "--patch", "--no-ext-diff", "--no-color", "--unified=0", "--no-merges",
+		"--max-count=500", "--format=commit %H", string(Since(base, tip)))
 	if err != nil || slices.Contains(landed, own[0]) {
 		return err == nil, err
 	}
@@ -183,6 +189,9 @@ func (r *Repo) patchIDs(ctx context.Context, args ...string) (ids []string, err 
 
 // Patch is what a commit changes since it parted from another.
 func (r *Repo) Patch(ctx context.Context, from, to ID, flags ...string) (string, error) {
-	out, err := call{args: slices.Concat([]string{"diff", "--no-ext-diff", "--no-color"}, flags, []string{string(from + "..." + to), "--"})}.run(ctx, r.Root)
+	out, err := call{
+		args: slices.Concat([]string{"diff", "--no-ext-diff", "--no-color"}, flags,
+			[]string{string(from + "..." + to), "--"}),
+	}.run(ctx, r.Root)
 	return string(out), err
 }

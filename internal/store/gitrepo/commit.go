@@ -47,7 +47,9 @@ func (r *Repo) Commit(ctx context.Context, b Batch) ([]ID, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &landing{repo: r, seen: b.Seen, content: bl.content, journal: journal{Branch: b.Head.Branch, Old: b.Head.Commit, New: bl.tip}}
+	l := &landing{
+		repo: r, seen: b.Seen, content: bl.content, journal: journal{Branch: b.Head.Branch, Old: b.Head.Commit, New: bl.tip},
+	}
 	for _, file := range slices.Sorted(maps.Keys(bl.entries)) {
 		l.Entries = append(l.Entries, indexEntry{file, bl.entries[file]})
 	}
@@ -87,7 +89,8 @@ func (r *Repo) build(ctx context.Context, parent ID, at time.Time, commits []Com
 	}
 	bl.user, _ = r.identity("author")
 	bl.committer, _ = r.identity("committer")
-	if bl.hooks, err = r.commitHooks(); err != nil {
+	bl.hooks, err = r.commitHooks()
+	if err != nil {
 		return nil, err
 	}
 	// Hooks and signing need each commit's objects on disk before the next.
@@ -167,7 +170,8 @@ func (bl *builder) add(ctx context.Context, c Commit) error {
 	for _, parent := range bl.parents(c) {
 		fmt.Fprintf(&object, "parent %s\n", parent)
 	}
-	fmt.Fprintf(&object, "author %s %s\ncommitter %s %s\n\n%s", c.Author.clean(), bl.date(), bl.committer.clean(), bl.date(), c.Message)
+	fmt.Fprintf(&object, "author %s %s\ncommitter %s %s\n\n%s",
+		c.Author.clean(), bl.date(), bl.committer.clean(), bl.date(), c.Message)
 	bl.tip = bl.writer.put(commitKind, object.Bytes())
 	return nil
 }
@@ -253,7 +257,9 @@ func (r *Repo) chart() {
 	if s, err := r.config(); err != nil || s.values["gc.auto"] == "0" {
 		return
 	}
-	cmd := call{args: []string{"commit-graph", "write", "--reachable", "--split", "--changed-paths", "--no-progress"}}.command(context.Background(), r.Root)
+	cmd := call{
+		args: []string{"commit-graph", "write", "--reachable", "--split", "--changed-paths", "--no-progress"},
+	}.command(context.Background(), r.Root)
 	if cmd.Start() == nil {
 		go cmd.Wait() //nolint:errcheck // without the graph, a log is only slower
 	}

@@ -63,7 +63,10 @@ func land(r *Repo, eol string) error {
 		Seen: map[string][]byte{"p/a/m.md": []byte("a0" + eol), "p/gone/m.md": []byte("gone" + eol), "p/new ñ/m.md": nil},
 		Commits: []Commit{
 			{Message: "one\n", Changes: []Change{{Path: "p/a/m.md", Data: []byte("a1" + eol)}, {Path: "p/gone/m.md"}}},
-			{Author: Identity{"er<win>\n", "e@x"}, Message: "two\n", Changes: []Change{{Path: "p/a/m.md", Data: []byte("a2" + eol)}, {Path: "p/new ñ/m.md", Data: []byte("new" + eol)}}},
+			{
+				Author: Identity{"er<win>\n", "e@x"}, Message: "two\n",
+				Changes: []Change{{Path: "p/a/m.md", Data: []byte("a2" + eol)}, {Path: "p/new ñ/m.md", Data: []byte("new" + eol)}},
+			},
 		},
 	})
 	return err
@@ -88,7 +91,10 @@ func expect(d *testbed.Dir, landed bool) {
 	d.Sound()
 }
 
-var steps = []string{"objects", "locked", "files-staged", "index-staged", "ref-locked", "file-placed", "files-placed", "index-stamped", "index-placed", "ref-moved", "cleaned"}
+var steps = []string{
+	"objects", "locked", "files-staged", "index-staged", "ref-locked", "file-placed", "files-placed", "index-stamped",
+	"index-placed", "ref-moved", "cleaned",
+}
 
 // visible reports whether a file has changed by a step, after which the batch must be completed.
 func visible(step string) bool {
@@ -177,7 +183,8 @@ func TestAFullDiskAtEveryStep(t *testing.T) {
 				d := seed(testbed.NewRepo(t))
 				r, full := open(d), false
 				r.fault = func(at string) error {
-					if full = at == step || full && lasting; full {
+					full = at == step || full && lasting
+					if full {
 						return syscall.ENOSPC
 					}
 					return nil
@@ -216,7 +223,8 @@ func TestASaveIsNeverOverwritten(t *testing.T) {
 				if err := land(r, "\n"); visible(step) != (err == nil) || err != nil && !errors.Is(err, ErrMoved) {
 					t.Fatal(err)
 				}
-				if status := d.Git("status", "--porcelain"); d.Read("p/a/m.md") != "typed\n" || status != " M p/a/m.md\nMM theirs.txt" {
+				if status := d.Git("status", "--porcelain"); d.Read("p/a/m.md") != "typed\n" ||
+					status != " M p/a/m.md\nMM theirs.txt" {
 					t.Fatalf("the file has %q, and the status is:\n%s", d.Read("p/a/m.md"), status)
 				}
 				d.Sound()
@@ -326,7 +334,8 @@ func TestRepositoriesAsPeopleHaveThem(t *testing.T) {
 				keys := testbed.NewDir(t)
 				keys.Run(testbed.Need(t, "ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", "key")
 				keys.Write("allowed", testbed.Email+" "+keys.Read("key.pub"))
-				return configured("commit.gpgsign=true", "gpg.format=ssh", "user.signingkey="+keys.Path("key"), "gpg.ssh.allowedSignersFile="+keys.Path("allowed"))(t)
+				return configured("commit.gpgsign=true", "gpg.format=ssh", "user.signingkey="+keys.Path("key"),
+					"gpg.ssh.allowedSignersFile="+keys.Path("allowed"))(t)
 			},
 			then: func(d *testbed.Dir) { d.Git("verify-commit", "HEAD", "HEAD~") },
 		},
@@ -338,7 +347,8 @@ func TestRepositoriesAsPeopleHaveThem(t *testing.T) {
 				return d
 			},
 			then: func(d *testbed.Dir) {
-				if saw := d.Read(".git/saw"); !strings.Contains(saw, "p/a/m.md") || strings.Contains(saw, "theirs") || !strings.Contains(d.Git("log", "-1"), "Checked: yes") {
+				if saw := d.Read(".git/saw"); !strings.Contains(saw, "p/a/m.md") || strings.Contains(saw, "theirs") ||
+					!strings.Contains(d.Git("log", "-1"), "Checked: yes") {
 					d.T.Errorf("the hook saw %q", saw)
 				}
 			},
@@ -353,7 +363,8 @@ func TestRepositoriesAsPeopleHaveThem(t *testing.T) {
 				t.Errorf("git takes these for edited: %s", edited)
 			}
 			expect(d, true)
-			if got := d.Git("log", "-2", "--format=%an/%cn") + " " + d.Git("reflog", "-1", "--format=%gs"); got != "erwin/ana\nana/ana mision: two" {
+			if got := d.Git("log", "-2", "--format=%an/%cn") + " " + d.Git("reflog", "-1",
+				"--format=%gs"); got != "erwin/ana\nana/ana mision: two" {
 				t.Errorf("authors and reflog: %q", got)
 			}
 			if c.then != nil {
@@ -370,7 +381,8 @@ func TestAutocrlf(t *testing.T) {
 	testbed.Must(t, os.RemoveAll(d.Path("p")))
 	d.Git("checkout", "--", "p")
 	testbed.Must(t, land(open(d), "\r\n"))
-	if expect(d, true); d.Read("p/a/m.md") != "a2\r\n" || d.Git("cat-file", "-s", "HEAD:p/a/m.md") != "3" {
+	expect(d, true)
+	if d.Read("p/a/m.md") != "a2\r\n" || d.Git("cat-file", "-s", "HEAD:p/a/m.md") != "3" {
 		t.Fatal("the file must keep CRLF, and the blob have LF")
 	}
 }
@@ -378,7 +390,8 @@ func TestAutocrlf(t *testing.T) {
 func TestAHookMayRefuse(t *testing.T) {
 	d := seed(testbed.NewRepo(t))
 	d.Write(".git/hooks/pre-commit", "#!/bin/sh\necho not on Fridays; exit 1\n")
-	if err := land(open(d), "\n"); err == nil || !strings.Contains(err.Error(), "pre-commit hook refused the commit: not on Fridays") {
+	if err := land(open(d), "\n"); err == nil || !strings.Contains(err.Error(),
+		"pre-commit hook refused the commit: not on Fridays") {
 		t.Fatal(err)
 	}
 	expect(d, false)

@@ -24,7 +24,8 @@ func (r *Repo) converts(file string, data []byte) (bool, error) {
 	home, _ := os.UserHomeDir() // with no home there is no global file
 	sources := []string{
 		filepath.Join(r.commonDir, "info", "attributes"),
-		r.path(cmp.Or(s.values["core.attributesfile"], filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", "attributes"))),
+		r.path(cmp.Or(s.values["core.attributesfile"],
+			filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", "attributes"))),
 	}
 	for dir := file; dir != "."; {
 		dir = path.Dir(dir)
@@ -60,7 +61,9 @@ func (r *Repo) Hash(file string, data []byte, committed ID) (ID, error) {
 }
 
 func (r *Repo) hashWithGit(file string, data []byte, flags ...string) (ID, error) {
-	args := append([]string{"-c", "core.safecrlf=false", "-c", "core.fsync=loose-object", "hash-object", "--stdin", "--path=" + file}, flags...)
+	args := append([]string{
+		"-c", "core.safecrlf=false", "-c", "core.fsync=loose-object", "hash-object", "--stdin", "--path=" + file,
+	}, flags...)
 	out, err := call{args: args, stdin: append([]byte{}, data...)}.run(context.Background(), r.Root)
 	return ID(bytes.TrimSpace(out)), err
 }

@@ -9,7 +9,9 @@ import (
 // Download puts the files of a repository's default branch in an empty folder. No hook, filter or submodule runs.
 func Download(ctx context.Context, url, dir string) error {
 	inert := []string{"-c", "protocol.ext.allow=never", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false"}
-	clone := call{args: append(inert, "clone", "--quiet", "--depth=1", "--no-checkout", "--template=", "--", url, dir), asks: true}
+	clone := call{
+		args: append(inert, "clone", "--quiet", "--depth=1", "--no-checkout", "--template=", "--", url, dir), asks: true,
+	}
 	if _, err := clone.run(ctx, ""); err != nil {
 		return err
 	}

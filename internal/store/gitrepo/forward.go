@@ -17,14 +17,18 @@ func (r *Repo) Forward(ctx context.Context, head Head, to ID, seen map[string][]
 	if err != nil {
 		return err
 	}
-	l := &landing{repo: r, seen: seen, content: map[string][]byte{}, journal: journal{Branch: head.Branch, Old: head.Commit, New: to, Reason: forwardReason}}
+	l := &landing{
+		repo: r, seen: seen, content: map[string][]byte{},
+		journal: journal{Branch: head.Branch, Old: head.Commit, New: to, Reason: forwardReason},
+	}
 	l.Committer, _ = r.identity("committer")
 	for _, change := range changes {
 		l.Entries = append(l.Entries, indexEntry{change.Path, change.After})
 		if _, ok := seen[change.Path]; !ok {
 			continue
 		}
-		if l.content[change.Path] = nil; change.After.ID != "" {
+		l.content[change.Path] = nil
+		if change.After.ID != "" {
 			data, err := r.Content(change.Path, change.After.ID)
 			if err != nil {
 				return err

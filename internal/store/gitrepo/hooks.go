@@ -50,7 +50,8 @@ func (h commitHooks) beforeCommit(ctx context.Context, root ID, message string) 
 			return "", failed("prepare the commit hooks", err)
 		}
 	}
-	if _, err := (call{args: []string{"-c", "core.splitIndex=false", "read-tree", string(root)}, env: env}).run(ctx, h.repo.Root); err != nil {
+	if _, err := (call{args: []string{"-c", "core.splitIndex=false", "read-tree", string(root)}, env: env}).run(ctx,
+		h.repo.Root); err != nil {
 		return "", err
 	}
 	if err := os.WriteFile(file, []byte(message), 0o666); err != nil {
@@ -79,7 +80,9 @@ func (h commitHooks) run(ctx context.Context, env []string, name string, args ..
 	cmd := exec.CommandContext(ctx, "sh", append([]string{"-c", `"$0" "$@"`, filepath.ToSlash(h.paths[name])}, args...)...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = h.repo.Root, environment(append(env, inHook+"=1")...), time.Second
 	if out, err := cmd.CombinedOutput(); err != nil && (cmd.ProcessState == nil || !cmd.ProcessState.Success()) {
-		return &Error{Action: "the repository's " + name + " hook refused the commit", Output: strings.TrimSpace(string(out)), Err: err}
+		return &Error{
+			Action: "the repository's " + name + " hook refused the commit", Output: strings.TrimSpace(string(out)), Err: err,
+		}
 	}
 	return nil
 }

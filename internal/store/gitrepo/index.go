@@ -90,7 +90,8 @@ func (r *Repo) stampIndex(ctx context.Context, content map[string][]byte) error 
 	stats, left := map[string]fileStat{}, map[string]bool{}
 	for file, data := range content {
 		if stat, ok := statForIndex(r.abs(file)); data != nil && fileDigest(r.abs(file)) == digest(data) {
-			if left[file] = true; ok {
+			left[file] = true
+			if ok {
 				stats[file] = stat
 			}
 		}
@@ -101,7 +102,8 @@ func (r *Repo) stampIndex(ctx context.Context, content map[string][]byte) error 
 	// git does it too, as for a split index, but that doubles the cost of the index. Without it, the commit is as good.
 	_, _ = call{
 		args:  []string{"add", "--refresh", "--pathspec-from-file=-", "--pathspec-file-nul"},
-		stdin: []byte(strings.Join(slices.Collect(maps.Keys(left)), "\x00")), env: []string{"GIT_INDEX_FILE=" + r.stagedIndex(), "GIT_LITERAL_PATHSPECS=1"},
+		stdin: []byte(strings.Join(slices.Collect(maps.Keys(left)), "\x00")),
+		env:   []string{"GIT_INDEX_FILE=" + r.stagedIndex(), "GIT_LITERAL_PATHSPECS=1"},
 	}.run(ctx, r.Root)
 	return nil
 }
@@ -165,7 +167,8 @@ func indexEntries(index []byte, hashSize int) iter.Seq2[int, []byte] {
 				for dropped = 0; from < len(index) && index[from] >= 0x80; from++ {
 					dropped = (dropped + int(index[from]&0x7f) + 1) << 7
 				}
-				if from++; from <= len(index) {
+				from++
+				if from <= len(index) {
 					dropped += int(index[from-1])
 				}
 			}
@@ -173,7 +176,8 @@ func indexEntries(index []byte, hashSize int) iter.Seq2[int, []byte] {
 			if size < 0 || dropped < 0 || dropped > len(name) {
 				return
 			}
-			if name = append(name[:len(name)-dropped], index[from:from+size]...); !yield(at, name) {
+			name = append(name[:len(name)-dropped], index[from:from+size]...)
+			if !yield(at, name) {
 				return
 			}
 			if compressed {

@@ -109,7 +109,8 @@ func (r *Repo) lockIndex(ctx context.Context, j *journal) error {
 			return failed("lock git's index", err)
 		}
 		if time.Now().After(deadline) {
-			return &BusyError{"another git program holds " + r.indexLock(), "let it finish; if no git is running, delete that file"}
+			return &BusyError{"another git program holds " + r.indexLock(),
+				"let it finish; if no git is running, delete that file"}
 		}
 		if err := pause(ctx, 3*time.Millisecond); err != nil {
 			return err
@@ -196,5 +197,6 @@ func (r *Repo) Locks() (held []LockState) {
 }
 
 func (r *Repo) refLocks(branch string) []string {
-	return []string{filepath.Join(r.gitDir, "HEAD.lock"), filepath.Join(r.commonDir, filepath.FromSlash(branchPrefix+branch)+".lock")}
+	return []string{filepath.Join(r.gitDir, "HEAD.lock"),
+		filepath.Join(r.commonDir, filepath.FromSlash(branchPrefix+branch)+".lock")}
 }

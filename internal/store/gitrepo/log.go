@@ -51,7 +51,8 @@ func (r *Repo) LogBranches(ctx context.Context, from ID, paths ...string) iter.S
 
 // LogAll is Log with every commit and every parent, also those that do not bear on the paths.
 func (r *Repo) LogAll(ctx context.Context, from ID, paths ...string) iter.Seq2[Revision, error] {
-	return r.log(ctx, from, append([]string{"--raw", "-c", "--no-abbrev", "--full-history", "--sparse", string(from), "--"}, paths...))
+	return r.log(ctx, from,
+		append([]string{"--raw", "-c", "--no-abbrev", "--full-history", "--sparse", string(from), "--"}, paths...))
 }
 
 // Waist finds the newest commit through which all the history of two others passes, and the commits of either that come after it.
@@ -90,7 +91,8 @@ func (r *Repo) Grep(ctx context.Context, from ID, pattern string) iter.Seq2[Revi
 
 func (r *Repo) log(ctx context.Context, from ID, more []string) iter.Seq2[Revision, error] {
 	args := append([]string{
-		"-c", "log.showRoot=true", "-c", "log.follow=false", "log", "--no-show-signature", "--no-notes", "--no-color", "--no-renames", "--no-relative",
+		"-c", "log.showRoot=true", "-c", "log.follow=false", "log", "--no-show-signature", "--no-notes", "--no-color",
+		"--no-renames", "--no-relative",
 		"--encoding=UTF-8", "--date-order", "-z", "--format=%x01%H %P%x00%an%x00%ae%x00%at%x00%B",
 	}, more...)
 	return func(yield func(Revision, error) bool) {
@@ -116,7 +118,8 @@ func (r *Repo) log(ctx context.Context, from ID, more []string) iter.Seq2[Revisi
 			cancel()
 		}
 		if err := cmd.Wait(); more && err != nil {
-			yield(Revision{}, cmp.Or[error](outer.Err(), &Error{Action: "git log", Output: strings.TrimSpace(stderr.String()), Err: err}))
+			yield(Revision{},
+				cmp.Or[error](outer.Err(), &Error{Action: "git log", Output: strings.TrimSpace(stderr.String()), Err: err}))
 		}
 	}
 }
@@ -155,7 +158,8 @@ func readLog(f *fields, yield func(Revision) bool) bool {
 				if !e.IsFile() {
 					e.ID = ""
 				}
-				if change.After = e.ID; i < len(entries)-1 {
+				change.After = e.ID
+				if i < len(entries)-1 {
 					change.Before = append(change.Before, e.ID)
 				}
 			}
@@ -186,7 +190,9 @@ func (r *Repo) Staged(index string) ([]Difference, error) {
 	if head.Commit == "" {
 		head.Commit = r.objects.hash(treeKind, nil)
 	}
-	out, err := call{args: []string{"diff-index", "--cached", "--raw", "--no-abbrev", "--no-renames", "-z", string(head.Commit), "--"},
+	out, err := call{args: []string{
+		"diff-index", "--cached", "--raw", "--no-abbrev", "--no-renames", "-z", string(head.Commit), "--",
+	},
 		env: []string{"GIT_INDEX_FILE=" + cmp.Or(index, r.indexPath())}}.run(context.Background(), r.Root)
 	var staged []Difference
 	for f := (&fields{in: bufio.NewReader(bytes.NewReader(out))}); !f.done; {

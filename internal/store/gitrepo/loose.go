@@ -31,7 +31,9 @@ type objectWriter struct {
 const concurrentWrites = 16
 
 func (r *Repo) newObjectWriter() *objectWriter {
-	w := &objectWriter{store: r.objects, dir: filepath.Join(r.commonDir, "objects"), seen: map[ID]bool{}, touched: map[string]bool{}}
+	w := &objectWriter{
+		store: r.objects, dir: filepath.Join(r.commonDir, "objects"), seen: map[ID]bool{}, touched: map[string]bool{},
+	}
 	w.group.SetLimit(concurrentWrites)
 	return w
 }
@@ -80,7 +82,8 @@ func (w *objectWriter) write(id ID, kind plumbing.ObjectType, data []byte) error
 	encoded := appendZlib(nil, append(fmt.Appendf(nil, "%s %d\x00", kind, len(data)), data...), kind != treeKind)
 	var err error
 	for range 3 { // gc removes these folders when they are empty
-		if err = w.place(dir, path, encoded); !errors.Is(err, fs.ErrNotExist) {
+		err = w.place(dir, path, encoded)
+		if !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 	}
@@ -105,7 +108,8 @@ func (w *objectWriter) place(dir, path string, encoded []byte) error {
 		return err
 	}
 	inherit(temp.Name(), parent, parent.Mode()&0o444)
-	if err = writeAndSync(temp, encoded); err == nil {
+	err = writeAndSync(temp, encoded)
+	if err == nil {
 		err = os.Rename(temp.Name(), path)
 	}
 	if err != nil {
@@ -113,7 +117,8 @@ func (w *objectWriter) place(dir, path string, encoded []byte) error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.touched[dir] = true; created {
+	w.touched[dir] = true
+	if created {
 		w.touched[w.dir] = true
 	}
 	return nil

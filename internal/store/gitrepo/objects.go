@@ -60,7 +60,8 @@ type objectStore struct {
 func newObjectStore(r *Repo) *objectStore {
 	return &objectStore{repo: r, sha256: sync.OnceValue(func() bool {
 		config, _ := os.ReadFile(filepath.Join(r.commonDir, "config")) // with none, the format is the default
-		return bytes.Contains(bytes.ToLower(config), []byte("sha256")) && regexp.MustCompile(`(?im)^\s*objectformat\s*=\s*sha256`).Match(config)
+		return bytes.Contains(bytes.ToLower(config), []byte("sha256")) &&
+			regexp.MustCompile(`(?im)^\s*objectformat\s*=\s*sha256`).Match(config)
 	}), large: sync.OnceValue(func() bool { return indexBytes(r) > 256<<10 })}
 }
 

@@ -74,7 +74,8 @@ func delta(old, data []byte) []byte {
 		}
 	}
 	for _, step := range []int{block, 1} {
-		for start+end+step <= most && bytes.Equal(old[len(old)-end-step:len(old)-end], data[len(data)-end-step:len(data)-end]) {
+		for start+end+step <= most && bytes.Equal(old[len(old)-end-step:len(old)-end],
+			data[len(data)-end-step:len(data)-end]) {
 			end += step
 		}
 	}
@@ -113,7 +114,8 @@ func appendZlib(out, data []byte, squeeze bool) []byte {
 // writePack places the index last, as git sees a pack only by its index.
 func (w *objectWriter) writePack() error {
 	p := *w.pack
-	if *w.pack = (pack{}); p.entries == nil {
+	*w.pack = (pack{})
+	if p.entries == nil {
 		return nil
 	}
 	sum := func(data []byte) []byte {
@@ -133,7 +135,8 @@ func (w *objectWriter) writePack() error {
 	}
 	var sums, offsets []byte
 	for _, e := range p.entries {
-		index, sums, offsets = append(index, e.id...), binary.BigEndian.AppendUint32(sums, e.sum), binary.BigEndian.AppendUint32(offsets, e.offset)
+		index, sums, offsets = append(index, e.id...), binary.BigEndian.AppendUint32(sums,
+			e.sum), binary.BigEndian.AppendUint32(offsets, e.offset)
 	}
 	index = slices.Concat(index, sums, offsets, name)
 	dir := filepath.Join(w.dir, "pack")

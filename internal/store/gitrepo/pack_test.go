@@ -34,7 +34,8 @@ func TestGitReadsALargeBatchFromOnePack(t *testing.T) {
 			if loose, _ := r.LooseObjects(); err != nil || len(packs) != 1 || loose > 0 {
 				t.Fatalf("%d packs and %d loose objects: %v", len(packs), loose, err)
 			}
-			if stats := d.Git("verify-pack", "--stat-only", packs[0]); !strings.Contains(stats, "length = 50:") || strings.Contains(stats, "length = 51:") {
+			if stats := d.Git("verify-pack", "--stat-only", packs[0]); !strings.Contains(stats, "length = 50:") ||
+				strings.Contains(stats, "length = 51:") {
 				t.Errorf("the chains of deltas:\n%s", stats)
 			}
 			changes, err := r.Diff(ids[0], tip, "p")

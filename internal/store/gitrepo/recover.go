@@ -37,7 +37,8 @@ func (r *Repo) settle(ctx context.Context, j *journal, crashed bool) (landed boo
 	var unfinished error
 	if head == (Head{j.Branch, j.Old}) && r.begun(j) {
 		unfinished = r.complete(ctx, j)
-		if landed = unfinished == nil; !landed {
+		landed = unfinished == nil
+		if !landed {
 			for _, s := range j.Swaps {
 				if file, temp := s.paths(r); fileDigest(file) == s.New && (s.Old == "" || exists(temp)) {
 					unfinished = errors.Join(unfinished, s.undo(r))
@@ -107,7 +108,9 @@ func (r *Repo) restoreIndex(ctx context.Context, j *journal, head Head) error {
 	}
 	var entries []indexEntry
 	for _, e := range j.Entries {
-		if i := slices.IndexFunc(staged, func(d Difference) bool { return d.Path == e.Path }); i >= 0 && staged[i].After.ID == e.ID && head.Commit == j.Old {
+		if i := slices.IndexFunc(staged, func(d Difference) bool {
+			return d.Path == e.Path
+		}); i >= 0 && staged[i].After.ID == e.ID && head.Commit == j.Old {
 			entries = append(entries, indexEntry{e.Path, staged[i].Before})
 		}
 	}

@@ -26,8 +26,10 @@ type refUpdate struct {
 func (r *Repo) beginUpdate(ctx context.Context, j *journal) (*refUpdate, error) {
 	u := &refUpdate{repo: r, journal: j}
 	u.cmd = call{
-		args: []string{"-c", "core.fsync=reference", "-c", "core.filesRefLockTimeout=3000", "update-ref", "-m", j.Reason, "--stdin"},
-		env:  j.Committer.env("COMMITTER"),
+		args: []string{
+			"-c", "core.fsync=reference", "-c", "core.filesRefLockTimeout=3000", "update-ref", "-m", j.Reason, "--stdin",
+		},
+		env: j.Committer.env("COMMITTER"),
 	}.command(ctx, r.Root)
 	u.cmd.Stderr = &u.stderr
 	input, err := u.cmd.StdinPipe()
@@ -43,7 +45,8 @@ func (r *Repo) beginUpdate(ctx context.Context, j *journal) (*refUpdate, error) 
 	}
 	u.input, u.output = input, bufio.NewReader(output)
 	// If git has died, the answer that does not come says so.
-	_, _ = fmt.Fprintf(input, "start\nupdate %s%s %s %s\nprepare\n", branchPrefix, j.Branch, j.New, cmp.Or(j.Old, r.noObject()))
+	_, _ = fmt.Fprintf(input, "start\nupdate %s%s %s %s\nprepare\n",
+		branchPrefix, j.Branch, j.New, cmp.Or(j.Old, r.noObject()))
 	return u, nil
 }
 
@@ -74,7 +77,8 @@ func (u *refUpdate) expect(answer string) error {
 		}
 		output := strings.TrimSpace(u.stderr.String())
 		if strings.Contains(output, ".lock'") && len(u.repo.Locks()) > 1 {
-			return &BusyError{"another git program holds " + u.repo.Locks()[0].Path, "let it finish; if no git is running, delete that file"}
+			return &BusyError{"another git program holds " + u.repo.Locks()[0].Path,
+				"let it finish; if no git is running, delete that file"}
 		}
 		return &Error{Action: "git update-ref", Output: output, Err: err}
 	}

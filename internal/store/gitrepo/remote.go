@@ -71,7 +71,8 @@ func TrackingRef(remote Remote, branch string) string {
 // Fetch brings a ref of the remote into one of ours, and returns its commit. That is empty if the remote has no such ref.
 func (r *Repo) Fetch(ctx context.Context, remote Remote, theirs, ours string) (ID, error) {
 	for try := 0; ; try++ {
-		_, err := r.network(ctx, remote, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc",
+		_, err := r.network(ctx, remote, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head",
+			"--no-recurse-submodules", "--no-auto-gc",
 			"--", remote.Name, "+"+theirs+":"+ours)
 		switch {
 		case err == nil:
@@ -95,13 +96,18 @@ func (r *Repo) PushRef(ctx context.Context, remote Remote, ref string, old, comm
 }
 
 func (r *Repo) push(ctx context.Context, remote Remote, commit ID, ref string, flags ...string) error {
-	out, err := r.network(ctx, remote, slices.Concat([]string{"push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no"}, flags, []string{"--", remote.Name, string(commit) + ":" + ref})...)
+	out, err := r.network(ctx, remote,
+		slices.Concat([]string{"push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no"}, flags,
+			[]string{"--", remote.Name, string(commit) + ":" + ref})...)
 	failure, _ := errors.AsType[*Error](err)
 	if failure == nil {
 		return err
 	}
 	said := out + failure.Output
-	for _, race := range []string{"(fetch first)", "(stale info)", "(non-fast-forward)", "cannot lock ref", "(failed to update ref)", "incorrect old value"} {
+	for _, race := range []string{
+		"(fetch first)", "(stale info)", "(non-fast-forward)", "cannot lock ref", "(failed to update ref)",
+		"incorrect old value",
+	} {
 		if strings.Contains(said, race) {
 			return ErrBehind
 		}
@@ -111,7 +117,8 @@ func (r *Repo) push(ctx context.Context, remote Remote, commit ID, ref string, f
 	}
 	var reasons []string
 	for line := range strings.Lines(failure.Output) {
-		if text, ok := strings.CutPrefix(line, "remote:"); ok && strings.Trim(text, " \r\n") != "" && strings.TrimSpace(text) != "error:" {
+		if text, ok := strings.CutPrefix(line, "remote:"); ok && strings.Trim(text,
+			" \r\n") != "" && strings.TrimSpace(text) != "error:" {
 			reasons = append(reasons, strings.TrimSpace(text))
 		}
 	}
@@ -141,7 +148,9 @@ func (r *Repo) SetRef(name string, commit ID) error {
 	if now, err := r.Ref(name); err != nil || now == commit {
 		return err
 	}
-	args := []string{"-c", "core.fsync=reference", "-c", "core.filesRefLockTimeout=3000", "update-ref", name, string(commit)}
+	args := []string{
+		"-c", "core.fsync=reference", "-c", "core.filesRefLockTimeout=3000", "update-ref", name, string(commit),
+	}
 	if commit == "" {
 		args = []string{"update-ref", "-d", name}
 	}

@@ -66,7 +66,8 @@ func (r *Repo) AddWorktree(dir, branch string) (*Repo, error) {
 func (r *Repo) addOrphan(dir, branch string) error {
 	w := r.newObjectWriter()
 	const who = "mision <mision@localhost> 0 +0000"
-	scaffold := w.put(commitKind, fmt.Appendf(nil, "tree %s\nauthor %s\ncommitter %s\n\nEmpty\n", w.put(treeKind, nil), who, who))
+	scaffold := w.put(commitKind, fmt.Appendf(nil, "tree %s\nauthor %s\ncommitter %s\n\nEmpty\n",
+		w.put(treeKind, nil), who, who))
 	if err := w.flush(); err != nil {
 		return err
 	}

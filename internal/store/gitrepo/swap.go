@@ -132,7 +132,8 @@ func (s swap) undo(r *Repo) error {
 // had it open has written to it since, it goes back, to be merged as a stale save.
 func (s swap) finish(r *Repo) error {
 	file, temp := s.paths(r)
-	if left := fileDigest(temp); s.Old != "" && left != "" && fileDigest(file) == s.New && (left != s.Old && left != s.New || openForWriting(temp)) {
+	if left := fileDigest(temp); s.Old != "" && left != "" && fileDigest(file) == s.New &&
+		(left != s.Old && left != s.New || openForWriting(temp)) {
 		return os.Rename(temp, file)
 	}
 	if err := remove(temp); err != nil {

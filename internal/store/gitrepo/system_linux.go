@@ -38,7 +38,8 @@ func openForWriting(file string) bool {
 func remote(file string) bool {
 	var stat unix.Statfs_t
 	return unix.Statfs(file, &stat) == nil && slices.Contains([]uint32{
-		unix.NFS_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC, unix.V9FS_MAGIC, unix.FUSE_SUPER_MAGIC, unix.CEPH_SUPER_MAGIC,
+		unix.NFS_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC, unix.V9FS_MAGIC, unix.FUSE_SUPER_MAGIC,
+		unix.CEPH_SUPER_MAGIC,
 	}, uint32(stat.Type))
 }
 
@@ -46,7 +47,9 @@ func remote(file string) bool {
 func (r *Repo) Remote() bool { return remote(r.Root) }
 
 // movers are the git commands that read or move HEAD and the index in several steps.
-var movers = []string{"commit", "checkout", "switch", "reset", "merge", "rebase", "stash", "cherry-pick", "revert", "am", "restore"}
+var movers = []string{
+	"commit", "checkout", "switch", "reset", "merge", "rebase", "stash", "cherry-pick", "revert", "am", "restore",
+}
 
 // awaitGit waits, up to a limit, for the git commands that are now running in
 // a work tree. Where they cannot be seen, it waits blind for a while instead.
@@ -81,7 +84,9 @@ func isMover(pid string) bool {
 	if args[0] != "git" && !strings.HasSuffix(args[0], "/git") {
 		return false
 	}
-	return slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(movers, arg) }) && young(pid) && !isAncestor(pid)
+	return slices.ContainsFunc(args, func(arg string) bool {
+		return slices.Contains(movers, arg)
+	}) && young(pid) && !isAncestor(pid)
 }
 
 // statField returns a field of /proc/<pid>/stat, numbered as in proc(5).

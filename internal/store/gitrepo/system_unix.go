@@ -24,7 +24,8 @@ func syncDir(dir string) error {
 	if err != nil {
 		return err
 	}
-	if err = f.Sync(); errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.ENOTSUP) {
+	err = f.Sync()
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.ENOTSUP) {
 		err = nil // the file system has nothing to sync
 	}
 	return errors.Join(err, f.Close())
@@ -42,5 +43,8 @@ func inherit(path string, model fs.FileInfo, mode fs.FileMode) {
 func statForIndex(file string) (fileStat, bool) {
 	var s unix.Stat_t
 	err := unix.Lstat(file, &s)
-	return fileStat{uint32(s.Ctim.Sec), uint32(s.Ctim.Nsec), uint32(s.Mtim.Sec), uint32(s.Mtim.Nsec), uint32(s.Dev), uint32(s.Ino), 0, s.Uid, s.Gid, uint32(s.Size)}, err == nil
+	return fileStat{
+		uint32(s.Ctim.Sec), uint32(s.Ctim.Nsec), uint32(s.Mtim.Sec), uint32(s.Mtim.Nsec), uint32(s.Dev), uint32(s.Ino), 0,
+		s.Uid, s.Gid, uint32(s.Size),
+	}, err == nil
 }

@@ -231,7 +231,8 @@ func (r *Repo) listNew(at string, dir ID, found *findings) error {
 	for line := range strings.SplitSeq(out, "\x00") {
 		if about, file, ok := strings.Cut(line, "\t"); ok {
 			mode, _, _ := strings.Cut(about, " ")
-			found.list = append(found.list, Difference{Path: path.Join(at, file), After: Entry{Mode(mode), ID(about[strings.LastIndexByte(about, ' ')+1:])}})
+			found.list = append(found.list,
+				Difference{Path: path.Join(at, file), After: Entry{Mode(mode), ID(about[strings.LastIndexByte(about, ' ')+1:])}})
 		}
 	}
 	return err
@@ -262,7 +263,8 @@ func (te *treeEditor) open(e Entry) (tree, error) {
 // A file with no mode is given the one that it had.
 func (te *treeEditor) set(files map[string]*Entry) error {
 	root, err := te.setIn(te.root, files)
-	if te.root = root; root.ID == "" {
+	te.root = root
+	if root.ID == "" {
 		te.root = Entry{folder, te.writer.put(treeKind, nil)}
 	}
 	return err

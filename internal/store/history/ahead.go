@@ -41,8 +41,10 @@ func (h *History) readAhead(log iter.Seq2[gitrepo.Revision, error]) iter.Seq2[gi
 				_ = flush() && yield(rev, err)
 				return
 			}
-			if batch = append(batch, rev); len(batch) == size {
-				if size = min(2*size, maxAhead); !flush() {
+			batch = append(batch, rev)
+			if len(batch) == size {
+				size = min(2*size, maxAhead)
+				if !flush() {
 					return
 				}
 			}

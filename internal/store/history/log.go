@@ -63,7 +63,9 @@ func (h *History) All(ctx context.Context, from gitrepo.ID) iter.Seq2[Entry, err
 // Of yields the entries of the mission whose file is or was at a path, across its renames.
 func (h *History) Of(ctx context.Context, from gitrepo.ID, path string) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		h.follow(ctx, from, "", path, func(rev gitrepo.Revision, moves []move, err error) bool { return emit(rev, moves, err, yield) })
+		h.follow(ctx, from, "", path, func(rev gitrepo.Revision, moves []move, err error) bool {
+			return emit(rev, moves, err, yield)
+		})
 	}
 }
 
@@ -71,7 +73,8 @@ func (h *History) Of(ctx context.Context, from gitrepo.ID, path string) iter.Seq
 func (h *History) Paths(ctx context.Context, from gitrepo.ID, path string) (paths []string, err error) {
 	paths = []string{path}
 	h.follow(ctx, from, "", path, func(_ gitrepo.Revision, moves []move, failure error) bool {
-		if err = failure; len(moves) > 0 && moves[0].oldPath != "" {
+		err = failure
+		if len(moves) > 0 && moves[0].oldPath != "" {
 			paths = append(paths, moves[0].oldPath)
 		}
 		return err == nil
@@ -80,11 +83,15 @@ func (h *History) Paths(ctx context.Context, from gitrepo.ID, path string) (path
 }
 
 // follow does not use "git log --follow", which takes a new mission for a copy of any that looks like it.
-func (h *History) follow(ctx context.Context, from, child gitrepo.ID, path string, visit func(gitrepo.Revision, []move, error) bool) {
+func (h *History) follow(
+	ctx context.Context, from, child gitrepo.ID, path string, visit func(gitrepo.Revision, []move, error) bool,
+) {
 	// git's commit-graph speeds up the log of one path only, so this asks for the folder, and leaves out the rest of it.
 	box := workspace.BoxOf(path) + "/"
 	for rev, err := range h.folderLog(ctx, from, child, path[:strings.LastIndexByte(path, '/')]) {
-		rev.Files = slices.DeleteFunc(rev.Files, func(f gitrepo.FileChange) bool { return f.Path != path && !strings.HasPrefix(f.Path, box) })
+		rev.Files = slices.DeleteFunc(rev.Files, func(f gitrepo.FileChange) bool {
+			return f.Path != path && !strings.HasPrefix(f.Path, box)
+		})
 		var moves []move
 		if err == nil {
 			moves, err = h.movesAt(ctx, rev, path)
@@ -122,7 +129,8 @@ func (h *History) movesAt(ctx context.Context, rev gitrepo.Revision, path string
 		}
 		for _, change := range changes {
 			if added := files[0].Before[0] == ""; added && change.After.ID == "" || !added && change.Before.ID == "" {
-				files = append(files, gitrepo.FileChange{Path: change.Path, Before: []gitrepo.ID{change.Before.ID}, After: change.After.ID})
+				files = append(files,
+					gitrepo.FileChange{Path: change.Path, Before: []gitrepo.ID{change.Before.ID}, After: change.After.ID})
 			}
 		}
 	}
@@ -130,19 +138,23 @@ func (h *History) movesAt(ctx context.Context, rev gitrepo.Revision, path string
 	return slices.DeleteFunc(moves, func(m move) bool { return m.path != path && m.oldPath != path }), err
 }
 
-func (h *History) moves(ctx context.Context, rev gitrepo.Revision, files []gitrepo.FileChange) (moves []move, err error) {
+func (h *History) moves(
+	ctx context.Context, rev gitrepo.Revision, files []gitrepo.FileChange,
+) (moves []move, err error) {
 	for _, file := range files {
 		if _, ok := workspace.MissionID(file.Path); !ok {
 			continue
 		}
 		m := move{path: file.Path, exists: file.After != ""}
-		if m.after, err = h.Mission(file.Path, file.After); err != nil {
+		m.after, err = h.Mission(file.Path, file.After)
+		if err != nil {
 			return nil, err
 		}
 		for i, blob := range file.Before {
 			var before *mission.Mission
 			if blob != "" && i < len(rev.Parents) {
-				if before, err = h.InForce(ctx, rev.Parents[i], file.Path, blob); err != nil {
+				before, err = h.InForce(ctx, rev.Parents[i], file.Path, blob)
+				if err != nil {
 					return nil, err
 				}
 				m.existed = true
@@ -166,7 +178,9 @@ func pairRenames(moves []move, renamedFrom string) []move {
 		if m.existed || m.after == nil {
 			continue
 		}
-		n := slices.IndexFunc(gone, func(j int) bool { return moves[j].path == renamedFrom || moves[j].before[0].ID == m.after.ID })
+		n := slices.IndexFunc(gone, func(j int) bool {
+			return moves[j].path == renamedFrom || moves[j].before[0].ID == m.after.ID
+		})
 		if n < 0 {
 			n = slices.IndexFunc(gone, func(j int) bool { return mission.Same(moves[j].before[0], m.after) })
 		}
@@ -201,14 +215,18 @@ func emit(rev gitrepo.Revision, moves []move, err error, yield func(Entry, error
 	}
 	trailers := ParseTrailers(rev.Message)
 	subject, _, _ := strings.Cut(rev.Message, "\n")
-	base := Entry{Commit: rev.ID, Time: rev.Time, Actor: rev.Author.Name, Subject: subject, Body: body(rev.Message), Author: &rev.Author}
+	base := Entry{
+		Commit: rev.ID, Time: rev.Time, Actor: rev.Author.Name, Subject: subject, Body: body(rev.Message),
+		Author: &rev.Author,
+	}
 	if len(moves) == 0 && len(rev.Parents) < 2 {
 		return emitMessages(rev, base, trailers, yield)
 	}
 	for _, m := range moves {
 		id, _ := workspace.MissionID(m.path)
 		told := mission.Transition{Event: mission.Edit}
-		ours := trailers[Mission] == string(id) && trailers[Event] != "" || trailers[Event] == string(mission.Archive) && m.oldPath != ""
+		ours := trailers[Mission] == string(id) && trailers[Event] != "" ||
+			trailers[Event] == string(mission.Archive) && m.oldPath != ""
 		if ours {
 			told = mission.Transition{Subtask: mission.SubtaskID(trailers[Subtask]), Event: mission.Event(trailers[Event])}
 		}
@@ -223,7 +241,8 @@ func emit(rev gitrepo.Revision, moves []move, err error, yield func(Entry, error
 				e.Was = was
 			}
 			// A squash carries the trailers of its last commit only, and they may be of another step.
-			annotated := ours && (trailers[Via] == ViaEditor || t.To == mission.State(trailers[To]) && t.Subtask == told.Subtask || trailers[To] == "")
+			annotated := ours && (trailers[Via] == ViaEditor ||
+				t.To == mission.State(trailers[To]) && t.Subtask == told.Subtask || trailers[To] == "")
 			if annotated && trailers[Actor] != "" {
 				e.Actor, e.Author = trailers[Actor], nil
 			}
@@ -247,7 +266,8 @@ func emitMessages(rev gitrepo.Revision, e Entry, trailers Trailers, yield func(E
 			continue
 		}
 		e := e
-		if e.Mission, e.Event, told[id] = id, mission.Message, true; trailers[Mission] == string(id) && trailers[Event] != "" {
+		e.Mission, e.Event, told[id] = id, mission.Message, true
+		if trailers[Mission] == string(id) && trailers[Event] != "" {
 			e.Subtask, e.Event = mission.SubtaskID(trailers[Subtask]), mission.Event(trailers[Event])
 			if trailers[Actor] != "" {
 				e.Actor, e.Author = trailers[Actor], nil

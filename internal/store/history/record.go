@@ -91,7 +91,8 @@ func (r Record) Message() string {
 		body = append(body[:maxBody], '…')
 	}
 	for line := range strings.Lines(string(body)) {
-		if line = strings.TrimRight(line, " \t\n"); special(line) {
+		line = strings.TrimRight(line, " \t\n")
+		if special(line) {
 			out.WriteString("  ")
 		}
 		out.WriteString(line + "\n")

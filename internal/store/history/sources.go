@@ -41,7 +41,8 @@ func (c Completion) Source() string {
 
 // Completes reads the subtasks that a commit's message says it completes.
 func Completes(message string) (tasks []mission.Ref) {
-	for _, match := range regexp.MustCompile(`(?im)^Completes:[ \t]*(\S+/\S+?)[ \t.\r]*$`).FindAllStringSubmatch(message, -1) {
+	for _, match := range regexp.MustCompile(`(?im)^Completes:[ \t]*(\S+/\S+?)[ \t.\r]*$`).FindAllStringSubmatch(message,
+		-1) {
 		tasks = append(tasks, mission.ParseRef(match[1]))
 	}
 	return tasks

@@ -90,14 +90,17 @@ func (t *Trail) add(head gitrepo.ID, stretches []stretch) {
 		for at := 0; at < len(s.folders); at += markSize {
 			marks = binary.BigEndian.AppendUint32(append(marks, s.folders[at:at+markSize]...), uint32(t.size()+i))
 		}
-		if tops = append(tops, s.top...); s.span != "" {
+		tops = append(tops, s.top...)
+		if s.span != "" {
 			t.spans = append(t.spans, s)
 		}
 	}
 	t.head, t.tops, t.marks = head, t.tops+string(tops), t.marks+string(marks)
 }
 
-func (h *History) stretches(ctx context.Context, waist, head gitrepo.ID, tell func(read int)) (found []stretch, _ error) {
+func (h *History) stretches(
+	ctx context.Context, waist, head gitrepo.ID, tell func(read int),
+) (found []stretch, _ error) {
 	// ends are the commits that come next. The parent of a first commit is the empty one, which never comes.
 	ends, top, read := map[gitrepo.ID]bool{head: true}, head, 0
 	var folders []byte
@@ -109,7 +112,8 @@ func (h *History) stretches(ctx context.Context, waist, head gitrepo.ID, tell fu
 		tell(read)
 		for _, file := range rev.Files {
 			folder := path.Dir(file.Path)
-			if folders = append(folders, mark(folder)...); path.Base(folder) == workspace.BoxName {
+			folders = append(folders, mark(folder)...)
+			if path.Base(folder) == workspace.BoxName {
 				folders = append(folders, mark(path.Dir(folder))...)
 			}
 		}
@@ -118,7 +122,8 @@ func (h *History) stretches(ctx context.Context, waist, head gitrepo.ID, tell fu
 		for _, next = range rev.Parents {
 			ends[next] = true
 		}
-		if ends[next] = true; len(ends) > 1 {
+		ends[next] = true
+		if len(ends) > 1 {
 			continue
 		}
 		if s := (stretch{top: top, folders: string(folders)}); len(folders) > 0 {
@@ -141,7 +146,9 @@ const (
 )
 
 // folderLog is the log of a mission's folder from a commit. child, if known, is a commit whose only parent that is.
-func (h *History) folderLog(ctx context.Context, from, child gitrepo.ID, folder string) iter.Seq2[gitrepo.Revision, error] {
+func (h *History) folderLog(
+	ctx context.Context, from, child gitrepo.ID, folder string,
+) iter.Seq2[gitrepo.Revision, error] {
 	stretches, ok := h.trail.of(from, child, folder)
 	if !ok {
 		return h.repo.Log(ctx, from, folder)

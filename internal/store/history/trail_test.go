@@ -52,7 +52,8 @@ func TestALogByTheTrailIsTheLogByGit(t *testing.T) {
 			}
 			d.Commit("edit")
 		}
-		head, plain, quick := gitrepo.ID(d.Git("rev-parse", "HEAD")), New(repo, document.Calendar{}), New(repo, document.Calendar{})
+		head, plain, quick := gitrepo.ID(d.Git("rev-parse", "HEAD")), New(repo, document.Calendar{}), New(repo,
+			document.Calendar{})
 		saved := &mission.Packer{}
 		trail.Pack(saved)
 		trail = &Trail{}
@@ -70,7 +71,8 @@ func TestALogByTheTrailIsTheLogByGit(t *testing.T) {
 				return lines
 			}
 			if got, want := log(quick), log(plain); !slices.Equal(got, want) {
-				t.Fatalf("after step %d, the log of %s is\n%q, want\n%q\n%s", n, folder, got, want, d.Git("log", "--graph", "--oneline", "--stat"))
+				t.Fatalf("after step %d, the log of %s is\n%q, want\n%q\n%s",
+					n, folder, got, want, d.Git("log", "--graph", "--oneline", "--stat"))
 			}
 		}
 	}

@@ -46,7 +46,8 @@ func (h *History) File(path string, blob gitrepo.ID) (*mission.File, error) {
 	if err != nil && !errors.Is(err, gitrepo.ErrTooLarge) {
 		return nil, err
 	}
-	if h.size += len(data); h.size > maxParsed {
+	h.size += len(data)
+	if h.size > maxParsed {
 		clear(h.parsed)
 		h.size = len(data)
 	}
@@ -68,7 +69,9 @@ func (h *History) Mission(path string, blob gitrepo.ID) (*mission.Mission, error
 }
 
 // InForce is LastValid for those who need no text.
-func (h *History) InForce(ctx context.Context, commit gitrepo.ID, path string, blob gitrepo.ID) (*mission.Mission, error) {
+func (h *History) InForce(
+	ctx context.Context, commit gitrepo.ID, path string, blob gitrepo.ID,
+) (*mission.Mission, error) {
 	if m, err := h.Mission(path, blob); m != nil || err != nil {
 		return m, err
 	}
@@ -104,7 +107,8 @@ func (h *History) Versions(ctx context.Context, from gitrepo.ID, path string) it
 		for rev, err := range h.repo.Log(ctx, from, path) {
 			var f *mission.File
 			if err == nil && len(rev.Files) > 0 {
-				if seen++; rev.Files[0].After == "" || seen > maxVersions {
+				seen++
+				if rev.Files[0].After == "" || seen > maxVersions {
 					return
 				}
 				f, err = h.File(path, rev.Files[0].After)
@@ -117,7 +121,9 @@ func (h *History) Versions(ctx context.Context, from gitrepo.ID, path string) it
 }
 
 // LastValid returns the version that is in force for a file whose blob at a commit is given. It is nil if none is valid.
-func (h *History) LastValid(ctx context.Context, commit gitrepo.ID, path string, blob gitrepo.ID) (*mission.File, error) {
+func (h *History) LastValid(
+	ctx context.Context, commit gitrepo.ID, path string, blob gitrepo.ID,
+) (*mission.File, error) {
 	if f, err := h.File(path, blob); f != nil || err != nil || blob == "" {
 		return f, err
 	}
@@ -128,7 +134,9 @@ func (h *History) LastValid(ctx context.Context, commit gitrepo.ID, path string,
 }
 
 // Before returns the last version that had other states or other subtasks than m. It is nil if m was born so.
-func (h *History) Before(ctx context.Context, from gitrepo.ID, path string, m *mission.Mission) (*mission.Mission, error) {
+func (h *History) Before(
+	ctx context.Context, from gitrepo.ID, path string, m *mission.Mission,
+) (*mission.Mission, error) {
 	for v, err := range h.Versions(ctx, from, path) {
 		if err != nil {
 			return nil, err

@@ -82,7 +82,9 @@ func secretsOfAddress(address *url.URL, isSecret bool) (secrets []string) {
 	if password, set := address.User.Password(); set {
 		secrets = append(secrets, password, address.User.String())
 	}
-	for _, word := range strings.FieldsFunc(address.User.Username()+"/"+address.RequestURI(), func(r rune) bool { return strings.ContainsRune("/?&=", r) }) {
+	for _, word := range strings.FieldsFunc(address.User.Username()+"/"+address.RequestURI(), func(r rune) bool {
+		return strings.ContainsRune("/?&=", r)
+	}) {
 		if isSecret && len(word) >= 2*minLength {
 			secrets = append(secrets, word)
 		}

@@ -15,14 +15,18 @@ func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
 
 func TestWhatIsMasked(t *testing.T) {
 	for name, value := range map[string]string{
-		"SOME_API_KEY": `made"up&key/1`, "MISION_GITEA_TOKEN": "made-up-token", "LONGER_TOKEN": "made-up-token-2", "SHORT_TOKEN": "abc",
+		"SOME_API_KEY": `made"up&key/1`, "MISION_GITEA_TOKEN": "made-up-token", "LONGER_TOKEN": "made-up-token-2",
+		"SHORT_TOKEN":  "abc",
 		"DATABASE_URL": "postgres://ana:made-up-pass@db/app", "MAX_TOKENS": "12345678", "CLOUD_CREDENTIALS": os.TempDir(),
 		"SIGNING_KEY": "first-made-up-line\nsecond-made-up-line", "EDITOR": "some-editor",
 	} {
 		t.Setenv(name, value)
 	}
-	HoldHandedOver([]string{"LICENCE=made-up-licence", "NODE_ENV=development", "HOOK=https://hooks.example.com/services/made-up-hook-path-1"})
-	HoldFile([]byte("# settings\nexport STRIPE_SECRET='made up phrase'\nCOLOUR=turquoise\n//npm.example.com/:_authToken=made-up-npm\n"))
+	HoldHandedOver([]string{"LICENCE=made-up-licence", "NODE_ENV=development",
+		"HOOK=https://hooks.example.com/services/made-up-hook-path-1"})
+	HoldFile(
+		[]byte(
+			"# settings\nexport STRIPE_SECRET='made up phrase'\nCOLOUR=turquoise\n//npm.example.com/:_authToken=made-up-npm\n"))
 	tokens, err := trust.TokensDir()
 	testbed.Must(t, err)
 	(&testbed.Dir{T: t, Root: tokens}).Write("workspace", "mision_MADEUP\n")

@@ -56,10 +56,12 @@ type merger struct {
 func Merge(ctx context.Context, in Input) (*Result, error) {
 	m := &merger{Input: in, files: map[string]gitrepo.Change{}, renamed: map[string]renamedMessages{}}
 	var err error
-	if m.local, err = m.readSide(in.Local); err != nil {
+	m.local, err = m.readSide(in.Local)
+	if err != nil {
 		return nil, err
 	}
-	if m.remote, err = m.readSide(in.Remote); err != nil {
+	m.remote, err = m.readSide(in.Remote)
+	if err != nil {
 		return nil, err
 	}
 	if err := m.matchNewMissions(ctx); err != nil {

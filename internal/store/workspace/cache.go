@@ -97,10 +97,12 @@ func (w *Workspace) Unpack(name, key string, pack func(*mission.Packer)) error {
 		return errDamaged
 	}
 	stored, p := "", mission.Unpacker(unsafe.String(unsafe.SliceData(data), len(data))[4:]) // nothing writes to data again
-	if mission.PackText(p, &stored); stored != key {
+	mission.PackText(p, &stored)
+	if stored != key {
 		return fs.ErrNotExist
 	}
-	if pack(p); !p.Whole() {
+	pack(p)
+	if !p.Whole() {
 		return errDamaged
 	}
 	return nil
@@ -119,7 +121,9 @@ func readSpread(file string) ([]byte, error) {
 	}
 	const part = 64 << 10
 	data := make([]byte, info.Size())
-	Spread((len(data)+part-1)/part, func(i int) { _, _ = f.ReadAt(data[i*part:min((i+1)*part, len(data))], int64(i)*part) })
+	Spread((len(data)+part-1)/part, func(i int) {
+		_, _ = f.ReadAt(data[i*part:min((i+1)*part, len(data))], int64(i)*part)
+	})
 	return data, nil
 }
 
@@ -159,7 +163,8 @@ func (w *Workspace) SaveCache() {
 	if w.cache == nil {
 		return
 	}
-	if w.cache.post.save(); w.cache.stale*rewriteCost > len(w.cache.entries) {
+	w.cache.post.save()
+	if w.cache.stale*rewriteCost > len(w.cache.entries) {
 		w.cache.stale = 0
 		w.Store(missionCache, w.cache.key, w.cache.pack)
 	}
@@ -215,7 +220,8 @@ func (e *Entry) pack(p *mission.Packer) {
 	if packed == "" && e.Mission != nil {
 		packed = e.Mission.Packed()
 	}
-	if mission.PackText(p, &packed); p.Reading() {
+	mission.PackText(p, &packed)
+	if p.Reading() {
 		e.packed = packed
 	}
 }

@@ -73,13 +73,16 @@ func (w *Workspace) ReadCatalog(ctx context.Context, head gitrepo.ID, kinds []*K
 	return c, nil
 }
 
-func (w *Workspace) readFiles(ctx context.Context, c *Catalog, head gitrepo.ID, kind *Kind, files []string) (read []*CatalogFile, _ error) {
+func (w *Workspace) readFiles(
+	ctx context.Context, c *Catalog, head gitrepo.ID, kind *Kind, files []string,
+) (read []*CatalogFile, _ error) {
 	for _, file := range files {
 		f := &CatalogFile{file, kind, w.ReadFile(file)}
 		if f.Data != nil {
 			f.Problems = kind.Add(c, file, f.Data)
 		} else if !f.Exists() && kind == Configs {
-			f.Problems = document.Diagnostics{document.Top.Error("missing-file", "the config is missing", "bring it back: git restore "+file)}
+			f.Problems = document.Diagnostics{document.Top.Error("missing-file",
+				"the config is missing", "bring it back: git restore "+file)}
 		}
 		f.Problems, read = f.Problems.In(file), append(read, f)
 		if f.Problems.Failed() && f.Problems[0].Code != config.CodeNewerFormat {
@@ -102,7 +105,9 @@ func (w *Workspace) namingPersonas(c *Catalog) []string {
 	if len(wanted) == 0 {
 		return nil
 	}
-	return slices.DeleteFunc(w.filesOf(c, Personas), func(file string) bool { return !wanted[document.Squash(persona.ID(file))] })
+	return slices.DeleteFunc(w.filesOf(c, Personas), func(file string) bool {
+		return !wanted[document.Squash(persona.ID(file))]
+	})
 }
 
 // maxFallback is how far back a valid version is looked for.
@@ -119,7 +124,8 @@ func (w *Workspace) addCommitted(ctx context.Context, c *Catalog, head gitrepo.I
 		}
 		// One that cannot be read is no better than an invalid one.
 		data, err := w.Content(f.Path, rev.Files[0].After)
-		if tried++; err == nil && !f.Kind.Add(c, f.Path, data).Failed() || tried == maxFallback {
+		tried++
+		if err == nil && !f.Kind.Add(c, f.Path, data).Failed() || tried == maxFallback {
 			break
 		}
 	}
@@ -138,14 +144,16 @@ func (c *Catalog) finish(kinds []*Kind) {
 	}
 	i := slices.IndexFunc(c.Files, func(f *CatalogFile) bool { return f.Kind == Configs })
 	if c.Config == nil {
-		if c.Config = config.Default(); i >= 0 {
+		c.Config = config.Default()
+		if i >= 0 {
 			c.Unusable = c.Files[i].Problems.Errors()
 		}
 	}
 	if _, known := c.Member(c.Config.Coordinator); !known && i >= 0 && !c.Files[i].Problems.Failed() {
-		c.Files[i].Problems = append(c.Files[i].Problems, document.Diagnostics{c.Config.CoordinatorAt.Warning("unknown-coordinator",
-			fmt.Sprintf("the coordinator, %s, is not an agent", document.Quote(c.Config.Coordinator)),
-			"name one of the folders in agents/")}.In(config.Path)...)
+		c.Files[i].Problems = append(c.Files[i].Problems,
+			document.Diagnostics{c.Config.CoordinatorAt.Warning("unknown-coordinator",
+				fmt.Sprintf("the coordinator, %s, is not an agent", document.Quote(c.Config.Coordinator)),
+				"name one of the folders in agents/")}.In(config.Path)...)
 	}
 	if slices.Contains(kinds, Skills) && slices.Contains(kinds, Personas) {
 		c.checkReferences()
@@ -159,7 +167,8 @@ func unique[S ~[]T, T any](c *Catalog, list S, identify func(T) (name, file stri
 		name, file := identify(item)
 		other, taken := first[document.Fold(name)]
 		if taken {
-			c.report(file, document.Top.Error("duplicate-name", fmt.Sprintf("the name %s is taken by %s", document.Quote(name), other), "rename or delete one of the two"))
+			c.report(file, document.Top.Error("duplicate-name", fmt.Sprintf("the name %s is taken by %s",
+				document.Quote(name), other), "rename or delete one of the two"))
 		} else {
 			first[document.Fold(name)] = file
 		}

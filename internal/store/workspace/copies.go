@@ -24,7 +24,9 @@ func (w *Workspace) copyOf(dir, name string) (original string, found bool) {
 }
 
 // WithoutCopies takes the copies out of a folder's entries, and warns of each.
-func (w *Workspace) WithoutCopies(dir string, entries []fs.DirEntry) (kept []fs.DirEntry, warnings document.Diagnostics) {
+func (w *Workspace) WithoutCopies(
+	dir string, entries []fs.DirEntry,
+) (kept []fs.DirEntry, warnings document.Diagnostics) {
 	kept = slices.DeleteFunc(entries, func(e fs.DirEntry) bool {
 		original, found := w.copyOf(dir, e.Name())
 		if found && !Scratch(e.Name()) {

@@ -40,7 +40,9 @@ func folderName(file string) string { return path.Base(path.Dir(file)) }
 // The kinds.
 var (
 	Configs = &Kind{
-		Noun: "config", Name: func(string) string { return "" }, dirs: []string{config.Path}, keys: []*document.Vocabulary{config.Keys},
+		Noun: "config", Name: func(string) string {
+			return ""
+		}, dirs: []string{config.Path}, keys: []*document.Vocabulary{config.Keys},
 		Add: func(c *Catalog, _ string, data []byte) (problems document.Diagnostics) {
 			c.Config, problems = config.Parse(data)
 			return problems
@@ -68,7 +70,8 @@ var (
 		},
 	}
 	Skills = &Kind{
-		Noun: "skill", Name: folderName, dirs: []string{skill.Dir}, file: skill.File, keys: []*document.Vocabulary{skill.Keys},
+		Noun: "skill", Name: folderName, dirs: []string{skill.Dir}, file: skill.File,
+		keys: []*document.Vocabulary{skill.Keys},
 		Add: func(c *Catalog, file string, data []byte) document.Diagnostics {
 			s, problems := skill.Parse(folderName(file), data)
 			if s != nil {
@@ -79,7 +82,8 @@ var (
 		},
 	}
 	Personas = &Kind{
-		Noun: "persona", Name: persona.ID, dirs: []string{persona.Dir}, extensions: persona.Extensions, keys: persona.Vocabularies,
+		Noun: "persona", Name: persona.ID, dirs: []string{persona.Dir}, extensions: persona.Extensions,
+		keys: persona.Vocabularies,
 		Add: func(c *Catalog, file string, data []byte) document.Diagnostics {
 			p, problems := persona.Parse(file, data)
 			c.Personas = appendValid(c.Personas, p)
@@ -87,7 +91,8 @@ var (
 		},
 	}
 	Partners = &Kind{
-		Noun: "partner", Name: folderName, dirs: []string{partner.Dir}, file: partner.File, keys: []*document.Vocabulary{partner.Keys},
+		Noun: "partner", Name: folderName, dirs: []string{partner.Dir}, file: partner.File,
+		keys: []*document.Vocabulary{partner.Keys},
 		Add: func(c *Catalog, file string, data []byte) document.Diagnostics {
 			p, problems := partner.Parse(folderName(file), data)
 			c.Partners = appendValid(c.Partners, p)

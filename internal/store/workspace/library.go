@@ -30,12 +30,15 @@ func (w *Workspace) Docs() []string {
 // IsDoc reports whether a path is that of any markdown file in the workspace's own folders, reached through no link.
 func (w *Workspace) IsDoc(file string) bool {
 	top, _, _ := strings.Cut(file, "/")
-	return file == path.Clean(file) && slices.Contains(Dirs, top) && slices.Contains(w.textFiles(path.Dir(file), 0, isMarkdown), file)
+	return file == path.Clean(file) && slices.Contains(Dirs, top) &&
+		slices.Contains(w.textFiles(path.Dir(file), 0, isMarkdown), file)
 }
 
 // Notes lists the text files at the top of an agent's private folder. What is in its subfolders is data, and is not read.
 func (w *Workspace) Notes(agent string) []string {
-	return w.textFiles(path.Join(UserDir, agent), 0, func(name string) bool { return isMarkdown(name) || strings.EqualFold(path.Ext(name), ".txt") })
+	return w.textFiles(path.Join(UserDir, agent), 0, func(name string) bool {
+		return isMarkdown(name) || strings.EqualFold(path.Ext(name), ".txt")
+	})
 }
 
 func (w *Workspace) textFiles(dir string, depth int, wanted func(name string) bool) (files []string) {
@@ -74,12 +77,14 @@ func Instructions(workdir string) (files []string, problems document.Diagnostics
 	}
 	var dirs []string
 	for dir := workdir; ; dir = filepath.Dir(dir) {
-		if dirs = append(dirs, dir); dir == home || dir == filepath.Dir(dir) {
+		dirs = append(dirs, dir)
+		if dir == home || dir == filepath.Dir(dir) {
 			break
 		}
 	}
 	settings, err := os.UserConfigDir()
-	if settings = filepath.Join(settings, "mision"); err == nil {
+	settings = filepath.Join(settings, "mision")
+	if err == nil {
 		dirs = append(dirs, settings)
 	}
 	for _, dir := range slices.Backward(dirs) {
@@ -89,7 +94,8 @@ func Instructions(workdir string) (files []string, problems document.Diagnostics
 			continue
 		}
 		// A cloned repository must not be able to put any file of this machine in a prompt.
-		if inside, err := filepath.Rel(dir, target); dir != home && dir != settings && (err != nil || !filepath.IsLocal(inside)) {
+		if inside, err := filepath.Rel(dir, target); dir != home && dir != settings &&
+			(err != nil || !filepath.IsLocal(inside)) {
 			problems = append(problems, document.Diagnostics{notRegular()}.In(file)...)
 			continue
 		}

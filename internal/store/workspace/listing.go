@@ -63,13 +63,16 @@ type lister struct {
 }
 
 func (w *Workspace) newLister(old []listing) *lister {
-	return &lister{ws: w, prober: newProber(w), started: time.Now(), trusts: !w.Remote(), old: old, held: make([]bool, len(old))}
+	return &lister{
+		ws: w, prober: newProber(w), started: time.Now(), trusts: !w.Remote(), old: old, held: make([]bool, len(old)),
+	}
 }
 
 // locate finds a path among some that are in order. It first tries a guess, which a walk in the same order nearly always gets right.
 func locate(n int, pathAt func(int) string, guess int, dir, name string) (at int, file string, found bool) {
 	if guess < n {
-		if p := pathAt(guess); len(p) == len(dir)+1+len(name) && p[len(dir)] == '/' && p[len(dir)+1:] == name && p[:len(dir)] == dir {
+		if p := pathAt(guess); len(p) == len(dir)+1+len(name) && p[len(dir)] == '/' && p[len(dir)+1:] == name &&
+			p[:len(dir)] == dir {
 			return guess, p, true
 		}
 	}

@@ -30,7 +30,8 @@ func BoxOf(missionFile string) string { return path.Dir(missionFile) + "/" + Box
 // MessageOwner reports whether a path is that of a message, and gives its mission if it has one.
 func MessageOwner(file string) (owner mission.ID, ok bool) {
 	dir, name := path.Split(file)
-	if Scratch(name) || isConflicted(name) || !strings.EqualFold(path.Ext(name), ".md") || strings.EqualFold(name, "readme.md") {
+	if Scratch(name) || isConflicted(name) || !strings.EqualFold(path.Ext(name), ".md") ||
+		strings.EqualFold(name, "readme.md") {
 		return "", false
 	}
 	if folder, ok := strings.CutSuffix(dir, "/"+BoxName+"/"); ok && dir != CommonBox+"/" {
@@ -97,7 +98,9 @@ func (p *Post) Read(head gitrepo.ID, boxes []string) (map[string]Box, error) {
 	for i, box := range boxes {
 		// A copy stays in the cache, which knows whether it is committed.
 		read[box] = Box{withoutCopies(found[i], warnings[i]), warnings[i]}
-		if known := p.boxes[box]; len(known) != len(found[i]) || slices.ContainsFunc(found[i], func(l *Letter) bool { return known[l.Path] != l }) {
+		if known := p.boxes[box]; len(known) != len(found[i]) || slices.ContainsFunc(found[i], func(l *Letter) bool {
+			return known[l.Path] != l
+		}) {
 			delete(p.boxes, box)
 			for _, l := range found[i] {
 				p.put(l)
@@ -133,7 +136,8 @@ func (p *Post) follow(head gitrepo.ID) error {
 	changes, err := p.ws.Diff(p.head, head, path.Dir(CommonBox))
 	if err != nil { // the cache's commit may have been pruned
 		clear(p.boxes)
-		if changes, err = p.ws.Diff("", head, path.Dir(CommonBox)); err != nil {
+		changes, err = p.ws.Diff("", head, path.Dir(CommonBox))
+		if err != nil {
 			p.head = ""
 			return err
 		}
@@ -173,7 +177,8 @@ func (p *Post) readBox(box string, started time.Time) (letters []*Letter, warnin
 			l = &Letter{Entry: Entry{Path: file}}
 		}
 		if info, statErr := os.Lstat(p.ws.Abs(file)); statErr != nil || l.stat != statOf(info) {
-			if l, err = p.read(l, started); err != nil {
+			l, err = p.read(l, started)
+			if err != nil {
 				return nil, nil, err
 			}
 		}
@@ -194,7 +199,12 @@ func (p *Post) readBox(box string, started time.Time) (letters []*Letter, warnin
 
 func (p *Post) read(old *Letter, started time.Time) (l *Letter, err error) {
 	source := p.ws.ReadFile(old.Path)
-	l = &Letter{Entry: Entry{Path: old.Path, Committed: old.Committed, Problems: source.Problems, modified: source.Modified.UnixNano(), stat: source.stat.trustedAt(started)}}
+	l = &Letter{
+		Entry: Entry{
+			Path: old.Path, Committed: old.Committed, Problems: source.Problems, modified: source.Modified.UnixNano(),
+			stat: source.stat.trustedAt(started),
+		},
+	}
 	if source.Data != nil {
 		owner, _ := MessageOwner(l.Path)
 		l.Message, l.Problems = message.Parse(message.ParseID(l.Path), owner, source.Data, p.calendar)
@@ -235,7 +245,8 @@ func (p *Post) pack(packer *mission.Packer) {
 		l := *at
 		l.pack(packer)
 		valid := l.Message != nil
-		if packer.Bool(&valid); valid && packer.Reading() {
+		packer.Bool(&valid)
+		if valid && packer.Reading() {
 			l.Message = &message.Message{}
 		}
 		if valid {

@@ -15,13 +15,15 @@ import (
 type prober struct{ fd int }
 
 func newProber(w *Workspace) prober {
-	fd, _ := unix.Open(w.Abs(MissionsDir), unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0) // without it every stat fails, and all is read
+	fd, _ := unix.Open(w.Abs(MissionsDir), unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC,
+		0) // without it every stat fails, and all is read
 	return prober{fd}
 }
 
 func (p prober) stat(file string) (stat, bool) {
 	var s unix.Stat_t
-	if unix.Fstatat(p.fd, cmp.Or(strings.TrimPrefix(file[len(MissionsDir):], "/"), "."), &s, unix.AT_SYMLINK_NOFOLLOW) != nil {
+	if unix.Fstatat(p.fd, cmp.Or(strings.TrimPrefix(file[len(MissionsDir):], "/"), "."), &s,
+		unix.AT_SYMLINK_NOFOLLOW) != nil {
 		return stat{}, false
 	}
 	return stat{s.Size, s.Mtim.Nano(), s.Ctim.Nano(), s.Ino}, true

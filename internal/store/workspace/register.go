@@ -73,7 +73,8 @@ func (w *Workspace) saveRegister() {
 	for i := range buckets {
 		from := len(p.Bytes())
 		mission.PackList(p, &buckets[i], packCommitted)
-		for _, n := range []uint32{uint32(r.buckets*slotSize + from), uint32(len(p.Bytes()) - from), r.sum(i, p.Bytes()[from:])} {
+		for _, n := range []uint32{uint32(r.buckets*slotSize + from), uint32(len(p.Bytes()) - from),
+			r.sum(i, p.Bytes()[from:])} {
 			slots = binary.BigEndian.AppendUint32(slots, n)
 		}
 	}
@@ -92,7 +93,8 @@ func (w *Workspace) readBucket(r *register, id mission.ID) (files []committed, o
 		return nil, false
 	}
 	data := make([]byte, min(binary.BigEndian.Uint32(slot[4:]), 1<<20))
-	if _, err := table.ReadAt(data, int64(binary.BigEndian.Uint32(slot))); err != nil || r.sum(bucket, data) != binary.BigEndian.Uint32(slot[8:]) {
+	if _, err := table.ReadAt(data, int64(binary.BigEndian.Uint32(slot))); err != nil ||
+		r.sum(bucket, data) != binary.BigEndian.Uint32(slot[8:]) {
 		return nil, false
 	}
 	p := mission.Unpacker(string(data))
@@ -140,7 +142,8 @@ func (w *Workspace) Settled(head gitrepo.ID, calendar document.Calendar, id miss
 	var own []committed
 	for _, file := range slices.Concat(files, r.recent) {
 		if folderOf(file.path) == id {
-			if own = slices.DeleteFunc(own, func(c committed) bool { return c.path == file.path }); file.blob != "" {
+			own = slices.DeleteFunc(own, func(c committed) bool { return c.path == file.path })
+			if file.blob != "" {
 				own = append(own, file)
 			}
 		}
@@ -148,7 +151,9 @@ func (w *Workspace) Settled(head gitrepo.ID, calendar document.Calendar, id miss
 	if len(own) != 1 || !w.reachable(path.Dir(own[0].path)) {
 		return nil
 	}
-	e, err := (&scanner{walker: walker{Workspace: w}, calendar: calendar}).read(&Entry{Path: own[0].path, Committed: own[0].blob})
+	e, err := (&scanner{walker: walker{Workspace: w}, calendar: calendar}).read(&Entry{
+		Path: own[0].path, Committed: own[0].blob,
+	})
 	if err != nil || e.Dirty() || e.Mission == nil {
 		return nil
 	}

@@ -93,7 +93,8 @@ func (s *Scan) Unpack() { Spread(len(s.Entries), func(i int) { s.Entries[i].Unpa
 // Skim is Scan, but leaves packed the missions that come from the cache.
 func (w *Workspace) Skim(head gitrepo.ID, calendar document.Calendar) (*Scan, error) {
 	if key := CacheKey(calendar); w.cache == nil || w.cache.key != key {
-		if w.cache, _ = w.loadCache(key); w.cache == nil {
+		w.cache, _ = w.loadCache(key)
+		if w.cache == nil {
 			w.cache = &cache{key: key, stale: 1}
 		}
 		w.cache.post = &Post{ws: w, key: key, calendar: calendar}
@@ -105,7 +106,8 @@ func (w *Workspace) Skim(head gitrepo.ID, calendar document.Calendar) (*Scan, er
 	}
 	s.found, s.folders, s.met = s.visit, w.newLister(w.cache.listings), make([]bool, len(s.known))
 	s.walk(&cursor{}, path.Dir(MissionsDir), path.Base(MissionsDir), false)
-	if w.cache.listings = s.folders.finish(); s.err != nil {
+	w.cache.listings = s.folders.finish()
+	if s.err != nil {
 		return nil, s.err
 	}
 	entries := s.entries()
@@ -153,7 +155,8 @@ func (s *scanner) follow(head gitrepo.ID) error {
 			s.newer[file], s.known = i, append(s.known, &Entry{Path: file})
 		}
 		e := *s.known[i]
-		if e.Committed = id; e.Blob != id {
+		e.Committed = id
+		if e.Blob != id {
 			e.stat = stat{} // the id of a file with CRLF depends on what is committed
 		}
 		s.known[i] = &e
@@ -164,7 +167,8 @@ func (s *scanner) follow(head gitrepo.ID) error {
 		for _, e := range s.cache.entries {
 			commit(e.Path, "")
 		}
-		if changes, err = s.Diff("", head, MissionsDir); err != nil {
+		changes, err = s.Diff("", head, MissionsDir)
+		if err != nil {
 			return err
 		}
 	}
@@ -193,7 +197,8 @@ func (s *scanner) visit(guess int, dir, name string) int {
 	s.Tell("reading missions", int(s.reads.Add(1)))
 	s.results.Lock()
 	defer s.results.Unlock()
-	switch s.err = cmp.Or(s.err, err); {
+	s.err = cmp.Or(s.err, err)
+	switch {
 	case e.Gone():
 	case known:
 		s.known[i], s.met[i] = e, true
@@ -205,10 +210,14 @@ func (s *scanner) visit(guess int, dir, name string) int {
 
 func (s *scanner) read(old *Entry) (e *Entry, err error) {
 	source := s.ReadFile(old.Path)
-	e = &Entry{Path: old.Path, Committed: old.Committed, Problems: source.Problems, modified: source.Modified.UnixNano(), stat: source.stat.trustedAt(s.started)}
+	e = &Entry{
+		Path: old.Path, Committed: old.Committed, Problems: source.Problems, modified: source.Modified.UnixNano(),
+		stat: source.stat.trustedAt(s.started),
+	}
 	if source.Data != nil {
 		var file *mission.File
-		if file, e.Problems = ParseMission(e.Path, source.Data, s.calendar); file != nil {
+		file, e.Problems = ParseMission(e.Path, source.Data, s.calendar)
+		if file != nil {
 			e.Mission = file.Mission
 		}
 		e.Blob, err = s.Hash(e.Path, source.Data, e.Committed)
@@ -223,7 +232,8 @@ func ParseMission(file string, data []byte, calendar document.Calendar) (*missio
 	if !id.Valid() {
 		return nil, document.Diagnostics{document.Top.Error("invalid-id",
 			fmt.Sprintf("the folder's name, %s, cannot be an id", document.Quote(string(id))),
-			fmt.Sprintf(`rename it with only letters, digits, "-" and "_", as in %q`, cmp.Or(document.Slug(string(id), 60), "proyecto-001")))}
+			fmt.Sprintf(`rename it with only letters, digits, "-" and "_", as in %q`,
+				cmp.Or(document.Slug(string(id), 60), "proyecto-001")))}
 	}
 	return mission.Parse(id, data, calendar)
 }
@@ -238,7 +248,8 @@ func (s *scanner) entries() []*Entry {
 			entries = append(entries, s.gone(e))
 		}
 	}
-	if entries = append(entries, s.added...); !ordered {
+	entries = append(entries, s.added...)
+	if !ordered {
 		slices.SortFunc(entries, func(a, b *Entry) int { return strings.Compare(a.Path, b.Path) })
 	}
 	return entries
@@ -247,7 +258,8 @@ func (s *scanner) entries() []*Entry {
 func (s *scanner) gone(e *Entry) *Entry {
 	gone := &Entry{Path: e.Path, Committed: e.Committed}
 	if i := slices.IndexFunc(s.unseen, func(dir string) bool { return strings.HasPrefix(e.Path, dir+"/") }); i >= 0 {
-		gone.Problems = document.Diagnostics{document.Top.Error("unreadable", "its folder cannot be read", "see the error for "+s.unseen[i])}.In(e.Path)
+		gone.Problems = document.Diagnostics{document.Top.Error("unreadable",
+			"its folder cannot be read", "see the error for "+s.unseen[i])}.In(e.Path)
 	}
 	return gone
 }

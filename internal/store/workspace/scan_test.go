@@ -42,11 +42,15 @@ func scan(d *testbed.Dir, cached bool) (found Scan) {
 		w.SaveCache()
 	}
 	answer := func(e *Entry) *Entry {
-		return &Entry{Path: e.Path, Committed: e.Committed, Blob: e.Blob, Mission: e.Mission, Problems: append(document.Diagnostics(nil), e.Problems...)}
+		return &Entry{
+			Path: e.Path, Committed: e.Committed, Blob: e.Blob, Mission: e.Mission,
+			Problems: append(document.Diagnostics(nil), e.Problems...),
+		}
 	}
 	for _, e := range s.Entries {
 		found.Entries = append(found.Entries, answer(e))
-		if one := settled[e.ID()]; one != nil && (e.Committed != "" || e.Path == one.Path) && !reflect.DeepEqual(answer(one), answer(e)) {
+		if one := settled[e.ID()]; one != nil && (e.Committed != "" || e.Path == one.Path) &&
+			!reflect.DeepEqual(answer(one), answer(e)) {
 			d.T.Fatalf("the register gave %+v, and the scan %+v", one, e)
 		}
 	}
@@ -56,14 +60,16 @@ func scan(d *testbed.Dir, cached bool) (found Scan) {
 
 func trusted(d *testbed.Dir, file string) bool {
 	info, err := os.Lstat(d.Path(file))
-	return (err != nil || statOf(info).trustedAt(time.Now()) != stat{}) && (file == MissionsDir || trusted(d, path.Dir(file)))
+	return (err != nil || statOf(info).trustedAt(time.Now()) != stat{}) &&
+		(file == MissionsDir || trusted(d, path.Dir(file)))
 }
 
 func TestAnswersWithTheCacheEqualAnswersWithout(t *testing.T) {
 	d, random := testbed.NewRepo(t), rand.New(rand.NewPCG(1, 2))
 	d.Git("commit", "--quiet", "--allow-empty", "-m", "start")
 	for i := range 240 {
-		file := path.Join(MissionsDir, []string{"a", "b", "g/c", "g/a", "a/mensajes", ""}[random.IntN(6)], []string{MissionFile, MissionFile, MissionFile, "Mision.md", "mison.md"}[random.IntN(5)])
+		file := path.Join(MissionsDir, []string{"a", "b", "g/c", "g/a", "a/mensajes", ""}[random.IntN(6)],
+			[]string{MissionFile, MissionFile, MissionFile, "Mision.md", "mison.md"}[random.IntN(5)])
 		old, _ := os.Stat(d.Path(file))
 		switch action := random.IntN(11); action {
 		case 0:
@@ -79,7 +85,8 @@ func TestAnswersWithTheCacheEqualAnswersWithout(t *testing.T) {
 			d.Write(".git/mision/"+[]string{missionCache, registerCache, registerTable}[random.IntN(3)], d.Read(".git/HEAD"))
 		default:
 			// Every version has the same size, and some are given the last one's time.
-			d.Write(file, fmt.Sprintf("---\nnombre: n%03d\nprioridad: %s\n---\n", i, []string{"alta", "baja", "mala"}[random.IntN(3)]))
+			d.Write(file, fmt.Sprintf("---\nnombre: n%03d\nprioridad: %s\n---\n",
+				i, []string{"alta", "baja", "mala"}[random.IntN(3)]))
 			if old != nil && action < 6 {
 				testbed.Must(t, os.Chtimes(d.Path(file), old.ModTime(), old.ModTime()))
 			}

@@ -30,7 +30,8 @@ func (t Tree) List(under string, keep func(file string) bool) (map[string]gitrep
 		if !keep(file) {
 			continue
 		}
-		if files[file] = change; change.Data == nil && change.ID == "" {
+		files[file] = change
+		if change.Data == nil && change.ID == "" {
 			delete(files, file)
 		}
 	}
@@ -76,7 +77,8 @@ func (t Tree) Catalog() (*Catalog, error) {
 			c.Files = append(c.Files, &CatalogFile{file, kind, source})
 		}
 		if kind == Configs && len(files) == 0 {
-			c.Strays = document.Diagnostics{document.Top.Error("missing-file", "the config is missing", "a workspace needs it: bring it back")}.In(config.Path)
+			c.Strays = document.Diagnostics{document.Top.Error("missing-file", "the config is missing",
+				"a workspace needs it: bring it back")}.In(config.Path)
 		}
 	}
 	c.finish(Kinds)

@@ -81,7 +81,8 @@ type cursor struct{ folder, file int }
 func (wk *walker) walk(at *cursor, parent, name string, inMission bool) {
 	i, dir, known := wk.folders.locate(at.folder, parent, name)
 	l, problems := wk.folders.list(dir, i, known)
-	if at.folder = i + 1; problems != nil {
+	at.folder = i + 1
+	if problems != nil {
 		wk.skip(problems)
 	}
 	if dir != MissionsDir && l.children == "f"+MissionFile { // as in most folders
@@ -145,7 +146,8 @@ func (wk *walker) misnamed(dir, name string) {
 func (wk *walker) reserved(dir string) {
 	if file := dir + "/" + MissionFile; wk.ReadFile(file).Exists() {
 		wk.report(document.Diagnostics{document.Top.Error("invalid-id",
-			fmt.Sprintf("inside a group, %q is the name of a mission's own folder, and cannot be an id", path.Base(dir)), "rename the folder")}.In(file))
+			fmt.Sprintf("inside a group, %q is the name of a mission's own folder, and cannot be an id", path.Base(dir)),
+			"rename the folder")}.In(file))
 	}
 }
 
@@ -167,7 +169,8 @@ func (wk *walker) stray(file string) {
 	if atTop || !misspelled {
 		target = dir + cmp.Or(document.Slug(stem, 60), "nombre") + "/" + MissionFile
 	}
-	problem := document.Top.Error("loose-file", "this file is not read as a mission: each is a folder with a "+MissionFile, "move it to "+target)
+	problem := document.Top.Error("loose-file",
+		"this file is not read as a mission: each is a folder with a "+MissionFile, "move it to "+target)
 	if !meant {
 		problem.Severity = document.Warning
 	}

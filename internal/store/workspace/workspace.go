@@ -58,7 +58,8 @@ func hasConfig(root string) bool {
 // repository, it finds the one that "init --branch" put beside it.
 func Find(dir string) (*Workspace, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return nil, mission.Refuse(fmt.Sprintf("check the path, or make a workspace there: mision init %s", dir), "there is no folder %s", dir)
+		return nil, mission.Refuse(fmt.Sprintf("check the path, or make a workspace there: mision init %s", dir),
+			"there is no folder %s", dir)
 	}
 	for at := dir; ; {
 		repo, err := gitrepo.Enclosing(at)
@@ -72,15 +73,18 @@ func Find(dir string) (*Workspace, error) {
 		if w, err := beside(repo); w != nil || err != nil {
 			return w, err
 		}
-		if at = filepath.Dir(repo.Root); at == repo.Root {
+		at = filepath.Dir(repo.Root)
+		if at == repo.Root {
 			break
 		}
 	}
 	abs, _ := filepath.Abs(dir) // the folder was found, so it has a path
 	if hasConfig(abs) {
-		return nil, mission.Refuse(`make it one, keeping its files: mision init`, "%s is not the top of a git repository", abs)
+		return nil, mission.Refuse(`make it one, keeping its files: mision init`, "%s is not the top of a git repository",
+			abs)
 	}
-	return nil, mission.Refuse(`make one with "mision init", or name one with "mision -C DIR"`, "no workspace holds %s", abs)
+	return nil, mission.Refuse(`make one with "mision init", or name one with "mision -C DIR"`,
+		"no workspace holds %s", abs)
 }
 
 func beside(repo *gitrepo.Repo) (*Workspace, error) {
@@ -143,7 +147,8 @@ func ReadSource(path string) Source {
 	case info.Size() > document.MaxSize:
 		s.Problems = document.Diagnostics{document.TooLarge()}
 	default:
-		if s.Data, err = readBounded(path, info.Size()); errors.Is(err, fs.ErrNotExist) {
+		s.Data, err = readBounded(path, info.Size())
+		if errors.Is(err, fs.ErrNotExist) {
 			return Source{}
 		} else if err != nil {
 			s.Data, s.Problems, s.stat = nil, unreadable(err), stat{}
@@ -164,7 +169,8 @@ func readBounded(path string, size int64) ([]byte, error) {
 }
 
 func notRegular() document.Diagnostic {
-	return document.Top.Error("symlink", "this is a symbolic link or a special file, which could lead outside the workspace, so it is not read",
+	return document.Top.Error("symlink",
+		"this is a symbolic link or a special file, which could lead outside the workspace, so it is not read",
 		"put the file or the folder itself here")
 }
 
@@ -172,7 +178,8 @@ func unreadable(err error) document.Diagnostics {
 	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
 		err = pathErr.Err
 	}
-	return document.Diagnostics{document.Top.Error("unreadable", "cannot read it: "+err.Error(), "check its owner and its permissions")}
+	return document.Diagnostics{document.Top.Error("unreadable", "cannot read it: "+err.Error(),
+		"check its owner and its permissions")}
 }
 
 // list reads a folder of the workspace. A missing one is empty, and a link on the way to it is a problem.
@@ -202,5 +209,6 @@ func (w *Workspace) readDir(dir string) ([]fs.DirEntry, document.Diagnostics) {
 
 // Scratch reports whether a name is hidden, or is an editor's swap, backup or lock file.
 func Scratch(name string) bool {
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "#") || strings.HasPrefix(name, "~$") || strings.HasSuffix(name, "~")
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "#") || strings.HasPrefix(name, "~$") ||
+		strings.HasSuffix(name, "~")
 }

@@ -70,7 +70,8 @@ func (s *Server) Deliver(u models.Update) models.Update {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.last++
-	if u.ID = s.last; u.Message != nil && u.Message.ID == 0 {
+	u.ID = s.last
+	if u.Message != nil && u.Message.ID == 0 {
 		u.Message.ID = int(s.last)
 	} else if u.CallbackQuery != nil && u.CallbackQuery.ID == "" {
 		u.CallbackQuery.ID = strconv.FormatInt(s.last, 10)
@@ -81,7 +82,9 @@ func (s *Server) Deliver(u models.Update) models.Update {
 
 // Private is what a user writes to the bot alone.
 func Private(user int64, text string) *models.Message {
-	return &models.Message{Date: 1, From: &models.User{ID: user}, Chat: models.Chat{ID: user, Type: models.ChatTypePrivate}, Text: text}
+	return &models.Message{
+		Date: 1, From: &models.User{ID: user}, Chat: models.Chat{ID: user, Type: models.ChatTypePrivate}, Text: text,
+	}
 }
 
 // Say writes to the bot.
@@ -104,7 +107,8 @@ func (s *Server) Press(on Message, label string) models.Update {
 		s.t.Fatalf("no button %q on %+v", label, on)
 	}
 	return s.Deliver(models.Update{CallbackQuery: &models.CallbackQuery{
-		From: models.User{ID: on.Chat}, Data: on.Buttons[i].CallbackData, Message: models.MaybeInaccessibleMessage{Message: Private(on.Chat, on.Text)},
+		From: models.User{ID: on.Chat}, Data: on.Buttons[i].CallbackData,
+		Message: models.MaybeInaccessibleMessage{Message: Private(on.Chat, on.Text)},
 	}})
 }
 
@@ -121,7 +125,8 @@ func (s *Server) Await(text string) (m Message) {
 	testbed.Eventually(s.t, "the bot to say "+text, func() bool {
 		for sent := s.Sent(); s.taken < len(sent); {
 			m = sent[s.taken]
-			if s.taken++; strings.Contains(m.Text, text) {
+			s.taken++
+			if strings.Contains(m.Text, text) {
 				return true
 			}
 		}
@@ -142,7 +147,8 @@ func (s *Server) AwaitConfirmed() {
 
 func refuse(w http.ResponseWriter, code int) {
 	w.WriteHeader(code)
-	_, _ = fmt.Fprintf(w, `{"ok":false,"error_code":%d,"description":%q,"parameters":{"retry_after":1}}`, code, http.StatusText(code))
+	_, _ = fmt.Fprintf(w, `{"ok":false,"error_code":%d,"description":%q,"parameters":{"retry_after":1}}`,
+		code, http.StatusText(code))
 }
 
 func answer[T any](w http.ResponseWriter, result T) {
@@ -201,7 +207,9 @@ func (s *Server) take(w http.ResponseWriter, r *http.Request) {
 	m := Message{chat, r.FormValue("text"), slices.Concat(markup.InlineKeyboard...), markup.Asks, time.Now()}
 	length := len(utf16.Encode([]rune(m.Text)))
 	if length == 0 || length > 4096 || len(m.Buttons) > 100 || r.FormValue("parse_mode") != "" ||
-		slices.ContainsFunc(m.Buttons, func(b models.InlineKeyboardButton) bool { return b.Text == "" || len(b.CallbackData) > 64 }) {
+		slices.ContainsFunc(m.Buttons, func(b models.InlineKeyboardButton) bool {
+			return b.Text == "" || len(b.CallbackData) > 64
+		}) {
 		s.t.Errorf("Telegram would refuse or reinterpret %+v", m)
 		refuse(w, http.StatusBadRequest)
 		return

@@ -173,7 +173,9 @@ func writeError(w http.ResponseWriter, path string, status int, message string) 
 		_, _ = io.WriteString(w, encode(object{"error": message}))
 		return
 	}
-	kind := map[int]string{401: "authentication_error", 404: "not_found_error", 429: "rate_limit_error", 500: "api_error"}[status]
+	kind := map[int]string{
+		401: "authentication_error", 404: "not_found_error", 429: "rate_limit_error", 500: "api_error",
+	}[status]
 	details := object{"type": cmp.Or(kind, "invalid_request_error"), "message": message}
 	if strings.Contains(path, "enerateContent") {
 		details["code"] = status

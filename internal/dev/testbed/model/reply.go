@@ -20,7 +20,9 @@ func event(w http.ResponseWriter, data object) {
 // halves splits a text, so that a client has to put a stream together.
 func halves(text string) []string {
 	runes := []rune(text)
-	return slices.DeleteFunc([]string{string(runes[:len(runes)/2]), string(runes[len(runes)/2:])}, func(s string) bool { return s == "" })
+	return slices.DeleteFunc([]string{string(runes[:len(runes)/2]), string(runes[len(runes)/2:])}, func(s string) bool {
+		return s == ""
+	})
 }
 
 func (r Request) id(prefix string, i int) string { return fmt.Sprintf("%s_%d_%d", prefix, r.number, i) }
@@ -43,9 +45,14 @@ func writeOllama(w http.ResponseWriter, r Request, reply Reply) {
 	}
 	for _, call := range reply.Calls {
 		calls := []object{{"function": object{"name": call.Name, "arguments": json.RawMessage(call.Args)}}}
-		line(object{"model": r.Model, "message": object{"role": "assistant", "content": "", "tool_calls": calls}, "done": false})
+		line(object{
+			"model": r.Model, "message": object{"role": "assistant", "content": "", "tool_calls": calls}, "done": false,
+		})
 	}
-	last := object{"model": r.Model, "message": object{"role": "assistant", "content": ""}, "done": true, "done_reason": reply.ending("stop", "stop")}
+	last := object{
+		"model": r.Model, "message": object{"role": "assistant", "content": ""}, "done": true,
+		"done_reason": reply.ending("stop", "stop"),
+	}
 	if !reply.NoUsage {
 		last["prompt_eval_count"], last["eval_count"] = reply.TokensIn, reply.TokensOut
 	}
@@ -56,7 +63,10 @@ func writeOllama(w http.ResponseWriter, r Request, reply Reply) {
 
 func writeChat(w http.ResponseWriter, r Request, reply Reply) {
 	chunk := func(choices ...object) object {
-		return object{"id": r.id("chat", 0), "object": "chat.completion.chunk", "created": 1, "model": r.Model, "choices": append([]object{}, choices...)}
+		return object{
+			"id": r.id("chat", 0), "object": "chat.completion.chunk", "created": 1, "model": r.Model,
+			"choices": append([]object{}, choices...),
+		}
 	}
 	delta := func(d object) { event(w, chunk(object{"index": 0, "delta": d})) }
 	delta(object{"role": "assistant"})
@@ -64,7 +74,11 @@ func writeChat(w http.ResponseWriter, r Request, reply Reply) {
 		delta(object{"content": text})
 	}
 	for i, call := range reply.Calls {
-		delta(object{"tool_calls": []object{{"index": i, "id": r.id("call", i), "type": "function", "function": object{"name": call.Name, "arguments": ""}}}})
+		delta(object{
+			"tool_calls": []object{{
+				"index": i, "id": r.id("call", i), "type": "function", "function": object{"name": call.Name, "arguments": ""},
+			}},
+		})
 		for _, args := range halves(call.Args) {
 			delta(object{"tool_calls": []object{{"index": i, "function": object{"arguments": args}}}})
 		}
@@ -75,7 +89,8 @@ func writeChat(w http.ResponseWriter, r Request, reply Reply) {
 	event(w, chunk(object{"index": 0, "delta": object{}, "finish_reason": reply.ending("stop", "tool_calls")}))
 	if last := chunk(); !reply.NoUsage {
 		last["usage"] = object{
-			"prompt_tokens": reply.TokensIn, "completion_tokens": reply.TokensOut, "total_tokens": reply.TokensIn + reply.TokensOut,
+			"prompt_tokens": reply.TokensIn, "completion_tokens": reply.TokensOut,
+			"total_tokens":          reply.TokensIn + reply.TokensOut,
 			"prompt_tokens_details": object{"cached_tokens": TokensCached},
 		}
 		event(w, last)
@@ -87,7 +102,10 @@ func writeResponse(w http.ResponseWriter, r Request, reply Reply) {
 	event(w, object{"type": "response.created", "response": object{"id": r.id("resp", 0)}})
 	item := func(item object) { event(w, object{"type": "response.output_item.done", "item": item}) }
 	if reply.Text != "" {
-		item(object{"type": "message", "id": r.id("msg", 0), "role": "assistant", "content": []object{{"type": "output_text", "text": reply.Text}}})
+		item(object{
+			"type": "message", "id": r.id("msg", 0), "role": "assistant",
+			"content": []object{{"type": "output_text", "text": reply.Text}},
+		})
 	}
 	for i, call := range reply.Calls {
 		data := object{"type": "function_call", "call_id": r.id("call", i), "name": call.Name, "arguments": call.Args}
@@ -103,7 +121,9 @@ func writeResponse(w http.ResponseWriter, r Request, reply Reply) {
 }
 
 func writeAnthropic(w http.ResponseWriter, r Request, reply Reply) {
-	usage := object{"input_tokens": reply.TokensIn - TokensCached, "cache_read_input_tokens": TokensCached, "output_tokens": 1}
+	usage := object{
+		"input_tokens": reply.TokensIn - TokensCached, "cache_read_input_tokens": TokensCached, "output_tokens": 1,
+	}
 	event(w, object{"type": "message_start", "message": object{
 		"id": r.id("msg", 0), "type": "message", "role": "assistant", "model": r.Model, "content": []object{}, "usage": usage,
 	}})
@@ -118,9 +138,13 @@ func writeAnthropic(w http.ResponseWriter, r Request, reply Reply) {
 		block(object{"type": "text", "text": ""}, object{"type": "text_delta", "text": reply.Text})
 	}
 	for i, call := range reply.Calls {
-		block(object{"type": "tool_use", "id": r.id("toolu", i), "name": call.Name, "input": object{}}, object{"type": "input_json_delta", "partial_json": call.Args})
+		block(object{"type": "tool_use", "id": r.id("toolu", i), "name": call.Name, "input": object{}},
+			object{"type": "input_json_delta", "partial_json": call.Args})
 	}
-	event(w, object{"type": "message_delta", "delta": object{"stop_reason": reply.ending("end_turn", "tool_use")}, "usage": object{"output_tokens": reply.TokensOut}})
+	event(w, object{
+		"type": "message_delta", "delta": object{"stop_reason": reply.ending("end_turn", "tool_use")},
+		"usage": object{"output_tokens": reply.TokensOut},
+	})
 	event(w, object{"type": "message_stop"})
 }
 

@@ -92,7 +92,9 @@ func (ps pieces) text() string {
 func (p piece) role() string {
 	switch {
 	case strings.HasSuffix(p.Type, "_call_output"),
-		slices.ContainsFunc(slices.Concat(p.Content, p.Parts), func(p piece) bool { return p.Type == "tool_result" || p.FunctionResponse != nil }):
+		slices.ContainsFunc(slices.Concat(p.Content, p.Parts), func(p piece) bool {
+			return p.Type == "tool_result" || p.FunctionResponse != nil
+		}):
 		return "tool"
 	case p.Role == "model", strings.HasSuffix(p.Type, "_call"):
 		return "assistant"
@@ -131,8 +133,9 @@ func read(r *http.Request, body []byte) Request {
 	}
 	_ = json.Unmarshal(body, &wire) // what it cannot read stays empty, and Body has it
 	request := Request{
-		Path: r.URL.Path, Model: wire.Model, System: slices.Concat(wire.System, wire.Instructions, wire.SystemInstruction).text(),
-		Tools: names(wire.Tools), Context: wire.Options.Context, Header: r.Header, Body: string(body), stream: wire.Stream,
+		Path: r.URL.Path, Model: wire.Model,
+		System: slices.Concat(wire.System, wire.Instructions, wire.SystemInstruction).text(),
+		Tools:  names(wire.Tools), Context: wire.Options.Context, Header: r.Header, Body: string(body), stream: wire.Stream,
 	}
 	if _, call, ok := strings.Cut(r.URL.Path, "/models/"); ok {
 		request.Model, call, _ = strings.Cut(call, ":")

@@ -92,7 +92,9 @@ func objection(path []string, value string) string {
 
 // isSame reports whether the reader takes a word for the last key of a path.
 func isSame(path []string, word string) bool {
-	return slices.ContainsFunc(probe(path, absurd, word), func(d document.Diagnostic) bool { return d.Code == "duplicate-key" })
+	return slices.ContainsFunc(probe(path, absurd, word), func(d document.Diagnostic) bool {
+		return d.Code == "duplicate-key"
+	})
 }
 
 // terms gives the aliases of every document.Term that the package writes out, by name.

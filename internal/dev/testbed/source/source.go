@@ -30,12 +30,17 @@ type Package struct {
 // It runs go, and so needs the environment that testbed.Main would clear.
 func Load(t testing.TB, pattern string) map[string]*Package {
 	t.Helper()
-	list := exec.CommandContext(t.Context(), "go", "list", "-buildvcs=false", "-deps", "-export", "-json=ImportPath,Dir,GoFiles,Export", pattern)
+	list := exec.CommandContext(t.Context(), "go", "list", "-buildvcs=false", "-deps", "-export",
+		"-json=ImportPath,Dir,GoFiles,Export", pattern)
 	list.Stderr = os.Stderr
 	out, err := list.Output()
 	testbed.Must(t, err)
 	compiled, files, loaded := map[string]string{}, token.NewFileSet(), map[string]*Package{}
-	checker := types.Config{Importer: importer.ForCompiler(files, "gc", func(path string) (io.ReadCloser, error) { return os.Open(compiled[path]) })}
+	checker := types.Config{
+		Importer: importer.ForCompiler(files, "gc", func(path string) (io.ReadCloser, error) {
+			return os.Open(compiled[path])
+		}),
+	}
 	// Each package comes after those that it imports.
 	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
 		var listed struct {
@@ -43,7 +48,8 @@ func Load(t testing.TB, pattern string) map[string]*Package {
 			GoFiles                 []string
 		}
 		testbed.Must(t, decoder.Decode(&listed))
-		if compiled[listed.ImportPath] = listed.Export; !strings.HasPrefix(listed.ImportPath, "control-mision/") {
+		compiled[listed.ImportPath] = listed.Export
+		if !strings.HasPrefix(listed.ImportPath, "control-mision/") {
 			continue
 		}
 		p := &Package{Info: &types.Info{
