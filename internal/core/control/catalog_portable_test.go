@@ -21,7 +21,7 @@ import (
 	"control-mision/internal/core/control"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/agent"
-	"control-mision/internal/rules/bundle"
+	"control-mision/internal/rules/skillsource"
 )
 
 func catalogWorkspace(t *testing.T) (*testbed.Dir, *control.Control) {
@@ -73,16 +73,16 @@ func catalogRoundTrip(t *testing.T, source string, every int) *control.ImportedS
 	}
 	out, exported := testbed.NewDir(t), 0
 	for i, b := range done.Imported {
-		if b.Kind == bundle.Persona || i%every != 0 {
+		if b.Kind == skillsource.Persona || i%every != 0 {
 			continue
 		}
-		name := map[bundle.Kind]string{bundle.Agent: "agents/"}[b.Kind] + b.Name
+		name := map[skillsource.Kind]string{skillsource.Agent: "agents/"}[b.Kind] + b.Name
 		_, err := c.ExportSkill(t.Context(), control.SkillExport{Name: name, Out: out.Path(string(b.Kind))})
 		testbed.Must(t, err)
 		catalogConforms(t, b.Name, out.Read(string(b.Kind)+"/"+b.Name+"/SKILL.md"))
 		exported++
 	}
-	back, problems := bundle.Find(os.DirFS(out.Root), os.DirFS(out.Root), ".")
+	back, problems := skillsource.Find(os.DirFS(out.Root), os.DirFS(out.Root), ".")
 	if len(back) != exported || len(problems) > 0 {
 		t.Fatalf("%d of %d came back: %v", len(back), exported, problems)
 	}

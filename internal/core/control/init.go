@@ -14,8 +14,8 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
-	"control-mision/internal/rules/pack"
 	"control-mision/internal/rules/project"
+	"control-mision/internal/rules/teampack"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
 	"control-mision/internal/store/workspace"
@@ -54,8 +54,8 @@ type Installed struct {
 
 // Init writes and commits what a workspace lacks. It overwrites nothing.
 func Init(ctx context.Context, setup Setup) (*Installed, error) {
-	if setup.Pack != "" && pack.Files(setup.Pack) == nil {
-		return nil, mission.Refuse("use one of: "+strings.Join(pack.Names(), ", "), "there is no pack %s",
+	if setup.Pack != "" && teampack.Files(setup.Pack) == nil {
+		return nil, mission.Refuse("use one of: "+strings.Join(teampack.Names(), ", "), "there is no pack %s",
 			document.Quote(setup.Pack))
 	}
 	repo, err := setup.repository()
@@ -231,7 +231,7 @@ func (c *Control) addPack(ctx context.Context, name string, done *Installed) err
 	err := c.amend(ctx, "", func(s *Survey, p *plan, by actor) error {
 		var changes []gitrepo.Change
 		written, kept = nil, nil
-		err := fs.WalkDir(pack.Files(name), ".", func(file string, d fs.DirEntry, err error) error {
+		err := fs.WalkDir(teampack.Files(name), ".", func(file string, d fs.DirEntry, err error) error {
 			if err != nil || d.IsDir() {
 				return err
 			}
@@ -239,7 +239,7 @@ func (c *Control) addPack(ctx context.Context, name string, done *Installed) err
 				kept = append(kept, file)
 				return nil
 			}
-			data, err := fs.ReadFile(pack.Files(name), file)
+			data, err := fs.ReadFile(teampack.Files(name), file)
 			p.seen[file], changes, written = nil, append(changes, gitrepo.Change{Path: file, Data: data}), append(written, file)
 			return err
 		})

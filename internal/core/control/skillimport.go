@@ -15,9 +15,9 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/agent"
-	"control-mision/internal/rules/bundle"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/skill"
+	"control-mision/internal/rules/skillsource"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
 	"control-mision/internal/store/workspace"
@@ -33,7 +33,7 @@ type SkillImport struct {
 
 // ImportedSkills is what an import did. Its errors are about what was left out.
 type ImportedSkills struct {
-	Imported    []*bundle.Bundle     `json:"imported"`
+	Imported    []*skillsource.Item  `json:"imported"`
 	Diagnostics document.Diagnostics `json:"diagnostics"`
 }
 
@@ -50,7 +50,7 @@ func (c *Control) ImportSkills(ctx context.Context, as string, in SkillImport) (
 	}
 	done := &ImportedSkills{}
 	err = c.amend(ctx, as, func(s *Survey, p *plan, by actor) error {
-		done.Imported, done.Diagnostics = []*bundle.Bundle{}, append(document.Diagnostics{}, problems...)
+		done.Imported, done.Diagnostics = []*skillsource.Item{}, append(document.Diagnostics{}, problems...)
 		var changes []gitrepo.Change
 		var lines []string
 		for _, b := range found {
@@ -97,7 +97,7 @@ func (in SkillImport) remote() bool { return gitURL().MatchString(in.Source) }
 func (in SkillImport) shown() string { return urlPassword().ReplaceAllString(in.Source, "://") }
 
 // read finds what a source has, with paths as the user would name them.
-func (in SkillImport) read(ctx context.Context) (found []*bundle.Bundle, problems document.Diagnostics, err error) {
+func (in SkillImport) read(ctx context.Context) (found []*skillsource.Item, problems document.Diagnostics, err error) {
 	local, inside, shown := in.Source, ".", in.shown()
 	if !filepath.IsAbs(local) {
 		local = filepath.Join(in.Dir, local)
@@ -152,7 +152,7 @@ func (in SkillImport) read(ctx context.Context) (found []*bundle.Bundle, problem
 	if url == "" && info.IsDir() {
 		linked = os.DirFS(local)
 	}
-	found, problems = bundle.Find(fsys, linked, inside)
+	found, problems = skillsource.Find(fsys, linked, inside)
 	show := func(file string) string {
 		if url == "" && inside != "." {
 			return filepath.Join(filepath.Dir(shown), strings.TrimPrefix(file, path.Dir(inside)+"/"))
@@ -170,7 +170,7 @@ func (in SkillImport) read(ctx context.Context) (found []*bundle.Bundle, problem
 
 // placeBundle plans the files of one bundle, or says why it stays out.
 func (c *Control) placeBundle(
-	s *Survey, p *plan, b *bundle.Bundle, force bool,
+	s *Survey, p *plan, b *skillsource.Item, force bool,
 ) (changes []gitrepo.Change, problem document.Diagnostics, err error) {
 	refuse := func(code document.Code, message, hint string) ([]gitrepo.Change, document.Diagnostics, error) {
 		return nil, document.Diagnostics{document.Top.Error(code, message, hint)}, nil

@@ -9,7 +9,7 @@ import (
 
 	"control-mision/internal/core/control"
 	"control-mision/internal/rules/mission"
-	"control-mision/internal/rules/pack"
+	"control-mision/internal/rules/teampack"
 )
 
 func (a *App) initCommand() *cobra.Command {
@@ -35,9 +35,10 @@ func (a *App) initCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&setup.Example, "example", false, "add an example mission")
 	cmd.Flags().StringVar(&setup.Branch, "branch", "", "keep the workspace on the branch `NAME` of this repository")
 	cmd.Flags().StringVar(&setup.Pack, "pack", "",
-		"add the optional team `NAME`, also to a workspace that exists: "+strings.Join(pack.Names(), ", "))
+		"add the optional team `NAME`, also to a workspace that exists: "+strings.Join(teampack.Names(), ", "))
 	// There may be no workspace yet, which the other flags' completion needs.
-	_ = cmd.RegisterFlagCompletionFunc("pack", cobra.FixedCompletions(pack.Names(), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("pack",
+		cobra.FixedCompletions(teampack.Names(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 

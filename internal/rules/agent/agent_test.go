@@ -11,12 +11,12 @@ import (
 	templates "control-mision"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/agent"
-	"control-mision/internal/rules/pack"
+	"control-mision/internal/rules/teampack"
 )
 
 // team is the shipped agents with the bach pack.
 func team(t *testing.T) (r agent.Roster) {
-	for _, files := range []fs.FS{pack.Files("bach"), templates.Files} {
+	for _, files := range []fs.FS{teampack.Files("bach"), templates.Files} {
 		testbed.Must(t, fs.WalkDir(files, "agents", func(file string, _ fs.DirEntry, err error) error {
 			if err != nil || path.Base(file) != "SKILL.md" {
 				return err

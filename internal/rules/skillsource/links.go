@@ -1,4 +1,4 @@
-package bundle
+package skillsource
 
 import (
 	"bytes"
@@ -39,7 +39,7 @@ func (f *finder) takeLinked(through fs.FS, link string) {
 	f.entries += linked.entries
 	f.bytes += linked.bytes
 	for _, b := range linked.found {
-		same := func(other *Bundle) bool { return other.Path == b.Path && bytes.Equal(other.Data, b.Data) }
+		same := func(other *Item) bool { return other.Path == b.Path && bytes.Equal(other.Data, b.Data) }
 		if slices.ContainsFunc(f.found, same) {
 			return
 		}

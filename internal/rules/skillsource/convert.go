@@ -1,4 +1,4 @@
-package bundle
+package skillsource
 
 import (
 	"cmp"
@@ -13,7 +13,7 @@ import (
 )
 
 // fromMarkdown converts a SKILL.md or a single file, which is a subagent unless its type says otherwise.
-func fromMarkdown(data []byte, single bool) (*Bundle, document.Diagnostics) {
+func fromMarkdown(data []byte, single bool) (*Item, document.Diagnostics) {
 	doc, problems := document.Parse(data, agent.Vocabularies...)
 	if doc == nil {
 		for i, problem := range problems {
@@ -39,7 +39,7 @@ func fromMarkdown(data []byte, single bool) (*Bundle, document.Diagnostics) {
 	if document.Squash(declared) == "persona" {
 		return fromPersonaPage(root, doc.Body)
 	}
-	b, kind := &Bundle{Kind: Skill, Name: name, Path: path.Join(skill.Dir, name, skill.File)}, agent.ParseKind(declared)
+	b, kind := &Item{Kind: Skill, Name: name, Path: path.Join(skill.Dir, name, skill.File)}, agent.ParseKind(declared)
 	if kind == "" && single && document.Squash(declared) != "skill" {
 		kind = agent.Expert
 		subagent(root, declared)
@@ -108,7 +108,7 @@ func subagent(root *document.Node, declared string) {
 }
 
 // fromPersonaPage converts a markdown file of "type: persona", whose name is that of its agent.
-func fromPersonaPage(page *document.Node, body string) (*Bundle, document.Diagnostics) {
+func fromPersonaPage(page *document.Node, body string) (*Item, document.Diagnostics) {
 	who := cmp.Or(page.Get("persona"), &document.Node{})
 	system := text(page, skill.Keys, "name")
 	name := cmp.Or(text(who, persona.Keys, "name"), system)
@@ -143,7 +143,7 @@ func fromPersonaPage(page *document.Node, body string) (*Bundle, document.Diagno
 	return personaBundle(id, document.NewYAML(root))
 }
 
-func fromYAML(file string, data []byte) (*Bundle, document.Diagnostics) {
+func fromYAML(file string, data []byte) (*Item, document.Diagnostics) {
 	doc, problems := document.ParseYAML(data, persona.Vocabularies...)
 	if doc == nil {
 		return nil, problems.Errors()
@@ -155,8 +155,8 @@ func fromYAML(file string, data []byte) (*Bundle, document.Diagnostics) {
 		data)
 }
 
-func personaBundle(id string, data []byte) (*Bundle, document.Diagnostics) {
-	b := &Bundle{Kind: Persona, Name: id, Path: path.Join(persona.Dir, id+".yaml"), Data: data}
+func personaBundle(id string, data []byte) (*Item, document.Diagnostics) {
+	b := &Item{Kind: Persona, Name: id, Path: path.Join(persona.Dir, id+".yaml"), Data: data}
 	if _, problems := persona.Parse(b.Path, data); problems.Failed() {
 		return nil, problems.Errors()
 	}

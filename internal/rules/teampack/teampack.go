@@ -1,5 +1,5 @@
-// Package pack embeds the optional teams that "mision init --pack" adds to a workspace.
-package pack
+// Package teampack embeds the optional teams that "mision init --pack" adds to a workspace.
+package teampack
 
 import (
 	"embed"

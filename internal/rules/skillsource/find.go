@@ -1,6 +1,6 @@
-// Package bundle finds skills, agents and personas among other people's files,
+// Package skillsource finds skills, agents and personas among other people's files,
 // and gives each the form and the place that it has in a workspace. It only reads.
-package bundle
+package skillsource
 
 import (
 	"fmt"
@@ -26,8 +26,8 @@ const (
 	Persona Kind = "persona"
 )
 
-// A Bundle is one skill, agent or persona, ready for a workspace.
-type Bundle struct {
+// An Item is one skill, agent or persona, ready for a workspace.
+type Item struct {
 	Kind Kind   `json:"kind"`
 	Name string `json:"name"`
 	// Path is the place of its main file in a workspace, and From where that was found.
@@ -46,7 +46,7 @@ const (
 
 type finder struct {
 	fsys           fs.FS
-	found          []*Bundle
+	found          []*Item
 	problems       document.Diagnostics
 	entries, bytes int
 	// links are those that the walk met.
@@ -55,7 +55,7 @@ type finder struct {
 
 // Find reads the file at a path, or all that is under a folder. What cannot be taken is reported, and the rest returned.
 // A link to a skill's folder is read through linked, which has the same paths and decides how far a link may lead.
-func Find(fsys, linked fs.FS, at string) ([]*Bundle, document.Diagnostics) {
+func Find(fsys, linked fs.FS, at string) ([]*Item, document.Diagnostics) {
 	f := &finder{fsys: fsys}
 	switch info, err := fs.Stat(fsys, at); {
 	case err != nil:
@@ -180,7 +180,7 @@ func (f *finder) file(file string, given bool) {
 	if data == nil || !given && !meant(file, data, isYAML) {
 		return
 	}
-	var b *Bundle
+	var b *Item
 	var problems document.Diagnostics
 	if isYAML {
 		b, problems = fromYAML(file, data)
@@ -222,9 +222,9 @@ func meant(file string, data []byte, isYAML bool) bool {
 	return doc != nil && doc.Root.Get("name") != nil && folder != "commands"
 }
 
-func (f *finder) add(file string, b *Bundle) {
+func (f *finder) add(file string, b *Item) {
 	b.From = file
-	if i := slices.IndexFunc(f.found, func(other *Bundle) bool {
+	if i := slices.IndexFunc(f.found, func(other *Item) bool {
 		return other.Kind == b.Kind && other.Name == b.Name
 	}); i >= 0 {
 		f.report(file, document.Top.Error("duplicate-name", fmt.Sprintf("the %s %s is also in %s, which comes first",
