@@ -7,6 +7,7 @@ import (
 
 	"control-mision/internal/rules/metrics"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/codec"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/workspace"
 )
@@ -23,25 +24,11 @@ type course struct {
 
 const courseCache = "course"
 
-func (c *course) pack(p *mission.Packer) {
-	mission.PackText(p, &c.head)
-	mission.PackList(p, &c.renames, mission.PackText)
-	mission.PackApart(p, &c.changes, packChange)
-	mission.PackApart(p, &c.open, packChange)
-}
-
-func packChange(p *mission.Packer, c *metrics.Change) {
-	mission.PackText(p, &c.Source)
-	mission.PackText(p, &c.Mission)
-	mission.PackText(p, &c.Subtask)
-	mission.PackText(p, &c.Event)
-	mission.PackText(p, &c.State)
-	mission.PackText(p, &c.Type)
-	mission.PackText(p, &c.Assignee)
-	mission.PackText(p, &c.Estimate)
-	mission.PackNumber(p, &c.Time)
-	mission.PackNumber(p, &c.Started)
-	mission.PackNumber(p, &c.Stamp)
+func (c *course) pack(p *codec.Codec) {
+	codec.String(p, &c.head)
+	codec.Slice(p, &c.renames, codec.String)
+	codec.ParallelSlice(p, &c.changes, codec.Value)
+	codec.ParallelSlice(p, &c.open, codec.Value)
 }
 
 // courseRewrite is about how many changes are saved in the time that one commit is read.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/parallel"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/workspace"
 )
@@ -104,7 +105,7 @@ func (g *Glance) onBoard(ids []mission.ID) {
 func (g *Glance) inOrder(keep func(n int, it Item) bool) []int {
 	all := make([]ranked, g.Size())
 	clear(all)
-	workspace.Spread(len(all), func(n int) {
+	parallel.For(len(all), func(n int) {
 		g.peek(n, func(it Item) {
 			if keep(n, it) {
 				all[n] = ranked{mission.RankOf(it.Current), n}
@@ -135,6 +136,6 @@ func SeriesOf[T any](list []T) Series[T] {
 // all is for a survey's series, which lend what they may as well give.
 func (s Series[T]) all() []T {
 	list := make([]T, s.Len)
-	workspace.Spread(s.Len, func(i int) { s.Peek(i, func(item T) { list[i] = item }) })
+	parallel.For(s.Len, func(i int) { s.Peek(i, func(item T) { list[i] = item }) })
 	return list
 }

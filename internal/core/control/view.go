@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/parallel"
 	"control-mision/internal/rules/mission"
-	"control-mision/internal/store/workspace"
 )
 
 // A Mission is a mission as every door shows it.
@@ -106,7 +106,7 @@ func sortRanked(list []ranked) {
 func (s *Survey) views(keep func(*Item) bool) []Mission {
 	items := s.inOrder(keep)
 	views := make([]Mission, len(items))
-	workspace.Spread(len(items), func(i int) { views[i] = s.viewItem(items[i]) })
+	parallel.For(len(items), func(i int) { views[i] = s.viewItem(items[i]) })
 	return views
 }
 

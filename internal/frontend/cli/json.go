@@ -9,8 +9,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"control-mision/internal/base/parallel"
 	"control-mision/internal/core/control"
-	"control-mision/internal/store/workspace"
 )
 
 // emit prints a value as JSON under --json, and otherwise for people.
@@ -45,7 +45,7 @@ func emitList[T any](a *App, list control.Series[T], appendJSON func([]byte, T) 
 	parts := make([][]byte, 128)
 	_ = a.out.w.WriteByte('[') // flush has the error
 	for from := 0; from < list.Len; from += partSize * len(parts) {
-		workspace.Spread(len(parts), func(n int) {
+		parallel.For(len(parts), func(n int) {
 			part := parts[n][:0]
 			add := func(item T) { part = appendJSON(part, item) }
 			for i := from + n*partSize; i < min(from+(n+1)*partSize, list.Len); i++ {

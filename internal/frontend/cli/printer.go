@@ -12,9 +12,9 @@ import (
 	"golang.org/x/term"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/parallel"
 	"control-mision/internal/core/control"
 	"control-mision/internal/rules/mission"
-	"control-mision/internal/store/workspace"
 )
 
 // A style is an ANSI graphic code.
@@ -116,7 +116,7 @@ func (t *table) add(cells ...span) { t.rows = append(t.rows, cells) }
 // tableOf fills a row for each item, on every core.
 func tableOf[T any](header []string, items control.Series[T], fill func(row []span, item T)) *table {
 	t, cells := &table{header: header, rows: make([][]span, items.Len)}, make([]span, items.Len*len(header))
-	workspace.Spread(items.Len, func(i int) {
+	parallel.For(items.Len, func(i int) {
 		row := cells[i*len(header):][:len(header)]
 		t.rows[i] = row
 		items.Peek(i, func(item T) { fill(row, item) })
@@ -130,7 +130,7 @@ func (p *printer) table(t *table) {
 	}
 	columns := len(t.rows[0])
 	widths, used := make([]int, columns), make([]int32, columns*len(t.rows))
-	workspace.Spread(len(t.rows), func(n int) {
+	parallel.For(len(t.rows), func(n int) {
 		for i := range t.rows[n] {
 			cell := &t.rows[n][i]
 			cell.text = document.OneLine(cell.text)

@@ -255,14 +255,3 @@ func suffix(label string, cause ...string) string {
 func (m *Message) Gist() string {
 	return document.Shorten(cmp.Or(m.Block, m.Expectation, m.Body), 200)
 }
-
-// Pack packs a message for the cache.
-func (m *Message) Pack(p *mission.Packer) {
-	mission.PackText(p, &m.ID)
-	mission.PackText(p, &m.Mission)
-	mission.PackText(p, &m.Body)
-	p.Time(&m.SentAt)
-	for _, f := range m.texts() {
-		mission.PackText(p, f.Value)
-	}
-}

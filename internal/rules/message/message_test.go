@@ -11,6 +11,7 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/codec"
 )
 
 func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
@@ -55,9 +56,7 @@ func TestAnyTextSurvivesTheFileAndTheCache(t *testing.T) {
 			Block: text(), Request: text(), Body: text(),
 		}
 		got, problems := Parse("x", "m", m.Bytes(), document.Calendar{})
-		p, cached := &mission.Packer{}, Message{}
-		m.Pack(p)
-		cached.Pack(mission.Unpacker(string(p.Bytes())))
+		cached := *codec.Encode(&m).Decode()
 		if got == nil || *got != m || cached != m {
 			t.Fatalf("%s\ngave %+v, %v", m.Bytes(), got, problems)
 		}

@@ -162,7 +162,7 @@ func (t *Template) instantiate(m *Mission) []Subtask {
 	subtasks := slices.Clone(t.Phases)
 	for i := range subtasks {
 		s := &subtasks[i]
-		s.Status, s.implicit = Status{State: Pending}, 0
+		s.Status, s.Implicit = Status{State: Pending}, 0
 		if s.Type == "" && s.Assignee == "" && (s.Name == "" || s.Name == string(s.ID)) {
 			s.Name, s.Description = Clean(m.Name), Clean(document.Shorten(m.Description, 500))
 		}
@@ -176,7 +176,7 @@ func (mc *Machine) assign() {
 	var last *Subtask
 	for i := range mc.m.Subtasks {
 		s := &mc.m.Subtasks[i]
-		s.implicit = 0
+		s.Implicit = 0
 		if mc.m.State != Cancelled && mc.Rules.assign(mc.m, s, mc.load) {
 			assigned, last = append(assigned, fmt.Sprintf("- %s: %s", s.ID, s.Assignee)), s
 		}

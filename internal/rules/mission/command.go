@@ -15,7 +15,7 @@ func (mc *Machine) Create() error {
 	}
 	mc.m.State = Pending
 	if mc.m.Priority == "" {
-		mc.m.Priority, mc.m.implicit = Medium, implicitPriority
+		mc.m.Priority, mc.m.Implicit = Medium, implicitPriority
 	}
 	mc.record(Step{Transition: Transition{Event: Create, To: Pending}, Actor: mc.Actor, Reason: mc.m.Name})
 	return nil

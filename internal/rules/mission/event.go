@@ -92,7 +92,7 @@ func counterparts(prev, cur *Mission) map[SubtaskID]*Subtask {
 	}
 	for i := range cur.Subtasks {
 		old, s := &prev.Subtasks[i], &cur.Subtasks[i]
-		if before[s.ID] == nil && old.implicit&implicitID != 0 && cur.Subtask(old.ID) == nil {
+		if before[s.ID] == nil && old.Implicit&implicitID != 0 && cur.Subtask(old.ID) == nil {
 			before[s.ID] = old
 		}
 	}
@@ -117,7 +117,7 @@ func Reshaped(prev, cur *Mission) bool {
 func Changed(prev, cur *Mission) (names []string) {
 	for i := range missionKeys.keys {
 		k := &missionKeys.keys[i]
-		if !k.same(prev, cur) && prev.implicit&cur.implicit&k.fallback == 0 {
+		if !k.same(prev, cur) && prev.Implicit&cur.Implicit&k.fallback == 0 {
 			names = append(names, k.Name)
 		}
 	}

@@ -48,13 +48,13 @@ func read(id ID, data []byte, doc *document.Document, calendar document.Calendar
 		r.Required(fields, "nombre", doc.Root)
 	}
 	if m.Description == "" {
-		m.Description, m.implicit = document.FirstParagraph(m.Body), m.implicit|implicitDescription
+		m.Description, m.Implicit = document.FirstParagraph(m.Body), m.Implicit|implicitDescription
 	}
 	if m.Priority == "" {
-		m.Priority, m.implicit = Medium, m.implicit|implicitPriority
+		m.Priority, m.Implicit = Medium, m.Implicit|implicitPriority
 	}
 	if m.State == "" {
-		m.State, m.implicit = m.implied(), m.implicit|implicitState
+		m.State, m.Implicit = m.implied(), m.Implicit|implicitState
 	}
 	m.Subtasks = r.subtasks(fields[subtasksTerm.Name])
 	return &File{Mission: m, Data: data, doc: doc, calendar: calendar, english: inEnglish(fields)}, r.Diagnostics
@@ -127,7 +127,7 @@ func (r *reader) subtasks(f document.Field) []Subtask {
 	}
 	for i := range subtasks {
 		if s := &subtasks[i]; s.ID == "" {
-			s.ID, s.implicit = newID(s.Name, lineOf), s.implicit|implicitID
+			s.ID, s.Implicit = newID(s.Name, lineOf), s.Implicit|implicitID
 			lineOf[s.ID] = items[i].Line
 		}
 	}
@@ -143,7 +143,7 @@ func (r *reader) subtask(item *document.Node, s *Subtask) {
 		if box, ok := document.CutCheckbox(s.Name); ok {
 			s.Name = box.Text
 			if box.Checked {
-				s.State, s.implicit = Completed, implicitState
+				s.State, s.Implicit = Completed, implicitState
 			}
 		}
 	case document.Map:
@@ -157,7 +157,7 @@ func (r *reader) subtask(item *document.Node, s *Subtask) {
 			`write each as "- its name", at the same indentation`))
 	}
 	if s.State == "" {
-		s.State, s.implicit = s.implied(), s.implicit|implicitState
+		s.State, s.Implicit = s.implied(), s.Implicit|implicitState
 	}
 }
 

@@ -41,7 +41,7 @@ var (
 
 // The keys, in the order in which new lines are written. What the reconciler
 // writes stands apart from what people edit, so that git merges the two by line.
-var missionKeys = newTable(func(m *Mission) *implicit { return &m.implicit }, slices.Concat([]key[Mission]{
+var missionKeys = newTable(func(m *Mission) *implicit { return &m.Implicit }, slices.Concat([]key[Mission]{
 	prose("nombre name title titulo", "The mission's name. The only key that must be typed.", func(m *Mission) *string {
 		return &m.Name
 	}),
@@ -95,7 +95,7 @@ var missionKeys = newTable(func(m *Mission) *implicit { return &m.implicit }, sl
 
 var subtasksTerm = document.Term{Name: "subtareas", Aliases: []string{"subtasks", "tareas", "tasks"}, Prose: true}
 
-var subtaskKeys = newTable(func(s *Subtask) *implicit { return &s.implicit }, slices.Concat([]key[Subtask]{
+var subtaskKeys = newTable(func(s *Subtask) *implicit { return &s.Implicit }, slices.Concat([]key[Subtask]{
 	word("id id", "Unique in the mission. By default, made from the name.", func(s *Subtask) *SubtaskID {
 		return &s.ID
 	}).defaulted(implicitID).recorded(),

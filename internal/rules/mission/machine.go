@@ -88,7 +88,7 @@ func (mc *Machine) moveSubtask(s *Subtask, to State, actor, reason string) {
 // moveAs is for a change of state whose event says more than its states do.
 func (mc *Machine) moveAs(event Event, s *Subtask, to State, step Step) {
 	step.Transition = Transition{s.ID, event, s.State, to}
-	s.State, s.implicit = to, 0
+	s.State, s.Implicit = to, 0
 	mc.record(step)
 }
 
@@ -109,7 +109,7 @@ func (mc *Machine) cascade(event Event, reason string, target func(*Subtask) Sta
 		if len(moved) <= maxCascade {
 			mc.moveSubtask(s, to[i], mc.Coordinator(), reason)
 		}
-		s.State, s.implicit = to[i], 0
+		s.State, s.Implicit = to[i], 0
 	}
 	if len(moved) > maxCascade {
 		mc.record(Step{
@@ -167,10 +167,10 @@ func (mc *Machine) fill() {
 	if m.Draft {
 		return
 	}
-	if m.implicit&implicitPriority != 0 {
+	if m.Implicit&implicitPriority != 0 {
 		mc.takePriority()
 	}
-	m.implicit &= implicitDescription
+	m.Implicit &= implicitDescription
 	if m.CreatedBy == "" {
 		m.CreatedBy = mc.Actor
 	}

@@ -119,13 +119,13 @@ func (mg *merger) subtasks(base, ours, theirs *Mission) []Subtask {
 	kept := map[SubtaskID]bool{}
 	for _, s := range ours.Subtasks {
 		old, other := inBase[s.ID], inTheirs[s.ID]
-		if old != nil && old.ID != s.ID && inTheirs[old.ID] != nil && s.implicit&implicitID != 0 {
+		if old != nil && old.ID != s.ID && inTheirs[old.ID] != nil && s.Implicit&implicitID != 0 {
 			s.ID, other = old.ID, inTheirs[old.ID] // ours renamed it before theirs wrote its id down
 		}
 		switch {
 		case other != nil:
 			if old == nil {
-				old = &Subtask{ID: s.ID, Status: Status{State: Pending}, implicit: s.implicit}
+				old = &Subtask{ID: s.ID, Status: Status{State: Pending}, Implicit: s.Implicit}
 			}
 			own := s
 			mergeKeys(mg, subtaskKeys, s.ID, &s, old, other)

@@ -145,7 +145,8 @@ type Mission struct {
 	Subtasks     []Subtask `json:"subtareas"`
 	Body         string    `json:"-"`
 
-	implicit implicit
+	// Implicit is exported only so that the cache can store it.
+	Implicit implicit `json:"-"`
 }
 
 // A Subtask is one piece of a mission, for one agent or person.
@@ -185,7 +186,8 @@ type Subtask struct {
 	Parent        SubtaskID  `json:"padre,omitempty"`
 	Plans         Planning   `json:"planifica,omitempty"`
 
-	implicit implicit
+	// Implicit is exported only so that the cache can store it.
+	Implicit implicit `json:"-"`
 }
 
 // Clone returns a copy whose fields and subtasks can be set. Lists of text are shared: replace them whole.

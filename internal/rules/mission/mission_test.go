@@ -14,6 +14,7 @@ import (
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/skill"
+	"control-mision/internal/store/codec"
 )
 
 func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
@@ -298,7 +299,7 @@ func TestEveryFieldSurvivesTheFileAndTheCache(t *testing.T) {
 	var fill func(v reflect.Value)
 	fill = func(v reflect.Value) {
 		switch {
-		case !v.CanSet():
+		case v.Type() == reflect.TypeFor[implicit]():
 		case v.Type() == reflect.TypeFor[time.Time]():
 			v.Set(reflect.ValueOf(noon.In(time.FixedZone("", -5*3600))))
 		case v.Kind() == reflect.Struct:
@@ -322,11 +323,8 @@ func TestEveryFieldSurvivesTheFileAndTheCache(t *testing.T) {
 		"0 9 * * 1"
 	f, err := NewFile(m, config.Default())
 	testbed.Must(t, err)
-	p, cached := &Packer{}, &Mission{}
-	f.Pack(p)
-	u := Unpacker(string(p.Bytes()))
-	cached.Pack(u)
-	if !u.Whole() || !reflect.DeepEqual(m, f.Mission) || !reflect.DeepEqual(m, cached) {
+	cached := codec.Encode(f.Mission).Decode()
+	if !reflect.DeepEqual(m, f.Mission) || !reflect.DeepEqual(m, cached) {
 		t.Fatalf("wrote %+v\nread  %+v\ncache %+v", m, f.Mission, cached)
 	}
 }

@@ -102,7 +102,7 @@ func (mc *Machine) revise(r Revision) {
 			s.Type, s.Assignee, s.Estimate = cmp.Or(step.Type, s.Type), cmp.Or(step.Assignee,
 				s.Assignee), cmp.Or(step.Estimate, s.Estimate)
 			// What was confirmed, claimed or failed was another piece of work.
-			s.State, s.ConfirmedBy, s.LastFailure, s.Destructive, s.implicit = Pending, "", "", s.Destructive ||
+			s.State, s.ConfirmedBy, s.LastFailure, s.Destructive, s.Implicit = Pending, "", "", s.Destructive ||
 				step.Destructive, 0
 			s.markDestructive()
 		}
@@ -115,7 +115,7 @@ func (mc *Machine) revise(r Revision) {
 		}) {
 			m.Subtasks = slices.DeleteFunc(m.Subtasks, func(s Subtask) bool { return s.ID == id })
 		} else {
-			gone.State, gone.implicit = Cancelled, 0
+			gone.State, gone.Implicit = Cancelled, 0
 		}
 	}
 	for _, risk := range r.Risks {

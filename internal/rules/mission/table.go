@@ -11,7 +11,7 @@ import (
 )
 
 // A key is all that is known about one key of a mission or a subtask. Reading,
-// writing, merging, caching and the schema all run over the same table.
+// writing, merging and the schema all run over the same table.
 type key[T any] struct {
 	document.Term
 	about string
@@ -30,7 +30,6 @@ type key[T any] struct {
 	node func(t *T, english bool) *document.Node
 	same func(a, b *T) bool
 	copy func(to, from *T)
-	pack func(*Packer, *T)
 	json func([]byte, *T) []byte
 }
 
@@ -46,9 +45,6 @@ type table[T any] struct {
 }
 
 func newTable[T any](marks func(*T) *implicit, keys []key[T], more ...document.Term) *table[T] {
-	if len(keys) > 64 {
-		panic("the cache has one bit for each of 64 keys")
-	}
 	terms := make([]document.Term, len(keys))
 	for i, k := range keys {
 		terms[i], keys[i].shown = k.Term, slices.Contains(alwaysShown, k.Name)
@@ -147,7 +143,6 @@ func word[T any, S ~string](words, about string, at func(*T) *S) key[T] {
 	k := scalar(words, about, textShape, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = S(strings.TrimPrefix(r.Text(f), "@")) }
 	k.node = func(t *T, _ bool) *document.Node { return textNode(string(*at(t))) }
-	k.pack = func(p *Packer, t *T) { PackText(p, at(t)) }
 	k.json = func(b []byte, t *T) []byte { return AppendText(b, *at(t)) }
 	return k
 }
@@ -191,7 +186,6 @@ func flag[T any](words, about string, at func(*T) *bool) key[T] {
 	k := scalar(words, about, shape{Type: []string{"boolean"}}, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Bool(f) }
 	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t), "true") }
-	k.pack = func(p *Packer, t *T) { p.Bool(at(t)) }
 	k.json = func(b []byte, t *T) []byte { return strconv.AppendBool(b, *at(t)) }
 	return k
 }
@@ -201,7 +195,6 @@ func count[T any](words, about string, at func(*T) *int) key[T] {
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Count(f) }
 	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t) > 0, strconv.Itoa(*at(t))) }
 	k.json = func(b []byte, t *T) []byte { return strconv.AppendInt(b, int64(*at(t)), 10) }
-	k.pack = func(p *Packer, t *T) { PackNumber(p, at(t)) }
 	return k
 }
 
@@ -210,7 +203,6 @@ func amount[T any](words, about string, at func(*T) *int64) key[T] {
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Amount(f) }
 	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t) > 0, strconv.FormatInt(*at(t), 10)) }
 	k.json = func(b []byte, t *T) []byte { return strconv.AppendInt(b, *at(t), 10) }
-	k.pack = func(p *Packer, t *T) { PackNumber(p, at(t)) }
 	return k
 }
 
@@ -227,9 +219,22 @@ func moment[T any](words, about string, endOfDay bool, at func(*T) *time.Time) k
 	k.same = func(a, b *T) bool { return at(a).Equal(*at(b)) }
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = fixed(r.Time(f, r.calendar, endOfDay)) }
 	k.node = func(t *T, _ bool) *document.Node { return literal(!at(t).IsZero(), at(t).Format(time.RFC3339)) }
-	k.pack = func(p *Packer, t *T) { p.Time(at(t)) }
 	k.json = func(b []byte, t *T) []byte { return AppendTime(b, *at(t)) }
 	return k
+}
+
+// fixed drops the name of a time's zone, so that a time is the same from a file and from the cache.
+func fixed(t time.Time) time.Time {
+	if t.IsZero() {
+		return time.Time{}
+	}
+	_, offset := t.Zone()
+	t = t.Truncate(time.Second)
+	// Old local times have offsets with seconds, which RFC 3339 cannot write.
+	if offset == 0 || offset%60 != 0 {
+		return t.UTC()
+	}
+	return t.In(time.FixedZone("", offset))
 }
 
 func stamp[T any](words, about string, at func(*T) *time.Time) key[T] {
@@ -250,7 +255,6 @@ func names[T any, S ~string](words, about string, at func(*T) *[]S) key[T] {
 		},
 		same: func(a, b *T) bool { return slices.Equal(*at(a), *at(b)) },
 		copy: func(to, from *T) { *at(to) = *at(from) },
-		pack: func(p *Packer, t *T) { PackList(p, at(t), PackText) },
 		json: func(b []byte, t *T) []byte {
 			return appendList(b, *at(t), func(b []byte, s *S) []byte { return AppendText(b, *s) })
 		},

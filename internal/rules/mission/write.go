@@ -58,7 +58,7 @@ func (f *File) writeSubtasks(root *document.Node, next *Mission) []*document.Nod
 			continue
 		}
 		// Once it is written to, it needs an id that outlasts a change of its name.
-		s.implicit &^= implicitID
+		s.Implicit &^= implicitID
 		if old == nil || item.Kind != document.Map {
 			old, item = &Subtask{}, asMap(item)
 		}

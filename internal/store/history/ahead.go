@@ -4,7 +4,9 @@ import (
 	"context"
 	"iter"
 
+	"control-mision/internal/base/parallel"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/codec"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/workspace"
 )
@@ -56,7 +58,7 @@ func (h *History) readAhead(log iter.Seq2[gitrepo.Revision, error]) iter.Seq2[gi
 // parseAll leaves what it cannot read to the walk, which says why.
 func (h *History) parseAll(files []gitrepo.FileChange) {
 	if h.ahead == nil {
-		h.ahead = map[version]mission.Packed{}
+		h.ahead = map[version]codec.Encoded[mission.Mission]{}
 	}
 	var wanted []version
 	for _, file := range files {
@@ -70,11 +72,11 @@ func (h *History) parseAll(files []gitrepo.FileChange) {
 			}
 		}
 	}
-	packed := make([]mission.Packed, len(wanted))
-	workspace.Spread(len(wanted), func(i int) {
+	packed := make([]codec.Encoded[mission.Mission], len(wanted))
+	parallel.For(len(wanted), func(i int) {
 		if data, err := h.repo.Content(wanted[i].path, wanted[i].blob); err == nil {
 			if f, _ := workspace.ParseMission(wanted[i].path, data, h.calendar); f != nil {
-				packed[i] = f.Packed()
+				packed[i] = codec.Encode(f.Mission)
 			}
 		}
 	})

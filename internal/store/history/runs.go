@@ -8,6 +8,7 @@ import (
 
 	"control-mision/internal/rules/metrics"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/codec"
 	"control-mision/internal/store/gitrepo"
 )
 
@@ -41,17 +42,17 @@ func newRunCommit(id gitrepo.ID, at time.Time, message string) runCommit {
 }
 
 // Pack is for the cache.
-func (u *Usage) Pack(p *mission.Packer) {
-	mission.PackText(p, &u.head)
-	mission.PackText(p, &u.boundary)
-	p.Bool(&u.Shallow)
-	mission.PackList(p, &u.commits, func(p *mission.Packer, c *runCommit) {
-		mission.PackText(p, &c.id)
-		p.Time(&c.time)
+func (u *Usage) Pack(p *codec.Codec) {
+	codec.String(p, &u.head)
+	codec.String(p, &u.boundary)
+	codec.Bool(p, &u.Shallow)
+	codec.Slice(p, &u.commits, func(p *codec.Codec, c *runCommit) {
+		codec.String(p, &c.id)
+		codec.Time(p, &c.time)
 		for _, text := range []*string{
 			&c.run, &c.mission, &c.partner, &c.tier, &c.reserved, &c.tokensIn, &c.tokensOut, &c.usd, &c.estimate,
 		} {
-			mission.PackText(p, text)
+			codec.String(p, text)
 		}
 	})
 }

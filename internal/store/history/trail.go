@@ -8,7 +8,7 @@ import (
 	"path"
 	"slices"
 
-	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/codec"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/workspace"
 )
@@ -48,13 +48,13 @@ func (t *Trail) numberAt(at int) int {
 }
 
 // Pack is for the cache.
-func (t *Trail) Pack(p *mission.Packer) {
-	mission.PackText(p, &t.head)
-	mission.PackText(p, &t.tops)
-	mission.PackText(p, &t.marks)
-	mission.PackList(p, &t.spans, func(p *mission.Packer, s *stretch) {
-		mission.PackText(p, &s.top)
-		mission.PackText(p, &s.span)
+func (t *Trail) Pack(p *codec.Codec) {
+	codec.String(p, &t.head)
+	codec.String(p, &t.tops)
+	codec.String(p, &t.marks)
+	codec.Slice(p, &t.spans, func(p *codec.Codec, s *stretch) {
+		codec.String(p, &s.top)
+		codec.String(p, &s.span)
 	})
 }
 

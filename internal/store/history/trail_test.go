@@ -9,7 +9,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/dev/testbed"
-	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/codec"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/workspace"
 )
@@ -54,10 +54,10 @@ func TestALogByTheTrailIsTheLogByGit(t *testing.T) {
 		}
 		head, plain, quick := gitrepo.ID(d.Git("rev-parse", "HEAD")), New(repo, document.Calendar{}), New(repo,
 			document.Calendar{})
-		saved := &mission.Packer{}
+		saved := &codec.Codec{}
 		trail.Pack(saved)
 		trail = &Trail{}
-		trail.Pack(mission.Unpacker(string(saved.Bytes())))
+		trail.Pack(codec.NewDecoder(string(saved.Bytes())))
 		testbed.Must(t, quick.Use(t.Context(), trail, head, func(int) {}))
 		if len(trail.spans) > 0 {
 			spans++

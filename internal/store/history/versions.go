@@ -7,6 +7,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/codec"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/workspace"
 )
@@ -21,7 +22,7 @@ type History struct {
 	// trail may be nil.
 	trail *Trail
 	// ahead has the versions that a walk of all missions is about to meet. An invalid one is empty.
-	ahead map[version]mission.Packed
+	ahead map[version]codec.Encoded[mission.Mission]
 }
 
 type version struct {
@@ -59,7 +60,7 @@ func (h *History) File(path string, blob gitrepo.ID) (*mission.File, error) {
 // Mission is File for those who need no text.
 func (h *History) Mission(path string, blob gitrepo.ID) (*mission.Mission, error) {
 	if packed := h.ahead[version{path, blob}]; packed != "" {
-		return packed.Unpack(), nil
+		return packed.Decode(), nil
 	}
 	f, err := h.File(path, blob)
 	if f == nil {

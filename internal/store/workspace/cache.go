@@ -13,7 +13,8 @@ import (
 	"unsafe"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/rules/mission"
+	"control-mision/internal/base/parallel"
+	"control-mision/internal/store/codec"
 	"control-mision/internal/store/gitrepo"
 )
 
@@ -38,11 +39,11 @@ func (s stat) trustedAt(read time.Time) stat {
 // coarse reports whether the file system seems to keep only rough times, as FAT does.
 func (s stat) coarse() bool { return s.modified%int64(10*time.Millisecond) == 0 }
 
-func (s *stat) pack(p *mission.Packer) {
-	mission.PackNumber(p, &s.size)
-	mission.PackNumber(p, &s.modified)
-	mission.PackNumber(p, &s.changed)
-	mission.PackNumber(p, &s.inode)
+func (s *stat) pack(p *codec.Codec) {
+	codec.Int(p, &s.size)
+	codec.Int(p, &s.modified)
+	codec.Int(p, &s.changed)
+	codec.Int(p, &s.inode)
 }
 
 // A cache holds the parsed missions. Parsing is a hundred times the cost of a stat.
@@ -84,7 +85,7 @@ func (w *Workspace) loadCache(key string) (*cache, error) {
 }
 
 // Unpack reads a cache's file. One with another key does not exist.
-func (w *Workspace) Unpack(name, key string, pack func(*mission.Packer)) error {
+func (w *Workspace) Unpack(name, key string, pack func(*codec.Codec)) error {
 	read := readSpread
 	if w.ShortLived {
 		read = mapFile
@@ -96,13 +97,13 @@ func (w *Workspace) Unpack(name, key string, pack func(*mission.Packer)) error {
 	if len(data) < 4 || binary.BigEndian.Uint32(data) != crc32.ChecksumIEEE(data[4:]) {
 		return errDamaged
 	}
-	stored, p := "", mission.Unpacker(unsafe.String(unsafe.SliceData(data), len(data))[4:]) // nothing writes to data again
-	mission.PackText(p, &stored)
+	stored, p := "", codec.NewDecoder(unsafe.String(unsafe.SliceData(data), len(data))[4:]) // nothing writes to data again
+	codec.String(p, &stored)
 	if stored != key {
 		return fs.ErrNotExist
 	}
 	pack(p)
-	if !p.Whole() {
+	if !p.Complete() {
 		return errDamaged
 	}
 	return nil
@@ -121,7 +122,7 @@ func readSpread(file string) ([]byte, error) {
 	}
 	const part = 64 << 10
 	data := make([]byte, info.Size())
-	Spread((len(data)+part-1)/part, func(i int) {
+	parallel.For((len(data)+part-1)/part, func(i int) {
 		_, _ = f.ReadAt(data[i*part:min((i+1)*part, len(data))], int64(i)*part)
 	})
 	return data, nil
@@ -175,9 +176,9 @@ func (w *Workspace) SaveCache() {
 }
 
 // Store writes a cache's file, if it can.
-func (w *Workspace) Store(name, key string, pack func(*mission.Packer)) {
-	p := &mission.Packer{}
-	mission.PackText(p, &key)
+func (w *Workspace) Store(name, key string, pack func(*codec.Codec)) {
+	p := &codec.Codec{}
+	codec.String(p, &key)
 	pack(p)
 	w.replace(name, binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(p.Bytes())), p.Bytes())
 }
@@ -194,44 +195,34 @@ func (w *Workspace) replace(name string, header, data []byte) {
 	}
 }
 
-func (c *cache) pack(p *mission.Packer) {
-	mission.PackText(p, &c.head)
-	mission.PackApart(p, &c.listings, func(p *mission.Packer, l *listing) { l.pack(p) })
-	if !p.Reading() {
-		mission.PackApart(p, &c.entries, func(p *mission.Packer, e **Entry) { (*e).pack(p) })
+func (c *cache) pack(p *codec.Codec) {
+	codec.String(p, &c.head)
+	codec.ParallelSlice(p, &c.listings, func(p *codec.Codec, l *listing) { l.pack(p) })
+	if !p.Decoding() {
+		codec.ParallelSlice(p, &c.entries, func(p *codec.Codec, e **Entry) { (*e).pack(p) })
 		return
 	}
 	var entries []Entry
-	mission.PackApart(p, &entries, func(p *mission.Packer, e *Entry) { e.pack(p) })
+	codec.ParallelSlice(p, &entries, func(p *codec.Codec, e *Entry) { e.pack(p) })
 	c.entries = make([]*Entry, len(entries))
 	for i := range entries {
 		c.entries[i] = &entries[i]
 	}
 }
 
-func (e *Entry) pack(p *mission.Packer) {
-	mission.PackText(p, &e.Path)
-	mission.PackText(p, &e.Committed)
-	mission.PackText(p, &e.Blob)
-	mission.PackNumber(p, &e.modified)
+func (e *Entry) pack(p *codec.Codec) {
+	codec.String(p, &e.Path)
+	codec.String(p, &e.Committed)
+	codec.String(p, &e.Blob)
+	codec.Int(p, &e.modified)
 	e.stat.pack(p)
-	mission.PackList(p, (*[]document.Diagnostic)(&e.Problems), packDiagnostic)
+	codec.Value(p, &e.Problems)
 	packed := e.packed
 	if packed == "" && e.Mission != nil {
-		packed = e.Mission.Packed()
+		packed = codec.Encode(e.Mission)
 	}
-	mission.PackText(p, &packed)
-	if p.Reading() {
+	codec.String(p, &packed)
+	if p.Decoding() {
 		e.packed = packed
 	}
-}
-
-func packDiagnostic(p *mission.Packer, d *document.Diagnostic) {
-	mission.PackText(p, &d.Path)
-	mission.PackNumber(p, &d.Line)
-	mission.PackNumber(p, &d.Column)
-	mission.PackText(p, &d.Severity)
-	mission.PackText(p, &d.Code)
-	mission.PackText(p, &d.Message)
-	mission.PackText(p, &d.Hint)
 }

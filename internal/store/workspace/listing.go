@@ -2,16 +2,14 @@ package workspace
 
 import (
 	"io/fs"
-	"runtime"
 	"slices"
 	"sort"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/codec"
 )
 
 // A listing is what a folder holds. Adding, removing or renaming anything in
@@ -40,10 +38,10 @@ func (l *listing) appendTo(children []child) []child {
 	return children
 }
 
-func (l *listing) pack(p *mission.Packer) {
-	mission.PackText(p, &l.dir)
+func (l *listing) pack(p *codec.Codec) {
+	codec.String(p, &l.dir)
 	l.stat.pack(p)
-	mission.PackText(p, &l.children)
+	codec.String(p, &l.children)
 }
 
 // A lister lists the folders under MissionsDir, through the listings of an earlier walk.
@@ -134,32 +132,4 @@ func (ls *lister) finish() []listing {
 		}
 	}
 	return append(all, fresh...)
-}
-
-// cores is taken before a server adds threads of its own.
-var cores = runtime.GOMAXPROCS(0)
-
-// Spread calls a function for each number below n, on every core if there are enough.
-func Spread(n int, do func(i int)) {
-	spreadShares(n, func(from, to int) {
-		for i := from; i < to; i++ {
-			do(i)
-		}
-	})
-}
-
-func spreadShares(n int, do func(from, to int)) {
-	share := min(max(n/64, 16), 128)
-	var next atomic.Int64
-	work := func() {
-		for to := next.Add(int64(share)); int(to)-share < n; to = next.Add(int64(share)) {
-			do(int(to)-share, min(int(to), n))
-		}
-	}
-	var others sync.WaitGroup
-	for range min(cores, n/share) - 1 {
-		others.Go(work)
-	}
-	work()
-	others.Wait()
 }

@@ -12,8 +12,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/parallel"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/codec"
 	"control-mision/internal/store/gitrepo"
 )
 
@@ -82,7 +84,7 @@ func (p *Post) Read(head gitrepo.ID, boxes []string) (map[string]Box, error) {
 		return nil, err
 	}
 	var group errgroup.Group
-	group.SetLimit(cores)
+	group.SetLimit(parallel.Cores)
 	started, found := time.Now(), make([][]*Letter, len(boxes))
 	warnings := make([]document.Diagnostics, len(boxes))
 	for i, box := range boxes {
@@ -232,27 +234,27 @@ func (p *Post) save() {
 	}
 }
 
-func (p *Post) pack(packer *mission.Packer) {
+func (p *Post) pack(packer *codec.Codec) {
 	var letters []*Letter
 	for _, box := range p.boxes {
 		letters = slices.AppendSeq(letters, maps.Values(box))
 	}
-	mission.PackText(packer, &p.head)
-	mission.PackList(packer, &letters, func(packer *mission.Packer, at **Letter) {
-		if packer.Reading() {
+	codec.String(packer, &p.head)
+	codec.Slice(packer, &letters, func(packer *codec.Codec, at **Letter) {
+		if packer.Decoding() {
 			*at = &Letter{}
 		}
 		l := *at
 		l.pack(packer)
 		valid := l.Message != nil
-		packer.Bool(&valid)
-		if valid && packer.Reading() {
+		codec.Bool(packer, &valid)
+		if valid && packer.Decoding() {
 			l.Message = &message.Message{}
 		}
 		if valid {
-			l.Message.Pack(packer)
+			codec.Value(packer, l.Message)
 		}
-		if packer.Reading() {
+		if packer.Decoding() {
 			p.put(l)
 		}
 	})

@@ -11,6 +11,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/codec"
 	"control-mision/internal/store/gitrepo"
 )
 
@@ -36,16 +37,16 @@ const (
 	maxRecent = 1000
 )
 
-func (r *register) pack(p *mission.Packer) {
-	mission.PackText(p, &r.base)
-	mission.PackText(p, &r.head)
-	mission.PackNumber(p, &r.buckets)
-	mission.PackList(p, &r.recent, packCommitted)
+func (r *register) pack(p *codec.Codec) {
+	codec.String(p, &r.base)
+	codec.String(p, &r.head)
+	codec.Int(p, &r.buckets)
+	codec.Slice(p, &r.recent, packCommitted)
 }
 
-func packCommitted(p *mission.Packer, c *committed) {
-	mission.PackText(p, &c.path)
-	mission.PackText(p, &c.blob)
+func packCommitted(p *codec.Codec, c *committed) {
+	codec.String(p, &c.path)
+	codec.String(p, &c.blob)
 }
 
 func (r *register) bucketOf(id mission.ID) int {
@@ -69,10 +70,10 @@ func (w *Workspace) saveRegister() {
 		}
 	}
 	var slots []byte
-	p := &mission.Packer{}
+	p := &codec.Codec{}
 	for i := range buckets {
 		from := len(p.Bytes())
-		mission.PackList(p, &buckets[i], packCommitted)
+		codec.Slice(p, &buckets[i], packCommitted)
 		for _, n := range []uint32{uint32(r.buckets*slotSize + from), uint32(len(p.Bytes()) - from),
 			r.sum(i, p.Bytes()[from:])} {
 			slots = binary.BigEndian.AppendUint32(slots, n)
@@ -97,9 +98,9 @@ func (w *Workspace) readBucket(r *register, id mission.ID) (files []committed, o
 		r.sum(bucket, data) != binary.BigEndian.Uint32(slot[8:]) {
 		return nil, false
 	}
-	p := mission.Unpacker(string(data))
-	mission.PackList(p, &files, packCommitted)
-	return files, p.Whole()
+	p := codec.NewDecoder(string(data))
+	codec.Slice(p, &files, packCommitted)
+	return files, p.Complete()
 }
 
 func (w *Workspace) registerAt(head gitrepo.ID) (*register, bool) {

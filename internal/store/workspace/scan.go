@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/parallel"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/codec"
 	"control-mision/internal/store/gitrepo"
 )
 
@@ -26,22 +28,22 @@ type Entry struct {
 
 	modified int64
 	stat     stat
-	packed   mission.Packed
+	packed   codec.Encoded[mission.Mission]
 }
 
-// Peek lends the mission of a valid entry, skimmed or not, as mission.Packed.Peek does.
+// Peek lends the mission of a valid entry, skimmed or not.
 func (e *Entry) Peek(look func(*mission.Mission)) {
 	if e.Mission != nil {
 		look(e.Mission)
 	} else {
-		e.packed.Peek(look)
+		look(e.packed.Decode())
 	}
 }
 
 // Unpack gives a skimmed entry its mission.
 func (e *Entry) Unpack() {
 	if e.Mission == nil && e.packed != "" {
-		e.Mission = e.packed.Unpack()
+		e.Mission = e.packed.Decode()
 	}
 }
 
@@ -88,7 +90,7 @@ func (w *Workspace) Scan(head gitrepo.ID, calendar document.Calendar) (*Scan, er
 }
 
 // Unpack gives every entry its mission.
-func (s *Scan) Unpack() { Spread(len(s.Entries), func(i int) { s.Entries[i].Unpack() }) }
+func (s *Scan) Unpack() { parallel.For(len(s.Entries), func(i int) { s.Entries[i].Unpack() }) }
 
 // Skim is Scan, but leaves packed the missions that come from the cache.
 func (w *Workspace) Skim(head gitrepo.ID, calendar document.Calendar) (*Scan, error) {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/parallel"
 	"control-mision/internal/rules/filename"
 	"control-mision/internal/rules/mission"
 )
@@ -92,7 +93,7 @@ func (wk *walker) walk(at *cursor, parent, name string, inMission bool) {
 	children := l.appendTo(nil)
 	isMission := func(c child) bool { return dir != MissionsDir && !c.isDir() && IsMissionFile(c.name()) }
 	within := inMission || slices.ContainsFunc(children, isMission)
-	spreadShares(len(children), func(from, to int) {
+	parallel.Ranges(len(children), func(from, to int) {
 		own := at
 		if to-from < len(children) {
 			own = &cursor{}
