@@ -58,7 +58,7 @@ func TokensDir() (string, error) {
 	return filepath.Join(dir, "tokens"), err
 }
 
-func path(workspace string) (string, error) {
+func recordPath(workspace string) (string, error) {
 	dir, err := Dir()
 	return filepath.Join(dir, "trust", fmt.Sprintf("%.12x.json", sha256.Sum256([]byte(workspace)))), err
 }
@@ -66,7 +66,7 @@ func path(workspace string) (string, error) {
 // read returns the record for the workspace at a path. One that cannot be read is empty.
 func read(workspace string) record {
 	empty := record{workspace, map[string][]byte{}, map[string][]byte{}}
-	file, err := path(workspace)
+	file, err := recordPath(workspace)
 	if err != nil {
 		return empty
 	}
@@ -111,7 +111,7 @@ func Accept(workspace string, changes []Change) error {
 			delete(r.Settings, change.Name)
 		}
 	}
-	file, err := path(workspace)
+	file, err := recordPath(workspace)
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(file), 0o700)
 	}
