@@ -149,7 +149,7 @@ func (c *Control) take(
 	}
 	o := order{by: c.actor(&s.Rules, a.Agent), trailers: a.reservation(),
 		act: func(mc *mission.Machine) (mission.SubtaskID, error) {
-			return sub.ID, mc.ClaimTask(sub.ID, a.Run, a.Partner, fmt.Sprintf("By %s: %s.", a.Partner, r.Reason))
+			return sub.ID, mc.Run().Claim(sub.ID, a.Run, a.Partner, fmt.Sprintf("By %s: %s.", a.Partner, r.Reason))
 		}}
 	if r.Partner.Kind == partner.Outbox {
 		o.files = append(o.files, brief(a))

@@ -185,7 +185,7 @@ func (c *Control) Receive(ctx context.Context, r Request) (made []Made, remarks 
 func CompletionFact(c history.Completion, actor, link string) Fact {
 	return Fact{Source: c.Source(), Time: c.Time, Actor: actor, Target: c.Task,
 		Act: func(mc *mission.Machine, sub mission.SubtaskID) error {
-			mc.WorkMerged(sub, link)
+			mc.PullRequest(sub, link).Merged()
 			return nil
 		}}
 }

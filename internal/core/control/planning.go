@@ -134,7 +134,7 @@ func (c *Control) AdoptPlan(ctx context.Context, as string, view PlanView, d Dra
 		if view.Outline != nil {
 			r.Steps = view.Outline
 		}
-		return mc.Install(r, "From "+cmp.Or(view.Source, "a plan given by "+mc.Actor)+".")
+		return mc.Plan().Install(r, "From "+cmp.Or(view.Source, "a plan given by "+mc.Actor)+".")
 	}
 	if view.Mission == "" && d.Name != "" {
 		d.fill = install
@@ -172,13 +172,13 @@ func (c *Control) AdjustPlan(
 			return err
 		}
 		if changes == nil {
-			return mc.Correct(named, text)
+			return mc.Plan().AddNote(named, text)
 		}
 		r, err := changes.Check(s.PlanSetting(ctx, m, mission.PlanAdjustment))
 		if err != nil {
 			return err
 		}
-		return mc.Adjust(r, named[0], text)
+		return mc.Plan().Adjust(r, named[0], text)
 	})
 }
 
@@ -217,7 +217,7 @@ func (c *Control) HandOver(ctx context.Context, as, task, expert, topic string) 
 			if err != nil {
 				return "", err
 			}
-			return mc.HandOver(sub.ID, expert, topic)
+			return mc.Plan().HandOver(sub.ID, expert, topic)
 		}, err
 	})
 }
@@ -229,23 +229,23 @@ func (r *RunRecord) steer(ctx context.Context, s *Survey, mc *mission.Machine) (
 	case what != "" && r.Ending == Proved:
 		_, revision, err := plans.Read(r.Text, s.PlanSetting(ctx, m, what))
 		if err != nil {
-			return true, mc.RefusePlan(id, fmt.Sprintf("%s. The answer was: %s",
+			return true, mc.Plan().RejectAnswer(id, fmt.Sprintf("%s. The answer was: %s",
 				plans.Explain(err), document.Shorten(r.Text, 600)), string(r.Work))
 		}
-		return true, mc.AcceptPlan(id, revision, string(r.Work))
+		return true, mc.Plan().Accept(id, revision, string(r.Work))
 	case what != "" && (r.Ending == Faulted || r.Ending == Rejected):
-		return true, mc.RefusePlan(id, r.Text, "")
+		return true, mc.Plan().RejectAnswer(id, r.Text, "")
 	case what != "" || r.Ending != Stuck || r.Obstacle:
 		return false, nil
 	}
 	if why, found := plans.NeedsPlan(r.Text); found {
-		return true, mc.HandBack(id, why)
+		return true, mc.Plan().HandBack(id, why)
 	}
 	if why, found := plans.Infeasible(r.Text); found {
-		return true, mc.Infeasible(id, why)
+		return true, mc.Plan().MarkInfeasible(id, why)
 	}
 	for _, h := range plans.HandOvers(r.Text) {
-		if _, err := mc.HandOver(id, h.Expert, h.Topic); err != nil && !acted {
+		if _, err := mc.Plan().HandOver(id, h.Expert, h.Topic); err != nil && !acted {
 			return true, mc.FailTask(id, plans.Explain(err))
 		}
 		acted = true

@@ -221,15 +221,15 @@ func (r *RunRecord) apply(mc *mission.Machine, text string) error {
 	switch sub := r.Task.Subtask; r.Ending {
 	case Proved:
 		if r.Work != "" {
-			mc.NoteChangedTests(r.ChangedTests)
+			mc.Run().NoteChangedTests(r.ChangedTests)
 		}
-		mc.ProveTask(sub, cmp.Or(text, mc.Say("Hecho.", "Done.")), string(r.Work), len(r.Checks) > 0)
+		mc.Run().Complete(sub, cmp.Or(text, mc.Say("Hecho.", "Done.")), string(r.Work), len(r.Checks) > 0)
 	case Stuck:
 		return mc.BlockTask(sub, cmp.Or(text, "no reason was given"))
 	case Rejected:
-		return mc.RejectTask(sub, text)
+		return mc.Run().Reject(sub, text)
 	case Interrupted:
-		mc.ReleaseTask(sub, text)
+		mc.Run().Release(sub, text)
 	default:
 		return mc.FailTask(sub, cmp.Or(text, "no reason was given"))
 	}

@@ -56,10 +56,10 @@ func (l *linked) named(what string, n int64) string {
 	return l.source("pulls", strconv.FormatInt(l.pull.Index, 10), what, strconv.FormatInt(n, 10), l.task.String())
 }
 
-func (l *linked) fact(source string, at time.Time, act func(*mission.Machine, mission.SubtaskID, string)) control.Fact {
+func (l *linked) fact(source string, at time.Time, act func(mission.PullRequest)) control.Fact {
 	return control.Fact{Source: source, Time: at, Target: l.task,
 		Act: func(mc *mission.Machine, sub mission.SubtaskID) error {
-			act(mc, sub, l.pull.HTMLURL)
+			act(mc.PullRequest(sub, l.pull.HTMLURL))
 			return nil
 		}}
 }
@@ -80,7 +80,7 @@ func (l *linked) follow(ctx context.Context) error {
 	}
 	if round == 0 || pull.State == sdk.StateOpen {
 		if err := l.observe(ctx, pull.Poster,
-			l.fact(l.named("opened", round), opened, (*mission.Machine).WorkOpened)); err != nil {
+			l.fact(l.named("opened", round), opened, mission.PullRequest.Opened)); err != nil {
 			return err
 		}
 	}
@@ -97,15 +97,15 @@ func (l *linked) follow(ctx context.Context) error {
 			}
 			pull.MergedBy = cmp.Or(whole.MergedBy, pull.Poster)
 		}
-		return l.observe(ctx, pull.MergedBy, l.fact(l.named("merged", 0), *pull.Merged, (*mission.Machine).WorkMerged))
+		return l.observe(ctx, pull.MergedBy, l.fact(l.named("merged", 0), *pull.Merged, mission.PullRequest.Merged))
 	case !l.acted(l.named("opened", round)):
 		return nil
 	case pull.State == sdk.StateOpen:
 		return l.followReviews(ctx)
 	}
-	closed := (*mission.Machine).WorkClosed
+	closed := mission.PullRequest.Closed
 	if l.superseded() {
-		closed = func(*mission.Machine, mission.SubtaskID, string) {}
+		closed = func(mission.PullRequest) {}
 	}
 	return l.observe(ctx, pull.Poster, l.fact(l.named("closed", round), *cmp.Or(pull.Closed, pull.Updated), closed))
 }
@@ -137,9 +137,9 @@ func (v *visit) reviews(pull *sdk.PullRequest) ([]*sdk.PullReview, error) {
 func (l *linked) followReviews(ctx context.Context) error {
 	reviews, err := l.reviews(l.pull)
 	for _, review := range reviews {
-		act := (*mission.Machine).WorkApproved
+		act := mission.PullRequest.Approved
 		if review.State == sdk.ReviewStateRequestChanges {
-			act = func(mc *mission.Machine, sub mission.SubtaskID, link string) { mc.WorkRejected(sub, link, review.Body) }
+			act = func(pr mission.PullRequest) { pr.Rejected(review.Body) }
 		} else if review.State != sdk.ReviewStateApproved {
 			continue
 		}

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"control-mision/internal/base/document"
 )
 
 // Advance returns the steps that follow from a mission's change from prev,
@@ -24,21 +22,25 @@ func (m *Mission) Ambiguous() bool {
 		m.Active() && len(m.Subtasks) == 0)
 }
 
-// Follow applies the rules, in the coordinator's name.
-func (mc *Machine) Follow(prev *Mission) {
-	if mc.m.Draft {
+// An advancer takes the steps that follow by themselves from a change: approving, decomposing, assigning, timing out,
+// and deriving the mission's state from its subtasks.
+type advancer struct{ *stepBuilder }
+
+// follow applies every rule once, in order.
+func (adv advancer) follow(prev *Mission) {
+	if adv.m.Draft {
 		return
 	}
-	if prev != nil && mc.m.CreatedAt.IsZero() && !prev.CreatedAt.IsZero() {
-		mc.m.CreatedAt, mc.m.CreatedBy = prev.CreatedAt, cmp.Or(mc.m.CreatedBy, prev.CreatedBy)
+	if prev != nil && adv.m.CreatedAt.IsZero() && !prev.CreatedAt.IsZero() {
+		adv.m.CreatedAt, adv.m.CreatedBy = prev.CreatedAt, cmp.Or(adv.m.CreatedBy, prev.CreatedBy)
 	}
-	if mc.m.Repeat != "" {
-		mc.followTemplate(prev)
+	if adv.m.Repeat != "" {
+		adv.followTemplate(prev)
 		return
 	}
 	// Each of these asks what was typed, so all are asked before any acts.
 	var (
-		m         = mc.m
+		m         = adv.m
 		approved  = prev == nil || prev.State == Pending || prev.State == Cancelled && prev.StartedAt.IsZero()
 		unstamped = m.StartedAt.IsZero() && (prev == nil || len(prev.Subtasks) == 0)
 		revived   = m.State != Cancelled && (!m.CancelledAt.IsZero() || prev != nil && prev.State == Cancelled)
@@ -46,35 +48,35 @@ func (mc *Machine) Follow(prev *Mission) {
 		released  = m.State == InProgress && prev != nil && prev.State == Blocked
 	)
 	if revived && m.State != Completed {
-		mc.reviveSubtasks()
+		adv.reviveSubtasks()
 	}
-	mc.reviving = false
+	adv.reviving = false
 	if paused && m.Block == "" && m.Count(Blocked) == 0 {
-		m.Block = mc.Say("Bloqueada a mano.", "Blocked by hand.")
+		m.Block = adv.Say("Bloqueada a mano.", "Blocked by hand.")
 	}
 	if released {
-		mc.release(prev)
+		adv.release(prev)
 	}
-	if mc.approve() || m.Active() && (approved || unstamped) {
-		mc.decompose()
-		mc.assign()
+	if adv.approve() || m.Active() && (approved || unstamped) {
+		adv.decompose()
+		adv.assign()
 	}
-	if !mc.Typing {
-		mc.assign()
+	if !adv.Typing {
+		adv.assign()
 	}
-	mc.expire()
-	mc.resolveBlocks()
-	mc.holdUnplanned()
-	mc.derive()
-	mc.tidy()
+	adv.expire()
+	escalator(adv).resolveBlocks()
+	adv.holdUnplanned()
+	adv.derive()
+	adv.tidy()
 }
 
 // reviveSubtasks reopens those that were cancelled with the mission or, if that leaves nothing, all.
-func (mc *Machine) reviveSubtasks() {
-	mc.reviving = true
+func (adv advancer) reviveSubtasks() {
+	adv.reviving = true
 	along := func(s Subtask) bool { return s.State == Cancelled && s.CancelledAt.IsZero() }
-	all := mc.m.Count(Cancelled) == len(mc.m.Subtasks) && !slices.ContainsFunc(mc.m.Subtasks, along)
-	mc.cascade(Reopen, "The mission was reopened.", func(s *Subtask) State {
+	all := adv.m.Count(Cancelled) == len(adv.m.Subtasks) && !slices.ContainsFunc(adv.m.Subtasks, along)
+	adv.cascade(Reopen, "The mission was reopened.", func(s *Subtask) State {
 		if all || along(*s) {
 			return Pending
 		}
@@ -83,105 +85,72 @@ func (mc *Machine) reviveSubtasks() {
 }
 
 // release clears the blocks that prev had. One typed in the same save stays.
-func (mc *Machine) release(prev *Mission) {
-	fresh := mc.m.Block
+func (adv advancer) release(prev *Mission) {
+	fresh := adv.m.Block
 	if fresh == prev.Block {
 		fresh = ""
 	}
-	mc.m.Status.stamp(mc.Now)
-	mc.m.Block = fresh
+	adv.m.Status.stamp(adv.Now)
+	adv.m.Block = fresh
 	before := prev.index()
-	mc.cascade(Unblock, "The mission was unblocked.", func(s *Subtask) State {
+	adv.cascade(Unblock, "The mission was unblocked.", func(s *Subtask) State {
 		if old := before[s.ID]; s.State == Blocked && old != nil && old.State == Blocked {
-			return mc.resumed(s)
+			return adv.resumed(s)
 		}
 		return ""
 	})
 }
 
-// resumed is the state after a block: a person keeps their work, an agent's goes back to the queue.
-func (mc *Machine) resumed(s *Subtask) State {
-	if !s.StartedAt.IsZero() && mc.Agents.Named(s.StartedBy) == nil {
-		return InProgress
-	}
-	return Pending
-}
-
-func (mc *Machine) approve() bool {
-	if mc.m.State != Pending {
+func (adv advancer) approve() bool {
+	if adv.m.State != Pending {
 		return false
 	}
 	var reason string
-	switch t := mc.Workflow(mc.m.Workflow); {
-	case mc.m.Count(InProgress, Completed) > 0:
+	switch t := adv.Workflow(adv.m.Workflow); {
+	case adv.m.Count(InProgress, Completed) > 0:
 		reason = "Work on a subtask has begun."
 	case t != nil && t.AutoApproval:
 		reason = fmt.Sprintf("The workflow %s needs no approval.", t.Name)
-	case mc.Config.AutoApproval && !mc.Typing:
+	case adv.Config.AutoApproval && !adv.Typing:
 		reason = "The config has approval: auto."
 	default:
 		return false
 	}
-	mc.takePriority()
-	mc.move(InProgress, mc.Coordinator(), reason)
+	adv.takePriority()
+	adv.move(InProgress, adv.Coordinator(), reason)
 	return true
 }
 
-func (mc *Machine) decompose() {
-	m := mc.m
-	mc.takePriority()
+func (adv advancer) decompose() {
+	m := adv.m
+	adv.takePriority()
 	if len(m.Subtasks) > 0 {
 		return
 	}
-	if !mc.WantsPlan(m) {
-		mc.outline("")
+	if !adv.WantsPlan(m) {
+		PlanEditor(adv).outline("")
 		return
 	}
-	m.Subtasks = []Subtask{mc.planner("plan", PlanWhole, "")}
-	mc.record(Step{
-		Transition: Transition{Subtask: m.Subtasks[0].ID, Event: Assign}, Actor: mc.Coordinator(),
-		Summary: "assign to " + mc.Coordinator(),
+	m.Subtasks = []Subtask{PlanEditor(adv).planner("plan", PlanWhole, "")}
+	adv.record(Step{
+		Transition: Transition{Subtask: m.Subtasks[0].ID, Event: Assign}, Actor: adv.Coordinator(),
+		Summary: "assign to " + adv.Coordinator(),
 		Reason:  "A model is enabled and the mission names no workflow, so it is planned first.",
 	})
 }
 
-func checklist(body string) (subtasks []Subtask) {
-	taken := map[SubtaskID]int{}
-	for _, box := range document.Checklist(body) {
-		s := Subtask{ID: newID(box.Text, taken), Name: Clean(box.Text), Status: Status{State: Pending}}
-		if box.Checked {
-			s.State = Completed
-		}
-		taken[s.ID], subtasks = 0, append(subtasks, s)
-	}
-	return subtasks
-}
-
-// instantiate copies the phases. One that has only an id stands for the mission itself, and is routed by its text.
-func (t *Template) instantiate(m *Mission) []Subtask {
-	subtasks := slices.Clone(t.Phases)
-	for i := range subtasks {
-		s := &subtasks[i]
-		s.Status, s.Implicit = Status{State: Pending}, 0
-		if s.Type == "" && s.Assignee == "" && (s.Name == "" || s.Name == string(s.ID)) {
-			s.Name, s.Description = Clean(m.Name), Clean(document.Shorten(m.Description, 500))
-		}
-	}
-	return subtasks
-}
-
 // assign writes the subtasks' defaults.
-func (mc *Machine) assign() {
+func (adv advancer) assign() {
 	var assigned []string
 	var last *Subtask
-	for i := range mc.m.Subtasks {
-		s := &mc.m.Subtasks[i]
+	for i := range adv.m.Subtasks {
+		s := &adv.m.Subtasks[i]
 		s.Implicit = 0
-		if mc.m.State != Cancelled && mc.Rules.assign(mc.m, s, mc.load) {
+		if adv.m.State != Cancelled && adv.Rules.assign(adv.m, s, adv.load) {
 			assigned, last = append(assigned, fmt.Sprintf("- %s: %s", s.ID, s.Assignee)), s
 		}
 	}
-	step := Step{Transition: Transition{Event: Assign}, Actor: mc.Coordinator()}
+	step := Step{Transition: Transition{Event: Assign}, Actor: adv.Coordinator()}
 	switch len(assigned) {
 	case 0:
 		return
@@ -190,20 +159,20 @@ func (mc *Machine) assign() {
 	default:
 		step.Summary, step.Reason = "assign "+Plural(len(assigned), "subtask"), strings.Join(assigned, "\n")
 	}
-	mc.record(step)
+	adv.record(step)
 }
 
 // derive is the table of states: the mission follows its subtasks.
-func (mc *Machine) derive() {
-	for m := mc.m; ; {
+func (adv advancer) derive() {
+	for m := adv.m; ; {
 		open := m.openSubtasks()
 		blocked := m.Block != "" || m.Count(Blocked) > 0
-		closed := open == 0 && len(m.Subtasks) > 0 && !mc.Reshaping
+		closed := open == 0 && len(m.Subtasks) > 0 && !adv.Reshaping
 		var to State
 		var reason string
 		switch {
 		case m.State == Cancelled:
-			mc.cascade(Cancel, "The mission was cancelled.", func(s *Subtask) State {
+			adv.cascade(Cancel, "The mission was cancelled.", func(s *Subtask) State {
 				if s.State.Open() {
 					return Cancelled
 				}
@@ -223,45 +192,89 @@ func (mc *Machine) derive() {
 		default:
 			return
 		}
-		mc.stamp() // the subtasks' times come before the mission's
-		mc.move(to, mc.Coordinator(), reason)
+		adv.stamp() // the subtasks' times come before the mission's
+		adv.move(to, adv.Coordinator(), reason)
 	}
-}
-
-// BlockReason lists the mission's blocks, one a line.
-func (m *Mission) BlockReason() string {
-	var reasons []string
-	if m.Block != "" {
-		reasons = append(reasons, m.Block)
-	}
-	for i := range m.Subtasks {
-		if s := &m.Subtasks[i]; s.State == Blocked {
-			reasons = append(reasons, strings.TrimSuffix(fmt.Sprintf("%s is blocked: %s", s.ID, s.Block), ": "))
-		}
-	}
-	return strings.Join(reasons, "\n")
 }
 
 // tidy commits the stamps and defaults that no transition carried.
-func (mc *Machine) tidy() {
+func (adv advancer) tidy() {
 	summary := "fill in the defaults"
-	unstamped := mc.m.Clone()
-	mc.stamp()
-	if !SameStamps(unstamped, mc.m) {
+	unstamped := adv.m.Clone()
+	adv.stamp()
+	if !SameStamps(unstamped, adv.m) {
 		summary = "record the times"
 	}
-	if !mc.Typing {
-		mc.fill()
+	if !adv.Typing {
+		adv.fill()
 	}
-	if mc.changed() {
-		mc.record(Step{Transition: Transition{Event: Edit}, Actor: mc.Coordinator(), Summary: summary})
+	if adv.changed() {
+		adv.record(Step{Transition: Transition{Event: Edit}, Actor: adv.Coordinator(), Summary: summary})
 	}
 }
 
-// Plural writes "1 subtask" or "2 subtasks".
-func Plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
+// maxCascade is how many subtasks get a commit each when their mission moves them all.
+// Every commit holds the whole file, so the cost grows as the square.
+const maxCascade = 50
+
+// cascade moves the subtasks for which target gives a state.
+func (adv advancer) cascade(event Event, reason string, target func(*Subtask) State) {
+	var moved []*Subtask
+	var to []State
+	for i := range adv.m.Subtasks {
+		if state := target(&adv.m.Subtasks[i]); state != "" {
+			moved, to = append(moved, &adv.m.Subtasks[i]), append(to, state)
+		}
 	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	for i, s := range moved {
+		if len(moved) <= maxCascade {
+			adv.moveSubtask(s, to[i], adv.Coordinator(), reason)
+		}
+		s.State, s.Implicit = to[i], 0
+	}
+	if len(moved) > maxCascade {
+		adv.record(Step{
+			Transition: Transition{Event: event}, Actor: adv.Coordinator(), Summary: fmt.Sprintf("%s %d subtasks",
+				event, len(moved)), Reason: reason,
+		})
+	}
+}
+
+// followTemplate starts the count of periods anew when the schedule is changed or resumed, so that neither fills in the past.
+func (adv advancer) followTemplate(prev *Mission) {
+	if prev != nil && adv.m.Yields() && (prev.Repeat != adv.m.Repeat || !prev.Yields()) ||
+		!adv.m.CancelledAt.IsZero() && adv.m.Yields() {
+		adv.m.RepeatedAt = adv.Now
+	}
+	adv.tidy()
+}
+
+// expire fails the claims that are past their limit, as of the second in which they passed it: every clone then writes the same.
+func (adv advancer) expire() {
+	now, limit := adv.Now, adv.Now
+	if adv.Horizon != nil && adv.Horizon.Before(now) {
+		limit = *adv.Horizon
+	}
+	for i := 0; adv.m.Active() && i < len(adv.m.Subtasks); i++ {
+		s := &adv.m.Subtasks[i]
+		if due := adv.Expiry(s); !due.IsZero() && !due.After(limit) {
+			adv.stamp() // what else is unstamped happened now
+			adv.Now, adv.due = due, due
+			adv.fail(s, adv.Coordinator(), fmt.Sprintf(adv.Say("%s no terminó en %s.", "%s did not finish within %s."),
+				s.StartedBy, Span(adv.Config.Timeouts.Attempt)))
+			adv.Now = now
+		}
+	}
+}
+
+// holdUnplanned keeps a mission whose plan was reverted or deleted from passing for done.
+func (adv advancer) holdUnplanned() {
+	if m := adv.m; m.Active() && !adv.Reshaping && len(m.Subtasks) == 1 && m.Subtasks[0].Plans != "" &&
+		m.Subtasks[0].State == Completed {
+		s := &m.Subtasks[0]
+		s.Result, s.Rounds = "", 0
+		s.Block = adv.Say("El plan no tiene pasos. Aplica otro, o desbloquéame para que planifique de nuevo.",
+			"The plan has no steps. Apply another, or unblock me to plan again.")
+		adv.moveSubtask(s, Blocked, adv.Coordinator(), s.Block)
+	}
 }

@@ -2,6 +2,7 @@ package mission
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -176,5 +177,12 @@ func (b *Board) Ready(m *Mission, s *Subtask) bool {
 		!slices.ContainsFunc(needs(m, s), func(ref Ref) bool { return !b.met(m, ref) })
 }
 
-// Compare orders missions by their ranks.
-func Compare(a, b *Mission) int { return RankOf(a).Compare(RankOf(b)) }
+// Reserve makes room on the board for some more missions.
+func (b *Board) Reserve(n int) {
+	missions := make(map[ID]*Mission, len(b.missions)+n)
+	maps.Copy(missions, b.missions)
+	b.missions = missions
+}
+
+// Weighed reports whether a rule has asked for the assignees' load, which depends on every mission.
+func (b *Board) Weighed() bool { return b.load != nil }

@@ -71,14 +71,6 @@ func (m *Mission) UnverifiedWork() (ids []SubtaskID) {
 	return ids
 }
 
-// maxChangedTests is how many the mission's file lists. "mision diff" has them all.
-const maxChangedTests = 20
-
-// NoteChangedTests records, with the next step, which tests and checks the mission's work now changes.
-func (mc *Machine) NoteChangedTests(files []string) {
-	mc.m.ChangedTests = files[:min(len(files), maxChangedTests)]
-}
-
 // Caveats are what a person should know before merging the mission's work, each as a clause.
 func (m *Mission) Caveats() []string { return Caveats(m.UnverifiedWork(), m.ChangedTests) }
 

@@ -1,8 +1,8 @@
 package mission
 
 import (
+	"cmp"
 	"fmt"
-	"strings"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/agent"
@@ -19,22 +19,6 @@ func (mc *Machine) Create() error {
 	}
 	mc.record(Step{Transition: Transition{Event: Create, To: Pending}, Actor: mc.Actor, Reason: mc.m.Name})
 	return nil
-}
-
-func (mc *Machine) wrongState(sub SubtaskID, state State, hint string) *Refusal {
-	return Refuse(strings.ReplaceAll(hint, "%", mc.ref(sub).String()), "%s is %s", mc.ref(sub), state)
-}
-
-// remedy is the command that takes a mission from its state to work.
-func (mc *Machine) remedy() *Refusal {
-	hints := map[State]string{
-		Pending:    "approve it first: mision approve %",
-		InProgress: "see what is left: mision show %",
-		Blocked:    "see why: mision why %",
-		Completed:  "add a subtask to reopen it: mision task add % NAME",
-		Cancelled:  "reopen it first: mision reopen %",
-	}
-	return mc.wrongState("", mc.m.State, hints[mc.m.State])
 }
 
 func (mc *Machine) notDraft() error {
@@ -180,4 +164,61 @@ func (mc *Machine) Add(s Subtask) (SubtaskID, error) {
 		Summary: "add, for " + s.Assignee, Reason: s.Name,
 	})
 	return s.ID, nil
+}
+
+// AdvancePlan completes the current step.
+func (mc *Machine) AdvancePlan(recap string) (SubtaskID, error) {
+	s := mc.m.CurrentStep()
+	if s == nil || !mc.m.Active() {
+		return "", mc.remedy()
+	}
+	id := s.ID
+	return id, mc.CompleteTask(id, cmp.Or(Clean(recap), s.Result, mc.Say("Hecho: ", "Done: ")+s.Name))
+}
+
+// AbandonPlan cancels what is open. The mission goes with it: what is left of it is not done.
+func (mc *Machine) AbandonPlan(reason string) error {
+	return mc.Cancel(cmp.Or(Clean(reason), "The plan was abandoned."))
+}
+
+// Exempt lets the mission spend up to a total, whatever the zone and its own cap. It approves it too, if need be.
+func (mc *Machine) Exempt(total int64) error {
+	if mc.IsAgent(mc.Actor) {
+		return Refuse("ask "+mc.m.Responsible(), "only a person can go over the budget, and %s is an agent", mc.Actor)
+	}
+	if !mc.m.State.Open() {
+		return mc.remedy()
+	}
+	mc.m.OverBudget = total
+	if mc.m.State == Pending {
+		return mc.Approve()
+	}
+	mc.record(Step{
+		Transition: Transition{Event: Approve}, Actor: mc.Actor, Summary: fmt.Sprintf("allow up to %d tokens in all", total),
+	})
+	return nil
+}
+
+// Rework adds a subtask for changes that a person wants on the mission's branch.
+func (mc *Machine) Rework(text string) (SubtaskID, error) {
+	text = Clean(text)
+	if text == "" {
+		return "", Refuse("say what should change", "rework needs a text")
+	}
+	taken := map[SubtaskID]int{}
+	for i := range mc.m.Subtasks {
+		taken[mc.m.Subtasks[i].ID] = 0
+	}
+	return mc.Add(Subtask{
+		ID: newID(mc.Say("cambios", "rework"), taken), Name: mc.Say("Cambios pedidos", "Requested changes"),
+		Description: text, Type: agent.Code,
+	})
+}
+
+// Merged records that the mission's work is in its base branch.
+func (mc *Machine) Merged(how string) {
+	if mc.m.AwaitsMerge() {
+		mc.m.MergedAt = mc.Now
+		mc.record(Step{Transition: Transition{Event: Edit}, Actor: mc.Actor, Summary: "its work is merged", Reason: how})
+	}
 }

@@ -44,31 +44,31 @@ func (r *Rules) isOneStep(m *Mission, addressee string) bool {
 }
 
 // HandBack cancels a direct request that turned out to be large, and has it planned: by a model, or else by the workflow.
-func (mc *Machine) HandBack(sub SubtaskID, why string) error {
-	s := mc.m.Subtask(sub)
+func (pe PlanEditor) HandBack(sub SubtaskID, why string) error {
+	s := pe.m.Subtask(sub)
 	why = cmp.Or(Clean(document.Shorten(why, maxFailure)), "no reason was given")
-	if !mc.MayHandBack(mc.m, s) {
-		return mc.BlockTask(sub, mc.Say("Necesita un plan: ", "It needs a plan: ")+why)
+	if !pe.MayHandBack(pe.m, s) {
+		return pe.blockTask(sub, pe.Say("Necesita un plan: ", "It needs a plan: ")+why, "")
 	}
-	brief := s.request() + "\n\n" + mc.Say("Es demasiado para un solo paso: ", "It is too much for one step: ") + why
-	mc.moveAs(Escalate, s, Cancelled, Step{Actor: mc.Actor, Summary: "hand back, to be planned", Reason: why})
-	steps, reason := []Subtask{mc.planner("plan", PlanWhole, brief)}, "It was handed back, so it is planned first."
-	if !mc.Planner {
+	brief := s.request() + "\n\n" + pe.Say("Es demasiado para un solo paso: ", "It is too much for one step: ") + why
+	pe.moveAs(Escalate, s, Cancelled, Step{Actor: pe.Actor, Summary: "hand back, to be planned", Reason: why})
+	steps, reason := []Subtask{pe.planner("plan", PlanWhole, brief)}, "It was handed back, so it is planned first."
+	if !pe.Planner {
 		var source string
-		steps, source = mc.Outline(mc.m)
+		steps, source = pe.Outline(pe.m)
 		reason = "From " + source + ", as it was handed back."
 	}
 	var ids []string
 	for _, step := range steps {
-		if mc.m.Subtask(step.ID) != nil {
-			step.ID = mc.freeID(string(step.ID))
+		if pe.m.Subtask(step.ID) != nil {
+			step.ID = pe.freeID(string(step.ID))
 		}
 		if step.Plans == "" {
 			step.Note = Clean(brief)
 		}
-		mc.m.Subtasks, ids = append(mc.m.Subtasks, step), append(ids, string(step.ID))
+		pe.m.Subtasks, ids = append(pe.m.Subtasks, step), append(ids, string(step.ID))
 	}
-	mc.inherit(sub, ids)
-	mc.recordPlan(mc.m.Subtasks[len(mc.m.Subtasks)-len(steps):], mc.Coordinator(), reason)
+	pe.inherit(sub, ids)
+	pe.recordPlan(pe.m.Subtasks[len(pe.m.Subtasks)-len(steps):], pe.Coordinator(), reason)
 	return nil
 }

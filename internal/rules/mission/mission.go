@@ -3,11 +3,13 @@
 package mission
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
 
+	"control-mision/internal/base/document"
 	"control-mision/internal/rules/agent"
 )
 
@@ -276,4 +278,53 @@ func (m *Mission) texts(parts []string) []string {
 		parts = append(append(parts, s.Name, s.Description, s.Action, s.Result, s.Block, s.Note), s.Criteria...)
 	}
 	return parts
+}
+
+// BlockReason lists the mission's blocks, one a line.
+func (m *Mission) BlockReason() string {
+	var reasons []string
+	if m.Block != "" {
+		reasons = append(reasons, m.Block)
+	}
+	for i := range m.Subtasks {
+		if s := &m.Subtasks[i]; s.State == Blocked {
+			reasons = append(reasons, strings.TrimSuffix(fmt.Sprintf("%s is blocked: %s", s.ID, s.Block), ": "))
+		}
+	}
+	return strings.Join(reasons, "\n")
+}
+
+// Branch is where a mission's work is, in its repository.
+func (id ID) Branch() string { return "mision/" + string(id) }
+
+// AwaitsMerge reports whether the mission is finished, and its work is not in the base branch yet.
+func (m *Mission) AwaitsMerge() bool {
+	return m.State == Completed && m.Work != "" && m.MergedAt.IsZero()
+}
+
+// ChangesCode reports whether the subtask has failed if it changes no file.
+func (s *Subtask) ChangesCode() bool { return s.Type.ChangesCode() }
+
+// ReadOnly reports whether what the subtask's run changes is set aside, as it is for a review and for a plan.
+func (s *Subtask) ReadOnly() bool { return s.Type == agent.Review || s.Plans != "" }
+
+// Others lists the other missions that a mission or its subtasks depend on. One may come several times.
+func (m *Mission) Others() (ids []ID) {
+	for _, id := range m.DependsOn {
+		ids = append(ids, ParseRef(string(id)).Mission)
+	}
+	for i := range m.Subtasks {
+		for _, entry := range m.Subtasks[i].DependsOn {
+			if id := m.Dependency(entry).Mission; id != m.ID {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return slices.DeleteFunc(ids, func(id ID) bool { return id == m.ID })
+}
+
+// Mentions reports whether the mission has all of some folded words.
+func (m *Mission) Mentions(words []string) bool {
+	var room [64]string
+	return document.HasFolded(m.texts(room[:0]), words)
 }

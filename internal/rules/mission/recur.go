@@ -65,15 +65,6 @@ func (m *Mission) Yields() bool {
 	return m.Repeat != "" && !m.Draft && (m.State == Pending || m.State == InProgress)
 }
 
-// followTemplate starts the count of periods anew when the schedule is changed or resumed, so that neither fills in the past.
-func (mc *Machine) followTemplate(prev *Mission) {
-	if prev != nil && mc.m.Yields() && (prev.Repeat != mc.m.Repeat || !prev.Yields()) ||
-		!mc.m.CancelledAt.IsZero() && mc.m.Yields() {
-		mc.m.RepeatedAt = mc.Now
-	}
-	mc.tidy()
-}
-
 // NextPeriod is when a template next yields a mission after a time. It is zero for any other mission.
 func (r *Rules) NextPeriod(m *Mission, after time.Time) time.Time {
 	if !m.Yields() {

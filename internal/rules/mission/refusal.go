@@ -25,5 +25,25 @@ func (r *Refusal) lost() *Refusal { r.Lost = true; return r }
 
 func refuseWith(d document.Diagnostic) *Refusal { return &Refusal{Message: d.Message, Hint: d.Hint} }
 
-// Clean makes text from a command fit for a file.
-func Clean(text string) string { return strings.TrimSpace(document.Printable(text)) }
+func (b *stepBuilder) wrongState(sub SubtaskID, state State, hint string) *Refusal {
+	return Refuse(strings.ReplaceAll(hint, "%", b.ref(sub).String()), "%s is %s", b.ref(sub), state)
+}
+
+// remedy is the command that takes a mission from its state to work.
+func (b *stepBuilder) remedy() *Refusal {
+	hints := map[State]string{
+		Pending:    "approve it first: mision approve %",
+		InProgress: "see what is left: mision show %",
+		Blocked:    "see why: mision why %",
+		Completed:  "add a subtask to reopen it: mision task add % NAME",
+		Cancelled:  "reopen it first: mision reopen %",
+	}
+	return b.wrongState("", b.m.State, hints[b.m.State])
+}
+
+func (b *stepBuilder) wrongTaskState(s *Subtask) *Refusal {
+	if s.State == Blocked {
+		return b.wrongState(s.ID, s.State, "unblock it first: mision task unblock %")
+	}
+	return b.wrongState(s.ID, s.State, "reopen it first: mision task reopen %")
+}

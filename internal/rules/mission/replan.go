@@ -54,45 +54,45 @@ func (m *Mission) planned(what Planning) (n int) {
 }
 
 // Install makes a plan the mission's open subtasks, in one step. It takes the place of any planning that is under way.
-func (mc *Machine) Install(r Revision, reason string) error {
-	if mc.m.State == Cancelled {
-		return mc.remedy()
+func (pe PlanEditor) Install(r Revision, reason string) error {
+	if pe.m.State == Cancelled {
+		return pe.remedy()
 	}
-	for i := range mc.m.Subtasks {
-		if s := &mc.m.Subtasks[i]; s.Plans != "" && s.State.Open() {
-			s.Result = mc.Say("Plan dado por ", "Plan given by ") + mc.Actor + "."
-			mc.moveSubtask(s, Completed, mc.Actor, s.Result)
+	for i := range pe.m.Subtasks {
+		if s := &pe.m.Subtasks[i]; s.Plans != "" && s.State.Open() {
+			s.Result = pe.Say("Plan dado por ", "Plan given by ") + pe.Actor + "."
+			pe.moveSubtask(s, Completed, pe.Actor, s.Result)
 		}
 	}
-	mc.install(r, reason, func(*Subtask) bool { return true })
+	pe.install(r, reason, func(*Subtask) bool { return true })
 	return nil
 }
 
 // install drops, of the open steps that the plan replaces, those that it does not name.
-func (mc *Machine) install(r Revision, reason string, replaces func(*Subtask) bool) {
-	for _, s := range mc.m.Steps() {
+func (pe PlanEditor) install(r Revision, reason string, replaces func(*Subtask) bool) {
+	for _, s := range pe.m.Steps() {
 		if s.State.Open() && replaces(&s) && !slices.ContainsFunc(r.Steps, func(step Subtask) bool {
 			return step.ID == s.ID
 		}) {
 			r.Remove = append(r.Remove, s.ID)
 		}
 	}
-	mc.revise(r)
-	if mc.changed() {
-		mc.recordPlan(r.Steps, mc.Actor, reason)
+	pe.revise(r)
+	if pe.changed() {
+		pe.recordPlan(r.Steps, pe.Actor, reason)
 	}
 }
 
 // revise changes no finished subtask. One that is dropped leaves the file if nobody has worked on it, and else is cancelled.
-func (mc *Machine) revise(r Revision) {
-	m := mc.m
+func (pe PlanEditor) revise(r Revision) {
+	m := pe.m
 	var added []string
 	for _, step := range r.Steps {
 		switch s := m.Subtask(step.ID); {
 		case s == nil:
 			step.State = cmp.Or(step.State, Pending)
 			if step.State == Completed {
-				step.Result = mc.Say("Marcada en la lista.", "Ticked in the checklist.")
+				step.Result = pe.Say("Marcada en la lista.", "Ticked in the checklist.")
 			}
 			step.markDestructive()
 			m.Subtasks, added = append(m.Subtasks, step), append(added, string(step.ID))
@@ -109,7 +109,7 @@ func (mc *Machine) revise(r Revision) {
 	}
 	for _, id := range r.Remove {
 		gone := m.Subtask(id)
-		mc.inherit(id, slices.Concat(gone.DependsOn, added))
+		pe.inherit(id, slices.Concat(gone.DependsOn, added))
 		if gone.State == Pending && gone.Attempt == 0 && !slices.ContainsFunc(m.Subtasks, func(s Subtask) bool {
 			return slices.Contains(s.DependsOn, string(id))
 		}) {
@@ -126,15 +126,15 @@ func (mc *Machine) revise(r Revision) {
 }
 
 // inherit makes the open subtasks that wait for one wait for its heirs instead, unless that would close a cycle.
-func (mc *Machine) inherit(id SubtaskID, heirs []string) {
-	for i := range mc.m.Subtasks {
-		s := &mc.m.Subtasks[i]
+func (pe PlanEditor) inherit(id SubtaskID, heirs []string) {
+	for i := range pe.m.Subtasks {
+		s := &pe.m.Subtasks[i]
 		if !s.State.Open() || !slices.Contains(s.DependsOn, string(id)) {
 			continue
 		}
 		s.DependsOn = slices.DeleteFunc(slices.Clone(s.DependsOn), func(entry string) bool { return entry == string(id) })
 		for _, heir := range heirs {
-			if !slices.Contains(s.DependsOn, heir) && !mc.m.reaches(SubtaskID(heir), s.ID, map[SubtaskID]bool{}) {
+			if !slices.Contains(s.DependsOn, heir) && !pe.m.reaches(SubtaskID(heir), s.ID, map[SubtaskID]bool{}) {
 				s.DependsOn = append(s.DependsOn, heir)
 			}
 		}
@@ -152,114 +152,115 @@ func (m *Mission) reaches(from, to SubtaskID, seen map[SubtaskID]bool) bool {
 	})
 }
 
-// AcceptPlan completes a planning subtask with its run's answer. Work is as in ProveTask.
-func (mc *Machine) AcceptPlan(sub SubtaskID, r Revision, work string) error {
-	s := *mc.m.Subtask(sub)
+// Accept completes a planning subtask with its run's answer. Work is as in ProveTask.
+func (pe PlanEditor) Accept(sub SubtaskID, r Revision, work string) error {
+	s := *pe.m.Subtask(sub)
 	if s.Plans == PlanAdjustment {
-		if _, err := mc.mustReplan(r, s.Parent); err != nil {
-			return mc.BlockTask(sub, err.Error())
+		if _, err := pe.mustReplan(r, s.Parent); err != nil {
+			return pe.blockTask(sub, err.Error(), "")
 		}
-		mc.ProveTask(sub, mc.Say("He revisado el plan.", "I have revised the plan."), work, false)
-		return mc.Adjust(r, s.Parent, s.Description)
+		RunRecorder(pe).Complete(sub, pe.Say("He revisado el plan.", "I have revised the plan."), work, false)
+		return pe.Adjust(r, s.Parent, s.Description)
 	}
-	mc.ProveTask(sub, fmt.Sprintf(mc.Say("Pasos del plan: %d.", "Steps in the plan: %d."), len(r.Steps)), work, false)
+	RunRecorder(pe).Complete(sub, fmt.Sprintf(pe.Say("Pasos del plan: %d.", "Steps in the plan: %d."), len(r.Steps)),
+		work, false)
 	if s.Plans == PlanWhole { // what was added meanwhile follows the plan
-		mc.revise(r)
+		pe.revise(r)
 		var ids []string
 		for _, step := range r.Steps {
 			ids = append(ids, string(step.ID))
 		}
-		mc.inherit(sub, ids)
+		pe.inherit(sub, ids)
 	}
-	mc.install(r, "From the plan of "+s.Partner+".", func(old *Subtask) bool {
+	pe.install(r, "From the plan of "+s.Partner+".", func(old *Subtask) bool {
 		return s.Plans == PlanRest && slices.Contains(old.DependsOn, string(sub))
 	})
 	return nil
 }
 
 // mustReplan counts the steps, other than the one that it is about, that an adjustment invalidates.
-func (mc *Machine) mustReplan(r Revision, about SubtaskID) (invalidated []string, err error) {
-	for _, s := range mc.m.Steps() {
+func (pe PlanEditor) mustReplan(r Revision, about SubtaskID) (invalidated []string, err error) {
+	for _, s := range pe.m.Steps() {
 		i := slices.IndexFunc(r.Steps, func(step Subtask) bool { return step.ID == s.ID })
-		if s.ID != about && s.State.Open() && (slices.Contains(r.Remove, s.ID) || i >= 0 && !mc.m.SameStep(&s, &r.Steps[i])) {
+		if s.ID != about && s.State.Open() && (slices.Contains(r.Remove, s.ID) || i >= 0 && !pe.m.SameStep(&s, &r.Steps[i])) {
 			invalidated = append(invalidated, string(s.ID))
 		}
 	}
 	if len(invalidated) <= MaxAdjusted {
 		return nil, nil
 	}
-	if mc.m.planned(PlanRest) >= MaxReplans {
-		return nil, Refuse(fmt.Sprintf("edit its subtasks, or: mision plan apply %s --file plan.json", mc.m.ID),
+	if pe.m.planned(PlanRest) >= MaxReplans {
+		return nil, Refuse(fmt.Sprintf("edit its subtasks, or: mision plan apply %s --file plan.json", pe.m.ID),
 			"the change invalidates %s, and %s has been planned again %d times, which is the limit",
-			strings.Join(invalidated, ", "), mc.m.ID, MaxReplans)
+			strings.Join(invalidated, ", "), pe.m.ID, MaxReplans)
 	}
 	return invalidated, nil
 }
 
 // Adjust changes the steps that a revision names or, if it invalidates too many, has the rest planned again.
-func (mc *Machine) Adjust(r Revision, about SubtaskID, why string) error {
-	if !mc.m.State.Open() {
-		return mc.remedy()
+func (pe PlanEditor) Adjust(r Revision, about SubtaskID, why string) error {
+	if !pe.m.State.Open() {
+		return pe.remedy()
 	}
-	invalidated, err := mc.mustReplan(r, about)
+	invalidated, err := pe.mustReplan(r, about)
 	if err != nil {
 		return err
 	}
-	step := Step{Transition: Transition{Event: Decide}, Actor: mc.Actor, Summary: "adjust the plan", Reason: Clean(why)}
+	step := Step{Transition: Transition{Event: Decide}, Actor: pe.Actor, Summary: "adjust the plan", Reason: Clean(why)}
 	if invalidated == nil {
-		mc.revise(r)
+		pe.revise(r)
 		for i := range r.Steps {
-			mc.Rules.assign(mc.m, mc.m.Subtask(r.Steps[i].ID), mc.load)
+			pe.Rules.assign(pe.m, pe.m.Subtask(r.Steps[i].ID), pe.load)
 		}
 	} else {
-		planner := mc.planner("replan", PlanRest, why)
-		for i := range mc.m.Subtasks {
-			if s := &mc.m.Subtasks[i]; s.State.Open() && s.Plans == "" {
+		planner := pe.planner("replan", PlanRest, why)
+		for i := range pe.m.Subtasks {
+			if s := &pe.m.Subtasks[i]; s.State.Open() && s.Plans == "" {
 				s.State, s.DependsOn = Pending, append(slices.Clone(s.DependsOn), string(planner.ID))
 			}
 		}
-		mc.m.Subtasks = append(mc.m.Subtasks, planner)
+		pe.m.Subtasks = append(pe.m.Subtasks, planner)
 		step.Summary, step.Reason = "plan the rest again", fmt.Sprintf("%s\n\nIt invalidates %s.",
 			step.Reason, strings.Join(invalidated, ", "))
 	}
-	if mc.changed() {
-		mc.record(step)
+	if pe.changed() {
+		pe.record(step)
 	}
 	return nil
 }
 
-// Correct is an adjustment with no model: the text becomes a note on some open steps.
-func (mc *Machine) Correct(steps []SubtaskID, text string) error {
+// AddNote is an adjustment with no model: the text becomes a note on some open steps.
+func (pe PlanEditor) AddNote(steps []SubtaskID, text string) error {
 	for _, id := range steps {
-		s := mc.m.Subtask(id)
+		s := pe.m.Subtask(id)
 		s.Note = strings.TrimSpace(s.Note + "\n" + Clean(text))
 		if Destroys(text) {
 			s.Destructive, s.ConfirmedBy = true, ""
 		}
 	}
-	if !mc.changed() {
-		return mc.remedy()
+	if !pe.changed() {
+		return pe.remedy()
 	}
-	mc.record(Step{
-		Transition: Transition{Event: Decide}, Actor: mc.Actor, Summary: "adjust the plan", Reason: Clean(text),
+	pe.record(Step{
+		Transition: Transition{Event: Decide}, Actor: pe.Actor, Summary: "adjust the plan", Reason: Clean(text),
 	})
 	return nil
 }
 
-// Infeasible has the coordinator adjust the plan around a step that cannot be done as written.
+// MarkInfeasible has the coordinator adjust the plan around a step that cannot be done as written.
 // With no planner, or past the limit, the step is blocked, and so goes to a person.
-func (mc *Machine) Infeasible(sub SubtaskID, why string) error {
+func (pe PlanEditor) MarkInfeasible(sub SubtaskID, why string) error {
 	why = cmp.Or(Clean(document.Shorten(why, maxFailure)), "no reason was given")
-	if !mc.Planner || mc.m.planned(PlanAdjustment) >= maxAdjustments {
-		return mc.BlockTask(sub, mc.Say("Es inviable: ", "It is infeasible: ")+why)
+	if !pe.Planner || pe.m.planned(PlanAdjustment) >= maxAdjustments {
+		return pe.blockTask(sub, pe.Say("Es inviable: ", "It is infeasible: ")+why, "")
 	}
-	planner := mc.planner(mc.Say("ajuste", "adjust"), PlanAdjustment,
-		fmt.Sprintf(mc.Say("El paso %s es inviable: %s", "The step %s is infeasible: %s"), sub, why))
+	planner := pe.planner(pe.Say("ajuste", "adjust"), PlanAdjustment,
+		fmt.Sprintf(pe.Say("El paso %s es inviable: %s", "The step %s is infeasible: %s"), sub, why))
 	planner.Parent = sub
-	mc.m.Subtasks = append(mc.m.Subtasks, planner)
-	s := mc.m.Subtask(sub)
+	pe.m.Subtasks = append(pe.m.Subtasks, planner)
+	s := pe.m.Subtask(sub)
 	s.DependsOn = append(slices.Clone(s.DependsOn), string(planner.ID))
-	mc.moveAs(Escalate, s, Pending,
-		Step{Actor: mc.Actor, Summary: "infeasible, so the plan is to be adjusted", Reason: why})
+	pe.moveAs(Escalate, s, Pending,
+		Step{Actor: pe.Actor, Summary: "infeasible, so the plan is to be adjusted", Reason: why})
 	return nil
 }

@@ -109,3 +109,25 @@ func (r *Rules) Canonical(m *Mission) *Mission {
 	}
 	return m
 }
+
+// IsCanonical reports whether Canonical would only make a copy.
+func (r *Rules) IsCanonical(m *Mission) bool {
+	same := func(name string) bool {
+		if name == "" {
+			return true
+		}
+		canonical, _ := r.Member(name)
+		return canonical == name
+	}
+	for i := range m.Subtasks {
+		if !same(m.Subtasks[i].Assignee) {
+			return false
+		}
+	}
+	if m.Workflow != "" {
+		if t := r.Workflow(m.Workflow); t != nil && t.Name != m.Workflow {
+			return false
+		}
+	}
+	return m.Subtasks != nil && same(m.Owner)
+}

@@ -2,6 +2,7 @@ package mission
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -33,22 +34,6 @@ func (s *Subtask) takeByHand(actor string) {
 	s.StartedBy, s.Attempt, s.Run, s.Partner = actor, s.Attempt+1, "", ""
 }
 
-func (mc *Machine) startable(sub SubtaskID) error {
-	s := mc.m.Subtask(sub)
-	if s.State == InProgress {
-		return Refuse("take another: mision task next", "%s was already started by %s",
-			mc.ref(sub), cmp.Or(s.StartedBy, s.Assignee, "hand")).lost()
-	}
-	if s.State != Pending {
-		return mc.wrongTaskState(s)
-	}
-	if obstacles := mc.Board.Obstacles(mc.m, s); len(obstacles) > 0 &&
-		(obstacles[0].Code != codeBackoff || mc.IsAgent(mc.Actor)) {
-		return Refuse(obstacles[0].Hint, "%s is not ready: %s", mc.ref(sub), obstacles[0].Reason)
-	}
-	return nil
-}
-
 // CompleteTask completes a subtask, starting it first if it is ready.
 func (mc *Machine) CompleteTask(sub SubtaskID, result string) error {
 	s := mc.m.Subtask(sub)
@@ -73,7 +58,7 @@ func (mc *Machine) CompleteTask(sub SubtaskID, result string) error {
 	mc.markUnchecked(s)
 	mc.moveSubtask(s, Completed, mc.Actor, s.Result)
 	if s.Plans != "" && len(mc.m.Subtasks) == 1 {
-		mc.outline(", as the planning was completed with no plan")
+		mc.Plan().outline(", as the planning was completed with no plan")
 	}
 	return nil
 }
@@ -85,19 +70,7 @@ func (mc *Machine) BlockTask(sub SubtaskID, reason string) error {
 
 // BlockTaskAs is BlockTask for a kind of block that the coordinator may resolve.
 func (mc *Machine) BlockTaskAs(sub SubtaskID, reason string, kind BlockKind) error {
-	s := mc.m.Subtask(sub)
-	reason = Clean(reason)
-	switch {
-	case reason == "":
-		return Refuse("say why with --reason", "a block needs a reason")
-	case s.State != Pending && s.State != InProgress:
-		return mc.wrongTaskState(s)
-	case !mc.m.Active():
-		return mc.remedy()
-	}
-	s.Block, s.BlockKind = reason, kind
-	mc.moveSubtask(s, Blocked, mc.Actor, reason)
-	return nil
+	return mc.blockTask(sub, reason, kind)
 }
 
 // UnblockTask ends a block. The note stays for whoever takes the subtask next.
@@ -176,9 +149,56 @@ func (mc *Machine) ConfirmTask(sub SubtaskID) error {
 	return nil
 }
 
-func (mc *Machine) wrongTaskState(s *Subtask) *Refusal {
-	if s.State == Blocked {
-		return mc.wrongState(s.ID, s.State, "unblock it first: mision task unblock %")
+// FailTask ends the attempt in progress. The subtask goes back to the queue, after a backoff and with the reason;
+// when its retries are spent it is blocked as the agent's own failure, which Follow then escalates.
+func (mc *Machine) FailTask(sub SubtaskID, reason string) error {
+	s := mc.m.Subtask(sub)
+	reason = Clean(reason)
+	if reason == "" {
+		return Refuse("say why with --reason", "a failure needs a reason")
 	}
-	return mc.wrongState(s.ID, s.State, "reopen it first: mision task reopen %")
+	if s.State != InProgress {
+		return mc.wrongState(sub, s.State, "only an attempt in progress can fail").lost()
+	}
+	mc.fail(s, mc.Actor, reason)
+	return nil
+}
+
+// notLate refuses an agent's result for a claim that it has lost, even if it names no attempt.
+func (mc *Machine) notLate(s *Subtask) error {
+	lost := s.Failures > 0 || slices.Contains(s.Relieved, mc.Actor)
+	if !lost || !mc.IsAgent(mc.Actor) || !s.State.Open() ||
+		s.State == InProgress && cmp.Or(s.StartedBy, mc.Actor) == mc.Actor {
+		return nil
+	}
+	return Refuse("drop this work, and take the next: mision task next",
+		"the result is late: %s has no claim on %s, which is %s after a failed attempt",
+		mc.Actor, mc.ref(s.ID), s.State).lost()
+}
+
+// A Delegation is a person's choice of who does a subtask.
+type Delegation struct {
+	To            string
+	Zone          int
+	FallbackLocal bool
+}
+
+// DelegateTask records the choice, for the next dispatch.
+func (mc *Machine) DelegateTask(sub SubtaskID, d Delegation, reason string) error {
+	s := mc.m.Subtask(sub)
+	if s.State != Pending {
+		return mc.wrongState(sub, s.State,
+			"only a subtask that is in the queue can be delegated; to put it back: mision task reopen %")
+	}
+	s.DelegatedTo, s.Zone, s.FallbackLocal = d.To, d.Zone, d.FallbackLocal
+	if !mc.IsAgent(s.Assignee) {
+		s.Assignee = ""
+		mc.Rules.assign(mc.m, s, mc.load)
+	}
+	if mc.changed() {
+		mc.record(Step{
+			Transition: Transition{Subtask: sub, Event: Assign}, Actor: mc.Actor, Summary: "delegate to " + d.To, Reason: reason,
+		})
+	}
+	return nil
 }

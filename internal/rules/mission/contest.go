@@ -1,0 +1,61 @@
+package mission
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// A Contest is two urgent missions that want one agent, in the order in which they get it.
+type Contest struct {
+	Agent         string
+	First, Second *Mission
+}
+
+// maxContenders is how far down an agent's queue contests are settled. The rest are settled as they move up.
+const maxContenders = 10
+
+// Contests lists each urgent mission with the one just ahead of it in an agent's queue, each pair once.
+func (b *Board) Contests(r *Rules) (contests []Contest) {
+	queues := map[string][]*Mission{}
+	for _, m := range b.missions {
+		for i := 0; m.Priority.Rank() >= High.Rank() && m.Active() && !m.Draft && m.Block == "" && i < len(m.Subtasks); i++ {
+			s := &m.Subtasks[i]
+			if s.State != InProgress && !b.Ready(m, s) {
+				continue
+			}
+			if a := r.Agents.Named(cmp.Or(s.StartedBy, s.Assignee)); a != nil {
+				if queue := queues[a.Name]; len(queue) == 0 || queue[len(queue)-1] != m {
+					queues[a.Name] = append(queue, m)
+				}
+			}
+		}
+	}
+	for _, name := range r.Agents.Names() {
+		queue := queues[name]
+		slices.SortFunc(queue, Compare)
+		for i := 1; i < min(len(queue), maxContenders); i++ {
+			if !slices.ContainsFunc(contests, func(c Contest) bool { return c.First == queue[i-1] && c.Second == queue[i] }) {
+				contests = append(contests, Contest{name, queue[i-1], queue[i]})
+			}
+		}
+	}
+	return contests
+}
+
+// Why gives the ground for the order, in Spanish and in English.
+func (c Contest) Why() (spanish, english string) {
+	a, b := c.First, c.Second
+	switch {
+	case a.Priority != b.Priority:
+		return fmt.Sprintf("su prioridad es %s, y la otra, %s",
+			a.Priority, b.Priority), fmt.Sprintf("its priority is %s, and the other's is %s", a.Priority, b.Priority)
+	case !a.Deadline.Equal(b.Deadline):
+		due := a.Deadline.Format(time.RFC3339)
+		return "vence antes, el " + due, "it is due sooner, on " + due
+	case !a.CreatedAt.Equal(b.CreatedAt):
+		return "son igual de urgentes y es más antigua", "they are equally urgent, and it is older"
+	}
+	return "empatan en todo y su id va antes", "they are level in all else, and its id sorts first"
+}
