@@ -16,7 +16,7 @@ func misconfigured(c *config.Config, m *mission.Mission, sub *mission.Subtask) e
 	if err != nil {
 		return err
 	}
-	return sub.UnknownCheck(repo.Checks)
+	return sub.ValidateChecks(repo.Checks)
 }
 
 // MayRunChecks refuses while the setup or the checks are not trusted on this machine.

@@ -216,7 +216,7 @@ func (c *Control) perform(ctx context.Context, s *Survey, p *plan, m *mission.Mi
 	if o.source != "" || o.proved {
 		findings = slices.DeleteFunc(findings, func(f mission.Finding) bool { return f.Severity != document.Error })
 	}
-	if refusal := mission.Forbidden(findings); refusal != nil {
+	if refusal := mission.RefusalFor(findings); refusal != nil {
 		return nil, refusal
 	}
 	caughtUp, own := len(p.commits), len(mc.Steps())
@@ -245,7 +245,7 @@ func (c *Control) perform(ctx context.Context, s *Survey, p *plan, m *mission.Mi
 		}
 		p.commits[caughtUp].Changes = append(p.commits[caughtUp].Changes, file)
 	}
-	if s.narrow && s.Board.Weighed() {
+	if s.narrow && s.Board.LoadWasRead() {
 		return nil, errNarrow
 	}
 	out := &Outcome{Mission: s.view(p.path, p.file.Mission)}

@@ -17,7 +17,7 @@ const maxRequest = 20000
 
 // A Handled is what became of a request in plain words.
 type Handled struct {
-	plans.Verdict
+	plans.Classification
 	// Agent is who it is addressed to, if anyone.
 	Agent string `json:"agent,omitempty"`
 	// Follows is set when it is added to the mission of an earlier request.
@@ -56,17 +56,18 @@ func (c *Control) Handle(ctx context.Context, as, request string, forced plans.M
 	h := &Handled{}
 	// A request that only mentions several agents is for none of them.
 	if match, err := s.Agents.Addressee(request); match.Agent != nil {
-		h.Agent, request = match.Name, cmp.Or(plans.Unaddressed(request, match.Typed), request)
+		h.Agent, request = match.Name, cmp.Or(plans.StripAddressee(request, match.Typed), request)
 	} else if err != nil && strings.Contains(request, "@") {
 		return nil, mission.Refuse("use the whole name", "%v", err)
 	}
-	h.Verdict = plans.Judge(request)
+	h.Classification = plans.Classify(request)
 	if forced != "" {
 		h.Mode, h.Reason = forced, fmt.Sprintf("--%s was given", forced)
 	}
 	rules := s.Planning()
 	// With no model to plan it, it would get the software workflow, or go to whoever its keywords suggest.
-	if forced == "" && h.Mode == plans.Planned && h.Agent != "" && !rules.Planner && rules.NotAboutCode(request, h.Agent) {
+	if forced == "" && h.Mode == plans.Planned && h.Agent != "" && !rules.HasPlanner &&
+		rules.NotAboutCode(request, h.Agent) {
 		h.Mode, h.Reason = plans.Direct, "it is not about code, and is addressed to "+h.Agent
 	}
 	last := s.lastRequest(c.ActorName(s, as))

@@ -64,7 +64,7 @@ func (s *Survey) glanceAt(ctx context.Context, scan *workspace.Scan) (*Glance, e
 	if err := s.add(ctx, scan, others); err != nil {
 		return nil, err
 	}
-	depends := func(m *mission.Mission) bool { return m != nil && len(m.Others()) > 0 }
+	depends := func(m *mission.Mission) bool { return m != nil && len(m.ExternalDependencies()) > 0 }
 	if slices.ContainsFunc(s.Items, func(it *Item) bool {
 		return it.Mission != nil && (depends(it.Mission) || depends(it.previous()))
 	}) {

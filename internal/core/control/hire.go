@@ -60,7 +60,7 @@ func (c *Control) openCatalogFile(s *Survey, p *plan, f *workspace.CatalogFile) 
 
 // nameIsFree refuses a name that would then stand for two members.
 func (s *Survey) nameIsFree(name string, except *agent.Agent) error {
-	if other := s.Agents.Holder(name, except); other != nil {
+	if other := s.Agents.NameOwner(name, except); other != nil {
 		return mission.Refuse("choose another name", "%s is already a name of %s", document.Quote(name), other.Label())
 	}
 	if person, ok := s.Config.Person(name); ok {

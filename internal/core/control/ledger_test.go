@@ -94,7 +94,7 @@ func TestAShallowCloneCountsOnceItIsWhole(t *testing.T) {
 	}
 	// Git still calls this clone shallow, though it has every commit.
 	clone.Git("fetch", "--quiet", "--depth="+b.Git("rev-list", "--count", "HEAD"))
-	if got := clone.spending(); got.Zone != partner.Thrifty || len(got.Warnings) != 0 {
+	if got := clone.spending(); got.Zone != partner.PreferCheap || len(got.Warnings) != 0 {
 		t.Errorf("once whole: %+v", got)
 	}
 }

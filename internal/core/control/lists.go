@@ -58,7 +58,7 @@ func (g *Glance) Ready(assignee string) Series[Task] {
 		if !m.Active() || it.Invalid() {
 			return false
 		}
-		if others := m.Others(); len(others) > 0 {
+		if others := m.ExternalDependencies(); len(others) > 0 {
 			turn.Lock()
 			defer turn.Unlock()
 			board = g.survey.Board

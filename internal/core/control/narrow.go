@@ -38,7 +38,7 @@ func (s *Survey) addOnly(id mission.ID) bool {
 		if e == nil || len(entries) == maxNarrow {
 			return false
 		}
-		read[e.ID()], entries, queue = true, append(entries, e), append(queue, e.Mission.Others()...)
+		read[e.ID()], entries, queue = true, append(entries, e), append(queue, e.Mission.ExternalDependencies()...)
 	}
 	s.sortOut(entries)
 	for _, it := range s.Items {

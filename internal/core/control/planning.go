@@ -30,8 +30,8 @@ func planning(rules mission.Rules, partners []*partner.Partner, ws *gitrepo.Repo
 			project.HasCode(os.DirFS(ws.Root), workspace.Dirs)
 	})
 	able := planners(partners)
-	rules.Planner = len(able) > 0 && partner.Choose(able,
-		partner.Need{Work: agent.Coordination, Text: mission.PlanningBrief, Zone: partner.Open}).Partner != nil
+	rules.HasPlanner = len(able) > 0 && partner.Choose(able,
+		partner.Need{Work: agent.Coordination, Text: mission.PlanningKeywords, Zone: partner.Open}).Partner != nil
 	return &rules
 }
 
@@ -50,8 +50,8 @@ func planners(partners []*partner.Partner) (able []*partner.Partner) {
 func (s *Survey) Planning() *mission.Rules { return planning(s.Rules, s.Partners, s.ws.Repo) }
 
 // PlanSetting is what a plan for a mission is judged against.
-func (s *Survey) PlanSetting(ctx context.Context, m *mission.Mission, what mission.Planning) plans.Setting {
-	return plans.Setting{Rules: s.Planning(), Mission: m, Adjusting: what == mission.PlanAdjustment,
+func (s *Survey) PlanSetting(ctx context.Context, m *mission.Mission, what mission.Planning) plans.CheckOptions {
+	return plans.CheckOptions{Rules: s.Planning(), Mission: m, Adjusting: what == mission.PlanAdjustment,
 		Protected: func(file string) bool {
 			if s.Config.Protected.Match(file) || file == config.Path {
 				return true

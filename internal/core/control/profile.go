@@ -73,7 +73,7 @@ func (d *Directory) Addressee(sentence string) (agent.Match, error) {
 }
 
 func refuseTie(err error) error {
-	if tie, ok := errors.AsType[*agent.Tie](err); ok {
+	if tie, ok := errors.AsType[*agent.AmbiguousError](err); ok {
 		return mission.Refuse("use the system name of the one you mean", "%s", tie)
 	}
 	return err
@@ -120,7 +120,7 @@ func (c *Control) ResolveMember(ctx context.Context, typed string) (name, notice
 	if user, _ := c.ws.User(); document.Squash(user.Name) == document.Squash(name) {
 		return name, "", nil
 	}
-	match, err := d.Agents.Recognise(name)
+	match, err := d.Agents.ResolveStrict(name)
 	if match.Agent != nil {
 		name = match.Name
 	}

@@ -160,7 +160,7 @@ func (q *queue) rule(m *mission.Mission, sub *mission.Subtask) ruling {
 
 // onTrial reports whether a partner is on the one run that will show whether it reports its cost.
 func (q *queue) onTrial(p *partner.Partner) bool {
-	return q.byPartner[p.Name] > 0 && q.ledger.OnTrial(p)
+	return q.byPartner[p.Name] > 0 && q.ledger.NeedsCostProbe(p)
 }
 
 const codeMisconfigured = "misconfigured"

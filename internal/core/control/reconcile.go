@@ -191,7 +191,7 @@ func (p *pass) mission(ctx context.Context, it *Item) (*plan, error) {
 func (c *Control) env(s *Survey, actor string) mission.Env {
 	env := mission.Env{Rules: s.Planning(), Board: s.Board, Now: c.Now(), Actor: actor}
 	if s.Config.Remote != "" {
-		env.Horizon = new(c.horizon(s, env.Now))
+		env.SyncedUntil = new(c.horizon(s, env.Now))
 	}
 	return env
 }
@@ -204,7 +204,7 @@ func (c *Control) earlier(
 	if it.Dirty() {
 		return it.previous(), nil
 	}
-	if !it.Current.Ambiguous() {
+	if !it.Current.NeedsPreviousVersion() {
 		return it.Current, nil
 	}
 	if then := arrived[it.Path]; then != nil && then.State == mission.Pending && len(it.Current.Subtasks) == 0 {

@@ -38,7 +38,7 @@ func (p *pass) recurrences(context.Context) error {
 		return nil
 	}
 	for _, it := range p.s.Items {
-		if it.Current == nil || !it.Current.Yields() || !p.settled(it) {
+		if it.Current == nil || !it.Current.IsActiveTemplate() || !p.settled(it) {
 			continue
 		}
 		if periods, dropped := p.s.Periods(it.Current, horizon); len(periods) > 0 {

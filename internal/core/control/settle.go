@@ -245,7 +245,7 @@ func (c *Control) leftToOthers(run string) bool {
 // settleFinished settles the runs that have ended and still hold their subtask, as after a crash.
 func (c *Control) settleFinished(ctx context.Context, s *Survey) (made []Made, failures []error) {
 	for _, task := range s.Active() {
-		due := s.Expiry(s.Lookup(task.Mission).Subtask(task.ID))
+		due := s.ClaimExpiry(s.Lookup(task.Mission).Subtask(task.ID))
 		overdue := !due.IsZero() && !due.After(c.Now())
 		if c.RunIsLive(task.Run) || !overdue && c.leftToOthers(task.Run) {
 			continue

@@ -201,7 +201,7 @@ func (d *Directory) exportable(typed string) (s *skill.Skill, notice string, err
 		if _, unknown := errors.AsType[*mission.Refusal](err); !unknown {
 			return s, "", err
 		}
-		if loose, _ := d.Agents.Recognise(name); loose.Agent == nil {
+		if loose, _ := d.Agents.ResolveStrict(name); loose.Agent == nil {
 			return nil, "", cmp.Or(d.broken(workspace.Agents, name), err)
 		}
 	}

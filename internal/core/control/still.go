@@ -36,8 +36,9 @@ func (s *Survey) isStill(it *Item) bool { return s.still[it.Entry] && !it.Invali
 func (p *pass) noteStill(it *Item, env mission.Env) {
 	m := it.Current
 	// A timer counts whether it is to come or is held for a fetch.
-	timed := m.Yields() || !p.s.NextTimer(m, time.Time{}).IsZero()
-	if p.patience != nil && p.s.still != nil && !env.Typing && !env.Reshaping && !m.Ambiguous() && len(m.Others()) == 0 &&
+	timed := m.IsActiveTemplate() || !p.s.NextTimer(m, time.Time{}).IsZero()
+	if p.patience != nil && p.s.still != nil && !env.Typing && !env.Reshaping && !m.NeedsPreviousVersion() &&
+		len(m.ExternalDependencies()) == 0 &&
 		m.Count(mission.Blocked) == 0 && !timed && len(mission.Check(m, m, &p.s.Rules, p.s.Board)) == 0 {
 		p.s.still[it.Entry] = true
 	}

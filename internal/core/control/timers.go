@@ -69,7 +69,7 @@ func (c *Control) heldTimers(s *Survey, now time.Time) ([]string, error) {
 // heldTimeouts lists the subtasks whose claims ran out after the horizon.
 func (s *Survey) heldTimeouts(m *mission.Mission, horizon, now time.Time) (held []mission.SubtaskID) {
 	for i := 0; m.Active() && !m.Draft && i < len(m.Subtasks); i++ {
-		if between(horizon, s.Expiry(&m.Subtasks[i]), now) {
+		if between(horizon, s.ClaimExpiry(&m.Subtasks[i]), now) {
 			held = append(held, m.Subtasks[i].ID)
 		}
 	}

@@ -46,7 +46,7 @@ func (c *Control) recordUsage(ctx context.Context, s *Survey, r *RunRecord) ([]M
 		return nil, err
 	}
 	for _, run := range runs {
-		if run.ID == r.Run && !run.Settled {
+		if run.ID == r.Run && !run.Recorded {
 			p, record := &plan{}, usageRecord(r.Claim, fmt.Sprintf("usage of %s by %s", r.Partner, r.Agent))
 			record.More = r.usage(s.Partners)
 			p.add(record, c.actor(&s.Rules, r.Agent))

@@ -161,19 +161,19 @@ func (s *Survey) subtaskReasons(m *mission.Mission, sub *mission.Subtask) (reaso
 				reason(sub.ID, AlertEscalated, fmt.Sprintf("it waits for %s, as %s: %s", owner, remedy.Why, block), hint))
 		}
 	case mission.InProgress:
-		text, expiry := assignee+" is working on it", s.Expiry(sub)
+		text, expiry := assignee+" is working on it", s.ClaimExpiry(sub)
 		if !expiry.IsZero() {
 			text += ", until " + s.when(expiry) + " at most"
 		}
 		reasons = []Reason{reason(sub.ID, "working", text,
 			fmt.Sprintf(`when it is done: mision task done %s --result "…"`, ref))}
-		if limit := s.Outlived(sub); !limit.IsZero() && !limit.After(s.Board.Now) {
+		if limit := s.AttemptDeadline(sub); !limit.IsZero() && !limit.After(s.Board.Now) {
 			hint := fmt.Sprintf("ask for news, or return it to the queue: mision task reopen %s", ref)
 			if !expiry.IsZero() {
 				hint = `the next pass takes it back: run "mision reconcile" once, or "mision serve"`
 			}
 			reasons = append(reasons, reason(sub.ID, "stalled", fmt.Sprintf("%s has had it since %s, and the limit is %s",
-				assignee, s.when(sub.StartedAt), mission.Span(s.Config.Timeouts.Attempt)), hint))
+				assignee, s.when(sub.StartedAt), mission.FormatDuration(s.Config.Timeouts.Attempt)), hint))
 		}
 	case mission.Pending:
 		for _, o := range s.Board.Obstacles(m, sub) {

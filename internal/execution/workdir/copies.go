@@ -62,7 +62,7 @@ type copyReader struct {
 // visit follows a link that a pattern names, and keeps as links those inside a folder that is copied whole.
 func (r *copyReader) visit(file string, insideCopy bool) error {
 	named := r.patterns.Match(file)
-	if !named && !r.patterns.LeadInto(file) || path.Base(file) == ".git" {
+	if !named && !r.patterns.NamesPathUnder(file) || path.Base(file) == ".git" {
 		return nil
 	}
 	onDisk := filepath.Join(r.dir, filepath.FromSlash(file))

@@ -181,14 +181,15 @@ func (a *App) askCommand() *cobra.Command {
 }
 
 func (a *App) await(ctx context.Context, c *control.Control, question control.Message, limit time.Duration) error {
-	a.err.spans(dim.of(fmt.Sprintf("Waiting up to %s for %s to answer %s", mission.Span(limit), question.To, question.ID)))
+	a.err.spans(dim.of(fmt.Sprintf("Waiting up to %s for %s to answer %s",
+		mission.FormatDuration(limit), question.To, question.ID)))
 	_ = a.err.flush() // it is only a notice
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	a.answerHere(ctx, c, question)
 	reply, err := c.Await(ctx, question)
 	if errors.Is(err, context.DeadlineExceeded) {
-		a.err.problem(fmt.Sprintf("%s gave no reply within %s", question.To, mission.Span(limit)),
+		a.err.problem(fmt.Sprintf("%s gave no reply within %s", question.To, mission.FormatDuration(limit)),
 			`the question stays open, and its answer will be in "mision msg inbox"`)
 		return reported(control.Busy)
 	} else if err != nil {

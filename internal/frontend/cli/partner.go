@@ -148,7 +148,7 @@ func (a *App) partnerStatus(ctx context.Context, c *control.Control, s *control.
 	}
 	return emit(a, st, func(st *control.PartnerStatus) {
 		tone := map[partner.Zone]style{
-			partner.Open: green, partner.Thrifty: cyan, partner.LocalOnly: yellow, partner.Stopped: alarm,
+			partner.Open: green, partner.PreferCheap: cyan, partner.LocalOnly: yellow, partner.Stopped: alarm,
 		}[st.Zone]
 		a.out.spans(tone.of(fmt.Sprintf("Zone %d", st.Zone)), plain.of(": "+st.Zone.Meaning()))
 		facts, limits := &table{indent: "  "}, []string{}

@@ -36,7 +36,7 @@ func (d *Dashboard) Mount(mux *http.ServeMux) {
 	mux.Handle("GET /missions", show(d, "board", board))
 	mux.Handle("GET /missions/{id}", show(d, "mission", missionNow))
 	mux.Handle("GET /missions/{id}/history", show(d, "history", missionHistory))
-	mux.Handle("GET /new", show(d, "new", func(f *frame) ([]*mission.Template, error) {
+	mux.Handle("GET /new", show(d, "new", func(f *frame) ([]*mission.Workflow, error) {
 		f.Title = f.say("Nueva misión", "New mission")
 		return f.Workflows, nil
 	}))

@@ -31,7 +31,7 @@ func (f *frame) Gauge() gauge {
 		g.Money += " / " + f.money(s.USDLimit)
 	}
 	g.Meaning = f.say(map[partner.Zone]string{
-		partner.Open: "todos los partners pueden trabajar", partner.Thrifty: "se prefieren los baratos y los locales",
+		partner.Open: "todos los partners pueden trabajar", partner.PreferCheap: "se prefieren los baratos y los locales",
 		partner.LocalOnly: "solo trabajan los locales", partner.Stopped: "solo trabajan las personas",
 	}[s.Zone], s.Zone.Meaning())
 	return g

@@ -73,8 +73,8 @@ func (a *Agent) Label() string {
 	return a.Name + " [" + a.DisplayName + "]"
 }
 
-// Borrow gives an agent with no display name of its own that of its persona file.
-func (a *Agent) Borrow(name string) {
+// InheritDisplayName gives an agent with no display name of its own that of its persona file.
+func (a *Agent) InheritDisplayName(name string) {
 	if a.DisplayName == "" {
 		a.DisplayName, a.borrowed = name, true
 	}
@@ -159,8 +159,8 @@ func (w Work) ChangesCode() bool { return w == Code || w == Interface }
 // IsBuiltIn is false for the types that agents bring, such as an office assistant's.
 func (w Work) IsBuiltIn() bool { return works.Rank(string(w)) >= 0 }
 
-// HasBuiltInTrade reports whether the agent handles any built-in type of work.
-func (a *Agent) HasBuiltInTrade() bool { return slices.ContainsFunc(a.Handles, Work.IsBuiltIn) }
+// HandlesBuiltInWork reports whether the agent handles any built-in type of work.
+func (a *Agent) HandlesBuiltInWork() bool { return slices.ContainsFunc(a.Handles, Work.IsBuiltIn) }
 
 // ParseWork gives the canonical form of a type of work.
 func ParseWork(text string) Work {

@@ -46,7 +46,7 @@ func parse(t *testing.T, name, keys string) *agent.Agent {
 }
 
 func outcome(m agent.Match, err error) string {
-	if _, tie := errors.AsType[*agent.Tie](err); tie {
+	if _, tie := errors.AsType[*agent.AmbiguousError](err); tie {
 		return "tie"
 	} else if m.Agent == nil {
 		return ""
@@ -56,11 +56,11 @@ func outcome(m agent.Match, err error) string {
 
 func TestResolve(t *testing.T) {
 	r := team(t)
-	for typed, want := range map[string]agent.Step{
+	for typed, want := range map[string]agent.MatchKind{
 		"agente-fiscal": agent.BySystemName, "Agente Fiscal": agent.BySystemName, "THÉODOR": agent.ByDisplayName,
 		"theo": agent.BySubstring, "fiscal": agent.BySubstring, "teodor": agent.ByDistance, "thoedor": agent.ByDistance,
 	} {
-		for _, find := range []func(string) (agent.Match, error){r.Resolve, r.Recognise} {
+		for _, find := range []func(string) (agent.Match, error){r.Resolve, r.ResolveStrict} {
 			m, err := find(typed)
 			if loose := want == agent.BySubstring || want == agent.ByDistance; outcome(m, err) != "agente-fiscal" ||
 				m.Step != want || (m.Notice() != "") != loose {
@@ -81,7 +81,7 @@ func TestPeopleAreNotTakenForAgents(t *testing.T) {
 	r := team(t)
 	for _, name := range strings.Fields(
 		"ana maria marta elena paula claudio edwin carla sofia sophia gustavo antonio teo ben eva luis rosa irene ines rick frank diego") {
-		if got := outcome(r.Recognise(name)); got != "" {
+		if got := outcome(r.ResolveStrict(name)); got != "" {
 			t.Errorf("%s is taken for %s", name, got)
 		}
 	}

@@ -42,7 +42,7 @@ func (r Roster) Check(a *Agent, known Known) (problems document.Diagnostics) {
 		}
 	}
 	// Agents may share a persona file, and with it a name.
-	if other := r.Holder(a.DisplayName, a); other != nil && !a.borrowed {
+	if other := r.NameOwner(a.DisplayName, a); other != nil && !a.borrowed {
 		problems = append(problems, a.at["persona"].Warning("duplicate-name",
 			fmt.Sprintf("%s is also a name of %s, so it does not find this agent", document.Quote(a.DisplayName), other.Name),
 			fmt.Sprintf("give it another: mision agent rename %s NAME", a.Name)))
@@ -55,8 +55,8 @@ func (r Roster) Check(a *Agent, known Known) (problems document.Diagnostics) {
 	return problems
 }
 
-// Holder returns an agent, other than one, that has a name as its system or its display name.
-func (r Roster) Holder(name string, except *Agent) *Agent {
+// NameOwner returns an agent, other than one, that has a name as its system or its display name.
+func (r Roster) NameOwner(name string, except *Agent) *Agent {
 	name = document.Squash(name)
 	if name == "" {
 		return nil

@@ -11,21 +11,21 @@ import (
 	"control-mision/internal/base/document"
 )
 
-// A Step is how a name was matched.
-type Step string
+// A MatchKind is how a name was matched.
+type MatchKind string
 
 // The steps, in the order in which they are tried.
 const (
-	BySystemName  Step = "name"
-	ByDisplayName Step = "display_name"
-	BySubstring   Step = "substring"
-	ByDistance    Step = "distance"
+	BySystemName  MatchKind = "name"
+	ByDisplayName MatchKind = "display_name"
+	BySubstring   MatchKind = "substring"
+	ByDistance    MatchKind = "distance"
 )
 
 // A Match is the agent that a name stands for. With no agent, there was no match.
 type Match struct {
 	*Agent
-	Step Step
+	Step MatchKind
 	// Typed is the name as it was given, or as it stood in a sentence.
 	Typed string
 }
@@ -38,13 +38,13 @@ func (m Match) Notice() string {
 	return fmt.Sprintf("%s matched %s", document.Quote(m.Typed), m.Label())
 }
 
-// A Tie is a name that stands for several agents equally well.
-type Tie struct {
+// An AmbiguousError is a name that stands for several agents equally well.
+type AmbiguousError struct {
 	Typed      string
 	Candidates Roster
 }
 
-func (t *Tie) Error() string {
+func (t *AmbiguousError) Error() string {
 	labels := make([]string, len(t.Candidates))
 	for i, a := range t.Candidates {
 		labels[i] = a.Label()
@@ -64,9 +64,9 @@ func (r Roster) Resolve(typed string) (Match, error) {
 	}, typos)
 }
 
-// Recognise is Resolve for a name that may also be a person's, so its loose
+// ResolveStrict is Resolve for a name that may also be a person's, so its loose
 // steps are strict: "ana" is not Diana, "marta" not Martha, "claudio" not Claudia.
-func (r Roster) Recognise(typed string) (Match, error) {
+func (r Roster) ResolveStrict(typed string) (Match, error) {
 	return r.resolve(typed, startsWord, func(word, name string) int {
 		if len(word) < 6 || name == "" || word[len(word)-1] != name[len(name)-1] || typos(word, name) != 1 {
 			return -1
@@ -115,14 +115,14 @@ func (r Roster) exact(typed string) (Match, error) {
 	return r.where(func(a *Agent) bool { return document.Squash(a.DisplayName) == word }).one(typed, ByDisplayName)
 }
 
-func (r Roster) one(typed string, step Step) (Match, error) {
+func (r Roster) one(typed string, step MatchKind) (Match, error) {
 	switch len(r) {
 	case 0:
 		return Match{}, nil
 	case 1:
 		return Match{r[0], step, typed}, nil
 	}
-	return Match{}, &Tie{typed, r}
+	return Match{}, &AmbiguousError{typed, r}
 }
 
 // startsWord reports whether four letters or more start one of a name's words.
@@ -165,13 +165,13 @@ func (r Roster) Addressee(sentence string) (Match, error) {
 	words := strings.Fields(document.Shorten(sentence, 2000))
 	for i, word := range words {
 		if strings.HasPrefix(strings.TrimLeft(word, "¿¡("), "@") {
-			if match, err := r.nameAt(words[i:], r.Recognise); match.Agent != nil || err != nil {
+			if match, err := r.nameAt(words[i:], r.ResolveStrict); match.Agent != nil || err != nil {
 				return match, err
 			}
 		}
 	}
 	if end := strings.IndexAny(sentence, ",:"); end > 0 {
-		if match, _ := r.Recognise(bare(sentence[:end])); match.Agent != nil {
+		if match, _ := r.ResolveStrict(bare(sentence[:end])); match.Agent != nil {
 			return match, nil
 		}
 	}
@@ -182,7 +182,7 @@ func (r Roster) Addressee(sentence string) (Match, error) {
 		for i+2 < len(words) && slices.Contains(links, document.Squash(words[i+1])) {
 			i++
 		}
-		if match, err := r.nameAt(words[i+1:], r.Recognise); match.Agent != nil || err != nil {
+		if match, err := r.nameAt(words[i+1:], r.ResolveStrict); match.Agent != nil || err != nil {
 			return match, err
 		}
 	}
@@ -201,7 +201,7 @@ func (r Roster) mentioned(sentence string, words []string) (found Match, err err
 		}
 	}
 	if len(all) > 1 {
-		return Match{}, &Tie{sentence, all}
+		return Match{}, &AmbiguousError{sentence, all}
 	}
 	return found, nil
 }

@@ -154,7 +154,7 @@ func (a *Agent) affinity(words []string) (score float64) {
 		}
 	}
 	// "The API for invoices" is code: a subject's expert must match better to take it from a built-in trade.
-	if score > 0 && a.HasBuiltInTrade() {
+	if score > 0 && a.HandlesBuiltInWork() {
 		score += 0.25
 	}
 	return score

@@ -65,7 +65,7 @@ func Sum(h History, partners []*partner.Partner, c *config.Config, now time.Time
 		}
 	}
 	l.ResetsAt = end
-	l.Judge(c.Budget)
+	l.SetZone(c.Budget)
 	if l.shallow && c.Budget.Limited() {
 		l.Zone = max(l.Zone, partner.LocalOnly)
 		l.Warnings = append(l.Warnings, shallowClone)
@@ -88,15 +88,15 @@ func (l *Ledger) account(name string, partners []*partner.Partner) *account {
 
 // isLocal goes by the run's own tier. Only a run with none on record takes its partner's of today.
 func (a *account) isLocal(run metrics.Run) bool {
-	return run.Local || !run.Tiered && a.partner != nil && a.partner.Tier == partner.Local
+	return run.Local || !run.HasTier && a.partner != nil && a.partner.Tier == partner.Local
 }
 
 // learn notes whether a partner reports what its runs cost.
 func (a *account) learn(run metrics.Run) {
 	switch {
-	case run.Costed:
+	case run.HasCost:
 		a.costs, a.lastCost = partner.ReportsCost, run.USD
-	case !run.Settled || run.Tokens == 0:
+	case !run.Recorded || run.Tokens == 0:
 	case run.Estimated && a.costs == partner.ReportsCost: // it was killed before it could report
 	default:
 		a.costs = partner.ReportsNoCost
@@ -107,11 +107,11 @@ func (a *account) learn(run metrics.Run) {
 // whose usage is not known is taken to cost as much as the partner's last one.
 func (a *account) cost(run metrics.Run) (usd float64, known bool) {
 	switch {
-	case run.Costed:
+	case run.HasCost:
 		return run.USD, true
 	case a.partner != nil && a.partner.Price != nil:
 		return a.partner.Price.Of(run.Tokens-run.TokensOut, run.TokensOut), true
-	case a.lastCost > 0 && (run.Estimated || !run.Settled):
+	case a.lastCost > 0 && (run.Estimated || !run.Recorded):
 		return a.lastCost, true
 	}
 	return 0, false
@@ -119,7 +119,7 @@ func (a *account) cost(run metrics.Run) (usd float64, known bool) {
 
 func (l *Ledger) charge(a *account, run metrics.Run) {
 	usd, known := a.cost(run)
-	if !run.Settled {
+	if !run.Recorded {
 		l.Reserved += run.Tokens
 		l.ReservedUSD += usd
 		return
@@ -139,7 +139,7 @@ func (l *Ledger) Allowance(m *mission.Mission) (partner.Zone, int64) {
 	spent, reserve := l.byMission[m.ID], l.limits.Reserve
 	switch {
 	case spent < m.OverBudget:
-		return min(l.Zone, partner.Thrifty), min(reserve, m.OverBudget-spent)
+		return min(l.Zone, partner.PreferCheap), min(reserve, m.OverBudget-spent)
 	case m.Budget > 0 && spent >= m.Budget:
 		return max(l.Zone, partner.LocalOnly), 0
 	case m.Budget > 0:

@@ -32,9 +32,9 @@ func sum(limits config.Budget, p *partner.Partner, h History) *Ledger {
 
 func TestDollars(t *testing.T) {
 	price := &partner.Price{In: 3, Out: 15}
-	tokens := metrics.Run{Settled: true, Tokens: 1_200_000, TokensOut: 200_000}
-	costed := metrics.Run{Settled: true, Tokens: 10, Costed: true, USD: 2}
-	killed := metrics.Run{Settled: true, Estimated: true, Tokens: 50_000}
+	tokens := metrics.Run{Recorded: true, Tokens: 1_200_000, TokensOut: 200_000}
+	costed := metrics.Run{Recorded: true, Tokens: 10, HasCost: true, USD: 2}
+	killed := metrics.Run{Recorded: true, Estimated: true, Tokens: 50_000}
 	running := metrics.Run{Tokens: 1_000_000}
 	for name, c := range map[string]struct {
 		partner         *partner.Partner
@@ -60,8 +60,8 @@ func TestDollars(t *testing.T) {
 	} {
 		l := sum(config.Budget{USD: 100}, c.partner, History{Runs: c.runs})
 		barred := len(l.Barred([]*partner.Partner{c.partner}, &mission.Mission{})) > 0
-		if l.USD != c.spent || l.ReservedUSD != c.reserved || barred != c.barred || l.OnTrial(c.partner) != c.onTrial {
-			t.Errorf("%s: %+v, barred %t, on trial %t", name, l.Spending, barred, l.OnTrial(c.partner))
+		if l.USD != c.spent || l.ReservedUSD != c.reserved || barred != c.barred || l.NeedsCostProbe(c.partner) != c.onTrial {
+			t.Errorf("%s: %+v, barred %t, on trial %t", name, l.Spending, barred, l.NeedsCostProbe(c.partner))
 		}
 		if warned := len(l.Warnings) > 0; warned != c.barred {
 			t.Errorf("%s: the warnings are %v", name, l.Warnings)
@@ -102,9 +102,9 @@ func TestAShallowCloneSpendsNothingUnderALimit(t *testing.T) {
 
 func TestOddRunsCountAndAreNamed(t *testing.T) {
 	for warning, run := range map[string]metrics.Run{
-		"dated 2099":       {Settled: true, Costed: true, Tokens: 900, Time: time.Date(2099, 1, 1, 0, 0, 0, 0, time.UTC)},
-		"impossible usage": {Settled: true, Costed: true, USD: metrics.MaxUSD},
-		"cannot be read":   {Settled: true, Costed: true, Unreadable: true},
+		"dated 2099":       {Recorded: true, HasCost: true, Tokens: 900, Time: time.Date(2099, 1, 1, 0, 0, 0, 0, time.UTC)},
+		"impossible usage": {Recorded: true, HasCost: true, USD: metrics.MaxUSD},
+		"cannot be read":   {Recorded: true, HasCost: true, Unreadable: true},
 	} {
 		l := sum(config.Budget{Tokens: 1000, USD: 1e-9}, paid(partner.Claude, nil), History{Runs: []metrics.Run{run}})
 		if l.Zone != partner.Stopped || len(l.Warnings) != 1 || !strings.Contains(l.Warnings[0].Message, warning) {

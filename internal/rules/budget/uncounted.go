@@ -34,8 +34,8 @@ func (l *Ledger) Barred(partners []*partner.Partner, m *mission.Mission) map[str
 	return barred
 }
 
-// OnTrial reports whether a partner gets one run at a time, until one shows whether its dollars can be counted.
-func (l *Ledger) OnTrial(p *partner.Partner) bool {
+// NeedsCostProbe reports whether a partner gets one run at a time, until one shows whether its dollars can be counted.
+func (l *Ledger) NeedsCostProbe(p *partner.Partner) bool {
 	return p.Tier.Paid() && l.onlyDollars() && l.costs(p) == partner.MayReportCost
 }
 

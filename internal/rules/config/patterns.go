@@ -24,8 +24,8 @@ func (patterns Patterns) Match(file string) (matched bool) {
 	return matched
 }
 
-// LeadInto reports whether a pattern spells out a path through a folder.
-func (patterns Patterns) LeadInto(folder string) bool {
+// NamesPathUnder reports whether a pattern spells out a path through a folder.
+func (patterns Patterns) NamesPathUnder(folder string) bool {
 	for _, pattern := range patterns {
 		if strings.HasPrefix(globOf(pattern), folder+"/") {
 			return true

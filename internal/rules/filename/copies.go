@@ -51,8 +51,8 @@ var copyMarks = []mark{
 // machineMark is any machine's name, as OneDrive adds it. It counts only on a name that mision made, which starts with a date.
 var machineMark mark = document.Pattern(`-\p{Lu}[-\pL\d]+$`)
 
-// Conflicted reports whether a name alone shows a file or a folder to be a conflicted copy, and of what.
-func Conflicted(name string) (original string, found bool) {
+// IsConflictCopy reports whether a name alone shows a file or a folder to be a conflicted copy, and of what.
+func IsConflictCopy(name string) (original string, found bool) {
 	// Every name in a workspace is asked about, and nearly all can do without the patterns.
 	if !strings.Contains(name, "onfli") && !strings.Contains(name, "ONFLI") && !strings.Contains(name, "TOP-") {
 		return "", false
@@ -64,9 +64,9 @@ func Conflicted(name string) (original string, found bool) {
 	return original, original != name
 }
 
-// Copy is Conflicted, and also knows a name such as "plan 2.md" if "plan.md" is in the same folder.
-func Copy(name string, exists func(name string) bool) (original string, found bool) {
-	if original, found := Conflicted(name); found {
+// IsCopy is Conflicted, and also knows a name such as "plan 2.md" if "plan.md" is in the same folder.
+func IsCopy(name string, exists func(name string) bool) (original string, found bool) {
+	if original, found := IsConflictCopy(name); found {
 		return original, true
 	}
 	extension := path.Ext(name)
@@ -88,8 +88,8 @@ func Copy(name string, exists func(name string) bool) (original string, found bo
 	return "", false
 }
 
-// Among is for Copy, in a folder that has been listed.
-func Among(entries []fs.DirEntry) func(name string) bool {
+// InListing is for Copy, in a folder that has been listed.
+func InListing(entries []fs.DirEntry) func(name string) bool {
 	return func(name string) bool {
 		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 	}

@@ -17,13 +17,13 @@ func TestConflictedCopiesAreKnownByTheirNames(t *testing.T) {
 		"plan (Case Conflict).md", "plan (conflicted).md", "plan[Conflict].md", "plan.Conflict.md",
 		"plan_conflict-20270203-081500.md", "plan_NAS_Feb-03-081500-2027_Conflict.md", "plan-DESKTOP-4F7K2QX.md",
 	} {
-		if original, found := Conflicted(name); !found || original != "plan.md" {
+		if original, found := IsConflictCopy(name); !found || original != "plan.md" {
 			t.Errorf("%s: got %q, %t", name, original, found)
 		}
 	}
 	for _, name := range []string{"resolver-conflicto.md", "nota (conflicto de horarios).md", "sync-conflict.md",
 		"app-DESKTOP-ui"} {
-		if original, found := Conflicted(name); found {
+		if original, found := IsConflictCopy(name); found {
 			t.Errorf("%s passed for a copy of %s", name, original)
 		}
 	}
@@ -38,7 +38,7 @@ func TestOtherCopiesNeedTheirOriginal(t *testing.T) {
 		"rocket 2": "rocket", "20270203-081500-ab12-OFICINA.md": "20270203-081500-ab12.md",
 		"fase 2.md": "", "el-plan-2.md": "", "el-plan 2027.md": "", "el-plan-API.md": "", "rocket-2": "",
 	} {
-		if original, _ := Copy(name, inFolder); original != want {
+		if original, _ := IsCopy(name, inFolder); original != want {
 			t.Errorf("%s: got %q, want %q", name, original, want)
 		}
 	}
@@ -53,7 +53,7 @@ func TestTwins(t *testing.T) {
 		for name := range strings.FieldsSeq(names) {
 			files = append(files, Named{name, name + "/mision.md"})
 		}
-		got := Twins(files)
+		got := Collisions(files)
 		if want == "" && len(got) > 0 || want != "" && (len(got) != 1 || !strings.Contains(got[0].Message, want)) {
 			t.Errorf("%s: got %v", names, got)
 		}

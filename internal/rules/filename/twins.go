@@ -23,8 +23,8 @@ func Folded(name string) string {
 // A Named is the path of a file, and the name by which the workspace knows it.
 type Named struct{ Name, Path string }
 
-// Twins warns of each name that differs from an earlier one only by case or by Unicode form.
-func Twins(files []Named) (warnings document.Diagnostics) {
+// Collisions warns of each name that differs from an earlier one only by case or by Unicode form.
+func Collisions(files []Named) (warnings document.Diagnostics) {
 	// Of two twins, at least one is not its own folded form. Most workspaces have no such name.
 	first := map[string]*Named{}
 	for _, f := range files {

@@ -72,7 +72,7 @@ func (b *backlog) pass(file, why string) {
 }
 
 func (b *backlog) visit(file string, d fs.DirEntry, err error) error {
-	original, isCopy := filename.Copy(path.Base(file), func(name string) bool {
+	original, isCopy := filename.IsCopy(path.Base(file), func(name string) bool {
 		_, err := fs.Stat(b.files, path.Join(path.Dir(file), name))
 		return err == nil
 	})

@@ -29,7 +29,7 @@ func (p *planner) write(roots []*task) (files []*mission.File, err error) {
 		}
 	}
 	for i, f := range files {
-		if refusal := mission.Forbidden(mission.Check(nil, f.Mission, p.Rules, p.Board)); refusal != nil {
+		if refusal := mission.RefusalFor(mission.Check(nil, f.Mission, p.Rules, p.Board)); refusal != nil {
 			return nil, roots[i].unwritable(refusal)
 		}
 	}

@@ -17,8 +17,8 @@ func AnyOf(patterns ...string) Pattern {
 	return document.Pattern(`\b(?:` + strings.Join(patterns, "|") + `)\b`)
 }
 
-// Opener matches whole folded words at the start of a clause.
-func Opener(patterns ...string) Pattern {
+// StartsWith matches whole folded words at the start of a clause.
+func StartsWith(patterns ...string) Pattern {
 	return document.Pattern(`^(?:` + strings.Join(patterns, "|") + `)\b ?`)
 }
 
@@ -54,15 +54,15 @@ func Changes(clause string) bool { return changing().MatchString(clause) }
 
 var (
 	clauseEnd = document.Pattern(`[,;:.!?](?:\s|$)|\n|\s(?:and|then|y|e|luego|despues)\s`)
-	courtesy  = Opener(
+	courtesy  = StartsWith(
 		`please|por favor|hey|hi|hola|oye|ok|vale|can you|could you|would you|puedes|podrias|i want(?: you)? to|i need(?: you)? to|i d like to|we need to|we should`,
 		`let s|quiero(?: que)?|necesito(?: que)?|hay que|just|solo|first|primero|finally|por ultimo|to|que me`,
 		`would you mind|will you|can i|could i|may i|can we|could we|i would like to|let me|quisiera|querria|me gustaria|puedo|podemos|me puedes|me podrias|dejame|vamos a`,
 	)
-	sequel = Opener(
+	sequel = StartsWith(
 		`and|also|now|then|plus|one more thing|oh|ah|actually|y|tambien|ademas|ahora|luego|despues|otra cosa|de paso|ya que estas`,
 	)
-	changing = Opener(
+	changing = StartsWith(
 		`add|fix|change|update|rename|create|write|make|remove|delete|drop|set|move|replace|bump|implement|build|edit|correct|adjust|increase|decrease|raise|lower|reduce|enable|disable`,
 		`translate|document|test|deploy|install|configure|upgrade|extract|convert|format|sort|hide|put|use|send|publish|review|design|draft|generate|run|turn|center|align|apply|merge|revert|clean|split|handle|validate|log|notify|do the same`,
 		`swap|return|include|insert|append|round|wrap|mark|pin|trim|shorten|reword|resize|restore|undo|allow|require|limit|skip|switch|copy|link|cache|escape|simplify|tweak|patch`,

@@ -14,30 +14,30 @@ const (
 
 // The verbs.
 var (
-	reviewing = Opener(
+	reviewing = StartsWith(
 		`review|audit|inspect|verify|proofread|double check|look over|check (?:that|whether|if|the|all|for)`,
 		`(?:revis|audit|verific|inspeccion)`+spanishVerb, `comprueba|comprobar|repasa|repasar`,
 		`(?:run|ejecuta|ejecutar|pasa|pasar)`+fewWords+`(?:tests|checks|pruebas)`,
 		`(?:do|make|give|haz|hacer)`+fewWords+`(?:review|audit|revision|auditoria)`,
 		`(?:validate|valida|validar)`+fewWords+`(?:design|plan|results?|work|changes?|diseno|resultados?|trabajo|cambios?)`)
 	// trying is a review, unless the request names code, for which it means writing a test.
-	trying    = Opener(`test|try|qa|prueba|probar`)
-	designing = Opener(
+	trying    = StartsWith(`test|try|qa|prueba|probar`)
+	designing = StartsWith(
 		`design|architect|sketch|(?:disen|esboz)`+spanishVerb,
 		`(?:propose|define|choose|draft|write|draw|propon|proponer|definir|elige|elegir|escribe|escribir|dibuja)`+fewWords+
 			`(?:architecture|design|adr|rfc|diagram|data model|arquitectura|diseno|diagrama|modelo de datos)`)
-	researching = Opener(
+	researching = StartsWith(
 		`research|investigate|study|survey|evaluate|assess|explore|brainstorm|compare|summari[sz]e|estimate|find out|look into`,
 		`(?:investig|estudi|evalu|explor|compar|estim|averigu)`+spanishVerb,
 		`resume|resumir`,
 	)
-	writingNote = Opener(
+	writingNote = StartsWith(
 		`(?:write|write up|draft|prepare|take|make|leave|haz|deja|jot down|escribe|escribir|redacta|redactar|prepara|preparar|toma|tomar)` + Clitic + fewWords +
 			`(?:` + paper +
 			`)(?:$| (?:about|to|for|on|of|from|with|that|saying|explaining|summari[sz]ing|sobre|a|al|para|de|del|con|que))`,
 	)
 	// errand is for an office, unless the request names code.
-	errand = Opener(
+	errand = StartsWith(
 		`remind|schedule|reschedule|book|buy|order|pay|reply|answer|email|phone|invite|transcribe|draft|organi[sz]e|renew|hire|note|send`,
 		`call (?:the|my|our)`,
 		`(?:agend|reserv|compr|pag|contest|llam|invit|redact|organiz|contrat|anot|apunt|envi)`+spanishVerb,
@@ -46,14 +46,14 @@ var (
 			fewWords+
 			`(?:`+paper+`|`+office+`)(?:$| (?:about|to|for|on|of|from|with|in|sobre|a|al|para|de|del|con|en))`,
 	)
-	planning = Opener(
+	planning = StartsWith(
 		`plan|decide|prioriti[sz]e|analy[sz]e|coordinate|scope|(?:planific|plane|prioriz|analiz|coordin)`+spanishVerb,
 		`decidir`,
 	)
-	documenting = Opener(`document|translate|describe|explain|(?:document|explic)`+spanishVerb,
+	documenting = StartsWith(`document|translate|describe|explain|(?:document|explic)`+spanishVerb,
 		`traduce|traducir|describir`)
 	// programming has the verbs of change that Changes lacks.
-	programming = Opener(
+	programming = StartsWith(
 		`refactor|migrate|rewrite|port|optimi[sz]e|improve|speed up|support|expose|export|accept|reject|parse|debug|resolve|repair`,
 		`prevent|avoid|stop|ensure|retry|throw|raise|catch|inline|deprecate|introduce|integrate|automate|extend|wire|cover|guard`,
 		`sanitize|normali[sz]e|encode|decode|print|show|display|compute|calculate|check|modify|downgrade|get rid|clean up|let|emit`,

@@ -9,19 +9,19 @@ import (
 // A Run is what one run spent. Until it is settled, its tokens are those that it reserved.
 type Run struct {
 	ID string
-	// Settled is set once its usage is on record. Tiered is set if its tier is, and then Local says whether it was free.
-	Settled, Tiered, Local bool
-	Mission                mission.ID
-	Partner                string
+	// Recorded is set once its usage is on record. Tiered is set if its tier is, and then Local says whether it was free.
+	Recorded, HasTier, Local bool
+	Mission                  mission.ID
+	Partner                  string
 	// Time is that of its latest commit.
 	Time time.Time
 	// TokensOut is the part of Tokens that the model wrote.
 	Tokens, TokensOut int64
 	// Estimated is set when its usage is not known, and Unreadable when that is because a figure on record is no number.
 	Estimated, Unreadable bool
-	// Costed is set when its cost is on record.
-	Costed bool
-	USD    float64
+	// HasCost is set when its cost is on record.
+	HasCost bool
+	USD     float64
 }
 
 // A Cost is the sum of some runs.

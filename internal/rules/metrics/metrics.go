@@ -61,7 +61,7 @@ func (s Seconds) Number() string {
 	return strconv.FormatFloat(float64(time.Duration(s).Milliseconds())/1000, 'f', -1, 64)
 }
 
-func (s Seconds) String() string { return mission.Span(time.Duration(s)) }
+func (s Seconds) String() string { return mission.FormatDuration(time.Duration(s)) }
 
 // Metrics are the figures of a period.
 type Metrics struct {

@@ -15,8 +15,8 @@ func Advance(prev, cur *Mission, env Env) []Step {
 	return mc.steps
 }
 
-// Ambiguous reports whether what follows from a version depends on the one before it.
-func (m *Mission) Ambiguous() bool {
+// NeedsPreviousVersion reports whether what follows from a version depends on the one before it.
+func (m *Mission) NeedsPreviousVersion() bool {
 	blocked := m.Block != "" || m.Count(Blocked) > 0
 	return !m.Draft && m.Repeat == "" && (m.State == Blocked && !blocked || m.State == InProgress && blocked ||
 		m.Active() && len(m.Subtasks) == 0)
@@ -242,8 +242,8 @@ func (adv advancer) cascade(event Event, reason string, target func(*Subtask) St
 
 // followTemplate starts the count of periods anew when the schedule is changed or resumed, so that neither fills in the past.
 func (adv advancer) followTemplate(prev *Mission) {
-	if prev != nil && adv.m.Yields() && (prev.Repeat != adv.m.Repeat || !prev.Yields()) ||
-		!adv.m.CancelledAt.IsZero() && adv.m.Yields() {
+	if prev != nil && adv.m.IsActiveTemplate() && (prev.Repeat != adv.m.Repeat || !prev.IsActiveTemplate()) ||
+		!adv.m.CancelledAt.IsZero() && adv.m.IsActiveTemplate() {
 		adv.m.RepeatedAt = adv.Now
 	}
 	adv.tidy()
@@ -252,16 +252,16 @@ func (adv advancer) followTemplate(prev *Mission) {
 // expire fails the claims that are past their limit, as of the second in which they passed it: every clone then writes the same.
 func (adv advancer) expire() {
 	now, limit := adv.Now, adv.Now
-	if adv.Horizon != nil && adv.Horizon.Before(now) {
-		limit = *adv.Horizon
+	if adv.SyncedUntil != nil && adv.SyncedUntil.Before(now) {
+		limit = *adv.SyncedUntil
 	}
 	for i := 0; adv.m.Active() && i < len(adv.m.Subtasks); i++ {
 		s := &adv.m.Subtasks[i]
-		if due := adv.Expiry(s); !due.IsZero() && !due.After(limit) {
+		if due := adv.ClaimExpiry(s); !due.IsZero() && !due.After(limit) {
 			adv.stamp() // what else is unstamped happened now
 			adv.Now, adv.due = due, due
 			adv.fail(s, adv.Coordinator(), fmt.Sprintf(adv.Say("%s no terminó en %s.", "%s did not finish within %s."),
-				s.StartedBy, Span(adv.Config.Timeouts.Attempt)))
+				s.StartedBy, FormatDuration(adv.Config.Timeouts.Attempt)))
 			adv.Now = now
 		}
 	}

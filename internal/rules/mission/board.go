@@ -184,5 +184,5 @@ func (b *Board) Reserve(n int) {
 	b.missions = missions
 }
 
-// Weighed reports whether a rule has asked for the assignees' load, which depends on every mission.
-func (b *Board) Weighed() bool { return b.load != nil }
+// LoadWasRead reports whether a rule has asked for the assignees' load, which depends on every mission.
+func (b *Board) LoadWasRead() bool { return b.load != nil }

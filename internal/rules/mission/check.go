@@ -27,8 +27,8 @@ const (
 	codeEarly    document.Code = "ahead-of-dependencies"
 )
 
-// Forbidden returns the refusal of a command whose result has these findings, or nil.
-func Forbidden(findings []Finding) *Refusal {
+// RefusalFor returns the refusal of a command whose result has these findings, or nil.
+func RefusalFor(findings []Finding) *Refusal {
 	for _, f := range findings {
 		if f.Severity == document.Error || f.Code == codeNoResult || f.Code == codeEarly {
 			return &Refusal{Message: f.Message, Hint: f.Hint}

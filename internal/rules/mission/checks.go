@@ -9,13 +9,13 @@ import (
 	"control-mision/internal/rules/config"
 )
 
-// Names reports whether the subtask asks for a check in "verificar".
-func (s *Subtask) Names(check string) bool {
+// RequiresCheck reports whether the subtask asks for a check in "verificar".
+func (s *Subtask) RequiresCheck(check string) bool {
 	return slices.ContainsFunc(s.Verify, func(name string) bool { return document.Fold(name) == document.Fold(check) })
 }
 
-// UnknownCheck refuses a subtask that names a check which its repository lacks. A mission can never define one.
-func (s *Subtask) UnknownCheck(checks config.Checks) error {
+// ValidateChecks refuses a subtask that names a check which its repository lacks. A mission can never define one.
+func (s *Subtask) ValidateChecks(checks config.Checks) error {
 	for _, name := range s.Verify {
 		if _, ok := checks.Named(name); !ok {
 			return Refuse(
@@ -35,14 +35,14 @@ func (s *Subtask) Checks(all config.Checks, changesFiles bool) config.Checks {
 		isFor := func(work agent.Work) bool {
 			return slices.ContainsFunc(check.Types, func(t string) bool { return agent.ParseWork(t) == work })
 		}
-		return !s.Names(check.Name) && !isFor(s.Type) && (!changesFiles || !isFor(agent.Code))
+		return !s.RequiresCheck(check.Name) && !isFor(s.Type) && (!changesFiles || !isFor(agent.Code))
 	})
 }
 
-// Covering keeps, of some checks, those that the subtask names and those whose paths have one of some files.
-func (s *Subtask) Covering(checks config.Checks, files []string) config.Checks {
+// ChecksCovering keeps, of some checks, those that the subtask names and those whose paths have one of some files.
+func (s *Subtask) ChecksCovering(checks config.Checks, files []string) config.Checks {
 	return slices.DeleteFunc(slices.Clone(checks), func(check config.Check) bool {
-		return !s.Names(check.Name) && !check.Covers(files)
+		return !s.RequiresCheck(check.Name) && !check.Covers(files)
 	})
 }
 

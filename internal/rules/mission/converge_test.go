@@ -91,7 +91,7 @@ func TestAnyTwoHistoriesConverge(t *testing.T) {
 			fail(err.Error())
 		}
 		l.file = merged
-		if merged.Ambiguous() && len(merged.Subtasks) > 0 {
+		if merged.NeedsPreviousVersion() && len(merged.Subtasks) > 0 {
 			fail("the result is ambiguous")
 		}
 		// What one side alone did to a subtask is in the result, and a completion is never lost.

@@ -19,8 +19,8 @@ var destroys = document.Pattern(`\b(?:` + erasing + `(?: \S+){0,4} ` + erasable 
 	`|wipe|wiping|purg(?:e|ing|a|ar|ue)|destroy|destru(?:ye|ir|ya)|delete from|truncate|rm (?:rf|fr|r)|reset hard|force push|push (?:force|f)|` +
 	`(?:rewrite|reescrib(?:e|ir))(?: \S+){0,2} (?:history|historial))\b`)
 
-// Destroys reports whether some text asks to erase or overwrite data, or several files.
-func Destroys(texts ...string) bool {
+// IsDestructive reports whether some text asks to erase or overwrite data, or several files.
+func IsDestructive(texts ...string) bool {
 	for _, text := range texts {
 		for line := range strings.Lines(text) {
 			if destroys().MatchString(strings.Join(document.Words(line), " ")) {
@@ -33,7 +33,7 @@ func Destroys(texts ...string) bool {
 
 // markDestructive applies the rule to a new subtask.
 func (s *Subtask) markDestructive() {
-	s.Destructive = s.Destructive || s.State.Open() && Destroys(s.Name, s.Description, s.Action)
+	s.Destructive = s.Destructive || s.State.Open() && IsDestructive(s.Name, s.Description, s.Action)
 }
 
 // keepConfirmation keeps an agent's edit from getting round a person's confirmation.

@@ -16,8 +16,8 @@ func Plural(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Span writes a length of time in its two largest units, as in "2d 3h" or "45m".
-func Span(d time.Duration) string {
+// FormatDuration writes a length of time in its two largest units, as in "2d 3h" or "45m".
+func FormatDuration(d time.Duration) string {
 	units := []struct {
 		size time.Duration
 		name string

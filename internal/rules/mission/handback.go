@@ -34,7 +34,7 @@ func (r *Rules) MustChangeFiles(m *Mission, s *Subtask) bool {
 
 // MayHandBack reports whether a subtask is a direct request that its agent may return to be planned. That happens once.
 func (r *Rules) MayHandBack(m *Mission, s *Subtask) bool {
-	return m.isDirect(s) && (r.Planner || !r.isOneStep(m, s.Assignee))
+	return m.isDirect(s) && (r.HasPlanner || !r.isOneStep(m, s.Assignee))
 }
 
 // isOneStep reports whether a mission is work that the software workflow does not fit: it is not about code, or it
@@ -53,7 +53,7 @@ func (pe PlanEditor) HandBack(sub SubtaskID, why string) error {
 	brief := s.request() + "\n\n" + pe.Say("Es demasiado para un solo paso: ", "It is too much for one step: ") + why
 	pe.moveAs(Escalate, s, Cancelled, Step{Actor: pe.Actor, Summary: "hand back, to be planned", Reason: why})
 	steps, reason := []Subtask{pe.planner("plan", PlanWhole, brief)}, "It was handed back, so it is planned first."
-	if !pe.Planner {
+	if !pe.HasPlanner {
 		var source string
 		steps, source = pe.Outline(pe.m)
 		reason = "From " + source + ", as it was handed back."

@@ -308,8 +308,8 @@ func (s *Subtask) ChangesCode() bool { return s.Type.ChangesCode() }
 // ReadOnly reports whether what the subtask's run changes is set aside, as it is for a review and for a plan.
 func (s *Subtask) ReadOnly() bool { return s.Type == agent.Review || s.Plans != "" }
 
-// Others lists the other missions that a mission or its subtasks depend on. One may come several times.
-func (m *Mission) Others() (ids []ID) {
+// ExternalDependencies lists the other missions that a mission or its subtasks depend on. One may come several times.
+func (m *Mission) ExternalDependencies() (ids []ID) {
 	for _, id := range m.DependsOn {
 		ids = append(ids, ParseRef(string(id)).Mission)
 	}

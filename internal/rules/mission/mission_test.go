@@ -29,7 +29,7 @@ func testRules() *Rules {
 		Config: config.Default(),
 		Agents: agent.Roster{member("erwin", "coordinacion"), member("groot", "codigo"),
 			member("rocket", "codigo", "script"), member("sherlock", "revision", "revisar")},
-		Workflows: []*Template{
+		Workflows: []*Workflow{
 			{
 				Name: "estandar", Phases: []Subtask{{ID: "hacer", Name: "Hacer", Type: "codigo"},
 					{ID: "revisar", Name: "Revisar", Type: "revision", DependsOn: []string{"hacer"}}},

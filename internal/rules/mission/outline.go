@@ -19,7 +19,7 @@ func checklist(body string) (subtasks []Subtask) {
 }
 
 // instantiate copies the phases. One that has only an id stands for the mission itself, and is routed by its text.
-func (t *Template) instantiate(m *Mission) []Subtask {
+func (t *Workflow) instantiate(m *Mission) []Subtask {
 	subtasks := slices.Clone(t.Phases)
 	for i := range subtasks {
 		s := &subtasks[i]
@@ -33,7 +33,7 @@ func (t *Template) instantiate(m *Mission) []Subtask {
 
 // WantsPlan reports whether a model plans the mission. A checklist or a named workflow is a plan already.
 func (r *Rules) WantsPlan(m *Mission) bool {
-	return r.Planner && m.Workflow == "" && len(document.Checklist(m.Body)) == 0
+	return r.HasPlanner && m.Workflow == "" && len(document.Checklist(m.Body)) == 0
 }
 
 // Outline returns the subtasks that a mission gets with no model, and where they come from.
@@ -50,10 +50,10 @@ func (r *Rules) Outline(m *Mission) (subtasks []Subtask, source string) {
 	if t == nil || m.Workflow == "" && r.isOneStep(m, "") && slices.ContainsFunc(t.Phases, func(s Subtask) bool {
 		return s.ChangesCode()
 	}) {
-		t = &Template{Name: "rapido", Phases: []Subtask{{ID: DirectStep}}}
+		t = &Workflow{Name: "rapido", Phases: []Subtask{{ID: DirectStep}}}
 	}
 	subtasks = t.instantiate(m)
-	if len(subtasks) > 0 && Destroys(m.Name, m.Description, m.Body) {
+	if len(subtasks) > 0 && IsDestructive(m.Name, m.Description, m.Body) {
 		// The phases' own texts are generic, so the mark goes on those that change things or, with none, on all.
 		coded := slices.ContainsFunc(subtasks, func(s Subtask) bool { return s.ChangesCode() })
 		for i := range subtasks {

@@ -19,8 +19,8 @@ const (
 	PlanRest       Planning = "resto"
 )
 
-// PlanningBrief has the words of every planning subtask's name, by which a partner's expertise matches it.
-const PlanningBrief = "plan análisis analysis"
+// PlanningKeywords has the words of every planning subtask's name, by which a partner's expertise matches it.
+const PlanningKeywords = "plan análisis analysis"
 
 // A PlanEditor records the changes to a mission's plan: installing one, adjusting it, and handing a step over to an
 // expert or back to the planner.
@@ -65,15 +65,15 @@ func (m *Mission) CurrentStep() *Subtask {
 	return nil
 }
 
-// Repairable reports whether a planning subtask may still be asked for a better answer.
-func (s *Subtask) Repairable() bool { return s.Rounds == 0 }
+// repairable reports whether a planning subtask may still be asked for a better answer.
+func (s *Subtask) repairable() bool { return s.Rounds == 0 }
 
 // RejectAnswer answers a run whose plan is unusable: once with a repair, and then with the workflow's
 // template or, if there is a plan to keep, with a block.
 func (pe PlanEditor) RejectAnswer(sub SubtaskID, why, work string) error {
 	s, why := pe.m.Subtask(sub), Clean(document.Shorten(why, maxFailure))
 	switch {
-	case s.Repairable():
+	case s.repairable():
 		s.Rounds, s.LastFailure = 1, why
 		pe.moveAs(Retry, s, Pending, Step{Actor: pe.Actor, Summary: "ask for a repair of the plan", Reason: why})
 	case s.Plans == PlanWhole:

@@ -93,7 +93,7 @@ func (l *life) command() {
 		return
 	}
 	env.Board.Put(prev.ID, mc.Mission())
-	if refusal := Forbidden(Check(prev, mc.Mission(), env.Rules, env.Board)); refusal != nil {
+	if refusal := RefusalFor(Check(prev, mc.Mission(), env.Rules, env.Board)); refusal != nil {
 		l.t.Fatalf("a command made what a hand may not: %v", refusal)
 	}
 	mc.Follow(prev)

@@ -60,14 +60,14 @@ func schedule[T any](words, about string, at func(*T) *string) key[T] {
 	return k
 }
 
-// Yields reports whether the mission is a template that is in force.
-func (m *Mission) Yields() bool {
+// IsActiveTemplate reports whether the mission is a template that is in force.
+func (m *Mission) IsActiveTemplate() bool {
 	return m.Repeat != "" && !m.Draft && (m.State == Pending || m.State == InProgress)
 }
 
 // NextPeriod is when a template next yields a mission after a time. It is zero for any other mission.
 func (r *Rules) NextPeriod(m *Mission, after time.Time) time.Time {
-	if !m.Yields() {
+	if !m.IsActiveTemplate() {
 		return time.Time{}
 	}
 	s, err := parseSchedule(m.Repeat)
@@ -90,7 +90,7 @@ const MaxCatchUp = 50
 // Periods lists those that have begun and have had no mission, oldest first, and reports whether still older ones are dropped.
 func (r *Rules) Periods(m *Mission, now time.Time) (periods []time.Time, dropped bool) {
 	last := cmp.Or(m.RepeatedAt, m.CreatedAt)
-	if !m.Yields() || last.IsZero() {
+	if !m.IsActiveTemplate() || last.IsZero() {
 		return nil, false
 	}
 	// Looking back in growing windows spares a walk through years of minutes.

@@ -27,8 +27,8 @@ type Revision struct {
 	Risks  []string
 }
 
-// SameStep reports whether a step of a plan asks for what a subtask does already. What it leaves unsaid is the same.
-func (m *Mission) SameStep(s, step *Subtask) bool {
+// sameStep reports whether a step of a plan asks for what a subtask does already. What it leaves unsaid is the same.
+func (m *Mission) sameStep(s, step *Subtask) bool {
 	needs := func(s *Subtask) []string {
 		return slices.Sorted(slices.Values(slices.DeleteFunc(slices.Clone(s.DependsOn), m.isPlanner)))
 	}
@@ -96,7 +96,7 @@ func (pe PlanEditor) revise(r Revision) {
 			}
 			step.markDestructive()
 			m.Subtasks, added = append(m.Subtasks, step), append(added, string(step.ID))
-		case s.State.Open() && !m.SameStep(s, &step):
+		case s.State.Open() && !m.sameStep(s, &step):
 			s.Name, s.Description, s.Action, s.DependsOn, s.Files, s.Tables = step.Name, step.Description, step.Action,
 				step.DependsOn, step.Files, step.Tables
 			s.Type, s.Assignee, s.Estimate = cmp.Or(step.Type, s.Type), cmp.Or(step.Assignee,
@@ -182,7 +182,7 @@ func (pe PlanEditor) Accept(sub SubtaskID, r Revision, work string) error {
 func (pe PlanEditor) mustReplan(r Revision, about SubtaskID) (invalidated []string, err error) {
 	for _, s := range pe.m.Steps() {
 		i := slices.IndexFunc(r.Steps, func(step Subtask) bool { return step.ID == s.ID })
-		if s.ID != about && s.State.Open() && (slices.Contains(r.Remove, s.ID) || i >= 0 && !pe.m.SameStep(&s, &r.Steps[i])) {
+		if s.ID != about && s.State.Open() && (slices.Contains(r.Remove, s.ID) || i >= 0 && !pe.m.sameStep(&s, &r.Steps[i])) {
 			invalidated = append(invalidated, string(s.ID))
 		}
 	}
@@ -234,7 +234,7 @@ func (pe PlanEditor) AddNote(steps []SubtaskID, text string) error {
 	for _, id := range steps {
 		s := pe.m.Subtask(id)
 		s.Note = strings.TrimSpace(s.Note + "\n" + Clean(text))
-		if Destroys(text) {
+		if IsDestructive(text) {
 			s.Destructive, s.ConfirmedBy = true, ""
 		}
 	}
@@ -251,7 +251,7 @@ func (pe PlanEditor) AddNote(steps []SubtaskID, text string) error {
 // With no planner, or past the limit, the step is blocked, and so goes to a person.
 func (pe PlanEditor) MarkInfeasible(sub SubtaskID, why string) error {
 	why = cmp.Or(Clean(document.Shorten(why, maxFailure)), "no reason was given")
-	if !pe.Planner || pe.m.planned(PlanAdjustment) >= maxAdjustments {
+	if !pe.HasPlanner || pe.m.planned(PlanAdjustment) >= maxAdjustments {
 		return pe.blockTask(sub, pe.Say("Es inviable: ", "It is infeasible: ")+why, "")
 	}
 	planner := pe.planner(pe.Say("ajuste", "adjust"), PlanAdjustment,

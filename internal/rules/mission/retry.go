@@ -37,20 +37,20 @@ func (b *stepBuilder) fail(s *Subtask, actor, reason string) {
 		Step{Actor: actor, Summary: fmt.Sprintf("retry %d of %d", s.Failures, b.Config.Retries), Reason: reason})
 }
 
-// Outlived is the first second at which a subtask in progress is past the limit on an attempt. It is zero for any other.
-func (r *Rules) Outlived(s *Subtask) time.Time {
+// AttemptDeadline is the first second at which a subtask in progress is past the limit on an attempt. It is zero for any other.
+func (r *Rules) AttemptDeadline(s *Subtask) time.Time {
 	if s.State != InProgress || s.StartedAt.IsZero() || s.resuming() {
 		return time.Time{}
 	}
 	return s.StartedAt.Add(r.Config.Timeouts.Attempt).UTC().Truncate(time.Second).Add(time.Second)
 }
 
-// Expiry is when an agent's claim times out. A person's never does, and has none.
-func (r *Rules) Expiry(s *Subtask) time.Time {
+// ClaimExpiry is when an agent's claim times out. A person's never does, and has none.
+func (r *Rules) ClaimExpiry(s *Subtask) time.Time {
 	if s.State != InProgress || !r.IsAgent(s.StartedBy) {
 		return time.Time{}
 	}
-	return r.Outlived(s)
+	return r.AttemptDeadline(s)
 }
 
 // NextTimer is when the passing of time alone next changes something in a mission. It is zero if it never does.
@@ -61,7 +61,7 @@ func (r *Rules) NextTimer(m *Mission, now time.Time) (next time.Time) {
 		}
 	}
 	for i := 0; m.Active() && !m.Draft && i < len(m.Subtasks); i++ {
-		consider(r.Expiry(&m.Subtasks[i]))
+		consider(r.ClaimExpiry(&m.Subtasks[i]))
 		consider(m.Subtasks[i].RetryAt)
 	}
 	consider(r.NextPeriod(m, now))

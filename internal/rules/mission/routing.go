@@ -86,7 +86,7 @@ func (r *Rules) agentFor(s *Subtask, kind intent.Kind, load agent.Load, team []s
 
 // isForExpert reports whether a request is for an agent whose trade is not software, such as an office assistant.
 func isForExpert(a *agent.Agent, request string) bool {
-	return a != nil && !a.HasBuiltInTrade() && !intent.MentionsCode(request)
+	return a != nil && !a.HandlesBuiltInWork() && !intent.MentionsCode(request)
 }
 
 // NotAboutCode reports whether a request, for an agent or for nobody, is work that the software workflow does not fit.

@@ -20,7 +20,7 @@ func softwareTeam(hasCode bool) *Rules {
 		a.Name = words[0]
 		rules.Agents = append(rules.Agents, a)
 	}
-	rules.Workflows = []*Template{{
+	rules.Workflows = []*Workflow{{
 		Name: DefaultWorkflow, Phases: []Subtask{{ID: "design", Type: agent.Architecture}, {ID: "build", Type: agent.Code}},
 	}}
 	return rules

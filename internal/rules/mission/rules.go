@@ -12,8 +12,8 @@ import (
 // DefaultWorkflow serves a mission that names none.
 const DefaultWorkflow = "estandar"
 
-// A Template is what a workflow gives to a mission.
-type Template struct {
+// A Workflow is what a workflow gives to a mission.
+type Workflow struct {
 	Name    string
 	Aliases []string
 	// Priority, if set, replaces the default one.
@@ -26,17 +26,17 @@ type Template struct {
 type Rules struct {
 	Config    *config.Config
 	Agents    agent.Roster
-	Workflows []*Template
-	// Planner is set when a model would take a planning subtask.
-	Planner bool
+	Workflows []*Workflow
+	// HasPlanner is set when a model would take a planning subtask.
+	HasPlanner bool
 	// HasCode reports whether the workspace's missions are about a code repository. Nil means that they are not.
 	HasCode func() bool
 }
 
 // Workflow finds a workflow by name or alias, in any case. No name means the default.
-func (r *Rules) Workflow(name string) *Template {
+func (r *Rules) Workflow(name string) *Workflow {
 	name = cmp.Or(name, DefaultWorkflow)
-	if i := slices.IndexFunc(r.Workflows, func(t *Template) bool { return t.Name == name }); i >= 0 {
+	if i := slices.IndexFunc(r.Workflows, func(t *Workflow) bool { return t.Name == name }); i >= 0 {
 		return r.Workflows[i]
 	}
 	name = document.Squash(name)

@@ -25,8 +25,8 @@ type Env struct {
 	*Rules
 	Board *Board
 	Now   time.Time
-	// Horizon is set in a clone that knows what the others did only up to that time. No later timeout fires.
-	Horizon *time.Time
+	// SyncedUntil is set in a clone that knows what the others did only up to that time. No later timeout fires.
+	SyncedUntil *time.Time
 	// Actor is who gave the command or made the edit.
 	Actor string
 	// Typing is set until the file has been quiet for a while: defaults wait.

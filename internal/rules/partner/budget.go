@@ -12,10 +12,10 @@ type Zone int
 
 // The zones.
 const (
-	Open      Zone = 1 // every partner
-	Thrifty   Zone = 2 // cheap and local ones are preferred
-	LocalOnly Zone = 3
-	Stopped   Zone = 4 // a person only
+	Open        Zone = 1 // every partner
+	PreferCheap Zone = 2 // cheap and local ones are preferred
+	LocalOnly   Zone = 3
+	Stopped     Zone = 4 // a person only
 )
 
 // Allows reports whether a tier may work in the zone.
@@ -26,7 +26,7 @@ func (z Zone) Allows(t Tier) bool {
 // Meaning is the zone in words.
 func (z Zone) Meaning() string {
 	return map[Zone]string{
-		Open: "every partner may work", Thrifty: "cheap and local partners are preferred",
+		Open: "every partner may work", PreferCheap: "cheap and local partners are preferred",
 		LocalOnly: "only local partners work", Stopped: "only people work",
 	}[z]
 }
@@ -54,8 +54,8 @@ type BudgetWarning struct {
 	Hint    string `json:"hint"`
 }
 
-// Judge sets the zone by the fuller limit.
-func (s *Spending) Judge(b config.Budget) {
+// SetZone sets the zone by the fuller limit.
+func (s *Spending) SetZone(b config.Budget) {
 	s.TokenLimit, s.USDLimit, s.Window, s.Zone = b.Tokens, b.USD, b.Window, Open
 	if b.Tokens > 0 {
 		s.fill(float64(s.Spent)+float64(s.Reserved), float64(b.Tokens))
@@ -70,7 +70,7 @@ func (s *Spending) Judge(b config.Budget) {
 // exactly 30% is zone 2, and takes them as floats, so that no product overflows.
 func (s *Spending) fill(used, limit float64) {
 	s.Percent = max(s.Percent, math.Floor(used*1e4/limit)/100)
-	for zone, percent := range map[Zone]float64{Thrifty: 30, LocalOnly: 60, Stopped: 80} {
+	for zone, percent := range map[Zone]float64{PreferCheap: 30, LocalOnly: 60, Stopped: 80} {
 		if used*100 >= limit*percent {
 			s.Zone = max(s.Zone, zone)
 		}

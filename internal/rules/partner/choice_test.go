@@ -12,18 +12,18 @@ func TestZonesStartExactlyAtTheirPercent(t *testing.T) {
 		spending Spending
 		want     Zone
 	}{
-		{Spending{Spent: 299}, Open}, {Spending{Spent: 300}, Thrifty}, {Spending{Spent: 599}, Thrifty},
+		{Spending{Spent: 299}, Open}, {Spending{Spent: 300}, PreferCheap}, {Spending{Spent: 599}, PreferCheap},
 		{Spending{Spent: 500, Reserved: 100}, LocalOnly},
 		{Spending{Spent: 799}, LocalOnly}, {Spending{Spent: 800}, Stopped}, {Spending{LocalTokens: 5000}, Open},
 		{Spending{Spent: 1, USD: 0.1 + 0.7}, Stopped}, {Spending{Spent: 600, USD: 0.29}, LocalOnly},
 	} {
-		c.spending.Judge(config.Budget{Tokens: 1000, USD: 1})
+		c.spending.SetZone(config.Budget{Tokens: 1000, USD: 1})
 		if c.spending.Zone != c.want {
 			t.Errorf("%+v: want zone %d", c.spending, c.want)
 		}
 	}
 	free := Spending{Spent: 1e9}
-	free.Judge(config.Budget{})
+	free.SetZone(config.Budget{})
 	if free.Zone != Open {
 		t.Errorf("with no budget: %+v", free)
 	}
@@ -48,8 +48,8 @@ func TestChoose(t *testing.T) {
 		"so does a long text":             {Need{Zone: Open, Text: strings.Repeat("x ", longText)}, "gemini"},
 		"and a type":                      {Need{Zone: Open, Work: "ui"}, "painter"},
 		"the runtime beats expertise":     {Need{Zone: Open, Work: "ui", Preferred: "ollama"}, "ollama"},
-		"zone 2 beats the runtime":        {Need{Zone: Thrifty, Preferred: "claude"}, "gemini"},
-		"zone 2 still allows a name":      {Need{Zone: Thrifty, Named: "claude"}, "claude"},
+		"zone 2 beats the runtime":        {Need{Zone: PreferCheap, Preferred: "claude"}, "gemini"},
+		"zone 2 still allows a name":      {Need{Zone: PreferCheap, Named: "claude"}, "claude"},
 		"zone 3 is local":                 {Need{Zone: LocalOnly, Work: "ui"}, "ollama"},
 		"zone 3 refuses a name":           {Need{Zone: LocalOnly, Named: "gemini"}, CodeZone},
 		"zone 4 is nobody":                {Need{Zone: Stopped}, CodeZone},
@@ -57,7 +57,7 @@ func TestChoose(t *testing.T) {
 		"a local one does not, unasked":   {Need{Zone: Open, Down: away}, CodeDown},
 		"and does when asked":             {Need{Zone: Open, Down: away, FallbackLocal: true}, "ollama"},
 		"also for a named one":            {Need{Zone: Open, Named: "claude", Down: away, FallbackLocal: true}, "ollama"},
-		"a busy one is waited for":        {Need{Zone: Thrifty, Busy: map[string]bool{"gemini": true}}, CodeBusy},
+		"a busy one is waited for":        {Need{Zone: PreferCheap, Busy: map[string]bool{"gemini": true}}, CodeBusy},
 		"a disabled one is never started": {Need{Zone: Open, Named: "off"}, CodeDown},
 	} {
 		choice := Choose(partners, c.need)

@@ -56,7 +56,7 @@ func StepInstructions(rules *mission.Rules, m *mission.Mission, s *mission.Subta
 	say := rules.Say
 	lines := []string{say("Empieza tu último mensaje con un resumen de una o dos líneas.",
 		"Begin your last message with a recap of one or two lines.")}
-	if rules.Planner {
+	if rules.HasPlanner {
 		lines = append(lines,
 			say(
 				`Si el paso no se puede hacer tal como está escrito, escribe la línea "INVIABLE: el motivo" y acaba con {"outcome":"blocked"}.`,

@@ -12,8 +12,8 @@ import (
 	"control-mision/internal/rules/mission"
 )
 
-// A Setting is what a plan is judged against.
-type Setting struct {
+// A CheckOptions is what a plan is judged against.
+type CheckOptions struct {
 	Rules   *mission.Rules
 	Mission *mission.Mission
 	// Protected reports whether a run may not change a file.
@@ -23,7 +23,7 @@ type Setting struct {
 }
 
 // Check validates a plan, marks the steps that are destructive by rule, and returns it as subtasks. The error is a *mission.Refusal.
-func (p *Plan) Check(in Setting) (r mission.Revision, err error) {
+func (p *Plan) Check(in CheckOptions) (r mission.Revision, err error) {
 	if len(p.Steps) == 0 && (!in.Adjusting || len(p.Remove) == 0) {
 		return r, mission.Refuse(shapeHint, "the plan has no steps")
 	}
@@ -55,7 +55,7 @@ func (p *Plan) Check(in Setting) (r mission.Revision, err error) {
 			return r, err
 		}
 		if old == nil {
-			step.Destructive = step.Destructive || mission.Destroys(step.Name, step.Description, step.Action)
+			step.Destructive = step.Destructive || mission.IsDestructive(step.Name, step.Description, step.Action)
 		}
 		r.Steps, needs[step.ID] = append(r.Steps, step.subtask(in.Rules)), s.DependsOn
 	}
@@ -74,7 +74,7 @@ func (p *Plan) Check(in Setting) (r mission.Revision, err error) {
 	return r, checkOrder(r.Steps, needs)
 }
 
-func (s Step) check(n int, in Setting) error {
+func (s Step) check(n int, in CheckOptions) error {
 	_, known := in.Rules.Member(s.Agent)
 	_, timed := document.ParseDuration(s.Estimate)
 	old := in.Mission.Subtask(mission.SubtaskID(s.ID))
@@ -140,7 +140,7 @@ func checkOrder(steps []mission.Subtask, needs map[string][]string) error {
 }
 
 // Read parses and checks a model's answer, which may not depend on other missions.
-func Read(answer string, in Setting) (*Plan, mission.Revision, error) {
+func Read(answer string, in CheckOptions) (*Plan, mission.Revision, error) {
 	p, err := Parse([]byte(answer))
 	if err != nil {
 		return nil, mission.Revision{}, err

@@ -20,8 +20,8 @@ const (
 	Planned Mode = "plan"
 )
 
-// A Verdict is the judge's answer.
-type Verdict struct {
+// A Classification is the judge's answer.
+type Classification struct {
 	Mode   Mode   `json:"mode"`
 	Reason string `json:"reason"`
 	// FollowUp is set for a direct request that goes on from the last one.
@@ -59,8 +59,8 @@ var (
 	}
 )
 
-// Unaddressed takes off a request the opening that names who it is for, as in "Rocket, …" or "ask Rocket to …".
-func Unaddressed(request, name string) string {
+// StripAddressee takes off a request the opening that names who it is for, as in "Rocket, …" or "ask Rocket to …".
+func StripAddressee(request, name string) string {
 	before, after, found := strings.Cut(request, name)
 	if !found || name == "" || !address().MatchString(strings.Join(document.Words(before), " ")) {
 		return request
@@ -75,8 +75,8 @@ func Unaddressed(request, name string) string {
 
 var address = document.Pattern(`^(?:|hey|hi|hola|oye|ask|tell|have|(?:dile|pide|pidele|pregunta|preguntale) a)$`)
 
-// Judge says how a request in Spanish or English is to be met.
-func Judge(request string) Verdict {
+// Classify says how a request in Spanish or English is to be met.
+func Classify(request string) Classification {
 	words := document.Words(request)
 	text := strings.Join(words, " ")
 	var actions int
@@ -93,7 +93,8 @@ func Judge(request string) Verdict {
 		case looks(clause):
 			// A later clause may only open like a question, as in "…, which is slow".
 			asks = asks || clause == first
-		case intent.Changes(clause) || opens(broad, clause) || mission.Destroys(clause) || behaviour().MatchString(clause):
+		case intent.Changes(clause) || opens(broad, clause) || mission.IsDestructive(clause) ||
+			behaviour().MatchString(clause):
 			actions++
 		}
 		// One domain a clause: "document the API" is one piece of work.
@@ -103,13 +104,13 @@ func Judge(request string) Verdict {
 			touched = append(touched, i)
 		}
 	}
-	planned := func(format string, args ...any) Verdict {
-		return Verdict{Mode: Planned, Reason: fmt.Sprintf(format, args...)}
+	planned := func(format string, args ...any) Classification {
+		return Classification{Mode: Planned, Reason: fmt.Sprintf(format, args...)}
 	}
 	switch {
 	case actions == 0 && (asks || isQuestion(request)):
-		return Verdict{Mode: Lookup, Reason: "it only asks to see something"}
-	case mission.Destroys(request):
+		return Classification{Mode: Lookup, Reason: "it only asks to see something"}
+	case mission.IsDestructive(request):
 		return planned("it is risky: it erases data, or several files")
 	case schema().MatchString(text):
 		return planned("it needs a new schema")
@@ -129,7 +130,7 @@ func Judge(request string) Verdict {
 	case !follows && (actions == 0 || len(strings.Fields(first)) < 3 && len(words) < 4):
 		return planned("it is unclear: it names no definite change")
 	}
-	return Verdict{Direct, mission.Plural(max(actions, 1),
+	return Classification{Direct, mission.Plural(max(actions, 1),
 		"modifying action") + " in one domain, with no new schema and nothing destructive across files", follows}
 }
 

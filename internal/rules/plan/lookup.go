@@ -18,7 +18,7 @@ const (
 )
 
 var (
-	looking = intent.Opener(
+	looking = intent.StartsWith(
 		// A verb of seeing, telling or knowing.
 		`show|list|open|display|view|see|read|find|search|look|print|explain|describe|count|know|summari[sz]e|compare|locate|inspect|(?:pull|bring) up|(?:tell|give|get|remind|walk) (?:me|us)`,
 		`(?:muestra|mostrar|ensena|ensenar|lista|listar|abre|abrir|busca|buscar|lee|leer|explica|explicar|cuenta|consulta|consultar|resume|resumir|compara|localiza|encuentra|enumera|mira|averigua)`+intent.Clitic,
@@ -34,10 +34,10 @@ var (
 			news+`)$|`+article+`(?:`+tracked+`)`,
 	)
 	// behaviour and proposal open as a lookup does, and ask for a change: "show a warning when…", "why not…".
-	behaviour = intent.Opener(
+	behaviour = intent.StartsWith(
 		`(?:show|display|open|print|muestra|mostrar|abre) (?:a|an|un|una)(?: \w+){1,4} (?:when|while|whenever|if|after|cuando|mientras|si|al)`,
 	)
-	proposal = intent.Opener(
+	proposal = intent.StartsWith(
 		`why not|why don t|how about|what if|que tal si|por que no (?:\w+mos)|que (?:el|la|los|las|no|todo)`,
 		article+`(?:`+tracked+`|any \w+) (?:should|must|need|can|deben|deberian|necesitan)`)
 	// A polite request ends with a question mark too.

@@ -11,10 +11,10 @@ import (
 	"control-mision/internal/rules/mission"
 )
 
-func setting() Setting {
+func setting() CheckOptions {
 	rocket := &agent.Agent{Handles: []agent.Work{"codigo"}}
 	rocket.Name = "rocket"
-	return Setting{
+	return CheckOptions{
 		Rules: &mission.Rules{Config: &config.Config{}, Agents: agent.Roster{rocket}},
 		Mission: &mission.Mission{
 			ID: "m", Subtasks: []mission.Subtask{{ID: "done", Name: "Old", Status: mission.Status{State: mission.Completed}}},

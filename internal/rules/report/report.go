@@ -52,7 +52,7 @@ func took(s mission.Status) string {
 	if s.StartedAt.IsZero() || s.CompletedAt.Before(s.StartedAt) {
 		return ""
 	}
-	return mission.Span(s.CompletedAt.Sub(s.StartedAt))
+	return mission.FormatDuration(s.CompletedAt.Sub(s.StartedAt))
 }
 
 func (w Writer) costs(spanish, english string, costs []metrics.Cost) Section {

@@ -38,7 +38,7 @@ func Assets(fsys fs.FS, dir string, only ...string) (assets []Asset, problems do
 		inside := strings.TrimPrefix(file, dir+"/")
 		top, _, _ := strings.Cut(inside, "/")
 		reason := withheld(inside, d)
-		if unwanted := IsLitter(d.Name()) || strings.EqualFold(inside, File) ||
+		if unwanted := IsJunk(d.Name()) || strings.EqualFold(inside, File) ||
 			only != nil && !slices.Contains(only, top); unwanted || reason != "" {
 			if !unwanted {
 				problems = append(problems, document.Diagnostics{document.Top.Warning("left-out", "it is left out: "+reason,
@@ -81,8 +81,8 @@ func ReadAtMost(fsys fs.FS, file string, limit int) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, int64(limit)))
 }
 
-// IsLitter reports whether a name is one that git, an editor or a system leaves behind.
-func IsLitter(name string) bool {
+// IsJunk reports whether a name is one that git, an editor or a system leaves behind.
+func IsJunk(name string) bool {
 	name = strings.ToLower(name)
 	// Windows takes ".git." and "git~1" for ".git".
 	return slices.Contains([]string{".git", "git~1", ".ds_store", "__macosx", "__pycache__", "node_modules", "thumbs.db"},

@@ -114,11 +114,11 @@ func (f *finder) walk(dir string, given bool) {
 	}
 	for _, e := range entries {
 		file := path.Join(dir, e.Name())
-		original, isCopy := filename.Copy(e.Name(), filename.Among(entries))
+		original, isCopy := filename.IsCopy(e.Name(), filename.InListing(entries))
 		switch {
 		case f.exhausted():
 			return
-		case skill.IsLitter(e.Name()), e.Name() == "user" && dir == ".":
+		case skill.IsJunk(e.Name()), e.Name() == "user" && dir == ".":
 		case isCopy && (e.IsDir() || isProfileFile(file)):
 			f.problems = append(f.problems, filename.CopyWarning(file, original)...)
 		case e.Type()&fs.ModeSymlink != 0:

@@ -30,14 +30,14 @@ func Name(file string) string {
 }
 
 // Parse reads a workflow. The template is nil if there is an error.
-func Parse(name string, data []byte) (*mission.Template, document.Diagnostics) {
+func Parse(name string, data []byte) (*mission.Workflow, document.Diagnostics) {
 	doc, problems := document.Parse(data, Keys, mission.SubtaskKeys)
 	if doc == nil {
 		return nil, problems
 	}
 	r := document.Reader{Diagnostics: problems}
 	fields, _ := r.Fields(doc.Root, Keys)
-	t := &mission.Template{
+	t := &mission.Workflow{
 		Name:         name,
 		Aliases:      r.Names(fields["alias"]),
 		Priority:     mission.Priority(r.Choice(fields["prioridad"], mission.Priorities)),
@@ -58,7 +58,7 @@ func Parse(name string, data []byte) (*mission.Template, document.Diagnostics) {
 }
 
 // checkOrder refuses dependencies that would make every mission of the workflow invalid.
-func checkOrder(r *document.Reader, t *mission.Template, f document.Field) {
+func checkOrder(r *document.Reader, t *mission.Workflow, f document.Field) {
 	m := &mission.Mission{ID: mission.ID(t.Name), Subtasks: t.Phases, Status: mission.Status{State: mission.Pending}}
 	board := mission.NewBoard()
 	board.Put(m.ID, m)

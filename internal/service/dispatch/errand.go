@@ -126,7 +126,7 @@ func (e *errand) obtain(ctx context.Context) (*control.RunRecord, error) {
 		record.Text = "The workers declined it, and their logs say why."
 		e.Control.NoteHealth(e.order.Partner, "its workers declined an attempt, and their logs say why")
 	case fate == Untaken:
-		record.Text = "No worker was free to take it in " + mission.Span(e.order.Limits.Queue) + "."
+		record.Text = "No worker was free to take it in " + mission.FormatDuration(e.order.Limits.Queue) + "."
 	default:
 		record.Text = "Its worker was lost, and left no record."
 	}

@@ -95,7 +95,7 @@ func (d *Dispatcher) Adjust(ctx context.Context, as, id, text string) (*control.
 		return nil, err
 	}
 	var changes *plan.Plan
-	if s.Planning().Planner && len(m.Steps()) > 0 {
+	if s.Planning().HasPlanner && len(m.Steps()) > 0 {
 		var unusable string
 		request := s.Say("Haz el análisis de esta corrección, y ajusta el plan: ",
 			"Make the analysis of this correction, and adjust the plan: ") + mission.Clean(text)
@@ -119,7 +119,7 @@ func (d *Dispatcher) Do(
 		return h, err
 	}
 	s, err := d.Control.Survey(ctx)
-	if err == nil && s.Planning().Planner {
+	if err == nil && s.Planning().HasPlanner {
 		h.Answer, err = d.Converse(ctx, cmp.Or(h.Agent, s.Coordinator()), "", []Turn{{d.Control.ActorName(s, as), request}})
 	}
 	return h, err

@@ -179,7 +179,7 @@ func (a *attempt) checkPrograms(ctx context.Context) error {
 		a.Mission.Subtasks,
 		func(s mission.Subtask) bool { return s.State.Open() && s.ChangesCode() },
 	)
-	checks := a.Subtask.Covering(a.Subtask.Checks(a.code.Checks, codeToCome), a.Subtask.Files)
+	checks := a.Subtask.ChecksCovering(a.Subtask.Checks(a.code.Checks, codeToCome), a.Subtask.Files)
 	for i, check := range checks {
 		if proof.Installed(ctx, check.Command, filepath.Join(a.folder.Dir, check.Dir)) {
 			continue
@@ -191,7 +191,7 @@ func (a *attempt) checkPrograms(ctx context.Context) error {
 				config.Path, a.Task))
 		}
 		// An earlier check may build it, and the subtask that names the check may be there to write it.
-		if i > 0 || a.Subtask.Names(check.Name) || !a.Subtask.ChangesCode() {
+		if i > 0 || a.Subtask.RequiresCheck(check.Name) || !a.Subtask.ChangesCode() {
 			continue
 		}
 		text := fmt.Sprintf("The check %s runs %s, which a fresh checkout lacks or cannot execute. "+

@@ -134,7 +134,7 @@ func (a *attempt) mergeAndCheck(ctx context.Context, changed []string) (err erro
 	if err != nil {
 		return err
 	}
-	checks = a.Subtask.Covering(checks, changed)
+	checks = a.Subtask.ChecksCovering(checks, changed)
 	a.announce("running the checks")
 	failure, err := a.prover.Prove(ctx, a.target(commit), checks)
 	if err != nil {
@@ -184,7 +184,7 @@ func (a *attempt) judgeFailure(
 ) error {
 	agentsFault := &fault{text: failure.Error()}
 	topic := checkTopic(failure.Check)
-	if a.Subtask.Names(failure.Check) || slices.Contains(a.record.Asked, topic) {
+	if a.Subtask.RequiresCheck(failure.Check) || slices.Contains(a.record.Asked, topic) {
 		return agentsFault
 	}
 	if commit != a.tip {

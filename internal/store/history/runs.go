@@ -132,16 +132,16 @@ func (c *runCommit) addTo(run *metrics.Run) {
 		run.Time = c.time
 	}
 	if c.tier != "" {
-		run.Tiered, run.Local = true, c.tier == "local"
+		run.HasTier, run.Local = true, c.tier == "local"
 	}
 	if c.tokensIn != "" || c.tokensOut != "" {
 		c.settle(run)
-	} else if c.reserved != "" && !run.Settled {
+	} else if c.reserved != "" && !run.Recorded {
 		reserved, ok := metrics.ParseTokens(c.reserved)
 		run.Tokens, run.Unreadable = reserved, !ok
 	}
 	if c.usd != "" {
-		run.USD, run.Costed = metrics.ParseUSD(c.usd)
+		run.USD, run.HasCost = metrics.ParseUSD(c.usd)
 	}
 }
 
@@ -149,7 +149,7 @@ func (c *runCommit) addTo(run *metrics.Run) {
 func (c *runCommit) settle(run *metrics.Run) {
 	in, inOK := metrics.ParseTokens(cmp.Or(c.tokensIn, "0"))
 	out, outOK := metrics.ParseTokens(cmp.Or(c.tokensOut, "0"))
-	run.Settled = true
+	run.Recorded = true
 	run.Unreadable = !inOK || !outOK
 	run.Estimated = run.Unreadable || c.estimate != ""
 	if run.Unreadable {

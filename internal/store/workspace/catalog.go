@@ -139,7 +139,7 @@ func (c *Catalog) finish(kinds []*Kind) {
 	slices.SortFunc(c.Agents, func(a, b *agent.Agent) int { return strings.Compare(a.Name, b.Name) })
 	for _, a := range c.Agents {
 		if p := c.Personas.Find(a.Persona); p != nil {
-			a.Borrow(p.Name)
+			a.InheritDisplayName(p.Name)
 		}
 	}
 	i := slices.IndexFunc(c.Files, func(f *CatalogFile) bool { return f.Kind == Configs })

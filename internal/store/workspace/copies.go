@@ -11,13 +11,13 @@ import (
 
 // isConflicted is for a path that may be in a commit alone, where only its name can tell.
 func isConflicted(name string) bool {
-	_, found := filename.Conflicted(name)
+	_, found := filename.IsConflictCopy(name)
 	return found
 }
 
 // copyOf reports whether a name in a folder is that of a syncing service's copy, and of which name beside it.
 func (w *Workspace) copyOf(dir, name string) (original string, found bool) {
-	return filename.Copy(name, func(other string) bool {
+	return filename.IsCopy(name, func(other string) bool {
 		_, err := os.Lstat(w.Abs(dir + "/" + other))
 		return err == nil
 	})
@@ -52,7 +52,7 @@ func twinMissions(entries []*Entry) document.Diagnostics {
 			ids = append(ids, filename.Named{Name: string(e.ID()), Path: e.Path})
 		}
 	}
-	return filename.Twins(ids)
+	return filename.Collisions(ids)
 }
 
 // twinFiles is twinMissions for the files of one kind.
@@ -61,7 +61,7 @@ func twinFiles(kind *Kind, files []string) document.Diagnostics {
 	for i, file := range files {
 		names[i] = filename.Named{Name: kind.Name(file), Path: file}
 	}
-	return filename.Twins(names)
+	return filename.Collisions(names)
 }
 
 // boxWarnings are about the copies and the twins in a folder of messages.
@@ -71,7 +71,7 @@ func (w *Workspace) boxWarnings(box string, entries []fs.DirEntry) document.Diag
 	for i, e := range entries {
 		names[i] = filename.Named{Name: e.Name(), Path: box + "/" + e.Name()}
 	}
-	return append(copies, filename.Twins(names)...)
+	return append(copies, filename.Collisions(names)...)
 }
 
 // withoutCopies leaves out the messages that were reported as copies.
