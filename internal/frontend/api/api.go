@@ -14,14 +14,14 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/control"
-	"control-mision/internal/frontend/web"
 	"control-mision/internal/rules/metrics"
+	"control-mision/internal/service/httpserver"
 )
 
 // Prefix is that of every route but /metrics.
 const Prefix = "/api/v1"
 
-// An API serves one workspace. It belongs behind a web.Gate.
+// An API serves one workspace. It belongs behind a httpserver.Gate.
 type API struct {
 	Live *control.Live
 	// As is who acts when a request names nobody.
@@ -86,7 +86,7 @@ func orProblem(routes *http.ServeMux) http.Handler {
 				w.Header().Add("Allow", method)
 			}
 		}
-		web.Refuse(w, status, "there is no such operation", Prefix+"/openapi.json lists them all")
+		httpserver.Refuse(w, status, "there is no such operation", Prefix+"/openapi.json lists them all")
 	})
 }
 
@@ -99,7 +99,7 @@ type Problem struct {
 
 func problem(err error) error {
 	_, hint := control.Explain(err)
-	status := web.StatusOf(err)
+	status := httpserver.StatusOf(err)
 	p := &Problem{
 		ErrorModel: huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: err.Error()}, Hint: hint,
 	}
@@ -115,7 +115,7 @@ func problem(err error) error {
 // route registers an operation whose errors are the core's.
 func route[I, O any](a *API, op huma.Operation, handle func(context.Context, *I) (*O, error)) {
 	schema := a.huma.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Problem](), true, "")
-	op.MaxBodyBytes = web.MaxBody
+	op.MaxBodyBytes = httpserver.MaxBody
 	if op.Responses == nil {
 		op.Responses = map[string]*huma.Response{}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"control-mision/internal/core/control"
-	"control-mision/internal/frontend/web"
+	"control-mision/internal/service/httpserver"
 	"control-mision/internal/store/gitrepo"
 )
 
@@ -49,7 +49,7 @@ func (a *API) events() {
 		}
 		return &huma.StreamResponse{Body: func(ctx huma.Context) {
 			r, w := humago.Unwrap(ctx)
-			web.Stream(w, r, f.next)
+			httpserver.Stream(w, r, f.next)
 		}}, nil
 	})
 }
@@ -61,14 +61,14 @@ type follower struct {
 	greeted bool
 }
 
-func mark(name string, commit gitrepo.ID) web.Event {
-	return web.Event{ID: string(commit), Name: name, Data: fmt.Sprintf(`{"commit":%q}`, commit)}
+func mark(name string, commit gitrepo.ID) httpserver.Event {
+	return httpserver.Event{ID: string(commit), Name: name, Data: fmt.Sprintf(`{"commit":%q}`, commit)}
 }
 
-func (f *follower) next(ctx context.Context) (events []web.Event, err error) {
+func (f *follower) next(ctx context.Context) (events []httpserver.Event, err error) {
 	if !f.greeted && f.at != "" {
 		f.greeted = true
-		return []web.Event{mark("head", f.at)}, nil
+		return []httpserver.Event{mark("head", f.at)}, nil
 	}
 	s, err := f.live.AwaitCommit(ctx, f.at)
 	if err != nil {
@@ -77,20 +77,20 @@ func (f *follower) next(ctx context.Context) (events []web.Event, err error) {
 	from := f.at
 	if from == "" {
 		f.at, f.greeted = s.Head.Commit, true
-		return []web.Event{mark("reset", f.at)}, nil
+		return []httpserver.Event{mark("reset", f.at)}, nil
 	}
 	// A long history may take longer than a heartbeat, and would then start over for ever.
 	entries, err := s.Since(context.WithoutCancel(ctx), from)
 	f.at = s.Head.Commit
 	if errors.Is(err, control.ErrDiverged) {
-		return []web.Event{mark("reset", f.at)}, nil
+		return []httpserver.Event{mark("reset", f.at)}, nil
 	} else if err != nil {
 		f.at = from
 		return nil, err
 	}
 	for i, e := range entries {
 		data, _ := json.Marshal(e) // it is plain data
-		event := web.Event{Name: "log", Data: string(data)}
+		event := httpserver.Event{Name: "log", Data: string(data)}
 		// Only a commit's last entry has its id, so a client that is cut off halfway gets the commit again.
 		if i == len(entries)-1 || entries[i+1].Commit != e.Commit {
 			event.ID = string(e.Commit)

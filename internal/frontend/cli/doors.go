@@ -17,11 +17,12 @@ import (
 	"control-mision/internal/frontend/telegram"
 	"control-mision/internal/frontend/web"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/service/httpserver"
 )
 
 // openDoors adds the routes and the loops that the daemon serves beside its own.
 func (a *App) openDoors(
-	ctx context.Context, c *control.Control, server *web.Server, log *slog.Logger, loops *errgroup.Group,
+	ctx context.Context, c *control.Control, server *httpserver.Server, log *slog.Logger, loops *errgroup.Group,
 ) error {
 	live, err := c.Follow()
 	if err != nil {
@@ -44,7 +45,7 @@ func (a *App) openDoors(
 	routes := http.NewServeMux()
 	(&api.API{Live: live, As: a.as, Version: a.Version}).Mount(routes)
 	(&web.Dashboard{Live: live, As: a.as}).Mount(routes)
-	server.Mux.Handle("/", server.Gate(token).Guard(routes))
+	server.Mux.Handle("/", server.Gate(token, web.SignInPage).Guard(routes))
 	if server.Exposed() {
 		log.Warn("other machines can reach the dashboard, with no encryption", "hint",
 			"listen on 127.0.0.1, behind a proxy that adds TLS")
@@ -56,13 +57,14 @@ func (a *App) openDoors(
 	return nil
 }
 
-func loadToken(c *control.Control) (web.Token, error) {
+func loadToken(c *control.Control) (httpserver.Token, error) {
 	if err := control.ForPeople("have the token"); err != nil {
 		return "", err
 	}
-	token, err := web.LoadToken(c.Workspace().Root)
+	token, err := httpserver.LoadToken(c.Workspace().Root)
 	if err != nil {
-		return "", mission.Refuse("set "+web.TokenVariable+", or mend your config folder", "there is no token: %v", err)
+		return "", mission.Refuse("set "+httpserver.TokenVariable+", or mend your config folder",
+			"there is no token: %v", err)
 	}
 	return token, nil
 }
@@ -79,7 +81,7 @@ func (a *App) dashboardCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "dashboard",
 		Short: "Print a link that signs a browser in to the dashboard",
-		Long: "The link works once, and within an hour. If the daemon has " + web.TokenVariable +
+		Long: "The link works once, and within an hour. If the daemon has " + httpserver.TokenVariable +
 			", this command needs it too.",
 		Example:           "  mision dashboard\n  xdg-open \"$(mision dashboard)\"",
 		Args:              arguments(0, 0),
@@ -99,14 +101,14 @@ func (a *App) dashboardCommand() *cobra.Command {
 }
 
 type printedToken struct {
-	Token web.Token `json:"token"`
+	Token httpserver.Token `json:"token"`
 }
 
 func (a *App) tokenCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "token",
 		Short: "Print the token of the API and the dashboard",
-		Long: "It is " + web.TokenVariable +
+		Long: "It is " + httpserver.TokenVariable +
 			", or else one that is made for this workspace and kept in your config folder.",
 		Example:           "  curl -H \"Authorization: Bearer $(mision token)\" http://127.0.0.1:8000/api/v1/missions",
 		Args:              arguments(0, 0),

@@ -13,8 +13,8 @@ import (
 
 	"control-mision/internal/core/control"
 	"control-mision/internal/frontend/gitea"
-	"control-mision/internal/frontend/web"
 	"control-mision/internal/service/daemon"
+	"control-mision/internal/service/httpserver"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/workspace"
 )
@@ -45,7 +45,7 @@ func (a *App) serveCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&opts.init, "init", false, "first make a workspace with an example, if there is none")
-	cmd.Flags().StringVar(&opts.listen, "listen", web.DefaultAddress,
+	cmd.Flags().StringVar(&opts.listen, "listen", httpserver.DefaultAddress,
 		"the `ADDRESS` of the HTTP server; if the default is taken, the next free port")
 	cmd.Flags().BoolVar(&opts.poll, "poll", false, "look for changes on a timer, where the system reports none")
 	return cmd
@@ -92,7 +92,7 @@ func (a *App) serve(ctx context.Context, dir string, named bool, opts serveOptio
 		return err
 	}
 	defer presence.Leave()
-	server, err := web.Listen(ctx, opts.listen)
+	server, err := httpserver.Listen(ctx, opts.listen)
 	if err != nil {
 		return &gitrepo.BusyError{Message: err.Error(), Hint: "choose another address with --listen, as in 127.0.0.1:9000"}
 	}

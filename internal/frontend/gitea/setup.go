@@ -17,9 +17,9 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/control"
-	"control-mision/internal/frontend/web"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/service/httpserver"
 )
 
 // A Setup connects a workspace to Gitea. It can be run again.
@@ -243,12 +243,12 @@ func (s Setup) testDelivery(ctx context.Context, c *client, hook int64, address 
 	ctx, cancel := context.WithTimeout(ctx, deliveryPatience)
 	defer cancel()
 	if s.Control.Workspace().Daemon() == nil {
-		listen := cmp.Or(s.Listen, web.DefaultAddress)
+		listen := cmp.Or(s.Listen, httpserver.DefaultAddress)
 		if u, _ := url.Parse(address); s.Listen == "" && u.Port() != "" &&
 			(u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()) {
 			listen = u.Host
 		}
-		server, err := web.Listen(ctx, listen)
+		server, err := httpserver.Listen(ctx, listen)
 		if err != nil {
 			return mission.Refuse("say where with --listen, as you will for \"mision serve\"",
 				"cannot take the test delivery: %v", err)

@@ -9,6 +9,7 @@ import (
 	"control-mision/internal/core/control"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/service/httpserver"
 )
 
 // An action is a button, with the form behind it.
@@ -83,7 +84,7 @@ func (d *Dashboard) do(w http.ResponseWriter, r *http.Request) {
 	// A browser sends a line end as CRLF.
 	field := func(name string) string { return strings.ReplaceAll(r.PostFormValue(name), "\r\n", "\n") }
 	e, back := control.Errand{Verb: control.Verb(field("verb")), As: d.As, Target: field("target"), Text: field("text")},
-		localPath(field("back"))
+		httpserver.LocalPath(field("back"))
 	switch e.Verb {
 	case control.DoCreate:
 		e.Draft = control.Draft{

@@ -1,3 +1,4 @@
+// Package web is the dashboard: HTML pages that show the workspace and act on it.
 package web
 
 import (
@@ -17,13 +18,13 @@ import (
 	"control-mision/internal/core/control"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
-	"control-mision/internal/store/gitrepo"
+	"control-mision/internal/service/httpserver"
 )
 
 //go:embed pages assets
 var files embed.FS
 
-// A Dashboard is the pages of one workspace. It belongs behind a Gate.
+// A Dashboard is the pages of one workspace. It belongs behind an httpserver.Gate.
 type Dashboard struct {
 	Live *control.Live
 	// As is who acts. With none, it is git's user.
@@ -49,10 +50,7 @@ func (d *Dashboard) Mount(mux *http.ServeMux) {
 	mux.HandleFunc("GET /assets/{file}", asset)
 	mux.HandleFunc("POST /do", d.do)
 	mux.HandleFunc("POST /prefer", prefer)
-	mux.HandleFunc("POST /logout", func(w http.ResponseWriter, r *http.Request) {
-		visitOf(r).gate.setCookie(w, r, "", -time.Second)
-		http.Redirect(w, r, "/", http.StatusSeeOther)
-	})
+	mux.HandleFunc("POST /logout", httpserver.SignOut)
 }
 
 var errNoPage = errors.New("there is no such page")
@@ -105,14 +103,15 @@ func prefer(w http.ResponseWriter, r *http.Request) {
 			})
 		}
 	}
-	http.Redirect(w, r, localPath(r.PostFormValue("back")), http.StatusSeeOther)
+	http.Redirect(w, r, httpserver.LocalPath(r.PostFormValue("back")), http.StatusSeeOther)
 }
 
 func (d *Dashboard) frame(r *http.Request) (*frame, error) {
 	s, err := d.Live.Read(r.Context())
 	f := &frame{
 		Snapshot: s, wording: wording{config.Spanish}, Theme: preference(r, "theme", "light", "dark"),
-		Seal: visitOf(r).seal, Here: r.URL.RequestURI(), Shows: control.RevisionOf(s, err), request: r, now: d.Live.Now(),
+		Seal: httpserver.CSRFToken(r), Here: r.URL.RequestURI(), Shows: control.RevisionOf(s, err), request: r,
+		now: d.Live.Now(),
 	}
 	if err == nil {
 		f.Language, f.Me = s.Config.Language, s.Actor(d.As)
@@ -163,41 +162,20 @@ type trouble struct {
 }
 
 func fail(w http.ResponseWriter, f *frame, err error) {
-	t, status := trouble{Message: err.Error()}, StatusOf(err)
+	t, status := trouble{Message: err.Error()}, httpserver.StatusOf(err)
 	if invalid, ok := errors.AsType[*control.InvalidError](err); ok {
 		t.Diagnostics = invalid.Diagnostics
 	}
 	_, t.Hint = control.Explain(err)
 	if errors.Is(err, errNoPage) {
 		t.Hint = ""
+		status = http.StatusNotFound
 	}
 	f.Title, f.Section = f.say("No se pudo", "That did not work"), ""
 	if status == http.StatusNotFound {
 		f.Title = f.say("No se encuentra", "Not found")
 	}
 	render(w, f.Language, status, "trouble", view[trouble]{f, t})
-}
-
-func is[E error](err error) bool {
-	_, ok := errors.AsType[E](err)
-	return ok
-}
-
-// StatusOf gives the HTTP status of an error of the core.
-func StatusOf(err error) int {
-	switch fault, _ := control.Explain(err); {
-	case is[control.MissingError](err), errors.Is(err, errNoPage):
-		return http.StatusNotFound
-	case is[control.ChangedError](err):
-		return http.StatusPreconditionFailed
-	case is[*gitrepo.BusyError](err), errors.Is(err, context.DeadlineExceeded), errors.Is(err, gitrepo.ErrMoved):
-		return http.StatusServiceUnavailable
-	case fault == control.Busy, is[*control.InvalidError](err):
-		return http.StatusConflict
-	case fault == control.Refused:
-		return http.StatusUnprocessableEntity
-	}
-	return http.StatusInternalServerError
 }
 
 func asset(w http.ResponseWriter, r *http.Request) {
@@ -213,11 +191,11 @@ func asset(w http.ResponseWriter, r *http.Request) {
 // live tells a page when it is out of date. The page then asks for itself again.
 func (d *Dashboard) live(w http.ResponseWriter, r *http.Request) {
 	revision := ""
-	Stream(w, r, func(ctx context.Context) (_ []Event, err error) {
+	httpserver.Stream(w, r, func(ctx context.Context) (_ []httpserver.Event, err error) {
 		revision, err = d.Live.Await(ctx, revision)
 		if err != nil {
 			return nil, err
 		}
-		return []Event{{Name: "revision", Data: revision}}, nil
+		return []httpserver.Event{{Name: "revision", Data: revision}}, nil
 	})
 }

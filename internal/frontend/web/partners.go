@@ -2,12 +2,12 @@ package web
 
 import (
 	"slices"
-	"strings"
 
 	"control-mision/internal/core/control"
 	"control-mision/internal/rules/metrics"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/partner"
+	"control-mision/internal/service/httpserver"
 )
 
 // A gauge is the budget.
@@ -82,7 +82,7 @@ func (p *missionPage) runs(f *frame, m *mission.Mission) error {
 	for _, sub := range m.Subtasks {
 		if asked := string(sub.ID) == f.request.URL.Query().Get("log"); sub.Run != "" &&
 			(asked || sub.Running() && len(p.Outputs) < perPanel) {
-			text := strings.ReplaceAll(f.RunOutput(sub.Run), string(visitOf(f.request).gate.token), "***")
+			text := httpserver.MaskToken(f.request, f.RunOutput(sub.Run))
 			p.Outputs, f.Ticks = append(p.Outputs, output{sub, text}), f.Ticks || sub.Running()
 		}
 	}

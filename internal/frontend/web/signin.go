@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"control-mision/internal/rules/config"
+	"control-mision/internal/service/httpserver"
 )
 
 // The page's style is in it, since the assets are behind the gate too.
@@ -23,18 +24,19 @@ type signInView struct {
 	Refused  bool
 }
 
-// signInPage says nothing of the workspace, not even its language.
-func signInPage(w http.ResponseWriter, r *http.Request, refused bool) {
+// SignInPage is the httpserver.SignInPage of the dashboard. It says nothing of the workspace, not even its language.
+func SignInPage(w http.ResponseWriter, r *http.Request, refused bool) {
 	language := config.English
 	if strings.HasPrefix(r.Header.Get("Accept-Language"), "es") {
 		language = config.Spanish
 	}
 	back := "/"
 	if r.Method == http.MethodGet {
-		back = localPath(r.URL.RequestURI())
+		back = httpserver.LocalPath(r.URL.RequestURI())
 	}
 	sum := sha256.Sum256([]byte(signInStyle))
 	w.Header().Set("Content-Security-Policy",
-		strings.Replace(policy, "style-src 'self'", "style-src 'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'", 1))
+		strings.Replace(httpserver.ContentSecurityPolicy,
+			"style-src 'self'", "style-src 'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'", 1))
 	render(w, language, http.StatusUnauthorized, "signin", signInView{language, signInStyle, back, refused})
 }

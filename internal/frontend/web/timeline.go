@@ -1,6 +1,7 @@
 package web
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/sergi/go-diff/diffmatchpatch"
@@ -31,7 +32,7 @@ type historyPage struct {
 func missionHistory(f *frame) (p historyPage, err error) {
 	// A mission that was deleted has a history still.
 	p.Heading, _, err = f.heading("history")
-	if err != nil && !is[control.MissingError](err) {
+	if _, missing := errors.AsType[control.MissingError](err); err != nil && !missing {
 		return p, err
 	}
 	limit := limitOf(f, entriesShown, mostEntries)

@@ -1,5 +1,6 @@
-// Package web is the daemon's HTTP server: its gate, and the dashboard.
-package web
+// Package httpserver is the daemon's HTTP server and its authentication. The dashboard, the REST API and the webhook
+// add their routes to it.
+package httpserver
 
 import (
 	"context"
@@ -19,28 +20,28 @@ const DefaultAddress = "127.0.0.1:8000"
 
 const defaultPort, portsToTry = 8000, 100
 
-// The limits. Streams have a share of their own, so that they never take every connection.
 const (
 	maxConnections = 512
-	maxStreams     = 128
-	// MaxBody is that of a request behind the gate.
+	// maxStreams is well below maxConnections, so that streams never take every connection.
+	maxStreams = 128
+	// MaxBody is the largest request body that a Gate admits.
 	MaxBody = 1 << 20
-	// maxWait is how long a request may take, unless it is a stream.
-	maxWait = time.Minute
+	// requestTimeout is how long a request may take, unless it is a stream.
+	requestTimeout = time.Minute
 )
 
 // A Server answers on one address.
 type Server struct {
-	// Mux takes the routes of other doors, before Serve. Each is open to anyone unless a Gate guards it.
+	// Mux takes the routes of the front ends, before Serve is called. Each is open to anyone unless a Gate guards it.
 	Mux *http.ServeMux
 
 	listener net.Listener
-	// name is the host as it was asked for.
-	name  string
+	// host is the host part of the address, as it was given to Listen.
+	host  string
 	ready atomic.Bool
 }
 
-// Listen takes an address or, with none, the first free port from the default.
+// Listen binds an address. With none, it takes the first free port from DefaultAddress on.
 func Listen(ctx context.Context, address string) (*Server, error) {
 	candidates := []string{address}
 	if address == "" {
@@ -50,7 +51,7 @@ func Listen(ctx context.Context, address string) (*Server, error) {
 		}
 	}
 	s := &Server{Mux: http.NewServeMux()}
-	s.name, _, _ = net.SplitHostPort(address) // Listen reports an address that is not one
+	s.host, _, _ = net.SplitHostPort(address) // listening reports a malformed address
 	s.Mux.HandleFunc("GET /healthz", s.health)
 	var err error
 	for _, candidate := range candidates {
@@ -86,7 +87,7 @@ func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
 func (s *Server) Serve(ctx context.Context) error {
 	server := &http.Server{
 		Handler: s.Mux, MaxHeaderBytes: 64 << 10,
-		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: maxWait + 10*time.Second,
+		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: requestTimeout + 10*time.Second,
 		IdleTimeout: 2 * time.Minute,
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()

@@ -1,4 +1,4 @@
-package web
+package httpserver
 
 import (
 	"bufio"
@@ -20,7 +20,13 @@ func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
 
 const secret Token = "the-token"
 
-// through sends a request through a gate to a handler that answers with the form's seal. Headers are a name and a value in turn.
+func newGate() *Gate {
+	return new(Server).Gate(secret, func(w http.ResponseWriter, _ *http.Request, _ bool) {
+		w.WriteHeader(http.StatusUnauthorized)
+	})
+}
+
+// through sends a request through a gate to a handler that answers with the CSRF token. Headers are a name and a value in turn.
 func through(t *testing.T, g *Gate, method, target, body string, headers ...string) *httptest.ResponseRecorder {
 	t.Helper()
 	r := httptest.NewRequestWithContext(t.Context(), method, target, strings.NewReader(body))
@@ -34,7 +40,7 @@ func through(t *testing.T, g *Gate, method, target, body string, headers ...stri
 	}
 	w := httptest.NewRecorder()
 	g.Guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = io.WriteString(w, visitOf(r).seal)
+		_, _ = io.WriteString(w, CSRFToken(r))
 	})).ServeHTTP(w, r)
 	return w
 }
@@ -46,7 +52,7 @@ func cookieOf(w *httptest.ResponseRecorder) string {
 
 func TestGate(t *testing.T) {
 	t.Setenv(HostsVariable, "https://Misiones.example.com/, otro.example.com:8443")
-	g := new(Server).Gate(secret)
+	g := newGate()
 	cookie := cookieOf(through(t, g, "GET", secret.Link("", time.Now()), ""))
 	seal := "seal=" + through(t, g, "GET", "/", "", "Cookie", cookie).Body.String()
 	other := cookieOf(through(t, g, "POST", "/login", "token="+string(secret)))
@@ -67,9 +73,9 @@ func TestGate(t *testing.T) {
 		"a cookie":                  {"GET /", "", []string{"Cookie", cookie}, 200},
 		"an altered cookie":         {"GET /", "", []string{"Cookie", cookie + "x"}, 401},
 		"a link as a cookie": {"GET /", "",
-			[]string{"Cookie", g.cookie() + "=" + secret.issue(forLink, time.Now())}, 401},
+			[]string{"Cookie", g.cookieName() + "=" + secret.issue(forLink, time.Now())}, 401},
 		"an old cookie": {"GET /", "",
-			[]string{"Cookie", g.cookie() + "=" + secret.issue(forSession, time.Now().Add(-sessionLife))}, 401},
+			[]string{"Cookie", g.cookieName() + "=" + secret.issue(forSession, time.Now().Add(-sessionLife))}, 401},
 		"a cookie, writing to the API": {"POST /api/v1/missions", seal, []string{"Cookie", cookie}, 401},
 		"a form": {"POST /do", seal, []string{"Cookie", cookie, "Origin", "http://127.0.0.1:8000"},
 			200},
@@ -103,7 +109,7 @@ func TestGate(t *testing.T) {
 
 func TestALinkWorksOnce(t *testing.T) {
 	early := secret.Link("", time.Now().Add(-time.Second))
-	g := new(Server).Gate(secret)
+	g := newGate()
 	link, late := secret.Link("", time.Now()), secret.Link("", time.Now().Add(time.Millisecond))
 	w := through(t, g, "GET", link, "")
 	if cookie := w.Header().Get("Set-Cookie"); w.Code != 303 || !strings.Contains(cookie, "HttpOnly") ||
@@ -129,7 +135,7 @@ func TestRedirectsStayHere(t *testing.T) {
 		"/missions?q=a": "/missions?q=a", "": "/", "//example.com": "/", "///example.com": "/", `/\example.com`: "/",
 		"https://example.com/x": "/", "/\t/example.com": "/",
 	} {
-		w := through(t, new(Server).Gate(secret), "POST", "/login",
+		w := through(t, newGate(), "POST", "/login",
 			url.Values{"token": {string(secret)}, "back": {typed}}.Encode())
 		if got := w.Header().Get("Location"); got != want {
 			t.Errorf("%q leads to %q", typed, got)
@@ -144,7 +150,7 @@ func TestTheTokenIsKept(t *testing.T) {
 		return token
 	}
 	first := load("/a")
-	file, _ := TokenFile("/a")
+	file, _ := tokenFile("/a")
 	info, err := os.Stat(file)
 	testbed.Must(t, err)
 	if len(first) < 26 || load("/a") != first || load("/b") == first ||
@@ -166,7 +172,7 @@ func TestTheTokenIsKept(t *testing.T) {
 }
 
 func TestStreamsAreBounded(t *testing.T) {
-	g := new(Server).Gate(secret)
+	g := newGate()
 	server := httptest.NewServer(g.Guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		Stream(w, r, func(ctx context.Context) ([]Event, error) { <-ctx.Done(); return nil, ctx.Err() })
 	})))

@@ -1,4 +1,4 @@
-package web
+package httpserver
 
 import (
 	"crypto/hmac"
@@ -22,11 +22,11 @@ import (
 // TokenVariable names the variable that takes the place of the generated token.
 const TokenVariable = "MISION_API_TOKEN"
 
-// A Token opens one workspace's API and pages. Links and cookies are signed with it, and never hold it.
+// A Token is the secret that gives access to one workspace's API and pages. Links and cookies are signed with it, and never hold it.
 type Token string
 
-// TokenFile is where the generated token of the workspace at a path is kept.
-func TokenFile(workspace string) (string, error) {
+// tokenFile is where the generated token of the workspace at a path is kept.
+func tokenFile(workspace string) (string, error) {
 	dir, err := trust.TokensDir()
 	return filepath.Join(dir, fmt.Sprintf("%.12x", sha256.Sum256([]byte(workspace)))), err
 }
@@ -36,7 +36,7 @@ func LoadToken(workspace string) (Token, error) {
 	if token := strings.TrimSpace(os.Getenv(TokenVariable)); token != "" {
 		return Token(token), nil
 	}
-	file, err := TokenFile(workspace)
+	file, err := tokenFile(workspace)
 	if err != nil {
 		return "", err
 	}
@@ -55,27 +55,28 @@ func LoadToken(workspace string) (Token, error) {
 	return Token(token), err
 }
 
-// generate links a whole file into place, so that two who start at once agree on the token.
+// generate writes a new token. It links a complete file into place, so that two processes that start at once end up
+// with the same token.
 func generate(file string) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(file), ".draft-")
+	temp, err := os.CreateTemp(filepath.Dir(file), ".draft-")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(draft.Name())
-	_, err = draft.WriteString("mision_" + rand.Text() + "\n")
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+	defer os.RemoveAll(temp.Name())
+	_, err = temp.WriteString("mision_" + rand.Text() + "\n")
+	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
-	if err := os.Link(draft.Name(), file); err != nil && !errors.Is(err, fs.ErrExist) {
-		return os.Rename(draft.Name(), file) // not every file system has links
+	if err := os.Link(temp.Name(), file); err != nil && !errors.Is(err, fs.ErrExist) {
+		return os.Rename(temp.Name(), file) // not every file system has links
 	}
 	return nil
 }
 
-// A purpose keeps a signature from serving for anything else.
+// A purpose is part of what is signed, so that a signature made for one use is not valid for another.
 type purpose string
 
 const (
@@ -99,20 +100,20 @@ func (t Token) sign(p purpose, text string) string {
 
 func equal(a, b string) bool { return hmac.Equal([]byte(a), []byte(b)) }
 
-// is compares signatures, so that the time taken tells nothing, not even the length.
-func (t Token) is(offered string) bool {
+// matches reports whether a text is the token. It compares signatures, so the time taken does not reveal the length.
+func (t Token) matches(offered string) bool {
 	return t != "" && equal(t.sign(forBearer, offered), t.sign(forBearer, string(t)))
 }
 
-// issue makes a pass, which says when it was made.
+// issue returns a signed timestamp, which serves as a sign-in code or a session cookie.
 func (t Token) issue(p purpose, now time.Time) string {
 	text := strconv.FormatInt(now.UnixMicro(), 36)
 	return text + "." + t.sign(p, text)
 }
 
-// issued returns when a pass was made. It is zero for one that the token did not sign.
-func (t Token) issued(p purpose, pass string) time.Time {
-	text, signature, _ := strings.Cut(pass, ".")
+// issuedAt returns the time in a value from issue, or the zero time if its signature is wrong.
+func (t Token) issuedAt(p purpose, value string) time.Time {
+	text, signature, _ := strings.Cut(value, ".")
 	micros, err := strconv.ParseInt(text, 36, 64)
 	if err != nil || !equal(signature, t.sign(p, text)) {
 		return time.Time{}
@@ -120,7 +121,7 @@ func (t Token) issued(p purpose, pass string) time.Time {
 	return time.UnixMicro(micros)
 }
 
-// Link signs one browser in to the server at a URL, once, and within an hour.
+// Link returns a URL that signs one browser in to a server. It works once, within an hour.
 func (t Token) Link(server string, now time.Time) string {
 	if u, err := url.Parse(server); err == nil && net.ParseIP(u.Hostname()).IsUnspecified() {
 		server = "http://127.0.0.1:" + u.Port()

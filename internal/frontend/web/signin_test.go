@@ -1,0 +1,30 @@
+package web
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/service/httpserver"
+)
+
+func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
+
+func TestTheSignInPageDoesNotRevealTheToken(t *testing.T) {
+	const token = "the-token"
+	handler := new(httpserver.Server).Gate(token, SignInPage).Guard(http.NotFoundHandler())
+	for _, target := range []string{"/", "/assets/live.js", "/login?code=" + token} {
+		w := httptest.NewRecorder()
+		handler.ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://localhost"+target, nil))
+		page := w.Body.String()
+		if w.Code != http.StatusUnauthorized || !strings.Contains(page, `name="token"`) || strings.Contains(page, token) {
+			t.Errorf("%s: got %d\n%s", target, w.Code, page)
+		}
+		if policy := w.Header().Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") {
+			t.Errorf("%s: the policy is %q", target, policy)
+		}
+	}
+}
