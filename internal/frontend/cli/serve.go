@@ -103,9 +103,10 @@ func (a *App) serve(ctx context.Context, dir string, named bool, opts serveOptio
 	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spareThreads)
 	log := a.logger()
 	d := daemon.New(c, presence, log)
-	d.Poll, d.Doors = opts.poll, []daemon.Door{gitea.New(c)}
+	d.Poll = opts.poll
+	d.Pollers = []daemon.Poller{gitea.New(c)}
 	d.Dispatcher = newDispatcher(c, log)
-	server.Mux.Handle("POST "+gitea.WebhookPath, gitea.Webhook(c, d.Delivered))
+	server.Mux.Handle("POST "+gitea.WebhookPath, gitea.Webhook(c, d.RemoteChanged))
 	d.Ready = func() {
 		server.Ready()
 		// A closed standard output is no reason to stop serving.

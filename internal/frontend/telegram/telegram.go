@@ -15,6 +15,7 @@ import (
 	"github.com/go-telegram/bot/models"
 
 	"control-mision/internal/core/control"
+	"control-mision/internal/service/servicelog"
 )
 
 // The variables that set the bot up. The second is for a Bot API server of one's own.
@@ -38,18 +39,19 @@ type Bot struct {
 	// Pace is the pause between two messages to one chat. By default it is Telegram's: a second.
 	Pace time.Duration
 
-	api *bot.Bot
+	api      *bot.Bot
+	problems *servicelog.Logger
 
 	mu sync.Mutex
 	// free is when each chat may next be written to.
 	free map[int64]time.Time
-	// logged is when each trouble was last logged.
-	logged map[string]time.Time
 }
 
 // Run works until the context ends. Trouble with Telegram is logged, and never stops the daemon.
 func (b *Bot) Run(ctx context.Context) {
-	b.free, b.logged = map[int64]time.Time{}, map[string]time.Time{}
+	b.free = map[int64]time.Time{}
+	b.problems = servicelog.New(b.Log)
+	b.problems.Repeat = 10 * time.Minute
 	if b.Pace == 0 {
 		b.Pace = time.Second
 	}
@@ -92,12 +94,7 @@ func (b *Bot) complain(err error) {
 
 // warn logs each kind of trouble once in a while, however often it comes.
 func (b *Bot) warn(kind, message string, attrs ...any) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if time.Since(b.logged[kind]) > 10*time.Minute {
-		b.logged[kind] = time.Now()
-		b.Log.Warn(message, attrs...)
-	}
+	b.problems.Add("telegram", servicelog.Problem{Key: kind, Level: slog.LevelWarn, Message: message, Attrs: attrs})
 }
 
 // A note is a message to send. It is never given a parse mode, so all in it stays text.

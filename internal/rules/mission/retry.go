@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"control-mision/internal/base/backoff"
 	"control-mision/internal/base/document"
 )
 
@@ -16,7 +17,7 @@ const (
 
 // Backoff is the wait after a number of failures. It doubles, and is short where attempts are.
 func (r *Rules) Backoff(failures int) time.Duration {
-	return min(min(firstBackoff, r.Config.Timeouts.Attempt/10)<<min(max(failures-1, 0), 20), lastBackoff)
+	return backoff.Exact(min(firstBackoff, r.Config.Timeouts.Attempt/10), lastBackoff, failures)
 }
 
 func (b *stepBuilder) fail(s *Subtask, actor, reason string) {

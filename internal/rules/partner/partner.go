@@ -38,6 +38,9 @@ func (k Kind) CommandLine() bool { return k == Claude || k == Gemini || k == Cod
 // Server reports whether the kind is a model server, which works through the built-in tool loop.
 func (k Kind) Server() bool { return k == Ollama || k == OpenAI }
 
+// Runs reports whether mision itself runs a partner of this kind. A person and an outbox work on their own.
+func (k Kind) Runs() bool { return k != Human && k != Outbox }
+
 // Tier is the one that a partner of this kind has when its file names none.
 // What may cost money is never taken to be free.
 func (k Kind) Tier() Tier {

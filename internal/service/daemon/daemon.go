@@ -1,7 +1,9 @@
-// Package daemon decides when the reconciler runs. Events and timers only wake it: it looks at what is there.
+// Package daemon decides when the reconciler runs. File events and timers only wake it: each pass reads the
+// workspace as it is.
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -11,61 +13,66 @@ import (
 	"sync/atomic"
 	"time"
 
+	"control-mision/internal/base/backoff"
+	"control-mision/internal/base/wakeup"
 	"control-mision/internal/core/control"
 	"control-mision/internal/service/dispatch"
+	"control-mision/internal/service/servicelog"
 	"control-mision/internal/store/workspace"
 )
 
 const (
-	// quiet lets an editor finish a save, which takes several system calls.
-	quiet = 30 * time.Millisecond
-	// maxDelay keeps a stream of events from putting a pass off for ever.
-	maxDelay = 250 * time.Millisecond
-	// pollEvery is the shortest pause between passes when there are no events.
-	pollEvery = 250 * time.Millisecond
-
-	firstRetry = 750 * time.Millisecond
-	lastRetry  = time.Minute
-	// restAfter is how long the daemon is idle before it saves the cache.
-	restAfter = time.Second
+	// debounce lets an editor finish a save, which takes several system calls.
+	debounce = 30 * time.Millisecond
+	// maxDebounce keeps a stream of events from putting a pass off for ever.
+	maxDebounce = 250 * time.Millisecond
+	// minPollInterval is the shortest pause between passes when there are no file events.
+	minPollInterval = 250 * time.Millisecond
+	// firstRetry and maxRetry bound the backoff after a pass that fails.
+	firstRetry, maxRetry = 750 * time.Millisecond, time.Minute
+	// idleAfter is how long after a pass the daemon saves the cache and frees memory.
+	idleAfter = time.Second
 )
 
 // A Daemon serves one workspace.
 type Daemon struct {
 	Control  *control.Control
 	Presence *workspace.Presence
-	Log      *slog.Logger
-	// Poll does without file events.
+	// Poll makes it poll the files, and not use file events.
 	Poll bool
 	// Ready is called once, after the first pass.
-	Ready func()
-	Doors []Door
+	Ready   func()
+	Pollers []Poller
 	// Dispatcher is woken after each pass.
 	Dispatcher *dispatch.Dispatcher
 
-	// delivered comes of a webhook; moved and passed, of each pass.
-	delivered, moved, passed signal
-	// due comes of a pass in which a timer waits for a fetch.
-	due signal
-	// lost comes of the first sync that fails. The pass that it wakes tells which timers now wait.
-	lost signal
+	// These wake the sync loop: a webhook, any pass, and a pass in which a timer waits for a fetch.
+	remoteChanged, headMayHaveMoved, fetchDue wakeup.Signal
+	// hooksDue wakes the loop of event scripts after each pass.
+	hooksDue wakeup.Signal
+	// wentOffline asks for a pass after the first sync that fails. That pass logs which timers wait for the remote.
+	wentOffline wakeup.Signal
 
-	// unmerged is what the last pass found.
+	// unmerged is set if the last pass found a mission whose branch waits to be merged.
 	unmerged atomic.Bool
 	// offline is set while the last sync has failed.
 	offline atomic.Bool
 
-	patience *control.Patience
-	teller   teller
-	retry    time.Duration
+	debouncer *control.Patience
+	log       *servicelog.Logger
+	passLog   passLogger
+	passRetry *backoff.Backoff
 }
 
 // New makes a daemon. Set its other fields before Run.
 func New(c *control.Control, presence *workspace.Presence, log *slog.Logger) *Daemon {
-	return &Daemon{
-		Control: c, Presence: presence, Log: log, patience: control.NewPatience(), teller: teller{log: log},
-		delivered: newSignal(), moved: newSignal(), passed: newSignal(), due: newSignal(), lost: newSignal(),
+	d := &Daemon{
+		Control: c, Presence: presence, debouncer: control.NewPatience(), log: servicelog.New(log),
+		remoteChanged: wakeup.New(), headMayHaveMoved: wakeup.New(), fetchDue: wakeup.New(),
+		hooksDue: wakeup.New(), wentOffline: wakeup.New(), passRetry: backoff.New(firstRetry, maxRetry),
 	}
+	d.passLog.Logger = d.log
+	return d
 }
 
 // Run works until the context ends. A commit that is under way is finished first.
@@ -76,46 +83,46 @@ func (d *Daemon) Run(ctx context.Context) error {
 	defer stop()
 	w := d.watch()
 	defer w.close()
-	timer, rest := time.NewTimer(0), time.NewTimer(restAfter)
+	timer, idle := time.NewTimer(0), time.NewTimer(idleAfter)
 	var firstEvent time.Time
-	// worked is set by more than a poll, which leaves too little garbage to be worth collecting.
-	worked := true
+	// Memory is freed only after a file event, as a pass that a timer starts leaves little garbage.
+	hasGarbage := true
 	for ready := false; ; {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-rest.C:
+		case <-idle.C:
 			d.Control.Rest()
-			if worked {
-				worked = false
+			if hasGarbage {
+				hasGarbage = false
 				debug.FreeOSMemory()
 			}
-		case <-d.lost:
+		case <-d.wentOffline:
 			timer.Reset(0)
 		case <-w.wake:
-			worked = true
+			hasGarbage = true
 			now := time.Now()
 			if firstEvent.IsZero() {
 				firstEvent = now
 			}
-			timer.Reset(min(quiet, maxDelay-now.Sub(firstEvent)))
+			timer.Reset(min(debounce, maxDebounce-now.Sub(firstEvent)))
 		case <-timer.C:
 			if err := d.Presence.Renew(ctx); err != nil && ctx.Err() == nil {
 				return err
 			}
 			firstEvent = time.Time{}
 			timer.Reset(d.pass(ctx, w))
-			rest.Reset(restAfter)
+			idle.Reset(idleAfter)
 			if !ready && ctx.Err() == nil {
 				ready = true
 				d.Ready()
-				loops.Go(func() { d.keepInStep(ctx) })
-				loops.Go(func() { d.announce(ctx) })
-				d.Dispatcher.Patience = d.patience
+				loops.Go(func() { d.runSyncLoop(ctx) })
+				loops.Go(func() { d.runHooks(ctx) })
+				d.Dispatcher.Patience = d.debouncer
 				loops.Go(func() { d.Dispatcher.Serve(ctx) })
 			}
-			d.moved.send()
-			d.passed.send()
+			d.headMayHaveMoved.Send()
+			d.hooksDue.Send()
 			d.Dispatcher.Wake()
 		}
 	}
@@ -125,44 +132,59 @@ func (d *Daemon) Run(ctx context.Context) error {
 func (d *Daemon) pass(ctx context.Context, w *watcher) time.Duration {
 	started := time.Now()
 	w.followHead()
-	report, err := d.Control.Reconcile(ctx, d.patience)
+	report, err := d.Control.Reconcile(ctx, d.debouncer)
 	if errors.Is(err, context.Canceled) {
 		err = nil
 	}
-	d.teller.tell(report, err, d.offline.Load())
+	d.passLog.logPass(report, err, d.offline.Load())
 	d.unmerged.Store(report.Unmerged)
 	if report.Waiting != nil {
-		d.due.send()
+		d.fetchDue.Send()
 	}
-	wait := lastRetry
+	wait := maxRetry
 	if report.Config != nil {
 		wait = report.Config.Timeouts.Poll
 	}
-	if w.failed() {
+	if w.isPolling() {
 		// A large workspace is polled less often, so that polling stays a small share of a core.
-		wait = min(wait, max(pollEvery, 10*time.Since(started)))
+		wait = min(wait, max(minPollInterval, 10*time.Since(started)))
 	}
 	if !report.Again.IsZero() {
 		wait = min(wait, time.Until(report.Again))
 	}
-	if err == nil && len(report.Failures) == 0 {
-		d.retry = 0
-		return wait
+	if len(report.Failures) > 0 {
+		err = report.Failures[0]
 	}
-	d.retry = min(max(2*d.retry, firstRetry), lastRetry)
-	return min(wait, d.retry)
+	return min(wait, cmp.Or(d.passRetry.After(err), wait))
 }
 
+// runHooks runs the event scripts. It is apart from the passes, so that a slow script delays nothing.
+func (d *Daemon) runHooks(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-d.hooksDue:
+		}
+		for _, err := range d.Control.Announce(ctx) {
+			if ctx.Err() == nil {
+				d.log.Warn(err.Error())
+			}
+		}
+	}
+}
+
+// watch starts the file watcher, or puts it in polling mode where file events will not do.
 func (d *Daemon) watch() *watcher {
 	ws := d.Control.Workspace()
-	w := newWatcher(ws, d.Log)
+	w := newWatcher(ws, d.log.Logger)
 	switch {
 	case d.Poll:
-		w.giveUp("it was asked for", nil)
+		w.fallBackToPolling("it was asked for", nil)
 	case ws.Remote():
-		w.giveUp("the workspace is on a network drive", nil)
+		w.fallBackToPolling("the workspace is on a network drive", nil)
 	case runtime.GOOS != "linux" && runtime.GOOS != "windows":
-		w.giveUp("this system would need an open descriptor for every file", nil)
+		w.fallBackToPolling("this system would need an open descriptor for every file", nil)
 	default:
 		w.start()
 	}

@@ -12,14 +12,15 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
+	"control-mision/internal/base/wakeup"
 	"control-mision/internal/store/workspace"
 )
 
-// A watcher turns file events into wake-ups. When it cannot watch everything it gives up, and the daemon polls.
+// A watcher turns file events into wake-ups. When it cannot watch everything it stops, and the daemon polls.
 type watcher struct {
 	ws   *workspace.Workspace
 	log  *slog.Logger
-	wake signal
+	wake wakeup.Signal
 	done sync.WaitGroup
 
 	mu     sync.Mutex
@@ -27,18 +28,18 @@ type watcher struct {
 	// dirs are the watched folders of the work tree, and gitDirs those of the repository.
 	dirs, gitDirs map[string]bool
 	polling       bool
-	// add is the system call, which a test makes fail.
+	// add adds a watch. A test replaces it with one that fails.
 	add func(dir string) error
 }
 
 func newWatcher(ws *workspace.Workspace, log *slog.Logger) *watcher {
-	return &watcher{ws: ws, log: log, wake: newSignal(), dirs: map[string]bool{}, gitDirs: map[string]bool{}}
+	return &watcher{ws: ws, log: log, wake: wakeup.New(), dirs: map[string]bool{}, gitDirs: map[string]bool{}}
 }
 
 func (w *watcher) start() {
 	events, err := fsnotify.NewBufferedWatcher(1024)
 	if err != nil {
-		w.giveUp("file events are not available", err)
+		w.fallBackToPolling("file events are not available", err)
 		return
 	}
 	w.mu.Lock()
@@ -58,7 +59,7 @@ func (w *watcher) close() {
 	}
 }
 
-func (w *watcher) giveUp(why string, err error) {
+func (w *watcher) fallBackToPolling(why string, err error) {
 	if w.polling {
 		return
 	}
@@ -73,10 +74,10 @@ func (w *watcher) giveUp(why string, err error) {
 	for dir := range w.dirs {
 		_ = w.events.Remove(dir)
 	}
-	w.wake.send()
+	w.wake.Send()
 }
 
-func (w *watcher) failed() bool {
+func (w *watcher) isPolling() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.polling
@@ -86,11 +87,12 @@ func (w *watcher) watchOne(dir string, set map[string]bool) {
 	if w.polling || set[dir] {
 		return
 	}
-	switch err := w.add(dir); {
+	err := w.add(dir)
+	switch {
 	case err == nil:
 		set[dir] = true
 	case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission):
-		w.giveUp("not every folder can be watched", err)
+		w.fallBackToPolling("not every folder can be watched", err)
 	}
 }
 
@@ -115,8 +117,8 @@ func (w *watcher) watchTree(dir string) {
 	}
 }
 
-// forget drops the watches of a folder that has moved, which would go on reporting under its old name.
-func (w *watcher) forget(gone string) {
+// unwatch drops the watches of a folder that has moved, which would go on reporting under its old name.
+func (w *watcher) unwatch(gone string) {
 	for dir := range w.dirs {
 		if dir == gone || strings.HasPrefix(dir, gone+string(filepath.Separator)) {
 			_ = w.events.Remove(dir) // the system may have dropped it already
@@ -143,8 +145,9 @@ func (w *watcher) listen() {
 			if !open {
 				return
 			}
-			if w.note(event) {
-				w.wake.send()
+			relevant := w.handle(event)
+			if relevant {
+				w.wake.Send()
 			}
 		case _, open := <-w.events.Errors:
 			if !open {
@@ -152,16 +155,16 @@ func (w *watcher) listen() {
 			}
 			// The queue overflowed, so any folder may be new or gone.
 			w.mu.Lock()
-			w.forget(w.ws.Root)
+			w.unwatch(w.ws.Root)
 			w.watchAll()
 			w.mu.Unlock()
-			w.wake.send()
+			w.wake.Send()
 		}
 	}
 }
 
-// note keeps the watches up to date, and reports whether an event may matter.
-func (w *watcher) note(event fsnotify.Event) bool {
+// handle keeps the watches up to date, and reports whether an event may matter.
+func (w *watcher) handle(event fsnotify.Event) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	dir, name := filepath.Dir(event.Name), filepath.Base(event.Name)
@@ -171,14 +174,14 @@ func (w *watcher) note(event fsnotify.Event) bool {
 		return true
 	}
 	if w.gitDirs[dir] {
-		// Locks come and go with our own attempts, failed ones too.
+		// The daemon's own commits make and remove these files, even when they fail, which must not start another pass.
 		return !strings.HasSuffix(name, ".lock") && !strings.HasPrefix(name, "index.") && name != "FETCH_HEAD"
 	}
 	if workspace.Scratch(name) || dir == w.ws.Root && !slices.Contains(workspace.Dirs, name) {
 		return false
 	}
 	if gone && w.dirs[event.Name] {
-		w.forget(event.Name)
+		w.unwatch(event.Name)
 	}
 	// A folder may have taken the place of the one that went.
 	if gone || event.Has(fsnotify.Create) {

@@ -41,11 +41,11 @@ func TestTheLimitOnWatchesMeansPolling(t *testing.T) {
 		return w.events.Add(dir)
 	}
 	w.start()
-	if w.failed() {
+	if w.isPolling() {
 		t.Fatal("it gave up too soon")
 	}
 	d.Write("control-mision/proyectos/b/mision.md", "")
-	testbed.Eventually(t, "it to give up", w.failed)
+	testbed.Eventually(t, "it to give up", w.isPolling)
 }
 
 func TestARenamedFolderIsWatchedUnderItsNewName(t *testing.T) {
@@ -61,7 +61,7 @@ func TestAnOverflowRebuildsTheWatches(t *testing.T) {
 	d, w := testWatcher(t)
 	w.start()
 	w.mu.Lock()
-	w.forget(d.Path("control-mision")) // as if its events had been dropped
+	w.unwatch(d.Path("control-mision")) // as if its events had been dropped
 	w.mu.Unlock()
 	w.events.Errors <- errors.Join(fsnotify.ErrEventOverflow)
 	<-w.wake
