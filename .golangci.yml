@@ -85,7 +85,7 @@ linters:
             - {pkg: go.temporal.io, desc: the SDK slows every start of mision}
             - {pkg: control-mision/internal/frontend/temporal, desc: the SDK slows every start of mision}
         tests:
-          files: ["**/*.go", "!$test"]
+          files: ["**/*.go", "!$test", "!**/internal/dev/testbed/**"]
           deny: [{pkg: control-mision/internal/dev/testbed, desc: it is for tests}]
 formatters:
   enable: [gofmt, goimports, golines]

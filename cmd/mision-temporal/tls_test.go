@@ -21,13 +21,14 @@ import (
 	"time"
 
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/frontend/temporal"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 )
 
-// certify writes NAME.pem and NAME.key. The certificate is its own authority.
-func certify(dir *testbed.Dir, name string) tls.Certificate {
+// writeCertificate writes NAME.pem and NAME.key. The certificate is its own authority.
+func writeCertificate(dir *testbed.Dir, name string) tls.Certificate {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	testbed.Must(dir.T, err)
 	template := &x509.Certificate{DNSNames: []string{name}, NotAfter: time.Now().Add(time.Hour)}
@@ -42,8 +43,8 @@ func certify(dir *testbed.Dir, name string) tls.Certificate {
 	return pair
 }
 
-// guard puts a proxy before the server that asks for TLS, a client's certificate and a key, since the development server asks for none.
-func guard(server *service, certs *testbed.Dir, key string) (address string) {
+// startTLSProxy puts a proxy before the server that asks for TLS, a client's certificate and a key, since the development server asks for none.
+func startTLSProxy(server *temporalServer, certs *testbed.Dir, key string) (address string) {
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: server.address})
 	transport := &http.Transport{Protocols: new(http.Protocols)}
 	transport.Protocols.SetUnencryptedHTTP2(true)
@@ -65,10 +66,10 @@ func guard(server *service, certs *testbed.Dir, key string) (address string) {
 		w.Header().Set("Grpc-Status", "16")
 	}))
 	clients := x509.NewCertPool()
-	clients.AddCert(certify(certs, "client").Leaf)
+	clients.AddCert(writeCertificate(certs, "client").Leaf)
 	front.EnableHTTP2, front.Config.ErrorLog = true, proxy.ErrorLog
 	front.TLS = &tls.Config{
-		Certificates: []tls.Certificate{certify(certs, "temporal.test")}, ClientAuth: tls.RequireAndVerifyClientCert,
+		Certificates: []tls.Certificate{writeCertificate(certs, "temporal.test")}, ClientAuth: tls.RequireAndVerifyClientCert,
 		ClientCAs: clients,
 	}
 	front.StartTLS()
@@ -76,45 +77,45 @@ func guard(server *service, certs *testbed.Dir, key string) (address string) {
 	return front.Listener.Addr().String()
 }
 
-func guardedServer(t *testing.T, server *service) {
+func tlsAndAPIKey(t *testing.T, server *temporalServer) {
 	const secret = "a-key-for-this-test"
 	certs := testbed.NewDir(t)
-	f := newFleet(t, &service{address: guard(server, certs, secret)},
+	c := newCluster(t, &temporalServer{address: startTLSProxy(server, certs, secret)},
 		"checks: {env: {run: [env], types: [codigo]}}", "env | tee x")
 	ca, key := temporal.CAVariable+"="+certs.Path("temporal.test.pem"), config.TemporalKeyVariable+"="+secret
 	identity := []string{temporal.CertVariable + "=" + certs.Path("client.pem"),
 		temporal.KeyVariable + "=" + certs.Path("client.key")}
-	doctor := func(env ...string) testbed.Result { return f.Try("env", append(env, "mision", "doctor")...) }
+	doctor := func(env ...string) testbed.Result { return c.Try("env", append(env, "mision", "doctor")...) }
 	configure := func(old, replacement string) {
-		f.Edit(config.Path, old, replacement)
-		f.publish()
+		c.Edit(config.Path, old, replacement)
+		c.publish()
 	}
 	all := append([]string{ca, key}, identity...)
 
-	expect(t, doctor(key), 1, "cannot be reached", `"tls"`)
-	expect(t, doctor(all...), 1, "TLS is off")
+	c.Expect(doctor(key), 1, "cannot be reached", `"tls"`)
+	c.Expect(doctor(all...), 1, "TLS is off")
 	configure("queue:", "tls: true, queue:")
-	expect(t, doctor(all...), 1, "certificate that is not trusted", "server_name")
+	c.Expect(doctor(all...), 1, "certificate that is not trusted", "server_name")
 	configure("queue:", "server_name: temporal.test, namespace: other, queue:")
-	expect(t, doctor(all...), 1, `has no namespace "other"`)
+	c.Expect(doctor(all...), 1, `has no namespace "other"`)
 	configure("namespace: other, ", "")
-	expect(t, doctor(all[1:]...), 1, "certificate that is not trusted", temporal.CAVariable)
-	expect(t, doctor(ca, key), 1, "cannot be reached", temporal.CertVariable)
-	expect(t, doctor(ca, key, identity[0]), 1, "do not name a certificate and its key")
-	expect(t, doctor(slices.Concat(all, []string{key + "-not"})...), 1, "refuses this machine", config.TemporalKeyVariable)
+	c.Expect(doctor(all[1:]...), 1, "certificate that is not trusted", temporal.CAVariable)
+	c.Expect(doctor(ca, key), 1, "cannot be reached", temporal.CertVariable)
+	c.Expect(doctor(ca, key, identity[0]), 1, "do not name a certificate and its key")
+	c.Expect(doctor(slices.Concat(all, []string{key + "-not"})...), 1, "refuses this machine", config.TemporalKeyVariable)
 
-	clone := f.trustedClone("w1")
-	w, d := work(clone, all), f.serve(all...)
-	f.mission("m", oneTask)
-	run := f.awaitTask("m/a", mission.Completed).Run
-	f.server = server
+	clone := c.trustedClone("w1")
+	w, d := startWorker(clone, all), c.ServeWith(all)
+	c.WriteMission("m", e2e.OneCodeSubtask)
+	run := c.AwaitSubtask("m/a", mission.Completed).Run
+	c.server = server
 	output := clone.Run("mision", "run", "logs", "m/a")
 	if !strings.Contains(output, "MISION_RUN="+run) {
 		t.Fatal(output)
 	}
 	for place, text := range map[string]string{
-		"the run": output, "the history": f.history("m/a", run), "the logs": w.log() + d.log(),
-		"git": f.remote.Git("log", "--all", "--patch"),
+		"the run": output, "the history": c.workflowHistory("m/a", run), "the logs": w.Output() + d.Output(),
+		"git": c.remote.Git("log", "--all", "--patch"),
 	} {
 		if strings.Contains(text, secret) {
 			t.Errorf("the key is in %s", place)

@@ -17,17 +17,16 @@ import (
 
 	"control-mision/internal/core/control"
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/dispatch"
 )
 
-const oneTask = "[{id: a, tipo: codigo}]"
-
 func TestWorkers(t *testing.T) {
 	t.Parallel()
-	server := startService(t)
-	for name, test := range map[string]func(*testing.T, *service){
+	server := startTemporal(t)
+	for name, test := range map[string]func(*testing.T, *temporalServer){
 		"a daemon moves to them, and says where its runs are": movingToWorkers,
 		"they obey their own machine's trust":                 workersOwnTrust,
 		"an order is worth nothing without its claim":         ordersNeedClaims,
@@ -35,217 +34,217 @@ func TestWorkers(t *testing.T) {
 		"a superseded result is refused":                      supersededResults,
 		"a claim outlasts its daemon's death":                 claimsInDoubt,
 		"they need a remote for the code":                     codeNeedsARemote,
-		"TLS and the API key":                                 guardedServer,
+		"TLS and the API key":                                 tlsAndAPIKey,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server) })
 	}
 }
 
-// history is all that the server knows of a run, with its payloads decoded.
-func (f *fleet) history(task, run string) string {
-	f.T.Helper()
-	return regexp.MustCompile(`"data":\s*"[^"]*"`).ReplaceAllStringFunc(f.server.ask(f.Dir, "workflow", "show",
+// workflowHistory is all that the server knows of a run, with its payloads decoded.
+func (c *cluster) workflowHistory(task, run string) string {
+	c.T.Helper()
+	return regexp.MustCompile(`"data":\s*"[^"]*"`).ReplaceAllStringFunc(c.server.runCLI(c.Dir, "workflow", "show",
 		"--workflow-id="+task+"/"+run), func(field string) string {
 		data, err := base64.StdEncoding.DecodeString(strings.Split(field, `"`)[3])
-		testbed.Must(f.T, err)
+		testbed.Must(c.T, err)
 		return string(data)
 	})
 }
 
-func movingToWorkers(t *testing.T, server *service) {
-	f := newFleet(t, nil, "timeouts: {settle: 200ms, poll: 1s, heartbeat: 20s}\nconcurrency: {total: 2}", "")
+func movingToWorkers(t *testing.T, server *temporalServer) {
+	c := newCluster(t, nil, "timeouts: {settle: 200ms, poll: 1s, heartbeat: 20s}\nconcurrency: {total: 2}", "")
 	// The partner's program is only on the worker's machine.
 	tools := testbed.NewDir(t)
-	tools.Write("agent", fmt.Sprintf(preamble, f.notes.Root, `hold go; echo "The output, with $PRIVATE" | tee $sub`))
-	f.Write("control-mision/partners/script/partner.yaml",
+	tools.Write("agent", c.AgentScript(`await_note go; echo "The output, with $PRIVATE" | tee $task`))
+	c.Write("control-mision/partners/script/partner.yaml",
 		"kind: command\nenabled: true\ncommand: [agent]\nenv: [PRIVATE]\n")
-	f.publish()
-	clone := f.trustedClone("w1")
-	expect(t, clone.Try("mision", "worker"), 1, "executor: temporal")
-	d := f.serve()
-	f.Write(config.Path, f.Read(config.Path)+fmt.Sprintf("executor: temporal\ntemporal: {address: '%s', queue: %s}\n",
-		server.address, f.queue))
-	f.server = server
-	f.mission("m", "[{id: a, tipo: codigo, descripcion: The prompt}, {id: b, tipo: codigo}]")
-	awaitSaying(f.Dir, "status", "not in effect on this machine yet: config: executor")
-	expect(t, f.Try("mision", "trust", "--yes"), 0, server.address)
-	d.await("starts again as mision-temporal").await("no worker is polling for script")
-	awaitSaying(f.Dir, "why m/a", "no worker is polling its task queue", `run "mision worker"`)
-	expect(t, f.Try("mision", "status"), 0, "no worker is polling for script")
-	expect(t, f.Try("mision", "doctor"), 0, "no worker is polling for script")
-	if f.task("m/a").Attempt != 0 {
+	c.publish()
+	clone := c.trustedClone("w1")
+	c.Expect(clone.Try("mision", "worker"), 1, "executor: temporal")
+	d := c.Serve()
+	c.Write(config.Path, c.Read(config.Path)+fmt.Sprintf("executor: temporal\ntemporal: {address: '%s', queue: %s}\n",
+		server.address, c.queue))
+	c.server = server
+	c.WriteMission("m", "subtareas: [{id: a, tipo: codigo, descripcion: The prompt}, {id: b, tipo: codigo}]")
+	c.AwaitOutput("status", "not in effect on this machine yet: config: executor")
+	c.Expect(c.Try("mision", "trust", "--yes"), 0, server.address)
+	d.Await("starts again as mision-temporal").Await("no worker is polling for script")
+	c.AwaitOutput("why m/a", "no worker is polling its task queue", `run "mision worker"`)
+	c.Expect(c.Try("mision", "status"), 0, "no worker is polling for script")
+	c.Expect(c.Try("mision", "doctor"), 0, "no worker is polling for script")
+	if c.Subtask("m/a").Attempt != 0 {
 		t.Fatal("it was claimed for nobody")
 	}
 
-	f.Run("mision", "sync")
-	expect(t, clone.Try("mision", "worker"), 1, "config: executor", "mision trust")
+	c.Run("mision", "sync")
+	c.Expect(clone.Try("mision", "worker"), 1, "config: executor", "mision trust")
 	clone.Run("mision", "trust", "--yes")
-	unequipped := work(clone, nil).await("the partner script cannot work here")
-	if unequipped.end(syscall.SIGTERM) != 0 {
+	withoutProgram := startWorker(clone, nil).Await("the partner script cannot work here")
+	if withoutProgram.StopWith(syscall.SIGTERM) != 0 {
 		t.Error("a worker that is asked to stop must exit 0")
 	}
-	work(clone, []string{"PATH=" + tools.Root + ":" + os.Getenv("PATH"), "PRIVATE=s3cr3t"}, "--slots=1")
-	awaitSaying(f.Dir, "why m", "the worker w1 has it: script is working",
+	startWorker(clone, []string{"PATH=" + tools.Root + ":" + os.Getenv("PATH"), "PRIVATE=s3cr3t"}, "--slots=1")
+	c.AwaitOutput("why m", "the worker w1 has it: script is working",
 		"waits in the task queue of script for a free worker")
-	f.notes.Write("go", "")
-	run := f.awaitTask("m/a", mission.Completed).Run
-	f.awaitTask("m/b", mission.Completed)
-	expect(t, f.Try("mision", "run", "logs", "m/a"), 0, "its output is on w1")
-	expect(t, f.Try("mision", "doctor"), 0, "script on w1")
-	if history := f.history("m/a", run); !strings.Contains(history, `"partner":"script"`) ||
+	c.Notes.Write("go", "")
+	run := c.AwaitSubtask("m/a", mission.Completed).Run
+	c.AwaitSubtask("m/b", mission.Completed)
+	c.Expect(c.Try("mision", "run", "logs", "m/a"), 0, "its output is on w1")
+	c.Expect(c.Try("mision", "doctor"), 0, "script on w1")
+	if history := c.workflowHistory("m/a", run); !strings.Contains(history, `"partner":"script"`) ||
 		regexp.MustCompile(`The prompt|The output|s3cr3t`).MatchString(history) {
 		t.Error(history)
 	}
 }
 
-func workersOwnTrust(t *testing.T, server *service) {
-	f := newFleet(t, server, "timeouts: {poll: 1h}", "echo x > x; echo ok")
-	clone := f.trustedClone("w1")
-	w := work(clone, nil).await("taking attempts")
-	f.Write(config.Path,
-		f.Read(config.Path)+"checks: {new: {run: [touch, '"+f.notes.Path("checked")+"'], types: [codigo]}}\n")
-	f.publish()
-	f.mission("m", oneTask)
-	f.serve()
+func workersOwnTrust(t *testing.T, server *temporalServer) {
+	c := newCluster(t, server, "timeouts: {poll: 1h}", "echo x > x; echo ok")
+	clone := c.trustedClone("w1")
+	w := startWorker(clone, nil).Await("taking attempts")
+	c.Write(config.Path,
+		c.Read(config.Path)+"checks: {new: {run: [touch, '"+c.Notes.Path("checked")+"'], types: [codigo]}}\n")
+	c.publish()
+	c.WriteMission("m", e2e.OneCodeSubtask)
+	c.Serve()
 	// The worker first hears of the change with the order.
-	w.await("m/a: declined, as not in effect on this machine yet: config: checks")
-	if ran, _ := filepath.Glob(f.notes.Path("*")); len(ran) != 1 {
+	w.Await("m/a: declined, as not in effect on this machine yet: config: checks")
+	if ran, _ := filepath.Glob(c.Notes.Path("*")); len(ran) != 1 {
 		t.Fatalf("something ran: %q", ran)
 	}
 	clone.Run("mision", "trust", "--yes")
-	f.awaitTask("m/a", mission.Completed)
-	f.notes.Read("checked")
+	c.AwaitSubtask("m/a", mission.Completed)
+	c.Notes.Read("checked")
 }
 
-func ordersNeedClaims(t *testing.T, server *service) {
-	f := newFleet(t, server, "", "echo x > x; echo ok")
-	w := work(f.trustedClone("w1"), nil)
-	f.mission("m", "[{id: a, tipo: codigo}, {id: b, tipo: codigo, asignada_a: ana}]")
-	f.serve()
-	f.awaitTask("m/a", mission.Completed)
+func ordersNeedClaims(t *testing.T, server *temporalServer) {
+	c := newCluster(t, server, "", "echo x > x; echo ok")
+	w := startWorker(c.trustedClone("w1"), nil)
+	c.WriteMission("m", "subtareas: [{id: a, tipo: codigo}, {id: b, tipo: codigo, asignada_a: ana}]")
+	c.Serve()
+	c.AwaitSubtask("m/a", mission.Completed)
 	order, err := json.Marshal(dispatch.Order{
 		Claim:  control.Claim{Run: "by-hand", Task: mission.ParseRef("m/b"), Attempt: 1, Agent: "rocket", Partner: "script"},
 		Limits: dispatch.Limits{Queue: 1e11, Work: 1e11, Heartbeat: 1e11},
 	})
 	testbed.Must(t, err)
-	result := server.ask(f.Dir, "workflow", "execute", "--type=mision.attempt", "--task-queue="+f.queue,
+	result := server.runCLI(c.Dir, "workflow", "execute", "--type=mision.attempt", "--task-queue="+c.queue,
 		"--input="+string(order))
-	w.await(`git has no current claim "by-hand"`)
-	if _, err := os.Stat(f.notes.Path("m-b.runs")); err == nil || !strings.Contains(result, `"declined"`) {
+	w.Await(`git has no current claim "by-hand"`)
+	if _, err := os.Stat(c.Notes.Path("m-b.runs")); err == nil || !strings.Contains(result, `"declined"`) {
 		t.Fatal(result)
 	}
 }
 
-const heldScript = `hold go; echo $n > x; echo "Run $n."; echo '{"tokens_in":5,"tokens_out":0}'`
+const waitsForNote = `await_note go; echo $n > x; echo "Run $n."; echo '{"tokens_in":5,"tokens_out":0}'`
 
-func resultsWaitInGit(t *testing.T, server *service) {
-	f := newFleet(t, server, "", heldScript)
-	clone := f.staff()
-	f.mission("m", oneTask)
-	f.mission("late", oneTask)
-	d := f.serve()
-	f.awaitNote("m-a.runs")
-	f.awaitNote("late-a.runs")
-	if d.end(syscall.SIGTERM) != 0 || !strings.Contains(d.log(), "its worker goes on") {
+func resultsWaitInGit(t *testing.T, server *temporalServer) {
+	c := newCluster(t, server, "", waitsForNote)
+	clone := c.ensureWorker()
+	c.WriteMission("m", e2e.OneCodeSubtask)
+	c.WriteMission("late", e2e.OneCodeSubtask)
+	d := c.Serve()
+	c.AwaitNote("m-a.runs")
+	c.AwaitNote("late-a.runs")
+	if d.StopWith(syscall.SIGTERM) != 0 || !strings.Contains(d.Output(), "its worker goes on") {
 		t.Fatal("the daemon must leave its runs to their worker")
 	}
-	expect(t, f.Try("mision", "why", "m/a"), 0, "no daemon is running to collect its result")
-	f.notes.Write("go", "")
-	f.awaitRecord(f.task("m/a").Run, control.Proved)
-	f.awaitRecord(f.task("late/a").Run, control.Proved)
+	c.Expect(c.Try("mision", "why", "m/a"), 0, "no daemon is running to collect its result")
+	c.Notes.Write("go", "")
+	c.awaitRecord(c.Subtask("m/a").Run, control.Proved)
+	c.awaitRecord(c.Subtask("late/a").Run, control.Proved)
 	clone.Run("mision", "reconcile")
-	if (&fleet{Dir: clone}).task("m/a").State != mission.InProgress {
+	if clone.Subtask("m/a").State != mission.InProgress {
 		t.Error("the worker's clone must not settle what another claimed")
 	}
-	f.Run("mision", "run", "m")
+	c.Run("mision", "run", "m")
 	for _, task := range []string{"m/a", "late/a"} {
-		if sub := f.task(task); sub.State != mission.Completed || sub.Attempt != 1 {
+		if sub := c.Subtask(task); sub.State != mission.Completed || sub.Attempt != 1 {
 			t.Errorf("%+v", sub)
 		}
 	}
 
 	// With no daemon until past the limit, a run that ended within it still counts.
-	testbed.Must(t, os.Remove(f.notes.Path("go")))
-	f.mission("overdue", oneTask)
-	d = f.serve()
-	f.awaitNote("overdue-a.runs")
-	d.end(syscall.SIGKILL)
-	f.notes.Write("go", "")
-	f.awaitRecord(f.task("overdue/a").Run, control.Proved)
-	c, err := control.Open(f.Root)
+	testbed.Must(t, os.Remove(c.Notes.Path("go")))
+	c.WriteMission("overdue", e2e.OneCodeSubtask)
+	d = c.Serve()
+	c.AwaitNote("overdue-a.runs")
+	d.Kill()
+	c.Notes.Write("go", "")
+	c.awaitRecord(c.Subtask("overdue/a").Run, control.Proved)
+	core, err := control.Open(c.Root)
 	testbed.Must(t, err)
-	defer c.Close()
-	c.Now = func() time.Time { return time.Now().Add(2 * time.Hour) }
-	_, err = c.Reconcile(t.Context(), nil)
-	if sub := f.task("overdue/a"); err != nil || sub.State != mission.Completed || sub.Failures != 0 {
+	defer core.Close()
+	core.Now = func() time.Time { return time.Now().Add(2 * time.Hour) }
+	_, err = core.Reconcile(t.Context(), nil)
+	if sub := c.Subtask("overdue/a"); err != nil || sub.State != mission.Completed || sub.Failures != 0 {
 		t.Errorf("%v: %+v", err, sub)
 	}
 }
 
-func supersededResults(t *testing.T, server *service) {
-	f := newFleet(t, server, "", heldScript)
-	f.staff()
-	f.mission("m", oneTask)
-	d := f.serve()
-	f.awaitNote("m-a.runs")
-	d.end(syscall.SIGKILL)
-	f.notes.Write("go", "")
-	f.awaitRecord(f.task("m/a").Run, control.Proved)
-	f.Run("mision", "task", "reopen", "m/a")
-	f.Run("mision", "run")
-	if sub := f.task("m/a"); sub.State != mission.Completed || sub.Result != "Run 2." ||
-		f.remote.Git("show", "mision/m:x") != "2" || f.spending().Spent != 10 {
+func supersededResults(t *testing.T, server *temporalServer) {
+	c := newCluster(t, server, "", waitsForNote)
+	c.ensureWorker()
+	c.WriteMission("m", e2e.OneCodeSubtask)
+	d := c.Serve()
+	c.AwaitNote("m-a.runs")
+	d.Kill()
+	c.Notes.Write("go", "")
+	c.awaitRecord(c.Subtask("m/a").Run, control.Proved)
+	c.Run("mision", "task", "reopen", "m/a")
+	c.Run("mision", "run")
+	if sub := c.Subtask("m/a"); sub.State != mission.Completed || sub.Result != "Run 2." ||
+		c.remote.Git("show", "mision/m:x") != "2" || c.PartnerStatus().Spent != 10 {
 		t.Errorf("only the second run counts, and both are paid for: %+v", sub)
 	}
 }
 
-func claimsInDoubt(t *testing.T, server *service) {
-	f := newFleet(t, server, "", "echo x > x; echo ok")
-	f.staff()
-	f.mission("m", oneTask)
-	f.publish()
+func claimsInDoubt(t *testing.T, server *temporalServer) {
+	c := newCluster(t, server, "", "echo x > x; echo ok")
+	c.ensureWorker()
+	c.WriteMission("m", e2e.OneCodeSubtask)
+	c.publish()
 	// The remote takes the claim, and its pusher dies before it hears so.
-	f.remote.Write("hooks/post-receive",
+	c.remote.Write("hooks/post-receive",
 		fmt.Sprintf(
 			"#!/bin/sh\nrm \"$0\"; cd '%s'; echo > pushed; until [ -e killed ]; do [ -e pushed ] || exit; sleep 0.05; done\n",
-			f.notes.Root))
-	run := spawn(f.Dir, nil, "mision", "run")
-	f.awaitNote("pushed")
-	run.end(syscall.SIGKILL)
-	f.notes.Write("killed", "")
-	if f.task("m/a").Attempt != 0 {
+			c.Notes.Root))
+	run := e2e.Start(c.Dir, nil, "mision", "run")
+	c.AwaitNote("pushed")
+	run.Kill()
+	c.Notes.Write("killed", "")
+	if c.Subtask("m/a").Attempt != 0 {
 		t.Fatal("the claim is here already")
 	}
-	f.serve()
-	if sub := f.awaitTask("m/a", mission.Completed); sub.Attempt != 1 {
+	c.Serve()
+	if sub := c.AwaitSubtask("m/a", mission.Completed); sub.Attempt != 1 {
 		t.Errorf("%+v", sub)
 	}
 }
 
-func codeNeedsARemote(t *testing.T, server *service) {
+func codeNeedsARemote(t *testing.T, server *temporalServer) {
 	app := testbed.NewRepo(t)
 	app.Git("commit", "--quiet", "--allow-empty", "--message=Start")
-	f := newFleet(t, server, "repos: {app: '"+app.Root+"'}", "echo x > x; echo ok")
-	work(f.trustedClone("w1"), nil)
-	f.mission("m", oneTask)
-	f.serve()
-	if sub := f.awaitTask("m/a", mission.Blocked); !strings.Contains(sub.Block, "has no git remote") {
+	c := newCluster(t, server, "repos: {app: '"+app.Root+"'}", "echo x > x; echo ok")
+	startWorker(c.trustedClone("w1"), nil)
+	c.WriteMission("m", e2e.OneCodeSubtask)
+	c.Serve()
+	if sub := c.AwaitSubtask("m/a", mission.Blocked); !strings.Contains(sub.Block, "has no git remote") {
 		t.Errorf("%+v", sub)
 	}
-	expect(t, f.Try("mision", "doctor"), 1, "has no git remote", `under "repos"`)
+	c.Expect(c.Try("mision", "doctor"), 1, "has no git remote", `under "repos"`)
 }
 
 func TestWithNoServerOrNoSecondProgram(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t, &service{address: unusedAddress(t)}, "", "echo ok")
-	f.mission("m", oneTask)
-	expect(t, f.Try("mision", "run"), 4, "cannot be reached", "connection refused")
-	expect(t, f.Try("mision", "doctor"), 1, "cannot be reached")
-	expect(t, f.Try("mision", "why", "m/a"), 0, "cannot be reached", "see that it is running")
-	work(f.trustedClone("w1"), nil).await("cannot be reached")
-	expect(t, f.Try("mision", "worker", "--slots=0"), 2, "above zero")
-	expect(t, f.Try("mision", "worker", "--partner=nobody"), 1, "mision partner list")
-	expect(t, f.Try("env", "MISION_HANDED_OVER=mision v0.0.1", "mision-temporal", "worker"), 1, "v0.0.1",
+	c := newCluster(t, &temporalServer{address: e2e.FreeAddress(t, "127.0.0.1")}, "", "echo ok")
+	c.WriteMission("m", e2e.OneCodeSubtask)
+	c.Expect(c.Try("mision", "run"), 4, "cannot be reached", "connection refused")
+	c.Expect(c.Try("mision", "doctor"), 1, "cannot be reached")
+	c.Expect(c.Try("mision", "why", "m/a"), 0, "cannot be reached", "see that it is running")
+	startWorker(c.trustedClone("w1"), nil).Await("cannot be reached")
+	c.Expect(c.Try("mision", "worker", "--slots=0"), 2, "above zero")
+	c.Expect(c.Try("mision", "worker", "--partner=nobody"), 1, "mision partner list")
+	c.Expect(c.Try("env", "MISION_HANDED_OVER=mision v0.0.1", "mision-temporal", "worker"), 1, "v0.0.1",
 		"the same release")
 
 	alone := testbed.NewDir(t)
@@ -259,10 +258,10 @@ func TestWithNoServerOrNoSecondProgram(t *testing.T) {
 		}
 	}
 	for command, code := range map[string]int{"worker": 1, "run": 4, "doctor": 1} {
-		expect(t, f.Try("env", "PATH="+alone.Root, "mision", command), code, "need the program mision-temporal", "go install")
+		c.Expect(c.Try("env", "PATH="+alone.Root, "mision", command), code, "need the program mision-temporal", "go install")
 	}
-	expect(t, f.Try(alone.Path("mision"), "run"), 4, "cannot be reached") // it is found on PATH
-	if f.task("m/a").Attempt != 0 {
+	c.Expect(c.Try(alone.Path("mision"), "run"), 4, "cannot be reached") // it is found on PATH
+	if c.Subtask("m/a").Attempt != 0 {
 		t.Error("it was claimed for nobody")
 	}
 }

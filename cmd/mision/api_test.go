@@ -17,6 +17,7 @@ import (
 
 	"control-mision/internal/core/control"
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/store/history"
 )
 
@@ -26,7 +27,9 @@ type client struct {
 	url, token string
 }
 
-func (s space) client(d *server) client { return client{s.T, d.url, s.Run("mision", "token")} }
+func newClient(ws e2e.Workspace, d e2e.Daemon) client {
+	return client{ws.T, d.URL, ws.Run("mision", "token")}
+}
 
 type response struct {
 	t      testing.TB
@@ -49,10 +52,10 @@ func (c client) open(line, body string, headers ...string) (*http.Response, erro
 		append([]string{"Authorization", "Bearer " + c.token, "Content-Type", "application/json"}, headers...), 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
-	return pool.Do(request)
+	return httpClient.Do(request)
 }
 
-var pool = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 100}}
+var httpClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 100}}
 
 func (c client) call(line, body string, headers ...string) response {
 	answer, err := c.open(line, body, headers...)
@@ -87,19 +90,17 @@ func bodyOf[T any](r response) (value T) {
 	return value
 }
 
-func served(t *testing.T) (space, *server, client) {
+func servedWorkspace(t *testing.T) (e2e.Workspace, e2e.Daemon, client) {
 	t.Helper()
 	t.Parallel()
-	s := newSpace(t)
-	s.Write(missionFile("uno"), "---\nnombre: Canción\nestado: en_progreso\n---\nSu texto.\n")
-	d := s.serve()
-	return s, d, s.client(d)
+	ws := e2e.NewWorkspace(t)
+	ws.Write(e2e.MissionFile("uno"), "---\nnombre: Canción\nestado: en_progreso\n---\nSu texto.\n")
+	d := ws.Serve()
+	return ws, d, newClient(ws, d)
 }
 
-func (s space) head() string { return s.Git("rev-parse", "HEAD") }
-
 func TestEveryOperationIsDocumentedAndGuarded(t *testing.T) {
-	s, d, c := served(t)
+	ws, d, c := servedWorkspace(t)
 	document := bodyOf[struct {
 		OpenAPI string
 		Paths   map[string]map[string]json.RawMessage
@@ -125,14 +126,14 @@ func TestEveryOperationIsDocumentedAndGuarded(t *testing.T) {
 	c.call("GET /metrics", "").want(200, `mision_missions{state="en_progreso"} 1`,
 		`mision_subtasks{assignee="erwin",queue="ready"} 1`, `_count{code="200",method="get"}`)
 	c.call("GET /healthz", "", "Authorization", "").want(200)
-	if strings.Contains(d.log()+s.Git("log", "--patch")+c.call("GET /", "").want(200).body, c.token) {
+	if strings.Contains(d.Output()+ws.Git("log", "--patch")+c.call("GET /", "").want(200).body, c.token) {
 		t.Error("the token is in the log, a commit or a page")
 	}
 }
 
 func TestProblems(t *testing.T) {
-	s, _, c := served(t)
-	head := s.head()
+	ws, _, c := servedWorkspace(t)
+	head := ws.Head()
 	c.call("GET missions/dos", "").problem(404, `"hint"`)
 	c.call("GET missions/uno?at=nunca", "").problem(404)
 	c.call("GET nada", "").problem(404, "openapi.json")
@@ -146,21 +147,21 @@ func TestProblems(t *testing.T) {
 	c.call("POST missions/uno/approve", "").problem(422, "is en_progreso")
 	c.call("POST missions/uno/subtasks/diseno/done", `{"result":"x"}`, "Idempotency-Key", "k").problem(422, "not ready")
 	c.call("POST missions/uno/subtasks/idea/done", `{"result":"x","attempt":3}`).problem(409, "superseded")
-	s.Edit(missionFile("uno"), "prioridad: media", "prioridad: rarísima")
-	c.call("POST missions/uno/cancel", "").problem(409, `"diagnostics":[{"path":"`+missionFile("uno")+`","line":3`)
+	ws.Edit(e2e.MissionFile("uno"), "prioridad: media", "prioridad: rarísima")
+	c.call("POST missions/uno/cancel", "").problem(409, `"diagnostics":[{"path":"`+e2e.MissionFile("uno")+`","line":3`)
 	c.call("GET missions/uno", "").want(200, `"invalid":true`)
-	if s.head() != head {
+	if ws.Head() != head {
 		t.Error("a refused request made a commit")
 	}
 }
 
 func TestPagesHoldWhileMissionsCome(t *testing.T) {
-	s, _, c := served(t)
+	ws, _, c := servedWorkspace(t)
 	for i := range 6 {
 		c.call("POST missions", fmt.Sprintf(`{"nombre":"Cancion %d"}`, i)).want(201)
 	}
 	var want, got []string
-	for _, m := range decode[[]control.Mission](s, "list") {
+	for _, m := range e2e.JSON[[]control.Mission](ws, "list") {
 		want = append(want, string(m.ID))
 	}
 	for next := []string{"", "/api/v1/missions?limit=3&q=CANCIÓN"}; next != nil; {
@@ -176,8 +177,8 @@ func TestPagesHoldWhileMissionsCome(t *testing.T) {
 	}
 }
 
-// race sends requests at once, and counts the answers by status.
-func race(n int, send func(i int) response) map[int]int {
+// countStatuses sends requests at once, and counts the answers by status.
+func countStatuses(n int, send func(i int) response) map[int]int {
 	var all sync.WaitGroup
 	statuses, counts := make([]int, n), map[int]int{}
 	for i := range n {
@@ -191,10 +192,10 @@ func race(n int, send func(i int) response) map[int]int {
 }
 
 func TestIfMatch(t *testing.T) {
-	s, _, c := served(t)
+	ws, _, c := servedWorkspace(t)
 	tag := c.call("GET missions/uno", "").want(200, "Su texto.").header.Get("ETag")
 	c.call("GET missions/uno", "", "If-None-Match", tag).want(304)
-	counts := race(6, func(i int) response {
+	counts := countStatuses(6, func(i int) response {
 		return c.call("PATCH missions/uno", fmt.Sprintf(`{"nombre":"Nombre %d"}`, i), "If-Match", tag)
 	})
 	if counts[200] != 1 || counts[412] != 5 {
@@ -204,18 +205,18 @@ func TestIfMatch(t *testing.T) {
 	if read := c.call("GET missions/uno", "").header.Get("ETag"); read != tag {
 		t.Fatalf("a write gave %s, and a read %s", tag, read)
 	}
-	s.Edit(missionFile("uno"), "Su texto.", "Recién guardado.")
+	ws.Edit(e2e.MissionFile("uno"), "Su texto.", "Recién guardado.")
 	c.call("POST missions/uno/cancel", "", "If-Match", tag).problem(412)
 }
 
 func TestIdempotencyKeys(t *testing.T) {
-	s, d, c := served(t)
-	if counts := race(4, func(int) response {
+	ws, d, c := servedWorkspace(t)
+	if counts := countStatuses(4, func(int) response {
 		return c.call("POST missions", `{"nombre":"Única"}`, "Idempotency-Key", "a")
 	}); counts[201] != 4 {
 		t.Fatalf("got %v", counts)
 	}
-	if n := len(decode[[]control.Mission](s, "search", "unica")); n != 1 {
+	if n := len(e2e.JSON[[]control.Mission](ws, "search", "unica")); n != 1 {
 		t.Fatalf("there are %d", n)
 	}
 	c.call("POST missions", `{"nombre":"Otra"}`, "Idempotency-Key", "a").problem(422, "another request")
@@ -226,12 +227,12 @@ func TestIdempotencyKeys(t *testing.T) {
 			c.call("POST messages", `{"para":"bulma","mision":"uno","body":"¿Sí?"}`, "Idempotency-Key", "d").want(201),
 		}
 	}
-	first, head := send(), s.head()
-	d.stop()
-	testbed.Must(t, os.RemoveAll(s.Path(".git/mision")))
-	c = s.client(s.serve())
+	first, head := send(), ws.Head()
+	d.Stop()
+	testbed.Must(t, os.RemoveAll(ws.Path(".git/mision")))
+	c = newClient(ws, ws.Serve())
 	for i, again := range send() {
-		if again.body != first[i].body || again.header.Get("Idempotent-Replayed") != "true" || s.head() != head {
+		if again.body != first[i].body || again.header.Get("Idempotent-Replayed") != "true" || ws.Head() != head {
 			t.Errorf("got %s after %s", again.body, first[i].body)
 		}
 	}
@@ -269,54 +270,54 @@ func (c client) follow(line string, headers ...string) func(mark, commit string)
 }
 
 func TestEventsResume(t *testing.T) {
-	s, d, c := served(t)
-	start, until := s.head(), c.follow("GET events")
+	ws, d, c := servedWorkspace(t)
+	start, until := ws.Head(), c.follow("GET events")
 	until("head", start)
-	s.Run("mision", "task", "start", "uno/idea", "--as", "erwin")
-	seen := s.head()
+	ws.Run("mision", "task", "start", "uno/idea", "--as", "erwin")
+	seen := ws.Head()
 	if got := until("head", seen); !slices.Equal(got, []string{"erwin start idea"}) {
 		t.Errorf("got %q", got)
 	}
-	d.stop()
-	s.Run("mision", "task", "done", "uno/idea", "--result", "Sí")
-	s.Run("mision", "task", "assign", "uno/diseno", "hiro")
-	c = s.client(s.serve())
+	d.Stop()
+	ws.Run("mision", "task", "done", "uno/idea", "--result", "Sí")
+	ws.Run("mision", "task", "assign", "uno/diseno", "hiro")
+	c = newClient(ws, ws.Serve())
 	until = c.follow("GET events?since="+start, "Last-Event-ID", seen)
-	if got := until("head", s.head()); !slices.Equal(got, []string{"ana complete idea", "ana assign diseno"}) {
+	if got := until("head", ws.Head()); !slices.Equal(got, []string{"ana complete idea", "ana assign diseno"}) {
 		t.Errorf("got %q", got)
 	}
-	s.Git("commit", "--quiet", "--amend", "--only", "--message", "Reworded")
-	until("reset", s.head())
-	c.follow("GET events", "Last-Event-ID", "gone")("reset", s.head())
+	ws.Git("commit", "--quiet", "--amend", "--only", "--message", "Reworded")
+	until("reset", ws.Head())
+	c.follow("GET events", "Last-Event-ID", "gone")("reset", ws.Head())
 	c.call("GET events?since=nunca", "").problem(404)
 }
 
 // A large workspace is read through a shared look, which a write through the API waits for.
 func TestALargeWorkspaceShowsItsWrites(t *testing.T) {
 	t.Parallel()
-	s := newSpace(t)
-	s.fill(300)
-	c := s.client(s.serve())
+	ws := e2e.NewWorkspace(t)
+	addMissions(ws, 300)
+	c := newClient(ws, ws.Serve())
 	if total := c.call("GET missions?limit=1", "").want(200).header.Get("X-Total-Count"); total != "300" {
 		t.Fatalf("there are %s", total)
 	}
 	c.call("GET "+c.call("POST missions", `{"nombre":"Nueva"}`).want(201).header.Get("Location"), "").want(200)
-	s.Edit(missionFile("m00007"), "Mission 7", "Guardada")
+	ws.Edit(e2e.MissionFile("m00007"), "Mission 7", "Guardada")
 	testbed.Eventually(t, "the save to show", func() bool {
 		return strings.Contains(c.call("GET missions?q=guardada", "").body, "m00007")
 	})
 }
 
 func TestPagesOfWhatIsGoneOrUnreadable(t *testing.T) {
-	s, d, _ := served(t)
-	d.stop() // or it might commit the deletion first
-	s.Git("rm", "-rq", "control-mision/proyectos/uno")
-	s.Git("commit", "-qm", "Drop it")
-	c := s.client(s.serve())
+	ws, d, _ := servedWorkspace(t)
+	d.Stop() // or it might commit the deletion first
+	ws.Git("rm", "-rq", "control-mision/proyectos/uno")
+	ws.Git("commit", "-qm", "Drop it")
+	c := newClient(ws, ws.Serve())
 	c.call("GET /missions/uno/history", "").want(200, "borró")
 	c.call("GET /missions/uno?at=HEAD~1", "").want(200, "Su texto.")
 	c.call("GET /missions", "").want(200, "Aún no hay misiones")
-	s.Write("control-mision/config.yaml", "format: 99\n")
+	ws.Write("control-mision/config.yaml", "format: 99\n")
 	c.call("GET /", "").want(409, "upgrade mision")
 	c.call("GET missions", "").problem(409, "upgrade mision")
 	c.call("GET /metrics", "").want(200, "mision_workspace_readable 0")

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"control-mision/internal/dev/testbed/e2e"
 )
 
 type timings []time.Duration
@@ -24,22 +26,22 @@ func (t timings) ms(quantile float64) float64 {
 
 // BenchmarkDeliveryToPush times a signed delivery until the mission that it announces is decomposed and pushed back.
 func BenchmarkDeliveryToPush(b *testing.B) {
-	f := startForge(b)
-	owner := f.person(b, "owner")
-	hosted, s := owner.create("misiones"), newSpace(b)
-	s.Git("remote", "add", "origin", hosted.address())
-	s.expect(s.with(owner.token, "gitea", "setup"), 0, "Connected")
-	d, other := s.serveWith(secrets(owner.token)), hosted.clone()
+	gitea := startGitea(b)
+	owner := gitea.addUser(b, "owner")
+	repo, ws := owner.create("misiones"), e2e.NewWorkspace(b)
+	ws.Git("remote", "add", "origin", repo.address())
+	ws.Expect(tryWithToken(ws, owner.token, "gitea", "setup"), 0, "Connected")
+	d, other := ws.ServeWith(giteaEnv(owner.token)), repo.clone()
 	var ours, gits timings
 	for i := 0; b.Loop(); i++ {
 		id := fmt.Sprint("m", i)
 		other.Git("pull", "--quiet")
-		other.Write(missionFile(id), "---\nnombre: M\nestado: en_progreso\n---\n")
+		other.Write(e2e.MissionFile(id), "---\nnombre: M\nestado: en_progreso\n---\n")
 		other.Commit("Add")
 		gits.measure(func() { other.Git("push", "--quiet") })
 		ours.measure(func() {
-			d.deliver("X-Gitea-Signature", sign(webhookSecret, "{}"), "{}")
-			d.await(id + `: decompose(?s:.*)pushed 1`)
+			deliverWebhook(d, "X-Gitea-Signature", sign(webhookSecret, "{}"), "{}")
+			d.AwaitMatch(id + `: decompose(?s:.*)pushed 1`)
 		})
 	}
 	b.ReportMetric(ours.ms(0.5), "median-ms")

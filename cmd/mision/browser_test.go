@@ -17,6 +17,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/e2e"
 )
 
 // A browser is real Chromium, signed in by the link that the daemon printed.
@@ -27,28 +28,28 @@ type browser struct {
 	url string
 }
 
-func (s space) browse(d *server) browser {
-	s.T.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testbed.Need(s.T, "chromium")),
+func openBrowser(ws e2e.Workspace, d e2e.Daemon) browser {
+	ws.T.Helper()
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testbed.Need(ws.T, "chromium")),
 		chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.WSURLReadTimeout(3*time.Minute))
-	ctx, closeAllocator := chromedp.NewExecAllocator(context.WithoutCancel(s.T.Context()), options...)
+	ctx, closeAllocator := chromedp.NewExecAllocator(context.WithoutCancel(ws.T.Context()), options...)
 	ctx, closeBrowser := chromedp.NewContext(ctx)
-	b := browser{s.T, ctx, d.url}
+	b := browser{ws.T, ctx, d.URL}
 	var mu sync.Mutex
 	var faults []string
-	s.T.Cleanup(func() {
+	ws.T.Cleanup(func() {
 		closeBrowser()
 		closeAllocator()
 		mu.Lock()
 		defer mu.Unlock()
 		if len(faults) > 0 {
-			s.T.Errorf("in the browser: %q", faults)
+			ws.T.Errorf("in the browser: %q", faults)
 		}
 	})
-	testbed.Must(s.T, chromedp.Listen(ctx, func(event any) {
+	testbed.Must(ws.T, chromedp.Listen(ctx, func(event any) {
 		mu.Lock()
 		defer mu.Unlock()
 		switch e := event.(type) {
@@ -59,12 +60,12 @@ func (s space) browse(d *server) browser {
 				faults = append(faults, e.Entry.Text)
 			}
 		case *network.EventRequestWillBeSent:
-			if strings.HasPrefix(e.Request.URL, "http") && !strings.HasPrefix(e.Request.URL, d.url) {
+			if strings.HasPrefix(e.Request.URL, "http") && !strings.HasPrefix(e.Request.URL, d.URL) {
 				faults = append(faults, e.Request.URL)
 			}
 		}
 	}))
-	b.open(d.await(`/login\?code=\S+`)[0])
+	b.open(d.AwaitMatch(`/login\?code=\S+`)[0])
 	return b
 }
 
@@ -103,9 +104,9 @@ func (b browser) open(path string) {
 	b.until(`document.documentElement.dataset.link === "on"`)
 }
 
-// steady waits until the page that has an element is loaded, with its script, and shows the workspace as it is.
+// awaitCurrent waits until the page that has an element is loaded, with its script, and shows the workspace as it is.
 // Before that, an update may move the element from under the pointer, or close what was just opened.
-func (b browser) steady(selector string) {
+func (b browser) awaitCurrent(selector string) {
 	b.t.Helper()
 	b.until(`(() => {
 		if (document.readyState !== "complete" || !document.querySelector(%q)) return false;
@@ -118,37 +119,37 @@ func (b browser) steady(selector string) {
 
 func (b browser) click(selector string) {
 	b.t.Helper()
-	b.steady(selector)
+	b.awaitCurrent(selector)
 	b.do(chromedp.Click(chromedp.CSS(selector)))
 }
 
 func (b browser) write(selector, text string) {
 	b.t.Helper()
-	b.steady(selector)
+	b.awaitCurrent(selector)
 	b.do(chromedp.SendKeys(chromedp.CSS(selector), text))
 }
 
 func TestThePageFollowsAnEditor(t *testing.T) {
-	s, d, _ := served(t)
-	d.stop()
-	d = s.serve("--listen", freeAddress(t, "127.0.0.1"))
-	b := s.browse(d)
+	ws, d, _ := servedWorkspace(t)
+	d.Stop()
+	d = ws.Serve("--listen", e2e.FreeAddress(t, "127.0.0.1"))
+	b := openBrowser(ws, d)
 	b.open("/missions/uno")
 	b.eval(`window.loadedOnce = true`)
 	b.write("#compose textarea", "A medio escribir")
-	s.Edit(missionFile("uno"), "Su texto.", "Otro **texto**.")
+	ws.Edit(e2e.MissionFile("uno"), "Su texto.", "Otro **texto**.")
 	b.shows("#text strong", "texto")
 
-	s.Edit(missionFile("uno"), "prioridad: media", "prioridad: rarísima")
+	ws.Edit(e2e.MissionFile("uno"), "prioridad: media", "prioridad: rarísima")
 	b.shows("#faults .faulty", "prioridad: rarísima")
 	b.shows("#faults", "no es un valor conocido")
-	s.Edit(missionFile("uno"), "prioridad: rarísima", "prioridad: alta")
+	ws.Edit(e2e.MissionFile("uno"), "prioridad: rarísima", "prioridad: alta")
 	b.shows("#standing", "Alta")
 
-	d.stop()
+	d.Stop()
 	b.shows(".pulse", "Sin conexión")
-	s.Run("mision", "task", "done", "uno/idea", "--result", "Mientras tanto")
-	s.serve("--listen", strings.TrimPrefix(d.url, "http://"))
+	ws.Run("mision", "task", "done", "uno/idea", "--result", "Mientras tanto")
+	ws.Serve("--listen", strings.TrimPrefix(d.URL, "http://"))
 	b.shows("#standing", "1/6")
 	b.until(
 		`window.loadedOnce && document.activeElement.value === "A medio escribir" && !document.querySelector("#faults")`)
@@ -157,15 +158,15 @@ func TestThePageFollowsAnEditor(t *testing.T) {
 }
 
 func TestEveryPage(t *testing.T) {
-	s, d, c := served(t)
+	ws, d, c := servedWorkspace(t)
 	const hostile = `<img src=x onerror="window.ran=1"></textarea><script>window.ran=1</script>`
-	s.Run("mision", "set", "uno", "nombre", hostile+strings.Repeat("x", 80))
-	s.Run("mision", "task", "add", "uno", hostile, "--agent", `<i>'"`)
-	s.Run("mision", "task", "done", "uno/idea", "--result", hostile+" ![](http://example.invalid/a.png)", "--as", "erwin")
-	s.Run("mision", "task", "block", "uno/analisis", "--reason", hostile)
-	s.Run("mision", "msg", "send", "--to", "ana", "--as", "erwin", hostile)
-	s.Write(missionFile("rota"), "---\nnombre: [\n---\n")
-	b := s.browse(d)
+	ws.Run("mision", "set", "uno", "nombre", hostile+strings.Repeat("x", 80))
+	ws.Run("mision", "task", "add", "uno", hostile, "--agent", `<i>'"`)
+	ws.Run("mision", "task", "done", "uno/idea", "--result", hostile+" ![](http://example.invalid/a.png)", "--as", "erwin")
+	ws.Run("mision", "task", "block", "uno/analisis", "--reason", hostile)
+	ws.Run("mision", "msg", "send", "--to", "ana", "--as", "erwin", hostile)
+	ws.Write(e2e.MissionFile("rota"), "---\nnombre: [\n---\n")
+	b := openBrowser(ws, d)
 	for _, width := range []int64{1280, 360} {
 		b.do(chromedp.EmulateViewport(width, 800))
 		for path, text := range map[string]string{
@@ -194,10 +195,10 @@ func TestEveryPage(t *testing.T) {
 }
 
 func TestFindingOnesWay(t *testing.T) {
-	s, d, _ := served(t)
-	s.Run("mision", "new", "Otra cosa", "--priority", "alta")
-	s.Run("mision", "set", "uno", "nombre", "Canción nueva")
-	b := s.browse(d)
+	ws, d, _ := servedWorkspace(t)
+	ws.Run("mision", "new", "Otra cosa", "--priority", "alta")
+	ws.Run("mision", "set", "uno", "nombre", "Canción nueva")
+	b := openBrowser(ws, d)
 	b.do(chromedp.KeyEvent("2"))
 	b.shows("#board", "Otra cosa")
 	b.until(`document.documentElement.dataset.link === "on"`)
@@ -227,13 +228,13 @@ func TestFindingOnesWay(t *testing.T) {
 	b.click("[name=theme]")
 	b.until(`getComputedStyle(document.body).backgroundColor === "rgb(14, 16, 20)"`)
 	b.click("[formaction='/logout']")
-	b.write("[name=token]", s.Run("mision", "token")+"\r")
+	b.write("[name=token]", ws.Run("mision", "token")+"\r")
 	b.shows("h1", "Overview")
 }
 
 func TestARunIsWatchedAndAnAgentAnswers(t *testing.T) {
 	t.Parallel()
-	s, outside := newSpace(t), testbed.NewDir(t)
+	ws, outside := e2e.NewWorkspace(t), testbed.NewDir(t)
 	outside.Write("partner", fmt.Sprintf(`#!/bin/sh
 cat >/dev/null
 if [ -z "$MISION_READ_ONLY" ]; then
@@ -245,15 +246,15 @@ fi
 echo "Aquí estoy."
 echo '{"tokens_in":3000,"tokens_out":500}'
 `, outside.Root))
-	outside.Write("token", s.Run("mision", "token"))
-	s.Write("control-mision/partners/guion/partner.yaml", fmt.Sprintf("kind: command\nenabled: true\ncommand: [%q]\n",
+	outside.Write("token", ws.Run("mision", "token"))
+	ws.Write("control-mision/partners/guion/partner.yaml", fmt.Sprintf("kind: command\nenabled: true\ncommand: [%q]\n",
 		outside.Path("partner")))
-	s.Write("control-mision/config.yaml", "format: 1\nbudget: {tokens: 10000, reserve: 100}\n")
-	s.Write(missionFile("uno"),
+	ws.Write("control-mision/config.yaml", "format: 1\nbudget: {tokens: 10000, reserve: 100}\n")
+	ws.Write(e2e.MissionFile("uno"),
 		"---\nnombre: Uno\nestado: en_progreso\nsubtareas: [{id: pensar, nombre: Pensar, tipo: coordinacion}]\n---\n")
-	s.Commit("Add a partner")
-	s.Run("mision", "trust", "--yes")
-	b := s.browse(s.serve())
+	ws.Commit("Add a partner")
+	ws.Run("mision", "trust", "--yes")
+	b := openBrowser(ws, ws.Serve())
 	b.open("/missions/uno")
 	b.shows(".output", "<b>primera</b> ***")
 	outside.Write("more", "")

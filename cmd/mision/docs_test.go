@@ -17,6 +17,7 @@ import (
 
 	"control-mision/internal/dev/manual"
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/frontend/cli"
 	"control-mision/internal/rules/mission"
 )
@@ -68,8 +69,8 @@ var (
 	plainWord   = regexp.MustCompile(`^[a-z-]+$`)
 )
 
-// understood checks a command line against the program's commands. In a sentence it may be only the start of one.
-func understood(line string, whole bool) error {
+// checkCommandLine checks a command line against the program's commands. In a sentence it may be only the start of one.
+func checkCommandLine(line string, whole bool) error {
 	args := shellWords.FindAllString(line, -1)
 	for i, arg := range args {
 		args[i] = strings.Trim(arg, `"'`)
@@ -101,7 +102,7 @@ func TestTheDocsNameOnlyRealCommands(t *testing.T) {
 		check := func(text string, whole bool) {
 			for _, match := range invocation.FindAllStringSubmatch(text, -1) {
 				checked[whole]++
-				if err := understood(match[1], whole); err != nil {
+				if err := checkCommandLine(match[1], whole); err != nil {
 					t.Errorf("%s: mision%s: %v", p.name, match[1], err)
 				}
 			}
@@ -165,7 +166,7 @@ func TestTheDocsHaveEveryKeyOfAMission(t *testing.T) {
 
 func TestTheDocsSampleFilesAreValid(t *testing.T) {
 	t.Parallel()
-	s := newSpace(t)
+	ws := e2e.NewWorkspace(t)
 	for _, p := range readPages(t, "docs/*.md") {
 		for _, b := range p.blocks {
 			if b.language != "yaml" || p.name == "docs/config-reference.md" {
@@ -175,7 +176,7 @@ func TestTheDocsSampleFilesAreValid(t *testing.T) {
 			file, text := "control-mision/config.yaml", b.text
 			switch key, _, _ := strings.Cut(text, ":"); key {
 			case "---\nnombre":
-				file = missionFile("sample")
+				file = e2e.MissionFile("sample")
 			case "---\nname":
 				file = "agents/sample/SKILL.md"
 			case "id":
@@ -186,11 +187,11 @@ func TestTheDocsSampleFilesAreValid(t *testing.T) {
 			default:
 				text = "format: 1\n" + text
 			}
-			s.Write(file, text)
-			if r := s.Try("mision", "validate", file); r.Code != 0 || strings.Contains(r.Stdout+r.Stderr, "unknown key") {
+			ws.Write(file, text)
+			if r := ws.Try("mision", "validate", file); r.Code != 0 || strings.Contains(r.Stdout+r.Stderr, "unknown key") {
 				t.Errorf("%s:\n%s%s%s", p.name, text, r.Stdout, r.Stderr)
 			}
-			s.Git("stash", "--quiet", "--include-untracked")
+			ws.Git("stash", "--quiet", "--include-untracked")
 		}
 	}
 }

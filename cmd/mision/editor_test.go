@@ -12,21 +12,22 @@ import (
 	"testing"
 
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/rules/mission"
 )
 
 // A terminal is a tmux server of the test's own.
 type terminal struct {
-	space
+	e2e.Workspace
 	socket string
 }
 
-func (s space) terminal(command ...string) terminal {
-	tmux := testbed.Need(s.T, "tmux")
+func openTerminal(ws e2e.Workspace, command ...string) terminal {
+	tmux := testbed.Need(ws.T, "tmux")
 	dir, err := os.MkdirTemp("", "tmux") // a socket's path must be short
-	testbed.Must(s.T, err)
-	term := terminal{s, filepath.Join(dir, "socket")}
-	s.T.Cleanup(func() {
+	testbed.Must(ws.T, err)
+	term := terminal{ws, filepath.Join(dir, "socket")}
+	ws.T.Cleanup(func() {
 		_ = exec.CommandContext(context.Background(), tmux, "-S", term.socket,
 			"kill-server").Run() // it ends with its last program
 		os.RemoveAll(dir)
@@ -77,26 +78,26 @@ func TestRealEditorsThatDoNotReload(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s, file := newSpace(t), missionFile("m")
-			s.Write(file, "---\nnombre: First name\nestado: pendiente\n---\n")
-			term := s.terminal(append(append([]string{testbed.Need(t, name)}, editor.args...), file)...)
+			ws, file := e2e.NewWorkspace(t), e2e.MissionFile("m")
+			ws.Write(file, "---\nnombre: First name\nestado: pendiente\n---\n")
+			term := openTerminal(ws, append(append([]string{testbed.Need(t, name)}, editor.args...), file)...)
 			term.await("First name")
-			d := s.serve()
-			s.awaitCommit("m: fill in the defaults")
+			d := ws.Serve()
+			ws.AwaitCommit("m: fill in the defaults")
 
 			editor.replace(term, "pendiente", "en_progreso")
-			s.awaitCommit("m: decompose into 6 subtasks")
-			s.Run("mision", "task", "done", "m/idea", "--result=Kept", "--as=erwin")
+			ws.AwaitCommit("m: decompose into 6 subtasks")
+			ws.Run("mision", "task", "done", "m/idea", "--result=Kept", "--as=erwin")
 			editor.replace(term, "First", "Second")
-			s.awaitCommit("m: edit nombre")
-			s.Run("mision", "task", "block", "m/analisis", "--reason=Kept too")
+			ws.AwaitCommit("m: edit nombre")
+			ws.Run("mision", "task", "block", "m/analisis", "--reason=Kept too")
 			editor.replace(term, "Second", "Third")
-			s.awaitCommit("m: edit nombre")
+			ws.AwaitCommit("m: edit nombre")
 
-			d.stop()
-			if m := s.show("m"); m.Name != "Third name" || m.State != mission.Blocked || m.Subtasks[0].Result != "Kept" ||
+			d.Stop()
+			if m := ws.Show("m"); m.Name != "Third name" || m.State != mission.Blocked || m.Subtasks[0].Result != "Kept" ||
 				m.Subtasks[1].Block != "Kept too" {
-				t.Fatal(s.Read(file))
+				t.Fatal(ws.Read(file))
 			}
 		})
 	}
@@ -104,9 +105,9 @@ func TestRealEditorsThatDoNotReload(t *testing.T) {
 
 func TestColourIsForTerminalsThatWantIt(t *testing.T) {
 	t.Parallel()
-	s := newSpace(t)
-	s.withSubtasks("m", 2)
-	term := s.terminal("sh", "-c",
+	ws := e2e.NewWorkspace(t)
+	addMission(ws, "m", 2)
+	term := openTerminal(ws, "sh", "-c",
 		"mision list; echo ====; NO_COLOR=1 mision list; echo ====; mision list | cat; echo END; read _")
 	term.await("END")
 	screens := strings.Split(term.tmux("capture-pane", "-p", "-e"), "====")

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/e2e"
 )
 
 // script joins a page's examples, but for those that run go or npm. In a console block, the output must be as shown.
@@ -24,29 +25,29 @@ func (p docPage) script() string {
 	return out.String()
 }
 
-// shell runs a script that must not fail, with a home of its own beside the folder.
-func (s space) shell(script string) {
-	s.T.Helper()
-	home := s.Sub("../home")
+// runShell runs a script that must not fail, with a home of its own beside the folder.
+func runShell(ws e2e.Workspace, script string) {
+	ws.T.Helper()
+	home := ws.Sub("../home")
 	home.Write(".keep", "")
-	s.Run("env", append(testbed.Environment(home.Root), "sh", "-exc", script)...)
+	ws.Run("env", append(testbed.Environment(home.Root), "sh", "-exc", script)...)
 }
 
 func TestTheReadmeWorksAsWritten(t *testing.T) {
 	t.Parallel()
-	readme, clone := readPage(t, "README.md"), space{testbed.NewDir(t).Sub("clone")}
+	readme, clone := readPage(t, "README.md"), e2e.In(testbed.NewDir(t).Sub("clone"))
 	// A clone of the project is a workspace itself.
 	testbed.NewDir(t).Run("mision", "init", "--example", clone.Root)
 	first, ok := strings.CutPrefix(invocation.FindString(readme.blocks[0].text), "go run ./cmd/mision serve ")
 	if !ok {
 		t.Fatal("the first command is no longer serve")
 	}
-	d := clone.serve(strings.Fields(first)...)
-	d.await(`Dashboard http://`)
-	clone.Edit(d.await(`Open +(\S+)\n`)[1], "\nestado: pendiente", "\nestado: en_progreso")
-	space{clone.Sub("../misiones")}.awaitCommit("proyecto-001: decompose into 6 subtasks")
-	clone.shell(readme.script())
-	d.stop()
+	d := clone.Serve(strings.Fields(first)...)
+	d.AwaitMatch(`Dashboard http://`)
+	clone.Edit(d.AwaitMatch(`Open +(\S+)\n`)[1], "\nestado: pendiente", "\nestado: en_progreso")
+	e2e.In(clone.Sub("../misiones")).AwaitCommit("proyecto-001: decompose into 6 subtasks")
+	runShell(clone, readme.script())
+	d.Stop()
 }
 
 // standIn makes the partner "claude" a script, so that no example finds the real one on PATH.
@@ -95,15 +96,15 @@ func TestTheDocsExamplesRun(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s, script := space{testbed.NewDir(t).Sub("misiones")}, readPage(t, "docs/"+name).script()
+			ws, script := e2e.In(testbed.NewDir(t).Sub("misiones")), readPage(t, "docs/"+name).script()
 			for i := 0; i < len(example.instead); i += 2 {
 				script = testbed.Replace(t, script, example.instead[i], example.instead[i+1])
 			}
 			if !invocation.MatchString(script) {
 				t.Fatal("the page has no example")
 			}
-			s.Write(".keep", "")
-			s.shell(standIn + "mision init --example\n" + example.before + "\n" + script + example.after)
+			ws.Write(".keep", "")
+			runShell(ws, standIn+"mision init --example\n"+example.before+"\n"+script+example.after)
 		})
 	}
 }
@@ -111,12 +112,12 @@ func TestTheDocsExamplesRun(t *testing.T) {
 func TestTheAPIExamplesRun(t *testing.T) {
 	t.Parallel()
 	testbed.Need(t, "curl")
-	s := newSpace(t)
-	d := s.serve()
-	script := strings.ReplaceAll(readPage(t, "docs/api.md").script(), "http://127.0.0.1:8000", d.url)
-	s.Run("sh", "-exc", `curl() { command curl --fail-with-body "$@"; }`+"\n"+script)
-	if m := s.show("migrar"); m.Subtasks[0].Result == "" {
+	ws := e2e.NewWorkspace(t)
+	d := ws.Serve()
+	script := strings.ReplaceAll(readPage(t, "docs/api.md").script(), "http://127.0.0.1:8000", d.URL)
+	ws.Run("sh", "-exc", `curl() { command curl --fail-with-body "$@"; }`+"\n"+script)
+	if m := ws.Show("migrar"); m.Subtasks[0].Result == "" {
 		t.Fatalf("%+v", m)
 	}
-	d.stop()
+	d.Stop()
 }

@@ -10,19 +10,20 @@ import (
 
 	"control-mision/internal/core/control"
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/execution/workdir"
 	"control-mision/internal/rules/mission"
 )
 
 func TestTheSetupRunsAgainOnlyWhenItMust(t *testing.T) {
 	t.Parallel()
-	sh := newShop(t,
+	p := newProject(t,
 		map[string]string{".gitignore": "deps/\n.env\n", "lock": "1\n", ".worktreeinclude": "# secrets\n.env\n"})
-	sh.code.Write(".env", "DB=local\n")
-	sh.configure("setup:\n  copy", "checks: {t: {run: 'cmp lock deps/lib && grep -q local .env', types: [codigo]}}\n"+
-		"setup:\n  run: 'echo >> "+sh.notes.Path("setups")+
+	p.Code.Write(".env", "DB=local\n")
+	p.Configure("setup:\n  copy", "checks: {t: {run: 'cmp lock deps/lib && grep -q local .env', types: [codigo]}}\n"+
+		"setup:\n  run: 'echo >> "+p.Notes.Path("setups")+
 		"; mkdir deps; cp lock deps/lib; echo x > unignored; echo x >> README'\n  when: [lock]\n  copy")
-	sh.hire(`cmp lock deps/lib && grep -q local .env || exit 1
+	p.AddPartner(`cmp lock deps/lib && grep -q local .env || exit 1
 printf %s "$PWD" > "$NOTES/folder"
 case $sub in
 upgrade) echo 2 > lock ;;
@@ -30,71 +31,72 @@ tamper) echo 3 > deps/lib ;;
 leak) echo > .gitignore; git add -f .env; git commit -qm Leak; git checkout .gitignore ;;
 esac
 echo x > $sub; echo Done.`)
-	sh.mission("m", "subtareas: [{id: first, tipo: codigo}]")
-	sh.Run("mision", "run")
+	p.WriteMission("m", "subtareas: [{id: first, tipo: codigo}]")
+	p.Run("mision", "run")
 	// The first run sets up the agent's folder and that of the checks.
 	for _, step := range []struct {
 		id     string
 		setups int
 	}{{"second", 2}, {"leak", 2}, {"upgrade", 3}, {"tamper", 4}, {"last", 5}} {
-		sh.Run("mision", "task", "add", "m", step.id, "--type=codigo")
-		sh.Run("mision", "run")
-		sh.wantTask("m/"+step.id, mission.Completed)
-		if n := sh.lines("setups"); n != step.setups {
+		p.Run("mision", "task", "add", "m", step.id, "--type=codigo")
+		p.Run("mision", "run")
+		p.ExpectSubtask("m/"+step.id, mission.Completed)
+		if n := p.CountLines("setups"); n != step.setups {
 			t.Fatalf("after %s, the setup has run %d times, want %d", step.id, n, step.setups)
 		}
 	}
 	touched := slices.Compact(
-		slices.Sorted(strings.FieldsSeq(sh.code.Git("log", "--format=", "--name-only", "main..mision/m"))))
+		slices.Sorted(strings.FieldsSeq(p.Code.Git("log", "--format=", "--name-only", "main..mision/m"))))
 	if got := strings.Join(touched, " "); got != "first last leak lock second tamper upgrade" {
 		t.Errorf("the branch's commits touch: %s", got)
 	}
-	sh.Run("mision", "clean")
-	if _, err := os.Stat(sh.notes.Read("folder")); err == nil {
+	p.Run("mision", "clean")
+	if _, err := os.Stat(p.Notes.Read("folder")); err == nil {
 		t.Error("the agent's folder is still there")
 	}
-	sh.Run("mision", "check")
-	if sh.lines("setups") != 6 {
+	p.Run("mision", "check")
+	if p.CountLines("setups") != 6 {
 		t.Error("the folders were not freed")
 	}
 }
 
 func TestAnAgentMayMendTheSetupThatItBroke(t *testing.T) {
 	t.Parallel()
-	sh := newShop(t, map[string]string{"install.sh": "true\n"})
-	sh.configure("retries: 2", "setup: {run: [sh, install.sh]}\nchecks: {t: {run: ['true'], types: [codigo]}}")
-	sh.hire(`if [ $n = 1 ]; then echo 'echo bad lockfile; exit 1' > install.sh; else echo : > install.sh; fi; echo Done.`)
-	sh.mission("m", oneCodeStep)
-	sh.drain("m")
-	if sh.wantTask("m/a", mission.Completed).Attempt != 2 || !strings.Contains(sh.notes.Read("a.2.prompt"),
+	p := newProject(t, map[string]string{"install.sh": "true\n"})
+	p.Configure("retries: 2", "setup: {run: [sh, install.sh]}\nchecks: {t: {run: ['true'], types: [codigo]}}")
+	p.AddPartner(
+		`if [ $n = 1 ]; then echo 'echo bad lockfile; exit 1' > install.sh; else echo : > install.sh; fi; echo Done.`)
+	p.WriteMission("m", e2e.OneCodeSubtask)
+	runToEnd(p, "m")
+	if p.ExpectSubtask("m/a", mission.Completed).Attempt != 2 || !strings.Contains(p.Notes.Read("m-a.2.prompt"),
 		"bad lockfile") {
-		t.Error(sh.Read(missionFile("m")))
+		t.Error(p.Read(e2e.MissionFile("m")))
 	}
 }
 
 func TestWorkThatCannotGoOnTheBranchIsKeptAndNamed(t *testing.T) {
 	t.Parallel()
-	sh := newShop(t, nil)
-	sh.hire(`case $sub.$n in
+	p := newProject(t, nil)
+	p.AddPartner(`case $sub.$n in
 stash.1) echo stashed >> README; git stash -q ;;
 broken.1) echo only-here > precious; echo junk > .git/HEAD ;;
 esac
 echo x > $sub; echo Done.`)
-	sh.mission("m", "subtareas: [{id: stash, tipo: codigo}, {id: broken, tipo: codigo}]")
-	sh.Run("mision", "run")
-	ref := control.AsideRefs(sh.show("m").Subtask("stash").Run) + "/1"
-	sh.wantTask("m/stash", mission.Blocked, "Set aside in "+ref+": a stash.")
-	if !strings.HasSuffix(sh.code.Git("show", ref+":README"), "stashed") ||
-		sh.code.Git("branch", "--list", "mision/*") != "" {
+	p.WriteMission("m", "subtareas: [{id: stash, tipo: codigo}, {id: broken, tipo: codigo}]")
+	p.Run("mision", "run")
+	ref := control.AsideRefs(p.Show("m").Subtask("stash").Run) + "/1"
+	p.ExpectSubtask("m/stash", mission.Blocked, "Set aside in "+ref+": a stash.")
+	if !strings.HasSuffix(p.Code.Git("show", ref+":README"), "stashed") ||
+		p.Code.Git("branch", "--list", "mision/*") != "" {
 		t.Error("the stash is lost, or the rest is on the branch without it")
 	}
-	sh.Run("mision", "task", "unblock", "m/stash")
-	sh.Run("mision", "task", "unblock", "m/broken")
-	sh.Run("mision", "run")
-	sh.wantTask("m/stash", mission.Completed, ref)
+	p.Run("mision", "task", "unblock", "m/stash")
+	p.Run("mision", "task", "unblock", "m/broken")
+	p.Run("mision", "run")
+	p.ExpectSubtask("m/stash", mission.Completed, ref)
 
 	// Neither those runs nor cleaning may touch the folder.
-	cleaned := decode[[]workdir.Cleaned](sh.space, "clean")
+	cleaned := e2e.JSON[[]workdir.Cleaned](p.Workspace, "clean")
 	i := slices.IndexFunc(cleaned, func(c workdir.Cleaned) bool {
 		return c.Fate == workdir.Unsaved && strings.HasPrefix(c.Work, "m/broken")
 	})
@@ -102,11 +104,11 @@ echo x > $sub; echo Done.`)
 		t.Fatalf("%+v", cleaned)
 	}
 	folder := &testbed.Dir{T: t, Root: cleaned[i].Path}
-	sh.wantTask("m/broken", mission.Completed, "Set aside in "+folder.Root)
+	p.ExpectSubtask("m/broken", mission.Completed, "Set aside in "+folder.Root)
 	if folder.Read("precious") != "only-here\n" {
 		t.Error("the work is gone")
 	}
-	sh.Run("mision", "clean", "--unsaved")
+	p.Run("mision", "clean", "--unsaved")
 	if _, err := os.Stat(folder.Root); err == nil {
 		t.Error("the folder is still there")
 	}
@@ -118,13 +120,13 @@ func TestTheBaseOfAReftableRepository(t *testing.T) {
 	code := testbed.NewRepo(t, "--ref-format=reftable", "--initial-branch=develop")
 	code.Write("test.sh", "true\n")
 	code.Commit("Start")
-	sh := shopBeside(code)
-	sh.configure("retries: 2", "checks: {t: {run: [sh, test.sh], types: [codigo]}}")
-	sh.hire("ls > seen; git add seen; git commit -qm Seen; echo Done.")
-	sh.mission("m", oneCodeStep)
-	sh.Run("mision", "run")
-	sh.wantTask("m/a", mission.Completed)
-	if diff := decode[control.WorkDiff](sh.space, "diff", "m"); diff.Base != "develop" ||
+	p := projectBeside(code)
+	p.Configure("retries: 2", "checks: {t: {run: [sh, test.sh], types: [codigo]}}")
+	p.AddPartner("ls > seen; git add seen; git commit -qm Seen; echo Done.")
+	p.WriteMission("m", e2e.OneCodeSubtask)
+	p.Run("mision", "run")
+	p.ExpectSubtask("m/a", mission.Completed)
+	if diff := e2e.JSON[control.WorkDiff](p.Workspace, "diff", "m"); diff.Base != "develop" ||
 		!strings.Contains(diff.Diff, "+test.sh") {
 		t.Errorf("%+v", diff)
 	}
@@ -141,13 +143,13 @@ func TestLargeFilesReachTheRemoteOfAMirror(t *testing.T) {
 	lfs(code, "sh", "-ec",
 		"git lfs install; git lfs track '*.bin'; echo old > old.bin; git add .; git commit -qm Start; git push -q file://"+
 			remote.Root+" main")
-	sh := shop{space: newSpace(t), notes: testbed.NewDir(t)}
-	sh.configure("retries: 2",
+	p := projectWithoutCode(t)
+	p.Configure("retries: 2",
 		"retries: 0\nrepos: {app: 'file://"+remote.Root+"'}\nchecks: {t: {run: 'grep -q old new.bin', types: [codigo]}}")
-	sh.hire("cat old.bin old.bin > new.bin; echo Done.")
-	sh.mission("m", oneCodeStep)
-	lfs(sh.Dir, "mision", "run")
-	sh.wantTask("m/a", mission.Completed)
+	p.AddPartner("cat old.bin old.bin > new.bin; echo Done.")
+	p.WriteMission("m", e2e.OneCodeSubtask)
+	lfs(p.Dir, "mision", "run")
+	p.ExpectSubtask("m/a", mission.Completed)
 	clone := testbed.NewDir(t)
 	lfs(clone, "git", "clone", "--quiet", "--branch=mision/m", "file://"+remote.Root, ".")
 	if clone.Read("new.bin") != "old\nold\n" || !strings.HasPrefix(clone.Git("show", "HEAD:new.bin"), "version") {
@@ -157,8 +159,8 @@ func TestLargeFilesReachTheRemoteOfAMirror(t *testing.T) {
 
 func TestInitRefusesABranchInTheWayOfTheMissions(t *testing.T) {
 	t.Parallel()
-	code := space{testbed.NewRepo(t)}
+	code := e2e.In(testbed.NewRepo(t))
 	for _, name := range []string{"mision", "mision/board"} {
-		code.expect(code.Try("mision", "init", "--branch", name, testbed.NewDir(t).Root), 1, "in the way")
+		code.Expect(code.Try("mision", "init", "--branch", name, testbed.NewDir(t).Root), 1, "in the way")
 	}
 }

@@ -10,33 +10,34 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/rules/mission"
 )
 
-// connected is a workspace that polls a repository of its own with a token.
-func connected(t *testing.T, repo hosted, token string) (s space, poll func() testbed.Result) {
-	s = newSpace(t)
-	s.withSubtasks("m", 2)
-	s.Git("remote", "add", "origin", repo.address())
-	s.expect(s.with(token, "gitea", "setup"), 0, "Connected")
+// pollingWorkspace is a workspace that polls a repository of its own with a token.
+func pollingWorkspace(t *testing.T, repo giteaRepo, token string) (ws e2e.Workspace, poll func() testbed.Result) {
+	ws = e2e.NewWorkspace(t)
+	addMission(ws, "m", 2)
+	ws.Git("remote", "add", "origin", repo.address())
+	ws.Expect(tryWithToken(ws, token, "gitea", "setup"), 0, "Connected")
 	// Gitea learns of a first push a moment after it has answered it.
 	testbed.Eventually(t, "Gitea to see the push", func() bool {
-		return !must3(repo.GetRepo(repo.owner, repo.repo))(t).Empty
+		return !sdkResult(repo.GetRepo(repo.owner, repo.repo))(t).Empty
 	})
-	return s, func() testbed.Result { return s.with(token, "sync") }
+	return ws, func() testbed.Result { return tryWithToken(ws, token, "sync") }
 }
 
-func conflictingPull(t *testing.T, f *forge) {
-	repo := f.person(t, "rival").create("misiones")
-	s, poll := connected(t, repo, repo.token)
+func conflictingPull(t *testing.T, gitea *giteaServer) {
+	repo := gitea.addUser(t, "rival").create("misiones")
+	ws, poll := pollingWorkspace(t, repo, repo.token)
 	work := repo.clone()
-	work.Edit(missionFile("m"), "nombre: M", "nombre: Theirs")
+	work.Edit(e2e.MissionFile("m"), "nombre: M", "nombre: Theirs")
 	pull := repo.propose(work, "main", "rename", "")
 	judged := func(want sdk.StatusState, text string) {
 		t.Helper()
 		testbed.Eventually(t, "the status "+string(want), func() bool { // a pull request's ref follows its push
-			s.expect(poll(), 0, "")
-			statuses := must3(repo.GetCombinedStatus(repo.owner, repo.repo, work.Git("rev-parse", "HEAD")))(t).Statuses
+			ws.Expect(poll(), 0, "")
+			statuses := sdkResult(repo.GetCombinedStatus(repo.owner, repo.repo, work.Git("rev-parse", "HEAD")))(t).Statuses
 			return len(statuses) == 1 && statuses[0].State == want
 		})
 		if said := repo.comments(pull.Index); len(said) != 1 || !strings.Contains(said[0], text) {
@@ -46,22 +47,22 @@ func conflictingPull(t *testing.T, f *forge) {
 	judged(sdk.StatusSuccess, "What merging this does")
 
 	// The pull request stays as it is, and its base moves.
-	s.Run("mision", "set", "m", "nombre", "Ours")
+	ws.Run("mision", "set", "m", "nombre", "Ours")
 	judged(sdk.StatusFailure, "m/mision.md:2:1`: `the file conflicts with what has changed on the base branch")
 
 	work.Git("pull", "--quiet", "--no-rebase", "--no-edit", "--strategy-option=ours", "origin", "main")
 	work.Git("push", "--quiet", "origin", "rename")
 	judged(sdk.StatusSuccess, "What merging this does")
 	repo.merge(pull)
-	s.expect(poll(), 0, "")
-	if s.show("m").Name != "Theirs" {
-		t.Fatal(s.Read(missionFile("m")))
+	ws.Expect(poll(), 0, "")
+	if ws.Show("m").Name != "Theirs" {
+		t.Fatal(ws.Read(e2e.MissionFile("m")))
 	}
 }
 
-func lateFacts(t *testing.T, f *forge) {
-	repo := f.person(t, "late").create("misiones")
-	s, poll := connected(t, repo, repo.token)
+func lateFacts(t *testing.T, gitea *giteaServer) {
+	repo := gitea.addUser(t, "late").create("misiones")
+	ws, poll := pollingWorkspace(t, repo, repo.token)
 	work := repo.clone()
 	work.Write("work.txt", "")
 	pull := repo.propose(work, "main", "work", "Mision: m/t0\nMision: m/t1")
@@ -71,31 +72,32 @@ func lateFacts(t *testing.T, f *forge) {
 	// No daemon has seen any of that when a person blocks one of the two. Times are kept to the second.
 	last := time.Now().Unix()
 	testbed.Eventually(t, "the next second", func() bool { return time.Now().Unix() > last })
-	s.Run("mision", "task", "block", "m/t0", "--reason=It broke the build")
-	s.expect(poll(), 0, "m/t1: en_progreso → completada")
-	if m := s.show("m"); m.Subtask("t0").State != mission.Blocked || m.Subtask("t0").Block != "It broke the build" {
-		t.Fatal(s.Read(missionFile("m")))
+	ws.Run("mision", "task", "block", "m/t0", "--reason=It broke the build")
+	ws.Expect(poll(), 0, "m/t1: en_progreso → completada")
+	if m := ws.Show("m"); m.Subtask("t0").State != mission.Blocked || m.Subtask("t0").Block != "It broke the build" {
+		t.Fatal(ws.Read(e2e.MissionFile("m")))
 	}
 	if said := repo.comments(pull.Index); !strings.Contains(said[len(said)-1], "someone has decided otherwise since") {
 		t.Fatalf("%q", said)
 	}
 
 	// What was overruled does not come back when the person's decision ends.
-	s.Run("mision", "task", "unblock", "m/t0")
-	s.expect(poll(), 0, "")
-	if s.show("m").Subtask("t0").State != mission.Pending {
-		t.Fatal(s.Read(missionFile("m")))
+	ws.Run("mision", "task", "unblock", "m/t0")
+	ws.Expect(poll(), 0, "")
+	if ws.Show("m").Subtask("t0").State != mission.Pending {
+		t.Fatal(ws.Read(e2e.MissionFile("m")))
 	}
 }
 
-func inAnOrganisation(t *testing.T, f *forge) {
-	chief, bot, writer, reader := f.person(t, "chief"), f.person(t, "orgbot"), f.person(t, "writer"), f.person(t, "reader")
-	must3(f.admin.AdminCreateOrg(chief.name, sdk.CreateOrgOption{Name: "acme"}))(t)
-	must3(chief.CreateOrgRepo("acme", sdk.CreateRepoOption{Name: "misiones", DefaultBranch: "main", Private: true}))(t)
-	repo := hosted{chief, "acme", "misiones"}
-	team := func(access sdk.AccessMode, members ...*account) {
+func inAnOrganisation(t *testing.T, gitea *giteaServer) {
+	chief, bot, writer, reader := gitea.addUser(t, "chief"), gitea.addUser(t, "orgbot"), gitea.addUser(t,
+		"writer"), gitea.addUser(t, "reader")
+	sdkResult(gitea.admin.AdminCreateOrg(chief.name, sdk.CreateOrgOption{Name: "acme"}))(t)
+	sdkResult(chief.CreateOrgRepo("acme", sdk.CreateRepoOption{Name: "misiones", DefaultBranch: "main", Private: true}))(t)
+	repo := giteaRepo{chief, "acme", "misiones"}
+	team := func(access sdk.AccessMode, members ...*giteaUser) {
 		units := map[string]string{"repo.code": string(access), "repo.issues": "write", "repo.pulls": string(access)}
-		made := must3(chief.CreateTeam("acme",
+		made := sdkResult(chief.CreateTeam("acme",
 			sdk.CreateTeamOption{Name: string(access), Permission: access, IncludesAllRepositories: true, UnitsMap: units}))(t)
 		for _, member := range members {
 			_, err := chief.AddTeamMember(made.ID, member.name)
@@ -103,22 +105,23 @@ func inAnOrganisation(t *testing.T, f *forge) {
 		}
 	}
 	team(sdk.AccessModeWrite, bot, writer)
-	s, poll := connected(t, repo, bot.token)
-	issue := must3(chief.CreateIssue("acme", "misiones", sdk.CreateIssueOption{Title: "Orders"}))(t)
+	ws, poll := pollingWorkspace(t, repo, bot.token)
+	issue := sdkResult(chief.CreateIssue("acme", "misiones", sdk.CreateIssueOption{Title: "Orders"}))(t)
 	repo.as(writer).comment(issue.Index, "/mision assign m/t1 hiro")
-	s.expect(poll(), 4, "make the token's account an admin")
-	s.expect(s.Try("mision", "status"), 0, "nobody's word counts")
+	ws.Expect(poll(), 4, "make the token's account an admin")
+	ws.Expect(ws.Try("mision", "status"), 0, "nobody's word counts")
 	repo.invite(bot, sdk.AccessModeAdmin)
-	s.expect(poll(), 0, "m/t1: assign to hiro (writer)")
+	ws.Expect(poll(), 0, "m/t1: assign to hiro (writer)")
 
 	// With a team that only reads, the bot has to see who is in which, and until then obeys neither.
 	team(sdk.AccessModeRead, reader)
 	repo.as(reader).comment(issue.Index, "/mision done m/t0 By a reader")
 	repo.as(writer).comment(issue.Index, "/mision done m/t1 By a writer")
-	s.expect(poll(), 4, "read:organization")
-	s.expect(s.with(bot.newToken("write:repository", "write:issue", "read:user", "read:organization"), "sync"), 0,
+	ws.Expect(poll(), 4, "read:organization")
+	ws.Expect(tryWithToken(ws, bot.newToken("write:repository", "write:issue", "read:user", "read:organization"), "sync"),
+		0,
 		"m/t1: en_progreso → completada (writer)")
-	if said := strings.Join(repo.comments(issue.Index), "\n"); s.show("m").Subtask("t0").State != mission.Pending ||
+	if said := strings.Join(repo.comments(issue.Index), "\n"); ws.Show("m").Subtask("t0").State != mission.Pending ||
 		strings.Count(said, "only from people with write access") != 1 {
 		t.Fatal(said)
 	}

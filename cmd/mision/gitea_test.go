@@ -16,61 +16,44 @@ import (
 
 	"control-mision/internal/core/control"
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/rules/mission"
 )
 
 const webhookSecret = "not-a-secret-2"
 
-func secrets(token string) []string {
+func giteaEnv(token string) []string {
 	return []string{"MISION_GITEA_TOKEN=" + token, "MISION_WEBHOOK_SECRET=" + webhookSecret}
 }
 
-func (s space) with(token string, args ...string) testbed.Result {
-	return s.Try("env", slices.Concat(secrets(token), []string{"mision"}, args)...)
+func tryWithToken(ws e2e.Workspace, token string, args ...string) testbed.Result {
+	return ws.Try("env", slices.Concat(giteaEnv(token), []string{"mision"}, args)...)
 }
 
-func (s space) expect(r testbed.Result, code int, said string) {
-	s.T.Helper()
-	if r.Code != code || !strings.Contains(r.Stdout+r.Stderr, said) {
-		s.T.Fatalf("want exit %d and %q, got %+v", code, said, r)
-	}
-}
-
-// connect runs the set-up again, as its user would, if a loaded Gitea is slower with the test delivery than the command waits.
-func (s space) connect(token string, flags ...string) {
-	s.T.Helper()
+// setUpGitea runs the set-up again, as its user would, if a loaded Gitea is slower with the test delivery than the command waits.
+func setUpGitea(ws e2e.Workspace, token string, flags ...string) {
+	ws.T.Helper()
 	var r testbed.Result
-	testbed.Eventually(s.T, "the test delivery", func() bool {
-		r = s.with(token, append([]string{"gitea", "setup"}, flags...)...)
+	testbed.Eventually(ws.T, "the test delivery", func() bool {
+		r = tryWithToken(ws, token, append([]string{"gitea", "setup"}, flags...)...)
 		return !strings.Contains(r.Stderr, "did not arrive")
 	})
-	s.expect(r, 0, "test delivery arrived")
-}
-
-func (s space) awaitTask(task string, want mission.State) *mission.Subtask {
-	s.T.Helper()
-	ref := mission.ParseRef(task)
-	var sub *mission.Subtask
-	testbed.Eventually(s.T, task+" to be "+string(want), func() bool {
-		sub = s.show(string(ref.Mission)).Subtask(ref.Subtask)
-		return sub != nil && sub.State == want
-	})
-	return sub
+	ws.Expect(r, 0, "test delivery arrived")
 }
 
 // awaitPushed waits until the remote's branch has a commit.
-func (s space) awaitPushed(subject string) {
-	s.T.Helper()
-	testbed.Eventually(s.T, "the push of "+subject, func() bool {
-		s.Git("fetch", "--quiet")
-		return slices.Contains(s.Subjects("origin/main"), subject)
+func awaitPushed(ws e2e.Workspace, subject string) {
+	ws.T.Helper()
+	testbed.Eventually(ws.T, "the push of "+subject, func() bool {
+		ws.Git("fetch", "--quiet")
+		return slices.Contains(ws.Subjects("origin/main"), subject)
 	})
 }
 
 func TestWithGitea(t *testing.T) {
 	t.Parallel()
-	f := startForge(t)
-	for name, test := range map[string]func(*testing.T, *forge){
+	gitea := startGitea(t)
+	for name, test := range map[string]func(*testing.T, *giteaServer){
 		"a repository of its own, with webhooks": ownRepository,
 		"a branch beside the code, by polling":   branchBesideCode,
 		"an escalation":                          anEscalationMentions,
@@ -81,42 +64,42 @@ func TestWithGitea(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(t, f)
+			test(t, gitea)
 		})
 	}
 }
 
-func ownRepository(t *testing.T, f *forge) {
-	lead, bot := f.person(t, "lead"), f.person(t, "bot")
+func ownRepository(t *testing.T, gitea *giteaServer) {
+	lead, bot := gitea.addUser(t, "lead"), gitea.addUser(t, "bot")
 	missions, app := lead.create("misiones"), lead.create("app")
 	missions.invite(bot, sdk.AccessModeAdmin)
 	app.invite(bot, sdk.AccessModeAdmin)
-	s, address := newSpace(t), freeAddress(t, "127.0.0.1")
-	s.Git("remote", "add", "origin", missions.address())
-	s.Write("control-mision/config.yaml", s.Read("control-mision/config.yaml")+"repos: {app: {gitea: lead/app}}\n")
-	s.Run("mision", "trust", "--yes")
-	s.expect(s.with("", "gitea", "setup"), 4, "MISION_GITEA_TOKEN is not set")
-	s.expect(s.with(bot.newToken("write:repository", "read:user"), "gitea", "setup"), 4, "lacks a scope")
-	s.connect(bot.token, "--url=http://"+address)
+	ws, address := e2e.NewWorkspace(t), e2e.FreeAddress(t, "127.0.0.1")
+	ws.Git("remote", "add", "origin", missions.address())
+	ws.Write("control-mision/config.yaml", ws.Read("control-mision/config.yaml")+"repos: {app: {gitea: lead/app}}\n")
+	ws.Run("mision", "trust", "--yes")
+	ws.Expect(tryWithToken(ws, "", "gitea", "setup"), 4, "MISION_GITEA_TOKEN is not set")
+	ws.Expect(tryWithToken(ws, bot.newToken("write:repository", "read:user"), "gitea", "setup"), 4, "lacks a scope")
+	setUpGitea(ws, bot.token, "--url=http://"+address)
 
 	// The branch is protected, and the bot is not on its allow list at first.
 	rule := sdk.CreateBranchProtectionOption{RuleName: "main", EnablePush: true, EnablePushWhitelist: true}
-	must3(lead.CreateBranchProtection("lead", "misiones", rule))(t)
-	s.Run("mision", "new", "Waits")
-	s.expect(s.with(bot.token, "sync"), 4, "allow list")
-	must3(lead.EditBranchProtection("lead", "misiones", "main", sdk.EditBranchProtectionOption{
+	sdkResult(lead.CreateBranchProtection("lead", "misiones", rule))(t)
+	ws.Run("mision", "new", "Waits")
+	ws.Expect(tryWithToken(ws, bot.token, "sync"), 4, "allow list")
+	sdkResult(lead.EditBranchProtection("lead", "misiones", "main", sdk.EditBranchProtectionOption{
 		EnablePush: new(true), EnablePushWhitelist: new(true), PushWhitelistUsernames: []string{"bot"},
 	}))(t)
-	d := s.serveWith(secrets(bot.token), "--listen="+address)
-	s.connect(bot.token, "--url=http://"+address, "--require-check")
-	if hooks := must3(lead.ListRepoHooks("lead", "misiones", sdk.ListHooksOptions{}))(t); len(hooks) != 1 ||
-		len(s.Subjects("--grep=Gitea")) != 1 {
+	d := ws.ServeWith(giteaEnv(bot.token), "--listen="+address)
+	setUpGitea(ws, bot.token, "--url=http://"+address, "--require-check")
+	if hooks := sdkResult(lead.ListRepoHooks("lead", "misiones", sdk.ListHooksOptions{}))(t); len(hooks) != 1 ||
+		len(ws.Subjects("--grep=Gitea")) != 1 {
 		t.Fatalf("a second set-up left %d webhooks", len(hooks))
 	}
 
 	// The daemon polls once an hour here, so all that follows comes of deliveries.
 	work := missions.clone()
-	work.Write(missionFile("login"),
+	work.Write(e2e.MissionFile("login"),
 		"---\nnombre: Login @lead <img src=x>\nprioridad: urgentisima\nestado: en_progreso\n---\n")
 	work.Write("hooks/on-create", "#!/bin/sh\ntouch "+work.Path("executed")+"\n")
 	pull := missions.propose(work, "main", "login", "")
@@ -125,7 +108,7 @@ func ownRepository(t *testing.T, f *forge) {
 		missions.tryMerge(pull) {
 		t.Fatalf("the comments are %q, or it was merged", said)
 	}
-	work.Edit(missionFile("login"), "urgentisima", "alta")
+	work.Edit(e2e.MissionFile("login"), "urgentisima", "alta")
 	work.Commit("Mend")
 	work.Git("push", "--quiet", "origin", "login")
 	missions.awaitStatus(work.Git("rev-parse", "HEAD"), sdk.StatusSuccess)
@@ -137,7 +120,7 @@ func ownRepository(t *testing.T, f *forge) {
 		}
 	}
 	missions.merge(pull)
-	space{work}.awaitPushed("login: decompose into 6 subtasks")
+	awaitPushed(e2e.In(work), "login: decompose into 6 subtasks")
 
 	code := app.clone()
 	code.Write("main.go", "")
@@ -145,50 +128,50 @@ func ownRepository(t *testing.T, f *forge) {
 	code.Git("push", "--quiet", "origin", "main")
 	code.Write("login.go", "")
 	pull = app.propose(code, "main", "anything", "Some text.\r\n\r\nMision: login/idea\r\n")
-	s.awaitTask("login/idea", mission.InProgress)
+	ws.AwaitSubtask("login/idea", mission.InProgress)
 	app.as(bot).review(pull, sdk.ReviewStateRequestChanges, "No tests")
-	if sub := s.awaitTask("login/idea", mission.Blocked); !strings.HasSuffix(sub.Block, "No tests") {
+	if sub := ws.AwaitSubtask("login/idea", mission.Blocked); !strings.HasSuffix(sub.Block, "No tests") {
 		t.Fatal(sub.Block)
 	}
 	app.as(bot).review(pull, sdk.ReviewStateApproved, "")
-	s.awaitTask("login/idea", mission.InProgress)
+	ws.AwaitSubtask("login/idea", mission.InProgress)
 	app.merge(pull)
-	if sub := s.awaitTask("login/idea", mission.Completed); sub.Result != pull.HTMLURL ||
+	if sub := ws.AwaitSubtask("login/idea", mission.Completed); sub.Result != pull.HTMLURL ||
 		work.Try("test", "-e", "executed").Code == 0 {
 		t.Fatalf("the result is %q, or the script ran", sub.Result)
 	}
-	d.stop()
+	d.Stop()
 }
 
-func branchBesideCode(t *testing.T, f *forge) {
-	dev, mate, stranger := f.person(t, "dev"), f.person(t, "mate"), f.person(t, "stranger")
+func branchBesideCode(t *testing.T, gitea *giteaServer) {
+	dev, mate, stranger := gitea.addUser(t, "dev"), gitea.addUser(t, "mate"), gitea.addUser(t, "stranger")
 	app := dev.create("app")
 	app.invite(mate, sdk.AccessModeWrite)
-	code := space{app.clone()}
+	code := e2e.In(app.clone())
 	code.Write("main.go", "")
 	code.Commit("Start")
 	code.Git("push", "--quiet", "origin", "main")
-	must3(dev.CreateBranchProtection("dev", "app", sdk.CreateBranchProtectionOption{RuleName: "main"}))(t)
+	sdkResult(dev.CreateBranchProtection("dev", "app", sdk.CreateBranchProtectionOption{RuleName: "main"}))(t)
 	code.Git("checkout", "--quiet", "-b", "feature")
 	code.Write("private.go", "")
 	code.Commit("Not to be pushed")
 	code.Run("mision", "init", "--branch", "misiones", testbed.NewDir(t).Path("misiones"))
 	// This token is of someone with write access who is no admin.
-	poll := func(s space) { t.Helper(); s.expect(s.with(mate.token, "sync"), 0, "In step") }
-	code.expect(code.with(mate.token, "gitea", "setup"), 0, "no webhook")
+	poll := func(ws e2e.Workspace) { t.Helper(); ws.Expect(tryWithToken(ws, mate.token, "sync"), 0, "In step") }
+	code.Expect(tryWithToken(code, mate.token, "gitea", "setup"), 0, "no webhook")
 
-	label := must3(dev.CreateLabel("dev", "app", sdk.CreateLabelOption{Name: "mision", Color: "#123456"}))(t).ID
-	issue := must3(stranger.CreateIssue("dev", "app", sdk.CreateIssueOption{
+	label := sdkResult(dev.CreateLabel("dev", "app", sdk.CreateLabelOption{Name: "mision", Color: "#123456"}))(t).ID
+	issue := sdkResult(stranger.CreateIssue("dev", "app", sdk.CreateIssueOption{
 		Title: "Fix: the #1 bug",
 		Body:  "Prioridad: alta\r\ndeadline: soon\r\n\r\n- [ ] Uno\r\n- [ ] Dos\r\n- [ ] Tres\r\n- [ ] Cuatro",
 	}))(t)
 	for range 4 {
-		must3(stranger.CreateIssue("dev", "app", sdk.CreateIssueOption{Title: "Another page"}))(t)
+		sdkResult(stranger.CreateIssue("dev", "app", sdk.CreateIssueOption{Title: "Another page"}))(t)
 	}
-	must3(dev.AddIssueLabels("dev", "app", issue.Index, sdk.IssueLabelsOption{Labels: []int64{label}}))(t)
+	sdkResult(dev.AddIssueLabels("dev", "app", issue.Index, sdk.IssueLabelsOption{Labels: []int64{label}}))(t)
 	app.as(stranger).comment(issue.Index, "/mision approve")
 	poll(code)
-	if m := code.show("issue-1"); m.Name != "Fix: the #1 bug" || m.Priority != mission.High ||
+	if m := code.Show("issue-1"); m.Name != "Fix: the #1 bug" || m.Priority != mission.High ||
 		m.State != mission.Pending || m.CreatedBy != "dev" {
 		t.Fatalf("%+v", m.Mission.Mission)
 	}
@@ -206,7 +189,7 @@ func branchBesideCode(t *testing.T, f *forge) {
 			t.Fatalf("no %q in:\n%s", want, said)
 		}
 	}
-	if m := code.show("issue-1"); m.Subtasks[0].Result != "Hecho" || m.Subtasks[1].Assignee != "hiro" ||
+	if m := code.Show("issue-1"); m.Subtasks[0].Result != "Hecho" || m.Subtasks[1].Assignee != "hiro" ||
 		m.Subtasks[3].Note != "Now there is" {
 		t.Fatalf("%+v", m.Subtasks)
 	}
@@ -214,7 +197,7 @@ func branchBesideCode(t *testing.T, f *forge) {
 	work := app.clone()
 	work.Write("dos.go", "")
 	pull := app.propose(work, "main", "tarea/issue-1/dos", "")
-	must3(stranger.CreatePullReview("dev", "app", pull.Index,
+	sdkResult(stranger.CreatePullReview("dev", "app", pull.Index,
 		sdk.CreatePullReviewOptions{State: sdk.ReviewStateRequestChanges, Body: "No"}))(t)
 	for _, step := range []struct {
 		state sdk.StateType
@@ -224,7 +207,7 @@ func branchBesideCode(t *testing.T, f *forge) {
 			app.setState(pull.Index, step.state)
 		}
 		poll(code)
-		code.awaitTask("issue-1/dos", step.want)
+		code.AwaitSubtask("issue-1/dos", step.want)
 	}
 	app.awaitStatus(pull.Head.Sha, sdk.StatusSuccess)
 	app.merge(pull)
@@ -232,7 +215,7 @@ func branchBesideCode(t *testing.T, f *forge) {
 	work.Git("push", "--quiet", "origin", "HEAD:refs/heads/more")
 	testbed.Eventually(t, "the issue to be closed", func() bool { // Gitea lists a branch a moment after its push
 		poll(code)
-		return must3(dev.GetIssue("dev", "app", issue.Index))(t).State == sdk.StateClosed
+		return sdkResult(dev.GetIssue("dev", "app", issue.Index))(t).State == sdk.StateClosed
 	})
 
 	// People put things back. Neither a later poll nor a new clone repeats anything.
@@ -243,13 +226,13 @@ func branchBesideCode(t *testing.T, f *forge) {
 	}
 	poll(code)
 	before, comments := code.Git("rev-parse", "misiones"), len(app.comments(issue.Index))
-	fresh := space{app.clone()}
+	fresh := e2e.In(app.clone())
 	fresh.Git("checkout", "--quiet", "misiones")
 	fresh.Run("mision", "trust", "--yes")
 	poll(fresh)
 	if fresh.Git("rev-parse", "HEAD") != before || len(app.comments(issue.Index)) != comments ||
-		len(decode[[]control.Mission](fresh, "list")) != 1 ||
-		must3(dev.GetIssue("dev", "app", issue.Index))(t).State != sdk.StateOpen {
+		len(e2e.JSON[[]control.Mission](fresh, "list")) != 1 ||
+		sdkResult(dev.GetIssue("dev", "app", issue.Index))(t).State != sdk.StateOpen {
 		t.Fatalf("something acted twice: %q", fresh.Subjects(before+".."))
 	}
 	if refs := fresh.Git("ls-remote", "--heads", "origin"); strings.Contains(refs, "feature") ||
@@ -258,21 +241,22 @@ func branchBesideCode(t *testing.T, f *forge) {
 	}
 }
 
-func forbiddenHost(t *testing.T, f *forge) {
-	owner := f.person(t, "owner")
-	s := newSpace(t)
-	s.Git("remote", "add", "origin", owner.create("misiones").address())
-	s.expect(s.with(owner.token, "gitea", "setup", "--url=http://"+freeAddress(t, "127.0.0.2")), 4, "ALLOWED_HOST_LIST")
+func forbiddenHost(t *testing.T, gitea *giteaServer) {
+	owner := gitea.addUser(t, "owner")
+	ws := e2e.NewWorkspace(t)
+	ws.Git("remote", "add", "origin", owner.create("misiones").address())
+	ws.Expect(tryWithToken(ws, owner.token, "gitea", "setup", "--url=http://"+e2e.FreeAddress(t, "127.0.0.2")), 4,
+		"ALLOWED_HOST_LIST")
 }
 
-func (d *server) deliver(header, signature, body string) int {
-	d.t.Helper()
-	request, err := http.NewRequestWithContext(d.t.Context(), http.MethodPost, d.url+"/webhooks/gitea",
+func deliverWebhook(d e2e.Daemon, header, signature, body string) int {
+	d.T.Helper()
+	request, err := http.NewRequestWithContext(d.T.Context(), http.MethodPost, d.URL+"/webhooks/gitea",
 		strings.NewReader(body))
-	testbed.Must(d.t, err)
+	testbed.Must(d.T, err)
 	request.Header.Set(header, signature)
 	response, err := http.DefaultClient.Do(request)
-	testbed.Must(d.t, err)
+	testbed.Must(d.T, err)
 	defer response.Body.Close()
 	return response.StatusCode
 }
@@ -283,21 +267,21 @@ func sign(secret, body string) string {
 	return hex.EncodeToString(mac.Sum(nil))
 }
 
-// withRemote gives a workspace a bare remote, and returns another clone of it.
-func (s space) withRemote() *testbed.Dir {
-	origin, other := testbed.NewRepo(s.T, "--bare"), testbed.NewDir(s.T)
-	s.Edit("control-mision/config.yaml", "# remote: origin", "remote: origin")
-	s.Git("remote", "add", "origin", origin.Root)
-	s.Run("mision", "sync")
+// addRemote gives a workspace a bare remote, and returns another clone of it.
+func addRemote(ws e2e.Workspace) *testbed.Dir {
+	origin, other := testbed.NewRepo(ws.T, "--bare"), testbed.NewDir(ws.T)
+	ws.Edit("control-mision/config.yaml", "# remote: origin", "remote: origin")
+	ws.Git("remote", "add", "origin", origin.Root)
+	ws.Run("mision", "sync")
 	other.Git("clone", "--quiet", "--no-local", origin.Root, ".")
 	return other
 }
 
 func TestDeliveriesAreSignedHints(t *testing.T) {
 	t.Parallel()
-	s := newSpace(t)
-	other := space{s.withRemote()}
-	d, form, large := s.serveWith(secrets("")), "payload="+url.QueryEscape("{ }"), strings.Repeat("x", 1<<20+1)
+	ws := e2e.NewWorkspace(t)
+	other := e2e.In(addRemote(ws))
+	d, form, large := ws.ServeWith(giteaEnv("")), "payload="+url.QueryEscape("{ }"), strings.Repeat("x", 1<<20+1)
 	for _, c := range []struct {
 		header, signature, body string
 		want                    int
@@ -309,37 +293,37 @@ func TestDeliveriesAreSignedHints(t *testing.T) {
 		{"X-Forgejo-Signature", sign(webhookSecret, "{}"), "{}", http.StatusAccepted},
 		{"X-Hub-Signature-256", "sha256=" + sign(webhookSecret, form), form, http.StatusAccepted},
 	} {
-		if got := d.deliver(c.header, c.signature, c.body); got != c.want {
+		if got := deliverWebhook(d, c.header, c.signature, c.body); got != c.want {
 			t.Errorf("%s %.8s: got %d, want %d", c.header, c.signature, got, c.want)
 		}
 	}
-	other.Write(missionFile("m"), "---\nnombre: M\nestado: en_progreso\n---\n")
+	other.Write(e2e.MissionFile("m"), "---\nnombre: M\nestado: en_progreso\n---\n")
 	other.Commit("Add")
 	other.Git("push", "--quiet")
-	d.deliver("X-Hub-Signature-256", "sha256="+sign(webhookSecret, "{}"), "{}")
-	other.awaitPushed("m: decompose into 6 subtasks")
-	d.await("pushed 1")
-	d.stop()
-	if got := s.serve().deliver("X-Gitea-Signature", sign("", "{}"), "{}"); got != http.StatusUnauthorized {
+	deliverWebhook(d, "X-Hub-Signature-256", "sha256="+sign(webhookSecret, "{}"), "{}")
+	awaitPushed(other, "m: decompose into 6 subtasks")
+	d.Await("pushed 1")
+	d.Stop()
+	if got := deliverWebhook(ws.Serve(), "X-Gitea-Signature", sign("", "{}"), "{}"); got != http.StatusUnauthorized {
 		t.Errorf("with no secret set: %d", got)
 	}
 }
 
-func anEscalationMentions(t *testing.T, f *forge) {
-	boss := f.person(t, "boss")
-	hosted, s := boss.create("misiones"), newSpace(t)
-	s.Git("remote", "add", "origin", hosted.address())
-	s.Write("control-mision/config.yaml", s.Read("control-mision/config.yaml")+"people: {ana: {gitea: boss}}\n")
-	s.Run("mision", "trust", "--yes")
-	s.expect(s.with(boss.token, "gitea", "setup"), 0, "Connected")
-	s.withSubtasks("m", 1)
-	s.Run("mision", "task", "block", "m/t0", "--reason=No access for @everyone", "--as=rocket")
-	s.expect(s.with(boss.token, "sync"), 0, "")
-	s.expect(s.with(boss.token, "sync"), 0, "")
-	issues := must3(boss.ListRepoIssues("boss", "misiones", sdk.ListIssueOption{}))(t)
+func anEscalationMentions(t *testing.T, gitea *giteaServer) {
+	boss := gitea.addUser(t, "boss")
+	repo, ws := boss.create("misiones"), e2e.NewWorkspace(t)
+	ws.Git("remote", "add", "origin", repo.address())
+	ws.Write("control-mision/config.yaml", ws.Read("control-mision/config.yaml")+"people: {ana: {gitea: boss}}\n")
+	ws.Run("mision", "trust", "--yes")
+	ws.Expect(tryWithToken(ws, boss.token, "gitea", "setup"), 0, "Connected")
+	addMission(ws, "m", 1)
+	ws.Run("mision", "task", "block", "m/t0", "--reason=No access for @everyone", "--as=rocket")
+	ws.Expect(tryWithToken(ws, boss.token, "sync"), 0, "")
+	ws.Expect(tryWithToken(ws, boss.token, "sync"), 0, "")
+	issues := sdkResult(boss.ListRepoIssues("boss", "misiones", sdk.ListIssueOption{}))(t)
 	if len(issues) != 1 || !strings.Contains(issues[0].Body, "@boss, this needs you: `") {
 		t.Fatalf("%+v", issues)
 	}
-	hosted.comment(issues[0].Index, "/mision unblock m/t0 Now there is")
-	s.expect(s.with(boss.token, "sync"), 0, "m/t0: bloqueada → pendiente")
+	repo.comment(issues[0].Index, "/mision unblock m/t0 Now there is")
+	ws.Expect(tryWithToken(ws, boss.token, "sync"), 0, "m/t0: bloqueada → pendiente")
 }

@@ -13,40 +13,42 @@ import (
 	"time"
 
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/e2e"
 )
 
-// fill commits missions of six subtasks and a 600-byte body: a tenth approved, a tenth pending, and the rest completed.
-func (s space) fill(missions int) {
+// addMissions commits missions of six subtasks and a 600-byte body: a tenth approved, a tenth pending, and the rest completed.
+func addMissions(ws e2e.Workspace, missions int) {
 	templates := map[string]string{}
 	for _, state := range []string{"pendiente", "en_progreso", "completada"} {
-		s.Write(missionFile("m"), "---\nnombre: Mission N\nestado: pendiente\n---\n"+strings.Repeat("Some words. ", 50)+"\n")
-		s.Run("mision", "reconcile")
+		ws.Write(e2e.MissionFile("m"),
+			"---\nnombre: Mission N\nestado: pendiente\n---\n"+strings.Repeat("Some words. ", 50)+"\n")
+		ws.Run("mision", "reconcile")
 		if state != "pendiente" {
-			s.Run("mision", "approve", "m")
+			ws.Run("mision", "approve", "m")
 		}
 		for i := 0; state == "completada" && i < 6; i++ {
-			s.Run("mision", "task", "done", "m/"+string(s.show("m").Subtasks[i].ID), "--result", "Done.")
+			ws.Run("mision", "task", "done", "m/"+string(ws.Show("m").Subtasks[i].ID), "--result", "Done.")
 		}
-		templates[state] = s.Read(missionFile("m"))
-		s.Git("rm", "-rq", "control-mision/proyectos/m")
-		s.Git("commit", "-qm", "Drop the template")
+		templates[state] = ws.Read(e2e.MissionFile("m"))
+		ws.Git("rm", "-rq", "control-mision/proyectos/m")
+		ws.Git("commit", "-qm", "Drop the template")
 	}
 	for i := range missions {
 		text := templates[[]string{"pendiente", "en_progreso", "completada"}[min(i%10, 2)]]
-		s.Write(missionFile(fmt.Sprintf("m%05d", i)), strings.Replace(text, "Mission N", fmt.Sprint("Mission ", i), 1))
+		ws.Write(e2e.MissionFile(fmt.Sprintf("m%05d", i)), strings.Replace(text, "Mission N", fmt.Sprint("Mission ", i), 1))
 	}
-	s.Commit("Add the missions")
-	s.Run("mision", "reconcile")
+	ws.Commit("Add the missions")
+	ws.Run("mision", "reconcile")
 }
 
 // BenchmarkLoad has 50 clients read 10,000 missions, each five times a second, while two more write without a pause.
 // A read is timed from when it was due, so one that is held up counts against those behind it. /healthz gives the machine's own floor.
 func BenchmarkLoad(b *testing.B) {
 	const missions, readers, writers, every = 10_000, 50, 2, 200 * time.Millisecond
-	s := newSpace(b)
-	s.fill(missions)
-	s.Git("gc", "--quiet")
-	c := s.client(s.serve())
+	ws := e2e.NewWorkspace(b)
+	addMissions(ws, missions)
+	ws.Git("gc", "--quiet")
+	c := newClient(ws, ws.Serve())
 	c.call("GET missions?q=warm", "").want(200)
 	var all sync.WaitGroup
 	var stop atomic.Bool
@@ -93,9 +95,9 @@ func BenchmarkLoad(b *testing.B) {
 	}
 	stop.Store(true)
 	all.Wait()
-	tree, lost := s.Git("ls-tree", "-r", "--name-only", "HEAD"), 0
+	tree, lost := ws.Git("ls-tree", "-r", "--name-only", "HEAD"), 0
 	for _, id := range created {
-		if !strings.Contains(tree, missionFile(id)) {
+		if !strings.Contains(tree, e2e.MissionFile(id)) {
 			lost++
 			b.Errorf("%s was acknowledged, and is not committed", id)
 		}
@@ -113,23 +115,23 @@ func BenchmarkLoad(b *testing.B) {
 func BenchmarkSaveToPage(b *testing.B) {
 	for _, missions := range []int{100, 10_000} {
 		b.Run(fmt.Sprint(missions), func(b *testing.B) {
-			s := newSpace(b)
-			s.fill(missions)
-			page := s.browse(s.serve())
+			ws := e2e.NewWorkspace(b)
+			addMissions(ws, missions)
+			page := openBrowser(ws, ws.Serve())
 			page.open("/missions/m00001")
 			var ours, gits timings
 			for i := 0; b.Loop(); i++ {
 				time.Sleep(
 					time.Second + time.Duration(i%7)*50*time.Millisecond) // so that saves fall at different moments between two looks
 				ours.measure(func() {
-					s.Edit(missionFile("m00001"), "Some words.", fmt.Sprintf("Some words. Save %d.", i))
+					ws.Edit(e2e.MissionFile("m00001"), "Some words.", fmt.Sprintf("Some words. Save %d.", i))
 					testbed.Eventually(b, "the save to show", func() bool {
 						return strings.Contains(page.text("#text"), fmt.Sprintf("Save %d.", i))
 					})
 				})
 			}
 			for range ours {
-				gits.measure(func() { s.Git("status", "--porcelain") })
+				gits.measure(func() { ws.Git("status", "--porcelain") })
 			}
 			b.ReportMetric(ours.ms(0.5), "median-ms")
 			b.ReportMetric(ours.ms(1), "worst-ms")

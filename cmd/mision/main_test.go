@@ -14,23 +14,11 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/e2e"
 )
 
-type isolated struct{ *testing.M }
-
-// Run tests an installed mision in place of this one, if MISION_TEST_INSTALLED names its folder.
-func (m isolated) Run() int {
-	if dir := os.Getenv("MISION_TEST_INSTALLED"); dir != "" {
-		_ = os.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH")) // the next line shows a failure
-		if found, _ := exec.LookPath("mision"); filepath.Dir(found) != filepath.Clean(dir) {
-			panic("there is no mision in " + dir)
-		}
-	}
-	return testbed.Main(m.M)
-}
-
 // TestMain puts this program first on PATH as "mision", so the tests run main itself.
-func TestMain(m *testing.M) { testscript.Main(isolated{m}, map[string]func(){"mision": main}) }
+func TestMain(m *testing.M) { e2e.Main(m, map[string]func(){"mision": main}) }
 
 // TestScripts runs testdata/script. In a script, $P is the folder of the missions.
 func TestScripts(t *testing.T) {

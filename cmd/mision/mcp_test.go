@@ -14,27 +14,28 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/e2e"
 )
 
-// A toolbox is "mision mcp", through the SDK's client.
-type toolbox struct {
+// An mcpClient is "mision mcp", through the SDK's client.
+type mcpClient struct {
 	t testing.TB
 	*mcp.ClientSession
 }
 
-func (s space) toolbox(env ...string) toolbox {
-	s.T.Helper()
-	cmd := exec.CommandContext(s.T.Context(), "mision", "-C", s.Root, "mcp")
+func startMCP(ws e2e.Workspace, env ...string) mcpClient {
+	ws.T.Helper()
+	cmd := exec.CommandContext(ws.T.Context(), "mision", "-C", ws.Root, "mcp")
 	cmd.Env = append(os.Environ(), env...)
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(s.T.Context(),
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(ws.T.Context(),
 		&mcp.CommandTransport{Command: cmd}, nil)
-	testbed.Must(s.T, err)
-	s.T.Cleanup(func() { _ = session.Close() }) // the test's context has ended the process
-	return toolbox{s.T, session}
+	testbed.Must(ws.T, err)
+	ws.T.Cleanup(func() { _ = session.Close() }) // the test's context has ended the process
+	return mcpClient{ws.T, session}
 }
 
 // use calls a tool, whose answer must have some texts. An error's starts with "refused: ".
-func (b toolbox) use(tool, arguments string, parts ...string) string {
+func (b mcpClient) call(tool, arguments string, parts ...string) string {
 	b.t.Helper()
 	result, err := b.CallTool(b.t.Context(), &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)})
 	testbed.Must(b.t, err)
@@ -52,10 +53,10 @@ func (b toolbox) use(tool, arguments string, parts ...string) string {
 
 func TestTools(t *testing.T) {
 	t.Parallel()
-	s := newSpace(t)
-	s.Write(missionFile("uno"), "---\nnombre: Canción\nestado: en_progreso\n---\nSu texto.\n")
-	s.Run("mision", "reconcile")
-	b := s.toolbox("MISION_AS=erwin")
+	ws := e2e.NewWorkspace(t)
+	ws.Write(e2e.MissionFile("uno"), "---\nnombre: Canción\nestado: en_progreso\n---\nSu texto.\n")
+	ws.Run("mision", "reconcile")
+	b := startMCP(ws, "MISION_AS=erwin")
 	list, err := b.ListTools(t.Context(), nil)
 	testbed.Must(t, err)
 	definitions, _ := json.Marshal(list.Tools)
@@ -71,61 +72,61 @@ func TestTools(t *testing.T) {
 		}
 	}
 
-	b.use("list_missions", `{"text":"cancion"}`, `"total":1`, `"progress":"0/6"`)
-	b.use("list_missions", `{"offset":5}`, `"missions":[]`)
-	b.use("next_task", `{}`, `"id":"idea"`, `"intento":1`)
-	b.use("next_task", `{}`, "Nothing is ready")
-	s.Run("mision", "msg", "send", "--to", "erwin", "¿Para cuándo?")
-	b.use("read_messages", `{}`, `"total":1`, "¿Para cuándo?")
-	b.use("read_messages", `{"mission":"uno"}`, `"tipo":"orden"`)
-	b.use("read_mission", `{"mission":"uno/idea","history":true}`, "Su texto.",
+	b.call("list_missions", `{"text":"cancion"}`, `"total":1`, `"progress":"0/6"`)
+	b.call("list_missions", `{"offset":5}`, `"missions":[]`)
+	b.call("next_task", `{}`, `"id":"idea"`, `"intento":1`)
+	b.call("next_task", `{}`, "Nothing is ready")
+	ws.Run("mision", "msg", "send", "--to", "erwin", "¿Para cuándo?")
+	b.call("read_messages", `{}`, `"total":1`, "¿Para cuándo?")
+	b.call("read_messages", `{"mission":"uno"}`, `"tipo":"orden"`)
+	b.call("read_mission", `{"mission":"uno/idea","history":true}`, "Su texto.",
 		"erwin is working on it", `"event":"start"`)
-	b.use("complete_task", `{"task":"uno/idea","result":"Sí","attempt":2}`, "refused: ", "superseded", "hint: ")
-	b.use("complete_task", `{"task":"uno/idea"}`, "refused: ", "result")
-	b.use("complete_task", `{"task":"uno/idea","result":"Sí","attempt":1}`, "uno/idea: en_progreso → completada")
-	b.use("block_task", `{"task":"uno","reason":"x"}`, "refused: ", "not a subtask")
-	b.use("block_task", `{"task":"uno/analisis","reason":"¿Qué base?","kind":"arquitectura"}`, "→ bloqueada")
-	b.use("send_message", `{"type":"informe","about":"uno","state":"A medias"}`, "refused: ", "bloqueo")
-	b.use("read_doc", `{}`, "flujo-estandar.md")
-	b.use("read_doc", `{"name":"flujo-rapido"}`, "fases")
-	b.use("read_doc", `{"name":"../.git/config"}`, "refused: ")
+	b.call("complete_task", `{"task":"uno/idea","result":"Sí","attempt":2}`, "refused: ", "superseded", "hint: ")
+	b.call("complete_task", `{"task":"uno/idea"}`, "refused: ", "result")
+	b.call("complete_task", `{"task":"uno/idea","result":"Sí","attempt":1}`, "uno/idea: en_progreso → completada")
+	b.call("block_task", `{"task":"uno","reason":"x"}`, "refused: ", "not a subtask")
+	b.call("block_task", `{"task":"uno/analisis","reason":"¿Qué base?","kind":"arquitectura"}`, "→ bloqueada")
+	b.call("send_message", `{"type":"informe","about":"uno","state":"A medias"}`, "refused: ", "bloqueo")
+	b.call("read_doc", `{}`, "flujo-estandar.md")
+	b.call("read_doc", `{"name":"flujo-rapido"}`, "fases")
+	b.call("read_doc", `{"name":"../.git/config"}`, "refused: ")
 
-	head := s.head()
+	head := ws.Head()
 	plan := `{"mission":"uno","risks":["Prisa"],"steps":[{"id":"a","description":"A","type":"ui"},{"id":"b","description":"B",%s}]}`
 	for fault, refusal := range map[string]string{
 		`"depends_on":["nada"]`: "not in the plan", `"depends_on":["b"]`: "cycle", `"agent":"gandalf"`: "not an agent",
 		`"files_touched":["control-mision/config.yaml"]`: "protected",
 	} {
-		b.use("plan_mission", fmt.Sprintf(plan, fault), "refused: ", refusal, "hint: ")
+		b.call("plan_mission", fmt.Sprintf(plan, fault), "refused: ", refusal, "hint: ")
 	}
-	if s.head() != head {
+	if ws.Head() != head {
 		t.Error("half a plan was committed")
 	}
-	b.use("plan_mission", fmt.Sprintf(plan, `"depends_on":["a"],"destructive":true`), "uno: decompose into 2 subtasks")
-	b.use("add_task", `{"mission":"uno","name":"C","type":"ui","depends_on":["b"],"criteria":["Se ve"]}`,
+	b.call("plan_mission", fmt.Sprintf(plan, `"depends_on":["a"],"destructive":true`), "uno: decompose into 2 subtasks")
+	b.call("add_task", `{"mission":"uno","name":"C","type":"ui","depends_on":["b"],"criteria":["Se ve"]}`,
 		"uno/c: add, for hiro", "Se ve")
-	if m := s.show("uno"); m.Subtask("idea").Result != "Sí" || m.Subtask("revision") != nil ||
+	if m := ws.Show("uno"); m.Subtask("idea").Result != "Sí" || m.Subtask("revision") != nil ||
 		m.Subtask("a").Assignee != "hiro" || len(m.Risks) != 1 {
-		t.Error(s.Read(missionFile("uno")))
+		t.Error(ws.Read(e2e.MissionFile("uno")))
 	}
-	b.use("change_state", `{"action":"confirm","target":"uno/b"}`, "refused: ", "only a person")
-	if author := s.Git("log", "-1", "--format=%an"); author != "erwin" {
+	b.call("change_state", `{"action":"confirm","target":"uno/b"}`, "refused: ", "only a person")
+	if author := ws.Git("log", "-1", "--format=%an"); author != "erwin" {
 		t.Errorf("the author is %s", author)
 	}
 }
 
 func TestToolsInARun(t *testing.T) {
 	t.Parallel()
-	s := newSpace(t)
-	s.Run("mision", "new", "Pendiente")
-	env := []string{"MISION_RUN=r1", "MISION_AS=rocket", "MISION_WORKSPACE=" + s.Root}
-	b := s.toolbox(env...)
-	b.use("change_state", `{"action":"approve","target":"pendiente"}`, "refused: ", "a running agent cannot")
-	b.use("plan_mission", `{"mission":"pendiente","steps":[{"id":"a","description":"A"}]}`, "refused: ",
+	ws := e2e.NewWorkspace(t)
+	ws.Run("mision", "new", "Pendiente")
+	env := []string{"MISION_RUN=r1", "MISION_AS=rocket", "MISION_WORKSPACE=" + ws.Root}
+	b := startMCP(ws, env...)
+	b.call("change_state", `{"action":"approve","target":"pendiente"}`, "refused: ", "a running agent cannot")
+	b.call("plan_mission", `{"mission":"pendiente","steps":[{"id":"a","description":"A"}]}`, "refused: ",
 		"a running agent cannot")
-	b.use("add_task", `{"mission":"pendiente","name":"Más"}`, "add, for")
-	b.use("send_message", `{"to":"erwin","text":"¿Sigo?"}`, "consulta from rocket to erwin")
-	if r := s.Try("env", append(env, "mision", "token")...); r.Code != 1 || r.Stdout != "" {
+	b.call("add_task", `{"mission":"pendiente","name":"Más"}`, "add, for")
+	b.call("send_message", `{"to":"erwin","text":"¿Sigo?"}`, "consulta from rocket to erwin")
+	if r := ws.Try("env", append(env, "mision", "token")...); r.Code != 1 || r.Stdout != "" {
 		t.Errorf("got %+v", r)
 	}
 }

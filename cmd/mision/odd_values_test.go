@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+
+	"control-mision/internal/dev/testbed/e2e"
 )
 
 // Each value reaches git, a path or a date if it is let through.
@@ -20,9 +22,9 @@ var oddValues = []string{
 }
 
 func TestNoOddValueIsTheServersFault(t *testing.T) {
-	s, _, c := served(t)
-	s.Write(missionFile("odd"), "---\nnombre: Odd\nsubtareas: [a]\n---\n")
-	s.Run("mision", "reconcile")
+	ws, _, c := servedWorkspace(t)
+	ws.Write(e2e.MissionFile("odd"), "---\nnombre: Odd\nsubtareas: [a]\n---\n")
+	ws.Run("mision", "reconcile")
 	for _, value := range oddValues {
 		quoted, _ := json.Marshal(value) // it is a string
 		fill := strings.NewReplacer("$url", url.QueryEscape(value), "$json", string(quoted))

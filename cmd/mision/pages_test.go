@@ -10,10 +10,11 @@ import (
 	"testing"
 
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/e2e"
 )
 
-// blocks returns the fenced blocks of one language in a page under control-mision.
-func blocks(t *testing.T, page, language string) (found []string) {
+// spanishPageBlocks returns the fenced blocks of one language in a page under control-mision.
+func spanishPageBlocks(t *testing.T, page, language string) (found []string) {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join("../../control-mision", page))
 	testbed.Must(t, err)
@@ -30,25 +31,25 @@ func TestTheWorkedExamplesRunAsWritten(t *testing.T) {
 	for _, page := range []string{"ejemplo-001.md", "ejemplo-002.md"} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
-			s, output := newSpace(t), ""
-			for line := range strings.Lines(strings.Join(blocks(t, "ejemplos/"+page, "sh"), "")) {
+			ws, output := e2e.NewWorkspace(t), ""
+			for line := range strings.Lines(strings.Join(spanishPageBlocks(t, "ejemplos/"+page, "sh"), "")) {
 				if want, ok := strings.CutPrefix(strings.TrimSpace(line), "# → "); !ok {
-					output = s.Run("sh", "-c", line)
+					output = ws.Run("sh", "-c", line)
 				} else if !strings.Contains(output, want) {
 					t.Fatalf("no %q in:\n%s", want, output)
 				}
 			}
-			s.Sound()
+			ws.Sound()
 		})
 	}
 }
 
 func TestTheSampleMessagesAreValid(t *testing.T) {
-	s, samples := newSpace(t), blocks(t, "docs/comunicacion/formatos.md", "markdown")
+	ws, samples := e2e.NewWorkspace(t), spanishPageBlocks(t, "docs/comunicacion/formatos.md", "markdown")
 	for i, sample := range samples {
-		s.Write("control-mision/mensajes/"+string(rune('a'+i))+".md", sample)
+		ws.Write("control-mision/mensajes/"+string(rune('a'+i))+".md", sample)
 	}
-	if out := s.Run("mision", "reconcile"); strings.Count(out, "mensajes: ") != len(samples) {
+	if out := ws.Run("mision", "reconcile"); strings.Count(out, "mensajes: ") != len(samples) {
 		t.Fatal(out)
 	}
 }

@@ -13,12 +13,13 @@ import (
 	"testing"
 
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/rules/mission"
 )
 
-// moves are what the random agent may do. None destroys what it wrote before, and any may fail.
+// agentActions are what the random agent may do. None destroys what it wrote before, and any may fail.
 // "put FILE" writes a text that is $id, and notes it unless git ignores the file.
-var moves = []string{
+var agentActions = []string{
 	`put $id`,
 	`put $id`,
 	`put deep/er/$id`,
@@ -65,44 +66,44 @@ func TestWhateverAnAgentDoesDoneIsTrueAndNothingIsLost(t *testing.T) {
 	theme := testbed.NewRepo(t)
 	theme.Write("base.css", "")
 	theme.Commit("Start")
-	sh := newShop(t, map[string]string{".gitignore": "build/\ndeps/\n", "parts/first.sh": "true\n"})
-	sh.code.Git("-c", "protocol.file.allow=always", "submodule", "add", "--quiet", theme.Root, "theme")
-	sh.code.Commit("Theme")
-	sh.configure("retries: 2",
+	p := newProject(t, map[string]string{".gitignore": "build/\ndeps/\n", "parts/first.sh": "true\n"})
+	p.Code.Git("-c", "protocol.file.allow=always", "submodule", "add", "--quiet", theme.Root, "theme")
+	p.Code.Commit("Theme")
+	p.Configure("retries: 2",
 		fmt.Sprintf("retries: 0\nsetup: {run: %q, when: [lock]}\nchecks: {parts: {run: %q, types: [codigo]}}", setup, check))
-	sh.hire(randomAgent)
+	p.AddPartner(randomAgent)
 	for seed := range seeds {
 		random, id := rand.New(rand.NewPCG(uint64(seed), 0)), fmt.Sprint("seed", seed)
 		var script strings.Builder
 		for step := range 1 + random.IntN(5) {
-			fmt.Fprintf(&script, "id=%s-step%d; %s\n", id, step, moves[random.IntN(len(moves))])
+			fmt.Fprintf(&script, "id=%s-step%d; %s\n", id, step, agentActions[random.IntN(len(agentActions))])
 		}
-		sh.notes.Write(id+".moves", script.String())
-		sh.notes.Write(id+".wrote", "")
-		sh.mission(id,
+		p.Notes.Write(id+".moves", script.String())
+		p.Notes.Write(id+".wrote", "")
+		p.WriteMission(id,
 			"subtareas: [{id: a, tipo: "+[]string{"codigo", "codigo", "documentacion", "revision"}[random.IntN(4)]+"}]")
 	}
-	sh.Run("mision", "run")
+	p.Run("mision", "run")
 
 	outcomes := map[mission.State]int{}
 	for seed := range seeds {
 		id := fmt.Sprint("seed", seed)
-		m := sh.show(id)
+		m := p.Show(id)
 		sub := m.Subtasks[0]
 		outcomes[sub.State]++
-		explain := "\n" + sh.notes.Read(id+".moves") + sh.Read(missionFile(id))
+		explain := "\n" + p.Notes.Read(id+".moves") + p.Read(e2e.MissionFile(id))
 		var branch *testbed.Dir
 		if m.Work != "" {
-			branch = sh.freshClone(id)
+			branch = cloneMissionBranch(p, id)
 			if r := branch.Try("sh", "-c", setup+"; "+check); r.Code != 0 || sub.State != mission.Completed || sub.Unverified {
 				t.Errorf("its branch does not pass, or is not proved: %s%s", r.Stderr, explain)
 			}
 			branch.Git("merge-base", "--is-ancestor", "origin/main", "HEAD")
 		}
 		said := sub.Block + "\n" + sub.LastFailure + "\n" + sub.Result
-		for text := range strings.FieldsSeq(sh.notes.Read(id + ".wrote")) {
+		for text := range strings.FieldsSeq(p.Notes.Read(id + ".wrote")) {
 			onBranch := branch != nil && branch.Try("git", "grep", "--quiet", text).Code == 0
-			if !onBranch && (branch != nil || !sh.keeps(said, text)) {
+			if !onBranch && (branch != nil || !isKeptIn(p, said, text)) {
 				t.Errorf("%s is neither on the branch, nor kept and named with the subtask left open:%s", text, explain)
 			}
 		}
@@ -114,14 +115,14 @@ func TestWhateverAnAgentDoesDoneIsTrueAndNothingIsLost(t *testing.T) {
 
 var placeNamed = regexp.MustCompile(`(refs/mision/[\w/-]+)(?: \(([^)]+)\))?|Set aside in (/[^:]+):`)
 
-// keeps reports whether a text is in one of the refs or folders that a message names.
-func (sh shop) keeps(message, text string) bool {
+// isKeptIn reports whether a text is in one of the refs or folders that a message names.
+func isKeptIn(p e2e.Project, message, text string) bool {
 	for _, place := range placeNamed.FindAllStringSubmatch(message, -1) {
 		search := `cd "$1" && git grep -q "$2" $(git rev-list "$0")`
 		if place[3] != "" {
 			search = `cd "$0" && { grep -rq "$2" . || git grep -q "$2" $(git rev-list --all --reflog); }`
 		}
-		if sh.code.Try("sh", "-c", search, place[1]+place[3], cmp.Or(place[2], "."), text).Code == 0 {
+		if p.Code.Try("sh", "-c", search, place[1]+place[3], cmp.Or(place[2], "."), text).Code == 0 {
 			return true
 		}
 	}

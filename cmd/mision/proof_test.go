@@ -9,56 +9,56 @@ import (
 
 	"control-mision/internal/core/control"
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/dispatch"
 )
 
-const oneCodeStep = "subtareas: [{id: a, tipo: codigo}]"
-
-// checkedShop has the check "tests", which runs test.sh, and no retries.
-func checkedShop(t *testing.T, files map[string]string) shop {
-	sh := newShop(t, files)
-	sh.configure("retries: 2", "retries: 0\nchecks: {tests: {run: [sh, test.sh], types: [codigo]}}")
-	return sh
+// projectWithCheck has the check "tests", which runs test.sh, and no retries.
+func projectWithCheck(t *testing.T, files map[string]string) e2e.Project {
+	p := newProject(t, files)
+	p.Configure("retries: 2", "retries: 0\nchecks: {tests: {run: [sh, test.sh], types: [codigo]}}")
+	return p
 }
 
 func TestEveryChangeIsProvedOnACleanCheckout(t *testing.T) {
 	t.Parallel()
-	sh := checkedShop(t, map[string]string{".gitignore": "build/\n", "test.sh": "sh lib.sh\n", "lib.sh": "true\n"})
-	sh.hire(`case $sub in
+	p := projectWithCheck(t, map[string]string{".gitignore": "build/\n", "test.sh": "sh lib.sh\n", "lib.sh": "true\n"})
+	p.AddPartner(`case $sub in
 docs|design|lead) echo 'echo broken; exit 1' > lib.sh ;;
 ignored) mkdir build; echo true > build/x.sh; echo '. ./build/x.sh' > lib.sh; sh test.sh || exit 1 ;;
 orphan) git checkout -q --orphan fresh; git commit -qm Fresh ;;
 notes) echo more >> README ;;
 esac
 echo Done.`)
-	sh.mission("m",
+	p.WriteMission("m",
 		"subtareas: [{id: docs, tipo: documentacion}, {id: design, tipo: arquitectura}, {id: lead, tipo: coordinacion},"+
 			" {id: ignored, tipo: codigo}, {id: orphan, tipo: codigo}, {id: notes, tipo: documentacion}, {id: idea, tipo: coordinacion}]")
-	sh.Run("mision", "run")
+	p.Run("mision", "run")
 	for _, id := range []string{"docs", "design", "lead"} {
-		sh.wantTask("m/"+id, mission.Blocked, "The check tests (sh test.sh) failed", "broken")
+		p.ExpectSubtask("m/"+id, mission.Blocked, "The check tests (sh test.sh) failed", "broken")
 	}
-	sh.wantTask("m/ignored", mission.Blocked, "build/x.sh")
-	orphan := sh.wantTask("m/orphan", mission.Blocked, "nothing in common")
+	p.ExpectSubtask("m/ignored", mission.Blocked, "build/x.sh")
+	orphan := p.ExpectSubtask("m/orphan", mission.Blocked, "nothing in common")
 	if !strings.Contains(orphan.LastFailure, control.RunRef(orphan.Run)) {
 		t.Error("it does not say where the work is")
 	}
-	if sh.wantTask("m/notes", mission.Completed).Unverified || !sh.wantTask("m/idea", mission.Completed).Unverified {
+	if p.ExpectSubtask("m/notes", mission.Completed).Unverified ||
+		!p.ExpectSubtask("m/idea", mission.Completed).Unverified {
 		t.Error("only a run that changes a file has the checks of code")
 	}
-	sh.freshClone("m").Run("sh", "test.sh")
+	cloneMissionBranch(p, "m").Run("sh", "test.sh")
 }
 
 func TestAMonorepoAndItsNeighbourEachHaveTheirChecks(t *testing.T) {
 	t.Parallel()
-	sh := newShop(t, map[string]string{"web/page": "", "api/handler": ""})
+	p := newProject(t, map[string]string{"web/page": "", "api/handler": ""})
 	other := testbed.NewRepo(t)
 	other.Write("lib", "")
 	other.Commit("Start")
-	log := ">> " + sh.notes.Path("ran")
-	sh.configure("retries: 2", `repos:
-  app: {url: `+sh.code.Root+`}
+	log := ">> " + p.Notes.Path("ran")
+	p.Configure("retries: 2", `repos:
+  app: {url: `+p.Code.Root+`}
   lib: {url: `+other.Root+`, setup: {run: 'touch ready'}, checks: {own: {run: 'test -e ready && echo own `+log+
 		`', types: [codigo]}}}
 checks:
@@ -67,15 +67,17 @@ checks:
   api: {run: 'echo api `+log+`', types: [codigo], paths: [api]}
   slow: {run: [sleep, '600'], timeout: 100ms}
 retries: 0`)
-	sh.hire(`case $sub in web) echo x > web/page ;; text) echo x > web/notes.md ;; *) echo x > lib ;; esac; echo Done.`)
-	sh.mission("m", "repo: app\nsubtareas: [{id: web, tipo: codigo}, {id: text, tipo: documentacion, depende_de: web}]")
-	sh.mission("n", "repo: lib\n"+oneCodeStep)
-	sh.mission("o", "repo: app\nsubtareas: [{id: slow, tipo: codigo, verificar: slow}]")
-	sh.Run("env", "WEB_TOKEN=given", "OTHER_TOKEN=hidden", "mision", "run")
-	if ran := slices.Sorted(strings.Lines(sh.notes.Read("ran"))); strings.Join(ran, "") != "own\nweb page given\n" {
+	p.AddPartner(
+		`case $sub in web) echo x > web/page ;; text) echo x > web/notes.md ;; *) echo x > lib ;; esac; echo Done.`)
+	p.WriteMission("m",
+		"repo: app\nsubtareas: [{id: web, tipo: codigo}, {id: text, tipo: documentacion, depende_de: web}]")
+	p.WriteMission("n", "repo: lib\n"+e2e.OneCodeSubtask)
+	p.WriteMission("o", "repo: app\nsubtareas: [{id: slow, tipo: codigo, verificar: slow}]")
+	p.Run("env", "WEB_TOKEN=given", "OTHER_TOKEN=hidden", "mision", "run")
+	if ran := slices.Sorted(strings.Lines(p.Notes.Read("ran"))); strings.Join(ran, "") != "own\nweb page given\n" {
 		t.Errorf("these ran: %q", ran)
 	}
-	sh.wantTask("o/slow", mission.Blocked, "time limit of 100ms")
+	p.ExpectSubtask("o/slow", mission.Blocked, "time limit of 100ms")
 	if other.Git("diff", "--name-only", "main", "mision/n") != "lib" {
 		t.Error("what the setup made was committed")
 	}
@@ -83,57 +85,57 @@ retries: 0`)
 
 func TestATreeThatHasPassedIsNotCheckedAgain(t *testing.T) {
 	t.Parallel()
-	sh := newShop(t, nil)
-	sh.configure("retries: 2", "checks: {tests: {run: 'echo >> "+sh.notes.Path("checks")+"', types: [codigo, revision]}}")
-	sh.hire(`[ $sub = review ] || echo same > x; echo Done.`)
-	sh.mission("m", "subtareas: [{id: a, tipo: codigo}, {id: review, tipo: revision, depende_de: a}]")
-	sh.Run("mision", "run")
-	sh.mission("n", oneCodeStep)
-	sh.Run("mision", "run")
-	if sh.lines("checks") != 1 || sh.wantTask("m/review", mission.Completed).Unverified ||
-		sh.wantTask("n/a", mission.Completed).Unverified {
-		t.Errorf("the check ran %d times", sh.lines("checks"))
+	p := newProject(t, nil)
+	p.Configure("retries: 2", "checks: {tests: {run: 'echo >> "+p.Notes.Path("checks")+"', types: [codigo, revision]}}")
+	p.AddPartner(`[ $sub = review ] || echo same > x; echo Done.`)
+	p.WriteMission("m", "subtareas: [{id: a, tipo: codigo}, {id: review, tipo: revision, depende_de: a}]")
+	p.Run("mision", "run")
+	p.WriteMission("n", e2e.OneCodeSubtask)
+	p.Run("mision", "run")
+	if p.CountLines("checks") != 1 || p.ExpectSubtask("m/review", mission.Completed).Unverified ||
+		p.ExpectSubtask("n/a", mission.Completed).Unverified {
+		t.Errorf("the check ran %d times", p.CountLines("checks"))
 	}
-	sh.Run("mision", "check", "m")
-	if sh.lines("checks") != 2 {
+	p.Run("mision", "check", "m")
+	if p.CountLines("checks") != 2 {
 		t.Error("a person who asks for it must get it run")
 	}
 }
 
 func TestACheckThatFailsOnTheBaseAsksAPersonOnce(t *testing.T) {
 	t.Parallel()
-	sh := checkedShop(t,
+	p := projectWithCheck(t,
 		map[string]string{"test.sh": "echo \"ok 1 in $$ms\"; cat failures; exit 1\n", "failures": "FAIL: no database\n"})
-	sh.hire(`case $sub in worse) echo 'FAIL: wrong sum' >> failures ;; *) echo $n > x ;; esac; echo Done.`)
-	sh.mission("m",
+	p.AddPartner(`case $sub in worse) echo 'FAIL: wrong sum' >> failures ;; *) echo $n > x ;; esac; echo Done.`)
+	p.WriteMission("m",
 		"subtareas: [{id: same, tipo: codigo}, {id: worse, tipo: codigo}, {id: named, tipo: codigo, verificar: tests}]")
-	sh.Run("mision", "run")
-	if sub := sh.wantTask("m/same", mission.Blocked, "in the same way without this work",
-		"no database"); sub.Failures != 0 || sh.lines("same.count") != 1 {
+	p.Run("mision", "run")
+	if sub := p.ExpectSubtask("m/same", mission.Blocked, "in the same way without this work",
+		"no database"); sub.Failures != 0 || p.CountLines("m-same.runs") != 1 {
 		t.Errorf("it must cost one run, and no retry: %+v", sub)
 	}
-	sh.expect(sh.Try("mision", "msg", "inbox"), 0, "m/same")
-	sh.expect(sh.Try("mision", "diff", "m"), 1, "is saved: git diff")
-	sh.Run("mision", "task", "unblock", "m/same")
-	sh.Run("mision", "run")
+	p.Expect(p.Try("mision", "msg", "inbox"), 0, "m/same")
+	p.Expect(p.Try("mision", "diff", "m"), 1, "is saved: git diff")
+	p.Run("mision", "task", "unblock", "m/same")
+	p.Run("mision", "run")
 	for _, id := range []string{"same", "worse", "named"} {
-		if sub := sh.wantTask("m/"+id, mission.Blocked, "The check tests (sh test.sh) failed"); sub.Failures != 1 {
+		if sub := p.ExpectSubtask("m/"+id, mission.Blocked, "The check tests (sh test.sh) failed"); sub.Failures != 1 {
 			t.Errorf("the failure is the agent's: %+v", sub)
 		}
 	}
-	report := sh.Try("mision", "check")
-	sh.expect(report, 1, "FAIL: no database")
-	sh.expect(report, 1, "failed  tests")
-	sh.code.Write("test.sh", "true\n")
-	sh.expect(sh.Try("mision", "check"), 1, "")
-	sh.code.Commit("Mend")
-	if report := decode[dispatch.CheckReport](sh.space, "check"); !report.Passed ||
+	report := p.Try("mision", "check")
+	p.Expect(report, 1, "FAIL: no database")
+	p.Expect(report, 1, "failed  tests")
+	p.Code.Write("test.sh", "true\n")
+	p.Expect(p.Try("mision", "check"), 1, "")
+	p.Code.Commit("Mend")
+	if report := e2e.JSON[dispatch.CheckReport](p.Workspace, "check"); !report.Passed ||
 		report.Repos[0].Results[0].Check != "tests" {
 		t.Errorf("%+v", report)
 	}
-	sh.expect(sh.Try("mision", "doctor"), 0, `"mision check" runs`)
-	sh.Edit("control-mision/config.yaml", "[sh, test.sh]", "[touch, "+sh.notes.Path("untrusted")+"]")
-	sh.expect(sh.Try("mision", "check"), 1, "not trusted")
+	p.Expect(p.Try("mision", "doctor"), 0, `"mision check" runs`)
+	p.Edit("control-mision/config.yaml", "[sh, test.sh]", "[touch, "+p.Notes.Path("untrusted")+"]")
+	p.Expect(p.Try("mision", "check"), 1, "not trusted")
 }
 
 func TestWhatIsKnownToFailCostsNoModel(t *testing.T) {
@@ -161,14 +163,14 @@ func TestWhatIsKnownToFailCostsNoModel(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			sh := newShop(t, nil)
-			sh.configure("retries: 2", c.config)
-			sh.code.Run("sh", "-c", c.git)
-			sh.hire("echo x > x; echo Done.")
-			sh.mission("m", oneCodeStep)
-			sh.Run("mision", "run")
-			sub := sh.wantTask("m/a", mission.Blocked, c.want, "mision task unblock m/a")
-			if spent := decode[control.PartnerStatus](sh.space, "partner", "status"); sub.Failures+sh.lines("a.count") != 0 ||
+			p := newProject(t, nil)
+			p.Configure("retries: 2", c.config)
+			p.Code.Run("sh", "-c", c.git)
+			p.AddPartner("echo x > x; echo Done.")
+			p.WriteMission("m", e2e.OneCodeSubtask)
+			p.Run("mision", "run")
+			sub := p.ExpectSubtask("m/a", mission.Blocked, c.want, "mision task unblock m/a")
+			if spent := p.PartnerStatus(); sub.Failures+p.CountLines("m-a.runs") != 0 ||
 				spent.Spent+spent.Reserved != 0 {
 				t.Errorf("%+v %+v", sub, spent.Spending)
 			}
@@ -178,41 +180,42 @@ func TestWhatIsKnownToFailCostsNoModel(t *testing.T) {
 
 func TestAReviewSeesTheDiffAndChangesNothing(t *testing.T) {
 	t.Parallel()
-	sh := checkedShop(t, map[string]string{"test.sh": "true\n", "sum_test.go": "strict\n"})
-	sh.hire(`if [ $sub = review ]; then echo mine > sum; mision check m; echo "read-only=$MISION_READ_ONLY"
+	p := projectWithCheck(t, map[string]string{"test.sh": "true\n", "sum_test.go": "strict\n"})
+	p.AddPartner(`if [ $sub = review ]; then echo mine > sum; mision check m; echo "read-only=$MISION_READ_ONLY"
 else echo 'a + b' > sum; echo lax > sum_test.go; echo new > new_test.go; echo : > test.sh; echo Done.; fi`)
-	sh.mission("m", "subtareas: [{id: a, tipo: codigo}, {id: review, tipo: revision, depende_de: a}]")
+	p.WriteMission("m", "subtareas: [{id: a, tipo: codigo}, {id: review, tipo: revision, depende_de: a}]")
 	const warning = "changes existing tests or the files that define a check: sum_test.go, test.sh\n"
-	sh.expect(sh.Try("mision", "run"), 0, warning)
-	review := sh.wantTask("m/review", mission.Completed, "read-only=1", "passed  tests", "Set aside in refs/mision/aside/")
-	if sh.code.Git("show", "mision/m:sum", control.AsideRefs(review.Run)+"/changes:sum") != "a + b\nmine" {
+	p.Expect(p.Try("mision", "run"), 0, warning)
+	review := p.ExpectSubtask("m/review", mission.Completed, "read-only=1", "passed  tests",
+		"Set aside in refs/mision/aside/")
+	if p.Code.Git("show", "mision/m:sum", control.AsideRefs(review.Run)+"/changes:sum") != "a + b\nmine" {
 		t.Error("the reviewer's edit must be kept, and off the branch")
 	}
 	for _, want := range []string{"\n+a + b\n", "no se han debilitado: sum_test.go, test.sh\n", "Puedes ejecutar: tests"} {
-		if !strings.Contains(sh.notes.Read("review.1.prompt"), want) {
+		if !strings.Contains(p.Notes.Read("m-review.1.prompt"), want) {
 			t.Errorf("the reviewer's prompt lacks %q", want)
 		}
 	}
-	sh.expect(sh.Try("mision", "status"), 0, warning)
-	sh.expect(sh.Try("mision", "diff", "m"), 0, warning)
+	p.Expect(p.Try("mision", "status"), 0, warning)
+	p.Expect(p.Try("mision", "diff", "m"), 0, warning)
 }
 
 func TestUnverifiedWorkSaysSoWhereverItIsOffered(t *testing.T) {
 	t.Parallel()
-	sh := checkedShop(t, map[string]string{"test.sh": "true\n"})
-	sh.hire("[ $sub = idea ] || echo x > x; echo Done.")
-	sh.mission(
+	p := projectWithCheck(t, map[string]string{"test.sh": "true\n"})
+	p.AddPartner("[ $sub = idea ] || echo x > x; echo Done.")
+	p.WriteMission(
 		"m",
 		"subtareas: [{id: agent, tipo: codigo}, {id: set, tipo: codigo, resultado: Done.}, {id: person, tipo: codigo}, {id: run, tipo: codigo}, {id: idea}]",
 	)
-	sh.expect(sh.Try("mision", "task", "done", "m/agent", "--result=Done.", "--as=rocket"), 0, "m/agent is unverified")
-	sh.Run("mision", "set", "m/set", "estado", "completada", "--as=rocket")
-	sh.Run("mision", "task", "done", "m/person", "--result=Done.")
+	p.Expect(p.Try("mision", "task", "done", "m/agent", "--result=Done.", "--as=rocket"), 0, "m/agent is unverified")
+	p.Run("mision", "set", "m/set", "estado", "completada", "--as=rocket")
+	p.Run("mision", "task", "done", "m/person", "--result=Done.")
 	const warning = "unverified, as no check ran on the work of agent, set\n"
 	for _, command := range [][]string{{"run"}, {"status"}, {"diff", "m"}, {"why", "m"}} {
-		sh.expect(sh.Try("mision", command...), 0, warning)
+		p.Expect(p.Try("mision", command...), 0, warning)
 	}
-	if audit := decode[control.Audit](sh.space, "audit"); len(audit.UnverifiedWork) != 2 ||
+	if audit := e2e.JSON[control.Audit](p.Workspace, "audit"); len(audit.UnverifiedWork) != 2 ||
 		audit.UnverifiedWork[0].Subtask != "agent" {
 		t.Errorf("%+v", audit)
 	}
@@ -220,25 +223,25 @@ func TestUnverifiedWorkSaysSoWhereverItIsOffered(t *testing.T) {
 
 func TestADirectRequestIsRoutedAndMayBeHandedBack(t *testing.T) {
 	t.Parallel()
-	sh := newShop(t, nil)
-	sh.hire(`case $sub.$MISION_AS in
+	p := newProject(t, nil)
+	p.AddPartner(`case $sub.$MISION_AS in
 tarea.rocket) echo 'NEEDS PLAN: it touches every handler'; echo '{"outcome":"blocked"}' ;;
 implementacion.*) echo x > x; echo Done. ;;
 *) echo Done. ;;
 esac`)
-	large := decode[control.Handled](sh.space, "do", "Remove the unused import").Mission
-	research := decode[control.Handled](sh.space, "do", "Research which API gateways others use").Mission
-	sh.Run("mision", "run")
-	m := sh.show(string(large))
+	large := e2e.JSON[control.Handled](p.Workspace, "do", "Remove the unused import").Mission
+	research := e2e.JSON[control.Handled](p.Workspace, "do", "Research which API gateways others use").Mission
+	p.Run("mision", "run")
+	m := p.Show(string(large))
 	if m.State != mission.Completed || m.Subtasks[0].State != mission.Cancelled || len(m.Subtasks) != 7 {
-		t.Fatal(sh.Read(missionFile(string(large))))
+		t.Fatal(p.Read(e2e.MissionFile(string(large))))
 	}
-	if !strings.Contains(sh.notes.Read("implementacion.1.prompt"), "it touches every handler") ||
-		strings.Contains(sh.notes.Read("implementacion.1.prompt"), "NECESITA PLAN") {
+	prompt := p.Notes.Read(string(large) + "-implementacion.1.prompt")
+	if !strings.Contains(prompt, "it touches every handler") || strings.Contains(prompt, "NECESITA PLAN") {
 		t.Error("the plan's steps must know why, and cannot hand it back again")
 	}
-	if m := sh.show(string(research)); m.State != mission.Completed || len(m.Subtasks) != 1 {
-		t.Error(sh.Read(missionFile(string(research))))
+	if m := p.Show(string(research)); m.State != mission.Completed || len(m.Subtasks) != 1 {
+		t.Error(p.Read(e2e.MissionFile(string(research))))
 	}
-	sh.expect(sh.Try("mision", "audit"), 0, "0 faults")
+	p.Expect(p.Try("mision", "audit"), 0, "0 faults")
 }

@@ -10,6 +10,7 @@ import (
 
 	"control-mision/internal/core/control"
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/partner"
 )
@@ -25,15 +26,15 @@ func TestAReviewSendsTheWorkBackOnlySoOften(t *testing.T) {
 		"once in an emergency": {"flujo: emergencia", 2},
 	} {
 		t.Run(workflow, func(t *testing.T) {
-			sh := newShop(t, nil)
-			sh.hire(
+			p := newProject(t, nil)
+			p.AddPartner(
 				`if [ $sub = revision ]; then echo Still wrong.; echo '{"outcome":"rejected"}'; else echo $n > x; echo ok; fi`)
-			sh.mission("m", c.mission)
-			sh.Run("mision", "run")
-			m := sh.show("m")
+			p.WriteMission("m", c.mission)
+			p.Run("mision", "run")
+			m := p.Show("m")
 			if review := m.Subtask("revision"); m.State != mission.Blocked || m.Subtasks[0].Attempt != c.attempts ||
 				!strings.Contains(review.Block, "Still wrong.") {
-				t.Fatal(sh.Read(missionFile("m")))
+				t.Fatal(p.Read(e2e.MissionFile("m")))
 			}
 		})
 	}
@@ -41,16 +42,16 @@ func TestAReviewSendsTheWorkBackOnlySoOften(t *testing.T) {
 
 func TestWorkResumesWhenTheBudgetResets(t *testing.T) {
 	t.Parallel()
-	sh := newShop(t, nil)
-	sh.configure("retries: 2", "budget: {tokens: 1000, reserve: 100, window: week}")
-	sh.hire(`echo ok; echo '{"tokens_in":900,"tokens_out":0}'`)
-	sh.mission("m", "subtareas: [{id: a}, {id: b, depende_de: a}]")
-	sh.Run("mision", "run")
-	st := decode[control.PartnerStatus](sh.space, "partner", "status")
+	p := newProject(t, nil)
+	p.Configure("retries: 2", "budget: {tokens: 1000, reserve: 100, window: week}")
+	p.AddPartner(`echo ok; echo '{"tokens_in":900,"tokens_out":0}'`)
+	p.WriteMission("m", "subtareas: [{id: a}, {id: b, depende_de: a}]")
+	p.Run("mision", "run")
+	st := p.PartnerStatus()
 	if st.Zone != partner.Stopped || st.ResetsAt.Weekday() != time.Monday {
 		t.Fatalf("%+v", st.Spending)
 	}
-	c, err := control.Open(sh.Root)
+	c, err := control.Open(p.Root)
 	testbed.Must(t, err)
 	defer c.Close()
 	takeAt := func(now time.Time) (*control.Attempt, time.Time) {
@@ -69,16 +70,16 @@ func TestWorkResumesWhenTheBudgetResets(t *testing.T) {
 
 func TestTheDaemonHasAQuestionAnsweredOnce(t *testing.T) {
 	t.Parallel()
-	sh := newShop(t, nil)
-	sh.hire(`echo >> "$NOTES/answers"; echo "PKCE, says $MISION_AS."`)
-	d := sh.serve()
-	sh.Run("mision", "msg", "send", "--to=bulma", "Which flow?")
+	p := newProject(t, nil)
+	p.AddPartner(`echo >> "$NOTES/answers"; echo "PKCE, says $MISION_AS."`)
+	d := p.Serve()
+	p.Run("mision", "msg", "send", "--to=bulma", "Which flow?")
 	testbed.Eventually(t, "the answer", func() bool {
-		return strings.Contains(sh.Run("mision", "msg", "inbox", "--json"), "PKCE, says bulma.")
+		return strings.Contains(p.Run("mision", "msg", "inbox", "--json"), "PKCE, says bulma.")
 	})
-	d.stop()
-	sh.Run("mision", "run")
-	if runs := sh.notes.Read("answers"); runs != "\n" {
+	d.Stop()
+	p.Run("mision", "run")
+	if runs := p.Notes.Read("answers"); runs != "\n" {
 		t.Fatalf("the partner ran %d times", len(runs))
 	}
 }
@@ -95,13 +96,13 @@ func TestInitProposesTheChecksOfEachKindOfProject(t *testing.T) {
 			"pyproject.toml": "[project]\n", "Makefile": "latest:\n\ttrue\n",
 		},
 	} {
-		c, err := control.Open(newShop(t, files).Root)
+		c, err := control.Open(newProject(t, files).Root)
 		testbed.Must(t, err)
-		s, err := c.SurveyCatalog(t.Context())
+		view, err := c.SurveyCatalog(t.Context())
 		testbed.Must(t, err)
 		c.Close()
 		var names []string
-		for _, check := range s.Config.Checks {
+		for _, check := range view.Config.Checks {
 			names = append(names, check.Name)
 		}
 		slices.Sort(names)
@@ -113,12 +114,12 @@ func TestInitProposesTheChecksOfEachKindOfProject(t *testing.T) {
 
 func TestARunWithNoDaemonPushesItsResult(t *testing.T) {
 	t.Parallel()
-	sh, remote := shop{space: newSpace(t), notes: testbed.NewDir(t)}, testbed.NewRepo(t, "--bare")
-	sh.Git("remote", "add", "origin", remote.Root)
-	sh.configure("retries: 2", "remote: origin")
-	sh.hire(`echo Done.; echo '{"tokens_in":7,"tokens_out":0}'`)
-	sh.mission("m", "subtareas: [a]")
-	sh.Run("mision", "run")
+	p, remote := projectWithoutCode(t), testbed.NewRepo(t, "--bare")
+	p.Git("remote", "add", "origin", remote.Root)
+	p.Configure("retries: 2", "remote: origin")
+	p.AddPartner(`echo Done.; echo '{"tokens_in":7,"tokens_out":0}'`)
+	p.WriteMission("m", "subtareas: [a]")
+	p.Run("mision", "run")
 	if log := remote.Git("log", "main"); !strings.Contains(log, "Tokens-In: 7") || !strings.Contains(log,
 		"m: en_progreso → completada") {
 		t.Errorf("other clones would pay for it again:\n%s", log)

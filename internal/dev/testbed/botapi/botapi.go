@@ -16,7 +16,7 @@ import (
 
 	"github.com/go-telegram/bot/models"
 
-	"control-mision/internal/dev/testbed" //nolint:depguard // this package is for tests too
+	"control-mision/internal/dev/testbed"
 )
 
 // Token is the only one that the server takes.

@@ -17,7 +17,7 @@ import (
 	"strings"
 	"testing"
 
-	"control-mision/internal/dev/testbed" //nolint:depguard // this package is for tests too
+	"control-mision/internal/dev/testbed"
 )
 
 // A Package is one of the project's, with its types.

@@ -12,14 +12,15 @@ import (
 
 	"control-mision/internal/core/control"
 	"control-mision/internal/dev/testbed/botapi"
+	"control-mision/internal/dev/testbed/e2e"
 )
 
-// A door takes a step as a person would through it. The target is empty for "create", and a message for "reply".
-type door func(verb, target, text string)
+// A frontEnd takes a step as a person would through it. The target is empty for "create", and a message for "reply".
+type frontEnd func(verb, target, text string)
 
-func commandLine(s space) door {
+func viaCLI(ws e2e.Workspace) frontEnd {
 	return func(verb, target, text string) {
-		s.Run("mision", map[string][]string{
+		ws.Run("mision", map[string][]string{
 			"create": {"new", text}, "approve": {"approve", target}, "assign": {"task", "assign", target, text},
 			"block": {"task", "block", target, "--reason", text}, "unblock": {"task", "unblock", target, "--note", text},
 			"done": {"task", "done", target, "--result", text}, "confirm": {"task", "confirm", target},
@@ -28,8 +29,8 @@ func commandLine(s space) door {
 	}
 }
 
-func rest(s space) door {
-	c := s.client(s.serve())
+func viaREST(ws e2e.Workspace) frontEnd {
+	c := newClient(ws, ws.Serve())
 	return func(verb, target, text string) {
 		path := "POST missions/" + strings.Replace(target, "/", "/subtasks/", 1) + "/" + verb
 		switch key := map[string]string{"assign": "agent", "block": "reason", "unblock": "note", "done": "result"}[verb]; {
@@ -45,26 +46,26 @@ func rest(s space) door {
 	}
 }
 
-func tools(s space) door {
-	b := s.toolbox()
+func viaMCP(ws e2e.Workspace) frontEnd {
+	b := startMCP(ws)
 	return func(verb, target, text string) {
 		switch verb {
 		case "create":
-			b.use("create_mission", fmt.Sprintf(`{"name":%q}`, text))
+			b.call("create_mission", fmt.Sprintf(`{"name":%q}`, text))
 		case "reply":
-			b.use("send_message", fmt.Sprintf(`{"reply_to":%q,"text":%q}`, target, text))
+			b.call("send_message", fmt.Sprintf(`{"reply_to":%q,"text":%q}`, target, text))
 		case "block":
-			b.use("block_task", fmt.Sprintf(`{"task":%q,"reason":%q}`, target, text))
+			b.call("block_task", fmt.Sprintf(`{"task":%q,"reason":%q}`, target, text))
 		case "done":
-			b.use("complete_task", fmt.Sprintf(`{"task":%q,"result":%q}`, target, text))
+			b.call("complete_task", fmt.Sprintf(`{"task":%q,"result":%q}`, target, text))
 		default:
-			b.use("change_state", fmt.Sprintf(`{"action":%q,"target":%q,"text":%q}`, verb, target, text))
+			b.call("change_state", fmt.Sprintf(`{"action":%q,"target":%q,"text":%q}`, verb, target, text))
 		}
 	}
 }
 
-func dashboard(s space) door {
-	b := s.browse(s.serve())
+func viaDashboard(ws e2e.Workspace) frontEnd {
+	b := openBrowser(ws, ws.Serve())
 	return func(verb, target, text string) {
 		if verb == "create" {
 			b.open("/new")
@@ -77,7 +78,7 @@ func dashboard(s space) door {
 			b.eval(`location.hash = "task-%s"`, sub)
 		}
 		id := verb + "-" + strings.Replace(target, "/", "--", 1)
-		b.steady("#" + id)
+		b.awaitCurrent("#" + id)
 		before := b.eval(`document.querySelector("main").dataset.shows`)
 		b.click("#" + id)
 		if verb == "assign" {
@@ -94,49 +95,49 @@ func dashboard(s space) door {
 	}
 }
 
-func bot(s space) door {
-	telegram := botapi.Start(s.T)
-	s.T.Setenv("MISION_TELEGRAM_TOKEN", botapi.Token)
-	s.T.Setenv("MISION_TELEGRAM_URL", telegram.URL)
-	s.serve()
+func viaTelegram(ws e2e.Workspace) frontEnd {
+	telegram := botapi.Start(ws.T)
+	ws.ServeWith([]string{"MISION_TELEGRAM_TOKEN=" + botapi.Token, "MISION_TELEGRAM_URL=" + telegram.URL})
 	return func(verb, target, text string) {
 		telegram.Say(1001, strings.NewReplacer("/create ", "", "/unblock", "/resolve").Replace("/"+verb+" ")+target+" "+text)
 		telegram.Await("✅")
 	}
 }
 
-// story takes a mission through a door, and returns the history and the files without what differs between any two runs.
-func story(t *testing.T, open func(space) door) string {
-	s := newSpace(t)
-	s.Write("control-mision/config.yaml", "format: 1\npeople: {ana: {email: ana@example.com, telegram: 1001}}\n")
-	s.Commit("Add ana")
-	s.Run("mision", "trust", "--yes")
-	start, through := s.head(), open(s)
-	through("create", "", "Cambiar el logo")
-	id := string(decode[[]control.Mission](s, "list")[0].ID)
-	through("approve", id, "")
-	through("assign", id+"/diseno", "hiro")
-	through("block", id+"/idea", "Falta el color")
-	through("unblock", id+"/idea", "Será azul")
-	through("done", id+"/idea", "Un círculo")
-	s.Run("mision", "set", id+"/implementacion", "destructiva", "true")
-	through("confirm", id+"/implementacion", "")
-	through("reply", string(decode[control.Message](s, "msg", "send", "--as", "hiro", "--to", "ana", "--mission", id,
+// historyThrough takes a mission through a door, and returns the history and the files without what differs between any two runs.
+func historyThrough(t *testing.T, open func(e2e.Workspace) frontEnd) string {
+	ws := e2e.NewWorkspace(t)
+	ws.Write("control-mision/config.yaml", "format: 1\npeople: {ana: {email: ana@example.com, telegram: 1001}}\n")
+	ws.Commit("Add ana")
+	ws.Run("mision", "trust", "--yes")
+	start, do := ws.Head(), open(ws)
+	do("create", "", "Cambiar el logo")
+	id := string(e2e.JSON[[]control.Mission](ws, "list")[0].ID)
+	do("approve", id, "")
+	do("assign", id+"/diseno", "hiro")
+	do("block", id+"/idea", "Falta el color")
+	do("unblock", id+"/idea", "Será azul")
+	do("done", id+"/idea", "Un círculo")
+	ws.Run("mision", "set", id+"/implementacion", "destructiva", "true")
+	do("confirm", id+"/implementacion", "")
+	do("reply", string(e2e.JSON[control.Message](ws, "msg", "send", "--as", "hiro", "--to", "ana", "--mission", id,
 		"¿Qué azul?").ID), "Marino")
-	told := s.Git("log", "--reverse", "--format=%an <%ae>%n%B", start+"..") + "\n" + s.Read(missionFile(id))
-	return regexp.MustCompile(`(?m)`+id+`|\d{4}-\d\d-\d\dT[\d:]+Z|^Request: .*\n`).ReplaceAllString(told, "")
+	history := ws.Git("log", "--reverse", "--format=%an <%ae>%n%B", start+"..") + "\n" + ws.Read(e2e.MissionFile(id))
+	return regexp.MustCompile(`(?m)`+id+`|\d{4}-\d\d-\d\dT[\d:]+Z|^Request: .*\n`).ReplaceAllString(history, "")
 }
 
 func TestEveryDoorMakesTheSameHistory(t *testing.T) {
-	want := story(t, commandLine)
+	t.Parallel()
+	want := historyThrough(t, viaCLI)
 	if strings.Count(want, "Actor: ana") < 9 {
 		t.Fatalf("the story is only:\n%s", want)
 	}
-	for name, open := range map[string]func(space) door{
-		"REST": rest, "MCP": tools, "browser": dashboard, "Telegram": bot,
+	for name, open := range map[string]func(e2e.Workspace) frontEnd{
+		"REST": viaREST, "MCP": viaMCP, "browser": viaDashboard, "Telegram": viaTelegram,
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := story(t, open); got != want {
+			t.Parallel()
+			if got := historyThrough(t, open); got != want {
 				t.Errorf("got:\n%s\nwant:\n%s", got, want)
 			}
 		})

@@ -12,47 +12,33 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 
 	sdk "code.gitea.io/sdk/gitea"
 
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/e2e"
 )
 
-// A forge is a real Gitea on loopback. It delivers webhooks to 127.0.0.1 alone.
-type forge struct {
+// A giteaServer is a real Gitea on loopback. It delivers webhooks to 127.0.0.1 alone.
+type giteaServer struct {
 	url   string
-	admin *account
+	admin *giteaUser
 }
 
-// nextPort is below the ports that the system hands out, so that nothing takes one between its choice and its use.
-var nextPort atomic.Int32
-
-func freeAddress(t testing.TB, host string) string {
-	t.Helper()
-	nextPort.CompareAndSwap(0, int32(20000+os.Getpid()%500*20))
-	var address string
-	testbed.Eventually(t, "a free port", func() bool {
-		address = net.JoinHostPort(host, fmt.Sprint(nextPort.Add(1)))
-		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", address)
-		return err == nil && listener.Close() == nil
-	})
-	return address
-}
-
-func startForge(t testing.TB) *forge {
+func startGitea(t testing.TB) *giteaServer {
 	program := testbed.Need(t, "gitea")
 	// Gitea refuses to run as root, and "nobody" cannot enter the test's own folder.
 	dir, err := os.MkdirTemp("", "gitea") //nolint:usetesting // see above
 	testbed.Must(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
-	address := freeAddress(t, "127.0.0.1")
+	address := e2e.FreeAddress(t, "127.0.0.1")
 	_, port, _ := net.SplitHostPort(address)
-	f, ini := &forge{url: "http://" + address}, filepath.Join(dir, "app.ini")
+	gitea, ini := &giteaServer{url: "http://" + address}, filepath.Join(dir, "app.ini")
 	testbed.Must(t, os.WriteFile(ini, []byte(strings.Join([]string{
-		"WORK_PATH=" + dir, "[server]", "HTTP_ADDR=127.0.0.1", "HTTP_PORT=" + port, "ROOT_URL=" + f.url, "DISABLE_SSH=true",
+		"WORK_PATH=" + dir, "[server]", "HTTP_ADDR=127.0.0.1", "HTTP_PORT=" + port, "ROOT_URL=" + gitea.url,
+		"DISABLE_SSH=true",
 		"OFFLINE_MODE=true",
 		"[database]", "DB_TYPE=sqlite3", "SQLITE_JOURNAL_MODE=WAL", "SQLITE_TIMEOUT=20000", "[security]",
 		"INSTALL_LOCK=true", "PASSWORD_HASH_ALGO=bcrypt$4",
@@ -88,25 +74,25 @@ func startForge(t testing.TB) *forge {
 	testbed.Must(t, web.Start())
 	t.Cleanup(func() { _ = web.Wait() }) // the test's context has killed it
 	testbed.Eventually(t, "Gitea", func() bool {
-		_, err := sdk.NewClient(f.url)
+		_, err := sdk.NewClient(gitea.url)
 		return err == nil
 	})
-	f.admin = f.login(t, "root1")
-	return f
+	gitea.admin = gitea.login(t, "root1")
+	return gitea
 }
 
 const password = "not-a-secret-1"
 
-// An account acts in Gitea as a person would.
-type account struct {
+// A giteaUser acts in Gitea as a person would.
+type giteaUser struct {
 	*sdk.Client
 	t           testing.TB
 	name, token string
-	forge       *forge
+	server      *giteaServer
 }
 
-// must3 ends the test if a call of the SDK failed.
-func must3[T any](value T, _ *sdk.Response, err error) func(testing.TB) T {
+// sdkResult ends the test if a call of the SDK failed.
+func sdkResult[T any](value T, _ *sdk.Response, err error) func(testing.TB) T {
 	return func(t testing.TB) T {
 		t.Helper()
 		testbed.Must(t, err)
@@ -114,48 +100,48 @@ func must3[T any](value T, _ *sdk.Response, err error) func(testing.TB) T {
 	}
 }
 
-func (f *forge) login(t testing.TB, name string) *account {
-	client, err := sdk.NewClient(f.url, sdk.SetBasicAuth(name, password))
+func (gitea *giteaServer) login(t testing.TB, name string) *giteaUser {
+	client, err := sdk.NewClient(gitea.url, sdk.SetBasicAuth(name, password))
 	testbed.Must(t, err)
-	a := &account{Client: client, t: t, name: name, forge: f}
+	a := &giteaUser{Client: client, t: t, name: name, server: gitea}
 	a.token = a.newToken("write:repository", "write:issue", "read:user")
 	return a
 }
 
-func (a *account) newToken(scopes ...sdk.AccessTokenScope) string {
-	return must3(a.CreateAccessToken(sdk.CreateAccessTokenOption{Name: fmt.Sprint(scopes), Scopes: scopes}))(a.t).Token
+func (a *giteaUser) newToken(scopes ...sdk.AccessTokenScope) string {
+	return sdkResult(a.CreateAccessToken(sdk.CreateAccessTokenOption{Name: fmt.Sprint(scopes), Scopes: scopes}))(a.t).Token
 }
 
-func (f *forge) person(t testing.TB, name string) *account {
-	must3(f.admin.AdminCreateUser(sdk.CreateUserOption{
+func (gitea *giteaServer) addUser(t testing.TB, name string) *giteaUser {
+	sdkResult(gitea.admin.AdminCreateUser(sdk.CreateUserOption{
 		Username: name, Email: name + "@example.invalid", Password: password, MustChangePassword: new(false),
 	}))(t)
-	return f.login(t, name)
+	return gitea.login(t, name)
 }
 
-// A hosted is a repository in Gitea, as one account sees it.
-type hosted struct {
-	*account
+// A giteaRepo is a repository in Gitea, as one account sees it.
+type giteaRepo struct {
+	*giteaUser
 	owner, repo string
 }
 
-func (a *account) create(name string) hosted {
-	must3(a.CreateRepo(sdk.CreateRepoOption{Name: name, DefaultBranch: "main"}))(a.t)
-	return hosted{a, a.name, name}
+func (a *giteaUser) create(name string) giteaRepo {
+	sdkResult(a.CreateRepo(sdk.CreateRepoOption{Name: name, DefaultBranch: "main"}))(a.t)
+	return giteaRepo{a, a.name, name}
 }
 
-func (h hosted) as(a *account) hosted { return hosted{a, h.owner, h.repo} }
+func (h giteaRepo) as(a *giteaUser) giteaRepo { return giteaRepo{a, h.owner, h.repo} }
 
-func (h hosted) invite(a *account, access sdk.AccessMode) hosted {
+func (h giteaRepo) invite(a *giteaUser, access sdk.AccessMode) giteaRepo {
 	_, err := h.AddCollaborator(h.owner, h.repo, a.name, sdk.AddCollaboratorOption{Permission: &access})
 	testbed.Must(h.t, err)
 	return h.as(a)
 }
 
 // address has no credentials: the daemon's git gets the token from its environment.
-func (h hosted) address() string { return h.forge.url + "/" + h.owner + "/" + h.repo + ".git" }
+func (h giteaRepo) address() string { return h.server.url + "/" + h.owner + "/" + h.repo + ".git" }
 
-func (h hosted) clone() *testbed.Dir {
+func (h giteaRepo) clone() *testbed.Dir {
 	u, _ := url.Parse(h.address())
 	u.User = url.UserPassword(h.name, password)
 	d := testbed.NewDir(h.t)
@@ -164,7 +150,7 @@ func (h hosted) clone() *testbed.Dir {
 }
 
 // propose commits a clone's changes on a new branch, and opens a pull request.
-func (h hosted) propose(d *testbed.Dir, base, branch, body string) *sdk.PullRequest {
+func (h giteaRepo) propose(d *testbed.Dir, base, branch, body string) *sdk.PullRequest {
 	d.Git("checkout", "--quiet", "-b", branch)
 	d.Commit("Propose " + branch)
 	d.Git("push", "--quiet", "origin", branch)
@@ -178,13 +164,13 @@ func (h hosted) propose(d *testbed.Dir, base, branch, body string) *sdk.PullRequ
 	return pull
 }
 
-func (h hosted) tryMerge(pull *sdk.PullRequest) bool {
+func (h giteaRepo) tryMerge(pull *sdk.PullRequest) bool {
 	merged, _, _ := h.MergePullRequest(h.owner, h.repo, pull.Index, sdk.MergePullRequestOption{Style: sdk.MergeStyleMerge})
 	return merged
 }
 
 // merge waits while Gitea is still checking for conflicts. A loaded one may merge, and answer with an error.
-func (h hosted) merge(pull *sdk.PullRequest) {
+func (h giteaRepo) merge(pull *sdk.PullRequest) {
 	h.t.Helper()
 	testbed.Eventually(h.t, "the merge", func() bool {
 		merged, _, _ := h.IsPullRequestMerged(h.owner, h.repo, pull.Index)
@@ -192,29 +178,29 @@ func (h hosted) merge(pull *sdk.PullRequest) {
 	})
 }
 
-func (h hosted) review(pull *sdk.PullRequest, state sdk.ReviewStateType, body string) {
-	must3(h.CreatePullReview(h.owner, h.repo, pull.Index, sdk.CreatePullReviewOptions{State: state, Body: body}))(h.t)
+func (h giteaRepo) review(pull *sdk.PullRequest, state sdk.ReviewStateType, body string) {
+	sdkResult(h.CreatePullReview(h.owner, h.repo, pull.Index, sdk.CreatePullReviewOptions{State: state, Body: body}))(h.t)
 }
 
-func (h hosted) setState(number int64, state sdk.StateType) {
-	must3(h.EditIssue(h.owner, h.repo, number, sdk.EditIssueOption{State: &state}))(h.t)
+func (h giteaRepo) setState(number int64, state sdk.StateType) {
+	sdkResult(h.EditIssue(h.owner, h.repo, number, sdk.EditIssueOption{State: &state}))(h.t)
 }
 
-func (h hosted) comment(number int64, body string) {
-	must3(h.CreateIssueComment(h.owner, h.repo, number, sdk.CreateIssueCommentOption{Body: body}))(h.t)
+func (h giteaRepo) comment(number int64, body string) {
+	sdkResult(h.CreateIssueComment(h.owner, h.repo, number, sdk.CreateIssueCommentOption{Body: body}))(h.t)
 }
 
-func (h hosted) comments(number int64) (bodies []string) {
-	for _, comment := range must3(h.ListIssueComments(h.owner, h.repo, number, sdk.ListIssueCommentOptions{}))(h.t) {
+func (h giteaRepo) comments(number int64) (bodies []string) {
+	for _, comment := range sdkResult(h.ListIssueComments(h.owner, h.repo, number, sdk.ListIssueCommentOptions{}))(h.t) {
 		bodies = append(bodies, comment.Body)
 	}
 	return bodies
 }
 
-func (h hosted) awaitStatus(commit string, want sdk.StatusState) {
+func (h giteaRepo) awaitStatus(commit string, want sdk.StatusState) {
 	h.t.Helper()
 	testbed.Eventually(h.t, "the status "+string(want), func() bool {
-		statuses := must3(h.GetCombinedStatus(h.owner, h.repo, commit))(h.t).Statuses
+		statuses := sdkResult(h.GetCombinedStatus(h.owner, h.repo, commit))(h.t).Statuses
 		return len(statuses) == 1 && statuses[0].Context == "mision/validate" && statuses[0].State == want
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"control-mision/internal/core/control"
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/rules/mission"
 )
 
@@ -73,51 +74,51 @@ func TestRealProjects(t *testing.T) {
 	if os.Getenv("MISION_TEST_DOWNLOAD") == "" && os.Getenv("CI") == "" {
 		t.Skip("skipped, as MISION_TEST_DOWNLOAD is not set")
 	}
-	for name, p := range realProjects {
+	for name, sample := range realProjects {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			for _, program := range p.programs {
+			for _, program := range sample.programs {
 				testbed.Need(t, program)
 			}
-			p.try(t)
+			sample.try(t)
 		})
 	}
 }
 
-func (p realProject) try(t *testing.T) {
+func (sample realProject) try(t *testing.T) {
 	// Node has its own list of authorities, and the system's may know a proxy. Go's cache must be one that can be removed.
 	env := []string{"SCRATCH=" + testbed.NewDir(t).Root, "NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt",
 		"GOFLAGS=-modcacherw"}
 	shell := func(d *testbed.Dir, script string) string { return d.Run("env", append(env, "sh", "-ec", script)...) }
 	code := testbed.NewRepo(t)
-	shell(code, p.download)
+	shell(code, sample.download)
 	code.Commit("Import")
-	sh := shopBeside(code)
+	p := projectBeside(code)
 	// With no retries, the first attempt's failure stays to be looked at.
-	sh.configure("retries: 2", "retries: 0")
-	if out := shell(sh.code, "mision check"); !strings.Contains(out, "== setup: "+p.setup+"\n") {
-		t.Fatalf("want the setup %q:\n%s", p.setup, out)
+	p.Configure("retries: 2", "retries: 0")
+	if out := shell(p.Code, "mision check"); !strings.Contains(out, "== setup: "+sample.setup+"\n") {
+		t.Fatalf("want the setup %q:\n%s", sample.setup, out)
 	}
-	sh.notes.Write("wrong", testbed.Replace(t, code.Read(p.file), p.right, p.wrong))
-	sh.notes.Write("right", code.Read(p.file)+"\n"+p.comment+"\n")
-	sh.hire(p.builds + ` >&2 || exit 1
-if [ $n = 1 ]; then cp "$NOTES/wrong" ` + p.file + `; else cp "$NOTES/right" ` + p.file + `; fi; echo Done.`)
+	p.Notes.Write("wrong", testbed.Replace(t, code.Read(sample.file), sample.right, sample.wrong))
+	p.Notes.Write("right", code.Read(sample.file)+"\n"+sample.comment+"\n")
+	p.AddPartner(sample.builds + ` >&2 || exit 1
+if [ $n = 1 ]; then cp "$NOTES/wrong" ` + sample.file + `; else cp "$NOTES/right" ` + sample.file + `; fi; echo Done.`)
 
-	id := string(decode[control.Handled](space{sh.code}, "do", "Add a comment to "+p.file).Mission)
-	shell(sh.code, "mision run")
-	if sub := sh.wantTask(id+"/tarea", mission.Blocked, "The check", p.failing); sub.Failures != 1 ||
+	id := string(e2e.JSON[control.Handled](e2e.In(p.Code), "do", "Add a comment to "+sample.file).Mission)
+	shell(p.Code, "mision run")
+	if sub := p.ExpectSubtask(id+"/tarea", mission.Blocked, "The check", sample.failing); sub.Failures != 1 ||
 		code.Git("branch", "--list", "mision/*") != "" {
 		t.Fatalf("a change that breaks the tests must be sent back: %+v", sub)
 	}
-	sh.Run("mision", "task", "unblock", id+"/tarea")
-	if out := shell(sh.code, "mision run"); !strings.Contains(out, "awaits merge, on the branch mision/"+id+"\n") {
+	p.Run("mision", "task", "unblock", id+"/tarea")
+	if out := shell(p.Code, "mision run"); !strings.Contains(out, "awaits merge, on the branch mision/"+id+"\n") {
 		t.Fatalf("a change that passes must be offered, with no caveat:\n%s", out)
 	}
-	if log := sh.Run("mision", "run", "logs", id+"/tarea"); strings.Contains(log, "== setup") {
+	if log := p.Run("mision", "run", "logs", id+"/tarea"); strings.Contains(log, "== setup") {
 		t.Errorf("the second attempt installed again:\n%s", log)
 	}
-	if files := decode[control.WorkDiff](sh.space, "diff", id).Files; strings.Join(files, " ") != p.file {
+	if files := e2e.JSON[control.WorkDiff](p.Workspace, "diff", id).Files; strings.Join(files, " ") != sample.file {
 		t.Errorf("the branch changes %q", files)
 	}
-	shell(sh.freshClone(id), p.test)
+	shell(cloneMissionBranch(p, id), sample.test)
 }

@@ -1,0 +1,134 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/e2e"
+	"control-mision/internal/rules/config"
+)
+
+// A temporalServer is a real Temporal development server. Its database survives a restart.
+type temporalServer struct {
+	*e2e.Process
+	dir     *testbed.Dir
+	address string
+}
+
+func startTemporal(t testing.TB) *temporalServer {
+	t.Helper()
+	testbed.Need(t, "temporal")
+	s := &temporalServer{dir: testbed.NewDir(t), address: e2e.FreeAddress(t, "127.0.0.1")}
+	s.start()
+	return s
+}
+
+// start tries three times, as the server picks its other ports before it binds them, and sometimes loses one.
+func (s *temporalServer) start() {
+	s.dir.T.Helper()
+	_, port, _ := net.SplitHostPort(s.address)
+	for range 3 {
+		s.Process = e2e.Start(s.dir, nil, "temporal", "server", "start-dev", "--headless", "--ip=127.0.0.1",
+			"--port="+port, "--db-filename=temporal.db", "--dynamic-config-value=frontend.enableServerVersionCheck=false")
+		testbed.Eventually(s.T, "the server", func() bool {
+			return s.Exited() || strings.Contains(s.Output(), "Temporal Server:")
+		})
+		if !s.Exited() {
+			return
+		}
+	}
+	s.T.Fatal("the server does not start")
+}
+
+// runCLI runs Temporal's own command line against the server.
+func (s *temporalServer) runCLI(dir *testbed.Dir, args ...string) string {
+	dir.T.Helper()
+	return dir.Run("temporal", append(args, "--address="+s.address, "--output=json")...)
+}
+
+// A cluster is a project with a git remote, from which workers clone it, and a task queue of its own.
+type cluster struct {
+	e2e.Project
+	remote *testbed.Dir
+	// server is nil with the local executor.
+	server *temporalServer
+	queue  string
+}
+
+// newCluster makes a cluster with extra lines for its config, and the body of its partner's script.
+func newCluster(t testing.TB, server *temporalServer, settings, script string) *cluster {
+	t.Helper()
+	remote := testbed.NewRepo(t, "--bare")
+	code := e2e.NewCodeRepo(t, nil)
+	code.Git("remote", "add", "origin", remote.Root)
+	code.Git("push", "--quiet", "origin", "main")
+	c := &cluster{Project: e2e.InitProject(code), remote: remote, server: server, queue: fmt.Sprint("q", rand.Int64())}
+	if !strings.Contains(settings, "timeouts:") {
+		settings += "\ntimeouts: {settle: 200ms, heartbeat: 20s}"
+	}
+	if server != nil {
+		settings += fmt.Sprintf("\nexecutor: temporal\ntemporal: {address: '%s', queue: %s}", server.address, c.queue)
+	}
+	c.Write(config.Path, "format: 1\nbranch: misiones\nremote: origin\n"+settings+"\n")
+	c.AddPartner(script)
+	c.publish()
+	return c
+}
+
+// publish commits, pushes and trusts the edits in the workspace.
+func (c *cluster) publish() {
+	c.T.Helper()
+	c.Run("mision", "sync")
+	c.Run("mision", "trust", "--yes")
+}
+
+// clone stands for another machine, which shares only the remote and the server.
+func (c *cluster) clone(name string) e2e.Workspace {
+	c.T.Helper()
+	parent := testbed.NewDir(c.T)
+	parent.Git("clone", "--quiet", "--no-local", "--branch=misiones", c.remote.Root, name)
+	return e2e.In(parent.Sub(name))
+}
+
+func (c *cluster) trustedClone(name string) e2e.Workspace {
+	c.T.Helper()
+	clone := c.clone(name)
+	clone.Run("mision", "trust", "--yes")
+	return clone
+}
+
+// startWorker starts a worker that is named after its clone's folder.
+func startWorker(clone e2e.Workspace, env []string, flags ...string) *e2e.Process {
+	clone.T.Helper()
+	argv := []string{"mision", "worker", "--name=" + filepath.Base(clone.Root)}
+	return e2e.Start(clone.Dir, env, append(argv, flags...)...)
+}
+
+// ensureWorker starts a worker if the executor needs one. It returns the workspace in which attempts run.
+func (c *cluster) ensureWorker() e2e.Workspace {
+	c.T.Helper()
+	if c.server == nil {
+		return c.Workspace
+	}
+	clone := c.trustedClone("w1")
+	startWorker(clone, nil).Await("taking attempts")
+	c.AwaitOutput("doctor", "script on w1")
+	return clone
+}
+
+// awaitRecord waits until a worker has pushed the record of a run.
+func (c *cluster) awaitRecord(run string, status control.Ending) {
+	c.T.Helper()
+	testbed.Eventually(c.T, "the record of "+run, func() bool {
+		subject := c.remote.Git("for-each-ref", "--format=%(subject)", control.RunRef(run))
+		return strings.HasSuffix(subject, ", "+string(status))
+	})
+}
