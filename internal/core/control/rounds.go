@@ -269,7 +269,7 @@ func (p *pass) contests(context.Context) error {
 		}) {
 			continue
 		}
-		_, why := contest.Why()
+		why := contest.Why().String()
 		p.dispatch(boxes[0].dir, ruling, history.Record{
 			Mission: it.ID(), Transition: mission.Transition{Event: mission.Decide},
 			Summary: fmt.Sprintf("%s goes first for %s", contest.First.ID, contest.Agent),

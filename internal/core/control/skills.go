@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/agent"
-	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/skill"
 	"control-mision/internal/store/gitrepo"
@@ -81,9 +81,9 @@ func (d *Directory) ReadSkill(name string) (SkillInfo, error) {
 }
 
 // outline is the body with which a new agent or skill starts.
-func outline(name string, language config.Language, kind *workspace.Kind) string {
+func outline(name string, language i18n.Language, kind *workspace.Kind) string {
 	headings := []string{"Cuándo usarla", "Pasos"}
-	switch english := language == config.English; {
+	switch english := language == i18n.English; {
 	case english && kind == workspace.Agents:
 		headings = []string{"Role", "Responsibilities", "When you are done"}
 	case kind == workspace.Agents:

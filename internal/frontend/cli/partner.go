@@ -150,7 +150,7 @@ func (a *App) partnerStatus(ctx context.Context, c *control.Control, s *control.
 		tone := map[partner.Zone]style{
 			partner.Open: green, partner.PreferCheap: cyan, partner.LocalOnly: yellow, partner.Stopped: alarm,
 		}[st.Zone]
-		a.out.spans(tone.of(fmt.Sprintf("Zone %d", st.Zone)), plain.of(": "+st.Zone.Meaning()))
+		a.out.spans(tone.of(fmt.Sprintf("Zone %d", st.Zone)), plain.of(": "+st.Zone.Meaning().String()))
 		facts, limits := &table{indent: "  "}, []string{}
 		if st.TokenLimit > 0 {
 			limits = append(limits, fmt.Sprintf("%d tokens", st.TokenLimit))

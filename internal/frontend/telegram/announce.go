@@ -121,8 +121,8 @@ func (t turn) news(ctx context.Context, before told, concerns func(name string) 
 	}
 	if now.Zone != before.Zone {
 		notes = append(notes, note{
-			text: fmt.Sprintf(t.Say("💰 El presupuesto pasa de la zona %d a la %d: %g %% usado.",
-				"💰 The budget goes from zone %d to zone %d: %g%% is used."), before.Zone, now.Zone, t.Budget.Percent),
+			text: t.Localize("💰 The budget goes from zone %d to zone %d: %g%% is used.",
+				before.Zone, now.Zone, t.Budget.Percent),
 		})
 	}
 	entries, err := t.Since(ctx, before.Commit)
@@ -135,7 +135,7 @@ func (t turn) news(ctx context.Context, before told, concerns func(name string) 
 		}
 		if m, err := t.Show(string(e.Mission)); err == nil && m.State == mission.Completed && concerns(m.Responsible()) {
 			notes = append(notes,
-				t.about("🟢 "+t.Say("Completada", "Completed"), mission.Ref{Mission: m.ID}, string(m.ID), false))
+				t.about("🟢 "+t.Localize("Completed"), mission.Ref{Mission: m.ID}, string(m.ID), false))
 		}
 	}
 	return notes, now
@@ -144,12 +144,12 @@ func (t turn) news(ctx context.Context, before told, concerns func(name string) 
 // heading is empty for the kinds of alert that are not announced.
 func (t turn) heading(kind string) string {
 	return map[string]string{
-		"blocked":              "🔴 " + t.Say("Bloqueo", "Blocked"),
-		control.AlertEscalated: "🔴 " + t.Say("Hace falta una persona", "A person is needed"),
-		"overdue":              "⏰ " + t.Say("Plazo vencido", "Overdue"),
-		"at-risk":              "⏰ " + t.Say("Plazo en riesgo", "Deadline at risk"),
-		"unconfirmed":          "✋ " + t.Say("Espera confirmación", "Waits for confirmation"),
-		partner.CodeZone:       "💰 " + t.Say("Espera presupuesto", "Waits for budget"),
+		"blocked":              "🔴 " + t.Localize("alert|Blocked"),
+		control.AlertEscalated: "🔴 " + t.Localize("A person is needed"),
+		"overdue":              "⏰ " + t.Localize("Overdue"),
+		"at-risk":              "⏰ " + t.Localize("Deadline at risk"),
+		"unconfirmed":          "✋ " + t.Localize("Waits for confirmation"),
+		partner.CodeZone:       "💰 " + t.Localize("Waits for budget"),
 	}[kind]
 }
 
@@ -160,7 +160,7 @@ func (t turn) about(heading string, ref mission.Ref, text string, actionable boo
 		return n
 	}
 	n.text = heading + ": " + document.Shorten(it.Current.Name, 200) + "\n" + document.Shorten(text, 1000)
-	n.buttons = [][]models.InlineKeyboardButton{button(t.Say("Ver ", "Show ")+string(it.ID()), "status", string(it.ID()))}
+	n.buttons = [][]models.InlineKeyboardButton{button(t.Localize("Show %s", it.ID()), "status", string(it.ID()))}
 	if actionable {
 		n.buttons = append(t.offers(ref), n.buttons...)
 	}

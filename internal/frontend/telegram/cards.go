@@ -57,18 +57,17 @@ func (t turn) pressed(data string) string {
 }
 
 func (t turn) usage(c command) string {
-	usage := strings.TrimSpace("/" + t.Say(c.spanishName, c.name) + " " + c.target)
-	if c.text {
-		usage += t.Say(" texto", " text")
+	usage := strings.TrimSpace("/" + c.name.In(t.Config.Language) + " " + c.target)
+	if c.needsText {
+		usage += t.Localize(" text")
 	}
 	return usage
 }
 
 func (t turn) help() note {
-	lines := []string{t.Say("Escríbeme una misión: la primera línea es su nombre, y el resto su texto.\n",
-		"Write me a mission: the first line is its name, and the rest its text.\n")}
-	for _, c := range commands() {
-		lines = append(lines, t.usage(c)+" · "+t.Say(c.spanish, c.english))
+	lines := []string{t.Localize("Write me a mission: the first line is its name, and the rest its text.\n")}
+	for _, c := range commands {
+		lines = append(lines, t.usage(c)+" · "+c.description.In(t.Config.Language))
 	}
 	return note{text: strings.Join(lines, "\n")}
 }
@@ -80,7 +79,7 @@ func icon(state mission.State) string {
 	}[state]
 }
 
-func (t turn) more(n int) string { return fmt.Sprintf(t.Say("… y %d más", "… and %d more"), n) }
+func (t turn) more(n int) string { return t.Localize("… and %d more", n) }
 
 func (t turn) list(words string) (n note, err error) {
 	q := control.Query{Text: words, Limit: maxListed}
@@ -90,7 +89,7 @@ func (t turn) list(words string) (n note, err error) {
 	page, err := t.Find(q)
 	if page.Total == 0 {
 		return note{
-			text: t.Say("No hay ninguna. Escríbeme una para empezar.", "There are none. Write me one to start."),
+			text: t.Localize("There are none. Write me one to start."),
 		}, err
 	}
 	for _, m := range page.Missions {
@@ -111,14 +110,13 @@ func (t turn) summary() note {
 			fmt.Sprintf("%s %s: %d", icon(mission.State(state)), state, t.Status.Counts[mission.State(state)]))
 	}
 	alerts := t.Alerts()
-	lines = append(lines, fmt.Sprintf(t.Say("💰 Zona %d: %g %% del presupuesto\n",
-		"💰 Zone %d: %g%% of the budget\n"), t.Budget.Zone, t.Budget.Percent))
+	lines = append(lines, t.Localize("💰 Zone %d: %g%% of the budget\n", t.Budget.Zone, t.Budget.Percent))
 	for _, w := range t.Status.Agents[:min(len(t.Status.Agents), maxLines)] {
-		state := t.Say("libre", "free")
+		state := t.Localize("free")
 		if w.Busy {
-			state = t.Say("con ", "on ") + w.Working[0]
+			state = t.Localize("on %s", w.Working[0])
 		}
-		lines = append(lines, fmt.Sprintf(t.Say("%s: %s; %d en cola", "%s: %s; %d queued"), w.Name, state, len(w.Pending)))
+		lines = append(lines, t.Localize("%s: %s; %d queued", w.Name, state, len(w.Pending)))
 	}
 	for i, alert := range alerts {
 		if i == maxListed {
@@ -129,7 +127,7 @@ func (t turn) summary() note {
 	}
 	return note{
 		text:    strings.Join(lines, "\n"),
-		buttons: [][]models.InlineKeyboardButton{button(t.Say("Misiones", "Missions"), "list", "")},
+		buttons: [][]models.InlineKeyboardButton{button(t.Localize("Missions"), "list", "")},
 	}
 }
 
@@ -173,13 +171,14 @@ func (t turn) offers(ref mission.Ref) (buttons [][]models.InlineKeyboardButton) 
 		return nil
 	}
 	verbs := t.Offers(t.person, it, ref.Subtask)
-	for _, c := range commands() {
+	for _, c := range commands {
 		// A mission that is blocked by a subtask has the subtask's button.
 		own := ref.Subtask != "" || c.verb != control.DoUnblock || it.Current != nil && it.Current.Block != ""
 		if own && slices.Contains(verbs, c.verb) &&
 			slices.Contains([]control.Verb{control.DoApprove, control.DoUnblock, control.DoConfirm}, c.verb) {
-			name := t.Say(c.spanishName, c.name)
-			buttons = append(buttons, button(strings.ToUpper(name[:1])+name[1:]+" "+string(ref.Subtask), c.name, ref.String()))
+			name := c.name.In(t.Config.Language)
+			buttons = append(buttons,
+				button(strings.ToUpper(name[:1])+name[1:]+" "+string(ref.Subtask), c.name.String(), ref.String()))
 		}
 	}
 	return buttons
@@ -188,9 +187,9 @@ func (t turn) offers(ref mission.Ref) (buttons [][]models.InlineKeyboardButton) 
 func (t turn) question(q control.Message) note {
 	about := strings.TrimSuffix(" · "+mission.Ref{Mission: q.Mission, Subtask: q.Subtask}.String(), " · ")
 	return note{
-		text: fmt.Sprintf(t.Say("💬 %s pregunta a %s%s\n%s", "💬 %s asks %s%s\n%s"), q.From, q.To, about,
+		text: t.Localize("💬 %s asks %s%s\n%s", q.From, q.To, about,
 			document.Shorten(q.Body, 1000)),
-		buttons: [][]models.InlineKeyboardButton{button(t.Say("Responder a ", "Reply to ")+q.From, "reply", string(q.ID))},
+		buttons: [][]models.InlineKeyboardButton{button(t.Localize("Reply to %s", q.From), "reply", string(q.ID))},
 	}
 }
 
@@ -200,7 +199,7 @@ func (t turn) inbox() note {
 		notes = append(notes, t.question(q))
 	}
 	if len(notes) == 0 {
-		return note{text: t.Say("Ninguna consulta espera tu respuesta.", "No question waits for your answer.")}
+		return note{text: t.Localize("No question waits for your answer.")}
 	}
 	return t.gather(notes)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/go-telegram/bot/models"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/base/spanish"
 	"control-mision/internal/core/control"
 	"control-mision/internal/rules/config"
@@ -22,50 +23,45 @@ import (
 
 // A command is what can be typed after a slash, or put behind a button.
 type command struct {
-	name, spanishName string
-	// target is what it takes first, as the help shows it, and verb is empty if it only reads.
+	// name is understood in every language. Buttons carry the English.
+	name        i18n.Text
+	description i18n.Text
+	// target is its first argument, as the help shows it.
 	target string
-	verb   control.Verb
-	// text is set if it asks for one when none was given.
-	text             bool
-	spanish, english string
+	// verb is empty if it only reads.
+	verb control.Verb
+	// needsText is set if it asks for a text when none was given.
+	needsText bool
 }
 
-func commands() []command {
-	return []command{
-		{
-			"new", "nueva", "", control.DoCreate, true, "Crear una misión; la primera línea es su nombre",
-			"Create a mission; the first line is its name",
-		},
-		{
-			"list", "lista", "", "", false, "Las misiones abiertas, o las que tengan unas palabras",
-			"The open missions, or those with some words",
-		},
-		{"status", "estado", "", "", false, "El resumen, o una misión", "The summary, or one mission"},
-		{
-			"inbox", "buzon", "", "", false, "Las consultas que esperan tu respuesta", "The questions that wait for your answer",
-		},
-		{"approve", "aprobar", "ID", control.DoApprove, false, "Aprobar una misión", "Approve a mission"},
-		{
-			"resolve", "resolver", "ID[/SUB]", control.DoUnblock, true, "Levantar un bloqueo, con una nota",
-			"End a block, with a note",
-		},
-		{"reply", "responder", "MSG", control.DoReply, true, "Responder a un mensaje", "Answer a message"},
-		{
-			"assign", "asignar", "ID/SUB", control.DoAssign, true, "Dar una subtarea a un agente o a una persona",
-			"Give a subtask to an agent or a person",
-		},
-		{"block", "bloquear", "ID[/SUB]", control.DoBlock, true, "Bloquear, con un motivo", "Block, with a reason"},
-		{
-			"done", "completar", "ID/SUB", control.DoDone, true, "Completar una subtarea, con su resultado",
-			"Complete a subtask, with its result",
-		},
-		{
-			"confirm", "confirmar", "ID/SUB", control.DoConfirm, false, "Permitir una subtarea destructiva",
-			"Let a destructive subtask start",
-		},
-		{"help", "ayuda", "", "", false, "Esta lista", "This list"},
-	}
+var commands = []command{
+	{
+		name: "command|new", description: "Create a mission; the first line is its name",
+		verb: control.DoCreate, needsText: true,
+	},
+	{name: "command|list", description: "The open missions, or those with some words"},
+	{name: "command|status", description: "The summary, or one mission"},
+	{name: "command|inbox", description: "The questions that wait for your answer"},
+	{name: "command|approve", description: "Approve a mission", target: "ID", verb: control.DoApprove},
+	{
+		name: "command|resolve", description: "End a block, with a note", target: "ID[/SUB]",
+		verb: control.DoUnblock, needsText: true,
+	},
+	{name: "command|reply", description: "Answer a message", target: "MSG", verb: control.DoReply, needsText: true},
+	{
+		name: "command|assign", description: "Give a subtask to an agent or a person", target: "ID/SUB",
+		verb: control.DoAssign, needsText: true,
+	},
+	{
+		name: "command|block", description: "Block, with a reason", target: "ID[/SUB]",
+		verb: control.DoBlock, needsText: true,
+	},
+	{
+		name: "command|done", description: "Complete a subtask, with its result", target: "ID/SUB",
+		verb: control.DoDone, needsText: true,
+	},
+	{name: "command|confirm", description: "Let a destructive subtask start", target: "ID/SUB", verb: control.DoConfirm},
+	{name: "command|help", description: "This list"},
 }
 
 func (b *Bot) offerCommands(ctx context.Context) {
@@ -74,9 +70,9 @@ func (b *Bot) offerCommands(ctx context.Context) {
 		return
 	}
 	params := &bot.SetMyCommandsParams{}
-	for _, c := range commands() {
+	for _, c := range commands {
 		params.Commands = append(params.Commands,
-			models.BotCommand{Command: s.Say(c.spanishName, c.name), Description: s.Say(c.spanish, c.english)})
+			models.BotCommand{Command: c.name.In(s.Config.Language), Description: c.description.In(s.Config.Language)})
 	}
 	if _, err := b.api.SetMyCommands(ctx, params); err != nil {
 		b.complain(err)
@@ -167,36 +163,36 @@ func cutWord(text string) (word, rest string) {
 func (b *Bot) obey(ctx context.Context, t turn, text string) (note, error) {
 	word, rest := cutWord(text)
 	word, _, _ = strings.Cut(document.Fold(strings.TrimPrefix(word, "/")), "@")
-	all := commands()
-	i := slices.IndexFunc(all, func(c command) bool {
-		return c.name == word || c.spanishName == word || c.name == "status" && word == "show"
+	i := slices.IndexFunc(commands, func(c command) bool {
+		return c.name.In(i18n.English) == word || c.name.In(i18n.Spanish) == word ||
+			c.name == "command|status" && word == "show"
 	})
 	if i < 0 {
 		return t.help(), nil
 	}
-	c, e := all[i], control.Errand{Verb: all[i].verb, As: t.person, Key: t.key, Text: rest}
+	c, e := commands[i], control.Errand{Verb: commands[i].verb, As: t.person, Key: t.key, Text: rest}
 	if c.target != "" {
 		e.Target, e.Text = cutWord(rest)
 		if e.Target == "" {
-			return note{text: t.Say("Escribe: ", "Type: ") + t.usage(c)}, nil
+			return note{text: t.Localize("usage|Type: %s", t.usage(c))}, nil
 		}
 	}
 	switch {
-	case c.name == "list":
+	case c.name == "command|list":
 		return t.list(rest)
-	case c.name == "status" && rest == "":
+	case c.name == "command|status" && rest == "":
 		return t.summary(), nil
-	case c.name == "status":
+	case c.name == "command|status":
 		return t.card(rest)
-	case c.name == "inbox":
+	case c.name == "command|inbox":
 		return t.inbox(), nil
 	case c.verb == "":
 		return t.help(), nil
 	// A whole mission's block ends with no note.
-	case c.text && e.Text == "" && (c.verb != control.DoUnblock || mission.ParseRef(e.Target).Subtask != ""):
+	case c.needsText && e.Text == "" && (c.verb != control.DoUnblock || mission.ParseRef(e.Target).Subtask != ""):
 		return note{
-			text: strings.TrimSpace(prompting+"/"+t.Say(c.spanishName, c.name)+" "+e.Target) + "\n" + t.Say(c.spanish,
-				c.english), asks: true,
+			text: strings.TrimSpace(prompting+"/"+c.name.In(t.Config.Language)+" "+e.Target) + "\n" +
+				c.description.In(t.Config.Language), asks: true,
 		}, nil
 	case c.verb == control.DoCreate:
 		e.Draft.Name, e.Draft.Body, _ = strings.Cut(rest, "\n")
@@ -215,13 +211,13 @@ func (b *Bot) do(ctx context.Context, t turn, e control.Errand) (note, error) {
 	if s, err := b.Live.Read(ctx); err == nil {
 		t.Snapshot = s
 	}
-	done := "✅ " + t.Say("Hecho", "Done")
+	done := "✅ " + t.Localize("Done")
 	if receipt.Repeated {
-		done = "✅ " + t.Say("Ya estaba hecho", "That was done already")
+		done = "✅ " + t.Localize("That was done already")
 	}
 	if receipt.Message != nil {
 		return note{
-			text: fmt.Sprintf(t.Say("%s: respuesta enviada a %s.", "%s: the answer went to %s."), done, receipt.Message.To),
+			text: t.Localize("%s: the answer went to %s.", done, receipt.Message.To),
 		}, nil
 	}
 	n, err := t.card(string(receipt.Mission.ID))
@@ -230,7 +226,12 @@ func (b *Bot) do(ctx context.Context, t turn, e control.Errand) (note, error) {
 }
 
 // tell gives a message of the core in the workspace's language.
-func (t turn) tell(message string) string { return t.Say(spanish.Translate(message), message) }
+func (t turn) tell(message string) string {
+	if t.Config.Language == i18n.English {
+		return message
+	}
+	return spanish.Translate(message)
+}
 
 func (t turn) refusal(err error) note {
 	text := "⚠️ " + t.tell(err.Error())

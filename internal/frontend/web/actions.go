@@ -33,34 +33,33 @@ func (a action) ID() string {
 
 func (f *frame) action(verb control.Verb, target string) action {
 	a, whole := action{Verb: verb, Target: target, Seal: f.Seal, Back: f.Here}, !strings.Contains(target, "/")
-	note := f.say("Nota para quien la retome", "A note for whoever takes it next")
+	note := f.t("A note for whoever takes it next")
 	if whole {
 		note = ""
 	}
 	switch verb {
 	case control.DoApprove:
-		a.Label, a.Chief = f.say("Aprobar", "Approve"), true
+		a.Label, a.Chief = f.t("Approve"), true
 	case control.DoUnblock:
-		a.Label, a.Asks, a.Chief = f.say("Resolver", "Resolve"), note, true
+		a.Label, a.Asks, a.Chief = f.t("Resolve"), note, true
 	case control.DoConfirm:
-		a.Label, a.Weighty, a.Chief = f.say("Confirmar", "Confirm"), true, true
+		a.Label, a.Weighty, a.Chief = f.t("Confirm"), true, true
 	case control.DoStart:
-		a.Label = f.say("Empezar", "Start")
+		a.Label = f.t("Start")
 	case control.DoDone:
-		a.Label, a.Asks, a.Required = f.say("Completar", "Complete"), f.say("Resultado", "Result"), true
+		a.Label, a.Asks, a.Required = f.t("Complete"), f.t("Result"), true
 	case control.DoAssign:
-		a.Label, a.Asks, a.Choices, a.Required = f.say("Asignar", "Assign"), f.say("Agente o persona",
-			"Agent or person"), f.members(), true
+		a.Label, a.Asks, a.Choices, a.Required = f.t("Assign"), f.t("Agent or person"), f.members(), true
 	case control.DoBlock:
-		a.Label, a.Asks, a.Required = f.say("Bloquear", "Block"), f.say("Motivo", "Reason"), true
+		a.Label, a.Asks, a.Required = f.t("Block"), f.t("Reason"), true
 	case control.DoReopen:
-		a.Label, a.Asks = f.say("Reabrir", "Reopen"), note
+		a.Label, a.Asks = f.t("Reopen"), note
 	case control.DoCancel:
-		a.Label, a.Asks = f.say("Cancelar", "Cancel"), f.say("Motivo", "Reason")
+		a.Label, a.Asks = f.t("Cancel"), f.t("Reason")
 	case control.DoAdd:
-		a.Label, a.Asks, a.Required = f.say("Añadir subtarea", "Add a subtask"), f.say("Nombre", "Name"), true
+		a.Label, a.Asks, a.Required = f.t("Add a subtask"), f.t("Name"), true
 	case control.DoReply:
-		a.Label, a.Asks, a.Required = f.say("Responder", "Reply"), f.say("Respuesta", "Answer"), true
+		a.Label, a.Asks, a.Required = f.t("Reply"), f.t("Answer"), true
 	}
 	return a
 }

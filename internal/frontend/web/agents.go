@@ -36,7 +36,7 @@ func (f *frame) member(p control.Profile, withTeam bool) member {
 
 // agents lists an expert under its bosses, and by itself only if it has none.
 func agents(f *frame) (members []member, _ error) {
-	f.Title = f.say("Agentes", "Agents")
+	f.Title = f.t("Agents")
 	for _, p := range f.Profiles(f.Agents) {
 		if p.Kind != agent.Expert || len(p.Bosses) == 0 {
 			members = append(members, f.member(p, true))
@@ -100,6 +100,6 @@ func oneAgent(f *frame) (p agentPage, err error) {
 	if i := slices.IndexFunc(all.Blocks, func(b metrics.Blocks) bool { return b.Agent == a.Name }); i >= 0 {
 		p.Blocks = all.Blocks[i]
 	}
-	p.Rate = f.decimal(100*p.Blocks.Rate, 0) + " %"
+	p.Rate = f.percentage(100*p.Blocks.Rate, 0)
 	return p, nil
 }

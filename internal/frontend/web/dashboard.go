@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/control"
-	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/httpserver"
 )
@@ -38,7 +38,7 @@ func (d *Dashboard) Mount(mux *http.ServeMux) {
 	mux.Handle("GET /missions/{id}", show(d, "mission", missionNow))
 	mux.Handle("GET /missions/{id}/history", show(d, "history", missionHistory))
 	mux.Handle("GET /new", show(d, "new", func(f *frame) ([]*mission.Workflow, error) {
-		f.Title = f.say("Nueva misión", "New mission")
+		f.Title = f.t("New mission")
 		return f.Workflows, nil
 	}))
 	mux.Handle("GET /agents", show(d, "agents", agents))
@@ -56,20 +56,20 @@ func (d *Dashboard) Mount(mux *http.ServeMux) {
 var errNoPage = errors.New("there is no such page")
 
 // templates are parsed when the first page is asked for, which most commands never do.
-var templates = map[config.Language]func() *template.Template{
-	config.Spanish: parse(config.Spanish), config.English: parse(config.English),
+var templates = map[i18n.Language]func() *template.Template{
+	i18n.Spanish: parse(i18n.Spanish), i18n.English: parse(i18n.English),
 }
 
-func parse(language config.Language) func() *template.Template {
+func parse(language i18n.Language) func() *template.Template {
 	return sync.OnceValue(func() *template.Template {
-		return template.Must(template.New("").Funcs(wording{language}.funcs()).ParseFS(files, "pages/*.html"))
+		return template.Must(template.New("").Funcs(locale{language}.funcs()).ParseFS(files, "pages/*.html"))
 	})
 }
 
 // A frame is what every page has. The snapshot is nil if the workspace cannot be read.
 type frame struct {
 	*control.Snapshot
-	wording
+	locale
 	Title, Section, Theme string
 	Seal, Here, Shows, Me string
 	// Ticks is set on a page that changes while the workspace does not.
@@ -109,15 +109,15 @@ func prefer(w http.ResponseWriter, r *http.Request) {
 func (d *Dashboard) frame(r *http.Request) (*frame, error) {
 	s, err := d.Live.Read(r.Context())
 	f := &frame{
-		Snapshot: s, wording: wording{config.Spanish}, Theme: preference(r, "theme", "light", "dark"),
+		Snapshot: s, locale: locale{i18n.Spanish}, Theme: preference(r, "theme", "light", "dark"),
 		Seal: httpserver.CSRFToken(r), Here: r.URL.RequestURI(), Shows: control.RevisionOf(s, err), request: r,
 		now: d.Live.Now(),
 	}
 	if err == nil {
 		f.Language, f.Me = s.Config.Language, s.Actor(d.As)
 	}
-	if chosen := preference(r, "language", string(config.Spanish), string(config.English)); chosen != "" {
-		f.Language = config.Language(chosen)
+	if chosen := preference(r, "language", string(i18n.Spanish), string(i18n.English)); chosen != "" {
+		f.Language = i18n.Language(chosen)
 	}
 	return f, err
 }
@@ -144,7 +144,7 @@ func show[T any](d *Dashboard, name string, build func(*frame) (T, error)) http.
 	})
 }
 
-func render[T any](w http.ResponseWriter, language config.Language, status int, name string, data T) {
+func render[T any](w http.ResponseWriter, language i18n.Language, status int, name string, data T) {
 	var page bytes.Buffer
 	if err := templates[language]().ExecuteTemplate(&page, name, data); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -171,9 +171,9 @@ func fail(w http.ResponseWriter, f *frame, err error) {
 		t.Hint = ""
 		status = http.StatusNotFound
 	}
-	f.Title, f.Section = f.say("No se pudo", "That did not work"), ""
+	f.Title, f.Section = f.t("That did not work"), ""
 	if status == http.StatusNotFound {
-		f.Title = f.say("No se encuentra", "Not found")
+		f.Title = f.t("Not found")
 	}
 	render(w, f.Language, status, "trouble", view[trouble]{f, t})
 }

@@ -68,26 +68,20 @@ type figuresPage struct {
 }
 
 func figures(f *frame) (figuresPage, error) {
-	f.Title = f.say("Métricas", "Metrics")
+	f.Title = f.t("Metrics")
 	p := figuresPage{Since: f.request.URL.Query().Get("since"), Periods: []series{
-		{"7d", f.say("7 días", "7 days")}, {"30d", f.say("30 días", "30 days")}, {"", f.say("Todo", "All time")},
+		{"7d", f.t("7 days")}, {"30d", f.t("30 days")}, {"", f.t("All time")},
 	}}
 	m, err := f.Metrics(f.ctx(), p.Since)
 	if err != nil {
 		return p, err
 	}
-	tasks := func(n int) string {
-		if n == 1 {
-			return f.say("1 subtarea", "1 subtask")
-		}
-		return f.number(n) + f.say(" subtareas", " subtasks")
-	}
+	tasks := func(n int) string { return f.t("%s subtasks", f.Language.Integer(int64(n))) }
 	load := chart{
-		Title: f.say("Carga por agente", "Load by agent"), About: f.say("Lo completado en el periodo, y lo que tiene ahora.",
-			"What was completed in the period, and what each has now."), Stacked: true,
+		Title: f.t("Load by agent"), About: f.t("What was completed in the period, and what each has now."), Stacked: true,
 	}
 	for _, state := range []mission.State{mission.Completed, mission.InProgress, mission.Blocked, mission.Pending} {
-		load.Legend = append(load.Legend, series{string(state), f.word(string(state))})
+		load.Legend = append(load.Legend, series{string(state), f.label(string(state))})
 	}
 	for _, l := range m.Load {
 		load.add(l.Agent, fmt.Sprintf("%d · %d · %d · %d", l.Completed, l.InProgress, l.Blocked, l.Pending),
@@ -95,29 +89,28 @@ func figures(f *frame) (figuresPage, error) {
 			float64(l.Completed), float64(l.InProgress), float64(l.Blocked), float64(l.Pending))
 	}
 	times := chart{
-		Title:  f.say("Tiempo de resolución", "Time to resolve"),
-		About:  f.say("Del primer inicio a la finalización, por tipo.", "From the first start to completion, by type."),
-		Legend: []series{{"first", f.say("Mediana", "Median")}, {"second", "p90"}},
+		Title:  f.t("Time to resolve"),
+		About:  f.t("From the first start to completion, by type."),
+		Legend: []series{{"first", f.t("Median")}, {"second", "p90"}},
 	}
 	for _, r := range m.Resolution {
-		times.add(f.word(r.Type), r.Median.String()+" · "+r.P90.String(), tasks(r.Count), float64(r.Median), float64(r.P90))
+		times.add(f.label(r.Type), r.Median.String()+" · "+r.P90.String(), tasks(r.Count), float64(r.Median), float64(r.P90))
 	}
 	blocks := chart{
-		Title: f.say("Tasa de bloqueo", "Block rate"),
-		About: f.say("Subtareas que se bloquearon, de las que cada uno trabajó.",
-			"Subtasks that were blocked, of those that each worked on."),
-		Legend: []series{{string(mission.Blocked), f.word(string(mission.Blocked))}}, Stacked: true,
+		Title:  f.t("Block rate"),
+		About:  f.t("Subtasks that were blocked, of those that each worked on."),
+		Legend: []series{{string(mission.Blocked), f.label(string(mission.Blocked))}}, Stacked: true,
 	}
 	for _, b := range m.Blocks {
-		blocks.add(b.Agent, f.decimal(100*b.Rate, 0)+" %", tasks(b.Tasks), b.Rate)
+		blocks.add(b.Agent, f.percentage(100*b.Rate, 0), tasks(b.Tasks), b.Rate)
 	}
 	estimates := chart{
-		Title:  f.say("Real frente a estimado", "Actual against estimated"),
-		About:  f.say("Tiempo en progreso de las subtareas completadas.", "Time in progress of the completed subtasks."),
-		Legend: []series{{"first", f.say("Real", "Actual")}, {"second", f.say("Estimado", "Estimated")}},
+		Title:  f.t("Actual against estimated"),
+		About:  f.t("Time in progress of the completed subtasks."),
+		Legend: []series{{"first", f.t("Actual")}, {"second", f.t("Estimated")}},
 	}
 	for _, e := range m.Estimates {
-		estimates.add(f.word(e.Type), e.Actual.String()+" · "+e.Estimated.String(), tasks(e.Count), float64(e.Actual),
+		estimates.add(f.label(e.Type), e.Actual.String()+" · "+e.Estimated.String(), tasks(e.Count), float64(e.Actual),
 			float64(e.Estimated))
 	}
 	p.Charts = []chart{load.scale(1), times.scale(1), blocks.scale(1), estimates.scale(1)}

@@ -82,7 +82,7 @@ type notice struct {
 // notice uses the mission's own words where it can, since they are shorter than an alert's.
 func (f *frame) notice(alert control.Alert) notice {
 	ref := mission.Ref{Mission: alert.Mission, Subtask: alert.Subtask}
-	n := notice{Alert: alert, Text: strings.TrimPrefix(f.tell(alert.Message), ref.String()+": ")}
+	n := notice{Alert: alert, Text: strings.TrimPrefix(f.translate(alert.Message), ref.String()+": ")}
 	it, err := f.Item(string(alert.Mission))
 	if err != nil {
 		return n
@@ -104,12 +104,11 @@ func (f *frame) notice(alert control.Alert) notice {
 			own = status.Block
 		}
 	case "overdue":
-		own = f.say("Vencía el ", "It was due on ") + f.Day(m.Deadline)
+		own = f.t("It was due on %s", f.Day(m.Deadline))
 	case "at-risk":
-		own = f.say("Según sus estimaciones no estará para el ",
-			"By its estimates it will not be done by ") + f.Day(m.Deadline)
+		own = f.t("By its estimates it will not be done by %s", f.Day(m.Deadline))
 	case "unconfirmed":
-		own = f.say("Es destructiva, y nadie la ha confirmado.", "It is destructive, and nobody has confirmed it.")
+		own = f.t("It is destructive, and nobody has confirmed it.")
 	}
 	if own != "" {
 		n.Text, n.Hint = own, ""
@@ -134,7 +133,7 @@ type overviewPage struct {
 }
 
 func overview(f *frame) (p overviewPage, err error) {
-	f.Title, p.Empty, p.Longest = f.say("Resumen", "Overview"), len(f.Status.Alerts) == 0, 1
+	f.Title, p.Empty, p.Longest = f.t("Overview"), len(f.Status.Alerts) == 0, 1
 	for _, state := range states {
 		p.Counts, p.Empty = append(p.Counts, column{State: state, Total: f.Status.Counts[state]}), p.Empty &&
 			f.Status.Counts[state] == 0
@@ -187,7 +186,7 @@ type boardPage struct {
 }
 
 func board(f *frame) (boardPage, error) {
-	f.Title = f.say("Misiones", "Missions")
+	f.Title = f.t("Missions")
 	p := boardPage{
 		Query: f.request.URL.Query(), States: states, Priorities: mission.Priorities.Names(), Members: f.members(),
 	}

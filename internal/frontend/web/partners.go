@@ -23,22 +23,15 @@ type gauge struct {
 func (f *frame) Gauge() gauge {
 	s := f.Budget.Spending
 	g := gauge{
-		Spending: s, Used: f.decimal(s.Percent, 1) + " %", Money: f.money(s.USD), Resets: f.Day(s.ResetsAt),
+		Spending: s, Used: f.percentage(s.Percent, 1), Money: f.money(s.USD), Resets: f.Day(s.ResetsAt),
 		Limited: s.TokenLimit > 0 || s.USDLimit > 0,
 	}
 	g.Mark = percent(min(s.Percent, 100), 100)
 	if s.USDLimit > 0 {
 		g.Money += " / " + f.money(s.USDLimit)
 	}
-	g.Meaning = f.say(map[partner.Zone]string{
-		partner.Open: "todos los partners pueden trabajar", partner.PreferCheap: "se prefieren los baratos y los locales",
-		partner.LocalOnly: "solo trabajan los locales", partner.Stopped: "solo trabajan las personas",
-	}[s.Zone], s.Zone.Meaning())
+	g.Meaning = s.Zone.Meaning().In(f.Language)
 	return g
-}
-
-func (w wording) money(usd float64) string {
-	return w.say(w.decimal(usd, 2)+" US$", "$"+w.decimal(usd, 2))
 }
 
 type partnersPage struct {
@@ -51,12 +44,11 @@ func partners(f *frame) (partnersPage, error) {
 	p := partnersPage{Running: f.Running()}
 	runs, err := f.Runs(f.ctx(), "")
 	spent := chart{
-		Title: f.say("Gasto por partner", "Spending by partner"), About: f.say("Todas las ejecuciones del historial.",
-			"Every run in the history."),
+		Title: f.t("Spending by partner"), About: f.t("Every run in the history."),
 		Legend: []series{{"first", "Tokens"}}, Stacked: true,
 	}
 	for _, cost := range metrics.Costs(runs, metrics.ByPartner) {
-		spent.add(cost.Name, f.number(cost.Tokens), f.money(cost.USD), float64(cost.Tokens))
+		spent.add(cost.Name, f.Language.Integer(cost.Tokens), f.money(cost.USD), float64(cost.Tokens))
 	}
 	p.Spent = spent.scale(1)
 	return p, err

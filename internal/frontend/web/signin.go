@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"strings"
 
-	"control-mision/internal/rules/config"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/service/httpserver"
 )
 
@@ -18,7 +18,7 @@ const signInStyle = `:root{color-scheme:light dark;font:15px/1.55 Inter,system-u
 	`input,button{font:inherit}button{background:#4a4fd8;border:0;color:#fff;font-weight:600;cursor:pointer}[role=alert]{color:light-dark(#bb2d2d,#ff8d8d)}`
 
 type signInView struct {
-	Language config.Language
+	Language i18n.Language
 	Style    template.CSS
 	Back     string
 	Refused  bool
@@ -26,9 +26,9 @@ type signInView struct {
 
 // SignInPage is the httpserver.SignInPage of the dashboard. It says nothing of the workspace, not even its language.
 func SignInPage(w http.ResponseWriter, r *http.Request, refused bool) {
-	language := config.English
+	language := i18n.English
 	if strings.HasPrefix(r.Header.Get("Accept-Language"), "es") {
-		language = config.Spanish
+		language = i18n.Spanish
 	}
 	back := "/"
 	if r.Method == http.MethodGet {

@@ -10,6 +10,7 @@ import (
 	_ "time/tzdata" // a workspace must read the same on a machine with no zone files
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // Path is where the file is in a workspace.
@@ -21,22 +22,13 @@ const Format = 1
 // CodeNewerFormat marks the one fault that no earlier config can stand in for.
 const CodeNewerFormat document.Code = "newer-format"
 
-// Language is the language in which new files are written.
-type Language string
-
-// The languages.
-const (
-	Spanish Language = "es"
-	English Language = "en"
-)
-
 // Config is a workspace's settings, with defaults in place.
 type Config struct {
 	// Branch is where the daemon commits. Empty means any.
 	Branch       string
 	Coordinator  string
 	AutoApproval bool
-	Language     Language
+	Language     i18n.Language
 	Calendar     document.Calendar
 	Timeouts     Timeouts
 	// Retries is how many more attempts follow one that failed.
@@ -98,7 +90,7 @@ type Person struct {
 // Default is the config of a file that has only "format".
 func Default() *Config {
 	return &Config{
-		Coordinator: "erwin", CoordinatorAt: document.Top, Language: Spanish,
+		Coordinator: "erwin", CoordinatorAt: document.Top, Language: i18n.Spanish,
 		Calendar: document.Calendar{Zone: time.UTC},
 		Timeouts: Timeouts{
 			Settle: 5 * time.Second, Poll: 30 * time.Second, Attempt: time.Hour, Reply: 10 * time.Minute,
@@ -188,7 +180,7 @@ func Parse(data []byte) (*Config, document.Diagnostics) {
 		c.Coordinator, c.CoordinatorAt = strings.TrimPrefix(name, "@"), fields["coordinator"].Position
 	}
 	c.AutoApproval = r.Choice(fields["approval"], Approvals) == "auto"
-	c.Language = cmp.Or(Language(r.Choice(fields["language"], languages)), c.Language)
+	c.Language = cmp.Or(i18n.Language(r.Choice(fields["language"], languages)), c.Language)
 	c.Calendar = document.Calendar{
 		Zone: r.zone(fields["timezone"]), Order: document.DateOrder(r.Choice(fields["date_order"], dateOrders)),
 	}

@@ -7,16 +7,17 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 func TestAConfigAsPeopleTypeIt(t *testing.T) {
 	c, problems := Parse(
-		[]byte("\ufeffFormat: 1\r\nAprobación: Automática\r\nlanguage: English\r\ntimezone: america/new york\r\n" +
+		[]byte("\ufeffFormat: 1\r\nAprobación: Automática\r\nlanguage: i18n.English\r\ntimezone: america/new york\r\n" +
 			"timeouts:\r\n\tsettle: 2 segundos\r\npeople:\r\n  ana: {Email: a@example.com}\r\n  luis: l@example.com\r\n  eva:\r\n"))
 	if c == nil {
 		t.Fatal(problems)
 	}
-	if !c.AutoApproval || c.Language != English || c.Calendar.Zone.String() != "America/New_York" ||
+	if !c.AutoApproval || c.Language != i18n.English || c.Calendar.Zone.String() != "America/New_York" ||
 		c.Timeouts.Settle != 2*time.Second || c.Timeouts.Poll != 30*time.Second {
 		t.Errorf("got %+v", c)
 	}

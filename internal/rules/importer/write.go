@@ -107,7 +107,7 @@ func (p *planner) subtask(t *task, born time.Time) mission.Subtask {
 	case mission.InProgress:
 		s.StartedAt = cmp.Or(t.started, last)
 	case mission.Blocked:
-		s.BlockedAt, s.Block = last, p.Say("Ya estaba bloqueada al importarla.", "It was blocked when it was imported.")
+		s.BlockedAt, s.Block = last, p.Localize("It was blocked when it was imported.")
 	case mission.Completed:
 		s.CompletedAt = cmp.Or(t.closed, last)
 	case mission.Cancelled:
@@ -161,7 +161,7 @@ func (p *planner) text(t *task) string {
 		}...)
 	}
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s\n\n## %s\n\n", t.text, p.Say("Origen", "Origin"))
+	fmt.Fprintf(&out, "%s\n\n## %s\n\n", t.text, p.Localize("Origin"))
 	for _, x := range append(facts, t.extras...) {
 		if x.value != "" {
 			fmt.Fprintf(&out, "- %s: %s\n", x.key, strings.ReplaceAll(x.value, "\n", "\n  "))

@@ -2,7 +2,6 @@ package message
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -135,10 +134,9 @@ func (d Desk) Chase(w Wait) *Message {
 	}
 	if w.Reminder != nil {
 		label, m.To, m.Kind, m.Repeats, m.Escalates = "escalado", d.Coordinator(), Report, "", q.ID
-		m.State = d.Say("a la espera de una respuesta", "waiting for an answer")
-		m.Block = fmt.Sprintf(d.Say("%s no ha respondido a una consulta enviada dos veces.",
-			"%s has not answered a question that was sent twice."), q.To)
-		m.Request = d.Say("Responder, o conseguir la respuesta.", "Answer it, or get the answer.")
+		m.State = d.Localize("waiting for an answer")
+		m.Block = d.Localize("%s has not answered a question that was sent twice.", q.To)
+		m.Request = d.Localize("Answer it, or get the answer.")
 	}
 	d.sign(m, label, string(q.ID))
 	m.ID = Name(q.SentAt, q.From, suffix(label, string(q.Mission), string(q.ID)))

@@ -81,13 +81,13 @@ func (d Desk) orders(m *mission.Mission, given func(mission.SubtaskID, string) b
 }
 
 func (d Desk) context(m *mission.Mission) string {
-	text := fmt.Sprintf(d.Say("Misión %s, de prioridad %s: %s", "Mission %s, of priority %s: %s"), m.ID, m.Priority,
+	text := d.Localize("Mission %s, of priority %s: %s", m.ID, m.Priority,
 		sentence(m.Name))
 	if m.Description != "" {
 		text += " " + sentence(document.Shorten(m.Description, 500))
 	}
 	if !m.Deadline.IsZero() {
-		text += d.Say(" Vence: ", " Due: ") + m.Deadline.Format(time.RFC3339) + "."
+		text += d.Localize(" Due: %s.", m.Deadline.Format(time.RFC3339))
 	}
 	return text
 }
@@ -101,18 +101,26 @@ func sentence(text string) string {
 }
 
 func (d Desk) order(m *mission.Mission, s *mission.Subtask, to string) *Message {
-	context, expectation := d.context(m), sentence(s.Name)
-	add := func(text *string, spanish, english, value string) {
-		if value != "" {
-			*text += " " + d.Say(spanish, english) + sentence(value)
-		}
+	context := d.context(m)
+	if len(s.DependsOn) > 0 {
+		context += " " + d.Localize("It builds on the result of: %s", sentence(strings.Join(s.DependsOn, ", ")))
 	}
-	add(&context, "Parte del resultado de: ", "It builds on the result of: ", strings.Join(s.DependsOn, ", "))
-	add(&context, "El intento anterior falló: ", "The last attempt failed: ", s.LastFailure)
-	add(&context, "Nota: ", "Note: ", s.Note)
-	add(&expectation, "", "", s.Description)
-	add(&expectation, "Debe cumplirse: ", "It must hold that: ", strings.Join(s.Criteria, "; "))
-	add(&expectation, "Estimación: ", "Estimate: ", s.Estimate)
+	if s.LastFailure != "" {
+		context += " " + d.Localize("The last attempt failed: %s", sentence(s.LastFailure))
+	}
+	if s.Note != "" {
+		context += " " + d.Localize("Note: %s", sentence(s.Note))
+	}
+	expectation := sentence(s.Name)
+	if s.Description != "" {
+		expectation += " " + sentence(s.Description)
+	}
+	if criteria := strings.Join(s.Criteria, "; "); criteria != "" {
+		expectation += " " + d.Localize("It must hold that: %s", sentence(criteria))
+	}
+	if s.Estimate != "" {
+		expectation += " " + d.Localize("Estimate: %s", sentence(s.Estimate))
+	}
 	return d.sign(&Message{
 		Mission: m.ID, Subtask: s.ID, From: d.Coordinator(), To: to, Kind: Order, Context: context, Expectation: expectation,
 	}, "orden", to)
@@ -124,7 +132,7 @@ func (d Desk) gather(m *mission.Mission, each []*Message) (orders []*Message) {
 		if i < 0 {
 			i, orders = len(orders), append(orders, d.sign(&Message{
 				Mission: m.ID, From: o.From, To: o.To, Kind: Order, Context: d.context(m),
-				Expectation: d.Say("Completar las subtareas de la lista.", "Complete the subtasks in the list."),
+				Expectation: d.Localize("Complete the subtasks in the list."),
 			}, gathered, o.To))
 		}
 		orders[i].Body += "- " + string(o.Subtask) + "\n"
@@ -150,8 +158,8 @@ func (d Desk) Reports(before, after *mission.Mission, blocker string) (reports [
 		reports = append(reports, d.sign(&Message{
 			Mission: after.ID, From: cmp.Or(blocker, after.Responsible(), d.Coordinator()), To: d.Coordinator(), Kind: Report,
 			Body:  d.context(after),
-			State: d.progress(after), Block: after.Block, Request: d.Say("No repartir su trabajo hasta que se desbloquee.",
-				"Hand out none of its work until it is unblocked."),
+			State: d.progress(after), Block: after.Block,
+			Request: d.Localize("Hand out none of its work until it is unblocked."),
 		}, "pausa"))
 	}
 	for i := range after.Subtasks {
@@ -169,29 +177,28 @@ func (d Desk) Reports(before, after *mission.Mission, blocker string) (reports [
 
 func (d Desk) progress(m *mission.Mission) string {
 	done, total := m.Progress()
-	return fmt.Sprintf(d.Say("bloqueada; la misión lleva %d de %d subtareas",
-		"blocked; the mission has done %d of %d subtasks"), done, total)
+	return d.Localize("blocked; the mission has done %d of %d subtasks", done, total)
 }
 
 func (d Desk) report(m *mission.Mission, s *mission.Subtask, from, to string) *Message {
 	request := map[mission.BlockKind]string{
-		mission.Architectural: d.Say("Una decisión de arquitectura.", "A decision on the architecture."),
-		mission.OwnFailure:    d.Say("Que la tome otro agente.", "That another agent take it."),
+		mission.Architectural: d.Localize("A decision on the architecture."),
+		mission.OwnFailure:    d.Localize("That another agent take it."),
 	}[s.BlockKind]
 	return &Message{
 		Mission: m.ID, Subtask: s.ID, From: from, To: to, Kind: Report, State: d.progress(m),
-		Block:   cmp.Or(s.Block, d.Say("No se dio el motivo.", "No reason was given.")),
-		Request: cmp.Or(request, d.Say("Resolver el bloqueo o cambiar el plan.", "Resolve the block, or change the plan.")),
-		Body: d.context(m) + "\n\n" + d.Say("Subtarea: ",
-			"Subtask: ") + strings.TrimSpace(sentence(s.Name)+" "+sentence(s.Description)),
+		Block:   cmp.Or(s.Block, d.Localize("No reason was given.")),
+		Request: cmp.Or(request, d.Localize("Resolve the block, or change the plan.")),
+		Body: d.context(m) + "\n\n" + d.Localize("Subtask: %s",
+			strings.TrimSpace(sentence(s.Name)+" "+sentence(s.Description))),
 	}
 }
 
 // Escalation tells a mission's owner of a block that the coordinator cannot resolve.
 func (d Desk) Escalation(m *mission.Mission, s *mission.Subtask, to string) *Message {
 	report := d.report(m, s, d.Coordinator(), to)
-	report.Request = d.Say("No puedo resolverlo. Cuando lo esté: ", "I cannot resolve it. When it is resolved: ") +
-		fmt.Sprintf(`mision task unblock %s --note "…"`, mission.Ref{Mission: m.ID, Subtask: s.ID})
+	report.Request = d.Localize("I cannot resolve it. When it is resolved: %s",
+		fmt.Sprintf(`mision task unblock %s --note "…"`, mission.Ref{Mission: m.ID, Subtask: s.ID}))
 	return d.sign(report, "escalado")
 }
 
@@ -203,8 +210,7 @@ func (d Desk) Ruling(c mission.Contest) *Message {
 	}
 	return d.sign(&Message{
 		Mission: c.Second.ID, From: d.Coordinator(), To: c.Agent, Kind: Decision,
-		Body: fmt.Sprintf(d.Say("%s y %s necesitan a %s. Primero va %[1]s: %[4]s.",
-			"%s and %s both need %s. %[1]s goes first: %[4]s."), c.First.ID, c.Second.ID, c.Agent, d.Say(c.Why())),
+		Body: d.Localize("%s and %s both need %s. %[1]s goes first: %[4]s.", c.First.ID, c.Second.ID, c.Agent, c.Why()),
 	}, "prioridad", string(c.First.ID))
 }
 

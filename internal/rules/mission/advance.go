@@ -52,7 +52,7 @@ func (adv advancer) follow(prev *Mission) {
 	}
 	adv.reviving = false
 	if paused && m.Block == "" && m.Count(Blocked) == 0 {
-		m.Block = adv.Say("Bloqueada a mano.", "Blocked by hand.")
+		m.Block = adv.Localize("Blocked by hand.")
 	}
 	if released {
 		adv.release(prev)
@@ -260,7 +260,7 @@ func (adv advancer) expire() {
 		if due := adv.ClaimExpiry(s); !due.IsZero() && !due.After(limit) {
 			adv.stamp() // what else is unstamped happened now
 			adv.Now, adv.due = due, due
-			adv.fail(s, adv.Coordinator(), fmt.Sprintf(adv.Say("%s no terminó en %s.", "%s did not finish within %s."),
+			adv.fail(s, adv.Coordinator(), adv.Localize("%s did not finish within %s.",
 				s.StartedBy, FormatDuration(adv.Config.Timeouts.Attempt)))
 			adv.Now = now
 		}
@@ -273,8 +273,7 @@ func (adv advancer) holdUnplanned() {
 		m.Subtasks[0].State == Completed {
 		s := &m.Subtasks[0]
 		s.Result, s.Rounds = "", 0
-		s.Block = adv.Say("El plan no tiene pasos. Aplica otro, o desbloquéame para que planifique de nuevo.",
-			"The plan has no steps. Apply another, or unblock me to plan again.")
+		s.Block = adv.Localize("The plan has no steps. Apply another, or unblock me to plan again.")
 		adv.moveSubtask(s, Blocked, adv.Coordinator(), s.Block)
 	}
 }

@@ -173,7 +173,7 @@ func (mc *Machine) AdvancePlan(recap string) (SubtaskID, error) {
 		return "", mc.remedy()
 	}
 	id := s.ID
-	return id, mc.CompleteTask(id, cmp.Or(Clean(recap), s.Result, mc.Say("Hecho: ", "Done: ")+s.Name))
+	return id, mc.CompleteTask(id, cmp.Or(Clean(recap), s.Result, mc.Localize("Done: %s", s.Name)))
 }
 
 // AbandonPlan cancels what is open. The mission goes with it: what is left of it is not done.
@@ -210,7 +210,7 @@ func (mc *Machine) Rework(text string) (SubtaskID, error) {
 		taken[mc.m.Subtasks[i].ID] = 0
 	}
 	return mc.Add(Subtask{
-		ID: newID(mc.Say("cambios", "rework"), taken), Name: mc.Say("Cambios pedidos", "Requested changes"),
+		ID: newID(mc.Localize("id|rework"), taken), Name: mc.Localize("Requested changes"),
 		Description: text, Type: agent.Code,
 	})
 }

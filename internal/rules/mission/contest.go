@@ -2,9 +2,10 @@ package mission
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
+
+	"control-mision/internal/base/i18n"
 )
 
 // A Contest is two urgent missions that want one agent, in the order in which they get it.
@@ -44,18 +45,16 @@ func (b *Board) Contests(r *Rules) (contests []Contest) {
 	return contests
 }
 
-// Why gives the ground for the order, in Spanish and in English.
-func (c Contest) Why() (spanish, english string) {
+// Why gives the reason why the first mission goes first.
+func (c Contest) Why() i18n.Text {
 	a, b := c.First, c.Second
 	switch {
 	case a.Priority != b.Priority:
-		return fmt.Sprintf("su prioridad es %s, y la otra, %s",
-			a.Priority, b.Priority), fmt.Sprintf("its priority is %s, and the other's is %s", a.Priority, b.Priority)
+		return i18n.Textf("its priority is %s, and the other's is %s", a.Priority, b.Priority)
 	case !a.Deadline.Equal(b.Deadline):
-		due := a.Deadline.Format(time.RFC3339)
-		return "vence antes, el " + due, "it is due sooner, on " + due
+		return i18n.Textf("it is due sooner, on %s", a.Deadline.Format(time.RFC3339))
 	case !a.CreatedAt.Equal(b.CreatedAt):
-		return "son igual de urgentes y es más antigua", "they are equally urgent, and it is older"
+		return "they are equally urgent, and it is older"
 	}
-	return "empatan en todo y su id va antes", "they are level in all else, and its id sorts first"
+	return "they are level in all else, and its id sorts first"
 }

@@ -106,8 +106,8 @@ func (e escalator) consult(i int, remedy Remedy) {
 	question := cmp.Or(e.m.Subtasks[i].Block, e.m.Subtasks[i].Name)
 	e.m.Subtasks = append(e.m.Subtasks, Subtask{
 		ID: remedy.Consultation, Status: Status{State: Pending}, Type: agent.Architecture, Assignee: remedy.Agent,
-		Name: e.Say("Consulta de arquitectura: ",
-			"Architecture consultation: ") + Clean(document.Shorten(e.m.Subtasks[i].Name, 80)), Description: Clean(question),
+		Name:        e.Localize("Architecture consultation: %s", Clean(document.Shorten(e.m.Subtasks[i].Name, 80))),
+		Description: Clean(question),
 	})
 	s := &e.m.Subtasks[i]
 	s.DependsOn = append(slices.Clone(s.DependsOn), string(remedy.Consultation))

@@ -48,9 +48,9 @@ func (pe PlanEditor) HandBack(sub SubtaskID, why string) error {
 	s := pe.m.Subtask(sub)
 	why = cmp.Or(Clean(document.Shorten(why, maxFailure)), "no reason was given")
 	if !pe.MayHandBack(pe.m, s) {
-		return pe.blockTask(sub, pe.Say("Necesita un plan: ", "It needs a plan: ")+why, "")
+		return pe.blockTask(sub, pe.Localize("It needs a plan: %s", why), "")
 	}
-	brief := s.request() + "\n\n" + pe.Say("Es demasiado para un solo paso: ", "It is too much for one step: ") + why
+	brief := s.request() + "\n\n" + pe.Localize("It is too much for one step: %s", why)
 	pe.moveAs(Escalate, s, Cancelled, Step{Actor: pe.Actor, Summary: "hand back, to be planned", Reason: why})
 	steps, reason := []Subtask{pe.planner("plan", PlanWhole, brief)}, "It was handed back, so it is planned first."
 	if !pe.HasPlanner {

@@ -28,9 +28,9 @@ type PlanEditor struct{ *stepBuilder }
 
 func (pe PlanEditor) planner(stem string, what Planning, text string) Subtask {
 	name := map[Planning]string{
-		PlanWhole:      pe.Say("Análisis y plan de la misión", "Analysis and plan of the mission"),
-		PlanAdjustment: pe.Say("Análisis y ajuste del plan", "Analysis and adjustment of the plan"),
-		PlanRest:       pe.Say("Análisis y nuevo plan del resto", "Analysis and new plan of the rest"),
+		PlanWhole:      pe.Localize("Analysis and plan of the mission"),
+		PlanAdjustment: pe.Localize("Analysis and adjustment of the plan"),
+		PlanRest:       pe.Localize("Analysis and new plan of the rest"),
 	}[what]
 	return Subtask{
 		ID: pe.freeID(stem), Status: Status{State: Pending}, Plans: what, Type: agent.Coordination,
@@ -77,11 +77,10 @@ func (pe PlanEditor) RejectAnswer(sub SubtaskID, why, work string) error {
 		s.Rounds, s.LastFailure = 1, why
 		pe.moveAs(Retry, s, Pending, Step{Actor: pe.Actor, Summary: "ask for a repair of the plan", Reason: why})
 	case s.Plans == PlanWhole:
-		RunRecorder(pe).Complete(sub, pe.Say("No obtuve un plan válido, y sigo el flujo.",
-			"I got no valid plan, and follow the workflow."), work, false)
+		RunRecorder(pe).Complete(sub, pe.Localize("I got no valid plan, and follow the workflow."), work, false)
 		pe.outline(", as the model's plan was still unusable after one repair: " + strings.TrimSuffix(why, "."))
 	default:
-		return pe.blockTask(sub, pe.Say("No obtuve un plan válido: ", "I got no valid plan: ")+why, "")
+		return pe.blockTask(sub, pe.Localize("I got no valid plan: %s", why), "")
 	}
 	return nil
 }

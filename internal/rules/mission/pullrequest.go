@@ -40,7 +40,7 @@ func (pr PullRequest) Opened() {
 // Rejected blocks the subtask with a reviewer's findings.
 func (pr PullRequest) Rejected(findings string) {
 	if s := pr.openSubtask(); s != nil && s.State != Blocked {
-		s.Block = strings.TrimSuffix(pr.link+" "+pr.Say("necesita cambios", "needs changes")+": "+Clean(findings), ": ")
+		s.Block = strings.TrimSuffix(pr.link+" "+pr.Localize("needs changes")+": "+Clean(findings), ": ")
 		pr.moveSubtask(s, Blocked, pr.Actor, s.Block)
 	}
 }

@@ -60,7 +60,7 @@ func (pe PlanEditor) Install(r Revision, reason string) error {
 	}
 	for i := range pe.m.Subtasks {
 		if s := &pe.m.Subtasks[i]; s.Plans != "" && s.State.Open() {
-			s.Result = pe.Say("Plan dado por ", "Plan given by ") + pe.Actor + "."
+			s.Result = pe.Localize("Plan given by %s.", pe.Actor)
 			pe.moveSubtask(s, Completed, pe.Actor, s.Result)
 		}
 	}
@@ -92,7 +92,7 @@ func (pe PlanEditor) revise(r Revision) {
 		case s == nil:
 			step.State = cmp.Or(step.State, Pending)
 			if step.State == Completed {
-				step.Result = pe.Say("Marcada en la lista.", "Ticked in the checklist.")
+				step.Result = pe.Localize("Ticked in the checklist.")
 			}
 			step.markDestructive()
 			m.Subtasks, added = append(m.Subtasks, step), append(added, string(step.ID))
@@ -159,10 +159,10 @@ func (pe PlanEditor) Accept(sub SubtaskID, r Revision, work string) error {
 		if _, err := pe.mustReplan(r, s.Parent); err != nil {
 			return pe.blockTask(sub, err.Error(), "")
 		}
-		RunRecorder(pe).Complete(sub, pe.Say("He revisado el plan.", "I have revised the plan."), work, false)
+		RunRecorder(pe).Complete(sub, pe.Localize("I have revised the plan."), work, false)
 		return pe.Adjust(r, s.Parent, s.Description)
 	}
-	RunRecorder(pe).Complete(sub, fmt.Sprintf(pe.Say("Pasos del plan: %d.", "Steps in the plan: %d."), len(r.Steps)),
+	RunRecorder(pe).Complete(sub, pe.Localize("Steps in the plan: %d.", len(r.Steps)),
 		work, false)
 	if s.Plans == PlanWhole { // what was added meanwhile follows the plan
 		pe.revise(r)
@@ -252,10 +252,10 @@ func (pe PlanEditor) AddNote(steps []SubtaskID, text string) error {
 func (pe PlanEditor) MarkInfeasible(sub SubtaskID, why string) error {
 	why = cmp.Or(Clean(document.Shorten(why, maxFailure)), "no reason was given")
 	if !pe.HasPlanner || pe.m.planned(PlanAdjustment) >= maxAdjustments {
-		return pe.blockTask(sub, pe.Say("Es inviable: ", "It is infeasible: ")+why, "")
+		return pe.blockTask(sub, pe.Localize("It is infeasible: %s", why), "")
 	}
-	planner := pe.planner(pe.Say("ajuste", "adjust"), PlanAdjustment,
-		fmt.Sprintf(pe.Say("El paso %s es inviable: %s", "The step %s is infeasible: %s"), sub, why))
+	planner := pe.planner(pe.Localize("id|adjust"), PlanAdjustment,
+		pe.Localize("The step %s is infeasible: %s", sub, why))
 	planner.Parent = sub
 	pe.m.Subtasks = append(pe.m.Subtasks, planner)
 	s := pe.m.Subtask(sub)

@@ -28,7 +28,7 @@ func (b *stepBuilder) fail(s *Subtask, actor, reason string) {
 	s.LastFailure = reason
 	if s.Failures > b.Config.Retries {
 		s.BlockKind = OwnFailure
-		s.Block = fmt.Sprintf(b.Say("Intentos fallidos: %d. El último: %s", "Failed attempts: %d. The last: %s"),
+		s.Block = b.Localize("Failed attempts: %d. The last: %s",
 			s.Failures, document.Shorten(reason, 200))
 		b.moveSubtask(s, Blocked, actor, s.Block)
 		return

@@ -79,12 +79,11 @@ func (rr RunRecorder) Reject(sub SubtaskID, findings string) error {
 	s, findings := rr.m.Subtask(sub), cmp.Or(Clean(findings), "no findings were given")
 	reviewed := rr.reviewedBy(s)
 	if len(reviewed) == 0 {
-		return rr.blockTask(sub, rr.Say("Rechazado, y no hay trabajo que reabrir: ",
-			"Rejected, and there is no work to reopen: ")+findings, "")
+		return rr.blockTask(sub, rr.Localize("Rejected, and there is no work to reopen: %s", findings), "")
 	}
 	if s.Rounds >= rr.reviewRounds() {
 		return rr.blockTask(sub,
-			fmt.Sprintf(rr.Say("Rechazado tras %d rondas: %s", "Rejected after %d rounds: %s"), s.Rounds+1, findings), "")
+			rr.Localize("Rejected after %d rounds: %s", s.Rounds+1, findings), "")
 	}
 	s.Rounds++
 	rr.moveAs(Reject, s, Pending,

@@ -5,12 +5,13 @@ import (
 	"slices"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/config"
 )
 
 // NewFile writes a mission from nothing.
 func NewFile(m *Mission, c *config.Config) (*File, error) {
-	english := c.Language == config.English
+	english := c.Language == i18n.English
 	root := &document.Node{Kind: document.Map}
 	missionKeys.write(root, &Mission{}, m, english)
 	(&File{Mission: &Mission{}, english: english}).writeSubtasks(root, m)

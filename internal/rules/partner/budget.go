@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/config"
 )
 
@@ -24,8 +25,8 @@ func (z Zone) Allows(t Tier) bool {
 }
 
 // Meaning is the zone in words.
-func (z Zone) Meaning() string {
-	return map[Zone]string{
+func (z Zone) Meaning() i18n.Text {
+	return map[Zone]i18n.Text{
 		Open: "every partner may work", PreferCheap: "cheap and local partners are preferred",
 		LocalOnly: "only local partners work", Stopped: "only people work",
 	}[z]

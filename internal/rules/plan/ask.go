@@ -15,37 +15,33 @@ const example = `{"steps": [{"id": "api", "description": "…", "agent_action": 
 
 // Instructions tell a model how to answer with a plan.
 func Instructions(rules *mission.Rules, m *mission.Mission, what mission.Planning) string {
-	say := rules.Say
 	lines := []string{
-		"## " + say("Cómo responder", "How to answer") + "\n",
-		say("No cambies ningún archivo. Responde solo con el plan, en un objeto JSON como este:",
-			"Change no file. Answer with the plan alone, in a JSON object like this:"),
+		"## " + rules.Localize("How to answer") + "\n",
+		rules.Localize("Change no file. Answer with the plan alone, in a JSON object like this:"),
 		example,
-		fmt.Sprintf(
-			say(
-				`Usa los pasos justos, %d como mucho, cada uno con un resultado que se pueda comprobar, y ninguno con el id "plan". Los que no dependen entre sí van en paralelo.`,
-				`Use as few steps as it takes, %d at most, each with a result that can be checked, and none with the id "plan". Those that do not depend on each other run in parallel.`,
-			), MaxSteps),
-		say(`Marca "destructive" en el que borre o sobrescriba datos. Los únicos valores de "agent", con su "type":`,
+		rules.Localize(
+			`Use as few steps as it takes, %d at most, each with a result that can be checked, and none with the id "plan". Those that do not depend on each other run in parallel.`,
+			MaxSteps,
+		),
+		rules.Localize(
 			`Set "destructive" on one that erases or overwrites data. The only values of "agent", with their "type":`),
 	}
 	for _, a := range rules.Agents {
 		lines = append(lines, fmt.Sprintf("- %s %v: %s", a.Name, a.Handles, document.Shorten(a.Description, 100)))
 	}
 	if protected := rules.Config.Protected; len(protected) > 0 {
-		lines = append(lines, say("Ningún paso puede tocar: ", "No step may touch: ")+strings.Join(protected, ", "))
+		lines = append(lines, rules.Localize("No step may touch: %s", strings.Join(protected, ", ")))
 	}
 	if len(m.Steps()) > 0 {
 		steps, _ := json.Marshal(Active(m).Steps) // it holds only texts and flags
-		lines = append(lines, say("Los pasos de ahora. Los terminados no se reescriben, y puedes depender de ellos:",
-			"The steps now. Finished ones are never rewritten, and you may depend on them:"), string(steps))
+		lines = append(lines,
+			rules.Localize("The steps now. Finished ones are never rewritten, and you may depend on them:"), string(steps))
 		if what == mission.PlanAdjustment {
 			lines = append(lines,
-				say(`Pon en "steps" solo los pasos nuevos y los que cambian, enteros, y en "remove" los ids de los que sobran.`,
+				rules.Localize(
 					`Put in "steps" only the new steps and those that change, whole, and in "remove" the ids of those to drop.`))
 		} else {
-			lines = append(lines, say("Da todos los pasos que faltan: sustituyen a los abiertos.",
-				"Give all the steps that are left: they replace the open ones."))
+			lines = append(lines, rules.Localize("Give all the steps that are left: they replace the open ones."))
 		}
 	}
 	return strings.Join(lines, "\n")
@@ -53,34 +49,29 @@ func Instructions(rules *mission.Rules, m *mission.Mission, what mission.Plannin
 
 // StepInstructions tell the agent of an ordinary step how to end it, and how to ask for a change of plan or for an expert.
 func StepInstructions(rules *mission.Rules, m *mission.Mission, s *mission.Subtask) []string {
-	say := rules.Say
-	lines := []string{say("Empieza tu último mensaje con un resumen de una o dos líneas.",
-		"Begin your last message with a recap of one or two lines.")}
+	lines := []string{rules.Localize("Begin your last message with a recap of one or two lines.")}
 	if rules.HasPlanner {
 		lines = append(lines,
-			say(
-				`Si el paso no se puede hacer tal como está escrito, escribe la línea "INVIABLE: el motivo" y acaba con {"outcome":"blocked"}.`,
+			rules.Localize(
 				`If the step cannot be done as written, write the line "INFEASIBLE: the reason" and end with {"outcome":"blocked"}.`,
 			))
 	}
 	if rules.MayHandBack(m, s) {
-		lines = append(lines, say(
-			`Si es demasiado trabajo para un solo paso, no lo empieces: escribe la línea "NECESITA PLAN: el motivo" y acaba con {"outcome":"blocked"}.`,
-			`If this is too much work for one step, do not start it: write the line "NEEDS PLAN: the reason" and end with {"outcome":"blocked"}.`,
-		))
+		lines = append(lines,
+			rules.Localize(
+				`If this is too much work for one step, do not start it: write the line "NEEDS PLAN: the reason" and end with {"outcome":"blocked"}.`,
+			))
 	}
 	if len(m.Children(s.ID)) > 0 {
-		lines = append(lines, say("Tus expertos han terminado: resume sus resultados en el tuyo.",
-			"Your experts have finished: sum up their results in yours."))
+		lines = append(lines, rules.Localize("Your experts have finished: sum up their results in yours."))
 	}
 	if boss := rules.Agents.Named(s.Assignee); boss != nil && m.MayHandOver(s) {
 		if experts := rules.Agents.Experts(boss); len(experts) > 0 {
 			lines = append(lines,
-				fmt.Sprintf(
-					say(
-						`Para pasar un tema a uno de tus expertos (%s), escribe la línea "EXPERTO nombre: el encargo" y acaba con {"outcome":"blocked"}. Seguirás con su resultado.`,
-						`To hand a topic to one of your experts (%s), write the line "EXPERT name: the task" and end with {"outcome":"blocked"}. You will go on with its result.`,
-					), strings.Join(experts.Names(), ", ")))
+				rules.Localize(
+					`To hand a topic to one of your experts (%s), write the line "EXPERT name: the task" and end with {"outcome":"blocked"}. You will go on with its result.`,
+					strings.Join(experts.Names(), ", "),
+				))
 		}
 	}
 	return lines

@@ -2,7 +2,6 @@ package prompt
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"math"
 	"path"
@@ -10,19 +9,19 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/rules/config"
+	"control-mision/internal/base/i18n"
 )
 
 // maxExcerpt is the most bytes of one document that are loaded.
 const maxExcerpt = 6 << 10
 
 // Relevant makes a section of the one or two documents that best match a topic. It is empty if none does.
-func Relevant(topic string, docs []File, language config.Language) Section {
-	w, query := wordingOf(language), terms(topic)
-	section := Section{Title: w.docs}
+func Relevant(topic string, docs []File, language i18n.Language) Section {
+	query := terms(topic)
+	section := Section{Title: language.Sprintf("Relevant documents")}
 	var sources []string
 	for _, doc := range rank(query, docs) {
-		pointer := fmt.Sprintf(w.readDoc, doc.Path)
+		pointer := language.Sprintf("Read it whole with: mision doc %s", doc.Path)
 		text, whole := excerpt(query, doc.Text)
 		text = "## " + doc.Path + gap + text
 		if !whole {

@@ -2,11 +2,11 @@ package prompt
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // DefaultMemory is the limit on working memory, in bytes.
@@ -63,7 +63,7 @@ func asData(text string) string { return dataTag().ReplaceAllString(clean(text),
 
 // compact fits the sections into a limit: entries shrink to their summaries,
 // lightest first, and if that is not enough they are counted instead of shown.
-func compact(sections []Section, limit int, w *wording) (parts []Part) {
+func compact(sections []Section, limit int, language i18n.Language) (parts []Part) {
 	var all []*shown
 	var yielding []*slot
 	size := 0
@@ -76,7 +76,7 @@ func compact(sections []Section, limit int, w *wording) (parts []Part) {
 			}
 		}
 		if s.slots != nil {
-			all, yielding, size = append(all, s), append(yielding, s.slots...), size+len(s.text(w))+len(gap)
+			all, yielding, size = append(all, s), append(yielding, s.slots...), size+len(s.text(language))+len(gap)
 		}
 	}
 	yielding = slices.DeleteFunc(yielding, func(s *slot) bool { return s.Weight >= Whole })
@@ -99,13 +99,13 @@ func compact(sections []Section, limit int, w *wording) (parts []Part) {
 		if size <= limit {
 			break
 		}
-		size -= len(s.Text) + 1 + len(s.section.omission(w))
+		size -= len(s.Text) + 1 + len(s.section.omission(language))
 		s.Text = ""
 		s.section.left++
-		size += len(s.section.omission(w))
+		size += len(s.section.omission(language))
 	}
 	for _, s := range all {
-		part := Part{Kind: Memory, Title: s.Title, Source: s.Source, Text: s.text(w), Omitted: s.left}
+		part := Part{Kind: Memory, Title: s.Title, Source: s.Source, Text: s.text(language), Omitted: s.left}
 		for _, slot := range s.slots {
 			if slot.Text != "" && slot.Text != slot.whole {
 				part.Summarised++
@@ -116,16 +116,16 @@ func compact(sections []Section, limit int, w *wording) (parts []Part) {
 	return parts
 }
 
-func (s *shown) omission(w *wording) string {
+func (s *shown) omission(language i18n.Language) string {
 	if s.left == 0 {
 		return ""
 	}
-	return fmt.Sprintf(w.omitted, s.left) + "\n"
+	return language.Sprintf("(%d left out for lack of room)", s.left) + "\n"
 }
 
-func (s *shown) text(w *wording) string {
+func (s *shown) text(language i18n.Language) string {
 	var out strings.Builder
-	out.WriteString("# " + asData(document.OneLine(s.Title)) + "\n\n<mision-data>\n" + s.omission(w))
+	out.WriteString("# " + asData(document.OneLine(s.Title)) + "\n\n<mision-data>\n" + s.omission(language))
 	for _, slot := range s.slots {
 		if slot.Text != "" {
 			out.WriteString(slot.Text + "\n")

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/rules/config"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/mission"
 )
 
@@ -23,23 +23,27 @@ type Task struct {
 }
 
 // Sections is the working memory that a task starts with: its mission, the plan, the current step and the results so far.
-func (t Task) Sections(language config.Language) []Section {
-	w, m := wordingOf(language), t.Mission
-	facts := lines(fmt.Sprintf("%s: %s", m.ID, m.Name), fact(w.priority, string(m.Priority)))
+func (t Task) Sections(language i18n.Language) []Section {
+	m := t.Mission
+	facts := lines(fmt.Sprintf("%s: %s", m.ID, m.Name), fact(language.Sprintf("Priority"), string(m.Priority)))
 	if !m.Deadline.IsZero() {
-		facts = lines(facts, fact(w.deadline, m.Deadline.Format(time.RFC3339)))
+		facts = lines(facts, fact(language.Sprintf("prompt|Deadline"), m.Deadline.Format(time.RFC3339)))
 	}
-	about := []Entry{{Text: facts, Weight: Whole}, {Text: list(w.risks, m.Risks)}}
+	about := []Entry{{Text: facts, Weight: Whole}, {Text: list(language.Sprintf("Risks"), m.Risks)}}
 	if m.Description != document.FirstParagraph(m.Body) {
 		about = append(about, Entry{Text: m.Description})
 	}
 	about = append(about,
-		Entry{Text: m.Body, Summary: fmt.Sprintf(w.readMission, m.ID) + ". " + document.FirstParagraph(m.Body)})
-	return []Section{{w.mission, t.Path, about}, {w.plan, t.Path, t.plan(w)}, {w.current, t.Path, t.step(w)},
-		{w.results, t.Path, t.results()}}
+		Entry{
+			Text: m.Body, Summary: language.Sprintf("Read its whole text with: mision show %s",
+				m.ID) + ". " + document.FirstParagraph(m.Body),
+		})
+	return []Section{{language.Sprintf("Mission"), t.Path, about}, {language.Sprintf("Plan"), t.Path, t.plan(language)},
+		{language.Sprintf("Current step"), t.Path, t.step(language)},
+		{language.Sprintf("Results so far"), t.Path, t.results()}}
 }
 
-func (t Task) plan(w *wording) (entries []Entry) {
+func (t Task) plan(language i18n.Language) (entries []Entry) {
 	current := t.Step
 	if current == nil {
 		current = t.Mission.CurrentStep()
@@ -50,24 +54,26 @@ func (t Task) plan(w *wording) (entries []Entry) {
 				i+1, s.ID, strings.TrimSuffix(string(s.State)+", "+s.Assignee, ", "), s.Name)), Weight: Background,
 		}
 		if current != nil && s.ID == current.ID {
-			e.Text, e.Weight = e.Text+" ← "+w.current, Whole
+			e.Text, e.Weight = e.Text+" ← "+language.Sprintf("Current step"), Whole
 		}
 		entries = append(entries, e)
 	}
 	return entries
 }
 
-func (t Task) step(w *wording) []Entry {
+func (t Task) step(language i18n.Language) []Entry {
 	s := t.Step
 	if s == nil {
 		return nil
 	}
-	text := lines(fmt.Sprintf("%s/%s: %s", t.Mission.ID, s.ID, s.Name), s.Description, fact(w.action, s.Action),
-		list(w.criteria, s.Criteria),
-		fact(w.files, strings.Join(s.Files, ", ")), fact(w.tables, strings.Join(s.Tables, ", ")), fact(w.note, s.Note),
-		fact(w.block, s.Block))
+	text := lines(fmt.Sprintf("%s/%s: %s", t.Mission.ID, s.ID, s.Name), s.Description,
+		fact(language.Sprintf("Action"), s.Action),
+		list(language.Sprintf("Done when"), s.Criteria),
+		fact(language.Sprintf("Files"), strings.Join(s.Files, ", ")),
+		fact(language.Sprintf("Tables"), strings.Join(s.Tables, ", ")), fact(language.Sprintf("Note"), s.Note),
+		fact(language.Sprintf("Blocked by"), s.Block))
 	if s.Destructive && s.ConfirmedBy == "" {
-		text = lines(text, w.destructive)
+		text = lines(text, language.Sprintf("This step is destructive, and needs a person's confirmation."))
 	}
 	return []Entry{{Text: text, Weight: Whole}}
 }

@@ -10,11 +10,13 @@ import (
 	"unicode"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // A Page is text with no markup of its own, so that users' words stay words in every format.
 type Page struct {
-	Language, Title string
+	Language i18n.Language
+	Title    string
 	// Notice says that the page is generated, and by what.
 	Notice   string
 	Sections []Section
@@ -42,10 +44,7 @@ func Generated(data []byte) bool {
 // Markdown writes the page for a repository.
 func (p Page) Markdown() []byte {
 	var out bytes.Buffer
-	keep := "Para conservar cambios hechos a mano, borra esta línea."
-	if p.Language == "en" {
-		keep = "To keep changes made by hand, delete this line."
-	}
+	keep := p.Language.Sprintf("To keep changes made by hand, delete this line.")
 	fmt.Fprintf(&out, "%s. %s -->\n# %s\n\n*%s*\n", mark, keep, escape(p.Title), escape(p.Notice))
 	line := func(cells []string) {
 		for _, cell := range cells {

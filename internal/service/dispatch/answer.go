@@ -78,8 +78,7 @@ func (d *Dispatcher) talk(
 	}
 	// An answer that could ask in turn might never end.
 	job.ReadOnly, job.Toolbox.Send = true, nil
-	job.Prompt = c.Survey.Say("Responde al último mensaje. No cambies ningún archivo.\n",
-		"Answer the last message. Change no file.\n")
+	job.Prompt = c.Survey.Localize("Answer the last message. Change no file.\n")
 	for _, turn := range turns {
 		job.Prompt += fmt.Sprintf("\n%s: %s\n", turn.From, turn.Text)
 	}

@@ -53,8 +53,7 @@ func (a *attempt) tryCheck(ctx context.Context, name string) (output string, pas
 }
 
 func (a *attempt) howToAsk() string {
-	return a.Survey.Say(
-		`Si no puedes seguir sin una persona, di qué te falta y acaba con la línea {"outcome":"blocked"}.`,
+	return a.Survey.Localize(
 		`If you cannot go on without a person, say what you lack and end with the line {"outcome":"blocked"}.`)
 }
 
@@ -64,23 +63,20 @@ type briefing struct {
 	strings.Builder
 }
 
-// add appends a line. Each language's text is a format for the same values.
-func (b *briefing) add(spanish, english string, values ...any) {
-	fmt.Fprintf(&b.Builder, b.rules.Say(spanish, english)+"\n", values...)
+// add appends a message as a line.
+func (b *briefing) add(id string, args ...any) {
+	b.WriteString(b.rules.Localize(id, args...) + "\n")
 }
 
 func (a *attempt) instructions() string {
 	b := &briefing{rules: a.Survey.Planning()}
-	b.add("## Cómo terminar\n", "## How to finish\n")
-	b.add("Trabaja en esta carpeta, que es una copia propia del repositorio. "+
-		"No hagas push, ni completes la subtarea con mision: tu último mensaje es su resultado.",
-		"Work in this folder, which is your own copy of the repository. "+
-			"Do not push, or complete the subtask with mision: your last message is its result.")
+	b.add("## How to finish\n")
+	b.add("Work in this folder, which is your own copy of the repository. " +
+		"Do not push, or complete the subtask with mision: your last message is its result.")
 	b.WriteString(a.howToAsk() + "\n")
 	b.WriteString(strings.Join(plan.StepInstructions(b.rules, a.Mission, &a.Subtask), "\n") + "\n")
 	if a.folder.IsSparse() {
-		b.add("La carpeta solo tiene parte del repositorio. Para ver más: git sparse-checkout add /CARPETA/",
-			"The folder has only a part of the repository. To see more: git sparse-checkout add /FOLDER/")
+		b.add("The folder has only a part of the repository. To see more: git sparse-checkout add /FOLDER/")
 	}
 	if a.Subtask.Type == agent.Review {
 		a.briefReviewer(b)
@@ -91,51 +87,46 @@ func (a *attempt) instructions() string {
 }
 
 func (a *attempt) briefWorker(b *briefing) {
-	b.add("Deja tu trabajo en los archivos de esta carpeta, y no en otra rama, en un stash o en un submódulo.",
-		"Leave your work in this folder's files, and not on another branch, in a stash or in a submodule.")
+	b.add("Leave your work in this folder's files, and not on another branch, in a stash or in a submodule.")
 	if a.start != a.tip {
-		b.add("La carpeta ya tiene el trabajo del intento anterior.", "The folder already has the last attempt's work.")
+		b.add("The folder already has the last attempt's work.")
 	}
 	for _, aside := range a.record.Aside {
 		if aside.Commit != "" {
-			b.add("Un intento anterior dejó aparte el commit %s (%s).",
-				"An earlier attempt left aside the commit %s (%s).", aside.Commit, aside.What)
+			b.add("An earlier attempt left aside the commit %s (%s).", aside.Commit, aside.What)
 		}
 	}
 	own := a.Subtask.Checks(a.code.Checks, false)
 	for _, check := range a.Subtask.Checks(a.code.Checks, true) {
 		if _, always := own.Named(check.Name); always {
-			b.add("Debe pasar: %s", "It must pass: %s", a.describe(check))
+			b.add("It must pass: %s", a.describe(check))
 		} else {
-			b.add("Si cambias algún archivo, debe pasar: %s", "If you change any file, it must pass: %s", a.describe(check))
+			b.add("If you change any file, it must pass: %s", a.describe(check))
 		}
 	}
 	if len(a.code.Protected) > 0 {
-		b.add("No cambies: %s", "Do not change: %s", strings.Join(a.code.Protected, ", "))
+		b.add("Do not change: %s", strings.Join(a.code.Protected, ", "))
 	}
 }
 
 func (a *attempt) briefReviewer(b *briefing) {
-	b.add("Revisa los cambios de arriba. No cambies ningún archivo: lo que cambies se deja aparte.",
-		"Review the changes above. Change no file: whatever you change is set aside.")
-	b.add(`Para rechazarlos, enumera los hallazgos y acaba con la línea {"outcome":"rejected"}.`,
-		`To reject them, list the findings and end with the line {"outcome":"rejected"}.`)
+	b.add("Review the changes above. Change no file: whatever you change is set aside.")
+	b.add(`To reject them, list the findings and end with the line {"outcome":"rejected"}.`)
 	for _, check := range a.code.Checks {
-		b.add("Puedes ejecutar: %s", "You may run: %s", a.describe(check))
+		b.add("You may run: %s", a.describe(check))
 	}
 	if len(a.code.Checks) > 0 {
-		b.add(`"mision check %s" las ejecuta todas en una copia limpia.`,
-			`"mision check %s" runs them all on a clean checkout.`, a.Task.Mission)
+		b.add(`"mision check %s" runs them all on a clean checkout.`, a.Task.Mission)
 	}
 }
 
 func (a *attempt) describe(check config.Check) string {
 	text := check.Name + " (" + check.String() + ")"
 	if check.Dir != "" {
-		text += a.Survey.Say(", en ", ", in ") + check.Dir
+		text += a.Survey.Localize(", in %s", check.Dir)
 	}
 	if len(check.Paths) > 0 {
-		text += a.Survey.Say(", para cambios en ", ", for changes to ") + strings.Join(check.Paths, " ")
+		text += a.Survey.Localize(", for changes to %s", strings.Join(check.Paths, " "))
 	}
 	return text
 }
@@ -154,16 +145,13 @@ func (a *attempt) changesToReview(ctx context.Context) (string, error) {
 		return "", err
 	}
 	b := &briefing{rules: &a.Survey.Rules}
-	b.add("## Los cambios que revisas\n", "## The changes to review\n")
+	b.add("## The changes to review\n")
 	if diff == "" {
-		b.add("La rama de la misión no tiene cambios, así que revisa lo que pide la subtarea.",
-			"The mission's branch has no changes, so review what the subtask asks for.")
+		b.add("The mission's branch has no changes, so review what the subtask asks for.")
 		return b.String(), nil
 	}
 	if len(tests) > 0 {
-		b.add(
-			"Cambian pruebas que ya existían, o archivos que definen una comprobación. Comprueba que no se han debilitado: %s\n",
-			"They change existing tests, or files that define a check. See that these were not weakened: %s\n",
+		b.add("They change existing tests, or files that define a check. See that these were not weakened: %s\n",
 			document.Shorten(strings.Join(tests, ", "), 1000))
 	}
 	room := maxReviewedDiff
@@ -172,8 +160,7 @@ func (a *attempt) changesToReview(ctx context.Context) (string, error) {
 	}
 	if len(diff) > room {
 		diff = diff[:strings.LastIndexByte(diff[:room], '\n')+1]
-		b.add("Este diff está cortado. Lee el resto con: git diff %s...HEAD\n",
-			"This diff is cut. Read the rest with: git diff %s...HEAD\n", a.baseTip.Short())
+		b.add("This diff is cut. Read the rest with: git diff %s...HEAD\n", a.baseTip.Short())
 	}
 	// The fence is longer than any in the diff, which so cannot pass for instructions.
 	fence := "```"

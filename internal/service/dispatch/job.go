@@ -82,7 +82,7 @@ func (d *Dispatcher) baseJob(
 
 // mailSection leaves out the orders, which say what the task itself does.
 func mailSection(s *control.Survey, unread []control.Message) []prompt.Section {
-	section := prompt.Section{Title: s.Say("Mensajes sin leer", "Unread messages"), Source: "mensajes"}
+	section := prompt.Section{Title: s.Localize("Unread messages"), Source: "mensajes"}
 	for _, m := range unread {
 		if m.Kind != message.Order || !s.IsAgent(m.From) {
 			text := strings.Join(strings.Fields(strings.Join([]string{m.Context, m.Expectation, m.Block, m.Request, m.Body},

@@ -19,11 +19,10 @@ func (d *Dispatcher) Propose(
 	if err != nil {
 		return view, draft, err
 	}
-	rules, request := s.Planning(), s.Say("Haz el análisis y el plan de esta misión: ",
-		"Make the analysis and the plan of this mission: ")
+	rules, request := s.Planning(), s.Localize("Make the analysis and the plan of this mission: ")
 	scope = mission.Clean(scope)
 	if scope != "" {
-		scope = "\n\n" + s.Say("Alcance: ", "Scope: ") + scope
+		scope = "\n\n" + s.Localize("Scope: %s", scope)
 	}
 	var m *mission.Mission
 	// One word is an id, so that a mistyped one is not planned as an objective.
@@ -75,8 +74,7 @@ func (d *Dispatcher) askPlan(
 		}
 		unusable = plan.Explain(err)
 		turns = append(turns, Turn{s.Coordinator(), document.Shorten(answer, 8000)},
-			Turn{"mision", s.Say("Repite el análisis y da el plan entero, porque este no sirve: ",
-				"Repeat the analysis and give the whole plan, as this one is unusable: ") + unusable})
+			Turn{"mision", s.Localize("Repeat the analysis and give the whole plan, as this one is unusable: %s", unusable)})
 	}
 	return nil, unusable, nil
 }
@@ -97,8 +95,7 @@ func (d *Dispatcher) Adjust(ctx context.Context, as, id, text string) (*control.
 	var changes *plan.Plan
 	if s.Planning().HasPlanner && len(m.Steps()) > 0 {
 		var unusable string
-		request := s.Say("Haz el análisis de esta corrección, y ajusta el plan: ",
-			"Make the analysis of this correction, and adjust the plan: ") + mission.Clean(text)
+		request := s.Localize("Make the analysis of this correction, and adjust the plan: %s", mission.Clean(text))
 		changes, unusable, err = d.askPlan(ctx, s, m, mission.PlanAdjustment, request)
 		if err != nil {
 			return nil, err

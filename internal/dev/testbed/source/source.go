@@ -24,6 +24,7 @@ import (
 type Package struct {
 	Files []*ast.File
 	*types.Info
+	positions *token.FileSet
 }
 
 // Load gives the project's packages among those that a pattern needs, by the last word of their paths.
@@ -52,7 +53,7 @@ func Load(t testing.TB, pattern string) map[string]*Package {
 		if !strings.HasPrefix(listed.ImportPath, "control-mision/") {
 			continue
 		}
-		p := &Package{Info: &types.Info{
+		p := &Package{positions: files, Info: &types.Info{
 			Types: map[ast.Expr]types.TypeAndValue{}, Instances: map[*ast.Ident]types.Instance{},
 			Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{},
 		}}
@@ -67,6 +68,9 @@ func Load(t testing.TB, pattern string) map[string]*Package {
 	}
 	return loaded
 }
+
+// Position is the file, line and column at which a node starts.
+func (p *Package) Position(n ast.Node) string { return p.positions.Position(n.Pos()).String() }
 
 // Text is the value of a constant string, or "".
 func (p *Package) Text(e ast.Expr) string {
