@@ -34,13 +34,17 @@ type nopCloser struct{ io.Writer }
 
 func (nopCloser) Close() error { return nil }
 
-// Serve speaks the protocol until the input or the context ends.
-func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+func (s *Server) newSDKServer() *sdk.Server {
 	server := sdk.NewServer(&sdk.Implementation{Name: "mision", Title: "Control de Misión", Version: s.Version},
 		&sdk.ServerOptions{Instructions: instructions})
 	s.reads(server)
 	s.writes(server)
-	err := server.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: nopCloser{out}})
+	return server
+}
+
+// Serve speaks the protocol until the input or the context ends.
+func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	err := s.newSDKServer().Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: nopCloser{out}})
 	// A call that is under way finishes its commit.
 	s.turn.Lock()
 	defer s.turn.Unlock()
