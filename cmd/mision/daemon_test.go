@@ -88,7 +88,7 @@ func TestTheMainJob(t *testing.T) {
 		t.Fatalf("%+v", second)
 	}
 	d.Stop()
-	ws.Sound()
+	ws.ExpectIntact()
 }
 
 func TestSavesOfEveryKind(t *testing.T) {
@@ -198,5 +198,5 @@ func TestGitWorkWhileItRuns(t *testing.T) {
 	if got := ws.Subjects()[2:]; !slices.Equal(got, want) || ws.Git("status", "--porcelain") != "" {
 		t.Fatalf("%q\n%s", got, ws.Git("status"))
 	}
-	ws.Sound()
+	ws.ExpectIntact()
 }

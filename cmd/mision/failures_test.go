@@ -88,7 +88,7 @@ func TestAReadOnlyFolderLosesNothingAndStopsNoOther(t *testing.T) {
 			if status := ws.Git("status", "--porcelain"); status != "" {
 				t.Error(status)
 			}
-			ws.Sound()
+			ws.ExpectIntact()
 		})
 	}
 }

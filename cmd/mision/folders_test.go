@@ -96,9 +96,9 @@ echo x > $sub; echo Done.`)
 	p.ExpectSubtask("m/stash", mission.Completed, ref)
 
 	// Neither those runs nor cleaning may touch the folder.
-	cleaned := e2e.JSON[[]workdir.Cleaned](p.Workspace, "clean")
-	i := slices.IndexFunc(cleaned, func(c workdir.Cleaned) bool {
-		return c.Fate == workdir.Unsaved && strings.HasPrefix(c.Work, "m/broken")
+	cleaned := e2e.JSON[[]workdir.CleanResult](p.Workspace, "clean")
+	i := slices.IndexFunc(cleaned, func(c workdir.CleanResult) bool {
+		return c.Status == workdir.Unsaved && strings.HasPrefix(c.Work, "m/broken")
 	})
 	if i < 0 {
 		t.Fatalf("%+v", cleaned)

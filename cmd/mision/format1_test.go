@@ -115,5 +115,5 @@ func TestAFormat1WorkspaceIsLeftAsItIsAndWorkGoesOn(t *testing.T) {
 		t.Fatalf("%+v", m)
 	}
 	ws.Run("mision", "audit")
-	ws.Sound()
+	ws.ExpectIntact()
 }

@@ -39,7 +39,7 @@ func TestTheWorkedExamplesRunAsWritten(t *testing.T) {
 					t.Fatalf("no %q in:\n%s", want, output)
 				}
 			}
-			ws.Sound()
+			ws.ExpectIntact()
 		})
 	}
 }

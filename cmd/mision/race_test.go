@@ -58,7 +58,7 @@ func TestSixteenAtOnce(t *testing.T) {
 	if taken[0] != "null\n" || len(slices.Compact(taken)) != 16 {
 		t.Fatal(taken)
 	}
-	ws.Sound()
+	ws.ExpectIntact()
 }
 
 func addMission(ws e2e.Workspace, id string, n int) {
@@ -130,7 +130,7 @@ func TestAPersonCommitsWhileEveryoneWrites(t *testing.T) {
 		len(e2e.JSON[[]control.Mission](ws, "list", "--state=completada")) != writers+1 {
 		t.Errorf("the status is:\n%s", status)
 	}
-	ws.Sound()
+	ws.ExpectIntact()
 }
 
 func TestKillsAtRandom(t *testing.T) {
@@ -166,7 +166,7 @@ func TestKillsAtRandom(t *testing.T) {
 	if status := ws.Git("status", "--porcelain"); status != "" || ws.Show("m").State != mission.Completed {
 		t.Errorf("the status is:\n%s", status)
 	}
-	ws.Sound()
+	ws.ExpectIntact()
 }
 
 func TestTheDaemonIsKilledInTheMiddleOfABatch(t *testing.T) {
@@ -192,5 +192,5 @@ func TestTheDaemonIsKilledInTheMiddleOfABatch(t *testing.T) {
 	})
 	d.Stop()
 	expectCommittedOnce(ws, want)
-	ws.Sound()
+	ws.ExpectIntact()
 }

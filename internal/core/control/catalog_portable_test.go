@@ -94,7 +94,7 @@ func catalogRoundTrip(t *testing.T, source string, every int) *control.ImportedS
 			t.Errorf("%s came back as:\n%.2000s", b.Path, b.Data)
 		}
 	}
-	dir.Sound()
+	dir.ExpectIntact()
 	return done
 }
 

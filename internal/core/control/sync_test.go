@@ -116,7 +116,7 @@ func TestThreeClonesConvergeAndLoseNothing(t *testing.T) {
 					t.Fatalf("a clone is elsewhere:\n%s", b.Git("status"))
 				}
 				b.reconcile()
-				b.Sound()
+				b.ExpectIntact()
 			}
 			log, m, listed := all[0].Git("rev-list", "HEAD"), all[0].show("m"), all[0].Git("grep", "-h",
 				"^nombre: ", "--", "control-mision/proyectos")+"\n"

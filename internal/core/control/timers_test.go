@@ -134,5 +134,5 @@ func TestSavesGoOnWhileAClaimIsBeingPushed(t *testing.T) {
 	testbed.Must(t, os.Remove(origin.Path("entered")))
 	testbed.Must(t, <-claimed)
 	b.holds("Saved meanwhile.", "prioridad: alta", "iniciada_por: rocket")
-	b.Sound()
+	b.ExpectIntact()
 }

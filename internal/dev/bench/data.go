@@ -18,7 +18,7 @@ type shape struct {
 }
 
 type workspace struct {
-	place
+	folder
 	shape shape
 	// used counts the approved missions that a measurement has changed.
 	used int
@@ -99,9 +99,9 @@ func (s shape) when(i, step int) time.Time {
 const maxImport = 20_000
 
 func (b *bench) workspace(name string, s shape) *workspace {
-	w := &workspace{place: place{b, filepath.Join(b.dir, name)}, shape: s}
+	w := &workspace{folder: folder{b, filepath.Join(b.dir, name)}, shape: s}
 	must(os.RemoveAll(w.root))
-	place{b, b.dir}.time(b.mision, "init", name)
+	folder{b, b.dir}.time(b.mision, "init", name)
 	if s.missions > maxImport {
 		for i := range s.missions {
 			w.write(s.file(i), s.text(i, 0))
@@ -110,19 +110,19 @@ func (b *bench) workspace(name string, s shape) *workspace {
 		w.time("git", "commit", "--quiet", "--message", "Add the missions")
 		return w
 	}
-	w.extend(func(out *bufio.Writer) {
-		commit(out, epoch, "Add the missions\n", true)
+	w.fastImport(func(out *bufio.Writer) {
+		writeCommit(out, epoch, "Add the missions\n", true)
 		for i := range s.missions {
-			change(out, s.file(i), s.text(i, 0))
+			writeFile(out, s.file(i), s.text(i, 0))
 		}
 	})
 	return w
 }
 
-// readOnly is workspace for measurements that change nothing, so one that an earlier run has kept serves again.
-func (b *bench) readOnly(name string, s shape, commits int) *workspace {
+// reusableWorkspace is workspace for measurements that change nothing, so one that an earlier run has kept serves again.
+func (b *bench) reusableWorkspace(name string, s shape, commits int) *workspace {
 	name = fmt.Sprintf("%s-%d-%d", name, s.missions, commits)
-	w := &workspace{place: place{b, filepath.Join(b.dir, name)}, shape: s}
+	w := &workspace{folder: folder{b, filepath.Join(b.dir, name)}, shape: s}
 	if _, err := os.Stat(w.path(".git/generated")); err == nil {
 		return w
 	}
@@ -136,10 +136,10 @@ func (b *bench) readOnly(name string, s shape, commits int) *workspace {
 	return w
 }
 
-// extend adds commits through "git fast-import", and checks them out.
-func (p place) extend(write func(*bufio.Writer)) {
+// fastImport adds commits through "git fast-import", and checks them out.
+func (p folder) fastImport(write func(*bufio.Writer)) {
 	cmd := p.command("git", "fast-import", "--quiet")
-	input := value(cmd.StdinPipe())
+	input := mustValue(cmd.StdinPipe())
 	must(cmd.Start())
 	out := bufio.NewWriter(input)
 	write(out)
@@ -152,7 +152,7 @@ func (p place) extend(write func(*bufio.Writer)) {
 	p.time("git", "status")
 }
 
-func commit(out *bufio.Writer, at time.Time, message string, first bool) {
+func writeCommit(out *bufio.Writer, at time.Time, message string, first bool) {
 	_, _ = fmt.Fprintf(out, "commit refs/heads/main\ncommitter ana <ana@example.com> %d +0000\ndata %d\n%s",
 		at.Unix(), len(message), message) // Flush has the error
 	if first {
@@ -160,20 +160,20 @@ func commit(out *bufio.Writer, at time.Time, message string, first bool) {
 	}
 }
 
-func change(out *bufio.Writer, file, content string) {
+func writeFile(out *bufio.Writer, file, content string) {
 	_, _ = fmt.Fprintf(out, "M 100644 inline %s\ndata %d\n%s\n", file, len(content), content) // Flush has the error
 }
 
 // transitions adds commits such as "task start" and "task done" make, going round the missions.
 func (w *workspace) transitions(count int) {
-	w.extend(func(out *bufio.Writer) {
+	w.fastImport(func(out *bufio.Writer) {
 		for n := range count {
 			i, step := n%w.shape.missions, n/w.shape.missions
 			event, from, to := "start", "pendiente", "en_progreso"
 			if step%2 == 1 {
 				event, from, to = "complete", "en_progreso", "completada"
 			}
-			commit(out, w.shape.when(i, step+1),
+			writeCommit(out, w.shape.when(i, step+1),
 				fmt.Sprintf(
 					"%[1]s/t%[2]d: %[4]s → %[5]s\n\nMission: %[1]s\nSubtask: t%[2]d\nEvent: %[3]s\nFrom: %[4]s\nTo: %[5]s\nActor: rocket\n",
 					id(i),
@@ -182,13 +182,13 @@ func (w *workspace) transitions(count int) {
 					from,
 					to,
 				), n == 0)
-			change(out, w.shape.file(i), w.shape.text(i, step+1))
+			writeFile(out, w.shape.file(i), w.shape.text(i, step+1))
 		}
 	})
 }
 
-// fresh returns an approved mission that no measurement has changed.
-func (w *workspace) fresh() int {
+// nextUnused returns an approved mission that no measurement has changed.
+func (w *workspace) nextUnused() int {
 	w.used++
 	if w.shape.pending(w.used) {
 		w.used++
@@ -197,8 +197,8 @@ func (w *workspace) fresh() int {
 }
 
 // backlogProject has the same missions as tasks of Backlog.md.
-func (w *workspace) backlogProject() place {
-	p := place{w.bench, filepath.Join(w.dir, "backlog")}
+func (w *workspace) backlogProject() folder {
+	p := folder{w.bench, filepath.Join(w.dir, "backlog")}
 	must(os.RemoveAll(p.root))
 	p.write(
 		"backlog/config.yml",
@@ -207,10 +207,10 @@ func (w *workspace) backlogProject() place {
 	p.time("git", "init")
 	p.time("git", "add", ".")
 	p.time("git", "commit", "--message", "Start")
-	p.extend(func(out *bufio.Writer) {
-		commit(out, epoch, "Add the tasks\n", true)
+	p.fastImport(func(out *bufio.Writer) {
+		writeCommit(out, epoch, "Add the tasks\n", true)
 		for i := range w.shape.missions {
-			change(out, fmt.Sprintf("backlog/tasks/task-%d - Mision-%d.md", i+1, i), fmt.Sprintf(
+			writeFile(out, fmt.Sprintf("backlog/tasks/task-%d - Mision-%d.md", i+1, i), fmt.Sprintf(
 				"---\nid: task-%d\ntitle: Misión %d\nstatus: To Do\nassignee: [rocket]\ncreated_date: '2026-01-01'\ndependencies: []\npriority: %s\n---\n\n## Description\n\n%s",
 				i+1,
 				i,

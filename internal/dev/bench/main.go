@@ -39,19 +39,19 @@ func main() {
 
 func (b *bench) run(parts []string) {
 	if b.dir == "" {
-		b.dir = value(os.MkdirTemp("", "mision-bench-"))
+		b.dir = mustValue(os.MkdirTemp("", "mision-bench-"))
 		defer os.RemoveAll(b.dir)
 	}
-	b.dir = value(filepath.Abs(b.dir))
+	b.dir = mustValue(filepath.Abs(b.dir))
 	must(os.MkdirAll(b.dir, 0o777))
 	if b.mision == "" {
 		b.mision = filepath.Join(b.dir, "mision")
-		build := place{b, "."}.command("go", "build", "-o", b.mision, "control-mision/cmd/mision")
+		build := folder{b, "."}.command("go", "build", "-o", b.mision, "control-mision/cmd/mision")
 		build.Env = nil
-		finish(build)
+		timeCommand(build)
 	}
 	// No gc may start in the middle of a measurement.
-	place{b, b.dir}.write(".gitconfig",
+	folder{b, b.dir}.write(".gitconfig",
 		"[user]\nname = ana\nemail = ana@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n")
 	fmt.Println("| Work | mision | Beside | Ratio | Goal |\n|---|---|---|---|---|")
 	var shared *workspace
@@ -64,12 +64,14 @@ func (b *bench) run(parts []string) {
 	for _, part := range parts {
 		log.Println("measuring", part)
 		measure, known := map[string]func(){
-			"commands": func() { crowded().commands(); crowded().besideBacklog() },
+			"commands": func() { crowded().commands(); crowded().compareWithBacklog() },
 			"daemon":   func() { crowded().daemon() },
 			"bulk":     func() { crowded().bulk() },
 			"subtasks": func() { b.workspace("subtasks", shape{missions: b.missions, subtasks: 6}).commands() },
 			"history":  b.history,
-			"growth":   func() { crowded().growth(b.readOnly("growth", shape{missions: 10 * b.missions, subtasks: 1}, 0)) },
+			"growth": func() {
+				crowded().growth(b.reusableWorkspace("growth", shape{missions: 10 * b.missions, subtasks: 1}, 0))
+			},
 		}[part]
 		if !known {
 			panic(fmt.Sprintf("there is no part %q: see -help", part))
@@ -78,7 +80,7 @@ func (b *bench) run(parts []string) {
 	}
 }
 
-func row(cells ...string) {
+func printRow(cells ...string) {
 	fmt.Println("| " + strings.Join(slices.Concat(cells, make([]string, 5-len(cells))), " | ") + " |")
 }
 
@@ -89,7 +91,7 @@ func must(err error) {
 	}
 }
 
-func value[T any](v T, err error) T {
+func mustValue[T any](v T, err error) T {
 	must(err)
 	return v
 }

@@ -10,15 +10,15 @@ import (
 
 func (w *workspace) edit(i int, old, replacement string) {
 	file := w.shape.file(i)
-	w.write(file, strings.Replace(string(value(os.ReadFile(w.path(file)))), old, replacement, 1))
+	w.write(file, strings.Replace(string(mustValue(os.ReadFile(w.path(file)))), old, replacement, 1))
 }
 
 func (w *workspace) start(int) time.Duration {
-	return w.time(w.mision, "task", "start", id(w.fresh())+"/t0")
+	return w.time(w.mision, "task", "start", id(w.nextUnused())+"/t0")
 }
 
 func (w *workspace) gitCommit(int) time.Duration {
-	i := w.fresh()
+	i := w.nextUnused()
 	w.edit(i, "nombre: ", "nombre: Otra ")
 	return w.time("git", "commit", "--quiet", "--message", "Rename", "--", w.shape.file(i))
 }
@@ -31,46 +31,46 @@ func (w *workspace) commands() {
 	t := medians(w.runs, w.trial("git", "status"), w.trial(w.mision, "list"), w.trial(w.mision, "ready"),
 		w.trial(w.mision, "show", id(w.shape.missions/2)),
 		w.trial("git", "grep", "-l", rareWord), w.trial(w.mision, "search", rareWord), w.trial(w.mision, "list", "--json"))
-	atMost("`list`"+of, t[1], "`git status`", t[0], 0.5)
-	atMost("`list --json`"+of, t[6], "`git status`", t[0], 0.5)
-	atMost("`ready`"+of, t[2], "`git status`", t[0], 0.5)
-	atMost("`show`"+of, t[3], "`git status`", t[0], 0.1)
-	atMost("`search`"+of, t[5], "`git grep -l`", t[4], 0.8)
+	printRatio("`list`"+of, t[1], "`git status`", t[0], 0.5)
+	printRatio("`list --json`"+of, t[6], "`git status`", t[0], 0.5)
+	printRatio("`ready`"+of, t[2], "`git status`", t[0], 0.5)
+	printRatio("`show`"+of, t[3], "`git status`", t[0], 0.1)
+	printRatio("`search`"+of, t[5], "`git grep -l`", t[4], 0.8)
 	t = medians(w.runs, w.start, w.gitCommit)
-	atMost("`task start`"+of, t[0], "`git commit -- file`", t[1], 0.8)
+	printRatio("`task start`"+of, t[0], "`git commit -- file`", t[1], 0.8)
 }
 
-// besideBacklog times Backlog.md once after a run to warm up, as each of its commands takes seconds.
-func (w *workspace) besideBacklog() {
+// compareWithBacklog times Backlog.md once after a run to warm up, as each of its commands takes seconds.
+func (w *workspace) compareWithBacklog() {
 	cold := medians(3, func(int) time.Duration {
 		must(os.RemoveAll(w.path(".git/mision")))
 		return w.time(w.mision, "list")
 	})[0]
 	if w.backlog == "" {
-		row("`list` with no cache", ms(cold))
+		printRow("`list` with no cache", ms(cold))
 		return
 	}
 	p := w.backlogProject()
 	t := medians(w.runs, w.trial(w.mision, "list"), w.trial(w.mision, "ready"), w.trial(w.mision, "show", id(1)),
 		w.trial(w.mision, "search", rareWord), w.start)
 	list := medians(1, p.trial(w.backlog, "task", "list", "--json"))[0]
-	faster("`list`", t[0], "Backlog.md", list, 50)
-	faster("`list` with no cache", cold, "Backlog.md", list, 5)
-	faster("`ready`", t[1], "Backlog.md", p.time(w.backlog, "task", "list", "--ready", "--plain"), 50)
-	faster("`show`", t[2], "Backlog.md", p.time(w.backlog, "task", "2", "--plain"), 0)
-	faster("`search`", t[3], "Backlog.md", p.time(w.backlog, "search", rareWord, "--plain"), 0)
-	faster("`task start`", t[4], "Backlog.md", p.time(w.backlog, "task", "edit", "2", "-s", "In Progress"), 0)
+	printSpeedup("`list`", t[0], "Backlog.md", list, 50)
+	printSpeedup("`list` with no cache", cold, "Backlog.md", list, 5)
+	printSpeedup("`ready`", t[1], "Backlog.md", p.time(w.backlog, "task", "list", "--ready", "--plain"), 50)
+	printSpeedup("`show`", t[2], "Backlog.md", p.time(w.backlog, "task", "2", "--plain"), 0)
+	printSpeedup("`search`", t[3], "Backlog.md", p.time(w.backlog, "search", rareWord, "--plain"), 0)
+	printSpeedup("`task start`", t[4], "Backlog.md", p.time(w.backlog, "task", "edit", "2", "-s", "In Progress"), 0)
 }
 
-func (w *workspace) count() int {
-	return value(strconv.Atoi(w.output("git", "rev-list", "--count", "HEAD")))
+func (w *workspace) commitCount() int {
+	return mustValue(strconv.Atoi(w.output("git", "rev-list", "--count", "HEAD")))
 }
 
 // bulk approves by hand every mission that awaits it, and times the pass that commits them.
 func (w *workspace) bulk() {
 	loop := medians(w.runs, w.gitCommit)[0]
 	w.time(w.mision, "reconcile")
-	before, approved := w.count(), 0
+	before, approved := w.commitCount(), 0
 	for i := range w.shape.missions {
 		if w.shape.pending(i) {
 			w.edit(i, "estado: pendiente", "estado: en_progreso")
@@ -78,12 +78,14 @@ func (w *workspace) bulk() {
 		}
 	}
 	took := w.time(w.mision, "reconcile")
-	made := w.count() - before
-	faster(fmt.Sprintf("%d approvals at once, for each of %d commits", approved, made), took/time.Duration(made),
+	made := w.commitCount() - before
+	printSpeedup(fmt.Sprintf("%d approvals at once, for each of %d commits", approved, made), took/time.Duration(made),
 		"`git commit` loop", loop, 20)
 }
 
-func (w *workspace) head() string { return string(value(os.ReadFile(w.path(".git/refs/heads/main")))) }
+func (w *workspace) head() string {
+	return string(mustValue(os.ReadFile(w.path(".git/refs/heads/main"))))
+}
 
 func (w *workspace) daemon() {
 	serve := w.command(w.mision, "serve", "--listen=127.0.0.1:0")
@@ -94,7 +96,7 @@ func (w *workspace) daemon() {
 	}()
 	save := func() time.Duration {
 		before, started := w.head(), time.Now()
-		w.edit(w.fresh(), "    estado: pendiente", "    estado: en_progreso")
+		w.edit(w.nextUnused(), "    estado: pendiente", "    estado: en_progreso")
 		for w.head() == before {
 			time.Sleep(time.Millisecond)
 			if time.Since(started) > time.Minute {
@@ -111,53 +113,55 @@ func (w *workspace) daemon() {
 		times[i] = save()
 	}
 	median, p99 := quantile(times, 0.5), quantile(times, 0.99)
-	row(fmt.Sprintf("A save to its commit, of %d", len(times)), fmt.Sprintf("median %s, p99 %s", ms(median), ms(p99)), "",
+	printRow(fmt.Sprintf("A save to its commit, of %d", len(times)), fmt.Sprintf("median %s, p99 %s",
+		ms(median), ms(p99)), "",
 		"",
 		verdict("under 200 and 500 ms", median < 200*time.Millisecond && p99 < 500*time.Millisecond))
 
 	time.Sleep(7 * time.Second) // the last save settles
 	const idle = time.Minute    // two periods of timeouts.poll
-	commits := w.count()
+	commits := w.commitCount()
 	before, _ := usage(serve.Process.Pid)
 	time.Sleep(idle)
 	after, mb := usage(serve.Process.Pid)
-	share, made := 100*float64(after-before)/float64(idle), w.count()-commits
-	row("The idle daemon, for a minute", fmt.Sprintf("%.2f%% of a core, %.0f MB, %d commits", share, mb, made), "", "",
+	share, made := 100*float64(after-before)/float64(idle), w.commitCount()-commits
+	printRow("The idle daemon, for a minute", fmt.Sprintf("%.2f%% of a core, %.0f MB, %d commits", share, mb, made), "",
+		"",
 		verdict("under 0.5% and 100 MB, none", share < 0.5 && mb < 100 && made == 0))
 }
 
 func (b *bench) history() {
 	missions := max(b.commits/10, 1)
-	w := b.readOnly("history", shape{missions: missions, subtasks: 6, grouped: true}, b.commits)
+	w := b.reusableWorkspace("history", shape{missions: missions, subtasks: 6, grouped: true}, b.commits)
 	must(os.RemoveAll(w.path(".git/mision")))
 	of, file := fmt.Sprintf(" on %d commits", b.commits), w.shape.file(missions/2)
 	w.time(b.mision, "list")
-	row("`log ID`"+of+", the first time", ms(w.time(b.mision, "log", id(0))))
+	printRow("`log ID`"+of+", the first time", ms(w.time(b.mision, "log", id(0))))
 	t := medians(b.runs, w.trial(b.mision, "log", id(missions/2)), w.trial("git", "log", "--", file))
-	faster("`log ID`"+of, t[0], "`git log -- path`, with a commit-graph", t[1], 4)
-	faster("`log ID`"+of, t[0],
+	printSpeedup("`log ID`"+of, t[0], "`git log -- path`, with a commit-graph", t[1], 4)
+	printSpeedup("`log ID`"+of, t[0],
 		"the same with none", medians(1, w.trial("git", "-c", "core.commitGraph=false", "log", "--", file))[0], 4)
-	row("`metrics`"+of+", the first time", ms(w.time(b.mision, "metrics")))
+	printRow("`metrics`"+of+", the first time", ms(w.time(b.mision, "metrics")))
 	warm := medians(b.runs, w.trial(b.mision, "metrics"))[0]
-	row("`metrics`"+of, ms(warm), "", "", verdict("under 300 ms", warm < 300*time.Millisecond))
+	printRow("`metrics`"+of, ms(warm), "", "", verdict("under 300 ms", warm < 300*time.Millisecond))
 	_, size, _ := strings.Cut(w.output("git", "count-objects", "-vH"), "size-pack: ")
-	row("The packs after those commits and `git gc`", strings.Split(size, "\n")[0])
+	printRow("The packs after those commits and `git gc`", strings.Split(size, "\n")[0])
 }
 
 func (w *workspace) growth(large *workspace) {
 	for _, args := range [][]string{{"list"}, {"ready"}, {"search", rareWord}, {"show", id(1)}} {
 		argv := append([]string{w.mision}, args...)
 		t := medians(min(w.runs, 7), large.trial(argv...), w.trial(argv...))
-		peak := func(p place) float64 {
+		peak := func(p folder) float64 {
 			cmd := p.command(argv...)
-			finish(cmd)
+			timeCommand(cmd)
 			return peakMB(cmd.ProcessState)
 		}
-		mb, smallMB, ratio, goal := peak(large.place), peak(w.place), float64(t[0])/float64(t[1]), 12.0
+		mb, smallMB, ratio, goal := peak(large.folder), peak(w.folder), float64(t[0])/float64(t[1]), 12.0
 		if args[0] == "show" {
 			goal = 1.1 // no growth, within the noise
 		}
-		row(fmt.Sprintf("`%s` on %d missions", args[0], large.shape.missions), fmt.Sprintf("%s, %.0f MB", ms(t[0]), mb),
+		printRow(fmt.Sprintf("`%s` on %d missions", args[0], large.shape.missions), fmt.Sprintf("%s, %.0f MB", ms(t[0]), mb),
 			fmt.Sprintf("on %d, %s, %.0f MB", w.shape.missions, ms(t[1]), smallMB), fmt.Sprintf("%.1f ×, %.1f ×",
 				ratio, mb/smallMB),
 			verdict(fmt.Sprintf("at most %g ×", goal), max(ratio, mb/smallMB) <= goal))

@@ -10,33 +10,33 @@ import (
 	"time"
 )
 
-// A place is a folder in which programs run, with a home that owes nothing to the machine.
-type place struct {
+// A folder is a folder in which programs run, with a home that owes nothing to the machine.
+type folder struct {
 	*bench
 	root string
 }
 
-func (p place) command(argv ...string) *exec.Cmd {
+func (p folder) command(argv ...string) *exec.Cmd {
 	cmd := exec.CommandContext(p.ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = p.root, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.dir, "GIT_CONFIG_NOSYSTEM=1"}
 	return cmd
 }
 
-func (p place) path(file string) string { return filepath.Join(p.root, filepath.FromSlash(file)) }
+func (p folder) path(file string) string { return filepath.Join(p.root, filepath.FromSlash(file)) }
 
-func (p place) write(file, content string) {
+func (p folder) write(file, content string) {
 	must(os.MkdirAll(filepath.Dir(p.path(file)), 0o777))
 	must(os.WriteFile(p.path(file), []byte(content), 0o666))
 }
 
-func (p place) output(argv ...string) string {
-	return string(bytes.TrimSpace(value(p.command(argv...).Output())))
+func (p folder) output(argv ...string) string {
+	return string(bytes.TrimSpace(mustValue(p.command(argv...).Output())))
 }
 
 // time runs a program that must succeed, and discards its output.
-func (p place) time(argv ...string) time.Duration { return finish(p.command(argv...)) }
+func (p folder) time(argv ...string) time.Duration { return timeCommand(p.command(argv...)) }
 
-func finish(cmd *exec.Cmd) time.Duration {
+func timeCommand(cmd *exec.Cmd) time.Duration {
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	started := time.Now()
@@ -49,7 +49,7 @@ func finish(cmd *exec.Cmd) time.Duration {
 // A trial does some work for the nth time, and says how long it took.
 type trial func(n int) time.Duration
 
-func (p place) trial(argv ...string) trial {
+func (p folder) trial(argv ...string) trial {
 	return func(int) time.Duration { return p.time(argv...) }
 }
 
@@ -85,17 +85,17 @@ func verdict(goal string, met bool) string {
 	return goal + ": **missed**"
 }
 
-func atMost(work string, ours time.Duration, peer string, theirs time.Duration, goal float64) {
+func printRatio(work string, ours time.Duration, peer string, theirs time.Duration, goal float64) {
 	ratio := float64(ours) / float64(theirs)
-	row(work, ms(ours), peer+", "+ms(theirs), fmt.Sprintf("%.2f ×", ratio),
+	printRow(work, ms(ours), peer+", "+ms(theirs), fmt.Sprintf("%.2f ×", ratio),
 		verdict(fmt.Sprintf("at most %g ×", goal), ratio <= goal))
 }
 
-// faster takes a goal of zero for none.
-func faster(work string, ours time.Duration, peer string, theirs time.Duration, goal float64) {
+// printSpeedup takes a goal of zero for none.
+func printSpeedup(work string, ours time.Duration, peer string, theirs time.Duration, goal float64) {
 	ratio, wanted := float64(theirs)/float64(ours), ""
 	if goal > 0 {
 		wanted = verdict(fmt.Sprintf("%g × faster", goal), ratio >= goal)
 	}
-	row(work, ms(ours), peer+", "+ms(theirs), fmt.Sprintf("%.1f × faster", ratio), wanted)
+	printRow(work, ms(ours), peer+", "+ms(theirs), fmt.Sprintf("%.1f × faster", ratio), wanted)
 }

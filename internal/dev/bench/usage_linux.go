@@ -19,10 +19,10 @@ func peakMB(state *os.ProcessState) float64 {
 
 // usage is the processor time so far of a running process and its children, and the memory that it holds.
 func usage(pid int) (cpu time.Duration, mb float64) {
-	stat := string(value(os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))))
+	stat := string(mustValue(os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))))
 	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
 	for _, ticks := range fields[11:15] {
-		cpu += time.Duration(value(strconv.Atoi(ticks))) * 10 * time.Millisecond
+		cpu += time.Duration(mustValue(strconv.Atoi(ticks))) * 10 * time.Millisecond
 	}
-	return cpu, float64(value(strconv.Atoi(fields[21]))*os.Getpagesize()) / (1 << 20)
+	return cpu, float64(mustValue(strconv.Atoi(fields[21]))*os.Getpagesize()) / (1 << 20)
 }

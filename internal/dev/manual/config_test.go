@@ -88,7 +88,7 @@ func TestTheConfigReferenceIsCurrent(t *testing.T) {
 		}
 		fmt.Fprintf(&out, "%s%s:\n\n```yaml\n%s\n```\n\n", also, caption, strings.Join(e.yaml, "\n"))
 	}
-	current(t, "config-reference.md", strings.TrimSuffix(out.String(), "\n"))
+	expectGenerated(t, "config-reference.md", strings.TrimSuffix(out.String(), "\n"))
 }
 
 func TestWhatTheReferenceCallsDefaultsAreSo(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 
 const generated = "<!-- The rest is generated: MISION_TEST_UPDATE=1 go test ./internal/dev/manual -->\n"
 
-// current checks the part of a page that follows the mark or, with MISION_TEST_UPDATE=1, writes it.
-func current(t *testing.T, page, want string) {
+// expectGenerated checks the part of a page that follows the mark or, with MISION_TEST_UPDATE=1, writes it.
+func expectGenerated(t *testing.T, page, want string) {
 	t.Helper()
 	file := "../../../docs/" + page
 	data, err := os.ReadFile(file)
@@ -34,7 +34,7 @@ func current(t *testing.T, page, want string) {
 }
 
 func TestTheCommandReferenceIsCurrent(t *testing.T) {
-	current(t, "command-reference.md", Markdown(new(cli.App).Command()))
+	expectGenerated(t, "command-reference.md", Markdown(new(cli.App).Command()))
 }
 
 func TestAManPageShowsItsTextAsTyped(t *testing.T) {

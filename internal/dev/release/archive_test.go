@@ -16,7 +16,7 @@ import (
 func sample(t *testing.T, system string) *bundle {
 	b := &bundle{target{system, "arm64"}, "1.2.3", time.Date(2027, 1, 15, 12, 0, 0, 0, time.UTC),
 		[]file{{"bin/mision", executable, []byte("#!/bin/sh\necho ran\n")}}}
-	testbed.Must(t, b.document(t.Context()))
+	testbed.Must(t, b.addDocs(t.Context()))
 	return b
 }
 

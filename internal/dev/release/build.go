@@ -73,19 +73,19 @@ func build(ctx context.Context, t target, dir string) (*bundle, error) {
 		"./cmd/..."); err != nil {
 		return nil, err
 	}
-	programs, err := read(dir, "*", "bin", executable)
+	programs, err := readFiles(dir, "*", "bin", executable)
 	if err != nil {
 		return nil, err
 	}
 	b := &bundle{target: t, files: programs}
-	if err := b.identify(programs[0]); err != nil {
+	if err := b.readVersion(programs[0]); err != nil {
 		return nil, err
 	}
-	return b, b.document(ctx)
+	return b, b.addDocs(ctx)
 }
 
-// identify takes the version that Go stamped on a program, so that the package's name cannot differ from it.
-func (b *bundle) identify(program file) error {
+// readVersion takes the version that Go stamped on a program, so that the package's name cannot differ from it.
+func (b *bundle) readVersion(program file) error {
 	info, err := buildinfo.Read(bytes.NewReader(program.data))
 	if err != nil {
 		return err
@@ -100,10 +100,10 @@ func (b *bundle) identify(program file) error {
 	return errors.New("the version comes from git, and Go found no commit here: build from a git clone")
 }
 
-// document adds all but the programs.
-func (b *bundle) document(ctx context.Context) error {
+// addDocs adds all but the programs.
+func (b *bundle) addDocs(ctx context.Context) error {
 	for pattern, folder := range map[string]string{"README.md": "", "LICENSE": "", "docs/*.*": "docs"} {
-		pages, err := read(".", pattern, path.Join("share/doc/mision", folder), plain)
+		pages, err := readFiles(".", pattern, path.Join("share/doc/mision", folder), plain)
 		if err != nil {
 			return err
 		}
@@ -134,8 +134,8 @@ func (b *bundle) document(ctx context.Context) error {
 	return nil
 }
 
-// read takes the files that match a pattern in a folder, of which there must be some, as files of a package's folder.
-func read(dir, pattern, folder string, mode fs.FileMode) (files []file, err error) {
+// readFiles takes the files that match a pattern in a folder, of which there must be some, as files of a package's folder.
+func readFiles(dir, pattern, folder string, mode fs.FileMode) (files []file, err error) {
 	names, err := fs.Glob(os.DirFS(dir), pattern)
 	if err != nil || len(names) == 0 {
 		return nil, errors.Join(err, fmt.Errorf("there is no %s in %s", pattern, dir))

@@ -15,22 +15,22 @@ import (
 // nfpm is run by version, which keeps its dependencies out of go.mod.
 const nfpm = "github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0"
 
-// A recipe is nfpm's config. JSON is YAML, which it reads.
-type recipe struct {
-	Name        string    `json:"name"`
-	Arch        string    `json:"arch"`
-	Version     string    `json:"version"`
-	Release     string    `json:"release"`
-	Section     string    `json:"section"`
-	Maintainer  string    `json:"maintainer"`
-	Description string    `json:"description"`
-	Depends     []string  `json:"depends"`
-	Recommends  []string  `json:"recommends"`
-	Date        time.Time `json:"mtime"`
-	Contents    []content `json:"contents"`
+// A nfpmConfig is nfpm's config. JSON is YAML, which it reads.
+type nfpmConfig struct {
+	Name        string     `json:"name"`
+	Arch        string     `json:"arch"`
+	Version     string     `json:"version"`
+	Release     string     `json:"release"`
+	Section     string     `json:"section"`
+	Maintainer  string     `json:"maintainer"`
+	Description string     `json:"description"`
+	Depends     []string   `json:"depends"`
+	Recommends  []string   `json:"recommends"`
+	Date        time.Time  `json:"mtime"`
+	Contents    []nfpmFile `json:"contents"`
 }
 
-type content struct {
+type nfpmFile struct {
 	From string `json:"src"`
 	To   string `json:"dst"`
 	Info struct {
@@ -38,8 +38,8 @@ type content struct {
 	} `json:"file_info"`
 }
 
-// debian moves a file to where Debian's policy has it.
-func debian(f file) file {
+// toDebianLayout moves a file to where Debian's policy has it.
+func toDebianLayout(f file) file {
 	switch {
 	case strings.HasPrefix(f.name, "share/man/"):
 		f.name, f.data = f.name+".gz", compress(f.data)
@@ -52,7 +52,7 @@ func debian(f file) file {
 }
 
 func (b *bundle) deb(ctx context.Context, maintainer, dir string) (file, error) {
-	r := recipe{
+	r := nfpmConfig{
 		Name: "mision", Arch: b.arch, Version: b.version, Release: "1", Section: "devel",
 		Maintainer: maintainer, Date: b.date,
 		Description: "coordinate agents and people through markdown files in git\n" +
@@ -60,11 +60,11 @@ func (b *bundle) deb(ctx context.Context, maintainer, dir string) (file, error) 
 		Depends: []string{"git (>= 1:2.34)"}, Recommends: []string{"ca-certificates"},
 	}
 	for _, f := range b.files {
-		f = debian(f)
+		f = toDebianLayout(f)
 		if err := f.write(dir); err != nil {
 			return file{}, err
 		}
-		c := content{From: filepath.Join(dir, f.name), To: "/usr/" + f.name}
+		c := nfpmFile{From: filepath.Join(dir, f.name), To: "/usr/" + f.name}
 		c.Info.Mode = f.mode
 		r.Contents = append(r.Contents, c)
 	}

@@ -58,7 +58,7 @@ func (w *world) checkTexts(c *clone) {
 		}
 	}
 	for _, t := range w.texts {
-		if !t.released && !strings.Contains(kept.String(), t.word) {
+		if !t.removed && !strings.Contains(kept.String(), t.word) {
 			w.T.Fatalf("the text %s is lost:\n%s", t.word, c.Git("log", "--patch", "-m", "--full-history", "-S"+t.word))
 		}
 	}
@@ -121,7 +121,7 @@ func (w *world) checkHistory(c *clone) {
 			}
 			claimed[attempt] = true
 		}
-		if !isTimer(rev) || rev.Time.Equal(dawn) {
+		if !isTimer(rev) || rev.Time.Equal(startTime) {
 			continue
 		}
 		known, err := c.Workspace().Contains(rev.ID, w.tipAt(rev.Time.Add(-fetchAge)))

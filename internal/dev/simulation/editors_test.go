@@ -14,7 +14,7 @@ import (
 func (w *world) openBuffer(c *clone) {
 	it, _ := w.chooseMission(c, anyMission)
 	c.buffers[it.Path] = c.Read(it.Path)
-	w.tell(c, "opens %s", it.ID())
+	w.logf(c, "opens %s", it.ID())
 }
 
 // save types into an open buffer, and writes it over whatever the file has become.
@@ -28,7 +28,7 @@ func (w *world) save(c *clone) {
 	if slices.ContainsFunc(c.survey().Items, func(it *control.Item) bool { return it.Path == file && it.Dirty() }) {
 		w.reconcile(c)
 	}
-	w.tell(c, "saves the open buffer of %s", file)
+	w.logf(c, "saves the open buffer of %s", file)
 	c.buffers[file] = w.typeInto(c, c.buffers[file])
 	c.Write(file, c.buffers[file])
 	// With no daemon, the save waits for the next command or sync.
@@ -40,21 +40,21 @@ func (w *world) save(c *clone) {
 // editByHand changes a file as it is now.
 func (w *world) editByHand(c *clone) {
 	it, _ := w.chooseMission(c, anyMission)
-	w.tell(c, "edits %s", it.ID())
+	w.logf(c, "edits %s", it.ID())
 	c.Write(it.Path, w.typeInto(c, c.Read(it.Path)))
 	w.reconcile(c)
 }
 
 // typeInto adds a new text to a mission: as a paragraph, a comment, a key of one's own, or a subtask.
 func (w *world) typeInto(c *clone, content string) string {
-	words := w.write(c)
+	words := w.newText(c)
 	written := w.texts[len(w.texts)-1]
 	written.typedIn = c
 	place, _ := choose(w, []string{"end", "end", "top", "comment", "key", "subtask"})
 	if place == "subtask" && !strings.Contains(content, "\nsubtareas:\n  - ") {
 		place = "end"
 	}
-	w.tell(c, "  types at the %s: %s", place, words)
+	w.logf(c, "  types at the %s: %s", place, words)
 	switch place {
 	case "top":
 		return strings.Replace(content, "\n---\n", "\n---\n"+words+"\n\n", 1)
@@ -78,8 +78,8 @@ func (w *world) erase(c *clone) {
 		return
 	}
 	line, _ := choose(w, paragraph.FindAllString(it.Current.Body, -1))
-	w.tell(c, "erases from %s: %s", it.ID(), strings.TrimSpace(line))
-	w.release(line)
+	w.logf(c, "erases from %s: %s", it.ID(), strings.TrimSpace(line))
+	w.markRemoved(line)
 	c.buffers[it.Path] = strings.ReplaceAll(c.Read(it.Path), "\n"+line, "\n")
 	c.Write(it.Path, c.buffers[it.Path])
 	w.reconcile(c)

@@ -48,18 +48,18 @@ func TestSeeds(t *testing.T) {
 // A step is one act of one clone. Pick makes all its choices, among whatever is there when it is played.
 // So any list of steps can be played, and one that fails can be cut down.
 type step struct {
-	act   string
-	clone int
-	pick  uint64
+	action string
+	clone  int
+	pick   uint64
 }
 
-func (s step) String() string { return fmt.Sprintf("{%q, %d, %d},", s.act, s.clone, s.pick) }
+func (s step) String() string { return fmt.Sprintf("{%q, %d, %d},", s.action, s.clone, s.pick) }
 
 // generate gives each seed a mix of its own. A few acts that recur meet each other more often than all would.
 func generate(seed uint64) []step {
 	random := rand.New(rand.NewPCG(seed, 0))
 	var mix []string
-	for _, a := range acts {
+	for _, a := range actions {
 		if a.always || random.IntN(5) < 2 {
 			mix = append(mix, slices.Repeat([]string{a.name}, a.weight)...)
 		}
@@ -106,22 +106,22 @@ func TestShrinkingKeepsOnlyTheStepsThatFail(t *testing.T) {
 	}
 }
 
-// A trial is a test that can fail without failing the real one, so that shrinking can go on.
-type trial struct {
+// A failureRecorder is a test that can fail without failing the real one, so that shrinking can go on.
+type failureRecorder struct {
 	testing.TB
 	failure string
 }
 
-func (t *trial) Fatal(args ...any) { t.Fatalf("%s", fmt.Sprint(args...)) }
+func (t *failureRecorder) Fatal(args ...any) { t.Fatalf("%s", fmt.Sprint(args...)) }
 
-func (t *trial) Fatalf(format string, args ...any) {
+func (t *failureRecorder) Fatalf(format string, args ...any) {
 	t.failure = fmt.Sprintf(format, args...)
 	runtime.Goexit()
 }
 
 // play runs some steps in a new world. It returns what went wrong and what led to it, or nothing.
 func play(t *testing.T, start *testbed.Dir, steps []step) string {
-	attempt, w := &trial{TB: t}, &world{}
+	attempt, w := &failureRecorder{TB: t}, &world{}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -130,12 +130,12 @@ func play(t *testing.T, start *testbed.Dir, steps []step) string {
 		for _, s := range steps {
 			w.play(s)
 		}
-		w.settle()
+		w.converge()
 		w.check()
 	}()
 	<-done
 	if attempt.failure == "" {
 		return ""
 	}
-	return strings.Join(w.story, "\n") + "\n\n" + attempt.failure
+	return strings.Join(w.log, "\n") + "\n\n" + attempt.failure
 }

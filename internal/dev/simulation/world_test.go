@@ -21,8 +21,8 @@ import (
 // people have a clone each.
 var people = []string{"ana", "bea", "cris"}
 
-// dawn is when every world begins: early in a month, so that the budget never resets.
-var dawn = time.Date(2021, 3, 2, 9, 0, 0, 0, time.UTC)
+// startTime is when every world begins: early in a month, so that the budget never resets.
+var startTime = time.Date(2021, 3, 2, 9, 0, 0, 0, time.UTC)
 
 // The budget, in tokens. No paid run may start once paidLimit is spent or reserved.
 const (
@@ -69,17 +69,17 @@ func newTemplate(t *testing.T) *testbed.Dir {
 		first.Write(file, content)
 	}
 	first.Git("add", "--all")
-	gitAt(first, dawn, "commit", "--quiet", "--message", "Begin")
+	gitAt(first, startTime, "commit", "--quiet", "--message", "Begin")
 	c, err := control.Open(first.Root)
 	testbed.Must(t, err)
 	defer c.Close()
-	c.Now = func() time.Time { return dawn }
+	c.Now = func() time.Time { return startTime }
 	_, err = c.Reconcile(t.Context(), nil)
 	testbed.Must(t, err)
 	_, err = c.ApplyTask(t.Context(), "rocket", "web/api", (*mission.Machine).StartTask)
 	testbed.Must(t, err)
 	first.Write(config.Path, first.Read(config.Path)+"remote: origin\n")
-	gitAt(first, dawn, "commit", "--quiet", "--all", "--message", "Name the remote")
+	gitAt(first, startTime, "commit", "--quiet", "--all", "--message", "Name the remote")
 
 	start := testbed.NewDir(t)
 	start.Git("clone", "--quiet", "--bare", "--no-local", "--template=", first.Root, "origin")
@@ -112,8 +112,8 @@ type world struct {
 	origin *gitrepo.Repo
 	// random makes the choices of the step that is being played.
 	random *rand.Rand
-	// story says what each step did.
-	story []string
+	// log says what each step did.
+	log []string
 
 	// acted has the clone of each step so far.
 	acted []*clone
@@ -131,8 +131,8 @@ type text struct {
 	word string
 	// typedIn is the clone in whose mission file it was typed. It is nil for any other text.
 	typedIn *clone
-	// released is set once it may be gone: someone removed it on purpose.
-	released bool
+	// removed is set once it may be gone: someone removed it on purpose.
+	removed bool
 }
 
 // A run is a claim by a partner, and what it spent once it has ended.
@@ -152,14 +152,14 @@ type tip struct {
 type clone struct {
 	*testbed.Dir
 	*control.Control
-	person string
-	away   bool
+	person  string
+	offline bool
 	// buffers are the files that the person's editor has open. It never reloads them.
 	buffers map[string]string
 }
 
 func (w *world) open(t testing.TB, start *testbed.Dir) {
-	w.Dir, w.now = testbed.NewDir(t), dawn
+	w.Dir, w.now = testbed.NewDir(t), startTime
 	w.completed, w.deleted = map[mission.Ref]bool{{Mission: "old", Subtask: "past"}: true}, map[mission.ID]bool{}
 	testbed.Must(t, os.CopyFS(w.Root, os.DirFS(start.Root)))
 	var err error
@@ -188,11 +188,11 @@ func (w *world) close() {
 
 func (w *world) play(s step) {
 	w.random = rand.New(rand.NewPCG(s.pick, 0))
-	i := slices.IndexFunc(acts, func(a act) bool { return a.name == s.act })
+	i := slices.IndexFunc(actions, func(a action) bool { return a.name == s.action })
 	if i < 0 {
-		w.T.Fatalf("there is no act %q", s.act)
+		w.T.Fatalf("there is no act %q", s.action)
 	}
-	w.do(w.clones[s.clone], acts[i].play)
+	w.do(w.clones[s.clone], actions[i].play)
 }
 
 // do moves the clock on a little, lets a clone act, and notes where that leaves the remote.
@@ -207,11 +207,11 @@ func (w *world) do(c *clone, act func(*world, *clone)) {
 	}
 }
 
-// settle brings everyone back, and syncs until all are in step.
-func (w *world) settle() {
+// converge brings everyone back, and syncs until all are in step.
+func (w *world) converge() {
 	for _, c := range w.clones {
-		if c.away {
-			w.do(c, (*world).travel)
+		if c.offline {
+			w.do(c, (*world).toggleRemote)
 		}
 	}
 	for turn := range 5 * len(w.clones) {
@@ -222,33 +222,33 @@ func (w *world) settle() {
 	}
 }
 
-func (w *world) tell(c *clone, format string, args ...any) {
-	w.story = append(w.story, w.now.Format("02 15:04:05 ")+c.person+" "+fmt.Sprintf(format, args...))
+func (w *world) logf(c *clone, format string, args ...any) {
+	w.log = append(w.log, w.now.Format("02 15:04:05 ")+c.person+" "+fmt.Sprintf(format, args...))
 }
 
-// write returns a sentence with a word that no other has.
-func (w *world) write(c *clone) string {
+// newText returns a sentence with a word that no other has.
+func (w *world) newText(c *clone) string {
 	t := &text{word: fmt.Sprintf("w%dx", len(w.texts)+1)}
 	w.texts = append(w.texts, t)
 	return fmt.Sprintf("Note %s by %s", t.word, c.person)
 }
 
-// release records that the texts in some content were removed on purpose.
-func (w *world) release(content string) {
+// markRemoved records that the texts in some content were removed on purpose.
+func (w *world) markRemoved(content string) {
 	for _, t := range w.texts {
-		t.released = t.released || strings.Contains(content, t.word)
+		t.removed = t.removed || strings.Contains(content, t.word)
 	}
 }
 
-func (w *world) hear(c *clone, notices ...string) {
+func (w *world) recordNotices(c *clone, notices ...string) {
 	for _, notice := range notices {
-		w.tell(c, "is told: %s", notice)
+		w.logf(c, "is told: %s", notice)
 		// Two editors of one person, in one clone, are the same to mision as one that takes its words back.
 		// Such a text may go, if its author is told which it was and how to restore it.
 		_, removed, _ := strings.Cut(notice, "This save removed ")
 		for _, t := range w.texts {
 			if t.typedIn == c && strings.Contains(removed, t.word) && strings.Contains(removed, "git checkout ") {
-				t.released = true
+				t.removed = true
 			}
 		}
 	}

@@ -173,8 +173,8 @@ func Replace(t testing.TB, content, old, replacement string) string {
 	return strings.Replace(content, old, replacement, 1)
 }
 
-// Sound fails the test unless git finds no fault in the repository, and nothing of a commit is left behind.
-func (d *Dir) Sound() {
+// ExpectIntact fails the test unless git finds no fault in the repository, and nothing of a commit is left behind.
+func (d *Dir) ExpectIntact() {
 	d.T.Helper()
 	if r := d.Try("git", "fsck", "--strict", "--no-dangling"); r.Code != 0 || r.Stdout != "" {
 		d.T.Fatalf("git fsck: %s%s", r.Stdout, r.Stderr)
@@ -187,13 +187,13 @@ func (d *Dir) Sound() {
 	}))
 }
 
-// patience only bounds a test that is failing.
-const patience = 3 * time.Minute
+// waitLimit only bounds a test that is failing.
+const waitLimit = 3 * time.Minute
 
 // Eventually waits until a condition holds.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitLimit)
 	for asked := time.Now(); !holds(); asked = time.Now() {
 		if asked.After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)

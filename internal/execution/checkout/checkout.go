@@ -123,7 +123,7 @@ func (c Checkout) reset(ctx context.Context, target Target) (err error) {
 			return err
 		}
 	}
-	config, err := readSettings(ctx, c.Source.git())
+	config, err := readGitConfig(ctx, c.Source.git())
 	if err != nil {
 		return err
 	}
@@ -150,7 +150,7 @@ func (c Checkout) reset(ctx context.Context, target Target) (err error) {
 	if err := c.writeFiles(ctx, target, l, sparse); err != nil {
 		return err
 	}
-	if err := c.fillPointers(ctx, l, config); err != nil {
+	if err := c.fillLFSPointers(ctx, l, config); err != nil {
 		return err
 	}
 	l.Submodules, err = c.resetSubmodules(ctx, target, config)
@@ -172,7 +172,7 @@ func (c Checkout) writeFiles(ctx context.Context, target Target, l layout, spars
 	last, err := c.readLayout()
 	if err != nil || last.Conversion != l.Conversion {
 		// git would leave a file that has not changed as the old attributes had it written.
-		if err := errors.Join(RemoveAll(c.gitDir()), c.sweep(Tree{}, target.Keep)); err != nil {
+		if err := errors.Join(RemoveAll(c.gitDir()), c.removeUntracked(Tree{}, target.Keep)); err != nil {
 			return err
 		}
 	}
@@ -180,7 +180,7 @@ func (c Checkout) writeFiles(ctx context.Context, target Target, l layout, spars
 	if err := os.RemoveAll(c.layoutPath()); err != nil {
 		return err
 	}
-	if err := errors.Join(c.sweep(target.Tree, target.Keep), c.makeGitDir(target.Commit, sparse)); err != nil {
+	if err := errors.Join(c.removeUntracked(target.Tree, target.Keep), c.makeGitDir(target.Commit, sparse)); err != nil {
 		return err
 	}
 	_, err = c.git(l).Run(ctx, "read-tree", "--reset", "-u", string(target.Commit))

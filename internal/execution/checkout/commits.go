@@ -37,8 +37,8 @@ type tip struct {
 
 // fetchCommits copies to the source the commits that were made in the folder's own repository. It returns the one
 // that is checked out, if it is to be built on, and the others.
-func (s *saving) fetchCommits(ctx context.Context) (head gitrepo.ID, sides []tip, err error) {
-	if s.own == nil {
+func (s *saver) fetchCommits(ctx context.Context) (head gitrepo.ID, sides []tip, err error) {
+	if s.agentRepo == nil {
 		return "", nil, nil
 	}
 	sides, err = s.sideTips(ctx)
@@ -46,7 +46,7 @@ func (s *saving) fetchCommits(ctx context.Context) (head gitrepo.ID, sides []tip
 		return "", nil, err
 	}
 	// It fails on a new orphan branch, which has no commit yet.
-	checkedOut, _ := s.own.Run(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+	checkedOut, _ := s.agentRepo.Run(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
 	head = gitrepo.ID(checkedOut)
 	sides = slices.DeleteFunc(sides, func(side tip) bool { return side.commit == head })
 	var wanted []string
@@ -59,10 +59,10 @@ func (s *saving) fetchCommits(ctx context.Context) (head gitrepo.ID, sides []tip
 	if len(wanted) == 0 {
 		return head, nil, nil
 	}
-	if leaks, err := s.holdSecrets(ctx, wanted); err != nil || leaks {
+	if leaks, err := s.containSecrets(ctx, wanted); err != nil || leaks {
 		// The files are saved without the commits, as one.
 		if len(sides) > 0 {
-			s.leave("commits that hold a secret, with "+sides[0].what, ".git")
+			s.leaveInFolder("commits that hold a secret, with "+sides[0].what, ".git")
 		}
 		return "", nil, err
 	}
@@ -72,17 +72,17 @@ func (s *saving) fetchCommits(ctx context.Context) (head gitrepo.ID, sides []tip
 	if _, err := git.Run(ctx, append(fetch, wanted...)...); err != nil {
 		return "", nil, err
 	}
-	gitDir, err := s.own.Run(ctx, "rev-parse", "--absolute-git-dir")
+	gitDir, err := s.agentRepo.Run(ctx, "rev-parse", "--absolute-git-dir")
 	if err != nil {
 		return "", nil, err
 	}
 	return head, sides, saveLargeFiles(gitDir, s.layout.LFS)
 }
 
-// holdSecrets reports whether any new commit has a secret in its message, or a file that must never be committed.
-func (s *saving) holdSecrets(ctx context.Context, tips []string) (bool, error) {
+// containSecrets reports whether any new commit has a secret in its message, or a file that must never be committed.
+func (s *saver) containSecrets(ctx context.Context, tips []string) (bool, error) {
 	commits := strings.Join(tips, "\n") + "\n^" + string(s.layout.Commit) + "\n"
-	messages, err := s.own.Feed(ctx, commits, "rev-list", "--no-commit-header", "--format=%B", "--stdin")
+	messages, err := s.agentRepo.Feed(ctx, commits, "rev-list", "--no-commit-header", "--format=%B", "--stdin")
 	if err != nil || secret.Mask(messages) != messages {
 		return true, err
 	}
@@ -90,17 +90,18 @@ func (s *saving) holdSecrets(ctx context.Context, tips []string) (bool, error) {
 		return false, nil
 	}
 	input := commits + "--\n" + strings.Join(s.options.Secrets, "\n") + "\n"
-	found, err := s.own.Feed(ctx, input, "--literal-pathspecs", "rev-list", "--max-count=1", "--full-history", "--stdin")
+	found, err := s.agentRepo.Feed(ctx, input, "--literal-pathspecs", "rev-list", "--max-count=1",
+		"--full-history", "--stdin")
 	return found != "", err
 }
 
 // sideTips lists where new commits may be, other than at HEAD.
-func (s *saving) sideTips(ctx context.Context) ([]tip, error) {
+func (s *saver) sideTips(ctx context.Context) ([]tip, error) {
 	tips, err := s.movedRefs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	tips = slices.Concat(tips, s.stashes(ctx), s.leftBehind(), s.addedWorktrees(ctx))
+	tips = slices.Concat(tips, s.stashes(ctx), s.abandonedCommits(), s.addedWorktrees(ctx))
 	if len(tips) == 0 {
 		return nil, nil
 	}
@@ -109,7 +110,8 @@ func (s *saving) sideTips(ctx context.Context) ([]tip, error) {
 		input.WriteString(string(t.commit) + "\n")
 	}
 	// What was fetched, or was there from the start, was not made here.
-	listed, err := s.own.Feed(ctx, input.String(), "rev-list", "--stdin", "--not", "--remotes", string(s.layout.Commit))
+	listed, err := s.agentRepo.Feed(ctx, input.String(), "rev-list", "--stdin", "--not", "--remotes",
+		string(s.layout.Commit))
 	made := map[gitrepo.ID]bool{}
 	for commit := range strings.FieldsSeq(listed) {
 		made[gitrepo.ID(commit)] = true
@@ -125,12 +127,12 @@ func (s *saving) sideTips(ctx context.Context) ([]tip, error) {
 }
 
 // movedRefs lists the branches and tags that are new, or have moved.
-func (s *saving) movedRefs(ctx context.Context) (tips []tip, err error) {
+func (s *saver) movedRefs(ctx context.Context) (tips []tip, err error) {
 	initial := map[string]bool{}
 	for line := range strings.Lines(readText(s.refsPath())) {
 		initial[strings.TrimSpace(line)] = true
 	}
-	listed, err := s.own.Run(
+	listed, err := s.agentRepo.Run(
 		ctx,
 		"for-each-ref",
 		"--format=%(objectname) %(refname) %(*objectname)",
@@ -152,16 +154,16 @@ func (s *saving) movedRefs(ctx context.Context) (tips []tip, err error) {
 	return tips, err
 }
 
-func (s *saving) stashes(ctx context.Context) (tips []tip) {
-	listed, _ := s.own.Run(ctx, "rev-list", "--walk-reflogs", "refs/stash", "--") // it fails if there is none
+func (s *saver) stashes(ctx context.Context) (tips []tip) {
+	listed, _ := s.agentRepo.Run(ctx, "rev-list", "--walk-reflogs", "refs/stash", "--") // it fails if there is none
 	for commit := range strings.FieldsSeq(listed) {
 		tips = append(tips, tip{"a stash", gitrepo.ID(commit)})
 	}
 	return tips
 }
 
-// leftBehind lists the commits at which HEAD was detached when something else was checked out.
-func (s *saving) leftBehind() (tips []tip) {
+// abandonedCommits lists the commits at which HEAD was detached when something else was checked out.
+func (s *saver) abandonedCommits() (tips []tip) {
 	for line := range strings.Lines(readText(s.path(".git/logs/HEAD"))) {
 		before, _, _ := strings.Cut(line, " ")
 		_, move, _ := strings.Cut(line, "\tcheckout: moving from ")
@@ -173,7 +175,7 @@ func (s *saving) leftBehind() (tips []tip) {
 }
 
 // addedWorktrees lists the commits of the work trees that "git worktree add" made, and notes those that have changes.
-func (s *saving) addedWorktrees(ctx context.Context) (tips []tip) {
+func (s *saver) addedWorktrees(ctx context.Context) (tips []tip) {
 	added, _ := os.ReadDir(s.path(".git/worktrees")) // most runs add none
 	for _, entry := range added {
 		private := s.path(".git/worktrees/" + entry.Name())
@@ -186,7 +188,7 @@ func (s *saving) addedWorktrees(ctx context.Context) (tips []tip) {
 			continue
 		}
 		if inside, err := filepath.Rel(s.Dir, dir); err == nil {
-			s.foreign[filepath.ToSlash(inside)] = true
+			s.nestedRepos[filepath.ToSlash(inside)] = true
 		}
 		git := repositoryIn(dir)
 		if isDirty(ctx, git) {

@@ -14,7 +14,7 @@ import (
 )
 
 // lfsStore is the folder in which Git LFS keeps the source's large files.
-func (s Source) lfsStore(config settings) string {
+func (s Source) lfsStore(config gitConfig) string {
 	dir := cmp.Or(config.all["lfs.storage"], "lfs")
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(s.GitDir, dir)
@@ -22,8 +22,8 @@ func (s Source) lfsStore(config settings) string {
 	return filepath.Join(dir, "objects")
 }
 
-// fillPointers is for a user who has Git LFS leave pointers, and downloads files by hand. It writes those that they have.
-func (c Checkout) fillPointers(ctx context.Context, l layout, config settings) error {
+// fillLFSPointers is for a user who has Git LFS leave pointers, and downloads files by hand. It writes those that they have.
+func (c Checkout) fillLFSPointers(ctx context.Context, l layout, config gitConfig) error {
 	if !strings.Contains(config.all["filter.lfs.smudge"], "--skip") || !exists(l.LFS) {
 		return nil
 	}
@@ -76,7 +76,7 @@ func copyDurably(from, to string) error {
 // PushLargeFiles sends to a remote the Git LFS files of a commit that it lacks. A push does that only through a hook,
 // which a mirror does not have.
 func (s Source) PushLargeFiles(ctx context.Context, remote string, commit gitrepo.ID) error {
-	config, err := readSettings(ctx, s.git())
+	config, err := readGitConfig(ctx, s.git())
 	if err != nil || config.all["filter.lfs.clean"] == "" || !exists(s.lfsStore(config)) {
 		return err
 	}

@@ -13,8 +13,8 @@ import (
 	"control-mision/internal/store/gitrepo"
 )
 
-// inherited are the starts of the source's own settings that the folder's repository needs to read the files alike.
-var inherited = []string{"core.autocrlf", "core.eol", "core.excludesfile", "core.attributesfile", "filter.lfs."}
+// inheritedKeys are the starts of the source's own settings that the folder's repository needs to read the files alike.
+var inheritedKeys = []string{"core.autocrlf", "core.eol", "core.excludesfile", "core.attributesfile", "filter.lfs."}
 
 // noPush is an address that no push can reach.
 const noPush = "mision-does-not-push"
@@ -23,7 +23,7 @@ const noPush = "mision-does-not-push"
 func (c Checkout) refsPath() string { return filepath.Join(c.Private, "refs") }
 
 // makeRepository gives the folder a ".git" of its own, with the source's history, tags and branches, and nowhere to push.
-func (c Checkout) makeRepository(ctx context.Context, target Target, l layout, config settings, sparse string) error {
+func (c Checkout) makeRepository(ctx context.Context, target Target, l layout, config gitConfig, sparse string) error {
 	format := cmp.Or(config.local["extensions.objectformat"], "sha1")
 	git := gitrepo.Program{Dir: c.Dir, Env: []string{"GIT_DEFAULT_REF_FORMAT=files"}}
 	if _, err := git.Run(ctx, "init", "--quiet", "--template=", "--object-format="+format); err != nil {
@@ -96,7 +96,7 @@ func (c Checkout) initialRefs(ctx context.Context, target Target) (string, error
 }
 
 // configText is what the folder's repository has in its config, beside what "git init" writes.
-func (c Checkout) configText(target Target, l layout, config settings) string {
+func (c Checkout) configText(target Target, l layout, config gitConfig) string {
 	var text strings.Builder
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", " ")
 	set := func(key, value string) {
@@ -111,7 +111,7 @@ func (c Checkout) configText(target Target, l layout, config settings) string {
 	set("commit.gpgsign", "false")
 	set("gc.auto", "0")
 	for key, value := range config.local {
-		if slices.ContainsFunc(inherited, func(start string) bool { return strings.HasPrefix(key, start) }) {
+		if slices.ContainsFunc(inheritedKeys, func(start string) bool { return strings.HasPrefix(key, start) }) {
 			set(key, value)
 		}
 	}

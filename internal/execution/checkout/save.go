@@ -56,20 +56,20 @@ func (s Source) SetAside(ctx context.Context, what, ref string, commit gitrepo.I
 	return Aside{What: what, Ref: ref, Commit: commit}, err
 }
 
-// A saving is one call of Save.
-type saving struct {
+// A saver is one call of Save.
+type saver struct {
 	Checkout
 	layout  layout
 	options SaveOptions
-	// own runs commands in the folder's own repository. It is nil if that was deleted.
-	own *gitrepo.Program
-	// foreign are the folders whose files are not the repository's own: added work trees, and new submodules.
-	foreign map[string]bool
-	aside   []Aside
+	// agentRepo runs commands in the folder's own repository. It is nil if that was deleted.
+	agentRepo *gitrepo.Program
+	// nestedRepos are the folders whose files are not the repository's own: added work trees, and new submodules.
+	nestedRepos map[string]bool
+	aside       []Aside
 }
 
-// leave notes work that stays in the folder.
-func (s *saving) leave(what, file string) {
+// leaveInFolder notes work that stays in the folder.
+func (s *saver) leaveInFolder(what, file string) {
 	s.aside = append(s.aside, Aside{What: what, Path: s.path(file)})
 }
 
@@ -80,9 +80,9 @@ func (c Checkout) Save(ctx context.Context, options SaveOptions) (Saved, error) 
 	if err != nil {
 		return Saved{}, err
 	}
-	s := &saving{Checkout: c, layout: l, options: options, foreign: map[string]bool{}}
+	s := &saver{Checkout: c, layout: l, options: options, nestedRepos: map[string]bool{}}
 	if exists(c.path(".git")) {
-		s.own = new(repositoryIn(c.Dir))
+		s.agentRepo = new(repositoryIn(c.Dir))
 	}
 	head, sides, err := s.fetchCommits(ctx)
 	if err != nil {
@@ -120,7 +120,7 @@ func (c Checkout) Ignored(ctx context.Context) ([]string, error) {
 }
 
 // commit returns the parent itself if that has the same files.
-func (s *saving) commit(ctx context.Context, parent, tree gitrepo.ID) (gitrepo.ID, error) {
+func (s *saver) commit(ctx context.Context, parent, tree gitrepo.ID) (gitrepo.ID, error) {
 	before, err := s.Source.TreeID(ctx, parent)
 	if err != nil || before == tree {
 		return parent, err

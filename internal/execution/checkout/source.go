@@ -24,7 +24,7 @@ type Source struct {
 // git runs commands on the repository alone, with no work tree.
 func (s Source) git() gitrepo.Program {
 	return gitrepo.Program{
-		Dir: s.name(),
+		Dir: s.displayPath(),
 		Env: append([]string{"GIT_DIR=" + s.GitDir}, s.Credentials...),
 		// What is saved must be on disk before the folder that it came from is used again.
 		Config: []string{"core.fsync=objects,reference", "core.fsyncMethod=batch"},
@@ -77,15 +77,15 @@ func (s Source) contains(ctx context.Context, commit, ancestor gitrepo.ID) bool 
 	return err == nil
 }
 
-// settings are a repository's config.
-type settings struct {
+// gitConfig are a repository's config.
+type gitConfig struct {
 	// all has the values in force, and local those that the repository itself sets.
 	all, local map[string]string
 }
 
-func readSettings(ctx context.Context, git gitrepo.Program) (settings, error) {
+func readGitConfig(ctx context.Context, git gitrepo.Program) (gitConfig, error) {
 	records, err := git.List(ctx, "config", "--list", "--show-scope", "-z")
-	s := settings{all: map[string]string{}, local: map[string]string{}}
+	s := gitConfig{all: map[string]string{}, local: map[string]string{}}
 	for i := 0; i+1 < len(records); i += 2 {
 		scope := records[i]
 		key, value, valued := strings.Cut(records[i+1], "\n")
@@ -101,7 +101,7 @@ func readSettings(ctx context.Context, git gitrepo.Program) (settings, error) {
 }
 
 // promisors lists the remotes from which a partial clone gets the objects that it lacks.
-func (s settings) promisors() (remotes []string) {
+func (s gitConfig) promisors() (remotes []string) {
 	if remote := s.local["extensions.partialclone"]; remote != "" {
 		remotes = append(remotes, remote)
 	}
@@ -117,7 +117,7 @@ func (s settings) promisors() (remotes []string) {
 
 // withoutLocalFilters turns off the filters that a fresh clone would not have, such as git-crypt's, which would hand
 // an agent the secrets in the clear. Git LFS stays on.
-func (s settings) withoutLocalFilters() (overrides []string) {
+func (s gitConfig) withoutLocalFilters() (overrides []string) {
 	for key := range s.local {
 		if strings.HasPrefix(key, "filter.") && !strings.HasPrefix(key, "filter.lfs.") {
 			overrides = append(overrides, key+"=")
@@ -128,7 +128,7 @@ func (s settings) withoutLocalFilters() (overrides []string) {
 
 // sparsePatterns are those of the user's checkout, if it is a sparse checkout of a partial clone. Elsewhere every file
 // is on this machine already, and a checkout is whole.
-func (s Source) sparsePatterns(ctx context.Context, config settings) string {
+func (s Source) sparsePatterns(ctx context.Context, config gitConfig) string {
 	if s.UserDir == "" || len(config.promisors()) == 0 {
 		return ""
 	}

@@ -34,7 +34,7 @@ func readIndex(ctx context.Context, git gitrepo.Program) (map[string]indexEntry,
 //   - The folder's own index says which ignored files are tracked, and nothing else, so its flags can hide no change.
 //   - A repository inside the folder gives its files, unless .gitmodules declares it.
 //   - Secrets and generated files stay out.
-func (s *saving) stage(ctx context.Context) (gitrepo.ID, error) {
+func (s *saver) stage(ctx context.Context) (gitrepo.ID, error) {
 	git := s.git(s.layout)
 	if err := os.RemoveAll(filepath.Join(s.gitDir(), "index.lock")); err != nil { // a killed process may have left it
 		return "", err
@@ -44,8 +44,8 @@ func (s *saving) stage(ctx context.Context) (gitrepo.ID, error) {
 		return "", err
 	}
 	theirs := ours
-	if s.own != nil {
-		theirs, err = readIndex(ctx, *s.own)
+	if s.agentRepo != nil {
+		theirs, err = readIndex(ctx, *s.agentRepo)
 		if err != nil {
 			return "", err
 		}
@@ -75,7 +75,7 @@ type indexChanges struct {
 	entries map[string]gitrepo.Entry
 }
 
-func (s *saving) apply(ctx context.Context, changes *indexChanges) error {
+func (s *saver) apply(ctx context.Context, changes *indexChanges) error {
 	var lines []string
 	for file, entry := range changes.entries {
 		lines = append(lines, fmt.Sprintf("%s %s\t%s", entry.Mode, entry.ID, file))
@@ -98,7 +98,7 @@ func (s *saving) apply(ctx context.Context, changes *indexChanges) error {
 }
 
 // isFile reports whether git could store what is at a path: a file or a link, with no link on the way to it.
-func (s *saving) isFile(file string) bool {
+func (s *saver) isFile(file string) bool {
 	info, err := os.Lstat(s.path(file))
 	if err != nil || !info.Mode().IsRegular() && info.Mode()&os.ModeSymlink == 0 {
 		return false
@@ -112,7 +112,7 @@ func (s *saving) isFile(file string) bool {
 }
 
 // trackedChanges finds what has become of the files that either index tracks.
-func (s *saving) trackedChanges(ctx context.Context, ours, theirs map[string]indexEntry) (*indexChanges, error) {
+func (s *saver) trackedChanges(ctx context.Context, ours, theirs map[string]indexEntry) (*indexChanges, error) {
 	touched, err := s.git(s.layout).List(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
 	if err != nil {
 		return nil, err
@@ -146,7 +146,7 @@ func (s *saving) trackedChanges(ctx context.Context, ours, theirs map[string]ind
 }
 
 // linkSubmodules saves the submodules, old and new, and adds to the changes the commits to record for them.
-func (s *saving) linkSubmodules(ctx context.Context, theirs map[string]indexEntry, changes *indexChanges) error {
+func (s *saver) linkSubmodules(ctx context.Context, theirs map[string]indexEntry, changes *indexChanges) error {
 	old := map[string]bool{}
 	for _, sub := range s.layout.Submodules {
 		old[sub.Path] = true
@@ -171,7 +171,7 @@ func (s *saving) linkSubmodules(ctx context.Context, theirs map[string]indexEntr
 		if old[dir] || !theirs[dir].gitlink || !exists(s.path(dir+"/.git")) {
 			continue
 		}
-		s.foreign[dir] = true
+		s.nestedRepos[dir] = true
 		if commit := s.publishedHead(ctx, dir); commit != "" {
 			changes.entries[dir] = gitrepo.Entry{Mode: gitrepo.Gitlink, ID: commit}
 		}
@@ -180,12 +180,12 @@ func (s *saving) linkSubmodules(ctx context.Context, theirs map[string]indexEntr
 }
 
 // untracked lists the files that are still to be added, and the repositories that git did not enter.
-func (s *saving) untracked(ctx context.Context) (files, repositories []string, err error) {
+func (s *saver) untracked(ctx context.Context) (files, repositories []string, err error) {
 	listed, err := s.git(s.layout).List(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	for _, file := range listed {
 		file, isRepository := strings.CutSuffix(file, "/")
 		switch {
-		case s.foreign[file], slices.Contains(s.options.Secrets, file):
+		case s.nestedRepos[file], slices.Contains(s.options.Secrets, file):
 		case s.options.Generated != nil && s.options.Generated(file):
 		case isRepository:
 			repositories = append(repositories, file)
@@ -198,7 +198,7 @@ func (s *saving) untracked(ctx context.Context) (files, repositories []string, e
 
 // addUntracked adds files until none is left. git enters a nested repository once the index has a path in it, so each
 // gets a placeholder for a round.
-func (s *saving) addUntracked(ctx context.Context) error {
+func (s *saver) addUntracked(ctx context.Context) error {
 	var placeholders []string
 	seen := map[string]bool{}
 	for {
@@ -220,7 +220,7 @@ func (s *saving) addUntracked(ctx context.Context) error {
 			}
 			seen[dir] = true
 			if hasCommitsBeyond(ctx, repositoryIn(s.path(dir)), "HEAD", "--remotes", "--tags") {
-				s.leave("branches or stashes of the repository in "+dir, dir)
+				s.leaveInFolder("branches or stashes of the repository in "+dir, dir)
 			}
 			placeholder := dir + "/.mision-placeholder"
 			placeholders = append(placeholders, placeholder)
@@ -229,7 +229,7 @@ func (s *saving) addUntracked(ctx context.Context) error {
 		if len(changes.add)+len(changes.entries) == 0 {
 			// git passes over some names, such as ".GIT", with only a warning.
 			if len(files) > 0 {
-				s.leave("files whose names git refuses", files[0])
+				s.leaveInFolder("files whose names git refuses", files[0])
 			}
 			return s.apply(ctx, &indexChanges{remove: placeholders})
 		}

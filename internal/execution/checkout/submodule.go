@@ -30,7 +30,7 @@ const fetchTimeout = 10 * time.Minute
 
 func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
 
-func (c Checkout) inside(sub submodule) Checkout {
+func (c Checkout) submoduleCheckout(sub submodule) Checkout {
 	inner := Checkout{
 		Dir:     c.path(sub.Path),
 		Private: filepath.Join(c.Private, "submodules", digest(sub.Path)),
@@ -43,13 +43,13 @@ func (c Checkout) inside(sub submodule) Checkout {
 	return inner
 }
 
-// under makes a function about a folder's paths serve one of its subfolders.
-func under(dir string, holds func(string) bool) func(string) bool {
+// inSubfolder makes a function about a folder's paths serve one of its subfolders.
+func inSubfolder(dir string, holds func(string) bool) func(string) bool {
 	return func(file string) bool { return holds != nil && holds(path.Join(dir, file)) }
 }
 
-// within keeps the paths that are in a subfolder, and writes them from there.
-func within(dir string, files []string) (inner []string) {
+// relativeTo keeps the paths that are in a subfolder, and writes them from there.
+func relativeTo(dir string, files []string) (inner []string) {
 	for _, file := range files {
 		if rest, ok := strings.CutPrefix(file, dir+"/"); ok {
 			inner = append(inner, rest)
@@ -59,7 +59,7 @@ func within(dir string, files []string) (inner []string) {
 }
 
 // resetSubmodules checks out each one that can be had. Any other stays empty, as after a clone that failed to get it.
-func (c Checkout) resetSubmodules(ctx context.Context, target Target, config settings) (subs []submodule, err error) {
+func (c Checkout) resetSubmodules(ctx context.Context, target Target, config gitConfig) (subs []submodule, err error) {
 	for file, entry := range target.Tree {
 		// A sparse checkout has no folder for one that it leaves out.
 		if entry.Mode == gitrepo.Gitlink && isDir(c.path(file)) {
@@ -73,22 +73,24 @@ func (c Checkout) resetSubmodules(ctx context.Context, target Target, config set
 	for i := range subs {
 		sub := &subs[i]
 		sub.Name = cmp.Or(declared[sub.Path].name, sub.Path)
-		sub.URL = cmp.Or(config.all["submodule."+sub.Name+".url"], c.Source.resolve(declared[sub.Path].url, config))
+		sub.URL = cmp.Or(config.all["submodule."+sub.Name+".url"], c.Source.resolveURL(declared[sub.Path].url, config))
 		update := cmp.Or(config.all["submodule."+sub.Name+".update"], declared[sub.Path].update)
 		wanted := update != "none" && config.all["submodule."+sub.Name+".active"] != "false"
 		var missing error
 		sub.Source, missing = c.Source.sourceOf(ctx, *sub, wanted)
-		inner := c.inside(*sub)
-		keep := under(sub.Path, target.Keep)
+		inner := c.submoduleCheckout(*sub)
+		keep := inSubfolder(sub.Path, target.Keep)
 		if missing != nil {
 			if target.Log != nil {
 				target.Log("the submodule %s stays empty: %v", sub.Path, missing)
 			}
-			err = errors.Join(RemoveAll(inner.Private), inner.sweep(Tree{}, keep))
+			err = errors.Join(RemoveAll(inner.Private), inner.removeUntracked(Tree{}, keep))
 		} else {
 			err = inner.Reset(
 				ctx,
-				Target{Commit: sub.Commit, Keep: keep, Exclude: within(sub.Path, target.Exclude), Log: target.Log, origin: sub.URL},
+				Target{
+					Commit: sub.Commit, Keep: keep, Exclude: relativeTo(sub.Path, target.Exclude), Log: target.Log, origin: sub.URL,
+				},
 			)
 		}
 		if err != nil {
@@ -119,8 +121,8 @@ func declaredSubmodules(ctx context.Context, git gitrepo.Program, flag string) m
 	return declared
 }
 
-// resolve makes a submodule's address whole. As for git, a relative one starts from the repository's own.
-func (s Source) resolve(url string, config settings) string {
+// resolveURL makes a submodule's address whole. As for git, a relative one starts from the repository's own.
+func (s Source) resolveURL(url string, config gitConfig) string {
 	if !strings.HasPrefix(url, "./") && !strings.HasPrefix(url, "../") {
 		return url
 	}
@@ -206,8 +208,8 @@ func (s Source) isPublished(ctx context.Context, url string, commit gitrepo.ID) 
 
 // saveSubmodule returns the commit that the outer repository is to record for a submodule. That is the old one
 // unless the agent only moved it to another that is published.
-func (s *saving) saveSubmodule(ctx context.Context, sub submodule) (gitrepo.ID, error) {
-	inner := s.inside(sub)
+func (s *saver) saveSubmodule(ctx context.Context, sub submodule) (gitrepo.ID, error) {
+	inner := s.submoduleCheckout(sub)
 	entries, _ := os.ReadDir(inner.Dir) // one that is gone has nothing to save
 	if len(entries) == 0 {
 		return sub.Commit, nil
@@ -216,7 +218,7 @@ func (s *saving) saveSubmodule(ctx context.Context, sub submodule) (gitrepo.ID, 
 		return cmp.Or(s.publishedHead(ctx, sub.Path), sub.Commit), nil
 	}
 	options := s.options
-	options.Secrets, options.Generated = within(sub.Path, options.Secrets), under(sub.Path, options.Generated)
+	options.Secrets, options.Generated = relativeTo(sub.Path, options.Secrets), inSubfolder(sub.Path, options.Generated)
 	options.AsideRefs += "/submodule-" + digest(sub.Path)
 	saved, err := inner.Save(ctx, options)
 	if err != nil {
@@ -224,7 +226,7 @@ func (s *saving) saveSubmodule(ctx context.Context, sub submodule) (gitrepo.ID, 
 	}
 	for _, aside := range saved.Aside {
 		aside.What += " in the submodule " + sub.Path
-		aside.Repo = cmp.Or(aside.Repo, inner.Source.name())
+		aside.Repo = cmp.Or(aside.Repo, inner.Source.displayPath())
 		s.aside = append(s.aside, aside)
 	}
 	if saved.Commit == sub.Commit || inner.Source.isPublished(ctx, sub.URL, saved.Commit) {
@@ -232,22 +234,22 @@ func (s *saving) saveSubmodule(ctx context.Context, sub submodule) (gitrepo.ID, 
 	}
 	aside, err := inner.Source.SetAside(ctx, "changes to the submodule "+sub.Path,
 		options.AsideRefs+"/changes", saved.Commit)
-	aside.Repo = inner.Source.name()
+	aside.Repo = inner.Source.displayPath()
 	s.aside = append(s.aside, aside)
 	return sub.Commit, err
 }
 
 // publishedHead is for a submodule that the agent filled itself. It returns its commit if a clone from its remote
 // would have all that it does. Otherwise that stays in the folder.
-func (s *saving) publishedHead(ctx context.Context, dir string) gitrepo.ID {
+func (s *saver) publishedHead(ctx context.Context, dir string) gitrepo.ID {
 	git := repositoryIn(s.path(dir))
 	head, err := git.Run(ctx, "rev-parse", "--verify", "HEAD")
 	if err != nil || isDirty(ctx, git) || hasCommitsBeyond(ctx, git, "--remotes", "--tags") {
-		s.leave("changes to the submodule "+dir, dir)
+		s.leaveInFolder("changes to the submodule "+dir, dir)
 		return ""
 	}
 	return gitrepo.ID(head)
 }
 
-// name is how a person would find the repository.
-func (s Source) name() string { return cmp.Or(s.UserDir, s.GitDir) }
+// displayPath is how a person would find the repository.
+func (s Source) displayPath() string { return cmp.Or(s.UserDir, s.GitDir) }

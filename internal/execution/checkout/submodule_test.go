@@ -88,8 +88,8 @@ func TestARelativeAddressStartsFromTheRepositorysOwn(t *testing.T) {
 		"git@git.example.com:app.git":          "git@git.example.com:theme.git",
 		"":                                     "/src/theme.git",
 	} {
-		config := settings{all: map[string]string{"remote.origin.url": origin}}
-		if got := (Source{UserDir: "/src/app"}).resolve("../theme.git", config); got != want {
+		config := gitConfig{all: map[string]string{"remote.origin.url": origin}}
+		if got := (Source{UserDir: "/src/app"}).resolveURL("../theme.git", config); got != want {
 			t.Errorf("from %q: got %s, want %s", origin, got, want)
 		}
 	}

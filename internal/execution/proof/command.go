@@ -26,8 +26,8 @@ type Result struct {
 	// Output is an excerpt of what a command that failed wrote, and how it ended.
 	Output string `json:"output,omitempty"`
 
-	// symptoms tell one failure from another.
-	symptoms []string
+	// signature tell one failure from another.
+	signature []string
 }
 
 // Subject names what ran, as the start of a sentence.
@@ -43,13 +43,13 @@ func (r *Result) Error() string { return r.Subject() + " failed:\n" + r.Output }
 // maxOutput is how much a command may write.
 const maxOutput = 64 << 20
 
-// Try runs a check in a checkout, as that is. It proves nothing by itself. It fails only if the context ends.
-func (p *Prover) Try(ctx context.Context, checkoutDir string, check config.Check) (Result, error) {
+// RunCheck runs a check in a checkout, as that is. It proves nothing by itself. It fails only if the context ends.
+func (p *Prover) RunCheck(ctx context.Context, checkoutDir string, check config.Check) (Result, error) {
 	result := Result{Check: check.Name, Command: check.String()}
 	if check.Name == "" {
-		p.Note("setup: %s", result.Command)
+		p.Logf("setup: %s", result.Command)
 	} else {
-		p.Note("check %s: %s", check.Name, result.Command)
+		p.Logf("check %s: %s", check.Name, result.Command)
 	}
 	dir := filepath.Join(checkoutDir, filepath.FromSlash(check.Dir))
 	process := runner.Process{
@@ -76,7 +76,7 @@ func (p *Prover) Try(ctx context.Context, checkoutDir string, check config.Check
 	}
 	output := document.WithoutColours(out.Tail(maxOutput))
 	result.Output = strings.TrimSpace(excerpt(output) + "\n" + err.Error())
-	result.symptoms = symptomsOf(output, err, checkoutDir)
+	result.signature = failureSignature(output, err, checkoutDir)
 	return result, nil
 }
 

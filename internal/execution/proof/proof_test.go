@@ -43,10 +43,10 @@ func TestWhetherTwoFailuresAreTheSame(t *testing.T) {
 		{"it is blue\n", "", false},
 	} {
 		failure := func(output string) Result {
-			return Result{symptoms: symptomsOf(output, errors.New("exit status 1"), "/folder")}
+			return Result{signature: failureSignature(output, errors.New("exit status 1"), "/folder")}
 		}
 		if work := failure(c.work); work.FailsLike(failure(c.base)) != c.same {
-			t.Errorf("want %v for %q against %q", c.same, work.symptoms, failure(c.base).symptoms)
+			t.Errorf("want %v for %q against %q", c.same, work.signature, failure(c.base).signature)
 		}
 	}
 }
@@ -101,7 +101,7 @@ func TestNothingThatACheckLeavesReachesTheNext(t *testing.T) {
 	setup := config.Setup{Command: shell("", "echo >> "+notes.Path("setups")+"; mkdir deps; echo real > deps/lib").Command}
 	p := &Prover{
 		Pool: workdir.Pool{Source: checkout.Source{GitDir: d.Path(".git")}, Keep: 1}, Setup: setup,
-		Output: io.Discard, Note: t.Logf,
+		Output: io.Discard, Logf: t.Logf,
 	}
 	target := checkout.Target{Commit: gitrepo.ID(d.Git("rev-parse", "HEAD"))}
 	clean := shell("clean", `test "$(echo $(find .. ! -path '*/.git/*' -type f -exec cat {} + | sort))" = "real tracked"`)

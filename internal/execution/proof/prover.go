@@ -25,12 +25,12 @@ type Prover struct {
 	Env []string
 	// Output gets the commands' output as it comes, and Note a line for each step.
 	Output io.Writer
-	Note   func(format string, args ...any)
-	// Forget keeps it from remembering what passes. It is for a caller whose environment an agent controls.
-	Forget bool
+	Logf   func(format string, args ...any)
+	// SkipCacheWrites keeps it from remembering what passes. It is for a caller whose environment an agent controls.
+	SkipCacheWrites bool
 
-	copies     workdir.Copies
-	readCopies bool
+	copies       workdir.Copies
+	copiesLoaded bool
 }
 
 // maxSettingsFile is the size past which a copied file is taken for data, and not searched for secrets.
@@ -38,7 +38,7 @@ const maxSettingsFile = 64 << 10
 
 // copiedFiles reads them once, so that the agent and the checks see the same.
 func (p *Prover) copiedFiles(ctx context.Context) (workdir.Copies, error) {
-	if p.readCopies {
+	if p.copiesLoaded {
 		return p.copies, nil
 	}
 	copies, err := workdir.ReadCopies(ctx, p.Pool.Source.UserDir, p.Setup.Copy)
@@ -46,19 +46,19 @@ func (p *Prover) copiedFiles(ctx context.Context) (workdir.Copies, error) {
 		return nil, err
 	}
 	for _, pattern := range copies.Unmatched(p.Setup.Copy) {
-		p.Note("copy: your checkout has no untracked file that matches %s", pattern)
+		p.Logf("copy: your checkout has no untracked file that matches %s", pattern)
 	}
 	for _, file := range copies {
 		if len(file.Data) <= maxSettingsFile {
 			secret.HoldFile(file.Data)
 		}
 	}
-	p.copies, p.readCopies = copies, true
+	p.copies, p.copiesLoaded = copies, true
 	return copies, nil
 }
 
 func (p *Prover) runSetup(ctx context.Context, dir string) error {
-	result, err := p.Try(ctx, dir, config.Check{Command: p.Setup.Command})
+	result, err := p.RunCheck(ctx, dir, config.Check{Command: p.Setup.Command})
 	if err == nil && !result.Passed {
 		return &result
 	}
@@ -71,14 +71,14 @@ func (p *Prover) Prove(ctx context.Context, target checkout.Target, checks confi
 	if len(checks) == 0 {
 		return nil, nil
 	}
-	passes, err := p.passesOf(ctx, target.Commit)
+	passes, err := p.passCacheFor(ctx, target.Commit)
 	if err != nil {
 		return nil, err
 	}
 	var due config.Checks
 	for _, check := range checks {
 		if passes.has(check) {
-			p.Note("check %s: it has passed on these files already", check.Name)
+			p.Logf("check %s: it has passed on these files already", check.Name)
 		} else {
 			due = append(due, check)
 		}
@@ -114,7 +114,7 @@ func (p *Prover) run(
 	checks config.Checks,
 	stopAtFailure bool,
 ) (results []Result, err error) {
-	passes, err := p.passesOf(ctx, target.Commit)
+	passes, err := p.passCacheFor(ctx, target.Commit)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +126,7 @@ func (p *Prover) run(
 	// What is proved is the whole commit, whatever part of it the user has checked out.
 	target.Sparse = false
 	err = p.Prepare(ctx, folder, target)
-	defer endStrays(folder.Dir)
+	defer killLeftovers(folder.Dir)
 	if failure, ok := errors.AsType[*Result](err); ok {
 		return []Result{*failure}, nil
 	}
@@ -134,11 +134,11 @@ func (p *Prover) run(
 		return nil, err
 	}
 	for _, check := range checks {
-		result, err := p.Try(ctx, folder.Dir, check)
+		result, err := p.RunCheck(ctx, folder.Dir, check)
 		if err != nil {
 			return nil, err
 		}
-		if !p.Forget {
+		if !p.SkipCacheWrites {
 			passes.record(check, result.Passed)
 		}
 		results = append(results, result)
@@ -155,9 +155,9 @@ func (p *Prover) Prepare(ctx context.Context, folder *workdir.Folder, target che
 	if err != nil {
 		return err
 	}
-	endStrays(folder.Dir) // those of a mision that was killed
-	target.Log = p.Note
-	return folder.Prepare(ctx, workdir.Recipe{Target: target, Setup: p.Setup, Copies: copies, Run: p.runSetup})
+	killLeftovers(folder.Dir) // those of a mision that was killed
+	target.Log = p.Logf
+	return folder.Prepare(ctx, workdir.PrepareOptions{Target: target, Setup: p.Setup, Copies: copies, Run: p.runSetup})
 }
 
 // folderVariable marks the processes that a setup or a check starts in a folder.
@@ -165,5 +165,5 @@ const folderVariable = "MISION_FOLDER"
 
 func folderMark(dir string) string { return fmt.Sprint(folderVariable, "=", dir) }
 
-// endStrays ends what commands left running in a folder, which could change it under the next proof.
-func endStrays(dir string) { runner.KillMarked(folderMark(dir), 0) }
+// killLeftovers ends what commands left running in a folder, which could change it under the next proof.
+func killLeftovers(dir string) { runner.KillMarked(folderMark(dir), 0) }

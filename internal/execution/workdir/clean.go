@@ -14,31 +14,31 @@ import (
 // maxIdle is how long a folder, or anything else that a pool remembers, stays unused before it is removed.
 const maxIdle = 14 * 24 * time.Hour
 
-// Fate is what cleaning did with a folder.
-type Fate string
+// CleanStatus is what cleaning did with a folder.
+type CleanStatus string
 
 // The fates.
 const (
-	Removed Fate = "removed"
-	InUse   Fate = "in-use"
-	Unsaved Fate = "unsaved"
+	Removed CleanStatus = "removed"
+	InUse   CleanStatus = "in-use"
+	Unsaved CleanStatus = "unsaved"
 )
 
-// A Cleaned is a folder that cleaning looked at.
-type Cleaned struct {
-	Path  string `json:"path"`
-	Fate  Fate   `json:"status"`
-	Bytes int64  `json:"bytes"`
+// A CleanResult is a folder that cleaning looked at.
+type CleanResult struct {
+	Path   string      `json:"path"`
+	Status CleanStatus `json:"status"`
+	Bytes  int64       `json:"bytes"`
 	// Work says whose unsaved work it has, or had.
 	Work string `json:"work,omitempty"`
 }
 
-// MemoryDir is for small files about the pool's repository, which cleaning removes with its folders.
-func (p Pool) MemoryDir() string { return filepath.Join(p.Dir(), "memory") }
+// ResultsDir is for small files about the pool's repository, which cleaning removes with its folders.
+func (p Pool) ResultsDir() string { return filepath.Join(p.Dir(), "memory") }
 
 // Clean removes the folders of some pools, and those of repositories that are gone. A folder that is in use stays, and
 // so does one with unsaved work, unless unsavedToo is set.
-func Clean(pools []Pool, unsavedToo bool) (cleaned []Cleaned, err error) {
+func Clean(pools []Pool, unsavedToo bool) (cleaned []CleanResult, err error) {
 	wanted := map[string]bool{}
 	for _, p := range pools {
 		wanted[p.Dir()] = true
@@ -88,8 +88,8 @@ func usedBefore(dir string, t time.Time) (paths []string) {
 	return paths
 }
 
-func (p Pool) clean(idleSince time.Time, unsavedToo bool) (cleaned []Cleaned, err error) {
-	for _, file := range usedBefore(p.MemoryDir(), idleSince) {
+func (p Pool) clean(idleSince time.Time, unsavedToo bool) (cleaned []CleanResult, err error) {
+	for _, file := range usedBefore(p.ResultsDir(), idleSince) {
 		err = errors.Join(err, os.RemoveAll(file))
 	}
 	for _, path := range usedBefore(p.Dir(), idleSince) {
@@ -105,18 +105,18 @@ func (p Pool) clean(idleSince time.Time, unsavedToo bool) (cleaned []Cleaned, er
 	return cleaned, err
 }
 
-func (p Pool) remove(path string, unsavedToo bool) (Cleaned, error) {
+func (p Pool) remove(path string, unsavedToo bool) (CleanResult, error) {
 	f, err := p.open(path)
 	if errors.Is(err, errInUse) {
-		return Cleaned{Path: path, Fate: InUse}, nil
+		return CleanResult{Path: path, Status: InUse}, nil
 	}
 	if err != nil {
-		return Cleaned{}, err
+		return CleanResult{}, err
 	}
 	defer f.unlock()
-	c := Cleaned{Path: path, Fate: Removed, Bytes: sizeOf(path), Work: f.Borrower()}
+	c := CleanResult{Path: path, Status: Removed, Bytes: sizeOf(path), Work: f.UnsavedOwner()}
 	if c.Work != "" && !unsavedToo {
-		c.Path, c.Fate = f.Dir, Unsaved
+		c.Path, c.Status = f.Dir, Unsaved
 		return c, nil
 	}
 	return c, checkout.RemoveAll(path)

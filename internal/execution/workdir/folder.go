@@ -23,12 +23,12 @@ type Folder struct {
 	checkout.Checkout
 
 	lock *flock.Flock
-	// spare is set for a folder beyond the number that the pool keeps.
-	spare bool
+	// surplus is set for a folder beyond the number that the pool keeps.
+	surplus bool
 }
 
-// contents is what a folder has beside its commit.
-type contents struct {
+// setupState is what a folder has beside its commit.
+type setupState struct {
 	// Setup stands for all on which the setup's result depends. It is empty until the setup has passed.
 	Setup string `json:"setup,omitempty"`
 	// Outputs are the files and folders that the setup made.
@@ -37,29 +37,29 @@ type contents struct {
 	Copied []string `json:"copied,omitempty"`
 }
 
-func (f *Folder) contentsPath() string { return filepath.Join(f.Path, "contents.json") }
-func (f *Folder) borrowerPath() string { return filepath.Join(f.Path, "unsaved") }
+func (f *Folder) setupStatePath() string  { return filepath.Join(f.Path, "contents.json") }
+func (f *Folder) unsavedMarkPath() string { return filepath.Join(f.Path, "unsaved") }
 
-// readContents returns the zero value for a folder that has none on record, which is then set up again.
-func (f *Folder) readContents() (c contents) {
-	data, err := os.ReadFile(f.contentsPath())
+// readSetupState returns the zero value for a folder that has none on record, which is then set up again.
+func (f *Folder) readSetupState() (c setupState) {
+	data, err := os.ReadFile(f.setupStatePath())
 	if err != nil || json.Unmarshal(data, &c) != nil {
-		return contents{}
+		return setupState{}
 	}
 	return c
 }
 
-func (f *Folder) writeContents(c contents) error {
+func (f *Folder) writeSetupState(c setupState) error {
 	data, err := json.Marshal(c)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(f.contentsPath(), data, 0o600)
+	return os.WriteFile(f.setupStatePath(), data, 0o600)
 }
 
-// Lend marks the folder as having a run's work in it. Until that is saved, it is neither used again nor removed.
-func (f *Folder) Lend(borrower string) error {
-	mark, err := os.Create(f.borrowerPath())
+// MarkUnsaved marks the folder as having a run's work in it. Until that is saved, it is neither used again nor removed.
+func (f *Folder) MarkUnsaved(borrower string) error {
+	mark, err := os.Create(f.unsavedMarkPath())
 	if err != nil {
 		return err
 	}
@@ -67,15 +67,15 @@ func (f *Folder) Lend(borrower string) error {
 	return errors.Join(err, mark.Sync(), mark.Close())
 }
 
-// Borrower is whose unsaved work the folder has. It is empty if there is none.
-func (f *Folder) Borrower() string {
-	borrower, _ := os.ReadFile(f.borrowerPath()) // most folders have no mark
+// UnsavedOwner is whose unsaved work the folder has. It is empty if there is none.
+func (f *Folder) UnsavedOwner() string {
+	borrower, _ := os.ReadFile(f.unsavedMarkPath()) // most folders have no mark
 	return string(borrower)
 }
 
-// LentAt is when the folder was lent.
-func (f *Folder) LentAt() time.Time {
-	info, err := os.Stat(f.borrowerPath())
+// UnsavedSince is when the folder was lent.
+func (f *Folder) UnsavedSince() time.Time {
+	info, err := os.Stat(f.unsavedMarkPath())
 	if err != nil {
 		return time.Time{}
 	}
@@ -83,16 +83,16 @@ func (f *Folder) LentAt() time.Time {
 }
 
 // MarkSaved ends a loan. Call it only when refs keep all that was made in the folder.
-func (f *Folder) MarkSaved() error { return os.RemoveAll(f.borrowerPath()) }
+func (f *Folder) MarkSaved() error { return os.RemoveAll(f.unsavedMarkPath()) }
 
 // dependencyFolders are where package managers install. Once the setup has made one, all in it is theirs.
 var dependencyFolders = []string{"node_modules", ".venv", "venv"}
 
 // Save is Checkout.Save without the copied files, or what the setup made and nobody has changed.
 func (f *Folder) Save(ctx context.Context, message, asideRefs string) (checkout.Saved, error) {
-	c := f.readContents()
+	c := f.readSetupState()
 	generated := func(file string) bool {
-		if was, ok := c.Outputs[file]; ok && was.holds(f.onDisk(file)) {
+		if was, ok := c.Outputs[file]; ok && was.matches(f.onDisk(file)) {
 			return true
 		}
 		parts := strings.Split(file, "/")
@@ -106,10 +106,10 @@ func (f *Folder) Save(ctx context.Context, message, asideRefs string) (checkout.
 
 // Ignored is Checkout.Ignored without the copied files, or what the setup made.
 func (f *Folder) Ignored(ctx context.Context) ([]string, error) {
-	c := f.readContents()
+	c := f.readSetupState()
 	ignored, err := f.Checkout.Ignored(ctx)
 	return slices.DeleteFunc(ignored, func(file string) bool {
-		return c.made(strings.TrimSuffix(file, "/")) || slices.Contains(c.Copied, file)
+		return c.isOutput(strings.TrimSuffix(file, "/")) || slices.Contains(c.Copied, file)
 	}), err
 }
 
@@ -117,12 +117,12 @@ func (f *Folder) Ignored(ctx context.Context) ([]string, error) {
 func (f *Folder) Merge(
 	ctx context.Context, ours checkout.Target, theirs gitrepo.ID, message string,
 ) (gitrepo.ID, error) {
-	ours.Keep = f.readContents().made
+	ours.Keep = f.readSetupState().isOutput
 	return f.Checkout.Merge(ctx, ours, theirs, message)
 }
 
-// made reports whether the setup made a file or a folder.
-func (c contents) made(file string) bool {
+// isOutput reports whether the setup made a file or a folder.
+func (c setupState) isOutput(file string) bool {
 	_, ok := c.Outputs[file]
 	return ok
 }
@@ -132,7 +132,7 @@ func (f *Folder) onDisk(file string) string { return filepath.Join(f.Dir, filepa
 // Release gives the folder back to its pool.
 func (f *Folder) Release() {
 	// What fails here costs only disk space, which "mision clean" frees.
-	if f.spare && f.Borrower() == "" {
+	if f.surplus && f.UnsavedOwner() == "" {
 		_ = checkout.RemoveAll(f.Path)
 	}
 	now := time.Now()

@@ -35,9 +35,9 @@ type Pool struct {
 	Keep int
 }
 
-// Cache is mision's folder in the user's cache. It is outside any repository, as agents' tools refuse to edit under a
+// CacheDir is mision's folder in the user's cache. It is outside any repository, as agents' tools refuse to edit under a
 // ".git", and it outlasts a reboot, as unsaved work must.
-func Cache() string {
+func CacheDir() string {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return filepath.Join(os.TempDir(), fmt.Sprint("mision-", os.Getuid()))
@@ -45,7 +45,7 @@ func Cache() string {
 	return filepath.Join(cache, "mision")
 }
 
-func poolsDir() string { return filepath.Join(Cache(), "folders") }
+func poolsDir() string { return filepath.Join(CacheDir(), "folders") }
 
 // Dir holds the pool's folders.
 func (p Pool) Dir() string {
@@ -71,10 +71,10 @@ func (p Pool) Acquire(kind Kind) (*Folder, error) {
 			inUse++
 		case err != nil:
 			return nil, err
-		case f.Borrower() != "":
+		case f.UnsavedOwner() != "":
 			f.unlock()
 		default:
-			f.spare = inUse >= p.Keep
+			f.surplus = inUse >= p.Keep
 			return f, nil
 		}
 	}
@@ -84,7 +84,7 @@ func (p Pool) Acquire(kind Kind) (*Folder, error) {
 // It is nil if the folder has no unsaved work of that borrower's.
 func (p Pool) Reopen(ctx context.Context, path, borrower string) (*Folder, error) {
 	f := p.folderAt(path)
-	if path == "" || f.Borrower() != borrower {
+	if path == "" || f.UnsavedOwner() != borrower {
 		return nil, nil
 	}
 	// Others hold it only for as long as it takes to see that it is lent.

@@ -15,8 +15,8 @@ import (
 	"control-mision/internal/rules/config"
 )
 
-// A Recipe is how a folder is made ready.
-type Recipe struct {
+// A PrepareOptions is how a folder is made ready.
+type PrepareOptions struct {
 	Target checkout.Target
 	Setup  config.Setup
 	Copies Copies
@@ -27,23 +27,23 @@ type Recipe struct {
 // Prepare makes the folder hold a commit, the copied files and what the setup makes, and nothing else. The setup runs
 // only if what it depends on has changed, or if something has touched what it made.
 // If the setup fails, the folder has the commit and the copied files, and the error is the one that Run gave.
-func (f *Folder) Prepare(ctx context.Context, r Recipe) (err error) {
+func (f *Folder) Prepare(ctx context.Context, r PrepareOptions) (err error) {
 	if r.Target.Tree == nil {
 		r.Target.Tree, err = f.Source.Tree(ctx, r.Target.Commit)
 		if err != nil {
 			return err
 		}
 	}
-	if err := f.removeNeighbours(); err != nil {
+	if err := f.removeSiblings(); err != nil {
 		return err
 	}
 	key := r.setupKey()
-	if c := f.readContents(); key != "" && c.Setup == key {
-		if err := f.fill(ctx, r, c); err != nil || f.intact(c.Outputs) {
+	if c := f.readSetupState(); key != "" && c.Setup == key {
+		if err := f.fill(ctx, r, c); err != nil || f.unchanged(c.Outputs) {
 			return err
 		}
 	}
-	if err := f.fill(ctx, r, contents{}); err != nil || key == "" {
+	if err := f.fill(ctx, r, setupState{}); err != nil || key == "" {
 		return err
 	}
 	before, err := f.listFiles(nil)
@@ -51,7 +51,7 @@ func (f *Folder) Prepare(ctx context.Context, r Recipe) (err error) {
 		return err
 	}
 	if failure := r.Run(ctx, f.Dir); failure != nil {
-		if err := f.fill(ctx, r, contents{}); err != nil {
+		if err := f.fill(ctx, r, setupState{}); err != nil {
 			return err
 		}
 		return failure
@@ -61,11 +61,11 @@ func (f *Folder) Prepare(ctx context.Context, r Recipe) (err error) {
 		return err
 	}
 	// This undoes what the setup did to tracked files, which would pass for the agent's work, or be checked uncommitted.
-	return f.fill(ctx, r, contents{Setup: key, Outputs: outputs})
+	return f.fill(ctx, r, setupState{Setup: key, Outputs: outputs})
 }
 
 // setupKey stands for the command, and for the files in "when" or in the command. It is empty if there is no command.
-func (r Recipe) setupKey() string {
+func (r PrepareOptions) setupKey() string {
 	if len(r.Setup.Run) == 0 {
 		return ""
 	}
@@ -79,27 +79,27 @@ func (r Recipe) setupKey() string {
 }
 
 // fill resets the folder to the commit, keeps the setup's outputs, and copies the user's files.
-func (f *Folder) fill(ctx context.Context, r Recipe, c contents) error {
+func (f *Folder) fill(ctx context.Context, r PrepareOptions, c setupState) error {
 	copies := r.Copies.without(r.Target.Tree)
 	c.Copied = copies.paths()
-	r.Target.Keep = c.made
+	r.Target.Keep = c.isOutput
 	r.Target.Exclude = slices.Clone(c.Copied)
 	for file := range c.Outputs {
-		if !c.made(path.Dir(file)) {
+		if !c.isOutput(path.Dir(file)) {
 			r.Target.Exclude = append(r.Target.Exclude, file)
 		}
 	}
 	if err := f.Reset(ctx, r.Target); err != nil {
 		return err
 	}
-	if err := f.writeContents(c); err != nil {
+	if err := f.writeSetupState(c); err != nil {
 		return err
 	}
 	return copies.writeTo(f.Dir)
 }
 
-// removeNeighbours empties the folder above the checkout, where tools also look: for node_modules, or a go.work.
-func (f *Folder) removeNeighbours() error {
+// removeSiblings empties the folder above the checkout, where tools also look: for node_modules, or a go.work.
+func (f *Folder) removeSiblings() error {
 	parent := filepath.Dir(f.Dir)
 	entries, _ := os.ReadDir(parent) // a new folder has none
 	for _, entry := range entries {
@@ -131,10 +131,10 @@ func (f *Folder) listFiles(earlier map[string]stamp) (map[string]stamp, error) {
 	return files, err
 }
 
-// intact reports whether files are as they were when they were stamped.
-func (f *Folder) intact(files map[string]stamp) bool {
+// unchanged reports whether files are as they were when they were stamped.
+func (f *Folder) unchanged(files map[string]stamp) bool {
 	for file, was := range files {
-		if !was.holds(f.onDisk(file)) {
+		if !was.matches(f.onDisk(file)) {
 			return false
 		}
 	}

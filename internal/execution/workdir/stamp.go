@@ -25,7 +25,7 @@ func stampOf(file string) (stamp, error) {
 	return stamp{info.Mode(), info.Size(), info.ModTime().UnixNano(), changeTime(info)}, nil
 }
 
-func (s stamp) holds(file string) bool {
+func (s stamp) matches(file string) bool {
 	now, err := stampOf(file)
 	if s.Changed == 0 {
 		now.Changed = 0

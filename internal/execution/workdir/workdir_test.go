@@ -26,7 +26,7 @@ func TestAPoolKeepsFewFoldersAndAllUnsavedWork(t *testing.T) {
 		f, err := pool.Acquire(ForAgents)
 		testbed.Must(t, err)
 		testbed.Must(t,
-			f.Prepare(t.Context(), Recipe{Target: checkout.Target{Commit: gitrepo.ID(d.Git("rev-parse", "HEAD"))}}))
+			f.Prepare(t.Context(), PrepareOptions{Target: checkout.Target{Commit: gitrepo.ID(d.Git("rev-parse", "HEAD"))}}))
 		return f
 	}
 	want := func(names string) {
@@ -37,7 +37,7 @@ func TestAPoolKeepsFewFoldersAndAllUnsavedWork(t *testing.T) {
 		}
 	}
 	lent := acquire()
-	testbed.Must(t, lent.Lend("a run"))
+	testbed.Must(t, lent.MarkUnsaved("a run"))
 	lent.Release()
 	for _, f := range []*Folder{acquire(), acquire(), acquire()} {
 		f.Release()

@@ -103,11 +103,11 @@ func (a *App) cleanCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *App) printCleaned(cleaned []workdir.Cleaned) {
+func (a *App) printCleaned(cleaned []workdir.CleanResult) {
 	var removed int
 	var bytes int64
 	for _, folder := range cleaned {
-		switch folder.Fate {
+		switch folder.Status {
 		case workdir.Removed:
 			removed, bytes = removed+1, bytes+folder.Bytes
 		case workdir.InUse:

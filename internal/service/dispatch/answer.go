@@ -105,7 +105,7 @@ func codeToRead(ctx context.Context, c *control.Consultation) (*workdir.Folder, 
 		return nil, err
 	}
 	folder.Author = authorOf(c.Claim)
-	if err := folder.Prepare(ctx, workdir.Recipe{Target: target}); err != nil {
+	if err := folder.Prepare(ctx, workdir.PrepareOptions{Target: target}); err != nil {
 		folder.Release()
 		return nil, err
 	}

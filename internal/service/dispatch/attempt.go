@@ -143,7 +143,7 @@ func (a *attempt) work(ctx context.Context) error {
 		return err
 	}
 	a.dir.checkout = a.folder.Path
-	if err := errors.Join(a.dir.writeClaim(), a.folder.Lend(borrower(a.Claim))); err != nil {
+	if err := errors.Join(a.dir.writeClaim(), a.folder.MarkUnsaved(borrower(a.Claim))); err != nil {
 		return err
 	}
 	a.announce(a.Partner + " is working")

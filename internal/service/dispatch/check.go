@@ -101,14 +101,14 @@ func checkBranchOf(ctx context.Context, s *control.Survey, m *mission.Mission, r
 	checked := Checked{Repo: cmp.Or(code.Name, code.Source().UserDir), Branch: target.Branch, Commit: target.Commit}
 	request.Note("a clean checkout of %s at %s, from %s", checked.Branch, checked.Commit.Short(), checked.Repo)
 	prover := proverOf(s, code, request.Output, request.Note)
-	prover.Forget = control.InRun()
+	prover.SkipCacheWrites = control.InRun()
 	results, err := prover.RunAll(ctx, target, code.Checks)
 	checked.Results = append([]proof.Result{}, results...)
 	return checked, err
 }
 
 // Clean frees the folders that are kept for the workspace's repositories.
-func Clean(c *control.Control, s *control.Survey, unsavedToo bool) ([]workdir.Cleaned, error) {
+func Clean(c *control.Control, s *control.Survey, unsavedToo bool) ([]workdir.CleanResult, error) {
 	if control.InRun() {
 		return nil, mission.Refuse("ask a person", "a running agent cannot remove folders")
 	}
@@ -128,5 +128,5 @@ func Clean(c *control.Control, s *control.Survey, unsavedToo bool) ([]workdir.Cl
 		}
 	}
 	cleaned, err := workdir.Clean(pools, unsavedToo)
-	return append([]workdir.Cleaned{}, cleaned...), err
+	return append([]workdir.CleanResult{}, cleaned...), err
 }

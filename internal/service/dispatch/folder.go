@@ -27,7 +27,7 @@ func proverOf(s *control.Survey, code *control.Code, output io.Writer, note func
 		Setup:   code.Setup,
 		Timeout: s.Config.Timeouts.Attempt,
 		Output:  output,
-		Note:    note,
+		Logf:    note,
 	}
 }
 

@@ -48,7 +48,7 @@ func (a *attempt) tryCheck(ctx context.Context, name string) (output string, pas
 	if !ok {
 		return "", false, fmt.Errorf("there is no check %q", name)
 	}
-	result, err := a.prover.Try(ctx, a.folder.Dir, check)
+	result, err := a.prover.RunCheck(ctx, a.folder.Dir, check)
 	return result.Output, result.Passed, err
 }
 

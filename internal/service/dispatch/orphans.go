@@ -136,7 +136,7 @@ func rescue(ctx context.Context, code *control.Code, r *runDir, record *control.
 		return endLoan(folder, record)
 	}
 	if folder != nil {
-		runner.Sweep(folder.Dir, folder.LentAt())
+		runner.Sweep(folder.Dir, folder.UnsavedSince())
 		folder.Author = authorOf(r.claim)
 		saveWork(ctx, folder, record, "Save interrupted work")
 		record.Text = withAside(record.Text, record.Aside)

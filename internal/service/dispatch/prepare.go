@@ -40,7 +40,7 @@ func (a *attempt) prepare(ctx context.Context) error {
 		return err
 	}
 	if !a.needsSetup() {
-		return a.folder.Prepare(ctx, workdir.Recipe{Target: target})
+		return a.folder.Prepare(ctx, workdir.PrepareOptions{Target: target})
 	}
 	err = a.prover.Prepare(ctx, a.folder, target)
 	if failure, ok := errors.AsType[*proof.Result](err); ok {

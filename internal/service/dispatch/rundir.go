@@ -61,7 +61,7 @@ func newRunDir(parent string, claim control.Claim, order *Order) (*runDir, error
 }
 
 func (r *runDir) furnish() (err error) {
-	parent := filepath.Join(workdir.Cache(), "runs")
+	parent := filepath.Join(workdir.CacheDir(), "runs")
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return err
 	}

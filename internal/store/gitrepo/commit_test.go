@@ -88,7 +88,7 @@ func expect(d *testbed.Dir, landed bool) {
 	if exists(d.Path("p/gone")) == landed || exists(d.Path("p/new ñ")) != landed {
 		d.T.Errorf("the folders do not match")
 	}
-	d.Sound()
+	d.ExpectIntact()
 }
 
 var steps = []string{
@@ -172,7 +172,7 @@ func TestASaveAfterACrashIsKept(t *testing.T) {
 	if d.Read("p/a/m.md") != "typed\n" || d.Git("diff", "--cached", "--name-only") != "theirs.txt" {
 		t.Fatal(d.Git("status", "--porcelain"))
 	}
-	d.Sound()
+	d.ExpectIntact()
 }
 
 func TestAFullDiskAtEveryStep(t *testing.T) {
@@ -227,7 +227,7 @@ func TestASaveIsNeverOverwritten(t *testing.T) {
 					status != " M p/a/m.md\nMM theirs.txt" {
 					t.Fatalf("the file has %q, and the status is:\n%s", d.Read("p/a/m.md"), status)
 				}
-				d.Sound()
+				d.ExpectIntact()
 			})
 		}
 	}
@@ -454,5 +454,5 @@ func TestTreesAreThoseThatGitWouldWrite(t *testing.T) {
 			t.Fatalf("commit %d: got %q, want %q", i, got, want)
 		}
 	}
-	d.Sound()
+	d.ExpectIntact()
 }

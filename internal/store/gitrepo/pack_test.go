@@ -29,7 +29,7 @@ func TestGitReadsALargeBatchFromOnePack(t *testing.T) {
 			testbed.Must(t, err)
 			tip := ids[len(ids)-1]
 			d.Git("reset", "--quiet", "--hard", string(tip))
-			d.Sound()
+			d.ExpectIntact()
 			packs, err := filepath.Glob(d.Path(".git/objects/pack/*.idx"))
 			if loose, _ := r.LooseObjects(); err != nil || len(packs) != 1 || loose > 0 {
 				t.Fatalf("%d packs and %d loose objects: %v", len(packs), loose, err)

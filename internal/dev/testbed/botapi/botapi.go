@@ -44,7 +44,7 @@ type Server struct {
 	updates []models.Update
 	last    int64
 	sent    []Message
-	taken   int
+	awaited int
 	// failures are the codes with which each method fails next.
 	failures map[string][]int
 }
@@ -123,9 +123,9 @@ func (s *Server) Sent() []Message {
 func (s *Server) Await(text string) (m Message) {
 	s.t.Helper()
 	testbed.Eventually(s.t, "the bot to say "+text, func() bool {
-		for sent := s.Sent(); s.taken < len(sent); {
-			m = sent[s.taken]
-			s.taken++
+		for sent := s.Sent(); s.awaited < len(sent); {
+			m = sent[s.awaited]
+			s.awaited++
 			if strings.Contains(m.Text, text) {
 				return true
 			}
@@ -145,13 +145,13 @@ func (s *Server) AwaitConfirmed() {
 	})
 }
 
-func refuse(w http.ResponseWriter, code int) {
+func writeError(w http.ResponseWriter, code int) {
 	w.WriteHeader(code)
 	_, _ = fmt.Fprintf(w, `{"ok":false,"error_code":%d,"description":%q,"parameters":{"retry_after":1}}`,
 		code, http.StatusText(code))
 }
 
-func answer[T any](w http.ResponseWriter, result T) {
+func writeResult[T any](w http.ResponseWriter, result T) {
 	data, _ := json.Marshal(result)
 	_, _ = fmt.Fprintf(w, `{"ok":true,"result":%s}`, data)
 }
@@ -164,18 +164,18 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	s.mu.Unlock()
 	switch {
 	case !known:
-		refuse(w, http.StatusUnauthorized)
+		writeError(w, http.StatusUnauthorized)
 	case len(failures) > 0:
-		refuse(w, failures[0])
+		writeError(w, failures[0])
 	case method == "getUpdates":
 		s.poll(w, r)
 	case method == "sendMessage":
-		s.take(w, r)
+		s.receiveMessage(w, r)
 	case method == "answerCallbackQuery", method == "setMyCommands":
-		answer(w, true)
+		writeResult(w, true)
 	default:
 		s.t.Errorf("the bot called %s", method)
-		refuse(w, http.StatusNotFound)
+		writeError(w, http.StatusNotFound)
 	}
 }
 
@@ -191,13 +191,13 @@ func (s *Server) poll(w http.ResponseWriter, r *http.Request) {
 		updates := slices.Clone(s.updates)
 		s.mu.Unlock()
 		if len(updates) > 0 {
-			answer(w, updates)
+			writeResult(w, updates)
 			return
 		}
 	}
 }
 
-func (s *Server) take(w http.ResponseWriter, r *http.Request) {
+func (s *Server) receiveMessage(w http.ResponseWriter, r *http.Request) {
 	var markup struct {
 		models.InlineKeyboardMarkup
 		Asks bool `json:"force_reply"`
@@ -211,11 +211,11 @@ func (s *Server) take(w http.ResponseWriter, r *http.Request) {
 			return b.Text == "" || len(b.CallbackData) > 64
 		}) {
 		s.t.Errorf("Telegram would refuse or reinterpret %+v", m)
-		refuse(w, http.StatusBadRequest)
+		writeError(w, http.StatusBadRequest)
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.sent = append(s.sent, m)
-	answer(w, models.Message{ID: len(s.sent), Date: 1, Chat: models.Chat{ID: chat}, Text: m.Text})
+	writeResult(w, models.Message{ID: len(s.sent), Date: 1, Chat: models.Chat{ID: chat}, Text: m.Text})
 }

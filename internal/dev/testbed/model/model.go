@@ -129,10 +129,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	case strings.HasSuffix(path, ":generateContent"), strings.HasSuffix(path, ":streamGenerateContent"):
 		write = writeGemini
 	default:
-		s.describe(w, path, read(r, body).Model)
+		s.describe(w, path, parseRequest(r, body).Model)
 		return
 	}
-	request := read(r, body)
+	request := parseRequest(r, body)
 	s.mu.Lock()
 	s.requests = append(s.requests, request)
 	request.number = len(s.requests)

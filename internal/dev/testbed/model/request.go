@@ -56,29 +56,29 @@ func (r Request) texts(role string) (texts []string) {
 	return texts
 }
 
-// A piece is a message or a part of one, in any of the APIs.
-type piece struct {
+// A messagePart is a message or a part of one, in any of the APIs.
+type messagePart struct {
 	Role, Type, Text       string
-	Content, Parts, Output pieces
+	Content, Parts, Output messageParts
 	FunctionResponse       *struct{ Response json.RawMessage }
 }
 
-// pieces is a list of them, one alone, or a bare text.
-type pieces []piece
+// messageParts is a list of them, one alone, or a bare text.
+type messageParts []messagePart
 
-func (ps *pieces) UnmarshalJSON(data []byte) error {
+func (ps *messageParts) UnmarshalJSON(data []byte) error {
 	switch data[0] {
 	case '"':
-		*ps = pieces{{}}
+		*ps = messageParts{{}}
 		return json.Unmarshal(data, &(*ps)[0].Text)
 	case '{':
-		*ps = pieces{{}}
+		*ps = messageParts{{}}
 		return json.Unmarshal(data, &(*ps)[0])
 	}
-	return json.Unmarshal(data, (*[]piece)(ps))
+	return json.Unmarshal(data, (*[]messagePart)(ps))
 }
 
-func (ps pieces) text() string {
+func (ps messageParts) text() string {
 	var texts []string
 	for _, p := range ps {
 		if p.FunctionResponse != nil {
@@ -89,10 +89,10 @@ func (ps pieces) text() string {
 	return strings.Join(texts, "\n")
 }
 
-func (p piece) role() string {
+func (p messagePart) role() string {
 	switch {
 	case strings.HasSuffix(p.Type, "_call_output"),
-		slices.ContainsFunc(slices.Concat(p.Content, p.Parts), func(p piece) bool {
+		slices.ContainsFunc(slices.Concat(p.Content, p.Parts), func(p messagePart) bool {
 			return p.Type == "tool_result" || p.FunctionResponse != nil
 		}):
 		return "tool"
@@ -120,12 +120,12 @@ func names(tools []tool) (found []string) {
 	return found
 }
 
-func read(r *http.Request, body []byte) Request {
+func parseRequest(r *http.Request, body []byte) Request {
 	var wire struct {
 		Model                                   string
 		Stream                                  bool
-		System, Instructions, SystemInstruction pieces
-		Messages, Input, Contents               pieces
+		System, Instructions, SystemInstruction messageParts
+		Messages, Input, Contents               messageParts
 		Tools                                   []tool
 		Options                                 struct {
 			Context int `json:"num_ctx"`
@@ -142,7 +142,7 @@ func read(r *http.Request, body []byte) Request {
 		request.stream = strings.HasPrefix(call, "stream")
 	}
 	for _, p := range slices.Concat(wire.Messages, wire.Input, wire.Contents) {
-		if m := (Message{p.role(), pieces{p}.text()}); m.Role == "system" {
+		if m := (Message{p.role(), messageParts{p}.text()}); m.Role == "system" {
 			request.System = strings.TrimSpace(request.System + "\n" + m.Text)
 		} else {
 			request.Messages = append(request.Messages, m)

@@ -30,29 +30,29 @@ func Settings(configPackage *Package) []Setting {
 
 func settingsUnder(parent []string, terms map[string][]string) (found []Setting) {
 	at := func(word string) []string { return append(slices.Clone(parent), word) }
-	if objection(at(AnyName), absurd) != "" {
+	if errorFor(at(AnyName), invalidValue) != "" {
 		return settingsUnder(at(AnyName), terms)
 	}
 	names := slices.Sorted(maps.Keys(terms))
 	for _, name := range names {
 		path := at(name)
 		// One key's name may be another's alias, as "branch" is for a repository's "base".
-		isAlias := func(other string) bool { return slices.Contains(terms[other], name) && isSame(at(other), name) }
-		if objection(path, absurd) == "" || slices.ContainsFunc(names, isAlias) {
+		hasAlias := func(other string) bool { return slices.Contains(terms[other], name) && isAlias(at(other), name) }
+		if errorFor(path, invalidValue) == "" || slices.ContainsFunc(names, hasAlias) {
 			continue
 		}
 		under := settingsUnder(path, terms)
 		// A key that is known only to be refused, as a secret is, meets one objection whatever its value.
-		if len(under) > 0 || objection(path, absurd) != objection(path, "x") {
-			aliases := slices.DeleteFunc(slices.Clone(terms[name]), func(alias string) bool { return !isSame(path, alias) })
+		if len(under) > 0 || errorFor(path, invalidValue) != errorFor(path, "x") {
+			aliases := slices.DeleteFunc(slices.Clone(terms[name]), func(alias string) bool { return !isAlias(path, alias) })
 			found = append(append(found, Setting{path, aliases}), under...)
 		}
 	}
 	return found
 }
 
-// absurd is a value that no key takes.
-const absurd = "[[a, b], [c, d]]"
+// invalidValue is a value that no key takes.
+const invalidValue = "[[a, b], [c, d]]"
 
 // probe reads a config with a line for each key of a path, in which the last, and any others beside it, have a value.
 func probe(path []string, value string, beside ...string) document.Diagnostics {
@@ -71,8 +71,8 @@ func probe(path []string, value string, beside ...string) document.Diagnostics {
 	return problems
 }
 
-// objection is what the reader says against a key's value. It has none for a key that it does not read.
-func objection(path []string, value string) string {
+// errorFor is what the reader says against a key's value. It has none for a key that it does not read.
+func errorFor(path []string, value string) string {
 	key := path[len(path)-1]
 	if key != AnyName && slices.Contains(path[:len(path)-1], key) {
 		return "" // the objection would be to the outer key of that name
@@ -90,9 +90,9 @@ func objection(path []string, value string) string {
 	return ""
 }
 
-// isSame reports whether the reader takes a word for the last key of a path.
-func isSame(path []string, word string) bool {
-	return slices.ContainsFunc(probe(path, absurd, word), func(d document.Diagnostic) bool {
+// isAlias reports whether the reader takes a word for the last key of a path.
+func isAlias(path []string, word string) bool {
+	return slices.ContainsFunc(probe(path, invalidValue, word), func(d document.Diagnostic) bool {
 		return d.Code == "duplicate-key"
 	})
 }

@@ -9,9 +9,9 @@ import (
 	"control-mision/internal/store/gitrepo"
 )
 
-// sweep removes from the folder all that is neither in a tree nor to be kept. Unlike "git clean", it also removes a
+// removeUntracked removes from the folder all that is neither in a tree nor to be kept. Unlike "git clean", it also removes a
 // ".git" in a tracked folder, and gets past folders that were made read-only. It does not enter submodules.
-func (c Checkout) sweep(tree Tree, keep func(string) bool) error {
+func (c Checkout) removeUntracked(tree Tree, keep func(string) bool) error {
 	if !isDir(c.Dir) {
 		if err := os.RemoveAll(c.Dir); err != nil {
 			return err

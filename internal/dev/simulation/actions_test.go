@@ -19,8 +19,8 @@ import (
 	"control-mision/internal/store/workspace"
 )
 
-// An act is something that happens in a clone. One that does not apply there does nothing.
-type act struct {
+// An action is something that happens in a clone. One that does not apply there does nothing.
+type action struct {
 	name   string
 	weight int
 	// always is set for those that every seed has.
@@ -28,7 +28,7 @@ type act struct {
 	play   func(*world, *clone)
 }
 
-var acts = []act{
+var actions = []action{
 	{"sync", 1, true, (*world).sync},
 	{"catch up", 2, true, (*world).catchUp},
 	{"save", 4, true, (*world).save},
@@ -38,7 +38,7 @@ var acts = []act{
 	{"edit", 3, false, (*world).editByHand},
 	{"erase", 2, false, (*world).erase},
 	{"reconcile", 2, false, (*world).reconcile},
-	{"travel", 2, false, (*world).travel},
+	{"travel", 2, false, (*world).toggleRemote},
 	{"dispatch", 4, false, (*world).dispatch},
 	{"finish", 3, false, (*world).finishRun},
 	{"ask", 2, false, (*world).ask},
@@ -52,24 +52,24 @@ var acts = []act{
 
 func anyMission(*mission.Mission) bool { return true }
 
-// allowed lets through what mision may rightly refuse: a step against the rules, or one that needs an absent remote.
-func (w *world) allowed(c *clone, err error) bool {
+// succeeded lets through what mision may rightly refuse: a step against the rules, or one that needs an absent remote.
+func (w *world) succeeded(c *clone, err error) bool {
 	if err == nil {
 		return true
 	}
 	_, refused := errors.AsType[*mission.Refusal](err)
 	_, unreachable := errors.AsType[*control.SyncError](err)
-	if !refused && (!unreachable || !c.away) {
+	if !refused && (!unreachable || !c.offline) {
 		w.T.Fatalf("%s's clone failed: %v", c.person, err)
 	}
-	w.tell(c, "is refused: %.90s", err)
+	w.logf(c, "is refused: %.90s", err)
 	return false
 }
 
 func (w *world) report(c *clone, report *control.Report) {
-	w.hear(c, report.Notices...)
+	w.recordNotices(c, report.Notices...)
 	for _, made := range report.Made {
-		w.tell(c, "  commits %s", made.Subject())
+		w.logf(c, "  commits %s", made.Subject())
 	}
 	if len(report.Failures) > 0 || report.Diagnostics.Failed() {
 		w.T.Fatalf("a pass in %s's clone failed: %v %v", c.person, report.Failures, report.Diagnostics.Errors())
@@ -77,12 +77,12 @@ func (w *world) report(c *clone, report *control.Report) {
 }
 
 func (w *world) sync(c *clone) {
-	w.tell(c, "syncs")
+	w.logf(c, "syncs")
 	done, err := c.Sync(w.T.Context(), control.SyncOptions{})
 	for _, report := range done.Reports {
 		w.report(c, report)
 	}
-	w.allowed(c, err)
+	w.succeeded(c, err)
 }
 
 // catchUp brings a clone the work of the last other one to act.
@@ -106,18 +106,18 @@ func (w *world) reconcile(c *clone) {
 func (w *world) wait(c *clone) {
 	span, _ := choose(w, []time.Duration{11 * time.Minute, 61 * time.Minute, 7 * time.Hour})
 	w.now = w.now.Add(span)
-	w.tell(c, "has waited %s", span)
+	w.logf(c, "has waited %s", span)
 }
 
-// travel takes a clone out of the remote's reach, or brings it back.
-func (w *world) travel(c *clone) {
+// toggleRemote takes a clone out of the remote's reach, or brings it back.
+func (w *world) toggleRemote(c *clone) {
 	from, to := "../origin", "../nowhere"
-	if c.away {
+	if c.offline {
 		from, to = to, from
 	}
 	c.Edit(".git/config", from, to)
-	c.away = !c.away
-	w.tell(c, "now reaches %s", to)
+	c.offline = !c.offline
+	w.logf(c, "now reaches %s", to)
 }
 
 // command gives one that fits a subtask's state, as a person or as an agent.
@@ -133,13 +133,13 @@ func (w *world) command(c *clone) {
 		mission.Blocked:    {"add", "unblock", "unblock", "unblock"},
 		mission.Completed:  {"add", "set"},
 	}[sub.State])
-	as, ref, words := "", mission.Ref{Mission: it.ID(), Subtask: sub.ID}, w.write(c)
+	as, ref, words := "", mission.Ref{Mission: it.ID(), Subtask: sub.ID}, w.newText(c)
 	if verb == "start" || verb == "consult" {
 		as = "rocket"
 	}
 	// replaced is what the command overwrites, in full view of whoever gives it.
 	var replaced string
-	w.tell(c, "runs %s on %s: %s", verb, ref, words)
+	w.logf(c, "runs %s on %s: %s", verb, ref, words)
 	out, err := c.ApplyTask(w.T.Context(), as, ref.String(), func(mc *mission.Machine, id mission.SubtaskID) error {
 		now := mc.Mission().Subtask(id)
 		switch verb {
@@ -166,18 +166,18 @@ func (w *world) command(c *clone) {
 		replaced = now.Result
 		return mc.CompleteTask(id, words)
 	})
-	if !w.allowed(c, err) {
-		w.release(words)
+	if !w.succeeded(c, err) {
+		w.markRemoved(words)
 		return
 	}
-	w.release(replaced)
+	w.markRemoved(replaced)
 	w.completed[ref] = w.completed[ref] || verb == "done"
-	w.hearOutcome(c, out)
+	w.recordWarnings(c, out)
 }
 
-func (w *world) hearOutcome(c *clone, out *control.Outcome) {
+func (w *world) recordWarnings(c *clone, out *control.Outcome) {
 	for _, warning := range out.Warnings {
-		w.hear(c, warning.Message)
+		w.recordNotices(c, warning.Message)
 	}
 }
 
@@ -187,27 +187,27 @@ func (w *world) completeMission(c *clone) {
 	if !ok {
 		return
 	}
-	ref, words := mission.Ref{Mission: it.ID(), Subtask: it.Current.Subtasks[0].ID}, w.write(c)
-	w.tell(c, "completes %s: %s", ref, words)
+	ref, words := mission.Ref{Mission: it.ID(), Subtask: it.Current.Subtasks[0].ID}, w.newText(c)
+	w.logf(c, "completes %s: %s", ref, words)
 	out, err := c.ApplyTask(w.T.Context(), "", ref.String(), func(mc *mission.Machine, id mission.SubtaskID) error {
 		return mc.CompleteTask(id, words)
 	})
-	if !w.allowed(c, err) {
-		w.release(words)
+	if !w.succeeded(c, err) {
+		w.markRemoved(words)
 		return
 	}
 	w.completed[ref] = true
-	w.hearOutcome(c, out)
+	w.recordWarnings(c, out)
 }
 
 // dispatch has the paid partner claim what is ready, as the daemon would.
 func (w *world) dispatch(c *clone) {
 	w.reconcile(c)
 	taken, _, err := c.Take(w.T.Context(), "", nil, func(*control.Attempt) error { return nil })
-	if !w.allowed(c, err) || taken == nil {
+	if !w.succeeded(c, err) || taken == nil {
 		return
 	}
-	w.tell(c, "dispatches %s, attempt %d", taken.Task, taken.Attempt)
+	w.logf(c, "dispatches %s, attempt %d", taken.Task, taken.Attempt)
 	w.checkAffordable(c)
 	w.runs = append(w.runs, &run{Claim: taken.Claim, clone: c})
 }
@@ -226,9 +226,9 @@ func (w *world) finishRun(c *clone) {
 	record.Text = "It could not be done."
 	// The result of a claim that was lost is dropped by design, and only its spending counts.
 	if record.Ending == control.Proved && c.survey().Holds(r.Claim) {
-		record.Text, w.completed[r.Task] = w.write(c), true
+		record.Text, w.completed[r.Task] = w.newText(c), true
 	}
-	w.tell(c, "ends the run of %s as %s, for %d tokens: %s", r.Task, record.Ending, r.spent, record.Text)
+	w.logf(c, "ends the run of %s as %s, for %d tokens: %s", r.Task, record.Ending, r.spent, record.Text)
 	_, err := c.Settle(w.T.Context(), record)
 	testbed.Must(w.T, err)
 }
@@ -237,8 +237,8 @@ func (w *world) finishRun(c *clone) {
 func (w *world) ask(c *clone) {
 	w.reconcile(c)
 	it, _ := w.chooseMission(c, anyMission)
-	file, words := workspace.BoxOf(it.Path)+"/question.md", w.write(c)
-	w.tell(c, "asks about %s: %s", it.ID(), words)
+	file, words := workspace.BoxOf(it.Path)+"/question.md", w.newText(c)
+	w.logf(c, "asks about %s: %s", it.ID(), words)
 	if !c.has(file) {
 		c.Write(file, fmt.Sprintf("---\nde: %s\npara: bulma\n---\n%s\n", c.person, words))
 		w.reconcile(c)
@@ -258,8 +258,8 @@ func (w *world) reply(c *clone) {
 	if !ok {
 		return
 	}
-	words := w.write(c)
-	w.tell(c, "answers %s: %s", question.Gist(), words)
+	words := w.newText(c)
+	w.logf(c, "answers %s: %s", question.Gist(), words)
 	answer := message.Message{To: "bulma", Kind: message.Answer, ReplyTo: question.Original(), Body: words}
 	_, err = c.Send(w.T.Context(), "", string(question.Mission), answer)
 	testbed.Must(w.T, err)
@@ -283,8 +283,8 @@ func (w *world) attach(c *clone) {
 	if strings.HasPrefix(content, "<!--") {
 		_, content, _ = strings.Cut(content, "\n")
 	}
-	words := w.write(c)
-	w.tell(c, "commits to %s: %s", file, words)
+	words := w.newText(c)
+	w.logf(c, "commits to %s: %s", file, words)
 	c.Write(file, content+words+"\n")
 	c.Git("add", "--", file)
 	// A commit may carry any date, as after a rebase or on a machine whose clock is wrong.
@@ -300,8 +300,8 @@ func (w *world) create(c *clone) {
 		}
 	}
 	name, _ := choose(w, []string{"Idea", "Idea of " + c.person})
-	words := w.write(c)
-	w.tell(c, "creates %s: %s", name, words)
+	words := w.newText(c)
+	w.logf(c, "creates %s: %s", name, words)
 	c.Write(missionFile("idea"), fmt.Sprintf("---\nnombre: %s\n---\n%s\n", name, words))
 	w.reconcile(c)
 }
@@ -310,7 +310,7 @@ func (w *world) archive(c *clone) {
 	w.reconcile(c)
 	moved, _, err := c.Archive(w.T.Context(), "", "")
 	testbed.Must(w.T, err)
-	w.tell(c, "archives %d missions", len(moved))
+	w.logf(c, "archives %d missions", len(moved))
 }
 
 // deleteCopy removes the folder of a mission that the recurring one has yielded.
@@ -321,8 +321,8 @@ func (w *world) deleteCopy(c *clone) {
 		return
 	}
 	folder := c.Sub(path.Dir(it.Path))
-	w.tell(c, "deletes %s", it.ID())
-	w.release(readAll(folder))
+	w.logf(c, "deletes %s", it.ID())
+	w.markRemoved(readAll(folder))
 	testbed.Must(w.T, os.RemoveAll(folder.Root))
 	w.deleted[it.ID()] = true
 	w.reconcile(c)

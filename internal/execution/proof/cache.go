@@ -12,8 +12,8 @@ import (
 	"control-mision/internal/store/gitrepo"
 )
 
-// passes remembers which checks have passed on one tree, as empty files. Forgetting one only costs a run of its check.
-type passes struct {
+// passCache remembers which checks have passed on one tree, as empty files. Forgetting one only costs a run of its check.
+type passCache struct {
 	dir string
 	// inputs stands for the tree, the setup and the copied files.
 	inputs string
@@ -21,17 +21,17 @@ type passes struct {
 	setupEnv []string
 }
 
-func (p *Prover) passesOf(ctx context.Context, commit gitrepo.ID) (passes, error) {
+func (p *Prover) passCacheFor(ctx context.Context, commit gitrepo.ID) (passCache, error) {
 	copies, err := p.copiedFiles(ctx)
 	if err != nil {
-		return passes{}, err
+		return passCache{}, err
 	}
 	tree, err := p.Pool.Source.TreeID(ctx, commit)
 	inputs := fmt.Sprintf("%s %q %s", tree, p.Setup.Run, copies.Digest(func(string) bool { return true }))
-	return passes{p.Pool.MemoryDir(), inputs, p.Setup.Env}, err
+	return passCache{p.Pool.ResultsDir(), inputs, p.Setup.Env}, err
 }
 
-func (p passes) path(check config.Check) string {
+func (p passCache) path(check config.Check) string {
 	key := fmt.Sprintf("%s %q %q", p.inputs, check.Run, check.Dir)
 	for _, name := range slices.Concat(p.setupEnv, check.Env) {
 		key += fmt.Sprintf(" %s=%q", name, os.Getenv(name))
@@ -39,12 +39,12 @@ func (p passes) path(check config.Check) string {
 	return filepath.Join(p.dir, fmt.Sprintf("passed-%x", sha256.Sum256([]byte(key))))
 }
 
-func (p passes) has(check config.Check) bool {
+func (p passCache) has(check config.Check) bool {
 	_, err := os.Stat(p.path(check))
 	return err == nil
 }
 
-func (p passes) record(check config.Check, passed bool) {
+func (p passCache) record(check config.Check, passed bool) {
 	if !passed {
 		_ = os.Remove(p.path(check))
 	} else if os.MkdirAll(p.dir, 0o700) == nil {
