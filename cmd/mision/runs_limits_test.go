@@ -98,7 +98,7 @@ func TestInitProposesTheChecksOfEachKindOfProject(t *testing.T) {
 	} {
 		c, err := control.Open(newProject(t, files).Root)
 		testbed.Must(t, err)
-		view, err := c.SurveyCatalog(t.Context())
+		view, err := c.ReadScope(t.Context(), control.Scope{NoMissions: true})
 		testbed.Must(t, err)
 		c.Close()
 		var names []string

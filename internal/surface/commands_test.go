@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"control-mision/internal/core/control"
+
 	"github.com/spf13/pflag"
 
 	"control-mision/internal/dev/manual"
@@ -33,6 +35,9 @@ func addCommands(t *testing.T, s Surface, p *source.Package) {
 			continue
 		}
 		results, found := printed.by(cmd.Short)
+		if slices.ContainsFunc(control.Specs(), func(verb control.Spec) bool { return verb.Summary == cmd.Short }) {
+			results, found = printed.in("verbCommand")
+		}
 		if !found {
 			t.Errorf("the summary of %q is not one constant in package cli, so its JSON cannot be found", cmd.CommandPath())
 		}
@@ -85,6 +90,16 @@ func (p printers) by(summary string) (results []types.Type, found bool) {
 		})
 	}
 	return results, found
+}
+
+// in is for the commands that one function makes from the table of verbs.
+func (p printers) in(function string) (results []types.Type, found bool) {
+	for object, code := range p.definitions {
+		if object.Name() == function {
+			return p.emitted(code, map[ast.Node]bool{}), true
+		}
+	}
+	return nil, false
 }
 
 func (p printers) emitted(code ast.Node, seen map[ast.Node]bool) (results []types.Type) {

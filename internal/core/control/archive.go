@@ -29,18 +29,15 @@ type Archived struct {
 }
 
 // Archive moves the missions that finished before a date, or all that have, into folders by month, in one commit.
-func (c *Control) Archive(ctx context.Context, as, before string) (list []Archived, made []Made, err error) {
-	err = c.write(ctx, func() error {
-		s, err := c.writable(ctx)
-		if err != nil {
-			return err
-		}
+func (c *Control) Archive(ctx context.Context, caller Caller, before string) (list []Archived, made []Made, err error) {
+	err = Update(ctx, c, TxOptions{Caller: caller}, func(tx *Tx) (err error) {
+		s := tx.View
 		limit, err := s.moment(before, false)
 		if err != nil {
 			return err
 		}
 		list = []Archived{}
-		p := &plan{seen: map[string][]byte{}}
+		p := newPlan(s)
 		committed, err := s.committedBeside()
 		if err != nil {
 			return err
@@ -72,9 +69,9 @@ func (c *Control) Archive(ctx context.Context, as, before string) (list []Archiv
 			p.add(history.Record{
 				Topic: "missions", Transition: mission.Transition{Event: mission.Archive},
 				Summary: "archive " + mission.Plural(len(moved), "mission"), Body: strings.Join(moved, "\n"),
-			}, c.actor(&s.Rules, as), changes...)
+			}, s.actor(caller.Name), changes...)
 		}
-		made, err = c.land(ctx, s.Head, p)
+		made, err = tx.land(ctx, p)
 		return err
 	})
 	return list, made, err

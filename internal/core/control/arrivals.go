@@ -15,11 +15,11 @@ import (
 	"control-mision/internal/store/workspace"
 )
 
-func (c *Control) reconciledPath() string { return filepath.Join(c.ws.PrivateDir(), "reconciled") }
+func (p *pass) reconciledPath() string { return filepath.Join(p.ws.PrivateDir(), "reconciled") }
 
 // lastReconciled is the commit at which the last pass ended. Losing it only loses warnings.
-func (c *Control) lastReconciled() gitrepo.ID {
-	data, _ := os.ReadFile(c.reconciledPath())
+func (p *pass) lastReconciled() gitrepo.ID {
+	data, _ := os.ReadFile(p.reconciledPath())
 	return gitrepo.ID(data)
 }
 
@@ -116,11 +116,12 @@ func (p *pass) settleArrears(ctx context.Context, it *Item, then *mission.Missio
 	if !unreported {
 		return nil
 	}
-	plan := &plan{path: it.Path, seen: map[string][]byte{}}
+	plan := newPlan(p.s)
+	plan.path = it.Path
 	plan.add(history.Record{
 		Mission: it.ID(), Transition: mission.Transition{Event: mission.Edit}, Summary: "write " + summaryFile,
-	}, p.actor(&p.s.Rules, p.s.Coordinator()))
-	if err := p.encloseSummary(p.s, plan, it.Current, desk.At); err != nil {
+	}, p.s.actor(p.s.Coordinator()))
+	if err := plan.encloseSummary(it.Current, desk.At); err != nil {
 		return err
 	}
 	p.plans = append(p.plans, plan)

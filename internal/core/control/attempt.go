@@ -16,7 +16,6 @@ import (
 	"control-mision/internal/rules/partner"
 	"control-mision/internal/store/history"
 	"control-mision/internal/store/trust"
-	"control-mision/internal/store/workspace"
 )
 
 // A Claim is what a run must remember to be settled, even by another process after a crash.
@@ -74,7 +73,7 @@ func (c *Control) InDoubt(ctx context.Context, cl Claim) (bool, error) {
 		c.Now().Sub(cl.made()) > s.Config.Timeouts.Attempt {
 		return false, err
 	}
-	runs, err := c.runs.all(ctx, s)
+	runs, err := s.Runs(ctx)
 	return !slices.ContainsFunc(runs, func(run metrics.Run) bool { return run.ID == cl.Run }), err
 }
 
@@ -93,11 +92,15 @@ func (c *Control) MayDispatch() bool {
 func (c *Control) Take(
 	ctx context.Context, only mission.ID, patience *Patience, begin func(*Attempt) error,
 ) (taken *Attempt, again time.Time, err error) {
-	err = c.write(ctx, func() error {
+	err = Update(ctx, c, TxOptions{NoView: true}, func(tx *Tx) error {
 		taken, again = nil, time.Time{}
-		s, err := c.usable(c.survey(ctx, workspace.RuleKinds))
-		if err != nil || !s.Dispatches() || c.held(s) != nil {
+		tx, err := tx.Read(ctx, Scope{})
+		if err != nil {
 			return err
+		}
+		s := tx.View
+		if !s.Dispatches() || s.held() != nil {
+			return nil //nolint:nilerr // being held is no failure: nothing is dispatched meanwhile
 		}
 		if c.unmustered(s) {
 			again = time.Now().Add(time.Second)
@@ -120,7 +123,7 @@ func (c *Control) Take(
 			for i := range m.Subtasks {
 				if sub := &m.Subtasks[i]; s.Board.Ready(m, sub) {
 					if r := q.rule(m, sub); r.Partner != nil {
-						taken, err = c.take(ctx, s, it, sub, r, begin)
+						taken, err = take(ctx, tx, it, sub, r, begin)
 						return err
 					}
 				}
@@ -131,23 +134,24 @@ func (c *Control) Take(
 	return taken, again, err
 }
 
-func (c *Control) take(
-	ctx context.Context, s *Survey, it *Item, sub *mission.Subtask, r ruling, begin func(*Attempt) error,
+func take(
+	ctx context.Context, tx *Tx, it *Item, sub *mission.Subtask, r ruling, begin func(*Attempt) error,
 ) (*Attempt, error) {
+	c, s := tx.Store, tx.View
 	a := &Attempt{Survey: s, Mission: it.Current, Subtask: *sub, Profile: s.Agents.Named(sub.Assignee), Backend: r.Partner}
 	a.Claim = Claim{
 		c.newRun(), mission.Ref{Mission: it.ID(), Subtask: sub.ID}, sub.Attempt + 1, a.Profile.Name, r.Partner.Name,
 		r.Partner.Tier, r.reserve,
 	}
-	p, err := c.catchUp(ctx, s, it)
+	p, err := catchUp(ctx, tx, it)
 	if err != nil {
 		return nil, err
 	}
 	if len(p.commits) > 0 { // what was due may change what is ready
-		_, err := c.land(ctx, s.Head, p)
-		return nil, firstError(err, func() error { return errAgain })
+		_, err := tx.land(ctx, p)
+		return nil, startOver(err)
 	}
-	o := order{by: c.actor(&s.Rules, a.Agent), trailers: a.reservation(),
+	o := order{by: s.actor(a.Agent), trailers: a.reservation(),
 		act: func(mc *mission.Machine) (mission.SubtaskID, error) {
 			return sub.ID, mc.Run().Claim(sub.ID, a.Run, a.Partner, fmt.Sprintf("By %s: %s.", a.Partner, r.Reason))
 		}}
@@ -156,7 +160,7 @@ func (c *Control) take(
 	} else if err := begin(a); err != nil {
 		return nil, err
 	}
-	out, err := c.perform(ctx, s, p, p.file.Mission, o)
+	out, err := perform(ctx, tx, p, p.file.Mission, o)
 	if err != nil {
 		return nil, err
 	}
@@ -205,16 +209,14 @@ var ErrAnswered = errors.New("the question has been taken already")
 func (c *Control) Consult(
 	ctx context.Context, agentName string, about mission.ID, text, source string,
 ) (found *Consultation, err error) {
-	err = c.write(ctx, func() error {
-		s, err := c.writable(ctx)
-		if err != nil {
-			return err
-		}
+	err = Update(ctx, c, TxOptions{}, func(tx *Tx) (err error) {
+		s := tx.View
 		if source != "" {
-			if err := c.updateSources(ctx); err != nil {
+			acted, err := c.HasActed(ctx, source)
+			if err != nil {
 				return err
 			}
-			if _, acted := c.sources.Acted[source]; acted {
+			if acted {
 				return ErrAnswered
 			}
 		}
@@ -222,11 +224,11 @@ func (c *Control) Consult(
 		if err != nil {
 			return err
 		}
-		p := &plan{}
+		p := newPlan(s)
 		record := usageRecord(found.Claim, "reserve for an answer by "+found.Agent)
 		record.More = append(found.reservation(), history.Trailer{Key: history.Source, Value: source})
-		p.add(record, c.actor(&s.Rules, found.Agent))
-		_, err = c.land(ctx, s.Head, p)
+		p.add(record, s.actor(found.Agent))
+		_, err = tx.land(ctx, p)
 		return err
 	})
 	return found, err

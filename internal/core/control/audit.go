@@ -109,7 +109,7 @@ func (a *auditor) commit(ctx context.Context, rev gitrepo.Revision, file gitrepo
 		switch run := trailers[history.Run]; {
 		case sub == nil:
 		case t.Event == mission.Start && run != "":
-			a.Runs++
+			a.Audit.Runs++
 			delete(a.unclaimed, run)
 		case t.Event == mission.Complete && run != "":
 			a.unclaimed[run] = fault(sub.ID, "the run %s completed it, and has no claim on record", run)

@@ -71,8 +71,8 @@ func (p *pass) catalogEdit(f *workspace.CatalogFile, committed gitrepo.ID) error
 			return nil
 		}
 	}
-	plan := newPlan(f.Path, f.Data)
-	plan.add(catalogRecord(f.Kind, f.Path, event), p.actor(&p.s.Rules, ""), gitrepo.Change{Path: f.Path, Data: f.Data})
+	plan := planFor(p.s, f.Path, f.Data)
+	plan.add(catalogRecord(f.Kind, f.Path, event), p.s.actor(""), gitrepo.Change{Path: f.Path, Data: f.Data})
 	p.plans = append(p.plans, plan)
 	return nil
 }
@@ -85,14 +85,14 @@ func (p *pass) catalogDeletion(file string) (err error) {
 	if typing, _ := p.waiting(file); typing {
 		return nil
 	}
-	kind, plan, changes := workspace.KindOf(file), newPlan(file, nil), []gitrepo.Change{{Path: file}}
+	kind, plan, changes := workspace.KindOf(file), planFor(p.s, file, nil), []gitrepo.Change{{Path: file}}
 	if kind.OwnsFolder() {
-		changes, err = p.vacate(p.s, plan, file, "")
+		changes, err = plan.vacate(file, "")
 		if err != nil {
 			return err
 		}
 	}
-	plan.add(catalogRecord(kind, file, mission.Delete), p.actor(&p.s.Rules, ""), changes...)
+	plan.add(catalogRecord(kind, file, mission.Delete), p.s.actor(""), changes...)
 	p.plans = append(p.plans, plan)
 	return nil
 }

@@ -64,7 +64,7 @@ func catalogConforms(t *testing.T, folder, text string) {
 // catalogRoundTrip imports a folder, and checks that each export conforms and imports back with only its persona lost.
 func catalogRoundTrip(t *testing.T, source string, every int) *control.ImportedSkills {
 	dir, c := catalogWorkspace(t)
-	done, err := c.ImportSkills(t.Context(), "", control.SkillImport{Source: source})
+	done, err := c.ImportSkills(t.Context(), control.Caller{}, control.SkillImport{Source: source})
 	testbed.Must(t, err)
 	verdict, err := c.Validate(t.Context(), control.Validation{})
 	testbed.Must(t, err)

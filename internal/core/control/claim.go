@@ -30,24 +30,25 @@ const commandFetchTimeout = 15 * time.Second
 
 // landOwn lands a command's plan, whose first caughtUp commits were due anyway.
 // With a remote, a plan that starts a subtask is pushed before the branch moves, so that of two clones one wins.
-func (c *Control) landOwn(ctx context.Context, s *Survey, p *plan, caughtUp int, by actor) ([]Made, error) {
+func landOwn(ctx context.Context, tx *Tx, p *plan, caughtUp int, by actor) ([]Made, error) {
+	s := tx.View
 	starts := slices.ContainsFunc(p.records[caughtUp:], func(r history.Record) bool { return r.Event == mission.Start })
-	if !starts || slices.ContainsFunc(p.records, hasSource) || s.Config.Remote == "" || c.held(s) != nil {
-		return c.land(ctx, s.Head, p)
+	if !starts || slices.ContainsFunc(p.records, hasSource) || s.Config.Remote == "" || s.held() != nil {
+		return tx.land(ctx, p)
 	}
-	if c.lock.unreachable == nil {
-		made, err := c.claim(ctx, s, p, caughtUp)
+	if tx.Unreachable == nil {
+		made, err := claim(ctx, tx, p, caughtUp)
 		if !isSyncError(err) {
 			return made, err
 		}
-		c.lock.unreachable = err
+		tx.Unreachable = err
 	}
 	if s.Agents.Named(by.name) != nil {
-		_, hint := Explain(c.lock.unreachable)
-		return nil, &SyncError{fmt.Sprintf("an agent's claim must reach the remote first, and %s", c.lock.unreachable), hint}
+		_, hint := Explain(tx.Unreachable)
+		return nil, &SyncError{fmt.Sprintf("an agent's claim must reach the remote first, and %s", tx.Unreachable), hint}
 	}
 	// A person is never kept from their work by the network. If two take the same subtask, the merge says so.
-	return c.land(ctx, s.Head, p)
+	return tx.land(ctx, p)
 }
 
 func isSyncError(err error) bool {
@@ -56,7 +57,8 @@ func isSyncError(err error) bool {
 }
 
 // claim pushes a plan's commits, and then brings them into the branch as it would anyone's.
-func (c *Control) claim(ctx context.Context, s *Survey, p *plan, caughtUp int) ([]Made, error) {
+func claim(ctx context.Context, tx *Tx, p *plan, caughtUp int) ([]Made, error) {
+	c, s := tx.Store, tx.View
 	l, err := c.link(s)
 	if err != nil {
 		return nil, err
@@ -64,14 +66,14 @@ func (c *Control) claim(ctx context.Context, s *Survey, p *plan, caughtUp int) (
 	if caughtUp > 0 {
 		due := *p
 		due.commits, due.records = p.commits[:caughtUp], p.records[:caughtUp]
-		if _, err := c.land(ctx, s.Head, &due); err != nil {
+		if _, err := tx.land(ctx, &due); err != nil {
 			return nil, err
 		}
-		c.lock.warnings = append(c.lock.warnings, p.warnings()...)
+		tx.Warnings = append(tx.Warnings, p.warnings()...)
 		return nil, errAgain
 	}
-	if !c.lock.pulled {
-		if err := c.pull(ctx, l); err != nil {
+	if !tx.Pulled {
+		if err := pull(ctx, tx, l); err != nil {
 			return nil, err
 		}
 	}
@@ -87,21 +89,21 @@ func (c *Control) claim(ctx context.Context, s *Survey, p *plan, caughtUp int) (
 	if err != nil {
 		return nil, err
 	}
-	tip, last := c.lock.tip, ids[len(ids)-1]
+	tip, last := tx.RemoteTip, ids[len(ids)-1]
 	var pushErr error
-	lockErr := c.unlocked(ctx, func() { pushErr = c.push(ctx, l, tip, last) })
+	lockErr := tx.Unlocked(ctx, func() { pushErr = c.push(ctx, l, tip, last) })
 	switch {
 	case pushErr != nil && lockErr != nil:
 		return nil, lockErr
 	case errors.Is(pushErr, gitrepo.ErrBehind):
-		c.lock.pulled = false
+		tx.Pulled = false
 		return nil, errAgain
 	case pushErr != nil:
 		return nil, pushErr
 	}
 	// The claim is won. If it cannot be checked out now, the next sync brings it.
 	for try := 0; lockErr == nil && try < maxTries; try++ {
-		err := c.integrate(context.WithoutCancel(ctx), l, last, &Synced{})
+		err := integrate(context.WithoutCancel(ctx), tx, l, last, &Synced{})
 		if !errors.Is(err, gitrepo.ErrMoved) {
 			break
 		}
@@ -114,11 +116,12 @@ func (c *Control) claim(ctx context.Context, s *Survey, p *plan, caughtUp int) (
 }
 
 // pull fetches and merges from inside a write, which is unlocked during the fetch.
-func (c *Control) pull(ctx context.Context, l link) error {
+func pull(ctx context.Context, tx *Tx, l link) error {
+	c := tx.Store
 	asked := c.Now()
 	var tip gitrepo.ID
 	var fetchErr error
-	lockErr := c.unlocked(ctx, func() {
+	lockErr := tx.Unlocked(ctx, func() {
 		hurried, cancel := context.WithTimeout(ctx, commandFetchTimeout)
 		defer cancel()
 		tip, fetchErr = c.fetch(hurried, l, false)
@@ -126,10 +129,10 @@ func (c *Control) pull(ctx context.Context, l link) error {
 	if err := cmp.Or(lockErr, fetchErr); err != nil {
 		return err
 	}
-	if err := c.integrate(ctx, l, tip, &Synced{}); err != nil {
+	if err := integrate(ctx, tx, l, tip, &Synced{}); err != nil {
 		return err
 	}
-	c.lock.pulled, c.lock.tip = true, tip
+	tx.Pulled, tx.RemoteTip = true, tip
 	c.noteFetched(asked)
 	return nil
 }

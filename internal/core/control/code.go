@@ -276,10 +276,10 @@ func (c *Control) NoticeMerges(ctx context.Context, s *Survey, fetch bool) (made
 		}
 		// A repository that cannot be read now is looked at again on the next pass, and "why" says what is wrong with it.
 		if base, merged := c.merged(ctx, s, it.Current, tips, fetch); merged {
-			out, err := c.Apply(ctx, s.Coordinator(), string(it.ID()), func(mc *mission.Machine) error {
-				mc.Merged(fmt.Sprintf("%s is in %s.", it.ID().Branch(), base))
+			out, err := c.Do(ctx, Errand{Caller: As(s.Coordinator()), Target: string(it.ID()), Rule: func(call *Call) error {
+				call.Merged(fmt.Sprintf("%s is in %s.", it.ID().Branch(), base))
 				return nil
-			})
+			}})
 			if err != nil {
 				return made, err
 			}
@@ -292,7 +292,7 @@ func (c *Control) NoticeMerges(ctx context.Context, s *Survey, fetch bool) (made
 func (c *Control) merged(
 	ctx context.Context, s *Survey, m *mission.Mission, tips map[string]gitrepo.ID, fetch bool,
 ) (base string, merged bool) {
-	if _, seen := c.unmerged.Load(string(tips[m.Repo]) + m.Work); seen {
+	if _, seen := c.Unmerged.Load(string(tips[m.Repo]) + m.Work); seen {
 		return "", false
 	}
 	code, err := s.Code(m)
@@ -305,7 +305,7 @@ func (c *Control) merged(
 	}
 	base, tip, err := code.Base(ctx, fetch && tips[m.Repo] == "")
 	tips[m.Repo] = tip
-	if _, seen := c.unmerged.Load(string(tip) + m.Work); seen || err != nil {
+	if _, seen := c.Unmerged.Load(string(tip) + m.Work); seen || err != nil {
 		return "", false
 	}
 	work, err := code.Resolve(m.Work)
@@ -315,7 +315,7 @@ func (c *Control) merged(
 	if err == nil && work != "" {
 		merged, err = code.Absorbed(ctx, tip, work)
 		if err == nil && !merged {
-			c.unmerged.Store(string(tip)+m.Work, true)
+			c.Unmerged.Store(string(tip)+m.Work, true)
 		}
 	}
 	return base, merged

@@ -69,7 +69,7 @@ func (b *bench) approved() {
 func (b *bench) task(ref string, act func(*mission.Machine, mission.SubtaskID) error) {
 	b.T.Helper()
 	b.now = b.now.Add(time.Second)
-	_, err := b.c.ApplyTask(b.T.Context(), "rocket", ref, act)
+	_, err := b.c.Do(b.T.Context(), control.Errand{Caller: control.As("rocket"), Target: ref, Rule: onSubtask(act)})
 	testbed.Must(b.T, err)
 }
 
@@ -179,7 +179,8 @@ func TestABufferSavedAgainAndAgainWhileOthersWork(t *testing.T) {
 	b.task("m/b", (*mission.Machine).StartTask)
 	save(setState(t, buffer, "c", mission.Pending, mission.Blocked), "m/c: pendiente → bloqueada",
 		"m: en_progreso → bloqueada")
-	_, err := b.c.Set(t.Context(), "", "m", "prioridad", "critica")
+	_, err := b.c.Do(t.Context(),
+		control.Errand{Verb: control.DoSet, Target: "m", Values: []control.KeyValue{{Key: "prioridad", Value: "critica"}}})
 	testbed.Must(t, err)
 	// Undoing an earlier change makes the buffer look older than it is.
 	save(setState(t, buffer, "c", mission.Blocked, mission.Pending), "m/c: bloqueada → pendiente",
@@ -264,4 +265,9 @@ func TestOneFileThatCannotBeCommittedStopsNoOther(t *testing.T) {
 		b.Git("status", "--porcelain") != "?? control-mision/proyectos/b/" {
 		t.Fatalf("%+v", report)
 	}
+}
+
+// onSubtask makes a rule of a machine's method.
+func onSubtask(act func(*mission.Machine, mission.SubtaskID) error) control.Rule {
+	return func(c *control.Call) error { return act(c.Machine, c.Subtask) }
 }

@@ -22,7 +22,7 @@ func (b *bench) coding(id, keys string) {
 	b.Write(missions+id+"/mision.md",
 		"---\nnombre: M\n"+keys+"estado: en_progreso\nsubtareas:\n- {id: a, tipo: codigo, estimacion: 2h}\n---\n")
 	b.now = b.now.Add(time.Second)
-	_, err := b.c.CommitEdit(b.T.Context(), id, false, "")
+	_, err := b.c.Do(b.T.Context(), control.Errand{Target: id, Rule: control.CommitEdit(false)})
 	testbed.Must(b.T, err)
 }
 
@@ -71,7 +71,7 @@ func (b *bench) refused(
 	as string, act func(*mission.Machine, mission.SubtaskID) error, fault control.Fault, text string,
 ) {
 	b.T.Helper()
-	_, err := b.c.ApplyTask(b.T.Context(), as, "m/a", act)
+	_, err := b.c.Do(b.T.Context(), control.Errand{Caller: control.As(as), Target: "m/a", Rule: onSubtask(act)})
 	if got, _ := control.Explain(err); err == nil || got != fault || !strings.Contains(err.Error(), text) {
 		b.T.Fatalf("got %v (%d), want %q", err, got, text)
 	}
@@ -109,9 +109,9 @@ func TestAClaimTimesOutBacksOffAndIsEscalated(t *testing.T) {
 		len(b.inbox("ana", true)) != 1 {
 		t.Fatal(before, b.inbox("erwin", false), b.inbox("ana", false))
 	}
-	_, err := b.c.ApplyTask(t.Context(), "", "m/a", func(mc *mission.Machine, sub mission.SubtaskID) error {
-		return mc.UnblockTask(sub, "")
-	})
+	_, err := b.c.Do(t.Context(), control.Errand{Target: "m/a", Rule: func(mc *control.Call) error {
+		return mc.UnblockTask(mc.Subtask, "")
+	}})
 	testbed.Must(t, err)
 	if s := b.show("m").Subtasks[0]; s.Failures != 0 || s.Attempt != 3 || s.LastFailure == "" ||
 		len(b.inbox("ana", true)) != 0 {
@@ -143,7 +143,7 @@ func TestAPersonsClaimOnlyRaisesAlerts(t *testing.T) {
 	b.alerts("")
 	b.now = b.now.Add(90 * time.Minute)
 	b.alerts("at-risk:luis")
-	_, err := b.c.ApplyTask(t.Context(), "", "m/a", start)
+	_, err := b.c.Do(t.Context(), control.Errand{Target: "m/a", Rule: onSubtask(start)})
 	testbed.Must(t, err)
 	b.now = b.now.Add(2 * time.Hour)
 	b.rests()
@@ -153,9 +153,12 @@ func TestAPersonsClaimOnlyRaisesAlerts(t *testing.T) {
 func TestAQuestionIsSentAgainAndThenEscalated(t *testing.T) {
 	b := newBench(t)
 	b.coding("m", "")
-	q, err := b.c.Send(t.Context(), "rocket", "m/a", message.Message{To: "Bulma", Body: "¿Cuál?"})
+	q, err := b.c.Do(t.Context(), control.Errand{
+		Verb: control.DoSend, Caller: control.As("rocket"), Target: "m/a",
+		Message: message.Message{To: "Bulma", Body: "¿Cuál?"},
+	})
 	testbed.Must(t, err)
-	if report := b.reconcile(); !report.Again.Equal(q.SentAt.Add(10*time.Minute + time.Second)) {
+	if report := b.reconcile(); !report.Again.Equal(q.Message.SentAt.Add(10*time.Minute + time.Second)) {
 		t.Fatal(report.Again)
 	}
 	b.now = b.now.Add(24 * time.Hour) // after downtime the reminder still gets its time
@@ -167,10 +170,11 @@ func TestAQuestionIsSentAgainAndThenEscalated(t *testing.T) {
 	b.now = b.now.Add(time.Hour)
 	b.rests()
 	inbox := b.inbox("bulma", true)
-	reply, err := b.c.Reply(t.Context(), "bulma", string(inbox[1].ID), "Esa.")
+	reply, err := b.c.Do(t.Context(),
+		control.Errand{Verb: control.DoReply, Caller: control.As("bulma"), Target: string(inbox[1].ID), Text: "Esa."})
 	testbed.Must(t, err)
 	b.alerts("stalled:ana")
-	if len(inbox) != 2 || reply.ReplyTo != q.ID || reply.To != "rocket" ||
+	if len(inbox) != 2 || reply.Message.ReplyTo != q.Message.ID || reply.Message.To != "rocket" ||
 		len(b.inbox("bulma", true))+len(b.inbox("erwin", true)) != 0 {
 		t.Fatal(inbox, reply)
 	}
@@ -267,11 +271,11 @@ func TestATemplateYieldsOneMissionAPeriod(t *testing.T) {
 	b.reconcile("m-20200103-1000: delete")
 	b.rests()
 	// The time for which it was stopped is not made up.
-	_, err := b.c.Apply(t.Context(), "", "m", func(mc *mission.Machine) error { return mc.Cancel("") })
+	_, err := b.c.Do(t.Context(), control.Errand{Target: "m", Rule: func(mc *control.Call) error { return mc.Cancel("") }})
 	testbed.Must(t, err)
 	b.now = b.now.Add(100 * time.Hour)
 	b.reconcile()
-	_, err = b.c.Apply(t.Context(), "", "m", (*mission.Machine).Reopen)
+	_, err = b.c.Do(t.Context(), control.Errand{Verb: control.DoReopen, Target: "m"})
 	testbed.Must(t, err)
 	b.rests()
 }

@@ -6,7 +6,9 @@ import (
 	"math/rand/v2"
 	"os"
 	"path"
+	"slices"
 	"strings"
+	"time"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/mission"
@@ -14,67 +16,98 @@ import (
 )
 
 // A Draft is a mission to create, with its values as a person would type them.
+// The exported fields are part of a request's fingerprint, under these names.
 type Draft struct {
 	Name, Description, Priority, Deadline, Workflow, Repo string
 	Body                                                  string
 	Approve                                               bool
-	// delegation is for each of its subtasks.
+
+	// id and tag are set where the core makes the draft. With no id, one is made from the name.
+	id  mission.ID
+	tag string
+	// fill gives the mission its subtasks, before it is approved.
+	fill Rule
+	// delegation applies to each subtask, once it is approved.
 	delegation *mission.Delegation
-	// fill gives it subtasks before it is approved.
-	fill func(*Survey, *mission.Machine) error
-	tag  string
 }
 
-// New creates a mission.
-func (c *Control) New(ctx context.Context, as string, d Draft) (out *Outcome, err error) {
-	err = c.writeGuarded(ctx, func() error {
-		s, err := c.writable(ctx)
-		if err != nil {
-			return err
-		}
-		m, err := d.mission(c.freeID(s, d.Name), s)
-		if err != nil {
-			return err
-		}
-		act := d.create
-		if d.fill != nil {
-			act = func(mc *mission.Machine) (mission.SubtaskID, error) { return "", d.createFilled(s, mc) }
-		}
-		by, err := c.caller(s, as)
-		if err == nil {
-			out, err = c.perform(ctx, s, newPlan(missionPath(m.ID), nil), m, order{by: by, act: act})
-		}
+// WithID gives the draft a fixed id. An external event needs one, so that two clones create the same file.
+func (d Draft) WithID(id mission.ID) Draft {
+	d.id = id
+	return d
+}
+
+// create commits the request's draft as a new mission.
+func (e Errand) create(ctx context.Context, tx *Tx, op order) (*Receipt, error) {
+	s, draft := tx.View, e.Draft
+	if draft.id == "" {
+		draft.id = freeID(s, draft.Name)
+	} else if s.byID[draft.id] != nil {
+		return nil, mission.Refuse("rename that mission's folder", "there is already a mission %s", draft.id)
+	}
+	var remarks []string
+	if e.Event != nil {
+		remarks = draft.dropUnreadable(s)
+	}
+	m, err := draft.mission(draft.id, s)
+	if err != nil {
+		return nil, err
+	}
+	if e.Event != nil {
+		m.CreatedAt = e.Event.Time.UTC().Truncate(time.Second)
+	}
+	op.act = func(mc *mission.Machine) (mission.SubtaskID, error) {
+		return "", draft.steps(&Call{Machine: mc, Context: ctx, Request: e, View: s})
+	}
+	result, err := perform(ctx, tx, planFor(s, missionPath(m.ID), nil), m, op)
+	if err != nil {
+		return nil, err
+	}
+	result.Remarks = remarks
+	return result, nil
+}
+
+// steps creates the mission, fills it, approves it and delegates its subtasks, as far as the draft asks.
+func (d Draft) steps(c *Call) error {
+	if err := c.Create(); err != nil {
 		return err
-	})
-	return out, err
-}
-
-func (d Draft) create(mc *mission.Machine) (mission.SubtaskID, error) {
-	if err := mc.Create(); err != nil || !d.Approve {
-		return "", err
 	}
-	if err := mc.Approve(); err != nil || d.delegation == nil {
-		return "", err
+	if d.fill != nil {
+		if err := d.fill(c); err != nil {
+			return err
+		}
 	}
-	mc.Follow(nil)
-	for _, sub := range mc.Mission().Subtasks {
+	if !d.Approve {
+		return nil
+	}
+	if err := c.Approve(); err != nil || d.delegation == nil {
+		return err
+	}
+	c.Follow(nil)
+	for _, sub := range c.Mission().Subtasks {
 		if sub.State == mission.Pending {
-			if err := mc.DelegateTask(sub.ID, *d.delegation, ""); err != nil {
-				return "", err
+			if err := c.DelegateTask(sub.ID, *d.delegation, ""); err != nil {
+				return err
 			}
 		}
 	}
-	return "", nil
+	return nil
 }
 
-func (d Draft) createFilled(s *Survey, mc *mission.Machine) error {
-	if err := mc.Create(); err != nil {
-		return err
+// dropUnreadable clears the values that cannot be read, and says why. Nobody is there to correct an event's draft.
+func (d *Draft) dropUnreadable(s *Survey) (remarks []string) {
+	for key, value := range map[string]*string{"prioridad": &d.Priority, "deadline": &d.Deadline, "flujo": &d.Workflow} {
+		err := new(mission.Mission).Set(key, *value, s.Config.Calendar)
+		if key == "flujo" && *value != "" && s.Workflow(*value) == nil {
+			err = mission.Refuse("", "there is no workflow %s", document.Quote(*value))
+		}
+		if err != nil {
+			*value = ""
+			remarks = append(remarks, err.Error())
+		}
 	}
-	if err := d.fill(s, mc); err != nil || !d.Approve {
-		return err
-	}
-	return mc.Approve()
+	slices.Sort(remarks)
+	return remarks
 }
 
 func missionPath(id mission.ID) string {
@@ -98,7 +131,7 @@ func (d Draft) mission(id mission.ID, s *Survey) (*mission.Mission, error) {
 }
 
 // freeID ends in random characters, so that two branches never make the same one.
-func (c *Control) freeID(s *Survey, name string) mission.ID {
+func freeID(s *Survey, name string) mission.ID {
 	const alphabet = "0123456789abcdefghjkmnpqrstvwxyz"
 	slug := strings.Trim(strings.Map(func(r rune) rune {
 		if r > 0x7f { // git and the file systems do not agree on how to spell the rest
@@ -111,18 +144,18 @@ func (c *Control) freeID(s *Survey, name string) mission.ID {
 		for range 4 {
 			id = append(id, alphabet[rand.IntN(len(alphabet))])
 		}
-		if _, err := os.Lstat(c.ws.Abs(path.Dir(missionPath(mission.ID(id))))); err != nil && s.byID[mission.ID(id)] == nil {
+		if _, err := os.Lstat(s.ws.Abs(path.Dir(missionPath(mission.ID(id))))); err != nil && s.byID[mission.ID(id)] == nil {
 			return mission.ID(id)
 		}
 	}
 }
 
-// CommitEdit commits a mission's pending edit, and what follows from it, without waiting.
-func (c *Control) CommitEdit(ctx context.Context, id string, approve bool, as string) (*Outcome, error) {
-	return c.Apply(ctx, as, id, func(mc *mission.Machine) error {
-		if approve && mc.Mission().State == mission.Pending {
-			return mc.Approve()
+// CommitEdit is the rule that commits a mission's pending edit and what follows from it, and may then approve it.
+func CommitEdit(approve bool) Rule {
+	return func(c *Call) error {
+		if approve && c.Mission().State == mission.Pending {
+			return c.Approve()
 		}
 		return nil
-	})
+	}
 }

@@ -29,7 +29,7 @@ type Handled struct {
 	Agents   []string  `json:"agents,omitempty"`
 	Doc      *Doc      `json:"doc,omitempty"`
 	Answer   string    `json:"answer,omitempty"`
-	Outcome  *Outcome  `json:"-"`
+	Outcome  *Receipt  `json:"-"`
 }
 
 // Found reports whether a lookup has something to show.
@@ -43,7 +43,9 @@ func Objective(text string) Draft {
 }
 
 // Handle judges a request, unless a mode is forced, and then looks it up or makes it work. A dry run only judges.
-func (c *Control) Handle(ctx context.Context, as, request string, forced plans.Mode, dryRun bool) (*Handled, error) {
+func (c *Control) Handle(
+	ctx context.Context, caller Caller, request string, forced plans.Mode, dryRun bool,
+) (*Handled, error) {
 	request = mission.Clean(request)
 	if request == "" || len(request) > maxRequest {
 		return nil, mission.Refuse(`say it in a few sentences, or write a mission: mision new NAME --edit`,
@@ -70,7 +72,7 @@ func (c *Control) Handle(ctx context.Context, as, request string, forced plans.M
 		rules.NotAboutCode(request, h.Agent) {
 		h.Mode, h.Reason = plans.Direct, "it is not about code, and is addressed to "+h.Agent
 	}
-	last := s.lastRequest(c.ActorName(s, as))
+	last := s.lastRequest(s.ActorName(caller))
 	h.Follows = h.Mode == plans.Direct && h.FollowUp && last != nil
 	if h.Follows {
 		h.Mission, h.Reason = last.ID, "it is a small follow-up to "+string(last.ID)
@@ -81,6 +83,7 @@ func (c *Control) Handle(ctx context.Context, as, request string, forced plans.M
 		task.Description = request
 	}
 	d.Approve, d.tag = true, mission.RequestTag
+	work := Errand{Verb: DoCreate, Caller: caller, Draft: d}
 	switch {
 	case dryRun:
 		return h, nil
@@ -91,17 +94,15 @@ func (c *Control) Handle(ctx context.Context, as, request string, forced plans.M
 		if who, _ := rules.Route(&task, nil); who == nil && len(last.Steps()) == 1 {
 			task.Assignee = last.Steps()[0].Assignee
 		}
-		h.Outcome, err = c.Add(ctx, as, string(last.ID), task)
+		work = Errand{Verb: DoAdd, Caller: caller, Target: string(last.ID), Subtasks: []mission.Subtask{task}}
 	case h.Mode == plans.Direct:
 		task.ID, h.Subtask = mission.DirectStep, mission.DirectStep
-		d.fill = func(_ *Survey, mc *mission.Machine) error { _, err := mc.Add(task); return err }
-		h.Outcome, err = c.New(ctx, as, d)
-	default:
-		if h.Agent != "" {
-			d.Body += "\n\n" + s.Say("Se le pidió a ", "It was asked of ") + h.Agent + "."
-		}
-		h.Outcome, err = c.New(ctx, as, d)
+		work.Subtasks = []mission.Subtask{task}
+		work.Draft.fill = addSubtasks
+	case h.Agent != "":
+		work.Draft.Body += "\n\n" + s.Say("Se le pidió a ", "It was asked of ") + h.Agent + "."
 	}
+	h.Outcome, err = c.Do(ctx, work)
 	if err != nil {
 		return nil, err
 	}
@@ -180,9 +181,11 @@ func (c *Control) lookUp(s *Survey, request string, h *Handled) (err error) {
 	}
 	if len(words) > 1 {
 		if topic := slices.DeleteFunc(words[1:], func(word string) bool { return len(word) < 4 }); len(topic) > 0 {
-			if found := s.Search(strings.Join(topic, " ")); len(found) > 0 {
+			found, err := s.List(Filter{Text: strings.Join(topic, " ")})
+			if len(found) > 0 {
 				h.Missions = found
 			}
+			return err
 		}
 	}
 	return nil

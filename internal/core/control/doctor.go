@@ -12,7 +12,6 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
-	"control-mision/internal/store/workspace"
 )
 
 // Health is how a check came out.
@@ -34,16 +33,16 @@ type Checkup struct {
 }
 
 // Doctor checks the set-up of the workspace that holds a folder.
-func Doctor(ctx context.Context, dir string) []Checkup {
+func Doctor(ctx context.Context, caller Caller, dir string) []Checkup {
 	checks := []Checkup{checkGit()}
-	c, err := Open(dir)
+	c, err := OpenAs(caller, dir)
 	if err != nil {
 		return append(checks, broken("workspace", err))
 	}
 	defer c.Close()
 	// The cache comes first, since reading the workspace mends it.
 	cache := c.checkCache()
-	s, err := c.look(ctx, workspace.Kinds)
+	s, err := c.ReadScope(ctx, Scope{Library: true, AnyConfig: true})
 	if err != nil {
 		return append(checks, broken("workspace", err))
 	}
@@ -86,7 +85,7 @@ func (c *Control) checkIdentity() Checkup {
 }
 
 func (c *Control) checkBranch(s *Survey) Checkup {
-	if reason := c.held(s); reason != nil {
+	if reason := s.held(); reason != nil {
 		return Checkup{"branch", Ailing, "the daemon only validates, as " + reason.Message, reason.Hint}
 	}
 	return Checkup{"branch", Healthy, s.Head.Branch, ""}

@@ -10,74 +10,58 @@ import (
 	"regexp"
 	"strings"
 
+	"control-mision/internal/rules/message"
+
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
 	"control-mision/internal/store/workspace"
 )
 
-// requestTrailer holds an errand's key. It is not a Source: an errand is held to the rules of a command, and not to the looser ones of a fact.
+// requestTrailer holds a request's idempotency key. It is not a Source trailer, because a request is held to the
+// rules of a command, and not to the looser ones of an external event.
 const requestTrailer history.Key = "Request"
+
+// A fingerprint is what a request asked for. Its digest is stored in commits, so its JSON must never change:
+// a new field needs omitzero.
+type fingerprint struct {
+	Verb      Verb              `json:"Verb"`
+	As        string            `json:"As"`
+	Target    string            `json:"Target"`
+	Text      string            `json:"Text"`
+	Attempt   int               `json:"Attempt"`
+	BlockKind mission.BlockKind `json:"BlockKind"`
+	Draft     Draft             `json:"Draft"`
+	Subtasks  []mission.Subtask `json:"Subtasks"`
+	Message   message.Message   `json:"Message"`
+	Values    []KeyValue        `json:"Values"`
+
+	OverBudget int64 `json:"OverBudget,omitzero"`
+}
 
 // stamp is the key and a digest of what was asked, so that a repeat can be told from a reuse.
 func (e Errand) stamp() history.Trailer {
-	data, _ := json.Marshal(e) // it is plain data
+	data, _ := json.Marshal(fingerprint{ // it is plain data
+		e.Verb, e.Caller.Name, e.Target, e.Text, e.Attempt, e.BlockKind, e.Draft, e.Subtasks, e.Message,
+		e.Values, e.OverBudget,
+	})
 	return history.Trailer{Key: requestTrailer, Value: fmt.Sprintf("%s/%.6x", e.Key, sha256.Sum256(data))}
 }
 
-// doOnce looks for the key in the history and acts, both under the write lock.
-func (c *Control) doOnce(ctx context.Context, e Errand) (receipt *Receipt, err error) {
-	err = c.writeAs(ctx, e.As, func(s *Survey, by actor) (err error) {
-		for rev, err := range c.ws.Grep(ctx, s.Head.Commit,
-			fmt.Sprintf("^%s: %s/", requestTrailer, regexp.QuoteMeta(e.Key))) {
-			if err == nil {
-				receipt, err = s.recall(e, rev)
-			}
-			return err
-		}
-		if compose := e.composer(); compose != nil {
-			receipt, err = receiptOfSent(c.deliver(ctx, s, by, compose, e.stamp()))
-		} else {
-			receipt, err = receiptOf(c.commandOnce(ctx, s, e, order{by: by, trailers: []history.Trailer{e.stamp()}}))
-		}
-		return err
-	})
-	return receipt, err
-}
-
-func (c *Control) commandOnce(ctx context.Context, s *Survey, e Errand, o order) (*Outcome, error) {
-	if e.Verb == DoCreate {
-		m, err := e.Draft.mission(c.freeID(s, e.Draft.Name), s)
+// recall looks for the request's key in the history. The result is nil if it has not acted.
+func (e Errand) recall(ctx context.Context, s *Survey) (*Receipt, error) {
+	pattern := fmt.Sprintf("^%s: %s/", requestTrailer, regexp.QuoteMeta(e.Key))
+	for rev, err := range s.ws.Grep(ctx, s.Head.Commit, pattern) {
 		if err != nil {
 			return nil, err
 		}
-		o.act = e.Draft.create
-		return c.perform(ctx, s, newPlan(missionPath(m.ID), nil), m, o)
+		return e.resultOf(s, rev)
 	}
-	if e.Verb == DoNext {
-		ready := s.Ready(o.by.name)
-		if len(ready) == 0 {
-			return nil, nil
-		}
-		e.Verb, e.Target = DoStart, ready[0].Ref().String()
-	}
-	it, act, err := e.choose(s)
-	if err != nil {
-		return nil, err
-	}
-	o.act = act
-	if it.Invalid() {
-		return nil, &InvalidError{fmt.Sprintf("%s is frozen until its file is mended", it.ID()), it.Findings.Errors()}
-	}
-	p, err := c.catchUp(ctx, s, it)
-	if err != nil {
-		return nil, err
-	}
-	return c.perform(ctx, s, p, p.file.Mission, o)
+	return nil, nil
 }
 
-// recall answers a repeated errand with what it acted on, as that is now.
-func (s *Survey) recall(e Errand, rev gitrepo.Revision) (_ *Receipt, err error) {
+// resultOf answers a repeated request with what its commit acted on, as that is now.
+func (e Errand) resultOf(s *Survey, rev gitrepo.Revision) (_ *Receipt, err error) {
 	// A squash has the trailers of its commits in the middle of its message.
 	if !strings.Contains(rev.Message, e.stamp().Value) {
 		return nil, mission.Refuse("give each request a key of its own", "the key was used for another request")
@@ -87,7 +71,7 @@ func (s *Survey) recall(e Errand, rev gitrepo.Revision) (_ *Receipt, err error) 
 	receipt := &Receipt{Repeated: true}
 	receipt.Made = []Made{{rev.ID, rev.Time,
 		history.Record{Mission: mission.ID(t[history.Mission]), Transition: step, Actor: t[history.Actor]}}}
-	if e.composer() != nil {
+	if e.isMessage() {
 		receipt.Message, err = s.sentBy(rev)
 		return receipt, err
 	}

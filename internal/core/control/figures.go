@@ -11,7 +11,6 @@ import (
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/report"
 	"control-mision/internal/store/history"
-	"control-mision/internal/store/workspace"
 )
 
 // moment reads a date, or a length of time before the survey. No text is no time.
@@ -31,7 +30,7 @@ func (s *Survey) moment(text string, endOfDay bool) (time.Time, error) {
 
 // Metrics is that of a survey, without reading the missions on disk.
 func (c *Control) Metrics(ctx context.Context, since, agent string) (*metrics.Metrics, error) {
-	s, err := c.usable(c.surveyCatalog(ctx, workspace.RuleKinds))
+	s, err := c.ReadScope(ctx, Scope{NoMissions: true})
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +54,7 @@ func (s *Survey) Metrics(ctx context.Context, since, agent string) (_ *metrics.M
 
 func (s *Survey) event(e history.Entry) report.Event {
 	if e.Author != nil {
-		e.Actor = nameOf(&s.Rules, *e.Author)
+		e.Actor = s.nameOf(*e.Author)
 	}
 	// A hand commit's message need not give the reason, and the file does.
 	if sub := e.After.Subtask(e.Subtask); sub != nil && e.To == mission.Blocked {
@@ -84,7 +83,7 @@ func (s *Survey) Digest(ctx context.Context, since string) (*report.Digest, erro
 		events = append(events, s.event(e))
 	}
 	slices.Reverse(events)
-	runs, err := new(runMemo).all(ctx, s)
+	runs, err := s.Runs(ctx)
 	var missions []*mission.Mission
 	for _, it := range s.inOrder(func(*Item) bool { return true }) {
 		missions = append(missions, it.Current)

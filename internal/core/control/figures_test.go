@@ -139,7 +139,7 @@ func TestEachRunCostsOnce(t *testing.T) {
 
 func TestTheShippedProfilesAreCurrent(t *testing.T) {
 	b := newBench(t)
-	pages, err := b.c.Docs(t.Context(), "")
+	pages, err := b.c.Docs(t.Context(), control.Caller{})
 	testbed.Must(t, err)
 	for _, file := range pages.Written {
 		if os.Getenv("MISION_TEST_UPDATE") == "" {

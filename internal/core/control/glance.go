@@ -25,7 +25,7 @@ type Glance struct {
 func (c *Control) Glance(ctx context.Context) (*Glance, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s, err := c.usable(c.surveyCatalog(ctx, workspace.RuleKinds))
+	s, err := c.ReadLocked(ctx, Scope{NoMissions: true})
 	if err != nil {
 		return nil, err
 	}

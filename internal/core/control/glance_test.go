@@ -58,8 +58,10 @@ func TestAGlanceThroughTheCacheListsWhatASurveyWithoutItDoes(t *testing.T) {
 		testbed.Must(t, err)
 		list, err := g.List(control.Filter{})
 		testbed.Must(t, err)
+		found, err := g.List(control.Filter{Text: "migracion"})
+		testbed.Must(t, err)
 		got := fmt.Sprint(asJSON(t, list), asJSON(t, g.Ready("")), asJSON(t, g.Ready("rocket")),
-			asJSON(t, g.Search("migracion")), g.Errors())
+			asJSON(t, found), g.Errors())
 		cached.Close()
 
 		testbed.Must(t, os.Rename(b.Path(".git/mision"), b.Path(".git/aside")))
@@ -68,9 +70,11 @@ func TestAGlanceThroughTheCacheListsWhatASurveyWithoutItDoes(t *testing.T) {
 		testbed.Must(t, err)
 		all, err := s.List(control.Filter{})
 		testbed.Must(t, err)
+		matches, err := s.List(control.Filter{Text: "migracion"})
+		testbed.Must(t, err)
 		want := fmt.Sprint(asJSON(t, control.SeriesOf(all)), asJSON(t, control.SeriesOf(s.Ready(""))),
 			asJSON(t, control.SeriesOf(s.Ready("rocket"))),
-			asJSON(t, control.SeriesOf(s.Search("migracion"))), s.Errors())
+			asJSON(t, control.SeriesOf(matches)), s.Errors())
 		fresh.Close()
 		testbed.Must(t, os.RemoveAll(b.Path(".git/mision")))
 		testbed.Must(t, os.Rename(b.Path(".git/aside"), b.Path(".git/mision")))

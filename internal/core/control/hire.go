@@ -19,21 +19,14 @@ import (
 	"control-mision/internal/store/workspace"
 )
 
-// amend plans a change to the catalog under the write lock, and lands it.
-func (c *Control) amend(ctx context.Context, as string, change func(*Survey, *plan, actor) error) error {
-	return c.write(ctx, func() error {
-		s, err := c.usable(c.survey(ctx, workspace.Kinds))
-		if err != nil {
+// amend plans a change to the catalog in a transaction, and commits it.
+func (c *Control) amend(ctx context.Context, caller Caller, change func(*Survey, *plan, actor) error) error {
+	return Update(ctx, c, TxOptions{Caller: caller, Scope: Scope{Library: true}}, func(tx *Tx) error {
+		p := newPlan(tx.View)
+		if err := change(tx.View, p, tx.Actor); err != nil {
 			return err
 		}
-		if reason := c.unwritable(s.Head); reason != nil {
-			return reason
-		}
-		p := &plan{seen: map[string][]byte{}}
-		if err := change(s, p, c.actor(&s.Rules, as)); err != nil {
-			return err
-		}
-		_, err = c.land(ctx, s.Head, p)
+		_, err := tx.land(ctx, p)
 		return err
 	})
 }
@@ -53,7 +46,7 @@ func (c *Control) openCatalogFile(s *Survey, p *plan, f *workspace.CatalogFile) 
 		if committed.ID == "" {
 			event = mission.Create
 		}
-		p.add(catalogRecord(f.Kind, f.Path, event), c.actor(&s.Rules, ""), gitrepo.Change{Path: f.Path, Data: f.Data})
+		p.add(catalogRecord(f.Kind, f.Path, event), s.actor(""), gitrepo.Change{Path: f.Path, Data: f.Data})
 	}
 	return err
 }
@@ -80,10 +73,10 @@ func (s *Survey) displayNameFits(name string, of *agent.Agent) error {
 
 // RenameAgent changes the display name of an agent. The warnings are about files that use the old one.
 func (c *Control) RenameAgent(
-	ctx context.Context, as, name, display string,
+	ctx context.Context, caller Caller, name, display string,
 ) (warnings document.Diagnostics, err error) {
 	display = document.OneLine(display)
-	err = c.amend(ctx, as, func(s *Survey, p *plan, by actor) error {
+	err = c.amend(ctx, caller, func(s *Survey, p *plan, by actor) error {
 		a, err := s.directory().Agent(name)
 		if err != nil || a.DisplayName == display && display != "" {
 			return err
@@ -134,12 +127,12 @@ type AgentDraft struct {
 const missionSkill = "trabajar-mision"
 
 // CreateAgent writes and commits a new agent, and returns its system name.
-func (c *Control) CreateAgent(ctx context.Context, as string, d AgentDraft) (name string, err error) {
+func (c *Control) CreateAgent(ctx context.Context, caller Caller, d AgentDraft) (name string, err error) {
 	name, err = folderFor(d.Name)
 	if err != nil {
 		return "", err
 	}
-	err = c.amend(ctx, as, func(s *Survey, p *plan, by actor) error {
+	err = c.amend(ctx, caller, func(s *Survey, p *plan, by actor) error {
 		a, err := d.agent(name, s)
 		if err != nil {
 			return err
@@ -223,8 +216,8 @@ type Migration struct {
 }
 
 // MigrateAgents moves the text of each role file into its agent's SKILL.md: that of one folder, or with no name of all.
-func (c *Control) MigrateAgents(ctx context.Context, as, name string) (migrated []Migration, err error) {
-	err = c.amend(ctx, as, func(s *Survey, p *plan, by actor) error {
+func (c *Control) MigrateAgents(ctx context.Context, caller Caller, name string) (migrated []Migration, err error) {
+	err = c.amend(ctx, caller, func(s *Survey, p *plan, by actor) error {
 		roles, err := s.rolesOf(name)
 		migrated = []Migration{}
 		// A folder may have both spellings, and the second then adds to what the first wrote.
@@ -307,7 +300,7 @@ type UserDir struct {
 
 // InitAgents makes the private folder of each agent. Nothing is committed: git ignores them.
 func (c *Control) InitAgents(ctx context.Context, agents agent.Roster) (dirs []UserDir, err error) {
-	err = c.write(ctx, func() error {
+	err = Update(ctx, c, TxOptions{NoView: true}, func(*Tx) error {
 		dirs = []UserDir{}
 		for _, a := range agents {
 			dir := UserDir{Name: a.Name, Path: path.Join(workspace.UserDir, a.Name)}

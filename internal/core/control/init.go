@@ -26,6 +26,8 @@ const ExampleID mission.ID = "proyecto-001"
 
 // A Setup says where to make a workspace, and what with.
 type Setup struct {
+	// Caller may not be a running agent. The commits are by git's user.
+	Caller    Caller
 	Dir       string
 	Templates fs.FS
 	Example   bool
@@ -65,8 +67,8 @@ func Init(ctx context.Context, setup Setup) (*Installed, error) {
 	c := newControl(workspace.New(repo))
 	defer c.Close()
 	var done *Installed
-	err = c.write(ctx, func() error {
-		done, err = c.install(ctx, setup)
+	err = Update(ctx, c, TxOptions{Caller: Caller{Run: setup.Caller.Run}, NoView: true}, func(tx *Tx) error {
+		done, err = install(ctx, tx, setup)
 		return err
 	})
 	if err == nil && setup.Pack != "" {
@@ -129,16 +131,17 @@ func (setup Setup) worktree() (*gitrepo.Repo, error) {
 	return code.AddWorktree(setup.Dir, setup.Branch)
 }
 
-func (c *Control) install(ctx context.Context, setup Setup) (*Installed, error) {
-	s, err := c.survey(ctx, workspace.RuleKinds)
+func install(ctx context.Context, tx *Tx, setup Setup) (*Installed, error) {
+	tx, err := tx.Read(ctx, Scope{AnyConfig: true})
 	if err != nil {
 		return nil, err
 	}
+	c, s := tx.Store, tx.View
 	if reason := c.unwritable(s.Head); reason != nil {
 		return nil, reason
 	}
 	if s.Unusable != nil && s.Unusable[0].Code == config.CodeNewerFormat {
-		return nil, &InvalidError{"the config cannot be used", s.Unusable}
+		return nil, s.configError()
 	}
 	code := c.ws.Root
 	if beside, err := gitrepo.Enclosing(setup.From); err == nil && setup.Branch != "" {
@@ -157,7 +160,7 @@ func (c *Control) install(ctx context.Context, setup Setup) (*Installed, error) 
 	if setup.Pack != "" && s.Unusable == nil && len(s.Agents) > 0 {
 		return done, nil
 	}
-	p := &plan{seen: map[string][]byte{}}
+	p := newPlan(s)
 	var changes []gitrepo.Change
 	for _, file := range files {
 		if _, err := os.Lstat(c.ws.Abs(file.Path)); !errors.Is(err, fs.ErrNotExist) {
@@ -179,13 +182,13 @@ func (c *Control) install(ctx context.Context, setup Setup) (*Installed, error) 
 		if s.Unusable == nil {
 			record.Summary, record.Body = "add the files that were missing", "- "+strings.Join(done.Written, "\n- ")
 		}
-		p.add(record, c.actor(&s.Rules, ""), changes...)
+		p.add(record, s.actor(""), changes...)
 	}
-	_, err = c.land(ctx, s.Head, p)
+	_, err = tx.land(ctx, p)
 	if err != nil || len(proposal.Checks) == 0 && proposal.Setup.IsZero() || !slices.Contains(done.Written, config.Path) {
 		return done, err
 	}
-	s, err = c.survey(ctx, workspace.RuleKinds)
+	s, err = c.ReadLocked(ctx, Scope{AnyConfig: true})
 	if err != nil {
 		return nil, err
 	}
@@ -228,7 +231,7 @@ func templateFiles(templates fs.FS, branch string, proposal project.Proposal) ([
 // addPack commits the files of a pack, but for those whose name or place is taken.
 func (c *Control) addPack(ctx context.Context, name string, done *Installed) error {
 	var written, kept []string
-	err := c.amend(ctx, "", func(s *Survey, p *plan, by actor) error {
+	err := c.amend(ctx, Caller{}, func(s *Survey, p *plan, by actor) error {
 		var changes []gitrepo.Change
 		written, kept = nil, nil
 		err := fs.WalkDir(teampack.Files(name), ".", func(file string, d fs.DirEntry, err error) error {
@@ -260,23 +263,20 @@ func (c *Control) addExample(ctx context.Context, templates fs.FS) (file string,
 	if err != nil {
 		return "", err
 	}
-	err = c.write(ctx, func() error {
-		s, err := c.writable(ctx)
-		if err != nil {
-			return err
-		}
+	err = Update(ctx, c, TxOptions{}, func(tx *Tx) (err error) {
+		s := tx.View
 		if it := s.byID[ExampleID]; it != nil {
 			file = it.Path
 			return nil
 		}
-		p := newPlan(file, nil)
+		p := planFor(s, file, nil)
 		var problems document.Diagnostics
 		p.file, problems = mission.Parse(ExampleID, data, s.Config.Calendar)
 		if p.file == nil {
 			return &InvalidError{"the example is invalid", problems.In(file)}
 		}
-		_, err = c.perform(ctx, s, p, p.file.Mission, order{
-			by: c.actor(&s.Rules, ""), act: func(mc *mission.Machine) (mission.SubtaskID, error) { return "", mc.Create() },
+		_, err = perform(ctx, tx, p, p.file.Mission, order{
+			by: s.actor(""), act: func(mc *mission.Machine) (mission.SubtaskID, error) { return "", mc.Create() },
 		})
 		return err
 	})

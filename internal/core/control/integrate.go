@@ -15,8 +15,9 @@ import (
 	"control-mision/internal/store/workspace"
 )
 
-// integrate brings the remote's tip into the branch. The caller is inside write.
-func (c *Control) integrate(ctx context.Context, l link, tip gitrepo.ID, done *Synced) error {
+// integrate brings the remote's tip into the branch.
+func integrate(ctx context.Context, tx *Tx, l link, tip gitrepo.ID, done *Synced) error {
+	c := tx.Store
 	head, err := c.ws.Head()
 	if err != nil {
 		return err
@@ -42,7 +43,7 @@ func (c *Control) integrate(ctx context.Context, l link, tip gitrepo.ID, done *S
 				l.Name, l.branch),
 		}
 	}
-	s, err := c.commitEdits(ctx, base, tip, done)
+	s, err := commitEdits(ctx, tx, base, tip, done)
 	if err != nil {
 		return err
 	}
@@ -64,20 +65,13 @@ func (c *Control) integrate(ctx context.Context, l link, tip gitrepo.ID, done *S
 	return c.ws.SetRef(l.syncedRef(), tip)
 }
 
-func firstError(err error, next func() error) error {
-	if err != nil {
-		return err
-	}
-	return next()
-}
-
 // commitEdits commits, without waiting, the valid edits to files that are about to change, so that they merge by meaning.
-func (c *Control) commitEdits(ctx context.Context, base, tip gitrepo.ID, done *Synced) (*Survey, error) {
-	s, err := c.usable(c.survey(ctx, workspace.Kinds))
+func commitEdits(ctx context.Context, tx *Tx, base, tip gitrepo.ID, done *Synced) (*Survey, error) {
+	tx, err := tx.Read(ctx, Scope{Library: true})
 	if err != nil {
 		return nil, err
 	}
-	incoming, err := c.ws.Diff(base, tip, "")
+	incoming, err := tx.Store.ws.Diff(base, tip, "")
 	if err != nil {
 		return nil, err
 	}
@@ -85,33 +79,16 @@ func (c *Control) commitEdits(ctx context.Context, base, tip gitrepo.ID, done *S
 	for _, change := range incoming {
 		coming[change.Path] = true
 	}
-	p := &pass{Control: c, s: s, now: c.Now(), report: &Report{}}
-	for _, step := range []func(context.Context) error{p.catalog, p.missions, p.deletions} {
-		if err := step(ctx); err != nil {
-			return nil, err
-		}
+	report, err := commitEditsTo(ctx, tx, coming)
+	if err != nil || report == nil {
+		return tx.View, err
 	}
-	p.plans = slices.DeleteFunc(p.plans, func(plan *plan) bool {
-		for file := range plan.seen {
-			if coming[file] {
-				return false
-			}
-		}
-		return true
-	})
-	if len(p.plans) == 0 {
-		return s, nil
-	}
-	made, err := c.land(ctx, s.Head, p.plans...)
-	if err != nil {
-		return nil, err
-	}
-	done.Reports = append(done.Reports, &Report{Made: made, Notices: notices(p.plans)})
-	return c.usable(c.survey(ctx, workspace.Kinds))
+	done.Reports = append(done.Reports, report)
+	return tx.Store.ReadLocked(ctx, Scope{Library: true})
 }
 
 func (c *Control) merge(ctx context.Context, s *Survey, l link, base, tip gitrepo.ID) (gitrepo.ID, []string, error) {
-	by := c.actor(&s.Rules, s.Coordinator())
+	by := s.actor(s.Coordinator())
 	merged, err := treemerge.Merge(ctx, treemerge.Input{
 		Repo: c.ws.Repo, History: s.history, Calendar: s.Config.Calendar,
 		Base: base, Local: s.Head.Commit, Remote: tip, RemoteName: l.String(), Coordinator: by.name,
@@ -208,4 +185,9 @@ func (c *Control) isOrdinary(change gitrepo.Difference) bool {
 	}
 	_, err := c.ws.Blob(after.ID)
 	return err == nil
+}
+
+// bringIn merges the remote's tip into the branch, in a transaction of its own.
+func bringIn(ctx context.Context, c *Control, l link, tip gitrepo.ID, done *Synced) error {
+	return Update(ctx, c, TxOptions{NoView: true}, func(tx *Tx) error { return integrate(ctx, tx, l, tip, done) })
 }

@@ -10,7 +10,6 @@ import (
 
 	"control-mision/internal/rules/budget"
 	"control-mision/internal/rules/metrics"
-	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/partner"
 	"control-mision/internal/store/history"
 )
@@ -61,32 +60,19 @@ func (m *runMemo) read(ctx context.Context, s *Survey, pending ...history.Record
 	return h, nil
 }
 
-// all is read for a caller who needs only the runs.
-func (m *runMemo) all(ctx context.Context, s *Survey, pending ...history.Record) ([]metrics.Run, error) {
-	h, err := m.read(ctx, s, pending...)
+// Runs lists the runs on record, oldest first, with those of commits still to be made. They must not be changed.
+func (s *Survey) Runs(ctx context.Context, pending ...history.Record) ([]metrics.Run, error) {
+	h, err := s.Store.runs.read(ctx, s, pending...)
 	return h.Runs, err
 }
 
-func (c *Control) ledger(ctx context.Context, s *Survey) (*budget.Ledger, error) {
-	h, err := c.runs.read(ctx, s)
+// ledger sums what the runs on record have spent.
+func (s *Survey) ledger(ctx context.Context) (*budget.Ledger, error) {
+	h, err := s.Store.runs.read(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	return budget.Sum(h, s.Partners, s.Config, c.Now()), nil
-}
-
-// OverBudget lets one mission spend some tokens more, whatever the zone, and approves it if need be.
-func (c *Control) OverBudget(ctx context.Context, as, id string, tokens int64) (*Outcome, error) {
-	return c.command(ctx, as, func(s *Survey, _ actor) (*Item, Action, error) {
-		it, err := s.readable(id)
-		if err != nil {
-			return nil, nil, err
-		}
-		l, err := c.ledger(ctx, s)
-		return it, func(mc *mission.Machine) (mission.SubtaskID, error) {
-			return "", mc.Exempt(l.SpentBy(it.ID()) + tokens)
-		}, err
-	})
+	return budget.Sum(h, s.Partners, s.Config, s.Store.Now()), nil
 }
 
 // A rest is a time for which a partner that failed is left alone. It is this machine's knowledge, and is not committed.

@@ -18,21 +18,23 @@ import (
 
 // causeTime is the time of what a plan follows from. If that is a commit, other clones
 // may derive the same plan, so it is the commit's time, on which they all agree.
-func (c *Control) causeTime(s *Survey, p *plan) (time.Time, error) {
+func (p *plan) causeTime() (time.Time, error) {
+	s := p.view
 	if p.derived && p.at.IsZero() {
-		for rev, err := range c.ws.Log(context.Background(), s.Head.Commit, p.path) {
+		for rev, err := range s.ws.Log(context.Background(), s.Head.Commit, p.path) {
 			if err != nil {
 				return time.Time{}, err
 			}
-			p.at, p.typist = rev.Time, nameOf(&s.Rules, rev.Author)
+			p.at, p.typist = rev.Time, s.nameOf(rev.Author)
 			break
 		}
 	}
-	return cmp.Or(p.at, c.Now()), nil
+	return cmp.Or(p.at, s.Store.Now()), nil
 }
 
 // enclose adds to a plan's last commit what its change causes: orders, reports of blocks, and the final report.
-func (c *Control) enclose(s *Survey, p *plan, before, after *mission.Mission, step mission.Step) (err error) {
+func (p *plan) enclose(before, after *mission.Mission, step mission.Step) (err error) {
+	s := p.view
 	var blocker string
 	if step.Event == mission.Block && !p.derived && step.Actor != s.Coordinator() {
 		blocker = step.Actor
@@ -47,13 +49,13 @@ func (c *Control) enclose(s *Survey, p *plan, before, after *mission.Mission, st
 	}
 	at := step.Due
 	if at.IsZero() {
-		at, err = c.causeTime(s, p)
+		at, err = p.causeTime()
 		if err != nil {
 			return err
 		}
 	}
 	for _, m := range caused(at) {
-		p.attach(c.post(p, workspace.BoxOf(p.path), m))
+		p.attach(p.post(workspace.BoxOf(p.path), m))
 		if m.Kind == message.Report && m.Subtask != "" {
 			block := reported{m.Subtask, p.typist, at}
 			if step.Event == mission.Block && step.Subtask == m.Subtask {
@@ -63,7 +65,7 @@ func (c *Control) enclose(s *Survey, p *plan, before, after *mission.Mission, st
 		}
 	}
 	if completed {
-		return c.encloseSummary(s, p, after, at)
+		return p.encloseSummary(after, at)
 	}
 	return nil
 }
@@ -83,12 +85,13 @@ type reported struct {
 }
 
 // post gives a message a file that does not exist yet.
-func (c *Control) post(p *plan, box string, m *message.Message) gitrepo.Change {
+func (p *plan) post(box string, m *message.Message) gitrepo.Change {
+	s := p.view
 	stem := m.ID
 	for n := 2; ; n++ {
 		file := box + "/" + string(m.ID) + ".md"
 		_, planned := p.seen[file]
-		if _, err := os.Lstat(c.ws.Abs(file)); err != nil && !planned {
+		if _, err := os.Lstat(s.ws.Abs(file)); err != nil && !planned {
 			p.seen[file] = nil
 			return gitrepo.Change{Path: file, Data: m.Bytes()}
 		}
@@ -97,7 +100,8 @@ func (c *Control) post(p *plan, box string, m *message.Message) gitrepo.Change {
 }
 
 // escalate tells the mission's owner of each new block that is still there, unless it is their own. The mission's file does not change.
-func (c *Control) escalate(s *Survey, p *plan) {
+func (p *plan) escalate() {
+	s := p.view
 	for _, block := range slices.Backward(p.blocks) {
 		m := p.file.Mission
 		to, _ := s.Member(m.Responsible())
@@ -111,7 +115,7 @@ func (c *Control) escalate(s *Survey, p *plan) {
 			Body:    fmt.Sprintf("It needs a person, as %s.\n\n%s", s.remedy(m, sub).Why, sub.Block),
 		}
 		letter := message.Desk{Rules: &s.Rules, At: block.at}.Escalation(m, sub, to)
-		p.add(record, c.actor(&s.Rules, s.Coordinator()), c.post(p, workspace.BoxOf(p.path), letter))
+		p.add(record, s.actor(s.Coordinator()), p.post(workspace.BoxOf(p.path), letter))
 	}
 	p.blocks = nil
 }

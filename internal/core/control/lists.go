@@ -9,34 +9,56 @@ import (
 	"control-mision/internal/rules/mission"
 )
 
-// A Filter narrows a list. Its values are as people type them, and an empty one lets all through.
+// A Filter selects missions. Its values are as people type them, and an empty one lets all through.
 type Filter struct {
 	States, Priorities []string
-	Agent              string
+	// Agent must be the assignee of some subtask.
+	Agent string
+	// Text has words that must all be in the mission, in any case and with or without accents.
+	Text string
+
+	// After and Limit select a page, where the list has pages. After stands for the last mission of the page before,
+	// whatever has become of it: only its sort keys are read.
+	After *mission.Mission
+	Limit int
 }
 
-// List returns the missions, open ones first.
-func (g *Glance) List(f Filter) (list Series[Mission], _ error) {
-	states, err := canonical("state", f.States, mission.States)
+// A Matcher is a query whose values have been checked. Any goroutine may use it.
+type Matcher struct {
+	states, priorities, words []string
+	// assigned is nil if the query names no agent.
+	assigned func(mission.Subtask) bool
+}
+
+// Matcher refuses a query with an unknown state or priority.
+func (q Filter) Matcher(s *Survey) (m Matcher, err error) {
+	m.words = strings.Fields(document.Fold(q.Text))
+	if q.Agent != "" {
+		m.assigned = s.assignedTo(q.Agent)
+	}
+	m.states, err = canonical("state", q.States, mission.States)
+	if err != nil {
+		return m, err
+	}
+	m.priorities, err = canonical("priority", q.Priorities, mission.Priorities)
+	return m, err
+}
+
+// Match reports whether the query selects a mission. Mentions tests its text, which a caller may have cached.
+func (q Matcher) Match(m *mission.Mission, mentions func(words []string) bool) bool {
+	return (q.states == nil || slices.Contains(q.states, string(m.State))) &&
+		(q.priorities == nil || slices.Contains(q.priorities, string(m.Priority))) &&
+		(q.assigned == nil || slices.ContainsFunc(m.Subtasks, q.assigned)) &&
+		(len(q.words) == 0 || mentions(q.words))
+}
+
+// List returns the missions that a query selects, open ones first.
+func (g *Glance) List(q Filter) (list Series[Mission], _ error) {
+	matcher, err := q.Matcher(g.survey)
 	if err != nil {
 		return list, err
 	}
-	priorities, err := canonical("priority", f.Priorities, mission.Priorities)
-	if err != nil {
-		return list, err
-	}
-	assigned := g.survey.assignedTo(f.Agent)
-	return g.missions(func(m *mission.Mission) bool {
-		return (states == nil || slices.Contains(states, string(m.State))) &&
-			(priorities == nil || slices.Contains(priorities, string(m.Priority))) &&
-			(f.Agent == "" || slices.ContainsFunc(m.Subtasks, assigned))
-	}), nil
-}
-
-// Search returns the missions that have every word of a text, ignoring case and accents.
-func (g *Glance) Search(text string) Series[Mission] {
-	words := strings.Fields(document.Fold(text))
-	return g.missions(func(m *mission.Mission) bool { return m.Mentions(words) })
+	return g.missions(func(m *mission.Mission) bool { return matcher.Match(m, m.Mentions) }), nil
 }
 
 func (g *Glance) missions(keep func(*mission.Mission) bool) Series[Mission] {
@@ -92,9 +114,6 @@ func (s *Survey) List(f Filter) ([]Mission, error) {
 	list, err := s.glance().List(f)
 	return list.all(), err
 }
-
-// Search is that of a glance.
-func (s *Survey) Search(text string) []Mission { return s.glance().Search(text).all() }
 
 // Ready is that of a glance.
 func (s *Survey) Ready(assignee string) []Task { return s.glance().Ready(assignee).all() }

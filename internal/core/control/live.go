@@ -34,7 +34,6 @@ type Live struct {
 
 	news    memo[[2]gitrepo.ID, []history.Entry]
 	figures memo[string, *metrics.Metrics]
-	runs    runMemo
 }
 
 // A sighting is the result of one look. Looks that find nothing new share a snapshot.
@@ -176,7 +175,7 @@ func (l *Live) look(ctx context.Context) {
 }
 
 func (l *Live) snapshot(ctx context.Context, old *Snapshot) (*Snapshot, error) {
-	s, err := l.reader.usable(l.reader.look(ctx, workspace.Kinds))
+	s, err := l.reader.ReadScope(ctx, Scope{Library: true})
 	if err != nil {
 		return nil, err
 	}

@@ -121,7 +121,7 @@ func (s *Survey) recipient(name, sender string) (string, error) {
 		return name, nil
 	}
 	user, _ := s.ws.User()
-	others := map[string]bool{nameOf(&s.Rules, user): true, sender: true}
+	others := map[string]bool{s.nameOf(user): true, sender: true}
 	for _, it := range s.Items {
 		if m := it.Current; m != nil {
 			others[m.Owner], others[m.CreatedBy] = true, true
@@ -211,7 +211,7 @@ func (c *Control) Inbox(ctx context.Context, f MailFilter) ([]Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.To = c.actor(&s.Rules, f.To).name
+	f.To = s.actor(f.To).name
 	return s.Messages(f)
 }
 

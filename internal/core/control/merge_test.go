@@ -9,7 +9,6 @@ import (
 	"control-mision/internal/core/control"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/message"
-	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/workspace"
 )
 
@@ -40,7 +39,7 @@ func (b *bench) finishAll() {
 
 func (b *bench) archive() {
 	b.T.Helper()
-	_, _, err := b.c.Archive(b.T.Context(), "", "")
+	_, _, err := b.c.Archive(b.T.Context(), control.Caller{}, "")
 	testbed.Must(b.T, err)
 }
 
@@ -168,7 +167,9 @@ func TestCopiesThatWereNeverPushedDoNotComeBack(t *testing.T) {
 		busy := all[1-late]
 		busy.now = busy.now.Add(24 * time.Hour)
 		busy.pass()
-		_, err := busy.c.Apply(t.Context(), "", "t-20200102-0000", func(mc *mission.Machine) error { return mc.Cancel("") })
+		_, err := busy.c.Do(t.Context(), control.Errand{Target: "t-20200102-0000", Rule: func(mc *control.Call) error {
+			return mc.Cancel("")
+		}})
 		testbed.Must(t, err)
 		busy.archive()
 		for _, id := range []string{"t-20200103-0000", "t-20200104-0000"} {

@@ -17,10 +17,10 @@ type FileMerge struct {
 
 // MergeFile is the merge of sync as a git merge driver: it writes the result over ours.
 // A true conflict gets git's markers, around only the values that clash.
-func MergeFile(ctx context.Context, dir, basePath, oursPath, theirsPath string) (*FileMerge, error) {
+func MergeFile(ctx context.Context, caller Caller, dir, basePath, oursPath, theirsPath string) (*FileMerge, error) {
 	var data [3][]byte
 	var files [3]*mission.File
-	calendar := calendarAt(ctx, dir)
+	calendar := calendarAt(ctx, caller, dir)
 	for i, file := range []string{basePath, oursPath, theirsPath} {
 		var err error
 		data[i], err = os.ReadFile(file)
@@ -75,8 +75,8 @@ func (outcome *FileMerge) byMeaning(ctx context.Context, base, ours, theirs *mis
 	return marked, err
 }
 
-func calendarAt(ctx context.Context, dir string) document.Calendar {
-	if c, err := Open(dir); err == nil {
+func calendarAt(ctx context.Context, caller Caller, dir string) document.Calendar {
+	if c, err := OpenAs(caller, dir); err == nil {
 		defer c.Close()
 		if s, err := c.Survey(ctx); err == nil {
 			return s.Config.Calendar

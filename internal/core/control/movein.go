@@ -36,7 +36,7 @@ type MovedIn struct {
 }
 
 // Import adds the missions that the workspace lacks, in one commit. It changes no file that exists.
-func (c *Control) Import(ctx context.Context, as string, in MoveIn) (*MovedIn, error) {
+func (c *Control) Import(ctx context.Context, caller Caller, in MoveIn) (*MovedIn, error) {
 	s, err := c.Survey(ctx)
 	if err != nil {
 		return nil, err
@@ -47,31 +47,28 @@ func (c *Control) Import(ctx context.Context, as string, in MoveIn) (*MovedIn, e
 	}
 	done := &MovedIn{DryRun: in.DryRun}
 	if in.DryRun {
-		_, done.Report, err = export.Plan(c.importTarget(s, as, in))
+		_, done.Report, err = export.Plan(c.importTarget(s, caller, in))
 		return done, err
 	}
-	return done, c.write(ctx, func() error {
-		s, err := c.writable(ctx)
-		if err != nil {
-			return err
-		}
+	return done, Update(ctx, c, TxOptions{Caller: caller}, func(tx *Tx) (err error) {
+		s := tx.View
 		var files []*mission.File
-		files, done.Report, err = export.Plan(c.importTarget(s, as, in))
+		files, done.Report, err = export.Plan(c.importTarget(s, caller, in))
 		if err != nil || len(files) == 0 {
 			return err
 		}
-		p := &plan{seen: map[string][]byte{}}
+		p := newPlan(s)
 		p.add(history.Record{
 			Topic: "missions", Transition: mission.Transition{Event: mission.Create},
 			Summary: fmt.Sprintf("import %s from %s", mission.Plural(len(files), "mission"), in.Format),
 			Body: fmt.Sprintf("%d of %s in %s.", done.Count(importer.Imported), mission.Plural(len(done.Records), "record"),
 				filepath.Base(in.Source)),
-		}, c.actor(&s.Rules, as))
+		}, s.actor(caller.Name))
 		for _, f := range files {
 			p.seen[missionPath(f.ID)] = nil
 			p.attach(gitrepo.Change{Path: missionPath(f.ID), Data: f.Data})
 		}
-		made, err := c.land(ctx, s.Head, p)
+		made, err := tx.land(ctx, p)
 		if err == nil {
 			done.Commit = made[0].Commit
 		}
@@ -79,10 +76,10 @@ func (c *Control) Import(ctx context.Context, as string, in MoveIn) (*MovedIn, e
 	})
 }
 
-func (c *Control) importTarget(s *Survey, as string, in MoveIn) importer.Target {
+func (c *Control) importTarget(s *Survey, caller Caller, in MoveIn) importer.Target {
 	flow := s.Workflow("")
 	t := importer.Target{
-		Env: c.env(s, c.actor(&s.Rules, as).name), Prefix: in.Prefix, Progress: in.Progress,
+		Env: s.env(s.ActorName(caller)), Prefix: in.Prefix, Progress: in.Progress,
 		// A setting that is not trusted here may be in another clone, or a minute from now.
 		Approves: s.Config.AutoApproval || s.untrustedApproval || flow != nil && flow.AutoApproval,
 	}

@@ -22,7 +22,7 @@ func TestImportTakesThePublicExports(t *testing.T) {
 				Format: export.format,
 				Source: filepath.Join(catalogUnpack(t, filepath.Join(corpus, export.name+".tar.gz")), export.name, export.source),
 			}
-			done, err := b.c.Import(t.Context(), "", in)
+			done, err := b.c.Import(t.Context(), control.Caller{}, in)
 			testbed.Must(t, err)
 			if done.Count(importer.Imported) != export.records {
 				t.Fatalf("imported %d of %d: %v", done.Count(importer.Imported), export.records, done.Diagnostics.Errors())
@@ -42,7 +42,7 @@ func TestImportTakesThePublicExports(t *testing.T) {
 					t.Errorf("%s is ready for an agent", task.Ref())
 				}
 			}
-			again, err := b.c.Import(t.Context(), "", in)
+			again, err := b.c.Import(t.Context(), control.Caller{}, in)
 			testbed.Must(t, err)
 			if again.Commit != "" || again.Count(importer.Present) != export.records {
 				t.Errorf("the second run found %d, and committed %q", again.Count(importer.Present), again.Commit)

@@ -1,27 +1,11 @@
 package control
 
 import (
-	"context"
 	"errors"
 
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/workspace"
 )
-
-// SurveyOf is Survey for a caller who asks only about one mission. If it can, it reads only that one and those that it depends on.
-func (c *Control) SurveyOf(ctx context.Context, id mission.ID) (*Survey, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.usable(c.surveyOf(ctx, id))
-}
-
-func (c *Control) surveyOf(ctx context.Context, id mission.ID) (*Survey, error) {
-	s, err := c.surveyCatalog(ctx, workspace.RuleKinds)
-	if err != nil || s.Unusable != nil || id != "" && s.addOnly(id) {
-		return s, err
-	}
-	return s, s.addMissions(ctx)
-}
 
 // maxNarrow is how many missions are parsed before the cache of them all is the quicker way.
 const maxNarrow = 50

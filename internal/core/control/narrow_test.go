@@ -18,7 +18,7 @@ func TestACommandOnOneMissionReadsTheOthersOnlyWhenTheyMatter(t *testing.T) {
 	_, err := b.c.Reconcile(t.Context(), nil)
 	testbed.Must(t, err)
 	read := func() (ids []mission.ID) {
-		s, err := b.c.SurveyOf(t.Context(), "m")
+		s, err := b.c.ReadScope(t.Context(), control.Scope{Mission: "m"})
 		testbed.Must(t, err)
 		b.c.Rest()
 		for _, it := range s.Items {
@@ -30,13 +30,15 @@ func TestACommandOnOneMissionReadsTheOthersOnlyWhenTheyMatter(t *testing.T) {
 	if !slices.Equal(read(), []mission.ID{"m", "first"}) {
 		t.Fatalf("read %v", read())
 	}
-	_, err = b.c.ApplyTask(t.Context(), "rocket", "m/a", (*mission.Machine).StartTask)
+	_, err = b.c.Do(t.Context(), control.Errand{Verb: control.DoStart, Caller: control.As("rocket"), Target: "m/a"})
 	if fault, _ := control.Explain(err); fault != control.Refused {
 		t.Fatalf("started ahead of its dependency: %v", err)
 	}
-	_, err = b.c.Set(t.Context(), "", "first", "depende_de", "other")
+	_, err = b.c.Do(t.Context(),
+		control.Errand{Verb: control.DoSet, Target: "first", Values: []control.KeyValue{{Key: "depende_de", Value: "other"}}})
 	testbed.Must(t, err)
-	_, err = b.c.Set(t.Context(), "", "other", "depende_de", "m")
+	_, err = b.c.Do(t.Context(),
+		control.Errand{Verb: control.DoSet, Target: "other", Values: []control.KeyValue{{Key: "depende_de", Value: "m"}}})
 	if err == nil {
 		t.Fatal("closed a cycle through missions that were not read")
 	}

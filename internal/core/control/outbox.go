@@ -120,9 +120,9 @@ func (r *Report) take(made []Made, failures ...error) {
 
 // delegateOrders makes a quick mission of each order that a person has addressed to a partner.
 func (c *Control) delegateOrders(ctx context.Context, s *Survey, report *Report) {
-	c.mu.Lock()
-	orders, err := s.Messages(MailFilter{})
-	c.mu.Unlock()
+	var orders []Message
+	var err error
+	c.WithCache(func() { orders, err = s.Messages(MailFilter{}) })
 	report.take(nil, err)
 	for _, m := range orders {
 		p := partner.Find(s.Partners, m.To)
@@ -134,11 +134,11 @@ func (c *Control) delegateOrders(ctx context.Context, s *Survey, report *Report)
 			continue
 		}
 		text := strings.TrimSpace(m.Expectation + "\n\n" + m.Context + "\n\n" + m.Body)
-		made, _, err := c.Receive(ctx, Request{
-			Source: "message/" + string(m.ID), ID: id, Time: cmp.Or(m.SentAt, c.Now()), Actor: m.From,
-			Draft: quickDraft(text, &mission.Delegation{To: p.Name}),
+		result, err := c.Do(ctx, Errand{
+			Verb: DoCreate, Caller: As(m.From), Draft: quickDraft(text, &mission.Delegation{To: p.Name}).WithID(id),
+			Event: &ExternalEvent{Source: "message/" + string(m.ID), Time: cmp.Or(m.SentAt, c.Now())},
 		})
-		report.take(made, err)
+		report.take(cmp.Or(result, &Receipt{}).Made, err)
 	}
 }
 

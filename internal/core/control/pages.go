@@ -22,11 +22,12 @@ const (
 )
 
 // generate plans to write a page, and reports whether it may: a file that is not ours is never replaced.
-func (c *Control) generate(p *plan, file string) bool {
+func (p *plan) generate(file string) bool {
+	s := p.view
 	if _, planned := p.seen[file]; planned {
 		return true
 	}
-	source := c.ws.ReadFile(file)
+	source := s.ws.ReadFile(file)
 	if source.Exists() && !report.Generated(source.Data) {
 		return false
 	}
@@ -37,9 +38,10 @@ func (c *Control) generate(p *plan, file string) bool {
 func summaryPath(missionFile string) string { return path.Join(path.Dir(missionFile), summaryFile) }
 
 // encloseSummary adds the final report to the commit that completes a mission.
-func (c *Control) encloseSummary(s *Survey, p *plan, m *mission.Mission, at time.Time) error {
+func (p *plan) encloseSummary(m *mission.Mission, at time.Time) error {
+	s := p.view
 	file, ctx := summaryPath(p.path), context.Background()
-	if !c.generate(p, file) {
+	if !p.generate(file) {
 		return nil
 	}
 	var events []report.Event
@@ -60,7 +62,7 @@ func (c *Control) encloseSummary(s *Survey, p *plan, m *mission.Mission, at time
 				break
 			}
 		}
-		all, err := c.runs.all(ctx, s, p.records...)
+		all, err := s.Runs(ctx, p.records...)
 		if err != nil {
 			return err
 		}
@@ -81,18 +83,15 @@ type Pages struct {
 }
 
 // Docs brings the agents' pages up to date, in one commit. If they are, it makes none.
-func (c *Control) Docs(ctx context.Context, as string) (done *Pages, err error) {
-	err = c.write(ctx, func() error {
-		s, err := c.writable(ctx)
-		if err != nil {
-			return err
-		}
+func (c *Control) Docs(ctx context.Context, caller Caller) (done *Pages, err error) {
+	err = Update(ctx, c, TxOptions{Caller: caller}, func(tx *Tx) (err error) {
+		s := tx.View
 		pages, err := s.profiles(ctx)
 		if err != nil {
 			return err
 		}
 		done = &Pages{Written: []string{}, Removed: []string{}, Kept: []string{}}
-		p := &plan{seen: map[string][]byte{}}
+		p := newPlan(s)
 		var changes []gitrepo.Change
 		for _, file := range slices.Sorted(maps.Keys(pages)) {
 			data := pages[file]
@@ -104,7 +103,7 @@ func (c *Control) Docs(ctx context.Context, as string) (done *Pages, err error) 
 			if err != nil {
 				return err
 			}
-			switch ours := c.generate(p, file); {
+			switch ours := p.generate(file); {
 			case !ours && data != nil:
 				done.Kept = append(done.Kept, file)
 			case !ours:
@@ -123,9 +122,9 @@ func (c *Control) Docs(ctx context.Context, as string) (done *Pages, err error) 
 		if len(changes) > 0 {
 			p.add(history.Record{
 				Topic: "docs", Transition: mission.Transition{Event: mission.Edit}, Summary: "update the agents' pages",
-			}, c.actor(&s.Rules, as), changes...)
+			}, s.actor(caller.Name), changes...)
 		}
-		done.Made, err = c.land(ctx, s.Head, p)
+		done.Made, err = tx.land(ctx, p)
 		return err
 	})
 	return done, err

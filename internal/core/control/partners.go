@@ -75,7 +75,7 @@ func (s *Survey) Partner(name string) (*partner.Partner, error) {
 }
 
 // EnablePartner turns a partner on or off. It trusts that edit, and nothing else that the file holds.
-func (c *Control) EnablePartner(ctx context.Context, as, name string, enabled bool) ([]Made, error) {
+func (c *Control) EnablePartner(ctx context.Context, caller Caller, name string, enabled bool) ([]Made, error) {
 	s, err := c.Survey(ctx)
 	if err != nil {
 		return nil, err
@@ -89,7 +89,7 @@ func (c *Control) EnablePartner(ctx context.Context, as, name string, enabled bo
 	if enabled {
 		summary = "enable"
 	}
-	return c.editPartner(ctx, as, p.Name, summary, func(data []byte) ([]byte, error) {
+	return c.editPartner(ctx, caller, p.Name, summary, func(data []byte) ([]byte, error) {
 		doc, _ := document.ParseYAML(data, partner.Keys)
 		if doc == nil {
 			return nil, mission.Refuse("bring it back with git restore", "%s is gone", partnerPath(p.Name))
@@ -101,8 +101,8 @@ func (c *Control) EnablePartner(ctx context.Context, as, name string, enabled bo
 	})
 }
 
-func (c *Control) editPartner(ctx context.Context, as, name, summary string, edit rewrite) ([]Made, error) {
-	done, err := c.editCatalog(ctx, as, partnerPath(name), summary, edit)
+func (c *Control) editPartner(ctx context.Context, caller Caller, name, summary string, edit rewrite) ([]Made, error) {
+	done, err := c.editCatalog(ctx, caller, partnerPath(name), summary, edit)
 	if err != nil {
 		return nil, err
 	}
@@ -110,12 +110,12 @@ func (c *Control) editPartner(ctx context.Context, as, name, summary string, edi
 }
 
 // AddPartner writes a new partner's file.
-func (c *Control) AddPartner(ctx context.Context, as string, p partner.Partner) ([]Made, error) {
+func (c *Control) AddPartner(ctx context.Context, caller Caller, p partner.Partner) ([]Made, error) {
 	if !mission.ID(p.Name).Valid() {
 		return nil, mission.Refuse(`use letters, digits, "-" and "_"`, "%s cannot be the name of a partner",
 			document.Quote(p.Name))
 	}
-	return c.editPartner(ctx, as, p.Name, "add", func(old []byte) ([]byte, error) {
+	return c.editPartner(ctx, caller, p.Name, "add", func(old []byte) ([]byte, error) {
 		if old != nil {
 			return nil, mission.Refuse("edit "+partnerPath(p.Name), "there is a partner %s already", p.Name)
 		}
@@ -180,7 +180,7 @@ func quickDraft(text string, d *mission.Delegation) Draft {
 
 // Delegate gives a subtask, or a text as a new quick mission, to a partner.
 func (c *Control) Delegate(
-	ctx context.Context, as, what string, d mission.Delegation, dryRun bool,
+	ctx context.Context, caller Caller, what string, d mission.Delegation, dryRun bool,
 ) (*Delegated, error) {
 	s, err := c.Survey(ctx)
 	if err != nil {
@@ -205,16 +205,15 @@ func (c *Control) Delegate(
 	if err != nil || dryRun {
 		return done, err
 	}
-	var out *Outcome
+	var out *Receipt
 	if m.ID == "" {
-		out, err = c.New(ctx, as, quickDraft(mission.Clean(what), &d))
+		out, err = c.Do(ctx, Errand{Verb: DoCreate, Caller: caller, Draft: quickDraft(mission.Clean(what), &d)})
 		if err == nil && len(out.Mission.Subtasks) > 0 {
 			done.Task = mission.Ref{Mission: out.Mission.ID, Subtask: out.Mission.Subtasks[0].ID}.String()
 		}
 	} else {
-		out, err = c.ApplyTask(ctx, as, done.Task, func(mc *mission.Machine, sub mission.SubtaskID) error {
-			return mc.DelegateTask(sub, d, done.Reason)
-		})
+		delegate := func(call *Call) error { return call.DelegateTask(call.Subtask, d, done.Reason) }
+		out, err = c.Do(ctx, Errand{Caller: caller, Target: done.Task, Rule: delegate})
 	}
 	if err != nil {
 		return nil, err
@@ -269,12 +268,4 @@ func (c *Control) chooseDelegate(
 	}
 	// With no partner named, it goes to one as soon as one may work.
 	return &Delegated{Partner: string(partner.Human), Zone: r.zone, Reason: r.Reason}, nil
-}
-
-// Rework adds a subtask for changes on a mission's branch.
-func (c *Control) Rework(ctx context.Context, as, id, text string) (*Outcome, error) {
-	return c.command(ctx, as, func(s *Survey, _ actor) (*Item, Action, error) {
-		it, err := s.Mission(id)
-		return it, func(mc *mission.Machine) (mission.SubtaskID, error) { return mc.Rework(text) }, err
-	})
 }

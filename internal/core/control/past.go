@@ -105,7 +105,7 @@ func (s *Survey) Log(ctx context.Context, target string, limit int) ([]history.E
 			return nil, err
 		}
 		if e.Author != nil {
-			e.Actor = nameOf(&s.Rules, *e.Author)
+			e.Actor = s.nameOf(*e.Author)
 		}
 		if ref.Subtask == "" || ref.Subtask == e.Subtask {
 			entries = append(entries, e)

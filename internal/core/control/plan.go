@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"path"
 	"strings"
@@ -18,6 +17,8 @@ import (
 
 // A plan is the commits for one mission or one file of the catalog. They land together.
 type plan struct {
+	view *Survey
+	// path is the file that it is about.
 	path    string
 	commits []gitrepo.Commit
 	records []history.Record
@@ -38,8 +39,12 @@ type plan struct {
 	blocks []reported
 }
 
-func newPlan(file string, seen []byte) *plan {
-	return &plan{path: file, seen: map[string][]byte{file: seen}}
+// newPlan starts a changeset that is about no one file.
+func newPlan(s *Survey) *plan { return &plan{view: s, seen: map[string][]byte{}} }
+
+// planFor starts the changeset of a file. Seen is what the file must still hold at the commit; nil is no file.
+func planFor(s *Survey, file string, seen []byte) *plan {
+	return &plan{view: s, path: file, seen: map[string][]byte{file: seen}}
 }
 
 func (p *plan) add(record history.Record, by actor, changes ...gitrepo.Change) {
@@ -89,38 +94,9 @@ func (m Made) Entry() history.Entry {
 	}
 }
 
-// land commits plans as one batch.
-func (c *Control) land(ctx context.Context, head gitrepo.Head, plans ...*plan) ([]Made, error) {
-	batch := gitrepo.Batch{Head: head, Time: c.Now(), Seen: map[string][]byte{}}
-	var made []Made
-	for _, p := range plans {
-		if len(p.commits) == 0 && p.restores {
-			if err := c.ws.Replace(p.path, p.seen[p.path], p.file.Data); err != nil {
-				return nil, err
-			}
-			continue
-		}
-		batch.Commits = append(batch.Commits, p.commits...)
-		maps.Copy(batch.Seen, p.seen)
-		for _, record := range p.records {
-			made = append(made, Made{Time: batch.Time, Record: record})
-		}
-	}
-	if len(made) == 0 {
-		return nil, nil
-	}
-	ids, err := c.ws.Commit(ctx, batch)
-	if err != nil {
-		return nil, err
-	}
-	for i, id := range ids {
-		made[i].Commit = id
-	}
-	return made, nil
-}
-
 // addSteps writes each step into the file, as a commit, with the messages that it causes.
-func (c *Control) addSteps(s *Survey, p *plan, steps []mission.Step) (err error) {
+func (p *plan) addSteps(steps []mission.Step) (err error) {
+	s := p.view
 	for _, step := range steps {
 		var before *mission.Mission
 		if p.file == nil {
@@ -135,24 +111,24 @@ func (c *Control) addSteps(s *Survey, p *plan, steps []mission.Step) (err error)
 		record := history.Record{
 			Mission: step.After.ID, Transition: step.Transition, Summary: step.Summary, Body: step.Reason,
 		}
-		p.add(record, c.actor(&s.Rules, step.Actor), gitrepo.Change{Path: p.path, Data: p.file.Data})
-		if err := c.enclose(s, p, before, p.file.Mission, step); err != nil {
+		p.add(record, s.actor(step.Actor), gitrepo.Change{Path: p.path, Data: p.file.Data})
+		if err := p.enclose(before, p.file.Mission, step); err != nil {
 			return err
 		}
 	}
-	c.escalate(s, p)
+	p.escalate()
 	// Any further steps are a command's, given here and now.
 	p.derived, p.at, p.typist = false, time.Time{}, ""
 	return nil
 }
 
 // open starts the plan of a mission, with its pending edit as the first commit.
-func (c *Control) open(s *Survey, it *Item) (*plan, error) {
+func openPlan(s *Survey, it *Item) (*plan, error) {
 	saved, err := s.load(it)
 	if err != nil {
 		return nil, err
 	}
-	p := newPlan(it.Path, saved.Data)
+	p := planFor(s, it.Path, saved.Data)
 	p.file = saved
 	if !it.Dirty() {
 		p.derived = true
@@ -166,14 +142,14 @@ func (c *Control) open(s *Survey, it *Item) (*plan, error) {
 	}
 	if it.stale != nil {
 		p.file, changes[0].Data = it.stale.merged, it.stale.merged.Data
-		if blob, err := c.ws.Hash(it.Path, p.file.Data, it.Committed); err != nil || blob == it.Committed ||
+		if blob, err := s.ws.Hash(it.Path, p.file.Data, it.Committed); err != nil || blob == it.Committed ||
 			bytes.Equal(p.file.Data, it.prev.Data) {
 			p.restores = true
 			return p, err
 		}
 	}
 	if it.origin != nil {
-		moved, err := c.vacate(s, p, it.origin.Path, path.Dir(it.Path))
+		moved, err := p.vacate(it.origin.Path, path.Dir(it.Path))
 		if err != nil {
 			return nil, err
 		}
@@ -183,15 +159,15 @@ func (c *Control) open(s *Survey, it *Item) (*plan, error) {
 		}
 		record.More = append(record.More, history.Trailer{Key: history.RenamedFrom, Value: it.origin.Path})
 	}
-	by := c.actor(&s.Rules, "")
+	by := s.actor("")
 	p.add(record, by, changes...)
 	p.typist = by.name
 	if it.stale != nil {
-		if err := c.recordStale(s, it, p, saved.Data); err != nil {
+		if err := p.recordStale(it, saved.Data); err != nil {
 			return nil, err
 		}
 	}
-	return p, c.enclose(s, p, it.previous(), p.file.Mission, mission.Step{})
+	return p, p.enclose(it.previous(), p.file.Mission, mission.Step{})
 }
 
 // describeEdit is the message of a hand edit. The trailers are of its first transition, and the body lists them all.
@@ -222,16 +198,17 @@ func describeEdit(prev, cur *mission.Mission) history.Record {
 
 // vacate removes a file that is gone and, with it, the committed files beside
 // it that are gone too. Those that are now in another folder move there.
-func (c *Control) vacate(s *Survey, p *plan, file, to string) ([]gitrepo.Change, error) {
+func (p *plan) vacate(file, to string) ([]gitrepo.Change, error) {
+	s := p.view
 	dir := path.Dir(file)
-	tracked, err := c.ws.Diff("", s.Head.Commit, dir)
+	tracked, err := s.ws.Diff("", s.Head.Commit, dir)
 	if err != nil {
 		return nil, err
 	}
 	p.seen[file] = nil
 	changes := []gitrepo.Change{{Path: file}}
 	present := func(file string) bool {
-		_, err := os.Lstat(c.ws.Abs(file))
+		_, err := os.Lstat(s.ws.Abs(file))
 		return !os.IsNotExist(err)
 	}
 	for _, other := range tracked {
@@ -245,4 +222,29 @@ func (c *Control) vacate(s *Survey, p *plan, file, to string) ([]gitrepo.Change,
 		}
 	}
 	return changes, nil
+}
+
+// catchUpAt plans what the daemon would have done to a mission by a time: its pending edit, and all that follows.
+func catchUpAt(ctx context.Context, s *Survey, it *Item, now time.Time) (*plan, error) {
+	prev, err := s.earlier(ctx, it, nil)
+	if err != nil {
+		return nil, err
+	}
+	creator, err := s.creator(ctx, it)
+	if err != nil {
+		return nil, err
+	}
+	p, err := openPlan(s, it)
+	if err != nil {
+		return nil, err
+	}
+	env := s.env(creator)
+	env.Now = now
+	return p, p.addSteps(mission.Advance(prev, it.Current, env))
+}
+
+// annotate adds trailers to one of a plan's commits.
+func (p *plan) annotate(i int, trailers ...history.Trailer) {
+	p.records[i].More = append(p.records[i].More, trailers...)
+	p.commits[i].Message = p.records[i].Message()
 }

@@ -92,7 +92,7 @@ func ViewPlan(m *mission.Mission) PlanView {
 }
 
 // ActivePlan returns the mission with an id. With none, it is the only one under way, or else the actor's last from "do".
-func (c *Control) ActivePlan(s *Survey, as, id string) (*mission.Mission, error) {
+func (c *Control) ActivePlan(s *Survey, caller Caller, id string) (*mission.Mission, error) {
 	if id != "" {
 		it, err := s.readable(id)
 		if err != nil {
@@ -104,7 +104,7 @@ func (c *Control) ActivePlan(s *Survey, as, id string) (*mission.Mission, error)
 	if len(active) == 1 {
 		return s.Canonical(active[0].Current), nil
 	}
-	if last := s.lastRequest(c.ActorName(s, as)); last != nil && last.Active() {
+	if last := s.lastRequest(s.ActorName(caller)); last != nil && last.Active() {
 		return s.Canonical(last), nil
 	}
 	return nil, mission.Refuse(`name one; "mision list" shows them`, "there are %s under way",
@@ -112,21 +112,19 @@ func (c *Control) ActivePlan(s *Survey, as, id string) (*mission.Mission, error)
 }
 
 // ApplyPlan validates a plan's JSON, and makes it a mission's open subtasks in one commit.
-func (c *Control) ApplyPlan(ctx context.Context, as, id string, data []byte) (*Outcome, error) {
+func (c *Control) ApplyPlan(ctx context.Context, caller Caller, id string, data []byte) (*Receipt, error) {
 	p, err := plans.Parse(data)
 	if err != nil {
 		return nil, err
 	}
-	as, _, err = c.ResolveMember(ctx, as)
-	if err != nil {
-		return nil, err
-	}
-	return c.AdoptPlan(ctx, as, PlanView{Mission: mission.ID(id), Plan: p}, Draft{})
+
+	return c.AdoptPlan(ctx, caller, PlanView{Mission: mission.ID(id), Plan: p}, Draft{})
 }
 
 // AdoptPlan is ApplyPlan for a proposal. One that has no mission gets a new one from the draft, which awaits approval.
-func (c *Control) AdoptPlan(ctx context.Context, as string, view PlanView, d Draft) (*Outcome, error) {
-	install := func(s *Survey, mc *mission.Machine) error {
+func (c *Control) AdoptPlan(ctx context.Context, caller Caller, view PlanView, d Draft) (*Receipt, error) {
+	install := func(mc *Call) error {
+		s := mc.View
 		r, err := view.Check(s.PlanSetting(ctx, mc.Mission(), mission.PlanWhole))
 		if err != nil {
 			return err
@@ -138,34 +136,27 @@ func (c *Control) AdoptPlan(ctx context.Context, as string, view PlanView, d Dra
 	}
 	if view.Mission == "" && d.Name != "" {
 		d.fill = install
-		return c.New(ctx, as, d)
+		return c.Do(ctx, Errand{Verb: DoCreate, Caller: caller, Draft: d})
 	}
-	return c.onMission(ctx, as, view.Mission, install)
+	return c.Do(ctx, Errand{Caller: caller, Target: string(view.Mission), Rule: install})
 }
 
-func (c *Control) onMission(
-	ctx context.Context, as string, id mission.ID, act func(*Survey, *mission.Machine) error,
-) (*Outcome, error) {
-	return c.command(ctx, as, func(s *Survey, _ actor) (*Item, Action, error) {
-		it, err := s.Mission(string(id))
-		return it, func(mc *mission.Machine) (mission.SubtaskID, error) { return "", act(s, mc) }, err
-	})
+// AdvancePlan is the rule that completes a mission's current step, with the request's text as its recap.
+func AdvancePlan(c *Call) (err error) {
+	c.Subtask, err = c.AdvancePlan(c.Request.Text)
+	return err
 }
 
-// AdvancePlan completes a mission's current step.
-func (c *Control) AdvancePlan(ctx context.Context, as string, id mission.ID, recap string) (*Outcome, error) {
-	return c.command(ctx, as, func(s *Survey, _ actor) (*Item, Action, error) {
-		it, err := s.Mission(string(id))
-		return it, func(mc *mission.Machine) (mission.SubtaskID, error) { return mc.AdvancePlan(recap) }, err
-	})
-}
+// AbandonPlan is the rule that cancels a mission's open steps, with the request's text as the reason.
+func AbandonPlan(c *Call) error { return c.AbandonPlan(c.Request.Text) }
 
 // AdjustPlan commits a correction. Changes are the steps that a model gave for it; with none,
 // it becomes a note on the open steps that it names, or else on the current one.
 func (c *Control) AdjustPlan(
-	ctx context.Context, as string, id mission.ID, text string, changes *plans.Plan,
-) (*Outcome, error) {
-	return c.onMission(ctx, as, id, func(s *Survey, mc *mission.Machine) error {
+	ctx context.Context, caller Caller, id mission.ID, text string, changes *plans.Plan,
+) (*Receipt, error) {
+	adjust := func(mc *Call) error {
+		s := mc.View
 		m := mc.Mission()
 		named, err := Corrected(m, text)
 		if err != nil {
@@ -179,7 +170,8 @@ func (c *Control) AdjustPlan(
 			return err
 		}
 		return mc.Plan().Adjust(r, named[0], text)
-	})
+	}
+	return c.Do(ctx, Errand{Caller: caller, Target: string(id), Rule: adjust})
 }
 
 // Corrected lists the steps that a correction is about: at least one.
@@ -207,19 +199,16 @@ func Corrected(m *mission.Mission, text string) (named []mission.SubtaskID, err 
 	return named, nil
 }
 
-// HandOver gives a topic of "ID/SUB" to an expert of the boss who has it.
-func (c *Control) HandOver(ctx context.Context, as, task, expert, topic string) (*Outcome, error) {
-	ref := mission.ParseRef(task)
-	return c.command(ctx, as, func(s *Survey, _ actor) (*Item, Action, error) {
-		it, err := s.Mission(string(ref.Mission))
-		return it, func(mc *mission.Machine) (mission.SubtaskID, error) {
-			sub, err := findSubtask(mc.Mission(), ref.Subtask)
-			if err != nil {
-				return "", err
-			}
-			return mc.Plan().HandOver(sub.ID, expert, topic)
-		}, err
-	})
+// HandOver is the rule that gives a topic of a subtask, which is the request's text, to an expert of the boss who has it.
+func HandOver(expert string) Rule {
+	return func(c *Call) error {
+		sub, err := findSubtask(c.Mission(), c.Subtask)
+		if err != nil {
+			return err
+		}
+		c.Subtask, err = c.Plan().HandOver(sub.ID, expert, c.Request.Text)
+		return err
+	}
 }
 
 // steer acts on a run that gives a plan, or asks for a change to one. It reports false for any other.

@@ -86,7 +86,7 @@ func (c *Control) promptSources(ctx context.Context, target string) (*Directory,
 		d, err := c.Directory(ctx)
 		return d, nil, err
 	}
-	s, err := c.usable(c.look(ctx, workspace.Kinds))
+	s, err := c.ReadScope(ctx, Scope{Library: true})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -104,11 +104,17 @@ func (c *Control) ReviewPull(
 	// The ref is dropped at once, so that gc can drop what a stranger pushed.
 	ref := fmt.Sprintf("refs/mision/pulls/%d", number)
 	commit, err := c.ws.Fetch(ctx, l.Remote, fmt.Sprintf("refs/pull/%d/head", number), ref)
-	if err != nil || commit == "" {
-		return nil, "", firstError(err, func() error { return fmt.Errorf("%s has no pull request %d", l.Name, number) })
+	if err != nil {
+		return nil, "", err
+	}
+	if commit == "" {
+		return nil, "", fmt.Errorf("%s has no pull request %d", l.Name, number)
 	}
 	found, err := reviewMerge(ctx, c.ws.Repo, into, commit, nil)
-	return found, commit, firstError(err, func() error { return c.ws.SetRef(ref, "") })
+	if err != nil {
+		return nil, "", err
+	}
+	return found, commit, c.ws.SetRef(ref, "")
 }
 
 // reviewBranch reviews the merge of HEAD, with the uncommitted edits, into a revision.

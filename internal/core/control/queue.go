@@ -33,7 +33,7 @@ func (s *Survey) Dispatches() bool {
 
 func (c *Control) queue(ctx context.Context, s *Survey) (q *queue, err error) {
 	q = &queue{Survey: s, untrusted: len(s.Untrusted()) > 0, byAgent: map[string]int{}, byPartner: map[string]int{}}
-	q.ledger, err = c.ledger(ctx, s)
+	q.ledger, err = s.ledger(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -185,7 +185,7 @@ func (c *Control) dispatchReasons(
 		return nil, err
 	}
 	r := q.rule(m, sub)
-	held := c.held(s)
+	held := s.held()
 	switch {
 	case r.Partner == nil:
 		return []Reason{reason(sub.ID, r.Code, r.Reason, r.Hint)}, nil
@@ -231,25 +231,24 @@ func (c *Control) anyLive(s *Survey) bool {
 	return slices.ContainsFunc(s.Active(), func(task *Task) bool { return c.RunIsLive(task.Run) })
 }
 
-// Unanswered lists the unread messages to agents that a partner could answer now, and that have had no run.
+// Unanswered lists the unread questions to agents that a partner could answer now, and that have had no run.
 func (c *Control) Unanswered(
 	ctx context.Context, s *Survey, only mission.ID, source func(Message) string,
-) ([]Message, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	unread, err := s.Messages(MailFilter{Mission: string(only), Unread: true})
-	unread = slices.DeleteFunc(unread, func(m Message) bool {
-		return m.Kind != message.Question || !s.IsAgent(m.To) || m.Path == ""
+) (questions []Message, err error) {
+	c.WithCache(func() {
+		questions, err = s.Messages(MailFilter{Mission: string(only), Unread: true})
+		questions = slices.DeleteFunc(questions, func(m Message) bool {
+			if err != nil || m.Kind != message.Question || !s.IsAgent(m.To) || m.Path == "" {
+				return true
+			}
+			var taken bool
+			taken, err = c.HasActed(ctx, source(m))
+			if taken || err != nil {
+				return true
+			}
+			_, refusal := c.consultant(ctx, s, m.To, m.Mission, m.Body)
+			return refusal != nil
+		})
 	})
-	if err != nil || len(unread) == 0 {
-		return nil, err
-	}
-	err = c.updateSources(ctx)
-	return slices.DeleteFunc(unread, func(m Message) bool {
-		if _, acted := c.sources.Acted[source(m)]; acted {
-			return true
-		}
-		_, err := c.consultant(ctx, s, m.To, m.Mission, m.Body)
-		return err != nil
-	}), err
+	return questions, err
 }

@@ -69,61 +69,110 @@ func (c *Control) reconcileWith(ctx context.Context, opts passOptions) (*Report,
 
 var errRunsEnded = errors.New("runs may have ended")
 
-// reconcile returns its last survey, or none if it could only validate.
+// reconcile returns its last view, or none if it could only validate.
 func (c *Control) reconcile(
 	ctx context.Context, opts passOptions, report *Report, runsFirst bool,
 ) (last *Survey, err error) {
-	err = c.write(ctx, func() error {
-		s, err := c.survey(ctx, workspace.Kinds)
+	err = Update(ctx, c, TxOptions{NoView: true}, func(tx *Tx) error {
+		tx, mayCommit, err := validatePass(ctx, tx, report)
+		if err != nil || !mayCommit {
+			return err
+		}
+		if runsFirst && slices.ContainsFunc(tx.View.Active(), func(task *Task) bool { return !c.RunIsLive(task.Run) }) {
+			last = tx.View
+			return errRunsEnded
+		}
+		tx, err = runPass(ctx, tx, opts.patience, report)
 		if err != nil {
 			return err
 		}
-		c.still.lend(s)
-		report.Config, report.Diagnostics, report.Failures = s.Config, s.diagnoseRules(), nil
-		if alert, ok := s.TrustAlert(); ok {
-			report.Untrusted = &alert
-		}
-		report.Held = c.held(s)
-		if report.Held != nil || s.Unusable != nil {
-			report.Diagnostics = s.Diagnose()
-			return nil //nolint:nilerr // being held is reported, and is no failure
-		}
-		if runsFirst && slices.ContainsFunc(s.Active(), func(task *Task) bool { return !c.RunIsLive(task.Run) }) {
-			last = s
-			return errRunsEnded
-		}
-		p := &pass{Control: c, s: s, patience: opts.patience, now: c.Now(), report: report}
-		for _, step := range []func(context.Context) error{
-			p.arrivals, p.catalog, p.missions, p.deletions, p.commit,
-			p.recurrences, p.arrears, p.commit,
-			p.letters, p.commit,
-			p.replies, p.commit,
-			p.questions, p.contests, p.timers, p.commit,
-		} {
-			if err := step(ctx); err != nil {
+		if report.Waiting != nil && opts.mayFetch {
+			if err := pullForTimers(ctx, tx); err != nil {
 				return err
 			}
 		}
-		p.markReconciled()
-		held, err := c.heldTimers(p.s, p.now)
-		if err == nil && len(held) > 0 && opts.mayFetch {
-			err = c.pullForTimers(ctx, p.s)
-		}
-		if err != nil {
-			return err
-		}
-		report.Waiting = timersAlert(p.s, held)
-		c.timersHeld.Store(len(held) > 0)
-		p.wake(opts.patience.next(p.now, s.Config.Timeouts.Settle))
-		report.Again, last = p.again, p.s
+		c.TimersHeld.Store(report.Waiting != nil)
+		last = tx.View
 		return nil
 	})
 	return last, err
 }
 
+// validatePass begins a pass: it reads the workspace, and puts in the report what is wrong with it.
+func validatePass(ctx context.Context, tx *Tx, report *Report) (withView *Tx, mayCommit bool, err error) {
+	tx, err = tx.Read(ctx, Scope{Library: true, AnyConfig: true})
+	if err != nil {
+		return nil, false, err
+	}
+	s := tx.View
+	s.SkipIdle()
+	report.Config = s.Config
+	report.Failures = nil
+	report.Held = s.held()
+	if alert, ok := s.TrustAlert(); ok {
+		report.Untrusted = &alert
+	}
+	if report.Held != nil || s.Unusable != nil {
+		report.Diagnostics = s.Diagnose()
+		return tx, false, nil //nolint:nilerr // being held is reported, and is no failure
+	}
+	report.Diagnostics = s.diagnoseRules()
+	return tx, true, nil
+}
+
+// runPass commits the edits and every step that follows from them. It returns the transaction with its last view.
+func runPass(ctx context.Context, tx *Tx, patience *Patience, report *Report) (*Tx, error) {
+	p := newPass(tx, patience, report)
+	for _, step := range []func(context.Context) error{
+		p.arrivals, p.catalog, p.missions, p.deletions, p.commit,
+		p.recurrences, p.arrears, p.commit,
+		p.letters, p.commit,
+		p.replies, p.commit,
+		p.questions, p.contests, p.timers, p.commit,
+	} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	p.markReconciled()
+	held, err := p.s.heldTimers(p.now)
+	report.Waiting = timersAlert(p.s, held)
+	p.wake(patience.next(p.now, p.s.Config.Timeouts.Settle))
+	report.Again = p.again
+	return p.tx, err
+}
+
+// commitEditsTo commits the valid edits to some files, without waiting for their editors. With none, there is no report.
+func commitEditsTo(ctx context.Context, tx *Tx, files map[string]bool) (*Report, error) {
+	p := newPass(tx, nil, &Report{})
+	for _, step := range []func(context.Context) error{p.catalog, p.missions, p.deletions} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	wanted := slices.DeleteFunc(p.plans, func(plan *plan) bool {
+		for file := range plan.seen {
+			if files[file] {
+				return false
+			}
+		}
+		return true
+	})
+	if len(wanted) == 0 {
+		return nil, nil
+	}
+	made, err := tx.land(ctx, wanted...)
+	return &Report{Made: made, Notices: notices(wanted)}, err
+}
+
+func newPass(tx *Tx, patience *Patience, report *Report) *pass {
+	return &pass{tx: tx, s: tx.View, ws: tx.Store.ws, patience: patience, now: tx.Store.Now(), report: report}
+}
+
 // A pass plans every file's commits, and then lands them.
 type pass struct {
-	*Control
+	tx       *Tx
+	ws       *workspace.Workspace
 	s        *Survey
 	patience *Patience
 	now      time.Time
@@ -158,21 +207,21 @@ func (p *pass) missions(ctx context.Context) error {
 }
 
 func (p *pass) mission(ctx context.Context, it *Item) (*plan, error) {
-	prev, err := p.earlier(ctx, p.s, it, p.arrived)
+	prev, err := p.s.earlier(ctx, it, p.arrived)
 	if err != nil {
 		return nil, err
 	}
 	if it.Dirty() {
 		p.patience.saw(it.Path, it.Blob, it.Modified(), p.now, mission.Reshaped(prev, it.Current))
 	}
-	env := p.env(p.s, "")
+	env := p.s.env("")
 	env.Typing, env.Reshaping = p.waiting(it.Path)
 	// An undo cannot wait: with the next word that is typed, it would look like a stale save.
 	canWait := it.stale == nil && it.origin == nil && !it.undoes
 	if it.Dirty() && env.Typing && canWait && len(mission.Transitions(prev, it.Current)) == 0 {
 		return nil, nil
 	}
-	env.Actor, err = p.creator(ctx, p.s, it)
+	env.Actor, err = p.s.creator(ctx, it)
 	if err != nil {
 		return nil, err
 	}
@@ -181,25 +230,25 @@ func (p *pass) mission(ctx context.Context, it *Item) (*plan, error) {
 		p.noteStill(it, env)
 		return nil, nil
 	}
-	plan, err := p.open(p.s, it)
+	plan, err := openPlan(p.s, it)
 	if err != nil {
 		return nil, err
 	}
-	return plan, p.addSteps(p.s, plan, steps)
+	return plan, plan.addSteps(steps)
 }
 
-func (c *Control) env(s *Survey, actor string) mission.Env {
-	env := mission.Env{Rules: s.Planning(), Board: s.Board, Now: c.Now(), Actor: actor}
+func (s *Survey) env(actor string) mission.Env {
+	env := mission.Env{Rules: s.Planning(), Board: s.Board, Now: s.Store.Now(), Actor: actor}
 	if s.Config.Remote != "" {
-		env.SyncedUntil = new(c.horizon(s, env.Now))
+		env.SyncedUntil = new(s.horizon(env.Now))
 	}
 	return env
 }
 
 // earlier returns the version from which a mission came to be as it is. For a
 // committed one, that matters only if it is ambiguous, which the rules never leave it.
-func (c *Control) earlier(
-	ctx context.Context, s *Survey, it *Item, arrived map[string]*mission.Mission,
+func (s *Survey) earlier(
+	ctx context.Context, it *Item, arrived map[string]*mission.Mission,
 ) (*mission.Mission, error) {
 	if it.Dirty() {
 		return it.previous(), nil
@@ -210,25 +259,25 @@ func (c *Control) earlier(
 	if then := arrived[it.Path]; then != nil && then.State == mission.Pending && len(it.Current.Subtasks) == 0 {
 		return then, nil
 	}
-	if prev, ok := c.before[it.Blob]; ok {
+	if prev, ok := s.Store.before[it.Blob]; ok {
 		return prev, nil
 	}
 	prev, err := s.history.Before(ctx, s.Head.Commit, it.Path, it.Current)
 	// A mission left with no subtasks stays ambiguous. Any other version may come again with another past.
-	if prev != nil && len(mission.Advance(prev, it.Current, c.env(s, ""))) == 0 {
-		c.before[it.Blob] = prev
+	if prev != nil && len(mission.Advance(prev, it.Current, s.env(""))) == 0 {
+		s.Store.before[it.Blob] = prev
 	}
 	return prev, err
 }
 
 // creator is who made a mission that does not say so: the author of its first commit, or else git's user.
-func (c *Control) creator(ctx context.Context, s *Survey, it *Item) (string, error) {
+func (s *Survey) creator(ctx context.Context, it *Item) (string, error) {
 	if it.Current.CreatedBy != "" || it.Current.Draft {
 		return it.Current.CreatedBy, nil
 	}
-	who, _ := c.ws.User()
+	who, _ := s.ws.User()
 	if it.Committed != "" {
-		for rev, err := range c.ws.Log(ctx, s.Head.Commit, it.Path) {
+		for rev, err := range s.ws.Log(ctx, s.Head.Commit, it.Path) {
 			if err != nil {
 				return "", err
 			}
@@ -238,7 +287,7 @@ func (c *Control) creator(ctx context.Context, s *Survey, it *Item) (string, err
 			}
 		}
 	}
-	return nameOf(&s.Rules, who), nil
+	return s.nameOf(who), nil
 }
 
 func (p *pass) deletions(context.Context) error {
@@ -256,12 +305,12 @@ func (p *pass) deletions(context.Context) error {
 		if last != nil {
 			record.From, record.Body = last.State, last.Name
 		}
-		plan := newPlan(e.Path, nil)
-		changes, err := p.vacate(p.s, plan, e.Path, "")
+		plan := planFor(p.s, e.Path, nil)
+		changes, err := plan.vacate(e.Path, "")
 		if err != nil {
 			return err
 		}
-		plan.add(record, p.actor(&p.s.Rules, ""), changes...)
+		plan.add(record, p.s.actor(""), changes...)
 		p.plans = append(p.plans, plan)
 	}
 	return nil
@@ -296,19 +345,24 @@ func (p *pass) commit(ctx context.Context) (err error) {
 		return gitrepo.ErrMoved
 	}
 	p.plans = nil
-	if p.s.Head != before {
-		landed := p.s.Head
-		p.s, err = p.usable(p.survey(ctx, workspace.RuleKinds))
-		if err == nil && p.s.Head != landed {
-			return gitrepo.ErrMoved
-		}
+	if p.s.Head == before {
+		return nil
 	}
-	return err
+	landed := p.s.Head
+	p.tx, err = p.tx.Read(ctx, Scope{})
+	if err != nil {
+		return err
+	}
+	p.s = p.tx.View
+	if p.s.Head != landed {
+		return gitrepo.ErrMoved
+	}
+	return nil
 }
 
 // landApart halves a batch that fails, so that a read-only folder, a hook's refusal or a busy editor stops only its own file.
 func (p *pass) landApart(ctx context.Context, plans []*plan) error {
-	made, err := p.land(ctx, p.s.Head, plans...)
+	made, err := p.tx.land(ctx, plans...)
 	if err == nil {
 		p.report.Made = append(p.report.Made, made...)
 		if len(made) > 0 {

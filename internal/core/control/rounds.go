@@ -33,7 +33,7 @@ func (p *pass) settled(it *Item) bool {
 
 // recurrences yields the missions of the periods that have begun.
 func (p *pass) recurrences(context.Context) error {
-	horizon := p.horizon(p.s, p.now)
+	horizon := p.s.horizon(p.now)
 	if horizon.IsZero() {
 		return nil
 	}
@@ -54,7 +54,7 @@ func (p *pass) recurrences(context.Context) error {
 
 // recur stamps the template in the commit that creates each mission, so one that is then deleted does not come back.
 func (p *pass) recur(it *Item, periods []time.Time, dropped bool) (*plan, error) {
-	all, err := p.open(p.s, it)
+	all, err := openPlan(p.s, it)
 	if err != nil {
 		return nil, err
 	}
@@ -70,17 +70,17 @@ func (p *pass) recur(it *Item, periods []time.Time, dropped bool) (*plan, error)
 		if p.s.byID[m.ID] != nil { // a merge brought it
 			all.add(history.Record{
 				Mission: template.ID, Transition: mission.Transition{Event: mission.Edit}, Summary: "record the times",
-			}, p.actor(&p.s.Rules, p.s.Coordinator()), stamp)
+			}, p.s.actor(p.s.Coordinator()), stamp)
 			continue
 		}
-		one := newPlan(path.Join(path.Dir(path.Dir(it.Path)), string(m.ID), workspace.MissionFile), nil)
+		one := planFor(p.s, path.Join(path.Dir(path.Dir(it.Path)), string(m.ID), workspace.MissionFile), nil)
 		// Starting from the template's text keeps its comments and its unknown keys.
 		var problems document.Diagnostics
 		one.file, problems = workspace.ParseMission(one.path, source.Data, p.s.Config.Calendar)
 		if one.file == nil {
 			return nil, &InvalidError{"its missions would be invalid", problems}
 		}
-		env := p.env(p.s, p.s.Coordinator())
+		env := p.s.env(p.s.Coordinator())
 		env.Now, one.at = period, period
 		mc := mission.NewMachine(m, env)
 		err = mc.Create()
@@ -97,7 +97,7 @@ func (p *pass) recur(it *Item, periods []time.Time, dropped bool) (*plan, error)
 			steps[0].Reason += fmt.Sprintf(" More than %d periods were missed, and the older ones get no mission.",
 				mission.MaxCatchUp)
 		}
-		if err := p.addSteps(p.s, one, steps); err != nil {
+		if err := one.addSteps(steps); err != nil {
 			return nil, err
 		}
 		one.commits[0].Changes = append(one.commits[0].Changes, stamp)
@@ -135,8 +135,8 @@ func (p *pass) letter(l *workspace.Letter) (*plan, error) {
 			return nil, nil
 		}
 	}
-	data, by := p.ws.ReadFile(l.Path).Data, p.actor(&p.s.Rules, "")
-	plan := newPlan(l.Path, data)
+	data, by := p.ws.ReadFile(l.Path).Data, p.s.actor("")
+	plan := planFor(p.s, l.Path, data)
 	owner, _ := workspace.MessageOwner(l.Path)
 	record := history.Record{
 		Mission: owner, Topic: workspace.BoxName, Transition: mission.Transition{Event: mission.Message},
@@ -159,9 +159,9 @@ func (p *pass) letter(l *workspace.Letter) (*plan, error) {
 	if l.Message.SentAt.IsZero() {
 		plan.derived = !l.Dirty()
 		if plan.derived {
-			record.Summary, by = "record the time of "+path.Base(l.Path), p.actor(&p.s.Rules, p.s.Coordinator())
+			record.Summary, by = "record the time of "+path.Base(l.Path), p.s.actor(p.s.Coordinator())
 		}
-		sent, err := p.causeTime(p.s, plan)
+		sent, err := plan.causeTime()
 		if err == nil {
 			data, err = message.Dated(data, sent)
 		}
@@ -202,12 +202,12 @@ func (p *pass) resumeAnswered(box *mailbox) (plan *plan, err error) {
 			continue
 		}
 		if plan == nil {
-			plan, err = p.open(p.s, box.item)
+			plan, err = openPlan(p.s, box.item)
 			if err != nil {
 				return nil, err
 			}
 		}
-		if err := p.resume(p.s, plan, l.Message, sub.ID); err != nil {
+		if err := plan.resume(l.Message, sub.ID); err != nil {
 			return nil, err
 		}
 		m = plan.file.Mission
@@ -217,8 +217,9 @@ func (p *pass) resumeAnswered(box *mailbox) (plan *plan, err error) {
 
 // dispatch plans the commit of a message in the coordinator's name.
 func (p *pass) dispatch(box string, m *message.Message, record history.Record) {
-	plan := &plan{path: box, seen: map[string][]byte{}}
-	plan.add(record, p.actor(&p.s.Rules, p.s.Coordinator()), p.post(plan, box, m))
+	plan := newPlan(p.s)
+	plan.path = box
+	plan.add(record, p.s.actor(p.s.Coordinator()), plan.post(box, m))
 	p.plans = append(p.plans, plan)
 }
 
@@ -232,7 +233,7 @@ func (b *mailbox) unsure(m *message.Message) bool {
 // questions sends again those that are overdue, and then escalates them.
 func (p *pass) questions(context.Context) error {
 	boxes, err := p.s.mailboxes()
-	limit, horizon := p.s.Config.Timeouts.Reply, p.horizon(p.s, p.now)
+	limit, horizon := p.s.Config.Timeouts.Reply, p.s.horizon(p.now)
 	for _, box := range boxes {
 		for _, wait := range box.Waits() {
 			due := wait.Due(limit)

@@ -73,7 +73,7 @@ func expectRefused(b *bench, want expectation, errors document.Diagnostics) {
 
 func expectToSurvive(b *bench) {
 	original := b.Read(file)
-	_, err := b.c.Apply(b.T.Context(), "", "m", (*mission.Machine).Approve)
+	_, err := b.c.Do(b.T.Context(), control.Errand{Verb: control.DoApprove, Target: "m"})
 	testbed.Must(b.T, err)
 	for _, s := range b.show("m").Subtasks {
 		b.task("m/"+string(s.ID), finish)

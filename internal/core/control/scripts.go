@@ -56,7 +56,7 @@ func (c *Control) Announce(ctx context.Context) (failures []error) {
 			return append(failures, err)
 		}
 		t := s.trust()
-		if len(t.pending()) > 0 || c.held(s) != nil {
+		if len(t.pending()) > 0 || s.held() != nil {
 			break
 		}
 		events, err := s.eventsSince(ctx, gitrepo.ID(last))

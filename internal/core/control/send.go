@@ -18,38 +18,37 @@ import (
 	"control-mision/internal/store/workspace"
 )
 
-// A Sent is a message with the commits that sending it made.
-type Sent struct {
-	Message
-	Made []Made `json:"-"`
-}
-
-// A composer writes a message under the write lock. About is "ID", "ID/SUB" or empty.
-type composer func(*Survey, actor) (about string, m message.Message, err error)
-
-// Send commits a message from an actor. About is "ID", "ID/SUB" or empty. A report goes to the coordinator by default.
-func (c *Control) Send(ctx context.Context, as, about string, m message.Message) (*Sent, error) {
-	return c.send(ctx, as, composeNew(about, m))
-}
-
-func composeNew(about string, m message.Message) composer {
-	return func(s *Survey, by actor) (_ string, _ message.Message, err error) {
-		m := m
-		m.Kind, err = messageKind(m.Kind)
+// compose writes the request's message, and says what it is about: "ID", "ID/SUB" or nothing.
+func (e Errand) compose(s *Survey, sender string) (about string, m message.Message, err error) {
+	switch e.Verb {
+	case DoReply:
+		to, err := s.Message(e.Target)
 		if err != nil {
 			return "", m, err
 		}
-		if m.To == "" && m.Kind == message.Report {
-			m.To = s.Coordinator()
-		} else if m.To == "" {
-			return "", m, mission.Refuse("name an agent or a person with --to", "a message needs a recipient")
-		}
-		if _, known := s.Member(m.To); !known && m.Kind == message.Order && partner.Find(s.Partners, m.To) != nil {
-			return about, m, nil
-		}
-		m.To, err = s.recipient(m.To, by.name)
-		return about, m, err
+		return string(to.Mission), message.Message{
+			To: to.From, Kind: message.Answer, Subtask: to.Subtask, ReplyTo: to.Original(), Body: e.Text,
+		}, nil
+	case DoDecide:
+		// It goes to whoever has the subtask, or else to the coordinator.
+		_, err := s.Mission(string(mission.ParseRef(e.Target).Mission))
+		return e.Target, message.Message{Kind: message.Decision, Body: e.Text}, err
 	}
+	m = e.Message
+	m.Kind, err = messageKind(m.Kind)
+	if err != nil {
+		return "", m, err
+	}
+	if m.To == "" && m.Kind == message.Report {
+		m.To = s.Coordinator()
+	} else if m.To == "" {
+		return "", m, mission.Refuse("name an agent or a person with --to", "a message needs a recipient")
+	}
+	if _, known := s.Member(m.To); !known && m.Kind == message.Order && partner.Find(s.Partners, m.To) != nil {
+		return e.Target, m, nil
+	}
+	m.To, err = s.recipient(m.To, sender)
+	return e.Target, m, err
 }
 
 func messageKind(typed message.Kind) (message.Kind, error) {
@@ -60,59 +59,27 @@ func messageKind(typed message.Kind) (message.Kind, error) {
 	return message.Kind(strings.Join(kinds, "")), err
 }
 
-// Reply answers a message, in the same folder.
-func (c *Control) Reply(ctx context.Context, as, id, text string) (*Sent, error) {
-	return c.send(ctx, as, composeReply(id, text))
-}
-
-func composeReply(id, text string) composer {
-	return func(s *Survey, _ actor) (string, message.Message, error) {
-		to, err := s.Message(id)
-		if err != nil {
-			return "", message.Message{}, err
-		}
-		return string(to.Mission), message.Message{
-			To: to.From, Kind: message.Answer, Subtask: to.Subtask, ReplyTo: to.Original(), Body: text,
-		}, nil
-	}
-}
-
-// Decide records a decision on "ID" or "ID/SUB". It is addressed to whoever has the subtask, or else to the coordinator.
-func (c *Control) Decide(ctx context.Context, as, target, text string) (*Sent, error) {
-	return c.send(ctx, as, func(s *Survey, _ actor) (string, message.Message, error) {
-		_, err := s.Mission(string(mission.ParseRef(target).Mission))
-		return target, message.Message{Kind: message.Decision, Body: text}, err
-	})
-}
-
-func (c *Control) send(ctx context.Context, as string, compose composer) (sent *Sent, err error) {
-	err = c.writeAs(ctx, as, func(s *Survey, by actor) (err error) {
-		sent, err = c.deliver(ctx, s, by, compose)
-		return err
-	})
-	return sent, err
-}
-
-// deliver commits a message with some trailers, and what follows from it.
-func (c *Control) deliver(
-	ctx context.Context, s *Survey, by actor, compose composer, trailers ...history.Trailer,
-) (*Sent, error) {
-	about, m, err := compose(s, by)
+// send commits the request's message with some trailers, and what follows from it.
+func (e Errand) send(ctx context.Context, tx *Tx, trailers []history.Trailer) (*Receipt, error) {
+	s, by, now := tx.View, tx.Actor, tx.Store.Now()
+	about, m, err := e.compose(s, by.name)
 	if err != nil {
 		return nil, err
 	}
-	p, box, err := c.address(ctx, s, mission.ParseRef(about), &m)
+	p, box, err := address(ctx, tx, mission.ParseRef(about), &m)
 	if err != nil {
 		return nil, err
 	}
-	m.From, m.To, m.Body, m.SentAt = by.name, cmp.Or(m.To, s.Coordinator()), mission.Clean(m.Body),
-		c.Now().UTC().Truncate(time.Second)
+	m.From = by.name
+	m.To = cmp.Or(m.To, s.Coordinator())
+	m.Body = mission.Clean(m.Body)
+	m.SentAt = now.UTC().Truncate(time.Second)
 	if refusal := m.Complete(); refusal != nil {
 		return nil, refusal
 	}
 	// The milliseconds keep one sender's messages of one second in order.
-	m.ID = message.Name(m.SentAt, m.From, fmt.Sprintf("%03d%05x", c.Now().Nanosecond()/1e6, rand.IntN(1<<20)))
-	change := c.post(p, box, &m)
+	m.ID = message.Name(m.SentAt, m.From, fmt.Sprintf("%03d%05x", now.Nanosecond()/1e6, rand.IntN(1<<20)))
+	change := p.post(box, &m)
 	written, problems := message.Parse(m.ID, m.Mission, change.Data, s.Config.Calendar)
 	if written == nil {
 		return nil, mission.Refuse(problems.Errors()[0].Hint, "the message cannot be written: %s",
@@ -121,12 +88,13 @@ func (c *Control) deliver(
 	p.trailers = trailers
 	p.add(messageRecord(written), by, change)
 	if p.file != nil && s.unblocks(written, p.file.Subtask(written.Subtask)) {
-		if err := c.resume(s, p, written, written.Subtask); err != nil {
+		if err := p.resume(written, written.Subtask); err != nil {
 			return nil, err
 		}
 	}
-	made, err := c.land(ctx, s.Head, p)
-	return &Sent{s.viewMessage(written, change.Path, true), made}, err
+	made, err := tx.land(ctx, p)
+	sent := s.viewMessage(written, change.Path, true)
+	return &Receipt{Message: &sent, Made: made, Warnings: p.warnings()}, err
 }
 
 // unblocks reports whether a message is a person's answer to an agent whose subtask, which may be nil, waits for one.
@@ -137,32 +105,32 @@ func (s *Survey) unblocks(m *message.Message, sub *mission.Subtask) bool {
 }
 
 // resume unblocks a subtask in the name of whoever replied, and leaves the reply as its note.
-func (c *Control) resume(s *Survey, p *plan, reply *message.Message, sub mission.SubtaskID) error {
-	m, by := p.file.Mission, c.actor(&s.Rules, reply.From)
-	mc := mission.NewMachine(m, c.env(s, by.name))
+func (p *plan) resume(reply *message.Message, sub mission.SubtaskID) error {
+	s := p.view
+	m, by := p.file.Mission, s.actor(reply.From)
+	mc := mission.NewMachine(m, s.env(by.name))
 	// The block's reason goes with the block, and the next attempt needs the question as well as the answer.
 	if err := mc.UnblockTask(sub, fmt.Sprintf("%s\n%s: %s", m.Subtask(sub).Block, by.name, reply.Body)); err != nil {
 		return err
 	}
 	mc.Follow(m)
-	return c.addSteps(s, p, mc.Steps())
+	return p.addSteps(mc.Steps())
 }
 
 // address finds a message's folder, and starts its plan with the mission's pending edit.
-func (c *Control) address(
-	ctx context.Context, s *Survey, about mission.Ref, m *message.Message,
-) (*plan, string, error) {
+func address(ctx context.Context, tx *Tx, about mission.Ref, m *message.Message) (*plan, string, error) {
+	s := tx.View
 	if about.Mission == "" {
-		return &plan{seen: map[string][]byte{}}, workspace.CommonBox, nil
+		return newPlan(s), workspace.CommonBox, nil
 	}
 	it, err := s.readable(string(about.Mission))
 	if err != nil {
 		return nil, "", err
 	}
 	// People must be able to talk about a mission whose file is broken.
-	p, current := &plan{seen: map[string][]byte{}}, it.Current
+	p, current := newPlan(s), it.Current
 	if !it.Invalid() {
-		p, err = c.catchUp(ctx, s, it)
+		p, err = catchUp(ctx, tx, it)
 		if err != nil {
 			return nil, "", err
 		}
@@ -205,9 +173,8 @@ func (c *Control) Await(ctx context.Context, question Message) (*Message, error)
 	tick := time.NewTicker(100 * time.Millisecond)
 	defer tick.Stop()
 	for {
-		c.mu.Lock()
-		boxes, err := s.readBoxes(path.Dir(question.Path))
-		c.mu.Unlock()
+		var boxes []*mailbox
+		c.WithCache(func() { boxes, err = s.readBoxes(path.Dir(question.Path)) })
 		if err != nil {
 			return nil, err
 		}

@@ -122,12 +122,8 @@ func (c *Control) Settle(ctx context.Context, r *RunRecord) (made []Made, err er
 	} else if err != nil {
 		return nil, err
 	}
-	err = c.write(ctx, func() error {
-		s, err := c.writable(ctx)
-		if err != nil {
-			return err
-		}
-		made, err = c.settle(ctx, s, r)
+	err = Update(ctx, c, TxOptions{}, func(tx *Tx) error {
+		made, err = settle(ctx, tx, r)
 		return err
 	})
 	return made, err
@@ -153,8 +149,8 @@ func (c *Control) Publish(ctx context.Context, r *RunRecord) error {
 		return err
 	}
 	m := s.Lookup(r.Task.Mission)
-	if sub := m.Subtask(r.Task.Subtask); c.held(s) != nil || sub == nil || !sub.Running() {
-		return cmp.Or(c.Held(s), ErrLater)
+	if sub := m.Subtask(r.Task.Subtask); s.held() != nil || sub == nil || !sub.Running() {
+		return cmp.Or(s.HeldError(), ErrLater)
 	}
 	code, err := s.Code(m)
 	if err != nil {
@@ -166,27 +162,28 @@ func (c *Control) Publish(ctx context.Context, r *RunRecord) error {
 	return err
 }
 
-func (c *Control) settle(ctx context.Context, s *Survey, r *RunRecord) ([]Made, error) {
-	if reason := c.held(s); reason != nil && r.Attempt > 0 {
+func settle(ctx context.Context, tx *Tx, r *RunRecord) ([]Made, error) {
+	s := tx.View
+	if reason := s.held(); reason != nil && r.Attempt > 0 {
 		return nil, reason
 	}
 	if r.Attempt == 0 || !s.Holds(r.Claim) {
-		return c.recordUsage(ctx, s, r)
+		return recordUsage(ctx, tx, r)
 	}
 	it := s.byID[r.Task.Mission]
 	if it == nil || it.Invalid() {
 		return nil, ErrLater
 	}
 	// The claim is judged as of the run's end: a daemon that was down since must not time it out.
-	p, err := c.catchUpAt(ctx, s, it, r.Ended)
+	p, err := catchUpAt(ctx, s, it, r.Ended)
 	if err != nil {
 		return nil, err
 	}
 	if sub := p.file.Subtask(r.Task.Subtask); sub == nil || !sub.Running() || sub.Run != r.Run {
-		_, err := c.land(ctx, s.Head, p)
-		return nil, firstError(err, func() error { return errAgain })
+		_, err := tx.land(ctx, p)
+		return nil, startOver(err)
 	}
-	o, text := order{by: c.actor(&s.Rules, r.Agent), trailers: r.usage(s.Partners), proved: true}, mission.Clean(r.Text)
+	o, text := order{by: s.actor(r.Agent), trailers: r.usage(s.Partners), proved: true}, mission.Clean(r.Text)
 	for _, file := range r.enclosed {
 		o.files, p.seen[file.Path] = append(o.files, file), file.Data
 	}
@@ -207,7 +204,7 @@ func (c *Control) settle(ctx context.Context, s *Survey, r *RunRecord) ([]Made, 
 		}
 		return r.Task.Subtask, r.apply(mc, text)
 	}
-	out, err := c.perform(ctx, s, p, p.file.Mission, o)
+	out, err := perform(ctx, tx, p, p.file.Mission, o)
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ type ImportedSkills struct {
 }
 
 // ImportSkills copies the skills, agents and personas of a source into the workspace, as one commit. It runs nothing.
-func (c *Control) ImportSkills(ctx context.Context, as string, in SkillImport) (*ImportedSkills, error) {
+func (c *Control) ImportSkills(ctx context.Context, caller Caller, in SkillImport) (*ImportedSkills, error) {
 	found, problems, err := in.read(ctx)
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (c *Control) ImportSkills(ctx context.Context, as string, in SkillImport) (
 			"name a folder with a SKILL.md, a subagent's .md, a persona's .yaml, or a folder above them")}.In(in.shown())...)
 	}
 	done := &ImportedSkills{}
-	err = c.amend(ctx, as, func(s *Survey, p *plan, by actor) error {
+	err = c.amend(ctx, caller, func(s *Survey, p *plan, by actor) error {
 		done.Imported, done.Diagnostics = []*skillsource.Item{}, append(document.Diagnostics{}, problems...)
 		var changes []gitrepo.Change
 		var lines []string

@@ -96,13 +96,13 @@ func outline(name string, language i18n.Language, kind *workspace.Kind) string {
 
 // CreateSkill writes and commits a new skill, and returns its name. A portable one is in the Agent Skills format.
 func (c *Control) CreateSkill(
-	ctx context.Context, as, typed, description string, portable bool,
+	ctx context.Context, caller Caller, typed, description string, portable bool,
 ) (name string, err error) {
 	name, err = folderFor(typed)
 	if err != nil {
 		return "", err
 	}
-	err = c.amend(ctx, as, func(s *Survey, p *plan, by actor) error {
+	err = c.amend(ctx, caller, func(s *Survey, p *plan, by actor) error {
 		if f := s.fileNamed(workspace.Skills, name); f != nil {
 			return mission.Refuse("edit it, or choose another name", "%s already exists", f.Path)
 		}

@@ -2,12 +2,12 @@ package control
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-	"unique"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/config"
@@ -39,16 +39,18 @@ type Snapshot struct {
 
 type row struct {
 	*Item
-	// state and priority are here so that a filter need not fetch each mission from memory.
-	state, priority string
 	// text is folded for a search. It outlives the snapshot, as long as the mission does not change.
 	text func() string
+}
+
+func (r row) mentions(words []string) bool {
+	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(r.text(), word) })
 }
 
 func newSnapshot(l *Live, s *Survey, old *Snapshot) *Snapshot {
 	snap := &Snapshot{
 		Directory: s.directory(), Head: s.Head, Revision: rand.Text()[:12], live: l, survey: s, taken: time.Now(),
-		user: l.reader.ActorName(s, ""),
+		user: s.actor("").name,
 	}
 	texts := make(map[*mission.Mission]func() string, len(s.Items))
 	for i := 0; old != nil && i < len(old.rows); i++ {
@@ -60,7 +62,7 @@ func newSnapshot(l *Live, s *Survey, old *Snapshot) *Snapshot {
 			text = sync.OnceValue(func() string { return document.Fold(m.Text()) })
 		}
 		snap.rows = append(snap.rows,
-			row{it, unique.Make(string(m.State)).Value(), unique.Make(string(m.Priority)).Value(), text})
+			row{it, text})
 	}
 	return snap
 }
@@ -102,16 +104,6 @@ func (s *Snapshot) Alerts() []Alert {
 	return alerts
 }
 
-// A Query selects a page of missions, in the order of work.
-type Query struct {
-	Filter
-	// Text has words that must all be in a mission.
-	Text string
-	// After stands for the last mission of the page before, whatever has become of it. Only its keys of order are read.
-	After *mission.Mission
-	Limit int
-}
-
 // A Page is some of the missions that a query selects.
 type Page struct {
 	Missions []Mission
@@ -121,22 +113,14 @@ type Page struct {
 }
 
 // Find returns a page.
-func (s *Snapshot) Find(q Query) (Page, error) {
+func (s *Snapshot) Find(q Filter) (Page, error) {
 	page := Page{Missions: []Mission{}}
-	states, err := canonical("state", q.States, mission.States)
+	matcher, err := q.Matcher(s.survey)
 	if err != nil {
 		return page, err
 	}
-	priorities, err := canonical("priority", q.Priorities, mission.Priorities)
-	if err != nil {
-		return page, err
-	}
-	words, assigned := strings.Fields(document.Fold(q.Text)), s.survey.assignedTo(q.Agent)
 	for _, r := range s.rows {
-		if states != nil && !slices.Contains(states, r.state) ||
-			priorities != nil && !slices.Contains(priorities, r.priority) ||
-			q.Agent != "" && !slices.ContainsFunc(r.Current.Subtasks, assigned) ||
-			slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(r.text(), word) }) {
+		if !matcher.Match(r.Current, r.mentions) {
 			continue
 		}
 		page.Total++
@@ -219,7 +203,7 @@ func (s *Snapshot) Offers(actor string, it *Item, sub mission.SubtaskID) []Verb 
 	if it.Invalid() {
 		return nil
 	}
-	m, verbs := it.Current, MissionVerbs
+	m := it.Current
 	if own := m.Subtask(sub); own != nil {
 		// A try copies the mission, so it gets only the subtasks that bear on the answer.
 		part := *m
@@ -229,22 +213,24 @@ func (s *Snapshot) Offers(actor string, it *Item, sub mission.SubtaskID) []Verb 
 				part.Subtasks = append(part.Subtasks, *m.Subtask(ref.Subtask))
 			}
 		}
-		m, verbs = &part, TaskVerbs
+		m = &part
 	} else if sub != "" {
 		return nil
 	}
 	s.board.Lock()
 	defer s.board.Unlock()
-	return slices.DeleteFunc(slices.Clone(verbs), func(verb Verb) bool {
-		mc, e := mission.NewMachine(m, s.live.env(s.survey, actor)), Errand{Verb: verb, Text: "…"}
-		var err error
-		if sub == "" {
-			_, err = e.onMission(mc)
-		} else {
-			err = e.onTask(mc, sub)
+	var verbs []Verb
+	for _, spec := range Specs() {
+		if spec.OnSubtask != (sub != "") {
+			continue
 		}
-		return err != nil || len(mc.Steps()) == 0
-	})
+		mc := mission.NewMachine(m, s.survey.env(actor))
+		trial := Errand{Verb: spec.Verb, Target: mission.Ref{Mission: m.ID, Subtask: sub}.String(), Text: "…"}
+		if _, err := trial.Apply(context.Background(), s.survey, mc); err == nil && len(mc.Steps()) > 0 {
+			verbs = append(verbs, spec.Verb)
+		}
+	}
+	return verbs
 }
 
 // Messages lists messages, oldest first.

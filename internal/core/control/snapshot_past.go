@@ -100,7 +100,7 @@ func (s *Snapshot) Since(ctx context.Context, commit gitrepo.ID) ([]history.Entr
 				}
 				e.After = nil
 				if e.Author != nil {
-					e.Actor = nameOf(&s.Rules, *e.Author)
+					e.Actor = own.nameOf(*e.Author)
 				}
 				entries = append(entries, e)
 			}

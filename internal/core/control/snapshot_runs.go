@@ -18,7 +18,7 @@ func (s *Snapshot) Running() []*Task { return s.survey.Active() }
 
 // Runs lists what each run has spent, oldest first: those of one mission, or all.
 func (s *Snapshot) Runs(ctx context.Context, of mission.ID) ([]metrics.Run, error) {
-	runs, err := s.live.runs.all(ctx, s.survey)
+	runs, err := s.survey.Runs(ctx)
 	return slices.DeleteFunc(slices.Clone(runs), func(run metrics.Run) bool { return of != "" && run.Mission != of }), err
 }
 

@@ -103,8 +103,9 @@ func shellWord(file string) string {
 }
 
 // recordStale adds to the commit of a stale save its trailer, and a note with any words of others that it overwrote.
-func (c *Control) recordStale(s *Survey, it *Item, p *plan, typed []byte) error {
-	if err := stale.KeepBuffer(c.ws, it.Blob, typed); err != nil {
+func (p *plan) recordStale(it *Item, typed []byte) error {
+	s := p.view
+	if err := stale.KeepBuffer(s.ws, it.Blob, typed); err != nil {
 		return err
 	}
 	p.annotate(0, history.Trailer{Key: history.StaleSave, Value: string(it.Blob)})
@@ -118,7 +119,7 @@ func (c *Control) recordStale(s *Survey, it *Item, p *plan, typed []byte) error 
 		Sides: fmt.Sprintf("The version before the save is in the commit %s.", s.Head.Commit.Short()),
 		Other: other,
 	}.Change()
-	p.seen[note.Path] = c.ws.ReadFile(note.Path).Data
+	p.seen[note.Path] = s.ws.ReadFile(note.Path).Data
 	p.attach(note)
 	return nil
 }

@@ -38,7 +38,8 @@ func (b *bench) holds(texts ...string) {
 
 func (b *bench) set(target, key, value string) {
 	b.T.Helper()
-	_, err := b.c.Set(b.T.Context(), "", target, key, value)
+	_, err := b.c.Do(b.T.Context(),
+		control.Errand{Verb: control.DoSet, Target: target, Values: []control.KeyValue{{Key: key, Value: value}}})
 	testbed.Must(b.T, err)
 }
 
@@ -77,7 +78,8 @@ var missedChanges = map[string]missedChange{
 	}, "A paragraph by Bea."},
 	"set": {func(here, _ *bench) { here.set("m", "prioridad", "alta") }, "prioridad: alta"},
 	"add": {func(here, _ *bench) {
-		_, err := here.c.Add(here.T.Context(), "", "m", mission.Subtask{Name: "Load test"})
+		_, err := here.c.Do(here.T.Context(),
+			control.Errand{Verb: control.DoAdd, Target: "m", Subtasks: []mission.Subtask{{Name: "Load test"}}})
 		testbed.Must(here.T, err)
 	}, "Load test"},
 	"assign": {func(here, _ *bench) {
@@ -173,7 +175,8 @@ func TestAFinishedSubtaskCanBeDeleted(t *testing.T) {
 	b := newBench(t)
 	b.approved()
 	without := b.Read(file)
-	_, err := b.c.Add(t.Context(), "", "m", mission.Subtask{Name: "Extra"})
+	_, err := b.c.Do(t.Context(),
+		control.Errand{Verb: control.DoAdd, Target: "m", Subtasks: []mission.Subtask{{Name: "Extra"}}})
 	testbed.Must(t, err)
 	b.task("m/extra", finish)
 	if told := b.save(without); !strings.Contains(told, "removed the subtask extra") {
@@ -198,7 +201,8 @@ func TestWordsThatAStaleSaveOverwritesGoInANote(t *testing.T) {
 	b.set("m", "descripcion", "As the client put it")
 	b.task("m/a", finish)
 	b.Write(file, testbed.Replace(t, buffer, "nombre: M\n", "nombre: M\ndescripcion: My own summary\n"))
-	out, err := b.c.Set(t.Context(), "", "m", "prioridad", "alta")
+	out, err := b.c.Do(t.Context(),
+		control.Errand{Verb: control.DoSet, Target: "m", Values: []control.KeyValue{{Key: "prioridad", Value: "alta"}}})
 	testbed.Must(t, err)
 	if len(out.Warnings) != 1 || !strings.Contains(out.Warnings[0].Message, "Both changed descripcion") {
 		t.Fatalf("the command warns %v", out.Warnings)
@@ -264,7 +268,7 @@ func TestAClaimTellsWhatAPendingSaveRemoved(t *testing.T) {
 	before := b.Read(file)
 	b.set("m", "etiquetas", "web")
 	b.Write(file, before)
-	out, err := b.c.ApplyTask(t.Context(), "rocket", "m/a", (*mission.Machine).StartTask)
+	out, err := b.c.Do(t.Context(), control.Errand{Verb: control.DoStart, Caller: control.As("rocket"), Target: "m/a"})
 	testbed.Must(t, err)
 	if len(out.Warnings) != 1 || !restoreCommand.MatchString(out.Warnings[0].Message) {
 		t.Fatalf("the command warns %v", out.Warnings)

@@ -49,7 +49,7 @@ type Alert struct {
 
 // Status sums up the workspace.
 func (c *Control) Status(ctx context.Context) (*Status, error) {
-	s, err := c.usable(c.look(ctx, workspace.Kinds))
+	s, err := c.ReadScope(ctx, Scope{Library: true})
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (c *Control) status(ctx context.Context, s *Survey) (*Status, error) {
 		return it.Current.State.Open()
 	})
 	st.Agents = s.workloads(st.Missions)
-	if reason := c.held(s); reason != nil {
+	if reason := s.held(); reason != nil {
 		st.Alerts = append(st.Alerts,
 			Alert{Kind: "held", Message: "edits are not being committed: " + reason.Message, Hint: reason.Hint})
 	}

@@ -18,8 +18,9 @@ type stillness struct {
 	entries map[*workspace.Entry]bool
 }
 
-// lend gives a survey what still holds under its rules.
-func (st *stillness) lend(s *Survey) {
+// SkipIdle gives the view the set of idle missions, emptied if the rules have changed. The caller holds Lock.
+func (s *Survey) SkipIdle() {
+	st := &s.Store.still
 	// What stands in for an invalid file may change when the file does not.
 	same := slices.EqualFunc(st.rules, s.Files, func(a, b *workspace.CatalogFile) bool {
 		return a.Path == b.Path && bytes.Equal(a.Data, b.Data) && !b.Problems.Failed()

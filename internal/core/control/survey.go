@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"slices"
+	"time"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/mission"
@@ -20,6 +21,8 @@ type Survey struct {
 	Board *mission.Board
 	// Items is ordered by path.
 	Items []*Item
+	// Store is where the view was read from.
+	Store *Control
 
 	ws      *workspace.Workspace
 	history *history.History
@@ -65,62 +68,6 @@ func (it *Item) previous() *mission.Mission {
 		return nil
 	}
 	return it.prev.Mission
-}
-
-// Survey reads the workspace. It writes nothing to the work tree.
-func (c *Control) Survey(ctx context.Context) (*Survey, error) {
-	return c.usable(c.look(ctx, workspace.RuleKinds))
-}
-
-// SurveyCatalog is a survey with no missions, for a caller who needs only the config, the agents or the branch.
-func (c *Control) SurveyCatalog(ctx context.Context) (*Survey, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.usable(c.surveyCatalog(ctx, workspace.RuleKinds))
-}
-
-func (c *Control) look(ctx context.Context, kinds []*workspace.Kind) (s *Survey, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.survey(ctx, kinds)
-}
-
-func (c *Control) usable(s *Survey, err error) (*Survey, error) {
-	if err == nil && s.Unusable != nil {
-		return nil, &InvalidError{"the config cannot be used", s.Unusable}
-	}
-	return s, err
-}
-
-func (c *Control) survey(ctx context.Context, kinds []*workspace.Kind) (*Survey, error) {
-	s, err := c.surveyCatalog(ctx, kinds)
-	if err != nil || s.Unusable != nil {
-		return s, err
-	}
-	return s, s.addMissions(ctx)
-}
-
-func (c *Control) surveyCatalog(ctx context.Context, kinds []*workspace.Kind) (*Survey, error) {
-	head, err := c.ws.Head()
-	if err != nil {
-		return nil, err
-	}
-	catalog, err := c.ws.ReadCatalog(ctx, head.Commit, kinds)
-	if err != nil {
-		return nil, err
-	}
-	s := &Survey{
-		Head: head, Catalog: catalog, Board: mission.NewBoard(), ws: c.ws,
-		history: history.New(c.ws.Repo, catalog.Config.Calendar),
-	}
-	if catalog.Unusable != nil {
-		return s, nil
-	}
-	if s.Config.AutoApproval && !s.trust().holds(settingApproval) {
-		s.untrustedApproval, s.Config.AutoApproval = true, false
-	}
-	s.Board.Now = c.Now()
-	return s, nil
 }
 
 func (s *Survey) addMissions(ctx context.Context) error {
@@ -307,4 +254,13 @@ func (s *Survey) diagnoseRules() document.Diagnostics {
 	}
 	problems.Sort()
 	return problems
+}
+
+// beingSaved reports whether a file may be invalid or missing only because an editor is halfway through saving it.
+func (s *Survey) beingSaved(it *Item) bool {
+	if it == nil {
+		return len(s.gone) > 0
+	}
+	return time.Since(it.Modified()) < 50*time.Millisecond ||
+		slices.ContainsFunc(it.Findings, func(d document.Diagnostic) bool { return d.Code == codeChanging })
 }

@@ -102,7 +102,7 @@ func (c *Control) Sync(ctx context.Context, opts SyncOptions) (*Synced, error) {
 	if err != nil {
 		return done, err
 	}
-	if reason := c.held(s); reason != nil {
+	if reason := s.held(); reason != nil {
 		return done, reason
 	}
 	c.ws.Refresh()
@@ -141,13 +141,13 @@ func (c *Control) syncOnce(ctx context.Context, l link, opts SyncOptions, done *
 		return err
 	}
 	pulled := done.Pulled
-	if err := c.write(ctx, func() error { return c.integrate(ctx, l, tip, done) }); err != nil {
+	if err := bringIn(ctx, c, l, tip, done); err != nil {
 		return err
 	}
 	c.noteFetched(asked)
 	completed, err := c.completeByCommits(ctx)
 	done.Reports = append(done.Reports, &Report{Made: completed})
-	if err == nil && (done.Pulled > pulled || c.timersHeld.Load()) {
+	if err == nil && (done.Pulled > pulled || c.TimersHeld.Load()) {
 		err = reconcile(opts.Patience)
 	}
 	if err != nil {

@@ -46,7 +46,8 @@ func TestOfClonesThatClaimOneSubtaskOneWins(t *testing.T) {
 		var racing sync.WaitGroup
 		for i, b := range all {
 			racing.Go(func() {
-				if _, err := b.c.ApplyTask(t.Context(), "rocket", task, (*mission.Machine).StartTask); err != nil {
+				if _, err := b.c.Do(t.Context(),
+					control.Errand{Verb: control.DoStart, Caller: control.As("rocket"), Target: task}); err != nil {
 					faults[i], _ = control.Explain(err)
 				}
 			})
@@ -71,25 +72,30 @@ func TestThreeClonesConvergeAndLoseNothing(t *testing.T) {
 				b.now = b.now.Add(1e9)
 				subtasks := b.show("m").Subtasks
 				sub, name := subtasks[random.IntN(len(subtasks))].ID, fmt.Sprint("step ", i)
-				onTask := func(act func(*mission.Machine, mission.SubtaskID, string) error) (*control.Outcome, error) {
-					return b.c.ApplyTask(t.Context(), "", "m/"+string(sub), func(mc *mission.Machine, sub mission.SubtaskID) error {
-						return act(mc, sub, name)
-					})
+				onTask := func(act func(*mission.Machine, mission.SubtaskID, string) error) (*control.Receipt, error) {
+					return b.c.Do(t.Context(), control.Errand{Target: "m/" + string(sub), Rule: func(mc *control.Call) error {
+						return act(mc.Machine, mc.Subtask, name)
+					}})
 				}
-				var out *control.Outcome
+				var out *control.Receipt
 				var err error
 				switch random.IntN(9) {
 				case 0, 1:
 					b.sync()
 					continue
 				case 2:
-					out, err = b.c.Add(t.Context(), "", "m", mission.Subtask{Name: name})
+					out, err = b.c.Do(t.Context(),
+						control.Errand{Verb: control.DoAdd, Target: "m", Subtasks: []mission.Subtask{{Name: name}}})
 					added = append(added, name)
 				case 3:
-					out, err = b.c.New(t.Context(), "", control.Draft{Name: name, Approve: true})
+					out, err = b.c.Do(t.Context(),
+						control.Errand{Verb: control.DoCreate, Draft: control.Draft{Name: name, Approve: true}})
 					created = append(created, name)
 				case 4:
-					out, err = b.c.Set(t.Context(), "", "m", "prioridad", mission.Priorities.Names()[random.IntN(4)])
+					out, err = b.c.Do(t.Context(), control.Errand{
+						Verb: control.DoSet, Target: "m",
+						Values: []control.KeyValue{{Key: "prioridad", Value: mission.Priorities.Names()[random.IntN(4)]}},
+					})
 				case 5:
 					out, err = onTask((*mission.Machine).BlockTask)
 				case 6:

@@ -25,23 +25,23 @@ func (c *Control) noteFetched(asked time.Time) {
 }
 
 // horizon is the time up to which timers may fire. It is zero if none may.
-func (c *Control) horizon(s *Survey, now time.Time) time.Time {
+func (s *Survey) horizon(now time.Time) time.Time {
 	if s.Config.Remote == "" {
 		return now
 	}
-	fetched := c.fetched.Load()
-	if fetched == nil || c.Now().Sub(*fetched).Abs() > fetchLife {
+	fetched := s.Store.fetched.Load()
+	if fetched == nil || s.Store.Now().Sub(*fetched).Abs() > fetchLife {
 		return time.Time{}
 	}
 	return sooner(*fetched, now)
 }
 
 // heldTimers describes the timers that are due, and wait for a fetch.
-func (c *Control) heldTimers(s *Survey, now time.Time) ([]string, error) {
+func (s *Survey) heldTimers(now time.Time) ([]string, error) {
 	if s.Config.Remote == "" {
 		return nil, nil
 	}
-	horizon := c.horizon(s, now)
+	horizon := s.horizon(now)
 	var held []string
 	for _, it := range s.Items {
 		if it.Current == nil || it.Invalid() {
@@ -80,19 +80,20 @@ func between(horizon, due, now time.Time) bool { return due.After(horizon) && !d
 
 // pullForTimers brings in the remote's commits, once in a write, and then starts the write over.
 // It returns nil if that was done already: the write then goes on, with whatever timers are still held.
-func (c *Control) pullForTimers(ctx context.Context, s *Survey) error {
-	mayPull := !c.lock.pulled && c.lock.unreachable == nil && c.held(s) == nil
+func pullForTimers(ctx context.Context, tx *Tx) error {
+	c, s := tx.Store, tx.View
+	mayPull := !tx.Pulled && tx.Unreachable == nil && s.held() == nil
 	if !mayPull {
 		return nil
 	}
 	l, err := c.link(s)
 	if err == nil {
-		err = c.pull(ctx, l)
+		err = pull(ctx, tx, l)
 	}
 	if !isSyncError(err) {
 		return startOver(err)
 	}
-	c.lock.unreachable = err
+	tx.Unreachable = err
 	c.NoteTrouble(TroubleSync, err)
 	return errAgain
 }
@@ -116,7 +117,7 @@ func (c *Control) timerAlerts(s *Survey) ([]Alert, error) {
 	if c.ws.Daemon() != nil && !c.hasTrouble(TroubleSync) {
 		return nil, nil
 	}
-	held, err := c.heldTimers(s, c.Now())
+	held, err := s.heldTimers(c.Now())
 	if alert := timersAlert(s, held); alert != nil {
 		return []Alert{*alert}, err
 	}

@@ -25,11 +25,14 @@ func (b *bench) pass() *control.Report {
 func withTimers(t *testing.T) ([]*bench, string) {
 	all := clones(t, 2)
 	all[0].task("m/a", (*mission.Machine).StartTask)
-	sent, err := all[0].c.Send(t.Context(), "rocket", "m", message.Message{To: "bulma", Body: "Which?"})
+	sent, err := all[0].c.Do(t.Context(), control.Errand{
+		Verb: control.DoSend, Caller: control.As("rocket"), Target: "m",
+		Message: message.Message{To: "bulma", Body: "Which?"},
+	})
 	testbed.Must(t, err)
 	all[0].Write("control-mision/proyectos/t/mision.md", "---\nnombre: T\nrepetir: diario\n---\n")
 	converge(all[0], all[1])
-	return all, string(sent.ID)
+	return all, string(sent.Message.ID)
 }
 
 func TestACloneThatIsBehindFetchesBeforeAnyTimer(t *testing.T) {
@@ -43,7 +46,8 @@ func TestACloneThatIsBehindFetchesBeforeAnyTimer(t *testing.T) {
 			all, question := withTimers(t)
 			busy, behind := all[0], all[1]
 			busy.task("m/a", finish)
-			_, err := busy.c.Reply(t.Context(), "bulma", question, "This one")
+			_, err := busy.c.Do(t.Context(),
+				control.Errand{Verb: control.DoReply, Caller: control.As("bulma"), Target: question, Text: "This one"})
 			testbed.Must(t, err)
 			busy.now = busy.now.Add(24 * time.Hour)
 			busy.sync()
@@ -116,7 +120,8 @@ func TestSavesGoOnWhileAClaimIsBeingPushed(t *testing.T) {
 	origin.Write("hooks/pre-receive", "#!/bin/sh\n: >entered\nwhile [ -e entered ]; do sleep 0.05; done\n")
 	claimed := make(chan error, 1)
 	go func() {
-		_, err := b.c.ApplyTask(context.WithoutCancel(t.Context()), "rocket", "m/a", (*mission.Machine).StartTask)
+		_, err := b.c.Do(context.WithoutCancel(t.Context()),
+			control.Errand{Verb: control.DoStart, Caller: control.As("rocket"), Target: "m/a"})
 		claimed <- err
 	}()
 	testbed.Eventually(t, "the push to reach the remote", func() bool {

@@ -73,16 +73,16 @@ func (s *Survey) Trusted() *config.Config {
 }
 
 // Trust accepts exactly the changes that were shown, whatever the files say by now.
-func (c *Control) Trust(ctx context.Context, as string, changes []trust.Change) error {
+func (c *Control) Trust(ctx context.Context, caller Caller, changes []trust.Change) error {
 	s, err := c.Survey(ctx)
 	if err != nil {
 		return err
 	}
-	if err := notInRun("trust a change"); err != nil {
+	if err := c.Caller(caller).NotInRun("trust a change"); err != nil {
 		return err
 	}
-	if s.Agents.Named(as) != nil {
-		return mission.Refuse("ask a person to run it", "only a person can trust a change, and %s is an agent", as)
+	if s.Agents.Named(caller.Name) != nil {
+		return mission.Refuse("ask a person to run it", "only a person can trust a change, and %s is an agent", caller.Name)
 	}
 	// The first script is not told of all that happened before it.
 	if !hasScripts(trust.Load(c.ws.Root)) {
@@ -108,7 +108,7 @@ type Setting struct {
 
 // Configure commits settings of the config, and trusts the address of Gitea if they give it.
 // What else the file holds, in that section too, waits for "mision trust".
-func (c *Control) Configure(ctx context.Context, as, summary string, settings ...Setting) ([]Made, error) {
+func (c *Control) Configure(ctx context.Context, caller Caller, summary string, settings ...Setting) ([]Made, error) {
 	apply := func(data []byte) (_ []byte, err error) {
 		for _, setting := range settings {
 			data, err = config.Set(data, document.Text(setting.Value), setting.Keys...)
@@ -118,7 +118,7 @@ func (c *Control) Configure(ctx context.Context, as, summary string, settings ..
 		}
 		return data, nil
 	}
-	edit, err := c.editCatalog(ctx, as, config.Path, summary, apply)
+	edit, err := c.editCatalog(ctx, caller, config.Path, summary, apply)
 	if err != nil {
 		return nil, err
 	}
@@ -149,13 +149,10 @@ type catalogEdit struct {
 
 // editCatalog commits a change to one file of the catalog. It trusts nothing.
 func (c *Control) editCatalog(
-	ctx context.Context, as, file, summary string, edit rewrite,
+	ctx context.Context, caller Caller, file, summary string, edit rewrite,
 ) (done catalogEdit, err error) {
-	err = c.write(ctx, func() error {
-		s, err := c.writable(ctx)
-		if err != nil {
-			return err
-		}
+	err = Update(ctx, c, TxOptions{Caller: caller}, func(tx *Tx) (err error) {
+		s := tx.View
 		kind, old := workspace.KindOf(file), c.ws.ReadFile(file)
 		if old.Data != nil {
 			old.Problems = kind.Add(&workspace.Catalog{}, file, old.Data)
@@ -184,9 +181,9 @@ func (c *Control) editCatalog(
 		if done.created {
 			record.Event = mission.Create
 		}
-		p := newPlan(file, old.Data)
-		p.add(record, c.actor(&s.Rules, as), gitrepo.Change{Path: file, Data: data})
-		done.made, err = c.land(ctx, s.Head, p)
+		p := planFor(s, file, old.Data)
+		p.add(record, s.actor(caller.Name), gitrepo.Change{Path: file, Data: data})
+		done.made, err = tx.land(ctx, p)
 		return err
 	})
 	return done, err

@@ -14,7 +14,7 @@ const claudeFile = "control-mision/partners/claude/partner.yaml"
 
 func (b *bench) enable(name string, enabled bool) {
 	b.T.Helper()
-	_, err := b.c.EnablePartner(b.T.Context(), "", name, enabled)
+	_, err := b.c.EnablePartner(b.T.Context(), control.Caller{}, name, enabled)
 	testbed.Must(b.T, err)
 }
 
@@ -49,7 +49,7 @@ func TestEnablingTrustsOnlyItsOwnEdit(t *testing.T) {
 			b.enable("claude", false)
 			b.wantUntrusted()
 			b.enable("claude", true)
-			testbed.Must(t, b.c.Trust(t.Context(), "", b.wantUntrusted("partner claude")))
+			testbed.Must(t, b.c.Trust(t.Context(), control.Caller{}, b.wantUntrusted("partner claude")))
 			b.enable("claude", false)
 			b.enable("claude", true)
 			b.wantUntrusted()
@@ -59,7 +59,7 @@ func TestEnablingTrustsOnlyItsOwnEdit(t *testing.T) {
 
 func TestAPartnerAddedHereIsTrustedAndOneThatArrivedIsNot(t *testing.T) {
 	b := newBench(t)
-	_, err := b.c.AddPartner(t.Context(), "",
+	_, err := b.c.AddPartner(t.Context(), control.Caller{},
 		partner.Partner{Name: "mine", Kind: partner.Command, Command: []string{"./mine.sh"}})
 	testbed.Must(t, err)
 	b.wantUntrusted()
@@ -76,10 +76,10 @@ func TestConfiguringTrustsOnlyWhatItWrote(t *testing.T) {
 	b.Write(file, b.Read(file)+"gitea: {url: https://other.example.com, repo: a/b}\nprotected: [x]\n")
 	b.Commit("Change the config")
 	repo := control.Setting{Keys: []string{"gitea", "repo"}, Value: "c/d"}
-	_, err := b.c.Configure(t.Context(), "", "connect", repo)
+	_, err := b.c.Configure(t.Context(), control.Caller{}, "connect", repo)
 	testbed.Must(t, err)
 	b.wantUntrusted("config: gitea", "config: protected")
-	_, err = b.c.Configure(t.Context(), "", "connect", repo,
+	_, err = b.c.Configure(t.Context(), control.Caller{}, "connect", repo,
 		control.Setting{Keys: []string{"gitea", "url"}, Value: "https://git.example.com"})
 	testbed.Must(t, err)
 	b.wantUntrusted("config: protected")

@@ -40,17 +40,18 @@ func (r *RunRecord) usage(partners []*partner.Partner) []history.Trailer {
 }
 
 // recordUsage is for spending with no transition. A run whose claim was never committed has spent nothing.
-func (c *Control) recordUsage(ctx context.Context, s *Survey, r *RunRecord) ([]Made, error) {
-	runs, err := c.runs.all(ctx, s)
+func recordUsage(ctx context.Context, tx *Tx, r *RunRecord) ([]Made, error) {
+	s := tx.View
+	runs, err := s.Runs(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, run := range runs {
 		if run.ID == r.Run && !run.Recorded {
-			p, record := &plan{}, usageRecord(r.Claim, fmt.Sprintf("usage of %s by %s", r.Partner, r.Agent))
+			p, record := newPlan(s), usageRecord(r.Claim, fmt.Sprintf("usage of %s by %s", r.Partner, r.Agent))
 			record.More = r.usage(s.Partners)
-			p.add(record, c.actor(&s.Rules, r.Agent))
-			return c.land(ctx, s.Head, p)
+			p.add(record, s.actor(r.Agent))
+			return tx.land(ctx, p)
 		}
 	}
 	return nil, nil

@@ -48,7 +48,7 @@ func (c *Control) Validate(ctx context.Context, v Validation) (*Verdict, error) 
 		}
 		return &Verdict{Diagnostics: found.Diagnostics}, nil
 	}
-	s, err := c.look(ctx, workspace.Kinds)
+	s, err := c.ReadScope(ctx, Scope{Library: true, AnyConfig: true})
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (c *Control) Validate(ctx context.Context, v Validation) (*Verdict, error) 
 		if err != nil {
 			return nil, err
 		}
-		s, err = c.look(ctx, workspace.Kinds)
+		s, err = c.ReadScope(ctx, Scope{Library: true, AnyConfig: true})
 		if err != nil {
 			return nil, err
 		}

@@ -2,6 +2,8 @@ package control
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -187,4 +189,11 @@ func (s *Survey) Show(id string) (Detail, error) {
 		return Detail{}, err
 	}
 	return detail(s.viewItem(it)), nil
+}
+
+// Version names all that a mission shows. It changes when any of that does.
+func (m Mission) Version() string {
+	sum := sha256.New()
+	_ = json.NewEncoder(sum).Encode(Detail{m, m.Body}) // a mission is plain data, and a hash takes any write
+	return fmt.Sprintf("%.12x", sum.Sum(nil))
 }

@@ -57,8 +57,8 @@ func (c *Control) Why(ctx context.Context, target string) (*Why, error) {
 		}
 		why.Subtask, why.State = sub.ID, sub.State
 	}
-	if !it.Invalid() && (it.Dirty() || len(mission.Advance(m, m, c.env(s, ""))) > 0) {
-		if held := c.held(s); held != nil {
+	if !it.Invalid() && (it.Dirty() || len(mission.Advance(m, m, s.env(""))) > 0) {
+		if held := s.held(); held != nil {
 			why.Reasons = append(why.Reasons, reason("", "held", "its last change is not acted on: "+held.Message, held.Hint))
 		} else if c.ws.Daemon() == nil {
 			why.Reasons = append(why.Reasons, reason("", "no-daemon",

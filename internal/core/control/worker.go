@@ -23,10 +23,10 @@ type Duty struct {
 
 // Duty fails unless the executor is Temporal, and this machine trusts all that the workspace says.
 func (c *Control) Duty(ctx context.Context) (*Duty, error) {
-	if err := notInRun("be a worker"); err != nil {
+	if err := c.Caller(Caller{}).NotInRun("be a worker"); err != nil {
 		return nil, err
 	}
-	s, err := c.SurveyCatalog(ctx)
+	s, err := c.ReadScope(ctx, Scope{NoMissions: true})
 	if err == nil {
 		err = s.hiring()
 	}
@@ -51,9 +51,9 @@ func (s *Survey) hiring() error {
 // KeepUp is a sync that applies no rule: it brings in the remote's commits, and pushes those that running agents made here.
 // So a worker never makes a transition of its own.
 func (c *Control) KeepUp(ctx context.Context) error {
-	s, err := c.SurveyCatalog(ctx)
+	s, err := c.ReadScope(ctx, Scope{NoMissions: true})
 	if err == nil {
-		err = c.Held(s)
+		err = s.HeldError()
 	}
 	if err != nil {
 		return err
@@ -74,7 +74,7 @@ func (c *Control) keepUp(ctx context.Context, l link) error {
 	if err != nil {
 		return err
 	}
-	if err := c.write(ctx, func() error { return c.integrate(ctx, l, tip, &Synced{}) }); err != nil {
+	if err := bringIn(ctx, c, l, tip, &Synced{}); err != nil {
 		return err
 	}
 	head, err := c.ws.Head()
@@ -86,7 +86,7 @@ func (c *Control) keepUp(ctx context.Context, l link) error {
 
 // Ahead reports whether the branch may have commits that the remote lacks.
 func (c *Control) Ahead(ctx context.Context) bool {
-	s, err := c.SurveyCatalog(ctx)
+	s, err := c.ReadScope(ctx, Scope{NoMissions: true})
 	if err != nil {
 		return true
 	}

@@ -35,7 +35,7 @@ func (c *Control) Staffing(ctx context.Context) (Staffing, error) {
 	if trust.Load(c.ws.Root)[settingExecutor] == "" {
 		return Staffing{}, nil
 	}
-	s, err := c.SurveyCatalog(ctx)
+	s, err := c.ReadScope(ctx, Scope{NoMissions: true})
 	if err != nil {
 		return Staffing{}, err
 	}

@@ -140,32 +140,33 @@ func (w *world) command(c *clone) {
 	// replaced is what the command overwrites, in full view of whoever gives it.
 	var replaced string
 	w.logf(c, "runs %s on %s: %s", verb, ref, words)
-	out, err := c.ApplyTask(w.T.Context(), as, ref.String(), func(mc *mission.Machine, id mission.SubtaskID) error {
-		now := mc.Mission().Subtask(id)
-		switch verb {
-		case "add":
-			_, err := mc.Add(mission.Subtask{Name: words, Type: "docs"})
-			return err
-		case "set":
-			replaced = now.Action
-			return mc.Set(id, "accion", words)
-		case "assign":
-			replaced = words
-			return mc.AssignTask(id, c.person)
-		case "block":
-			return mc.BlockTask(id, words)
-		case "consult":
-			return mc.BlockTaskAs(id, words, mission.Architectural)
-		case "unblock":
-			replaced = now.Note
-			return mc.UnblockTask(id, words)
-		case "start":
-			replaced = words
-			return mc.StartTask(id)
-		}
-		replaced = now.Result
-		return mc.CompleteTask(id, words)
-	})
+	out, err := c.Do(w.T.Context(),
+		control.Errand{Caller: control.As(as), Target: ref.String(), Rule: func(mc *control.Call) error {
+			now := mc.Mission().Subtask(mc.Subtask)
+			switch verb {
+			case "add":
+				_, err := mc.Add(mission.Subtask{Name: words, Type: "docs"})
+				return err
+			case "set":
+				replaced = now.Action
+				return mc.Set(mc.Subtask, "accion", words)
+			case "assign":
+				replaced = words
+				return mc.AssignTask(mc.Subtask, c.person)
+			case "block":
+				return mc.BlockTask(mc.Subtask, words)
+			case "consult":
+				return mc.BlockTaskAs(mc.Subtask, words, mission.Architectural)
+			case "unblock":
+				replaced = now.Note
+				return mc.UnblockTask(mc.Subtask, words)
+			case "start":
+				replaced = words
+				return mc.StartTask(mc.Subtask)
+			}
+			replaced = now.Result
+			return mc.CompleteTask(mc.Subtask, words)
+		}})
 	if !w.succeeded(c, err) {
 		w.markRemoved(words)
 		return
@@ -175,7 +176,7 @@ func (w *world) command(c *clone) {
 	w.recordWarnings(c, out)
 }
 
-func (w *world) recordWarnings(c *clone, out *control.Outcome) {
+func (w *world) recordWarnings(c *clone, out *control.Receipt) {
 	for _, warning := range out.Warnings {
 		w.recordNotices(c, warning.Message)
 	}
@@ -189,9 +190,9 @@ func (w *world) completeMission(c *clone) {
 	}
 	ref, words := mission.Ref{Mission: it.ID(), Subtask: it.Current.Subtasks[0].ID}, w.newText(c)
 	w.logf(c, "completes %s: %s", ref, words)
-	out, err := c.ApplyTask(w.T.Context(), "", ref.String(), func(mc *mission.Machine, id mission.SubtaskID) error {
-		return mc.CompleteTask(id, words)
-	})
+	out, err := c.Do(w.T.Context(), control.Errand{Target: ref.String(), Rule: func(mc *control.Call) error {
+		return mc.CompleteTask(mc.Subtask, words)
+	}})
 	if !w.succeeded(c, err) {
 		w.markRemoved(words)
 		return
@@ -244,7 +245,8 @@ func (w *world) ask(c *clone) {
 		w.reconcile(c)
 		return
 	}
-	_, err := c.Send(w.T.Context(), "", string(it.ID()), message.Message{To: "bulma", Body: words})
+	_, err := c.Do(w.T.Context(),
+		control.Errand{Verb: control.DoSend, Target: string(it.ID()), Message: message.Message{To: "bulma", Body: words}})
 	testbed.Must(w.T, err)
 }
 
@@ -261,7 +263,7 @@ func (w *world) reply(c *clone) {
 	words := w.newText(c)
 	w.logf(c, "answers %s: %s", question.Gist(), words)
 	answer := message.Message{To: "bulma", Kind: message.Answer, ReplyTo: question.Original(), Body: words}
-	_, err = c.Send(w.T.Context(), "", string(question.Mission), answer)
+	_, err = c.Do(w.T.Context(), control.Errand{Verb: control.DoSend, Target: string(question.Mission), Message: answer})
 	testbed.Must(w.T, err)
 }
 
@@ -308,7 +310,7 @@ func (w *world) create(c *clone) {
 
 func (w *world) archive(c *clone) {
 	w.reconcile(c)
-	moved, _, err := c.Archive(w.T.Context(), "", "")
+	moved, _, err := c.Archive(w.T.Context(), control.Caller{}, "")
 	testbed.Must(w.T, err)
 	w.logf(c, "archives %d missions", len(moved))
 }

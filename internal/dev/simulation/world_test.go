@@ -76,7 +76,7 @@ func newTemplate(t *testing.T) *testbed.Dir {
 	c.Now = func() time.Time { return startTime }
 	_, err = c.Reconcile(t.Context(), nil)
 	testbed.Must(t, err)
-	_, err = c.ApplyTask(t.Context(), "rocket", "web/api", (*mission.Machine).StartTask)
+	_, err = c.Do(t.Context(), control.Errand{Verb: control.DoStart, Caller: control.As("rocket"), Target: "web/api"})
 	testbed.Must(t, err)
 	first.Write(config.Path, first.Read(config.Path)+"remote: origin\n")
 	gitAt(first, startTime, "commit", "--quiet", "--all", "--message", "Name the remote")
@@ -171,7 +171,7 @@ func (w *world) open(t testing.TB, start *testbed.Dir) {
 		testbed.Must(t, err)
 		w.clones = append(w.clones, c)
 		c.Now = func() time.Time { return w.now }
-		testbed.Must(t, c.Trust(t.Context(), "", c.survey().Untrusted()))
+		testbed.Must(t, c.Trust(t.Context(), control.Caller{}, c.survey().Untrusted()))
 		c.buffers[missionFile("web")] = c.Read(missionFile("web"))
 	}
 }

@@ -79,9 +79,7 @@ func badCursor() error {
 }
 
 func listMissions(_ context.Context, s *control.Snapshot, in *listInput) (*page[control.Mission], error) {
-	q := control.Query{
-		Filter: control.Filter{States: in.States, Priorities: in.Priorities, Agent: in.Agent}, Text: in.Text, Limit: in.Limit,
-	}
+	q := control.Filter{States: in.States, Priorities: in.Priorities, Agent: in.Agent, Text: in.Text, Limit: in.Limit}
 	if in.Cursor != "" {
 		if data, err := base64.RawURLEncoding.DecodeString(in.Cursor); err != nil || json.Unmarshal(data, &q.After) != nil {
 			return nil, badCursor()

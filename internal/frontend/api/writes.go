@@ -47,7 +47,8 @@ func write[I, T any](
 	op.Method, op.DefaultStatus = cmp.Or(op.Method, http.MethodPost), cmp.Or(op.DefaultStatus, http.StatusOK)
 	route(a, op, func(ctx context.Context, in *I) (*written[T], error) {
 		headers, e := errand(in)
-		e.As, e.Versions = cmp.Or(headers.As, a.As), versions(headers.IfMatch)
+		e.Caller = control.As(cmp.Or(headers.As, a.As))
+		e.Versions = versions(headers.IfMatch)
 		if headers.Key != "" {
 			// A key may be anything, a secret too, so only its digest is committed.
 			e.Key = fmt.Sprintf("api/%.16x", sha256.Sum256([]byte(headers.Key)))
@@ -128,21 +129,21 @@ type answer struct {
 
 // details are the flags of the commands. Each action reads the one that its command has.
 type details struct {
-	Reason  string            `json:"reason,omitempty" doc:"For block, which needs it, and cancel"`
+	Reason  string            `json:"reason,omitempty" doc:"For block and fail, which need it, and cancel"`
 	Note    string            `json:"note,omitempty" doc:"For a subtask's unblock and reopen"`
 	Result  string            `json:"result,omitempty" doc:"For done, which needs it"`
 	Agent   string            `json:"agent,omitempty" doc:"For assign, which needs it"`
+	Text    string            `json:"text,omitempty" doc:"For rework, which needs it. Any action takes it in place of its own text"`
 	Kind    mission.BlockKind `json:"kind,omitempty" enum:"externo,arquitectura,fallo" doc:"For a subtask's block"`
 	Attempt int               `json:"attempt,omitempty" minimum:"0" doc:"Refuse unless this attempt of the subtask is in progress"`
 }
 
-func (d *details) errand(verb control.Verb, target string) control.Errand {
+func (d *details) errand(spec control.Spec, target string) control.Errand {
 	d = cmp.Or(d, &details{})
-	text := map[control.Verb]string{
-		control.DoBlock: d.Reason, control.DoCancel: d.Reason, control.DoUnblock: d.Note, control.DoReopen: d.Note,
-		control.DoDone: d.Result, control.DoAssign: d.Agent,
+	byName := map[string]string{"reason": d.Reason, "note": d.Note, "result": d.Result, "agent": d.Agent}
+	return control.Errand{
+		Verb: spec.Verb, Target: target, Text: cmp.Or(byName[spec.Text.Name], d.Text), BlockKind: d.Kind, Attempt: d.Attempt,
 	}
-	return control.Errand{Verb: verb, Target: target, Text: text[verb], BlockKind: d.Kind, Attempt: d.Attempt}
 }
 
 func setting(target string, values map[string]string) control.Errand {
@@ -194,13 +195,6 @@ func (a *API) writes() {
 		func(in *onMission[map[string]string]) (Changing, control.Errand) {
 			return in.Changing, setting(in.ID, in.Body)
 		}, theMission)
-	for _, verb := range control.MissionVerbs {
-		write(a, op(string(verb)+"-mission", "/missions/{id}/"+string(verb), "As mision "+string(verb)),
-			func(in *onMission[*details]) (Changing, control.Errand) {
-				return in.Changing, in.Body.errand(verb, in.ID)
-			}, theMission)
-	}
-
 	write(a, creating(op("add-subtask", "/missions/{id}/subtasks", "Add a subtask")),
 		func(in *onMission[newSubtask]) (Changing, control.Errand) {
 			s := in.Body
@@ -212,11 +206,19 @@ func (a *API) writes() {
 		func(in *onTask[map[string]string]) (Changing, control.Errand) {
 			return in.Changing, setting(in.target(), in.Body)
 		}, theTask)
-	for _, verb := range control.TaskVerbs {
-		write(a, op(string(verb)+"-subtask", "/missions/{id}/subtasks/{subtask}/"+string(verb),
-			"As mision task "+string(verb)), func(in *onTask[*details]) (Changing, control.Errand) {
-			return in.Changing, in.Body.errand(verb, in.target())
-		}, theTask)
+	for _, spec := range control.Specs() {
+		verb := string(spec.Verb)
+		if spec.OnSubtask {
+			write(a, op(verb+"-subtask", "/missions/{id}/subtasks/{subtask}/"+verb, "As mision task "+verb),
+				func(in *onTask[*details]) (Changing, control.Errand) {
+					return in.Changing, in.Body.errand(spec, in.target())
+				}, theTask)
+		} else {
+			write(a, op(verb+"-mission", "/missions/{id}/"+verb, "As mision "+verb),
+				func(in *onMission[*details]) (Changing, control.Errand) {
+					return in.Changing, in.Body.errand(spec, in.ID)
+				}, theMission)
+		}
 	}
 	next := op("next", "/next", "Start the actor's best ready subtask")
 	next.Responses = map[string]*huma.Response{"204": {Description: "Nothing is ready"}}

@@ -60,7 +60,7 @@ func (a *App) Run(ctx context.Context, args []string) int {
 	a.err.w.Reset(a.meter.before(a.Stderr))
 	root := a.Command()
 	args = append([]string{}, args...)
-	if control.InRun() { // what an agent gives a command is committed
+	if a.caller().InRun() { // what an agent gives a command is committed
 		for i := range args {
 			args[i] = secret.Mask(args[i])
 		}
@@ -147,7 +147,7 @@ func (a *App) Command() *cobra.Command {
 			a.statusCommand(), a.listCommand(), a.showCommand(), a.searchCommand(), a.readyCommand(),
 			a.whyCommand(), a.logCommand(),
 		},
-		groupAct:   append(a.missionCommands(), a.newCommand(), a.setCommand(), a.taskCommand()),
+		groupAct:   append(a.verbCommands(false), a.newCommand(), a.setCommand(), a.taskCommand()),
 		groupWork:  a.workCommands(),
 		groupShare: a.gitopsCommands(),
 		groupTeam:  append(a.teamCommands(), a.coordinationCommands()...),
@@ -178,10 +178,15 @@ func (a *App) run(do runFunc) runFunc {
 	}
 }
 
+// caller is who gives the command: the name in --as, and the run that started this process, if one did.
+func (a *App) caller() control.Caller {
+	return control.Caller{Name: a.as, Run: control.RunFromEnv(os.Getenv)}
+}
+
 // withControl runs a command on the workspace.
 func (a *App) withControl(do func(context.Context, *control.Control, []string) error) runFunc {
 	return a.run(func(cmd *cobra.Command, args []string) error {
-		c, err := control.Open(a.dir)
+		c, err := control.OpenAs(a.caller(), a.dir)
 		if err != nil {
 			return err
 		}
@@ -224,7 +229,7 @@ func (a *App) withSurveyOf(do func(context.Context, *control.Survey, []string) e
 	return a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
 		makeRoom(0)
 		c.Workspace().ShortLived = true
-		s, err := c.SurveyOf(ctx, mission.ParseRef(optional(args)).Mission)
+		s, err := c.ReadScope(ctx, control.Scope{Mission: mission.ParseRef(optional(args)).Mission})
 		if err != nil {
 			return err
 		}

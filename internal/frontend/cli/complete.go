@@ -88,7 +88,7 @@ func (a *App) offer(
 	cmd *cobra.Command, values completer, typed string,
 ) (offers []string, directive cobra.ShellCompDirective) {
 	directive = cobra.ShellCompDirectiveNoFileComp
-	c, err := control.Open(a.dir)
+	c, err := control.OpenAs(a.caller(), a.dir)
 	if err != nil {
 		return nil, directive
 	}

@@ -157,7 +157,7 @@ func (a *App) docsCommand() *cobra.Command {
 		Example: "  mision docs",
 		Args:    arguments(0, 0),
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
-			pages, err := c.Docs(ctx, a.as)
+			pages, err := c.Docs(ctx, a.caller())
 			if err != nil {
 				return err
 			}
@@ -187,7 +187,7 @@ func (a *App) archiveCommand() *cobra.Command {
 		Example: "  mision archive --before 2027-01-01\n  mision archive --before 30d",
 		Args:    arguments(0, 0),
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
-			list, made, err := c.Archive(ctx, a.as, before)
+			list, made, err := c.Archive(ctx, a.caller(), before)
 			if err != nil {
 				return err
 			}

@@ -58,7 +58,7 @@ func (a *App) openDoors(
 }
 
 func loadToken(c *control.Control) (httpserver.Token, error) {
-	if err := control.ForPeople("have the token"); err != nil {
+	if err := c.Caller(control.Caller{}).NotInRun("have the token"); err != nil {
 		return "", err
 	}
 	token, err := httpserver.LoadToken(c.Workspace().Root)

@@ -148,7 +148,7 @@ func (a *App) trustCommand() *cobra.Command {
 			}
 			result.Trusted = len(result.Changes) == 0 || yes || a.confirm("Trust these changes on this machine?")
 			if result.Trusted && (yes || len(result.Changes) > 0) {
-				if err := c.Trust(ctx, a.as, result.Changes); err != nil {
+				if err := c.Trust(ctx, a.caller(), result.Changes); err != nil {
 					return err
 				}
 			}

@@ -33,7 +33,7 @@ func (a *App) agentCreate() *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
 			draft.Name = args[0]
-			name, err := c.CreateAgent(ctx, a.as, draft)
+			name, err := c.CreateAgent(ctx, a.caller(), draft)
 			if err != nil {
 				return err
 			}
@@ -75,7 +75,7 @@ func (a *App) agentRename() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			warnings, err := c.RenameAgent(ctx, a.as, found.Name, strings.Join(args[1:], " "))
+			warnings, err := c.RenameAgent(ctx, a.caller(), found.Name, strings.Join(args[1:], " "))
 			if err != nil {
 				return err
 			}
@@ -131,7 +131,7 @@ func (a *App) agentMigrate() *cobra.Command {
 			if strings.EqualFold(optional(args), "all") {
 				args = nil
 			}
-			migrated, err := c.MigrateAgents(ctx, a.as, optional(args))
+			migrated, err := c.MigrateAgents(ctx, a.caller(), optional(args))
 			if err != nil {
 				return err
 			}

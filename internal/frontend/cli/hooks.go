@@ -81,7 +81,8 @@ func (a *App) mergeFileCommand() *cobra.Command {
 		Example: "  mision merge-file %O %A %B",
 		Args:    arguments(3, 4),
 		RunE: a.run(func(cmd *cobra.Command, args []string) error {
-			outcome, err := control.MergeFile(cmd.Context(), a.dir, a.path(args[0]), a.path(args[1]), a.path(args[2]))
+			outcome, err := control.MergeFile(cmd.Context(), a.caller(), a.dir, a.path(args[0]),
+				a.path(args[1]), a.path(args[2]))
 			if err != nil {
 				return err
 			}

@@ -41,7 +41,7 @@ func (a *App) importFrom(format importer.Format, cmd *cobra.Command) *cobra.Comm
 	cmd.RunE = a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
 		bar := &progressBar{printer: a.err}
 		in.Source, in.Name, in.Progress = a.path(args[0]), args[0], bar.show
-		done, err := c.Import(ctx, a.as, in)
+		done, err := c.Import(ctx, a.caller(), in)
 		bar.clear()
 		if err != nil {
 			return err

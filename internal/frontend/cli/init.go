@@ -25,6 +25,7 @@ func (a *App) initCommand() *cobra.Command {
 		Args:    arguments(0, 1),
 		RunE: a.run(func(cmd *cobra.Command, args []string) error {
 			setup.Dir, setup.From, setup.Templates = a.path(optional(args)), a.dir, a.Templates
+			setup.Caller = a.caller()
 			done, err := control.Init(cmd.Context(), setup)
 			if err != nil {
 				return err

@@ -48,7 +48,11 @@ func (a *App) searchCommand() *cobra.Command {
 		Example: "  mision search migracion oidc",
 		Args:    arguments(1, -1),
 		RunE: a.withGlance(func(g *control.Glance, args []string) error {
-			return a.emitMissions(g, g.Search(strings.Join(args, " ")), "No mission has those words.")
+			found, err := g.List(control.Filter{Text: strings.Join(args, " ")})
+			if err != nil {
+				return err
+			}
+			return a.emitMissions(g, found, "No mission has those words.")
 		}),
 	}
 }

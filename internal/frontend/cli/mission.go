@@ -16,7 +16,7 @@ import (
 )
 
 // emitOutcome prints the commits that a command made or, as JSON, what it acted on.
-func (a *App) emitOutcome(out *control.Outcome, err error) error {
+func (a *App) emitOutcome(out *control.Receipt, err error) error {
 	if err != nil {
 		return err
 	}
@@ -35,58 +35,6 @@ func (a *App) emitOutcome(out *control.Outcome, err error) error {
 	return emit(a, out.Mission, func(control.Mission) { forPeople() })
 }
 
-// A verb is a command that takes one mission or subtask, and at most one text.
-type verb struct {
-	use, short, example string
-	// flag, if set, names the text.
-	flag, about string
-	required    bool
-}
-
-func (v verb) command(text *string) *cobra.Command {
-	cmd := &cobra.Command{Use: v.use, Short: v.short, Example: "  " + v.example, Args: arguments(1, 1)}
-	if v.flag != "" {
-		cmd.Flags().StringVar(text, v.flag, "", v.about)
-	}
-	if v.required {
-		_ = cmd.MarkFlagRequired(v.flag) // it was just defined
-	}
-	return cmd
-}
-
-func (a *App) missionVerb(v verb, act func(mc *mission.Machine, text string) error) *cobra.Command {
-	var text string
-	cmd := v.command(&text)
-	cmd.ValidArgsFunction = a.complete(missionIDs)
-	cmd.RunE = a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-		return a.emitOutcome(c.Apply(ctx, a.as, args[0], func(mc *mission.Machine) error { return act(mc, text) }))
-	})
-	return cmd
-}
-
-func (a *App) missionCommands() []*cobra.Command {
-	return []*cobra.Command{
-		a.approveCommand(),
-		a.missionVerb(verb{
-			use: "block ID", short: "Pause a whole mission",
-			example: `mision block proyecto-001 --reason "Falta el presupuesto"`,
-			flag:    "reason", about: "why, as `TEXT`", required: true,
-		}, (*mission.Machine).Block),
-		a.missionVerb(verb{
-			use: "unblock ID", short: "Clear every block of a mission", example: "mision unblock proyecto-001",
-		},
-			func(mc *mission.Machine, _ string) error { return mc.Unblock() }),
-		a.missionVerb(verb{
-			use: "cancel ID", short: "Cancel a mission and its open subtasks", example: "mision cancel proyecto-001",
-			flag: "reason", about: "why, as `TEXT` for the commit",
-		}, (*mission.Machine).Cancel),
-		a.missionVerb(verb{
-			use: "reopen ID", short: "Take up a cancelled mission again", example: "mision reopen proyecto-001",
-		},
-			func(mc *mission.Machine, _ string) error { return mc.Reopen() }),
-	}
-}
-
 func (a *App) newCommand() *cobra.Command {
 	var draft control.Draft
 	var edit bool
@@ -99,7 +47,7 @@ func (a *App) newCommand() *cobra.Command {
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
 			approve := draft.Approve
 			draft.Name, draft.Approve = strings.Join(args, " "), approve && !edit
-			out, err := c.New(ctx, a.as, draft)
+			out, err := c.Do(ctx, control.Errand{Verb: control.DoCreate, Caller: a.caller(), Draft: draft})
 			if err == nil && edit {
 				out, err = a.editNew(ctx, c, out, approve)
 			}
@@ -125,8 +73,8 @@ func (a *App) newCommand() *cobra.Command {
 }
 
 func (a *App) editNew(
-	ctx context.Context, c *control.Control, created *control.Outcome, approve bool,
-) (*control.Outcome, error) {
+	ctx context.Context, c *control.Control, created *control.Receipt, approve bool,
+) (*control.Receipt, error) {
 	file := c.Workspace().Abs(created.Mission.Path)
 	// The variable is a command line, and the path goes beside it as an argument. Ctrl-C is the editor's to handle.
 	ctx = context.WithoutCancel(ctx)
@@ -143,7 +91,8 @@ func (a *App) editNew(
 		return nil, mission.Refuse(fmt.Sprintf("set EDITOR, or open %s yourself", nearby(file)),
 			"%s was created, and the editor failed: %v", created.Mission.ID, err)
 	}
-	out, err := c.CommitEdit(ctx, string(created.Mission.ID), approve, a.as)
+	out, err := c.Do(ctx,
+		control.Errand{Caller: a.caller(), Target: string(created.Mission.ID), Rule: control.CommitEdit(approve)})
 	if err == nil {
 		out.Made = append(created.Made, out.Made...)
 	}
@@ -170,7 +119,10 @@ func (a *App) setCommand() *cobra.Command {
 				args, typed)
 		},
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			out, err := c.Set(ctx, a.as, args[0], args[1], args[2])
+			out, err := c.Do(ctx, control.Errand{
+				Verb: control.DoSet, Caller: a.caller(), Target: args[0],
+				Values: []control.KeyValue{{Key: args[1], Value: args[2]}},
+			})
 			if err == nil {
 				out.Task = nil // set always gives the mission
 			}

@@ -20,12 +20,13 @@ func (a *App) msgCommand() *cobra.Command {
 	return group("msg", "Send, read and answer messages", a.msgSend(), a.msgInbox(), a.msgReply())
 }
 
-func (a *App) emitSent(sent *control.Sent, err error) error {
+func (a *App) emitSent(result *control.Receipt, err error) error {
 	if err != nil {
 		return err
 	}
-	return emit(a, sent, func(sent *control.Sent) {
-		a.printCommits(commits(sent.Made))
+	a.err.diagnostics(result.Warnings)
+	return emit(a, result.Message, func(sent *control.Message) {
+		a.printCommits(commits(result.Made))
 		a.out.line(string(sent.ID))
 	})
 }
@@ -52,7 +53,7 @@ func (a *App) msgSend() *cobra.Command {
 				return err
 			}
 			m.Body = strings.Join(args, " ")
-			return a.emitSent(c.Send(ctx, a.as, about, m))
+			return a.emitSent(c.Do(ctx, control.Errand{Verb: control.DoSend, Caller: a.caller(), Target: about, Message: m}))
 		}),
 	}
 	flags := cmd.Flags()
@@ -137,7 +138,8 @@ func (a *App) msgReply() *cobra.Command {
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(questionIDs),
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			return a.emitSent(c.Reply(ctx, a.as, args[0], strings.Join(args[1:], " ")))
+			return a.emitSent(c.Do(ctx,
+				control.Errand{Verb: control.DoReply, Caller: a.caller(), Target: args[0], Text: strings.Join(args[1:], " ")}))
 		}),
 	}
 }
@@ -167,12 +169,14 @@ func (a *App) askCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			sent, err := c.Send(ctx, a.as, about,
-				message.Message{To: to, Kind: message.Question, Body: strings.Join(args[1:], " ")})
+			sent, err := c.Do(ctx, control.Errand{
+				Verb: control.DoSend, Caller: a.caller(), Target: about,
+				Message: message.Message{To: to, Kind: message.Question, Body: strings.Join(args[1:], " ")},
+			})
 			if err != nil {
 				return err
 			}
-			return a.await(ctx, c, sent.Message, limit)
+			return a.await(ctx, c, *sent.Message, limit)
 		}),
 	}
 	cmd.Flags().StringVar(&timeout, "timeout", "", "how long to wait, as a `DURATION` (default timeouts.reply)")
@@ -207,7 +211,8 @@ func (a *App) decideCommand() *cobra.Command {
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(missionOrTaskIDs),
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			return a.emitSent(c.Decide(ctx, a.as, args[0], strings.Join(args[1:], " ")))
+			return a.emitSent(c.Do(ctx,
+				control.Errand{Verb: control.DoDecide, Caller: a.caller(), Target: args[0], Text: strings.Join(args[1:], " ")}))
 		}),
 	}
 }

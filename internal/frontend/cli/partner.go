@@ -38,7 +38,7 @@ func (a *App) partnerCommand() *cobra.Command {
 	}
 	toggle := func(enabled bool) func(context.Context, *control.Control, *control.Survey, []string) error {
 		return func(ctx context.Context, c *control.Control, _ *control.Survey, args []string) error {
-			made, err := c.EnablePartner(ctx, a.as, args[0], enabled)
+			made, err := c.EnablePartner(ctx, a.caller(), args[0], enabled)
 			return a.emitPartner(ctx, c, args[0], made, err)
 		}
 	}
@@ -217,7 +217,7 @@ func (a *App) partnerAdd() *cobra.Command {
 					p.Command[0] = "./" + filepath.ToSlash(from)
 				}
 			}
-			made, err := c.AddPartner(ctx, a.as, p)
+			made, err := c.AddPartner(ctx, a.caller(), p)
 			return a.emitPartner(ctx, c, p.Name, made, err)
 		}),
 	}
@@ -245,7 +245,7 @@ func (a *App) partnerDelegate() *cobra.Command {
 		Args:              arguments(1, -1),
 		ValidArgsFunction: a.complete(taskIDs),
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			done, err := c.Delegate(ctx, a.as, strings.Join(args, " "), d, dryRun)
+			done, err := c.Delegate(ctx, a.caller(), strings.Join(args, " "), d, dryRun)
 			if err != nil {
 				return err
 			}

@@ -43,7 +43,7 @@ func (a *App) doCommand() *cobra.Command {
 			case planned:
 				forced = plan.Planned
 			}
-			h, err := quietDispatcher(c).Do(ctx, a.as, strings.Join(args, " "), forced, dryRun)
+			h, err := quietDispatcher(c).Do(ctx, a.caller(), strings.Join(args, " "), forced, dryRun)
 			if err != nil {
 				return err
 			}
@@ -109,7 +109,7 @@ func (a *App) planCommand() *cobra.Command {
 				return err
 			}
 			if apply {
-				return a.emitPlanned(c.AdoptPlan(ctx, a.as, view, draft))
+				return a.emitPlanned(c.AdoptPlan(ctx, a.caller(), view, draft))
 			}
 			return emit(a, view, func(view control.PlanView) {
 				a.out.line("From " + view.Source + ".")
@@ -136,16 +136,16 @@ func (a *App) planCommand() *cobra.Command {
 			example: `mision plan advance proyecto-001 --result "Usaremos OIDC"`,
 			flag:    "result", about: "its recap, as `TEXT` of one or two lines",
 		}, func(ctx context.Context, c *control.Control, m *mission.Mission, recap string) error {
-			return a.emitOutcome(c.AdvancePlan(ctx, a.as, m.ID, recap))
+			return a.emitOutcome(c.Do(ctx,
+				control.Errand{Caller: a.caller(), Target: string(m.ID), Text: recap, Rule: control.AdvancePlan}))
 		}),
 		a.planVerb(verb{
 			use: "abandon [ID]", short: "Cancel the open steps, and the mission with them",
 			example: "mision plan abandon proyecto-001",
 			flag:    "reason", about: "why, as `TEXT` for the commit",
 		}, func(ctx context.Context, c *control.Control, m *mission.Mission, reason string) error {
-			return a.emitOutcome(c.Apply(ctx, a.as, string(m.ID), func(mc *mission.Machine) error {
-				return mc.AbandonPlan(reason)
-			}))
+			return a.emitOutcome(c.Do(ctx,
+				control.Errand{Caller: a.caller(), Target: string(m.ID), Text: reason, Rule: control.AbandonPlan}))
 		}))
 	return cmd
 }
@@ -159,7 +159,7 @@ func (a *App) planVerb(
 	cmd.Long = v.short + ".\nWith no ID, it takes the only mission under way, or else your last from \"mision do\"."
 	cmd.Args, cmd.ValidArgsFunction = arguments(0, 1), a.complete(missionIDs)
 	cmd.RunE = a.withBoth(func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
-		m, err := c.ActivePlan(s, a.as, optional(args))
+		m, err := c.ActivePlan(s, a.caller(), optional(args))
 		if err != nil {
 			return err
 		}
@@ -187,7 +187,8 @@ func (a *App) planApply() *cobra.Command {
 		} else if err != nil {
 			return err
 		}
-		return a.emitPlanned(c.AdoptPlan(ctx, a.as, control.PlanView{Mission: mission.ID(args[0]), Plan: p}, control.Draft{}))
+		return a.emitPlanned(c.AdoptPlan(ctx, a.caller(), control.PlanView{Mission: mission.ID(args[0]), Plan: p},
+			control.Draft{}))
 	})
 	return cmd
 }
@@ -215,7 +216,7 @@ func (a *App) planAdjust() *cobra.Command {
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(missionIDs),
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			return a.emitPlanned(quietDispatcher(c).Adjust(ctx, a.as, args[0], strings.Join(args[1:], " ")))
+			return a.emitPlanned(quietDispatcher(c).Adjust(ctx, a.caller(), args[0], strings.Join(args[1:], " ")))
 		}),
 	}
 }
@@ -232,13 +233,15 @@ func (a *App) planDelegate() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.emitOutcome(c.HandOver(ctx, a.as, args[0], expert, strings.Join(args[2:], " ")))
+			return a.emitOutcome(c.Do(ctx, control.Errand{
+				Caller: a.caller(), Target: args[0], Text: strings.Join(args[2:], " "), Rule: control.HandOver(expert),
+			}))
 		}),
 	}
 }
 
 // emitPlanned prints the commits of a change to a plan, and the plan as it is now.
-func (a *App) emitPlanned(out *control.Outcome, err error) error {
+func (a *App) emitPlanned(out *control.Receipt, err error) error {
 	if err != nil {
 		return err
 	}
@@ -285,4 +288,23 @@ func (a *App) printPlan(view control.PlanView) {
 	for _, risk := range view.Risks {
 		note("Risk", risk)
 	}
+}
+
+// A verb is a command on a plan, which takes a mission and at most one text.
+type verb struct {
+	use, short, example string
+	// flag, if set, names the text.
+	flag, about string
+	required    bool
+}
+
+func (v verb) command(text *string) *cobra.Command {
+	cmd := &cobra.Command{Use: v.use, Short: v.short, Example: "  " + v.example, Args: arguments(1, 1)}
+	if v.flag != "" {
+		cmd.Flags().StringVar(text, v.flag, "", v.about)
+	}
+	if v.required {
+		_ = cmd.MarkFlagRequired(v.flag) // it was just defined
+	}
+	return cmd
 }

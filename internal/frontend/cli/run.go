@@ -22,7 +22,7 @@ import (
 func (a *App) workCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.partnerCommand(), a.runCommand(), a.checkCommand(), a.cleanCommand(), a.workerCommand(),
-		a.chatCommand(), a.diffCommand(), a.reworkCommand(), a.auditCommand(),
+		a.chatCommand(), a.diffCommand(), a.auditCommand(),
 	}
 }
 
@@ -158,7 +158,7 @@ func (a *App) chatCommand() *cobra.Command {
 				}
 				id = it.ID()
 			}
-			return a.chat(ctx, newDispatcher(c, slog.New(slog.DiscardHandler)), c.ActorName(s, a.as), name, id)
+			return a.chat(ctx, newDispatcher(c, slog.New(slog.DiscardHandler)), s.ActorName(a.caller()), name, id)
 		}),
 	}
 	cmd.Flags().StringVar(&about, "mission", "", "the `ID` of the mission to talk about")
@@ -244,19 +244,6 @@ func (a *App) diffCommand() *cobra.Command {
 	}
 }
 
-func (a *App) reworkCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:               "rework ID TEXT",
-		Short:             "Ask for changes to a mission's work, on the same branch",
-		Example:           `  mision rework proyecto-001 "Falta el caso del token caducado"`,
-		Args:              arguments(2, -1),
-		ValidArgsFunction: a.complete(missionIDs),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			return a.emitOutcome(c.Rework(ctx, a.as, args[0], strings.Join(args[1:], " ")))
-		}),
-	}
-}
-
 func (a *App) auditCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "audit [ID]",
@@ -289,26 +276,4 @@ func (a *App) auditCommand() *cobra.Command {
 			return err
 		}),
 	}
-}
-
-// approveCommand is the one verb with a flag that is not a text.
-func (a *App) approveCommand() *cobra.Command {
-	var over string
-	cmd := verb{
-		use: "approve ID", short: "Approve a mission; the coordinator then decomposes and assigns it",
-		example: "mision approve proyecto-001",
-		flag:    "over-budget", about: "let it spend this many `TOKENS` more, whatever the zone",
-	}.command(&over)
-	cmd.ValidArgsFunction = a.complete(missionIDs)
-	cmd.RunE = a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-		if over == "" {
-			return a.emitOutcome(c.Apply(ctx, a.as, args[0], (*mission.Machine).Approve))
-		}
-		tokens, ok := document.ParseAmount(over)
-		if !ok || tokens == 0 {
-			return usageError("--over-budget takes a number of tokens, such as 200000 or 200k")
-		}
-		return a.emitOutcome(c.OverBudget(ctx, a.as, args[0], tokens))
-	})
-	return cmd
 }

@@ -53,7 +53,7 @@ func (a *App) serveCommand() *cobra.Command {
 
 // openOrInit makes a workspace if --init asks for it. A folder that was named must be one itself, and not only lie in one.
 func (a *App) openOrInit(ctx context.Context, dir string, named, init bool) (*control.Control, error) {
-	c, err := control.Open(dir)
+	c, err := control.OpenAs(a.caller(), dir)
 	if !init {
 		return c, err
 	}
@@ -63,10 +63,11 @@ func (a *App) openOrInit(ctx context.Context, dir string, named, init bool) (*co
 		}
 		c.Close()
 	}
-	if _, err := control.Init(ctx, control.Setup{Dir: dir, Templates: a.Templates, Example: true}); err != nil {
+	if _, err := control.Init(ctx,
+		control.Setup{Caller: a.caller(), Dir: dir, Templates: a.Templates, Example: true}); err != nil {
 		return nil, err
 	}
-	return control.Open(dir)
+	return control.OpenAs(a.caller(), dir)
 }
 
 // serving is what --json prints when the first pass is done.

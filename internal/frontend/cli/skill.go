@@ -20,7 +20,7 @@ func (a *App) skillCommand() *cobra.Command {
 // fromDirectory completes from what a survey leaves unread.
 func (a *App) fromDirectory(values func(*control.Control, *control.Directory) []string) completer {
 	return func(*control.Survey, string) []string {
-		c, err := control.Open(a.dir)
+		c, err := control.OpenAs(a.caller(), a.dir)
 		if err != nil {
 			return nil
 		}
@@ -98,7 +98,7 @@ func (a *App) skillCreate() *cobra.Command {
 			if format != "mision" && format != portableFormat {
 				return usageError(document.Quote(format) + " is not a format: use mision or anthropic")
 			}
-			name, err := c.CreateSkill(ctx, a.as, args[0], description, format == portableFormat)
+			name, err := c.CreateSkill(ctx, a.caller(), args[0], description, format == portableFormat)
 			if err != nil {
 				return err
 			}
@@ -133,7 +133,7 @@ func (a *App) skillImport() *cobra.Command {
 		Args:    arguments(1, 1),
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
 			in.Source, in.Dir = args[0], a.dir
-			done, err := c.ImportSkills(ctx, a.as, in)
+			done, err := c.ImportSkills(ctx, a.caller(), in)
 			if err != nil {
 				return err
 			}

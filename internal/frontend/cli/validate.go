@@ -157,7 +157,7 @@ func (a *App) doctorCommand() *cobra.Command {
 		Example: "  mision doctor",
 		Args:    arguments(0, 0),
 		RunE: a.run(func(cmd *cobra.Command, _ []string) error {
-			checks := control.Doctor(cmd.Context(), a.dir)
+			checks := control.Doctor(cmd.Context(), a.caller(), a.dir)
 			err := emit(a, checks, func(checks []control.Checkup) {
 				for _, check := range checks {
 					tone := map[control.Health]style{

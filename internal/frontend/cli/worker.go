@@ -50,7 +50,7 @@ func (a *App) workerCommand() *cobra.Command {
 }
 
 func (a *App) work(ctx context.Context, w *dispatch.Worker) error {
-	c, err := control.Open(a.dir)
+	c, err := control.OpenAs(a.caller(), a.dir)
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (a *App) withRollCall(cmd *cobra.Command) *cobra.Command {
 	report := cmd.RunE
 	cmd.RunE = a.run(func(cmd *cobra.Command, args []string) error {
 		// The command itself says what is wrong with a workspace that cannot be read.
-		if c, err := control.Open(a.dir); err == nil {
+		if c, err := control.OpenAs(a.caller(), a.dir); err == nil {
 			defer c.Close()
 			if err := a.handOverFor(cmd.Context(), c); err != nil {
 				return err

@@ -40,9 +40,12 @@ func (v *visit) offer(ctx context.Context, m *mission.Mission) error {
 	}
 	number := strconv.FormatInt(last.Index, 10)
 	if last.HasMerged && m.AwaitsMerge() {
-		return v.observeMission(ctx, cmp.Or(last.MergedBy, last.Poster), control.Fact{
-			Source: v.source("pulls", number, "merged"), Time: *last.Merged, Target: mission.Ref{Mission: m.ID},
-			Act: func(mc *mission.Machine, _ mission.SubtaskID) error { mc.Merged(last.HTMLURL); return nil },
+		return v.observeMission(ctx, cmp.Or(last.MergedBy, last.Poster), control.Errand{
+			Target: string(m.ID), Event: &control.ExternalEvent{Source: v.source("pulls", number, "merged"), Time: *last.Merged},
+			Rule: func(c *control.Call) error {
+				c.Merged(last.HTMLURL)
+				return nil
+			},
 		})
 	}
 	if last.State != sdk.StateOpen {
@@ -66,11 +69,10 @@ func (v *visit) offer(ctx context.Context, m *mission.Mission) error {
 		var text string
 		text, err = v.findings(last, review)
 		if err == nil {
-			err = v.observeMission(ctx, review.Reviewer, control.Fact{Source: source, Time: review.Submitted,
-				Target: mission.Ref{Mission: m.ID}, Act: func(mc *mission.Machine, _ mission.SubtaskID) error {
-					_, err := mc.Rework(text)
-					return err
-				}})
+			err = v.observeMission(ctx, review.Reviewer, control.Errand{
+				Verb: control.DoRework, Target: string(m.ID), Text: text,
+				Event: &control.ExternalEvent{Source: source, Time: review.Submitted},
+			})
 		}
 	}
 	return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,7 +16,11 @@ import (
 	"control-mision/internal/rules/mission"
 )
 
-const usage = "/mision approve [ID], block [ID|TASK] REASON, unblock [ID|TASK] [NOTE], assign [TASK] NAME, or done [TASK] RESULT"
+// usage lists the commands, from the table of verbs.
+func usage() string {
+	return fmt.Sprintf("/mision VERB [ID|TASK] [TEXT]; on a mission: %s; on a subtask: %s",
+		strings.Join(control.VerbsOn(false), ", "), strings.Join(control.VerbsOn(true), ", "))
+}
 
 // commandOf returns what follows "/mision" at the start of a comment.
 func commandOf(body string) (string, bool) {
@@ -76,24 +81,23 @@ func (v *visit) obey(ctx context.Context, comment *sdk.Comment, source string) (
 	text, _ := commandOf(comment.Body)
 	verb, text := cutWord(text)
 	target, text := v.target(threadOf(comment), text)
-	fact := control.Fact{Source: source, Time: comment.Created, Actor: v.actor(comment.Poster), Target: target}
-	fact.Act, err = v.action(ctx, document.Fold(verb), &fact.Target, text)
+	request, err := requestFor(document.Fold(verb), target, text)
 	if err != nil {
 		return "", err
 	}
-	act, heeded := fact.Act, false
-	fact.Act = func(mc *mission.Machine, sub mission.SubtaskID) error { heeded = true; return act(mc, sub) }
-	made, err := v.control.Observe(ctx, fact)
+	request.Caller = control.As(v.actor(comment.Poster))
+	request.Event = &control.ExternalEvent{Source: source, Time: comment.Created}
+	result, err := v.control.Do(ctx, request)
 	if errors.Is(err, control.ErrNotYet) {
-		return "", mission.Refuse("name it after the command: "+usage, "%s: %v", document.Quote(target.String()), err)
+		return "", mission.Refuse("name it after the command: "+usage(), "%s: %v", document.Quote(target.String()), err)
 	}
-	if err := v.took(ctx, made, err); err != nil {
+	if err := v.took(ctx, result, err); err != nil {
 		return "", err
 	}
-	if len(made) > 0 && !heeded {
+	if result.Overruled {
 		return "Not done: someone has decided otherwise since. If it still holds, write it again.", nil
 	}
-	for _, commit := range made[:min(len(made), maxListed)] {
+	for _, commit := range result.Made[:min(len(result.Made), maxListed)] {
 		answer += "- " + code(commit.Subject()) + "\n"
 	}
 	return answer, nil
@@ -117,29 +121,18 @@ func (v *visit) target(thread int64, text string) (mission.Ref, string) {
 	return own, text
 }
 
-func (v *visit) action(
-	ctx context.Context, verb string, target *mission.Ref, text string,
-) (act func(*mission.Machine, mission.SubtaskID) error, err error) {
-	whole := target.Subtask == ""
+// requestFor finds a comment's verb in the table. On a subtask's thread, a verb that is only for missions is about its mission.
+func requestFor(verb string, target mission.Ref, text string) (control.Errand, error) {
+	onMission := slices.Contains(control.VerbsOn(false), verb)
+	onSubtask := slices.Contains(control.VerbsOn(true), verb)
 	switch {
-	case verb == "approve":
+	case !onMission && !onSubtask:
+		return control.Errand{}, mission.Refuse(usage(), "there is no command %s", document.Quote(verb))
+	case !onMission && target.Subtask == "":
+		return control.Errand{}, mission.Refuse(usage(), "name the subtask, as in /mision %s %s/SUB",
+			verb, cmp.Or(target.Mission, "ID"))
+	case !onSubtask:
 		target.Subtask = ""
-		return func(mc *mission.Machine, _ mission.SubtaskID) error { return mc.Approve() }, nil
-	case verb == "block" && whole:
-		return func(mc *mission.Machine, _ mission.SubtaskID) error { return mc.Block(text) }, nil
-	case verb == "block":
-		return func(mc *mission.Machine, sub mission.SubtaskID) error { return mc.BlockTask(sub, text) }, nil
-	case verb == "unblock" && whole:
-		return func(mc *mission.Machine, _ mission.SubtaskID) error { return mc.Unblock() }, nil
-	case verb == "unblock":
-		return func(mc *mission.Machine, sub mission.SubtaskID) error { return mc.UnblockTask(sub, text) }, nil
-	case verb == "assign" && !whole:
-		to, _, err := v.control.ResolveMember(ctx, text)
-		return func(mc *mission.Machine, sub mission.SubtaskID) error { return mc.AssignTask(sub, to) }, err
-	case verb == "done" && !whole:
-		return func(mc *mission.Machine, sub mission.SubtaskID) error { return mc.CompleteTask(sub, text) }, nil
-	case verb == "assign" || verb == "done":
-		return nil, mission.Refuse(usage, "name the subtask, as in /mision %s %s/SUB", verb, cmp.Or(target.Mission, "ID"))
 	}
-	return nil, mission.Refuse(usage, "there is no command %s", document.Quote(verb))
+	return control.Errand{Verb: control.Verb(verb), Target: target.String(), Text: text}, nil
 }

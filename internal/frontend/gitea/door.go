@@ -44,7 +44,7 @@ func (d *Door) Poll(ctx context.Context) (made []control.Made, err error) {
 		return nil, err
 	}
 	trusted := s.Trusted()
-	if trusted.Gitea.URL == "" || d.control.Held(s) != nil {
+	if trusted.Gitea.URL == "" || s.HeldError() != nil {
 		return nil, nil //nolint:nilerr // the daemon has said why it is held
 	}
 	for _, slug := range slugs(trusted) {
@@ -121,11 +121,11 @@ func (v *visit) actor(user *sdk.User) string {
 }
 
 // took notes what the core did, and looks at the workspace again.
-func (v *visit) took(ctx context.Context, made []control.Made, failure error) (err error) {
+func (v *visit) took(ctx context.Context, result *control.Receipt, failure error) (err error) {
 	if failure != nil {
 		return failure
 	}
-	v.made = append(v.made, made...)
+	v.made = append(v.made, result.Made...)
 	v.sources, err = v.control.Sources(ctx)
 	if err != nil {
 		return err
@@ -142,24 +142,24 @@ func (v *visit) exists(task mission.Ref) bool {
 }
 
 // observe passes on a fact by someone with write access. One about a subtask that is not there yet waits for a later poll.
-func (v *visit) observe(ctx context.Context, by *sdk.User, fact control.Fact) error {
-	if !v.exists(fact.Target) {
+func (v *visit) observe(ctx context.Context, by *sdk.User, fact control.Errand) error {
+	if !v.exists(mission.ParseRef(fact.Target)) {
 		return nil
 	}
 	return v.observeMission(ctx, by, fact)
 }
 
-func (v *visit) observeMission(ctx context.Context, by *sdk.User, fact control.Fact) error {
-	if v.acted(fact.Source) {
+func (v *visit) observeMission(ctx context.Context, by *sdk.User, fact control.Errand) error {
+	if v.acted(fact.Event.Source) {
 		return nil
 	}
 	if can, err := v.canWrite(by); err != nil || !can {
 		return err
 	}
-	fact.Actor = v.actor(by)
-	made, err := v.control.Observe(ctx, fact)
+	fact.Caller = control.As(v.actor(by))
+	result, err := v.control.Do(ctx, fact)
 	if errors.Is(err, control.ErrNotYet) {
 		return nil
 	}
-	return v.took(ctx, made, err)
+	return v.took(ctx, result, err)
 }

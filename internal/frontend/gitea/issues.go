@@ -49,20 +49,22 @@ func (v *visit) receive(ctx context.Context, issue *sdk.Issue) error {
 	}
 	draft := draftOf(issue)
 	draft.Repo = v.repo
-	made, remarks, err := v.control.Receive(ctx,
-		control.Request{Source: v.issueSource(issue.Index), ID: id, Time: issue.Created, Actor: v.actor(by), Draft: draft})
+	result, err := v.control.Do(ctx, control.Errand{
+		Verb: control.DoCreate, Caller: control.As(v.actor(by)), Draft: draft.WithID(id),
+		Event: &control.ExternalEvent{Source: v.issueSource(issue.Index), Time: issue.Created},
+	})
 	if refusal, ok := errors.AsType[*mission.Refusal](err); ok {
 		return v.say(issue.Index, "mission", fmt.Sprintf("This cannot become a mission: %s. Hint: %s",
 			code(refusal.Message), code(refusal.Hint)))
 	}
-	if err := v.took(ctx, made, err); err != nil || len(made) == 0 {
+	if err := v.took(ctx, result, err); err != nil || len(result.Made) == 0 {
 		return err
 	}
 	text := fmt.Sprintf("This is now the mission %s.", code(string(id)))
 	if m := v.survey.Lookup(id); m != nil && m.State == mission.Pending {
 		text += " To approve it, comment `/mision approve`."
 	}
-	for _, remark := range remarks {
+	for _, remark := range result.Remarks {
 		text += "\n\nLeft out: " + code(remark)
 	}
 	return v.say(issue.Index, "mission", text)

@@ -56,12 +56,14 @@ func (l *linked) named(what string, n int64) string {
 	return l.source("pulls", strconv.FormatInt(l.pull.Index, 10), what, strconv.FormatInt(n, 10), l.task.String())
 }
 
-func (l *linked) fact(source string, at time.Time, act func(mission.PullRequest)) control.Fact {
-	return control.Fact{Source: source, Time: at, Target: l.task,
-		Act: func(mc *mission.Machine, sub mission.SubtaskID) error {
-			act(mc.PullRequest(sub, l.pull.HTMLURL))
+func (l *linked) fact(source string, at time.Time, act func(mission.PullRequest)) control.Errand {
+	return control.Errand{
+		Target: l.task.String(), Event: &control.ExternalEvent{Source: source, Time: at},
+		Rule: func(c *control.Call) error {
+			act(c.PullRequest(c.Subtask, l.pull.HTMLURL))
 			return nil
-		}}
+		},
+	}
 }
 
 func (l *linked) follow(ctx context.Context) error {

@@ -37,9 +37,9 @@ func (v *visit) followPushes(ctx context.Context) error {
 	v.waiting = slices.DeleteFunc(v.waiting, func(p pushed) bool { return v.acted(p.Source()) })
 	for _, p := range v.waiting {
 		if err == nil && v.exists(p.Task) {
-			made, failure := v.control.Observe(ctx, control.CompletionFact(p.Completion, p.actor, p.link))
+			result, failure := v.control.Do(ctx, control.CompletionFact(p.Completion, p.actor, p.link))
 			if !errors.Is(failure, control.ErrNotYet) {
-				err = v.took(ctx, made, failure)
+				err = v.took(ctx, result, failure)
 			}
 		}
 	}

@@ -71,7 +71,7 @@ func newServer(t *testing.T) *server {
 	t.Cleanup(s.core.Close)
 	view, err := s.core.Survey(t.Context())
 	testbed.Must(t, err)
-	testbed.Must(t, s.core.Trust(t.Context(), "", view.Untrusted()))
+	testbed.Must(t, s.core.Trust(t.Context(), control.Caller{}, view.Untrusted()))
 	s.poller = gitea.New(s.core)
 	return s
 }

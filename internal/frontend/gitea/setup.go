@@ -69,7 +69,7 @@ func (s Setup) Run(ctx context.Context) (*Connected, error) {
 		return nil, err
 	}
 	s.Progress(fmt.Sprintf("The token is %s's, and can write to %s.", done.Account, done.Repo))
-	if _, err := s.Control.Configure(ctx, s.As, "connect to Gitea",
+	if _, err := s.Control.Configure(ctx, control.As(s.As), "connect to Gitea",
 		control.Setting{Keys: []string{"remote"}, Value: done.Remote},
 		control.Setting{Keys: []string{"gitea", "url"}, Value: done.Server},
 		control.Setting{Keys: []string{"gitea", "repo"}, Value: string(done.Repo)}); err != nil {
@@ -95,7 +95,7 @@ func (s Setup) Run(ctx context.Context) (*Connected, error) {
 }
 
 func (s Setup) resolve(survey *control.Survey) (*Connected, error) {
-	if reason := s.Control.Held(survey); reason != nil {
+	if reason := survey.HeldError(); reason != nil {
 		return nil, reason
 	}
 	done := &Connected{Remote: cmp.Or(s.Remote, survey.Config.Remote, "origin"), Branch: survey.Head.Branch}

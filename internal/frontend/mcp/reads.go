@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -84,15 +83,8 @@ func (s *Server) list(ctx context.Context, in listInput) (listing, error) {
 		return listing{}, err
 	}
 	missions, err := survey.List(control.Filter{
-		States: strings.FieldsFunc(in.State, func(r rune) bool { return r == ',' }), Agent: in.Agent,
+		States: strings.FieldsFunc(in.State, func(r rune) bool { return r == ',' }), Agent: in.Agent, Text: in.Text,
 	})
-	if in.Text != "" {
-		found := map[mission.ID]bool{}
-		for _, m := range survey.Search(in.Text) {
-			found[m.ID] = true
-		}
-		missions = slices.DeleteFunc(missions, func(m control.Mission) bool { return !found[m.ID] })
-	}
 	out := listing{len(missions), []summary{}}
 	for _, m := range missions[min(in.Offset, uint(len(missions))):] {
 		done, total := m.Progress()

@@ -3,7 +3,9 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -26,7 +28,7 @@ type receipt struct {
 }
 
 func (s *Server) do(ctx context.Context, e control.Errand) (receipt, error) {
-	e.As = s.As
+	e.Caller = control.As(s.As)
 	done, err := s.Control.Do(ctx, e)
 	if err != nil {
 		return receipt{}, err
@@ -115,9 +117,9 @@ type addInput struct {
 }
 
 type actInput struct {
-	Action string `json:"action" jsonschema:"on a mission: approve, block, unblock, cancel, reopen; on a subtask: start, assign, unblock, confirm, cancel, reopen"`
+	Action string `json:"action" jsonschema:"a verb that the tool's description lists"`
 	Target string `json:"target" jsonschema:"MISSION or MISSION/SUBTASK"`
-	Text   string `json:"text,omitempty" jsonschema:"the assignee, the reason or a note"`
+	Text   string `json:"text,omitempty" jsonschema:"the assignee, the reason, a note or what to rework"`
 }
 
 func (s *Server) writes(server *sdk.Server) {
@@ -147,19 +149,16 @@ func (s *Server) writes(server *sdk.Server) {
 		"Replace a mission's open subtasks with a whole plan. Those that it leaves out are dropped.", s.plan)
 	tool(s, server, writing, "add_task", "Add one subtask to a mission, and leave the others as they are.", s.add)
 	tool(s, server, writing, "change_state",
-		"Approve, assign, unblock, cancel or reopen. Some of these are for people only.", s.act)
+		fmt.Sprintf("On a mission: %s. On a subtask: %s. Some of these are for people only.",
+			strings.Join(control.VerbsOn(false), ", "), strings.Join(control.VerbsOn(true), ", ")), s.act)
 }
 
 func (s *Server) block(ctx context.Context, in blockInput) (receipt, error) {
-	kind := mission.BlockKind(in.Kind)
-	if !slices.Contains([]mission.BlockKind{"", mission.External, mission.Architectural, mission.OwnFailure}, kind) {
-		return receipt{}, mission.Refuse("use externo, arquitectura or fallo", "%s is not a kind of block",
-			document.Quote(in.Kind))
-	}
 	if mission.ParseRef(in.Task).Subtask == "" {
 		return receipt{}, mission.Refuse("name it as MISSION/SUBTASK", "%s is not a subtask", document.Quote(in.Task))
 	}
-	return s.do(ctx, control.Errand{Verb: control.DoBlock, Target: in.Task, Text: in.Reason, BlockKind: kind})
+	return s.do(ctx,
+		control.Errand{Verb: control.DoBlock, Target: in.Task, Text: in.Reason, BlockKind: mission.BlockKind(in.Kind)})
 }
 
 func (s *Server) send(ctx context.Context, in sendInput) (receipt, error) {
@@ -174,11 +173,11 @@ func (s *Server) send(ctx context.Context, in sendInput) (receipt, error) {
 
 func (s *Server) plan(ctx context.Context, in planInput) (receipt, error) {
 	data, _ := json.Marshal(in) // it is plain data
-	out, err := s.Control.ApplyPlan(ctx, s.As, in.Mission, data)
+	out, err := s.Control.ApplyPlan(ctx, control.As(s.As), in.Mission, data)
 	if err != nil {
 		return receipt{}, err
 	}
-	return receiptOf(&control.Receipt{Outcome: *out}), nil
+	return receiptOf(out), nil
 }
 
 func (s *Server) add(ctx context.Context, in addInput) (receipt, error) {
@@ -190,9 +189,8 @@ func (s *Server) add(ctx context.Context, in addInput) (receipt, error) {
 
 func (s *Server) act(ctx context.Context, in actInput) (receipt, error) {
 	verb := control.Verb(in.Action)
-	if !slices.Contains(control.MissionVerbs, verb) && !slices.Contains(control.TaskVerbs, verb) {
-		return receipt{}, mission.Refuse("use approve, start, assign, block, unblock, confirm, cancel or reopen",
-			"%s is not an action", document.Quote(in.Action))
+	if !slices.ContainsFunc(control.Specs(), func(spec control.Spec) bool { return spec.Verb == verb }) {
+		return receipt{}, control.UnknownVerb(verb)
 	}
 	return s.do(ctx, control.Errand{Verb: verb, Target: in.Target, Text: in.Text})
 }

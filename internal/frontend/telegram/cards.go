@@ -43,7 +43,7 @@ func (t turn) pressed(data string) string {
 	for _, q := range t.Questions("") {
 		targets = append(targets, string(q.ID))
 	}
-	all, _ := t.Find(control.Query{Limit: -1}) // only a filter can be refused
+	all, _ := t.Find(control.Filter{Limit: -1}) // only a filter can be refused
 	for _, m := range all.Missions {
 		targets = append(targets, string(m.ID))
 		for i := range m.Subtasks {
@@ -82,7 +82,7 @@ func icon(state mission.State) string {
 func (t turn) more(n int) string { return t.Localize("… and %d more", n) }
 
 func (t turn) list(words string) (n note, err error) {
-	q := control.Query{Text: words, Limit: maxListed}
+	q := control.Filter{Text: words, Limit: maxListed}
 	if words == "" {
 		q.States = []string{string(mission.Pending), string(mission.InProgress), string(mission.Blocked)}
 	}

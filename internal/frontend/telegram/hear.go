@@ -170,7 +170,7 @@ func (b *Bot) obey(ctx context.Context, t turn, text string) (note, error) {
 	if i < 0 {
 		return t.help(), nil
 	}
-	c, e := commands[i], control.Errand{Verb: commands[i].verb, As: t.person, Key: t.key, Text: rest}
+	c, e := commands[i], control.Errand{Verb: commands[i].verb, Caller: control.As(t.person), Key: t.key, Text: rest}
 	if c.target != "" {
 		e.Target, e.Text = cutWord(rest)
 		if e.Target == "" {

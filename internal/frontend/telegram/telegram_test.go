@@ -63,7 +63,7 @@ func newChatWithNoBot(t *testing.T) *chat {
 	t.Cleanup(c.core.Close)
 	s, err := c.core.Survey(t.Context())
 	testbed.Must(t, err)
-	testbed.Must(t, c.core.Trust(t.Context(), "", s.Untrusted()))
+	testbed.Must(t, c.core.Trust(t.Context(), control.Caller{}, s.Untrusted()))
 	return c
 }
 
@@ -110,7 +110,8 @@ func (c *chat) do(e control.Errand) string {
 
 func (c *chat) quick(name string) string {
 	return c.do(control.Errand{
-		Verb: control.DoCreate, As: "luis", Draft: control.Draft{Name: name, Workflow: "rapido", Approve: true},
+		Verb: control.DoCreate, Caller: control.As("luis"),
+		Draft: control.Draft{Name: name, Workflow: "rapido", Approve: true},
 	})
 }
 
@@ -195,7 +196,7 @@ func TestAnnouncements(t *testing.T) {
 	c.do(control.Errand{
 		Verb: control.DoAdd, Target: id, Subtasks: []mission.Subtask{{ID: "una-subtarea-con-un-id-largo", Name: "Otra"}},
 	})
-	c.do(control.Errand{Verb: control.DoBlock, As: "rocket", Target: id + "/una-", Text: "Falta acceso"})
+	c.do(control.Errand{Verb: control.DoBlock, Caller: control.As("rocket"), Target: id + "/una-", Text: "Falta acceso"})
 	blocked := c.Await("Falta acceso")
 	c.do(control.Errand{
 		Verb: control.DoSet, Target: id, Values: []control.KeyValue{{Key: "deadline", Value: "2020-01-01"}},
@@ -208,7 +209,9 @@ func TestAnnouncements(t *testing.T) {
 	})
 
 	c.stop()
-	c.do(control.Errand{Verb: control.DoSend, As: "rocket", Message: message.Message{To: "luis", Body: "¿Cuál?"}})
+	c.do(control.Errand{
+		Verb: control.DoSend, Caller: control.As("rocket"), Message: message.Message{To: "luis", Body: "¿Cuál?"},
+	})
 	c.start(c.URL)
 	c.Press(c.Await("¿Cuál?"), "Reply")
 	c.Reply(c.Await("✍"), "Esa")
@@ -275,7 +278,7 @@ func TestASpanishWorkspaceIsToldInSpanish(t *testing.T) {
 	c.dir.Edit(configFile, "language: en", "language: es")
 	c.dir.Commit("Speak Spanish")
 	id := c.quick("Pagos")
-	c.do(control.Errand{Verb: control.DoBlock, As: "rocket", Target: id + "/tarea", Text: "try again"})
+	c.do(control.Errand{Verb: control.DoBlock, Caller: control.As("rocket"), Target: id + "/tarea", Text: "try again"})
 	c.start(c.URL)
 	c.Await("espera a luis, porque ningún agente puede resolverlo: try again")
 	c.Say(luis, "/aprobar "+id)

@@ -74,7 +74,10 @@ func (f *frame) members() []string {
 // actions are those that the rules would take now.
 func (f *frame) actions(it *control.Item, sub mission.SubtaskID) (list []action) {
 	for _, verb := range f.Offers(f.Me, it, sub) {
-		list = append(list, f.action(verb, mission.Ref{Mission: it.ID(), Subtask: sub}.String()))
+		// The dashboard has a button only for the verbs that it has a label for.
+		if a := f.action(verb, mission.Ref{Mission: it.ID(), Subtask: sub}.String()); a.Label != "" {
+			list = append(list, a)
+		}
 	}
 	return list
 }
@@ -82,7 +85,9 @@ func (f *frame) actions(it *control.Item, sub mission.SubtaskID) (list []action)
 func (d *Dashboard) do(w http.ResponseWriter, r *http.Request) {
 	// A browser sends a line end as CRLF.
 	field := func(name string) string { return strings.ReplaceAll(r.PostFormValue(name), "\r\n", "\n") }
-	e, back := control.Errand{Verb: control.Verb(field("verb")), As: d.As, Target: field("target"), Text: field("text")},
+	e, back := control.Errand{
+		Verb: control.Verb(field("verb")), Caller: control.As(d.As), Target: field("target"), Text: field("text"),
+	},
 		httpserver.LocalPath(field("back"))
 	switch e.Verb {
 	case control.DoCreate:

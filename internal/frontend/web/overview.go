@@ -52,7 +52,7 @@ type column struct {
 	More string
 }
 
-func (f *frame) column(q control.Query, states ...mission.State) (column, error) {
+func (f *frame) column(q control.Filter, states ...mission.State) (column, error) {
 	for _, state := range states {
 		q.States = append(q.States, string(state))
 	}
@@ -138,11 +138,11 @@ func overview(f *frame) (p overviewPage, err error) {
 		p.Counts, p.Empty = append(p.Counts, column{State: state, Total: f.Status.Counts[state]}), p.Empty &&
 			f.Status.Counts[state] == 0
 	}
-	p.Active, err = f.column(control.Query{Limit: perPanel}, mission.InProgress, mission.Blocked)
+	p.Active, err = f.column(control.Filter{Limit: perPanel}, mission.InProgress, mission.Blocked)
 	if err != nil {
 		return p, err
 	}
-	p.Proposed, err = f.column(control.Query{Limit: perPanel / 2}, mission.Pending)
+	p.Proposed, err = f.column(control.Filter{Limit: perPanel / 2}, mission.Pending)
 	if err != nil {
 		return p, err
 	}
@@ -190,7 +190,7 @@ func board(f *frame) (boardPage, error) {
 	p := boardPage{
 		Query: f.request.URL.Query(), States: states, Priorities: mission.Priorities.Names(), Members: f.members(),
 	}
-	q := control.Query{Filter: control.Filter{Agent: p.Query.Get("agent")}, Text: p.Query.Get("q"), Limit: perColumn}
+	q := control.Filter{Agent: p.Query.Get("agent"), Text: p.Query.Get("q"), Limit: perColumn}
 	if priority := p.Query.Get("priority"); priority != "" {
 		q.Priorities = []string{priority}
 	}

@@ -67,21 +67,17 @@ func (d *Daemon) runSyncLoop(ctx context.Context) {
 
 // round looks for merged branches, syncs and polls. It returns the wait until the next round.
 func (l *syncLoop) round(ctx context.Context) (wait time.Duration, err error) {
-	read := l.Control.SurveyCatalog
-	if l.unmerged.Load() {
-		read = l.Control.Survey
-	}
-	s, err := read(ctx)
+	s, err := l.Control.ReadScope(ctx, control.Scope{NoMissions: !l.unmerged.Load()})
 	if err != nil {
 		return 0, err
 	}
 	wait = s.Config.Timeouts.Poll
 	l.synced = s.Head.Commit
-	if l.Control.Held(s) == nil {
+	if s.HeldError() == nil {
 		commits, _ := l.Control.NoticeMerges(ctx, s, true) // the next pass reports what keeps it from committing
 		l.log.Commits(commits)
 	}
-	if s.Config.Remote == "" || l.Control.Held(s) != nil {
+	if s.Config.Remote == "" || s.HeldError() != nil {
 		return wait, nil
 	}
 	err = l.sync(ctx)

@@ -119,7 +119,8 @@ func (d *Dispatcher) Answer(ctx context.Context, question control.Message) error
 	if err != nil {
 		return err
 	}
-	sent, err := d.Control.Reply(ctx, question.To, string(question.ID), text)
+	sent, err := d.Control.Do(ctx,
+		control.Errand{Verb: control.DoReply, Caller: control.As(question.To), Target: string(question.ID), Text: text})
 	if err == nil {
 		d.commits(sent.Made)
 	}
@@ -131,7 +132,7 @@ func answerSource(question control.Message) string { return "question/" + string
 // answerQuestions takes one question at a time for each agent.
 func (d *Dispatcher) answerQuestions(ctx context.Context) error {
 	s, err := d.Control.Survey(ctx)
-	if err != nil || d.Control.Held(s) != nil {
+	if err != nil || s.HeldError() != nil {
 		return err
 	}
 	unread, err := d.Control.Unanswered(ctx, s, d.Only, answerSource)

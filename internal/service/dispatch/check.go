@@ -101,7 +101,7 @@ func checkBranchOf(ctx context.Context, s *control.Survey, m *mission.Mission, r
 	checked := Checked{Repo: cmp.Or(code.Name, code.Source().UserDir), Branch: target.Branch, Commit: target.Commit}
 	request.Note("a clean checkout of %s at %s, from %s", checked.Branch, checked.Commit.Short(), checked.Repo)
 	prover := proverOf(s, code, request.Output, request.Note)
-	prover.SkipCacheWrites = control.InRun()
+	prover.SkipCacheWrites = s.Store.InRun()
 	results, err := prover.RunAll(ctx, target, code.Checks)
 	checked.Results = append([]proof.Result{}, results...)
 	return checked, err
@@ -109,7 +109,7 @@ func checkBranchOf(ctx context.Context, s *control.Survey, m *mission.Mission, r
 
 // Clean frees the folders that are kept for the workspace's repositories.
 func Clean(c *control.Control, s *control.Survey, unsavedToo bool) ([]workdir.CleanResult, error) {
-	if control.InRun() {
+	if c.InRun() {
 		return nil, mission.Refuse("ask a person", "a running agent cannot remove folders")
 	}
 	for orphan := range orphans(c.RunsDir()) {

@@ -278,7 +278,7 @@ func (d *Dispatcher) stopSuperseded(ctx context.Context) error {
 		return nil
 	}
 	s, err := d.Control.Survey(ctx)
-	if err != nil || d.Control.Held(s) != nil { // another branch's files say nothing of these claims
+	if err != nil || s.HeldError() != nil { // another branch's files say nothing of these claims
 		return err
 	}
 	d.mu.Lock()

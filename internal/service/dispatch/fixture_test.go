@@ -60,7 +60,7 @@ func openTrusted(dir *testbed.Dir) *control.Control {
 	dir.T.Cleanup(c.Close)
 	s, err := c.Survey(dir.T.Context())
 	testbed.Must(dir.T, err)
-	testbed.Must(dir.T, c.Trust(dir.T.Context(), "", s.Untrusted()))
+	testbed.Must(dir.T, c.Trust(dir.T.Context(), control.Caller{}, s.Untrusted()))
 	return c
 }
 

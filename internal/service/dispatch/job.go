@@ -59,7 +59,10 @@ func (d *Dispatcher) baseJob(
 				return doc.Text, err
 			},
 			Send: func(to, text string) error {
-				_, err := d.Control.Send(ctx, who.Name, about, message.Message{To: to, Kind: message.Question, Body: text})
+				_, err := d.Control.Do(ctx, control.Errand{
+					Verb: control.DoSend, Caller: control.As(who.Name), Target: about,
+					Message: message.Message{To: to, Kind: message.Question, Body: text},
+				})
 				return err
 			},
 		},

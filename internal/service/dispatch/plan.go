@@ -27,7 +27,7 @@ func (d *Dispatcher) Propose(
 	var m *mission.Mission
 	// One word is an id, so that a mistyped one is not planned as an objective.
 	if len(strings.Fields(target)) < 2 {
-		m, err = d.Control.ActivePlan(s, "", strings.TrimSpace(target))
+		m, err = d.Control.ActivePlan(s, control.Caller{}, strings.TrimSpace(target))
 		if err != nil {
 			return view, draft, err
 		}
@@ -80,12 +80,12 @@ func (d *Dispatcher) askPlan(
 }
 
 // Adjust applies a person's correction to the steps that it affects, as the coordinator's model sees them if there is one.
-func (d *Dispatcher) Adjust(ctx context.Context, as, id, text string) (*control.Outcome, error) {
+func (d *Dispatcher) Adjust(ctx context.Context, caller control.Caller, id, text string) (*control.Receipt, error) {
 	s, err := d.Control.Survey(ctx)
 	if err != nil {
 		return nil, err
 	}
-	m, err := d.Control.ActivePlan(s, as, id)
+	m, err := d.Control.ActivePlan(s, caller, id)
 	if err != nil {
 		return nil, err
 	}
@@ -104,20 +104,20 @@ func (d *Dispatcher) Adjust(ctx context.Context, as, id, text string) (*control.
 				"the plan is unchanged, as the model's answer was still unusable after one repair: %s", unusable)
 		}
 	}
-	return d.Control.AdjustPlan(ctx, as, m.ID, text, changes)
+	return d.Control.AdjustPlan(ctx, caller, m.ID, text, changes)
 }
 
 // Do is Control.Handle, and has a model answer a lookup that the workspace's own lists do not.
 func (d *Dispatcher) Do(
-	ctx context.Context, as, request string, forced plan.Mode, dryRun bool,
+	ctx context.Context, caller control.Caller, request string, forced plan.Mode, dryRun bool,
 ) (*control.Handled, error) {
-	h, err := d.Control.Handle(ctx, as, request, forced, dryRun)
+	h, err := d.Control.Handle(ctx, caller, request, forced, dryRun)
 	if err != nil || dryRun || h.Mode != plan.Lookup || h.Found() {
 		return h, err
 	}
 	s, err := d.Control.Survey(ctx)
 	if err == nil && s.Planning().HasPlanner {
-		h.Answer, err = d.Converse(ctx, cmp.Or(h.Agent, s.Coordinator()), "", []Turn{{d.Control.ActorName(s, as), request}})
+		h.Answer, err = d.Converse(ctx, cmp.Or(h.Agent, s.Coordinator()), "", []Turn{{s.ActorName(caller), request}})
 	}
 	return h, err
 }

@@ -146,7 +146,7 @@ const shareTimeout = 20 * time.Second
 // shareResult syncs after a run, where no daemon will. Other clones have seen its claim, and without its result
 // they would count only its reservation, time it out, and pay for it again.
 func (d *Dispatcher) shareResult(ctx context.Context) {
-	s, err := d.Control.SurveyCatalog(ctx)
+	s, err := d.Control.ReadScope(ctx, control.Scope{NoMissions: true})
 	if err != nil || s.Config.Remote == "" {
 		return
 	}

@@ -1,0 +1,181 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/store/gitrepo"
+)
+
+// TxOptions configure a transaction.
+type TxOptions struct {
+	Caller Caller
+	// AgentsMay lets a running agent make the transaction. The function must then judge each step itself.
+	AgentsMay bool
+	// Scope is how much of the workspace the function's view has.
+	Scope Scope
+	// NoView leaves reading to the function, with Tx.Read. It then runs even while nothing can be committed.
+	NoView bool
+}
+
+// A Tx is one try of a transaction: the write lock is held, and View is the workspace as it was read under it.
+type Tx struct {
+	Store  *Control
+	View   *Survey
+	Caller Caller
+	// Actor is the caller, as commits name them.
+	Actor actor
+	*Session
+}
+
+// A Session is what a transaction keeps over all its tries.
+type Session struct {
+	// Unreachable is why the remote failed. Later tries do not wait for it again.
+	Unreachable error
+	// Pulled is set once RemoteTip has been merged, so that starting over costs no second fetch.
+	Pulled    bool
+	RemoteTip gitrepo.ID
+	// Warnings tell of the saves that earlier tries committed.
+	Warnings document.Diagnostics
+
+	// unlock is nil while the write lock is not held, and unlockIndex while git's index is not.
+	unlock, unlockIndex func()
+}
+
+const (
+	maxTries = 40
+	// After politeTries lost races, a transaction locks git's index before it reads, so that it cannot lose again.
+	politeTries = 2
+)
+
+// Update runs a function under the write lock. If the function loses a race with a person or their editor
+// (gitrepo.ErrMoved) or asks to start over (fault.ErrRetry), it runs again on a new view.
+func Update(ctx context.Context, c *Control, options TxOptions, do func(*Tx) error) (err error) {
+	tx := &Tx{Store: c, Caller: c.Caller(options.Caller), Session: &Session{}}
+	if tx.Caller.InRun() && !options.AgentsMay {
+		return tx.Caller.NotInRun("do that")
+	}
+	tx.unlock, err = c.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer tx.release()
+	c.ws.Refresh()
+	lostRaces := 0
+	for try := 1; ; try++ {
+		err = tx.try(ctx, options, lostRaces >= politeTries, do)
+		if errors.Is(err, gitrepo.ErrMoved) {
+			lostRaces++
+		} else if !errors.Is(err, errAgain) {
+			return err
+		}
+		if try == maxTries {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Duration(try) * 2 * time.Millisecond):
+		}
+	}
+}
+
+func (tx *Tx) try(ctx context.Context, options TxOptions, lockIndex bool, do func(*Tx) error) error {
+	ws := tx.Store.ws
+	if head, err := ws.Head(); lockIndex && err == nil && tx.Store.unwritable(head) == nil {
+		tx.unlockIndex, err = ws.Reserve(ctx)
+		if err != nil {
+			return err
+		}
+		defer tx.releaseIndex()
+	}
+	if options.NoView {
+		return do(tx)
+	}
+	if options.Scope.Mission != "" {
+		ws.Prepare()
+	}
+	for scope := options.Scope; ; scope.Mission = "" {
+		withView, err := tx.Read(ctx, scope)
+		if err != nil {
+			return err
+		}
+		if reason := tx.Store.unwritable(withView.View.Head); reason != nil {
+			return reason
+		}
+		err = do(withView)
+		if !withView.View.narrow || !needsAll(err) {
+			return err
+		}
+	}
+}
+
+// Read reads the workspace, and returns the same transaction with that view.
+func (tx *Tx) Read(ctx context.Context, scope Scope) (*Tx, error) {
+	next := *tx
+	var err error
+	next.View, err = tx.Store.ReadLocked(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	next.Actor, err = next.View.actorFor(tx.Caller)
+	return &next, err
+}
+
+// Unlocked releases the write lock while a function uses the network, so that a slow remote delays no save.
+// The workspace may have changed by the time that it returns. After an error the lock is not held,
+// and the caller must write nothing more.
+func (tx *Tx) Unlocked(ctx context.Context, useNetwork func()) (err error) {
+	tx.release()
+	useNetwork()
+	tx.unlock, err = tx.Store.Lock(context.WithoutCancel(ctx))
+	return err
+}
+
+func (s *Session) release() {
+	s.releaseIndex()
+	if s.unlock != nil {
+		s.unlock()
+		s.unlock = nil
+	}
+}
+
+func (s *Session) releaseIndex() {
+	if s.unlockIndex != nil {
+		s.unlockIndex()
+		s.unlockIndex = nil
+	}
+}
+
+// land commits changesets as one batch, on top of the view's commit.
+func (tx *Tx) land(ctx context.Context, plans ...*plan) ([]Made, error) {
+	batch := gitrepo.Batch{Head: tx.View.Head, Time: tx.Store.Now(), Seen: map[string][]byte{}}
+	var made []Made
+	for _, p := range plans {
+		if len(p.commits) == 0 && p.restores {
+			if err := tx.Store.ws.Replace(p.path, p.seen[p.path], p.file.Data); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		batch.Commits = append(batch.Commits, p.commits...)
+		maps.Copy(batch.Seen, p.seen)
+		for _, record := range p.records {
+			made = append(made, Made{Time: batch.Time, Record: record})
+		}
+	}
+	if len(made) == 0 {
+		return nil, nil
+	}
+	ids, err := tx.Store.ws.Commit(ctx, batch)
+	if err != nil {
+		return nil, err
+	}
+	for i, id := range ids {
+		made[i].Commit = id
+	}
+	return made, nil
+}

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/core/control"
+	"control-mision/internal/rules/mission"
+)
+
+// verbCommands makes a command of each row of the table of verbs: those for a subtask, or those for a mission.
+func (a *App) verbCommands(onSubtask bool) (commands []*cobra.Command) {
+	for _, spec := range control.Specs() {
+		if spec.OnSubtask == onSubtask {
+			commands = append(commands, a.verbCommand(spec))
+		}
+	}
+	return commands
+}
+
+func (a *App) verbCommand(spec control.Spec) *cobra.Command {
+	request := control.Errand{Verb: spec.Verb}
+	cmd := &cobra.Command{
+		Use: string(spec.Verb) + " ID", Short: spec.Summary, Args: arguments(1, 1),
+		Example:           fmt.Sprintf("  mision %s %s", spec.Verb, spec.Example),
+		ValidArgsFunction: a.complete(missionIDs),
+	}
+	if spec.OnSubtask {
+		cmd.Use = string(spec.Verb) + " TASK"
+		cmd.Example = fmt.Sprintf("  mision task %s %s", spec.Verb, spec.Example)
+		cmd.ValidArgsFunction = a.complete(taskIDs)
+		cmd.Flags().IntVar(&request.Attempt, "attempt", 0, "exit 3 unless attempt `N` is the one in progress")
+	}
+	switch text := spec.Text; {
+	case spec.Verb == control.DoAssign:
+		cmd.Use += " AGENT"
+		cmd.Args = arguments(2, 2)
+		cmd.ValidArgsFunction = a.complete(taskIDs, members)
+	case text.Argument:
+		cmd.Use += " TEXT"
+		cmd.Args = arguments(2, -1)
+	case text.Name != "":
+		cmd.Flags().StringVar(&request.Text, text.Name, "", text.Help)
+		if text.Required {
+			_ = cmd.MarkFlagRequired(text.Name) // it was just defined
+		}
+	}
+	readFlags := addOptionFlags(cmd, spec, &request)
+	cmd.RunE = a.withControl(func(ctx context.Context, c *control.Control, args []string) (err error) {
+		request.Caller, request.Target = a.caller(), args[0]
+		if spec.Text.Argument {
+			request.Text = strings.Join(args[1:], " ")
+		}
+		if spec.Verb == control.DoAssign {
+			request.Text, err = a.resolveName(ctx, c, request.Text) // it tells of a loose match
+		}
+		if err := cmp.Or(err, readFlags()); err != nil {
+			return err
+		}
+		return a.emitOutcome(c.Do(ctx, request))
+	})
+	return cmd
+}
+
+// addOptionFlags adds the flags that a verb has beside its text. The function that it returns puts them in the request.
+func addOptionFlags(cmd *cobra.Command, spec control.Spec, request *control.Errand) (read func() error) {
+	flags := cmd.Flags()
+	switch {
+	case spec.Verb == control.DoApprove:
+		amount := flags.String("over-budget", "", "let it spend this many `TOKENS` more, whatever the zone")
+		return func() error {
+			tokens, ok := document.ParseAmount(*amount)
+			if *amount != "" && (!ok || tokens == 0) {
+				return usageError("--over-budget takes a number of tokens, such as 200000 or 200k")
+			}
+			request.OverBudget = tokens
+			return nil
+		}
+	case spec.Verb == control.DoBlock && spec.OnSubtask:
+		architecture := flags.Bool("architecture", false, "it needs a decision of the architect's, who is then consulted")
+		failure := flags.Bool("failure", false, "the agent cannot do it, and another may")
+		cmd.MarkFlagsMutuallyExclusive("architecture", "failure")
+		return func() error {
+			if *architecture {
+				request.BlockKind = mission.Architectural
+			} else if *failure {
+				request.BlockKind = mission.OwnFailure
+			}
+			return nil
+		}
+	}
+	return func() error { return nil }
+}
