@@ -22,8 +22,8 @@ func (d *Document) WithBody(body string) ([]byte, error) {
 	return d.charset.encode(head + body)
 }
 
-// Matter returns the text above the frontmatter, and the frontmatter as strict YAML.
-func (d *Document) Matter() (above, yaml string) {
+// Frontmatter returns the text above the frontmatter, and the frontmatter as strict YAML.
+func (d *Document) Frontmatter() (above, yaml string) {
 	strict := apply(d.text[:d.to], d.repairs)
 	return d.text[:lineStart(d.text, max(d.from-1, 0))], strict[d.from:]
 }

@@ -205,13 +205,13 @@ func TestBlendKeepsBothSidesWords(t *testing.T) {
 	base := mustParse(t, "---\nname: x\nstate: a\n---\none\ntwo\nthree\n")
 	ours := mustParse(t, "---\nname: x # mine\nstate: b\n---\nONE\ntwo\nthree\nours\n")
 	theirs := mustParse(t, "---\nname: x\nstate: c # theirs\n---\none\ntwo\nTHREE\ntheirs\n")
-	got, clashed := Blend(base, ours, theirs)
+	got, clashed := MergeText(base, ours, theirs)
 	for _, word := range []string{"# mine", "# theirs", "ONE\ntwo\nTHREE\n", "\nours\n", "\ntheirs\n"} {
 		if !strings.Contains(string(got), word) || clashed {
 			t.Errorf("%q lacks %q (clashed: %v)", got, word, clashed)
 		}
 	}
-	got, clashed = Blend(base, ours, mustParse(t, "---\nname: x\nstate: a\n---\nUno\ntwo\nthree\n"))
+	got, clashed = MergeText(base, ours, mustParse(t, "---\nname: x\nstate: a\n---\nUno\ntwo\nthree\n"))
 	if !clashed || !strings.Contains(string(got), "ONE\nUno\n") {
 		t.Errorf("got %q, clashed: %v", got, clashed)
 	}

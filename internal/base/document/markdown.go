@@ -133,8 +133,8 @@ func Sections(body string) []Section {
 	return sections
 }
 
-// Markdown returns a text without its frontmatter, if it starts with one.
-func Markdown(text string) string {
+// StripFrontmatter returns a text without its frontmatter, if it starts with one.
+func StripFrontmatter(text string) string {
 	if strings.HasPrefix(text, "---") {
 		if d := (&Document{text: text}); d.split() == nil {
 			return d.Body

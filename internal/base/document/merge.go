@@ -115,11 +115,11 @@ func patched(base []string, from, to int, changes []hunk) []string {
 	return append(out, base[from:to]...)
 }
 
-// Blend returns the text that a merge of meanings is then written into: ours,
+// MergeText returns the text that a merge of meanings is then written into: ours,
 // with the comments, layout and markdown that theirs changed since base. It
 // also reports whether both changed the same lines of markdown, in which case
 // it holds both versions, ours first.
-func Blend(base, ours, theirs *Document) (data []byte, clashed bool) {
+func MergeText(base, ours, theirs *Document) (data []byte, clashed bool) {
 	both := func(base, ours, theirs []string) []string {
 		clashed = clashed || len(base) > 0
 		return append(ours, slices.DeleteFunc(theirs, func(line string) bool {

@@ -112,7 +112,7 @@ func (s *Survey) questionAlerts() (alerts []Alert, err error) {
 
 // copyAlerts name the copies that a syncing service has left, since each may hold an edit that is in no other file.
 func (s *Survey) copyAlerts() (alerts []Alert) {
-	problems := slices.Concat(s.Strays, s.strays)
+	problems := slices.Concat(s.Skipped, s.strays)
 	boxes, _ := s.mailboxes() // mailProblems reports what cannot be read
 	for _, box := range boxes {
 		problems = append(problems, box.warnings...)

@@ -108,7 +108,7 @@ func (c *Control) move(
 		file, entry := from+rest, committed[from+rest]
 		_, isMission := workspace.MissionID(file)
 		switch {
-		case entry.ID == "" && workspace.Scratch(d.Name()):
+		case entry.ID == "" && workspace.IsScratch(d.Name()):
 			return nil
 		case isMission && path.Dir(file) != from:
 			return errors.New("it holds another mission, " + file + ": move that out first")

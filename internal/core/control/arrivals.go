@@ -87,7 +87,7 @@ func (p *pass) arrears(ctx context.Context) error {
 }
 
 func (p *pass) settleArrears(ctx context.Context, it *Item, then *mission.Mission) error {
-	box, desk := &mailbox{dir: workspace.BoxOf(it.Path)}, message.Desk{Rules: &p.s.Rules}
+	box, desk := &mailbox{dir: workspace.MessagesDirOf(it.Path)}, message.Desk{Rules: &p.s.Rules}
 	if len(desk.Orders(then, it.Current)) > 0 {
 		boxes, err := p.s.readBoxes(box.dir)
 		if err != nil {

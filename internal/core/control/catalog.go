@@ -29,7 +29,7 @@ func (p *pass) catalog(context.Context) error {
 				return err
 			}
 			for _, file := range files {
-				if kind.Holds(file.Path) && file.After.IsFile() {
+				if kind.Matches(file.Path) && file.After.IsFile() {
 					committed[file.Path] = file.After.ID
 				}
 			}

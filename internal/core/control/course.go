@@ -37,7 +37,7 @@ const courseRewrite = 2000
 // changes lists every change to a subtask's state, oldest first and under its mission's last id, and the work that is open after them.
 func (s *Survey) changes(ctx context.Context) (changes, open []metrics.Change, err error) {
 	c, key := &course{}, workspace.CacheKey(s.Config.Calendar)
-	if s.ws.Unpack(courseCache, key, c.pack) != nil {
+	if s.ws.ReadCache(courseCache, key, c.pack) != nil {
 		c = &course{}
 	}
 	if c.head != s.Head.Commit {
@@ -46,7 +46,7 @@ func (s *Survey) changes(ctx context.Context) (changes, open []metrics.Change, e
 			return nil, nil, err
 		}
 		if read*courseRewrite > len(c.changes) {
-			s.ws.Store(courseCache, key, c.pack)
+			s.ws.WriteCache(courseCache, key, c.pack)
 		}
 	}
 	// Names are resolved last, since the team may have changed when the history has not.
@@ -80,7 +80,7 @@ func (s *Survey) extend(ctx context.Context, c *course) (read int, _ error) {
 			return 0, err
 		}
 		read++
-		s.ws.Tell("reading the history", read)
+		s.ws.ReportProgress("reading the history", read)
 		id := cmp.Or(renamed[e.Mission], e.Mission)
 		if e.Was != "" {
 			renamed[e.Was], c.renames = id, append(c.renames, e.Commit)

@@ -39,7 +39,7 @@ func (c *Control) Glance(ctx context.Context) (*Glance, error) {
 	if g, err := part.glanceAt(ctx, scan); g != nil || err != nil {
 		return g, err
 	}
-	scan.Unpack()
+	scan.Decode()
 	return s.glance(), s.add(ctx, scan, scan.Entries)
 }
 
@@ -51,10 +51,10 @@ func (s *Survey) glanceAt(ctx context.Context, scan *workspace.Scan) (*Glance, e
 	var others []*workspace.Entry
 	for _, e := range scan.Entries {
 		g.byID[e.ID()] = e
-		if e.Settled() {
+		if e.Clean() {
 			g.settled = append(g.settled, e)
 		} else {
-			e.Unpack()
+			e.Decode()
 			others = append(others, e)
 		}
 	}
@@ -94,7 +94,7 @@ func (g *Glance) peek(n int, look func(it Item)) {
 // onBoard is for the missions that another depends on.
 func (g *Glance) onBoard(ids []mission.ID) {
 	for _, id := range ids {
-		if e := g.byID[id]; e != nil && e.Settled() {
+		if e := g.byID[id]; e != nil && e.Clean() {
 			e.Peek(func(m *mission.Mission) { g.survey.Board.Put(id, m.Clone()) })
 			delete(g.byID, id)
 		}

@@ -140,7 +140,7 @@ func install(ctx context.Context, tx *Tx, setup Setup) (*Installed, error) {
 	if reason := c.unwritable(s.Head); reason != nil {
 		return nil, reason
 	}
-	if s.Unusable != nil && s.Unusable[0].Code == config.CodeNewerFormat {
+	if s.ConfigErrors != nil && s.ConfigErrors[0].Code == config.CodeNewerFormat {
 		return nil, s.configError()
 	}
 	code := c.ws.Root
@@ -157,7 +157,7 @@ func install(ctx context.Context, tx *Tx, setup Setup) (*Installed, error) {
 		return nil, err
 	}
 	done := &Installed{Workspace: c.ws.Root, Branch: s.Head.Branch, Written: []string{}, Kept: []string{}}
-	if setup.Pack != "" && s.Unusable == nil && len(s.Agents) > 0 {
+	if setup.Pack != "" && s.ConfigErrors == nil && len(s.Agents) > 0 {
 		return done, nil
 	}
 	p := newPlan(s)
@@ -179,7 +179,7 @@ func install(ctx context.Context, tx *Tx, setup Setup) (*Installed, error) {
 			Topic: "workspace", Transition: mission.Transition{Event: mission.Create},
 			Body: "The config, the agents, their skills and the workflows.",
 		}
-		if s.Unusable == nil {
+		if s.ConfigErrors == nil {
 			record.Summary, record.Body = "add the files that were missing", "- "+strings.Join(done.Written, "\n- ")
 		}
 		p.add(record, s.actor(""), changes...)

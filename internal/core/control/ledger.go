@@ -38,7 +38,7 @@ func (m *runMemo) read(ctx context.Context, s *Survey, pending ...history.Record
 	defer m.mu.Unlock()
 	if m.usage == nil {
 		m.usage = &history.Usage{}
-		if err := s.ws.Unpack(usageCache, usageKey, m.usage.Pack); err != nil {
+		if err := s.ws.ReadCache(usageCache, usageKey, m.usage.Pack); err != nil {
 			m.usage = &history.Usage{}
 		}
 	}
@@ -47,7 +47,7 @@ func (m *runMemo) read(ctx context.Context, s *Survey, pending ...history.Record
 		return budget.History{}, err
 	}
 	if changed && time.Since(m.saved) > usageSaveEvery {
-		s.ws.Store(usageCache, usageKey, m.usage.Pack)
+		s.ws.WriteCache(usageCache, usageKey, m.usage.Pack)
 		m.saved = time.Now()
 	}
 	if changed || m.summed == nil {

@@ -55,7 +55,7 @@ func (p *plan) enclose(before, after *mission.Mission, step mission.Step) (err e
 		}
 	}
 	for _, m := range caused(at) {
-		p.attach(p.post(workspace.BoxOf(p.path), m))
+		p.attach(p.post(workspace.MessagesDirOf(p.path), m))
 		if m.Kind == message.Report && m.Subtask != "" {
 			block := reported{m.Subtask, p.typist, at}
 			if step.Event == mission.Block && step.Subtask == m.Subtask {
@@ -115,7 +115,7 @@ func (p *plan) escalate() {
 			Body:    fmt.Sprintf("It needs a person, as %s.\n\n%s", s.remedy(m, sub).Why, sub.Block),
 		}
 		letter := message.Desk{Rules: &s.Rules, At: block.at}.Escalation(m, sub, to)
-		p.add(record, s.actor(s.Coordinator()), p.post(workspace.BoxOf(p.path), letter))
+		p.add(record, s.actor(s.Coordinator()), p.post(workspace.MessagesDirOf(p.path), letter))
 	}
 	p.blocks = nil
 }

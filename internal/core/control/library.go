@@ -35,7 +35,7 @@ func (c *Control) ListDocs() []Doc {
 func (c *Control) docFiles() (files []prompt.File) {
 	for _, file := range c.ws.Docs() {
 		if text, problems := c.ws.ReadFile(file).Text(); problems == nil {
-			files = append(files, prompt.File{Path: file, Text: document.Markdown(text)})
+			files = append(files, prompt.File{Path: file, Text: document.StripFrontmatter(text)})
 		}
 	}
 	return files
@@ -75,7 +75,7 @@ func (c *Control) ReadDoc(name, heading string) (Doc, error) {
 	if problems != nil {
 		return Doc{}, &InvalidError{file + " cannot be read", problems.In(file)}
 	}
-	sections := document.Sections(document.Markdown(text))
+	sections := document.Sections(document.StripFrontmatter(text))
 	doc := outlineDoc(file, sections)
 	doc.Text = text
 	if heading == "" {

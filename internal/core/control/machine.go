@@ -58,7 +58,7 @@ func (c *Control) machineAlerts(s *Survey) (alerts []Alert) {
 	for _, note := range notes {
 		file := workspace.ConflictsDir + "/" + note.Name()
 		title, rest, _ := strings.Cut(string(c.ws.ReadFile(file).Data), "\n")
-		if about, ok := strings.CutPrefix(strings.TrimSpace(title), "# "); ok && workspace.Conflicts.Holds(file) {
+		if about, ok := strings.CutPrefix(strings.TrimSpace(title), "# "); ok && workspace.Conflicts.Matches(file) {
 			id, _ := workspace.MissionID(about)
 			alerts = append(alerts, Alert{
 				Kind: "conflict", Mission: id, Message: fmt.Sprintf("there is a conflict in %s. %s",

@@ -28,7 +28,7 @@ type mailbox struct {
 	message.Box
 	dir     string
 	item    *Item
-	letters []*workspace.Letter
+	letters []*workspace.MessageFile
 	// warnings are about the names of its files.
 	warnings document.Diagnostics
 }
@@ -38,11 +38,11 @@ func (s *Survey) mailboxes() ([]*mailbox, error) {
 	if s.mail != nil || s.scan == nil {
 		return s.mail, nil
 	}
-	committed, err := s.scan.Post.Committed(s.Head.Commit)
+	committed, err := s.scan.Messages.Committed(s.Head.Commit)
 	if err != nil {
 		return nil, err
 	}
-	dirs := slices.Concat(committed, s.scan.Boxes, []string{workspace.CommonBox})
+	dirs := slices.Concat(committed, s.scan.MessageDirs, []string{workspace.CommonMessagesDir})
 	slices.Sort(dirs)
 	s.mail, err = s.readBoxes(slices.Compact(dirs)...)
 	return s.mail, err
@@ -50,15 +50,15 @@ func (s *Survey) mailboxes() ([]*mailbox, error) {
 
 // readBoxes leaves out a folder whose mission has gone or moved: its messages go with it.
 func (s *Survey) readBoxes(dirs ...string) (boxes []*mailbox, err error) {
-	read, err := s.scan.Post.Read(s.Head.Commit, dirs)
+	read, err := s.scan.Messages.Read(s.Head.Commit, dirs)
 	if err != nil {
 		return nil, err
 	}
 	for _, dir := range dirs {
-		box := &mailbox{dir: dir, letters: read[dir].Letters, warnings: read[dir].Warnings}
-		if dir != workspace.CommonBox {
+		box := &mailbox{dir: dir, letters: read[dir].Files, warnings: read[dir].Warnings}
+		if dir != workspace.CommonMessagesDir {
 			box.item = s.byID[mission.ID(path.Base(path.Dir(dir)))]
-			if box.item == nil || box.item.Current == nil || workspace.BoxOf(box.item.Path) != dir {
+			if box.item == nil || box.item.Current == nil || workspace.MessagesDirOf(box.item.Path) != dir {
 				continue
 			}
 			box.Mission = box.item.Current
@@ -79,7 +79,7 @@ func (s *Survey) mailProblems() (problems document.Diagnostics) {
 	boxes, err := s.mailboxes()
 	if err != nil {
 		return document.Diagnostics{document.Top.Error("unreadable", "the messages cannot be read: "+err.Error(),
-			`"mision doctor" checks the set-up`)}.In(workspace.CommonBox)
+			`"mision doctor" checks the set-up`)}.In(workspace.CommonMessagesDir)
 	}
 	for _, box := range boxes {
 		problems = append(problems, box.warnings...)

@@ -18,7 +18,7 @@ func (s *Survey) addOnly(id mission.ID) bool {
 		if read[queue[0]] {
 			continue
 		}
-		e := s.ws.Settled(s.Head.Commit, s.Config.Calendar, queue[0])
+		e := s.ws.CleanEntry(s.Head.Commit, s.Config.Calendar, queue[0])
 		if e == nil || len(entries) == maxNarrow {
 			return false
 		}

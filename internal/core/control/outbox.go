@@ -78,7 +78,7 @@ func (c *Control) collectReports(ctx context.Context, s *Survey, patience *Patie
 			file := dir + "/" + e.Name()
 			committed, _ := c.ws.Find(s.Head.Commit, file)
 			earlier := committed.ID != "" && !strings.Contains(e.Name(), task.Run)
-			if workspace.Scratch(e.Name()) || earlier && task.Attempt > 1 {
+			if workspace.IsScratch(e.Name()) || earlier && task.Attempt > 1 {
 				continue
 			}
 			source := c.ws.ReadFile(file)

@@ -132,15 +132,15 @@ func (s *Survey) useTrail(ctx context.Context) error {
 	}
 	s.ws.Prepare()
 	trail, commits := &history.Trail{}, 0
-	if s.ws.Unpack(trailCache, trailKey, trail.Pack) != nil {
+	if s.ws.ReadCache(trailCache, trailKey, trail.Pack) != nil {
 		trail = &history.Trail{}
 	}
 	err := s.history.Use(ctx, trail, s.Head.Commit, func(read int) {
 		commits = read
-		s.ws.Tell("reading the history", read)
+		s.ws.ReportProgress("reading the history", read)
 	})
 	if err == nil && commits >= trailRewrite {
-		s.ws.Store(trailCache, trailKey, trail.Pack)
+		s.ws.WriteCache(trailCache, trailKey, trail.Pack)
 	}
 	return err
 }

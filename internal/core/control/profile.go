@@ -39,8 +39,8 @@ func (c *Control) directory(ctx context.Context, kinds ...*workspace.Kind) (*Dir
 	if err != nil {
 		return nil, err
 	}
-	if catalog.Unusable != nil {
-		return nil, &InvalidError{"the config cannot be used", catalog.Unusable}
+	if catalog.ConfigErrors != nil {
+		return nil, &InvalidError{"the config cannot be used", catalog.ConfigErrors}
 	}
 	return &Directory{catalog, c.ws}, nil
 }
@@ -83,7 +83,7 @@ func refuseTie(err error) error {
 func (d *Directory) broken(kind *workspace.Kind, name string) error {
 	problems := slices.DeleteFunc(d.Trouble(kind), func(p document.Diagnostic) bool {
 		dir := p.Path
-		if kind.Holds(dir) {
+		if kind.Matches(dir) {
 			dir = path.Dir(dir)
 		}
 		return document.Squash(path.Base(dir)) != document.Squash(name)

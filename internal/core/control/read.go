@@ -40,9 +40,9 @@ func (c *Control) ReadLocked(ctx context.Context, scope Scope) (*Survey, error) 
 	switch {
 	case err != nil:
 		return nil, err
-	case s.Unusable != nil && !scope.AnyConfig:
+	case s.ConfigErrors != nil && !scope.AnyConfig:
 		return nil, s.configError()
-	case s.Unusable != nil || scope.NoMissions:
+	case s.ConfigErrors != nil || scope.NoMissions:
 		return s, nil
 	case scope.Mission != "" && s.addOnly(scope.Mission):
 		return s, nil
@@ -52,10 +52,10 @@ func (c *Control) ReadLocked(ctx context.Context, scope Scope) (*Survey, error) 
 
 // configError says why the config cannot be used, or is nil.
 func (s *Survey) configError() error {
-	if s.Unusable == nil {
+	if s.ConfigErrors == nil {
 		return nil
 	}
-	return &InvalidError{"the config cannot be used", s.Unusable}
+	return &InvalidError{"the config cannot be used", s.ConfigErrors}
 }
 func (c *Control) surveyCatalog(ctx context.Context, kinds []*workspace.Kind) (*Survey, error) {
 	head, err := c.ws.Head()
@@ -70,7 +70,7 @@ func (c *Control) surveyCatalog(ctx context.Context, kinds []*workspace.Kind) (*
 		Head: head, Catalog: catalog, Board: mission.NewBoard(), ws: c.ws, Store: c,
 		history: history.New(c.ws.Repo, catalog.Config.Calendar),
 	}
-	if catalog.Unusable != nil {
+	if catalog.ConfigErrors != nil {
 		return s, nil
 	}
 	if s.Config.AutoApproval && !s.trust().holds(settingApproval) {

@@ -112,7 +112,7 @@ func validatePass(ctx context.Context, tx *Tx, report *Report) (withView *Tx, ma
 	if alert, ok := s.TrustAlert(); ok {
 		report.Untrusted = &alert
 	}
-	if report.Held != nil || s.Unusable != nil {
+	if report.Held != nil || s.ConfigErrors != nil {
 		report.Diagnostics = s.Diagnose()
 		return tx, false, nil //nolint:nilerr // being held is reported, and is no failure
 	}
@@ -339,7 +339,7 @@ func (p *pass) commit(ctx context.Context) (err error) {
 		if err := p.landApart(ctx, plans); err != nil {
 			return err
 		}
-		p.ws.Tell("committing", len(p.report.Made))
+		p.ws.ReportProgress("committing", len(p.report.Made))
 	}
 	if p.moved {
 		return gitrepo.ErrMoved

@@ -127,7 +127,7 @@ func (p *pass) letters(context.Context) error {
 	return err
 }
 
-func (p *pass) letter(l *workspace.Letter) (*plan, error) {
+func (p *pass) letter(l *workspace.MessageFile) (*plan, error) {
 	// Only a new message that is whole goes at once. Its author may still be typing any other.
 	if l.Dirty() && (l.Committed != "" || l.Message.SentAt.IsZero()) {
 		p.patience.saw(l.Path, l.Blob, l.Modified(), p.now, false)
@@ -139,7 +139,7 @@ func (p *pass) letter(l *workspace.Letter) (*plan, error) {
 	plan := planFor(p.s, l.Path, data)
 	owner, _ := workspace.MessageOwner(l.Path)
 	record := history.Record{
-		Mission: owner, Topic: workspace.BoxName, Transition: mission.Transition{Event: mission.Message},
+		Mission: owner, Topic: workspace.MessagesDirName, Transition: mission.Transition{Event: mission.Message},
 	}
 	if l.Gone() && data == nil {
 		record.Summary = "delete " + path.Base(l.Path)
@@ -225,7 +225,7 @@ func (p *pass) dispatch(box string, m *message.Message, record history.Record) {
 
 // unsure reports whether the folder has the message's file, and that is invalid or about to be deleted.
 func (b *mailbox) unsure(m *message.Message) bool {
-	return slices.ContainsFunc(b.letters, func(l *workspace.Letter) bool {
+	return slices.ContainsFunc(b.letters, func(l *workspace.MessageFile) bool {
 		return l.Message == nil && message.SameCause(m, &message.Message{ID: message.ParseID(l.Path)})
 	})
 }
@@ -260,7 +260,7 @@ func (p *pass) contests(context.Context) error {
 		if !p.settled(it) || !p.settled(p.s.byID[contest.First.ID]) {
 			continue
 		}
-		boxes, err := p.s.readBoxes(workspace.BoxOf(it.Path))
+		boxes, err := p.s.readBoxes(workspace.MessagesDirOf(it.Path))
 		if err != nil {
 			return err
 		}

@@ -121,7 +121,7 @@ func (p *plan) resume(reply *message.Message, sub mission.SubtaskID) error {
 func address(ctx context.Context, tx *Tx, about mission.Ref, m *message.Message) (*plan, string, error) {
 	s := tx.View
 	if about.Mission == "" {
-		return newPlan(s), workspace.CommonBox, nil
+		return newPlan(s), workspace.CommonMessagesDir, nil
 	}
 	it, err := s.readable(string(about.Mission))
 	if err != nil {
@@ -144,12 +144,12 @@ func address(ctx context.Context, tx *Tx, about mission.Ref, m *message.Message)
 		}
 		m.Subtask, m.To = sub.ID, cmp.Or(m.To, sub.Assignee)
 	}
-	return p, workspace.BoxOf(it.Path), nil
+	return p, workspace.MessagesDirOf(it.Path), nil
 }
 
 func messageRecord(m *message.Message) history.Record {
 	record := history.Record{
-		Mission: m.Mission, Topic: workspace.BoxName,
+		Mission: m.Mission, Topic: workspace.MessagesDirName,
 		Transition: mission.Transition{Subtask: m.Subtask, Event: mission.Message},
 		Summary:    fmt.Sprintf("%s from %s to %s", m.Kind, m.From, m.To), Body: cmp.Or(m.Body, m.Gist()),
 	}
@@ -180,7 +180,9 @@ func (c *Control) Await(ctx context.Context, question Message) (*Message, error)
 		}
 		for _, box := range boxes {
 			reply := box.Threads()[question.ID].Reply
-			if i := slices.IndexFunc(box.letters, func(l *workspace.Letter) bool { return l.Message == reply }); reply != nil {
+			if i := slices.IndexFunc(box.letters, func(l *workspace.MessageFile) bool {
+				return l.Message == reply
+			}); reply != nil {
 				return new(s.viewMessage(reply, box.letters[i].Path, true)), nil
 			}
 		}

@@ -80,7 +80,7 @@ func (s *Survey) addMissions(ctx context.Context) error {
 
 // add takes some of a scan's entries, which are unpacked.
 func (s *Survey) add(ctx context.Context, scan *workspace.Scan, entries []*workspace.Entry) error {
-	s.scan, s.strays = scan, scan.Strays
+	s.scan, s.strays = scan, scan.Skipped
 	s.Board.Reserve(len(entries))
 	s.sortOut(entries)
 	for _, it := range s.Items {
@@ -215,7 +215,7 @@ func (s *Survey) load(it *Item) (*mission.File, error) {
 	}
 	blob, err := s.ws.Hash(it.Path, data, it.Blob)
 	if err == nil && blob != it.Blob {
-		s.ws.Forget(it.Path)
+		s.ws.Invalidate(it.Path)
 		err = gitrepo.ErrMoved
 	}
 	return f, err

@@ -19,7 +19,7 @@ import (
 const scriptPrefix = "hooks/on-"
 
 func isScript(file string) bool {
-	return strings.HasPrefix(file, scriptPrefix) && path.Dir(file) == "hooks" && !workspace.Scratch(path.Base(file))
+	return strings.HasPrefix(file, scriptPrefix) && path.Dir(file) == "hooks" && !workspace.IsScratch(path.Base(file))
 }
 
 func (s *Survey) scripts() map[string][]byte {

@@ -82,7 +82,7 @@ func (c *Control) Why(ctx context.Context, target string) (*Why, error) {
 			why.Reasons = append(why.Reasons, c.workerReasons(s, m, m.Subtask(r.Subtask))...)
 		}
 	}
-	boxes, err := s.readBoxes(workspace.BoxOf(it.Path))
+	boxes, err := s.readBoxes(workspace.MessagesDirOf(it.Path))
 	for _, box := range boxes {
 		for _, wait := range box.Waits() {
 			if q := wait.Question; sub == nil || q.Subtask == sub.ID {

@@ -238,7 +238,7 @@ func (w *world) finishRun(c *clone) {
 func (w *world) ask(c *clone) {
 	w.reconcile(c)
 	it, _ := w.chooseMission(c, anyMission)
-	file, words := workspace.BoxOf(it.Path)+"/question.md", w.newText(c)
+	file, words := workspace.MessagesDirOf(it.Path)+"/question.md", w.newText(c)
 	w.logf(c, "asks about %s: %s", it.ID(), words)
 	if !c.has(file) {
 		c.Write(file, fmt.Sprintf("---\nde: %s\npara: bulma\n---\n%s\n", c.person, words))

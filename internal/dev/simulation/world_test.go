@@ -43,7 +43,7 @@ var firstFiles = map[string]string{
 		"  - id: api\n    tipo: docs\n  - id: pages\n    tipo: docs\n  - id: guide\n    tipo: docs\n---\nIntro.\n\nEnd.\n",
 	missionFile("fix"): "---\nnombre: Fix\nestado: en_progreso\nsubtareas:\n  - id: patch\n    tipo: docs\n---\nIntro.\n",
 	missionFile("old"): "---\nnombre: Old\nsubtareas:\n  - {id: past, estado: completada, resultado: Done}\n---\nIntro.\n",
-	workspace.BoxOf(missionFile("fix")) + "/why.md": "---\nde: rocket\npara: bulma\n---\nWhy?\n",
+	workspace.MessagesDirOf(missionFile("fix")) + "/why.md": "---\nde: rocket\npara: bulma\n---\nWhy?\n",
 	missionFile("backup"): "---\nnombre: Backup\nestado: en_progreso\nrepetir: \"0 */6 * * *\"\n" +
 		"creada_en: 2021-03-02T01:00:00Z\n" +
 		"subtareas:\n  - id: copy\n    tipo: docs\n---\nIntro.\n",

@@ -88,16 +88,16 @@ func (a *App) serve(ctx context.Context, dir string, named bool, opts serveOptio
 	if err := a.handOverFor(ctx, c); err != nil {
 		return err
 	}
-	presence, err := c.Workspace().Occupy(ctx)
+	presence, err := c.Workspace().LockDaemon(ctx)
 	if err != nil {
 		return err
 	}
-	defer presence.Leave()
+	defer presence.Unlock()
 	server, err := httpserver.Listen(ctx, opts.listen)
 	if err != nil {
 		return &gitrepo.BusyError{Message: err.Error(), Hint: "choose another address with --listen, as in 127.0.0.1:9000"}
 	}
-	if err := presence.Announce(server.URL()); err != nil {
+	if err := presence.SetURL(server.URL()); err != nil {
 		return err
 	}
 	// Go looks at the network only every 10 ms while all its threads are busy, as they are through a pass. The system does better.

@@ -55,7 +55,7 @@ func (mg *merger) files(base, ours, theirs *File) (*File, []Clash, error) {
 		keepLaterState(&merged.Status, base.State, ours.State, theirs.State)
 	}
 
-	data, clashed := document.Blend(base.doc, ours.doc, theirs.doc)
+	data, clashed := document.MergeText(base.doc, ours.doc, theirs.doc)
 	if clashed {
 		mg.clashes = append(mg.clashes, Clash{Key: bodyKey})
 	}

@@ -122,7 +122,7 @@ func Restore(exported *document.Node) *document.Node {
 
 // Compose writes a frontmatter anew, as strict YAML in UTF-8, with the comments and the text of the document that it came from.
 func Compose(root *document.Node, from *document.Document) []byte {
-	above, matter := from.Matter()
+	above, matter := from.Frontmatter()
 	var parsed yaml.Node
 	_ = yaml.Unmarshal([]byte(matter), &parsed) // the document was read from this same text
 	if strings.TrimSpace(above) == "" {

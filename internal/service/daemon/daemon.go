@@ -37,7 +37,7 @@ const (
 // A Daemon serves one workspace.
 type Daemon struct {
 	Control  *control.Control
-	Presence *workspace.Presence
+	Presence *workspace.DaemonLock
 	// Poll makes it poll the files, and not use file events.
 	Poll bool
 	// Ready is called once, after the first pass.
@@ -65,7 +65,7 @@ type Daemon struct {
 }
 
 // New makes a daemon. Set its other fields before Run.
-func New(c *control.Control, presence *workspace.Presence, log *slog.Logger) *Daemon {
+func New(c *control.Control, presence *workspace.DaemonLock, log *slog.Logger) *Daemon {
 	d := &Daemon{
 		Control: c, Presence: presence, debouncer: control.NewPatience(), log: servicelog.New(log),
 		remoteChanged: wakeup.New(), headMayHaveMoved: wakeup.New(), fetchDue: wakeup.New(),

@@ -111,7 +111,7 @@ func (w *watcher) watchTree(dir string) {
 	w.watchOne(dir, w.dirs)
 	entries, _ := os.ReadDir(dir) // the reconciler reports a folder that cannot be read
 	for _, e := range entries {
-		if e.IsDir() && !workspace.Scratch(e.Name()) && e.Name() != "node_modules" {
+		if e.IsDir() && !workspace.IsScratch(e.Name()) && e.Name() != "node_modules" {
 			w.watchTree(filepath.Join(dir, e.Name()))
 		}
 	}
@@ -177,7 +177,7 @@ func (w *watcher) handle(event fsnotify.Event) bool {
 		// The daemon's own commits make and remove these files, even when they fail, which must not start another pass.
 		return !strings.HasSuffix(name, ".lock") && !strings.HasPrefix(name, "index.") && name != "FETCH_HEAD"
 	}
-	if workspace.Scratch(name) || dir == w.ws.Root && !slices.Contains(workspace.Dirs, name) {
+	if workspace.IsScratch(name) || dir == w.ws.Root && !slices.Contains(workspace.Dirs, name) {
 		return false
 	}
 	if gone && w.dirs[event.Name] {

@@ -48,7 +48,7 @@ type move struct {
 // versions, so hand commits and squashes have theirs; trailers only annotate them.
 func (h *History) All(ctx context.Context, from gitrepo.ID) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		for rev, err := range h.readAhead(h.repo.Log(ctx, from, workspace.MissionsDir, workspace.CommonBox)) {
+		for rev, err := range h.readAhead(h.repo.Log(ctx, from, workspace.MissionsDir, workspace.CommonMessagesDir)) {
 			var moves []move
 			if err == nil {
 				moves, err = h.moves(ctx, rev, rev.Files)
@@ -87,7 +87,7 @@ func (h *History) follow(
 	ctx context.Context, from, child gitrepo.ID, path string, visit func(gitrepo.Revision, []move, error) bool,
 ) {
 	// git's commit-graph speeds up the log of one path only, so this asks for the folder, and leaves out the rest of it.
-	box := workspace.BoxOf(path) + "/"
+	box := workspace.MessagesDirOf(path) + "/"
 	for rev, err := range h.folderLog(ctx, from, child, path[:strings.LastIndexByte(path, '/')]) {
 		rev.Files = slices.DeleteFunc(rev.Files, func(f gitrepo.FileChange) bool {
 			return f.Path != path && !strings.HasPrefix(f.Path, box)

@@ -113,7 +113,7 @@ func (h *History) stretches(
 		for _, file := range rev.Files {
 			folder := path.Dir(file.Path)
 			folders = append(folders, mark(folder)...)
-			if path.Base(folder) == workspace.BoxName {
+			if path.Base(folder) == workspace.MessagesDirName {
 				folders = append(folders, mark(path.Dir(folder))...)
 			}
 		}

@@ -56,7 +56,7 @@ type cache struct {
 	listings []listing
 	// stale counts what a process that loads the saved cache must find out again.
 	stale int
-	post  *Post
+	post  *MessageStore
 }
 
 // build identifies this program, since another may parse differently.
@@ -78,14 +78,14 @@ var errDamaged = errors.New("the cache is damaged")
 
 func (w *Workspace) loadCache(key string) (*cache, error) {
 	c := &cache{key: key}
-	if err := w.Unpack(missionCache, key, c.pack); err != nil {
+	if err := w.ReadCache(missionCache, key, c.pack); err != nil {
 		return nil, err
 	}
 	return c, nil
 }
 
-// Unpack reads a cache's file. One with another key does not exist.
-func (w *Workspace) Unpack(name, key string, pack func(*codec.Codec)) error {
+// ReadCache reads a cache's file. One with another key does not exist.
+func (w *Workspace) ReadCache(name, key string, pack func(*codec.Codec)) error {
 	read := readSpread
 	if w.ShortLived {
 		read = mapFile
@@ -167,7 +167,7 @@ func (w *Workspace) SaveCache() {
 	w.cache.post.save()
 	if w.cache.stale*rewriteCost > len(w.cache.entries) {
 		w.cache.stale = 0
-		w.Store(missionCache, w.cache.key, w.cache.pack)
+		w.WriteCache(missionCache, w.cache.key, w.cache.pack)
 	}
 	if w.wantsRegister {
 		w.wantsRegister = false
@@ -175,8 +175,8 @@ func (w *Workspace) SaveCache() {
 	}
 }
 
-// Store writes a cache's file, if it can.
-func (w *Workspace) Store(name, key string, pack func(*codec.Codec)) {
+// WriteCache writes a cache's file, if it can.
+func (w *Workspace) WriteCache(name, key string, pack func(*codec.Codec)) {
 	p := &codec.Codec{}
 	codec.String(p, &key)
 	pack(p)

@@ -28,12 +28,12 @@ type Catalog struct {
 	Partners []*partner.Partner
 	// Files are the ones that were read, valid or not.
 	Files []*CatalogFile
-	// Strays are about folders that are not read.
-	Strays document.Diagnostics
+	// Skipped are about folders that are not read.
+	Skipped document.Diagnostics
 	// Roles are the agents' deprecated role files.
 	Roles []string
-	// Unusable is set when no version of the config can be read: Config is then the default.
-	Unusable document.Diagnostics
+	// ConfigErrors is set when no version of the config can be read: Config is then the default.
+	ConfigErrors document.Diagnostics
 }
 
 // A CatalogFile is a working file of the catalog.
@@ -51,7 +51,7 @@ func (w *Workspace) ReadCatalog(ctx context.Context, head gitrepo.ID, kinds []*K
 	for i, kind := range kinds {
 		files := w.filesOf(c, kind)
 		if kind != Agents && kind != Personas { // among those, a twin is an error
-			c.Strays = append(c.Strays, twinFiles(kind, files)...)
+			c.Skipped = append(c.Skipped, twinFiles(kind, files)...)
 		}
 		group.Go(func() (err error) {
 			read[i], err = w.readFiles(ctx, c, head, kind, files)
@@ -146,7 +146,7 @@ func (c *Catalog) finish(kinds []*Kind) {
 	if c.Config == nil {
 		c.Config = config.Default()
 		if i >= 0 {
-			c.Unusable = c.Files[i].Problems.Errors()
+			c.ConfigErrors = c.Files[i].Problems.Errors()
 		}
 	}
 	if _, known := c.Member(c.Config.Coordinator); !known && i >= 0 && !c.Files[i].Problems.Failed() {
@@ -231,7 +231,7 @@ func (c *Catalog) Skill(name string) *skill.Skill {
 
 // Problems lists what is wrong in the catalog.
 func (c *Catalog) Problems() document.Diagnostics {
-	problems := slices.Clone(c.Strays)
+	problems := slices.Clone(c.Skipped)
 	for _, f := range c.Files {
 		problems = append(problems, f.Problems...)
 	}
@@ -240,23 +240,23 @@ func (c *Catalog) Problems() document.Diagnostics {
 
 func (w *Workspace) filesOf(c *Catalog, kind *Kind) (files []string) {
 	if kind == Configs {
-		c.Strays = slices.Concat(c.Strays, w.copiesIn(path.Dir(config.Path)), w.copiesIn("hooks"))
+		c.Skipped = slices.Concat(c.Skipped, w.copiesIn(path.Dir(config.Path)), w.copiesIn("hooks"))
 		return []string{config.Path}
 	}
 	for _, dir := range kind.dirs {
 		entries, problems := w.list(dir)
 		entries, copies := w.WithoutCopies(dir, entries)
-		c.Strays = slices.Concat(c.Strays, problems, copies)
+		c.Skipped = slices.Concat(c.Skipped, problems, copies)
 		for _, e := range entries {
 			file := path.Join(dir, e.Name())
 			switch {
 			case kind.file == "":
-				if kind.Holds(file) {
+				if kind.Matches(file) {
 					files = append(files, file)
 				}
-			case !kind.Holds(file + "/" + kind.file), e.Type().IsRegular():
+			case !kind.Matches(file + "/" + kind.file), e.Type().IsRegular():
 			case !e.IsDir():
-				c.Strays = append(c.Strays, document.Diagnostics{notRegular()}.In(file)...)
+				c.Skipped = append(c.Skipped, document.Diagnostics{notRegular()}.In(file)...)
 			default:
 				files = append(files, w.fileIn(c, kind, file)...)
 			}
@@ -269,7 +269,7 @@ func (w *Workspace) filesOf(c *Catalog, kind *Kind) (files []string) {
 func (w *Workspace) fileIn(c *Catalog, kind *Kind, dir string) (found []string) {
 	entries, problems := w.readDir(dir)
 	entries, copies := w.WithoutCopies(dir, entries)
-	c.Strays = slices.Concat(c.Strays, problems, copies)
+	c.Skipped = slices.Concat(c.Skipped, problems, copies)
 	role, migrate := "", "mision agent migrate "+path.Base(dir)
 	for _, e := range entries {
 		if strings.EqualFold(e.Name(), kind.file) && found == nil {
@@ -284,10 +284,10 @@ func (w *Workspace) fileIn(c *Catalog, kind *Kind, dir string) (found []string) 
 		if role != "" {
 			hint = fmt.Sprintf("make one from its %s: %s", role, migrate)
 		}
-		c.Strays = append(c.Strays, document.Diagnostics{document.Top.Warning("missing-file",
+		c.Skipped = append(c.Skipped, document.Diagnostics{document.Top.Warning("missing-file",
 			fmt.Sprintf("the folder has no %s, so it is not read", kind.file), hint)}.In(dir)...)
 	case role != "":
-		c.Strays = append(c.Strays, document.Diagnostics{document.Top.Warning("deprecated-role",
+		c.Skipped = append(c.Skipped, document.Diagnostics{document.Top.Warning("deprecated-role",
 			role+" is deprecated, and is not read", "move its text into "+kind.file+": "+migrate)}.In(dir+"/"+role)...)
 	}
 	return found

@@ -29,7 +29,7 @@ func (w *Workspace) WithoutCopies(
 ) (kept []fs.DirEntry, warnings document.Diagnostics) {
 	kept = slices.DeleteFunc(entries, func(e fs.DirEntry) bool {
 		original, found := w.copyOf(dir, e.Name())
-		if found && !Scratch(e.Name()) {
+		if found && !IsScratch(e.Name()) {
 			warnings = append(warnings, filename.CopyWarning(dir+"/"+e.Name(), original)...)
 		}
 		return found
@@ -75,7 +75,7 @@ func (w *Workspace) boxWarnings(box string, entries []fs.DirEntry) document.Diag
 }
 
 // withoutCopies leaves out the messages that were reported as copies.
-func withoutCopies(letters []*Letter, warnings document.Diagnostics) []*Letter {
+func withoutCopies(letters []*MessageFile, warnings document.Diagnostics) []*MessageFile {
 	if len(warnings) == 0 {
 		return letters
 	}
@@ -85,5 +85,5 @@ func withoutCopies(letters []*Letter, warnings document.Diagnostics) []*Letter {
 			copies[warning.Path] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(letters), func(l *Letter) bool { return copies[l.Path] })
+	return slices.DeleteFunc(slices.Clone(letters), func(l *MessageFile) bool { return copies[l.Path] })
 }

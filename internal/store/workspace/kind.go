@@ -128,8 +128,8 @@ func (k *Kind) Vocabularies() []*document.Vocabulary { return k.keys }
 // OwnsFolder reports whether each file of the kind stands for the folder that it is in.
 func (k *Kind) OwnsFolder() bool { return k.file != "" }
 
-// Holds reports whether a path is that of a file of this kind.
-func (k *Kind) Holds(file string) bool {
+// Matches reports whether a path is that of a file of this kind.
+func (k *Kind) Matches(file string) bool {
 	if k == Configs {
 		return file == config.Path
 	}
@@ -142,13 +142,13 @@ func (k *Kind) Holds(file string) bool {
 		return false
 	}
 	name := path.Base(file)
-	return slices.Contains(k.dirs, path.Dir(file)) && !Scratch(name) && !isConflicted(name) &&
+	return slices.Contains(k.dirs, path.Dir(file)) && !IsScratch(name) && !isConflicted(name) &&
 		!slices.Contains(k.except, strings.ToLower(name))
 }
 
 // KindOf returns the kind of the file at a path, or nil.
 func KindOf(file string) *Kind {
-	if i := slices.IndexFunc(Kinds, func(k *Kind) bool { return k.Holds(file) }); i >= 0 {
+	if i := slices.IndexFunc(Kinds, func(k *Kind) bool { return k.Matches(file) }); i >= 0 {
 		return Kinds[i]
 	}
 	return nil

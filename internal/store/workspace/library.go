@@ -45,7 +45,7 @@ func (w *Workspace) textFiles(dir string, depth int, wanted func(name string) bo
 	entries, _ := w.list(dir) // a folder that cannot be read has nothing to offer
 	for _, e := range entries {
 		switch file := path.Join(dir, e.Name()); {
-		case Scratch(e.Name()):
+		case IsScratch(e.Name()):
 		case e.IsDir() && depth > 0:
 			files = append(files, w.textFiles(file, depth-1, wanted)...)
 		case e.Type().IsRegular() && wanted(e.Name()):

@@ -20,61 +20,61 @@ import (
 )
 
 const (
-	// BoxName is the name of a folder of messages.
-	BoxName = "mensajes"
-	// CommonBox holds the messages that belong to no mission.
-	CommonBox = "control-mision/" + BoxName
+	// MessagesDirName is the name of a folder of messages.
+	MessagesDirName = "mensajes"
+	// CommonMessagesDir holds the messages that belong to no mission.
+	CommonMessagesDir = "control-mision/" + MessagesDirName
 )
 
-// BoxOf is the folder of messages beside a mission's file.
-func BoxOf(missionFile string) string { return path.Dir(missionFile) + "/" + BoxName }
+// MessagesDirOf is the folder of messages beside a mission's file.
+func MessagesDirOf(missionFile string) string { return path.Dir(missionFile) + "/" + MessagesDirName }
 
 // MessageOwner reports whether a path is that of a message, and gives its mission if it has one.
 func MessageOwner(file string) (owner mission.ID, ok bool) {
 	dir, name := path.Split(file)
-	if Scratch(name) || isConflicted(name) || !strings.EqualFold(path.Ext(name), ".md") ||
+	if IsScratch(name) || isConflicted(name) || !strings.EqualFold(path.Ext(name), ".md") ||
 		strings.EqualFold(name, "readme.md") {
 		return "", false
 	}
-	if folder, ok := strings.CutSuffix(dir, "/"+BoxName+"/"); ok && dir != CommonBox+"/" {
+	if folder, ok := strings.CutSuffix(dir, "/"+MessagesDirName+"/"); ok && dir != CommonMessagesDir+"/" {
 		return MissionID(folder + "/" + MissionFile)
 	}
-	return "", dir == CommonBox+"/"
+	return "", dir == CommonMessagesDir+"/"
 }
 
-// A Letter is a message file that is on disk, in the last commit, or both. It is never changed.
+// A MessageFile is a message file that is on disk, in the last commit, or both. It is never changed.
 // Its Entry has no Mission.
-type Letter struct {
+type MessageFile struct {
 	Entry
 	// Message is nil if the file is gone or has errors.
 	Message *message.Message
 }
 
 // Gone reports whether the file is only in the last commit.
-func (l *Letter) Gone() bool { return l.Message == nil && l.Problems == nil }
+func (l *MessageFile) Gone() bool { return l.Message == nil && l.Problems == nil }
 
-// A Post reads the message files through a cache of its own, which the commands that need no message never load.
+// A MessageStore reads the message files through a cache of its own, which the commands that need no message never load.
 // It is safe for concurrent use.
-type Post struct {
+type MessageStore struct {
 	ws       *Workspace
 	key      string
 	calendar document.Calendar
 
 	mu      sync.Mutex
 	head    gitrepo.ID
-	boxes   map[string]map[string]*Letter
+	boxes   map[string]map[string]*MessageFile
 	unsaved bool
 }
 
-// A Box is what a folder of messages holds.
-type Box struct {
-	Letters []*Letter
+// A MessageDir is what a folder of messages holds.
+type MessageDir struct {
+	Files []*MessageFile
 	// Warnings are about the names of its files. One that is a copy is not among the letters.
 	Warnings document.Diagnostics
 }
 
 // Read returns the messages in the given folders, and the committed ones that are gone from them, ordered by path within each.
-func (p *Post) Read(head gitrepo.ID, boxes []string) (map[string]Box, error) {
+func (p *MessageStore) Read(head gitrepo.ID, boxes []string) (map[string]MessageDir, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.boxes == nil {
@@ -85,7 +85,7 @@ func (p *Post) Read(head gitrepo.ID, boxes []string) (map[string]Box, error) {
 	}
 	var group errgroup.Group
 	group.SetLimit(parallel.Cores)
-	started, found := time.Now(), make([][]*Letter, len(boxes))
+	started, found := time.Now(), make([][]*MessageFile, len(boxes))
 	warnings := make([]document.Diagnostics, len(boxes))
 	for i, box := range boxes {
 		group.Go(func() (err error) {
@@ -96,11 +96,11 @@ func (p *Post) Read(head gitrepo.ID, boxes []string) (map[string]Box, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	read := make(map[string]Box, len(boxes))
+	read := make(map[string]MessageDir, len(boxes))
 	for i, box := range boxes {
 		// A copy stays in the cache, which knows whether it is committed.
-		read[box] = Box{withoutCopies(found[i], warnings[i]), warnings[i]}
-		if known := p.boxes[box]; len(known) != len(found[i]) || slices.ContainsFunc(found[i], func(l *Letter) bool {
+		read[box] = MessageDir{withoutCopies(found[i], warnings[i]), warnings[i]}
+		if known := p.boxes[box]; len(known) != len(found[i]) || slices.ContainsFunc(found[i], func(l *MessageFile) bool {
 			return known[l.Path] != l
 		}) {
 			delete(p.boxes, box)
@@ -114,7 +114,7 @@ func (p *Post) Read(head gitrepo.ID, boxes []string) (map[string]Box, error) {
 }
 
 // Committed lists the folders that have messages in a commit, which the disk may have lost.
-func (p *Post) Committed(head gitrepo.ID) ([]string, error) {
+func (p *MessageStore) Committed(head gitrepo.ID) ([]string, error) {
 	if _, err := p.Read(head, nil); err != nil {
 		return nil, err
 	}
@@ -123,22 +123,22 @@ func (p *Post) Committed(head gitrepo.ID) ([]string, error) {
 	return slices.Collect(maps.Keys(p.boxes)), nil
 }
 
-func (p *Post) put(l *Letter) {
+func (p *MessageStore) put(l *MessageFile) {
 	box := path.Dir(l.Path)
 	if p.boxes[box] == nil {
-		p.boxes[box] = map[string]*Letter{}
+		p.boxes[box] = map[string]*MessageFile{}
 	}
 	p.boxes[box][l.Path] = l
 }
 
-func (p *Post) follow(head gitrepo.ID) error {
+func (p *MessageStore) follow(head gitrepo.ID) error {
 	if head == p.head {
 		return nil
 	}
-	changes, err := p.ws.Diff(p.head, head, path.Dir(CommonBox))
+	changes, err := p.ws.Diff(p.head, head, path.Dir(CommonMessagesDir))
 	if err != nil { // the cache's commit may have been pruned
 		clear(p.boxes)
-		changes, err = p.ws.Diff("", head, path.Dir(CommonBox))
+		changes, err = p.ws.Diff("", head, path.Dir(CommonMessagesDir))
 		if err != nil {
 			p.head = ""
 			return err
@@ -146,7 +146,7 @@ func (p *Post) follow(head gitrepo.ID) error {
 	}
 	for _, change := range changes {
 		if _, ok := MessageOwner(change.Path); ok {
-			l := &Letter{Entry: Entry{Path: change.Path}}
+			l := &MessageFile{Entry: Entry{Path: change.Path}}
 			if change.After.IsFile() {
 				l.Committed = change.After.ID
 			}
@@ -157,14 +157,16 @@ func (p *Post) follow(head gitrepo.ID) error {
 	return nil
 }
 
-func (p *Post) readBox(box string, started time.Time) (letters []*Letter, warnings document.Diagnostics, err error) {
+func (p *MessageStore) readBox(
+	box string, started time.Time,
+) (letters []*MessageFile, warnings document.Diagnostics, err error) {
 	read := p.ws.readDir
-	if box == CommonBox {
+	if box == CommonMessagesDir {
 		read = p.ws.list
 	}
 	entries, problems := read(box)
 	if problems != nil { // what cannot be listed is not gone
-		return []*Letter{{Entry: Entry{Path: box + "/.", Problems: problems}}}, nil, nil
+		return []*MessageFile{{Entry: Entry{Path: box + "/.", Problems: problems}}}, nil, nil
 	}
 	warnings = p.ws.boxWarnings(box, entries)
 	known, met := p.boxes[box], 0
@@ -176,7 +178,7 @@ func (p *Post) readBox(box string, started time.Time) (letters []*Letter, warnin
 		} else if _, ok := MessageOwner(file); !ok || e.IsDir() {
 			continue
 		} else {
-			l = &Letter{Entry: Entry{Path: file}}
+			l = &MessageFile{Entry: Entry{Path: file}}
 		}
 		if info, statErr := os.Lstat(p.ws.Abs(file)); statErr != nil || l.stat != statOf(info) {
 			l, err = p.read(l, started)
@@ -193,15 +195,15 @@ func (p *Post) readBox(box string, started time.Time) (letters []*Letter, warnin
 	}
 	for _, file := range slices.Sorted(maps.Keys(known)) {
 		if _, statErr := os.Lstat(p.ws.Abs(file)); statErr != nil && known[file].Committed != "" {
-			letters = append(letters, &Letter{Entry: Entry{Path: file, Committed: known[file].Committed}})
+			letters = append(letters, &MessageFile{Entry: Entry{Path: file, Committed: known[file].Committed}})
 		}
 	}
 	return letters, warnings, nil
 }
 
-func (p *Post) read(old *Letter, started time.Time) (l *Letter, err error) {
+func (p *MessageStore) read(old *MessageFile, started time.Time) (l *MessageFile, err error) {
 	source := p.ws.ReadFile(old.Path)
-	l = &Letter{
+	l = &MessageFile{
 		Entry: Entry{
 			Path: old.Path, Committed: old.Committed, Problems: source.Problems, modified: source.Modified.UnixNano(),
 			stat: source.stat.trustedAt(started),
@@ -218,31 +220,31 @@ func (p *Post) read(old *Letter, started time.Time) (l *Letter, err error) {
 
 const postCache = "messages"
 
-func (p *Post) load() {
-	p.boxes = map[string]map[string]*Letter{}
-	if p.ws.Unpack(postCache, p.key, p.pack) != nil {
-		p.head, p.boxes = "", map[string]map[string]*Letter{}
+func (p *MessageStore) load() {
+	p.boxes = map[string]map[string]*MessageFile{}
+	if p.ws.ReadCache(postCache, p.key, p.pack) != nil {
+		p.head, p.boxes = "", map[string]map[string]*MessageFile{}
 	}
 }
 
-func (p *Post) save() {
+func (p *MessageStore) save() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.unsaved {
 		p.unsaved = false
-		p.ws.Store(postCache, p.key, p.pack)
+		p.ws.WriteCache(postCache, p.key, p.pack)
 	}
 }
 
-func (p *Post) pack(packer *codec.Codec) {
-	var letters []*Letter
+func (p *MessageStore) pack(packer *codec.Codec) {
+	var letters []*MessageFile
 	for _, box := range p.boxes {
 		letters = slices.AppendSeq(letters, maps.Values(box))
 	}
 	codec.String(packer, &p.head)
-	codec.Slice(packer, &letters, func(packer *codec.Codec, at **Letter) {
+	codec.Slice(packer, &letters, func(packer *codec.Codec, at **MessageFile) {
 		if packer.Decoding() {
-			*at = &Letter{}
+			*at = &MessageFile{}
 		}
 		l := *at
 		l.pack(packer)

@@ -28,8 +28,8 @@ func (d Daemon) String() string {
 	return fmt.Sprintf("pid %d, at %s", d.PID, d.URL)
 }
 
-// A Presence is a daemon's claim on a workspace. The system drops it when the process ends, however it ends.
-type Presence struct {
+// A DaemonLock is a daemon's claim on a workspace. The system drops it when the process ends, however it ends.
+type DaemonLock struct {
 	w    *Workspace
 	lock *flock.Flock
 	Daemon
@@ -38,13 +38,13 @@ type Presence struct {
 func (w *Workspace) daemonLock() string { return filepath.Join(w.PrivateDir(), "daemon.flock") }
 func (w *Workspace) daemonInfo() string { return filepath.Join(w.PrivateDir(), "daemon.json") }
 
-// Occupy makes this process the workspace's daemon.
-func (w *Workspace) Occupy(ctx context.Context) (*Presence, error) {
-	p := &Presence{w: w, Daemon: Daemon{PID: os.Getpid(), Since: time.Now().UTC().Truncate(time.Second)}}
+// LockDaemon makes this process the workspace's daemon.
+func (w *Workspace) LockDaemon(ctx context.Context) (*DaemonLock, error) {
+	p := &DaemonLock{w: w, Daemon: Daemon{PID: os.Getpid(), Since: time.Now().UTC().Truncate(time.Second)}}
 	return p, p.take(ctx)
 }
 
-func (p *Presence) take(ctx context.Context) error {
+func (p *DaemonLock) take(ctx context.Context) error {
 	if err := os.MkdirAll(p.w.PrivateDir(), 0o777); err != nil {
 		return err
 	}
@@ -60,11 +60,11 @@ func (p *Presence) take(ctx context.Context) error {
 	} else if !locked {
 		return err
 	}
-	return p.Announce(p.URL)
+	return p.SetURL(p.URL)
 }
 
-// Announce says where the daemon listens.
-func (p *Presence) Announce(url string) error {
+// SetURL says where the daemon listens.
+func (p *DaemonLock) SetURL(url string) error {
 	p.URL = url
 	data, err := json.Marshal(p.Daemon)
 	if err != nil {
@@ -74,17 +74,17 @@ func (p *Presence) Announce(url string) error {
 }
 
 // Renew takes the claim again if its folder was deleted, as it may be at any time.
-func (p *Presence) Renew(ctx context.Context) error {
+func (p *DaemonLock) Renew(ctx context.Context) error {
 	held, err := p.lock.Stat()
 	if now, statErr := os.Stat(p.w.daemonLock()); err == nil && statErr == nil && os.SameFile(held, now) {
 		return nil
 	}
-	p.Leave()
+	p.Unlock()
 	return p.take(ctx)
 }
 
-// Leave drops the claim.
-func (p *Presence) Leave() { _ = p.lock.Unlock() }
+// Unlock drops the claim.
+func (p *DaemonLock) Unlock() { _ = p.lock.Unlock() }
 
 // Daemon returns the one that serves the workspace, or nil.
 func (w *Workspace) Daemon() *Daemon {

@@ -80,7 +80,7 @@ func (w *Workspace) saveRegister() {
 		}
 	}
 	w.replace(registerTable, slots, p.Bytes())
-	w.Store(registerCache, build(), r.pack)
+	w.WriteCache(registerCache, build(), r.pack)
 }
 
 func (w *Workspace) readBucket(r *register, id mission.ID) (files []committed, ok bool) {
@@ -105,7 +105,7 @@ func (w *Workspace) readBucket(r *register, id mission.ID) (files []committed, o
 
 func (w *Workspace) registerAt(head gitrepo.ID) (*register, bool) {
 	r := &register{}
-	if w.Unpack(registerCache, build(), r.pack) != nil {
+	if w.ReadCache(registerCache, build(), r.pack) != nil {
 		return nil, false
 	}
 	if r.head == head {
@@ -124,13 +124,13 @@ func (w *Workspace) registerAt(head gitrepo.ID) (*register, bool) {
 		}
 	}
 	r.head = head
-	w.Store(registerCache, build(), r.pack)
+	w.WriteCache(registerCache, build(), r.pack)
 	return r, true
 }
 
-// Settled returns the entry that a scan would give an id to, without a scan. It is nil unless the
+// CleanEntry returns the entry that a scan would give an id to, without a scan. It is nil unless the
 // answer depends on no other file: the commit has the id once, and that file is valid and has not been edited.
-func (w *Workspace) Settled(head gitrepo.ID, calendar document.Calendar, id mission.ID) *Entry {
+func (w *Workspace) CleanEntry(head gitrepo.ID, calendar document.Calendar, id mission.ID) *Entry {
 	var files []committed
 	r, ok := w.registerAt(head)
 	if ok {

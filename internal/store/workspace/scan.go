@@ -40,15 +40,15 @@ func (e *Entry) Peek(look func(*mission.Mission)) {
 	}
 }
 
-// Unpack gives a skimmed entry its mission.
-func (e *Entry) Unpack() {
+// Decode gives a skimmed entry its mission.
+func (e *Entry) Decode() {
 	if e.Mission == nil && e.packed != "" {
 		e.Mission = e.packed.Decode()
 	}
 }
 
-// Settled reports whether the file is valid, and as the last commit has it.
-func (e *Entry) Settled() bool { return (e.Mission != nil || e.packed != "") && !e.Dirty() }
+// Clean reports whether the file is valid, and as the last commit has it.
+func (e *Entry) Clean() bool { return (e.Mission != nil || e.packed != "") && !e.Dirty() }
 
 // ID is the name of the file's folder.
 func (e *Entry) ID() mission.ID { return folderOf(e.Path) }
@@ -71,11 +71,11 @@ func (e *Entry) Modified() time.Time { return time.Unix(0, e.modified) }
 type Scan struct {
 	// Entries is ordered by path.
 	Entries []*Entry
-	// Strays are about files and folders that are not read.
-	Strays document.Diagnostics
-	// Boxes are the missions' folders of messages, which Post reads.
-	Boxes []string
-	Post  *Post
+	// Skipped are about files and folders that are not read.
+	Skipped document.Diagnostics
+	// MessageDirs are the missions' folders of messages, which Post reads.
+	MessageDirs []string
+	Messages    *MessageStore
 }
 
 // Scan looks at every mission file, and parses those that changed.
@@ -84,13 +84,13 @@ func (w *Workspace) Scan(head gitrepo.ID, calendar document.Calendar) (*Scan, er
 	if err != nil {
 		return nil, err
 	}
-	scan.Unpack()
-	scan.Strays = append(scan.Strays, twinMissions(scan.Entries)...)
+	scan.Decode()
+	scan.Skipped = append(scan.Skipped, twinMissions(scan.Entries)...)
 	return scan, nil
 }
 
-// Unpack gives every entry its mission.
-func (s *Scan) Unpack() { parallel.For(len(s.Entries), func(i int) { s.Entries[i].Unpack() }) }
+// Decode gives every entry its mission.
+func (s *Scan) Decode() { parallel.For(len(s.Entries), func(i int) { s.Entries[i].Decode() }) }
 
 // Skim is Scan, but leaves packed the missions that come from the cache.
 func (w *Workspace) Skim(head gitrepo.ID, calendar document.Calendar) (*Scan, error) {
@@ -99,7 +99,7 @@ func (w *Workspace) Skim(head gitrepo.ID, calendar document.Calendar) (*Scan, er
 		if w.cache == nil {
 			w.cache = &cache{key: key, stale: 1}
 		}
-		w.cache.post = &Post{ws: w, key: key, calendar: calendar}
+		w.cache.post = &MessageStore{ws: w, key: key, calendar: calendar}
 	}
 	s := &scanner{walker: walker{Workspace: w}, calendar: calendar, started: time.Now()}
 	s.known, s.newer = slices.Clone(w.cache.entries), map[string]int{}
@@ -196,7 +196,7 @@ func (s *scanner) visit(guess int, dir, name string) int {
 	}
 	e, err := s.read(old)
 	s.changes.Add(1)
-	s.Tell("reading missions", int(s.reads.Add(1)))
+	s.ReportProgress("reading missions", int(s.reads.Add(1)))
 	s.results.Lock()
 	defer s.results.Unlock()
 	s.err = cmp.Or(s.err, err)
@@ -266,8 +266,8 @@ func (s *scanner) gone(e *Entry) *Entry {
 	return gone
 }
 
-// Forget makes the next scan read a file again.
-func (w *Workspace) Forget(file string) {
+// Invalidate makes the next scan read a file again.
+func (w *Workspace) Invalidate(file string) {
 	if w.cache == nil {
 		return
 	}

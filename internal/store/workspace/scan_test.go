@@ -33,7 +33,7 @@ func scan(d *testbed.Dir, cached bool) (found Scan) {
 	settled := map[mission.ID]*Entry{}
 	for _, id := range []mission.ID{"a", "b", "c"} {
 		if cached {
-			settled[id] = w.Settled(head.Commit, document.Calendar{}, id)
+			settled[id] = w.CleanEntry(head.Commit, document.Calendar{}, id)
 		}
 	}
 	s, err := w.Scan(head.Commit, document.Calendar{})
@@ -54,7 +54,7 @@ func scan(d *testbed.Dir, cached bool) (found Scan) {
 			d.T.Fatalf("the register gave %+v, and the scan %+v", one, e)
 		}
 	}
-	found.Strays, found.Boxes = s.Strays, slices.Sorted(slices.Values(s.Boxes))
+	found.Skipped, found.MessageDirs = s.Skipped, slices.Sorted(slices.Values(s.MessageDirs))
 	return found
 }
 
@@ -123,7 +123,7 @@ func TestTheRegisterFollowsCommitsAndIsRebuilt(t *testing.T) {
 		testbed.Must(t, err)
 		defer repo.Close()
 		got := ""
-		if e := New(repo).Settled(gitrepo.ID(d.Git("rev-parse", "HEAD")), document.Calendar{}, "a"); e != nil {
+		if e := New(repo).CleanEntry(gitrepo.ID(d.Git("rev-parse", "HEAD")), document.Calendar{}, "a"); e != nil {
 			got = e.Mission.Name
 		}
 		if got != name {

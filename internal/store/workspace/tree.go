@@ -59,7 +59,7 @@ func (t Tree) Catalog() (*Catalog, error) {
 	for _, kind := range Kinds {
 		files := map[string]gitrepo.Change{}
 		for _, dir := range kind.dirs {
-			found, err := t.List(dir, kind.Holds)
+			found, err := t.List(dir, kind.Matches)
 			if err != nil {
 				return nil, err
 			}
@@ -77,7 +77,7 @@ func (t Tree) Catalog() (*Catalog, error) {
 			c.Files = append(c.Files, &CatalogFile{file, kind, source})
 		}
 		if kind == Configs && len(files) == 0 {
-			c.Strays = document.Diagnostics{document.Top.Error("missing-file", "the config is missing",
+			c.Skipped = document.Diagnostics{document.Top.Error("missing-file", "the config is missing",
 				"a workspace needs it: bring it back")}.In(config.Path)
 		}
 	}

@@ -21,7 +21,7 @@ const MissionsDir = "control-mision/proyectos"
 const MissionFile = "mision.md"
 
 // sideDirs are a mission's own folders, which hold no other mission.
-var sideDirs = []string{BoxName, "entregas"}
+var sideDirs = []string{MessagesDirName, "entregas"}
 
 // IsMissionFile reports whether a file's name is one that a mission may have, in any case.
 func IsMissionFile(name string) bool {
@@ -41,7 +41,7 @@ func MissionID(file string) (mission.ID, bool) {
 	}
 	folders := strings.Split(dir[:len(dir)-1], "/")
 	for i, folder := range folders {
-		if Scratch(folder) || isConflicted(folder) || i > 0 && slices.Contains(sideDirs, folder) {
+		if IsScratch(folder) || isConflicted(folder) || i > 0 && slices.Contains(sideDirs, folder) {
 			return "", false
 		}
 	}
@@ -102,11 +102,11 @@ func (wk *walker) walk(at *cursor, parent, name string, inMission bool) {
 			switch name := c.name(); {
 			case isMission(c):
 				own.file = wk.found(own.file, dir, name) + 1
-			case within && name == BoxName && c.isDir():
+			case within && name == MessagesDirName && c.isDir():
 				wk.mu.Lock()
 				wk.boxes = append(wk.boxes, dir+"/"+name)
 				wk.mu.Unlock()
-			case Scratch(name), c.isDir() && within && slices.Contains(sideDirs, name):
+			case IsScratch(name), c.isDir() && within && slices.Contains(sideDirs, name):
 			case wk.isCopy(dir, c):
 				original, _ := wk.copyOf(dir, name)
 				wk.report(filename.CopyWarning(dir+"/"+name, original))

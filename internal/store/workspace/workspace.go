@@ -107,8 +107,8 @@ func beside(repo *gitrepo.Repo) (*Workspace, error) {
 	return nil, mission.Refuse("name one with -C", "this repository has several workspaces: %s", strings.Join(roots, ", "))
 }
 
-// Tell reports progress, if anyone listens.
-func (w *Workspace) Tell(what string, done int) {
+// ReportProgress reports progress, if anyone listens.
+func (w *Workspace) ReportProgress(what string, done int) {
 	if w.Progress != nil {
 		w.Progress(what, done)
 	}
@@ -207,8 +207,8 @@ func (w *Workspace) readDir(dir string) ([]fs.DirEntry, document.Diagnostics) {
 	return entries, nil
 }
 
-// Scratch reports whether a name is hidden, or is an editor's swap, backup or lock file.
-func Scratch(name string) bool {
+// IsScratch reports whether a name is hidden, or is an editor's swap, backup or lock file.
+func IsScratch(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "#") || strings.HasPrefix(name, "~$") ||
 		strings.HasSuffix(name, "~")
 }
