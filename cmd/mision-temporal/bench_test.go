@@ -67,7 +67,7 @@ func timeEach(p *e2e.Process, text string, n int) time.Duration {
 	return time.Since(started) / time.Duration(max(n-before, 1))
 }
 
-// addHistory gives the workspace missions that are not approved, and runs that were paid for in this budget's window.
+// addHistory adds unapproved missions, and past runs that count in the budget's current window.
 func (c *cluster) addHistory(missions, runs int) {
 	for i := range missions {
 		c.Write(e2e.MissionFile(fmt.Sprintf("g%d/old%d", i/100, i)),

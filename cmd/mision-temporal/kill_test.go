@@ -69,7 +69,7 @@ echo $MISION_RUN > $task; echo ok`,
 	}
 	c.Run("mision", "sync")
 
-	// All is judged from the remote, as a newcomer would find it.
+	// Check the result in a fresh clone, so that only what reached the remote counts.
 	fresh := c.clone("fresh")
 	completions, attempts := map[string]int{}, 0
 	for line := range strings.Lines(fresh.Git("log",

@@ -38,7 +38,8 @@ type response struct {
 	body   string
 }
 
-// open takes "METHOD PATH", and headers as a name and a value in turn.
+// open sends a request, and returns the response unread. The line is "METHOD PATH", and headers are pairs of a name and
+// a value.
 func (c client) open(line, body string, headers ...string) (*http.Response, error) {
 	method, path, _ := strings.Cut(line, " ")
 	if !strings.HasPrefix(path, "/") {
@@ -239,7 +240,8 @@ func TestIdempotencyKeys(t *testing.T) {
 	c.call("POST next", "", "Mision-As", "bulma").want(204)
 }
 
-// follow reads a stream, and returns a function that gives the log's events up to a mark at a commit.
+// follow opens an event stream. The function that it returns reads up to the event of a name (mark) that mentions a
+// commit, and returns the log events before it.
 func (c client) follow(line string, headers ...string) func(mark, commit string) []string {
 	answer, err := c.open(line, "", headers...)
 	testbed.Must(c.t, err)
@@ -253,7 +255,7 @@ func (c client) follow(line string, headers ...string) func(mark, commit string)
 			case field == "event":
 				name = value
 			case field == "" && value != "":
-				// Only the quiet is bounded: on a slow machine, a command may take longer than one heartbeat.
+				// Count heartbeats instead of time: on a slow machine, a command may take longer than one heartbeat.
 				beats++
 				if beats > 10 {
 					c.t.Fatalf("only heartbeats came, and no %s %s, after %v", mark, commit, events)
@@ -292,7 +294,7 @@ func TestEventsResume(t *testing.T) {
 	c.call("GET events?since=nunca", "").problem(404)
 }
 
-// A large workspace is read through a shared look, which a write through the API waits for.
+// A large workspace is read from a shared snapshot. A write through the API must wait until the snapshot shows it.
 func TestALargeWorkspaceShowsItsWrites(t *testing.T) {
 	t.Parallel()
 	ws := e2e.NewWorkspace(t)

@@ -78,7 +78,7 @@ func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	}
 }
 
-// eval gives "" while the page is being replaced.
+// eval returns the value of a script as text, or "" while the page is being replaced.
 func (b browser) eval(script string, args ...any) string {
 	value, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+fmt.Sprintf(script, args...)+")"))
 	return value

@@ -69,7 +69,8 @@ var (
 	plainWord   = regexp.MustCompile(`^[a-z-]+$`)
 )
 
-// checkCommandLine checks a command line against the program's commands. In a sentence it may be only the start of one.
+// checkCommandLine checks a command line against the program's commands. Unless whole is set, the line may be only the
+// start of a command, as in a sentence.
 func checkCommandLine(line string, whole bool) error {
 	args := shellWords.FindAllString(line, -1)
 	for i, arg := range args {
@@ -97,26 +98,27 @@ func checkCommandLine(line string, whole bool) error {
 
 func TestTheDocsNameOnlyRealCommands(t *testing.T) {
 	t.Parallel()
-	checked := map[bool]int{}
+	var inBlocks, inProse int
 	for _, p := range readPages(t, everyPage) {
-		check := func(text string, whole bool) {
-			for _, match := range invocation.FindAllStringSubmatch(text, -1) {
-				checked[whole]++
+		check := func(text string, whole bool) int {
+			matches := invocation.FindAllStringSubmatch(text, -1)
+			for _, match := range matches {
 				if err := checkCommandLine(match[1], whole); err != nil {
 					t.Errorf("%s: mision%s: %v", p.name, match[1], err)
 				}
 			}
+			return len(matches)
 		}
 		for _, b := range p.blocks {
 			if b.language == "sh" || b.language == "console" {
-				check(placeholder.ReplaceAllString(strings.ReplaceAll(b.text, "\\\n", ""), "X"), true)
+				inBlocks += check(placeholder.ReplaceAllString(strings.ReplaceAll(b.text, "\\\n", ""), "X"), true)
 			}
 		}
 		for _, span := range codeSpan.FindAllStringSubmatch(p.prose, -1) {
-			check(strings.ReplaceAll(span[1], "\n", " "), false)
+			inProse += check(strings.ReplaceAll(span[1], "\n", " "), false)
 		}
 	}
-	if checked[true] == 0 || checked[false] == 0 {
+	if inBlocks == 0 || inProse == 0 {
 		t.Fatal("no command was found")
 	}
 }
@@ -172,7 +174,7 @@ func TestTheDocsSampleFilesAreValid(t *testing.T) {
 			if b.language != "yaml" || p.name == "docs/config-reference.md" {
 				continue
 			}
-			// A sample is told by how it opens.
+			// The first key says which kind of file a sample is.
 			file, text := "control-mision/config.yaml", b.text
 			switch key, _, _ := strings.Cut(text, ":"); key {
 			case "---\nnombre":

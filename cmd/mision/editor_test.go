@@ -28,8 +28,8 @@ func openTerminal(ws e2e.Workspace, command ...string) terminal {
 	testbed.Must(ws.T, err)
 	term := terminal{ws, filepath.Join(dir, "socket")}
 	ws.T.Cleanup(func() {
-		_ = exec.CommandContext(context.Background(), tmux, "-S", term.socket,
-			"kill-server").Run() // it ends with its last program
+		// This fails if the server has already ended with its last program.
+		_ = exec.CommandContext(context.Background(), tmux, "-S", term.socket, "kill-server").Run()
 		os.RemoveAll(dir)
 	})
 	term.tmux(append([]string{"-f", os.DevNull, "new-session", "-d", "-x", "200", "-y", "60"}, command...)...)

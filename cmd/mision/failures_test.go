@@ -46,7 +46,7 @@ func TestTheSyncBacksOffAndRecoversByItself(t *testing.T) {
 	d.Stop()
 }
 
-// tryUnprivileged runs mision so that permissions hold for it. Root keeps its files, and loses the right to override them.
+// tryUnprivileged runs mision subject to file permissions. Under root, it drops the capabilities that override them.
 func tryUnprivileged(ws e2e.Workspace, args ...string) testbed.Result {
 	if os.Geteuid() != 0 {
 		return ws.Try("mision", args...)

@@ -15,7 +15,8 @@ import (
 	"control-mision/internal/dev/testbed/e2e"
 )
 
-// A frontEnd takes a step as a person would through it. The target is empty for "create", and a message for "reply".
+// A frontEnd carries out a command as a person would in one front end. The target is empty for "create", and is a
+// message's id for "reply".
 type frontEnd func(verb, target, text string)
 
 func viaCLI(ws e2e.Workspace) frontEnd {
@@ -104,7 +105,8 @@ func viaTelegram(ws e2e.Workspace) frontEnd {
 	}
 }
 
-// historyThrough takes a mission through a door, and returns the history and the files without what differs between any two runs.
+// historyThrough runs a fixed series of commands through a front end. It returns the git log and the mission's file,
+// without the ids and times that differ between runs.
 func historyThrough(t *testing.T, open func(e2e.Workspace) frontEnd) string {
 	ws := e2e.NewWorkspace(t)
 	ws.Write("control-mision/config.yaml", "format: 1\npeople: {ana: {email: ana@example.com, telegram: 1001}}\n")
@@ -126,11 +128,11 @@ func historyThrough(t *testing.T, open func(e2e.Workspace) frontEnd) string {
 	return regexp.MustCompile(`(?m)`+id+`|\d{4}-\d\d-\d\dT[\d:]+Z|^Request: .*\n`).ReplaceAllString(history, "")
 }
 
-func TestEveryDoorMakesTheSameHistory(t *testing.T) {
+func TestEveryFrontEndMakesTheSameHistory(t *testing.T) {
 	t.Parallel()
 	want := historyThrough(t, viaCLI)
 	if strings.Count(want, "Actor: ana") < 9 {
-		t.Fatalf("the story is only:\n%s", want)
+		t.Fatalf("the history is only:\n%s", want)
 	}
 	for name, open := range map[string]func(e2e.Workspace) frontEnd{
 		"REST": viaREST, "MCP": viaMCP, "browser": viaDashboard, "Telegram": viaTelegram,

@@ -14,7 +14,7 @@ import (
 	"control-mision/internal/rules/mission"
 )
 
-// pollingWorkspace is a workspace that polls a repository of its own with a token.
+// pollingWorkspace returns a workspace that is connected to a repository, and a function that syncs it once.
 func pollingWorkspace(t *testing.T, repo giteaRepo, token string) (ws e2e.Workspace, poll func() testbed.Result) {
 	ws = e2e.NewWorkspace(t)
 	addMission(ws, "m", 2)
@@ -33,7 +33,7 @@ func conflictingPull(t *testing.T, gitea *giteaServer) {
 	work := repo.clone()
 	work.Edit(e2e.MissionFile("m"), "nombre: M", "nombre: Theirs")
 	pull := repo.propose(work, "main", "rename", "")
-	judged := func(want sdk.StatusState, text string) {
+	awaitVerdict := func(want sdk.StatusState, text string) {
 		t.Helper()
 		testbed.Eventually(t, "the status "+string(want), func() bool { // a pull request's ref follows its push
 			ws.Expect(poll(), 0, "")
@@ -44,15 +44,15 @@ func conflictingPull(t *testing.T, gitea *giteaServer) {
 			t.Fatalf("no %q in %q", text, said)
 		}
 	}
-	judged(sdk.StatusSuccess, "What merging this does")
+	awaitVerdict(sdk.StatusSuccess, "What merging this does")
 
 	// The pull request stays as it is, and its base moves.
 	ws.Run("mision", "set", "m", "nombre", "Ours")
-	judged(sdk.StatusFailure, "m/mision.md:2:1`: `the file conflicts with what has changed on the base branch")
+	awaitVerdict(sdk.StatusFailure, "m/mision.md:2:1`: `the file conflicts with what has changed on the base branch")
 
 	work.Git("pull", "--quiet", "--no-rebase", "--no-edit", "--strategy-option=ours", "origin", "main")
 	work.Git("push", "--quiet", "origin", "rename")
-	judged(sdk.StatusSuccess, "What merging this does")
+	awaitVerdict(sdk.StatusSuccess, "What merging this does")
 	repo.merge(pull)
 	ws.Expect(poll(), 0, "")
 	if ws.Show("m").Name != "Theirs" {
@@ -60,7 +60,7 @@ func conflictingPull(t *testing.T, gitea *giteaServer) {
 	}
 }
 
-func lateFacts(t *testing.T, gitea *giteaServer) {
+func lateEvents(t *testing.T, gitea *giteaServer) {
 	repo := gitea.addUser(t, "late").create("misiones")
 	ws, poll := pollingWorkspace(t, repo, repo.token)
 	work := repo.clone()

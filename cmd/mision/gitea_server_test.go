@@ -83,7 +83,7 @@ func startGitea(t testing.TB) *giteaServer {
 
 const password = "not-a-secret-1"
 
-// A giteaUser acts in Gitea as a person would.
+// A giteaUser is a client of Gitea's API, signed in as one account.
 type giteaUser struct {
 	*sdk.Client
 	t           testing.TB
@@ -91,7 +91,8 @@ type giteaUser struct {
 	server      *giteaServer
 }
 
-// sdkResult ends the test if a call of the SDK failed.
+// sdkResult wraps a call of the SDK. The function that it returns gives the call's value, or ends the test on its
+// error.
 func sdkResult[T any](value T, _ *sdk.Response, err error) func(testing.TB) T {
 	return func(t testing.TB) T {
 		t.Helper()
@@ -138,7 +139,7 @@ func (h giteaRepo) invite(a *giteaUser, access sdk.AccessMode) giteaRepo {
 	return h.as(a)
 }
 
-// address has no credentials: the daemon's git gets the token from its environment.
+// address returns the repository's URL without credentials. The daemon's git gets the token from its environment.
 func (h giteaRepo) address() string { return h.server.url + "/" + h.owner + "/" + h.repo + ".git" }
 
 func (h giteaRepo) clone() *testbed.Dir {

@@ -59,7 +59,7 @@ func TestWithGitea(t *testing.T) {
 		"an escalation":                          anEscalationMentions,
 		"a webhook that Gitea will not call":     forbiddenHost,
 		"a pull request that conflicts":          conflictingPull,
-		"facts that come late":                   lateFacts,
+		"events that come late":                  lateEvents,
 		"in an organisation":                     inAnOrganisation,
 	} {
 		t.Run(name, func(t *testing.T) {

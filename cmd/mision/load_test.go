@@ -121,8 +121,8 @@ func BenchmarkSaveToPage(b *testing.B) {
 			page.open("/missions/m00001")
 			var ours, gits timings
 			for i := 0; b.Loop(); i++ {
-				time.Sleep(
-					time.Second + time.Duration(i%7)*50*time.Millisecond) // so that saves fall at different moments between two looks
+				// Vary the pause, so that saves fall at different moments between two refreshes.
+				time.Sleep(time.Second + time.Duration(i%7)*50*time.Millisecond)
 				ours.measure(func() {
 					ws.Edit(e2e.MissionFile("m00001"), "Some words.", fmt.Sprintf("Some words. Save %d.", i))
 					testbed.Eventually(b, "the save to show", func() bool {

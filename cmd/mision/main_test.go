@@ -66,7 +66,7 @@ func jsonHas(ts *testscript.TestScript, negate bool, args []string) {
 	}
 }
 
-// keep VARIABLE PATH sets a variable to a value in the last stdout.
+// keep VARIABLE PATH sets a variable to a value in the JSON of the last stdout.
 func keep(ts *testscript.TestScript, _ bool, args []string) { ts.Setenv(args[0], jsonAt(ts, args[1])) }
 
 func jsonAt(ts *testscript.TestScript, path string) string {

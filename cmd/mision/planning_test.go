@@ -14,7 +14,8 @@ import (
 	"control-mision/internal/rules/mission"
 )
 
-// projectWithModel is a shop whose partner is a model server. It gives the answers in order, and then says "Done."
+// projectWithModel returns a project whose partner is a model server. The server gives the answers in order, and then
+// says "Done."
 func projectWithModel(t *testing.T, answers ...string) (e2e.Project, *model.Server) {
 	t.Parallel()
 	var mu sync.Mutex

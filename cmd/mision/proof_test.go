@@ -14,7 +14,7 @@ import (
 	"control-mision/internal/service/dispatch"
 )
 
-// projectWithCheck has the check "tests", which runs test.sh, and no retries.
+// projectWithCheck returns a project with no retries and the check "tests", which runs test.sh.
 func projectWithCheck(t *testing.T, files map[string]string) e2e.Project {
 	p := newProject(t, files)
 	p.Configure("retries: 2", "retries: 0\nchecks: {tests: {run: [sh, test.sh], types: [codigo]}}")

@@ -26,8 +26,8 @@ func concurrently(n int, do func(i int)) {
 	all.Wait()
 }
 
-// tryUntilUnlocked runs a command again if it tired of waiting for the other writers, as it may on a loaded machine.
-// If none of them committed in all that time, the lock is stuck, and the refusal stands.
+// tryUntilUnlocked runs a command again if it timed out waiting for the write lock, as it may on a loaded machine. If
+// no other writer committed meanwhile, the lock is stuck, and the refusal is returned.
 func tryUntilUnlocked(ws e2e.Workspace, args ...string) testbed.Result {
 	last := func() string { return ws.Try("git", "log", "-1", "--format=%H", "--grep=^Event: ").Stdout }
 	for {

@@ -60,7 +60,7 @@ func (s shape) file(i int) string {
 
 func (s shape) pending(i int) bool { return i%10 == 9 && !s.grouped }
 
-// text is a mission after some transitions: each subtask in turn starts, and then completes.
+// text returns a mission's file after some transitions. Each subtask in turn starts, and then completes.
 func (s shape) text(i, transitions int) string {
 	var out strings.Builder
 	at := func(step int) string { return s.when(i, step).Format(time.RFC3339) }
@@ -95,7 +95,7 @@ func (s shape) when(i, step int) time.Time {
 	return epoch.Add(time.Duration(step*s.missions+i) * time.Second)
 }
 
-// maxImport is for "git fast-import", whose time grows with the square of a folder's size.
+// maxImport is the most missions to add with "git fast-import", whose time grows with the square of a folder's size.
 const maxImport = 20_000
 
 func (b *bench) workspace(name string, s shape) *workspace {
@@ -119,7 +119,7 @@ func (b *bench) workspace(name string, s shape) *workspace {
 	return w
 }
 
-// reusableWorkspace is workspace for measurements that change nothing, so one that an earlier run has kept serves again.
+// reusableWorkspace generates a workspace for measurements that change nothing, or reuses one that -keep has kept.
 func (b *bench) reusableWorkspace(name string, s shape, commits int) *workspace {
 	name = fmt.Sprintf("%s-%d-%d", name, s.missions, commits)
 	w := &workspace{folder: folder{b, filepath.Join(b.dir, name)}, shape: s}
@@ -173,15 +173,9 @@ func (w *workspace) transitions(count int) {
 			if step%2 == 1 {
 				event, from, to = "complete", "en_progreso", "completada"
 			}
-			writeCommit(out, w.shape.when(i, step+1),
-				fmt.Sprintf(
-					"%[1]s/t%[2]d: %[4]s → %[5]s\n\nMission: %[1]s\nSubtask: t%[2]d\nEvent: %[3]s\nFrom: %[4]s\nTo: %[5]s\nActor: rocket\n",
-					id(i),
-					step/2,
-					event,
-					from,
-					to,
-				), n == 0)
+			message := fmt.Sprintf("%[1]s/t%[2]d: %[4]s → %[5]s\n\nMission: %[1]s\nSubtask: t%[2]d\n"+
+				"Event: %[3]s\nFrom: %[4]s\nTo: %[5]s\nActor: rocket\n", id(i), step/2, event, from, to)
+			writeCommit(out, w.shape.when(i, step+1), message, n == 0)
 			writeFile(out, w.shape.file(i), w.shape.text(i, step+1))
 		}
 	})
@@ -196,7 +190,7 @@ func (w *workspace) nextUnused() int {
 	return w.used
 }
 
-// backlogProject has the same missions as tasks of Backlog.md.
+// backlogProject generates the same missions as tasks of Backlog.md.
 func (w *workspace) backlogProject() folder {
 	p := folder{w.bench, filepath.Join(w.dir, "backlog")}
 	must(os.RemoveAll(p.root))

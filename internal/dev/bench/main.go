@@ -55,7 +55,7 @@ func (b *bench) run(parts []string) {
 		"[user]\nname = ana\nemail = ana@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n")
 	fmt.Println("| Work | mision | Beside | Ratio | Goal |\n|---|---|---|---|---|")
 	var shared *workspace
-	crowded := func() *workspace {
+	standard := func() *workspace {
 		if shared == nil {
 			shared = b.workspace("missions", shape{missions: b.missions, subtasks: 1})
 		}
@@ -64,13 +64,13 @@ func (b *bench) run(parts []string) {
 	for _, part := range parts {
 		log.Println("measuring", part)
 		measure, known := map[string]func(){
-			"commands": func() { crowded().commands(); crowded().compareWithBacklog() },
-			"daemon":   func() { crowded().daemon() },
-			"bulk":     func() { crowded().bulk() },
+			"commands": func() { standard().commands(); standard().compareWithBacklog() },
+			"daemon":   func() { standard().daemon() },
+			"bulk":     func() { standard().bulk() },
 			"subtasks": func() { b.workspace("subtasks", shape{missions: b.missions, subtasks: 6}).commands() },
 			"history":  b.history,
 			"growth": func() {
-				crowded().growth(b.reusableWorkspace("growth", shape{missions: 10 * b.missions, subtasks: 1}, 0))
+				standard().growth(b.reusableWorkspace("growth", shape{missions: 10 * b.missions, subtasks: 1}, 0))
 			},
 		}[part]
 		if !known {
@@ -84,7 +84,7 @@ func printRow(cells ...string) {
 	fmt.Println("| " + strings.Join(slices.Concat(cells, make([]string, 5-len(cells))), " | ") + " |")
 }
 
-// must ends the benchmark: a figure for a command that failed would be a lie.
+// must stops the benchmark on an error, so that no time is reported for a command that failed.
 func must(err error) {
 	if err != nil {
 		panic(err)

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// A folder is a folder in which programs run, with a home that owes nothing to the machine.
+// A folder is a directory in which programs run, with the benchmark's own HOME.
 type folder struct {
 	*bench
 	root string
@@ -53,7 +53,8 @@ func (p folder) trial(argv ...string) trial {
 	return func(int) time.Duration { return p.time(argv...) }
 }
 
-// medians takes the trials in turns, so that they share the machine's noise. The first round only warms up.
+// medians returns each trial's median time. The trials alternate, so that noise affects them alike. The first round is
+// a warm-up.
 func medians(runs int, trials ...trial) (found []time.Duration) {
 	times := make([][]time.Duration, len(trials))
 	for n := range runs + 1 {
@@ -91,7 +92,7 @@ func printRatio(work string, ours time.Duration, peer string, theirs time.Durati
 		verdict(fmt.Sprintf("at most %g ×", goal), ratio <= goal))
 }
 
-// printSpeedup takes a goal of zero for none.
+// printSpeedup prints how many times faster mision is than a peer. A goal of zero means that there is none.
 func printSpeedup(work string, ours time.Duration, peer string, theirs time.Duration, goal float64) {
 	ratio, wanted := float64(theirs)/float64(ours), ""
 	if goal > 0 {

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// Commands lists a command and all that its help shows below it, each before its own.
+// Commands lists a command and all its visible subcommands, parents first.
 func Commands(cmd *cobra.Command) []*cobra.Command {
-	// cobra adds this one only as it runs, and only to a root.
+	// cobra would add the completion command only when the root runs.
 	if !cmd.HasParent() {
 		cmd.InitDefaultCompletionCmd()
 	}
@@ -28,7 +28,7 @@ func children(cmd *cobra.Command) []*cobra.Command {
 	})
 }
 
-// slug is a command's man page, and its anchor in the markdown.
+// slug is the name of a command's man page, and its anchor in the markdown.
 func slug(cmd *cobra.Command) string { return strings.ReplaceAll(cmd.CommandPath(), " ", "-") }
 
 // An option is a flag as it is typed, and what it does.

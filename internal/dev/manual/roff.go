@@ -46,7 +46,7 @@ func manPage(cmd *cobra.Command, version string, date time.Time) string {
 	return out.String()
 }
 
-// paragraphs fills the text, except where it is indented.
+// paragraphs formats text as roff paragraphs. Indented ones are kept verbatim.
 func paragraphs(text string) string {
 	var parts []string
 	for part := range strings.SplitSeq(strings.TrimSpace(text), "\n\n") {
@@ -69,7 +69,7 @@ func tagged(list []option) string {
 	return out.String()
 }
 
-// roff keeps text from being read as a request, and its punctuation from being typeset, so that it can be pasted.
+// roff escapes text, so that no line is read as a roff request and punctuation stays ASCII that can be pasted.
 func roff(text string) string {
 	var out strings.Builder
 	for line := range strings.Lines(text) {

@@ -5,7 +5,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
-	"errors"
 	"path"
 )
 
@@ -26,8 +25,11 @@ func (b *bundle) tar() ([]byte, error) {
 		err := w.WriteHeader(&tar.Header{
 			Name: path.Join(b.name(""), f.name), Mode: int64(f.mode), Size: int64(len(f.data)), ModTime: b.date,
 		})
-		if _, written := w.Write(f.data); err != nil || written != nil {
-			return nil, errors.Join(err, written)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := w.Write(f.data); err != nil {
+			return nil, err
 		}
 	}
 	err := w.Close()

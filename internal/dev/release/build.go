@@ -23,7 +23,7 @@ import (
 //go:embed mision@.service
 var unit []byte
 
-// A file is one that a package holds, or a package.
+// A file is a file inside a package, or the package itself.
 type file struct {
 	name string
 	mode fs.FileMode
@@ -45,7 +45,7 @@ type bundle struct {
 	target
 	// version is what the programs print, without its "v".
 	version string
-	// date is the commit's, and that of every file.
+	// date is the commit's time. Every file gets it, so that builds are reproducible.
 	date time.Time
 	// files are named from an installation's prefix, such as /usr.
 	files []file
@@ -55,8 +55,8 @@ func (b *bundle) name(extension string) string {
 	return fmt.Sprintf("mision_%s_%s_%s%s", b.version, b.os, b.arch, extension)
 }
 
-// goCommand runs go with none of the settings by which two machines would build different bytes.
-// .ci/run vets with the same ones, so that each system's packages are compiled once.
+// goCommand runs go with fixed settings, so that every machine builds the same bytes. .ci/run uses the same flags, so
+// that each system's packages are compiled once.
 func goCommand(ctx context.Context, t target, args ...string) error {
 	cmd := exec.CommandContext(ctx, "go", args...)
 	cmd.Env = append(os.Environ(), "GOOS="+t.os, "GOARCH="+t.arch, "CGO_ENABLED=0",
@@ -100,7 +100,7 @@ func (b *bundle) readVersion(program file) error {
 	return errors.New("the version comes from git, and Go found no commit here: build from a git clone")
 }
 
-// addDocs adds all but the programs.
+// addDocs adds everything other than the programs: the docs, man pages, shell completions and systemd unit.
 func (b *bundle) addDocs(ctx context.Context) error {
 	for pattern, folder := range map[string]string{"README.md": "", "LICENSE": "", "docs/*.*": "docs"} {
 		pages, err := readFiles(".", pattern, path.Join("share/doc/mision", folder), plain)
@@ -134,7 +134,8 @@ func (b *bundle) addDocs(ctx context.Context) error {
 	return nil
 }
 
-// readFiles takes the files that match a pattern in a folder, of which there must be some, as files of a package's folder.
+// readFiles reads the files in dir that match a pattern, and names them under a folder of the package. It fails if none
+// matches.
 func readFiles(dir, pattern, folder string, mode fs.FileMode) (files []file, err error) {
 	names, err := fs.Glob(os.DirFS(dir), pattern)
 	if err != nil || len(names) == 0 {

@@ -15,7 +15,7 @@ import (
 // nfpm is run by version, which keeps its dependencies out of go.mod.
 const nfpm = "github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0"
 
-// A nfpmConfig is nfpm's config. JSON is YAML, which it reads.
+// An nfpmConfig is nfpm's config file. It is written as JSON, which is valid YAML.
 type nfpmConfig struct {
 	Name        string     `json:"name"`
 	Arch        string     `json:"arch"`
@@ -69,10 +69,11 @@ func (b *bundle) deb(ctx context.Context, maintainer, dir string) (file, error) 
 		r.Contents = append(r.Contents, c)
 	}
 	data, err := json.Marshal(r)
-	config, deb := file{"nfpm.yaml", plain, data}, file{name: b.name(".deb"), mode: plain}
+	config := file{"nfpm.yaml", plain, data}
 	if err := errors.Join(err, config.write(dir)); err != nil {
 		return file{}, err
 	}
+	deb := file{name: b.name(".deb"), mode: plain}
 	built := filepath.Join(dir, deb.name)
 	if err := goCommand(ctx, target{runtime.GOOS, runtime.GOARCH}, "run", nfpm, "package", "--config",
 		filepath.Join(dir, config.name), "--target", built); err != nil {

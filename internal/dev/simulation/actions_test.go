@@ -38,7 +38,7 @@ var actions = []action{
 	{"edit", 3, false, (*world).editByHand},
 	{"erase", 2, false, (*world).erase},
 	{"reconcile", 2, false, (*world).reconcile},
-	{"travel", 2, false, (*world).toggleRemote},
+	{"toggle remote", 2, false, (*world).toggleRemote},
 	{"dispatch", 4, false, (*world).dispatch},
 	{"finish", 3, false, (*world).finishRun},
 	{"ask", 2, false, (*world).ask},
@@ -52,7 +52,8 @@ var actions = []action{
 
 func anyMission(*mission.Mission) bool { return true }
 
-// succeeded lets through what mision may rightly refuse: a step against the rules, or one that needs an absent remote.
+// succeeded reports whether err is nil. It fails the test unless the error is expected: a refusal by the rules, or an
+// unreachable remote while the clone is offline.
 func (w *world) succeeded(c *clone, err error) bool {
 	if err == nil {
 		return true
@@ -102,7 +103,7 @@ func (w *world) reconcile(c *clone) {
 	w.report(c, report)
 }
 
-// wait lets enough time pass for a question, for a claim, or for a period.
+// wait advances the clock far enough for a question to be repeated, a claim to expire, or a mission to recur.
 func (w *world) wait(c *clone) {
 	span, _ := choose(w, []time.Duration{11 * time.Minute, 61 * time.Minute, 7 * time.Hour})
 	w.now = w.now.Add(span)
@@ -120,7 +121,7 @@ func (w *world) toggleRemote(c *clone) {
 	w.logf(c, "now reaches %s", to)
 }
 
-// command gives one that fits a subtask's state, as a person or as an agent.
+// command runs a random command that fits a subtask's state, as a person or as an agent.
 func (w *world) command(c *clone) {
 	it, ok := w.chooseMission(c, (*mission.Mission).Active)
 	if !ok {
@@ -137,7 +138,7 @@ func (w *world) command(c *clone) {
 	if verb == "start" || verb == "consult" {
 		as = "rocket"
 	}
-	// replaced is what the command overwrites, in full view of whoever gives it.
+	// replaced is the text that the command overwrites on purpose.
 	var replaced string
 	w.logf(c, "runs %s on %s: %s", verb, ref, words)
 	out, err := c.Do(w.T.Context(),
@@ -315,7 +316,7 @@ func (w *world) archive(c *clone) {
 	w.logf(c, "archives %d missions", len(moved))
 }
 
-// deleteCopy removes the folder of a mission that the recurring one has yielded.
+// deleteCopy removes the folder of a copy of the recurring mission.
 func (w *world) deleteCopy(c *clone) {
 	w.reconcile(c)
 	it, ok := w.chooseMission(c, func(m *mission.Mission) bool { return m.Origin != "" })

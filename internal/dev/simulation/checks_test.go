@@ -16,7 +16,7 @@ import (
 	"control-mision/internal/store/workspace"
 )
 
-// check holds a world that has settled to all that must be true of it.
+// check tests every invariant, once the clones have converged.
 func (w *world) check() {
 	c := w.clones[0]
 	w.checkAgreement()
@@ -47,8 +47,8 @@ func (w *world) checkAgreement() {
 	}
 }
 
-// checkTexts looks in the missions, the files beside them and the conflict notes.
-// An order or a report that only quotes a text does not count as keeping it.
+// checkTexts requires that every text is in a mission, a file beside one or a conflict note, unless it was removed on
+// purpose. A generated order or report that quotes it does not count.
 func (w *world) checkTexts(c *clone) {
 	var kept strings.Builder
 	for file, content := range readFiles(c.Sub(workspaceDir)) {
@@ -148,8 +148,9 @@ func (w *world) tipAt(at time.Time) (commit gitrepo.ID) {
 	return commit
 }
 
-// checkAffordable is for a clone that has just started a paid run. Every earlier claim was pushed, so it knew of
-// each: of what it spent if it was its own, and otherwise of that or of its reservation.
+// checkAffordable requires that the paid run which a clone just started was within the budget that the clone could
+// know. Every earlier claim was pushed, so it knew the cost of its own runs, and either the cost or the reservation of
+// the others.
 func (w *world) checkAffordable(c *clone) {
 	var known int64
 	for _, r := range w.runs {

@@ -45,8 +45,8 @@ func TestSeeds(t *testing.T) {
 	}
 }
 
-// A step is one act of one clone. Pick makes all its choices, among whatever is there when it is played.
-// So any list of steps can be played, and one that fails can be cut down.
+// A step is one action in one clone. pick seeds the action's choices, which are made among whatever exists when it
+// runs. So any list of steps can be played, and a failing list can be shrunk.
 type step struct {
 	action string
 	clone  int
@@ -55,7 +55,7 @@ type step struct {
 
 func (s step) String() string { return fmt.Sprintf("{%q, %d, %d},", s.action, s.clone, s.pick) }
 
-// generate gives each seed a mix of its own. A few acts that recur meet each other more often than all would.
+// generate returns a seed's steps. Each seed uses only some of the actions, so that those interact more often.
 func generate(seed uint64) []step {
 	random := rand.New(rand.NewPCG(seed, 0))
 	var mix []string
@@ -106,7 +106,7 @@ func TestShrinkingKeepsOnlyTheStepsThatFail(t *testing.T) {
 	}
 }
 
-// A failureRecorder is a test that can fail without failing the real one, so that shrinking can go on.
+// A failureRecorder is a testing.TB that records a failure instead of failing the test, so that shrinking can go on.
 type failureRecorder struct {
 	testing.TB
 	failure string

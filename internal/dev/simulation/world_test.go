@@ -18,7 +18,7 @@ import (
 	"control-mision/internal/store/workspace"
 )
 
-// people have a clone each.
+// people are the users, each with a clone.
 var people = []string{"ana", "bea", "cris"}
 
 // startTime is when every world begins: early in a month, so that the budget never resets.
@@ -31,7 +31,7 @@ const (
 	paidLimit = budget * 60 / 100
 )
 
-// firstFiles are the least that the acts need, as every pass reads them all.
+// firstFiles are the workspace's files at the start. They are few, because every pass reads them all.
 var firstFiles = map[string]string{
 	"agents/erwin/SKILL.md":  agentFile("erwin", "planificacion"),
 	"agents/bulma/SKILL.md":  agentFile("bulma", "arquitectura, docs"),
@@ -190,12 +190,12 @@ func (w *world) play(s step) {
 	w.random = rand.New(rand.NewPCG(s.pick, 0))
 	i := slices.IndexFunc(actions, func(a action) bool { return a.name == s.action })
 	if i < 0 {
-		w.T.Fatalf("there is no act %q", s.action)
+		w.T.Fatalf("there is no action %q", s.action)
 	}
 	w.do(w.clones[s.clone], actions[i].play)
 }
 
-// do moves the clock on a little, lets a clone act, and notes where that leaves the remote.
+// do advances the clock a little, runs an action in a clone, and records the remote's commit.
 func (w *world) do(c *clone, act func(*world, *clone)) {
 	w.now = w.now.Add(20 * time.Second)
 	act(w, c)
@@ -207,7 +207,7 @@ func (w *world) do(c *clone, act func(*world, *clone)) {
 	}
 }
 
-// converge brings everyone back, and syncs until all are in step.
+// converge brings every clone online, and syncs until all agree.
 func (w *world) converge() {
 	for _, c := range w.clones {
 		if c.offline {
@@ -243,8 +243,8 @@ func (w *world) markRemoved(content string) {
 func (w *world) recordNotices(c *clone, notices ...string) {
 	for _, notice := range notices {
 		w.logf(c, "is told: %s", notice)
-		// Two editors of one person, in one clone, are the same to mision as one that takes its words back.
-		// Such a text may go, if its author is told which it was and how to restore it.
+		// mision cannot tell a person's two editors in one clone from one editor that deletes a text. So the text may go, if
+		// a notice names it and says how to restore it.
 		_, removed, _ := strings.Cut(notice, "This save removed ")
 		for _, t := range w.texts {
 			if t.typedIn == c && strings.Contains(removed, t.word) && strings.Contains(removed, "git checkout ") {

@@ -1,4 +1,4 @@
-// Package testbed gives tests real repositories that owe nothing to the machine that they run on.
+// Package testbed gives tests temporary folders and git repositories that do not depend on the machine's settings.
 package testbed
 
 import (
@@ -26,10 +26,10 @@ func Main(m *testing.M) int {
 		panic(err)
 	}
 	defer os.RemoveAll(home)
+	kept := []string{"PATH", "TMPDIR", "CI", "SYSTEMROOT", "GOCOVERDIR"}
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
-		if !slices.Contains([]string{"PATH", "TMPDIR", "CI", "SYSTEMROOT", "GOCOVERDIR"}, name) && !strings.HasPrefix(name,
-			"MISION_TEST_") {
+		if !slices.Contains(kept, name) && !strings.HasPrefix(name, "MISION_TEST_") {
 			_ = os.Unsetenv(name)
 		}
 	}
@@ -38,11 +38,12 @@ func Main(m *testing.M) int {
 		_ = os.Setenv(name, value)
 	}
 	// These flags exist only in the packages that have property tests.
-	_, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")
+	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.nofailfile", "true")
 	return m.Run()
 }
 
-// Environment makes a folder a home with a git identity, and returns the variables that lead to it.
+// Environment writes a git identity into a folder, and returns the variables that make that folder HOME.
 func Environment(home string) []string {
 	config := "[user]\nname = " + User + "\nemail = " + Email +
 		"\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
@@ -85,7 +86,7 @@ func Must(t testing.TB, err error) {
 	}
 }
 
-// Sub is a folder inside this one, which need not exist yet.
+// Sub returns a folder inside this one, which need not exist yet.
 func (d *Dir) Sub(name string) *Dir { return &Dir{d.T, d.Path(name)} }
 
 // Path is where a file is on disk.
@@ -101,8 +102,10 @@ type Result struct {
 func (d *Dir) Try(program string, args ...string) Result {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(d.T.Context(), program, args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = d.Root, &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	cmd.Dir = d.Root
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	err := cmd.Run()
+	if cmd.ProcessState == nil {
 		return Result{Stderr: err.Error(), Code: -1}
 	}
 	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
@@ -173,7 +176,7 @@ func Replace(t testing.TB, content, old, replacement string) string {
 	return strings.Replace(content, old, replacement, 1)
 }
 
-// ExpectIntact fails the test unless git finds no fault in the repository, and nothing of a commit is left behind.
+// ExpectIntact fails the test if "git fsck" finds a fault, or if a commit has left a lock or a temporary file behind.
 func (d *Dir) ExpectIntact() {
 	d.T.Helper()
 	if r := d.Try("git", "fsck", "--strict", "--no-dangling"); r.Code != 0 || r.Stdout != "" {
@@ -187,19 +190,19 @@ func (d *Dir) ExpectIntact() {
 	}))
 }
 
-// waitLimit only bounds a test that is failing.
+// waitLimit is how long Eventually waits. Only a failing test reaches it.
 const waitLimit = 3 * time.Minute
 
 // Eventually waits until a condition holds.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	deadline := time.Now().Add(waitLimit)
-	for asked := time.Now(); !holds(); asked = time.Now() {
-		if asked.After(deadline) {
+	for checkStart := time.Now(); !holds(); checkStart = time.Now() {
+		if checkStart.After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
-		// A condition that starts a program must leave the cores to what it waits for.
-		time.Sleep(min(5*time.Millisecond+2*time.Since(asked), 250*time.Millisecond))
+		// Sleep longer after a costly check, such as one that starts a program, to leave the cores to the work.
+		time.Sleep(min(5*time.Millisecond+2*time.Since(checkStart), 250*time.Millisecond))
 	}
 }
 

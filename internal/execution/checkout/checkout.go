@@ -20,16 +20,16 @@ import (
 	"control-mision/internal/store/gitrepo"
 )
 
-// A Checkout is a folder that holds one commit after another.
+// A Checkout is a reusable folder: Reset puts a commit in it, and Save reads back what was changed.
 type Checkout struct {
 	Source Source
-	// Dir has the files, and Private what mision keeps about them.
+	// Dir has the files. Private has mision's git directory for them, and the layout.
 	Dir, Private string
-	// Author makes the commits.
+	// Author is the identity of the commits made here.
 	Author gitrepo.Identity
 }
 
-// A Target is what a folder is to hold.
+// A Target says what Reset puts in a folder.
 type Target struct {
 	Commit gitrepo.ID
 	// Tree is the commit's listing. It is read if it is nil.
@@ -42,21 +42,22 @@ type Target struct {
 	// Sparse lets the folder follow the user's sparse checkout, with the files of Include added.
 	Sparse  bool
 	Include []string
-	// Keep reports whether an untracked file or folder stays. With none, nothing does.
+	// Keep reports whether an untracked file or folder stays. If it is nil, all are removed.
 	Keep func(file string) bool
 	// Exclude are untracked paths that the folder's own repository is to ignore.
 	Exclude []string
-	// Log, if set, is told of what could not be checked out.
+	// Log, if set, gets a line for each submodule that could not be checked out.
 	Log func(format string, args ...any)
 
 	// origin is a submodule's address, from which its repository may fetch.
 	origin string
 }
 
-// A layout is what Reset left in a folder. Save reads it from disk, as it may be called after a crash.
+// A layout records how Reset filled a folder. It is kept on disk, because Save may run after a crash.
 type layout struct {
 	Commit gitrepo.ID `json:"commit"`
-	// Conversion stands for all that decides which files are written, and how.
+	// Conversion is a key made of all that decides which files are written and how: the sparse patterns, the attributes,
+	// autocrlf and Git LFS. When it changes, every file is written again.
 	Conversion string `json:"conversion"`
 	Sparse     bool   `json:"sparse,omitempty"`
 	// Filters are the settings that turn the source's own filters off.
@@ -92,7 +93,7 @@ func (c Checkout) git(l layout) gitrepo.Program {
 	git.Dir = c.Dir
 	git.Env = slices.Concat(git.Env, c.Author.Env(), []string{"GIT_DIR=" + c.gitDir(), "GIT_WORK_TREE=" + c.Dir})
 	git.Config = slices.Concat(git.Config, l.Filters, []string{
-		// No shortcut that the user has set may hide a change.
+		// The user's speed settings could hide a change, so they are turned off.
 		"core.trustctime=true", "core.checkStat=default", "core.ignoreStat=false", "core.untrackedCache=false",
 		// The folder's own repository gets a copy of the index, which must stand alone.
 		"core.splitIndex=false", "index.sparse=false",
@@ -109,7 +110,7 @@ func (c Checkout) Reset(ctx context.Context, target Target) error {
 	if err == nil || !used || ctx.Err() != nil {
 		return err
 	}
-	// What the folder had may be the cause, such as an index whose objects the source has since pruned.
+	// The folder's old state may be the cause, such as an index whose objects were since pruned. Start afresh.
 	if err := errors.Join(RemoveAll(c.Dir), RemoveAll(c.Private)); err != nil {
 		return err
 	}
@@ -171,12 +172,12 @@ func (c Checkout) reset(ctx context.Context, target Target) (err error) {
 func (c Checkout) writeFiles(ctx context.Context, target Target, l layout, sparse string) error {
 	last, err := c.readLayout()
 	if err != nil || last.Conversion != l.Conversion {
-		// git would leave a file that has not changed as the old attributes had it written.
+		// Start from an empty folder, because git does not rewrite an unchanged file when its attributes change.
 		if err := errors.Join(RemoveAll(c.gitDir()), c.removeUntracked(Tree{}, target.Keep)); err != nil {
 			return err
 		}
 	}
-	// Until this ends, the folder matches no layout.
+	// Remove the layout first, so that a crash does not leave one that is wrong.
 	if err := os.RemoveAll(c.layoutPath()); err != nil {
 		return err
 	}
@@ -202,7 +203,7 @@ func (c Checkout) makeGitDir(head gitrepo.ID, sparse string) error {
 	)
 }
 
-// setHead is for the commands that read HEAD. With a reftable, the file that makeGitDir wrote does not count.
+// setHead points HEAD at the layout's commit. With a reftable, git ignores the HEAD file that makeGitDir wrote.
 func (c Checkout) setHead(ctx context.Context, l layout) error {
 	_, err := c.git(l).Run(ctx, "update-ref", "--no-deref", "HEAD", string(l.Commit))
 	return err
@@ -235,7 +236,7 @@ func (c Checkout) Merge(ctx context.Context, ours Target, theirs gitrepo.ID, mes
 	git := c.git(l)
 	out, err := git.Run(ctx, "merge", "--no-edit", "--ff", "--no-verify-signatures", "--message", message, string(theirs))
 	if err != nil {
-		if _, notBegun := git.Run(ctx, "merge", "--abort"); notBegun != nil {
+		if _, abortErr := git.Run(ctx, "merge", "--abort"); abortErr != nil {
 			return "", err
 		}
 		return "", &ConflictError{strings.TrimSpace(out)}

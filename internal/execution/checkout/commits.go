@@ -29,7 +29,7 @@ func hasCommitsBeyond(ctx context.Context, git gitrepo.Program, revisions ...str
 	return err != nil || commit != ""
 }
 
-// A tip is the last of some commits that were made in the folder.
+// A tip is the newest of a line of commits made in the folder, with a description for people.
 type tip struct {
 	what   string
 	commit gitrepo.ID
@@ -59,8 +59,9 @@ func (s *saver) fetchCommits(ctx context.Context) (head gitrepo.ID, sides []tip,
 	if len(wanted) == 0 {
 		return head, nil, nil
 	}
-	if leaks, err := s.containSecrets(ctx, wanted); err != nil || leaks {
-		// The files are saved without the commits, as one.
+	leaks, err := s.containSecrets(ctx, wanted)
+	if err != nil || leaks {
+		// The commits are not copied. The files are still saved, as one new commit.
 		if len(sides) > 0 {
 			s.leaveInFolder("commits that hold a secret, with "+sides[0].what, ".git")
 		}
@@ -95,7 +96,8 @@ func (s *saver) containSecrets(ctx context.Context, tips []string) (bool, error)
 	return found != "", err
 }
 
-// sideTips lists where new commits may be, other than at HEAD.
+// sideTips lists the new commits that are not at HEAD: on branches and tags, in stashes, abandoned, or in other work
+// trees.
 func (s *saver) sideTips(ctx context.Context) ([]tip, error) {
 	tips, err := s.movedRefs(ctx)
 	if err != nil {
@@ -109,7 +111,7 @@ func (s *saver) sideTips(ctx context.Context) ([]tip, error) {
 	for _, t := range tips {
 		input.WriteString(string(t.commit) + "\n")
 	}
-	// What was fetched, or was there from the start, was not made here.
+	// Leave out commits that were fetched, or were there from the start.
 	listed, err := s.agentRepo.Feed(ctx, input.String(), "rev-list", "--stdin", "--not", "--remotes",
 		string(s.layout.Commit))
 	made := map[gitrepo.ID]bool{}
@@ -132,13 +134,8 @@ func (s *saver) movedRefs(ctx context.Context) (tips []tip, err error) {
 	for line := range strings.Lines(readText(s.refsPath())) {
 		initial[strings.TrimSpace(line)] = true
 	}
-	listed, err := s.agentRepo.Run(
-		ctx,
-		"for-each-ref",
-		"--format=%(objectname) %(refname) %(*objectname)",
-		"refs/heads",
-		"refs/tags",
-	)
+	listed, err := s.agentRepo.Run(ctx, "for-each-ref", "--format=%(objectname) %(refname) %(*objectname)",
+		"refs/heads", "refs/tags")
 	for line := range strings.Lines(listed) {
 		fields := strings.Fields(line)
 		if initial[fields[0]+" "+fields[1]] {
@@ -209,17 +206,17 @@ func (s Source) hasContentOf(ctx context.Context, commit, other gitrepo.ID) bool
 		return err == nil
 	}
 	differing := func(args ...string) []string {
-		files, failure := git.List(ctx, append([]string{"diff-tree", "-r", "-z", "--name-only", "--no-renames"}, args...)...)
-		if failure != nil {
-			err = failure
+		files, listErr := git.List(ctx, append([]string{"diff-tree", "-r", "-z", "--name-only", "--no-renames"}, args...)...)
+		if listErr != nil {
+			err = listErr
 		}
 		return files
 	}
-	changed, unlike := differing(fork, string(other)), differing(string(commit), string(other))
+	changed, different := differing(fork, string(other)), differing(string(commit), string(other))
 	// A stash has its untracked files in a third parent, which has nothing else.
 	untracked, _ := git.Run(ctx, "rev-parse", "--quiet", "--verify", string(other)+"^3")
 	if untracked != "" && len(differing("--diff-filter=d", string(commit), untracked)) > 0 {
 		return false
 	}
-	return err == nil && !slices.ContainsFunc(changed, func(file string) bool { return slices.Contains(unlike, file) })
+	return err == nil && !slices.ContainsFunc(changed, func(file string) bool { return slices.Contains(different, file) })
 }

@@ -22,7 +22,8 @@ func (s Source) lfsStore(config gitConfig) string {
 	return filepath.Join(dir, "objects")
 }
 
-// fillLFSPointers is for a user who has Git LFS leave pointers, and downloads files by hand. It writes those that they have.
+// fillLFSPointers replaces Git LFS pointers with the files that the source already has. It is needed when the user's
+// smudge filter has --skip, which leaves pointers.
 func (c Checkout) fillLFSPointers(ctx context.Context, l layout, config gitConfig) error {
 	if !strings.Contains(config.all["filter.lfs.smudge"], "--skip") || !exists(l.LFS) {
 		return nil
@@ -52,7 +53,7 @@ func saveLargeFiles(gitDir, store string) error {
 	})
 }
 
-// copyDurably makes a copy that is whole and on disk, or none.
+// copyDurably copies a file atomically, and syncs it to disk.
 func copyDurably(from, to string) error {
 	source, err := os.Open(from)
 	if err != nil {
@@ -62,15 +63,15 @@ func copyDurably(from, to string) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(to), ".draft-")
+	temp, err := os.CreateTemp(filepath.Dir(to), ".draft-")
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(draft, source)
-	if err := errors.Join(err, draft.Chmod(0o644), draft.Sync(), draft.Close()); err != nil {
-		return errors.Join(err, os.Remove(draft.Name()))
+	_, err = io.Copy(temp, source)
+	if err := errors.Join(err, temp.Chmod(0o644), temp.Sync(), temp.Close()); err != nil {
+		return errors.Join(err, os.Remove(temp.Name()))
 	}
-	return os.Rename(draft.Name(), to)
+	return os.Rename(temp.Name(), to)
 }
 
 // PushLargeFiles sends to a remote the Git LFS files of a commit that it lacks. A push does that only through a hook,

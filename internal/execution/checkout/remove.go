@@ -48,7 +48,7 @@ func (c Checkout) removeUntracked(tree Tree, keep func(string) bool) error {
 	})
 }
 
-// relative writes a path under a folder as git does.
+// relative returns a path relative to a folder, with forward slashes.
 func relative(dir, onDisk string) string {
 	if onDisk == dir {
 		return "."
@@ -66,7 +66,7 @@ func makeWritable(dir string, entry fs.DirEntry) error {
 
 // RemoveAll is os.RemoveAll for a folder in which a build may have made things read-only, as Go does its modules.
 func RemoveAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
+	if err := os.RemoveAll(dir); err == nil {
 		return nil
 	}
 	_ = filepath.WalkDir(dir, func(onDisk string, entry fs.DirEntry, err error) error {

@@ -13,13 +13,14 @@ import (
 	"control-mision/internal/store/gitrepo"
 )
 
-// inheritedKeys are the starts of the source's own settings that the folder's repository needs to read the files alike.
+// inheritedKeys are prefixes of the config keys that the folder's repository copies from the source, so that both
+// convert files in the same way.
 var inheritedKeys = []string{"core.autocrlf", "core.eol", "core.excludesfile", "core.attributesfile", "filter.lfs."}
 
 // noPush is an address that no push can reach.
 const noPush = "mision-does-not-push"
 
-// refsPath has the refs with which the folder's repository was made.
+// refsPath is the file that lists the refs with which the folder's repository started.
 func (c Checkout) refsPath() string { return filepath.Join(c.Private, "refs") }
 
 // makeRepository gives the folder a ".git" of its own, with the source's history, tags and branches, and nowhere to push.
@@ -61,16 +62,11 @@ func (c Checkout) makeRepository(ctx context.Context, target Target, l layout, c
 	)
 }
 
-// initialRefs are the lines of a packed-refs file. As in a clone, the source's branches are those of "origin".
+// initialRefs returns the packed-refs file of the folder's repository. As in a clone, the source's branches appear
+// under "origin".
 func (c Checkout) initialRefs(ctx context.Context, target Target) (string, error) {
-	listed, err := c.Source.git().Run(
-		ctx,
-		"for-each-ref",
-		"--format=%(objectname) %(refname)",
-		"refs/heads",
-		"refs/remotes/origin",
-		"refs/tags",
-	)
+	listed, err := c.Source.git().Run(ctx, "for-each-ref", "--format=%(objectname) %(refname)",
+		"refs/heads", "refs/remotes/origin", "refs/tags")
 	if err != nil {
 		return "", err
 	}
@@ -95,7 +91,7 @@ func (c Checkout) initialRefs(ctx context.Context, target Target) (string, error
 	return lines.String(), nil
 }
 
-// configText is what the folder's repository has in its config, beside what "git init" writes.
+// configText returns the config of the folder's repository, to be added to what "git init" writes.
 func (c Checkout) configText(target Target, l layout, config gitConfig) string {
 	var text strings.Builder
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", " ")
@@ -128,7 +124,7 @@ func (c Checkout) configText(target Target, l layout, config gitConfig) string {
 	if target.origin != "" {
 		set("remote.origin.url", target.origin)
 		set("remote.origin.pushurl", noPush)
-		set("remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*")
+		set("remote.origin.fetch", everyBranch)
 	}
 	for _, sub := range l.Submodules {
 		if sub.Source != nil {
@@ -138,7 +134,7 @@ func (c Checkout) configText(target Target, l layout, config gitConfig) string {
 	return text.String()
 }
 
-// copyFile keeps the time of the file, by which git knows which entries of an index it can trust.
+// copyFile copies a file with its modification time, which git uses to decide which index entries it can trust.
 func copyFile(from, to string) error {
 	info, err := os.Stat(from)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 
 // SaveOptions say how a folder is saved.
 type SaveOptions struct {
-	// Message is that of the commit of what was left uncommitted.
+	// Message is the message of the commit that holds the uncommitted changes.
 	Message string
 	// AsideRefs is the prefix of the refs that keep what cannot go in that commit's history.
 	AsideRefs string
@@ -20,7 +20,7 @@ type SaveOptions struct {
 	Generated func(file string) bool
 }
 
-// Saved is all that was made in a folder.
+// Saved is the result of Save.
 type Saved struct {
 	// Commit has the folder's files, on top of the commits made there. With no change, it is the one that was checked out.
 	// No ref points at it yet.
@@ -28,7 +28,7 @@ type Saved struct {
 	Aside  []Aside
 }
 
-// An Aside is work that is not in the saved commit, and where it is instead.
+// An Aside is work that could not go in the saved commit, such as a stash, and the place where it is kept.
 type Aside struct {
 	What string `json:"what"`
 	// Ref keeps it, in the repository Repo or, if that is empty, in the source.
@@ -39,7 +39,7 @@ type Aside struct {
 	Path string `json:"path,omitempty"`
 }
 
-// Where says how to find it.
+// Where returns the ref or path at which a person finds the work.
 func (a Aside) Where() string {
 	switch {
 	case a.Path != "":
@@ -56,7 +56,7 @@ func (s Source) SetAside(ctx context.Context, what, ref string, commit gitrepo.I
 	return Aside{What: what, Ref: ref, Commit: commit}, err
 }
 
-// A saver is one call of Save.
+// A saver holds the state of one call of Save.
 type saver struct {
 	Checkout
 	layout  layout
@@ -68,7 +68,7 @@ type saver struct {
 	aside       []Aside
 }
 
-// leaveInFolder notes work that stays in the folder.
+// leaveInFolder records work that git cannot save, and that exists only in the folder.
 func (s *saver) leaveInFolder(what, file string) {
 	s.aside = append(s.aside, Aside{What: what, Path: s.path(file)})
 }
@@ -119,7 +119,7 @@ func (c Checkout) Ignored(ctx context.Context) ([]string, error) {
 		"--no-empty-directory")
 }
 
-// commit returns the parent itself if that has the same files.
+// commit makes a commit of a tree. It returns the parent instead if that has the same tree.
 func (s *saver) commit(ctx context.Context, parent, tree gitrepo.ID) (gitrepo.ID, error) {
 	before, err := s.Source.TreeID(ctx, parent)
 	if err != nil || before == tree {

@@ -39,14 +39,14 @@ func (s Source) Tree(ctx context.Context, commit gitrepo.ID) (Tree, error) {
 	records, err := s.git().List(ctx, "ls-tree", "-r", "-z", "--full-tree", string(commit))
 	tree := make(Tree, len(records))
 	for _, record := range records {
-		about, file, _ := strings.Cut(record, "\t")
-		fields := strings.Fields(about) // the mode, the kind and the id
+		info, file, _ := strings.Cut(record, "\t")
+		fields := strings.Fields(info) // the mode, the kind and the id
 		tree[file] = gitrepo.Entry{Mode: gitrepo.Mode(fields[0]), ID: gitrepo.ID(fields[2])}
 	}
 	return tree, err
 }
 
-// TreeID names a commit's files, whatever its history.
+// TreeID returns the id of a commit's tree.
 func (s Source) TreeID(ctx context.Context, commit gitrepo.ID) (gitrepo.ID, error) {
 	tree, err := s.git().Run(ctx, "rev-parse", string(commit)+"^{tree}")
 	return gitrepo.ID(tree), err
@@ -77,7 +77,7 @@ func (s Source) contains(ctx context.Context, commit, ancestor gitrepo.ID) bool 
 	return err == nil
 }
 
-// gitConfig are a repository's config.
+// A gitConfig is a repository's config, by key.
 type gitConfig struct {
 	// all has the values in force, and local those that the repository itself sets.
 	all, local map[string]string
@@ -88,8 +88,8 @@ func readGitConfig(ctx context.Context, git gitrepo.Program) (gitConfig, error) 
 	s := gitConfig{all: map[string]string{}, local: map[string]string{}}
 	for i := 0; i+1 < len(records); i += 2 {
 		scope := records[i]
-		key, value, valued := strings.Cut(records[i+1], "\n")
-		if !valued {
+		key, value, hasValue := strings.Cut(records[i+1], "\n")
+		if !hasValue {
 			value = "true"
 		}
 		s.all[key] = value
@@ -126,8 +126,8 @@ func (s gitConfig) withoutLocalFilters() (overrides []string) {
 	return overrides
 }
 
-// sparsePatterns are those of the user's checkout, if it is a sparse checkout of a partial clone. Elsewhere every file
-// is on this machine already, and a checkout is whole.
+// sparsePatterns returns the user's sparse-checkout patterns, but only for a partial clone. Any other repository has
+// every file locally, so its folders are always complete.
 func (s Source) sparsePatterns(ctx context.Context, config gitConfig) string {
 	if s.UserDir == "" || len(config.promisors()) == 0 {
 		return ""
@@ -145,13 +145,13 @@ func (s Source) sparsePatterns(ctx context.Context, config gitConfig) string {
 	return readText(filepath.Join(repo.GitDir(), "info", "sparse-checkout"))
 }
 
-// readText returns "" for a file that is not there.
+// readText returns a file's content, or "" if it cannot be read.
 func readText(file string) string {
 	data, _ := os.ReadFile(file)
 	return string(data)
 }
 
-// writeText makes the file's folder if need be.
+// writeText writes a file, and creates its folder if necessary.
 func writeText(file, text string) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
 		return err

@@ -23,8 +23,8 @@ func readIndex(ctx context.Context, git gitrepo.Program) (map[string]indexEntry,
 	records, err := git.List(ctx, "ls-files", "-z", "--stage", "-t")
 	index := make(map[string]indexEntry, len(records))
 	for _, record := range records {
-		about, file, _ := strings.Cut(record, "\t")
-		index[file] = indexEntry{gitlink: strings.HasPrefix(about[2:], string(gitrepo.Gitlink)), skipped: about[0] == 'S'}
+		info, file, _ := strings.Cut(record, "\t")
+		index[file] = indexEntry{gitlink: strings.HasPrefix(info[2:], string(gitrepo.Gitlink)), skipped: info[0] == 'S'}
 	}
 	return index, err
 }
@@ -111,7 +111,7 @@ func (s *saver) isFile(file string) bool {
 	return true
 }
 
-// trackedChanges finds what has become of the files that either index tracks.
+// trackedChanges finds the edits and deletions of the files that mision's index (ours) or the agent's (theirs) tracks.
 func (s *saver) trackedChanges(ctx context.Context, ours, theirs map[string]indexEntry) (*indexChanges, error) {
 	touched, err := s.git(s.layout).List(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
 	if err != nil {
@@ -196,8 +196,8 @@ func (s *saver) untracked(ctx context.Context) (files, repositories []string, er
 	return files, repositories, err
 }
 
-// addUntracked adds files until none is left. git enters a nested repository once the index has a path in it, so each
-// gets a placeholder for a round.
+// addUntracked adds untracked files in rounds, until none is left. git enters a nested repository only if the index has
+// a path inside it, so each gets a placeholder entry, which is removed at the end.
 func (s *saver) addUntracked(ctx context.Context) error {
 	var placeholders []string
 	seen := map[string]bool{}

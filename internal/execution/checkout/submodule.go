@@ -21,7 +21,7 @@ import (
 type submodule struct {
 	Name, Path, URL string
 	Commit          gitrepo.ID
-	// Source is nil for one that could not be had, whose folder is empty.
+	// Source is nil if the submodule is unavailable. Its folder is then empty.
 	Source *Source
 }
 
@@ -43,12 +43,12 @@ func (c Checkout) submoduleCheckout(sub submodule) Checkout {
 	return inner
 }
 
-// inSubfolder makes a function about a folder's paths serve one of its subfolders.
-func inSubfolder(dir string, holds func(string) bool) func(string) bool {
-	return func(file string) bool { return holds != nil && holds(path.Join(dir, file)) }
+// inSubfolder adapts a test of paths, so that it takes paths relative to a subfolder.
+func inSubfolder(dir string, test func(string) bool) func(string) bool {
+	return func(file string) bool { return test != nil && test(path.Join(dir, file)) }
 }
 
-// relativeTo keeps the paths that are in a subfolder, and writes them from there.
+// relativeTo returns the paths that are inside a subfolder, relative to that subfolder.
 func relativeTo(dir string, files []string) (inner []string) {
 	for _, file := range files {
 		if rest, ok := strings.CutPrefix(file, dir+"/"); ok {
@@ -58,7 +58,7 @@ func relativeTo(dir string, files []string) (inner []string) {
 	return inner
 }
 
-// resetSubmodules checks out each one that can be had. Any other stays empty, as after a clone that failed to get it.
+// resetSubmodules checks out each submodule. An unavailable one stays empty, as it would after a clone.
 func (c Checkout) resetSubmodules(ctx context.Context, target Target, config gitConfig) (subs []submodule, err error) {
 	for file, entry := range target.Tree {
 		// A sparse checkout has no folder for one that it leaves out.
@@ -76,13 +76,13 @@ func (c Checkout) resetSubmodules(ctx context.Context, target Target, config git
 		sub.URL = cmp.Or(config.all["submodule."+sub.Name+".url"], c.Source.resolveURL(declared[sub.Path].url, config))
 		update := cmp.Or(config.all["submodule."+sub.Name+".update"], declared[sub.Path].update)
 		wanted := update != "none" && config.all["submodule."+sub.Name+".active"] != "false"
-		var missing error
-		sub.Source, missing = c.Source.sourceOf(ctx, *sub, wanted)
+		var sourceErr error
+		sub.Source, sourceErr = c.Source.sourceOf(ctx, *sub, wanted)
 		inner := c.submoduleCheckout(*sub)
 		keep := inSubfolder(sub.Path, target.Keep)
-		if missing != nil {
+		if sourceErr != nil {
 			if target.Log != nil {
-				target.Log("the submodule %s stays empty: %v", sub.Path, missing)
+				target.Log("the submodule %s stays empty: %v", sub.Path, sourceErr)
 			}
 			err = errors.Join(RemoveAll(inner.Private), inner.removeUntracked(Tree{}, keep))
 		} else {
@@ -103,7 +103,8 @@ func (c Checkout) resetSubmodules(ctx context.Context, target Target, config git
 // A declaration is an entry of .gitmodules.
 type declaration struct{ name, url, update string }
 
-// declaredSubmodules reads a .gitmodules, which a flag of "git config" names, by path. One that is missing declares none.
+// declaredSubmodules returns the entries of a .gitmodules file, by path. The flag tells "git config" where the file is.
+// A missing file has no entries.
 func declaredSubmodules(ctx context.Context, git gitrepo.Program, flag string) map[string]declaration {
 	records, _ := git.List(ctx, "config", flag, "--list", "-z")
 	values := map[string]string{}
@@ -121,7 +122,7 @@ func declaredSubmodules(ctx context.Context, git gitrepo.Program, flag string) m
 	return declared
 }
 
-// resolveURL makes a submodule's address whole. As for git, a relative one starts from the repository's own.
+// resolveURL makes a submodule's URL absolute. As in git, a relative URL starts from the repository's own.
 func (s Source) resolveURL(url string, config gitConfig) string {
 	if !strings.HasPrefix(url, "./") && !strings.HasPrefix(url, "../") {
 		return url
@@ -187,7 +188,7 @@ func (s Source) usersCopy(sub submodule) *Source {
 
 const everyBranch = "+refs/heads/*:refs/remotes/origin/*"
 
-// fetch takes the address for one from a .gitmodules, which an agent can edit, so git allows only the safe protocols.
+// fetch fetches from a submodule's URL. An agent can edit .gitmodules, so git is told to allow only safe protocols.
 func (s Source) fetch(ctx context.Context, url, refspec string) error {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
@@ -203,7 +204,11 @@ func (s Source) isPublished(ctx context.Context, url string, commit gitrepo.ID) 
 		own, err := s.git().Run(ctx, "rev-list", "--max-count=1", string(commit), "--not", "--remotes", "--tags")
 		return err == nil && own == ""
 	}
-	return onRemote() || s.fetch(ctx, url, everyBranch) == nil && onRemote()
+	if onRemote() {
+		return true
+	}
+	err := s.fetch(ctx, url, everyBranch)
+	return err == nil && onRemote()
 }
 
 // saveSubmodule returns the commit that the outer repository is to record for a submodule. That is the old one
@@ -218,7 +223,8 @@ func (s *saver) saveSubmodule(ctx context.Context, sub submodule) (gitrepo.ID, e
 		return cmp.Or(s.publishedHead(ctx, sub.Path), sub.Commit), nil
 	}
 	options := s.options
-	options.Secrets, options.Generated = relativeTo(sub.Path, options.Secrets), inSubfolder(sub.Path, options.Generated)
+	options.Secrets = relativeTo(sub.Path, options.Secrets)
+	options.Generated = inSubfolder(sub.Path, options.Generated)
 	options.AsideRefs += "/submodule-" + digest(sub.Path)
 	saved, err := inner.Save(ctx, options)
 	if err != nil {
@@ -239,8 +245,8 @@ func (s *saver) saveSubmodule(ctx context.Context, sub submodule) (gitrepo.ID, e
 	return sub.Commit, err
 }
 
-// publishedHead is for a submodule that the agent filled itself. It returns its commit if a clone from its remote
-// would have all that it does. Otherwise that stays in the folder.
+// publishedHead returns the HEAD of a submodule that the agent cloned itself, if the remote has all of its content.
+// Otherwise it records that the work stays in the folder, and returns "".
 func (s *saver) publishedHead(ctx context.Context, dir string) gitrepo.ID {
 	git := repositoryIn(s.path(dir))
 	head, err := git.Run(ctx, "rev-parse", "--verify", "HEAD")
@@ -251,5 +257,5 @@ func (s *saver) publishedHead(ctx context.Context, dir string) gitrepo.ID {
 	return gitrepo.ID(head)
 }
 
-// displayPath is how a person would find the repository.
+// displayPath returns the path by which a person knows the repository.
 func (s Source) displayPath() string { return cmp.Or(s.UserDir, s.GitDir) }

@@ -12,10 +12,11 @@ import (
 	"control-mision/internal/store/gitrepo"
 )
 
-// passCache remembers which checks have passed on one tree, as empty files. Forgetting one only costs a run of its check.
+// A passCache records which checks have passed on one tree, as empty files. Losing a record only makes its check run
+// again, so errors are ignored.
 type passCache struct {
 	dir string
-	// inputs stands for the tree, the setup and the copied files.
+	// inputs identifies the tree, the setup and the copied files.
 	inputs string
 	// setupEnv names the variables that the setup is given.
 	setupEnv []string
@@ -47,7 +48,8 @@ func (p passCache) has(check config.Check) bool {
 func (p passCache) record(check config.Check, passed bool) {
 	if !passed {
 		_ = os.Remove(p.path(check))
-	} else if os.MkdirAll(p.dir, 0o700) == nil {
-		_ = os.WriteFile(p.path(check), nil, 0o600)
+		return
 	}
+	_ = os.MkdirAll(p.dir, 0o700)
+	_ = os.WriteFile(p.path(check), nil, 0o600)
 }

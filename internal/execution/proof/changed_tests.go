@@ -27,7 +27,7 @@ var (
 		"{jest,vitest,playwright,cypress,ava,karma}.conf*", ".mocharc*", ".taprc", ".nycrc*",
 		".golangci.*", ".rspec", "nextest.toml", "**/.cargo/config*", "phpunit.xml*",
 	}
-	// testSections are for files with other things in them too. Each function cuts out the part that is about tests.
+	// testSections are for files in which only a part is about tests. Each function returns that part.
 	testSections = map[string]func(data []byte) []byte{
 		"package.json":     packageScripts,
 		"pyproject.toml":   pytestSections,
@@ -46,7 +46,7 @@ func ChangedTests(repo *gitrepo.Repo, from, to gitrepo.ID, checks config.Checks)
 	if err != nil || len(changes) == 0 {
 		return nil, err
 	}
-	// What is too large to read is no list of scripts.
+	// A blob that is too large to read is treated as empty.
 	content := func(entry gitrepo.Entry) (data []byte) {
 		if entry.IsFile() {
 			data, _ = repo.Blob(entry.ID)
@@ -75,7 +75,8 @@ func ChangedTests(repo *gitrepo.Repo, from, to gitrepo.ID, checks config.Checks)
 	return files, nil
 }
 
-// sectionChanged takes the first tests of a source file for new ones, like a new file of tests.
+// sectionChanged reports whether a file's test section was edited. The first tests in a Rust file are new tests, not an
+// edit.
 func sectionChanged(before, after []byte, file string) bool {
 	return !bytes.Equal(before, after) && (len(before) > 0 || path.Ext(file) != ".rs")
 }

@@ -17,16 +17,16 @@ import (
 	"control-mision/internal/store/secret"
 )
 
-// A Result is how the setup or a check ended. One that failed is an error.
+// A Result is the outcome of the setup or of a check. A failed one can be returned as an error.
 type Result struct {
-	// Check is its name. It is empty for the setup.
+	// Check is the check's name. It is empty for the setup.
 	Check   string `json:"check,omitempty"`
 	Command string `json:"command"`
 	Passed  bool   `json:"passed"`
 	// Output is an excerpt of what a command that failed wrote, and how it ended.
 	Output string `json:"output,omitempty"`
 
-	// signature tell one failure from another.
+	// signature identifies a failure, for FailsLike.
 	signature []string
 }
 
@@ -43,7 +43,8 @@ func (r *Result) Error() string { return r.Subject() + " failed:\n" + r.Output }
 // maxOutput is how much a command may write.
 const maxOutput = 64 << 20
 
-// RunCheck runs a check in a checkout, as that is. It proves nothing by itself. It fails only if the context ends.
+// RunCheck runs one check in a folder, without preparing the folder or caching the result. A check that fails is a
+// Result; the error is set only if the context ends.
 func (p *Prover) RunCheck(ctx context.Context, checkoutDir string, check config.Check) (Result, error) {
 	result := Result{Check: check.Name, Command: check.String()}
 	if check.Name == "" {
@@ -71,7 +72,7 @@ func (p *Prover) RunCheck(ctx context.Context, checkoutDir string, check config.
 		result.Passed = true
 		return result, nil
 	}
-	if _, missing := os.Stat(dir); missing != nil {
+	if _, statErr := os.Stat(dir); statErr != nil {
 		err = fmt.Errorf("the checkout has no folder %s", check.Dir)
 	}
 	output := document.WithoutColours(out.Tail(maxOutput))
@@ -80,8 +81,8 @@ func (p *Prover) RunCheck(ctx context.Context, checkoutDir string, check config.
 	return result, nil
 }
 
-// environment is most of a developer's, which checks need. As they run code that an agent wrote, it has no variable
-// that looks like a secret, but for those that are named.
+// environment returns the variables for a check: mision's own environment, without the variables that look like
+// secrets, unless the check names them. Checks run code that an agent wrote.
 func environment(named []string) []string {
 	return slices.DeleteFunc(runner.Inherited(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
@@ -103,7 +104,8 @@ func looksSecret(name string) bool {
 // firstWord is the program that a shell script starts with, if that is plain to see.
 var firstWord = regexp.MustCompile(`^\s*([\w./-]+)(?:\s+[^(\s]|\s*$)`)
 
-// Program is the one that a command starts: a name to find on PATH, or a path. It is empty if only a shell could tell.
+// Program returns the program that a command starts, as a name to find on PATH or a path. It returns "" if only a shell
+// could tell.
 func Program(command config.Command) string {
 	script, isScript := command.Script()
 	if !isScript {
@@ -115,7 +117,8 @@ func Program(command config.Command) string {
 	return ""
 }
 
-// InCheckout reports whether a program is a file of the checkout, which work on the checkout can add.
+// InCheckout reports whether a program is a path inside the checkout. Such a program may be missing only until an agent
+// adds it.
 func InCheckout(program string) bool {
 	return strings.Contains(program, "/") && !filepath.IsAbs(program)
 }
@@ -135,7 +138,7 @@ func Installed(ctx context.Context, command config.Command, dir string) bool {
 	if _, isScript := command.Script(); !isScript {
 		return false
 	}
-	// The word may be the shell's own, such as "cd" or "if".
+	// The word may be a shell builtin or keyword, such as "cd" or "if".
 	err := exec.CommandContext(ctx, "sh", "-c", `command -v "$0"`, program).Run()
 	_, unknown := errors.AsType[*exec.ExitError](err)
 	return !unknown

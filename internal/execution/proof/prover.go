@@ -23,10 +23,11 @@ type Prover struct {
 	Timeout time.Duration
 	// Env has more variables for the commands, as NAME=value.
 	Env []string
-	// Output gets the commands' output as it comes, and Note a line for each step.
+	// Output gets the commands' output as it comes, and Logf gets a line for each step.
 	Output io.Writer
 	Logf   func(format string, args ...any)
-	// SkipCacheWrites keeps it from remembering what passes. It is for a caller whose environment an agent controls.
+	// SkipCacheWrites stops results from being cached. Set it when an agent controls the caller's environment, and so
+	// could forge a pass.
 	SkipCacheWrites bool
 
 	copies       workdir.Copies
@@ -36,7 +37,8 @@ type Prover struct {
 // maxSettingsFile is the size past which a copied file is taken for data, and not searched for secrets.
 const maxSettingsFile = 64 << 10
 
-// copiedFiles reads them once, so that the agent and the checks see the same.
+// copiedFiles returns the files that the setup copies from the user's checkout. They are read once, so that the agent
+// and the checks see the same content.
 func (p *Prover) copiedFiles(ctx context.Context) (workdir.Copies, error) {
 	if p.copiesLoaded {
 		return p.copies, nil
@@ -71,30 +73,30 @@ func (p *Prover) Prove(ctx context.Context, target checkout.Target, checks confi
 	if len(checks) == 0 {
 		return nil, nil
 	}
-	passes, err := p.passCacheFor(ctx, target.Commit)
+	cache, err := p.passCacheFor(ctx, target.Commit)
 	if err != nil {
 		return nil, err
 	}
-	var due config.Checks
+	var pending config.Checks
 	for _, check := range checks {
-		if passes.has(check) {
+		if cache.has(check) {
 			p.Logf("check %s: it has passed on these files already", check.Name)
 		} else {
-			due = append(due, check)
+			pending = append(pending, check)
 		}
 	}
-	if len(due) == 0 {
+	if len(pending) == 0 {
 		return nil, nil
 	}
-	failure, err := p.FirstFailure(ctx, target, due)
-	if failure != nil && failure.Check != "" && len(due) < len(checks) {
+	failure, err := p.FirstFailure(ctx, target, pending)
+	if failure != nil && failure.Check != "" && len(pending) < len(checks) {
 		// It may need what an earlier check builds.
 		return p.FirstFailure(ctx, target, checks)
 	}
 	return failure, err
 }
 
-// FirstFailure is Prove with no memory of what has passed. With no checks, it tries the setup alone.
+// FirstFailure is Prove without the cache: every check runs until one fails. With no checks, it runs only the setup.
 func (p *Prover) FirstFailure(ctx context.Context, target checkout.Target, checks config.Checks) (*Result, error) {
 	results, err := p.run(ctx, target, checks, true)
 	if err != nil || len(results) == 0 || results[len(results)-1].Passed {
@@ -114,7 +116,7 @@ func (p *Prover) run(
 	checks config.Checks,
 	stopAtFailure bool,
 ) (results []Result, err error) {
-	passes, err := p.passCacheFor(ctx, target.Commit)
+	cache, err := p.passCacheFor(ctx, target.Commit)
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +125,7 @@ func (p *Prover) run(
 		return nil, err
 	}
 	defer folder.Release()
-	// What is proved is the whole commit, whatever part of it the user has checked out.
+	// Checks see the whole commit, even if the user's checkout is sparse.
 	target.Sparse = false
 	err = p.Prepare(ctx, folder, target)
 	defer killLeftovers(folder.Dir)
@@ -139,7 +141,7 @@ func (p *Prover) run(
 			return nil, err
 		}
 		if !p.SkipCacheWrites {
-			passes.record(check, result.Passed)
+			cache.record(check, result.Passed)
 		}
 		results = append(results, result)
 		if stopAtFailure && !result.Passed {
@@ -155,7 +157,7 @@ func (p *Prover) Prepare(ctx context.Context, folder *workdir.Folder, target che
 	if err != nil {
 		return err
 	}
-	killLeftovers(folder.Dir) // those of a mision that was killed
+	killLeftovers(folder.Dir) // a mision that was killed may have left some
 	target.Log = p.Logf
 	return folder.Prepare(ctx, workdir.PrepareOptions{Target: target, Setup: p.Setup, Copies: copies, Run: p.runSetup})
 }
@@ -165,5 +167,6 @@ const folderVariable = "MISION_FOLDER"
 
 func folderMark(dir string) string { return fmt.Sprint(folderVariable, "=", dir) }
 
-// killLeftovers ends what commands left running in a folder, which could change it under the next proof.
+// killLeftovers kills the processes that earlier commands left running in a folder, as they could change its files
+// during the next check.
 func killLeftovers(dir string) { runner.KillMarked(folderMark(dir), 0) }

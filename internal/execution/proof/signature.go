@@ -25,8 +25,8 @@ var (
 // The sizes of an excerpt's two parts. Together they fit the last failure that a mission's file keeps.
 const maxErrorLines, maxTail = 600, 900
 
-// excerpt is the end of a long output, after the first lines that say what is wrong. Those may be far from the end,
-// behind the tests that passed or a list of warnings.
+// excerpt shortens a long output to its first error lines and its end. The errors may be far from the end, before the
+// tests that passed or a list of warnings.
 func excerpt(output string) string {
 	if len(output) <= maxErrorLines+maxTail {
 		return output
@@ -46,9 +46,10 @@ func excerpt(output string) string {
 	return strings.ToValidUTF8(first.String()+"…"+tail, "")
 }
 
-// failureSignature reduces a failure to the lines that say what went wrong or, with none, to all its lines, and how it ended.
-func failureSignature(output string, ending error, dir string) []string {
-	var complaints, all []string
+// failureSignature returns a failure's error lines, sorted and without noise, followed by the text of the exit error.
+// If no line looks like an error, all lines count.
+func failureSignature(output string, exitErr error, dir string) []string {
+	var errorLines, all []string
 	for line := range strings.Lines(strings.ReplaceAll(output, dir, "")) {
 		line = strings.TrimSpace(line)
 		plain := strings.Join(strings.Fields(noise().ReplaceAllString(line, "")), " ")
@@ -57,25 +58,25 @@ func failureSignature(output string, ending error, dir string) []string {
 		}
 		all = append(all, plain)
 		if errorLine().MatchString(line) {
-			complaints = append(complaints, plain)
+			errorLines = append(errorLines, plain)
 		}
 	}
-	if len(complaints) == 0 {
-		complaints = all
+	if len(errorLines) == 0 {
+		errorLines = all
 	}
-	slices.Sort(complaints)
-	return append(slices.Compact(complaints), strings.ReplaceAll(ending.Error(), dir, ""))
+	slices.Sort(errorLines)
+	return append(slices.Compact(errorLines), strings.ReplaceAll(exitErr.Error(), dir, ""))
 }
 
-// FailsLike reports whether a failure shows nothing that an earlier one of the same command did not.
+// FailsLike reports whether a failure has no error line that an earlier failure of the same check lacked.
 func (r *Result) FailsLike(earlier Result) bool {
-	// One that says nothing is like only another that says nothing. The last symptom is how it ended.
+	// A signature of one item has only the exit error. Such a silent failure matches only another silent one.
 	if earlier.Passed || earlier.Check != r.Check || len(r.signature) == 1 && len(earlier.signature) > 1 {
 		return false
 	}
 	known := map[string]bool{}
-	for _, symptom := range earlier.signature {
-		known[symptom] = true
+	for _, line := range earlier.signature {
+		known[line] = true
 	}
-	return !slices.ContainsFunc(r.signature, func(symptom string) bool { return !known[symptom] })
+	return !slices.ContainsFunc(r.signature, func(line string) bool { return !known[line] })
 }

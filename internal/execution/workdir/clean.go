@@ -11,29 +11,29 @@ import (
 	"control-mision/internal/execution/checkout"
 )
 
-// maxIdle is how long a folder, or anything else that a pool remembers, stays unused before it is removed.
+// maxIdle is how long a folder or a cached result may go unused before it is removed.
 const maxIdle = 14 * 24 * time.Hour
 
 // CleanStatus is what cleaning did with a folder.
 type CleanStatus string
 
-// The fates.
+// The statuses of a folder after cleaning.
 const (
 	Removed CleanStatus = "removed"
 	InUse   CleanStatus = "in-use"
 	Unsaved CleanStatus = "unsaved"
 )
 
-// A CleanResult is a folder that cleaning looked at.
+// A CleanResult says what Clean did with one folder.
 type CleanResult struct {
 	Path   string      `json:"path"`
 	Status CleanStatus `json:"status"`
 	Bytes  int64       `json:"bytes"`
-	// Work says whose unsaved work it has, or had.
+	// Work names the run whose unsaved work the folder has, or had.
 	Work string `json:"work,omitempty"`
 }
 
-// ResultsDir is for small files about the pool's repository, which cleaning removes with its folders.
+// ResultsDir is the folder for cached check results. Cleaning removes them together with the pool's folders.
 func (p Pool) ResultsDir() string { return filepath.Join(p.Dir(), "memory") }
 
 // Clean removes the folders of some pools, and those of repositories that are gone. A folder that is in use stays, and
@@ -44,22 +44,24 @@ func Clean(pools []Pool, unsavedToo bool) (cleaned []CleanResult, err error) {
 		wanted[p.Dir()] = true
 	}
 	for _, p := range allPools() {
-		if _, missing := os.Stat(p.Source.GitDir); wanted[p.Dir()] || errors.Is(missing, fs.ErrNotExist) {
-			// The unsaved work of a repository that was moved is not this workspace's to remove.
-			more, failure := p.clean(time.Now(), unsavedToo && wanted[p.Dir()])
-			cleaned, err = append(cleaned, more...), errors.Join(err, failure)
+		_, statErr := os.Stat(p.Source.GitDir)
+		if wanted[p.Dir()] || errors.Is(statErr, fs.ErrNotExist) {
+			// A repository that seems gone may only have moved, so its unsaved work stays.
+			results, cleanErr := p.clean(time.Now(), unsavedToo && wanted[p.Dir()])
+			cleaned = append(cleaned, results...)
+			err = errors.Join(err, cleanErr)
 		}
 	}
 	return cleaned, err
 }
 
-// removeIdle cleans, at most once a day, what has not been used for long in any pool.
+// removeIdle removes, from every pool, what has been unused for maxIdle. It does so at most once a day.
 func removeIdle(now time.Time) {
 	mark := filepath.Join(poolsDir(), "cleaned")
 	if info, err := os.Stat(mark); err == nil && now.Sub(info.ModTime()) < 24*time.Hour {
 		return
 	}
-	if os.WriteFile(mark, []byte(now.Format(time.RFC3339)), 0o600) != nil {
+	if err := os.WriteFile(mark, []byte(now.Format(time.RFC3339)), 0o600); err != nil {
 		return
 	}
 	for _, p := range allPools() {
@@ -77,7 +79,7 @@ func allPools() (pools []Pool) {
 	return pools
 }
 
-// usedBefore lists what a directory has that was last used before a time.
+// usedBefore lists the entries of a directory that were last modified before a time.
 func usedBefore(dir string, t time.Time) (paths []string) {
 	entries, _ := os.ReadDir(dir) // what cannot be listed cannot be removed
 	for _, entry := range entries {
@@ -96,11 +98,11 @@ func (p Pool) clean(idleSince time.Time, unsavedToo bool) (cleaned []CleanResult
 		if filepath.Ext(path) != "" || !strings.Contains(filepath.Base(path), "-") { // not a folder such as work-1
 			continue
 		}
-		c, failure := p.remove(path, unsavedToo)
-		if failure == nil {
+		c, removeErr := p.remove(path, unsavedToo)
+		if removeErr == nil {
 			cleaned = append(cleaned, c)
 		}
-		err = errors.Join(err, failure)
+		err = errors.Join(err, removeErr)
 	}
 	return cleaned, err
 }
@@ -122,7 +124,7 @@ func (p Pool) remove(path string, unsavedToo bool) (CleanResult, error) {
 	return c, checkout.RemoveAll(path)
 }
 
-// sizeOf counts what can be read.
+// sizeOf adds up the sizes of the readable files in a folder.
 func sizeOf(dir string) (bytes int64) {
 	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {

@@ -59,7 +59,8 @@ type copyReader struct {
 	size     int64
 }
 
-// visit follows a link that a pattern names, and keeps as links those inside a folder that is copied whole.
+// visit collects a file, or the files in a folder. A link that a pattern names is followed, but a link inside a copied
+// folder is copied as a link.
 func (r *copyReader) visit(file string, insideCopy bool) error {
 	named := r.patterns.Match(file)
 	if !named && !r.patterns.NamesPathUnder(file) || path.Base(file) == ".git" {
@@ -83,12 +84,8 @@ func (r *copyReader) visit(file string, insideCopy bool) error {
 	}
 	r.size += info.Size()
 	if len(r.copies) == maxCopies || r.size > maxCopiedSize {
-		return fmt.Errorf(
-			`"copy" names more than %d files or %d MiB, at %s; have "run" install them instead`,
-			maxCopies,
-			maxCopiedSize>>20,
-			file,
-		)
+		return fmt.Errorf(`"copy" names more than %d files or %d MiB, at %s; have "run" install them instead`,
+			maxCopies, maxCopiedSize>>20, file)
 	}
 	var data []byte
 	switch {
@@ -117,7 +114,7 @@ func (copies Copies) Unmatched(patterns config.Patterns) (unmatched []string) {
 	return unmatched
 }
 
-// Digest stands for the paths and the content of the copies that a function accepts.
+// Digest hashes the paths, modes and content of the copies that a function accepts.
 func (copies Copies) Digest(accept func(file string) bool) string {
 	sum := sha256.New()
 	for _, c := range copies {
@@ -140,7 +137,7 @@ func (copies Copies) paths() (paths []string) {
 	return paths
 }
 
-// writeTo follows no link out of the folder, whatever the commit has there.
+// writeTo writes the copies into a folder. It refuses to follow a link that leads out of the folder.
 func (copies Copies) writeTo(dir string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {

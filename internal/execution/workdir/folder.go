@@ -16,9 +16,9 @@ import (
 	"control-mision/internal/store/gitrepo"
 )
 
-// A Folder is one of a pool's, held by this process.
+// A Folder is a work folder from a pool, locked by this process.
 type Folder struct {
-	// Path holds the checkout, and what is remembered of it.
+	// Path is the directory that holds the checkout and its metadata.
 	Path string
 	checkout.Checkout
 
@@ -27,9 +27,9 @@ type Folder struct {
 	surplus bool
 }
 
-// setupState is what a folder has beside its commit.
+// A setupState records what a folder has in addition to its commit.
 type setupState struct {
-	// Setup stands for all on which the setup's result depends. It is empty until the setup has passed.
+	// Setup is the setupKey with which the setup last passed. It is empty until then.
 	Setup string `json:"setup,omitempty"`
 	// Outputs are the files and folders that the setup made.
 	Outputs map[string]stamp `json:"outputs,omitempty"`
@@ -40,10 +40,10 @@ type setupState struct {
 func (f *Folder) setupStatePath() string  { return filepath.Join(f.Path, "contents.json") }
 func (f *Folder) unsavedMarkPath() string { return filepath.Join(f.Path, "unsaved") }
 
-// readSetupState returns the zero value for a folder that has none on record, which is then set up again.
+// readSetupState returns the zero value if there is no valid record, so that the setup runs again.
 func (f *Folder) readSetupState() (c setupState) {
-	data, err := os.ReadFile(f.setupStatePath())
-	if err != nil || json.Unmarshal(data, &c) != nil {
+	data, _ := os.ReadFile(f.setupStatePath()) // a missing file fails to decode
+	if err := json.Unmarshal(data, &c); err != nil {
 		return setupState{}
 	}
 	return c
@@ -57,23 +57,24 @@ func (f *Folder) writeSetupState(c setupState) error {
 	return os.WriteFile(f.setupStatePath(), data, 0o600)
 }
 
-// MarkUnsaved marks the folder as having a run's work in it. Until that is saved, it is neither used again nor removed.
-func (f *Folder) MarkUnsaved(borrower string) error {
+// MarkUnsaved records that a run, the owner, works in the folder. Until MarkSaved, the folder is neither reused nor
+// removed.
+func (f *Folder) MarkUnsaved(owner string) error {
 	mark, err := os.Create(f.unsavedMarkPath())
 	if err != nil {
 		return err
 	}
-	_, err = mark.WriteString(borrower)
+	_, err = mark.WriteString(owner)
 	return errors.Join(err, mark.Sync(), mark.Close())
 }
 
-// UnsavedOwner is whose unsaved work the folder has. It is empty if there is none.
+// UnsavedOwner returns the owner given to MarkUnsaved, or "" if the folder has no unsaved work.
 func (f *Folder) UnsavedOwner() string {
-	borrower, _ := os.ReadFile(f.unsavedMarkPath()) // most folders have no mark
-	return string(borrower)
+	owner, _ := os.ReadFile(f.unsavedMarkPath()) // most folders have no mark
+	return string(owner)
 }
 
-// UnsavedSince is when the folder was lent.
+// UnsavedSince returns when MarkUnsaved was called.
 func (f *Folder) UnsavedSince() time.Time {
 	info, err := os.Stat(f.unsavedMarkPath())
 	if err != nil {
@@ -82,17 +83,17 @@ func (f *Folder) UnsavedSince() time.Time {
 	return info.ModTime()
 }
 
-// MarkSaved ends a loan. Call it only when refs keep all that was made in the folder.
+// MarkSaved lets the folder be reused. Call it only when refs keep all the work that was done in it.
 func (f *Folder) MarkSaved() error { return os.RemoveAll(f.unsavedMarkPath()) }
 
-// dependencyFolders are where package managers install. Once the setup has made one, all in it is theirs.
+// dependencyFolders are where package managers install. If the setup made one, nothing in it is saved.
 var dependencyFolders = []string{"node_modules", ".venv", "venv"}
 
 // Save is Checkout.Save without the copied files, or what the setup made and nobody has changed.
 func (f *Folder) Save(ctx context.Context, message, asideRefs string) (checkout.Saved, error) {
 	c := f.readSetupState()
 	generated := func(file string) bool {
-		if was, ok := c.Outputs[file]; ok && was.matches(f.onDisk(file)) {
+		if recorded, ok := c.Outputs[file]; ok && recorded.matches(f.onDisk(file)) {
 			return true
 		}
 		parts := strings.Split(file, "/")
@@ -129,7 +130,7 @@ func (c setupState) isOutput(file string) bool {
 
 func (f *Folder) onDisk(file string) string { return filepath.Join(f.Dir, filepath.FromSlash(file)) }
 
-// Release gives the folder back to its pool.
+// Release unlocks the folder, so that its pool can hand it out again.
 func (f *Folder) Release() {
 	// What fails here costs only disk space, which "mision clean" frees.
 	if f.surplus && f.UnsavedOwner() == "" {

@@ -1,5 +1,5 @@
-// Package workdir keeps the folders in which agents work and checks run. A folder is made ready with the project's
-// setup, and is used again, so that the setup and the checkout are paid for once.
+// Package workdir keeps pools of the folders in which agents work and checks run. Folders are reused, so that the
+// checkout and the project's setup are not repeated for each run.
 package workdir
 
 import (
@@ -20,11 +20,12 @@ import (
 // A Kind is what a folder is for. No agent ever works in a folder of the checks.
 type Kind string
 
-// The kinds.
+// The kinds of folder.
 const (
 	ForAgents Kind = "work"
 	ForChecks Kind = "check"
-	// WithoutSetup is for questions, and for work that is not about code. They would cost another folder its setup.
+	// WithoutSetup is for questions and other work that needs no setup. Doing it in another kind of folder would discard
+	// what the setup made there.
 	WithoutSetup Kind = "plain"
 )
 
@@ -47,12 +48,12 @@ func CacheDir() string {
 
 func poolsDir() string { return filepath.Join(CacheDir(), "folders") }
 
-// Dir holds the pool's folders.
+// Dir returns the directory that holds the pool's folders.
 func (p Pool) Dir() string {
 	return filepath.Join(poolsDir(), fmt.Sprintf("%.6x", sha256.Sum256([]byte(p.Source.GitDir))))
 }
 
-// sourceFile, in a pool's directory, names its repository.
+// sourceFile is the file, in a pool's directory, that has the path of its repository.
 const sourceFile = "repository"
 
 // Acquire returns a folder that nobody is using, and that holds no unsaved work. Release it after use.
@@ -80,14 +81,14 @@ func (p Pool) Acquire(kind Kind) (*Folder, error) {
 	}
 }
 
-// Reopen returns the folder at a Path, for saving the work of a borrower whose process has died.
-// It is nil if the folder has no unsaved work of that borrower's.
-func (p Pool) Reopen(ctx context.Context, path, borrower string) (*Folder, error) {
+// Reopen locks the folder at a Path, to save the work of an owner whose process has died. It returns nil if the folder
+// has no unsaved work of that owner.
+func (p Pool) Reopen(ctx context.Context, path, owner string) (*Folder, error) {
 	f := p.folderAt(path)
-	if path == "" || f.UnsavedOwner() != borrower {
+	if path == "" || f.UnsavedOwner() != owner {
 		return nil, nil
 	}
-	// Others hold it only for as long as it takes to see that it is lent.
+	// Another process may hold the lock, but only for long enough to see the unsaved mark.
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	if _, err := f.lock.TryLockContext(ctx, time.Millisecond); err != nil {

@@ -15,7 +15,7 @@ import (
 	"control-mision/internal/rules/config"
 )
 
-// A PrepareOptions is how a folder is made ready.
+// PrepareOptions say what Prepare puts in a folder.
 type PrepareOptions struct {
 	Target checkout.Target
 	Setup  config.Setup
@@ -27,9 +27,9 @@ type PrepareOptions struct {
 // Prepare makes the folder hold a commit, the copied files and what the setup makes, and nothing else. The setup runs
 // only if what it depends on has changed, or if something has touched what it made.
 // If the setup fails, the folder has the commit and the copied files, and the error is the one that Run gave.
-func (f *Folder) Prepare(ctx context.Context, r PrepareOptions) (err error) {
-	if r.Target.Tree == nil {
-		r.Target.Tree, err = f.Source.Tree(ctx, r.Target.Commit)
+func (f *Folder) Prepare(ctx context.Context, opts PrepareOptions) (err error) {
+	if opts.Target.Tree == nil {
+		opts.Target.Tree, err = f.Source.Tree(ctx, opts.Target.Commit)
 		if err != nil {
 			return err
 		}
@@ -37,59 +37,62 @@ func (f *Folder) Prepare(ctx context.Context, r PrepareOptions) (err error) {
 	if err := f.removeSiblings(); err != nil {
 		return err
 	}
-	key := r.setupKey()
+	key := opts.setupKey()
 	if c := f.readSetupState(); key != "" && c.Setup == key {
-		if err := f.fill(ctx, r, c); err != nil || f.unchanged(c.Outputs) {
+		if err := f.fill(ctx, opts, c); err != nil || f.unchanged(c.Outputs) {
 			return err
 		}
 	}
-	if err := f.fill(ctx, r, setupState{}); err != nil || key == "" {
+	if err := f.fill(ctx, opts, setupState{}); err != nil || key == "" {
 		return err
 	}
 	before, err := f.listFiles(nil)
 	if err != nil {
 		return err
 	}
-	if failure := r.Run(ctx, f.Dir); failure != nil {
-		if err := f.fill(ctx, r, setupState{}); err != nil {
+	if setupErr := opts.Run(ctx, f.Dir); setupErr != nil {
+		if err := f.fill(ctx, opts, setupState{}); err != nil {
 			return err
 		}
-		return failure
+		return setupErr
 	}
 	outputs, err := f.listFiles(before)
 	if err != nil {
 		return err
 	}
-	// This undoes what the setup did to tracked files, which would pass for the agent's work, or be checked uncommitted.
-	return f.fill(ctx, r, setupState{Setup: key, Outputs: outputs})
+	// Undo the setup's edits to tracked files. They would be taken for the agent's work, or be checked without being
+	// committed.
+	return f.fill(ctx, opts, setupState{Setup: key, Outputs: outputs})
 }
 
-// setupKey stands for the command, and for the files in "when" or in the command. It is empty if there is no command.
-func (r PrepareOptions) setupKey() string {
-	if len(r.Setup.Run) == 0 {
+// setupKey hashes what the setup depends on: its command, and the files that "when" or the command names. It is empty
+// if there is no command.
+func (opts PrepareOptions) setupKey() string {
+	if len(opts.Setup.Run) == 0 {
 		return ""
 	}
-	words := strings.Fields(r.Setup.String())
+	words := strings.Fields(opts.Setup.String())
 	matters := func(file string) bool {
-		return len(r.Setup.When) == 0 || r.Setup.When.Match(file) || slices.Contains(words, file) ||
+		return len(opts.Setup.When) == 0 || opts.Setup.When.Match(file) || slices.Contains(words, file) ||
 			slices.Contains(words, "./"+file)
 	}
-	inputs := fmt.Sprintf("%q %q %q %s", r.Setup.Run, r.Setup.Env, r.Target.Tree.Select(matters), r.Copies.Digest(matters))
+	inputs := fmt.Sprintf("%q %q %q %s", opts.Setup.Run, opts.Setup.Env, opts.Target.Tree.Select(matters),
+		opts.Copies.Digest(matters))
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(inputs)))
 }
 
 // fill resets the folder to the commit, keeps the setup's outputs, and copies the user's files.
-func (f *Folder) fill(ctx context.Context, r PrepareOptions, c setupState) error {
-	copies := r.Copies.without(r.Target.Tree)
+func (f *Folder) fill(ctx context.Context, opts PrepareOptions, c setupState) error {
+	copies := opts.Copies.without(opts.Target.Tree)
 	c.Copied = copies.paths()
-	r.Target.Keep = c.isOutput
-	r.Target.Exclude = slices.Clone(c.Copied)
+	opts.Target.Keep = c.isOutput
+	opts.Target.Exclude = slices.Clone(c.Copied)
 	for file := range c.Outputs {
 		if !c.isOutput(path.Dir(file)) {
-			r.Target.Exclude = append(r.Target.Exclude, file)
+			opts.Target.Exclude = append(opts.Target.Exclude, file)
 		}
 	}
-	if err := f.Reset(ctx, r.Target); err != nil {
+	if err := f.Reset(ctx, opts.Target); err != nil {
 		return err
 	}
 	if err := f.writeSetupState(c); err != nil {
@@ -103,8 +106,8 @@ func (f *Folder) removeSiblings() error {
 	parent := filepath.Dir(f.Dir)
 	entries, _ := os.ReadDir(parent) // a new folder has none
 	for _, entry := range entries {
-		if neighbour := filepath.Join(parent, entry.Name()); neighbour != f.Dir {
-			if err := checkout.RemoveAll(neighbour); err != nil {
+		if sibling := filepath.Join(parent, entry.Name()); sibling != f.Dir {
+			if err := checkout.RemoveAll(sibling); err != nil {
 				return err
 			}
 		}
@@ -133,8 +136,8 @@ func (f *Folder) listFiles(earlier map[string]stamp) (map[string]stamp, error) {
 
 // unchanged reports whether files are as they were when they were stamped.
 func (f *Folder) unchanged(files map[string]stamp) bool {
-	for file, was := range files {
-		if !was.matches(f.onDisk(file)) {
+	for file, recorded := range files {
+		if !recorded.matches(f.onDisk(file)) {
 			return false
 		}
 	}

@@ -5,12 +5,13 @@ import (
 	"os"
 )
 
-// A stamp tells whether a file has been touched. That of a folder has only its type, since files come and go in it.
+// A stamp is the part of a file's stat that shows whether it was modified. A folder's stamp has only its type, because
+// files may be added to it.
 type stamp struct {
 	Mode     fs.FileMode `json:"m,omitempty"`
 	Size     int64       `json:"s,omitempty"`
 	Modified int64       `json:"t,omitempty"`
-	// Changed is the time that no program can set back. It is zero where it cannot be relied on.
+	// Changed is the ctime, which no program can set back. It is zero where it is unreliable.
 	Changed int64 `json:"c,omitempty"`
 }
 

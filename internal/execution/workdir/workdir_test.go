@@ -36,9 +36,9 @@ func TestAPoolKeepsFewFoldersAndAllUnsavedWork(t *testing.T) {
 			t.Fatalf("it has %q, want %q", got, names)
 		}
 	}
-	lent := acquire()
-	testbed.Must(t, lent.MarkUnsaved("a run"))
-	lent.Release()
+	unsaved := acquire()
+	testbed.Must(t, unsaved.MarkUnsaved("a run"))
+	unsaved.Release()
 	for _, f := range []*Folder{acquire(), acquire(), acquire()} {
 		f.Release()
 	}
@@ -51,10 +51,10 @@ func TestAPoolKeepsFewFoldersAndAllUnsavedWork(t *testing.T) {
 	want("work-1 work-2")
 	busy.Release()
 
-	if other, err := pool.Reopen(t.Context(), lent.Path, "another run"); other != nil || err != nil {
+	if other, err := pool.Reopen(t.Context(), unsaved.Path, "another run"); other != nil || err != nil {
 		t.Fatal("a folder was given to a run that did not have it", err)
 	}
-	again, err := pool.Reopen(t.Context(), lent.Path, "a run")
+	again, err := pool.Reopen(t.Context(), unsaved.Path, "a run")
 	testbed.Must(t, err)
 	testbed.Must(t, again.MarkSaved())
 	again.Release()

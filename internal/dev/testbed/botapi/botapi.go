@@ -19,7 +19,7 @@ import (
 	"control-mision/internal/dev/testbed"
 )
 
-// Token is the only one that the server takes.
+// Token is the only bot token that the server accepts.
 const (
 	Token = "42:not-a-real-secret"
 	botID = 42
@@ -80,14 +80,14 @@ func (s *Server) Deliver(u models.Update) models.Update {
 	return u
 }
 
-// Private is what a user writes to the bot alone.
+// Private builds a message that a user sends to the bot in a private chat.
 func Private(user int64, text string) *models.Message {
 	return &models.Message{
 		Date: 1, From: &models.User{ID: user}, Chat: models.Chat{ID: user, Type: models.ChatTypePrivate}, Text: text,
 	}
 }
 
-// Say writes to the bot.
+// Say sends a user's message to the bot.
 func (s *Server) Say(user int64, text string) models.Update {
 	return s.Deliver(models.Update{Message: Private(user, text)})
 }
@@ -179,7 +179,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// poll forgets the updates before the offset, and waits for others.
+// poll serves getUpdates: it drops the updates before the offset, and waits for newer ones.
 func (s *Server) poll(w http.ResponseWriter, r *http.Request) {
 	offset, _ := strconv.ParseInt(r.FormValue("offset"), 10, 64)
 	if timeout, _ := strconv.Atoi(r.FormValue("timeout")); timeout < 1 {

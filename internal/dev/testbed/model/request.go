@@ -63,7 +63,7 @@ type messagePart struct {
 	FunctionResponse       *struct{ Response json.RawMessage }
 }
 
-// messageParts is a list of them, one alone, or a bare text.
+// messageParts decodes from a list of parts, from one part, or from a string.
 type messageParts []messagePart
 
 func (ps *messageParts) UnmarshalJSON(data []byte) error {

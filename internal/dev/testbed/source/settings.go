@@ -22,8 +22,8 @@ type Setting struct {
 // AnyName stands in a path for a key that the user names, such as a person.
 const AnyName = "NAME"
 
-// Settings finds the config's keys, each before those under it. It tries every word that the
-// package knows at every level, so a key counts only where the reader really takes it.
+// Settings finds the config's keys, parents first. It gives the config parser every word that the package knows, at
+// every level, and so lists only keys that the parser really reads.
 func Settings(configPackage *Package) []Setting {
 	return settingsUnder(nil, configPackage.terms())
 }
@@ -42,7 +42,7 @@ func settingsUnder(parent []string, terms map[string][]string) (found []Setting)
 			continue
 		}
 		under := settingsUnder(path, terms)
-		// A key that is known only to be refused, as a secret is, meets one objection whatever its value.
+		// Leave out a key that is always refused, such as a secret: it gives the same error for any value.
 		if len(under) > 0 || errorFor(path, invalidValue) != errorFor(path, "x") {
 			aliases := slices.DeleteFunc(slices.Clone(terms[name]), func(alias string) bool { return !isAlias(path, alias) })
 			found = append(append(found, Setting{path, aliases}), under...)
@@ -54,7 +54,7 @@ func settingsUnder(parent []string, terms map[string][]string) (found []Setting)
 // invalidValue is a value that no key takes.
 const invalidValue = "[[a, b], [c, d]]"
 
-// probe reads a config with a line for each key of a path, in which the last, and any others beside it, have a value.
+// probe parses a config in which the key at a path, and any sibling keys, have a value. It returns the diagnostics.
 func probe(path []string, value string, beside ...string) document.Diagnostics {
 	var text strings.Builder
 	last := len(path) - 1
@@ -71,14 +71,14 @@ func probe(path []string, value string, beside ...string) document.Diagnostics {
 	return problems
 }
 
-// errorFor is what the reader says against a key's value. It has none for a key that it does not read.
+// errorFor returns the parser's error for a key with a value. It returns "" for a key that the parser does not read.
 func errorFor(path []string, value string) string {
 	key := path[len(path)-1]
 	if key != AnyName && slices.Contains(path[:len(path)-1], key) {
-		return "" // the objection would be to the outer key of that name
+		return "" // the error would be to the outer key of that name
 	}
 	if key == AnyName {
-		// A name of its own tells it from one above, as in repos.NAME.checks.NAME.
+		// Make the name unique, as a path may have two: repos.NAME.checks.NAME.
 		key = fmt.Sprint(AnyName, len(path))
 		path = append(slices.Clone(path[:len(path)-1]), key)
 	}
@@ -90,7 +90,7 @@ func errorFor(path []string, value string) string {
 	return ""
 }
 
-// isAlias reports whether the reader takes a word for the last key of a path.
+// isAlias reports whether the parser takes a word as another spelling of a path's last key.
 func isAlias(path []string, word string) bool {
 	return slices.ContainsFunc(probe(path, invalidValue, word), func(d document.Diagnostic) bool {
 		return d.Code == "duplicate-key"
