@@ -313,7 +313,7 @@ func (c *Control) merged(
 		work, err = code.Tip(ctx, m.ID.Branch(), true)
 	}
 	if err == nil && work != "" {
-		merged, err = code.Absorbed(ctx, tip, work)
+		merged, err = code.HasMerged(ctx, tip, work)
 		if err == nil && !merged {
 			c.Unmerged.Store(string(tip)+m.Work, true)
 		}

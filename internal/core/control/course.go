@@ -66,7 +66,7 @@ func (s *Survey) changes(ctx context.Context) (changes, open []metrics.Change, e
 
 // extend brings a course to the survey's commit, and says how much it had to read.
 func (s *Survey) extend(ctx context.Context, c *course) (read int, _ error) {
-	waist, after := s.ws.Waist(ctx, c.head, s.Head.Commit)
+	waist, after := s.ws.CommonDominator(ctx, c.head, s.Head.Commit)
 	if waist == "" || slices.ContainsFunc(c.renames, func(commit gitrepo.ID) bool { return after[commit] }) {
 		*c, waist = course{}, ""
 	}

@@ -125,7 +125,7 @@ func (c *Control) checkWatches(s *Survey) Checkup {
 	text, err := os.ReadFile("/proc/sys/fs/inotify/max_user_watches")
 	limit, _ := strconv.Atoi(strings.TrimSpace(string(text)))
 	switch {
-	case c.ws.Remote():
+	case c.ws.OnNetworkDrive():
 		return Checkup{"watches", Ailing, "the workspace is on a network drive, so the daemon polls",
 			"a local disk answers saves sooner"}
 	case err != nil:

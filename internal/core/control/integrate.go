@@ -147,7 +147,7 @@ func (c *Control) checkOut(ctx context.Context, s *Survey, l link, target gitrep
 		case isMission(change.Path) && !isStaged && (s.byID[id] == nil || !s.byID[id].Invalid()):
 			return gitrepo.ErrMoved // it was saved a moment ago, and the next try commits it
 		case isMission(change.Path) && !isStaged:
-			if err := stale.LeaveBehind(c.ws, change); err != nil {
+			if err := stale.RecordEditBase(c.ws, change); err != nil {
 				return err
 			}
 		default:
@@ -158,9 +158,9 @@ func (c *Control) checkOut(ctx context.Context, s *Survey, l link, target gitrep
 		}
 	}
 	if ordinary {
-		return c.ws.Forward(ctx, s.Head, target, seen)
+		return c.ws.FastForward(ctx, s.Head, target, seen)
 	}
-	err = c.ws.ForwardByGit(ctx, s.Head, target)
+	err = c.ws.FastForwardWithGit(ctx, s.Head, target)
 	if fault, _ := Explain(err); err != nil && fault == Failed {
 		return &SyncError{fmt.Sprintf("cannot bring in %s: %s", l, document.Shorten(err.Error(), 400)),
 			"commit or stash your changes to those files; they are untouched"}

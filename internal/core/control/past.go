@@ -131,11 +131,11 @@ func (s *Survey) useTrail(ctx context.Context) error {
 		return nil
 	}
 	s.ws.Prepare()
-	trail, commits := &history.Trail{}, 0
+	trail, commits := &history.PathIndex{}, 0
 	if s.ws.ReadCache(trailCache, trailKey, trail.Pack) != nil {
-		trail = &history.Trail{}
+		trail = &history.PathIndex{}
 	}
-	err := s.history.Use(ctx, trail, s.Head.Commit, func(read int) {
+	err := s.history.UsePathIndex(ctx, trail, s.Head.Commit, func(read int) {
 		commits = read
 		s.ws.ReportProgress("reading the history", read)
 	})

@@ -83,7 +83,7 @@ func (s *saver) fetchCommits(ctx context.Context) (head gitrepo.ID, sides []tip,
 // containSecrets reports whether any new commit has a secret in its message, or a file that must never be committed.
 func (s *saver) containSecrets(ctx context.Context, tips []string) (bool, error) {
 	commits := strings.Join(tips, "\n") + "\n^" + string(s.layout.Commit) + "\n"
-	messages, err := s.agentRepo.Feed(ctx, commits, "rev-list", "--no-commit-header", "--format=%B", "--stdin")
+	messages, err := s.agentRepo.RunWithInput(ctx, commits, "rev-list", "--no-commit-header", "--format=%B", "--stdin")
 	if err != nil || secret.Mask(messages) != messages {
 		return true, err
 	}
@@ -91,7 +91,7 @@ func (s *saver) containSecrets(ctx context.Context, tips []string) (bool, error)
 		return false, nil
 	}
 	input := commits + "--\n" + strings.Join(s.options.Secrets, "\n") + "\n"
-	found, err := s.agentRepo.Feed(ctx, input, "--literal-pathspecs", "rev-list", "--max-count=1",
+	found, err := s.agentRepo.RunWithInput(ctx, input, "--literal-pathspecs", "rev-list", "--max-count=1",
 		"--full-history", "--stdin")
 	return found != "", err
 }
@@ -112,7 +112,7 @@ func (s *saver) sideTips(ctx context.Context) ([]tip, error) {
 		input.WriteString(string(t.commit) + "\n")
 	}
 	// Leave out commits that were fetched, or were there from the start.
-	listed, err := s.agentRepo.Feed(ctx, input.String(), "rev-list", "--stdin", "--not", "--remotes",
+	listed, err := s.agentRepo.RunWithInput(ctx, input.String(), "rev-list", "--stdin", "--not", "--remotes",
 		string(s.layout.Commit))
 	made := map[gitrepo.ID]bool{}
 	for commit := range strings.FieldsSeq(listed) {

@@ -125,6 +125,7 @@ func (s *saver) commit(ctx context.Context, parent, tree gitrepo.ID) (gitrepo.ID
 	if err != nil || before == tree {
 		return parent, err
 	}
-	commit, err := s.git(s.layout).Feed(ctx, s.options.Message+"\n", "commit-tree", "-p", string(parent), string(tree))
+	commit, err := s.git(s.layout).RunWithInput(ctx, s.options.Message+"\n", "commit-tree", "-p",
+		string(parent), string(tree))
 	return gitrepo.ID(commit), err
 }

@@ -90,7 +90,8 @@ func (s *saver) apply(ctx context.Context, changes *indexChanges) error {
 			continue
 		}
 		input := strings.Join(step.records, "\x00") + "\x00"
-		if _, err := s.git(s.layout).Feed(ctx, input, append([]string{"update-index", "-z"}, step.flags...)...); err != nil {
+		if _, err := s.git(s.layout).RunWithInput(ctx, input,
+			append([]string{"update-index", "-z"}, step.flags...)...); err != nil {
 			return err
 		}
 	}

@@ -87,7 +87,7 @@ func environment(named []string) []string {
 	return slices.DeleteFunc(runner.Inherited(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		if slices.Contains(named, name) {
-			secret.HoldHandedOver([]string{entry})
+			secret.AddVariables([]string{entry})
 			return false
 		}
 		return looksSecret(strings.ToUpper(name))

@@ -52,7 +52,7 @@ func (p *Prover) copiedFiles(ctx context.Context) (workdir.Copies, error) {
 	}
 	for _, file := range copies {
 		if len(file.Data) <= maxSettingsFile {
-			secret.HoldFile(file.Data)
+			secret.AddFile(file.Data)
 		}
 	}
 	p.copies, p.copiesLoaded = copies, true

@@ -66,7 +66,7 @@ var everyProgram = []string{
 // environment is all that a partner's process sees: what every program needs, its own variables, and the job's.
 func environment(job Job, own ...string) []string {
 	handedOver := variables(slices.Concat(own, job.Partner.Env))
-	secret.HoldHandedOver(handedOver)
+	secret.AddVariables(handedOver)
 	var names []string
 	for _, entry := range handedOver {
 		name, _, _ := strings.Cut(entry, "=")

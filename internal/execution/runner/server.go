@@ -32,7 +32,7 @@ func newServer(p *partner.Partner, model string) (server, error) {
 		// The name is not quoted back, as it may be the key itself.
 		return s, s.fail(Auth, `the variable that "api_key_env" names is not set`)
 	}
-	secret.HoldHandedOver([]string{"API_KEY=" + s.key})
+	secret.AddVariables([]string{"API_KEY=" + s.key})
 	return s, nil
 }
 

@@ -181,7 +181,7 @@ func (d *Daemon) watch() *watcher {
 	switch {
 	case d.Poll:
 		w.fallBackToPolling("it was asked for", nil)
-	case ws.Remote():
+	case ws.OnNetworkDrive():
 		w.fallBackToPolling("the workspace is on a network drive", nil)
 	case runtime.GOOS != "linux" && runtime.GOOS != "windows":
 		w.fallBackToPolling("this system would need an open descriptor for every file", nil)

@@ -121,7 +121,7 @@ func (a *attempt) ask(topic, text string) error {
 func (a *attempt) checkBranch(ctx context.Context) error {
 	branch := a.Task.Mission.Branch()
 	if !a.hasBranch {
-		other, err := a.code.BranchInTheWay(ctx, branch, a.code.Upstream)
+		other, err := a.code.ConflictingBranch(ctx, branch, a.code.Upstream)
 		if err != nil || other == "" {
 			return err
 		}

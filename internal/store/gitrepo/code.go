@@ -55,9 +55,9 @@ func (r *Repo) symbolicRef(name string) string {
 	return target
 }
 
-// BranchInTheWay names a branch that keeps another from being made, as "a" does "a/b" and "a/b" does "a".
+// ConflictingBranch names a branch that keeps another from being made, as "a" does "a/b" and "a/b" does "a".
 // It asks a remote too, if it is given one that answers.
-func (r *Repo) BranchInTheWay(ctx context.Context, branch string, remote *Remote) (string, error) {
+func (r *Repo) ConflictingBranch(ctx context.Context, branch string, remote *Remote) (string, error) {
 	top, _, _ := strings.Cut(branch, "/")
 	refs, err := r.git("for-each-ref", "--format=%(refname)", branchPrefix+top)
 	if remote != nil {
@@ -142,8 +142,8 @@ func (r *Repo) ReadNote(ref string) (Note, error) {
 	return Note{id, ID(parent), text}, err
 }
 
-// Absorbed reports whether a branch has some work: by a merge, or by a squash or a rebase that made the same change.
-func (r *Repo) Absorbed(ctx context.Context, tip, work ID) (bool, error) {
+// HasMerged reports whether a branch has some work: by a merge, or by a squash or a rebase that made the same change.
+func (r *Repo) HasMerged(ctx context.Context, tip, work ID) (bool, error) {
 	base, err := r.MergeBase(tip, work)
 	if err != nil || base == work || base == tip || base == "" {
 		return base == work, err

@@ -9,10 +9,10 @@ import (
 	"strconv"
 )
 
-// Forward moves the branch that is checked out to a commit that descends from
+// FastForward moves the branch that is checked out to a commit that descends from
 // it, with the same care as Commit. Seen is as in a Batch: the working files
 // that it does not name are not touched. The caller holds Lock.
-func (r *Repo) Forward(ctx context.Context, head Head, to ID, seen map[string][]byte) error {
+func (r *Repo) FastForward(ctx context.Context, head Head, to ID, seen map[string][]byte) error {
 	changes, err := r.Diff(head.Commit, to, "")
 	if err != nil {
 		return err
@@ -39,8 +39,8 @@ func (r *Repo) Forward(ctx context.Context, head Head, to ID, seen map[string][]
 	return l.run(ctx)
 }
 
-// ForwardByGit is Forward for any kind of change, links and submodules included. git refuses to overwrite an edit.
-func (r *Repo) ForwardByGit(ctx context.Context, head Head, to ID) error {
+// FastForwardWithGit is Forward for any kind of change, links and submodules included. git refuses to overwrite an edit.
+func (r *Repo) FastForwardWithGit(ctx context.Context, head Head, to ID) error {
 	r.unreserve()
 	if now, err := r.Head(); err != nil || now != head {
 		return errors.Join(err, ErrMoved)

@@ -55,10 +55,10 @@ func (r *Repo) LogAll(ctx context.Context, from ID, paths ...string) iter.Seq2[R
 		append([]string{"--raw", "-c", "--no-abbrev", "--full-history", "--sparse", string(from), "--"}, paths...))
 }
 
-// Waist finds the newest commit through which all the history of two others passes, and the commits of either that come after it.
+// CommonDominator finds the newest commit through which all the history of two others passes, and the commits of either that come after it.
 // The log of each is then that of Since(waist, it), and goes on as the waist's. So what was worked out from the one's log can be
 // brought to the other's, across merges and rewrites. The waist is empty if there is none.
-func (r *Repo) Waist(ctx context.Context, old, commit ID) (waist ID, after map[ID]bool) {
+func (r *Repo) CommonDominator(ctx context.Context, old, commit ID) (waist ID, after map[ID]bool) {
 	if old == "" || old == commit {
 		return old, nil
 	}

@@ -23,11 +23,11 @@ var unattended = []string{
 
 // Run returns git's output without the last line end.
 func (p Program) Run(ctx context.Context, args ...string) (string, error) {
-	return p.Feed(ctx, "", args...)
+	return p.RunWithInput(ctx, "", args...)
 }
 
-// Feed is Run with a text on standard input.
-func (p Program) Feed(ctx context.Context, input string, args ...string) (string, error) {
+// RunWithInput is Run with a text on standard input.
+func (p Program) RunWithInput(ctx context.Context, input string, args ...string) (string, error) {
 	var settings []string
 	for _, setting := range slices.Concat(unattended, p.Config) {
 		settings = append(settings, "-c", setting)

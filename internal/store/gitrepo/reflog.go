@@ -10,28 +10,28 @@ import (
 	"strings"
 )
 
-// A Move is one change of HEAD in this work tree. The first has no old commit.
-type Move struct {
+// A ReflogEntry is one change of HEAD in this work tree. The first has no old commit.
+type ReflogEntry struct {
 	Old, New ID
 	reason   string
 }
 
-// Moves are the last changes of HEAD, oldest first.
-type Moves []Move
+// Reflog are the last changes of HEAD, oldest first.
+type Reflog []ReflogEntry
 
 // maxMoves is how far back the reflog is read.
 const maxMoves = 1000
 
-// Moves reads git's reflog. It is empty where git keeps none, or keeps it in a reftable.
-func (r *Repo) Moves() Moves {
+// Reflog reads git's reflog. It is empty where git keeps none, or keeps it in a reftable.
+func (r *Repo) Reflog() Reflog {
 	data, _ := os.ReadFile(filepath.Join(r.gitDir, "logs", "HEAD"))
 	lines := bytes.Split(data, []byte("\n"))
-	var moves Moves
+	var moves Reflog
 	for _, line := range lines[max(len(lines)-maxMoves, 0):] {
 		about, reason, _ := strings.Cut(string(line), "\t")
 		ids := strings.SplitN(about, " ", 3)
 		if len(ids) == 3 && validID(ids[0]) && validID(ids[1]) {
-			move := Move{ID(ids[0]), ID(ids[1]), reason}
+			move := ReflogEntry{ID(ids[0]), ID(ids[1]), reason}
 			if strings.Trim(ids[0], "0") == "" {
 				move.Old = ""
 			}
@@ -42,7 +42,7 @@ func (r *Repo) Moves() Moves {
 }
 
 // Rebased lists the commits at which rebases began, newest first.
-func (moves Moves) Rebased() (commits []ID) {
+func (moves Reflog) Rebased() (commits []ID) {
 	for _, move := range slices.Backward(moves) {
 		if action, _, _ := strings.Cut(move.reason, ":"); strings.HasSuffix(action, "(start)") {
 			commits = append(commits, move.Old)
@@ -52,7 +52,7 @@ func (moves Moves) Rebased() (commits []ID) {
 }
 
 // commits reports whether the move made its commits, as opposed to bringing them from elsewhere.
-func (m Move) commits() bool {
+func (m ReflogEntry) commits() bool {
 	byGit := strings.HasPrefix(m.reason, "commit") || strings.HasPrefix(m.reason, "revert")
 	return byGit || strings.HasPrefix(m.reason, reasonPrefix) && m.reason != forwardReason
 }
@@ -64,7 +64,7 @@ const (
 )
 
 // MadeHere reports whether one of some moves made a commit in this work tree.
-func (r *Repo) MadeHere(moves Moves, commit ID) bool {
+func (r *Repo) MadeHere(moves Reflog, commit ID) bool {
 	for _, move := range slices.Backward(moves) {
 		for at := move.New; move.commits() && at != "" && at != move.Old; at = cmp.Or(r.parents(at)...) {
 			if at == commit {

@@ -43,8 +43,8 @@ func remote(file string) bool {
 	}, uint32(stat.Type))
 }
 
-// Remote reports whether the work tree is on a file system where other machines' changes raise no event.
-func (r *Repo) Remote() bool { return remote(r.Root) }
+// OnNetworkDrive reports whether the work tree is on a file system where other machines' changes raise no event.
+func (r *Repo) OnNetworkDrive() bool { return remote(r.Root) }
 
 // movers are the git commands that read or move HEAD and the index in several steps.
 var movers = []string{

@@ -159,8 +159,8 @@ func (r *Repo) Diff(from, to ID, under string) ([]Difference, error) {
 	return r.differences(from, to, under, &findings{})
 }
 
-// Losses is Diff without the files that are new, and does not enter the folders that are.
-func (r *Repo) Losses(from, to ID, under string) ([]Difference, error) {
+// DiffWithoutAdded is Diff without the files that are new, and does not enter the folders that are.
+func (r *Repo) DiffWithoutAdded(from, to ID, under string) ([]Difference, error) {
 	return r.differences(from, to, under, &findings{skipNew: true})
 }
 

@@ -100,7 +100,7 @@ func (h *History) Changed(ctx context.Context, from, to gitrepo.ID, visit func(p
 	defer func() { h.ahead = nil }()
 	h.parseAll(files)
 	for _, file := range files {
-		m, err := h.InForce(ctx, to, file.Path, file.After)
+		m, err := h.lastValidMission(ctx, to, file.Path, file.After)
 		if err != nil {
 			return err
 		}

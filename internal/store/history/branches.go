@@ -52,8 +52,8 @@ func (h *History) versionAt(rev gitrepo.Revision, path string) (Version, error) 
 	return v, err
 }
 
-// An Index gives the versions of many files in a folder from one walk of the history.
-type Index struct {
+// A VersionIndex gives the versions of many files in a folder from one walk of the history.
+type VersionIndex struct {
 	history *History
 	commits gitrepo.ID
 	dir     string
@@ -61,13 +61,13 @@ type Index struct {
 	byPath map[string][]gitrepo.Revision
 }
 
-// NewIndex reads nothing yet.
-func (h *History) NewIndex(commits gitrepo.ID, dir string) *Index {
-	return &Index{history: h, commits: commits, dir: dir}
+// NewVersionIndex reads nothing yet.
+func (h *History) NewVersionIndex(commits gitrepo.ID, dir string) *VersionIndex {
+	return &VersionIndex{history: h, commits: commits, dir: dir}
 }
 
 // Versions is AllVersions without the merges that took one side's version as it was.
-func (x *Index) Versions(ctx context.Context, path string) iter.Seq2[Version, error] {
+func (x *VersionIndex) Versions(ctx context.Context, path string) iter.Seq2[Version, error] {
 	log := func(yield func(gitrepo.Revision, error) bool) {
 		if err := x.read(ctx); err != nil {
 			yield(gitrepo.Revision{}, err)
@@ -82,7 +82,7 @@ func (x *Index) Versions(ctx context.Context, path string) iter.Seq2[Version, er
 	return x.history.versionsIn(log, path)
 }
 
-func (x *Index) read(ctx context.Context) error {
+func (x *VersionIndex) read(ctx context.Context) error {
 	if x.byPath != nil {
 		return nil
 	}

@@ -112,7 +112,7 @@ func (h *History) movesAt(ctx context.Context, rev gitrepo.Revision, path string
 	if len(files) == 1 && len(rev.Parents) == 1 && (files[0].Before[0] == "" || files[0].After == "") {
 		diff := h.repo.Diff
 		if files[0].Before[0] == "" { // an import adds thousands
-			diff = h.repo.Losses
+			diff = h.repo.DiffWithoutAdded
 		}
 		changes, err := diff(rev.Parents[0], rev.ID, workspace.MissionsDir)
 		if err != nil {
@@ -153,7 +153,7 @@ func (h *History) moves(
 		for i, blob := range file.Before {
 			var before *mission.Mission
 			if blob != "" && i < len(rev.Parents) {
-				before, err = h.InForce(ctx, rev.Parents[i], file.Path, blob)
+				before, err = h.lastValidMission(ctx, rev.Parents[i], file.Path, blob)
 				if err != nil {
 					return nil, err
 				}

@@ -93,7 +93,7 @@ func (u *Usage) shared(ctx context.Context, repo *gitrepo.Repo, head gitrepo.ID)
 	if err == nil && grown {
 		return u.head, u.commits
 	}
-	base, after := repo.Waist(ctx, u.head, head)
+	base, after := repo.CommonDominator(ctx, u.head, head)
 	if base == "" {
 		return "", nil
 	}

@@ -13,9 +13,9 @@ import (
 	"control-mision/internal/store/workspace"
 )
 
-// A Trail says in which stretches of a history each mission changed, so that git need walk no other.
+// A PathIndex says in which stretches of a history each mission changed, so that git need walk no other.
 // It has those in which any did, oldest first, in records of a fixed size, which need no decoding.
-type Trail struct {
+type PathIndex struct {
 	head gitrepo.ID
 	// tops has the newest commit of each. marks has, in their order, a folder's mark and a stretch's number.
 	tops, marks string
@@ -38,17 +38,17 @@ func mark(folder string) string {
 	return string(binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE([]byte(folder))))
 }
 
-func (t *Trail) size() int { return len(t.tops) / max(len(t.head), 1) }
+func (t *PathIndex) size() int { return len(t.tops) / max(len(t.head), 1) }
 
-func (t *Trail) top(n int) gitrepo.ID { return gitrepo.ID(t.tops[n*len(t.head):][:len(t.head)]) }
+func (t *PathIndex) top(n int) gitrepo.ID { return gitrepo.ID(t.tops[n*len(t.head):][:len(t.head)]) }
 
 // numberAt reads the record at an offset of marks.
-func (t *Trail) numberAt(at int) int {
+func (t *PathIndex) numberAt(at int) int {
 	return int(binary.BigEndian.Uint32([]byte(t.marks[at+markSize : at+recordSize])))
 }
 
 // Pack is for the cache.
-func (t *Trail) Pack(p *codec.Codec) {
+func (t *PathIndex) Pack(p *codec.Codec) {
 	codec.String(p, &t.head)
 	codec.String(p, &t.tops)
 	codec.String(p, &t.marks)
@@ -58,10 +58,10 @@ func (t *Trail) Pack(p *codec.Codec) {
 	})
 }
 
-// Use brings a trail to a commit, and has the logs of one mission from that commit go by it. It tells of each commit that it reads.
-func (h *History) Use(ctx context.Context, t *Trail, head gitrepo.ID, tell func(read int)) error {
+// UsePathIndex brings a trail to a commit, and has the logs of one mission from that commit go by it. It tells of each commit that it reads.
+func (h *History) UsePathIndex(ctx context.Context, t *PathIndex, head gitrepo.ID, tell func(read int)) error {
 	if t.head != head {
-		waist, after := h.repo.Waist(ctx, t.head, head)
+		waist, after := h.repo.CommonDominator(ctx, t.head, head)
 		newer, err := h.stretches(ctx, waist, head, tell)
 		if err != nil {
 			return err
@@ -73,7 +73,7 @@ func (h *History) Use(ctx context.Context, t *Trail, head gitrepo.ID, tell func(
 	return nil
 }
 
-func (t *Trail) drop(newest func(top gitrepo.ID) bool) {
+func (t *PathIndex) drop(newest func(top gitrepo.ID) bool) {
 	n := t.size()
 	for n > 0 && newest(t.top(n-1)) {
 		n--
@@ -84,7 +84,7 @@ func (t *Trail) drop(newest func(top gitrepo.ID) bool) {
 	t.tops, t.spans = t.tops[:n*len(t.head)], slices.DeleteFunc(t.spans, func(s stretch) bool { return newest(s.top) })
 }
 
-func (t *Trail) add(head gitrepo.ID, stretches []stretch) {
+func (t *PathIndex) add(head gitrepo.ID, stretches []stretch) {
 	var tops, marks []byte
 	for i, s := range stretches {
 		for at := 0; at < len(s.folders); at += markSize {
@@ -175,7 +175,7 @@ func (h *History) folderLog(
 }
 
 // of lists the stretches in which a folder changed, newest first, if the trail knows.
-func (t *Trail) of(from, child gitrepo.ID, folder string) (found []stretch, ok bool) {
+func (t *PathIndex) of(from, child gitrepo.ID, folder string) (found []stretch, ok bool) {
 	if t == nil {
 		return nil, false
 	}

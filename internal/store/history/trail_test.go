@@ -23,7 +23,7 @@ func TestALogByTheTrailIsTheLogByGit(t *testing.T) {
 	defer repo.Close()
 	one := func(of ...string) string { return of[random.IntN(len(of))] }
 	folders := []string{"a", "b", "g/a"}
-	on, other, trail, spans, moves := "main", "side", &Trail{}, 0, 0
+	on, other, trail, spans, moves := "main", "side", &PathIndex{}, 0, 0
 	for n := range 70 {
 		folder := workspace.MissionsDir + "/" + one(folders...)
 		switch action := random.IntN(12); action {
@@ -56,9 +56,9 @@ func TestALogByTheTrailIsTheLogByGit(t *testing.T) {
 			document.Calendar{})
 		saved := &codec.Codec{}
 		trail.Pack(saved)
-		trail = &Trail{}
+		trail = &PathIndex{}
 		trail.Pack(codec.NewDecoder(string(saved.Bytes())))
-		testbed.Must(t, quick.Use(t.Context(), trail, head, func(int) {}))
+		testbed.Must(t, quick.UsePathIndex(t.Context(), trail, head, func(int) {}))
 		if len(trail.spans) > 0 {
 			spans++
 		}

@@ -20,7 +20,7 @@ type History struct {
 	parsed map[version]*mission.File
 	size   int
 	// trail may be nil.
-	trail *Trail
+	trail *PathIndex
 	// ahead has the versions that a walk of all missions is about to meet. An invalid one is empty.
 	ahead map[version]codec.Encoded[mission.Mission]
 }
@@ -69,8 +69,8 @@ func (h *History) Mission(path string, blob gitrepo.ID) (*mission.Mission, error
 	return f.Mission, nil
 }
 
-// InForce is LastValid for those who need no text.
-func (h *History) InForce(
+// lastValidMission is LastValid for those who need no text.
+func (h *History) lastValidMission(
 	ctx context.Context, commit gitrepo.ID, path string, blob gitrepo.ID,
 ) (*mission.Mission, error) {
 	if m, err := h.Mission(path, blob); m != nil || err != nil {
@@ -101,8 +101,8 @@ func (v Version) ByHand() bool {
 // maxVersions bounds a walk for one version.
 const maxVersions = 5000
 
-// Versions yields a file's valid versions from a commit back to its creation.
-func (h *History) Versions(ctx context.Context, from gitrepo.ID, path string) iter.Seq2[Version, error] {
+// versions yields a file's valid versions from a commit back to its creation.
+func (h *History) versions(ctx context.Context, from gitrepo.ID, path string) iter.Seq2[Version, error] {
 	return func(yield func(Version, error) bool) {
 		seen := 0
 		for rev, err := range h.repo.Log(ctx, from, path) {
@@ -128,7 +128,7 @@ func (h *History) LastValid(
 	if f, err := h.File(path, blob); f != nil || err != nil || blob == "" {
 		return f, err
 	}
-	for v, err := range h.Versions(ctx, commit, path) {
+	for v, err := range h.versions(ctx, commit, path) {
 		return v.File, err
 	}
 	return nil, nil
@@ -138,7 +138,7 @@ func (h *History) LastValid(
 func (h *History) Before(
 	ctx context.Context, from gitrepo.ID, path string, m *mission.Mission,
 ) (*mission.Mission, error) {
-	for v, err := range h.Versions(ctx, from, path) {
+	for v, err := range h.versions(ctx, from, path) {
 		if err != nil {
 			return nil, err
 		}

@@ -31,17 +31,17 @@ func hold(values []string) {
 	held.values = slices.Compact(slices.Sorted(slices.Values(append(held.values, values...))))
 }
 
-// HoldHandedOver adds variables, as NAME=value, that the user named for a program. They count as secrets whatever
+// AddVariables adds variables, as NAME=value, that the user named for a program. They count as secrets whatever
 // they are called, unless they are plainly settings.
-func HoldHandedOver(entries []string) {
+func AddVariables(entries []string) {
 	for _, entry := range entries {
 		name, value, _ := strings.Cut(entry, "=")
 		hold(secretsIn(name, value, true))
 	}
 }
 
-// HoldFile adds the secrets of a file of settings, such as a .env or an .npmrc.
-func HoldFile(data []byte) {
+// AddFile adds the secrets of a file of settings, such as a .env or an .npmrc.
+func AddFile(data []byte) {
 	for _, match := range assignment().FindAllSubmatch(data, -1) {
 		hold(secretsIn(string(match[1]), string(match[2])+string(match[3])+string(match[4]), false))
 	}

@@ -22,9 +22,9 @@ func TestWhatIsMasked(t *testing.T) {
 	} {
 		t.Setenv(name, value)
 	}
-	HoldHandedOver([]string{"LICENCE=made-up-licence", "NODE_ENV=development",
+	AddVariables([]string{"LICENCE=made-up-licence", "NODE_ENV=development",
 		"HOOK=https://hooks.example.com/services/made-up-hook-path-1"})
-	HoldFile(
+	AddFile(
 		[]byte(
 			"# settings\nexport STRIPE_SECRET='made up phrase'\nCOLOUR=turquoise\n//npm.example.com/:_authToken=made-up-npm\n"))
 	tokens, err := trust.TokensDir()

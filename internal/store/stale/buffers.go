@@ -43,9 +43,9 @@ func behindPath(ws *workspace.Workspace, id mission.ID, committed gitrepo.ID) st
 	return filepath.Join(bufferDir(ws), fmt.Sprintf("%s-%s", committed, id))
 }
 
-// LeaveBehind notes that the branch moves on without an invalid mission file, which is never overwritten and must
+// RecordEditBase notes that the branch moves on without an invalid mission file, which is never overwritten and must
 // not hold up the others. The note says which version the file was edited from. Once mended, it is merged from that.
-func LeaveBehind(ws *workspace.Workspace, change gitrepo.Difference) error {
+func RecordEditBase(ws *workspace.Workspace, change gitrepo.Difference) error {
 	id, _ := workspace.MissionID(change.Path)
 	from := change.Before.ID
 	if earlier := leftAt(ws, id, from); earlier != "" {

@@ -146,7 +146,7 @@ func (f *Finder) since(ctx context.Context, start gitrepo.ID, file string) (iter
 		return f.history.AllVersions(ctx, commits, file), true
 	}
 	if f.indexes[start] == nil {
-		f.indexes[start] = f.history.NewIndex(commits, workspace.MissionsDir)
+		f.indexes[start] = f.history.NewVersionIndex(commits, workspace.MissionsDir)
 	}
 	return f.indexes[start].Versions(ctx, file), false
 }

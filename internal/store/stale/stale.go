@@ -18,18 +18,18 @@ type Finder struct {
 	history  *history.History
 	calendar document.Calendar
 	head     gitrepo.ID
-	moves    gitrepo.Moves
+	moves    gitrepo.Reflog
 	// walks counts the files whose history was read. Once they are many, indexes has that of
 	// them all, by the commit after which it starts.
 	walks   int
-	indexes map[gitrepo.ID]*history.Index
+	indexes map[gitrepo.ID]*history.VersionIndex
 }
 
 // NewFinder reads the work tree's recent past.
 func NewFinder(ws *workspace.Workspace, h *history.History, calendar document.Calendar, head gitrepo.ID) *Finder {
 	return &Finder{
 		ws: ws, history: h, calendar: calendar, head: head,
-		moves: ws.Moves(), indexes: map[gitrepo.ID]*history.Index{},
+		moves: ws.Reflog(), indexes: map[gitrepo.ID]*history.VersionIndex{},
 	}
 }
 

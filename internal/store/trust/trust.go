@@ -46,20 +46,20 @@ type record struct {
 	Removed map[string][]byte `json:"removed,omitempty"`
 }
 
-// Dir is mision's folder in the user's config folder.
-func Dir() (string, error) {
+// configDir is mision's folder in the user's config folder.
+func configDir() (string, error) {
 	dir, err := os.UserConfigDir()
 	return filepath.Join(dir, "mision"), err
 }
 
 // TokensDir has the token of each workspace's API and pages.
 func TokensDir() (string, error) {
-	dir, err := Dir()
+	dir, err := configDir()
 	return filepath.Join(dir, "tokens"), err
 }
 
 func recordPath(workspace string) (string, error) {
-	dir, err := Dir()
+	dir, err := configDir()
 	return filepath.Join(dir, "trust", fmt.Sprintf("%.12x.json", sha256.Sum256([]byte(workspace)))), err
 }
 

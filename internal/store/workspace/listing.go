@@ -62,7 +62,7 @@ type lister struct {
 
 func (w *Workspace) newLister(old []listing) *lister {
 	return &lister{
-		ws: w, prober: newProber(w), started: time.Now(), trusts: !w.Remote(), old: old, held: make([]bool, len(old)),
+		ws: w, prober: newProber(w), started: time.Now(), trusts: !w.OnNetworkDrive(), old: old, held: make([]bool, len(old)),
 	}
 }
 
