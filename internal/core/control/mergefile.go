@@ -6,6 +6,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/missionmerge"
 	"control-mision/internal/store/gitrepo"
 )
 
@@ -49,7 +50,7 @@ func (outcome *FileMerge) byMeaning(ctx context.Context, base, ours, theirs *mis
 	if ours == nil || theirs == nil {
 		return nil, nil
 	}
-	first, clashes, err := mission.Converge(base, ours, theirs)
+	first, clashes, err := missionmerge.Clones(base, ours, theirs)
 	if err != nil {
 		return nil, nil //nolint:nilerr // a merge by line is left
 	}
@@ -63,7 +64,7 @@ func (outcome *FileMerge) byMeaning(ctx context.Context, base, ours, theirs *mis
 	// The two sides of the markers differ only where the versions clash.
 	sides := [2]*mission.File{}
 	for i, side := range []*mission.File{ours, theirs} {
-		sides[i], err = first.With(mission.Favouring(first.Mission, side.Mission, clashes))
+		sides[i], err = first.With(missionmerge.Prefer(first.Mission, side.Mission, clashes))
 		if err != nil {
 			return nil, nil //nolint:nilerr // as above
 		}

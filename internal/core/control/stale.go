@@ -8,6 +8,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/missionmerge"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
 	"control-mision/internal/store/stale"
@@ -19,9 +20,9 @@ type staleSave struct {
 	// base is the commit whose version the editor had.
 	base    gitrepo.ID
 	merged  *mission.File
-	clashes []mission.Clash
+	clashes []missionmerge.Conflict
 	// kept is what the save lacked and the merge has. Overwritten is what others wrote where the save did too.
-	kept, overwritten []mission.Piece
+	kept, overwritten []missionmerge.Piece
 }
 
 const (
@@ -54,7 +55,7 @@ func (s *Survey) judgeSave(ctx context.Context, it *Item) error {
 	if verdict.Base == nil {
 		return nil
 	}
-	merged, clashes, err := mission.Merge(verdict.Base, saved, it.prev)
+	merged, clashes, err := missionmerge.StaleSave(verdict.Base, saved, it.prev)
 	if err != nil {
 		problem := fmt.Sprintf("the file was saved from an editor that had not reloaded since %s, and cannot be merged: %v",
 			verdict.Since.Short(), err)
@@ -66,8 +67,9 @@ func (s *Survey) judgeSave(ctx context.Context, it *Item) error {
 	it.Current = merged.Mission
 	it.stale = &staleSave{
 		base: verdict.Since, merged: merged, clashes: clashes,
-		kept:        saved.Content().Removes(merged.Content(), verdict.Base.Content()),
-		overwritten: mission.Dropped(verdict.Base, it.prev, merged),
+		kept: missionmerge.ContentOf(saved).Removes(missionmerge.ContentOf(merged),
+			missionmerge.ContentOf(verdict.Base)),
+		overwritten: missionmerge.Dropped(verdict.Base, it.prev, merged),
 	}
 	return nil
 }
@@ -80,16 +82,16 @@ func (s *Survey) explainSave(it *Item) string {
 			"merged, and what was written since was kept. To go back on purpose, reload\n"+
 			"the file and make only that change, or use \"git checkout COMMIT -- FILE\".", st.base.Short()))
 		if len(st.kept) > 0 {
-			paragraphs = append(paragraphs, "It kept "+mission.Describe(st.kept)+".")
+			paragraphs = append(paragraphs, "It kept "+missionmerge.Describe(st.kept)+".")
 		}
 		if len(st.clashes) > 0 {
-			paragraphs = append(paragraphs, "Both changed "+mission.ListClashes(st.clashes)+".")
+			paragraphs = append(paragraphs, "Both changed "+missionmerge.ListConflicts(st.clashes)+".")
 		}
 	}
 	if len(it.removed) > 0 {
 		paragraphs = append(paragraphs,
 			fmt.Sprintf("This save removed %s.\nIf that was not meant, this restores the file as it was before:\n"+
-				"git checkout %s -- %s", mission.Describe(it.removed), s.Head.Commit.Short(), shellWord(it.Path)))
+				"git checkout %s -- %s", missionmerge.Describe(it.removed), s.Head.Commit.Short(), shellWord(it.Path)))
 	}
 	return strings.Join(paragraphs, "\n\n")
 }
@@ -115,7 +117,7 @@ func (p *plan) recordStale(it *Item, typed []byte) error {
 	other, _ := document.Decode(it.prev.Data) // it was parsed
 	note := workspace.ConflictNote{
 		File:  it.Path,
-		What:  "A save from an editor that had not reloaded replaced " + mission.Describe(it.stale.overwritten) + ".",
+		What:  "A save from an editor that had not reloaded replaced " + missionmerge.Describe(it.stale.overwritten) + ".",
 		Sides: fmt.Sprintf("The version before the save is in the commit %s.", s.Head.Commit.Short()),
 		Other: other,
 	}.Change()

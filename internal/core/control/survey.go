@@ -7,6 +7,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/missionmerge"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
 	"control-mision/internal/store/stale"
@@ -56,7 +57,7 @@ type Item struct {
 	origin *workspace.Entry
 	stale  *staleSave
 	// removed is what the edit takes out, though its editor may not have shown it. It undoes if it does nothing else.
-	removed []mission.Piece
+	removed []missionmerge.Piece
 	undoes  bool
 }
 

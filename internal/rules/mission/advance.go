@@ -92,7 +92,7 @@ func (adv advancer) release(prev *Mission) {
 	}
 	adv.m.Status.stamp(adv.Now)
 	adv.m.Block = fresh
-	before := prev.index()
+	before := prev.SubtasksByID()
 	adv.cascade(Unblock, "The mission was unblocked.", func(s *Subtask) State {
 		if old := before[s.ID]; s.State == Blocked && old != nil && old.State == Blocked {
 			return adv.resumed(s)
@@ -146,7 +146,7 @@ func (adv advancer) assign() {
 	for i := range adv.m.Subtasks {
 		s := &adv.m.Subtasks[i]
 		s.Implicit = 0
-		if adv.m.State != Cancelled && adv.Rules.assign(adv.m, s, adv.load) {
+		if adv.m.State != Cancelled && adv.AssignDefaults(adv.m, s, adv.load) {
 			assigned, last = append(assigned, fmt.Sprintf("- %s: %s", s.ID, s.Assignee)), s
 		}
 	}
@@ -165,7 +165,7 @@ func (adv advancer) assign() {
 // derive is the table of states: the mission follows its subtasks.
 func (adv advancer) derive() {
 	for m := adv.m; ; {
-		open := m.openSubtasks()
+		open := m.OpenSubtasks()
 		blocked := m.Block != "" || m.Count(Blocked) > 0
 		closed := open == 0 && len(m.Subtasks) > 0 && !adv.Reshaping
 		var to State

@@ -59,7 +59,7 @@ func (b *Board) subtask(m *Mission, id SubtaskID) *Subtask {
 		return m.Subtask(id)
 	}
 	if b.subtasks[m] == nil {
-		b.subtasks[m] = m.index()
+		b.subtasks[m] = m.SubtasksByID()
 	}
 	return b.subtasks[m][id]
 }

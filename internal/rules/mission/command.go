@@ -100,11 +100,11 @@ func (mc *Machine) Reopen() error {
 func (mc *Machine) Set(sub SubtaskID, name, value string) error {
 	var err error
 	if sub == "" {
-		name, err = missionKeys.set(mc.m, name, value, mc.Config.Calendar)
+		name, err = KeyTable.set(mc.m, name, value, mc.Config.Calendar)
 	} else {
 		s := mc.m.Subtask(sub)
 		was := *s
-		name, err = subtaskKeys.set(s, name, value, mc.Config.Calendar)
+		name, err = SubtaskKeyTable.set(s, name, value, mc.Config.Calendar)
 		if err == nil {
 			err = mc.keepConfirmation(&was, s)
 		}
@@ -148,16 +148,16 @@ func (mc *Machine) Add(s Subtask) (SubtaskID, error) {
 		taken[mc.m.Subtasks[i].ID] = 0
 	}
 	if _, twice := taken[s.ID]; twice || s.ID != "" && !s.ID.Valid() {
-		return "", Refuse(fmt.Sprintf("use %q", newID(string(s.ID), taken)), "%s cannot be the id of a new subtask",
+		return "", Refuse(fmt.Sprintf("use %q", NewSubtaskID(string(s.ID), taken)), "%s cannot be the id of a new subtask",
 			document.Quote(string(s.ID)))
 	}
 	if s.ID == "" {
-		s.ID = newID(s.Name, taken)
+		s.ID = NewSubtaskID(s.Name, taken)
 	}
 	s.Status, s.Type, s.Description = Status{State: Pending}, agent.ParseWork(Clean(string(s.Type))), Clean(s.Description)
 	s.Assignee, _ = mc.Member(Clean(s.Assignee))
 	s.markDestructive()
-	mc.Rules.assign(mc.m, &s, mc.load)
+	mc.AssignDefaults(mc.m, &s, mc.load)
 	mc.m.Subtasks = append(mc.m.Subtasks, s)
 	mc.record(Step{
 		Transition: Transition{Subtask: s.ID, Event: Edit}, Actor: mc.Actor,
@@ -210,7 +210,7 @@ func (mc *Machine) Rework(text string) (SubtaskID, error) {
 		taken[mc.m.Subtasks[i].ID] = 0
 	}
 	return mc.Add(Subtask{
-		ID: newID(mc.Localize("id|rework"), taken), Name: mc.Localize("Requested changes"),
+		ID: NewSubtaskID(mc.Localize("id|rework"), taken), Name: mc.Localize("Requested changes"),
 		Description: text, Type: agent.Code,
 	})
 }

@@ -1,4 +1,4 @@
-package mission
+package mission_test
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/agent"
+	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/skill"
 )
 
@@ -38,7 +39,7 @@ func TestWhatTheCoordinatorDoesAboutClaimsAndBlocks(t *testing.T) {
 			m := file(t, c.text).Mission
 			env := testEnv(m)
 			env.Agents = withArchitect(env.Agents)
-			if got := describe(Advance(m, m, env)); got != c.want {
+			if got := describe(mission.Advance(m, m, env)); got != c.want {
 				t.Fatalf("got %q, want %q", got, c.want)
 			}
 		})
@@ -50,7 +51,7 @@ func TestOnlyAPersonRenewsTheRetries(t *testing.T) {
 		m := file(t, stuck+subs(held+", fallos: 3, intento: 3")).Mission
 		env := testEnv(m)
 		env.Actor = actor
-		mc := NewMachine(m, env)
+		mc := mission.NewMachine(m, env)
 		testbed.Must(t, mc.UnblockTask("a", ""))
 		if s := mc.Mission().Subtasks[0]; s.Failures != want || s.Attempt != 3 {
 			t.Errorf("after %s: %+v", actor, s)
@@ -86,7 +87,7 @@ func TestSchedulesAsPeopleTypeThem(t *testing.T) {
 		"0 18 * * 7": "10 18:00", "0 18 * * 6-7": "10 18:00",
 		"0 9 * *": "", "61 * * * *": "", "0 0 30 2 *": "", "@every 1h": "", "TZ=x": "", "los lunes": "",
 	} {
-		f, problems := Parse("m", []byte("---\nnombre: M\nrepetir: "+typed+"\n---\n"), document.Calendar{})
+		f, problems := mission.Parse("m", []byte("---\nnombre: M\nrepetir: "+typed+"\n---\n"), document.Calendar{})
 		if f == nil &&
 			(want != "" || problems.Errors()[0].Line != 3 || !strings.Contains(problems.Errors()[0].Message, "cron")) {
 			t.Errorf("%s: %v", typed, problems)
@@ -98,19 +99,8 @@ func TestSchedulesAsPeopleTypeThem(t *testing.T) {
 
 func TestCatchingUpIsBounded(t *testing.T) {
 	m := file(t, "repetir: '* * * * *'; creada_en: 1990-01-01").Mission
-	if periods, dropped := testRules().Periods(m, noon); len(periods) != MaxCatchUp || !dropped ||
-		!periods[MaxCatchUp-1].Equal(noon) {
+	if periods, dropped := testRules().Periods(m, noon); len(periods) != mission.MaxCatchUp || !dropped ||
+		!periods[mission.MaxCatchUp-1].Equal(noon) {
 		t.Fatal(periods, dropped)
-	}
-}
-
-func TestClonesAtDifferentPeriodsMergeWithNoClash(t *testing.T) {
-	at := func(day string) *File {
-		return file(t, filled+"estado: pendiente; repetir: diario; repetida_en: 2027-01-"+day+"T00:00:00Z")
-	}
-	for _, days := range [][2]string{{"03", "05"}, {"05", "03"}} {
-		if _, clashes, err := Converge(at("02"), at(days[0]), at(days[1])); err != nil || len(clashes) > 0 {
-			t.Fatal(clashes, err)
-		}
 	}
 }

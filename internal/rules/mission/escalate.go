@@ -19,8 +19,8 @@ const (
 	OwnFailure    BlockKind = "fallo"
 )
 
-// maxRounds caps a subtask's reassignments, and its consultations.
-const maxRounds = 2
+// MaxRounds caps a subtask's reassignments, and its consultations.
+const MaxRounds = 2
 
 // A Remedy is the coordinator's answer to a block.
 type Remedy struct {
@@ -39,8 +39,8 @@ func (r *Rules) Remedy(m *Mission, s *Subtask, load func() agent.Load) Remedy {
 	}
 	switch {
 	case s.BlockKind == OwnFailure && r.IsAgent(worker) && s.Type != "":
-		if len(s.Relieved) >= maxRounds {
-			return Remedy{Why: fmt.Sprintf("it was reassigned %d times already", maxRounds)}
+		if len(s.Relieved) >= MaxRounds {
+			return Remedy{Why: fmt.Sprintf("it was reassigned %d times already", MaxRounds)}
 		}
 		if a := others(append([]string{worker}, s.Relieved...)...).Route(s.Type, "", load(), r.team(m)...); a != nil {
 			return Remedy{Agent: a.Name}
@@ -52,7 +52,7 @@ func (r *Rules) Remedy(m *Mission, s *Subtask, load func() agent.Load) Remedy {
 			return Remedy{Why: "there is no other architect to consult"}
 		}
 		stem := "consulta-" + cmp.Or(document.Slug(string(s.ID), 100), "tarea")
-		for id, round := stem, 1; round <= maxRounds && len(m.Subtasks) < MaxSubtasks; id, round = fmt.Sprint(stem, "-",
+		for id, round := stem, 1; round <= MaxRounds && len(m.Subtasks) < MaxSubtasks; id, round = fmt.Sprint(stem, "-",
 			round+1), round+1 {
 			if m.Subtask(SubtaskID(id)) == nil {
 				return Remedy{Agent: a.Name, Consultation: SubtaskID(id)}

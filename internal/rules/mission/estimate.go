@@ -9,7 +9,7 @@ import (
 // Remaining is the least time that a mission still needs by its estimates: its longest chain of
 // dependencies, or the queue of its busiest assignee.
 func (m *Mission) Remaining(now time.Time) (longest time.Duration) {
-	byID, chains, queues := m.index(), map[SubtaskID]time.Duration{}, map[string]time.Duration{}
+	byID, chains, queues := m.SubtasksByID(), map[SubtaskID]time.Duration{}, map[string]time.Duration{}
 	left := func(s *Subtask) time.Duration {
 		d, _ := document.ParseDuration(s.Estimate)
 		if s.State == InProgress && !s.StartedAt.IsZero() {

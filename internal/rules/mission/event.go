@@ -32,7 +32,8 @@ type Transition struct {
 	From, To State
 }
 
-func transition(subtask SubtaskID, from, to State) Transition {
+// NewTransition names a change of state by its event. The subtask is empty for the mission itself.
+func NewTransition(subtask SubtaskID, from, to State) Transition {
 	event := Reopen
 	switch {
 	case to == Completed:
@@ -63,36 +64,36 @@ func Transitions(prev, cur *Mission) []Transition {
 		return []Transition{{Event: Delete, From: prev.State}}
 	}
 	var changes []Transition
-	before := counterparts(prev, cur)
+	before := MatchSubtasks(prev, cur)
 	for i := range cur.Subtasks {
 		s, from := &cur.Subtasks[i], Pending
 		if old := before[s.ID]; old != nil {
 			from = old.State
 		}
 		if from != s.State {
-			changes = append(changes, transition(s.ID, from, s.State))
+			changes = append(changes, NewTransition(s.ID, from, s.State))
 		}
 	}
 	if prev.State == cur.State {
 		return changes
 	}
-	own := transition("", prev.State, cur.State)
+	own := NewTransition("", prev.State, cur.State)
 	if own.Event == Complete || own.Event == Block {
 		return append(changes, own)
 	}
 	return append([]Transition{own}, changes...)
 }
 
-// counterparts maps the subtasks of cur to those of prev. One with no written
-// id changes its id with its name, so it is also known by its place.
-func counterparts(prev, cur *Mission) map[SubtaskID]*Subtask {
-	before := prev.index()
+// MatchSubtasks maps the ids of cur's subtasks to the same subtasks in prev. A subtask with no written id changes its
+// id when it is renamed, so it is also matched by its position.
+func MatchSubtasks(prev, cur *Mission) map[SubtaskID]*Subtask {
+	before := prev.SubtasksByID()
 	if prev == nil || len(prev.Subtasks) != len(cur.Subtasks) {
 		return before
 	}
 	for i := range cur.Subtasks {
 		old, s := &prev.Subtasks[i], &cur.Subtasks[i]
-		if before[s.ID] == nil && old.Implicit&implicitID != 0 && cur.Subtask(old.ID) == nil {
+		if before[s.ID] == nil && old.HasImplicitID() && cur.Subtask(old.ID) == nil {
 			before[s.ID] = old
 		}
 	}
@@ -104,7 +105,7 @@ func Reshaped(prev, cur *Mission) bool {
 	if prev == nil || len(prev.Subtasks) != len(cur.Subtasks) {
 		return prev != nil
 	}
-	before := prev.index()
+	before := prev.SubtasksByID()
 	for i := range cur.Subtasks {
 		if before[cur.Subtasks[i].ID] == nil {
 			return true
@@ -115,16 +116,16 @@ func Reshaped(prev, cur *Mission) bool {
 
 // Changed names what differs between two versions: keys, subtasks' ids, and "body".
 func Changed(prev, cur *Mission) (names []string) {
-	for i := range missionKeys.keys {
-		k := &missionKeys.keys[i]
-		if !k.same(prev, cur) && prev.Implicit&cur.Implicit&k.fallback == 0 {
+	for i := range KeyTable.Keys {
+		k := &KeyTable.Keys[i]
+		if !k.Same(prev, cur) && prev.Implicit&cur.Implicit&k.fallback == 0 {
 			names = append(names, k.Name)
 		}
 	}
-	before := prev.index()
+	before := prev.SubtasksByID()
 	for i := range cur.Subtasks {
 		s := &cur.Subtasks[i]
-		if old := before[s.ID]; old == nil || subtaskKeys.distance(old, s) > 0 {
+		if old := before[s.ID]; old == nil || SubtaskKeyTable.Distance(old, s) > 0 {
 			names = append(names, string(s.ID))
 		}
 		delete(before, s.ID)

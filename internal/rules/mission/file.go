@@ -44,7 +44,7 @@ func Parse(id ID, data []byte, calendar document.Calendar) (*File, document.Diag
 func read(id ID, data []byte, doc *document.Document, calendar document.Calendar) (*File, document.Diagnostics) {
 	r := &reader{calendar: calendar}
 	m := &Mission{ID: id, Body: doc.Body}
-	fields := missionKeys.read(r, doc.Root, m)
+	fields := KeyTable.read(r, doc.Root, m)
 	if m.Name == "" && !r.Diagnostics.Failed() {
 		r.Required(fields, "nombre", doc.Root)
 	}
@@ -61,11 +61,11 @@ func read(id ID, data []byte, doc *document.Document, calendar document.Calendar
 	return &File{Mission: m, Data: data, doc: doc, calendar: calendar, english: inEnglish(fields)}, r.Diagnostics
 }
 
-func (tb *table[T]) read(r *reader, n *document.Node, t *T) map[string]document.Field {
-	fields, _ := r.Fields(n, tb.words)
-	for i := range tb.keys {
-		if f, ok := fields[tb.keys[i].Name]; ok {
-			tb.keys[i].read(r, f, t)
+func (tb *Table[T]) read(r *reader, n *document.Node, t *T) map[string]document.Field {
+	fields, _ := r.Fields(n, tb.Words)
+	for i := range tb.Keys {
+		if f, ok := fields[tb.Keys[i].Name]; ok {
+			tb.Keys[i].read(r, f, t)
 		}
 	}
 	return fields
@@ -122,13 +122,13 @@ func (r *reader) subtasks(f document.Field) []Subtask {
 				document.Quote(string(s.ID)), first), "give each subtask its own id"))
 		case !s.ID.Valid():
 			r.Report(at.Error("invalid-id", document.Quote(string(s.ID))+" cannot be an id",
-				fmt.Sprintf(`use letters, digits, "-", "_" and ".", as in %q`, newID(string(s.ID), nil))))
+				fmt.Sprintf(`use letters, digits, "-", "_" and ".", as in %q`, NewSubtaskID[int](string(s.ID), nil))))
 		}
 		lineOf[s.ID] = at.Line
 	}
 	for i := range subtasks {
 		if s := &subtasks[i]; s.ID == "" {
-			s.ID, s.Implicit = newID(s.Name, lineOf), s.Implicit|implicitID
+			s.ID, s.Implicit = NewSubtaskID(s.Name, lineOf), s.Implicit|implicitID
 			lineOf[s.ID] = items[i].Line
 		}
 	}
@@ -148,7 +148,7 @@ func (r *reader) subtask(item *document.Node, s *Subtask) {
 			}
 		}
 	case document.Map:
-		fields := subtaskKeys.read(r, item, s)
+		fields := SubtaskKeyTable.read(r, item, s)
 		if s.Name == "" && s.ID == "" && s.Description == "" {
 			r.Required(fields, "nombre", item)
 		}
@@ -164,12 +164,15 @@ func (r *reader) subtask(item *document.Node, s *Subtask) {
 
 const maxNewID = 32
 
-func newID(name string, taken map[SubtaskID]int) SubtaskID {
+// NewSubtaskID makes an id from a name, and adds a number if that id is a key of taken.
+func NewSubtaskID[V any](name string, taken map[SubtaskID]V) SubtaskID {
 	stem := cmp.Or(document.Slug(name, maxNewID), "tarea")
-	for id, n := SubtaskID(stem), 2; ; id, n = SubtaskID(stem+"-"+strconv.Itoa(n)), n+1 {
+	id := SubtaskID(stem)
+	for n := 2; ; n++ {
 		if _, ok := taken[id]; !ok {
 			return id
 		}
+		id = SubtaskID(stem + "-" + strconv.Itoa(n))
 	}
 }
 
@@ -225,8 +228,8 @@ func subtaskList(root *document.Node) *document.Node {
 	return nil
 }
 
-// items maps ids to the subtasks' nodes in a tree: the file's own, or a clone of it.
-func (f *File) items(root *document.Node) map[SubtaskID]*document.Node {
+// subtaskNodes maps ids to the subtasks' nodes in a tree: the file's own, or a clone of it.
+func (f *File) subtaskNodes(root *document.Node) map[SubtaskID]*document.Node {
 	nodes, byID := entries(subtaskList(root)), make(map[SubtaskID]*document.Node, len(f.Subtasks))
 	for i := range f.Subtasks {
 		byID[f.Subtasks[i].ID] = nodes[i]
@@ -238,7 +241,7 @@ func (f *File) items(root *document.Node) map[SubtaskID]*document.Node {
 func (f *File) Locate(findings []Finding) (problems document.Diagnostics) {
 	root, items := &document.Node{}, map[SubtaskID]*document.Node{}
 	if f != nil {
-		root, items = f.doc.Root, f.items(f.doc.Root)
+		root, items = f.doc.Root, f.subtaskNodes(f.doc.Root)
 	}
 	for _, finding := range findings {
 		at := position(root, Keys, finding.Key)
@@ -278,3 +281,13 @@ func (r *reader) warnOfTwins(subtasks []Subtask, items []*document.Node) {
 		}
 	}
 }
+
+// Nodes maps each subtask's id to its YAML node, and the empty id to the root. The nodes must not be changed.
+func (f *File) Nodes() map[SubtaskID]*document.Node {
+	nodes := f.subtaskNodes(f.doc.Root)
+	nodes[""] = f.doc.Root
+	return nodes
+}
+
+// Document returns the parsed text, which must not be changed.
+func (f *File) Document() *document.Document { return f.doc }

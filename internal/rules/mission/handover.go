@@ -65,7 +65,7 @@ func (pe PlanEditor) HandOver(sub SubtaskID, to, topic string) (SubtaskID, error
 	}
 	child.markDestructive()
 	// Once the code is the expert's to write, a boss that only sums up has not failed.
-	pe.Rules.assign(pe.m, &child, pe.load)
+	pe.AssignDefaults(pe.m, &child, pe.load)
 	if child.ChangesCode() && s.ChangesCode() {
 		s.Type, child.Files, child.Tables, child.Verify = agent.Coordination, s.Files, s.Tables, s.Verify
 	}

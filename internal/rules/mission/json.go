@@ -11,7 +11,7 @@ import (
 
 // AppendMission appends a mission as a JSON object that is left open, for more members.
 func AppendMission(b []byte, m *Mission) []byte {
-	b = missionKeys.appendJSON(AppendText(append(b, `{"id":`...), m.ID), m)
+	b = KeyTable.appendJSON(AppendText(append(b, `{"id":`...), m.ID), m)
 	return appendList(append(b, `,"subtareas":`...), m.Subtasks, func(b []byte, s *Subtask) []byte {
 		start := len(b)
 		b = AppendSubtask(b, s)
@@ -21,14 +21,14 @@ func AppendMission(b []byte, m *Mission) []byte {
 }
 
 // AppendSubtask appends a subtask's members to a JSON object that has some already.
-func AppendSubtask(b []byte, s *Subtask) []byte { return subtaskKeys.appendJSON(b, s) }
+func AppendSubtask(b []byte, s *Subtask) []byte { return SubtaskKeyTable.appendJSON(b, s) }
 
 // alwaysShown are the keys that JSON has even when they are empty.
 var alwaysShown = []string{"id", "nombre", "prioridad", "estado"}
 
-func (tb *table[T]) appendJSON(b []byte, t *T) []byte {
-	for i := range tb.keys {
-		if k := &tb.keys[i]; k.shown || !k.same(t, &tb.empty) {
+func (tb *Table[T]) appendJSON(b []byte, t *T) []byte {
+	for i := range tb.Keys {
+		if k := &tb.Keys[i]; k.shown || !k.Same(t, &tb.empty) {
 			b = k.json(append(append(append(b, ',', '"'), k.Name...), '"', ':'), t)
 		}
 	}

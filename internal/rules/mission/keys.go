@@ -35,13 +35,13 @@ var (
 var (
 	States      = states.Vocabulary
 	Priorities  = priorities.Vocabulary
-	Keys        = missionKeys.words
-	SubtaskKeys = subtaskKeys.words
+	Keys        = KeyTable.Words
+	SubtaskKeys = SubtaskKeyTable.Words
 )
 
-// The keys, in the order in which new lines are written. What the reconciler
-// writes stands apart from what people edit, so that git merges the two by line.
-var missionKeys = newTable(func(m *Mission) *implicit { return &m.Implicit }, slices.Concat([]key[Mission]{
+// KeyTable has a mission's keys, in the order in which new lines are written. Those that the program writes stand apart
+// from those that people edit, so that git can merge the two by line.
+var KeyTable = newTable(func(m *Mission) *implicit { return &m.Implicit }, slices.Concat([]Key[Mission]{
 	prose("nombre name title titulo", "The mission's name. The only key that must be typed.", func(m *Mission) *string {
 		return &m.Name
 	}),
@@ -83,7 +83,7 @@ var missionKeys = newTable(func(m *Mission) *implicit { return &m.Implicit }, sl
 	stamp("repetida_en repeated_at", "The periods up to this time have had their missions.", func(m *Mission) *time.Time {
 		return &m.RepeatedAt
 	}),
-}, statusKeys(func(m *Mission) *Status { return &m.Status }), []key[Mission]{
+}, statusKeys(func(m *Mission) *Status { return &m.Status }), []Key[Mission]{
 	word("trabajo work", "The last commit that a run added to its branch.", func(m *Mission) *string { return &m.Work }),
 	stamp("integrada_en merged_at", "When that work was found in the base branch.", func(m *Mission) *time.Time {
 		return &m.MergedAt
@@ -95,11 +95,12 @@ var missionKeys = newTable(func(m *Mission) *implicit { return &m.Implicit }, sl
 
 var subtasksTerm = document.Term{Name: "subtareas", Aliases: []string{"subtasks", "tareas", "tasks"}, Prose: true}
 
-var subtaskKeys = newTable(func(s *Subtask) *implicit { return &s.Implicit }, slices.Concat([]key[Subtask]{
+// SubtaskKeyTable is KeyTable for a subtask.
+var SubtaskKeyTable = newTable(func(s *Subtask) *implicit { return &s.Implicit }, slices.Concat([]Key[Subtask]{
 	word("id id", "Unique in the mission. By default, made from the name.", func(s *Subtask) *SubtaskID {
 		return &s.ID
 	}).defaulted(implicitID).recorded(),
-}, statusKeys(func(s *Subtask) *Status { return &s.Status }), []key[Subtask]{
+}, statusKeys(func(s *Subtask) *Status { return &s.Status }), []Key[Subtask]{
 	choice("tipo_bloqueo block_type", "What kind of block it is, which decides what the coordinator does.", blockKinds,
 		func(s *Subtask) *BlockKind { return &s.BlockKind }),
 	word("iniciada_por started_by", "Who started it, if by a command.", func(s *Subtask) *string {
@@ -174,8 +175,8 @@ var subtaskKeys = newTable(func(s *Subtask) *implicit { return &s.Implicit }, sl
 		func(s *Subtask) *Planning { return &s.Plans }).recorded(),
 }))
 
-func statusKeys[T any](of func(*T) *Status) []key[T] {
-	return []key[T]{
+func statusKeys[T any](of func(*T) *Status) []Key[T] {
+	return []Key[T]{
 		choice("estado status state", "Where it stands.", states, func(t *T) *State {
 			return &of(t).State
 		}).defaulted(implicitState),
@@ -194,7 +195,7 @@ func statusKeys[T any](of func(*T) *Status) []key[T] {
 // SettableKeys lists the keys that "set" takes.
 func SettableKeys(subtask bool) []string {
 	if subtask {
-		return subtaskKeys.settable()
+		return SubtaskKeyTable.settable()
 	}
-	return missionKeys.settable()
+	return KeyTable.settable()
 }

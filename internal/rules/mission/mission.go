@@ -209,8 +209,8 @@ func (m *Mission) Subtask(id SubtaskID) *Subtask {
 	return nil
 }
 
-// index is Subtask for many lookups.
-func (m *Mission) index() map[SubtaskID]*Subtask {
+// SubtasksByID indexes the subtasks, for many lookups. The mission may be nil.
+func (m *Mission) SubtasksByID() map[SubtaskID]*Subtask {
 	if m == nil || len(m.Subtasks) == 0 {
 		return nil
 	}
@@ -236,7 +236,11 @@ func (m *Mission) Progress() (done, total int) {
 	return m.Count(Completed), len(m.Subtasks) - m.Count(Cancelled)
 }
 
-func (m *Mission) openSubtasks() int { return m.Count(Pending, InProgress, Blocked) }
+// OpenSubtasks counts the subtasks that are neither completed nor cancelled.
+func (m *Mission) OpenSubtasks() int { return m.Count(Pending, InProgress, Blocked) }
+
+// HasBlock reports whether the mission is paused or has a blocked subtask, whatever its state says.
+func (m *Mission) HasBlock() bool { return m.Block != "" || m.Count(Blocked) > 0 }
 
 // Active reports whether the mission is approved and not finished. A recurring one never is: its copies are.
 func (m *Mission) Active() bool {
@@ -328,3 +332,10 @@ func (m *Mission) Mentions(words []string) bool {
 	var room [64]string
 	return document.HasFolded(m.texts(room[:0]), words)
 }
+
+// HasImplicitID reports whether the id is made from the name, because the file gives none.
+func (s *Subtask) HasImplicitID() bool { return s.Implicit&implicitID != 0 }
+
+// CancelledWithMission reports whether the subtask was cancelled only because its mission was. Such a subtask gets no
+// timestamp, so that it can be told from the others when the mission is reopened.
+func (s *Subtask) CancelledWithMission() bool { return s.State == Cancelled && s.CancelledAt.IsZero() }

@@ -1,4 +1,4 @@
-package mission
+package mission_test
 
 import (
 	"fmt"
@@ -13,6 +13,7 @@ import (
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/config"
+	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/skill"
 	"control-mision/internal/store/codec"
 )
@@ -21,20 +22,23 @@ func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
 
 var noon = time.Date(2027, 1, 10, 12, 0, 0, 0, time.UTC)
 
-func testRules() *Rules {
+func testRules() *mission.Rules {
 	member := func(name string, work agent.Work, keywords ...string) *agent.Agent {
 		return &agent.Agent{Skill: skill.Skill{Name: name}, Handles: []agent.Work{work}, Keywords: keywords}
 	}
-	return &Rules{
+	return &mission.Rules{
 		Config: config.Default(),
 		Agents: agent.Roster{member("erwin", "coordinacion"), member("groot", "codigo"),
 			member("rocket", "codigo", "script"), member("sherlock", "revision", "revisar")},
-		Workflows: []*Workflow{
+		Workflows: []*mission.Workflow{
 			{
-				Name: "estandar", Phases: []Subtask{{ID: "hacer", Name: "Hacer", Type: "codigo"},
+				Name: "estandar", Phases: []mission.Subtask{{ID: "hacer", Name: "Hacer", Type: "codigo"},
 					{ID: "revisar", Name: "Revisar", Type: "revision", DependsOn: []string{"hacer"}}},
 			},
-			{Name: "emergencia", Priority: Critical, AutoApproval: true, Phases: []Subtask{{ID: "tarea", Name: "tarea"}}},
+			{
+				Name: "emergencia", Priority: mission.Critical, AutoApproval: true,
+				Phases: []mission.Subtask{{ID: "tarea", Name: "tarea"}},
+			},
 		},
 	}
 }
@@ -45,10 +49,10 @@ type fataler interface {
 }
 
 // file reads frontmatter in which ";" ends a line, and "@" stands for a time in the past. A body follows "---".
-func file(t fataler, text string) *File {
+func file(t fataler, text string) *mission.File {
 	t.Helper()
 	if text == "" {
-		return &File{}
+		return &mission.File{}
 	}
 	text = strings.NewReplacer("; ", "\n", "@", "2027-01-01T00:00:00Z").Replace(text)
 	if !strings.Contains(text, "\n---") {
@@ -57,24 +61,24 @@ func file(t fataler, text string) *File {
 	return parse(t, "---\nnombre: M\n"+text+"\n")
 }
 
-func parse(t fataler, text string) *File {
+func parse(t fataler, text string) *mission.File {
 	t.Helper()
-	f, problems := Parse("m", []byte(text), document.Calendar{})
+	f, problems := mission.Parse("m", []byte(text), document.Calendar{})
 	if f == nil {
 		t.Fatalf("%v in:\n%s", problems, text)
 	}
 	return f
 }
 
-func testEnv(missions ...*Mission) Env {
-	env := Env{Rules: testRules(), Board: NewBoard(), Now: noon, Actor: "ana"}
+func testEnv(missions ...*mission.Mission) mission.Env {
+	env := mission.Env{Rules: testRules(), Board: mission.NewBoard(), Now: noon, Actor: "ana"}
 	for _, m := range missions {
 		env.Board.Put(m.ID, m)
 	}
 	return env
 }
 
-func describe(steps []Step) string {
+func describe(steps []mission.Step) string {
 	var words []string
 	for _, s := range steps {
 		words = append(words, strings.Trim(fmt.Sprintf("%s/%s>%s", s.Subtask, s.Event, s.To), "/>"))
@@ -141,16 +145,16 @@ func TestWhatFollowsAnEdit(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			prev, cur := file(t, c.prev).Mission, file(t, c.cur).Mission
 			env := testEnv(cur)
-			if refusal := errorIn(Check(prev, cur, env.Rules, env.Board)); refusal != "" {
+			if refusal := errorIn(mission.Check(prev, cur, env.Rules, env.Board)); refusal != "" {
 				t.Fatal(refusal)
 			}
-			steps := Advance(prev, cur, env)
+			steps := mission.Advance(prev, cur, env)
 			if got := describe(steps); got != c.want {
 				t.Fatalf("got %q, want %q", got, c.want)
 			}
 			if len(steps) > 0 {
 				last := steps[len(steps)-1].After
-				if again := Advance(last, last, env); len(again) > 0 {
+				if again := mission.Advance(last, last, env); len(again) > 0 {
 					t.Fatalf("a second pass gives %s", describe(again))
 				}
 			}
@@ -158,8 +162,8 @@ func TestWhatFollowsAnEdit(t *testing.T) {
 	}
 }
 
-func errorIn(findings []Finding) string {
-	if i := slices.IndexFunc(findings, func(f Finding) bool { return f.Severity == document.Error }); i >= 0 {
+func errorIn(findings []mission.Finding) string {
+	if i := slices.IndexFunc(findings, func(f mission.Finding) bool { return f.Severity == document.Error }); i >= 0 {
 		return string(findings[i].Code) + ": " + findings[i].Message
 	}
 	return ""
@@ -191,7 +195,7 @@ func TestWhatAnEditMayNotDo(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			cur := file(t, c.cur).Mission
 			env := testEnv(cur, other)
-			findings := Check(file(t, c.prev).Mission, cur, env.Rules, env.Board)
+			findings := mission.Check(file(t, c.prev).Mission, cur, env.Rules, env.Board)
 			if len(findings) != 1 || fmt.Sprint(findings[0].Severity, " ", findings[0].Code) != c.want ||
 				findings[0].Hint == "" {
 				t.Fatalf("got %v, want %s", findings, c.want)
@@ -204,11 +208,11 @@ func TestTypingHoldsBackDefaultsAndCompletion(t *testing.T) {
 	prev, cur := file(t, running+subs(done, "pendiente")).Mission, file(t, running+subs(done)).Mission
 	env := testEnv(cur)
 	env.Typing, env.Reshaping = true, true
-	if steps := append(Advance(prev, cur, env),
-		Advance(nil, file(t, "subtareas: [Uno]").Mission, env)...); len(steps) > 0 {
+	if steps := append(mission.Advance(prev, cur, env),
+		mission.Advance(nil, file(t, "subtareas: [Uno]").Mission, env)...); len(steps) > 0 {
 		t.Fatalf("while typing: %s", describe(steps))
 	}
-	if got := describe(Advance(cur, cur, testEnv(cur))); got != "complete>completada" {
+	if got := describe(mission.Advance(cur, cur, testEnv(cur))); got != "complete>completada" {
 		t.Fatalf("once quiet: %s", got)
 	}
 }
@@ -219,7 +223,7 @@ func TestDecompositionPrefersTheChecklistAndSharesTheLoad(t *testing.T) {
 		"estado: en_progreso; ---; - [ ] Revisar el script; - [x] Ya está; - [ ] Un script; - [ ] Pensar; - [ ] Pensar",
 	).Mission
 	var got []string
-	for _, s := range Advance(nil, m, testEnv(m))[0].After.Subtasks {
+	for _, s := range mission.Advance(nil, m, testEnv(m))[0].After.Subtasks {
 		got = append(got, fmt.Sprint(s.ID, ":", s.State, ":", s.Assignee))
 	}
 	want := []string{
@@ -230,7 +234,7 @@ func TestDecompositionPrefersTheChecklistAndSharesTheLoad(t *testing.T) {
 		t.Fatalf("got %v", got)
 	}
 	m = file(t, "subtareas: [{id: a, tipo: code}, {id: b, tipo: Código}]").Mission
-	if s := Advance(nil, m, testEnv(m))[0].After.Subtasks; s[0].Assignee != "groot" || s[1].Assignee != "rocket" {
+	if s := mission.Advance(nil, m, testEnv(m))[0].After.Subtasks; s[0].Assignee != "groot" || s[1].Assignee != "rocket" {
 		t.Fatalf("two who handle a type got %s and %s", s[0].Assignee, s[1].Assignee)
 	}
 }
@@ -264,7 +268,7 @@ func TestEditsKeepTheVocabularyAndEveryOtherByte(t *testing.T) {
 		t,
 		"---\r\nTitle: 'Login' # mine\r\nStatus: Pending\r\nclient: acme\r\nsubtasks:\r\n- Write a script # soon\r\n- id: 010\r\n  name: Two\r\n...\r\nBody\r\n",
 	)
-	mc := NewMachine(f.Mission, testEnv(f.Mission))
+	mc := mission.NewMachine(f.Mission, testEnv(f.Mission))
 	testbed.Must(t, mc.Approve())
 	mc.Follow(f.Mission)
 	f, err := f.With(mc.Mission())
@@ -285,11 +289,12 @@ func TestTheLimitOnSubtasks(t *testing.T) {
 	list := func(n int) []byte {
 		return []byte("---\nnombre: M\nsubtareas:\n" + strings.Repeat("  - x\n", n) + "---\n")
 	}
-	if f, problems := Parse("m", list(MaxSubtasks), document.Calendar{}); f == nil ||
-		f.Subtasks[MaxSubtasks-1].ID != "x-2000" {
+	if f, problems := mission.Parse("m", list(mission.MaxSubtasks), document.Calendar{}); f == nil ||
+		f.Subtasks[mission.MaxSubtasks-1].ID != "x-2000" {
 		t.Fatal(problems)
 	}
-	if f, problems := Parse("m", list(MaxSubtasks+1), document.Calendar{}); f != nil || problems[0].Code != "limit" {
+	if f, problems := mission.Parse("m", list(mission.MaxSubtasks+1), document.Calendar{}); f != nil ||
+		problems[0].Code != "limit" {
 		t.Fatal(problems)
 	}
 }
@@ -299,7 +304,7 @@ func TestEveryFieldSurvivesTheFileAndTheCache(t *testing.T) {
 	var fill func(v reflect.Value)
 	fill = func(v reflect.Value) {
 		switch {
-		case v.Type() == reflect.TypeFor[implicit]():
+		case v.Type() == reflect.TypeOf(mission.Mission{}.Implicit):
 		case v.Type() == reflect.TypeFor[time.Time]():
 			v.Set(reflect.ValueOf(noon.In(time.FixedZone("", -5*3600))))
 		case v.Kind() == reflect.Struct:
@@ -317,11 +322,12 @@ func TestEveryFieldSurvivesTheFileAndTheCache(t *testing.T) {
 			v.SetInt(3)
 		}
 	}
-	m := &Mission{}
+	m := &mission.Mission{}
 	fill(reflect.ValueOf(m).Elem())
-	m.Priority, m.State, m.Subtasks[0].State, m.Subtasks[0].BlockKind, m.Repeat = High, Blocked, Cancelled, OwnFailure,
+	m.Priority, m.State, m.Subtasks[0].State, m.Subtasks[0].BlockKind, m.Repeat = mission.High, mission.Blocked,
+		mission.Cancelled, mission.OwnFailure,
 		"0 9 * * 1"
-	f, err := NewFile(m, config.Default())
+	f, err := mission.NewFile(m, config.Default())
 	testbed.Must(t, err)
 	cached := codec.Encode(f.Mission).Decode()
 	if !reflect.DeepEqual(m, f.Mission) || !reflect.DeepEqual(m, cached) {
@@ -331,7 +337,7 @@ func TestEveryFieldSurvivesTheFileAndTheCache(t *testing.T) {
 
 func TestThePublishedSchemaIsCurrent(t *testing.T) {
 	const published = "../../../control-mision/mision.schema.json"
-	want, err := Schema()
+	want, err := mission.Schema()
 	testbed.Must(t, err)
 	if os.Getenv("MISION_TEST_UPDATE") != "" {
 		testbed.Must(t, os.WriteFile(published, want, 0o644))
@@ -346,25 +352,25 @@ func FuzzAnyValidFileCanBeAdvanced(f *testing.F) {
 	f.Add("---\n{name: x, status: doing, subtasks: [a, {id: b, status: done}]}\n...\n")
 	f.Add("---\nnombre: x\nbase: &b {tipo: ui}\nsubtareas:\n- <<: *b\n  id: 1.10\n- '[x] y'\n---")
 	f.Fuzz(func(t *testing.T, text string) {
-		file, _ := Parse("m", []byte(text), document.Calendar{})
+		file, _ := mission.Parse("m", []byte(text), document.Calendar{})
 		if file == nil {
 			return
 		}
 		env := testEnv(file.Mission)
-		if errorIn(Check(nil, file.Mission, env.Rules, env.Board)) != "" {
+		if errorIn(mission.Check(nil, file.Mission, env.Rules, env.Board)) != "" {
 			return
 		}
-		for _, step := range Advance(nil, file.Mission, env) {
+		for _, step := range mission.Advance(nil, file.Mission, env) {
 			next, err := file.With(step.After)
 			if err != nil {
 				return // a refusal loses nothing
 			}
 			file = next
-			if Distance(file.Mission, step.After) > 0 {
+			if distance(file.Mission, step.After) > 0 {
 				t.Fatalf("wrote %+v, read %+v", step.After, file.Mission)
 			}
 		}
-		if again := Advance(file.Mission, file.Mission, env); len(again) > 0 {
+		if again := mission.Advance(file.Mission, file.Mission, env); len(again) > 0 {
 			t.Fatalf("a second pass gives %s:\n%s", describe(again), file.Data)
 		}
 	})

@@ -9,7 +9,7 @@ import (
 func checklist(body string) (subtasks []Subtask) {
 	taken := map[SubtaskID]int{}
 	for _, box := range document.Checklist(body) {
-		s := Subtask{ID: newID(box.Text, taken), Name: Clean(box.Text), Status: Status{State: Pending}}
+		s := Subtask{ID: NewSubtaskID(box.Text, taken), Name: Clean(box.Text), Status: Status{State: Pending}}
 		if box.Checked {
 			s.State = Completed
 		}

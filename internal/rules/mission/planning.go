@@ -45,7 +45,7 @@ func (m *Mission) Steps() []Subtask {
 
 // CurrentStep is where work is, or resumes: the first subtask in progress, else the first whose turn has come. It may be nil.
 func (m *Mission) CurrentStep() *Subtask {
-	byID := m.index()
+	byID := m.SubtasksByID()
 	due := func(s Subtask) bool {
 		return !slices.ContainsFunc(s.DependsOn, func(entry string) bool {
 			before := byID[SubtaskID(strings.TrimPrefix(entry, string(m.ID)+"/"))]
@@ -99,10 +99,10 @@ func (pe PlanEditor) outline(because string) {
 // recordPlan assigns new steps, and commits them at once.
 func (pe PlanEditor) recordPlan(steps []Subtask, actor, reason string) {
 	var lines []string
-	byID := pe.m.index()
+	byID := pe.m.SubtasksByID()
 	for i := range steps {
 		s := byID[steps[i].ID]
-		pe.Rules.assign(pe.m, s, pe.load)
+		pe.AssignDefaults(pe.m, s, pe.load)
 		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("- %s: %s", s.ID, s.Assignee), ": "))
 	}
 	pe.record(Step{

@@ -41,7 +41,7 @@ func parseSchedule(text string) (cron.Schedule, error) {
 }
 
 // schedule keeps a cron expression as typed, once it is known to be one.
-func schedule[T any](words, about string, at func(*T) *string) key[T] {
+func schedule[T any](words, about string, at func(*T) *string) Key[T] {
 	k := prose(words, about, at)
 	k.shape.Examples = []string{"0 9 * * 1", "@daily"}
 	k.read = func(r *reader, f document.Field, t *T) {

@@ -210,7 +210,7 @@ func (pe PlanEditor) Adjust(r Revision, about SubtaskID, why string) error {
 	if invalidated == nil {
 		pe.revise(r)
 		for i := range r.Steps {
-			pe.Rules.assign(pe.m, pe.m.Subtask(r.Steps[i].ID), pe.load)
+			pe.AssignDefaults(pe.m, pe.m.Subtask(r.Steps[i].ID), pe.load)
 		}
 	} else {
 		planner := pe.planner("replan", PlanRest, why)

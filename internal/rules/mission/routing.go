@@ -96,8 +96,8 @@ func (r *Rules) NotAboutCode(request, addressee string) bool {
 		isForExpert(who, request) && (addressee != "" || intent.Of(request) != intent.Code)
 }
 
-// assign gives an open subtask the type and the assignee that it lacks, and reports whether it lacked the latter.
-func (r *Rules) assign(m *Mission, s *Subtask, load func() agent.Load) bool {
+// AssignDefaults gives an open subtask the type and the assignee that it lacks, and reports whether it lacked the latter.
+func (r *Rules) AssignDefaults(m *Mission, s *Subtask, load func() agent.Load) bool {
 	if !s.State.Open() || s.Assignee != "" && s.Type != "" {
 		return false
 	}

@@ -1,4 +1,4 @@
-package mission
+package mission_test
 
 import (
 	"fmt"
@@ -7,10 +7,11 @@ import (
 
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/config"
+	"control-mision/internal/rules/mission"
 )
 
-func softwareTeam(hasCode bool) *Rules {
-	rules := &Rules{Config: config.Default(), HasCode: func() bool { return hasCode }}
+func softwareTeam(hasCode bool) *mission.Rules {
+	rules := &mission.Rules{Config: config.Default(), HasCode: func() bool { return hasCode }}
 	for _, profile := range []string{
 		"bulma arquitectura design", "claudia documentacion readme", "erwin coordinacion plan", "hiro ui button",
 		"office oficina invoice", "rocket codigo api", "sherlock revision test", "tux codigo kernel",
@@ -20,8 +21,9 @@ func softwareTeam(hasCode bool) *Rules {
 		a.Name = words[0]
 		rules.Agents = append(rules.Agents, a)
 	}
-	rules.Workflows = []*Workflow{{
-		Name: DefaultWorkflow, Phases: []Subtask{{ID: "design", Type: agent.Architecture}, {ID: "build", Type: agent.Code}},
+	rules.Workflows = []*mission.Workflow{{
+		Name:   mission.DefaultWorkflow,
+		Phases: []mission.Subtask{{ID: "design", Type: agent.Architecture}, {ID: "build", Type: agent.Code}},
 	}}
 	return rules
 }
@@ -47,8 +49,8 @@ func TestWhoGetsASubtaskAndAsWhat(t *testing.T) {
 		{"Update the year", "", false, "erwin coordinacion"},
 		{"Add a test for Parse", "", false, "rocket codigo"},
 	} {
-		s := Subtask{Name: c.request, Assignee: c.assignee, Status: Status{State: Pending}}
-		softwareTeam(c.hasCode).assign(&Mission{}, &s, func() agent.Load { return agent.Load{} })
+		s := mission.Subtask{Name: c.request, Assignee: c.assignee, Status: mission.Status{State: mission.Pending}}
+		softwareTeam(c.hasCode).AssignDefaults(&mission.Mission{}, &s, func() agent.Load { return agent.Load{} })
 		if got := fmt.Sprint(s.Assignee, " ", s.Type); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}
@@ -57,15 +59,15 @@ func TestWhoGetsASubtaskAndAsWhat(t *testing.T) {
 
 func TestOnlySoftwareGetsTheSoftwareWorkflow(t *testing.T) {
 	for _, c := range []struct {
-		m     Mission
+		m     mission.Mission
 		steps int
 	}{
-		{Mission{Name: "Migrate the login to OIDC"}, 2},
-		{Mission{Name: "Export each invoice as PDF"}, 2},
-		{Mission{Name: "Research the competition"}, 1},
-		{Mission{Name: "Check that the parser handles unicode", Tags: []string{RequestTag}}, 1},
-		{Mission{Name: "Last quarter's invoices"}, 1},
-		{Mission{Name: "Research the competition", Workflow: DefaultWorkflow}, 2},
+		{mission.Mission{Name: "Migrate the login to OIDC"}, 2},
+		{mission.Mission{Name: "Export each invoice as PDF"}, 2},
+		{mission.Mission{Name: "Research the competition"}, 1},
+		{mission.Mission{Name: "Check that the parser handles unicode", Tags: []string{mission.RequestTag}}, 1},
+		{mission.Mission{Name: "Last quarter's invoices"}, 1},
+		{mission.Mission{Name: "Research the competition", Workflow: mission.DefaultWorkflow}, 2},
 	} {
 		if steps, source := softwareTeam(true).Outline(&c.m); len(steps) != c.steps {
 			t.Errorf("%q gets %d steps, from %s", c.m.Name, len(steps), source)
@@ -79,11 +81,13 @@ func TestWhichSubtasksMustChangeAFile(t *testing.T) {
 		tags    []string
 		want    bool
 	}{
-		{"Update the README", []string{RequestTag}, true},
+		{"Update the README", []string{mission.RequestTag}, true},
 		{"Update the README", nil, false},
-		{"Translate the letter", []string{RequestTag}, false},
+		{"Translate the letter", []string{mission.RequestTag}, false},
 	} {
-		m := &Mission{Tags: c.tags, Subtasks: []Subtask{{ID: DirectStep, Name: c.request, Type: agent.Documentation}}}
+		m := &mission.Mission{
+			Tags: c.tags, Subtasks: []mission.Subtask{{ID: mission.DirectStep, Name: c.request, Type: agent.Documentation}},
+		}
 		if softwareTeam(true).MustChangeFiles(m, &m.Subtasks[0]) != c.want {
 			t.Errorf("%+v", c)
 		}

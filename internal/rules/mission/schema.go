@@ -30,9 +30,9 @@ func (c choices) spellings() []string {
 	return words
 }
 
-func (tb *table[T]) properties() map[string]shape {
+func (tb *Table[T]) properties() map[string]shape {
 	properties := map[string]shape{}
-	for _, k := range tb.keys {
+	for _, k := range tb.Keys {
 		s := k.shape
 		s.Description = k.about
 		properties[k.Name], properties[spell(k.Term, true)] = s, s
@@ -43,11 +43,11 @@ func (tb *table[T]) properties() map[string]shape {
 // Schema returns the JSON Schema of the frontmatter, for editors. It offers
 // the Spanish and English spellings; the reader accepts more.
 func Schema() ([]byte, error) {
-	properties := missionKeys.properties()
+	properties := KeyTable.properties()
 	subtasks := shape{
 		Description: "The pieces of the mission. Each is a name alone, or keys.",
 		Type:        []string{"array"}, MaxItems: MaxSubtasks,
-		Items: &shape{Type: []string{"object", "string"}, Properties: subtaskKeys.properties()},
+		Items: &shape{Type: []string{"object", "string"}, Properties: SubtaskKeyTable.properties()},
 	}
 	properties[subtasksTerm.Name], properties[spell(subtasksTerm, true)] = subtasks, subtasks
 	data, err := json.MarshalIndent(shape{

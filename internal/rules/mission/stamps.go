@@ -72,3 +72,35 @@ func (b *stepBuilder) stampAttempts(s *Subtask) {
 		s.LastFailure = ""
 	}
 }
+
+// SameStamps reports whether two versions have the same times on record, for the mission and for the subtasks that
+// both have. An editor that has not reloaded still has the stamps of the version that it read.
+func SameStamps(a, b *Mission) bool {
+	return !LaterStamps(a, b) && !LaterStamps(b, a)
+}
+
+// LaterStamps reports whether a version has a time on record that another has not, in a subtask that both have
+// or in the mission itself.
+func LaterStamps(m, other *Mission) bool {
+	if KeyTable.laterStamps(m, other) {
+		return true
+	}
+	others := other.SubtasksByID()
+	for i := range m.Subtasks {
+		s := &m.Subtasks[i]
+		if others[s.ID] != nil && SubtaskKeyTable.laterStamps(s, others[s.ID]) {
+			return true
+		}
+	}
+	return false
+}
+
+func (tb *Table[T]) laterStamps(t, other *T) bool {
+	for i := range tb.Keys {
+		k := &tb.Keys[i]
+		if k.instant != nil && !k.instant(t).IsZero() && !k.Same(t, other) {
+			return true
+		}
+	}
+	return false
+}

@@ -64,13 +64,13 @@ func (b *stepBuilder) record(step Step) {
 }
 
 func (b *stepBuilder) move(to State, actor, reason string) {
-	t := transition("", b.m.State, to)
+	t := NewTransition("", b.m.State, to)
 	b.m.State = to
 	b.record(Step{Transition: t, Actor: actor, Reason: reason})
 }
 
 func (b *stepBuilder) moveSubtask(s *Subtask, to State, actor, reason string) {
-	b.moveAs(transition(s.ID, s.State, to).Event, s, to, Step{Actor: actor, Reason: reason})
+	b.moveAs(NewTransition(s.ID, s.State, to).Event, s, to, Step{Actor: actor, Reason: reason})
 }
 
 // moveAs is for a change of state whose event says more than its states do.
@@ -105,11 +105,11 @@ func (b *stepBuilder) takePriority() {
 }
 
 func (b *stepBuilder) changed() bool {
-	if !missionKeys.identical(b.last, b.m) || len(b.last.Subtasks) != len(b.m.Subtasks) {
+	if !KeyTable.identical(b.last, b.m) || len(b.last.Subtasks) != len(b.m.Subtasks) {
 		return true
 	}
 	for i := range b.m.Subtasks {
-		if !subtaskKeys.identical(&b.last.Subtasks[i], &b.m.Subtasks[i]) {
+		if !SubtaskKeyTable.identical(&b.last.Subtasks[i], &b.m.Subtasks[i]) {
 			return true
 		}
 	}
@@ -129,7 +129,7 @@ func (b *stepBuilder) freeID(name string) SubtaskID {
 	for i := range b.m.Subtasks {
 		taken[b.m.Subtasks[i].ID] = 0
 	}
-	return newID(name, taken)
+	return NewSubtaskID(name, taken)
 }
 
 func (b *stepBuilder) startable(sub SubtaskID) error {

@@ -10,16 +10,18 @@ import (
 	"control-mision/internal/rules/agent"
 )
 
-// A key is all that is known about one key of a mission or a subtask. Reading,
+// A Key is all that is known about one key of a mission or a subtask. Reading,
 // writing, merging and the schema all run over the same table.
-type key[T any] struct {
+type Key[T any] struct {
 	document.Term
 	about string
 	shape shape
 	// fallback is the mark of a value that the file may lack.
 	fallback implicit
-	// record is for what the program writes, which "set" refuses.
-	record bool
+	// marks gives the implicit marks of a mission or a subtask.
+	marks func(*T) *implicit
+	// Recorded is for what the program writes, which "set" refuses.
+	Recorded bool
 	// shown is set for those that JSON always has.
 	shown bool
 	// instant is set for the stamps, by which a stale save is recognised.
@@ -28,50 +30,76 @@ type key[T any] struct {
 	read func(*reader, document.Field, *T)
 	// node gives nil for a value that takes no line.
 	node func(t *T, english bool) *document.Node
-	same func(a, b *T) bool
-	copy func(to, from *T)
+	Same func(a, b *T) bool
+	Copy func(to, from *T)
 	json func([]byte, *T) []byte
 }
 
-func (k key[T]) defaulted(mark implicit) key[T] { k.fallback = mark; return k }
-func (k key[T]) recorded() key[T]               { k.record = true; return k }
+func (k Key[T]) defaulted(mark implicit) Key[T] { k.fallback = mark; return k }
+func (k Key[T]) recorded() Key[T]               { k.Recorded = true; return k }
 
-type table[T any] struct {
-	keys  []key[T]
-	words *document.Vocabulary
+// IsImplicit reports whether the value is a default that the file does not have yet.
+func (k *Key[T]) IsImplicit(t *T) bool { return *k.marks(t)&k.fallback != 0 }
+
+// FollowsBody reports whether the value is a description that is taken from the body, and so is never written.
+func (k *Key[T]) FollowsBody(t *T) bool { return *k.marks(t)&k.fallback == implicitDescription }
+
+// CopyAsWritten copies the value, and whether it is implicit.
+func (k *Key[T]) CopyAsWritten(to, from *T) {
+	k.Copy(to, from)
+	*k.marks(to) = *k.marks(to)&^k.fallback | *k.marks(from)&k.fallback
+}
+
+// Node returns the value as YAML, in its canonical spelling. It is nil for an empty value.
+func (k *Key[T]) Node(t *T) *document.Node { return k.node(t, false) }
+
+// IsList reports whether the key holds a list.
+func (k *Key[T]) IsList() bool { return k.shape.Items != nil }
+
+// SetList sets a key that holds a list.
+func (k *Key[T]) SetList(t *T, list *document.Node) {
+	k.read(&reader{}, document.Field{Value: list}, t)
+}
+
+// A Table lists the keys of a mission (T is Mission) or of a subtask (T is Subtask).
+type Table[T any] struct {
+	Keys  []Key[T]
+	Words *document.Vocabulary
 	marks func(*T) *implicit
 	// empty has no value for any key.
 	empty T
 }
 
-func newTable[T any](marks func(*T) *implicit, keys []key[T], more ...document.Term) *table[T] {
+func newTable[T any](marks func(*T) *implicit, keys []Key[T], more ...document.Term) *Table[T] {
 	terms := make([]document.Term, len(keys))
 	for i, k := range keys {
+		keys[i].marks = marks
 		terms[i], keys[i].shown = k.Term, slices.Contains(alwaysShown, k.Name)
 	}
-	return &table[T]{keys: keys, words: document.NewVocabulary(append(terms, more...)...), marks: marks}
+	return &Table[T]{Keys: keys, Words: document.NewVocabulary(append(terms, more...)...), marks: marks}
 }
 
-func (tb *table[T]) find(word string) *key[T] {
-	if i := tb.words.Rank(word); i >= 0 && i < len(tb.keys) {
-		return &tb.keys[i]
+// Find returns the key with a name or an alias, or nil.
+func (tb *Table[T]) Find(word string) *Key[T] {
+	if i := tb.Words.Rank(word); i >= 0 && i < len(tb.Keys) {
+		return &tb.Keys[i]
 	}
 	return nil
 }
 
-func (tb *table[T]) settable() (names []string) {
-	for _, k := range tb.keys {
-		if !k.record {
+func (tb *Table[T]) settable() (names []string) {
+	for _, k := range tb.Keys {
+		if !k.Recorded {
 			names = append(names, k.Name)
 		}
 	}
 	return names
 }
 
-// distance counts the keys whose values differ.
-func (tb *table[T]) distance(a, b *T) (n int) {
-	for i := range tb.keys {
-		if !tb.keys[i].same(a, b) {
+// Distance counts the keys whose values differ.
+func (tb *Table[T]) Distance(a, b *T) (n int) {
+	for i := range tb.Keys {
+		if !tb.Keys[i].Same(a, b) {
 			n++
 		}
 	}
@@ -79,19 +107,17 @@ func (tb *table[T]) distance(a, b *T) (n int) {
 }
 
 // identical also requires that the same keys are written.
-func (tb *table[T]) identical(a, b *T) bool {
-	return *tb.marks(a) == *tb.marks(b) && tb.distance(a, b) == 0
+func (tb *Table[T]) identical(a, b *T) bool {
+	return *tb.marks(a) == *tb.marks(b) && tb.Distance(a, b) == 0
 }
 
 // write changes in a map the keys that differ between two values.
-func (tb *table[T]) write(n *document.Node, from, to *T, english bool) {
-	for i := range tb.keys {
-		k := &tb.keys[i]
-		filled := *tb.marks(from)&^*tb.marks(to)&k.fallback != 0
-		// A description that follows the body takes no line.
-		follows := *tb.marks(to)&k.fallback == implicitDescription
-		if filled || !follows && !k.same(from, to) {
-			tb.words.Set(n, spell(k.Term, english), k.node(to, english))
+func (tb *Table[T]) write(n *document.Node, from, to *T, english bool) {
+	for i := range tb.Keys {
+		k := &tb.Keys[i]
+		nowWritten := k.IsImplicit(from) && !k.IsImplicit(to)
+		if nowWritten || !k.FollowsBody(to) && !k.Same(from, to) {
+			tb.Words.Set(n, spell(k.Term, english), k.node(to, english))
 		}
 	}
 }
@@ -131,15 +157,15 @@ func textNode(s string) *document.Node {
 	return document.Text(s)
 }
 
-func scalar[T any, V comparable](words, about string, s shape, at func(*T) *V) key[T] {
-	return key[T]{
+func scalar[T any, V comparable](words, about string, s shape, at func(*T) *V) Key[T] {
+	return Key[T]{
 		Term: spelled(words), about: about, shape: s,
-		same: func(a, b *T) bool { return *at(a) == *at(b) },
-		copy: func(to, from *T) { *at(to) = *at(from) },
+		Same: func(a, b *T) bool { return *at(a) == *at(b) },
+		Copy: func(to, from *T) { *at(to) = *at(from) },
 	}
 }
 
-func word[T any, S ~string](words, about string, at func(*T) *S) key[T] {
+func word[T any, S ~string](words, about string, at func(*T) *S) Key[T] {
 	k := scalar(words, about, textShape, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = S(strings.TrimPrefix(r.Text(f), "@")) }
 	k.node = func(t *T, _ bool) *document.Node { return textNode(string(*at(t))) }
@@ -147,7 +173,7 @@ func word[T any, S ~string](words, about string, at func(*T) *S) key[T] {
 	return k
 }
 
-func prose[T any](words, about string, at func(*T) *string) key[T] {
+func prose[T any](words, about string, at func(*T) *string) Key[T] {
 	k := word(words, about, at)
 	k.Prose = true
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Text(f) }
@@ -155,7 +181,7 @@ func prose[T any](words, about string, at func(*T) *string) key[T] {
 }
 
 // span keeps a length of time as typed, once it is known to be one.
-func span[T any](words, about string, at func(*T) *string) key[T] {
+func span[T any](words, about string, at func(*T) *string) Key[T] {
 	k := word(words, about, at)
 	k.read = func(r *reader, f document.Field, t *T) {
 		*at(t) = r.Text(f)
@@ -166,7 +192,7 @@ func span[T any](words, about string, at func(*T) *string) key[T] {
 	return k
 }
 
-func choice[T any, S ~string](words, about string, c choices, at func(*T) *S) key[T] {
+func choice[T any, S ~string](words, about string, c choices, at func(*T) *S) Key[T] {
 	k := word(words, about, at)
 	k.shape = shape{Type: []string{"string"}, Enum: c.spellings()}
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = S(r.Choice(f, c.Vocabulary)) }
@@ -174,7 +200,7 @@ func choice[T any, S ~string](words, about string, c choices, at func(*T) *S) ke
 	return k
 }
 
-func work[T any](words, about string, at func(*T) *agent.Work) key[T] {
+func work[T any](words, about string, at func(*T) *agent.Work) Key[T] {
 	k := word(words, about, at)
 	k.shape.Examples = works.Names()
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = agent.ParseWork(r.Text(f)) }
@@ -182,7 +208,7 @@ func work[T any](words, about string, at func(*T) *agent.Work) key[T] {
 	return k
 }
 
-func flag[T any](words, about string, at func(*T) *bool) key[T] {
+func flag[T any](words, about string, at func(*T) *bool) Key[T] {
 	k := scalar(words, about, shape{Type: []string{"boolean"}}, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Bool(f) }
 	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t), "true") }
@@ -190,7 +216,7 @@ func flag[T any](words, about string, at func(*T) *bool) key[T] {
 	return k
 }
 
-func count[T any](words, about string, at func(*T) *int) key[T] {
+func count[T any](words, about string, at func(*T) *int) Key[T] {
 	k := scalar(words, about, shape{Type: []string{"integer"}}, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Count(f) }
 	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t) > 0, strconv.Itoa(*at(t))) }
@@ -198,7 +224,7 @@ func count[T any](words, about string, at func(*T) *int) key[T] {
 	return k
 }
 
-func amount[T any](words, about string, at func(*T) *int64) key[T] {
+func amount[T any](words, about string, at func(*T) *int64) Key[T] {
 	k := scalar(words, about, shape{Type: []string{"integer", "string"}}, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Amount(f) }
 	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t) > 0, strconv.FormatInt(*at(t), 10)) }
@@ -213,10 +239,10 @@ func literal(present bool, text string) *document.Node {
 	return document.Literal(text)
 }
 
-func moment[T any](words, about string, endOfDay bool, at func(*T) *time.Time) key[T] {
+func moment[T any](words, about string, endOfDay bool, at func(*T) *time.Time) Key[T] {
 	k := scalar(words, about, shape{Type: []string{"string"}, Examples: []string{"2027-01-15", "2027-01-15T17:00:00Z"}},
 		at)
-	k.same = func(a, b *T) bool { return at(a).Equal(*at(b)) }
+	k.Same = func(a, b *T) bool { return at(a).Equal(*at(b)) }
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = fixed(r.Time(f, r.calendar, endOfDay)) }
 	k.node = func(t *T, _ bool) *document.Node { return literal(!at(t).IsZero(), at(t).Format(time.RFC3339)) }
 	k.json = func(b []byte, t *T) []byte { return AppendTime(b, *at(t)) }
@@ -237,14 +263,14 @@ func fixed(t time.Time) time.Time {
 	return t.In(time.FixedZone("", offset))
 }
 
-func stamp[T any](words, about string, at func(*T) *time.Time) key[T] {
+func stamp[T any](words, about string, at func(*T) *time.Time) Key[T] {
 	k := moment(words, about, false, at).recorded()
 	k.instant = at
 	return k
 }
 
-func names[T any, S ~string](words, about string, at func(*T) *[]S) key[T] {
-	return key[T]{
+func names[T any, S ~string](words, about string, at func(*T) *[]S) Key[T] {
+	return Key[T]{
 		Term: spelled(words), about: about, shape: listShape,
 		read: func(r *reader, f document.Field, t *T) { *at(t) = convert[S](r.Names(f)) },
 		node: func(t *T, _ bool) *document.Node {
@@ -253,15 +279,15 @@ func names[T any, S ~string](words, about string, at func(*T) *[]S) key[T] {
 			}
 			return document.Texts(convert[string](*at(t)))
 		},
-		same: func(a, b *T) bool { return slices.Equal(*at(a), *at(b)) },
-		copy: func(to, from *T) { *at(to) = *at(from) },
+		Same: func(a, b *T) bool { return slices.Equal(*at(a), *at(b)) },
+		Copy: func(to, from *T) { *at(to) = *at(from) },
 		json: func(b []byte, t *T) []byte {
 			return appendList(b, *at(t), func(b []byte, s *S) []byte { return AppendText(b, *s) })
 		},
 	}
 }
 
-func lines[T any](words, about string, at func(*T) *[]string) key[T] {
+func lines[T any](words, about string, at func(*T) *[]string) Key[T] {
 	k := names(words, about, at)
 	k.Prose = true
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Texts(f) }

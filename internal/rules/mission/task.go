@@ -193,7 +193,7 @@ func (mc *Machine) DelegateTask(sub SubtaskID, d Delegation, reason string) erro
 	s.DelegatedTo, s.Zone, s.FallbackLocal = d.To, d.Zone, d.FallbackLocal
 	if !mc.IsAgent(s.Assignee) {
 		s.Assignee = ""
-		mc.Rules.assign(mc.m, s, mc.load)
+		mc.AssignDefaults(mc.m, s, mc.load)
 	}
 	if mc.changed() {
 		mc.record(Step{

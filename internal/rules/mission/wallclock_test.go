@@ -1,4 +1,4 @@
-package mission
+package mission_test
 
 import (
 	"strings"
@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/mission"
 )
 
 func TestDaylightSavingNeitherSkipsNorRepeatsAPeriod(t *testing.T) {
@@ -24,7 +25,7 @@ func TestDaylightSavingNeitherSkipsNorRepeatsAPeriod(t *testing.T) {
 		testbed.Must(t, err)
 		at, err := time.Parse(time.RFC3339, c.from)
 		testbed.Must(t, err)
-		rules, template := testRules(), &Mission{Repeat: c.schedule, Status: Status{State: Pending}}
+		rules, template := testRules(), &mission.Mission{Repeat: c.schedule, Status: mission.Status{State: mission.Pending}}
 		rules.Config.Calendar.Zone = zone
 		var got []string
 		for range strings.SplitSeq(c.want, ", ") {

@@ -11,11 +11,14 @@ import (
 
 // NewFile writes a mission from nothing.
 func NewFile(m *Mission, c *config.Config) (*File, error) {
-	english := c.Language == i18n.English
+	return newFile(m, c.Language == i18n.English, c.Calendar)
+}
+
+func newFile(m *Mission, english bool, calendar document.Calendar) (*File, error) {
 	root := &document.Node{Kind: document.Map}
-	missionKeys.write(root, &Mission{}, m, english)
+	KeyTable.write(root, &Mission{}, m, english)
 	(&File{Mission: &Mission{}, english: english}).writeSubtasks(root, m)
-	f, problems := Parse(m.ID, document.New(root, m.Body), c.Calendar)
+	f, problems := Parse(m.ID, document.New(root, m.Body), calendar)
 	if f == nil {
 		return nil, refuseWith(problems.Errors()[0])
 	}
@@ -25,15 +28,31 @@ func NewFile(m *Mission, c *config.Config) (*File, error) {
 // With returns the file changed to say next, in its own vocabulary. Every line that need not change keeps its bytes.
 func (f *File) With(next *Mission) (*File, error) { return f.with(next, nil) }
 
-// with lets a merge also set the keys that the table does not know.
-func (f *File) with(next *Mission, extras func(SubtaskID, *document.Node)) (*File, error) {
+// WithText is With for a merge. It starts from another text in place of the file's own, and calls unknownKeys for the
+// root and for each subtask's node, to set the keys that the table does not know.
+func (f *File) WithText(text []byte, next *Mission, unknownKeys func(SubtaskID, *document.Node)) (*File, error) {
+	doc, _ := document.Parse(text, Keys, SubtaskKeys)
+	if doc == nil {
+		return nil, document.ErrTooLarge
+	}
+	start, _ := read(f.ID, text, doc, f.calendar)
+	start.english = f.english
+	return start.with(next, unknownKeys)
+}
+
+// NameOnly returns a file that has only this one's name.
+func (f *File) NameOnly() (*File, error) {
+	return newFile(&Mission{ID: f.ID, Name: f.Name}, f.english, f.calendar)
+}
+
+func (f *File) with(next *Mission, unknownKeys func(SubtaskID, *document.Node)) (*File, error) {
 	root := f.doc.Root.Clone()
-	missionKeys.write(root, f.Mission, next, f.english)
+	KeyTable.write(root, f.Mission, next, f.english)
 	items := f.writeSubtasks(root, next)
-	if extras != nil {
-		extras("", root)
+	if unknownKeys != nil {
+		unknownKeys("", root)
 		for i, item := range items {
-			extras(next.Subtasks[i].ID, item)
+			unknownKeys(next.Subtasks[i].ID, item)
 		}
 	}
 	data, doc, err := f.doc.Rewrite(root)
@@ -49,12 +68,12 @@ func (f *File) with(next *Mission, extras func(SubtaskID, *document.Node)) (*Fil
 }
 
 func (f *File) writeSubtasks(root *document.Node, next *Mission) []*document.Node {
-	before, nodes := f.index(), f.items(root)
+	before, nodes := f.SubtasksByID(), f.subtaskNodes(root)
 	items := make([]*document.Node, len(next.Subtasks))
 	for i := range next.Subtasks {
 		s := next.Subtasks[i]
 		old, item := before[s.ID], nodes[s.ID]
-		if old != nil && subtaskKeys.identical(old, &s) {
+		if old != nil && SubtaskKeyTable.identical(old, &s) {
 			items[i] = item
 			continue
 		}
@@ -63,7 +82,7 @@ func (f *File) writeSubtasks(root *document.Node, next *Mission) []*document.Nod
 		if old == nil || item.Kind != document.Map {
 			old, item = &Subtask{}, asMap(item)
 		}
-		subtaskKeys.write(item, old, &s, f.english)
+		SubtaskKeyTable.write(item, old, &s, f.english)
 		items[i] = item
 	}
 	list := subtaskList(root)
@@ -89,16 +108,16 @@ func asMap(item *document.Node) *document.Node {
 }
 
 // set reads a value from a command as if it were typed after the key.
-func (tb *table[T]) set(t *T, name, value string, calendar document.Calendar) (string, error) {
-	k := tb.find(name)
-	if k == nil || k.record {
+func (tb *Table[T]) set(t *T, name, value string, calendar document.Calendar) (string, error) {
+	k := tb.Find(name)
+	if k == nil || k.Recorded {
 		hint := fmt.Sprintf("use one of %v, or edit the file", tb.settable())
 		if near := document.Nearest(name, tb.settable()); near != "" && k == nil {
 			hint = fmt.Sprintf("did you mean %q?", near)
 		}
 		return "", Refuse(hint, "%s is not a key that can be set", document.Quote(name))
 	}
-	if last := len(value) - 1; k.shape.Items != nil && !k.Prose && last > 0 && value[0] == '[' && value[last] == ']' {
+	if last := len(value) - 1; k.IsList() && !k.Prose && last > 0 && value[0] == '[' && value[last] == ']' {
 		value = value[1:last]
 	}
 	r := &reader{calendar: calendar}
@@ -112,6 +131,6 @@ func (tb *table[T]) set(t *T, name, value string, calendar document.Calendar) (s
 
 // Set gives a key a value as a person would type it. An empty value removes the key.
 func (m *Mission) Set(name, value string, calendar document.Calendar) error {
-	_, err := missionKeys.set(m, name, value, calendar)
+	_, err := KeyTable.set(m, name, value, calendar)
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/missionmerge"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
 	"control-mision/internal/store/workspace"
@@ -14,7 +15,7 @@ import (
 // A candidate is a version that an editor may have had.
 type candidate struct {
 	history.Version
-	content mission.Content
+	content missionmerge.Content
 	// current is set for the committed version, and buffer for a stale save as it was typed in this clone.
 	current, buffer bool
 	// logged is set for one that comes from a log in which every merge is listed.
@@ -57,7 +58,7 @@ func (f *Finder) candidates(ctx context.Context, save Save) ([]*candidate, error
 		matching = others
 	}
 	for _, c := range matching.list {
-		c.content = c.Content()
+		c.content = missionmerge.ContentOf(c.File)
 	}
 	return matching.list, nil
 }

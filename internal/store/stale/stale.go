@@ -7,6 +7,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/missionmerge"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
 	"control-mision/internal/store/workspace"
@@ -48,7 +49,7 @@ type Verdict struct {
 	// Since is the commit of that version.
 	Since gitrepo.ID
 	// Removed is what the save takes out, though its editor may never have shown it.
-	Removed []mission.Piece
+	Removed []missionmerge.Piece
 	// Undoes is set when the save only takes back the latest changes, so that it is an earlier version again.
 	Undoes bool
 }
@@ -69,7 +70,7 @@ func (f *Finder) Judge(ctx context.Context, save Save) (Verdict, error) {
 	if err != nil || len(candidates) == 0 {
 		return Verdict{}, err
 	}
-	saved := save.Saved.Content()
+	saved := missionmerge.ContentOf(save.Saved)
 	base := f.choose(saved, candidates)
 	verdict := Verdict{Base: base.File, Since: base.Commit}
 	currentStamps := mission.SameStamps(save.Saved.Mission, save.Committed.Mission)
@@ -91,7 +92,7 @@ func (f *Finder) Judge(ctx context.Context, save Save) (Verdict, error) {
 
 // choose goes back through the candidates for as long as an older one explains the save better.
 // Going back over a person's own save does not count: their editor had it, so what it lacks they have undone.
-func (f *Finder) choose(saved mission.Content, candidates []*candidate) *candidate {
+func (f *Finder) choose(saved missionmerge.Content, candidates []*candidate) *candidate {
 	base, nearest := candidates[0], candidates[0]
 	least := saved.Edits(nearest.content)
 	for _, older := range candidates[1:] {
@@ -128,8 +129,8 @@ func (f *Finder) isOwn(c *candidate) bool {
 }
 
 // removed lists what a save takes out of its base, and that some older version which it may have come from lacks.
-func removed(saved mission.Content, base *candidate, candidates []*candidate) (pieces []mission.Piece) {
-	listed := map[mission.Piece]bool{}
+func removed(saved missionmerge.Content, base *candidate, candidates []*candidate) (pieces []missionmerge.Piece) {
+	listed := map[missionmerge.Piece]bool{}
 	for _, other := range candidates {
 		for _, piece := range saved.Removes(base.content, other.content) {
 			if !listed[piece] {

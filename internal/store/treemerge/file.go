@@ -10,6 +10,7 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/missionmerge"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/workspace"
 )
@@ -89,9 +90,9 @@ func (m *merger) mergeMission(p pair) {
 		return
 	}
 	var merged *mission.File
-	var clashes []mission.Clash
+	var clashes []missionmerge.Conflict
 	if ours != nil {
-		merged, clashes, _ = mission.Converge(base, theirs, ours) // with no result, the note below has this side
+		merged, clashes, _ = missionmerge.Clones(base, theirs, ours) // with no result, the note below has this side
 	}
 	if merged == nil {
 		m.keep(p.path, p.remote.Entry)
@@ -103,10 +104,10 @@ func (m *merger) mergeMission(p pair) {
 		return
 	}
 	what := fmt.Sprintf("Both changed %s. Where they differ the file has the remote's value or, of two states, "+
-		"the later one; of the markdown it has both. All else was merged.", mission.ListClashes(clashes))
+		"the later one; of the markdown it has both. All else was merged.", missionmerge.ListConflicts(clashes))
 	m.noteLoser(p.path, what, p.local.Entry)
 	// Where the later state is this clone's, the remote's reason for its own may have gone.
-	if len(mission.Dropped(base, theirs, merged)) > 0 {
+	if len(missionmerge.Dropped(base, theirs, merged)) > 0 {
 		m.noteLoser(p.path, "This clone's later state replaced some of what the remote wrote.", p.remote.Entry)
 	}
 }

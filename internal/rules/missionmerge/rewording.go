@@ -1,4 +1,4 @@
-package mission
+package missionmerge
 
 import (
 	"slices"
@@ -8,33 +8,35 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/rules/mission"
 )
 
-// A wording tells a text that a save rewords from one that it lacks. It has, for each key, the texts that a newer
-// version replaced, and those that are new in the save.
-type wording struct {
+// rewordings tells a text that a save reworded from one that it lacks.
+type rewordings struct {
+	// replaced has the texts of the older version that the newer one replaced, and added those that are new in the save.
 	replaced, added map[keyName]texts
 }
 
 type keyName struct {
-	subtask SubtaskID
+	subtask mission.SubtaskID
 	key     string
 }
 
-// texts are some pieces as lists of words, and all their words as a set.
+// texts holds the words of some pieces: a list for each piece, and a set of them all.
 type texts struct {
 	each [][]string
 	all  map[string]bool
 }
 
-func compareWording(save, newer, older Content) wording {
-	return wording{textsByKey(older.without(newer)), textsByKey(save.without(newer, older))}
+func findRewordings(save, newer, older Content) rewordings {
+	return rewordings{textsByKey(older.without(newer)), textsByKey(save.without(newer, older))}
 }
 
 func textsByKey(pieces []Piece) map[keyName]texts {
 	byKey := map[keyName]texts{}
 	for _, p := range pieces {
-		key, list := keyName{p.Subtask, p.Key}, words(p.Text)
+		key := keyName{p.Subtask, p.Key}
+		list := words(p.Text)
 		t := byKey[key]
 		if t.all == nil {
 			t.all = map[string]bool{}
@@ -54,24 +56,25 @@ func words(text string) []string {
 	})
 }
 
-// kept counts the words that a text of the newer version brought, and those of them that the save's new texts have.
-// Both are zero unless one of those texts resembles it.
-func (w wording) kept(p Piece) (found, total int) {
-	if p.kind != aProse && p.kind != aLine || p.isCommonplace() {
+// keptWords counts the words that a piece of the newer version introduced (total), and how many of them the save's new
+// texts have (found). Both are zero unless one of those texts resembles the piece.
+func (w rewordings) keptWords(p Piece) (found, total int) {
+	if p.kind != prosePiece && p.kind != linePiece || p.isBoilerplate() {
 		return 0, 0
 	}
-	key, own := keyName{p.Subtask, p.Key}, words(p.Text)
+	key := keyName{p.Subtask, p.Key}
+	own := words(p.Text)
 	added := w.added[key]
-	brought := slices.DeleteFunc(slices.Clone(own), func(word string) bool { return w.replaced[key].all[word] })
-	missing := slices.DeleteFunc(slices.Clone(brought), func(word string) bool { return added.all[word] })
-	if len(missing) == 1 && added.mends(missing[0]) {
+	newWords := slices.DeleteFunc(slices.Clone(own), func(word string) bool { return w.replaced[key].all[word] })
+	missing := slices.DeleteFunc(slices.Clone(newWords), func(word string) bool { return added.all[word] })
+	if len(missing) == 1 && added.correctsTypo(missing[0]) {
 		missing = nil
 	}
-	found = len(brought) - len(missing)
+	found = len(newWords) - len(missing)
 	if found == 0 || !slices.ContainsFunc(added.each, func(other []string) bool { return resembles(own, other) }) {
 		return 0, 0
 	}
-	return found, len(brought)
+	return found, len(newWords)
 }
 
 // resembles reports whether another text has half of a text's words.
@@ -89,8 +92,9 @@ func resembles(text, other []string) bool {
 	return 2*shared >= len(text)
 }
 
-// mends reports whether some word looks like a typo put right. Two numbers that differ are two facts.
-func (t texts) mends(typo string) bool {
+// correctsTypo reports whether one of the words looks like the correction of a typo. A number is never a typo, since
+// two numbers that differ are two facts.
+func (t texts) correctsTypo(typo string) bool {
 	if len(typo) < 4 || strings.ContainsFunc(typo, unicode.IsDigit) {
 		return false
 	}

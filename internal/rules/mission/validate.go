@@ -55,7 +55,7 @@ func Check(prev, cur *Mission, rules *Rules, board *Board) []Finding {
 	c := &checker{Rules: rules, board: board, prev: prev, cur: cur}
 	c.state()
 	c.workflow()
-	before := counterparts(prev, cur)
+	before := MatchSubtasks(prev, cur)
 	// What this edit wrote comes first, so that a cycle is reported where it was closed.
 	for _, written := range []bool{true, false} {
 		for _, id := range cur.DependsOn {
@@ -101,10 +101,10 @@ func (c *checker) state() {
 		c.add(true, "", "repetir", CodeIllegal, "a mission whose work has begun cannot be a template",
 			`put "repetir" in a new mission, whose subtasks are all pendiente`)
 	case prev != nil && prev.State == cur.State, cur.Repeat != "":
-	case cur.State == Completed && cur.openSubtasks() > 0:
+	case cur.State == Completed && cur.OpenSubtasks() > 0:
 		open := cur.Subtasks[slices.IndexFunc(cur.Subtasks, func(s Subtask) bool { return s.State.Open() })]
 		illegal(fmt.Sprintf("the mission cannot be completada with %s, such as %q",
-			Plural(cur.openSubtasks(), "open subtask"), open.ID),
+			Plural(cur.OpenSubtasks(), "open subtask"), open.ID),
 			"complete or cancel its subtasks, and it completes by itself")
 	case cur.State == Pending && prev != nil && (prev.State != Cancelled || !prev.StartedAt.IsZero()) && !prev.Draft:
 		illegal("the mission cannot go back to pendiente after work began",

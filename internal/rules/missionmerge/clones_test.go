@@ -1,17 +1,17 @@
-package mission
+package missionmerge
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
-	"pgregory.net/rapid"
+	"control-mision/internal/base/document"
+	"control-mision/internal/rules/mission"
 )
 
-func TestConverge(t *testing.T) {
+func TestClones(t *testing.T) {
 	const started = "en_progreso, iniciada_en: 2027-01-02, iniciada_por: "
-	for _, c := range []struct{ name, base, ours, theirs, want, clashes string }{
+	for _, c := range []struct{ name, base, ours, theirs, want, conflicts string }{
 		{
 			"different fields", filled, "prioridad: alta; creada_por: ana; creada_en: @", filled + "etiquetas: x",
 			"prioridad: alta|etiquetas: [x]", "",
@@ -57,9 +57,9 @@ func TestConverge(t *testing.T) {
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			merged, clashes, err := Converge(file(t, c.base), file(t, c.ours), file(t, c.theirs))
-			if err != nil || strings.Trim(fmt.Sprint(clashes), "[]") != c.clashes {
-				t.Fatal(clashes, err)
+			merged, conflicts, err := Clones(file(t, c.base), file(t, c.ours), file(t, c.theirs))
+			if err != nil || strings.Trim(fmt.Sprint(conflicts), "[]") != c.conflicts {
+				t.Fatal(conflicts, err)
 			}
 			for want := range strings.SplitSeq(c.want, "|") {
 				if !strings.Contains(string(merged.Data), want) {
@@ -70,58 +70,12 @@ func TestConverge(t *testing.T) {
 	}
 }
 
-func TestAnyTwoHistoriesConverge(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		l := newLife(t)
-		for range rapid.IntRange(0, 5).Draw(t, "shared") {
-			l.act()
-		}
-		base, other := l.file, &life{t, l.file, l.now.AddDate(0, 0, 1)}
-		for _, side := range []*life{l, other} {
-			for range rapid.IntRange(0, 5).Draw(t, "apart") {
-				side.act()
-			}
-		}
-		ours, theirs := l.file, other.file
-		fail := func(why string) {
-			t.Fatalf("%s\nbase:\n%s\nours:\n%s\ntheirs:\n%s\nmerged:\n%s", why, base.Data, ours.Data, theirs.Data, l.file.Data)
-		}
-		merged, clashes, err := Converge(base, ours, theirs)
-		if err != nil {
-			fail(err.Error())
-		}
-		l.file = merged
-		if merged.NeedsPreviousVersion() && len(merged.Subtasks) > 0 {
-			fail("the result is ambiguous")
-		}
-		// What one side alone did to a subtask is in the result, and a completion is never lost.
-		for _, pair := range [][2]*File{{ours, theirs}, {theirs, ours}} {
-			for _, s := range pair[0].Subtasks {
-				old, across, got := base.Subtask(s.ID), pair[1].Subtask(s.ID), merged.Subtask(s.ID)
-				alone := old != nil && across != nil && subtaskKeys.distance(old, across) == 0
-				if got == nil || alone && subtaskKeys.distance(got, &s) > 0 ||
-					s.State == Completed && (old == nil || old.State != Completed) && got.State != Completed {
-					fail("lost: " + string(s.ID))
-				}
-				if alone && slices.ContainsFunc(clashes, func(c Clash) bool { return c.Subtask == s.ID }) {
-					fail("a false clash: " + string(s.ID))
-				}
-			}
-		}
-		if same, clashes, _ := Converge(base, ours, ours); len(clashes) > 0 || string(same.Data) != string(ours.Data) {
-			fail("a side does not merge with itself")
-		}
-		l.write(Advance(merged.Mission, merged.Mission, l.env()))
-		l.checkInvariants()
-	})
-}
-
 func TestAMissionThatBothCreatedHasAllThatEitherWrote(t *testing.T) {
 	ours := parse(t, "---\n# our comment\nnombre: M\nclient: ours\n---\nShared.\nOur line.\n")
 	theirs := parse(t, "---\nnombre: M\n# their comment\nteam: theirs\n---\nShared.\nTheir line.\n")
-	merged, clashes, err := Converge(nil, ours, theirs)
-	if err != nil || len(clashes) > 0 {
-		t.Fatal(err, clashes)
+	merged, conflicts, err := Clones(nil, ours, theirs)
+	if err != nil || len(conflicts) > 0 {
+		t.Fatal(err, conflicts)
 	}
 	if lost := append(Dropped(nil, ours, merged), Dropped(nil, theirs, merged)...); len(lost) > 0 {
 		t.Fatalf("%v are not in:\n%s", lost, merged.Data)
@@ -135,11 +89,56 @@ func TestACommentThatOneCloneMovedIsKept(t *testing.T) {
 	base := parse(t, "---\n# ask legal\nnombre: M\nprioridad: alta\n---\n")
 	ours := parse(t, "---\n# ask legal\nnombre: M\nprioridad: alta\netiquetas: web\n---\n")
 	theirs := parse(t, "---\nnombre: M\nprioridad: alta\n# ask legal\n---\n")
-	merged, _, err := Converge(base, ours, theirs)
+	merged, _, err := Clones(base, ours, theirs)
 	if err != nil {
 		t.Fatal(err)
 	}
 	if lost := Dropped(nil, ours, merged); len(lost) > 0 {
 		t.Fatalf("%v are not in:\n%s", lost, merged.Data)
+	}
+}
+
+// Pieces of frontmatter for file.
+const (
+	filled  = "prioridad: media; creada_por: ana; creada_en: @; "
+	running = filled + "estado: en_progreso; iniciada_en: @; "
+	stuck   = filled + "estado: bloqueada; iniciada_en: @; bloqueada_en: @; "
+	done    = "completada, completada_en: @, resultado: ok"
+	held    = "bloqueada, bloqueada_en: @, bloqueo: x"
+)
+
+// file reads frontmatter in which "; " ends a line, and "@" stands for a time in the past.
+func file(t *testing.T, text string) *mission.File {
+	t.Helper()
+	text = strings.NewReplacer("; ", "\n", "@", "2027-01-01T00:00:00Z").Replace(text)
+	return parse(t, "---\nnombre: M\n"+text+"\n---\n")
+}
+
+func parse(t *testing.T, text string) *mission.File {
+	t.Helper()
+	f, problems := mission.Parse("m", []byte(text), document.Calendar{})
+	if f == nil {
+		t.Fatalf("%v in:\n%s", problems, text)
+	}
+	return f
+}
+
+// subs writes subtasks a, b, c… from each one's state and further keys.
+func subs(states ...string) string {
+	var items []string
+	for i, state := range states {
+		items = append(items, fmt.Sprintf("{id: %c, tipo: codigo, asignada_a: rocket, estado: %s}", 'a'+i, state))
+	}
+	return "subtareas: [" + strings.Join(items, ", ") + "]"
+}
+
+func TestClonesAtDifferentPeriodsMergeWithNoConflict(t *testing.T) {
+	at := func(day string) *mission.File {
+		return file(t, filled+"estado: pendiente; repetir: diario; repetida_en: 2027-01-"+day+"T00:00:00Z")
+	}
+	for _, days := range [][2]string{{"03", "05"}, {"05", "03"}} {
+		if _, conflicts, err := Clones(at("02"), at(days[0]), at(days[1])); err != nil || len(conflicts) > 0 {
+			t.Fatal(conflicts, err)
+		}
 	}
 }
