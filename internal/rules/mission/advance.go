@@ -7,19 +7,21 @@ import (
 	"strings"
 )
 
-// Advance returns the steps that follow from a mission's change from prev,
-// which is nil for a new one. Advancing its own result gives no step.
+// Advance returns the automatic steps that follow from a mission's change from prev, which is nil for a new mission.
+// Advancing its own result gives no step.
 func Advance(prev, cur *Mission, env Env) []Step {
 	mc := NewMachine(cur, env)
 	mc.Follow(prev)
 	return mc.steps
 }
 
-// NeedsPreviousVersion reports whether what follows from a version depends on the one before it.
+// NeedsPreviousVersion reports whether the steps that follow from this version depend on the one before it.
 func (m *Mission) NeedsPreviousVersion() bool {
-	blocked := m.Block != "" || m.Count(Blocked) > 0
-	return !m.Draft && m.Repeat == "" && (m.State == Blocked && !blocked || m.State == InProgress && blocked ||
-		m.Active() && len(m.Subtasks) == 0)
+	if m.Draft || m.Repeat != "" {
+		return false
+	}
+	stateDisagrees := m.State == Blocked && !m.HasBlock() || m.State == InProgress && m.HasBlock()
+	return stateDisagrees || m.Active() && len(m.Subtasks) == 0
 }
 
 // An advancer takes the steps that follow by themselves from a change: approving, decomposing, assigning, timing out,
@@ -32,76 +34,80 @@ func (adv advancer) follow(prev *Mission) {
 		return
 	}
 	if prev != nil && adv.m.CreatedAt.IsZero() && !prev.CreatedAt.IsZero() {
-		adv.m.CreatedAt, adv.m.CreatedBy = prev.CreatedAt, cmp.Or(adv.m.CreatedBy, prev.CreatedBy)
+		adv.m.CreatedAt = prev.CreatedAt
+		adv.m.CreatedBy = cmp.Or(adv.m.CreatedBy, prev.CreatedBy)
 	}
 	if adv.m.Repeat != "" {
 		adv.followTemplate(prev)
 		return
 	}
-	// Each of these asks what was typed, so all are asked before any acts.
+	// These describe what was typed, so they are all worked out before any rule changes the mission.
 	var (
-		m         = adv.m
-		approved  = prev == nil || prev.State == Pending || prev.State == Cancelled && prev.StartedAt.IsZero()
-		unstamped = m.StartedAt.IsZero() && (prev == nil || len(prev.Subtasks) == 0)
-		revived   = m.State != Cancelled && (!m.CancelledAt.IsZero() || prev != nil && prev.State == Cancelled)
-		paused    = m.State == Blocked && (prev == nil || prev.State != Blocked)
-		released  = m.State == InProgress && prev != nil && prev.State == Blocked
+		m            = adv.m
+		approved     = prev == nil || prev.State == Pending || prev.State == Cancelled && prev.StartedAt.IsZero()
+		neverStarted = m.StartedAt.IsZero() && (prev == nil || len(prev.Subtasks) == 0)
+		reopened     = m.State != Cancelled && (!m.CancelledAt.IsZero() || prev != nil && prev.State == Cancelled)
+		paused       = m.State == Blocked && (prev == nil || prev.State != Blocked)
+		unblocked    = m.State == InProgress && prev != nil && prev.State == Blocked
 	)
-	if revived && m.State != Completed {
-		adv.reviveSubtasks()
+	if reopened && m.State != Completed {
+		adv.reopenSubtasks()
 	}
-	adv.reviving = false
+	adv.reopening = false
 	if paused && m.Block == "" && m.Count(Blocked) == 0 {
 		m.Block = adv.Localize("Blocked by hand.")
 	}
-	if released {
-		adv.release(prev)
+	if unblocked {
+		adv.clearBlocks(prev)
 	}
-	if adv.approve() || m.Active() && (approved || unstamped) {
+	autoApproved := adv.autoApprove()
+	if autoApproved || m.Active() && (approved || neverStarted) {
 		adv.decompose()
 		adv.assign()
 	}
 	if !adv.Typing {
 		adv.assign()
 	}
-	adv.expire()
+	adv.expireClaims()
 	escalator(adv).resolveBlocks()
-	adv.holdUnplanned()
-	adv.derive()
-	adv.tidy()
+	adv.blockEmptyPlan()
+	adv.deriveState()
+	adv.recordDefaults()
 }
 
-// reviveSubtasks reopens those that were cancelled with the mission or, if that leaves nothing, all.
-func (adv advancer) reviveSubtasks() {
-	adv.reviving = true
-	along := func(s Subtask) bool { return s.State == Cancelled && s.CancelledAt.IsZero() }
-	all := adv.m.Count(Cancelled) == len(adv.m.Subtasks) && !slices.ContainsFunc(adv.m.Subtasks, along)
+// reopenSubtasks reopens the subtasks that were cancelled with the mission. If every subtask was cancelled on its own,
+// it reopens them all.
+func (adv advancer) reopenSubtasks() {
+	adv.reopening = true
+	all := adv.m.Count(Cancelled) == len(adv.m.Subtasks) &&
+		!slices.ContainsFunc(adv.m.Subtasks, func(s Subtask) bool { return s.CancelledWithMission() })
 	adv.cascade(Reopen, "The mission was reopened.", func(s *Subtask) State {
-		if all || along(*s) {
+		if all || s.CancelledWithMission() {
 			return Pending
 		}
 		return ""
 	})
 }
 
-// release clears the blocks that prev had. One typed in the same save stays.
-func (adv advancer) release(prev *Mission) {
-	fresh := adv.m.Block
-	if fresh == prev.Block {
-		fresh = ""
+// clearBlocks clears the blocks that prev had. A block that was typed in the same save stays.
+func (adv advancer) clearBlocks(prev *Mission) {
+	newBlock := adv.m.Block
+	if newBlock == prev.Block {
+		newBlock = ""
 	}
-	adv.m.Status.stamp(adv.Now)
-	adv.m.Block = fresh
+	adv.m.Status.updateTimestamps(adv.Now)
+	adv.m.Block = newBlock
 	before := prev.SubtasksByID()
 	adv.cascade(Unblock, "The mission was unblocked.", func(s *Subtask) State {
 		if old := before[s.ID]; s.State == Blocked && old != nil && old.State == Blocked {
-			return adv.resumed(s)
+			return adv.stateAfterBlock(s)
 		}
 		return ""
 	})
 }
 
-func (adv advancer) approve() bool {
+// autoApprove approves a pending mission that needs no person's approval, and reports whether it did.
+func (adv advancer) autoApprove() bool {
 	if adv.m.State != Pending {
 		return false
 	}
@@ -116,22 +122,23 @@ func (adv advancer) approve() bool {
 	default:
 		return false
 	}
-	adv.takePriority()
+	adv.useWorkflowPriority()
 	adv.move(InProgress, adv.Coordinator(), reason)
 	return true
 }
 
+// decompose gives subtasks to a mission that has none: a planning subtask, or those of its checklist or workflow.
 func (adv advancer) decompose() {
 	m := adv.m
-	adv.takePriority()
+	adv.useWorkflowPriority()
 	if len(m.Subtasks) > 0 {
 		return
 	}
 	if !adv.WantsPlan(m) {
-		PlanEditor(adv).outline("")
+		PlanEditor(adv).addOutline("")
 		return
 	}
-	m.Subtasks = []Subtask{PlanEditor(adv).planner("plan", PlanWhole, "")}
+	m.Subtasks = []Subtask{PlanEditor(adv).planningSubtask("plan", PlanWhole, "")}
 	adv.record(Step{
 		Transition: Transition{Subtask: m.Subtasks[0].ID, Event: Assign}, Actor: adv.Coordinator(),
 		Summary: "assign to " + adv.Coordinator(),
@@ -139,15 +146,20 @@ func (adv advancer) decompose() {
 	})
 }
 
-// assign writes the subtasks' defaults.
+// assign gives a type and an assignee to each subtask that lacks them, in one step.
 func (adv advancer) assign() {
 	var assigned []string
 	var last *Subtask
 	for i := range adv.m.Subtasks {
 		s := &adv.m.Subtasks[i]
 		s.Implicit = 0
-		if adv.m.State != Cancelled && adv.AssignDefaults(adv.m, s, adv.load) {
-			assigned, last = append(assigned, fmt.Sprintf("- %s: %s", s.ID, s.Assignee)), s
+		if adv.m.State == Cancelled {
+			continue
+		}
+		gotAssignee := adv.AssignDefaults(adv.m, s, adv.load)
+		if gotAssignee {
+			assigned = append(assigned, fmt.Sprintf("- %s: %s", s.ID, s.Assignee))
+			last = s
 		}
 	}
 	step := Step{Transition: Transition{Event: Assign}, Actor: adv.Coordinator()}
@@ -155,18 +167,21 @@ func (adv advancer) assign() {
 	case 0:
 		return
 	case 1:
-		step.Subtask, step.Summary = last.ID, "assign to "+last.Assignee
+		step.Subtask = last.ID
+		step.Summary = "assign to " + last.Assignee
 	default:
-		step.Summary, step.Reason = "assign "+Plural(len(assigned), "subtask"), strings.Join(assigned, "\n")
+		step.Summary = "assign " + Plural(len(assigned), "subtask")
+		step.Reason = strings.Join(assigned, "\n")
 	}
 	adv.record(step)
 }
 
-// derive is the table of states: the mission follows its subtasks.
-func (adv advancer) derive() {
-	for m := adv.m; ; {
+// deriveState moves the mission to the state that its subtasks imply, one transition at a time.
+func (adv advancer) deriveState() {
+	m := adv.m
+	for {
 		open := m.OpenSubtasks()
-		blocked := m.Block != "" || m.Count(Blocked) > 0
+		blocked := m.HasBlock()
 		closed := open == 0 && len(m.Subtasks) > 0 && !adv.Reshaping
 		var to State
 		var reason string
@@ -192,65 +207,68 @@ func (adv advancer) derive() {
 		default:
 			return
 		}
-		adv.stamp() // the subtasks' times come before the mission's
+		adv.updateTimestamps() // the subtasks' times come before the mission's
 		adv.move(to, adv.Coordinator(), reason)
 	}
 }
 
-// tidy commits the stamps and defaults that no transition carried.
-func (adv advancer) tidy() {
+// recordDefaults records a step for the timestamps and defaults that no other step included.
+func (adv advancer) recordDefaults() {
 	summary := "fill in the defaults"
-	unstamped := adv.m.Clone()
-	adv.stamp()
-	if !SameStamps(unstamped, adv.m) {
+	before := adv.m.Clone()
+	adv.updateTimestamps()
+	if !SameStamps(before, adv.m) {
 		summary = "record the times"
 	}
 	if !adv.Typing {
-		adv.fill()
+		adv.fillDefaults()
 	}
 	if adv.changed() {
 		adv.record(Step{Transition: Transition{Event: Edit}, Actor: adv.Coordinator(), Summary: summary})
 	}
 }
 
-// maxCascade is how many subtasks get a commit each when their mission moves them all.
-// Every commit holds the whole file, so the cost grows as the square.
+// maxCascade is how many subtasks get a commit each when their mission moves them all. Past it they share one: every
+// commit holds the whole file, so the cost would grow quadratically.
 const maxCascade = 50
 
-// cascade moves the subtasks for which target gives a state.
+// cascade moves each subtask to the state that target returns for it. An empty state leaves it as it is.
 func (adv advancer) cascade(event Event, reason string, target func(*Subtask) State) {
 	var moved []*Subtask
 	var to []State
 	for i := range adv.m.Subtasks {
 		if state := target(&adv.m.Subtasks[i]); state != "" {
-			moved, to = append(moved, &adv.m.Subtasks[i]), append(to, state)
+			moved = append(moved, &adv.m.Subtasks[i])
+			to = append(to, state)
 		}
 	}
 	for i, s := range moved {
 		if len(moved) <= maxCascade {
 			adv.moveSubtask(s, to[i], adv.Coordinator(), reason)
 		}
-		s.State, s.Implicit = to[i], 0
+		s.setState(to[i])
 	}
 	if len(moved) > maxCascade {
 		adv.record(Step{
-			Transition: Transition{Event: event}, Actor: adv.Coordinator(), Summary: fmt.Sprintf("%s %d subtasks",
-				event, len(moved)), Reason: reason,
+			Transition: Transition{Event: event}, Actor: adv.Coordinator(),
+			Summary: fmt.Sprintf("%s %d subtasks", event, len(moved)), Reason: reason,
 		})
 	}
 }
 
-// followTemplate starts the count of periods anew when the schedule is changed or resumed, so that neither fills in the past.
+// followTemplate is follow for a recurring mission. When its schedule is changed or resumed, periods count from now, so
+// that no missions are created for the past.
 func (adv advancer) followTemplate(prev *Mission) {
-	if prev != nil && adv.m.IsActiveTemplate() && (prev.Repeat != adv.m.Repeat || !prev.IsActiveTemplate()) ||
-		!adv.m.CancelledAt.IsZero() && adv.m.IsActiveTemplate() {
+	restarted := !adv.m.CancelledAt.IsZero() || prev != nil && (prev.Repeat != adv.m.Repeat || !prev.IsActiveTemplate())
+	if restarted && adv.m.IsActiveTemplate() {
 		adv.m.RepeatedAt = adv.Now
 	}
-	adv.tidy()
+	adv.recordDefaults()
 }
 
-// expire fails the claims that are past their limit, as of the second in which they passed it: every clone then writes the same.
-func (adv advancer) expire() {
+// expireClaims fails the claims that have timed out. Each step is dated at the timeout and not now, so that every clone
+// writes the same.
+func (adv advancer) expireClaims() {
 	now, limit := adv.Now, adv.Now
 	if adv.SyncedUntil != nil && adv.SyncedUntil.Before(now) {
 		limit = *adv.SyncedUntil
@@ -258,7 +276,7 @@ func (adv advancer) expire() {
 	for i := 0; adv.m.Active() && i < len(adv.m.Subtasks); i++ {
 		s := &adv.m.Subtasks[i]
 		if due := adv.ClaimExpiry(s); !due.IsZero() && !due.After(limit) {
-			adv.stamp() // what else is unstamped happened now
+			adv.updateTimestamps() // other changes are dated now, and not at the timeout
 			adv.Now, adv.due = due, due
 			adv.fail(s, adv.Coordinator(), adv.Localize("%s did not finish within %s.",
 				s.StartedBy, FormatDuration(adv.Config.Timeouts.Attempt)))
@@ -267,12 +285,15 @@ func (adv advancer) expire() {
 	}
 }
 
-// holdUnplanned keeps a mission whose plan was reverted or deleted from passing for done.
-func (adv advancer) holdUnplanned() {
-	if m := adv.m; m.Active() && !adv.Reshaping && len(m.Subtasks) == 1 && m.Subtasks[0].Plans != "" &&
+// blockEmptyPlan blocks a completed planning subtask whose steps were reverted or deleted. Otherwise the mission would
+// count as done.
+func (adv advancer) blockEmptyPlan() {
+	m := adv.m
+	if m.Active() && !adv.Reshaping && len(m.Subtasks) == 1 && m.Subtasks[0].Plans != "" &&
 		m.Subtasks[0].State == Completed {
 		s := &m.Subtasks[0]
-		s.Result, s.Rounds = "", 0
+		s.Result = ""
+		s.Rounds = 0
 		s.Block = adv.Localize("The plan has no steps. Apply another, or unblock me to plan again.")
 		adv.moveSubtask(s, Blocked, adv.Coordinator(), s.Block)
 	}

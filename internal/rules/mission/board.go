@@ -17,7 +17,7 @@ type Board struct {
 	Now time.Time
 
 	missions map[ID]*Mission
-	// The rest is worked out when first needed.
+	// These are caches, filled on first use.
 	subtasks map[*Mission]map[SubtaskID]*Subtask
 	cycles   *components
 	load     agent.Load
@@ -28,16 +28,18 @@ func NewBoard() *Board {
 	return &Board{missions: map[ID]*Mission{}, subtasks: map[*Mission]map[SubtaskID]*Subtask{}}
 }
 
-// Put adds a mission, or replaces its version. A nil one is removed.
+// Put adds a mission or replaces its version. If m is nil, it removes the mission.
 func (b *Board) Put(id ID, m *Mission) {
 	delete(b.subtasks, b.missions[id])
-	b.missions[id], b.cycles = m, nil
+	b.missions[id] = m
+	b.cycles = nil
 	if m == nil {
 		delete(b.missions, id)
 	}
 }
 
-// find returns what a reference names, or nil. A reference into m is read from m, which may be newer than the board.
+// find returns the status of the mission or subtask that a reference names, or nil. A reference into m is read from m,
+// which may be newer than the board's version.
 func (b *Board) find(m *Mission, ref Ref) *Status {
 	if ref.Mission != m.ID {
 		m = b.missions[ref.Mission]
@@ -54,6 +56,7 @@ func (b *Board) find(m *Mission, ref Ref) *Status {
 	return nil
 }
 
+// subtask finds a subtask, through a cached index if the mission is large.
 func (b *Board) subtask(m *Mission, id SubtaskID) *Subtask {
 	if len(m.Subtasks) < 16 || b.missions[m.ID] != m {
 		return m.Subtask(id)
@@ -64,7 +67,7 @@ func (b *Board) subtask(m *Mission, id SubtaskID) *Subtask {
 	return b.subtasks[m][id]
 }
 
-// Load counts each assignee's open subtasks. Assignment adds to the same counts.
+// Load counts each assignee's open subtasks. It always returns the same map, which callers update as they assign work.
 func (b *Board) Load(r *Rules) agent.Load {
 	if b.load == nil {
 		b.load = agent.Load{}
@@ -80,14 +83,14 @@ func (b *Board) Load(r *Rules) agent.Load {
 	return b.load
 }
 
-// An Obstacle is one reason for which something is not moving.
+// An Obstacle is one reason why a mission or a subtask cannot go ahead.
 type Obstacle struct {
 	Code   string `json:"code"`
 	Reason string `json:"reason"`
 	Hint   string `json:"hint"`
 }
 
-// Obstacles lists what keeps a pending subtask from being ready or, with none, what holds the whole mission.
+// Obstacles lists what keeps a pending subtask from being ready. If s is nil, it lists what holds up the whole mission.
 func (b *Board) Obstacles(m *Mission, s *Subtask) []Obstacle {
 	var found []Obstacle
 	switch {
@@ -108,8 +111,8 @@ func (b *Board) Obstacles(m *Mission, s *Subtask) []Obstacle {
 		found = append(found,
 			Obstacle{"paused", "the mission is paused: " + m.Block, fmt.Sprintf("unblock it: mision unblock %s", m.ID)})
 	}
-	found = append(found, b.waits(m, s)...)
-	if s != nil && s.Destructive && s.ConfirmedBy == "" {
+	found = append(found, b.dependencyObstacles(m, s)...)
+	if s != nil && s.awaitsConfirmation() {
 		found = append(found, Obstacle{"unconfirmed", "it is destructive, and nobody has confirmed it",
 			fmt.Sprintf("confirm it: mision task confirm %s", Ref{m.ID, s.ID})})
 	}
@@ -123,8 +126,8 @@ func (b *Board) Obstacles(m *Mission, s *Subtask) []Obstacle {
 
 const codeBackoff = "backoff"
 
-// needs lists what a subtask depends on, itself or through its mission. With none, what the mission does.
-func needs(m *Mission, s *Subtask) (refs []Ref) {
+// dependencies lists the dependencies of a mission and, unless s is nil, those of its subtask.
+func dependencies(m *Mission, s *Subtask) (refs []Ref) {
 	for _, id := range m.DependsOn {
 		refs = append(refs, ParseRef(string(id)))
 	}
@@ -134,22 +137,26 @@ func needs(m *Mission, s *Subtask) (refs []Ref) {
 	return refs
 }
 
-// unmerged reports whether a reference is to a whole mission whose work is not in the base branch, from which its dependents would start.
+// unmerged reports whether a reference is to a whole mission whose work is not yet in the base branch, which is where
+// the missions that depend on it start from.
 func (b *Board) unmerged(ref Ref) bool {
 	m := b.missions[ref.Mission]
 	return ref.Subtask == "" && m != nil && m.AwaitsMerge()
 }
 
-func (b *Board) met(m *Mission, ref Ref) bool {
+// satisfied reports whether a dependency is satisfied. A cancelled one is only if it is a subtask of the same mission.
+func (b *Board) satisfied(m *Mission, ref Ref) bool {
 	status := b.find(m, ref)
 	return status != nil && !b.unmerged(ref) &&
 		(status.State == Completed || status.State == Cancelled && ref.Mission == m.ID)
 }
 
-func (b *Board) waits(m *Mission, s *Subtask) (found []Obstacle) {
-	for _, ref := range needs(m, s) {
-		switch status := b.find(m, ref); {
-		case b.met(m, ref):
+// dependencyObstacles returns an obstacle for each dependency that is not satisfied.
+func (b *Board) dependencyObstacles(m *Mission, s *Subtask) (found []Obstacle) {
+	for _, ref := range dependencies(m, s) {
+		status := b.find(m, ref)
+		switch {
+		case b.satisfied(m, ref):
 		case status == nil:
 			found = append(found, Obstacle{"unknown-dependency", fmt.Sprintf("it depends on %s, which does not exist", ref),
 				"restore it, or remove it from depende_de"})
@@ -172,17 +179,17 @@ func (b *Board) waits(m *Mission, s *Subtask) (found []Obstacle) {
 
 // Ready reports whether a subtask can start.
 func (b *Board) Ready(m *Mission, s *Subtask) bool {
-	return s.State == Pending && m.Active() && !m.Draft && m.Block == "" && (!s.Destructive || s.ConfirmedBy != "") &&
+	return s.State == Pending && m.Active() && !m.Draft && m.Block == "" && !s.awaitsConfirmation() &&
 		!s.RetryAt.After(b.Now) &&
-		!slices.ContainsFunc(needs(m, s), func(ref Ref) bool { return !b.met(m, ref) })
+		!slices.ContainsFunc(dependencies(m, s), func(ref Ref) bool { return !b.satisfied(m, ref) })
 }
 
-// Reserve makes room on the board for some more missions.
+// Reserve makes room for n more missions, so that the board does not grow one by one.
 func (b *Board) Reserve(n int) {
 	missions := make(map[ID]*Mission, len(b.missions)+n)
 	maps.Copy(missions, b.missions)
 	b.missions = missions
 }
 
-// LoadWasRead reports whether a rule has asked for the assignees' load, which depends on every mission.
+// LoadWasRead reports whether a rule has called Load, whose result depends on every mission.
 func (b *Board) LoadWasRead() bool { return b.load != nil }

@@ -14,7 +14,7 @@ func (s *Subtask) RequiresCheck(check string) bool {
 	return slices.ContainsFunc(s.Verify, func(name string) bool { return document.Fold(name) == document.Fold(check) })
 }
 
-// ValidateChecks refuses a subtask that names a check which its repository lacks. A mission can never define one.
+// ValidateChecks refuses a subtask that names a check which its repository does not have.
 func (s *Subtask) ValidateChecks(checks config.Checks) error {
 	for _, name := range s.Verify {
 		if _, ok := checks.Named(name); !ok {
@@ -28,8 +28,8 @@ func (s *Subtask) ValidateChecks(checks config.Checks) error {
 	return nil
 }
 
-// Checks lists those that may apply to the subtask: the ones that it names, those of its type and, if it changes a
-// file, those of code. Their paths are not looked at.
+// Checks lists the checks that may apply to the subtask: those that it names, those for its type and, if it changes
+// files, those for code. It ignores their paths; see ChecksCovering.
 func (s *Subtask) Checks(all config.Checks, changesFiles bool) config.Checks {
 	return slices.DeleteFunc(slices.Clone(all), func(check config.Check) bool {
 		isFor := func(work agent.Work) bool {
@@ -39,16 +39,17 @@ func (s *Subtask) Checks(all config.Checks, changesFiles bool) config.Checks {
 	})
 }
 
-// ChecksCovering keeps, of some checks, those that the subtask names and those whose paths have one of some files.
+// ChecksCovering keeps the checks that the subtask names, and those whose paths match one of the files.
 func (s *Subtask) ChecksCovering(checks config.Checks, files []string) config.Checks {
 	return slices.DeleteFunc(slices.Clone(checks), func(check config.Check) bool {
 		return !s.RequiresCheck(check.Name) && !check.Covers(files)
 	})
 }
 
-// markUnchecked marks as unverified a subtask that an agent completes outside a run, where a run would have had checks.
-func (mc *Machine) markUnchecked(s *Subtask) {
-	repo, _ := mc.Config.Repo(mc.m.Repo) // one that is unknown has no checks
+// markUnverified marks a subtask as unverified when an agent completes it outside a run, and a run would have had
+// checks.
+func (mc *Machine) markUnverified(s *Subtask) {
+	repo, _ := mc.Config.Repo(mc.m.Repo) // an unknown repository has no checks
 	changesFiles := s.ChangesCode() || s.Type == agent.Documentation
 	if mc.IsAgent(mc.Actor) && len(s.Checks(repo.Checks, changesFiles)) > 0 {
 		s.Unverified = true
@@ -61,7 +62,7 @@ func (s *Subtask) HasUnverifiedWork() bool {
 	return s.State == Completed && s.Unverified && (s.Work != "" || s.Run == "" || s.ChangesCode())
 }
 
-// UnverifiedWork lists the subtasks that have any.
+// UnverifiedWork lists the subtasks for which HasUnverifiedWork is true.
 func (m *Mission) UnverifiedWork() (ids []SubtaskID) {
 	for i := range m.Subtasks {
 		if m.Subtasks[i].HasUnverifiedWork() {
@@ -71,22 +72,23 @@ func (m *Mission) UnverifiedWork() (ids []SubtaskID) {
 	return ids
 }
 
-// Caveats are what a person should know before merging the mission's work, each as a clause.
+// Caveats lists what a person should know before merging the mission's work, each as a clause.
 func (m *Mission) Caveats() []string { return Caveats(m.UnverifiedWork(), m.ChangedTests) }
 
-// Caveats words the subtasks whose work is unverified, and the tests and checks that it changes.
+// Caveats describes the subtasks whose work is unverified, and the tests and checks that the work changes.
 func Caveats(unverified []SubtaskID, changedTests []string) (caveats []string) {
 	if len(unverified) > 0 {
-		caveats = append(caveats, "it is unverified, as no check ran on the work of "+listed(convert[string](unverified)))
+		caveats = append(caveats,
+			"it is unverified, as no check ran on the work of "+joinFirstTen(convert[string](unverified)))
 	}
 	if len(changedTests) > 0 {
-		caveats = append(caveats, "it changes existing tests or the files that define a check: "+listed(changedTests))
+		caveats = append(caveats, "it changes existing tests or the files that define a check: "+joinFirstTen(changedTests))
 	}
 	return caveats
 }
 
-// listed names the first few of some things.
-func listed(names []string) string {
+// joinFirstTen joins the first ten names on one line.
+func joinFirstTen(names []string) string {
 	const most = 10
 	if len(names) > most {
 		return document.OneLine(strings.Join(names[:most], ", ")) + " and more"

@@ -8,20 +8,21 @@ import (
 	"control-mision/internal/rules/agent"
 )
 
-// Create records the birth of the mission, with its defaults.
+// Create records a new mission, with its defaults.
 func (mc *Machine) Create() error {
 	if mc.m.Name == "" {
 		return Refuse(`give it one: mision new "Migrar el login"`, "a mission needs a name")
 	}
 	mc.m.State = Pending
 	if mc.m.Priority == "" {
-		mc.m.Priority, mc.m.Implicit = Medium, implicitPriority
+		mc.m.Priority = Medium
+		mc.m.Implicit = implicitPriority
 	}
 	mc.record(Step{Transition: Transition{Event: Create, To: Pending}, Actor: mc.Actor, Reason: mc.m.Name})
 	return nil
 }
 
-func (mc *Machine) notDraft() error {
+func (mc *Machine) checkNotDraft() error {
 	if mc.m.Draft {
 		return Refuse(fmt.Sprintf("finish it first: mision set %s borrador false", mc.m.ID), "%s is a draft", mc.m.ID)
 	}
@@ -30,13 +31,13 @@ func (mc *Machine) notDraft() error {
 
 // Approve starts the mission.
 func (mc *Machine) Approve() error {
-	if err := mc.notDraft(); err != nil {
+	if err := mc.checkNotDraft(); err != nil {
 		return err
 	}
 	if mc.m.State != Pending {
-		return mc.remedy()
+		return mc.wrongMissionState()
 	}
-	mc.takePriority()
+	mc.useWorkflowPriority()
 	mc.move(InProgress, mc.Actor, "")
 	return nil
 }
@@ -48,7 +49,7 @@ func (mc *Machine) Block(reason string) error {
 		return Refuse("say why with --reason", "a block needs a reason")
 	}
 	if !mc.m.Active() || mc.m.Block != "" {
-		return mc.remedy()
+		return mc.wrongMissionState()
 	}
 	mc.m.Block = reason
 	if mc.m.State == Blocked {
@@ -64,7 +65,8 @@ func (mc *Machine) Unblock() error {
 	if mc.m.State != Blocked {
 		return mc.wrongState("", mc.m.State, "only a blocked mission can be unblocked")
 	}
-	mc.m.Block, mc.counting = "", mc.IsAgent(mc.Actor)
+	mc.m.Block = ""
+	mc.keepRetries = mc.IsAgent(mc.Actor)
 	mc.move(InProgress, mc.Actor, "")
 	return nil
 }
@@ -78,10 +80,11 @@ func (mc *Machine) Cancel(reason string) error {
 	return nil
 }
 
-// Reopen takes up a cancelled mission again, or a completed one that has no subtask to reopen.
+// Reopen resumes a cancelled mission, or a completed one that has no subtasks.
 func (mc *Machine) Reopen() error {
-	switch m := mc.m; {
-	case mc.Agents.Named(mc.Actor) != nil:
+	m := mc.m
+	switch {
+	case mc.IsAgent(mc.Actor):
 		return Refuse("ask "+m.Responsible()+" to reopen it", "only a person can reopen a mission, and %s is an agent",
 			mc.Actor)
 	case m.State.Open():
@@ -89,28 +92,29 @@ func (mc *Machine) Reopen() error {
 	case m.State == Completed && len(m.Subtasks) > 0:
 		return mc.wrongState("", m.State, "reopen a subtask (mision task reopen %/SUB) or add one (mision task add % NAME)")
 	}
-	if err := mc.notDraft(); err != nil {
+	if err := mc.checkNotDraft(); err != nil {
 		return err
 	}
 	mc.move(InProgress, mc.Actor, "")
 	return nil
 }
 
-// Set changes one key of the mission or, with sub, of a subtask. A state is taken as if it were typed.
+// Set changes one key of the mission or, if sub is given, of that subtask. A state is handled as if it were typed in
+// the file.
 func (mc *Machine) Set(sub SubtaskID, name, value string) error {
 	var err error
 	if sub == "" {
 		name, err = KeyTable.set(mc.m, name, value, mc.Config.Calendar)
 	} else {
 		s := mc.m.Subtask(sub)
-		was := *s
+		before := *s
 		name, err = SubtaskKeyTable.set(s, name, value, mc.Config.Calendar)
 		if err == nil {
-			err = mc.keepConfirmation(&was, s)
+			err = mc.guardConfirmation(&before, s)
 		}
 		s.Assignee, _ = mc.Member(s.Assignee)
-		if s.State == Completed && was.State != Completed {
-			mc.markUnchecked(s)
+		if s.State == Completed && before.State != Completed {
+			mc.markUnverified(s)
 		}
 	}
 	switch {
@@ -125,7 +129,9 @@ func (mc *Machine) Set(sub SubtaskID, name, value string) error {
 		Transition: Transition{Subtask: sub, Event: Edit}, Actor: mc.Actor, Summary: "set " + name, Reason: Clean(value),
 	}
 	if changes := Transitions(mc.last, mc.m); len(changes) > 0 {
-		step.Transition, step.Reason, mc.counting = changes[0], "", mc.IsAgent(mc.Actor)
+		step.Transition = changes[0]
+		step.Reason = ""
+		mc.keepRetries = mc.IsAgent(mc.Actor)
 	} else if name == "asignada_a" {
 		step.Event = Assign
 	}
@@ -141,20 +147,18 @@ func (mc *Machine) Add(s Subtask) (SubtaskID, error) {
 			"a subtask needs a name")
 	}
 	if mc.m.State == Cancelled {
-		return "", mc.remedy()
+		return "", mc.wrongMissionState()
 	}
-	taken := map[SubtaskID]int{}
-	for i := range mc.m.Subtasks {
-		taken[mc.m.Subtasks[i].ID] = 0
-	}
-	if _, twice := taken[s.ID]; twice || s.ID != "" && !s.ID.Valid() {
-		return "", Refuse(fmt.Sprintf("use %q", NewSubtaskID(string(s.ID), taken)), "%s cannot be the id of a new subtask",
+	if mc.m.Subtask(s.ID) != nil || s.ID != "" && !s.ID.Valid() {
+		return "", Refuse(fmt.Sprintf("use %q", mc.freeID(string(s.ID))), "%s cannot be the id of a new subtask",
 			document.Quote(string(s.ID)))
 	}
 	if s.ID == "" {
-		s.ID = NewSubtaskID(s.Name, taken)
+		s.ID = mc.freeID(s.Name)
 	}
-	s.Status, s.Type, s.Description = Status{State: Pending}, agent.ParseWork(Clean(string(s.Type))), Clean(s.Description)
+	s.Status = Status{State: Pending}
+	s.Type = agent.ParseWork(Clean(string(s.Type)))
+	s.Description = Clean(s.Description)
 	s.Assignee, _ = mc.Member(Clean(s.Assignee))
 	s.markDestructive()
 	mc.AssignDefaults(mc.m, &s, mc.load)
@@ -170,24 +174,25 @@ func (mc *Machine) Add(s Subtask) (SubtaskID, error) {
 func (mc *Machine) AdvancePlan(recap string) (SubtaskID, error) {
 	s := mc.m.CurrentStep()
 	if s == nil || !mc.m.Active() {
-		return "", mc.remedy()
+		return "", mc.wrongMissionState()
 	}
 	id := s.ID
 	return id, mc.CompleteTask(id, cmp.Or(Clean(recap), s.Result, mc.Localize("Done: %s", s.Name)))
 }
 
-// AbandonPlan cancels what is open. The mission goes with it: what is left of it is not done.
+// AbandonPlan cancels the whole mission, so that it does not count as done once its open subtasks are cancelled.
 func (mc *Machine) AbandonPlan(reason string) error {
 	return mc.Cancel(cmp.Or(Clean(reason), "The plan was abandoned."))
 }
 
-// Exempt lets the mission spend up to a total, whatever the zone and its own cap. It approves it too, if need be.
+// Exempt lets the mission spend up to a total of tokens, whatever the budget's zone and its own limit. It also approves
+// a pending mission.
 func (mc *Machine) Exempt(total int64) error {
 	if mc.IsAgent(mc.Actor) {
 		return Refuse("ask "+mc.m.Responsible(), "only a person can go over the budget, and %s is an agent", mc.Actor)
 	}
 	if !mc.m.State.Open() {
-		return mc.remedy()
+		return mc.wrongMissionState()
 	}
 	mc.m.OverBudget = total
 	if mc.m.State == Pending {
@@ -205,12 +210,8 @@ func (mc *Machine) Rework(text string) (SubtaskID, error) {
 	if text == "" {
 		return "", Refuse("say what should change", "rework needs a text")
 	}
-	taken := map[SubtaskID]int{}
-	for i := range mc.m.Subtasks {
-		taken[mc.m.Subtasks[i].ID] = 0
-	}
 	return mc.Add(Subtask{
-		ID: NewSubtaskID(mc.Localize("id|rework"), taken), Name: mc.Localize("Requested changes"),
+		ID: mc.freeID(mc.Localize("id|rework")), Name: mc.Localize("Requested changes"),
 		Description: text, Type: agent.Code,
 	})
 }

@@ -8,20 +8,23 @@ import (
 	"control-mision/internal/base/i18n"
 )
 
-// A Contest is two urgent missions that want one agent, in the order in which they get it.
+// A Contest is two urgent missions that need the same agent, in the order in which they get it.
 type Contest struct {
 	Agent         string
 	First, Second *Mission
 }
 
-// maxContenders is how far down an agent's queue contests are settled. The rest are settled as they move up.
+// maxContenders is how many missions of an agent's queue are compared. The rest are compared as they move up.
 const maxContenders = 10
 
 // Contests lists each urgent mission with the one just ahead of it in an agent's queue, each pair once.
 func (b *Board) Contests(r *Rules) (contests []Contest) {
 	queues := map[string][]*Mission{}
 	for _, m := range b.missions {
-		for i := 0; m.Priority.Rank() >= High.Rank() && m.Active() && !m.Draft && m.Block == "" && i < len(m.Subtasks); i++ {
+		if m.Priority.Rank() < High.Rank() || !m.Active() || m.Draft || m.Block != "" {
+			continue
+		}
+		for i := range m.Subtasks {
 			s := &m.Subtasks[i]
 			if s.State != InProgress && !b.Ready(m, s) {
 				continue

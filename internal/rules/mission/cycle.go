@@ -5,9 +5,8 @@ import (
 	"strings"
 )
 
-// components holds the strongly connected components of the dependency graph,
-// found by Tarjan's method from the nodes that are asked about. An edge is on a
-// cycle when both its ends are in one component.
+// components holds the strongly connected components of the dependency graph, found by Tarjan's algorithm, starting
+// from the nodes that are asked about. An edge is on a cycle when both its ends are in one component.
 type components struct {
 	order map[Ref]int
 	root  map[Ref]Ref
@@ -22,17 +21,18 @@ func (b *Board) edges(ref Ref) []Ref {
 	}
 	if ref.Subtask != "" {
 		if s := b.subtask(m, ref.Subtask); s != nil {
-			return needs(m, s)
+			return dependencies(m, s)
 		}
 		return nil
 	}
-	refs := needs(m, nil)
+	refs := dependencies(m, nil)
 	for i := range m.Subtasks {
 		refs = append(refs, Ref{m.ID, m.Subtasks[i].ID})
 	}
 	return refs
 }
 
+// component returns the root of a node's component.
 func (b *Board) component(ref Ref) Ref {
 	if b.cycles == nil {
 		b.cycles = &components{order: map[Ref]int{}, root: map[Ref]Ref{}}
@@ -43,10 +43,14 @@ func (b *Board) component(ref Ref) Ref {
 	return b.cycles.root[ref]
 }
 
+// visit is the recursive step of Tarjan's algorithm. It returns the node's lowlink.
 func (b *Board) visit(ref Ref) (low int) {
 	c := b.cycles
-	own, depth := len(c.order), len(c.stack)
-	c.order[ref], c.stack, low = own, append(c.stack, ref), own
+	own := len(c.order)
+	depth := len(c.stack)
+	c.order[ref] = own
+	c.stack = append(c.stack, ref)
+	low = own
 	for _, next := range b.edges(ref) {
 		if order, seen := c.order[next]; !seen {
 			low = min(low, b.visit(next))
@@ -65,20 +69,21 @@ func (b *Board) visit(ref Ref) (low int) {
 
 func (b *Board) onCycle(from, to Ref) bool { return b.component(from) == b.component(to) }
 
-// cycle spells out the shortest cycle through an edge.
-func (b *Board) cycle(from, to Ref) string {
-	came := map[Ref]Ref{to: from}
+// describeCycle describes the shortest cycle through an edge, as "a → b → a".
+func (b *Board) describeCycle(from, to Ref) string {
+	previous := map[Ref]Ref{to: from}
 	for queue := []Ref{to}; len(queue) > 0 && queue[0] != from; queue = queue[1:] {
 		for _, next := range b.edges(queue[0]) {
-			if _, seen := came[next]; !seen && b.onCycle(from, next) {
-				came[next], queue = queue[0], append(queue, next)
+			if _, seen := previous[next]; !seen && b.onCycle(from, next) {
+				previous[next] = queue[0]
+				queue = append(queue, next)
 			}
 		}
 	}
 	name := func(ref Ref) string { return strings.TrimPrefix(ref.String(), string(from.Mission)+"/") }
 	path := []string{name(from)}
 	for at := from; at != to; {
-		at = came[at]
+		at = previous[at]
 		path = append(path, name(at))
 	}
 	path = append(path, name(from))

@@ -9,7 +9,7 @@ import (
 	"control-mision/internal/rules/agent"
 )
 
-// BlockKind says what the coordinator can do about a block. With none, it is external.
+// BlockKind says what the coordinator can do about a block. An empty kind counts as External.
 type BlockKind string
 
 // The kinds.
@@ -19,12 +19,12 @@ const (
 	OwnFailure    BlockKind = "fallo"
 )
 
-// MaxRounds caps a subtask's reassignments, and its consultations.
+// MaxRounds limits how many times a subtask is reassigned, and how many consultations it gets.
 const MaxRounds = 2
 
-// A Remedy is the coordinator's answer to a block.
+// A Remedy is what the coordinator does about a block.
 type Remedy struct {
-	// Agent takes the subtask over or, with Consultation, answers that. With none, a person must act.
+	// Agent takes over the subtask or, if Consultation is set, does that new subtask. If it is empty, a person must act.
 	Agent        string
 	Consultation SubtaskID
 	// Why says what keeps the coordinator from acting.
@@ -34,8 +34,10 @@ type Remedy struct {
 // Remedy chooses what to do about a blocked subtask.
 func (r *Rules) Remedy(m *Mission, s *Subtask, load func() agent.Load) Remedy {
 	worker, _ := r.Member(cmp.Or(s.StartedBy, s.Assignee))
-	others := func(unfit ...string) agent.Roster {
-		return slices.DeleteFunc(slices.Clone(r.Agents), func(a *agent.Agent) bool { return slices.Contains(unfit, a.Name) })
+	others := func(excluded ...string) agent.Roster {
+		return slices.DeleteFunc(slices.Clone(r.Agents), func(a *agent.Agent) bool {
+			return slices.Contains(excluded, a.Name)
+		})
 	}
 	switch {
 	case s.BlockKind == OwnFailure && r.IsAgent(worker) && s.Type != "":
@@ -52,8 +54,11 @@ func (r *Rules) Remedy(m *Mission, s *Subtask, load func() agent.Load) Remedy {
 			return Remedy{Why: "there is no other architect to consult"}
 		}
 		stem := "consulta-" + cmp.Or(document.Slug(string(s.ID), 100), "tarea")
-		for id, round := stem, 1; round <= MaxRounds && len(m.Subtasks) < MaxSubtasks; id, round = fmt.Sprint(stem, "-",
-			round+1), round+1 {
+		for round := 1; round <= MaxRounds && len(m.Subtasks) < MaxSubtasks; round++ {
+			id := stem
+			if round > 1 {
+				id = fmt.Sprint(stem, "-", round)
+			}
 			if m.Subtask(SubtaskID(id)) == nil {
 				return Remedy{Agent: a.Name, Consultation: SubtaskID(id)}
 			}
@@ -66,7 +71,7 @@ func (r *Rules) Remedy(m *Mission, s *Subtask, load func() agent.Load) Remedy {
 // An escalator takes the coordinator's decisions on blocked subtasks: it reassigns them, or consults an architect.
 type escalator struct{ *stepBuilder }
 
-// resolveBlocks takes the coordinator's decisions. A block with no remedy leaves the file as it is.
+// resolveBlocks applies the remedy for each blocked subtask that has one.
 func (e escalator) resolveBlocks() {
 	for i := 0; e.m.Active() && i < len(e.m.Subtasks); i++ {
 		s := &e.m.Subtasks[i]
@@ -77,31 +82,34 @@ func (e escalator) resolveBlocks() {
 		if remedy.Agent == "" {
 			continue
 		}
-		if s.BlockedAt.IsZero() { // a typed block is put on record, and so reported, before it is resolved
+		if s.BlockedAt.IsZero() { // record a typed block first, so that it is reported before it is resolved
 			e.record(Step{Transition: Transition{Event: Edit}, Actor: e.Coordinator(), Summary: "record the times"})
 		}
-		e.stamp()
-		counting := e.counting
-		e.counting = true
+		e.updateTimestamps()
+		counting := e.keepRetries
+		e.keepRetries = true
 		e.load()[remedy.Agent]++
 		if remedy.Consultation != "" {
 			e.consult(i, remedy)
 		} else {
 			e.reassign(s, remedy.Agent)
 		}
-		e.counting = counting
+		e.keepRetries = counting
 	}
 }
 
 func (e escalator) reassign(s *Subtask, to string) {
 	from, _ := e.Member(cmp.Or(s.StartedBy, s.Assignee))
-	s.Relieved, s.Assignee, s.LastFailure = append(slices.Clone(s.Relieved), from), to, cmp.Or(s.LastFailure, s.Block)
+	s.Relieved = append(slices.Clone(s.Relieved), from)
+	s.Assignee = to
+	s.LastFailure = cmp.Or(s.LastFailure, s.Block)
 	e.moveAs(Decide, s, Pending, Step{
 		Actor: e.Coordinator(), Summary: "reassign to " + to,
 		Reason: fmt.Sprintf("The block is %s's own failure, and %s also handles %s.\n\n%s", from, to, s.Type, s.Block),
 	})
 }
 
+// consult adds a subtask in which an architect answers the block of subtask i, which then waits for it.
 func (e escalator) consult(i int, remedy Remedy) {
 	question := cmp.Or(e.m.Subtasks[i].Block, e.m.Subtasks[i].Name)
 	e.m.Subtasks = append(e.m.Subtasks, Subtask{
@@ -110,7 +118,7 @@ func (e escalator) consult(i int, remedy Remedy) {
 		Description: Clean(question),
 	})
 	s := &e.m.Subtasks[i]
-	s.DependsOn = append(slices.Clone(s.DependsOn), string(remedy.Consultation))
+	s.addDependency(remedy.Consultation)
 	e.moveAs(Decide, s, Pending, Step{
 		Actor: e.Coordinator(), Summary: "consult " + remedy.Agent,
 		Reason: fmt.Sprintf("The block is architectural, so %s now waits for %s's answer in %s.\n\n%s",

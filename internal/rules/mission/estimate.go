@@ -6,10 +6,12 @@ import (
 	"control-mision/internal/base/document"
 )
 
-// Remaining is the least time that a mission still needs by its estimates: its longest chain of
-// dependencies, or the queue of its busiest assignee.
+// Remaining is the least time that a mission still needs, by its estimates: that of its longest chain of dependencies,
+// or that of its busiest assignee's queue.
 func (m *Mission) Remaining(now time.Time) (longest time.Duration) {
-	byID, chains, queues := m.SubtasksByID(), map[SubtaskID]time.Duration{}, map[string]time.Duration{}
+	byID := m.SubtasksByID()
+	chains := map[SubtaskID]time.Duration{}
+	queues := map[string]time.Duration{}
 	left := func(s *Subtask) time.Duration {
 		d, _ := document.ParseDuration(s.Estimate)
 		if s.State == InProgress && !s.StartedAt.IsZero() {

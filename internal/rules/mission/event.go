@@ -23,6 +23,8 @@ const (
 	Decide    Event = "decide"
 	Message   Event = "message"
 	Archive   Event = "archive"
+	Reject    Event = "reject"
+	Usage     Event = "usage"
 )
 
 // A Transition is one change to a mission or, with Subtask, to a subtask. From and To are empty if no state changed.
@@ -52,8 +54,8 @@ func NewTransition(subtask SubtaskID, from, to State) Transition {
 	return Transition{subtask, event, from, to}
 }
 
-// Transitions lists the changes of state between two versions, causes first.
-// A version is nil where the file does not exist.
+// Transitions lists the changes of state between two versions, each cause before its effects. A version is nil where
+// the file does not exist.
 func Transitions(prev, cur *Mission) []Transition {
 	switch {
 	case prev == nil && cur == nil:
@@ -66,7 +68,8 @@ func Transitions(prev, cur *Mission) []Transition {
 	var changes []Transition
 	before := MatchSubtasks(prev, cur)
 	for i := range cur.Subtasks {
-		s, from := &cur.Subtasks[i], Pending
+		s := &cur.Subtasks[i]
+		from := Pending
 		if old := before[s.ID]; old != nil {
 			from = old.State
 		}
@@ -118,7 +121,7 @@ func Reshaped(prev, cur *Mission) bool {
 func Changed(prev, cur *Mission) (names []string) {
 	for i := range KeyTable.Keys {
 		k := &KeyTable.Keys[i]
-		if !k.Same(prev, cur) && prev.Implicit&cur.Implicit&k.fallback == 0 {
+		if !k.Same(prev, cur) && (!k.IsImplicit(prev) || !k.IsImplicit(cur)) {
 			names = append(names, k.Name)
 		}
 	}

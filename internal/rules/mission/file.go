@@ -40,7 +40,7 @@ func Parse(id ID, data []byte, calendar document.Calendar) (*File, document.Diag
 	return f, problems
 }
 
-// read returns a file even when it has errors, as a merge may mend them.
+// read builds a file from a parsed document. It returns one even if there are errors, since a merge may fix them.
 func read(id ID, data []byte, doc *document.Document, calendar document.Calendar) (*File, document.Diagnostics) {
 	r := &reader{calendar: calendar}
 	m := &Mission{ID: id, Body: doc.Body}
@@ -49,13 +49,16 @@ func read(id ID, data []byte, doc *document.Document, calendar document.Calendar
 		r.Required(fields, "nombre", doc.Root)
 	}
 	if m.Description == "" {
-		m.Description, m.Implicit = document.FirstParagraph(m.Body), m.Implicit|implicitDescription
+		m.Description = document.FirstParagraph(m.Body)
+		m.Implicit |= implicitDescription
 	}
 	if m.Priority == "" {
-		m.Priority, m.Implicit = Medium, m.Implicit|implicitPriority
+		m.Priority = Medium
+		m.Implicit |= implicitPriority
 	}
 	if m.State == "" {
-		m.State, m.Implicit = m.implied(), m.Implicit|implicitState
+		m.State = m.impliedState()
+		m.Implicit |= implicitState
 	}
 	m.Subtasks = r.subtasks(fields[subtasksTerm.Name])
 	return &File{Mission: m, Data: data, doc: doc, calendar: calendar, english: inEnglish(fields)}, r.Diagnostics
@@ -71,7 +74,7 @@ func (tb *Table[T]) read(r *reader, n *document.Node, t *T) map[string]document.
 	return fields
 }
 
-// inEnglish goes by the key of the name, which every file has.
+// inEnglish reports whether a file's keys are in English, by that of its state or else that of its name.
 func inEnglish(fields map[string]document.Field) bool {
 	name := document.Squash(fields["nombre"].Key)
 	if state, ok := fields["estado"]; ok {
@@ -88,8 +91,8 @@ func ReadSubtasks(r *document.Reader, f document.Field) []Subtask {
 	return subtasks
 }
 
-// entries lists the items that are subtasks: a dash with nothing after it is one still to be typed.
-func entries(list *document.Node) (items []*document.Node) {
+// subtaskItems lists the items of a list of subtasks, without the empty ones that a person has yet to type.
+func subtaskItems(list *document.Node) (items []*document.Node) {
 	for _, item := range document.Items(list) {
 		if !item.Empty() && (item.Kind != document.Scalar || strings.TrimSpace(item.Text) != "") {
 			items = append(items, item)
@@ -99,7 +102,7 @@ func entries(list *document.Node) (items []*document.Node) {
 }
 
 func (r *reader) subtasks(f document.Field) []Subtask {
-	items := entries(f.Value)
+	items := subtaskItems(f.Value)
 	if len(items) > MaxSubtasks {
 		r.Report(items[MaxSubtasks].Error("limit", fmt.Sprintf("there are %d subtasks, and the limit is %d",
 			len(items), MaxSubtasks), "split the mission in two"))
@@ -114,7 +117,8 @@ func (r *reader) subtasks(f document.Field) []Subtask {
 		s := &subtasks[i]
 		r.subtask(item, s)
 		at := position(item, SubtaskKeys, "id")
-		switch first, twice := lineOf[s.ID]; {
+		first, twice := lineOf[s.ID]
+		switch {
 		case s.ID == "":
 			continue
 		case twice:
@@ -128,11 +132,12 @@ func (r *reader) subtasks(f document.Field) []Subtask {
 	}
 	for i := range subtasks {
 		if s := &subtasks[i]; s.ID == "" {
-			s.ID, s.Implicit = NewSubtaskID(s.Name, lineOf), s.Implicit|implicitID
+			s.ID = NewSubtaskID(s.Name, lineOf)
+			s.Implicit |= implicitID
 			lineOf[s.ID] = items[i].Line
 		}
 	}
-	r.warnOfTwins(subtasks, items)
+	r.warnOfCollidingIDs(subtasks, items)
 	linkByName(subtasks, lineOf)
 	return subtasks
 }
@@ -144,7 +149,8 @@ func (r *reader) subtask(item *document.Node, s *Subtask) {
 		if box, ok := document.CutCheckbox(s.Name); ok {
 			s.Name = box.Text
 			if box.Checked {
-				s.State, s.Implicit = Completed, implicitState
+				s.State = Completed
+				s.Implicit = implicitState
 			}
 		}
 	case document.Map:
@@ -158,7 +164,8 @@ func (r *reader) subtask(item *document.Node, s *Subtask) {
 			`write each as "- its name", at the same indentation`))
 	}
 	if s.State == "" {
-		s.State, s.Implicit = s.implied(), s.Implicit|implicitState
+		s.State = s.impliedState()
+		s.Implicit |= implicitState
 	}
 }
 
@@ -176,7 +183,7 @@ func NewSubtaskID[V any](name string, taken map[SubtaskID]V) SubtaskID {
 	}
 }
 
-// linkByName lets "depende_de" say "Diseño" for the subtask "diseno".
+// linkByName replaces a subtask's name in "depende_de" with its id, so that "Diseño" finds "diseno".
 func linkByName(subtasks []Subtask, ids map[SubtaskID]int) {
 	var byWord map[string]SubtaskID
 	for i := range subtasks {
@@ -185,7 +192,7 @@ func linkByName(subtasks []Subtask, ids map[SubtaskID]int) {
 				continue
 			}
 			if byWord == nil {
-				byWord = spellings(subtasks)
+				byWord = idsByWord(subtasks)
 			}
 			if id := byWord[document.Fold(entry)]; id != "" {
 				subtasks[i].DependsOn[j] = string(id)
@@ -194,8 +201,8 @@ func linkByName(subtasks []Subtask, ids map[SubtaskID]int) {
 	}
 }
 
-// spellings maps folded ids and names to ids. One that two subtasks share maps to nothing.
-func spellings(subtasks []Subtask) map[string]SubtaskID {
+// idsByWord maps folded ids and names to ids. A word that two subtasks share maps to the empty id.
+func idsByWord(subtasks []Subtask) map[string]SubtaskID {
 	byWord := map[string]SubtaskID{}
 	for i := range subtasks {
 		s := &subtasks[i]
@@ -210,63 +217,9 @@ func spellings(subtasks []Subtask) map[string]SubtaskID {
 	return byWord
 }
 
-// position is where a map has a key, or else where the map starts.
-func position(n *document.Node, words *document.Vocabulary, name string) document.Position {
-	if i := words.Find(n, name); i >= 0 && name != "" {
-		return n.Fields[i].Position
-	}
-	if n.Line == 0 {
-		return document.Top
-	}
-	return n.Position
-}
-
-func subtaskList(root *document.Node) *document.Node {
-	if i := Keys.Find(root, subtasksTerm.Name); i >= 0 {
-		return root.Fields[i].Value
-	}
-	return nil
-}
-
-// subtaskNodes maps ids to the subtasks' nodes in a tree: the file's own, or a clone of it.
-func (f *File) subtaskNodes(root *document.Node) map[SubtaskID]*document.Node {
-	nodes, byID := entries(subtaskList(root)), make(map[SubtaskID]*document.Node, len(f.Subtasks))
-	for i := range f.Subtasks {
-		byID[f.Subtasks[i].ID] = nodes[i]
-	}
-	return byID
-}
-
-// Locate gives findings their places in the file. With no file, they are at the top.
-func (f *File) Locate(findings []Finding) (problems document.Diagnostics) {
-	root, items := &document.Node{}, map[SubtaskID]*document.Node{}
-	if f != nil {
-		root, items = f.doc.Root, f.subtaskNodes(f.doc.Root)
-	}
-	for _, finding := range findings {
-		at := position(root, Keys, finding.Key)
-		if item := items[finding.Subtask]; item != nil {
-			at = position(item, SubtaskKeys, finding.Key)
-		}
-		problem := at.Error(finding.Code, finding.Message, finding.Hint)
-		problem.Severity = finding.Severity
-		problems = append(problems, problem)
-	}
-	return problems
-}
-
-// LocateIn gives a finding its place in a list that ReadSubtasks read.
-func LocateIn(list *document.Node, subtasks []Subtask, finding Finding) document.Position {
-	for i, item := range entries(list) {
-		if subtasks[i].ID == finding.Subtask {
-			return position(item, SubtaskKeys, finding.Key)
-		}
-	}
-	return document.Top
-}
-
-// warnOfTwins reports the subtask ids that differ only by case or Unicode form. Deliveries and briefs are named after them.
-func (r *reader) warnOfTwins(subtasks []Subtask, items []*document.Node) {
+// warnOfCollidingIDs warns of subtask ids that differ only by case or Unicode form. Files are named after the ids, and some
+// file systems would take two such names for one.
+func (r *reader) warnOfCollidingIDs(subtasks []Subtask, items []*document.Node) {
 	first := make(map[string]SubtaskID, len(subtasks))
 	for i := range subtasks {
 		id := subtasks[i].ID
@@ -280,13 +233,6 @@ func (r *reader) warnOfTwins(subtasks []Subtask, items []*document.Node) {
 			r.Report(position(items[i], SubtaskKeys, "id").Warning("twin-name", message, "rename one of the two"))
 		}
 	}
-}
-
-// Nodes maps each subtask's id to its YAML node, and the empty id to the root. The nodes must not be changed.
-func (f *File) Nodes() map[SubtaskID]*document.Node {
-	nodes := f.subtaskNodes(f.doc.Root)
-	nodes[""] = f.doc.Root
-	return nodes
 }
 
 // Document returns the parsed text, which must not be changed.

@@ -35,5 +35,5 @@ func FormatDuration(d time.Duration) string {
 	return d.Round(time.Millisecond).String()
 }
 
-// Clean makes text from a command fit for a file.
+// Clean trims a text from a command, and removes what a file may not hold, such as control characters.
 func Clean(text string) string { return strings.TrimSpace(document.Printable(text)) }

@@ -9,7 +9,8 @@ import (
 	"control-mision/internal/rules/intent"
 )
 
-// The marks of a mission that was asked for in plain words, and of its subtask if the request was direct.
+// RequestTag is the tag of a mission that "mision do" created from a request in plain words. DirectStep is the id of
+// its subtask, if the request needed no plan.
 const (
 	RequestTag           = "do"
 	DirectStep SubtaskID = "tarea"
@@ -23,8 +24,8 @@ func (m *Mission) isDirect(s *Subtask) bool {
 	return slices.Contains(m.Tags, RequestTag) && m.Subtask(DirectStep) != nil && s.Parent == "" && !planned
 }
 
-// MustChangeFiles reports whether a subtask has failed if it changes no file. Beside code, that is a direct request to
-// change the documentation: a workflow's step may rightly find it up to date.
+// MustChangeFiles reports whether a run of the subtask has failed if it changes no file. That is so for code, and for a
+// direct request to change the documentation. A workflow's documentation step may find nothing to update.
 func (r *Rules) MustChangeFiles(m *Mission, s *Subtask) bool {
 	if s.Type != agent.Documentation {
 		return s.ChangesCode()
@@ -32,7 +33,8 @@ func (r *Rules) MustChangeFiles(m *Mission, s *Subtask) bool {
 	return m.isDirect(s) && r.kindOf(s) == intent.Docs && !r.NotAboutCode(s.request(), s.Assignee)
 }
 
-// MayHandBack reports whether a subtask is a direct request that its agent may return to be planned. That happens once.
+// MayHandBack reports whether a subtask is a direct request that its agent may return to be planned. A mission allows
+// that only once.
 func (r *Rules) MayHandBack(m *Mission, s *Subtask) bool {
 	return m.isDirect(s) && (r.HasPlanner || !r.isOneStep(m, s.Assignee))
 }
@@ -43,7 +45,8 @@ func (r *Rules) isOneStep(m *Mission, addressee string) bool {
 	return r.NotAboutCode(m.Name, addressee) || slices.Contains(m.Tags, RequestTag) && intent.Of(m.Name) == intent.Review
 }
 
-// HandBack cancels a direct request that turned out to be large, and has it planned: by a model, or else by the workflow.
+// HandBack cancels a direct request that turned out to be large. It is replaced by a planning subtask or, with no
+// planner, by the workflow's steps.
 func (pe PlanEditor) HandBack(sub SubtaskID, why string) error {
 	s := pe.m.Subtask(sub)
 	why = cmp.Or(Clean(document.Shorten(why, maxFailure)), "no reason was given")
@@ -52,7 +55,8 @@ func (pe PlanEditor) HandBack(sub SubtaskID, why string) error {
 	}
 	brief := s.request() + "\n\n" + pe.Localize("It is too much for one step: %s", why)
 	pe.moveAs(Escalate, s, Cancelled, Step{Actor: pe.Actor, Summary: "hand back, to be planned", Reason: why})
-	steps, reason := []Subtask{pe.planner("plan", PlanWhole, brief)}, "It was handed back, so it is planned first."
+	steps := []Subtask{pe.planningSubtask("plan", PlanWhole, brief)}
+	reason := "It was handed back, so it is planned first."
 	if !pe.HasPlanner {
 		var source string
 		steps, source = pe.Outline(pe.m)
@@ -66,9 +70,10 @@ func (pe PlanEditor) HandBack(sub SubtaskID, why string) error {
 		if step.Plans == "" {
 			step.Note = Clean(brief)
 		}
-		pe.m.Subtasks, ids = append(pe.m.Subtasks, step), append(ids, string(step.ID))
+		pe.m.Subtasks = append(pe.m.Subtasks, step)
+		ids = append(ids, string(step.ID))
 	}
-	pe.inherit(sub, ids)
+	pe.replaceDependency(sub, ids)
 	pe.recordPlan(pe.m.Subtasks[len(pe.m.Subtasks)-len(steps):], pe.Coordinator(), reason)
 	return nil
 }

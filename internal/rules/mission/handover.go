@@ -9,10 +9,10 @@ import (
 	"control-mision/internal/rules/agent"
 )
 
-// The limits on hand-overs: how many may hang one from another, and how many from one subtask.
+// The limits on hand-overs: how deeply they may nest, and how many one subtask may make.
 const (
-	MaxDepth    = 2
-	maxChildren = 5
+	maxHandOverDepth = 2
+	maxChildren      = 5
 )
 
 // Children lists what a subtask has handed to experts.
@@ -22,19 +22,22 @@ func (m *Mission) Children(id SubtaskID) []Subtask {
 
 // MayHandOver reports whether a subtask is within the limits on hand-overs.
 func (m *Mission) MayHandOver(s *Subtask) bool {
-	above := s
-	for range MaxDepth {
-		above = m.Subtask(above.Parent)
-		if above == nil {
+	ancestor := s
+	for range maxHandOverDepth {
+		ancestor = m.Subtask(ancestor.Parent)
+		if ancestor == nil {
 			return s.Plans == "" && len(m.Children(s.ID)) < maxChildren
 		}
 	}
 	return false
 }
 
-// HandOver gives a topic of a boss's subtask to one of its experts, as a child. The subtask waits for it, and then sums it up.
+// HandOver adds a child subtask that gives part of a boss's subtask to one of its experts, and returns its id. The
+// boss's subtask waits for the child, and then summarises its result.
 func (pe PlanEditor) HandOver(sub SubtaskID, to, topic string) (SubtaskID, error) {
-	s, expert, topic := pe.m.Subtask(sub), pe.Agents.Named(to), Clean(topic)
+	s := pe.m.Subtask(sub)
+	expert := pe.Agents.Named(to)
+	topic = Clean(topic)
 	var experts agent.Roster
 	if boss := pe.Agents.Named(s.Assignee); boss != nil {
 		experts = pe.Agents.Experts(boss)
@@ -52,22 +55,23 @@ func (pe PlanEditor) HandOver(sub SubtaskID, to, topic string) (SubtaskID, error
 		return "", Refuse("say what the expert is to do", "a hand-over needs a topic")
 	case !pe.m.MayHandOver(s):
 		return "", Refuse("do it without handing it over",
-			"%s is at the limit of hand-overs: %d deep, and %d from one subtask", pe.ref(sub), MaxDepth, maxChildren)
+			"%s is at the limit of hand-overs: %d deep, and %d from one subtask", pe.ref(sub), maxHandOverDepth, maxChildren)
 	}
 	child := Subtask{
 		ID: pe.freeID(document.Slug(string(sub), 12) + "-" + expert.Name), Status: Status{State: Pending}, Parent: sub,
 		Assignee: expert.Name,
-		Name:     document.Shorten(topic, 80), Description: topic, Destructive: s.Destructive && s.ConfirmedBy == "",
+		Name:     document.Shorten(topic, 80), Description: topic, Destructive: s.awaitsConfirmation(),
 		DependsOn: slices.DeleteFunc(slices.Clone(s.DependsOn), func(entry string) bool {
 			before := pe.m.Subtask(SubtaskID(entry))
 			return before != nil && before.Parent == sub
 		}),
 	}
 	child.markDestructive()
-	// Once the code is the expert's to write, a boss that only sums up has not failed.
 	pe.AssignDefaults(pe.m, &child, pe.load)
+	// If the expert writes the code, the boss only summarises, and must not fail for changing no file.
 	if child.ChangesCode() && s.ChangesCode() {
-		s.Type, child.Files, child.Tables, child.Verify = agent.Coordination, s.Files, s.Tables, s.Verify
+		s.Type = agent.Coordination
+		child.Files, child.Tables, child.Verify = s.Files, s.Tables, s.Verify
 	}
 	step := Step{
 		Transition: Transition{Subtask: sub, Event: Assign}, Actor: pe.Actor, Summary: "hand over to " + expert.Name,
@@ -76,7 +80,8 @@ func (pe PlanEditor) HandOver(sub SubtaskID, to, topic string) (SubtaskID, error
 	if s.State == InProgress {
 		step.From, step.To = InProgress, Pending
 	}
-	s.State, s.DependsOn = Pending, append(slices.Clone(s.DependsOn), string(child.ID))
+	s.State = Pending
+	s.addDependency(child.ID)
 	pe.m.Subtasks = append(pe.m.Subtasks, child)
 	pe.record(step)
 	return child.ID, nil

@@ -1,5 +1,5 @@
-// Package mission holds the rules: what a mission file means, which changes
-// to it are legal, and what follows from them. It does no input or output.
+// Package mission holds the rules of a mission: what its file means (Parse), which changes to it are legal (Check),
+// what commands do (Machine), and what follows from a change (Advance). It does no input or output.
 package mission
 
 import (
@@ -8,12 +8,9 @@ import (
 	"strings"
 	"time"
 	"unicode"
-
-	"control-mision/internal/base/document"
-	"control-mision/internal/rules/agent"
 )
 
-// MaxSubtasks is the limit on one mission.
+// MaxSubtasks is the most subtasks that one mission may have.
 const MaxSubtasks = 2000
 
 // ID is the name of a mission's folder.
@@ -44,7 +41,7 @@ func (r Ref) String() string {
 // Valid reports whether a folder's name can be an id.
 func (id ID) Valid() bool { return validID(string(id), "-_") }
 
-// Valid also allows dots, as in "1.10".
+// Valid reports whether a text can be a subtask's id. Unlike a mission's, it may have dots, as in "1.10".
 func (id SubtaskID) Valid() bool { return validID(string(id), "-_.") }
 
 func validID(id, punctuation string) bool {
@@ -82,7 +79,7 @@ const (
 // Rank is higher for what is more urgent.
 func (p Priority) Rank() int { return slices.Index([]Priority{Low, Medium, High, Critical}, p) }
 
-// Status is a state with its stamps. Missions and subtasks both have one.
+// Status is a state with its timestamps. Missions and subtasks both have one.
 type Status struct {
 	State       State     `json:"estado"`
 	StartedAt   time.Time `json:"iniciada_en,omitzero"`
@@ -92,8 +89,8 @@ type Status struct {
 	CancelledAt time.Time `json:"cancelada_en,omitzero"`
 }
 
-// implied is the state of something whose "estado" is missing.
-func (s *Status) implied() State {
+// impliedState infers the state from the timestamps, for a file that has no "estado".
+func (s *Status) impliedState() State {
 	switch {
 	case !s.CancelledAt.IsZero():
 		return Cancelled
@@ -107,7 +104,7 @@ func (s *Status) implied() State {
 	return Pending
 }
 
-// implicit marks the keys whose values are defaults that the file does not have yet.
+// implicit is a set of flags for the keys whose values are defaults that the file does not have yet.
 type implicit uint8
 
 const (
@@ -117,7 +114,8 @@ const (
 	implicitDescription
 )
 
-// A Mission is what a mission file says. One that is shared is never changed: Clone it.
+// A Mission is the content of a mission file; keys.go describes each field. Missions are shared, so Clone one before
+// changing it.
 type Mission struct {
 	ID          ID        `json:"id"`
 	Name        string    `json:"nombre"`
@@ -147,52 +145,11 @@ type Mission struct {
 	Subtasks     []Subtask `json:"subtareas"`
 	Body         string    `json:"-"`
 
-	// Implicit is exported only so that the cache can store it.
+	// Implicit flags the values that the file lacks. It is exported so that the cache can store it.
 	Implicit implicit `json:"-"`
 }
 
-// A Subtask is one piece of a mission, for one agent or person.
-type Subtask struct {
-	ID SubtaskID `json:"id"`
-	Status
-	BlockKind     BlockKind  `json:"tipo_bloqueo,omitempty"`
-	StartedBy     string     `json:"iniciada_por,omitempty"`
-	Attempt       int        `json:"intento,omitempty"`
-	Run           string     `json:"ejecucion,omitempty"`
-	Partner       string     `json:"partner,omitempty"`
-	Rounds        int        `json:"rondas,omitempty"`
-	Unverified    bool       `json:"sin_verificar,omitempty"`
-	Work          string     `json:"trabajo,omitempty"`
-	Failures      int        `json:"fallos,omitempty"`
-	LastFailure   string     `json:"ultimo_fallo,omitempty"`
-	RetryAt       time.Time  `json:"reintentar_en,omitzero"`
-	Relieved      []string   `json:"relevados,omitempty"`
-	Note          string     `json:"nota,omitempty"`
-	ConfirmedBy   string     `json:"confirmada_por,omitempty"`
-	Result        string     `json:"resultado,omitempty"`
-	Type          agent.Work `json:"tipo,omitempty"`
-	Assignee      string     `json:"asignada_a,omitempty"`
-	Name          string     `json:"nombre"`
-	Description   string     `json:"descripcion,omitempty"`
-	Action        string     `json:"accion,omitempty"`
-	Criteria      []string   `json:"criterios,omitempty"`
-	Estimate      string     `json:"estimacion,omitempty"`
-	DependsOn     []string   `json:"depende_de,omitempty"`
-	Files         []string   `json:"archivos,omitempty"`
-	Tables        []string   `json:"tablas,omitempty"`
-	Verify        []string   `json:"verificar,omitempty"`
-	DelegatedTo   string     `json:"delegada_a,omitempty"`
-	Zone          int        `json:"zona,omitempty"`
-	FallbackLocal bool       `json:"fallback_local,omitempty"`
-	Destructive   bool       `json:"destructiva,omitempty"`
-	Parent        SubtaskID  `json:"padre,omitempty"`
-	Plans         Planning   `json:"planifica,omitempty"`
-
-	// Implicit is exported only so that the cache can store it.
-	Implicit implicit `json:"-"`
-}
-
-// Clone returns a copy whose fields and subtasks can be set. Lists of text are shared: replace them whole.
+// Clone returns a copy whose fields and subtasks can be set. Lists of text are shared, so replace them whole.
 func (m *Mission) Clone() *Mission {
 	c := *m
 	c.Subtasks = slices.Clone(m.Subtasks)
@@ -242,7 +199,7 @@ func (m *Mission) OpenSubtasks() int { return m.Count(Pending, InProgress, Block
 // HasBlock reports whether the mission is paused or has a blocked subtask, whatever its state says.
 func (m *Mission) HasBlock() bool { return m.Block != "" || m.Count(Blocked) > 0 }
 
-// Active reports whether the mission is approved and not finished. A recurring one never is: its copies are.
+// Active reports whether the mission is approved and not finished. A recurring one never is; its instances are.
 func (m *Mission) Active() bool {
 	return (m.State == InProgress || m.State == Blocked) && m.Repeat == ""
 }
@@ -255,7 +212,7 @@ func (m *Mission) Responsible() string {
 	return m.CreatedBy
 }
 
-// Dependency is what an entry of a subtask's "depende_de" refers to.
+// Dependency resolves an entry of a subtask's "depende_de".
 func (m *Mission) Dependency(entry string) Ref {
 	if strings.Contains(entry, "/") {
 		return ParseRef(entry)
@@ -263,25 +220,12 @@ func (m *Mission) Dependency(entry string) Ref {
 	return Ref{m.ID, SubtaskID(entry)}
 }
 
-// Same reports whether two files, of which one went as the other came, are one mission that was renamed.
+// Same reports whether a file that was deleted and one that was added are the same mission, renamed.
 func Same(a, b *Mission) bool {
 	if a.CreatedAt.IsZero() || b.CreatedAt.IsZero() {
 		return a.ID == b.ID || a.Name == b.Name
 	}
 	return a.ID == b.ID || a.CreatedAt.Equal(b.CreatedAt) && (a.Name == b.Name || a.Body != "" && a.Body == b.Body)
-}
-
-// Text is all that a search looks in, for a reader that keeps it.
-func (m *Mission) Text() string { return strings.Join(m.texts(nil), "\n") }
-
-// texts appends all that a search looks in.
-func (m *Mission) texts(parts []string) []string {
-	parts = append(append(append(parts, string(m.ID), m.Name, m.Description, m.Block, m.Body), m.Tags...), m.Risks...)
-	for i := range m.Subtasks {
-		s := &m.Subtasks[i]
-		parts = append(append(parts, s.Name, s.Description, s.Action, s.Result, s.Block, s.Note), s.Criteria...)
-	}
-	return parts
 }
 
 // BlockReason lists the mission's blocks, one a line.
@@ -298,19 +242,13 @@ func (m *Mission) BlockReason() string {
 	return strings.Join(reasons, "\n")
 }
 
-// Branch is where a mission's work is, in its repository.
+// Branch is the name of the git branch that holds the mission's work.
 func (id ID) Branch() string { return "mision/" + string(id) }
 
 // AwaitsMerge reports whether the mission is finished, and its work is not in the base branch yet.
 func (m *Mission) AwaitsMerge() bool {
 	return m.State == Completed && m.Work != "" && m.MergedAt.IsZero()
 }
-
-// ChangesCode reports whether the subtask has failed if it changes no file.
-func (s *Subtask) ChangesCode() bool { return s.Type.ChangesCode() }
-
-// ReadOnly reports whether what the subtask's run changes is set aside, as it is for a review and for a plan.
-func (s *Subtask) ReadOnly() bool { return s.Type == agent.Review || s.Plans != "" }
 
 // ExternalDependencies lists the other missions that a mission or its subtasks depend on. One may come several times.
 func (m *Mission) ExternalDependencies() (ids []ID) {
@@ -326,16 +264,3 @@ func (m *Mission) ExternalDependencies() (ids []ID) {
 	}
 	return slices.DeleteFunc(ids, func(id ID) bool { return id == m.ID })
 }
-
-// Mentions reports whether the mission has all of some folded words.
-func (m *Mission) Mentions(words []string) bool {
-	var room [64]string
-	return document.HasFolded(m.texts(room[:0]), words)
-}
-
-// HasImplicitID reports whether the id is made from the name, because the file gives none.
-func (s *Subtask) HasImplicitID() bool { return s.Implicit&implicitID != 0 }
-
-// CancelledWithMission reports whether the subtask was cancelled only because its mission was. Such a subtask gets no
-// timestamp, so that it can be told from the others when the mission is reopened.
-func (s *Subtask) CancelledWithMission() bool { return s.State == Cancelled && s.CancelledAt.IsZero() }

@@ -6,26 +6,31 @@ import (
 	"control-mision/internal/base/document"
 )
 
+// checklist makes a subtask of each checkbox in a mission's body.
 func checklist(body string) (subtasks []Subtask) {
-	taken := map[SubtaskID]int{}
+	taken := map[SubtaskID]bool{}
 	for _, box := range document.Checklist(body) {
 		s := Subtask{ID: NewSubtaskID(box.Text, taken), Name: Clean(box.Text), Status: Status{State: Pending}}
 		if box.Checked {
 			s.State = Completed
 		}
-		taken[s.ID], subtasks = 0, append(subtasks, s)
+		taken[s.ID] = true
+		subtasks = append(subtasks, s)
 	}
 	return subtasks
 }
 
-// instantiate copies the phases. One that has only an id stands for the mission itself, and is routed by its text.
+// instantiate copies the workflow's phases as subtasks. A phase that has only an id takes the mission's name and
+// description, so that it is routed by those.
 func (t *Workflow) instantiate(m *Mission) []Subtask {
 	subtasks := slices.Clone(t.Phases)
 	for i := range subtasks {
 		s := &subtasks[i]
-		s.Status, s.Implicit = Status{State: Pending}, 0
+		s.Status = Status{State: Pending}
+		s.Implicit = 0
 		if s.Type == "" && s.Assignee == "" && (s.Name == "" || s.Name == string(s.ID)) {
-			s.Name, s.Description = Clean(m.Name), Clean(document.Shorten(m.Description, 500))
+			s.Name = Clean(m.Name)
+			s.Description = Clean(document.Shorten(m.Description, 500))
 		}
 	}
 	return subtasks
@@ -46,19 +51,21 @@ func (r *Rules) Outline(m *Mission) (subtasks []Subtask, source string) {
 		return subtasks, "the checklist in the body"
 	}
 	t := r.Workflow(m.Workflow)
-	// The default workflow is that of software.
-	if t == nil || m.Workflow == "" && r.isOneStep(m, "") && slices.ContainsFunc(t.Phases, func(s Subtask) bool {
-		return s.ChangesCode()
-	}) {
+	// The default workflow is for software, so other work gets a single step.
+	if t == nil || m.Workflow == "" && r.isOneStep(m, "") && anyChangesCode(t.Phases) {
 		t = &Workflow{Name: "rapido", Phases: []Subtask{{ID: DirectStep}}}
 	}
 	subtasks = t.instantiate(m)
 	if len(subtasks) > 0 && IsDestructive(m.Name, m.Description, m.Body) {
-		// The phases' own texts are generic, so the mark goes on those that change things or, with none, on all.
-		coded := slices.ContainsFunc(subtasks, func(s Subtask) bool { return s.ChangesCode() })
+		// The phases' own texts are generic. So flag those that change code or, if none does, all of them.
+		hasCode := anyChangesCode(subtasks)
 		for i := range subtasks {
-			subtasks[i].Destructive = subtasks[i].Destructive || !coded || subtasks[i].ChangesCode()
+			subtasks[i].Destructive = subtasks[i].Destructive || !hasCode || subtasks[i].ChangesCode()
 		}
 	}
 	return subtasks, "the workflow " + t.Name
+}
+
+func anyChangesCode(subtasks []Subtask) bool {
+	return slices.ContainsFunc(subtasks, func(s Subtask) bool { return s.ChangesCode() })
 }

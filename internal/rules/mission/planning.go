@@ -9,7 +9,7 @@ import (
 	"control-mision/internal/rules/agent"
 )
 
-// Planning is what a subtask of the coordinator's plans. It is empty for every other subtask.
+// Planning says what a planning subtask plans. It is empty for every other subtask.
 type Planning string
 
 // The things to plan.
@@ -19,14 +19,15 @@ const (
 	PlanRest       Planning = "resto"
 )
 
-// PlanningKeywords has the words of every planning subtask's name, by which a partner's expertise matches it.
+// PlanningKeywords has the words that are in every planning subtask's name, to match against a partner's expertise.
 const PlanningKeywords = "plan análisis analysis"
 
 // A PlanEditor records the changes to a mission's plan: installing one, adjusting it, and handing a step over to an
 // expert or back to the planner.
 type PlanEditor struct{ *stepBuilder }
 
-func (pe PlanEditor) planner(stem string, what Planning, text string) Subtask {
+// planningSubtask makes a planning subtask for the coordinator, with an id made from stem.
+func (pe PlanEditor) planningSubtask(stem string, what Planning, text string) Subtask {
 	name := map[Planning]string{
 		PlanWhole:      pe.Localize("Analysis and plan of the mission"),
 		PlanAdjustment: pe.Localize("Analysis and adjustment of the plan"),
@@ -38,55 +39,55 @@ func (pe PlanEditor) planner(stem string, what Planning, text string) Subtask {
 	}
 }
 
-// Steps lists the subtasks that are the plan, without those that make it.
+// Steps lists the subtasks other than the planning ones.
 func (m *Mission) Steps() []Subtask {
 	return slices.DeleteFunc(slices.Clone(m.Subtasks), func(s Subtask) bool { return s.Plans != "" })
 }
 
-// CurrentStep is where work is, or resumes: the first subtask in progress, else the first whose turn has come. It may be nil.
+// CurrentStep returns the subtask where work is or would resume: the first in progress, or else the first whose
+// dependencies are finished. It is nil if none is open.
 func (m *Mission) CurrentStep() *Subtask {
 	byID := m.SubtasksByID()
-	due := func(s Subtask) bool {
+	unblocked := func(s Subtask) bool {
 		return !slices.ContainsFunc(s.DependsOn, func(entry string) bool {
 			before := byID[SubtaskID(strings.TrimPrefix(entry, string(m.ID)+"/"))]
 			return before != nil && before.State.Open()
 		})
 	}
-	for _, is := range []func(Subtask) bool{
+	for _, matches := range []func(Subtask) bool{
 		func(s Subtask) bool { return s.State == InProgress },
-		func(s Subtask) bool { return s.State == Pending && due(s) && (!s.Destructive || s.ConfirmedBy != "") },
-		func(s Subtask) bool { return s.State.Open() && due(s) },
+		func(s Subtask) bool { return s.State == Pending && unblocked(s) && !s.awaitsConfirmation() },
+		func(s Subtask) bool { return s.State.Open() && unblocked(s) },
 		func(s Subtask) bool { return s.State.Open() },
 	} {
-		if i := slices.IndexFunc(m.Subtasks, is); i >= 0 {
+		if i := slices.IndexFunc(m.Subtasks, matches); i >= 0 {
 			return &m.Subtasks[i]
 		}
 	}
 	return nil
 }
 
-// repairable reports whether a planning subtask may still be asked for a better answer.
-func (s *Subtask) repairable() bool { return s.Rounds == 0 }
-
-// RejectAnswer answers a run whose plan is unusable: once with a repair, and then with the workflow's
-// template or, if there is a plan to keep, with a block.
+// RejectAnswer handles a planning run whose plan is unusable. The first time it asks for a repair. After that it falls
+// back on the workflow or, if the mission has a plan already, blocks the subtask.
 func (pe PlanEditor) RejectAnswer(sub SubtaskID, why, work string) error {
-	s, why := pe.m.Subtask(sub), Clean(document.Shorten(why, maxFailure))
+	s := pe.m.Subtask(sub)
+	why = Clean(document.Shorten(why, maxFailure))
 	switch {
-	case s.repairable():
-		s.Rounds, s.LastFailure = 1, why
+	case s.Rounds == 0:
+		s.Rounds = 1
+		s.LastFailure = why
 		pe.moveAs(Retry, s, Pending, Step{Actor: pe.Actor, Summary: "ask for a repair of the plan", Reason: why})
 	case s.Plans == PlanWhole:
 		RunRecorder(pe).Complete(sub, pe.Localize("I got no valid plan, and follow the workflow."), work, false)
-		pe.outline(", as the model's plan was still unusable after one repair: " + strings.TrimSuffix(why, "."))
+		pe.addOutline(", as the model's plan was still unusable after one repair: " + strings.TrimSuffix(why, "."))
 	default:
 		return pe.blockTask(sub, pe.Localize("I got no valid plan: %s", why), "")
 	}
 	return nil
 }
 
-// outline decomposes with no model, after the subtasks that there are.
-func (pe PlanEditor) outline(because string) {
+// addOutline appends the subtasks of the checklist or the workflow. because is added to the step's reason.
+func (pe PlanEditor) addOutline(because string) {
 	subtasks, source := pe.Outline(pe.m)
 	if len(subtasks) == 1 && pe.m.Subtask(subtasks[0].ID) != nil { // a direct request that was handed back has that id
 		subtasks[0].ID = pe.freeID(string(subtasks[0].ID))
@@ -96,7 +97,7 @@ func (pe PlanEditor) outline(because string) {
 	pe.recordPlan(subtasks, pe.Coordinator(), "From "+source+because+".")
 }
 
-// recordPlan assigns new steps, and commits them at once.
+// recordPlan assigns some new subtasks, and records them in one step.
 func (pe PlanEditor) recordPlan(steps []Subtask, actor, reason string) {
 	var lines []string
 	byID := pe.m.SubtasksByID()

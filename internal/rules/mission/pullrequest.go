@@ -32,7 +32,7 @@ func (pr PullRequest) blocks(s *Subtask) bool {
 // Opened starts the subtask, if it is pending.
 func (pr PullRequest) Opened() {
 	if s := pr.openSubtask(); s != nil && s.State == Pending {
-		s.takeByHand(pr.Actor)
+		s.startAttempt(pr.Actor, "", "")
 		pr.moveSubtask(s, InProgress, pr.Actor, pr.link)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// A Rank is what orders missions for work: open ones first, then by priority, deadline and age.
+// A Rank is a mission's sort key: open missions first, then by priority, deadline and age.
 type Rank struct {
 	urgency, deadline, age int64
 	ID                     ID
@@ -25,7 +25,7 @@ func (r Rank) Compare(other Rank) int {
 	return cmp.Compare(r.ID, other.ID)
 }
 
-// RankOf takes times to the second, as files have them.
+// RankOf returns a mission's sort key. Times count to the second, as in files, and a missing one sorts last.
 func RankOf(m *Mission) Rank {
 	seconds := func(t time.Time) int64 {
 		if t.IsZero() {

@@ -16,6 +16,7 @@ var periodWords = document.NewVocabulary(
 	spelled("@hourly cada_hora"), spelled("@daily diario diaria midnight"), spelled("@weekly semanal"),
 	spelled("@monthly mensual"), spelled("@yearly anual annually"))
 
+// parseSchedule reads a cron expression of five fields, or a word such as "diario".
 func parseSchedule(text string) (cron.Schedule, error) {
 	if word := periodWords.Lookup(text); word != "" {
 		return cron.ParseStandard(word)
@@ -40,7 +41,7 @@ func parseSchedule(text string) (cron.Schedule, error) {
 	return s, err
 }
 
-// schedule keeps a cron expression as typed, once it is known to be one.
+// schedule makes a key that holds a cron expression. It is validated, and kept as typed.
 func schedule[T any](words, about string, at func(*T) *string) Key[T] {
 	k := prose(words, about, at)
 	k.shape.Examples = []string{"0 9 * * 1", "@daily"}
@@ -60,12 +61,12 @@ func schedule[T any](words, about string, at func(*T) *string) Key[T] {
 	return k
 }
 
-// IsActiveTemplate reports whether the mission is a template that is in force.
+// IsActiveTemplate reports whether the mission is recurring, and is neither a draft, paused nor finished.
 func (m *Mission) IsActiveTemplate() bool {
 	return m.Repeat != "" && !m.Draft && (m.State == Pending || m.State == InProgress)
 }
 
-// NextPeriod is when a template next yields a mission after a time. It is zero for any other mission.
+// NextPeriod is when, after a time, a recurring mission next creates an instance. It is zero for any other mission.
 func (r *Rules) NextPeriod(m *Mission, after time.Time) time.Time {
 	if !m.IsActiveTemplate() {
 		return time.Time{}
@@ -77,7 +78,7 @@ func (r *Rules) NextPeriod(m *Mission, after time.Time) time.Time {
 	// The schedule is followed on the wall clock, so a change of daylight saving neither skips a period nor repeats one.
 	zone := r.Config.Calendar.Zone
 	for wall := s.Next(wallClock(after, zone)); !wall.IsZero(); wall = s.Next(wall) {
-		if period := firstShowing(wall, zone); period.After(after) {
+		if period := fromWallClock(wall, zone); period.After(after) {
 			return period
 		}
 	}
@@ -87,17 +88,20 @@ func (r *Rules) NextPeriod(m *Mission, after time.Time) time.Time {
 // MaxCatchUp is how many missed periods get their missions after downtime.
 const MaxCatchUp = 50
 
-// Periods lists those that have begun and have had no mission, oldest first, and reports whether still older ones are dropped.
+// Periods lists the periods that have begun and have no instance yet, oldest first. dropped is set if there were more
+// than MaxCatchUp, of which it returns the latest.
 func (r *Rules) Periods(m *Mission, now time.Time) (periods []time.Time, dropped bool) {
 	last := cmp.Or(m.RepeatedAt, m.CreatedAt)
 	if !m.IsActiveTemplate() || last.IsZero() {
 		return nil, false
 	}
-	// Looking back in growing windows spares a walk through years of minutes.
+	// Look back in growing windows, to avoid stepping through years of periods that would be dropped.
 	for window := time.Hour; ; window *= 4 {
-		from, whole := now.Add(-window), window > 50*365*24*time.Hour
+		from := now.Add(-window)
+		complete := window > 50*365*24*time.Hour
 		if !from.After(last) {
-			from, whole = last, true
+			from = last
+			complete = true
 		}
 		periods = nil
 		for t := r.NextPeriod(m, from); !t.IsZero() && !t.After(now); t = r.NextPeriod(m, t) {
@@ -105,25 +109,31 @@ func (r *Rules) Periods(m *Mission, now time.Time) (periods []time.Time, dropped
 		}
 		if len(periods) > MaxCatchUp {
 			return periods[len(periods)-MaxCatchUp:], true
-		} else if whole {
+		}
+		if complete {
 			return periods, false
 		}
 	}
 }
 
-// Instance is a template's mission for a period. All of it follows from the two, so every clone makes the same.
+// Instance returns the mission that a recurring one creates for a period. It depends on nothing else, so every clone
+// creates the same.
 func (m *Mission) Instance(period time.Time) *Mission {
 	c := m.Clone()
 	c.ID = m.ID + ID(period.Format("-20060102-1504"))
 	c.Name = fmt.Sprintf("%s (%s)", m.Name, strings.TrimSuffix(period.Format("2006-01-02 15:04"), " 00:00"))
-	c.Repeat, c.RepeatedAt, c.Origin, c.CreatedAt, c.Status = "", time.Time{}, m.ID, period.UTC(), Status{State: Pending}
-	c.Deadline = (time.Time{})
+	c.Repeat = ""
+	c.RepeatedAt = time.Time{}
+	c.Origin = m.ID
+	c.CreatedAt = period.UTC()
+	c.Status = Status{State: Pending}
+	c.Deadline = time.Time{}
 	if m.Deadline.After(m.CreatedAt) {
 		c.Deadline = period.UTC().Add(m.Deadline.Sub(m.CreatedAt))
 	}
 	for i := range c.Subtasks {
-		// A confirmation is of one act, and not of all that will be like it.
-		c.Subtasks[i].Status, c.Subtasks[i].ConfirmedBy = Status{State: Pending}, ""
+		c.Subtasks[i].Status = Status{State: Pending}
+		c.Subtasks[i].ConfirmedBy = "" // each instance needs its own confirmation
 	}
 	return c
 }

@@ -11,9 +11,9 @@ import (
 
 // The limits on changing a plan.
 const (
-	// MaxAdjusted is how many later steps an adjustment may invalidate. Past it, the rest is planned again.
-	MaxAdjusted = 2
-	MaxReplans  = 2
+	// maxInvalidated is how many later steps an adjustment may invalidate. Past it, the rest is planned again.
+	maxInvalidated = 2
+	MaxReplans     = 2
 	// maxAdjustments caps those that agents ask for, in one mission.
 	maxAdjustments = 5
 )
@@ -27,24 +27,26 @@ type Revision struct {
 	Risks  []string
 }
 
-// sameStep reports whether a step of a plan asks for what a subtask does already. What it leaves unsaid is the same.
+// sameStep reports whether a plan's step asks for what a subtask already does. A field that the step leaves empty
+// counts as equal.
 func (m *Mission) sameStep(s, step *Subtask) bool {
-	needs := func(s *Subtask) []string {
-		return slices.Sorted(slices.Values(slices.DeleteFunc(slices.Clone(s.DependsOn), m.isPlanner)))
+	dependencies := func(s *Subtask) []string {
+		return slices.Sorted(slices.Values(slices.DeleteFunc(slices.Clone(s.DependsOn), m.isPlanningSubtask)))
 	}
 	return cmp.Or(s.Description, s.Name) == step.Description && s.Action == step.Action &&
-		slices.Equal(needs(s), needs(step)) &&
+		slices.Equal(dependencies(s), dependencies(step)) &&
 		slices.Equal(s.Files, step.Files) && slices.Equal(s.Tables, step.Tables) && (s.Destructive || !step.Destructive) &&
 		document.Fold(cmp.Or(step.Assignee, s.Assignee)) == document.Fold(s.Assignee) &&
 		cmp.Or(step.Type, s.Type) == s.Type && cmp.Or(step.Estimate, s.Estimate) == s.Estimate
 }
 
-func (m *Mission) isPlanner(id string) bool {
+func (m *Mission) isPlanningSubtask(id string) bool {
 	s := m.Subtask(SubtaskID(id))
 	return s != nil && s.Plans != ""
 }
 
-func (m *Mission) planned(what Planning) (n int) {
+// countPlanning counts the planning subtasks of a kind.
+func (m *Mission) countPlanning(what Planning) (n int) {
 	for i := range m.Subtasks {
 		if m.Subtasks[i].Plans == what {
 			n++
@@ -53,10 +55,11 @@ func (m *Mission) planned(what Planning) (n int) {
 	return n
 }
 
-// Install makes a plan the mission's open subtasks, in one step. It takes the place of any planning that is under way.
+// Install replaces the mission's open subtasks with a plan, in one step. It completes any planning subtask that is
+// still open.
 func (pe PlanEditor) Install(r Revision, reason string) error {
 	if pe.m.State == Cancelled {
-		return pe.remedy()
+		return pe.wrongMissionState()
 	}
 	for i := range pe.m.Subtasks {
 		if s := &pe.m.Subtasks[i]; s.Plans != "" && s.State.Open() {
@@ -68,12 +71,11 @@ func (pe PlanEditor) Install(r Revision, reason string) error {
 	return nil
 }
 
-// install drops, of the open steps that the plan replaces, those that it does not name.
+// install applies a plan. An open step that it does not name is dropped if replaces is true for it.
 func (pe PlanEditor) install(r Revision, reason string, replaces func(*Subtask) bool) {
 	for _, s := range pe.m.Steps() {
-		if s.State.Open() && replaces(&s) && !slices.ContainsFunc(r.Steps, func(step Subtask) bool {
-			return step.ID == s.ID
-		}) {
+		kept := slices.ContainsFunc(r.Steps, func(step Subtask) bool { return step.ID == s.ID })
+		if s.State.Open() && replaces(&s) && !kept {
 			r.Remove = append(r.Remove, s.ID)
 		}
 	}
@@ -83,39 +85,34 @@ func (pe PlanEditor) install(r Revision, reason string, replaces func(*Subtask) 
 	}
 }
 
-// revise changes no finished subtask. One that is dropped leaves the file if nobody has worked on it, and else is cancelled.
+// revise applies a revision to the working copy, and never changes a finished subtask. A dropped subtask is deleted if
+// nobody has worked on it, and cancelled otherwise.
 func (pe PlanEditor) revise(r Revision) {
 	m := pe.m
 	var added []string
 	for _, step := range r.Steps {
-		switch s := m.Subtask(step.ID); {
+		s := m.Subtask(step.ID)
+		switch {
 		case s == nil:
 			step.State = cmp.Or(step.State, Pending)
 			if step.State == Completed {
 				step.Result = pe.Localize("Ticked in the checklist.")
 			}
 			step.markDestructive()
-			m.Subtasks, added = append(m.Subtasks, step), append(added, string(step.ID))
+			m.Subtasks = append(m.Subtasks, step)
+			added = append(added, string(step.ID))
 		case s.State.Open() && !m.sameStep(s, &step):
-			s.Name, s.Description, s.Action, s.DependsOn, s.Files, s.Tables = step.Name, step.Description, step.Action,
-				step.DependsOn, step.Files, step.Tables
-			s.Type, s.Assignee, s.Estimate = cmp.Or(step.Type, s.Type), cmp.Or(step.Assignee,
-				s.Assignee), cmp.Or(step.Estimate, s.Estimate)
-			// What was confirmed, claimed or failed was another piece of work.
-			s.State, s.ConfirmedBy, s.LastFailure, s.Destructive, s.Implicit = Pending, "", "", s.Destructive ||
-				step.Destructive, 0
-			s.markDestructive()
+			s.redefine(&step)
 		}
 	}
 	for _, id := range r.Remove {
-		gone := m.Subtask(id)
-		pe.inherit(id, slices.Concat(gone.DependsOn, added))
-		if gone.State == Pending && gone.Attempt == 0 && !slices.ContainsFunc(m.Subtasks, func(s Subtask) bool {
-			return slices.Contains(s.DependsOn, string(id))
-		}) {
+		dropped := m.Subtask(id)
+		pe.replaceDependency(id, slices.Concat(dropped.DependsOn, added))
+		needed := slices.ContainsFunc(m.Subtasks, func(s Subtask) bool { return slices.Contains(s.DependsOn, string(id)) })
+		if dropped.State == Pending && dropped.Attempt == 0 && !needed {
 			m.Subtasks = slices.DeleteFunc(m.Subtasks, func(s Subtask) bool { return s.ID == id })
 		} else {
-			gone.State, gone.Implicit = Cancelled, 0
+			dropped.setState(Cancelled)
 		}
 	}
 	for _, risk := range r.Risks {
@@ -125,22 +122,38 @@ func (pe PlanEditor) revise(r Revision) {
 	}
 }
 
-// inherit makes the open subtasks that wait for one wait for its heirs instead, unless that would close a cycle.
-func (pe PlanEditor) inherit(id SubtaskID, heirs []string) {
+// redefine gives a subtask the work of a plan's step, and puts it back in the queue.
+func (s *Subtask) redefine(step *Subtask) {
+	s.Name, s.Description, s.Action = step.Name, step.Description, step.Action
+	s.DependsOn, s.Files, s.Tables = step.DependsOn, step.Files, step.Tables
+	s.Type = cmp.Or(step.Type, s.Type)
+	s.Assignee = cmp.Or(step.Assignee, s.Assignee)
+	s.Estimate = cmp.Or(step.Estimate, s.Estimate)
+	// Any claim, confirmation or failure was for the old work.
+	s.setState(Pending)
+	s.ConfirmedBy, s.LastFailure = "", ""
+	s.Destructive = s.Destructive || step.Destructive
+	s.markDestructive()
+}
+
+// replaceDependency makes the open subtasks that depend on id depend on its replacements instead, except where that would close a
+// cycle.
+func (pe PlanEditor) replaceDependency(id SubtaskID, replacements []string) {
 	for i := range pe.m.Subtasks {
 		s := &pe.m.Subtasks[i]
 		if !s.State.Open() || !slices.Contains(s.DependsOn, string(id)) {
 			continue
 		}
 		s.DependsOn = slices.DeleteFunc(slices.Clone(s.DependsOn), func(entry string) bool { return entry == string(id) })
-		for _, heir := range heirs {
-			if !slices.Contains(s.DependsOn, heir) && !pe.m.reaches(SubtaskID(heir), s.ID, map[SubtaskID]bool{}) {
-				s.DependsOn = append(s.DependsOn, heir)
+		for _, replacement := range replacements {
+			if !slices.Contains(s.DependsOn, replacement) && !pe.m.reaches(SubtaskID(replacement), s.ID, map[SubtaskID]bool{}) {
+				s.DependsOn = append(s.DependsOn, replacement)
 			}
 		}
 	}
 }
 
+// reaches reports whether one subtask is another, or depends on it directly or indirectly.
 func (m *Mission) reaches(from, to SubtaskID, seen map[SubtaskID]bool) bool {
 	s := m.Subtask(from)
 	if s == nil || seen[from] {
@@ -152,7 +165,7 @@ func (m *Mission) reaches(from, to SubtaskID, seen map[SubtaskID]bool) bool {
 	})
 }
 
-// Accept completes a planning subtask with its run's answer. Work is as in ProveTask.
+// Accept completes a planning subtask, and applies the plan that its run gave. work is as in RunRecorder.Complete.
 func (pe PlanEditor) Accept(sub SubtaskID, r Revision, work string) error {
 	s := *pe.m.Subtask(sub)
 	if s.Plans == PlanAdjustment {
@@ -170,7 +183,7 @@ func (pe PlanEditor) Accept(sub SubtaskID, r Revision, work string) error {
 		for _, step := range r.Steps {
 			ids = append(ids, string(step.ID))
 		}
-		pe.inherit(sub, ids)
+		pe.replaceDependency(sub, ids)
 	}
 	pe.install(r, "From the plan of "+s.Partner+".", func(old *Subtask) bool {
 		return s.Plans == PlanRest && slices.Contains(old.DependsOn, string(sub))
@@ -178,7 +191,8 @@ func (pe PlanEditor) Accept(sub SubtaskID, r Revision, work string) error {
 	return nil
 }
 
-// mustReplan counts the steps, other than the one that it is about, that an adjustment invalidates.
+// mustReplan lists the open steps, other than about, that an adjustment changes or drops, if they are so many that the
+// rest must be planned again. It fails if the mission has reached MaxReplans.
 func (pe PlanEditor) mustReplan(r Revision, about SubtaskID) (invalidated []string, err error) {
 	for _, s := range pe.m.Steps() {
 		i := slices.IndexFunc(r.Steps, func(step Subtask) bool { return step.ID == s.ID })
@@ -186,10 +200,10 @@ func (pe PlanEditor) mustReplan(r Revision, about SubtaskID) (invalidated []stri
 			invalidated = append(invalidated, string(s.ID))
 		}
 	}
-	if len(invalidated) <= MaxAdjusted {
+	if len(invalidated) <= maxInvalidated {
 		return nil, nil
 	}
-	if pe.m.planned(PlanRest) >= MaxReplans {
+	if pe.m.countPlanning(PlanRest) >= MaxReplans {
 		return nil, Refuse(fmt.Sprintf("edit its subtasks, or: mision plan apply %s --file plan.json", pe.m.ID),
 			"the change invalidates %s, and %s has been planned again %d times, which is the limit",
 			strings.Join(invalidated, ", "), pe.m.ID, MaxReplans)
@@ -200,7 +214,7 @@ func (pe PlanEditor) mustReplan(r Revision, about SubtaskID) (invalidated []stri
 // Adjust changes the steps that a revision names or, if it invalidates too many, has the rest planned again.
 func (pe PlanEditor) Adjust(r Revision, about SubtaskID, why string) error {
 	if !pe.m.State.Open() {
-		return pe.remedy()
+		return pe.wrongMissionState()
 	}
 	invalidated, err := pe.mustReplan(r, about)
 	if err != nil {
@@ -213,15 +227,16 @@ func (pe PlanEditor) Adjust(r Revision, about SubtaskID, why string) error {
 			pe.AssignDefaults(pe.m, pe.m.Subtask(r.Steps[i].ID), pe.load)
 		}
 	} else {
-		planner := pe.planner("replan", PlanRest, why)
+		planner := pe.planningSubtask("replan", PlanRest, why)
 		for i := range pe.m.Subtasks {
 			if s := &pe.m.Subtasks[i]; s.State.Open() && s.Plans == "" {
-				s.State, s.DependsOn = Pending, append(slices.Clone(s.DependsOn), string(planner.ID))
+				s.State = Pending
+				s.addDependency(planner.ID)
 			}
 		}
 		pe.m.Subtasks = append(pe.m.Subtasks, planner)
-		step.Summary, step.Reason = "plan the rest again", fmt.Sprintf("%s\n\nIt invalidates %s.",
-			step.Reason, strings.Join(invalidated, ", "))
+		step.Summary = "plan the rest again"
+		step.Reason = fmt.Sprintf("%s\n\nIt invalidates %s.", step.Reason, strings.Join(invalidated, ", "))
 	}
 	if pe.changed() {
 		pe.record(step)
@@ -229,17 +244,18 @@ func (pe PlanEditor) Adjust(r Revision, about SubtaskID, why string) error {
 	return nil
 }
 
-// AddNote is an adjustment with no model: the text becomes a note on some open steps.
+// AddNote adjusts a plan with no model, by adding a text to the note of some open steps.
 func (pe PlanEditor) AddNote(steps []SubtaskID, text string) error {
 	for _, id := range steps {
 		s := pe.m.Subtask(id)
 		s.Note = strings.TrimSpace(s.Note + "\n" + Clean(text))
 		if IsDestructive(text) {
-			s.Destructive, s.ConfirmedBy = true, ""
+			s.Destructive = true
+			s.ConfirmedBy = ""
 		}
 	}
 	if !pe.changed() {
-		return pe.remedy()
+		return pe.wrongMissionState()
 	}
 	pe.record(Step{
 		Transition: Transition{Event: Decide}, Actor: pe.Actor, Summary: "adjust the plan", Reason: Clean(text),
@@ -251,15 +267,15 @@ func (pe PlanEditor) AddNote(steps []SubtaskID, text string) error {
 // With no planner, or past the limit, the step is blocked, and so goes to a person.
 func (pe PlanEditor) MarkInfeasible(sub SubtaskID, why string) error {
 	why = cmp.Or(Clean(document.Shorten(why, maxFailure)), "no reason was given")
-	if !pe.HasPlanner || pe.m.planned(PlanAdjustment) >= maxAdjustments {
+	if !pe.HasPlanner || pe.m.countPlanning(PlanAdjustment) >= maxAdjustments {
 		return pe.blockTask(sub, pe.Localize("It is infeasible: %s", why), "")
 	}
-	planner := pe.planner(pe.Localize("id|adjust"), PlanAdjustment,
+	planner := pe.planningSubtask(pe.Localize("id|adjust"), PlanAdjustment,
 		pe.Localize("The step %s is infeasible: %s", sub, why))
 	planner.Parent = sub
 	pe.m.Subtasks = append(pe.m.Subtasks, planner)
 	s := pe.m.Subtask(sub)
-	s.DependsOn = append(slices.Clone(s.DependsOn), string(planner.ID))
+	s.addDependency(planner.ID)
 	pe.moveAs(Escalate, s, Pending,
 		Step{Actor: pe.Actor, Summary: "infeasible, so the plan is to be adjusted", Reason: why})
 	return nil

@@ -10,17 +10,20 @@ import (
 
 const (
 	firstBackoff = 30 * time.Second
-	lastBackoff  = 15 * time.Minute
-	// maxFailure bounds the reason that the file keeps. The end of a program's output says most, so both ends stay.
+	maxBackoff   = 15 * time.Minute
+	// maxFailure bounds the length of a failure's reason in the file.
 	maxFailure = 2000
 )
 
-// Backoff is the wait after a number of failures. It doubles, and is short where attempts are.
+// Backoff is the wait after a number of failures. It doubles each time, and starts lower if the timeout of an attempt
+// is short. It has no jitter, since every clone must write the same time.
 func (r *Rules) Backoff(failures int) time.Duration {
-	return backoff.Exact(min(firstBackoff, r.Config.Timeouts.Attempt/10), lastBackoff, failures)
+	return backoff.Exact(min(firstBackoff, r.Config.Timeouts.Attempt/10), maxBackoff, failures)
 }
 
+// fail records a failed attempt, as FailTask describes.
 func (b *stepBuilder) fail(s *Subtask, actor, reason string) {
+	// The end of a program's output says most, so a long reason is cut in the middle.
 	if text := []rune(reason); len(text) > maxFailure {
 		reason = string(text[:maxFailure/4]) + " … " + string(text[len(text)-3*maxFailure/4:])
 	}
@@ -38,7 +41,8 @@ func (b *stepBuilder) fail(s *Subtask, actor, reason string) {
 		Step{Actor: actor, Summary: fmt.Sprintf("retry %d of %d", s.Failures, b.Config.Retries), Reason: reason})
 }
 
-// AttemptDeadline is the first second at which a subtask in progress is past the limit on an attempt. It is zero for any other.
+// AttemptDeadline is the first second at which a subtask in progress is past the timeout of an attempt. It is zero for
+// any other subtask.
 func (r *Rules) AttemptDeadline(s *Subtask) time.Time {
 	if s.State != InProgress || s.StartedAt.IsZero() || s.resuming() {
 		return time.Time{}
@@ -46,7 +50,7 @@ func (r *Rules) AttemptDeadline(s *Subtask) time.Time {
 	return s.StartedAt.Add(r.Config.Timeouts.Attempt).UTC().Truncate(time.Second).Add(time.Second)
 }
 
-// ClaimExpiry is when an agent's claim times out. A person's never does, and has none.
+// ClaimExpiry is when an agent's claim times out. It is zero for a person's claim, which never does.
 func (r *Rules) ClaimExpiry(s *Subtask) time.Time {
 	if s.State != InProgress || !r.IsAgent(s.StartedBy) {
 		return time.Time{}
@@ -54,7 +58,8 @@ func (r *Rules) ClaimExpiry(s *Subtask) time.Time {
 	return r.AttemptDeadline(s)
 }
 
-// NextTimer is when the passing of time alone next changes something in a mission. It is zero if it never does.
+// NextTimer is the next time at which something in a mission is due: a timeout, a retry or a period. It is zero if
+// nothing is.
 func (r *Rules) NextTimer(m *Mission, now time.Time) (next time.Time) {
 	consider := func(t time.Time) {
 		if t.After(now) && (next.IsZero() || t.Before(next)) {

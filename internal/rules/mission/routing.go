@@ -18,7 +18,8 @@ var workOfKind = map[intent.Kind]agent.Work{
 	intent.Review:    agent.Review,
 }
 
-// request is the text by which a subtask's kind is judged. Its name says what it is, unless that was cut from a longer text.
+// request returns the text that says what kind of work a subtask is: its name or, if that is the start of its
+// description, the description.
 func (s *Subtask) request() string {
 	if strings.HasPrefix(s.Description, strings.TrimSuffix(s.Name, "…")) {
 		return s.Description
@@ -26,8 +27,8 @@ func (s *Subtask) request() string {
 	return s.Name
 }
 
-// kindOf is the kind of a subtask that has no type. In a workspace with no code, a change is not taken for code unless
-// it says so, and the agents' keywords decide the rest.
+// kindOf classifies a subtask that has no type. In a workspace with no code, a change counts as code only if it
+// mentions code, and the agents' keywords decide the rest.
 func (r *Rules) kindOf(s *Subtask) intent.Kind {
 	kind := intent.Of(s.request())
 	if kind == intent.Other || kind == intent.Code && intent.MentionsCode(s.request()) || r.HasCode != nil && r.HasCode() {
@@ -50,15 +51,16 @@ func (r *Rules) Route(s *Subtask, load agent.Load, team ...string) (*agent.Agent
 		return chosen, agent.Coordination
 	}
 	usual, wanted := chosen.Handles[0], workOfKind[kind]
+	handled := r.Agents.Handling(wanted) != nil
 	switch {
 	case slices.Contains(chosen.Handles, wanted):
 		return chosen, wanted
-	// Work that changes no file must not fail for that, and a change must not be read-only.
+	// The agent's usual type may not fit: code must change a file, and a review may not.
 	case usual.ChangesCode() && kind == intent.Other:
 		return chosen, agent.Coordination
-	case usual.ChangesCode() && (kind == intent.Review || kind == intent.Design) && r.Agents.Handling(wanted) != nil,
-		(usual == agent.Review || usual == agent.Coordination) && wanted.ChangesCode() && r.Agents.Handling(wanted) != nil,
-		usual == agent.Review && kind == intent.Docs && r.Agents.Handling(wanted) != nil:
+	case usual.ChangesCode() && (kind == intent.Review || kind == intent.Design) && handled,
+		(usual == agent.Review || usual == agent.Coordination) && wanted.ChangesCode() && handled,
+		usual == agent.Review && kind == intent.Docs && handled:
 		return chosen, wanted
 	}
 	return chosen, usual
@@ -77,32 +79,36 @@ func (r *Rules) agentFor(s *Subtask, kind intent.Kind, load agent.Load, team []s
 		})
 		return writers.Route("", text, load, team...)
 	}
-	able := r.Agents.Handling(workOfKind[kind])
-	if able == nil && kind == intent.Interface {
-		kind, able = intent.Code, r.Agents.Handling(agent.Code)
+	candidates := r.Agents.Handling(workOfKind[kind])
+	if candidates == nil && kind == intent.Interface {
+		kind = intent.Code
+		candidates = r.Agents.Handling(agent.Code)
 	}
-	return cmp.Or(able.Route("", text, load, team...), able.Route(workOfKind[kind], "", load, team...), byKeyword)
+	return cmp.Or(candidates.Route("", text, load, team...), candidates.Route(workOfKind[kind], "", load, team...),
+		byKeyword)
 }
 
-// isForExpert reports whether a request is for an agent whose trade is not software, such as an office assistant.
+// isForExpert reports whether a request is for an agent whose field is not software, such as an office assistant.
 func isForExpert(a *agent.Agent, request string) bool {
 	return a != nil && !a.HandlesBuiltInWork() && !intent.MentionsCode(request)
 }
 
-// NotAboutCode reports whether a request, for an agent or for nobody, is work that the software workflow does not fit.
+// NotAboutCode reports whether a request is work that the software workflow does not fit. addressee is the agent that
+// it names, if any.
 func (r *Rules) NotAboutCode(request, addressee string) bool {
 	who := cmp.Or(r.Agents.Named(addressee), r.Agents.Route("", request, nil))
 	return intent.NotAboutCode(request) ||
 		isForExpert(who, request) && (addressee != "" || intent.Of(request) != intent.Code)
 }
 
-// AssignDefaults gives an open subtask the type and the assignee that it lacks, and reports whether it lacked the latter.
+// AssignDefaults gives an open subtask the type and the assignee that it lacks, and reports whether it got an assignee.
+// load is called only if needed, since it reads every mission.
 func (r *Rules) AssignDefaults(m *Mission, s *Subtask, load func() agent.Load) bool {
 	if !s.State.Open() || s.Assignee != "" && s.Type != "" {
 		return false
 	}
 	var chosen *agent.Agent
-	if r.IsAgent(s.Assignee) { // weighing the agents' loads would mean reading every mission
+	if r.IsAgent(s.Assignee) {
 		chosen, s.Type = r.Route(s, nil)
 	} else {
 		chosen, s.Type = r.Route(s, load(), r.team(m)...)

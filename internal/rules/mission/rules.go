@@ -10,10 +10,10 @@ import (
 	"control-mision/internal/rules/config"
 )
 
-// DefaultWorkflow serves a mission that names none.
+// DefaultWorkflow is the workflow of a mission that names none.
 const DefaultWorkflow = "estandar"
 
-// A Workflow is what a workflow gives to a mission.
+// A Workflow is a reusable list of subtasks, with settings for the missions that use it.
 type Workflow struct {
 	Name    string
 	Aliases []string
@@ -23,12 +23,12 @@ type Workflow struct {
 	Phases       []Subtask
 }
 
-// Rules are the parts of a workspace on which a mission's course depends.
+// Rules holds the parts of a workspace that the rules depend on: its config, its agents and its workflows.
 type Rules struct {
 	Config    *config.Config
 	Agents    agent.Roster
 	Workflows []*Workflow
-	// HasPlanner is set when a model would take a planning subtask.
+	// HasPlanner is set if some enabled partner would take a planning subtask.
 	HasPlanner bool
 	// HasCode reports whether the workspace's missions are about a code repository. Nil means that they are not.
 	HasCode func() bool
@@ -77,7 +77,7 @@ func (r *Rules) Say(spanish, english string) string {
 	return spanish
 }
 
-// IsAgent is false for people.
+// IsAgent reports whether a name is an agent's. Any other name is taken for a person's.
 func (r *Rules) IsAgent(name string) bool { return name != "" && r.Agents.Named(name) != nil }
 
 // Member gives the canonical name of an agent or a person. Any other name stays as it is.
@@ -100,7 +100,8 @@ func (r *Rules) Members() []string {
 	return names
 }
 
-// Canonical returns the mission as programs see it, with names in their canonical form.
+// Canonical returns a copy of the mission for JSON output, with the canonical names of its workflow, owner and
+// assignees.
 func (r *Rules) Canonical(m *Mission) *Mission {
 	m = m.Clone()
 	if m.Subtasks == nil {
@@ -116,7 +117,7 @@ func (r *Rules) Canonical(m *Mission) *Mission {
 	return m
 }
 
-// IsCanonical reports whether Canonical would only make a copy.
+// IsCanonical reports whether Canonical would return an equal mission, so that a caller can skip the copy.
 func (r *Rules) IsCanonical(m *Mission) bool {
 	same := func(name string) bool {
 		if name == "" {

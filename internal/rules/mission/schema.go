@@ -2,24 +2,24 @@ package mission
 
 import "encoding/json"
 
-// A shape is a piece of JSON Schema.
-type shape struct {
-	Schema      string           `json:"$schema,omitempty"`
-	Title       string           `json:"title,omitempty"`
-	Description string           `json:"description,omitempty"`
-	Type        []string         `json:"type,omitempty"`
-	Enum        []string         `json:"enum,omitempty"`
-	Examples    []string         `json:"examples,omitempty"`
-	Required    []string         `json:"required,omitempty"`
-	AnyOf       []shape          `json:"anyOf,omitempty"`
-	Properties  map[string]shape `json:"properties,omitempty"`
-	Items       *shape           `json:"items,omitempty"`
-	MaxItems    int              `json:"maxItems,omitempty"`
+// A jsonSchema is the subset of JSON Schema that the frontmatter needs.
+type jsonSchema struct {
+	Schema      string                `json:"$schema,omitempty"`
+	Title       string                `json:"title,omitempty"`
+	Description string                `json:"description,omitempty"`
+	Type        []string              `json:"type,omitempty"`
+	Enum        []string              `json:"enum,omitempty"`
+	Examples    []string              `json:"examples,omitempty"`
+	Required    []string              `json:"required,omitempty"`
+	AnyOf       []jsonSchema          `json:"anyOf,omitempty"`
+	Properties  map[string]jsonSchema `json:"properties,omitempty"`
+	Items       *jsonSchema           `json:"items,omitempty"`
+	MaxItems    int                   `json:"maxItems,omitempty"`
 }
 
 var (
-	textShape = shape{Type: []string{"string", "number"}}
-	listShape = shape{Type: []string{"array", "string", "number"}, Items: &textShape}
+	textSchema = jsonSchema{Type: []string{"string", "number"}}
+	listSchema = jsonSchema{Type: []string{"array", "string", "number"}, Items: &textSchema}
 )
 
 func (c choices) spellings() []string {
@@ -30,8 +30,8 @@ func (c choices) spellings() []string {
 	return words
 }
 
-func (tb *Table[T]) properties() map[string]shape {
-	properties := map[string]shape{}
+func (tb *Table[T]) properties() map[string]jsonSchema {
+	properties := map[string]jsonSchema{}
 	for _, k := range tb.Keys {
 		s := k.shape
 		s.Description = k.about
@@ -44,16 +44,16 @@ func (tb *Table[T]) properties() map[string]shape {
 // the Spanish and English spellings; the reader accepts more.
 func Schema() ([]byte, error) {
 	properties := KeyTable.properties()
-	subtasks := shape{
+	subtasks := jsonSchema{
 		Description: "The pieces of the mission. Each is a name alone, or keys.",
 		Type:        []string{"array"}, MaxItems: MaxSubtasks,
-		Items: &shape{Type: []string{"object", "string"}, Properties: SubtaskKeyTable.properties()},
+		Items: &jsonSchema{Type: []string{"object", "string"}, Properties: SubtaskKeyTable.properties()},
 	}
 	properties[subtasksTerm.Name], properties[spell(subtasksTerm, true)] = subtasks, subtasks
-	data, err := json.MarshalIndent(shape{
+	data, err := json.MarshalIndent(jsonSchema{
 		Schema: "http://json-schema.org/draft-07/schema#", Title: "Frontmatter of mision.md",
 		Type: []string{"object"}, Properties: properties,
-		AnyOf: []shape{{Required: []string{"nombre"}}, {Required: []string{"name"}}, {Required: []string{"title"}}},
+		AnyOf: []jsonSchema{{Required: []string{"nombre"}}, {Required: []string{"name"}}, {Required: []string{"title"}}},
 	}, "", "  ")
 	return append(data, '\n'), err
 }

@@ -2,20 +2,20 @@ package mission
 
 import "time"
 
-// stamp makes the times agree with the states.
-func (b *stepBuilder) stamp() {
+// updateTimestamps makes the timestamps of the mission and its subtasks agree with their states.
+func (b *stepBuilder) updateTimestamps() {
 	m := b.m
-	m.Status.stamp(b.Now)
+	m.Status.updateTimestamps(b.Now)
 	for i := range m.Subtasks {
 		s := &m.Subtasks[i]
 		cancelledAt := s.CancelledAt
-		b.stampAttempts(s)
-		s.Status.stamp(b.Now)
+		b.updateAttempts(s)
+		s.Status.updateTimestamps(b.Now)
 		if s.State == Pending {
 			s.StartedBy = ""
 		}
-		// Those cancelled with their mission get no stamp, and so are known when it is reopened.
-		if s.State == Cancelled && (m.State == Cancelled || b.reviving) {
+		// See CancelledWithMission.
+		if s.State == Cancelled && (m.State == Cancelled || b.reopening) {
 			s.CancelledAt = cancelledAt
 		}
 	}
@@ -24,7 +24,8 @@ func (b *stepBuilder) stamp() {
 	}
 }
 
-func (s *Status) stamp(now time.Time) {
+// updateTimestamps sets the timestamp of the current state if it is missing, and clears those of other states.
+func (s *Status) updateTimestamps(now time.Time) {
 	keep := func(t *time.Time, wanted bool) {
 		if !wanted {
 			*t = time.Time{}
@@ -32,7 +33,7 @@ func (s *Status) stamp(now time.Time) {
 			*t = now
 		}
 	}
-	// A reason typed ahead of the state stays; that of a block which has ended is in the history.
+	// The reason of a block that has ended is in the history. One that was typed ahead of the state stays.
 	if s.State != Blocked && !s.BlockedAt.IsZero() {
 		s.Block = ""
 	}
@@ -44,18 +45,19 @@ func (s *Status) stamp(now time.Time) {
 	keep(&s.CancelledAt, s.State == Cancelled)
 }
 
-// resuming reports whether a subtask has left a block or an end, and still has its stamp.
+// resuming reports whether a subtask was just unblocked or reopened, and so still has the timestamp of its old state.
 func (s *Subtask) resuming() bool {
 	return (s.State == Pending || s.State == InProgress) && (!s.BlockedAt.IsZero() || !s.CompletedAt.IsZero() ||
 		!s.CancelledAt.IsZero())
 }
 
-// stampAttempts makes the record of attempts agree with the state. It goes by the stamps, and so comes before they change.
-func (b *stepBuilder) stampAttempts(s *Subtask) {
-	if s.resuming() && !b.counting {
-		s.Failures, s.Relieved = 0, nil
+// updateAttempts makes the record of attempts agree with the state. It reads the old timestamps, so it must run before
+// they are updated.
+func (b *stepBuilder) updateAttempts(s *Subtask) {
+	if s.resuming() && !b.keepRetries {
+		s.resetRetries()
 	}
-	// Commands send an agent's work back to the queue, so this was typed, and is not the agent's claim.
+	// A command would have queued an agent's work again. So a person typed this state, and the agent has no claim.
 	if s.resuming() && b.IsAgent(s.StartedBy) {
 		s.StartedBy = ""
 	}
@@ -73,29 +75,29 @@ func (b *stepBuilder) stampAttempts(s *Subtask) {
 	}
 }
 
-// SameStamps reports whether two versions have the same times on record, for the mission and for the subtasks that
-// both have. An editor that has not reloaded still has the stamps of the version that it read.
+// SameStamps reports whether two versions have the same timestamps, in the mission and in the subtasks that both have.
+// An editor that has not reloaded still has the timestamps of the version that it read.
 func SameStamps(a, b *Mission) bool {
 	return !LaterStamps(a, b) && !LaterStamps(b, a)
 }
 
-// LaterStamps reports whether a version has a time on record that another has not, in a subtask that both have
-// or in the mission itself.
+// LaterStamps reports whether m has a timestamp that the other version lacks, in the mission or in a subtask that both
+// have.
 func LaterStamps(m, other *Mission) bool {
-	if KeyTable.laterStamps(m, other) {
+	if KeyTable.hasLaterStamps(m, other) {
 		return true
 	}
 	others := other.SubtasksByID()
 	for i := range m.Subtasks {
 		s := &m.Subtasks[i]
-		if others[s.ID] != nil && SubtaskKeyTable.laterStamps(s, others[s.ID]) {
+		if others[s.ID] != nil && SubtaskKeyTable.hasLaterStamps(s, others[s.ID]) {
 			return true
 		}
 	}
 	return false
 }
 
-func (tb *Table[T]) laterStamps(t, other *T) bool {
+func (tb *Table[T]) hasLaterStamps(t, other *T) bool {
 	for i := range tb.Keys {
 		k := &tb.Keys[i]
 		if k.instant != nil && !k.instant(t).IsZero() && !k.Same(t, other) {

@@ -7,7 +7,7 @@ import (
 	"control-mision/internal/rules/agent"
 )
 
-// A Step is one commit: a transition, and the mission after it.
+// A Step is one change to a mission, which becomes one commit.
 type Step struct {
 	Transition
 	Actor string
@@ -15,23 +15,24 @@ type Step struct {
 	Summary string
 	// Reason is the commit's body.
 	Reason string
-	After  *Mission
-	// Due is set on a step that a timer caused. It is the same in every clone.
+	// After is the mission as the step leaves it.
+	After *Mission
+	// Due is the time of the timer that caused the step, if one did. It is the same in every clone.
 	Due time.Time
 }
 
-// Env is all that the rules depend on beside the mission.
+// Env holds what the rules depend on, other than the mission itself.
 type Env struct {
 	*Rules
 	Board *Board
 	Now   time.Time
-	// SyncedUntil is set in a clone that knows what the others did only up to that time. No later timeout fires.
+	// SyncedUntil is set in a clone that has the other clones' commits only up to that time. No later timeout fires.
 	SyncedUntil *time.Time
 	// Actor is who gave the command or made the edit.
 	Actor string
-	// Typing is set until the file has been quiet for a while: defaults wait.
+	// Typing is set until the file has been left unchanged for a while. Until then, defaults are not written.
 	Typing bool
-	// Reshaping is set while subtasks are being added or removed: completion waits too.
+	// Reshaping is set while a person is adding or removing subtasks. Until then, the mission is not completed.
 	Reshaping bool
 }
 
@@ -42,10 +43,10 @@ type stepBuilder struct {
 	// m is the working copy, and last is the mission as of the last step.
 	m, last *Mission
 	steps   []Step
-	// reviving is set from a cancelled version until its subtasks are reopened.
-	reviving bool
-	// counting is set once an agent has unblocked or reopened something, since only a person resets the retries.
-	counting bool
+	// reopening is set from a cancelled version until its subtasks are reopened.
+	reopening bool
+	// keepRetries is set once an agent has unblocked or reopened something, since only a person resets the retries.
+	keepRetries bool
 	// due is set while the steps are those of a timer.
 	due time.Time
 }
@@ -54,40 +55,43 @@ func (b *stepBuilder) ref(sub SubtaskID) Ref { return Ref{b.m.ID, sub} }
 
 func (b *stepBuilder) load() agent.Load { return b.Board.Load(b.Rules) }
 
-// record closes a step. Stamps and the mission's own defaults ride along with it.
+// record appends a step for the changes made since the last one. It adds the timestamps and the mission's defaults.
 func (b *stepBuilder) record(step Step) {
-	b.stamp()
-	b.fill()
+	b.updateTimestamps()
+	b.fillDefaults()
 	b.last = b.m.Clone()
-	step.After, step.Due = b.last, b.due
+	step.After = b.last
+	step.Due = b.due
 	b.steps = append(b.steps, step)
 }
 
+// move changes the mission's state, and records it.
 func (b *stepBuilder) move(to State, actor, reason string) {
 	t := NewTransition("", b.m.State, to)
 	b.m.State = to
 	b.record(Step{Transition: t, Actor: actor, Reason: reason})
 }
 
+// moveSubtask changes a subtask's state, and records it.
 func (b *stepBuilder) moveSubtask(s *Subtask, to State, actor, reason string) {
 	b.moveAs(NewTransition(s.ID, s.State, to).Event, s, to, Step{Actor: actor, Reason: reason})
 }
 
-// moveAs is for a change of state whose event says more than its states do.
+// moveAs is moveSubtask with an event that the two states do not imply, such as a retry.
 func (b *stepBuilder) moveAs(event Event, s *Subtask, to State, step Step) {
 	step.Transition = Transition{s.ID, event, s.State, to}
-	s.State, s.Implicit = to, 0
+	s.setState(to)
 	b.record(step)
 }
 
-// fill writes the mission's own defaults.
-func (b *stepBuilder) fill() {
+// fillDefaults sets the mission's defaults, and marks them to be written in its file.
+func (b *stepBuilder) fillDefaults() {
 	m := b.m
 	if m.Draft {
 		return
 	}
 	if m.Implicit&implicitPriority != 0 {
-		b.takePriority()
+		b.useWorkflowPriority()
 	}
 	m.Implicit &= implicitDescription
 	if m.CreatedBy == "" {
@@ -98,12 +102,14 @@ func (b *stepBuilder) fill() {
 	}
 }
 
-func (b *stepBuilder) takePriority() {
+// useWorkflowPriority replaces the default priority with the workflow's, if it has one.
+func (b *stepBuilder) useWorkflowPriority() {
 	if t := b.Workflow(b.m.Workflow); t != nil && t.Priority != "" && b.m.Priority == Medium {
 		b.m.Priority = t.Priority
 	}
 }
 
+// changed reports whether the working copy differs from the last step.
 func (b *stepBuilder) changed() bool {
 	if !KeyTable.identical(b.last, b.m) || len(b.last.Subtasks) != len(b.m.Subtasks) {
 		return true
@@ -116,23 +122,19 @@ func (b *stepBuilder) changed() bool {
 	return false
 }
 
-// resumed is the state after a block: a person keeps their work, an agent's goes back to the queue.
-func (b *stepBuilder) resumed(s *Subtask) State {
+// stateAfterBlock returns a subtask's state after a block: a person keeps their work, and an agent's goes back to the queue.
+func (b *stepBuilder) stateAfterBlock(s *Subtask) State {
 	if !s.StartedAt.IsZero() && b.Agents.Named(s.StartedBy) == nil {
 		return InProgress
 	}
 	return Pending
 }
 
-func (b *stepBuilder) freeID(name string) SubtaskID {
-	taken := map[SubtaskID]int{}
-	for i := range b.m.Subtasks {
-		taken[b.m.Subtasks[i].ID] = 0
-	}
-	return NewSubtaskID(name, taken)
-}
+// freeID makes, from a name, an id that no subtask has.
+func (b *stepBuilder) freeID(name string) SubtaskID { return NewSubtaskID(name, b.m.SubtasksByID()) }
 
-func (b *stepBuilder) startable(sub SubtaskID) error {
+// checkStartable refuses to start a subtask that is not ready. A person need not wait for the backoff after a failure.
+func (b *stepBuilder) checkStartable(sub SubtaskID) error {
 	s := b.m.Subtask(sub)
 	if s.State == InProgress {
 		return Refuse("take another: mision task next", "%s was already started by %s",
@@ -141,8 +143,8 @@ func (b *stepBuilder) startable(sub SubtaskID) error {
 	if s.State != Pending {
 		return b.wrongTaskState(s)
 	}
-	if obstacles := b.Board.Obstacles(b.m, s); len(obstacles) > 0 &&
-		(obstacles[0].Code != codeBackoff || b.IsAgent(b.Actor)) {
+	obstacles := b.Board.Obstacles(b.m, s)
+	if len(obstacles) > 0 && (obstacles[0].Code != codeBackoff || b.IsAgent(b.Actor)) {
 		return Refuse(obstacles[0].Hint, "%s is not ready: %s", b.ref(sub), obstacles[0].Reason)
 	}
 	return nil
@@ -158,7 +160,7 @@ func (b *stepBuilder) blockTask(sub SubtaskID, reason string, kind BlockKind) er
 	case s.State != Pending && s.State != InProgress:
 		return b.wrongTaskState(s)
 	case !b.m.Active():
-		return b.remedy()
+		return b.wrongMissionState()
 	}
 	s.Block, s.BlockKind = reason, kind
 	b.moveSubtask(s, Blocked, b.Actor, reason)

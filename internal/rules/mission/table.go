@@ -15,7 +15,7 @@ import (
 type Key[T any] struct {
 	document.Term
 	about string
-	shape shape
+	shape jsonSchema
 	// fallback is the mark of a value that the file may lack.
 	fallback implicit
 	// marks gives the implicit marks of a mission or a subtask.
@@ -157,7 +157,7 @@ func textNode(s string) *document.Node {
 	return document.Text(s)
 }
 
-func scalar[T any, V comparable](words, about string, s shape, at func(*T) *V) Key[T] {
+func scalar[T any, V comparable](words, about string, s jsonSchema, at func(*T) *V) Key[T] {
 	return Key[T]{
 		Term: spelled(words), about: about, shape: s,
 		Same: func(a, b *T) bool { return *at(a) == *at(b) },
@@ -166,7 +166,7 @@ func scalar[T any, V comparable](words, about string, s shape, at func(*T) *V) K
 }
 
 func word[T any, S ~string](words, about string, at func(*T) *S) Key[T] {
-	k := scalar(words, about, textShape, at)
+	k := scalar(words, about, textSchema, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = S(strings.TrimPrefix(r.Text(f), "@")) }
 	k.node = func(t *T, _ bool) *document.Node { return textNode(string(*at(t))) }
 	k.json = func(b []byte, t *T) []byte { return AppendText(b, *at(t)) }
@@ -194,7 +194,7 @@ func span[T any](words, about string, at func(*T) *string) Key[T] {
 
 func choice[T any, S ~string](words, about string, c choices, at func(*T) *S) Key[T] {
 	k := word(words, about, at)
-	k.shape = shape{Type: []string{"string"}, Enum: c.spellings()}
+	k.shape = jsonSchema{Type: []string{"string"}, Enum: c.spellings()}
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = S(r.Choice(f, c.Vocabulary)) }
 	k.node = func(t *T, english bool) *document.Node { return c.node(string(*at(t)), english) }
 	return k
@@ -209,7 +209,7 @@ func work[T any](words, about string, at func(*T) *agent.Work) Key[T] {
 }
 
 func flag[T any](words, about string, at func(*T) *bool) Key[T] {
-	k := scalar(words, about, shape{Type: []string{"boolean"}}, at)
+	k := scalar(words, about, jsonSchema{Type: []string{"boolean"}}, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Bool(f) }
 	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t), "true") }
 	k.json = func(b []byte, t *T) []byte { return strconv.AppendBool(b, *at(t)) }
@@ -217,7 +217,7 @@ func flag[T any](words, about string, at func(*T) *bool) Key[T] {
 }
 
 func count[T any](words, about string, at func(*T) *int) Key[T] {
-	k := scalar(words, about, shape{Type: []string{"integer"}}, at)
+	k := scalar(words, about, jsonSchema{Type: []string{"integer"}}, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Count(f) }
 	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t) > 0, strconv.Itoa(*at(t))) }
 	k.json = func(b []byte, t *T) []byte { return strconv.AppendInt(b, int64(*at(t)), 10) }
@@ -225,7 +225,7 @@ func count[T any](words, about string, at func(*T) *int) Key[T] {
 }
 
 func amount[T any](words, about string, at func(*T) *int64) Key[T] {
-	k := scalar(words, about, shape{Type: []string{"integer", "string"}}, at)
+	k := scalar(words, about, jsonSchema{Type: []string{"integer", "string"}}, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Amount(f) }
 	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t) > 0, strconv.FormatInt(*at(t), 10)) }
 	k.json = func(b []byte, t *T) []byte { return strconv.AppendInt(b, *at(t), 10) }
@@ -240,7 +240,8 @@ func literal(present bool, text string) *document.Node {
 }
 
 func moment[T any](words, about string, endOfDay bool, at func(*T) *time.Time) Key[T] {
-	k := scalar(words, about, shape{Type: []string{"string"}, Examples: []string{"2027-01-15", "2027-01-15T17:00:00Z"}},
+	k := scalar(words, about,
+		jsonSchema{Type: []string{"string"}, Examples: []string{"2027-01-15", "2027-01-15T17:00:00Z"}},
 		at)
 	k.Same = func(a, b *T) bool { return at(a).Equal(*at(b)) }
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = fixed(r.Time(f, r.calendar, endOfDay)) }
@@ -271,7 +272,7 @@ func stamp[T any](words, about string, at func(*T) *time.Time) Key[T] {
 
 func names[T any, S ~string](words, about string, at func(*T) *[]S) Key[T] {
 	return Key[T]{
-		Term: spelled(words), about: about, shape: listShape,
+		Term: spelled(words), about: about, shape: listSchema,
 		read: func(r *reader, f document.Field, t *T) { *at(t) = convert[S](r.Names(f)) },
 		node: func(t *T, _ bool) *document.Node {
 			if len(*at(t)) == 0 {

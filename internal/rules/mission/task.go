@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// The commands on a subtask. Each takes the id of one that exists.
+// This file has the commands on a subtask. Each takes the id of a subtask that exists.
 
-// Expect refuses the work of an attempt that is no longer the current one. Zero expects nothing.
+// Expect refuses a command that is for an attempt other than the current one. An attempt of zero matches any.
 func (mc *Machine) Expect(sub SubtaskID, attempt int) error {
 	if s := mc.m.Subtask(sub); attempt != 0 && (s.Attempt != attempt || s.State != InProgress) {
 		return Refuse("drop this work, and take the next: mision task next",
@@ -19,25 +19,19 @@ func (mc *Machine) Expect(sub SubtaskID, attempt int) error {
 
 // StartTask claims a ready subtask.
 func (mc *Machine) StartTask(sub SubtaskID) error {
-	if err := mc.startable(sub); err != nil {
+	if err := mc.checkStartable(sub); err != nil {
 		return err
 	}
 	s := mc.m.Subtask(sub)
-	s.takeByHand(mc.Actor)
+	s.startAttempt(mc.Actor, "", "")
 	mc.moveSubtask(s, InProgress, mc.Actor, "")
 	return nil
-}
-
-// takeByHand starts an attempt that is no run's.
-func (s *Subtask) takeByHand(actor string) {
-	s.DelegatedTo = s.Delegate()
-	s.StartedBy, s.Attempt, s.Run, s.Partner = actor, s.Attempt+1, "", ""
 }
 
 // CompleteTask completes a subtask, starting it first if it is ready.
 func (mc *Machine) CompleteTask(sub SubtaskID, result string) error {
 	s := mc.m.Subtask(sub)
-	if err := mc.notLate(s); err != nil {
+	if err := mc.checkClaim(s); err != nil {
 		return err
 	}
 	if s.State == Pending {
@@ -48,17 +42,17 @@ func (mc *Machine) CompleteTask(sub SubtaskID, result string) error {
 	if s.State != InProgress {
 		return mc.wrongTaskState(s)
 	}
-	if waits := mc.Board.waits(mc.m, s); len(waits) > 0 {
+	if waits := mc.Board.dependencyObstacles(mc.m, s); len(waits) > 0 {
 		return Refuse(waits[0].Hint, "%s cannot be completed yet: %s", mc.ref(sub), waits[0].Reason)
 	}
 	s.Result = cmp.Or(Clean(result), s.Result)
 	if s.Result == "" {
 		return Refuse(`say what came of it: --result "…"`, "%s needs a result", mc.ref(sub))
 	}
-	mc.markUnchecked(s)
+	mc.markUnverified(s)
 	mc.moveSubtask(s, Completed, mc.Actor, s.Result)
 	if s.Plans != "" && len(mc.m.Subtasks) == 1 {
-		mc.Plan().outline(", as the planning was completed with no plan")
+		mc.Plan().addOutline(", as the planning was completed with no plan")
 	}
 	return nil
 }
@@ -80,8 +74,9 @@ func (mc *Machine) UnblockTask(sub SubtaskID, note string) error {
 		return mc.wrongState(sub, s.State, "only a blocked subtask can be unblocked")
 	}
 	note = Clean(note)
-	s.Note, mc.counting = cmp.Or(note, s.Note), mc.IsAgent(mc.Actor)
-	mc.moveSubtask(s, mc.resumed(s), mc.Actor, note)
+	s.Note = cmp.Or(note, s.Note)
+	mc.keepRetries = mc.IsAgent(mc.Actor)
+	mc.moveSubtask(s, mc.stateAfterBlock(s), mc.Actor, note)
 	return nil
 }
 
@@ -99,17 +94,17 @@ func (mc *Machine) CancelTask(sub SubtaskID, reason string) error {
 func (mc *Machine) ReopenTask(sub SubtaskID, note string) error {
 	s := mc.m.Subtask(sub)
 	if mc.m.State == Cancelled {
-		return mc.remedy()
+		return mc.wrongMissionState()
 	}
 	if s.State == Pending {
 		return mc.wrongState(sub, s.State, "it is in the queue already")
 	}
 	note = Clean(note)
-	// The old result would pass for that of the next attempt. The history has it.
-	s.Note, s.Result = cmp.Or(note, s.Note), ""
-	mc.counting = mc.IsAgent(mc.Actor)
-	if !mc.counting {
-		s.Failures, s.Relieved = 0, nil
+	s.Note = cmp.Or(note, s.Note)
+	s.Result = "" // it could be mistaken for that of the next attempt, and the history keeps it
+	mc.keepRetries = mc.IsAgent(mc.Actor)
+	if !mc.keepRetries {
+		s.resetRetries()
 	}
 	mc.moveSubtask(s, Pending, mc.Actor, note)
 	return nil
@@ -134,8 +129,9 @@ func (mc *Machine) AssignTask(sub SubtaskID, to string) error {
 
 // ConfirmTask lets a destructive subtask start.
 func (mc *Machine) ConfirmTask(sub SubtaskID) error {
-	switch s := mc.m.Subtask(sub); {
-	case mc.Agents.Named(mc.Actor) != nil:
+	s := mc.m.Subtask(sub)
+	switch {
+	case mc.IsAgent(mc.Actor):
 		return Refuse("ask "+mc.m.Responsible()+" to confirm it", "only a person can confirm a subtask, and %s is an agent",
 			mc.Actor)
 	case !s.Destructive:
@@ -149,8 +145,8 @@ func (mc *Machine) ConfirmTask(sub SubtaskID) error {
 	return nil
 }
 
-// FailTask ends the attempt in progress. The subtask goes back to the queue, after a backoff and with the reason;
-// when its retries are spent it is blocked as the agent's own failure, which Follow then escalates.
+// FailTask ends the attempt in progress. The subtask goes back to the queue with the reason, and waits for a backoff.
+// When no retry is left, it is blocked as the agent's own failure, which Follow then escalates.
 func (mc *Machine) FailTask(sub SubtaskID, reason string) error {
 	s := mc.m.Subtask(sub)
 	reason = Clean(reason)
@@ -164,8 +160,8 @@ func (mc *Machine) FailTask(sub SubtaskID, reason string) error {
 	return nil
 }
 
-// notLate refuses an agent's result for a claim that it has lost, even if it names no attempt.
-func (mc *Machine) notLate(s *Subtask) error {
+// checkClaim refuses an agent's result if it has lost its claim, even when the command names no attempt.
+func (mc *Machine) checkClaim(s *Subtask) error {
 	lost := s.Failures > 0 || slices.Contains(s.Relieved, mc.Actor)
 	if !lost || !mc.IsAgent(mc.Actor) || !s.State.Open() ||
 		s.State == InProgress && cmp.Or(s.StartedBy, mc.Actor) == mc.Actor {
@@ -183,7 +179,7 @@ type Delegation struct {
 	FallbackLocal bool
 }
 
-// DelegateTask records the choice, for the next dispatch.
+// DelegateTask records which partner is to do a pending subtask.
 func (mc *Machine) DelegateTask(sub SubtaskID, d Delegation, reason string) error {
 	s := mc.m.Subtask(sub)
 	if s.State != Pending {

@@ -8,7 +8,7 @@ import (
 	"control-mision/internal/base/document"
 )
 
-// A Finding is a diagnostic that names its place by key, as it is found without the text.
+// A Finding is a problem in a mission, located by subtask and key. File.Locate turns it into a line and a column.
 type Finding struct {
 	Subtask  SubtaskID
 	Key      string
@@ -21,7 +21,7 @@ type Finding struct {
 // CodeIllegal marks a change of state that the rules do not allow.
 const CodeIllegal document.Code = "illegal-transition"
 
-// The warnings that a hand edit may draw, and a command may not.
+// These are only warnings for a hand edit, but a command that would cause one is refused.
 const (
 	codeNoResult document.Code = "no-result"
 	codeEarly    document.Code = "ahead-of-dependencies"
@@ -37,7 +37,7 @@ func RefusalFor(findings []Finding) *Refusal {
 	return nil
 }
 
-// maxFindings bounds the work on a file with thousands of faults.
+// maxFindings bounds the work on a file with thousands of problems.
 const maxFindings = 50
 
 type checker struct {
@@ -49,25 +49,25 @@ type checker struct {
 	cycles    map[Ref]bool
 }
 
-// Check judges the change from prev, which is nil for a new file, to cur, which
-// must be on the board. What was already so in prev is at most a warning.
+// Check validates the change from prev, which is nil for a new file, to cur, which must be on the board. A problem that
+// prev already had is at most a warning.
 func Check(prev, cur *Mission, rules *Rules, board *Board) []Finding {
 	c := &checker{Rules: rules, board: board, prev: prev, cur: cur}
 	c.state()
 	c.workflow()
 	before := MatchSubtasks(prev, cur)
-	// What this edit wrote comes first, so that a cycle is reported where it was closed.
-	for _, written := range []bool{true, false} {
+	// The dependencies that this edit added come first, so that a cycle is reported where it was closed.
+	for _, isNew := range []bool{true, false} {
 		for _, id := range cur.DependsOn {
-			if written != (prev != nil && slices.Contains(prev.DependsOn, id)) {
-				c.dependency("", ParseRef(string(id)), written)
+			if isNew != (prev != nil && slices.Contains(prev.DependsOn, id)) {
+				c.dependency("", ParseRef(string(id)), isNew)
 			}
 		}
 		for i := range cur.Subtasks {
 			s := &cur.Subtasks[i]
 			for _, entry := range s.DependsOn {
-				if old := before[s.ID]; written != (old != nil && slices.Contains(old.DependsOn, entry)) {
-					c.dependency(s.ID, cur.Dependency(entry), written)
+				if old := before[s.ID]; isNew != (old != nil && slices.Contains(old.DependsOn, entry)) {
+					c.dependency(s.ID, cur.Dependency(entry), isNew)
 				}
 			}
 		}
@@ -78,6 +78,7 @@ func Check(prev, cur *Mission, rules *Rules, board *Board) []Finding {
 	return c.findings
 }
 
+// add records a finding. Past maxFindings it still records the first error, so that the file is not taken for valid.
 func (c *checker) add(isError bool, sub SubtaskID, key string, code document.Code, message, hint string) {
 	f := Finding{sub, key, document.Warning, code, message, hint}
 	if isError {
@@ -115,7 +116,8 @@ func (c *checker) state() {
 	}
 }
 
-// approvedBefore takes a new file at its word if it has a block or a start on record.
+// approvedBefore reports whether the mission had been approved. A new file counts as approved if it has a block or a
+// start time.
 func approvedBefore(prev, cur *Mission) bool {
 	if prev == nil {
 		return cur.BlockReason() != "" || !cur.StartedAt.IsZero()
@@ -135,6 +137,7 @@ func (c *checker) workflow() {
 	}
 }
 
+// suggest is the hint for an unknown word: the nearest known one, or else the list of them.
 func suggest(word string, known []string) string {
 	if near := document.Nearest(word, known); near != "" {
 		return fmt.Sprintf("did you mean %q?", near)
@@ -142,26 +145,26 @@ func suggest(word string, known []string) string {
 	return "use one of: " + document.Shorten(strings.Join(known, ", "), 200)
 }
 
-func (c *checker) dependency(sub SubtaskID, ref Ref, written bool) {
-	if !written && !c.cur.State.Open() || len(c.findings) >= maxFindings && c.errors > 0 {
+func (c *checker) dependency(sub SubtaskID, ref Ref, isNew bool) {
+	if !isNew && !c.cur.State.Open() || len(c.findings) >= maxFindings && c.errors > 0 {
 		return
 	}
 	from := Ref{c.cur.ID, sub}
 	switch {
 	case c.board.find(c.cur, ref) == nil:
-		c.add(written, sub, "depende_de", "unknown-dependency", "unknown dependency "+document.Quote(ref.String()),
-			c.mendDependency(ref))
+		c.add(isNew, sub, "depende_de", "unknown-dependency", "unknown dependency "+document.Quote(ref.String()),
+			c.dependencyHint(ref))
 	case c.board.onCycle(from, ref) && !c.cycles[c.board.component(from)]:
 		if c.cycles == nil {
 			c.cycles = map[Ref]bool{}
 		}
 		c.cycles[c.board.component(from)] = true
-		c.add(written, sub, "depende_de", "cycle", "dependency cycle: "+c.board.cycle(from, ref),
+		c.add(isNew, sub, "depende_de", "cycle", "dependency cycle: "+c.board.describeCycle(from, ref),
 			"remove one of these dependencies")
 	}
 }
 
-func (c *checker) mendDependency(ref Ref) string {
+func (c *checker) dependencyHint(ref Ref) string {
 	var known []string
 	if m := c.board.missions[ref.Mission]; m != nil {
 		if c.board.missions[ID(ref.Subtask)] != nil {
@@ -205,7 +208,7 @@ func (c *checker) subtask(old, s *Subtask) {
 		c.add(false, s.ID, "estado", codeNoResult, fmt.Sprintf("%q is completed with no resultado", s.ID),
 			`add "resultado: …" for those who come after`)
 	}
-	if waits := c.board.waits(c.cur, s); len(waits) > 0 {
+	if waits := c.board.dependencyObstacles(c.cur, s); len(waits) > 0 {
 		c.add(false, s.ID, "estado", codeEarly, fmt.Sprintf("%q is completed ahead of its dependencies: %s",
 			s.ID, waits[0].Reason), "complete those first, or remove them from depende_de")
 	}

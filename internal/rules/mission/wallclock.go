@@ -8,9 +8,9 @@ func wallClock(t time.Time, zone *time.Location) time.Time {
 	return t.UTC().Add(time.Duration(offset) * time.Second)
 }
 
-// firstShowing is when a clock in a zone first reaches a wall-clock time.
-// For a time that daylight saving skips, that is the moment of the jump.
-func firstShowing(wall time.Time, zone *time.Location) time.Time {
+// fromWallClock returns when a clock in a zone first shows a wall-clock time. For a time that daylight saving skips,
+// that is the moment of the jump.
+func fromWallClock(wall time.Time, zone *time.Location) time.Time {
 	// In a gap or a repeated hour, time.Date may choose either side.
 	t := time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), wall.Second(), 0, zone)
 	start, end := t.ZoneBounds()

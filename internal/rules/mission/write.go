@@ -9,7 +9,7 @@ import (
 	"control-mision/internal/rules/config"
 )
 
-// NewFile writes a mission from nothing.
+// NewFile writes the file of a new mission.
 func NewFile(m *Mission, c *config.Config) (*File, error) {
 	return newFile(m, c.Language == i18n.English, c.Calendar)
 }
@@ -25,7 +25,8 @@ func newFile(m *Mission, english bool, calendar document.Calendar) (*File, error
 	return f, nil
 }
 
-// With returns the file changed to say next, in its own vocabulary. Every line that need not change keeps its bytes.
+// With returns the file edited to hold next, with new keys in the file's own language. Lines that need not change keep
+// their bytes.
 func (f *File) With(next *Mission) (*File, error) { return f.with(next, nil) }
 
 // WithText is With for a merge. It starts from another text in place of the file's own, and calls unknownKeys for the
@@ -67,8 +68,10 @@ func (f *File) with(next *Mission, unknownKeys func(SubtaskID, *document.Node)) 
 	return written, nil
 }
 
+// writeSubtasks edits the list of subtasks under root to hold those of next, and returns their nodes.
 func (f *File) writeSubtasks(root *document.Node, next *Mission) []*document.Node {
-	before, nodes := f.SubtasksByID(), f.subtaskNodes(root)
+	before := f.SubtasksByID()
+	nodes := f.subtaskNodes(root)
 	items := make([]*document.Node, len(next.Subtasks))
 	for i := range next.Subtasks {
 		s := next.Subtasks[i]
@@ -77,17 +80,18 @@ func (f *File) writeSubtasks(root *document.Node, next *Mission) []*document.Nod
 			items[i] = item
 			continue
 		}
-		// Once it is written to, it needs an id that outlasts a change of its name.
+		// A subtask that is edited gets its id written, so that the id survives a change of its name.
 		s.Implicit &^= implicitID
 		if old == nil || item.Kind != document.Map {
-			old, item = &Subtask{}, asMap(item)
+			old = &Subtask{}
+			item = asMap(item)
 		}
 		SubtaskKeyTable.write(item, old, &s, f.english)
 		items[i] = item
 	}
 	list := subtaskList(root)
 	switch {
-	case slices.Equal(items, entries(list)):
+	case slices.Equal(items, subtaskItems(list)):
 	case len(items) == 0:
 		Keys.Set(root, subtasksTerm.Name, nil)
 	case list != nil && list.Kind == document.List:
@@ -103,11 +107,12 @@ func asMap(item *document.Node) *document.Node {
 	if item == nil {
 		return &document.Node{Kind: document.Map}
 	}
-	item.Kind, item.Text = document.Map, ""
+	item.Kind = document.Map
+	item.Text = ""
 	return item
 }
 
-// set reads a value from a command as if it were typed after the key.
+// set parses a value from a command as if it were typed after the key, and returns the key's canonical name.
 func (tb *Table[T]) set(t *T, name, value string, calendar document.Calendar) (string, error) {
 	k := tb.Find(name)
 	if k == nil || k.Recorded {

@@ -62,7 +62,7 @@ func (mg *merger) files(base, ours, theirs *mission.File) (*mission.File, []Conf
 		keepLaterState(&merged.Status, base.State, ours.State, theirs.State)
 	}
 
-	text, bodyConflicts := document.Blend(base.Document(), ours.Document(), theirs.Document())
+	text, bodyConflicts := document.MergeText(base.Document(), ours.Document(), theirs.Document())
 	if bodyConflicts {
 		mg.conflict("", bodyKey)
 	}
