@@ -1,4 +1,5 @@
-// Package telegram is the chat door: a bot for the people of a workspace. It translates in and out, and holds no rule.
+// Package telegram is the Telegram front end: a bot that takes commands from the people of a workspace, and
+// notifies them.
 package telegram
 
 import (
@@ -27,7 +28,7 @@ const (
 const (
 	// maxText is Telegram's limit on a message, in UTF-16 units.
 	maxText = 4096
-	// maxRetries bounds how often one message waits as Telegram asks.
+	// maxRetries is how many times a message is tried while Telegram limits the rate.
 	maxRetries = 5
 )
 
@@ -43,22 +44,22 @@ type Bot struct {
 	problems *servicelog.Logger
 
 	mu sync.Mutex
-	// free is when each chat may next be written to.
-	free map[int64]time.Time
+	// nextSend is when each chat may next be written to.
+	nextSend map[int64]time.Time
 }
 
-// Run works until the context ends. Trouble with Telegram is logged, and never stops the daemon.
+// Run works until the context ends. An error from Telegram is logged, and never stops the daemon.
 func (b *Bot) Run(ctx context.Context) {
-	b.free = map[int64]time.Time{}
+	b.nextSend = map[int64]time.Time{}
 	b.problems = servicelog.New(b.Log)
 	b.problems.Repeat = 10 * time.Minute
 	if b.Pace == 0 {
 		b.Pace = time.Second
 	}
 	options := []bot.Option{
-		bot.WithSkipGetMe(), bot.WithNotAsyncHandlers(), bot.WithErrorsHandler(b.complain),
+		bot.WithSkipGetMe(), bot.WithNotAsyncHandlers(), bot.WithErrorsHandler(b.logError),
 		bot.WithAllowedUpdates(bot.AllowedUpdates{"message", "callback_query"}),
-		bot.WithDefaultHandler(func(ctx context.Context, _ *bot.Bot, u *models.Update) { b.hear(ctx, u) }),
+		bot.WithDefaultHandler(func(ctx context.Context, _ *bot.Bot, u *models.Update) { b.handleUpdate(ctx, u) }),
 	}
 	if b.URL != "" {
 		options = append(options, bot.WithServerURL(strings.TrimSuffix(b.URL, "/")))
@@ -66,19 +67,20 @@ func (b *Bot) Run(ctx context.Context) {
 	var err error
 	b.api, err = bot.New(b.Token, options...)
 	if err != nil {
-		b.complain(err)
+		b.logError(err)
 		return
 	}
 	var loops sync.WaitGroup
-	loops.Go(func() { b.offerCommands(ctx) })
-	loops.Go(func() { b.announce(ctx) })
+	loops.Go(func() { b.registerCommands(ctx) })
+	loops.Go(func() { b.notifyLoop(ctx) })
 	b.api.Start(ctx)
 	loops.Wait()
 }
 
-// complain logs an error without the token, which is in every URL.
-func (b *Bot) complain(err error) {
-	text, hint := strings.ReplaceAll(err.Error(), b.Token, "***"), "it is tried again"
+// logError logs an error without the token, which is in every URL.
+func (b *Bot) logError(err error) {
+	text := strings.ReplaceAll(err.Error(), b.Token, "***")
+	hint := "it is tried again"
 	switch {
 	case errors.Is(err, context.Canceled):
 		return
@@ -92,65 +94,67 @@ func (b *Bot) complain(err error) {
 	b.warn(hint, "Telegram cannot be used", "error", text, "hint", hint)
 }
 
-// warn logs each kind of trouble once in a while, however often it comes.
+// warn logs a problem, and repeats each kind at most every ten minutes.
 func (b *Bot) warn(kind, message string, attrs ...any) {
 	b.problems.Add("telegram", servicelog.Problem{Key: kind, Level: slog.LevelWarn, Message: message, Attrs: attrs})
 }
 
-// A note is a message to send. It is never given a parse mode, so all in it stays text.
-type note struct {
+// An outgoing is a message to send. It has no parse mode, so users' words in it are never read as markup.
+type outgoing struct {
 	text    string
 	buttons [][]models.InlineKeyboardButton
-	// asks opens the reply box.
-	asks bool
+	// forceReply opens the reply box.
+	forceReply bool
 }
 
-func (b *Bot) send(ctx context.Context, chat int64, n note) (err error) {
+func (b *Bot) send(ctx context.Context, chat int64, out outgoing) (err error) {
 	params := &bot.SendMessageParams{
-		ChatID: chat, Text: cut(n.text, maxText), LinkPreviewOptions: &models.LinkPreviewOptions{IsDisabled: new(true)},
+		ChatID: chat, Text: truncate(out.text, maxText),
+		LinkPreviewOptions: &models.LinkPreviewOptions{IsDisabled: new(true)},
 	}
-	if n.asks {
+	if out.forceReply {
 		params.ReplyMarkup = models.ForceReply{ForceReply: true}
-	} else if len(n.buttons) > 0 {
-		params.ReplyMarkup = models.InlineKeyboardMarkup{InlineKeyboard: n.buttons}
+	} else if len(out.buttons) > 0 {
+		params.ReplyMarkup = models.InlineKeyboardMarkup{InlineKeyboard: out.buttons}
 	}
 	var pause time.Duration
 	for range maxRetries {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(time.Until(b.slot(chat, pause))):
+		case <-time.After(time.Until(b.reserveSlot(chat, pause))):
 		}
 		_, err = b.api.SendMessage(ctx, params)
-		flood, ok := errors.AsType[*bot.TooManyRequestsError](err)
+		rateLimit, ok := errors.AsType[*bot.TooManyRequestsError](err)
 		if !ok {
 			break
 		}
-		pause = time.Duration(flood.RetryAfter) * time.Second
+		pause = time.Duration(rateLimit.RetryAfter) * time.Second
 	}
 	if err != nil {
-		b.complain(fmt.Errorf("write to chat %d: %w", chat, err))
+		b.logError(fmt.Errorf("write to chat %d: %w", chat, err))
 	}
 	return err
 }
 
-// slot books the next moment at which a chat may be written to, after at least a pause.
-func (b *Bot) slot(chat int64, pause time.Duration) time.Time {
+// reserveSlot returns the next time at which a chat may be written to, at least pause from now.
+func (b *Bot) reserveSlot(chat int64, pause time.Duration) time.Time {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	at := time.Now().Add(pause)
-	if b.free[chat].After(at) {
-		at = b.free[chat]
+	if b.nextSend[chat].After(at) {
+		at = b.nextSend[chat]
 	}
-	b.free[chat] = at.Add(b.Pace)
-	if chat < 0 { // a group takes twenty a minute
-		b.free[chat] = at.Add(3 * b.Pace)
+	b.nextSend[chat] = at.Add(b.Pace)
+	if chat < 0 { // a group is limited to twenty messages a minute
+		b.nextSend[chat] = at.Add(3 * b.Pace)
 	}
 	return at
 }
 
-// cut shortens a text to a number of UTF-16 units. A second message could start with a user's words, and pass for a prompt.
-func cut(text string, limit int) string {
+// truncate shortens a text to a number of UTF-16 units. A long text is not split, since the second message could start
+// with a user's words and be taken for a prompt.
+func truncate(text string, limit int) string {
 	units, end := 0, 0
 	for i, r := range text {
 		if units < limit {

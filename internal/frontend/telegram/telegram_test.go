@@ -203,9 +203,9 @@ func TestAnnouncements(t *testing.T) {
 	})
 	c.Await("Overdue")
 	testbed.Eventually(t, "the record of both", func() bool {
-		var record map[int64]told
+		var record map[int64]notified
 		data, _ := os.ReadFile(c.dir.Path(".git/mision/telegram.json"))
-		return json.Unmarshal(data, &record) == nil && len(record[luis].Standing) == 2
+		return json.Unmarshal(data, &record) == nil && len(record[luis].Active) == 2
 	})
 
 	c.stop()

@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"control-mision/internal/base/document"
@@ -14,72 +15,78 @@ import (
 
 // An action is a button, with the form behind it.
 type action struct {
-	Verb       control.Verb
-	Target     string
-	Seal, Back string
-	Label      string
-	// Asks labels its text, if it takes one, and Choices are the values that the text may have.
-	Asks     string
-	Choices  []string
-	Required bool
-	// Weighty is set if it is confirmed first, and Chief if it is what a person is waited for.
-	Weighty, Chief bool
+	Verb            control.Verb
+	Target          string
+	CSRFToken, Back string
+	Label           string
+	// InputLabel labels its text field, if it has one, and Choices are the values that the field may have.
+	InputLabel string
+	Choices    []string
+	Required   bool
+	// NeedsConfirmation opens a dialog first. Primary marks a decision that waits for a person.
+	NeedsConfirmation, Primary bool
 }
 
-// ID is the same on every page, which lets an open form outlive an update.
+// ID is the element's id. It is the same on every page, so that an open form survives an update.
 func (a action) ID() string {
 	return fmt.Sprintf("%s-%s", a.Verb, strings.ReplaceAll(a.Target, "/", "--"))
 }
 
 func (f *frame) action(verb control.Verb, target string) action {
-	a, whole := action{Verb: verb, Target: target, Seal: f.Seal, Back: f.Here}, !strings.Contains(target, "/")
-	note := f.t("A note for whoever takes it next")
-	if whole {
-		note = ""
+	a := action{Verb: verb, Target: target, CSRFToken: f.CSRFToken, Back: f.URL}
+	note := ""
+	if strings.Contains(target, "/") { // only a subtask takes a note
+		note = f.t("A note for whoever takes it next")
 	}
 	switch verb {
 	case control.DoApprove:
-		a.Label, a.Chief = f.t("Approve"), true
+		a.Label, a.Primary = f.t("Approve"), true
 	case control.DoUnblock:
-		a.Label, a.Asks, a.Chief = f.t("Resolve"), note, true
+		a.Label, a.InputLabel, a.Primary = f.t("Resolve"), note, true
 	case control.DoConfirm:
-		a.Label, a.Weighty, a.Chief = f.t("Confirm"), true, true
+		a.Label, a.NeedsConfirmation, a.Primary = f.t("Confirm"), true, true
 	case control.DoStart:
 		a.Label = f.t("Start")
 	case control.DoDone:
-		a.Label, a.Asks, a.Required = f.t("Complete"), f.t("Result"), true
+		a.Label, a.InputLabel, a.Required = f.t("Complete"), f.t("Result"), true
 	case control.DoAssign:
-		a.Label, a.Asks, a.Choices, a.Required = f.t("Assign"), f.t("Agent or person"), f.members(), true
+		a.Label, a.InputLabel, a.Choices, a.Required = f.t("Assign"), f.t("Agent or person"), f.members(), true
 	case control.DoBlock:
-		a.Label, a.Asks, a.Required = f.t("Block"), f.t("Reason"), true
+		a.Label, a.InputLabel, a.Required = f.t("Block"), f.t("Reason"), true
 	case control.DoReopen:
-		a.Label, a.Asks = f.t("Reopen"), note
+		a.Label, a.InputLabel = f.t("Reopen"), note
 	case control.DoCancel:
-		a.Label, a.Asks = f.t("Cancel"), f.t("Reason")
+		a.Label, a.InputLabel = f.t("Cancel"), f.t("Reason")
 	case control.DoAdd:
-		a.Label, a.Asks, a.Required = f.t("Add a subtask"), f.t("Name"), true
+		a.Label, a.InputLabel, a.Required = f.t("Add a subtask"), f.t("Name"), true
 	case control.DoReply:
-		a.Label, a.Asks, a.Required = f.t("Reply"), f.t("Answer"), true
+		a.Label, a.InputLabel, a.Required = f.t("Reply"), f.t("Answer"), true
 	}
 	return a
 }
 
+// members lists the agents and people to choose from, the user included.
 func (f *frame) members() []string {
-	if _, known := f.Member(f.Me); known || f.Me == "" {
+	if _, known := f.Member(f.User); known || f.User == "" {
 		return f.Members()
 	}
-	return append(f.Members(), f.Me)
+	return append(f.Members(), f.User)
 }
 
-// actions are those that the rules would take now.
+// actions lists those that the rules allow now.
 func (f *frame) actions(it *control.Item, sub mission.SubtaskID) (list []action) {
-	for _, verb := range f.Offers(f.Me, it, sub) {
+	for _, verb := range f.Offers(f.User, it, sub) {
 		// The dashboard has a button only for the verbs that it has a label for.
 		if a := f.action(verb, mission.Ref{Mission: it.ID(), Subtask: sub}.String()); a.Label != "" {
 			list = append(list, a)
 		}
 	}
 	return list
+}
+
+// primaryActions lists the decisions that wait for a person.
+func (f *frame) primaryActions(it *control.Item, sub mission.SubtaskID) []action {
+	return slices.DeleteFunc(f.actions(it, sub), func(a action) bool { return !a.Primary })
 }
 
 func (d *Dashboard) do(w http.ResponseWriter, r *http.Request) {
@@ -103,8 +110,8 @@ func (d *Dashboard) do(w http.ResponseWriter, r *http.Request) {
 	receipt, err := d.Live.Do(r.Context(), e)
 	if err != nil {
 		f, _ := d.frame(r) // a frame with no workspace can show an error too
-		f.Here = back
-		fail(w, f, err)
+		f.URL = back
+		renderError(w, f, err)
 		return
 	}
 	if e.Verb == control.DoCreate {

@@ -11,44 +11,44 @@ import (
 	"control-mision/internal/rules/metrics"
 )
 
-// A member is an agent with its work, and the experts to whom it delegates.
-type member struct {
+// An agentView is an agent with its workload, and the experts to whom it delegates.
+type agentView struct {
 	control.Profile
-	Load control.Workload
-	Team []member
+	Load    control.Workload
+	Experts []agentView
 }
 
-// Shown is the name that people call it by.
-func (m member) Shown() string { return cmp.Or(m.DisplayName, m.Name) }
+// Label is the name that the pages show.
+func (m agentView) Label() string { return cmp.Or(m.DisplayName, m.Name) }
 
-func (f *frame) member(p control.Profile, withTeam bool) member {
-	m := member{Profile: p}
+func (f *frame) agentView(p control.Profile, withExperts bool) agentView {
+	m := agentView{Profile: p}
 	if i := slices.IndexFunc(f.Status.Agents, func(w control.Workload) bool { return w.Name == p.Name }); i >= 0 {
 		m.Load = f.Status.Agents[i]
 	}
-	if withTeam {
+	if withExperts {
 		for _, expert := range f.Experts(p.Agent) {
-			m.Team = append(m.Team, f.member(expert, false))
+			m.Experts = append(m.Experts, f.agentView(expert, false))
 		}
 	}
 	return m
 }
 
-// agents lists an expert under its bosses, and by itself only if it has none.
-func agents(f *frame) (members []member, _ error) {
+// agents builds the list of agents. An expert is listed under its bosses, and by itself only if it has none.
+func agents(f *frame) (views []agentView, _ error) {
 	f.Title = f.t("Agents")
 	for _, p := range f.Profiles(f.Agents) {
 		if p.Kind != agent.Expert || len(p.Bosses) == 0 {
-			members = append(members, f.member(p, true))
+			views = append(views, f.agentView(p, true))
 		}
 	}
-	return members, nil
+	return views, nil
 }
 
 type skillLine struct{ Name, Description string }
 
 type agentPage struct {
-	Member member
+	Member agentView
 	Skills []skillLine
 	Queue  []*control.Task
 	// Hidden is how many more subtasks it has.
@@ -56,17 +56,18 @@ type agentPage struct {
 	Work   metrics.Load
 	Blocks metrics.Blocks
 	Rate   string
-	Chat   []letter
+	Chat   []messageView
 }
 
-func oneAgent(f *frame) (p agentPage, err error) {
+func agentDetails(f *frame) (p agentPage, err error) {
 	name := f.request.PathValue("name")
 	a := f.Agents.Named(name)
 	if a == nil {
 		return p, fmt.Errorf("%w: no agent is called %q", errNoPage, name)
 	}
-	p.Member = f.member(f.Profile(a), true)
-	f.Title, f.Section = p.Member.Shown(), "agents"
+	p.Member = f.agentView(f.Profile(a), true)
+	f.Title = p.Member.Label()
+	f.Section = "agents"
 	for _, name := range a.Skills {
 		line := skillLine{Name: name}
 		for _, s := range f.Skills {
@@ -76,19 +77,22 @@ func oneAgent(f *frame) (p agentPage, err error) {
 		}
 		p.Skills = append(p.Skills, line)
 	}
-	load, seen := p.Member.Load, map[string]bool{}
+	load := p.Member.Load
+	seen := map[string]bool{}
 	for _, refs := range [][]string{load.Working, load.Ready, load.Pending} {
 		for _, ref := range refs[:min(len(refs), 2*perColumn)] {
-			if task, _ := f.Task(ref); task != nil && !seen[ref] && len(p.Queue) < perColumn {
-				p.Queue, seen[ref] = append(p.Queue, task), true
+			task, _ := f.Task(ref) // one that is gone is left out
+			if task != nil && !seen[ref] && len(p.Queue) < perColumn {
+				p.Queue = append(p.Queue, task)
+				seen[ref] = true
 			}
 		}
 	}
 	p.Hidden = len(load.Working) + len(load.Pending) - len(p.Queue)
-	p.Chat = f.letters(f.Letters(func(m *message.Message) bool {
+	p.Chat = f.messageViews(f.Letters(func(m *message.Message) bool {
 		from, _ := f.Member(m.From)
 		to, _ := f.Member(m.To)
-		return m.Mission == "" && m.Repeats == "" && (from == a.Name && to == f.Me || from == f.Me && to == a.Name)
+		return m.Mission == "" && m.Repeats == "" && (from == a.Name && to == f.User || from == f.User && to == a.Name)
 	}))
 	all, err := f.Metrics(f.ctx(), "")
 	if err != nil {

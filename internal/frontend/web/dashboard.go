@@ -33,23 +33,23 @@ type Dashboard struct {
 
 // Mount adds the routes.
 func (d *Dashboard) Mount(mux *http.ServeMux) {
-	mux.Handle("GET /{$}", show(d, "overview", overview))
-	mux.Handle("GET /missions", show(d, "board", board))
-	mux.Handle("GET /missions/{id}", show(d, "mission", missionNow))
-	mux.Handle("GET /missions/{id}/history", show(d, "history", missionHistory))
-	mux.Handle("GET /new", show(d, "new", func(f *frame) ([]*mission.Workflow, error) {
+	mux.Handle("GET /{$}", pageHandler(d, "overview", overview))
+	mux.Handle("GET /missions", pageHandler(d, "board", board))
+	mux.Handle("GET /missions/{id}", pageHandler(d, "mission", missionDetails))
+	mux.Handle("GET /missions/{id}/history", pageHandler(d, "history", missionHistory))
+	mux.Handle("GET /new", pageHandler(d, "new", func(f *frame) ([]*mission.Workflow, error) {
 		f.Title = f.t("New mission")
 		return f.Workflows, nil
 	}))
-	mux.Handle("GET /agents", show(d, "agents", agents))
-	mux.Handle("GET /agents/{name}", show(d, "agent", oneAgent))
-	mux.Handle("GET /partners", show(d, "partners", partners))
-	mux.Handle("GET /figures", show(d, "figures", figures))
-	mux.Handle("/", show(d, "", func(*frame) (struct{}, error) { return struct{}{}, errNoPage }))
-	mux.HandleFunc("GET /live", d.live)
-	mux.HandleFunc("GET /assets/{file}", asset)
+	mux.Handle("GET /agents", pageHandler(d, "agents", agents))
+	mux.Handle("GET /agents/{name}", pageHandler(d, "agent", agentDetails))
+	mux.Handle("GET /partners", pageHandler(d, "partners", partners))
+	mux.Handle("GET /figures", pageHandler(d, "metrics", metricsCharts))
+	mux.Handle("/", pageHandler(d, "", func(*frame) (struct{}, error) { return struct{}{}, errNoPage }))
+	mux.HandleFunc("GET /live", d.streamRevisions)
+	mux.HandleFunc("GET /assets/{file}", serveAsset)
 	mux.HandleFunc("POST /do", d.do)
-	mux.HandleFunc("POST /prefer", prefer)
+	mux.HandleFunc("POST /prefer", savePreferences)
 	mux.HandleFunc("POST /logout", httpserver.SignOut)
 }
 
@@ -57,23 +57,30 @@ var errNoPage = errors.New("there is no such page")
 
 // templates are parsed when the first page is asked for, which most commands never do.
 var templates = map[i18n.Language]func() *template.Template{
-	i18n.Spanish: parse(i18n.Spanish), i18n.English: parse(i18n.English),
+	i18n.Spanish: lazyTemplates(i18n.Spanish), i18n.English: lazyTemplates(i18n.English),
 }
 
-func parse(language i18n.Language) func() *template.Template {
+func lazyTemplates(language i18n.Language) func() *template.Template {
 	return sync.OnceValue(func() *template.Template {
 		return template.Must(template.New("").Funcs(locale{language}.funcs()).ParseFS(files, "pages/*.html"))
 	})
 }
 
-// A frame is what every page has. The snapshot is nil if the workspace cannot be read.
+// A frame is what every page has: the workspace, the language and the session. The snapshot is nil if the workspace
+// cannot be read.
 type frame struct {
 	*control.Snapshot
 	locale
 	Title, Section, Theme string
-	Seal, Here, Shows, Me string
-	// Ticks is set on a page that changes while the workspace does not.
-	Ticks bool
+	CSRFToken             string
+	// URL is the page's own, to which its forms come back.
+	URL string
+	// ShownRevision lets the script tell when the page is out of date.
+	ShownRevision string
+	// User is the person in whose name the dashboard acts.
+	User string
+	// Polls is set on a page that changes while the workspace does not, such as one with the output of a run.
+	Polls bool
 
 	request *http.Request
 	now     time.Time
@@ -81,12 +88,13 @@ type frame struct {
 
 func (f *frame) ctx() context.Context { return f.request.Context() }
 
-// Workspace is the name of its folder.
+// Workspace is the name of the workspace's folder.
 func (f *frame) Workspace() string { return filepath.Base(f.Status.Workspace) }
 
 // Day writes a date in the workspace's time zone.
 func (f *frame) Day(t time.Time) string { return f.day(t.In(f.Config.Calendar.Zone)) }
 
+// preference returns the value of a preference cookie, or "" if it is not one of those allowed.
 func preference(r *http.Request, name string, allowed ...string) string {
 	if cookie, err := r.Cookie("mision-" + name); err == nil && slices.Contains(allowed, cookie.Value) {
 		return cookie.Value
@@ -94,7 +102,7 @@ func preference(r *http.Request, name string, allowed ...string) string {
 	return ""
 }
 
-func prefer(w http.ResponseWriter, r *http.Request) {
+func savePreferences(w http.ResponseWriter, r *http.Request) {
 	for _, name := range []string{"language", "theme"} {
 		if value := r.PostFormValue(name); value != "" {
 			http.SetCookie(w, &http.Cookie{
@@ -110,11 +118,11 @@ func (d *Dashboard) frame(r *http.Request) (*frame, error) {
 	s, err := d.Live.Read(r.Context())
 	f := &frame{
 		Snapshot: s, locale: locale{i18n.Spanish}, Theme: preference(r, "theme", "light", "dark"),
-		Seal: httpserver.CSRFToken(r), Here: r.URL.RequestURI(), Shows: control.RevisionOf(s, err), request: r,
+		CSRFToken: httpserver.CSRFToken(r), URL: r.URL.RequestURI(), ShownRevision: control.RevisionOf(s, err), request: r,
 		now: d.Live.Now(),
 	}
 	if err == nil {
-		f.Language, f.Me = s.Config.Language, s.Actor(d.As)
+		f.Language, f.User = s.Config.Language, s.Actor(d.As)
 	}
 	if chosen := preference(r, "language", string(i18n.Spanish), string(i18n.English)); chosen != "" {
 		f.Language = i18n.Language(chosen)
@@ -128,7 +136,8 @@ type view[T any] struct {
 	Page  T
 }
 
-func show[T any](d *Dashboard, name string, build func(*frame) (T, error)) http.Handler {
+// pageHandler serves the template with a name, filled with what build returns.
+func pageHandler[T any](d *Dashboard, name string, build func(*frame) (T, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		f, err := d.frame(r)
 		var page T
@@ -137,7 +146,7 @@ func show[T any](d *Dashboard, name string, build func(*frame) (T, error)) http.
 			page, err = build(f)
 		}
 		if err != nil {
-			fail(w, f, err)
+			renderError(w, f, err)
 			return
 		}
 		render(w, f.Language, http.StatusOK, name, view[T]{f, page})
@@ -155,41 +164,42 @@ func render[T any](w http.ResponseWriter, language i18n.Language, status int, na
 	_, _ = page.WriteTo(w) // the client may have gone
 }
 
-// A trouble is an error, as a page shows it.
-type trouble struct {
+// An errorPage is an error, as the dashboard shows it.
+type errorPage struct {
 	Message, Hint string
 	Diagnostics   document.Diagnostics
 }
 
-func fail(w http.ResponseWriter, f *frame, err error) {
-	t, status := trouble{Message: err.Error()}, httpserver.StatusOf(err)
+func renderError(w http.ResponseWriter, f *frame, err error) {
+	page := errorPage{Message: err.Error()}
+	status := httpserver.StatusOf(err)
 	if invalid, ok := errors.AsType[*control.InvalidError](err); ok {
-		t.Diagnostics = invalid.Diagnostics
+		page.Diagnostics = invalid.Diagnostics
 	}
-	_, t.Hint = control.Explain(err)
+	_, page.Hint = control.Explain(err)
 	if errors.Is(err, errNoPage) {
-		t.Hint = ""
+		page.Hint = ""
 		status = http.StatusNotFound
 	}
 	f.Title, f.Section = f.t("That did not work"), ""
 	if status == http.StatusNotFound {
 		f.Title = f.t("Not found")
 	}
-	render(w, f.Language, status, "trouble", view[trouble]{f, t})
+	render(w, f.Language, status, "error", view[errorPage]{f, page})
 }
 
-func asset(w http.ResponseWriter, r *http.Request) {
+func serveAsset(w http.ResponseWriter, r *http.Request) {
 	assets, _ := fs.Sub(files, "assets") // the name is valid
 	file := r.PathValue("file")
-	if !fs.ValidPath(file) { // the file server would take the blame for it
+	if !fs.ValidPath(file) { // the file server would answer with a server error
 		http.NotFound(w, r)
 		return
 	}
 	http.ServeFileFS(w, r, assets, file)
 }
 
-// live tells a page when it is out of date. The page then asks for itself again.
-func (d *Dashboard) live(w http.ResponseWriter, r *http.Request) {
+// streamRevisions sends an event whenever the workspace changes. The page then fetches itself again.
+func (d *Dashboard) streamRevisions(w http.ResponseWriter, r *http.Request) {
 	revision := ""
 	httpserver.Stream(w, r, func(ctx context.Context) (_ []httpserver.Event, err error) {
 		revision, err = d.Live.Await(ctx, revision)

@@ -9,11 +9,11 @@ import (
 	"control-mision/internal/rules/mission"
 )
 
-// The drawing's measures, in its own units.
+// The graph's dimensions, in SVG units.
 const (
 	nodeWidth, nodeHeight = 156, 52
 	gapX, gapY, margin    = 30, 16, 4
-	// maxNodes is where a drawing stops being of use.
+	// maxNodes is the size past which a graph is unreadable, and is not drawn.
 	maxNodes = 120
 )
 
@@ -28,12 +28,12 @@ type node struct {
 	X, Y              int
 	Name, Label, Link string
 	Detail            string
-	// State is empty for what is in another mission.
+	// State is empty for a node in another mission.
 	State mission.State
 
-	needs  []*node
-	layer  int
-	placed bool
+	dependencies []*node
+	layer        int
+	visited      bool
 }
 
 type edge struct {
@@ -41,12 +41,13 @@ type edge struct {
 	Met  bool
 }
 
-// draw returns nil if there is no dependency to draw, or too much.
-func draw(m *mission.Mission) *graph {
+// newGraph lays out a mission's dependencies. It returns nil if there are none, or too many nodes.
+func newGraph(m *mission.Mission) *graph {
 	if len(m.Subtasks) > maxNodes {
 		return nil
 	}
-	g, nodes := &graph{}, map[mission.Ref]*node{}
+	g := &graph{}
+	nodes := map[mission.Ref]*node{}
 	find := func(ref mission.Ref) *node {
 		if nodes[ref] == nil {
 			name := cmp.Or(string(ref.Subtask), string(ref.Mission))
@@ -60,14 +61,19 @@ func draw(m *mission.Mission) *graph {
 	}
 	for _, sub := range m.Subtasks {
 		n := find(mission.Ref{Mission: m.ID, Subtask: sub.ID})
-		n.Name, n.Label, n.Detail, n.State = sub.Name, document.Shorten(sub.Name,
-			18), document.Shorten(sub.Assignee, 19), sub.State
-		own := false
+		n.Name, n.State = sub.Name, sub.State
+		n.Label = document.Shorten(sub.Name, 18)
+		n.Detail = document.Shorten(sub.Assignee, 19)
+		first := true // it waits for no subtask of its own mission
 		for _, entry := range sub.DependsOn {
-			n.needs, own = append(n.needs, find(m.Dependency(entry))), own || m.Dependency(entry).Mission == m.ID
+			ref := m.Dependency(entry)
+			n.dependencies = append(n.dependencies, find(ref))
+			first = first && ref.Mission != m.ID
 		}
-		for i := 0; !own && i < len(m.DependsOn); i++ {
-			n.needs = append(n.needs, find(mission.ParseRef(string(m.DependsOn[i]))))
+		if first {
+			for _, id := range m.DependsOn {
+				n.dependencies = append(n.dependencies, find(mission.ParseRef(string(id))))
+			}
 		}
 	}
 	if len(g.Nodes) > maxNodes {
@@ -80,47 +86,51 @@ func draw(m *mission.Mission) *graph {
 	return g
 }
 
-// depth is the longest chain before a node. A cycle is cut where it is met.
+// depth is the length of the longest chain of dependencies before a node. A cycle is cut where it is met.
 func (n *node) depth() int {
-	if !n.placed {
-		n.placed = true
-		for _, need := range n.needs {
-			n.layer = max(n.layer, need.depth()+1)
+	if !n.visited {
+		n.visited = true
+		for _, dependency := range n.dependencies {
+			n.layer = max(n.layer, dependency.depth()+1)
 		}
 	}
 	return n.layer
 }
 
+// arrange gives each node its place, and adds the edges.
 func (g *graph) arrange() {
 	layers := map[int][]*node{}
 	tallest, last := 0, 0
 	for _, n := range g.Nodes {
 		layer := n.depth()
 		layers[layer] = append(layers[layer], n)
-		tallest, last = max(tallest, len(layers[layer])), max(last, layer)
+		tallest = max(tallest, len(layers[layer]))
+		last = max(last, layer)
 	}
-	g.Width, g.Height = (last+1)*(nodeWidth+gapX)-gapX+2*margin, tallest*(nodeHeight+gapY)-gapY+2*margin
-	// Each node goes near those that it needs, which avoids most crossings.
-	pull := func(n *node) (y int) {
-		for _, need := range n.needs {
-			y += need.Y / len(n.needs)
+	g.Width = (last+1)*(nodeWidth+gapX) - gapX + 2*margin
+	g.Height = tallest*(nodeHeight+gapY) - gapY + 2*margin
+	// Each node goes near its dependencies, which avoids most crossings.
+	meanY := func(n *node) (y int) {
+		for _, dependency := range n.dependencies {
+			y += dependency.Y / len(n.dependencies)
 		}
 		return y
 	}
 	for layer := range last + 1 {
-		slices.SortStableFunc(layers[layer], func(a, b *node) int { return pull(a) - pull(b) })
+		slices.SortStableFunc(layers[layer], func(a, b *node) int { return meanY(a) - meanY(b) })
 		for i, n := range layers[layer] {
-			n.X, n.Y = margin+layer*(nodeWidth+gapX), margin+(2*i+tallest-len(layers[layer]))*(nodeHeight+gapY)/2
+			n.X = margin + layer*(nodeWidth+gapX)
+			n.Y = margin + (2*i+tallest-len(layers[layer]))*(nodeHeight+gapY)/2
 		}
 	}
 	for _, n := range g.Nodes {
-		for _, need := range n.needs {
-			g.Edges = append(g.Edges, edge{g.route(need, n), need.State == mission.Completed})
+		for _, dependency := range n.dependencies {
+			g.Edges = append(g.Edges, edge{g.route(dependency, n), dependency.State == mission.Completed})
 		}
 	}
 }
 
-// route takes an edge that skips a layer under the drawing, where no node hides it.
+// route returns the SVG path of an edge. One that skips a layer passes below the nodes in between.
 func (g *graph) route(from, to *node) string {
 	x0, y0, x1, y1 := from.X+nodeWidth, from.Y+nodeHeight/2, to.X-2, to.Y+nodeHeight/2
 	if to.layer == from.layer+1 {

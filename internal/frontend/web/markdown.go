@@ -16,7 +16,7 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// Past these limits a text is shown as it was typed. Some markdown takes a time that grows with the square of its marks.
+// Past these limits a text is shown as it was typed: some markdown takes quadratic time in its punctuation.
 const (
 	maxMarkdown = 128 << 10
 	maxMarks    = 4000
@@ -32,7 +32,7 @@ var renderer = sync.OnceValue(func() goldmark.Markdown {
 			parser.WithBlockParsers(slices.DeleteFunc(parser.DefaultBlockParsers(), isHTML)...),
 			parser.WithInlineParsers(slices.DeleteFunc(parser.DefaultInlineParsers(), isHTML)...),
 			parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
-			parser.WithASTTransformers(util.Prioritized(tamer{}, 1000)),
+			parser.WithASTTransformers(util.Prioritized(sanitizer{}, 1000)),
 		)),
 		goldmark.WithExtensions(
 			extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)),
@@ -42,23 +42,28 @@ var renderer = sync.OnceValue(func() goldmark.Markdown {
 })
 
 func markdown(source string) template.HTML {
-	var page bytes.Buffer
-	marks := strings.Count(source, "[") + strings.Count(source, ">") + strings.Count(source, "*") + strings.Count(source,
-		"_") + strings.Count(source, "|")
-	if len(source) > maxMarkdown || marks > maxMarks || renderer().Convert([]byte(source), &page) != nil {
-		return template.HTML("<pre>" + template.HTMLEscapeString(source) + "</pre>")
+	marks := 0
+	for _, mark := range "[>*_|" {
+		marks += strings.Count(source, string(mark))
 	}
-	return template.HTML(page.String())
+	if len(source) <= maxMarkdown && marks <= maxMarks {
+		var page bytes.Buffer
+		if err := renderer().Convert([]byte(source), &page); err == nil {
+			return template.HTML(page.String())
+		}
+	}
+	return template.HTML("<pre>" + template.HTMLEscapeString(source) + "</pre>")
 }
 
-// A tamer makes links of images, which would be outside requests, and text of links that lead anywhere but out to the web.
-type tamer struct{}
+// A sanitizer turns images into links, so that a page makes no outside request, and turns into text the links that are
+// not to the web or to an email address.
+type sanitizer struct{}
 
-func (tamer) Transform(doc *ast.Document, reader text.Reader, _ parser.Context) {
+func (sanitizer) Transform(doc *ast.Document, reader text.Reader, _ parser.Context) {
 	var links []ast.Node
 	_ = ast.Walk(doc, func(n ast.Node, entering bool) (ast.WalkStatus, error) { // the function returns no error
 		if heading, ok := n.(*ast.Heading); ok && entering {
-			heading.Level = min(heading.Level+2, 6) // the page has the first two
+			heading.Level = min(heading.Level+2, 6) // the page uses h1 and h2
 		} else if entering && slices.Contains([]ast.NodeKind{ast.KindLink, ast.KindImage, ast.KindAutoLink}, n.Kind()) {
 			links = append(links, n)
 		}
@@ -72,31 +77,32 @@ func (tamer) Transform(doc *ast.Document, reader text.Reader, _ parser.Context) 
 		case *ast.Image:
 			to = n.Destination
 		case *ast.AutoLink:
-			if n.AutoLinkType != ast.AutoLinkEmail && !outward(n.URL(reader.Source())) {
+			if n.AutoLinkType != ast.AutoLinkEmail && !isExternalURL(n.URL(reader.Source())) {
 				n.Parent().ReplaceChild(n.Parent(), n, ast.NewString(n.Label(reader.Source())))
 			}
 			continue
 		}
-		parent, link := n.Parent(), ast.NewLink()
+		parent := n.Parent()
+		link := ast.NewLink()
 		link.Destination = to
 		if !n.HasChildren() {
 			n.AppendChild(n, ast.NewString(to))
 		}
 		for n.HasChildren() {
-			if outward(to) {
+			if isExternalURL(to) {
 				link.AppendChild(link, n.FirstChild())
 			} else {
 				parent.InsertBefore(parent, n, n.FirstChild())
 			}
 		}
-		if outward(to) {
+		if isExternalURL(to) {
 			parent.InsertBefore(parent, n, link)
 		}
 		parent.RemoveChild(parent, n)
 	}
 }
 
-func outward(to []byte) bool {
+func isExternalURL(to []byte) bool {
 	u, err := url.Parse(string(to))
 	return err == nil && slices.Contains([]string{"http", "https", "mailto"}, u.Scheme)
 }

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,47 +13,45 @@ import (
 
 const (
 	subtasksPerPage = 100
-	lettersShown    = 50
+	maxMessages     = 50
 )
 
-// A fault is a diagnostic with its place in the file.
-type fault struct {
+// A diagnosticView is a diagnostic with the lines around it.
+type diagnosticView struct {
 	document.Diagnostic
 	Lines []control.SourceLine
 }
 
-// A step is a subtask on its mission's page.
-type step struct {
+// A subtaskView is a subtask on its mission's page.
+type subtaskView struct {
 	mission.Subtask
 	Ready, Open bool
 	Actions     []action
 }
 
-// A letter is a message on a page.
-type letter struct {
+// A messageView is a message on a page.
+type messageView struct {
 	control.Message
 	Fields []message.Field
 	Mine   bool
 	Reply  []action
 }
 
-func (f *frame) letters(messages []control.Message) (letters []letter) {
-	for _, m := range messages[max(0, len(messages)-lettersShown):] {
-		l := letter{
-			Message: m, Mine: m.From == f.Me, Fields: slices.DeleteFunc(m.Fields(), func(field message.Field) bool {
-				return *field.Value == ""
-			}),
+// messageViews shows the newest of some messages.
+func (f *frame) messageViews(messages []control.Message) (views []messageView) {
+	for _, m := range messages[max(0, len(messages)-maxMessages):] {
+		view := messageView{Message: m, Mine: m.From == f.User}
+		view.Fields = slices.DeleteFunc(m.Fields(), func(field message.Field) bool { return *field.Value == "" })
+		if m.Unread && !view.Mine && (m.Kind == message.Question || m.Kind == message.Report) {
+			view.Reply = []action{f.action(control.DoReply, string(m.ID))}
 		}
-		if m.Unread && !l.Mine && (m.Kind == message.Question || m.Kind == message.Report) {
-			l.Reply = []action{f.action(control.DoReply, string(m.ID))}
-		}
-		letters = append(letters, l)
+		views = append(views, view)
 	}
-	return letters
+	return views
 }
 
-// A heading is the top of each of a mission's pages. Its mission is nil if the file has never been valid.
-type heading struct {
+// A missionHeader is the top of each of a mission's pages. Its mission is nil if the file has never been valid.
+type missionHeader struct {
 	card
 	ID  mission.ID
 	Tab string
@@ -63,31 +60,33 @@ type heading struct {
 }
 
 type missionPage struct {
-	Heading heading
-	Faults  []fault
-	Steps   []step
-	// Later is the number of the page with the next subtasks, if there is one.
-	Later   int
-	Add     []action
-	Waits   []control.Reason
-	Graph   *graph
-	Letters []letter
-	// Orders is how many of the coordinator's orders are left out.
-	Orders  int
-	Members []string
+	Heading     missionHeader
+	Diagnostics []diagnosticView
+	Subtasks    []subtaskView
+	// NextPage is the number of the page with more subtasks, if there is one.
+	NextPage int
+	Add      []action
+	Waits    []control.Reason
+	Graph    *graph
+	Messages []messageView
+	// HiddenOrders is how many of the coordinator's orders are left out.
+	HiddenOrders int
+	Members      []string
 	// Summary is the description, unless the body starts with it.
 	Summary string
-	Outputs []output
-	Bills   []bill
+	Outputs []runOutput
+	Costs   []costRow
 }
 
-func (f *frame) heading(tab string) (heading, *control.Item, error) {
-	h := heading{ID: mission.ID(f.request.PathValue("id")), Tab: tab, At: f.request.URL.Query().Get("at")}
-	f.Section, f.Title = "board", string(h.ID)
+func (f *frame) missionHeader(tab string) (missionHeader, *control.Item, error) {
+	h := missionHeader{ID: mission.ID(f.request.PathValue("id")), Tab: tab, At: f.request.URL.Query().Get("at")}
+	f.Section = "board"
+	f.Title = string(h.ID)
 	if h.At != "" {
 		m, err := f.ShowAt(f.ctx(), string(h.ID), h.At)
 		if err == nil {
-			h.card, f.Title = f.card(m.Mission), m.Name
+			h.card = f.card(m.Mission)
+			f.Title = m.Name
 		}
 		return h, nil, err
 	}
@@ -101,26 +100,29 @@ func (f *frame) heading(tab string) (heading, *control.Item, error) {
 	}
 	m, err := f.Show(string(h.ID))
 	if err == nil {
-		h.card, f.Title = f.card(m.Mission), m.Name
+		h.card = f.card(m.Mission)
+		f.Title = m.Name
 		h.Actions = f.actions(it, "")
 	}
 	return h, it, err
 }
 
-func missionNow(f *frame) (p missionPage, err error) {
+func missionDetails(f *frame) (p missionPage, err error) {
 	var it *control.Item
-	p.Heading, it, err = f.heading("now")
+	p.Heading, it, err = f.missionHeader("now")
 	if err != nil {
 		return p, err
 	}
-	for i := 0; it != nil && i < min(len(it.Findings), perPanel); i++ {
-		p.Faults = append(p.Faults, fault{it.Findings[i], f.Around(it.Findings[i])})
+	if it != nil {
+		for _, d := range it.Findings[:min(len(it.Findings), perPanel)] {
+			p.Diagnostics = append(p.Diagnostics, diagnosticView{d, f.Around(d)})
+		}
 	}
 	m := p.Heading.Mission.Mission
 	if m == nil {
 		return p, nil
 	}
-	p.Graph = draw(m)
+	p.Graph = newGraph(m)
 	if !strings.Contains(document.OneLine(m.Body), document.OneLine(m.Description)) {
 		p.Summary = m.Description
 	}
@@ -128,54 +130,56 @@ func missionNow(f *frame) (p missionPage, err error) {
 	if it != nil {
 		reasons = f.Reasons(it)
 	}
-	number, _ := strconv.Atoi(f.request.URL.Query().Get("page")) // what is no number is the first
-	number = min(max(number, 1), mission.MaxSubtasks)
-	subtasks := m.Subtasks[min((number-1)*subtasksPerPage, len(m.Subtasks)):]
-	if len(subtasks) > subtasksPerPage {
-		subtasks, p.Later = subtasks[:subtasksPerPage], number+1
-	}
-	for _, sub := range subtasks {
-		s := step{
-			Subtask: sub, Ready: slices.ContainsFunc(reasons, func(r control.Reason) bool {
-				return r.Subtask == sub.ID && r.Code == "ready"
-			}),
-		}
-		if it != nil {
-			s.Actions = f.actions(it, sub.ID)
-		}
-		s.Open = s.Ready || sub.State == mission.InProgress || slices.ContainsFunc(s.Actions, func(a action) bool {
-			return a.Chief
-		})
-		p.Steps = append(p.Steps, s)
-	}
+	p.addSubtasks(f, it, reasons)
 	if it == nil {
 		return p, nil
 	}
-	// The rest are plain from the subtasks themselves.
+	// The subtasks themselves show these reasons.
 	p.Waits = slices.DeleteFunc(reasons, func(r control.Reason) bool {
 		return slices.Contains([]string{
 			"ready", "working", "blocked", "paused", "not-approved", "unconfirmed", control.AlertEscalated,
 		}, r.Code)
 	})
-	p.Waits, p.Members = p.Waits[:min(len(p.Waits), perPanel)], f.members()
+	p.Waits = p.Waits[:min(len(p.Waits), perPanel)]
+	p.Members = f.members()
 	if !it.Invalid() && m.State != mission.Cancelled {
 		p.Add = []action{f.action(control.DoAdd, string(m.ID))}
 	}
-	if err := p.runs(f, m); err != nil {
+	if err := p.addRuns(f, m); err != nil {
 		return p, err
 	}
 	messages, err := f.Messages(control.MailFilter{Mission: string(m.ID)})
-	if all := len(messages); !f.request.URL.Query().Has("orders") {
+	if !f.request.URL.Query().Has("orders") {
+		all := len(messages)
 		messages = slices.DeleteFunc(messages, func(m control.Message) bool {
 			return m.Kind == message.Order && m.From == f.Coordinator()
 		})
-		p.Orders = all - len(messages)
+		p.HiddenOrders = all - len(messages)
 	}
-	p.Letters = f.letters(messages)
+	p.Messages = f.messageViews(messages)
 	return p, err
 }
 
-func limitOf(f *frame, fallback, most int) int {
-	limit, _ := strconv.Atoi(f.request.URL.Query().Get("limit")) // what is no number is the default
-	return min(cmp.Or(max(limit, 0), fallback), most)
+// addSubtasks adds the page of subtasks that was asked for. The item is nil for a past version.
+func (p *missionPage) addSubtasks(f *frame, it *control.Item, reasons []control.Reason) {
+	number, _ := strconv.Atoi(f.request.URL.Query().Get("page")) // anything else is the first page
+	number = min(max(number, 1), mission.MaxSubtasks)
+	subtasks := p.Heading.Subtasks
+	subtasks = subtasks[min((number-1)*subtasksPerPage, len(subtasks)):]
+	if len(subtasks) > subtasksPerPage {
+		subtasks = subtasks[:subtasksPerPage]
+		p.NextPage = number + 1
+	}
+	for _, sub := range subtasks {
+		s := subtaskView{Subtask: sub}
+		s.Ready = slices.ContainsFunc(reasons, func(r control.Reason) bool {
+			return r.Subtask == sub.ID && r.Code == "ready"
+		})
+		if it != nil {
+			s.Actions = f.actions(it, sub.ID)
+		}
+		awaitsPerson := slices.ContainsFunc(s.Actions, func(a action) bool { return a.Primary })
+		s.Open = s.Ready || sub.State == mission.InProgress || awaitsPerson
+		p.Subtasks = append(p.Subtasks, s)
+	}
 }

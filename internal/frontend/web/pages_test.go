@@ -35,7 +35,7 @@ func TestGraph(t *testing.T) {
 		{ID: "d", Name: "d", DependsOn: []string{"b", "c", "a"}}, {ID: "a", Name: "a"},
 		{ID: "b", Name: "b", DependsOn: []string{"a"}}, {ID: "c", Name: "c", DependsOn: []string{"a", "otra/x"}},
 	}}
-	g, places, layers := draw(m), map[[2]int]bool{}, map[string]int{}
+	g, places, layers := newGraph(m), map[[2]int]bool{}, map[string]int{}
 	for _, n := range g.Nodes {
 		places[[2]int{n.X, n.Y}], layers[n.Name] = true, n.layer
 		if n.X+nodeWidth > g.Width || n.Y+nodeHeight > g.Height {
@@ -46,7 +46,7 @@ func TestGraph(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	m.Subtasks[1].DependsOn = []string{"d"}
-	if len(draw(m).Edges) != 7 {
+	if len(newGraph(m).Edges) != 7 {
 		t.Error("a cycle, which a merge can make, lost an edge")
 	}
 }

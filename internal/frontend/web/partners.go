@@ -10,8 +10,8 @@ import (
 	"control-mision/internal/service/httpserver"
 )
 
-// A gauge is the budget.
-type gauge struct {
+// A budgetGauge shows how much of the budget is used.
+type budgetGauge struct {
 	partner.Spending
 	Meaning, Used, Money, Resets string
 	Limited                      bool
@@ -19,10 +19,10 @@ type gauge struct {
 	Mark string
 }
 
-// Gauge draws the budget.
-func (f *frame) Gauge() gauge {
+// Gauge is the budget's gauge, which several pages show.
+func (f *frame) Gauge() budgetGauge {
 	s := f.Budget.Spending
-	g := gauge{
+	g := budgetGauge{
 		Spending: s, Used: f.percentage(s.Percent, 1), Money: f.money(s.USD), Resets: f.Day(s.ResetsAt),
 		Limited: s.TokenLimit > 0 || s.USDLimit > 0,
 	}
@@ -50,37 +50,39 @@ func partners(f *frame) (partnersPage, error) {
 	for _, cost := range metrics.Costs(runs, metrics.ByPartner) {
 		spent.add(cost.Name, f.Language.Integer(cost.Tokens), f.money(cost.USD), float64(cost.Tokens))
 	}
-	p.Spent = spent.scale(1)
+	p.Spent = spent.scale()
 	return p, err
 }
 
-// An output is the log of a subtask's last run.
-type output struct {
+// A runOutput is the log of a subtask's last run.
+type runOutput struct {
 	mission.Subtask
 	Text string
 }
 
-// A bill is what a mission's runs spent through one partner.
-type bill struct {
+// A costRow is what a mission's runs spent through one partner.
+type costRow struct {
 	metrics.Cost
 	Money string
 }
 
-// runs adds the output of those under way and of the one that was asked for, and what all have cost.
-func (p *missionPage) runs(f *frame, m *mission.Mission) error {
+// addRuns adds the output of the runs under way and of the one that was asked for, and the cost of all runs.
+func (p *missionPage) addRuns(f *frame, m *mission.Mission) error {
 	if !slices.ContainsFunc(m.Subtasks, func(sub mission.Subtask) bool { return sub.Run != "" || sub.Attempt > 1 }) {
 		return nil
 	}
 	for _, sub := range m.Subtasks {
-		if asked := string(sub.ID) == f.request.URL.Query().Get("log"); sub.Run != "" &&
+		asked := string(sub.ID) == f.request.URL.Query().Get("log")
+		if sub.Run != "" &&
 			(asked || sub.Running() && len(p.Outputs) < perPanel) {
 			text := httpserver.MaskToken(f.request, f.RunOutput(sub.Run))
-			p.Outputs, f.Ticks = append(p.Outputs, output{sub, text}), f.Ticks || sub.Running()
+			p.Outputs = append(p.Outputs, runOutput{sub, text})
+			f.Polls = f.Polls || sub.Running()
 		}
 	}
 	runs, err := f.Runs(f.ctx(), m.ID)
 	for _, cost := range metrics.Costs(runs, metrics.ByPartner) {
-		p.Bills = append(p.Bills, bill{cost, f.money(cost.USD)})
+		p.Costs = append(p.Costs, costRow{cost, f.money(cost.USD)})
 	}
 	return err
 }

@@ -11,7 +11,7 @@ import (
 	"control-mision/internal/service/httpserver"
 )
 
-// The page's style is in it, since the assets are behind the gate too.
+// signInStyle is inline in the page, since the assets need a session too.
 const signInStyle = `:root{color-scheme:light dark;font:15px/1.55 Inter,system-ui,sans-serif;background:light-dark(#f6f6f4,#0e1014);color:light-dark(#1a1c22,#e8eaef)}` +
 	`main{max-width:25rem;margin:16vh auto;padding:0 1.25rem}h1{font-size:1.5rem;letter-spacing:-.02em}` +
 	`pre,input,button{box-sizing:border-box;width:100%;margin:.4rem 0;padding:.65rem .8rem;border-radius:8px;border:1px solid light-dark(#d4d5d2,#343947);background:light-dark(#fff,#171a21)}` +

@@ -1,7 +1,9 @@
 package web
 
 import (
+	"cmp"
 	"errors"
+	"strconv"
 	"strings"
 
 	"github.com/sergi/go-diff/diffmatchpatch"
@@ -11,46 +13,47 @@ import (
 )
 
 const (
-	entriesShown, mostEntries = 40, 1000
-	diffContext, maxDiffLines = 2, 200
+	defaultEntries, maxEntries = 40, 1000
+	diffContext, maxDiffLines  = 2, 200
 )
 
-// A moment is an entry of the timeline. A commit's first entry has its diff.
-type moment struct {
+// A timelineEntry is an event in a mission's history. The first entry of a commit has its diff.
+type timelineEntry struct {
 	history.Entry
 	Diff           []diffLine
 	Added, Removed int
 }
 
 type historyPage struct {
-	Heading heading
-	Moments []moment
-	// Earlier is the limit that shows more, if there may be more.
-	Earlier int
+	Heading missionHeader
+	Entries []timelineEntry
+	// NextLimit is the limit that shows earlier entries, if there may be any.
+	NextLimit int
 }
 
 func missionHistory(f *frame) (p historyPage, err error) {
 	// A mission that was deleted has a history still.
-	p.Heading, _, err = f.heading("history")
+	p.Heading, _, err = f.missionHeader("history")
 	if _, missing := errors.AsType[control.MissingError](err); err != nil && !missing {
 		return p, err
 	}
-	limit := limitOf(f, entriesShown, mostEntries)
+	limit, _ := strconv.Atoi(f.request.URL.Query().Get("limit")) // anything else is the default
+	limit = min(cmp.Or(max(limit, 0), defaultEntries), maxEntries)
 	entries, err := f.Log(f.ctx(), string(p.Heading.ID), limit)
 	if err != nil {
 		return p, err
 	}
-	if len(entries) == limit && limit < mostEntries {
-		p.Earlier = 4 * limit
+	if len(entries) == limit && limit < maxEntries {
+		p.NextLimit = 4 * limit
 	}
 	rewrites, err := f.Rewrites(f.ctx(), string(p.Heading.ID), limit)
 	for _, e := range entries {
-		m := moment{Entry: e}
+		entry := timelineEntry{Entry: e}
 		if r, ok := rewrites[e.Commit]; ok {
-			m.Diff, m.Added, m.Removed = diff(r)
+			entry.Diff, entry.Added, entry.Removed = diff(r)
 			delete(rewrites, e.Commit)
 		}
-		p.Moments = append(p.Moments, m)
+		p.Entries = append(p.Entries, entry)
 	}
 	return p, err
 }
@@ -58,17 +61,21 @@ func missionHistory(f *frame) (p historyPage, err error) {
 // A diffLine is of the kind "add", "del", "same" or, for lines left out, "gap".
 type diffLine struct{ Kind, Text string }
 
+// diff compares two versions of a file by lines, and keeps a little context around each change.
 func diff(r control.Rewrite) (lines []diffLine, added, removed int) {
 	differ := diffmatchpatch.New()
 	before, after, index := differ.DiffLinesToChars(r.Before, r.After)
 	parts := differ.DiffCharsToLines(differ.DiffMain(before, after, false), index)
 	for i, part := range parts {
-		texts, kind := strings.Split(strings.TrimSuffix(part.Text, "\n"), "\n"), "same"
+		texts := strings.Split(strings.TrimSuffix(part.Text, "\n"), "\n")
+		kind := "same"
 		switch part.Type {
 		case diffmatchpatch.DiffInsert:
-			kind, added = "add", added+len(texts)
+			kind = "add"
+			added += len(texts)
 		case diffmatchpatch.DiffDelete:
-			kind, removed = "del", removed+len(texts)
+			kind = "del"
+			removed += len(texts)
 		case diffmatchpatch.DiffEqual:
 		}
 		for n, text := range texts {

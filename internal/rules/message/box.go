@@ -23,15 +23,16 @@ func Compare(a, b *Message) int {
 	return cmp.Or(a.SentAt.Compare(b.SentAt), rank(a)-rank(b), cmp.Compare(a.ID, b.ID))
 }
 
-// Original is the message that a reply should name: a reminder stands for its question.
+// Original is the id that a reply should name: for a reminder or an escalation, that of its question.
 func (m *Message) Original() ID { return cmp.Or(m.Repeats, m.Escalates, m.ID) }
 
-// A Thread is what has followed a message. Each is nil if there is none.
+// A Thread holds the messages that followed one. Each is nil if there is none.
 type Thread struct{ Reply, Reminder, Escalation *Message }
 
 // Threads indexes a box by the message that each thread follows.
 func (b Box) Threads() map[ID]Thread {
-	threads, originals := map[ID]Thread{}, map[ID]ID{}
+	threads := map[ID]Thread{}
+	originals := map[ID]ID{}
 	for _, m := range b.Messages {
 		if m.Original() == m.ID {
 			continue
@@ -55,7 +56,7 @@ func (b Box) Threads() map[ID]Thread {
 	return threads
 }
 
-// Topic is the subtask that a message names or, with none, that of the one that it answers.
+// Topic is the subtask that a message names or else, that of the message that it answers.
 func (b Box) Topic(m *Message) mission.SubtaskID {
 	if i := slices.IndexFunc(b.Messages, func(other *Message) bool { return other.ID == m.ReplyTo }); i >= 0 {
 		return cmp.Or(m.Subtask, b.Messages[i].Subtask)
@@ -63,25 +64,28 @@ func (b Box) Topic(m *Message) mission.SubtaskID {
 	return m.Subtask
 }
 
-// live reports whether what a message is about is still open.
-func (b Box) live(m *Message) bool {
+// topicOpen reports whether the mission and the subtask of a message are still open.
+func (b Box) topicOpen(m *Message) bool {
 	s := b.Mission.Subtask(m.Subtask)
 	return (b.Mission == nil || b.Mission.State.Open()) && (s == nil || s.State.Open())
 }
 
-// Unread returns the messages that still ask something of their recipient. Reading is no commit, so
+// Unread returns the messages that still ask something of their recipient. Reading leaves no record, so
 // a message counts as read when it is answered, or when the work that it is about has moved on.
 func (b Box) Unread(r *mission.Rules) map[*Message]bool {
-	threads, wrote, unread := b.Threads(), map[string]time.Time{}, map[*Message]bool{}
+	threads := b.Threads()
+	lastSent := map[string]time.Time{}
+	unread := map[*Message]bool{}
 	name := func(typed string) string { member, _ := r.Member(typed); return member }
 	for _, m := range b.Messages {
-		if m.Original() == m.ID && m.SentAt.After(wrote[name(m.From)]) {
-			wrote[name(m.From)] = m.SentAt
+		if m.Original() == m.ID && m.SentAt.After(lastSent[name(m.From)]) {
+			lastSent[name(m.From)] = m.SentAt
 		}
 	}
 	for _, m := range b.Messages {
-		switch s := b.Mission.Subtask(m.Subtask); {
-		case !b.live(m) || threads[m.Original()].Reply != nil:
+		s := b.Mission.Subtask(m.Subtask)
+		switch {
+		case !b.topicOpen(m) || threads[m.Original()].Reply != nil:
 		case m.Kind == Question || m.Escalates != "":
 			unread[m] = true
 		case m.Kind == Order:
@@ -89,7 +93,7 @@ func (b Box) Unread(r *mission.Rules) map[*Message]bool {
 		case m.Kind == Report && s != nil:
 			unread[m] = s.State == mission.Blocked
 		default:
-			unread[m] = m.SentAt.IsZero() || !wrote[name(m.To)].After(m.SentAt)
+			unread[m] = m.SentAt.IsZero() || !lastSent[name(m.To)].After(m.SentAt)
 		}
 	}
 	return unread
@@ -103,7 +107,9 @@ type Wait struct {
 
 // Waits lists the questions with no answer, about work that is still open.
 func (b Box) Waits() (waits []Wait) {
-	asks := func(m *Message) bool { return m.Kind == Question && m.Repeats == "" && !m.SentAt.IsZero() && b.live(m) }
+	asks := func(m *Message) bool {
+		return m.Kind == Question && m.Repeats == "" && !m.SentAt.IsZero() && b.topicOpen(m)
+	}
 	if !slices.ContainsFunc(b.Messages, asks) {
 		return nil
 	}
@@ -125,20 +131,24 @@ func (w Wait) Due(limit time.Duration) time.Time {
 	return cmp.Or(w.Reminder, w.Question).SentAt.Add(limit).Truncate(time.Second).Add(time.Second)
 }
 
-// Chase returns the reminder of a question or, after that, its escalation. The name has the question's
-// time, which every clone agrees on. The text has the true one, as the wait after downtime counts from it.
+// Chase returns the reminder of a question or, after that, its escalation. Its id has the question's time, on which
+// every clone agrees. Its text has the real time, since the next wait counts from it.
 func (d Desk) Chase(w Wait) *Message {
-	q, label := w.Question, "reenvio"
+	q := w.Question
+	label := "reenvio"
 	m := &Message{
 		Mission: q.Mission, Subtask: q.Subtask, From: q.From, To: q.To, Kind: Question, Repeats: q.ID, Body: q.Body,
 	}
 	if w.Reminder != nil {
-		label, m.To, m.Kind, m.Repeats, m.Escalates = "escalado", d.Coordinator(), Report, "", q.ID
+		label = "escalado"
+		m.To = d.Coordinator()
+		m.Kind = Report
+		m.Repeats, m.Escalates = "", q.ID
 		m.State = d.Localize("waiting for an answer")
 		m.Block = d.Localize("%s has not answered a question that was sent twice.", q.To)
 		m.Request = d.Localize("Answer it, or get the answer.")
 	}
-	d.sign(m, label, string(q.ID))
+	d.stamp(m, label, string(q.ID))
 	m.ID = Name(q.SentAt, q.From, suffix(label, string(q.Mission), string(q.ID)))
 	return m
 }

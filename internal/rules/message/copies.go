@@ -6,11 +6,11 @@ import (
 	"control-mision/internal/base/document"
 )
 
-// causedID is the form of the ids that Desk gives: the time, the sender, a label, and a digest of the cause.
-var causedID = regexp.MustCompile(`^\d{8}T\d{6}Z-.+-[a-z]+-[0-9a-f]{8}(-\d+)?$`)
+// generatedID matches the id of a generated message: the time, the sender, a label, and a digest of the cause.
+var generatedID = regexp.MustCompile(`^\d{8}T\d{6}Z-.+-[a-z]+-[0-9a-f]{8}(-\d+)?$`)
 
-// Caused reports whether the rules gave a message this id. Two clones that derive one message give it the same.
-func (id ID) Caused() bool { return causedID.MatchString(string(id)) }
+// Caused reports whether this is the id of a generated message.
+func (id ID) Caused() bool { return generatedID.MatchString(string(id)) }
 
 // Rethread returns a message's file with each reference to a renamed message brought up to date.
 func Rethread(data []byte, renamed map[ID]ID) ([]byte, error) {
@@ -18,7 +18,8 @@ func Rethread(data []byte, renamed map[ID]ID) ([]byte, error) {
 	if doc == nil {
 		return data, nil
 	}
-	root, changed := doc.Root.Clone(), false
+	root := doc.Root.Clone()
+	changed := false
 	for _, key := range []string{"responde_a", "reenvio_de", "escala"} {
 		i := Keys.Find(root, key)
 		if i < 0 {

@@ -133,7 +133,8 @@ func Parse(id ID, owner mission.ID, data []byte, calendar document.Calendar) (*M
 	}
 	m.ReplyTo = ParseID(string(m.ReplyTo))
 	if !r.Diagnostics.Failed() {
-		if refusal := m.Complete(); refusal != nil {
+		refusal := m.Complete()
+		if refusal != nil {
 			r.Report(cmp.Or(fields["tipo"].Position, document.Top).Error("missing-key", refusal.Message, refusal.Hint))
 		}
 	}
@@ -152,7 +153,8 @@ func ParseID(text string) ID {
 	return ID(text)
 }
 
-// Complete fills in the kind, and takes the fields that are lines of the text. It refuses a message that still lacks some.
+// Complete fills in the kind, and moves "key: value" lines of the body to the fields that the kind needs. It refuses a
+// message that still lacks one.
 func (m *Message) Complete() *mission.Refusal {
 	if m.Kind == "" {
 		m.Kind = Question
@@ -184,6 +186,7 @@ func (m *Message) Complete() *mission.Refusal {
 	return nil
 }
 
+// takeLine removes from the body the line that starts with a key, and returns its value.
 func (m *Message) takeLine(key string) string {
 	at := 0
 	for line := range strings.Lines(m.Body) {
@@ -214,7 +217,7 @@ func (m *Message) Bytes() []byte {
 
 func instant(t time.Time) *document.Node { return document.Literal(t.UTC().Format(time.RFC3339)) }
 
-// Dated returns a file that was written by hand, with the time that it lacked.
+// Dated adds the time of sending to a file that was written by hand.
 func Dated(data []byte, sent time.Time) ([]byte, error) {
 	doc, _ := document.Parse(data, Keys)
 	if doc == nil {
@@ -226,7 +229,7 @@ func Dated(data []byte, sent time.Time) ([]byte, error) {
 	return data, err
 }
 
-// Strict returns a file with what was read leniently written as strict YAML. One that cannot be read stays as it is.
+// Strict rewrites a file as strict YAML. One that cannot be read stays as it is.
 func Strict(data []byte) ([]byte, error) {
 	if doc, _ := document.Parse(data, Keys); doc != nil {
 		return doc.Strict()
@@ -246,7 +249,7 @@ func Name(sent time.Time, from, suffix string) ID {
 	return ID(sent.UTC().Format("20060102T150405Z") + "-" + cmp.Or(sender, "x") + "-" + suffix)
 }
 
-// suffix is made from a message's cause, so that two clones that derive it make one file.
+// suffix makes the end of an id from a message's cause, so that two clones that generate it write the same file.
 func suffix(label string, cause ...string) string {
 	return fmt.Sprintf("%s-%.4x", label, sha256.Sum256([]byte(label+"\x00"+strings.Join(cause, "\x00"))))
 }

@@ -1,4 +1,4 @@
-// Package persona reads persona files: who does the work, whatever the work is.
+// Package persona reads persona files, which give an agent its character, tone and style.
 package persona
 
 import (
@@ -19,7 +19,7 @@ const Dir = "agents/personas"
 // Extensions are those that a persona's file may have.
 var Extensions = []string{".yaml", ".yml"}
 
-// A Persona is a voice that any agent can take.
+// A Persona is a character and a way of writing, which any agent can use.
 type Persona struct {
 	ID          string   `json:"id"`
 	Name        string   `json:"name"`
@@ -68,7 +68,7 @@ var (
 	)
 	turnKeys = document.NewVocabulary(term{Name: "role", Aliases: []string{"rol"}},
 		term{Name: "content", Aliases: []string{"contenido"}, Prose: true})
-	// Vocabularies are the words of every level of the file.
+	// Vocabularies are the keys of every level of the file.
 	Vocabularies = []*document.Vocabulary{Keys, turnKeys}
 
 	roles = document.NewVocabulary(
@@ -76,7 +76,7 @@ var (
 		term{Name: string(Assistant), Aliases: []string{"asistente", "model", "agent", "agente"}})
 )
 
-// ID is that of the persona in a file: the file's name, which is what agents refer to.
+// ID returns the id by which agents refer to the persona in a file: its name without the extension.
 func ID(file string) string { return strings.TrimSuffix(path.Base(file), path.Ext(file)) }
 
 // Parse reads a persona's file. The persona is nil if there is an error.
@@ -106,7 +106,9 @@ func Parse(file string, data []byte) (*Persona, document.Diagnostics) {
 			continue
 		}
 		turn, _ := r.Fields(item, turnKeys)
-		if content := r.Required(turn, "content", item); r.Required(turn, "role", item) != "" {
+		content := r.Required(turn, "content", item)
+		role := r.Required(turn, "role", item)
+		if role != "" {
 			p.FewShot = append(p.FewShot, Turn{Role(r.Choice(turn["role"], roles)), content})
 		}
 	}

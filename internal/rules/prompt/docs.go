@@ -21,19 +21,21 @@ func Relevant(topic string, docs []File, language i18n.Language) Section {
 	section := Section{Title: language.Sprintf("Relevant documents")}
 	var sources []string
 	for _, doc := range rank(query, docs) {
-		pointer := language.Sprintf("Read it whole with: mision doc %s", doc.Path)
+		readMore := language.Sprintf("Read it whole with: mision doc %s", doc.Path)
 		text, whole := excerpt(query, doc.Text)
-		text = "## " + doc.Path + gap + text
+		text = "## " + doc.Path + blankLine + text
 		if !whole {
-			text = join(text, pointer)
+			text = join(text, readMore)
 		}
-		section.Entries, sources = append(section.Entries, Entry{text, pointer, Background}), append(sources, doc.Path)
+		section.Entries = append(section.Entries, Entry{text, readMore, Background})
+		sources = append(sources, doc.Path)
 	}
 	section.Source = strings.Join(sources, ", ")
 	return section
 }
 
-// rank scores by BM25, with a document's file name and first heading counting as several mentions.
+// rank returns the best one or two documents by BM25. A word in a document's file name or first line counts as
+// several.
 func rank(query map[string]int, docs []File) []File {
 	const saturation, lengthBias, titleWeight = 1.2, 0.75, 5
 	type scored struct {
@@ -41,7 +43,9 @@ func rank(query map[string]int, docs []File) []File {
 		counts, title map[string]int
 		score         float64
 	}
-	all, holders, total := make([]*scored, len(docs)), map[string]int{}, 1.0
+	all := make([]*scored, len(docs))
+	docsWith := map[string]int{}
+	totalLength := 1.0
 	for i, doc := range docs {
 		first, _, _ := strings.Cut(strings.TrimSpace(doc.Text), "\n")
 		all[i] = &scored{
@@ -49,18 +53,19 @@ func rank(query map[string]int, docs []File) []File {
 		}
 		for term := range query {
 			if all[i].counts[term]+all[i].title[term] > 0 {
-				holders[term]++
+				docsWith[term]++
 			}
 		}
-		total += float64(len(doc.Text))
+		totalLength += float64(len(doc.Text))
 	}
-	wanted := slices.Sorted(maps.Keys(holders)) // a fixed order of addition gives the same score every time
+	wanted := slices.Sorted(maps.Keys(docsWith)) // a fixed order of addition gives the same score every time
 	for _, doc := range all {
-		shared, length := 0, float64(len(doc.Text)*len(all))/total
+		shared := 0
+		length := float64(len(doc.Text)*len(all)) / totalLength
 		for _, term := range wanted {
 			n := float64(doc.counts[term] + titleWeight*doc.title[term])
-			rarity := math.Log(1 + (float64(len(all)-holders[term])+0.5)/(float64(holders[term])+0.5))
-			doc.score += rarity * n / (n + saturation*(1-lengthBias+lengthBias*length))
+			idf := math.Log(1 + (float64(len(all)-docsWith[term])+0.5)/(float64(docsWith[term])+0.5))
+			doc.score += idf * n / (n + saturation*(1-lengthBias+lengthBias*length))
 			shared += min(doc.counts[term], 1) + 2*min(doc.title[term], 1)
 		}
 		// One word in common is chance, unless it is in the title.
@@ -78,12 +83,14 @@ func rank(query map[string]int, docs []File) []File {
 	return best
 }
 
-// excerpt is a short document whole; and of a long one, the section that shares most words with the topic, or else its start.
+// excerpt returns a short document whole. Of a long one it returns the section that shares most words with the query,
+// or else the start.
 func excerpt(query map[string]int, text string) (part string, whole bool) {
 	if len(text) <= maxExcerpt {
 		return clean(text), true
 	}
-	part, most := text, 0
+	part = text
+	most := 0
 	for _, section := range document.Sections(text) {
 		shared := 0
 		for term := range terms(section.Text[:min(len(section.Text), maxExcerpt)]) {

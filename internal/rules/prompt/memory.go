@@ -15,21 +15,21 @@ const DefaultMemory = 24 << 10
 // A Section is one heading of working memory. All its text is marked as data.
 type Section struct {
 	Title string
-	// Source says where it comes from, to whoever asks for an explanation.
+	// Source names where it comes from, for the breakdown of a prompt.
 	Source string
-	// Entries are in the order in which they are shown. Of two with one weight, the earlier gives way first.
+	// Entries are in the order in which they are shown. Of two with the same weight, the earlier is shortened first.
 	Entries []Entry
 }
 
 // An Entry is a piece of working memory that shrinks as one.
 type Entry struct {
 	Text string
-	// Summary is the line that stands for it over the limit. By default it is the start of the text.
+	// Summary replaces the text when memory is over its limit. By default it is the start of the text.
 	Summary string
 	Weight  Weight
 }
 
-// Weight orders what gives way when memory is over its limit: the lightest first.
+// Weight decides which entries are shortened when memory is over its limit: the lightest first.
 type Weight int
 
 // The weights. An entry that gives none is Normal.
@@ -43,71 +43,76 @@ const (
 
 const summaryLength = 160
 
-// A slot is an entry as it will be shown. Its text is empty once it is dropped.
-type slot struct {
+// A fittedEntry is an entry as it will be shown. Its text is empty once it is dropped.
+type fittedEntry struct {
 	Entry
-	section *shown
-	whole   string
+	section  *fittedSection
+	original string
 }
 
-type shown struct {
+// A fittedSection is a section as it will be shown, with a count of its dropped entries.
+type fittedSection struct {
 	Section
-	slots []*slot
-	left  int
+	entries []*fittedEntry
+	omitted int
 }
 
-// dataTag matches what would let a text pass for the end of its own data.
+// dataTag matches the tags around data, which a text could use to end its own section.
 var dataTag = document.Pattern(`(?i)<(\s*/?\s*mision-data)`)
 
-func asData(text string) string { return dataTag().ReplaceAllString(clean(text), "&lt;$1") }
+func escapeData(text string) string { return dataTag().ReplaceAllString(clean(text), "&lt;$1") }
 
 // compact fits the sections into a limit: entries shrink to their summaries,
 // lightest first, and if that is not enough they are counted instead of shown.
 func compact(sections []Section, limit int, language i18n.Language) (parts []Part) {
-	var all []*shown
-	var yielding []*slot
+	var all []*fittedSection
+	var shrinkable []*fittedEntry
 	size := 0
 	for _, section := range sections {
-		s := &shown{Section: section}
+		s := &fittedSection{Section: section}
 		for _, e := range section.Entries {
-			e.Text = asData(e.Text)
+			e.Text = escapeData(e.Text)
 			if e.Text != "" {
-				s.slots = append(s.slots, &slot{e, s, e.Text})
+				s.entries = append(s.entries, &fittedEntry{e, s, e.Text})
 			}
 		}
-		if s.slots != nil {
-			all, yielding, size = append(all, s), append(yielding, s.slots...), size+len(s.text(language))+len(gap)
+		if s.entries != nil {
+			all = append(all, s)
+			shrinkable = append(shrinkable, s.entries...)
+			size += len(s.text(language)) + len(blankLine)
 		}
 	}
-	yielding = slices.DeleteFunc(yielding, func(s *slot) bool { return s.Weight >= Whole })
-	slices.SortStableFunc(yielding, func(a, b *slot) int { return cmp.Compare(a.Weight, b.Weight) })
-	for _, s := range yielding {
+	shrinkable = slices.DeleteFunc(shrinkable, func(s *fittedEntry) bool { return s.Weight >= Whole })
+	slices.SortStableFunc(shrinkable, func(a, b *fittedEntry) int { return cmp.Compare(a.Weight, b.Weight) })
+	for _, s := range shrinkable {
 		if size <= limit {
 			break
 		}
-		if summary := asData(document.Shorten(cmp.Or(s.Summary, s.Text), summaryLength)); len(summary) < len(s.Text) {
-			size, s.Text = size-len(s.Text)+len(summary), summary
+		if summary := escapeData(document.Shorten(cmp.Or(s.Summary, s.Text), summaryLength)); len(summary) < len(s.Text) {
+			size += len(summary) - len(s.Text)
+			s.Text = summary
 		}
 	}
-	// One large entry may have freed the room for which lighter ones gave way before it.
-	for _, s := range slices.Backward(yielding) {
-		if grown := size - len(s.Text) + len(s.whole); grown <= limit {
-			size, s.Text = grown, s.whole
+	// Shortening one large entry may have made room to restore lighter ones.
+	for _, s := range slices.Backward(shrinkable) {
+		if grown := size - len(s.Text) + len(s.original); grown <= limit {
+			size = grown
+			s.Text = s.original
 		}
 	}
-	for _, s := range yielding {
+	for _, s := range shrinkable {
 		if size <= limit {
 			break
 		}
-		size -= len(s.Text) + 1 + len(s.section.omission(language))
+		size -= len(s.Text) + 1 + len(s.section.omissionNote(language))
 		s.Text = ""
-		s.section.left++
-		size += len(s.section.omission(language))
+		s.section.omitted++
+		size += len(s.section.omissionNote(language))
 	}
 	for _, s := range all {
-		part := Part{Kind: Memory, Title: s.Title, Source: s.Source, Text: s.text(language), Omitted: s.left}
-		for _, slot := range s.slots {
-			if slot.Text != "" && slot.Text != slot.whole {
+		part := Part{Kind: Memory, Title: s.Title, Source: s.Source, Text: s.text(language), Omitted: s.omitted}
+		for _, entry := range s.entries {
+			if entry.Text != "" && entry.Text != entry.original {
 				part.Summarised++
 			}
 		}
@@ -116,19 +121,19 @@ func compact(sections []Section, limit int, language i18n.Language) (parts []Par
 	return parts
 }
 
-func (s *shown) omission(language i18n.Language) string {
-	if s.left == 0 {
+func (s *fittedSection) omissionNote(language i18n.Language) string {
+	if s.omitted == 0 {
 		return ""
 	}
-	return language.Sprintf("(%d left out for lack of room)", s.left) + "\n"
+	return language.Sprintf("(%d left out for lack of room)", s.omitted) + "\n"
 }
 
-func (s *shown) text(language i18n.Language) string {
+func (s *fittedSection) text(language i18n.Language) string {
 	var out strings.Builder
-	out.WriteString("# " + asData(document.OneLine(s.Title)) + "\n\n<mision-data>\n" + s.omission(language))
-	for _, slot := range s.slots {
-		if slot.Text != "" {
-			out.WriteString(slot.Text + "\n")
+	out.WriteString("# " + escapeData(document.OneLine(s.Title)) + "\n\n<mision-data>\n" + s.omissionNote(language))
+	for _, entry := range s.entries {
+		if entry.Text != "" {
+			out.WriteString(entry.Text + "\n")
 		}
 	}
 	return out.String() + "</mision-data>"

@@ -46,29 +46,29 @@ type Input struct {
 	Limit int
 }
 
-// A Prompt is the text, with an account of its parts. Sizes are in bytes.
+// A Prompt is the assembled text, with a breakdown of its parts. Sizes are in bytes.
 type Prompt struct {
 	Agent string `json:"agent"`
 	Text  string `json:"prompt"`
 	Size  int    `json:"size"`
 	Parts []Part `json:"parts"`
-	// Overflow is by how much what cannot be shortened is past a limit. Nothing is cut to hide it.
+	// Overflow is how far the prompt exceeds its limit when nothing more can be shortened. It is not truncated.
 	Overflow int `json:"overflow,omitempty"`
 }
 
-// A Part is a stretch of the prompt with one source.
+// A Part is a piece of the prompt that has one source.
 type Part struct {
 	Kind   Kind   `json:"kind"`
 	Title  string `json:"title,omitempty"`
 	Source string `json:"source"`
 	Size   int    `json:"size"`
-	// Summarised and Omitted count the entries of working memory that gave way.
+	// Summarised and Omitted count the entries of working memory that were shortened and dropped.
 	Summarised int    `json:"summarised,omitempty"`
 	Omitted    int    `json:"omitted,omitempty"`
 	Text       string `json:"-"`
 }
 
-const gap = "\n\n"
+const blankLine = "\n\n"
 
 // baseRules start every prompt.
 const baseRules i18n.Text = `You are an agent of Control de Misión, where agents and people share missions that are files in git.
@@ -86,13 +86,13 @@ func Assemble(in Input) *Prompt {
 	p := &Prompt{Agent: in.Agent.Name}
 	add := func(kind Kind, source, title string, blocks ...string) {
 		if text := join(blocks...); text != "" {
-			p.add(Part{Kind: kind, Source: source, Text: "# " + document.OneLine(title) + gap + text})
+			p.add(Part{Kind: kind, Source: source, Text: "# " + document.OneLine(title) + blankLine + text})
 		}
 	}
 	add(Base, "built in", language.Sprintf("Rules"), baseRules.In(language))
-	voice, sources := in.voice(language)
-	add(Persona, strings.Join(sources, ", "), language.Sprintf("Persona"), voice...)
-	add(Profile, in.Agent.Path, language.Sprintf("Profile: %s", in.Agent.Name), in.profile(language)...)
+	personaText, sources := in.personaBlocks(language)
+	add(Persona, strings.Join(sources, ", "), language.Sprintf("Persona"), personaText...)
+	add(Profile, in.Agent.Path, language.Sprintf("Profile: %s", in.Agent.Name), in.profileBlocks(language)...)
 	var skills []string
 	for _, s := range in.Skills {
 		skills = append(skills, s.Name+": "+document.OneLine(s.Description))
@@ -105,7 +105,8 @@ func Assemble(in Input) *Prompt {
 	for _, f := range in.Instructions {
 		add(Instructions, f.Path, language.Sprintf("Instructions: %s", f.Path), f.Text)
 	}
-	fixed, room := p.Size, cmp.Or(in.MemoryLimit, DefaultMemory)
+	fixed := p.Size
+	room := cmp.Or(in.MemoryLimit, DefaultMemory)
 	if in.Limit > 0 {
 		room = min(room, in.Limit-fixed)
 	}
@@ -115,22 +116,25 @@ func Assemble(in Input) *Prompt {
 	p.Overflow = max(p.Size-fixed-room, 0)
 	var text strings.Builder
 	for _, part := range p.Parts {
-		text.WriteString(part.Text + gap)
+		text.WriteString(part.Text + blankLine)
 	}
 	// The last part ends its line, with no blank one after it.
 	p.Text = strings.TrimSuffix(text.String(), "\n")
-	p.Size, p.Parts[len(p.Parts)-1].Size = p.Size-1, p.Parts[len(p.Parts)-1].Size-1
+	p.Size--
+	p.Parts[len(p.Parts)-1].Size--
 	return p
 }
 
 func (p *Prompt) add(part Part) {
-	part.Size = len(part.Text) + len(gap)
-	p.Parts, p.Size = append(p.Parts, part), p.Size+part.Size
+	part.Size = len(part.Text) + len(blankLine)
+	p.Parts = append(p.Parts, part)
+	p.Size += part.Size
 }
 
-// voice puts the agent's own name and character before those of its persona file.
-func (in Input) voice(language i18n.Language) (blocks, sources []string) {
-	a, p := in.Agent, cmp.Or(in.Persona, &persona.Persona{})
+// personaBlocks describes the persona. The agent's own name and character take precedence over its persona file's.
+func (in Input) personaBlocks(language i18n.Language) (blocks, sources []string) {
+	a := in.Agent
+	p := cmp.Or(in.Persona, &persona.Persona{})
 	if a.Character != "" || a.DisplayName != "" && a.DisplayName != p.Name {
 		sources = append(sources, a.Path)
 	}
@@ -142,16 +146,16 @@ func (in Input) voice(language i18n.Language) (blocks, sources []string) {
 		turns = append(turns, string(turn.Role)+": "+turn.Content)
 	}
 	return []string{
-		lines(fact(language.Sprintf("Your name"), cmp.Or(a.DisplayName, p.Name)),
-			fact(language.Sprintf("Character"), cmp.Or(a.Character, p.Character)),
-			fact(language.Sprintf("Tone"), p.Tone), fact(language.Sprintf("Style"), p.Style),
-			fact(language.Sprintf("Language"), p.Language)),
+		lines(labelled(language.Sprintf("Your name"), cmp.Or(a.DisplayName, p.Name)),
+			labelled(language.Sprintf("Character"), cmp.Or(a.Character, p.Character)),
+			labelled(language.Sprintf("Tone"), p.Tone), labelled(language.Sprintf("Style"), p.Style),
+			labelled(language.Sprintf("Language"), p.Language)),
 		p.Description, list(language.Sprintf("Constraints"), p.Constraints), p.Notes,
 		list(language.Sprintf("Examples of how you answer"), turns),
 	}, sources
 }
 
-func (in Input) profile(language i18n.Language) []string {
+func (in Input) profileBlocks(language i18n.Language) []string {
 	a := in.Agent
 	var experts []string
 	for _, expert := range in.Experts {
@@ -167,7 +171,7 @@ func (in Input) profile(language i18n.Language) []string {
 
 func clean(text string) string { return strings.TrimSpace(document.Printable(text)) }
 
-func join(blocks ...string) string { return joinWith(gap, blocks) }
+func join(blocks ...string) string { return joinWith(blankLine, blocks) }
 
 func lines(texts ...string) string { return joinWith("\n", texts) }
 
@@ -182,7 +186,7 @@ func joinWith(separator string, texts []string) string {
 	return strings.Join(kept, separator)
 }
 
-func fact(label, value string) string {
+func labelled(label, value string) string {
 	if value == "" {
 		return ""
 	}

@@ -22,12 +22,13 @@ type Task struct {
 	Outside []mission.Subtask
 }
 
-// Sections is the working memory that a task starts with: its mission, the plan, the current step and the results so far.
+// Sections returns the working memory that a task starts with: its mission, the plan, the current step and the results
+// so far.
 func (t Task) Sections(language i18n.Language) []Section {
 	m := t.Mission
-	facts := lines(fmt.Sprintf("%s: %s", m.ID, m.Name), fact(language.Sprintf("Priority"), string(m.Priority)))
+	facts := lines(fmt.Sprintf("%s: %s", m.ID, m.Name), labelled(language.Sprintf("Priority"), string(m.Priority)))
 	if !m.Deadline.IsZero() {
-		facts = lines(facts, fact(language.Sprintf("prompt|Deadline"), m.Deadline.Format(time.RFC3339)))
+		facts = lines(facts, labelled(language.Sprintf("prompt|Deadline"), m.Deadline.Format(time.RFC3339)))
 	}
 	about := []Entry{{Text: facts, Weight: Whole}, {Text: list(language.Sprintf("Risks"), m.Risks)}}
 	if m.Description != document.FirstParagraph(m.Body) {
@@ -54,7 +55,8 @@ func (t Task) plan(language i18n.Language) (entries []Entry) {
 				i+1, s.ID, strings.TrimSuffix(string(s.State)+", "+s.Assignee, ", "), s.Name)), Weight: Background,
 		}
 		if current != nil && s.ID == current.ID {
-			e.Text, e.Weight = e.Text+" ← "+language.Sprintf("Current step"), Whole
+			e.Text += " ← " + language.Sprintf("Current step")
+			e.Weight = Whole
 		}
 		entries = append(entries, e)
 	}
@@ -67,18 +69,18 @@ func (t Task) step(language i18n.Language) []Entry {
 		return nil
 	}
 	text := lines(fmt.Sprintf("%s/%s: %s", t.Mission.ID, s.ID, s.Name), s.Description,
-		fact(language.Sprintf("Action"), s.Action),
+		labelled(language.Sprintf("Action"), s.Action),
 		list(language.Sprintf("Done when"), s.Criteria),
-		fact(language.Sprintf("Files"), strings.Join(s.Files, ", ")),
-		fact(language.Sprintf("Tables"), strings.Join(s.Tables, ", ")), fact(language.Sprintf("Note"), s.Note),
-		fact(language.Sprintf("Blocked by"), s.Block))
+		labelled(language.Sprintf("Files"), strings.Join(s.Files, ", ")),
+		labelled(language.Sprintf("Tables"), strings.Join(s.Tables, ", ")), labelled(language.Sprintf("Note"), s.Note),
+		labelled(language.Sprintf("Blocked by"), s.Block))
 	if s.Destructive && s.ConfirmedBy == "" {
 		text = lines(text, language.Sprintf("This step is destructive, and needs a person's confirmation."))
 	}
 	return []Entry{{Text: text, Weight: Whole}}
 }
 
-// results are oldest first. Those on which the step depends give way last.
+// results lists what the completed subtasks gave, oldest first. Those on which the step depends are shortened last.
 func (t Task) results() (entries []Entry) {
 	done := slices.DeleteFunc(slices.Concat(t.Outside, t.Mission.Subtasks), func(s mission.Subtask) bool {
 		return s.State != mission.Completed || s.Result == ""

@@ -13,7 +13,7 @@ import (
 	"control-mision/internal/base/i18n"
 )
 
-// A Page is text with no markup of its own, so that users' words stay words in every format.
+// A Page is plain text in sections. Each format escapes it, so users' words are never read as markup.
 type Page struct {
 	Language i18n.Language
 	Title    string
@@ -34,18 +34,19 @@ type Section struct {
 // Blank reports whether the section has nothing to show.
 func (s Section) Blank() bool { return len(s.Paragraphs)+len(s.List)+len(s.Rows) == 0 }
 
-const mark = "<!-- mision:generated"
+const generatedMark = "<!-- mision:generated"
 
-// Generated reports whether a file is one of ours, and so may be written again. Without its first line, it is a person's.
+// Generated reports whether mision wrote a file, and so may overwrite it. A person keeps a file by deleting its first
+// line.
 func Generated(data []byte) bool {
-	return bytes.HasPrefix(bytes.TrimPrefix(data, []byte("\ufeff")), []byte(mark))
+	return bytes.HasPrefix(bytes.TrimPrefix(data, []byte("\ufeff")), []byte(generatedMark))
 }
 
 // Markdown writes the page for a repository.
 func (p Page) Markdown() []byte {
 	var out bytes.Buffer
 	keep := p.Language.Sprintf("To keep changes made by hand, delete this line.")
-	fmt.Fprintf(&out, "%s. %s -->\n# %s\n\n*%s*\n", mark, keep, escape(p.Title), escape(p.Notice))
+	fmt.Fprintf(&out, "%s. %s -->\n# %s\n\n*%s*\n", generatedMark, keep, escape(p.Title), escape(p.Notice))
 	line := func(cells []string) {
 		for _, cell := range cells {
 			out.WriteString("| " + escape(cell) + " ")
@@ -78,14 +79,15 @@ func (p Page) Markdown() []byte {
 	return out.Bytes()
 }
 
-// escape puts text on one line, where it can open no tag, link, cell or block. It leaves "en_progreso" readable.
+// escape puts text on one line, and escapes what markdown would read as a tag, link, cell or block. An underscore
+// within a word, as in "en_progreso", stays.
 func escape(text string) string {
 	var out strings.Builder
 	runes := []rune(strings.TrimSpace(document.OneLine(text)))
 	inWord := func(i int) bool {
 		return i >= 0 && i < len(runes) && (unicode.IsLetter(runes[i]) || unicode.IsDigit(runes[i]))
 	}
-	numbered := true
+	allDigits := true
 	for i, r := range runes {
 		switch {
 		case r == '<':
@@ -94,12 +96,12 @@ func escape(text string) string {
 			out.WriteString("&amp;")
 		case strings.ContainsRune("\\`*[]|~", r), r == '_' && (!inWord(i-1) || !inWord(i+1)),
 			i == 0 && strings.ContainsRune("#>-+=", r),
-			numbered && i > 0 && (r == '.' || r == ')') && !inWord(i+1):
+			allDigits && i > 0 && (r == '.' || r == ')') && !inWord(i+1):
 			out.WriteString(`\` + string(r))
 		default:
 			out.WriteRune(r)
 		}
-		numbered = numbered && unicode.IsDigit(r)
+		allDigits = allDigits && unicode.IsDigit(r)
 	}
 	return out.String()
 }

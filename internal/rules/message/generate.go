@@ -11,64 +11,74 @@ import (
 	"control-mision/internal/rules/mission"
 )
 
-// A Desk writes the messages that the rules cause. Their names and their text follow from the cause and the time.
+// A Desk writes the messages that the rules cause. Their ids and texts depend only on the cause and the time, so every
+// clone generates the same files.
 type Desk struct {
 	*mission.Rules
 	At time.Time
 }
 
-func (d Desk) sign(m *Message, label string, cause ...string) *Message {
+// stamp gives a message its time, and an id made from its cause.
+func (d Desk) stamp(m *Message, label string, cause ...string) *Message {
 	m.SentAt = d.At.UTC().Truncate(time.Second)
 	m.ID = Name(m.SentAt, m.From, suffix(label, append(cause, string(m.Mission), string(m.Subtask))...))
 	return m
 }
 
-// begun goes by the stamp, so that an approval is seen once, whether it was a command, typed, or merged.
-func begun(m *mission.Mission) bool {
+// started reports whether work on a mission is under way. It goes by the start time, so that an approval is seen once,
+// whether it came from a command, an edit or a merge.
+func started(m *mission.Mission) bool {
 	return m != nil && m.Active() && !m.Draft && !m.StartedAt.IsZero()
 }
 
-// maxOrders is how many subtasks of one step get an order each. Past it, each assignee gets one for all.
+// maxOrders is the most orders that one change generates. Past it, each assignee gets one combined order.
 const maxOrders = 50
 
-// Orders returns one for each assignment that is in force in a version, and was not in the one before, which may be nil.
+// Orders returns an order for each assignment that is new between two versions of a mission. The first may be nil.
 func (d Desk) Orders(before, after *mission.Mission) []*Message { return d.Owed(before, after, nil) }
 
-// Owed is Orders without those that some messages have already.
+// Owed is Orders without those that were sent already.
 func (d Desk) Owed(before, after *mission.Mission, sent []*Message) []*Message {
 	had := map[mission.SubtaskID]string{}
-	for i := 0; before != nil && before.Repeat == "" && !before.Draft && !before.StartedAt.IsZero() &&
-		i < len(before.Subtasks); i++ {
-		had[before.Subtasks[i].ID] = before.Subtasks[i].Assignee
+	if before != nil && before.Repeat == "" && !before.Draft && !before.StartedAt.IsZero() {
+		for i := range before.Subtasks {
+			had[before.Subtasks[i].ID] = before.Subtasks[i].Assignee
+		}
 	}
 	orders := d.orders(after, func(sub mission.SubtaskID, to string) bool {
-		return d.same(had[sub], to) || d.ordered(sent, sub, to)
+		return d.isMember(had[sub], to) || d.hasOrder(sent, sub, to)
 	})
 	if len(orders) > maxOrders {
-		return d.gather(after, orders)
+		return d.combineOrders(after, orders)
 	}
 	return orders
 }
 
 // Missing returns the orders that a mission's messages lack.
 func (d Desk) Missing(m *mission.Mission, messages []*Message) []*Message {
-	return d.orders(m, func(sub mission.SubtaskID, to string) bool { return d.ordered(messages, sub, to) })
+	return d.orders(m, func(sub mission.SubtaskID, to string) bool { return d.hasOrder(messages, sub, to) })
 }
 
-func (d Desk) ordered(messages []*Message, sub mission.SubtaskID, to string) bool {
-	return slices.ContainsFunc(messages, func(order *Message) bool { return order.covers(sub) && d.same(order.To, to) })
+func (d Desk) hasOrder(messages []*Message, sub mission.SubtaskID, to string) bool {
+	return slices.ContainsFunc(messages, func(order *Message) bool {
+		return order.covers(sub) && d.isMember(order.To, to)
+	})
 }
 
-func (d Desk) same(typed, member string) bool {
+// isMember reports whether a name, as it was typed, is a member's.
+func (d Desk) isMember(typed, member string) bool {
 	if typed != "" && typed != member {
 		typed, _ = d.Member(typed)
 	}
 	return typed == member
 }
 
-// orders sends the coordinator none of its own.
+// orders returns one for each open assignment that was not given yet, except the coordinator's.
 func (d Desk) orders(m *mission.Mission, given func(mission.SubtaskID, string) bool) (orders []*Message) {
-	for i := 0; begun(m) && i < len(m.Subtasks); i++ {
+	if !started(m) {
+		return nil
+	}
+	for i := range m.Subtasks {
 		s := &m.Subtasks[i]
 		if !s.State.Open() || s.Assignee == "" {
 			continue
@@ -80,6 +90,7 @@ func (d Desk) orders(m *mission.Mission, given func(mission.SubtaskID, string) b
 	return orders
 }
 
+// context describes a mission in a few sentences.
 func (d Desk) context(m *mission.Mission) string {
 	text := d.Localize("Mission %s, of priority %s: %s", m.ID, m.Priority,
 		sentence(m.Name))
@@ -92,6 +103,7 @@ func (d Desk) context(m *mission.Mission) string {
 	return text
 }
 
+// sentence shortens a text, and ends it with a full stop if it has none.
 func sentence(text string) string {
 	text = strings.TrimSpace(document.Shorten(text, 2000))
 	if text == "" || strings.ContainsAny(text[len(text)-1:], ".!?") {
@@ -121,41 +133,44 @@ func (d Desk) order(m *mission.Mission, s *mission.Subtask, to string) *Message 
 	if s.Estimate != "" {
 		expectation += " " + d.Localize("Estimate: %s", sentence(s.Estimate))
 	}
-	return d.sign(&Message{
+	return d.stamp(&Message{
 		Mission: m.ID, Subtask: s.ID, From: d.Coordinator(), To: to, Kind: Order, Context: context, Expectation: expectation,
 	}, "orden", to)
 }
 
-func (d Desk) gather(m *mission.Mission, each []*Message) (orders []*Message) {
+// combineOrders makes one order for each assignee, with a list of its subtasks.
+func (d Desk) combineOrders(m *mission.Mission, each []*Message) (orders []*Message) {
 	for _, o := range each {
 		i := slices.IndexFunc(orders, func(other *Message) bool { return other.To == o.To })
 		if i < 0 {
-			i, orders = len(orders), append(orders, d.sign(&Message{
+			i = len(orders)
+			orders = append(orders, d.stamp(&Message{
 				Mission: m.ID, From: o.From, To: o.To, Kind: Order, Context: d.context(m),
 				Expectation: d.Localize("Complete the subtasks in the list."),
-			}, gathered, o.To))
+			}, combinedLabel, o.To))
 		}
 		orders[i].Body += "- " + string(o.Subtask) + "\n"
 	}
 	return orders
 }
 
-const gathered = "ordenes"
+const combinedLabel = "ordenes"
 
 // covers reports whether a message is the order for a subtask.
 func (m *Message) covers(sub mission.SubtaskID) bool {
-	return m.Kind == Order && (m.Subtask == sub || strings.Contains(string(m.ID), "-"+gathered+"-") &&
+	return m.Kind == Order && (m.Subtask == sub || strings.Contains(string(m.ID), "-"+combinedLabel+"-") &&
 		strings.Contains(m.Body+"\n", "- "+string(sub)+"\n"))
 }
 
-// Reports returns one for each block that a version has on record, and the one before had not. With no blocker, each is from whoever had the subtask.
+// Reports returns a report for each block that is new between two versions of a mission. If blocker is empty, each is
+// from whoever had the subtask.
 func (d Desk) Reports(before, after *mission.Mission, blocker string) (reports []*Message) {
-	if !begun(after) || before == nil {
+	if !started(after) || before == nil {
 		return nil
 	}
 	paused := func(m *mission.Mission) bool { return m.Block != "" && !m.BlockedAt.IsZero() }
 	if paused(after) && !paused(before) {
-		reports = append(reports, d.sign(&Message{
+		reports = append(reports, d.stamp(&Message{
 			Mission: after.ID, From: cmp.Or(blocker, after.Responsible(), d.Coordinator()), To: d.Coordinator(), Kind: Report,
 			Body:  d.context(after),
 			State: d.progress(after), Block: after.Block,
@@ -169,7 +184,7 @@ func (d Desk) Reports(before, after *mission.Mission, blocker string) (reports [
 		}
 		if old := before.Subtask(s.ID); old == nil || old.BlockedAt.IsZero() || before.StartedAt.IsZero() {
 			from, _ := d.Member(cmp.Or(blocker, s.StartedBy, s.Assignee, d.Coordinator()))
-			reports = append(reports, d.sign(d.report(after, s, from, d.Coordinator()), "bloqueo"))
+			reports = append(reports, d.stamp(d.report(after, s, from, d.Coordinator()), "bloqueo"))
 		}
 	}
 	return reports
@@ -199,22 +214,23 @@ func (d Desk) Escalation(m *mission.Mission, s *mission.Subtask, to string) *Mes
 	report := d.report(m, s, d.Coordinator(), to)
 	report.Request = d.Localize("I cannot resolve it. When it is resolved: %s",
 		fmt.Sprintf(`mision task unblock %s --note "…"`, mission.Ref{Mission: m.ID, Subtask: s.ID}))
-	return d.sign(report, "escalado")
+	return d.stamp(report, "escalado")
 }
 
-// Ruling settles a contest. It goes in the folder of the mission that waits, where it marks the contest as settled.
+// Ruling says which of two missions gets an agent first. It goes in the folder of the mission that waits, where it
+// records that the contest is decided.
 func (d Desk) Ruling(c mission.Contest) *Message {
 	d.At = c.Second.StartedAt
 	if c.First.StartedAt.After(d.At) {
 		d.At = c.First.StartedAt
 	}
-	return d.sign(&Message{
+	return d.stamp(&Message{
 		Mission: c.Second.ID, From: d.Coordinator(), To: c.Agent, Kind: Decision,
 		Body: d.Localize("%s and %s both need %s. %[1]s goes first: %[4]s.", c.First.ID, c.Second.ID, c.Agent, c.Why()),
 	}, "prioridad", string(c.First.ID))
 }
 
-// SameCause reports whether two messages that the rules wrote have one cause, whenever each was written.
+// SameCause reports whether two generated messages have the same cause, whenever each was written.
 func SameCause(a, b *Message) bool {
 	const hash = len("-01234567")
 	return len(a.ID) > hash && strings.HasSuffix(string(b.ID), string(a.ID[len(a.ID)-hash:]))

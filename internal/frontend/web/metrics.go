@@ -6,70 +6,15 @@ import (
 	"control-mision/internal/rules/mission"
 )
 
-// A chart is rows of bars on one scale. Each row says its figures in words too.
-type chart struct {
-	Title, About string
-	Legend       []series
-	// Stacked puts a row's bars end to end, and not one under another.
-	Stacked bool
-	Rows    []chartRow
-}
-
-type series struct{ Class, Label string }
-
-type chartRow struct {
-	Label, Figure, Count string
-	Bars                 []bar
-
-	values []float64
-}
-
-// A bar's place and length are percentages of the chart's width, and Y and Height of the row's height.
-type bar struct {
-	Class               string
-	X, Width, Y, Height string
-}
-
-func (c *chart) add(label, figure, count string, values ...float64) {
-	c.Rows = append(c.Rows, chartRow{Label: label, Figure: figure, Count: count, values: values})
-}
-
-func percent(part, whole float64) string { return fmt.Sprintf("%.2f%%", 100*part/whole) }
-
-// scale fits the longest row, or a least length, to the width.
-func (c *chart) scale(least float64) chart {
-	for _, row := range c.Rows {
-		sum := 0.0
-		for _, value := range row.values {
-			sum += value
-			if !c.Stacked {
-				sum = value
-			}
-			least = max(least, sum)
-		}
-	}
-	for r, row := range c.Rows {
-		x, n := 0.0, float64(len(row.values))
-		for i, value := range row.values {
-			b := bar{c.Legend[i].Class, "0", percent(value, least), percent(float64(i), n), percent(0.86, n)}
-			if c.Stacked {
-				b.X, b.Y, b.Height = percent(x, least), "15%", "70%"
-			}
-			x, c.Rows[r].Bars = x+value, append(c.Rows[r].Bars, b)
-		}
-	}
-	return *c
-}
-
-type figuresPage struct {
+type metricsPage struct {
 	Since   string
 	Periods []series
 	Charts  []chart
 }
 
-func figures(f *frame) (figuresPage, error) {
+func metricsCharts(f *frame) (metricsPage, error) {
 	f.Title = f.t("Metrics")
-	p := figuresPage{Since: f.request.URL.Query().Get("since"), Periods: []series{
+	p := metricsPage{Since: f.request.URL.Query().Get("since"), Periods: []series{
 		{"7d", f.t("7 days")}, {"30d", f.t("30 days")}, {"", f.t("All time")},
 	}}
 	m, err := f.Metrics(f.ctx(), p.Since)
@@ -113,6 +58,6 @@ func figures(f *frame) (figuresPage, error) {
 		estimates.add(f.label(e.Type), e.Actual.String()+" · "+e.Estimated.String(), tasks(e.Count), float64(e.Actual),
 			float64(e.Estimated))
 	}
-	p.Charts = []chart{load.scale(1), times.scale(1), blocks.scale(1), estimates.scale(1)}
+	p.Charts = []chart{load.scale(), times.scale(), blocks.scale(), estimates.scale()}
 	return p, nil
 }

@@ -1,0 +1,55 @@
+package web
+
+import (
+	"net/url"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/rules/mission"
+)
+
+type boardPage struct {
+	Columns             []column
+	Query               url.Values
+	States              []mission.State
+	Priorities, Members []string
+	Total               int
+	// Unreadable are the files that have never been valid, and so are in no column.
+	Unreadable []alertView
+}
+
+func board(f *frame) (boardPage, error) {
+	f.Title = f.t("Missions")
+	p := boardPage{
+		Query: f.request.URL.Query(), States: states, Priorities: mission.Priorities.Names(), Members: f.members(),
+	}
+	q := control.Filter{Agent: p.Query.Get("agent"), Text: p.Query.Get("q"), Limit: perColumn}
+	if priority := p.Query.Get("priority"); priority != "" {
+		q.Priorities = []string{priority}
+	}
+	shown := states
+	if state := p.Query.Get("state"); state != "" {
+		shown = []mission.State{mission.State(state)}
+		q.Limit = perPage
+	}
+	if after := p.Query.Get("after"); after != "" {
+		if it, err := f.Item(after); err == nil {
+			q.After = it.Current
+		}
+	}
+	for _, state := range shown {
+		c, err := f.column(q, state)
+		if err != nil {
+			return p, err
+		}
+		p.Columns = append(p.Columns, c)
+		p.Total += c.Total
+	}
+	for _, alert := range f.Status.Alerts {
+		if alert.Kind == "invalid" && alert.Mission != "" && len(p.Unreadable) < perPanel {
+			if it, _ := f.Item(string(alert.Mission)); it != nil && it.Current == nil {
+				p.Unreadable = append(p.Unreadable, f.alertView(alert))
+			}
+		}
+	}
+	return p, nil
+}

@@ -1,0 +1,73 @@
+package web
+
+import (
+	"slices"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/rules/mission"
+)
+
+// How much of a list a page shows. A page takes the same time however large the workspace is.
+const (
+	perPanel  = 8
+	perColumn = 20
+	perPage   = 60
+)
+
+// A card is a mission in a list.
+type card struct {
+	control.Mission
+	Done, Total int
+	Due         string
+	Late        bool
+	// Assignees are the first few who have an open subtask.
+	Assignees []string
+	Actions   []action
+}
+
+func (f *frame) card(m control.Mission) card {
+	c := card{Mission: m}
+	c.Done, c.Total = m.Progress()
+	if !m.Deadline.IsZero() {
+		c.Due = f.Day(m.Deadline)
+		c.Late = m.State.Open() && f.now.After(m.Deadline)
+	}
+	for i := range m.Subtasks {
+		if sub := &m.Subtasks[i]; sub.State.Open() && sub.Assignee != "" && len(c.Assignees) < 4 &&
+			!slices.Contains(c.Assignees, sub.Assignee) {
+			c.Assignees = append(c.Assignees, sub.Assignee)
+		}
+	}
+	return c
+}
+
+// A column is the first page of the missions that a query selects.
+type column struct {
+	State mission.State
+	Cards []card
+	Total int
+	// More is the address of the rest, if there are any.
+	More string
+}
+
+func (f *frame) column(q control.Filter, states ...mission.State) (column, error) {
+	for _, state := range states {
+		q.States = append(q.States, string(state))
+	}
+	page, err := f.Find(q)
+	c := column{State: states[0], Total: page.Total}
+	for _, m := range page.Missions {
+		c.Cards = append(c.Cards, f.card(m))
+	}
+	if page.More {
+		query := f.request.URL.Query()
+		query.Set("state", string(c.State))
+		if q.Limit == perPage {
+			query.Set("after", string(page.Missions[perPage-1].ID))
+		}
+		c.More = "/missions?" + query.Encode()
+	}
+	return c, err
+}
+
+var states = []mission.State{mission.Pending, mission.InProgress, mission.Blocked, mission.Completed, mission.Cancelled}
