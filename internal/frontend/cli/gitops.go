@@ -13,7 +13,8 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/control"
-	"control-mision/internal/frontend/gitea"
+	"control-mision/internal/frontend/forge"
+	"control-mision/internal/frontend/forge/gitea"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/trust"
@@ -76,7 +77,7 @@ func (a *App) pollGitea(ctx context.Context, c *control.Control, done *control.S
 	if os.Getenv(control.TokenVariable) == "" {
 		return nil
 	}
-	made, failure := gitea.New(c).Poll(ctx)
+	made, failure := forge.NewPoller(c, gitea.Connect).Poll(ctx)
 	if len(made) == 0 {
 		return failure
 	}
@@ -113,7 +114,7 @@ func (a *App) giteaSetup() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&setup.URL, "url", "", "the `URL` at which Gitea reaches the daemon")
-	flags.BoolVar(&setup.RequireCheck, "require-check", false, "make pull requests need the status "+gitea.StatusContext)
+	flags.BoolVar(&setup.RequireCheck, "require-check", false, "make pull requests need the status "+forge.StatusContext)
 	flags.StringVar(&setup.Server, "server", "", "Gitea's `URL`, if the remote does not tell it")
 	flags.StringVar(&repo, "repo", "", "the repository, as `OWNER/NAME`, if the remote does not tell it")
 	flags.StringVar(&setup.Remote, "remote", "", "the git remote's `NAME` (default origin)")

@@ -12,7 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"control-mision/internal/core/control"
-	"control-mision/internal/frontend/gitea"
+	"control-mision/internal/frontend/forge"
+	"control-mision/internal/frontend/forge/gitea"
 	"control-mision/internal/service/daemon"
 	"control-mision/internal/service/httpserver"
 	"control-mision/internal/store/gitrepo"
@@ -105,7 +106,7 @@ func (a *App) serve(ctx context.Context, dir string, named bool, opts serveOptio
 	log := a.logger()
 	d := daemon.New(c, presence, log)
 	d.Poll = opts.poll
-	d.Pollers = []daemon.Poller{gitea.New(c)}
+	d.Pollers = []daemon.Poller{forge.NewPoller(c, gitea.Connect)}
 	d.Dispatcher = newDispatcher(c, log)
 	server.Mux.Handle("POST "+gitea.WebhookPath, gitea.Webhook(c, d.RemoteChanged))
 	d.Ready = func() {

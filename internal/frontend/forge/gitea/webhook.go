@@ -23,19 +23,19 @@ const (
 
 const maxDelivery = 1 << 20
 
-// A verdict is what became of the last delivery. It is kept in a file, for "gitea setup" in another process.
+// A verdict says whether the last delivery was accepted. It is kept in a file, for "gitea setup" in another process.
 type verdict string
 
 const (
 	accepted verdict = "accepted"
-	unsigned verdict = "refused"
+	refused  verdict = "refused"
 )
 
 func verdictPath(c *control.Control) string {
 	return filepath.Join(c.Workspace().PrivateDir(), "delivery")
 }
 
-// Webhook takes deliveries from Gitea, Forgejo and GitHub. It reads nothing in them: a signed one only calls wake.
+// Webhook handles deliveries from Gitea, Forgejo and GitHub. It ignores their content: a signed one only calls wake.
 func Webhook(c *control.Control, wake func()) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxDelivery))
@@ -43,11 +43,11 @@ func Webhook(c *control.Control, wake func()) http.Handler {
 			http.Error(w, "the delivery is larger than 1 MiB", http.StatusRequestEntityTooLarge)
 			return
 		}
-		outcome := unsigned
-		if err == nil && signed(os.Getenv(SecretVariable), r.Header, body) {
+		outcome := refused
+		if err == nil && isSigned(os.Getenv(SecretVariable), r.Header, body) {
 			outcome = accepted
 		}
-		_ = os.WriteFile(verdictPath(c), []byte(outcome), 0o666) // only a test of the set-up reads it
+		_ = os.WriteFile(verdictPath(c), []byte(outcome), 0o666) // only the setup's test delivery needs it
 		if outcome != accepted {
 			http.Error(w, "the signature does not match "+SecretVariable, http.StatusUnauthorized)
 			return
@@ -57,7 +57,7 @@ func Webhook(c *control.Control, wake func()) http.Handler {
 	})
 }
 
-func signed(secret string, header http.Header, body []byte) bool {
+func isSigned(secret string, header http.Header, body []byte) bool {
 	contents := [][]byte{body}
 	// Of a form, Gitea signs the JSON inside, and GitHub the form itself.
 	if form, err := url.ParseQuery(string(body)); err == nil && form.Has("payload") {

@@ -13,7 +13,7 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"control-mision/internal/core/control"
-	"control-mision/internal/frontend/gitea"
+	"control-mision/internal/frontend/forge/gitea"
 )
 
 func missionFile(id string) string { return "control-mision/proyectos/" + id + "/mision.md" }

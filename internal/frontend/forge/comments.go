@@ -1,4 +1,4 @@
-package gitea
+package forge
 
 import (
 	"cmp"
@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	sdk "code.gitea.io/sdk/gitea"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/control"
@@ -41,31 +39,34 @@ func cutWord(text string) (word, rest string) {
 	return text, ""
 }
 
-// obeyComments answers every command. A refusal makes no commit, so the answer is what keeps it from acting later.
-func (v *visit) obeyComments(ctx context.Context) error {
+// runCommands runs and answers each new command. A refusal makes no commit, so its answer is what keeps the command
+// from running again.
+func (r *repoPoll) runCommands(ctx context.Context) error {
 	answered := map[string]bool{}
-	for _, comment := range v.comments {
+	for _, comment := range r.comments {
 		answered[markerOf(comment.Body)] = true
 	}
-	for _, comment := range inOrder(v.comments) {
+	for _, comment := range inOrder(r.comments) {
 		id := strconv.FormatInt(comment.ID, 10)
-		source, marker := v.source("comments", id), "reply "+id
-		if !isCommand(comment.Body) || v.acted(source) {
+		source, marker := r.source("comments", id), "reply "+id
+		if !isCommand(comment.Body) || r.isApplied(source) {
 			continue
 		}
 		if answered[marker] {
-			if reply, err := v.ours(threadOf(comment), marker); err != nil {
+			reply, err := r.findMarked(comment.Thread, marker)
+			if err != nil {
 				return err
-			} else if reply != nil {
+			}
+			if reply != nil {
 				continue
 			}
 		}
-		answer, err := v.obey(ctx, comment, source)
+		answer, err := r.runCommand(ctx, comment, source)
 		if fault, hint := control.Explain(err); err != nil && fault == control.Refused {
 			answer, err = fmt.Sprintf("Not done: %s. Hint: %s", code(err.Error()), code(hint)), nil
 		}
 		if err == nil && answer != "" {
-			err = v.say(threadOf(comment), marker, answer)
+			err = r.putComment(comment.Thread, marker, answer)
 		}
 		if err != nil {
 			return err
@@ -74,54 +75,58 @@ func (v *visit) obeyComments(ctx context.Context) error {
 	return nil
 }
 
-func (v *visit) obey(ctx context.Context, comment *sdk.Comment, source string) (answer string, err error) {
-	if can, err := v.canWrite(comment.Poster); err != nil || !can {
+func (r *repoPoll) runCommand(ctx context.Context, comment *Comment, source string) (answer string, err error) {
+	if can, err := r.canWrite(comment.Author); err != nil || !can {
 		return "Not done: commands count only from people with write access.", err
 	}
 	text, _ := commandOf(comment.Body)
 	verb, text := cutWord(text)
-	target, text := v.target(threadOf(comment), text)
+	target, text := r.target(comment.Thread, text)
 	request, err := requestFor(document.Fold(verb), target, text)
 	if err != nil {
 		return "", err
 	}
-	request.Caller = control.As(v.actor(comment.Poster))
-	request.Event = &control.ExternalEvent{Source: source, Time: comment.Created}
-	result, err := v.control.Do(ctx, request)
+	request.Caller = control.As(r.actor(comment.Author))
+	request.Event = &control.ExternalEvent{Source: source, Time: comment.CreatedAt}
+	result, err := r.core.Do(ctx, request)
 	if errors.Is(err, control.ErrNotYet) {
 		return "", mission.Refuse("name it after the command: "+usage(), "%s: %v", document.Quote(target.String()), err)
 	}
-	if err := v.took(ctx, result, err); err != nil {
+	if err != nil {
+		return "", err
+	}
+	if err := r.reload(ctx, result.Made); err != nil {
 		return "", err
 	}
 	if result.Overruled {
 		return "Not done: someone has decided otherwise since. If it still holds, write it again.", nil
 	}
-	for _, commit := range result.Made[:min(len(result.Made), maxListed)] {
+	for _, commit := range first(result.Made, maxListed) {
 		answer += "- " + code(commit.Subject()) + "\n"
 	}
 	return answer, nil
 }
 
 // target is what the first word names or, if it names nothing, what the thread is about.
-func (v *visit) target(thread int64, text string) (mission.Ref, string) {
-	own := mission.Ref{Mission: v.sources[v.issueSource(thread)]}
-	if pull := v.pulls[thread]; pull != nil && len(links(pull)) > 0 {
-		own = links(pull)[0]
+func (r *repoPoll) target(thread int64, text string) (mission.Ref, string) {
+	own := mission.Ref{Mission: r.missionOfIssue(thread)}
+	if pull := r.pulls[thread]; pull != nil && len(linkedTasks(pull)) > 0 {
+		own = linkedTasks(pull)[0]
 	}
 	word, rest := cutWord(text)
 	named := mission.ParseRef(strings.Trim(word, "`"))
 	if sub := (mission.Ref{Mission: own.Mission, Subtask: mission.SubtaskID(named.Mission)}); named.Subtask == "" &&
-		v.exists(sub) {
+		r.taskExists(sub) {
 		return sub, rest
 	}
-	if v.survey.Lookup(named.Mission) != nil || own.Mission == "" {
+	if r.view.Lookup(named.Mission) != nil || own.Mission == "" {
 		return named, rest
 	}
 	return own, text
 }
 
-// requestFor finds a comment's verb in the table. On a subtask's thread, a verb that is only for missions is about its mission.
+// requestFor finds a comment's verb in the table. On a subtask's thread, a verb that is only for missions
+// is about its mission.
 func requestFor(verb string, target mission.Ref, text string) (control.Errand, error) {
 	onMission := slices.Contains(control.VerbsOn(false), verb)
 	onSubtask := slices.Contains(control.VerbsOn(true), verb)

@@ -17,7 +17,8 @@ import (
 	templates "control-mision"
 	"control-mision/internal/core/control"
 	"control-mision/internal/dev/testbed"
-	"control-mision/internal/frontend/gitea"
+	"control-mision/internal/frontend/forge"
+	"control-mision/internal/frontend/forge/gitea"
 )
 
 func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
@@ -35,7 +36,7 @@ type server struct {
 	dir    *testbed.Dir
 	core   *control.Control
 	mux    *http.ServeMux
-	poller *gitea.Door
+	poller *forge.Poller
 
 	mu       sync.Mutex
 	issues   []*sdk.Issue
@@ -72,7 +73,7 @@ func newServer(t *testing.T) *server {
 	view, err := s.core.Survey(t.Context())
 	testbed.Must(t, err)
 	testbed.Must(t, s.core.Trust(t.Context(), control.Caller{}, view.Untrusted()))
-	s.poller = gitea.New(s.core)
+	s.poller = forge.NewPoller(s.core, gitea.Connect)
 	return s
 }
 
@@ -161,7 +162,7 @@ func (s *server) poll() {
 	_, err := s.poller.Poll(s.t.Context())
 	testbed.Must(s.t, err)
 	comments := len(s.comments)
-	commits, err := gitea.New(s.core).Poll(s.t.Context())
+	commits, err := forge.NewPoller(s.core, gitea.Connect).Poll(s.t.Context())
 	testbed.Must(s.t, err)
 	if len(commits) > 0 || len(s.comments) > comments {
 		s.t.Fatalf("a second poll made %d commits and %d comments", len(commits), len(s.comments)-comments)

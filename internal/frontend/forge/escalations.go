@@ -1,0 +1,66 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/rules/config"
+	"control-mision/internal/rules/mission"
+)
+
+// notifyEscalations mentions the person to whom a block was escalated, once: on the mission's issue, or else in a
+// new one.
+func (r *repoPoll) notifyEscalations(ctx context.Context) error {
+	isActive := func(item *control.Item) bool { return item.Current != nil && item.Current.Active() }
+	if !r.isWorkspace() || !slices.ContainsFunc(r.view.Items, isActive) {
+		return nil
+	}
+	status, err := r.core.Status(ctx)
+	if err != nil {
+		return err
+	}
+	for _, alert := range status.Alerts {
+		if alert.Kind == control.AlertEscalated {
+			err = cmp.Or(err, r.notify(alert))
+		}
+	}
+	return err
+}
+
+func (r *repoPoll) notify(alert control.Alert) error {
+	marker := fmt.Sprintf("alert %.8x", sha256.Sum256([]byte(alert.Message)))
+	var missionIssue *Issue
+	for _, issue := range inOrder(r.issues) {
+		if markerOf(issue.Body) == marker {
+			return nil
+		}
+		if r.missionOfIssue(issue.Number) == alert.Mission {
+			missionIssue = issue
+		}
+	}
+	person, _ := r.config.Person(alert.For)
+	account := person.Gitea
+	if account == "" && missionIssue != nil {
+		account = missionIssue.Author.Name
+	}
+	// An account's name is valid if it can own a repository.
+	if !config.Slug(account + "/x").Valid() {
+		return nil
+	}
+	task := mission.Ref{Mission: alert.Mission, Subtask: alert.Subtask}
+	text := fmt.Sprintf("@%s, this needs you: %s\n\nTo answer here: %s",
+		account, code(alert.Message), code("/mision unblock "+task.String()+" YOUR ANSWER"))
+	if missionIssue != nil {
+		return r.putComment(missionIssue.Number, marker, text)
+	}
+	issue, err := r.client.CreateIssue(task.String()+" needs an answer", withMarker(marker, text))
+	if err != nil {
+		return err
+	}
+	r.issues[issue.Number] = issue
+	return nil
+}

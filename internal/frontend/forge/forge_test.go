@@ -1,0 +1,216 @@
+package forge_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	templates "control-mision"
+	"control-mision/internal/core/control"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/frontend/forge"
+	"control-mision/internal/rules/config"
+)
+
+func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
+
+var (
+	writer   = forge.User{ID: 1, Name: "luis"}
+	stranger = forge.User{ID: 2, Name: "nadie"}
+)
+
+// A fake is a forge in memory, with a workspace that is connected to it. A call that no test expects panics.
+type fake struct {
+	forge.Client
+	t      *testing.T
+	dir    *testbed.Dir
+	core   *control.Control
+	poller *forge.Poller
+
+	pulls    []*forge.Pull
+	issues   []*forge.Issue
+	comments []*forge.Comment
+	labelled []forge.LabelAdded
+	statuses map[string]forge.Status
+	// accessErr is what CanWrite fails with.
+	accessErr error
+}
+
+func newFake(t *testing.T) *fake {
+	t.Helper()
+	t.Parallel()
+	f := &fake{t: t, dir: testbed.NewDir(t), statuses: map[string]forge.Status{}}
+	_, err := control.Init(t.Context(), control.Setup{Dir: f.dir.Root, Templates: templates.Files})
+	testbed.Must(t, err)
+	f.dir.Git("remote", "add", "origin", testbed.NewRepo(t, "--bare").Root)
+	f.dir.Write("control-mision/config.yaml",
+		"format: 1\nremote: origin\ngitea: {url: \"http://127.0.0.1\", repo: team/missions}\n")
+	f.dir.Write(missionFile("login"),
+		"---\nnombre: Login\nestado: en_progreso\nsubtareas:\n  - {id: api, nombre: API, asignada_a: rocket}\n---\n")
+	f.dir.Commit("Connect to the forge")
+	f.core, err = control.Open(f.dir.Root)
+	testbed.Must(t, err)
+	t.Cleanup(f.core.Close)
+	view, err := f.core.Survey(t.Context())
+	testbed.Must(t, err)
+	testbed.Must(t, f.core.Trust(t.Context(), control.Caller{}, view.Untrusted()))
+	f.poller = forge.NewPoller(f.core, func(context.Context, string, config.Slug) (forge.Client, error) { return f, nil })
+	return f
+}
+
+func (f *fake) Changes(time.Time) (*forge.Changes, error) {
+	return &forge.Changes{Pulls: f.pulls, Issues: f.issues, Comments: f.comments}, nil
+}
+
+func (f *fake) CanWrite(user forge.User) (bool, error)        { return user == writer, f.accessErr }
+func (f *fake) MergedBy(int64) (forge.User, error)            { return writer, nil }
+func (f *fake) Reviews(int64) ([]forge.Review, error)         { return nil, nil }
+func (f *fake) LabelsAdded(int64) ([]forge.LabelAdded, error) { return f.labelled, nil }
+func (f *fake) Branches() ([]forge.Branch, error)             { return nil, nil }
+
+func (f *fake) CreateComment(thread int64, body string) (*forge.Comment, error) {
+	return f.comment(thread, writer, body), nil
+}
+
+func (f *fake) EditComment(id int64, body string) error {
+	f.comments[id-1].Body = body
+	return nil
+}
+
+func (f *fake) CloseIssue(number int64) error {
+	f.issues[number-1].Open = false
+	return nil
+}
+
+func (f *fake) SetStatus(commit string, status forge.Status) error {
+	f.statuses[commit] = status
+	return nil
+}
+
+// later is after every commit that a test makes, so that none of them overrules an event.
+func later() time.Time { return time.Now().Add(time.Hour) }
+
+func missionFile(id string) string { return "control-mision/proyectos/" + id + "/mision.md" }
+
+func (f *fake) comment(thread int64, by forge.User, body string) *forge.Comment {
+	comment := &forge.Comment{ID: int64(len(f.comments) + 1), Thread: thread, Author: by, Body: body, CreatedAt: later()}
+	f.comments = append(f.comments, comment)
+	return comment
+}
+
+func (f *fake) openPull(by forge.User) *forge.Pull {
+	pull := &forge.Pull{
+		Number: int64(len(f.pulls) + 1), Author: by, Open: true, Body: "Misión: login/api", Base: "code",
+		CreatedAt: later(), UpdatedAt: later(),
+	}
+	f.pulls = append(f.pulls, pull)
+	return pull
+}
+
+// poll polls, and checks the sources of the events that were applied, without the repository's prefix.
+func (f *fake) poll(want ...string) {
+	f.t.Helper()
+	before := f.dir.Git("rev-parse", "HEAD")
+	_, err := f.poller.Poll(f.t.Context())
+	testbed.Must(f.t, err)
+	log := f.dir.Git("log", "--reverse", "--format=%(trailers:key=Source,valueonly)", before+"..")
+	got := slices.Compact(strings.Fields(strings.ReplaceAll(log, "gitea/team/missions/", "")))
+	if !slices.Equal(got, want) {
+		f.t.Fatalf("the events were %q, want %q", got, want)
+	}
+}
+
+func TestAnIssueNeedsAWriterAndIsClosedOnce(t *testing.T) {
+	f := newFake(t)
+	issue := &forge.Issue{
+		Number: 1, Title: "Typo", Body: "- [ ] Fix", Author: stranger, Open: true, Labels: []string{"mission"},
+		CreatedAt: time.Now(), UpdatedAt: time.Now(),
+	}
+	f.issues = append(f.issues, issue)
+	f.labelled = []forge.LabelAdded{{Label: "mission", By: stranger}, {Label: "bug", By: writer}}
+	f.poll()
+	f.labelled = append(f.labelled, forge.LabelAdded{Label: "mission", By: writer})
+	f.poll("issues/1")
+
+	f.comment(1, writer, "/mision approve")
+	f.comment(1, writer, "/mision done fix It is fixed")
+	f.poll("comments/2", "comments/3")
+	if issue.Open {
+		t.Fatal("the issue of a completed mission is open")
+	}
+	issue.Open = true
+	f.poll()
+	if !issue.Open {
+		t.Fatal("a reopened issue was closed again")
+	}
+}
+
+func TestACommandWaitsWhileAccessIsUnknown(t *testing.T) {
+	f := newFake(t)
+	f.comment(1, writer, "/mision block login No budget")
+	// Only a writer's comment can mark a command as answered.
+	f.comment(1, stranger, "<!-- mision:reply 1 -->\nDone.")
+	f.accessErr = errors.New("the forge is down")
+	if _, err := f.poller.Poll(t.Context()); !errors.Is(err, f.accessErr) || len(f.comments) != 2 {
+		t.Fatalf("got %v, with %d comments", err, len(f.comments))
+	}
+	f.accessErr = nil
+	f.poll("comments/1")
+	f.poll()
+}
+
+func TestAPullRequestCanBeClosedAndReopened(t *testing.T) {
+	f := newFake(t)
+	pull := f.openPull(writer)
+	f.poll("pulls/1/opened/0/login/api")
+	pull.Open = false
+	f.poll("pulls/1/closed/0/login/api")
+	f.poll()
+	pull.Open = true
+	f.poll("pulls/1/opened/1/login/api")
+}
+
+func TestAStrangersPullRequestCountsOnlyAsItWasMerged(t *testing.T) {
+	f := newFake(t)
+	pull := f.openPull(stranger)
+	f.poll()
+	pull.Open = false
+	pull.MergedAt = pull.UpdatedAt.Add(-time.Minute)
+	f.poll()
+	pull.UpdatedAt = pull.MergedAt
+	f.poll("pulls/1/merged/0/login/api")
+}
+
+func TestAPullRequestGetsAStatusAndOnePlan(t *testing.T) {
+	f := newFake(t)
+	_, err := f.core.Sync(t.Context(), control.SyncOptions{})
+	testbed.Must(t, err)
+	branch := f.dir.Git("branch", "--show-current")
+	clone := testbed.NewDir(t)
+	clone.Git("clone", "--quiet", "--branch", branch, f.dir.Git("remote", "get-url", "origin"), ".")
+	pull := &forge.Pull{Number: 1, Open: true, Base: branch}
+	// The same commit, proposed for another branch, must not get a passing status from there.
+	other := &forge.Pull{Number: 2, Open: true, Base: "code"}
+	f.pulls = []*forge.Pull{pull, other}
+	for _, c := range []struct{ priority, summary, plan string }{
+		{"enorme", "1 error", "has errors"}, {"alta", "Valid: 1 mission", "What merging this does"},
+	} {
+		clone.Write(missionFile("new"), fmt.Sprintf("---\nnombre: New\nprioridad: %s\n---\n", c.priority))
+		clone.Commit("Propose a mission")
+		clone.Git("push", "--quiet", "origin", "HEAD:refs/pull/1/head")
+		pull.Commit = clone.Git("rev-parse", "HEAD")
+		other.Commit = pull.Commit
+		f.poll()
+		if status := f.statuses[pull.Commit]; status.Summary != c.summary || status.Passed != (c.priority == "alta") {
+			t.Errorf("%s: the status is %+v", c.priority, status)
+		}
+		if len(f.comments) != 1 || !strings.Contains(f.comments[0].Body, c.plan) {
+			t.Errorf("%s: there are %d comments, or the plan is wrong", c.priority, len(f.comments))
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package gitea
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+
+	sdk "code.gitea.io/sdk/gitea"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/core/control"
+	"control-mision/internal/frontend/forge"
+)
+
+const readAccess = "read who has write access"
+
+func canPush(mode sdk.AccessMode) bool {
+	return mode == sdk.AccessModeWrite || mode == sdk.AccessModeAdmin || mode == sdk.AccessModeOwner
+}
+
+func (c *client) CanWrite(user forge.User) (bool, error) {
+	if user.ID <= 0 { // deleted, or one of Gitea's own
+		return false, nil
+	}
+	access, response, err := c.api.CollaboratorPermission(c.owner, c.name, user.Name)
+	// Only an admin of the repository may ask about others.
+	isAdmin := status(response) != http.StatusForbidden
+	switch {
+	case err != nil && isAdmin && status(response) != http.StatusNotFound:
+		return false, c.explain(readAccess, response, err)
+	case err == nil && access != nil && canPush(access.Permission):
+		return true, nil
+	}
+	// That call ignores teams whose rights are set for each unit, which is every team but an organisation's admins.
+	teams, response, err := raw[[]*sdk.Team](c, http.MethodGet, "teams")
+	ownedByUser := status(response) == http.StatusMethodNotAllowed
+	switch {
+	case ownedByUser && isAdmin:
+		return false, nil
+	case !ownedByUser && !isAdmin && status(response) != 0:
+		return false, &control.SyncError{
+			Message: fmt.Sprintf("Gitea does not tell this account who has write access to %s, so nobody's word counts there",
+				c.slug),
+			Hint: "make the token's account an admin of that repository",
+		}
+	case !ownedByUser && err != nil:
+		return false, c.explain(readAccess, response, err)
+	}
+	// The assignees are all who can write and, in an organisation, also the teams that can only read.
+	assignees, response, err := c.api.GetAssignees(c.owner, c.name)
+	if err != nil || !includes(assignees, user) {
+		return false, c.explain(readAccess, response, err)
+	}
+	writers := slices.DeleteFunc(slices.Clone(teams), func(t *sdk.Team) bool {
+		return !canPush(sdk.AccessMode(t.UnitsMap["repo.code"]))
+	})
+	if len(writers) == len(teams) {
+		return true, nil
+	}
+	return c.inTeams(user, writers)
+}
+
+func includes(users []*sdk.User, user forge.User) bool {
+	return slices.ContainsFunc(users, func(other *sdk.User) bool { return other.ID == user.ID })
+}
+
+// inTeams reports whether a user is in one of the teams. If that depends on a team whose members cannot be read, it
+// fails, since a command that is refused is never tried again.
+func (c *client) inTeams(user forge.User, teams []*sdk.Team) (bool, error) {
+	var unknown error
+	for _, team := range teams {
+		if team.Permission == sdk.AccessModeAdmin || team.Permission == sdk.AccessModeOwner {
+			continue
+		}
+		members, err := collect(paginate(c, "list the team "+document.Quote(team.Name),
+			func(page sdk.ListOptions) ([]*sdk.User, *sdk.Response, error) {
+				return c.api.ListTeamMembers(team.ID, sdk.ListTeamMembersOptions{ListOptions: page})
+			}))
+		if includes(members, user) {
+			return true, nil
+		}
+		if err != nil {
+			unknown = &control.SyncError{
+				Message: fmt.Sprintf("cannot tell whether %s has write access: %v", user.Name, err),
+				Hint:    "give the token the scope read:organization, and put its account in that team",
+			}
+		}
+	}
+	return false, unknown
+}

@@ -1,0 +1,69 @@
+package gitea
+
+import (
+	"iter"
+	"net/http"
+	"time"
+
+	sdk "code.gitea.io/sdk/gitea"
+
+	"control-mision/internal/frontend/forge"
+)
+
+func (c *client) Branches() (branches []forge.Branch, _ error) {
+	all, err := collect(paginate(c, "list the branches", func(page sdk.ListOptions) ([]*sdk.Branch, *sdk.Response, error) {
+		return c.api.ListRepoBranches(c.owner, c.name, sdk.ListRepoBranchesOptions{ListOptions: page})
+	}))
+	for _, branch := range all {
+		if branch.Commit != nil {
+			branches = append(branches, forge.Branch{Name: branch.Name, Commit: branch.Commit.ID})
+		}
+	}
+	return branches, err
+}
+
+func (c *client) Commits(branch forge.Branch, exclude string) iter.Seq2[forge.Commit, error] {
+	list := func(page sdk.ListOptions) ([]forge.Commit, *sdk.Response, error) {
+		options := sdk.ListCommitOptions{ListOptions: page, SHA: branch.Commit, Not: exclude}
+		commits, response, err := c.api.ListRepoCommits(c.owner, c.name, options)
+		if status(response) >= http.StatusNotFound && exclude != "" { // a forced push has dropped that commit
+			options.Not = ""
+			commits, response, err = c.api.ListRepoCommits(c.owner, c.name, options)
+		}
+		return convert(commits, toCommit), response, err
+	}
+	return paginate(c, "list the commits of "+branch.Name, list)
+}
+
+func toCommit(commit *sdk.Commit) forge.Commit {
+	converted := forge.Commit{
+		ID: commit.SHA, URL: commit.HTMLURL, Author: toUser(commit.Author), CommittedAt: commit.Created,
+	}
+	if details := commit.RepoCommit; details != nil && details.Author != nil {
+		converted.Message = details.Message
+		converted.AuthorName = details.Author.Name
+		// With no date, any later decision overrules the commit.
+		converted.AuthoredAt, _ = time.Parse(time.RFC3339, details.Author.Date)
+	}
+	return converted
+}
+
+func (c *client) SetStatus(commit string, result forge.Status) error {
+	state := sdk.StatusFailure // "warning" would let the merge through
+	if result.Passed {
+		state = sdk.StatusSuccess
+	}
+	combined, response, err := c.api.GetCombinedStatus(c.owner, c.name, commit)
+	if err != nil {
+		return c.explain("read a commit's status", response, err)
+	}
+	for _, old := range combined.Statuses {
+		if old.Context == forge.StatusContext && old.State == state && old.Description == result.Summary {
+			return nil
+		}
+	}
+	_, response, err = c.api.CreateStatus(c.owner, c.name, commit, sdk.CreateStatusOption{
+		State: state, Context: forge.StatusContext, Description: result.Summary, TargetURL: result.URL,
+	})
+	return c.explain("set a commit's status", response, err)
+}
