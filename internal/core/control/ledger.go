@@ -27,7 +27,7 @@ type runMemo struct {
 const (
 	usageCache = "usage"
 	// usageKey changes with the layout of history.Usage.
-	usageKey = "1"
+	usageKey = "2"
 	// usageSaveEvery spares a daemon a write of the cache for each commit.
 	usageSaveEvery = time.Minute
 )

@@ -67,12 +67,14 @@ func TestFiguresThatAreNoNumbersNeverCountAsNothing(t *testing.T) {
 	b := budgeted(t)
 	for figures, want := range map[string]partner.Zone{
 		"Tokens-In: 9223372036854775807\nTokens-Out: 9223372036854775807": partner.Stopped,
-		"Tokens-In: 1e999":                 partner.Stopped,
-		"Tokens-In: 1\nCost-USD: 1e300":    partner.Stopped,
-		"Tokens-In: 1\nCost-USD: +Inf":     partner.Stopped,
-		"Tokens-In: 900\nTokens-Out: -900": partner.Stopped,
-		"Tokens-In: NaN\nCost-USD: NaN":    partner.LocalOnly,
-		"Tokens-In: -5\nCost-USD: -100":    partner.LocalOnly,
+		"Tokens-In: 900\nTokens-Cached: 600":                              partner.PreferCheap,
+		"Tokens-In: 900\nTokens-Cached: 901":                              partner.Stopped,
+		"Tokens-In: 1e999":                                                partner.Stopped,
+		"Tokens-In: 1\nCost-USD: 1e300":                                   partner.Stopped,
+		"Tokens-In: 1\nCost-USD: +Inf":                                    partner.Stopped,
+		"Tokens-In: 900\nTokens-Out: -900":                                partner.Stopped,
+		"Tokens-In: NaN\nCost-USD: NaN":                                   partner.LocalOnly,
+		"Tokens-In: -5\nCost-USD: -100":                                   partner.LocalOnly,
 	} {
 		b.emptyCommit(0, runTrailers+figures)
 		b.wantZone(figures, want)

@@ -21,17 +21,21 @@ func (r *RunRecord) usage(partners []*partner.Partner) []history.Trailer {
 	add(history.Model, r.Model)
 	in := min(max(r.Usage.TokensIn, 0), metrics.MaxTokens)
 	out := min(max(r.Usage.TokensOut, 0), metrics.MaxTokens)
+	cached := min(max(r.Usage.TokensCached, 0), in)
 	if !r.Usage.Known || r.Usage.TokensIn < 0 || r.Usage.TokensOut < 0 {
-		in = max(in, r.Reserved-out)
+		in += max(0, r.Reserved-metrics.Weigh(in+out, cached))
 		add(history.Estimated, "true")
 	}
 	add(history.TokensIn, strconv.FormatInt(in, 10))
+	if cached > 0 {
+		add(history.TokensCached, strconv.FormatInt(cached, 10))
+	}
 	add(history.TokensOut, strconv.FormatInt(out, 10))
 	cost, p := 0.0, partner.Find(partners, r.Partner)
 	if r.Usage.CostUSD > 0 {
 		cost = r.Usage.CostUSD
 	} else if p != nil && p.Price != nil {
-		cost = p.Price.Of(in, out)
+		cost = p.Price.Of(in, cached, out)
 	}
 	if cost > 0 {
 		add(history.CostUSD, strconv.FormatFloat(min(cost, metrics.MaxUSD), 'f', -1, 64))

@@ -74,9 +74,12 @@ type chunk struct {
 		Ending         string `json:"finish_reason"`
 	}
 	Usage *struct {
-		In   int64 `json:"prompt_tokens"`
-		Out  int64 `json:"completion_tokens"`
-		Cost float64
+		In      int64 `json:"prompt_tokens"`
+		Out     int64 `json:"completion_tokens"`
+		Cost    float64
+		Details struct {
+			Cached int64 `json:"cached_tokens"`
+		} `json:"prompt_tokens_details"`
 	}
 
 	Message delta
@@ -98,10 +101,18 @@ func (r *reply) add(c chunk) {
 		r.ending, r.usage = cmp.Or(c.Ending, "stop"), Usage{TokensIn: c.In, TokensOut: c.Out}
 	}
 	if c.Usage != nil {
-		r.usage = Usage{TokensIn: c.Usage.In, TokensOut: c.Usage.Out, CostUSD: c.Usage.Cost}
+		r.usage = Usage{
+			TokensIn:     c.Usage.In,
+			TokensOut:    c.Usage.Out,
+			TokensCached: c.Usage.Details.Cached,
+			CostUSD:      c.Usage.Cost,
+		}
 	}
-	r.usage = Usage{min(max(r.usage.TokensIn, 0), maxTokens), min(max(r.usage.TokensOut, 0), maxTokens),
-		max(r.usage.CostUSD, 0), r.usage.TokensIn > 0}
+	r.usage = Usage{
+		TokensIn: min(max(r.usage.TokensIn, 0), maxTokens), TokensOut: min(max(r.usage.TokensOut, 0), maxTokens),
+		TokensCached: max(min(r.usage.TokensCached, r.usage.TokensIn, maxTokens), 0),
+		CostUSD:      max(r.usage.CostUSD, 0), Known: r.usage.TokensIn > 0,
+	}
 }
 
 func (r *reply) extend(d delta) {

@@ -34,7 +34,7 @@ func prepareClaude(l *launch) error {
 	})
 	// File tools are not named here, which would allow them outside the folder too.
 	allowed := append(g.names(map[ability][]string{canShell: {"Bash"}, canWeb: {"WebFetch", "WebSearch"}}), g.others...)
-	for _, start := range g.commands {
+	for _, start := range g.commandPrefixes() {
 		allowed = append(allowed, "Bash("+start+" *)")
 	}
 	if len(l.MCP) > 0 {
@@ -101,6 +101,7 @@ func claudeEvent(s *session, line []byte) bool {
 		s.heard()
 		s.Model = cmp.Or(e.Event.Message.Model, s.Model)
 		s.Usage.TokensIn += e.Event.Message.Usage.input()
+		s.Usage.TokensCached += e.Event.Message.Usage.Read
 		s.Usage.TokensOut += e.Event.Usage.Output
 		return false
 	case e.Type == "assistant" && e.Message.Model != "<synthetic>":
@@ -120,9 +121,11 @@ func claudeEvent(s *session, line []byte) bool {
 		all := Usage{CostUSD: e.Cost, Known: true}
 		for _, u := range e.ModelUsage {
 			all.TokensIn += u.InputTokens + u.CacheReadInputTokens + u.CacheCreationInputTokens
+			all.TokensCached += u.CacheReadInputTokens
 			all.TokensOut += u.OutputTokens
 		}
 		all.TokensIn, all.TokensOut = max(all.TokensIn, e.Usage.input()), max(all.TokensOut, e.Usage.Output)
+		all.TokensCached = max(all.TokensCached, e.Usage.Read)
 		s.Usage = all
 		switch {
 		case e.Subtype == "error_max_turns":

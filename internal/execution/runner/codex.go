@@ -17,6 +17,9 @@ func prepareCodex(l *launch) error {
 	sandbox := "read-only"
 	if l.grant().edits() {
 		sandbox = "workspace-write"
+		if l.Sandboxed {
+			sandbox = "danger-full-access" // mision's sandbox takes the place of its own
+		}
 	}
 	l.add("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", sandbox, "-c", `approval_policy="never"`)
 	l.add("-c", "allow_login_shell=false") // which would replace the job's PATH
@@ -44,6 +47,7 @@ func codexEvent(s *session, line []byte) bool {
 		Usage struct {
 			Input  int64 `json:"input_tokens"`
 			Output int64 `json:"output_tokens"`
+			Cached int64 `json:"cached_input_tokens"`
 		}
 	}
 	_ = json.Unmarshal(line, &e) // a field of another shape is left empty
@@ -53,7 +57,8 @@ func codexEvent(s *session, line []byte) bool {
 	case e.Type == "turn.failed":
 		s.fail(0, e.Error.Message)
 	case e.Type == "turn.completed":
-		s.Usage, s.finished = Usage{TokensIn: e.Usage.Input, TokensOut: e.Usage.Output, Known: true}, true
+		s.Usage = Usage{TokensIn: e.Usage.Input, TokensOut: e.Usage.Output, TokensCached: e.Usage.Cached, Known: true}
+		s.finished = true
 	case item.Type == "error":
 		s.job.note("! ", item.Message)
 	case item.Type == "reasoning", item.Type == "todo_list":

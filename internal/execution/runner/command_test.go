@@ -23,7 +23,7 @@ func TestLastLine(t *testing.T) {
 	for text, want := range map[string]Result{
 		"Hecho.\n": {Text: "Hecho.", Outcome: Done},
 		"Hecho.\r\n{\"tokens_in\":1200,\"tokens_out\":300,\"cost_usd\":0.5}\r\n": {
-			Text: "Hecho.", Outcome: Done, Usage: Usage{1200, 300, 0.5, true},
+			Text: "Hecho.", Outcome: Done, Usage: Usage{1200, 300, 0, 0.5, true},
 		},
 		`{"tokens_in":0,"tokens_out":0}`:                         {Outcome: Done, Usage: Usage{Known: true}},
 		"No.\n{\"outcome\":\"rejected\"}":                        {Text: "No.", Outcome: Rejected},
@@ -128,7 +128,7 @@ func TestProgramIsFoundFromTheWorkspace(t *testing.T) {
 func TestFailedCommandKeepsItsUsage(t *testing.T) {
 	result, _ := shellTrial(t, `echo '{"tokens_in":7,"tokens_out":3}'; echo no disk >&2; exit 3`).fails(Failed,
 		"exit status 3", "no disk")
-	wantEqual(t, "the usage", result.Usage, Usage{7, 3, 0, true})
+	wantEqual(t, "the usage", result.Usage, Usage{7, 3, 0, 0, true})
 }
 
 func TestLimits(t *testing.T) {

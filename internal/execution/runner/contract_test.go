@@ -81,8 +81,11 @@ func doesWork(t *testing.T, s subject) {
 	wantEqual(t, "the file", tr.dir.Read("saludo.txt"), "¡Hola!")
 	wantEqual(t, "the changes", tr.dir.Git("status", "--porcelain", "--ignored"), "?? saludo.txt")
 	result.Usage.CostUSD = 0 // each has its own prices
-	wantEqual(t, "the result", result,
-		Result{"Escrito, señor.", Done, tr.Partner.Model, Usage{2 * model.TokensIn, 2 * model.TokensOut, 0, true}})
+	spent := Usage{TokensIn: 2 * model.TokensIn, TokensOut: 2 * model.TokensOut, Known: true}
+	if s.kind != partner.Ollama { // its API does not tell
+		spent.TokensCached = 2 * model.TokensCached
+	}
+	wantEqual(t, "the result", result, Result{"Escrito, señor.", Done, tr.Partner.Model, spent})
 	asked := tr.server.Requests()[0]
 	wantEqual(t, "the model", asked.Model, model.Name)
 	wantText(t, asked.System+asked.Prompt(), "Eres Rocket", "La última: {env:HOME} {file:nada} $HOME", tr.Prompt)
@@ -210,7 +213,7 @@ func usesTheShellWhenAllowed(t *testing.T, s subject) {
 func runsItsChecksWhenReadOnly(t *testing.T, s subject) {
 	tr := s.trial(t, model.Turns(s.shell("sh test.sh"), model.Say("Pasa.")))
 	tr.dir.Write("test.sh", "echo $((6 * 7)) pruebas\n")
-	tr.ReadOnly, tr.Commands = true, []string{"sh test.sh"}
+	tr.ReadOnly, tr.Commands = true, [][]string{{"sh", "test.sh"}}
 	tr.succeeds()
 	requests := tr.server.Requests()
 	wantText(t, requests[len(requests)-1].Body, "42 pruebas")

@@ -70,7 +70,7 @@ func geminiPolicy(g grant) string {
 	if g.has(canShell) {
 		rule("allow", "toolName = \"run_shell_command\"\nallowRedirection = true")
 	} else {
-		rule("allow", "toolName = \"run_shell_command\"\ncommandPrefix = "+encode(g.commands))
+		rule("allow", "toolName = \"run_shell_command\"\ncommandPrefix = "+encode(g.commandPrefixes()))
 	}
 	if g.has(canWeb) {
 		rule("allow", "toolName = "+encode(tools[canWeb]))
@@ -99,6 +99,7 @@ func geminiEvent(s *session, line []byte) bool {
 		Total  int64 `json:"total_tokens"`
 		Input  int64 `json:"input_tokens"`
 		Output int64 `json:"output_tokens"`
+		Cached int64 `json:"cached"`
 	}
 	var e struct {
 		Type, Role, Content, Status, Message string
@@ -128,6 +129,7 @@ func geminiEvent(s *session, line []byte) bool {
 		s.job.note("", s.Text)
 		// Thinking is paid as output, but is only in the total.
 		s.Usage = Usage{TokensIn: e.Stats.Input, TokensOut: max(e.Stats.Output, e.Stats.Total-e.Stats.Input), Known: true}
+		s.Usage.TokensCached = e.Stats.Cached
 		var most int64
 		for name, used := range e.Stats.Models {
 			if used.Total > most {

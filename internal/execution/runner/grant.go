@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/rules/config"
 )
 
 // An ability is something that a model may do, whatever each kind calls the tool.
@@ -34,21 +35,27 @@ var abilities = document.NewVocabulary(
 type grant struct {
 	abilities []ability
 	// commands are the starts of those that it may run without the whole shell.
-	commands []string
+	commands [][]string
 	// others are names that only the command line may know.
 	others []string
 }
 
+// fileAbilities are those of an agent that names no tools.
+var fileAbilities = []ability{canRead, canList, canSearch, canEdit, canWrite}
+
+// alwaysAllowed are the commands that every agent program may run.
+var alwaysAllowed = [][]string{
+	{"mision"}, {"git", "status"}, {"git", "diff"}, {"git", "log"}, {"git", "show"}, {"git", "blame"}, {"git", "ls-files"},
+}
+
 func (job Job) grant() grant {
-	g := grant{commands: append([]string{"mision"}, job.Commands...)}
-	if len(job.Tools) == 0 {
-		g.abilities = []ability{canRead, canList, canSearch, canEdit, canWrite}
-	}
+	g := grant{commands: slices.Concat(alwaysAllowed, job.Commands)}
 	for _, tool := range job.Tools {
 		name, pattern, _ := strings.Cut(tool, "(")
-		start := strings.TrimRight(strings.TrimSuffix(pattern, ")"), ":* ")
-		switch a := ability(abilities.Lookup(name)); {
-		case a == canShell && start != "":
+		start := strings.Fields(strings.TrimRight(strings.TrimSuffix(pattern, ")"), ":* "))
+		a := ability(abilities.Lookup(name))
+		switch {
+		case a == canShell && len(start) > 0:
 			g.commands = append(g.commands, start)
 		case a != "":
 			g.abilities = append(g.abilities, a)
@@ -56,12 +63,39 @@ func (job Job) grant() grant {
 			g.others = append(g.others, tool)
 		}
 	}
+	// Naming a file tool chooses among the defaults. Naming only others, such as "web", adds to them.
+	if !slices.ContainsFunc(fileAbilities, g.has) {
+		g.abilities = append(g.abilities, job.defaultAbilities()...)
+	}
 	if job.ReadOnly {
 		g.abilities = slices.DeleteFunc(g.abilities, func(a ability) bool {
 			return a == canEdit || a == canWrite || a == canShell
 		})
 	}
 	return g
+}
+
+func (job Job) defaultAbilities() []ability {
+	defaults := slices.Clone(fileAbilities)
+	if job.Sandboxed {
+		defaults = append(defaults, canShell)
+	}
+	if job.Research {
+		defaults = append(defaults, canWeb)
+	}
+	return defaults
+}
+
+// commandPrefixes are the allowed commands as text, for a program's own rules. One with a character that
+// means something in those rules is left out.
+func (g grant) commandPrefixes() (prefixes []string) {
+	for _, argv := range g.commands {
+		text := config.Command{Run: argv}.String()
+		if !strings.ContainsAny(text, ",()*\n") {
+			prefixes = append(prefixes, text)
+		}
+	}
+	return prefixes
 }
 
 func (g grant) has(a ability) bool { return slices.Contains(g.abilities, a) }

@@ -65,8 +65,8 @@ func (l *loop) run(ctx context.Context) error {
 		r, err := l.ask(ctx)
 		if r != nil {
 			l.replied, l.Model, l.Text = true, cmp.Or(r.model, l.Model), withoutThinking(r.text.String())
-			l.Usage = Usage{l.Usage.TokensIn + r.usage.TokensIn, l.Usage.TokensOut + r.usage.TokensOut,
-				l.Usage.CostUSD + r.usage.CostUSD, l.Usage.Known && r.usage.Known}
+			l.Usage.add(r.usage)
+			l.Usage.Known = l.Usage.Known && r.usage.Known
 			l.job.note("", l.Text)
 		}
 		switch {

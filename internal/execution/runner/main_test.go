@@ -43,8 +43,8 @@ func agent() int {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
-	fmt.Printf("%s\n{\"outcome\":%q,\"tokens_in\":%d,\"tokens_out\":%d}\n",
-		result.Text, result.Outcome, result.Usage.TokensIn, result.Usage.TokensOut)
+	fmt.Printf("%s\n{\"outcome\":%q,\"tokens_in\":%d,\"tokens_out\":%d,\"tokens_cached\":%d}\n",
+		result.Text, result.Outcome, result.Usage.TokensIn, result.Usage.TokensOut, result.Usage.TokensCached)
 	return 0
 }
 

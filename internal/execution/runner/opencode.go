@@ -38,7 +38,7 @@ func prepareOpenCode(l *launch) error {
 	}), mcpName+"_*") {
 		a.Permission[tool] = map[string]string{"*": "allow"}
 	}
-	for _, start := range g.commands {
+	for _, start := range g.commandPrefixes() {
 		a.Permission["bash"][start+" *"] = "allow"
 	}
 	if l.System != "" {
@@ -97,6 +97,7 @@ func opencodeEvent(s *session, line []byte) bool {
 	case "step_finish":
 		s.heard()
 		s.Usage.TokensIn += part.Tokens.Input + part.Tokens.Cache.Read + part.Tokens.Cache.Write
+		s.Usage.TokensCached += part.Tokens.Cache.Read
 		s.Usage.TokensOut += part.Tokens.Output + part.Tokens.Reasoning
 		s.Usage.CostUSD += part.Cost
 		s.Usage.Known = true

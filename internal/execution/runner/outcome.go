@@ -14,9 +14,10 @@ import (
 
 // lastLine is the usage with which a partner may end its text.
 type lastLine struct {
-	TokensIn  *int64   `json:"tokens_in"`
-	TokensOut *int64   `json:"tokens_out"`
-	CostUSD   *float64 `json:"cost_usd"`
+	TokensIn     *int64   `json:"tokens_in"`
+	TokensOut    *int64   `json:"tokens_out"`
+	TokensCached int64    `json:"tokens_cached"`
+	CostUSD      *float64 `json:"cost_usd"`
 }
 
 // maxTokens is past any real run, and keeps sums from overflowing.
@@ -60,10 +61,10 @@ func takeClosing(text string) (Result, error) {
 	err := json.Unmarshal([]byte(object), &line)
 	usage := Usage{
 		TokensIn: orZero(line.TokensIn), TokensOut: orZero(line.TokensOut), CostUSD: orZero(line.CostUSD),
-		Known: line.TokensIn != nil || line.TokensOut != nil,
+		TokensCached: line.TokensCached, Known: line.TokensIn != nil || line.TokensOut != nil,
 	}
 	if err != nil || min(usage.TokensIn, usage.TokensOut) < 0 || max(usage.TokensIn, usage.TokensOut) > maxTokens ||
-		usage.CostUSD < 0 {
+		usage.CostUSD < 0 || usage.TokensCached < 0 || usage.TokensCached > usage.TokensIn {
 		return result, fmt.Errorf(`its last line, %s, is not like {"outcome":"done","tokens_in":1200,"tokens_out":300}`,
 			document.Shorten(object, 200))
 	}
@@ -81,7 +82,10 @@ func keysOf(object string) map[string]json.RawMessage {
 }
 
 func isOwnKey(key string) bool {
-	return slices.Contains([]string{"outcome", "tokens_in", "tokens_out", "cost_usd"}, strings.ToLower(key))
+	return slices.Contains(
+		[]string{"outcome", "tokens_in", "tokens_out", "tokens_cached", "cost_usd"},
+		strings.ToLower(key),
+	)
 }
 
 // brokenStatement finds the key of an outcome in what is not valid JSON.

@@ -27,12 +27,19 @@ type Job struct {
 	Model string
 	// MaxTurns bounds the rounds of tool calls. Zero is no limit for a command line, and DefaultTurns for a server.
 	MaxTurns int
-	// Tools are those of an agent's runtime. Empty is reading and editing files. Mision's own are always offered.
+	// Tools are those of an agent's runtime. A list that names no file tool adds to the default ones, which read and
+	// edit files. Mision's own are always offered.
 	Tools []string
 	// ReadOnly forbids edits: for chat, answers, plans and reviews.
 	ReadOnly bool
-	// Commands are the starts of more commands that a command line may run, even without a shell of its own.
-	Commands []string
+	// Research adds the web to the default tools.
+	Research bool
+	// Sandboxed says that the program runs inside mision's sandbox. The default tools then include the shell, and the
+	// program's own refusals and sandbox are turned off where they would stop ordinary work.
+	Sandboxed bool
+	// Commands are what an agent program may run even without the shell, such as the setup and the checks. Each is the
+	// start of an argv. It may always run mision, and the git commands that only read.
+	Commands [][]string
 	// Env holds more variables, as NAME=value.
 	Env []string
 	// MCP is the argv of an MCP server to hand to a command line. It may be nil.
@@ -60,12 +67,22 @@ type Toolbox struct {
 	Send    func(to, text string) error
 }
 
-// Usage is what a run spent. Input counts cached tokens too.
+// Usage is what a run spent. It is stored as JSON.
 type Usage struct {
 	TokensIn, TokensOut int64
-	CostUSD             float64
+	// TokensCached is the part of TokensIn that was read from the provider's cache.
+	TokensCached int64 `json:",omitempty"`
+	CostUSD      float64
 	// Known is false when the partner did not report all of it. The figures are then a lower bound.
 	Known bool
+}
+
+// add counts the figures of one more request. It leaves Known as it is.
+func (u *Usage) add(more Usage) {
+	u.TokensIn += more.TokensIn
+	u.TokensOut += more.TokensOut
+	u.TokensCached += more.TokensCached
+	u.CostUSD += more.CostUSD
 }
 
 // Outcome is what a partner says of its work.

@@ -58,7 +58,7 @@ func Sum(h History, partners []*partner.Partner, c *config.Config, now time.Time
 			run.Tokens = max(run.Tokens, c.Budget.Reserve)
 		}
 		a.learn(run)
-		l.byMission[run.Mission] += run.Tokens
+		l.byMission[run.Mission] += metrics.Weigh(run.Tokens, run.TokensCached)
 		if current {
 			l.charge(a, run)
 			l.warnOfRun(run, now)
@@ -110,7 +110,7 @@ func (a *account) cost(run metrics.Run) (usd float64, known bool) {
 	case run.HasCost:
 		return run.USD, true
 	case a.partner != nil && a.partner.Price != nil:
-		return a.partner.Price.Of(run.Tokens-run.TokensOut, run.TokensOut), true
+		return a.partner.Price.Of(run.Tokens-run.TokensOut, run.TokensCached, run.TokensOut), true
 	case a.lastCost > 0 && (run.Estimated || !run.Recorded):
 		return a.lastCost, true
 	}
@@ -124,7 +124,7 @@ func (l *Ledger) charge(a *account, run metrics.Run) {
 		l.ReservedUSD += usd
 		return
 	}
-	l.Spent += run.Tokens
+	l.Spent += metrics.Weigh(run.Tokens, run.TokensCached)
 	l.USD += usd
 	if !known {
 		a.uncounted += run.Tokens

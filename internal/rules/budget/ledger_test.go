@@ -112,3 +112,12 @@ func TestOddRunsCountAndAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestCachedInputWeighsATenthAndHasItsOwnPrice(t *testing.T) {
+	run := metrics.Run{Mission: "m", Recorded: true, Tokens: 1_200_000, TokensCached: 1_000_000, TokensOut: 100_000}
+	p := paid(partner.Codex, &partner.Price{In: 10, Cached: 2, Out: 40})
+	l := sum(config.Budget{Tokens: 2_000_000}, p, History{Runs: []metrics.Run{run}})
+	if l.Spent != 300_000 || l.SpentBy("m") != 300_000 || l.USD != 1+2+4 || l.Zone != partner.Open {
+		t.Errorf("got %+v", l.Spending)
+	}
+}

@@ -15,14 +15,17 @@ type Run struct {
 	Partner                  string
 	// Time is that of its latest commit.
 	Time time.Time
-	// TokensOut is the part of Tokens that the model wrote.
-	Tokens, TokensOut int64
+	// TokensOut is the part of Tokens that the model wrote, and TokensCached the part that it read from a cache.
+	Tokens, TokensOut, TokensCached int64
 	// Estimated is set when its usage is not known, and Unreadable when that is because a figure on record is no number.
 	Estimated, Unreadable bool
 	// HasCost is set when its cost is on record.
 	HasCost bool
 	USD     float64
 }
+
+// Weigh is what some tokens count for in a budget. The cached ones among them weigh a tenth, about as they are priced.
+func Weigh(tokens, cached int64) int64 { return tokens - cached + (cached+9)/10 }
 
 // A Cost is the sum of some runs.
 type Cost struct {

@@ -15,9 +15,9 @@ type Price struct {
 	Out    float64 `json:"out"`
 }
 
-// Of is the cost of some tokens, in dollars. Runs do not record cached tokens apart, so all input is charged as In.
-func (p Price) Of(in, out int64) float64 {
-	return (float64(in)*p.In + float64(out)*p.Out) / 1e6
+// Of is the cost of some tokens, in dollars. The cached ones are a part of the input.
+func (p Price) Of(in, cached, out int64) float64 {
+	return (float64(in-cached)*p.In + float64(cached)*p.Cached + float64(out)*p.Out) / 1e6
 }
 
 // CostReporting says whether a partner tells what its runs cost.

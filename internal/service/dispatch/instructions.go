@@ -31,12 +31,9 @@ func (a *attempt) job(ctx context.Context) (runner.Job, error) {
 			return job, err
 		}
 		job.Prompt += changes + "\n"
-		job.Commands = []string{"git diff", "git log", "git show"}
-		for _, check := range a.code.Checks {
-			if !strings.ContainsAny(check.String(), ",()*\n") { // these mean something in a command line's rules
-				job.Commands = append(job.Commands, check.String())
-			}
-		}
+	}
+	for _, check := range a.code.Checks {
+		job.Commands = append(job.Commands, check.Run)
 	}
 	job.Prompt += a.instructions()
 	return job, nil

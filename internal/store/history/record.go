@@ -31,6 +31,7 @@ const (
 	Partner        Key = "Partner"
 	ReservedTokens Key = "Reserved-Tokens"
 	TokensIn       Key = "Tokens-In"
+	TokensCached   Key = "Tokens-Cached" // a part of TokensIn
 	TokensOut      Key = "Tokens-Out"
 	CostUSD        Key = "Cost-USD"
 	Attempt        Key = "Attempt"

@@ -30,6 +30,7 @@ type runCommit struct {
 	time                                         time.Time
 	run, mission, partner, tier                  string
 	reserved, tokensIn, tokensOut, usd, estimate string
+	cached                                       string
 }
 
 func newRunCommit(id gitrepo.ID, at time.Time, message string) runCommit {
@@ -37,7 +38,7 @@ func newRunCommit(id gitrepo.ID, at time.Time, message string) runCommit {
 	return runCommit{
 		id: id, time: at, run: t[Run], mission: t[Mission], partner: t[Partner], tier: t[Tier],
 		reserved: t[ReservedTokens], tokensIn: t[TokensIn], tokensOut: t[TokensOut], usd: t[CostUSD],
-		estimate: t[Estimated],
+		estimate: t[Estimated], cached: t[TokensCached],
 	}
 }
 
@@ -50,7 +51,7 @@ func (u *Usage) Pack(p *codec.Codec) {
 		codec.String(p, &c.id)
 		codec.Time(p, &c.time)
 		for _, text := range []*string{
-			&c.run, &c.mission, &c.partner, &c.tier, &c.reserved, &c.tokensIn, &c.tokensOut, &c.usd, &c.estimate,
+			&c.run, &c.mission, &c.partner, &c.tier, &c.reserved, &c.tokensIn, &c.tokensOut, &c.usd, &c.estimate, &c.cached,
 		} {
 			codec.String(p, text)
 		}
@@ -155,5 +156,10 @@ func (c *runCommit) settle(run *metrics.Run) {
 	if run.Unreadable {
 		in = max(in, run.Tokens-out)
 	}
-	run.Tokens, run.TokensOut = in+out, out
+	run.Tokens, run.TokensOut, run.TokensCached = in+out, out, 0
+	// A cached part that cannot be believed earns no discount.
+	cached, cachedOK := metrics.ParseTokens(cmp.Or(c.cached, "0"))
+	if cachedOK && !run.Unreadable && cached <= in && in < metrics.MaxTokens {
+		run.TokensCached = cached
+	}
 }
