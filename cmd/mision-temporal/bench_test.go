@@ -19,7 +19,7 @@ func BenchmarkCeiling(b *testing.B) {
 	server := startTemporal(b)
 	for _, size := range []struct{ missions, runs int }{{100, 0}, {1000, 0}, {10_000, 0}, {100, 10_000}} {
 		b.Run(fmt.Sprintf("missions=%d,runs=%d", size.missions, size.runs), func(b *testing.B) {
-			c := newCluster(b, server,
+			c := newDeployment(b, server,
 				"concurrency: {total: 999, agent: 999, partner: 999}\ntimeouts: {poll: 1h, heartbeat: 10m}", "echo x > x; echo ok")
 			c.addHistory(size.missions, size.runs)
 			n := 0
@@ -68,7 +68,7 @@ func timeEach(p *e2e.Process, text string, n int) time.Duration {
 }
 
 // addHistory adds unapproved missions, and past runs that count in the budget's current window.
-func (c *cluster) addHistory(missions, runs int) {
+func (c *deployment) addHistory(missions, runs int) {
 	for i := range missions {
 		c.Write(e2e.MissionFile(fmt.Sprintf("g%d/old%d", i/100, i)),
 			"---\nnombre: Old\nprioridad: media\ncreada_por: ana\ncreada_en: 2026-01-01T00:00:00Z\nestado: pendiente\n---\n")

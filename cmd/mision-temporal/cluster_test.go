@@ -54,8 +54,8 @@ func (s *temporalServer) runCLI(dir *testbed.Dir, args ...string) string {
 	return dir.Run("temporal", append(args, "--address="+s.address, "--output=json")...)
 }
 
-// A cluster is a project with a git remote, from which workers clone it, and a task queue of its own.
-type cluster struct {
+// A deployment is a project with a git remote, from which workers clone it, and a task queue of its own.
+type deployment struct {
 	e2e.Project
 	remote *testbed.Dir
 	// server is nil with the local executor.
@@ -63,14 +63,14 @@ type cluster struct {
 	queue  string
 }
 
-// newCluster makes a cluster with extra lines for its config, and the body of its partner's script.
-func newCluster(t testing.TB, server *temporalServer, settings, script string) *cluster {
+// newDeployment makes a deployment with extra lines for its config, and the body of its partner's script.
+func newDeployment(t testing.TB, server *temporalServer, settings, script string) *deployment {
 	t.Helper()
 	remote := testbed.NewRepo(t, "--bare")
 	code := e2e.NewCodeRepo(t, nil)
 	code.Git("remote", "add", "origin", remote.Root)
 	code.Git("push", "--quiet", "origin", "main")
-	c := &cluster{Project: e2e.InitProject(code), remote: remote, server: server, queue: fmt.Sprint("q", rand.Int64())}
+	c := &deployment{Project: e2e.InitProject(code), remote: remote, server: server, queue: fmt.Sprint("q", rand.Int64())}
 	if !strings.Contains(settings, "timeouts:") {
 		settings += "\ntimeouts: {settle: 200ms, heartbeat: 20s}"
 	}
@@ -84,21 +84,21 @@ func newCluster(t testing.TB, server *temporalServer, settings, script string) *
 }
 
 // publish commits, pushes and trusts the edits in the workspace.
-func (c *cluster) publish() {
+func (c *deployment) publish() {
 	c.T.Helper()
 	c.Run("mision", "sync")
 	c.Run("mision", "trust", "--yes")
 }
 
 // clone stands for another machine, which shares only the remote and the server.
-func (c *cluster) clone(name string) e2e.Workspace {
+func (c *deployment) clone(name string) e2e.Workspace {
 	c.T.Helper()
 	parent := testbed.NewDir(c.T)
 	parent.Git("clone", "--quiet", "--no-local", "--branch=misiones", c.remote.Root, name)
 	return e2e.In(parent.Sub(name))
 }
 
-func (c *cluster) trustedClone(name string) e2e.Workspace {
+func (c *deployment) trustedClone(name string) e2e.Workspace {
 	c.T.Helper()
 	clone := c.clone(name)
 	clone.Run("mision", "trust", "--yes")
@@ -113,7 +113,7 @@ func startWorker(clone e2e.Workspace, env []string, flags ...string) *e2e.Proces
 }
 
 // ensureWorker starts a worker if the executor needs one. It returns the workspace in which attempts run.
-func (c *cluster) ensureWorker() e2e.Workspace {
+func (c *deployment) ensureWorker() e2e.Workspace {
 	c.T.Helper()
 	if c.server == nil {
 		return c.Workspace
@@ -125,7 +125,7 @@ func (c *cluster) ensureWorker() e2e.Workspace {
 }
 
 // awaitRecord waits until a worker has pushed the record of a run.
-func (c *cluster) awaitRecord(run string, status control.Ending) {
+func (c *deployment) awaitRecord(run string, status control.Ending) {
 	c.T.Helper()
 	testbed.Eventually(c.T, "the record of "+run, func() bool {
 		subject := c.remote.Git("for-each-ref", "--format=%(subject)", control.RunRef(run))

@@ -37,7 +37,7 @@ func TestEveryExecutor(t *testing.T) {
 }
 
 func provedWork(t *testing.T, server *temporalServer) {
-	c := newCluster(t, server,
+	c := newDeployment(t, server,
 		"checks: {right: {run: 'grep -qx right answer || { echo it is $(cat answer); exit 1; }', types: [codigo]}}",
 		`case $task.$n in
 m-code.1) echo wrong > answer; echo kept > draft ;;
@@ -75,7 +75,7 @@ echo "Did $task."; echo '{"tokens_in":100,"tokens_out":10}'`)
 }
 
 func unprovedWork(t *testing.T, server *temporalServer) {
-	c := newCluster(t, server, "retries: 0\nprotected: [README]", `case $task in
+	c := newDeployment(t, server, "retries: 0\nprotected: [README]", `case $task in
 m-guarded) echo x >> README ;;
 m-crashed) echo x > x; echo out of memory >&2; exit 3 ;;
 m-stuck) echo I need a key.; echo '{"outcome":"blocked"}'; exit ;;
@@ -102,7 +102,7 @@ echo All done.`)
 
 // a and b each pass the check alone, and fail it together.
 func parallelWork(t *testing.T, server *temporalServer) {
-	c := newCluster(
+	c := newDeployment(
 		t,
 		server,
 		"retries: 0\nconcurrency: {agent: 3, partner: 3}\nchecks: {apart: {run: 'if [ -e m-a -a -e m-b ]; then echo both; exit 1; fi; sleep 1', types: [codigo]}}",
@@ -128,7 +128,7 @@ const slowAtFirst = `if [ $n = 1 ]; then echo half > work; echo Halfway.; echo $
 cat work; echo whole >> work`
 
 func cancelledRun(t *testing.T, server *temporalServer) {
-	c := newCluster(t, server, "", slowAtFirst)
+	c := newDeployment(t, server, "", slowAtFirst)
 	worker := c.ensureWorker()
 	d := c.Serve()
 	c.WriteMission("m", e2e.OneCodeSubtask)
@@ -149,7 +149,7 @@ func cancelledRun(t *testing.T, server *temporalServer) {
 }
 
 func interruptedRun(t *testing.T, server *temporalServer) {
-	c := newCluster(t, server, "", slowAtFirst)
+	c := newDeployment(t, server, "", slowAtFirst)
 	c.ensureWorker()
 	c.WriteMission("m", e2e.OneCodeSubtask)
 	run := e2e.Start(c.Dir, nil, "mision", "run")
@@ -166,7 +166,7 @@ func interruptedRun(t *testing.T, server *temporalServer) {
 }
 
 func agentsCommands(t *testing.T, server *temporalServer) {
-	c := newCluster(t, server, "", `case $task in
+	c := newDeployment(t, server, "", `case $task in
 m-a) mision task add m Noticed --agent ana && mision msg send "For your eyes" --to ana --mission m ;;
 n-a) mision task block n/a --reason "No access" ;;
 esac >&2

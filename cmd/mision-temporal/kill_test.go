@@ -18,7 +18,7 @@ import (
 func TestEverySubtaskCompletesOnceThroughKills(t *testing.T) {
 	t.Parallel()
 	const missions, each = 20, 5
-	c := newCluster(
+	c := newDeployment(
 		t,
 		startTemporal(t),
 		"concurrency: {total: 6, agent: 6, partner: 6}\ntimeouts: {settle: 200ms, poll: 5s, heartbeat: 10s}\nchecks: {there: {run: [test, -f, README], types: [codigo]}}",

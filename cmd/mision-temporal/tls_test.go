@@ -80,7 +80,7 @@ func startTLSProxy(server *temporalServer, certs *testbed.Dir, key string) (addr
 func tlsAndAPIKey(t *testing.T, server *temporalServer) {
 	const secret = "a-key-for-this-test"
 	certs := testbed.NewDir(t)
-	c := newCluster(t, &temporalServer{address: startTLSProxy(server, certs, secret)},
+	c := newDeployment(t, &temporalServer{address: startTLSProxy(server, certs, secret)},
 		"checks: {env: {run: [env], types: [codigo]}}", "env | tee x")
 	ca, key := temporal.CAVariable+"="+certs.Path("temporal.test.pem"), config.TemporalKeyVariable+"="+secret
 	identity := []string{temporal.CertVariable + "=" + certs.Path("client.pem"),

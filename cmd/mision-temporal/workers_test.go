@@ -20,7 +20,7 @@ import (
 	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
-	"control-mision/internal/service/dispatch"
+	"control-mision/internal/service/cluster"
 )
 
 func TestWorkers(t *testing.T) {
@@ -41,7 +41,7 @@ func TestWorkers(t *testing.T) {
 }
 
 // workflowHistory is all that the server knows of a run, with its payloads decoded.
-func (c *cluster) workflowHistory(task, run string) string {
+func (c *deployment) workflowHistory(task, run string) string {
 	c.T.Helper()
 	return regexp.MustCompile(`"data":\s*"[^"]*"`).ReplaceAllStringFunc(c.server.runCLI(c.Dir, "workflow", "show",
 		"--workflow-id="+task+"/"+run), func(field string) string {
@@ -52,7 +52,7 @@ func (c *cluster) workflowHistory(task, run string) string {
 }
 
 func movingToWorkers(t *testing.T, server *temporalServer) {
-	c := newCluster(t, nil, "timeouts: {settle: 200ms, poll: 1s, heartbeat: 20s}\nconcurrency: {total: 2}", "")
+	c := newDeployment(t, nil, "timeouts: {settle: 200ms, poll: 1s, heartbeat: 20s}\nconcurrency: {total: 2}", "")
 	// The partner's program is only on the worker's machine.
 	tools := testbed.NewDir(t)
 	tools.Write("agent", c.AgentScript(`await_note go; echo "The output, with $PRIVATE" | tee $task`))
@@ -98,7 +98,7 @@ func movingToWorkers(t *testing.T, server *temporalServer) {
 }
 
 func workersOwnTrust(t *testing.T, server *temporalServer) {
-	c := newCluster(t, server, "timeouts: {poll: 1h}", "echo x > x; echo ok")
+	c := newDeployment(t, server, "timeouts: {poll: 1h}", "echo x > x; echo ok")
 	clone := c.trustedClone("w1")
 	w := startWorker(clone, nil).Await("taking attempts")
 	c.Write(config.Path,
@@ -117,14 +117,14 @@ func workersOwnTrust(t *testing.T, server *temporalServer) {
 }
 
 func ordersNeedClaims(t *testing.T, server *temporalServer) {
-	c := newCluster(t, server, "", "echo x > x; echo ok")
+	c := newDeployment(t, server, "", "echo x > x; echo ok")
 	w := startWorker(c.trustedClone("w1"), nil)
 	c.WriteMission("m", "subtareas: [{id: a, tipo: codigo}, {id: b, tipo: codigo, asignada_a: ana}]")
 	c.Serve()
 	c.AwaitSubtask("m/a", mission.Completed)
-	order, err := json.Marshal(dispatch.Order{
+	order, err := json.Marshal(cluster.WorkRequest{
 		Claim:  control.Claim{Run: "by-hand", Task: mission.ParseRef("m/b"), Attempt: 1, Agent: "rocket", Partner: "script"},
-		Limits: dispatch.Limits{Queue: 1e11, Work: 1e11, Heartbeat: 1e11},
+		Limits: cluster.Limits{Queue: 1e11, Work: 1e11, Heartbeat: 1e11},
 	})
 	testbed.Must(t, err)
 	result := server.runCLI(c.Dir, "workflow", "execute", "--type=mision.attempt", "--task-queue="+c.queue,
@@ -138,7 +138,7 @@ func ordersNeedClaims(t *testing.T, server *temporalServer) {
 const waitsForNote = `await_note go; echo $n > x; echo "Run $n."; echo '{"tokens_in":5,"tokens_out":0}'`
 
 func resultsWaitInGit(t *testing.T, server *temporalServer) {
-	c := newCluster(t, server, "", waitsForNote)
+	c := newDeployment(t, server, "", waitsForNote)
 	clone := c.ensureWorker()
 	c.WriteMission("m", e2e.OneCodeSubtask)
 	c.WriteMission("late", e2e.OneCodeSubtask)
@@ -182,7 +182,7 @@ func resultsWaitInGit(t *testing.T, server *temporalServer) {
 }
 
 func supersededResults(t *testing.T, server *temporalServer) {
-	c := newCluster(t, server, "", waitsForNote)
+	c := newDeployment(t, server, "", waitsForNote)
 	c.ensureWorker()
 	c.WriteMission("m", e2e.OneCodeSubtask)
 	d := c.Serve()
@@ -199,7 +199,7 @@ func supersededResults(t *testing.T, server *temporalServer) {
 }
 
 func claimsInDoubt(t *testing.T, server *temporalServer) {
-	c := newCluster(t, server, "", "echo x > x; echo ok")
+	c := newDeployment(t, server, "", "echo x > x; echo ok")
 	c.ensureWorker()
 	c.WriteMission("m", e2e.OneCodeSubtask)
 	c.publish()
@@ -224,7 +224,7 @@ func claimsInDoubt(t *testing.T, server *temporalServer) {
 func codeNeedsARemote(t *testing.T, server *temporalServer) {
 	app := testbed.NewRepo(t)
 	app.Git("commit", "--quiet", "--allow-empty", "--message=Start")
-	c := newCluster(t, server, "repos: {app: '"+app.Root+"'}", "echo x > x; echo ok")
+	c := newDeployment(t, server, "repos: {app: '"+app.Root+"'}", "echo x > x; echo ok")
 	startWorker(c.trustedClone("w1"), nil)
 	c.WriteMission("m", e2e.OneCodeSubtask)
 	c.Serve()
@@ -236,7 +236,7 @@ func codeNeedsARemote(t *testing.T, server *temporalServer) {
 
 func TestWithNoServerOrNoSecondProgram(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t, &temporalServer{address: e2e.FreeAddress(t, "127.0.0.1")}, "", "echo ok")
+	c := newDeployment(t, &temporalServer{address: e2e.FreeAddress(t, "127.0.0.1")}, "", "echo ok")
 	c.WriteMission("m", e2e.OneCodeSubtask)
 	c.Expect(c.Try("mision", "run"), 4, "cannot be reached", "connection refused")
 	c.Expect(c.Try("mision", "doctor"), 1, "cannot be reached")

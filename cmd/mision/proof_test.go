@@ -11,7 +11,7 @@ import (
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/rules/mission"
-	"control-mision/internal/service/dispatch"
+	"control-mision/internal/service/localrun"
 )
 
 // projectWithCheck returns a project with no retries and the check "tests", which runs test.sh.
@@ -129,7 +129,7 @@ func TestACheckThatFailsOnTheBaseAsksAPersonOnce(t *testing.T) {
 	p.Code.Write("test.sh", "true\n")
 	p.Expect(p.Try("mision", "check"), 1, "")
 	p.Code.Commit("Mend")
-	if report := e2e.JSON[dispatch.CheckReport](p.Workspace, "check"); !report.Passed ||
+	if report := e2e.JSON[localrun.CheckReport](p.Workspace, "check"); !report.Passed ||
 		report.Repos[0].Results[0].Check != "tests" {
 		t.Errorf("%+v", report)
 	}

@@ -13,7 +13,7 @@ import (
 	"control-mision/internal/core/control"
 	"control-mision/internal/execution/workdir"
 	"control-mision/internal/rules/mission"
-	"control-mision/internal/service/dispatch"
+	"control-mision/internal/service/localrun"
 )
 
 func (a *App) checkCommand() *cobra.Command {
@@ -34,10 +34,10 @@ func (a *App) checkCommand() *cobra.Command {
 			if a.json {
 				live = livePrinter{a.err}
 			}
-			report, err := dispatch.Check(
+			report, err := localrun.Check(
 				ctx,
 				s,
-				dispatch.CheckRequest{Mission: optional(args), Repo: repo, Output: live, Note: live.note},
+				localrun.CheckRequest{Mission: optional(args), Repo: repo, Output: live, Note: live.note},
 			)
 			if err != nil {
 				return err
@@ -65,7 +65,7 @@ func (p livePrinter) note(format string, args ...any) {
 	_ = p.flush() // the command's last flush reports it
 }
 
-func (a *App) printCheckReport(report *dispatch.CheckReport) {
+func (a *App) printCheckReport(report *localrun.CheckReport) {
 	for _, checked := range report.Repos {
 		a.out.line(fmt.Sprintf("\n%s at %s, in %s:", checked.Branch, checked.Commit.Short(), checked.Repo))
 		t := &table{indent: "  "}
@@ -95,7 +95,7 @@ func (a *App) cleanCommand() *cobra.Command {
 		Example: "  mision clean",
 		Args:    arguments(0, 0),
 		RunE: a.withBoth(func(_ context.Context, c *control.Control, s *control.Survey, _ []string) error {
-			cleaned, err := dispatch.Clean(c, s, unsaved)
+			cleaned, err := localrun.Clean(c, s, unsaved)
 			return errors.Join(emit(a, cleaned, a.printCleaned), err)
 		}),
 	}

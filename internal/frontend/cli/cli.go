@@ -18,7 +18,7 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/control"
 	"control-mision/internal/rules/mission"
-	"control-mision/internal/service/dispatch"
+	"control-mision/internal/service/cluster"
 	"control-mision/internal/store/secret"
 )
 
@@ -29,7 +29,7 @@ type App struct {
 	Templates      fs.FS
 	Version        string
 	// Dial reaches Temporal. Only mision-temporal has one.
-	Dial dispatch.Dial
+	Dial cluster.Dial
 
 	dir, as  string
 	json     bool

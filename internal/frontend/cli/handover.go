@@ -12,7 +12,7 @@ import (
 	"control-mision/internal/core/control"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
-	"control-mision/internal/service/dispatch"
+	"control-mision/internal/service/cluster"
 )
 
 // secondProgram is this one with Temporal's client, which would slow the start of every command.
@@ -55,11 +55,11 @@ func (a *App) handOverFor(ctx context.Context, c *control.Control) error {
 }
 
 // dial is the program's own. With none, it is one that calls for a handover, if the second program is there by then.
-func (a *App) dial(stop func(error)) dispatch.Dial {
+func (a *App) dial(stop func(error)) cluster.Dial {
 	if a.Dial != nil {
 		return a.Dial
 	}
-	return func(config.Temporal, string) (dispatch.Cluster, error) {
+	return func(config.Temporal, string) (cluster.Client, error) {
 		err := handOver()
 		if _, found := errors.AsType[handover](err); found && stop != nil {
 			stop(err)

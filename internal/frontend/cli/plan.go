@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"strings"
 
@@ -15,13 +14,8 @@ import (
 	"control-mision/internal/core/control"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/plan"
-	"control-mision/internal/service/dispatch"
+	"control-mision/internal/service/consult"
 )
-
-// quietDispatcher has no log, for a command that prints the outcome itself.
-func quietDispatcher(c *control.Control) *dispatch.Dispatcher {
-	return newDispatcher(c, slog.New(slog.DiscardHandler))
-}
 
 func (a *App) doCommand() *cobra.Command {
 	var dryRun, direct, planned bool
@@ -43,7 +37,7 @@ func (a *App) doCommand() *cobra.Command {
 			case planned:
 				forced = plan.Planned
 			}
-			h, err := quietDispatcher(c).Do(ctx, a.caller(), strings.Join(args, " "), forced, dryRun)
+			h, err := consult.New(c).Do(ctx, a.caller(), strings.Join(args, " "), forced, dryRun)
 			if err != nil {
 				return err
 			}
@@ -104,7 +98,7 @@ func (a *App) planCommand() *cobra.Command {
 		Args:              arguments(1, -1),
 		ValidArgsFunction: a.complete(missionIDs),
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			view, draft, err := quietDispatcher(c).Propose(ctx, strings.Join(args, " "), scope)
+			view, draft, err := consult.New(c).Propose(ctx, strings.Join(args, " "), scope)
 			if err != nil {
 				return err
 			}
@@ -216,7 +210,7 @@ func (a *App) planAdjust() *cobra.Command {
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(missionIDs),
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			return a.emitPlanned(quietDispatcher(c).Adjust(ctx, a.caller(), args[0], strings.Join(args[1:], " ")))
+			return a.emitPlanned(consult.New(c).Adjust(ctx, a.caller(), args[0], strings.Join(args[1:], " ")))
 		}),
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/control"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/service/consult"
 	"control-mision/internal/service/dispatch"
 )
 
@@ -24,12 +24,6 @@ func (a *App) workCommands() []*cobra.Command {
 		a.partnerCommand(), a.runCommand(), a.checkCommand(), a.cleanCommand(), a.workerCommand(),
 		a.chatCommand(), a.diffCommand(), a.auditCommand(),
 	}
-}
-
-func newDispatcher(c *control.Control, log *slog.Logger) *dispatch.Dispatcher {
-	d := dispatch.New(c, log)
-	d.Program, _ = os.Executable() // with none, runs look for mision on PATH
-	return d
 }
 
 func (a *App) runCommand() *cobra.Command {
@@ -45,7 +39,7 @@ func (a *App) runCommand() *cobra.Command {
 			if err := a.handOverFor(ctx, c); err != nil {
 				return err
 			}
-			d := newDispatcher(c, a.logger())
+			d := dispatch.New(c, a.logger())
 			d.Dial = a.dial(nil)
 			if len(args) > 0 {
 				it, err := s.Mission(args[0])
@@ -158,7 +152,7 @@ func (a *App) chatCommand() *cobra.Command {
 				}
 				id = it.ID()
 			}
-			return a.chat(ctx, newDispatcher(c, slog.New(slog.DiscardHandler)), s.ActorName(a.caller()), name, id)
+			return a.chat(ctx, consult.New(c), s.ActorName(a.caller()), name, id)
 		}),
 	}
 	cmd.Flags().StringVar(&about, "mission", "", "the `ID` of the mission to talk about")
@@ -166,7 +160,7 @@ func (a *App) chatCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *App) chat(ctx context.Context, d *dispatch.Dispatcher, me, agent string, about mission.ID) error {
+func (a *App) chat(ctx context.Context, consultant consult.Consultant, me, agent string, about mission.ID) error {
 	lines := make(chan string)
 	go func() {
 		defer close(lines)
@@ -175,7 +169,7 @@ func (a *App) chat(ctx context.Context, d *dispatch.Dispatcher, me, agent string
 			lines <- scanner.Text()
 		}
 	}()
-	for turns := []dispatch.Turn{}; ; {
+	for turns := []consult.Turn{}; ; {
 		if a.err.width > 0 {
 			a.err.write(bold.of(me + "> "))
 			_ = a.err.flush() // it is only a prompt
@@ -187,18 +181,18 @@ func (a *App) chat(ctx context.Context, d *dispatch.Dispatcher, me, agent string
 		case line, open = <-lines:
 		}
 		if !open {
-			return emit(a, turns, func([]dispatch.Turn) {})
+			return emit(a, turns, func([]consult.Turn) {})
 		}
 		line = mission.Clean(line)
 		if line == "" {
 			continue
 		}
-		turns = append(turns, dispatch.Turn{From: me, Text: line})
-		answer, err := d.Converse(ctx, agent, about, turns)
+		turns = append(turns, consult.Turn{From: me, Text: line})
+		answer, err := consultant.Converse(ctx, agent, about, turns)
 		if err != nil {
 			return err
 		}
-		turns = append(turns, dispatch.Turn{From: agent, Text: answer})
+		turns = append(turns, consult.Turn{From: agent, Text: answer})
 		if !a.json {
 			a.out.spans(cyan.of(agent+"> "), plain.of(answer))
 		}
@@ -213,7 +207,7 @@ func (a *App) answerHere(ctx context.Context, c *control.Control, question contr
 	if c.Workspace().Daemon() != nil || !c.MayDispatch() {
 		return
 	}
-	if err := newDispatcher(c, slog.New(slog.DiscardHandler)).Answer(ctx, question); err != nil && ctx.Err() == nil {
+	if err := consult.New(c).Answer(ctx, question); err != nil && ctx.Err() == nil {
 		a.sayMatch(err.Error())
 	}
 }

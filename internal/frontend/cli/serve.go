@@ -15,6 +15,7 @@ import (
 	"control-mision/internal/frontend/forge"
 	"control-mision/internal/frontend/forge/gitea"
 	"control-mision/internal/service/daemon"
+	"control-mision/internal/service/dispatch"
 	"control-mision/internal/service/httpserver"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/workspace"
@@ -107,7 +108,7 @@ func (a *App) serve(ctx context.Context, dir string, named bool, opts serveOptio
 	d := daemon.New(c, presence, log)
 	d.Poll = opts.poll
 	d.Pollers = []daemon.Poller{forge.NewPoller(c, gitea.Connect)}
-	d.Dispatcher = newDispatcher(c, log)
+	d.Dispatcher = dispatch.New(c, log)
 	server.Mux.Handle("POST "+gitea.WebhookPath, gitea.Webhook(c, d.RemoteChanged))
 	d.Ready = func() {
 		server.Ready()

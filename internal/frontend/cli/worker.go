@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"os"
 	"slices"
 
@@ -10,6 +11,8 @@ import (
 
 	"control-mision/internal/core/control"
 	"control-mision/internal/service/dispatch"
+	"control-mision/internal/service/localrun"
+	"control-mision/internal/service/worker"
 )
 
 // working is what --json prints when a worker has started.
@@ -21,7 +24,7 @@ type working struct {
 }
 
 func (a *App) workerCommand() *cobra.Command {
-	var w dispatch.Worker
+	var w worker.Worker
 	cmd := &cobra.Command{
 		Use:   "worker",
 		Short: "Do attempts for a daemon on another machine, through Temporal",
@@ -49,7 +52,7 @@ func (a *App) workerCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *App) work(ctx context.Context, w *dispatch.Worker) error {
+func (a *App) work(ctx context.Context, w *worker.Worker) error {
 	c, err := control.OpenAs(a.caller(), a.dir)
 	if err != nil {
 		return err
@@ -66,11 +69,11 @@ func (a *App) work(ctx context.Context, w *dispatch.Worker) error {
 		}
 		w.Partners[i] = p.Name
 	}
-	host, _ := os.Hostname() // it is only a label
-	w.Name, w.Partners = cmp.Or(w.Name, host, "worker"), slices.Compact(slices.Sorted(slices.Values(w.Partners)))
-	w.Dispatcher = newDispatcher(c, a.logger())
+	hostname, _ := os.Hostname() // it is only a label
+	w.Name, w.Partners = cmp.Or(w.Name, hostname, "worker"), slices.Compact(slices.Sorted(slices.Values(w.Partners)))
+	host := localrun.NewHost(c, a.logger())
 	w.Dial = a.Dial
-	err = w.Serve(ctx, func(duty *control.Duty) {
+	err = w.Serve(ctx, host, func(duty *control.Duty) {
 		// A closed standard output is no reason to stop working.
 		_ = emit(a, working{c.Workspace().Root, w.Name, duty.Temporal.Address, duty.Temporal.Namespace}, func(w working) {
 			a.out.spans(green.of("Working for "), bold.of(w.Workspace),
@@ -79,7 +82,7 @@ func (a *App) work(ctx context.Context, w *dispatch.Worker) error {
 		_ = a.out.flush()
 	})
 	if err == nil {
-		w.Log.Info("stopped")
+		host.Log.Info("stopped")
 	}
 	return err
 }
@@ -94,9 +97,9 @@ func (a *App) withRollCall(cmd *cobra.Command) *cobra.Command {
 			if err := a.handOverFor(cmd.Context(), c); err != nil {
 				return err
 			}
-			d := quietDispatcher(c)
+			d := dispatch.New(c, slog.New(slog.DiscardHandler))
 			d.Dial = a.dial(nil)
-			_ = d.Muster(cmd.Context())
+			_ = d.RefreshWorkers(cmd.Context())
 			d.Close()
 		}
 		return report(cmd, args)

@@ -10,17 +10,17 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
 
-	"control-mision/internal/service/dispatch"
+	"control-mision/internal/service/cluster"
 )
 
-// untilDone is a limit that no run reaches: a worker that stops asking for orders finishes those that it has.
+// untilDone is a limit that no run reaches: a worker that stops asking for requests finishes those that it has.
 const untilDone = 365 * 24 * time.Hour
 
-func (c *cluster) Serve(ctx context.Context, partner string, slots int, work dispatch.Work) error {
+func (c *connection) Serve(ctx context.Context, partner string, slots int, handler cluster.Handler) error {
 	w, failed := c.newWorker(c.queueOf(partner),
 		worker.Options{MaxConcurrentActivityExecutionSize: slots, WorkerStopTimeout: untilDone})
-	w.RegisterActivityWithOptions(func(ctx context.Context, order dispatch.Order) (dispatch.Fate, error) {
-		return c.perform(ctx, order, work), nil
+	w.RegisterActivityWithOptions(func(ctx context.Context, request cluster.WorkRequest) (cluster.DeliveryStatus, error) {
+		return c.perform(ctx, request, handler), nil
 	}, activity.RegisterOptions{Name: activityName})
 	if err := w.Start(); err != nil {
 		return c.explain(err)
@@ -36,7 +36,11 @@ func (c *cluster) Serve(ctx context.Context, partner string, slots int, work dis
 
 // perform sends its own heartbeats. The SDK's would stop the work at the first one that cannot reach the server,
 // and the work needs only git.
-func (c *cluster) perform(ctx context.Context, order dispatch.Order, work dispatch.Work) dispatch.Fate {
+func (c *connection) perform(
+	ctx context.Context,
+	request cluster.WorkRequest,
+	handler cluster.Handler,
+) cluster.DeliveryStatus {
 	var step atomic.Pointer[string]
 	step.Store(new("fetching the claim"))
 	working, stop := context.WithCancel(ctx)
@@ -51,7 +55,7 @@ func (c *cluster) perform(ctx context.Context, order dispatch.Order, work dispat
 			select {
 			case <-beating.Done():
 				return
-			case <-time.After(order.Limits.Pulse()):
+			case <-time.After(request.Limits.HeartbeatInterval()):
 			}
 			beat, cancel := context.WithTimeout(beating, askTimeout)
 			if err := c.client.RecordActivityHeartbeat(beat, activity.GetInfo(ctx).TaskToken,
@@ -61,5 +65,5 @@ func (c *cluster) perform(ctx context.Context, order dispatch.Order, work dispat
 			cancel()
 		}
 	})
-	return work(working, order, func(words string) { step.Store(&words) })
+	return handler(working, request, func(words string) { step.Store(&words) })
 }

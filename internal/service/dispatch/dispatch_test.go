@@ -4,15 +4,16 @@ package dispatch
 
 import (
 	"context"
-	"encoding/json"
 	"strings"
 	"testing"
 
 	"control-mision/internal/core/control"
 	"control-mision/internal/dev/testbed"
-	"control-mision/internal/execution/runner"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/service/cluster"
+	"control-mision/internal/service/localrun"
+	"control-mision/internal/service/worker"
 )
 
 const oneSubtask = "[{id: a, tipo: investigacion}]"
@@ -53,7 +54,7 @@ func TestRunsStayWithinTheConcurrencyLimits(t *testing.T) {
 					t.Fatalf("%d subtasks are running, want %d", got, want)
 				}
 			}
-			t.Cleanup(d.work.Wait)
+			t.Cleanup(d.tasks.Wait)
 			wantRunning(2)
 			first := f.awaitRun(1)
 			f.finish(first, control.Proved, "Done.")
@@ -78,8 +79,8 @@ func TestAFailedAttemptSpendsARetry(t *testing.T) {
 }
 
 func TestAnAttemptWithNoRecordSpendsNoRetry(t *testing.T) {
-	for status, reason := range map[Fate]string{
-		Lost: "Its worker was lost", Untaken: "No worker was free", Declined: "The workers declined it",
+	for status, reason := range map[cluster.DeliveryStatus]string{
+		cluster.Lost: "Its worker was lost", cluster.Untaken: "No worker was free", cluster.Declined: "The workers declined it",
 	} {
 		t.Run(string(status), func(t *testing.T) {
 			f := newFixture(t, "", oneSubtask)
@@ -90,7 +91,7 @@ func TestAnAttemptWithNoRecordSpendsNoRetry(t *testing.T) {
 			if a := f.subtask("a"); a.Failures != 0 {
 				t.Errorf("%+v", a)
 			}
-			if status == Declined { // the partner cools down before it is tried again
+			if status == cluster.Declined { // the partner cools down before it is tried again
 				return
 			}
 			if second := f.awaitRun(2); second.Previous != first.Run {
@@ -154,9 +155,10 @@ func TestAWorkerInAnotherCloneDoesTheAttempt(t *testing.T) {
 	f := newFixture(t, "", oneSubtask)
 	clone := testbed.NewDir(t)
 	clone.Git("clone", "--quiet", f.remote.Root, ".")
-	w := &Worker{Dispatcher: f.newDispatcher(openTrusted(clone)), Name: "w1"}
+	host := localrun.NewHost(openTrusted(clone), f.logger())
+	w := &worker.Worker{Name: "w1", Dial: f.dial}
 	f.background(func(ctx context.Context) {
-		if err := w.Serve(ctx, func(*control.Duty) {}); err != nil {
+		if err := w.Serve(ctx, host, func(*control.Duty) {}); err != nil {
 			t.Error(err)
 		}
 	})
@@ -175,27 +177,5 @@ func TestTheLocalExecutorRunsThePartnerHere(t *testing.T) {
 	if a := f.subtask("a"); a.State != mission.Completed || a.Result != "Done by the script." ||
 		len(f.cluster.started()) != 0 {
 		t.Errorf("%+v", a)
-	}
-}
-
-// Other versions of the program read these from Temporal, from refs/mision and from a run's folder.
-func TestStoredNamesDoNotChange(t *testing.T) {
-	const claim = `"run":"r","task":{"Mission":"m","Subtask":"a"},"attempt":1,` +
-		`"agent":"x","partner":"p","tier":"local","reserved_tokens":2`
-	const request = `{` + claim + `,"previous":"q","base":"main","after":"abc",` +
-		`"limits":{"queue":1,"work":2,"heartbeat":3}}`
-	roundTrip[Order](t, request)
-	roundTrip[claimFile](t, `{`+claim+`,"folder":"f","checkout":"c","order":`+request+`}`)
-	roundTrip[runner.Usage](t, `{"TokensIn":1,"TokensOut":2,"CostUSD":0.5,"Known":true}`)
-}
-
-func roundTrip[T any](t *testing.T, stored string) {
-	t.Helper()
-	var value T
-	testbed.Must(t, json.Unmarshal([]byte(stored), &value))
-	written, err := json.Marshal(value)
-	testbed.Must(t, err)
-	if string(written) != stored {
-		t.Errorf("read  %s\nwrote %s", stored, written)
 	}
 }

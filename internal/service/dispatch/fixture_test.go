@@ -18,6 +18,7 @@ import (
 	"control-mision/internal/execution/runner"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/service/cluster"
 )
 
 func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
@@ -65,10 +66,14 @@ func openTrusted(dir *testbed.Dir) *control.Control {
 }
 
 func (f *fixture) newDispatcher(c *control.Control) *Dispatcher {
-	d := New(c, slog.New(slog.NewTextHandler(f.T.Output(), nil)))
-	d.Dial = func(config.Temporal, string) (Cluster, error) { return f.cluster, nil }
+	d := New(c, f.logger())
+	d.Dial = f.dial
 	return d
 }
+
+func (f *fixture) logger() *slog.Logger { return slog.New(slog.NewTextHandler(f.T.Output(), nil)) }
+
+func (f *fixture) dial(config.Temporal, string) (cluster.Client, error) { return f.cluster, nil }
 
 // background runs a loop until stop is called or the test ends. stop waits for the loop to return.
 func (f *fixture) background(loop func(context.Context)) (stop func()) {
@@ -126,7 +131,7 @@ func (f *fixture) finish(run *fakeRun, status control.Ending, text string) {
 	}
 	testbed.Must(f.T, code.Keep(record))
 	testbed.Must(f.T, code.Send(f.T.Context(), record, ""))
-	run.end(Recorded)
+	run.end(cluster.Recorded)
 }
 
 // A fakeCluster keeps each run open until the test ends it, or until a worker that serves the cluster has done it.
@@ -137,19 +142,19 @@ type fakeCluster struct {
 	// empty makes it report that no worker is polling.
 	empty bool
 	// work is set while a worker serves the cluster.
-	work Work
+	work cluster.Handler
 }
 
 type fakeRun struct {
-	Order
+	cluster.WorkRequest
 	once   sync.Once
 	ended  chan struct{}
-	status Fate
+	status cluster.DeliveryStatus
 	// cancelled is set, before ended is closed, if the dispatcher cancelled the run.
 	cancelled bool
 }
 
-func (r *fakeRun) end(status Fate) {
+func (r *fakeRun) end(status cluster.DeliveryStatus) {
 	r.once.Do(func() {
 		r.status = status
 		close(r.ended)
@@ -162,19 +167,19 @@ func (c *fakeCluster) started() []*fakeRun {
 	return c.sequence
 }
 
-func (c *fakeCluster) run(request Order) *fakeRun {
+func (c *fakeCluster) run(request cluster.WorkRequest) *fakeRun {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.runs[request.Run]
 }
 
-func (c *fakeCluster) Start(ctx context.Context, request Order) error {
+func (c *fakeCluster) Start(ctx context.Context, request cluster.WorkRequest) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.runs[request.Run] != nil {
 		return nil
 	}
-	run := &fakeRun{Order: request, ended: make(chan struct{})}
+	run := &fakeRun{WorkRequest: request, ended: make(chan struct{})}
 	c.runs[request.Run] = run
 	c.sequence = append(c.sequence, run)
 	if work := c.work; work != nil {
@@ -183,10 +188,14 @@ func (c *fakeCluster) Start(ctx context.Context, request Order) error {
 	return nil
 }
 
-func (c *fakeCluster) Wait(ctx context.Context, request Order, _ func(control.Progress)) (Fate, error) {
+func (c *fakeCluster) Wait(
+	ctx context.Context,
+	request cluster.WorkRequest,
+	_ func(control.Progress),
+) (cluster.DeliveryStatus, error) {
 	run := c.run(request)
 	if run == nil {
-		return Lost, nil
+		return cluster.Lost, nil
 	}
 	select {
 	case <-run.ended:
@@ -196,10 +205,10 @@ func (c *fakeCluster) Wait(ctx context.Context, request Order, _ func(control.Pr
 	}
 }
 
-func (c *fakeCluster) Cancel(_ context.Context, request Order) error {
+func (c *fakeCluster) Cancel(_ context.Context, request cluster.WorkRequest) error {
 	if run := c.run(request); run != nil {
 		run.cancelled = true
-		run.end(Lost)
+		run.end(cluster.Lost)
 	}
 	return nil
 }
@@ -211,7 +220,7 @@ func (c *fakeCluster) Workers(context.Context, string) ([]string, error) {
 	return []string{"w1"}, nil
 }
 
-func (c *fakeCluster) Serve(ctx context.Context, _ string, _ int, work Work) error {
+func (c *fakeCluster) Serve(ctx context.Context, _ string, _ int, work cluster.Handler) error {
 	c.mu.Lock()
 	c.work = work
 	c.mu.Unlock()

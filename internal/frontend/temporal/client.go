@@ -27,7 +27,7 @@ import (
 	"control-mision/internal/core/control"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
-	"control-mision/internal/service/dispatch"
+	"control-mision/internal/service/cluster"
 )
 
 // These name PEM files: the authority that signed the server's certificate, and this machine's own certificate and key.
@@ -40,12 +40,13 @@ const (
 // askTimeout bounds one question to the server.
 const askTimeout = 10 * time.Second
 
-type cluster struct {
+// A connection is a cluster.Client for one Temporal server.
+type connection struct {
 	config.Temporal
 	client client.Client
 
 	mu sync.Mutex
-	// decider runs the workflows. It is the dispatcher's, so that an order times out or is cancelled with no worker there.
+	// decider runs the workflows. It is the dispatcher's, so that a request times out or is cancelled with no worker there.
 	decider worker.Worker
 	failed  <-chan error
 }
@@ -53,8 +54,8 @@ type cluster struct {
 // A history has a dozen events, so replaying it costs less than waiting for a dead process that had it cached.
 var keepNoWorkflows = sync.OnceFunc(func() { worker.SetStickyWorkflowCacheSize(0) })
 
-// Dial is a dispatch.Dial.
-func Dial(settings config.Temporal, name string) (dispatch.Cluster, error) {
+// Dial is a cluster.Dial.
+func Dial(settings config.Temporal, name string) (cluster.Client, error) {
 	keepNoWorkflows()
 	encryption, err := tlsFor(settings)
 	if err != nil {
@@ -73,7 +74,7 @@ func Dial(settings config.Temporal, name string) (dispatch.Cluster, error) {
 		}
 		options.Credentials = client.NewAPIKeyStaticCredentials(key)
 	}
-	c := &cluster{Temporal: settings}
+	c := &connection{Temporal: settings}
 	c.client, err = client.NewLazyClient(options)
 	if err != nil {
 		return nil, c.explain(err)
@@ -111,7 +112,7 @@ func tlsFor(settings config.Temporal) (*tls.Config, error) {
 	return encryption, nil
 }
 
-func (c *cluster) Close() {
+func (c *connection) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.decider != nil {
@@ -120,10 +121,10 @@ func (c *cluster) Close() {
 	c.client.Close()
 }
 
-func (c *cluster) queueOf(partner string) string { return c.Queue + "/" + partner }
+func (c *connection) queueOf(partner string) string { return c.Queue + "/" + partner }
 
 // Workers goes by the pollers of workflow tasks. A partner's queue has none of those, and so even a busy worker keeps asking.
-func (c *cluster) Workers(ctx context.Context, partner string) ([]string, error) {
+func (c *connection) Workers(ctx context.Context, partner string) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	names := []string{}
@@ -144,7 +145,7 @@ func (c *cluster) Workers(ctx context.Context, partner string) ([]string, error)
 	return slices.Compact(names), nil
 }
 
-func (c *cluster) explain(err error) error {
+func (c *connection) explain(err error) error {
 	if err == nil {
 		return nil
 	}

@@ -16,13 +16,13 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"control-mision/internal/core/control"
-	"control-mision/internal/service/dispatch"
+	"control-mision/internal/service/cluster"
 )
 
-func workflowID(order dispatch.Order) string { return order.Task.String() + "/" + order.Run }
+func workflowID(request cluster.WorkRequest) string { return request.Task.String() + "/" + request.Run }
 
 // newWorker also returns where the reason goes if the SDK gives up on the server.
-func (c *cluster) newWorker(queue string, options worker.Options) (worker.Worker, <-chan error) {
+func (c *connection) newWorker(queue string, options worker.Options) (worker.Worker, <-chan error) {
 	failed := make(chan error, 1)
 	options.OnFatalError = func(err error) {
 		select {
@@ -34,7 +34,7 @@ func (c *cluster) newWorker(queue string, options worker.Options) (worker.Worker
 }
 
 // decide sees that this process runs the workflows.
-func (c *cluster) decide() error {
+func (c *connection) decide() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.decider != nil && len(c.failed) == 0 {
@@ -52,29 +52,29 @@ func (c *cluster) decide() error {
 // abandonedAfter ends a workflow whose dispatcher never came back. One that does come later finds the record in git.
 const abandonedAfter = 24 * time.Hour
 
-func (c *cluster) Start(ctx context.Context, order dispatch.Order) error {
+func (c *connection) Start(ctx context.Context, request cluster.WorkRequest) error {
 	if err := c.decide(); err != nil {
 		return c.explain(err)
 	}
 	options := client.StartWorkflowOptions{
-		ID: workflowID(order), TaskQueue: c.Queue, WorkflowExecutionTimeout: order.Limits.Work + abandonedAfter,
+		ID: workflowID(request), TaskQueue: c.Queue, WorkflowExecutionTimeout: request.Limits.Work + abandonedAfter,
 		WorkflowIDReusePolicy:    enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 	}
-	if order.After != "" { // merging and checking spends nothing, and may be repeated
+	if request.Recheck != "" { // merging and checking spends nothing, and may be repeated
 		options.WorkflowIDReusePolicy = enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE
 	}
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	// For an id that is taken, the SDK returns the workflow that has it.
-	_, err := c.client.ExecuteWorkflow(ctx, options, workflowName, order)
+	_, err := c.client.ExecuteWorkflow(ctx, options, workflowName, request)
 	return c.explain(err)
 }
 
-func (c *cluster) Cancel(ctx context.Context, order dispatch.Order) error {
+func (c *connection) Cancel(ctx context.Context, request cluster.WorkRequest) error {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	if err := c.client.CancelWorkflow(ctx, workflowID(order), ""); !notFound(err) {
+	if err := c.client.CancelWorkflow(ctx, workflowID(request), ""); !notFound(err) {
 		return c.explain(err)
 	}
 	return nil
@@ -85,33 +85,39 @@ func notFound(err error) bool {
 	return missing
 }
 
-func (c *cluster) Wait(ctx context.Context, order dispatch.Order, news func(control.Progress)) (dispatch.Fate, error) {
+func (c *connection) Wait(
+	ctx context.Context, request cluster.WorkRequest, news func(control.Progress),
+) (cluster.DeliveryStatus, error) {
 	for {
-		r, err := c.await(ctx, order, news)
+		r, err := c.await(ctx, request, news)
 		// The first: it was terminated, or timed out. The second: the server has lost it.
 		if _, ended := errors.AsType[*temporal.WorkflowExecutionError](err); ended || notFound(err) {
-			return dispatch.Lost, nil
+			return cluster.Lost, nil
 		} else if err != nil {
 			return "", c.explain(err)
 		}
-		if order.After == "" || r.After == order.After {
+		if request.Recheck == "" || r.After == request.Recheck {
 			return r.Fate, nil
 		}
-		// That was the run's earlier order, which was still open when this one was sent.
-		if err := c.Start(ctx, order); err != nil {
+		// That was the run's earlier request, which was still open when this one was sent.
+		if err := c.Start(ctx, request); err != nil {
 			return "", err
 		}
 	}
 }
 
 // await also looks in on the activity, which is how it learns that the server has gone: the SDK would wait on.
-func (c *cluster) await(ctx context.Context, order dispatch.Order, news func(control.Progress)) (result, error) {
+func (c *connection) await(
+	ctx context.Context,
+	request cluster.WorkRequest,
+	news func(control.Progress),
+) (result, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var r result
 	ended := make(chan error, 1)
-	go func() { ended <- c.client.GetWorkflow(ctx, workflowID(order), "").Get(ctx, &r) }()
-	for pause := min(time.Second, order.Limits.Pulse()); ; pause = min(2*pause, order.Limits.Pulse()) {
+	go func() { ended <- c.client.GetWorkflow(ctx, workflowID(request), "").Get(ctx, &r) }()
+	for pause := min(time.Second, request.Limits.HeartbeatInterval()); ; pause = min(2*pause, request.Limits.HeartbeatInterval()) {
 		if err := c.decide(); err != nil {
 			return result{}, err
 		}
@@ -120,7 +126,7 @@ func (c *cluster) await(ctx context.Context, order dispatch.Order, news func(con
 			return r, err
 		case <-time.After(pause):
 		}
-		progress, err := c.look(ctx, order)
+		progress, err := c.look(ctx, request)
 		if err != nil {
 			return result{}, err
 		}
@@ -128,12 +134,12 @@ func (c *cluster) await(ctx context.Context, order dispatch.Order, news func(con
 	}
 }
 
-func (c *cluster) look(ctx context.Context, order dispatch.Order) (p control.Progress, err error) {
+func (c *connection) look(ctx context.Context, request cluster.WorkRequest) (p control.Progress, err error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	described, err := c.client.WorkflowService().DescribeWorkflowExecution(ctx,
 		&workflowservice.DescribeWorkflowExecutionRequest{
-			Namespace: c.Namespace, Execution: &common.WorkflowExecution{WorkflowId: workflowID(order)},
+			Namespace: c.Namespace, Execution: &common.WorkflowExecution{WorkflowId: workflowID(request)},
 		})
 	for _, pending := range described.GetPendingActivities() {
 		p.Worker = pending.GetLastWorkerIdentity()

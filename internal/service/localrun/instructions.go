@@ -1,4 +1,4 @@
-package dispatch
+package localrun
 
 import (
 	"context"
@@ -13,18 +13,20 @@ import (
 	"control-mision/internal/rules/plan"
 )
 
-// job is what the attempt's partner is given.
-func (a *attempt) job(ctx context.Context) (runner.Job, error) {
-	job, err := a.baseJob(ctx, a.Survey, a.Profile, a.Backend, a.dir, a.folder.Dir, a.Task.String())
+// job returns what the attempt's partner is given: the task, and how to finish it.
+func (a *Attempt) job(ctx context.Context) (runner.Job, error) {
+	job, err := a.NewJob(ctx, a.Survey, a.Profile, a.Backend, a.Dir, a.folder.Dir, a.Task.String())
 	if err != nil {
 		return job, err
 	}
-	job.Log, job.ReadOnly, job.Prompt = a.log, a.Subtask.ReadOnly(), a.Brief()+"\n\n"
+	job.Log = a.output
+	job.ReadOnly = a.Subtask.ReadOnly()
+	job.Prompt = a.Brief() + "\n\n"
 	if a.Subtask.Plans != "" {
 		job.Prompt += plan.Instructions(&a.Survey.Rules, a.Mission, a.Subtask.Plans) + "\n" + a.howToAsk()
 		return job, nil
 	}
-	job.Toolbox.Checks, job.Toolbox.Check = a.code.Checks.Names(), a.tryCheck
+	job.Toolbox.Checks, job.Toolbox.Check = a.Code.Checks.Names(), a.tryCheck
 	if a.Subtask.Type == agent.Review {
 		changes, err := a.changesToReview(ctx)
 		if err != nil {
@@ -32,7 +34,7 @@ func (a *attempt) job(ctx context.Context) (runner.Job, error) {
 		}
 		job.Prompt += changes + "\n"
 	}
-	for _, check := range a.code.Checks {
+	for _, check := range a.Code.Checks {
 		job.Commands = append(job.Commands, check.Run)
 	}
 	job.Prompt += a.instructions()
@@ -40,8 +42,8 @@ func (a *attempt) job(ctx context.Context) (runner.Job, error) {
 }
 
 // tryCheck runs a check in the agent's folder, for its own information.
-func (a *attempt) tryCheck(ctx context.Context, name string) (output string, passed bool, err error) {
-	check, ok := a.code.Checks.Named(name)
+func (a *Attempt) tryCheck(ctx context.Context, name string) (output string, passed bool, err error) {
+	check, ok := a.Code.Checks.Named(name)
 	if !ok {
 		return "", false, fmt.Errorf("there is no check %q", name)
 	}
@@ -49,24 +51,24 @@ func (a *attempt) tryCheck(ctx context.Context, name string) (output string, pas
 	return result.Output, result.Passed, err
 }
 
-func (a *attempt) howToAsk() string {
+func (a *Attempt) howToAsk() string {
 	return a.Survey.Localize(
 		`If you cannot go on without a person, say what you lack and end with the line {"outcome":"blocked"}.`)
 }
 
-// A briefing is a part of a prompt, in the workspace's language.
-type briefing struct {
+// A promptBuilder builds a part of a prompt, in the workspace's language.
+type promptBuilder struct {
 	rules *mission.Rules
 	strings.Builder
 }
 
 // add appends a message as a line.
-func (b *briefing) add(id string, args ...any) {
+func (b *promptBuilder) add(id string, args ...any) {
 	b.WriteString(b.rules.Localize(id, args...) + "\n")
 }
 
-func (a *attempt) instructions() string {
-	b := &briefing{rules: a.Survey.Planning()}
+func (a *Attempt) instructions() string {
+	b := &promptBuilder{rules: a.Survey.Planning()}
 	b.add("## How to finish\n")
 	b.add("Work in this folder, which is your own copy of the repository. " +
 		"Do not push, or complete the subtask with mision: your last message is its result.")
@@ -76,14 +78,14 @@ func (a *attempt) instructions() string {
 		b.add("The folder has only a part of the repository. To see more: git sparse-checkout add /FOLDER/")
 	}
 	if a.Subtask.Type == agent.Review {
-		a.briefReviewer(b)
+		a.instructReviewer(b)
 	} else {
-		a.briefWorker(b)
+		a.instructAuthor(b)
 	}
 	return strings.TrimSpace(b.String())
 }
 
-func (a *attempt) briefWorker(b *briefing) {
+func (a *Attempt) instructAuthor(b *promptBuilder) {
 	b.add("Leave your work in this folder's files, and not on another branch, in a stash or in a submodule.")
 	if a.start != a.tip {
 		b.add("The folder already has the last attempt's work.")
@@ -93,31 +95,31 @@ func (a *attempt) briefWorker(b *briefing) {
 			b.add("An earlier attempt left aside the commit %s (%s).", aside.Commit, aside.What)
 		}
 	}
-	own := a.Subtask.Checks(a.code.Checks, false)
-	for _, check := range a.Subtask.Checks(a.code.Checks, true) {
+	own := a.Subtask.Checks(a.Code.Checks, false)
+	for _, check := range a.Subtask.Checks(a.Code.Checks, true) {
 		if _, always := own.Named(check.Name); always {
 			b.add("It must pass: %s", a.describe(check))
 		} else {
 			b.add("If you change any file, it must pass: %s", a.describe(check))
 		}
 	}
-	if len(a.code.Protected) > 0 {
-		b.add("Do not change: %s", strings.Join(a.code.Protected, ", "))
+	if len(a.Code.Protected) > 0 {
+		b.add("Do not change: %s", strings.Join(a.Code.Protected, ", "))
 	}
 }
 
-func (a *attempt) briefReviewer(b *briefing) {
+func (a *Attempt) instructReviewer(b *promptBuilder) {
 	b.add("Review the changes above. Change no file: whatever you change is set aside.")
 	b.add(`To reject them, list the findings and end with the line {"outcome":"rejected"}.`)
-	for _, check := range a.code.Checks {
+	for _, check := range a.Code.Checks {
 		b.add("You may run: %s", a.describe(check))
 	}
-	if len(a.code.Checks) > 0 {
+	if len(a.Code.Checks) > 0 {
 		b.add(`"mision check %s" runs them all on a clean checkout.`, a.Task.Mission)
 	}
 }
 
-func (a *attempt) describe(check config.Check) string {
+func (a *Attempt) describe(check config.Check) string {
 	text := check.Name + " (" + check.String() + ")"
 	if check.Dir != "" {
 		text += a.Survey.Localize(", in %s", check.Dir)
@@ -132,16 +134,16 @@ func (a *attempt) describe(check config.Check) string {
 const maxReviewedDiff = 48 << 10
 
 // changesToReview is the part of a reviewer's prompt that shows the mission's work.
-func (a *attempt) changesToReview(ctx context.Context) (string, error) {
-	diff, err := a.code.Patch(ctx, a.baseTip, a.tip, "--stat", "--patch")
+func (a *Attempt) changesToReview(ctx context.Context) (string, error) {
+	diff, err := a.Code.Patch(ctx, a.baseTip, a.tip, "--stat", "--patch")
 	if err != nil {
 		return "", err
 	}
-	tests, err := a.code.ChangedTests(a.baseTip, a.tip)
+	tests, err := a.Code.ChangedTests(a.baseTip, a.tip)
 	if err != nil {
 		return "", err
 	}
-	b := &briefing{rules: &a.Survey.Rules}
+	b := &promptBuilder{rules: &a.Survey.Rules}
 	b.add("## The changes to review\n")
 	if diff == "" {
 		b.add("The mission's branch has no changes, so review what the subtask asks for.")
@@ -159,7 +161,7 @@ func (a *attempt) changesToReview(ctx context.Context) (string, error) {
 		diff = diff[:strings.LastIndexByte(diff[:room], '\n')+1]
 		b.add("This diff is cut. Read the rest with: git diff %s...HEAD\n", a.baseTip.Short())
 	}
-	// The fence is longer than any in the diff, which so cannot pass for instructions.
+	// The fence is longer than any in the diff, so that no part of the diff can pass for instructions.
 	fence := "```"
 	for strings.Contains(diff, fence) {
 		fence += fence

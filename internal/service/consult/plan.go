@@ -1,4 +1,4 @@
-package dispatch
+package consult
 
 import (
 	"cmp"
@@ -12,10 +12,10 @@ import (
 )
 
 // Propose plans a mission or an objective, and commits only what the model spent. The draft is for an objective.
-func (d *Dispatcher) Propose(
+func (c Consultant) Propose(
 	ctx context.Context, target, scope string,
 ) (view control.PlanView, draft control.Draft, err error) {
-	s, err := d.Control.Survey(ctx)
+	s, err := c.Host.Control.Survey(ctx)
 	if err != nil {
 		return view, draft, err
 	}
@@ -27,7 +27,7 @@ func (d *Dispatcher) Propose(
 	var m *mission.Mission
 	// One word is an id, so that a mistyped one is not planned as an objective.
 	if len(strings.Fields(target)) < 2 {
-		m, err = d.Control.ActivePlan(s, control.Caller{}, strings.TrimSpace(target))
+		m, err = c.Host.Control.ActivePlan(s, control.Caller{}, strings.TrimSpace(target))
 		if err != nil {
 			return view, draft, err
 		}
@@ -41,7 +41,7 @@ func (d *Dispatcher) Propose(
 	var because string
 	if rules.WantsPlan(m) {
 		var unusable string
-		view.Plan, unusable, err = d.askPlan(ctx, s, m, mission.PlanWhole, request)
+		view.Plan, unusable, err = c.askPlan(ctx, s, m, mission.PlanWhole, request)
 		if err != nil || view.Plan != nil {
 			view.Source = "the plan of " + s.Coordinator()
 			return view, draft, err
@@ -58,13 +58,13 @@ func (d *Dispatcher) Propose(
 }
 
 // askPlan asks the coordinator, and once more for a repair. With no plan, it says what was wrong with the last answer.
-func (d *Dispatcher) askPlan(
+func (c Consultant) askPlan(
 	ctx context.Context, s *control.Survey, m *mission.Mission, what mission.Planning, request string,
 ) (p *plan.Plan, unusable string, err error) {
 	in := s.PlanSetting(ctx, m, what)
 	turns := []Turn{{"mision", request + "\n\n" + plan.Instructions(in.Rules, m, what)}}
 	for range 2 {
-		answer, err := d.Converse(ctx, s.Coordinator(), m.ID, turns)
+		answer, err := c.Converse(ctx, s.Coordinator(), m.ID, turns)
 		if err != nil {
 			return nil, "", err
 		}
@@ -80,12 +80,12 @@ func (d *Dispatcher) askPlan(
 }
 
 // Adjust applies a person's correction to the steps that it affects, as the coordinator's model sees them if there is one.
-func (d *Dispatcher) Adjust(ctx context.Context, caller control.Caller, id, text string) (*control.Receipt, error) {
-	s, err := d.Control.Survey(ctx)
+func (c Consultant) Adjust(ctx context.Context, caller control.Caller, id, text string) (*control.Receipt, error) {
+	s, err := c.Host.Control.Survey(ctx)
 	if err != nil {
 		return nil, err
 	}
-	m, err := d.Control.ActivePlan(s, caller, id)
+	m, err := c.Host.Control.ActivePlan(s, caller, id)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func (d *Dispatcher) Adjust(ctx context.Context, caller control.Caller, id, text
 	if s.Planning().HasPlanner && len(m.Steps()) > 0 {
 		var unusable string
 		request := s.Localize("Make the analysis of this correction, and adjust the plan: %s", mission.Clean(text))
-		changes, unusable, err = d.askPlan(ctx, s, m, mission.PlanAdjustment, request)
+		changes, unusable, err = c.askPlan(ctx, s, m, mission.PlanAdjustment, request)
 		if err != nil {
 			return nil, err
 		} else if changes == nil {
@@ -104,20 +104,20 @@ func (d *Dispatcher) Adjust(ctx context.Context, caller control.Caller, id, text
 				"the plan is unchanged, as the model's answer was still unusable after one repair: %s", unusable)
 		}
 	}
-	return d.Control.AdjustPlan(ctx, caller, m.ID, text, changes)
+	return c.Host.Control.AdjustPlan(ctx, caller, m.ID, text, changes)
 }
 
 // Do is Control.Handle, and has a model answer a lookup that the workspace's own lists do not.
-func (d *Dispatcher) Do(
+func (c Consultant) Do(
 	ctx context.Context, caller control.Caller, request string, forced plan.Mode, dryRun bool,
 ) (*control.Handled, error) {
-	h, err := d.Control.Handle(ctx, caller, request, forced, dryRun)
+	h, err := c.Host.Control.Handle(ctx, caller, request, forced, dryRun)
 	if err != nil || dryRun || h.Mode != plan.Lookup || h.Found() {
 		return h, err
 	}
-	s, err := d.Control.Survey(ctx)
+	s, err := c.Host.Control.Survey(ctx)
 	if err == nil && s.Planning().HasPlanner {
-		h.Answer, err = d.Converse(ctx, cmp.Or(h.Agent, s.Coordinator()), "", []Turn{{s.ActorName(caller), request}})
+		h.Answer, err = c.Converse(ctx, cmp.Or(h.Agent, s.Coordinator()), "", []Turn{{s.ActorName(caller), request}})
 	}
 	return h, err
 }

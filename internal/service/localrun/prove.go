@@ -1,4 +1,4 @@
-package dispatch
+package localrun
 
 import (
 	"cmp"
@@ -16,12 +16,12 @@ import (
 	"control-mision/internal/store/secret"
 )
 
-// recheck takes work that was proved on an older tip of the branch.
-func (a *attempt) recheck(ctx context.Context) error {
-	a.record = *a.earlier
+// recheck merges and checks again work that passed on an older tip of the branch.
+func (a *Attempt) recheck(ctx context.Context) error {
+	a.record = *a.Recheck
 	a.record.Checks = nil
 	a.announce("merging again")
-	if err := a.locate(ctx); err != nil {
+	if err := a.findTips(ctx); err != nil {
 		return err
 	}
 	if err := a.acquire(); err != nil {
@@ -34,9 +34,9 @@ func (a *attempt) recheck(ctx context.Context) error {
 	return a.mergeAndCheck(ctx, changed)
 }
 
-// prove judges the saved work, merges the mission's branch into it, and runs the checks on the result.
-func (a *attempt) prove(ctx context.Context) error {
-	changed, err := a.judgeChanges()
+// prove validates the saved work, merges the mission's branch into it, and runs the checks on the result.
+func (a *Attempt) prove(ctx context.Context) error {
+	changed, err := a.validateChanges()
 	if err != nil {
 		return err
 	}
@@ -46,10 +46,10 @@ func (a *attempt) prove(ctx context.Context) error {
 	return a.mergeAndCheck(ctx, changed)
 }
 
-// warnOfSecrets opens the result with the files to which the work adds a secret's value. That is no fault, since a
-// password for development is often an ordinary word.
-func (a *attempt) warnOfSecrets(ctx context.Context) {
-	patch, _ := a.code.Patch(ctx, a.tip, a.record.Work, "--unified=0", "--no-prefix") // without it, there is no warning
+// warnOfSecrets starts the result with a warning if the work adds a secret's value to a file. The attempt does not
+// fail, since a password for development is often an ordinary word.
+func (a *Attempt) warnOfSecrets(ctx context.Context) {
+	patch, _ := a.Code.Patch(ctx, a.tip, a.record.Work, "--unified=0", "--no-prefix") // without it, there is no warning
 	var files []string
 	var file string
 	for line := range strings.Lines(secret.Mask(strings.ReplaceAll(patch, secret.Masked, ""))) {
@@ -66,25 +66,25 @@ func (a *attempt) warnOfSecrets(ctx context.Context) {
 	}
 }
 
-// changes are what a commit has done since it parted from another. Two that never met are a fault.
-func (a *attempt) changes(from, to gitrepo.ID) ([]gitrepo.Difference, error) {
+// changes returns the diff from the merge base of two commits to the second. With no merge base, the attempt fails.
+func (a *Attempt) changes(from, to gitrepo.ID) ([]gitrepo.Difference, error) {
 	if to == "" || from == to {
 		return nil, nil
 	}
-	fork, err := a.code.MergeBase(from, to)
+	fork, err := a.Code.MergeBase(from, to)
 	if err != nil {
 		return nil, err
 	}
 	if fork == "" {
-		return nil, &fault{
-			"Its history has nothing in common with the branch that it was given, so it could never be merged.",
-			true,
+		return nil, &agentError{
+			text:        "Its history has nothing in common with the branch that it was given, so it could never be merged.",
+			discardWork: true,
 		}
 	}
-	return a.code.Diff(fork, to, "")
+	return a.Code.Diff(fork, to, "")
 }
 
-func (a *attempt) changedFiles(from, to gitrepo.ID) ([]string, error) {
+func (a *Attempt) changedFiles(from, to gitrepo.ID) ([]string, error) {
 	changes, err := a.changes(from, to)
 	return pathsOf(changes), err
 }
@@ -96,36 +96,40 @@ func pathsOf(changes []gitrepo.Difference) (files []string) {
 	return files
 }
 
-// judgeChanges returns the files that the work changes. Work that changes none is dropped from the record.
-func (a *attempt) judgeChanges() ([]string, error) {
+// validateChanges returns the files that the work changes. It fails for a protected file, and for no change where one
+// is needed. Work that changes none is dropped from the record.
+func (a *Attempt) validateChanges() ([]string, error) {
 	changes, err := a.changes(a.tip, a.record.Work)
 	if err != nil {
 		return nil, err
 	}
-	if files := a.code.Forbidden(a.tip, changes); len(files) > 0 {
-		return nil, &fault{
-			"It changed protected files, so its work was set aside: " + document.Shorten(strings.Join(files, ", "), 500),
-			true,
+	if files := a.Code.Forbidden(a.tip, changes); len(files) > 0 {
+		return nil, &agentError{
+			text: "It changed protected files, so its work was set aside: " + document.Shorten(strings.Join(files, ", "),
+				500),
+			discardWork: true,
 		}
 	}
 	switch {
 	case len(changes) > 0:
 		return pathsOf(changes), nil
 	case a.Survey.Planning().MustChangeFiles(a.Mission, &a.Subtask):
-		return nil, &fault{text: "It reported success, and changed no file. It said: " + document.Shorten(a.record.Text, 500)}
+		return nil, &agentError{
+			text: "It reported success, and changed no file. It said: " + document.Shorten(a.record.Text, 500),
+		}
 	case strings.TrimSpace(a.record.Text) == "":
-		return nil, &fault{text: "It changed no file, and gave no result."}
+		return nil, &agentError{text: "It changed no file, and gave no result."}
 	}
 	a.record.Work = ""
 	return nil, nil
 }
 
-// mergeAndCheck proves the commit that the branch will be at: the merged work or, with none, the tip as it is.
-func (a *attempt) mergeAndCheck(ctx context.Context, changed []string) (err error) {
-	checks := a.Subtask.Checks(a.code.Checks, len(changed) > 0)
+// mergeAndCheck runs the checks on the commit that the branch will be at: the merged work or, with none, the tip as it is.
+func (a *Attempt) mergeAndCheck(ctx context.Context, changed []string) (err error) {
+	checks := a.Subtask.Checks(a.Code.Checks, len(changed) > 0)
 	commit := a.tip
 	if a.record.Work == "" {
-		// A run that changed nothing, such as a review, answers for the mission's work so far.
+		// A run that changed nothing, such as a review, is checked on the mission's work so far.
 		changed, err = a.changedFiles(a.baseTip, a.tip)
 	} else {
 		err = a.mergeBranch(ctx)
@@ -141,54 +145,53 @@ func (a *attempt) mergeAndCheck(ctx context.Context, changed []string) (err erro
 		return a.cannotCheck(err)
 	}
 	if failure != nil {
-		return a.judgeFailure(ctx, failure, checks, commit)
+		return a.classifyFailure(ctx, failure, checks, commit)
 	}
 	a.record.Checks = checks.Names()
 	return nil
 }
 
-// mergeBranch waits for the run's turn, and merges into its work what others have added to the branch meanwhile.
-func (a *attempt) mergeBranch(ctx context.Context) error {
-	a.landing.take()
+// mergeBranch takes the branch's lock, and merges into the work what others have added to the branch meanwhile.
+func (a *Attempt) mergeBranch(ctx context.Context) error {
+	a.branchLock.Acquire()
 	branch := a.Task.Mission.Branch()
-	tip, err := a.code.Tip(ctx, branch, true)
+	tip, err := a.Code.Tip(ctx, branch, true)
 	if err != nil {
 		return err
 	}
 	a.tip = cmp.Or(tip, a.tip)
 	merged, err := a.folder.Merge(ctx, a.target(a.record.Work), a.tip, "Merge "+branch)
 	if conflict, ok := errors.AsType[*checkout.ConflictError](err); ok {
-		return &fault{
-			"Its work conflicts with what others have added to the branch since, so do it again on top of theirs:\n" +
+		return &agentError{
+			text: "Its work conflicts with what others have added to the branch since, so do it again on top of theirs:\n" +
 				conflict.Output,
-			true,
+			discardWork: true,
 		}
 	}
 	if err != nil {
 		return err
 	}
 	a.record.Work = merged
-	a.record.ChangedTests, err = a.code.ChangedTests(a.baseTip, merged)
+	a.record.ChangedTests, err = a.Code.ChangedTests(a.baseTip, merged)
 	return err
 }
 
 // cannotCheck is for a clean checkout that could not be made, which paying for another attempt would not mend.
-func (a *attempt) cannotCheck(err error) error {
-	return obstacle(fmt.Sprintf("The checks could not be run. Mend this, and then: mision task unblock %s\n%v",
-		a.Task, err))
+func (a *Attempt) cannotCheck(err error) error {
+	return obstaclef("The checks could not be run. Mend this, and then: mision task unblock %s\n%v", a.Task, err)
 }
 
-// judgeFailure says whose a failed check is. It is not the agent's if it fails in the same way without its work.
-func (a *attempt) judgeFailure(
+// classifyFailure returns an obstacle for a check that fails in the same way without the work, and otherwise an agentError.
+func (a *Attempt) classifyFailure(
 	ctx context.Context, failure *proof.Result, checks config.Checks, commit gitrepo.ID,
 ) error {
-	agentsFault := &fault{text: failure.Error()}
+	agentErr := &agentError{text: failure.Error()}
 	topic := checkTopic(failure.Check)
 	if a.Subtask.RequiresCheck(failure.Check) || slices.Contains(a.record.Asked, topic) {
-		return agentsFault
+		return agentErr
 	}
 	if commit != a.tip {
-		a.dir.note("trying the same without this work")
+		a.Dir.Logf("trying the same without this work")
 		// The checks before it may build what it needs.
 		upTo := slices.IndexFunc(checks, func(check config.Check) bool { return check.Name == failure.Check })
 		results, err := a.prover.RunAll(ctx, a.target(a.tip), checks[:upTo+1])
@@ -196,10 +199,10 @@ func (a *attempt) judgeFailure(
 			return a.cannotCheck(err)
 		}
 		if len(results) == 0 || !failure.FailsLike(results[len(results)-1]) {
-			return agentsFault
+			return agentErr
 		}
 	}
-	return a.ask(topic, fmt.Sprintf("%s fails in the same way without this work, so no retry was spent. "+
+	return a.askOnce(topic, fmt.Sprintf("%s fails in the same way without this work, so no retry was spent. "+
 		`See it with "mision check %s": a fresh checkout may need a "setup", or a file that git ignores. `+
 		"Mend that, or leave it to the agent to make it pass, and then: mision task unblock %s\n%s",
 		failure.Subject(), a.Task.Mission, a.Task, failure.Output))

@@ -1,4 +1,4 @@
-package dispatch
+package localrun
 
 import (
 	"context"
@@ -17,9 +17,9 @@ import (
 	"control-mision/internal/store/gitrepo"
 )
 
-// prepare gets the agent's folder ready, and finds whatever is known to fail before a model is paid.
-func (a *attempt) prepare(ctx context.Context) error {
-	if err := a.locate(ctx); err != nil {
+// prepare gets the agent's folder ready, and looks for what is sure to fail, before a model is paid.
+func (a *Attempt) prepare(ctx context.Context) error {
+	if err := a.findTips(ctx); err != nil {
 		return err
 	}
 	if err := a.checkBranch(ctx); err != nil {
@@ -30,12 +30,12 @@ func (a *attempt) prepare(ctx context.Context) error {
 	}
 	a.start = a.tip
 	if last := a.record.Work; last != "" {
-		// Work that no longer merges is done again.
-		if merged, err := a.folder.Merge(ctx, a.target(a.tip), last, "Take over the last attempt"); err == nil {
+		merged, err := a.folder.Merge(ctx, a.target(a.tip), last, "Take over the last attempt")
+		if err == nil { // work that no longer merges is done again
 			a.start = merged
 		}
 	}
-	target, err := a.agentsTarget()
+	target, err := a.agentTarget()
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (a *attempt) prepare(ctx context.Context) error {
 	}
 	err = a.prover.Prepare(ctx, a.folder, target)
 	if failure, ok := errors.AsType[*proof.Result](err); ok {
-		return a.judgeSetup(ctx, failure)
+		return a.handleSetupFailure(ctx, failure)
 	}
 	if err != nil {
 		return err
@@ -52,14 +52,14 @@ func (a *attempt) prepare(ctx context.Context) error {
 	return a.checkPrograms(ctx)
 }
 
-// locate finds the base and the mission's branch.
-func (a *attempt) locate(ctx context.Context) (err error) {
-	a.tip, err = a.code.Tip(ctx, a.Task.Mission.Branch(), true)
+// findTips finds the commits of the base and of the mission's branch.
+func (a *Attempt) findTips(ctx context.Context) (err error) {
+	a.tip, err = a.Code.Tip(ctx, a.Task.Mission.Branch(), true)
 	if err != nil {
 		return err
 	}
 	a.hasBranch = a.tip != ""
-	a.base, a.baseTip, err = a.code.Base(ctx, true)
+	a.base, a.baseTip, err = a.Code.Base(ctx, true)
 	switch {
 	case !a.hasBranch:
 		a.tip = a.baseTip
@@ -70,15 +70,16 @@ func (a *attempt) locate(ctx context.Context) (err error) {
 	return nil
 }
 
-// target is a commit as the mission's branch.
-func (a *attempt) target(commit gitrepo.ID) checkout.Target {
+// target describes a checkout of a commit, under the name of the mission's branch.
+func (a *Attempt) target(commit gitrepo.ID) checkout.Target {
 	return checkout.Target{
 		Commit: commit, Branch: a.Task.Mission.Branch(), Base: a.base, BaseCommit: a.baseTip, Sparse: true,
 	}
 }
 
-// agentsTarget adds to a sparse checkout the files that the subtask names, and those that the mission has changed.
-func (a *attempt) agentsTarget() (checkout.Target, error) {
+// agentTarget is the agent's checkout. A sparse one also has the files that the subtask names, and those that the
+// mission has changed.
+func (a *Attempt) agentTarget() (checkout.Target, error) {
 	target := a.target(a.start)
 	changed, err := a.changedFiles(a.baseTip, a.start)
 	target.Include = slices.Concat(a.Subtask.Files, changed)
@@ -86,30 +87,31 @@ func (a *attempt) agentsTarget() (checkout.Target, error) {
 }
 
 // needsSetup is false for work that is not about code, which a setup that fails must not hold up.
-func (a *attempt) needsSetup() bool {
+func (a *Attempt) needsSetup() bool {
 	isSoftware := func(s mission.Subtask) bool { return s.Type.IsBuiltIn() && s.Type != agent.Coordination }
 	if a.Subtask.Plans != "" {
 		return !a.Survey.Planning().NotAboutCode(a.Mission.Name, "")
 	}
-	return slices.ContainsFunc(a.Mission.Subtasks, isSoftware) || len(a.Subtask.Checks(a.code.Checks, false)) > 0 ||
+	return slices.ContainsFunc(a.Mission.Subtasks, isSoftware) || len(a.Subtask.Checks(a.Code.Checks, false)) > 0 ||
 		!a.Survey.Planning().NotAboutCode(a.Subtask.Name, a.Agent)
 }
 
-func (a *attempt) acquire() (err error) {
+func (a *Attempt) acquire() (err error) {
 	kind := workdir.ForAgents
-	if !a.needsSetup() && !a.code.Setup.IsZero() {
+	if !a.needsSetup() && !a.Code.Setup.IsZero() {
 		kind = workdir.WithoutSetup
 	}
 	a.folder, err = a.prover.Pool.Acquire(kind)
 	if err != nil {
-		return obstacle(fmt.Sprintf("Its folder cannot be made: %v", err))
+		return obstaclef("Its folder cannot be made: %v", err)
 	}
 	a.folder.Author = authorOf(a.Claim)
 	return nil
 }
 
-// ask is an obstacle that stops a subtask only once. It is nil if a person has been asked already, and has said to go on.
-func (a *attempt) ask(topic, text string) error {
+// askOnce returns an obstacle the first time that a subtask meets a topic. After that it returns nil, as a person
+// who unblocks the subtask has said to go on.
+func (a *Attempt) askOnce(topic, text string) error {
 	if slices.Contains(a.record.Asked, topic) {
 		return nil
 	}
@@ -118,77 +120,68 @@ func (a *attempt) ask(topic, text string) error {
 }
 
 // checkBranch refuses a branch that could not be made or merged, and asks before building on one that mision did not make.
-func (a *attempt) checkBranch(ctx context.Context) error {
+func (a *Attempt) checkBranch(ctx context.Context) error {
 	branch := a.Task.Mission.Branch()
 	if !a.hasBranch {
-		other, err := a.code.ConflictingBranch(ctx, branch, a.code.Upstream)
+		other, err := a.Code.ConflictingBranch(ctx, branch, a.Code.Upstream)
 		if err != nil || other == "" {
 			return err
 		}
-		return obstacle(
-			fmt.Sprintf("The branch %s cannot be made, as there is a branch %s. Rename that one (git branch -m %[2]s NAME), "+
-				"on the remote too if it is there, and then: mision task unblock %s", branch, other, a.Task),
-		)
+		return obstaclef(
+			"The branch %s cannot be made, as there is a branch %s. Rename that one (git branch -m %[2]s NAME), "+
+				"on the remote too if it is there, and then: mision task unblock %s", branch, other, a.Task)
 	}
-	fork, err := a.code.MergeBase(a.baseTip, a.tip)
+	fork, err := a.Code.MergeBase(a.baseTip, a.tip)
 	if err != nil {
 		return err
 	}
 	if fork == "" {
-		return obstacle(fmt.Sprintf("The branch %s has no history in common with %s, and could never be merged. "+
-			"Rename it (git branch -m %[1]s NAME), and then: mision task unblock %[3]s", branch, a.base, a.Task))
+		return obstaclef("The branch %s has no history in common with %s, and could never be merged. "+
+			"Rename it (git branch -m %[1]s NAME), and then: mision task unblock %[3]s", branch, a.base, a.Task)
 	}
 	if a.Mission.Work != "" || fork == a.tip {
 		return nil
 	}
 	// A sibling's work is on the branch a moment before it is in the mission's file.
-	author, err := a.code.AuthorEmail(a.tip)
+	author, err := a.Code.AuthorEmail(a.tip)
 	hasRun := slices.ContainsFunc(a.Mission.Subtasks, func(s mission.Subtask) bool {
 		return s.Run != "" && s.Run != a.Run
 	})
 	if err != nil || hasRun && strings.HasSuffix(author, agentsDomain) {
 		return err
 	}
-	return a.ask("branch", fmt.Sprintf("The branch %s is taken: it has commits that no run of this mission made. "+
+	return a.askOnce("branch", fmt.Sprintf("The branch %s is taken: it has commits that no run of this mission made. "+
 		"Rename it (git branch -m %[1]s NAME), or leave it to be built on, and then: mision task unblock %s", branch, a.Task))
 }
 
-// judgeSetup lets the agent start only if its own last attempt is what broke the setup.
-func (a *attempt) judgeSetup(ctx context.Context, failure *proof.Result) error {
+// handleSetupFailure lets the agent start only if its own last attempt is what broke the setup.
+func (a *Attempt) handleSetupFailure(ctx context.Context, failure *proof.Result) error {
 	if a.start != a.tip {
-		untouched, err := a.prover.FirstFailure(ctx, a.target(a.tip), nil)
-		if untouched == nil {
+		withoutWork, err := a.prover.FirstFailure(ctx, a.target(a.tip), nil)
+		if withoutWork == nil {
 			return err
 		}
-		failure = untouched
+		failure = withoutWork
 	}
-	return obstacle(
-		fmt.Sprintf(
-			`%s fails before any work is done. Try it with "mision check %s", mend it, and then: mision task unblock %s`+"\n%s",
-			failure.Subject(),
-			a.Task.Mission,
-			a.Task,
-			failure.Output,
-		),
-	)
+	return obstaclef(`%s fails before any work is done. Try it with "mision check %s", mend it, `+
+		"and then: mision task unblock %s\n%s", failure.Subject(), a.Task.Mission, a.Task, failure.Output)
 }
 
 // checkPrograms looks for the program of each check that this run, or the mission's code, is sure to need.
-func (a *attempt) checkPrograms(ctx context.Context) error {
-	codeToCome := slices.ContainsFunc(
-		a.Mission.Subtasks,
-		func(s mission.Subtask) bool { return s.State.Open() && s.ChangesCode() },
-	)
-	checks := a.Subtask.ChecksCovering(a.Subtask.Checks(a.code.Checks, codeToCome), a.Subtask.Files)
+func (a *Attempt) checkPrograms(ctx context.Context) error {
+	codeToCome := slices.ContainsFunc(a.Mission.Subtasks, func(s mission.Subtask) bool {
+		return s.State.Open() && s.ChangesCode()
+	})
+	checks := a.Subtask.ChecksCovering(a.Subtask.Checks(a.Code.Checks, codeToCome), a.Subtask.Files)
 	for i, check := range checks {
 		if proof.Installed(ctx, check.Command, filepath.Join(a.folder.Dir, check.Dir)) {
 			continue
 		}
 		program := proof.Program(check.Command)
 		if !proof.InCheckout(program) {
-			return obstacle(fmt.Sprintf("The check %s needs the program %s, which is not installed where mision runs. "+
+			return obstaclef("The check %s needs the program %s, which is not installed where mision runs. "+
 				"Install it, or correct the check in %s, and then: mision task unblock %s", check.Name, program,
-				config.Path, a.Task))
+				config.Path, a.Task)
 		}
 		// An earlier check may build it, and the subtask that names the check may be there to write it.
 		if i > 0 || a.Subtask.RequiresCheck(check.Name) || !a.Subtask.ChangesCode() {
@@ -197,12 +190,12 @@ func (a *attempt) checkPrograms(ctx context.Context) error {
 		text := fmt.Sprintf("The check %s runs %s, which a fresh checkout lacks or cannot execute. "+
 			`Commit it, or have "setup" make it, or leave it to the agent, and then: mision task unblock %s`,
 			check.Name, program, a.Task)
-		if err := a.ask(checkTopic(check.Name), text); err != nil {
+		if err := a.askOnce(checkTopic(check.Name), text); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// checkTopic is under what a question about a check is remembered.
+// checkTopic is the topic of askOnce for a check. Run records store it.
 func checkTopic(name string) string { return "check " + name }

@@ -1,4 +1,4 @@
-package dispatch
+package localrun
 
 import (
 	"cmp"
@@ -112,11 +112,11 @@ func Clean(c *control.Control, s *control.Survey, unsavedToo bool) ([]workdir.Cl
 	if c.InRun() {
 		return nil, mission.Refuse("ask a person", "a running agent cannot remove folders")
 	}
-	for orphan := range orphans(c.RunsDir()) {
-		orphan.release()
+	for orphan := range Orphans(c.RunsDir()) {
+		orphan.Unlock()
 		if unsavedToo {
 			return nil, mission.Refuse(`"mision run" saves its work first`,
-				"the run of %s was cut short, and is not settled yet", orphan.claim.Task)
+				"the run of %s was cut short, and is not settled yet", orphan.Claim.Task)
 		}
 	}
 	pools := []workdir.Pool{{Source: checkout.Source{GitDir: c.Workspace().CommonDir()}}}

@@ -1,4 +1,4 @@
-package dispatch
+package localrun
 
 import (
 	"context"
@@ -16,7 +16,7 @@ import (
 	"control-mision/internal/store/gitrepo"
 )
 
-// poolOf keeps as many folders as runs may be under way.
+// poolOf returns a repository's pool of work folders. It keeps one for each run that may be under way.
 func poolOf(s *control.Survey, code *control.Code) workdir.Pool {
 	return workdir.Pool{Source: code.Source(), Keep: max(s.Config.Concurrency.Total, 1)}
 }
@@ -31,17 +31,17 @@ func proverOf(s *control.Survey, code *control.Code, output io.Writer, note func
 	}
 }
 
-// agentsDomain is reserved, so an agent's address is nobody's.
+// agentsDomain is for the e-mail addresses of agents' commits. It is reserved, so no such address is a person's.
 const agentsDomain = "@mision.invalid"
 
 func authorOf(claim control.Claim) gitrepo.Identity {
 	return gitrepo.Identity{Name: claim.Agent, Email: claim.Agent + agentsDomain}
 }
 
-// borrower names a run to the folder that it is lent.
+// borrower is the name under which a run borrows a work folder.
 func borrower(claim control.Claim) string { return fmt.Sprintf("%s, run %s", claim.Task, claim.Run) }
 
-// saveWork puts in a record all that was made in a folder. What cannot be saved is on record as left there.
+// saveWork commits all that was made in a folder, and puts it in the record. If git cannot, the record names the folder.
 func saveWork(ctx context.Context, folder *workdir.Folder, r *control.RunRecord, message string) {
 	message += fmt.Sprintf("\n\nMission: %s\nSubtask: %s", r.Task.Mission, r.Task.Subtask)
 	saved, err := folder.Save(ctx, message, control.AsideRefs(r.Run))
@@ -50,10 +50,11 @@ func saveWork(ctx context.Context, folder *workdir.Folder, r *control.RunRecord,
 		r.Aside = append(r.Aside, checkout.Aside{What: what, Path: folder.Dir})
 		return
 	}
-	r.Work, r.Aside = saved.Commit, append(r.Aside, saved.Aside...)
+	r.Work = saved.Commit
+	r.Aside = append(r.Aside, saved.Aside...)
 }
 
-// endLoan frees a folder for other runs, unless a kept record says that some work is only there. The folder may be nil.
+// endLoan frees a folder for other runs, unless the record says that some work is only there. The folder may be nil.
 func endLoan(folder *workdir.Folder, r *control.RunRecord) error {
 	if folder == nil || slices.ContainsFunc(r.Aside, func(aside checkout.Aside) bool {
 		return strings.HasPrefix(aside.Path, folder.Path+string(filepath.Separator))
@@ -63,7 +64,7 @@ func endLoan(folder *workdir.Folder, r *control.RunRecord) error {
 	return folder.MarkSaved()
 }
 
-// withAside opens a text with where work was set aside. It comes first, as a long text is cut at its end.
+// withAside adds to a text where work was set aside. That comes first, as a long text is cut at its end.
 func withAside(text string, aside []checkout.Aside) string {
 	var lines strings.Builder
 	for _, a := range aside {

@@ -1,0 +1,94 @@
+// Package consult asks an agent for words and not for work: an answer, a turn of a chat, or a plan. Each is a read-only
+// run on this machine, within the budget.
+package consult
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/execution/runner"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/service/localrun"
+)
+
+// A Consultant asks agents, through their partners.
+type Consultant struct{ Host *localrun.Host }
+
+// New returns a consultant with no log, for a command that prints the outcome itself.
+func New(c *control.Control) Consultant {
+	return Consultant{Host: localrun.NewHost(c, slog.New(slog.DiscardHandler))}
+}
+
+// A Turn is one thing said in a conversation.
+type Turn struct {
+	From string `json:"from"`
+	Text string `json:"text"`
+}
+
+// Converse has an agent answer the last of some turns, through its partner and within the budget. It changes no file.
+func (c Consultant) Converse(ctx context.Context, agent string, about mission.ID, turns []Turn) (string, error) {
+	return c.ask(ctx, agent, about, turns, "")
+}
+
+// ask reserves a budget, runs the agent, and records what it spent. A source, if given, is never asked for twice.
+func (c Consultant) ask(
+	ctx context.Context, agent string, about mission.ID, turns []Turn, source string,
+) (string, error) {
+	run, err := c.Host.Control.Consult(ctx, agent, about, turns[len(turns)-1].Text, source)
+	if err != nil {
+		return "", err
+	}
+	record := &control.RunRecord{Claim: run.Claim, Usage: runner.Usage{Known: true}}
+	dir, err := localrun.NewDir(c.Host.Control.RunsDir(), run.Claim, nil)
+	if err != nil {
+		// Nothing was spent, and with no folder nobody would ever release the reservation.
+		commits, recordErr := c.Host.Control.Settle(context.WithoutCancel(ctx), record)
+		c.Host.Log.Commits(commits)
+		return "", errors.Join(err, recordErr)
+	}
+	result, err := c.Host.Answer(ctx, run, dir, promptFor(run.Survey, turns))
+	record.Text, record.Model, record.Usage = strings.TrimSpace(result.Text), result.Model, result.Usage
+	if err == nil && record.Text == "" {
+		err = errors.New("it said nothing")
+	}
+	if err != nil && ctx.Err() == nil {
+		err = &control.SyncError{
+			Message: fmt.Sprintf("%s could not answer through %s: %v", run.Agent, run.Partner, err),
+			Hint:    "mision partner test " + run.Partner,
+		}
+	}
+	recordErr := c.Host.RecordResult(context.WithoutCancel(ctx), dir, record)
+	return record.Text, cmp.Or(err, recordErr)
+}
+
+func promptFor(s *control.Survey, turns []Turn) string {
+	var prompt strings.Builder
+	prompt.WriteString(s.Localize("Answer the last message. Change no file.\n"))
+	for _, turn := range turns {
+		fmt.Fprintf(&prompt, "\n%s: %s\n", turn.From, turn.Text)
+	}
+	return prompt.String()
+}
+
+// Answer has the agent to whom a question is addressed reply to it. Each question gets one run, in any clone.
+func (c Consultant) Answer(ctx context.Context, question control.Message) error {
+	text, err := c.ask(ctx, question.To, question.Mission, []Turn{{question.From, question.Body}},
+		AnswerSource(question))
+	if err != nil {
+		return err
+	}
+	sent, err := c.Host.Control.Do(ctx,
+		control.Errand{Verb: control.DoReply, Caller: control.As(question.To), Target: string(question.ID), Text: text})
+	if err == nil {
+		c.Host.Log.Commits(sent.Made)
+	}
+	return err
+}
+
+// AnswerSource is the source that the history records for the run that answers a question.
+func AnswerSource(question control.Message) string { return "question/" + string(question.ID) }

@@ -1,0 +1,217 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"control-mision/internal/base/backoff"
+	"control-mision/internal/base/document"
+	"control-mision/internal/core/control"
+	"control-mision/internal/execution/runner"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/service/cluster"
+	"control-mision/internal/service/localrun"
+	"control-mision/internal/store/gitrepo"
+)
+
+// A remoteAttempt is an attempt that a worker does: send the request, wait, and fetch the record from git.
+// Each step can be repeated, so the next dispatcher takes over from one that stopped by starting again.
+type remoteAttempt struct {
+	*Dispatcher
+	dir     *localrun.Dir
+	request cluster.WorkRequest
+	// code is nil if the mission is gone.
+	code *control.Code
+	// progress is the last that the worker reported.
+	progress control.Progress
+}
+
+// errDetached leaves a run to its worker, for the next dispatcher to collect.
+var errDetached = errors.New("its worker goes on")
+
+// newWorkRequest fails if the mission's repository cannot be opened, or workers cannot reach it.
+func newWorkRequest(a *control.Attempt) (*cluster.WorkRequest, error) {
+	code, err := a.Survey.Code(a.Mission)
+	if err != nil {
+		return nil, err
+	}
+	defer code.Close()
+	// Time in the queue counts against the attempt's own limit, so it gets a small share.
+	t := a.Survey.Config.Timeouts
+	return &cluster.WorkRequest{
+		Claim: a.Claim, Previous: a.Subtask.Run, Base: code.BaseName(),
+		Limits: cluster.Limits{Queue: max(t.Attempt/10, time.Second), Work: t.Attempt, Heartbeat: t.Heartbeat},
+	}, code.Shared()
+}
+
+func (d *Dispatcher) newRemoteAttempt(s *control.Survey, dir *localrun.Dir) (a *remoteAttempt, err error) {
+	a = &remoteAttempt{Dispatcher: d, dir: dir, request: *dir.Request}
+	if m := s.Lookup(dir.Claim.Task.Mission); m != nil {
+		a.code, err = s.Code(m)
+	}
+	return a, err
+}
+
+// An unrunnable is an attempt that no worker could do. It blocks its subtask until a person mends the set-up.
+type unrunnable struct {
+	claim  control.Claim
+	reason error
+	at     time.Time
+}
+
+func (u unrunnable) Execute(context.Context, *localrun.BranchLock) (*control.RunRecord, error) {
+	_, hint := control.Explain(u.reason)
+	return &control.RunRecord{
+		Claim: u.claim, Ending: control.Stuck, Text: fmt.Sprintf("%v: %s", u.reason, hint),
+		Usage: runner.Usage{Known: true}, Ended: u.at,
+	}, nil
+}
+
+// maxRechecks is only reached if something outside this dispatcher keeps moving the branch.
+const maxRechecks = 3
+
+func (a *remoteAttempt) Execute(ctx context.Context, branch *localrun.BranchLock) (*control.RunRecord, error) {
+	if a.code != nil {
+		defer a.code.Close()
+	}
+	a.dir.Logf("%s, attempt %d, by %s through %s, is for a worker",
+		a.request.Task, a.request.Attempt, a.request.Agent, a.request.Partner)
+	record, err := a.run(ctx)
+	// Workers do not wait for each other, so the branch may have moved under this one. Its work is then merged and
+	// checked again, with no model, while the branch's lock holds the others back.
+	for round := 0; err == nil && record.Ending == control.Proved && record.Work != "" && round < maxRechecks; round++ {
+		branch.Acquire()
+		if err := a.host.Control.Publish(context.WithoutCancel(ctx), record); !errors.Is(err, gitrepo.ErrBehind) {
+			break
+		}
+		a.dir.Logf("%s has moved, so the work is merged and checked again", a.request.Task.Mission.Branch())
+		a.request.Recheck = record.Commit
+		var rechecked *control.RunRecord
+		rechecked, err = a.run(ctx)
+		if err != nil || rechecked.Commit == "" {
+			break
+		}
+		record = rechecked
+	}
+	if err != nil {
+		return nil, err
+	}
+	a.dir.Logf("%s: %s", record.Ending, document.Shorten(record.Text, 300))
+	if record.Worker != "" {
+		a.dir.Logf(`its output is on %s: run "mision run logs %s" there`,
+			document.Shorten(record.Worker, 100), a.request.Task)
+	}
+	return record, nil
+}
+
+// run returns the record of the request or, if no worker has left one, a record that says why.
+func (a *remoteAttempt) run(ctx context.Context) (*control.RunRecord, error) {
+	a.progress = control.Progress{}
+	a.host.Control.NoteProgress(a.request.Run, a.progress)
+	record, status := a.await(ctx)
+	if record == nil && ctx.Err() != nil {
+		if a.inDaemon && !localrun.Superseded(ctx) {
+			return nil, errDetached
+		}
+		record, status = a.cancel(ctx)
+	}
+	if record != nil {
+		return record, nil
+	}
+	record = &control.RunRecord{
+		Claim: a.request.Claim, Ending: control.Interrupted, Ended: a.host.Control.Now(),
+		Usage: runner.Usage{Known: status == cluster.Declined || status == cluster.Untaken},
+	}
+	switch {
+	case ctx.Err() != nil:
+		record.Text = "The run was stopped."
+	case status == cluster.Declined:
+		record.Text = "The workers declined it, and their logs say why."
+		a.host.Control.NoteHealth(a.request.Partner, "its workers declined an attempt, and their logs say why")
+	case status == cluster.Untaken:
+		record.Text = "No worker was free to take it in " + mission.FormatDuration(a.request.Limits.Queue) + "."
+	default:
+		record.Text = "Its worker was lost, and left no record."
+	}
+	return record, nil
+}
+
+// await sends the request and waits, through any outage, until git has the record, the request has ended without
+// one, or the context ends.
+func (a *remoteAttempt) await(ctx context.Context) (*control.RunRecord, cluster.DeliveryStatus) {
+	var status cluster.DeliveryStatus
+	var sent bool
+	retry := backoff.New(firstRetry, a.request.Limits.Heartbeat/4)
+	for {
+		// The server's errors are left to listWorkers, which reports them once for all the runs.
+		if client := a.workers.currentClient(); status == "" && client != nil {
+			if !sent {
+				err := client.Start(ctx, a.request)
+				sent = err == nil
+			}
+			if sent {
+				status, _ = client.Wait(ctx, a.request, a.onProgress)
+			}
+		}
+		if ctx.Err() != nil {
+			return nil, status
+		}
+		// Git is asked even when the server is down, as the worker needs only git to finish.
+		record, err := a.fetchRecord(ctx)
+		if record != nil || err == nil && status != "" {
+			return record, status
+		}
+		if err != nil {
+			a.logFailure(ctx, err)
+		}
+		if err := backoff.Sleep(ctx, retry.Next()); err != nil {
+			return nil, status
+		}
+	}
+}
+
+// cancel cancels the request, and gives its worker a heartbeat's time to save the work.
+// A worker that cannot be told learns of it from git.
+func (a *remoteAttempt) cancel(ctx context.Context) (*control.RunRecord, cluster.DeliveryStatus) {
+	ctx = context.WithoutCancel(ctx)
+	status := cluster.Lost
+	if client := a.workers.currentClient(); client != nil {
+		waitCtx, stop := context.WithTimeout(ctx, a.request.Limits.Heartbeat+10*time.Second)
+		defer stop()
+		if err := client.Cancel(waitCtx, a.request); err == nil {
+			status, _ = client.Wait(waitCtx, a.request, a.onProgress)
+		}
+	}
+	record, _ := a.fetchRecord(ctx) // without it, the run counts as its reservation
+	return record, status
+}
+
+// fetchRecord returns the record that a worker has pushed for the request, or nil.
+func (a *remoteAttempt) fetchRecord(ctx context.Context) (*control.RunRecord, error) {
+	if a.code == nil {
+		return nil, nil
+	}
+	record, err := a.code.Collect(ctx, a.request.Run)
+	if record == nil || record.Commit == a.request.Recheck {
+		return nil, err
+	}
+	// The worker is not trusted for the claim, or for a time in the future.
+	record.Claim = a.request.Claim
+	if record.Ended.After(a.host.Control.Now()) {
+		record.Ended = a.host.Control.Now()
+	}
+	return record, nil
+}
+
+func (a *remoteAttempt) onProgress(progress control.Progress) {
+	if progress == a.progress || progress.Worker == "" {
+		return
+	}
+	a.progress = progress
+	a.host.Control.NoteProgress(a.request.Run, progress)
+	if progress.Step != "" {
+		a.dir.Logf("on %s: %s", document.Shorten(progress.Worker, 100), document.Shorten(progress.Step, 100))
+	}
+}

@@ -1,0 +1,213 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/rules/config"
+	"control-mision/internal/rules/message"
+	"control-mision/internal/service/cluster"
+	"control-mision/internal/service/consult"
+	"control-mision/internal/service/localrun"
+	"control-mision/internal/store/gitrepo"
+)
+
+// An executor gets one claimed attempt done: a localrun.Attempt here, and a remoteAttempt on a worker.
+type executor interface {
+	// Execute returns the run's record. After an error, the run's directory stays as an orphan.
+	Execute(ctx context.Context, branch *localrun.BranchLock) (*control.RunRecord, error)
+}
+
+// startReady claims and starts subtasks until none can start. It returns when one might, if that is known.
+func (d *Dispatcher) startReady(ctx context.Context) (next time.Time, err error) {
+	for {
+		// A run's directory is made before its claim is committed, so that a crash between the two leaves an orphan.
+		var dirs []*localrun.Dir
+		var requestErr error
+		claimed, next, err := d.host.Control.Take(ctx, d.Only, d.Patience, func(a *control.Attempt) error {
+			var request *cluster.WorkRequest
+			requestErr = nil
+			if a.Survey.Config.Executor == config.OnTemporal {
+				request, requestErr = newWorkRequest(a)
+			}
+			dir, err := localrun.NewDir(d.host.Control.RunsDir(), a.Claim, request)
+			if err == nil {
+				dirs = append(dirs, dir)
+			}
+			return err
+		})
+		var won *localrun.Dir
+		for _, dir := range dirs {
+			if claimed != nil && dir.Claim.Run == claimed.Run {
+				won = dir
+			} else { // that claim lost a race
+				dir.Remove()
+			}
+		}
+		if err != nil || claimed == nil {
+			return next, err
+		}
+		d.host.Log.Commits(claimed.Made)
+		if won != nil { // a claim for an outbox has no run
+			d.start(ctx, d.executorFor(claimed, won, requestErr), won)
+		}
+	}
+}
+
+func (d *Dispatcher) executorFor(a *control.Attempt, dir *localrun.Dir, requestErr error) executor {
+	if a.Survey.Config.Executor == config.Local {
+		return &localrun.Attempt{Host: d.host, Attempt: a, Dir: dir}
+	}
+	if requestErr != nil {
+		return unrunnable{a.Claim, requestErr, d.host.Control.Now()}
+	}
+	remote, err := d.newRemoteAttempt(a.Survey, dir)
+	if err != nil {
+		return unrunnable{a.Claim, err, d.host.Control.Now()}
+	}
+	return remote
+}
+
+// start executes a run in the background, and records its result.
+func (d *Dispatcher) start(ctx context.Context, e executor, dir *localrun.Dir) {
+	runCtx, done := d.host.Track(ctx, dir.Claim)
+	task := dir.Claim.Task
+	if d.branchLocks[task.Mission] == nil {
+		d.branchLocks[task.Mission] = &sync.Mutex{}
+	}
+	branch := &localrun.BranchLock{Mutex: d.branchLocks[task.Mission]}
+	d.tasks.Go(func() {
+		record, err := e.Execute(runCtx, branch)
+		ctx := context.WithoutCancel(ctx)
+		if err == nil {
+			err = d.recordResult(ctx, dir, record)
+		} else {
+			dir.Unlock()
+		}
+		branch.Release()
+		if errors.Is(err, errDetached) {
+			d.host.Log.Info(fmt.Sprintf("%s: %v, and the next daemon collects the result", task, err))
+		} else if err != nil && !errors.Is(err, control.ErrLater) {
+			d.logFailure(ctx, fmt.Errorf("%s: %w", task, err))
+		}
+		done()
+		d.Wake()
+	})
+}
+
+// recordResult records a run's result and, where no daemon will, syncs it. Other clones have seen its claim. Without
+// the result they would count only its reservation, time it out, and pay for it again.
+func (d *Dispatcher) recordResult(ctx context.Context, dir *localrun.Dir, record *control.RunRecord) error {
+	err := d.host.RecordResult(ctx, dir, record)
+	if err == nil && !d.inDaemon && record.Attempt > 0 {
+		d.syncResult(ctx)
+	}
+	return err
+}
+
+// syncTimeout bounds the wait for the remote after a run, which may be one that Ctrl-C has ended.
+const syncTimeout = 20 * time.Second
+
+func (d *Dispatcher) syncResult(ctx context.Context) {
+	s, err := d.host.Control.ReadScope(ctx, control.Scope{NoMissions: true})
+	if err != nil || s.Config.Remote == "" {
+		return
+	}
+	d.syncing.Lock()
+	defer d.syncing.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	if _, err := d.host.Control.Sync(ctx, control.SyncOptions{}); err != nil {
+		d.host.Log.Warn("other clones do not have this result yet: "+err.Error(), "hint", "mision sync")
+	}
+}
+
+// adoptOrphans records the results of the orphans that ran here, and goes back to waiting for those on workers.
+func (d *Dispatcher) adoptOrphans(ctx context.Context) error {
+	var errs []error
+	for dir := range localrun.Orphans(d.host.Control.RunsDir()) {
+		err := d.adopt(ctx, dir)
+		if err != nil {
+			dir.Unlock()
+		}
+		if _, busy := errors.AsType[*gitrepo.BusyError](err); !busy && !errors.Is(err, control.ErrLater) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (d *Dispatcher) adopt(ctx context.Context, dir *localrun.Dir) error {
+	if record, ok := dir.Record(); ok {
+		return d.recordResult(ctx, dir, record)
+	}
+	inDoubt, err := d.host.Control.InDoubt(ctx, dir.Claim)
+	if err != nil {
+		return err
+	}
+	if inDoubt {
+		return control.ErrLater
+	}
+	if dir.Request != nil {
+		return d.resumeRemote(ctx, dir)
+	}
+	record := dir.Abort(d.host.Control.Now())
+	code, err := d.host.OpenCode(ctx, dir.Claim)
+	if code != nil {
+		defer code.Close()
+		err = dir.Rescue(ctx, code, record)
+	}
+	if err != nil {
+		return err
+	}
+	return d.recordResult(ctx, dir, record)
+}
+
+func (d *Dispatcher) resumeRemote(ctx context.Context, dir *localrun.Dir) error {
+	s, err := d.host.Control.Survey(ctx)
+	if err != nil {
+		return err
+	}
+	remote, err := d.newRemoteAttempt(s, dir)
+	if err != nil {
+		return err
+	}
+	d.start(ctx, remote, dir)
+	d.Wake() // its claim may be superseded by now
+	return nil
+}
+
+// answerQuestions has agents answer the questions that wait for them, one at a time for each agent.
+func (d *Dispatcher) answerQuestions(ctx context.Context) error {
+	s, err := d.host.Control.Survey(ctx)
+	if err != nil || s.HeldError() != nil {
+		return err
+	}
+	unanswered, err := d.host.Control.Unanswered(ctx, s, d.Only, consult.AnswerSource)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, m := range unanswered {
+		if m.Kind == message.Question && !d.answering[m.To] && len(d.answering) < s.Config.Concurrency.Total {
+			d.answering[m.To] = true
+			d.tasks.Go(func() { d.answer(ctx, m) })
+		}
+	}
+	return err
+}
+
+func (d *Dispatcher) answer(ctx context.Context, question control.Message) {
+	err := consult.Consultant{Host: d.host}.Answer(ctx, question)
+	if err != nil && !errors.Is(err, control.ErrAnswered) {
+		d.logFailure(ctx, err)
+	}
+	d.mu.Lock()
+	delete(d.answering, question.To)
+	d.mu.Unlock()
+	if err == nil {
+		d.Wake()
+	}
+}

@@ -1,0 +1,279 @@
+package localrun
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/core/control"
+	"control-mision/internal/execution/checkout"
+	"control-mision/internal/execution/proof"
+	"control-mision/internal/execution/runner"
+	"control-mision/internal/execution/workdir"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/gitrepo"
+)
+
+// An Attempt is one run of one subtask on this machine: get a folder ready, run the agent, save its work, and check it.
+type Attempt struct {
+	*Host
+	*control.Attempt
+	Dir *Dir
+	// Code is the mission's repository. Execute opens it if it is nil.
+	Code *control.Code
+
+	// Worker is the worker's name, if a worker does the attempt.
+	Worker string
+	// OnStep, if set, is called as each step starts.
+	OnStep func(string)
+	// Recheck, if set, is the record of finished work. It is merged and checked again, and no agent runs.
+	Recheck *control.RunRecord
+
+	prover *proof.Prover
+	// folder is where the agent works. It is nil until it is needed.
+	folder     *workdir.Folder
+	branchLock *BranchLock
+	output     io.Writer
+	record     control.RunRecord
+
+	// base is the branch that the mission's work is for, and baseTip its commit.
+	base    string
+	baseTip gitrepo.ID
+	// tip is the commit that the work is added to: that of the mission's branch or, before there is one, of its base.
+	tip       gitrepo.ID
+	hasBranch bool
+	// start is what the agent is given: the tip, with the last attempt's work if it has any.
+	start gitrepo.ID
+}
+
+// A BranchLock is one run's hold on its mission's branch, from merging the branch into its work until its result is
+// recorded. So the work that was checked is the work that lands.
+type BranchLock struct {
+	// Mutex is shared by the mission's runs.
+	Mutex *sync.Mutex
+	held  bool
+}
+
+// Acquire waits for the lock, unless the run has it already. A nil lock never waits.
+func (l *BranchLock) Acquire() {
+	if l != nil && !l.held {
+		l.Mutex.Lock()
+		l.held = true
+	}
+}
+
+// Release frees the lock if the run has it.
+func (l *BranchLock) Release() {
+	if l.held {
+		l.Mutex.Unlock()
+	}
+}
+
+// An agentError is a failure of the work itself. It spends a retry, and its text is given to the next attempt.
+type agentError struct {
+	text string
+	// discardWork is for work that the next attempt must not start from.
+	discardWork bool
+}
+
+func (e *agentError) Error() string { return e.text }
+
+// An obstacle is something that only a person can mend. It blocks the subtask, and spends no retry.
+type obstacle string
+
+func (o obstacle) Error() string { return string(o) }
+
+func obstaclef(format string, args ...any) error { return obstacle(fmt.Sprintf(format, args...)) }
+
+// Execute does the attempt, and returns its record however it ends. An error means that the record could not be stored.
+func (a *Attempt) Execute(ctx context.Context, branch *BranchLock) (*control.RunRecord, error) {
+	a.record = control.RunRecord{Claim: a.Claim, Resumable: true, Usage: runner.Usage{Known: true}}
+	a.branchLock = branch
+	a.output = io.Discard
+	if file, err := a.Dir.openLog(); err == nil {
+		defer file.Close()
+		a.output = file
+	}
+	a.Dir.Logf("%s, attempt %d, by %s through %s", a.Task, a.Attempt.Attempt, a.Agent, a.Partner)
+	var err error
+	if a.Code == nil {
+		var code *control.Code
+		code, err = a.Survey.Code(a.Mission)
+		if err == nil {
+			a.Code = code
+			defer code.Close()
+		}
+	}
+	if err == nil {
+		err = a.run(ctx)
+	}
+	if Superseded(ctx) {
+		err = errSuperseded
+	} else if ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	a.finishRecord(err)
+	err = a.storeRecord(&a.record)
+	a.Dir.Logf("%s: %s", a.record.Ending, document.Shorten(a.record.Text, 300))
+	return &a.record, err
+}
+
+func (a *Attempt) run(ctx context.Context) error {
+	a.prover = proverOf(a.Survey, a.Code, a.output, a.Dir.Logf)
+	a.prover.Env = []string{control.RunVariable + "=" + a.Run}
+	defer func() {
+		if a.folder != nil {
+			a.folder.Release()
+		}
+	}()
+	if a.Recheck != nil {
+		return a.recheck(ctx)
+	}
+	a.takeOverLastRun()
+	a.announce("getting the folder ready")
+	if err := a.prepare(ctx); err != nil {
+		return err
+	}
+	return a.runAgent(ctx)
+}
+
+func (a *Attempt) announce(step string) {
+	if a.OnStep != nil {
+		a.OnStep(step)
+	}
+}
+
+// takeOverLastRun starts the record from the subtask's last one, so that a run which stops early drops nothing.
+func (a *Attempt) takeOverLastRun() {
+	last, _ := a.Code.Record(a.Subtask.Run) // with none to read, it starts afresh
+	if last == nil {
+		return
+	}
+	a.record.Asked = last.Asked
+	if a.Subtask.ReadOnly() || last.Ending == control.Proved && a.Subtask.Work != "" {
+		return
+	}
+	a.record.Aside = last.Aside
+	if last.Resumable {
+		a.record.Work = last.Work
+	}
+}
+
+// runAgent runs the agent and saves its work. If the agent says that it is done, the work is checked.
+func (a *Attempt) runAgent(ctx context.Context) error {
+	job, err := a.job(ctx)
+	if err != nil {
+		return err
+	}
+	a.Dir.Checkout = a.folder.Path
+	if err := errors.Join(a.Dir.writeClaim(), a.folder.MarkUnsaved(borrower(a.Claim))); err != nil {
+		return err
+	}
+	a.announce(a.Partner + " is working")
+	result, runErr := a.RunPartner(ctx, a.Dir, job)
+	a.record.Text, a.record.Model, a.record.Usage = result.Text, result.Model, result.Usage
+	done := runErr == nil && result.Outcome == runner.Done
+	aside, err := a.save(context.WithoutCancel(ctx), done)
+	switch {
+	case err != nil || runErr != nil:
+		return cmp.Or(err, runErr)
+	case result.Outcome == runner.Blocked, result.Outcome == runner.Rejected && a.Subtask.ChangesCode():
+		a.record.Ending = control.Stuck
+	case result.Outcome == runner.Rejected:
+		a.record.Ending = control.Rejected
+	case len(aside) > 0 && !a.Subtask.ReadOnly():
+		return obstaclef("Part of its work cannot go on the branch. Take what you need, and then: mision task unblock %s",
+			a.Task)
+	default:
+		a.record.Ending = control.Proved
+		return a.prove(ctx)
+	}
+	return nil
+}
+
+// save takes the agent's work out of the folder, and returns what this run had to set aside.
+func (a *Attempt) save(ctx context.Context, done bool) ([]checkout.Aside, error) {
+	message := "Save unfinished work"
+	if done {
+		// A line such as "Completes: …" in an agent's words must not act when the branch is merged.
+		body := strings.ReplaceAll("  "+mission.Clean(document.Shorten(a.record.Text, 1000)), "\n", "\n  ")
+		message = strings.TrimSpace(document.Shorten(a.Subtask.Name, 72) + "\n\n" + body)
+	}
+	inherited := len(a.record.Aside)
+	saveWork(ctx, a.folder, &a.record, message)
+	if onBranch, err := a.Code.Contains(a.tip, a.record.Work); err == nil && onBranch {
+		a.record.Work = ""
+	}
+	if a.Subtask.ReadOnly() && a.record.Work != "" {
+		aside, err := a.folder.Source.SetAside(ctx, "the changes of a read-only run",
+			control.AsideRefs(a.Run)+"/changes", a.record.Work)
+		if err != nil {
+			return nil, err
+		}
+		a.record.Work = ""
+		a.record.Aside = append(a.record.Aside, aside)
+	}
+	for _, aside := range a.record.Aside[inherited:] {
+		a.Log.Warn(fmt.Sprintf("%s: set aside in %s: %s", a.Task, aside.Where(), aside.What))
+	}
+	if ignored, _ := a.folder.Ignored(ctx); len(ignored) > 0 { // it is only for the log
+		a.Dir.Logf("not saved, as git ignores them: %s", document.Shorten(strings.Join(ignored, ", "), 1000))
+	}
+	// This record keeps the work and the usage, should the process die before it writes the real one.
+	interim := a.record
+	interim.Ending = control.Interrupted
+	interim.Text = withAside(processDied, interim.Aside)
+	interim.Ended = a.Control.Now()
+	if err := a.storeRecord(&interim); err != nil {
+		return nil, err
+	}
+	return a.record.Aside[inherited:], endLoan(a.folder, &a.record)
+}
+
+// finishRecord puts in the record how the run ended. Only the agent's own failure spends a retry.
+func (a *Attempt) finishRecord(err error) {
+	r := &a.record
+	r.Ended = a.Control.Now()
+	if err != nil {
+		r.Ending, r.Text, r.Checks = control.Faulted, err.Error(), nil
+	}
+	if failure, ok := errors.AsType[*agentError](err); ok {
+		r.Resumable = !failure.discardWork
+	}
+	if refusal, ok := errors.AsType[*mission.Refusal](err); ok {
+		err = obstacle(refusal.Error() + ": " + refusal.Hint)
+	}
+	_, isObstacle := errors.AsType[obstacle](err)
+	switch {
+	case isObstacle:
+		r.Ending, r.Text, r.Obstacle = control.Stuck, err.Error(), true
+	case errors.Is(err, context.Canceled):
+		r.Ending, r.Text = control.Interrupted, "The run was stopped."
+	case errors.Is(err, errSuperseded), partnerUnavailable(err):
+		r.Ending = control.Interrupted
+	}
+	if r.Work != "" && (r.Ending == control.Faulted || r.Obstacle) {
+		r.Text += fmt.Sprintf("\nIts work so far is kept as %s^.", control.RunRef(r.Run))
+	}
+	// A plan's text must stay JSON, and the text of a record that is checked again has these lines already.
+	if a.Subtask.Plans == "" && (a.Recheck == nil || err != nil) {
+		r.Text = withAside(r.Text, r.Aside)
+	}
+}
+
+// storeRecord stores a record of the run in the repository.
+func (a *Attempt) storeRecord(r *control.RunRecord) error {
+	if a.Code == nil {
+		return nil
+	}
+	if a.Worker != "" {
+		head, _ := a.Control.Workspace().Head() // with none, the dispatcher does not wait for it
+		r.Worker, r.Saw = a.Worker, head.Commit
+	}
+	return a.Code.Keep(r)
+}

@@ -1,0 +1,93 @@
+// Package localrun runs an attempt, a partner or the checks on this machine, and rescues the work of a run whose
+// process died. It does not decide what runs, or when.
+package localrun
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"sync"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/service/servicelog"
+)
+
+// A Host is what the runs of one process share.
+type Host struct {
+	Control *control.Control
+	Log     *servicelog.Logger
+	// program is this executable, which runs get on their PATH and as their MCP server.
+	program string
+
+	mu sync.Mutex
+	// running has the way to stop each run that is under way.
+	running map[control.Claim]context.CancelCauseFunc
+}
+
+// NewHost returns a host with no runs.
+func NewHost(c *control.Control, log *slog.Logger) *Host {
+	program, _ := os.Executable() // with none, runs look for mision on PATH
+	return &Host{
+		Control: c, Log: servicelog.New(log), program: program, running: map[control.Claim]context.CancelCauseFunc{},
+	}
+}
+
+var errSuperseded = errors.New("its subtask was cancelled, blocked or taken back")
+
+// Superseded reports whether StopSuperseded has ended a run's context.
+func Superseded(ctx context.Context) bool { return errors.Is(context.Cause(ctx), errSuperseded) }
+
+// Track counts a run as under way until done is called, and gives it a context that StopSuperseded can end.
+func (h *Host) Track(ctx context.Context, claim control.Claim) (runCtx context.Context, done func()) {
+	runCtx, stop := context.WithCancelCause(ctx)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.running[claim] = stop
+	return runCtx, func() {
+		stop(nil)
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		delete(h.running, claim)
+	}
+}
+
+// Busy reports whether any tracked run is under way.
+func (h *Host) Busy() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(h.running) > 0
+}
+
+// StopSuperseded stops the tracked runs whose claim is no longer their subtask's current one.
+func (h *Host) StopSuperseded(ctx context.Context) error {
+	if !h.Busy() {
+		return nil
+	}
+	s, err := h.Control.Survey(ctx)
+	if err != nil || s.HeldError() != nil { // another branch's files say nothing of these claims
+		return err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for claim, stop := range h.running {
+		if !s.Holds(claim) {
+			stop(errSuperseded)
+		}
+	}
+	return nil
+}
+
+// RecordResult has the core act on a run's record, and closes the run's directory. If that fails, the record stays
+// in the directory, which is then an orphan to try again.
+func (h *Host) RecordResult(ctx context.Context, dir *Dir, record *control.RunRecord) error {
+	saveErr := writeJSON(dir.recordPath(), record)
+	commits, err := h.Control.Settle(ctx, record)
+	h.Log.Commits(commits)
+	if err != nil {
+		dir.Unlock()
+		return errors.Join(err, saveErr)
+	}
+	dir.Close()
+	return nil
+}

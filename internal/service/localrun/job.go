@@ -1,0 +1,129 @@
+package localrun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/execution/runner"
+	"control-mision/internal/rules/agent"
+	"control-mision/internal/rules/message"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/partner"
+	"control-mision/internal/rules/prompt"
+)
+
+// NewJob returns what every run has: the system prompt, the agent's runtime and the limits.
+// about is the id of the mission or the subtask, if any.
+func (h *Host) NewJob(
+	ctx context.Context, s *control.Survey, profile *agent.Agent, p *partner.Partner, dir *Dir, workDir, about string,
+) (runner.Job, error) {
+	request := control.PromptRequest{Agent: profile.Name, Task: about, Workdir: workDir}
+	request.Limit = runner.PromptRoom(p) * 3 / 4 // the rest is for the task itself
+	if about != "" {
+		unread, err := h.Control.Inbox(ctx,
+			control.MailFilter{To: profile.Name, Mission: string(mission.ParseRef(about).Mission), Unread: true})
+		if err != nil {
+			return runner.Job{}, err
+		}
+		request.Memory = unreadSection(s, unread)
+	}
+	system, err := h.Control.Prompt(ctx, request)
+	if err != nil {
+		return runner.Job{}, err
+	}
+	if system.Overflow > 0 {
+		return runner.Job{}, &agentError{
+			text: fmt.Sprintf("The prompt is %d bytes too long for the %d tokens of context of %s. "+
+				"Shorten the mission, or raise context_tokens.", system.Overflow, p.ContextTokens, p.Name),
+		}
+	}
+	root := h.Control.Workspace().Root
+	job := runner.Job{
+		Partner: p, Root: root, Dir: workDir, Scratch: dir.scratch(), System: system.Text,
+		MaxTurns: profile.Runtime.MaxTurns, Tools: profile.Runtime.Tools, Timeout: s.Config.Timeouts.Attempt,
+		Silence: s.Config.Timeouts.Silence,
+		Env: []string{control.ActorVariable + "=" + profile.Name, control.RunVariable + "=" + dir.Claim.Run,
+			control.WorkspaceVariable + "=" + root, "MISION_TASK=" + about},
+		Toolbox: runner.Toolbox{
+			ReadDoc: func(name, section string) (string, error) {
+				doc, err := h.Control.ReadDoc(name, section)
+				return doc.Text, err
+			},
+			Send: func(to, text string) error {
+				_, err := h.Control.Do(ctx, control.Errand{
+					Verb: control.DoSend, Caller: control.As(profile.Name), Target: about,
+					Message: message.Message{To: to, Kind: message.Question, Body: text},
+				})
+				return err
+			},
+		},
+	}
+	// A model's name means something only to the partner that it was written for.
+	if profile.Runtime.Partner == "" || profile.Runtime.Partner == p.Name {
+		job.Model = profile.Runtime.Model
+	}
+	if h.program != "" {
+		job.Env = append(job.Env, "PATH="+h.binDir(dir)+string(filepath.ListSeparator)+os.Getenv("PATH"))
+		job.MCP = []string{h.program, "mcp"}
+	}
+	return job, nil
+}
+
+// binDir returns a directory with a link to this program, so that "mision" is found whatever the executable is called.
+// Where no link can be made, it returns the program's own directory.
+func (h *Host) binDir(dir *Dir) string {
+	bin := filepath.Join(dir.scratch(), "bin")
+	err := os.Mkdir(bin, 0o700)
+	if err == nil {
+		err = os.Symlink(h.program, filepath.Join(bin, "mision"+filepath.Ext(h.program)))
+	}
+	if err != nil {
+		return filepath.Dir(h.program)
+	}
+	return bin
+}
+
+// unreadSection lists unread messages for a prompt. It leaves out agents' orders, which only repeat the task.
+func unreadSection(s *control.Survey, unread []control.Message) []prompt.Section {
+	section := prompt.Section{Title: s.Localize("Unread messages"), Source: "mensajes"}
+	for _, m := range unread {
+		if m.Kind != message.Order || !s.IsAgent(m.From) {
+			text := strings.Join(strings.Fields(strings.Join([]string{m.Context, m.Expectation, m.Block, m.Request, m.Body},
+				" ")), " ")
+			section.Entries = append(section.Entries, prompt.Entry{Text: fmt.Sprintf("%s (%s): %s", m.From, m.Kind, text)})
+		}
+	}
+	if len(section.Entries) == 0 {
+		return nil
+	}
+	return []prompt.Section{section}
+}
+
+// RunPartner runs a job, kills all that it left running, and records the partner's health.
+func (h *Host) RunPartner(ctx context.Context, dir *Dir, job runner.Job) (runner.Result, error) {
+	job.Started = func(pid int) {
+		_ = writeJSON(dir.pidPath(), pid) // without it, an orphan is found by its environment
+	}
+	result, err := runner.Run(ctx, job)
+	runner.KillMarked(control.RunVariable+"="+dir.Claim.Run, 0)
+	if partnerUnavailable(err) {
+		h.Control.NoteHealth(job.Partner.Name, err.Error())
+	} else if err == nil {
+		h.Control.NoteHealth(job.Partner.Name, "")
+	}
+	return result, err
+}
+
+// partnerUnavailable reports whether any job would have failed alike: the partner is offline, out of quota or
+// not set up.
+func partnerUnavailable(err error) bool {
+	failure, ok := errors.AsType[*runner.Failure](err)
+	return ok && slices.Contains([]runner.Cause{runner.Missing, runner.Offline, runner.Quota, runner.Auth, runner.Model},
+		failure.Cause)
+}

@@ -1,0 +1,113 @@
+package localrun
+
+import (
+	"context"
+	"iter"
+	"os"
+	"path/filepath"
+	"time"
+
+	"control-mision/internal/core/control"
+	"control-mision/internal/execution/runner"
+	"control-mision/internal/execution/workdir"
+)
+
+// logRetention is how long the log of a finished run is stored.
+const logRetention = 30 * 24 * time.Hour
+
+// Orphans yields, locked, the runs that no process looks after: theirs died, or could not record their result yet.
+// It also removes old logs.
+func Orphans(parent string) iter.Seq[*Dir] {
+	return func(yield func(*Dir) bool) {
+		entries, _ := os.ReadDir(parent) // there are none before the first run
+		for _, e := range entries {
+			d := &Dir{path: filepath.Join(parent, e.Name())}
+			if _, err := os.Stat(d.claimPath()); err != nil {
+				if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > logRetention {
+					os.RemoveAll(d.path)
+				}
+				continue
+			}
+			d.lock = control.RunLock(d.path)
+			locked, _ := d.lock.TryLock()
+			if !locked {
+				continue
+			}
+			var open bool
+			d.dirState, open = readJSON[dirState](d.claimPath())
+			if !open { // its owner has finished just now
+				d.Unlock()
+				continue
+			}
+			if !yield(d) {
+				return
+			}
+		}
+	}
+}
+
+// Abort kills what an orphan left running, and returns the record of an interrupted run.
+func (d *Dir) Abort(now time.Time) *control.RunRecord {
+	pid, _ := readJSON[int](d.pidPath())
+	runner.KillMarked(control.RunVariable+"="+d.Claim.Run, pid)
+	return &control.RunRecord{Claim: d.Claim, Ending: control.Interrupted, Text: processDied, Ended: now, Resumable: true}
+}
+
+// OpenCode opens the repository of a claim's work. It is nil for an answer, and for a mission that is gone.
+func (h *Host) OpenCode(ctx context.Context, claim control.Claim) (*control.Code, error) {
+	s, err := h.Control.Survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	it, _ := s.Mission(string(claim.Task.Mission))
+	if it == nil || it.Current == nil || claim.Attempt == 0 {
+		return nil, nil
+	}
+	code, err := s.Code(it.Current)
+	if err != nil {
+		return nil, err
+	}
+	return code, nil
+}
+
+// processDied is the result of a run whose process died before it wrote one.
+const processDied = "The process that looked after the run died."
+
+// Rescue saves an orphan's work in the record, and stores that. If the run has stored a record already, it loads that one.
+func (d *Dir) Rescue(ctx context.Context, code *control.Code, record *control.RunRecord) error {
+	stored, err := code.Record(d.Claim.Run)
+	if err != nil {
+		return err
+	}
+	folder, err := workdir.Pool{Source: code.Source()}.Reopen(ctx, d.Checkout, borrower(d.Claim))
+	if err != nil {
+		return err
+	}
+	if folder != nil {
+		defer folder.Release()
+	}
+	if stored != nil {
+		*record = *stored
+		return endLoan(folder, record)
+	}
+	if folder != nil {
+		runner.Sweep(folder.Dir, folder.UnsavedSince())
+		folder.Author = authorOf(d.Claim)
+		saveWork(ctx, folder, record, "Save interrupted work")
+		record.Text = withAside(record.Text, record.Aside)
+	}
+	// A run that an older version started has its clone among its scratch files, which must then not be removed.
+	if clone := filepath.Join(d.TempDir, "work"); d.TempDir != "" && isDir(clone) {
+		record.Text += " Its work is in " + clone + "."
+		d.TempDir = ""
+	}
+	if err := code.Keep(record); err != nil {
+		return err
+	}
+	return endLoan(folder, record)
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
