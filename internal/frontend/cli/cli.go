@@ -17,6 +17,8 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/control"
+	"control-mision/internal/frontend/cli/render"
+	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/cluster"
 	"control-mision/internal/store/secret"
@@ -33,8 +35,9 @@ type App struct {
 
 	dir, as  string
 	json     bool
-	out, err *printer
-	meter    *meter
+	out, err *ui.Printer
+	render   *render.Renderer
+	meter    *ui.Meter
 	// started tells a command's own failure from a mistake in how it was called.
 	started bool
 }
@@ -53,11 +56,12 @@ func (e usageError) Error() string { return string(e) }
 
 // Run carries out a command line, and returns the exit code.
 func (a *App) Run(ctx context.Context, args []string) int {
-	a.out, a.err = newPrinter(a.Stdout), newPrinter(a.Stderr)
-	a.meter = newMeter(a.Stderr, a.err.width > 0)
-	defer a.meter.wipe()
-	a.out.w.Reset(a.meter.before(a.Stdout))
-	a.err.w.Reset(a.meter.before(a.Stderr))
+	a.out, a.err = ui.NewPrinter(a.Stdout), ui.NewPrinter(a.Stderr)
+	a.render = &render.Renderer{Out: a.out, Err: a.err}
+	a.meter = ui.NewMeter(a.Stderr, a.err.Width > 0)
+	defer a.meter.Clear()
+	a.out.Raw.Reset(a.meter.Before(a.Stdout))
+	a.err.Raw.Reset(a.meter.Before(a.Stderr))
 	root := a.Command()
 	args = append([]string{}, args...)
 	if a.caller().InRun() { // what an agent gives a command is committed
@@ -68,13 +72,13 @@ func (a *App) Run(ctx context.Context, args []string) int {
 	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
-	if flushed := a.out.flush(); err == nil {
+	if flushed := a.out.Flush(); err == nil {
 		err = flushed
 	}
 	if h, ok := errors.AsType[handover](err); ok {
 		err = a.follow(h, args)
 	}
-	defer a.err.flush() //nolint:errcheck // there is nowhere left to report it
+	defer a.err.Flush() //nolint:errcheck // there is nowhere left to report it
 	return a.exitCode(cmd, err)
 }
 
@@ -86,18 +90,18 @@ func (a *App) exitCode(cmd *cobra.Command, err error) int {
 		return int(fault)
 	}
 	if _, usage := errors.AsType[usageError](err); usage || !a.started {
-		a.err.problem(strings.TrimSpace(err.Error()), fmt.Sprintf(`see "%s --help"`, cmd.CommandPath()))
+		a.err.Problem(strings.TrimSpace(err.Error()), fmt.Sprintf(`see "%s --help"`, cmd.CommandPath()))
 		return exitUsage
 	}
 	if invalid, ok := errors.AsType[*control.InvalidError](err); ok {
-		a.err.diagnostics(invalid.Diagnostics)
+		a.err.Diagnostics(invalid.Diagnostics)
 	}
 	if errors.Is(err, context.Canceled) {
-		a.err.problem("interrupted", "")
+		a.err.Problem("interrupted", "")
 		return int(control.Refused)
 	}
 	fault, hint := control.Explain(err)
-	a.err.problem(err.Error(), hint)
+	a.err.Problem(err.Error(), hint)
 	return int(fault)
 }
 
@@ -125,7 +129,7 @@ func (a *App) Command() *cobra.Command {
 			if !version {
 				return cmd.Help()
 			}
-			return emit(a, versionInfo{a.Version, runtime.Version()}, func(v versionInfo) { a.out.line("mision " + v.Version) })
+			return emit(a, versionInfo{a.Version, runtime.Version()}, func(v versionInfo) { a.out.Line("mision " + v.Version) })
 		}),
 	}
 	root.SetOut(a.Stdout)
@@ -141,16 +145,16 @@ func (a *App) Command() *cobra.Command {
 		&cobra.Group{ID: groupTeam, Title: "Team:"}, &cobra.Group{ID: groupWork, Title: "Agents' work:"},
 		&cobra.Group{ID: groupShare, Title: "Share:"})
 	for group, commands := range map[string][]*cobra.Command{
-		groupStart: append(a.doorCommands(), a.initCommand(), a.serveCommand(), a.reconcileCommand(), a.validateCommand(),
-			a.withRollCall(a.doctorCommand())),
+		groupStart: append(doorCommands(a), initCommand(a), serveCommand(a), reconcileCommand(a), validateCommand(a),
+			withRollCall(a, doctorCommand(a))),
 		groupRead: {
-			a.statusCommand(), a.listCommand(), a.showCommand(), a.searchCommand(), a.readyCommand(),
-			a.whyCommand(), a.logCommand(),
+			statusCommand(a), listCommand(a), showCommand(a), searchCommand(a), readyCommand(a),
+			whyCommand(a), logCommand(a),
 		},
-		groupAct:   append(a.verbCommands(false), a.newCommand(), a.setCommand(), a.taskCommand()),
-		groupWork:  a.workCommands(),
-		groupShare: a.gitopsCommands(),
-		groupTeam:  append(a.teamCommands(), a.coordinationCommands()...),
+		groupAct:   append(verbCommands(a, false), newCommand(a), setCommand(a), taskCommand(a)),
+		groupWork:  workCommands(a),
+		groupShare: gitopsCommands(a),
+		groupTeam:  append(teamCommands(a), coordinationCommands(a)...),
 	} {
 		for _, cmd := range commands {
 			cmd.GroupID = group
@@ -191,7 +195,7 @@ func (a *App) withControl(do func(context.Context, *control.Control, []string) e
 			return err
 		}
 		defer c.Close()
-		c.Workspace().Progress = a.meter.show
+		c.Workspace().Progress = a.meter.Show
 		if err := a.resolveNames(cmd, c); err != nil {
 			return err
 		}
@@ -203,16 +207,16 @@ func (a *App) withControl(do func(context.Context, *control.Control, []string) e
 
 // announce runs the event scripts after a command that wrote, if there is no daemon to do it.
 func (a *App) announce(ctx context.Context, c *control.Control) {
-	if !c.Wrote() || c.Workspace().Daemon() != nil || a.out.flush() != nil {
+	if !c.Wrote() || c.Workspace().Daemon() != nil || a.out.Flush() != nil {
 		return
 	}
 	for _, err := range c.Announce(ctx) {
-		a.err.problem(err.Error(), "")
+		a.err.Problem(err.Error(), "")
 	}
 }
 
-// withSurvey runs a command that only reads.
-func (a *App) withSurvey(do func(context.Context, *control.Survey, []string) error) runFunc {
+// withView runs a command that only reads.
+func (a *App) withView(do func(context.Context, *control.Survey, []string) error) runFunc {
 	return a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
 		makeRoom(c.Workspace().CacheSize())
 		c.Workspace().ShortLived = true
@@ -224,8 +228,8 @@ func (a *App) withSurvey(do func(context.Context, *control.Survey, []string) err
 	})
 }
 
-// withSurveyOf runs a command that only reads, and only the mission that its argument names, if it has one.
-func (a *App) withSurveyOf(do func(context.Context, *control.Survey, []string) error) runFunc {
+// withMissionView runs a command that only reads, and only the mission that its argument names, if it has one.
+func (a *App) withMissionView(do func(context.Context, *control.Survey, []string) error) runFunc {
 	return a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
 		makeRoom(0)
 		c.Workspace().ShortLived = true
@@ -276,19 +280,6 @@ func (a *App) path(arg string) string {
 		return arg
 	}
 	return filepath.Join(a.dir, arg)
-}
-
-// nearby writes a path as briefly as it can be typed from here.
-func nearby(abs string) string {
-	if here, err := os.Getwd(); err == nil {
-		here, err = filepath.EvalSymlinks(here)
-		if err == nil {
-			if rel, err := filepath.Rel(here, abs); err == nil && len(rel) < len(abs) {
-				return rel
-			}
-		}
-	}
-	return abs
 }
 
 func optional(args []string) string {

@@ -38,17 +38,3 @@ func TestFilesAreOfferedOnlyWhereOneIsTaken(t *testing.T) {
 		}
 	}
 }
-
-func TestTablesAlignByWidthAndFitTheTerminal(t *testing.T) {
-	var out strings.Builder
-	p := newPrinter(&out)
-	p.width = 36
-	rows := &table{header: []string{"ID", "EMPTY", "NAME"}}
-	rows.add(plain.of("日本語"), span{}, plain.of("two\nlines"))
-	rows.add(plain.of("ñ"), span{}, plain.of(strings.Repeat("long ", 20)))
-	p.table(rows)
-	if want := "ID      NAME\n日本語  two lines\nñ       long long long long long l…\n"; p.flush() != nil ||
-		out.String() != want {
-		t.Fatalf("got:\n%s", out.String())
-	}
-}

@@ -4,24 +4,22 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/core/control"
-	"control-mision/internal/rules/metrics"
+	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/report"
 )
 
-func (a *App) coordinationCommands() []*cobra.Command {
+func coordinationCommands(a *App) []*cobra.Command {
 	return []*cobra.Command{
-		a.doCommand(), a.planCommand(), a.msgCommand(), a.askCommand(), a.decideCommand(), a.metricsCommand(),
-		a.reportCommand(), a.docsCommand(), a.archiveCommand(),
+		doCommand(a), planCommand(a), msgCommand(a), askCommand(a), decideCommand(a), metricsCommand(a),
+		reportCommand(a), docsCommand(a), archiveCommand(a),
 	}
 }
 
-func (a *App) metricsCommand() *cobra.Command {
+func metricsCommand(a *App) *cobra.Command {
 	var since, agent string
 	var csv bool
 	cmd := &cobra.Command{
@@ -40,10 +38,10 @@ func (a *App) metricsCommand() *cobra.Command {
 				return err
 			}
 			if csv {
-				a.out.write(plain.of(m.CSV()))
+				a.out.Print(ui.Plain.Of(m.CSV()))
 				return nil
 			}
-			return emit(a, m, a.printMetrics)
+			return emit(a, m, a.render.Metrics)
 		}),
 	}
 	cmd.Flags().StringVar(&since, "since", "", "only from a `DATE`, or from as long ago as 7d")
@@ -56,66 +54,7 @@ func (a *App) metricsCommand() *cobra.Command {
 
 var periods = fixed("24h", "7d", "30d", "90d")
 
-// chart prints a table whose last column is a bar, against the largest value or a least scale.
-func chart[T any](p *printer, title string, header []string, rows []T, scale float64, row func(T) (float64, []string)) {
-	if len(rows) == 0 {
-		return
-	}
-	const cells = 24
-	for _, r := range rows {
-		value, _ := row(r)
-		scale = max(scale, value)
-	}
-	t := &table{indent: "  ", header: append(header, "")}
-	for _, r := range rows {
-		value, texts := row(r)
-		spans := []span{bold.of(texts[0])}
-		for _, text := range texts[1:] {
-			spans = append(spans, plain.of(text))
-		}
-		filled := 0
-		if value > 0 {
-			filled = max(int(cells*value/scale), 1)
-		}
-		t.add(append(spans, cyan.of(strings.Repeat("█", filled)))...)
-	}
-	p.spans(bold.of(title))
-	p.table(t)
-	p.line("")
-}
-
-func (a *App) printMetrics(m *metrics.Metrics) {
-	n := strconv.Itoa
-	if len(m.Load)+len(m.Resolution)+len(m.Blocks) == 0 {
-		a.err.line("The history has no such work yet. Figures appear as subtasks are started and completed.")
-	}
-	chart(a.out, "Resolution time, by type", []string{"TYPE", "COUNT", "UNTIMED", "MEDIAN", "P90", "MEAN"}, m.Resolution,
-		0, func(r metrics.Resolution) (float64, []string) {
-			if r.Count == 0 {
-				return 0, []string{r.Type, "0", n(r.Untimed), "-", "-", "-"}
-			}
-			return float64(r.Mean), []string{
-				r.Type, n(r.Count), n(r.Untimed), r.Median.String(), r.P90.String(), r.Mean.String(),
-			}
-		})
-	chart(a.out, "Block rate, by agent", []string{"AGENT", "TASKS", "RETRIES", "BLOCKED", "RATE"}, m.Blocks, 1,
-		func(b metrics.Blocks) (float64, []string) {
-			return b.Rate, []string{b.Agent, n(b.Tasks), n(b.Retries), n(b.Blocked), fmt.Sprintf("%.0f%%", 100*b.Rate)}
-		})
-	chart(a.out, "Load, by agent", []string{"AGENT", "WORKED", "COMPLETED", "WORKING", "BLOCKED", "PENDING", "TOTAL"},
-		m.Load, 0, func(l metrics.Load) (float64, []string) {
-			total := l.Completed + l.Open()
-			return float64(total), []string{
-				l.Agent, l.Worked.String(), n(l.Completed), n(l.InProgress), n(l.Blocked), n(l.Pending), n(total),
-			}
-		})
-	chart(a.out, "Real time against estimates, by type", []string{"TYPE", "COUNT", "ESTIMATED", "REAL", "RATIO"},
-		m.Estimates, 2, func(e metrics.Estimates) (float64, []string) {
-			return e.Ratio, []string{e.Type, n(e.Count), e.Estimated.String(), e.Actual.String(), fmt.Sprintf("%.2f", e.Ratio)}
-		})
-}
-
-func (a *App) reportCommand() *cobra.Command {
+func reportCommand(a *App) *cobra.Command {
 	var since, format string
 	formats := []string{"md", "html"}
 	cmd := &cobra.Command{
@@ -123,7 +62,7 @@ func (a *App) reportCommand() *cobra.Command {
 		Short:   "Print the page for a manager: what is completed, blocked or overdue, the decisions and the cost",
 		Example: "  mision report --since 7d\n  mision report --since 2027-01-01 --format html > informe.html",
 		Args:    arguments(0, 0),
-		RunE: a.withSurvey(func(ctx context.Context, s *control.Survey, _ []string) error {
+		RunE: a.withView(func(ctx context.Context, s *control.Survey, _ []string) error {
 			if !slices.Contains(formats, format) {
 				return usageError("--format takes md or html")
 			}
@@ -139,7 +78,7 @@ func (a *App) reportCommand() *cobra.Command {
 					return err
 				}
 			}
-			return emit(a, digest, func(*report.Digest) { a.out.write(plain.of(string(text))) })
+			return emit(a, digest, func(*report.Digest) { a.out.Print(ui.Plain.Of(string(text))) })
 		}),
 	}
 	cmd.Flags().StringVar(&since, "since", "7d", "from a `DATE`, or from as long ago as 30d")
@@ -149,7 +88,7 @@ func (a *App) reportCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *App) docsCommand() *cobra.Command {
+func docsCommand(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:     "docs",
 		Short:   "Write each agent's page, with its profile and its metrics",
@@ -162,23 +101,23 @@ func (a *App) docsCommand() *cobra.Command {
 				return err
 			}
 			for _, file := range pages.Kept {
-				a.err.problem(file+" was left as it is, as it is not marked as generated", "delete it to have it written again")
+				a.err.Problem(file+" was left as it is, as it is not marked as generated", "delete it to have it written again")
 			}
 			return emit(a, pages, func(pages *control.Pages) {
-				a.printCommits(commits(pages.Made))
+				a.render.Commits(pages.Made)
 				changed := slices.Concat(pages.Written, pages.Removed)
 				for _, file := range changed {
-					a.out.line("  " + file)
+					a.out.Line("  " + file)
 				}
 				if len(changed) == 0 {
-					a.out.line("The pages are up to date.")
+					a.out.Line("The pages are up to date.")
 				}
 			})
 		}),
 	}
 }
 
-func (a *App) archiveCommand() *cobra.Command {
+func archiveCommand(a *App) *cobra.Command {
 	var before string
 	cmd := &cobra.Command{
 		Use:     "archive",
@@ -193,13 +132,13 @@ func (a *App) archiveCommand() *cobra.Command {
 			}
 			for _, entry := range list {
 				if entry.Skipped != "" {
-					a.err.problem(fmt.Sprintf("%s stays, as %s", entry.ID, entry.Skipped), "")
+					a.err.Problem(fmt.Sprintf("%s stays, as %s", entry.ID, entry.Skipped), "")
 				}
 			}
 			return emit(a, list, func([]control.Archived) {
-				a.printCommits(commits(made))
+				a.render.Commits(made)
 				if len(made) == 0 {
-					a.out.line("Nothing to archive.")
+					a.out.Line("Nothing to archive.")
 				}
 			})
 		}),

@@ -7,9 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/core/control"
+	"control-mision/internal/frontend/cli/ui"
 )
 
-func (a *App) docCommand() *cobra.Command {
+func docCommand(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:     "doc [NAME [SECTION]]",
 		Short:   "Read a document of the workspace, or one section of it",
@@ -28,18 +29,18 @@ func (a *App) docCommand() *cobra.Command {
 		RunE: a.withControl(func(_ context.Context, c *control.Control, args []string) error {
 			if len(args) == 0 {
 				return emit(a, c.ListDocs(), func(docs []control.Doc) {
-					t := &table{header: []string{"DOCUMENT", "TITLE"}}
+					t := &ui.Table{Header: []string{"DOCUMENT", "TITLE"}}
 					for _, doc := range docs {
-						t.add(bold.of(doc.Path), plain.of(doc.Title))
+						t.Add(ui.Bold.Of(doc.Path), ui.Plain.Of(doc.Title))
 					}
-					a.out.table(t)
+					a.out.Table(t)
 				})
 			}
 			doc, err := c.ReadDoc(args[0], strings.Join(args[1:], " "))
 			if err != nil {
 				return err
 			}
-			return emit(a, doc, func(doc control.Doc) { a.out.line(strings.TrimRight(doc.Text, "\n")) })
+			return emit(a, doc, func(doc control.Doc) { a.out.Line(strings.TrimRight(doc.Text, "\n")) })
 		}),
 	}
 }

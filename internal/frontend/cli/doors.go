@@ -13,6 +13,7 @@ import (
 
 	"control-mision/internal/core/control"
 	"control-mision/internal/frontend/api"
+	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/frontend/mcp"
 	"control-mision/internal/frontend/telegram"
 	"control-mision/internal/frontend/web"
@@ -51,8 +52,8 @@ func (a *App) openDoors(
 			"listen on 127.0.0.1, behind a proxy that adds TLS")
 	}
 	if !a.json {
-		a.out.spans(green.of("Dashboard "), bold.of(token.Link(server.URL(), time.Now())),
-			dim.of(`  (works once; "mision dashboard" gives another)`))
+		a.out.Spans(ui.Green.Of("Dashboard "), ui.Bold.Of(token.Link(server.URL(), time.Now())),
+			ui.Dim.Of(`  (works once; "mision dashboard" gives another)`))
 	}
 	return nil
 }
@@ -69,15 +70,15 @@ func loadToken(c *control.Control) (httpserver.Token, error) {
 	return token, nil
 }
 
-func (a *App) doorCommands() []*cobra.Command {
-	return []*cobra.Command{a.dashboardCommand(), a.tokenCommand(), a.mcpCommand()}
+func doorCommands(a *App) []*cobra.Command {
+	return []*cobra.Command{dashboardCommand(a), tokenCommand(a), mcpCommand(a)}
 }
 
 type signIn struct {
 	URL string `json:"url"`
 }
 
-func (a *App) dashboardCommand() *cobra.Command {
+func dashboardCommand(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:   "dashboard",
 		Short: "Print a link that signs a browser in to the dashboard",
@@ -95,7 +96,7 @@ func (a *App) dashboardCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return emit(a, signIn{token.Link(daemon.URL, time.Now())}, func(s signIn) { a.out.line(s.URL) })
+			return emit(a, signIn{token.Link(daemon.URL, time.Now())}, func(s signIn) { a.out.Line(s.URL) })
 		}),
 	}
 }
@@ -104,7 +105,7 @@ type printedToken struct {
 	Token httpserver.Token `json:"token"`
 }
 
-func (a *App) tokenCommand() *cobra.Command {
+func tokenCommand(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:   "token",
 		Short: "Print the token of the API and the dashboard",
@@ -118,12 +119,12 @@ func (a *App) tokenCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return emit(a, printedToken{token}, func(s printedToken) { a.out.line(string(s.Token)) })
+			return emit(a, printedToken{token}, func(s printedToken) { a.out.Line(string(s.Token)) })
 		}),
 	}
 }
 
-func (a *App) mcpCommand() *cobra.Command {
+func mcpCommand(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:               "mcp",
 		Short:             "Serve the workspace to an agent, over the Model Context Protocol",

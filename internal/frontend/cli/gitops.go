@@ -13,6 +13,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/control"
+	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/frontend/forge"
 	"control-mision/internal/frontend/forge/gitea"
 	"control-mision/internal/rules/config"
@@ -20,14 +21,14 @@ import (
 	"control-mision/internal/store/trust"
 )
 
-func (a *App) gitopsCommands() []*cobra.Command {
+func gitopsCommands(a *App) []*cobra.Command {
 	return []*cobra.Command{
-		a.syncCommand(), group("gitea", "Connect the workspace to Gitea", a.giteaSetup()), a.hooksCommand(),
-		a.mergeFileCommand(), a.trustCommand(), a.importCommand(),
+		syncCommand(a), group("gitea", "Connect the workspace to Gitea", giteaSetup(a)), hooksCommand(a),
+		mergeFileCommand(a), trustCommand(a), importCommand(a),
 	}
 }
 
-func (a *App) syncCommand() *cobra.Command {
+func syncCommand(a *App) *cobra.Command {
 	var opts control.SyncOptions
 	cmd := &cobra.Command{
 		Use:   "sync",
@@ -39,30 +40,30 @@ func (a *App) syncCommand() *cobra.Command {
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
 			done, err := c.Sync(ctx, opts)
 			if err == nil && c.Workspace().Daemon() == nil {
-				err = a.pollGitea(ctx, c, done)
+				err = pollGitea(ctx, a, c, done)
 			}
 			var made []control.Made
 			for _, report := range done.Reports {
 				made = append(made, report.Made...)
 				for _, notice := range report.Notices {
-					a.err.line(notice)
+					a.err.Line(notice)
 				}
 			}
 			if waiting := done.Waiting(); waiting != nil && err != nil {
-				a.err.line(waiting.Message)
+				a.err.Line(waiting.Message)
 			}
 			for _, note := range done.Conflicts {
-				a.err.problem("two clones changed the same thing, and both versions are kept", "see "+note)
+				a.err.Problem("two clones changed the same thing, and both versions are kept", "see "+note)
 			}
 			if s, failure := c.Survey(ctx); failure == nil {
-				a.err.diagnostics(s.Errors())
+				a.err.Diagnostics(s.Errors())
 			}
 			if err != nil {
 				return err
 			}
 			return emit(a, done, func(done *control.Synced) {
-				a.printCommits(commits(made))
-				a.out.line(fmt.Sprintf("In step with %s/%s: pulled %d, pushed %d.",
+				a.render.Commits(made)
+				a.out.Line(fmt.Sprintf("In step with %s/%s: pulled %d, pushed %d.",
 					done.Remote, done.Branch, done.Pulled, done.Pushed))
 			})
 		}),
@@ -73,7 +74,7 @@ func (a *App) syncCommand() *cobra.Command {
 }
 
 // pollGitea does without the daemon what the daemon would. A clone with no token only syncs.
-func (a *App) pollGitea(ctx context.Context, c *control.Control, done *control.Synced) error {
+func pollGitea(ctx context.Context, a *App, c *control.Control, done *control.Synced) error {
 	if os.Getenv(control.TokenVariable) == "" {
 		return nil
 	}
@@ -86,7 +87,7 @@ func (a *App) pollGitea(ctx context.Context, c *control.Control, done *control.S
 	return cmp.Or(err, failure)
 }
 
-func (a *App) giteaSetup() *cobra.Command {
+func giteaSetup(a *App) *cobra.Command {
 	var setup gitea.Setup
 	var repo string
 	cmd := &cobra.Command{
@@ -100,15 +101,15 @@ func (a *App) giteaSetup() *cobra.Command {
 		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
 			setup.Control, setup.As, setup.Repo = c, a.as, config.Slug(repo)
 			setup.Progress = func(text string) {
-				a.err.spans(green.of("ok  "), plain.of(text))
-				_ = a.err.flush() // there is nowhere to report it
+				a.err.Spans(ui.Green.Of("ok  "), ui.Plain.Of(text))
+				_ = a.err.Flush() // there is nowhere to report it
 			}
 			done, err := setup.Run(ctx)
 			if err != nil {
 				return err
 			}
 			return emit(a, done, func(done *gitea.Connected) {
-				a.out.line(fmt.Sprintf(`Connected to %s/%s. Run "mision serve" with the same variables.`, done.Server, done.Repo))
+				a.out.Line(fmt.Sprintf(`Connected to %s/%s. Run "mision serve" with the same variables.`, done.Server, done.Repo))
 			})
 		}),
 	}
@@ -129,7 +130,7 @@ type trusted struct {
 	Trusted bool           `json:"trusted"`
 }
 
-func (a *App) trustCommand() *cobra.Command {
+func trustCommand(a *App) *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
 		Use:   "trust",
@@ -145,7 +146,7 @@ func (a *App) trustCommand() *cobra.Command {
 			}
 			result := trusted{Changes: s.Untrusted()}
 			if !a.json {
-				a.printChanges(result.Changes)
+				a.render.Changes(result.Changes)
 			}
 			result.Trusted = len(result.Changes) == 0 || yes || a.confirm("Trust these changes on this machine?")
 			if result.Trusted && (yes || len(result.Changes) > 0) {
@@ -155,7 +156,7 @@ func (a *App) trustCommand() *cobra.Command {
 			}
 			err = emit(a, result, func(r trusted) {
 				if r.Trusted {
-					a.out.line("All is trusted.")
+					a.out.Line("All is trusted.")
 				}
 			})
 			if !result.Trusted {
@@ -168,51 +169,14 @@ func (a *App) trustCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *App) printChanges(changes []trust.Change) {
-	for _, change := range changes {
-		a.out.spans(bold.of(document.OneLine(change.Name)))
-		for _, line := range document.DiffLines(change.Before, change.After) {
-			a.out.spans(map[byte]style{'-': red, '+': green}[line[0]].of("  " + line))
-		}
-	}
-}
-
 // confirm asks on a terminal. Anywhere else the answer is no.
 func (a *App) confirm(question string) bool {
-	if f, ok := a.Stdin.(*os.File); !ok || !term.IsTerminal(int(f.Fd())) || a.json || a.out.flush() != nil {
+	if f, ok := a.Stdin.(*os.File); !ok || !term.IsTerminal(int(f.Fd())) || a.json || a.out.Flush() != nil {
 		return false
 	}
-	a.err.write(bold.of(question + " [y/N] "))
-	_ = a.err.flush() // the question is lost at worst, and so is answered no
+	a.err.Print(ui.Bold.Of(question + " [y/N] "))
+	_ = a.err.Flush() // the question is lost at worst, and so is answered no
 	answer, _ := bufio.NewReader(a.Stdin).ReadString('\n')
 	answer = document.Fold(strings.TrimSpace(answer))
 	return answer == "y" || answer == "yes" || answer == "s" || answer == "si"
-}
-
-func (a *App) printReview(review *control.Review) {
-	if !review.Relevant {
-		a.out.line("No workspace file changes.")
-		return
-	}
-	if review.Diagnostics.Failed() {
-		return
-	}
-	a.out.spans(bold.of("What merging this does"))
-	if len(review.Missions) == 0 {
-		a.out.line("  No mission changes.")
-	}
-	for _, effect := range review.Missions {
-		a.out.spans(bold.of("  "+string(effect.ID)),
-			plain.of(fmt.Sprintf(" (%s) %s", document.OneLine(effect.Name), effect.Outcome())))
-		for _, step := range effect.Steps {
-			a.out.line("    " + step)
-		}
-		for _, task := range effect.Starts {
-			a.out.line(fmt.Sprintf("    %s can start, for %s", task.ID, document.OneLine(task.Assignee)))
-		}
-	}
-	if len(review.Executable) > 0 {
-		a.out.spans(bold.of(`It changes what can execute, which will need "mision trust"`))
-		a.printChanges(review.Executable)
-	}
 }

@@ -90,7 +90,7 @@ func (a *App) checkHandover() error {
 
 // follow does not return, unless the program cannot be started.
 func (a *App) follow(h handover, args []string) error {
-	_ = a.err.flush() // there is nowhere left to report it
+	_ = a.err.Flush() // there is nowhere left to report it
 	err := become(h.program, args, append(os.Environ(), handedVariable+"=mision "+a.Version))
 	return &control.SyncError{Message: fmt.Sprintf("cannot start %s: %v", h.program, err), Hint: "install it again"}
 }

@@ -10,10 +10,11 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/control"
+	"control-mision/internal/frontend/cli/render"
 	"control-mision/internal/store/gitrepo"
 )
 
-func (a *App) hooksCommand() *cobra.Command {
+func hooksCommand(a *App) *cobra.Command {
 	change := func(name, short, done string, do func(control.GitHooks) ([]string, error)) *cobra.Command {
 		return &cobra.Command{
 			Use: name, Short: short, Example: "  mision hooks " + name, Args: arguments(0, 0),
@@ -25,7 +26,7 @@ func (a *App) hooksCommand() *cobra.Command {
 				}
 				return emit(a, files, func(files []string) {
 					for _, file := range files {
-						a.out.line(done + " " + nearby(file))
+						a.out.Line(done + " " + render.Nearby(file))
 					}
 				})
 			}),
@@ -35,10 +36,10 @@ func (a *App) hooksCommand() *cobra.Command {
 		change("install", "Add pre-commit, post-merge and the merge driver; in a bare repository, pre-receive",
 			"Installed in", control.GitHooks.Install),
 		change("uninstall", "Remove them, and leave your own hooks as they were", "Removed from", control.GitHooks.Uninstall),
-		a.preReceiveCommand())
+		preReceiveCommand(a))
 }
 
-func (a *App) preReceiveCommand() *cobra.Command {
+func preReceiveCommand(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:     "pre-receive",
 		Short:   "Judge a push, as git's hook of that name",
@@ -57,7 +58,7 @@ func (a *App) preReceiveCommand() *cobra.Command {
 				}
 				problems = append(problems, review.Diagnostics...)
 			}
-			if err := emit(a, problems, a.out.diagnostics); err != nil || !problems.Failed() {
+			if err := emit(a, problems, a.out.Diagnostics); err != nil || !problems.Failed() {
 				return err
 			}
 			return reported(control.Refused)
@@ -72,7 +73,7 @@ func commitOrNone(id string) gitrepo.ID {
 	return gitrepo.ID(id)
 }
 
-func (a *App) mergeFileCommand() *cobra.Command {
+func mergeFileCommand(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:   "merge-file BASE OURS THEIRS [PATH]",
 		Short: "Merge two versions of a mission by meaning, as a git merge driver",
@@ -89,7 +90,7 @@ func (a *App) mergeFileCommand() *cobra.Command {
 			if err := emit(a, outcome, func(*control.FileMerge) {}); err != nil || outcome.Clean {
 				return err
 			}
-			a.err.problem(strings.TrimSuffix(fmt.Sprint("the versions conflict: ", strings.Join(outcome.Clashes, ", ")), ": "),
+			a.err.Problem(strings.TrimSuffix(fmt.Sprint("the versions conflict: ", strings.Join(outcome.Clashes, ", ")), ": "),
 				"keep the lines you want, and check the file with \"mision validate\"")
 			return reported(control.Refused)
 		}),

@@ -1,18 +1,15 @@
 package cli
 
 import (
-	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/core/control"
-	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/teampack"
 )
 
-func (a *App) initCommand() *cobra.Command {
+func initCommand(a *App) *cobra.Command {
 	var setup control.Setup
 	cmd := &cobra.Command{
 		Use:   "init [DIR]",
@@ -30,7 +27,7 @@ func (a *App) initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return emit(a, done, a.printInstalled)
+			return emit(a, done, a.render.Installed)
 		}),
 	}
 	cmd.Flags().BoolVar(&setup.Example, "example", false, "add an example mission")
@@ -41,42 +38,4 @@ func (a *App) initCommand() *cobra.Command {
 	_ = cmd.RegisterFlagCompletionFunc("pack",
 		cobra.FixedCompletions(teampack.Names(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
-}
-
-func (a *App) printInstalled(done *control.Installed) {
-	dir := nearby(done.Workspace)
-	if len(done.Written) == 0 {
-		a.out.line(fmt.Sprintf("The workspace %s has every file already.", done.Workspace))
-	} else {
-		a.out.spans(green.of("Workspace ready"), plain.of(fmt.Sprintf(" in %s: %s committed on %s.",
-			done.Workspace, mission.Plural(len(done.Written), "file"), done.Branch)))
-	}
-	if done.Setup != "" {
-		a.out.line("Agents' folders will be set up with: " + done.Setup)
-	}
-	if len(done.Copy) > 0 {
-		a.out.line("These will be copied there from your checkout, and never committed: " + strings.Join(done.Copy, ", "))
-	}
-	if len(done.Checks) > 0 {
-		a.out.line("Agents' changes will have to pass " + strings.Join(done.Checks,
-			", ") + `. Change that under "checks" in control-mision/config.yaml.`)
-	}
-	if len(done.NotCopied) > 0 {
-		a.out.line(
-			fmt.Sprintf(`git ignores %s, so agents and checks go without. If they need that, add it to "copy" under "setup".`,
-				strings.Join(done.NotCopied, ", ")))
-	}
-	if done.Example != "" {
-		a.out.line("The example mission is " + filepath.Join(dir, done.Example))
-	}
-	at := elsewhere(dir)
-	next := &table{indent: "  "}
-	if done.Setup != "" || len(done.Checks) > 0 {
-		next.add(bold.of(fmt.Sprintf("mision%s check", at)),
-			dim.of("see that the setup and the checks pass on a clean checkout"))
-	}
-	next.add(bold.of(fmt.Sprintf("mision%s serve", at)), dim.of("watch the files, and commit each transition"))
-	next.add(bold.of(fmt.Sprintf(`mision%s new "NAME"`, at)), dim.of("create a mission"))
-	a.out.line("\nNext:")
-	a.out.table(next)
 }

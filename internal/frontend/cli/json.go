@@ -19,9 +19,9 @@ func emit[T any](a *App, value T, forPeople func(T)) error {
 		forPeople(value)
 		return nil
 	}
-	encoder := json.NewEncoder(escaper{a.out.w})
+	encoder := json.NewEncoder(escaper{a.out.Raw})
 	encoder.SetEscapeHTML(false)
-	if a.out.width > 0 {
+	if a.out.Width > 0 {
 		encoder.SetIndent("", "  ")
 	}
 	return encoder.Encode(value)
@@ -33,7 +33,7 @@ func emitList[T any](a *App, list control.Series[T], appendJSON func([]byte, T) 
 	case !a.json:
 		forPeople()
 		return nil
-	case a.out.width > 0:
+	case a.out.Width > 0:
 		// A terminal gets it indented.
 		items := make([]json.RawMessage, list.Len)
 		for i := range items {
@@ -43,7 +43,7 @@ func emitList[T any](a *App, list control.Series[T], appendJSON func([]byte, T) 
 	}
 	const partSize = 8
 	parts := make([][]byte, 128)
-	_ = a.out.w.WriteByte('[') // flush has the error
+	_ = a.out.Raw.WriteByte('[') // flush has the error
 	for from := 0; from < list.Len; from += partSize * len(parts) {
 		parallel.For(len(parts), func(n int) {
 			part := parts[n][:0]
@@ -57,10 +57,10 @@ func emitList[T any](a *App, list control.Series[T], appendJSON func([]byte, T) 
 			parts[n] = escapeControls(part)
 		})
 		for _, part := range parts {
-			_, _ = a.out.w.Write(part)
+			_, _ = a.out.Raw.Write(part)
 		}
 	}
-	a.out.line("]")
+	a.out.Line("]")
 	return nil
 }
 

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,7 +11,7 @@ import (
 	"control-mision/internal/store/history"
 )
 
-func (a *App) listCommand() *cobra.Command {
+func listCommand(a *App) *cobra.Command {
 	var filter control.Filter
 	cmd := &cobra.Command{
 		Use:     "list",
@@ -29,7 +28,7 @@ func (a *App) listCommand() *cobra.Command {
 			if g.Size() == 0 {
 				empty = `No missions yet. Create one: mision new "NAME"`
 			}
-			return a.emitMissions(g, missions, empty)
+			return emitMissions(a, g, missions, empty)
 		}),
 	}
 	cmd.Flags().StringSliceVar(&filter.States, "state", nil, "only those in a `STATE`")
@@ -41,7 +40,7 @@ func (a *App) listCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *App) searchCommand() *cobra.Command {
+func searchCommand(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:     "search TEXT",
 		Short:   "Find missions by their words, ignoring case and accents",
@@ -52,7 +51,7 @@ func (a *App) searchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.emitMissions(g, found, "No mission has those words.")
+			return emitMissions(a, g, found, "No mission has those words.")
 		}),
 	}
 }
@@ -66,57 +65,21 @@ func (a *App) withGlance(do func(*control.Glance, []string) error) runFunc {
 		if err != nil {
 			return err
 		}
-		a.err.diagnostics(g.Errors())
+		a.err.Diagnostics(g.Errors())
 		return do(g, args)
 	})
 }
 
-func (a *App) emitMissions(g *control.Glance, missions control.Series[control.Mission], empty string) error {
+func emitMissions(a *App, g *control.Glance, missions control.Series[control.Mission], empty string) error {
 	return emitList(a, missions, control.AppendMission, func() {
-		a.out.table(a.seriesTable(missions, g.Config.Calendar.Zone))
+		a.out.Table(a.render.SeriesTable(missions, g.Config.Calendar.Zone))
 		if missions.Len == 0 {
-			a.err.line(empty)
+			a.err.Line(empty)
 		}
 	})
 }
 
-func (a *App) missionTable(missions []control.Mission, zone *time.Location) *table {
-	return a.seriesTable(control.SeriesOf(missions), zone)
-}
-
-func (a *App) seriesTable(missions control.Series[control.Mission], zone *time.Location) *table {
-	return tableOf([]string{"ID", "STATE", "", "PRIORITY", "PROGRESS", "DEADLINE", "NAME"}, missions,
-		func(row []span, m control.Mission) {
-			var mark span
-			switch {
-			case m.Invalid:
-				mark = alarm.of("invalid")
-			case m.Draft:
-				mark = dim.of("draft")
-			case m.Repeat != "":
-				mark = dim.of("repeats")
-			}
-			copy(row, []span{
-				bold.of(string(m.ID)), state(m.State), mark, priority(m.Priority), a.out.progress(m.Mission),
-				deadline(m.Deadline, m.State, zone), plain.of(m.Name),
-			})
-		})
-}
-
-func deadline(t time.Time, s mission.State, zone *time.Location) span {
-	if t.IsZero() {
-		return span{}
-	}
-	text := strings.TrimSuffix(t.In(zone).Format(minutes), " 23:59")
-	if s.Open() && time.Now().After(t) {
-		return red.of(text)
-	}
-	return plain.of(text)
-}
-
-const minutes = "2006-01-02 15:04"
-
-func (a *App) readyCommand() *cobra.Command {
+func readyCommand(a *App) *cobra.Command {
 	var assignee string
 	cmd := &cobra.Command{
 		Use:     "ready",
@@ -126,18 +89,7 @@ func (a *App) readyCommand() *cobra.Command {
 		Args:    arguments(0, 0),
 		RunE: a.withGlance(func(g *control.Glance, _ []string) error {
 			tasks := g.Ready(assignee)
-			return emitList(a, tasks, control.AppendTask, func() {
-				t := tableOf([]string{"TASK", "FOR", "PRIORITY", "ESTIMATE", "DEADLINE", "NAME"}, tasks,
-					func(row []span, task control.Task) {
-						copy(row,
-							[]span{bold.of(task.Ref().String()), plain.of(task.Assignee), priority(task.Priority), plain.of(task.Estimate),
-								deadline(task.Deadline, task.State, g.Config.Calendar.Zone), plain.of(task.Name)})
-					})
-				a.out.table(t)
-				if tasks.Len == 0 {
-					a.err.line(`Nothing is ready. "mision why ID" says what a mission waits for.`)
-				}
-			})
+			return emitList(a, tasks, control.AppendTask, func() { a.render.Ready(tasks, g.Config.Calendar.Zone) })
 		}),
 	}
 	cmd.Flags().StringVar(&assignee, "agent", "", "only those for `NAME`")
@@ -145,7 +97,7 @@ func (a *App) readyCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *App) logCommand() *cobra.Command {
+func logCommand(a *App) *cobra.Command {
 	var limit int
 	cmd := &cobra.Command{
 		Use:               "log [ID|TASK]",
@@ -154,32 +106,14 @@ func (a *App) logCommand() *cobra.Command {
 		Example:           "  mision log proyecto-001\n  mision log -n 20",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.complete(missionOrTaskIDs),
-		RunE: a.withSurveyOf(func(ctx context.Context, s *control.Survey, args []string) error {
+		RunE: a.withMissionView(func(ctx context.Context, s *control.Survey, args []string) error {
 			entries, err := s.Log(ctx, optional(args), limit)
 			if err != nil {
 				return err
 			}
-			return emit(a, entries, func(entries []history.Entry) {
-				t := &table{}
-				for _, e := range entries {
-					t.add(magenta.of(e.Commit.Short()), dim.of(e.Time.In(s.Config.Calendar.Zone).Format(minutes)), plain.of(e.Actor),
-						bold.of(mission.Ref{Mission: e.Mission, Subtask: e.Subtask}.String()), plain.of(string(e.Event)), change(e))
-				}
-				a.out.table(t)
-			})
+			return emit(a, entries, func(entries []history.Entry) { a.render.Log(entries, s.Config.Calendar.Zone) })
 		}),
 	}
 	cmd.Flags().IntVarP(&limit, "limit", "n", 0, "show at most `N` entries")
 	return cmd
-}
-
-func change(e history.Entry) span {
-	if e.From != "" && e.To != "" {
-		return state(e.To).style.of(string(e.From) + " → " + string(e.To))
-	}
-	if e.To != "" {
-		return state(e.To)
-	}
-	summary := strings.TrimPrefix(e.Subject, mission.Ref{Mission: e.Mission, Subtask: e.Subtask}.String()+": ")
-	return dim.of(strings.TrimLeft(strings.TrimPrefix(strings.TrimPrefix(summary, "mensajes: "), string(e.Event)), ": "))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/core/control"
+	"control-mision/internal/frontend/cli/render"
 	"control-mision/internal/rules/mission"
 )
 
@@ -20,13 +21,13 @@ func (a *App) emitOutcome(out *control.Receipt, err error) error {
 	if err != nil {
 		return err
 	}
-	a.err.diagnostics(out.Warnings)
+	a.err.Diagnostics(out.Warnings)
 	forPeople := func() {
-		a.printCommits(commits(out.Made))
+		a.render.Commits(out.Made)
 		if len(out.Made) == 0 {
-			a.out.line("Nothing changed.")
+			a.out.Line("Nothing changed.")
 		} else if out.Task != nil && out.Task.HasUnverifiedWork() {
-			a.out.line(fmt.Sprintf("%s is unverified, as no check ran on its work.", out.Task.Ref()))
+			a.out.Line(fmt.Sprintf("%s is unverified, as no check ran on its work.", out.Task.Ref()))
 		}
 	}
 	if out.Task != nil {
@@ -35,7 +36,7 @@ func (a *App) emitOutcome(out *control.Receipt, err error) error {
 	return emit(a, out.Mission, func(control.Mission) { forPeople() })
 }
 
-func (a *App) newCommand() *cobra.Command {
+func newCommand(a *App) *cobra.Command {
 	var draft control.Draft
 	var edit bool
 	cmd := &cobra.Command{
@@ -49,11 +50,11 @@ func (a *App) newCommand() *cobra.Command {
 			draft.Name, draft.Approve = strings.Join(args, " "), approve && !edit
 			out, err := c.Do(ctx, control.Errand{Verb: control.DoCreate, Caller: a.caller(), Draft: draft})
 			if err == nil && edit {
-				out, err = a.editNew(ctx, c, out, approve)
+				out, err = editNew(ctx, a, c, out, approve)
 			}
 			err = a.emitOutcome(out, err)
 			if err == nil && !a.json {
-				a.out.line(nearby(c.Workspace().Abs(out.Mission.Path)))
+				a.out.Line(render.Nearby(c.Workspace().Abs(out.Mission.Path)))
 			}
 			return err
 		}),
@@ -72,8 +73,8 @@ func (a *App) newCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *App) editNew(
-	ctx context.Context, c *control.Control, created *control.Receipt, approve bool,
+func editNew(
+	ctx context.Context, a *App, c *control.Control, created *control.Receipt, approve bool,
 ) (*control.Receipt, error) {
 	file := c.Workspace().Abs(created.Mission.Path)
 	// The variable is a command line, and the path goes beside it as an argument. Ctrl-C is the editor's to handle.
@@ -88,7 +89,7 @@ func (a *App) editNew(
 		editor.Stdout = a.Stderr
 	}
 	if err := editor.Run(); err != nil {
-		return nil, mission.Refuse(fmt.Sprintf("set EDITOR, or open %s yourself", nearby(file)),
+		return nil, mission.Refuse(fmt.Sprintf("set EDITOR, or open %s yourself", render.Nearby(file)),
 			"%s was created, and the editor failed: %v", created.Mission.ID, err)
 	}
 	out, err := c.Do(ctx,
@@ -99,7 +100,7 @@ func (a *App) editNew(
 	return out, err
 }
 
-func (a *App) setCommand() *cobra.Command {
+func setCommand(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:   "set ID|TASK KEY VALUE",
 		Short: "Change one key of a mission or a subtask",

@@ -12,31 +12,32 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/control"
+	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
 )
 
-func (a *App) msgCommand() *cobra.Command {
-	return group("msg", "Send, read and answer messages", a.msgSend(), a.msgInbox(), a.msgReply())
+func msgCommand(a *App) *cobra.Command {
+	return group("msg", "Send, read and answer messages", msgSend(a), msgInbox(a), msgReply(a))
 }
 
 func (a *App) emitSent(result *control.Receipt, err error) error {
 	if err != nil {
 		return err
 	}
-	a.err.diagnostics(result.Warnings)
+	a.err.Diagnostics(result.Warnings)
 	return emit(a, result.Message, func(sent *control.Message) {
-		a.printCommits(commits(result.Made))
-		a.out.line(string(sent.ID))
+		a.render.Commits(result.Made)
+		a.out.Line(string(sent.ID))
 	})
 }
 
-func (a *App) aboutFlag(cmd *cobra.Command, about *string) {
+func aboutFlag(a *App, cmd *cobra.Command, about *string) {
 	cmd.Flags().StringVar(about, "mission", "", "the mission `ID`, or the subtask ID/SUB, that it is about")
 	a.completeFlag(cmd, "mission", missionOrTaskIDs)
 }
 
-func (a *App) msgSend() *cobra.Command {
+func msgSend(a *App) *cobra.Command {
 	var m message.Message
 	var about string
 	cmd := &cobra.Command{
@@ -64,13 +65,13 @@ func (a *App) msgSend() *cobra.Command {
 	flags.StringVar(&m.Request, "request", "", "an informe's solicitud: what is needed, as `TEXT`")
 	flags.StringVar(&m.Context, "context", "", "an orden's contexto: what the agent must know, as `TEXT`")
 	flags.StringVar(&m.Expectation, "expectation", "", "an orden's expectativa: what must come back, as `TEXT`")
-	a.aboutFlag(cmd, &about)
+	aboutFlag(a, cmd, &about)
 	a.completeFlag(cmd, "to", members)
 	a.completeFlag(cmd, "type", fixed(message.Kinds.Names()...))
 	return cmd
 }
 
-func (a *App) msgInbox() *cobra.Command {
+func msgInbox(a *App) *cobra.Command {
 	var filter control.MailFilter
 	cmd := &cobra.Command{
 		Use:     "inbox",
@@ -86,10 +87,10 @@ func (a *App) msgInbox() *cobra.Command {
 			}
 			return emit(a, inbox, func(inbox []control.Message) {
 				for _, m := range inbox {
-					a.printMessage(m)
+					a.render.Message(m)
 				}
 				if len(inbox) == 0 {
-					a.err.line("No messages.")
+					a.err.Line("No messages.")
 				}
 			})
 		}),
@@ -102,23 +103,6 @@ func (a *App) msgInbox() *cobra.Command {
 	return cmd
 }
 
-func (a *App) printMessage(m control.Message) {
-	head := []span{bold.of(string(m.Kind)), plain.of(" from " + document.OneLine(m.From))}
-	if m.Mission != "" {
-		head = append(head, plain.of(" on "+document.OneLine(mission.Ref{Mission: m.Mission, Subtask: m.Subtask}.String())))
-	}
-	if m.Unread {
-		head = append(head, yellow.of(", unread"))
-	}
-	a.out.spans(append(head, dim.of("  "+document.OneLine(string(m.ID))))...)
-	for _, f := range append(m.Fields(), message.Field{Value: &m.Body}) {
-		if *f.Value != "" {
-			a.out.spans(dim.of("  "+strings.TrimPrefix(f.Key+": ", ": ")), plain.of(strings.ReplaceAll(*f.Value, "\n", "\n  ")))
-		}
-	}
-	a.out.line("")
-}
-
 func questionIDs(s *control.Survey, _ string) (ids []string) {
 	unread, _ := s.Messages(control.MailFilter{Unread: true}) // with an error there is nothing to offer
 	for _, m := range unread {
@@ -129,7 +113,7 @@ func questionIDs(s *control.Survey, _ string) (ids []string) {
 	return ids
 }
 
-func (a *App) msgReply() *cobra.Command {
+func msgReply(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:               "reply MESSAGE TEXT",
 		Short:             "Answer a message",
@@ -144,7 +128,7 @@ func (a *App) msgReply() *cobra.Command {
 	}
 }
 
-func (a *App) askCommand() *cobra.Command {
+func askCommand(a *App) *cobra.Command {
 	var about, timeout string
 	cmd := &cobra.Command{
 		Use:               "ask NAME TEXT",
@@ -176,33 +160,33 @@ func (a *App) askCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.await(ctx, c, *sent.Message, limit)
+			return await(ctx, a, c, *sent.Message, limit)
 		}),
 	}
 	cmd.Flags().StringVar(&timeout, "timeout", "", "how long to wait, as a `DURATION` (default timeouts.reply)")
-	a.aboutFlag(cmd, &about)
+	aboutFlag(a, cmd, &about)
 	return cmd
 }
 
-func (a *App) await(ctx context.Context, c *control.Control, question control.Message, limit time.Duration) error {
-	a.err.spans(dim.of(fmt.Sprintf("Waiting up to %s for %s to answer %s",
+func await(ctx context.Context, a *App, c *control.Control, question control.Message, limit time.Duration) error {
+	a.err.Spans(ui.Dim.Of(fmt.Sprintf("Waiting up to %s for %s to answer %s",
 		mission.FormatDuration(limit), question.To, question.ID)))
-	_ = a.err.flush() // it is only a notice
+	_ = a.err.Flush() // it is only a notice
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	a.answerHere(ctx, c, question)
+	answerHere(ctx, a, c, question)
 	reply, err := c.Await(ctx, question)
 	if errors.Is(err, context.DeadlineExceeded) {
-		a.err.problem(fmt.Sprintf("%s gave no reply within %s", question.To, mission.FormatDuration(limit)),
+		a.err.Problem(fmt.Sprintf("%s gave no reply within %s", question.To, mission.FormatDuration(limit)),
 			`the question stays open, and its answer will be in "mision msg inbox"`)
 		return reported(control.Busy)
 	} else if err != nil {
 		return err
 	}
-	return emit(a, reply, func(m *control.Message) { a.out.line(m.Body) })
+	return emit(a, reply, func(m *control.Message) { a.out.Line(m.Body) })
 }
 
-func (a *App) decideCommand() *cobra.Command {
+func decideCommand(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:               "decide ID|TASK TEXT",
 		Short:             "Record a decision, with its reason",

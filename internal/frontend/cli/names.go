@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/core/control"
+	"control-mision/internal/frontend/cli/ui"
 )
 
 // resolveNames rewrites the flags that name an agent or a person.
@@ -28,14 +29,14 @@ func (a *App) resolveNames(cmd *cobra.Command, c *control.Control) (err error) {
 // resolveName gives an agent's system name, or else a person's name as it is.
 func (a *App) resolveName(ctx context.Context, c *control.Control, typed string) (string, error) {
 	name, notice, err := c.ResolveMember(ctx, typed)
-	a.sayMatch(notice)
+	a.notice(notice)
 	return name, err
 }
 
-// sayMatch tells what a loose name was taken for, ahead of the command's own output.
-func (a *App) sayMatch(notice string) {
+// notice tells what a loose name was taken for, ahead of the command's own output.
+func (a *App) notice(notice string) {
 	if notice != "" {
-		a.err.spans(dim.of(notice))
-		_ = a.err.flush() // there is nowhere to report it
+		a.err.Spans(ui.Dim.Of(notice))
+		_ = a.err.Flush() // there is nowhere to report it
 	}
 }

@@ -2,15 +2,14 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/core/control"
+	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/partner"
 )
@@ -22,7 +21,7 @@ func partnerNames(s *control.Survey, _ string) (names []string) {
 	return names
 }
 
-func (a *App) partnerCommand() *cobra.Command {
+func partnerCommand(a *App) *cobra.Command {
 	view := func(
 		use, short string, least int, do func(context.Context, *control.Control, *control.Survey, []string) error,
 	) *cobra.Command {
@@ -30,7 +29,7 @@ func (a *App) partnerCommand() *cobra.Command {
 			Use: use, Short: short, Example: "  mision partner " + strings.Replace(use, "NAME", "ollama", 1),
 			Args: arguments(least, least),
 		}
-		cmd.RunE = a.withBoth(do)
+		cmd.RunE = a.withControlAndView(do)
 		if least > 0 {
 			cmd.ValidArgsFunction = a.complete(partnerNames)
 		}
@@ -39,7 +38,7 @@ func (a *App) partnerCommand() *cobra.Command {
 	toggle := func(enabled bool) func(context.Context, *control.Control, *control.Survey, []string) error {
 		return func(ctx context.Context, c *control.Control, _ *control.Survey, args []string) error {
 			made, err := c.EnablePartner(ctx, a.caller(), args[0], enabled)
-			return a.emitPartner(ctx, c, args[0], made, err)
+			return emitPartner(ctx, a, c, args[0], made, err)
 		}
 	}
 	return group("partner", "Choose what does the agents' work, and see the budget",
@@ -49,26 +48,36 @@ func (a *App) partnerCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return emit(a, st.Partners, a.printPartners)
+				return emit(a, st.Partners, a.render.Partners)
 			}),
-		view("status", "Show the budget's zone, what is spent and reserved, and when it resets", 0, a.partnerStatus),
+		view("status", "Show the budget's zone, what is spent and reserved, and when it resets", 0,
+			func(ctx context.Context, c *control.Control, s *control.Survey, _ []string) error {
+				st, err := c.PartnerStatus(ctx, s)
+				if err != nil {
+					return err
+				}
+				return emit(a, st, a.render.Budget)
+			}),
 		view("info NAME",
 			"Show one partner", 1, func(ctx context.Context, c *control.Control, _ *control.Survey, args []string) error {
-				return a.emitPartner(ctx, c, args[0], nil, nil)
+				return emitPartner(ctx, a, c, args[0], nil, nil)
 			}),
-		view("active", "List the runs under way", 0, a.partnerActive),
+		view("active", "List the runs under way", 0,
+			func(_ context.Context, _ *control.Control, s *control.Survey, _ []string) error {
+				return emit(a, s.Active(), func(tasks []*control.Task) { a.render.Runs(tasks, s.Config.Calendar.Zone) })
+			}),
 		view("test NAME", "Check that a partner is there, spending nothing", 1,
 			func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
 				_, err := c.TestPartner(ctx, s, args[0])
-				return a.emitPartner(ctx, c, args[0], nil, err)
+				return emitPartner(ctx, a, c, args[0], nil, err)
 			}),
 		view("enable NAME", "Let a partner work; other changes to its file wait for \"mision trust\"", 1, toggle(true)),
 		view("disable NAME", "Give a partner no more work", 1, toggle(false)),
-		a.partnerAdd(), a.partnerDelegate())
+		partnerAdd(a), partnerDelegate(a))
 }
 
-// withBoth runs a command that reads the workspace, and may then act on it.
-func (a *App) withBoth(do func(context.Context, *control.Control, *control.Survey, []string) error) runFunc {
+// withControlAndView runs a command that reads the workspace, and may then act on it.
+func (a *App) withControlAndView(do func(context.Context, *control.Control, *control.Survey, []string) error) runFunc {
 	return a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
 		s, err := c.Survey(ctx)
 		if err != nil {
@@ -78,23 +87,8 @@ func (a *App) withBoth(do func(context.Context, *control.Control, *control.Surve
 	})
 }
 
-func partnerState(p control.Partner) span {
-	return map[string]style{
-		"ready": green, "disabled": dim, "down": red, "untrusted": yellow, "over-budget": yellow,
-	}[p.Status].of(p.Status)
-}
-
-func (a *App) printPartners(partners []control.Partner) {
-	t := &table{header: []string{"PARTNER", "KIND", "TIER", "STATUS", "RUNS", "MODEL", ""}}
-	for _, p := range partners {
-		t.add(bold.of(p.Name), plain.of(string(p.Kind)), plain.of(string(p.Tier)), partnerState(p),
-			plain.of(strings.TrimLeft(fmt.Sprint(p.Running), "0")), plain.of(p.Model), dim.of(p.Reason))
-	}
-	a.out.table(t)
-}
-
-func (a *App) emitPartner(
-	ctx context.Context, c *control.Control, name string, made []control.Made, failure error,
+func emitPartner(
+	ctx context.Context, a *App, c *control.Control, name string, made []control.Made, failure error,
 ) error {
 	if failure != nil {
 		return failure
@@ -112,89 +106,12 @@ func (a *App) emitPartner(
 		return err
 	}
 	return emit(a, st.Partners[slices.Index(s.Partners, found)], func(p control.Partner) {
-		a.printCommits(commits(made))
-		a.out.spans(bold.of(p.Name), plain.of(" is "), partnerState(p), dim.of(strings.TrimSuffix(": "+p.Reason, ": ")))
-		facts := &table{indent: "  "}
-		for _, fact := range [][2]string{
-			{"about", p.Description}, {"kind", string(p.Kind)}, {"tier", string(p.Tier)},
-			{"expertise", strings.Join(p.Expertise, ", ")},
-			{"model", p.Model}, {"url", p.URL}, {"command", strings.Join(p.Command, " ")},
-			{"price", priceText(p.Price)}, {"file", p.Path},
-		} {
-			if fact[1] != "" {
-				facts.add(dim.of(fact[0]), plain.of(fact[1]))
-			}
-		}
-		a.out.table(facts)
-		if changes := s.UntrustedPartner(p.Name); len(changes) > 0 {
-			a.out.line("")
-			a.printChanges(changes)
-			a.out.line(`This machine has not accepted that yet. Runs are paused until you do, with "mision trust".`)
-		}
+		a.render.Commits(made)
+		a.render.Partner(p, s.UntrustedPartner(p.Name))
 	})
 }
 
-func priceText(p *partner.Price) string {
-	if p == nil {
-		return ""
-	}
-	return fmt.Sprintf("$%g in, $%g cached, $%g out, a million tokens", p.In, p.Cached, p.Out)
-}
-
-func (a *App) partnerStatus(ctx context.Context, c *control.Control, s *control.Survey, _ []string) error {
-	st, err := c.PartnerStatus(ctx, s)
-	if err != nil {
-		return err
-	}
-	return emit(a, st, func(st *control.PartnerStatus) {
-		tone := map[partner.Zone]style{
-			partner.Open: green, partner.PreferCheap: cyan, partner.LocalOnly: yellow, partner.Stopped: alarm,
-		}[st.Zone]
-		a.out.spans(tone.of(fmt.Sprintf("Zone %d", st.Zone)), plain.of(": "+st.Zone.Meaning().String()))
-		facts, limits := &table{indent: "  "}, []string{}
-		if st.TokenLimit > 0 {
-			limits = append(limits, fmt.Sprintf("%d tokens", st.TokenLimit))
-		}
-		if st.USDLimit > 0 {
-			limits = append(limits, fmt.Sprintf("$%.2f", st.USDLimit))
-		}
-		if len(limits) == 0 {
-			facts.add(dim.of("budget"), plain.of(`none; set "budget" in control-mision/config.yaml`))
-		} else {
-			percent := strconv.FormatFloat(st.Percent, 'f', -1, 64)
-			facts.add(dim.of("budget"),
-				tone.of(fmt.Sprintf("%s%% of %s a %s", percent, strings.Join(limits, " or "), st.Window)))
-		}
-		facts.add(dim.of("spent"), plain.of(fmt.Sprintf("%d tokens, $%.2f", st.Spent, st.USD)))
-		facts.add(dim.of("reserved"), plain.of(fmt.Sprintf("%d tokens, $%.2f", st.Reserved, st.ReservedUSD)))
-		facts.add(dim.of("local"), plain.of(fmt.Sprintf("%d tokens, not budgeted", st.LocalTokens)))
-		facts.add(dim.of("resets"), plain.of(st.ResetsAt.Format(minutes+" MST")))
-		a.out.table(facts)
-		for _, w := range st.Warnings {
-			a.out.spans(yellow.of("warning: "), plain.of(w.Message))
-			a.out.spans(dim.of("  " + w.Hint))
-		}
-		a.out.line("")
-		a.printPartners(st.Partners)
-	})
-}
-
-func (a *App) partnerActive(_ context.Context, _ *control.Control, s *control.Survey, _ []string) error {
-	return emit(a, s.Active(), func(tasks []*control.Task) {
-		t := &table{header: []string{"TASK", "AGENT", "PARTNER", "ATTEMPT", "SINCE", "NAME"}}
-		for _, task := range tasks {
-			t.add(bold.of(task.Ref().String()), plain.of(task.StartedBy), plain.of(task.Partner),
-				plain.of(fmt.Sprint(task.Attempt)),
-				plain.of(task.StartedAt.In(s.Config.Calendar.Zone).Format(minutes)), plain.of(task.Name))
-		}
-		a.out.table(t)
-		if len(tasks) == 0 {
-			a.err.line("No run is under way.")
-		}
-	})
-}
-
-func (a *App) partnerAdd() *cobra.Command {
+func partnerAdd(a *App) *cobra.Command {
 	var p partner.Partner
 	var kind, tier string
 	var disabled bool
@@ -218,7 +135,7 @@ func (a *App) partnerAdd() *cobra.Command {
 				}
 			}
 			made, err := c.AddPartner(ctx, a.caller(), p)
-			return a.emitPartner(ctx, c, p.Name, made, err)
+			return emitPartner(ctx, a, c, p.Name, made, err)
 		}),
 	}
 	flags := cmd.Flags()
@@ -234,7 +151,7 @@ func (a *App) partnerAdd() *cobra.Command {
 	return cmd
 }
 
-func (a *App) partnerDelegate() *cobra.Command {
+func partnerDelegate(a *App) *cobra.Command {
 	var d mission.Delegation
 	var dryRun bool
 	cmd := &cobra.Command{
@@ -250,8 +167,8 @@ func (a *App) partnerDelegate() *cobra.Command {
 				return err
 			}
 			return emit(a, done, func(done *control.Delegated) {
-				a.printCommits(commits(done.Made))
-				a.out.spans(bold.of(done.Partner), plain.of(": "+done.Reason))
+				a.render.Commits(done.Made)
+				a.out.Spans(ui.Bold.Of(done.Partner), ui.Plain.Of(": "+done.Reason))
 			})
 		}),
 	}

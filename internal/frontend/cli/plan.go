@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -12,12 +11,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/core/control"
+	"control-mision/internal/frontend/cli/render"
+	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/plan"
 	"control-mision/internal/service/consult"
 )
 
-func (a *App) doCommand() *cobra.Command {
+func doCommand(a *App) *cobra.Command {
 	var dryRun, direct, planned bool
 	cmd := &cobra.Command{
 		Use:   "do REQUEST",
@@ -27,7 +28,7 @@ func (a *App) doCommand() *cobra.Command {
 		Example:           "  mision do \"Rocket, corrige la errata del README\"\n  mision do \"Migrate the login to OIDC\" --dry-run --json",
 		Args:              arguments(1, -1),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withBoth(func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
+		RunE: a.withControlAndView(func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
 			var forced plan.Mode
 			switch {
 			case direct && planned:
@@ -42,9 +43,9 @@ func (a *App) doCommand() *cobra.Command {
 				return err
 			}
 			return emit(a, h, func(h *control.Handled) {
-				a.out.spans(bold.of(string(h.Mode)), plain.of(": "+h.Reason))
+				a.out.Spans(ui.Bold.Of(string(h.Mode)), ui.Plain.Of(": "+h.Reason))
 				if !dryRun {
-					a.printHandled(c, s, h)
+					printHandled(a, c, s, h)
 				}
 			})
 		}),
@@ -55,38 +56,30 @@ func (a *App) doCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *App) printHandled(c *control.Control, s *control.Survey, h *control.Handled) {
+func printHandled(a *App, c *control.Control, s *control.Survey, h *control.Handled) {
 	switch {
 	case h.Outcome != nil:
-		a.printCommits(commits(h.Outcome.Made))
-		a.printConfirmations(h.Outcome.Mission.Mission)
+		a.render.Commits(h.Outcome.Made)
+		a.render.Confirmations(h.Outcome.Mission.Mission)
 		if c.Workspace().Daemon() == nil && s.Dispatches() {
-			a.out.hint("no daemon is running, so start the work with: mision run " + string(h.Mission))
+			a.out.Hint("no daemon is running, so start the work with: mision run " + string(h.Mission))
 		}
 	case len(h.Missions) > 0:
-		a.out.table(a.missionTable(h.Missions, s.Config.Calendar.Zone))
+		a.out.Table(a.render.MissionTable(h.Missions, s.Config.Calendar.Zone))
 		if len(h.Missions) == 1 {
-			a.printSubtasks(h.Missions[0].Subtasks)
+			a.render.Subtasks(h.Missions[0].Subtasks)
 		}
 	case h.Doc != nil:
-		a.out.line(h.Doc.Text)
+		a.out.Line(h.Doc.Text)
 	case h.Agents != nil || h.Answer != "":
-		a.out.line(cmp.Or(h.Answer, strings.Join(h.Agents, "\n")))
+		a.out.Line(cmp.Or(h.Answer, strings.Join(h.Agents, "\n")))
 	default:
-		a.out.line("Nothing matches.")
-		a.out.hint(`try "mision search TEXT"; to make it a subtask instead, add --direct`)
+		a.out.Line("Nothing matches.")
+		a.out.Hint(`try "mision search TEXT"; to make it a subtask instead, add --direct`)
 	}
 }
 
-func (a *App) printConfirmations(m *mission.Mission) {
-	for _, s := range m.Subtasks {
-		if s.State.Open() && s.Destructive && s.ConfirmedBy == "" {
-			a.out.hint(fmt.Sprintf("%s is destructive, and waits for: mision task confirm %s/%[1]s", s.ID, m.ID))
-		}
-	}
-}
-
-func (a *App) planCommand() *cobra.Command {
+func planCommand(a *App) *cobra.Command {
 	var scope string
 	var apply bool
 	cmd := &cobra.Command{
@@ -106,26 +99,26 @@ func (a *App) planCommand() *cobra.Command {
 				return a.emitPlanned(c.AdoptPlan(ctx, a.caller(), view, draft))
 			}
 			return emit(a, view, func(view control.PlanView) {
-				a.out.line("From " + view.Source + ".")
-				a.printPlan(view)
-				a.out.hint(`this is a preview: --apply plans and commits, and "plan apply" takes what --json prints`)
+				a.out.Line("From " + view.Source + ".")
+				a.render.Plan(view)
+				a.out.Hint(`this is a preview: --apply plans and commits, and "plan apply" takes what --json prints`)
 			})
 		}),
 	}
 	cmd.Flags().StringVar(&scope, "scope", "", "what the plan is limited to, as `TEXT`")
 	cmd.Flags().BoolVar(&apply, "apply", false, "commit it as the mission's subtasks")
-	cmd.AddCommand(a.planApply(), a.planAdjust(), a.planDelegate(),
-		a.planVerb(verb{
+	cmd.AddCommand(planApply(a), planAdjust(a), planDelegate(a),
+		planVerb(a, verb{
 			use: "show [ID]", short: "Show the active plan, with its current step", example: "mision plan show proyecto-001",
 		},
 			func(_ context.Context, _ *control.Control, m *mission.Mission, _ string) error {
 				return emit(a, control.ViewPlan(m), func(view control.PlanView) {
-					a.out.spans(bold.of(string(m.ID)+" "), state(m.State), plain.of(" "+m.Name))
-					a.printPlan(view)
-					a.printConfirmations(m)
+					a.out.Spans(ui.Bold.Of(string(m.ID)+" "), render.State(m.State), ui.Plain.Of(" "+m.Name))
+					a.render.Plan(view)
+					a.render.Confirmations(m)
 				})
 			}),
-		a.planVerb(verb{
+		planVerb(a, verb{
 			use: "advance [ID]", short: "Complete the current step",
 			example: `mision plan advance proyecto-001 --result "Usaremos OIDC"`,
 			flag:    "result", about: "its recap, as `TEXT` of one or two lines",
@@ -133,7 +126,7 @@ func (a *App) planCommand() *cobra.Command {
 			return a.emitOutcome(c.Do(ctx,
 				control.Errand{Caller: a.caller(), Target: string(m.ID), Text: recap, Rule: control.AdvancePlan}))
 		}),
-		a.planVerb(verb{
+		planVerb(a, verb{
 			use: "abandon [ID]", short: "Cancel the open steps, and the mission with them",
 			example: "mision plan abandon proyecto-001",
 			flag:    "reason", about: "why, as `TEXT` for the commit",
@@ -145,14 +138,14 @@ func (a *App) planCommand() *cobra.Command {
 }
 
 // planVerb is a command on the active plan.
-func (a *App) planVerb(
-	v verb, act func(context.Context, *control.Control, *mission.Mission, string) error,
+func planVerb(
+	a *App, v verb, act func(context.Context, *control.Control, *mission.Mission, string) error,
 ) *cobra.Command {
 	var text string
 	cmd := v.command(&text)
 	cmd.Long = v.short + ".\nWith no ID, it takes the only mission under way, or else your last from \"mision do\"."
 	cmd.Args, cmd.ValidArgsFunction = arguments(0, 1), a.complete(missionIDs)
-	cmd.RunE = a.withBoth(func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
+	cmd.RunE = a.withControlAndView(func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
 		m, err := c.ActivePlan(s, a.caller(), optional(args))
 		if err != nil {
 			return err
@@ -162,7 +155,7 @@ func (a *App) planVerb(
 	return cmd
 }
 
-func (a *App) planApply() *cobra.Command {
+func planApply(a *App) *cobra.Command {
 	var file string
 	cmd := verb{
 		use: "apply ID", short: "Make a plan in JSON a mission's subtasks, in one commit",
@@ -171,7 +164,7 @@ func (a *App) planApply() *cobra.Command {
 	}.command(&file)
 	cmd.ValidArgsFunction = a.complete(missionIDs)
 	cmd.RunE = a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-		data, err := a.readPlan(file)
+		data, err := readPlan(a, file)
 		if err != nil {
 			return mission.Refuse("name a JSON file, or - for standard input", "cannot read the plan: %v", err)
 		}
@@ -187,7 +180,7 @@ func (a *App) planApply() *cobra.Command {
 	return cmd
 }
 
-func (a *App) readPlan(file string) ([]byte, error) {
+func readPlan(a *App, file string) ([]byte, error) {
 	source := a.Stdin
 	if file != "-" {
 		f, err := os.Open(a.path(file))
@@ -200,7 +193,7 @@ func (a *App) readPlan(file string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(source, plan.MaxSize+1))
 }
 
-func (a *App) planAdjust() *cobra.Command {
+func planAdjust(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:   "adjust ID TEXT",
 		Short: "Correct the plan, changing only the steps that the correction affects",
@@ -215,7 +208,7 @@ func (a *App) planAdjust() *cobra.Command {
 	}
 }
 
-func (a *App) planDelegate() *cobra.Command {
+func planDelegate(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:               "delegate TASK EXPERT TEXT",
 		Short:             "Hand a topic of a boss's subtask to one of its experts, as a child subtask",
@@ -239,49 +232,19 @@ func (a *App) emitPlanned(out *control.Receipt, err error) error {
 	if err != nil {
 		return err
 	}
-	a.err.diagnostics(out.Warnings)
+	a.err.Diagnostics(out.Warnings)
 	m := out.Mission.Mission
 	return emit(a, control.ViewPlan(m), func(view control.PlanView) {
-		a.printCommits(commits(out.Made))
+		a.render.Commits(out.Made)
 		if len(out.Made) == 0 {
-			a.out.line("Nothing changed.")
+			a.out.Line("Nothing changed.")
 		}
-		a.printPlan(view)
-		a.printConfirmations(m)
+		a.render.Plan(view)
+		a.render.Confirmations(m)
 		if m.State == mission.Pending {
-			a.out.hint("start it with: mision approve " + string(m.ID))
+			a.out.Hint("start it with: mision approve " + string(m.ID))
 		}
 	})
-}
-
-func (a *App) printPlan(view control.PlanView) {
-	t := &table{header: []string{"", "STEP", "STATE", "FOR", "AFTER", "WHAT"}}
-	for _, s := range view.Steps {
-		mark, what := " ", cmp.Or(s.Name, s.Description)
-		if s.Current {
-			mark = "→"
-		}
-		if s.Destructive {
-			what = "(destructive) " + what
-		}
-		t.add(cyan.of(mark), bold.of(s.ID), state(cmp.Or(s.State, mission.Pending)), plain.of(s.Agent),
-			plain.of(cut(strings.Join(s.DependsOn, ", "), 30)), plain.of(what))
-	}
-	a.out.table(t)
-	note := func(label, text string) {
-		if text != "" {
-			a.out.spans(dim.of(label+": "), plain.of(text))
-		}
-	}
-	for _, s := range view.Steps {
-		note(s.ID, s.Recap)
-	}
-	note("Current step", string(view.Current))
-	note("Files", strings.Join(view.Files, ", "))
-	note("Tables", strings.Join(view.Tables, ", "))
-	for _, risk := range view.Risks {
-		note("Risk", risk)
-	}
 }
 
 // A verb is a command on a plan, which takes a mission and at most one text.

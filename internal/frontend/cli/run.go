@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -14,19 +13,21 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/control"
+	"control-mision/internal/frontend/cli/render"
+	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/consult"
 	"control-mision/internal/service/dispatch"
 )
 
-func (a *App) workCommands() []*cobra.Command {
+func workCommands(a *App) []*cobra.Command {
 	return []*cobra.Command{
-		a.partnerCommand(), a.runCommand(), a.checkCommand(), a.cleanCommand(), a.workerCommand(),
-		a.chatCommand(), a.diffCommand(), a.auditCommand(),
+		partnerCommand(a), runCommand(a), checkCommand(a), cleanCommand(a), workerCommand(a),
+		chatCommand(a), diffCommand(a), auditCommand(a),
 	}
 }
 
-func (a *App) runCommand() *cobra.Command {
+func runCommand(a *App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [ID]",
 		Short: "Have partners do the ready subtasks, until nothing more can move",
@@ -35,7 +36,7 @@ func (a *App) runCommand() *cobra.Command {
 		Example:           "  mision run proyecto-001\n  mision run logs proyecto-001/implementacion -f",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.complete(missionIDs),
-		RunE: a.withBoth(func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
+		RunE: a.withControlAndView(func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
 			if err := a.handOverFor(ctx, c); err != nil {
 				return err
 			}
@@ -51,15 +52,15 @@ func (a *App) runCommand() *cobra.Command {
 			if err := d.Drain(ctx); err != nil {
 				return err
 			}
-			return a.emitLeft(ctx, c, s, d.Only)
+			return emitLeft(ctx, a, c, s, d.Only)
 		}),
 	}
-	cmd.AddCommand(a.runLogs())
+	cmd.AddCommand(runLogs(a))
 	return cmd
 }
 
 // emitLeft shows the missions that were open before, as they are now.
-func (a *App) emitLeft(ctx context.Context, c *control.Control, before *control.Survey, only mission.ID) error {
+func emitLeft(ctx context.Context, a *App, c *control.Control, before *control.Survey, only mission.ID) error {
 	s, err := c.Survey(ctx)
 	if err != nil {
 		return err
@@ -72,13 +73,13 @@ func (a *App) emitLeft(ctx context.Context, c *control.Control, before *control.
 		}
 	}
 	return errors.Join(err, emit(a, missions, func(missions []control.Mission) {
-		a.out.table(a.missionTable(missions, s.Config.Calendar.Zone))
-		for _, m := range missions[:min(len(missions), maxRows)] {
+		a.out.Table(a.render.MissionTable(missions, s.Config.Calendar.Zone))
+		for _, m := range missions[:min(len(missions), render.MaxRows)] {
 			if why, err := c.Why(ctx, string(m.ID)); err == nil && len(why.Reasons) > 0 {
 				last := why.Reasons[len(why.Reasons)-1]
-				a.out.spans(bold.of("\n"+mission.Ref{Mission: m.ID, Subtask: last.Subtask}.String()),
-					plain.of(": "+document.OneLine(last.Reason)))
-				a.out.hint(last.Hint)
+				a.out.Spans(ui.Bold.Of("\n"+mission.Ref{Mission: m.ID, Subtask: last.Subtask}.String()),
+					ui.Plain.Of(": "+document.OneLine(last.Reason)))
+				a.out.Hint(last.Hint)
 			}
 		}
 	}))
@@ -90,7 +91,7 @@ type runLog struct {
 	Log string `json:"log"`
 }
 
-func (a *App) runLogs() *cobra.Command {
+func runLogs(a *App) *cobra.Command {
 	var follow bool
 	cmd := &cobra.Command{
 		Use:               "logs TASK",
@@ -98,7 +99,7 @@ func (a *App) runLogs() *cobra.Command {
 		Example:           "  mision run logs proyecto-001/implementacion -f",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(taskIDs),
-		RunE: a.withBoth(func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
+		RunE: a.withControlAndView(func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
 			run, err := c.RunOf(s, args[0])
 			if err != nil {
 				return err
@@ -116,8 +117,8 @@ func (a *App) runLogs() *cobra.Command {
 				if a.json {
 					whole.Write(more)
 				} else {
-					a.out.write(plain.of(string(more)))
-					err = errors.Join(err, a.out.flush())
+					a.out.Print(ui.Plain.Of(string(more)))
+					err = errors.Join(err, a.out.Flush())
 				}
 				if live {
 					time.Sleep(100 * time.Millisecond)
@@ -130,7 +131,7 @@ func (a *App) runLogs() *cobra.Command {
 	return cmd
 }
 
-func (a *App) chatCommand() *cobra.Command {
+func chatCommand(a *App) *cobra.Command {
 	var about string
 	cmd := &cobra.Command{
 		Use:               "chat NAME",
@@ -139,7 +140,7 @@ func (a *App) chatCommand() *cobra.Command {
 		Example:           "  mision chat bulma --mission proyecto-001",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(members),
-		RunE: a.withBoth(func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
+		RunE: a.withControlAndView(func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
 			name, err := a.resolveName(ctx, c, args[0])
 			if err != nil {
 				return err
@@ -152,7 +153,7 @@ func (a *App) chatCommand() *cobra.Command {
 				}
 				id = it.ID()
 			}
-			return a.chat(ctx, consult.New(c), s.ActorName(a.caller()), name, id)
+			return chat(ctx, a, consult.New(c), s.ActorName(a.caller()), name, id)
 		}),
 	}
 	cmd.Flags().StringVar(&about, "mission", "", "the `ID` of the mission to talk about")
@@ -160,7 +161,7 @@ func (a *App) chatCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *App) chat(ctx context.Context, consultant consult.Consultant, me, agent string, about mission.ID) error {
+func chat(ctx context.Context, a *App, consultant consult.Consultant, me, agent string, about mission.ID) error {
 	lines := make(chan string)
 	go func() {
 		defer close(lines)
@@ -170,9 +171,9 @@ func (a *App) chat(ctx context.Context, consultant consult.Consultant, me, agent
 		}
 	}()
 	for turns := []consult.Turn{}; ; {
-		if a.err.width > 0 {
-			a.err.write(bold.of(me + "> "))
-			_ = a.err.flush() // it is only a prompt
+		if a.err.Width > 0 {
+			a.err.Print(ui.Bold.Of(me + "> "))
+			_ = a.err.Flush() // it is only a prompt
 		}
 		var line string
 		open := false
@@ -194,51 +195,42 @@ func (a *App) chat(ctx context.Context, consultant consult.Consultant, me, agent
 		}
 		turns = append(turns, consult.Turn{From: agent, Text: answer})
 		if !a.json {
-			a.out.spans(cyan.of(agent+"> "), plain.of(answer))
+			a.out.Spans(ui.Cyan.Of(agent+"> "), ui.Plain.Of(answer))
 		}
-		if err := a.out.flush(); err != nil {
+		if err := a.out.Flush(); err != nil {
 			return err
 		}
 	}
 }
 
 // answerHere has a partner answer a question when there is no daemon to do it. If none can, the question waits for anyone's reply.
-func (a *App) answerHere(ctx context.Context, c *control.Control, question control.Message) {
+func answerHere(ctx context.Context, a *App, c *control.Control, question control.Message) {
 	if c.Workspace().Daemon() != nil || !c.MayDispatch() {
 		return
 	}
 	if err := consult.New(c).Answer(ctx, question); err != nil && ctx.Err() == nil {
-		a.sayMatch(err.Error())
+		a.notice(err.Error())
 	}
 }
 
-func (a *App) diffCommand() *cobra.Command {
+func diffCommand(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:               "diff ID",
 		Short:             "Show the work on a mission's branch that is not merged yet",
 		Example:           "  mision diff proyecto-001",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(missionIDs),
-		RunE: a.withSurvey(func(ctx context.Context, s *control.Survey, args []string) error {
+		RunE: a.withView(func(ctx context.Context, s *control.Survey, args []string) error {
 			diff, err := s.Diff(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			return emit(a, diff, func(d *control.WorkDiff) {
-				a.err.spans(dim.of(fmt.Sprintf("%s against %s, in %s: %s",
-					d.Branch, d.Base, d.Repo, mission.Plural(len(d.Files), "file"))))
-				for _, caveat := range mission.Caveats(d.Unverified, d.ChangedTests) {
-					a.out.spans(yellow.of("# Before you merge: " + caveat))
-				}
-				for line := range strings.Lines(d.Diff) {
-					a.out.spans(map[byte]style{'+': green, '-': red, '@': cyan, 'd': bold}[line[0]].of(strings.TrimSuffix(line, "\n")))
-				}
-			})
+			return emit(a, diff, a.render.Diff)
 		}),
 	}
 }
 
-func (a *App) auditCommand() *cobra.Command {
+func auditCommand(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:               "audit [ID]",
 		Short:             "Check that every transition was legal, and every run's work and checks are on record",
@@ -246,24 +238,12 @@ func (a *App) auditCommand() *cobra.Command {
 		Example:           "  mision audit proyecto-001",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.complete(missionIDs),
-		RunE: a.withSurvey(func(ctx context.Context, s *control.Survey, args []string) error {
+		RunE: a.withView(func(ctx context.Context, s *control.Survey, args []string) error {
 			audit, err := s.Audit(ctx, optional(args))
 			if err != nil {
 				return err
 			}
-			err = emit(a, audit, func(audit *control.Audit) {
-				for _, f := range audit.UnverifiedWork {
-					a.out.spans(magenta.of(f.Commit.Short()+" "),
-						bold.of(mission.Ref{Mission: f.Mission, Subtask: f.Subtask}.String()),
-						yellow.of(": "+document.OneLine(f.Message)))
-				}
-				for _, f := range audit.Faults {
-					a.out.spans(magenta.of(f.Commit.Short()+" "),
-						bold.of(mission.Ref{Mission: f.Mission, Subtask: f.Subtask}.String()), red.of(": "+document.OneLine(f.Message)))
-				}
-				a.out.line(fmt.Sprintf("%s and %s (%d unverified): %s.", mission.Plural(audit.Transitions, "transition"),
-					mission.Plural(audit.Runs, "run"), audit.Unverified, mission.Plural(len(audit.Faults), "fault")))
-			})
+			err = emit(a, audit, a.render.Audit)
 			if len(audit.Faults) > 0 {
 				return reported(control.Refused)
 			}

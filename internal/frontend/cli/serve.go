@@ -12,6 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"control-mision/internal/core/control"
+	"control-mision/internal/frontend/cli/render"
+	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/frontend/forge"
 	"control-mision/internal/frontend/forge/gitea"
 	"control-mision/internal/service/daemon"
@@ -29,7 +31,7 @@ type serveOptions struct {
 	listen     string
 }
 
-func (a *App) serveCommand() *cobra.Command {
+func serveCommand(a *App) *cobra.Command {
 	var opts serveOptions
 	cmd := &cobra.Command{
 		Use:   "serve [DIR]",
@@ -54,7 +56,7 @@ func (a *App) serveCommand() *cobra.Command {
 }
 
 // openOrInit makes a workspace if --init asks for it. A folder that was named must be one itself, and not only lie in one.
-func (a *App) openOrInit(ctx context.Context, dir string, named, init bool) (*control.Control, error) {
+func openOrInit(ctx context.Context, a *App, dir string, named, init bool) (*control.Control, error) {
 	c, err := control.OpenAs(a.caller(), dir)
 	if !init {
 		return c, err
@@ -79,7 +81,7 @@ type serving struct {
 }
 
 func (a *App) serve(ctx context.Context, dir string, named bool, opts serveOptions) error {
-	c, err := a.openOrInit(ctx, dir, named, opts.init)
+	c, err := openOrInit(ctx, a, dir, named, opts.init)
 	if err != nil {
 		return err
 	}
@@ -113,8 +115,8 @@ func (a *App) serve(ctx context.Context, dir string, named bool, opts serveOptio
 	d.Ready = func() {
 		server.Ready()
 		// A closed standard output is no reason to stop serving.
-		_ = emit(a, serving{c.Workspace().Root, presence.Daemon}, func(s serving) { a.welcome(ctx, c, s) })
-		_ = a.out.flush()
+		_ = emit(a, serving{c.Workspace().Root, presence.Daemon}, func(s serving) { welcome(ctx, a, c, s) })
+		_ = a.out.Flush()
 	}
 	loops, ctx := errgroup.WithContext(ctx)
 	d.Dispatcher.Dial = a.dial(func(handover error) {
@@ -136,37 +138,33 @@ func (a *App) logger() *slog.Logger {
 	if a.json {
 		return slog.New(slog.NewJSONHandler(escaper{a.Stderr}, nil))
 	}
-	return slog.New(newLogHandler(a.err))
+	return slog.New(ui.NewLogHandler(a.err))
 }
 
-// elsewhere is the flag that takes a command to a folder, unless it is this one.
-func elsewhere(dir string) string {
-	if dir == "." {
-		return ""
-	}
-	return " -C " + control.ShellWord(dir)
-}
-
-func (a *App) welcome(ctx context.Context, c *control.Control, s serving) {
-	a.out.spans(green.of("Watching "), bold.of(s.Workspace), dim.of(fmt.Sprintf("  (%s/healthz; Ctrl-C stops)", s.URL)))
+func welcome(ctx context.Context, a *App, c *control.Control, s serving) {
+	a.out.Spans(
+		ui.Green.Of("Watching "),
+		ui.Bold.Of(s.Workspace),
+		ui.Dim.Of(fmt.Sprintf("  (%s/healthz; Ctrl-C stops)", s.URL)),
+	)
 	survey, err := c.Survey(ctx)
 	if err != nil || len(survey.Items) > 1 {
 		return
 	}
-	dir := nearby(s.Workspace)
-	steps := &table{indent: "  "}
+	dir := render.Nearby(s.Workspace)
+	steps := &ui.Table{Indent: "  "}
 	if it, _ := survey.Mission(string(control.ExampleID)); it != nil {
-		steps.add(plain.of("Open"), bold.of(filepath.Join(dir, it.Path)))
-		steps.add(plain.of("Try"), plain.of(`change "estado: pendiente" to "estado: en_progreso", and save`))
+		steps.Add(ui.Plain.Of("Open"), ui.Bold.Of(filepath.Join(dir, it.Path)))
+		steps.Add(ui.Plain.Of("Try"), ui.Plain.Of(`change "estado: pendiente" to "estado: en_progreso", and save`))
 	}
-	steps.add(plain.of("Create"),
-		bold.of(filepath.Join(dir, workspace.MissionsDir, "proyecto-002", workspace.MissionFile)))
-	steps.add(span{}, plain.of(`with three lines: "---", "nombre: Mi misión" and "---"`))
-	steps.add(plain.of("See"), plain.of("git"+elsewhere(dir)+" log --oneline"))
-	a.out.line("")
-	width := a.out.width
-	a.out.width = 0 // a path that is cut cannot be opened
-	a.out.table(steps)
-	a.out.width = width
-	a.out.line("")
+	steps.Add(ui.Plain.Of("Create"),
+		ui.Bold.Of(filepath.Join(dir, workspace.MissionsDir, "proyecto-002", workspace.MissionFile)))
+	steps.Add(ui.Span{}, ui.Plain.Of(`with three lines: "---", "nombre: Mi misión" and "---"`))
+	steps.Add(ui.Plain.Of("See"), ui.Plain.Of("git"+render.Elsewhere(dir)+" log --oneline"))
+	a.out.Line("")
+	width := a.out.Width
+	a.out.Width = 0 // a path that is cut cannot be opened
+	a.out.Table(steps)
+	a.out.Width = width
+	a.out.Line("")
 }

@@ -3,18 +3,19 @@ package cli
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/control"
+	"control-mision/internal/frontend/cli/render"
+	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/store/workspace"
 )
 
-func (a *App) skillCommand() *cobra.Command {
-	return group("skill", "List, read, create, import and export skills", a.skillList(), a.skillInfo(), a.skillCreate(),
-		a.skillImport(), a.skillExport())
+func skillCommand(a *App) *cobra.Command {
+	return group("skill", "List, read, create, import and export skills", skillList(a), skillInfo(a), skillCreate(a),
+		skillImport(a), skillExport(a))
 }
 
 // fromDirectory completes from what a survey leaves unread.
@@ -35,29 +36,20 @@ func (a *App) fromDirectory(values func(*control.Control, *control.Directory) []
 
 func skillNames(_ *control.Control, d *control.Directory) []string { return d.Known().Skills }
 
-func (a *App) skillList() *cobra.Command {
+func skillList(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:     "list",
 		Short:   "List the skills",
 		Example: "  mision skill list",
 		Args:    arguments(0, 0),
 		RunE: a.withDirectory(func(_ context.Context, _ *control.Control, d *control.Directory, _ []string) error {
-			a.err.diagnostics(d.Trouble(workspace.Skills))
-			return emit(a, d.ListSkills(), func(skills []control.SkillInfo) {
-				if len(skills) == 0 {
-					a.err.line(`There are none. Add one with "mision skill create" or "mision skill import".`)
-				}
-				t := &table{header: []string{"SKILL", "VERSION", "DESCRIPTION"}}
-				for _, s := range skills {
-					t.add(bold.of(s.Name), plain.of(s.Version), plain.of(document.Shorten(s.Description, 160)))
-				}
-				a.out.table(t)
-			})
+			a.err.Diagnostics(d.Trouble(workspace.Skills))
+			return emit(a, d.ListSkills(), a.render.Skills)
 		}),
 	}
 }
 
-func (a *App) skillInfo() *cobra.Command {
+func skillInfo(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:               "info NAME",
 		Short:             "Show a skill and its instructions",
@@ -69,16 +61,8 @@ func (a *App) skillInfo() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.err.diagnostics(d.File(info.Path).Problems)
-			return emit(a, info, func(s control.SkillInfo) {
-				a.out.spans(bold.of(s.Name))
-				a.out.line(s.Description + "\n")
-				a.out.table(factTable([][2]string{
-					{"version", s.Version}, {"used by", strings.Join(s.Agents, ", ")}, {"file", s.Path},
-					{"beside it", strings.Join(s.Files, ", ")},
-				}...))
-				a.out.line("\n" + strings.TrimSpace(s.Body))
-			})
+			a.err.Diagnostics(d.File(info.Path).Problems)
+			return emit(a, info, a.render.Skill)
 		}),
 	}
 }
@@ -86,7 +70,7 @@ func (a *App) skillInfo() *cobra.Command {
 // portableFormat is the flag's word for the Agent Skills format.
 const portableFormat = "anthropic"
 
-func (a *App) skillCreate() *cobra.Command {
+func skillCreate(a *App) *cobra.Command {
 	var description, format string
 	cmd := &cobra.Command{
 		Use:               "create NAME",
@@ -111,7 +95,10 @@ func (a *App) skillCreate() *cobra.Command {
 				return err
 			}
 			return emit(a, info, func(s control.SkillInfo) {
-				a.out.spans(green.of("Created "+s.Name), plain.of(". Write its steps in "+nearby(c.Workspace().Abs(s.Path))))
+				a.out.Spans(
+					ui.Green.Of("Created "+s.Name),
+					ui.Plain.Of(". Write its steps in "+render.Nearby(c.Workspace().Abs(s.Path))),
+				)
 			})
 		}),
 	}
@@ -121,7 +108,7 @@ func (a *App) skillCreate() *cobra.Command {
 	return cmd
 }
 
-func (a *App) skillImport() *cobra.Command {
+func skillImport(a *App) *cobra.Command {
 	var in control.SkillImport
 	cmd := &cobra.Command{
 		Use:   "import PATH|GIT-URL",
@@ -137,13 +124,13 @@ func (a *App) skillImport() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.err.diagnostics(done.Diagnostics)
+			a.err.Diagnostics(done.Diagnostics)
 			err = emit(a, done, func(done *control.ImportedSkills) {
-				t := &table{}
+				t := &ui.Table{}
 				for _, b := range done.Imported {
-					t.add(green.of("imported"), plain.of(string(b.Kind)), bold.of(b.Name), dim.of(b.Path))
+					t.Add(ui.Green.Of("imported"), ui.Plain.Of(string(b.Kind)), ui.Bold.Of(b.Name), ui.Dim.Of(b.Path))
 				}
-				a.out.table(t)
+				a.out.Table(t)
 			})
 			if err == nil && done.Diagnostics.Failed() {
 				return reported(control.Refused)
@@ -155,7 +142,7 @@ func (a *App) skillImport() *cobra.Command {
 	return cmd
 }
 
-func (a *App) skillExport() *cobra.Command {
+func skillExport(a *App) *cobra.Command {
 	var export control.SkillExport
 	var format string
 	cmd := &cobra.Command{
@@ -177,10 +164,10 @@ func (a *App) skillExport() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.sayMatch(done.Notice)
-			a.err.diagnostics(done.Warnings)
+			a.notice(done.Notice)
+			a.err.Diagnostics(done.Warnings)
 			return emit(a, done, func(done *control.ExportedSkill) {
-				a.out.spans(green.of("Exported"), plain.of(fmt.Sprintf(" %s to %s", done.Source, done.Path)))
+				a.out.Spans(ui.Green.Of("Exported"), ui.Plain.Of(fmt.Sprintf(" %s to %s", done.Source, done.Path)))
 			})
 		}),
 	}

@@ -7,16 +7,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/core/control"
+	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/mission"
 )
 
-func (a *App) taskCommand() *cobra.Command {
+func taskCommand(a *App) *cobra.Command {
 	return group("task", "Add, assign, start and finish subtasks",
-		append([]*cobra.Command{a.taskNext(), a.taskAdd()}, a.verbCommands(true)...)...)
+		append([]*cobra.Command{taskNext(a), taskAdd(a)}, verbCommands(a, true)...)...)
 }
 
-func (a *App) taskNext() *cobra.Command {
+func taskNext(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:     "next",
 		Short:   "Start the best ready subtask of --as",
@@ -27,16 +28,16 @@ func (a *App) taskNext() *cobra.Command {
 			out, err := c.Do(ctx, control.Errand{Verb: control.DoNext, Caller: a.caller()})
 			if err == nil && out.Task == nil {
 				return emit(a, nil, func(*control.Task) {
-					a.err.line(`Nothing is ready for you. "mision ready" shows what is for others.`)
+					a.err.Line(`Nothing is ready for you. "mision ready" shows what is for others.`)
 				})
 			}
 			err = a.emitOutcome(out, err)
 			if err == nil && !a.json {
-				a.out.spans(bold.of(out.Task.Name))
+				a.out.Spans(ui.Bold.Of(out.Task.Name))
 				for _, text := range append([]string{out.Task.Description, out.Task.LastFailure, out.Task.Note},
 					out.Task.Criteria...) {
 					if text != "" {
-						a.out.line("  " + text)
+						a.out.Line("  " + text)
 					}
 				}
 			}
@@ -45,7 +46,7 @@ func (a *App) taskNext() *cobra.Command {
 	}
 }
 
-func (a *App) taskAdd() *cobra.Command {
+func taskAdd(a *App) *cobra.Command {
 	var sub mission.Subtask
 	var id, work string
 	cmd := &cobra.Command{

@@ -21,21 +21,7 @@ type reconciled struct {
 	Held string `json:"held,omitempty"`
 }
 
-func commits(made []control.Made) []history.Entry {
-	list := make([]history.Entry, len(made))
-	for i, m := range made {
-		list[i] = m.Entry()
-	}
-	return list
-}
-
-func (a *App) printCommits(list []history.Entry) {
-	for _, c := range list {
-		a.out.spans(magenta.of(c.Commit.Short()+" "), plain.of(c.Subject), dim.of(" ("+document.OneLine(c.Actor)+")"))
-	}
-}
-
-func (a *App) reconcileCommand() *cobra.Command {
+func reconcileCommand(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:     "reconcile",
 		Short:   "Commit the pending edits and what follows from them, once",
@@ -47,30 +33,30 @@ func (a *App) reconcileCommand() *cobra.Command {
 			if err != nil && len(report.Made) == 0 {
 				return err
 			}
-			return a.printReport(report, err)
+			return printReport(a, report, err)
 		}),
 	}
 }
 
-func (a *App) printReport(report *control.Report, failure error) error {
-	result := reconciled{Commits: commits(report.Made), Diagnostics: append(document.Diagnostics{}, report.Diagnostics...)}
-	a.err.diagnostics(report.Diagnostics)
+func printReport(a *App, report *control.Report, failure error) error {
+	result := reconciled{Commits: entries(report.Made), Diagnostics: append(document.Diagnostics{}, report.Diagnostics...)}
+	a.err.Diagnostics(report.Diagnostics)
 	for _, notice := range report.Notices {
-		a.err.line(notice)
+		a.err.Line(notice)
 	}
 	if report.Untrusted != nil {
-		a.err.problem(report.Untrusted.Message, report.Untrusted.Hint)
+		a.err.Problem(report.Untrusted.Message, report.Untrusted.Hint)
 	}
 	if report.Waiting != nil {
-		a.err.problem(report.Waiting.Message, report.Waiting.Hint)
+		a.err.Problem(report.Waiting.Message, report.Waiting.Hint)
 	}
 	if report.Held != nil {
 		result.Held = report.Held.Message
-		a.err.problem("only validated, as "+report.Held.Message, report.Held.Hint)
+		a.err.Problem("only validated, as "+report.Held.Message, report.Held.Hint)
 	}
 	for _, err := range report.Failures {
 		fault, hint := control.Explain(err)
-		a.err.problem(err.Error(), hint)
+		a.err.Problem(err.Error(), hint)
 		if failure == nil {
 			failure = reported(fault)
 		}
@@ -79,9 +65,9 @@ func (a *App) printReport(report *control.Report, failure error) error {
 		failure = reported(control.Refused)
 	}
 	err := emit(a, result, func(r reconciled) {
-		a.printCommits(r.Commits)
+		a.render.Commits(report.Made)
 		if len(r.Commits) == 0 && failure == nil && r.Held == "" {
-			a.out.line("Nothing to commit.")
+			a.out.Line("Nothing to commit.")
 		}
 	})
 	if failure != nil {
@@ -90,7 +76,7 @@ func (a *App) printReport(report *control.Report, failure error) error {
 	return err
 }
 
-func (a *App) validateCommand() *cobra.Command {
+func validateCommand(a *App) *cobra.Command {
 	var v control.Validation
 	var strict, plan bool
 	cmd := &cobra.Command{
@@ -112,14 +98,14 @@ func (a *App) validateCommand() *cobra.Command {
 				return err
 			}
 			for _, file := range verdict.Fixed {
-				a.err.line("Rewrote as strict YAML: " + file)
+				a.err.Line("Rewrote as strict YAML: " + file)
 			}
-			if err := a.emitVerdict(verdict, plan); err != nil {
+			if err := emitVerdict(a, verdict, plan); err != nil {
 				return err
 			}
 			failures := len(verdict.Diagnostics.Errors())
 			if !a.json && !v.Staged {
-				a.err.line(fmt.Sprintf("%s: %s, %s.", mission.Plural(verdict.Files, "file"),
+				a.err.Line(fmt.Sprintf("%s: %s, %s.", mission.Plural(verdict.Files, "file"),
 					mission.Plural(failures, "error"), mission.Plural(len(verdict.Diagnostics)-failures, "warning")))
 			}
 			if failures > 0 || strict && len(verdict.Diagnostics) > 0 {
@@ -137,19 +123,19 @@ func (a *App) validateCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *App) emitVerdict(verdict *control.Verdict, plan bool) error {
+func emitVerdict(a *App, verdict *control.Verdict, plan bool) error {
 	if plan && a.json {
 		return emit(a, verdict.Review, nil)
 	}
 	return emit(a, verdict.Diagnostics, func(problems document.Diagnostics) {
-		a.out.diagnostics(problems)
+		a.out.Diagnostics(problems)
 		if verdict.Review != nil {
-			a.printReview(verdict.Review)
+			a.render.Review(verdict.Review)
 		}
 	})
 }
 
-func (a *App) doctorCommand() *cobra.Command {
+func doctorCommand(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:     "doctor",
 		Short:   "Check the set-up, and say how to mend it",
@@ -158,19 +144,7 @@ func (a *App) doctorCommand() *cobra.Command {
 		Args:    arguments(0, 0),
 		RunE: a.run(func(cmd *cobra.Command, _ []string) error {
 			checks := control.Doctor(cmd.Context(), a.caller(), a.dir)
-			err := emit(a, checks, func(checks []control.Checkup) {
-				for _, check := range checks {
-					tone := map[control.Health]style{
-						control.Healthy: green, control.Ailing: yellow, control.Broken: alarm,
-					}[check.Status]
-					a.out.spans(tone.of(fmt.Sprintf("%-8s", check.Status)), bold.of(fmt.Sprintf("%-11s", check.Name)),
-						plain.of(document.OneLine(check.Message)))
-					if check.Hint != "" {
-						a.out.write(plain.of(fmt.Sprintf("%17s", "")))
-						a.out.hint(check.Hint)
-					}
-				}
-			})
+			err := emit(a, checks, a.render.Checkups)
 			for _, check := range checks {
 				if check.Status == control.Broken {
 					return reported(control.Refused)
@@ -179,4 +153,12 @@ func (a *App) doctorCommand() *cobra.Command {
 			return err
 		}),
 	}
+}
+
+func entries(made []control.Made) []history.Entry {
+	list := make([]history.Entry, len(made))
+	for i, m := range made {
+		list[i] = m.Entry()
+	}
+	return list
 }

@@ -14,16 +14,16 @@ import (
 )
 
 // verbCommands makes a command of each row of the table of verbs: those for a subtask, or those for a mission.
-func (a *App) verbCommands(onSubtask bool) (commands []*cobra.Command) {
+func verbCommands(a *App, onSubtask bool) (commands []*cobra.Command) {
 	for _, spec := range control.Specs() {
 		if spec.OnSubtask == onSubtask {
-			commands = append(commands, a.verbCommand(spec))
+			commands = append(commands, verbCommand(a, spec))
 		}
 	}
 	return commands
 }
 
-func (a *App) verbCommand(spec control.Spec) *cobra.Command {
+func verbCommand(a *App, spec control.Spec) *cobra.Command {
 	request := control.Errand{Verb: spec.Verb}
 	cmd := &cobra.Command{
 		Use: string(spec.Verb) + " ID", Short: spec.Summary, Args: arguments(1, 1),

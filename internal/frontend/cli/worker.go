@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/core/control"
+	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/service/dispatch"
 	"control-mision/internal/service/localrun"
 	"control-mision/internal/service/worker"
@@ -23,7 +24,7 @@ type working struct {
 	Namespace string `json:"namespace"`
 }
 
-func (a *App) workerCommand() *cobra.Command {
+func workerCommand(a *App) *cobra.Command {
 	var w worker.Worker
 	cmd := &cobra.Command{
 		Use:   "worker",
@@ -40,7 +41,7 @@ func (a *App) workerCommand() *cobra.Command {
 			if a.Dial == nil {
 				return handOver()
 			}
-			return a.work(cmd.Context(), &w)
+			return work(cmd.Context(), a, &w)
 		}),
 	}
 	cmd.Flags().StringSliceVar(&w.Partners, "partner", nil,
@@ -52,7 +53,7 @@ func (a *App) workerCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *App) work(ctx context.Context, w *worker.Worker) error {
+func work(ctx context.Context, a *App, w *worker.Worker) error {
 	c, err := control.OpenAs(a.caller(), a.dir)
 	if err != nil {
 		return err
@@ -76,10 +77,10 @@ func (a *App) work(ctx context.Context, w *worker.Worker) error {
 	err = w.Serve(ctx, host, func(duty *control.Duty) {
 		// A closed standard output is no reason to stop working.
 		_ = emit(a, working{c.Workspace().Root, w.Name, duty.Temporal.Address, duty.Temporal.Namespace}, func(w working) {
-			a.out.spans(green.of("Working for "), bold.of(w.Workspace),
-				dim.of("  (as "+w.Name+", through "+w.Address+"; Ctrl-C stops)"))
+			a.out.Spans(ui.Green.Of("Working for "), ui.Bold.Of(w.Workspace),
+				ui.Dim.Of("  (as "+w.Name+", through "+w.Address+"; Ctrl-C stops)"))
 		})
-		_ = a.out.flush()
+		_ = a.out.Flush()
 	})
 	if err == nil {
 		host.Log.Info("stopped")
@@ -88,7 +89,7 @@ func (a *App) work(ctx context.Context, w *worker.Worker) error {
 }
 
 // withRollCall has Temporal asked who is there before a command that reports on it.
-func (a *App) withRollCall(cmd *cobra.Command) *cobra.Command {
+func withRollCall(a *App, cmd *cobra.Command) *cobra.Command {
 	report := cmd.RunE
 	cmd.RunE = a.run(func(cmd *cobra.Command, args []string) error {
 		// The command itself says what is wrong with a workspace that cannot be read.

@@ -1,4 +1,4 @@
-package cli
+package ui
 
 import (
 	"fmt"
@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// A meter shows on a terminal how far some work has got, once it has taken a second.
-type meter struct {
+// A Meter shows on a terminal how far some work has got, once it has taken a second.
+type Meter struct {
 	// w is nil for anything but a terminal.
 	w io.Writer
 
@@ -17,15 +17,16 @@ type meter struct {
 	drawn        time.Time
 }
 
-func newMeter(w io.Writer, terminal bool) *meter {
+// NewMeter returns a meter, which shows nothing unless w is a terminal.
+func NewMeter(w io.Writer, terminal bool) *Meter {
 	if !terminal {
-		return &meter{}
+		return &Meter{}
 	}
-	return &meter{w: w}
+	return &Meter{w: w}
 }
 
-// show may be called from any goroutine.
-func (m *meter) show(what string, done int) {
+// Show may be called from any goroutine.
+func (m *Meter) Show(what string, done int) {
 	if m.w == nil {
 		return
 	}
@@ -42,20 +43,21 @@ func (m *meter) show(what string, done int) {
 	}
 }
 
-// before returns a writer that first wipes the meter's line.
-func (m *meter) before(w io.Writer) io.Writer { return wiper{m, w} }
+// Before returns a writer that first wipes the meter's line.
+func (m *Meter) Before(w io.Writer) io.Writer { return wiper{m, w} }
 
 type wiper struct {
-	meter *meter
+	meter *Meter
 	w     io.Writer
 }
 
 func (w wiper) Write(data []byte) (int, error) {
-	w.meter.wipe()
+	w.meter.Clear()
 	return w.w.Write(data)
 }
 
-func (m *meter) wipe() {
+// Clear erases the meter's line.
+func (m *Meter) Clear() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if !m.drawn.IsZero() {

@@ -7,11 +7,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/core/control"
+	"control-mision/internal/frontend/cli/render"
+	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/agent"
 )
 
 // emitProfile prints an agent as a command has left it.
-func (a *App) emitProfile(ctx context.Context, c *control.Control, name string, forPeople func(control.Profile)) error {
+func emitProfile(ctx context.Context, a *App, c *control.Control, name string, forPeople func(control.Profile)) error {
 	d, err := c.Directory(ctx)
 	if err != nil {
 		return err
@@ -23,7 +25,7 @@ func (a *App) emitProfile(ctx context.Context, c *control.Control, name string, 
 	return emit(a, d.Profile(found), forPeople)
 }
 
-func (a *App) agentCreate() *cobra.Command {
+func agentCreate(a *App) *cobra.Command {
 	var draft control.AgentDraft
 	cmd := &cobra.Command{
 		Use:               "create NAME",
@@ -37,8 +39,11 @@ func (a *App) agentCreate() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.emitProfile(ctx, c, name, func(p control.Profile) {
-				a.out.spans(green.of("Created "+p.Label()), plain.of(". Write its role in "+nearby(c.Workspace().Abs(p.Path))))
+			return emitProfile(ctx, a, c, name, func(p control.Profile) {
+				a.out.Spans(
+					ui.Green.Of("Created "+p.Label()),
+					ui.Plain.Of(". Write its role in "+render.Nearby(c.Workspace().Abs(p.Path))),
+				)
 			})
 		}),
 	}
@@ -62,7 +67,7 @@ func (a *App) agentCreate() *cobra.Command {
 	return cmd
 }
 
-func (a *App) agentRename() *cobra.Command {
+func agentRename(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:               "rename NAME DISPLAY",
 		Short:             "Change an agent's display name",
@@ -79,15 +84,15 @@ func (a *App) agentRename() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.err.diagnostics(warnings)
-			return a.emitProfile(ctx, c, found.Name, func(p control.Profile) {
-				a.out.spans(plain.of(found.Label()+" → "), bold.of(p.Label()))
+			a.err.Diagnostics(warnings)
+			return emitProfile(ctx, a, c, found.Name, func(p control.Profile) {
+				a.out.Spans(ui.Plain.Of(found.Label()+" → "), ui.Bold.Of(p.Label()))
 			})
 		}),
 	}
 }
 
-func (a *App) agentInit() *cobra.Command {
+func agentInit(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:               "init NAME|all",
 		Short:             "Make an agent's private folder, user/<agent>/",
@@ -109,17 +114,20 @@ func (a *App) agentInit() *cobra.Command {
 				return err
 			}
 			return emit(a, dirs, func(dirs []control.UserDir) {
-				t := &table{}
+				t := &ui.Table{}
 				for _, dir := range dirs {
-					t.add(map[bool]span{true: green.of("created"), false: dim.of("exists")}[dir.Created], plain.of(dir.Path+"/"))
+					t.Add(
+						map[bool]ui.Span{true: ui.Green.Of("created"), false: ui.Dim.Of("exists")}[dir.Created],
+						ui.Plain.Of(dir.Path+"/"),
+					)
 				}
-				a.out.table(t)
+				a.out.Table(t)
 			})
 		}),
 	}
 }
 
-func (a *App) agentMigrate() *cobra.Command {
+func agentMigrate(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:               "migrate [NAME|all]",
 		Short:             "Move the text of role.txt or rolle.txt into SKILL.md",
@@ -137,10 +145,10 @@ func (a *App) agentMigrate() *cobra.Command {
 			}
 			return emit(a, migrated, func(migrated []control.Migration) {
 				if len(migrated) == 0 {
-					a.out.line("There is no role.txt or rolle.txt to migrate.")
+					a.out.Line("There is no role.txt or rolle.txt to migrate.")
 				}
 				for _, m := range migrated {
-					a.out.spans(plain.of(m.From+" → "), bold.of(m.Path))
+					a.out.Spans(ui.Plain.Of(m.From+" → "), ui.Bold.Of(m.Path))
 				}
 			})
 		}),

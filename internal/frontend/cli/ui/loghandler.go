@@ -1,4 +1,4 @@
-package cli
+package ui
 
 import (
 	"context"
@@ -14,10 +14,11 @@ import (
 // it shows only the attributes that add to them; --json has them all.
 type logHandler struct {
 	mu *sync.Mutex
-	p  *printer
+	p  *Printer
 }
 
-func newLogHandler(p *printer) logHandler { return logHandler{&sync.Mutex{}, p} }
+// NewLogHandler returns a handler that prints the log for a person.
+func NewLogHandler(p *Printer) slog.Handler { return logHandler{&sync.Mutex{}, p} }
 
 func (h logHandler) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
 func (h logHandler) WithAttrs([]slog.Attr) slog.Handler               { return h }
@@ -29,21 +30,21 @@ func (h logHandler) Handle(_ context.Context, r slog.Record) error {
 		attrs[attr.Key] = document.OneLine(attr.Value.String())
 		return true
 	})
-	line := []span{dim.of(r.Time.Format(time.TimeOnly) + " ")}
+	line := []Span{Dim.Of(r.Time.Format(time.TimeOnly) + " ")}
 	if commit := attrs["commit"]; commit != "" {
-		line = append(line, magenta.of(gitrepo.ID(commit).Short()+" "))
+		line = append(line, Magenta.Of(gitrepo.ID(commit).Short()+" "))
 	}
 	line = append(line,
-		map[slog.Level]style{slog.LevelWarn: yellow, slog.LevelError: red}[r.Level].of(document.OneLine(r.Message)))
+		map[slog.Level]Style{slog.LevelWarn: Yellow, slog.LevelError: Red}[r.Level].Of(document.OneLine(r.Message)))
 	if detail := attrs["actor"] + attrs["error"]; detail != "" {
-		line = append(line, dim.of(" ("+detail+")"))
+		line = append(line, Dim.Of(" ("+detail+")"))
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.p.spans(line...)
+	h.p.Spans(line...)
 	if attrs["hint"] != "" {
-		h.p.write(plain.of("       "))
-		h.p.hint(attrs["hint"])
+		h.p.Print(Plain.Of("       "))
+		h.p.Hint(attrs["hint"])
 	}
-	return h.p.flush()
+	return h.p.Flush()
 }

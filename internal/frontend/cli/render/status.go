@@ -1,0 +1,123 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/core/control"
+	"control-mision/internal/frontend/cli/ui"
+	"control-mision/internal/rules/mission"
+)
+
+// MaxRows keeps the status to about a screen.
+const MaxRows = 20
+
+// Status prints the open missions, the team and the alerts.
+func (r *Renderer) Status(st *control.Status) {
+	p := r.Out
+	daemon := ui.Dim.Of("no daemon")
+	if st.Daemon != nil {
+		daemon = ui.Green.Of("daemon " + st.Daemon.String())
+	}
+	p.Spans(ui.Bold.Of(st.Workspace), ui.Plain.Of(" on "+st.Branch+", "), daemon)
+	var counts []ui.Span
+	for _, name := range mission.States.Names() {
+		if n := st.Counts[mission.State(name)]; n > 0 {
+			counts = append(counts, ui.Plain.Of(", "), State(mission.State(name)).Style.Of(fmt.Sprintf("%d %s", n, name)))
+		}
+	}
+	if len(counts) == 0 {
+		p.Line(`No missions yet. Create one: mision new "NAME"`)
+	} else {
+		p.Spans(counts[1:]...)
+	}
+	if len(st.Missions) > 0 {
+		p.Spans(ui.Bold.Of("\nMissions"))
+		t := r.MissionTable(st.Missions[:min(len(st.Missions), MaxRows)], st.Zone)
+		t.Indent = "  "
+		p.Table(t)
+		r.more(len(st.Missions), "mision list")
+	}
+	p.Spans(ui.Bold.Of("\nTeam"))
+	p.Table(teamTable(st.Agents))
+	// A block's escalation repeats its reason, so people are shown only that.
+	var alerts []control.Alert
+	for _, alert := range st.Alerts {
+		if n := len(alerts) - 1; n >= 0 && alerts[n].Kind == "blocked" && alert.Kind == control.AlertEscalated &&
+			alert.Hint == alerts[n].Hint {
+			alerts, alert.Kind = alerts[:n], "blocked, escalated"
+		}
+		alerts = append(alerts, alert)
+	}
+	if len(alerts) > 0 {
+		p.Spans(ui.Bold.Of("\nAlerts"))
+		for _, alert := range alerts[:min(len(alerts), MaxRows)] {
+			p.Spans(ui.Yellow.Of("  "+alert.Kind+"  "), ui.Plain.Of(document.OneLine(alert.Message)))
+			p.Print(ui.Plain.Of("  "))
+			p.Hint(alert.Hint)
+		}
+		r.more(len(alerts), "mision status --json")
+	}
+}
+
+func (r *Renderer) more(total int, command string) {
+	if total > MaxRows {
+		r.Out.Spans(ui.Dim.Of(fmt.Sprintf("  and %d more: %s", total-MaxRows, command)))
+	}
+}
+
+func teamTable(team []control.Workload) *ui.Table {
+	t := &ui.Table{Indent: "  "}
+	for _, w := range team {
+		activity, queue, doing := ui.Green.Of("free"), "", ""
+		if len(w.Pending) > 0 {
+			queue = fmt.Sprintf("%d pending, %d ready", len(w.Pending), len(w.Ready))
+		}
+		if w.Busy {
+			activity, doing = ui.Cyan.Of("busy"), "on "+strings.Join(w.Working[:min(len(w.Working), 3)], ", ")
+		}
+		// What is ready comes first.
+		next := w.Ready[:min(len(w.Ready), 3)]
+		for _, ref := range w.Pending {
+			if len(next) < 3 && !slices.Contains(next, ref) {
+				next = append(slices.Clone(next), ref)
+			}
+		}
+		if len(next) > 0 {
+			doing = strings.TrimPrefix(doing+"; next "+strings.Join(next, ", "), "; ")
+		}
+		t.Add(ui.Plain.Of(w.Name), activity, ui.Plain.Of(queue), ui.Dim.Of(doing))
+	}
+	return t
+}
+
+// Why prints the reasons why a mission or a subtask is not moving.
+func (r *Renderer) Why(why *control.Why) {
+	r.Out.Spans(ui.Bold.Of(mission.Ref{Mission: why.Mission, Subtask: why.Subtask}.String()), ui.Plain.Of(" is "),
+		State(cmp.Or(why.State, "invalid")))
+	for _, cause := range why.Reasons {
+		if cause.Subtask != why.Subtask && cause.Subtask != "" {
+			cause.Reason = fmt.Sprintf("%s: %s", cause.Subtask, cause.Reason)
+		}
+		r.Out.Line("- " + document.OneLine(cause.Reason))
+		r.Out.Hint(cause.Hint)
+	}
+}
+
+// Checkups prints what the doctor found.
+func (r *Renderer) Checkups(checks []control.Checkup) {
+	for _, check := range checks {
+		tone := map[control.Health]ui.Style{
+			control.Healthy: ui.Green, control.Ailing: ui.Yellow, control.Broken: ui.Alarm,
+		}[check.Status]
+		r.Out.Spans(tone.Of(fmt.Sprintf("%-8s", check.Status)), ui.Bold.Of(fmt.Sprintf("%-11s", check.Name)),
+			ui.Plain.Of(document.OneLine(check.Message)))
+		if check.Hint != "" {
+			r.Out.Print(ui.Plain.Of(fmt.Sprintf("%17s", "")))
+			r.Out.Hint(check.Hint)
+		}
+	}
+}
