@@ -103,7 +103,7 @@ func (b *Bot) notifyAll(ctx context.Context, snapshot *control.Snapshot, record 
 		// A refusal would be the same the next time, unlike a failure of the network.
 		failed := false
 		for _, out := range messages {
-			err := b.send(ctx, p.Telegram, out)
+			err := b.send(ctx, destination{chat: p.Telegram}, out)
 			if err != nil && !errors.Is(err, bot.ErrorForbidden) && !errors.Is(err, bot.ErrorBadRequest) {
 				failed = true
 				break

@@ -15,6 +15,7 @@ import (
 	"github.com/go-telegram/bot"
 	"github.com/go-telegram/bot/models"
 
+	"control-mision/internal/base/backoff"
 	"control-mision/internal/core/control"
 	"control-mision/internal/service/servicelog"
 )
@@ -40,7 +41,9 @@ type Bot struct {
 	// Pace is the pause between two messages to one chat. By default it is Telegram's: a second.
 	Pace time.Duration
 
-	api      *bot.Bot
+	api *bot.Bot
+	// username is the bot's own, with no "@". It is known before the first update is read.
+	username string
 	problems *servicelog.Logger
 
 	mu sync.Mutex
@@ -73,8 +76,35 @@ func (b *Bot) Run(ctx context.Context) {
 	var loops sync.WaitGroup
 	loops.Go(func() { b.registerCommands(ctx) })
 	loops.Go(func() { b.notifyLoop(ctx) })
-	b.api.Start(ctx)
+	b.username, err = b.awaitUsername(ctx)
+	if err == nil {
+		b.api.Start(ctx)
+	}
 	loops.Wait()
+}
+
+// awaitUsername asks Telegram for the bot's username, until it answers or the context ends. Updates wait at Telegram
+// meanwhile, since without it a command for this bot cannot be told from one for another.
+func (b *Bot) awaitUsername(ctx context.Context) (string, error) {
+	retry := backoff.New(100*time.Millisecond, 10*time.Second)
+	for {
+		me, err := b.api.GetMe(ctx)
+		if err == nil {
+			return me.Username, nil
+		}
+		b.logError(err)
+		if err := backoff.Sleep(ctx, max(retry.Next(), retryAfter(err))); err != nil {
+			return "", err
+		}
+	}
+}
+
+// retryAfter returns the pause that a rate limit asks for, or zero for any other error.
+func retryAfter(err error) time.Duration {
+	if rateLimit, ok := errors.AsType[*bot.TooManyRequestsError](err); ok {
+		return time.Duration(rateLimit.RetryAfter) * time.Second
+	}
+	return 0
 }
 
 // logError logs an error without the token, which is in every URL.
@@ -107,9 +137,24 @@ type outgoing struct {
 	forceReply bool
 }
 
-func (b *Bot) send(ctx context.Context, chat int64, out outgoing) (err error) {
+// A destination is a chat and, in one that has topics, one of them. Topic zero is the chat's general one.
+type destination struct {
+	chat  int64
+	topic int
+}
+
+// destinationOf returns where a message was written.
+func destinationOf(m *models.Message) destination {
+	// Outside a topic a reply has a thread id too, which is not one to send to.
+	if !m.IsTopicMessage {
+		return destination{chat: m.Chat.ID}
+	}
+	return destination{chat: m.Chat.ID, topic: m.MessageThreadID}
+}
+
+func (b *Bot) send(ctx context.Context, to destination, out outgoing) (err error) {
 	params := &bot.SendMessageParams{
-		ChatID: chat, Text: truncate(out.text, maxText),
+		ChatID: to.chat, MessageThreadID: to.topic, Text: truncate(out.text, maxText),
 		LinkPreviewOptions: &models.LinkPreviewOptions{IsDisabled: new(true)},
 	}
 	if out.forceReply {
@@ -119,20 +164,18 @@ func (b *Bot) send(ctx context.Context, chat int64, out outgoing) (err error) {
 	}
 	var pause time.Duration
 	for range maxRetries {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(time.Until(b.reserveSlot(chat, pause))):
+		slot := b.reserveSlot(to.chat, pause)
+		if err := backoff.Sleep(ctx, time.Until(slot)); err != nil {
+			return err
 		}
 		_, err = b.api.SendMessage(ctx, params)
-		rateLimit, ok := errors.AsType[*bot.TooManyRequestsError](err)
-		if !ok {
+		if !bot.IsTooManyRequestsError(err) {
 			break
 		}
-		pause = time.Duration(rateLimit.RetryAfter) * time.Second
+		pause = retryAfter(err)
 	}
 	if err != nil {
-		b.logError(fmt.Errorf("write to chat %d: %w", chat, err))
+		b.logError(fmt.Errorf("write to chat %d: %w", to.chat, err))
 	}
 	return err
 }

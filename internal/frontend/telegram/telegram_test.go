@@ -164,12 +164,11 @@ func TestOnlyTrustedPeopleAreHeard(t *testing.T) {
 	c := newChat(t)
 	c.Say(stranger, "Intrusa")
 	c.logs("ignored the Telegram user 666")
-	inGroup, forwarded := botapi.Private(luis, "Charla de grupo"), botapi.Private(luis, "/approve nada")
-	inGroup.Chat = models.Chat{ID: -5, Type: models.ChatTypeGroup}
-	forwarded.Chat, forwarded.ForwardOrigin = inGroup.Chat, &models.MessageOrigin{
+	forwarded := inGroup("/approve nada")
+	forwarded.ForwardOrigin = &models.MessageOrigin{
 		Type: models.MessageOriginTypeHiddenUser, MessageOriginHiddenUser: &models.MessageOriginHiddenUser{},
 	}
-	c.Deliver(models.Update{Message: inGroup})
+	c.Deliver(models.Update{Message: inGroup("Charla de grupo")})
 	c.Deliver(models.Update{Message: forwarded})
 	c.Say(luis, "/list")
 	c.Await("There are none")
@@ -187,6 +186,66 @@ func TestOnlyTrustedPeopleAreHeard(t *testing.T) {
 	if len(c.Sent()) != 1 {
 		t.Fatalf("the bot said %+v", c.Sent())
 	}
+}
+
+const group = -5
+
+// inGroup builds a message that luis writes in a group.
+func inGroup(text string) *models.Message {
+	m := botapi.Private(luis, text)
+	m.Chat = models.Chat{ID: group, Type: models.ChatTypeSupergroup}
+	return m
+}
+
+func inTopic(m *models.Message, topic int) *models.Message {
+	m.IsTopicMessage, m.MessageThreadID = true, topic
+	m.ReplyToMessage = &models.Message{ID: topic, Date: 1, ForumTopicCreated: &models.ForumTopicCreated{Name: "Ops"}}
+	return m
+}
+
+func TestACommandForAnotherBotIsNotObeyed(t *testing.T) {
+	c := newChatWithNoBot(t)
+	c.Fail("getMe", http.StatusBadGateway, http.StatusBadGateway) // no command is lost while the name is unknown
+	c.Deliver(models.Update{Message: inGroup("/new@another_bot Ajena")})
+	c.Deliver(models.Update{Message: inGroup("/new@" + strings.ToUpper(botapi.Username) + " Propia")})
+	c.Deliver(models.Update{Message: inGroup("/new Escribir a luis@example.com")})
+	c.Say(luis, "/new@another_bot Ajena")
+	c.start(c.URL)
+	c.Await("Propia")
+	c.Await("Escribir a")
+	if help := c.Await("/approve ID"); help.Chat != luis || len(c.Sent()) != 3 {
+		t.Errorf("the bot said %+v", c.Sent())
+	}
+	if log := c.dir.Git("log", "--name-only"); strings.Contains(log, "ajena") || !strings.Contains(log, "propia") {
+		t.Errorf("the history is:\n%s", log)
+	}
+}
+
+func TestAnAnswerStaysInItsTopic(t *testing.T) {
+	c := newChat(t)
+	await := func(text string, chat int64, topic int) botapi.Message {
+		t.Helper()
+		m := c.Await(text)
+		if m.Chat != chat || m.Topic != topic {
+			t.Fatalf("%q went to chat %d, topic %d; want %d, %d", text, m.Chat, m.Topic, chat, topic)
+		}
+		return m
+	}
+	c.Deliver(models.Update{Message: inTopic(inGroup("/new Pagos"), 7)})
+	card := await("Pagos", group, 7)
+	c.Deliver(models.Update{CallbackQuery: &models.CallbackQuery{
+		From: models.User{ID: luis}, Data: card.Buttons[0].CallbackData,
+		Message: models.MaybeInaccessibleMessage{Message: inTopic(inGroup(card.Text), 7)},
+	}})
+	await("en_progreso", group, 7)
+
+	replyOutsideTopics := inGroup("/inbox")
+	replyOutsideTopics.MessageThreadID = 8
+	c.Deliver(models.Update{Message: replyOutsideTopics})
+	await("No question", group, 0)
+
+	c.Deliver(models.Update{Message: inTopic(botapi.Private(luis, "Cobros"), 9)})
+	await("Cobros", luis, 9)
 }
 
 func TestAnnouncements(t *testing.T) {

@@ -35,19 +35,20 @@ type session struct {
 
 // handleUpdate answers a message or the press of a button, if it is from a trusted person.
 func (b *Bot) handleUpdate(ctx context.Context, u *models.Update) {
-	var from, chat int64
+	var from int64
+	var answerTo destination
 	var text, key string
 	m, q := u.Message, u.CallbackQuery
 	switch {
 	case m != nil && m.From != nil:
-		from, chat = m.From.ID, m.Chat.ID
+		from, answerTo = m.From.ID, destinationOf(m)
 		text = b.commandText(m)
 		key = fmt.Sprintf("%d.%d", m.Chat.ID, m.ID)
 	case q != nil:
-		from, chat = q.From.ID, q.From.ID
+		from, answerTo = q.From.ID, destination{chat: q.From.ID}
 		key = document.Slug(q.ID, 64)
 		if q.Message.Message != nil {
-			chat = q.Message.Message.Chat.ID
+			answerTo = destinationOf(q.Message.Message)
 		}
 	default:
 		return
@@ -77,7 +78,7 @@ func (b *Bot) handleUpdate(ctx context.Context, u *models.Update) {
 	if err != nil {
 		out = s.errorReply(err)
 	}
-	_ = b.send(ctx, chat, out) // it has logged its failure
+	_ = b.send(ctx, answerTo, out) // it has logged its failure
 }
 
 // commandText returns the command that a message stands for, or "" if it is not for the bot. In a group, only commands
@@ -85,22 +86,36 @@ func (b *Bot) handleUpdate(ctx context.Context, u *models.Update) {
 func (b *Bot) commandText(m *models.Message) string {
 	text := strings.TrimSpace(cmp.Or(m.Text, m.Caption))
 	to := m.ReplyToMessage
+	if to != nil && to.ForumTopicCreated != nil { // a plain message in a topic comes as a reply to the topic's start
+		to = nil
+	}
 	private := m.Chat.Type == models.ChatTypePrivate
 	// What was forwarded is someone else's words.
-	if strings.HasPrefix(text, "/") && m.ForwardOrigin == nil {
+	isCommand := strings.HasPrefix(text, "/") && m.ForwardOrigin == nil
+	switch {
+	case isCommand && !b.isForAnotherBot(text):
 		return text
-	}
-	if to != nil && to.From != nil && to.From.ID == b.api.ID() && strings.HasPrefix(to.Text, promptPrefix) && text != "" {
+	case !isCommand && text != "" && b.isPrompt(to):
 		line, _, _ := strings.Cut(strings.TrimPrefix(to.Text, promptPrefix), "\n")
 		return line + " " + text
-	}
-	switch {
 	case !private:
 		return ""
-	case text == "" || to != nil:
+	case isCommand || text == "" || to != nil:
 		return "/help"
 	}
 	return "/new " + text
+}
+
+// isForAnotherBot reports whether a command names a bot, as "/new@some_bot" does, and it is not this one.
+func (b *Bot) isForAnotherBot(command string) bool {
+	word, _ := cutWord(command)
+	_, addressee, named := strings.Cut(word, "@")
+	return named && !strings.EqualFold(addressee, b.username)
+}
+
+// isPrompt reports whether a message, which may be nil, is one in which this bot asks for a command's text.
+func (b *Bot) isPrompt(m *models.Message) bool {
+	return m != nil && m.From != nil && m.From.ID == b.api.ID() && strings.HasPrefix(m.Text, promptPrefix)
 }
 
 func cutWord(text string) (word, rest string) {

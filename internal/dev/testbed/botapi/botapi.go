@@ -19,15 +19,18 @@ import (
 	"control-mision/internal/dev/testbed"
 )
 
-// Token is the only bot token that the server accepts.
+// Token is the only bot token that the server accepts, and Username is that bot's.
 const (
-	Token = "42:not-a-real-secret"
-	botID = 42
+	Token    = "42:not-a-real-secret"
+	Username = "a_bot"
+	botID    = 42
 )
 
 // A Message is one that the bot sent.
 type Message struct {
-	Chat    int64
+	Chat int64
+	// Topic is its message_thread_id, or zero.
+	Topic   int
 	Text    string
 	Buttons []models.InlineKeyboardButton
 	// Asks is set if it opens the reply box.
@@ -167,6 +170,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		writeError(w, http.StatusUnauthorized)
 	case len(failures) > 0:
 		writeError(w, failures[0])
+	case method == "getMe":
+		writeResult(w, models.User{ID: botID, IsBot: true, Username: Username})
 	case method == "getUpdates":
 		s.poll(w, r)
 	case method == "sendMessage":
@@ -204,7 +209,11 @@ func (s *Server) receiveMessage(w http.ResponseWriter, r *http.Request) {
 	}
 	_ = json.Unmarshal([]byte(r.FormValue("reply_markup")), &markup) // most messages have none
 	chat, _ := strconv.ParseInt(r.FormValue("chat_id"), 10, 64)
-	m := Message{chat, r.FormValue("text"), slices.Concat(markup.InlineKeyboard...), markup.Asks, time.Now()}
+	topic, _ := strconv.Atoi(r.FormValue("message_thread_id"))
+	m := Message{
+		Chat: chat, Topic: topic, Text: r.FormValue("text"),
+		Buttons: slices.Concat(markup.InlineKeyboard...), Asks: markup.Asks, At: time.Now(),
+	}
 	length := len(utf16.Encode([]rune(m.Text)))
 	if length == 0 || length > 4096 || len(m.Buttons) > 100 || r.FormValue("parse_mode") != "" ||
 		slices.ContainsFunc(m.Buttons, func(b models.InlineKeyboardButton) bool {
