@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 // Name is the model that a server lists unless it is given others.
@@ -49,11 +50,17 @@ type Reply struct {
 	Calls []Call
 	// Status, if set, makes it an error whose message is Text.
 	Status int
+	// Body, if set, is the whole of that error, and Header is sent with any reply.
+	Body   string
+	Header map[string]string
 	// Hang sends nothing until the client leaves.
 	Hang bool
-	// Cut ends it for its length. Broken drops it half way, and NoUsage leaves the tokens out.
-	// Only OpenAI's chat and Ollama know these three.
-	Cut, Broken, NoUsage bool
+	// Cut ends it for its length, and Refused for a filter of content.
+	Cut, Refused bool
+	// Broken drops it half way, and NoUsage leaves the tokens out. Only OpenAI's chat and Ollama know these two.
+	Broken, NoUsage bool
+	// Pace, if set, streams Text a word at a time, with this long after each.
+	Pace time.Duration
 	// TokensIn and TokensOut replace the usual figures.
 	TokensIn, TokensOut int
 }
@@ -139,9 +146,15 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	s.mu.Unlock()
 	reply := s.script(request)
 	reply.TokensIn, reply.TokensOut = cmp.Or(reply.TokensIn, TokensIn), cmp.Or(reply.TokensOut, TokensOut)
+	for name, value := range reply.Header {
+		w.Header().Set(name, value)
+	}
 	switch {
 	case reply.Hang:
 		<-r.Context().Done()
+	case reply.Body != "":
+		w.WriteHeader(reply.Status)
+		_, _ = io.WriteString(w, reply.Body)
 	case reply.Status != 0:
 		writeError(w, request.Path, reply.Status, reply.Text)
 	default:
