@@ -76,6 +76,20 @@ linters:
           deny:
             - {pkg: control-mision/internal/app, desc: imports point down}
             - {pkg: control-mision/internal/dev, desc: imports point down}
+        # Only app may join two front ends. One that is a single package imports nothing under frontend/.
+        single-front-ends:
+          files: ["**/internal/frontend/**", "!**/internal/frontend/cli/**", "!**/internal/frontend/forge/**", "!$test"]
+          deny: &front-ends [{pkg: control-mision/internal/frontend, desc: front ends do not import each other}]
+        cli:
+          files: ["**/internal/frontend/cli/**", "!$test"]
+          list-mode: lax
+          allow: [control-mision/internal/frontend/cli/]
+          deny: *front-ends
+        forge:
+          files: ["**/internal/frontend/forge/**", "!$test"]
+          list-mode: lax
+          allow: [control-mision/internal/frontend/forge$]
+          deny: *front-ends
         git:
           files: ["**/*.go", "!**/internal/store/gitrepo/*.go"]
           deny: [{pkg: github.com/go-git, desc: only gitrepo knows git}]

@@ -1,9 +1,6 @@
 // Command mision is Control de Misión.
 package main
 
-import (
-	templates "control-mision"
-	"control-mision/internal/frontend/cli"
-)
+import "control-mision/internal/app"
 
-func main() { (&cli.App{Templates: templates.Files}).Main() }
+func main() { app.Main(nil) }

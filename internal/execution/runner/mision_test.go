@@ -6,14 +6,12 @@ import (
 	"context"
 	"os"
 
-	templates "control-mision"
-	"control-mision/internal/frontend/cli"
+	"control-mision/internal/app"
 )
 
 // The test binary is also mision itself, which only a package outside runner can import.
 func init() {
 	if len(os.Args) > 1 && os.Args[1] == "mision" {
-		app := &cli.App{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Templates: templates.Files}
-		os.Exit(app.Run(context.Background(), os.Args[2:]))
+		os.Exit(app.New(nil).Run(context.Background(), os.Args[2:]))
 	}
 }

@@ -20,7 +20,6 @@ import (
 	"control-mision/internal/frontend/cli/render"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/mission"
-	"control-mision/internal/service/cluster"
 	"control-mision/internal/store/secret"
 )
 
@@ -30,8 +29,8 @@ type App struct {
 	Stdout, Stderr io.Writer
 	Templates      fs.FS
 	Version        string
-	// Dial reaches Temporal. Only mision-temporal has one.
-	Dial cluster.Dial
+	// Wiring may be nil for help and completion, which run no command.
+	Wiring Wiring
 
 	dir, as  string
 	json     bool
@@ -75,8 +74,9 @@ func (a *App) Run(ctx context.Context, args []string) int {
 	if flushed := a.out.Flush(); err == nil {
 		err = flushed
 	}
-	if h, ok := errors.AsType[handover](err); ok {
-		err = a.follow(h, args)
+	if handover, ok := errors.AsType[Handover](err); ok {
+		_ = a.err.Flush() // there is nowhere left to report it
+		err = handover(args)
 	}
 	defer a.err.Flush() //nolint:errcheck // there is nowhere left to report it
 	return a.exitCode(cmd, err)
@@ -146,7 +146,7 @@ func (a *App) Command() *cobra.Command {
 		&cobra.Group{ID: groupShare, Title: "Share:"})
 	for group, commands := range map[string][]*cobra.Command{
 		groupStart: append(doorCommands(a), initCommand(a), serveCommand(a), reconcileCommand(a), validateCommand(a),
-			withRollCall(a, doctorCommand(a))),
+			doctorCommand(a)),
 		groupRead: {
 			statusCommand(a), listCommand(a), showCommand(a), searchCommand(a), readyCommand(a),
 			whyCommand(a), logCommand(a),
@@ -175,7 +175,7 @@ type runFunc = func(cmd *cobra.Command, args []string) error
 func (a *App) run(do runFunc) runFunc {
 	return func(cmd *cobra.Command, args []string) error {
 		a.started, a.as = true, cmp.Or(a.as, os.Getenv("MISION_AS"))
-		if err := a.checkHandover(); err != nil {
+		if err := a.Wiring.CheckHandover(); err != nil {
 			return err
 		}
 		return do(cmd, args)

@@ -14,8 +14,6 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/control"
 	"control-mision/internal/frontend/cli/ui"
-	"control-mision/internal/frontend/forge"
-	"control-mision/internal/frontend/forge/gitea"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/trust"
@@ -78,7 +76,7 @@ func pollGitea(ctx context.Context, a *App, c *control.Control, done *control.Sy
 	if os.Getenv(control.TokenVariable) == "" {
 		return nil
 	}
-	made, failure := forge.NewPoller(c, gitea.Connect).Poll(ctx)
+	made, failure := a.Wiring.PollGitea(ctx, c)
 	if len(made) == 0 {
 		return failure
 	}
@@ -88,13 +86,13 @@ func pollGitea(ctx context.Context, a *App, c *control.Control, done *control.Sy
 }
 
 func giteaSetup(a *App) *cobra.Command {
-	var setup gitea.Setup
+	var setup GiteaSetup
 	var repo string
 	cmd := &cobra.Command{
 		Use:   "setup",
 		Short: "Write the config, push the branch, and create the webhook",
 		Long: "Takes the server and the repository from the git remote, and the token from " + control.TokenVariable + ".\n" +
-			"With --url it creates a webhook, signed with " + gitea.SecretVariable + ", and tests a delivery.\n" +
+			"With --url it creates a webhook, signed with " + config.WebhookSecretVariable + ", and tests a delivery.\n" +
 			"Without it, polling alone does everything. It can be run again.",
 		Example: "  mision gitea setup\n  mision gitea setup --url http://build.example.com:8000 --require-check",
 		Args:    arguments(0, 0),
@@ -104,18 +102,18 @@ func giteaSetup(a *App) *cobra.Command {
 				a.err.Spans(ui.Green.Of("ok  "), ui.Plain.Of(text))
 				_ = a.err.Flush() // there is nowhere to report it
 			}
-			done, err := setup.Run(ctx)
+			done, err := a.Wiring.SetUpGitea(ctx, setup)
 			if err != nil {
 				return err
 			}
-			return emit(a, done, func(done *gitea.Connected) {
+			return emit(a, done, func(done *GiteaConnection) {
 				a.out.Line(fmt.Sprintf(`Connected to %s/%s. Run "mision serve" with the same variables.`, done.Server, done.Repo))
 			})
 		}),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&setup.URL, "url", "", "the `URL` at which Gitea reaches the daemon")
-	flags.BoolVar(&setup.RequireCheck, "require-check", false, "make pull requests need the status "+forge.StatusContext)
+	flags.BoolVar(&setup.RequireCheck, "require-check", false, "make pull requests need the status "+config.StatusContext)
 	flags.StringVar(&setup.Server, "server", "", "Gitea's `URL`, if the remote does not tell it")
 	flags.StringVar(&repo, "repo", "", "the repository, as `OWNER/NAME`, if the remote does not tell it")
 	flags.StringVar(&setup.Remote, "remote", "", "the git remote's `NAME` (default origin)")

@@ -37,11 +37,12 @@ func runCommand(a *App) *cobra.Command {
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.complete(missionIDs),
 		RunE: a.withControlAndView(func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
-			if err := a.handOverFor(ctx, c); err != nil {
+			dial, err := a.Wiring.DispatcherDial(ctx, c)
+			if err != nil {
 				return err
 			}
 			d := dispatch.New(c, a.logger())
-			d.Dial = a.dial(nil)
+			d.Dial = dial
 			if len(args) > 0 {
 				it, err := s.Mission(args[0])
 				if err != nil {

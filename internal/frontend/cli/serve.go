@@ -6,33 +6,19 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"control-mision/internal/core/control"
 	"control-mision/internal/frontend/cli/render"
 	"control-mision/internal/frontend/cli/ui"
-	"control-mision/internal/frontend/forge"
-	"control-mision/internal/frontend/forge/gitea"
-	"control-mision/internal/service/daemon"
-	"control-mision/internal/service/dispatch"
 	"control-mision/internal/service/httpserver"
-	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/workspace"
 )
 
-// spareThreads are for requests.
-const spareThreads = 6
-
-type serveOptions struct {
-	init, poll bool
-	listen     string
-}
-
 func serveCommand(a *App) *cobra.Command {
-	var opts serveOptions
+	var opts ServeOptions
+	var initialize bool
 	cmd := &cobra.Command{
 		Use:   "serve [DIR]",
 		Short: "Watch the files, and commit each transition",
@@ -43,26 +29,32 @@ func serveCommand(a *App) *cobra.Command {
 		Args:    arguments(0, 1),
 		RunE: a.run(func(cmd *cobra.Command, args []string) error {
 			if !cmd.Flags().Changed("listen") {
-				opts.listen = ""
+				opts.Listen = ""
 			}
-			return a.serve(cmd.Context(), a.path(optional(args)), len(args) > 0, opts)
+			c, err := openOrInit(cmd.Context(), a, a.path(optional(args)), len(args) > 0, initialize)
+			if err != nil {
+				return err
+			}
+			defer c.Close()
+			return serve(cmd.Context(), a, c, opts)
 		}),
 	}
-	cmd.Flags().BoolVar(&opts.init, "init", false, "first make a workspace with an example, if there is none")
-	cmd.Flags().StringVar(&opts.listen, "listen", httpserver.DefaultAddress,
+	cmd.Flags().BoolVar(&initialize, "init", false, "first make a workspace with an example, if there is none")
+	cmd.Flags().StringVar(&opts.Listen, "listen", httpserver.DefaultAddress,
 		"the `ADDRESS` of the HTTP server; if the default is taken, the next free port")
-	cmd.Flags().BoolVar(&opts.poll, "poll", false, "look for changes on a timer, where the system reports none")
+	cmd.Flags().BoolVar(&opts.Poll, "poll", false, "look for changes on a timer, where the system reports none")
 	return cmd
 }
 
-// openOrInit makes a workspace if --init asks for it. A folder that was named must be one itself, and not only lie in one.
+// openOrInit opens a workspace, after making one if --init asks for it. A folder that the user named must then be a
+// workspace itself, and not only lie inside one.
 func openOrInit(ctx context.Context, a *App, dir string, named, init bool) (*control.Control, error) {
 	c, err := control.OpenAs(a.caller(), dir)
 	if !init {
 		return c, err
 	}
 	if err == nil {
-		if _, inside := os.Stat(filepath.Join(dir, ".git")); !named || inside == nil {
+		if _, err := os.Stat(filepath.Join(dir, ".git")); !named || err == nil {
 			return c, nil
 		}
 		c.Close()
@@ -80,58 +72,24 @@ type serving struct {
 	workspace.Daemon
 }
 
-func (a *App) serve(ctx context.Context, dir string, named bool, opts serveOptions) error {
-	c, err := openOrInit(ctx, a, dir, named, opts.init)
-	if err != nil {
-		return err
+func serve(ctx context.Context, a *App, c *control.Control, opts ServeOptions) error {
+	opts.As = a.as
+	opts.Log = a.logger()
+	opts.OnDashboard = func(link string) {
+		if !a.json {
+			a.out.Spans(
+				ui.Green.Of("Dashboard "),
+				ui.Bold.Of(link),
+				ui.Dim.Of(`  (works once; "mision dashboard" gives another)`),
+			)
+		}
 	}
-	defer c.Close()
-	if _, err := c.Survey(ctx); err != nil {
-		return err
-	}
-	if err := a.handOverFor(ctx, c); err != nil {
-		return err
-	}
-	presence, err := c.Workspace().LockDaemon(ctx)
-	if err != nil {
-		return err
-	}
-	defer presence.Unlock()
-	server, err := httpserver.Listen(ctx, opts.listen)
-	if err != nil {
-		return &gitrepo.BusyError{Message: err.Error(), Hint: "choose another address with --listen, as in 127.0.0.1:9000"}
-	}
-	if err := presence.SetURL(server.URL()); err != nil {
-		return err
-	}
-	// Go looks at the network only every 10 ms while all its threads are busy, as they are through a pass. The system does better.
-	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spareThreads)
-	log := a.logger()
-	d := daemon.New(c, presence, log)
-	d.Poll = opts.poll
-	d.Pollers = []daemon.Poller{forge.NewPoller(c, gitea.Connect)}
-	d.Dispatcher = dispatch.New(c, log)
-	server.Mux.Handle("POST "+gitea.WebhookPath, gitea.Webhook(c, d.RemoteChanged))
-	d.Ready = func() {
-		server.Ready()
+	opts.OnReady = func(daemon workspace.Daemon) {
 		// A closed standard output is no reason to stop serving.
-		_ = emit(a, serving{c.Workspace().Root, presence.Daemon}, func(s serving) { welcome(ctx, a, c, s) })
+		_ = emit(a, serving{c.Workspace().Root, daemon}, func(s serving) { welcome(ctx, a, c, s) })
 		_ = a.out.Flush()
 	}
-	loops, ctx := errgroup.WithContext(ctx)
-	d.Dispatcher.Dial = a.dial(func(handover error) {
-		log.Info("the executor is now temporal, so the daemon starts again as " + secondProgram)
-		loops.Go(func() error { return handover })
-		<-ctx.Done()
-	})
-	if err := a.openDoors(ctx, c, server, log, loops); err != nil {
-		return err
-	}
-	loops.Go(func() error { return server.Serve(ctx) })
-	loops.Go(func() error { return d.Run(ctx) })
-	err = loops.Wait()
-	log.Info("stopped")
-	return err
+	return a.Wiring.Serve(ctx, c, opts)
 }
 
 func (a *App) logger() *slog.Logger {

@@ -143,6 +143,9 @@ func doctorCommand(a *App) *cobra.Command {
 		Example: "  mision doctor",
 		Args:    arguments(0, 0),
 		RunE: a.run(func(cmd *cobra.Command, _ []string) error {
+			if err := refreshWorkers(cmd.Context(), a); err != nil {
+				return err
+			}
 			checks := control.Doctor(cmd.Context(), a.caller(), a.dir)
 			err := emit(a, checks, a.render.Checkups)
 			for _, check := range checks {

@@ -38,9 +38,11 @@ func workerCommand(a *App) *cobra.Command {
 			if cmd.Flags().Changed("slots") && w.Slots < 1 {
 				return usageError("--slots takes a number above zero")
 			}
-			if a.Dial == nil {
-				return handOver()
+			dial, err := a.Wiring.WorkerDial()
+			if err != nil {
+				return err
 			}
+			w.Dial = dial
 			return work(cmd.Context(), a, &w)
 		}),
 	}
@@ -73,7 +75,6 @@ func work(ctx context.Context, a *App, w *worker.Worker) error {
 	hostname, _ := os.Hostname() // it is only a label
 	w.Name, w.Partners = cmp.Or(w.Name, hostname, "worker"), slices.Compact(slices.Sorted(slices.Values(w.Partners)))
 	host := localrun.NewHost(c, a.logger())
-	w.Dial = a.Dial
 	err = w.Serve(ctx, host, func(duty *control.Duty) {
 		// A closed standard output is no reason to stop working.
 		_ = emit(a, working{c.Workspace().Root, w.Name, duty.Temporal.Address, duty.Temporal.Namespace}, func(w working) {
@@ -88,22 +89,21 @@ func work(ctx context.Context, a *App, w *worker.Worker) error {
 	return err
 }
 
-// withRollCall has Temporal asked who is there before a command that reports on it.
-func withRollCall(a *App, cmd *cobra.Command) *cobra.Command {
-	report := cmd.RunE
-	cmd.RunE = a.run(func(cmd *cobra.Command, args []string) error {
-		// The command itself says what is wrong with a workspace that cannot be read.
-		if c, err := control.OpenAs(a.caller(), a.dir); err == nil {
-			defer c.Close()
-			if err := a.handOverFor(cmd.Context(), c); err != nil {
-				return err
-			}
-			d := dispatch.New(c, slog.New(slog.DiscardHandler))
-			d.Dial = a.dial(nil)
-			_ = d.RefreshWorkers(cmd.Context())
-			d.Close()
-		}
-		return report(cmd, args)
-	})
-	return cmd
+// refreshWorkers asks Temporal which workers are there, for the doctor. Its only error is a Handover, since the
+// doctor itself reports a workspace or a server that cannot be reached.
+func refreshWorkers(ctx context.Context, a *App) error {
+	c, err := control.OpenAs(a.caller(), a.dir)
+	if err != nil {
+		return nil //nolint:nilerr // see above
+	}
+	defer c.Close()
+	dial, err := a.Wiring.DispatcherDial(ctx, c)
+	if err != nil {
+		return err
+	}
+	d := dispatch.New(c, slog.New(slog.DiscardHandler))
+	defer d.Close()
+	d.Dial = dial
+	_ = d.RefreshWorkers(ctx)
+	return nil
 }

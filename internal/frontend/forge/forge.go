@@ -48,7 +48,7 @@ type Client interface {
 	CreatePull(branch, base, title, body string) (*Pull, error)
 	// EditPull replaces a pull request's description.
 	EditPull(pull *Pull, body string) error
-	// SetStatus sets a commit's status under the name StatusContext, unless it has that status already.
+	// SetStatus sets a commit's status under the name config.StatusContext, unless it has it already.
 	SetStatus(commit string, status Status) error
 }
 
@@ -57,9 +57,6 @@ var (
 	ErrNotFound = errors.New("it was deleted")
 	ErrExists   = errors.New("it exists already")
 )
-
-// StatusContext names the commit status that says whether a pull request is valid.
-const StatusContext = "mision/validate"
 
 // Changes is what a repository has that is new.
 type Changes struct {

@@ -14,6 +14,13 @@ type Gitea struct {
 	Repo Slug
 }
 
+const (
+	// WebhookSecretVariable holds the secret with which Gitea signs its webhook's deliveries.
+	WebhookSecretVariable = "MISION_WEBHOOK_SECRET"
+	// StatusContext names the commit status that says whether a pull request is valid.
+	StatusContext = "mision/validate"
+)
+
 // A Slug names a repository in Gitea, as owner/name.
 type Slug string
 

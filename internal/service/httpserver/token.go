@@ -16,6 +16,8 @@ import (
 	"strings"
 	"time"
 
+	"control-mision/internal/core/control"
+	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/trust"
 )
 
@@ -127,4 +129,16 @@ func (t Token) Link(server string, now time.Time) string {
 		server = "http://127.0.0.1:" + u.Port()
 	}
 	return server + "/login?code=" + t.issue(forLink, now)
+}
+
+// WorkspaceToken loads the token for whoever opened a workspace. An agent's run may not have it.
+func WorkspaceToken(c *control.Control) (Token, error) {
+	if err := c.Caller(control.Caller{}).NotInRun("have the token"); err != nil {
+		return "", err
+	}
+	token, err := LoadToken(c.Workspace().Root)
+	if err != nil {
+		return "", mission.Refuse("set "+TokenVariable+", or mend your config folder", "there is no token: %v", err)
+	}
+	return token, nil
 }

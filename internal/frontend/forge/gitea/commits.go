@@ -8,6 +8,7 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"control-mision/internal/frontend/forge"
+	"control-mision/internal/rules/config"
 )
 
 func (c *client) Branches() (branches []forge.Branch, _ error) {
@@ -58,12 +59,12 @@ func (c *client) SetStatus(commit string, result forge.Status) error {
 		return c.explain("read a commit's status", response, err)
 	}
 	for _, old := range combined.Statuses {
-		if old.Context == forge.StatusContext && old.State == state && old.Description == result.Summary {
+		if old.Context == config.StatusContext && old.State == state && old.Description == result.Summary {
 			return nil
 		}
 	}
 	_, response, err = c.api.CreateStatus(c.owner, c.name, commit, sdk.CreateStatusOption{
-		State: state, Context: forge.StatusContext, Description: result.Summary, TargetURL: result.URL,
+		State: state, Context: config.StatusContext, Description: result.Summary, TargetURL: result.URL,
 	})
 	return c.explain("set a commit's status", response, err)
 }

@@ -14,6 +14,7 @@ import (
 
 	"control-mision/internal/core/control"
 	"control-mision/internal/frontend/forge/gitea"
+	"control-mision/internal/rules/config"
 )
 
 func missionFile(id string) string { return "control-mision/proyectos/" + id + "/mision.md" }
@@ -149,7 +150,7 @@ func TestOnlyASignedDeliveryWakesTheDaemon(t *testing.T) {
 		"no secret":      {"", "{}", "X-Gitea-Signature", sign("", "{}"), 401},
 		"a large body":   {"s", strings.Repeat("x", 1<<20+1), "X-Gitea-Signature", "", 413},
 	} {
-		t.Setenv(gitea.SecretVariable, c.secret)
+		t.Setenv(config.WebhookSecretVariable, c.secret)
 		r := httptest.NewRequestWithContext(t.Context(), http.MethodPost, gitea.WebhookPath, strings.NewReader(c.body))
 		r.Header.Set(c.header, c.signature)
 		w := httptest.NewRecorder()

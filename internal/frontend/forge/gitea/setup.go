@@ -15,7 +15,6 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/control"
-	"control-mision/internal/frontend/forge"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 )
@@ -38,14 +37,14 @@ type Setup struct {
 
 // Connected describes the connection that a Setup made.
 type Connected struct {
-	Server  string      `json:"url"`
-	Repo    config.Slug `json:"repo"`
-	Remote  string      `json:"remote"`
-	Branch  string      `json:"branch"`
-	Account string      `json:"account"`
-	Webhook string      `json:"webhook,omitempty"`
+	Server  string
+	Repo    config.Slug
+	Remote  string
+	Branch  string
+	Account string
+	Webhook string
 	// Required is set when a pull request needs the status to be merged.
-	Required bool `json:"required_check"`
+	Required bool
 }
 
 // Run carries out the setup. It checks the token first, so that a wrong one changes nothing.
@@ -83,7 +82,7 @@ func (s Setup) Run(ctx context.Context) (*Connected, error) {
 		if err := c.requireCheck(done.Branch); err != nil {
 			return nil, err
 		}
-		s.Progress(fmt.Sprintf("Pull requests into %s need the status %s.", done.Branch, forge.StatusContext))
+		s.Progress(fmt.Sprintf("Pull requests into %s need the status %s.", done.Branch, config.StatusContext))
 	}
 	if done.Webhook == "" {
 		s.Progress(fmt.Sprintf("There is no webhook: the daemon polls every %s.", view.Config.Timeouts.Poll))
@@ -120,9 +119,12 @@ func (s Setup) resolve(view *control.Survey) (*Connected, error) {
 		return nil, mission.Refuse("write it as http://this-machine:8000", "%s is not an address", document.Quote(s.URL))
 	}
 	done.Webhook = strings.TrimSuffix(done.Webhook, WebhookPath) + WebhookPath
-	if os.Getenv(SecretVariable) == "" {
-		return nil, mission.Refuse(fmt.Sprintf("export %s=$(openssl rand -hex 32), here and for the daemon", SecretVariable),
-			"a webhook needs a secret, and %s is not set", SecretVariable)
+	if os.Getenv(config.WebhookSecretVariable) == "" {
+		return nil, mission.Refuse(
+			fmt.Sprintf("export %s=$(openssl rand -hex 32), here and for the daemon", config.WebhookSecretVariable),
+			"a webhook needs a secret, and %s is not set",
+			config.WebhookSecretVariable,
+		)
 	}
 	return done, nil
 }
@@ -170,13 +172,16 @@ func (c *client) requireCheck(branch string) error {
 	switch {
 	case status(response) == http.StatusNotFound:
 		_, response, err = c.api.CreateBranchProtection(c.owner, c.name, sdk.CreateBranchProtectionOption{
-			RuleName: branch, EnablePush: true, EnableStatusCheck: true, StatusCheckContexts: []string{forge.StatusContext},
+			RuleName: branch, EnablePush: true, EnableStatusCheck: true, StatusCheckContexts: []string{config.StatusContext},
 		})
-	case err == nil && (!rule.EnableStatusCheck || !slices.Contains(rule.StatusCheckContexts, forge.StatusContext)):
-		contexts := slices.DeleteFunc(rule.StatusCheckContexts, func(name string) bool { return name == forge.StatusContext })
+	case err == nil && (!rule.EnableStatusCheck || !slices.Contains(rule.StatusCheckContexts, config.StatusContext)):
+		contexts := slices.DeleteFunc(
+			rule.StatusCheckContexts,
+			func(name string) bool { return name == config.StatusContext },
+		)
 		_, response, err = c.api.EditBranchProtection(c.owner, c.name, branch,
 			sdk.EditBranchProtectionOption{
-				EnableStatusCheck: new(true), StatusCheckContexts: append(contexts, forge.StatusContext),
+				EnableStatusCheck: new(true), StatusCheckContexts: append(contexts, config.StatusContext),
 			})
 	}
 	if err == nil && rule != nil && rule.BlockOnOutdatedBranch {

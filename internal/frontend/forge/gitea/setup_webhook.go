@@ -57,7 +57,7 @@ func (c *client) replaceWebhook(address string) (int64, error) {
 	}
 	hook, response, err := c.api.CreateRepoHook(c.owner, c.name, sdk.CreateHookOption{
 		Type: sdk.HookTypeGitea, Active: true,
-		Config: map[string]string{"url": address, "content_type": "json", "secret": os.Getenv(SecretVariable)},
+		Config: map[string]string{"url": address, "content_type": "json", "secret": os.Getenv(config.WebhookSecretVariable)},
 		Events: []string{
 			"push", "pull_request", "pull_request_sync", "pull_request_review", "pull_request_comment", "issues",
 			"issue_label", "issue_comment",
@@ -123,7 +123,7 @@ func (s Setup) testDelivery(ctx context.Context, server string, slug config.Slug
 		case refused:
 			return &control.SyncError{
 				Message: "the test delivery arrived, and the daemon refused its signature",
-				Hint:    "restart the daemon with the same " + SecretVariable,
+				Hint:    "restart the daemon with the same " + config.WebhookSecretVariable,
 			}
 		}
 		select {

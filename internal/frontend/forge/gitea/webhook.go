@@ -13,13 +13,11 @@ import (
 	"strings"
 
 	"control-mision/internal/core/control"
+	"control-mision/internal/rules/config"
 )
 
-// The webhook's route and its secret.
-const (
-	WebhookPath    = "/webhooks/gitea"
-	SecretVariable = "MISION_WEBHOOK_SECRET"
-)
+// WebhookPath is the route of the webhook.
+const WebhookPath = "/webhooks/gitea"
 
 const maxDelivery = 1 << 20
 
@@ -44,12 +42,12 @@ func Webhook(c *control.Control, wake func()) http.Handler {
 			return
 		}
 		outcome := refused
-		if err == nil && isSigned(os.Getenv(SecretVariable), r.Header, body) {
+		if err == nil && isSigned(os.Getenv(config.WebhookSecretVariable), r.Header, body) {
 			outcome = accepted
 		}
 		_ = os.WriteFile(verdictPath(c), []byte(outcome), 0o666) // only the setup's test delivery needs it
 		if outcome != accepted {
-			http.Error(w, "the signature does not match "+SecretVariable, http.StatusUnauthorized)
+			http.Error(w, "the signature does not match "+config.WebhookSecretVariable, http.StatusUnauthorized)
 			return
 		}
 		wake()

@@ -1,0 +1,65 @@
+// Package app puts the front ends together as one program. No other package imports more than one of them.
+package app
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	templates "control-mision"
+	"control-mision/internal/core/control"
+	"control-mision/internal/frontend/cli"
+	"control-mision/internal/frontend/forge"
+	"control-mision/internal/frontend/forge/gitea"
+	"control-mision/internal/frontend/mcp"
+	"control-mision/internal/service/cluster"
+)
+
+// Main runs the program as this process, and exits. Only mision-temporal has a dial, which reaches Temporal.
+func Main(dial cluster.Dial) {
+	cli.StartWithRoom()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal lets a commit finish. A second one kills, which the next start recovers from.
+	context.AfterFunc(ctx, stop)
+	os.Exit(New(dial).Run(ctx, os.Args[1:]))
+}
+
+// New returns the command line, on this process's standard streams. The dial may be nil.
+func New(dial cluster.Dial) *cli.App {
+	w := wiring{version: version(), dial: dial}
+	return &cli.App{
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Templates: templates.Files, Version: w.version, Wiring: w,
+	}
+}
+
+// version is what Go stamped from git: a tag, or else the commit's date and id.
+func version() string {
+	info, ok := debug.ReadBuildInfo()
+	if !ok || info.Main.Version == "" || info.Main.Version == "(devel)" {
+		return "devel"
+	}
+	return info.Main.Version
+}
+
+// wiring implements cli.Wiring.
+type wiring struct {
+	version string
+	dial    cluster.Dial
+}
+
+func (w wiring) ServeMCP(ctx context.Context, c *control.Control, actor string, in io.Reader, out io.Writer) error {
+	server := &mcp.Server{Control: c, As: actor, Version: w.version}
+	return server.Serve(ctx, in, out)
+}
+
+func (wiring) PollGitea(ctx context.Context, c *control.Control) ([]control.Made, error) {
+	return forge.NewPoller(c, gitea.Connect).Poll(ctx)
+}
+
+func (wiring) SetUpGitea(ctx context.Context, setup cli.GiteaSetup) (*cli.GiteaConnection, error) {
+	connected, err := gitea.Setup(setup).Run(ctx)
+	return (*cli.GiteaConnection)(connected), err
+}
