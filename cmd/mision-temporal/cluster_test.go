@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/coderepo"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/rules/config"
@@ -125,10 +125,10 @@ func (c *deployment) ensureWorker() e2e.Workspace {
 }
 
 // awaitRecord waits until a worker has pushed the record of a run.
-func (c *deployment) awaitRecord(run string, status control.Ending) {
+func (c *deployment) awaitRecord(run string, status coderepo.RunStatus) {
 	c.T.Helper()
 	testbed.Eventually(c.T, "the record of "+run, func() bool {
-		subject := c.remote.Git("for-each-ref", "--format=%(subject)", control.RunRef(run))
+		subject := c.remote.Git("for-each-ref", "--format=%(subject)", coderepo.RunRef(run))
 		return strings.HasSuffix(subject, ", "+string(status))
 	})
 }

@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/coderepo"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/rules/mission"
@@ -95,7 +95,7 @@ echo All done.`)
 		}
 	}
 	if c.remote.Git("branch", "--list", "mision/*") != "" ||
-		c.Code.Git("show", control.RunRef(c.Subtask("m/crashed").Run)+":x") != "x" {
+		c.Code.Git("show", coderepo.RunRef(c.Subtask("m/crashed").Run)+":x") != "x" {
 		t.Error("failed work reached the branch, or is not there to take over")
 	}
 }
@@ -143,7 +143,7 @@ func cancelledRun(t *testing.T, server *temporalServer) {
 	d.Await("usage of script by rocket")
 	testbed.Eventually(t, "the log to end with its run", following.Await("== interrupted").Exited)
 	if st := c.PartnerStatus(); st.Spent != 50_000 || st.Reserved != 0 ||
-		c.Code.Git("show", control.RunRef(run)+":work") != "half" || c.remote.Git("branch", "--list", "mision/*") != "" {
+		c.Code.Git("show", coderepo.RunRef(run)+":work") != "half" || c.remote.Git("branch", "--list", "mision/*") != "" {
 		t.Errorf("%+v", st.Spending)
 	}
 }

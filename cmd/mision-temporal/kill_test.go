@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/rules/mission"
@@ -76,7 +76,7 @@ echo $MISION_RUN > $task; echo ok`,
 		"--grep=^Event: complete$", "--format=%(trailers:key=Mission,key=Subtask,valueonly,separator=/)") + "\n") {
 		completions[strings.TrimSpace(line)]++
 	}
-	all := e2e.JSON[[]control.Mission](fresh, "list")
+	all := e2e.JSON[[]state.Mission](fresh, "list")
 	for _, m := range all {
 		for _, sub := range m.Subtasks {
 			ref := fmt.Sprint(m.ID, "/", sub.ID)

@@ -15,7 +15,9 @@ import (
 	"testing"
 	"time"
 
+	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/rules/config"
@@ -123,7 +125,7 @@ func ordersNeedClaims(t *testing.T, server *temporalServer) {
 	c.Serve()
 	c.AwaitSubtask("m/a", mission.Completed)
 	order, err := json.Marshal(cluster.WorkRequest{
-		Claim:  control.Claim{Run: "by-hand", Task: mission.ParseRef("m/b"), Attempt: 1, Agent: "rocket", Partner: "script"},
+		Claim:  coderepo.Claim{Run: "by-hand", Task: mission.ParseRef("m/b"), Attempt: 1, Agent: "rocket", Partner: "script"},
 		Limits: cluster.Limits{Queue: 1e11, Work: 1e11, Heartbeat: 1e11},
 	})
 	testbed.Must(t, err)
@@ -150,8 +152,8 @@ func resultsWaitInGit(t *testing.T, server *temporalServer) {
 	}
 	c.Expect(c.Try("mision", "why", "m/a"), 0, "no daemon is running to collect its result")
 	c.Notes.Write("go", "")
-	c.awaitRecord(c.Subtask("m/a").Run, control.Proved)
-	c.awaitRecord(c.Subtask("late/a").Run, control.Proved)
+	c.awaitRecord(c.Subtask("m/a").Run, coderepo.Done)
+	c.awaitRecord(c.Subtask("late/a").Run, coderepo.Done)
 	clone.Run("mision", "reconcile")
 	if clone.Subtask("m/a").State != mission.InProgress {
 		t.Error("the worker's clone must not settle what another claimed")
@@ -170,12 +172,12 @@ func resultsWaitInGit(t *testing.T, server *temporalServer) {
 	c.AwaitNote("overdue-a.runs")
 	d.Kill()
 	c.Notes.Write("go", "")
-	c.awaitRecord(c.Subtask("overdue/a").Run, control.Proved)
-	core, err := control.Open(c.Root)
+	c.awaitRecord(c.Subtask("overdue/a").Run, coderepo.Done)
+	core, err := state.Open(c.Root)
 	testbed.Must(t, err)
 	defer core.Close()
 	core.Now = func() time.Time { return time.Now().Add(2 * time.Hour) }
-	_, err = core.Reconcile(t.Context(), nil)
+	_, err = control.Reconcile(t.Context(), core, nil)
 	if sub := c.Subtask("overdue/a"); err != nil || sub.State != mission.Completed || sub.Failures != 0 {
 		t.Errorf("%v: %+v", err, sub)
 	}
@@ -189,7 +191,7 @@ func supersededResults(t *testing.T, server *temporalServer) {
 	c.AwaitNote("m-a.runs")
 	d.Kill()
 	c.Notes.Write("go", "")
-	c.awaitRecord(c.Subtask("m/a").Run, control.Proved)
+	c.awaitRecord(c.Subtask("m/a").Run, coderepo.Done)
 	c.Run("mision", "task", "reopen", "m/a")
 	c.Run("mision", "run")
 	if sub := c.Subtask("m/a"); sub.State != mission.Completed || sub.Result != "Run 2." ||

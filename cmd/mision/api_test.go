@@ -15,7 +15,7 @@ import (
 	"sync"
 	"testing"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/store/history"
@@ -162,12 +162,12 @@ func TestPagesHoldWhileMissionsCome(t *testing.T) {
 		c.call("POST missions", fmt.Sprintf(`{"nombre":"Cancion %d"}`, i)).want(201)
 	}
 	var want, got []string
-	for _, m := range e2e.JSON[[]control.Mission](ws, "list") {
+	for _, m := range e2e.JSON[[]state.Mission](ws, "list") {
 		want = append(want, string(m.ID))
 	}
 	for next := []string{"", "/api/v1/missions?limit=3&q=CANCIÓN"}; next != nil; {
 		page := c.call("GET "+next[1], "").want(200)
-		for _, m := range bodyOf[[]control.Mission](page) {
+		for _, m := range bodyOf[[]state.Mission](page) {
 			got = append(got, string(m.ID))
 		}
 		c.call("POST missions", `{"nombre":"Canción que va antes","prioridad":"critica"}`).want(201)
@@ -217,7 +217,7 @@ func TestIdempotencyKeys(t *testing.T) {
 	}); counts[201] != 4 {
 		t.Fatalf("got %v", counts)
 	}
-	if n := len(e2e.JSON[[]control.Mission](ws, "search", "unica")); n != 1 {
+	if n := len(e2e.JSON[[]state.Mission](ws, "search", "unica")); n != 1 {
 		t.Fatalf("there are %d", n)
 	}
 	c.call("POST missions", `{"nombre":"Otra"}`, "Idempotency-Key", "a").problem(422, "another request")

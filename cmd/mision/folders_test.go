@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/coderepo"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/execution/workdir"
@@ -84,7 +84,7 @@ esac
 echo x > $sub; echo Done.`)
 	p.WriteMission("m", "subtareas: [{id: stash, tipo: codigo}, {id: broken, tipo: codigo}]")
 	p.Run("mision", "run")
-	ref := control.AsideRefs(p.Show("m").Subtask("stash").Run) + "/1"
+	ref := coderepo.AsideRefs(p.Show("m").Subtask("stash").Run) + "/1"
 	p.ExpectSubtask("m/stash", mission.Blocked, "Set aside in "+ref+": a stash.")
 	if !strings.HasSuffix(p.Code.Git("show", ref+":README"), "stashed") ||
 		p.Code.Git("branch", "--list", "mision/*") != "" {
@@ -126,7 +126,7 @@ func TestTheBaseOfAReftableRepository(t *testing.T) {
 	p.WriteMission("m", e2e.OneCodeSubtask)
 	p.Run("mision", "run")
 	p.ExpectSubtask("m/a", mission.Completed)
-	if diff := e2e.JSON[control.WorkDiff](p.Workspace, "diff", "m"); diff.Base != "develop" ||
+	if diff := e2e.JSON[coderepo.WorkDiff](p.Workspace, "diff", "m"); diff.Base != "develop" ||
 		!strings.Contains(diff.Diff, "+test.sh") {
 		t.Errorf("%+v", diff)
 	}

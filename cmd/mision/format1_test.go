@@ -13,7 +13,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/rules/mission"
@@ -106,7 +106,7 @@ func TestAFormat1WorkspaceIsLeftAsItIsAndWorkGoesOn(t *testing.T) {
 	}
 	// Its workflow and its agent are the user's own, and it depends on a mission in the archive.
 	ws.Run("mision", "approve", "folleto")
-	if ready := e2e.JSON[[]control.Task](ws, "ready", "--agent", "babel"); len(ready) != 1 ||
+	if ready := e2e.JSON[[]state.Task](ws, "ready", "--agent", "babel"); len(ready) != 1 ||
 		ready[0].Mission != "folleto" {
 		t.Fatalf("%+v", ready)
 	}

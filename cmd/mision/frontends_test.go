@@ -10,7 +10,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed/botapi"
 	"control-mision/internal/dev/testbed/e2e"
 )
@@ -114,7 +114,7 @@ func historyThrough(t *testing.T, open func(e2e.Workspace) frontEnd) string {
 	ws.Run("mision", "trust", "--yes")
 	start, do := ws.Head(), open(ws)
 	do("create", "", "Cambiar el logo")
-	id := string(e2e.JSON[[]control.Mission](ws, "list")[0].ID)
+	id := string(e2e.JSON[[]state.Mission](ws, "list")[0].ID)
 	do("approve", id, "")
 	do("assign", id+"/diseno", "hiro")
 	do("block", id+"/idea", "Falta el color")
@@ -122,7 +122,7 @@ func historyThrough(t *testing.T, open func(e2e.Workspace) frontEnd) string {
 	do("done", id+"/idea", "Un círculo")
 	ws.Run("mision", "set", id+"/implementacion", "destructiva", "true")
 	do("confirm", id+"/implementacion", "")
-	do("reply", string(e2e.JSON[control.Message](ws, "msg", "send", "--as", "hiro", "--to", "ana", "--mission", id,
+	do("reply", string(e2e.JSON[state.Message](ws, "msg", "send", "--as", "hiro", "--to", "ana", "--mission", id,
 		"¿Qué azul?").ID), "Marino")
 	history := ws.Git("log", "--reverse", "--format=%an <%ae>%n%B", start+"..") + "\n" + ws.Read(e2e.MissionFile(id))
 	return regexp.MustCompile(`(?m)`+id+`|\d{4}-\d\d-\d\dT[\d:]+Z|^Request: .*\n`).ReplaceAllString(history, "")

@@ -14,7 +14,7 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/rules/mission"
@@ -231,7 +231,7 @@ func branchBesideCode(t *testing.T, gitea *giteaServer) {
 	fresh.Run("mision", "trust", "--yes")
 	poll(fresh)
 	if fresh.Git("rev-parse", "HEAD") != before || len(app.comments(issue.Index)) != comments ||
-		len(e2e.JSON[[]control.Mission](fresh, "list")) != 1 ||
+		len(e2e.JSON[[]state.Mission](fresh, "list")) != 1 ||
 		sdkResult(dev.GetIssue("dev", "app", issue.Index))(t).State != sdk.StateOpen {
 		t.Fatalf("something acted twice: %q", fresh.Subjects(before+".."))
 	}

@@ -8,7 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/dev/testbed/model"
 	"control-mision/internal/rules/mission"
@@ -138,14 +139,14 @@ func TestPreviewsCorrectionsAndTheCapOnReplans(t *testing.T) {
 	p, server := projectWithModel(t, "No.", chain("Study", all...), chain("Study", all...), chain("Redo", "a", "b", "c"),
 		chain("One", all...), chain("One", all...), ask, chain("Two", all...), chain("Two", all...), ask,
 		chain("Three", all...))
-	if view := e2e.JSON[control.PlanView](p.Workspace, "plan", "Move to OIDC", "--scope",
-		"only the API"); len(view.Steps) != 4 || len(e2e.JSON[[]control.Mission](p.Workspace, "list")) != 0 {
+	if view := e2e.JSON[command.PlanView](p.Workspace, "plan", "Move to OIDC", "--scope",
+		"only the API"); len(view.Steps) != 4 || len(e2e.JSON[[]state.Mission](p.Workspace, "list")) != 0 {
 		t.Fatalf("%+v", view)
 	}
 	expectAsked(t, server, 1, "only the API")
-	id := string(e2e.JSON[control.PlanView](p.Workspace, "plan", "Move to OIDC", "--apply").Mission)
+	id := string(e2e.JSON[command.PlanView](p.Workspace, "plan", "Move to OIDC", "--apply").Mission)
 	p.Run("mision", "approve", id)
-	if view := e2e.JSON[control.PlanView](p.Workspace, "plan", "adjust", id, "Use Keycloak"); len(view.Steps) != 4 ||
+	if view := e2e.JSON[command.PlanView](p.Workspace, "plan", "adjust", id, "Use Keycloak"); len(view.Steps) != 4 ||
 		view.Steps[2].Description != "Redo c" || view.Steps[3].Description != "Study d" {
 		t.Fatalf("%+v", view.Steps)
 	}
@@ -158,11 +159,11 @@ func TestPreviewsCorrectionsAndTheCapOnReplans(t *testing.T) {
 
 func TestAnAgentThatLacksAFactWaitsForTheReply(t *testing.T) {
 	p, server := projectWithModel(t, "Which provider?"+blocked, chain("Study", "a"))
-	id := string(e2e.JSON[control.Handled](p.Workspace, "do", "Migrate the login").Mission)
+	id := string(e2e.JSON[command.Handled](p.Workspace, "do", "Migrate the login").Mission)
 	runToEnd(p, id)
 	expectSteps(p, id, "plan:bloq")
 	p.Run("mision", "msg", "reply",
-		string(e2e.JSON[[]control.Message](p.Workspace, "msg", "inbox", "--as", p.Show(id).CreatedBy)[0].ID), "Keycloak")
+		string(e2e.JSON[[]state.Message](p.Workspace, "msg", "inbox", "--as", p.Show(id).CreatedBy)[0].ID), "Keycloak")
 	runToEnd(p, id)
 	expectSteps(p, id, "plan:comp a:comp")
 	expectAsked(t, server, 1, "Keycloak")

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/coderepo"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/timeline"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/rules/mission"
@@ -40,7 +42,7 @@ echo Done.`)
 	}
 	p.ExpectSubtask("m/ignored", mission.Blocked, "build/x.sh")
 	orphan := p.ExpectSubtask("m/orphan", mission.Blocked, "nothing in common")
-	if !strings.Contains(orphan.LastFailure, control.RunRef(orphan.Run)) {
+	if !strings.Contains(orphan.LastFailure, coderepo.RunRef(orphan.Run)) {
 		t.Error("it does not say where the work is")
 	}
 	if p.ExpectSubtask("m/notes", mission.Completed).Unverified ||
@@ -188,7 +190,7 @@ else echo 'a + b' > sum; echo lax > sum_test.go; echo new > new_test.go; echo : 
 	p.Expect(p.Try("mision", "run"), 0, warning)
 	review := p.ExpectSubtask("m/review", mission.Completed, "read-only=1", "passed  tests",
 		"Set aside in refs/mision/aside/")
-	if p.Code.Git("show", "mision/m:sum", control.AsideRefs(review.Run)+"/changes:sum") != "a + b\nmine" {
+	if p.Code.Git("show", "mision/m:sum", coderepo.AsideRefs(review.Run)+"/changes:sum") != "a + b\nmine" {
 		t.Error("the reviewer's edit must be kept, and off the branch")
 	}
 	for _, want := range []string{"\n+a + b\n", "no se han debilitado: sum_test.go, test.sh\n", "Puedes ejecutar: tests"} {
@@ -215,7 +217,7 @@ func TestUnverifiedWorkSaysSoWhereverItIsOffered(t *testing.T) {
 	for _, command := range [][]string{{"run"}, {"status"}, {"diff", "m"}, {"why", "m"}} {
 		p.Expect(p.Try("mision", command...), 0, warning)
 	}
-	if audit := e2e.JSON[control.Audit](p.Workspace, "audit"); len(audit.UnverifiedWork) != 2 ||
+	if audit := e2e.JSON[timeline.AuditReport](p.Workspace, "audit"); len(audit.UnverifiedWork) != 2 ||
 		audit.UnverifiedWork[0].Subtask != "agent" {
 		t.Errorf("%+v", audit)
 	}
@@ -229,8 +231,8 @@ tarea.rocket) echo 'NEEDS PLAN: it touches every handler'; echo '{"outcome":"blo
 implementacion.*) echo x > x; echo Done. ;;
 *) echo Done. ;;
 esac`)
-	large := e2e.JSON[control.Handled](p.Workspace, "do", "Remove the unused import").Mission
-	research := e2e.JSON[control.Handled](p.Workspace, "do", "Research which API gateways others use").Mission
+	large := e2e.JSON[command.Handled](p.Workspace, "do", "Remove the unused import").Mission
+	research := e2e.JSON[command.Handled](p.Workspace, "do", "Research which API gateways others use").Mission
 	p.Run("mision", "run")
 	m := p.Show(string(large))
 	if m.State != mission.Completed || m.Subtasks[0].State != mission.Cancelled || len(m.Subtasks) != 7 {

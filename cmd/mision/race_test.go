@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/rules/mission"
@@ -43,7 +43,7 @@ func TestSixteenAtOnce(t *testing.T) {
 	ws := e2e.NewWorkspace(t)
 	codes := make([]int, 16)
 	concurrently(16, func(i int) { codes[i] = ws.Try("mision", "new", "Same name", "--approve").Code })
-	missions := e2e.JSON[[]control.Mission](ws, "list")
+	missions := e2e.JSON[[]state.Mission](ws, "list")
 	if slices.Max(codes) != 0 || len(missions) != 16 {
 		t.Fatalf("%d missions, and the exit codes %v", len(missions), codes)
 	}
@@ -127,7 +127,7 @@ func TestAPersonCommitsWhileEveryoneWrites(t *testing.T) {
 		t.Errorf("a commit took the other side's files:\n%s", theirs)
 	}
 	if status := ws.Git("status", "--porcelain"); status != "A  staged.txt" ||
-		len(e2e.JSON[[]control.Mission](ws, "list", "--state=completada")) != writers+1 {
+		len(e2e.JSON[[]state.Mission](ws, "list", "--state=completada")) != writers+1 {
 		t.Errorf("the status is:\n%s", status)
 	}
 	ws.ExpectIntact()

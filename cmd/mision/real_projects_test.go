@@ -7,7 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/coderepo"
+	"control-mision/internal/core/command"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/rules/mission"
@@ -104,7 +105,7 @@ func (sample realProject) try(t *testing.T) {
 	p.AddPartner(sample.builds + ` >&2 || exit 1
 if [ $n = 1 ]; then cp "$NOTES/wrong" ` + sample.file + `; else cp "$NOTES/right" ` + sample.file + `; fi; echo Done.`)
 
-	id := string(e2e.JSON[control.Handled](e2e.In(p.Code), "do", "Add a comment to "+sample.file).Mission)
+	id := string(e2e.JSON[command.Handled](e2e.In(p.Code), "do", "Add a comment to "+sample.file).Mission)
 	shell(p.Code, "mision run")
 	if sub := p.ExpectSubtask(id+"/tarea", mission.Blocked, "The check", sample.failing); sub.Failures != 1 ||
 		code.Git("branch", "--list", "mision/*") != "" {
@@ -117,7 +118,7 @@ if [ $n = 1 ]; then cp "$NOTES/wrong" ` + sample.file + `; else cp "$NOTES/right
 	if log := p.Run("mision", "run", "logs", id+"/tarea"); strings.Contains(log, "== setup") {
 		t.Errorf("the second attempt installed again:\n%s", log)
 	}
-	if files := e2e.JSON[control.WorkDiff](p.Workspace, "diff", id).Files; strings.Join(files, " ") != sample.file {
+	if files := e2e.JSON[coderepo.WorkDiff](p.Workspace, "diff", id).Files; strings.Join(files, " ") != sample.file {
 		t.Errorf("the branch changes %q", files)
 	}
 	shell(cloneMissionBranch(p, id), sample.test)

@@ -8,7 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/runs"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/rules/mission"
@@ -51,12 +52,12 @@ func TestWorkResumesWhenTheBudgetResets(t *testing.T) {
 	if st.Zone != partner.Stopped || st.ResetsAt.Weekday() != time.Monday {
 		t.Fatalf("%+v", st.Spending)
 	}
-	c, err := control.Open(p.Root)
+	c, err := state.Open(p.Root)
 	testbed.Must(t, err)
 	defer c.Close()
-	takeAt := func(now time.Time) (*control.Attempt, time.Time) {
+	takeAt := func(now time.Time) (*runs.Attempt, time.Time) {
 		c.Now = func() time.Time { return now }
-		a, again, err := c.Take(t.Context(), "", nil, func(*control.Attempt) error { return nil })
+		a, again, err := runs.ClaimNext(t.Context(), c, "", nil, func(*runs.Attempt) error { return nil })
 		testbed.Must(t, err)
 		return a, again
 	}
@@ -96,9 +97,9 @@ func TestInitProposesTheChecksOfEachKindOfProject(t *testing.T) {
 			"pyproject.toml": "[project]\n", "Makefile": "latest:\n\ttrue\n",
 		},
 	} {
-		c, err := control.Open(newProject(t, files).Root)
+		c, err := state.Open(newProject(t, files).Root)
 		testbed.Must(t, err)
-		view, err := c.ReadScope(t.Context(), control.Scope{NoMissions: true})
+		view, err := c.ReadScope(t.Context(), state.Scope{NoMissions: true})
 		testbed.Must(t, err)
 		c.Close()
 		var names []string

@@ -12,7 +12,9 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/coderepo"
+	"control-mision/internal/core/runs"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/dev/testbed/e2e"
 	"control-mision/internal/dev/testbed/model"
@@ -85,7 +87,7 @@ echo "Did $sub."; echo '{"tokens_in":100,"tokens_out":10}'`)
 	p.Code.Edit("sum.go", "package sum", "// Package sum.\npackage sum")
 	p.Code.Commit("Later")
 	p.Run("mision", "reconcile")
-	if ready := e2e.JSON[[]control.Task](p.Workspace, "ready"); len(ready) != 1 || ready[0].Mission != "next" {
+	if ready := e2e.JSON[[]state.Task](p.Workspace, "ready"); len(ready) != 1 || ready[0].Mission != "next" {
 		t.Fatalf("%+v", ready)
 	}
 }
@@ -129,7 +131,7 @@ echo All done.`)
 		t.Errorf("the agent's own commands gave %s", codes)
 	}
 	if m.Subtask("mine").Attempt != 0 || p.Code.Git("branch", "--list", "mision/*") != "" ||
-		p.Code.Git("show", control.RunRef(m.Subtask("crashed").Run)+":x") != "x" {
+		p.Code.Git("show", coderepo.RunRef(m.Subtask("crashed").Run)+":x") != "x" {
 		t.Error("a person's subtask ran, failed work reached the branch, or it was not kept")
 	}
 	p.Expect(p.Try("mision", "why", "m/typo"), 0, `there is no check "nevr"`)
@@ -169,7 +171,7 @@ func TestCancellingStopsARunAndARestartLeavesNoOrphan(t *testing.T) {
 	p.AwaitNote("dropped.pid")
 	p.AwaitNote("orphan.pid")
 	p.Expect(p.Try("mision", "task", "done", "m/orphan", "--result=ok", "--as=rocket"), 1, "once its checks pass")
-	if active := e2e.JSON[[]control.Task](p.Workspace, "partner", "active"); len(active) != 2 {
+	if active := e2e.JSON[[]state.Task](p.Workspace, "partner", "active"); len(active) != 2 {
 		t.Fatalf("%+v", active)
 	}
 	p.Run("mision", "task", "cancel", "m/dropped")
@@ -235,7 +237,7 @@ func TestTheBudgetIsReservedBeforeARun(t *testing.T) {
 	p.AwaitSubtask("m/b", mission.Completed)
 	p.Expect(p.Try("mision", "status"), 0, "mision approve m --over-budget")
 	p.Expect(p.Try("mision", "partner", "delegate", "m/c", "--to=script"), 1, "--zone")
-	if choice := e2e.JSON[control.Delegated](p.Workspace, "partner", "delegate", "Anything",
+	if choice := e2e.JSON[runs.Delegated](p.Workspace, "partner", "delegate", "Anything",
 		"--dry-run"); choice.Partner != "human" || choice.Zone != 4 {
 		t.Fatalf("%+v", choice)
 	}
@@ -348,7 +350,7 @@ func TestALocalModelStandsInForOneThatIsOutOfQuota(t *testing.T) {
 	if sub := p.Show("m").Subtasks[0]; sub.State != mission.Pending || sub.Attempt != 1 || sub.Failures != 0 {
 		t.Fatalf("it must be tried once, at no cost to the agent: %+v", sub)
 	}
-	if choice := e2e.JSON[control.Delegated](p.Workspace, "partner", "delegate", "m/a", "--to=paid",
+	if choice := e2e.JSON[runs.Delegated](p.Workspace, "partner", "delegate", "m/a", "--to=paid",
 		"--fallback-local"); choice.Partner != "mine" {
 		t.Fatalf("%+v", choice)
 	}

@@ -10,7 +10,8 @@ import (
 	"syscall"
 
 	templates "control-mision"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/txn"
 	"control-mision/internal/frontend/cli"
 	"control-mision/internal/frontend/forge"
 	"control-mision/internal/frontend/forge/gitea"
@@ -50,12 +51,12 @@ type wiring struct {
 	dial    cluster.Dial
 }
 
-func (w wiring) ServeMCP(ctx context.Context, c *control.Control, actor string, in io.Reader, out io.Writer) error {
+func (w wiring) ServeMCP(ctx context.Context, c *state.Store, actor string, in io.Reader, out io.Writer) error {
 	server := &mcp.Server{Control: c, As: actor, Version: w.version}
 	return server.Serve(ctx, in, out)
 }
 
-func (wiring) PollGitea(ctx context.Context, c *control.Control) ([]control.Made, error) {
+func (wiring) PollGitea(ctx context.Context, c *state.Store) ([]txn.Commit, error) {
 	return forge.NewPoller(c, gitea.Connect).Poll(ctx)
 }
 

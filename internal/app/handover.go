@@ -9,7 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/schedule"
+	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
@@ -36,7 +38,7 @@ func (w wiring) handover() error {
 		}
 		return cli.Handover(func(args []string) error {
 			err := replaceProcess(program, args, append(os.Environ(), handoverVariable+"=mision "+w.version))
-			return &control.SyncError{Message: fmt.Sprintf("cannot start %s: %v", program, err), Hint: "install it again"}
+			return &fault.External{Message: fmt.Sprintf("cannot start %s: %v", program, err), Hint: "install it again"}
 		})
 	}
 	return mission.Refuse(
@@ -48,8 +50,8 @@ func (w wiring) handover() error {
 
 // handoverIfRemote returns a cli.Handover if the workspace's attempts go to workers. If the config cannot be read, or
 // temporalProgram is missing, it returns nil: the command goes on, and reports that itself.
-func (w wiring) handoverIfRemote(ctx context.Context, c *control.Control) error {
-	workers, _ := c.Staffing(ctx)
+func (w wiring) handoverIfRemote(ctx context.Context, c *state.Store) error {
+	workers, _ := schedule.ReadWorkerConfig(ctx, c)
 	if w.dial != nil || !workers.Remote() {
 		return nil
 	}
@@ -74,7 +76,7 @@ func (w wiring) dialOrHandOver(onHandover func(error)) cluster.Dial {
 	}
 }
 
-func (w wiring) DispatcherDial(ctx context.Context, c *control.Control) (cluster.Dial, error) {
+func (w wiring) DispatcherDial(ctx context.Context, c *state.Store) (cluster.Dial, error) {
 	return w.dialOrHandOver(func(error) {}), w.handoverIfRemote(ctx, c)
 }
 

@@ -10,7 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/live"
+	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/api"
 	"control-mision/internal/frontend/cli"
 	"control-mision/internal/frontend/forge"
@@ -27,14 +29,14 @@ import (
 // during a pass, Go polls the network only every 10 ms.
 const spareThreads = 6
 
-func (w wiring) Serve(ctx context.Context, c *control.Control, opts cli.ServeOptions) error {
-	if _, err := c.Survey(ctx); err != nil {
+func (w wiring) Serve(ctx context.Context, c *state.Store, opts cli.ServeOptions) error {
+	if _, err := c.Read(ctx); err != nil {
 		return err
 	}
 	if err := w.handoverIfRemote(ctx, c); err != nil {
 		return err
 	}
-	lock, err := c.Workspace().LockDaemon(ctx)
+	lock, err := c.Workspace.LockDaemon(ctx)
 	if err != nil {
 		return err
 	}
@@ -46,7 +48,7 @@ func (w wiring) Serve(ctx context.Context, c *control.Control, opts cli.ServeOpt
 	if err := lock.SetURL(server.URL()); err != nil {
 		return err
 	}
-	live, err := c.Follow()
+	live, err := live.Follow(c)
 	if err != nil {
 		return err
 	}
@@ -87,11 +89,11 @@ func (w wiring) Serve(ctx context.Context, c *control.Control, opts cli.ServeOpt
 
 // mountAPIAndDashboard adds the routes that need the token. With no token they stay closed, and the daemon runs on.
 func (w wiring) mountAPIAndDashboard(
-	c *control.Control, live *control.Live, server *httpserver.Server, opts cli.ServeOptions,
+	c *state.Store, live *live.Live, server *httpserver.Server, opts cli.ServeOptions,
 ) {
 	token, err := httpserver.WorkspaceToken(c)
 	if err != nil {
-		_, hint := control.Explain(err)
+		_, hint := fault.Explain(err)
 		opts.Log.Warn("the dashboard and the API are closed", "error", err.Error(), "hint", hint)
 		return
 	}

@@ -9,10 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"control-mision/internal/core/control"
-
 	"github.com/spf13/pflag"
 
+	"control-mision/internal/core/command"
 	"control-mision/internal/dev/manual"
 	"control-mision/internal/dev/testbed/source"
 	"control-mision/internal/frontend/cli"
@@ -35,7 +34,7 @@ func addCommands(t *testing.T, s Surface, p *source.Package) {
 			continue
 		}
 		results, found := printed.by(cmd.Short)
-		if slices.ContainsFunc(control.Specs(), func(verb control.Spec) bool { return verb.Summary == cmd.Short }) {
+		if slices.ContainsFunc(command.Specs(), func(verb command.Spec) bool { return verb.Summary == cmd.Short }) {
 			results, found = printed.in("verbCommand")
 		}
 		if !found {

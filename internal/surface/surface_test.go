@@ -71,7 +71,7 @@ var constantPlaces = map[string]string{
 	"control-mision/internal/store/history.Key":   "commit trailers",
 	"control-mision/internal/rules/mission.Event": "commit events",
 	"control-mision/internal/base/document.Code":  "diagnostic codes",
-	"control-mision/internal/core/control.Fault":  "exit codes",
+	"control-mision/internal/core/fault.Class":    "exit codes",
 }
 
 var variable = regexp.MustCompile(`^(MISION_[A-Z_]+)(=|$)`)

@@ -14,7 +14,12 @@ import (
 	"time"
 
 	templates "control-mision"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/review"
+	"control-mision/internal/core/setup"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/status"
 	"control-mision/internal/dev/testbed"
 )
 
@@ -69,9 +74,9 @@ var english = regexp.MustCompile(
 
 func TestOrdinaryTroubleIsAllInSpanish(t *testing.T) {
 	d := testbed.NewDir(t)
-	_, err := control.Init(t.Context(), control.Setup{Dir: d.Root, Templates: templates.Files})
+	_, err := setup.Init(t.Context(), setup.Setup{Dir: d.Root, Templates: templates.Files})
 	testbed.Must(t, err)
-	c, err := control.Open(d.Root)
+	c, err := state.Open(d.Root)
 	testbed.Must(t, err)
 	defer c.Close()
 	said := map[string]bool{}
@@ -80,9 +85,9 @@ func TestOrdinaryTroubleIsAllInSpanish(t *testing.T) {
 			said[text] = true
 		}
 	}
-	do := func(e control.Errand) {
-		if _, err := c.Do(t.Context(), e); err != nil {
-			_, hint := control.Explain(err)
+	do := func(e command.Request) {
+		if _, err := command.Do(t.Context(), c, e); err != nil {
+			_, hint := fault.Explain(err)
 			hear(err.Error(), hint)
 		}
 	}
@@ -104,7 +109,7 @@ func TestOrdinaryTroubleIsAllInSpanish(t *testing.T) {
 	} {
 		d.Write("control-mision/proyectos/"+file, text)
 	}
-	verdict, err := c.Validate(t.Context(), control.Validation{})
+	verdict, err := review.Validate(t.Context(), c, review.Validation{})
 	testbed.Must(t, err)
 	for _, problem := range verdict.Diagnostics {
 		hear(problem.String(), problem.Hint)
@@ -117,9 +122,9 @@ func TestOrdinaryTroubleIsAllInSpanish(t *testing.T) {
 		"cancel m", "cancel m", "start m/a", "reply nada Sí", "send m", "create",
 	} {
 		words := append(strings.Fields(step), "", "")
-		do(control.Errand{Verb: control.Verb(words[0]), Target: words[1], Text: words[2]})
+		do(command.Request{Verb: command.Verb(words[0]), Target: words[1], Text: words[2]})
 		c.Now = func() time.Time { return time.Now().Add(48 * time.Hour) }
-		status, err := c.Status(t.Context())
+		status, err := status.Read(t.Context(), c)
 		testbed.Must(t, err)
 		for _, alert := range status.Alerts {
 			hear(alert.Message, alert.Hint)

@@ -6,7 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/review"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
@@ -70,8 +71,8 @@ func TestAReplyUnblocksHoweverItComes(t *testing.T) {
 			b.reconcile(unblocked...)
 		},
 		"with a key": func(b *bench, to message.ID) {
-			_, err := b.c.Do(b.T.Context(),
-				control.Errand{Verb: control.DoReply, Target: string(to), Text: "Keycloak", Key: "k"})
+			_, err := command.Do(b.T.Context(), b.c,
+				command.Request{Verb: command.DoReply, Target: string(to), Text: "Keycloak", Key: "k"})
 			testbed.Must(b.T, err)
 		},
 	} {
@@ -104,7 +105,7 @@ func TestFixRewritesMessagesToo(t *testing.T) {
 	const note = "control-mision/mensajes/note.md"
 	b := newBench(t)
 	b.Write(note, "---\nde: ana\npara: erwin\ntipo: informe\nestado: Fix: login\nbloqueo: ninguno\nsolicitud: nada\n---\n")
-	verdict, err := b.c.Validate(t.Context(), control.Validation{Fix: true, Paths: []string{b.Path(note)}})
+	verdict, err := review.Validate(t.Context(), b.c, review.Validation{Fix: true, Paths: []string{b.Path(note)}})
 	testbed.Must(t, err)
 	if verdict.Files != 1 || len(verdict.Fixed) != 1 || len(verdict.Diagnostics) != 0 || !strings.Contains(b.Read(note),
 		`estado: "Fix: login"`) {

@@ -18,17 +18,20 @@ import (
 
 	templates "control-mision"
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/review"
+	"control-mision/internal/core/setup"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/team"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/skillsource"
 )
 
-func catalogWorkspace(t *testing.T) (*testbed.Dir, *control.Control) {
+func catalogWorkspace(t *testing.T) (*testbed.Dir, *state.Store) {
 	dir := testbed.NewDir(t)
-	_, err := control.Init(t.Context(), control.Setup{Dir: dir.Root, Templates: templates.Files})
+	_, err := setup.Init(t.Context(), setup.Setup{Dir: dir.Root, Templates: templates.Files})
 	testbed.Must(t, err)
-	c, err := control.Open(dir.Root)
+	c, err := state.Open(dir.Root)
 	testbed.Must(t, err)
 	t.Cleanup(c.Close)
 	return dir, c
@@ -62,11 +65,11 @@ func catalogConforms(t *testing.T, folder, text string) {
 }
 
 // catalogRoundTrip imports a folder, and checks that each export conforms and imports back with only its persona lost.
-func catalogRoundTrip(t *testing.T, source string, every int) *control.ImportedSkills {
+func catalogRoundTrip(t *testing.T, source string, every int) *team.ImportedSkills {
 	dir, c := catalogWorkspace(t)
-	done, err := c.ImportSkills(t.Context(), control.Caller{}, control.SkillImport{Source: source})
+	done, err := team.ImportSkills(t.Context(), c, state.Caller{}, team.SkillImport{Source: source})
 	testbed.Must(t, err)
-	verdict, err := c.Validate(t.Context(), control.Validation{})
+	verdict, err := review.Validate(t.Context(), c, review.Validation{})
 	testbed.Must(t, err)
 	if problems := append(done.Diagnostics.Errors(), verdict.Diagnostics.Errors()...); len(problems) > 0 {
 		t.Fatal(problems)
@@ -77,7 +80,7 @@ func catalogRoundTrip(t *testing.T, source string, every int) *control.ImportedS
 			continue
 		}
 		name := map[skillsource.Kind]string{skillsource.Agent: "agents/"}[b.Kind] + b.Name
-		_, err := c.ExportSkill(t.Context(), control.SkillExport{Name: name, Out: out.Path(string(b.Kind))})
+		_, err := team.ExportSkill(t.Context(), c, team.SkillExport{Name: name, Out: out.Path(string(b.Kind))})
 		testbed.Must(t, err)
 		catalogConforms(t, b.Name, out.Read(string(b.Kind)+"/"+b.Name+"/SKILL.md"))
 		exported++

@@ -8,7 +8,11 @@ import (
 	"time"
 
 	templates "control-mision"
+	"control-mision/internal/core/command"
 	"control-mision/internal/core/control"
+	"control-mision/internal/core/reconcile"
+	"control-mision/internal/core/setup"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/mission"
 )
@@ -20,22 +24,22 @@ const file = "control-mision/proyectos/m/mision.md"
 // A bench is a workspace whose clock the test moves.
 type bench struct {
 	*testbed.Dir
-	c        *control.Control
+	c        *state.Store
 	now      time.Time
-	patience *control.Patience
+	patience *reconcile.Debouncer
 }
 
 func newBench(t testing.TB) *bench {
 	t.Helper()
 	d := testbed.NewDir(t)
-	_, err := control.Init(t.Context(), control.Setup{Dir: d.Root, Templates: templates.Files})
+	_, err := setup.Init(t.Context(), setup.Setup{Dir: d.Root, Templates: templates.Files})
 	testbed.Must(t, err)
 	return benchAt(d)
 }
 
 func benchAt(d *testbed.Dir) *bench {
 	d.T.Helper()
-	c, err := control.Open(d.Root)
+	c, err := state.Open(d.Root)
 	testbed.Must(d.T, err)
 	d.T.Cleanup(c.Close)
 	// The clock is behind the files' times, which makes every save as recent as it can be.
@@ -45,13 +49,13 @@ func benchAt(d *testbed.Dir) *bench {
 }
 
 // reconcile moves the clock a second, makes one pass, and checks the subjects of the missions' commits.
-func (b *bench) reconcile(want ...string) *control.Report {
+func (b *bench) reconcile(want ...string) *reconcile.Report {
 	b.T.Helper()
 	b.now = b.now.Add(time.Second)
-	report, err := b.c.Reconcile(b.T.Context(), b.patience)
+	report, err := control.Reconcile(b.T.Context(), b.c, b.patience)
 	testbed.Must(b.T, err)
 	var got []string
-	for _, made := range report.Made {
+	for _, made := range report.Commits {
 		got = append(got, made.Subject())
 	}
 	if !slices.Equal(got, want) || len(report.Failures) > 0 {
@@ -69,15 +73,19 @@ func (b *bench) approved() {
 func (b *bench) task(ref string, act func(*mission.Machine, mission.SubtaskID) error) {
 	b.T.Helper()
 	b.now = b.now.Add(time.Second)
-	_, err := b.c.Do(b.T.Context(), control.Errand{Caller: control.As("rocket"), Target: ref, Rule: onSubtask(act)})
+	_, err := command.Do(
+		b.T.Context(),
+		b.c,
+		command.Request{Caller: state.As("rocket"), Target: ref, Rule: onSubtask(act)},
+	)
 	testbed.Must(b.T, err)
 }
 
 func finish(mc *mission.Machine, sub mission.SubtaskID) error { return mc.CompleteTask(sub, "ok") }
 
-func (b *bench) show(id string) control.Detail {
+func (b *bench) show(id string) state.Detail {
 	b.T.Helper()
-	s, err := b.c.Survey(b.T.Context())
+	s, err := b.c.Read(b.T.Context())
 	testbed.Must(b.T, err)
 	detail, err := s.Show(id)
 	testbed.Must(b.T, err)
@@ -100,7 +108,7 @@ func setState(t testing.TB, content, id string, from, to mission.State) string {
 
 func TestAutosavesWaitAndStatesDoNot(t *testing.T) {
 	b := newBench(t)
-	b.patience = control.NewPatience()
+	b.patience = reconcile.NewDebouncer()
 	b.Write(file, "---\nnombre: M\n---\n")
 	if report := b.reconcile("m: create"); report.Again != b.now.Add(5*time.Second) {
 		t.Fatalf("it asks to be woken at %v", report.Again)
@@ -130,7 +138,7 @@ func TestCompletionWaitsWhileTheListChanges(t *testing.T) {
 	b.Write(file,
 		"---\nnombre: M\nestado: en_progreso\nsubtareas:\n- {id: a, estado: pendiente}\n- {id: b, estado: pendiente}\n---\n")
 	b.reconcile("m: create", "m: assign 2 subtasks")
-	b.patience = control.NewPatience()
+	b.patience = reconcile.NewDebouncer()
 	content := setState(t, b.Read(file), "a", mission.Pending, mission.Completed)
 	// The second subtask is cut, to be pasted elsewhere.
 	content, _, _ = strings.Cut(content, "- {id: b")
@@ -144,7 +152,7 @@ func TestCompletionWaitsWhileTheListChanges(t *testing.T) {
 func TestADeletionWaitsForTheEditor(t *testing.T) {
 	b := newBench(t)
 	b.approved()
-	b.patience = control.NewPatience()
+	b.patience = reconcile.NewDebouncer()
 	content := b.Read(file)
 	testbed.Must(t, os.Remove(b.Path(file)))
 	b.reconcile()
@@ -179,8 +187,8 @@ func TestABufferSavedAgainAndAgainWhileOthersWork(t *testing.T) {
 	b.task("m/b", (*mission.Machine).StartTask)
 	save(setState(t, buffer, "c", mission.Pending, mission.Blocked), "m/c: pendiente → bloqueada",
 		"m: en_progreso → bloqueada")
-	_, err := b.c.Do(t.Context(),
-		control.Errand{Verb: control.DoSet, Target: "m", Values: []control.KeyValue{{Key: "prioridad", Value: "critica"}}})
+	_, err := command.Do(t.Context(), b.c,
+		command.Request{Verb: command.DoSet, Target: "m", Values: []command.KeyValue{{Key: "prioridad", Value: "critica"}}})
 	testbed.Must(t, err)
 	// Undoing an earlier change makes the buffer look older than it is.
 	save(setState(t, buffer, "c", mission.Blocked, mission.Pending), "m/c: bloqueada → pendiente",
@@ -259,15 +267,15 @@ func TestOneFileThatCannotBeCommittedStopsNoOther(t *testing.T) {
 	for _, id := range []string{"a", "b", "c"} {
 		b.Write("control-mision/proyectos/"+id+"/mision.md", "---\nnombre: M\nborrador: true\n---\n")
 	}
-	report, err := b.c.Reconcile(t.Context(), nil)
+	report, err := control.Reconcile(t.Context(), b.c, nil)
 	testbed.Must(t, err)
-	if len(report.Made) != 2 || len(report.Failures) != 1 ||
+	if len(report.Commits) != 2 || len(report.Failures) != 1 ||
 		b.Git("status", "--porcelain") != "?? control-mision/proyectos/b/" {
 		t.Fatalf("%+v", report)
 	}
 }
 
 // onSubtask makes a rule of a machine's method.
-func onSubtask(act func(*mission.Machine, mission.SubtaskID) error) control.Rule {
-	return func(c *control.Call) error { return act(c.Machine, c.Subtask) }
+func onSubtask(act func(*mission.Machine, mission.SubtaskID) error) command.Rule {
+	return func(c *command.Call) error { return act(c.Machine, c.Subtask) }
 }

@@ -8,7 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"control-mision/internal/core/command"
 	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/reconcile"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/status"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
@@ -22,7 +27,7 @@ func (b *bench) coding(id, keys string) {
 	b.Write(missions+id+"/mision.md",
 		"---\nnombre: M\n"+keys+"estado: en_progreso\nsubtareas:\n- {id: a, tipo: codigo, estimacion: 2h}\n---\n")
 	b.now = b.now.Add(time.Second)
-	_, err := b.c.Do(b.T.Context(), control.Errand{Target: id, Rule: control.CommitEdit(false)})
+	_, err := command.Do(b.T.Context(), b.c, command.Request{Target: id, Rule: command.CommitEdit(false)})
 	testbed.Must(b.T, err)
 }
 
@@ -46,16 +51,16 @@ func (b *bench) rests() {
 	}
 }
 
-func (b *bench) inbox(name string, unread bool) []control.Message {
+func (b *bench) inbox(name string, unread bool) []state.Message {
 	b.T.Helper()
-	inbox, err := b.c.Inbox(b.T.Context(), control.MailFilter{To: name, Unread: unread})
+	inbox, err := b.c.Inbox(b.T.Context(), state.MailFilter{To: name, Unread: unread})
 	testbed.Must(b.T, err)
 	return inbox
 }
 
-func (b *bench) alerts(want string) []control.Alert {
+func (b *bench) alerts(want string) []state.Alert {
 	b.T.Helper()
-	status, err := b.c.Status(b.T.Context())
+	status, err := status.Read(b.T.Context(), b.c)
 	testbed.Must(b.T, err)
 	var kinds []string
 	for _, alert := range status.Alerts {
@@ -68,11 +73,11 @@ func (b *bench) alerts(want string) []control.Alert {
 }
 
 func (b *bench) refused(
-	as string, act func(*mission.Machine, mission.SubtaskID) error, fault control.Fault, text string,
+	as string, act func(*mission.Machine, mission.SubtaskID) error, class fault.Class, text string,
 ) {
 	b.T.Helper()
-	_, err := b.c.Do(b.T.Context(), control.Errand{Caller: control.As(as), Target: "m/a", Rule: onSubtask(act)})
-	if got, _ := control.Explain(err); err == nil || got != fault || !strings.Contains(err.Error(), text) {
+	_, err := command.Do(b.T.Context(), b.c, command.Request{Caller: state.As(as), Target: "m/a", Rule: onSubtask(act)})
+	if got, _ := fault.Explain(err); err == nil || got != class || !strings.Contains(err.Error(), text) {
 		b.T.Fatalf("got %v (%d), want %q", err, got, text)
 	}
 }
@@ -94,13 +99,13 @@ func TestAClaimTimesOutBacksOffAndIsEscalated(t *testing.T) {
 			retry+1)); !report.Again.Equal(due.Add(backoff)) {
 			t.Fatalf("the backoff ends at %v", report.Again)
 		}
-		b.refused("rocket", start, control.Refused, "no terminó en 1h")
+		b.refused("rocket", start, fault.Refused, "no terminó en 1h")
 		b.now = due.Add(backoff)
-		b.refused("rocket", finish, control.Busy, "late")
+		b.refused("rocket", finish, fault.Busy, "late")
 	}
 	b.task("m/a", start)
 	b.now = b.now.Add(2 * time.Hour)
-	b.refused("rocket", finish, control.Busy, "late") // though no pass has run
+	b.refused("rocket", finish, fault.Busy, "late") // though no pass has run
 	b.reconcile("m/a: en_progreso → bloqueada", "m: en_progreso → bloqueada", "m/a: escalate to ana")
 	before := b.alerts("blocked:ana escalated:ana")
 	b.now = b.now.Add(time.Hour)
@@ -109,7 +114,7 @@ func TestAClaimTimesOutBacksOffAndIsEscalated(t *testing.T) {
 		len(b.inbox("ana", true)) != 1 {
 		t.Fatal(before, b.inbox("erwin", false), b.inbox("ana", false))
 	}
-	_, err := b.c.Do(t.Context(), control.Errand{Target: "m/a", Rule: func(mc *control.Call) error {
+	_, err := command.Do(t.Context(), b.c, command.Request{Target: "m/a", Rule: func(mc *command.Call) error {
 		return mc.UnblockTask(mc.Subtask, "")
 	}})
 	testbed.Must(t, err)
@@ -133,7 +138,7 @@ func TestAnotherCapableAgentTakesOver(t *testing.T) {
 		len(b.inbox("rocket", true)) != 0 {
 		t.Fatal(orders)
 	}
-	b.refused("rocket", finish, control.Busy, "late")
+	b.refused("rocket", finish, fault.Busy, "late")
 	b.rests()
 }
 
@@ -143,7 +148,7 @@ func TestAPersonsClaimOnlyRaisesAlerts(t *testing.T) {
 	b.alerts("")
 	b.now = b.now.Add(90 * time.Minute)
 	b.alerts("at-risk:luis")
-	_, err := b.c.Do(t.Context(), control.Errand{Target: "m/a", Rule: onSubtask(start)})
+	_, err := command.Do(t.Context(), b.c, command.Request{Target: "m/a", Rule: onSubtask(start)})
 	testbed.Must(t, err)
 	b.now = b.now.Add(2 * time.Hour)
 	b.rests()
@@ -153,8 +158,8 @@ func TestAPersonsClaimOnlyRaisesAlerts(t *testing.T) {
 func TestAQuestionIsSentAgainAndThenEscalated(t *testing.T) {
 	b := newBench(t)
 	b.coding("m", "")
-	q, err := b.c.Do(t.Context(), control.Errand{
-		Verb: control.DoSend, Caller: control.As("rocket"), Target: "m/a",
+	q, err := command.Do(t.Context(), b.c, command.Request{
+		Verb: command.DoSend, Caller: state.As("rocket"), Target: "m/a",
 		Message: message.Message{To: "Bulma", Body: "¿Cuál?"},
 	})
 	testbed.Must(t, err)
@@ -170,8 +175,8 @@ func TestAQuestionIsSentAgainAndThenEscalated(t *testing.T) {
 	b.now = b.now.Add(time.Hour)
 	b.rests()
 	inbox := b.inbox("bulma", true)
-	reply, err := b.c.Do(t.Context(),
-		control.Errand{Verb: control.DoReply, Caller: control.As("bulma"), Target: string(inbox[1].ID), Text: "Esa."})
+	reply, err := command.Do(t.Context(), b.c,
+		command.Request{Verb: command.DoReply, Caller: state.As("bulma"), Target: string(inbox[1].ID), Text: "Esa."})
 	testbed.Must(t, err)
 	b.alerts("stalled:ana")
 	if len(inbox) != 2 || reply.Message.ReplyTo != q.Message.ID || reply.Message.To != "rocket" ||
@@ -212,7 +217,7 @@ func TestClonesThatDeriveOneStepWriteTheSameFiles(t *testing.T) {
 	for hours := range 2 {
 		other := b.clone()
 		other.now = b.now.Add(time.Duration(hours+2) * time.Hour)
-		_, err := other.c.Reconcile(t.Context(), nil)
+		_, err := control.Reconcile(t.Context(), other.c, nil)
 		testbed.Must(t, err)
 		files := slices.DeleteFunc(strings.Split(other.Git("ls-tree", "-r", "HEAD", missions), "\n"), func(line string) bool {
 			return strings.HasSuffix(line, "mision.md")
@@ -271,18 +276,22 @@ func TestATemplateYieldsOneMissionAPeriod(t *testing.T) {
 	b.reconcile("m-20200103-1000: delete")
 	b.rests()
 	// The time for which it was stopped is not made up.
-	_, err := b.c.Do(t.Context(), control.Errand{Target: "m", Rule: func(mc *control.Call) error { return mc.Cancel("") }})
+	_, err := command.Do(
+		t.Context(),
+		b.c,
+		command.Request{Target: "m", Rule: func(mc *command.Call) error { return mc.Cancel("") }},
+	)
 	testbed.Must(t, err)
 	b.now = b.now.Add(100 * time.Hour)
 	b.reconcile()
-	_, err = b.c.Do(t.Context(), control.Errand{Verb: control.DoReopen, Target: "m"})
+	_, err = command.Do(t.Context(), b.c, command.Request{Verb: command.DoReopen, Target: "m"})
 	testbed.Must(t, err)
 	b.rests()
 }
 
 func TestAMessageBeingTypedWaits(t *testing.T) {
 	b := newBench(t)
-	b.patience = control.NewPatience()
+	b.patience = reconcile.NewDebouncer()
 	const note = "control-mision/mensajes/duda.md"
 	b.Write(note, "---\nde: ana\npara: bulma\n---\n¿Cu\n")
 	b.reconcile()

@@ -12,14 +12,17 @@ import (
 	"time"
 
 	templates "control-mision"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/setup"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/team"
+	"control-mision/internal/core/timeline"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/report"
 )
 
-func (b *bench) survey() *control.Survey {
+func (b *bench) survey() *state.View {
 	b.T.Helper()
-	s, err := b.c.Survey(b.T.Context())
+	s, err := b.c.Read(b.T.Context())
 	testbed.Must(b.T, err)
 	return s
 }
@@ -73,7 +76,7 @@ func TestMetricsOfAHistoryWorkedOutOnPaper(t *testing.T) {
 		states[step.id] = step.state
 		b.commitAt(step.hour, "work")
 		// The figures below then come of a cache that was extended commit by commit.
-		_, err := b.survey().Metrics(t.Context(), "", "")
+		_, err := timeline.Metrics(t.Context(), b.survey(), "", "")
 		testbed.Must(t, err)
 	}
 	for filter, want := range map[[2]string]string{
@@ -90,17 +93,17 @@ func TestMetricsOfAHistoryWorkedOutOnPaper(t *testing.T) {
 			`"load_by_agent":[{"agent":"rocket","completed":1,"in_progress":0,"blocked":0,"pending":1,"worked_seconds":3600}],` +
 			`"estimates_by_type":[{"type":"codigo","count":1,"estimated_seconds":7200,"actual_seconds":10800,"ratio":1.5}]}`,
 	} {
-		m, err := b.survey().Metrics(t.Context(), filter[0], filter[1])
+		m, err := timeline.Metrics(t.Context(), b.survey(), filter[0], filter[1])
 		testbed.Must(t, err)
 		if got, _ := json.Marshal(m); string(got) != want {
 			t.Errorf("%q:\ngot  %s\nwant %s", filter, got, want)
 		}
 	}
-	then, err := b.survey().ShowAt(t.Context(), "n", "2020-01-01 04:00")
+	then, err := timeline.ShowAt(t.Context(), b.survey(), "n", "2020-01-01 04:00")
 	if err != nil || then.ID != "m" || then.Subtasks[1].State != "bloqueada" {
 		t.Fatal(then, err)
 	}
-	if _, err := b.survey().ShowAt(t.Context(), "n", "2019-12-31"); err == nil || !strings.Contains(err.Error(),
+	if _, err := timeline.ShowAt(t.Context(), b.survey(), "n", "2019-12-31"); err == nil || !strings.Contains(err.Error(),
 		"did not exist") {
 		t.Fatal(err)
 	}
@@ -123,7 +126,7 @@ func TestEachRunCostsOnce(t *testing.T) {
 		"| claude | 1 | 120 | 0.25 |\n| gemini | 1 | 700 | 0.00 |\n| Total | 2 | 820 | 0.25 |\n") {
 		t.Fatal(summary)
 	}
-	digest, err := b.survey().Digest(t.Context(), "1d")
+	digest, err := timeline.Digest(t.Context(), b.survey(), "1d")
 	testbed.Must(t, err)
 	if got := fmt.Sprint(digest.ByMission,
 		digest.ByPartner); got != "[{m 2 820 0.25} {other 1 9 1}] [{claude 2 129 1.25} {gemini 1 700 0}]" ||
@@ -131,7 +134,7 @@ func TestEachRunCostsOnce(t *testing.T) {
 		t.Fatal(got, digest.Completed)
 	}
 	b.now = b.now.Add(48 * time.Hour)
-	digest, err = b.survey().Digest(t.Context(), "1d")
+	digest, err = timeline.Digest(t.Context(), b.survey(), "1d")
 	if err != nil || len(digest.ByMission)+len(digest.Completed) != 0 {
 		t.Fatal(digest, err)
 	}
@@ -139,7 +142,7 @@ func TestEachRunCostsOnce(t *testing.T) {
 
 func TestTheShippedProfilesAreCurrent(t *testing.T) {
 	b := newBench(t)
-	pages, err := b.c.Docs(t.Context(), control.Caller{})
+	pages, err := setup.Docs(t.Context(), b.c, state.Caller{})
 	testbed.Must(t, err)
 	for _, file := range pages.Written {
 		if os.Getenv("MISION_TEST_UPDATE") == "" {
@@ -159,12 +162,12 @@ func TestFiguresFollowMergesAndRewritesAsIfReadAfresh(t *testing.T) {
 		"- {id: a, estado: pendiente, asignada_a: rocket}\n#\n#\n- {id: b, estado: pendiente, asignada_a: hiro}\n---\n")
 	b.commitAt(0, "plan")
 	b.Git("branch", "side")
-	figures := func(c *control.Control) string {
-		s, err := c.Survey(t.Context())
+	figures := func(c *state.Store) string {
+		s, err := c.Read(t.Context())
 		testbed.Must(t, err)
-		m, err := s.Metrics(t.Context(), "", "")
+		m, err := timeline.Metrics(t.Context(), s, "", "")
 		testbed.Must(t, err)
-		budget, err := c.PartnerStatus(t.Context(), s)
+		budget, err := team.ReadPartnerStatus(t.Context(), s)
 		testbed.Must(t, err)
 		ready, open := s.Ready(""), 0
 		for _, load := range m.Load {

@@ -7,11 +7,11 @@ import (
 	"os"
 	"testing"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
 )
 
-func asJSON[T any](t *testing.T, list control.Series[T]) (text string) {
+func asJSON[T any](t *testing.T, list state.Series[T]) (text string) {
 	for i := range list.Len {
 		list.Peek(i, func(item T) {
 			data, err := json.Marshal(item)
@@ -25,8 +25,8 @@ func asJSON[T any](t *testing.T, list control.Series[T]) (text string) {
 func TestAGlanceThroughTheCacheListsWhatASurveyWithoutItDoes(t *testing.T) {
 	b, random := newBench(t), rand.New(rand.NewPCG(3, 4))
 	one := func(of ...string) string { return of[random.IntN(len(of))] }
-	open := func() *control.Control {
-		c, err := control.Open(b.Root)
+	open := func() *state.Store {
+		c, err := state.Open(b.Root)
 		testbed.Must(t, err)
 		c.Now = b.c.Now
 		return c
@@ -56,9 +56,9 @@ func TestAGlanceThroughTheCacheListsWhatASurveyWithoutItDoes(t *testing.T) {
 		cached := open()
 		g, err := cached.Glance(t.Context())
 		testbed.Must(t, err)
-		list, err := g.List(control.Filter{})
+		list, err := g.List(state.Query{})
 		testbed.Must(t, err)
-		found, err := g.List(control.Filter{Text: "migracion"})
+		found, err := g.List(state.Query{Text: "migracion"})
 		testbed.Must(t, err)
 		got := fmt.Sprint(asJSON(t, list), asJSON(t, g.Ready("")), asJSON(t, g.Ready("rocket")),
 			asJSON(t, found), g.Errors())
@@ -66,15 +66,15 @@ func TestAGlanceThroughTheCacheListsWhatASurveyWithoutItDoes(t *testing.T) {
 
 		testbed.Must(t, os.Rename(b.Path(".git/mision"), b.Path(".git/aside")))
 		fresh := open()
-		s, err := fresh.Survey(t.Context())
+		s, err := fresh.Read(t.Context())
 		testbed.Must(t, err)
-		all, err := s.List(control.Filter{})
+		all, err := s.List(state.Query{})
 		testbed.Must(t, err)
-		matches, err := s.List(control.Filter{Text: "migracion"})
+		matches, err := s.List(state.Query{Text: "migracion"})
 		testbed.Must(t, err)
-		want := fmt.Sprint(asJSON(t, control.SeriesOf(all)), asJSON(t, control.SeriesOf(s.Ready(""))),
-			asJSON(t, control.SeriesOf(s.Ready("rocket"))),
-			asJSON(t, control.SeriesOf(matches)), s.Errors())
+		want := fmt.Sprint(asJSON(t, state.SeriesOf(all)), asJSON(t, state.SeriesOf(s.Ready(""))),
+			asJSON(t, state.SeriesOf(s.Ready("rocket"))),
+			asJSON(t, state.SeriesOf(matches)), s.Errors())
 		fresh.Close()
 		testbed.Must(t, os.RemoveAll(b.Path(".git/mision")))
 		testbed.Must(t, os.Rename(b.Path(".git/aside"), b.Path(".git/mision")))

@@ -4,7 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/team"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/partner"
 )
@@ -27,10 +28,10 @@ func (b *bench) emptyCommit(days int, message string) {
 func (b *bench) spending() partner.Spending {
 	b.T.Helper()
 	var seen []partner.Spending
-	for _, c := range []*control.Control{b.c, benchAt(b.Dir).c} {
-		s, err := c.Survey(b.T.Context())
+	for _, c := range []*state.Store{b.c, benchAt(b.Dir).c} {
+		s, err := c.Read(b.T.Context())
 		testbed.Must(b.T, err)
-		status, err := c.PartnerStatus(b.T.Context(), s)
+		status, err := team.ReadPartnerStatus(b.T.Context(), s)
 		testbed.Must(b.T, err)
 		seen = append(seen, status.Spending)
 	}

@@ -6,7 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/setup"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/store/workspace"
@@ -39,7 +41,7 @@ func (b *bench) finishAll() {
 
 func (b *bench) archive() {
 	b.T.Helper()
-	_, _, err := b.c.Archive(b.T.Context(), control.Caller{}, "")
+	_, _, err := setup.Archive(b.T.Context(), b.c, state.Caller{}, "")
 	testbed.Must(b.T, err)
 }
 
@@ -50,7 +52,7 @@ func TestTwoMessagesWithOneNameBothStayWithTheirReplies(t *testing.T) {
 	all[1].Write(folder+"mensajes/duda.md", "---\nde: bea\npara: rocket\n---\nSecond question\n")
 	all[1].Write(folder+"mensajes/re.md", "---\nde: rocket\npara: bea\nresponde_a: duda\n---\nThe answer\n")
 	converge(all[0], all[1])
-	messages, err := all[0].survey().Messages(control.MailFilter{})
+	messages, err := all[0].survey().Messages(state.MailFilter{})
 	testbed.Must(t, err)
 	unread := map[string]bool{}
 	for _, m := range messages {
@@ -167,9 +169,13 @@ func TestCopiesThatWereNeverPushedDoNotComeBack(t *testing.T) {
 		busy := all[1-late]
 		busy.now = busy.now.Add(24 * time.Hour)
 		busy.pass()
-		_, err := busy.c.Do(t.Context(), control.Errand{Target: "t-20200102-0000", Rule: func(mc *control.Call) error {
-			return mc.Cancel("")
-		}})
+		_, err := command.Do(
+			t.Context(),
+			busy.c,
+			command.Request{Target: "t-20200102-0000", Rule: func(mc *command.Call) error {
+				return mc.Cancel("")
+			}},
+		)
 		testbed.Must(t, err)
 		busy.archive()
 		for _, id := range []string{"t-20200103-0000", "t-20200104-0000"} {

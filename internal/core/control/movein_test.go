@@ -4,7 +4,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/setup"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/importer"
 )
@@ -18,11 +19,11 @@ func TestImportTakesThePublicExports(t *testing.T) {
 	}{{importer.Backlog, "backlog-md", ".", 158}, {importer.Beads, "beads", "issues.jsonl", 350}} {
 		t.Run(export.name, func(t *testing.T) {
 			b := newBench(t)
-			in := control.MoveIn{
+			in := setup.ImportOptions{
 				Format: export.format,
 				Source: filepath.Join(catalogUnpack(t, filepath.Join(corpus, export.name+".tar.gz")), export.name, export.source),
 			}
-			done, err := b.c.Import(t.Context(), control.Caller{}, in)
+			done, err := setup.Import(t.Context(), b.c, state.Caller{}, in)
 			testbed.Must(t, err)
 			if done.Count(importer.Imported) != export.records {
 				t.Fatalf("imported %d of %d: %v", done.Count(importer.Imported), export.records, done.Diagnostics.Errors())
@@ -30,7 +31,7 @@ func TestImportTakesThePublicExports(t *testing.T) {
 			if problems := b.reconcile().Diagnostics.Errors(); len(problems) > 0 {
 				t.Fatal(problems)
 			}
-			s, err := b.c.Survey(t.Context())
+			s, err := b.c.Read(t.Context())
 			testbed.Must(t, err)
 			for _, e := range done.Records {
 				if s.Lookup(e.Mission).Subtask(e.Subtask) == nil {
@@ -42,7 +43,7 @@ func TestImportTakesThePublicExports(t *testing.T) {
 					t.Errorf("%s is ready for an agent", task.Ref())
 				}
 			}
-			again, err := b.c.Import(t.Context(), control.Caller{}, in)
+			again, err := setup.Import(t.Context(), b.c, state.Caller{}, in)
 			testbed.Must(t, err)
 			if again.Commit != "" || again.Count(importer.Present) != export.records {
 				t.Errorf("the second run found %d, and committed %q", again.Count(importer.Present), again.Commit)

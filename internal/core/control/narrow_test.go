@@ -4,7 +4,10 @@ import (
 	"slices"
 	"testing"
 
+	"control-mision/internal/core/command"
 	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/mission"
 )
@@ -15,12 +18,12 @@ func TestACommandOnOneMissionReadsTheOthersOnlyWhenTheyMatter(t *testing.T) {
 		b.Write(missions+id+"/mision.md",
 			"---\nnombre: M\nestado: en_progreso\n"+more+"subtareas:\n- {id: a, tipo: codigo}\n---\n")
 	}
-	_, err := b.c.Reconcile(t.Context(), nil)
+	_, err := control.Reconcile(t.Context(), b.c, nil)
 	testbed.Must(t, err)
 	read := func() (ids []mission.ID) {
-		s, err := b.c.ReadScope(t.Context(), control.Scope{Mission: "m"})
+		s, err := b.c.ReadScope(t.Context(), state.Scope{Mission: "m"})
 		testbed.Must(t, err)
-		b.c.Rest()
+		b.c.SaveCache()
 		for _, it := range s.Items {
 			ids = append(ids, it.ID())
 		}
@@ -30,15 +33,26 @@ func TestACommandOnOneMissionReadsTheOthersOnlyWhenTheyMatter(t *testing.T) {
 	if !slices.Equal(read(), []mission.ID{"m", "first"}) {
 		t.Fatalf("read %v", read())
 	}
-	_, err = b.c.Do(t.Context(), control.Errand{Verb: control.DoStart, Caller: control.As("rocket"), Target: "m/a"})
-	if fault, _ := control.Explain(err); fault != control.Refused {
+	_, err = command.Do(
+		t.Context(),
+		b.c,
+		command.Request{Verb: command.DoStart, Caller: state.As("rocket"), Target: "m/a"},
+	)
+	if class, _ := fault.Explain(err); class != fault.Refused {
 		t.Fatalf("started ahead of its dependency: %v", err)
 	}
-	_, err = b.c.Do(t.Context(),
-		control.Errand{Verb: control.DoSet, Target: "first", Values: []control.KeyValue{{Key: "depende_de", Value: "other"}}})
+	_, err = command.Do(
+		t.Context(),
+		b.c,
+		command.Request{
+			Verb:   command.DoSet,
+			Target: "first",
+			Values: []command.KeyValue{{Key: "depende_de", Value: "other"}},
+		},
+	)
 	testbed.Must(t, err)
-	_, err = b.c.Do(t.Context(),
-		control.Errand{Verb: control.DoSet, Target: "other", Values: []control.KeyValue{{Key: "depende_de", Value: "m"}}})
+	_, err = command.Do(t.Context(), b.c,
+		command.Request{Verb: command.DoSet, Target: "other", Values: []command.KeyValue{{Key: "depende_de", Value: "m"}}})
 	if err == nil {
 		t.Fatal("closed a cycle through missions that were not read")
 	}

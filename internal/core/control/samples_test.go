@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/review"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/mission"
 )
@@ -39,7 +40,7 @@ func TestPublicSamples(t *testing.T) {
 			var want expectation
 			testbed.Must(t, json.Unmarshal([]byte(dir.Read("expected.json")), &want))
 			b.Write(file, dir.Read("mision.md"))
-			verdict, err := b.c.Validate(t.Context(), control.Validation{})
+			verdict, err := review.Validate(t.Context(), b.c, review.Validation{})
 			testbed.Must(t, err)
 			if want.Error != nil {
 				expectRefused(b, want, verdict.Diagnostics.Errors())
@@ -73,7 +74,7 @@ func expectRefused(b *bench, want expectation, errors document.Diagnostics) {
 
 func expectToSurvive(b *bench) {
 	original := b.Read(file)
-	_, err := b.c.Do(b.T.Context(), control.Errand{Verb: control.DoApprove, Target: "m"})
+	_, err := command.Do(b.T.Context(), b.c, command.Request{Verb: command.DoApprove, Target: "m"})
 	testbed.Must(b.T, err)
 	for _, s := range b.show("m").Subtasks {
 		b.task("m/"+string(s.ID), finish)

@@ -6,7 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"control-mision/internal/core/command"
 	"control-mision/internal/core/control"
+	"control-mision/internal/core/reconcile"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/workspace"
@@ -16,7 +19,7 @@ import (
 func (b *bench) save(content string) string {
 	b.T.Helper()
 	b.Write(file, content)
-	report, err := b.c.Reconcile(b.T.Context(), b.patience)
+	report, err := control.Reconcile(b.T.Context(), b.c, b.patience)
 	testbed.Must(b.T, err)
 	if len(report.Failures) > 0 || report.Diagnostics.Failed() {
 		b.T.Fatal(report.Failures, report.Diagnostics)
@@ -38,8 +41,8 @@ func (b *bench) holds(texts ...string) {
 
 func (b *bench) set(target, key, value string) {
 	b.T.Helper()
-	_, err := b.c.Do(b.T.Context(),
-		control.Errand{Verb: control.DoSet, Target: target, Values: []control.KeyValue{{Key: key, Value: value}}})
+	_, err := command.Do(b.T.Context(), b.c,
+		command.Request{Verb: command.DoSet, Target: target, Values: []command.KeyValue{{Key: key, Value: value}}})
 	testbed.Must(b.T, err)
 }
 
@@ -78,8 +81,8 @@ var missedChanges = map[string]missedChange{
 	}, "A paragraph by Bea."},
 	"set": {func(here, _ *bench) { here.set("m", "prioridad", "alta") }, "prioridad: alta"},
 	"add": {func(here, _ *bench) {
-		_, err := here.c.Do(here.T.Context(),
-			control.Errand{Verb: control.DoAdd, Target: "m", Subtasks: []mission.Subtask{{Name: "Load test"}}})
+		_, err := command.Do(here.T.Context(), here.c,
+			command.Request{Verb: command.DoAdd, Target: "m", Subtasks: []mission.Subtask{{Name: "Load test"}}})
 		testbed.Must(here.T, err)
 	}, "Load test"},
 	"assign": {func(here, _ *bench) {
@@ -175,8 +178,8 @@ func TestAFinishedSubtaskCanBeDeleted(t *testing.T) {
 	b := newBench(t)
 	b.approved()
 	without := b.Read(file)
-	_, err := b.c.Do(t.Context(),
-		control.Errand{Verb: control.DoAdd, Target: "m", Subtasks: []mission.Subtask{{Name: "Extra"}}})
+	_, err := command.Do(t.Context(), b.c,
+		command.Request{Verb: command.DoAdd, Target: "m", Subtasks: []mission.Subtask{{Name: "Extra"}}})
 	testbed.Must(t, err)
 	b.task("m/extra", finish)
 	if told := b.save(without); !strings.Contains(told, "removed the subtask extra") {
@@ -201,8 +204,8 @@ func TestWordsThatAStaleSaveOverwritesGoInANote(t *testing.T) {
 	b.set("m", "descripcion", "As the client put it")
 	b.task("m/a", finish)
 	b.Write(file, testbed.Replace(t, buffer, "nombre: M\n", "nombre: M\ndescripcion: My own summary\n"))
-	out, err := b.c.Do(t.Context(),
-		control.Errand{Verb: control.DoSet, Target: "m", Values: []control.KeyValue{{Key: "prioridad", Value: "alta"}}})
+	out, err := command.Do(t.Context(), b.c,
+		command.Request{Verb: command.DoSet, Target: "m", Values: []command.KeyValue{{Key: "prioridad", Value: "alta"}}})
 	testbed.Must(t, err)
 	if len(out.Warnings) != 1 || !strings.Contains(out.Warnings[0].Message, "Both changed descripcion") {
 		t.Fatalf("the command warns %v", out.Warnings)
@@ -233,7 +236,7 @@ func TestADeletionIsCommittedBeforeTheNextAutosave(t *testing.T) {
 	b.approved()
 	before := b.Read(file)
 	b.set("m", "etiquetas", "web")
-	b.patience = control.NewPatience()
+	b.patience = reconcile.NewDebouncer()
 	b.save(before)
 	b.save(before + "More.\n")
 	b.holds("!etiquetas", "More.")
@@ -268,7 +271,11 @@ func TestAClaimTellsWhatAPendingSaveRemoved(t *testing.T) {
 	before := b.Read(file)
 	b.set("m", "etiquetas", "web")
 	b.Write(file, before)
-	out, err := b.c.Do(t.Context(), control.Errand{Verb: control.DoStart, Caller: control.As("rocket"), Target: "m/a"})
+	out, err := command.Do(
+		t.Context(),
+		b.c,
+		command.Request{Verb: command.DoStart, Caller: state.As("rocket"), Target: "m/a"},
+	)
 	testbed.Must(t, err)
 	if len(out.Warnings) != 1 || !restoreCommand.MatchString(out.Warnings[0].Message) {
 		t.Fatalf("the command warns %v", out.Warnings)

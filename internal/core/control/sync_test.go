@@ -8,7 +8,11 @@ import (
 	"sync"
 	"testing"
 
+	"control-mision/internal/core/command"
 	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/gitsync"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/mission"
 )
@@ -31,9 +35,9 @@ func clones(t *testing.T, n int) []*bench {
 	return all
 }
 
-func (b *bench) sync() *control.Synced {
+func (b *bench) sync() *gitsync.Synced {
 	b.T.Helper()
-	done, err := b.c.Sync(b.T.Context(), control.SyncOptions{})
+	done, err := control.Sync(b.T.Context(), b.c, control.SyncOptions{})
 	testbed.Must(b.T, err)
 	return done
 }
@@ -42,19 +46,19 @@ func TestOfClonesThatClaimOneSubtaskOneWins(t *testing.T) {
 	t.Parallel()
 	all := clones(t, 3)
 	for _, task := range []string{"m/a", "m/b", "m/c"} {
-		faults := make([]control.Fault, len(all))
+		faults := make([]fault.Class, len(all))
 		var racing sync.WaitGroup
 		for i, b := range all {
 			racing.Go(func() {
-				if _, err := b.c.Do(t.Context(),
-					control.Errand{Verb: control.DoStart, Caller: control.As("rocket"), Target: task}); err != nil {
-					faults[i], _ = control.Explain(err)
+				if _, err := command.Do(t.Context(), b.c,
+					command.Request{Verb: command.DoStart, Caller: state.As("rocket"), Target: task}); err != nil {
+					faults[i], _ = fault.Explain(err)
 				}
 			})
 		}
 		racing.Wait()
 		slices.Sort(faults)
-		if !slices.Equal(faults, []control.Fault{0, control.Busy, control.Busy}) {
+		if !slices.Equal(faults, []fault.Class{0, fault.Busy, fault.Busy}) {
 			t.Fatalf("%s: %v", task, faults)
 		}
 	}
@@ -72,29 +76,33 @@ func TestThreeClonesConvergeAndLoseNothing(t *testing.T) {
 				b.now = b.now.Add(1e9)
 				subtasks := b.show("m").Subtasks
 				sub, name := subtasks[random.IntN(len(subtasks))].ID, fmt.Sprint("step ", i)
-				onTask := func(act func(*mission.Machine, mission.SubtaskID, string) error) (*control.Receipt, error) {
-					return b.c.Do(t.Context(), control.Errand{Target: "m/" + string(sub), Rule: func(mc *control.Call) error {
-						return act(mc.Machine, mc.Subtask, name)
-					}})
+				onTask := func(act func(*mission.Machine, mission.SubtaskID, string) error) (*command.Result, error) {
+					return command.Do(
+						t.Context(),
+						b.c,
+						command.Request{Target: "m/" + string(sub), Rule: func(mc *command.Call) error {
+							return act(mc.Machine, mc.Subtask, name)
+						}},
+					)
 				}
-				var out *control.Receipt
+				var out *command.Result
 				var err error
 				switch random.IntN(9) {
 				case 0, 1:
 					b.sync()
 					continue
 				case 2:
-					out, err = b.c.Do(t.Context(),
-						control.Errand{Verb: control.DoAdd, Target: "m", Subtasks: []mission.Subtask{{Name: name}}})
+					out, err = command.Do(t.Context(), b.c,
+						command.Request{Verb: command.DoAdd, Target: "m", Subtasks: []mission.Subtask{{Name: name}}})
 					added = append(added, name)
 				case 3:
-					out, err = b.c.Do(t.Context(),
-						control.Errand{Verb: control.DoCreate, Draft: control.Draft{Name: name, Approve: true}})
+					out, err = command.Do(t.Context(), b.c,
+						command.Request{Verb: command.DoCreate, Draft: command.Draft{Name: name, Approve: true}})
 					created = append(created, name)
 				case 4:
-					out, err = b.c.Do(t.Context(), control.Errand{
-						Verb: control.DoSet, Target: "m",
-						Values: []control.KeyValue{{Key: "prioridad", Value: mission.Priorities.Names()[random.IntN(4)]}},
+					out, err = command.Do(t.Context(), b.c, command.Request{
+						Verb: command.DoSet, Target: "m",
+						Values: []command.KeyValue{{Key: "prioridad", Value: mission.Priorities.Names()[random.IntN(4)]}},
 					})
 				case 5:
 					out, err = onTask((*mission.Machine).BlockTask)
@@ -106,10 +114,10 @@ func TestThreeClonesConvergeAndLoseNothing(t *testing.T) {
 						completed[sub] = true
 					}
 				}
-				if fault, _ := control.Explain(err); err != nil && fault == control.Failed {
+				if class, _ := fault.Explain(err); err != nil && class == fault.Failed {
 					t.Fatal(err)
 				} else if err == nil {
-					for _, made := range out.Made {
+					for _, made := range out.Commits {
 						commits = append(commits, string(made.Commit))
 					}
 				}

@@ -8,15 +8,19 @@ import (
 	"testing"
 	"time"
 
+	"control-mision/internal/core/command"
 	"control-mision/internal/core/control"
+	"control-mision/internal/core/reconcile"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/status"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
 )
 
-func (b *bench) pass() *control.Report {
+func (b *bench) pass() *reconcile.Report {
 	b.T.Helper()
-	report, err := b.c.Reconcile(b.T.Context(), b.patience)
+	report, err := control.Reconcile(b.T.Context(), b.c, b.patience)
 	testbed.Must(b.T, err)
 	return report
 }
@@ -25,8 +29,8 @@ func (b *bench) pass() *control.Report {
 func withTimers(t *testing.T) ([]*bench, string) {
 	all := clones(t, 2)
 	all[0].task("m/a", (*mission.Machine).StartTask)
-	sent, err := all[0].c.Do(t.Context(), control.Errand{
-		Verb: control.DoSend, Caller: control.As("rocket"), Target: "m",
+	sent, err := command.Do(t.Context(), all[0].c, command.Request{
+		Verb: command.DoSend, Caller: state.As("rocket"), Target: "m",
 		Message: message.Message{To: "bulma", Body: "Which?"},
 	})
 	testbed.Must(t, err)
@@ -46,8 +50,8 @@ func TestACloneThatIsBehindFetchesBeforeAnyTimer(t *testing.T) {
 			all, question := withTimers(t)
 			busy, behind := all[0], all[1]
 			busy.task("m/a", finish)
-			_, err := busy.c.Do(t.Context(),
-				control.Errand{Verb: control.DoReply, Caller: control.As("bulma"), Target: question, Text: "This one"})
+			_, err := command.Do(t.Context(), busy.c,
+				command.Request{Verb: command.DoReply, Caller: state.As("bulma"), Target: question, Text: "This one"})
 			testbed.Must(t, err)
 			busy.now = busy.now.Add(24 * time.Hour)
 			busy.sync()
@@ -65,7 +69,7 @@ func TestACloneThatIsBehindFetchesBeforeAnyTimer(t *testing.T) {
 }
 
 func TestTimersWaitWhileOfflineAndSaySo(t *testing.T) {
-	for name, patience := range map[string]*control.Patience{"a command": nil, "the daemon": control.NewPatience()} {
+	for name, patience := range map[string]*reconcile.Debouncer{"a command": nil, "the daemon": reconcile.NewDebouncer()} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			all, question := withTimers(t)
@@ -80,7 +84,7 @@ func TestTimersWaitWhileOfflineAndSaySo(t *testing.T) {
 					t.Fatalf("it does not say that %s waits: %v", timer, waiting)
 				}
 			}
-			status, err := b.c.Status(t.Context())
+			status, err := status.Read(t.Context(), b.c)
 			testbed.Must(t, err)
 			if !slices.Contains(status.Alerts, *waiting) {
 				t.Fatalf("the alerts are %v", status.Alerts)
@@ -89,7 +93,7 @@ func TestTimersWaitWhileOfflineAndSaySo(t *testing.T) {
 			// The remote has nothing new, and the timers fire all the same.
 			b.Git("remote", "set-url", "origin", origin)
 			before := b.Git("rev-parse", "HEAD")
-			done, err := b.c.Sync(t.Context(), control.SyncOptions{Patience: patience})
+			done, err := control.Sync(t.Context(), b.c, control.SyncOptions{Patience: patience})
 			testbed.Must(t, err)
 			fired := strings.Join(b.Subjects(before+".."), "\n")
 			for _, subject := range []string{"retry 1 of 2", "t-20200102-0000: create", "again"} {
@@ -107,7 +111,7 @@ func TestAFetchFromBeforeATimerWasDueDoesNotCount(t *testing.T) {
 	b.task("m/a", (*mission.Machine).StartTask)
 	b.now = b.now.Add(time.Hour - 5*time.Second)
 	b.sync()
-	b.now, b.patience = b.now.Add(10*time.Second), control.NewPatience()
+	b.now, b.patience = b.now.Add(10*time.Second), reconcile.NewDebouncer()
 	if b.reconcile().Waiting == nil {
 		t.Fatal("the timeout is not said to wait")
 	}
@@ -120,8 +124,8 @@ func TestSavesGoOnWhileAClaimIsBeingPushed(t *testing.T) {
 	origin.Write("hooks/pre-receive", "#!/bin/sh\n: >entered\nwhile [ -e entered ]; do sleep 0.05; done\n")
 	claimed := make(chan error, 1)
 	go func() {
-		_, err := b.c.Do(context.WithoutCancel(t.Context()),
-			control.Errand{Verb: control.DoStart, Caller: control.As("rocket"), Target: "m/a"})
+		_, err := command.Do(context.WithoutCancel(t.Context()), b.c,
+			command.Request{Verb: command.DoStart, Caller: state.As("rocket"), Target: "m/a"})
 		claimed <- err
 	}()
 	testbed.Eventually(t, "the push to reach the remote", func() bool {

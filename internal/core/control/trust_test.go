@@ -4,7 +4,9 @@ import (
 	"slices"
 	"testing"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/team"
+	"control-mision/internal/core/txn"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/partner"
 	"control-mision/internal/store/trust"
@@ -14,13 +16,13 @@ const claudeFile = "control-mision/partners/claude/partner.yaml"
 
 func (b *bench) enable(name string, enabled bool) {
 	b.T.Helper()
-	_, err := b.c.EnablePartner(b.T.Context(), control.Caller{}, name, enabled)
+	_, err := team.EnablePartner(b.T.Context(), b.c, state.Caller{}, name, enabled)
 	testbed.Must(b.T, err)
 }
 
 func (b *bench) wantUntrusted(want ...string) []trust.Change {
 	b.T.Helper()
-	s, err := b.c.Survey(b.T.Context())
+	s, err := b.c.Read(b.T.Context())
 	testbed.Must(b.T, err)
 	var got []string
 	for _, change := range s.Untrusted() {
@@ -49,7 +51,7 @@ func TestEnablingTrustsOnlyItsOwnEdit(t *testing.T) {
 			b.enable("claude", false)
 			b.wantUntrusted()
 			b.enable("claude", true)
-			testbed.Must(t, b.c.Trust(t.Context(), control.Caller{}, b.wantUntrusted("partner claude")))
+			testbed.Must(t, txn.Trust(t.Context(), b.c, state.Caller{}, b.wantUntrusted("partner claude")))
 			b.enable("claude", false)
 			b.enable("claude", true)
 			b.wantUntrusted()
@@ -59,7 +61,7 @@ func TestEnablingTrustsOnlyItsOwnEdit(t *testing.T) {
 
 func TestAPartnerAddedHereIsTrustedAndOneThatArrivedIsNot(t *testing.T) {
 	b := newBench(t)
-	_, err := b.c.AddPartner(t.Context(), control.Caller{},
+	_, err := team.AddPartner(t.Context(), b.c, state.Caller{},
 		partner.Partner{Name: "mine", Kind: partner.Command, Command: []string{"./mine.sh"}})
 	testbed.Must(t, err)
 	b.wantUntrusted()
@@ -75,12 +77,12 @@ func TestConfiguringTrustsOnlyWhatItWrote(t *testing.T) {
 	const file = "control-mision/config.yaml"
 	b.Write(file, b.Read(file)+"gitea: {url: https://other.example.com, repo: a/b}\nprotected: [x]\n")
 	b.Commit("Change the config")
-	repo := control.Setting{Keys: []string{"gitea", "repo"}, Value: "c/d"}
-	_, err := b.c.Configure(t.Context(), control.Caller{}, "connect", repo)
+	repo := txn.Setting{Keys: []string{"gitea", "repo"}, Value: "c/d"}
+	_, err := txn.Configure(t.Context(), b.c, state.Caller{}, "connect", repo)
 	testbed.Must(t, err)
 	b.wantUntrusted("config: gitea", "config: protected")
-	_, err = b.c.Configure(t.Context(), control.Caller{}, "connect", repo,
-		control.Setting{Keys: []string{"gitea", "url"}, Value: "https://git.example.com"})
+	_, err = txn.Configure(t.Context(), b.c, state.Caller{}, "connect", repo,
+		txn.Setting{Keys: []string{"gitea", "url"}, Value: "https://git.example.com"})
 	testbed.Must(t, err)
 	b.wantUntrusted("config: protected")
 }
@@ -91,6 +93,6 @@ func TestARecordOfTheFirstReleaseStaysValid(t *testing.T) {
 	b.Write(claudeFile, "enabled: true\ncommand: [./claude]\n")
 	recorded := "{\n \"name\": \"claude\",\n \"kind\": \"claude\",\n \"enabled\": true,\n \"tier\": \"premium\",\n" +
 		" \"command\": [\n  \"./claude\"\n ]\n}\n"
-	testbed.Must(t, trust.Accept(b.c.Workspace().Root, []trust.Change{{Name: "partner claude", After: recorded}}))
+	testbed.Must(t, trust.Accept(b.c.Workspace.Root, []trust.Change{{Name: "partner claude", After: recorded}}))
 	b.wantUntrusted()
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
 )
 
@@ -62,6 +62,6 @@ func sameAsEncoded[T any](t *testing.T, appendJSON func([]byte, T) []byte) {
 }
 
 func TestAListsJSONIsThatOfItsItems(t *testing.T) {
-	sameAsEncoded(t, control.AppendMission)
-	sameAsEncoded(t, control.AppendTask)
+	sameAsEncoded(t, state.AppendMission)
+	sameAsEncoded(t, state.AppendTask)
 }

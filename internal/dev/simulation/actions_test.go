@@ -11,7 +11,14 @@ import (
 	"strings"
 	"time"
 
+	"control-mision/internal/core/coderepo"
+	"control-mision/internal/core/command"
 	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/reconcile"
+	"control-mision/internal/core/runs"
+	"control-mision/internal/core/setup"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/execution/runner"
 	"control-mision/internal/rules/message"
@@ -59,7 +66,7 @@ func (w *world) succeeded(c *clone, err error) bool {
 		return true
 	}
 	_, refused := errors.AsType[*mission.Refusal](err)
-	_, unreachable := errors.AsType[*control.SyncError](err)
+	_, unreachable := errors.AsType[*fault.External](err)
 	if !refused && (!unreachable || !c.offline) {
 		w.T.Fatalf("%s's clone failed: %v", c.person, err)
 	}
@@ -67,9 +74,9 @@ func (w *world) succeeded(c *clone, err error) bool {
 	return false
 }
 
-func (w *world) report(c *clone, report *control.Report) {
+func (w *world) report(c *clone, report *reconcile.Report) {
 	w.recordNotices(c, report.Notices...)
-	for _, made := range report.Made {
+	for _, made := range report.Commits {
 		w.logf(c, "  commits %s", made.Subject())
 	}
 	if len(report.Failures) > 0 || report.Diagnostics.Failed() {
@@ -79,7 +86,7 @@ func (w *world) report(c *clone, report *control.Report) {
 
 func (w *world) sync(c *clone) {
 	w.logf(c, "syncs")
-	done, err := c.Sync(w.T.Context(), control.SyncOptions{})
+	done, err := control.Sync(w.T.Context(), c.Store, control.SyncOptions{})
 	for _, report := range done.Reports {
 		w.report(c, report)
 	}
@@ -98,7 +105,7 @@ func (w *world) catchUp(c *clone) {
 }
 
 func (w *world) reconcile(c *clone) {
-	report, err := c.Reconcile(w.T.Context(), nil)
+	report, err := control.Reconcile(w.T.Context(), c.Store, nil)
 	testbed.Must(w.T, err)
 	w.report(c, report)
 }
@@ -141,8 +148,8 @@ func (w *world) command(c *clone) {
 	// replaced is the text that the command overwrites on purpose.
 	var replaced string
 	w.logf(c, "runs %s on %s: %s", verb, ref, words)
-	out, err := c.Do(w.T.Context(),
-		control.Errand{Caller: control.As(as), Target: ref.String(), Rule: func(mc *control.Call) error {
+	out, err := command.Do(w.T.Context(), c.Store,
+		command.Request{Caller: state.As(as), Target: ref.String(), Rule: func(mc *command.Call) error {
 			now := mc.Mission().Subtask(mc.Subtask)
 			switch verb {
 			case "add":
@@ -177,7 +184,7 @@ func (w *world) command(c *clone) {
 	w.recordWarnings(c, out)
 }
 
-func (w *world) recordWarnings(c *clone, out *control.Receipt) {
+func (w *world) recordWarnings(c *clone, out *command.Result) {
 	for _, warning := range out.Warnings {
 		w.recordNotices(c, warning.Message)
 	}
@@ -191,9 +198,13 @@ func (w *world) completeMission(c *clone) {
 	}
 	ref, words := mission.Ref{Mission: it.ID(), Subtask: it.Current.Subtasks[0].ID}, w.newText(c)
 	w.logf(c, "completes %s: %s", ref, words)
-	out, err := c.Do(w.T.Context(), control.Errand{Target: ref.String(), Rule: func(mc *control.Call) error {
-		return mc.CompleteTask(mc.Subtask, words)
-	}})
+	out, err := command.Do(
+		w.T.Context(),
+		c.Store,
+		command.Request{Target: ref.String(), Rule: func(mc *command.Call) error {
+			return mc.CompleteTask(mc.Subtask, words)
+		}},
+	)
 	if !w.succeeded(c, err) {
 		w.markRemoved(words)
 		return
@@ -205,7 +216,7 @@ func (w *world) completeMission(c *clone) {
 // dispatch has the paid partner claim what is ready, as the daemon would.
 func (w *world) dispatch(c *clone) {
 	w.reconcile(c)
-	taken, _, err := c.Take(w.T.Context(), "", nil, func(*control.Attempt) error { return nil })
+	taken, _, err := runs.ClaimNext(w.T.Context(), c.Store, "", nil, func(*runs.Attempt) error { return nil })
 	if !w.succeeded(c, err) || taken == nil {
 		return
 	}
@@ -223,15 +234,15 @@ func (w *world) finishRun(c *clone) {
 	w.reconcile(c)
 	r.ended = true
 	r.spent, _ = choose(w, []int64{reserve / 2, reserve, 3 * reserve, 6 * reserve})
-	record := &control.RunRecord{Claim: r.Claim, Ended: w.now, Usage: runner.Usage{TokensIn: r.spent, Known: true}}
-	record.Ending, _ = choose(w, []control.Ending{control.Proved, control.Proved, control.Faulted})
+	record := &coderepo.RunRecord{Claim: r.Claim, Ended: w.now, Usage: runner.Usage{TokensIn: r.spent, Known: true}}
+	record.Ending, _ = choose(w, []coderepo.RunStatus{coderepo.Done, coderepo.Done, coderepo.Failed})
 	record.Text = "It could not be done."
 	// The result of a claim that was lost is dropped by design, and only its spending counts.
-	if record.Ending == control.Proved && c.survey().Holds(r.Claim) {
+	if record.Ending == coderepo.Done && coderepo.Holds(c.survey(), r.Claim) {
 		record.Text, w.completed[r.Task] = w.newText(c), true
 	}
 	w.logf(c, "ends the run of %s as %s, for %d tokens: %s", r.Task, record.Ending, r.spent, record.Text)
-	_, err := c.Settle(w.T.Context(), record)
+	_, err := runs.RecordResult(w.T.Context(), c.Store, record)
 	testbed.Must(w.T, err)
 }
 
@@ -246,16 +257,16 @@ func (w *world) ask(c *clone) {
 		w.reconcile(c)
 		return
 	}
-	_, err := c.Do(w.T.Context(),
-		control.Errand{Verb: control.DoSend, Target: string(it.ID()), Message: message.Message{To: "bulma", Body: words}})
+	_, err := command.Do(w.T.Context(), c.Store,
+		command.Request{Verb: command.DoSend, Target: string(it.ID()), Message: message.Message{To: "bulma", Body: words}})
 	testbed.Must(w.T, err)
 }
 
 func (w *world) reply(c *clone) {
 	w.reconcile(c)
-	messages, err := c.survey().Messages(control.MailFilter{Unread: true})
+	messages, err := c.survey().Messages(state.MailFilter{Unread: true})
 	testbed.Must(w.T, err)
-	question, ok := choose(w, slices.DeleteFunc(messages, func(m control.Message) bool {
+	question, ok := choose(w, slices.DeleteFunc(messages, func(m state.Message) bool {
 		return m.Kind != message.Question
 	}))
 	if !ok {
@@ -264,7 +275,11 @@ func (w *world) reply(c *clone) {
 	words := w.newText(c)
 	w.logf(c, "answers %s: %s", question.Gist(), words)
 	answer := message.Message{To: "bulma", Kind: message.Answer, ReplyTo: question.Original(), Body: words}
-	_, err = c.Do(w.T.Context(), control.Errand{Verb: control.DoSend, Target: string(question.Mission), Message: answer})
+	_, err = command.Do(
+		w.T.Context(),
+		c.Store,
+		command.Request{Verb: command.DoSend, Target: string(question.Mission), Message: answer},
+	)
 	testbed.Must(w.T, err)
 }
 
@@ -280,7 +295,7 @@ func (w *world) attach(c *clone) {
 		file = path.Dir(it.Path) + "/notes.md"
 	}
 	if c.has(file) {
-		content = c.Read(file)
+		content = c.Dir.Read(file)
 	}
 	// Without its first line, a report is a person's, and is not written again.
 	if strings.HasPrefix(content, "<!--") {
@@ -311,7 +326,7 @@ func (w *world) create(c *clone) {
 
 func (w *world) archive(c *clone) {
 	w.reconcile(c)
-	moved, _, err := c.Archive(w.T.Context(), control.Caller{}, "")
+	moved, _, err := setup.Archive(w.T.Context(), c.Store, state.Caller{}, "")
 	testbed.Must(w.T, err)
 	w.logf(c, "archives %d missions", len(moved))
 }

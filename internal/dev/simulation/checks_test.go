@@ -7,7 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/team"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
@@ -81,7 +82,13 @@ func (w *world) checkStates(c *clone) {
 		for _, sub := range it.Current.Subtasks {
 			ref := mission.Ref{Mission: it.ID(), Subtask: sub.ID}
 			if w.completed[ref] != (sub.State == mission.Completed) {
-				w.T.Fatalf("%s is %s, and that someone completed it is %v:\n%s", ref, sub.State, w.completed[ref], c.Read(it.Path))
+				w.T.Fatalf(
+					"%s is %s, and that someone completed it is %v:\n%s",
+					ref,
+					sub.State,
+					w.completed[ref],
+					c.Dir.Read(it.Path),
+				)
 			}
 			if sub.Failures > sub.Attempt {
 				w.T.Fatalf("%s has %d failures in %d attempts", ref, sub.Failures, sub.Attempt)
@@ -92,7 +99,7 @@ func (w *world) checkStates(c *clone) {
 
 // checkMessages requires that no question was sent again, or escalated, twice.
 func (w *world) checkMessages(c *clone) {
-	messages, err := c.survey().Messages(control.MailFilter{})
+	messages, err := c.survey().Messages(state.MailFilter{})
 	testbed.Must(w.T, err)
 	chased := map[string]bool{}
 	for _, m := range messages {
@@ -110,7 +117,7 @@ const fetchAge = 2 * time.Minute
 // checkHistory requires that each attempt was won once, and that no timer fired in ignorance of what the remote had.
 func (w *world) checkHistory(c *clone) {
 	claimed := map[string]bool{}
-	for rev, err := range c.Workspace().Log(w.T.Context(), c.head()) {
+	for rev, err := range c.Workspace.Log(w.T.Context(), c.head()) {
 		testbed.Must(w.T, err)
 		trailers := history.ParseTrailers(rev.Message)
 		if trailers[history.ReservedTokens] != "" && !w.deleted[mission.ID(trailers[history.Mission])] {
@@ -124,7 +131,7 @@ func (w *world) checkHistory(c *clone) {
 		if !isTimer(rev) || rev.Time.Equal(startTime) {
 			continue
 		}
-		known, err := c.Workspace().Contains(rev.ID, w.tipAt(rev.Time.Add(-fetchAge)))
+		known, err := c.Workspace.Contains(rev.ID, w.tipAt(rev.Time.Add(-fetchAge)))
 		testbed.Must(w.T, err)
 		if !known {
 			w.T.Fatalf("at %s a clone that was behind committed:\n%s", rev.Time, rev.Message)
@@ -177,7 +184,7 @@ func (w *world) checkSpending(c *clone) {
 			reserved += reserve
 		}
 	}
-	status, err := c.PartnerStatus(w.T.Context(), c.survey())
+	status, err := team.ReadPartnerStatus(w.T.Context(), c.survey())
 	testbed.Must(w.T, err)
 	if status.Spent != spent || status.Reserved != reserved {
 		w.T.Fatalf("the budget has %d spent and %d reserved; the runs spent %d and hold %d",

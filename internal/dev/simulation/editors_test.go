@@ -6,14 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 )
 
 // openBuffer opens a mission in the person's editor, or reloads it.
 func (w *world) openBuffer(c *clone) {
 	it, _ := w.chooseMission(c, anyMission)
-	c.buffers[it.Path] = c.Read(it.Path)
+	c.buffers[it.Path] = c.Dir.Read(it.Path)
 	w.logf(c, "opens %s", it.ID())
 }
 
@@ -25,7 +25,7 @@ func (w *world) save(c *clone) {
 		return
 	}
 	// An editor that overwrites an uncommitted edit destroys it before mision can see it.
-	if slices.ContainsFunc(c.survey().Items, func(it *control.Item) bool { return it.Path == file && it.Dirty() }) {
+	if slices.ContainsFunc(c.survey().Items, func(it *state.Item) bool { return it.Path == file && it.Dirty() }) {
 		w.reconcile(c)
 	}
 	w.logf(c, "saves the open buffer of %s", file)
@@ -41,7 +41,7 @@ func (w *world) save(c *clone) {
 func (w *world) editByHand(c *clone) {
 	it, _ := w.chooseMission(c, anyMission)
 	w.logf(c, "edits %s", it.ID())
-	c.Write(it.Path, w.typeInto(c, c.Read(it.Path)))
+	c.Write(it.Path, w.typeInto(c, c.Dir.Read(it.Path)))
 	w.reconcile(c)
 }
 
@@ -80,10 +80,10 @@ func (w *world) erase(c *clone) {
 	line, _ := choose(w, paragraph.FindAllString(it.Current.Body, -1))
 	w.logf(c, "erases from %s: %s", it.ID(), strings.TrimSpace(line))
 	w.markRemoved(line)
-	c.buffers[it.Path] = strings.ReplaceAll(c.Read(it.Path), "\n"+line, "\n")
+	c.buffers[it.Path] = strings.ReplaceAll(c.Dir.Read(it.Path), "\n"+line, "\n")
 	c.Write(it.Path, c.buffers[it.Path])
 	w.reconcile(c)
-	if content := c.Read(it.Path); strings.Contains(content, "\n"+line) {
+	if content := c.Dir.Read(it.Path); strings.Contains(content, "\n"+line) {
 		w.T.Fatalf("a deletion on purpose was undone:\n%s", content)
 	}
 }

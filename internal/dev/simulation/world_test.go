@@ -10,7 +10,11 @@ import (
 	"testing"
 	"time"
 
+	"control-mision/internal/core/coderepo"
+	"control-mision/internal/core/command"
 	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/txn"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
@@ -70,13 +74,17 @@ func newTemplate(t *testing.T) *testbed.Dir {
 	}
 	first.Git("add", "--all")
 	gitAt(first, startTime, "commit", "--quiet", "--message", "Begin")
-	c, err := control.Open(first.Root)
+	c, err := state.Open(first.Root)
 	testbed.Must(t, err)
 	defer c.Close()
 	c.Now = func() time.Time { return startTime }
-	_, err = c.Reconcile(t.Context(), nil)
+	_, err = control.Reconcile(t.Context(), c, nil)
 	testbed.Must(t, err)
-	_, err = c.Do(t.Context(), control.Errand{Verb: control.DoStart, Caller: control.As("rocket"), Target: "web/api"})
+	_, err = command.Do(
+		t.Context(),
+		c,
+		command.Request{Verb: command.DoStart, Caller: state.As("rocket"), Target: "web/api"},
+	)
 	testbed.Must(t, err)
 	first.Write(config.Path, first.Read(config.Path)+"remote: origin\n")
 	gitAt(first, startTime, "commit", "--quiet", "--all", "--message", "Name the remote")
@@ -137,7 +145,7 @@ type text struct {
 
 // A run is a claim by a partner, and what it spent once it has ended.
 type run struct {
-	control.Claim
+	coderepo.Claim
 	clone *clone
 	ended bool
 	spent int64
@@ -151,7 +159,7 @@ type tip struct {
 // A clone is one person's.
 type clone struct {
 	*testbed.Dir
-	*control.Control
+	*state.Store
 	person  string
 	offline bool
 	// buffers are the files that the person's editor has open. It never reloads them.
@@ -167,12 +175,12 @@ func (w *world) open(t testing.TB, start *testbed.Dir) {
 	testbed.Must(t, err)
 	for _, name := range people {
 		c := &clone{Dir: w.Sub(name), person: name, buffers: map[string]string{}}
-		c.Control, err = control.Open(c.Root)
+		c.Store, err = state.Open(c.Root)
 		testbed.Must(t, err)
 		w.clones = append(w.clones, c)
 		c.Now = func() time.Time { return w.now }
-		testbed.Must(t, c.Trust(t.Context(), control.Caller{}, c.survey().Untrusted()))
-		c.buffers[missionFile("web")] = c.Read(missionFile("web"))
+		testbed.Must(t, txn.Trust(t.Context(), c.Store, state.Caller{}, c.survey().Untrusted()))
+		c.buffers[missionFile("web")] = c.Dir.Read(missionFile("web"))
 	}
 }
 
@@ -254,14 +262,14 @@ func (w *world) recordNotices(c *clone, notices ...string) {
 	}
 }
 
-func (c *clone) survey() *control.Survey {
-	s, err := c.Survey(c.T.Context())
+func (c *clone) survey() *state.View {
+	s, err := c.Store.Read(c.T.Context())
 	testbed.Must(c.T, err)
 	return s
 }
 
 func (c *clone) head() gitrepo.ID {
-	head, err := c.Workspace().Head()
+	head, err := c.Workspace.Head()
 	testbed.Must(c.T, err)
 	return head.Commit
 }
@@ -275,11 +283,11 @@ func choose[T any](w *world, from []T) (chosen T, ok bool) {
 }
 
 // chooseMission picks one that passes a test, and most often "web", so that the clones meet in one file.
-func (w *world) chooseMission(c *clone, fits func(*mission.Mission) bool) (*control.Item, bool) {
-	var items []*control.Item
+func (w *world) chooseMission(c *clone, fits func(*mission.Mission) bool) (*state.Item, bool) {
+	var items []*state.Item
 	for _, it := range c.survey().Items {
 		if it.Invalid() {
-			w.T.Fatalf("%s is invalid in %s's clone: %v\n%s", it.Path, c.person, it.Findings, c.Read(it.Path))
+			w.T.Fatalf("%s is invalid in %s's clone: %v\n%s", it.Path, c.person, it.Findings, c.Dir.Read(it.Path))
 		}
 		if !fits(it.Current) {
 			continue

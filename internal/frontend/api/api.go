@@ -13,7 +13,8 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/live"
 	"control-mision/internal/rules/metrics"
 	"control-mision/internal/service/httpserver"
 )
@@ -23,7 +24,7 @@ const Prefix = "/api/v1"
 
 // An API serves one workspace. It belongs behind a httpserver.Gate.
 type API struct {
-	Live *control.Live
+	Live *live.Live
 	// As is who acts when a request names nobody.
 	As      string
 	Version string
@@ -98,12 +99,12 @@ type Problem struct {
 }
 
 func problem(err error) error {
-	_, hint := control.Explain(err)
+	_, hint := fault.Explain(err)
 	status := httpserver.StatusOf(err)
 	p := &Problem{
 		ErrorModel: huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: err.Error()}, Hint: hint,
 	}
-	if invalid, ok := errors.AsType[*control.InvalidError](err); ok {
+	if invalid, ok := errors.AsType[*fault.Invalid](err); ok {
 		p.Diagnostics, p.Hint = invalid.Diagnostics, cmp.Or(hint, "mend the file where the diagnostics say")
 	}
 	if status == http.StatusServiceUnavailable {
@@ -138,7 +139,7 @@ type statusError = huma.StatusError
 type reply[T any] struct{ Body T }
 
 // read registers an operation that needs only a snapshot.
-func read[I, O any](a *API, id, path, summary string, handle func(context.Context, *control.Snapshot, *I) (*O, error)) {
+func read[I, O any](a *API, id, path, summary string, handle func(context.Context, *live.Snapshot, *I) (*O, error)) {
 	route(a, huma.Operation{OperationID: id, Method: http.MethodGet, Path: path, Summary: summary},
 		func(ctx context.Context, in *I) (*O, error) {
 			s, err := a.Live.Read(ctx)
@@ -150,8 +151,8 @@ func read[I, O any](a *API, id, path, summary string, handle func(context.Contex
 }
 
 // get is read for a body with no headers.
-func get[I, T any](a *API, id, path, summary string, handle func(context.Context, *control.Snapshot, *I) (T, error)) {
-	read(a, id, path, summary, func(ctx context.Context, s *control.Snapshot, in *I) (*reply[T], error) {
+func get[I, T any](a *API, id, path, summary string, handle func(context.Context, *live.Snapshot, *I) (T, error)) {
+	read(a, id, path, summary, func(ctx context.Context, s *live.Snapshot, in *I) (*reply[T], error) {
 		body, err := handle(ctx, s, in)
 		return &reply[T]{body}, err
 	})

@@ -12,7 +12,9 @@ import (
 	"testing"
 
 	templates "control-mision"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/live"
+	"control-mision/internal/core/setup"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/frontend/api"
 	"control-mision/internal/service/httpserver"
@@ -33,12 +35,12 @@ func newClient(t *testing.T) client {
 	t.Helper()
 	t.Parallel()
 	dir := testbed.NewDir(t)
-	_, err := control.Init(t.Context(), control.Setup{Dir: dir.Root, Templates: templates.Files})
+	_, err := setup.Init(t.Context(), setup.Setup{Dir: dir.Root, Templates: templates.Files})
 	testbed.Must(t, err)
-	core, err := control.Open(dir.Root)
+	core, err := state.Open(dir.Root)
 	testbed.Must(t, err)
 	t.Cleanup(core.Close)
-	live, err := core.Follow()
+	live, err := live.Follow(core)
 	testbed.Must(t, err)
 	t.Cleanup(live.Stop)
 	mux := http.NewServeMux()

@@ -11,7 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/live"
 	"control-mision/internal/service/httpserver"
 	"control-mision/internal/store/gitrepo"
 )
@@ -56,7 +56,7 @@ func (a *API) events() {
 
 // A follower is one client's place in the history. It is empty if that is not known.
 type follower struct {
-	live    *control.Live
+	live    *live.Live
 	at      gitrepo.ID
 	greeted bool
 }
@@ -82,7 +82,7 @@ func (f *follower) next(ctx context.Context) (events []httpserver.Event, err err
 	// A long history may take longer than a heartbeat, and would then start over for ever.
 	entries, err := s.Since(context.WithoutCancel(ctx), from)
 	f.at = s.Head.Commit
-	if errors.Is(err, control.ErrDiverged) {
+	if errors.Is(err, live.ErrDiverged) {
 		return []httpserver.Event{mark("reset", f.at)}, nil
 	} else if err != nil {
 		f.at = from

@@ -9,17 +9,18 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/live"
+	"control-mision/internal/core/status"
 )
 
 // A meter gives Prometheus the workspace's figures, and the API's own.
 type meter struct {
-	live      *control.Live
+	live      *live.Live
 	registry  *prometheus.Registry
 	durations *prometheus.HistogramVec
 }
 
-func newMeter(live *control.Live) *meter {
+func newMeter(live *live.Live) *meter {
 	m := &meter{live: live, registry: prometheus.NewRegistry(),
 		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "mision_api_request_duration_seconds", Help: "How long the API took to answer, streams aside.",
@@ -83,7 +84,7 @@ func (m *meter) Collect(out chan<- prometheus.Metric) {
 		gauge("runs", "Runs under way, by partner.", float64(p.Running), "partner", p.Name)
 	}
 	// The kinds that people alert on are there at zero too.
-	kinds := map[string]int{"invalid": 0, "blocked": 0, "overdue": 0, control.AlertEscalated: 0}
+	kinds := map[string]int{"invalid": 0, "blocked": 0, "overdue": 0, status.AlertEscalated: 0}
 	for _, alert := range s.Status.Alerts {
 		kinds[alert.Kind]++
 	}

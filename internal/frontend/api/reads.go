@@ -14,7 +14,10 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/live"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/status"
+	"control-mision/internal/core/team"
 	"control-mision/internal/rules/metrics"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/history"
@@ -78,15 +81,15 @@ func badCursor() error {
 		"the cursor is not one of this list")
 }
 
-func listMissions(_ context.Context, s *control.Snapshot, in *listInput) (*page[control.Mission], error) {
-	q := control.Filter{States: in.States, Priorities: in.Priorities, Agent: in.Agent, Text: in.Text, Limit: in.Limit}
+func listMissions(_ context.Context, s *live.Snapshot, in *listInput) (*page[state.Mission], error) {
+	q := state.Query{States: in.States, Priorities: in.Priorities, Agent: in.Agent, Text: in.Text, Limit: in.Limit}
 	if in.Cursor != "" {
 		if data, err := base64.RawURLEncoding.DecodeString(in.Cursor); err != nil || json.Unmarshal(data, &q.After) != nil {
 			return nil, badCursor()
 		}
 	}
 	found, err := s.Find(q)
-	out := &page[control.Mission]{Total: found.Total, Commit: string(s.Head.Commit), Body: found.Missions}
+	out := &page[state.Mission]{Total: found.Total, Commit: string(s.Head.Commit), Body: found.Missions}
 	if found.More {
 		out.Link = nextLink("/missions", url.Values{
 			"state": {strings.Join(in.States, ",")}, "priority": {strings.Join(in.Priorities, ",")},
@@ -120,8 +123,8 @@ func versions(header string) (list []string) {
 	return list
 }
 
-func showMission(ctx context.Context, s *control.Snapshot, in *showInput) (_ *tagged[control.Detail], err error) {
-	out := &tagged[control.Detail]{Status: http.StatusOK}
+func showMission(ctx context.Context, s *live.Snapshot, in *showInput) (_ *tagged[state.Detail], err error) {
+	out := &tagged[state.Detail]{Status: http.StatusOK}
 	if in.At != "" {
 		out.Body, err = s.ShowAt(ctx, in.ID, in.At)
 	} else {
@@ -142,19 +145,19 @@ func (a *API) missionReads() {
 	read(a, "list-missions", "/missions", "List the missions, open ones first", listMissions)
 	read(a, "show-mission", "/missions/{id}", "Read a mission, now or in the past", showMission)
 	get(a, "show-subtask", "/missions/{id}/subtasks/{subtask}",
-		"Read a subtask", func(_ context.Context, s *control.Snapshot, in *InTask) (*control.Task, error) {
+		"Read a subtask", func(_ context.Context, s *live.Snapshot, in *InTask) (*state.Task, error) {
 			return s.Task(in.target())
 		})
 	get(a, "explain-mission", "/missions/{id}/why", "Say what a mission is waiting for",
-		func(_ context.Context, s *control.Snapshot, in *InMission) ([]control.Reason, error) {
+		func(_ context.Context, s *live.Snapshot, in *InMission) ([]status.Reason, error) {
 			it, err := s.Item(in.ID)
 			if err != nil {
 				return nil, err
 			}
-			return append([]control.Reason{}, s.Reasons(it)...), nil
+			return append([]status.Reason{}, s.Reasons(it)...), nil
 		})
 	get(a, "log-mission", "/missions/{id}/log",
-		"List what happened to a mission, newest first", func(ctx context.Context, s *control.Snapshot, in *struct {
+		"List what happened to a mission, newest first", func(ctx context.Context, s *live.Snapshot, in *struct {
 			InMission
 			Limited
 		}) ([]history.Entry, error) {
@@ -170,12 +173,12 @@ type messagesInput struct {
 	Cursor  string `query:"cursor" doc:"From the Link header of the page before"`
 }
 
-func listMessages(_ context.Context, s *control.Snapshot, in *messagesInput) (*page[control.Message], error) {
-	all, err := s.Messages(control.MailFilter{To: in.To, Mission: in.Mission})
+func listMessages(_ context.Context, s *live.Snapshot, in *messagesInput) (*page[state.Message], error) {
+	all, err := s.Messages(state.MailFilter{To: in.To, Mission: in.Mission})
 	if err != nil {
 		return nil, err
 	}
-	out, after := &page[control.Message]{Commit: string(s.Head.Commit), Body: []control.Message{}}, in.Cursor == ""
+	out, after := &page[state.Message]{Commit: string(s.Head.Commit), Body: []state.Message{}}, in.Cursor == ""
 	for _, m := range all {
 		if m.Unread || !in.Unread {
 			out.Total++
@@ -204,7 +207,7 @@ type statusInput struct {
 	Limit int `query:"limit" default:"100" minimum:"0" maximum:"1000" doc:"The most that each list of missions, subtasks and alerts holds"`
 }
 
-func status(_ context.Context, s *control.Snapshot, in *statusInput) (*control.Status, error) {
+func statusBody(_ context.Context, s *live.Snapshot, in *statusInput) (*status.Status, error) {
 	st := *s.Status
 	st.Missions, st.Alerts, st.Agents = first(st.Missions, in.Limit), first(st.Alerts, in.Limit), slices.Clone(st.Agents)
 	for i := range st.Agents {
@@ -217,36 +220,36 @@ func status(_ context.Context, s *control.Snapshot, in *statusInput) (*control.S
 func first[T any](list []T, n int) []T { return list[:min(n, len(list))] }
 
 func (a *API) workspaceReads() {
-	get(a, "status", "/status", "Sum up the workspace", status)
+	get(a, "status", "/status", "Sum up the workspace", statusBody)
 	read(a, "list-messages", "/messages", "List messages, oldest first", listMessages)
 	get(a, "ready", "/ready",
-		"List the subtasks that can start, best first", func(_ context.Context, s *control.Snapshot, in *struct {
+		"List the subtasks that can start, best first", func(_ context.Context, s *live.Snapshot, in *struct {
 			Limited
 			Agent string `query:"agent"`
-		}) ([]*control.Task, error) {
+		}) ([]*state.Task, error) {
 			return s.Ready(in.Agent, in.Limit), nil
 		})
 	get(a, "log", "/log", "List what happened to every mission, newest first",
-		func(ctx context.Context, s *control.Snapshot, in *Limited) ([]history.Entry, error) {
+		func(ctx context.Context, s *live.Snapshot, in *Limited) ([]history.Entry, error) {
 			return s.Log(ctx, "", in.Limit)
 		})
 	get(a, "list-agents", "/agents",
-		"List the agents", func(_ context.Context, s *control.Snapshot, _ *struct{}) ([]control.Profile, error) {
+		"List the agents", func(_ context.Context, s *live.Snapshot, _ *struct{}) ([]state.Profile, error) {
 			return s.Profiles(s.Agents), nil
 		})
 	get(a, "show-agent", "/agents/{name}",
-		"Read an agent's profile", func(_ context.Context, s *control.Snapshot, in *agentInput) (control.Profile, error) {
+		"Read an agent's profile", func(_ context.Context, s *live.Snapshot, in *agentInput) (state.Profile, error) {
 			if found := s.Agents.Named(in.Name); found != nil {
 				return s.Profile(found), nil
 			}
-			return control.Profile{}, huma.Error404NotFound("there is no agent " + document.Quote(in.Name))
+			return state.Profile{}, huma.Error404NotFound("there is no agent " + document.Quote(in.Name))
 		})
 	get(a, "partners", "/partners", "Read the budget, and each partner under it",
-		func(_ context.Context, s *control.Snapshot, _ *struct{}) (*control.PartnerStatus, error) {
+		func(_ context.Context, s *live.Snapshot, _ *struct{}) (*team.PartnerStatus, error) {
 			return s.Budget, nil
 		})
 	get(a, "metrics", "/metrics", "Compute resolution times, blocks, load and estimates",
-		func(ctx context.Context, s *control.Snapshot, in *struct {
+		func(ctx context.Context, s *live.Snapshot, in *struct {
 			Since string `query:"since" doc:"A date, or how long ago, as in 7d"`
 		}) (*metrics.Metrics, error) {
 			return s.Metrics(ctx, in.Since)

@@ -13,7 +13,8 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
@@ -42,12 +43,12 @@ type written[T any] struct {
 
 // write registers an operation that is one errand.
 func write[I, T any](
-	a *API, op huma.Operation, errand func(*I) (Changing, control.Errand), body func(*control.Receipt) (T, string),
+	a *API, op huma.Operation, errand func(*I) (Changing, command.Request), body func(*command.Result) (T, string),
 ) {
 	op.Method, op.DefaultStatus = cmp.Or(op.Method, http.MethodPost), cmp.Or(op.DefaultStatus, http.StatusOK)
 	route(a, op, func(ctx context.Context, in *I) (*written[T], error) {
 		headers, e := errand(in)
-		e.Caller = control.As(cmp.Or(headers.As, a.As))
+		e.Caller = state.As(cmp.Or(headers.As, a.As))
 		e.Versions = versions(headers.IfMatch)
 		if headers.Key != "" {
 			// A key may be anything, a secret too, so only its digest is committed.
@@ -65,31 +66,31 @@ func write[I, T any](
 		if receipt.Mission.Mission != nil {
 			out.ETag = strconv.Quote(receipt.Mission.Version())
 		}
-		if n := len(receipt.Made); n > 0 {
-			out.Commit = string(receipt.Made[n-1].Commit)
+		if n := len(receipt.Commits); n > 0 {
+			out.Commit = string(receipt.Commits[n-1].Commit)
 		}
 		if receipt.Repeated {
 			out.Replayed = "true"
 		}
-		if e.Verb == control.DoNext && receipt.Task == nil {
+		if e.Verb == command.DoNext && receipt.Task == nil {
 			out.Status = http.StatusNoContent
 		}
 		return out, nil
 	})
 }
 
-func theMission(r *control.Receipt) (control.Detail, string) {
-	return control.Detail{Mission: r.Mission, Body: r.Mission.Body}, "/missions/" + url.PathEscape(string(r.Mission.ID))
+func theMission(r *command.Result) (state.Detail, string) {
+	return state.Detail{Mission: r.Mission, Body: r.Mission.Body}, "/missions/" + url.PathEscape(string(r.Mission.ID))
 }
 
-func theTask(r *control.Receipt) (*control.Task, string) {
+func theTask(r *command.Result) (*state.Task, string) {
 	if r.Task == nil {
 		return nil, ""
 	}
 	return r.Task, "/missions/" + url.PathEscape(string(r.Task.Mission)) + "/subtasks/" + url.PathEscape(string(r.Task.ID))
 }
 
-func theMessage(r *control.Receipt) (*control.Message, string) { return r.Message, "" }
+func theMessage(r *command.Result) (*state.Message, string) { return r.Message, "" }
 
 type newMission struct {
 	Name        string `json:"nombre" minLength:"1"`
@@ -138,18 +139,18 @@ type details struct {
 	Attempt int               `json:"attempt,omitempty" minimum:"0" doc:"Refuse unless this attempt of the subtask is in progress"`
 }
 
-func (d *details) errand(spec control.Spec, target string) control.Errand {
+func (d *details) errand(spec command.Spec, target string) command.Request {
 	d = cmp.Or(d, &details{})
 	byName := map[string]string{"reason": d.Reason, "note": d.Note, "result": d.Result, "agent": d.Agent}
-	return control.Errand{
+	return command.Request{
 		Verb: spec.Verb, Target: target, Text: cmp.Or(byName[spec.Text.Name], d.Text), BlockKind: d.Kind, Attempt: d.Attempt,
 	}
 }
 
-func setting(target string, values map[string]string) control.Errand {
-	e := control.Errand{Verb: control.DoSet, Target: target}
+func setting(target string, values map[string]string) command.Request {
+	e := command.Request{Verb: command.DoSet, Target: target}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		e.Values = append(e.Values, control.KeyValue{Key: key, Value: values[key]})
+		e.Values = append(e.Values, command.KeyValue{Key: key, Value: values[key]})
 	}
 	return e
 }
@@ -184,58 +185,58 @@ func (a *API) writes() {
 	patching := func(op huma.Operation) huma.Operation { op.Method = http.MethodPatch; return op }
 
 	write(a, creating(op("create-mission", "/missions", "Create a mission")),
-		func(in *creation[newMission]) (Changing, control.Errand) {
+		func(in *creation[newMission]) (Changing, command.Request) {
 			m := in.Body
-			return Changing{Acting: in.Acting}, control.Errand{Verb: control.DoCreate, Draft: control.Draft{
+			return Changing{Acting: in.Acting}, command.Request{Verb: command.DoCreate, Draft: command.Draft{
 				Name: m.Name, Description: m.Description, Priority: m.Priority, Deadline: m.Deadline, Workflow: m.Workflow,
 				Repo: m.Repo, Body: m.Body, Approve: m.Approve,
 			}}
 		}, theMission)
 	write(a, patching(op("set-mission", "/missions/{id}", "Change keys of a mission, as text; an empty one is removed")),
-		func(in *onMission[map[string]string]) (Changing, control.Errand) {
+		func(in *onMission[map[string]string]) (Changing, command.Request) {
 			return in.Changing, setting(in.ID, in.Body)
 		}, theMission)
 	write(a, creating(op("add-subtask", "/missions/{id}/subtasks", "Add a subtask")),
-		func(in *onMission[newSubtask]) (Changing, control.Errand) {
+		func(in *onMission[newSubtask]) (Changing, command.Request) {
 			s := in.Body
-			return in.Changing, control.Errand{Verb: control.DoAdd, Target: in.ID, Subtasks: []mission.Subtask{
+			return in.Changing, command.Request{Verb: command.DoAdd, Target: in.ID, Subtasks: []mission.Subtask{
 				{ID: s.ID, Name: s.Name, Type: s.Type, Assignee: s.Assignee, Description: s.Description, DependsOn: s.DependsOn},
 			}}
 		}, theTask)
 	write(a, patching(op("set-subtask", "/missions/{id}/subtasks/{subtask}", "Change keys of a subtask, as text")),
-		func(in *onTask[map[string]string]) (Changing, control.Errand) {
+		func(in *onTask[map[string]string]) (Changing, command.Request) {
 			return in.Changing, setting(in.target(), in.Body)
 		}, theTask)
-	for _, spec := range control.Specs() {
+	for _, spec := range command.Specs() {
 		verb := string(spec.Verb)
 		if spec.OnSubtask {
 			write(a, op(verb+"-subtask", "/missions/{id}/subtasks/{subtask}/"+verb, "As mision task "+verb),
-				func(in *onTask[*details]) (Changing, control.Errand) {
+				func(in *onTask[*details]) (Changing, command.Request) {
 					return in.Changing, in.Body.errand(spec, in.target())
 				}, theTask)
 		} else {
 			write(a, op(verb+"-mission", "/missions/{id}/"+verb, "As mision "+verb),
-				func(in *onMission[*details]) (Changing, control.Errand) {
+				func(in *onMission[*details]) (Changing, command.Request) {
 					return in.Changing, in.Body.errand(spec, in.ID)
 				}, theMission)
 		}
 	}
 	next := op("next", "/next", "Start the actor's best ready subtask")
 	next.Responses = map[string]*huma.Response{"204": {Description: "Nothing is ready"}}
-	write(a, next, func(in *Acting) (Changing, control.Errand) {
-		return Changing{Acting: *in}, control.Errand{Verb: control.DoNext}
+	write(a, next, func(in *Acting) (Changing, command.Request) {
+		return Changing{Acting: *in}, command.Request{Verb: command.DoNext}
 	}, theTask)
 
 	write(a, creating(op("send-message", "/messages", "Send a question, a report or an order")),
-		func(in *creation[newMessage]) (Changing, control.Errand) {
+		func(in *creation[newMessage]) (Changing, command.Request) {
 			m := in.Body
-			return Changing{Acting: in.Acting}, control.Errand{Verb: control.DoSend, Target: m.About, Message: message.Message{
+			return Changing{Acting: in.Acting}, command.Request{Verb: command.DoSend, Target: m.About, Message: message.Message{
 				To: m.To, Kind: m.Kind, State: m.State, Block: m.Block, Request: m.Request, Context: m.Context,
 				Expectation: m.Expectation, Body: m.Body,
 			}}
 		}, theMessage)
 	write(a, creating(op("reply", "/messages/{id}/reply", "Answer a message")),
-		func(in *onMessage) (Changing, control.Errand) {
-			return Changing{Acting: in.Acting}, control.Errand{Verb: control.DoReply, Target: in.ID, Text: in.Body.Body}
+		func(in *onMessage) (Changing, command.Request) {
+			return Changing{Acting: in.Acting}, command.Request{Verb: command.DoReply, Target: in.ID, Text: in.Body.Body}
 		}, theMessage)
 }

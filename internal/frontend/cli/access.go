@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/httpserver"
 )
@@ -28,8 +28,8 @@ func dashboardCommand(a *App) *cobra.Command {
 		Example:           "  mision dashboard\n  xdg-open \"$(mision dashboard)\"",
 		Args:              arguments(0, 0),
 		ValidArgsFunction: a.complete(),
-		RunE: a.withControl(func(_ context.Context, c *control.Control, _ []string) error {
-			daemon := c.Workspace().Daemon()
+		RunE: a.withControl(func(_ context.Context, c *state.Store, _ []string) error {
+			daemon := c.Workspace.Daemon()
 			if daemon == nil || daemon.URL == "" {
 				return mission.Refuse(`start one: mision serve`, "no daemon serves this workspace")
 			}
@@ -55,7 +55,7 @@ func tokenCommand(a *App) *cobra.Command {
 		Example:           "  curl -H \"Authorization: Bearer $(mision token)\" http://127.0.0.1:8000/api/v1/missions",
 		Args:              arguments(0, 0),
 		ValidArgsFunction: a.complete(),
-		RunE: a.withControl(func(_ context.Context, c *control.Control, _ []string) error {
+		RunE: a.withControl(func(_ context.Context, c *state.Store, _ []string) error {
 			token, err := httpserver.WorkspaceToken(c)
 			if err != nil {
 				return err
@@ -73,7 +73,7 @@ func mcpCommand(a *App) *cobra.Command {
 		Example:           "  mision mcp --as rocket",
 		Args:              arguments(0, 0),
 		ValidArgsFunction: a.complete(),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, _ []string) error {
 			return a.Wiring.ServeMCP(ctx, c, a.as, a.Stdin, a.Stdout)
 		}),
 	}

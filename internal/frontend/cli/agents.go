@@ -7,7 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/runs"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/status"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/store/workspace"
@@ -23,20 +25,20 @@ func agentCommand(a *App) *cobra.Command {
 		agentInit(a), agentMigrate(a))
 }
 
-func agentNames(s *control.Survey, _ string) (names []string) {
+func agentNames(s *state.View, _ string) (names []string) {
 	for _, one := range s.Agents {
 		names = append(names, cobra.CompletionWithDesc(one.Name, one.DisplayName))
 	}
 	return names
 }
 
-func agentsOrAll(s *control.Survey, typed string) []string {
+func agentsOrAll(s *state.View, typed string) []string {
 	return append(agentNames(s, typed), "all")
 }
 
 // withDirectory runs a command that needs the catalog and no mission.
-func (a *App) withDirectory(do func(context.Context, *control.Control, *control.Directory, []string) error) runFunc {
-	return a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+func (a *App) withDirectory(do func(context.Context, *state.Store, *state.Directory, []string) error) runFunc {
+	return a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
 		d, err := c.Directory(ctx)
 		if err != nil {
 			return err
@@ -45,7 +47,7 @@ func (a *App) withDirectory(do func(context.Context, *control.Control, *control.
 	})
 }
 
-func (a *App) findAgent(d *control.Directory, typed string) (*agent.Agent, error) {
+func (a *App) findAgent(d *state.Directory, typed string) (*agent.Agent, error) {
 	match, err := d.Agent(typed)
 	a.notice(match.Notice())
 	return match.Agent, err
@@ -57,7 +59,7 @@ func agentList(a *App) *cobra.Command {
 		Short:   "List bosses, agents and experts, with their personas in brackets",
 		Example: "  mision agent list",
 		Args:    arguments(0, 0),
-		RunE: a.withDirectory(func(_ context.Context, _ *control.Control, d *control.Directory, _ []string) error {
+		RunE: a.withDirectory(func(_ context.Context, _ *state.Store, d *state.Directory, _ []string) error {
 			a.err.Diagnostics(d.Trouble(workspace.Agents))
 			return emit(a, d.Profiles(d.Agents), a.render.Profiles)
 		}),
@@ -71,7 +73,7 @@ func agentExperts(a *App) *cobra.Command {
 		Example:           "  mision agent experts clara",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.complete(agentNames),
-		RunE: a.withDirectory(func(_ context.Context, _ *control.Control, d *control.Directory, args []string) (err error) {
+		RunE: a.withDirectory(func(_ context.Context, _ *state.Store, d *state.Directory, args []string) (err error) {
 			var boss *agent.Agent
 			if len(args) == 0 {
 				a.err.Diagnostics(d.Trouble(workspace.Agents))
@@ -92,7 +94,7 @@ func agentInfo(a *App) *cobra.Command {
 		Example:           "  mision agent info bulma\n  mision agent info \"pregúntale a Sherlock por las pruebas\" --json",
 		Args:              arguments(1, -1),
 		ValidArgsFunction: a.complete(agentNames),
-		RunE: a.withDirectory(func(_ context.Context, _ *control.Control, d *control.Directory, args []string) error {
+		RunE: a.withDirectory(func(_ context.Context, _ *state.Store, d *state.Directory, args []string) error {
 			found, err := a.findAgent(d, strings.Join(args, " "))
 			if err != nil {
 				return err
@@ -111,7 +113,7 @@ func agentStatus(a *App) *cobra.Command {
 		Example:           "  mision agent status\n  mision agent status rocket",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.complete(agentNames),
-		RunE: a.withDirectory(func(ctx context.Context, c *control.Control, d *control.Directory, args []string) error {
+		RunE: a.withDirectory(func(ctx context.Context, c *state.Store, d *state.Directory, args []string) error {
 			if len(args) == 1 {
 				found, err := a.findAgent(d, args[0])
 				if err != nil {
@@ -119,7 +121,7 @@ func agentStatus(a *App) *cobra.Command {
 				}
 				args = []string{found.Name}
 			}
-			statuses, err := c.AgentStatus(ctx, args...)
+			statuses, err := status.OfAgent(ctx, c, args...)
 			if err != nil {
 				return err
 			}
@@ -132,7 +134,7 @@ func agentStatus(a *App) *cobra.Command {
 }
 
 func agentPrompt(a *App) *cobra.Command {
-	var request control.PromptRequest
+	var request runs.PromptRequest
 	var explain bool
 	cmd := &cobra.Command{
 		Use:   "prompt NAME",
@@ -142,12 +144,12 @@ func agentPrompt(a *App) *cobra.Command {
 		Example:           "  mision agent prompt rocket --task proyecto-001/implementacion\n  mision agent prompt rocket --workdir ../app --explain",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(agentNames),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
 			if request.MemoryLimit < 0 || request.Limit < 0 {
 				return usageError("a limit cannot be negative")
 			}
 			request.Agent, request.Workdir = args[0], a.path(request.Workdir)
-			p, err := c.Prompt(ctx, request)
+			p, err := runs.BuildPrompt(ctx, c, request)
 			if err != nil {
 				return err
 			}
@@ -160,7 +162,7 @@ func agentPrompt(a *App) *cobra.Command {
 			if explain {
 				return emit(a, p, a.render.PromptParts)
 			}
-			return emit(a, p, func(p *control.SystemPrompt) { a.out.Print(ui.Plain.Of(p.Text)) })
+			return emit(a, p, func(p *runs.SystemPrompt) { a.out.Print(ui.Plain.Of(p.Text)) })
 		}),
 	}
 	flags := cmd.Flags()

@@ -6,14 +6,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/team"
 	"control-mision/internal/frontend/cli/render"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/agent"
 )
 
 // emitProfile prints an agent as a command has left it.
-func emitProfile(ctx context.Context, a *App, c *control.Control, name string, forPeople func(control.Profile)) error {
+func emitProfile(ctx context.Context, a *App, c *state.Store, name string, forPeople func(state.Profile)) error {
 	d, err := c.Directory(ctx)
 	if err != nil {
 		return err
@@ -26,23 +27,23 @@ func emitProfile(ctx context.Context, a *App, c *control.Control, name string, f
 }
 
 func agentCreate(a *App) *cobra.Command {
-	var draft control.AgentDraft
+	var draft team.AgentDraft
 	cmd := &cobra.Command{
 		Use:               "create NAME",
 		Short:             "Create an agent",
 		Example:           `  mision agent create traductor --type expert --display-name Babel --description "Traduce los manuales" --handles traduccion`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
 			draft.Name = args[0]
-			name, err := c.CreateAgent(ctx, a.caller(), draft)
+			name, err := team.CreateAgent(ctx, c, a.caller(), draft)
 			if err != nil {
 				return err
 			}
-			return emitProfile(ctx, a, c, name, func(p control.Profile) {
+			return emitProfile(ctx, a, c, name, func(p state.Profile) {
 				a.out.Spans(
 					ui.Green.Of("Created "+p.Label()),
-					ui.Plain.Of(". Write its role in "+render.Nearby(c.Workspace().Abs(p.Path))),
+					ui.Plain.Of(". Write its role in "+render.Nearby(c.Workspace.Abs(p.Path))),
 				)
 			})
 		}),
@@ -61,7 +62,7 @@ func agentCreate(a *App) *cobra.Command {
 	a.completeFlag(cmd, "handles", works)
 	a.completeFlag(cmd, "experts", agentNames)
 	a.completeFlag(cmd, "skills", a.fromDirectory(skillNames))
-	a.completeFlag(cmd, "persona", a.fromDirectory(func(_ *control.Control, d *control.Directory) []string {
+	a.completeFlag(cmd, "persona", a.fromDirectory(func(_ *state.Store, d *state.Directory) []string {
 		return d.Personas.IDs()
 	}))
 	return cmd
@@ -75,17 +76,17 @@ func agentRename(a *App) *cobra.Command {
 		Example:           "  mision agent rename rocket Mapache",
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(agentNames),
-		RunE: a.withDirectory(func(ctx context.Context, c *control.Control, d *control.Directory, args []string) error {
+		RunE: a.withDirectory(func(ctx context.Context, c *state.Store, d *state.Directory, args []string) error {
 			found, err := a.findAgent(d, args[0])
 			if err != nil {
 				return err
 			}
-			warnings, err := c.RenameAgent(ctx, a.caller(), found.Name, strings.Join(args[1:], " "))
+			warnings, err := team.RenameAgent(ctx, c, a.caller(), found.Name, strings.Join(args[1:], " "))
 			if err != nil {
 				return err
 			}
 			a.err.Diagnostics(warnings)
-			return emitProfile(ctx, a, c, found.Name, func(p control.Profile) {
+			return emitProfile(ctx, a, c, found.Name, func(p state.Profile) {
 				a.out.Spans(ui.Plain.Of(found.Label()+" → "), ui.Bold.Of(p.Label()))
 			})
 		}),
@@ -100,7 +101,7 @@ func agentInit(a *App) *cobra.Command {
 		Example:           "  mision agent init claudia\n  mision agent init all",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(agentsOrAll),
-		RunE: a.withDirectory(func(ctx context.Context, c *control.Control, d *control.Directory, args []string) error {
+		RunE: a.withDirectory(func(ctx context.Context, c *state.Store, d *state.Directory, args []string) error {
 			agents := d.Agents
 			if !strings.EqualFold(args[0], "all") {
 				found, err := a.findAgent(d, args[0])
@@ -109,11 +110,11 @@ func agentInit(a *App) *cobra.Command {
 				}
 				agents = agent.Roster{found}
 			}
-			dirs, err := c.InitAgents(ctx, agents)
+			dirs, err := team.InitAgents(ctx, c, agents)
 			if err != nil {
 				return err
 			}
-			return emit(a, dirs, func(dirs []control.UserDir) {
+			return emit(a, dirs, func(dirs []team.UserDir) {
 				t := &ui.Table{}
 				for _, dir := range dirs {
 					t.Add(
@@ -135,15 +136,15 @@ func agentMigrate(a *App) *cobra.Command {
 		Example:           "  mision agent migrate",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.complete(agentsOrAll),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
 			if strings.EqualFold(optional(args), "all") {
 				args = nil
 			}
-			migrated, err := c.MigrateAgents(ctx, a.caller(), optional(args))
+			migrated, err := team.MigrateAgents(ctx, c, a.caller(), optional(args))
 			if err != nil {
 				return err
 			}
-			return emit(a, migrated, func(migrated []control.Migration) {
+			return emit(a, migrated, func(migrated []team.Migration) {
 				if len(migrated) == 0 {
 					a.out.Line("There is no role.txt or rolle.txt to migrate.")
 				}

@@ -8,7 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/service/localrun"
 )
@@ -23,7 +24,7 @@ func checkCommand(a *App) *cobra.Command {
 		Example:           "  mision check\n  mision check proyecto-001",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.complete(missionIDs),
-		RunE: a.withView(func(ctx context.Context, s *control.Survey, args []string) error {
+		RunE: a.withView(func(ctx context.Context, s *state.View, args []string) error {
 			if repo != "" && len(args) > 0 {
 				return usageError("a mission has its own repository, so leave --repo out")
 			}
@@ -42,7 +43,7 @@ func checkCommand(a *App) *cobra.Command {
 			if err := emit(a, report, a.render.CheckReport); err != nil || report.Passed {
 				return err
 			}
-			return reported(control.Refused)
+			return reported(fault.Refused)
 		}),
 	}
 	cmd.Flags().StringVar(&repo, "repo", "", `check only the entry `+"`NAME`"+` of "repos"`)
@@ -71,7 +72,7 @@ func cleanCommand(a *App) *cobra.Command {
 			"work which could not be saved in git.",
 		Example: "  mision clean",
 		Args:    arguments(0, 0),
-		RunE: a.withControlAndView(func(_ context.Context, c *control.Control, s *control.Survey, _ []string) error {
+		RunE: a.withControlAndView(func(_ context.Context, c *state.Store, s *state.View, _ []string) error {
 			cleaned, err := localrun.Clean(c, s, unsaved)
 			return errors.Join(emit(a, cleaned, a.render.Cleaned), err)
 		}),

@@ -16,7 +16,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/events"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/render"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/mission"
@@ -44,7 +46,7 @@ type App struct {
 const exitUsage = 2
 
 // A reported error has been printed already, and only sets the exit code.
-type reported control.Fault
+type reported fault.Class
 
 func (reported) Error() string { return "see above" }
 
@@ -93,14 +95,14 @@ func (a *App) exitCode(cmd *cobra.Command, err error) int {
 		a.err.Problem(strings.TrimSpace(err.Error()), fmt.Sprintf(`see "%s --help"`, cmd.CommandPath()))
 		return exitUsage
 	}
-	if invalid, ok := errors.AsType[*control.InvalidError](err); ok {
+	if invalid, ok := errors.AsType[*fault.Invalid](err); ok {
 		a.err.Diagnostics(invalid.Diagnostics)
 	}
 	if errors.Is(err, context.Canceled) {
 		a.err.Problem("interrupted", "")
-		return int(control.Refused)
+		return int(fault.Refused)
 	}
-	fault, hint := control.Explain(err)
+	fault, hint := fault.Explain(err)
 	a.err.Problem(err.Error(), hint)
 	return int(fault)
 }
@@ -183,19 +185,19 @@ func (a *App) run(do runFunc) runFunc {
 }
 
 // caller is who gives the command: the name in --as, and the run that started this process, if one did.
-func (a *App) caller() control.Caller {
-	return control.Caller{Name: a.as, Run: control.RunFromEnv(os.Getenv)}
+func (a *App) caller() state.Caller {
+	return state.Caller{Name: a.as, Run: state.RunFromEnv(os.Getenv)}
 }
 
 // withControl runs a command on the workspace.
-func (a *App) withControl(do func(context.Context, *control.Control, []string) error) runFunc {
+func (a *App) withControl(do func(context.Context, *state.Store, []string) error) runFunc {
 	return a.run(func(cmd *cobra.Command, args []string) error {
-		c, err := control.OpenAs(a.caller(), a.dir)
+		c, err := state.OpenAs(a.caller(), a.dir)
 		if err != nil {
 			return err
 		}
 		defer c.Close()
-		c.Workspace().Progress = a.meter.Show
+		c.Workspace.Progress = a.meter.Show
 		if err := a.resolveNames(cmd, c); err != nil {
 			return err
 		}
@@ -206,21 +208,21 @@ func (a *App) withControl(do func(context.Context, *control.Control, []string) e
 }
 
 // announce runs the event scripts after a command that wrote, if there is no daemon to do it.
-func (a *App) announce(ctx context.Context, c *control.Control) {
-	if !c.Wrote() || c.Workspace().Daemon() != nil || a.out.Flush() != nil {
+func (a *App) announce(ctx context.Context, c *state.Store) {
+	if !c.Wrote() || c.Workspace.Daemon() != nil || a.out.Flush() != nil {
 		return
 	}
-	for _, err := range c.Announce(ctx) {
+	for _, err := range events.Announce(ctx, c) {
 		a.err.Problem(err.Error(), "")
 	}
 }
 
 // withView runs a command that only reads.
-func (a *App) withView(do func(context.Context, *control.Survey, []string) error) runFunc {
-	return a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-		makeRoom(c.Workspace().CacheSize())
-		c.Workspace().ShortLived = true
-		s, err := c.Survey(ctx)
+func (a *App) withView(do func(context.Context, *state.View, []string) error) runFunc {
+	return a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		makeRoom(c.Workspace.CacheSize())
+		c.Workspace.ShortLived = true
+		s, err := c.Read(ctx)
 		if err != nil {
 			return err
 		}
@@ -229,11 +231,11 @@ func (a *App) withView(do func(context.Context, *control.Survey, []string) error
 }
 
 // withMissionView runs a command that only reads, and only the mission that its argument names, if it has one.
-func (a *App) withMissionView(do func(context.Context, *control.Survey, []string) error) runFunc {
-	return a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+func (a *App) withMissionView(do func(context.Context, *state.View, []string) error) runFunc {
+	return a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
 		makeRoom(0)
-		c.Workspace().ShortLived = true
-		s, err := c.ReadScope(ctx, control.Scope{Mission: mission.ParseRef(optional(args)).Mission})
+		c.Workspace.ShortLived = true
+		s, err := c.ReadScope(ctx, state.Scope{Mission: mission.ParseRef(optional(args)).Mission})
 		if err != nil {
 			return err
 		}

@@ -6,22 +6,22 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 )
 
 // A completer offers the values of one argument.
-type completer func(s *control.Survey, typed string) []string
+type completer func(s *state.View, typed string) []string
 
 func fixed(words ...string) completer {
-	return func(*control.Survey, string) []string { return words }
+	return func(*state.View, string) []string { return words }
 }
 
-func members(s *control.Survey, _ string) []string   { return s.Members() }
-func workflows(s *control.Survey, _ string) []string { return s.WorkflowNames() }
-func works(s *control.Survey, _ string) []string     { return s.Agents.Works() }
+func members(s *state.View, _ string) []string   { return s.Members() }
+func workflows(s *state.View, _ string) []string { return s.WorkflowNames() }
+func works(s *state.View, _ string) []string     { return s.Agents.Works() }
 
-func missionIDs(s *control.Survey, _ string) (ids []string) {
+func missionIDs(s *state.View, _ string) (ids []string) {
 	for _, it := range s.Items {
 		if it.Current != nil {
 			ids = append(ids, cobra.CompletionWithDesc(string(it.ID()), document.Shorten(it.Current.Name, 60)))
@@ -31,7 +31,7 @@ func missionIDs(s *control.Survey, _ string) (ids []string) {
 }
 
 // taskIDs offers "ID/" until the mission is known, and then its subtasks.
-func taskIDs(s *control.Survey, typed string) (ids []string) {
+func taskIDs(s *state.View, typed string) (ids []string) {
 	id := mission.ParseRef(typed).Mission
 	it, _ := s.Mission(string(id))
 	if it == nil || it.Current == nil || it.ID() != id && strings.Contains(typed, "/") {
@@ -47,7 +47,7 @@ func taskIDs(s *control.Survey, typed string) (ids []string) {
 	return ids
 }
 
-func missionOrTaskIDs(s *control.Survey, typed string) []string {
+func missionOrTaskIDs(s *state.View, typed string) []string {
 	if strings.Contains(typed, "/") {
 		return taskIDs(s, typed)
 	}
@@ -88,12 +88,12 @@ func (a *App) offer(
 	cmd *cobra.Command, values completer, typed string,
 ) (offers []string, directive cobra.ShellCompDirective) {
 	directive = cobra.ShellCompDirectiveNoFileComp
-	c, err := control.OpenAs(a.caller(), a.dir)
+	c, err := state.OpenAs(a.caller(), a.dir)
 	if err != nil {
 		return nil, directive
 	}
 	defer c.Close()
-	s, err := c.Survey(cmd.Context())
+	s, err := c.Read(cmd.Context())
 	if err != nil {
 		return nil, directive
 	}

@@ -7,7 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/setup"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/timeline"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/report"
 )
@@ -27,13 +29,13 @@ func metricsCommand(a *App) *cobra.Command {
 		Short:   "Show resolution times, block rates, load and estimates, from the git history",
 		Example: "  mision metrics --since 30d\n  mision metrics --agent rocket --csv",
 		Args:    arguments(0, 0),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, _ []string) error {
 			if csv && a.json {
 				return usageError("choose one of --csv and --json")
 			}
 			makeRoom(0)
-			c.Workspace().ShortLived = true
-			m, err := c.Metrics(ctx, since, agent)
+			c.Workspace.ShortLived = true
+			m, err := timeline.ReadMetrics(ctx, c, since, agent)
 			if err != nil {
 				return err
 			}
@@ -62,11 +64,11 @@ func reportCommand(a *App) *cobra.Command {
 		Short:   "Print the page for a manager: what is completed, blocked or overdue, the decisions and the cost",
 		Example: "  mision report --since 7d\n  mision report --since 2027-01-01 --format html > informe.html",
 		Args:    arguments(0, 0),
-		RunE: a.withView(func(ctx context.Context, s *control.Survey, _ []string) error {
+		RunE: a.withView(func(ctx context.Context, s *state.View, _ []string) error {
 			if !slices.Contains(formats, format) {
 				return usageError("--format takes md or html")
 			}
-			digest, err := s.Digest(ctx, since)
+			digest, err := timeline.Digest(ctx, s, since)
 			if err != nil {
 				return err
 			}
@@ -95,15 +97,15 @@ func docsCommand(a *App) *cobra.Command {
 		Long:    "The pages are in control-mision/docs/agentes. If none has changed, there is no commit.",
 		Example: "  mision docs",
 		Args:    arguments(0, 0),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
-			pages, err := c.Docs(ctx, a.caller())
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, _ []string) error {
+			pages, err := setup.Docs(ctx, c, a.caller())
 			if err != nil {
 				return err
 			}
 			for _, file := range pages.Kept {
 				a.err.Problem(file+" was left as it is, as it is not marked as generated", "delete it to have it written again")
 			}
-			return emit(a, pages, func(pages *control.Pages) {
+			return emit(a, pages, func(pages *setup.Pages) {
 				a.render.Commits(pages.Made)
 				changed := slices.Concat(pages.Written, pages.Removed)
 				for _, file := range changed {
@@ -125,8 +127,8 @@ func archiveCommand(a *App) *cobra.Command {
 		Long:    "They go to control-mision/proyectos/archivo/YYYY-MM, and still resolve in dependencies, the log and the metrics.",
 		Example: "  mision archive --before 2027-01-01\n  mision archive --before 30d",
 		Args:    arguments(0, 0),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
-			list, made, err := c.Archive(ctx, a.caller(), before)
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, _ []string) error {
+			list, made, err := setup.Archive(ctx, c, a.caller(), before)
 			if err != nil {
 				return err
 			}
@@ -135,7 +137,7 @@ func archiveCommand(a *App) *cobra.Command {
 					a.err.Problem(fmt.Sprintf("%s stays, as %s", entry.ID, entry.Skipped), "")
 				}
 			}
-			return emit(a, list, func([]control.Archived) {
+			return emit(a, list, func([]setup.Archived) {
 				a.render.Commits(made)
 				if len(made) == 0 {
 					a.out.Line("Nothing to archive.")

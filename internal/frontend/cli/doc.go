@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/ui"
 )
 
@@ -17,18 +17,18 @@ func docCommand(a *App) *cobra.Command {
 		Long:    "NAME is a path, the end of one, or a part of a file's name. SECTION is a heading, or a part of one.\nWith neither, it lists the documents.",
 		Example: "  mision doc\n  mision doc flujo-estandar\n  mision doc control-mision/README \"Qué hay en cada sitio\"",
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-			offers := a.fromDirectory(func(c *control.Control, _ *control.Directory) []string {
+			offers := a.fromDirectory(func(c *state.Store, _ *state.Directory) []string {
 				if len(args) == 0 {
-					return c.Workspace().Docs()
+					return c.Workspace.Docs()
 				}
 				doc, _ := c.ReadDoc(args[0], "") // an unknown one has no headings to offer
 				return doc.Sections
 			})
 			return a.complete(offers, offers)(cmd, args, typed)
 		},
-		RunE: a.withControl(func(_ context.Context, c *control.Control, args []string) error {
+		RunE: a.withControl(func(_ context.Context, c *state.Store, args []string) error {
 			if len(args) == 0 {
-				return emit(a, c.ListDocs(), func(docs []control.Doc) {
+				return emit(a, c.ListDocs(), func(docs []state.Doc) {
 					t := &ui.Table{Header: []string{"DOCUMENT", "TITLE"}}
 					for _, doc := range docs {
 						t.Add(ui.Bold.Of(doc.Path), ui.Plain.Of(doc.Title))
@@ -40,7 +40,7 @@ func docCommand(a *App) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return emit(a, doc, func(doc control.Doc) { a.out.Line(strings.TrimRight(doc.Text, "\n")) })
+			return emit(a, doc, func(doc state.Doc) { a.out.Line(strings.TrimRight(doc.Text, "\n")) })
 		}),
 	}
 }

@@ -13,6 +13,9 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/control"
+	"control-mision/internal/core/gitsync"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/txn"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
@@ -35,14 +38,14 @@ func syncCommand(a *App) *cobra.Command {
 			"and pushes nothing while a commit changes a file outside the workspace's folders.",
 		Example: "  mision sync",
 		Args:    arguments(0, 0),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
-			done, err := c.Sync(ctx, opts)
-			if err == nil && c.Workspace().Daemon() == nil {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, _ []string) error {
+			done, err := control.Sync(ctx, c, opts)
+			if err == nil && c.Workspace.Daemon() == nil {
 				err = pollGitea(ctx, a, c, done)
 			}
-			var made []control.Made
+			var made []txn.Commit
 			for _, report := range done.Reports {
-				made = append(made, report.Made...)
+				made = append(made, report.Commits...)
 				for _, notice := range report.Notices {
 					a.err.Line(notice)
 				}
@@ -53,13 +56,13 @@ func syncCommand(a *App) *cobra.Command {
 			for _, note := range done.Conflicts {
 				a.err.Problem("two clones changed the same thing, and both versions are kept", "see "+note)
 			}
-			if s, failure := c.Survey(ctx); failure == nil {
+			if s, failure := c.Read(ctx); failure == nil {
 				a.err.Diagnostics(s.Errors())
 			}
 			if err != nil {
 				return err
 			}
-			return emit(a, done, func(done *control.Synced) {
+			return emit(a, done, func(done *gitsync.Synced) {
 				a.render.Commits(made)
 				a.out.Line(fmt.Sprintf("In step with %s/%s: pulled %d, pushed %d.",
 					done.Remote, done.Branch, done.Pulled, done.Pushed))
@@ -72,15 +75,15 @@ func syncCommand(a *App) *cobra.Command {
 }
 
 // pollGitea does without the daemon what the daemon would. A clone with no token only syncs.
-func pollGitea(ctx context.Context, a *App, c *control.Control, done *control.Synced) error {
-	if os.Getenv(control.TokenVariable) == "" {
+func pollGitea(ctx context.Context, a *App, c *state.Store, done *gitsync.Synced) error {
+	if os.Getenv(state.TokenVariable) == "" {
 		return nil
 	}
 	made, failure := a.Wiring.PollGitea(ctx, c)
 	if len(made) == 0 {
 		return failure
 	}
-	again, err := c.Sync(ctx, control.SyncOptions{})
+	again, err := control.Sync(ctx, c, control.SyncOptions{})
 	done.Add(made, again)
 	return cmp.Or(err, failure)
 }
@@ -91,12 +94,12 @@ func giteaSetup(a *App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "setup",
 		Short: "Write the config, push the branch, and create the webhook",
-		Long: "Takes the server and the repository from the git remote, and the token from " + control.TokenVariable + ".\n" +
+		Long: "Takes the server and the repository from the git remote, and the token from " + state.TokenVariable + ".\n" +
 			"With --url it creates a webhook, signed with " + config.WebhookSecretVariable + ", and tests a delivery.\n" +
 			"Without it, polling alone does everything. It can be run again.",
 		Example: "  mision gitea setup\n  mision gitea setup --url http://build.example.com:8000 --require-check",
 		Args:    arguments(0, 0),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, _ []string) error {
 			setup.Control, setup.As, setup.Repo = c, a.as, config.Slug(repo)
 			setup.Progress = func(text string) {
 				a.err.Spans(ui.Green.Of("ok  "), ui.Plain.Of(text))
@@ -137,8 +140,8 @@ func trustCommand(a *App) *cobra.Command {
 			"no effect, and event scripts and runs are paused. The record is in your config folder, where no push can change it.",
 		Example: "  mision trust\n  mision trust --yes",
 		Args:    arguments(0, 0),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
-			s, err := c.Survey(ctx)
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, _ []string) error {
+			s, err := c.Read(ctx)
 			if err != nil {
 				return err
 			}
@@ -148,7 +151,7 @@ func trustCommand(a *App) *cobra.Command {
 			}
 			result.Trusted = len(result.Changes) == 0 || yes || a.confirm("Trust these changes on this machine?")
 			if result.Trusted && (yes || len(result.Changes) > 0) {
-				if err := c.Trust(ctx, a.caller(), result.Changes); err != nil {
+				if err := txn.Trust(ctx, c, a.caller(), result.Changes); err != nil {
 					return err
 				}
 			}

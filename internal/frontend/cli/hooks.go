@@ -9,18 +9,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/review"
+	"control-mision/internal/core/setup"
 	"control-mision/internal/frontend/cli/render"
 	"control-mision/internal/store/gitrepo"
 )
 
 func hooksCommand(a *App) *cobra.Command {
-	change := func(name, short, done string, do func(control.GitHooks) ([]string, error)) *cobra.Command {
+	change := func(name, short, done string, do func(setup.GitHooks) ([]string, error)) *cobra.Command {
 		return &cobra.Command{
 			Use: name, Short: short, Example: "  mision hooks " + name, Args: arguments(0, 0),
 			RunE: a.run(func(*cobra.Command, []string) error {
 				program, _ := os.Executable() // with none, the hooks look on PATH only
-				files, err := do(control.GitHooks{Dir: a.dir, Templates: a.Templates, Program: program})
+				files, err := do(setup.GitHooks{Dir: a.dir, Templates: a.Templates, Program: program})
 				if err != nil {
 					return err
 				}
@@ -34,8 +36,8 @@ func hooksCommand(a *App) *cobra.Command {
 	}
 	return group("hooks", "Have git validate commits and pushes, and merge missions by meaning",
 		change("install", "Add pre-commit, post-merge and the merge driver; in a bare repository, pre-receive",
-			"Installed in", control.GitHooks.Install),
-		change("uninstall", "Remove them, and leave your own hooks as they were", "Removed from", control.GitHooks.Uninstall),
+			"Installed in", setup.GitHooks.Install),
+		change("uninstall", "Remove them, and leave your own hooks as they were", "Removed from", setup.GitHooks.Uninstall),
 		preReceiveCommand(a))
 }
 
@@ -52,7 +54,7 @@ func preReceiveCommand(a *App) *cobra.Command {
 				if len(words) != 3 {
 					return usageError(`each line must be "OLD NEW REF"`)
 				}
-				review, err := control.ReviewPush(cmd.Context(), a.dir, words[2], commitOrNone(words[0]), commitOrNone(words[1]))
+				review, err := review.ReviewPush(cmd.Context(), a.dir, words[2], commitOrNone(words[0]), commitOrNone(words[1]))
 				if err != nil {
 					return err
 				}
@@ -61,7 +63,7 @@ func preReceiveCommand(a *App) *cobra.Command {
 			if err := emit(a, problems, a.out.Diagnostics); err != nil || !problems.Failed() {
 				return err
 			}
-			return reported(control.Refused)
+			return reported(fault.Refused)
 		}),
 	}
 }
@@ -82,17 +84,17 @@ func mergeFileCommand(a *App) *cobra.Command {
 		Example: "  mision merge-file %O %A %B",
 		Args:    arguments(3, 4),
 		RunE: a.run(func(cmd *cobra.Command, args []string) error {
-			outcome, err := control.MergeFile(cmd.Context(), a.caller(), a.dir, a.path(args[0]),
+			outcome, err := review.MergeFile(cmd.Context(), a.caller(), a.dir, a.path(args[0]),
 				a.path(args[1]), a.path(args[2]))
 			if err != nil {
 				return err
 			}
-			if err := emit(a, outcome, func(*control.FileMerge) {}); err != nil || outcome.Clean {
+			if err := emit(a, outcome, func(*review.FileMerge) {}); err != nil || outcome.Clean {
 				return err
 			}
 			a.err.Problem(strings.TrimSuffix(fmt.Sprint("the versions conflict: ", strings.Join(outcome.Clashes, ", ")), ": "),
 				"keep the lines you want, and check the file with \"mision validate\"")
-			return reported(control.Refused)
+			return reported(fault.Refused)
 		}),
 	}
 }

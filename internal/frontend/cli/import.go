@@ -5,7 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/setup"
+	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/importer"
 )
@@ -29,15 +31,15 @@ func importCommand(a *App) *cobra.Command {
 }
 
 func importFrom(a *App, format importer.Format, cmd *cobra.Command) *cobra.Command {
-	in := control.MoveIn{Format: format}
+	in := setup.ImportOptions{Format: format}
 	cmd.Long += "\nA record with no parent becomes a mission, and its descendants become subtasks, all in one commit.\n" +
 		"It starts no agent, and never changes a mission that exists, so it can be run again.\n" +
 		"What cannot be mapped is reported. If a fault keeps a record out, the rest is committed and the exit code is 1."
 	cmd.Args = arguments(1, 1)
-	cmd.RunE = a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+	cmd.RunE = a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
 		bar := &ui.ProgressBar{Printer: a.err}
 		in.Source, in.Name, in.Progress = a.path(args[0]), args[0], bar.Show
-		done, err := c.Import(ctx, a.caller(), in)
+		done, err := setup.Import(ctx, c, a.caller(), in)
 		bar.Clear()
 		if err != nil {
 			return err
@@ -48,7 +50,7 @@ func importFrom(a *App, format importer.Format, cmd *cobra.Command) *cobra.Comma
 		}
 		err = emit(a, done, a.render.Import)
 		if err == nil && done.Diagnostics.Failed() {
-			return reported(control.Refused)
+			return reported(fault.Refused)
 		}
 		return err
 	})

@@ -5,12 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/setup"
 	"control-mision/internal/rules/teampack"
 )
 
 func initCommand(a *App) *cobra.Command {
-	var setup control.Setup
+	var options setup.Setup
 	cmd := &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Make a workspace",
@@ -21,18 +21,18 @@ func initCommand(a *App) *cobra.Command {
 		Example: "  mision init misiones --example\n  mision init --branch misiones ../misiones\n  mision init --pack bach",
 		Args:    arguments(0, 1),
 		RunE: a.run(func(cmd *cobra.Command, args []string) error {
-			setup.Dir, setup.From, setup.Templates = a.path(optional(args)), a.dir, a.Templates
-			setup.Caller = a.caller()
-			done, err := control.Init(cmd.Context(), setup)
+			options.Dir, options.From, options.Templates = a.path(optional(args)), a.dir, a.Templates
+			options.Caller = a.caller()
+			done, err := setup.Init(cmd.Context(), options)
 			if err != nil {
 				return err
 			}
 			return emit(a, done, a.render.Installed)
 		}),
 	}
-	cmd.Flags().BoolVar(&setup.Example, "example", false, "add an example mission")
-	cmd.Flags().StringVar(&setup.Branch, "branch", "", "keep the workspace on the branch `NAME` of this repository")
-	cmd.Flags().StringVar(&setup.Pack, "pack", "",
+	cmd.Flags().BoolVar(&options.Example, "example", false, "add an example mission")
+	cmd.Flags().StringVar(&options.Branch, "branch", "", "keep the workspace on the branch `NAME` of this repository")
+	cmd.Flags().StringVar(&options.Pack, "pack", "",
 		"add the optional team `NAME`, also to a workspace that exists: "+strings.Join(teampack.Names(), ", "))
 	// There may be no workspace yet, which the other flags' completion needs.
 	_ = cmd.RegisterFlagCompletionFunc("pack",

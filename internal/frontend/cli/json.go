@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"control-mision/internal/base/parallel"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 )
 
 // emit prints a value as JSON under --json, and otherwise for people.
@@ -28,7 +28,7 @@ func emit[T any](a *App, value T, forPeople func(T)) error {
 }
 
 // emitList is emit for a list that may be long, whose JSON is made on every core and a part at a time.
-func emitList[T any](a *App, list control.Series[T], appendJSON func([]byte, T) []byte, forPeople func()) error {
+func emitList[T any](a *App, list state.Series[T], appendJSON func([]byte, T) []byte, forPeople func()) error {
 	switch {
 	case !a.json:
 		forPeople()

@@ -6,20 +6,21 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/timeline"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/history"
 )
 
 func listCommand(a *App) *cobra.Command {
-	var filter control.Filter
+	var filter state.Query
 	cmd := &cobra.Command{
 		Use:     "list",
 		Aliases: []string{"ls"},
 		Short:   "List the missions, open ones first",
 		Example: "  mision list\n  mision list --state en_progreso,bloqueada --agent rocket",
 		Args:    arguments(0, 0),
-		RunE: a.withGlance(func(g *control.Glance, _ []string) error {
+		RunE: a.withGlance(func(g *state.Glance, _ []string) error {
 			missions, err := g.List(filter)
 			if err != nil {
 				return err
@@ -46,8 +47,8 @@ func searchCommand(a *App) *cobra.Command {
 		Short:   "Find missions by their words, ignoring case and accents",
 		Example: "  mision search migracion oidc",
 		Args:    arguments(1, -1),
-		RunE: a.withGlance(func(g *control.Glance, args []string) error {
-			found, err := g.List(control.Filter{Text: strings.Join(args, " ")})
+		RunE: a.withGlance(func(g *state.Glance, args []string) error {
+			found, err := g.List(state.Query{Text: strings.Join(args, " ")})
 			if err != nil {
 				return err
 			}
@@ -57,10 +58,10 @@ func searchCommand(a *App) *cobra.Command {
 }
 
 // withGlance runs a command that only lists. It prints the errors of every file, so that none is hidden for being invalid.
-func (a *App) withGlance(do func(*control.Glance, []string) error) runFunc {
-	return a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-		makeRoom(c.Workspace().CacheSize())
-		c.Workspace().ShortLived = true
+func (a *App) withGlance(do func(*state.Glance, []string) error) runFunc {
+	return a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		makeRoom(c.Workspace.CacheSize())
+		c.Workspace.ShortLived = true
 		g, err := c.Glance(ctx)
 		if err != nil {
 			return err
@@ -70,8 +71,8 @@ func (a *App) withGlance(do func(*control.Glance, []string) error) runFunc {
 	})
 }
 
-func emitMissions(a *App, g *control.Glance, missions control.Series[control.Mission], empty string) error {
-	return emitList(a, missions, control.AppendMission, func() {
+func emitMissions(a *App, g *state.Glance, missions state.Series[state.Mission], empty string) error {
+	return emitList(a, missions, state.AppendMission, func() {
 		a.out.Table(a.render.SeriesTable(missions, g.Config.Calendar.Zone))
 		if missions.Len == 0 {
 			a.err.Line(empty)
@@ -87,9 +88,9 @@ func readyCommand(a *App) *cobra.Command {
 		Long:    "A subtask is ready when its mission is approved and not paused, and all that it depends on is done.\nThe order is by priority, then deadline, then age.",
 		Example: "  mision ready --agent rocket",
 		Args:    arguments(0, 0),
-		RunE: a.withGlance(func(g *control.Glance, _ []string) error {
+		RunE: a.withGlance(func(g *state.Glance, _ []string) error {
 			tasks := g.Ready(assignee)
-			return emitList(a, tasks, control.AppendTask, func() { a.render.Ready(tasks, g.Config.Calendar.Zone) })
+			return emitList(a, tasks, state.AppendTask, func() { a.render.Ready(tasks, g.Config.Calendar.Zone) })
 		}),
 	}
 	cmd.Flags().StringVar(&assignee, "agent", "", "only those for `NAME`")
@@ -106,8 +107,8 @@ func logCommand(a *App) *cobra.Command {
 		Example:           "  mision log proyecto-001\n  mision log -n 20",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.complete(missionOrTaskIDs),
-		RunE: a.withMissionView(func(ctx context.Context, s *control.Survey, args []string) error {
-			entries, err := s.Log(ctx, optional(args), limit)
+		RunE: a.withMissionView(func(ctx context.Context, s *state.View, args []string) error {
+			entries, err := timeline.Log(ctx, s, optional(args), limit)
 			if err != nil {
 				return err
 			}

@@ -11,33 +11,34 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/render"
 	"control-mision/internal/rules/mission"
 )
 
 // emitOutcome prints the commits that a command made or, as JSON, what it acted on.
-func (a *App) emitOutcome(out *control.Receipt, err error) error {
+func (a *App) emitOutcome(out *command.Result, err error) error {
 	if err != nil {
 		return err
 	}
 	a.err.Diagnostics(out.Warnings)
 	forPeople := func() {
-		a.render.Commits(out.Made)
-		if len(out.Made) == 0 {
+		a.render.Commits(out.Commits)
+		if len(out.Commits) == 0 {
 			a.out.Line("Nothing changed.")
 		} else if out.Task != nil && out.Task.HasUnverifiedWork() {
 			a.out.Line(fmt.Sprintf("%s is unverified, as no check ran on its work.", out.Task.Ref()))
 		}
 	}
 	if out.Task != nil {
-		return emit(a, out.Task, func(*control.Task) { forPeople() })
+		return emit(a, out.Task, func(*state.Task) { forPeople() })
 	}
-	return emit(a, out.Mission, func(control.Mission) { forPeople() })
+	return emit(a, out.Mission, func(state.Mission) { forPeople() })
 }
 
 func newCommand(a *App) *cobra.Command {
-	var draft control.Draft
+	var draft command.Draft
 	var edit bool
 	cmd := &cobra.Command{
 		Use:     "new NAME",
@@ -45,16 +46,16 @@ func newCommand(a *App) *cobra.Command {
 		Long:    "Its id is made from the name, with four random characters so that two branches never collide.",
 		Example: "  mision new \"Migrar el login a OIDC\" --priority alta --deadline 2027-01-15\n  mision new \"El login da error 500\" --workflow emergencia",
 		Args:    arguments(1, -1),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
 			approve := draft.Approve
 			draft.Name, draft.Approve = strings.Join(args, " "), approve && !edit
-			out, err := c.Do(ctx, control.Errand{Verb: control.DoCreate, Caller: a.caller(), Draft: draft})
+			out, err := command.Do(ctx, c, command.Request{Verb: command.DoCreate, Caller: a.caller(), Draft: draft})
 			if err == nil && edit {
 				out, err = editNew(ctx, a, c, out, approve)
 			}
 			err = a.emitOutcome(out, err)
 			if err == nil && !a.json {
-				a.out.Line(render.Nearby(c.Workspace().Abs(out.Mission.Path)))
+				a.out.Line(render.Nearby(c.Workspace.Abs(out.Mission.Path)))
 			}
 			return err
 		}),
@@ -74,9 +75,9 @@ func newCommand(a *App) *cobra.Command {
 }
 
 func editNew(
-	ctx context.Context, a *App, c *control.Control, created *control.Receipt, approve bool,
-) (*control.Receipt, error) {
-	file := c.Workspace().Abs(created.Mission.Path)
+	ctx context.Context, a *App, c *state.Store, created *command.Result, approve bool,
+) (*command.Result, error) {
+	file := c.Workspace.Abs(created.Mission.Path)
 	// The variable is a command line, and the path goes beside it as an argument. Ctrl-C is the editor's to handle.
 	ctx = context.WithoutCancel(ctx)
 	name := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"))
@@ -92,10 +93,10 @@ func editNew(
 		return nil, mission.Refuse(fmt.Sprintf("set EDITOR, or open %s yourself", render.Nearby(file)),
 			"%s was created, and the editor failed: %v", created.Mission.ID, err)
 	}
-	out, err := c.Do(ctx,
-		control.Errand{Caller: a.caller(), Target: string(created.Mission.ID), Rule: control.CommitEdit(approve)})
+	out, err := command.Do(ctx, c,
+		command.Request{Caller: a.caller(), Target: string(created.Mission.ID), Rule: command.CommitEdit(approve)})
 	if err == nil {
-		out.Made = append(created.Made, out.Made...)
+		out.Commits = append(created.Commits, out.Commits...)
 	}
 	return out, err
 }
@@ -119,10 +120,10 @@ func setCommand(a *App) *cobra.Command {
 			return a.complete(missionOrTaskIDs, fixed(mission.SettableKeys(strings.Contains(optional(args), "/"))...))(cmd,
 				args, typed)
 		},
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			out, err := c.Do(ctx, control.Errand{
-				Verb: control.DoSet, Caller: a.caller(), Target: args[0],
-				Values: []control.KeyValue{{Key: args[1], Value: args[2]}},
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+			out, err := command.Do(ctx, c, command.Request{
+				Verb: command.DoSet, Caller: a.caller(), Target: args[0],
+				Values: []command.KeyValue{{Key: args[1], Value: args[2]}},
 			})
 			if err == nil {
 				out.Task = nil // set always gives the mission

@@ -11,7 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
@@ -21,13 +23,13 @@ func msgCommand(a *App) *cobra.Command {
 	return group("msg", "Send, read and answer messages", msgSend(a), msgInbox(a), msgReply(a))
 }
 
-func (a *App) emitSent(result *control.Receipt, err error) error {
+func (a *App) emitSent(result *command.Result, err error) error {
 	if err != nil {
 		return err
 	}
 	a.err.Diagnostics(result.Warnings)
-	return emit(a, result.Message, func(sent *control.Message) {
-		a.render.Commits(result.Made)
+	return emit(a, result.Message, func(sent *state.Message) {
+		a.render.Commits(result.Commits)
 		a.out.Line(string(sent.ID))
 	})
 }
@@ -48,13 +50,15 @@ func msgSend(a *App) *cobra.Command {
 		Example: "  mision msg send --to bulma --mission proyecto-001 \"¿Sesiones o tokens?\"\n" +
 			"  mision msg send --type informe --state \"A medias\" --blocker ninguno --request \"Un día más\"",
 		ValidArgsFunction: a.complete(),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) (err error) {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) (err error) {
 			m.To, err = a.resolveName(ctx, c, m.To)
 			if err != nil {
 				return err
 			}
 			m.Body = strings.Join(args, " ")
-			return a.emitSent(c.Do(ctx, control.Errand{Verb: control.DoSend, Caller: a.caller(), Target: about, Message: m}))
+			return a.emitSent(
+				command.Do(ctx, c, command.Request{Verb: command.DoSend, Caller: a.caller(), Target: about, Message: m}),
+			)
 		}),
 	}
 	flags := cmd.Flags()
@@ -72,20 +76,20 @@ func msgSend(a *App) *cobra.Command {
 }
 
 func msgInbox(a *App) *cobra.Command {
-	var filter control.MailFilter
+	var filter state.MailFilter
 	cmd := &cobra.Command{
 		Use:     "inbox",
 		Short:   "List someone's messages, oldest first",
 		Long:    "A message is unread until it is answered, or the work that it is about moves on. Reading commits nothing.",
 		Example: "  mision msg inbox --agent rocket --unread",
 		Args:    arguments(0, 0),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, _ []string) error {
 			filter.To = cmp.Or(filter.To, a.as)
 			inbox, err := c.Inbox(ctx, filter)
 			if err != nil {
 				return err
 			}
-			return emit(a, inbox, func(inbox []control.Message) {
+			return emit(a, inbox, func(inbox []state.Message) {
 				for _, m := range inbox {
 					a.render.Message(m)
 				}
@@ -103,8 +107,8 @@ func msgInbox(a *App) *cobra.Command {
 	return cmd
 }
 
-func questionIDs(s *control.Survey, _ string) (ids []string) {
-	unread, _ := s.Messages(control.MailFilter{Unread: true}) // with an error there is nothing to offer
+func questionIDs(s *state.View, _ string) (ids []string) {
+	unread, _ := s.Messages(state.MailFilter{Unread: true}) // with an error there is nothing to offer
 	for _, m := range unread {
 		if m.Kind != message.Order {
 			ids = append(ids, cobra.CompletionWithDesc(string(m.ID), document.Shorten(m.Gist(), 60)))
@@ -121,9 +125,9 @@ func msgReply(a *App) *cobra.Command {
 		Example:           `  mision msg reply 20270110T120000Z-rocket-412a9c3e "Tokens, con PKCE" --as bulma`,
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(questionIDs),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			return a.emitSent(c.Do(ctx,
-				control.Errand{Verb: control.DoReply, Caller: a.caller(), Target: args[0], Text: strings.Join(args[1:], " ")}))
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+			return a.emitSent(command.Do(ctx, c,
+				command.Request{Verb: command.DoReply, Caller: a.caller(), Target: args[0], Text: strings.Join(args[1:], " ")}))
 		}),
 	}
 }
@@ -137,8 +141,8 @@ func askCommand(a *App) *cobra.Command {
 		Example:           `  mision ask bulma "¿Sesiones o tokens?" --timeout 2m`,
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(members),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			s, err := c.Survey(ctx)
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+			s, err := c.Read(ctx)
 			if err != nil {
 				return err
 			}
@@ -153,8 +157,8 @@ func askCommand(a *App) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			sent, err := c.Do(ctx, control.Errand{
-				Verb: control.DoSend, Caller: a.caller(), Target: about,
+			sent, err := command.Do(ctx, c, command.Request{
+				Verb: command.DoSend, Caller: a.caller(), Target: about,
 				Message: message.Message{To: to, Kind: message.Question, Body: strings.Join(args[1:], " ")},
 			})
 			if err != nil {
@@ -168,22 +172,22 @@ func askCommand(a *App) *cobra.Command {
 	return cmd
 }
 
-func await(ctx context.Context, a *App, c *control.Control, question control.Message, limit time.Duration) error {
+func await(ctx context.Context, a *App, c *state.Store, question state.Message, limit time.Duration) error {
 	a.err.Spans(ui.Dim.Of(fmt.Sprintf("Waiting up to %s for %s to answer %s",
 		mission.FormatDuration(limit), question.To, question.ID)))
 	_ = a.err.Flush() // it is only a notice
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	answerHere(ctx, a, c, question)
-	reply, err := c.Await(ctx, question)
+	reply, err := command.Await(ctx, c, question)
 	if errors.Is(err, context.DeadlineExceeded) {
 		a.err.Problem(fmt.Sprintf("%s gave no reply within %s", question.To, mission.FormatDuration(limit)),
 			`the question stays open, and its answer will be in "mision msg inbox"`)
-		return reported(control.Busy)
+		return reported(fault.Busy)
 	} else if err != nil {
 		return err
 	}
-	return emit(a, reply, func(m *control.Message) { a.out.Line(m.Body) })
+	return emit(a, reply, func(m *state.Message) { a.out.Line(m.Body) })
 }
 
 func decideCommand(a *App) *cobra.Command {
@@ -194,9 +198,9 @@ func decideCommand(a *App) *cobra.Command {
 		Example:           `  mision decide proyecto-001 "Usamos PKCE, porque el cliente es público"`,
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(missionOrTaskIDs),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			return a.emitSent(c.Do(ctx,
-				control.Errand{Verb: control.DoDecide, Caller: a.caller(), Target: args[0], Text: strings.Join(args[1:], " ")}))
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+			return a.emitSent(command.Do(ctx, c,
+				command.Request{Verb: command.DoDecide, Caller: a.caller(), Target: args[0], Text: strings.Join(args[1:], " ")}))
 		}),
 	}
 }

@@ -5,12 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/ui"
 )
 
 // resolveNames rewrites the flags that name an agent or a person.
-func (a *App) resolveNames(cmd *cobra.Command, c *control.Control) (err error) {
+func (a *App) resolveNames(cmd *cobra.Command, c *state.Store) (err error) {
 	a.as, err = a.resolveName(cmd.Context(), c, a.as)
 	if err != nil {
 		return err
@@ -27,7 +27,7 @@ func (a *App) resolveNames(cmd *cobra.Command, c *control.Control) (err error) {
 }
 
 // resolveName gives an agent's system name, or else a person's name as it is.
-func (a *App) resolveName(ctx context.Context, c *control.Control, typed string) (string, error) {
+func (a *App) resolveName(ctx context.Context, c *state.Store, typed string) (string, error) {
 	name, notice, err := c.ResolveMember(ctx, typed)
 	a.notice(notice)
 	return name, err

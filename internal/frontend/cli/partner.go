@@ -8,13 +8,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/runs"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/team"
+	"control-mision/internal/core/txn"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/partner"
 )
 
-func partnerNames(s *control.Survey, _ string) (names []string) {
+func partnerNames(s *state.View, _ string) (names []string) {
 	for _, p := range s.Partners {
 		names = append(names, p.Name)
 	}
@@ -23,7 +26,7 @@ func partnerNames(s *control.Survey, _ string) (names []string) {
 
 func partnerCommand(a *App) *cobra.Command {
 	view := func(
-		use, short string, least int, do func(context.Context, *control.Control, *control.Survey, []string) error,
+		use, short string, least int, do func(context.Context, *state.Store, *state.View, []string) error,
 	) *cobra.Command {
 		cmd := &cobra.Command{
 			Use: use, Short: short, Example: "  mision partner " + strings.Replace(use, "NAME", "ollama", 1),
@@ -35,40 +38,40 @@ func partnerCommand(a *App) *cobra.Command {
 		}
 		return cmd
 	}
-	toggle := func(enabled bool) func(context.Context, *control.Control, *control.Survey, []string) error {
-		return func(ctx context.Context, c *control.Control, _ *control.Survey, args []string) error {
-			made, err := c.EnablePartner(ctx, a.caller(), args[0], enabled)
+	toggle := func(enabled bool) func(context.Context, *state.Store, *state.View, []string) error {
+		return func(ctx context.Context, c *state.Store, _ *state.View, args []string) error {
+			made, err := team.EnablePartner(ctx, c, a.caller(), args[0], enabled)
 			return emitPartner(ctx, a, c, args[0], made, err)
 		}
 	}
 	return group("partner", "Choose what does the agents' work, and see the budget",
 		view("list",
-			"List the partners", 0, func(ctx context.Context, c *control.Control, s *control.Survey, _ []string) error {
-				st, err := c.PartnerStatus(ctx, s)
+			"List the partners", 0, func(ctx context.Context, c *state.Store, s *state.View, _ []string) error {
+				st, err := team.ReadPartnerStatus(ctx, s)
 				if err != nil {
 					return err
 				}
 				return emit(a, st.Partners, a.render.Partners)
 			}),
 		view("status", "Show the budget's zone, what is spent and reserved, and when it resets", 0,
-			func(ctx context.Context, c *control.Control, s *control.Survey, _ []string) error {
-				st, err := c.PartnerStatus(ctx, s)
+			func(ctx context.Context, c *state.Store, s *state.View, _ []string) error {
+				st, err := team.ReadPartnerStatus(ctx, s)
 				if err != nil {
 					return err
 				}
 				return emit(a, st, a.render.Budget)
 			}),
 		view("info NAME",
-			"Show one partner", 1, func(ctx context.Context, c *control.Control, _ *control.Survey, args []string) error {
+			"Show one partner", 1, func(ctx context.Context, c *state.Store, _ *state.View, args []string) error {
 				return emitPartner(ctx, a, c, args[0], nil, nil)
 			}),
 		view("active", "List the runs under way", 0,
-			func(_ context.Context, _ *control.Control, s *control.Survey, _ []string) error {
-				return emit(a, s.Active(), func(tasks []*control.Task) { a.render.Runs(tasks, s.Config.Calendar.Zone) })
+			func(_ context.Context, _ *state.Store, s *state.View, _ []string) error {
+				return emit(a, s.Active(), func(tasks []*state.Task) { a.render.Runs(tasks, s.Config.Calendar.Zone) })
 			}),
 		view("test NAME", "Check that a partner is there, spending nothing", 1,
-			func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
-				_, err := c.TestPartner(ctx, s, args[0])
+			func(ctx context.Context, c *state.Store, s *state.View, args []string) error {
+				_, err := team.TestPartner(ctx, s, args[0])
 				return emitPartner(ctx, a, c, args[0], nil, err)
 			}),
 		view("enable NAME", "Let a partner work; other changes to its file wait for \"mision trust\"", 1, toggle(true)),
@@ -77,9 +80,9 @@ func partnerCommand(a *App) *cobra.Command {
 }
 
 // withControlAndView runs a command that reads the workspace, and may then act on it.
-func (a *App) withControlAndView(do func(context.Context, *control.Control, *control.Survey, []string) error) runFunc {
-	return a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-		s, err := c.Survey(ctx)
+func (a *App) withControlAndView(do func(context.Context, *state.Store, *state.View, []string) error) runFunc {
+	return a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		s, err := c.Read(ctx)
 		if err != nil {
 			return err
 		}
@@ -88,12 +91,12 @@ func (a *App) withControlAndView(do func(context.Context, *control.Control, *con
 }
 
 func emitPartner(
-	ctx context.Context, a *App, c *control.Control, name string, made []control.Made, failure error,
+	ctx context.Context, a *App, c *state.Store, name string, made []txn.Commit, failure error,
 ) error {
 	if failure != nil {
 		return failure
 	}
-	s, err := c.Survey(ctx)
+	s, err := c.Read(ctx)
 	if err != nil {
 		return err
 	}
@@ -101,13 +104,13 @@ func emitPartner(
 	if err != nil {
 		return err
 	}
-	st, err := c.PartnerStatus(ctx, s)
+	st, err := team.ReadPartnerStatus(ctx, s)
 	if err != nil {
 		return err
 	}
-	return emit(a, st.Partners[slices.Index(s.Partners, found)], func(p control.Partner) {
+	return emit(a, st.Partners[slices.Index(s.Partners, found)], func(p team.Partner) {
 		a.render.Commits(made)
-		a.render.Partner(p, s.UntrustedPartner(p.Name))
+		a.render.Partner(p, team.UntrustedPartner(s, p.Name))
 	})
 }
 
@@ -120,7 +123,7 @@ func partnerAdd(a *App) *cobra.Command {
 		Short:   "Add a partner, enabled and trusted on this machine",
 		Example: "  mision partner add studio --kind openai --url http://127.0.0.1:1234/v1 --model qwen3 --tier local\n  mision partner add mine --kind command -- ./work.sh",
 		Args:    arguments(1, -1),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
 			p.Name, p.Kind, p.Tier, p.Enabled, p.Command = args[0], partner.Kind(kind), partner.Tier(tier), !disabled, args[1:]
 			if kind == "" && len(args) == 1 {
 				return usageError("say what it is with --kind, or give its command after --")
@@ -130,11 +133,11 @@ func partnerAdd(a *App) *cobra.Command {
 			// The file's paths are from the workspace's top, and this one was typed from here.
 			if len(p.Command) > 0 && !filepath.IsAbs(p.Command[0]) && strings.ContainsAny(p.Command[0], `/\`) {
 				abs, _ := filepath.Abs(a.path(p.Command[0])) // it fails only with no working folder
-				if from, err := filepath.Rel(c.Workspace().Root, abs); err == nil {
+				if from, err := filepath.Rel(c.Workspace.Root, abs); err == nil {
 					p.Command[0] = "./" + filepath.ToSlash(from)
 				}
 			}
-			made, err := c.AddPartner(ctx, a.caller(), p)
+			made, err := team.AddPartner(ctx, c, a.caller(), p)
 			return emitPartner(ctx, a, c, p.Name, made, err)
 		}),
 	}
@@ -161,12 +164,12 @@ func partnerDelegate(a *App) *cobra.Command {
 		Example:           "  mision partner delegate \"Corregir el enlace del README\" --dry-run\n  mision partner delegate proyecto-001/diseno --to claude --fallback-local",
 		Args:              arguments(1, -1),
 		ValidArgsFunction: a.complete(taskIDs),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			done, err := c.Delegate(ctx, a.caller(), strings.Join(args, " "), d, dryRun)
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+			done, err := runs.Delegate(ctx, c, a.caller(), strings.Join(args, " "), d, dryRun)
 			if err != nil {
 				return err
 			}
-			return emit(a, done, func(done *control.Delegated) {
+			return emit(a, done, func(done *runs.Delegated) {
 				a.render.Commits(done.Made)
 				a.out.Spans(ui.Bold.Of(done.Partner), ui.Plain.Of(": "+done.Reason))
 			})

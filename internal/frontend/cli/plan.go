@@ -10,7 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/render"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/mission"
@@ -28,7 +29,7 @@ func doCommand(a *App) *cobra.Command {
 		Example:           "  mision do \"Rocket, corrige la errata del README\"\n  mision do \"Migrate the login to OIDC\" --dry-run --json",
 		Args:              arguments(1, -1),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withControlAndView(func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
+		RunE: a.withControlAndView(func(ctx context.Context, c *state.Store, s *state.View, args []string) error {
 			var forced plan.Mode
 			switch {
 			case direct && planned:
@@ -42,7 +43,7 @@ func doCommand(a *App) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return emit(a, h, func(h *control.Handled) {
+			return emit(a, h, func(h *command.Handled) {
 				a.out.Spans(ui.Bold.Of(string(h.Mode)), ui.Plain.Of(": "+h.Reason))
 				if !dryRun {
 					printHandled(a, c, s, h)
@@ -56,12 +57,12 @@ func doCommand(a *App) *cobra.Command {
 	return cmd
 }
 
-func printHandled(a *App, c *control.Control, s *control.Survey, h *control.Handled) {
+func printHandled(a *App, c *state.Store, s *state.View, h *command.Handled) {
 	switch {
 	case h.Outcome != nil:
-		a.render.Commits(h.Outcome.Made)
+		a.render.Commits(h.Outcome.Commits)
 		a.render.Confirmations(h.Outcome.Mission.Mission)
-		if c.Workspace().Daemon() == nil && s.Dispatches() {
+		if c.Workspace.Daemon() == nil && s.Dispatches() {
 			a.out.Hint("no daemon is running, so start the work with: mision run " + string(h.Mission))
 		}
 	case len(h.Missions) > 0:
@@ -90,15 +91,15 @@ func planCommand(a *App) *cobra.Command {
 		Example:           "  mision plan proyecto-001\n  mision plan \"Migrar el login a OIDC\" --scope \"solo la API\" --apply",
 		Args:              arguments(1, -1),
 		ValidArgsFunction: a.complete(missionIDs),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
 			view, draft, err := consult.New(c).Propose(ctx, strings.Join(args, " "), scope)
 			if err != nil {
 				return err
 			}
 			if apply {
-				return a.emitPlanned(c.AdoptPlan(ctx, a.caller(), view, draft))
+				return a.emitPlanned(command.AdoptPlan(ctx, c, a.caller(), view, draft))
 			}
-			return emit(a, view, func(view control.PlanView) {
+			return emit(a, view, func(view command.PlanView) {
 				a.out.Line("From " + view.Source + ".")
 				a.render.Plan(view)
 				a.out.Hint(`this is a preview: --apply plans and commits, and "plan apply" takes what --json prints`)
@@ -111,8 +112,8 @@ func planCommand(a *App) *cobra.Command {
 		planVerb(a, verb{
 			use: "show [ID]", short: "Show the active plan, with its current step", example: "mision plan show proyecto-001",
 		},
-			func(_ context.Context, _ *control.Control, m *mission.Mission, _ string) error {
-				return emit(a, control.ViewPlan(m), func(view control.PlanView) {
+			func(_ context.Context, _ *state.Store, m *mission.Mission, _ string) error {
+				return emit(a, command.ViewPlan(m), func(view command.PlanView) {
 					a.out.Spans(ui.Bold.Of(string(m.ID)+" "), render.State(m.State), ui.Plain.Of(" "+m.Name))
 					a.render.Plan(view)
 					a.render.Confirmations(m)
@@ -122,31 +123,31 @@ func planCommand(a *App) *cobra.Command {
 			use: "advance [ID]", short: "Complete the current step",
 			example: `mision plan advance proyecto-001 --result "Usaremos OIDC"`,
 			flag:    "result", about: "its recap, as `TEXT` of one or two lines",
-		}, func(ctx context.Context, c *control.Control, m *mission.Mission, recap string) error {
-			return a.emitOutcome(c.Do(ctx,
-				control.Errand{Caller: a.caller(), Target: string(m.ID), Text: recap, Rule: control.AdvancePlan}))
+		}, func(ctx context.Context, c *state.Store, m *mission.Mission, recap string) error {
+			return a.emitOutcome(command.Do(ctx, c,
+				command.Request{Caller: a.caller(), Target: string(m.ID), Text: recap, Rule: command.AdvancePlan}))
 		}),
 		planVerb(a, verb{
 			use: "abandon [ID]", short: "Cancel the open steps, and the mission with them",
 			example: "mision plan abandon proyecto-001",
 			flag:    "reason", about: "why, as `TEXT` for the commit",
-		}, func(ctx context.Context, c *control.Control, m *mission.Mission, reason string) error {
-			return a.emitOutcome(c.Do(ctx,
-				control.Errand{Caller: a.caller(), Target: string(m.ID), Text: reason, Rule: control.AbandonPlan}))
+		}, func(ctx context.Context, c *state.Store, m *mission.Mission, reason string) error {
+			return a.emitOutcome(command.Do(ctx, c,
+				command.Request{Caller: a.caller(), Target: string(m.ID), Text: reason, Rule: command.AbandonPlan}))
 		}))
 	return cmd
 }
 
 // planVerb is a command on the active plan.
 func planVerb(
-	a *App, v verb, act func(context.Context, *control.Control, *mission.Mission, string) error,
+	a *App, v verb, act func(context.Context, *state.Store, *mission.Mission, string) error,
 ) *cobra.Command {
 	var text string
 	cmd := v.command(&text)
 	cmd.Long = v.short + ".\nWith no ID, it takes the only mission under way, or else your last from \"mision do\"."
 	cmd.Args, cmd.ValidArgsFunction = arguments(0, 1), a.complete(missionIDs)
-	cmd.RunE = a.withControlAndView(func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
-		m, err := c.ActivePlan(s, a.caller(), optional(args))
+	cmd.RunE = a.withControlAndView(func(ctx context.Context, c *state.Store, s *state.View, args []string) error {
+		m, err := command.ActivePlan(s, a.caller(), optional(args))
 		if err != nil {
 			return err
 		}
@@ -163,7 +164,7 @@ func planApply(a *App) *cobra.Command {
 		flag:    "file", about: "the plan's `FILE`, or - for standard input", required: true,
 	}.command(&file)
 	cmd.ValidArgsFunction = a.complete(missionIDs)
-	cmd.RunE = a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+	cmd.RunE = a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
 		data, err := readPlan(a, file)
 		if err != nil {
 			return mission.Refuse("name a JSON file, or - for standard input", "cannot read the plan: %v", err)
@@ -174,8 +175,8 @@ func planApply(a *App) *cobra.Command {
 		} else if err != nil {
 			return err
 		}
-		return a.emitPlanned(c.AdoptPlan(ctx, a.caller(), control.PlanView{Mission: mission.ID(args[0]), Plan: p},
-			control.Draft{}))
+		return a.emitPlanned(command.AdoptPlan(ctx, c, a.caller(), command.PlanView{Mission: mission.ID(args[0]), Plan: p},
+			command.Draft{}))
 	})
 	return cmd
 }
@@ -202,7 +203,7 @@ func planAdjust(a *App) *cobra.Command {
 		Example:           `  mision plan adjust proyecto-001 "Usa PostgreSQL, no SQLite"`,
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(missionIDs),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
 			return a.emitPlanned(consult.New(c).Adjust(ctx, a.caller(), args[0], strings.Join(args[1:], " ")))
 		}),
 	}
@@ -215,28 +216,28 @@ func planDelegate(a *App) *cobra.Command {
 		Example:           `  mision plan delegate gastos/resumen suscripciones "Lista los cargos periódicos"`,
 		Args:              arguments(3, -1),
 		ValidArgsFunction: a.complete(taskIDs, members),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
 			expert, err := a.resolveName(ctx, c, args[1])
 			if err != nil {
 				return err
 			}
-			return a.emitOutcome(c.Do(ctx, control.Errand{
-				Caller: a.caller(), Target: args[0], Text: strings.Join(args[2:], " "), Rule: control.HandOver(expert),
+			return a.emitOutcome(command.Do(ctx, c, command.Request{
+				Caller: a.caller(), Target: args[0], Text: strings.Join(args[2:], " "), Rule: command.HandOver(expert),
 			}))
 		}),
 	}
 }
 
 // emitPlanned prints the commits of a change to a plan, and the plan as it is now.
-func (a *App) emitPlanned(out *control.Receipt, err error) error {
+func (a *App) emitPlanned(out *command.Result, err error) error {
 	if err != nil {
 		return err
 	}
 	a.err.Diagnostics(out.Warnings)
 	m := out.Mission.Mission
-	return emit(a, control.ViewPlan(m), func(view control.PlanView) {
-		a.render.Commits(out.Made)
-		if len(out.Made) == 0 {
+	return emit(a, command.ViewPlan(m), func(view command.PlanView) {
+		a.render.Commits(out.Commits)
+		if len(out.Commits) == 0 {
 			a.out.Line("Nothing changed.")
 		}
 		a.render.Plan(view)

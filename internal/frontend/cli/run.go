@@ -12,7 +12,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/coderepo"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/runs"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/status"
+	"control-mision/internal/core/timeline"
 	"control-mision/internal/frontend/cli/render"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/mission"
@@ -36,7 +41,7 @@ func runCommand(a *App) *cobra.Command {
 		Example:           "  mision run proyecto-001\n  mision run logs proyecto-001/implementacion -f",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.complete(missionIDs),
-		RunE: a.withControlAndView(func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
+		RunE: a.withControlAndView(func(ctx context.Context, c *state.Store, s *state.View, args []string) error {
 			dial, err := a.Wiring.DispatcherDial(ctx, c)
 			if err != nil {
 				return err
@@ -61,22 +66,22 @@ func runCommand(a *App) *cobra.Command {
 }
 
 // emitLeft shows the missions that were open before, as they are now.
-func emitLeft(ctx context.Context, a *App, c *control.Control, before *control.Survey, only mission.ID) error {
-	s, err := c.Survey(ctx)
+func emitLeft(ctx context.Context, a *App, c *state.Store, before *state.View, only mission.ID) error {
+	s, err := c.Read(ctx)
 	if err != nil {
 		return err
 	}
-	all, err := s.List(control.Filter{})
-	missions := []control.Mission{}
+	all, err := s.List(state.Query{})
+	missions := []state.Mission{}
 	for _, m := range all {
 		if was := before.Lookup(m.ID); m.ID == only || only == "" && (was == nil || was.State.Open()) {
 			missions = append(missions, m)
 		}
 	}
-	return errors.Join(err, emit(a, missions, func(missions []control.Mission) {
+	return errors.Join(err, emit(a, missions, func(missions []state.Mission) {
 		a.out.Table(a.render.MissionTable(missions, s.Config.Calendar.Zone))
 		for _, m := range missions[:min(len(missions), render.MaxRows)] {
-			if why, err := c.Why(ctx, string(m.ID)); err == nil && len(why.Reasons) > 0 {
+			if why, err := status.Explain(ctx, c, string(m.ID)); err == nil && len(why.Reasons) > 0 {
 				last := why.Reasons[len(why.Reasons)-1]
 				a.out.Spans(ui.Bold.Of("\n"+mission.Ref{Mission: m.ID, Subtask: last.Subtask}.String()),
 					ui.Plain.Of(": "+document.OneLine(last.Reason)))
@@ -100,19 +105,19 @@ func runLogs(a *App) *cobra.Command {
 		Example:           "  mision run logs proyecto-001/implementacion -f",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(taskIDs),
-		RunE: a.withControlAndView(func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
-			run, err := c.RunOf(s, args[0])
+		RunE: a.withControlAndView(func(ctx context.Context, c *state.Store, s *state.View, args []string) error {
+			run, err := runs.RunOf(s, args[0])
 			if err != nil {
 				return err
 			}
-			file, err := os.Open(c.RunLogPath(run))
+			file, err := os.Open(c.Local.RunLogPath(run))
 			if err != nil {
 				return err
 			}
 			defer file.Close()
 			var whole strings.Builder
 			for live := true; live && err == nil; {
-				live = follow && c.RunIsLive(run) && ctx.Err() == nil
+				live = follow && c.Local.RunIsLive(run) && ctx.Err() == nil
 				var more []byte
 				more, err = io.ReadAll(file)
 				if a.json {
@@ -141,7 +146,7 @@ func chatCommand(a *App) *cobra.Command {
 		Example:           "  mision chat bulma --mission proyecto-001",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(members),
-		RunE: a.withControlAndView(func(ctx context.Context, c *control.Control, s *control.Survey, args []string) error {
+		RunE: a.withControlAndView(func(ctx context.Context, c *state.Store, s *state.View, args []string) error {
 			name, err := a.resolveName(ctx, c, args[0])
 			if err != nil {
 				return err
@@ -205,8 +210,8 @@ func chat(ctx context.Context, a *App, consultant consult.Consultant, me, agent 
 }
 
 // answerHere has a partner answer a question when there is no daemon to do it. If none can, the question waits for anyone's reply.
-func answerHere(ctx context.Context, a *App, c *control.Control, question control.Message) {
-	if c.Workspace().Daemon() != nil || !c.MayDispatch() {
+func answerHere(ctx context.Context, a *App, c *state.Store, question state.Message) {
+	if c.Workspace.Daemon() != nil || !runs.MayDispatch(c) {
 		return
 	}
 	if err := consult.New(c).Answer(ctx, question); err != nil && ctx.Err() == nil {
@@ -221,8 +226,8 @@ func diffCommand(a *App) *cobra.Command {
 		Example:           "  mision diff proyecto-001",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(missionIDs),
-		RunE: a.withView(func(ctx context.Context, s *control.Survey, args []string) error {
-			diff, err := s.Diff(ctx, args[0])
+		RunE: a.withView(func(ctx context.Context, s *state.View, args []string) error {
+			diff, err := coderepo.Diff(ctx, s, args[0])
 			if err != nil {
 				return err
 			}
@@ -239,14 +244,14 @@ func auditCommand(a *App) *cobra.Command {
 		Example:           "  mision audit proyecto-001",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.complete(missionIDs),
-		RunE: a.withView(func(ctx context.Context, s *control.Survey, args []string) error {
-			audit, err := s.Audit(ctx, optional(args))
+		RunE: a.withView(func(ctx context.Context, s *state.View, args []string) error {
+			audit, err := timeline.Audit(ctx, s, optional(args))
 			if err != nil {
 				return err
 			}
 			err = emit(a, audit, a.render.Audit)
 			if len(audit.Faults) > 0 {
-				return reported(control.Refused)
+				return reported(fault.Refused)
 			}
 			return err
 		}),

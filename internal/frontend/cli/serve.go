@@ -9,7 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/setup"
+	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/render"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/service/httpserver"
@@ -48,8 +49,8 @@ func serveCommand(a *App) *cobra.Command {
 
 // openOrInit opens a workspace, after making one if --init asks for it. A folder that the user named must then be a
 // workspace itself, and not only lie inside one.
-func openOrInit(ctx context.Context, a *App, dir string, named, init bool) (*control.Control, error) {
-	c, err := control.OpenAs(a.caller(), dir)
+func openOrInit(ctx context.Context, a *App, dir string, named, init bool) (*state.Store, error) {
+	c, err := state.OpenAs(a.caller(), dir)
 	if !init {
 		return c, err
 	}
@@ -59,11 +60,11 @@ func openOrInit(ctx context.Context, a *App, dir string, named, init bool) (*con
 		}
 		c.Close()
 	}
-	if _, err := control.Init(ctx,
-		control.Setup{Caller: a.caller(), Dir: dir, Templates: a.Templates, Example: true}); err != nil {
+	if _, err := setup.Init(ctx,
+		setup.Setup{Caller: a.caller(), Dir: dir, Templates: a.Templates, Example: true}); err != nil {
 		return nil, err
 	}
-	return control.OpenAs(a.caller(), dir)
+	return state.OpenAs(a.caller(), dir)
 }
 
 // serving is what --json prints when the first pass is done.
@@ -72,7 +73,7 @@ type serving struct {
 	workspace.Daemon
 }
 
-func serve(ctx context.Context, a *App, c *control.Control, opts ServeOptions) error {
+func serve(ctx context.Context, a *App, c *state.Store, opts ServeOptions) error {
 	opts.As = a.as
 	opts.Log = a.logger()
 	opts.OnDashboard = func(link string) {
@@ -86,7 +87,7 @@ func serve(ctx context.Context, a *App, c *control.Control, opts ServeOptions) e
 	}
 	opts.OnReady = func(daemon workspace.Daemon) {
 		// A closed standard output is no reason to stop serving.
-		_ = emit(a, serving{c.Workspace().Root, daemon}, func(s serving) { welcome(ctx, a, c, s) })
+		_ = emit(a, serving{c.Workspace.Root, daemon}, func(s serving) { welcome(ctx, a, c, s) })
 		_ = a.out.Flush()
 	}
 	return a.Wiring.Serve(ctx, c, opts)
@@ -99,19 +100,19 @@ func (a *App) logger() *slog.Logger {
 	return slog.New(ui.NewLogHandler(a.err))
 }
 
-func welcome(ctx context.Context, a *App, c *control.Control, s serving) {
+func welcome(ctx context.Context, a *App, c *state.Store, s serving) {
 	a.out.Spans(
 		ui.Green.Of("Watching "),
 		ui.Bold.Of(s.Workspace),
 		ui.Dim.Of(fmt.Sprintf("  (%s/healthz; Ctrl-C stops)", s.URL)),
 	)
-	survey, err := c.Survey(ctx)
+	survey, err := c.Read(ctx)
 	if err != nil || len(survey.Items) > 1 {
 		return
 	}
 	dir := render.Nearby(s.Workspace)
 	steps := &ui.Table{Indent: "  "}
-	if it, _ := survey.Mission(string(control.ExampleID)); it != nil {
+	if it, _ := survey.Mission(string(setup.ExampleID)); it != nil {
 		steps.Add(ui.Plain.Of("Open"), ui.Bold.Of(filepath.Join(dir, it.Path)))
 		steps.Add(ui.Plain.Of("Try"), ui.Plain.Of(`change "estado: pendiente" to "estado: en_progreso", and save`))
 	}

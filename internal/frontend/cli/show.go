@@ -5,7 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/status"
+	"control-mision/internal/core/timeline"
 	"control-mision/internal/rules/mission"
 )
 
@@ -17,17 +19,17 @@ func showCommand(a *App) *cobra.Command {
 		Example:           "  mision show proyecto-001\n  mision show proyecto-001 --at HEAD~3\n  mision show proyecto-001 --at 2027-01-10",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(missionIDs),
-		RunE: a.withMissionView(func(ctx context.Context, s *control.Survey, args []string) error {
+		RunE: a.withMissionView(func(ctx context.Context, s *state.View, args []string) error {
 			id := string(mission.ParseRef(args[0]).Mission)
 			detail, err := s.Show(id)
 			if at != "" {
-				detail, err = s.ShowAt(ctx, id, at)
+				detail, err = timeline.ShowAt(ctx, s, id, at)
 			}
 			if err != nil {
 				return err
 			}
 			a.err.Diagnostics(detail.Diagnostics)
-			return emit(a, detail, func(d control.Detail) { a.render.Mission(d, s.Config.Calendar.Zone) })
+			return emit(a, detail, func(d state.Detail) { a.render.Mission(d, s.Config.Calendar.Zone) })
 		}),
 	}
 	cmd.Flags().StringVar(&at, "at", "", "as it was at the commit `REV`, or at a date")
@@ -41,8 +43,8 @@ func whyCommand(a *App) *cobra.Command {
 		Example:           "  mision why proyecto-001\n  mision why proyecto-001/revision",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(missionOrTaskIDs),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
-			why, err := c.Why(ctx, args[0])
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+			why, err := status.Explain(ctx, c, args[0])
 			if err != nil {
 				return err
 			}

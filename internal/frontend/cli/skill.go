@@ -7,7 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/team"
 	"control-mision/internal/frontend/cli/render"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/store/workspace"
@@ -19,9 +21,9 @@ func skillCommand(a *App) *cobra.Command {
 }
 
 // fromDirectory completes from what a survey leaves unread.
-func (a *App) fromDirectory(values func(*control.Control, *control.Directory) []string) completer {
-	return func(*control.Survey, string) []string {
-		c, err := control.OpenAs(a.caller(), a.dir)
+func (a *App) fromDirectory(values func(*state.Store, *state.Directory) []string) completer {
+	return func(*state.View, string) []string {
+		c, err := state.OpenAs(a.caller(), a.dir)
 		if err != nil {
 			return nil
 		}
@@ -34,7 +36,7 @@ func (a *App) fromDirectory(values func(*control.Control, *control.Directory) []
 	}
 }
 
-func skillNames(_ *control.Control, d *control.Directory) []string { return d.Known().Skills }
+func skillNames(_ *state.Store, d *state.Directory) []string { return d.Known().Skills }
 
 func skillList(a *App) *cobra.Command {
 	return &cobra.Command{
@@ -42,9 +44,9 @@ func skillList(a *App) *cobra.Command {
 		Short:   "List the skills",
 		Example: "  mision skill list",
 		Args:    arguments(0, 0),
-		RunE: a.withDirectory(func(_ context.Context, _ *control.Control, d *control.Directory, _ []string) error {
+		RunE: a.withDirectory(func(_ context.Context, _ *state.Store, d *state.Directory, _ []string) error {
 			a.err.Diagnostics(d.Trouble(workspace.Skills))
-			return emit(a, d.ListSkills(), a.render.Skills)
+			return emit(a, team.ListSkills(d), a.render.Skills)
 		}),
 	}
 }
@@ -56,8 +58,8 @@ func skillInfo(a *App) *cobra.Command {
 		Example:           "  mision skill info trabajar-mision",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(a.fromDirectory(skillNames)),
-		RunE: a.withDirectory(func(_ context.Context, _ *control.Control, d *control.Directory, args []string) error {
-			info, err := d.ReadSkill(args[0])
+		RunE: a.withDirectory(func(_ context.Context, _ *state.Store, d *state.Directory, args []string) error {
+			info, err := team.ReadSkill(d, args[0])
 			if err != nil {
 				return err
 			}
@@ -78,11 +80,11 @@ func skillCreate(a *App) *cobra.Command {
 		Example:           `  mision skill create publicar-version --description "Publicar una versión. Úsala al cerrar una entrega." --format anthropic`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
 			if format != "mision" && format != portableFormat {
 				return usageError(document.Quote(format) + " is not a format: use mision or anthropic")
 			}
-			name, err := c.CreateSkill(ctx, a.caller(), args[0], description, format == portableFormat)
+			name, err := team.CreateSkill(ctx, c, a.caller(), args[0], description, format == portableFormat)
 			if err != nil {
 				return err
 			}
@@ -90,14 +92,14 @@ func skillCreate(a *App) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			info, err := d.ReadSkill(name)
+			info, err := team.ReadSkill(d, name)
 			if err != nil {
 				return err
 			}
-			return emit(a, info, func(s control.SkillInfo) {
+			return emit(a, info, func(s team.SkillInfo) {
 				a.out.Spans(
 					ui.Green.Of("Created "+s.Name),
-					ui.Plain.Of(". Write its steps in "+render.Nearby(c.Workspace().Abs(s.Path))),
+					ui.Plain.Of(". Write its steps in "+render.Nearby(c.Workspace.Abs(s.Path))),
 				)
 			})
 		}),
@@ -109,7 +111,7 @@ func skillCreate(a *App) *cobra.Command {
 }
 
 func skillImport(a *App) *cobra.Command {
-	var in control.SkillImport
+	var in team.SkillImport
 	cmd := &cobra.Command{
 		Use:   "import PATH|GIT-URL",
 		Short: "Import skills, subagents and personas",
@@ -118,14 +120,14 @@ func skillImport(a *App) *cobra.Command {
 			"What cannot be imported is reported, the rest is committed, and the exit code is 1.",
 		Example: "  mision skill import ~/.claude/skills\n  mision skill import https://git.example.com/team/skills.git#skills/pdf",
 		Args:    arguments(1, 1),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
 			in.Source, in.Dir = args[0], a.dir
-			done, err := c.ImportSkills(ctx, a.caller(), in)
+			done, err := team.ImportSkills(ctx, c, a.caller(), in)
 			if err != nil {
 				return err
 			}
 			a.err.Diagnostics(done.Diagnostics)
-			err = emit(a, done, func(done *control.ImportedSkills) {
+			err = emit(a, done, func(done *team.ImportedSkills) {
 				t := &ui.Table{}
 				for _, b := range done.Imported {
 					t.Add(ui.Green.Of("imported"), ui.Plain.Of(string(b.Kind)), ui.Bold.Of(b.Name), ui.Dim.Of(b.Path))
@@ -133,7 +135,7 @@ func skillImport(a *App) *cobra.Command {
 				a.out.Table(t)
 			})
 			if err == nil && done.Diagnostics.Failed() {
-				return reported(control.Refused)
+				return reported(fault.Refused)
 			}
 			return err
 		}),
@@ -143,7 +145,7 @@ func skillImport(a *App) *cobra.Command {
 }
 
 func skillExport(a *App) *cobra.Command {
-	var export control.SkillExport
+	var export team.SkillExport
 	var format string
 	cmd := &cobra.Command{
 		Use:   "export NAME --out DIR",
@@ -152,21 +154,21 @@ func skillExport(a *App) *cobra.Command {
 			"what it can do is exported, and never its persona or its private data.",
 		Example: "  mision skill export revisar-trabajo --format anthropic --out ~/.claude/skills\n  mision skill export bulma --out dist --zip",
 		Args:    arguments(1, 1),
-		ValidArgsFunction: a.complete(a.fromDirectory(func(_ *control.Control, d *control.Directory) []string {
+		ValidArgsFunction: a.complete(a.fromDirectory(func(_ *state.Store, d *state.Directory) []string {
 			return append(d.Known().Skills, d.Agents.Names()...)
 		})),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
 			if format != portableFormat {
 				return usageError(document.Quote(format) + " is not a format to export to: use anthropic")
 			}
 			export.Name, export.Out = args[0], a.path(export.Out)
-			done, err := c.ExportSkill(ctx, export)
+			done, err := team.ExportSkill(ctx, c, export)
 			if err != nil {
 				return err
 			}
 			a.notice(done.Notice)
 			a.err.Diagnostics(done.Warnings)
-			return emit(a, done, func(done *control.ExportedSkill) {
+			return emit(a, done, func(done *team.ExportedSkill) {
 				a.out.Spans(ui.Green.Of("Exported"), ui.Plain.Of(fmt.Sprintf(" %s to %s", done.Source, done.Path)))
 			})
 		}),

@@ -9,7 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/status"
 )
 
 func statusCommand(a *App) *cobra.Command {
@@ -19,11 +20,11 @@ func statusCommand(a *App) *cobra.Command {
 		Short:   "Show the open missions, who is busy, and the alerts",
 		Example: "  mision status\n  mision status --watch",
 		Args:    arguments(0, 0),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, _ []string) error {
 			if watch {
 				return watchStatus(ctx, a, c)
 			}
-			status, err := c.Status(ctx)
+			status, err := status.Read(ctx, c)
 			if err != nil {
 				return err
 			}
@@ -36,10 +37,10 @@ func statusCommand(a *App) *cobra.Command {
 }
 
 // watchStatus looks twice a second, and less often where looking is slow.
-func watchStatus(ctx context.Context, a *App, c *control.Control) error {
-	for last := (*control.Status)(nil); ; {
+func watchStatus(ctx context.Context, a *App, c *state.Store) error {
+	for last := (*status.Status)(nil); ; {
 		started := time.Now()
-		status, err := c.Status(ctx)
+		status, err := status.Read(ctx, c)
 		if ctx.Err() != nil {
 			return nil //nolint:nilerr // an interrupt is how it ends
 		} else if err != nil {
@@ -64,7 +65,7 @@ func watchStatus(ctx context.Context, a *App, c *control.Control) error {
 	}
 }
 
-func sameStatus(a, b *control.Status) bool {
+func sameStatus(a, b *status.Status) bool {
 	x, errX := json.Marshal(a)
 	y, errY := json.Marshal(b)
 	return errX == nil && errY == nil && bytes.Equal(x, y)

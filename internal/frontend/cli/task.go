@@ -6,7 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/mission"
@@ -24,10 +25,10 @@ func taskNext(a *App) *cobra.Command {
 		Long:    "Chooses and claims in one step, so two who ask never get the same one. With none ready, --json prints null.",
 		Example: "  mision task next --as rocket --json",
 		Args:    arguments(0, 0),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
-			out, err := c.Do(ctx, control.Errand{Verb: control.DoNext, Caller: a.caller()})
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, _ []string) error {
+			out, err := command.Do(ctx, c, command.Request{Verb: command.DoNext, Caller: a.caller()})
 			if err == nil && out.Task == nil {
-				return emit(a, nil, func(*control.Task) {
+				return emit(a, nil, func(*state.Task) {
 					a.err.Line(`Nothing is ready for you. "mision ready" shows what is for others.`)
 				})
 			}
@@ -56,10 +57,10 @@ func taskAdd(a *App) *cobra.Command {
 		Example:           `  mision task add proyecto-001 "Escribir las pruebas" --type revision --after implementacion`,
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(missionIDs),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
 			sub.ID, sub.Type, sub.Name = mission.SubtaskID(id), agent.Work(work), strings.Join(args[1:], " ")
-			return a.emitOutcome(c.Do(ctx,
-				control.Errand{Verb: control.DoAdd, Caller: a.caller(), Target: args[0], Subtasks: []mission.Subtask{sub}}))
+			return a.emitOutcome(command.Do(ctx, c,
+				command.Request{Verb: command.DoAdd, Caller: a.caller(), Target: args[0], Subtasks: []mission.Subtask{sub}}))
 		}),
 	}
 	flags := cmd.Flags()

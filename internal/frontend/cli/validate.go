@@ -9,6 +9,12 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/reconcile"
+	"control-mision/internal/core/review"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/status"
+	"control-mision/internal/core/txn"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/history"
 )
@@ -28,9 +34,9 @@ func reconcileCommand(a *App) *cobra.Command {
 		Long:    "Makes one pass of the daemon's rules, with no waiting. It exits 1 if a file is invalid, after handling the others.",
 		Example: "  mision reconcile",
 		Args:    arguments(0, 0),
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, _ []string) error {
-			report, err := c.Reconcile(ctx, nil)
-			if err != nil && len(report.Made) == 0 {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, _ []string) error {
+			report, err := control.Reconcile(ctx, c, nil)
+			if err != nil && len(report.Commits) == 0 {
 				return err
 			}
 			return printReport(a, report, err)
@@ -38,8 +44,11 @@ func reconcileCommand(a *App) *cobra.Command {
 	}
 }
 
-func printReport(a *App, report *control.Report, failure error) error {
-	result := reconciled{Commits: entries(report.Made), Diagnostics: append(document.Diagnostics{}, report.Diagnostics...)}
+func printReport(a *App, report *reconcile.Report, failure error) error {
+	result := reconciled{
+		Commits:     entries(report.Commits),
+		Diagnostics: append(document.Diagnostics{}, report.Diagnostics...),
+	}
 	a.err.Diagnostics(report.Diagnostics)
 	for _, notice := range report.Notices {
 		a.err.Line(notice)
@@ -55,17 +64,17 @@ func printReport(a *App, report *control.Report, failure error) error {
 		a.err.Problem("only validated, as "+report.Held.Message, report.Held.Hint)
 	}
 	for _, err := range report.Failures {
-		fault, hint := control.Explain(err)
+		fault, hint := fault.Explain(err)
 		a.err.Problem(err.Error(), hint)
 		if failure == nil {
 			failure = reported(fault)
 		}
 	}
 	if failure == nil && report.Diagnostics.Failed() {
-		failure = reported(control.Refused)
+		failure = reported(fault.Refused)
 	}
 	err := emit(a, result, func(r reconciled) {
-		a.render.Commits(report.Made)
+		a.render.Commits(report.Commits)
 		if len(r.Commits) == 0 && failure == nil && r.Held == "" {
 			a.out.Line("Nothing to commit.")
 		}
@@ -77,7 +86,7 @@ func printReport(a *App, report *control.Report, failure error) error {
 }
 
 func validateCommand(a *App) *cobra.Command {
-	var v control.Validation
+	var v review.Validation
 	var strict, plan bool
 	cmd := &cobra.Command{
 		Use:   "validate [PATH…]",
@@ -85,7 +94,7 @@ func validateCommand(a *App) *cobra.Command {
 		Long: "Prints each problem as path:line:column, with a hint, and exits 1 if there is an error.\n" +
 			"An uncommitted edit is judged against the committed version, as the daemon would.",
 		Example: "  mision validate\n  mision validate --fix control-mision/proyectos/proyecto-001\n  mision validate --base origin/main --strict",
-		RunE: a.withControl(func(ctx context.Context, c *control.Control, args []string) error {
+		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
 			for _, arg := range args {
 				v.Paths = append(v.Paths, a.path(arg))
 			}
@@ -93,7 +102,7 @@ func validateCommand(a *App) *cobra.Command {
 				return usageError("--plan needs --base")
 			}
 			v.Index = os.Getenv("GIT_INDEX_FILE") // "git commit -a" gives its hook an index of its own
-			verdict, err := c.Validate(ctx, v)
+			verdict, err := review.Validate(ctx, c, v)
 			if err != nil {
 				return err
 			}
@@ -109,7 +118,7 @@ func validateCommand(a *App) *cobra.Command {
 					mission.Plural(failures, "error"), mission.Plural(len(verdict.Diagnostics)-failures, "warning")))
 			}
 			if failures > 0 || strict && len(verdict.Diagnostics) > 0 {
-				return reported(control.Refused)
+				return reported(fault.Refused)
 			}
 			return nil
 		}),
@@ -123,7 +132,7 @@ func validateCommand(a *App) *cobra.Command {
 	return cmd
 }
 
-func emitVerdict(a *App, verdict *control.Verdict, plan bool) error {
+func emitVerdict(a *App, verdict *review.Verdict, plan bool) error {
 	if plan && a.json {
 		return emit(a, verdict.Review, nil)
 	}
@@ -146,11 +155,11 @@ func doctorCommand(a *App) *cobra.Command {
 			if err := refreshWorkers(cmd.Context(), a); err != nil {
 				return err
 			}
-			checks := control.Doctor(cmd.Context(), a.caller(), a.dir)
+			checks := status.Doctor(cmd.Context(), a.caller(), a.dir)
 			err := emit(a, checks, a.render.Checkups)
 			for _, check := range checks {
-				if check.Status == control.Broken {
-					return reported(control.Refused)
+				if check.Status == status.Broken {
+					return reported(fault.Refused)
 				}
 			}
 			return err
@@ -158,7 +167,7 @@ func doctorCommand(a *App) *cobra.Command {
 	}
 }
 
-func entries(made []control.Made) []history.Entry {
+func entries(made []txn.Commit) []history.Entry {
 	list := make([]history.Entry, len(made))
 	for i, m := range made {
 		list[i] = m.Entry()

@@ -9,13 +9,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 )
 
 // verbCommands makes a command of each row of the table of verbs: those for a subtask, or those for a mission.
 func verbCommands(a *App, onSubtask bool) (commands []*cobra.Command) {
-	for _, spec := range control.Specs() {
+	for _, spec := range command.Specs() {
 		if spec.OnSubtask == onSubtask {
 			commands = append(commands, verbCommand(a, spec))
 		}
@@ -23,8 +24,8 @@ func verbCommands(a *App, onSubtask bool) (commands []*cobra.Command) {
 	return commands
 }
 
-func verbCommand(a *App, spec control.Spec) *cobra.Command {
-	request := control.Errand{Verb: spec.Verb}
+func verbCommand(a *App, spec command.Spec) *cobra.Command {
+	request := command.Request{Verb: spec.Verb}
 	cmd := &cobra.Command{
 		Use: string(spec.Verb) + " ID", Short: spec.Summary, Args: arguments(1, 1),
 		Example:           fmt.Sprintf("  mision %s %s", spec.Verb, spec.Example),
@@ -37,7 +38,7 @@ func verbCommand(a *App, spec control.Spec) *cobra.Command {
 		cmd.Flags().IntVar(&request.Attempt, "attempt", 0, "exit 3 unless attempt `N` is the one in progress")
 	}
 	switch text := spec.Text; {
-	case spec.Verb == control.DoAssign:
+	case spec.Verb == command.DoAssign:
 		cmd.Use += " AGENT"
 		cmd.Args = arguments(2, 2)
 		cmd.ValidArgsFunction = a.complete(taskIDs, members)
@@ -51,27 +52,27 @@ func verbCommand(a *App, spec control.Spec) *cobra.Command {
 		}
 	}
 	readFlags := addOptionFlags(cmd, spec, &request)
-	cmd.RunE = a.withControl(func(ctx context.Context, c *control.Control, args []string) (err error) {
+	cmd.RunE = a.withControl(func(ctx context.Context, c *state.Store, args []string) (err error) {
 		request.Caller, request.Target = a.caller(), args[0]
 		if spec.Text.Argument {
 			request.Text = strings.Join(args[1:], " ")
 		}
-		if spec.Verb == control.DoAssign {
+		if spec.Verb == command.DoAssign {
 			request.Text, err = a.resolveName(ctx, c, request.Text) // it tells of a loose match
 		}
 		if err := cmp.Or(err, readFlags()); err != nil {
 			return err
 		}
-		return a.emitOutcome(c.Do(ctx, request))
+		return a.emitOutcome(command.Do(ctx, c, request))
 	})
 	return cmd
 }
 
 // addOptionFlags adds the flags that a verb has beside its text. The function that it returns puts them in the request.
-func addOptionFlags(cmd *cobra.Command, spec control.Spec, request *control.Errand) (read func() error) {
+func addOptionFlags(cmd *cobra.Command, spec command.Spec, request *command.Request) (read func() error) {
 	flags := cmd.Flags()
 	switch {
-	case spec.Verb == control.DoApprove:
+	case spec.Verb == command.DoApprove:
 		amount := flags.String("over-budget", "", "let it spend this many `TOKENS` more, whatever the zone")
 		return func() error {
 			tokens, ok := document.ParseAmount(*amount)
@@ -81,7 +82,7 @@ func addOptionFlags(cmd *cobra.Command, spec control.Spec, request *control.Erra
 			request.OverBudget = tokens
 			return nil
 		}
-	case spec.Verb == control.DoBlock && spec.OnSubtask:
+	case spec.Verb == command.DoBlock && spec.OnSubtask:
 		architecture := flags.Bool("architecture", false, "it needs a decision of the architect's, who is then consulted")
 		failure := flags.Bool("failure", false, "the agent cannot do it, and another may")
 		cmd.MarkFlagsMutuallyExclusive("architecture", "failure")

@@ -5,7 +5,8 @@ import (
 	"io"
 	"log/slog"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/txn"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/service/cluster"
 	"control-mision/internal/store/workspace"
@@ -14,16 +15,16 @@ import (
 // Wiring gives the command line the other front ends, which it must not import. Package app implements it.
 type Wiring interface {
 	// Serve runs the daemon with its front ends, until the context ends.
-	Serve(ctx context.Context, c *control.Control, opts ServeOptions) error
+	Serve(ctx context.Context, c *state.Store, opts ServeOptions) error
 	// ServeMCP speaks the Model Context Protocol for an actor, until the input or the context ends.
-	ServeMCP(ctx context.Context, c *control.Control, actor string, in io.Reader, out io.Writer) error
+	ServeMCP(ctx context.Context, c *state.Store, actor string, in io.Reader, out io.Writer) error
 	// PollGitea acts once on what is new in Gitea, and returns the commits that it made.
-	PollGitea(ctx context.Context, c *control.Control) ([]control.Made, error)
+	PollGitea(ctx context.Context, c *state.Store) ([]txn.Commit, error)
 	// SetUpGitea connects a workspace to Gitea.
 	SetUpGitea(ctx context.Context, setup GiteaSetup) (*GiteaConnection, error)
 
 	// DispatcherDial returns the way for a dispatcher to reach Temporal. Its error is always a Handover.
-	DispatcherDial(ctx context.Context, c *control.Control) (cluster.Dial, error)
+	DispatcherDial(ctx context.Context, c *state.Store) (cluster.Dial, error)
 	// WorkerDial returns the way for a worker to reach Temporal. Its error may be a Handover.
 	WorkerDial() (cluster.Dial, error)
 	// CheckHandover fails if a program that this one cannot stand in for has handed the command over.
@@ -53,7 +54,7 @@ type ServeOptions struct {
 
 // GiteaSetup has the arguments of "gitea setup". Package app converts it to a gitea.Setup, which explains the fields.
 type GiteaSetup struct {
-	Control        *control.Control
+	Control        *state.Store
 	As             string
 	Remote, Server string
 	Repo           config.Slug

@@ -9,7 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/runs"
+	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/service/dispatch"
 	"control-mision/internal/service/localrun"
@@ -56,12 +57,12 @@ func workerCommand(a *App) *cobra.Command {
 }
 
 func work(ctx context.Context, a *App, w *worker.Worker) error {
-	c, err := control.OpenAs(a.caller(), a.dir)
+	c, err := state.OpenAs(a.caller(), a.dir)
 	if err != nil {
 		return err
 	}
 	defer c.Close()
-	s, err := c.Survey(ctx)
+	s, err := c.Read(ctx)
 	if err != nil {
 		return err
 	}
@@ -75,9 +76,9 @@ func work(ctx context.Context, a *App, w *worker.Worker) error {
 	hostname, _ := os.Hostname() // it is only a label
 	w.Name, w.Partners = cmp.Or(w.Name, hostname, "worker"), slices.Compact(slices.Sorted(slices.Values(w.Partners)))
 	host := localrun.NewHost(c, a.logger())
-	err = w.Serve(ctx, host, func(duty *control.Duty) {
+	err = w.Serve(ctx, host, func(duty *runs.WorkerSetup) {
 		// A closed standard output is no reason to stop working.
-		_ = emit(a, working{c.Workspace().Root, w.Name, duty.Temporal.Address, duty.Temporal.Namespace}, func(w working) {
+		_ = emit(a, working{c.Workspace.Root, w.Name, duty.Temporal.Address, duty.Temporal.Namespace}, func(w working) {
 			a.out.Spans(ui.Green.Of("Working for "), ui.Bold.Of(w.Workspace),
 				ui.Dim.Of("  (as "+w.Name+", through "+w.Address+"; Ctrl-C stops)"))
 		})
@@ -92,7 +93,7 @@ func work(ctx context.Context, a *App, w *worker.Worker) error {
 // refreshWorkers asks Temporal which workers are there, for the doctor. Its only error is a Handover, since the
 // doctor itself reports a workspace or a server that cannot be reached.
 func refreshWorkers(ctx context.Context, a *App) error {
-	c, err := control.OpenAs(a.caller(), a.dir)
+	c, err := state.OpenAs(a.caller(), a.dir)
 	if err != nil {
 		return nil //nolint:nilerr // see above
 	}

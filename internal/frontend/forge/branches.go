@@ -9,7 +9,8 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/coderepo"
+	"control-mision/internal/core/command"
 	"control-mision/internal/rules/mission"
 )
 
@@ -23,7 +24,7 @@ func (r *repoPoll) followBranches(ctx context.Context) (err error) {
 		if m == nil || m.Work == "" || !m.MergedAt.IsZero() {
 			continue
 		}
-		if repo, _ := control.RepoOf(r.config, m); repo.Gitea == r.slug {
+		if repo, _ := coderepo.RepoOf(r.config, m); repo.Gitea == r.slug {
 			err = cmp.Or(err, r.followBranch(ctx, m))
 		}
 	}
@@ -42,9 +43,9 @@ func (r *repoPoll) followBranch(ctx context.Context, m *mission.Mission) error {
 	case pull == nil, !pull.Open && m.CompletedAt.After(cmp.Or(pull.MergedAt, pull.ClosedAt, pull.UpdatedAt)):
 		return r.openPull(ctx, m)
 	case pull.isMerged() && m.AwaitsMerge():
-		return r.applyAs(ctx, cmp.Or(pull.MergedBy, pull.Author), control.Errand{
-			Target: string(m.ID), Event: &control.ExternalEvent{Source: r.pullSource(pull, "merged"), Time: pull.MergedAt},
-			Rule: func(c *control.Call) error {
+		return r.applyAs(ctx, cmp.Or(pull.MergedBy, pull.Author), command.Request{
+			Target: string(m.ID), Event: &command.ExternalEvent{Source: r.pullSource(pull, "merged"), Time: pull.MergedAt},
+			Rule: func(c *command.Call) error {
 				c.Merged(pull.URL)
 				return nil
 			},
@@ -78,9 +79,9 @@ func (r *repoPoll) applyChangeRequests(ctx context.Context, m *mission.Mission, 
 		if err != nil {
 			return err
 		}
-		err = r.applyAs(ctx, review.Author, control.Errand{
-			Verb: control.DoRework, Target: string(m.ID), Text: text,
-			Event: &control.ExternalEvent{Source: source, Time: review.SubmittedAt},
+		err = r.applyAs(ctx, review.Author, command.Request{
+			Verb: command.DoRework, Target: string(m.ID), Text: text,
+			Event: &command.ExternalEvent{Source: source, Time: review.SubmittedAt},
 		})
 		if err != nil {
 			return err
@@ -103,7 +104,7 @@ func (r *repoPoll) openPull(ctx context.Context, m *mission.Mission) error {
 	if !m.AwaitsMerge() {
 		return nil
 	}
-	repo, err := r.view.Code(m)
+	repo, err := coderepo.Open(r.view, m)
 	if err != nil {
 		return err
 	}

@@ -10,14 +10,16 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 )
 
 // usage lists the commands, from the table of verbs.
 func usage() string {
 	return fmt.Sprintf("/mision VERB [ID|TASK] [TEXT]; on a mission: %s; on a subtask: %s",
-		strings.Join(control.VerbsOn(false), ", "), strings.Join(control.VerbsOn(true), ", "))
+		strings.Join(command.VerbsOn(false), ", "), strings.Join(command.VerbsOn(true), ", "))
 }
 
 // commandOf returns what follows "/mision" at the start of a comment.
@@ -62,7 +64,7 @@ func (r *repoPoll) runCommands(ctx context.Context) error {
 			}
 		}
 		answer, err := r.runCommand(ctx, comment, source)
-		if fault, hint := control.Explain(err); err != nil && fault == control.Refused {
+		if class, hint := fault.Explain(err); err != nil && class == fault.Refused {
 			answer, err = fmt.Sprintf("Not done: %s. Hint: %s", code(err.Error()), code(hint)), nil
 		}
 		if err == nil && answer != "" {
@@ -86,22 +88,22 @@ func (r *repoPoll) runCommand(ctx context.Context, comment *Comment, source stri
 	if err != nil {
 		return "", err
 	}
-	request.Caller = control.As(r.actor(comment.Author))
-	request.Event = &control.ExternalEvent{Source: source, Time: comment.CreatedAt}
-	result, err := r.core.Do(ctx, request)
-	if errors.Is(err, control.ErrNotYet) {
+	request.Caller = state.As(r.actor(comment.Author))
+	request.Event = &command.ExternalEvent{Source: source, Time: comment.CreatedAt}
+	result, err := command.Do(ctx, r.core, request)
+	if errors.Is(err, command.ErrNotYet) {
 		return "", mission.Refuse("name it after the command: "+usage(), "%s: %v", document.Quote(target.String()), err)
 	}
 	if err != nil {
 		return "", err
 	}
-	if err := r.reload(ctx, result.Made); err != nil {
+	if err := r.reload(ctx, result.Commits); err != nil {
 		return "", err
 	}
 	if result.Overruled {
 		return "Not done: someone has decided otherwise since. If it still holds, write it again.", nil
 	}
-	for _, commit := range first(result.Made, maxListed) {
+	for _, commit := range first(result.Commits, maxListed) {
 		answer += "- " + code(commit.Subject()) + "\n"
 	}
 	return answer, nil
@@ -127,17 +129,17 @@ func (r *repoPoll) target(thread int64, text string) (mission.Ref, string) {
 
 // requestFor finds a comment's verb in the table. On a subtask's thread, a verb that is only for missions
 // is about its mission.
-func requestFor(verb string, target mission.Ref, text string) (control.Errand, error) {
-	onMission := slices.Contains(control.VerbsOn(false), verb)
-	onSubtask := slices.Contains(control.VerbsOn(true), verb)
+func requestFor(verb string, target mission.Ref, text string) (command.Request, error) {
+	onMission := slices.Contains(command.VerbsOn(false), verb)
+	onSubtask := slices.Contains(command.VerbsOn(true), verb)
 	switch {
 	case !onMission && !onSubtask:
-		return control.Errand{}, mission.Refuse(usage(), "there is no command %s", document.Quote(verb))
+		return command.Request{}, mission.Refuse(usage(), "there is no command %s", document.Quote(verb))
 	case !onMission && target.Subtask == "":
-		return control.Errand{}, mission.Refuse(usage(), "name the subtask, as in /mision %s %s/SUB",
+		return command.Request{}, mission.Refuse(usage(), "name the subtask, as in /mision %s %s/SUB",
 			verb, cmp.Or(target.Mission, "ID"))
 	case !onSubtask:
 		target.Subtask = ""
 	}
-	return control.Errand{Verb: control.Verb(verb), Target: target.String(), Text: text}, nil
+	return command.Request{Verb: command.Verb(verb), Target: target.String(), Text: text}, nil
 }

@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/status"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 )
@@ -15,23 +16,23 @@ import (
 // notifyEscalations mentions the person to whom a block was escalated, once: on the mission's issue, or else in a
 // new one.
 func (r *repoPoll) notifyEscalations(ctx context.Context) error {
-	isActive := func(item *control.Item) bool { return item.Current != nil && item.Current.Active() }
+	isActive := func(item *state.Item) bool { return item.Current != nil && item.Current.Active() }
 	if !r.isWorkspace() || !slices.ContainsFunc(r.view.Items, isActive) {
 		return nil
 	}
-	status, err := r.core.Status(ctx)
+	current, err := status.Read(ctx, r.core)
 	if err != nil {
 		return err
 	}
-	for _, alert := range status.Alerts {
-		if alert.Kind == control.AlertEscalated {
+	for _, alert := range current.Alerts {
+		if alert.Kind == status.AlertEscalated {
 			err = cmp.Or(err, r.notify(alert))
 		}
 	}
 	return err
 }
 
-func (r *repoPoll) notify(alert control.Alert) error {
+func (r *repoPoll) notify(alert state.Alert) error {
 	marker := fmt.Sprintf("alert %.8x", sha256.Sum256([]byte(alert.Message)))
 	var missionIssue *Issue
 	for _, issue := range inOrder(r.issues) {

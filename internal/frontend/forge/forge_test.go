@@ -12,6 +12,9 @@ import (
 
 	templates "control-mision"
 	"control-mision/internal/core/control"
+	"control-mision/internal/core/setup"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/txn"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/frontend/forge"
 	"control-mision/internal/rules/config"
@@ -29,7 +32,7 @@ type fake struct {
 	forge.Client
 	t      *testing.T
 	dir    *testbed.Dir
-	core   *control.Control
+	core   *state.Store
 	poller *forge.Poller
 
 	pulls    []*forge.Pull
@@ -45,7 +48,7 @@ func newFake(t *testing.T) *fake {
 	t.Helper()
 	t.Parallel()
 	f := &fake{t: t, dir: testbed.NewDir(t), statuses: map[string]forge.Status{}}
-	_, err := control.Init(t.Context(), control.Setup{Dir: f.dir.Root, Templates: templates.Files})
+	_, err := setup.Init(t.Context(), setup.Setup{Dir: f.dir.Root, Templates: templates.Files})
 	testbed.Must(t, err)
 	f.dir.Git("remote", "add", "origin", testbed.NewRepo(t, "--bare").Root)
 	f.dir.Write("control-mision/config.yaml",
@@ -53,12 +56,12 @@ func newFake(t *testing.T) *fake {
 	f.dir.Write(missionFile("login"),
 		"---\nnombre: Login\nestado: en_progreso\nsubtareas:\n  - {id: api, nombre: API, asignada_a: rocket}\n---\n")
 	f.dir.Commit("Connect to the forge")
-	f.core, err = control.Open(f.dir.Root)
+	f.core, err = state.Open(f.dir.Root)
 	testbed.Must(t, err)
 	t.Cleanup(f.core.Close)
-	view, err := f.core.Survey(t.Context())
+	view, err := f.core.Read(t.Context())
 	testbed.Must(t, err)
-	testbed.Must(t, f.core.Trust(t.Context(), control.Caller{}, view.Untrusted()))
+	testbed.Must(t, txn.Trust(t.Context(), f.core, state.Caller{}, view.Untrusted()))
 	f.poller = forge.NewPoller(f.core, func(context.Context, string, config.Slug) (forge.Client, error) { return f, nil })
 	return f
 }
@@ -188,7 +191,7 @@ func TestAStrangersPullRequestCountsOnlyAsItWasMerged(t *testing.T) {
 
 func TestAPullRequestGetsAStatusAndOnePlan(t *testing.T) {
 	f := newFake(t)
-	_, err := f.core.Sync(t.Context(), control.SyncOptions{})
+	_, err := control.Sync(t.Context(), f.core, control.SyncOptions{})
 	testbed.Must(t, err)
 	branch := f.dir.Git("branch", "--show-current")
 	clone := testbed.NewDir(t)

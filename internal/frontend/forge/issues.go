@@ -10,7 +10,8 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 )
 
@@ -52,9 +53,9 @@ func (r *repoPoll) importIssue(ctx context.Context, issue *Issue) error {
 	if !r.isWorkspace() {
 		id = mission.ID(document.Slug(draft.Repo, 60)) + "-" + id
 	}
-	result, err := r.core.Do(ctx, control.Errand{
-		Verb: control.DoCreate, Caller: control.As(r.actor(requester)), Draft: draft.WithID(id),
-		Event: &control.ExternalEvent{Source: r.issueSource(issue.Number), Time: issue.CreatedAt},
+	result, err := command.Do(ctx, r.core, command.Request{
+		Verb: command.DoCreate, Caller: state.As(r.actor(requester)), Draft: draft.WithID(id),
+		Event: &command.ExternalEvent{Source: r.issueSource(issue.Number), Time: issue.CreatedAt},
 	})
 	if refusal, ok := errors.AsType[*mission.Refusal](err); ok {
 		return r.putComment(issue.Number, missionMarker,
@@ -63,7 +64,7 @@ func (r *repoPoll) importIssue(ctx context.Context, issue *Issue) error {
 	if err != nil {
 		return err
 	}
-	if err := r.reload(ctx, result.Made); err != nil || len(result.Made) == 0 {
+	if err := r.reload(ctx, result.Commits); err != nil || len(result.Commits) == 0 {
 		return err
 	}
 	text := fmt.Sprintf("This is now the mission %s.", code(string(id)))
@@ -114,8 +115,8 @@ func (r *repoPoll) requester(issue *Issue) (User, error) {
 }
 
 // draftOf makes a draft of an issue. A line such as "prioridad: alta" sets that key, and is left out of the body.
-func draftOf(issue *Issue) control.Draft {
-	draft := control.Draft{Name: issue.Title}
+func draftOf(issue *Issue) command.Draft {
+	draft := command.Draft{Name: issue.Title}
 	fields := map[string]*string{"prioridad": &draft.Priority, "deadline": &draft.Deadline, "flujo": &draft.Workflow}
 	for line := range strings.Lines(issue.Body) {
 		key, value, found := strings.Cut(line, ":")

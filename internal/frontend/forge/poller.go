@@ -7,28 +7,31 @@ import (
 	"slices"
 	"strings"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/localdata"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/txn"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 )
 
 // A Poller polls the workspace's repository and its code repositories. It is not safe for concurrent use.
 type Poller struct {
-	core    *control.Control
+	core    *state.Store
 	connect Connect
 	// caches has a cache for each repository's URL.
 	caches map[string]*cache
 }
 
 // NewPoller makes a poller, which does nothing until the config names a server that this machine trusts.
-func NewPoller(core *control.Control, connect Connect) *Poller {
+func NewPoller(core *state.Store, connect Connect) *Poller {
 	return &Poller{core, connect, map[string]*cache{}}
 }
 
 // Poll acts on all that is new, and returns the commits that it made. A failure in one repository does not stop the
 // others.
-func (p *Poller) Poll(ctx context.Context) (commits []control.Made, err error) {
-	view, err := p.core.Survey(ctx)
+func (p *Poller) Poll(ctx context.Context) (commits []txn.Commit, err error) {
+	view, err := p.core.Read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +52,7 @@ func (p *Poller) Poll(ctx context.Context) (commits []control.Made, err error) {
 		commits = append(commits, r.commits...)
 	}
 	if ctx.Err() == nil {
-		p.core.NoteTrouble(control.TroubleGitea, err)
+		p.core.Local.NoteTrouble(localdata.TroubleGitea, err)
 	}
 	return commits, err
 }
@@ -69,15 +72,15 @@ func Repositories(c *config.Config) []config.Slug {
 type repoPoll struct {
 	*cache
 	client Client
-	core   *control.Control
-	view   *control.Survey
+	core   *state.Store
+	view   *state.View
 	config *config.Config
 	slug   config.Slug
 	// applied maps the source of each event that has been applied to its mission.
 	applied map[string]mission.ID
 	// writers remembers who has write access. It lasts for one poll, so access that is revoked soon stops counting.
 	writers map[User]bool
-	commits []control.Made
+	commits []txn.Commit
 }
 
 func (r *repoPoll) run(ctx context.Context, connect Connect) (err error) {
@@ -140,13 +143,13 @@ func (r *repoPoll) actor(user User) string {
 }
 
 // reload keeps the commits that the core has just made, and reads the workspace again.
-func (r *repoPoll) reload(ctx context.Context, commits []control.Made) (err error) {
+func (r *repoPoll) reload(ctx context.Context, commits []txn.Commit) (err error) {
 	r.commits = append(r.commits, commits...)
 	r.applied, err = r.core.Sources(ctx)
 	if err != nil {
 		return err
 	}
-	view, err := r.core.Survey(ctx)
+	view, err := r.core.Read(ctx)
 	if err != nil {
 		return err
 	}
@@ -159,7 +162,7 @@ func (r *repoPoll) taskExists(task mission.Ref) bool {
 }
 
 // applyAs applies an event in a user's name, if it is new and the user has write access.
-func (r *repoPoll) applyAs(ctx context.Context, user User, request control.Errand) error {
+func (r *repoPoll) applyAs(ctx context.Context, user User, request command.Request) error {
 	if r.isApplied(request.Event.Source) {
 		return nil
 	}
@@ -167,18 +170,18 @@ func (r *repoPoll) applyAs(ctx context.Context, user User, request control.Erran
 	if err != nil || !can {
 		return err
 	}
-	request.Caller = control.As(r.actor(user))
+	request.Caller = state.As(r.actor(user))
 	return r.apply(ctx, request)
 }
 
 // apply gives an event to the core. One whose target is not there yet is left for a later poll.
-func (r *repoPoll) apply(ctx context.Context, request control.Errand) error {
-	result, err := r.core.Do(ctx, request)
-	if errors.Is(err, control.ErrNotYet) {
+func (r *repoPoll) apply(ctx context.Context, request command.Request) error {
+	result, err := command.Do(ctx, r.core, request)
+	if errors.Is(err, command.ErrNotYet) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	return r.reload(ctx, result.Made)
+	return r.reload(ctx, result.Commits)
 }

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
 	"control-mision/internal/rules/mission"
 )
 
@@ -65,9 +65,9 @@ func (l link) applyEvent(ctx context.Context, user User, source string, at time.
 	if !l.taskExists(l.task) {
 		return nil
 	}
-	return l.applyAs(ctx, user, control.Errand{
-		Target: l.task.String(), Event: &control.ExternalEvent{Source: source, Time: at},
-		Rule: func(c *control.Call) error {
+	return l.applyAs(ctx, user, command.Request{
+		Target: l.task.String(), Event: &command.ExternalEvent{Source: source, Time: at},
+		Rule: func(c *command.Call) error {
 			do(c.PullRequest(c.Subtask, l.pull.URL))
 			return nil
 		},

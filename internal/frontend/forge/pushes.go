@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
 )
@@ -27,7 +27,7 @@ func (r *repoPoll) followPushes(ctx context.Context) error {
 		if !r.taskExists(c.Task) {
 			continue
 		}
-		if err := r.apply(ctx, control.CompletionFact(c.Completion, c.actor, c.url)); err != nil {
+		if err := r.apply(ctx, command.CompletionFact(c.Completion, c.actor, c.url)); err != nil {
 			return err
 		}
 	}

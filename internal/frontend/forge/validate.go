@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/review"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
 )
@@ -21,7 +21,7 @@ func (r *repoPoll) validatePulls(ctx context.Context) error {
 	if !r.isWorkspace() {
 		return nil
 	}
-	tip, err := r.core.RemoteTip(r.view)
+	tip, err := review.RemoteTip(r.view)
 	if err != nil || tip == "" {
 		return err
 	}
@@ -59,7 +59,7 @@ func (r *repoPoll) validateIfChanged(ctx context.Context, pull *Pull, tip gitrep
 }
 
 func (r *repoPoll) validate(ctx context.Context, pull *Pull, tip gitrepo.ID) error {
-	review, commit, err := r.core.ReviewPull(ctx, r.view, pull.Number, tip)
+	review, commit, err := review.ReviewPull(ctx, r.view, pull.Number, tip)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ const maxListed = 50
 func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
 
 // describeMerge is the comment that says what merging a pull request would do.
-func describeMerge(review *control.Review) string {
+func describeMerge(review *review.Review) string {
 	var out strings.Builder
 	list := func(title string, problems document.Diagnostics) {
 		if len(problems) > 0 {

@@ -10,7 +10,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	templates "control-mision"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/setup"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
 )
 
@@ -27,9 +28,9 @@ func newClient(t *testing.T) client {
 	t.Helper()
 	t.Parallel()
 	dir := testbed.NewDir(t)
-	_, err := control.Init(t.Context(), control.Setup{Dir: dir.Root, Templates: templates.Files})
+	_, err := setup.Init(t.Context(), setup.Setup{Dir: dir.Root, Templates: templates.Files})
 	testbed.Must(t, err)
-	core, err := control.Open(dir.Root)
+	core, err := state.Open(dir.Root)
 	testbed.Must(t, err)
 	t.Cleanup(core.Close)
 	serverEnd, clientEnd := sdk.NewInMemoryTransports()

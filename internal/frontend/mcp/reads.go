@@ -8,7 +8,9 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/status"
+	"control-mision/internal/core/timeline"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/history"
 )
@@ -46,9 +48,9 @@ type readInput struct {
 }
 
 type dossier struct {
-	control.Detail
-	Waiting []control.Reason `json:"waiting_for"`
-	Log     []history.Entry  `json:"history,omitempty"`
+	state.Detail
+	Waiting []status.Reason `json:"waiting_for"`
+	Log     []history.Entry `json:"history,omitempty"`
 }
 
 type inboxInput struct {
@@ -57,8 +59,8 @@ type inboxInput struct {
 }
 
 type inbox struct {
-	Total    int               `json:"total"`
-	Messages []control.Message `json:"messages"`
+	Total    int             `json:"total"`
+	Messages []state.Message `json:"messages"`
 }
 
 type docInput struct {
@@ -78,11 +80,11 @@ func (s *Server) reads(server *sdk.Server) {
 }
 
 func (s *Server) list(ctx context.Context, in listInput) (listing, error) {
-	survey, err := s.Control.Survey(ctx)
+	survey, err := s.Control.Read(ctx)
 	if err != nil {
 		return listing{}, err
 	}
-	missions, err := survey.List(control.Filter{
+	missions, err := survey.List(state.Query{
 		States: strings.FieldsFunc(in.State, func(r rune) bool { return r == ',' }), Agent: in.Agent, Text: in.Text,
 	})
 	out := listing{len(missions), []summary{}}
@@ -97,7 +99,7 @@ func (s *Server) list(ctx context.Context, in listInput) (listing, error) {
 }
 
 func (s *Server) read(ctx context.Context, in readInput) (out dossier, err error) {
-	survey, err := s.Control.Survey(ctx)
+	survey, err := s.Control.Read(ctx)
 	if err != nil {
 		return out, err
 	}
@@ -105,13 +107,13 @@ func (s *Server) read(ctx context.Context, in readInput) (out dossier, err error
 	if err != nil {
 		return out, err
 	}
-	why, err := s.Control.Why(ctx, in.Mission)
+	why, err := status.Explain(ctx, s.Control, in.Mission)
 	if err != nil {
 		return out, err
 	}
 	out.Waiting = why.Reasons
 	if in.History {
-		out.Log, err = survey.Log(ctx, in.Mission, maxLog)
+		out.Log, err = timeline.Log(ctx, survey, in.Mission, maxLog)
 	}
 	return out, err
 }
@@ -121,21 +123,21 @@ func (s *Server) inbox(ctx context.Context, in inboxInput) (inbox, error) {
 	return inbox{len(messages), messages[max(0, len(messages)-maxMessages):]}, err
 }
 
-func (s *Server) messages(ctx context.Context, in inboxInput) ([]control.Message, error) {
+func (s *Server) messages(ctx context.Context, in inboxInput) ([]state.Message, error) {
 	if in.Mission == "" {
-		return s.Control.Inbox(ctx, control.MailFilter{To: s.As, Unread: !in.All})
+		return s.Control.Inbox(ctx, state.MailFilter{To: s.As, Unread: !in.All})
 	}
-	survey, err := s.Control.Survey(ctx)
+	survey, err := s.Control.Read(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return survey.Messages(control.MailFilter{Mission: string(mission.ParseRef(in.Mission).Mission)})
+	return survey.Messages(state.MailFilter{Mission: string(mission.ParseRef(in.Mission).Mission)})
 }
 
-func (s *Server) doc(_ context.Context, in docInput) ([]control.Doc, error) {
+func (s *Server) doc(_ context.Context, in docInput) ([]state.Doc, error) {
 	if cmp.Or(in.Name, in.Section) == "" {
 		return s.Control.ListDocs(), nil
 	}
 	doc, err := s.Control.ReadDoc(in.Name, in.Section)
-	return []control.Doc{doc}, err
+	return []state.Doc{doc}, err
 }

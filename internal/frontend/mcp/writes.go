@@ -10,7 +10,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
@@ -21,24 +22,24 @@ type receipt struct {
 	Commits  []string             `json:"commits"`
 	Mission  mission.ID           `json:"mision,omitempty"`
 	State    mission.State        `json:"estado,omitempty"`
-	Task     *control.Task        `json:"subtarea,omitempty"`
+	Task     *state.Task          `json:"subtarea,omitempty"`
 	Message  message.ID           `json:"mensaje,omitempty"`
 	Warnings document.Diagnostics `json:"warnings,omitempty"`
 	Note     string               `json:"note,omitempty"`
 }
 
-func (s *Server) do(ctx context.Context, e control.Errand) (receipt, error) {
-	e.Caller = control.As(s.As)
-	done, err := s.Control.Do(ctx, e)
+func (s *Server) do(ctx context.Context, e command.Request) (receipt, error) {
+	e.Caller = state.As(s.As)
+	done, err := command.Do(ctx, s.Control, e)
 	if err != nil {
 		return receipt{}, err
 	}
 	return receiptOf(done), nil
 }
 
-func receiptOf(done *control.Receipt) receipt {
+func receiptOf(done *command.Result) receipt {
 	out := receipt{Commits: []string{}, Task: done.Task, Warnings: done.Warnings}
-	for _, made := range done.Made {
+	for _, made := range done.Commits {
 		out.Commits = append(out.Commits, made.Subject())
 	}
 	switch {
@@ -126,12 +127,12 @@ func (s *Server) writes(server *sdk.Server) {
 	tool(s, server, writing, "next_task",
 		"Take your most urgent ready subtask. It is yours until you complete or block it.",
 		func(ctx context.Context, _ struct{}) (receipt, error) {
-			return s.do(ctx, control.Errand{Verb: control.DoNext})
+			return s.do(ctx, command.Request{Verb: command.DoNext})
 		})
 	tool(s, server, writing, "complete_task",
 		"Report a subtask done. In a dispatched run, just finish: the daemon completes it after the checks.",
 		func(ctx context.Context, in completeInput) (receipt, error) {
-			return s.do(ctx, control.Errand{Verb: control.DoDone, Target: in.Task, Text: in.Result, Attempt: in.Attempt})
+			return s.do(ctx, command.Request{Verb: command.DoDone, Target: in.Task, Text: in.Result, Attempt: in.Attempt})
 		})
 	tool(s, server, writing, "block_task", "Stop a subtask that you cannot finish. The coordinator is told.", s.block)
 	tool(s, server, writing, "send_message",
@@ -139,8 +140,8 @@ func (s *Server) writes(server *sdk.Server) {
 		s.send)
 	tool(s, server, writing, "create_mission", "Propose a new mission. It normally waits for approval.",
 		func(ctx context.Context, in createInput) (receipt, error) {
-			return s.do(ctx, control.Errand{
-				Verb: control.DoCreate, Draft: control.Draft{
+			return s.do(ctx, command.Request{
+				Verb: command.DoCreate, Draft: command.Draft{
 					Name: in.Name, Body: in.Body, Priority: in.Priority, Deadline: in.Deadline, Workflow: in.Workflow,
 				},
 			})
@@ -150,7 +151,7 @@ func (s *Server) writes(server *sdk.Server) {
 	tool(s, server, writing, "add_task", "Add one subtask to a mission, and leave the others as they are.", s.add)
 	tool(s, server, writing, "change_state",
 		fmt.Sprintf("On a mission: %s. On a subtask: %s. Some of these are for people only.",
-			strings.Join(control.VerbsOn(false), ", "), strings.Join(control.VerbsOn(true), ", ")), s.act)
+			strings.Join(command.VerbsOn(false), ", "), strings.Join(command.VerbsOn(true), ", ")), s.act)
 }
 
 func (s *Server) block(ctx context.Context, in blockInput) (receipt, error) {
@@ -158,14 +159,14 @@ func (s *Server) block(ctx context.Context, in blockInput) (receipt, error) {
 		return receipt{}, mission.Refuse("name it as MISSION/SUBTASK", "%s is not a subtask", document.Quote(in.Task))
 	}
 	return s.do(ctx,
-		control.Errand{Verb: control.DoBlock, Target: in.Task, Text: in.Reason, BlockKind: mission.BlockKind(in.Kind)})
+		command.Request{Verb: command.DoBlock, Target: in.Task, Text: in.Reason, BlockKind: mission.BlockKind(in.Kind)})
 }
 
 func (s *Server) send(ctx context.Context, in sendInput) (receipt, error) {
 	if in.ReplyTo != "" {
-		return s.do(ctx, control.Errand{Verb: control.DoReply, Target: in.ReplyTo, Text: in.Text})
+		return s.do(ctx, command.Request{Verb: command.DoReply, Target: in.ReplyTo, Text: in.Text})
 	}
-	return s.do(ctx, control.Errand{Verb: control.DoSend, Target: in.About, Message: message.Message{
+	return s.do(ctx, command.Request{Verb: command.DoSend, Target: in.About, Message: message.Message{
 		To: in.To, Kind: message.Kind(in.Type), Body: in.Text, State: in.State, Block: in.Blocker, Request: in.Request,
 		Context: in.Context, Expectation: in.Expectation,
 	}})
@@ -173,7 +174,7 @@ func (s *Server) send(ctx context.Context, in sendInput) (receipt, error) {
 
 func (s *Server) plan(ctx context.Context, in planInput) (receipt, error) {
 	data, _ := json.Marshal(in) // it is plain data
-	out, err := s.Control.ApplyPlan(ctx, control.As(s.As), in.Mission, data)
+	out, err := command.ApplyPlan(ctx, s.Control, state.As(s.As), in.Mission, data)
 	if err != nil {
 		return receipt{}, err
 	}
@@ -181,16 +182,16 @@ func (s *Server) plan(ctx context.Context, in planInput) (receipt, error) {
 }
 
 func (s *Server) add(ctx context.Context, in addInput) (receipt, error) {
-	return s.do(ctx, control.Errand{Verb: control.DoAdd, Target: in.Mission, Subtasks: []mission.Subtask{{
+	return s.do(ctx, command.Request{Verb: command.DoAdd, Target: in.Mission, Subtasks: []mission.Subtask{{
 		Name: in.Name, Description: in.Description, Type: agent.Work(in.Type), Assignee: in.Agent, DependsOn: in.DependsOn,
 		Criteria: in.Criteria,
 	}}})
 }
 
 func (s *Server) act(ctx context.Context, in actInput) (receipt, error) {
-	verb := control.Verb(in.Action)
-	if !slices.ContainsFunc(control.Specs(), func(spec control.Spec) bool { return spec.Verb == verb }) {
-		return receipt{}, control.UnknownVerb(verb)
+	verb := command.Verb(in.Action)
+	if !slices.ContainsFunc(command.Specs(), func(spec command.Spec) bool { return spec.Verb == verb }) {
+		return receipt{}, command.UnknownVerb(verb)
 	}
-	return s.do(ctx, control.Errand{Verb: verb, Target: in.Target, Text: in.Text})
+	return s.do(ctx, command.Request{Verb: verb, Target: in.Target, Text: in.Text})
 }

@@ -7,49 +7,49 @@ import (
 	"github.com/go-telegram/bot/models"
 
 	"control-mision/internal/base/i18n"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
 )
 
-// A command is what can be typed after a slash, or put behind a button.
-type command struct {
+// A botCommand is what can be typed after a slash, or put behind a button.
+type botCommand struct {
 	// name is understood in every language. Buttons carry the English.
 	name        i18n.Text
 	description i18n.Text
 	// target is its first argument, as the help shows it.
 	target string
 	// verb is empty if it only reads.
-	verb control.Verb
+	verb command.Verb
 	// needsText is set if it asks for a text when none was given.
 	needsText bool
 }
 
-var commands = []command{
+var commands = []botCommand{
 	{
 		name: "command|new", description: "Create a mission; the first line is its name",
-		verb: control.DoCreate, needsText: true,
+		verb: command.DoCreate, needsText: true,
 	},
 	{name: "command|list", description: "The open missions, or those with some words"},
 	{name: "command|status", description: "The summary, or one mission"},
 	{name: "command|inbox", description: "The questions that wait for your answer"},
-	{name: "command|approve", description: "Approve a mission", target: "ID", verb: control.DoApprove},
+	{name: "command|approve", description: "Approve a mission", target: "ID", verb: command.DoApprove},
 	{
 		name: "command|resolve", description: "End a block, with a note", target: "ID[/SUB]",
-		verb: control.DoUnblock, needsText: true,
+		verb: command.DoUnblock, needsText: true,
 	},
-	{name: "command|reply", description: "Answer a message", target: "MSG", verb: control.DoReply, needsText: true},
+	{name: "command|reply", description: "Answer a message", target: "MSG", verb: command.DoReply, needsText: true},
 	{
 		name: "command|assign", description: "Give a subtask to an agent or a person", target: "ID/SUB",
-		verb: control.DoAssign, needsText: true,
+		verb: command.DoAssign, needsText: true,
 	},
 	{
 		name: "command|block", description: "Block, with a reason", target: "ID[/SUB]",
-		verb: control.DoBlock, needsText: true,
+		verb: command.DoBlock, needsText: true,
 	},
 	{
 		name: "command|done", description: "Complete a subtask, with its result", target: "ID/SUB",
-		verb: control.DoDone, needsText: true,
+		verb: command.DoDone, needsText: true,
 	},
-	{name: "command|confirm", description: "Let a destructive subtask start", target: "ID/SUB", verb: control.DoConfirm},
+	{name: "command|confirm", description: "Let a destructive subtask start", target: "ID/SUB", verb: command.DoConfirm},
 	{name: "command|help", description: "This list"},
 }
 

@@ -16,7 +16,8 @@ import (
 	"github.com/go-telegram/bot/models"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/live"
+	"control-mision/internal/core/status"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/partner"
@@ -41,7 +42,7 @@ type notified struct {
 }
 
 func (b *Bot) notifiedPath() string {
-	return filepath.Join(b.Live.Workspace().PrivateDir(), "telegram.json")
+	return filepath.Join(b.Live.Workspace.PrivateDir(), "telegram.json")
 }
 
 // loadNotified reads the record by Telegram user. One that is missing or damaged counts as empty.
@@ -80,7 +81,7 @@ func (b *Bot) notifyLoop(ctx context.Context) {
 	}
 }
 
-func (b *Bot) notifyAll(ctx context.Context, snapshot *control.Snapshot, record map[int64]notified) {
+func (b *Bot) notifyAll(ctx context.Context, snapshot *live.Snapshot, record map[int64]notified) {
 	// A message that a shutdown cuts short may have arrived, and would then be sent twice.
 	stopping := ctx
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -153,7 +154,7 @@ func (s session) notifications(
 		})
 	}
 	entries, err := s.Since(ctx, before.Commit)
-	if err != nil && !errors.Is(err, control.ErrDiverged) {
+	if err != nil && !errors.Is(err, live.ErrDiverged) {
 		now.Commit = before.Commit
 	}
 	for _, e := range entries {
@@ -171,12 +172,12 @@ func (s session) notifications(
 // alertHeading is empty for the kinds of alert that are not notified.
 func (s session) alertHeading(kind string) string {
 	return map[string]string{
-		"blocked":              "🔴 " + s.Localize("alert|Blocked"),
-		control.AlertEscalated: "🔴 " + s.Localize("A person is needed"),
-		"overdue":              "⏰ " + s.Localize("Overdue"),
-		"at-risk":              "⏰ " + s.Localize("Deadline at risk"),
-		"unconfirmed":          "✋ " + s.Localize("Waits for confirmation"),
-		partner.CodeZone:       "💰 " + s.Localize("Waits for budget"),
+		"blocked":             "🔴 " + s.Localize("alert|Blocked"),
+		status.AlertEscalated: "🔴 " + s.Localize("A person is needed"),
+		"overdue":             "⏰ " + s.Localize("Overdue"),
+		"at-risk":             "⏰ " + s.Localize("Deadline at risk"),
+		"unconfirmed":         "✋ " + s.Localize("Waits for confirmation"),
+		partner.CodeZone:      "💰 " + s.Localize("Waits for budget"),
 	}[kind]
 }
 

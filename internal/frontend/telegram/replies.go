@@ -10,7 +10,8 @@ import (
 	"github.com/go-telegram/bot/models"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 )
 
@@ -44,7 +45,7 @@ func (s session) buttonCommand(data string) string {
 	for _, q := range s.Questions("") {
 		targets = append(targets, string(q.ID))
 	}
-	all, _ := s.Find(control.Filter{Limit: -1}) // only a filter can be refused
+	all, _ := s.Find(state.Query{Limit: -1}) // only a filter can be refused
 	for _, m := range all.Missions {
 		targets = append(targets, string(m.ID))
 		for i := range m.Subtasks {
@@ -57,7 +58,7 @@ func (s session) buttonCommand(data string) string {
 	return data
 }
 
-func (s session) usage(c command) string {
+func (s session) usage(c botCommand) string {
 	usage := strings.TrimSpace("/" + c.name.In(s.Config.Language) + " " + c.target)
 	if c.needsText {
 		usage += s.Localize(" text")
@@ -81,7 +82,7 @@ var stateIcons = map[mission.State]string{
 func (s session) more(n int) string { return s.Localize("… and %d more", n) }
 
 func (s session) list(words string) (out outgoing, err error) {
-	q := control.Filter{Text: words, Limit: maxListed}
+	q := state.Query{Text: words, Limit: maxListed}
 	if words == "" {
 		q.States = []string{string(mission.Pending), string(mission.InProgress), string(mission.Blocked)}
 	}
@@ -174,9 +175,9 @@ func (s session) decisionButtons(ref mission.Ref) (buttons [][]models.InlineKeyb
 	verbs := s.Offers(s.person, it, ref.Subtask)
 	for _, c := range commands {
 		// A mission that is blocked by a subtask has the subtask's button.
-		own := ref.Subtask != "" || c.verb != control.DoUnblock || it.Current != nil && it.Current.Block != ""
+		own := ref.Subtask != "" || c.verb != command.DoUnblock || it.Current != nil && it.Current.Block != ""
 		if own && slices.Contains(verbs, c.verb) &&
-			slices.Contains([]control.Verb{control.DoApprove, control.DoUnblock, control.DoConfirm}, c.verb) {
+			slices.Contains([]command.Verb{command.DoApprove, command.DoUnblock, command.DoConfirm}, c.verb) {
 			name := c.name.In(s.Config.Language)
 			buttons = append(buttons,
 				button(strings.ToUpper(name[:1])+name[1:]+" "+string(ref.Subtask), c.name.String(), ref.String()))
@@ -185,7 +186,7 @@ func (s session) decisionButtons(ref mission.Ref) (buttons [][]models.InlineKeyb
 	return buttons
 }
 
-func (s session) question(q control.Message) outgoing {
+func (s session) question(q state.Message) outgoing {
 	about := strings.TrimSuffix(" · "+mission.Ref{Mission: q.Mission, Subtask: q.Subtask}.String(), " · ")
 	return outgoing{
 		text: s.Localize("💬 %s asks %s%s\n%s", q.From, q.To, about,

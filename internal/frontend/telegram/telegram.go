@@ -16,7 +16,7 @@ import (
 	"github.com/go-telegram/bot/models"
 
 	"control-mision/internal/base/backoff"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/live"
 	"control-mision/internal/service/servicelog"
 )
 
@@ -35,7 +35,7 @@ const (
 
 // A Bot serves one workspace, by long polling.
 type Bot struct {
-	Live       *control.Live
+	Live       *live.Live
 	Log        *slog.Logger
 	Token, URL string
 	// Pace is the pause between two messages to one chat. By default it is Telegram's: a second.

@@ -15,7 +15,11 @@ import (
 	"github.com/go-telegram/bot/models"
 
 	templates "control-mision"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/live"
+	"control-mision/internal/core/setup"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/txn"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/dev/testbed/botapi"
 	"control-mision/internal/rules/message"
@@ -35,7 +39,7 @@ type chat struct {
 	*botapi.Server
 	t    *testing.T
 	dir  *testbed.Dir
-	core *control.Control
+	core *state.Store
 	stop func()
 
 	mu  sync.Mutex
@@ -53,22 +57,22 @@ func newChatWithNoBot(t *testing.T) *chat {
 	t.Helper()
 	t.Parallel()
 	c := &chat{Server: botapi.Start(t), t: t, dir: testbed.NewDir(t)}
-	_, err := control.Init(t.Context(), control.Setup{Dir: c.dir.Root, Templates: templates.Files})
+	_, err := setup.Init(t.Context(), setup.Setup{Dir: c.dir.Root, Templates: templates.Files})
 	testbed.Must(t, err)
 	c.dir.Write(configFile,
 		"format: 1\nlanguage: en\nbudget: {tokens: 1000}\npeople: {luis: {telegram: 1001}, marta: {telegram: 1002}}\n")
 	c.dir.Commit("Add the people")
-	c.core, err = control.Open(c.dir.Root)
+	c.core, err = state.Open(c.dir.Root)
 	testbed.Must(t, err)
 	t.Cleanup(c.core.Close)
-	s, err := c.core.Survey(t.Context())
+	s, err := c.core.Read(t.Context())
 	testbed.Must(t, err)
-	testbed.Must(t, c.core.Trust(t.Context(), control.Caller{}, s.Untrusted()))
+	testbed.Must(t, txn.Trust(t.Context(), c.core, state.Caller{}, s.Untrusted()))
 	return c
 }
 
 func (c *chat) start(url string) {
-	live, err := c.core.Follow()
+	live, err := live.Follow(c.core)
 	testbed.Must(c.t, err)
 	ctx, cancel := context.WithCancel(c.t.Context())
 	var running sync.WaitGroup
@@ -98,9 +102,9 @@ func (c *chat) logs(text string) string {
 	return log
 }
 
-func (c *chat) do(e control.Errand) string {
+func (c *chat) do(e command.Request) string {
 	c.t.Helper()
-	receipt, err := c.core.Do(c.t.Context(), e)
+	receipt, err := command.Do(c.t.Context(), c.core, e)
 	testbed.Must(c.t, err)
 	if receipt.Message != nil {
 		return string(receipt.Message.ID)
@@ -109,9 +113,9 @@ func (c *chat) do(e control.Errand) string {
 }
 
 func (c *chat) quick(name string) string {
-	return c.do(control.Errand{
-		Verb: control.DoCreate, Caller: control.As("luis"),
-		Draft: control.Draft{Name: name, Workflow: "rapido", Approve: true},
+	return c.do(command.Request{
+		Verb: command.DoCreate, Caller: state.As("luis"),
+		Draft: command.Draft{Name: name, Workflow: "rapido", Approve: true},
 	})
 }
 
@@ -252,13 +256,13 @@ func TestAnnouncements(t *testing.T) {
 	c := newChat(t)
 	// The id is too long for a button.
 	id := c.quick("Una misión con un nombre que no cabe en un botón")
-	c.do(control.Errand{
-		Verb: control.DoAdd, Target: id, Subtasks: []mission.Subtask{{ID: "una-subtarea-con-un-id-largo", Name: "Otra"}},
+	c.do(command.Request{
+		Verb: command.DoAdd, Target: id, Subtasks: []mission.Subtask{{ID: "una-subtarea-con-un-id-largo", Name: "Otra"}},
 	})
-	c.do(control.Errand{Verb: control.DoBlock, Caller: control.As("rocket"), Target: id + "/una-", Text: "Falta acceso"})
+	c.do(command.Request{Verb: command.DoBlock, Caller: state.As("rocket"), Target: id + "/una-", Text: "Falta acceso"})
 	blocked := c.Await("Falta acceso")
-	c.do(control.Errand{
-		Verb: control.DoSet, Target: id, Values: []control.KeyValue{{Key: "deadline", Value: "2020-01-01"}},
+	c.do(command.Request{
+		Verb: command.DoSet, Target: id, Values: []command.KeyValue{{Key: "deadline", Value: "2020-01-01"}},
 	})
 	c.Await("Overdue")
 	testbed.Eventually(t, "the record of both", func() bool {
@@ -268,8 +272,8 @@ func TestAnnouncements(t *testing.T) {
 	})
 
 	c.stop()
-	c.do(control.Errand{
-		Verb: control.DoSend, Caller: control.As("rocket"), Message: message.Message{To: "luis", Body: "¿Cuál?"},
+	c.do(command.Request{
+		Verb: command.DoSend, Caller: state.As("rocket"), Message: message.Message{To: "luis", Body: "¿Cuál?"},
 	})
 	c.start(c.URL)
 	c.Press(c.Await("¿Cuál?"), "Reply")
@@ -284,8 +288,8 @@ func TestAnnouncements(t *testing.T) {
 	c.Reply(c.Await("✍ /resolve"), "Ya lo tienes")
 	c.Await("Done")
 	c.wantLast("id-largo: bloqueada → pendiente", "luis")
-	c.do(control.Errand{Verb: control.DoCancel, Target: id + "/una-"})
-	c.do(control.Errand{Verb: control.DoDone, Target: id + "/tarea", Text: "Hecho"})
+	c.do(command.Request{Verb: command.DoCancel, Target: id + "/una-"})
+	c.do(command.Request{Verb: command.DoDone, Target: id + "/tarea", Text: "Hecho"})
 	c.Await("Completed: Una misión")
 	if slices.ContainsFunc(c.Sent(), func(m botapi.Message) bool { return m.Chat != luis }) {
 		t.Fatal("what was for luis went to others")
@@ -301,7 +305,7 @@ func TestLimits(t *testing.T) {
 	for range 40 {
 		many = append(many, mission.Subtask{Name: strings.Repeat("palabra ", 20), Assignee: strings.Repeat("𝔫", 90)})
 	}
-	c.do(control.Errand{Verb: control.DoAdd, Target: id, Subtasks: many})
+	c.do(command.Request{Verb: command.DoAdd, Target: id, Subtasks: many})
 	c.Fail("sendMessage", http.StatusTooManyRequests)
 	asked := time.Now()
 	c.Say(luis, "/show "+id)
@@ -337,7 +341,7 @@ func TestASpanishWorkspaceIsToldInSpanish(t *testing.T) {
 	c.dir.Edit(configFile, "language: en", "language: es")
 	c.dir.Commit("Speak Spanish")
 	id := c.quick("Pagos")
-	c.do(control.Errand{Verb: control.DoBlock, Caller: control.As("rocket"), Target: id + "/tarea", Text: "try again"})
+	c.do(command.Request{Verb: command.DoBlock, Caller: state.As("rocket"), Target: id + "/tarea", Text: "try again"})
 	c.start(c.URL)
 	c.Await("espera a luis, porque ningún agente puede resolverlo: try again")
 	c.Say(luis, "/aprobar "+id)

@@ -16,7 +16,10 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/base/spanish"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/live"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 )
@@ -27,7 +30,7 @@ const promptPrefix = "✍ "
 
 // A session is the workspace at one moment, and the person whom the bot is answering or notifying.
 type session struct {
-	*control.Snapshot
+	*live.Snapshot
 	person string
 	// idempotencyKey is the same each time that Telegram delivers an update.
 	idempotencyKey string
@@ -128,7 +131,7 @@ func cutWord(text string) (word, rest string) {
 func (b *Bot) runCommand(ctx context.Context, s session, text string) (outgoing, error) {
 	word, rest := cutWord(text)
 	word, _, _ = strings.Cut(document.Fold(strings.TrimPrefix(word, "/")), "@")
-	i := slices.IndexFunc(commands, func(c command) bool {
+	i := slices.IndexFunc(commands, func(c botCommand) bool {
 		return c.name.In(i18n.English) == word || c.name.In(i18n.Spanish) == word ||
 			c.name == "command|status" && word == "show"
 	})
@@ -136,7 +139,7 @@ func (b *Bot) runCommand(ctx context.Context, s session, text string) (outgoing,
 		return s.help(), nil
 	}
 	c := commands[i]
-	e := control.Errand{Verb: c.verb, Caller: control.As(s.person), Key: s.idempotencyKey, Text: rest}
+	e := command.Request{Verb: c.verb, Caller: state.As(s.person), Key: s.idempotencyKey, Text: rest}
 	if c.target != "" {
 		e.Target, e.Text = cutWord(rest)
 		if e.Target == "" {
@@ -155,18 +158,18 @@ func (b *Bot) runCommand(ctx context.Context, s session, text string) (outgoing,
 	case c.verb == "":
 		return s.help(), nil
 	// Unblocking a whole mission takes no note.
-	case c.needsText && e.Text == "" && (c.verb != control.DoUnblock || mission.ParseRef(e.Target).Subtask != ""):
+	case c.needsText && e.Text == "" && (c.verb != command.DoUnblock || mission.ParseRef(e.Target).Subtask != ""):
 		return outgoing{
 			text: strings.TrimSpace(promptPrefix+"/"+c.name.In(s.Config.Language)+" "+e.Target) + "\n" +
 				c.description.In(s.Config.Language), forceReply: true,
 		}, nil
-	case c.verb == control.DoCreate:
+	case c.verb == command.DoCreate:
 		e.Draft.Name, e.Draft.Body, _ = strings.Cut(rest, "\n")
 	}
 	return b.do(ctx, s, e)
 }
 
-func (b *Bot) do(ctx context.Context, s session, e control.Errand) (outgoing, error) {
+func (b *Bot) do(ctx context.Context, s session, e command.Request) (outgoing, error) {
 	// Telegram counts the update as delivered by now, so it is carried out even if the daemon is stopping.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
@@ -201,12 +204,12 @@ func (s session) translate(message string) string {
 
 func (s session) errorReply(err error) outgoing {
 	text := "⚠️ " + s.translate(err.Error())
-	if invalid, ok := errors.AsType[*control.InvalidError](err); ok {
+	if invalid, ok := errors.AsType[*fault.Invalid](err); ok {
 		for _, d := range invalid.Diagnostics {
 			text += "\n" + s.translate(d.String()) + "\n→ " + s.translate(d.Hint)
 		}
 	}
-	if _, hint := control.Explain(err); hint != "" {
+	if _, hint := fault.Explain(err); hint != "" {
 		text += "\n→ " + s.translate(hint)
 	}
 	return outgoing{text: text}

@@ -24,7 +24,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/cluster"
@@ -164,7 +164,7 @@ func (c *connection) explain(err error) error {
 	case c.TLS:
 		hint += fmt.Sprintf("; if it asks for a client's certificate, set %s and %s", CertVariable, KeyVariable)
 	}
-	return &control.SyncError{
+	return &fault.External{
 		Message: fmt.Sprintf("Temporal at %s %s: %s", c.Address, what, document.Shorten(err.Error(), 300)), Hint: hint,
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/localdata"
 	"control-mision/internal/service/cluster"
 )
 
@@ -86,7 +86,7 @@ func notFound(err error) bool {
 }
 
 func (c *connection) Wait(
-	ctx context.Context, request cluster.WorkRequest, news func(control.Progress),
+	ctx context.Context, request cluster.WorkRequest, news func(localdata.Progress),
 ) (cluster.DeliveryStatus, error) {
 	for {
 		r, err := c.await(ctx, request, news)
@@ -110,7 +110,7 @@ func (c *connection) Wait(
 func (c *connection) await(
 	ctx context.Context,
 	request cluster.WorkRequest,
-	news func(control.Progress),
+	news func(localdata.Progress),
 ) (result, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -134,7 +134,7 @@ func (c *connection) await(
 	}
 }
 
-func (c *connection) look(ctx context.Context, request cluster.WorkRequest) (p control.Progress, err error) {
+func (c *connection) look(ctx context.Context, request cluster.WorkRequest) (p localdata.Progress, err error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	described, err := c.client.WorkflowService().DescribeWorkflowExecution(ctx,

@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/httpserver"
@@ -15,7 +16,7 @@ import (
 
 // An action is a button, with the form behind it.
 type action struct {
-	Verb            control.Verb
+	Verb            command.Verb
 	Target          string
 	CSRFToken, Back string
 	Label           string
@@ -32,34 +33,34 @@ func (a action) ID() string {
 	return fmt.Sprintf("%s-%s", a.Verb, strings.ReplaceAll(a.Target, "/", "--"))
 }
 
-func (f *frame) action(verb control.Verb, target string) action {
+func (f *frame) action(verb command.Verb, target string) action {
 	a := action{Verb: verb, Target: target, CSRFToken: f.CSRFToken, Back: f.URL}
 	note := ""
 	if strings.Contains(target, "/") { // only a subtask takes a note
 		note = f.t("A note for whoever takes it next")
 	}
 	switch verb {
-	case control.DoApprove:
+	case command.DoApprove:
 		a.Label, a.Primary = f.t("Approve"), true
-	case control.DoUnblock:
+	case command.DoUnblock:
 		a.Label, a.InputLabel, a.Primary = f.t("Resolve"), note, true
-	case control.DoConfirm:
+	case command.DoConfirm:
 		a.Label, a.NeedsConfirmation, a.Primary = f.t("Confirm"), true, true
-	case control.DoStart:
+	case command.DoStart:
 		a.Label = f.t("Start")
-	case control.DoDone:
+	case command.DoDone:
 		a.Label, a.InputLabel, a.Required = f.t("Complete"), f.t("Result"), true
-	case control.DoAssign:
+	case command.DoAssign:
 		a.Label, a.InputLabel, a.Choices, a.Required = f.t("Assign"), f.t("Agent or person"), f.members(), true
-	case control.DoBlock:
+	case command.DoBlock:
 		a.Label, a.InputLabel, a.Required = f.t("Block"), f.t("Reason"), true
-	case control.DoReopen:
+	case command.DoReopen:
 		a.Label, a.InputLabel = f.t("Reopen"), note
-	case control.DoCancel:
+	case command.DoCancel:
 		a.Label, a.InputLabel = f.t("Cancel"), f.t("Reason")
-	case control.DoAdd:
+	case command.DoAdd:
 		a.Label, a.InputLabel, a.Required = f.t("Add a subtask"), f.t("Name"), true
-	case control.DoReply:
+	case command.DoReply:
 		a.Label, a.InputLabel, a.Required = f.t("Reply"), f.t("Answer"), true
 	}
 	return a
@@ -74,7 +75,7 @@ func (f *frame) members() []string {
 }
 
 // actions lists those that the rules allow now.
-func (f *frame) actions(it *control.Item, sub mission.SubtaskID) (list []action) {
+func (f *frame) actions(it *state.Item, sub mission.SubtaskID) (list []action) {
 	for _, verb := range f.Offers(f.User, it, sub) {
 		// The dashboard has a button only for the verbs that it has a label for.
 		if a := f.action(verb, mission.Ref{Mission: it.ID(), Subtask: sub}.String()); a.Label != "" {
@@ -85,26 +86,26 @@ func (f *frame) actions(it *control.Item, sub mission.SubtaskID) (list []action)
 }
 
 // primaryActions lists the decisions that wait for a person.
-func (f *frame) primaryActions(it *control.Item, sub mission.SubtaskID) []action {
+func (f *frame) primaryActions(it *state.Item, sub mission.SubtaskID) []action {
 	return slices.DeleteFunc(f.actions(it, sub), func(a action) bool { return !a.Primary })
 }
 
 func (d *Dashboard) do(w http.ResponseWriter, r *http.Request) {
 	// A browser sends a line end as CRLF.
 	field := func(name string) string { return strings.ReplaceAll(r.PostFormValue(name), "\r\n", "\n") }
-	e, back := control.Errand{
-		Verb: control.Verb(field("verb")), Caller: control.As(d.As), Target: field("target"), Text: field("text"),
+	e, back := command.Request{
+		Verb: command.Verb(field("verb")), Caller: state.As(d.As), Target: field("target"), Text: field("text"),
 	},
 		httpserver.LocalPath(field("back"))
 	switch e.Verb {
-	case control.DoCreate:
-		e.Draft = control.Draft{
+	case command.DoCreate:
+		e.Draft = command.Draft{
 			Name: field("name"), Body: e.Text, Priority: field("priority"), Deadline: field("deadline"),
 			Workflow: field("workflow"), Approve: field("approve") != "",
 		}
-	case control.DoAdd:
+	case command.DoAdd:
 		e.Subtasks = []mission.Subtask{{Name: document.OneLine(e.Text)}}
-	case control.DoSend:
+	case command.DoSend:
 		e.Message = message.Message{To: field("to"), Body: e.Text}
 	}
 	receipt, err := d.Live.Do(r.Context(), e)
@@ -114,7 +115,7 @@ func (d *Dashboard) do(w http.ResponseWriter, r *http.Request) {
 		renderError(w, f, err)
 		return
 	}
-	if e.Verb == control.DoCreate {
+	if e.Verb == command.DoCreate {
 		back = link(receipt.Mission.ID)
 	}
 	http.Redirect(w, r, back, http.StatusSeeOther)

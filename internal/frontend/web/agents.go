@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/status"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/metrics"
@@ -13,17 +14,17 @@ import (
 
 // An agentView is an agent with its workload, and the experts to whom it delegates.
 type agentView struct {
-	control.Profile
-	Load    control.Workload
+	state.Profile
+	Load    status.Workload
 	Experts []agentView
 }
 
 // Label is the name that the pages show.
 func (m agentView) Label() string { return cmp.Or(m.DisplayName, m.Name) }
 
-func (f *frame) agentView(p control.Profile, withExperts bool) agentView {
+func (f *frame) agentView(p state.Profile, withExperts bool) agentView {
 	m := agentView{Profile: p}
-	if i := slices.IndexFunc(f.Status.Agents, func(w control.Workload) bool { return w.Name == p.Name }); i >= 0 {
+	if i := slices.IndexFunc(f.Status.Agents, func(w status.Workload) bool { return w.Name == p.Name }); i >= 0 {
 		m.Load = f.Status.Agents[i]
 	}
 	if withExperts {
@@ -50,7 +51,7 @@ type skillLine struct{ Name, Description string }
 type agentPage struct {
 	Member agentView
 	Skills []skillLine
-	Queue  []*control.Task
+	Queue  []*state.Task
 	// Hidden is how many more subtasks it has.
 	Hidden int
 	Work   metrics.Load

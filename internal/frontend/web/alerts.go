@@ -3,19 +3,20 @@ package web
 import (
 	"strings"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/status"
 	"control-mision/internal/rules/mission"
 )
 
 // An alertView is an alert, with the actions that deal with it.
 type alertView struct {
-	control.Alert
+	state.Alert
 	Title, Text, Link string
 	Actions           []action
 }
 
 // alertView prefers the mission's own words to the alert's, since they are shorter.
-func (f *frame) alertView(alert control.Alert) alertView {
+func (f *frame) alertView(alert state.Alert) alertView {
 	ref := mission.Ref{Mission: alert.Mission, Subtask: alert.Subtask}
 	n := alertView{Alert: alert, Text: strings.TrimPrefix(f.translate(alert.Message), ref.String()+": ")}
 	it, err := f.Item(string(alert.Mission))
@@ -27,16 +28,16 @@ func (f *frame) alertView(alert control.Alert) alertView {
 		return n
 	}
 	m, own := it.Current, ""
-	status, sub := m.Status, m.Subtask(alert.Subtask)
+	current, sub := m.Status, m.Subtask(alert.Subtask)
 	n.Title = m.Name
 	if sub != nil {
-		status, n.Title = sub.Status, m.Name+" · "+sub.Name
+		current, n.Title = sub.Status, m.Name+" · "+sub.Name
 	}
 	switch alert.Kind {
-	case "blocked", control.AlertEscalated:
+	case "blocked", status.AlertEscalated:
 		// A question that nobody answered is escalated too.
-		if strings.HasSuffix(alert.Message, status.Block) {
-			own = status.Block
+		if strings.HasSuffix(alert.Message, current.Block) {
+			own = current.Block
 		}
 	case "overdue":
 		own = f.t("It was due on %s", f.Day(m.Deadline))

@@ -3,7 +3,7 @@ package web
 import (
 	"net/url"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 )
 
@@ -22,7 +22,7 @@ func board(f *frame) (boardPage, error) {
 	p := boardPage{
 		Query: f.request.URL.Query(), States: states, Priorities: mission.Priorities.Names(), Members: f.members(),
 	}
-	q := control.Filter{Agent: p.Query.Get("agent"), Text: p.Query.Get("q"), Limit: perColumn}
+	q := state.Query{Agent: p.Query.Get("agent"), Text: p.Query.Get("q"), Limit: perColumn}
 	if priority := p.Query.Get("priority"); priority != "" {
 		q.Priorities = []string{priority}
 	}

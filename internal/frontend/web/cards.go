@@ -3,7 +3,7 @@ package web
 import (
 	"slices"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 )
 
@@ -16,7 +16,7 @@ const (
 
 // A card is a mission in a list.
 type card struct {
-	control.Mission
+	state.Mission
 	Done, Total int
 	Due         string
 	Late        bool
@@ -25,7 +25,7 @@ type card struct {
 	Actions   []action
 }
 
-func (f *frame) card(m control.Mission) card {
+func (f *frame) card(m state.Mission) card {
 	c := card{Mission: m}
 	c.Done, c.Total = m.Progress()
 	if !m.Deadline.IsZero() {
@@ -50,7 +50,7 @@ type column struct {
 	More string
 }
 
-func (f *frame) column(q control.Filter, states ...mission.State) (column, error) {
+func (f *frame) column(q state.Query, states ...mission.State) (column, error) {
 	for _, state := range states {
 		q.States = append(q.States, string(state))
 	}

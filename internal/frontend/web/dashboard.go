@@ -16,7 +16,8 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/live"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/httpserver"
 )
@@ -26,7 +27,7 @@ var files embed.FS
 
 // A Dashboard is the pages of one workspace. It belongs behind an httpserver.Gate.
 type Dashboard struct {
-	Live *control.Live
+	Live *live.Live
 	// As is who acts. With none, it is git's user.
 	As string
 }
@@ -69,7 +70,7 @@ func lazyTemplates(language i18n.Language) func() *template.Template {
 // A frame is what every page has: the workspace, the language and the session. The snapshot is nil if the workspace
 // cannot be read.
 type frame struct {
-	*control.Snapshot
+	*live.Snapshot
 	locale
 	Title, Section, Theme string
 	CSRFToken             string
@@ -118,7 +119,7 @@ func (d *Dashboard) frame(r *http.Request) (*frame, error) {
 	s, err := d.Live.Read(r.Context())
 	f := &frame{
 		Snapshot: s, locale: locale{i18n.Spanish}, Theme: preference(r, "theme", "light", "dark"),
-		CSRFToken: httpserver.CSRFToken(r), URL: r.URL.RequestURI(), ShownRevision: control.RevisionOf(s, err), request: r,
+		CSRFToken: httpserver.CSRFToken(r), URL: r.URL.RequestURI(), ShownRevision: live.RevisionOf(s, err), request: r,
 		now: d.Live.Now(),
 	}
 	if err == nil {
@@ -173,10 +174,10 @@ type errorPage struct {
 func renderError(w http.ResponseWriter, f *frame, err error) {
 	page := errorPage{Message: err.Error()}
 	status := httpserver.StatusOf(err)
-	if invalid, ok := errors.AsType[*control.InvalidError](err); ok {
+	if invalid, ok := errors.AsType[*fault.Invalid](err); ok {
 		page.Diagnostics = invalid.Diagnostics
 	}
-	_, page.Hint = control.Explain(err)
+	_, page.Hint = fault.Explain(err)
 	if errors.Is(err, errNoPage) {
 		page.Hint = ""
 		status = http.StatusNotFound

@@ -6,7 +6,10 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/live"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/status"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
 )
@@ -19,7 +22,7 @@ const (
 // A diagnosticView is a diagnostic with the lines around it.
 type diagnosticView struct {
 	document.Diagnostic
-	Lines []control.SourceLine
+	Lines []live.SourceLine
 }
 
 // A subtaskView is a subtask on its mission's page.
@@ -31,19 +34,19 @@ type subtaskView struct {
 
 // A messageView is a message on a page.
 type messageView struct {
-	control.Message
+	state.Message
 	Fields []message.Field
 	Mine   bool
 	Reply  []action
 }
 
 // messageViews shows the newest of some messages.
-func (f *frame) messageViews(messages []control.Message) (views []messageView) {
+func (f *frame) messageViews(messages []state.Message) (views []messageView) {
 	for _, m := range messages[max(0, len(messages)-maxMessages):] {
 		view := messageView{Message: m, Mine: m.From == f.User}
 		view.Fields = slices.DeleteFunc(m.Fields(), func(field message.Field) bool { return *field.Value == "" })
 		if m.Unread && !view.Mine && (m.Kind == message.Question || m.Kind == message.Report) {
-			view.Reply = []action{f.action(control.DoReply, string(m.ID))}
+			view.Reply = []action{f.action(command.DoReply, string(m.ID))}
 		}
 		views = append(views, view)
 	}
@@ -66,7 +69,7 @@ type missionPage struct {
 	// NextPage is the number of the page with more subtasks, if there is one.
 	NextPage int
 	Add      []action
-	Waits    []control.Reason
+	Waits    []status.Reason
 	Graph    *graph
 	Messages []messageView
 	// HiddenOrders is how many of the coordinator's orders are left out.
@@ -78,7 +81,7 @@ type missionPage struct {
 	Costs   []costRow
 }
 
-func (f *frame) missionHeader(tab string) (missionHeader, *control.Item, error) {
+func (f *frame) missionHeader(tab string) (missionHeader, *state.Item, error) {
 	h := missionHeader{ID: mission.ID(f.request.PathValue("id")), Tab: tab, At: f.request.URL.Query().Get("at")}
 	f.Section = "board"
 	f.Title = string(h.ID)
@@ -108,7 +111,7 @@ func (f *frame) missionHeader(tab string) (missionHeader, *control.Item, error) 
 }
 
 func missionDetails(f *frame) (p missionPage, err error) {
-	var it *control.Item
+	var it *state.Item
 	p.Heading, it, err = f.missionHeader("now")
 	if err != nil {
 		return p, err
@@ -126,7 +129,7 @@ func missionDetails(f *frame) (p missionPage, err error) {
 	if !strings.Contains(document.OneLine(m.Body), document.OneLine(m.Description)) {
 		p.Summary = m.Description
 	}
-	var reasons []control.Reason
+	var reasons []status.Reason
 	if it != nil {
 		reasons = f.Reasons(it)
 	}
@@ -135,23 +138,23 @@ func missionDetails(f *frame) (p missionPage, err error) {
 		return p, nil
 	}
 	// The subtasks themselves show these reasons.
-	p.Waits = slices.DeleteFunc(reasons, func(r control.Reason) bool {
+	p.Waits = slices.DeleteFunc(reasons, func(r status.Reason) bool {
 		return slices.Contains([]string{
-			"ready", "working", "blocked", "paused", "not-approved", "unconfirmed", control.AlertEscalated,
+			"ready", "working", "blocked", "paused", "not-approved", "unconfirmed", status.AlertEscalated,
 		}, r.Code)
 	})
 	p.Waits = p.Waits[:min(len(p.Waits), perPanel)]
 	p.Members = f.members()
 	if !it.Invalid() && m.State != mission.Cancelled {
-		p.Add = []action{f.action(control.DoAdd, string(m.ID))}
+		p.Add = []action{f.action(command.DoAdd, string(m.ID))}
 	}
 	if err := p.addRuns(f, m); err != nil {
 		return p, err
 	}
-	messages, err := f.Messages(control.MailFilter{Mission: string(m.ID)})
+	messages, err := f.Messages(state.MailFilter{Mission: string(m.ID)})
 	if !f.request.URL.Query().Has("orders") {
 		all := len(messages)
-		messages = slices.DeleteFunc(messages, func(m control.Message) bool {
+		messages = slices.DeleteFunc(messages, func(m state.Message) bool {
 			return m.Kind == message.Order && m.From == f.Coordinator()
 		})
 		p.HiddenOrders = all - len(messages)
@@ -161,7 +164,7 @@ func missionDetails(f *frame) (p missionPage, err error) {
 }
 
 // addSubtasks adds the page of subtasks that was asked for. The item is nil for a past version.
-func (p *missionPage) addSubtasks(f *frame, it *control.Item, reasons []control.Reason) {
+func (p *missionPage) addSubtasks(f *frame, it *state.Item, reasons []status.Reason) {
 	number, _ := strconv.Atoi(f.request.URL.Query().Get("page")) // anything else is the first page
 	number = min(max(number, 1), mission.MaxSubtasks)
 	subtasks := p.Heading.Subtasks
@@ -172,7 +175,7 @@ func (p *missionPage) addSubtasks(f *frame, it *control.Item, reasons []control.
 	}
 	for _, sub := range subtasks {
 		s := subtaskView{Subtask: sub}
-		s.Ready = slices.ContainsFunc(reasons, func(r control.Reason) bool {
+		s.Ready = slices.ContainsFunc(reasons, func(r status.Reason) bool {
 			return r.Subtask == sub.ID && r.Code == "ready"
 		})
 		if it != nil {

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/status"
 	"control-mision/internal/rules/mission"
 )
 
@@ -15,7 +16,7 @@ type overviewPage struct {
 	// Hidden is how many more alerts there are.
 	Hidden    int
 	Questions []messageView
-	Team      []control.Workload
+	Team      []status.Workload
 	// Longest is the longest queue, which sets the scale.
 	Longest int
 	Empty   bool
@@ -30,11 +31,11 @@ func overview(f *frame) (p overviewPage, err error) {
 		p.Counts = append(p.Counts, column{State: state, Total: count})
 		p.Empty = p.Empty && count == 0
 	}
-	p.Active, err = f.column(control.Filter{Limit: perPanel}, mission.InProgress, mission.Blocked)
+	p.Active, err = f.column(state.Query{Limit: perPanel}, mission.InProgress, mission.Blocked)
 	if err != nil {
 		return p, err
 	}
-	p.Proposed, err = f.column(control.Filter{Limit: perPanel / 2}, mission.Pending)
+	p.Proposed, err = f.column(state.Query{Limit: perPanel / 2}, mission.Pending)
 	if err != nil {
 		return p, err
 	}
@@ -56,7 +57,7 @@ func overview(f *frame) (p overviewPage, err error) {
 	p.Questions = f.messageViews(questions[:min(len(questions), perPanel)])
 	// Those with work come first, and of the idle only as many as fill the panel.
 	p.Team = slices.Clone(f.Status.Agents)
-	slices.SortStableFunc(p.Team, func(a, b control.Workload) int {
+	slices.SortStableFunc(p.Team, func(a, b status.Workload) int {
 		return cmp.Compare(min(len(b.Working)+len(b.Pending), 1), min(len(a.Working)+len(a.Pending), 1))
 	})
 	p.Team = p.Team[:min(len(p.Team), 2*perPanel)]

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/live"
 	"control-mision/internal/rules/mission"
 )
 
@@ -56,7 +56,7 @@ func TestDiff(t *testing.T) {
 	for i := range 30 {
 		before += fmt.Sprintln(i)
 	}
-	lines, added, removed := diff(control.Rewrite{
+	lines, added, removed := diff(live.Rewrite{
 		Before: before, After: strings.NewReplacer("\n5\n", "\nfive\n", "\n20\n", "\n").Replace(before),
 	})
 	want := "[{same 3} {same 4} {del 5} {add five} {same 6} {same 7} {gap } {same 18} {same 19} {del 20} {same 21} {same 22}] 1 2"

@@ -3,7 +3,7 @@ package web
 import (
 	"slices"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/metrics"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/partner"
@@ -35,7 +35,7 @@ func (f *frame) Gauge() budgetGauge {
 }
 
 type partnersPage struct {
-	Running []*control.Task
+	Running []*state.Task
 	Spent   chart
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/sergi/go-diff/diffmatchpatch"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/live"
 	"control-mision/internal/store/history"
 )
 
@@ -34,7 +34,7 @@ type historyPage struct {
 func missionHistory(f *frame) (p historyPage, err error) {
 	// A mission that was deleted has a history still.
 	p.Heading, _, err = f.missionHeader("history")
-	if _, missing := errors.AsType[control.MissingError](err); err != nil && !missing {
+	if _, missing := errors.AsType[live.MissingError](err); err != nil && !missing {
 		return p, err
 	}
 	limit, _ := strconv.Atoi(f.request.URL.Query().Get("limit")) // anything else is the default
@@ -62,7 +62,7 @@ func missionHistory(f *frame) (p historyPage, err error) {
 type diffLine struct{ Kind, Text string }
 
 // diff compares two versions of a file by lines, and keeps a little context around each change.
-func diff(r control.Rewrite) (lines []diffLine, added, removed int) {
+func diff(r live.Rewrite) (lines []diffLine, added, removed int) {
 	differ := diffmatchpatch.New()
 	before, after, index := differ.DiffLinesToChars(r.Before, r.After)
 	parts := differ.DiffCharsToLines(differ.DiffMain(before, after, false), index)

@@ -6,7 +6,8 @@ import (
 	"context"
 	"time"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/coderepo"
+	"control-mision/internal/core/localdata"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/store/gitrepo"
 )
@@ -14,7 +15,7 @@ import (
 // A WorkRequest asks a worker to do one attempt. It only names things that are in git, so the server's history holds
 // no prompt, code or secret.
 type WorkRequest struct {
-	control.Claim
+	coderepo.Claim
 	// Previous is the subtask's last run, whose work this one takes over.
 	Previous string `json:"previous,omitempty"`
 	// Base is the branch that work starts from, where the config names none.
@@ -54,7 +55,7 @@ type Client interface {
 	// Start sends a request, unless it has been sent already.
 	Start(ctx context.Context, request WorkRequest) error
 	// Wait returns when a request has ended. If the context ends first, the request goes on.
-	Wait(ctx context.Context, request WorkRequest, onProgress func(control.Progress)) (DeliveryStatus, error)
+	Wait(ctx context.Context, request WorkRequest, onProgress func(localdata.Progress)) (DeliveryStatus, error)
 	Cancel(ctx context.Context, request WorkRequest) error
 	// Workers names those that have lately polled for a partner's requests.
 	Workers(ctx context.Context, partner string) ([]string, error)

@@ -10,7 +10,11 @@ import (
 	"log/slog"
 	"strings"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/coderepo"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/runs"
+	"control-mision/internal/core/state"
 	"control-mision/internal/execution/runner"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/localrun"
@@ -20,7 +24,7 @@ import (
 type Consultant struct{ Host *localrun.Host }
 
 // New returns a consultant with no log, for a command that prints the outcome itself.
-func New(c *control.Control) Consultant {
+func New(c *state.Store) Consultant {
 	return Consultant{Host: localrun.NewHost(c, slog.New(slog.DiscardHandler))}
 }
 
@@ -39,15 +43,15 @@ func (c Consultant) Converse(ctx context.Context, agent string, about mission.ID
 func (c Consultant) ask(
 	ctx context.Context, agent string, about mission.ID, turns []Turn, source string,
 ) (string, error) {
-	run, err := c.Host.Control.Consult(ctx, agent, about, turns[len(turns)-1].Text, source)
+	run, err := runs.Consult(ctx, c.Host.Control, agent, about, turns[len(turns)-1].Text, source)
 	if err != nil {
 		return "", err
 	}
-	record := &control.RunRecord{Claim: run.Claim, Usage: runner.Usage{Known: true}}
-	dir, err := localrun.NewDir(c.Host.Control.RunsDir(), run.Claim, nil)
+	record := &coderepo.RunRecord{Claim: run.Claim, Usage: runner.Usage{Known: true}}
+	dir, err := localrun.NewDir(c.Host.Control.Local.RunsDir(), run.Claim, nil)
 	if err != nil {
 		// Nothing was spent, and with no folder nobody would ever release the reservation.
-		commits, recordErr := c.Host.Control.Settle(context.WithoutCancel(ctx), record)
+		commits, recordErr := runs.RecordResult(context.WithoutCancel(ctx), c.Host.Control, record)
 		c.Host.Log.Commits(commits)
 		return "", errors.Join(err, recordErr)
 	}
@@ -57,7 +61,7 @@ func (c Consultant) ask(
 		err = errors.New("it said nothing")
 	}
 	if err != nil && ctx.Err() == nil {
-		err = &control.SyncError{
+		err = &fault.External{
 			Message: fmt.Sprintf("%s could not answer through %s: %v", run.Agent, run.Partner, err),
 			Hint:    "mision partner test " + run.Partner,
 		}
@@ -66,7 +70,7 @@ func (c Consultant) ask(
 	return record.Text, cmp.Or(err, recordErr)
 }
 
-func promptFor(s *control.Survey, turns []Turn) string {
+func promptFor(s *state.View, turns []Turn) string {
 	var prompt strings.Builder
 	prompt.WriteString(s.Localize("Answer the last message. Change no file.\n"))
 	for _, turn := range turns {
@@ -76,19 +80,19 @@ func promptFor(s *control.Survey, turns []Turn) string {
 }
 
 // Answer has the agent to whom a question is addressed reply to it. Each question gets one run, in any clone.
-func (c Consultant) Answer(ctx context.Context, question control.Message) error {
+func (c Consultant) Answer(ctx context.Context, question state.Message) error {
 	text, err := c.ask(ctx, question.To, question.Mission, []Turn{{question.From, question.Body}},
 		AnswerSource(question))
 	if err != nil {
 		return err
 	}
-	sent, err := c.Host.Control.Do(ctx,
-		control.Errand{Verb: control.DoReply, Caller: control.As(question.To), Target: string(question.ID), Text: text})
+	sent, err := command.Do(ctx, c.Host.Control,
+		command.Request{Verb: command.DoReply, Caller: state.As(question.To), Target: string(question.ID), Text: text})
 	if err == nil {
-		c.Host.Log.Commits(sent.Made)
+		c.Host.Log.Commits(sent.Commits)
 	}
 	return err
 }
 
 // AnswerSource is the source that the history records for the run that answers a question.
-func AnswerSource(question control.Message) string { return "question/" + string(question.ID) }
+func AnswerSource(question state.Message) string { return "question/" + string(question.ID) }

@@ -6,7 +6,8 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/plan"
 )
@@ -14,8 +15,8 @@ import (
 // Propose plans a mission or an objective, and commits only what the model spent. The draft is for an objective.
 func (c Consultant) Propose(
 	ctx context.Context, target, scope string,
-) (view control.PlanView, draft control.Draft, err error) {
-	s, err := c.Host.Control.Survey(ctx)
+) (view command.PlanView, draft command.Draft, err error) {
+	s, err := c.Host.Control.Read(ctx)
 	if err != nil {
 		return view, draft, err
 	}
@@ -27,13 +28,13 @@ func (c Consultant) Propose(
 	var m *mission.Mission
 	// One word is an id, so that a mistyped one is not planned as an objective.
 	if len(strings.Fields(target)) < 2 {
-		m, err = c.Host.Control.ActivePlan(s, control.Caller{}, strings.TrimSpace(target))
+		m, err = command.ActivePlan(s, state.Caller{}, strings.TrimSpace(target))
 		if err != nil {
 			return view, draft, err
 		}
 		request += m.Name + scope
 	} else {
-		draft = control.Objective(target + scope)
+		draft = command.Objective(target + scope)
 		m, request = &mission.Mission{Name: draft.Name, Description: document.FirstParagraph(draft.Body), Body: draft.Body},
 			request+draft.Body
 	}
@@ -59,9 +60,9 @@ func (c Consultant) Propose(
 
 // askPlan asks the coordinator, and once more for a repair. With no plan, it says what was wrong with the last answer.
 func (c Consultant) askPlan(
-	ctx context.Context, s *control.Survey, m *mission.Mission, what mission.Planning, request string,
+	ctx context.Context, s *state.View, m *mission.Mission, what mission.Planning, request string,
 ) (p *plan.Plan, unusable string, err error) {
-	in := s.PlanSetting(ctx, m, what)
+	in := command.PlanSetting(ctx, s, m, what)
 	turns := []Turn{{"mision", request + "\n\n" + plan.Instructions(in.Rules, m, what)}}
 	for range 2 {
 		answer, err := c.Converse(ctx, s.Coordinator(), m.ID, turns)
@@ -80,16 +81,16 @@ func (c Consultant) askPlan(
 }
 
 // Adjust applies a person's correction to the steps that it affects, as the coordinator's model sees them if there is one.
-func (c Consultant) Adjust(ctx context.Context, caller control.Caller, id, text string) (*control.Receipt, error) {
-	s, err := c.Host.Control.Survey(ctx)
+func (c Consultant) Adjust(ctx context.Context, caller state.Caller, id, text string) (*command.Result, error) {
+	s, err := c.Host.Control.Read(ctx)
 	if err != nil {
 		return nil, err
 	}
-	m, err := c.Host.Control.ActivePlan(s, caller, id)
+	m, err := command.ActivePlan(s, caller, id)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := control.Corrected(m, text); err != nil {
+	if _, err := command.Corrected(m, text); err != nil {
 		return nil, err
 	}
 	var changes *plan.Plan
@@ -104,18 +105,18 @@ func (c Consultant) Adjust(ctx context.Context, caller control.Caller, id, text 
 				"the plan is unchanged, as the model's answer was still unusable after one repair: %s", unusable)
 		}
 	}
-	return c.Host.Control.AdjustPlan(ctx, caller, m.ID, text, changes)
+	return command.AdjustPlan(ctx, c.Host.Control, caller, m.ID, text, changes)
 }
 
 // Do is Control.Handle, and has a model answer a lookup that the workspace's own lists do not.
 func (c Consultant) Do(
-	ctx context.Context, caller control.Caller, request string, forced plan.Mode, dryRun bool,
-) (*control.Handled, error) {
-	h, err := c.Host.Control.Handle(ctx, caller, request, forced, dryRun)
+	ctx context.Context, caller state.Caller, request string, forced plan.Mode, dryRun bool,
+) (*command.Handled, error) {
+	h, err := command.Handle(ctx, c.Host.Control, caller, request, forced, dryRun)
 	if err != nil || dryRun || h.Mode != plan.Lookup || h.Found() {
 		return h, err
 	}
-	s, err := c.Host.Control.Survey(ctx)
+	s, err := c.Host.Control.Read(ctx)
 	if err == nil && s.Planning().HasPlanner {
 		h.Answer, err = c.Converse(ctx, cmp.Or(h.Agent, s.Coordinator()), "", []Turn{{s.ActorName(caller), request}})
 	}

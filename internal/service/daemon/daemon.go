@@ -16,6 +16,9 @@ import (
 	"control-mision/internal/base/backoff"
 	"control-mision/internal/base/wakeup"
 	"control-mision/internal/core/control"
+	"control-mision/internal/core/events"
+	"control-mision/internal/core/reconcile"
+	"control-mision/internal/core/state"
 	"control-mision/internal/service/dispatch"
 	"control-mision/internal/service/servicelog"
 	"control-mision/internal/store/workspace"
@@ -36,7 +39,7 @@ const (
 
 // A Daemon serves one workspace.
 type Daemon struct {
-	Control  *control.Control
+	Control  *state.Store
 	Presence *workspace.DaemonLock
 	// Poll makes it poll the files, and not use file events.
 	Poll bool
@@ -58,16 +61,16 @@ type Daemon struct {
 	// offline is set while the last sync has failed.
 	offline atomic.Bool
 
-	debouncer *control.Patience
+	debouncer *reconcile.Debouncer
 	log       *servicelog.Logger
 	passLog   passLogger
 	passRetry *backoff.Backoff
 }
 
 // New makes a daemon. Set its other fields before Run.
-func New(c *control.Control, presence *workspace.DaemonLock, log *slog.Logger) *Daemon {
+func New(c *state.Store, presence *workspace.DaemonLock, log *slog.Logger) *Daemon {
 	d := &Daemon{
-		Control: c, Presence: presence, debouncer: control.NewPatience(), log: servicelog.New(log),
+		Control: c, Presence: presence, debouncer: reconcile.NewDebouncer(), log: servicelog.New(log),
 		remoteChanged: wakeup.New(), headMayHaveMoved: wakeup.New(), fetchDue: wakeup.New(),
 		hooksDue: wakeup.New(), wentOffline: wakeup.New(), passRetry: backoff.New(firstRetry, maxRetry),
 	}
@@ -92,7 +95,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-idle.C:
-			d.Control.Rest()
+			d.Control.SaveCache()
 			if hasGarbage {
 				hasGarbage = false
 				debug.FreeOSMemory()
@@ -132,7 +135,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 func (d *Daemon) pass(ctx context.Context, w *watcher) time.Duration {
 	started := time.Now()
 	w.followHead()
-	report, err := d.Control.Reconcile(ctx, d.debouncer)
+	report, err := control.Reconcile(ctx, d.Control, d.debouncer)
 	if errors.Is(err, context.Canceled) {
 		err = nil
 	}
@@ -166,7 +169,7 @@ func (d *Daemon) runHooks(ctx context.Context) {
 			return
 		case <-d.hooksDue:
 		}
-		for _, err := range d.Control.Announce(ctx) {
+		for _, err := range events.Announce(ctx, d.Control) {
 			if ctx.Err() == nil {
 				d.log.Warn(err.Error())
 			}
@@ -176,7 +179,7 @@ func (d *Daemon) runHooks(ctx context.Context) {
 
 // watch starts the file watcher, or puts it in polling mode where file events will not do.
 func (d *Daemon) watch() *watcher {
-	ws := d.Control.Workspace()
+	ws := d.Control.Workspace
 	w := newWatcher(ws, d.log.Logger)
 	switch {
 	case d.Poll:

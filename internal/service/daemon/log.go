@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/reconcile"
 	"control-mision/internal/service/servicelog"
 )
 
@@ -20,7 +21,7 @@ type passLogger struct {
 	held bool
 }
 
-func (l *passLogger) logPass(report *control.Report, err error, offline bool) {
+func (l *passLogger) logPass(report *reconcile.Report, err error, offline bool) {
 	// A pass that could not read the workspace resolves no earlier problem.
 	if report.Config == nil {
 		l.Add("workspace", workspaceProblems(report, offline)...)
@@ -32,7 +33,7 @@ func (l *passLogger) logPass(report *control.Report, err error, offline bool) {
 	var failures []servicelog.Problem
 	for _, err := range append(report.Failures, err) {
 		if err != nil {
-			_, hint := control.Explain(err)
+			_, hint := fault.Explain(err)
 			failure := servicelog.Warning("not committed, and to be tried again: "+err.Error(), hint)
 			failure.Level = slog.LevelError
 			failures = append(failures, failure)
@@ -45,7 +46,7 @@ func (l *passLogger) logPass(report *control.Report, err error, offline bool) {
 	}
 }
 
-func workspaceProblems(report *control.Report, offline bool) (problems []servicelog.Problem) {
+func workspaceProblems(report *reconcile.Report, offline bool) (problems []servicelog.Problem) {
 	for _, d := range report.Diagnostics {
 		p := servicelog.Problem{
 			Level: slog.LevelError, Message: d.String(),
@@ -70,7 +71,7 @@ func workspaceProblems(report *control.Report, offline bool) (problems []service
 }
 
 // logResolved logs the files that are valid again, and the end of a hold on commits.
-func (l *passLogger) logResolved(report *control.Report) {
+func (l *passLogger) logResolved(report *reconcile.Report) {
 	invalid := map[string]bool{}
 	for _, d := range report.Diagnostics {
 		if d.Severity == document.Error {
@@ -90,17 +91,17 @@ func (l *passLogger) logResolved(report *control.Report) {
 }
 
 // logReport logs a pass's notices and commits.
-func logReport(log *servicelog.Logger, report *control.Report) {
+func logReport(log *servicelog.Logger, report *reconcile.Report) {
 	for _, notice := range report.Notices {
 		log.Warn(notice)
 	}
-	log.Commits(report.Made)
+	log.Commits(report.Commits)
 }
 
 // logOutage logs a failure of the network when it starts or changes, and the message recovered when it ends.
 func logOutage(log *servicelog.Logger, topic string, err error, recovered string) {
 	if err != nil {
-		_, hint := control.Explain(err)
+		_, hint := fault.Explain(err)
 		outage := servicelog.Warning(err.Error(), hint)
 		outage.Key = hint // the message of a network error may differ each time, and its hint does not
 		log.Set(topic, outage)

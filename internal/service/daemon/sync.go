@@ -8,12 +8,15 @@ import (
 
 	"control-mision/internal/base/backoff"
 	"control-mision/internal/core/control"
+	"control-mision/internal/core/runs"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/txn"
 	"control-mision/internal/store/gitrepo"
 )
 
 // A Poller asks an outside service for changes after each sync. It returns the commits that it made.
 type Poller interface {
-	Poll(ctx context.Context) ([]control.Made, error)
+	Poll(ctx context.Context) ([]txn.Commit, error)
 }
 
 // maxSyncRetry bounds the backoff while the remote or a poller fails.
@@ -48,7 +51,7 @@ func (d *Daemon) runSyncLoop(ctx context.Context) {
 		case <-d.remoteChanged:
 		case <-fetchDue:
 		case <-headMayHaveMoved:
-			if head, _ := d.Control.Workspace().Head(); head.Commit == l.synced {
+			if head, _ := d.Control.Workspace.Head(); head.Commit == l.synced {
 				continue
 			}
 		}
@@ -67,14 +70,14 @@ func (d *Daemon) runSyncLoop(ctx context.Context) {
 
 // round looks for merged branches, syncs and polls. It returns the wait until the next round.
 func (l *syncLoop) round(ctx context.Context) (wait time.Duration, err error) {
-	s, err := l.Control.ReadScope(ctx, control.Scope{NoMissions: !l.unmerged.Load()})
+	s, err := l.Control.ReadScope(ctx, state.Scope{NoMissions: !l.unmerged.Load()})
 	if err != nil {
 		return 0, err
 	}
 	wait = s.Config.Timeouts.Poll
 	l.synced = s.Head.Commit
 	if s.HeldError() == nil {
-		commits, _ := l.Control.NoticeMerges(ctx, s, true) // the next pass reports what keeps it from committing
+		commits, _ := runs.NoticeMerges(ctx, s, true) // the next pass reports what keeps it from committing
 		l.log.Commits(commits)
 	}
 	if s.Config.Remote == "" || s.HeldError() != nil {
@@ -98,7 +101,7 @@ func (l *syncLoop) round(ctx context.Context) (wait time.Duration, err error) {
 }
 
 func (l *syncLoop) sync(ctx context.Context) error {
-	result, err := l.Control.Sync(ctx, control.SyncOptions{Patience: l.debouncer})
+	result, err := control.Sync(ctx, l.Control, control.SyncOptions{Patience: l.debouncer})
 	l.synced = result.Commit
 	for _, report := range result.Reports {
 		logReport(l.log, report)

@@ -13,6 +13,11 @@ import (
 	"control-mision/internal/base/backoff"
 	"control-mision/internal/base/wakeup"
 	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/reconcile"
+	"control-mision/internal/core/runs"
+	"control-mision/internal/core/schedule"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/cluster"
 	"control-mision/internal/service/localrun"
@@ -23,7 +28,7 @@ type Dispatcher struct {
 	// Only, if set, is the one mission whose subtasks are run.
 	Only mission.ID
 	// Patience is the daemon's, if there is one.
-	Patience *control.Patience
+	Patience *reconcile.Debouncer
 	// Dial is for the executor "temporal".
 	Dial cluster.Dial
 
@@ -49,7 +54,7 @@ type Dispatcher struct {
 }
 
 // New makes a dispatcher. Set its other fields before it runs.
-func New(c *control.Control, log *slog.Logger) *Dispatcher {
+func New(c *state.Store, log *slog.Logger) *Dispatcher {
 	return &Dispatcher{
 		host: localrun.NewHost(c, log), wake: wakeup.New(),
 		branchLocks: map[mission.ID]*sync.Mutex{}, answering: map[string]bool{},
@@ -108,8 +113,8 @@ func (d *Dispatcher) Drain(ctx context.Context) error {
 	defer d.tasks.Wait()
 	for {
 		wasIdle := !d.busy()
-		report, err := d.host.Control.Reconcile(ctx, nil)
-		d.host.Log.Commits(report.Made)
+		report, err := control.Reconcile(ctx, d.host.Control, nil)
+		d.host.Log.Commits(report.Commits)
 		switch {
 		case err != nil:
 			return err
@@ -121,11 +126,11 @@ func (d *Dispatcher) Drain(ctx context.Context) error {
 		if _, err := d.tick(ctx); err != nil {
 			return err
 		}
-		if wasIdle && !d.busy() && len(report.Made) == 0 {
+		if wasIdle && !d.busy() && len(report.Commits) == 0 {
 			if err := d.workers.lastList().Trouble; err != nil {
 				return err
 			}
-			if moving, err := d.host.Control.Moving(ctx, d.Only); err != nil || !moving {
+			if moving, err := schedule.Moving(ctx, d.host.Control, d.Only); err != nil || !moving {
 				return err
 			}
 		}
@@ -157,7 +162,7 @@ func (d *Dispatcher) tick(ctx context.Context) (next time.Time, err error) {
 	}
 	// An orphan whose result cannot be recorded yet must not keep other runs from starting.
 	orphanErr := d.adoptOrphans(ctx)
-	if !d.host.Control.MayDispatch() {
+	if !runs.MayDispatch(d.host.Control) {
 		return next, orphanErr
 	}
 	if time.Now().Before(d.offlineUntil) {
@@ -167,7 +172,7 @@ func (d *Dispatcher) tick(ctx context.Context) (next time.Time, err error) {
 	if err == nil {
 		err = d.answerQuestions(ctx)
 	}
-	_, d.offline = errors.AsType[*control.SyncError](err)
+	_, d.offline = errors.AsType[*fault.External](err)
 	return next, cmp.Or(err, orphanErr)
 }
 

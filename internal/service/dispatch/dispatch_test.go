@@ -7,7 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/control"
+	"control-mision/internal/core/runs"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
@@ -28,7 +30,7 @@ func TestAReadySubtaskIsClaimedAndItsResultRecorded(t *testing.T) {
 	if !strings.Contains(f.remote.Git("log", "--all"), run.Run) {
 		t.Error("the claim was not pushed before the run started")
 	}
-	f.finish(run, control.Proved, "Found it.")
+	f.finish(run, coderepo.Done, "Found it.")
 	if next := f.awaitRun(2); next.Task.Subtask != "b" {
 		t.Errorf("the second run is of %s", next.Task)
 	}
@@ -57,7 +59,7 @@ func TestRunsStayWithinTheConcurrencyLimits(t *testing.T) {
 			t.Cleanup(d.tasks.Wait)
 			wantRunning(2)
 			first := f.awaitRun(1)
-			f.finish(first, control.Proved, "Done.")
+			f.finish(first, coderepo.Done, "Done.")
 			f.awaitCommit("Tokens-In: 123")
 			wantRunning(2)
 			if !f.subtask("c").Running() {
@@ -70,7 +72,7 @@ func TestRunsStayWithinTheConcurrencyLimits(t *testing.T) {
 func TestAFailedAttemptSpendsARetry(t *testing.T) {
 	f := newFixture(t, "", oneSubtask)
 	f.serve()
-	f.finish(f.awaitRun(1), control.Faulted, "It crashed.")
+	f.finish(f.awaitRun(1), coderepo.Failed, "It crashed.")
 	f.awaitCommit("retry 1 of")
 	if a := f.subtask("a"); a.State != mission.Pending || a.Failures != 1 || a.RetryAt.IsZero() ||
 		a.LastFailure != "It crashed." {
@@ -106,7 +108,7 @@ func TestCancellingASubtaskCancelsItsRun(t *testing.T) {
 	d, _ := f.serve()
 	run := f.awaitRun(1)
 	f.Edit(missionFile, "id: a, estado: en_progreso", "id: a, estado: cancelada")
-	_, err := f.control.Reconcile(t.Context(), nil)
+	_, err := control.Reconcile(t.Context(), f.control, nil)
 	testbed.Must(t, err)
 	d.Wake()
 	f.awaitCommit("usage of script")
@@ -125,7 +127,7 @@ func TestAStoppedDaemonLeavesItsRunsToTheNext(t *testing.T) {
 		t.Fatal("the run did not outlive the daemon")
 	}
 	f.serve()
-	f.finish(run, control.Proved, "Done meanwhile.")
+	f.finish(run, coderepo.Done, "Done meanwhile.")
 	f.awaitCommit("Tokens-In: 123")
 	if a := f.subtask("a"); a.State != mission.Completed || len(f.cluster.started()) != 1 {
 		t.Errorf("after %d runs: %+v", len(f.cluster.started()), a)
@@ -158,7 +160,7 @@ func TestAWorkerInAnotherCloneDoesTheAttempt(t *testing.T) {
 	host := localrun.NewHost(openTrusted(clone), f.logger())
 	w := &worker.Worker{Name: "w1", Dial: f.dial}
 	f.background(func(ctx context.Context) {
-		if err := w.Serve(ctx, host, func(*control.Duty) {}); err != nil {
+		if err := w.Serve(ctx, host, func(*runs.WorkerSetup) {}); err != nil {
 			t.Error(err)
 		}
 	})

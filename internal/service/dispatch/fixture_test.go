@@ -13,7 +13,12 @@ import (
 	"time"
 
 	templates "control-mision"
+	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/control"
+	"control-mision/internal/core/localdata"
+	"control-mision/internal/core/setup"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/txn"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/execution/runner"
 	"control-mision/internal/rules/config"
@@ -28,7 +33,7 @@ const missionFile = "control-mision/proyectos/m/mision.md"
 // A fixture is a real workspace with one mission, "m", whose attempts go to a fake cluster.
 type fixture struct {
 	*testbed.Dir
-	control *control.Control
+	control *state.Store
 	remote  *testbed.Dir
 	cluster *fakeCluster
 }
@@ -39,7 +44,7 @@ func newFixture(t *testing.T, settings, subtasks string) *fixture {
 	f := &fixture{
 		Dir: testbed.NewDir(t), remote: testbed.NewRepo(t, "--bare"), cluster: &fakeCluster{runs: map[string]*fakeRun{}},
 	}
-	_, err := control.Init(t.Context(), control.Setup{Dir: f.Root, Templates: templates.Files})
+	_, err := setup.Init(t.Context(), setup.Setup{Dir: f.Root, Templates: templates.Files})
 	testbed.Must(t, err)
 	// The address is never dialled, as the cluster is a fake.
 	f.Write(config.Path, "format: 1\nremote: origin\nexecutor: temporal\ntemporal: {address: '127.0.0.1:1'}\n"+settings)
@@ -48,24 +53,24 @@ func newFixture(t *testing.T, settings, subtasks string) *fixture {
 	f.Write(missionFile, "---\nnombre: M\nestado: en_progreso\nsubtareas: "+subtasks+"\n---\n")
 	f.Git("remote", "add", "origin", f.remote.Root)
 	f.control = openTrusted(f.Dir)
-	_, err = f.control.Sync(t.Context(), control.SyncOptions{})
+	_, err = control.Sync(t.Context(), f.control, control.SyncOptions{})
 	testbed.Must(t, err)
 	return f
 }
 
 // openTrusted opens a workspace, and trusts all its settings.
-func openTrusted(dir *testbed.Dir) *control.Control {
+func openTrusted(dir *testbed.Dir) *state.Store {
 	dir.T.Helper()
-	c, err := control.Open(dir.Root)
+	c, err := state.Open(dir.Root)
 	testbed.Must(dir.T, err)
 	dir.T.Cleanup(c.Close)
-	s, err := c.Survey(dir.T.Context())
+	s, err := c.Read(dir.T.Context())
 	testbed.Must(dir.T, err)
-	testbed.Must(dir.T, c.Trust(dir.T.Context(), control.Caller{}, s.Untrusted()))
+	testbed.Must(dir.T, txn.Trust(dir.T.Context(), c, state.Caller{}, s.Untrusted()))
 	return c
 }
 
-func (f *fixture) newDispatcher(c *control.Control) *Dispatcher {
+func (f *fixture) newDispatcher(c *state.Store) *Dispatcher {
 	d := New(c, f.logger())
 	d.Dial = f.dial
 	return d
@@ -94,9 +99,9 @@ func (f *fixture) serve() (d *Dispatcher, stop func()) {
 	return d, f.background(d.Serve)
 }
 
-func (f *fixture) view() *control.Survey {
+func (f *fixture) view() *state.View {
 	f.T.Helper()
-	s, err := f.control.Survey(f.T.Context())
+	s, err := f.control.Read(f.T.Context())
 	testbed.Must(f.T, err)
 	return s
 }
@@ -120,13 +125,13 @@ func (f *fixture) awaitRun(n int) *fakeRun {
 }
 
 // finish does a worker's part: it pushes a record of the run, and tells the cluster.
-func (f *fixture) finish(run *fakeRun, status control.Ending, text string) {
+func (f *fixture) finish(run *fakeRun, status coderepo.RunStatus, text string) {
 	f.T.Helper()
 	s := f.view()
-	code, err := s.Code(s.Lookup("m"))
+	code, err := coderepo.Open(s, s.Lookup("m"))
 	testbed.Must(f.T, err)
 	defer code.Close()
-	record := &control.RunRecord{
+	record := &coderepo.RunRecord{
 		Claim: run.Claim, Ending: status, Text: text, Ended: time.Now(), Usage: runner.Usage{TokensIn: 123, Known: true},
 	}
 	testbed.Must(f.T, code.Keep(record))
@@ -191,7 +196,7 @@ func (c *fakeCluster) Start(ctx context.Context, request cluster.WorkRequest) er
 func (c *fakeCluster) Wait(
 	ctx context.Context,
 	request cluster.WorkRequest,
-	_ func(control.Progress),
+	_ func(localdata.Progress),
 ) (cluster.DeliveryStatus, error) {
 	run := c.run(request)
 	if run == nil {

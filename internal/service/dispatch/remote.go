@@ -8,7 +8,12 @@ import (
 
 	"control-mision/internal/base/backoff"
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/coderepo"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/localdata"
+	"control-mision/internal/core/runs"
+	"control-mision/internal/core/schedule"
+	"control-mision/internal/core/state"
 	"control-mision/internal/execution/runner"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/cluster"
@@ -23,17 +28,17 @@ type remoteAttempt struct {
 	dir     *localrun.Dir
 	request cluster.WorkRequest
 	// code is nil if the mission is gone.
-	code *control.Code
+	code *coderepo.Repo
 	// progress is the last that the worker reported.
-	progress control.Progress
+	progress localdata.Progress
 }
 
 // errDetached leaves a run to its worker, for the next dispatcher to collect.
 var errDetached = errors.New("its worker goes on")
 
 // newWorkRequest fails if the mission's repository cannot be opened, or workers cannot reach it.
-func newWorkRequest(a *control.Attempt) (*cluster.WorkRequest, error) {
-	code, err := a.Survey.Code(a.Mission)
+func newWorkRequest(a *runs.Attempt) (*cluster.WorkRequest, error) {
+	code, err := coderepo.Open(a.Survey, a.Mission)
 	if err != nil {
 		return nil, err
 	}
@@ -46,25 +51,25 @@ func newWorkRequest(a *control.Attempt) (*cluster.WorkRequest, error) {
 	}, code.Shared()
 }
 
-func (d *Dispatcher) newRemoteAttempt(s *control.Survey, dir *localrun.Dir) (a *remoteAttempt, err error) {
+func (d *Dispatcher) newRemoteAttempt(s *state.View, dir *localrun.Dir) (a *remoteAttempt, err error) {
 	a = &remoteAttempt{Dispatcher: d, dir: dir, request: *dir.Request}
 	if m := s.Lookup(dir.Claim.Task.Mission); m != nil {
-		a.code, err = s.Code(m)
+		a.code, err = coderepo.Open(s, m)
 	}
 	return a, err
 }
 
 // An unrunnable is an attempt that no worker could do. It blocks its subtask until a person mends the set-up.
 type unrunnable struct {
-	claim  control.Claim
+	claim  coderepo.Claim
 	reason error
 	at     time.Time
 }
 
-func (u unrunnable) Execute(context.Context, *localrun.BranchLock) (*control.RunRecord, error) {
-	_, hint := control.Explain(u.reason)
-	return &control.RunRecord{
-		Claim: u.claim, Ending: control.Stuck, Text: fmt.Sprintf("%v: %s", u.reason, hint),
+func (u unrunnable) Execute(context.Context, *localrun.BranchLock) (*coderepo.RunRecord, error) {
+	_, hint := fault.Explain(u.reason)
+	return &coderepo.RunRecord{
+		Claim: u.claim, Ending: coderepo.Blocked, Text: fmt.Sprintf("%v: %s", u.reason, hint),
 		Usage: runner.Usage{Known: true}, Ended: u.at,
 	}, nil
 }
@@ -72,7 +77,7 @@ func (u unrunnable) Execute(context.Context, *localrun.BranchLock) (*control.Run
 // maxRechecks is only reached if something outside this dispatcher keeps moving the branch.
 const maxRechecks = 3
 
-func (a *remoteAttempt) Execute(ctx context.Context, branch *localrun.BranchLock) (*control.RunRecord, error) {
+func (a *remoteAttempt) Execute(ctx context.Context, branch *localrun.BranchLock) (*coderepo.RunRecord, error) {
 	if a.code != nil {
 		defer a.code.Close()
 	}
@@ -81,14 +86,14 @@ func (a *remoteAttempt) Execute(ctx context.Context, branch *localrun.BranchLock
 	record, err := a.run(ctx)
 	// Workers do not wait for each other, so the branch may have moved under this one. Its work is then merged and
 	// checked again, with no model, while the branch's lock holds the others back.
-	for round := 0; err == nil && record.Ending == control.Proved && record.Work != "" && round < maxRechecks; round++ {
+	for round := 0; err == nil && record.Ending == coderepo.Done && record.Work != "" && round < maxRechecks; round++ {
 		branch.Acquire()
-		if err := a.host.Control.Publish(context.WithoutCancel(ctx), record); !errors.Is(err, gitrepo.ErrBehind) {
+		if err := runs.Publish(context.WithoutCancel(ctx), a.host.Control, record); !errors.Is(err, gitrepo.ErrBehind) {
 			break
 		}
 		a.dir.Logf("%s has moved, so the work is merged and checked again", a.request.Task.Mission.Branch())
 		a.request.Recheck = record.Commit
-		var rechecked *control.RunRecord
+		var rechecked *coderepo.RunRecord
 		rechecked, err = a.run(ctx)
 		if err != nil || rechecked.Commit == "" {
 			break
@@ -107,9 +112,9 @@ func (a *remoteAttempt) Execute(ctx context.Context, branch *localrun.BranchLock
 }
 
 // run returns the record of the request or, if no worker has left one, a record that says why.
-func (a *remoteAttempt) run(ctx context.Context) (*control.RunRecord, error) {
-	a.progress = control.Progress{}
-	a.host.Control.NoteProgress(a.request.Run, a.progress)
+func (a *remoteAttempt) run(ctx context.Context) (*coderepo.RunRecord, error) {
+	a.progress = localdata.Progress{}
+	a.host.Control.Local.Progress(a.request.Run).Write(a.progress)
 	record, status := a.await(ctx)
 	if record == nil && ctx.Err() != nil {
 		if a.inDaemon && !localrun.Superseded(ctx) {
@@ -120,8 +125,8 @@ func (a *remoteAttempt) run(ctx context.Context) (*control.RunRecord, error) {
 	if record != nil {
 		return record, nil
 	}
-	record = &control.RunRecord{
-		Claim: a.request.Claim, Ending: control.Interrupted, Ended: a.host.Control.Now(),
+	record = &coderepo.RunRecord{
+		Claim: a.request.Claim, Ending: coderepo.Interrupted, Ended: a.host.Control.Now(),
 		Usage: runner.Usage{Known: status == cluster.Declined || status == cluster.Untaken},
 	}
 	switch {
@@ -129,7 +134,7 @@ func (a *remoteAttempt) run(ctx context.Context) (*control.RunRecord, error) {
 		record.Text = "The run was stopped."
 	case status == cluster.Declined:
 		record.Text = "The workers declined it, and their logs say why."
-		a.host.Control.NoteHealth(a.request.Partner, "its workers declined an attempt, and their logs say why")
+		schedule.NoteHealth(a.host.Control, a.request.Partner, "its workers declined an attempt, and their logs say why")
 	case status == cluster.Untaken:
 		record.Text = "No worker was free to take it in " + mission.FormatDuration(a.request.Limits.Queue) + "."
 	default:
@@ -140,7 +145,7 @@ func (a *remoteAttempt) run(ctx context.Context) (*control.RunRecord, error) {
 
 // await sends the request and waits, through any outage, until git has the record, the request has ended without
 // one, or the context ends.
-func (a *remoteAttempt) await(ctx context.Context) (*control.RunRecord, cluster.DeliveryStatus) {
+func (a *remoteAttempt) await(ctx context.Context) (*coderepo.RunRecord, cluster.DeliveryStatus) {
 	var status cluster.DeliveryStatus
 	var sent bool
 	retry := backoff.New(firstRetry, a.request.Limits.Heartbeat/4)
@@ -174,7 +179,7 @@ func (a *remoteAttempt) await(ctx context.Context) (*control.RunRecord, cluster.
 
 // cancel cancels the request, and gives its worker a heartbeat's time to save the work.
 // A worker that cannot be told learns of it from git.
-func (a *remoteAttempt) cancel(ctx context.Context) (*control.RunRecord, cluster.DeliveryStatus) {
+func (a *remoteAttempt) cancel(ctx context.Context) (*coderepo.RunRecord, cluster.DeliveryStatus) {
 	ctx = context.WithoutCancel(ctx)
 	status := cluster.Lost
 	if client := a.workers.currentClient(); client != nil {
@@ -189,7 +194,7 @@ func (a *remoteAttempt) cancel(ctx context.Context) (*control.RunRecord, cluster
 }
 
 // fetchRecord returns the record that a worker has pushed for the request, or nil.
-func (a *remoteAttempt) fetchRecord(ctx context.Context) (*control.RunRecord, error) {
+func (a *remoteAttempt) fetchRecord(ctx context.Context) (*coderepo.RunRecord, error) {
 	if a.code == nil {
 		return nil, nil
 	}
@@ -205,12 +210,12 @@ func (a *remoteAttempt) fetchRecord(ctx context.Context) (*control.RunRecord, er
 	return record, nil
 }
 
-func (a *remoteAttempt) onProgress(progress control.Progress) {
+func (a *remoteAttempt) onProgress(progress localdata.Progress) {
 	if progress == a.progress || progress.Worker == "" {
 		return
 	}
 	a.progress = progress
-	a.host.Control.NoteProgress(a.request.Run, progress)
+	a.host.Control.Local.Progress(a.request.Run).Write(progress)
 	if progress.Step != "" {
 		a.dir.Logf("on %s: %s", document.Shorten(progress.Worker, 100), document.Shorten(progress.Step, 100))
 	}

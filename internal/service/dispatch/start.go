@@ -7,7 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/control"
+	"control-mision/internal/core/runs"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/service/cluster"
@@ -19,7 +22,7 @@ import (
 // An executor gets one claimed attempt done: a localrun.Attempt here, and a remoteAttempt on a worker.
 type executor interface {
 	// Execute returns the run's record. After an error, the run's directory stays as an orphan.
-	Execute(ctx context.Context, branch *localrun.BranchLock) (*control.RunRecord, error)
+	Execute(ctx context.Context, branch *localrun.BranchLock) (*coderepo.RunRecord, error)
 }
 
 // startReady claims and starts subtasks until none can start. It returns when one might, if that is known.
@@ -28,13 +31,13 @@ func (d *Dispatcher) startReady(ctx context.Context) (next time.Time, err error)
 		// A run's directory is made before its claim is committed, so that a crash between the two leaves an orphan.
 		var dirs []*localrun.Dir
 		var requestErr error
-		claimed, next, err := d.host.Control.Take(ctx, d.Only, d.Patience, func(a *control.Attempt) error {
+		claimed, next, err := runs.ClaimNext(ctx, d.host.Control, d.Only, d.Patience, func(a *runs.Attempt) error {
 			var request *cluster.WorkRequest
 			requestErr = nil
 			if a.Survey.Config.Executor == config.OnTemporal {
 				request, requestErr = newWorkRequest(a)
 			}
-			dir, err := localrun.NewDir(d.host.Control.RunsDir(), a.Claim, request)
+			dir, err := localrun.NewDir(d.host.Control.Local.RunsDir(), a.Claim, request)
 			if err == nil {
 				dirs = append(dirs, dir)
 			}
@@ -58,7 +61,7 @@ func (d *Dispatcher) startReady(ctx context.Context) (next time.Time, err error)
 	}
 }
 
-func (d *Dispatcher) executorFor(a *control.Attempt, dir *localrun.Dir, requestErr error) executor {
+func (d *Dispatcher) executorFor(a *runs.Attempt, dir *localrun.Dir, requestErr error) executor {
 	if a.Survey.Config.Executor == config.Local {
 		return &localrun.Attempt{Host: d.host, Attempt: a, Dir: dir}
 	}
@@ -91,7 +94,7 @@ func (d *Dispatcher) start(ctx context.Context, e executor, dir *localrun.Dir) {
 		branch.Release()
 		if errors.Is(err, errDetached) {
 			d.host.Log.Info(fmt.Sprintf("%s: %v, and the next daemon collects the result", task, err))
-		} else if err != nil && !errors.Is(err, control.ErrLater) {
+		} else if err != nil && !errors.Is(err, runs.ErrLater) {
 			d.logFailure(ctx, fmt.Errorf("%s: %w", task, err))
 		}
 		done()
@@ -101,7 +104,7 @@ func (d *Dispatcher) start(ctx context.Context, e executor, dir *localrun.Dir) {
 
 // recordResult records a run's result and, where no daemon will, syncs it. Other clones have seen its claim. Without
 // the result they would count only its reservation, time it out, and pay for it again.
-func (d *Dispatcher) recordResult(ctx context.Context, dir *localrun.Dir, record *control.RunRecord) error {
+func (d *Dispatcher) recordResult(ctx context.Context, dir *localrun.Dir, record *coderepo.RunRecord) error {
 	err := d.host.RecordResult(ctx, dir, record)
 	if err == nil && !d.inDaemon && record.Attempt > 0 {
 		d.syncResult(ctx)
@@ -113,7 +116,7 @@ func (d *Dispatcher) recordResult(ctx context.Context, dir *localrun.Dir, record
 const syncTimeout = 20 * time.Second
 
 func (d *Dispatcher) syncResult(ctx context.Context) {
-	s, err := d.host.Control.ReadScope(ctx, control.Scope{NoMissions: true})
+	s, err := d.host.Control.ReadScope(ctx, state.Scope{NoMissions: true})
 	if err != nil || s.Config.Remote == "" {
 		return
 	}
@@ -121,7 +124,7 @@ func (d *Dispatcher) syncResult(ctx context.Context) {
 	defer d.syncing.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
-	if _, err := d.host.Control.Sync(ctx, control.SyncOptions{}); err != nil {
+	if _, err := control.Sync(ctx, d.host.Control, control.SyncOptions{}); err != nil {
 		d.host.Log.Warn("other clones do not have this result yet: "+err.Error(), "hint", "mision sync")
 	}
 }
@@ -129,12 +132,12 @@ func (d *Dispatcher) syncResult(ctx context.Context) {
 // adoptOrphans records the results of the orphans that ran here, and goes back to waiting for those on workers.
 func (d *Dispatcher) adoptOrphans(ctx context.Context) error {
 	var errs []error
-	for dir := range localrun.Orphans(d.host.Control.RunsDir()) {
+	for dir := range localrun.Orphans(d.host.Control.Local.RunsDir()) {
 		err := d.adopt(ctx, dir)
 		if err != nil {
 			dir.Unlock()
 		}
-		if _, busy := errors.AsType[*gitrepo.BusyError](err); !busy && !errors.Is(err, control.ErrLater) {
+		if _, busy := errors.AsType[*gitrepo.BusyError](err); !busy && !errors.Is(err, runs.ErrLater) {
 			errs = append(errs, err)
 		}
 	}
@@ -145,12 +148,12 @@ func (d *Dispatcher) adopt(ctx context.Context, dir *localrun.Dir) error {
 	if record, ok := dir.Record(); ok {
 		return d.recordResult(ctx, dir, record)
 	}
-	inDoubt, err := d.host.Control.InDoubt(ctx, dir.Claim)
+	inDoubt, err := runs.InDoubt(ctx, d.host.Control, dir.Claim)
 	if err != nil {
 		return err
 	}
 	if inDoubt {
-		return control.ErrLater
+		return runs.ErrLater
 	}
 	if dir.Request != nil {
 		return d.resumeRemote(ctx, dir)
@@ -168,7 +171,7 @@ func (d *Dispatcher) adopt(ctx context.Context, dir *localrun.Dir) error {
 }
 
 func (d *Dispatcher) resumeRemote(ctx context.Context, dir *localrun.Dir) error {
-	s, err := d.host.Control.Survey(ctx)
+	s, err := d.host.Control.Read(ctx)
 	if err != nil {
 		return err
 	}
@@ -183,11 +186,11 @@ func (d *Dispatcher) resumeRemote(ctx context.Context, dir *localrun.Dir) error 
 
 // answerQuestions has agents answer the questions that wait for them, one at a time for each agent.
 func (d *Dispatcher) answerQuestions(ctx context.Context) error {
-	s, err := d.host.Control.Survey(ctx)
+	s, err := d.host.Control.Read(ctx)
 	if err != nil || s.HeldError() != nil {
 		return err
 	}
-	unanswered, err := d.host.Control.Unanswered(ctx, s, d.Only, consult.AnswerSource)
+	unanswered, err := runs.Unanswered(ctx, s, d.Only, consult.AnswerSource)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, m := range unanswered {
@@ -199,9 +202,9 @@ func (d *Dispatcher) answerQuestions(ctx context.Context) error {
 	return err
 }
 
-func (d *Dispatcher) answer(ctx context.Context, question control.Message) {
+func (d *Dispatcher) answer(ctx context.Context, question state.Message) {
 	err := consult.Consultant{Host: d.host}.Answer(ctx, question)
-	if err != nil && !errors.Is(err, control.ErrAnswered) {
+	if err != nil && !errors.Is(err, runs.ErrAnswered) {
 		d.logFailure(ctx, err)
 	}
 	d.mu.Lock()

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"control-mision/internal/base/backoff"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/localdata"
+	"control-mision/internal/core/schedule"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/service/cluster"
 )
@@ -20,10 +22,10 @@ import (
 type workerPool struct {
 	// listing is held while the server is asked, and guards last.
 	listing sync.Mutex
-	last    control.RollCall
+	last    localdata.WorkerList
 
 	mu     sync.Mutex
-	wanted control.Staffing
+	wanted schedule.WorkerConfig
 	// client was dialled with settings. It is nil while there is no server to ask.
 	client   cluster.Client
 	settings config.Temporal
@@ -46,7 +48,7 @@ func (p *workerPool) replaceClient(client cluster.Client, settings config.Tempor
 	}
 }
 
-func (p *workerPool) lastList() control.RollCall {
+func (p *workerPool) lastList() localdata.WorkerList {
 	p.listing.Lock()
 	defer p.listing.Unlock()
 	return p.last
@@ -54,7 +56,7 @@ func (p *workerPool) lastList() control.RollCall {
 
 // RefreshWorkers lists the workers if the config's server or partners have changed. With the local executor it does nothing.
 func (d *Dispatcher) RefreshWorkers(ctx context.Context) error {
-	wanted, err := d.host.Control.Staffing(ctx)
+	wanted, err := schedule.ReadWorkerConfig(ctx, d.host.Control)
 	if err != nil {
 		return err
 	}
@@ -105,7 +107,7 @@ func (d *Dispatcher) listWorkers(ctx context.Context) {
 	wanted := p.wanted
 	p.mu.Unlock()
 	if !wanted.Remote() {
-		p.last = control.RollCall{}
+		p.last = localdata.WorkerList{}
 		return
 	}
 	workers, err := p.askServer(ctx, wanted, d.Dial)
@@ -113,16 +115,16 @@ func (d *Dispatcher) listWorkers(ctx context.Context) {
 		return
 	}
 	before := p.last
-	p.last = control.RollCall{At: time.Now(), Workers: workers}
+	p.last = localdata.WorkerList{At: time.Now(), Workers: workers}
 	if err != nil {
-		_, hint := control.Explain(err)
-		p.last.Trouble = &control.SyncError{Message: err.Error(), Hint: hint}
+		_, hint := fault.Explain(err)
+		p.last.Trouble = &fault.External{Message: err.Error(), Hint: hint}
 	}
-	d.host.Control.NoteRollCall(p.last)
+	d.host.Control.Local.Workers().Write(p.last)
 	if (before.Trouble == nil) == (err == nil) && maps.EqualFunc(before.Workers, workers, slices.Equal) {
 		return
 	}
-	if problem := p.last.Lack(); problem != nil {
+	if problem := p.last.Problem(); problem != nil {
 		d.host.Log.Warn("runs wait: "+problem.Message, "hint", problem.Hint)
 	} else if len(workers) > 0 {
 		d.host.Log.Info("workers: " + p.last.String())
@@ -132,7 +134,7 @@ func (d *Dispatcher) listWorkers(ctx context.Context) {
 
 // askServer returns the names of each partner's workers. It dials first if the settings have changed.
 func (p *workerPool) askServer(
-	ctx context.Context, wanted control.Staffing, dial cluster.Dial,
+	ctx context.Context, wanted schedule.WorkerConfig, dial cluster.Dial,
 ) (workers map[string][]string, err error) {
 	client := p.currentClient()
 	if client == nil || p.settings != wanted.Temporal {

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"net/http"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/live"
 	"control-mision/internal/store/gitrepo"
 )
 
@@ -29,17 +31,17 @@ func is[E error](err error) bool {
 
 // StatusOf gives the HTTP status of an error of the core.
 func StatusOf(err error) int {
-	fault, _ := control.Explain(err)
+	class, _ := fault.Explain(err)
 	switch {
-	case is[control.MissingError](err):
+	case is[live.MissingError](err):
 		return http.StatusNotFound
-	case is[control.ChangedError](err):
+	case is[command.ChangedError](err):
 		return http.StatusPreconditionFailed
 	case is[*gitrepo.BusyError](err), errors.Is(err, context.DeadlineExceeded), errors.Is(err, gitrepo.ErrMoved):
 		return http.StatusServiceUnavailable
-	case fault == control.Busy, is[*control.InvalidError](err):
+	case class == fault.Busy, is[*fault.Invalid](err):
 		return http.StatusConflict
-	case fault == control.Refused:
+	case class == fault.Refused:
 		return http.StatusUnprocessableEntity
 	}
 	return http.StatusInternalServerError

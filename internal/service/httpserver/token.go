@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/trust"
 )
@@ -132,11 +132,11 @@ func (t Token) Link(server string, now time.Time) string {
 }
 
 // WorkspaceToken loads the token for whoever opened a workspace. An agent's run may not have it.
-func WorkspaceToken(c *control.Control) (Token, error) {
-	if err := c.Caller(control.Caller{}).NotInRun("have the token"); err != nil {
+func WorkspaceToken(c *state.Store) (Token, error) {
+	if err := c.Caller(state.Caller{}).NotInRun("have the token"); err != nil {
 		return "", err
 	}
-	token, err := LoadToken(c.Workspace().Root)
+	token, err := LoadToken(c.Workspace.Root)
 	if err != nil {
 		return "", mission.Refuse("set "+TokenVariable+", or mend your config folder", "there is no token: %v", err)
 	}

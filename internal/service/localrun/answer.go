@@ -5,14 +5,15 @@ import (
 	"os"
 	"path/filepath"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/coderepo"
+	"control-mision/internal/core/runs"
 	"control-mision/internal/execution/checkout"
 	"control-mision/internal/execution/runner"
 	"control-mision/internal/execution/workdir"
 )
 
 // Answer runs an agent read-only on a prompt, in a checkout of the mission that it is about or in an empty folder.
-func (h *Host) Answer(ctx context.Context, c *control.Consultation, dir *Dir, prompt string) (runner.Result, error) {
+func (h *Host) Answer(ctx context.Context, c *runs.Consultation, dir *Dir, prompt string) (runner.Result, error) {
 	unspent := runner.Result{Usage: runner.Usage{Known: true}}
 	workDir := filepath.Join(dir.TempDir, "empty")
 	if c.Mission != nil {
@@ -36,8 +37,8 @@ func (h *Host) Answer(ctx context.Context, c *control.Consultation, dir *Dir, pr
 }
 
 // checkOutMission returns a folder with a mission's code, for an answer about it.
-func checkOutMission(ctx context.Context, c *control.Consultation) (*workdir.Folder, error) {
-	code, err := c.Survey.Code(c.Mission)
+func checkOutMission(ctx context.Context, c *runs.Consultation) (*workdir.Folder, error) {
+	code, err := coderepo.Open(c.Survey, c.Mission)
 	if err != nil {
 		return nil, err
 	}

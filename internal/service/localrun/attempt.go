@@ -10,7 +10,9 @@ import (
 	"sync"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/coderepo"
+	"control-mision/internal/core/runs"
+	"control-mision/internal/core/state"
 	"control-mision/internal/execution/checkout"
 	"control-mision/internal/execution/proof"
 	"control-mision/internal/execution/runner"
@@ -22,24 +24,24 @@ import (
 // An Attempt is one run of one subtask on this machine: get a folder ready, run the agent, save its work, and check it.
 type Attempt struct {
 	*Host
-	*control.Attempt
+	*runs.Attempt
 	Dir *Dir
 	// Code is the mission's repository. Execute opens it if it is nil.
-	Code *control.Code
+	Code *coderepo.Repo
 
 	// Worker is the worker's name, if a worker does the attempt.
 	Worker string
 	// OnStep, if set, is called as each step starts.
 	OnStep func(string)
 	// Recheck, if set, is the record of finished work. It is merged and checked again, and no agent runs.
-	Recheck *control.RunRecord
+	Recheck *coderepo.RunRecord
 
 	prover *proof.Prover
 	// folder is where the agent works. It is nil until it is needed.
 	folder     *workdir.Folder
 	branchLock *BranchLock
 	output     io.Writer
-	record     control.RunRecord
+	record     coderepo.RunRecord
 
 	// base is the branch that the mission's work is for, and baseTip its commit.
 	base    string
@@ -91,8 +93,8 @@ func (o obstacle) Error() string { return string(o) }
 func obstaclef(format string, args ...any) error { return obstacle(fmt.Sprintf(format, args...)) }
 
 // Execute does the attempt, and returns its record however it ends. An error means that the record could not be stored.
-func (a *Attempt) Execute(ctx context.Context, branch *BranchLock) (*control.RunRecord, error) {
-	a.record = control.RunRecord{Claim: a.Claim, Resumable: true, Usage: runner.Usage{Known: true}}
+func (a *Attempt) Execute(ctx context.Context, branch *BranchLock) (*coderepo.RunRecord, error) {
+	a.record = coderepo.RunRecord{Claim: a.Claim, Resumable: true, Usage: runner.Usage{Known: true}}
 	a.branchLock = branch
 	a.output = io.Discard
 	if file, err := a.Dir.openLog(); err == nil {
@@ -102,8 +104,8 @@ func (a *Attempt) Execute(ctx context.Context, branch *BranchLock) (*control.Run
 	a.Dir.Logf("%s, attempt %d, by %s through %s", a.Task, a.Attempt.Attempt, a.Agent, a.Partner)
 	var err error
 	if a.Code == nil {
-		var code *control.Code
-		code, err = a.Survey.Code(a.Mission)
+		var code *coderepo.Repo
+		code, err = coderepo.Open(a.Survey, a.Mission)
 		if err == nil {
 			a.Code = code
 			defer code.Close()
@@ -125,7 +127,7 @@ func (a *Attempt) Execute(ctx context.Context, branch *BranchLock) (*control.Run
 
 func (a *Attempt) run(ctx context.Context) error {
 	a.prover = proverOf(a.Survey, a.Code, a.output, a.Dir.Logf)
-	a.prover.Env = []string{control.RunVariable + "=" + a.Run}
+	a.prover.Env = []string{state.RunVariable + "=" + a.Run}
 	defer func() {
 		if a.folder != nil {
 			a.folder.Release()
@@ -155,7 +157,7 @@ func (a *Attempt) takeOverLastRun() {
 		return
 	}
 	a.record.Asked = last.Asked
-	if a.Subtask.ReadOnly() || last.Ending == control.Proved && a.Subtask.Work != "" {
+	if a.Subtask.ReadOnly() || last.Ending == coderepo.Done && a.Subtask.Work != "" {
 		return
 	}
 	a.record.Aside = last.Aside
@@ -183,14 +185,14 @@ func (a *Attempt) runAgent(ctx context.Context) error {
 	case err != nil || runErr != nil:
 		return cmp.Or(err, runErr)
 	case result.Outcome == runner.Blocked, result.Outcome == runner.Rejected && a.Subtask.ChangesCode():
-		a.record.Ending = control.Stuck
+		a.record.Ending = coderepo.Blocked
 	case result.Outcome == runner.Rejected:
-		a.record.Ending = control.Rejected
+		a.record.Ending = coderepo.Rejected
 	case len(aside) > 0 && !a.Subtask.ReadOnly():
 		return obstaclef("Part of its work cannot go on the branch. Take what you need, and then: mision task unblock %s",
 			a.Task)
 	default:
-		a.record.Ending = control.Proved
+		a.record.Ending = coderepo.Done
 		return a.prove(ctx)
 	}
 	return nil
@@ -211,7 +213,7 @@ func (a *Attempt) save(ctx context.Context, done bool) ([]checkout.Aside, error)
 	}
 	if a.Subtask.ReadOnly() && a.record.Work != "" {
 		aside, err := a.folder.Source.SetAside(ctx, "the changes of a read-only run",
-			control.AsideRefs(a.Run)+"/changes", a.record.Work)
+			coderepo.AsideRefs(a.Run)+"/changes", a.record.Work)
 		if err != nil {
 			return nil, err
 		}
@@ -226,7 +228,7 @@ func (a *Attempt) save(ctx context.Context, done bool) ([]checkout.Aside, error)
 	}
 	// This record keeps the work and the usage, should the process die before it writes the real one.
 	interim := a.record
-	interim.Ending = control.Interrupted
+	interim.Ending = coderepo.Interrupted
 	interim.Text = withAside(processDied, interim.Aside)
 	interim.Ended = a.Control.Now()
 	if err := a.storeRecord(&interim); err != nil {
@@ -240,7 +242,7 @@ func (a *Attempt) finishRecord(err error) {
 	r := &a.record
 	r.Ended = a.Control.Now()
 	if err != nil {
-		r.Ending, r.Text, r.Checks = control.Faulted, err.Error(), nil
+		r.Ending, r.Text, r.Checks = coderepo.Failed, err.Error(), nil
 	}
 	if failure, ok := errors.AsType[*agentError](err); ok {
 		r.Resumable = !failure.discardWork
@@ -251,14 +253,14 @@ func (a *Attempt) finishRecord(err error) {
 	_, isObstacle := errors.AsType[obstacle](err)
 	switch {
 	case isObstacle:
-		r.Ending, r.Text, r.Obstacle = control.Stuck, err.Error(), true
+		r.Ending, r.Text, r.Obstacle = coderepo.Blocked, err.Error(), true
 	case errors.Is(err, context.Canceled):
-		r.Ending, r.Text = control.Interrupted, "The run was stopped."
+		r.Ending, r.Text = coderepo.Interrupted, "The run was stopped."
 	case errors.Is(err, errSuperseded), partnerUnavailable(err):
-		r.Ending = control.Interrupted
+		r.Ending = coderepo.Interrupted
 	}
-	if r.Work != "" && (r.Ending == control.Faulted || r.Obstacle) {
-		r.Text += fmt.Sprintf("\nIts work so far is kept as %s^.", control.RunRef(r.Run))
+	if r.Work != "" && (r.Ending == coderepo.Failed || r.Obstacle) {
+		r.Text += fmt.Sprintf("\nIts work so far is kept as %s^.", coderepo.RunRef(r.Run))
 	}
 	// A plan's text must stay JSON, and the text of a record that is checked again has these lines already.
 	if a.Subtask.Plans == "" && (a.Recheck == nil || err != nil) {
@@ -267,12 +269,12 @@ func (a *Attempt) finishRecord(err error) {
 }
 
 // storeRecord stores a record of the run in the repository.
-func (a *Attempt) storeRecord(r *control.RunRecord) error {
+func (a *Attempt) storeRecord(r *coderepo.RunRecord) error {
 	if a.Code == nil {
 		return nil
 	}
 	if a.Worker != "" {
-		head, _ := a.Control.Workspace().Head() // with none, the dispatcher does not wait for it
+		head, _ := a.Control.Workspace.Head() // with none, the dispatcher does not wait for it
 		r.Worker, r.Saw = a.Worker, head.Commit
 	}
 	return a.Code.Keep(r)

@@ -5,7 +5,9 @@ import (
 	"context"
 	"io"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/coderepo"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/status"
 	"control-mision/internal/execution/checkout"
 	"control-mision/internal/execution/proof"
 	"control-mision/internal/execution/workdir"
@@ -38,8 +40,8 @@ type Checked struct {
 }
 
 // Check runs the setup and every check on a clean checkout, as a run's proof would. It changes no mission.
-func Check(ctx context.Context, s *control.Survey, request CheckRequest) (*CheckReport, error) {
-	if err := s.MayRunChecks(); err != nil {
+func Check(ctx context.Context, s *state.View, request CheckRequest) (*CheckReport, error) {
+	if err := status.MayRunChecks(s); err != nil {
 		return nil, err
 	}
 	subjects := everyRepository(s.Config)
@@ -76,8 +78,8 @@ func everyRepository(c *config.Config) (missions []*mission.Mission) {
 }
 
 // checkBranchOf checks a mission's branch or, if it has none, its base.
-func checkBranchOf(ctx context.Context, s *control.Survey, m *mission.Mission, request CheckRequest) (Checked, error) {
-	code, err := s.Code(m)
+func checkBranchOf(ctx context.Context, s *state.View, m *mission.Mission, request CheckRequest) (Checked, error) {
+	code, err := coderepo.Open(s, m)
 	if err != nil {
 		return Checked{}, err
 	}
@@ -108,21 +110,21 @@ func checkBranchOf(ctx context.Context, s *control.Survey, m *mission.Mission, r
 }
 
 // Clean frees the folders that are kept for the workspace's repositories.
-func Clean(c *control.Control, s *control.Survey, unsavedToo bool) ([]workdir.CleanResult, error) {
+func Clean(c *state.Store, s *state.View, unsavedToo bool) ([]workdir.CleanResult, error) {
 	if c.InRun() {
 		return nil, mission.Refuse("ask a person", "a running agent cannot remove folders")
 	}
-	for orphan := range Orphans(c.RunsDir()) {
+	for orphan := range Orphans(c.Local.RunsDir()) {
 		orphan.Unlock()
 		if unsavedToo {
 			return nil, mission.Refuse(`"mision run" saves its work first`,
 				"the run of %s was cut short, and is not settled yet", orphan.Claim.Task)
 		}
 	}
-	pools := []workdir.Pool{{Source: checkout.Source{GitDir: c.Workspace().CommonDir()}}}
+	pools := []workdir.Pool{{Source: checkout.Source{GitDir: c.Workspace.CommonDir()}}}
 	for _, m := range everyRepository(s.Config) {
 		// The folders of one that is gone are removed in any case.
-		if code, err := s.Code(m); err == nil {
+		if code, err := coderepo.Open(s, m); err == nil {
 			pools = append(pools, poolOf(s, code))
 			code.Close()
 		}

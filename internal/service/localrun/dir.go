@@ -11,7 +11,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/coderepo"
+	"control-mision/internal/core/localdata"
 	"control-mision/internal/execution/checkout"
 	"control-mision/internal/execution/workdir"
 	"control-mision/internal/service/cluster"
@@ -27,7 +28,7 @@ type Dir struct {
 
 // dirState is what the claim file holds, for another process to take the run over.
 type dirState struct {
-	control.Claim
+	coderepo.Claim
 	// TempDir holds the run's scratch files.
 	TempDir string `json:"folder"`
 	// Checkout is the path of the work folder that the run was lent, if any.
@@ -42,13 +43,13 @@ func (d *Dir) pidPath() string    { return filepath.Join(d.path, "pid") }
 func (d *Dir) scratch() string    { return filepath.Join(d.TempDir, "scratch") }
 
 // NewDir makes and locks a run's directory. A worker that checks its own work again finds it there, and adds to its log.
-func NewDir(parent string, claim control.Claim, request *cluster.WorkRequest) (*Dir, error) {
+func NewDir(parent string, claim coderepo.Claim, request *cluster.WorkRequest) (*Dir, error) {
 	d := &Dir{path: filepath.Join(parent, claim.Run), dirState: dirState{Claim: claim, Request: request}}
 	if err := os.MkdirAll(d.path, 0o777); err != nil {
 		return nil, err
 	}
 	// A reader takes the lock for an instant, to see whether it is free.
-	d.lock = control.RunLock(d.path)
+	d.lock = localdata.RunLock(d.path)
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
 	if _, err := d.lock.TryLockContext(ctx, time.Millisecond); err != nil {
@@ -82,12 +83,12 @@ func (d *Dir) writeClaim() error {
 }
 
 // Record returns the record of a run that ended, and whose result could not be recorded then.
-func (d *Dir) Record() (*control.RunRecord, bool) {
-	return readJSON[*control.RunRecord](d.recordPath())
+func (d *Dir) Record() (*coderepo.RunRecord, bool) {
+	return readJSON[*coderepo.RunRecord](d.recordPath())
 }
 
 func (d *Dir) openLog() (*os.File, error) {
-	return os.OpenFile(control.RunLog(d.path), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	return os.OpenFile(localdata.RunLog(d.path), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 }
 
 // Logf adds a line of mision's own to the log. A log that fails must not fail the work.

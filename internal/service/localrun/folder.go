@@ -9,7 +9,8 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/coderepo"
+	"control-mision/internal/core/state"
 	"control-mision/internal/execution/checkout"
 	"control-mision/internal/execution/proof"
 	"control-mision/internal/execution/workdir"
@@ -17,11 +18,11 @@ import (
 )
 
 // poolOf returns a repository's pool of work folders. It keeps one for each run that may be under way.
-func poolOf(s *control.Survey, code *control.Code) workdir.Pool {
+func poolOf(s *state.View, code *coderepo.Repo) workdir.Pool {
 	return workdir.Pool{Source: code.Source(), Keep: max(s.Config.Concurrency.Total, 1)}
 }
 
-func proverOf(s *control.Survey, code *control.Code, output io.Writer, note func(string, ...any)) *proof.Prover {
+func proverOf(s *state.View, code *coderepo.Repo, output io.Writer, note func(string, ...any)) *proof.Prover {
 	return &proof.Prover{
 		Pool:    poolOf(s, code),
 		Setup:   code.Setup,
@@ -34,17 +35,17 @@ func proverOf(s *control.Survey, code *control.Code, output io.Writer, note func
 // agentsDomain is for the e-mail addresses of agents' commits. It is reserved, so no such address is a person's.
 const agentsDomain = "@mision.invalid"
 
-func authorOf(claim control.Claim) gitrepo.Identity {
+func authorOf(claim coderepo.Claim) gitrepo.Identity {
 	return gitrepo.Identity{Name: claim.Agent, Email: claim.Agent + agentsDomain}
 }
 
 // borrower is the name under which a run borrows a work folder.
-func borrower(claim control.Claim) string { return fmt.Sprintf("%s, run %s", claim.Task, claim.Run) }
+func borrower(claim coderepo.Claim) string { return fmt.Sprintf("%s, run %s", claim.Task, claim.Run) }
 
 // saveWork commits all that was made in a folder, and puts it in the record. If git cannot, the record names the folder.
-func saveWork(ctx context.Context, folder *workdir.Folder, r *control.RunRecord, message string) {
+func saveWork(ctx context.Context, folder *workdir.Folder, r *coderepo.RunRecord, message string) {
 	message += fmt.Sprintf("\n\nMission: %s\nSubtask: %s", r.Task.Mission, r.Task.Subtask)
-	saved, err := folder.Save(ctx, message, control.AsideRefs(r.Run))
+	saved, err := folder.Save(ctx, message, coderepo.AsideRefs(r.Run))
 	if err != nil {
 		what := fmt.Sprintf("work that git could not save (%s)", document.Shorten(document.OneLine(err.Error()), 200))
 		r.Aside = append(r.Aside, checkout.Aside{What: what, Path: folder.Dir})
@@ -55,7 +56,7 @@ func saveWork(ctx context.Context, folder *workdir.Folder, r *control.RunRecord,
 }
 
 // endLoan frees a folder for other runs, unless the record says that some work is only there. The folder may be nil.
-func endLoan(folder *workdir.Folder, r *control.RunRecord) error {
+func endLoan(folder *workdir.Folder, r *coderepo.RunRecord) error {
 	if folder == nil || slices.ContainsFunc(r.Aside, func(aside checkout.Aside) bool {
 		return strings.HasPrefix(aside.Path, folder.Path+string(filepath.Separator))
 	}) {

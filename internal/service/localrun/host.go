@@ -9,27 +9,29 @@ import (
 	"os"
 	"sync"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/coderepo"
+	"control-mision/internal/core/runs"
+	"control-mision/internal/core/state"
 	"control-mision/internal/service/servicelog"
 )
 
 // A Host is what the runs of one process share.
 type Host struct {
-	Control *control.Control
+	Control *state.Store
 	Log     *servicelog.Logger
 	// program is this executable, which runs get on their PATH and as their MCP server.
 	program string
 
 	mu sync.Mutex
 	// running has the way to stop each run that is under way.
-	running map[control.Claim]context.CancelCauseFunc
+	running map[coderepo.Claim]context.CancelCauseFunc
 }
 
 // NewHost returns a host with no runs.
-func NewHost(c *control.Control, log *slog.Logger) *Host {
+func NewHost(c *state.Store, log *slog.Logger) *Host {
 	program, _ := os.Executable() // with none, runs look for mision on PATH
 	return &Host{
-		Control: c, Log: servicelog.New(log), program: program, running: map[control.Claim]context.CancelCauseFunc{},
+		Control: c, Log: servicelog.New(log), program: program, running: map[coderepo.Claim]context.CancelCauseFunc{},
 	}
 }
 
@@ -39,7 +41,7 @@ var errSuperseded = errors.New("its subtask was cancelled, blocked or taken back
 func Superseded(ctx context.Context) bool { return errors.Is(context.Cause(ctx), errSuperseded) }
 
 // Track counts a run as under way until done is called, and gives it a context that StopSuperseded can end.
-func (h *Host) Track(ctx context.Context, claim control.Claim) (runCtx context.Context, done func()) {
+func (h *Host) Track(ctx context.Context, claim coderepo.Claim) (runCtx context.Context, done func()) {
 	runCtx, stop := context.WithCancelCause(ctx)
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -64,14 +66,14 @@ func (h *Host) StopSuperseded(ctx context.Context) error {
 	if !h.Busy() {
 		return nil
 	}
-	s, err := h.Control.Survey(ctx)
+	s, err := h.Control.Read(ctx)
 	if err != nil || s.HeldError() != nil { // another branch's files say nothing of these claims
 		return err
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for claim, stop := range h.running {
-		if !s.Holds(claim) {
+		if !coderepo.Holds(s, claim) {
 			stop(errSuperseded)
 		}
 	}
@@ -80,9 +82,9 @@ func (h *Host) StopSuperseded(ctx context.Context) error {
 
 // RecordResult has the core act on a run's record, and closes the run's directory. If that fails, the record stays
 // in the directory, which is then an orphan to try again.
-func (h *Host) RecordResult(ctx context.Context, dir *Dir, record *control.RunRecord) error {
+func (h *Host) RecordResult(ctx context.Context, dir *Dir, record *coderepo.RunRecord) error {
 	saveErr := writeJSON(dir.recordPath(), record)
-	commits, err := h.Control.Settle(ctx, record)
+	commits, err := runs.RecordResult(ctx, h.Control, record)
 	h.Log.Commits(commits)
 	if err != nil {
 		dir.Unlock()

@@ -9,7 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/runs"
+	"control-mision/internal/core/schedule"
+	"control-mision/internal/core/state"
 	"control-mision/internal/execution/runner"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/message"
@@ -21,19 +24,19 @@ import (
 // NewJob returns what every run has: the system prompt, the agent's runtime and the limits.
 // about is the id of the mission or the subtask, if any.
 func (h *Host) NewJob(
-	ctx context.Context, s *control.Survey, profile *agent.Agent, p *partner.Partner, dir *Dir, workDir, about string,
+	ctx context.Context, s *state.View, profile *agent.Agent, p *partner.Partner, dir *Dir, workDir, about string,
 ) (runner.Job, error) {
-	request := control.PromptRequest{Agent: profile.Name, Task: about, Workdir: workDir}
+	request := runs.PromptRequest{Agent: profile.Name, Task: about, Workdir: workDir}
 	request.Limit = runner.PromptRoom(p) * 3 / 4 // the rest is for the task itself
 	if about != "" {
 		unread, err := h.Control.Inbox(ctx,
-			control.MailFilter{To: profile.Name, Mission: string(mission.ParseRef(about).Mission), Unread: true})
+			state.MailFilter{To: profile.Name, Mission: string(mission.ParseRef(about).Mission), Unread: true})
 		if err != nil {
 			return runner.Job{}, err
 		}
 		request.Memory = unreadSection(s, unread)
 	}
-	system, err := h.Control.Prompt(ctx, request)
+	system, err := runs.BuildPrompt(ctx, h.Control, request)
 	if err != nil {
 		return runner.Job{}, err
 	}
@@ -43,21 +46,21 @@ func (h *Host) NewJob(
 				"Shorten the mission, or raise context_tokens.", system.Overflow, p.ContextTokens, p.Name),
 		}
 	}
-	root := h.Control.Workspace().Root
+	root := h.Control.Workspace.Root
 	job := runner.Job{
 		Partner: p, Root: root, Dir: workDir, Scratch: dir.scratch(), System: system.Text,
 		MaxTurns: profile.Runtime.MaxTurns, Tools: profile.Runtime.Tools, Timeout: s.Config.Timeouts.Attempt,
 		Silence: s.Config.Timeouts.Silence,
-		Env: []string{control.ActorVariable + "=" + profile.Name, control.RunVariable + "=" + dir.Claim.Run,
-			control.WorkspaceVariable + "=" + root, "MISION_TASK=" + about},
+		Env: []string{state.ActorVariable + "=" + profile.Name, state.RunVariable + "=" + dir.Claim.Run,
+			state.WorkspaceVariable + "=" + root, "MISION_TASK=" + about},
 		Toolbox: runner.Toolbox{
 			ReadDoc: func(name, section string) (string, error) {
 				doc, err := h.Control.ReadDoc(name, section)
 				return doc.Text, err
 			},
 			Send: func(to, text string) error {
-				_, err := h.Control.Do(ctx, control.Errand{
-					Verb: control.DoSend, Caller: control.As(profile.Name), Target: about,
+				_, err := command.Do(ctx, h.Control, command.Request{
+					Verb: command.DoSend, Caller: state.As(profile.Name), Target: about,
 					Message: message.Message{To: to, Kind: message.Question, Body: text},
 				})
 				return err
@@ -90,7 +93,7 @@ func (h *Host) binDir(dir *Dir) string {
 }
 
 // unreadSection lists unread messages for a prompt. It leaves out agents' orders, which only repeat the task.
-func unreadSection(s *control.Survey, unread []control.Message) []prompt.Section {
+func unreadSection(s *state.View, unread []state.Message) []prompt.Section {
 	section := prompt.Section{Title: s.Localize("Unread messages"), Source: "mensajes"}
 	for _, m := range unread {
 		if m.Kind != message.Order || !s.IsAgent(m.From) {
@@ -111,11 +114,11 @@ func (h *Host) RunPartner(ctx context.Context, dir *Dir, job runner.Job) (runner
 		_ = writeJSON(dir.pidPath(), pid) // without it, an orphan is found by its environment
 	}
 	result, err := runner.Run(ctx, job)
-	runner.KillMarked(control.RunVariable+"="+dir.Claim.Run, 0)
+	runner.KillMarked(state.RunVariable+"="+dir.Claim.Run, 0)
 	if partnerUnavailable(err) {
-		h.Control.NoteHealth(job.Partner.Name, err.Error())
+		schedule.NoteHealth(h.Control, job.Partner.Name, err.Error())
 	} else if err == nil {
-		h.Control.NoteHealth(job.Partner.Name, "")
+		schedule.NoteHealth(h.Control, job.Partner.Name, "")
 	}
 	return result, err
 }

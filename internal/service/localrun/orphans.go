@@ -7,7 +7,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/coderepo"
+	"control-mision/internal/core/localdata"
+	"control-mision/internal/core/state"
 	"control-mision/internal/execution/runner"
 	"control-mision/internal/execution/workdir"
 )
@@ -28,7 +30,7 @@ func Orphans(parent string) iter.Seq[*Dir] {
 				}
 				continue
 			}
-			d.lock = control.RunLock(d.path)
+			d.lock = localdata.RunLock(d.path)
 			locked, _ := d.lock.TryLock()
 			if !locked {
 				continue
@@ -47,15 +49,21 @@ func Orphans(parent string) iter.Seq[*Dir] {
 }
 
 // Abort kills what an orphan left running, and returns the record of an interrupted run.
-func (d *Dir) Abort(now time.Time) *control.RunRecord {
+func (d *Dir) Abort(now time.Time) *coderepo.RunRecord {
 	pid, _ := readJSON[int](d.pidPath())
-	runner.KillMarked(control.RunVariable+"="+d.Claim.Run, pid)
-	return &control.RunRecord{Claim: d.Claim, Ending: control.Interrupted, Text: processDied, Ended: now, Resumable: true}
+	runner.KillMarked(state.RunVariable+"="+d.Claim.Run, pid)
+	return &coderepo.RunRecord{
+		Claim:     d.Claim,
+		Ending:    coderepo.Interrupted,
+		Text:      processDied,
+		Ended:     now,
+		Resumable: true,
+	}
 }
 
 // OpenCode opens the repository of a claim's work. It is nil for an answer, and for a mission that is gone.
-func (h *Host) OpenCode(ctx context.Context, claim control.Claim) (*control.Code, error) {
-	s, err := h.Control.Survey(ctx)
+func (h *Host) OpenCode(ctx context.Context, claim coderepo.Claim) (*coderepo.Repo, error) {
+	s, err := h.Control.Read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +71,7 @@ func (h *Host) OpenCode(ctx context.Context, claim control.Claim) (*control.Code
 	if it == nil || it.Current == nil || claim.Attempt == 0 {
 		return nil, nil
 	}
-	code, err := s.Code(it.Current)
+	code, err := coderepo.Open(s, it.Current)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +82,7 @@ func (h *Host) OpenCode(ctx context.Context, claim control.Claim) (*control.Code
 const processDied = "The process that looked after the run died."
 
 // Rescue saves an orphan's work in the record, and stores that. If the run has stored a record already, it loads that one.
-func (d *Dir) Rescue(ctx context.Context, code *control.Code, record *control.RunRecord) error {
+func (d *Dir) Rescue(ctx context.Context, code *coderepo.Repo, record *coderepo.RunRecord) error {
 	stored, err := code.Record(d.Claim.Run)
 	if err != nil {
 		return err

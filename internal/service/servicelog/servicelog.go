@@ -9,7 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/txn"
 )
 
 // A Logger remembers which problems it has logged, by topic. Any goroutine may use it.
@@ -77,12 +78,12 @@ func (l *Logger) SetError(topic, prefix string, err error) {
 		l.Set(topic)
 		return
 	}
-	_, hint := control.Explain(err)
+	_, hint := fault.Explain(err)
 	l.Set(topic, Warning(prefix+err.Error(), hint))
 }
 
 // Commits logs a line for each commit.
-func (l *Logger) Commits(commits []control.Made) {
+func (l *Logger) Commits(commits []txn.Commit) {
 	for _, c := range commits {
 		l.Info(c.Subject(), "commit", string(c.Commit), "mission", string(c.Mission), "event", string(c.Event),
 			"actor", c.Actor)

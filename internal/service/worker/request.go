@@ -8,7 +8,10 @@ import (
 
 	"control-mision/internal/base/backoff"
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/coderepo"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/gitsync"
+	"control-mision/internal/core/runs"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/cluster"
 	"control-mision/internal/service/localrun"
@@ -25,7 +28,7 @@ func (w *Worker) handle(ctx context.Context, request cluster.WorkRequest, onStep
 	}
 	if err != nil {
 		if ctx.Err() == nil {
-			_, hint := control.Explain(err)
+			_, hint := fault.Explain(err)
 			w.host.Log.Warn(fmt.Sprintf("%s: declined, as %v", request.Task, err), "hint", hint)
 		}
 		w.wake.Send()
@@ -41,7 +44,7 @@ func (w *Worker) handle(ctx context.Context, request cluster.WorkRequest, onStep
 	w.host.Log.Info(fmt.Sprintf("%s: %s", request.Task, what), "run", request.Run)
 	a.OnStep = onStep
 	record, err := a.Execute(runCtx, nil)
-	if record.Ending == control.Interrupted { // its partner may be unusable now
+	if record.Ending == coderepo.Interrupted { // its partner may be unusable now
 		w.wake.Send()
 	}
 	onStep("pushing the result")
@@ -61,11 +64,11 @@ func (w *Worker) accept(ctx context.Context, request cluster.WorkRequest) (*loca
 	if err := w.sync(ctx); err != nil {
 		return nil, err
 	}
-	claimed, err := w.host.Control.Accept(ctx, request.Claim, request.Previous)
+	claimed, err := runs.Accept(ctx, w.host.Control, request.Claim, request.Previous)
 	if err != nil {
 		return nil, err
 	}
-	code, err := claimed.Survey.Code(claimed.Mission)
+	code, err := coderepo.Open(claimed.Survey, claimed.Mission)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +76,7 @@ func (w *Worker) accept(ctx context.Context, request cluster.WorkRequest) (*loca
 	a := &localrun.Attempt{Host: w.host, Attempt: claimed, Code: code, Worker: w.Name}
 	a.Recheck, err = fetchRecords(ctx, code, request)
 	if err == nil {
-		a.Dir, err = localrun.NewDir(w.host.Control.WorkedDir(), request.Claim, &request)
+		a.Dir, err = localrun.NewDir(w.host.Control.Local.WorkedDir(), request.Claim, &request)
 	}
 	if err != nil {
 		code.Close()
@@ -84,7 +87,7 @@ func (w *Worker) accept(ctx context.Context, request cluster.WorkRequest) (*loca
 
 // fetchRecords fetches the record that a request starts from: for a recheck the run's own, which it returns, and
 // otherwise the previous run's.
-func fetchRecords(ctx context.Context, code *control.Code, request cluster.WorkRequest) (*control.RunRecord, error) {
+func fetchRecords(ctx context.Context, code *coderepo.Repo, request cluster.WorkRequest) (*coderepo.RunRecord, error) {
 	if err := code.Shared(); err != nil {
 		return nil, err
 	}
@@ -94,7 +97,7 @@ func fetchRecords(ctx context.Context, code *control.Code, request cluster.WorkR
 		return nil, err
 	case own != nil && own.Commit != request.Recheck:
 		return nil, errAlreadyDone
-	case request.Recheck != "" && (own == nil || own.Ending != control.Proved || own.Work == ""):
+	case request.Recheck != "" && (own == nil || own.Ending != coderepo.Done || own.Work == ""):
 		return nil, mission.Refuse("see that this clone and the daemon's have the same remote for the mission's repository",
 			"the remote has no finished work of the run %s", request.Run)
 	case own == nil:
@@ -105,7 +108,7 @@ func fetchRecords(ctx context.Context, code *control.Code, request cluster.WorkR
 
 // pushWithRetries pushes at least once, and then until the context ends: work that has been paid for is worth
 // waiting for the remote, for as long as the dispatcher waits for it.
-func (w *Worker) pushWithRetries(ctx context.Context, a *localrun.Attempt, record *control.RunRecord) error {
+func (w *Worker) pushWithRetries(ctx context.Context, a *localrun.Attempt, record *coderepo.RunRecord) error {
 	retry := backoff.New(time.Second, 30*time.Second)
 	for {
 		err := w.push(context.WithoutCancel(ctx), a.Code, a.Dir, record)
@@ -122,8 +125,8 @@ func (w *Worker) pushWithRetries(ctx context.Context, a *localrun.Attempt, recor
 func (w *Worker) logRunFailure(err error) { w.host.Log.SetError("runs", "runs wait: ", err) }
 
 // push pushes what the agent committed to the workspace, and then the record. It closes the run's directory.
-func (w *Worker) push(ctx context.Context, code *control.Code, dir *localrun.Dir, record *control.RunRecord) error {
-	if w.host.Control.Ahead(ctx) {
+func (w *Worker) push(ctx context.Context, code *coderepo.Repo, dir *localrun.Dir, record *coderepo.RunRecord) error {
+	if gitsync.Ahead(ctx, w.host.Control) {
 		if err := w.sync(ctx); err != nil {
 			return err
 		}
@@ -140,7 +143,7 @@ func (w *Worker) push(ctx context.Context, code *control.Code, dir *localrun.Dir
 // pushOrphans ends the runs that a worker left here when it died, and pushes their work.
 func (w *Worker) pushOrphans(ctx context.Context) error {
 	var errs []error
-	for dir := range localrun.Orphans(w.host.Control.WorkedDir()) {
+	for dir := range localrun.Orphans(w.host.Control.Local.WorkedDir()) {
 		if err := w.pushOrphan(ctx, dir); err != nil {
 			dir.Unlock()
 			errs = append(errs, err)

@@ -14,7 +14,9 @@ import (
 	"control-mision/internal/base/backoff"
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/wakeup"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/gitsync"
+	"control-mision/internal/core/runs"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/cluster"
@@ -56,7 +58,7 @@ const busyPoll = 5 * time.Second
 
 // Serve works until the context ends, and then saves and pushes the work under way. It calls ready once it has started.
 // It fails only at the start, on a set-up that needs a person. After that it waits for whatever is wrong to pass.
-func (w *Worker) Serve(ctx context.Context, host *localrun.Host, ready func(*control.Duty)) error {
+func (w *Worker) Serve(ctx context.Context, host *localrun.Host, ready func(*runs.WorkerSetup)) error {
 	w.host = host
 	w.wake = wakeup.New()
 	w.pollers = map[string]*poller{}
@@ -91,18 +93,18 @@ func (w *Worker) Serve(ctx context.Context, host *localrun.Host, ready func(*con
 }
 
 // firstSetup reads the worker's set-up. If that is refused it syncs and reads again, as the clone may only be behind.
-func (w *Worker) firstSetup(ctx context.Context) (*control.Duty, error) {
-	setup, err := w.host.Control.Duty(ctx)
-	if class, _ := control.Explain(err); err == nil || class != control.Refused {
+func (w *Worker) firstSetup(ctx context.Context) (*runs.WorkerSetup, error) {
+	setup, err := runs.ReadWorkerSetup(ctx, w.host.Control)
+	if class, _ := fault.Explain(err); err == nil || class != fault.Refused {
 		return setup, err
 	}
 	if syncErr := w.sync(ctx); syncErr != nil {
 		return nil, err
 	}
-	return w.host.Control.Duty(ctx)
+	return runs.ReadWorkerSetup(ctx, w.host.Control)
 }
 
-func (w *Worker) pollInterval(setup *control.Duty) time.Duration {
+func (w *Worker) pollInterval(setup *runs.WorkerSetup) time.Duration {
 	if w.host.Busy() || len(setup.Unable) > 0 {
 		return min(setup.Config.Timeouts.Poll, busyPoll)
 	}
@@ -120,7 +122,7 @@ func (w *Worker) shutDown() {
 func (w *Worker) sync(ctx context.Context) error {
 	w.syncing.Lock()
 	defer w.syncing.Unlock()
-	return w.host.Control.KeepUp(ctx)
+	return gitsync.KeepUp(ctx, w.host.Control)
 }
 
 // connect dials the server, unless the current client has these settings.
@@ -139,11 +141,11 @@ func (w *Worker) connect(settings config.Temporal) error {
 
 // tick syncs the clone, tidies up after runs, and polls for requests only where the worker could do them.
 // It returns the set-up, if that could be read.
-func (w *Worker) tick(ctx context.Context) (*control.Duty, error) {
+func (w *Worker) tick(ctx context.Context) (*runs.WorkerSetup, error) {
 	syncErr := w.sync(ctx)
 	stopErr := w.host.StopSuperseded(ctx)
 	orphanErr := w.pushOrphans(ctx)
-	setup, err := w.host.Control.Duty(ctx)
+	setup, err := runs.ReadWorkerSetup(ctx, w.host.Control)
 	if err := cmp.Or(syncErr, err); err != nil {
 		w.stopPollers()
 		return nil, err
@@ -163,7 +165,7 @@ func (w *Worker) tick(ctx context.Context) (*control.Duty, error) {
 }
 
 // usablePartners lists the partners to serve, and logs why any other that was asked for is left out.
-func (w *Worker) usablePartners(setup *control.Duty) (names []string) {
+func (w *Worker) usablePartners(setup *runs.WorkerSetup) (names []string) {
 	if len(setup.Partners) == 0 {
 		w.logProblem("partners", mission.Refuse(`enable one with "mision partner enable NAME" where the daemon runs`,
 			"no partner is enabled"))
@@ -196,7 +198,7 @@ func (w *Worker) stopPollers() {
 
 // updatePollers leaves a poller for each usable partner. It returns the errors of those that have failed, which the
 // next call starts again.
-func (w *Worker) updatePollers(ctx context.Context, setup *control.Duty) error {
+func (w *Worker) updatePollers(ctx context.Context, setup *runs.WorkerSetup) error {
 	var errs []error
 	wanted := w.usablePartners(setup)
 	for name, p := range w.pollers {

@@ -9,7 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/team"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
@@ -48,9 +49,9 @@ func JSON[T any](ws Workspace, args ...string) T {
 func (ws Workspace) Head() string { return ws.Git("rev-parse", "HEAD") }
 
 // Show returns what "mision show" says of a mission.
-func (ws Workspace) Show(id string) control.Detail {
+func (ws Workspace) Show(id string) state.Detail {
 	ws.T.Helper()
-	return JSON[control.Detail](ws, "show", id)
+	return JSON[state.Detail](ws, "show", id)
 }
 
 // Subtask returns the subtask "MISSION/SUBTASK", or nil if the mission has none of that id.
@@ -61,9 +62,9 @@ func (ws Workspace) Subtask(task string) *mission.Subtask {
 }
 
 // PartnerStatus returns what "mision partner status" says of the budget.
-func (ws Workspace) PartnerStatus() control.PartnerStatus {
+func (ws Workspace) PartnerStatus() team.PartnerStatus {
 	ws.T.Helper()
-	return JSON[control.PartnerStatus](ws, "partner", "status")
+	return JSON[team.PartnerStatus](ws, "partner", "status")
 }
 
 // Expect fails the test unless a program exited with a code, and printed each of the texts.

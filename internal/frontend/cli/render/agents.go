@@ -6,13 +6,16 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/runs"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/status"
+	"control-mision/internal/core/team"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/agent"
 )
 
 // Profiles lists agents.
-func (r *Renderer) Profiles(profiles []control.Profile) {
+func (r *Renderer) Profiles(profiles []state.Profile) {
 	if len(profiles) == 0 {
 		r.Err.Line(`There are none. Add one with "mision agent create", or a team with "mision init --pack bach".`)
 	}
@@ -25,7 +28,7 @@ func (r *Renderer) Profiles(profiles []control.Profile) {
 }
 
 // Profile prints one agent's profile.
-func (r *Renderer) Profile(p control.Profile) {
+func (r *Renderer) Profile(p state.Profile) {
 	commas := func(items []string) string { return strings.Join(items, ", ") }
 	voice, turns := "", ""
 	if p.Voice != nil {
@@ -60,8 +63,8 @@ func (r *Renderer) Profile(p control.Profile) {
 }
 
 // AgentStatuses prints who is free and who is busy.
-func (r *Renderer) AgentStatuses(statuses []control.AgentStatus) {
-	var loads []control.Workload
+func (r *Renderer) AgentStatuses(statuses []status.AgentStatus) {
+	var loads []status.Workload
 	for _, status := range statuses {
 		if status.DisplayName != "" {
 			status.Name += " [" + status.DisplayName + "]"
@@ -74,17 +77,17 @@ func (r *Renderer) AgentStatuses(statuses []control.AgentStatus) {
 }
 
 // Queue prints one agent's status and subtasks.
-func (r *Renderer) Queue(status control.AgentStatus) {
-	r.AgentStatuses([]control.AgentStatus{status})
+func (r *Renderer) Queue(current status.AgentStatus) {
+	r.AgentStatuses([]status.AgentStatus{current})
 	ready, t := map[string]bool{}, &ui.Table{Indent: "  "}
-	for _, ref := range status.Working {
+	for _, ref := range current.Working {
 		t.Add(ui.Cyan.Of("working"), ui.Plain.Of(ref))
 	}
-	for _, ref := range status.Ready {
+	for _, ref := range current.Ready {
 		ready[ref] = true
 		t.Add(ui.Green.Of("ready"), ui.Plain.Of(ref))
 	}
-	for _, ref := range status.Pending {
+	for _, ref := range current.Pending {
 		if !ready[ref] {
 			t.Add(ui.Dim.Of("waiting"), ui.Plain.Of(ref))
 		}
@@ -93,7 +96,7 @@ func (r *Renderer) Queue(status control.AgentStatus) {
 }
 
 // PromptParts lists the parts of a prompt, with the size and source of each.
-func (r *Renderer) PromptParts(p *control.SystemPrompt) {
+func (r *Renderer) PromptParts(p *runs.SystemPrompt) {
 	t := &ui.Table{Header: []string{"PART", "BYTES", "COMPACTED", "SOURCE"}}
 	for _, part := range p.Parts {
 		compacted := ""
@@ -112,7 +115,7 @@ func (r *Renderer) PromptParts(p *control.SystemPrompt) {
 }
 
 // Skills lists skills.
-func (r *Renderer) Skills(skills []control.SkillInfo) {
+func (r *Renderer) Skills(skills []team.SkillInfo) {
 	if len(skills) == 0 {
 		r.Err.Line(`There are none. Add one with "mision skill create" or "mision skill import".`)
 	}
@@ -124,7 +127,7 @@ func (r *Renderer) Skills(skills []control.SkillInfo) {
 }
 
 // Skill prints a skill and its instructions.
-func (r *Renderer) Skill(s control.SkillInfo) {
+func (r *Renderer) Skill(s team.SkillInfo) {
 	r.Out.Spans(ui.Bold.Of(s.Name))
 	r.Out.Line(s.Description + "\n")
 	r.Out.Table(ui.FactTable([][2]string{

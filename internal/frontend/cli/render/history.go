@@ -6,14 +6,15 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/timeline"
+	"control-mision/internal/core/txn"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/history"
 )
 
 // Commits prints a line for each commit.
-func (r *Renderer) Commits(commits []control.Made) {
+func (r *Renderer) Commits(commits []txn.Commit) {
 	for _, commit := range commits {
 		c := commit.Entry()
 		r.Out.Spans(
@@ -38,7 +39,7 @@ func change(e history.Entry) ui.Span {
 }
 
 // Audit prints an audit's findings and totals.
-func (r *Renderer) Audit(audit *control.Audit) {
+func (r *Renderer) Audit(audit *timeline.AuditReport) {
 	for _, f := range audit.UnverifiedWork {
 		r.Out.Spans(ui.Magenta.Of(f.Commit.Short()+" "),
 			ui.Bold.Of(mission.Ref{Mission: f.Mission, Subtask: f.Subtask}.String()),

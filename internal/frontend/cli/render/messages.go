@@ -4,14 +4,14 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
 )
 
 // Message prints a message with its fields.
-func (r *Renderer) Message(m control.Message) {
+func (r *Renderer) Message(m state.Message) {
 	head := []ui.Span{ui.Bold.Of(string(m.Kind)), ui.Plain.Of(" from " + document.OneLine(m.From))}
 	if m.Mission != "" {
 		head = append(

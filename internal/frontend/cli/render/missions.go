@@ -5,20 +5,20 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/mission"
 )
 
 // MissionTable has a row for each mission.
-func (r *Renderer) MissionTable(missions []control.Mission, zone *time.Location) *ui.Table {
-	return r.SeriesTable(control.SeriesOf(missions), zone)
+func (r *Renderer) MissionTable(missions []state.Mission, zone *time.Location) *ui.Table {
+	return r.SeriesTable(state.SeriesOf(missions), zone)
 }
 
 // SeriesTable is MissionTable for missions that are read on demand.
-func (r *Renderer) SeriesTable(missions control.Series[control.Mission], zone *time.Location) *ui.Table {
+func (r *Renderer) SeriesTable(missions state.Series[state.Mission], zone *time.Location) *ui.Table {
 	return ui.TableOf([]string{"ID", "STATE", "", "PRIORITY", "PROGRESS", "DEADLINE", "NAME"}, missions,
-		func(row []ui.Span, m control.Mission) {
+		func(row []ui.Span, m state.Mission) {
 			var mark ui.Span
 			switch {
 			case m.Invalid:
@@ -36,7 +36,7 @@ func (r *Renderer) SeriesTable(missions control.Series[control.Mission], zone *t
 }
 
 // Mission prints a mission, its subtasks and its text.
-func (r *Renderer) Mission(d control.Detail, zone *time.Location) {
+func (r *Renderer) Mission(d state.Detail, zone *time.Location) {
 	p := r.Out
 	p.Spans(ui.Bold.Of(document.OneLine(d.Name)))
 	if d.Description != document.FirstParagraph(d.Body) {
@@ -120,9 +120,9 @@ func (r *Renderer) Subtasks(subtasks []mission.Subtask) {
 }
 
 // Ready lists the subtasks that can start.
-func (r *Renderer) Ready(tasks control.Series[control.Task], zone *time.Location) {
+func (r *Renderer) Ready(tasks state.Series[state.Task], zone *time.Location) {
 	t := ui.TableOf([]string{"TASK", "FOR", "PRIORITY", "ESTIMATE", "DEADLINE", "NAME"}, tasks,
-		func(row []ui.Span, task control.Task) {
+		func(row []ui.Span, task state.Task) {
 			copy(
 				row,
 				[]ui.Span{

@@ -6,20 +6,21 @@ import (
 	"strings"
 	"time"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/team"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/partner"
 	"control-mision/internal/store/trust"
 )
 
-func partnerState(p control.Partner) ui.Span {
+func partnerState(p team.Partner) ui.Span {
 	return map[string]ui.Style{
 		"ready": ui.Green, "disabled": ui.Dim, "down": ui.Red, "untrusted": ui.Yellow, "over-budget": ui.Yellow,
 	}[p.Status].Of(p.Status)
 }
 
 // Partners lists partners.
-func (r *Renderer) Partners(partners []control.Partner) {
+func (r *Renderer) Partners(partners []team.Partner) {
 	t := &ui.Table{Header: []string{"PARTNER", "KIND", "TIER", "STATUS", "RUNS", "MODEL", ""}}
 	for _, p := range partners {
 		t.Add(ui.Bold.Of(p.Name), ui.Plain.Of(string(p.Kind)), ui.Plain.Of(string(p.Tier)), partnerState(p),
@@ -36,7 +37,7 @@ func priceText(p *partner.Price) string {
 }
 
 // Budget prints the budget's zone, what is spent, and the partners.
-func (r *Renderer) Budget(st *control.PartnerStatus) {
+func (r *Renderer) Budget(st *team.PartnerStatus) {
 	tone := map[partner.Zone]ui.Style{
 		partner.Open: ui.Green, partner.PreferCheap: ui.Cyan, partner.LocalOnly: ui.Yellow, partner.Stopped: ui.Alarm,
 	}[st.Zone]
@@ -69,7 +70,7 @@ func (r *Renderer) Budget(st *control.PartnerStatus) {
 }
 
 // Runs lists the subtasks that have a run under way.
-func (r *Renderer) Runs(tasks []*control.Task, zone *time.Location) {
+func (r *Renderer) Runs(tasks []*state.Task, zone *time.Location) {
 	t := &ui.Table{Header: []string{"TASK", "AGENT", "PARTNER", "ATTEMPT", "SINCE", "NAME"}}
 	for _, task := range tasks {
 		t.Add(ui.Bold.Of(task.Ref().String()), ui.Plain.Of(task.StartedBy), ui.Plain.Of(task.Partner),
@@ -83,7 +84,7 @@ func (r *Renderer) Runs(tasks []*control.Task, zone *time.Location) {
 }
 
 // Partner prints one partner, and the changes to it that this machine does not trust yet.
-func (r *Renderer) Partner(p control.Partner, untrusted []trust.Change) {
+func (r *Renderer) Partner(p team.Partner, untrusted []trust.Change) {
 	r.Out.Spans(
 		ui.Bold.Of(p.Name),
 		ui.Plain.Of(" is "),

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"strings"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/command"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/mission"
 )
 
 // Plan prints a plan's steps and notes.
-func (r *Renderer) Plan(view control.PlanView) {
+func (r *Renderer) Plan(view command.PlanView) {
 	t := &ui.Table{Header: []string{"", "STEP", "STATE", "FOR", "AFTER", "WHAT"}}
 	for _, s := range view.Steps {
 		mark, what := " ", cmp.Or(s.Name, s.Description)

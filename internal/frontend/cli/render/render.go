@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/setup"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/mission"
 )
@@ -78,5 +78,5 @@ func Elsewhere(dir string) string {
 	if dir == "." {
 		return ""
 	}
-	return " -C " + control.ShellWord(dir)
+	return " -C " + setup.ShellWord(dir)
 }

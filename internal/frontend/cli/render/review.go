@@ -5,7 +5,8 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/coderepo"
+	"control-mision/internal/core/review"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/trust"
@@ -22,7 +23,7 @@ func (r *Renderer) Changes(changes []trust.Change) {
 }
 
 // Review prints what merging a change would do.
-func (r *Renderer) Review(review *control.Review) {
+func (r *Renderer) Review(review *review.Review) {
 	if !review.Relevant {
 		r.Out.Line("No workspace file changes.")
 		return
@@ -51,7 +52,7 @@ func (r *Renderer) Review(review *control.Review) {
 }
 
 // Diff prints the work on a mission's branch, after the warnings for whoever merges it.
-func (r *Renderer) Diff(d *control.WorkDiff) {
+func (r *Renderer) Diff(d *coderepo.WorkDiff) {
 	r.Err.Spans(ui.Dim.Of(fmt.Sprintf("%s against %s, in %s: %s",
 		d.Branch, d.Base, d.Repo, mission.Plural(len(d.Files), "file"))))
 	for _, caveat := range mission.Caveats(d.Unverified, d.ChangedTests) {

@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/setup"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/importer"
 	"control-mision/internal/rules/mission"
 )
 
 // Import prints the totals of an import.
-func (r *Renderer) Import(done *control.MovedIn) {
+func (r *Renderer) Import(done *setup.ImportResult) {
 	verb := "Imported"
 	if done.DryRun {
 		verb = "Would import"
@@ -36,7 +36,7 @@ func (r *Renderer) Import(done *control.MovedIn) {
 }
 
 // Installed prints what init made, and what to do next.
-func (r *Renderer) Installed(done *control.Installed) {
+func (r *Renderer) Installed(done *setup.Installed) {
 	dir := Nearby(done.Workspace)
 	if len(done.Written) == 0 {
 		r.Out.Line(fmt.Sprintf("The workspace %s has every file already.", done.Workspace))

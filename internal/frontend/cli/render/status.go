@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/status"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/mission"
 )
@@ -16,7 +17,7 @@ import (
 const MaxRows = 20
 
 // Status prints the open missions, the team and the alerts.
-func (r *Renderer) Status(st *control.Status) {
+func (r *Renderer) Status(st *status.Status) {
 	p := r.Out
 	daemon := ui.Dim.Of("no daemon")
 	if st.Daemon != nil {
@@ -44,9 +45,9 @@ func (r *Renderer) Status(st *control.Status) {
 	p.Spans(ui.Bold.Of("\nTeam"))
 	p.Table(teamTable(st.Agents))
 	// A block's escalation repeats its reason, so people are shown only that.
-	var alerts []control.Alert
+	var alerts []state.Alert
 	for _, alert := range st.Alerts {
-		if n := len(alerts) - 1; n >= 0 && alerts[n].Kind == "blocked" && alert.Kind == control.AlertEscalated &&
+		if n := len(alerts) - 1; n >= 0 && alerts[n].Kind == "blocked" && alert.Kind == status.AlertEscalated &&
 			alert.Hint == alerts[n].Hint {
 			alerts, alert.Kind = alerts[:n], "blocked, escalated"
 		}
@@ -69,7 +70,7 @@ func (r *Renderer) more(total int, command string) {
 	}
 }
 
-func teamTable(team []control.Workload) *ui.Table {
+func teamTable(team []status.Workload) *ui.Table {
 	t := &ui.Table{Indent: "  "}
 	for _, w := range team {
 		activity, queue, doing := ui.Green.Of("free"), "", ""
@@ -95,7 +96,7 @@ func teamTable(team []control.Workload) *ui.Table {
 }
 
 // Why prints the reasons why a mission or a subtask is not moving.
-func (r *Renderer) Why(why *control.Why) {
+func (r *Renderer) Why(why *status.Why) {
 	r.Out.Spans(ui.Bold.Of(mission.Ref{Mission: why.Mission, Subtask: why.Subtask}.String()), ui.Plain.Of(" is "),
 		State(cmp.Or(why.State, "invalid")))
 	for _, cause := range why.Reasons {
@@ -108,10 +109,10 @@ func (r *Renderer) Why(why *control.Why) {
 }
 
 // Checkups prints what the doctor found.
-func (r *Renderer) Checkups(checks []control.Checkup) {
+func (r *Renderer) Checkups(checks []status.Checkup) {
 	for _, check := range checks {
-		tone := map[control.Health]ui.Style{
-			control.Healthy: ui.Green, control.Ailing: ui.Yellow, control.Broken: ui.Alarm,
+		tone := map[status.Health]ui.Style{
+			status.Healthy: ui.Green, status.Ailing: ui.Yellow, status.Broken: ui.Alarm,
 		}[check.Status]
 		r.Out.Spans(tone.Of(fmt.Sprintf("%-8s", check.Status)), ui.Bold.Of(fmt.Sprintf("%-11s", check.Name)),
 			ui.Plain.Of(document.OneLine(check.Message)))

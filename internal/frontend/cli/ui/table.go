@@ -5,7 +5,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/parallel"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 )
 
 // A Table's last column gives way when the terminal is narrow. A column with nothing in it is left out.
@@ -19,7 +19,7 @@ type Table struct {
 func (t *Table) Add(cells ...Span) { t.rows = append(t.rows, cells) }
 
 // TableOf fills a row for each item, on every core.
-func TableOf[T any](header []string, items control.Series[T], fill func(row []Span, item T)) *Table {
+func TableOf[T any](header []string, items state.Series[T], fill func(row []Span, item T)) *Table {
 	t, cells := &Table{Header: header, rows: make([][]Span, items.Len)}, make([]Span, items.Len*len(header))
 	parallel.For(items.Len, func(i int) {
 		row := cells[i*len(header):][:len(header)]

@@ -8,7 +8,7 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
 	"control-mision/internal/frontend/forge"
 )
 
@@ -38,7 +38,7 @@ func (c *client) CanWrite(user forge.User) (bool, error) {
 	case ownedByUser && isAdmin:
 		return false, nil
 	case !ownedByUser && !isAdmin && status(response) != 0:
-		return false, &control.SyncError{
+		return false, &fault.External{
 			Message: fmt.Sprintf("Gitea does not tell this account who has write access to %s, so nobody's word counts there",
 				c.slug),
 			Hint: "make the token's account an admin of that repository",
@@ -80,7 +80,7 @@ func (c *client) inTeams(user forge.User, teams []*sdk.Team) (bool, error) {
 			return true, nil
 		}
 		if err != nil {
-			unknown = &control.SyncError{
+			unknown = &fault.External{
 				Message: fmt.Sprintf("cannot tell whether %s has write access: %v", user.Name, err),
 				Hint:    "give the token the scope read:organization, and put its account in that team",
 			}

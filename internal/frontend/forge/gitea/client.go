@@ -18,7 +18,8 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/forge"
 	"control-mision/internal/rules/config"
 )
@@ -41,10 +42,10 @@ func Connect(ctx context.Context, server string, slug config.Slug) (forge.Client
 }
 
 func newClient(ctx context.Context, server string, slug config.Slug) (*client, error) {
-	token := os.Getenv(control.TokenVariable)
+	token := os.Getenv(state.TokenVariable)
 	if token == "" {
-		return nil, &control.SyncError{
-			Message: control.TokenVariable + " is not set",
+		return nil, &fault.External{
+			Message: state.TokenVariable + " is not set",
 			Hint: fmt.Sprintf("make a token at %s/user/settings/applications with the scopes %s, and export it",
 				server, scopes),
 		}
@@ -82,7 +83,7 @@ func (c *client) explainStatus(doing string, code int, err error) error {
 	case lacksScope(err):
 		hint = "the token lacks a scope: make one with " + scopes
 	case code == http.StatusUnauthorized:
-		hint = "the token in " + control.TokenVariable + " is not valid there: make a new one"
+		hint = "the token in " + state.TokenVariable + " is not valid there: make a new one"
 	case code == http.StatusForbidden:
 		hint = fmt.Sprintf(
 			"the token's account needs more rights on %s: write access, and admin to create a webhook or protect a branch",
@@ -90,7 +91,7 @@ func (c *client) explainStatus(doing string, code int, err error) error {
 	case code == http.StatusNotFound:
 		hint = fmt.Sprintf("check that %s exists, and that the token's account can see it", c.slug)
 	}
-	return &control.SyncError{
+	return &fault.External{
 		Message: fmt.Sprintf("Gitea: cannot %s in %s: %s", doing, c.slug, document.Shorten(err.Error(), 300)), Hint: hint,
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
 	"control-mision/internal/frontend/forge/gitea"
 	"control-mision/internal/rules/config"
 )
@@ -127,7 +127,7 @@ func TestAFailedCallSaysWhatToDo(t *testing.T) {
 	for status, want := range map[int]string{401: "not valid", 403: "more rights", 404: "exists", 500: "Gitea is up"} {
 		s.failure = status
 		_, err := s.poller.Poll(t.Context())
-		_, hint := control.Explain(err)
+		_, hint := fault.Explain(err)
 		contains(t, hint, want)
 	}
 }

@@ -15,7 +15,9 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	templates "control-mision"
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/setup"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/txn"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/frontend/forge"
 	"control-mision/internal/frontend/forge/gitea"
@@ -34,7 +36,7 @@ var (
 type server struct {
 	t      *testing.T
 	dir    *testbed.Dir
-	core   *control.Control
+	core   *state.Store
 	mux    *http.ServeMux
 	poller *forge.Poller
 
@@ -61,18 +63,18 @@ func newServer(t *testing.T) *server {
 	listener := httptest.NewServer(s)
 	t.Cleanup(listener.Close)
 
-	_, err := control.Init(t.Context(), control.Setup{Dir: s.dir.Root, Templates: templates.Files})
+	_, err := setup.Init(t.Context(), setup.Setup{Dir: s.dir.Root, Templates: templates.Files})
 	testbed.Must(t, err)
 	s.dir.Git("remote", "add", "origin", testbed.NewRepo(t, "--bare").Root)
 	s.dir.Write("control-mision/config.yaml",
 		"format: 1\nremote: origin\ngitea: {url: \""+listener.URL+"\", repo: team/missions}\n")
 	s.dir.Commit("Connect to Gitea")
-	s.core, err = control.Open(s.dir.Root)
+	s.core, err = state.Open(s.dir.Root)
 	testbed.Must(t, err)
 	t.Cleanup(s.core.Close)
-	view, err := s.core.Survey(t.Context())
+	view, err := s.core.Read(t.Context())
 	testbed.Must(t, err)
-	testbed.Must(t, s.core.Trust(t.Context(), control.Caller{}, view.Untrusted()))
+	testbed.Must(t, txn.Trust(t.Context(), s.core, state.Caller{}, view.Untrusted()))
 	s.poller = forge.NewPoller(s.core, gitea.Connect)
 	return s
 }

@@ -15,13 +15,15 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/txn"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 )
 
 // A Setup connects a workspace to Gitea. It can be run again.
 type Setup struct {
-	Control *control.Control
+	Control *state.Store
 	As      string
 	// Remote, Server and Repo default to the config's, and then to what the git remote says.
 	Remote, Server string
@@ -49,7 +51,7 @@ type Connected struct {
 
 // Run carries out the setup. It checks the token first, so that a wrong one changes nothing.
 func (s Setup) Run(ctx context.Context) (*Connected, error) {
-	view, err := s.Control.Survey(ctx)
+	view, err := s.Control.Read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -66,14 +68,14 @@ func (s Setup) Run(ctx context.Context) (*Connected, error) {
 		return nil, err
 	}
 	s.Progress(fmt.Sprintf("The token is %s's, and can write to %s.", done.Account, done.Repo))
-	if _, err := s.Control.Configure(ctx, control.As(s.As), "connect to Gitea",
-		control.Setting{Keys: []string{"remote"}, Value: done.Remote},
-		control.Setting{Keys: []string{"gitea", "url"}, Value: done.Server},
-		control.Setting{Keys: []string{"gitea", "repo"}, Value: string(done.Repo)}); err != nil {
+	if _, err := txn.Configure(ctx, s.Control, state.As(s.As), "connect to Gitea",
+		txn.Setting{Keys: []string{"remote"}, Value: done.Remote},
+		txn.Setting{Keys: []string{"gitea", "url"}, Value: done.Server},
+		txn.Setting{Keys: []string{"gitea", "repo"}, Value: string(done.Repo)}); err != nil {
 		return nil, err
 	}
 	s.Progress("The config is written, and trusted on this machine.")
-	if _, err := s.Control.Sync(ctx, control.SyncOptions{}); err != nil {
+	if _, err := control.Sync(ctx, s.Control, control.SyncOptions{}); err != nil {
 		return nil, err
 	}
 	s.Progress(fmt.Sprintf("The branch %s is in step with %s.", done.Branch, done.Remote))
@@ -92,12 +94,12 @@ func (s Setup) Run(ctx context.Context) (*Connected, error) {
 }
 
 // resolve fills in the defaults, and checks the result.
-func (s Setup) resolve(view *control.Survey) (*Connected, error) {
+func (s Setup) resolve(view *state.View) (*Connected, error) {
 	if reason := view.HeldError(); reason != nil {
 		return nil, reason
 	}
 	done := &Connected{Remote: cmp.Or(s.Remote, view.Config.Remote, "origin"), Branch: view.Head.Branch}
-	address := s.Control.Workspace().RemoteURL(done.Remote)
+	address := s.Control.Workspace.RemoteURL(done.Remote)
 	if address == "" {
 		return nil, mission.Refuse(fmt.Sprintf("create the repository in Gitea, and then: git remote add %s URL",
 			done.Remote), "there is no git remote %s", document.Quote(done.Remote))

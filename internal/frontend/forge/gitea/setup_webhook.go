@@ -14,7 +14,7 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
 	"control-mision/internal/frontend/forge"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
@@ -22,7 +22,7 @@ import (
 )
 
 func (s Setup) installWebhooks(ctx context.Context, own *client, address string) error {
-	view, err := s.Control.Survey(ctx)
+	view, err := s.Control.Read(ctx)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (s Setup) testDelivery(ctx context.Context, server string, slug config.Slug
 	if err != nil {
 		return err
 	}
-	if s.Control.Workspace().Daemon() == nil {
+	if s.Control.Workspace.Daemon() == nil {
 		listen := cmp.Or(s.Listen, httpserver.DefaultAddress)
 		if u, _ := url.Parse(address); s.Listen == "" && u.Port() != "" &&
 			(u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()) {
@@ -101,8 +101,8 @@ func (s Setup) testDelivery(ctx context.Context, server string, slug config.Slug
 		go func() { stopped <- listener.Serve(ctx) }()
 		defer func() { cancel(); <-stopped }()
 	}
-	_ = os.Remove(verdictPath(s.Control))   // there may have been no delivery yet
-	head, _ := s.Control.Workspace().Head() // with none, Gitea takes its default branch
+	_ = os.Remove(verdictPath(s.Control)) // there may have been no delivery yet
+	head, _ := s.Control.Workspace.Head() // with none, Gitea takes its default branch
 	tick := time.Tick(50 * time.Millisecond)
 	for ; ; <-tick {
 		_, response, err := raw[json.RawMessage](c, http.MethodPost, fmt.Sprintf("hooks/%d/tests?ref=%s",
@@ -121,7 +121,7 @@ func (s Setup) testDelivery(ctx context.Context, server string, slug config.Slug
 		case accepted:
 			return nil
 		case refused:
-			return &control.SyncError{
+			return &fault.External{
 				Message: "the test delivery arrived, and the daemon refused its signature",
 				Hint:    "restart the daemon with the same " + config.WebhookSecretVariable,
 			}
@@ -129,7 +129,7 @@ func (s Setup) testDelivery(ctx context.Context, server string, slug config.Slug
 		select {
 		case <-tick:
 		case <-ctx.Done():
-			return &control.SyncError{
+			return &fault.External{
 				Message: "the webhook was created, and its test delivery did not arrive at " + address,
 				Hint: "Gitea refuses private and loopback addresses unless ALLOWED_HOST_LIST, under [webhook] in its app.ini, has them. " +
 					"Also check that the daemon listens where Gitea can reach it (--listen). Polling works meanwhile",

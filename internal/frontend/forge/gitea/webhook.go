@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"control-mision/internal/core/control"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/config"
 )
 
@@ -29,12 +29,12 @@ const (
 	refused  verdict = "refused"
 )
 
-func verdictPath(c *control.Control) string {
-	return filepath.Join(c.Workspace().PrivateDir(), "delivery")
+func verdictPath(c *state.Store) string {
+	return filepath.Join(c.Workspace.PrivateDir(), "delivery")
 }
 
 // Webhook handles deliveries from Gitea, Forgejo and GitHub. It ignores their content: a signed one only calls wake.
-func Webhook(c *control.Control, wake func()) http.Handler {
+func Webhook(c *state.Store, wake func()) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxDelivery))
 		if _, large := errors.AsType[*http.MaxBytesError](err); large {

@@ -1,0 +1,68 @@
+package coderepo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/rules/config"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/gitrepo"
+)
+
+// Shared says why a mission's code cannot pass between machines, or is nil.
+func (code *Repo) Shared() error {
+	if code.Upstream != nil {
+		return nil
+	}
+	return mission.Refuse(`give its address under "repos" in `+config.Path+", or add a remote origin to it",
+		"workers cannot reach the repository %s, as it has no git remote", code.Root)
+}
+
+// Send pushes a kept record, with its work. After is the record that it replaces, if any. Should the remote have another, that one stands.
+func (code *Repo) Send(ctx context.Context, r *RunRecord, after gitrepo.ID) error {
+	for _, aside := range r.ownAside() {
+		if err := code.sendRef(ctx, aside.Ref, "", aside.Commit); err != nil {
+			return err
+		}
+	}
+	return code.sendRef(ctx, RunRef(r.Run), after, r.Commit)
+}
+
+func (code *Repo) sendRef(ctx context.Context, ref string, old, commit gitrepo.ID) error {
+	err := code.Source().PushLargeFiles(ctx, code.Upstream.Name, commit)
+	if err == nil {
+		err = code.PushRef(ctx, *code.Upstream, ref, old, commit)
+	}
+	if err != nil && !errors.Is(err, gitrepo.ErrBehind) {
+		return &fault.External{Message: fmt.Sprintf("cannot push %s: %s", ref, document.Shorten(err.Error(), 300)),
+			Hint: "the work is kept here, and is pushed when the remote takes it"}
+	}
+	return nil
+}
+
+// Collect fetches the record that a worker has sent of a run. It is nil if there is none.
+func (code *Repo) Collect(ctx context.Context, run string) (*RunRecord, error) {
+	if !mission.ID(run).Valid() || code.Upstream == nil {
+		return nil, nil
+	}
+	id, err := code.Fetch(ctx, *code.Upstream, RunRef(run), RunRef(run))
+	if err != nil {
+		return nil, &fault.External{
+			Message: fmt.Sprintf("cannot fetch %s: %s", RunRef(run), document.Shorten(err.Error(), 300)),
+			Hint:    "it is tried again; check the network and git's credentials",
+		}
+	}
+	if id == "" {
+		return nil, nil
+	}
+	record, err := code.Record(run)
+	if record != nil {
+		for _, aside := range record.ownAside() {
+			_, _ = code.Fetch(ctx, *code.Upstream, aside.Ref, aside.Ref) // if this fails, the remote still has it
+		}
+	}
+	return record, err
+}

@@ -1,0 +1,161 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/txn"
+	"control-mision/internal/rules/mission"
+)
+
+// A Draft is a mission to create, with its values as a person would type them.
+// The exported fields are part of a request's fingerprint, under these names.
+type Draft struct {
+	Name, Description, Priority, Deadline, Workflow, Repo string
+	Body                                                  string
+	Approve                                               bool
+
+	// id and tag are set where the core makes the draft. With no id, one is made from the name.
+	id  mission.ID
+	tag string
+	// fill gives the mission its subtasks, before it is approved.
+	fill Rule
+	// Delegation applies to each subtask, once it is approved.
+	Delegation *mission.Delegation
+}
+
+// WithID gives the draft a fixed id. An external event needs one, so that two clones create the same file.
+func (d Draft) WithID(id mission.ID) Draft {
+	d.id = id
+	return d
+}
+
+// create commits the request's draft as a new mission.
+func (e Request) create(ctx context.Context, tx *txn.Tx, op Operation) (*Result, error) {
+	s, draft := tx.View, e.Draft
+	if draft.id == "" {
+		draft.id = freeID(s, draft.Name)
+	} else if s.ByID[draft.id] != nil {
+		return nil, mission.Refuse("rename that mission's folder", "there is already a mission %s", draft.id)
+	}
+	var remarks []string
+	if e.Event != nil {
+		remarks = draft.dropUnreadable(s)
+	}
+	m, err := draft.mission(draft.id, s)
+	if err != nil {
+		return nil, err
+	}
+	if e.Event != nil {
+		m.CreatedAt = e.Event.Time.UTC().Truncate(time.Second)
+	}
+	op.Act = func(mc *mission.Machine) (mission.SubtaskID, error) {
+		return "", draft.steps(&Call{Machine: mc, Context: ctx, Request: e, View: s})
+	}
+	result, err := Perform(ctx, tx, txn.ChangesetFor(s, state.MissionPath(m.ID), nil), m, op)
+	if err != nil {
+		return nil, err
+	}
+	result.Remarks = remarks
+	return result, nil
+}
+
+// steps creates the mission, fills it, approves it and delegates its subtasks, as far as the draft asks.
+func (d Draft) steps(c *Call) error {
+	if err := c.Create(); err != nil {
+		return err
+	}
+	if d.fill != nil {
+		if err := d.fill(c); err != nil {
+			return err
+		}
+	}
+	if !d.Approve {
+		return nil
+	}
+	if err := c.Approve(); err != nil || d.Delegation == nil {
+		return err
+	}
+	c.Follow(nil)
+	for _, sub := range c.Mission().Subtasks {
+		if sub.State == mission.Pending {
+			if err := c.DelegateTask(sub.ID, *d.Delegation, ""); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// dropUnreadable clears the values that cannot be read, and says why. Nobody is there to correct an event's draft.
+func (d *Draft) dropUnreadable(s *state.View) (remarks []string) {
+	for key, value := range map[string]*string{"prioridad": &d.Priority, "deadline": &d.Deadline, "flujo": &d.Workflow} {
+		err := new(mission.Mission).Set(key, *value, s.Config.Calendar)
+		if key == "flujo" && *value != "" && s.Workflow(*value) == nil {
+			err = mission.Refuse("", "there is no workflow %s", document.Quote(*value))
+		}
+		if err != nil {
+			*value = ""
+			remarks = append(remarks, err.Error())
+		}
+	}
+	slices.Sort(remarks)
+	return remarks
+}
+
+func (d Draft) mission(id mission.ID, s *state.View) (*mission.Mission, error) {
+	m := &mission.Mission{ID: id}
+	if body := mission.Clean(d.Body); body != "" {
+		m.Body = body + "\n"
+	}
+	for _, pair := range [][2]string{
+		{"nombre", document.OneLine(d.Name)}, {"descripcion", d.Description}, {"prioridad", d.Priority},
+		{"deadline", d.Deadline}, {"flujo", d.Workflow}, {"repo", d.Repo}, {"etiquetas", d.tag},
+	} {
+		if err := m.Set(pair[0], pair[1], s.Config.Calendar); err != nil {
+			return nil, err
+		}
+	}
+	return m, nil
+}
+
+// freeID ends in random characters, so that two branches never make the same one.
+func freeID(s *state.View, name string) mission.ID {
+	const alphabet = "0123456789abcdefghjkmnpqrstvwxyz"
+	slug := strings.Trim(strings.Map(func(r rune) rune {
+		if r > 0x7f { // git and the file systems do not agree on how to spell the rest
+			return -1
+		}
+		return r
+	}, document.Slug(name, 40)), "-")
+	for {
+		id := []byte(cmp.Or(slug, "mision") + "-")
+		for range 4 {
+			id = append(id, alphabet[rand.IntN(len(alphabet))])
+		}
+		if _, err := os.Lstat(
+			s.Workspace.Abs(path.Dir(state.MissionPath(mission.ID(id)))),
+		); err != nil &&
+			s.ByID[mission.ID(id)] == nil {
+			return mission.ID(id)
+		}
+	}
+}
+
+// CommitEdit is the rule that commits a mission's pending edit and what follows from it, and may then approve it.
+func CommitEdit(approve bool) Rule {
+	return func(c *Call) error {
+		if approve && c.Mission().State == mission.Pending {
+			return c.Approve()
+		}
+		return nil
+	}
+}

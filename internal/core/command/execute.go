@@ -1,0 +1,205 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/gitsync"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/txn"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/gitrepo"
+)
+
+// maxSavingTries bounds how often a request starts over because its file seems to be half saved.
+const maxSavingTries = 7
+
+// Do carries out a request, in one transaction. It is the one way in which a front end changes a mission or sends
+// a message.
+func Do(ctx context.Context, c *state.Store, e Request) (result *Result, err error) {
+	if err := e.resolveNames(ctx, c); err != nil {
+		return nil, err
+	}
+	options := txn.Options{Caller: e.Caller, AgentsMay: e.Event == nil}
+	if e.onOneMission() {
+		options.Scope.Mission = mission.ParseRef(e.Target).Mission
+	}
+	savingTries := 0
+	err = txn.Update(ctx, c, options, func(tx *txn.Tx) (err error) {
+		result, err = e.earlierResult(ctx, tx.View)
+		if result != nil || err != nil {
+			return err
+		}
+		result, err = e.execute(ctx, tx)
+		if saving, ok := errors.AsType[maybeSavingError](err); ok {
+			savingTries++
+			if savingTries <= maxSavingTries {
+				return gitrepo.ErrMoved
+			}
+			return saving.error
+		}
+		return err
+	})
+	return result, err
+}
+
+// A maybeSavingError is about a file that may be invalid or missing only because an editor is halfway through a save.
+type maybeSavingError struct{ error }
+
+// resolveNames turns loose names of agents into their system names. The actor of an event is known exactly.
+func (e *Request) resolveNames(ctx context.Context, c *state.Store) (err error) {
+	names := []*string{&e.Message.To}
+	if e.Event == nil {
+		names = append(names, &e.Caller.Name)
+	}
+	if e.Verb == DoAssign {
+		names = append(names, &e.Text)
+	}
+	for _, name := range names {
+		*name, _, err = c.ResolveMember(ctx, *name)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e Request) isMessage() bool { return e.Verb == DoSend || e.Verb == DoReply || e.Verb == DoDecide }
+
+// onOneMission reports whether a partial view may be enough.
+func (e Request) onOneMission() bool { return !e.isMessage() && e.Event == nil }
+
+// earlierResult is nil unless the request's event or key has acted already.
+func (e Request) earlierResult(ctx context.Context, s *state.View) (*Result, error) {
+	switch {
+	case e.Event != nil:
+		return e.Event.earlierResult(ctx, s)
+	case e.Key != "":
+		return e.recall(ctx, s)
+	}
+	return nil, nil
+}
+
+func (e Request) execute(ctx context.Context, tx *txn.Tx) (*Result, error) {
+	op := Operation{By: tx.Actor}
+	if e.Key != "" {
+		op.Trailers = append(op.Trailers, e.stamp())
+	}
+	if e.Event != nil {
+		op.source = e.Event.Source
+	}
+	switch {
+	case e.isMessage():
+		return e.send(ctx, tx, op.Trailers)
+	case e.Verb == DoCreate:
+		return e.create(ctx, tx, op)
+	case e.Verb == DoNext:
+		ready := tx.View.Ready(tx.Actor.Name)
+		if len(ready) == 0 {
+			return &Result{}, nil
+		}
+		e.Verb, e.Target = DoStart, ready[0].Ref().String()
+	}
+	return e.changeMission(ctx, tx, op)
+}
+
+// changeMission commits what is due in the target's mission, and then the request's own steps.
+func (e Request) changeMission(ctx context.Context, tx *txn.Tx, op Operation) (*Result, error) {
+	s, target := tx.View, mission.ParseRef(e.Target)
+	it, err := e.findMission(s, target.Mission)
+	if err != nil {
+		return nil, err
+	}
+	p, err := CatchUp(ctx, tx, it)
+	if err != nil {
+		return nil, err
+	}
+	overruled := false
+	if e.Event != nil {
+		if target.Subtask != "" && p.File.Subtask(target.Subtask) == nil {
+			return nil, ErrNotYet
+		}
+		overruled, err = e.Event.overruled(ctx, s, it, target.Subtask)
+		if err != nil {
+			return nil, err
+		}
+	}
+	op.Act = func(mc *mission.Machine) (mission.SubtaskID, error) {
+		if overruled {
+			return target.Subtask, nil
+		}
+		return e.Apply(ctx, s, mc)
+	}
+	result, err := Perform(ctx, tx, p, p.File.Mission, op)
+	if err != nil {
+		return nil, err
+	}
+	result.Overruled = overruled
+	return result, nil
+}
+
+// findMission gives the mission to change, if it is valid and at a version that the request was meant for.
+func (e Request) findMission(s *state.View, id mission.ID) (*state.Item, error) {
+	if e.Event != nil && s.Lookup(id) == nil {
+		return nil, ErrNotYet
+	}
+	it, err := s.Mission(string(id))
+	if err == nil && it.Invalid() {
+		err = &fault.Invalid{
+			Message:     fmt.Sprintf("%s is frozen until its file is mended", it.ID()),
+			Diagnostics: it.Findings.Errors(),
+		}
+	}
+	if err != nil && s.BeingSaved(it) {
+		return nil, maybeSavingError{err}
+	} else if err != nil {
+		return nil, err
+	}
+	if len(e.Versions) > 0 && !slices.Contains(e.Versions, s.MissionOf(it).Version()) {
+		refusal := mission.Refuse("read it again, and then decide", "%s has changed since it was read", it.ID())
+		refusal.Lost = true
+		return nil, ChangedError{refusal}
+	}
+	return it, nil
+}
+
+// Apply runs the request's rule on a machine, and returns the subtask that it was about. It commits nothing.
+func (e Request) Apply(ctx context.Context, s *state.View, mc *mission.Machine) (mission.SubtaskID, error) {
+	call, rule := &Call{Machine: mc, Context: ctx, Request: e, View: s}, e.Rule
+	named := mission.ParseRef(e.Target).Subtask
+	onSubtask := named != ""
+	if rule == nil {
+		spec, err := findVerb(e.Verb, e.Target, mc.Mission().ID)
+		if err != nil {
+			return "", err
+		}
+		rule, onSubtask = spec.rule, spec.OnSubtask
+	}
+	if onSubtask {
+		// The subtask is looked up this late because a pending approval may have only just created it.
+		sub, err := state.FindSubtask(mc.Mission(), named)
+		if err != nil {
+			return "", err
+		}
+		if err := mc.Expect(sub.ID, e.Attempt); err != nil {
+			return "", err
+		}
+		call.Subtask = sub.ID
+	}
+	err := rule(call)
+	return call.Subtask, err
+}
+
+// CatchUp plans what the daemon would have done to a mission by now. A timeout that is due waits for a fetch first.
+func CatchUp(ctx context.Context, tx *txn.Tx, it *state.Item) (*txn.Changeset, error) {
+	s, now := tx.View, tx.Store.Now()
+	if len(s.HeldTimeouts(it.Current, s.TimerHorizon(now), now)) > 0 {
+		if err := gitsync.PullForTimers(ctx, tx); err != nil {
+			return nil, err
+		}
+	}
+	return txn.CatchUpAt(ctx, s, it, now)
+}

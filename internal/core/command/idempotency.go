@@ -1,0 +1,99 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/txn"
+	"control-mision/internal/rules/message"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/gitrepo"
+	"control-mision/internal/store/history"
+	"control-mision/internal/store/workspace"
+)
+
+// requestTrailer holds a request's idempotency key. It is not a Source trailer, because a request is held to the
+// rules of a command, and not to the looser ones of an external event.
+const requestTrailer history.Key = "Request"
+
+// A fingerprint is what a request asked for. Its digest is stored in commits, so its JSON must never change:
+// a new field needs omitzero.
+type fingerprint struct {
+	Verb      Verb              `json:"Verb"`
+	As        string            `json:"As"`
+	Target    string            `json:"Target"`
+	Text      string            `json:"Text"`
+	Attempt   int               `json:"Attempt"`
+	BlockKind mission.BlockKind `json:"BlockKind"`
+	Draft     Draft             `json:"Draft"`
+	Subtasks  []mission.Subtask `json:"Subtasks"`
+	Message   message.Message   `json:"Message"`
+	Values    []KeyValue        `json:"Values"`
+
+	OverBudget int64 `json:"OverBudget,omitzero"`
+}
+
+// stamp is the key and a digest of what was asked, so that a repeat can be told from a reuse.
+func (e Request) stamp() history.Trailer {
+	data, _ := json.Marshal(fingerprint{ // it is plain data
+		e.Verb, e.Caller.Name, e.Target, e.Text, e.Attempt, e.BlockKind, e.Draft, e.Subtasks, e.Message,
+		e.Values, e.OverBudget,
+	})
+	return history.Trailer{Key: requestTrailer, Value: fmt.Sprintf("%s/%.6x", e.Key, sha256.Sum256(data))}
+}
+
+// recall looks for the request's key in the history. The result is nil if it has not acted.
+func (e Request) recall(ctx context.Context, s *state.View) (*Result, error) {
+	pattern := fmt.Sprintf("^%s: %s/", requestTrailer, regexp.QuoteMeta(e.Key))
+	for rev, err := range s.Workspace.Grep(ctx, s.Head.Commit, pattern) {
+		if err != nil {
+			return nil, err
+		}
+		return e.resultOf(s, rev)
+	}
+	return nil, nil
+}
+
+// resultOf answers a repeated request with what its commit acted on, as that is now.
+func (e Request) resultOf(s *state.View, rev gitrepo.Revision) (_ *Result, err error) {
+	// A squash has the trailers of its commits in the middle of its message.
+	if !strings.Contains(rev.Message, e.stamp().Value) {
+		return nil, mission.Refuse("give each request a key of its own", "the key was used for another request")
+	}
+	t := history.ParseTrailers(rev.Message)
+	step := mission.Transition{Subtask: mission.SubtaskID(t[history.Subtask]), Event: mission.Event(t[history.Event])}
+	receipt := &Result{Repeated: true}
+	receipt.Commits = []txn.Commit{{Commit: rev.ID, Time: rev.Time,
+		Record: history.Record{Mission: mission.ID(t[history.Mission]), Transition: step, Actor: t[history.Actor]}}}
+	if e.isMessage() {
+		receipt.Message, err = sentBy(s, rev)
+		return receipt, err
+	}
+	it := s.ByID[receipt.Commits[0].Mission]
+	if it == nil || it.Current == nil {
+		return nil, mission.Refuse("see it with git show",
+			"the request acted in commit %s, on a mission that is no longer there", rev.ID.Short())
+	}
+	receipt.Mission = s.MissionOf(it)
+	if sub := receipt.Mission.Subtask(step.Subtask); sub != nil {
+		receipt.Task = state.NewTask(receipt.Mission.Mission, sub)
+	}
+	return receipt, nil
+}
+
+func sentBy(s *state.View, rev gitrepo.Revision) (*state.Message, error) {
+	changes, err := s.Workspace.Diff(cmp.Or(rev.Parents...), rev.ID, path.Dir(workspace.MissionsDir))
+	for _, change := range changes {
+		if _, ok := workspace.MessageOwner(change.Path); ok {
+			return s.Message(strings.TrimSuffix(path.Base(change.Path), ".md"))
+		}
+	}
+	return nil, cmp.Or(err, fmt.Errorf("commit %s holds no message", rev.ID.Short()))
+}

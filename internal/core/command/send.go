@@ -1,0 +1,159 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/txn"
+	"control-mision/internal/rules/message"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/partner"
+	"control-mision/internal/store/history"
+	"control-mision/internal/store/workspace"
+)
+
+// compose writes the request's message, and says what it is about: "ID", "ID/SUB" or nothing.
+func (e Request) compose(s *state.View, sender string) (about string, m message.Message, err error) {
+	switch e.Verb {
+	case DoReply:
+		to, err := s.Message(e.Target)
+		if err != nil {
+			return "", m, err
+		}
+		return string(to.Mission), message.Message{
+			To: to.From, Kind: message.Answer, Subtask: to.Subtask, ReplyTo: to.Original(), Body: e.Text,
+		}, nil
+	case DoDecide:
+		// It goes to whoever has the subtask, or else to the coordinator.
+		_, err := s.Mission(string(mission.ParseRef(e.Target).Mission))
+		return e.Target, message.Message{Kind: message.Decision, Body: e.Text}, err
+	}
+	m = e.Message
+	m.Kind, err = messageKind(m.Kind)
+	if err != nil {
+		return "", m, err
+	}
+	if m.To == "" && m.Kind == message.Report {
+		m.To = s.Coordinator()
+	} else if m.To == "" {
+		return "", m, mission.Refuse("name an agent or a person with --to", "a message needs a recipient")
+	}
+	if _, known := s.Member(m.To); !known && m.Kind == message.Order && partner.Find(s.Partners, m.To) != nil {
+		return e.Target, m, nil
+	}
+	m.To, err = s.Recipient(m.To, sender)
+	return e.Target, m, err
+}
+
+func messageKind(typed message.Kind) (message.Kind, error) {
+	if typed == "" {
+		return "", nil
+	}
+	kinds, err := state.CanonicalNames("type of message", []string{string(typed)}, message.Kinds)
+	return message.Kind(strings.Join(kinds, "")), err
+}
+
+// send commits the request's message with some trailers, and what follows from it.
+func (e Request) send(ctx context.Context, tx *txn.Tx, trailers []history.Trailer) (*Result, error) {
+	s, by, now := tx.View, tx.Actor, tx.Store.Now()
+	about, m, err := e.compose(s, by.Name)
+	if err != nil {
+		return nil, err
+	}
+	p, box, err := address(ctx, tx, mission.ParseRef(about), &m)
+	if err != nil {
+		return nil, err
+	}
+	m.From = by.Name
+	m.To = cmp.Or(m.To, s.Coordinator())
+	m.Body = mission.Clean(m.Body)
+	m.SentAt = now.UTC().Truncate(time.Second)
+	if refusal := m.Complete(); refusal != nil {
+		return nil, refusal
+	}
+	// The milliseconds keep one sender's messages of one second in order.
+	m.ID = message.Name(m.SentAt, m.From, fmt.Sprintf("%03d%05x", now.Nanosecond()/1e6, rand.IntN(1<<20)))
+	change := p.AddMessage(box, &m)
+	written, problems := message.Parse(m.ID, m.Mission, change.Data, s.Config.Calendar)
+	if written == nil {
+		return nil, mission.Refuse(problems.Errors()[0].Hint, "the message cannot be written: %s",
+			problems.Errors()[0].Message)
+	}
+	p.Trailers = trailers
+	p.Add(txn.MessageRecord(written), by, change)
+	if p.File != nil && txn.Unblocks(s, written, p.File.Subtask(written.Subtask)) {
+		if err := p.Resume(written, written.Subtask); err != nil {
+			return nil, err
+		}
+	}
+	made, err := tx.Commit(ctx, p)
+	sent := s.MessageOf(written, change.Path, true)
+	return &Result{Message: &sent, Commits: made, Warnings: p.Warnings()}, err
+}
+
+// address finds a message's folder, and starts its plan with the mission's pending edit.
+func address(ctx context.Context, tx *txn.Tx, about mission.Ref, m *message.Message) (*txn.Changeset, string, error) {
+	s := tx.View
+	if about.Mission == "" {
+		return txn.NewChangeset(s), workspace.CommonMessagesDir, nil
+	}
+	it, err := s.ReadableMission(string(about.Mission))
+	if err != nil {
+		return nil, "", err
+	}
+	// People must be able to talk about a mission whose file is broken.
+	p, current := txn.NewChangeset(s), it.Current
+	if !it.Invalid() {
+		p, err = CatchUp(ctx, tx, it)
+		if err != nil {
+			return nil, "", err
+		}
+		current = p.File.Mission
+	}
+	m.Mission = it.ID()
+	if about.Subtask != "" {
+		sub, err := state.FindSubtask(current, about.Subtask)
+		if err != nil {
+			return nil, "", err
+		}
+		m.Subtask, m.To = sub.ID, cmp.Or(m.To, sub.Assignee)
+	}
+	return p, workspace.MessagesDirOf(it.Path), nil
+}
+
+// Await waits for the reply to a message, until the context ends. It reads only that message's folder.
+func Await(ctx context.Context, c *state.Store, question state.Message) (*state.Message, error) {
+	s, err := c.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tick := time.NewTicker(100 * time.Millisecond)
+	defer tick.Stop()
+	for {
+		var boxes []*state.Mailbox
+		c.WithCache(func() { boxes, err = s.ReadBoxes(path.Dir(question.Path)) })
+		if err != nil {
+			return nil, err
+		}
+		for _, box := range boxes {
+			reply := box.Threads()[question.ID].Reply
+			if i := slices.IndexFunc(box.Files, func(l *workspace.MessageFile) bool {
+				return l.Message == reply
+			}); reply != nil {
+				return new(s.MessageOf(reply, box.Files[i].Path, true)), nil
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-tick.C:
+		}
+	}
+}

@@ -1,0 +1,87 @@
+// Package fault classes an error, and gives its remedy. Each front end takes its own codes from the class.
+package fault
+
+import (
+	"errors"
+	"io/fs"
+	"strings"
+	"syscall"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/gitrepo"
+)
+
+func (e *Invalid) Error() string { return e.Message }
+
+// The faults. Their numbers are the command line's exit codes.
+const (
+	Refused Class = 1
+	Busy    Class = 3
+	Failed  Class = 4
+)
+
+// Explain classes an error, and gives its remedy if one is known.
+func Explain(err error) (fault Class, hint string) {
+	if refusal, ok := errors.AsType[*mission.Refusal](err); ok {
+		if refusal.Lost {
+			return Busy, refusal.Hint
+		}
+		return Refused, refusal.Hint
+	}
+	if busy, ok := errors.AsType[*gitrepo.BusyError](err); ok {
+		return Busy, busy.Hint
+	}
+	if failure, ok := errors.AsType[*External](err); ok {
+		return Failed, failure.Hint
+	}
+	_, invalid := errors.AsType[*Invalid](err)
+	switch {
+	case invalid:
+		return Refused, ""
+	case errors.Is(err, gitrepo.ErrMoved), errors.Is(err, ErrRetry):
+		return Busy, "try again"
+	case errors.Is(err, gitrepo.ErrUnknownRevision):
+		return Refused, `name a commit, as "mision log" shows them, or a branch`
+	case causedBy(err, syscall.ENOSPC):
+		return Failed, "free some disk space, and try again; nothing was lost"
+	case errors.Is(err, fs.ErrPermission), causedBy(err, syscall.EACCES), causedBy(err, syscall.EROFS):
+		return Failed, "make that folder writable, and try again; nothing was lost"
+	case errors.Is(err, document.ErrTooLarge):
+		return Refused, "move long text to another file, or split the mission"
+	case errors.Is(err, document.ErrUneditable):
+		return Refused, `write the frontmatter with one "key: value" a line`
+	}
+	return Failed, `"mision doctor" checks the set-up`
+}
+
+// causedBy also knows the system's error at the end of what git said.
+func causedBy(err error, cause syscall.Errno) bool {
+	return errors.Is(err, cause) || err != nil && strings.HasSuffix(strings.ToLower(strings.TrimSpace(err.Error())),
+		": "+cause.Error())
+}
+
+// ErrRetry starts a write over because the branch has moved, by its own doing or while it was unlocked.
+var ErrRetry = errors.New("the remote keeps moving")
+
+func IsExternal(err error) bool {
+	_, is := errors.AsType[*External](err)
+	return is
+}
+
+// An Invalid refuses a command because of what is wrong in a file.
+type Invalid struct {
+	Message     string
+	Diagnostics document.Diagnostics
+}
+
+// Class is the class of an error, from which each door takes its own code.
+type Class int
+
+// A External says why the workspace is out of step with its remote. Nothing was lost.
+type External struct {
+	Message string `json:"message"`
+	Hint    string `json:"hint"`
+}
+
+func (e *External) Error() string { return e.Message }

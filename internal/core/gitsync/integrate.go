@@ -1,0 +1,197 @@
+package gitsync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/reconcile"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/txn"
+	"control-mision/internal/store/gitrepo"
+	"control-mision/internal/store/history"
+	"control-mision/internal/store/stale"
+	"control-mision/internal/store/treemerge"
+	"control-mision/internal/store/workspace"
+)
+
+// integrate brings the remote's tip into the branch.
+func integrate(ctx context.Context, tx *txn.Tx, l Remote, tip gitrepo.ID, done *Synced) error {
+	c := tx.Store
+	head, err := c.Workspace.Head()
+	if err != nil {
+		return err
+	}
+	if head.Branch != l.Branch || c.Unwritable(head) != nil {
+		return &gitrepo.BusyError{Message: "the branch " + l.Branch + " is no longer checked out", Hint: "try again"}
+	}
+	base := tip
+	if tip != "" {
+		base, err = c.Workspace.MergeBase(head.Commit, tip)
+		if err != nil {
+			return err
+		}
+	}
+	if base == tip {
+		return c.Workspace.SetRef(l.syncedRef(), tip)
+	}
+	if base == "" {
+		return &fault.External{
+			Message: fmt.Sprintf("%s has a history that is unrelated to this one", l),
+			Hint: fmt.Sprintf(
+				"if they belong together: git pull --no-rebase --allow-unrelated-histories %s %s && git push %[1]s %[2]s",
+				l.Name, l.Branch),
+		}
+	}
+	s, err := commitEditsFirst(ctx, tx, base, tip, done)
+	if err != nil {
+		return err
+	}
+	target, notes := tip, []string(nil)
+	if base != s.Head.Commit {
+		target, notes, err = merge(ctx, s, l, base, tip)
+		if err != nil {
+			return err
+		}
+	}
+	pulled, err := c.Workspace.Count(gitrepo.Since(s.Head.Commit, tip))
+	if err == nil {
+		err = checkOut(ctx, s, l, target)
+	}
+	if err != nil {
+		return err
+	}
+	done.Pulled, done.Conflicts = done.Pulled+pulled, append(done.Conflicts, notes...)
+	return c.Workspace.SetRef(l.syncedRef(), tip)
+}
+
+// commitEditsFirst commits, without waiting, the valid edits to files that are about to change, so that they merge by meaning.
+func commitEditsFirst(ctx context.Context, tx *txn.Tx, base, tip gitrepo.ID, done *Synced) (*state.View, error) {
+	tx, err := tx.Read(ctx, state.Scope{Library: true})
+	if err != nil {
+		return nil, err
+	}
+	incoming, err := tx.Store.Workspace.Diff(base, tip, "")
+	if err != nil {
+		return nil, err
+	}
+	coming := map[string]bool{}
+	for _, change := range incoming {
+		coming[change.Path] = true
+	}
+	report, err := reconcile.CommitEdits(ctx, tx, coming)
+	if err != nil || report == nil {
+		return tx.View, err
+	}
+	done.Reports = append(done.Reports, report)
+	return tx.Store.ReadLocked(ctx, state.Scope{Library: true})
+}
+
+func merge(ctx context.Context, s *state.View, l Remote, base, tip gitrepo.ID) (gitrepo.ID, []string, error) {
+	by := s.ActorNamed(s.Coordinator())
+	merged, err := treemerge.Merge(ctx, treemerge.Input{
+		Repo: s.Store.Workspace.Repo, History: s.History, Calendar: s.Config.Calendar,
+		Base: base, Local: s.Head.Commit, Remote: tip, RemoteName: l.String(), Coordinator: by.Name,
+	})
+	if outside, ok := errors.AsType[*treemerge.OutsideError](err); ok {
+		return "", nil, &fault.External{
+			Message: fmt.Sprintf("both this clone and %s changed %s, which is outside the workspace's folders",
+				l, document.Quote(outside.Path)),
+			Hint: fmt.Sprintf("merge it yourself: git pull --no-rebase %s %s", l.Name, l.Branch),
+		}
+	} else if err != nil {
+		return "", nil, err
+	}
+	record := history.Record{Topic: "sync", Summary: "merge " + l.String(), Actor: by.Name}
+	if len(merged.Notes) > 0 {
+		record.Body = "Both sides changed the same things. See:\n\n- " + strings.Join(merged.Notes, "\n- ")
+	}
+	ids, err := s.Store.Workspace.Build(ctx, s.Head.Commit, s.Store.Now(),
+		gitrepo.Commit{Author: by.Author, Message: record.Message(), Changes: merged.Changes, Merged: tip})
+	if err != nil {
+		return "", nil, err
+	}
+	return ids[0], merged.Notes, nil
+}
+
+// checkOut moves the branch and its files to a commit, and overwrites no edit.
+func checkOut(ctx context.Context, s *state.View, l Remote, target gitrepo.ID) error {
+	changes, err := s.Store.Workspace.Diff(s.Head.Commit, target, "")
+	if err != nil {
+		return err
+	}
+	staged, err := s.Store.Workspace.Staged("")
+	if err != nil {
+		return err
+	}
+	seen, ordinary := map[string][]byte{}, true
+	for _, change := range changes {
+		source := s.Store.Workspace.ReadFile(change.Path)
+		if !isOrdinary(s.Store, change) || source.Problems != nil && !state.IsMission(change.Path) {
+			ordinary = false
+			continue
+		}
+		var blob gitrepo.ID
+		if source.Data != nil {
+			blob, err = s.Store.Workspace.Hash(change.Path, source.Data, change.Before.ID)
+			if err != nil {
+				return err
+			}
+		}
+		isStaged := slices.ContainsFunc(staged, func(d gitrepo.Difference) bool {
+			return d.Path == change.Path && d.After.ID != blob
+		})
+		switch id, _ := workspace.MissionID(change.Path); {
+		case source.Problems == nil && !isStaged && (blob == change.Before.ID || blob == change.After.ID):
+			seen[change.Path] = source.Data
+		case state.IsMission(change.Path) && !isStaged && (s.ByID[id] == nil || !s.ByID[id].Invalid()):
+			return gitrepo.ErrMoved // it was saved a moment ago, and the next try commits it
+		case state.IsMission(change.Path) && !isStaged:
+			if err := stale.RecordEditBase(s.Store.Workspace, change); err != nil {
+				return err
+			}
+		default:
+			return &fault.External{
+				Message: fmt.Sprintf("%s has changed %s, and so have you, with no commit", l, document.Quote(change.Path)),
+				Hint:    "commit your change, or put it aside with \"git stash\"; it is untouched",
+			}
+		}
+	}
+	if ordinary {
+		return s.Store.Workspace.FastForward(ctx, s.Head, target, seen)
+	}
+	err = s.Store.Workspace.FastForwardWithGit(ctx, s.Head, target)
+	if class, _ := fault.Explain(err); err != nil && class == fault.Failed {
+		return &fault.External{Message: fmt.Sprintf("cannot bring in %s: %s", l, document.Shorten(err.Error(), 400)),
+			Hint: "commit or stash your changes to those files; they are untouched"}
+	}
+	return err
+}
+
+// isOrdinary reports whether a change is one that our own commit path can check out: a small plain file of the workspace.
+func isOrdinary(c *state.Store, change gitrepo.Difference) bool {
+	before, after := change.Before, change.After
+	if !state.InWorkspace(change.Path) || before.ID != "" && !before.IsFile() ||
+		after.ID != "" && (!after.IsFile() || before.ID != "" && before.Mode != after.Mode) {
+		return false
+	}
+	if after.ID == "" {
+		return true
+	}
+	_, err := c.Workspace.Blob(after.ID)
+	return err == nil
+}
+
+// MergeRemote merges the remote's tip into the branch, in a transaction of its own.
+func MergeRemote(ctx context.Context, c *state.Store, l Remote, tip gitrepo.ID, done *Synced) error {
+	return txn.Update(
+		ctx,
+		c,
+		txn.Options{NoView: true},
+		func(tx *txn.Tx) error { return integrate(ctx, tx, l, tip, done) },
+	)
+}

@@ -1,0 +1,270 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/core/command"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/status"
+	"control-mision/internal/core/team"
+	"control-mision/internal/rules/config"
+	"control-mision/internal/rules/message"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/gitrepo"
+	"control-mision/internal/store/history"
+)
+
+// A Snapshot is a survey that any number of goroutines may read. Nothing that it returns may be changed.
+type Snapshot struct {
+	*state.Directory
+	Head   gitrepo.Head
+	Status *status.Status
+	Budget *team.PartnerStatus
+	// Revision differs between two snapshots that may show something different.
+	Revision string
+
+	live   *Live
+	survey *state.View
+	taken  time.Time
+	// user is git's, read ahead so that no page waits for git.
+	user string
+	// rows are the missions, in the order of work.
+	rows []row
+	// board guards the survey's board, which works things out as it is asked.
+	board sync.Mutex
+}
+
+type row struct {
+	*state.Item
+	// text is folded for a search. It outlives the snapshot, as long as the mission does not change.
+	text func() string
+}
+
+func (r row) mentions(words []string) bool {
+	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(r.text(), word) })
+}
+
+func newSnapshot(l *Live, s *state.View, old *Snapshot) *Snapshot {
+	snap := &Snapshot{
+		Directory: s.Directory(), Head: s.Head, Revision: rand.Text()[:12], live: l, survey: s, taken: time.Now(),
+		user: s.ActorNamed("").Name,
+	}
+	texts := make(map[*mission.Mission]func() string, len(s.Items))
+	for i := 0; old != nil && i < len(old.rows); i++ {
+		texts[old.rows[i].Current] = old.rows[i].text
+	}
+	for _, it := range s.InOrder(func(*state.Item) bool { return true }) {
+		m, text := it.Current, texts[it.Current]
+		if text == nil {
+			text = sync.OnceValue(func() string { return document.Fold(m.Text()) })
+		}
+		snap.rows = append(snap.rows,
+			row{it, text})
+	}
+	return snap
+}
+
+// outsideFiles is the part of a status that may change while the files do not.
+func outsideFiles(st *status.Status) status.Status {
+	part := *st
+	part.Missions, part.Zone = nil, nil
+	return part
+}
+
+// fork is the survey for one goroutine that reads the history, but not the board.
+func (s *Snapshot) fork() *state.View {
+	own := *s.survey
+	own.History, own.Board = history.New(own.Workspace.Repo, own.Config.Calendar), mission.NewBoard()
+	own.Board.Now = s.live.Now()
+	return &own
+}
+
+// Trusted is the config without the settings that are not trusted now.
+func (s *Snapshot) Trusted() *config.Config { return s.survey.Trusted() }
+
+// Actor is the name under which an errand would be committed.
+func (s *Snapshot) Actor(as string) string {
+	name, _ := s.Member(cmp.Or(as, s.user))
+	return name
+}
+
+// Alerts are those of the status, but for each block that is there as escalated too.
+func (s *Snapshot) Alerts() []state.Alert {
+	alerts := make([]state.Alert, 0, len(s.Status.Alerts))
+	for _, alert := range s.Status.Alerts {
+		if n := len(alerts) - 1; n >= 0 && alert.Kind == status.AlertEscalated && alerts[n].Kind == "blocked" &&
+			alerts[n].Mission == alert.Mission && alerts[n].Subtask == alert.Subtask {
+			alerts = alerts[:n]
+		}
+		alerts = append(alerts, alert)
+	}
+	return alerts
+}
+
+// A Page is some of the missions that a query selects.
+type Page struct {
+	Missions []state.Mission
+	// Total counts those of every page, and More is set if a page follows.
+	Total int
+	More  bool
+}
+
+// Find returns a page.
+func (s *Snapshot) Find(q state.Query) (Page, error) {
+	page := Page{Missions: []state.Mission{}}
+	matcher, err := q.Matcher(s.survey)
+	if err != nil {
+		return page, err
+	}
+	for _, r := range s.rows {
+		if !matcher.Match(r.Current, r.mentions) {
+			continue
+		}
+		page.Total++
+		if page.More || q.After != nil && mission.Compare(r.Current, q.After) <= 0 {
+			continue
+		}
+		page.More = len(page.Missions) == q.Limit
+		if !page.More {
+			page.Missions = append(page.Missions, s.survey.MissionOf(r.Item))
+		}
+	}
+	return page, nil
+}
+
+// A MissingError refuses a read of something that does not exist.
+type MissingError struct{ error }
+
+func (e MissingError) Unwrap() error { return e.error }
+
+// Item finds a mission's file, valid or not, by its id or by a prefix that only it has.
+func (s *Snapshot) Item(id string) (*state.Item, error) {
+	it, err := s.survey.Mission(id)
+	if err != nil {
+		return nil, MissingError{err}
+	}
+	return it, nil
+}
+
+// Show returns a mission.
+func (s *Snapshot) Show(id string) (state.Detail, error) {
+	if _, err := s.Item(id); err != nil {
+		return state.Detail{}, err
+	}
+	return s.survey.Show(id)
+}
+
+// Task returns "ID/SUB".
+func (s *Snapshot) Task(target string) (*state.Task, error) {
+	ref := mission.ParseRef(target)
+	m, err := s.Show(string(ref.Mission))
+	if err != nil {
+		return nil, err
+	}
+	sub, err := state.FindSubtask(m.Mission.Mission, ref.Subtask)
+	if err != nil {
+		return nil, MissingError{err}
+	}
+	return state.NewTask(m.Mission.Mission, sub), nil
+}
+
+// Ready returns the first subtasks that can start: those of one assignee, or all.
+func (s *Snapshot) Ready(assignee string, limit int) []*state.Task {
+	s.board.Lock()
+	defer s.board.Unlock()
+	ready, assigned := []*state.Task{}, s.survey.AssignedTo(assignee)
+	for _, r := range s.rows {
+		for i, m := 0, r.Current; i < len(m.Subtasks) && len(ready) < limit && !r.Invalid(); i++ {
+			if sub := &m.Subtasks[i]; assigned(*sub) && s.survey.Board.Ready(m, sub) {
+				task := state.NewTask(m, sub)
+				task.Assignee, _ = s.Member(task.Assignee)
+				ready = append(ready, task)
+			}
+		}
+	}
+	return ready
+}
+
+// Reasons says what a mission is waiting for.
+func (s *Snapshot) Reasons(it *state.Item) []status.Reason {
+	s.board.Lock()
+	defer s.board.Unlock()
+	if it.Current == nil {
+		return nil
+	}
+	return status.Obstacles(s.survey, it.Current, nil)
+}
+
+// Offers lists the verbs that the rules would take from an actor, for a mission or one of its subtasks. It tries each.
+func (s *Snapshot) Offers(actor string, it *state.Item, sub mission.SubtaskID) []command.Verb {
+	if it.Invalid() {
+		return nil
+	}
+	m := it.Current
+	if own := m.Subtask(sub); own != nil {
+		// A try copies the mission, so it gets only the subtasks that bear on the answer.
+		part := *m
+		part.Subtasks = []mission.Subtask{*own}
+		for _, entry := range own.DependsOn {
+			if ref := m.Dependency(entry); ref.Mission == m.ID && m.Subtask(ref.Subtask) != nil {
+				part.Subtasks = append(part.Subtasks, *m.Subtask(ref.Subtask))
+			}
+		}
+		m = &part
+	} else if sub != "" {
+		return nil
+	}
+	s.board.Lock()
+	defer s.board.Unlock()
+	var verbs []command.Verb
+	for _, spec := range command.Specs() {
+		if spec.OnSubtask != (sub != "") {
+			continue
+		}
+		mc := mission.NewMachine(m, s.survey.MachineEnv(actor))
+		trial := command.Request{Verb: spec.Verb, Target: mission.Ref{Mission: m.ID, Subtask: sub}.String(), Text: "…"}
+		if _, err := trial.Apply(context.Background(), s.survey, mc); err == nil && len(mc.Steps()) > 0 {
+			verbs = append(verbs, spec.Verb)
+		}
+	}
+	return verbs
+}
+
+// Messages lists messages, oldest first.
+func (s *Snapshot) Messages(f state.MailFilter) ([]state.Message, error) {
+	own := *s.survey
+	if f.Mission != "" {
+		it, err := s.Item(f.Mission)
+		if err != nil {
+			return nil, err
+		}
+		own.Items, own.Mail = []*state.Item{it}, []*state.Mailbox{}
+		if i := slices.IndexFunc(s.survey.Mail, func(box *state.Mailbox) bool { return box.Item == it }); i >= 0 {
+			own.Mail = s.survey.Mail[i : i+1]
+		}
+	}
+	return own.Messages(f)
+}
+
+// Letters lists the messages that have a file and pass a test, oldest first. It looks at no mission that has none.
+func (s *Snapshot) Letters(keep func(*message.Message) bool) []state.Message {
+	own := *s.survey
+	own.Items = nil
+	letters, _ := own.MessagesWhere(keep) // the files were read with the snapshot
+	return letters
+}
+
+// Questions lists those that wait for someone's answer, oldest first.
+func (s *Snapshot) Questions(to string) []state.Message {
+	addressed := s.survey.AssignedTo(to)
+	return slices.DeleteFunc(s.Letters(func(m *message.Message) bool {
+		return m.Kind == message.Question && m.Repeats == "" && addressed(mission.Subtask{Assignee: m.To})
+	}), func(m state.Message) bool { return !m.Unread })
+}

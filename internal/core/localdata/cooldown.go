@@ -1,0 +1,17 @@
+package localdata
+
+import (
+	"time"
+)
+
+// A Cooldown is a time for which a partner that failed is left alone. It is this machine's knowledge, and is not committed.
+type Cooldown struct {
+	Until  time.Time
+	Length time.Duration
+	Reason string
+}
+
+// Cooldown is a partner's last cooldown. A partner with none is well.
+func (d Dir) Cooldown(partner string) Note[Cooldown] {
+	return Note[Cooldown]{d.Path("resting", partner+".json")}
+}

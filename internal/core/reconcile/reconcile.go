@@ -1,0 +1,294 @@
+// Package reconcile is one pass of the rules over the files. It commits the valid edits, and all that follows from them
+// and from the clock.
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/core/fault"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/txn"
+	"control-mision/internal/rules/config"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/gitrepo"
+	"control-mision/internal/store/history"
+	"control-mision/internal/store/workspace"
+)
+
+// A Report is what one pass found and did.
+type Report struct {
+	Config      *config.Config
+	Commits     []txn.Commit
+	Diagnostics document.Diagnostics
+	// Notices tell of saves that were merged, and of those that removed something recent.
+	Notices []string
+	// Held says why the pass only validated. It is nil if it could commit.
+	Held *gitrepo.BusyError
+	// Untrusted is set while a change waits for "mision trust".
+	Untrusted *state.Alert
+	// Waiting is set while timers that are due wait for a fetch.
+	Waiting *state.Alert
+	// Failures are the files that could not be committed. The others were.
+	Failures []error
+	// Unmerged is set while some mission's work waits to be merged.
+	Unmerged bool
+	// Again is when something that is waiting falls due, if anything is.
+	Again time.Time
+}
+
+// Validate begins a pass: it reads the workspace, and puts in the report what is wrong with it.
+func Validate(ctx context.Context, tx *txn.Tx, report *Report) (withView *txn.Tx, mayCommit bool, err error) {
+	tx, err = tx.Read(ctx, state.Scope{Library: true, AnyConfig: true})
+	if err != nil {
+		return nil, false, err
+	}
+	s := tx.View
+	s.SkipIdle()
+	report.Config = s.Config
+	report.Failures = nil
+	report.Held = s.Held()
+	if alert, ok := s.TrustAlert(); ok {
+		report.Untrusted = &alert
+	}
+	if report.Held != nil || s.ConfigErrors != nil {
+		report.Diagnostics = s.Diagnose()
+		return tx, false, nil //nolint:nilerr // being held is reported, and is no failure
+	}
+	report.Diagnostics = s.DiagnoseRules()
+	return tx, true, nil
+}
+
+// Run commits the edits and every step that follows from them. It returns the transaction with its last view.
+func Run(ctx context.Context, tx *txn.Tx, patience *Debouncer, report *Report) (*txn.Tx, error) {
+	p := newPass(tx, patience, report)
+	for _, step := range []func(context.Context) error{
+		p.checkPulled, p.catalog, p.missions, p.deletions, p.commit,
+		p.recurrences, p.backfillPulled, p.commit,
+		p.messages, p.commit,
+		p.replies, p.commit,
+		p.questions, p.contests, p.timers, p.commit,
+	} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	p.s.Store.Local.Reconciled().Set(p.s.Head.Commit)
+	held, err := p.s.HeldTimers(p.now)
+	report.Waiting = state.TimersAlert(p.s, held)
+	p.wake(patience.next(p.now, p.s.Config.Timeouts.Settle))
+	report.Again = p.again
+	return p.tx, err
+}
+
+// CommitEdits commits the valid edits to some files, without waiting for their editors. With none, there is no report.
+func CommitEdits(ctx context.Context, tx *txn.Tx, files map[string]bool) (*Report, error) {
+	p := newPass(tx, nil, &Report{})
+	for _, step := range []func(context.Context) error{p.catalog, p.missions, p.deletions} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	wanted := slices.DeleteFunc(p.plans, func(plan *txn.Changeset) bool {
+		for file := range plan.Seen {
+			if files[file] {
+				return false
+			}
+		}
+		return true
+	})
+	if len(wanted) == 0 {
+		return nil, nil
+	}
+	made, err := tx.Commit(ctx, wanted...)
+	return &Report{Commits: made, Notices: txn.Notices(wanted)}, err
+}
+
+func newPass(tx *txn.Tx, patience *Debouncer, report *Report) *pass {
+	return &pass{tx: tx, s: tx.View, ws: tx.Store.Workspace, patience: patience, now: tx.Store.Now(), report: report}
+}
+
+// A pass plans every file's commits, and then lands them.
+type pass struct {
+	tx       *txn.Tx
+	ws       *workspace.Workspace
+	s        *state.View
+	patience *Debouncer
+	now      time.Time
+	report   *Report
+	plans    []*txn.Changeset
+	// arrived has, for each mission that changed in commits since the last pass, its version then.
+	arrived map[string]*mission.Mission
+	// posted are the messages written by hand that this pass has taken in.
+	posted []string
+	// moved is set when a file changed under the pass, which must then look again.
+	moved bool
+	again time.Time
+}
+
+func (p *pass) waiting(file string) (typing, reshaping bool) {
+	return p.patience.StillTyping(file, p.now, p.s.Config.Timeouts.Settle)
+}
+
+func (p *pass) missions(ctx context.Context) error {
+	for _, it := range p.s.Items {
+		if it.Invalid() || p.s.IsIdle(it) {
+			continue
+		}
+		plan, err := p.mission(ctx, it)
+		if err != nil {
+			p.fail(it.Path, err)
+		} else if plan != nil {
+			p.plans = append(p.plans, plan)
+		}
+	}
+	return ctx.Err()
+}
+
+func (p *pass) mission(ctx context.Context, it *state.Item) (*txn.Changeset, error) {
+	prev, err := p.s.PreviousVersion(ctx, it, p.arrived)
+	if err != nil {
+		return nil, err
+	}
+	if it.Dirty() {
+		p.patience.saw(it.Path, it.Blob, it.Modified(), p.now, mission.Reshaped(prev, it.Current))
+	}
+	env := p.s.MachineEnv("")
+	env.Typing, env.Reshaping = p.waiting(it.Path)
+	// An undo cannot wait: with the next word that is typed, it would look like a stale save.
+	canWait := it.Stale == nil && it.Origin == nil && !it.Undoes
+	if it.Dirty() && env.Typing && canWait && len(mission.Transitions(prev, it.Current)) == 0 {
+		return nil, nil
+	}
+	env.Actor, err = p.s.Creator(ctx, it)
+	if err != nil {
+		return nil, err
+	}
+	steps := mission.Advance(prev, it.Current, env)
+	if len(steps) == 0 && !it.Dirty() {
+		p.noteIdle(it, env)
+		return nil, nil
+	}
+	plan, err := txn.OpenChangeset(p.s, it)
+	if err != nil {
+		return nil, err
+	}
+	return plan, plan.AddSteps(steps)
+}
+
+func (p *pass) deletions(context.Context) error {
+	for _, e := range p.s.Deleted {
+		// Some editors remove a file for an instant when they save it.
+		p.patience.saw(e.Path, "", time.Time{}, p.now, false)
+		if typing, _ := p.waiting(e.Path); typing {
+			continue
+		}
+		record := history.Record{Mission: e.ID(), Transition: mission.Transition{Event: mission.Delete}}
+		last, err := p.s.History.Mission(e.Path, e.Committed)
+		if err != nil {
+			return err
+		}
+		if last != nil {
+			record.From, record.Body = last.State, last.Name
+		}
+		plan := txn.ChangesetFor(p.s, e.Path, nil)
+		changes, err := plan.Remove(e.Path, "")
+		if err != nil {
+			return err
+		}
+		plan.Add(record, p.s.ActorNamed(""), changes...)
+		p.plans = append(p.plans, plan)
+	}
+	return nil
+}
+
+func (p *pass) fail(file string, err error) {
+	switch class, hint := fault.Explain(err); {
+	case errors.Is(err, gitrepo.ErrMoved):
+		p.moved = true
+	case class == fault.Refused:
+		p.report.Diagnostics = append(p.report.Diagnostics,
+			document.Diagnostics{document.Top.Error("uneditable", "the next step cannot be written: "+err.Error(), hint)}.In(
+				file)...)
+	default:
+		p.report.Failures = append(p.report.Failures, fmt.Errorf("%s: %w", file, err))
+	}
+}
+
+// maxBatch bounds how long git's index stays locked, and how much one save can make us redo.
+const maxBatch = 250
+
+// commit lands what has been planned and, if that made commits, looks again for the steps that follow.
+func (p *pass) commit(ctx context.Context) (err error) {
+	before := p.s.Head
+	for plans := range slices.Chunk(p.plans, maxBatch) {
+		if err := p.landApart(ctx, plans); err != nil {
+			return err
+		}
+		p.ws.ReportProgress("committing", len(p.report.Commits))
+	}
+	if p.moved {
+		return gitrepo.ErrMoved
+	}
+	p.plans = nil
+	if p.s.Head == before {
+		return nil
+	}
+	landed := p.s.Head
+	p.tx, err = p.tx.Read(ctx, state.Scope{})
+	if err != nil {
+		return err
+	}
+	p.s = p.tx.View
+	if p.s.Head != landed {
+		return gitrepo.ErrMoved
+	}
+	return nil
+}
+
+// landApart halves a batch that fails, so that a read-only folder, a hook's refusal or a busy editor stops only its own file.
+func (p *pass) landApart(ctx context.Context, plans []*txn.Changeset) error {
+	made, err := p.tx.Commit(ctx, plans...)
+	if err == nil {
+		p.report.Commits = append(p.report.Commits, made...)
+		if len(made) > 0 {
+			p.s.Head.Commit = made[len(made)-1].Commit
+		}
+		p.report.Notices = append(p.report.Notices, txn.Notices(plans)...)
+		return nil
+	}
+	_, busy := errors.AsType[*gitrepo.BusyError](err)
+	if head, headErr := p.ws.Head(); busy || headErr != nil || head != p.s.Head || ctx.Err() != nil ||
+		p.ws.Operation() != "" {
+		return err
+	}
+	if len(plans) == 1 {
+		p.fail(plans[0].Path, err)
+		return nil
+	}
+	if err := p.landApart(ctx, plans[:len(plans)/2]); err != nil {
+		return err
+	}
+	return p.landApart(ctx, plans[len(plans)/2:])
+}
+
+func (r *Report) Add(made []txn.Commit, failures ...error) {
+	r.Commits = append(r.Commits, made...)
+	r.Failures = append(r.Failures, slices.DeleteFunc(failures, func(err error) bool { return err == nil })...)
+}
+
+// noteIdle is for a committed mission from which no step follows now.
+func (p *pass) noteIdle(it *state.Item, env mission.Env) {
+	m := it.Current
+	// A timer counts whether it is to come or is held for a fetch.
+	timed := m.IsActiveTemplate() || !p.s.NextTimer(m, time.Time{}).IsZero()
+	if p.patience != nil && p.s.Idle != nil && !env.Typing && !env.Reshaping && !m.NeedsPreviousVersion() &&
+		len(m.ExternalDependencies()) == 0 &&
+		m.Count(mission.Blocked) == 0 && !timed && len(mission.Check(m, m, &p.s.Rules, p.s.Board)) == 0 {
+		p.s.Idle[it.Entry] = true
+	}
+}

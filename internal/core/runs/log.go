@@ -1,0 +1,29 @@
+package runs
+
+import (
+	"os"
+
+	"control-mision/internal/core/state"
+	"control-mision/internal/rules/mission"
+)
+
+// RunOf returns the id of a subtask's last run, whose log is on this machine.
+func RunOf(s *state.View, task string) (string, error) {
+	ref := mission.ParseRef(task)
+	it, err := s.ReadableMission(string(ref.Mission))
+	if err != nil {
+		return "", err
+	}
+	sub, err := state.FindSubtask(it.Current, ref.Subtask)
+	if err != nil {
+		return "", err
+	}
+	if !mission.ID(sub.Run).Valid() {
+		return "", mission.Refuse(`"mision why `+task+`" says what it waits for`, "%s has had no run", task)
+	}
+	if _, err := os.Stat(s.Store.Local.RunLogPath(sub.Run)); err != nil {
+		return "", mission.Refuse("look on the machine that ran it; logs are kept for 30 days",
+			"the log of the run %s is not here", sub.Run)
+	}
+	return sub.Run, nil
+}

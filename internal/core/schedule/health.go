@@ -1,0 +1,40 @@
+package schedule
+
+import (
+	"fmt"
+	"time"
+
+	"control-mision/internal/core/localdata"
+	"control-mision/internal/core/state"
+	"control-mision/internal/rules/partner"
+)
+
+// NoteHealth rests a partner after a failure of its own, each time for longer. With no reason, it is well again.
+func NoteHealth(c *state.Store, name, reason string) {
+	if reason == "" {
+		c.Local.Cooldown(name).Delete()
+		return
+	}
+	r, _ := c.Local.Cooldown(name).Read()
+	if !r.Until.After(c.Now()) { // runs that fail together are one failure
+		r.Length = min(max(2*r.Length, state.FirstCooldown), state.LastCooldown)
+	}
+	c.Local.Cooldown(name).Write(localdata.Cooldown{Until: c.Now().Add(r.Length), Length: r.Length, Reason: reason})
+}
+
+// Unavailable says which enabled partners cannot work now, and when the first of their rests ends.
+func Unavailable(s *state.View) (reasons map[string]string, again time.Time) {
+	reasons = map[string]string{}
+	for _, p := range s.Partners {
+		if !p.Enabled || p.Kind == partner.Human || p.Kind == partner.Outbox {
+			continue
+		}
+		if err := absent(s, p); err != nil {
+			reasons[p.Name] = err.Error()
+		} else if r, _ := s.Store.Local.Cooldown(p.Name).Read(); r.Until.After(s.Store.Now()) {
+			reasons[p.Name], again = fmt.Sprintf("%s (it is left alone until %s)",
+				r.Reason, s.FormatTime(r.Until)), state.Sooner(again, r.Until)
+		}
+	}
+	return reasons, again
+}

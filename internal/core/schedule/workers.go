@@ -1,0 +1,89 @@
+package schedule
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"control-mision/internal/core/localdata"
+	"control-mision/internal/core/state"
+	"control-mision/internal/execution/runner"
+	"control-mision/internal/rules/config"
+	"control-mision/internal/rules/partner"
+	"control-mision/internal/store/trust"
+)
+
+// This file is the claiming side's knowledge of workers. worker.go is the worker's own side.
+
+// A WorkerConfig is what a workspace asks of workers. It is the zero value unless its executor is Temporal, and is trusted.
+type WorkerConfig struct {
+	Temporal config.Temporal
+	// Partners are the enabled ones that a run can use.
+	Partners []string
+}
+
+// Remote reports whether attempts go to workers.
+func (st WorkerConfig) Remote() bool { return st.Temporal.Address != "" }
+
+// ReadWorkerConfig reads no mission and, where this machine has trusted no server, nothing of the workspace.
+func ReadWorkerConfig(ctx context.Context, c *state.Store) (WorkerConfig, error) {
+	if trust.Load(c.Workspace.Root)[state.SettingExecutor] == "" {
+		return WorkerConfig{}, nil
+	}
+	s, err := c.ReadScope(ctx, state.Scope{NoMissions: true})
+	if err != nil {
+		return WorkerConfig{}, err
+	}
+	return WorkerConfigOf(s), nil
+}
+
+func WorkerConfigOf(s *state.View) WorkerConfig {
+	st := WorkerConfig{Temporal: s.Trusted().Temporal}
+	for _, p := range s.Partners {
+		if st.Remote() && p.Enabled && p.Kind != partner.Human && p.Kind != partner.Outbox {
+			st.Partners = append(st.Partners, p.Name)
+		}
+	}
+	return st
+}
+
+// workerListLife is how long a roll call is believed. A dispatcher takes them far more often.
+const workerListLife = time.Minute
+
+func KnownWorkers(s *state.View) (r localdata.WorkerList, fresh bool) {
+	r, ok := s.Store.Local.Workers().Read()
+	if s.Config.Executor != config.OnTemporal || !ok || time.Since(r.At) > workerListLife {
+		return localdata.WorkerList{}, false
+	}
+	return r, true
+}
+
+// WorkersUnknown reports whether attempts go to workers, and nobody has asked lately who they are.
+func WorkersUnknown(s *state.View) bool {
+	_, fresh := KnownWorkers(s)
+	return s.Config.Executor == config.OnTemporal && !fresh && WorkerConfigOf(s).Remote()
+}
+
+// absent says why a partner is not there to take an attempt, or is nil. Where workers run them, it need not be installed here.
+func absent(s *state.View, p *partner.Partner) error {
+	if s.Config.Executor != config.OnTemporal {
+		return runner.Installed(p, s.Store.Workspace.Root)
+	}
+	roll, _ := KnownWorkers(s)
+	if roll.Trouble != nil {
+		return roll.Trouble
+	}
+	if names, asked := roll.Workers[p.Name]; asked && len(names) == 0 {
+		return errors.New("no worker is polling its task queue")
+	}
+	return nil
+}
+
+// AsLocal is the survey for what runs on this machine whatever the executor: answers, and a worker's own attempts.
+func AsLocal(s *state.View) *state.View {
+	local := *s
+	local.Catalog = new(*s.Catalog)
+	local.Config = new(*s.Config)
+	local.Config.Executor = config.Local
+	return &local
+}

@@ -1,0 +1,81 @@
+package state
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"control-mision/internal/rules/budget"
+	"control-mision/internal/rules/metrics"
+	"control-mision/internal/store/history"
+)
+
+// usageMemo follows the runs in the log, since the dispatcher asks on every wake.
+// It is kept on disk too, so that a command reads only the commits that are new.
+type usageMemo struct {
+	mu     sync.Mutex
+	usage  *history.Usage
+	summed []metrics.Run
+	// saved is when this process last wrote the cache.
+	saved time.Time
+}
+
+const (
+	usageCache = "usage"
+	// usageKey changes with the layout of history.Usage.
+	usageKey = "2"
+	// usageSaveEvery spares a daemon a write of the cache for each commit.
+	usageSaveEvery = time.Minute
+)
+
+// read returns the runs on record, with those of commits still to be made. They must not be changed.
+func (m *usageMemo) read(ctx context.Context, s *View, pending ...history.Record) (budget.History, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.usage == nil {
+		m.usage = &history.Usage{}
+		if err := s.Workspace.ReadCache(usageCache, usageKey, m.usage.Pack); err != nil {
+			m.usage = &history.Usage{}
+		}
+	}
+	changed, err := m.usage.Update(ctx, s.Workspace.Repo, s.Head.Commit)
+	if err != nil {
+		return budget.History{}, err
+	}
+	if changed && time.Since(m.saved) > usageSaveEvery {
+		s.Workspace.WriteCache(usageCache, usageKey, m.usage.Pack)
+		m.saved = time.Now()
+	}
+	if changed || m.summed == nil {
+		m.summed = m.usage.Runs()
+	}
+	h := budget.History{Runs: m.summed, Shallow: m.usage.Shallow}
+	if len(pending) > 0 {
+		h.Runs = m.usage.Runs(pending...)
+	}
+	return h, nil
+}
+
+// Runs lists the runs on record, oldest first, with those of commits still to be made. They must not be changed.
+func (s *View) Runs(ctx context.Context, pending ...history.Record) ([]metrics.Run, error) {
+	h, err := s.Store.runs.read(ctx, s, pending...)
+	return h.Runs, err
+}
+
+// Ledger sums what the runs on record have spent.
+func (s *View) Ledger(ctx context.Context) (*budget.Ledger, error) {
+	h, err := s.Store.runs.read(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	return budget.Sum(h, s.Partners, s.Config, s.Store.Now()), nil
+}
+
+const FirstCooldown, LastCooldown = 2 * time.Minute, 6 * time.Hour
+
+func Sooner(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

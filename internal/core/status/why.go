@@ -1,0 +1,277 @@
+package status
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"control-mision/internal/core/localdata"
+	"control-mision/internal/core/schedule"
+	"control-mision/internal/core/state"
+	"control-mision/internal/core/txn"
+	"control-mision/internal/rules/config"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/partner"
+	"control-mision/internal/store/workspace"
+)
+
+// Why explains where a mission or a subtask stands.
+type Why struct {
+	Mission mission.ID        `json:"mision"`
+	Subtask mission.SubtaskID `json:"subtarea,omitempty"`
+	State   mission.State     `json:"estado"`
+	Reasons []Reason          `json:"reasons"`
+}
+
+// A Reason is an obstacle, or what is being waited for, and the subtask that it is about.
+type Reason struct {
+	Subtask mission.SubtaskID `json:"subtarea,omitempty"`
+	mission.Obstacle
+}
+
+func newReason(sub mission.SubtaskID, code, text, hint string) Reason {
+	return Reason{sub, mission.Obstacle{Code: code, Reason: text, Hint: hint}}
+}
+
+// Explain says what "ID" or "ID/SUB" is waiting for.
+func Explain(ctx context.Context, c *state.Store, target string) (*Why, error) {
+	s, err := c.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ref := mission.ParseRef(target)
+	it, err := s.Mission(string(ref.Mission))
+	if err != nil {
+		return nil, err
+	}
+	why := &Why{Mission: it.ID(), Reasons: []Reason{}}
+	for _, problem := range it.Findings.Errors() {
+		why.Reasons = append(why.Reasons, newReason("", "invalid", "it is frozen: "+problem.String(), problem.Hint))
+	}
+	m := it.Current
+	if m == nil {
+		return why, nil
+	}
+	var sub *mission.Subtask
+	why.State = m.State
+	if ref.Subtask != "" {
+		sub, err = state.FindSubtask(m, ref.Subtask)
+		if err != nil {
+			return nil, err
+		}
+		why.Subtask, why.State = sub.ID, sub.State
+	}
+	if !it.Invalid() && (it.Dirty() || len(mission.Advance(m, m, s.MachineEnv(""))) > 0) {
+		if held := s.Held(); held != nil {
+			why.Reasons = append(why.Reasons, newReason("", "held", "its last change is not acted on: "+held.Message, held.Hint))
+		} else if c.Workspace.Daemon() == nil {
+			why.Reasons = append(why.Reasons, newReason("", "no-daemon",
+				"its last change is not acted on, as no daemon is running", `run "mision reconcile" once, or "mision serve"`))
+		}
+	}
+	for _, r := range Obstacles(s, m, sub) {
+		why.Reasons = append(why.Reasons, r)
+		if r.Code == "ready" {
+			why.Reasons = append(why.Reasons, queueReasons(s, m, m.Subtask(r.Subtask))...)
+			waits, err := dispatchReasons(ctx, s, m, m.Subtask(r.Subtask))
+			for i, wait := range waits {
+				waits[i].Hint = remedy(s, wait.Code, wait.Hint)
+			}
+			why.Reasons = append(why.Reasons, waits...)
+			if err != nil {
+				return nil, err
+			}
+		} else if r.Code == "working" {
+			why.Reasons = append(why.Reasons, orphanReasons(s, m.Subtask(r.Subtask))...)
+			why.Reasons = append(why.Reasons, workerReasons(s, m, m.Subtask(r.Subtask))...)
+		}
+	}
+	boxes, err := s.ReadBoxes(workspace.MessagesDirOf(it.Path))
+	for _, box := range boxes {
+		for _, wait := range box.Waits() {
+			if q := wait.Question; sub == nil || q.Subtask == sub.ID {
+				why.Reasons = append(
+					why.Reasons,
+					newReason(
+						q.Subtask,
+						"question",
+						fmt.Sprintf("%s waits for %s to answer: %s", q.From, q.To, q.Gist()),
+						replyHint(q),
+					),
+				)
+			}
+		}
+	}
+	return why, err
+}
+
+// queueReasons say what a ready subtask's assignee is doing, or will do, first.
+func queueReasons(s *state.View, m *mission.Mission, sub *mission.Subtask) (reasons []Reason) {
+	who, _ := s.Member(sub.Assignee)
+	if who == "" {
+		return nil
+	}
+	assigned := s.AssignedTo(who)
+	for _, it := range s.Items {
+		for i := 0; it.Current != nil && reasons == nil && i < len(it.Current.Subtasks); i++ {
+			if other := &it.Current.Subtasks[i]; other.State == mission.InProgress &&
+				assigned(mission.Subtask{Assignee: cmp.Or(other.StartedBy, other.Assignee)}) {
+				reasons = append(reasons, newReason(sub.ID, "busy", fmt.Sprintf("%s is busy with %s/%s", who, it.ID(), other.ID),
+					fmt.Sprintf("wait, or give it to another: mision task assign %s/%s NAME", m.ID, sub.ID)))
+			}
+		}
+	}
+	if ready := s.Ready(who); len(ready) > 0 && ready[0].Mission != m.ID {
+		reasons = append(reasons,
+			newReason(sub.ID, "queued", fmt.Sprintf("%s has %s first, by priority, deadline and age", who, ready[0].Ref()),
+				fmt.Sprintf("wait, or move it up: mision set %s prioridad critica", m.ID)))
+	}
+	return reasons
+}
+
+// Obstacles lists the reasons of one subtask or, with none, of a mission and of those of its subtasks that come next.
+func Obstacles(s *state.View, m *mission.Mission, only *mission.Subtask) (reasons []Reason) {
+	if only != nil {
+		return subtaskReasons(s, m, only)
+	}
+	if m.AwaitsMerge() {
+		return []Reason{newReason("", "awaiting-merge", withCaveats("its work awaits merge, on the branch "+m.ID.Branch(), m),
+			fmt.Sprintf(`see it with "mision diff %s"`, m.ID))}
+	}
+	if !m.State.Open() {
+		return nil
+	}
+	own := s.Board.Obstacles(m, nil)
+	for _, o := range own {
+		reasons = append(reasons, Reason{Obstacle: o})
+	}
+	if m.Active() && len(m.Subtasks) == 0 && !m.StartedAt.IsZero() {
+		reasons = append(reasons,
+			newReason("", "no-subtasks", "it has no subtasks", fmt.Sprintf("add one: mision task add %s NAME", m.ID)))
+	}
+	for i := 0; m.Active() && i < len(m.Subtasks); i++ {
+		reasons = append(reasons, slices.DeleteFunc(subtaskReasons(s, m, &m.Subtasks[i]), func(r Reason) bool {
+			// Waiting for a sibling is the normal course, and the sibling has its own line.
+			return slices.Contains(own, r.Obstacle) || r.Code == "dependency" && strings.Contains(r.Reason, " "+string(m.ID)+"/")
+		})...)
+	}
+	return reasons
+}
+
+func subtaskReasons(s *state.View, m *mission.Mission, sub *mission.Subtask) (reasons []Reason) {
+	ref := mission.Ref{Mission: m.ID, Subtask: sub.ID}
+	assignee, _ := s.Member(cmp.Or(sub.StartedBy, sub.Assignee, "someone"))
+	switch sub.State {
+	case mission.Blocked:
+		block, hint := cmp.Or(sub.Block,
+			"no reason was given"), fmt.Sprintf(`when it is resolved: mision task unblock %s --note "…"`, ref)
+		reasons = []Reason{newReason(sub.ID, "blocked", "it is blocked: "+block, hint)}
+		if remedy := txn.BlockRemedy(s, m, sub); remedy.Agent == "" && m.Active() {
+			owner, _ := s.Member(cmp.Or(m.Responsible(), "a person"))
+			reasons = append(reasons,
+				newReason(sub.ID, AlertEscalated, fmt.Sprintf("it waits for %s, as %s: %s", owner, remedy.Why, block), hint))
+		}
+	case mission.InProgress:
+		text, expiry := assignee+" is working on it", s.ClaimExpiry(sub)
+		if !expiry.IsZero() {
+			text += ", until " + s.FormatTime(expiry) + " at most"
+		}
+		reasons = []Reason{newReason(sub.ID, "working", text,
+			fmt.Sprintf(`when it is done: mision task done %s --result "…"`, ref))}
+		if limit := s.AttemptDeadline(sub); !limit.IsZero() && !limit.After(s.Board.Now) {
+			hint := fmt.Sprintf("ask for news, or return it to the queue: mision task reopen %s", ref)
+			if !expiry.IsZero() {
+				hint = `the next pass takes it back: run "mision reconcile" once, or "mision serve"`
+			}
+			reasons = append(reasons, newReason(sub.ID, "stalled", fmt.Sprintf("%s has had it since %s, and the limit is %s",
+				assignee, s.FormatTime(sub.StartedAt), mission.FormatDuration(s.Config.Timeouts.Attempt)), hint))
+		}
+	case mission.Pending:
+		for _, o := range s.Board.Obstacles(m, sub) {
+			reasons = append(reasons, Reason{sub.ID, o})
+		}
+		if s.Board.Ready(m, sub) {
+			return []Reason{newReason(sub.ID, "ready", fmt.Sprintf("it is ready, and waits for %s to take it", assignee),
+				fmt.Sprintf("take it: mision task start %s", ref))}
+		}
+	case mission.Completed, mission.Cancelled:
+	}
+	return reasons
+}
+
+// dispatchReasons explain a ready subtask that no run has taken.
+func dispatchReasons(
+	ctx context.Context, s *state.View, m *mission.Mission, sub *mission.Subtask,
+) ([]Reason, error) {
+	if !s.IsAgent(sub.Assignee) {
+		return nil, nil
+	}
+	q, err := schedule.NewQueue(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	r := q.Decide(m, sub)
+	held := s.Held()
+	switch {
+	case r.Partner == nil:
+		return []Reason{newReason(sub.ID, r.Code, r.Reason, r.Hint)}, nil
+	case held != nil:
+		return []Reason{newReason(sub.ID, "held", "nothing is dispatched, as "+held.Message,
+			held.Hint)}, nil //nolint:nilerr // it is the reason, and no failure
+	case s.Store.Workspace.Daemon() == nil:
+		return []Reason{newReason(sub.ID, "no-daemon", r.Partner.Name+" would take it, and no daemon is running",
+			fmt.Sprintf(`run "mision run %s", or "mision serve"`, m.ID))}, nil
+	}
+	return nil, nil
+}
+
+// orphanReasons explain a subtask whose run was started here by a process that has died.
+func orphanReasons(s *state.View, sub *mission.Subtask) []Reason {
+	if !sub.Running() || s.Config.Executor != config.Local || !localdata.HasRun(s.Store.Local.RunsDir(), sub.Run) ||
+		s.Store.Local.RunIsLive(sub.Run) {
+		return nil
+	}
+	return []Reason{newReason(sub.ID, "orphaned", "the mision that looked after its run has stopped",
+		`"mision run" or "mision serve" saves its work, and goes on`)}
+}
+
+// workerReasons say where a subtask's run is, if this machine sent it to the workers.
+func workerReasons(s *state.View, m *mission.Mission, sub *mission.Subtask) []Reason {
+	if !sub.Running() || !mission.ID(sub.Run).Valid() {
+		return nil
+	}
+	p, ok := s.Store.Local.Progress(sub.Run).Read()
+	if !ok {
+		return nil
+	}
+	roll, _ := schedule.KnownWorkers(s)
+	switch {
+	case !s.Store.Local.RunIsLive(sub.Run):
+		return []Reason{newReason(sub.ID, "no-daemon",
+			"it was sent to the workers, and no daemon is running to collect its result",
+			fmt.Sprintf(`run "mision run %s", or "mision serve"`, m.ID))}
+	case roll.Trouble != nil:
+		return []Reason{newReason(sub.ID, "workers", "a worker that has it goes on, and "+roll.Trouble.Message,
+			roll.Trouble.Hint)}
+	case p.Worker == "":
+		return []Reason{newReason(sub.ID, "workers", "it waits in the task queue of "+sub.Partner+" for a free worker",
+			"wait, start another worker, or give one more --slots")}
+	}
+	return []Reason{
+		newReason(sub.ID, "worker", fmt.Sprintf("the worker %s has it: %s", p.Worker, cmp.Or(p.Step, "starting")),
+			fmt.Sprintf("see its output there: mision run logs %s/%s -f", m.ID, sub.ID)),
+	}
+}
+
+// remedy mends the hint for a partner that is down for lack of workers, as testing it here would not help.
+func remedy(s *state.View, code, hint string) string {
+	if code != partner.CodeDown || !strings.Contains(hint, "partner test") {
+		return hint
+	}
+	if roll, _ := schedule.KnownWorkers(s); !roll.Full() {
+		return roll.Problem().Hint
+	}
+	return hint
+}
