@@ -16,7 +16,7 @@ import (
 // BenchmarkCeiling times the steps of an attempt that one daemon does in turn, which no number of workers shortens.
 // Workers and daemon share the cores here, so each side is paused while the other is timed.
 func BenchmarkCeiling(b *testing.B) {
-	server := startTemporal(b)
+	server := e2e.StartTemporal(b)
 	for _, size := range []struct{ missions, runs int }{{100, 0}, {1000, 0}, {10_000, 0}, {100, 10_000}} {
 		b.Run(fmt.Sprintf("missions=%d,runs=%d", size.missions, size.runs), func(b *testing.B) {
 			c := newDeployment(b, server,
@@ -34,9 +34,9 @@ func BenchmarkCeiling(b *testing.B) {
 			d := c.Serve().Await("/a: pendiente → en_progreso")
 			claim := timeEach(d, "/a: pendiente → en_progreso", n)
 			testbed.Eventually(b, "the orders", func() bool {
-				return strings.Count(server.runCLI(c.Dir, "workflow", "list", "--query=TaskQueue='"+c.queue+"'"),
+				return strings.Count(server.RunCLI(c.Dir, "workflow", "list", "--query=TaskQueue='"+c.queue+"'"),
 					`"workflowId"`) >= n &&
-					strings.Count(server.runCLI(c.Dir, "task-queue", "describe", "--task-queue="+c.queue),
+					strings.Count(server.RunCLI(c.Dir, "task-queue", "describe", "--task-queue="+c.queue),
 						`"approximateBacklogCount": 0`) == 2
 			})
 			d.Signal(syscall.SIGSTOP)

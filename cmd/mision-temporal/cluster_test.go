@@ -5,7 +5,6 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
-	"net"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,55 +15,17 @@ import (
 	"control-mision/internal/rules/config"
 )
 
-// A temporalServer is a real Temporal development server. Its database survives a restart.
-type temporalServer struct {
-	*e2e.Process
-	dir     *testbed.Dir
-	address string
-}
-
-func startTemporal(t testing.TB) *temporalServer {
-	t.Helper()
-	testbed.Need(t, "temporal")
-	s := &temporalServer{dir: testbed.NewDir(t), address: e2e.FreeAddress(t, "127.0.0.1")}
-	s.start()
-	return s
-}
-
-// start tries three times, as the server picks its other ports before it binds them, and sometimes loses one.
-func (s *temporalServer) start() {
-	s.dir.T.Helper()
-	_, port, _ := net.SplitHostPort(s.address)
-	for range 3 {
-		s.Process = e2e.Start(s.dir, nil, "temporal", "server", "start-dev", "--headless", "--ip=127.0.0.1",
-			"--port="+port, "--db-filename=temporal.db", "--dynamic-config-value=frontend.enableServerVersionCheck=false")
-		testbed.Eventually(s.T, "the server", func() bool {
-			return s.Exited() || strings.Contains(s.Output(), "Temporal Server:")
-		})
-		if !s.Exited() {
-			return
-		}
-	}
-	s.T.Fatal("the server does not start")
-}
-
-// runCLI runs Temporal's own command line against the server.
-func (s *temporalServer) runCLI(dir *testbed.Dir, args ...string) string {
-	dir.T.Helper()
-	return dir.Run("temporal", append(args, "--address="+s.address, "--output=json")...)
-}
-
 // A deployment is a project with a git remote, from which workers clone it, and a task queue of its own.
 type deployment struct {
 	e2e.Project
 	remote *testbed.Dir
 	// server is nil with the local executor.
-	server *temporalServer
+	server *e2e.TemporalServer
 	queue  string
 }
 
 // newDeployment makes a deployment with extra lines for its config, and the body of its partner's script.
-func newDeployment(t testing.TB, server *temporalServer, settings, script string) *deployment {
+func newDeployment(t testing.TB, server *e2e.TemporalServer, settings, script string) *deployment {
 	t.Helper()
 	remote := testbed.NewRepo(t, "--bare")
 	code := e2e.NewCodeRepo(t, nil)
@@ -75,7 +36,7 @@ func newDeployment(t testing.TB, server *temporalServer, settings, script string
 		settings += "\ntimeouts: {settle: 200ms, heartbeat: 20s}"
 	}
 	if server != nil {
-		settings += fmt.Sprintf("\nexecutor: temporal\ntemporal: {address: '%s', queue: %s}", server.address, c.queue)
+		settings += fmt.Sprintf("\nexecutor: temporal\ntemporal: {address: '%s', queue: %s}", server.Address, c.queue)
 	}
 	c.Write(config.Path, "format: 1\nbranch: misiones\nremote: origin\n"+settings+"\n")
 	c.AddPartner(script)

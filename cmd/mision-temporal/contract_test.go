@@ -16,13 +16,13 @@ import (
 // TestEveryExecutor is the contract: what a user sees of an attempt does not depend on where it ran.
 func TestEveryExecutor(t *testing.T) {
 	t.Parallel()
-	for name, start := range map[string]func(testing.TB) *temporalServer{"local": func(testing.TB) *temporalServer {
+	for name, start := range map[string]func(testing.TB) *e2e.TemporalServer{"local": func(testing.TB) *e2e.TemporalServer {
 		return nil
-	}, "temporal": startTemporal} {
+	}, "temporal": e2e.StartTemporal} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			server := start(t)
-			for name, test := range map[string]func(*testing.T, *temporalServer){
+			for name, test := range map[string]func(*testing.T, *e2e.TemporalServer){
 				"proved work reaches the branch":          provedWork,
 				"unproved work does not":                  unprovedWork,
 				"parallel work is merged and checked":     parallelWork,
@@ -36,7 +36,7 @@ func TestEveryExecutor(t *testing.T) {
 	}
 }
 
-func provedWork(t *testing.T, server *temporalServer) {
+func provedWork(t *testing.T, server *e2e.TemporalServer) {
 	c := newDeployment(t, server,
 		"checks: {right: {run: 'grep -qx right answer || { echo it is $(cat answer); exit 1; }', types: [codigo]}}",
 		`case $task.$n in
@@ -74,7 +74,7 @@ echo "Did $task."; echo '{"tokens_in":100,"tokens_out":10}'`)
 	c.Expect(c.Try("mision", "audit"), 0, "3 runs", "0 faults")
 }
 
-func unprovedWork(t *testing.T, server *temporalServer) {
+func unprovedWork(t *testing.T, server *e2e.TemporalServer) {
 	c := newDeployment(t, server, "retries: 0\nprotected: [README]", `case $task in
 m-guarded) echo x >> README ;;
 m-crashed) echo x > x; echo out of memory >&2; exit 3 ;;
@@ -101,7 +101,7 @@ echo All done.`)
 }
 
 // a and b each pass the check alone, and fail it together.
-func parallelWork(t *testing.T, server *temporalServer) {
+func parallelWork(t *testing.T, server *e2e.TemporalServer) {
 	c := newDeployment(
 		t,
 		server,
@@ -127,7 +127,7 @@ func parallelWork(t *testing.T, server *temporalServer) {
 const slowAtFirst = `if [ $n = 1 ]; then echo half > work; echo Halfway.; echo $$ > "$NOTES/$task.pid"; await_note go; fi
 cat work; echo whole >> work`
 
-func cancelledRun(t *testing.T, server *temporalServer) {
+func cancelledRun(t *testing.T, server *e2e.TemporalServer) {
 	c := newDeployment(t, server, "", slowAtFirst)
 	worker := c.ensureWorker()
 	d := c.Serve()
@@ -148,7 +148,7 @@ func cancelledRun(t *testing.T, server *temporalServer) {
 	}
 }
 
-func interruptedRun(t *testing.T, server *temporalServer) {
+func interruptedRun(t *testing.T, server *e2e.TemporalServer) {
 	c := newDeployment(t, server, "", slowAtFirst)
 	c.ensureWorker()
 	c.WriteMission("m", e2e.OneCodeSubtask)
@@ -165,7 +165,7 @@ func interruptedRun(t *testing.T, server *temporalServer) {
 	}
 }
 
-func agentsCommands(t *testing.T, server *temporalServer) {
+func agentsCommands(t *testing.T, server *e2e.TemporalServer) {
 	c := newDeployment(t, server, "", `case $task in
 m-a) mision task add m Noticed --agent ana && mision msg send "For your eyes" --to ana --mission m ;;
 n-a) mision task block n/a --reason "No access" ;;

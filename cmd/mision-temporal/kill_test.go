@@ -20,7 +20,7 @@ func TestEverySubtaskCompletesOnceThroughKills(t *testing.T) {
 	const missions, each = 20, 5
 	c := newDeployment(
 		t,
-		startTemporal(t),
+		e2e.StartTemporal(t),
 		"concurrency: {total: 6, agent: 6, partner: 6}\ntimeouts: {settle: 200ms, poll: 5s, heartbeat: 10s}\nchecks: {there: {run: [test, -f, README], types: [codigo]}}",
 		`touch "$NOTES/$here.works"; for w in w1 w2 w3; do await_note $w.works; done
 case $task.$n in m03-a.1|m09-a.1|m15-a.1) echo $$ > "$NOTES/$task.pid"; await_note $task.go ;; esac
@@ -57,7 +57,7 @@ echo $MISION_RUN > $task; echo ok`,
 	c.server.Kill()
 	c.Notes.Write("m15-a.go", "")
 	c.AwaitSubtask("m15/a", mission.Completed)
-	c.server.start()
+	c.server.Start()
 
 	for i := range missions {
 		testbed.Eventually(t, "the missions to end", func() bool {

@@ -44,8 +44,8 @@ func writeCertificate(dir *testbed.Dir, name string) tls.Certificate {
 }
 
 // startTLSProxy puts a proxy before the server that asks for TLS, a client's certificate and a key, since the development server asks for none.
-func startTLSProxy(server *temporalServer, certs *testbed.Dir, key string) (address string) {
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: server.address})
+func startTLSProxy(server *e2e.TemporalServer, certs *testbed.Dir, key string) (address string) {
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: server.Address})
 	transport := &http.Transport{Protocols: new(http.Protocols)}
 	transport.Protocols.SetUnencryptedHTTP2(true)
 	proxy.Transport, proxy.ErrorLog = transport, log.New(io.Discard, "", 0)
@@ -77,10 +77,10 @@ func startTLSProxy(server *temporalServer, certs *testbed.Dir, key string) (addr
 	return front.Listener.Addr().String()
 }
 
-func tlsAndAPIKey(t *testing.T, server *temporalServer) {
+func tlsAndAPIKey(t *testing.T, server *e2e.TemporalServer) {
 	const secret = "a-key-for-this-test"
 	certs := testbed.NewDir(t)
-	c := newDeployment(t, &temporalServer{address: startTLSProxy(server, certs, secret)},
+	c := newDeployment(t, &e2e.TemporalServer{Address: startTLSProxy(server, certs, secret)},
 		"checks: {env: {run: [env], types: [codigo]}}", "env | tee x")
 	ca, key := temporal.CAVariable+"="+certs.Path("temporal.test.pem"), config.TemporalKeyVariable+"="+secret
 	identity := []string{temporal.CertVariable + "=" + certs.Path("client.pem"),

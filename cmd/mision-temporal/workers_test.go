@@ -27,11 +27,11 @@ import (
 
 func TestWorkers(t *testing.T) {
 	t.Parallel()
-	server := startTemporal(t)
-	for name, test := range map[string]func(*testing.T, *temporalServer){
+	server := e2e.StartTemporal(t)
+	for name, test := range map[string]func(*testing.T, *e2e.TemporalServer){
 		"a daemon moves to them, and says where its runs are": movingToWorkers,
 		"they obey their own machine's trust":                 workersOwnTrust,
-		"an order is worth nothing without its claim":         ordersNeedClaims,
+		"a request is worth nothing without its claim":        requestsNeedClaims,
 		"a result outlasts the daemon and the time limit":     resultsWaitInGit,
 		"a superseded result is refused":                      supersededResults,
 		"a claim outlasts its daemon's death":                 claimsInDoubt,
@@ -45,7 +45,7 @@ func TestWorkers(t *testing.T) {
 // workflowHistory is all that the server knows of a run, with its payloads decoded.
 func (c *deployment) workflowHistory(task, run string) string {
 	c.T.Helper()
-	return regexp.MustCompile(`"data":\s*"[^"]*"`).ReplaceAllStringFunc(c.server.runCLI(c.Dir, "workflow", "show",
+	return regexp.MustCompile(`"data":\s*"[^"]*"`).ReplaceAllStringFunc(c.server.RunCLI(c.Dir, "workflow", "show",
 		"--workflow-id="+task+"/"+run), func(field string) string {
 		data, err := base64.StdEncoding.DecodeString(strings.Split(field, `"`)[3])
 		testbed.Must(c.T, err)
@@ -53,7 +53,7 @@ func (c *deployment) workflowHistory(task, run string) string {
 	})
 }
 
-func movingToWorkers(t *testing.T, server *temporalServer) {
+func movingToWorkers(t *testing.T, server *e2e.TemporalServer) {
 	c := newDeployment(t, nil, "timeouts: {settle: 200ms, poll: 1s, heartbeat: 20s}\nconcurrency: {total: 2}", "")
 	// The partner's program is only on the worker's machine.
 	tools := testbed.NewDir(t)
@@ -65,11 +65,11 @@ func movingToWorkers(t *testing.T, server *temporalServer) {
 	c.Expect(clone.Try("mision", "worker"), 1, "executor: temporal")
 	d := c.Serve()
 	c.Write(config.Path, c.Read(config.Path)+fmt.Sprintf("executor: temporal\ntemporal: {address: '%s', queue: %s}\n",
-		server.address, c.queue))
+		server.Address, c.queue))
 	c.server = server
 	c.WriteMission("m", "subtareas: [{id: a, tipo: codigo, descripcion: The prompt}, {id: b, tipo: codigo}]")
 	c.AwaitOutput("status", "not in effect on this machine yet: config: executor")
-	c.Expect(c.Try("mision", "trust", "--yes"), 0, server.address)
+	c.Expect(c.Try("mision", "trust", "--yes"), 0, server.Address)
 	d.Await("starts again as mision-temporal").Await("no worker is polling for script")
 	c.AwaitOutput("why m/a", "no worker is polling its task queue", `run "mision worker"`)
 	c.Expect(c.Try("mision", "status"), 0, "no worker is polling for script")
@@ -99,7 +99,7 @@ func movingToWorkers(t *testing.T, server *temporalServer) {
 	}
 }
 
-func workersOwnTrust(t *testing.T, server *temporalServer) {
+func workersOwnTrust(t *testing.T, server *e2e.TemporalServer) {
 	c := newDeployment(t, server, "timeouts: {poll: 1h}", "echo x > x; echo ok")
 	clone := c.trustedClone("w1")
 	w := startWorker(clone, nil).Await("taking attempts")
@@ -108,7 +108,7 @@ func workersOwnTrust(t *testing.T, server *temporalServer) {
 	c.publish()
 	c.WriteMission("m", e2e.OneCodeSubtask)
 	c.Serve()
-	// The worker first hears of the change with the order.
+	// The worker first hears of the change with the request.
 	w.Await("m/a: declined, as not in effect on this machine yet: config: checks")
 	if ran, _ := filepath.Glob(c.Notes.Path("*")); len(ran) != 1 {
 		t.Fatalf("something ran: %q", ran)
@@ -118,19 +118,19 @@ func workersOwnTrust(t *testing.T, server *temporalServer) {
 	c.Notes.Read("checked")
 }
 
-func ordersNeedClaims(t *testing.T, server *temporalServer) {
+func requestsNeedClaims(t *testing.T, server *e2e.TemporalServer) {
 	c := newDeployment(t, server, "", "echo x > x; echo ok")
 	w := startWorker(c.trustedClone("w1"), nil)
 	c.WriteMission("m", "subtareas: [{id: a, tipo: codigo}, {id: b, tipo: codigo, asignada_a: ana}]")
 	c.Serve()
 	c.AwaitSubtask("m/a", mission.Completed)
-	order, err := json.Marshal(cluster.WorkRequest{
+	request, err := json.Marshal(cluster.WorkRequest{
 		Claim:  coderepo.Claim{Run: "by-hand", Task: mission.ParseRef("m/b"), Attempt: 1, Agent: "rocket", Partner: "script"},
 		Limits: cluster.Limits{Queue: 1e11, Work: 1e11, Heartbeat: 1e11},
 	})
 	testbed.Must(t, err)
-	result := server.runCLI(c.Dir, "workflow", "execute", "--type=mision.attempt", "--task-queue="+c.queue,
-		"--input="+string(order))
+	result := server.RunCLI(c.Dir, "workflow", "execute", "--type=mision.attempt", "--task-queue="+c.queue,
+		"--input="+string(request))
 	w.Await(`git has no current claim "by-hand"`)
 	if _, err := os.Stat(c.Notes.Path("m-b.runs")); err == nil || !strings.Contains(result, `"declined"`) {
 		t.Fatal(result)
@@ -139,7 +139,7 @@ func ordersNeedClaims(t *testing.T, server *temporalServer) {
 
 const waitsForNote = `await_note go; echo $n > x; echo "Run $n."; echo '{"tokens_in":5,"tokens_out":0}'`
 
-func resultsWaitInGit(t *testing.T, server *temporalServer) {
+func resultsWaitInGit(t *testing.T, server *e2e.TemporalServer) {
 	c := newDeployment(t, server, "", waitsForNote)
 	clone := c.ensureWorker()
 	c.WriteMission("m", e2e.OneCodeSubtask)
@@ -183,7 +183,7 @@ func resultsWaitInGit(t *testing.T, server *temporalServer) {
 	}
 }
 
-func supersededResults(t *testing.T, server *temporalServer) {
+func supersededResults(t *testing.T, server *e2e.TemporalServer) {
 	c := newDeployment(t, server, "", waitsForNote)
 	c.ensureWorker()
 	c.WriteMission("m", e2e.OneCodeSubtask)
@@ -200,7 +200,7 @@ func supersededResults(t *testing.T, server *temporalServer) {
 	}
 }
 
-func claimsInDoubt(t *testing.T, server *temporalServer) {
+func claimsInDoubt(t *testing.T, server *e2e.TemporalServer) {
 	c := newDeployment(t, server, "", "echo x > x; echo ok")
 	c.ensureWorker()
 	c.WriteMission("m", e2e.OneCodeSubtask)
@@ -223,7 +223,7 @@ func claimsInDoubt(t *testing.T, server *temporalServer) {
 	}
 }
 
-func codeNeedsARemote(t *testing.T, server *temporalServer) {
+func codeNeedsARemote(t *testing.T, server *e2e.TemporalServer) {
 	app := testbed.NewRepo(t)
 	app.Git("commit", "--quiet", "--allow-empty", "--message=Start")
 	c := newDeployment(t, server, "repos: {app: '"+app.Root+"'}", "echo x > x; echo ok")
@@ -238,7 +238,7 @@ func codeNeedsARemote(t *testing.T, server *temporalServer) {
 
 func TestWithNoServerOrNoSecondProgram(t *testing.T) {
 	t.Parallel()
-	c := newDeployment(t, &temporalServer{address: e2e.FreeAddress(t, "127.0.0.1")}, "", "echo ok")
+	c := newDeployment(t, &e2e.TemporalServer{Address: e2e.FreeAddress(t, "127.0.0.1")}, "", "echo ok")
 	c.WriteMission("m", e2e.OneCodeSubtask)
 	c.Expect(c.Try("mision", "run"), 4, "cannot be reached", "connection refused")
 	c.Expect(c.Try("mision", "doctor"), 1, "cannot be reached")

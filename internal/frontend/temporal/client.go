@@ -3,22 +3,17 @@
 package temporal
 
 import (
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
-	"go.temporal.io/api/taskqueue/v1"
-	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 	"google.golang.org/grpc/codes"
@@ -37,27 +32,31 @@ const (
 	KeyVariable  = "MISION_TEMPORAL_CERT_KEY"
 )
 
-// askTimeout bounds one question to the server.
-const askTimeout = 10 * time.Second
+// callTimeout bounds one call to the server.
+const callTimeout = 10 * time.Second
 
 // A connection is a cluster.Client for one Temporal server.
 type connection struct {
 	config.Temporal
 	client client.Client
 
+	pollers pollerTracker
+
 	mu sync.Mutex
-	// decider runs the workflows. It is the dispatcher's, so that a request times out or is cancelled with no worker there.
-	decider worker.Worker
-	failed  <-chan error
+	// workflowWorker runs the workflows. It is in the dispatcher's process, so that a request times out or is cancelled
+	// even when no "mision worker" is running.
+	workflowWorker       worker.Worker
+	workflowWorkerFailed <-chan error
 }
 
+// disableWorkflowCache turns sticky execution off.
 // A history has a dozen events, so replaying it costs less than waiting for a dead process that had it cached.
-var keepNoWorkflows = sync.OnceFunc(func() { worker.SetStickyWorkflowCacheSize(0) })
+var disableWorkflowCache = sync.OnceFunc(func() { worker.SetStickyWorkflowCacheSize(0) })
 
 // Dial is a cluster.Dial.
 func Dial(settings config.Temporal, name string) (cluster.Client, error) {
-	keepNoWorkflows()
-	encryption, err := tlsFor(settings)
+	disableWorkflowCache()
+	tlsConfig, err := tlsConfigFor(settings)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +64,7 @@ func Dial(settings config.Temporal, name string) (cluster.Client, error) {
 		HostPort: settings.Address, Namespace: settings.Namespace, Identity: name,
 		// Every failure that matters comes back as an error, with its remedy.
 		Logger:            slog.New(slog.DiscardHandler),
-		ConnectionOptions: client.ConnectionOptions{TLS: encryption, TLSDisabled: encryption == nil},
+		ConnectionOptions: client.ConnectionOptions{TLS: tlsConfig, TLSDisabled: tlsConfig == nil},
 	}
 	if key := strings.TrimSpace(os.Getenv(config.TemporalKeyVariable)); key != "" {
 		if !settings.TLS && !settings.Loopback() {
@@ -74,7 +73,7 @@ func Dial(settings config.Temporal, name string) (cluster.Client, error) {
 		}
 		options.Credentials = client.NewAPIKeyStaticCredentials(key)
 	}
-	c := &connection{Temporal: settings}
+	c := &connection{Temporal: settings, pollers: pollerTracker{now: time.Now}}
 	c.client, err = client.NewLazyClient(options)
 	if err != nil {
 		return nil, c.explain(err)
@@ -82,7 +81,8 @@ func Dial(settings config.Temporal, name string) (cluster.Client, error) {
 	return c, nil
 }
 
-func tlsFor(settings config.Temporal) (*tls.Config, error) {
+// tlsConfigFor returns nil if TLS is off.
+func tlsConfigFor(settings config.Temporal) (*tls.Config, error) {
 	ca, cert, key := os.Getenv(CAVariable), os.Getenv(CertVariable), os.Getenv(KeyVariable)
 	if !settings.TLS {
 		if ca+cert+key != "" {
@@ -91,11 +91,11 @@ func tlsFor(settings config.Temporal) (*tls.Config, error) {
 		}
 		return nil, nil
 	}
-	encryption := &tls.Config{ServerName: settings.ServerName, MinVersion: tls.VersionTLS12}
+	tlsConfig := &tls.Config{ServerName: settings.ServerName, MinVersion: tls.VersionTLS12}
 	if ca != "" {
 		pem, err := os.ReadFile(ca)
-		encryption.RootCAs = x509.NewCertPool()
-		if err != nil || !encryption.RootCAs.AppendCertsFromPEM(pem) {
+		tlsConfig.RootCAs = x509.NewCertPool()
+		if err != nil || !tlsConfig.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, mission.Refuse("set it to the path of a PEM file that this user can read",
 				"%s names no file of certificates", CAVariable)
 		}
@@ -107,44 +107,23 @@ func tlsFor(settings config.Temporal) (*tls.Config, error) {
 			return nil, mission.Refuse("set both, to the paths of PEM files that this user can read",
 				"%s and %s do not name a certificate and its key", CertVariable, KeyVariable)
 		}
-		encryption.Certificates = []tls.Certificate{pair}
+		tlsConfig.Certificates = []tls.Certificate{pair}
 	}
-	return encryption, nil
+	return tlsConfig, nil
 }
 
 func (c *connection) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.decider != nil {
-		c.decider.Stop()
+	if c.workflowWorker != nil {
+		c.workflowWorker.Stop()
 	}
 	c.client.Close()
 }
 
 func (c *connection) queueOf(partner string) string { return c.Queue + "/" + partner }
 
-// Workers goes by the pollers of workflow tasks. A partner's queue has none of those, and so even a busy worker keeps asking.
-func (c *connection) Workers(ctx context.Context, partner string) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
-	names := []string{}
-	for _, kind := range []enums.TaskQueueType{enums.TASK_QUEUE_TYPE_WORKFLOW, enums.TASK_QUEUE_TYPE_ACTIVITY} {
-		// The SDK's own call would retry until the deadline, and then report only that.
-		queue, err := c.client.WorkflowService().DescribeTaskQueue(ctx, &workflowservice.DescribeTaskQueueRequest{
-			Namespace: c.Namespace,
-			TaskQueue: &taskqueue.TaskQueue{Name: c.queueOf(partner), Kind: enums.TASK_QUEUE_KIND_NORMAL}, TaskQueueType: kind,
-		})
-		if err != nil {
-			return nil, c.explain(err)
-		}
-		for _, poller := range queue.GetPollers() {
-			names = append(names, document.Shorten(poller.GetIdentity(), 100))
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names), nil
-}
-
+// explain gives an error of the SDK a message and a hint for the user. It returns nil for nil.
 func (c *connection) explain(err error) error {
 	if err == nil {
 		return nil
@@ -152,13 +131,14 @@ func (c *connection) explain(err error) error {
 	what, hint := "cannot be reached",
 		fmt.Sprintf(`see that it is running, and "address" and "tls" under "temporal" in %s`, config.Path)
 	_, noNamespace := errors.AsType[*serviceerror.NamespaceNotFound](err)
-	switch code, text := serviceerror.ToStatus(err).Code(), err.Error(); {
+	code := serviceerror.ToStatus(err).Code()
+	switch {
 	case noNamespace:
 		what, hint = "has no namespace "+document.Quote(c.Namespace),
 			`create it, or mend "namespace" under "temporal" in `+config.Path
 	case code == codes.Unauthenticated || code == codes.PermissionDenied:
 		what, hint = "refuses this machine", "put a key for that namespace in "+config.TemporalKeyVariable
-	case strings.Contains(text, "x509:"):
+	case strings.Contains(err.Error(), "x509:"): // gRPC keeps only the text of a handshake's error
 		what, hint = "has a certificate that is not trusted",
 			fmt.Sprintf(`name its authority's PEM file in %s, or its name as "server_name" under "temporal"`, CAVariable)
 	case c.TLS:

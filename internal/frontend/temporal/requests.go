@@ -15,13 +15,14 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
+	"control-mision/internal/base/backoff"
 	"control-mision/internal/core/localdata"
 	"control-mision/internal/service/cluster"
 )
 
 func workflowID(request cluster.WorkRequest) string { return request.Task.String() + "/" + request.Run }
 
-// newWorker also returns where the reason goes if the SDK gives up on the server.
+// newWorker returns an SDK worker, and a channel that gets the reason if it gives up on the server.
 func (c *connection) newWorker(queue string, options worker.Options) (worker.Worker, <-chan error) {
 	failed := make(chan error, 1)
 	options.OnFatalError = func(err error) {
@@ -33,19 +34,19 @@ func (c *connection) newWorker(queue string, options worker.Options) (worker.Wor
 	return worker.New(c.client, queue, options), failed
 }
 
-// decide sees that this process runs the workflows.
-func (c *connection) decide() error {
+// ensureWorkflowWorker starts the SDK worker that runs the workflows, unless it is running.
+func (c *connection) ensureWorkflowWorker() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.decider != nil && len(c.failed) == 0 {
+	if c.workflowWorker != nil && len(c.workflowWorkerFailed) == 0 {
 		return nil
 	}
 	w, failed := c.newWorker(c.Queue, worker.Options{LocalActivityWorkerOnly: true})
-	w.RegisterWorkflowWithOptions(c.attempt, workflow.RegisterOptions{Name: workflowName})
+	w.RegisterWorkflowWithOptions(c.attemptWorkflow, workflow.RegisterOptions{Name: workflowName})
 	if err := w.Start(); err != nil {
 		return err
 	}
-	c.decider, c.failed = w, failed
+	c.workflowWorker, c.workflowWorkerFailed = w, failed
 	return nil
 }
 
@@ -53,7 +54,7 @@ func (c *connection) decide() error {
 const abandonedAfter = 24 * time.Hour
 
 func (c *connection) Start(ctx context.Context, request cluster.WorkRequest) error {
-	if err := c.decide(); err != nil {
+	if err := c.ensureWorkflowWorker(); err != nil {
 		return c.explain(err)
 	}
 	options := client.StartWorkflowOptions{
@@ -64,7 +65,7 @@ func (c *connection) Start(ctx context.Context, request cluster.WorkRequest) err
 	if request.Recheck != "" { // merging and checking spends nothing, and may be repeated
 		options.WorkflowIDReusePolicy = enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE
 	}
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	// For an id that is taken, the SDK returns the workflow that has it.
 	_, err := c.client.ExecuteWorkflow(ctx, options, workflowName, request)
@@ -72,12 +73,13 @@ func (c *connection) Start(ctx context.Context, request cluster.WorkRequest) err
 }
 
 func (c *connection) Cancel(ctx context.Context, request cluster.WorkRequest) error {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	if err := c.client.CancelWorkflow(ctx, workflowID(request), ""); !notFound(err) {
-		return c.explain(err)
+	err := c.client.CancelWorkflow(ctx, workflowID(request), "")
+	if notFound(err) {
+		return nil
 	}
-	return nil
+	return c.explain(err)
 }
 
 func notFound(err error) bool {
@@ -86,18 +88,19 @@ func notFound(err error) bool {
 }
 
 func (c *connection) Wait(
-	ctx context.Context, request cluster.WorkRequest, news func(localdata.Progress),
+	ctx context.Context, request cluster.WorkRequest, onProgress func(localdata.Progress),
 ) (cluster.DeliveryStatus, error) {
 	for {
-		r, err := c.await(ctx, request, news)
-		// The first: it was terminated, or timed out. The second: the server has lost it.
-		if _, ended := errors.AsType[*temporal.WorkflowExecutionError](err); ended || notFound(err) {
+		r, err := c.await(ctx, request, onProgress)
+		_, terminated := errors.AsType[*temporal.WorkflowExecutionError](err) // or timed out
+		if terminated || notFound(err) {
 			return cluster.Lost, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return "", c.explain(err)
 		}
-		if request.Recheck == "" || r.After == request.Recheck {
-			return r.Fate, nil
+		if request.Recheck == "" || r.Recheck == request.Recheck {
+			return r.Status, nil
 		}
 		// That was the run's earlier request, which was still open when this one was sent.
 		if err := c.Start(ctx, request); err != nil {
@@ -106,36 +109,38 @@ func (c *connection) Wait(
 	}
 }
 
-// await also looks in on the activity, which is how it learns that the server has gone: the SDK would wait on.
+// await waits for a workflow's result, and meanwhile asks for its progress. That is also how it learns that the server
+// has gone, as the SDK would wait on.
 func (c *connection) await(
-	ctx context.Context,
-	request cluster.WorkRequest,
-	news func(localdata.Progress),
+	ctx context.Context, request cluster.WorkRequest, onProgress func(localdata.Progress),
 ) (result, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var r result
 	ended := make(chan error, 1)
 	go func() { ended <- c.client.GetWorkflow(ctx, workflowID(request), "").Get(ctx, &r) }()
-	for pause := min(time.Second, request.Limits.HeartbeatInterval()); ; pause = min(2*pause, request.Limits.HeartbeatInterval()) {
-		if err := c.decide(); err != nil {
+	interval := request.Limits.HeartbeatInterval()
+	delays := backoff.New(min(time.Second, interval), interval)
+	for {
+		if err := c.ensureWorkflowWorker(); err != nil {
 			return result{}, err
 		}
 		select {
 		case err := <-ended:
 			return r, err
-		case <-time.After(pause):
+		case <-time.After(delays.Next()):
 		}
-		progress, err := c.look(ctx, request)
+		progress, err := c.progressOf(ctx, request)
 		if err != nil {
 			return result{}, err
 		}
-		news(progress)
+		onProgress(progress)
 	}
 }
 
-func (c *connection) look(ctx context.Context, request cluster.WorkRequest) (p localdata.Progress, err error) {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+// progressOf returns the worker that has a request, and the step in its last heartbeat.
+func (c *connection) progressOf(ctx context.Context, request cluster.WorkRequest) (p localdata.Progress, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	described, err := c.client.WorkflowService().DescribeWorkflowExecution(ctx,
 		&workflowservice.DescribeWorkflowExecutionRequest{
@@ -143,8 +148,8 @@ func (c *connection) look(ctx context.Context, request cluster.WorkRequest) (p l
 		})
 	for _, pending := range described.GetPendingActivities() {
 		p.Worker = pending.GetLastWorkerIdentity()
-		_ = converter.GetDefaultDataConverter().FromPayloads(pending.GetHeartbeatDetails(),
-			&p.Step) // there is none before the first heartbeat
+		// There is no step before the first heartbeat.
+		_ = converter.GetDefaultDataConverter().FromPayloads(pending.GetHeartbeatDetails(), &p.Step)
 	}
 	return p, err
 }

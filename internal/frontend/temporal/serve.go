@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
 
+	"control-mision/internal/base/backoff"
 	"control-mision/internal/service/cluster"
 )
 
@@ -20,7 +21,7 @@ func (c *connection) Serve(ctx context.Context, partner string, slots int, handl
 	w, failed := c.newWorker(c.queueOf(partner),
 		worker.Options{MaxConcurrentActivityExecutionSize: slots, WorkerStopTimeout: untilDone})
 	w.RegisterActivityWithOptions(func(ctx context.Context, request cluster.WorkRequest) (cluster.DeliveryStatus, error) {
-		return c.perform(ctx, request, handler), nil
+		return c.runActivity(ctx, request, handler), nil
 	}, activity.RegisterOptions{Name: activityName})
 	if err := w.Start(); err != nil {
 		return c.explain(err)
@@ -34,36 +35,37 @@ func (c *connection) Serve(ctx context.Context, partner string, slots int, handl
 	}
 }
 
-// perform sends its own heartbeats. The SDK's would stop the work at the first one that cannot reach the server,
-// and the work needs only git.
-func (c *connection) perform(
-	ctx context.Context,
-	request cluster.WorkRequest,
-	handler cluster.Handler,
+// runActivity calls the handler, and sends heartbeats meanwhile. It does not use the SDK's heartbeats, which would
+// stop the work at the first one that cannot reach the server, when the work needs only git.
+func (c *connection) runActivity(
+	ctx context.Context, request cluster.WorkRequest, handler cluster.Handler,
 ) cluster.DeliveryStatus {
 	var step atomic.Pointer[string]
 	step.Store(new("fetching the claim"))
-	working, stop := context.WithCancel(ctx)
-	defer stop()
-	// The beats outlast a cancellation, while the work is saved.
-	beating, done := context.WithCancel(ctx)
-	var heart sync.WaitGroup
-	defer heart.Wait()
-	defer done()
-	heart.Go(func() {
+	workCtx, stopWork := context.WithCancel(ctx)
+	defer stopWork()
+	// The heartbeats outlast a cancellation, while the work is saved.
+	heartbeatCtx, stopHeartbeats := context.WithCancel(ctx)
+	var heartbeats sync.WaitGroup
+	defer heartbeats.Wait()
+	defer stopHeartbeats()
+	heartbeats.Go(func() {
 		for {
-			select {
-			case <-beating.Done():
+			if err := backoff.Sleep(heartbeatCtx, request.Limits.HeartbeatInterval()); err != nil {
 				return
-			case <-time.After(request.Limits.HeartbeatInterval()):
 			}
-			beat, cancel := context.WithTimeout(beating, askTimeout)
-			if err := c.client.RecordActivityHeartbeat(beat, activity.GetInfo(ctx).TaskToken,
-				*step.Load()); temporal.IsCanceledError(err) || notFound(err) {
-				stop()
+			err := c.sendHeartbeat(heartbeatCtx, *step.Load())
+			if temporal.IsCanceledError(err) || notFound(err) {
+				stopWork()
 			}
-			cancel()
 		}
 	})
-	return handler(working, request, func(words string) { step.Store(&words) })
+	return handler(workCtx, request, func(name string) { step.Store(&name) })
+}
+
+// sendHeartbeat needs the context of an activity.
+func (c *connection) sendHeartbeat(ctx context.Context, step string) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	return c.client.RecordActivityHeartbeat(ctx, activity.GetInfo(ctx).TaskToken, step)
 }

@@ -16,35 +16,46 @@ import (
 // change to the workflow's steps needs a new name.
 const workflowName, activityName = "mision.attempt", "mision.work"
 
-// A result says which of a run's requests it answers, as they share one workflow id.
+// A result is what the workflow returns. Recheck says which of a run's requests it answers, as they share one
+// workflow id.
 type result struct {
-	Fate  cluster.DeliveryStatus `json:"fate"`
-	After gitrepo.ID             `json:"after,omitempty"`
+	Status  cluster.DeliveryStatus `json:"fate"`
+	Recheck gitrepo.ID             `json:"after,omitempty"`
 }
 
-// offers is how often a request is offered, in case another worker will take it.
-const offers = 5
+// maxOffers is how often a declined request is offered, in case another worker will take it.
+const maxOffers = 5
 
-// attempt never runs a request twice: git counts attempts, and the next one needs a claim and a budget of its own.
-func (c *connection) attempt(ctx workflow.Context, request cluster.WorkRequest) (result, error) {
+// attemptWorkflow offers a request to the workers. It never has one run twice: git counts attempts, and the next one
+// needs a claim and a budget of its own.
+func (c *connection) attemptWorkflow(ctx workflow.Context, request cluster.WorkRequest) (result, error) {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		TaskQueue: c.queueOf(request.Partner), WaitForCancellation: true,
 		RetryPolicy:            &temporal.RetryPolicy{MaximumAttempts: 1},
 		ScheduleToStartTimeout: request.Limits.Queue, StartToCloseTimeout: request.Limits.Work + request.Limits.Heartbeat,
 		HeartbeatTimeout: request.Limits.Heartbeat,
 	})
-	r := result{After: request.Recheck}
+	r := result{Recheck: request.Recheck}
 	for offer := 1; ; offer++ {
-		err := workflow.ExecuteActivity(ctx, activityName, request).Get(ctx, &r.Fate)
-		// The activity itself never fails as cancelled, so that one was still in its queue.
-		if timeout, ok := errors.AsType[*temporal.TimeoutError](err); temporal.IsCanceledError(err) ||
-			ok && timeout.TimeoutType() == enums.TIMEOUT_TYPE_SCHEDULE_TO_START {
-			r.Fate = cluster.Untaken
-		} else if err != nil {
-			r.Fate = cluster.Lost
+		err := workflow.ExecuteActivity(ctx, activityName, request).Get(ctx, &r.Status)
+		if err != nil {
+			r.Status = statusOfFailure(err)
 		}
-		if r.Fate != cluster.Declined || offer == offers || workflow.Sleep(ctx, time.Second) != nil {
-			return r, nil //nolint:nilerr // a failure is a fate
+		if r.Status != cluster.Declined || offer == maxOffers {
+			return r, nil
+		}
+		if err := workflow.Sleep(ctx, time.Second); err != nil {
+			return r, nil //nolint:nilerr // a request that is cancelled here stays declined
 		}
 	}
+}
+
+// statusOfFailure tells whether an activity that failed had reached a worker.
+func statusOfFailure(err error) cluster.DeliveryStatus {
+	timeout, timedOut := errors.AsType[*temporal.TimeoutError](err)
+	// The activity itself never fails as cancelled, so a cancelled one was still in its queue.
+	if temporal.IsCanceledError(err) || timedOut && timeout.TimeoutType() == enums.TIMEOUT_TYPE_SCHEDULE_TO_START {
+		return cluster.Untaken
+	}
+	return cluster.Lost
 }

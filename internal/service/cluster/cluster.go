@@ -57,7 +57,7 @@ type Client interface {
 	// Wait returns when a request has ended. If the context ends first, the request goes on.
 	Wait(ctx context.Context, request WorkRequest, onProgress func(localdata.Progress)) (DeliveryStatus, error)
 	Cancel(ctx context.Context, request WorkRequest) error
-	// Workers names those that have lately polled for a partner's requests.
+	// Workers names those that are alive, and poll for a partner's requests.
 	Workers(ctx context.Context, partner string) ([]string, error)
 	// Serve takes a partner's requests, up to slots at once, until the context ends. It then waits for those under way.
 	Serve(ctx context.Context, partner string, slots int, handler Handler) error
