@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"control-mision/internal/base/backoff"
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/outcome"
 	"control-mision/internal/rules/partner"
@@ -96,6 +97,7 @@ const maxWait = 20 * time.Second
 
 // ask gets one reply, and gives a busy server two more chances.
 func (l *loop) ask(ctx context.Context) (*reply, error) {
+	retry := backoff.New(250*time.Millisecond, maxWait)
 	for try := 1; ; try++ {
 		r, err := l.server.chat(ctx, l.messages, l.tools.specs(), func(size int) error {
 			l.clock.heard()
@@ -115,7 +117,7 @@ func (l *loop) ask(ctx context.Context) (*reply, error) {
 		select {
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
-		case <-time.After(max(refused.wait, time.Duration(try)*250*time.Millisecond)):
+		case <-time.After(max(refused.wait, retry.Next())):
 		}
 	}
 }

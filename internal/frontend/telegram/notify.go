@@ -86,7 +86,8 @@ func (b *Bot) notifyAll(ctx context.Context, snapshot *live.Snapshot, record map
 	stopping := ctx
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(stopping, func() { time.AfterFunc(sendGrace, cancel) })()
+	unlink := context.AfterFunc(stopping, func() { time.AfterFunc(sendGrace, cancel) })
+	defer unlink()
 	people := slices.DeleteFunc(slices.Clone(snapshot.Trusted().People), func(p config.Person) bool {
 		return p.Telegram == 0
 	})

@@ -110,7 +110,8 @@ func (d *Daemon) Run(ctx context.Context) error {
 			}
 			timer.Reset(min(debounce, maxDebounce-now.Sub(firstEvent)))
 		case <-timer.C:
-			if err := d.Presence.Renew(ctx); err != nil && ctx.Err() == nil {
+			err := d.Presence.Renew(ctx)
+			if err != nil && ctx.Err() == nil {
 				return err
 			}
 			firstEvent = time.Time{}
@@ -158,7 +159,8 @@ func (d *Daemon) pass(ctx context.Context, w *watcher) time.Duration {
 	if len(report.Failures) > 0 {
 		err = report.Failures[0]
 	}
-	return min(wait, cmp.Or(d.passRetry.After(err), wait))
+	retryIn := d.passRetry.After(err)
+	return min(wait, cmp.Or(retryIn, wait))
 }
 
 // runHooks runs the event scripts. It is apart from the passes, so that a slow script delays nothing.

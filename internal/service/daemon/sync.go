@@ -64,7 +64,8 @@ func (d *Daemon) runSyncLoop(ctx context.Context) {
 		if err != nil && !wasOffline {
 			d.wentOffline.Send()
 		}
-		timer.Reset(cmp.Or(l.syncRetry.After(err), wait))
+		retryIn := l.syncRetry.After(err)
+		timer.Reset(cmp.Or(retryIn, wait))
 	}
 }
 
@@ -86,9 +87,9 @@ func (l *syncLoop) round(ctx context.Context) (wait time.Duration, err error) {
 	err = l.sync(ctx)
 	var pollErr error
 	for _, poller := range l.Pollers {
-		commits, failure := poller.Poll(ctx)
+		commits, thisErr := poller.Poll(ctx)
 		l.log.Commits(commits)
-		pollErr = cmp.Or(pollErr, failure)
+		pollErr = cmp.Or(pollErr, thisErr)
 		if len(commits) > 0 && err == nil {
 			err = l.sync(ctx)
 		}
@@ -97,7 +98,8 @@ func (l *syncLoop) round(ctx context.Context) (wait time.Duration, err error) {
 		logOutage(l.log, "pollers", pollErr, "Gitea answers again")
 	}
 	// A change that a webhook announced must not wait for the next poll because one call failed.
-	return min(wait, cmp.Or(l.pollRetry.After(pollErr), wait)), err
+	retryIn := l.pollRetry.After(pollErr)
+	return min(wait, cmp.Or(retryIn, wait)), err
 }
 
 func (l *syncLoop) sync(ctx context.Context) error {

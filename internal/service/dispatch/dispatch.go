@@ -130,7 +130,8 @@ func (d *Dispatcher) Drain(ctx context.Context) error {
 			if err := d.workers.lastList().Trouble; err != nil {
 				return err
 			}
-			if moving, err := schedule.Moving(ctx, d.host.Control, d.Only); err != nil || !moving {
+			moving, err := schedule.Moving(ctx, d.host.Control, d.Only)
+			if err != nil || !moving {
 				return err
 			}
 		}

@@ -88,7 +88,8 @@ func (a *remoteAttempt) Execute(ctx context.Context, branch *localrun.BranchLock
 	// checked again, with no model, while the branch's lock holds the others back.
 	for round := 0; err == nil && record.Ending == coderepo.Done && record.Work != "" && round < maxRechecks; round++ {
 		branch.Acquire()
-		if err := runs.Publish(context.WithoutCancel(ctx), a.host.Control, record); !errors.Is(err, gitrepo.ErrBehind) {
+		publishErr := runs.Publish(context.WithoutCancel(ctx), a.host.Control, record)
+		if !errors.Is(publishErr, gitrepo.ErrBehind) {
 			break
 		}
 		a.dir.Logf("%s has moved, so the work is merged and checked again", a.request.Task.Mission.Branch())
@@ -185,7 +186,8 @@ func (a *remoteAttempt) cancel(ctx context.Context) (*coderepo.RunRecord, cluste
 	if client := a.workers.currentClient(); client != nil {
 		waitCtx, stop := context.WithTimeout(ctx, a.request.Limits.Heartbeat+10*time.Second)
 		defer stop()
-		if err := client.Cancel(waitCtx, a.request); err == nil {
+		err := client.Cancel(waitCtx, a.request)
+		if err == nil {
 			status, _ = client.Wait(waitCtx, a.request, a.onProgress)
 		}
 	}

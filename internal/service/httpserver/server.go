@@ -90,8 +90,10 @@ func (s *Server) Serve(ctx context.Context) error {
 		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: requestTimeout + 10*time.Second,
 		IdleTimeout: 2 * time.Minute,
 	}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(netutil.LimitListener(s.listener, maxConnections)); !errors.Is(err, http.ErrServerClosed) {
+	unlink := context.AfterFunc(ctx, func() { _ = server.Close() })
+	defer unlink()
+	err := server.Serve(netutil.LimitListener(s.listener, maxConnections))
+	if !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil

@@ -40,7 +40,8 @@ func Stream(w http.ResponseWriter, r *http.Request, next func(context.Context) (
 		}
 		return connection.Flush()
 	}
-	if err := send("retry: 500\n\n"); err != nil || r.Method == http.MethodHead {
+	err := send("retry: 500\n\n")
+	if err != nil || r.Method == http.MethodHead {
 		return
 	}
 	for {

@@ -69,10 +69,13 @@ func generate(file string) error {
 	}
 	defer os.RemoveAll(temp.Name())
 	_, err = temp.WriteString("mision_" + rand.Text() + "\n")
-	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
+	syncErr := temp.Sync()
+	closeErr := temp.Close()
+	if err := errors.Join(err, syncErr, closeErr); err != nil {
 		return err
 	}
-	if err := os.Link(temp.Name(), file); err != nil && !errors.Is(err, fs.ErrExist) {
+	err = os.Link(temp.Name(), file)
+	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return os.Rename(temp.Name(), file) // not every file system has links
 	}
 	return nil

@@ -97,7 +97,8 @@ func (a *Attempt) Execute(ctx context.Context, branch *BranchLock) (*coderepo.Ru
 	a.record = coderepo.RunRecord{Claim: a.Claim, Resumable: true, Usage: runner.Usage{Known: true}}
 	a.branchLock = branch
 	a.output = io.Discard
-	if file, err := a.Dir.openLog(); err == nil {
+	file, logErr := a.Dir.openLog()
+	if logErr == nil {
 		defer file.Close()
 		a.output = file
 	}
@@ -173,7 +174,10 @@ func (a *Attempt) runAgent(ctx context.Context) error {
 		return err
 	}
 	a.Dir.Checkout = a.folder.Path
-	if err := errors.Join(a.Dir.writeClaim(), a.folder.MarkUnsaved(borrower(a.Claim))); err != nil {
+	if err := a.Dir.writeClaim(); err != nil {
+		return err
+	}
+	if err := a.folder.MarkUnsaved(borrower(a.Claim)); err != nil {
 		return err
 	}
 	a.announce(a.Partner + " is working")

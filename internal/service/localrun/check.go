@@ -124,7 +124,8 @@ func Clean(c *state.Store, s *state.View, unsavedToo bool) ([]workdir.CleanResul
 	pools := []workdir.Pool{{Source: checkout.Source{GitDir: c.Workspace.CommonDir()}}}
 	for _, m := range everyRepository(s.Config) {
 		// The folders of one that is gone are removed in any case.
-		if code, err := coderepo.Open(s, m); err == nil {
+		code, err := coderepo.Open(s, m)
+		if err == nil {
 			pools = append(pools, poolOf(s, code))
 			code.Close()
 		}

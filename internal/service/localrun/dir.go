@@ -3,7 +3,6 @@ package localrun
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -75,7 +74,13 @@ func (d *Dir) createFiles() (err error) {
 	if err != nil {
 		return err
 	}
-	return errors.Join(log.Close(), os.Mkdir(d.scratch(), 0o700), d.writeClaim())
+	if err := log.Close(); err != nil {
+		return err
+	}
+	if err := os.Mkdir(d.scratch(), 0o700); err != nil {
+		return err
+	}
+	return d.writeClaim()
 }
 
 func (d *Dir) writeClaim() error {
@@ -93,10 +98,12 @@ func (d *Dir) openLog() (*os.File, error) {
 
 // Logf adds a line of mision's own to the log. A log that fails must not fail the work.
 func (d *Dir) Logf(format string, args ...any) {
-	if log, err := d.openLog(); err == nil {
-		defer log.Close()
-		_, _ = fmt.Fprintf(log, "== "+format+"\n", args...)
+	log, err := d.openLog()
+	if err != nil {
+		return
 	}
+	defer log.Close()
+	_, _ = fmt.Fprintf(log, "== "+format+"\n", args...)
 }
 
 func writeJSON[T any](path string, value T) error {

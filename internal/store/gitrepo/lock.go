@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"control-mision/internal/base/backoff"
 )
 
 // ErrMoved means that HEAD or a file changed after it was read. Read again, and retry.
@@ -112,7 +114,7 @@ func (r *Repo) lockIndex(ctx context.Context, j *journal) error {
 			return &BusyError{"another git program holds " + r.indexLock(),
 				"let it finish; if no git is running, delete that file"}
 		}
-		if err := pause(ctx, 3*time.Millisecond); err != nil {
+		if err := backoff.Sleep(ctx, 3*time.Millisecond); err != nil {
 			return err
 		}
 	}
@@ -166,15 +168,6 @@ func createSynced(path string, data []byte, mode fs.FileMode) error {
 		return err
 	}
 	return createExclusive(path, data, mode)
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }
 
 // A LockState is a lock of git's that is held.

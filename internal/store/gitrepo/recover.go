@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"control-mision/internal/base/backoff"
 )
 
 // recover settles the commit of a process that died. The caller holds the write lock, so its owner is gone.
@@ -129,7 +131,7 @@ func (r *Repo) restoreIndex(ctx context.Context, j *journal, head Head) error {
 func (r *Repo) clearRefLocks(ctx context.Context, j *journal) error {
 	locks := r.refLocks(j.Branch)
 	for deadline := time.Now().Add(time.Second); slices.ContainsFunc(locks, exists) && time.Now().Before(deadline); {
-		if err := pause(ctx, 5*time.Millisecond); err != nil {
+		if err := backoff.Sleep(ctx, 5*time.Millisecond); err != nil {
 			return err
 		}
 	}
