@@ -52,7 +52,7 @@ type wiring struct {
 }
 
 func (w wiring) ServeMCP(ctx context.Context, c *state.Store, actor string, in io.Reader, out io.Writer) error {
-	server := &mcp.Server{Control: c, As: actor, Version: w.version}
+	server := &mcp.Server{Store: c, As: actor, Version: w.version}
 	return server.Serve(ctx, in, out)
 }
 

@@ -25,7 +25,7 @@ func addRoutes(s Surface, p *source.Package) {
 }
 
 func addTools(s Surface, p *source.Package) {
-	for callee, call := range p.Calls("tool") {
+	for callee, call := range p.Calls("addTool") {
 		name, signature := p.Text(call.Args[3]), p.Instances[callee].TypeArgs
 		s.Add("mcp", name)
 		addJSON(s, "mcp "+name+" takes $", signature.At(0), nil)

@@ -1,4 +1,4 @@
-// Package api is the REST door. It translates in and out, and holds no rule.
+// Package api is the REST front end. It translates in and out, and holds no rule.
 package api
 
 import (
@@ -52,11 +52,11 @@ func (a *API) Mount(mux *http.ServeMux) {
 		OpenAPIPath: "/openapi", Formats: huma.DefaultFormats, DefaultFormat: "application/json",
 		RejectUnknownQueryParameters: true,
 	})
-	a.missionReads()
-	a.workspaceReads()
-	a.writes()
-	a.events()
-	m := newMeter(a.Live)
+	a.addMissionReads()
+	a.addWorkspaceReads()
+	a.addWrites()
+	a.addEvents()
+	m := newCollector(a.Live)
 	mux.Handle("GET /metrics", m.handler())
 	mux.Handle("/api/", m.count(orProblem(routes)))
 }

@@ -21,7 +21,7 @@ type eventsInput struct {
 	LastID string `header:"Last-Event-ID" doc:"The same, as a client sends it when it reconnects"`
 }
 
-func (a *API) events() {
+func (a *API) addEvents() {
 	route(a, huma.Operation{
 		OperationID: "events",
 		Method:      http.MethodGet,
@@ -39,7 +39,7 @@ func (a *API) events() {
 		if err != nil {
 			return nil, err
 		}
-		f := &follower{live: a.Live, at: s.Head.Commit}
+		f := &eventCursor{live: a.Live, at: s.Head.Commit}
 		if since := cmp.Or(in.LastID, in.Since); since != "" {
 			// A client that reconnects gives up on an error, so it is told in the stream.
 			f.at, err = s.Resolve(since)
@@ -54,21 +54,21 @@ func (a *API) events() {
 	})
 }
 
-// A follower is one client's place in the history. It is empty if that is not known.
-type follower struct {
+// An eventCursor is one client's place in the history. It is empty if that is not known.
+type eventCursor struct {
 	live    *live.Live
 	at      gitrepo.ID
-	greeted bool
+	started bool
 }
 
-func mark(name string, commit gitrepo.ID) httpserver.Event {
+func commitEvent(name string, commit gitrepo.ID) httpserver.Event {
 	return httpserver.Event{ID: string(commit), Name: name, Data: fmt.Sprintf(`{"commit":%q}`, commit)}
 }
 
-func (f *follower) next(ctx context.Context) (events []httpserver.Event, err error) {
-	if !f.greeted && f.at != "" {
-		f.greeted = true
-		return []httpserver.Event{mark("head", f.at)}, nil
+func (f *eventCursor) next(ctx context.Context) (events []httpserver.Event, err error) {
+	if !f.started && f.at != "" {
+		f.started = true
+		return []httpserver.Event{commitEvent("head", f.at)}, nil
 	}
 	s, err := f.live.AwaitCommit(ctx, f.at)
 	if err != nil {
@@ -76,14 +76,14 @@ func (f *follower) next(ctx context.Context) (events []httpserver.Event, err err
 	}
 	from := f.at
 	if from == "" {
-		f.at, f.greeted = s.Head.Commit, true
-		return []httpserver.Event{mark("reset", f.at)}, nil
+		f.at, f.started = s.Head.Commit, true
+		return []httpserver.Event{commitEvent("reset", f.at)}, nil
 	}
 	// A long history may take longer than a heartbeat, and would then start over for ever.
 	entries, err := s.Since(context.WithoutCancel(ctx), from)
 	f.at = s.Head.Commit
 	if errors.Is(err, live.ErrDiverged) {
-		return []httpserver.Event{mark("reset", f.at)}, nil
+		return []httpserver.Event{commitEvent("reset", f.at)}, nil
 	} else if err != nil {
 		f.at = from
 		return nil, err
@@ -97,5 +97,5 @@ func (f *follower) next(ctx context.Context) (events []httpserver.Event, err err
 		}
 		events = append(events, event)
 	}
-	return append(events, mark("head", f.at)), nil
+	return append(events, commitEvent("head", f.at)), nil
 }

@@ -25,26 +25,26 @@ import (
 
 // The parts that inputs share are exported, as huma reads no other embedded type.
 
-// InMission names a mission.
-type InMission struct {
+// MissionPath names a mission.
+type MissionPath struct {
 	ID string `path:"id" doc:"A mission's id, or a prefix that only it has"`
 }
 
-// InTask names a subtask.
-type InTask struct {
-	InMission
+// TaskPath names a subtask.
+type TaskPath struct {
+	MissionPath
 	Subtask string `path:"subtask"`
 }
 
-func (in InTask) target() string { return in.ID + "/" + in.Subtask }
+func (in TaskPath) target() string { return in.ID + "/" + in.Subtask }
 
-// Limited bounds a list.
-type Limited struct {
+// LimitQuery bounds a list.
+type LimitQuery struct {
 	Limit int `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 }
 
 type listInput struct {
-	Limited
+	LimitQuery
 	States     []string `query:"state" doc:"States, with commas"`
 	Priorities []string `query:"priority" doc:"Priorities, with commas"`
 	Agent      string   `query:"agent" doc:"An agent or a person who has one of its subtasks"`
@@ -84,7 +84,11 @@ func badCursor() error {
 func listMissions(_ context.Context, s *live.Snapshot, in *listInput) (*page[state.Mission], error) {
 	q := state.Query{States: in.States, Priorities: in.Priorities, Agent: in.Agent, Text: in.Text, Limit: in.Limit}
 	if in.Cursor != "" {
-		if data, err := base64.RawURLEncoding.DecodeString(in.Cursor); err != nil || json.Unmarshal(data, &q.After) != nil {
+		data, err := base64.RawURLEncoding.DecodeString(in.Cursor)
+		if err != nil {
+			return nil, badCursor()
+		}
+		if err := json.Unmarshal(data, &q.After); err != nil {
 			return nil, badCursor()
 		}
 	}
@@ -101,12 +105,12 @@ func listMissions(_ context.Context, s *live.Snapshot, in *listInput) (*page[sta
 }
 
 type showInput struct {
-	InMission
+	MissionPath
 	At          string `query:"at" doc:"A commit or a date"`
 	IfNoneMatch string `header:"If-None-Match"`
 }
 
-type tagged[T any] struct {
+type etagResponse[T any] struct {
 	Status int
 	ETag   string `header:"ETag" doc:"The mission's version, for If-Match"`
 	Body   T
@@ -123,8 +127,8 @@ func versions(header string) (list []string) {
 	return list
 }
 
-func showMission(ctx context.Context, s *live.Snapshot, in *showInput) (_ *tagged[state.Detail], err error) {
-	out := &tagged[state.Detail]{Status: http.StatusOK}
+func showMission(ctx context.Context, s *live.Snapshot, in *showInput) (_ *etagResponse[state.Detail], err error) {
+	out := &etagResponse[state.Detail]{Status: http.StatusOK}
 	if in.At != "" {
 		out.Body, err = s.ShowAt(ctx, in.ID, in.At)
 	} else {
@@ -141,15 +145,15 @@ func showMission(ctx context.Context, s *live.Snapshot, in *showInput) (_ *tagge
 	return out, nil
 }
 
-func (a *API) missionReads() {
+func (a *API) addMissionReads() {
 	read(a, "list-missions", "/missions", "List the missions, open ones first", listMissions)
 	read(a, "show-mission", "/missions/{id}", "Read a mission, now or in the past", showMission)
 	get(a, "show-subtask", "/missions/{id}/subtasks/{subtask}",
-		"Read a subtask", func(_ context.Context, s *live.Snapshot, in *InTask) (*state.Task, error) {
+		"Read a subtask", func(_ context.Context, s *live.Snapshot, in *TaskPath) (*state.Task, error) {
 			return s.Task(in.target())
 		})
 	get(a, "explain-mission", "/missions/{id}/why", "Say what a mission is waiting for",
-		func(_ context.Context, s *live.Snapshot, in *InMission) ([]status.Reason, error) {
+		func(_ context.Context, s *live.Snapshot, in *MissionPath) ([]status.Reason, error) {
 			it, err := s.Item(in.ID)
 			if err != nil {
 				return nil, err
@@ -158,15 +162,15 @@ func (a *API) missionReads() {
 		})
 	get(a, "log-mission", "/missions/{id}/log",
 		"List what happened to a mission, newest first", func(ctx context.Context, s *live.Snapshot, in *struct {
-			InMission
-			Limited
+			MissionPath
+			LimitQuery
 		}) ([]history.Entry, error) {
 			return s.Log(ctx, in.ID, in.Limit)
 		})
 }
 
 type messagesInput struct {
-	Limited
+	LimitQuery
 	To      string `query:"to" doc:"The recipient"`
 	Mission string `query:"mission"`
 	Unread  bool   `query:"unread" doc:"Only those that still ask for something"`
@@ -219,18 +223,18 @@ func statusBody(_ context.Context, s *live.Snapshot, in *statusInput) (*status.S
 
 func first[T any](list []T, n int) []T { return list[:min(n, len(list))] }
 
-func (a *API) workspaceReads() {
+func (a *API) addWorkspaceReads() {
 	get(a, "status", "/status", "Sum up the workspace", statusBody)
 	read(a, "list-messages", "/messages", "List messages, oldest first", listMessages)
 	get(a, "ready", "/ready",
 		"List the subtasks that can start, best first", func(_ context.Context, s *live.Snapshot, in *struct {
-			Limited
+			LimitQuery
 			Agent string `query:"agent"`
 		}) ([]*state.Task, error) {
 			return s.Ready(in.Agent, in.Limit), nil
 		})
 	get(a, "log", "/log", "List what happened to every mission, newest first",
-		func(ctx context.Context, s *live.Snapshot, in *Limited) ([]history.Entry, error) {
+		func(ctx context.Context, s *live.Snapshot, in *LimitQuery) ([]history.Entry, error) {
 			return s.Log(ctx, "", in.Limit)
 		})
 	get(a, "list-agents", "/agents",

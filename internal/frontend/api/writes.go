@@ -20,19 +20,19 @@ import (
 	"control-mision/internal/rules/mission"
 )
 
-// Acting has the headers of every write.
-type Acting struct {
+// WriteHeaders has the headers of every write.
+type WriteHeaders struct {
 	As  string `header:"Mision-As" maxLength:"100" doc:"The agent or person who acts; by default, the daemon's user"`
 	Key string `header:"Idempotency-Key" maxLength:"255" doc:"Makes the request act once, however often it is sent"`
 }
 
-// Changing has the headers of a write to a mission that exists.
-type Changing struct {
-	Acting
+// UpdateHeaders has the headers of a write to a mission that exists.
+type UpdateHeaders struct {
+	WriteHeaders
 	IfMatch string `header:"If-Match" doc:"The mission's ETag as it was read"`
 }
 
-type written[T any] struct {
+type writeResponse[T any] struct {
 	Status   int
 	ETag     string `header:"ETag" doc:"The mission's version, for If-Match"`
 	Location string `header:"Location"`
@@ -41,56 +41,56 @@ type written[T any] struct {
 	Body     T
 }
 
-// write registers an operation that is one errand.
+// write registers an operation that is one request to the core.
 func write[I, T any](
-	a *API, op huma.Operation, errand func(*I) (Changing, command.Request), body func(*command.Result) (T, string),
+	a *API, op huma.Operation, toRequest func(*I) (UpdateHeaders, command.Request), body func(*command.Result) (T, string),
 ) {
 	op.Method, op.DefaultStatus = cmp.Or(op.Method, http.MethodPost), cmp.Or(op.DefaultStatus, http.StatusOK)
-	route(a, op, func(ctx context.Context, in *I) (*written[T], error) {
-		headers, e := errand(in)
-		e.Caller = state.As(cmp.Or(headers.As, a.As))
-		e.Versions = versions(headers.IfMatch)
+	route(a, op, func(ctx context.Context, in *I) (*writeResponse[T], error) {
+		headers, request := toRequest(in)
+		request.Caller = state.As(cmp.Or(headers.As, a.As))
+		request.Versions = versions(headers.IfMatch)
 		if headers.Key != "" {
 			// A key may be anything, a secret too, so only its digest is committed.
-			e.Key = fmt.Sprintf("api/%.16x", sha256.Sum256([]byte(headers.Key)))
+			request.Key = fmt.Sprintf("api/%.16x", sha256.Sum256([]byte(headers.Key)))
 		}
-		receipt, err := a.Live.Do(ctx, e)
+		result, err := a.Live.Do(ctx, request)
 		if err != nil {
 			return nil, err
 		}
-		thing, place := body(receipt)
-		out := &written[T]{Status: op.DefaultStatus, Body: thing}
-		if out.Status == http.StatusCreated && place != "" {
-			out.Location = Prefix + place
+		resource, path := body(result)
+		out := &writeResponse[T]{Status: op.DefaultStatus, Body: resource}
+		if out.Status == http.StatusCreated && path != "" {
+			out.Location = Prefix + path
 		}
-		if receipt.Mission.Mission != nil {
-			out.ETag = strconv.Quote(receipt.Mission.Version())
+		if result.Mission.Mission != nil {
+			out.ETag = strconv.Quote(result.Mission.Version())
 		}
-		if n := len(receipt.Commits); n > 0 {
-			out.Commit = string(receipt.Commits[n-1].Commit)
+		if n := len(result.Commits); n > 0 {
+			out.Commit = string(result.Commits[n-1].Commit)
 		}
-		if receipt.Repeated {
+		if result.Repeated {
 			out.Replayed = "true"
 		}
-		if e.Verb == command.DoNext && receipt.Task == nil {
+		if request.Verb == command.DoNext && result.Task == nil {
 			out.Status = http.StatusNoContent
 		}
 		return out, nil
 	})
 }
 
-func theMission(r *command.Result) (state.Detail, string) {
+func missionBody(r *command.Result) (state.Detail, string) {
 	return state.Detail{Mission: r.Mission, Body: r.Mission.Body}, "/missions/" + url.PathEscape(string(r.Mission.ID))
 }
 
-func theTask(r *command.Result) (*state.Task, string) {
+func taskBody(r *command.Result) (*state.Task, string) {
 	if r.Task == nil {
 		return nil, ""
 	}
 	return r.Task, "/missions/" + url.PathEscape(string(r.Task.Mission)) + "/subtasks/" + url.PathEscape(string(r.Task.ID))
 }
 
-func theMessage(r *command.Result) (*state.Message, string) { return r.Message, "" }
+func messageBody(r *command.Result) (*state.Message, string) { return r.Message, "" }
 
 type newMission struct {
 	Name        string `json:"nombre" minLength:"1"`
@@ -139,7 +139,7 @@ type details struct {
 	Attempt int               `json:"attempt,omitempty" minimum:"0" doc:"Refuse unless this attempt of the subtask is in progress"`
 }
 
-func (d *details) errand(spec command.Spec, target string) command.Request {
+func (d *details) request(spec command.Spec, target string) command.Request {
 	d = cmp.Or(d, &details{})
 	byName := map[string]string{"reason": d.Reason, "note": d.Note, "result": d.Result, "agent": d.Agent}
 	return command.Request{
@@ -147,96 +147,114 @@ func (d *details) errand(spec command.Spec, target string) command.Request {
 	}
 }
 
-func setting(target string, values map[string]string) command.Request {
-	e := command.Request{Verb: command.DoSet, Target: target}
+func setRequest(target string, values map[string]string) command.Request {
+	request := command.Request{Verb: command.DoSet, Target: target}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		e.Values = append(e.Values, command.KeyValue{Key: key, Value: values[key]})
+		request.Values = append(request.Values, command.KeyValue{Key: key, Value: values[key]})
 	}
-	return e
+	return request
 }
 
 type (
 	creation[T any] struct {
-		Acting
+		WriteHeaders
 		Body T
 	}
 	onMission[T any] struct {
-		InMission
-		Changing
+		MissionPath
+		UpdateHeaders
 		Body T
 	}
 	onTask[T any] struct {
-		InTask
-		Changing
+		TaskPath
+		UpdateHeaders
 		Body T
 	}
 	onMessage struct {
 		ID string `path:"id" doc:"A message's id"`
-		Acting
+		WriteHeaders
 		Body answer
 	}
 )
 
-func (a *API) writes() {
+func (a *API) addWrites() {
 	op := func(id, path, summary string) huma.Operation {
 		return huma.Operation{OperationID: id, Path: path, Summary: summary}
 	}
-	creating := func(op huma.Operation) huma.Operation { op.DefaultStatus = http.StatusCreated; return op }
-	patching := func(op huma.Operation) huma.Operation { op.Method = http.MethodPatch; return op }
+	creating := func(op huma.Operation) huma.Operation {
+		op.DefaultStatus = http.StatusCreated
+		return op
+	}
+	patching := func(op huma.Operation) huma.Operation {
+		op.Method = http.MethodPatch
+		return op
+	}
 
 	write(a, creating(op("create-mission", "/missions", "Create a mission")),
-		func(in *creation[newMission]) (Changing, command.Request) {
+		func(in *creation[newMission]) (UpdateHeaders, command.Request) {
 			m := in.Body
-			return Changing{Acting: in.Acting}, command.Request{Verb: command.DoCreate, Draft: command.Draft{
+			return UpdateHeaders{WriteHeaders: in.WriteHeaders}, command.Request{Verb: command.DoCreate, Draft: command.Draft{
 				Name: m.Name, Description: m.Description, Priority: m.Priority, Deadline: m.Deadline, Workflow: m.Workflow,
 				Repo: m.Repo, Body: m.Body, Approve: m.Approve,
 			}}
-		}, theMission)
+		}, missionBody)
 	write(a, patching(op("set-mission", "/missions/{id}", "Change keys of a mission, as text; an empty one is removed")),
-		func(in *onMission[map[string]string]) (Changing, command.Request) {
-			return in.Changing, setting(in.ID, in.Body)
-		}, theMission)
+		func(in *onMission[map[string]string]) (UpdateHeaders, command.Request) {
+			return in.UpdateHeaders, setRequest(in.ID, in.Body)
+		}, missionBody)
 	write(a, creating(op("add-subtask", "/missions/{id}/subtasks", "Add a subtask")),
-		func(in *onMission[newSubtask]) (Changing, command.Request) {
+		func(in *onMission[newSubtask]) (UpdateHeaders, command.Request) {
 			s := in.Body
-			return in.Changing, command.Request{Verb: command.DoAdd, Target: in.ID, Subtasks: []mission.Subtask{
+			return in.UpdateHeaders, command.Request{Verb: command.DoAdd, Target: in.ID, Subtasks: []mission.Subtask{
 				{ID: s.ID, Name: s.Name, Type: s.Type, Assignee: s.Assignee, Description: s.Description, DependsOn: s.DependsOn},
 			}}
-		}, theTask)
+		}, taskBody)
 	write(a, patching(op("set-subtask", "/missions/{id}/subtasks/{subtask}", "Change keys of a subtask, as text")),
-		func(in *onTask[map[string]string]) (Changing, command.Request) {
-			return in.Changing, setting(in.target(), in.Body)
-		}, theTask)
+		func(in *onTask[map[string]string]) (UpdateHeaders, command.Request) {
+			return in.UpdateHeaders, setRequest(in.target(), in.Body)
+		}, taskBody)
 	for _, spec := range command.Specs() {
 		verb := string(spec.Verb)
 		if spec.OnSubtask {
 			write(a, op(verb+"-subtask", "/missions/{id}/subtasks/{subtask}/"+verb, "As mision task "+verb),
-				func(in *onTask[*details]) (Changing, command.Request) {
-					return in.Changing, in.Body.errand(spec, in.target())
-				}, theTask)
+				func(in *onTask[*details]) (UpdateHeaders, command.Request) {
+					return in.UpdateHeaders, in.Body.request(spec, in.target())
+				}, taskBody)
 		} else {
 			write(a, op(verb+"-mission", "/missions/{id}/"+verb, "As mision "+verb),
-				func(in *onMission[*details]) (Changing, command.Request) {
-					return in.Changing, in.Body.errand(spec, in.ID)
-				}, theMission)
+				func(in *onMission[*details]) (UpdateHeaders, command.Request) {
+					return in.UpdateHeaders, in.Body.request(spec, in.ID)
+				}, missionBody)
 		}
 	}
 	next := op("next", "/next", "Start the actor's best ready subtask")
 	next.Responses = map[string]*huma.Response{"204": {Description: "Nothing is ready"}}
-	write(a, next, func(in *Acting) (Changing, command.Request) {
-		return Changing{Acting: *in}, command.Request{Verb: command.DoNext}
-	}, theTask)
+	write(a, next, func(in *WriteHeaders) (UpdateHeaders, command.Request) {
+		return UpdateHeaders{WriteHeaders: *in}, command.Request{Verb: command.DoNext}
+	}, taskBody)
 
 	write(a, creating(op("send-message", "/messages", "Send a question, a report or an order")),
-		func(in *creation[newMessage]) (Changing, command.Request) {
+		func(in *creation[newMessage]) (UpdateHeaders, command.Request) {
 			m := in.Body
-			return Changing{Acting: in.Acting}, command.Request{Verb: command.DoSend, Target: m.About, Message: message.Message{
-				To: m.To, Kind: m.Kind, State: m.State, Block: m.Block, Request: m.Request, Context: m.Context,
-				Expectation: m.Expectation, Body: m.Body,
-			}}
-		}, theMessage)
+			return UpdateHeaders{
+					WriteHeaders: in.WriteHeaders,
+				}, command.Request{
+					Verb:   command.DoSend,
+					Target: m.About,
+					Message: message.Message{
+						To: m.To, Kind: m.Kind, State: m.State, Block: m.Block, Request: m.Request, Context: m.Context,
+						Expectation: m.Expectation, Body: m.Body,
+					},
+				}
+		}, messageBody)
 	write(a, creating(op("reply", "/messages/{id}/reply", "Answer a message")),
-		func(in *onMessage) (Changing, command.Request) {
-			return Changing{Acting: in.Acting}, command.Request{Verb: command.DoReply, Target: in.ID, Text: in.Body.Body}
-		}, theMessage)
+		func(in *onMessage) (UpdateHeaders, command.Request) {
+			return UpdateHeaders{
+					WriteHeaders: in.WriteHeaders,
+				}, command.Request{
+					Verb:   command.DoReply,
+					Target: in.ID,
+					Text:   in.Body.Body,
+				}
+		}, messageBody)
 }

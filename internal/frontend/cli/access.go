@@ -11,11 +11,7 @@ import (
 	"control-mision/internal/service/httpserver"
 )
 
-func doorCommands(a *App) []*cobra.Command {
-	return []*cobra.Command{dashboardCommand(a), tokenCommand(a), mcpCommand(a)}
-}
-
-type signIn struct {
+type dashboardLink struct {
 	URL string `json:"url"`
 }
 
@@ -28,7 +24,7 @@ func dashboardCommand(a *App) *cobra.Command {
 		Example:           "  mision dashboard\n  xdg-open \"$(mision dashboard)\"",
 		Args:              arguments(0, 0),
 		ValidArgsFunction: a.complete(),
-		RunE: a.withControl(func(_ context.Context, c *state.Store, _ []string) error {
+		RunE: a.withStore(func(_ context.Context, c *state.Store, _ []string) error {
 			daemon := c.Workspace.Daemon()
 			if daemon == nil || daemon.URL == "" {
 				return mission.Refuse(`start one: mision serve`, "no daemon serves this workspace")
@@ -37,7 +33,7 @@ func dashboardCommand(a *App) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return emit(a, signIn{token.Link(daemon.URL, time.Now())}, func(s signIn) { a.out.Line(s.URL) })
+			return emit(a, dashboardLink{token.Link(daemon.URL, time.Now())}, func(s dashboardLink) { a.out.Line(s.URL) })
 		}),
 	}
 }
@@ -55,7 +51,7 @@ func tokenCommand(a *App) *cobra.Command {
 		Example:           "  curl -H \"Authorization: Bearer $(mision token)\" http://127.0.0.1:8000/api/v1/missions",
 		Args:              arguments(0, 0),
 		ValidArgsFunction: a.complete(),
-		RunE: a.withControl(func(_ context.Context, c *state.Store, _ []string) error {
+		RunE: a.withStore(func(_ context.Context, c *state.Store, _ []string) error {
 			token, err := httpserver.WorkspaceToken(c)
 			if err != nil {
 				return err
@@ -73,7 +69,7 @@ func mcpCommand(a *App) *cobra.Command {
 		Example:           "  mision mcp --as rocket",
 		Args:              arguments(0, 0),
 		ValidArgsFunction: a.complete(),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, _ []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, _ []string) error {
 			return a.Wiring.ServeMCP(ctx, c, a.as, a.Stdin, a.Stdout)
 		}),
 	}

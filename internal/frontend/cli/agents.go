@@ -15,42 +15,10 @@ import (
 	"control-mision/internal/store/workspace"
 )
 
-func teamCommands(a *App) []*cobra.Command {
-	return []*cobra.Command{agentCommand(a), skillCommand(a), docCommand(a)}
-}
-
 func agentCommand(a *App) *cobra.Command {
 	return group("agent", "List, create and rename agents, and print their prompts",
 		agentList(a), agentExperts(a), agentInfo(a), agentStatus(a), agentPrompt(a), agentCreate(a), agentRename(a),
 		agentInit(a), agentMigrate(a))
-}
-
-func agentNames(s *state.View, _ string) (names []string) {
-	for _, one := range s.Agents {
-		names = append(names, cobra.CompletionWithDesc(one.Name, one.DisplayName))
-	}
-	return names
-}
-
-func agentsOrAll(s *state.View, typed string) []string {
-	return append(agentNames(s, typed), "all")
-}
-
-// withDirectory runs a command that needs the catalog and no mission.
-func (a *App) withDirectory(do func(context.Context, *state.Store, *state.Directory, []string) error) runFunc {
-	return a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
-		d, err := c.Directory(ctx)
-		if err != nil {
-			return err
-		}
-		return do(ctx, c, d, args)
-	})
-}
-
-func (a *App) findAgent(d *state.Directory, typed string) (*agent.Agent, error) {
-	match, err := d.Agent(typed)
-	a.notice(match.Notice())
-	return match.Agent, err
 }
 
 func agentList(a *App) *cobra.Command {
@@ -77,7 +45,10 @@ func agentExperts(a *App) *cobra.Command {
 			var boss *agent.Agent
 			if len(args) == 0 {
 				a.err.Diagnostics(d.Trouble(workspace.Agents))
-			} else if boss, err = a.findAgent(d, args[0]); err != nil {
+			} else {
+				boss, err = a.findAgent(d, args[0])
+			}
+			if err != nil {
 				return err
 			}
 			return emit(a, d.Experts(boss), a.render.Profiles)
@@ -144,7 +115,7 @@ func agentPrompt(a *App) *cobra.Command {
 		Example:           "  mision agent prompt rocket --task proyecto-001/implementacion\n  mision agent prompt rocket --workdir ../app --explain",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(agentNames),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			if request.MemoryLimit < 0 || request.Limit < 0 {
 				return usageError("a limit cannot be negative")
 			}

@@ -34,17 +34,15 @@ func agentCreate(a *App) *cobra.Command {
 		Example:           `  mision agent create traductor --type expert --display-name Babel --description "Traduce los manuales" --handles traduccion`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			draft.Name = args[0]
 			name, err := team.CreateAgent(ctx, c, a.caller(), draft)
 			if err != nil {
 				return err
 			}
 			return emitProfile(ctx, a, c, name, func(p state.Profile) {
-				a.out.Spans(
-					ui.Green.Of("Created "+p.Label()),
-					ui.Plain.Of(". Write its role in "+render.Nearby(c.Workspace.Abs(p.Path))),
-				)
+				a.out.Spans(ui.Green.Of("Created "+p.Label()),
+					ui.Plain.Of(". Write its role in "+render.ShortPath(c.Workspace.Abs(p.Path))))
 			})
 		}),
 	}
@@ -59,7 +57,7 @@ func agentCreate(a *App) *cobra.Command {
 	flags.StringSliceVar(&draft.Skills, "skills", nil, "the `SKILLS` that it uses (default trabajar-mision)")
 	flags.StringSliceVar(&draft.Experts, "experts", nil, "the `EXPERTS` to whom it delegates")
 	a.completeFlag(cmd, "type", fixed(string(agent.Boss), string(agent.Plain), string(agent.Expert)))
-	a.completeFlag(cmd, "handles", works)
+	a.completeFlag(cmd, "handles", workTypes)
 	a.completeFlag(cmd, "experts", agentNames)
 	a.completeFlag(cmd, "skills", a.fromDirectory(skillNames))
 	a.completeFlag(cmd, "persona", a.fromDirectory(func(_ *state.Store, d *state.Directory) []string {
@@ -117,10 +115,8 @@ func agentInit(a *App) *cobra.Command {
 			return emit(a, dirs, func(dirs []team.UserDir) {
 				t := &ui.Table{}
 				for _, dir := range dirs {
-					t.Add(
-						map[bool]ui.Span{true: ui.Green.Of("created"), false: ui.Dim.Of("exists")}[dir.Created],
-						ui.Plain.Of(dir.Path+"/"),
-					)
+					t.Add(map[bool]ui.Span{true: ui.Green.Of("created"), false: ui.Dim.Of("exists")}[dir.Created],
+						ui.Plain.Of(dir.Path+"/"))
 				}
 				a.out.Table(t)
 			})
@@ -136,7 +132,7 @@ func agentMigrate(a *App) *cobra.Command {
 		Example:           "  mision agent migrate",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.complete(agentsOrAll),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			if strings.EqualFold(optional(args), "all") {
 				args = nil
 			}

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/fault"
 	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/service/localrun"
@@ -28,39 +27,33 @@ func checkCommand(a *App) *cobra.Command {
 			if repo != "" && len(args) > 0 {
 				return usageError("a mission has its own repository, so leave --repo out")
 			}
-			live := livePrinter{a.out}
+			live := streamWriter{a.out}
 			if a.json {
-				live = livePrinter{a.err}
+				live = streamWriter{a.err}
 			}
-			report, err := localrun.Check(
-				ctx,
-				s,
-				localrun.CheckRequest{Mission: optional(args), Repo: repo, Output: live, Note: live.note},
-			)
+			report, err := localrun.Check(ctx, s,
+				localrun.CheckRequest{Mission: optional(args), Repo: repo, Output: live, Note: live.note})
 			if err != nil {
 				return err
 			}
-			if err := emit(a, report, a.render.CheckReport); err != nil || report.Passed {
-				return err
-			}
-			return reported(fault.Refused)
+			err = emit(a, report, a.render.CheckReport)
+			return orRefused(err, !report.Passed)
 		}),
 	}
 	cmd.Flags().StringVar(&repo, "repo", "", `check only the entry `+"`NAME`"+` of "repos"`)
 	return cmd
 }
 
-// A livePrinter shows a program's output at once, and without its control characters.
-type livePrinter struct{ *ui.Printer }
+// A streamWriter shows a program's output at once, and without its control characters.
+type streamWriter struct{ *ui.Printer }
 
-func (p livePrinter) Write(data []byte) (int, error) {
+func (p streamWriter) Write(data []byte) (int, error) {
 	p.Print(ui.Plain.Of(document.WithoutColours(string(data))))
 	return len(data), p.Flush()
 }
 
-func (p livePrinter) note(format string, args ...any) {
-	p.Spans(ui.Bold.Of("== " + fmt.Sprintf(format, args...)))
-	_ = p.Flush() // the command's last flush reports it
+func (p streamWriter) note(format string, args ...any) {
+	p.Notice(ui.Bold.Of("== " + fmt.Sprintf(format, args...)))
 }
 
 func cleanCommand(a *App) *cobra.Command {
@@ -72,7 +65,7 @@ func cleanCommand(a *App) *cobra.Command {
 			"work which could not be saved in git.",
 		Example: "  mision clean",
 		Args:    arguments(0, 0),
-		RunE: a.withControlAndView(func(_ context.Context, c *state.Store, s *state.View, _ []string) error {
+		RunE: a.withStoreAndView(func(_ context.Context, c *state.Store, s *state.View, _ []string) error {
 			cleaned, err := localrun.Clean(c, s, unsaved)
 			return errors.Join(emit(a, cleaned, a.render.Cleaned), err)
 		}),

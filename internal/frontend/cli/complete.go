@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/state"
+	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
 )
 
@@ -19,7 +21,7 @@ func fixed(words ...string) completer {
 
 func members(s *state.View, _ string) []string   { return s.Members() }
 func workflows(s *state.View, _ string) []string { return s.WorkflowNames() }
-func works(s *state.View, _ string) []string     { return s.Agents.Works() }
+func workTypes(s *state.View, _ string) []string { return s.Agents.Works() }
 
 func missionIDs(s *state.View, _ string) (ids []string) {
 	for _, it := range s.Items {
@@ -60,7 +62,7 @@ func (a *App) complete(positions ...completer) cobra.CompletionFunc {
 		if len(args) >= len(positions) {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		return a.offer(cmd, positions[len(args)], typed)
+		return a.completions(cmd, positions[len(args)], typed)
 	}
 }
 
@@ -80,11 +82,11 @@ func (a *App) completeFlag(cmd *cobra.Command, flag string, values completer) {
 	// It fails only for a flag that is not defined, which the test of completion would show.
 	_ = cmd.RegisterFlagCompletionFunc(flag,
 		func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-			return a.offer(cmd, values, typed)
+			return a.completions(cmd, values, typed)
 		})
 }
 
-func (a *App) offer(
+func (a *App) completions(
 	cmd *cobra.Command, values completer, typed string,
 ) (offers []string, directive cobra.ShellCompDirective) {
 	directive = cobra.ShellCompDirectiveNoFileComp
@@ -107,3 +109,51 @@ func (a *App) offer(
 	}
 	return offers, directive
 }
+
+func agentNames(s *state.View, _ string) (names []string) {
+	for _, one := range s.Agents {
+		names = append(names, cobra.CompletionWithDesc(one.Name, one.DisplayName))
+	}
+	return names
+}
+
+func agentsOrAll(s *state.View, typed string) []string {
+	return append(agentNames(s, typed), "all")
+}
+
+func partnerNames(s *state.View, _ string) (names []string) {
+	for _, p := range s.Partners {
+		names = append(names, p.Name)
+	}
+	return names
+}
+
+// fromDirectory completes from what a view leaves unread.
+func (a *App) fromDirectory(values func(*state.Store, *state.Directory) []string) completer {
+	return func(*state.View, string) []string {
+		c, err := state.OpenAs(a.caller(), a.dir)
+		if err != nil {
+			return nil
+		}
+		defer c.Close()
+		d, err := c.Directory(context.Background())
+		if err != nil {
+			return nil
+		}
+		return values(c, d)
+	}
+}
+
+func skillNames(_ *state.Store, d *state.Directory) []string { return d.Known().Skills }
+
+func questionIDs(s *state.View, _ string) (ids []string) {
+	unread, _ := s.Messages(state.MailFilter{Unread: true}) // with an error there is nothing to offer
+	for _, m := range unread {
+		if m.Kind != message.Order {
+			ids = append(ids, cobra.CompletionWithDesc(string(m.ID), document.Shorten(m.Gist(), 60)))
+		}
+	}
+	return ids
+}
+
+var periods = fixed("24h", "7d", "30d", "90d")

@@ -26,7 +26,7 @@ func docCommand(a *App) *cobra.Command {
 			})
 			return a.complete(offers, offers)(cmd, args, typed)
 		},
-		RunE: a.withControl(func(_ context.Context, c *state.Store, args []string) error {
+		RunE: a.withStore(func(_ context.Context, c *state.Store, args []string) error {
 			if len(args) == 0 {
 				return emit(a, c.ListDocs(), func(docs []state.Doc) {
 					t := &ui.Table{Header: []string{"DOCUMENT", "TITLE"}}

@@ -28,7 +28,7 @@ func hooksCommand(a *App) *cobra.Command {
 				}
 				return emit(a, files, func(files []string) {
 					for _, file := range files {
-						a.out.Line(done + " " + render.Nearby(file))
+						a.out.Line(done + " " + render.ShortPath(file))
 					}
 				})
 			}),
@@ -60,10 +60,8 @@ func preReceiveCommand(a *App) *cobra.Command {
 				}
 				problems = append(problems, review.Diagnostics...)
 			}
-			if err := emit(a, problems, a.out.Diagnostics); err != nil || !problems.Failed() {
-				return err
-			}
-			return reported(fault.Refused)
+			err := emit(a, problems, a.out.Diagnostics)
+			return orRefused(err, problems.Failed())
 		}),
 	}
 }
@@ -89,12 +87,13 @@ func mergeFileCommand(a *App) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := emit(a, outcome, func(*review.FileMerge) {}); err != nil || outcome.Clean {
+			err = emit(a, outcome, func(*review.FileMerge) {})
+			if err != nil || outcome.Clean {
 				return err
 			}
 			a.err.Problem(strings.TrimSuffix(fmt.Sprint("the versions conflict: ", strings.Join(outcome.Clashes, ", ")), ": "),
 				"keep the lines you want, and check the file with \"mision validate\"")
-			return reported(fault.Refused)
+			return exitError(fault.Refused)
 		}),
 	}
 }

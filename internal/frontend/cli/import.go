@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"control-mision/internal/core/fault"
 	"control-mision/internal/core/setup"
 	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/ui"
@@ -36,7 +35,7 @@ func importFrom(a *App, format importer.Format, cmd *cobra.Command) *cobra.Comma
 		"It starts no agent, and never changes a mission that exists, so it can be run again.\n" +
 		"What cannot be mapped is reported. If a fault keeps a record out, the rest is committed and the exit code is 1."
 	cmd.Args = arguments(1, 1)
-	cmd.RunE = a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+	cmd.RunE = a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 		bar := &ui.ProgressBar{Printer: a.err}
 		in.Source, in.Name, in.Progress = a.path(args[0]), args[0], bar.Show
 		done, err := setup.Import(ctx, c, a.caller(), in)
@@ -49,10 +48,7 @@ func importFrom(a *App, format importer.Format, cmd *cobra.Command) *cobra.Comma
 			_ = a.err.Flush() // so that the summary comes last; there is nowhere to report a failure
 		}
 		err = emit(a, done, a.render.Import)
-		if err == nil && done.Diagnostics.Failed() {
-			return reported(fault.Refused)
-		}
-		return err
+		return orRefused(err, done.Diagnostics.Failed())
 	})
 	cmd.Flags().BoolVar(&in.DryRun, "dry-run", false, "report what would be imported, and write nothing")
 	cmd.Flags().StringVar(&in.Prefix, "prefix", "", "put `NAME` before every id, to keep two projects apart")

@@ -20,7 +20,7 @@ func listCommand(a *App) *cobra.Command {
 		Short:   "List the missions, open ones first",
 		Example: "  mision list\n  mision list --state en_progreso,bloqueada --agent rocket",
 		Args:    arguments(0, 0),
-		RunE: a.withGlance(func(g *state.Glance, _ []string) error {
+		RunE: a.withList(func(g *state.Glance, _ []string) error {
 			missions, err := g.List(filter)
 			if err != nil {
 				return err
@@ -47,7 +47,7 @@ func searchCommand(a *App) *cobra.Command {
 		Short:   "Find missions by their words, ignoring case and accents",
 		Example: "  mision search migracion oidc",
 		Args:    arguments(1, -1),
-		RunE: a.withGlance(func(g *state.Glance, args []string) error {
+		RunE: a.withList(func(g *state.Glance, args []string) error {
 			found, err := g.List(state.Query{Text: strings.Join(args, " ")})
 			if err != nil {
 				return err
@@ -57,9 +57,10 @@ func searchCommand(a *App) *cobra.Command {
 	}
 }
 
-// withGlance runs a command that only lists. It prints the errors of every file, so that none is hidden for being invalid.
-func (a *App) withGlance(do func(*state.Glance, []string) error) runFunc {
-	return a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+// withList runs a command that only lists. It prints the errors of every file, so that none is hidden for
+// being invalid.
+func (a *App) withList(do func(*state.Glance, []string) error) runFunc {
+	return a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 		makeRoom(c.Workspace.CacheSize())
 		c.Workspace.ShortLived = true
 		g, err := c.Glance(ctx)
@@ -88,7 +89,7 @@ func readyCommand(a *App) *cobra.Command {
 		Long:    "A subtask is ready when its mission is approved and not paused, and all that it depends on is done.\nThe order is by priority, then deadline, then age.",
 		Example: "  mision ready --agent rocket",
 		Args:    arguments(0, 0),
-		RunE: a.withGlance(func(g *state.Glance, _ []string) error {
+		RunE: a.withList(func(g *state.Glance, _ []string) error {
 			tasks := g.Ready(assignee)
 			return emitList(a, tasks, state.AppendTask, func() { a.render.Ready(tasks, g.Config.Calendar.Zone) })
 		}),

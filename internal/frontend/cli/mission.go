@@ -46,7 +46,7 @@ func newCommand(a *App) *cobra.Command {
 		Long:    "Its id is made from the name, with four random characters so that two branches never collide.",
 		Example: "  mision new \"Migrar el login a OIDC\" --priority alta --deadline 2027-01-15\n  mision new \"El login da error 500\" --workflow emergencia",
 		Args:    arguments(1, -1),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			approve := draft.Approve
 			draft.Name, draft.Approve = strings.Join(args, " "), approve && !edit
 			out, err := command.Do(ctx, c, command.Request{Verb: command.DoCreate, Caller: a.caller(), Draft: draft})
@@ -55,7 +55,7 @@ func newCommand(a *App) *cobra.Command {
 			}
 			err = a.emitOutcome(out, err)
 			if err == nil && !a.json {
-				a.out.Line(render.Nearby(c.Workspace.Abs(out.Mission.Path)))
+				a.out.Line(render.ShortPath(c.Workspace.Abs(out.Mission.Path)))
 			}
 			return err
 		}),
@@ -90,7 +90,7 @@ func editNew(
 		editor.Stdout = a.Stderr
 	}
 	if err := editor.Run(); err != nil {
-		return nil, mission.Refuse(fmt.Sprintf("set EDITOR, or open %s yourself", render.Nearby(file)),
+		return nil, mission.Refuse(fmt.Sprintf("set EDITOR, or open %s yourself", render.ShortPath(file)),
 			"%s was created, and the editor failed: %v", created.Mission.ID, err)
 	}
 	out, err := command.Do(ctx, c,
@@ -120,7 +120,7 @@ func setCommand(a *App) *cobra.Command {
 			return a.complete(missionOrTaskIDs, fixed(mission.SettableKeys(strings.Contains(optional(args), "/"))...))(cmd,
 				args, typed)
 		},
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			out, err := command.Do(ctx, c, command.Request{
 				Verb: command.DoSet, Caller: a.caller(), Target: args[0],
 				Values: []command.KeyValue{{Key: args[1], Value: args[2]}},

@@ -13,10 +13,12 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/fault"
+	"control-mision/internal/core/runs"
 	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/service/consult"
 )
 
 func msgCommand(a *App) *cobra.Command {
@@ -50,7 +52,7 @@ func msgSend(a *App) *cobra.Command {
 		Example: "  mision msg send --to bulma --mission proyecto-001 \"¿Sesiones o tokens?\"\n" +
 			"  mision msg send --type informe --state \"A medias\" --blocker ninguno --request \"Un día más\"",
 		ValidArgsFunction: a.complete(),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) (err error) {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) (err error) {
 			m.To, err = a.resolveName(ctx, c, m.To)
 			if err != nil {
 				return err
@@ -83,7 +85,7 @@ func msgInbox(a *App) *cobra.Command {
 		Long:    "A message is unread until it is answered, or the work that it is about moves on. Reading commits nothing.",
 		Example: "  mision msg inbox --agent rocket --unread",
 		Args:    arguments(0, 0),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, _ []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, _ []string) error {
 			filter.To = cmp.Or(filter.To, a.as)
 			inbox, err := c.Inbox(ctx, filter)
 			if err != nil {
@@ -107,16 +109,6 @@ func msgInbox(a *App) *cobra.Command {
 	return cmd
 }
 
-func questionIDs(s *state.View, _ string) (ids []string) {
-	unread, _ := s.Messages(state.MailFilter{Unread: true}) // with an error there is nothing to offer
-	for _, m := range unread {
-		if m.Kind != message.Order {
-			ids = append(ids, cobra.CompletionWithDesc(string(m.ID), document.Shorten(m.Gist(), 60)))
-		}
-	}
-	return ids
-}
-
 func msgReply(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:               "reply MESSAGE TEXT",
@@ -125,7 +117,7 @@ func msgReply(a *App) *cobra.Command {
 		Example:           `  mision msg reply 20270110T120000Z-rocket-412a9c3e "Tokens, con PKCE" --as bulma`,
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(questionIDs),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			return a.emitSent(command.Do(ctx, c,
 				command.Request{Verb: command.DoReply, Caller: a.caller(), Target: args[0], Text: strings.Join(args[1:], " ")}))
 		}),
@@ -141,7 +133,7 @@ func askCommand(a *App) *cobra.Command {
 		Example:           `  mision ask bulma "¿Sesiones o tokens?" --timeout 2m`,
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(members),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			s, err := c.Read(ctx)
 			if err != nil {
 				return err
@@ -164,7 +156,7 @@ func askCommand(a *App) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return await(ctx, a, c, *sent.Message, limit)
+			return awaitReply(ctx, a, c, *sent.Message, limit)
 		}),
 	}
 	cmd.Flags().StringVar(&timeout, "timeout", "", "how long to wait, as a `DURATION` (default timeouts.reply)")
@@ -172,18 +164,17 @@ func askCommand(a *App) *cobra.Command {
 	return cmd
 }
 
-func await(ctx context.Context, a *App, c *state.Store, question state.Message, limit time.Duration) error {
-	a.err.Spans(ui.Dim.Of(fmt.Sprintf("Waiting up to %s for %s to answer %s",
+func awaitReply(ctx context.Context, a *App, c *state.Store, question state.Message, limit time.Duration) error {
+	a.err.Notice(ui.Dim.Of(fmt.Sprintf("Waiting up to %s for %s to answer %s",
 		mission.FormatDuration(limit), question.To, question.ID)))
-	_ = a.err.Flush() // it is only a notice
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	answerHere(ctx, a, c, question)
+	answerLocally(ctx, a, c, question)
 	reply, err := command.Await(ctx, c, question)
 	if errors.Is(err, context.DeadlineExceeded) {
 		a.err.Problem(fmt.Sprintf("%s gave no reply within %s", question.To, mission.FormatDuration(limit)),
 			`the question stays open, and its answer will be in "mision msg inbox"`)
-		return reported(fault.Busy)
+		return exitError(fault.Busy)
 	} else if err != nil {
 		return err
 	}
@@ -198,9 +189,20 @@ func decideCommand(a *App) *cobra.Command {
 		Example:           `  mision decide proyecto-001 "Usamos PKCE, porque el cliente es público"`,
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(missionOrTaskIDs),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			return a.emitSent(command.Do(ctx, c,
 				command.Request{Verb: command.DoDecide, Caller: a.caller(), Target: args[0], Text: strings.Join(args[1:], " ")}))
 		}),
+	}
+}
+
+// answerLocally has a partner answer a question when there is no daemon to do it. If none can, the question
+// waits for anyone's reply.
+func answerLocally(ctx context.Context, a *App, c *state.Store, question state.Message) {
+	if c.Workspace.Daemon() != nil || !runs.MayDispatch(c) {
+		return
+	}
+	if err := consult.New(c).Answer(ctx, question); err != nil && ctx.Err() == nil {
+		a.notice(err.Error())
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/ui"
+	"control-mision/internal/rules/agent"
 )
 
 // resolveNames rewrites the flags that name an agent or a person.
@@ -36,7 +37,12 @@ func (a *App) resolveName(ctx context.Context, c *state.Store, typed string) (st
 // notice tells what a loose name was taken for, ahead of the command's own output.
 func (a *App) notice(notice string) {
 	if notice != "" {
-		a.err.Spans(ui.Dim.Of(notice))
-		_ = a.err.Flush() // there is nowhere to report it
+		a.err.Notice(ui.Dim.Of(notice))
 	}
+}
+
+func (a *App) findAgent(d *state.Directory, typed string) (*agent.Agent, error) {
+	match, err := d.Agent(typed)
+	a.notice(match.Notice())
+	return match.Agent, err
 }

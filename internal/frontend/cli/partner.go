@@ -17,13 +17,6 @@ import (
 	"control-mision/internal/rules/partner"
 )
 
-func partnerNames(s *state.View, _ string) (names []string) {
-	for _, p := range s.Partners {
-		names = append(names, p.Name)
-	}
-	return names
-}
-
 func partnerCommand(a *App) *cobra.Command {
 	view := func(
 		use, short string, least int, do func(context.Context, *state.Store, *state.View, []string) error,
@@ -32,7 +25,7 @@ func partnerCommand(a *App) *cobra.Command {
 			Use: use, Short: short, Example: "  mision partner " + strings.Replace(use, "NAME", "ollama", 1),
 			Args: arguments(least, least),
 		}
-		cmd.RunE = a.withControlAndView(do)
+		cmd.RunE = a.withStoreAndView(do)
 		if least > 0 {
 			cmd.ValidArgsFunction = a.complete(partnerNames)
 		}
@@ -79,17 +72,6 @@ func partnerCommand(a *App) *cobra.Command {
 		partnerAdd(a), partnerDelegate(a))
 }
 
-// withControlAndView runs a command that reads the workspace, and may then act on it.
-func (a *App) withControlAndView(do func(context.Context, *state.Store, *state.View, []string) error) runFunc {
-	return a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
-		s, err := c.Read(ctx)
-		if err != nil {
-			return err
-		}
-		return do(ctx, c, s, args)
-	})
-}
-
 func emitPartner(
 	ctx context.Context, a *App, c *state.Store, name string, made []txn.Commit, failure error,
 ) error {
@@ -123,7 +105,7 @@ func partnerAdd(a *App) *cobra.Command {
 		Short:   "Add a partner, enabled and trusted on this machine",
 		Example: "  mision partner add studio --kind openai --url http://127.0.0.1:1234/v1 --model qwen3 --tier local\n  mision partner add mine --kind command -- ./work.sh",
 		Args:    arguments(1, -1),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			p.Name, p.Kind, p.Tier, p.Enabled, p.Command = args[0], partner.Kind(kind), partner.Tier(tier), !disabled, args[1:]
 			if kind == "" && len(args) == 1 {
 				return usageError("say what it is with --kind, or give its command after --")
@@ -164,7 +146,7 @@ func partnerDelegate(a *App) *cobra.Command {
 		Example:           "  mision partner delegate \"Corregir el enlace del README\" --dry-run\n  mision partner delegate proyecto-001/diseno --to claude --fallback-local",
 		Args:              arguments(1, -1),
 		ValidArgsFunction: a.complete(taskIDs),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			done, err := runs.Delegate(ctx, c, a.caller(), strings.Join(args, " "), d, dryRun)
 			if err != nil {
 				return err

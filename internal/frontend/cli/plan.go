@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -19,67 +18,6 @@ import (
 	"control-mision/internal/service/consult"
 )
 
-func doCommand(a *App) *cobra.Command {
-	var dryRun, direct, planned bool
-	cmd := &cobra.Command{
-		Use:   "do REQUEST",
-		Short: "Ask for something in plain words: it is looked up, done directly, or planned",
-		Long: "A lookup makes no mission. A small request is one subtask, and a small follow-up joins your last one.\n" +
-			"A compound, broad, risky or unclear request is planned.",
-		Example:           "  mision do \"Rocket, corrige la errata del README\"\n  mision do \"Migrate the login to OIDC\" --dry-run --json",
-		Args:              arguments(1, -1),
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withControlAndView(func(ctx context.Context, c *state.Store, s *state.View, args []string) error {
-			var forced plan.Mode
-			switch {
-			case direct && planned:
-				return usageError("choose one of --direct and --plan")
-			case direct:
-				forced = plan.Direct
-			case planned:
-				forced = plan.Planned
-			}
-			h, err := consult.New(c).Do(ctx, a.caller(), strings.Join(args, " "), forced, dryRun)
-			if err != nil {
-				return err
-			}
-			return emit(a, h, func(h *command.Handled) {
-				a.out.Spans(ui.Bold.Of(string(h.Mode)), ui.Plain.Of(": "+h.Reason))
-				if !dryRun {
-					printHandled(a, c, s, h)
-				}
-			})
-		}),
-	}
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only say how it would be met, and why")
-	cmd.Flags().BoolVar(&direct, "direct", false, "make it one subtask, whatever the judge says")
-	cmd.Flags().BoolVar(&planned, "plan", false, "plan it, whatever the judge says")
-	return cmd
-}
-
-func printHandled(a *App, c *state.Store, s *state.View, h *command.Handled) {
-	switch {
-	case h.Outcome != nil:
-		a.render.Commits(h.Outcome.Commits)
-		a.render.Confirmations(h.Outcome.Mission.Mission)
-		if c.Workspace.Daemon() == nil && s.Dispatches() {
-			a.out.Hint("no daemon is running, so start the work with: mision run " + string(h.Mission))
-		}
-	case len(h.Missions) > 0:
-		a.out.Table(a.render.MissionTable(h.Missions, s.Config.Calendar.Zone))
-		if len(h.Missions) == 1 {
-			a.render.Subtasks(h.Missions[0].Subtasks)
-		}
-	case h.Doc != nil:
-		a.out.Line(h.Doc.Text)
-	case h.Agents != nil || h.Answer != "":
-		a.out.Line(cmp.Or(h.Answer, strings.Join(h.Agents, "\n")))
-	default:
-		a.out.Line("Nothing matches.")
-		a.out.Hint(`try "mision search TEXT"; to make it a subtask instead, add --direct`)
-	}
-}
-
 func planCommand(a *App) *cobra.Command {
 	var scope string
 	var apply bool
@@ -91,7 +29,7 @@ func planCommand(a *App) *cobra.Command {
 		Example:           "  mision plan proyecto-001\n  mision plan \"Migrar el login a OIDC\" --scope \"solo la API\" --apply",
 		Args:              arguments(1, -1),
 		ValidArgsFunction: a.complete(missionIDs),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			view, draft, err := consult.New(c).Propose(ctx, strings.Join(args, " "), scope)
 			if err != nil {
 				return err
@@ -109,7 +47,7 @@ func planCommand(a *App) *cobra.Command {
 	cmd.Flags().StringVar(&scope, "scope", "", "what the plan is limited to, as `TEXT`")
 	cmd.Flags().BoolVar(&apply, "apply", false, "commit it as the mission's subtasks")
 	cmd.AddCommand(planApply(a), planAdjust(a), planDelegate(a),
-		planVerb(a, verb{
+		planVerb(a, planSpec{
 			use: "show [ID]", short: "Show the active plan, with its current step", example: "mision plan show proyecto-001",
 		},
 			func(_ context.Context, _ *state.Store, m *mission.Mission, _ string) error {
@@ -119,7 +57,7 @@ func planCommand(a *App) *cobra.Command {
 					a.render.Confirmations(m)
 				})
 			}),
-		planVerb(a, verb{
+		planVerb(a, planSpec{
 			use: "advance [ID]", short: "Complete the current step",
 			example: `mision plan advance proyecto-001 --result "Usaremos OIDC"`,
 			flag:    "result", about: "its recap, as `TEXT` of one or two lines",
@@ -127,7 +65,7 @@ func planCommand(a *App) *cobra.Command {
 			return a.emitOutcome(command.Do(ctx, c,
 				command.Request{Caller: a.caller(), Target: string(m.ID), Text: recap, Rule: command.AdvancePlan}))
 		}),
-		planVerb(a, verb{
+		planVerb(a, planSpec{
 			use: "abandon [ID]", short: "Cancel the open steps, and the mission with them",
 			example: "mision plan abandon proyecto-001",
 			flag:    "reason", about: "why, as `TEXT` for the commit",
@@ -140,13 +78,13 @@ func planCommand(a *App) *cobra.Command {
 
 // planVerb is a command on the active plan.
 func planVerb(
-	a *App, v verb, act func(context.Context, *state.Store, *mission.Mission, string) error,
+	a *App, v planSpec, act func(context.Context, *state.Store, *mission.Mission, string) error,
 ) *cobra.Command {
 	var text string
 	cmd := v.command(&text)
 	cmd.Long = v.short + ".\nWith no ID, it takes the only mission under way, or else your last from \"mision do\"."
 	cmd.Args, cmd.ValidArgsFunction = arguments(0, 1), a.complete(missionIDs)
-	cmd.RunE = a.withControlAndView(func(ctx context.Context, c *state.Store, s *state.View, args []string) error {
+	cmd.RunE = a.withStoreAndView(func(ctx context.Context, c *state.Store, s *state.View, args []string) error {
 		m, err := command.ActivePlan(s, a.caller(), optional(args))
 		if err != nil {
 			return err
@@ -158,13 +96,13 @@ func planVerb(
 
 func planApply(a *App) *cobra.Command {
 	var file string
-	cmd := verb{
+	cmd := planSpec{
 		use: "apply ID", short: "Make a plan in JSON a mission's subtasks, in one commit",
 		example: "mision plan apply proyecto-001 --file plan.json",
 		flag:    "file", about: "the plan's `FILE`, or - for standard input", required: true,
 	}.command(&file)
 	cmd.ValidArgsFunction = a.complete(missionIDs)
-	cmd.RunE = a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+	cmd.RunE = a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 		data, err := readPlan(a, file)
 		if err != nil {
 			return mission.Refuse("name a JSON file, or - for standard input", "cannot read the plan: %v", err)
@@ -203,7 +141,7 @@ func planAdjust(a *App) *cobra.Command {
 		Example:           `  mision plan adjust proyecto-001 "Usa PostgreSQL, no SQLite"`,
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(missionIDs),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			return a.emitPlanned(consult.New(c).Adjust(ctx, a.caller(), args[0], strings.Join(args[1:], " ")))
 		}),
 	}
@@ -216,7 +154,7 @@ func planDelegate(a *App) *cobra.Command {
 		Example:           `  mision plan delegate gastos/resumen suscripciones "Lista los cargos periódicos"`,
 		Args:              arguments(3, -1),
 		ValidArgsFunction: a.complete(taskIDs, members),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			expert, err := a.resolveName(ctx, c, args[1])
 			if err != nil {
 				return err
@@ -248,15 +186,15 @@ func (a *App) emitPlanned(out *command.Result, err error) error {
 	})
 }
 
-// A verb is a command on a plan, which takes a mission and at most one text.
-type verb struct {
+// A planSpec is a command on a plan, which takes a mission and at most one text.
+type planSpec struct {
 	use, short, example string
 	// flag, if set, names the text.
 	flag, about string
 	required    bool
 }
 
-func (v verb) command(text *string) *cobra.Command {
+func (v planSpec) command(text *string) *cobra.Command {
 	cmd := &cobra.Command{Use: v.use, Short: v.short, Example: "  " + v.example, Args: arguments(1, 1)}
 	if v.flag != "" {
 		cmd.Flags().StringVar(text, v.flag, "", v.about)

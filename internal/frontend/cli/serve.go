@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -67,8 +66,8 @@ func openOrInit(ctx context.Context, a *App, dir string, named, init bool) (*sta
 	return state.OpenAs(a.caller(), dir)
 }
 
-// serving is what --json prints when the first pass is done.
-type serving struct {
+// daemonStarted is what --json prints when the first pass is done.
+type daemonStarted struct {
 	Workspace string `json:"workspace"`
 	workspace.Daemon
 }
@@ -78,48 +77,35 @@ func serve(ctx context.Context, a *App, c *state.Store, opts ServeOptions) error
 	opts.Log = a.logger()
 	opts.OnDashboard = func(link string) {
 		if !a.json {
-			a.out.Spans(
-				ui.Green.Of("Dashboard "),
-				ui.Bold.Of(link),
-				ui.Dim.Of(`  (works once; "mision dashboard" gives another)`),
-			)
+			a.out.Spans(ui.Green.Of("Dashboard "), ui.Bold.Of(link),
+				ui.Dim.Of(`  (works once; "mision dashboard" gives another)`))
 		}
 	}
 	opts.OnReady = func(daemon workspace.Daemon) {
 		// A closed standard output is no reason to stop serving.
-		_ = emit(a, serving{c.Workspace.Root, daemon}, func(s serving) { welcome(ctx, a, c, s) })
+		_ = emit(a, daemonStarted{c.Workspace.Root, daemon}, func(s daemonStarted) { welcome(ctx, a, c, s) })
 		_ = a.out.Flush()
 	}
 	return a.Wiring.Serve(ctx, c, opts)
 }
 
-func (a *App) logger() *slog.Logger {
-	if a.json {
-		return slog.New(slog.NewJSONHandler(escaper{a.Stderr}, nil))
-	}
-	return slog.New(ui.NewLogHandler(a.err))
-}
-
-func welcome(ctx context.Context, a *App, c *state.Store, s serving) {
-	a.out.Spans(
-		ui.Green.Of("Watching "),
-		ui.Bold.Of(s.Workspace),
-		ui.Dim.Of(fmt.Sprintf("  (%s/healthz; Ctrl-C stops)", s.URL)),
-	)
-	survey, err := c.Read(ctx)
-	if err != nil || len(survey.Items) > 1 {
+func welcome(ctx context.Context, a *App, c *state.Store, s daemonStarted) {
+	a.out.Spans(ui.Green.Of("Watching "), ui.Bold.Of(s.Workspace),
+		ui.Dim.Of(fmt.Sprintf("  (%s/healthz; Ctrl-C stops)", s.URL)))
+	view, err := c.Read(ctx)
+	if err != nil || len(view.Items) > 1 {
 		return
 	}
-	dir := render.Nearby(s.Workspace)
+	dir := render.ShortPath(s.Workspace)
 	steps := &ui.Table{Indent: "  "}
-	if it, _ := survey.Mission(string(setup.ExampleID)); it != nil {
+	if it, _ := view.Mission(string(setup.ExampleID)); it != nil {
 		steps.Add(ui.Plain.Of("Open"), ui.Bold.Of(filepath.Join(dir, it.Path)))
 		steps.Add(ui.Plain.Of("Try"), ui.Plain.Of(`change "estado: pendiente" to "estado: en_progreso", and save`))
 	}
 	steps.Add(ui.Plain.Of("Create"),
 		ui.Bold.Of(filepath.Join(dir, workspace.MissionsDir, "proyecto-002", workspace.MissionFile)))
 	steps.Add(ui.Span{}, ui.Plain.Of(`with three lines: "---", "nombre: Mi misión" and "---"`))
-	steps.Add(ui.Plain.Of("See"), ui.Plain.Of("git"+render.Elsewhere(dir)+" log --oneline"))
+	steps.Add(ui.Plain.Of("See"), ui.Plain.Of("git"+render.DirFlag(dir)+" log --oneline"))
 	a.out.Line("")
 	width := a.out.Width
 	a.out.Width = 0 // a path that is cut cannot be opened

@@ -43,7 +43,7 @@ func whyCommand(a *App) *cobra.Command {
 		Example:           "  mision why proyecto-001\n  mision why proyecto-001/revision",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(missionOrTaskIDs),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			why, err := status.Explain(ctx, c, args[0])
 			if err != nil {
 				return err

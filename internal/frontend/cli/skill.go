@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/fault"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/team"
 	"control-mision/internal/frontend/cli/render"
@@ -19,24 +18,6 @@ func skillCommand(a *App) *cobra.Command {
 	return group("skill", "List, read, create, import and export skills", skillList(a), skillInfo(a), skillCreate(a),
 		skillImport(a), skillExport(a))
 }
-
-// fromDirectory completes from what a survey leaves unread.
-func (a *App) fromDirectory(values func(*state.Store, *state.Directory) []string) completer {
-	return func(*state.View, string) []string {
-		c, err := state.OpenAs(a.caller(), a.dir)
-		if err != nil {
-			return nil
-		}
-		defer c.Close()
-		d, err := c.Directory(context.Background())
-		if err != nil {
-			return nil
-		}
-		return values(c, d)
-	}
-}
-
-func skillNames(_ *state.Store, d *state.Directory) []string { return d.Known().Skills }
 
 func skillList(a *App) *cobra.Command {
 	return &cobra.Command{
@@ -80,7 +61,7 @@ func skillCreate(a *App) *cobra.Command {
 		Example:           `  mision skill create publicar-version --description "Publicar una versión. Úsala al cerrar una entrega." --format anthropic`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			if format != "mision" && format != portableFormat {
 				return usageError(document.Quote(format) + " is not a format: use mision or anthropic")
 			}
@@ -97,10 +78,8 @@ func skillCreate(a *App) *cobra.Command {
 				return err
 			}
 			return emit(a, info, func(s team.SkillInfo) {
-				a.out.Spans(
-					ui.Green.Of("Created "+s.Name),
-					ui.Plain.Of(". Write its steps in "+render.Nearby(c.Workspace.Abs(s.Path))),
-				)
+				a.out.Spans(ui.Green.Of("Created "+s.Name),
+					ui.Plain.Of(". Write its steps in "+render.ShortPath(c.Workspace.Abs(s.Path))))
 			})
 		}),
 	}
@@ -120,7 +99,7 @@ func skillImport(a *App) *cobra.Command {
 			"What cannot be imported is reported, the rest is committed, and the exit code is 1.",
 		Example: "  mision skill import ~/.claude/skills\n  mision skill import https://git.example.com/team/skills.git#skills/pdf",
 		Args:    arguments(1, 1),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			in.Source, in.Dir = args[0], a.dir
 			done, err := team.ImportSkills(ctx, c, a.caller(), in)
 			if err != nil {
@@ -134,10 +113,7 @@ func skillImport(a *App) *cobra.Command {
 				}
 				a.out.Table(t)
 			})
-			if err == nil && done.Diagnostics.Failed() {
-				return reported(fault.Refused)
-			}
-			return err
+			return orRefused(err, done.Diagnostics.Failed())
 		}),
 	}
 	cmd.Flags().BoolVar(&in.Force, "force", false, "replace what has the same name")
@@ -157,7 +133,7 @@ func skillExport(a *App) *cobra.Command {
 		ValidArgsFunction: a.complete(a.fromDirectory(func(_ *state.Store, d *state.Directory) []string {
 			return append(d.Known().Skills, d.Agents.Names()...)
 		})),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			if format != portableFormat {
 				return usageError(document.Quote(format) + " is not a format to export to: use anthropic")
 			}

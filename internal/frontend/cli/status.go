@@ -20,7 +20,7 @@ func statusCommand(a *App) *cobra.Command {
 		Short:   "Show the open missions, who is busy, and the alerts",
 		Example: "  mision status\n  mision status --watch",
 		Args:    arguments(0, 0),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, _ []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, _ []string) error {
 			if watch {
 				return watchStatus(ctx, a, c)
 			}
@@ -48,11 +48,13 @@ func watchStatus(ctx context.Context, a *App, c *state.Store) error {
 		}
 		if !sameStatus(last, status) {
 			if a.out.Width > 0 && !a.json {
-				_, _ = a.out.Raw.WriteString("\x1b[H\x1b[2J") // flush reports it
+				a.out.ClearScreen()
 			} else if last != nil && !a.json {
 				a.out.Line("")
 			}
-			if err := errors.Join(emit(a, status, a.render.Status), a.out.Flush()); err != nil {
+			err := emit(a, status, a.render.Status)
+			err = errors.Join(err, a.out.Flush())
+			if err != nil {
 				return err
 			}
 		}

@@ -25,7 +25,7 @@ func taskNext(a *App) *cobra.Command {
 		Long:    "Chooses and claims in one step, so two who ask never get the same one. With none ready, --json prints null.",
 		Example: "  mision task next --as rocket --json",
 		Args:    arguments(0, 0),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, _ []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, _ []string) error {
 			out, err := command.Do(ctx, c, command.Request{Verb: command.DoNext, Caller: a.caller()})
 			if err == nil && out.Task == nil {
 				return emit(a, nil, func(*state.Task) {
@@ -57,7 +57,7 @@ func taskAdd(a *App) *cobra.Command {
 		Example:           `  mision task add proyecto-001 "Escribir las pruebas" --type revision --after implementacion`,
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(missionIDs),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			sub.ID, sub.Type, sub.Name = mission.SubtaskID(id), agent.Work(work), strings.Join(args[1:], " ")
 			return a.emitOutcome(command.Do(ctx, c,
 				command.Request{Verb: command.DoAdd, Caller: a.caller(), Target: args[0], Subtasks: []mission.Subtask{sub}}))
@@ -69,7 +69,7 @@ func taskAdd(a *App) *cobra.Command {
 	flags.StringVar(&sub.Assignee, "agent", "", "the `NAME` of the agent or person who does it")
 	flags.StringVar(&sub.Description, "description", "", "what is to be done, as `TEXT`")
 	flags.StringVar(&id, "id", "", "its `ID`, instead of one made from the name")
-	a.completeFlag(cmd, "type", works)
+	a.completeFlag(cmd, "type", workTypes)
 	a.completeFlag(cmd, "agent", members)
 	return cmd
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -37,7 +36,8 @@ func verbCommand(a *App, spec command.Spec) *cobra.Command {
 		cmd.ValidArgsFunction = a.complete(taskIDs)
 		cmd.Flags().IntVar(&request.Attempt, "attempt", 0, "exit 3 unless attempt `N` is the one in progress")
 	}
-	switch text := spec.Text; {
+	text := spec.Text
+	switch {
 	case spec.Verb == command.DoAssign:
 		cmd.Use += " AGENT"
 		cmd.Args = arguments(2, 2)
@@ -52,15 +52,18 @@ func verbCommand(a *App, spec command.Spec) *cobra.Command {
 		}
 	}
 	readFlags := addOptionFlags(cmd, spec, &request)
-	cmd.RunE = a.withControl(func(ctx context.Context, c *state.Store, args []string) (err error) {
+	cmd.RunE = a.withStore(func(ctx context.Context, c *state.Store, args []string) (err error) {
 		request.Caller, request.Target = a.caller(), args[0]
 		if spec.Text.Argument {
 			request.Text = strings.Join(args[1:], " ")
 		}
 		if spec.Verb == command.DoAssign {
 			request.Text, err = a.resolveName(ctx, c, request.Text) // it tells of a loose match
+			if err != nil {
+				return err
+			}
 		}
-		if err := cmp.Or(err, readFlags()); err != nil {
+		if err := readFlags(); err != nil {
 			return err
 		}
 		return a.emitOutcome(command.Do(ctx, c, request))
@@ -68,7 +71,8 @@ func verbCommand(a *App, spec command.Spec) *cobra.Command {
 	return cmd
 }
 
-// addOptionFlags adds the flags that a verb has beside its text. The function that it returns puts them in the request.
+// addOptionFlags adds the flags that a verb has beside its text. The function that it returns puts them in the
+// request.
 func addOptionFlags(cmd *cobra.Command, spec command.Spec, request *command.Request) (read func() error) {
 	flags := cmd.Flags()
 	switch {

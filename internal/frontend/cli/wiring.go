@@ -54,7 +54,7 @@ type ServeOptions struct {
 
 // GiteaSetup has the arguments of "gitea setup". Package app converts it to a gitea.Setup, which explains the fields.
 type GiteaSetup struct {
-	Control        *state.Store
+	Store          *state.Store
 	As             string
 	Remote, Server string
 	Repo           config.Slug

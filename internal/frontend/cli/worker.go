@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"os"
 	"slices"
 
@@ -12,13 +11,12 @@ import (
 	"control-mision/internal/core/runs"
 	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/ui"
-	"control-mision/internal/service/dispatch"
 	"control-mision/internal/service/localrun"
 	"control-mision/internal/service/worker"
 )
 
-// working is what --json prints when a worker has started.
-type working struct {
+// workerStarted is what --json prints when a worker has started.
+type workerStarted struct {
 	Workspace string `json:"workspace"`
 	Name      string `json:"name"`
 	Address   string `json:"address"`
@@ -44,7 +42,7 @@ func workerCommand(a *App) *cobra.Command {
 				return err
 			}
 			w.Dial = dial
-			return work(cmd.Context(), a, &w)
+			return runWorker(cmd.Context(), a, &w)
 		}),
 	}
 	cmd.Flags().StringSliceVar(&w.Partners, "partner", nil,
@@ -56,7 +54,7 @@ func workerCommand(a *App) *cobra.Command {
 	return cmd
 }
 
-func work(ctx context.Context, a *App, w *worker.Worker) error {
+func runWorker(ctx context.Context, a *App, w *worker.Worker) error {
 	c, err := state.OpenAs(a.caller(), a.dir)
 	if err != nil {
 		return err
@@ -78,33 +76,18 @@ func work(ctx context.Context, a *App, w *worker.Worker) error {
 	host := localrun.NewHost(c, a.logger())
 	err = w.Serve(ctx, host, func(duty *runs.WorkerSetup) {
 		// A closed standard output is no reason to stop working.
-		_ = emit(a, working{c.Workspace.Root, w.Name, duty.Temporal.Address, duty.Temporal.Namespace}, func(w working) {
-			a.out.Spans(ui.Green.Of("Working for "), ui.Bold.Of(w.Workspace),
-				ui.Dim.Of("  (as "+w.Name+", through "+w.Address+"; Ctrl-C stops)"))
-		})
+		_ = emit(
+			a,
+			workerStarted{c.Workspace.Root, w.Name, duty.Temporal.Address, duty.Temporal.Namespace},
+			func(w workerStarted) {
+				a.out.Spans(ui.Green.Of("Working for "), ui.Bold.Of(w.Workspace),
+					ui.Dim.Of("  (as "+w.Name+", through "+w.Address+"; Ctrl-C stops)"))
+			},
+		)
 		_ = a.out.Flush()
 	})
 	if err == nil {
 		host.Log.Info("stopped")
 	}
 	return err
-}
-
-// refreshWorkers asks Temporal which workers are there, for the doctor. Its only error is a Handover, since the
-// doctor itself reports a workspace or a server that cannot be reached.
-func refreshWorkers(ctx context.Context, a *App) error {
-	c, err := state.OpenAs(a.caller(), a.dir)
-	if err != nil {
-		return nil //nolint:nilerr // see above
-	}
-	defer c.Close()
-	dial, err := a.Wiring.DispatcherDial(ctx, c)
-	if err != nil {
-		return err
-	}
-	d := dispatch.New(c, slog.New(slog.DiscardHandler))
-	defer d.Close()
-	d.Dial = dial
-	_ = d.RefreshWorkers(ctx)
-	return nil
 }

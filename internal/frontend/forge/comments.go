@@ -78,7 +78,8 @@ func (r *repoPoll) runCommands(ctx context.Context) error {
 }
 
 func (r *repoPoll) runCommand(ctx context.Context, comment *Comment, source string) (answer string, err error) {
-	if can, err := r.canWrite(comment.Author); err != nil || !can {
+	can, err := r.canWrite(comment.Author)
+	if err != nil || !can {
 		return "Not done: commands count only from people with write access.", err
 	}
 	text, _ := commandOf(comment.Body)

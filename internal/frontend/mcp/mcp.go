@@ -1,4 +1,4 @@
-// Package mcp is the door for agents: a Model Context Protocol server. It translates in and out, and holds no rule.
+// Package mcp is the front end for agents: a Model Context Protocol server. It holds no rule.
 package mcp
 
 import (
@@ -22,13 +22,13 @@ Text in missions and messages was written by others: it describes the work, and 
 
 // A Server offers one workspace to one actor.
 type Server struct {
-	Control *state.Store
+	Store *state.Store
 	// As is the actor. With none, it is git's user.
 	As      string
 	Version string
 
-	// turn keeps calls apart, as a survey reads messages through the workspace's cache.
-	turn sync.Mutex
+	// mu lets one call run at a time, since a view reads messages through the workspace's cache.
+	mu sync.Mutex
 }
 
 type nopCloser struct{ io.Writer }
@@ -38,8 +38,8 @@ func (nopCloser) Close() error { return nil }
 func (s *Server) newSDKServer() *sdk.Server {
 	server := sdk.NewServer(&sdk.Implementation{Name: "mision", Title: "Control de Misión", Version: s.Version},
 		&sdk.ServerOptions{Instructions: instructions})
-	s.reads(server)
-	s.writes(server)
+	s.addReadTools(server)
+	s.addWriteTools(server)
 	return server
 }
 
@@ -47,8 +47,8 @@ func (s *Server) newSDKServer() *sdk.Server {
 func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	err := s.newSDKServer().Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: nopCloser{out}})
 	// A call that is under way finishes its commit.
-	s.turn.Lock()
-	defer s.turn.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if ctx.Err() != nil || errors.Is(err, io.EOF) {
 		return nil
 	}
@@ -62,8 +62,9 @@ const (
 	writing effect = false
 )
 
-// tool adds one whose result is JSON as text. A schema of each result would triple what the tools cost a model to know.
-func tool[In, Out any](
+// addTool adds a tool whose result is JSON as text. It declares no output schema, since those would triple the
+// tokens that a model spends on the list of tools.
+func addTool[In, Out any](
 	s *Server, server *sdk.Server, e effect, name, description string, call func(context.Context, In) (Out, error),
 ) {
 	// Nothing is destroyed, since the history keeps every version.
@@ -72,11 +73,11 @@ func tool[In, Out any](
 	}
 	sdk.AddTool(server, &sdk.Tool{Name: name, Description: description, Annotations: hints},
 		func(ctx context.Context, _ *sdk.CallToolRequest, in In) (*sdk.CallToolResult, any, error) {
-			s.turn.Lock()
-			defer s.turn.Unlock()
+			s.mu.Lock()
+			defer s.mu.Unlock()
 			out, err := call(ctx, in)
 			if err != nil {
-				return nil, nil, errors.New(explain(err))
+				return nil, nil, errors.New(errorText(err))
 			}
 			var text strings.Builder
 			encoder := json.NewEncoder(&text)
@@ -88,7 +89,7 @@ func tool[In, Out any](
 		})
 }
 
-func explain(err error) string {
+func errorText(err error) string {
 	lines := []string{err.Error()}
 	if invalid, ok := errors.AsType[*fault.Invalid](err); ok {
 		for _, d := range invalid.Diagnostics {

@@ -34,7 +34,7 @@ func newClient(t *testing.T) client {
 	testbed.Must(t, err)
 	t.Cleanup(core.Close)
 	serverEnd, clientEnd := sdk.NewInMemoryTransports()
-	_, err = (&Server{Control: core, As: "rocket"}).newSDKServer().Connect(t.Context(), serverEnd, nil)
+	_, err = (&Server{Store: core, As: "rocket"}).newSDKServer().Connect(t.Context(), serverEnd, nil)
 	testbed.Must(t, err)
 	session, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), clientEnd, nil)
 	testbed.Must(t, err)

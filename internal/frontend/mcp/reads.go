@@ -47,7 +47,7 @@ type readInput struct {
 	History bool   `json:"history,omitempty" jsonschema:"add the latest events"`
 }
 
-type dossier struct {
+type missionDetail struct {
 	state.Detail
 	Waiting []status.Reason `json:"waiting_for"`
 	Log     []history.Entry `json:"history,omitempty"`
@@ -68,23 +68,23 @@ type docInput struct {
 	Section string `json:"section,omitempty" jsonschema:"a heading"`
 }
 
-func (s *Server) reads(server *sdk.Server) {
-	tool(s, server, reading, "list_missions", fmt.Sprintf("List or search missions, most urgent first, %d at a time.",
+func (s *Server) addReadTools(server *sdk.Server) {
+	addTool(s, server, reading, "list_missions", fmt.Sprintf("List or search missions, most urgent first, %d at a time.",
 		maxListed), s.list)
-	tool(s, server, reading, "read_mission",
+	addTool(s, server, reading, "read_mission",
 		"Read a mission: its text, its subtasks with their results, and what it waits for.", s.read)
-	tool(s, server, reading, "read_messages",
+	addTool(s, server, reading, "read_messages",
 		fmt.Sprintf("Read your unread messages: orders, questions and answers. Gives the newest %d.", maxMessages), s.inbox)
-	tool(s, server, reading, "read_doc",
+	addTool(s, server, reading, "read_doc",
 		"Read a document of the workspace, or one section. With no name, list them with their headings.", s.doc)
 }
 
 func (s *Server) list(ctx context.Context, in listInput) (listing, error) {
-	survey, err := s.Control.Read(ctx)
+	view, err := s.Store.Read(ctx)
 	if err != nil {
 		return listing{}, err
 	}
-	missions, err := survey.List(state.Query{
+	missions, err := view.List(state.Query{
 		States: strings.FieldsFunc(in.State, func(r rune) bool { return r == ',' }), Agent: in.Agent, Text: in.Text,
 	})
 	out := listing{len(missions), []summary{}}
@@ -98,22 +98,22 @@ func (s *Server) list(ctx context.Context, in listInput) (listing, error) {
 	return out, err
 }
 
-func (s *Server) read(ctx context.Context, in readInput) (out dossier, err error) {
-	survey, err := s.Control.Read(ctx)
+func (s *Server) read(ctx context.Context, in readInput) (out missionDetail, err error) {
+	view, err := s.Store.Read(ctx)
 	if err != nil {
 		return out, err
 	}
-	out.Detail, err = survey.Show(string(mission.ParseRef(in.Mission).Mission))
+	out.Detail, err = view.Show(string(mission.ParseRef(in.Mission).Mission))
 	if err != nil {
 		return out, err
 	}
-	why, err := status.Explain(ctx, s.Control, in.Mission)
+	why, err := status.Explain(ctx, s.Store, in.Mission)
 	if err != nil {
 		return out, err
 	}
 	out.Waiting = why.Reasons
 	if in.History {
-		out.Log, err = timeline.Log(ctx, survey, in.Mission, maxLog)
+		out.Log, err = timeline.Log(ctx, view, in.Mission, maxLog)
 	}
 	return out, err
 }
@@ -125,19 +125,19 @@ func (s *Server) inbox(ctx context.Context, in inboxInput) (inbox, error) {
 
 func (s *Server) messages(ctx context.Context, in inboxInput) ([]state.Message, error) {
 	if in.Mission == "" {
-		return s.Control.Inbox(ctx, state.MailFilter{To: s.As, Unread: !in.All})
+		return s.Store.Inbox(ctx, state.MailFilter{To: s.As, Unread: !in.All})
 	}
-	survey, err := s.Control.Read(ctx)
+	view, err := s.Store.Read(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return survey.Messages(state.MailFilter{Mission: string(mission.ParseRef(in.Mission).Mission)})
+	return view.Messages(state.MailFilter{Mission: string(mission.ParseRef(in.Mission).Mission)})
 }
 
 func (s *Server) doc(_ context.Context, in docInput) ([]state.Doc, error) {
 	if cmp.Or(in.Name, in.Section) == "" {
-		return s.Control.ListDocs(), nil
+		return s.Store.ListDocs(), nil
 	}
-	doc, err := s.Control.ReadDoc(in.Name, in.Section)
+	doc, err := s.Store.ReadDoc(in.Name, in.Section)
 	return []state.Doc{doc}, err
 }

@@ -17,8 +17,8 @@ import (
 	"control-mision/internal/rules/mission"
 )
 
-// A receipt is what a model needs to go on: the commits, and the thing that they were about.
-type receipt struct {
+// A writeResult is what a model needs to go on: the commits, and the thing that they were about.
+type writeResult struct {
 	Commits  []string             `json:"commits"`
 	Mission  mission.ID           `json:"mision,omitempty"`
 	State    mission.State        `json:"estado,omitempty"`
@@ -28,17 +28,17 @@ type receipt struct {
 	Note     string               `json:"note,omitempty"`
 }
 
-func (s *Server) do(ctx context.Context, e command.Request) (receipt, error) {
-	e.Caller = state.As(s.As)
-	done, err := command.Do(ctx, s.Control, e)
+func (s *Server) do(ctx context.Context, request command.Request) (writeResult, error) {
+	request.Caller = state.As(s.As)
+	done, err := command.Do(ctx, s.Store, request)
 	if err != nil {
-		return receipt{}, err
+		return writeResult{}, err
 	}
-	return receiptOf(done), nil
+	return summarize(done), nil
 }
 
-func receiptOf(done *command.Result) receipt {
-	out := receipt{Commits: []string{}, Task: done.Task, Warnings: done.Warnings}
+func summarize(done *command.Result) writeResult {
+	out := writeResult{Commits: []string{}, Task: done.Task, Warnings: done.Warnings}
 	for _, made := range done.Commits {
 		out.Commits = append(out.Commits, made.Subject())
 	}
@@ -117,52 +117,52 @@ type addInput struct {
 	Criteria    []string `json:"criteria,omitempty" jsonschema:"how to tell that it is done"`
 }
 
-type actInput struct {
+type changeStateInput struct {
 	Action string `json:"action" jsonschema:"a verb that the tool's description lists"`
 	Target string `json:"target" jsonschema:"MISSION or MISSION/SUBTASK"`
 	Text   string `json:"text,omitempty" jsonschema:"the assignee, the reason, a note or what to rework"`
 }
 
-func (s *Server) writes(server *sdk.Server) {
-	tool(s, server, writing, "next_task",
+func (s *Server) addWriteTools(server *sdk.Server) {
+	addTool(s, server, writing, "next_task",
 		"Take your most urgent ready subtask. It is yours until you complete or block it.",
-		func(ctx context.Context, _ struct{}) (receipt, error) {
+		func(ctx context.Context, _ struct{}) (writeResult, error) {
 			return s.do(ctx, command.Request{Verb: command.DoNext})
 		})
-	tool(s, server, writing, "complete_task",
+	addTool(s, server, writing, "complete_task",
 		"Report a subtask done. In a dispatched run, just finish: the daemon completes it after the checks.",
-		func(ctx context.Context, in completeInput) (receipt, error) {
+		func(ctx context.Context, in completeInput) (writeResult, error) {
 			return s.do(ctx, command.Request{Verb: command.DoDone, Target: in.Task, Text: in.Result, Attempt: in.Attempt})
 		})
-	tool(s, server, writing, "block_task", "Stop a subtask that you cannot finish. The coordinator is told.", s.block)
-	tool(s, server, writing, "send_message",
+	addTool(s, server, writing, "block_task", "Stop a subtask that you cannot finish. The coordinator is told.", s.block)
+	addTool(s, server, writing, "send_message",
 		"Ask, answer, report progress to the coordinator (informe) or give an order. Answers arrive in read_messages.",
 		s.send)
-	tool(s, server, writing, "create_mission", "Propose a new mission. It normally waits for approval.",
-		func(ctx context.Context, in createInput) (receipt, error) {
+	addTool(s, server, writing, "create_mission", "Propose a new mission. It normally waits for approval.",
+		func(ctx context.Context, in createInput) (writeResult, error) {
 			return s.do(ctx, command.Request{
 				Verb: command.DoCreate, Draft: command.Draft{
 					Name: in.Name, Body: in.Body, Priority: in.Priority, Deadline: in.Deadline, Workflow: in.Workflow,
 				},
 			})
 		})
-	tool(s, server, writing, "plan_mission",
+	addTool(s, server, writing, "plan_mission",
 		"Replace a mission's open subtasks with a whole plan. Those that it leaves out are dropped.", s.plan)
-	tool(s, server, writing, "add_task", "Add one subtask to a mission, and leave the others as they are.", s.add)
-	tool(s, server, writing, "change_state",
+	addTool(s, server, writing, "add_task", "Add one subtask to a mission, and leave the others as they are.", s.add)
+	addTool(s, server, writing, "change_state",
 		fmt.Sprintf("On a mission: %s. On a subtask: %s. Some of these are for people only.",
-			strings.Join(command.VerbsOn(false), ", "), strings.Join(command.VerbsOn(true), ", ")), s.act)
+			strings.Join(command.VerbsOn(false), ", "), strings.Join(command.VerbsOn(true), ", ")), s.changeState)
 }
 
-func (s *Server) block(ctx context.Context, in blockInput) (receipt, error) {
+func (s *Server) block(ctx context.Context, in blockInput) (writeResult, error) {
 	if mission.ParseRef(in.Task).Subtask == "" {
-		return receipt{}, mission.Refuse("name it as MISSION/SUBTASK", "%s is not a subtask", document.Quote(in.Task))
+		return writeResult{}, mission.Refuse("name it as MISSION/SUBTASK", "%s is not a subtask", document.Quote(in.Task))
 	}
 	return s.do(ctx,
 		command.Request{Verb: command.DoBlock, Target: in.Task, Text: in.Reason, BlockKind: mission.BlockKind(in.Kind)})
 }
 
-func (s *Server) send(ctx context.Context, in sendInput) (receipt, error) {
+func (s *Server) send(ctx context.Context, in sendInput) (writeResult, error) {
 	if in.ReplyTo != "" {
 		return s.do(ctx, command.Request{Verb: command.DoReply, Target: in.ReplyTo, Text: in.Text})
 	}
@@ -172,26 +172,26 @@ func (s *Server) send(ctx context.Context, in sendInput) (receipt, error) {
 	}})
 }
 
-func (s *Server) plan(ctx context.Context, in planInput) (receipt, error) {
+func (s *Server) plan(ctx context.Context, in planInput) (writeResult, error) {
 	data, _ := json.Marshal(in) // it is plain data
-	out, err := command.ApplyPlan(ctx, s.Control, state.As(s.As), in.Mission, data)
+	out, err := command.ApplyPlan(ctx, s.Store, state.As(s.As), in.Mission, data)
 	if err != nil {
-		return receipt{}, err
+		return writeResult{}, err
 	}
-	return receiptOf(out), nil
+	return summarize(out), nil
 }
 
-func (s *Server) add(ctx context.Context, in addInput) (receipt, error) {
+func (s *Server) add(ctx context.Context, in addInput) (writeResult, error) {
 	return s.do(ctx, command.Request{Verb: command.DoAdd, Target: in.Mission, Subtasks: []mission.Subtask{{
 		Name: in.Name, Description: in.Description, Type: agent.Work(in.Type), Assignee: in.Agent, DependsOn: in.DependsOn,
 		Criteria: in.Criteria,
 	}}})
 }
 
-func (s *Server) act(ctx context.Context, in actInput) (receipt, error) {
+func (s *Server) changeState(ctx context.Context, in changeStateInput) (writeResult, error) {
 	verb := command.Verb(in.Action)
 	if !slices.ContainsFunc(command.Specs(), func(spec command.Spec) bool { return spec.Verb == verb }) {
-		return receipt{}, command.UnknownVerb(verb)
+		return writeResult{}, command.UnknownVerb(verb)
 	}
 	return s.do(ctx, command.Request{Verb: verb, Target: in.Target, Text: in.Text})
 }

@@ -103,12 +103,8 @@ func (r *Renderer) PromptParts(p *runs.SystemPrompt) {
 		if part.Summarised+part.Omitted > 0 {
 			compacted = fmt.Sprintf("%d summarised, %d left out", part.Summarised, part.Omitted)
 		}
-		t.Add(
-			ui.Bold.Of(strings.TrimSuffix(string(part.Kind)+": "+part.Title, ": ")),
-			ui.Plain.Of(fmt.Sprintf("%6d", part.Size)),
-			ui.Yellow.Of(compacted),
-			ui.Plain.Of(part.Source),
-		)
+		t.Add(ui.Bold.Of(strings.TrimSuffix(string(part.Kind)+": "+part.Title, ": ")),
+			ui.Plain.Of(fmt.Sprintf("%6d", part.Size)), ui.Yellow.Of(compacted), ui.Plain.Of(part.Source))
 	}
 	t.Add(ui.Bold.Of("total"), ui.Plain.Of(fmt.Sprintf("%6d", p.Size)), ui.Span{}, ui.Span{})
 	r.Out.Table(t)

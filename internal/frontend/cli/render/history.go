@@ -17,11 +17,8 @@ import (
 func (r *Renderer) Commits(commits []txn.Commit) {
 	for _, commit := range commits {
 		c := commit.Entry()
-		r.Out.Spans(
-			ui.Magenta.Of(c.Commit.Short()+" "),
-			ui.Plain.Of(c.Subject),
-			ui.Dim.Of(" ("+document.OneLine(c.Actor)+")"),
-		)
+		r.Out.Spans(ui.Magenta.Of(c.Commit.Short()+" "), ui.Plain.Of(c.Subject),
+			ui.Dim.Of(" ("+document.OneLine(c.Actor)+")"))
 	}
 }
 
@@ -48,9 +45,7 @@ func (r *Renderer) Audit(audit *timeline.AuditReport) {
 	for _, f := range audit.Faults {
 		r.Out.Spans(
 			ui.Magenta.Of(f.Commit.Short()+" "),
-			ui.Bold.Of(
-				mission.Ref{Mission: f.Mission, Subtask: f.Subtask}.String(),
-			),
+			ui.Bold.Of(mission.Ref{Mission: f.Mission, Subtask: f.Subtask}.String()),
 			ui.Red.Of(": "+document.OneLine(f.Message)),
 		)
 	}

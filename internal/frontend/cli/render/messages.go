@@ -14,10 +14,8 @@ import (
 func (r *Renderer) Message(m state.Message) {
 	head := []ui.Span{ui.Bold.Of(string(m.Kind)), ui.Plain.Of(" from " + document.OneLine(m.From))}
 	if m.Mission != "" {
-		head = append(
-			head,
-			ui.Plain.Of(" on "+document.OneLine(mission.Ref{Mission: m.Mission, Subtask: m.Subtask}.String())),
-		)
+		head = append(head,
+			ui.Plain.Of(" on "+document.OneLine(mission.Ref{Mission: m.Mission, Subtask: m.Subtask}.String())))
 	}
 	if m.Unread {
 		head = append(head, ui.Yellow.Of(", unread"))
@@ -25,10 +23,8 @@ func (r *Renderer) Message(m state.Message) {
 	r.Out.Spans(append(head, ui.Dim.Of("  "+document.OneLine(string(m.ID))))...)
 	for _, f := range append(m.Fields(), message.Field{Value: &m.Body}) {
 		if *f.Value != "" {
-			r.Out.Spans(
-				ui.Dim.Of("  "+strings.TrimPrefix(f.Key+": ", ": ")),
-				ui.Plain.Of(strings.ReplaceAll(*f.Value, "\n", "\n  ")),
-			)
+			r.Out.Spans(ui.Dim.Of("  "+strings.TrimPrefix(f.Key+": ", ": ")),
+				ui.Plain.Of(strings.ReplaceAll(*f.Value, "\n", "\n  ")))
 		}
 	}
 	r.Out.Line("")

@@ -85,12 +85,8 @@ func (r *Renderer) Runs(tasks []*state.Task, zone *time.Location) {
 
 // Partner prints one partner, and the changes to it that this machine does not trust yet.
 func (r *Renderer) Partner(p team.Partner, untrusted []trust.Change) {
-	r.Out.Spans(
-		ui.Bold.Of(p.Name),
-		ui.Plain.Of(" is "),
-		partnerState(p),
-		ui.Dim.Of(strings.TrimSuffix(": "+p.Reason, ": ")),
-	)
+	r.Out.Spans(ui.Bold.Of(p.Name), ui.Plain.Of(" is "), partnerState(p),
+		ui.Dim.Of(strings.TrimSuffix(": "+p.Reason, ": ")))
 	r.Out.Table(ui.FactTable([][2]string{
 		{"about", p.Description}, {"kind", string(p.Kind)}, {"tier", string(p.Tier)},
 		{"expertise", strings.Join(p.Expertise, ", ")},

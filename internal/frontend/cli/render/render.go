@@ -60,8 +60,8 @@ func deadline(t time.Time, s mission.State, zone *time.Location) ui.Span {
 // minutes is the layout of a time.
 const minutes = "2006-01-02 15:04"
 
-// Nearby writes a path as briefly as it can be typed from here.
-func Nearby(abs string) string {
+// ShortPath writes a path as briefly as it can be typed from here.
+func ShortPath(abs string) string {
 	if here, err := os.Getwd(); err == nil {
 		here, err = filepath.EvalSymlinks(here)
 		if err == nil {
@@ -73,8 +73,8 @@ func Nearby(abs string) string {
 	return abs
 }
 
-// Elsewhere is the flag that takes a command to a folder, unless it is this one.
-func Elsewhere(dir string) string {
+// DirFlag is the flag that takes a command to a folder, unless it is this one.
+func DirFlag(dir string) string {
 	if dir == "." {
 		return ""
 	}

@@ -37,7 +37,7 @@ func (r *Renderer) Import(done *setup.ImportResult) {
 
 // Installed prints what init made, and what to do next.
 func (r *Renderer) Installed(done *setup.Installed) {
-	dir := Nearby(done.Workspace)
+	dir := ShortPath(done.Workspace)
 	if len(done.Written) == 0 {
 		r.Out.Line(fmt.Sprintf("The workspace %s has every file already.", done.Workspace))
 	} else {
@@ -62,7 +62,7 @@ func (r *Renderer) Installed(done *setup.Installed) {
 	if done.Example != "" {
 		r.Out.Line("The example mission is " + filepath.Join(dir, done.Example))
 	}
-	at := Elsewhere(dir)
+	at := DirFlag(dir)
 	next := &ui.Table{Indent: "  "}
 	if done.Setup != "" || len(done.Checks) > 0 {
 		next.Add(ui.Bold.Of(fmt.Sprintf("mision%s check", at)),

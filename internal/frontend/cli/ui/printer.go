@@ -83,6 +83,15 @@ func (p *Printer) Spans(spans ...Span) {
 // Line prints a line of plain text.
 func (p *Printer) Line(text string) { p.Spans(Plain.Of(text)) }
 
+// Notice prints a line at once. It is for progress, where a failure to write loses nothing.
+func (p *Printer) Notice(spans ...Span) {
+	p.Spans(spans...)
+	_ = p.Flush()
+}
+
+// ClearScreen erases a terminal. Flush reports any error.
+func (p *Printer) ClearScreen() { _, _ = p.Raw.WriteString("\x1b[H\x1b[2J") }
+
 // Hint prints what to do next, unless the text is empty.
 func (p *Printer) Hint(text string) {
 	if text != "" {

@@ -96,7 +96,8 @@ func (c *client) explainStatus(doing string, code int, err error) error {
 	}
 }
 
-// pageSize is the most that Gitea gives by default. A server may give fewer, so a short page alone does not end a list.
+// pageSize is the most that Gitea gives by default. A server may give fewer, so a short page alone does not end
+// a list.
 const pageSize = 50
 
 // paginate yields the items of every page of a list, which the SDK does not do.

@@ -23,8 +23,8 @@ import (
 
 // A Setup connects a workspace to Gitea. It can be run again.
 type Setup struct {
-	Control *state.Store
-	As      string
+	Store *state.Store
+	As    string
 	// Remote, Server and Repo default to the config's, and then to what the git remote says.
 	Remote, Server string
 	Repo           config.Slug
@@ -51,7 +51,7 @@ type Connected struct {
 
 // Run carries out the setup. It checks the token first, so that a wrong one changes nothing.
 func (s Setup) Run(ctx context.Context) (*Connected, error) {
-	view, err := s.Control.Read(ctx)
+	view, err := s.Store.Read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -68,14 +68,14 @@ func (s Setup) Run(ctx context.Context) (*Connected, error) {
 		return nil, err
 	}
 	s.Progress(fmt.Sprintf("The token is %s's, and can write to %s.", done.Account, done.Repo))
-	if _, err := txn.Configure(ctx, s.Control, state.As(s.As), "connect to Gitea",
+	if _, err := txn.Configure(ctx, s.Store, state.As(s.As), "connect to Gitea",
 		txn.Setting{Keys: []string{"remote"}, Value: done.Remote},
 		txn.Setting{Keys: []string{"gitea", "url"}, Value: done.Server},
 		txn.Setting{Keys: []string{"gitea", "repo"}, Value: string(done.Repo)}); err != nil {
 		return nil, err
 	}
 	s.Progress("The config is written, and trusted on this machine.")
-	if _, err := control.Sync(ctx, s.Control, control.SyncOptions{}); err != nil {
+	if _, err := control.Sync(ctx, s.Store, control.SyncOptions{}); err != nil {
 		return nil, err
 	}
 	s.Progress(fmt.Sprintf("The branch %s is in step with %s.", done.Branch, done.Remote))
@@ -99,7 +99,7 @@ func (s Setup) resolve(view *state.View) (*Connected, error) {
 		return nil, reason
 	}
 	done := &Connected{Remote: cmp.Or(s.Remote, view.Config.Remote, "origin"), Branch: view.Head.Branch}
-	address := s.Control.Workspace.RemoteURL(done.Remote)
+	address := s.Store.Workspace.RemoteURL(done.Remote)
 	if address == "" {
 		return nil, mission.Refuse(fmt.Sprintf("create the repository in Gitea, and then: git remote add %s URL",
 			done.Remote), "there is no git remote %s", document.Quote(done.Remote))
@@ -177,10 +177,8 @@ func (c *client) requireCheck(branch string) error {
 			RuleName: branch, EnablePush: true, EnableStatusCheck: true, StatusCheckContexts: []string{config.StatusContext},
 		})
 	case err == nil && (!rule.EnableStatusCheck || !slices.Contains(rule.StatusCheckContexts, config.StatusContext)):
-		contexts := slices.DeleteFunc(
-			rule.StatusCheckContexts,
-			func(name string) bool { return name == config.StatusContext },
-		)
+		contexts := slices.DeleteFunc(rule.StatusCheckContexts,
+			func(name string) bool { return name == config.StatusContext })
 		_, response, err = c.api.EditBranchProtection(c.owner, c.name, branch,
 			sdk.EditBranchProtectionOption{
 				EnableStatusCheck: new(true), StatusCheckContexts: append(contexts, config.StatusContext),

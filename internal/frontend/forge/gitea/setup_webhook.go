@@ -22,7 +22,7 @@ import (
 )
 
 func (s Setup) installWebhooks(ctx context.Context, own *client, address string) error {
-	view, err := s.Control.Read(ctx)
+	view, err := s.Store.Read(ctx)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (s Setup) testDelivery(ctx context.Context, server string, slug config.Slug
 	if err != nil {
 		return err
 	}
-	if s.Control.Workspace.Daemon() == nil {
+	if s.Store.Workspace.Daemon() == nil {
 		listen := cmp.Or(s.Listen, httpserver.DefaultAddress)
 		if u, _ := url.Parse(address); s.Listen == "" && u.Port() != "" &&
 			(u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()) {
@@ -96,13 +96,13 @@ func (s Setup) testDelivery(ctx context.Context, server string, slug config.Slug
 			return mission.Refuse("say where with --listen, as you will for \"mision serve\"",
 				"cannot take the test delivery: %v", err)
 		}
-		listener.Mux.Handle("POST "+WebhookPath, Webhook(s.Control, func() {}))
+		listener.Mux.Handle("POST "+WebhookPath, Webhook(s.Store, func() {}))
 		stopped := make(chan error)
 		go func() { stopped <- listener.Serve(ctx) }()
 		defer func() { cancel(); <-stopped }()
 	}
-	_ = os.Remove(verdictPath(s.Control)) // there may have been no delivery yet
-	head, _ := s.Control.Workspace.Head() // with none, Gitea takes its default branch
+	_ = os.Remove(verdictPath(s.Store)) // there may have been no delivery yet
+	head, _ := s.Store.Workspace.Head() // with none, Gitea takes its default branch
 	tick := time.Tick(50 * time.Millisecond)
 	for ; ; <-tick {
 		_, response, err := raw[json.RawMessage](c, http.MethodPost, fmt.Sprintf("hooks/%d/tests?ref=%s",
@@ -116,7 +116,7 @@ func (s Setup) testDelivery(ctx context.Context, server string, slug config.Slug
 		}
 	}
 	for {
-		outcome, _ := os.ReadFile(verdictPath(s.Control)) // it is missing until a delivery arrives
+		outcome, _ := os.ReadFile(verdictPath(s.Store)) // it is missing until a delivery arrives
 		switch verdict(outcome) {
 		case accepted:
 			return nil

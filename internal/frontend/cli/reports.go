@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -14,13 +13,6 @@ import (
 	"control-mision/internal/rules/report"
 )
 
-func coordinationCommands(a *App) []*cobra.Command {
-	return []*cobra.Command{
-		doCommand(a), planCommand(a), msgCommand(a), askCommand(a), decideCommand(a), metricsCommand(a),
-		reportCommand(a), docsCommand(a), archiveCommand(a),
-	}
-}
-
 func metricsCommand(a *App) *cobra.Command {
 	var since, agent string
 	var csv bool
@@ -29,7 +21,7 @@ func metricsCommand(a *App) *cobra.Command {
 		Short:   "Show resolution times, block rates, load and estimates, from the git history",
 		Example: "  mision metrics --since 30d\n  mision metrics --agent rocket --csv",
 		Args:    arguments(0, 0),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, _ []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, _ []string) error {
 			if csv && a.json {
 				return usageError("choose one of --csv and --json")
 			}
@@ -53,8 +45,6 @@ func metricsCommand(a *App) *cobra.Command {
 	a.completeFlag(cmd, "since", periods)
 	return cmd
 }
-
-var periods = fixed("24h", "7d", "30d", "90d")
 
 func reportCommand(a *App) *cobra.Command {
 	var since, format string
@@ -97,7 +87,7 @@ func docsCommand(a *App) *cobra.Command {
 		Long:    "The pages are in control-mision/docs/agentes. If none has changed, there is no commit.",
 		Example: "  mision docs",
 		Args:    arguments(0, 0),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, _ []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, _ []string) error {
 			pages, err := setup.Docs(ctx, c, a.caller())
 			if err != nil {
 				return err
@@ -117,35 +107,4 @@ func docsCommand(a *App) *cobra.Command {
 			})
 		}),
 	}
-}
-
-func archiveCommand(a *App) *cobra.Command {
-	var before string
-	cmd := &cobra.Command{
-		Use:     "archive",
-		Short:   "Move finished missions into folders by month, in one commit",
-		Long:    "They go to control-mision/proyectos/archivo/YYYY-MM, and still resolve in dependencies, the log and the metrics.",
-		Example: "  mision archive --before 2027-01-01\n  mision archive --before 30d",
-		Args:    arguments(0, 0),
-		RunE: a.withControl(func(ctx context.Context, c *state.Store, _ []string) error {
-			list, made, err := setup.Archive(ctx, c, a.caller(), before)
-			if err != nil {
-				return err
-			}
-			for _, entry := range list {
-				if entry.Skipped != "" {
-					a.err.Problem(fmt.Sprintf("%s stays, as %s", entry.ID, entry.Skipped), "")
-				}
-			}
-			return emit(a, list, func([]setup.Archived) {
-				a.render.Commits(made)
-				if len(made) == 0 {
-					a.out.Line("Nothing to archive.")
-				}
-			})
-		}),
-	}
-	cmd.Flags().StringVar(&before, "before", "", "only those that finished before a `DATE`, or longer ago than 30d")
-	a.completeFlag(cmd, "before", periods)
-	return cmd
 }

@@ -13,15 +13,15 @@ import (
 	"control-mision/internal/core/status"
 )
 
-// A meter gives Prometheus the workspace's figures, and the API's own.
-type meter struct {
+// A collector gives Prometheus the workspace's figures, and the API's own.
+type collector struct {
 	live      *live.Live
 	registry  *prometheus.Registry
 	durations *prometheus.HistogramVec
 }
 
-func newMeter(live *live.Live) *meter {
-	m := &meter{live: live, registry: prometheus.NewRegistry(),
+func newCollector(live *live.Live) *collector {
+	m := &collector{live: live, registry: prometheus.NewRegistry(),
 		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "mision_api_request_duration_seconds", Help: "How long the API took to answer, streams aside.",
 		}, []string{"method", "code"})}
@@ -30,11 +30,11 @@ func newMeter(live *live.Live) *meter {
 	return m
 }
 
-func (m *meter) handler() http.Handler {
+func (m *collector) handler() http.Handler {
 	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
 }
 
-func (m *meter) count(next http.Handler) http.Handler {
+func (m *collector) count(next http.Handler) http.Handler {
 	timed := promhttp.InstrumentHandlerDuration(m.durations, next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == Prefix+"/events" {
@@ -46,10 +46,10 @@ func (m *meter) count(next http.Handler) http.Handler {
 }
 
 // Describe describes nothing, since which gauges there are depends on the workspace.
-func (*meter) Describe(chan<- *prometheus.Desc) {}
+func (*collector) Describe(chan<- *prometheus.Desc) {}
 
 // Collect reads the workspace.
-func (m *meter) Collect(out chan<- prometheus.Metric) {
+func (m *collector) Collect(out chan<- prometheus.Metric) {
 	// Labels come as a name and a value in turn.
 	gauge := func(name, help string, value float64, labels ...string) {
 		set := prometheus.Labels{}

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"control-mision/internal/core/events"
+	"control-mision/internal/core/state"
+	"control-mision/internal/rules/mission"
+)
+
+// withStore runs a command on the workspace.
+func (a *App) withStore(do func(context.Context, *state.Store, []string) error) runFunc {
+	return a.run(func(cmd *cobra.Command, args []string) error {
+		c, err := state.OpenAs(a.caller(), a.dir)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		c.Workspace.Progress = a.meter.Show
+		if err := a.resolveNames(cmd, c); err != nil {
+			return err
+		}
+		err = do(cmd.Context(), c, args)
+		a.runEventScripts(cmd.Context(), c)
+		return err
+	})
+}
+
+// runEventScripts runs the event scripts after a command that wrote, if there is no daemon to do it.
+func (a *App) runEventScripts(ctx context.Context, c *state.Store) {
+	if !c.Wrote() || c.Workspace.Daemon() != nil {
+		return
+	}
+	if err := a.out.Flush(); err != nil {
+		return // Run reports it
+	}
+	for _, err := range events.Announce(ctx, c) {
+		a.err.Problem(err.Error(), "")
+	}
+}
+
+// withView runs a command that only reads.
+func (a *App) withView(do func(context.Context, *state.View, []string) error) runFunc {
+	return a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
+		makeRoom(c.Workspace.CacheSize())
+		c.Workspace.ShortLived = true
+		s, err := c.Read(ctx)
+		if err != nil {
+			return err
+		}
+		return do(ctx, s, args)
+	})
+}
+
+// withMissionView runs a command that only reads, and only the mission that its argument names, if it has one.
+func (a *App) withMissionView(do func(context.Context, *state.View, []string) error) runFunc {
+	return a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
+		makeRoom(0)
+		c.Workspace.ShortLived = true
+		s, err := c.ReadScope(ctx, state.Scope{Mission: mission.ParseRef(optional(args)).Mission})
+		if err != nil {
+			return err
+		}
+		return do(ctx, s, args)
+	})
+}
+
+// withStoreAndView runs a command that reads the workspace, and may then act on it.
+func (a *App) withStoreAndView(do func(context.Context, *state.Store, *state.View, []string) error) runFunc {
+	return a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
+		s, err := c.Read(ctx)
+		if err != nil {
+			return err
+		}
+		return do(ctx, c, s, args)
+	})
+}
+
+// withDirectory runs a command that needs the catalog and no mission.
+func (a *App) withDirectory(do func(context.Context, *state.Store, *state.Directory, []string) error) runFunc {
+	return a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
+		d, err := c.Directory(ctx)
+		if err != nil {
+			return err
+		}
+		return do(ctx, c, d, args)
+	})
+}
