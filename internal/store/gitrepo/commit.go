@@ -95,7 +95,7 @@ func (r *Repo) build(ctx context.Context, parent ID, at time.Time, commits []Com
 	}
 	// Hooks and signing need each commit's objects on disk before the next.
 	if len(commits) >= packFrom && !bl.hooks.any() && !s.enabled("commit.gpgsign") {
-		w.pack = &pack{}
+		w.pack = newPack()
 	}
 	for _, c := range commits {
 		if err = bl.add(ctx, c); err != nil {

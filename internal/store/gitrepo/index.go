@@ -3,13 +3,9 @@ package gitrepo
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"iter"
-	"maps"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -75,116 +71,28 @@ func (r *Repo) placeIndex() error {
 	return failed("replace git's index", err)
 }
 
-// A fileStat is the ten numbers with which an index entry starts, in their order there.
-type fileStat [10]uint32
+// manyPathspecs is where matching each entry with each path starts to cost git more than a stat of every file.
+const manyPathspecs = 500
 
-const (
-	statSize = 40
-	// statMode is git's own view of the mode, which need not be the file system's.
-	statMode = 6
-)
-
-// stampIndex gives the staged entries the stats of their working files, where those have the entries' content.
-// git leaves them zero, and until something refreshes the whole index, its plumbing and a rebase take such files for edited.
-func (r *Repo) stampIndex(ctx context.Context, content map[string][]byte) error {
-	stats, left := map[string]fileStat{}, map[string]bool{}
+// refreshIndex has git give the staged entries the stats of their working files. It leaves them zero otherwise, and
+// until something refreshes the whole index, its plumbing and a rebase take such files for edited.
+func (r *Repo) refreshIndex(ctx context.Context, content map[string][]byte) {
+	var files []string
 	for file, data := range content {
-		if stat, ok := statForIndex(r.abs(file)); data != nil && fileDigest(r.abs(file)) == digest(data) {
-			left[file] = true
-			if ok {
-				stats[file] = stat
-			}
+		if data != nil {
+			files = append(files, file)
 		}
 	}
-	if err := r.writeStats(stats, left); err != nil || len(left) == 0 {
-		return failed("write git's index", err)
+	if len(files) == 0 {
+		return
 	}
-	// git does it too, as for a split index, but that doubles the cost of the index. Without it, the commit is as good.
+	if len(files) > manyPathspecs {
+		files = []string{"."}
+	}
+	// If this fails, the commit is as good.
 	_, _ = call{
 		args:  []string{"add", "--refresh", "--pathspec-from-file=-", "--pathspec-file-nul"},
-		stdin: []byte(strings.Join(slices.Collect(maps.Keys(left)), "\x00")),
+		stdin: []byte(strings.Join(files, "\x00")),
 		env:   []string{"GIT_INDEX_FILE=" + r.stagedIndex(), "GIT_LITERAL_PATHSPECS=1"},
 	}.run(ctx, r.Root)
-	return nil
-}
-
-// writeStats changes nothing else in the index that git wrote. It takes from left the files that it finds.
-func (r *Repo) writeStats(stats map[string]fileStat, left map[string]bool) error {
-	if len(stats) == 0 {
-		return nil
-	}
-	info, err := os.Stat(r.stagedIndex())
-	if err != nil {
-		return err
-	}
-	index, err := os.ReadFile(r.stagedIndex())
-	if err != nil {
-		return err
-	}
-	f, err := os.OpenFile(r.stagedIndex(), os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	sum := r.objects.hasher()
-	end := max(len(index)-sum.Size(), 0)
-	for at, name := range indexEntries(index[:end], sum.Size()) {
-		if stat, ok := stats[string(name)]; ok {
-			delete(left, string(name))
-			stat[statMode] = binary.BigEndian.Uint32(index[at+4*statMode:])
-			for i, n := range stat {
-				binary.BigEndian.PutUint32(index[at+4*i:], n)
-			}
-			if _, err := f.WriteAt(index[at:at+statSize], int64(at)); err != nil {
-				return err
-			}
-		}
-	}
-	sum.Write(index[:end])
-	if _, err := f.WriteAt(sum.Sum(nil), int64(end)); err != nil {
-		return err
-	}
-	// git reads again the files that are no older than its index, so the index must not grow younger.
-	return os.Chtimes(r.stagedIndex(), time.Time{}, info.ModTime())
-}
-
-// indexEntries yields each entry's offset and path, by gitformat-index(5). It stops at what it does not know.
-func indexEntries(index []byte, hashSize int) iter.Seq2[int, []byte] {
-	return func(yield func(int, []byte) bool) {
-		const header, extended = 12, 0x40
-		if len(index) < header || !slices.Contains([]uint32{2, 3, 4}, binary.BigEndian.Uint32(index[4:])) {
-			return
-		}
-		var name []byte
-		at, compressed := header, index[7] == 4
-		for range binary.BigEndian.Uint32(index[8:]) {
-			from := at + statSize + hashSize + 2
-			if from <= len(index) && index[from-2]&extended != 0 {
-				from += 2
-			}
-			dropped := len(name)
-			if compressed { // a path is told as how much of the last one to drop, and what to add
-				for dropped = 0; from < len(index) && index[from] >= 0x80; from++ {
-					dropped = (dropped + int(index[from]&0x7f) + 1) << 7
-				}
-				from++
-				if from <= len(index) {
-					dropped += int(index[from-1])
-				}
-			}
-			size := bytes.IndexByte(index[min(from, len(index)):], 0)
-			if size < 0 || dropped < 0 || dropped > len(name) {
-				return
-			}
-			name = append(name[:len(name)-dropped], index[from:from+size]...)
-			if !yield(at, name) {
-				return
-			}
-			if compressed {
-				at = from + size + 1
-			} else {
-				at += (from + size - at + 8) &^ 7
-			}
-		}
-	}
 }

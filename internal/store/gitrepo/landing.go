@@ -79,7 +79,7 @@ func (l *landing) land(ctx context.Context) error {
 		{"index-staged", func() error { return r.stageIndex(ctx, l.Entries) }},
 		{"ref-locked", update.prepared},
 		{"files-placed", l.placeFiles},
-		{"index-stamped", func() error { return r.stampIndex(ctx, l.content) }},
+		{"index-stamped", func() error { r.refreshIndex(ctx, l.content); return nil }},
 		{"index-placed", r.placeIndex},
 		{"ref-moved", update.commit},
 	} {

@@ -1,8 +1,8 @@
 package gitrepo
 
 import (
+	"bytes"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/objfile"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -48,7 +49,7 @@ func (w *objectWriter) putVersion(kind plumbing.ObjectType, data []byte, from ob
 	id := w.store.hash(kind, data)
 	switch {
 	case w.seen[id]:
-	case w.pack != nil && len(w.pack.data) < maxPack:
+	case w.pack != nil && w.pack.size < maxPack:
 		w.pack.add(kind, object{id, data}, from)
 	default:
 		w.group.Go(func() error { return w.write(id, kind, data) })
@@ -58,8 +59,9 @@ func (w *objectWriter) putVersion(kind plumbing.ObjectType, data []byte, from ob
 }
 
 func (w *objectWriter) flush() error {
-	if w.pack != nil {
-		w.group.Go(w.writePack)
+	if full := w.pack; full != nil && len(full.order) > 0 {
+		w.group.Go(func() error { return w.writePack(full) })
+		w.pack = newPack()
 	}
 	if err := w.group.Wait(); err != nil {
 		return failed("write a git object", err)
@@ -78,9 +80,10 @@ func (w *objectWriter) write(id ID, kind plumbing.ObjectType, data []byte) error
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 && os.Chtimes(path, time.Time{}, time.Now()) == nil {
 		return nil
 	}
-	// A tree is mostly hashes, which do not compress.
-	encoded := appendZlib(nil, append(fmt.Appendf(nil, "%s %d\x00", kind, len(data)), data...), kind != treeKind)
-	var err error
+	encoded, err := encodeLoose(kind, data)
+	if err != nil {
+		return err
+	}
 	for range 3 { // gc removes these folders when they are empty
 		err = w.place(dir, path, encoded)
 		if !errors.Is(err, fs.ErrNotExist) {
@@ -88,6 +91,18 @@ func (w *objectWriter) write(id ID, kind plumbing.ObjectType, data []byte) error
 		}
 	}
 	return err
+}
+
+// encodeLoose returns the content of an object's file, which is the same in every format of repository.
+func encodeLoose(kind plumbing.ObjectType, data []byte) ([]byte, error) {
+	var encoded bytes.Buffer
+	w := objfile.NewWriter(&encoded)
+	if err := w.WriteHeader(kind, int64(len(data))); err != nil {
+		return nil, err
+	}
+	_, err := w.Write(data)
+	err = errors.Join(err, w.Close())
+	return encoded.Bytes(), err
 }
 
 func (w *objectWriter) place(dir, path string, encoded []byte) error {

@@ -3,7 +3,6 @@ package gitrepo
 import (
 	"bufio"
 	"bytes"
-	"compress/zlib"
 	"context"
 	"crypto/sha1"
 	"crypto/sha256"
@@ -16,7 +15,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -52,9 +50,6 @@ type objectStore struct {
 	batch   *exec.Cmd
 	ask     io.WriteCloser
 	answers *bufio.Reader
-	// deflated and inflated read the loose objects, one after another.
-	deflated *bufio.Reader
-	inflated io.ReadCloser
 }
 
 func newObjectStore(r *Repo) *objectStore {
@@ -92,9 +87,6 @@ func (o *objectStore) hash(kind plumbing.ObjectType, data []byte) ID {
 func (o *objectStore) read(id ID, limit int64) ([]byte, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if data, ok := o.readLoose(id, limit); ok {
-		return data, nil
-	}
 	if !o.sha256() && !o.large() {
 		data, err := o.readDirect(id, limit)
 		if err == nil || errors.Is(err, ErrTooLarge) {
@@ -107,44 +99,6 @@ func (o *objectStore) read(id ID, limit int64) ([]byte, error) {
 		o.closeBatch()
 	}
 	return data, failed("read the git object "+id.Short(), err)
-}
-
-// readLoose trusts zlib's checksum, as git does. go-git hashes what it reads, which for a large tree is most of the cost.
-// What fails here is left to the other readers, which say why.
-func (o *objectStore) readLoose(id ID, limit int64) ([]byte, bool) {
-	if !validID(string(id)) {
-		return nil, false
-	}
-	f, err := os.Open(filepath.Join(o.repo.commonDir, "objects", string(id[:2]), string(id[2:])))
-	if err != nil {
-		return nil, false
-	}
-	defer f.Close()
-	if err := o.inflate(f); err != nil {
-		return nil, false
-	}
-	in := bufio.NewReaderSize(o.inflated, 64)
-	header, _ := in.ReadSlice(0) // one that is cut short has no size
-	_, digits, _ := strings.Cut(strings.TrimSuffix(string(header), "\x00"), " ")
-	size, err := strconv.ParseInt(digits, 10, 64)
-	if err != nil || size < 0 || size > limit {
-		return nil, false
-	}
-	data := make([]byte, size)
-	_, err = io.ReadFull(in, data)
-	_, end := in.ReadByte()
-	return data, err == nil && errors.Is(end, io.EOF)
-}
-
-// inflate points the store's decompressor at a file. Making a new one costs more than reading most objects.
-func (o *objectStore) inflate(f *os.File) (err error) {
-	if o.inflated == nil {
-		o.deflated = bufio.NewReaderSize(f, 16<<10)
-		o.inflated, err = zlib.NewReader(o.deflated)
-		return err
-	}
-	o.deflated.Reset(f)
-	return o.inflated.(zlib.Resetter).Reset(o.deflated, nil)
 }
 
 func (o *objectStore) readDirect(id ID, limit int64) ([]byte, error) {

@@ -2,39 +2,39 @@ package gitrepo
 
 import (
 	"bytes"
-	"compress/zlib"
+	"context"
 	"encoding/binary"
-	"encoding/hex"
-	"hash/adler32"
-	"hash/crc32"
 	"path/filepath"
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+	"github.com/go-git/go-git/v5/storage/memory"
 )
-
-// A pack holds the objects of a large batch, which then takes two files and
-// two waits for the disk in place of thousands. See gitformat-pack(5).
-type pack struct {
-	data    []byte
-	entries []packed
-	byID    map[ID]int
-}
-
-type packed struct {
-	id                 []byte
-	offset, sum, depth uint32
-}
 
 const (
 	// packFrom is how many commits make a batch worth a pack.
 	packFrom = 16
-	// maxPack keeps offsets within 31 bits, and memory small.
+	// maxPack bounds the memory that a pack takes before it is written.
 	maxPack = 64 << 20
 	// maxDepth is git's own limit on a chain of deltas.
-	maxDepth   = 50
-	packHeader = "PACK\x00\x00\x00\x02\x00\x00\x00\x00"
+	maxDepth = 50
 )
+
+// A pack collects the objects of a large batch, which then takes two files and two waits for the disk in place of
+// thousands. It is the storage from which go-git's encoder reads them.
+type pack struct {
+	memory.ObjectStorage
+	order []plumbing.Hash
+	size  int
+}
+
+func newPack() *pack { return &pack{ObjectStorage: memory.NewStorage().ObjectStorage} }
+
+// DeltaObject gives the encoder each object as it was added, so that it keeps the deltas.
+func (p *pack) DeltaObject(kind plumbing.ObjectType, key plumbing.Hash) (plumbing.EncodedObject, error) {
+	return p.EncodedObject(kind, key)
+}
 
 // An object is content with its id.
 type object struct {
@@ -42,110 +42,75 @@ type object struct {
 	data []byte
 }
 
-// add stores an object as a delta, if the pack has the version that it was made from.
-func (p *pack) add(kind plumbing.ObjectType, o, from object) {
-	if p.data == nil {
-		p.data, p.byID = []byte(packHeader), map[ID]int{}
-	}
-	id, _ := hex.DecodeString(string(o.id)) // it is of our own hashing
-	e := packed{id: id, offset: uint32(len(p.data))}
-	var base []byte
-	if i, ok := p.byID[from.id]; ok && p.entries[i].depth < maxDepth && len(o.data) > 512 {
-		kind, o.data, base, e.depth = plumbing.REFDeltaObject, delta(from.data, o.data), p.entries[i].id, p.entries[i].depth+1
-	}
-	first := byte(kind)<<4 | byte(len(o.data)&0xf)
-	if rest := len(o.data) >> 4; rest > 0 {
-		p.data = binary.AppendUvarint(append(p.data, first|0x80), uint64(rest))
-	} else {
-		p.data = append(p.data, first)
-	}
-	p.data = appendZlib(append(p.data, base...), o.data, true)
-	e.sum = crc32.ChecksumIEEE(p.data[e.offset:])
-	p.byID[o.id], p.entries = len(p.entries), append(p.entries, e)
+// A packEntry is an object, or a delta that makes it from a base. It implements plumbing.DeltaObject.
+type packEntry struct {
+	plumbing.MemoryObject
+	// key and base are ids cut to the size of a SHA-1. They are not written, since a delta names its base by offset.
+	key, base   plumbing.Hash
+	size, depth int
 }
 
-// delta copies what two versions share at each end, and spells out the middle.
+func (e *packEntry) ActualHash() plumbing.Hash { return e.key }
+func (e *packEntry) BaseHash() plumbing.Hash   { return e.base }
+func (e *packEntry) ActualSize() int64         { return int64(e.size) }
+
+// add stores an object, as a delta if the pack has the version that it was made from.
+func (p *pack) add(kind plumbing.ObjectType, o, from object) {
+	entry := &packEntry{key: plumbing.NewHash(string(o.id)), size: len(o.data)}
+	base, found := p.Objects[plumbing.NewHash(string(from.id))].(*packEntry)
+	if found && base.depth < maxDepth && len(o.data) > 512 {
+		entry.base, entry.depth = base.key, base.depth+1
+		kind, o.data = plumbing.OFSDeltaObject, delta(from.data, o.data)
+	}
+	entry.SetType(kind)
+	_, _ = entry.Write(o.data) // memory takes every write
+	p.Objects[entry.key] = entry
+	p.order = append(p.order, entry.key)
+	p.size += len(o.data)
+}
+
+// delta copies what two versions share at each end, and spells out the middle. See gitformat-pack(5).
+// go-git's DiffDelta indexes the whole base, which for a large folder doubles the time of a batch.
 func delta(old, data []byte) []byte {
-	const block = 256
 	start, end, most := 0, 0, min(len(old), len(data))
-	for _, step := range []int{block, 1} {
-		for start+step <= most && bytes.Equal(old[start:start+step], data[start:start+step]) {
+	for _, step := range []int{256, 1} {
+		for start+end+step <= most && bytes.Equal(old[start:][:step], data[start:][:step]) {
 			start += step
 		}
-	}
-	for _, step := range []int{block, 1} {
-		for start+end+step <= most && bytes.Equal(old[len(old)-end-step:len(old)-end],
-			data[len(data)-end-step:len(data)-end]) {
+		for start+end+step <= most && bytes.Equal(old[len(old)-end-step:][:step], data[len(data)-end-step:][:step]) {
 			end += step
 		}
 	}
 	out := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(len(old))), uint64(len(data)))
-	share := func(from, to int) {
+	copyRange := func(from, to int) {
 		for ; from < to; from += 0xffff {
 			out = binary.LittleEndian.AppendUint32(append(out, 0xbf), uint32(from))
 			out = binary.LittleEndian.AppendUint16(out, uint16(min(to-from, 0xffff)))
 		}
 	}
-	share(0, start)
+	copyRange(0, start)
 	for part := range slices.Chunk(data[start:len(data)-end], 0x7f) {
 		out = append(append(out, byte(len(part))), part...)
 	}
-	share(len(old)-end, len(old))
+	copyRange(len(old)-end, len(old))
 	return out
 }
 
-// appendZlib can leave data as it is inside the stream, which is many times quicker to write and to read.
-func appendZlib(out, data []byte, squeeze bool) []byte {
-	if squeeze && len(data) > 4096 {
-		buffer := bytes.NewBuffer(out)
-		w, _ := zlib.NewWriterLevel(buffer, zlib.BestSpeed) // the level is valid, and a buffer takes every write
-		_, _ = w.Write(data)
-		_ = w.Close()
-		return buffer.Bytes()
-	}
-	out = append(slices.Grow(out, len(data)+len(data)>>12+32), 0x78, 0x01)
-	for part := range slices.Chunk(data, 0xffff) {
-		out = binary.LittleEndian.AppendUint16(append(out, 0), uint16(len(part)))
-		out = append(binary.LittleEndian.AppendUint16(out, ^uint16(len(part))), part...)
-	}
-	return binary.BigEndian.AppendUint32(append(out, 1, 0, 0, 0xff, 0xff), adler32.Checksum(data))
-}
-
-// writePack places the index last, as git sees a pack only by its index.
-func (w *objectWriter) writePack() error {
-	p := *w.pack
-	*w.pack = (pack{})
-	if p.entries == nil {
-		return nil
-	}
-	sum := func(data []byte) []byte {
-		h := w.store.hasher()
-		h.Write(data)
-		return h.Sum(nil)
-	}
-	binary.BigEndian.PutUint32(p.data[8:], uint32(len(p.entries)))
-	name := sum(p.data)
-	slices.SortFunc(p.entries, func(a, b packed) int { return bytes.Compare(a.id, b.id) })
-	index, below := []byte("\xfftOc\x00\x00\x00\x02"), 0
-	for first := range 256 {
-		for below < len(p.entries) && int(p.entries[below].id[0]) == first {
-			below++
-		}
-		index = binary.BigEndian.AppendUint32(index, uint32(below))
-	}
-	var sums, offsets []byte
-	for _, e := range p.entries {
-		index, sums, offsets = append(index, e.id...), binary.BigEndian.AppendUint32(sums,
-			e.sum), binary.BigEndian.AppendUint32(offsets, e.offset)
-	}
-	index = slices.Concat(index, sums, offsets, name)
-	dir := filepath.Join(w.dir, "pack")
-	stem := filepath.Join(dir, "pack-"+hex.EncodeToString(name))
-	if err := w.place(dir, stem+".pack", append(p.data, name...)); err != nil {
+// writePack encodes a pack and hands it to git, which checks it, indexes it and syncs both files.
+func (w *objectWriter) writePack(p *pack) error {
+	var encoded bytes.Buffer
+	// With a window of one, the encoder looks for no deltas of its own.
+	sha1Sum, err := packfile.NewEncoder(&encoded, p, false).Encode(p.order, 1)
+	if err != nil {
 		return err
 	}
-	if err := syncDir(dir); err != nil {
+	// A pack ends with a checksum in the repository's format, which need not be SHA-1.
+	data := bytes.TrimSuffix(encoded.Bytes(), sha1Sum[:])
+	sum := w.store.hasher()
+	sum.Write(data)
+	index := call{args: []string{"-c", "core.fsync=pack,pack-metadata", "index-pack", "--stdin"}, stdin: sum.Sum(data)}
+	if _, err := index.run(context.Background(), w.store.repo.Root); err != nil {
 		return err
 	}
-	return w.place(dir, stem+".idx", append(index, sum(index)...))
+	return syncDir(filepath.Join(w.dir, "pack"))
 }

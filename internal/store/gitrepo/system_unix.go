@@ -8,8 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 )
 
 // shield keeps a Ctrl-C in the terminal from reaching git: we decide when it may stop.
@@ -38,13 +36,4 @@ func inherit(path string, model fs.FileInfo, mode fs.FileMode) {
 		_ = os.Lchown(path, int(owner.Uid), int(owner.Gid))
 	}
 	_ = os.Chmod(path, mode)
-}
-
-func statForIndex(file string) (fileStat, bool) {
-	var s unix.Stat_t
-	err := unix.Lstat(file, &s)
-	return fileStat{
-		uint32(s.Ctim.Sec), uint32(s.Ctim.Nsec), uint32(s.Mtim.Sec), uint32(s.Mtim.Nsec), uint32(s.Dev), uint32(s.Ino), 0,
-		s.Uid, s.Gid, uint32(s.Size),
-	}, err == nil
 }

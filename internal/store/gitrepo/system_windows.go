@@ -16,6 +16,3 @@ func syncDir(string) error { return nil }
 
 // inherit has nothing to do, as a new file takes its folder's permissions.
 func inherit(string, fs.FileInfo, fs.FileMode) {}
-
-// statForIndex has no answer, as git makes up some of the numbers here.
-func statForIndex(string) (fileStat, bool) { return fileStat{}, false }
