@@ -4,8 +4,8 @@
 package document
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/adrg/frontmatter"
@@ -107,37 +107,41 @@ const maxPreamble = 5
 
 var keyLine = Pattern(`^[\pL_][\pL\pM\d_ -]*:`)
 
-// split finds the frontmatter. The library cuts it out of a copy in which each
-// line is a clean delimiter or filler: given the text itself, it would end at an
-// indented "---" inside a block of text, and miss "..." and a title above.
+// split finds the frontmatter and the body.
 func (d *Document) split() Diagnostics {
 	open, problems := d.opening()
 	if problems != nil {
 		return problems
 	}
 	d.from = nextLine(d.text, open)
-	var outline strings.Builder
-	outline.WriteString("---\n")
-	for line := range strings.Lines(d.text[d.from:]) {
-		if mark := strings.TrimRightFunc(line, isBlank); mark == "---" || mark == "..." {
-			outline.WriteString("---\n")
-			break
-		}
-		outline.WriteString(strings.Repeat("x", len(line)-1) + "\n")
-	}
-	measure := frontmatter.NewFormat("---", "---", func(matter []byte, _ any) error {
+	// The YAML is read later, with its positions.
+	format := frontmatter.NewFormat("---", "---", func(matter []byte, _ any) error {
 		d.to = d.from + len(matter)
 		return nil
 	})
-	_, err := frontmatter.MustParse(strings.NewReader(outline.String()), nil, measure)
-	if errors.Is(err, frontmatter.ErrNotFound) {
+	source := "---\n" + withYAMLDelimiters(d.text[d.from:])
+	if _, err := frontmatter.MustParse(strings.NewReader(source), nil, format); err != nil {
 		return d.fail(open, "not-closed", "the frontmatter is not closed",
 			`add a line with only "---", not indented, after the last key`)
-	} else if err != nil {
-		return d.fail(open, "syntax", err.Error(), `put the keys between two lines with only "---"`)
 	}
 	d.Body = d.text[nextLine(d.text, d.to):]
 	return nil
+}
+
+// withYAMLDelimiters rewrites the two kinds of line on which the library and YAML disagree. In YAML, "..." also ends
+// the keys, and an indented "---" is only text. No offset before the closing line moves.
+func withYAMLDelimiters(text string) string {
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		switch {
+		case slices.Contains([]string{"---", "..."}, strings.TrimRightFunc(line, isBlank)):
+			line = "---\n"
+		case trim(line) == "---":
+			line = strings.Replace(line, "---", "===", 1)
+		}
+		out.WriteString(line)
+	}
+	return out.String()
 }
 
 func (d *Document) opening() (int, Diagnostics) {

@@ -12,32 +12,29 @@ import (
 
 // A charset is how a file's text was saved, kept so that an edit saves it the same way.
 type charset struct {
-	bom      string
-	encoding encoding.Encoding // nil for UTF-8
+	encoding encoding.Encoding
 	// returns is set for lines that end in a lone carriage return.
 	returns bool
 }
 
-const utf8BOM = "\xef\xbb\xbf"
-
-func sniff(data []byte) charset {
-	little := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	big := unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+// encodingOf chooses among the encodings that a file may have. x/text decodes them, but tells none from another
+// unless it has a byte order mark.
+func encodingOf(data []byte) encoding.Encoding {
 	switch {
-	case bytes.HasPrefix(data, []byte(utf8BOM)):
-		return charset{bom: utf8BOM}
+	case bytes.HasPrefix(data, []byte("\xef\xbb\xbf")):
+		return unicode.UTF8BOM
 	case bytes.HasPrefix(data, []byte("\xff\xfe")):
-		return charset{bom: "\xff\xfe", encoding: little}
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
 	case bytes.HasPrefix(data, []byte("\xfe\xff")):
-		return charset{bom: "\xfe\xff", encoding: big}
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
 	case len(data) > 1 && data[0] != 0 && data[1] == 0:
-		return charset{encoding: little}
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
 	case len(data) > 1 && data[0] == 0 && data[1] != 0:
-		return charset{encoding: big}
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 	case utf8.Valid(data) || hasMultibyte(data):
-		return charset{}
+		return unicode.UTF8
 	}
-	return charset{encoding: charmap.Windows1252}
+	return charmap.Windows1252
 }
 
 // hasMultibyte reports whether data holds UTF-8 for a Latin letter, a sign or
@@ -52,22 +49,18 @@ func hasMultibyte(data []byte) bool {
 }
 
 func decode(data []byte) (string, charset, Diagnostics) {
-	c := sniff(data)
-	text := string(data[len(c.bom):])
-	if c.encoding != nil {
-		decoded, err := c.encoding.NewDecoder().String(text)
-		// Only text that encodes back to the same bytes can be edited without loss.
-		if back, _ := c.encode(decoded); err != nil || !bytes.Equal(back, data) {
-			return "", c, Diagnostics{Top.Error("encoding", "the file is not text in UTF-8, UTF-16 or Windows-1252",
-				"save it again as UTF-8")}
+	c := charset{encoding: encodingOf(data)}
+	text, err := c.encoding.NewDecoder().String(string(data))
+	// Only text that encodes back to the same bytes can be edited without loss.
+	back, _ := c.encode(text)
+	if err != nil || !bytes.Equal(back, data) {
+		at := positionIn(text, max(strings.IndexRune(text, utf8.RuneError), 0))
+		if c.encoding == unicode.UTF8 || c.encoding == unicode.UTF8BOM {
+			return "", c, Diagnostics{at.Error("encoding", "the file mixes UTF-8 with another encoding",
+				"type this character again, and save the file as UTF-8")}
 		}
-		text = decoded
-	}
-	for i, r := range text {
-		if r == utf8.RuneError && !strings.HasPrefix(text[i:], string(utf8.RuneError)) {
-			return "", c, Diagnostics{positionIn(text, i).Error("encoding",
-				"the file mixes UTF-8 with another encoding", "type this character again, and save the file as UTF-8")}
-		}
+		return "", c, Diagnostics{at.Error("encoding", "the file is not text in UTF-8, UTF-16 or Windows-1252",
+			"save it again as UTF-8")}
 	}
 	if !strings.Contains(text, "\n") && strings.Contains(text, "\r") {
 		text, c.returns = strings.ReplaceAll(text, "\r", "\n"), true
@@ -79,14 +72,7 @@ func (c charset) encode(text string) ([]byte, error) {
 	if c.returns {
 		text = strings.ReplaceAll(text, "\n", "\r")
 	}
-	if c.encoding != nil {
-		var err error
-		text, err = c.encoding.NewEncoder().String(text)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return []byte(c.bom + text), nil
+	return c.encoding.NewEncoder().Bytes([]byte(text))
 }
 
 // holds reports whether r can be saved as it is. What cannot is written as an escape.
