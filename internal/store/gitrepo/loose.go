@@ -2,7 +2,9 @@ package gitrepo
 
 import (
 	"bytes"
+	"compress/zlib"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -93,9 +95,19 @@ func (w *objectWriter) write(id ID, kind plumbing.ObjectType, data []byte) error
 	return err
 }
 
+// largeTree is the size past which a tree is not compressed. It is mostly hashes, every commit writes it anew, and
+// go-git has one level of compression only.
+const largeTree = 32 << 10
+
 // encodeLoose returns the content of an object's file, which is the same in every format of repository.
 func encodeLoose(kind plumbing.ObjectType, data []byte) ([]byte, error) {
 	var encoded bytes.Buffer
+	if kind == treeKind && len(data) > largeTree {
+		w, _ := zlib.NewWriterLevel(&encoded, zlib.NoCompression) // the level is valid, and a buffer takes every write
+		_, _ = fmt.Fprintf(w, "%s %d\x00%s", kind, len(data), data)
+		err := w.Close()
+		return encoded.Bytes(), err
+	}
 	w := objfile.NewWriter(&encoded)
 	if err := w.WriteHeader(kind, int64(len(data))); err != nil {
 		return nil, err

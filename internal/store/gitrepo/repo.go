@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -32,6 +33,8 @@ type Repo struct {
 	gitDir, commonDir string
 
 	objects *objectStore
+	// recent is nil until CacheCommits is called.
+	recent atomic.Pointer[commitCache]
 
 	mu       sync.Mutex
 	settings *settings

@@ -7,9 +7,9 @@ import (
 	"control-mision/internal/store/gitrepo"
 )
 
-// AllVersions is Versions through both sides of every merge.
-func (h *History) AllVersions(ctx context.Context, commits gitrepo.ID, path string) iter.Seq2[Version, error] {
-	return h.versionsIn(h.repo.LogBranches(ctx, commits, path), path)
+// AllVersions yields a file's valid versions in the commits of head that start lacks, on both sides of every merge.
+func (h *History) AllVersions(ctx context.Context, start, head gitrepo.ID, path string) iter.Seq2[Version, error] {
+	return h.versionsIn(h.repo.LogFile(ctx, start, head, path), path)
 }
 
 func (h *History) versionsIn(log iter.Seq2[gitrepo.Revision, error], path string) iter.Seq2[Version, error] {

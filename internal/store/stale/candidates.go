@@ -141,13 +141,12 @@ const manyWalks = 16
 
 // since yields a file's versions after a commit, and reports whether every merge that bears on it is among them.
 func (f *Finder) since(ctx context.Context, start gitrepo.ID, file string) (iter.Seq2[history.Version, error], bool) {
-	commits := gitrepo.Since(start, f.head)
 	f.walks++
 	if f.walks <= manyWalks {
-		return f.history.AllVersions(ctx, commits, file), true
+		return f.history.AllVersions(ctx, start, f.head, file), true
 	}
 	if f.indexes[start] == nil {
-		f.indexes[start] = f.history.NewVersionIndex(commits, workspace.MissionsDir)
+		f.indexes[start] = f.history.NewVersionIndex(gitrepo.Since(start, f.head), workspace.MissionsDir)
 	}
 	return f.indexes[start].Versions(ctx, file), false
 }

@@ -148,7 +148,7 @@ func (f *Finder) isCheckedOut(ctx context.Context, save Save) (bool, error) {
 	if err != nil || staged == "" || staged == save.CommittedBlob {
 		return false, err
 	}
-	for v, err := range f.history.AllVersions(ctx, f.head, save.Path) {
+	for v, err := range f.history.AllVersions(ctx, "", f.head, save.Path) {
 		if err != nil || v.Blob == staged {
 			return err == nil, err
 		}

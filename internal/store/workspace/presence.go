@@ -38,8 +38,9 @@ type DaemonLock struct {
 func (w *Workspace) daemonLock() string { return filepath.Join(w.PrivateDir(), "daemon.flock") }
 func (w *Workspace) daemonInfo() string { return filepath.Join(w.PrivateDir(), "daemon.json") }
 
-// LockDaemon makes this process the workspace's daemon.
+// LockDaemon makes this process the workspace's daemon, which keeps recent commits in memory.
 func (w *Workspace) LockDaemon(ctx context.Context) (*DaemonLock, error) {
+	w.CacheCommits()
 	p := &DaemonLock{w: w, Daemon: Daemon{PID: os.Getpid(), Since: time.Now().UTC().Truncate(time.Second)}}
 	return p, p.take(ctx)
 }
