@@ -85,8 +85,8 @@ func TestOrdinaryTroubleIsAllInSpanish(t *testing.T) {
 			said[text] = true
 		}
 	}
-	do := func(e command.Request) {
-		if _, err := command.Do(t.Context(), c, e); err != nil {
+	do := func(request command.Request) {
+		if _, err := command.Do(t.Context(), c, request); err != nil {
 			_, hint := fault.Explain(err)
 			hear(err.Error(), hint)
 		}

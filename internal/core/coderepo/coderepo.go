@@ -16,209 +16,11 @@ import (
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/state"
 	"control-mision/internal/execution/checkout"
-	"control-mision/internal/execution/proof"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
+	"control-mision/internal/store/workspace"
 )
-
-// RepoOf returns the entry of "repos" that a mission is about. That of the workspace's own repository has no name.
-func RepoOf(c *config.Config, m *mission.Mission) (config.Repo, error) {
-	repo, found := c.Repo(m.Repo)
-	if !found {
-		return repo, mission.Refuse(`add it to "repos" in control-mision/config.yaml, and run "mision trust"`,
-			"there is no trusted repository %s", document.Quote(m.Repo))
-	}
-	return repo, nil
-}
-
-// Source is the repository as checkouts are made from it.
-func (code *Repo) Source() checkout.Source {
-	source := checkout.Source{GitDir: code.CommonDir(), UserDir: code.userDir()}
-	if code.Upstream != nil {
-		source.Credentials = code.Upstream.Credentials()
-	}
-	return source
-}
-
-// userDir is where the user has the code checked out. A workspace on a branch of its own is beside that.
-func (code *Repo) userDir() string {
-	if code.Bare() {
-		return ""
-	}
-	if siblings := code.Siblings(); code.isWorkspace && len(siblings) > 0 && code.BaseName() != code.own {
-		if _, err := os.Stat(siblings[0]); err == nil {
-			return siblings[0]
-		}
-	}
-	return code.Root
-}
-
-// BaseName is the branch that work starts from. It is empty where only the remote can say.
-func (code *Repo) BaseName() string {
-	if code.Bare() && code.Upstream != nil {
-		return code.base
-	}
-	return cmp.Or(code.base, code.DefaultBranch(code.own), code.own)
-}
-
-// SuggestBase names the base, unless the config does. A worker's clone may have no branch but the workspace's to guess from.
-func (code *Repo) SuggestBase(branch string) {
-	if code.base == "" && !strings.Contains(branch, "..") && !strings.ContainsAny(branch, ":*?[\\^~ \n") {
-		code.base = branch
-	}
-}
-
-// Base returns the branch that work starts from, and its tip. With fetch, that is the upstream's if it is ahead.
-func (code *Repo) Base(ctx context.Context, fetch bool) (branch string, tip gitrepo.ID, err error) {
-	if code.base == "" && code.Bare() && code.Upstream != nil {
-		code.base, err = code.RemoteHead(ctx, *code.Upstream)
-		if err != nil {
-			return "", "", err
-		}
-	}
-	code.base = cmp.Or(code.base, code.DefaultBranch(code.own), code.own)
-	tip, err = code.Tip(ctx, code.base, fetch)
-	if err == nil && tip == "" {
-		err = mission.Refuse(`give it a first commit, or name its "base" under "repos"`,
-			"the repository %s has no branch %s", code.Root, document.Quote(code.base))
-	}
-	return code.base, tip, err
-}
-
-// Tip is a branch's commit: the upstream's, unless the local one has all of that. Offline, the last sight of it serves.
-func (code *Repo) Tip(ctx context.Context, branch string, fetch bool) (gitrepo.ID, error) {
-	local, err := code.Ref(gitrepo.BranchRef(branch))
-	if err != nil || code.Upstream == nil {
-		return local, err
-	}
-	tracking := gitrepo.TrackingRef(*code.Upstream, branch)
-	var theirs gitrepo.ID
-	var offline error
-	if fetch {
-		theirs, offline = code.Fetch(ctx, *code.Upstream, gitrepo.BranchRef(branch), tracking)
-	}
-	if !fetch || offline != nil {
-		theirs, err = code.Ref(tracking)
-		if err != nil || theirs+local == "" && branch == code.base {
-			return "", cmp.Or(err, offline)
-		}
-	}
-	if has, err := code.Contains(local, theirs); err != nil || has {
-		return local, err
-	}
-	return theirs, nil
-}
-
-// Forbidden lists the changed files that a run may not change. The workspace's own rules are always among them.
-func (code *Repo) Forbidden(from gitrepo.ID, changes []gitrepo.Difference) (files []string) {
-	rules, _ := code.Find(from, config.Path) // with none, the repository is code alone
-	for _, change := range changes {
-		if code.Protected.Match(change.Path) || change.Path == config.Path ||
-			rules.ID != "" && state.InWorkspace(change.Path) {
-			files = append(files, change.Path)
-		}
-	}
-	return files
-}
-
-// Publish moves the mission's branch to a run's work, upstream first.
-func (code *Repo) Publish(ctx context.Context, id mission.ID, work gitrepo.ID) error {
-	if code.Upstream != nil {
-		err := code.Source().PushLargeFiles(ctx, code.Upstream.Name, work)
-		if err == nil {
-			err = code.Push(ctx, *code.Upstream, work, id.Branch())
-		}
-		if errors.Is(err, gitrepo.ErrBehind) {
-			return err
-		} else if err != nil {
-			return &fault.External{Message: fmt.Sprintf("cannot push %s: %s", id.Branch(), document.Shorten(err.Error(), 300)),
-				Hint: "the work is kept, and the subtask completes when the push succeeds"}
-		}
-	}
-	err := code.Advance(id.Branch(), work)
-	if err != nil && strings.Contains(err.Error(), "checked out") {
-		return &fault.External{
-			Message: fmt.Sprintf("the branch %s is checked out, so work cannot be added to it", id.Branch()),
-			Hint:    "switch to another branch there; the work is kept meanwhile",
-		}
-	}
-	return err
-}
-
-// A WorkDiff is what a mission's branch changes.
-type WorkDiff struct {
-	Repo   string     `json:"repo"`
-	Branch string     `json:"branch"`
-	Base   string     `json:"base"`
-	Commit gitrepo.ID `json:"commit"`
-	Files  []string   `json:"files"`
-	Diff   string     `json:"diff"`
-	// Unverified are the subtasks on whose work no check ran.
-	Unverified []mission.SubtaskID `json:"unverified,omitempty"`
-	// ChangedTests are the existing tests, and the files that define a check, which it edits or deletes.
-	ChangedTests []string `json:"changed_tests,omitempty"`
-}
-
-// Diff shows the work of a mission that is not in its base branch.
-func Diff(ctx context.Context, s *state.View, id string) (*WorkDiff, error) {
-	it, err := s.ReadableMission(id)
-	if err != nil {
-		return nil, err
-	}
-	code, err := Open(s, it.Current)
-	if err != nil {
-		return nil, err
-	}
-	defer code.Close()
-	d := &WorkDiff{Repo: code.Root, Branch: it.ID().Branch(), Unverified: it.Current.UnverifiedWork()}
-	var base gitrepo.ID
-	d.Base, base, err = code.Base(ctx, true)
-	if err != nil {
-		return nil, err
-	}
-	d.Commit, err = code.Tip(ctx, d.Branch, true)
-	if err == nil && d.Commit == "" {
-		hint := fmt.Sprintf(`"mision why %s" says what it waits for`, it.ID())
-		for _, sub := range it.Current.Subtasks {
-			if r, _ := code.Record(sub.Run); r != nil && r.Work != "" { // one that cannot be read is not offered
-				hint = fmt.Sprintf("the unproved work of %s is saved: git diff %s...%s^", sub.ID, base.Short(), RunRef(sub.Run))
-			}
-		}
-		err = mission.Refuse(hint, "%s has no work yet: there is no branch %s", it.ID(), d.Branch)
-	}
-	if err != nil {
-		return nil, err
-	}
-	d.ChangedTests, err = code.ChangedTests(base, d.Commit)
-	if err != nil {
-		return nil, err
-	}
-	names, err := code.Patch(ctx, base, d.Commit, "--name-only", "-z")
-	d.Files = append([]string{}, strings.FieldsFunc(names, func(r rune) bool { return r == 0 })...)
-	if err == nil {
-		d.Diff, err = code.Patch(ctx, base, d.Commit)
-	}
-	return d, err
-}
-
-// ChangedTests lists the existing tests, and the files that define a check, which some work changes from its base.
-func (code *Repo) ChangedTests(base, work gitrepo.ID) ([]string, error) {
-	fork, err := code.MergeBase(base, work)
-	if err != nil || fork == "" {
-		return nil, err
-	}
-	return proof.ChangedTests(code.Repo, fork, work, code.Checks)
-}
-
-// Misconfigured says why no run could start on a subtask: it names a repository or a check that the config lacks.
-func Misconfigured(c *config.Config, m *mission.Mission, sub *mission.Subtask) error {
-	repo, err := RepoOf(c, m)
-	if err != nil {
-		return err
-	}
-	return sub.ValidateChecks(repo.Checks)
-}
 
 // Repo is the repository that a mission's work goes to.
 type Repo struct {
@@ -280,4 +82,139 @@ func Open(s *state.View, m *mission.Mission) (code *Repo, err error) {
 		code.Upstream = new(s.RemoteNamed(upstream))
 	}
 	return code, nil
+}
+
+// RepoOf returns the entry of "repos" that a mission is about. That of the workspace's own repository has no name.
+func RepoOf(c *config.Config, m *mission.Mission) (config.Repo, error) {
+	repo, found := c.Repo(m.Repo)
+	if !found {
+		return repo, mission.Refuse(`add it to "repos" in control-mision/config.yaml, and run "mision trust"`,
+			"there is no trusted repository %s", document.Quote(m.Repo))
+	}
+	return repo, nil
+}
+
+// Source describes the repository to package checkout.
+func (code *Repo) Source() checkout.Source {
+	source := checkout.Source{GitDir: code.CommonDir(), UserDir: code.userDir()}
+	if code.Upstream != nil {
+		source.Credentials = code.Upstream.Credentials()
+	}
+	return source
+}
+
+// userDir is where the user has the code checked out. A workspace on a branch of its own is beside that.
+func (code *Repo) userDir() string {
+	if code.Bare() {
+		return ""
+	}
+	if siblings := code.Siblings(); code.isWorkspace && len(siblings) > 0 && code.BaseName() != code.own {
+		if _, err := os.Stat(siblings[0]); err == nil {
+			return siblings[0]
+		}
+	}
+	return code.Root
+}
+
+// BaseName is the branch that work starts from. It is empty where only the remote can say.
+func (code *Repo) BaseName() string {
+	if code.Bare() && code.Upstream != nil {
+		return code.base
+	}
+	return cmp.Or(code.base, code.DefaultBranch(code.own), code.own)
+}
+
+// SuggestBase sets the base branch, unless the config names one. A worker needs it, as its clone may have only the
+// workspace's branch.
+func (code *Repo) SuggestBase(branch string) {
+	if code.base == "" && !strings.Contains(branch, "..") && !strings.ContainsAny(branch, ":*?[\\^~ \n") {
+		code.base = branch
+	}
+}
+
+// Base returns the branch that work starts from, and its tip. With fetch, that is the upstream's if it is ahead.
+func (code *Repo) Base(ctx context.Context, fetch bool) (branch string, tip gitrepo.ID, err error) {
+	if code.base == "" && code.Bare() && code.Upstream != nil {
+		code.base, err = code.RemoteHead(ctx, *code.Upstream)
+		if err != nil {
+			return "", "", err
+		}
+	}
+	code.base = cmp.Or(code.base, code.DefaultBranch(code.own), code.own)
+	tip, err = code.Tip(ctx, code.base, fetch)
+	if err == nil && tip == "" {
+		err = mission.Refuse(`give it a first commit, or name its "base" under "repos"`,
+			"the repository %s has no branch %s", code.Root, document.Quote(code.base))
+	}
+	return code.base, tip, err
+}
+
+// Tip returns a branch's commit: the upstream's, unless the local branch contains that. Offline, the last fetched
+// commit serves.
+func (code *Repo) Tip(ctx context.Context, branch string, fetch bool) (gitrepo.ID, error) {
+	local, err := code.Ref(gitrepo.BranchRef(branch))
+	if err != nil || code.Upstream == nil {
+		return local, err
+	}
+	tracking := gitrepo.TrackingRef(*code.Upstream, branch)
+	var theirs gitrepo.ID
+	var offline error
+	if fetch {
+		theirs, offline = code.Fetch(ctx, *code.Upstream, gitrepo.BranchRef(branch), tracking)
+	}
+	if !fetch || offline != nil {
+		theirs, err = code.Ref(tracking)
+		if err != nil || theirs+local == "" && branch == code.base {
+			return "", cmp.Or(err, offline)
+		}
+	}
+	if has, err := code.Contains(local, theirs); err != nil || has {
+		return local, err
+	}
+	return theirs, nil
+}
+
+// Forbidden lists the changed files that a run may not change. The workspace's own rules are always among them.
+func (code *Repo) Forbidden(from gitrepo.ID, changes []gitrepo.Difference) (files []string) {
+	rules, _ := code.Find(from, config.Path) // with none, the repository is code alone
+	for _, change := range changes {
+		if code.Protected.Match(change.Path) || change.Path == config.Path ||
+			rules.ID != "" && workspace.Contains(change.Path) {
+			files = append(files, change.Path)
+		}
+	}
+	return files
+}
+
+// Publish moves the mission's branch to a run's work, upstream first.
+func (code *Repo) Publish(ctx context.Context, id mission.ID, work gitrepo.ID) error {
+	if code.Upstream != nil {
+		err := code.Source().PushLargeFiles(ctx, code.Upstream.Name, work)
+		if err == nil {
+			err = code.Push(ctx, *code.Upstream, work, id.Branch())
+		}
+		if errors.Is(err, gitrepo.ErrBehind) {
+			return err
+		} else if err != nil {
+			return &fault.External{Message: fmt.Sprintf("cannot push %s: %s", id.Branch(), document.Shorten(err.Error(), 300)),
+				Hint: "the work is kept, and the subtask completes when the push succeeds"}
+		}
+	}
+	err := code.Advance(id.Branch(), work)
+	if errors.Is(err, gitrepo.ErrCheckedOut) {
+		return &fault.External{
+			Message: fmt.Sprintf("the branch %s is checked out, so work cannot be added to it", id.Branch()),
+			Hint:    "switch to another branch there; the work is kept meanwhile",
+		}
+	}
+	return err
+}
+
+// Misconfigured says why no run could start on a subtask: it names a repository or a check that the config lacks.
+func Misconfigured(c *config.Config, m *mission.Mission, sub *mission.Subtask) error {
+	repo, err := RepoOf(c, m)
+	if err != nil {
+		return err
+	}
+	return sub.ValidateChecks(repo.Checks)
 }

@@ -18,7 +18,8 @@ import (
 	"control-mision/internal/store/history"
 )
 
-// A Claim is what a run must remember to be settled, even by another process after a crash.
+// A Claim is a run's hold on a subtask. It has all that is needed to record the result, even in another process after a
+// crash.
 type Claim struct {
 	Run      string       `json:"run"`
 	Task     mission.Ref  `json:"task"`
@@ -29,35 +30,39 @@ type Claim struct {
 	Reserved int64        `json:"reserved_tokens"`
 }
 
-func (cl Claim) trailers() []history.Trailer {
-	trailers := []history.Trailer{{Key: history.Run, Value: cl.Run}, {Key: history.Partner, Value: cl.Partner},
-		{Key: history.Tier, Value: string(cl.Tier)}}
-	if cl.Attempt > 0 {
-		trailers = append(trailers, history.Trailer{Key: history.Attempt, Value: strconv.Itoa(cl.Attempt)})
+func (claim Claim) trailers() []history.Trailer {
+	trailers := []history.Trailer{{Key: history.Run, Value: claim.Run}, {Key: history.Partner, Value: claim.Partner},
+		{Key: history.Tier, Value: string(claim.Tier)}}
+	if claim.Attempt > 0 {
+		trailers = append(trailers, history.Trailer{Key: history.Attempt, Value: strconv.Itoa(claim.Attempt)})
 	}
 	return trailers
 }
 
-func (cl Claim) ReservationTrailers() []history.Trailer {
-	return append(cl.trailers(), history.Trailer{Key: history.ReservedTokens, Value: strconv.FormatInt(cl.Reserved, 10)})
+// ReservationTrailers are the trailers of the commit that starts a run and reserves its tokens.
+func (claim Claim) ReservationTrailers() []history.Trailer {
+	return append(
+		claim.trailers(),
+		history.Trailer{Key: history.ReservedTokens, Value: strconv.FormatInt(claim.Reserved, 10)},
+	)
 }
 
 // Holds reports whether a claim is still the current one. A mission whose file is invalid for a moment keeps its runs.
-func Holds(s *state.View, cl Claim) bool {
-	it := s.ByID[cl.Task.Mission]
+func Holds(s *state.View, claim Claim) bool {
+	it := s.ByID[claim.Task.Mission]
 	if it == nil {
 		// An editor removes a file for an instant when it saves, so only a committed deletion counts.
-		return IsGone(s, cl.Task.Mission)
+		return isDeleted(s, claim.Task.Mission)
 	}
 	current := it.Current
 	if it.Dirty() && it.Previous != nil {
 		current = it.Previous.Mission
 	}
-	sub := current.Subtask(cl.Task.Subtask)
-	return sub != nil && sub.Running() && sub.Run == cl.Run
+	sub := current.Subtask(claim.Task.Subtask)
+	return sub != nil && sub.Running() && sub.Run == claim.Run
 }
 
-func IsGone(s *state.View, id mission.ID) bool {
+func isDeleted(s *state.View, id mission.ID) bool {
 	for _, e := range s.Deleted {
 		if e.ID() == id {
 			return true
@@ -66,10 +71,10 @@ func IsGone(s *state.View, id mission.ID) bool {
 	return false
 }
 
-// An RunStatus is how a run ended.
+// A RunStatus is how a run ended.
 type RunStatus string
 
-// The endings.
+// The statuses, as they are stored.
 const (
 	// Done means that the work is done, and passed its checks.
 	Done     RunStatus = "done"
@@ -84,7 +89,7 @@ const (
 // is done about it, so it survives a crash, an invalid file or a switched branch.
 type RunRecord struct {
 	Claim
-	Ending RunStatus    `json:"ending"`
+	Status RunStatus    `json:"ending"`
 	Text   string       `json:"text"`
 	Model  string       `json:"model,omitempty"`
 	Usage  runner.Usage `json:"usage"`
@@ -127,19 +132,19 @@ func (r *RunRecord) ownAside() []checkout.Aside {
 	})
 }
 
-// Keep stores a record in the repository.
-func (code *Repo) Keep(r *RunRecord) error {
+// WriteRecord stores a record in the repository.
+func (code *Repo) WriteRecord(r *RunRecord) error {
 	data, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
 	r.Commit, err = code.WriteNote(RunRef(r.Run), r.Work, fmt.Sprintf("%s: run %s, %s\n\n%s\n",
-		r.Task, r.Run, r.Ending, data))
+		r.Task, r.Run, r.Status, data))
 	return err
 }
 
-// Record returns a run's record, or nil.
-func (code *Repo) Record(run string) (*RunRecord, error) {
+// ReadRecord returns a run's record, or nil.
+func (code *Repo) ReadRecord(run string) (*RunRecord, error) {
 	if !mission.ID(run).Valid() {
 		return nil, nil
 	}

@@ -12,8 +12,8 @@ import (
 	"control-mision/internal/store/gitrepo"
 )
 
-// Shared says why a mission's code cannot pass between machines, or is nil.
-func (code *Repo) Shared() error {
+// CheckShared says why the repository cannot be reached by workers, or is nil.
+func (code *Repo) CheckShared() error {
 	if code.Upstream != nil {
 		return nil
 	}
@@ -21,17 +21,18 @@ func (code *Repo) Shared() error {
 		"workers cannot reach the repository %s, as it has no git remote", code.Root)
 }
 
-// Send pushes a kept record, with its work. After is the record that it replaces, if any. Should the remote have another, that one stands.
-func (code *Repo) Send(ctx context.Context, r *RunRecord, after gitrepo.ID) error {
+// PushRecord pushes a stored record with its work. After is the record that it replaces, if any. If the remote has a
+// different one, that one stands.
+func (code *Repo) PushRecord(ctx context.Context, r *RunRecord, after gitrepo.ID) error {
 	for _, aside := range r.ownAside() {
-		if err := code.sendRef(ctx, aside.Ref, "", aside.Commit); err != nil {
+		if err := code.pushRef(ctx, aside.Ref, "", aside.Commit); err != nil {
 			return err
 		}
 	}
-	return code.sendRef(ctx, RunRef(r.Run), after, r.Commit)
+	return code.pushRef(ctx, RunRef(r.Run), after, r.Commit)
 }
 
-func (code *Repo) sendRef(ctx context.Context, ref string, old, commit gitrepo.ID) error {
+func (code *Repo) pushRef(ctx context.Context, ref string, old, commit gitrepo.ID) error {
 	err := code.Source().PushLargeFiles(ctx, code.Upstream.Name, commit)
 	if err == nil {
 		err = code.PushRef(ctx, *code.Upstream, ref, old, commit)
@@ -43,8 +44,8 @@ func (code *Repo) sendRef(ctx context.Context, ref string, old, commit gitrepo.I
 	return nil
 }
 
-// Collect fetches the record that a worker has sent of a run. It is nil if there is none.
-func (code *Repo) Collect(ctx context.Context, run string) (*RunRecord, error) {
+// FetchRecord fetches the record that a worker has sent of a run. It is nil if there is none.
+func (code *Repo) FetchRecord(ctx context.Context, run string) (*RunRecord, error) {
 	if !mission.ID(run).Valid() || code.Upstream == nil {
 		return nil, nil
 	}
@@ -58,7 +59,7 @@ func (code *Repo) Collect(ctx context.Context, run string) (*RunRecord, error) {
 	if id == "" {
 		return nil, nil
 	}
-	record, err := code.Record(run)
+	record, err := code.ReadRecord(run)
 	if record != nil {
 		for _, aside := range record.ownAside() {
 			_, _ = code.Fetch(ctx, *code.Upstream, aside.Ref, aside.Ref) // if this fails, the remote still has it

@@ -14,6 +14,7 @@ import (
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/txn"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/workspace"
 )
 
 // A Draft is a mission to create, with its values as a person would type them.
@@ -39,28 +40,28 @@ func (d Draft) WithID(id mission.ID) Draft {
 }
 
 // create commits the request's draft as a new mission.
-func (e Request) create(ctx context.Context, tx *txn.Tx, op Operation) (*Result, error) {
-	s, draft := tx.View, e.Draft
+func (request Request) create(ctx context.Context, tx *txn.Tx, op Operation) (*Result, error) {
+	s, draft := tx.View, request.Draft
 	if draft.id == "" {
 		draft.id = freeID(s, draft.Name)
 	} else if s.ByID[draft.id] != nil {
 		return nil, mission.Refuse("rename that mission's folder", "there is already a mission %s", draft.id)
 	}
 	var remarks []string
-	if e.Event != nil {
+	if request.Event != nil {
 		remarks = draft.dropUnreadable(s)
 	}
 	m, err := draft.mission(draft.id, s)
 	if err != nil {
 		return nil, err
 	}
-	if e.Event != nil {
-		m.CreatedAt = e.Event.Time.UTC().Truncate(time.Second)
+	if request.Event != nil {
+		m.CreatedAt = request.Event.Time.UTC().Truncate(time.Second)
 	}
 	op.Act = func(mc *mission.Machine) (mission.SubtaskID, error) {
-		return "", draft.steps(&Call{Machine: mc, Context: ctx, Request: e, View: s})
+		return "", draft.steps(&Call{Machine: mc, Context: ctx, Request: request, View: s})
 	}
-	result, err := Perform(ctx, tx, txn.ChangesetFor(s, state.MissionPath(m.ID), nil), m, op)
+	result, err := Perform(ctx, tx, txn.ChangesetFor(s, workspace.MissionPath(m.ID), nil), m, op)
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +128,7 @@ func (d Draft) mission(id mission.ID, s *state.View) (*mission.Mission, error) {
 	return m, nil
 }
 
-// freeID ends in random characters, so that two branches never make the same one.
+// freeID makes an id from a name. It ends in random characters, so that two branches never make the same one.
 func freeID(s *state.View, name string) mission.ID {
 	const alphabet = "0123456789abcdefghjkmnpqrstvwxyz"
 	slug := strings.Trim(strings.Map(func(r rune) rune {
@@ -141,10 +142,8 @@ func freeID(s *state.View, name string) mission.ID {
 		for range 4 {
 			id = append(id, alphabet[rand.IntN(len(alphabet))])
 		}
-		if _, err := os.Lstat(
-			s.Workspace.Abs(path.Dir(state.MissionPath(mission.ID(id)))),
-		); err != nil &&
-			s.ByID[mission.ID(id)] == nil {
+		_, err := os.Lstat(s.Workspace.Abs(path.Dir(workspace.MissionPath(mission.ID(id)))))
+		if err != nil && s.ByID[mission.ID(id)] == nil {
 			return mission.ID(id)
 		}
 	}

@@ -68,8 +68,8 @@ func (event *ExternalEvent) overruled(
 	return false, nil
 }
 
-// CompletionFact is the request of a commit that says "Completes: ID/SUB". The link becomes the subtask's result.
-func CompletionFact(done history.Completion, actor, link string) Request {
+// CompletionRequest is the request of a commit that says "Completes: ID/SUB". The link becomes the subtask's result.
+func CompletionRequest(done history.Completion, actor, link string) Request {
 	return Request{
 		Caller: state.As(actor), Target: done.Task.String(), Event: &ExternalEvent{Source: done.Source(), Time: done.Time},
 		Rule: func(c *Call) error {
@@ -93,7 +93,7 @@ func ApplyCompletions(ctx context.Context, c *state.Store) (made []txn.Commit, e
 		if s.Lookup(done.Task.Mission).Subtask(done.Task.Subtask) == nil {
 			continue
 		}
-		result, err := Do(ctx, c, CompletionFact(done, s.NameOf(done.Author), "commit "+string(done.Commit)))
+		result, err := Do(ctx, c, CompletionRequest(done, s.NameOf(done.Author), "commit "+string(done.Commit)))
 		if err == nil {
 			made = append(made, result.Commits...)
 		} else if !errors.Is(err, ErrNotYet) {

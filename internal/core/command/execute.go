@@ -19,21 +19,21 @@ const maxSavingTries = 7
 
 // Do carries out a request, in one transaction. It is the one way in which a front end changes a mission or sends
 // a message.
-func Do(ctx context.Context, c *state.Store, e Request) (result *Result, err error) {
-	if err := e.resolveNames(ctx, c); err != nil {
+func Do(ctx context.Context, c *state.Store, request Request) (result *Result, err error) {
+	if err := request.resolveNames(ctx, c); err != nil {
 		return nil, err
 	}
-	options := txn.Options{Caller: e.Caller, AgentsMay: e.Event == nil}
-	if e.onOneMission() {
-		options.Scope.Mission = mission.ParseRef(e.Target).Mission
+	options := txn.Options{Caller: request.Caller, AgentsMay: request.Event == nil}
+	if request.onOneMission() {
+		options.Scope.Mission = mission.ParseRef(request.Target).Mission
 	}
 	savingTries := 0
 	err = txn.Update(ctx, c, options, func(tx *txn.Tx) (err error) {
-		result, err = e.earlierResult(ctx, tx.View)
+		result, err = request.earlierResult(ctx, tx.View)
 		if result != nil || err != nil {
 			return err
 		}
-		result, err = e.execute(ctx, tx)
+		result, err = request.execute(ctx, tx)
 		if saving, ok := errors.AsType[maybeSavingError](err); ok {
 			savingTries++
 			if savingTries <= maxSavingTries {
@@ -50,13 +50,13 @@ func Do(ctx context.Context, c *state.Store, e Request) (result *Result, err err
 type maybeSavingError struct{ error }
 
 // resolveNames turns loose names of agents into their system names. The actor of an event is known exactly.
-func (e *Request) resolveNames(ctx context.Context, c *state.Store) (err error) {
-	names := []*string{&e.Message.To}
-	if e.Event == nil {
-		names = append(names, &e.Caller.Name)
+func (request *Request) resolveNames(ctx context.Context, c *state.Store) (err error) {
+	names := []*string{&request.Message.To}
+	if request.Event == nil {
+		names = append(names, &request.Caller.Name)
 	}
-	if e.Verb == DoAssign {
-		names = append(names, &e.Text)
+	if request.Verb == DoAssign {
+		names = append(names, &request.Text)
 	}
 	for _, name := range names {
 		*name, _, err = c.ResolveMember(ctx, *name)
@@ -67,49 +67,51 @@ func (e *Request) resolveNames(ctx context.Context, c *state.Store) (err error) 
 	return nil
 }
 
-func (e Request) isMessage() bool { return e.Verb == DoSend || e.Verb == DoReply || e.Verb == DoDecide }
+func (request Request) isMessage() bool {
+	return request.Verb == DoSend || request.Verb == DoReply || request.Verb == DoDecide
+}
 
 // onOneMission reports whether a partial view may be enough.
-func (e Request) onOneMission() bool { return !e.isMessage() && e.Event == nil }
+func (request Request) onOneMission() bool { return !request.isMessage() && request.Event == nil }
 
 // earlierResult is nil unless the request's event or key has acted already.
-func (e Request) earlierResult(ctx context.Context, s *state.View) (*Result, error) {
+func (request Request) earlierResult(ctx context.Context, s *state.View) (*Result, error) {
 	switch {
-	case e.Event != nil:
-		return e.Event.earlierResult(ctx, s)
-	case e.Key != "":
-		return e.recall(ctx, s)
+	case request.Event != nil:
+		return request.Event.earlierResult(ctx, s)
+	case request.Key != "":
+		return request.findByKey(ctx, s)
 	}
 	return nil, nil
 }
 
-func (e Request) execute(ctx context.Context, tx *txn.Tx) (*Result, error) {
+func (request Request) execute(ctx context.Context, tx *txn.Tx) (*Result, error) {
 	op := Operation{By: tx.Actor}
-	if e.Key != "" {
-		op.Trailers = append(op.Trailers, e.stamp())
+	if request.Key != "" {
+		op.Trailers = append(op.Trailers, request.keyTrailer())
 	}
-	if e.Event != nil {
-		op.source = e.Event.Source
+	if request.Event != nil {
+		op.source = request.Event.Source
 	}
 	switch {
-	case e.isMessage():
-		return e.send(ctx, tx, op.Trailers)
-	case e.Verb == DoCreate:
-		return e.create(ctx, tx, op)
-	case e.Verb == DoNext:
+	case request.isMessage():
+		return request.send(ctx, tx, op.Trailers)
+	case request.Verb == DoCreate:
+		return request.create(ctx, tx, op)
+	case request.Verb == DoNext:
 		ready := tx.View.Ready(tx.Actor.Name)
 		if len(ready) == 0 {
 			return &Result{}, nil
 		}
-		e.Verb, e.Target = DoStart, ready[0].Ref().String()
+		request.Verb, request.Target = DoStart, ready[0].Ref().String()
 	}
-	return e.changeMission(ctx, tx, op)
+	return request.changeMission(ctx, tx, op)
 }
 
 // changeMission commits what is due in the target's mission, and then the request's own steps.
-func (e Request) changeMission(ctx context.Context, tx *txn.Tx, op Operation) (*Result, error) {
-	s, target := tx.View, mission.ParseRef(e.Target)
-	it, err := e.findMission(s, target.Mission)
+func (request Request) changeMission(ctx context.Context, tx *txn.Tx, op Operation) (*Result, error) {
+	s, target := tx.View, mission.ParseRef(request.Target)
+	it, err := request.findMission(s, target.Mission)
 	if err != nil {
 		return nil, err
 	}
@@ -118,11 +120,11 @@ func (e Request) changeMission(ctx context.Context, tx *txn.Tx, op Operation) (*
 		return nil, err
 	}
 	overruled := false
-	if e.Event != nil {
+	if request.Event != nil {
 		if target.Subtask != "" && p.File.Subtask(target.Subtask) == nil {
 			return nil, ErrNotYet
 		}
-		overruled, err = e.Event.overruled(ctx, s, it, target.Subtask)
+		overruled, err = request.Event.overruled(ctx, s, it, target.Subtask)
 		if err != nil {
 			return nil, err
 		}
@@ -131,7 +133,7 @@ func (e Request) changeMission(ctx context.Context, tx *txn.Tx, op Operation) (*
 		if overruled {
 			return target.Subtask, nil
 		}
-		return e.Apply(ctx, s, mc)
+		return request.Apply(ctx, s, mc)
 	}
 	result, err := Perform(ctx, tx, p, p.File.Mission, op)
 	if err != nil {
@@ -142,8 +144,8 @@ func (e Request) changeMission(ctx context.Context, tx *txn.Tx, op Operation) (*
 }
 
 // findMission gives the mission to change, if it is valid and at a version that the request was meant for.
-func (e Request) findMission(s *state.View, id mission.ID) (*state.Item, error) {
-	if e.Event != nil && s.Lookup(id) == nil {
+func (request Request) findMission(s *state.View, id mission.ID) (*state.Item, error) {
+	if request.Event != nil && s.Lookup(id) == nil {
 		return nil, ErrNotYet
 	}
 	it, err := s.Mission(string(id))
@@ -158,7 +160,7 @@ func (e Request) findMission(s *state.View, id mission.ID) (*state.Item, error) 
 	} else if err != nil {
 		return nil, err
 	}
-	if len(e.Versions) > 0 && !slices.Contains(e.Versions, s.MissionOf(it).Version()) {
+	if len(request.Versions) > 0 && !slices.Contains(request.Versions, s.MissionOf(it).Version()) {
 		refusal := mission.Refuse("read it again, and then decide", "%s has changed since it was read", it.ID())
 		refusal.Lost = true
 		return nil, ChangedError{refusal}
@@ -167,12 +169,12 @@ func (e Request) findMission(s *state.View, id mission.ID) (*state.Item, error) 
 }
 
 // Apply runs the request's rule on a machine, and returns the subtask that it was about. It commits nothing.
-func (e Request) Apply(ctx context.Context, s *state.View, mc *mission.Machine) (mission.SubtaskID, error) {
-	call, rule := &Call{Machine: mc, Context: ctx, Request: e, View: s}, e.Rule
-	named := mission.ParseRef(e.Target).Subtask
+func (request Request) Apply(ctx context.Context, s *state.View, mc *mission.Machine) (mission.SubtaskID, error) {
+	call, rule := &Call{Machine: mc, Context: ctx, Request: request, View: s}, request.Rule
+	named := mission.ParseRef(request.Target).Subtask
 	onSubtask := named != ""
 	if rule == nil {
-		spec, err := findVerb(e.Verb, e.Target, mc.Mission().ID)
+		spec, err := findVerb(request.Verb, request.Target, mc.Mission().ID)
 		if err != nil {
 			return "", err
 		}
@@ -184,7 +186,7 @@ func (e Request) Apply(ctx context.Context, s *state.View, mc *mission.Machine) 
 		if err != nil {
 			return "", err
 		}
-		if err := mc.Expect(sub.ID, e.Attempt); err != nil {
+		if err := mc.Expect(sub.ID, request.Attempt); err != nil {
 			return "", err
 		}
 		call.Subtask = sub.ID

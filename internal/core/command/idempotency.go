@@ -40,52 +40,62 @@ type fingerprint struct {
 	OverBudget int64 `json:"OverBudget,omitzero"`
 }
 
-// stamp is the key and a digest of what was asked, so that a repeat can be told from a reuse.
-func (e Request) stamp() history.Trailer {
+// keyTrailer is the trailer with the request's key and a digest of what it asks, so that a repeat can be told from a
+// reused key.
+func (request Request) keyTrailer() history.Trailer {
 	data, _ := json.Marshal(fingerprint{ // it is plain data
-		e.Verb, e.Caller.Name, e.Target, e.Text, e.Attempt, e.BlockKind, e.Draft, e.Subtasks, e.Message,
-		e.Values, e.OverBudget,
+		request.Verb,
+		request.Caller.Name,
+		request.Target,
+		request.Text,
+		request.Attempt,
+		request.BlockKind,
+		request.Draft,
+		request.Subtasks,
+		request.Message,
+		request.Values,
+		request.OverBudget,
 	})
-	return history.Trailer{Key: requestTrailer, Value: fmt.Sprintf("%s/%.6x", e.Key, sha256.Sum256(data))}
+	return history.Trailer{Key: requestTrailer, Value: fmt.Sprintf("%s/%.6x", request.Key, sha256.Sum256(data))}
 }
 
-// recall looks for the request's key in the history. The result is nil if it has not acted.
-func (e Request) recall(ctx context.Context, s *state.View) (*Result, error) {
-	pattern := fmt.Sprintf("^%s: %s/", requestTrailer, regexp.QuoteMeta(e.Key))
+// findByKey looks for the request's key in the history. The result is nil if it has not acted.
+func (request Request) findByKey(ctx context.Context, s *state.View) (*Result, error) {
+	pattern := fmt.Sprintf("^%s: %s/", requestTrailer, regexp.QuoteMeta(request.Key))
 	for rev, err := range s.Workspace.Grep(ctx, s.Head.Commit, pattern) {
 		if err != nil {
 			return nil, err
 		}
-		return e.resultOf(s, rev)
+		return request.resultOf(s, rev)
 	}
 	return nil, nil
 }
 
 // resultOf answers a repeated request with what its commit acted on, as that is now.
-func (e Request) resultOf(s *state.View, rev gitrepo.Revision) (_ *Result, err error) {
+func (request Request) resultOf(s *state.View, rev gitrepo.Revision) (_ *Result, err error) {
 	// A squash has the trailers of its commits in the middle of its message.
-	if !strings.Contains(rev.Message, e.stamp().Value) {
+	if !strings.Contains(rev.Message, request.keyTrailer().Value) {
 		return nil, mission.Refuse("give each request a key of its own", "the key was used for another request")
 	}
 	t := history.ParseTrailers(rev.Message)
 	step := mission.Transition{Subtask: mission.SubtaskID(t[history.Subtask]), Event: mission.Event(t[history.Event])}
-	receipt := &Result{Repeated: true}
-	receipt.Commits = []txn.Commit{{Commit: rev.ID, Time: rev.Time,
+	result := &Result{Repeated: true}
+	result.Commits = []txn.Commit{{Commit: rev.ID, Time: rev.Time,
 		Record: history.Record{Mission: mission.ID(t[history.Mission]), Transition: step, Actor: t[history.Actor]}}}
-	if e.isMessage() {
-		receipt.Message, err = sentBy(s, rev)
-		return receipt, err
+	if request.isMessage() {
+		result.Message, err = sentBy(s, rev)
+		return result, err
 	}
-	it := s.ByID[receipt.Commits[0].Mission]
+	it := s.ByID[result.Commits[0].Mission]
 	if it == nil || it.Current == nil {
 		return nil, mission.Refuse("see it with git show",
 			"the request acted in commit %s, on a mission that is no longer there", rev.ID.Short())
 	}
-	receipt.Mission = s.MissionOf(it)
-	if sub := receipt.Mission.Subtask(step.Subtask); sub != nil {
-		receipt.Task = state.NewTask(receipt.Mission.Mission, sub)
+	result.Mission = s.MissionOf(it)
+	if sub := result.Mission.Subtask(step.Subtask); sub != nil {
+		result.Task = state.NewTask(result.Mission.Mission, sub)
 	}
-	return receipt, nil
+	return result, nil
 }
 
 func sentBy(s *state.View, rev gitrepo.Revision) (*state.Message, error) {

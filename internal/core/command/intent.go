@@ -43,7 +43,8 @@ func Objective(text string) Draft {
 	return Draft{Name: document.Shorten(name, 80), Body: text}
 }
 
-// Handle judges a request, unless a mode is forced, and then looks it up or makes it work. A dry run only judges.
+// Handle classifies a request in plain words, unless a mode is forced, and then answers it or turns it into work. A dry
+// run only classifies.
 func Handle(
 	ctx context.Context, c *state.Store, caller state.Caller, request string, forced plans.Mode, dryRun bool,
 ) (*Handled, error) {
@@ -91,7 +92,7 @@ func Handle(
 	case h.Mode == plans.Lookup:
 		return h, lookUp(s, request, h)
 	case h.Follows:
-		task.DependsOn = loose(last)
+		task.DependsOn = leafSubtasks(last)
 		if who, _ := rules.Route(&task, nil); who == nil && len(last.Steps()) == 1 {
 			task.Assignee = last.Steps()[0].Assignee
 		}
@@ -114,8 +115,8 @@ func Handle(
 	return h, nil
 }
 
-// loose lists the open subtasks that no other waits for.
-func loose(m *mission.Mission) (ids []string) {
+// leafSubtasks lists the open subtasks that no other waits for.
+func leafSubtasks(m *mission.Mission) (ids []string) {
 	for _, s := range m.Subtasks {
 		if s.State.Open() && !slices.ContainsFunc(m.Subtasks, func(other mission.Subtask) bool {
 			return other.State.Open() && slices.Contains(other.DependsOn, string(s.ID))
@@ -149,11 +150,8 @@ func lookUp(s *state.View, request string, h *Handled) (err error) {
 	said := " " + strings.Join(words, " ") + " "
 	names := func(name string) bool { return strings.Contains(said, " "+strings.Join(document.Words(name), " ")+" ") }
 	says := func(list string) bool { return slices.ContainsFunc(strings.Fields(list), names) }
-	if named := s.MissionsWhere(
-		func(it *state.Item) bool { return len(it.ID()) > 2 && names(string(it.ID())) },
-	); len(
-		named,
-	) > 0 {
+	named := s.MissionsWhere(func(it *state.Item) bool { return len(it.ID()) > 2 && names(string(it.ID())) })
+	if len(named) > 0 {
 		h.Missions = named
 		return nil
 	}
@@ -163,11 +161,11 @@ func lookUp(s *state.View, request string, h *Handled) (err error) {
 			f.Agent = h.Agent
 		}
 		for _, word := range words[1:] {
-			if state := cmp.Or(mission.States.Lookup(word),
-				mission.States.Lookup(strings.TrimSuffix(word, "s"))); slices.Contains([]string{"open", "abiertas"}, word) {
+			named := cmp.Or(mission.States.Lookup(word), mission.States.Lookup(strings.TrimSuffix(word, "s")))
+			if word == "open" || word == "abiertas" {
 				f.States = append(f.States, string(mission.Pending), string(mission.InProgress), string(mission.Blocked))
-			} else if state != "" && word != "todo" && word != "todos" {
-				f.States = append(f.States, state)
+			} else if named != "" && word != "todo" && word != "todos" {
+				f.States = append(f.States, named)
 			}
 		}
 		h.Missions, err = s.List(f)
@@ -177,7 +175,7 @@ func lookUp(s *state.View, request string, h *Handled) (err error) {
 		h.Agents = s.Agents.Names()
 		return nil
 	}
-	for _, file := range s.Store.Workspace.Docs() {
+	for _, file := range s.Workspace.Docs() {
 		if names(strings.TrimSuffix(path.Base(file), ".md")) {
 			doc, err := s.Store.ReadDoc(file, "")
 			h.Doc = &doc

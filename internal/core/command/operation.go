@@ -14,7 +14,8 @@ import (
 	"control-mision/internal/store/history"
 )
 
-// An Operation is a step on a mission, with what goes into its commit. Requests, claims and results are all made of one.
+// An Operation is a step on a mission, with what goes into its commit. Requests, claims and results are each made of
+// one.
 type Operation struct {
 	By state.Actor
 	// Act takes the step, and returns the subtask that it was about, if any.

@@ -13,16 +13,17 @@ import (
 	"control-mision/internal/rules/mission"
 	plans "control-mision/internal/rules/plan"
 	"control-mision/internal/store/gitrepo"
+	"control-mision/internal/store/workspace"
 )
 
-// PlanSetting is what a plan for a mission is judged against.
-func PlanSetting(ctx context.Context, s *state.View, m *mission.Mission, what mission.Planning) plans.CheckOptions {
+// PlanOptions returns what a plan for a mission is checked against.
+func PlanOptions(ctx context.Context, s *state.View, m *mission.Mission, what mission.Planning) plans.CheckOptions {
 	return plans.CheckOptions{Rules: s.Planning(), Mission: m, Adjusting: what == mission.PlanAdjustment,
 		Protected: func(file string) bool {
 			if s.Config.Protected.Match(file) || file == config.Path {
 				return true
 			}
-			if !state.InWorkspace(file) {
+			if !workspace.Contains(file) {
 				return false
 			}
 			// A repository that is code alone may have its own agents/ or hooks/. One that cannot be read is judged when the step runs.
@@ -36,7 +37,7 @@ func PlanSetting(ctx context.Context, s *state.View, m *mission.Mission, what mi
 		}}
 }
 
-// A PlanView is a plan as every door shows it. Its JSON is a valid plan.
+// A PlanView is a plan as every front end shows it. Its JSON is a valid plan.
 type PlanView struct {
 	Mission mission.ID `json:"mission,omitempty"`
 	// Source says where a proposed plan comes from.
@@ -91,7 +92,7 @@ func ApplyPlan(ctx context.Context, c *state.Store, caller state.Caller, id stri
 func AdoptPlan(ctx context.Context, c *state.Store, caller state.Caller, view PlanView, d Draft) (*Result, error) {
 	install := func(mc *Call) error {
 		s := mc.View
-		r, err := view.Check(PlanSetting(ctx, s, mc.Mission(), mission.PlanWhole))
+		r, err := view.Check(PlanOptions(ctx, s, mc.Mission(), mission.PlanWhole))
 		if err != nil {
 			return err
 		}
@@ -124,14 +125,14 @@ func AdjustPlan(
 	adjust := func(mc *Call) error {
 		s := mc.View
 		m := mc.Mission()
-		named, err := Corrected(m, text)
+		named, err := CorrectedSteps(m, text)
 		if err != nil {
 			return err
 		}
 		if changes == nil {
 			return mc.Plan().AddNote(named, text)
 		}
-		r, err := changes.Check(PlanSetting(ctx, s, m, mission.PlanAdjustment))
+		r, err := changes.Check(PlanOptions(ctx, s, m, mission.PlanAdjustment))
 		if err != nil {
 			return err
 		}
@@ -140,8 +141,8 @@ func AdjustPlan(
 	return Do(ctx, c, Request{Caller: caller, Target: string(id), Rule: adjust})
 }
 
-// Corrected lists the steps that a correction is about: at least one.
-func Corrected(m *mission.Mission, text string) (named []mission.SubtaskID, err error) {
+// CorrectedSteps lists the steps that a correction is about: at least one.
+func CorrectedSteps(m *mission.Mission, text string) (named []mission.SubtaskID, err error) {
 	words := func(text string) string { return " " + strings.Join(document.Words(text), " ") + " " }
 	if mission.Clean(text) == "" {
 		return nil, mission.Refuse("say what should change", "an adjustment needs a text")
@@ -186,16 +187,16 @@ func ApplyPlanResult(
 ) (acted bool, err error) {
 	m, id := mc.Mission(), r.Task.Subtask
 	switch what := m.Subtask(id).Plans; {
-	case what != "" && r.Ending == coderepo.Done:
-		_, revision, err := plans.Read(r.Text, PlanSetting(ctx, s, m, what))
+	case what != "" && r.Status == coderepo.Done:
+		_, revision, err := plans.Read(r.Text, PlanOptions(ctx, s, m, what))
 		if err != nil {
 			return true, mc.Plan().RejectAnswer(id, fmt.Sprintf("%s. The answer was: %s",
 				plans.Explain(err), document.Shorten(r.Text, 600)), string(r.Work))
 		}
 		return true, mc.Plan().Accept(id, revision, string(r.Work))
-	case what != "" && (r.Ending == coderepo.Failed || r.Ending == coderepo.Rejected):
+	case what != "" && (r.Status == coderepo.Failed || r.Status == coderepo.Rejected):
 		return true, mc.Plan().RejectAnswer(id, r.Text, "")
-	case what != "" || r.Ending != coderepo.Blocked || r.Obstacle:
+	case what != "" || r.Status != coderepo.Blocked || r.Obstacle:
 		return false, nil
 	}
 	if why, found := plans.NeedsPlan(r.Text); found {

@@ -11,7 +11,7 @@ import (
 	"control-mision/internal/rules/mission"
 )
 
-// An Request is a command as data. Every front end builds one, and gives it to Do.
+// A Request is a command as data. Every front end builds one, and gives it to Do.
 type Request struct {
 	Verb   Verb
 	Caller state.Caller

@@ -20,22 +20,22 @@ import (
 )
 
 // compose writes the request's message, and says what it is about: "ID", "ID/SUB" or nothing.
-func (e Request) compose(s *state.View, sender string) (about string, m message.Message, err error) {
-	switch e.Verb {
+func (request Request) compose(s *state.View, sender string) (about string, m message.Message, err error) {
+	switch request.Verb {
 	case DoReply:
-		to, err := s.Message(e.Target)
+		to, err := s.Message(request.Target)
 		if err != nil {
 			return "", m, err
 		}
 		return string(to.Mission), message.Message{
-			To: to.From, Kind: message.Answer, Subtask: to.Subtask, ReplyTo: to.Original(), Body: e.Text,
+			To: to.From, Kind: message.Answer, Subtask: to.Subtask, ReplyTo: to.Original(), Body: request.Text,
 		}, nil
 	case DoDecide:
 		// It goes to whoever has the subtask, or else to the coordinator.
-		_, err := s.Mission(string(mission.ParseRef(e.Target).Mission))
-		return e.Target, message.Message{Kind: message.Decision, Body: e.Text}, err
+		_, err := s.Mission(string(mission.ParseRef(request.Target).Mission))
+		return request.Target, message.Message{Kind: message.Decision, Body: request.Text}, err
 	}
-	m = e.Message
+	m = request.Message
 	m.Kind, err = messageKind(m.Kind)
 	if err != nil {
 		return "", m, err
@@ -46,10 +46,10 @@ func (e Request) compose(s *state.View, sender string) (about string, m message.
 		return "", m, mission.Refuse("name an agent or a person with --to", "a message needs a recipient")
 	}
 	if _, known := s.Member(m.To); !known && m.Kind == message.Order && partner.Find(s.Partners, m.To) != nil {
-		return e.Target, m, nil
+		return request.Target, m, nil
 	}
 	m.To, err = s.Recipient(m.To, sender)
-	return e.Target, m, err
+	return request.Target, m, err
 }
 
 func messageKind(typed message.Kind) (message.Kind, error) {
@@ -61,9 +61,9 @@ func messageKind(typed message.Kind) (message.Kind, error) {
 }
 
 // send commits the request's message with some trailers, and what follows from it.
-func (e Request) send(ctx context.Context, tx *txn.Tx, trailers []history.Trailer) (*Result, error) {
+func (request Request) send(ctx context.Context, tx *txn.Tx, trailers []history.Trailer) (*Result, error) {
 	s, by, now := tx.View, tx.Actor, tx.Store.Now()
-	about, m, err := e.compose(s, by.Name)
+	about, m, err := request.compose(s, by.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ func (e Request) send(ctx context.Context, tx *txn.Tx, trailers []history.Traile
 	return &Result{Message: &sent, Commits: made, Warnings: p.Warnings()}, err
 }
 
-// address finds a message's folder, and starts its plan with the mission's pending edit.
+// address finds a message's folder, and starts its changeset with the mission's pending edit.
 func address(ctx context.Context, tx *txn.Tx, about mission.Ref, m *message.Message) (*txn.Changeset, string, error) {
 	s := tx.View
 	if about.Mission == "" {
@@ -138,14 +138,14 @@ func Await(ctx context.Context, c *state.Store, question state.Message) (*state.
 	defer tick.Stop()
 	for {
 		var boxes []*state.Mailbox
-		c.WithCache(func() { boxes, err = s.ReadBoxes(path.Dir(question.Path)) })
+		c.WithCache(func() { boxes, err = s.ReadMailboxes(path.Dir(question.Path)) })
 		if err != nil {
 			return nil, err
 		}
 		for _, box := range boxes {
 			reply := box.Threads()[question.ID].Reply
-			if i := slices.IndexFunc(box.Files, func(l *workspace.MessageFile) bool {
-				return l.Message == reply
+			if i := slices.IndexFunc(box.Files, func(file *workspace.MessageFile) bool {
+				return file.Message == reply
 			}); reply != nil {
 				return new(s.MessageOf(reply, box.Files[i].Path, true)), nil
 			}

@@ -24,9 +24,9 @@ const file = "control-mision/proyectos/m/mision.md"
 // A bench is a workspace whose clock the test moves.
 type bench struct {
 	*testbed.Dir
-	c        *state.Store
-	now      time.Time
-	patience *reconcile.Debouncer
+	c         *state.Store
+	now       time.Time
+	debouncer *reconcile.Debouncer
 }
 
 func newBench(t testing.TB) *bench {
@@ -52,7 +52,7 @@ func benchAt(d *testbed.Dir) *bench {
 func (b *bench) reconcile(want ...string) *reconcile.Report {
 	b.T.Helper()
 	b.now = b.now.Add(time.Second)
-	report, err := control.Reconcile(b.T.Context(), b.c, b.patience)
+	report, err := control.Reconcile(b.T.Context(), b.c, b.debouncer)
 	testbed.Must(b.T, err)
 	var got []string
 	for _, made := range report.Commits {
@@ -108,7 +108,7 @@ func setState(t testing.TB, content, id string, from, to mission.State) string {
 
 func TestAutosavesWaitAndStatesDoNot(t *testing.T) {
 	b := newBench(t)
-	b.patience = reconcile.NewDebouncer()
+	b.debouncer = reconcile.NewDebouncer()
 	b.Write(file, "---\nnombre: M\n---\n")
 	if report := b.reconcile("m: create"); report.Again != b.now.Add(5*time.Second) {
 		t.Fatalf("it asks to be woken at %v", report.Again)
@@ -138,7 +138,7 @@ func TestCompletionWaitsWhileTheListChanges(t *testing.T) {
 	b.Write(file,
 		"---\nnombre: M\nestado: en_progreso\nsubtareas:\n- {id: a, estado: pendiente}\n- {id: b, estado: pendiente}\n---\n")
 	b.reconcile("m: create", "m: assign 2 subtasks")
-	b.patience = reconcile.NewDebouncer()
+	b.debouncer = reconcile.NewDebouncer()
 	content := setState(t, b.Read(file), "a", mission.Pending, mission.Completed)
 	// The second subtask is cut, to be pasted elsewhere.
 	content, _, _ = strings.Cut(content, "- {id: b")
@@ -152,7 +152,7 @@ func TestCompletionWaitsWhileTheListChanges(t *testing.T) {
 func TestADeletionWaitsForTheEditor(t *testing.T) {
 	b := newBench(t)
 	b.approved()
-	b.patience = reconcile.NewDebouncer()
+	b.debouncer = reconcile.NewDebouncer()
 	content := b.Read(file)
 	testbed.Must(t, os.Remove(b.Path(file)))
 	b.reconcile()

@@ -291,7 +291,7 @@ func TestATemplateYieldsOneMissionAPeriod(t *testing.T) {
 
 func TestAMessageBeingTypedWaits(t *testing.T) {
 	b := newBench(t)
-	b.patience = reconcile.NewDebouncer()
+	b.debouncer = reconcile.NewDebouncer()
 	const note = "control-mision/mensajes/duda.md"
 	b.Write(note, "---\nde: ana\npara: bulma\n---\n¿Cu\n")
 	b.reconcile()
@@ -302,7 +302,7 @@ func TestAMessageBeingTypedWaits(t *testing.T) {
 	b.now = b.now.Add(5 * time.Second)
 	b.reconcile("mensajes: edit duda.md")
 	testbed.Must(t, os.RemoveAll(b.Path("control-mision/mensajes")))
-	b.patience = nil
+	b.debouncer = nil
 	b.reconcile("mensajes: delete duda.md")
 	b.rests()
 }

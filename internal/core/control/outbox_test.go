@@ -29,8 +29,8 @@ func TestReportsAsPartnersWriteThem(t *testing.T) {
 		"# Informe\r\n**Estado:** Bloqueada.\r\nTexto.":                      coderepo.Blocked,
 	} {
 		d, problems := runs.ReadReport("r.md", workspace.Source{Data: []byte(text)})
-		if len(problems) > 0 || d.Record.Ending != want || !strings.Contains(d.Record.Text, "Texto.") {
-			t.Errorf("%q: got %q, %q and %v", text, d.Record.Ending, d.Record.Text, problems)
+		if len(problems) > 0 || d.Record.Status != want || !strings.Contains(d.Record.Text, "Texto.") {
+			t.Errorf("%q: got %q, %q and %v", text, d.Record.Status, d.Record.Text, problems)
 		}
 	}
 	for text, want := range map[string]string{

@@ -13,25 +13,16 @@ import (
 	"control-mision/internal/core/txn"
 )
 
-// pollOutside does what waits on the world outside the mission files. Each part is a transaction of its own.
-func pollOutside(ctx context.Context, s *state.View, patience *reconcile.Debouncer, report *reconcile.Report) {
-	runs.CollectReports(ctx, s, patience, report)
-	if s.Dispatches() {
-		runs.DelegateOrders(ctx, s, report)
-	}
-	report.Add(runs.NoticeMerges(ctx, s, patience == nil))
-}
-
 // Reconcile is one pass of the rules. It looks at what is there, whatever woke
 // it, so a second pass commits nothing. If a timer waits for a fetch, it
 // fetches, unless it is the daemon's pass: the daemon has a loop for that.
-func Reconcile(ctx context.Context, c *state.Store, patience *reconcile.Debouncer) (*reconcile.Report, error) {
-	return reconcileWith(ctx, c, passOptions{patience: patience, mayFetch: patience == nil})
+func Reconcile(ctx context.Context, c *state.Store, debouncer *reconcile.Debouncer) (*reconcile.Report, error) {
+	return reconcileWith(ctx, c, passOptions{debouncer: debouncer, mayFetch: debouncer == nil})
 }
 
 type passOptions struct {
-	patience *reconcile.Debouncer
-	mayFetch bool
+	debouncer *reconcile.Debouncer
+	mayFetch  bool
 }
 
 func reconcileWith(ctx context.Context, c *state.Store, opts passOptions) (*reconcile.Report, error) {
@@ -45,7 +36,7 @@ func reconcileWith(ctx context.Context, c *state.Store, opts passOptions) (*reco
 		report.Add(nil, failures...)
 	}
 	if err == nil && last != nil {
-		pollOutside(ctx, last, opts.patience, report)
+		pollOutside(ctx, last, opts.debouncer, report)
 		report.Unmerged = slices.ContainsFunc(last.Items, func(it *state.Item) bool {
 			return !it.Invalid() && it.Current.AwaitsMerge()
 		})
@@ -55,7 +46,7 @@ func reconcileWith(ctx context.Context, c *state.Store, opts passOptions) (*reco
 
 var errRunsEnded = errors.New("runs may have ended")
 
-// tryPass returns its last view, or none if it could only validate.
+// tryPass is the transaction of one pass. It returns its last view, or nil if it could only validate.
 func tryPass(
 	ctx context.Context, c *state.Store, opts passOptions, report *reconcile.Report, runsFirst bool,
 ) (last *state.View, err error) {
@@ -69,7 +60,7 @@ func tryPass(
 			last = tx.View
 			return errRunsEnded
 		}
-		tx, err = reconcile.Run(ctx, tx, opts.patience, report)
+		tx, err = reconcile.Run(ctx, tx, opts.debouncer, report)
 		if err != nil {
 			return err
 		}
@@ -83,4 +74,13 @@ func tryPass(
 		return nil
 	})
 	return last, err
+}
+
+// pollOutside does what waits on the world outside the mission files. Each part is a transaction of its own.
+func pollOutside(ctx context.Context, s *state.View, debouncer *reconcile.Debouncer, report *reconcile.Report) {
+	runs.CollectReports(ctx, s, debouncer, report)
+	if s.Dispatches() {
+		runs.DelegateOrders(ctx, s, report)
+	}
+	report.Add(runs.NoticeMerges(ctx, s, debouncer == nil))
 }

@@ -19,7 +19,7 @@ import (
 func (b *bench) save(content string) string {
 	b.T.Helper()
 	b.Write(file, content)
-	report, err := control.Reconcile(b.T.Context(), b.c, b.patience)
+	report, err := control.Reconcile(b.T.Context(), b.c, b.debouncer)
 	testbed.Must(b.T, err)
 	if len(report.Failures) > 0 || report.Diagnostics.Failed() {
 		b.T.Fatal(report.Failures, report.Diagnostics)
@@ -236,7 +236,7 @@ func TestADeletionIsCommittedBeforeTheNextAutosave(t *testing.T) {
 	b.approved()
 	before := b.Read(file)
 	b.set("m", "etiquetas", "web")
-	b.patience = reconcile.NewDebouncer()
+	b.debouncer = reconcile.NewDebouncer()
 	b.save(before)
 	b.save(before + "More.\n")
 	b.holds("!etiquetas", "More.")

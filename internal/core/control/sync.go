@@ -14,15 +14,15 @@ import (
 
 // SyncOptions are for one sync.
 type SyncOptions struct {
-	// Patience is the daemon's. With none, pending edits are committed first.
-	Patience *reconcile.Debouncer
+	// Debouncer is the daemon's. With none, pending edits are committed first.
+	Debouncer *reconcile.Debouncer
 	// AcceptRewrite merges a remote whose history was rewritten, which brings back to it what it dropped.
 	AcceptRewrite bool
 }
 
 // Sync fetches, merges, reconciles and pushes. It never forces or rebases.
-func Sync(ctx context.Context, c *state.Store, opts SyncOptions) (*gitsync.Synced, error) {
-	done := &gitsync.Synced{Conflicts: []string{}}
+func Sync(ctx context.Context, c *state.Store, opts SyncOptions) (*gitsync.Result, error) {
+	done := &gitsync.Result{Conflicts: []string{}}
 	s, err := c.Read(ctx)
 	if err != nil {
 		return done, err
@@ -31,10 +31,10 @@ func Sync(ctx context.Context, c *state.Store, opts SyncOptions) (*gitsync.Synce
 		return done, reason
 	}
 	c.Workspace.Refresh()
-	l, err := gitsync.OpenRemote(s)
-	done.Remote, done.Branch = l.Name, l.Branch
+	remote, err := gitsync.OpenRemote(s)
+	done.Remote, done.Branch = remote.Name, remote.Branch
 	for try := 0; err == nil; try++ {
-		err = syncOnce(ctx, c, l, opts, done)
+		err = syncOnce(ctx, c, remote, opts, done)
 		if !errors.Is(err, gitrepo.ErrBehind) || try == gitsync.MaxRaces {
 			break
 		}
@@ -43,49 +43,55 @@ func Sync(ctx context.Context, c *state.Store, opts SyncOptions) (*gitsync.Synce
 	if errors.Is(err, gitrepo.ErrBehind) {
 		err = &gitrepo.BusyError{Message: "other clones keep pushing first", Hint: "try again"}
 	}
-	if ctx.Err() == nil && (s.Config.Remote != "" || l.Name != "") {
+	if ctx.Err() == nil && (s.Config.Remote != "" || remote.Name != "") {
 		c.Local.NoteTrouble(localdata.TroubleSync, err)
 	}
 	return done, err
 }
 
-func syncOnce(ctx context.Context, c *state.Store, l gitsync.Remote, opts SyncOptions, done *gitsync.Synced) error {
-	pass := func(patience *reconcile.Debouncer) error {
-		report, err := reconcileWith(ctx, c, passOptions{patience: patience})
+func syncOnce(
+	ctx context.Context,
+	c *state.Store,
+	remote gitsync.Remote,
+	opts SyncOptions,
+	done *gitsync.Result,
+) error {
+	pass := func(debouncer *reconcile.Debouncer) error {
+		report, err := reconcileWith(ctx, c, passOptions{debouncer: debouncer})
 		done.Reports = append(done.Reports, report)
 		return err
 	}
-	if opts.Patience == nil {
+	if opts.Debouncer == nil {
 		if err := pass(nil); err != nil {
 			return err
 		}
 	}
 	asked := c.Now()
-	tip, err := gitsync.Fetch(ctx, c, l, opts.AcceptRewrite)
+	tip, err := gitsync.Fetch(ctx, c, remote, opts.AcceptRewrite)
 	if err != nil {
 		return err
 	}
 	pulled := done.Pulled
-	if err := gitsync.MergeRemote(ctx, c, l, tip, done); err != nil {
+	if err := gitsync.MergeRemote(ctx, c, remote, tip, done); err != nil {
 		return err
 	}
 	c.NoteFetched(asked)
 	completed, err := command.ApplyCompletions(ctx, c)
 	done.Reports = append(done.Reports, &reconcile.Report{Commits: completed})
 	if err == nil && (done.Pulled > pulled || c.TimersHeld.Load()) {
-		err = pass(opts.Patience)
+		err = pass(opts.Debouncer)
 	}
 	if err != nil {
 		return err
 	}
 	head, err := c.Workspace.Head()
 	done.Commit = tip
-	if err != nil || head.Branch != l.Branch || head.Commit == tip {
+	if err != nil || head.Branch != remote.Branch || head.Commit == tip {
 		return err
 	}
 	ahead, err := c.Workspace.Count(gitrepo.Since(tip, head.Commit))
 	if err == nil {
-		err = gitsync.Push(ctx, c, l, tip, head.Commit)
+		err = gitsync.Push(ctx, c, remote, tip, head.Commit)
 	}
 	if err == nil {
 		done.Pushed, done.Commit = done.Pushed+ahead, head.Commit

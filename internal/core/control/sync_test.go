@@ -35,7 +35,7 @@ func clones(t *testing.T, n int) []*bench {
 	return all
 }
 
-func (b *bench) sync() *gitsync.Synced {
+func (b *bench) sync() *gitsync.Result {
 	b.T.Helper()
 	done, err := control.Sync(b.T.Context(), b.c, control.SyncOptions{})
 	testbed.Must(b.T, err)

@@ -20,7 +20,7 @@ import (
 
 func (b *bench) pass() *reconcile.Report {
 	b.T.Helper()
-	report, err := control.Reconcile(b.T.Context(), b.c, b.patience)
+	report, err := control.Reconcile(b.T.Context(), b.c, b.debouncer)
 	testbed.Must(b.T, err)
 	return report
 }
@@ -69,14 +69,14 @@ func TestACloneThatIsBehindFetchesBeforeAnyTimer(t *testing.T) {
 }
 
 func TestTimersWaitWhileOfflineAndSaySo(t *testing.T) {
-	for name, patience := range map[string]*reconcile.Debouncer{"a command": nil, "the daemon": reconcile.NewDebouncer()} {
+	for name, debouncer := range map[string]*reconcile.Debouncer{"a command": nil, "the daemon": reconcile.NewDebouncer()} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			all, question := withTimers(t)
 			b := all[0]
 			origin := b.Git("remote", "get-url", "origin")
 			b.Git("remote", "set-url", "origin", b.Path("nowhere"))
-			b.now, b.patience = b.now.Add(24*time.Hour), patience
+			b.now, b.debouncer = b.now.Add(24*time.Hour), debouncer
 			b.reconcile()
 			waiting := b.reconcile().Waiting
 			for _, timer := range []string{"the timeout of m/a", "the next mission of t", question} {
@@ -93,7 +93,7 @@ func TestTimersWaitWhileOfflineAndSaySo(t *testing.T) {
 			// The remote has nothing new, and the timers fire all the same.
 			b.Git("remote", "set-url", "origin", origin)
 			before := b.Git("rev-parse", "HEAD")
-			done, err := control.Sync(t.Context(), b.c, control.SyncOptions{Patience: patience})
+			done, err := control.Sync(t.Context(), b.c, control.SyncOptions{Debouncer: debouncer})
 			testbed.Must(t, err)
 			fired := strings.Join(b.Subjects(before+".."), "\n")
 			for _, subject := range []string{"retry 1 of 2", "t-20200102-0000: create", "again"} {
@@ -111,7 +111,7 @@ func TestAFetchFromBeforeATimerWasDueDoesNotCount(t *testing.T) {
 	b.task("m/a", (*mission.Machine).StartTask)
 	b.now = b.now.Add(time.Hour - 5*time.Second)
 	b.sync()
-	b.now, b.patience = b.now.Add(10*time.Second), reconcile.NewDebouncer()
+	b.now, b.debouncer = b.now.Add(10*time.Second), reconcile.NewDebouncer()
 	if b.reconcile().Waiting == nil {
 		t.Fatal("the timeout is not said to wait")
 	}

@@ -104,7 +104,7 @@ func runScripts(
 			return append(failures, err)
 		}
 		out, err := runner.Process{
-			Argv: []string{"sh", "-c", `"$0"`, filepath.ToSlash(script)}, Dir: s.Store.Workspace.Root, Env: runner.Inherited(),
+			Argv: []string{"sh", "-c", `"$0"`, filepath.ToSlash(script)}, Dir: s.Workspace.Root, Env: runner.Inherited(),
 			Stdin: append(input, '\n'), Timeout: s.Config.Timeouts.Hook, MaxOutput: 1 << 20,
 		}.Run(ctx)
 		if err != nil && ctx.Err() == nil {

@@ -14,14 +14,14 @@ import (
 
 func (e *Invalid) Error() string { return e.Message }
 
-// The faults. Their numbers are the command line's exit codes.
+// The classes. Their numbers are the command line's exit codes.
 const (
 	Refused Class = 1
 	Busy    Class = 3
 	Failed  Class = 4
 )
 
-// Explain classes an error, and gives its remedy if one is known.
+// Explain returns an error's class, and its remedy if one is known.
 func Explain(err error) (fault Class, hint string) {
 	if refusal, ok := errors.AsType[*mission.Refusal](err); ok {
 		if refusal.Lost {
@@ -52,36 +52,48 @@ func Explain(err error) (fault Class, hint string) {
 	case errors.Is(err, document.ErrUneditable):
 		return Refused, `write the frontmatter with one "key: value" a line`
 	}
-	return Failed, `"mision doctor" checks the set-up`
+	return Failed, DefaultHint
 }
 
-// causedBy also knows the system's error at the end of what git said.
+// causedBy is errors.Is for a system error, which it also finds at the end of git's output.
 func causedBy(err error, cause syscall.Errno) bool {
 	return errors.Is(err, cause) || err != nil && strings.HasSuffix(strings.ToLower(strings.TrimSpace(err.Error())),
 		": "+cause.Error())
 }
 
-// ErrRetry starts a write over because the branch has moved, by its own doing or while it was unlocked.
+// ErrRetry asks a transaction to start over on a new view of the workspace.
 var ErrRetry = errors.New("the remote keeps moving")
 
+// IsExternal reports whether an error is, or wraps, an External.
 func IsExternal(err error) bool {
 	_, is := errors.AsType[*External](err)
 	return is
 }
 
-// An Invalid refuses a command because of what is wrong in a file.
+// Invalid is the error of a command that is refused because of what is wrong in a file.
 type Invalid struct {
 	Message     string
 	Diagnostics document.Diagnostics
 }
 
-// Class is the class of an error, from which each door takes its own code.
+// A Class is the kind of an error, from which each front end takes its own code.
 type Class int
 
-// A External says why the workspace is out of step with its remote. Nothing was lost.
+// External is the failure of something outside this program, such as a remote, a model server or a worker.
 type External struct {
 	Message string `json:"message"`
 	Hint    string `json:"hint"`
 }
 
 func (e *External) Error() string { return e.Message }
+
+// RetryUnless returns an error or, if there is none, ErrRetry.
+func RetryUnless(err error) error {
+	if err != nil {
+		return err
+	}
+	return ErrRetry
+}
+
+// DefaultHint is the remedy for an error of which nothing is known.
+const DefaultHint = `"mision doctor" checks the set-up`

@@ -18,23 +18,15 @@ import (
 	"control-mision/internal/store/history"
 )
 
-// StartOver returns an error, or errAgain if there is none.
-func StartOver(err error) error {
-	if err != nil {
-		return err
-	}
-	return fault.ErrRetry
-}
-
 // commandFetchTimeout is shorter than a sync's, as someone is waiting for the command.
 const commandFetchTimeout = 15 * time.Second
 
-// CommitOwn lands a command's plan, whose first caughtUp commits were due anyway.
-// With a remote, a plan that starts a subtask is pushed before the branch moves, so that of two clones one wins.
+// CommitOwn commits a command's changeset, whose first caughtUp commits were due anyway. With a remote, a changeset
+// that starts a subtask is pushed before the branch moves, so that only one of two clones can win.
 func CommitOwn(ctx context.Context, tx *txn.Tx, p *txn.Changeset, caughtUp int, by state.Actor) ([]txn.Commit, error) {
 	s := tx.View
 	starts := slices.ContainsFunc(p.Records[caughtUp:], func(r history.Record) bool { return r.Event == mission.Start })
-	if !starts || slices.ContainsFunc(p.Records, state.HasSource) || s.Config.Remote == "" || s.Held() != nil {
+	if !starts || slices.ContainsFunc(p.Records, history.Record.HasSource) || s.Config.Remote == "" || s.Held() != nil {
 		return tx.Commit(ctx, p)
 	}
 	if tx.Unreachable == nil {
@@ -55,10 +47,10 @@ func CommitOwn(ctx context.Context, tx *txn.Tx, p *txn.Changeset, caughtUp int, 
 	return tx.Commit(ctx, p)
 }
 
-// claim pushes a plan's commits, and then brings them into the branch as it would anyone's.
+// claim pushes a changeset's commits, and then merges them into the branch as it would anyone's.
 func claim(ctx context.Context, tx *txn.Tx, p *txn.Changeset, caughtUp int) ([]txn.Commit, error) {
 	c, s := tx.Store, tx.View
-	l, err := OpenRemote(s)
+	remote, err := OpenRemote(s)
 	if err != nil {
 		return nil, err
 	}
@@ -72,13 +64,13 @@ func claim(ctx context.Context, tx *txn.Tx, p *txn.Changeset, caughtUp int) ([]t
 		return nil, fault.ErrRetry
 	}
 	if !tx.Pulled {
-		if err := pull(ctx, tx, l); err != nil {
+		if err := pull(ctx, tx, remote); err != nil {
 			return nil, err
 		}
 	}
 	head, err := c.Workspace.Head()
 	if err != nil || head != s.Head {
-		return nil, StartOver(err)
+		return nil, fault.RetryUnless(err)
 	}
 	// Two clones that made the same commit in the same second would both push it with success.
 	claimed := *p
@@ -90,7 +82,7 @@ func claim(ctx context.Context, tx *txn.Tx, p *txn.Changeset, caughtUp int) ([]t
 	}
 	tip, last := tx.RemoteTip, ids[len(ids)-1]
 	var pushErr error
-	lockErr := tx.Unlocked(ctx, func() { pushErr = Push(ctx, c, l, tip, last) })
+	lockErr := tx.Unlocked(ctx, func() { pushErr = Push(ctx, c, remote, tip, last) })
 	switch {
 	case pushErr != nil && lockErr != nil:
 		return nil, lockErr
@@ -102,7 +94,7 @@ func claim(ctx context.Context, tx *txn.Tx, p *txn.Changeset, caughtUp int) ([]t
 	}
 	// The claim is won. If it cannot be checked out now, the next sync brings it.
 	for try := 0; lockErr == nil && try < txn.MaxTries; try++ {
-		err := integrate(context.WithoutCancel(ctx), tx, l, last, &Synced{})
+		err := integrate(context.WithoutCancel(ctx), tx, remote, last, &Result{})
 		if !errors.Is(err, gitrepo.ErrMoved) {
 			break
 		}
@@ -115,7 +107,7 @@ func claim(ctx context.Context, tx *txn.Tx, p *txn.Changeset, caughtUp int) ([]t
 }
 
 // pull fetches and merges from inside a write, which is unlocked during the fetch.
-func pull(ctx context.Context, tx *txn.Tx, l Remote) error {
+func pull(ctx context.Context, tx *txn.Tx, remote Remote) error {
 	c := tx.Store
 	asked := c.Now()
 	var tip gitrepo.ID
@@ -123,12 +115,12 @@ func pull(ctx context.Context, tx *txn.Tx, l Remote) error {
 	lockErr := tx.Unlocked(ctx, func() {
 		hurried, cancel := context.WithTimeout(ctx, commandFetchTimeout)
 		defer cancel()
-		tip, fetchErr = Fetch(hurried, c, l, false)
+		tip, fetchErr = Fetch(hurried, c, remote, false)
 	})
 	if err := cmp.Or(lockErr, fetchErr); err != nil {
 		return err
 	}
-	if err := integrate(ctx, tx, l, tip, &Synced{}); err != nil {
+	if err := integrate(ctx, tx, remote, tip, &Result{}); err != nil {
 		return err
 	}
 	tx.Pulled, tx.RemoteTip = true, tip
@@ -144,12 +136,12 @@ func PullForTimers(ctx context.Context, tx *txn.Tx) error {
 	if !mayPull {
 		return nil
 	}
-	l, err := OpenRemote(s)
+	remote, err := OpenRemote(s)
 	if err == nil {
-		err = pull(ctx, tx, l)
+		err = pull(ctx, tx, remote)
 	}
 	if !fault.IsExternal(err) {
-		return StartOver(err)
+		return fault.RetryUnless(err)
 	}
 	tx.Unreachable = err
 	c.Local.NoteTrouble(localdata.TroubleSync, err)

@@ -17,10 +17,11 @@ import (
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
+	"control-mision/internal/store/workspace"
 )
 
-// A Synced is what a sync did.
-type Synced struct {
+// A Result is what a sync did.
+type Result struct {
 	Remote string `json:"remote"`
 	Branch string `json:"branch"`
 	// Pulled and Pushed count commits.
@@ -34,15 +35,15 @@ type Synced struct {
 	Reports []*reconcile.Report `json:"-"`
 }
 
-// Add counts in the commits that a door made, and the sync that followed them.
-func (s *Synced) Add(made []txn.Commit, next *Synced) {
+// Add adds the commits that a poller made, and the sync that followed them.
+func (s *Result) Add(made []txn.Commit, next *Result) {
 	s.Pulled, s.Pushed, s.Commit, s.Conflicts = s.Pulled+next.Pulled, s.Pushed+next.Pushed, next.Commit,
 		append(s.Conflicts, next.Conflicts...)
 	s.Reports = slices.Concat(s.Reports, []*reconcile.Report{{Commits: made}}, next.Reports)
 }
 
 // Waiting tells of the timers that the sync's last pass left waiting for a fetch. It is nil if there are none.
-func (s *Synced) Waiting() *state.Alert {
+func (s *Result) Waiting() *state.Alert {
 	for _, report := range slices.Backward(s.Reports) {
 		if report.Config != nil {
 			return report.Waiting
@@ -57,15 +58,18 @@ type Remote struct {
 	Branch string
 }
 
-func (l Remote) String() string { return l.Name + "/" + l.Branch }
+func (remote Remote) String() string { return remote.Name + "/" + remote.Branch }
 
 // syncedRef is the remote's tip when we were last in step with it. Unlike the tracking ref, a person's fetch does not move it.
-func (l Remote) syncedRef() string { return "refs/mision/synced/" + l.Name + "/" + l.Branch }
+func (remote Remote) syncedRef() string {
+	return "refs/mision/synced/" + remote.Name + "/" + remote.Branch
+}
 
-// OpenRemote names only a remote that this clone has: a pushed config cannot point it at an address.
+// OpenRemote returns the workspace's remote. The config can only name one that this clone has, so a pushed config
+// cannot point at an address.
 func OpenRemote(s *state.View) (Remote, error) {
 	name := cmp.Or(s.Config.Remote, "origin")
-	if s.Store.Workspace.RemoteURL(name) == "" {
+	if s.Workspace.RemoteURL(name) == "" {
 		return Remote{}, &fault.External{Message: fmt.Sprintf("this clone has no git remote %s", document.Quote(name)),
 			Hint: fmt.Sprintf("add it: git remote add %s URL", name)}
 	}
@@ -73,21 +77,21 @@ func OpenRemote(s *state.View) (Remote, error) {
 }
 
 // Fetch returns the remote's tip, unless the remote has dropped commits that we had from it and still have.
-func Fetch(ctx context.Context, c *state.Store, l Remote, acceptRewrite bool) (gitrepo.ID, error) {
-	tracking := gitrepo.TrackingRef(l.Remote, l.Branch)
-	last, err := c.Workspace.Ref(l.syncedRef())
+func Fetch(ctx context.Context, c *state.Store, remote Remote, acceptRewrite bool) (gitrepo.ID, error) {
+	tracking := gitrepo.TrackingRef(remote.Remote, remote.Branch)
+	last, err := c.Workspace.Ref(remote.syncedRef())
 	if err == nil && last == "" {
 		last, err = c.Workspace.Ref(tracking)
 		if err == nil {
-			err = c.Workspace.SetRef(l.syncedRef(), last)
+			err = c.Workspace.SetRef(remote.syncedRef(), last)
 		}
 	}
 	if err != nil {
 		return "", err
 	}
-	tip, err := c.Workspace.Fetch(ctx, l.Remote, gitrepo.BranchRef(l.Branch), tracking)
+	tip, err := c.Workspace.Fetch(ctx, remote.Remote, gitrepo.BranchRef(remote.Branch), tracking)
 	if err != nil {
-		return "", unreachable(l, err)
+		return "", unreachable(remote, err)
 	}
 	if whole, err := c.Workspace.Contains(tip, last); err != nil || whole || acceptRewrite {
 		return tip, err
@@ -96,66 +100,68 @@ func Fetch(ctx context.Context, c *state.Store, l Remote, acceptRewrite bool) (g
 		return tip, err
 	}
 	return "", &fault.External{
-		Message: fmt.Sprintf("the history of %s was rewritten or deleted: it no longer has %s", l, last.Short()),
+		Message: fmt.Sprintf("the history of %s was rewritten or deleted: it no longer has %s", remote, last.Short()),
 		Hint: fmt.Sprintf(
 			`to keep both histories: "mision sync --accept-rewrite"; to take the remote's: "git branch before-rewrite && git reset --keep %s"`,
-			l,
+			remote,
 		),
 	}
 }
 
-func unreachable(l Remote, err error) error {
+func unreachable(remote Remote, err error) error {
 	if errors.Is(err, context.Canceled) {
 		return err
 	}
 	return &fault.External{
-		Message: fmt.Sprintf("cannot reach %s: %s", l.Name, document.Shorten(err.Error(), 300)),
+		Message: fmt.Sprintf("cannot reach %s: %s", remote.Name, document.Shorten(err.Error(), 300)),
 		Hint: fmt.Sprintf(
 			`work goes on, and is pushed later; check the network and the credentials with "git fetch %s"`,
-			l.Name,
+			remote.Name,
 		),
 	}
 }
 
-func Push(ctx context.Context, c *state.Store, l Remote, tip, commit gitrepo.ID) error {
-	if err := checkPushable(ctx, c, l, gitrepo.Since(tip, commit)); err != nil {
+// Push pushes a commit to the remote, whose tip it was built on. It fails with gitrepo.ErrBehind if another clone
+// pushed first.
+func Push(ctx context.Context, c *state.Store, remote Remote, tip, commit gitrepo.ID) error {
+	if err := checkPushable(ctx, c, remote, gitrepo.Since(tip, commit)); err != nil {
 		return err
 	}
-	err := c.Workspace.Push(ctx, l.Remote, commit, l.Branch)
+	err := c.Workspace.Push(ctx, remote.Remote, commit, remote.Branch)
 	if refusal, ok := errors.AsType[*gitrepo.RefusedError](err); ok {
 		hint := "mend what it names, and the commits are pushed; nothing is lost meanwhile"
 		if strings.Contains(strings.ToLower(refusal.Reason), "protected") {
 			hint = fmt.Sprintf(
 				`put this account on the push allow list of the branch %s, or give the missions a branch of their own with "mision init --branch"`,
-				l.Branch,
+				remote.Branch,
 			)
 		}
 		return &fault.External{
-			Message: fmt.Sprintf("%s refused the push: %s", l.Name, document.Shorten(refusal.Reason, 600)),
+			Message: fmt.Sprintf("%s refused the push: %s", remote.Name, document.Shorten(refusal.Reason, 600)),
 			Hint:    hint,
 		}
 	}
 	if errors.Is(err, gitrepo.ErrBehind) {
 		return err
 	} else if err != nil {
-		return unreachable(l, err)
+		return unreachable(remote, err)
 	}
-	return c.Workspace.SetRef(l.syncedRef(), commit)
+	return c.Workspace.SetRef(remote.syncedRef(), commit)
 }
 
-// checkPushable keeps us from publishing a person's other work.
-func checkPushable(ctx context.Context, c *state.Store, l Remote, commits gitrepo.ID) error {
+// checkPushable refuses commits that change files outside the workspace, which are a person's own to publish.
+func checkPushable(ctx context.Context, c *state.Store, remote Remote, commits gitrepo.ID) error {
 	for rev, err := range c.Workspace.Log(ctx, commits) {
 		if err != nil {
 			return err
 		}
 		for _, file := range rev.Files {
 			byInit := file.Path == ".gitignore" && history.ParseTrailers(rev.Message)[history.Event] == string(mission.Create)
-			if !state.InWorkspace(file.Path) && !byInit {
+			if !workspace.Contains(file.Path) && !byInit {
 				return &fault.External{
 					Message: fmt.Sprintf("nothing is pushed, as the commit %s changes %s, which is outside the workspace's folders",
 						rev.ID.Short(), document.Quote(file.Path)),
-					Hint: fmt.Sprintf("push it yourself when it is ready: git push %s %s", l.Name, l.Branch),
+					Hint: fmt.Sprintf("push it yourself when it is ready: git push %s %s", remote.Name, remote.Branch),
 				}
 			}
 		}

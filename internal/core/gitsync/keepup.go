@@ -8,8 +8,8 @@ import (
 	"control-mision/internal/store/gitrepo"
 )
 
-// KeepUp is a sync that applies no rule: it brings in the remote's commits, and pushes those that running agents made here.
-// So a worker never makes a transition of its own.
+// KeepUp is a sync that applies no rule: it merges the remote's commits, and pushes those that running agents made
+// here. Workers use it, so that they never make a transition of their own.
 func KeepUp(ctx context.Context, c *state.Store) error {
 	s, err := c.ReadScope(ctx, state.Scope{NoMissions: true})
 	if err == nil {
@@ -18,30 +18,30 @@ func KeepUp(ctx context.Context, c *state.Store) error {
 	if err != nil {
 		return err
 	}
-	l, err := OpenRemote(s)
+	remote, err := OpenRemote(s)
 	if err != nil {
 		return err
 	}
 	for try := 0; ; try++ {
-		if err := keepUp(ctx, c, l); !errors.Is(err, gitrepo.ErrBehind) || try == MaxRaces {
+		if err := keepUp(ctx, c, remote); !errors.Is(err, gitrepo.ErrBehind) || try == MaxRaces {
 			return err
 		}
 	}
 }
 
-func keepUp(ctx context.Context, c *state.Store, l Remote) error {
-	tip, err := Fetch(ctx, c, l, false)
+func keepUp(ctx context.Context, c *state.Store, remote Remote) error {
+	tip, err := Fetch(ctx, c, remote, false)
 	if err != nil {
 		return err
 	}
-	if err := MergeRemote(ctx, c, l, tip, &Synced{}); err != nil {
+	if err := MergeRemote(ctx, c, remote, tip, &Result{}); err != nil {
 		return err
 	}
 	head, err := c.Workspace.Head()
 	if err != nil || head.Commit == tip {
 		return err
 	}
-	return Push(ctx, c, l, tip, head.Commit)
+	return Push(ctx, c, remote, tip, head.Commit)
 }
 
 // Ahead reports whether the branch may have commits that the remote lacks.
@@ -50,8 +50,7 @@ func Ahead(ctx context.Context, c *state.Store) bool {
 	if err != nil {
 		return true
 	}
-	synced, _ := c.Workspace.Ref(
-		Remote{gitrepo.Remote{Name: s.Config.Remote}, s.Head.Branch}.syncedRef(),
-	) // with none, it is ahead
+	remote := Remote{gitrepo.Remote{Name: s.Config.Remote}, s.Head.Branch}
+	synced, _ := c.Workspace.Ref(remote.syncedRef()) // with none, it is ahead
 	return synced != s.Head.Commit
 }

@@ -20,11 +20,11 @@ import (
 )
 
 const (
-	// exactUpTo is the number of missions up to which every read looks at the files. Past it, reads share a recent look.
+	// exactUpTo is the number of missions up to which every read looks at the files. Past it, reads share a recent refresh.
 	exactUpTo = 250
-	// lookEvery is the shortest pause between two looks that no write has asked for.
-	lookEvery = 200 * time.Millisecond
-	// tooOld is the age past which a read waits for a new look.
+	// refreshEvery is the shortest pause between two refreshes that no write has asked for.
+	refreshEvery = 200 * time.Millisecond
+	// tooOld is the age past which a read waits for a new refresh.
 	tooOld = 5 * time.Second
 )
 
@@ -33,23 +33,24 @@ const (
 type Live struct {
 	*state.Store
 	reader *state.Store
-	// looking and writing each let one goroutine in, in the order of arrival.
-	looking, writing chan struct{}
-	last             atomic.Pointer[reading]
+	// refreshing and writing each let one goroutine in, in the order of arrival.
+	refreshing, writing chan struct{}
+	last                atomic.Pointer[reading]
 
-	news    memo[[2]gitrepo.ID, []history.Entry]
-	figures memo[string, *metrics.Metrics]
+	recent  memo[[2]gitrepo.ID, []history.Entry]
+	metrics memo[string, *metrics.Metrics]
 }
 
-// A reading is the result of one look. Looks that find nothing new share a snapshot.
+// A reading is the result of one refresh. Refreshes that find nothing new share a snapshot.
 type reading struct {
 	snapshot     *Snapshot
 	err          error
 	began, ended time.Time
 }
 
-// due leaves as much time between looks as one takes, so that watching a large workspace never takes a whole core.
-func (s *reading) due() time.Time { return s.ended.Add(max(lookEvery, s.ended.Sub(s.began))) }
+// due is when the next refresh may start. The pause is as long as a refresh takes, so that watching a large workspace
+// never takes a whole core.
+func (s *reading) due() time.Time { return s.ended.Add(max(refreshEvery, s.ended.Sub(s.began))) }
 
 // Follow opens the workspace for many readers. Stop releases it.
 func Follow(c *state.Store) (*Live, error) {
@@ -58,31 +59,31 @@ func Follow(c *state.Store) (*Live, error) {
 		return nil, err
 	}
 	reader.Now = func() time.Time { return c.Now() }
-	return &Live{Store: c, reader: reader, looking: make(chan struct{}, 1), writing: make(chan struct{}, 1)}, nil
+	return &Live{Store: c, reader: reader, refreshing: make(chan struct{}, 1), writing: make(chan struct{}, 1)}, nil
 }
 
-// Stop waits for a look that is under way.
+// Stop waits for a refresh that is under way, and closes the reader.
 func (l *Live) Stop() {
-	l.looking <- struct{}{}
-	defer func() { <-l.looking }()
+	l.refreshing <- struct{}{}
+	defer func() { <-l.refreshing }()
 	l.reader.Workspace.Close()
 }
 
-// Do carries out an errand in its turn, and returns when every later read shows it.
-func (l *Live) Do(ctx context.Context, e command.Request) (*command.Result, error) {
+// Do carries out a request in its turn, and returns when every later read shows it.
+func (l *Live) Do(ctx context.Context, request command.Request) (*command.Result, error) {
 	select {
 	case l.writing <- struct{}{}:
 	case <-ctx.Done():
 		return nil, &gitrepo.BusyError{Message: "too many writes were waiting, and this one was not made", Hint: "try again"}
 	}
-	receipt, err := func() (*command.Result, error) {
+	result, err := func() (*command.Result, error) {
 		defer func() { <-l.writing }()
-		return command.Do(ctx, l.Store, e)
+		return command.Do(ctx, l.Store, request)
 	}()
 	if last := l.last.Load(); err == nil && last != nil && last.large() {
-		_, _ = l.since(ctx, time.Now()) // the write stands, and the next read reports the fault
+		_, _ = l.readSince(ctx, time.Now()) // the write stands, and the next read reports the fault
 	}
-	return receipt, err
+	return result, err
 }
 
 func (s *reading) large() bool { return s.err == nil && len(s.snapshot.rows) > exactUpTo }
@@ -91,14 +92,14 @@ func (s *reading) large() bool { return s.err == nil && len(s.snapshot.rows) > e
 func (l *Live) Read(ctx context.Context) (*Snapshot, error) {
 	last, now := l.last.Load(), time.Now()
 	if last == nil || !last.large() || now.Sub(last.due()) > tooOld {
-		return l.since(ctx, now)
+		return l.readSince(ctx, now)
 	}
 	if now.After(last.due()) {
 		select {
-		case l.looking <- struct{}{}:
+		case l.refreshing <- struct{}{}:
 			go func() {
-				defer func() { <-l.looking }()
-				l.look(ctx)
+				defer func() { <-l.refreshing }()
+				l.refresh(ctx)
 			}()
 		default:
 		}
@@ -106,10 +107,10 @@ func (l *Live) Read(ctx context.Context) (*Snapshot, error) {
 	return last.snapshot, nil
 }
 
-// Await waits until what the workspace shows is no longer a revision, and returns the new one.
+// Await waits until the workspace is no longer at a revision, and returns the new one.
 func (l *Live) Await(ctx context.Context, revision string) (string, error) {
-	for asked := time.Now().Add(-lookEvery); ; asked = time.Now().Add(-lookEvery / 2) {
-		snapshot, err := l.since(ctx, asked)
+	for asked := time.Now().Add(-refreshEvery); ; asked = time.Now().Add(-refreshEvery / 2) {
+		snapshot, err := l.readSince(ctx, asked)
 		if ctx.Err() != nil {
 			return revision, ctx.Err()
 		}
@@ -124,7 +125,7 @@ func (l *Live) Await(ctx context.Context, revision string) (string, error) {
 	}
 }
 
-// RevisionOf names what a read found, be it a workspace that cannot be read.
+// RevisionOf names what a read found, even if that is a workspace that cannot be read.
 func RevisionOf(s *Snapshot, err error) string {
 	if err != nil {
 		return "unreadable"
@@ -134,7 +135,7 @@ func RevisionOf(s *Snapshot, err error) string {
 
 // AwaitCommit waits until the branch is no longer at a commit. Unlike Await, it costs nothing in a large workspace.
 func (l *Live) AwaitCommit(ctx context.Context, commit gitrepo.ID) (*Snapshot, error) {
-	tick := time.NewTicker(lookEvery / 2)
+	tick := time.NewTicker(refreshEvery / 2)
 	defer tick.Stop()
 	for {
 		if head, err := l.Workspace.Head(); err != nil {
@@ -143,7 +144,7 @@ func (l *Live) AwaitCommit(ctx context.Context, commit gitrepo.ID) (*Snapshot, e
 			last.snapshot.Head == head {
 			return last.snapshot, nil
 		} else if head.Commit != commit {
-			return l.since(ctx, time.Now())
+			return l.readSince(ctx, time.Now())
 		}
 		select {
 		case <-ctx.Done():
@@ -153,22 +154,22 @@ func (l *Live) AwaitCommit(ctx context.Context, commit gitrepo.ID) (*Snapshot, e
 	}
 }
 
-// since returns the result of a look that began no earlier than a time. Those who wait together share one.
-func (l *Live) since(ctx context.Context, t time.Time) (*Snapshot, error) {
+// readSince returns the result of a refresh that began no earlier than a time. Those who wait together share one.
+func (l *Live) readSince(ctx context.Context, t time.Time) (*Snapshot, error) {
 	select {
-	case l.looking <- struct{}{}:
-		defer func() { <-l.looking }()
+	case l.refreshing <- struct{}{}:
+		defer func() { <-l.refreshing }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 	if last := l.last.Load(); last == nil || last.began.Before(t) {
-		l.look(ctx)
+		l.refresh(ctx)
 	}
 	last := l.last.Load()
 	return last.snapshot, last.err
 }
 
-func (l *Live) look(ctx context.Context) {
+func (l *Live) refresh(ctx context.Context) {
 	next, old := &reading{began: time.Now()}, (*Snapshot)(nil)
 	if last := l.last.Load(); last != nil {
 		old = last.snapshot
@@ -187,7 +188,7 @@ func (l *Live) snapshot(ctx context.Context, old *Snapshot) (*Snapshot, error) {
 	if _, err := s.Mailboxes(); err != nil {
 		return nil, err
 	}
-	same := old != nil && sameFiles(old.survey, s)
+	same := old != nil && sameFiles(old.view, s)
 	// Alerts also come of the time, and of what is outside the work tree.
 	if same && time.Since(old.taken) < max(time.Second, time.Duration(len(s.Items))*time.Millisecond) {
 		return old, nil
@@ -209,7 +210,8 @@ func (l *Live) snapshot(ctx context.Context, old *Snapshot) (*Snapshot, error) {
 	return snap, nil
 }
 
-// sameFiles relies on the cache, which gives the same pointer for a file that has not changed.
+// sameFiles reports whether two views read the same files. It relies on the cache, which gives the same pointer for a
+// file that has not changed.
 func sameFiles(a, b *state.View) bool {
 	return a.Head == b.Head && slices.Equal(a.Scan.Entries, b.Scan.Entries) &&
 		slices.EqualFunc(a.Files, b.Files, func(a, b *workspace.CatalogFile) bool {

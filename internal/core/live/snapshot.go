@@ -21,7 +21,7 @@ import (
 	"control-mision/internal/store/history"
 )
 
-// A Snapshot is a survey that any number of goroutines may read. Nothing that it returns may be changed.
+// A Snapshot is a view that any number of goroutines may read. Nothing that it returns may be changed.
 type Snapshot struct {
 	*state.Directory
 	Head   gitrepo.Head
@@ -30,14 +30,14 @@ type Snapshot struct {
 	// Revision differs between two snapshots that may show something different.
 	Revision string
 
-	live   *Live
-	survey *state.View
-	taken  time.Time
+	live  *Live
+	view  *state.View
+	taken time.Time
 	// user is git's, read ahead so that no page waits for git.
 	user string
 	// rows are the missions, in the order of work.
 	rows []row
-	// board guards the survey's board, which works things out as it is asked.
+	// board guards the view's board, which works things out as it is asked.
 	board sync.Mutex
 }
 
@@ -53,7 +53,7 @@ func (r row) mentions(words []string) bool {
 
 func newSnapshot(l *Live, s *state.View, old *Snapshot) *Snapshot {
 	snap := &Snapshot{
-		Directory: s.Directory(), Head: s.Head, Revision: rand.Text()[:12], live: l, survey: s, taken: time.Now(),
+		Directory: s.Directory(), Head: s.Head, Revision: rand.Text()[:12], live: l, view: s, taken: time.Now(),
 		user: s.ActorNamed("").Name,
 	}
 	texts := make(map[*mission.Mission]func() string, len(s.Items))
@@ -78,16 +78,16 @@ func outsideFiles(st *status.Status) status.Status {
 	return part
 }
 
-// fork is the survey for one goroutine that reads the history, but not the board.
+// fork is the view for one goroutine that reads the history, but not the board.
 func (s *Snapshot) fork() *state.View {
-	own := *s.survey
+	own := *s.view
 	own.History, own.Board = history.New(own.Workspace.Repo, own.Config.Calendar), mission.NewBoard()
 	own.Board.Now = s.live.Now()
 	return &own
 }
 
 // Trusted is the config without the settings that are not trusted now.
-func (s *Snapshot) Trusted() *config.Config { return s.survey.Trusted() }
+func (s *Snapshot) Trusted() *config.Config { return s.view.Trusted() }
 
 // Actor is the name under which an errand would be committed.
 func (s *Snapshot) Actor(as string) string {
@@ -119,7 +119,7 @@ type Page struct {
 // Find returns a page.
 func (s *Snapshot) Find(q state.Query) (Page, error) {
 	page := Page{Missions: []state.Mission{}}
-	matcher, err := q.Matcher(s.survey)
+	matcher, err := q.Matcher(s.view)
 	if err != nil {
 		return page, err
 	}
@@ -133,7 +133,7 @@ func (s *Snapshot) Find(q state.Query) (Page, error) {
 		}
 		page.More = len(page.Missions) == q.Limit
 		if !page.More {
-			page.Missions = append(page.Missions, s.survey.MissionOf(r.Item))
+			page.Missions = append(page.Missions, s.view.MissionOf(r.Item))
 		}
 	}
 	return page, nil
@@ -146,7 +146,7 @@ func (e MissingError) Unwrap() error { return e.error }
 
 // Item finds a mission's file, valid or not, by its id or by a prefix that only it has.
 func (s *Snapshot) Item(id string) (*state.Item, error) {
-	it, err := s.survey.Mission(id)
+	it, err := s.view.Mission(id)
 	if err != nil {
 		return nil, MissingError{err}
 	}
@@ -158,7 +158,7 @@ func (s *Snapshot) Show(id string) (state.Detail, error) {
 	if _, err := s.Item(id); err != nil {
 		return state.Detail{}, err
 	}
-	return s.survey.Show(id)
+	return s.view.Show(id)
 }
 
 // Task returns "ID/SUB".
@@ -179,10 +179,10 @@ func (s *Snapshot) Task(target string) (*state.Task, error) {
 func (s *Snapshot) Ready(assignee string, limit int) []*state.Task {
 	s.board.Lock()
 	defer s.board.Unlock()
-	ready, assigned := []*state.Task{}, s.survey.AssignedTo(assignee)
+	ready, assigned := []*state.Task{}, s.view.AssignedTo(assignee)
 	for _, r := range s.rows {
 		for i, m := 0, r.Current; i < len(m.Subtasks) && len(ready) < limit && !r.Invalid(); i++ {
-			if sub := &m.Subtasks[i]; assigned(*sub) && s.survey.Board.Ready(m, sub) {
+			if sub := &m.Subtasks[i]; assigned(*sub) && s.view.Board.Ready(m, sub) {
 				task := state.NewTask(m, sub)
 				task.Assignee, _ = s.Member(task.Assignee)
 				ready = append(ready, task)
@@ -199,7 +199,7 @@ func (s *Snapshot) Reasons(it *state.Item) []status.Reason {
 	if it.Current == nil {
 		return nil
 	}
-	return status.Obstacles(s.survey, it.Current, nil)
+	return status.Obstacles(s.view, it.Current, nil)
 }
 
 // Offers lists the verbs that the rules would take from an actor, for a mission or one of its subtasks. It tries each.
@@ -228,9 +228,9 @@ func (s *Snapshot) Offers(actor string, it *state.Item, sub mission.SubtaskID) [
 		if spec.OnSubtask != (sub != "") {
 			continue
 		}
-		mc := mission.NewMachine(m, s.survey.MachineEnv(actor))
+		mc := mission.NewMachine(m, s.view.MachineEnv(actor))
 		trial := command.Request{Verb: spec.Verb, Target: mission.Ref{Mission: m.ID, Subtask: sub}.String(), Text: "…"}
-		if _, err := trial.Apply(context.Background(), s.survey, mc); err == nil && len(mc.Steps()) > 0 {
+		if _, err := trial.Apply(context.Background(), s.view, mc); err == nil && len(mc.Steps()) > 0 {
 			verbs = append(verbs, spec.Verb)
 		}
 	}
@@ -239,23 +239,23 @@ func (s *Snapshot) Offers(actor string, it *state.Item, sub mission.SubtaskID) [
 
 // Messages lists messages, oldest first.
 func (s *Snapshot) Messages(f state.MailFilter) ([]state.Message, error) {
-	own := *s.survey
+	own := *s.view
 	if f.Mission != "" {
 		it, err := s.Item(f.Mission)
 		if err != nil {
 			return nil, err
 		}
 		own.Items, own.Mail = []*state.Item{it}, []*state.Mailbox{}
-		if i := slices.IndexFunc(s.survey.Mail, func(box *state.Mailbox) bool { return box.Item == it }); i >= 0 {
-			own.Mail = s.survey.Mail[i : i+1]
+		if i := slices.IndexFunc(s.view.Mail, func(box *state.Mailbox) bool { return box.Item == it }); i >= 0 {
+			own.Mail = s.view.Mail[i : i+1]
 		}
 	}
 	return own.Messages(f)
 }
 
-// Letters lists the messages that have a file and pass a test, oldest first. It looks at no mission that has none.
-func (s *Snapshot) Letters(keep func(*message.Message) bool) []state.Message {
-	own := *s.survey
+// MessagesOf lists the messages that have a file and pass a test, oldest first. It looks at no mission that has none.
+func (s *Snapshot) MessagesOf(keep func(*message.Message) bool) []state.Message {
+	own := *s.view
 	own.Items = nil
 	letters, _ := own.MessagesWhere(keep) // the files were read with the snapshot
 	return letters
@@ -263,8 +263,8 @@ func (s *Snapshot) Letters(keep func(*message.Message) bool) []state.Message {
 
 // Questions lists those that wait for someone's answer, oldest first.
 func (s *Snapshot) Questions(to string) []state.Message {
-	addressed := s.survey.AssignedTo(to)
-	return slices.DeleteFunc(s.Letters(func(m *message.Message) bool {
+	addressed := s.view.AssignedTo(to)
+	return slices.DeleteFunc(s.MessagesOf(func(m *message.Message) bool {
 		return m.Kind == message.Question && m.Repeats == "" && addressed(mission.Subtask{Assignee: m.To})
 	}), func(m state.Message) bool { return !m.Unread })
 }

@@ -77,7 +77,7 @@ func missing(err error) error {
 
 // Metrics computes the figures of every agent, since a date or for a length of time.
 func (s *Snapshot) Metrics(ctx context.Context, since string) (*metrics.Metrics, error) {
-	return s.live.figures.get(since, s.Head.Commit, func() (*metrics.Metrics, error) {
+	return s.live.metrics.get(since, s.Head.Commit, func() (*metrics.Metrics, error) {
 		return timeline.Metrics(ctx, s.fork(), since, "")
 	})
 }
@@ -90,7 +90,7 @@ func (s *Snapshot) Since(ctx context.Context, commit gitrepo.ID) ([]history.Entr
 	if commit == s.Head.Commit {
 		return nil, nil
 	}
-	return s.live.news.get([2]gitrepo.ID{commit, s.Head.Commit}, s.Head.Commit,
+	return s.live.recent.get([2]gitrepo.ID{commit, s.Head.Commit}, s.Head.Commit,
 		func() (entries []history.Entry, err error) {
 			own := s.fork()
 			if has, err := own.Workspace.Contains(s.Head.Commit, commit); err != nil || !has {
@@ -113,7 +113,7 @@ func (s *Snapshot) Since(ctx context.Context, commit gitrepo.ID) ([]history.Entr
 
 // Resolve finds the commit that a revision names.
 func (s *Snapshot) Resolve(revision string) (gitrepo.ID, error) {
-	commit, err := s.Ws.Resolve(revision)
+	commit, err := s.Workspace.Resolve(revision)
 	return commit, missing(err)
 }
 
@@ -150,7 +150,7 @@ func (s *Snapshot) text(file string, blob gitrepo.ID) string {
 	if blob == "" {
 		return ""
 	}
-	data, _ := s.Ws.Content(file, blob)
+	data, _ := s.Workspace.Content(file, blob)
 	text, _ := document.Decode(data)
 	return strings.ReplaceAll(text, "\r\n", "\n")
 }
@@ -167,7 +167,7 @@ func (s *Snapshot) Around(d document.Diagnostic) (lines []SourceLine) {
 	if _, ok := workspace.MissionID(d.Path); !ok {
 		return nil
 	}
-	text, _ := document.Decode(s.Ws.ReadFile(d.Path).Data) // one that is not text has no line to show
+	text, _ := document.Decode(s.Workspace.ReadFile(d.Path).Data) // one that is not text has no line to show
 	number := 0
 	for line := range strings.Lines(text) {
 		number++

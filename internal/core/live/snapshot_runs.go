@@ -15,11 +15,11 @@ import (
 )
 
 // Running lists the subtasks that a run holds.
-func (s *Snapshot) Running() []*state.Task { return s.survey.Active() }
+func (s *Snapshot) Running() []*state.Task { return s.view.Active() }
 
 // Runs lists what each run has spent, oldest first: those of one mission, or all.
 func (s *Snapshot) Runs(ctx context.Context, of mission.ID) ([]metrics.Run, error) {
-	runs, err := s.survey.Runs(ctx)
+	runs, err := s.view.Runs(ctx)
 	return slices.DeleteFunc(slices.Clone(runs), func(run metrics.Run) bool { return of != "" && run.Mission != of }), err
 }
 

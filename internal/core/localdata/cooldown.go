@@ -4,7 +4,7 @@ import (
 	"time"
 )
 
-// A Cooldown is a time for which a partner that failed is left alone. It is this machine's knowledge, and is not committed.
+// A Cooldown is a time for which a partner that failed gets no runs.
 type Cooldown struct {
 	Until  time.Time
 	Length time.Duration

@@ -21,6 +21,7 @@ func RunLock(folder string) *flock.Flock {
 // RunLog is where a run's output goes.
 func RunLog(folder string) string { return filepath.Join(folder, "log") }
 
+// HasRun reports whether a folder of runs has a run's log.
 func HasRun(parent, run string) bool {
 	_, err := os.Stat(RunLog(filepath.Join(parent, run)))
 	return err == nil
@@ -38,7 +39,8 @@ func isHeld(folder string) bool {
 	return !free && err == nil
 }
 
-// RunLogPath is the fullest log that this machine has of a run: the worker's has its output, and the other only its steps.
+// RunLogPath is the path of the fullest log that this machine has of a run. A worker's has the output, and a
+// dispatcher's only the steps.
 func (d Dir) RunLogPath(run string) string {
 	if HasRun(d.WorkedDir(), run) {
 		return RunLog(filepath.Join(d.WorkedDir(), run))

@@ -9,7 +9,7 @@ import (
 	"control-mision/internal/core/fault"
 )
 
-// A WorkerList is what Temporal last said of the workers. It is this machine's knowledge, and is not committed.
+// A WorkerList is what Temporal last said of the workers.
 type WorkerList struct {
 	At time.Time
 	// Trouble is why the server could not be asked.
@@ -34,7 +34,7 @@ func (d Dir) Workers() Note[WorkerList] { return Note[WorkerList]{d.Path("worker
 
 const workerHint = `run "mision worker" in a clone of this workspace; one that is running says in its log why it takes nothing`
 
-// Problem is what keeps some partner's attempts from starting, or nil.
+// Problem says what keeps some partner's attempts from starting, or is nil.
 func (r WorkerList) Problem() *fault.External {
 	var unserved []string
 	for _, name := range slices.Sorted(maps.Keys(r.Workers)) {

@@ -17,7 +17,7 @@ func (p *pass) catalog(context.Context) error {
 	committed := map[string]gitrepo.ID{}
 	for _, kind := range workspace.Kinds {
 		for _, dir := range kind.Dirs() {
-			files, err := p.ws.Diff("", p.s.Head.Commit, dir)
+			files, err := p.ws.Diff("", p.view.Head.Commit, dir)
 			if err != nil {
 				return err
 			}
@@ -28,7 +28,7 @@ func (p *pass) catalog(context.Context) error {
 			}
 		}
 	}
-	for _, f := range p.s.Files {
+	for _, f := range p.view.Files {
 		if err := p.catalogEdit(f, committed[f.Path]); err != nil {
 			return err
 		}
@@ -53,14 +53,18 @@ func (p *pass) catalogEdit(f *workspace.CatalogFile, committed gitrepo.ID) error
 	event := mission.Create
 	if committed != "" {
 		event = mission.Edit
-		p.patience.saw(f.Path, blob, f.Modified, p.now, false)
-		if typing, _ := p.waiting(f.Path); typing {
+		p.debouncer.noteSave(f.Path, blob, f.Modified, p.now, false)
+		if typing, _ := p.stillTyping(f.Path); typing {
 			return nil
 		}
 	}
-	plan := txn.ChangesetFor(p.s, f.Path, f.Data)
-	plan.Add(txn.CatalogRecord(f.Kind, f.Path, event), p.s.ActorNamed(""), gitrepo.Change{Path: f.Path, Data: f.Data})
-	p.plans = append(p.plans, plan)
+	changeset := txn.ChangesetFor(p.view, f.Path, f.Data)
+	changeset.Add(
+		txn.CatalogRecord(f.Kind, f.Path, event),
+		p.view.ActorNamed(""),
+		gitrepo.Change{Path: f.Path, Data: f.Data},
+	)
+	p.changesets = append(p.changesets, changeset)
 	return nil
 }
 
@@ -68,18 +72,18 @@ func (p *pass) catalogDeletion(file string) (err error) {
 	if p.ws.ReadFile(file).Exists() { // it is behind a link, or in a folder that cannot be read
 		return nil
 	}
-	p.patience.saw(file, "", time.Time{}, p.now, false)
-	if typing, _ := p.waiting(file); typing {
+	p.debouncer.noteSave(file, "", time.Time{}, p.now, false)
+	if typing, _ := p.stillTyping(file); typing {
 		return nil
 	}
-	kind, plan, changes := workspace.KindOf(file), txn.ChangesetFor(p.s, file, nil), []gitrepo.Change{{Path: file}}
+	kind, changeset, changes := workspace.KindOf(file), txn.ChangesetFor(p.view, file, nil), []gitrepo.Change{{Path: file}}
 	if kind.OwnsFolder() {
-		changes, err = plan.Remove(file, "")
+		changes, err = changeset.Remove(file, "")
 		if err != nil {
 			return err
 		}
 	}
-	plan.Add(txn.CatalogRecord(kind, file, mission.Delete), p.s.ActorNamed(""), changes...)
-	p.plans = append(p.plans, plan)
+	changeset.Add(txn.CatalogRecord(kind, file, mission.Delete), p.view.ActorNamed(""), changes...)
+	p.changesets = append(p.changesets, changeset)
 	return nil
 }

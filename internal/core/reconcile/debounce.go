@@ -6,6 +6,15 @@ import (
 	"control-mision/internal/store/gitrepo"
 )
 
+// A Debouncer is what a daemon remembers between passes, so that it can wait for editors that save as people type. A
+// nil one waits for nothing.
+type Debouncer struct {
+	files map[string]*typing
+}
+
+// NewDebouncer returns one that has seen no save.
+func NewDebouncer() *Debouncer { return &Debouncer{files: map[string]*typing{}} }
+
 type typing struct {
 	blob gitrepo.ID
 	last time.Time
@@ -13,8 +22,8 @@ type typing struct {
 	reshaped bool
 }
 
-// saw notes an uncommitted version of a file. A deleted one has no time of its own.
-func (p *Debouncer) saw(file string, blob gitrepo.ID, modified, now time.Time, reshaped bool) {
+// noteSave notes an uncommitted version of a file. A deleted one has no time of its own.
+func (p *Debouncer) noteSave(file string, blob gitrepo.ID, modified, now time.Time, reshaped bool) {
 	if p == nil {
 		return
 	}
@@ -54,12 +63,3 @@ func (p *Debouncer) next(now time.Time, settle time.Duration) (first time.Time) 
 	}
 	return first
 }
-
-// Debouncer is what a daemon remembers between passes, so that it can wait for
-// editors that save as people type. A nil Patience waits for nothing.
-type Debouncer struct {
-	files map[string]*typing
-}
-
-// NewDebouncer remembers nothing yet.
-func NewDebouncer() *Debouncer { return &Debouncer{files: map[string]*typing{}} }

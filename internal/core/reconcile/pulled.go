@@ -14,32 +14,36 @@ import (
 	"control-mision/internal/store/workspace"
 )
 
-// checkPulled judges what was committed elsewhere since the last pass. It is history already, so it draws only warnings.
+// checkPulled validates the missions that changed in commits made elsewhere since the last pass. They are history
+// already, so their errors are only warnings.
 func (p *pass) checkPulled(context.Context) error {
-	last := p.s.Store.Local.Reconciled().Get()
-	if last == p.s.Head.Commit || len(last) != len(p.s.Head.Commit) {
+	last := p.view.Store.Local.Reconciled().Get()
+	if last == p.view.Head.Commit || len(last) != len(p.view.Head.Commit) {
 		return nil
 	}
-	changes, err := p.ws.Diff(last, p.s.Head.Commit, workspace.MissionsDir)
+	changes, err := p.ws.Diff(last, p.view.Head.Commit, workspace.MissionsDir)
 	if err != nil {
 		return nil //nolint:nilerr // that commit may have been pruned
 	}
-	p.arrived = map[string]*mission.Mission{}
+	p.pulled = map[string]*mission.Mission{}
 	for _, change := range changes {
 		id, _ := workspace.MissionID(change.Path)
-		it := p.s.ByID[id]
+		it := p.view.ByID[id]
 		if it == nil || it.Path != change.Path || it.Dirty() || it.Invalid() {
 			continue
 		}
-		then, err := p.s.History.Mission(change.Path, change.Before.ID)
+		then, err := p.view.History.Mission(change.Path, change.Before.ID)
 		if err != nil {
 			return err
 		}
-		p.arrived[it.Path] = then
-		findings := slices.DeleteFunc(mission.Check(then, it.Current, &p.s.Rules, p.s.Board), func(f mission.Finding) bool {
-			return f.Code != mission.CodeIllegal
-		})
-		for _, problem := range p.s.Locate(it, findings) {
+		p.pulled[it.Path] = then
+		findings := slices.DeleteFunc(
+			mission.Check(then, it.Current, &p.view.Rules, p.view.Board),
+			func(f mission.Finding) bool {
+				return f.Code != mission.CodeIllegal
+			},
+		)
+		for _, problem := range p.view.Locate(it, findings) {
 			problem.Severity, problem.Message = document.Warning, "in a commit made elsewhere: "+problem.Message
 			p.report.Diagnostics = append(p.report.Diagnostics, problem)
 		}
@@ -47,21 +51,22 @@ func (p *pass) checkPulled(context.Context) error {
 	return nil
 }
 
-// maxNewcomers is how many new missions may arrive at once and be given their files. More are a migration, with a past of its own.
-const maxNewcomers = 50
+// maxBackfilled is how many new missions may be pulled at once and still get their messages. More than that are a
+// migration, which has its own past.
+const maxBackfilled = 50
 
-// backfillPulled writes what a commit made elsewhere would have enclosed had it been made here: its orders, and the final report.
+// backfillPulled writes the orders and the final report that pulled commits lack.
 func (p *pass) backfillPulled(ctx context.Context) error {
 	newcomers := 0
-	for _, then := range p.arrived {
+	for _, then := range p.pulled {
 		if then == nil {
 			newcomers++
 		}
 	}
-	for _, file := range slices.Sorted(maps.Keys(p.arrived)) {
+	for _, file := range slices.Sorted(maps.Keys(p.pulled)) {
 		id, _ := workspace.MissionID(file)
-		it, then := p.s.ByID[id], p.arrived[file]
-		if it == nil || it.Path != file || it.Dirty() || it.Invalid() || then == nil && newcomers > maxNewcomers {
+		it, then := p.view.ByID[id], p.pulled[file]
+		if it == nil || it.Path != file || it.Dirty() || it.Invalid() || then == nil && newcomers > maxBackfilled {
 			continue
 		}
 		if err := p.backfill(ctx, it, then); err != nil {
@@ -72,9 +77,9 @@ func (p *pass) backfillPulled(ctx context.Context) error {
 }
 
 func (p *pass) backfill(ctx context.Context, it *state.Item, then *mission.Mission) error {
-	box, desk := &state.Mailbox{Dir: workspace.MessagesDirOf(it.Path)}, message.Desk{Rules: &p.s.Rules}
+	box, desk := &state.Mailbox{Dir: workspace.MessagesDirOf(it.Path)}, message.Desk{Rules: &p.view.Rules}
 	if len(desk.Orders(then, it.Current)) > 0 {
-		boxes, err := p.s.ReadBoxes(box.Dir)
+		boxes, err := p.view.ReadMailboxes(box.Dir)
 		if err != nil {
 			return err
 		}
@@ -85,7 +90,7 @@ func (p *pass) backfill(ctx context.Context, it *state.Item, then *mission.Missi
 		return nil
 	}
 	// The time is the commit's, on which all clones agree.
-	for rev, err := range p.ws.Log(ctx, p.s.Head.Commit, it.Path) {
+	for rev, err := range p.ws.Log(ctx, p.view.Head.Commit, it.Path) {
 		// A new file that mision committed, as in an import or a move, has all that it is meant to have.
 		if err != nil || then == nil && history.ParseTrailers(rev.Message)[history.Event] != "" {
 			return err
@@ -94,21 +99,21 @@ func (p *pass) backfill(ctx context.Context, it *state.Item, then *mission.Missi
 		break
 	}
 	for _, order := range desk.Owed(then, it.Current, box.Messages) {
-		if !unsure(box, order) {
-			p.dispatch(box.Dir, order, txn.MessageRecord(order))
+		if !hasUnreadableCopy(box, order) {
+			p.sendAsCoordinator(box.Dir, order, txn.MessageRecord(order))
 		}
 	}
 	if !unreported {
 		return nil
 	}
-	plan := txn.NewChangeset(p.s)
-	plan.Path = it.Path
-	plan.Add(history.Record{
-		Mission: it.ID(), Transition: mission.Transition{Event: mission.Edit}, Summary: "write " + state.SummaryFile,
-	}, p.s.ActorNamed(p.s.Coordinator()))
-	if err := plan.AddSummary(it.Current, desk.At); err != nil {
+	changeset := txn.NewChangeset(p.view)
+	changeset.Path = it.Path
+	changeset.Add(history.Record{
+		Mission: it.ID(), Transition: mission.Transition{Event: mission.Edit}, Summary: "write " + workspace.SummaryFile,
+	}, p.view.ActorNamed(p.view.Coordinator()))
+	if err := changeset.AddSummary(it.Current, desk.At); err != nil {
 		return err
 	}
-	p.plans = append(p.plans, plan)
+	p.changesets = append(p.changesets, changeset)
 	return nil
 }

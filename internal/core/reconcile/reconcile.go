@@ -64,8 +64,8 @@ func Validate(ctx context.Context, tx *txn.Tx, report *Report) (withView *txn.Tx
 }
 
 // Run commits the edits and every step that follows from them. It returns the transaction with its last view.
-func Run(ctx context.Context, tx *txn.Tx, patience *Debouncer, report *Report) (*txn.Tx, error) {
-	p := newPass(tx, patience, report)
+func Run(ctx context.Context, tx *txn.Tx, debouncer *Debouncer, report *Report) (*txn.Tx, error) {
+	p := newPass(tx, debouncer, report)
 	for _, step := range []func(context.Context) error{
 		p.checkPulled, p.catalog, p.missions, p.deletions, p.commit,
 		p.recurrences, p.backfillPulled, p.commit,
@@ -77,10 +77,10 @@ func Run(ctx context.Context, tx *txn.Tx, patience *Debouncer, report *Report) (
 			return nil, err
 		}
 	}
-	p.s.Store.Local.Reconciled().Set(p.s.Head.Commit)
-	held, err := p.s.HeldTimers(p.now)
-	report.Waiting = state.TimersAlert(p.s, held)
-	p.wake(patience.next(p.now, p.s.Config.Timeouts.Settle))
+	p.view.Store.Local.Reconciled().Set(p.view.Head.Commit)
+	held, err := p.view.HeldTimers(p.now)
+	report.Waiting = state.TimersAlert(p.view, held)
+	p.wake(debouncer.next(p.now, p.view.Config.Timeouts.Settle))
 	report.Again = p.again
 	return p.tx, err
 }
@@ -93,8 +93,8 @@ func CommitEdits(ctx context.Context, tx *txn.Tx, files map[string]bool) (*Repor
 			return nil, err
 		}
 	}
-	wanted := slices.DeleteFunc(p.plans, func(plan *txn.Changeset) bool {
-		for file := range plan.Seen {
+	wanted := slices.DeleteFunc(p.changesets, func(changeset *txn.Changeset) bool {
+		for file := range changeset.Seen {
 			if files[file] {
 				return false
 			}
@@ -108,63 +108,63 @@ func CommitEdits(ctx context.Context, tx *txn.Tx, files map[string]bool) (*Repor
 	return &Report{Commits: made, Notices: txn.Notices(wanted)}, err
 }
 
-func newPass(tx *txn.Tx, patience *Debouncer, report *Report) *pass {
-	return &pass{tx: tx, s: tx.View, ws: tx.Store.Workspace, patience: patience, now: tx.Store.Now(), report: report}
+func newPass(tx *txn.Tx, debouncer *Debouncer, report *Report) *pass {
+	return &pass{tx: tx, view: tx.View, ws: tx.Store.Workspace, debouncer: debouncer, now: tx.Store.Now(), report: report}
 }
 
-// A pass plans every file's commits, and then lands them.
+// A pass builds every file's changeset, and then commits them.
 type pass struct {
-	tx       *txn.Tx
-	ws       *workspace.Workspace
-	s        *state.View
-	patience *Debouncer
-	now      time.Time
-	report   *Report
-	plans    []*txn.Changeset
-	// arrived has, for each mission that changed in commits since the last pass, its version then.
-	arrived map[string]*mission.Mission
-	// posted are the messages written by hand that this pass has taken in.
-	posted []string
+	tx         *txn.Tx
+	ws         *workspace.Workspace
+	view       *state.View
+	debouncer  *Debouncer
+	now        time.Time
+	report     *Report
+	changesets []*txn.Changeset
+	// pulled has, for each mission that changed in commits since the last pass, its version then.
+	pulled map[string]*mission.Mission
+	// newMessages are the messages written by hand that this pass has taken in.
+	newMessages []string
 	// moved is set when a file changed under the pass, which must then look again.
 	moved bool
 	again time.Time
 }
 
-func (p *pass) waiting(file string) (typing, reshaping bool) {
-	return p.patience.StillTyping(file, p.now, p.s.Config.Timeouts.Settle)
+func (p *pass) stillTyping(file string) (typing, reshaping bool) {
+	return p.debouncer.StillTyping(file, p.now, p.view.Config.Timeouts.Settle)
 }
 
 func (p *pass) missions(ctx context.Context) error {
-	for _, it := range p.s.Items {
-		if it.Invalid() || p.s.IsIdle(it) {
+	for _, it := range p.view.Items {
+		if it.Invalid() || p.view.IsIdle(it) {
 			continue
 		}
-		plan, err := p.mission(ctx, it)
+		changeset, err := p.mission(ctx, it)
 		if err != nil {
 			p.fail(it.Path, err)
-		} else if plan != nil {
-			p.plans = append(p.plans, plan)
+		} else if changeset != nil {
+			p.changesets = append(p.changesets, changeset)
 		}
 	}
 	return ctx.Err()
 }
 
 func (p *pass) mission(ctx context.Context, it *state.Item) (*txn.Changeset, error) {
-	prev, err := p.s.PreviousVersion(ctx, it, p.arrived)
+	prev, err := p.view.PreviousVersion(ctx, it, p.pulled)
 	if err != nil {
 		return nil, err
 	}
 	if it.Dirty() {
-		p.patience.saw(it.Path, it.Blob, it.Modified(), p.now, mission.Reshaped(prev, it.Current))
+		p.debouncer.noteSave(it.Path, it.Blob, it.Modified(), p.now, mission.Reshaped(prev, it.Current))
 	}
-	env := p.s.MachineEnv("")
-	env.Typing, env.Reshaping = p.waiting(it.Path)
+	env := p.view.MachineEnv("")
+	env.Typing, env.Reshaping = p.stillTyping(it.Path)
 	// An undo cannot wait: with the next word that is typed, it would look like a stale save.
 	canWait := it.Stale == nil && it.Origin == nil && !it.Undoes
 	if it.Dirty() && env.Typing && canWait && len(mission.Transitions(prev, it.Current)) == 0 {
 		return nil, nil
 	}
-	env.Actor, err = p.s.Creator(ctx, it)
+	env.Actor, err = p.view.Creator(ctx, it)
 	if err != nil {
 		return nil, err
 	}
@@ -173,35 +173,35 @@ func (p *pass) mission(ctx context.Context, it *state.Item) (*txn.Changeset, err
 		p.noteIdle(it, env)
 		return nil, nil
 	}
-	plan, err := txn.OpenChangeset(p.s, it)
+	changeset, err := txn.OpenChangeset(p.view, it)
 	if err != nil {
 		return nil, err
 	}
-	return plan, plan.AddSteps(steps)
+	return changeset, changeset.AddSteps(steps)
 }
 
 func (p *pass) deletions(context.Context) error {
-	for _, e := range p.s.Deleted {
+	for _, e := range p.view.Deleted {
 		// Some editors remove a file for an instant when they save it.
-		p.patience.saw(e.Path, "", time.Time{}, p.now, false)
-		if typing, _ := p.waiting(e.Path); typing {
+		p.debouncer.noteSave(e.Path, "", time.Time{}, p.now, false)
+		if typing, _ := p.stillTyping(e.Path); typing {
 			continue
 		}
 		record := history.Record{Mission: e.ID(), Transition: mission.Transition{Event: mission.Delete}}
-		last, err := p.s.History.Mission(e.Path, e.Committed)
+		last, err := p.view.History.Mission(e.Path, e.Committed)
 		if err != nil {
 			return err
 		}
 		if last != nil {
 			record.From, record.Body = last.State, last.Name
 		}
-		plan := txn.ChangesetFor(p.s, e.Path, nil)
-		changes, err := plan.Remove(e.Path, "")
+		changeset := txn.ChangesetFor(p.view, e.Path, nil)
+		changes, err := changeset.Remove(e.Path, "")
 		if err != nil {
 			return err
 		}
-		plan.Add(record, p.s.ActorNamed(""), changes...)
-		p.plans = append(p.plans, plan)
+		changeset.Add(record, p.view.ActorNamed(""), changes...)
+		p.changesets = append(p.changesets, changeset)
 	}
 	return nil
 }
@@ -222,11 +222,11 @@ func (p *pass) fail(file string, err error) {
 // maxBatch bounds how long git's index stays locked, and how much one save can make us redo.
 const maxBatch = 250
 
-// commit lands what has been planned and, if that made commits, looks again for the steps that follow.
+// commit commits the changesets so far and, if that made commits, reads the workspace again.
 func (p *pass) commit(ctx context.Context) (err error) {
-	before := p.s.Head
-	for plans := range slices.Chunk(p.plans, maxBatch) {
-		if err := p.landApart(ctx, plans); err != nil {
+	before := p.view.Head
+	for changesets := range slices.Chunk(p.changesets, maxBatch) {
+		if err := p.commitOrSplit(ctx, changesets); err != nil {
 			return err
 		}
 		p.ws.ReportProgress("committing", len(p.report.Commits))
@@ -234,61 +234,87 @@ func (p *pass) commit(ctx context.Context) (err error) {
 	if p.moved {
 		return gitrepo.ErrMoved
 	}
-	p.plans = nil
-	if p.s.Head == before {
+	p.changesets = nil
+	if p.view.Head == before {
 		return nil
 	}
-	landed := p.s.Head
+	landed := p.view.Head
 	p.tx, err = p.tx.Read(ctx, state.Scope{})
 	if err != nil {
 		return err
 	}
-	p.s = p.tx.View
-	if p.s.Head != landed {
+	p.view = p.tx.View
+	if p.view.Head != landed {
 		return gitrepo.ErrMoved
 	}
 	return nil
 }
 
-// landApart halves a batch that fails, so that a read-only folder, a hook's refusal or a busy editor stops only its own file.
-func (p *pass) landApart(ctx context.Context, plans []*txn.Changeset) error {
-	made, err := p.tx.Commit(ctx, plans...)
+// commitOrSplit commits a batch. If that fails it tries each half, so that a read-only folder, a hook's refusal or a
+// busy editor stops only its own file.
+func (p *pass) commitOrSplit(ctx context.Context, changesets []*txn.Changeset) error {
+	made, err := p.tx.Commit(ctx, changesets...)
 	if err == nil {
 		p.report.Commits = append(p.report.Commits, made...)
 		if len(made) > 0 {
-			p.s.Head.Commit = made[len(made)-1].Commit
+			p.view.Head.Commit = made[len(made)-1].Commit
 		}
-		p.report.Notices = append(p.report.Notices, txn.Notices(plans)...)
+		p.report.Notices = append(p.report.Notices, txn.Notices(changesets)...)
 		return nil
 	}
 	_, busy := errors.AsType[*gitrepo.BusyError](err)
-	if head, headErr := p.ws.Head(); busy || headErr != nil || head != p.s.Head || ctx.Err() != nil ||
+	if head, headErr := p.ws.Head(); busy || headErr != nil || head != p.view.Head || ctx.Err() != nil ||
 		p.ws.Operation() != "" {
 		return err
 	}
-	if len(plans) == 1 {
-		p.fail(plans[0].Path, err)
+	if len(changesets) == 1 {
+		p.fail(changesets[0].Path, err)
 		return nil
 	}
-	if err := p.landApart(ctx, plans[:len(plans)/2]); err != nil {
+	if err := p.commitOrSplit(ctx, changesets[:len(changesets)/2]); err != nil {
 		return err
 	}
-	return p.landApart(ctx, plans[len(plans)/2:])
+	return p.commitOrSplit(ctx, changesets[len(changesets)/2:])
 }
 
+// Add adds commits to the report, and the failures that are not nil.
 func (r *Report) Add(made []txn.Commit, failures ...error) {
 	r.Commits = append(r.Commits, made...)
 	r.Failures = append(r.Failures, slices.DeleteFunc(failures, func(err error) bool { return err == nil })...)
 }
 
-// noteIdle is for a committed mission from which no step follows now.
+// noteIdle lets later passes skip a committed mission from which no step follows, and which depends on no other and on
+// no clock.
 func (p *pass) noteIdle(it *state.Item, env mission.Env) {
 	m := it.Current
 	// A timer counts whether it is to come or is held for a fetch.
-	timed := m.IsActiveTemplate() || !p.s.NextTimer(m, time.Time{}).IsZero()
-	if p.patience != nil && p.s.Idle != nil && !env.Typing && !env.Reshaping && !m.NeedsPreviousVersion() &&
+	timed := m.IsActiveTemplate() || !p.view.NextTimer(m, time.Time{}).IsZero()
+	if p.debouncer != nil && p.view.Idle != nil && !env.Typing && !env.Reshaping && !m.NeedsPreviousVersion() &&
 		len(m.ExternalDependencies()) == 0 &&
-		m.Count(mission.Blocked) == 0 && !timed && len(mission.Check(m, m, &p.s.Rules, p.s.Board)) == 0 {
-		p.s.Idle[it.Entry] = true
+		m.Count(mission.Blocked) == 0 && !timed && len(mission.Check(m, m, &p.view.Rules, p.view.Board)) == 0 {
+		p.view.Idle[it.Entry] = true
 	}
+}
+
+// wake asks for a pass at a time.
+func (p *pass) wake(t time.Time) {
+	if t.After(p.now) && (p.again.IsZero() || t.Before(p.again)) {
+		p.again = t
+	}
+}
+
+// quiet reports whether a mission's file is valid, committed and quiet.
+func (p *pass) quiet(it *state.Item) bool {
+	typing, _ := p.stillTyping(it.Path)
+	return !it.Invalid() && !it.Dirty() && !typing
+}
+
+// timers asks for a pass when the next claim, backoff or period falls due.
+func (p *pass) timers(context.Context) error {
+	for _, it := range p.view.Items {
+		if it.Current != nil && !it.Invalid() {
+			p.wake(p.view.NextTimer(it.Current, p.now))
+		}
+	}
+	return nil
 }

@@ -47,7 +47,7 @@ func reviewMerge(
 	var conflicts document.Diagnostics
 	for _, moved := range differences {
 		change, both := tree.Changes[moved.Path]
-		if !both || !state.InWorkspace(moved.Path) {
+		if !both || !workspace.Contains(moved.Path) {
 			continue
 		}
 		delete(tree.Changes, moved.Path)
@@ -88,35 +88,35 @@ func mergeByLine(
 
 // RemoteTip is where the workspace's branch was on the remote at the last sync.
 func RemoteTip(s *state.View) (gitrepo.ID, error) {
-	l, err := gitsync.OpenRemote(s)
+	remote, err := gitsync.OpenRemote(s)
 	if err != nil {
 		return "", err
 	}
-	return s.Store.Workspace.Ref(gitrepo.TrackingRef(l.Remote, l.Branch))
+	return s.Workspace.Ref(gitrepo.TrackingRef(remote.Remote, remote.Branch))
 }
 
 // ReviewPull fetches a pull request, and reviews its merge into a commit. It also returns the commit that it reviewed.
 func ReviewPull(
 	ctx context.Context, s *state.View, number int64, into gitrepo.ID,
 ) (*Review, gitrepo.ID, error) {
-	l, err := gitsync.OpenRemote(s)
+	remote, err := gitsync.OpenRemote(s)
 	if err != nil {
 		return nil, "", err
 	}
 	// The ref is dropped at once, so that gc can drop what a stranger pushed.
 	ref := fmt.Sprintf("refs/mision/pulls/%d", number)
-	commit, err := s.Store.Workspace.Fetch(ctx, l.Remote, fmt.Sprintf("refs/pull/%d/head", number), ref)
+	commit, err := s.Workspace.Fetch(ctx, remote.Remote, fmt.Sprintf("refs/pull/%d/head", number), ref)
 	if err != nil {
 		return nil, "", err
 	}
 	if commit == "" {
-		return nil, "", fmt.Errorf("%s has no pull request %d", l.Name, number)
+		return nil, "", fmt.Errorf("%s has no pull request %d", remote.Name, number)
 	}
-	found, err := reviewMerge(ctx, s.Store.Workspace.Repo, into, commit, nil)
+	found, err := reviewMerge(ctx, s.Workspace.Repo, into, commit, nil)
 	if err != nil {
 		return nil, "", err
 	}
-	return found, commit, s.Store.Workspace.SetRef(ref, "")
+	return found, commit, s.Workspace.SetRef(ref, "")
 }
 
 // reviewBranch reviews the merge of HEAD, with the uncommitted edits, into a revision.

@@ -84,7 +84,7 @@ func review(ctx context.Context, after workspace.Tree, problems document.Diagnos
 		},
 	}
 	r.review.Relevant = len(problems) > 0 ||
-		slices.ContainsFunc(slices.Collect(maps.Keys(after.Changes)), state.InWorkspace)
+		slices.ContainsFunc(slices.Collect(maps.Keys(after.Changes)), workspace.Contains)
 	if !r.review.Relevant {
 		return r.review, nil
 	}
@@ -133,7 +133,7 @@ func (r *reviewer) readCatalogs(context.Context) error {
 }
 
 func (r *reviewer) listMissions(context.Context) error {
-	files, err := r.after.List(workspace.MissionsDir, state.IsMission)
+	files, err := r.after.List(workspace.MissionsDir, workspace.IsMission)
 	r.files = map[mission.ID][]gitrepo.Change{}
 	for _, file := range slices.Sorted(maps.Keys(files)) {
 		id, _ := workspace.MissionID(file)

@@ -116,7 +116,7 @@ func selectFiles(s *state.View, paths []string) (*selection, error) {
 			continue
 		}
 		switch inside, ok := s.Store.Relative(given); {
-		case ok && (info.IsDir() || state.IsManaged(inside) || state.IsMessage(inside) ||
+		case ok && (info.IsDir() || workspace.IsManaged(inside) || workspace.IsMessage(inside) ||
 			slices.ContainsFunc(s.Strays, func(d document.Diagnostic) bool { return d.Path == inside })):
 			sel.prefixes = append(sel.prefixes, inside)
 		case info.IsDir():
@@ -163,7 +163,7 @@ func fix(c *state.Store, sel *selection) (fixed []string, err error) {
 }
 
 func strictly(file string, data []byte) ([]byte, error) {
-	if state.IsMessage(file) {
+	if workspace.IsMessage(file) {
 		return message.Strict(data)
 	}
 	return workspace.Strict(workspace.KindOf(file), file, data)
@@ -200,7 +200,7 @@ func judgeOutside(s *state.View, file string) document.Diagnostics {
 	return append(problems, f.Locate(mission.Check(nil, f.Mission, &s.Rules, s.Board))...)
 }
 
-// withReview replaces a survey's diagnostics with a review's, for the files that the review judged.
+// withReview replaces a view's diagnostics with a review's, for the files that the review judged.
 func withReview(problems document.Diagnostics, r *Review) document.Diagnostics {
 	judged := map[string]bool{}
 	for _, d := range r.Diagnostics {

@@ -22,8 +22,8 @@ type Delegated struct {
 	Zone    partner.Zone `json:"zone"`
 	Reason  string       `json:"reason"`
 	// Task is empty in a dry run of a text.
-	Task string       `json:"task,omitempty"`
-	Made []txn.Commit `json:"-"`
+	Task    string       `json:"task,omitempty"`
+	Commits []txn.Commit `json:"-"`
 }
 
 func quickDraft(text string, d *mission.Delegation) command.Draft {
@@ -75,7 +75,7 @@ func Delegate(
 	if err != nil {
 		return nil, err
 	}
-	done.Made = out.Commits
+	done.Commits = out.Commits
 	return done, nil
 }
 
@@ -104,7 +104,7 @@ func chooseDelegate(
 	r := q.Choose(m, sub, a, nil)
 	// A server may have gone away since its last run, and asking it costs nothing.
 	for r.Partner != nil && r.Partner.Kind.Server() && !q.Untrusted && s.Config.Executor == config.Local {
-		failure := runner.Probe(ctx, r.Partner, s.Store.Workspace.Root)
+		failure := runner.Probe(ctx, r.Partner, s.Workspace.Root)
 		if failure == nil {
 			break
 		}

@@ -7,8 +7,8 @@ import (
 	"control-mision/internal/rules/mission"
 )
 
-// RunOf returns the id of a subtask's last run, whose log is on this machine.
-func RunOf(s *state.View, task string) (string, error) {
+// LastRun returns the id of a subtask's last run, whose log is on this machine.
+func LastRun(s *state.View, task string) (string, error) {
 	ref := mission.ParseRef(task)
 	it, err := s.ReadableMission(string(ref.Mission))
 	if err != nil {

@@ -20,7 +20,7 @@ func NoticeMerges(ctx context.Context, s *state.View, fetch bool) (made []txn.Co
 			continue
 		}
 		// A repository that cannot be read now is looked at again on the next pass, and "why" says what is wrong with it.
-		if base, merged := merged(ctx, s, it.Current, tips, fetch); merged {
+		if base, merged := isMerged(ctx, s, it.Current, tips, fetch); merged {
 			out, err := command.Do(
 				ctx,
 				s.Store,
@@ -38,7 +38,7 @@ func NoticeMerges(ctx context.Context, s *state.View, fetch bool) (made []txn.Co
 	return made, nil
 }
 
-func merged(
+func isMerged(
 	ctx context.Context, s *state.View, m *mission.Mission, tips map[string]gitrepo.ID, fetch bool,
 ) (base string, merged bool) {
 	if _, seen := s.Store.Unmerged.Load(string(tips[m.Repo]) + m.Work); seen {

@@ -33,12 +33,12 @@ func brief(a *Attempt) gitrepo.Change {
 	for _, pair := range [][2]string{{"tarea", a.Task.String()}, {"ejecucion", a.Run}, {"agente", a.Agent}} {
 		root.Set(pair[0], document.Text(pair[1]))
 	}
-	how := fmt.Sprintf(a.Survey.Say(
+	how := fmt.Sprintf(a.View.Say(
 		"Al terminar, deja tu informe en ../outbox/%s, o ejecuta: mision task done %s --result \"…\"\nSi no puedes seguir, pon \"estado: bloqueada\" en el frontmatter del informe.",
 		"When you finish, drop your report at ../outbox/%s, or run: mision task done %s --result \"…\"\nIf you cannot go on, put \"status: blocked\" in the report's frontmatter.",
 	), name, a.Task)
 	if a.Subtask.Plans != "" {
-		how = plans.Instructions(&a.Survey.Rules, a.Mission, a.Subtask.Plans) + "\n\n" + how
+		how = plans.Instructions(&a.View.Rules, a.Mission, a.Subtask.Plans) + "\n\n" + how
 	}
 	return gitrepo.Change{
 		Path: path.Join(partner.Dir, a.Partner, "inbox", name), Data: document.New(root, a.Brief()+"\n\n"+how+"\n"),
@@ -47,7 +47,7 @@ func brief(a *Attempt) gitrepo.Change {
 
 // Brief is the task as its partner is given it. The system prompt has the rest of the context.
 func (a *Attempt) Brief() string {
-	say, m, sub := a.Survey.Say, a.Mission, a.Subtask
+	say, m, sub := a.View.Say, a.Mission, a.Subtask
 	parts := []string{fmt.Sprintf("# %s (%s)", sub.Name, a.Task), sub.Description, sub.Action}
 	add := func(title, text string) {
 		if strings.TrimSpace(text) != "" {
@@ -68,35 +68,35 @@ func (a *Attempt) Brief() string {
 }
 
 // CollectReports completes the subtasks whose reports are in an outbox, once each file has been quiet.
-func CollectReports(ctx context.Context, s *state.View, patience *reconcile.Debouncer, report *reconcile.Report) {
+func CollectReports(ctx context.Context, s *state.View, debouncer *reconcile.Debouncer, report *reconcile.Report) {
 	for _, task := range s.Active() {
 		p := partner.Find(s.Partners, task.Partner)
 		if p == nil || p.Kind != partner.Outbox {
 			continue
 		}
 		dir := path.Join(partner.Dir, p.Name, "outbox")
-		entries, _ := os.ReadDir(s.Store.Workspace.Abs(dir)) // with no folder there is no report
-		entries, copies := s.Store.Workspace.WithoutCopies(dir, entries)
-		note(report, copies)
+		entries, _ := os.ReadDir(s.Workspace.Abs(dir)) // with no folder there is no report
+		entries, copies := s.Workspace.WithoutCopies(dir, entries)
+		addProblems(report, copies)
 		for _, e := range entries {
 			file := dir + "/" + e.Name()
-			committed, _ := s.Store.Workspace.Find(s.Head.Commit, file)
+			committed, _ := s.Workspace.Find(s.Head.Commit, file)
 			earlier := committed.ID != "" && !strings.Contains(e.Name(), task.Run)
 			if workspace.IsScratch(e.Name()) || earlier && task.Attempt > 1 {
 				continue
 			}
-			source := s.Store.Workspace.ReadFile(file)
+			source := s.Workspace.ReadFile(file)
 			d, problems := ReadReport(e.Name(), source)
 			if earlier && !d.about(task) && strings.Count(e.Name(), "--") >= 2 {
 				continue // it is another run's, and was dealt with then
 			}
-			note(report, problems.In(file))
+			addProblems(report, problems.In(file))
 			if problems.Failed() || !d.about(task) || strings.TrimSpace(d.Record.Text) == "" {
 				continue
 			}
-			if quiet := source.Modified.Add(min(s.Config.Timeouts.Settle, time.Second)); patience != nil &&
+			if quiet := source.Modified.Add(min(s.Config.Timeouts.Settle, time.Second)); debouncer != nil &&
 				time.Until(quiet) > 0 && time.Until(quiet) <= time.Second {
-				report.Again = state.Sooner(report.Again, quiet)
+				report.Again = state.Earliest(report.Again, quiet)
 				continue
 			}
 			d.Record.Claim = coderepo.Claim{
@@ -116,8 +116,8 @@ func CollectReports(ctx context.Context, s *state.View, patience *reconcile.Debo
 	}
 }
 
-// note adds the problems that it lacks. An outbox is read once for each subtask that its partner holds.
-func note(r *reconcile.Report, problems document.Diagnostics) {
+// addProblems adds the problems that a report lacks. An outbox is read once for each subtask that its partner holds.
+func addProblems(r *reconcile.Report, problems document.Diagnostics) {
 	for _, problem := range problems {
 		if !slices.Contains(r.Diagnostics, problem) {
 			r.Diagnostics = append(r.Diagnostics, problem)

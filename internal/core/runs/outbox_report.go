@@ -57,7 +57,7 @@ func ReadReport(name string, source workspace.Source) (outboxReport, document.Di
 	statements = append(statements, outcome.InReport(text)...)
 	statements = append(statements, closingStatements(text)...)
 	said := outcome.Decisive(statements)
-	report.Record.Ending = endings[said.Outcome]
+	report.Record.Status = endings[said.Outcome]
 	switch {
 	case r.Diagnostics.Failed():
 	case said.Outcome == outcome.Unknown:

@@ -11,6 +11,7 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/command"
+	"control-mision/internal/core/fault"
 	"control-mision/internal/core/gitsync"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/txn"
@@ -20,7 +21,7 @@ import (
 	"control-mision/internal/store/history"
 )
 
-// ErrLater means that a record cannot be acted on now, and is to be settled again.
+// ErrLater means that a run's result cannot be recorded now, and must be tried again.
 var ErrLater = errors.New("the mission's file is invalid or being saved")
 
 // RecordResult acts on a run's record if its claim is still the current one. Either way it records what the run spent, once.
@@ -28,7 +29,7 @@ func RecordResult(ctx context.Context, c *state.Store, r *coderepo.RunRecord) (m
 	// The push comes before the lock, so that a slow network delays no save.
 	if err := Publish(ctx, c, r); errors.Is(err, gitrepo.ErrBehind) {
 		r = new(*r)
-		r.Ending, r.Text = coderepo.Interrupted, r.Task.Mission.Branch()+" moved before this work could be added to it."
+		r.Status, r.Text = coderepo.Interrupted, r.Task.Mission.Branch()+" moved before this work could be added to it."
 	} else if err != nil {
 		return nil, err
 	}
@@ -39,8 +40,9 @@ func RecordResult(ctx context.Context, c *state.Store, r *coderepo.RunRecord) (m
 	return made, err
 }
 
-// Publish is the first half of Settle: it puts proved work on the mission's branch, if its claim is still the current one.
-// It fails with gitrepo.ErrBehind if the branch has moved under the run, whose work must then be merged and checked again.
+// Publish is the first half of RecordResult: it puts proved work on the mission's branch, if its claim is still the
+// current one. It fails with gitrepo.ErrBehind if the branch has moved since, and the work must then be merged and
+// checked again.
 func Publish(ctx context.Context, c *state.Store, r *coderepo.RunRecord) error {
 	if r.Saw != "" {
 		// What the agent did in the worker's clone, such as blocking its subtask, comes before its result.
@@ -51,7 +53,7 @@ func Publish(ctx context.Context, c *state.Store, r *coderepo.RunRecord) error {
 		}
 		r.Saw = ""
 	}
-	if r.Ending != coderepo.Done || r.Work == "" || r.Published {
+	if r.Status != coderepo.Done || r.Work == "" || r.Published {
 		return nil
 	}
 	s, err := c.Read(ctx)
@@ -91,26 +93,21 @@ func recordResult(ctx context.Context, tx *txn.Tx, r *coderepo.RunRecord) ([]txn
 	}
 	if sub := p.File.Subtask(r.Task.Subtask); sub == nil || !sub.Running() || sub.Run != r.Run {
 		_, err := tx.Commit(ctx, p)
-		return nil, gitsync.StartOver(err)
+		return nil, fault.RetryUnless(err)
 	}
-	o, text := command.Operation{
-		By:       s.ActorNamed(r.Agent),
-		Trailers: r.UsageTrailers(s.Partners),
-		Proved:   true,
-	}, mission.Clean(
-		r.Text,
-	)
+	o := command.Operation{By: s.ActorNamed(r.Agent), Trailers: r.UsageTrailers(s.Partners), Proved: true}
+	text := mission.Clean(r.Text)
 	for _, file := range r.Enclosed {
 		o.Files, p.Seen[file.Path] = append(o.Files, file), file.Data
 	}
 	// A plan needs no copy: it becomes the subtasks.
-	if isPlan := r.Ending == coderepo.Done && p.File.Subtask(r.Task.Subtask).Plans != ""; len(text) > maxResult &&
-		r.Ending != coderepo.Failed && !isPlan {
+	if isPlan := r.Status == coderepo.Done && p.File.Subtask(r.Task.Subtask).Plans != ""; len(text) > maxResult &&
+		r.Status != coderepo.Failed && !isPlan {
 		delivery := fmt.Sprintf("entregas/%s-%d.md", r.Task.Subtask, r.Attempt)
 		o.Files = append(o.Files, gitrepo.Change{Path: path.Join(path.Dir(it.Path), delivery), Data: []byte(text + "\n")})
 		text = fmt.Sprintf("%s (%s)", document.Shorten(text, maxResult/2), delivery)
 	}
-	if r.Ending == coderepo.Done {
+	if r.Status == coderepo.Done {
 		o.Trailers = append(o.Trailers, history.Trailer{Key: history.WorkCommit, Value: string(r.Work)},
 			history.Trailer{Key: history.Checks, Value: cmp.Or(strings.Join(r.Checks, ", "), coderepo.Unverified)})
 	}
@@ -131,7 +128,7 @@ func recordResult(ctx context.Context, tx *txn.Tx, r *coderepo.RunRecord) ([]txn
 const maxResult = 1000
 
 func apply(r *coderepo.RunRecord, mc *mission.Machine, text string) error {
-	switch sub := r.Task.Subtask; r.Ending {
+	switch sub := r.Task.Subtask; r.Status {
 	case coderepo.Done:
 		if r.Work != "" {
 			mc.Run().NoteChangedTests(r.ChangedTests)
@@ -149,7 +146,7 @@ func apply(r *coderepo.RunRecord, mc *mission.Machine, text string) error {
 	return nil
 }
 
-// RecordFinished settles the runs that have ended and still hold their subtask, as after a crash.
+// RecordFinished records the results of runs that have ended and still hold their subtask, as they do after a crash.
 func RecordFinished(ctx context.Context, s *state.View) (made []txn.Commit, failures []error) {
 	for _, task := range s.Active() {
 		due := s.ClaimExpiry(s.Lookup(task.Mission).Subtask(task.ID))
@@ -161,9 +158,12 @@ func RecordFinished(ctx context.Context, s *state.View) (made []txn.Commit, fail
 		if err != nil {
 			continue // the run fails for the same reason, and says so
 		}
-		r, err := code.Record(task.Run)
+		r, err := code.ReadRecord(task.Run)
 		if r == nil && overdue && s.Config.Executor == config.OnTemporal {
-			r, _ = code.Collect(ctx, task.Run) // a worker may have finished in time; with the remote away, the claim times out
+			r, _ = code.FetchRecord(
+				ctx,
+				task.Run,
+			) // a worker may have finished in time; with the remote away, the claim times out
 		}
 		code.Close()
 		if r != nil && r.Task == task.Ref() && !s.Store.Local.RunIsLive(r.Run) {

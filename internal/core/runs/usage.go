@@ -10,7 +10,8 @@ import (
 	"control-mision/internal/store/history"
 )
 
-// recordUsage is for spending with no transition. A run whose claim was never committed has spent nothing.
+// recordUsage commits what a run spent, where it causes no transition. A run whose claim was never committed has spent
+// nothing.
 func recordUsage(ctx context.Context, tx *txn.Tx, r *coderepo.RunRecord) ([]txn.Commit, error) {
 	s := tx.View
 	runs, err := s.Runs(ctx)
@@ -28,9 +29,9 @@ func recordUsage(ctx context.Context, tx *txn.Tx, r *coderepo.RunRecord) ([]txn.
 	return nil, nil
 }
 
-func usageRecord(cl coderepo.Claim, summary string) history.Record {
+func usageRecord(claim coderepo.Claim, summary string) history.Record {
 	return history.Record{
-		Mission: cl.Task.Mission, Topic: "usage",
-		Transition: mission.Transition{Subtask: cl.Task.Subtask, Event: mission.Usage}, Summary: summary,
+		Mission: claim.Task.Mission, Topic: "usage",
+		Transition: mission.Transition{Subtask: claim.Task.Subtask, Event: mission.Usage}, Summary: summary,
 	}
 }

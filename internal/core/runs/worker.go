@@ -59,7 +59,7 @@ func Accept(ctx context.Context, c *state.Store, claim coderepo.Claim, previous 
 		return nil, err
 	}
 	a := &Attempt{
-		Claim: claim, Survey: s, Mission: s.Lookup(claim.Task.Mission), Profile: s.Agents.Named(claim.Agent),
+		Claim: claim, View: s, Mission: s.Lookup(claim.Task.Mission), Profile: s.Agents.Named(claim.Agent),
 		Backend: partner.Find(s.Partners, claim.Partner),
 	}
 	var sub *mission.Subtask

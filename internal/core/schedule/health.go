@@ -9,7 +9,8 @@ import (
 	"control-mision/internal/rules/partner"
 )
 
-// NoteHealth rests a partner after a failure of its own, each time for longer. With no reason, it is well again.
+// NoteHealth starts a partner's cooldown after a failure of its own, each time a longer one. With no reason, it ends
+// it.
 func NoteHealth(c *state.Store, name, reason string) {
 	if reason == "" {
 		c.Local.Cooldown(name).Delete()
@@ -17,24 +18,27 @@ func NoteHealth(c *state.Store, name, reason string) {
 	}
 	r, _ := c.Local.Cooldown(name).Read()
 	if !r.Until.After(c.Now()) { // runs that fail together are one failure
-		r.Length = min(max(2*r.Length, state.FirstCooldown), state.LastCooldown)
+		r.Length = min(max(2*r.Length, firstCooldown), lastCooldown)
 	}
 	c.Local.Cooldown(name).Write(localdata.Cooldown{Until: c.Now().Add(r.Length), Length: r.Length, Reason: reason})
 }
 
-// Unavailable says which enabled partners cannot work now, and when the first of their rests ends.
+// Unavailable says why each enabled partner that cannot work now cannot, and when the first cooldown ends.
 func Unavailable(s *state.View) (reasons map[string]string, again time.Time) {
 	reasons = map[string]string{}
 	for _, p := range s.Partners {
 		if !p.Enabled || p.Kind == partner.Human || p.Kind == partner.Outbox {
 			continue
 		}
-		if err := absent(s, p); err != nil {
+		if err := checkAvailable(s, p); err != nil {
 			reasons[p.Name] = err.Error()
 		} else if r, _ := s.Store.Local.Cooldown(p.Name).Read(); r.Until.After(s.Store.Now()) {
 			reasons[p.Name], again = fmt.Sprintf("%s (it is left alone until %s)",
-				r.Reason, s.FormatTime(r.Until)), state.Sooner(again, r.Until)
+				r.Reason, s.FormatTime(r.Until)), state.Earliest(again, r.Until)
 		}
 	}
 	return reasons, again
 }
+
+// The bounds of a partner's cooldown.
+const firstCooldown, lastCooldown = 2 * time.Minute, 6 * time.Hour

@@ -16,28 +16,33 @@ import (
 	"control-mision/internal/rules/partner"
 )
 
-// A queue decides, for each ready subtask, whether a partner takes it now. Dispatch, "why" and the alerts all ask the same one.
-type queue struct {
+// A Queue decides, for each ready subtask, whether a partner takes it now. Dispatch, "why" and the alerts all ask the same one.
+type Queue struct {
 	*state.View
 	Ledger      *budget.Ledger
 	Unavailable map[string]string
 	// NextChange is when a rest ends or the budget resets.
 	NextChange time.Time
 	Untrusted  bool
+	// missingWorkers is set when attempts go to workers, and some partner has none.
+	missingWorkers *fault.External
 	// running counts the runs under way: in all, by agent and by partner. They come from the files, so every process agrees.
 	running            int
 	byAgent, ByPartner map[string]int
 }
 
-func NewQueue(ctx context.Context, s *state.View) (q *queue, err error) {
-	q = &queue{View: s, Untrusted: len(s.Untrusted()) > 0, byAgent: map[string]int{}, ByPartner: map[string]int{}}
+// NewQueue reads the budget, the partners' health and the runs under way.
+func NewQueue(ctx context.Context, s *state.View) (q *Queue, err error) {
+	q = &Queue{View: s, Untrusted: len(s.Untrusted()) > 0, byAgent: map[string]int{}, ByPartner: map[string]int{}}
 	q.Ledger, err = s.Ledger(ctx)
 	if err != nil {
 		return nil, err
 	}
 	q.Unavailable, q.NextChange = Unavailable(s)
+	workers, _ := KnownWorkers(s)
+	q.missingWorkers = workers.Problem()
 	if q.Ledger.Zone > partner.Open {
-		q.NextChange = state.Sooner(q.NextChange, q.Ledger.ResetsAt)
+		q.NextChange = state.Earliest(q.NextChange, q.Ledger.ResetsAt)
 	}
 	for _, task := range s.Active() {
 		// A partner that works on its own takes none of this machine's slots.
@@ -61,8 +66,9 @@ func refused(code, reason, hint string) Decision {
 	return Decision{Choice: partner.Choice{Code: code, Reason: reason, Hint: hint}}
 }
 
-// Choose goes by zone, expertise, runtime and health alone.
-func (q *queue) Choose(m *mission.Mission, sub *mission.Subtask, a *agent.Agent, busy map[string]bool) Decision {
+// Choose picks a partner by budget zone, expertise, the agent's runtime and health. It ignores the limits on concurrent
+// runs.
+func (q *Queue) Choose(m *mission.Mission, sub *mission.Subtask, a *agent.Agent, busy map[string]bool) Decision {
 	zone, reserve := q.Ledger.Allowance(m)
 	if sub.Zone > 0 && reserve > 0 {
 		zone = partner.Zone(min(sub.Zone, int(partner.Stopped)))
@@ -72,6 +78,9 @@ func (q *queue) Choose(m *mission.Mission, sub *mission.Subtask, a *agent.Agent,
 		Named:         sub.Delegate(),
 		FallbackLocal: sub.FallbackLocal || q.Config.FallbackLocal, Down: q.Unavailable, Busy: busy,
 		Barred: q.Ledger.Barred(q.Partners, m),
+	}
+	if q.missingWorkers != nil {
+		need.DownHint = q.missingWorkers.Hint
 	}
 	if a != nil {
 		need.Preferred = a.Runtime.Partner
@@ -96,7 +105,7 @@ func (q *queue) Choose(m *mission.Mission, sub *mission.Subtask, a *agent.Agent,
 }
 
 // Decide says whether a ready subtask is dispatched now, and if not, why.
-func (q *queue) Decide(m *mission.Mission, sub *mission.Subtask) Decision {
+func (q *Queue) Decide(m *mission.Mission, sub *mission.Subtask) Decision {
 	a, limits := q.Agents.Named(sub.Assignee), q.Config.Concurrency
 	if a == nil {
 		return refused(partner.CodeNone, "it is assigned to a person", "")
@@ -144,14 +153,15 @@ func (q *queue) Decide(m *mission.Mission, sub *mission.Subtask) Decision {
 }
 
 // onTrial reports whether a partner is on the one run that will show whether it reports its cost.
-func (q *queue) onTrial(p *partner.Partner) bool {
+func (q *Queue) onTrial(p *partner.Partner) bool {
 	return q.ByPartner[p.Name] > 0 && q.Ledger.NeedsCostProbe(p)
 }
 
+// CodeMisconfigured is the code for a subtask that names a repository or a check that the config lacks.
 const CodeMisconfigured = "misconfigured"
 
 // BudgetAlerts say what the budget cannot count.
-func (q *queue) BudgetAlerts() (alerts []state.Alert) {
+func (q *Queue) BudgetAlerts() (alerts []state.Alert) {
 	for _, w := range q.Ledger.Warnings {
 		alerts = append(alerts, state.Alert{Kind: "uncounted", Message: w.Message, Hint: w.Hint})
 	}

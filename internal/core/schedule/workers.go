@@ -13,8 +13,6 @@ import (
 	"control-mision/internal/store/trust"
 )
 
-// This file is the claiming side's knowledge of workers. worker.go is the worker's own side.
-
 // A WorkerConfig is what a workspace asks of workers. It is the zero value unless its executor is Temporal, and is trusted.
 type WorkerConfig struct {
 	Temporal config.Temporal
@@ -25,7 +23,8 @@ type WorkerConfig struct {
 // Remote reports whether attempts go to workers.
 func (st WorkerConfig) Remote() bool { return st.Temporal.Address != "" }
 
-// ReadWorkerConfig reads no mission and, where this machine has trusted no server, nothing of the workspace.
+// ReadWorkerConfig is WorkerConfigOf for a store. On a machine that has trusted no server, it does not read the
+// workspace.
 func ReadWorkerConfig(ctx context.Context, c *state.Store) (WorkerConfig, error) {
 	if trust.Load(c.Workspace.Root)[state.SettingExecutor] == "" {
 		return WorkerConfig{}, nil
@@ -37,6 +36,7 @@ func ReadWorkerConfig(ctx context.Context, c *state.Store) (WorkerConfig, error)
 	return WorkerConfigOf(s), nil
 }
 
+// WorkerConfigOf returns what a view's trusted config asks of workers.
 func WorkerConfigOf(s *state.View) WorkerConfig {
 	st := WorkerConfig{Temporal: s.Trusted().Temporal}
 	for _, p := range s.Partners {
@@ -47,9 +47,10 @@ func WorkerConfigOf(s *state.View) WorkerConfig {
 	return st
 }
 
-// workerListLife is how long a roll call is believed. A dispatcher takes them far more often.
+// workerListLife is how long a list of workers is believed. A dispatcher refreshes it far more often.
 const workerListLife = time.Minute
 
+// KnownWorkers returns the last list of workers, and whether it is recent enough to believe.
 func KnownWorkers(s *state.View) (r localdata.WorkerList, fresh bool) {
 	r, ok := s.Store.Local.Workers().Read()
 	if s.Config.Executor != config.OnTemporal || !ok || time.Since(r.At) > workerListLife {
@@ -64,10 +65,10 @@ func WorkersUnknown(s *state.View) bool {
 	return s.Config.Executor == config.OnTemporal && !fresh && WorkerConfigOf(s).Remote()
 }
 
-// absent says why a partner is not there to take an attempt, or is nil. Where workers run them, it need not be installed here.
-func absent(s *state.View, p *partner.Partner) error {
+// checkAvailable says why a partner is not there to take an attempt, or is nil. Where workers run them, it need not be installed here.
+func checkAvailable(s *state.View, p *partner.Partner) error {
 	if s.Config.Executor != config.OnTemporal {
-		return runner.Installed(p, s.Store.Workspace.Root)
+		return runner.Installed(p, s.Workspace.Root)
 	}
 	roll, _ := KnownWorkers(s)
 	if roll.Trouble != nil {
@@ -79,7 +80,8 @@ func absent(s *state.View, p *partner.Partner) error {
 	return nil
 }
 
-// AsLocal is the survey for what runs on this machine whatever the executor: answers, and a worker's own attempts.
+// AsLocal returns the view for what runs on this machine whatever the executor is: answers, and a worker's own
+// attempts.
 func AsLocal(s *state.View) *state.View {
 	local := *s
 	local.Catalog = new(*s.Catalog)

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"unicode"
 
+	"control-mision/internal/base/document"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/workspace"
@@ -67,7 +67,7 @@ func (h GitHooks) apply(install bool) (files []string, err error) {
 			"core.hooksPath is the workspace's own hooks folder")
 	}
 	files = []string{}
-	program := fmt.Sprintf("$(command -v mision || echo %s)", ShellWord(filepath.ToSlash(h.Program)))
+	program := fmt.Sprintf("$(command -v mision || echo %s)", document.ShellWord(filepath.ToSlash(h.Program)))
 	for _, name := range names {
 		file := filepath.Join(dir, name)
 		removed, err := removeBlock(file)
@@ -89,17 +89,6 @@ func (h GitHooks) apply(install bool) (files []string, err error) {
 		driver = `"` + strings.ReplaceAll(program, "%", "%%") + `" merge-file %O %A %B`
 	}
 	return files, repo.SetMergeDriver(driverName, driverFiles, driver)
-}
-
-// ShellWord writes a path as one word of a shell command, with quotes only if it needs them.
-func ShellWord(word string) string {
-	special := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("/._-+:@", r)
-	}
-	if word != "" && !strings.ContainsFunc(word, special) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 func (h GitHooks) addBlock(file, program string) error {

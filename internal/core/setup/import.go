@@ -16,6 +16,7 @@ import (
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
+	"control-mision/internal/store/workspace"
 )
 
 // Import adds the missions that the workspace lacks, in one commit. It changes no file that exists.
@@ -48,8 +49,8 @@ func Import(ctx context.Context, c *state.Store, caller state.Caller, in ImportO
 				filepath.Base(in.Source)),
 		}, s.ActorNamed(caller.Name))
 		for _, f := range files {
-			p.Seen[state.MissionPath(f.ID)] = nil
-			p.Attach(gitrepo.Change{Path: state.MissionPath(f.ID), Data: f.Data})
+			p.Seen[workspace.MissionPath(f.ID)] = nil
+			p.Attach(gitrepo.Change{Path: workspace.MissionPath(f.ID), Data: f.Data})
 		}
 		made, err := tx.Commit(ctx, p)
 		if err == nil {
@@ -76,7 +77,7 @@ func importTarget(s *state.View, caller state.Caller, in ImportOptions) importer
 		gone[e.ID()] = true
 	}
 	t.Taken = func(id mission.ID) bool {
-		_, err := os.Lstat(s.Store.Workspace.Abs(path.Dir(state.MissionPath(id))))
+		_, err := os.Lstat(s.Workspace.Abs(path.Dir(workspace.MissionPath(id))))
 		return err == nil || s.ByID[id] != nil || gone[id]
 	}
 	return t

@@ -270,7 +270,7 @@ func addPack(ctx context.Context, c *state.Store, name string, done *Installed) 
 }
 
 func addExample(ctx context.Context, c *state.Store, templates fs.FS) (file string, err error) {
-	file = state.MissionPath(ExampleID)
+	file = workspace.MissionPath(ExampleID)
 	data, err := fs.ReadFile(templates, file)
 	if err != nil {
 		return "", err

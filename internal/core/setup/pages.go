@@ -15,6 +15,7 @@ import (
 	"control-mision/internal/rules/report"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
+	"control-mision/internal/store/workspace"
 )
 
 // Pages is what Docs did.
@@ -47,7 +48,7 @@ func Docs(ctx context.Context, c *state.Store, caller state.Caller) (done *Pages
 			if err != nil {
 				return err
 			}
-			switch ours := p.Generate(file); {
+			switch ours := p.MayGenerate(file); {
 			case !ours && data != nil:
 				done.Kept = append(done.Kept, file)
 			case !ours:
@@ -80,14 +81,14 @@ func profiles(ctx context.Context, s *state.View) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	committed, err := s.Workspace.Diff("", s.Head.Commit, state.ProfilesDir)
+	committed, err := s.Workspace.Diff("", s.Head.Commit, workspace.ProfilesDir)
 	pages := map[string][]byte{}
 	for _, file := range committed {
 		pages[file.Path] = nil
 	}
 	for _, a := range s.Agents {
 		figures := metrics.Compute(changes, open, metrics.Filter{Agent: a.Name})
-		pages[path.Join(state.ProfilesDir, a.Name+".md")] = report.Writer{Rules: &s.Rules}.Profile(a, figures).Markdown()
+		pages[path.Join(workspace.ProfilesDir, a.Name+".md")] = report.Writer{Rules: &s.Rules}.Profile(a, figures).Markdown()
 	}
 	return pages, err
 }

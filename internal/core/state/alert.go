@@ -8,6 +8,18 @@ import (
 	"control-mision/internal/rules/mission"
 )
 
+// An Alert is something that needs a person.
+type Alert struct {
+	Kind    string            `json:"kind"`
+	Mission mission.ID        `json:"mission,omitempty"`
+	Subtask mission.SubtaskID `json:"subtask,omitempty"`
+	// For is who should act.
+	For     string `json:"for,omitempty"`
+	Message string `json:"message"`
+	Hint    string `json:"hint"`
+}
+
+// FormatTime writes a time in the workspace's zone, to the minute.
 func (s *View) FormatTime(t time.Time) string {
 	return t.In(s.Config.Calendar.Zone).Format("2006-01-02 15:04")
 }
@@ -22,15 +34,4 @@ func (s *View) TrustAlert() (Alert, bool) {
 		Kind: "untrusted", Message: "not in effect on this machine yet: " + document.Shorten(strings.Join(names, "; "), 300),
 		Hint: `"mision trust" shows what changed; scripts and runs are paused until then`,
 	}, len(names) > 0
-}
-
-// An Alert is something that needs a person.
-type Alert struct {
-	Kind    string            `json:"kind"`
-	Mission mission.ID        `json:"mission,omitempty"`
-	Subtask mission.SubtaskID `json:"subtask,omitempty"`
-	// For is who should act.
-	For     string `json:"for,omitempty"`
-	Message string `json:"message"`
-	Hint    string `json:"hint"`
 }

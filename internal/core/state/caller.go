@@ -73,18 +73,6 @@ func (s *View) ActorNamed(name string) Actor {
 	return Actor{name, gitrepo.Identity{Name: name, Email: document.Slug(name, 60) + "@mision.invalid"}}
 }
 
-// ActorFor resolves a caller. In a run, that is the run's agent and nobody else.
-func (s *View) ActorFor(caller Caller) (Actor, error) {
-	if !caller.InRun() {
-		return s.ActorNamed(caller.Name), nil
-	}
-	by := s.ActorNamed(caller.Run.Agent)
-	if !s.IsAgent(by.Name) || caller.Name != "" && s.ActorNamed(caller.Name).Name != by.Name {
-		return by, caller.NotInRun("act in another's name")
-	}
-	return by, nil
-}
-
 // NameOf gives the name by which the workspace knows a git identity.
 func (s *View) NameOf(who gitrepo.Identity) string {
 	for _, word := range []string{who.Email, who.Name} {

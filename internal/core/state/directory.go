@@ -22,7 +22,7 @@ import (
 // A Directory is the agents, skills and personas of a workspace at one moment. It reads no mission.
 type Directory struct {
 	*workspace.Catalog
-	Ws *workspace.Workspace
+	Workspace *workspace.Workspace
 }
 
 // Directory reads the whole catalog.
@@ -47,9 +47,10 @@ func (c *Store) directory(ctx context.Context, kinds ...*workspace.Kind) (*Direc
 	return &Directory{catalog, c.Workspace}, nil
 }
 
+// Directory returns the view's agents, skills and personas.
 func (s *View) Directory() *Directory { return &Directory{s.Catalog, s.Workspace} }
 
-// Agent finds the agent that a name stands for, in four steps, or that a sentence is addressed to.
+// Agent finds the agent that a name stands for, or that a sentence is addressed to.
 func (d *Directory) Agent(typed string) (agent.Match, error) {
 	match, err := d.Agents.Resolve(typed)
 	if match.Agent != nil && match.Notice() == "" {
@@ -68,12 +69,6 @@ func (d *Directory) Agent(typed string) (agent.Match, error) {
 	return match, refuseTie(err)
 }
 
-// Addressee finds the agent that a sentence is for. The match is empty if it names none.
-func (d *Directory) Addressee(sentence string) (agent.Match, error) {
-	match, err := d.Agents.Addressee(sentence)
-	return match, refuseTie(err)
-}
-
 func refuseTie(err error) error {
 	if tie, ok := errors.AsType[*agent.AmbiguousError](err); ok {
 		return mission.Refuse("use the system name of the one you mean", "%s", tie)
@@ -81,9 +76,9 @@ func refuseTie(err error) error {
 	return err
 }
 
-// WhyInvalid explains why a folder with some name gives no agent or skill, or is nil.
+// WhyInvalid returns the errors of the agent or skill in the folder with some name, or nil.
 func (d *Directory) WhyInvalid(kind *workspace.Kind, name string) error {
-	problems := slices.DeleteFunc(d.Trouble(kind), func(p document.Diagnostic) bool {
+	problems := slices.DeleteFunc(d.ProblemsOf(kind), func(p document.Diagnostic) bool {
 		dir := p.Path
 		if kind.Matches(dir) {
 			dir = path.Dir(dir)
@@ -99,8 +94,8 @@ func (d *Directory) WhyInvalid(kind *workspace.Kind, name string) error {
 	}
 }
 
-// Trouble lists the errors in a kind's files, and its folders that are not read.
-func (d *Directory) Trouble(kind *workspace.Kind) document.Diagnostics {
+// ProblemsOf lists the errors in a kind's files, and its folders that are not read.
+func (d *Directory) ProblemsOf(kind *workspace.Kind) document.Diagnostics {
 	return slices.DeleteFunc(d.Problems(), func(p document.Diagnostic) bool {
 		return !strings.HasPrefix(p.Path, kind.Dirs()[0]+"/") || p.Severity != document.Error && p.Code != "missing-file"
 	})
@@ -132,12 +127,13 @@ func (c *Store) ResolveMember(ctx context.Context, typed string) (name, notice s
 	return name, match.Notice(), refuseTie(err)
 }
 
+// HasFile reports whether the work tree has a file.
 func (c *Store) HasFile(file string) bool {
 	_, err := os.Lstat(c.Workspace.Abs(file))
 	return err == nil
 }
 
-// A Profile is an agent as every door shows it.
+// A Profile is an agent as every front end shows it.
 type Profile struct {
 	*agent.Agent
 	// Experts and Bosses are system names. Synergies includes those that others declare.
@@ -159,7 +155,7 @@ func (d *Directory) Profile(a *agent.Agent) Profile {
 		Synergies: append([]agent.Synergy{}, d.Agents.Synergies(a)...), Voice: d.WithPersona(a), Body: a.Body,
 	}
 	present := func(file string) string {
-		if _, err := os.Lstat(d.Ws.Abs(file)); err != nil {
+		if _, err := os.Lstat(d.Workspace.Abs(file)); err != nil {
 			return ""
 		}
 		return file
@@ -168,7 +164,7 @@ func (d *Directory) Profile(a *agent.Agent) Profile {
 	return p
 }
 
-// WithPersona gives the workspace's persona to an agent that names no file. It keeps its own name and character.
+// WithPersona returns an agent's persona file: its own or, if it names none, the workspace's.
 func (d *Directory) WithPersona(a *agent.Agent) *persona.Persona {
 	if a.Persona != "" {
 		return d.Personas.Find(a.Persona)
@@ -212,7 +208,7 @@ func (s *View) FileNamed(kind *workspace.Kind, name string) *workspace.CatalogFi
 	return nil
 }
 
-// Partner finds one by its name, or by a prefix that only it has.
+// Partner finds a partner by its name, or by a prefix that no other has.
 func (s *View) Partner(name string) (*partner.Partner, error) {
 	var names []string
 	for _, p := range s.Partners {
@@ -222,6 +218,7 @@ func (s *View) Partner(name string) (*partner.Partner, error) {
 	return partner.Find(s.Partners, found), err
 }
 
+// SkillsOf returns those of an agent's skills that exist.
 func (d *Directory) SkillsOf(a *agent.Agent) (skills []*skill.Skill) {
 	for _, name := range a.Skills {
 		if s := d.Skill(name); s != nil && !slices.Contains(skills, s) {

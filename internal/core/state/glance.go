@@ -10,18 +10,18 @@ import (
 	"control-mision/internal/store/workspace"
 )
 
-// A Glance is a survey for lists. It leaves packed the missions that are valid and committed, which are
+// A Glance is a view for lists. It leaves packed the missions that are valid and committed, which are
 // nearly all, and unpacks each only while it is looked at.
 type Glance struct {
 	*workspace.Catalog
-	// survey has the other missions. They are numbered first, and then the settled ones.
+	// view has the other missions. They are numbered first, and then the settled ones.
 	survey  *View
 	settled []*workspace.Entry
 	// byID loses the settled ones that are put on the board.
 	byID map[mission.ID]*workspace.Entry
 }
 
-// Glance reads the workspace. Its lists are those of a survey.
+// Glance reads the workspace. Its lists are those of a view.
 func (c *Store) Glance(ctx context.Context) (*Glance, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -40,7 +40,7 @@ func (c *Store) Glance(ctx context.Context) (*Glance, error) {
 		return g, err
 	}
 	scan.Decode()
-	return s.glance(), s.add(ctx, scan, scan.Entries)
+	return s.glance(), (loader{s}).add(ctx, scan, scan.Entries)
 }
 
 // glanceAt gives nil if an edit might be judged otherwise in the light of the settled missions.
@@ -61,7 +61,7 @@ func (s *View) glanceAt(ctx context.Context, scan *workspace.Scan) (*Glance, err
 	if len(g.byID) < len(scan.Entries) {
 		return nil, nil
 	}
-	if err := s.add(ctx, scan, others); err != nil {
+	if err := (loader{s}).add(ctx, scan, others); err != nil {
 		return nil, err
 	}
 	depends := func(m *mission.Mission) bool { return m != nil && len(m.ExternalDependencies()) > 0 }
@@ -133,7 +133,7 @@ func SeriesOf[T any](list []T) Series[T] {
 	return Series[T]{len(list), func(i int, look func(T)) { look(list[i]) }}
 }
 
-// all is for a survey's series, which lend what they may as well give.
+// all is for a view's series, which lend what they may as well give.
 func (s Series[T]) all() []T {
 	list := make([]T, s.Len)
 	parallel.For(s.Len, func(i int) { s.Peek(i, func(item T) { list[i] = item }) })

@@ -29,4 +29,5 @@ func (s *View) SkipIdle() {
 	s.Idle = st.entries
 }
 
+// IsIdle reports whether an earlier pass found nothing to do in this version of a mission.
 func (s *View) IsIdle(it *Item) bool { return s.Idle[it.Entry] && !it.Invalid() }

@@ -107,7 +107,8 @@ func (c *Store) ReadDoc(name, heading string) (Doc, error) {
 	return doc, nil
 }
 
-// firstMatching returns the candidates that pass the first test that any passes. What has no letter or digit gets only the first.
+// firstMatching returns the candidates that pass the first test that any of them passes. A text with no letter or digit
+// gets only the first test.
 func firstMatching(candidates []string, typed string, tests ...func(string) bool) []string {
 	for _, test := range tests {
 		if found := slices.DeleteFunc(slices.Clone(candidates), func(c string) bool {

@@ -71,7 +71,7 @@ func (g *Glance) missions(keep func(*mission.Mission) bool) Series[Mission] {
 // Ready returns the subtasks that can start, best first: those of one assignee, or all.
 func (g *Glance) Ready(assignee string) Series[Task] {
 	assigned, ready := g.survey.AssignedTo(assignee), make([][]int, g.Size())
-	// A mission that depends on no other needs nothing on the board, and so no turn at the survey's.
+	// A mission that depends on no other needs nothing on the board, and so no turn at the view's.
 	var turn sync.Mutex
 	alone := mission.NewBoard()
 	alone.Now = g.survey.Board.Now
@@ -118,6 +118,7 @@ func (s *View) List(f Query) ([]Mission, error) {
 // Ready is that of a glance.
 func (s *View) Ready(assignee string) []Task { return s.glance().Ready(assignee).all() }
 
+// CanonicalNames turns typed words into a vocabulary's own, and refuses one that it lacks.
 func CanonicalNames(what string, words []string, v *document.Vocabulary) (names []string, err error) {
 	for _, word := range words {
 		if v.Lookup(word) == "" {
@@ -129,7 +130,7 @@ func CanonicalNames(what string, words []string, v *document.Vocabulary) (names 
 	return names, nil
 }
 
-// AssignedTo gives a test that any goroutine may call.
+// AssignedTo returns a test of whether a subtask is assigned to someone. Any goroutine may call it.
 func (s *View) AssignedTo(name string) func(mission.Subtask) bool {
 	name, _ = s.Member(strings.TrimPrefix(name, "@"))
 	wanted := document.Squash(name)

@@ -16,7 +16,7 @@ import (
 	"control-mision/internal/store/workspace"
 )
 
-// A Message is a message as every door shows it.
+// A Message is a message as every front end shows it.
 type Message struct {
 	message.Message
 	// Path is empty for an order that has no file, as no pass saw its assignment arrive.
@@ -34,7 +34,7 @@ type Mailbox struct {
 	Warnings document.Diagnostics
 }
 
-// Mailboxes reads every message, once a survey. They are ordered by path.
+// Mailboxes returns every folder of messages, ordered by path. A view reads them once.
 func (s *View) Mailboxes() ([]*Mailbox, error) {
 	if s.Mail != nil || s.Scan == nil {
 		return s.Mail, nil
@@ -45,12 +45,12 @@ func (s *View) Mailboxes() ([]*Mailbox, error) {
 	}
 	dirs := slices.Concat(committed, s.Scan.MessageDirs, []string{workspace.CommonMessagesDir})
 	slices.Sort(dirs)
-	s.Mail, err = s.ReadBoxes(slices.Compact(dirs)...)
+	s.Mail, err = s.ReadMailboxes(slices.Compact(dirs)...)
 	return s.Mail, err
 }
 
-// ReadBoxes leaves out a folder whose mission has gone or moved: its messages go with it.
-func (s *View) ReadBoxes(dirs ...string) (boxes []*Mailbox, err error) {
+// ReadMailboxes reads some folders of messages. It leaves out one whose mission has gone or moved.
+func (s *View) ReadMailboxes(dirs ...string) (boxes []*Mailbox, err error) {
 	read, err := s.Scan.Messages.Read(s.Head.Commit, dirs)
 	if err != nil {
 		return nil, err
@@ -64,9 +64,9 @@ func (s *View) ReadBoxes(dirs ...string) (boxes []*Mailbox, err error) {
 			}
 			box.Mission = box.Item.Current
 		}
-		for _, l := range box.Files {
-			if l.Message != nil {
-				box.Messages = append(box.Messages, l.Message)
+		for _, file := range box.Files {
+			if file.Message != nil {
+				box.Messages = append(box.Messages, file.Message)
 			}
 		}
 		slices.SortFunc(box.Messages, message.Compare)
@@ -84,18 +84,18 @@ func (s *View) MailProblems() (problems document.Diagnostics) {
 	}
 	for _, box := range boxes {
 		problems = append(problems, box.Warnings...)
-		for _, l := range box.Files {
-			problems = append(problems, l.Problems...)
-			if l.Dirty() && l.Message != nil {
-				problems = append(problems, s.doubts(box, l.Message).In(l.Path)...)
+		for _, file := range box.Files {
+			problems = append(problems, file.Problems...)
+			if file.Dirty() && file.Message != nil {
+				problems = append(problems, s.unknownNames(box, file.Message).In(file.Path)...)
 			}
 		}
 	}
 	return problems
 }
 
-// doubts are about names in a hand-written message that lead nowhere.
-func (s *View) doubts(box *Mailbox, m *message.Message) (problems document.Diagnostics) {
+// unknownNames warns of the names in a hand-written message that stand for nobody or nothing.
+func (s *View) unknownNames(box *Mailbox, m *message.Message) (problems document.Diagnostics) {
 	if _, err := s.Recipient(m.To, ""); err != nil {
 		_, hint := fault.Explain(err)
 		problems = append(problems, document.Top.Warning("unknown-recipient", err.Error(), hint))
@@ -115,7 +115,8 @@ func (s *View) doubts(box *Mailbox, m *message.Message) (problems document.Diagn
 	return problems
 }
 
-// Recipient knows the agents, the people, git's user and whoever a mission names. A typo would be a message that nobody reads.
+// Recipient resolves a name to an agent, a person, git's user or anyone whom a mission names. It refuses any other,
+// since a typo would be a message that nobody reads.
 func (s *View) Recipient(name, sender string) (string, error) {
 	name, known := s.Member(strings.TrimPrefix(mission.Clean(name), "@"))
 	if known {
@@ -143,21 +144,21 @@ func (s *View) Recipient(name, sender string) (string, error) {
 	return "", mission.Refuse(hint, "there is no agent or person %s", document.Quote(name))
 }
 
-// MessagesWhere lists those that pass a test, oldest first, with the orders that have no file.
+// MessagesWhere lists the messages that pass a test, oldest first. It includes the orders that have no file yet.
 func (s *View) MessagesWhere(keep func(*message.Message) bool) ([]Message, error) {
 	boxes, err := s.Mailboxes()
 	views, byMission := []Message{}, map[*Item]*Mailbox{}
 	for _, box := range boxes {
 		var unread map[*message.Message]bool
 		byMission[box.Item] = box
-		for _, l := range box.Files {
-			if l.Message == nil || !keep(l.Message) {
+		for _, file := range box.Files {
+			if file.Message == nil || !keep(file.Message) {
 				continue
 			}
 			if unread == nil {
 				unread = box.Unread(&s.Rules)
 			}
-			views = append(views, s.MessageOf(l.Message, l.Path, unread[l.Message]))
+			views = append(views, s.MessageOf(file.Message, file.Path, unread[file.Message]))
 		}
 	}
 	for _, it := range s.Items {
@@ -175,6 +176,7 @@ func (s *View) MessagesWhere(keep func(*message.Message) bool) ([]Message, error
 	return views, err
 }
 
+// MessageOf returns a message as it is shown, with the system names of its sender and recipient.
 func (s *View) MessageOf(m *message.Message, file string, unread bool) Message {
 	v := Message{*m, file, unread}
 	v.From, _ = s.Member(m.From)
@@ -216,7 +218,7 @@ func (c *Store) Inbox(ctx context.Context, f MailFilter) ([]Message, error) {
 	return s.Messages(f)
 }
 
-// Message finds one by its id, its file, or a start or an end of its id that only it has.
+// Message finds a message by its id, its file, or a start or an end of its id that no other has.
 func (s *View) Message(typed string) (*Message, error) {
 	id := string(message.ParseID(typed))
 	found, err := s.MessagesWhere(func(m *message.Message) bool {

@@ -15,7 +15,7 @@ import (
 	"control-mision/internal/rules/mission"
 )
 
-// A Mission is a mission as every door shows it.
+// A Mission is a mission as every front end shows it.
 type Mission struct {
 	*mission.Mission
 	Path string `json:"path"`
@@ -38,6 +38,7 @@ type Detail struct {
 	Body string `json:"body"`
 }
 
+// NewDetail adds a mission's markdown to it.
 func NewDetail(m Mission) Detail { return Detail{m, strings.ReplaceAll(m.Body, "\r\n", "\n")} }
 
 // A Task is a subtask with what it takes from its mission.
@@ -61,14 +62,17 @@ func AppendTask(b []byte, t Task) []byte {
 // Ref is the name by which commands take the task.
 func (t *Task) Ref() mission.Ref { return mission.Ref{Mission: t.Mission, Subtask: t.ID} }
 
+// NewTask makes a task of a mission's subtask.
 func NewTask(m *mission.Mission, s *mission.Subtask) *Task {
 	return &Task{m.ID, *s, m.Priority, m.Deadline}
 }
 
+// NewMission returns a mission as it is shown, with the system names of its agents.
 func (s *View) NewMission(file string, m *mission.Mission) Mission {
 	return Mission{Mission: s.Canonical(m), Path: file}
 }
 
+// MissionOf returns an item's mission as it is shown, with its errors if it is invalid.
 func (s *View) MissionOf(it *Item) Mission {
 	v := Mission{Mission: it.Current, Path: it.Path}
 	if !s.IsCanonical(it.Current) {
@@ -106,6 +110,7 @@ func sortRanked(list []ranked) {
 	slices.SortFunc(list, func(a, b ranked) int { return a.Compare(b.Rank) })
 }
 
+// MissionsWhere lists the missions that pass a test as they are shown, in the order of work.
 func (s *View) MissionsWhere(keep func(*Item) bool) []Mission {
 	items := s.InOrder(keep)
 	views := make([]Mission, len(items))
@@ -162,6 +167,7 @@ func MatchName(what, typed string, names []string, hint string) (string, error) 
 		document.Quote(typed), document.Shorten(strings.Join(starting, ", "), 300))
 }
 
+// FindSubtask finds a subtask by its id, or by a prefix that no other has.
 func FindSubtask(m *mission.Mission, typed mission.SubtaskID) (*mission.Subtask, error) {
 	var ids []string
 	for i := range m.Subtasks {
@@ -175,6 +181,7 @@ func FindSubtask(m *mission.Mission, typed mission.SubtaskID) (*mission.Subtask,
 	return m.Subtask(mission.SubtaskID(id)), err
 }
 
+// ReadableMission finds a mission as Mission does, and refuses one that has never been valid.
 func (s *View) ReadableMission(id string) (*Item, error) {
 	it, err := s.Mission(id)
 	if err == nil && it.Current == nil {

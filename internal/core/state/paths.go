@@ -3,34 +3,12 @@ package state
 import (
 	"cmp"
 	"context"
-	"path"
 	"path/filepath"
 
 	"control-mision/internal/rules/mission"
-	"control-mision/internal/store/workspace"
 )
 
-// IsManaged reports whether the reconciler commits a file by itself.
-func IsManaged(file string) bool {
-	_, isMission := workspace.MissionID(file)
-	return isMission || workspace.KindOf(file) != nil
-}
-
-func MissionPath(id mission.ID) string {
-	return path.Join(workspace.MissionsDir, string(id), workspace.MissionFile)
-}
-
-func IsMission(file string) bool {
-	_, ok := workspace.MissionID(file)
-	return ok
-}
-
-const (
-	SummaryFile = workspace.SummaryFile
-	ProfilesDir = workspace.ProfilesDir
-)
-
-// PathOf also finds a mission that was deleted, by its whole id.
+// PathOf returns the path of a mission's file. It also finds a mission that was deleted, by its whole id.
 func (s *View) PathOf(ctx context.Context, id string) (string, error) {
 	it, unknown := s.Mission(id)
 	if unknown == nil && it.Origin != nil {
@@ -48,13 +26,6 @@ func (s *View) PathOf(ctx context.Context, id string) (string, error) {
 	return file, nil
 }
 
-func IsMessage(file string) bool {
-	_, ok := workspace.MessageOwner(file)
-	return ok
-}
-
-func InWorkspace(file string) bool { return workspace.Contains(file) }
-
 // Relative gives a path on disk as the workspace names it.
 func (c *Store) Relative(file string) (string, bool) {
 	abs, err := filepath.Abs(file)
@@ -70,6 +41,7 @@ func (c *Store) Relative(file string) (string, bool) {
 	return "", false
 }
 
+// ResolveLinks follows the symbolic links in a path. A path that does not exist is returned as it is.
 func ResolveLinks(file string) string {
 	if resolved, err := filepath.EvalSymlinks(file); err == nil {
 		return resolved

@@ -29,6 +29,7 @@ func Planning(rules mission.Rules, partners []*partner.Partner, ws *gitrepo.Repo
 	return &rules
 }
 
+// Planners lists the enabled partners that can write a plan.
 func Planners(partners []*partner.Partner) (able []*partner.Partner) {
 	for _, p := range partners {
 		if p.Enabled && (p.Kind.CommandLine() || p.Kind.Server() || slices.ContainsFunc(p.Expertise, func(word string) bool {
@@ -40,5 +41,5 @@ func Planners(partners []*partner.Partner) (able []*partner.Partner) {
 	return able
 }
 
-// Planning is the rules with their Planner and HasCode set.
+// Planning returns the view's rules, with HasPlanner and HasCode set.
 func (s *View) Planning() *mission.Rules { return Planning(s.Rules, s.Partners, s.Workspace.Repo) }

@@ -42,10 +42,10 @@ func (c *Store) ReadLocked(ctx context.Context, scope Scope) (*View, error) {
 		return nil, s.ConfigError()
 	case s.ConfigErrors != nil || scope.NoMissions:
 		return s, nil
-	case scope.Mission != "" && s.addOnly(scope.Mission):
+	case scope.Mission != "" && (loader{s}).addOnly(scope.Mission):
 		return s, nil
 	}
-	return s, s.addMissions(ctx)
+	return s, (loader{s}).addMissions(ctx)
 }
 
 // ConfigError says why the config cannot be used, or is nil.

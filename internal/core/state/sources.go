@@ -41,7 +41,3 @@ func (c *Store) updateSources(ctx context.Context) error {
 	}
 	return c.sources.Update(ctx, c.Workspace.Repo, head.Commit)
 }
-
-func HasSource(r history.Record) bool {
-	return slices.ContainsFunc(r.More, func(t history.Trailer) bool { return t.Key == history.Source })
-}

@@ -130,7 +130,8 @@ func (c *Store) Unwritable(head gitrepo.Head) *gitrepo.BusyError {
 	return nil
 }
 
-// Held says why the reconciler may only validate, or is nil.
+// Held says why the reconciler may only validate, such as a rebase under way or another branch. It is nil if it may
+// commit.
 func (s *View) Held() *gitrepo.BusyError {
 	if reason := s.Store.Unwritable(s.Head); reason != nil {
 		return reason

@@ -33,7 +33,7 @@ func (s *View) TimerHorizon(now time.Time) time.Time {
 	if fetched == nil || s.Store.Now().Sub(*fetched).Abs() > fetchLife {
 		return time.Time{}
 	}
-	return Sooner(*fetched, now)
+	return Earliest(*fetched, now)
 }
 
 // HeldTimers describes the timers that are due, and wait for a fetch.
@@ -78,7 +78,7 @@ func (s *View) HeldTimeouts(m *mission.Mission, horizon, now time.Time) (held []
 
 func between(horizon, due, now time.Time) bool { return due.After(horizon) && !due.After(now) }
 
-// TimersAlert tells of held timers. It is nil if there are none.
+// TimersAlert is the alert for timers that wait for a fetch. It is nil if there are none.
 func TimersAlert(s *View, held []string) *Alert {
 	if len(held) == 0 {
 		return nil
@@ -92,7 +92,7 @@ func TimersAlert(s *View, held []string) *Alert {
 	}
 }
 
-// TimerAlerts is for status. A daemon that reaches the remote is about to fetch, which needs no person.
+// TimerAlerts returns TimersAlert, unless a daemon that reaches the remote is about to fetch.
 func (c *Store) TimerAlerts(s *View) ([]Alert, error) {
 	_, outOfSync := c.Local.Trouble(localdata.TroubleSync).Read()
 	if c.Workspace.Daemon() != nil && !outOfSync {

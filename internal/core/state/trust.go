@@ -11,12 +11,15 @@ import (
 	"control-mision/internal/store/workspace"
 )
 
+// ScriptPrefix starts the path of every script that is given events.
 const ScriptPrefix = "hooks/on-"
 
+// IsScript reports whether a path is that of a script that is given events.
 func IsScript(file string) bool {
 	return strings.HasPrefix(file, ScriptPrefix) && path.Dir(file) == "hooks" && !workspace.IsScratch(path.Base(file))
 }
 
+// HookScripts reads the event scripts, by path.
 func (s *View) HookScripts() map[string][]byte {
 	scripts := map[string][]byte{}
 	entries, _ := os.ReadDir(s.Workspace.Abs("hooks"))       // with no folder there are none
@@ -29,20 +32,23 @@ func (s *View) HookScripts() map[string][]byte {
 	return scripts
 }
 
-// A trustState compares what the workspace says with what this machine has accepted.
-type trustState struct{ current, Accepted trust.Settings }
+// A TrustState compares what the workspace says with what this machine has accepted.
+type TrustState struct{ current, Accepted trust.Settings }
 
-func (s *View) TrustState() trustState {
-	t := trustState{SettingsOf(s.Catalog, s.HookScripts()), trust.Load(s.Workspace.Root)}
+// TrustState compares the workspace's settings with those that this machine has accepted.
+func (s *View) TrustState() TrustState {
+	t := TrustState{SettingsOf(s.Catalog, s.HookScripts()), trust.Load(s.Workspace.Root)}
 	if s.UntrustedApproval {
 		t.current[settingApproval] = "auto\n"
 	}
 	return t
 }
 
-func (t trustState) Holds(name string) bool { return t.current[name] == t.Accepted[name] }
+// Holds reports whether a setting is as this machine accepted it.
+func (t TrustState) Holds(name string) bool { return t.current[name] == t.Accepted[name] }
 
-func (t trustState) Pending() []trust.Change { return trust.Diff(t.Accepted, t.current) }
+// Pending lists the settings that have changed since they were accepted.
+func (t TrustState) Pending() []trust.Change { return trust.Diff(t.Accepted, t.current) }
 
 // Untrusted lists the changes that wait for "mision trust".
 func (s *View) Untrusted() []trust.Change { return s.TrustState().Pending() }
@@ -68,6 +74,7 @@ func (s *View) Trusted() *config.Config {
 	return &c
 }
 
+// HasScripts reports whether any of the settings is an event script.
 func HasScripts(settings trust.Settings) bool {
 	for name := range settings {
 		if IsScript(name) {

@@ -3,7 +3,6 @@ package state
 import (
 	"encoding/json"
 	"fmt"
-	"path"
 	"strings"
 
 	"control-mision/internal/rules/config"
@@ -87,7 +86,8 @@ func SettingsOf(c *workspace.Catalog, scripts map[string][]byte) trust.Settings 
 	return settings
 }
 
-// DescribePartner has every field, so that a new one needs trust without anyone remembering to list it.
+// DescribePartner is the text that is trusted for a partner. It has every field, so that a new field needs trust
+// without anyone having to list it.
 func DescribePartner(p *partner.Partner) string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
@@ -126,6 +126,5 @@ func describeList(key string, values []string) string {
 	return fmt.Sprintf(", %s %q", key, values)
 }
 
+// PartnerSetting is the name under which a partner is trusted.
 func PartnerSetting(name string) string { return "partner " + name }
-
-func PartnerPath(name string) string { return path.Join(partner.Dir, name, partner.File) }

@@ -71,9 +71,8 @@ func (s *View) Ledger(ctx context.Context) (*budget.Ledger, error) {
 	return budget.Sum(h, s.Partners, s.Config, s.Store.Now()), nil
 }
 
-const FirstCooldown, LastCooldown = 2 * time.Minute, 6 * time.Hour
-
-func Sooner(a, b time.Time) time.Time {
+// Earliest returns the earlier of two times, of which a zero one does not count.
+func Earliest(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
 		return b
 	}

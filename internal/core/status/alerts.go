@@ -14,7 +14,7 @@ import (
 	"control-mision/internal/rules/mission"
 )
 
-// No alert's text has the present time in it, so a door can tell a new alert from one that it has announced.
+// No alert's text has the present time in it, so a front end can tell a new alert from one that it has announced.
 
 // AlertEscalated is the kind of an alert that the coordinator could not resolve, and has handed to a person.
 const AlertEscalated = "escalated"

@@ -21,7 +21,7 @@ func MayRunChecks(s *state.View) error {
 }
 
 // checkProof says what is known of each repository's checks without running them, and points to the command that does.
-func checkProof(ctx context.Context, s *state.View) (checkups []Checkup) {
+func checkProof(ctx context.Context, s *state.View) (checkups []Finding) {
 	for _, name := range s.Config.RepoNames() {
 		repo, _ := s.Config.Repo(name) // the name is the config's own
 		of := ""
@@ -30,7 +30,7 @@ func checkProof(ctx context.Context, s *state.View) (checkups []Checkup) {
 		}
 		if len(repo.Checks) > 0 || s.Planning().HasCode() {
 			status, message, hint := proofHealth(ctx, repo, of)
-			checkups = append(checkups, Checkup{"checks", status, message, hint})
+			checkups = append(checkups, Finding{"checks", status, message, hint})
 		}
 	}
 	return checkups
@@ -39,12 +39,12 @@ func checkProof(ctx context.Context, s *state.View) (checkups []Checkup) {
 func proofHealth(ctx context.Context, repo config.Repo, of string) (status Health, message, hint string) {
 	const try = `"mision check" runs the setup and the checks on a clean checkout`
 	if len(repo.Checks) == 0 {
-		return Ailing, "the code" + of +
+		return Warning, "the code" + of +
 			" has no checks, so agents' work on it is unverified", `add some under "checks" in ` + config.Path + "; " + try
 	}
 	// An earlier "mision init" proposed this, whatever the project had.
 	if check, ok := repo.Checks.Named("npm-test"); ok && strings.Contains(check.String(), "--no-package-lock") {
-		return Ailing, "the check npm-test" + of +
+		return Warning, "the check npm-test" + of +
 				" installs without the lockfile, and so may test other versions than yours",
 			`have it run only "npm test", and add "setup: {run: [npm, ci], when: [package-lock.json]}"; ` + try
 	}
@@ -57,7 +57,11 @@ func proofHealth(ctx context.Context, repo config.Repo, of string) (status Healt
 			continue
 		}
 		if program := proof.Program(command); !proof.InCheckout(program) && !proof.Installed(ctx, command, "") {
-			return Ailing, fmt.Sprintf("%q needs the program %s, which is not installed", command, program), "install it; " + try
+			return Warning, fmt.Sprintf(
+				"%q needs the program %s, which is not installed",
+				command,
+				program,
+			), "install it; " + try
 		}
 	}
 	return Healthy, mission.Plural(len(repo.Checks), "check") + of + "; " + try, ""

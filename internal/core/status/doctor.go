@@ -25,12 +25,12 @@ type Health string
 // The outcomes. Only Broken keeps mision from working.
 const (
 	Healthy Health = "ok"
-	Ailing  Health = "warning"
+	Warning Health = "warning"
 	Broken  Health = "error"
 )
 
-// A Checkup is one thing that Doctor looked at.
-type Checkup struct {
+// A Finding is the result of one of Doctor's checks.
+type Finding struct {
 	Name    string `json:"name"`
 	Status  Health `json:"status"`
 	Message string `json:"message"`
@@ -38,8 +38,8 @@ type Checkup struct {
 }
 
 // Doctor checks the set-up of the workspace that holds a folder.
-func Doctor(ctx context.Context, caller state.Caller, dir string) []Checkup {
-	checks := []Checkup{checkGit()}
+func Doctor(ctx context.Context, caller state.Caller, dir string) []Finding {
+	checks := []Finding{checkGit()}
 	c, err := state.OpenAs(caller, dir)
 	if err != nil {
 		return append(checks, broken("workspace", err))
@@ -51,7 +51,7 @@ func Doctor(ctx context.Context, caller state.Caller, dir string) []Checkup {
 	if err != nil {
 		return append(checks, broken("workspace", err))
 	}
-	checks = append(checks, Checkup{"workspace", Healthy, c.Workspace.Root, ""}, checkIdentity(c),
+	checks = append(checks, Finding{"workspace", Healthy, c.Workspace.Root, ""}, checkIdentity(c),
 		checkBranch(s), checkLocks(c),
 		checkFiles("config", "the config, agents, skills and workflows are valid", s.Catalog.Problems()),
 		checkFiles("missions", mission.Plural(len(s.Items), "mission")+", all valid", s.MissionErrors()),
@@ -59,124 +59,124 @@ func Doctor(ctx context.Context, caller state.Caller, dir string) []Checkup {
 	return slices.Concat(checks, checkProof(ctx, s), checkWorkers(s))
 }
 
-func broken(name string, err error) Checkup {
+func broken(name string, err error) Finding {
 	_, hint := fault.Explain(err)
-	if strings.Contains(hint, "doctor") {
+	if hint == fault.DefaultHint {
 		hint = `run "git status" there to see what git needs`
 	}
-	return Checkup{name, Broken, err.Error(), hint}
+	return Finding{name, Broken, err.Error(), hint}
 }
 
-func checkGit() Checkup {
+func checkGit() Finding {
 	version, err := gitrepo.Version()
 	least := gitrepo.MinimumVersion
 	hint := fmt.Sprintf("install git %d.%d or later, and put it on PATH", least[0], least[1])
 	switch {
 	case err != nil:
-		return Checkup{"git", Broken, err.Error(), hint}
+		return Finding{"git", Broken, err.Error(), hint}
 	case version[0] < least[0] || version[0] == least[0] && version[1] < least[1]:
-		return Checkup{"git", Broken, fmt.Sprintf("git %d.%d is too old", version[0], version[1]), hint}
+		return Finding{"git", Broken, fmt.Sprintf("git %d.%d is too old", version[0], version[1]), hint}
 	}
-	return Checkup{"git", Healthy, fmt.Sprintf("git %d.%d", version[0], version[1]), ""}
+	return Finding{"git", Healthy, fmt.Sprintf("git %d.%d", version[0], version[1]), ""}
 }
 
-func checkIdentity(c *state.Store) Checkup {
+func checkIdentity(c *state.Store) Finding {
 	user, configured := c.Workspace.User()
 	if !configured {
-		return Checkup{"identity", Ailing, "git has no identity, so your commits are by " + user.String(),
+		return Finding{"identity", Warning, "git has no identity, so your commits are by " + user.String(),
 			`git config --global user.name "Your Name"; git config --global user.email you@example.com`}
 	}
-	return Checkup{"identity", Healthy, user.String(), ""}
+	return Finding{"identity", Healthy, user.String(), ""}
 }
 
-func checkBranch(s *state.View) Checkup {
+func checkBranch(s *state.View) Finding {
 	if reason := s.Held(); reason != nil {
-		return Checkup{"branch", Ailing, "the daemon only validates, as " + reason.Message, reason.Hint}
+		return Finding{"branch", Warning, "the daemon only validates, as " + reason.Message, reason.Hint}
 	}
-	return Checkup{"branch", Healthy, s.Head.Branch, ""}
+	return Finding{"branch", Healthy, s.Head.Branch, ""}
 }
 
-func checkLocks(c *state.Store) Checkup {
+func checkLocks(c *state.Store) Finding {
 	for _, lock := range c.Workspace.Locks() {
 		age := lock.Age.Round(time.Second)
 		switch {
 		case lock.Ours && age > 2*time.Second:
-			return Checkup{"locks", Ailing, lock.Path + " was left by a mision that was killed",
+			return Finding{"locks", Warning, lock.Path + " was left by a mision that was killed",
 				`"mision reconcile" finishes its commit and clears it`}
 		case !lock.Ours:
-			status := Ailing
+			status := Warning
 			if age > time.Minute {
 				status = Broken
 			}
-			return Checkup{"locks", status, fmt.Sprintf("another program has held %s for %s", lock.Path, age),
+			return Finding{"locks", status, fmt.Sprintf("another program has held %s for %s", lock.Path, age),
 				"let it finish; if no git is running, delete that file"}
 		}
 	}
-	return Checkup{"locks", Healthy, "none is held", ""}
+	return Finding{"locks", Healthy, "none is held", ""}
 }
 
-func checkFiles(name, healthy string, problems document.Diagnostics) Checkup {
+func checkFiles(name, healthy string, problems document.Diagnostics) Finding {
 	if errors := problems.Errors(); len(errors) > 0 {
-		return Checkup{name, Broken, errors[0].String(), errors[0].Hint + `; "mision validate" lists every problem`}
+		return Finding{name, Broken, errors[0].String(), errors[0].Hint + `; "mision validate" lists every problem`}
 	}
 	if len(problems) > 0 {
-		return Checkup{name, Ailing, problems[0].String(), problems[0].Hint}
+		return Finding{name, Warning, problems[0].String(), problems[0].Hint}
 	}
-	return Checkup{name, Healthy, healthy, ""}
+	return Finding{name, Healthy, healthy, ""}
 }
 
-func checkWatches(s *state.View) Checkup {
+func checkWatches(s *state.View) Finding {
 	needed := len(s.Items) + len(s.Files) + 16
 	text, err := os.ReadFile("/proc/sys/fs/inotify/max_user_watches")
 	limit, _ := strconv.Atoi(strings.TrimSpace(string(text)))
 	switch {
-	case s.Store.Workspace.OnNetworkDrive():
-		return Checkup{"watches", Ailing, "the workspace is on a network drive, so the daemon polls",
+	case s.Workspace.OnNetworkDrive():
+		return Finding{"watches", Warning, "the workspace is on a network drive, so the daemon polls",
 			"a local disk answers saves sooner"}
 	case err != nil:
-		return Checkup{"watches", Healthy, "the system states no limit on watches", ""}
+		return Finding{"watches", Healthy, "the system states no limit on watches", ""}
 	case needed > limit*8/10:
-		return Checkup{"watches", Ailing,
+		return Finding{"watches", Warning,
 			fmt.Sprintf("about %d folders to watch, and the limit is %d: past it the daemon polls", needed, limit),
 			fmt.Sprintf("sudo sysctl fs.inotify.max_user_watches=%d", 4*needed)}
 	}
-	return Checkup{"watches", Healthy, fmt.Sprintf("about %d of %d", needed, limit), ""}
+	return Finding{"watches", Healthy, fmt.Sprintf("about %d of %d", needed, limit), ""}
 }
 
-func checkCache(c *state.Store) Checkup {
+func checkCache(c *state.Store) Finding {
 	if err := c.Workspace.CheckCache(); err != nil {
-		return Checkup{"cache", Ailing, err.Error(),
+		return Finding{"cache", Warning, err.Error(),
 			"it is rebuilt by itself; if this stays, check the permissions of " + c.Workspace.PrivateDir()}
 	}
-	return Checkup{"cache", Healthy, c.Workspace.PrivateDir(), ""}
+	return Finding{"cache", Healthy, c.Workspace.PrivateDir(), ""}
 }
 
-func checkObjects(c *state.Store) Checkup {
+func checkObjects(c *state.Store) Finding {
 	loose, err := c.Workspace.LooseObjects()
 	switch {
 	case err != nil:
 		return broken("objects", err)
 	case loose > 50_000:
-		return Checkup{"objects", Ailing, fmt.Sprintf("%d objects are not packed", loose), `run "git gc"`}
+		return Finding{"objects", Warning, fmt.Sprintf("%d objects are not packed", loose), `run "git gc"`}
 	}
-	return Checkup{"objects", Healthy, fmt.Sprintf("%d not packed yet", loose), ""}
+	return Finding{"objects", Healthy, fmt.Sprintf("%d not packed yet", loose), ""}
 }
 
-func checkDaemon(c *state.Store) Checkup {
+func checkDaemon(c *state.Store) Finding {
 	if d := c.Workspace.Daemon(); d != nil {
-		return Checkup{"daemon", Healthy, d.String(), ""}
+		return Finding{"daemon", Healthy, d.String(), ""}
 	}
-	return Checkup{"daemon", Healthy, `not running; commands work without it, and "mision serve" starts it`, ""}
+	return Finding{"daemon", Healthy, `not running; commands work without it, and "mision serve" starts it`, ""}
 }
 
-func checkAlerts(s *state.View) Checkup {
+func checkAlerts(s *state.View) Finding {
 	if alerts := machineAlerts(s); len(alerts) > 0 {
-		return Checkup{"sharing", Ailing, alerts[0].Message, alerts[0].Hint}
+		return Finding{"sharing", Warning, alerts[0].Message, alerts[0].Hint}
 	}
-	return Checkup{"sharing", Healthy, "nothing is untrusted, in conflict or out of step", ""}
+	return Finding{"sharing", Healthy, "nothing is untrusted, in conflict or out of step", ""}
 }
 
-func checkWorkers(s *state.View) []Checkup {
+func checkWorkers(s *state.View) []Finding {
 	st := schedule.WorkerConfigOf(s)
 	roll, fresh := schedule.KnownWorkers(s)
 	if !st.Remote() || !fresh {
@@ -185,18 +185,18 @@ func checkWorkers(s *state.View) []Checkup {
 	for _, entry := range s.Config.Repos {
 		code, err := coderepo.Open(s, &mission.Mission{Repo: entry.Name})
 		if err == nil {
-			err = code.Shared()
+			err = code.CheckShared()
 			code.Close()
 		}
 		if err != nil {
-			return []Checkup{broken("workers", err)}
+			return []Finding{broken("workers", err)}
 		}
 	}
 	if trouble := roll.Problem(); roll.Trouble != nil {
-		return []Checkup{broken("workers", trouble)}
+		return []Finding{broken("workers", trouble)}
 	} else if trouble != nil {
-		return []Checkup{{"workers", Ailing, trouble.Message, trouble.Hint}}
+		return []Finding{{"workers", Warning, trouble.Message, trouble.Hint}}
 	}
-	return []Checkup{{"workers", Healthy, fmt.Sprintf("Temporal answers at %s; %s",
+	return []Finding{{"workers", Healthy, fmt.Sprintf("Temporal answers at %s; %s",
 		st.Temporal.Address, cmp.Or(roll.String(), "no partner is enabled")), ""}}
 }

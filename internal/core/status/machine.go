@@ -22,10 +22,10 @@ func machineAlerts(s *state.View) (alerts []state.Alert) {
 	if alert, ok := s.TrustAlert(); ok {
 		alerts = append(alerts, alert)
 	}
-	notes, _ := os.ReadDir(s.Store.Workspace.Abs(workspace.ConflictsDir)) // there are usually none
+	notes, _ := os.ReadDir(s.Workspace.Abs(workspace.ConflictsDir)) // there are usually none
 	for _, note := range notes {
 		file := workspace.ConflictsDir + "/" + note.Name()
-		title, rest, _ := strings.Cut(string(s.Store.Workspace.ReadFile(file).Data), "\n")
+		title, rest, _ := strings.Cut(string(s.Workspace.ReadFile(file).Data), "\n")
 		if about, ok := strings.CutPrefix(strings.TrimSpace(title), "# "); ok && workspace.Conflicts.Matches(file) {
 			id, _ := workspace.MissionID(about)
 			alerts = append(alerts, state.Alert{

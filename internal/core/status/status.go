@@ -47,11 +47,12 @@ func Read(ctx context.Context, c *state.Store) (*Status, error) {
 	return Of(ctx, s)
 }
 
+// Of sums up a view.
 func Of(ctx context.Context, s *state.View) (*Status, error) {
 	st := &Status{
-		Workspace: s.Store.Workspace.Root,
+		Workspace: s.Workspace.Root,
 		Branch:    s.Head.Branch,
-		Daemon:    s.Store.Workspace.Daemon(),
+		Daemon:    s.Workspace.Daemon(),
 		Counts:    map[mission.State]int{},
 		Alerts:    []state.Alert{},
 		Zone:      s.Config.Calendar.Zone,
@@ -88,9 +89,6 @@ func Of(ctx context.Context, s *state.View) (*Status, error) {
 		st.Alerts = append(st.Alerts, alerts(s, s.ByID[m.ID].Current, s.Store.Now())...)
 	}
 	waiting, err := runAlerts(ctx, s)
-	for i, alert := range waiting {
-		waiting[i].Hint = remedy(s, alert.Kind, alert.Hint)
-	}
 	st.Alerts = append(st.Alerts, waiting...)
 	if err != nil {
 		return nil, err

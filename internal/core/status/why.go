@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"control-mision/internal/core/localdata"
 	"control-mision/internal/core/schedule"
@@ -13,7 +12,6 @@ import (
 	"control-mision/internal/core/txn"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
-	"control-mision/internal/rules/partner"
 	"control-mision/internal/store/workspace"
 )
 
@@ -76,9 +74,6 @@ func Explain(ctx context.Context, c *state.Store, target string) (*Why, error) {
 		if r.Code == "ready" {
 			why.Reasons = append(why.Reasons, queueReasons(s, m, m.Subtask(r.Subtask))...)
 			waits, err := dispatchReasons(ctx, s, m, m.Subtask(r.Subtask))
-			for i, wait := range waits {
-				waits[i].Hint = remedy(s, wait.Code, wait.Hint)
-			}
 			why.Reasons = append(why.Reasons, waits...)
 			if err != nil {
 				return nil, err
@@ -88,7 +83,7 @@ func Explain(ctx context.Context, c *state.Store, target string) (*Why, error) {
 			why.Reasons = append(why.Reasons, workerReasons(s, m, m.Subtask(r.Subtask))...)
 		}
 	}
-	boxes, err := s.ReadBoxes(workspace.MessagesDirOf(it.Path))
+	boxes, err := s.ReadMailboxes(workspace.MessagesDirOf(it.Path))
 	for _, box := range boxes {
 		for _, wait := range box.Waits() {
 			if q := wait.Question; sub == nil || q.Subtask == sub.ID {
@@ -154,7 +149,7 @@ func Obstacles(s *state.View, m *mission.Mission, only *mission.Subtask) (reason
 	for i := 0; m.Active() && i < len(m.Subtasks); i++ {
 		reasons = append(reasons, slices.DeleteFunc(subtaskReasons(s, m, &m.Subtasks[i]), func(r Reason) bool {
 			// Waiting for a sibling is the normal course, and the sibling has its own line.
-			return slices.Contains(own, r.Obstacle) || r.Code == "dependency" && strings.Contains(r.Reason, " "+string(m.ID)+"/")
+			return slices.Contains(own, r.Obstacle) || r.Code == "dependency" && r.WaitsFor.Mission == m.ID
 		})...)
 	}
 	return reasons
@@ -220,7 +215,7 @@ func dispatchReasons(
 	case held != nil:
 		return []Reason{newReason(sub.ID, "held", "nothing is dispatched, as "+held.Message,
 			held.Hint)}, nil //nolint:nilerr // it is the reason, and no failure
-	case s.Store.Workspace.Daemon() == nil:
+	case s.Workspace.Daemon() == nil:
 		return []Reason{newReason(sub.ID, "no-daemon", r.Partner.Name+" would take it, and no daemon is running",
 			fmt.Sprintf(`run "mision run %s", or "mision serve"`, m.ID))}, nil
 	}
@@ -263,15 +258,4 @@ func workerReasons(s *state.View, m *mission.Mission, sub *mission.Subtask) []Re
 		newReason(sub.ID, "worker", fmt.Sprintf("the worker %s has it: %s", p.Worker, cmp.Or(p.Step, "starting")),
 			fmt.Sprintf("see its output there: mision run logs %s/%s -f", m.ID, sub.ID)),
 	}
-}
-
-// remedy mends the hint for a partner that is down for lack of workers, as testing it here would not help.
-func remedy(s *state.View, code, hint string) string {
-	if code != partner.CodeDown || !strings.Contains(hint, "partner test") {
-		return hint
-	}
-	if roll, _ := schedule.KnownWorkers(s); !roll.Full() {
-		return roll.Problem().Hint
-	}
-	return hint
 }

@@ -46,11 +46,11 @@ func openCatalogFile(s *state.View, p *txn.Changeset, f *workspace.CatalogFile) 
 		return &fault.Invalid{Message: f.Path + " must be mended first", Diagnostics: f.Problems.Errors()}
 	}
 	p.Seen[f.Path] = f.Data
-	committed, err := s.Store.Workspace.Find(s.Head.Commit, f.Path)
+	committed, err := s.Workspace.Find(s.Head.Commit, f.Path)
 	if err != nil {
 		return err
 	}
-	blob, err := s.Store.Workspace.Hash(f.Path, f.Data, committed.ID)
+	blob, err := s.Workspace.Hash(f.Path, f.Data, committed.ID)
 	if event := mission.Edit; err == nil && blob != committed.ID {
 		if committed.ID == "" {
 			event = mission.Create
@@ -262,7 +262,7 @@ func migrateRole(
 		workspace.Agents.Name(role),
 		role,
 		path.Dir(role) + "/" + skill.File,
-	}, s.Store.Workspace.ReadFile(
+	}, s.Workspace.ReadFile(
 		role,
 	)
 	text, problems := source.Text()

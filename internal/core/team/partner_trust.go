@@ -22,7 +22,7 @@ func familiar(c *state.Store, p partner.Partner) bool {
 	if trust.LastAccepted(c.Workspace.Root, state.PartnerSetting(p.Name)) == whenEnabled(p) {
 		return true
 	}
-	data, err := fs.ReadFile(templates.Files, state.PartnerPath(p.Name))
+	data, err := fs.ReadFile(templates.Files, partnerPath(p.Name))
 	if err != nil {
 		return false
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"strconv"
 
 	"control-mision/internal/base/document"
@@ -15,7 +16,7 @@ import (
 	"control-mision/internal/rules/partner"
 )
 
-// A Partner is a partner as every door shows it.
+// A Partner is a partner as every front end shows it.
 type Partner struct {
 	*partner.Partner
 	// Status is ready, disabled, untrusted, down or over-budget, and Reason says why.
@@ -40,7 +41,7 @@ func ReadPartnerStatus(ctx context.Context, s *state.View) (*PartnerStatus, erro
 	st := &PartnerStatus{q.Ledger.Spending, []Partner{}}
 	barred := q.Ledger.Barred(s.Partners, &mission.Mission{})
 	for _, p := range s.Partners {
-		v := Partner{Partner: p, Status: "ready", Running: q.ByPartner[p.Name], Path: state.PartnerPath(p.Name)}
+		v := Partner{Partner: p, Status: "ready", Running: q.ByPartner[p.Name], Path: partnerPath(p.Name)}
 		switch {
 		case !p.Enabled:
 			v.Status = "disabled"
@@ -83,7 +84,7 @@ func EnablePartner(
 	return editPartner(ctx, c, caller, p.Name, summary, func(data []byte) ([]byte, error) {
 		doc, _ := document.ParseYAML(data, partner.Keys)
 		if doc == nil {
-			return nil, mission.Refuse("bring it back with git restore", "%s is gone", state.PartnerPath(p.Name))
+			return nil, mission.Refuse("bring it back with git restore", "%s is gone", partnerPath(p.Name))
 		}
 		root := doc.Root.Clone()
 		partner.Keys.Set(root, "enabled", document.Literal(strconv.FormatBool(enabled)))
@@ -99,7 +100,7 @@ func editPartner(
 	name, summary string,
 	edit txn.Rewrite,
 ) ([]txn.Commit, error) {
-	done, err := txn.EditFile(ctx, c, caller, state.PartnerPath(name), summary, edit)
+	done, err := txn.EditFile(ctx, c, caller, partnerPath(name), summary, edit)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +115,7 @@ func AddPartner(ctx context.Context, c *state.Store, caller state.Caller, p part
 	}
 	return editPartner(ctx, c, caller, p.Name, "add", func(old []byte) ([]byte, error) {
 		if old != nil {
-			return nil, mission.Refuse("edit "+state.PartnerPath(p.Name), "there is a partner %s already", p.Name)
+			return nil, mission.Refuse("edit "+partnerPath(p.Name), "there is a partner %s already", p.Name)
 		}
 		root := &document.Node{Kind: document.Map}
 		root.Set("kind", document.Text(string(p.Kind)))
@@ -150,7 +151,7 @@ func TestPartner(ctx context.Context, s *state.View, name string) (*partner.Part
 		}
 		return nil, mission.Refuse(hint, "%s names a program or an address that is not trusted yet", p.Name)
 	}
-	if err := runner.Probe(ctx, p, s.Store.Workspace.Root); err != nil {
+	if err := runner.Probe(ctx, p, s.Workspace.Root); err != nil {
 		if failure, ok := errors.AsType[*runner.Failure](err); ok {
 			return nil, mission.Refuse(failure.Hint, "%s cannot work: %s", p.Name, failure.Message)
 		}
@@ -159,3 +160,5 @@ func TestPartner(ctx context.Context, s *state.View, name string) (*partner.Part
 	schedule.NoteHealth(s.Store, p.Name, "")
 	return p, nil
 }
+
+func partnerPath(name string) string { return path.Join(partner.Dir, name, partner.File) }

@@ -209,7 +209,7 @@ func placeBundle(
 			return refuse("exists", place+" already exists, and is left as it is", "replace it with --force")
 		}
 		// What git has of the old one goes. What it does not have could not be brought back, so it stays.
-		tracked, err := s.Store.Workspace.Diff("", s.Head.Commit, place)
+		tracked, err := s.Workspace.Diff("", s.Head.Commit, place)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -224,22 +224,22 @@ func placeBundle(
 	}
 	seen := map[string][]byte{}
 	for _, file := range slices.Sorted(maps.Keys(files)) {
-		if info, err := os.Lstat(s.Store.Workspace.Abs(file)); err == nil {
+		if info, err := os.Lstat(s.Workspace.Abs(file)); err == nil {
 			if !info.Mode().IsRegular() || info.Size() > skill.MaxBytes {
 				return refuse("exists", file+" is a link, a folder or too large to replace", "move it away first")
 			}
-			seen[file], err = os.ReadFile(s.Store.Workspace.Abs(file))
+			seen[file], err = os.ReadFile(s.Workspace.Abs(file))
 			if err != nil {
 				return nil, nil, err
 			}
 		}
 		change := files[file]
-		committed, err := s.Store.Workspace.Find(s.Head.Commit, file)
+		committed, err := s.Workspace.Find(s.Head.Commit, file)
 		if err != nil {
 			return nil, nil, err
 		}
 		if change.Data != nil && committed.ID != "" && seen[file] != nil && bytes.Equal(seen[file], change.Data) {
-			if blob, err := s.Store.Workspace.Hash(file, change.Data, committed.ID); err == nil && blob == committed.ID {
+			if blob, err := s.Workspace.Hash(file, change.Data, committed.ID); err == nil && blob == committed.ID {
 				continue
 			}
 		}

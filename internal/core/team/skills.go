@@ -23,7 +23,7 @@ import (
 	"control-mision/internal/store/workspace"
 )
 
-// A SkillInfo is a skill as every door shows it.
+// A SkillInfo is a skill as every front end shows it.
 type SkillInfo struct {
 	*skill.Skill
 	// Agents are those who name it.
@@ -66,7 +66,7 @@ func ReadSkill(d *state.Directory, name string) (SkillInfo, error) {
 		return SkillInfo{}, err
 	}
 	info := ListSkills(d)[slices.Index(d.Skills, s)]
-	assets, _ := skill.Assets(os.DirFS(d.Ws.Root), path.Dir(s.Path)) // the instructions stand without them
+	assets, _ := skill.Assets(os.DirFS(d.Workspace.Root), path.Dir(s.Path)) // the instructions stand without them
 	for _, asset := range assets {
 		info.Files = append(info.Files, path.Join(path.Dir(s.Path), asset.Path))
 	}

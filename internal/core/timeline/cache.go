@@ -19,7 +19,7 @@ type metricsCache struct {
 	// changes is oldest first, and under each mission's last id. Their source is their commit.
 	// open is the work that is open after them, and its source is its file.
 	changes, open []metrics.Change
-	// renames are the commits that gave a mission another id, which the course cannot take back.
+	// renames are the commits that gave a mission another id, which the cache cannot take back.
 	renames []gitrepo.ID
 }
 
@@ -42,7 +42,7 @@ func SubtaskChanges(ctx context.Context, s *state.View) (changes, open []metrics
 		c = &metricsCache{}
 	}
 	if c.head != s.Head.Commit {
-		read, err := extend(ctx, s, c)
+		read, err := extendCache(ctx, s, c)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -65,18 +65,18 @@ func SubtaskChanges(ctx context.Context, s *state.View) (changes, open []metrics
 	return c.changes, c.open, nil
 }
 
-// extend brings a course to the survey's commit, and says how much it had to read.
-func extend(ctx context.Context, s *state.View, c *metricsCache) (read int, _ error) {
-	waist, after := s.Workspace.CommonDominator(ctx, c.head, s.Head.Commit)
-	if waist == "" || slices.ContainsFunc(c.renames, func(commit gitrepo.ID) bool { return after[commit] }) {
-		*c, waist = metricsCache{}, ""
+// extendCache brings the cache up to the view's commit, and says how many commits it had to read.
+func extendCache(ctx context.Context, s *state.View, c *metricsCache) (read int, _ error) {
+	base, after := s.Workspace.CommonDominator(ctx, c.head, s.Head.Commit)
+	if base == "" || slices.ContainsFunc(c.renames, func(commit gitrepo.ID) bool { return after[commit] }) {
+		*c, base = metricsCache{}, ""
 	}
 	for n := len(c.changes); n > 0 && after[gitrepo.ID(c.changes[n-1].Source)]; n-- {
 		c.changes = c.changes[:n-1]
 	}
 	var changes []metrics.Change
 	renamed := map[mission.ID]mission.ID{}
-	for e, err := range s.History.All(ctx, gitrepo.Since(waist, s.Head.Commit)) {
+	for e, err := range s.History.All(ctx, gitrepo.Since(base, s.Head.Commit)) {
 		if err != nil {
 			return 0, err
 		}
@@ -99,11 +99,12 @@ func extend(ctx context.Context, s *state.View, c *metricsCache) (read int, _ er
 	}
 	slices.Reverse(changes)
 	c.changes = append(c.changes, changes...)
-	return read + len(after), reopen(ctx, s, c)
+	return read + len(after), refreshOpenWork(ctx, s, c)
 }
 
-// reopen goes by the files, since after a merge no one commit of a mission tells all that is open in it.
-func reopen(ctx context.Context, s *state.View, c *metricsCache) error {
+// refreshOpenWork lists the open work again in the missions that changed. It goes by the files, since after a merge no
+// one commit tells all that is open.
+func refreshOpenWork(ctx context.Context, s *state.View, c *metricsCache) error {
 	var open []metrics.Change
 	changed := map[string]bool{}
 	err := s.History.Changed(ctx, c.head, s.Head.Commit, func(file string, m *mission.Mission) {

@@ -105,29 +105,30 @@ func Log(ctx context.Context, s *state.View, target string, limit int) ([]histor
 }
 
 const (
-	trailCache = "trail"
-	// trailKey changes with the trail's layout. It owes nothing to how missions are read, so it outlasts an upgrade.
-	trailKey = "1"
-	// trailRewrite is how many new commits cost about as much to read again as the trail does to save.
-	trailRewrite = 20
+	pathIndexName = "trail"
+	// pathIndexKey changes with the index's layout. It owes nothing to how missions are read, so it outlasts an upgrade.
+	pathIndexKey = "1"
+	// pathIndexRewrite is how many new commits cost about as much to read again as the index does to save.
+	pathIndexRewrite = 20
 )
 
-// usePathIndex is for a command, which can show progress. No request to a server is kept waiting while the whole history is read.
+// usePathIndex loads and updates the index that makes one mission's log quick. Only a command does so, since it can
+// show progress, and a server's request must not wait while the whole history is read.
 func usePathIndex(ctx context.Context, s *state.View) error {
 	if !s.Workspace.ShortLived {
 		return nil
 	}
 	s.Workspace.Prepare()
-	trail, commits := &history.PathIndex{}, 0
-	if s.Workspace.ReadCache(trailCache, trailKey, trail.Pack) != nil {
-		trail = &history.PathIndex{}
+	index, commits := &history.PathIndex{}, 0
+	if s.Workspace.ReadCache(pathIndexName, pathIndexKey, index.Pack) != nil {
+		index = &history.PathIndex{}
 	}
-	err := s.History.UsePathIndex(ctx, trail, s.Head.Commit, func(read int) {
+	err := s.History.UsePathIndex(ctx, index, s.Head.Commit, func(read int) {
 		commits = read
 		s.Workspace.ReportProgress("reading the history", read)
 	})
-	if err == nil && commits >= trailRewrite {
-		s.Workspace.WriteCache(trailCache, trailKey, trail.Pack)
+	if err == nil && commits >= pathIndexRewrite {
+		s.Workspace.WriteCache(pathIndexName, pathIndexKey, index.Pack)
 	}
 	return err
 }

@@ -13,7 +13,7 @@ import (
 	"control-mision/internal/rules/report"
 )
 
-// ParseTime reads a date, or a length of time before the survey. No text is no time.
+// ParseTime reads a date, or a length of time before now. An empty text is the zero time.
 func ParseTime(s *state.View, text string, endOfDay bool) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
@@ -28,7 +28,7 @@ func ParseTime(s *state.View, text string, endOfDay bool) (time.Time, error) {
 	return t, nil
 }
 
-// ReadMetrics is that of a survey, without reading the missions on disk.
+// ReadMetrics is Metrics for a store. It does not read the mission files on disk.
 func ReadMetrics(ctx context.Context, c *state.Store, since, agent string) (*metrics.Metrics, error) {
 	s, err := c.ReadScope(ctx, state.Scope{NoMissions: true})
 	if err != nil {
@@ -66,7 +66,7 @@ func Digest(ctx context.Context, s *state.View, since string) (*report.Digest, e
 		if e.Time.Before(from.Add(-clockSlack)) {
 			break
 		}
-		events = append(events, txn.MetricsEvent(s, e))
+		events = append(events, txn.ReportEvent(s, e))
 	}
 	slices.Reverse(events)
 	runs, err := s.Runs(ctx)

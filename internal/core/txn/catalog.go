@@ -17,6 +17,7 @@ import (
 	"control-mision/internal/store/workspace"
 )
 
+// CatalogRecord is the commit message of an event on a file of the catalog.
 func CatalogRecord(kind *workspace.Kind, file string, event mission.Event) history.Record {
 	return history.Record{
 		Topic: strings.TrimSpace(kind.Noun + " " + kind.Name(file)), Transition: mission.Transition{Event: event},
@@ -137,9 +138,9 @@ func EditFile(
 	return done, err
 }
 
-// AcceptOwn trusts some settings of a file that a command has just written whole, and no other that is pending.
+// AcceptOwn trusts the named settings of a file that a command has just written whole, and no other pending change.
 func AcceptOwn(s *state.View, names ...string) error {
-	return trust.Accept(s.Store.Workspace.Root, slices.DeleteFunc(s.Untrusted(), func(change trust.Change) bool {
+	return trust.Accept(s.Workspace.Root, slices.DeleteFunc(s.Untrusted(), func(change trust.Change) bool {
 		return !slices.Contains(names, change.Name)
 	}))
 }

@@ -12,20 +12,99 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
-	"control-mision/internal/rules/missionmerge"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
-	"control-mision/internal/store/stale"
 	"control-mision/internal/store/workspace"
 )
 
+// A Changeset is the commits for one mission or one file of the catalog. They land together.
+type Changeset struct {
+	view *state.View
+	// Path is the file that it is about.
+	Path    string
+	Commits []gitrepo.Commit
+	Records []history.Record
+	Seen    map[string][]byte
+	// File is the mission's file after the last commit.
+	File *mission.File
+	// restores is set when a stale save changed nothing: the file is put back, with no commit.
+	restores bool
+	// Trailers are for the next commit that is added.
+	Trailers []history.Trailer
+	// notice tells the person that their save was merged, or what it removed.
+	notice string
+	// Derived is set while the steps follow from a commit, and at is the time of their cause, once it is known.
+	Derived bool
+	At      time.Time
+	// editor is who made the edit or the commit that the steps follow from.
+	editor string
+	blocks []reportedBlock
+}
+
+// NewChangeset starts a changeset that is about no one file.
+func NewChangeset(s *state.View) *Changeset { return &Changeset{view: s, Seen: map[string][]byte{}} }
+
+// ChangesetFor starts the changeset of a file. Seen is what the file must still hold at the commit; nil is no file.
+func ChangesetFor(s *state.View, file string, seen []byte) *Changeset {
+	return &Changeset{view: s, Path: file, Seen: map[string][]byte{file: seen}}
+}
+
+// OpenChangeset starts a mission's changeset, with its pending edit as the first commit.
+func OpenChangeset(s *state.View, it *state.Item) (*Changeset, error) {
+	saved, err := s.Load(it)
+	if err != nil {
+		return nil, err
+	}
+	p := ChangesetFor(s, it.Path, saved.Data)
+	p.File = saved
+	if !it.Dirty() {
+		p.Derived = true
+		return p, nil
+	}
+	record := describeEdit(it.PreviousMission(), it.Current)
+	changes := []gitrepo.Change{{Path: it.Path, Data: saved.Data}}
+	if explanation := explainSave(s, it); explanation != "" {
+		p.notice = document.OneLine(explanation)
+		record.Body = strings.TrimSpace(record.Body + "\n\n" + explanation)
+	}
+	if it.Stale != nil {
+		p.File, changes[0].Data = it.Stale.Merged, it.Stale.Merged.Data
+		if blob, err := s.Workspace.Hash(it.Path, p.File.Data, it.Committed); err != nil || blob == it.Committed ||
+			bytes.Equal(p.File.Data, it.Previous.Data) {
+			p.restores = true
+			return p, err
+		}
+	}
+	if it.Origin != nil {
+		moved, err := p.Remove(it.Origin.Path, path.Dir(it.Path))
+		if err != nil {
+			return nil, err
+		}
+		changes = append(moved, changes...)
+		if record.Event == mission.Edit {
+			record.Summary = "move from " + strings.TrimPrefix(path.Dir(it.Origin.Path), path.Dir(path.Dir(it.Path))+"/")
+		}
+		record.More = append(record.More, history.Trailer{Key: history.RenamedFrom, Value: it.Origin.Path})
+	}
+	by := s.ActorNamed("")
+	p.Add(record, by, changes...)
+	p.editor = by.Name
+	if it.Stale != nil {
+		if err := p.recordStale(it, saved.Data); err != nil {
+			return nil, err
+		}
+	}
+	return p, p.addSideEffects(it.PreviousMission(), p.File.Mission, mission.Step{})
+}
+
+// Add appends a commit.
 func (p *Changeset) Add(record history.Record, by state.Actor, changes ...gitrepo.Change) {
 	record.Actor, record.More, p.Trailers = by.Name, append(record.More, p.Trailers...), nil
 	p.Records = append(p.Records, record)
 	p.Commits = append(p.Commits, gitrepo.Commit{Author: by.Author, Message: record.Message(), Changes: changes})
 }
 
-// Notices lists what the people whose saves some plans commit are to be told.
+// Notices lists what to tell the people whose saves the changesets commit.
 func Notices(plans []*Changeset) (list []string) {
 	for _, p := range plans {
 		if p.notice != "" {
@@ -35,7 +114,7 @@ func Notices(plans []*Changeset) (list []string) {
 	return list
 }
 
-// Warnings has the plan's notice, if any, in the form in which a command tells of it.
+// Warnings returns the changeset's notice, if any, as a command's warning.
 func (p *Changeset) Warnings() document.Diagnostics {
 	if p.notice == "" {
 		return nil
@@ -49,14 +128,6 @@ func (p *Changeset) Warnings() document.Diagnostics {
 func (p *Changeset) Attach(change gitrepo.Change) {
 	last := &p.Commits[len(p.Commits)-1]
 	last.Changes = append(last.Changes, change)
-}
-
-// Entry is the commit as the log shows it.
-func (m Commit) Entry() history.Entry {
-	return history.Entry{
-		Commit: m.Commit, Time: m.Time.UTC().Truncate(time.Second), Mission: m.Mission, Subtask: m.Subtask,
-		Event: m.Event, From: m.From, To: m.To, Actor: m.Actor, Subject: m.Subject(), Body: m.Body,
-	}
 }
 
 // AddSteps writes each step into the file, as a commit, with the messages that it causes.
@@ -83,7 +154,7 @@ func (p *Changeset) AddSteps(steps []mission.Step) (err error) {
 	}
 	p.escalate()
 	// Any further steps are a command's, given here and now.
-	p.Derived, p.At, p.typist = false, time.Time{}, ""
+	p.Derived, p.At, p.editor = false, time.Time{}, ""
 	return nil
 }
 
@@ -113,8 +184,8 @@ func describeEdit(prev, cur *mission.Mission) history.Record {
 	return record
 }
 
-// Remove removes a file that is gone and, with it, the committed files beside
-// it that are gone too. Those that are now in another folder move there.
+// Remove returns the changes that delete a file that is gone, with the committed files beside it that are gone too.
+// Those that are now in the folder "to" are moved there.
 func (p *Changeset) Remove(file, to string) ([]gitrepo.Change, error) {
 	s := p.view
 	dir := path.Dir(file)
@@ -130,7 +201,7 @@ func (p *Changeset) Remove(file, to string) ([]gitrepo.Change, error) {
 	}
 	for _, other := range tracked {
 		// A mission inside the folder has a commit of its own.
-		if other.Path == file || present(other.Path) || state.IsManaged(other.Path) {
+		if other.Path == file || present(other.Path) || workspace.IsManaged(other.Path) {
 			continue
 		}
 		changes = append(changes, gitrepo.Change{Path: other.Path})
@@ -141,7 +212,8 @@ func (p *Changeset) Remove(file, to string) ([]gitrepo.Change, error) {
 	return changes, nil
 }
 
-// CatchUpAt plans what the daemon would have done to a mission by a time: its pending edit, and all that follows.
+// CatchUpAt returns what the daemon would have committed for a mission by a time: its pending edit, and all that
+// follows from it.
 func CatchUpAt(ctx context.Context, s *state.View, it *state.Item, now time.Time) (*Changeset, error) {
 	prev, err := s.PreviousVersion(ctx, it, nil)
 	if err != nil {
@@ -160,117 +232,8 @@ func CatchUpAt(ctx context.Context, s *state.View, it *state.Item, now time.Time
 	return p, p.AddSteps(mission.Advance(prev, it.Current, env))
 }
 
-// Annotate adds trailers to one of a plan's commits.
+// Annotate adds trailers to one of the commits.
 func (p *Changeset) Annotate(i int, trailers ...history.Trailer) {
 	p.Records[i].More = append(p.Records[i].More, trailers...)
 	p.Commits[i].Message = p.Records[i].Message()
-}
-
-// A Changeset is the commits for one mission or one file of the catalog. They land together.
-type Changeset struct {
-	view *state.View
-	// Path is the file that it is about.
-	Path    string
-	Commits []gitrepo.Commit
-	Records []history.Record
-	Seen    map[string][]byte
-	// File is the mission's file after the last commit.
-	File *mission.File
-	// restores is set when a stale save changed nothing: the file is put back, with no commit.
-	restores bool
-	// Trailers are for the next commit that is added.
-	Trailers []history.Trailer
-	// notice tells the person that their save was merged, or what it removed.
-	notice string
-	// Derived is set while the steps follow from a commit, and at is the time of their cause, once it is known.
-	Derived bool
-	At      time.Time
-	// typist is who made the edit or the commit that the steps follow from.
-	typist string
-	blocks []reported
-}
-
-// NewChangeset starts a changeset that is about no one file.
-func NewChangeset(s *state.View) *Changeset { return &Changeset{view: s, Seen: map[string][]byte{}} }
-
-// ChangesetFor starts the changeset of a file. Seen is what the file must still hold at the commit; nil is no file.
-func ChangesetFor(s *state.View, file string, seen []byte) *Changeset {
-	return &Changeset{view: s, Path: file, Seen: map[string][]byte{file: seen}}
-}
-
-// A Commit is a commit that was made.
-type Commit struct {
-	Commit gitrepo.ID
-	Time   time.Time
-	history.Record
-}
-
-// open starts the plan of a mission, with its pending edit as the first commit.
-func OpenChangeset(s *state.View, it *state.Item) (*Changeset, error) {
-	saved, err := s.Load(it)
-	if err != nil {
-		return nil, err
-	}
-	p := ChangesetFor(s, it.Path, saved.Data)
-	p.File = saved
-	if !it.Dirty() {
-		p.Derived = true
-		return p, nil
-	}
-	record := describeEdit(it.PreviousMission(), it.Current)
-	changes := []gitrepo.Change{{Path: it.Path, Data: saved.Data}}
-	if explanation := s.ExplainSave(it); explanation != "" {
-		p.notice = document.OneLine(explanation)
-		record.Body = strings.TrimSpace(record.Body + "\n\n" + explanation)
-	}
-	if it.Stale != nil {
-		p.File, changes[0].Data = it.Stale.Merged, it.Stale.Merged.Data
-		if blob, err := s.Workspace.Hash(it.Path, p.File.Data, it.Committed); err != nil || blob == it.Committed ||
-			bytes.Equal(p.File.Data, it.Previous.Data) {
-			p.restores = true
-			return p, err
-		}
-	}
-	if it.Origin != nil {
-		moved, err := p.Remove(it.Origin.Path, path.Dir(it.Path))
-		if err != nil {
-			return nil, err
-		}
-		changes = append(moved, changes...)
-		if record.Event == mission.Edit {
-			record.Summary = "move from " + strings.TrimPrefix(path.Dir(it.Origin.Path), path.Dir(path.Dir(it.Path))+"/")
-		}
-		record.More = append(record.More, history.Trailer{Key: history.RenamedFrom, Value: it.Origin.Path})
-	}
-	by := s.ActorNamed("")
-	p.Add(record, by, changes...)
-	p.typist = by.Name
-	if it.Stale != nil {
-		if err := p.recordStale(it, saved.Data); err != nil {
-			return nil, err
-		}
-	}
-	return p, p.addSideEffects(it.PreviousMission(), p.File.Mission, mission.Step{})
-}
-
-// recordStale adds to the commit of a stale save its trailer, and a note with any words of others that it overwrote.
-func (p *Changeset) recordStale(it *state.Item, typed []byte) error {
-	s := p.view
-	if err := stale.KeepBuffer(s.Workspace, it.Blob, typed); err != nil {
-		return err
-	}
-	p.Annotate(0, history.Trailer{Key: history.StaleSave, Value: string(it.Blob)})
-	if len(it.Stale.Overwritten) == 0 {
-		return nil
-	}
-	other, _ := document.Decode(it.Previous.Data) // it was parsed
-	note := workspace.ConflictNote{
-		File:  it.Path,
-		What:  "A save from an editor that had not reloaded replaced " + missionmerge.Describe(it.Stale.Overwritten) + ".",
-		Sides: fmt.Sprintf("The version before the save is in the commit %s.", s.Head.Commit.Short()),
-		Other: other,
-	}.Change()
-	p.Seen[note.Path] = s.Workspace.ReadFile(note.Path).Data
-	p.Attach(note)
-	return nil
 }

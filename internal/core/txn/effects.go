@@ -19,8 +19,8 @@ import (
 	"control-mision/internal/store/workspace"
 )
 
-// CauseTime is the time of what a plan follows from. If that is a commit, other clones
-// may derive the same plan, so it is the commit's time, on which they all agree.
+// CauseTime is the time of what the changeset follows from. If that is a commit, other clones may derive the same
+// changeset, so it is the commit's time, on which they all agree.
 func (p *Changeset) CauseTime() (time.Time, error) {
 	s := p.view
 	if p.Derived && p.At.IsZero() {
@@ -28,14 +28,15 @@ func (p *Changeset) CauseTime() (time.Time, error) {
 			if err != nil {
 				return time.Time{}, err
 			}
-			p.At, p.typist = rev.Time, s.NameOf(rev.Author)
+			p.At, p.editor = rev.Time, s.NameOf(rev.Author)
 			break
 		}
 	}
 	return cmp.Or(p.At, s.Store.Now()), nil
 }
 
-// addSideEffects adds to a plan's last commit what its change causes: orders, reports of blocks, and the final report.
+// addSideEffects adds to the last commit the files that its change causes: orders, reports of blocks, and the final
+// report.
 func (p *Changeset) addSideEffects(before, after *mission.Mission, step mission.Step) (err error) {
 	s := p.view
 	var blocker string
@@ -60,7 +61,7 @@ func (p *Changeset) addSideEffects(before, after *mission.Mission, step mission.
 	for _, m := range caused(at) {
 		p.Attach(p.AddMessage(workspace.MessagesDirOf(p.Path), m))
 		if m.Kind == message.Report && m.Subtask != "" {
-			block := reported{m.Subtask, p.typist, at}
+			block := reportedBlock{m.Subtask, p.editor, at}
 			if step.Event == mission.Block && step.Subtask == m.Subtask {
 				block.by = step.Actor
 			}
@@ -79,15 +80,15 @@ func JustCompleted(before, after *mission.Mission) bool {
 		(before == nil || before.CompletedAt.IsZero())
 }
 
-// reported is a block that the coordinator has been told of.
-type reported struct {
+// reportedBlock is a block that the coordinator has been told of.
+type reportedBlock struct {
 	subtask mission.SubtaskID
 	// by is who blocked it.
 	by string
 	at time.Time
 }
 
-// AddMessage gives a message a file that does not exist yet.
+// AddMessage returns the change that writes a message, under a name that no file has yet.
 func (p *Changeset) AddMessage(box string, m *message.Message) gitrepo.Change {
 	s := p.view
 	stem := m.ID
@@ -123,11 +124,13 @@ func (p *Changeset) escalate() {
 	p.blocks = nil
 }
 
+// BlockRemedy says who can end a subtask's block: an agent, or only a person.
 func BlockRemedy(s *state.View, m *mission.Mission, sub *mission.Subtask) mission.Remedy {
 	return s.Remedy(m, sub, func() agent.Load { return s.Board.Load(&s.Rules) })
 }
 
-func MetricsEvent(s *state.View, e history.Entry) report.Event {
+// ReportEvent turns an entry of the log into an event for a report.
+func ReportEvent(s *state.View, e history.Entry) report.Event {
 	if e.Author != nil {
 		e.Actor = s.NameOf(*e.Author)
 	}
@@ -161,6 +164,7 @@ func (p *Changeset) Resume(reply *message.Message, sub mission.SubtaskID) error 
 	return p.AddSteps(mc.Steps())
 }
 
+// MessageRecord is the commit message for a new message file.
 func MessageRecord(m *message.Message) history.Record {
 	record := history.Record{
 		Mission: m.Mission, Topic: workspace.MessagesDirName,

@@ -6,15 +6,16 @@ import (
 	"slices"
 	"time"
 
-	"control-mision/internal/core/state"
 	"control-mision/internal/rules/metrics"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/report"
 	"control-mision/internal/store/gitrepo"
+	"control-mision/internal/store/workspace"
 )
 
-// Generate plans to write a page, and reports whether it may: a file that is not ours is never replaced.
-func (p *Changeset) Generate(file string) bool {
+// MayGenerate reports whether a generated page may be written at a path. A file that mision did not generate is never
+// replaced.
+func (p *Changeset) MayGenerate(file string) bool {
 	s := p.view
 	if _, planned := p.Seen[file]; planned {
 		return true
@@ -27,15 +28,16 @@ func (p *Changeset) Generate(file string) bool {
 	return true
 }
 
+// SummaryPath is the path of a mission's final report.
 func SummaryPath(missionFile string) string {
-	return path.Join(path.Dir(missionFile), state.SummaryFile)
+	return path.Join(path.Dir(missionFile), workspace.SummaryFile)
 }
 
 // AddSummary adds the final report to the commit that completes a mission.
 func (p *Changeset) AddSummary(m *mission.Mission, at time.Time) error {
 	s := p.view
 	file, ctx := SummaryPath(p.Path), context.Background()
-	if !p.Generate(file) {
+	if !p.MayGenerate(file) {
 		return nil
 	}
 	var events []report.Event
@@ -51,7 +53,7 @@ func (p *Changeset) AddSummary(m *mission.Mission, at time.Time) error {
 			if err != nil {
 				return err
 			}
-			events, ids[e.Mission] = append(events, MetricsEvent(s, e)), true
+			events, ids[e.Mission] = append(events, ReportEvent(s, e)), true
 			if e.Event == mission.Create {
 				break
 			}

@@ -12,6 +12,7 @@ import (
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/state"
 	"control-mision/internal/store/gitrepo"
+	"control-mision/internal/store/history"
 )
 
 // A Tx is one try of a transaction: the write lock is held, and View is the workspace as it was read under it.
@@ -114,7 +115,7 @@ func (tx *Tx) Read(ctx context.Context, scope state.Scope) (*Tx, error) {
 	if err != nil {
 		return nil, err
 	}
-	next.Actor, err = next.View.ActorFor(tx.Caller)
+	next.Actor, err = actorFor(next.View, tx.Caller)
 	return &next, err
 }
 
@@ -182,4 +183,31 @@ type Options struct {
 	Scope state.Scope
 	// NoView leaves reading to the function, with Tx.Read. It then runs even while nothing can be committed.
 	NoView bool
+}
+
+// actorFor resolves a caller. In a run, that is the run's agent and nobody else.
+func actorFor(s *state.View, caller state.Caller) (state.Actor, error) {
+	if !caller.InRun() {
+		return s.ActorNamed(caller.Name), nil
+	}
+	by := s.ActorNamed(caller.Run.Agent)
+	if !s.IsAgent(by.Name) || caller.Name != "" && s.ActorNamed(caller.Name).Name != by.Name {
+		return by, caller.NotInRun("act in another's name")
+	}
+	return by, nil
+}
+
+// A Commit is a commit that was made.
+type Commit struct {
+	Commit gitrepo.ID
+	Time   time.Time
+	history.Record
+}
+
+// Entry is the commit as the log shows it.
+func (m Commit) Entry() history.Entry {
+	return history.Entry{
+		Commit: m.Commit, Time: m.Time.UTC().Truncate(time.Second), Mission: m.Mission, Subtask: m.Subtask,
+		Event: m.Event, From: m.From, To: m.To, Actor: m.Actor, Subject: m.Subject(), Body: m.Body,
+	}
 }

@@ -235,13 +235,13 @@ func (w *world) finishRun(c *clone) {
 	r.ended = true
 	r.spent, _ = choose(w, []int64{reserve / 2, reserve, 3 * reserve, 6 * reserve})
 	record := &coderepo.RunRecord{Claim: r.Claim, Ended: w.now, Usage: runner.Usage{TokensIn: r.spent, Known: true}}
-	record.Ending, _ = choose(w, []coderepo.RunStatus{coderepo.Done, coderepo.Done, coderepo.Failed})
+	record.Status, _ = choose(w, []coderepo.RunStatus{coderepo.Done, coderepo.Done, coderepo.Failed})
 	record.Text = "It could not be done."
 	// The result of a claim that was lost is dropped by design, and only its spending counts.
-	if record.Ending == coderepo.Done && coderepo.Holds(c.survey(), r.Claim) {
+	if record.Status == coderepo.Done && coderepo.Holds(c.survey(), r.Claim) {
 		record.Text, w.completed[r.Task] = w.newText(c), true
 	}
-	w.logf(c, "ends the run of %s as %s, for %d tokens: %s", r.Task, record.Ending, r.spent, record.Text)
+	w.logf(c, "ends the run of %s as %s, for %d tokens: %s", r.Task, record.Status, r.spent, record.Text)
 	_, err := runs.RecordResult(w.T.Context(), c.Store, record)
 	testbed.Must(w.T, err)
 }

@@ -28,7 +28,7 @@ func agentList(a *App) *cobra.Command {
 		Example: "  mision agent list",
 		Args:    arguments(0, 0),
 		RunE: a.withDirectory(func(_ context.Context, _ *state.Store, d *state.Directory, _ []string) error {
-			a.err.Diagnostics(d.Trouble(workspace.Agents))
+			a.err.Diagnostics(d.ProblemsOf(workspace.Agents))
 			return emit(a, d.Profiles(d.Agents), a.render.Profiles)
 		}),
 	}
@@ -44,7 +44,7 @@ func agentExperts(a *App) *cobra.Command {
 		RunE: a.withDirectory(func(_ context.Context, _ *state.Store, d *state.Directory, args []string) (err error) {
 			var boss *agent.Agent
 			if len(args) == 0 {
-				a.err.Diagnostics(d.Trouble(workspace.Agents))
+				a.err.Diagnostics(d.ProblemsOf(workspace.Agents))
 			} else {
 				boss, err = a.findAgent(d, args[0])
 			}

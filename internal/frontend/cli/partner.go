@@ -152,7 +152,7 @@ func partnerDelegate(a *App) *cobra.Command {
 				return err
 			}
 			return emit(a, done, func(done *runs.Delegated) {
-				a.render.Commits(done.Made)
+				a.render.Commits(done.Commits)
 				a.out.Spans(ui.Bold.Of(done.Partner), ui.Plain.Of(": "+done.Reason))
 			})
 		}),

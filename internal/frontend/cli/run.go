@@ -94,7 +94,7 @@ func runLogs(a *App) *cobra.Command {
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(taskIDs),
 		RunE: a.withStoreAndView(func(ctx context.Context, c *state.Store, s *state.View, args []string) error {
-			run, err := runs.RunOf(s, args[0])
+			run, err := runs.LastRun(s, args[0])
 			if err != nil {
 				return err
 			}

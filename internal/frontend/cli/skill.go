@@ -26,7 +26,7 @@ func skillList(a *App) *cobra.Command {
 		Example: "  mision skill list",
 		Args:    arguments(0, 0),
 		RunE: a.withDirectory(func(_ context.Context, _ *state.Store, d *state.Directory, _ []string) error {
-			a.err.Diagnostics(d.Trouble(workspace.Skills))
+			a.err.Diagnostics(d.ProblemsOf(workspace.Skills))
 			return emit(a, team.ListSkills(d), a.render.Skills)
 		}),
 	}

@@ -47,7 +47,7 @@ func syncCommand(a *App) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return emit(a, done, func(done *gitsync.Synced) {
+			return emit(a, done, func(done *gitsync.Result) {
 				a.render.Commits(made)
 				a.out.Line(fmt.Sprintf("In step with %s/%s: pulled %d, pushed %d.",
 					done.Remote, done.Branch, done.Pulled, done.Pushed))
@@ -60,7 +60,7 @@ func syncCommand(a *App) *cobra.Command {
 }
 
 // pollGitea polls once and pushes the result, as the daemon would. With no token it does nothing.
-func pollGitea(ctx context.Context, a *App, c *state.Store, done *gitsync.Synced) error {
+func pollGitea(ctx context.Context, a *App, c *state.Store, done *gitsync.Result) error {
 	if os.Getenv(state.TokenVariable) == "" {
 		return nil
 	}

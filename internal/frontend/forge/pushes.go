@@ -27,7 +27,7 @@ func (r *repoPoll) followPushes(ctx context.Context) error {
 		if !r.taskExists(c.Task) {
 			continue
 		}
-		if err := r.apply(ctx, command.CompletionFact(c.Completion, c.actor, c.url)); err != nil {
+		if err := r.apply(ctx, command.CompletionRequest(c.Completion, c.actor, c.url)); err != nil {
 			return err
 		}
 	}

@@ -102,9 +102,9 @@ func (c *chat) logs(text string) string {
 	return log
 }
 
-func (c *chat) do(e command.Request) string {
+func (c *chat) do(request command.Request) string {
 	c.t.Helper()
-	receipt, err := command.Do(c.t.Context(), c.core, e)
+	receipt, err := command.Do(c.t.Context(), c.core, request)
 	testbed.Must(c.t, err)
 	if receipt.Message != nil {
 		return string(receipt.Message.ID)

@@ -139,10 +139,10 @@ func (b *Bot) runCommand(ctx context.Context, s session, text string) (outgoing,
 		return s.help(), nil
 	}
 	c := commands[i]
-	e := command.Request{Verb: c.verb, Caller: state.As(s.person), Key: s.idempotencyKey, Text: rest}
+	request := command.Request{Verb: c.verb, Caller: state.As(s.person), Key: s.idempotencyKey, Text: rest}
 	if c.target != "" {
-		e.Target, e.Text = cutWord(rest)
-		if e.Target == "" {
+		request.Target, request.Text = cutWord(rest)
+		if request.Target == "" {
 			return outgoing{text: s.Localize("usage|Type: %s", s.usage(c))}, nil
 		}
 	}
@@ -158,22 +158,22 @@ func (b *Bot) runCommand(ctx context.Context, s session, text string) (outgoing,
 	case c.verb == "":
 		return s.help(), nil
 	// Unblocking a whole mission takes no note.
-	case c.needsText && e.Text == "" && (c.verb != command.DoUnblock || mission.ParseRef(e.Target).Subtask != ""):
+	case c.needsText && request.Text == "" && (c.verb != command.DoUnblock || mission.ParseRef(request.Target).Subtask != ""):
 		return outgoing{
-			text: strings.TrimSpace(promptPrefix+"/"+c.name.In(s.Config.Language)+" "+e.Target) + "\n" +
+			text: strings.TrimSpace(promptPrefix+"/"+c.name.In(s.Config.Language)+" "+request.Target) + "\n" +
 				c.description.In(s.Config.Language), forceReply: true,
 		}, nil
 	case c.verb == command.DoCreate:
-		e.Draft.Name, e.Draft.Body, _ = strings.Cut(rest, "\n")
+		request.Draft.Name, request.Draft.Body, _ = strings.Cut(rest, "\n")
 	}
-	return b.do(ctx, s, e)
+	return b.do(ctx, s, request)
 }
 
-func (b *Bot) do(ctx context.Context, s session, e command.Request) (outgoing, error) {
+func (b *Bot) do(ctx context.Context, s session, request command.Request) (outgoing, error) {
 	// Telegram counts the update as delivered by now, so it is carried out even if the daemon is stopping.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
-	receipt, err := b.Live.Do(ctx, e)
+	receipt, err := b.Live.Do(ctx, request)
 	if err != nil {
 		return outgoing{}, err
 	}

@@ -93,29 +93,29 @@ func (f *frame) primaryActions(it *state.Item, sub mission.SubtaskID) []action {
 func (d *Dashboard) do(w http.ResponseWriter, r *http.Request) {
 	// A browser sends a line end as CRLF.
 	field := func(name string) string { return strings.ReplaceAll(r.PostFormValue(name), "\r\n", "\n") }
-	e, back := command.Request{
+	request, back := command.Request{
 		Verb: command.Verb(field("verb")), Caller: state.As(d.As), Target: field("target"), Text: field("text"),
 	},
 		httpserver.LocalPath(field("back"))
-	switch e.Verb {
+	switch request.Verb {
 	case command.DoCreate:
-		e.Draft = command.Draft{
-			Name: field("name"), Body: e.Text, Priority: field("priority"), Deadline: field("deadline"),
+		request.Draft = command.Draft{
+			Name: field("name"), Body: request.Text, Priority: field("priority"), Deadline: field("deadline"),
 			Workflow: field("workflow"), Approve: field("approve") != "",
 		}
 	case command.DoAdd:
-		e.Subtasks = []mission.Subtask{{Name: document.OneLine(e.Text)}}
+		request.Subtasks = []mission.Subtask{{Name: document.OneLine(request.Text)}}
 	case command.DoSend:
-		e.Message = message.Message{To: field("to"), Body: e.Text}
+		request.Message = message.Message{To: field("to"), Body: request.Text}
 	}
-	receipt, err := d.Live.Do(r.Context(), e)
+	receipt, err := d.Live.Do(r.Context(), request)
 	if err != nil {
 		f, _ := d.frame(r) // a frame with no workspace can show an error too
 		f.URL = back
 		renderError(w, f, err)
 		return
 	}
-	if e.Verb == command.DoCreate {
+	if request.Verb == command.DoCreate {
 		back = link(receipt.Mission.ID)
 	}
 	http.Redirect(w, r, back, http.StatusSeeOther)

@@ -90,7 +90,7 @@ func agentDetails(f *frame) (p agentPage, err error) {
 		}
 	}
 	p.Hidden = len(load.Working) + len(load.Pending) - len(p.Queue)
-	p.Chat = f.messageViews(f.Letters(func(m *message.Message) bool {
+	p.Chat = f.messageViews(f.MessagesOf(func(m *message.Message) bool {
 		from, _ := f.Member(m.From)
 		to, _ := f.Member(m.To)
 		return m.Mission == "" && m.Repeats == "" && (from == a.Name && to == f.User || from == f.User && to == a.Name)

@@ -88,6 +88,8 @@ type Obstacle struct {
 	Code   string `json:"code"`
 	Reason string `json:"reason"`
 	Hint   string `json:"hint"`
+	// WaitsFor is the dependency that is still open, if that is the obstacle.
+	WaitsFor Ref `json:"-"`
 }
 
 // Obstacles lists what keeps a pending subtask from being ready. If s is nil, it lists what holds up the whole mission.
@@ -96,30 +98,30 @@ func (b *Board) Obstacles(m *Mission, s *Subtask) []Obstacle {
 	switch {
 	case m.Draft:
 		found = append(found,
-			Obstacle{"draft", "the mission is a draft", fmt.Sprintf("finish it: mision set %s borrador false", m.ID)})
+			obstacle("draft", "the mission is a draft", fmt.Sprintf("finish it: mision set %s borrador false", m.ID)))
 	case m.Repeat != "" && m.State.Open():
 		found = append(found,
-			Obstacle{"recurring", "the mission is a template, and only the missions that it yields are worked on",
-				fmt.Sprintf("list them: mision search %s", m.ID)})
+			obstacle("recurring", "the mission is a template, and only the missions that it yields are worked on",
+				fmt.Sprintf("list them: mision search %s", m.ID)))
 	case m.State == Pending:
 		found = append(found,
-			Obstacle{"not-approved", "the mission is not approved", fmt.Sprintf("approve it: mision approve %s", m.ID)})
+			obstacle("not-approved", "the mission is not approved", fmt.Sprintf("approve it: mision approve %s", m.ID)))
 	case m.State == Cancelled:
 		found = append(found,
-			Obstacle{"cancelled", "the mission is cancelled", fmt.Sprintf("reopen it: mision reopen %s", m.ID)})
+			obstacle("cancelled", "the mission is cancelled", fmt.Sprintf("reopen it: mision reopen %s", m.ID)))
 	case m.Block != "" && m.Active():
 		found = append(found,
-			Obstacle{"paused", "the mission is paused: " + m.Block, fmt.Sprintf("unblock it: mision unblock %s", m.ID)})
+			obstacle("paused", "the mission is paused: "+m.Block, fmt.Sprintf("unblock it: mision unblock %s", m.ID)))
 	}
 	found = append(found, b.dependencyObstacles(m, s)...)
 	if s != nil && s.awaitsConfirmation() {
-		found = append(found, Obstacle{"unconfirmed", "it is destructive, and nobody has confirmed it",
-			fmt.Sprintf("confirm it: mision task confirm %s", Ref{m.ID, s.ID})})
+		found = append(found, obstacle("unconfirmed", "it is destructive, and nobody has confirmed it",
+			fmt.Sprintf("confirm it: mision task confirm %s", Ref{m.ID, s.ID})))
 	}
 	if s != nil && s.RetryAt.After(b.Now) {
-		found = append(found, Obstacle{codeBackoff, fmt.Sprintf("attempt %d failed, and the next waits until %s: %s",
+		found = append(found, obstacle(codeBackoff, fmt.Sprintf("attempt %d failed, and the next waits until %s: %s",
 			s.Attempt, s.RetryAt.Format(time.RFC3339), document.Shorten(s.LastFailure, 200)),
-			fmt.Sprintf("wait, or take it as a person: mision task start %s", Ref{m.ID, s.ID})})
+			fmt.Sprintf("wait, or take it as a person: mision task start %s", Ref{m.ID, s.ID})))
 	}
 	return found
 }
@@ -158,20 +160,22 @@ func (b *Board) dependencyObstacles(m *Mission, s *Subtask) (found []Obstacle) {
 		switch {
 		case b.satisfied(m, ref):
 		case status == nil:
-			found = append(found, Obstacle{"unknown-dependency", fmt.Sprintf("it depends on %s, which does not exist", ref),
-				"restore it, or remove it from depende_de"})
+			found = append(found, obstacle("unknown-dependency", fmt.Sprintf("it depends on %s, which does not exist", ref),
+				"restore it, or remove it from depende_de"))
 		case b.unmerged(ref):
-			found = append(found, Obstacle{"awaiting-merge", fmt.Sprintf("it waits for the merge of %s", ref.Mission.Branch()),
-				fmt.Sprintf(`see it with "mision diff %s", and merge it`, ref)})
+			found = append(found, obstacle("awaiting-merge", fmt.Sprintf("it waits for the merge of %s", ref.Mission.Branch()),
+				fmt.Sprintf(`see it with "mision diff %s", and merge it`, ref)))
 		case status.State == Cancelled:
-			found = append(found, Obstacle{"cancelled-dependency", fmt.Sprintf("it depends on %s, which is cancelled", ref),
-				"reopen that, or remove it from depende_de"})
+			found = append(found, obstacle("cancelled-dependency", fmt.Sprintf("it depends on %s, which is cancelled", ref),
+				"reopen that, or remove it from depende_de"))
 		case s != nil && b.onCycle(Ref{m.ID, s.ID}, ref), s == nil && b.onCycle(Ref{Mission: m.ID}, ref):
-			found = append(found, Obstacle{"cycle", fmt.Sprintf("it depends on %s, in a cycle", ref),
-				"remove one of the cycle's entries from depende_de"})
+			found = append(found, obstacle("cycle", fmt.Sprintf("it depends on %s, in a cycle", ref),
+				"remove one of the cycle's entries from depende_de"))
 		default:
-			found = append(found, Obstacle{"dependency", fmt.Sprintf("it waits for %s, which is %s", ref, status.State),
-				fmt.Sprintf("see: mision why %s", ref)})
+			found = append(found, Obstacle{
+				Code: "dependency", Reason: fmt.Sprintf("it waits for %s, which is %s", ref, status.State),
+				Hint: fmt.Sprintf("see: mision why %s", ref), WaitsFor: ref,
+			})
 		}
 	}
 	return found
@@ -193,3 +197,7 @@ func (b *Board) Reserve(n int) {
 
 // LoadWasRead reports whether a rule has called Load, whose result depends on every mission.
 func (b *Board) LoadWasRead() bool { return b.load != nil }
+
+func obstacle(code, reason, hint string) Obstacle {
+	return Obstacle{Code: code, Reason: reason, Hint: hint}
+}

@@ -1,6 +1,7 @@
 package partner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,6 +21,8 @@ type Need struct {
 	FallbackLocal bool
 	// Down says, by name, why a partner cannot work now.
 	Down map[string]string
+	// DownHint, if set, is the remedy for a partner that is down, in place of testing it on this machine.
+	DownHint string
 	// Busy has the partners that have no slot free.
 	Busy map[string]bool
 	// Barred has the partners whose spending the budget cannot count.
@@ -148,8 +151,13 @@ func barred(p *Partner, n Need) Choice {
 
 func down(p *Partner, n Need) Choice {
 	return Choice{Code: CodeDown, Reason: fmt.Sprintf("the partner %s cannot work, as %s", p.Name, n.Down[p.Name]),
-		Hint: fmt.Sprintf(`"mision partner test %s" tries it again; "fallback_local: true" lets a local partner stand in`,
-			p.Name)}
+		Hint: cmp.Or(
+			n.DownHint,
+			fmt.Sprintf(
+				`"mision partner test %s" tries it again; "fallback_local: true" lets a local partner stand in`,
+				p.Name,
+			),
+		)}
 }
 
 func busy(p *Partner) Choice {

@@ -55,7 +55,7 @@ func (c Consultant) ask(
 		c.Host.Log.Commits(commits)
 		return "", errors.Join(err, recordErr)
 	}
-	result, err := c.Host.Answer(ctx, run, dir, promptFor(run.Survey, turns))
+	result, err := c.Host.Answer(ctx, run, dir, promptFor(run.View, turns))
 	record.Text, record.Model, record.Usage = strings.TrimSpace(result.Text), result.Model, result.Usage
 	if err == nil && record.Text == "" {
 		err = errors.New("it said nothing")

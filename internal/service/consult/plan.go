@@ -62,7 +62,7 @@ func (c Consultant) Propose(
 func (c Consultant) askPlan(
 	ctx context.Context, s *state.View, m *mission.Mission, what mission.Planning, request string,
 ) (p *plan.Plan, unusable string, err error) {
-	in := command.PlanSetting(ctx, s, m, what)
+	in := command.PlanOptions(ctx, s, m, what)
 	turns := []Turn{{"mision", request + "\n\n" + plan.Instructions(in.Rules, m, what)}}
 	for range 2 {
 		answer, err := c.Converse(ctx, s.Coordinator(), m.ID, turns)
@@ -90,7 +90,7 @@ func (c Consultant) Adjust(ctx context.Context, caller state.Caller, id, text st
 	if err != nil {
 		return nil, err
 	}
-	if _, err := command.Corrected(m, text); err != nil {
+	if _, err := command.CorrectedSteps(m, text); err != nil {
 		return nil, err
 	}
 	var changes *plan.Plan

@@ -103,7 +103,7 @@ func (l *syncLoop) round(ctx context.Context) (wait time.Duration, err error) {
 }
 
 func (l *syncLoop) sync(ctx context.Context) error {
-	result, err := control.Sync(ctx, l.Control, control.SyncOptions{Patience: l.debouncer})
+	result, err := control.Sync(ctx, l.Control, control.SyncOptions{Debouncer: l.debouncer})
 	l.synced = result.Commit
 	for _, report := range result.Reports {
 		logReport(l.log, report)

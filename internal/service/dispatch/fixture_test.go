@@ -132,10 +132,10 @@ func (f *fixture) finish(run *fakeRun, status coderepo.RunStatus, text string) {
 	testbed.Must(f.T, err)
 	defer code.Close()
 	record := &coderepo.RunRecord{
-		Claim: run.Claim, Ending: status, Text: text, Ended: time.Now(), Usage: runner.Usage{TokensIn: 123, Known: true},
+		Claim: run.Claim, Status: status, Text: text, Ended: time.Now(), Usage: runner.Usage{TokensIn: 123, Known: true},
 	}
-	testbed.Must(f.T, code.Keep(record))
-	testbed.Must(f.T, code.Send(f.T.Context(), record, ""))
+	testbed.Must(f.T, code.WriteRecord(record))
+	testbed.Must(f.T, code.PushRecord(f.T.Context(), record, ""))
 	run.end(cluster.Recorded)
 }
 

@@ -38,17 +38,17 @@ var errDetached = errors.New("its worker goes on")
 
 // newWorkRequest fails if the mission's repository cannot be opened, or workers cannot reach it.
 func newWorkRequest(a *runs.Attempt) (*cluster.WorkRequest, error) {
-	code, err := coderepo.Open(a.Survey, a.Mission)
+	code, err := coderepo.Open(a.View, a.Mission)
 	if err != nil {
 		return nil, err
 	}
 	defer code.Close()
 	// Time in the queue counts against the attempt's own limit, so it gets a small share.
-	t := a.Survey.Config.Timeouts
+	t := a.View.Config.Timeouts
 	return &cluster.WorkRequest{
 		Claim: a.Claim, Previous: a.Subtask.Run, Base: code.BaseName(),
 		Limits: cluster.Limits{Queue: max(t.Attempt/10, time.Second), Work: t.Attempt, Heartbeat: t.Heartbeat},
-	}, code.Shared()
+	}, code.CheckShared()
 }
 
 func (d *Dispatcher) newRemoteAttempt(s *state.View, dir *localrun.Dir) (a *remoteAttempt, err error) {
@@ -69,7 +69,7 @@ type unrunnable struct {
 func (u unrunnable) Execute(context.Context, *localrun.BranchLock) (*coderepo.RunRecord, error) {
 	_, hint := fault.Explain(u.reason)
 	return &coderepo.RunRecord{
-		Claim: u.claim, Ending: coderepo.Blocked, Text: fmt.Sprintf("%v: %s", u.reason, hint),
+		Claim: u.claim, Status: coderepo.Blocked, Text: fmt.Sprintf("%v: %s", u.reason, hint),
 		Usage: runner.Usage{Known: true}, Ended: u.at,
 	}, nil
 }
@@ -86,7 +86,7 @@ func (a *remoteAttempt) Execute(ctx context.Context, branch *localrun.BranchLock
 	record, err := a.run(ctx)
 	// Workers do not wait for each other, so the branch may have moved under this one. Its work is then merged and
 	// checked again, with no model, while the branch's lock holds the others back.
-	for round := 0; err == nil && record.Ending == coderepo.Done && record.Work != "" && round < maxRechecks; round++ {
+	for round := 0; err == nil && record.Status == coderepo.Done && record.Work != "" && round < maxRechecks; round++ {
 		branch.Acquire()
 		publishErr := runs.Publish(context.WithoutCancel(ctx), a.host.Control, record)
 		if !errors.Is(publishErr, gitrepo.ErrBehind) {
@@ -104,7 +104,7 @@ func (a *remoteAttempt) Execute(ctx context.Context, branch *localrun.BranchLock
 	if err != nil {
 		return nil, err
 	}
-	a.dir.Logf("%s: %s", record.Ending, document.Shorten(record.Text, 300))
+	a.dir.Logf("%s: %s", record.Status, document.Shorten(record.Text, 300))
 	if record.Worker != "" {
 		a.dir.Logf(`its output is on %s: run "mision run logs %s" there`,
 			document.Shorten(record.Worker, 100), a.request.Task)
@@ -127,7 +127,7 @@ func (a *remoteAttempt) run(ctx context.Context) (*coderepo.RunRecord, error) {
 		return record, nil
 	}
 	record = &coderepo.RunRecord{
-		Claim: a.request.Claim, Ending: coderepo.Interrupted, Ended: a.host.Control.Now(),
+		Claim: a.request.Claim, Status: coderepo.Interrupted, Ended: a.host.Control.Now(),
 		Usage: runner.Usage{Known: status == cluster.Declined || status == cluster.Untaken},
 	}
 	switch {
@@ -200,7 +200,7 @@ func (a *remoteAttempt) fetchRecord(ctx context.Context) (*coderepo.RunRecord, e
 	if a.code == nil {
 		return nil, nil
 	}
-	record, err := a.code.Collect(ctx, a.request.Run)
+	record, err := a.code.FetchRecord(ctx, a.request.Run)
 	if record == nil || record.Commit == a.request.Recheck {
 		return nil, err
 	}

@@ -34,7 +34,7 @@ func (d *Dispatcher) startReady(ctx context.Context) (next time.Time, err error)
 		claimed, next, err := runs.ClaimNext(ctx, d.host.Control, d.Only, d.Patience, func(a *runs.Attempt) error {
 			var request *cluster.WorkRequest
 			requestErr = nil
-			if a.Survey.Config.Executor == config.OnTemporal {
+			if a.View.Config.Executor == config.OnTemporal {
 				request, requestErr = newWorkRequest(a)
 			}
 			dir, err := localrun.NewDir(d.host.Control.Local.RunsDir(), a.Claim, request)
@@ -54,7 +54,7 @@ func (d *Dispatcher) startReady(ctx context.Context) (next time.Time, err error)
 		if err != nil || claimed == nil {
 			return next, err
 		}
-		d.host.Log.Commits(claimed.Made)
+		d.host.Log.Commits(claimed.Commits)
 		if won != nil { // a claim for an outbox has no run
 			d.start(ctx, d.executorFor(claimed, won, requestErr), won)
 		}
@@ -62,13 +62,13 @@ func (d *Dispatcher) startReady(ctx context.Context) (next time.Time, err error)
 }
 
 func (d *Dispatcher) executorFor(a *runs.Attempt, dir *localrun.Dir, requestErr error) executor {
-	if a.Survey.Config.Executor == config.Local {
+	if a.View.Config.Executor == config.Local {
 		return &localrun.Attempt{Host: d.host, Attempt: a, Dir: dir}
 	}
 	if requestErr != nil {
 		return unrunnable{a.Claim, requestErr, d.host.Control.Now()}
 	}
-	remote, err := d.newRemoteAttempt(a.Survey, dir)
+	remote, err := d.newRemoteAttempt(a.View, dir)
 	if err != nil {
 		return unrunnable{a.Claim, err, d.host.Control.Now()}
 	}

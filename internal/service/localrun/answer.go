@@ -26,7 +26,7 @@ func (h *Host) Answer(ctx context.Context, c *runs.Consultation, dir *Dir, promp
 	} else if err := os.Mkdir(workDir, 0o700); err != nil {
 		return unspent, err
 	}
-	job, err := h.NewJob(ctx, c.Survey, c.Profile, c.Backend, dir, workDir, string(c.Task.Mission))
+	job, err := h.NewJob(ctx, c.View, c.Profile, c.Backend, dir, workDir, string(c.Task.Mission))
 	if err != nil {
 		return unspent, err
 	}
@@ -38,7 +38,7 @@ func (h *Host) Answer(ctx context.Context, c *runs.Consultation, dir *Dir, promp
 
 // checkOutMission returns a folder with a mission's code, for an answer about it.
 func checkOutMission(ctx context.Context, c *runs.Consultation) (*workdir.Folder, error) {
-	code, err := coderepo.Open(c.Survey, c.Mission)
+	code, err := coderepo.Open(c.View, c.Mission)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func checkOutMission(ctx context.Context, c *runs.Consultation) (*workdir.Folder
 	if err != nil {
 		return nil, err
 	}
-	folder, err := poolOf(c.Survey, code).Acquire(workdir.WithoutSetup)
+	folder, err := poolOf(c.View, code).Acquire(workdir.WithoutSetup)
 	if err != nil {
 		return nil, err
 	}

@@ -106,7 +106,7 @@ func (a *Attempt) Execute(ctx context.Context, branch *BranchLock) (*coderepo.Ru
 	var err error
 	if a.Code == nil {
 		var code *coderepo.Repo
-		code, err = coderepo.Open(a.Survey, a.Mission)
+		code, err = coderepo.Open(a.View, a.Mission)
 		if err == nil {
 			a.Code = code
 			defer code.Close()
@@ -122,12 +122,12 @@ func (a *Attempt) Execute(ctx context.Context, branch *BranchLock) (*coderepo.Ru
 	}
 	a.finishRecord(err)
 	err = a.storeRecord(&a.record)
-	a.Dir.Logf("%s: %s", a.record.Ending, document.Shorten(a.record.Text, 300))
+	a.Dir.Logf("%s: %s", a.record.Status, document.Shorten(a.record.Text, 300))
 	return &a.record, err
 }
 
 func (a *Attempt) run(ctx context.Context) error {
-	a.prover = proverOf(a.Survey, a.Code, a.output, a.Dir.Logf)
+	a.prover = proverOf(a.View, a.Code, a.output, a.Dir.Logf)
 	a.prover.Env = []string{state.RunVariable + "=" + a.Run}
 	defer func() {
 		if a.folder != nil {
@@ -153,12 +153,12 @@ func (a *Attempt) announce(step string) {
 
 // takeOverLastRun starts the record from the subtask's last one, so that a run which stops early drops nothing.
 func (a *Attempt) takeOverLastRun() {
-	last, _ := a.Code.Record(a.Subtask.Run) // with none to read, it starts afresh
+	last, _ := a.Code.ReadRecord(a.Subtask.Run) // with none to read, it starts afresh
 	if last == nil {
 		return
 	}
 	a.record.Asked = last.Asked
-	if a.Subtask.ReadOnly() || last.Ending == coderepo.Done && a.Subtask.Work != "" {
+	if a.Subtask.ReadOnly() || last.Status == coderepo.Done && a.Subtask.Work != "" {
 		return
 	}
 	a.record.Aside = last.Aside
@@ -189,14 +189,14 @@ func (a *Attempt) runAgent(ctx context.Context) error {
 	case err != nil || runErr != nil:
 		return cmp.Or(err, runErr)
 	case result.Outcome == runner.Blocked, result.Outcome == runner.Rejected && a.Subtask.ChangesCode():
-		a.record.Ending = coderepo.Blocked
+		a.record.Status = coderepo.Blocked
 	case result.Outcome == runner.Rejected:
-		a.record.Ending = coderepo.Rejected
+		a.record.Status = coderepo.Rejected
 	case len(aside) > 0 && !a.Subtask.ReadOnly():
 		return obstaclef("Part of its work cannot go on the branch. Take what you need, and then: mision task unblock %s",
 			a.Task)
 	default:
-		a.record.Ending = coderepo.Done
+		a.record.Status = coderepo.Done
 		return a.prove(ctx)
 	}
 	return nil
@@ -232,7 +232,7 @@ func (a *Attempt) save(ctx context.Context, done bool) ([]checkout.Aside, error)
 	}
 	// This record keeps the work and the usage, should the process die before it writes the real one.
 	interim := a.record
-	interim.Ending = coderepo.Interrupted
+	interim.Status = coderepo.Interrupted
 	interim.Text = withAside(processDied, interim.Aside)
 	interim.Ended = a.Control.Now()
 	if err := a.storeRecord(&interim); err != nil {
@@ -246,7 +246,7 @@ func (a *Attempt) finishRecord(err error) {
 	r := &a.record
 	r.Ended = a.Control.Now()
 	if err != nil {
-		r.Ending, r.Text, r.Checks = coderepo.Failed, err.Error(), nil
+		r.Status, r.Text, r.Checks = coderepo.Failed, err.Error(), nil
 	}
 	if failure, ok := errors.AsType[*agentError](err); ok {
 		r.Resumable = !failure.discardWork
@@ -257,13 +257,13 @@ func (a *Attempt) finishRecord(err error) {
 	_, isObstacle := errors.AsType[obstacle](err)
 	switch {
 	case isObstacle:
-		r.Ending, r.Text, r.Obstacle = coderepo.Blocked, err.Error(), true
+		r.Status, r.Text, r.Obstacle = coderepo.Blocked, err.Error(), true
 	case errors.Is(err, context.Canceled):
-		r.Ending, r.Text = coderepo.Interrupted, "The run was stopped."
+		r.Status, r.Text = coderepo.Interrupted, "The run was stopped."
 	case errors.Is(err, errSuperseded), partnerUnavailable(err):
-		r.Ending = coderepo.Interrupted
+		r.Status = coderepo.Interrupted
 	}
-	if r.Work != "" && (r.Ending == coderepo.Failed || r.Obstacle) {
+	if r.Work != "" && (r.Status == coderepo.Failed || r.Obstacle) {
 		r.Text += fmt.Sprintf("\nIts work so far is kept as %s^.", coderepo.RunRef(r.Run))
 	}
 	// A plan's text must stay JSON, and the text of a record that is checked again has these lines already.
@@ -281,5 +281,5 @@ func (a *Attempt) storeRecord(r *coderepo.RunRecord) error {
 		head, _ := a.Control.Workspace.Head() // with none, the dispatcher does not wait for it
 		r.Worker, r.Saw = a.Worker, head.Commit
 	}
-	return a.Code.Keep(r)
+	return a.Code.WriteRecord(r)
 }

@@ -15,7 +15,7 @@ import (
 
 // job returns what the attempt's partner is given: the task, and how to finish it.
 func (a *Attempt) job(ctx context.Context) (runner.Job, error) {
-	job, err := a.NewJob(ctx, a.Survey, a.Profile, a.Backend, a.Dir, a.folder.Dir, a.Task.String())
+	job, err := a.NewJob(ctx, a.View, a.Profile, a.Backend, a.Dir, a.folder.Dir, a.Task.String())
 	if err != nil {
 		return job, err
 	}
@@ -23,7 +23,7 @@ func (a *Attempt) job(ctx context.Context) (runner.Job, error) {
 	job.ReadOnly = a.Subtask.ReadOnly()
 	job.Prompt = a.Brief() + "\n\n"
 	if a.Subtask.Plans != "" {
-		job.Prompt += plan.Instructions(&a.Survey.Rules, a.Mission, a.Subtask.Plans) + "\n" + a.howToAsk()
+		job.Prompt += plan.Instructions(&a.View.Rules, a.Mission, a.Subtask.Plans) + "\n" + a.howToAsk()
 		return job, nil
 	}
 	job.Toolbox.Checks, job.Toolbox.Check = a.Code.Checks.Names(), a.tryCheck
@@ -52,7 +52,7 @@ func (a *Attempt) tryCheck(ctx context.Context, name string) (output string, pas
 }
 
 func (a *Attempt) howToAsk() string {
-	return a.Survey.Localize(
+	return a.View.Localize(
 		`If you cannot go on without a person, say what you lack and end with the line {"outcome":"blocked"}.`)
 }
 
@@ -68,7 +68,7 @@ func (b *promptBuilder) add(id string, args ...any) {
 }
 
 func (a *Attempt) instructions() string {
-	b := &promptBuilder{rules: a.Survey.Planning()}
+	b := &promptBuilder{rules: a.View.Planning()}
 	b.add("## How to finish\n")
 	b.add("Work in this folder, which is your own copy of the repository. " +
 		"Do not push, or complete the subtask with mision: your last message is its result.")
@@ -122,10 +122,10 @@ func (a *Attempt) instructReviewer(b *promptBuilder) {
 func (a *Attempt) describe(check config.Check) string {
 	text := check.Name + " (" + check.String() + ")"
 	if check.Dir != "" {
-		text += a.Survey.Localize(", in %s", check.Dir)
+		text += a.View.Localize(", in %s", check.Dir)
 	}
 	if len(check.Paths) > 0 {
-		text += a.Survey.Localize(", for changes to %s", strings.Join(check.Paths, " "))
+		text += a.View.Localize(", for changes to %s", strings.Join(check.Paths, " "))
 	}
 	return text
 }
@@ -143,7 +143,7 @@ func (a *Attempt) changesToReview(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	b := &promptBuilder{rules: &a.Survey.Rules}
+	b := &promptBuilder{rules: &a.View.Rules}
 	b.add("## The changes to review\n")
 	if diff == "" {
 		b.add("The mission's branch has no changes, so review what the subtask asks for.")

@@ -54,7 +54,7 @@ func (d *Dir) Abort(now time.Time) *coderepo.RunRecord {
 	runner.KillMarked(state.RunVariable+"="+d.Claim.Run, pid)
 	return &coderepo.RunRecord{
 		Claim:     d.Claim,
-		Ending:    coderepo.Interrupted,
+		Status:    coderepo.Interrupted,
 		Text:      processDied,
 		Ended:     now,
 		Resumable: true,
@@ -83,7 +83,7 @@ const processDied = "The process that looked after the run died."
 
 // Rescue saves an orphan's work in the record, and stores that. If the run has stored a record already, it loads that one.
 func (d *Dir) Rescue(ctx context.Context, code *coderepo.Repo, record *coderepo.RunRecord) error {
-	stored, err := code.Record(d.Claim.Run)
+	stored, err := code.ReadRecord(d.Claim.Run)
 	if err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func (d *Dir) Rescue(ctx context.Context, code *coderepo.Repo, record *coderepo.
 		record.Text += " Its work is in " + clone + "."
 		d.TempDir = ""
 	}
-	if err := code.Keep(record); err != nil {
+	if err := code.WriteRecord(record); err != nil {
 		return err
 	}
 	return endLoan(folder, record)

@@ -90,10 +90,10 @@ func (a *Attempt) agentTarget() (checkout.Target, error) {
 func (a *Attempt) needsSetup() bool {
 	isSoftware := func(s mission.Subtask) bool { return s.Type.IsBuiltIn() && s.Type != agent.Coordination }
 	if a.Subtask.Plans != "" {
-		return !a.Survey.Planning().NotAboutCode(a.Mission.Name, "")
+		return !a.View.Planning().NotAboutCode(a.Mission.Name, "")
 	}
 	return slices.ContainsFunc(a.Mission.Subtasks, isSoftware) || len(a.Subtask.Checks(a.Code.Checks, false)) > 0 ||
-		!a.Survey.Planning().NotAboutCode(a.Subtask.Name, a.Agent)
+		!a.View.Planning().NotAboutCode(a.Subtask.Name, a.Agent)
 }
 
 func (a *Attempt) acquire() (err error) {

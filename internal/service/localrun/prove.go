@@ -113,7 +113,7 @@ func (a *Attempt) validateChanges() ([]string, error) {
 	switch {
 	case len(changes) > 0:
 		return pathsOf(changes), nil
-	case a.Survey.Planning().MustChangeFiles(a.Mission, &a.Subtask):
+	case a.View.Planning().MustChangeFiles(a.Mission, &a.Subtask):
 		return nil, &agentError{
 			text: "It reported success, and changed no file. It said: " + document.Shorten(a.record.Text, 500),
 		}

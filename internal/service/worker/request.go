@@ -44,7 +44,7 @@ func (w *Worker) handle(ctx context.Context, request cluster.WorkRequest, onStep
 	w.host.Log.Info(fmt.Sprintf("%s: %s", request.Task, what), "run", request.Run)
 	a.OnStep = onStep
 	record, err := a.Execute(runCtx, nil)
-	if record.Ending == coderepo.Interrupted { // its partner may be unusable now
+	if record.Status == coderepo.Interrupted { // its partner may be unusable now
 		w.wake.Send()
 	}
 	onStep("pushing the result")
@@ -68,7 +68,7 @@ func (w *Worker) accept(ctx context.Context, request cluster.WorkRequest) (*loca
 	if err != nil {
 		return nil, err
 	}
-	code, err := coderepo.Open(claimed.Survey, claimed.Mission)
+	code, err := coderepo.Open(claimed.View, claimed.Mission)
 	if err != nil {
 		return nil, err
 	}
@@ -88,20 +88,20 @@ func (w *Worker) accept(ctx context.Context, request cluster.WorkRequest) (*loca
 // fetchRecords fetches the record that a request starts from: for a recheck the run's own, which it returns, and
 // otherwise the previous run's.
 func fetchRecords(ctx context.Context, code *coderepo.Repo, request cluster.WorkRequest) (*coderepo.RunRecord, error) {
-	if err := code.Shared(); err != nil {
+	if err := code.CheckShared(); err != nil {
 		return nil, err
 	}
-	own, err := code.Collect(ctx, request.Run)
+	own, err := code.FetchRecord(ctx, request.Run)
 	switch {
 	case err != nil:
 		return nil, err
 	case own != nil && own.Commit != request.Recheck:
 		return nil, errAlreadyDone
-	case request.Recheck != "" && (own == nil || own.Ending != coderepo.Done || own.Work == ""):
+	case request.Recheck != "" && (own == nil || own.Status != coderepo.Done || own.Work == ""):
 		return nil, mission.Refuse("see that this clone and the daemon's have the same remote for the mission's repository",
 			"the remote has no finished work of the run %s", request.Run)
 	case own == nil:
-		_, err = code.Collect(ctx, request.Previous)
+		_, err = code.FetchRecord(ctx, request.Previous)
 	}
 	return own, err
 }
@@ -131,11 +131,11 @@ func (w *Worker) push(ctx context.Context, code *coderepo.Repo, dir *localrun.Di
 			return err
 		}
 	}
-	if err := code.Send(ctx, record, dir.Request.Recheck); err != nil {
+	if err := code.PushRecord(ctx, record, dir.Request.Recheck); err != nil {
 		return err
 	}
 	dir.Close()
-	w.host.Log.Info(fmt.Sprintf("%s: %s: %s", record.Task, record.Ending, document.Shorten(record.Text, 100)),
+	w.host.Log.Info(fmt.Sprintf("%s: %s: %s", record.Task, record.Status, document.Shorten(record.Text, 100)),
 		"run", record.Run)
 	return nil
 }
@@ -166,7 +166,7 @@ func (w *Worker) pushOrphan(ctx context.Context, dir *localrun.Dir) error {
 		return nil
 	}
 	record.Worker = w.Name
-	remoteErr := code.Shared()
+	remoteErr := code.CheckShared()
 	rescueErr := dir.Rescue(ctx, code, record)
 	if err := errors.Join(remoteErr, rescueErr); err != nil {
 		return err

@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -99,8 +100,14 @@ func (r *Repo) Advance(branch string, commit ID) error {
 	if err != nil && strings.Contains(err.Error(), "non-fast-forward") {
 		return ErrBehind
 	}
+	if err != nil && strings.Contains(err.Error(), "checked out") {
+		return ErrCheckedOut
+	}
 	return err
 }
+
+// ErrCheckedOut means that a branch cannot be moved, because some work tree has it checked out.
+var ErrCheckedOut = errors.New("the branch is checked out")
 
 // A Note is a text, kept as a commit on top of some work, which it thereby keeps too.
 type Note struct {

@@ -3,6 +3,7 @@ package history
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"control-mision/internal/base/document"
@@ -142,4 +143,9 @@ func ParseTrailers(message string) Trailers {
 		}
 	}
 	return trailers
+}
+
+// HasSource reports whether the commit is that of an external event.
+func (r Record) HasSource() bool {
+	return slices.ContainsFunc(r.More, func(t Trailer) bool { return t.Key == Source })
 }

@@ -85,5 +85,5 @@ func withoutCopies(letters []*MessageFile, warnings document.Diagnostics) []*Mes
 			copies[warning.Path] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(letters), func(l *MessageFile) bool { return copies[l.Path] })
+	return slices.DeleteFunc(slices.Clone(letters), func(file *MessageFile) bool { return copies[file.Path] })
 }

@@ -1,8 +1,11 @@
 package workspace
 
 import (
+	"path"
 	"slices"
 	"strings"
+
+	"control-mision/internal/rules/mission"
 )
 
 // The pages that mision generates.
@@ -18,3 +21,21 @@ func Contains(file string) bool {
 	top, _, _ := strings.Cut(file, "/")
 	return slices.Contains(Dirs, top)
 }
+
+// IsMission reports whether a path is that of a mission's file.
+func IsMission(file string) bool {
+	_, ok := MissionID(file)
+	return ok
+}
+
+// IsMessage reports whether a path is that of a message's file.
+func IsMessage(file string) bool {
+	_, ok := MessageOwner(file)
+	return ok
+}
+
+// IsManaged reports whether the reconciler commits a file by itself.
+func IsManaged(file string) bool { return IsMission(file) || KindOf(file) != nil }
+
+// MissionPath is where a new mission's file goes.
+func MissionPath(id mission.ID) string { return path.Join(MissionsDir, string(id), MissionFile) }

@@ -51,7 +51,7 @@ type MessageFile struct {
 }
 
 // Gone reports whether the file is only in the last commit.
-func (l *MessageFile) Gone() bool { return l.Message == nil && l.Problems == nil }
+func (file *MessageFile) Gone() bool { return file.Message == nil && file.Problems == nil }
 
 // A MessageStore reads the message files through a cache of its own, which the commands that need no message never load.
 // It is safe for concurrent use.
@@ -100,12 +100,12 @@ func (p *MessageStore) Read(head gitrepo.ID, boxes []string) (map[string]Message
 	for i, box := range boxes {
 		// A copy stays in the cache, which knows whether it is committed.
 		read[box] = MessageDir{withoutCopies(found[i], warnings[i]), warnings[i]}
-		if known := p.boxes[box]; len(known) != len(found[i]) || slices.ContainsFunc(found[i], func(l *MessageFile) bool {
-			return known[l.Path] != l
+		if known := p.boxes[box]; len(known) != len(found[i]) || slices.ContainsFunc(found[i], func(file *MessageFile) bool {
+			return known[file.Path] != file
 		}) {
 			delete(p.boxes, box)
-			for _, l := range found[i] {
-				p.put(l)
+			for _, file := range found[i] {
+				p.put(file)
 			}
 			p.unsaved = true
 		}
@@ -123,12 +123,12 @@ func (p *MessageStore) Committed(head gitrepo.ID) ([]string, error) {
 	return slices.Collect(maps.Keys(p.boxes)), nil
 }
 
-func (p *MessageStore) put(l *MessageFile) {
-	box := path.Dir(l.Path)
+func (p *MessageStore) put(file *MessageFile) {
+	box := path.Dir(file.Path)
 	if p.boxes[box] == nil {
 		p.boxes[box] = map[string]*MessageFile{}
 	}
-	p.boxes[box][l.Path] = l
+	p.boxes[box][file.Path] = file
 }
 
 func (p *MessageStore) follow(head gitrepo.ID) error {
@@ -146,11 +146,11 @@ func (p *MessageStore) follow(head gitrepo.ID) error {
 	}
 	for _, change := range changes {
 		if _, ok := MessageOwner(change.Path); ok {
-			l := &MessageFile{Entry: Entry{Path: change.Path}}
+			file := &MessageFile{Entry: Entry{Path: change.Path}}
 			if change.After.IsFile() {
-				l.Committed = change.After.ID
+				file.Committed = change.After.ID
 			}
-			p.put(l)
+			p.put(file)
 		}
 	}
 	p.head, p.unsaved = head, true
@@ -201,21 +201,21 @@ func (p *MessageStore) readBox(
 	return letters, warnings, nil
 }
 
-func (p *MessageStore) read(old *MessageFile, started time.Time) (l *MessageFile, err error) {
+func (p *MessageStore) read(old *MessageFile, started time.Time) (file *MessageFile, err error) {
 	source := p.ws.ReadFile(old.Path)
-	l = &MessageFile{
+	file = &MessageFile{
 		Entry: Entry{
 			Path: old.Path, Committed: old.Committed, Problems: source.Problems, modified: source.Modified.UnixNano(),
 			stat: source.stat.trustedAt(started),
 		},
 	}
 	if source.Data != nil {
-		owner, _ := MessageOwner(l.Path)
-		l.Message, l.Problems = message.Parse(message.ParseID(l.Path), owner, source.Data, p.calendar)
-		l.Blob, err = p.ws.Hash(l.Path, source.Data, l.Committed)
+		owner, _ := MessageOwner(file.Path)
+		file.Message, file.Problems = message.Parse(message.ParseID(file.Path), owner, source.Data, p.calendar)
+		file.Blob, err = p.ws.Hash(file.Path, source.Data, file.Committed)
 	}
-	l.Problems = l.Problems.In(l.Path)
-	return l, err
+	file.Problems = file.Problems.In(file.Path)
+	return file, err
 }
 
 const postCache = "messages"
@@ -246,18 +246,18 @@ func (p *MessageStore) pack(packer *codec.Codec) {
 		if packer.Decoding() {
 			*at = &MessageFile{}
 		}
-		l := *at
-		l.pack(packer)
-		valid := l.Message != nil
+		file := *at
+		file.pack(packer)
+		valid := file.Message != nil
 		codec.Bool(packer, &valid)
 		if valid && packer.Decoding() {
-			l.Message = &message.Message{}
+			file.Message = &message.Message{}
 		}
 		if valid {
-			codec.Value(packer, l.Message)
+			codec.Value(packer, file.Message)
 		}
 		if packer.Decoding() {
-			p.put(l)
+			p.put(file)
 		}
 	})
 }

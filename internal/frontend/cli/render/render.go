@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"control-mision/internal/core/setup"
+	"control-mision/internal/base/document"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/mission"
 )
@@ -78,5 +78,5 @@ func DirFlag(dir string) string {
 	if dir == "." {
 		return ""
 	}
-	return " -C " + setup.ShellWord(dir)
+	return " -C " + document.ShellWord(dir)
 }

@@ -109,10 +109,10 @@ func (r *Renderer) Why(why *status.Why) {
 }
 
 // Checkups prints what the doctor found.
-func (r *Renderer) Checkups(checks []status.Checkup) {
+func (r *Renderer) Checkups(checks []status.Finding) {
 	for _, check := range checks {
 		tone := map[status.Health]ui.Style{
-			status.Healthy: ui.Green, status.Ailing: ui.Yellow, status.Broken: ui.Alarm,
+			status.Healthy: ui.Green, status.Warning: ui.Yellow, status.Broken: ui.Alarm,
 		}[check.Status]
 		r.Out.Spans(tone.Of(fmt.Sprintf("%-8s", check.Status)), ui.Bold.Of(fmt.Sprintf("%-11s", check.Name)),
 			ui.Plain.Of(document.OneLine(check.Message)))
