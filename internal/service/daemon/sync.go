@@ -77,11 +77,12 @@ func (l *syncLoop) round(ctx context.Context) (wait time.Duration, err error) {
 	}
 	wait = s.Config.Timeouts.Poll
 	l.synced = s.Head.Commit
-	if s.HeldError() == nil {
+	held := s.HeldError() != nil
+	if !held {
 		commits, _ := runs.NoticeMerges(ctx, s, true) // the next pass reports what keeps it from committing
 		l.log.Commits(commits)
 	}
-	if s.Config.Remote == "" || s.HeldError() != nil {
+	if s.Config.Remote == "" || held {
 		return wait, nil
 	}
 	err = l.sync(ctx)
