@@ -43,15 +43,15 @@ func (c Consultant) Converse(ctx context.Context, agent string, about mission.ID
 func (c Consultant) ask(
 	ctx context.Context, agent string, about mission.ID, turns []Turn, source string,
 ) (string, error) {
-	run, err := runs.Consult(ctx, c.Host.Control, agent, about, turns[len(turns)-1].Text, source)
+	run, err := runs.Consult(ctx, c.Host.Store, agent, about, turns[len(turns)-1].Text, source)
 	if err != nil {
 		return "", err
 	}
 	record := &coderepo.RunRecord{Claim: run.Claim, Usage: runner.Usage{Known: true}}
-	dir, err := localrun.NewDir(c.Host.Control.Local.RunsDir(), run.Claim, nil)
+	dir, err := localrun.NewDir(c.Host.Store.Local.RunsDir(), run.Claim, nil)
 	if err != nil {
 		// Nothing was spent, and with no folder nobody would ever release the reservation.
-		commits, recordErr := runs.RecordResult(context.WithoutCancel(ctx), c.Host.Control, record)
+		commits, recordErr := runs.RecordResult(context.WithoutCancel(ctx), c.Host.Store, record)
 		c.Host.Log.Commits(commits)
 		return "", errors.Join(err, recordErr)
 	}
@@ -86,7 +86,7 @@ func (c Consultant) Answer(ctx context.Context, question state.Message) error {
 	if err != nil {
 		return err
 	}
-	sent, err := command.Do(ctx, c.Host.Control,
+	sent, err := command.Do(ctx, c.Host.Store,
 		command.Request{Verb: command.DoReply, Caller: state.As(question.To), Target: string(question.ID), Text: text})
 	if err == nil {
 		c.Host.Log.Commits(sent.Commits)

@@ -16,7 +16,7 @@ import (
 func (c Consultant) Propose(
 	ctx context.Context, target, scope string,
 ) (view command.PlanView, draft command.Draft, err error) {
-	s, err := c.Host.Control.Read(ctx)
+	s, err := c.Host.Store.Read(ctx)
 	if err != nil {
 		return view, draft, err
 	}
@@ -82,7 +82,7 @@ func (c Consultant) askPlan(
 
 // Adjust applies a person's correction to the steps that it affects, as the coordinator's model sees them if there is one.
 func (c Consultant) Adjust(ctx context.Context, caller state.Caller, id, text string) (*command.Result, error) {
-	s, err := c.Host.Control.Read(ctx)
+	s, err := c.Host.Store.Read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -105,18 +105,18 @@ func (c Consultant) Adjust(ctx context.Context, caller state.Caller, id, text st
 				"the plan is unchanged, as the model's answer was still unusable after one repair: %s", unusable)
 		}
 	}
-	return command.AdjustPlan(ctx, c.Host.Control, caller, m.ID, text, changes)
+	return command.AdjustPlan(ctx, c.Host.Store, caller, m.ID, text, changes)
 }
 
 // Do is Control.Handle, and has a model answer a lookup that the workspace's own lists do not.
 func (c Consultant) Do(
 	ctx context.Context, caller state.Caller, request string, forced plan.Mode, dryRun bool,
 ) (*command.Handled, error) {
-	h, err := command.Handle(ctx, c.Host.Control, caller, request, forced, dryRun)
+	h, err := command.Handle(ctx, c.Host.Store, caller, request, forced, dryRun)
 	if err != nil || dryRun || h.Mode != plan.Lookup || h.Found() {
 		return h, err
 	}
-	s, err := c.Host.Control.Read(ctx)
+	s, err := c.Host.Store.Read(ctx)
 	if err == nil && s.Planning().HasPlanner {
 		h.Answer, err = c.Converse(ctx, cmp.Or(h.Agent, s.Coordinator()), "", []Turn{{s.ActorName(caller), request}})
 	}

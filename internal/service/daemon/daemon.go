@@ -39,7 +39,7 @@ const (
 
 // A Daemon serves one workspace.
 type Daemon struct {
-	Control  *state.Store
+	Store    *state.Store
 	Presence *workspace.DaemonLock
 	// Poll makes it poll the files, and not use file events.
 	Poll bool
@@ -70,7 +70,7 @@ type Daemon struct {
 // New makes a daemon. Set its other fields before Run.
 func New(c *state.Store, presence *workspace.DaemonLock, log *slog.Logger) *Daemon {
 	d := &Daemon{
-		Control: c, Presence: presence, debouncer: reconcile.NewDebouncer(), log: servicelog.New(log),
+		Store: c, Presence: presence, debouncer: reconcile.NewDebouncer(), log: servicelog.New(log),
 		remoteChanged: wakeup.New(), headMayHaveMoved: wakeup.New(), fetchDue: wakeup.New(),
 		hooksDue: wakeup.New(), wentOffline: wakeup.New(), passRetry: backoff.New(firstRetry, maxRetry),
 	}
@@ -95,7 +95,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-idle.C:
-			d.Control.SaveCache()
+			d.Store.SaveCache()
 			if hasGarbage {
 				hasGarbage = false
 				debug.FreeOSMemory()
@@ -122,7 +122,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 				d.Ready()
 				loops.Go(func() { d.runSyncLoop(ctx) })
 				loops.Go(func() { d.runHooks(ctx) })
-				d.Dispatcher.Patience = d.debouncer
+				d.Dispatcher.Debouncer = d.debouncer
 				loops.Go(func() { d.Dispatcher.Serve(ctx) })
 			}
 			d.headMayHaveMoved.Send()
@@ -136,7 +136,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 func (d *Daemon) pass(ctx context.Context, w *watcher) time.Duration {
 	started := time.Now()
 	w.followHead()
-	report, err := control.Reconcile(ctx, d.Control, d.debouncer)
+	report, err := control.Reconcile(ctx, d.Store, d.debouncer)
 	if errors.Is(err, context.Canceled) {
 		err = nil
 	}
@@ -171,7 +171,7 @@ func (d *Daemon) runHooks(ctx context.Context) {
 			return
 		case <-d.hooksDue:
 		}
-		for _, err := range events.Announce(ctx, d.Control) {
+		for _, err := range events.Announce(ctx, d.Store) {
 			if ctx.Err() == nil {
 				d.log.Warn(err.Error())
 			}
@@ -181,7 +181,7 @@ func (d *Daemon) runHooks(ctx context.Context) {
 
 // watch starts the file watcher, or puts it in polling mode where file events will not do.
 func (d *Daemon) watch() *watcher {
-	ws := d.Control.Workspace
+	ws := d.Store.Workspace
 	w := newWatcher(ws, d.log.Logger)
 	switch {
 	case d.Poll:

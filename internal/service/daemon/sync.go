@@ -51,7 +51,7 @@ func (d *Daemon) runSyncLoop(ctx context.Context) {
 		case <-d.remoteChanged:
 		case <-fetchDue:
 		case <-headMayHaveMoved:
-			if head, _ := d.Control.Workspace.Head(); head.Commit == l.synced {
+			if head, _ := d.Store.Workspace.Head(); head.Commit == l.synced {
 				continue
 			}
 		}
@@ -71,7 +71,7 @@ func (d *Daemon) runSyncLoop(ctx context.Context) {
 
 // round looks for merged branches, syncs and polls. It returns the wait until the next round.
 func (l *syncLoop) round(ctx context.Context) (wait time.Duration, err error) {
-	s, err := l.Control.ReadScope(ctx, state.Scope{NoMissions: !l.unmerged.Load()})
+	s, err := l.Store.ReadScope(ctx, state.Scope{NoMissions: !l.unmerged.Load()})
 	if err != nil {
 		return 0, err
 	}
@@ -104,7 +104,7 @@ func (l *syncLoop) round(ctx context.Context) (wait time.Duration, err error) {
 }
 
 func (l *syncLoop) sync(ctx context.Context) error {
-	result, err := control.Sync(ctx, l.Control, control.SyncOptions{Debouncer: l.debouncer})
+	result, err := control.Sync(ctx, l.Store, control.SyncOptions{Debouncer: l.debouncer})
 	l.synced = result.Commit
 	for _, report := range result.Reports {
 		logReport(l.log, report)

@@ -27,8 +27,8 @@ import (
 type Dispatcher struct {
 	// Only, if set, is the one mission whose subtasks are run.
 	Only mission.ID
-	// Patience is the daemon's, if there is one.
-	Patience *reconcile.Debouncer
+	// Debouncer is the daemon's, if there is one.
+	Debouncer *reconcile.Debouncer
 	// Dial is for the executor "temporal".
 	Dial cluster.Dial
 
@@ -113,7 +113,7 @@ func (d *Dispatcher) Drain(ctx context.Context) error {
 	defer d.tasks.Wait()
 	for {
 		wasIdle := !d.busy()
-		report, err := control.Reconcile(ctx, d.host.Control, nil)
+		report, err := control.Reconcile(ctx, d.host.Store, nil)
 		d.host.Log.Commits(report.Commits)
 		switch {
 		case err != nil:
@@ -130,7 +130,7 @@ func (d *Dispatcher) Drain(ctx context.Context) error {
 			if err := d.workers.lastList().Trouble; err != nil {
 				return err
 			}
-			moving, err := schedule.Moving(ctx, d.host.Control, d.Only)
+			moving, err := schedule.Moving(ctx, d.host.Store, d.Only)
 			if err != nil || !moving {
 				return err
 			}
@@ -163,7 +163,7 @@ func (d *Dispatcher) tick(ctx context.Context) (next time.Time, err error) {
 	}
 	// An orphan whose result cannot be recorded yet must not keep other runs from starting.
 	orphanErr := d.adoptOrphans(ctx)
-	if !runs.MayDispatch(d.host.Control) {
+	if !runs.MayDispatch(d.host.Store) {
 		return next, orphanErr
 	}
 	if time.Now().Before(d.offlineUntil) {

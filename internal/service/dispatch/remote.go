@@ -88,7 +88,7 @@ func (a *remoteAttempt) Execute(ctx context.Context, branch *localrun.BranchLock
 	// checked again, with no model, while the branch's lock holds the others back.
 	for round := 0; err == nil && record.Status == coderepo.Done && record.Work != "" && round < maxRechecks; round++ {
 		branch.Acquire()
-		publishErr := runs.Publish(context.WithoutCancel(ctx), a.host.Control, record)
+		publishErr := runs.Publish(context.WithoutCancel(ctx), a.host.Store, record)
 		if !errors.Is(publishErr, gitrepo.ErrBehind) {
 			break
 		}
@@ -115,7 +115,7 @@ func (a *remoteAttempt) Execute(ctx context.Context, branch *localrun.BranchLock
 // run returns the record of the request or, if no worker has left one, a record that says why.
 func (a *remoteAttempt) run(ctx context.Context) (*coderepo.RunRecord, error) {
 	a.progress = localdata.Progress{}
-	a.host.Control.Local.Progress(a.request.Run).Write(a.progress)
+	a.host.Store.Local.Progress(a.request.Run).Write(a.progress)
 	record, status := a.await(ctx)
 	if record == nil && ctx.Err() != nil {
 		if a.inDaemon && !localrun.Superseded(ctx) {
@@ -127,7 +127,7 @@ func (a *remoteAttempt) run(ctx context.Context) (*coderepo.RunRecord, error) {
 		return record, nil
 	}
 	record = &coderepo.RunRecord{
-		Claim: a.request.Claim, Status: coderepo.Interrupted, Ended: a.host.Control.Now(),
+		Claim: a.request.Claim, Status: coderepo.Interrupted, Ended: a.host.Store.Now(),
 		Usage: runner.Usage{Known: status == cluster.Declined || status == cluster.Untaken},
 	}
 	switch {
@@ -135,7 +135,7 @@ func (a *remoteAttempt) run(ctx context.Context) (*coderepo.RunRecord, error) {
 		record.Text = "The run was stopped."
 	case status == cluster.Declined:
 		record.Text = "The workers declined it, and their logs say why."
-		schedule.NoteHealth(a.host.Control, a.request.Partner, "its workers declined an attempt, and their logs say why")
+		schedule.NoteHealth(a.host.Store, a.request.Partner, "its workers declined an attempt, and their logs say why")
 	case status == cluster.Untaken:
 		record.Text = "No worker was free to take it in " + mission.FormatDuration(a.request.Limits.Queue) + "."
 	default:
@@ -206,8 +206,8 @@ func (a *remoteAttempt) fetchRecord(ctx context.Context) (*coderepo.RunRecord, e
 	}
 	// The worker is not trusted for the claim, or for a time in the future.
 	record.Claim = a.request.Claim
-	if record.Ended.After(a.host.Control.Now()) {
-		record.Ended = a.host.Control.Now()
+	if record.Ended.After(a.host.Store.Now()) {
+		record.Ended = a.host.Store.Now()
 	}
 	return record, nil
 }
@@ -217,7 +217,7 @@ func (a *remoteAttempt) onProgress(progress localdata.Progress) {
 		return
 	}
 	a.progress = progress
-	a.host.Control.Local.Progress(a.request.Run).Write(progress)
+	a.host.Store.Local.Progress(a.request.Run).Write(progress)
 	if progress.Step != "" {
 		a.dir.Logf("on %s: %s", document.Shorten(progress.Worker, 100), document.Shorten(progress.Step, 100))
 	}

@@ -31,13 +31,13 @@ func (d *Dispatcher) startReady(ctx context.Context) (next time.Time, err error)
 		// A run's directory is made before its claim is committed, so that a crash between the two leaves an orphan.
 		var dirs []*localrun.Dir
 		var requestErr error
-		claimed, next, err := runs.ClaimNext(ctx, d.host.Control, d.Only, d.Patience, func(a *runs.Attempt) error {
+		claimed, next, err := runs.ClaimNext(ctx, d.host.Store, d.Only, d.Debouncer, func(a *runs.Attempt) error {
 			var request *cluster.WorkRequest
 			requestErr = nil
 			if a.View.Config.Executor == config.OnTemporal {
 				request, requestErr = newWorkRequest(a)
 			}
-			dir, err := localrun.NewDir(d.host.Control.Local.RunsDir(), a.Claim, request)
+			dir, err := localrun.NewDir(d.host.Store.Local.RunsDir(), a.Claim, request)
 			if err == nil {
 				dirs = append(dirs, dir)
 			}
@@ -66,11 +66,11 @@ func (d *Dispatcher) executorFor(a *runs.Attempt, dir *localrun.Dir, requestErr 
 		return &localrun.Attempt{Host: d.host, Attempt: a, Dir: dir}
 	}
 	if requestErr != nil {
-		return unrunnable{a.Claim, requestErr, d.host.Control.Now()}
+		return unrunnable{a.Claim, requestErr, d.host.Store.Now()}
 	}
 	remote, err := d.newRemoteAttempt(a.View, dir)
 	if err != nil {
-		return unrunnable{a.Claim, err, d.host.Control.Now()}
+		return unrunnable{a.Claim, err, d.host.Store.Now()}
 	}
 	return remote
 }
@@ -116,7 +116,7 @@ func (d *Dispatcher) recordResult(ctx context.Context, dir *localrun.Dir, record
 const syncTimeout = 20 * time.Second
 
 func (d *Dispatcher) syncResult(ctx context.Context) {
-	s, err := d.host.Control.ReadScope(ctx, state.Scope{NoMissions: true})
+	s, err := d.host.Store.ReadScope(ctx, state.Scope{NoMissions: true})
 	if err != nil || s.Config.Remote == "" {
 		return
 	}
@@ -124,7 +124,7 @@ func (d *Dispatcher) syncResult(ctx context.Context) {
 	defer d.syncing.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
-	if _, err := control.Sync(ctx, d.host.Control, control.SyncOptions{}); err != nil {
+	if _, err := control.Sync(ctx, d.host.Store, control.SyncOptions{}); err != nil {
 		d.host.Log.Warn("other clones do not have this result yet: "+err.Error(), "hint", "mision sync")
 	}
 }
@@ -132,7 +132,7 @@ func (d *Dispatcher) syncResult(ctx context.Context) {
 // adoptOrphans records the results of the orphans that ran here, and goes back to waiting for those on workers.
 func (d *Dispatcher) adoptOrphans(ctx context.Context) error {
 	var errs []error
-	for dir := range localrun.Orphans(d.host.Control.Local.RunsDir()) {
+	for dir := range localrun.Orphans(d.host.Store.Local.RunsDir()) {
 		err := d.adopt(ctx, dir)
 		if err != nil {
 			dir.Unlock()
@@ -148,7 +148,7 @@ func (d *Dispatcher) adopt(ctx context.Context, dir *localrun.Dir) error {
 	if record, ok := dir.Record(); ok {
 		return d.recordResult(ctx, dir, record)
 	}
-	inDoubt, err := runs.InDoubt(ctx, d.host.Control, dir.Claim)
+	inDoubt, err := runs.InDoubt(ctx, d.host.Store, dir.Claim)
 	if err != nil {
 		return err
 	}
@@ -158,7 +158,7 @@ func (d *Dispatcher) adopt(ctx context.Context, dir *localrun.Dir) error {
 	if dir.Request != nil {
 		return d.resumeRemote(ctx, dir)
 	}
-	record := dir.Abort(d.host.Control.Now())
+	record := dir.Abort(d.host.Store.Now())
 	code, err := d.host.OpenCode(ctx, dir.Claim)
 	if code != nil {
 		defer code.Close()
@@ -171,7 +171,7 @@ func (d *Dispatcher) adopt(ctx context.Context, dir *localrun.Dir) error {
 }
 
 func (d *Dispatcher) resumeRemote(ctx context.Context, dir *localrun.Dir) error {
-	s, err := d.host.Control.Read(ctx)
+	s, err := d.host.Store.Read(ctx)
 	if err != nil {
 		return err
 	}
@@ -186,7 +186,7 @@ func (d *Dispatcher) resumeRemote(ctx context.Context, dir *localrun.Dir) error 
 
 // answerQuestions has agents answer the questions that wait for them, one at a time for each agent.
 func (d *Dispatcher) answerQuestions(ctx context.Context) error {
-	s, err := d.host.Control.Read(ctx)
+	s, err := d.host.Store.Read(ctx)
 	if err != nil || s.HeldError() != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ func (p *workerPool) lastList() localdata.WorkerList {
 
 // RefreshWorkers lists the workers if the config's server or partners have changed. With the local executor it does nothing.
 func (d *Dispatcher) RefreshWorkers(ctx context.Context) error {
-	wanted, err := schedule.ReadWorkerConfig(ctx, d.host.Control)
+	wanted, err := schedule.ReadWorkerConfig(ctx, d.host.Store)
 	if err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func (d *Dispatcher) listWorkers(ctx context.Context) {
 		_, hint := fault.Explain(err)
 		p.last.Trouble = &fault.External{Message: err.Error(), Hint: hint}
 	}
-	d.host.Control.Local.Workers().Write(p.last)
+	d.host.Store.Local.Workers().Write(p.last)
 	if (before.Trouble == nil) == (err == nil) && maps.EqualFunc(before.Workers, workers, slices.Equal) {
 		return
 	}

@@ -234,7 +234,7 @@ func (a *Attempt) save(ctx context.Context, done bool) ([]checkout.Aside, error)
 	interim := a.record
 	interim.Status = coderepo.Interrupted
 	interim.Text = withAside(processDied, interim.Aside)
-	interim.Ended = a.Control.Now()
+	interim.Ended = a.Store.Now()
 	if err := a.storeRecord(&interim); err != nil {
 		return nil, err
 	}
@@ -244,7 +244,7 @@ func (a *Attempt) save(ctx context.Context, done bool) ([]checkout.Aside, error)
 // finishRecord puts in the record how the run ended. Only the agent's own failure spends a retry.
 func (a *Attempt) finishRecord(err error) {
 	r := &a.record
-	r.Ended = a.Control.Now()
+	r.Ended = a.Store.Now()
 	if err != nil {
 		r.Status, r.Text, r.Checks = coderepo.Failed, err.Error(), nil
 	}
@@ -278,7 +278,7 @@ func (a *Attempt) storeRecord(r *coderepo.RunRecord) error {
 		return nil
 	}
 	if a.Worker != "" {
-		head, _ := a.Control.Workspace.Head() // with none, the dispatcher does not wait for it
+		head, _ := a.Store.Workspace.Head() // with none, the dispatcher does not wait for it
 		r.Worker, r.Saw = a.Worker, head.Commit
 	}
 	return a.Code.WriteRecord(r)

@@ -17,8 +17,8 @@ import (
 
 // A Host is what the runs of one process share.
 type Host struct {
-	Control *state.Store
-	Log     *servicelog.Logger
+	Store *state.Store
+	Log   *servicelog.Logger
 	// program is this executable, which runs get on their PATH and as their MCP server.
 	program string
 
@@ -31,7 +31,7 @@ type Host struct {
 func NewHost(c *state.Store, log *slog.Logger) *Host {
 	program, _ := os.Executable() // with none, runs look for mision on PATH
 	return &Host{
-		Control: c, Log: servicelog.New(log), program: program, running: map[coderepo.Claim]context.CancelCauseFunc{},
+		Store: c, Log: servicelog.New(log), program: program, running: map[coderepo.Claim]context.CancelCauseFunc{},
 	}
 }
 
@@ -66,7 +66,7 @@ func (h *Host) StopSuperseded(ctx context.Context) error {
 	if !h.Busy() {
 		return nil
 	}
-	s, err := h.Control.Read(ctx)
+	s, err := h.Store.Read(ctx)
 	if err != nil || s.HeldError() != nil { // another branch's files say nothing of these claims
 		return err
 	}
@@ -84,7 +84,7 @@ func (h *Host) StopSuperseded(ctx context.Context) error {
 // in the directory, which is then an orphan to try again.
 func (h *Host) RecordResult(ctx context.Context, dir *Dir, record *coderepo.RunRecord) error {
 	saveErr := writeJSON(dir.recordPath(), record)
-	commits, err := runs.RecordResult(ctx, h.Control, record)
+	commits, err := runs.RecordResult(ctx, h.Store, record)
 	h.Log.Commits(commits)
 	if err != nil {
 		dir.Unlock()

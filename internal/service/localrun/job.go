@@ -29,14 +29,14 @@ func (h *Host) NewJob(
 	request := runs.PromptRequest{Agent: profile.Name, Task: about, Workdir: workDir}
 	request.Limit = runner.PromptRoom(p) * 3 / 4 // the rest is for the task itself
 	if about != "" {
-		unread, err := h.Control.Inbox(ctx,
+		unread, err := h.Store.Inbox(ctx,
 			state.MailFilter{To: profile.Name, Mission: string(mission.ParseRef(about).Mission), Unread: true})
 		if err != nil {
 			return runner.Job{}, err
 		}
 		request.Memory = unreadSection(s, unread)
 	}
-	system, err := runs.BuildPrompt(ctx, h.Control, request)
+	system, err := runs.BuildPrompt(ctx, h.Store, request)
 	if err != nil {
 		return runner.Job{}, err
 	}
@@ -46,7 +46,7 @@ func (h *Host) NewJob(
 				"Shorten the mission, or raise context_tokens.", system.Overflow, p.ContextTokens, p.Name),
 		}
 	}
-	root := h.Control.Workspace.Root
+	root := h.Store.Workspace.Root
 	job := runner.Job{
 		Partner: p, Root: root, Dir: workDir, Scratch: dir.scratch(), System: system.Text,
 		MaxTurns: profile.Runtime.MaxTurns, Tools: profile.Runtime.Tools, Timeout: s.Config.Timeouts.Attempt,
@@ -55,11 +55,11 @@ func (h *Host) NewJob(
 			state.WorkspaceVariable + "=" + root, "MISION_TASK=" + about},
 		Toolbox: runner.Toolbox{
 			ReadDoc: func(name, section string) (string, error) {
-				doc, err := h.Control.ReadDoc(name, section)
+				doc, err := h.Store.ReadDoc(name, section)
 				return doc.Text, err
 			},
 			Send: func(to, text string) error {
-				_, err := command.Do(ctx, h.Control, command.Request{
+				_, err := command.Do(ctx, h.Store, command.Request{
 					Verb: command.DoSend, Caller: state.As(profile.Name), Target: about,
 					Message: message.Message{To: to, Kind: message.Question, Body: text},
 				})
@@ -116,9 +116,9 @@ func (h *Host) RunPartner(ctx context.Context, dir *Dir, job runner.Job) (runner
 	result, err := runner.Run(ctx, job)
 	runner.KillMarked(state.RunVariable+"="+dir.Claim.Run, 0)
 	if partnerUnavailable(err) {
-		schedule.NoteHealth(h.Control, job.Partner.Name, err.Error())
+		schedule.NoteHealth(h.Store, job.Partner.Name, err.Error())
 	} else if err == nil {
-		schedule.NoteHealth(h.Control, job.Partner.Name, "")
+		schedule.NoteHealth(h.Store, job.Partner.Name, "")
 	}
 	return result, err
 }

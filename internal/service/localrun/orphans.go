@@ -63,7 +63,7 @@ func (d *Dir) Abort(now time.Time) *coderepo.RunRecord {
 
 // OpenCode opens the repository of a claim's work. It is nil for an answer, and for a mission that is gone.
 func (h *Host) OpenCode(ctx context.Context, claim coderepo.Claim) (*coderepo.Repo, error) {
-	s, err := h.Control.Read(ctx)
+	s, err := h.Store.Read(ctx)
 	if err != nil {
 		return nil, err
 	}

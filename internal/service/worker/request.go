@@ -64,7 +64,7 @@ func (w *Worker) accept(ctx context.Context, request cluster.WorkRequest) (*loca
 	if err := w.sync(ctx); err != nil {
 		return nil, err
 	}
-	claimed, err := runs.Accept(ctx, w.host.Control, request.Claim, request.Previous)
+	claimed, err := runs.Accept(ctx, w.host.Store, request.Claim, request.Previous)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func (w *Worker) accept(ctx context.Context, request cluster.WorkRequest) (*loca
 	a := &localrun.Attempt{Host: w.host, Attempt: claimed, Code: code, Worker: w.Name}
 	a.Recheck, err = fetchRecords(ctx, code, request)
 	if err == nil {
-		a.Dir, err = localrun.NewDir(w.host.Control.Local.WorkedDir(), request.Claim, &request)
+		a.Dir, err = localrun.NewDir(w.host.Store.Local.WorkedDir(), request.Claim, &request)
 	}
 	if err != nil {
 		code.Close()
@@ -126,7 +126,7 @@ func (w *Worker) logRunFailure(err error) { w.host.Log.SetError("runs", "runs wa
 
 // push pushes what the agent committed to the workspace, and then the record. It closes the run's directory.
 func (w *Worker) push(ctx context.Context, code *coderepo.Repo, dir *localrun.Dir, record *coderepo.RunRecord) error {
-	if gitsync.Ahead(ctx, w.host.Control) {
+	if gitsync.Ahead(ctx, w.host.Store) {
 		if err := w.sync(ctx); err != nil {
 			return err
 		}
@@ -143,7 +143,7 @@ func (w *Worker) push(ctx context.Context, code *coderepo.Repo, dir *localrun.Di
 // pushOrphans ends the runs that a worker left here when it died, and pushes their work.
 func (w *Worker) pushOrphans(ctx context.Context) error {
 	var errs []error
-	for dir := range localrun.Orphans(w.host.Control.Local.WorkedDir()) {
+	for dir := range localrun.Orphans(w.host.Store.Local.WorkedDir()) {
 		if err := w.pushOrphan(ctx, dir); err != nil {
 			dir.Unlock()
 			errs = append(errs, err)
@@ -153,7 +153,7 @@ func (w *Worker) pushOrphans(ctx context.Context) error {
 }
 
 func (w *Worker) pushOrphan(ctx context.Context, dir *localrun.Dir) error {
-	record := dir.Abort(w.host.Control.Now())
+	record := dir.Abort(w.host.Store.Now())
 	code, err := w.host.OpenCode(ctx, dir.Claim)
 	if err != nil {
 		return err

@@ -94,14 +94,14 @@ func (w *Worker) Serve(ctx context.Context, host *localrun.Host, ready func(*run
 
 // firstSetup reads the worker's set-up. If that is refused it syncs and reads again, as the clone may only be behind.
 func (w *Worker) firstSetup(ctx context.Context) (*runs.WorkerSetup, error) {
-	setup, err := runs.ReadWorkerSetup(ctx, w.host.Control)
+	setup, err := runs.ReadWorkerSetup(ctx, w.host.Store)
 	if class, _ := fault.Explain(err); err == nil || class != fault.Refused {
 		return setup, err
 	}
 	if syncErr := w.sync(ctx); syncErr != nil {
 		return nil, err
 	}
-	return runs.ReadWorkerSetup(ctx, w.host.Control)
+	return runs.ReadWorkerSetup(ctx, w.host.Store)
 }
 
 func (w *Worker) pollInterval(setup *runs.WorkerSetup) time.Duration {
@@ -122,7 +122,7 @@ func (w *Worker) shutDown() {
 func (w *Worker) sync(ctx context.Context) error {
 	w.syncing.Lock()
 	defer w.syncing.Unlock()
-	return gitsync.KeepUp(ctx, w.host.Control)
+	return gitsync.KeepUp(ctx, w.host.Store)
 }
 
 // connect dials the server, unless the current client has these settings.
@@ -145,7 +145,7 @@ func (w *Worker) tick(ctx context.Context) (*runs.WorkerSetup, error) {
 	syncErr := w.sync(ctx)
 	stopErr := w.host.StopSuperseded(ctx)
 	orphanErr := w.pushOrphans(ctx)
-	setup, err := runs.ReadWorkerSetup(ctx, w.host.Control)
+	setup, err := runs.ReadWorkerSetup(ctx, w.host.Store)
 	if err := cmp.Or(syncErr, err); err != nil {
 		w.stopPollers()
 		return nil, err
