@@ -21,7 +21,6 @@ import (
 
 // Main runs the program as this process, and exits. Only mision-temporal has a dial, which reaches Temporal.
 func Main(dial cluster.Dial) {
-	cli.StartWithRoom()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal lets a commit finish. A second one kills, which the next start recovers from.
 	context.AfterFunc(ctx, stop)

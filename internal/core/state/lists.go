@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/parallel"
 	"control-mision/internal/rules/mission"
 )
 
@@ -53,70 +54,36 @@ func (q Matcher) Match(m *mission.Mission, mentions func(words []string) bool) b
 }
 
 // List returns the missions that a query selects, open ones first.
-func (g *Glance) List(q Query) (list Series[Mission], _ error) {
-	matcher, err := q.Matcher(g.survey)
+func (s *View) List(q Query) ([]Mission, error) {
+	matcher, err := q.Matcher(s)
 	if err != nil {
-		return list, err
+		return nil, err
 	}
-	return g.missions(func(m *mission.Mission) bool { return matcher.Match(m, m.Mentions) }), nil
-}
-
-func (g *Glance) missions(keep func(*mission.Mission) bool) Series[Mission] {
-	numbers := g.inOrder(func(_ int, it Item) bool { return keep(it.Current) })
-	return Series[Mission]{len(numbers), func(i int, look func(Mission)) {
-		g.peek(numbers[i], func(it Item) { look(g.survey.MissionOf(&it)) })
-	}}
+	// A search reads the text of every mission, so the test runs on every core.
+	selected := make([]*Item, len(s.Items))
+	parallel.For(len(s.Items), func(i int) {
+		if m := s.Items[i].Current; m != nil && matcher.Match(m, m.Mentions) {
+			selected[i] = s.Items[i]
+		}
+	})
+	return s.missionsOf(inOrder(selected, func(it *Item) bool { return it != nil })), nil
 }
 
 // Ready returns the subtasks that can start, best first: those of one assignee, or all.
-func (g *Glance) Ready(assignee string) Series[Task] {
-	assigned, ready := g.survey.AssignedTo(assignee), make([][]int, g.Size())
-	// A mission that depends on no other needs nothing on the board, and so no turn at the view's.
-	var turn sync.Mutex
-	alone := mission.NewBoard()
-	alone.Now = g.survey.Board.Now
-	numbers := g.inOrder(func(n int, it Item) bool {
-		m, board := it.Current, alone
-		if !m.Active() || it.Invalid() {
-			return false
-		}
-		if others := m.ExternalDependencies(); len(others) > 0 {
-			turn.Lock()
-			defer turn.Unlock()
-			board = g.survey.Board
-			g.onBoard(others)
-		}
-		for i := range m.Subtasks {
-			if sub := &m.Subtasks[i]; board.Ready(m, sub) && assigned(*sub) {
-				ready[n] = append(ready[n], i)
+func (s *View) Ready(assignee string) []Task {
+	items := s.InOrder(func(it *Item) bool { return it.Current.Active() && !it.Invalid() })
+	assigned, tasks := s.AssignedTo(assignee), make([]Task, 0, len(items))
+	for _, it := range items {
+		for i := range it.Current.Subtasks {
+			if sub := &it.Current.Subtasks[i]; s.Board.Ready(it.Current, sub) && assigned(*sub) {
+				task := *NewTask(it.Current, sub)
+				task.Assignee, _ = s.Member(task.Assignee)
+				tasks = append(tasks, task)
 			}
 		}
-		return ready[n] != nil
-	})
-	type place struct{ mission, subtask int }
-	places := make([]place, 0, len(numbers))
-	for _, n := range numbers {
-		for _, i := range ready[n] {
-			places = append(places, place{n, i})
-		}
 	}
-	return Series[Task]{len(places), func(i int, look func(Task)) {
-		g.peek(places[i].mission, func(it Item) {
-			task := *NewTask(it.Current, &it.Current.Subtasks[places[i].subtask])
-			task.Assignee, _ = g.Member(task.Assignee)
-			look(task)
-		})
-	}}
+	return tasks
 }
-
-// List is that of a glance.
-func (s *View) List(f Query) ([]Mission, error) {
-	list, err := s.glance().List(f)
-	return list.all(), err
-}
-
-// Ready is that of a glance.
-func (s *View) Ready(assignee string) []Task { return s.glance().Ready(assignee).all() }
 
 // CanonicalNames turns typed words into a vocabulary's own, and refuses one that it lacks.
 func CanonicalNames(what string, words []string, v *document.Vocabulary) (names []string, err error) {

@@ -24,14 +24,6 @@ type Mission struct {
 	Diagnostics document.Diagnostics `json:"diagnostics,omitempty"`
 }
 
-// AppendMission appends what encoding/json would, faster.
-func AppendMission(b []byte, m Mission) []byte {
-	if m.Invalid || len(m.Diagnostics) > 0 {
-		return mission.AppendEncoded(b, m)
-	}
-	return append(mission.AppendText(append(mission.AppendMission(b, m.Mission), `,"path":`...), m.Path), '}')
-}
-
 // A Detail is a mission with its markdown.
 type Detail struct {
 	Mission
@@ -47,16 +39,6 @@ type Task struct {
 	mission.Subtask
 	Priority mission.Priority `json:"prioridad"`
 	Deadline time.Time        `json:"deadline,omitzero"`
-}
-
-// AppendTask appends what encoding/json would, faster.
-func AppendTask(b []byte, t Task) []byte {
-	b = mission.AppendSubtask(mission.AppendText(append(b, `{"mision":`...), t.Mission), &t.Subtask)
-	b = mission.AppendText(append(b, `,"prioridad":`...), t.Priority)
-	if !t.Deadline.IsZero() {
-		b = mission.AppendTime(append(b, `,"deadline":`...), t.Deadline)
-	}
-	return append(b, '}')
 }
 
 // Ref is the name by which commands take the task.
@@ -87,32 +69,32 @@ func (s *View) MissionOf(it *Item) Mission {
 
 // InOrder lists the missions that pass a test, in the order of work.
 func (s *View) InOrder(keep func(*Item) bool) []*Item {
-	var kept []ranked
-	for i, it := range s.Items {
-		if it.Current != nil && keep(it) {
-			kept = append(slices.Grow(kept, len(s.Items)-i), ranked{mission.RankOf(it.Current), i})
+	return inOrder(s.Items, func(it *Item) bool { return it.Current != nil && keep(it) })
+}
+
+func inOrder(items []*Item, keep func(*Item) bool) []*Item {
+	type ranked struct {
+		mission.Rank
+		item *Item
+	}
+	kept := make([]ranked, 0, len(items))
+	for _, it := range items {
+		if keep(it) {
+			kept = append(kept, ranked{mission.RankOf(it.Current), it})
 		}
 	}
-	sortRanked(kept)
-	items := make([]*Item, len(kept))
+	slices.SortFunc(kept, func(a, b ranked) int { return a.Compare(b.Rank) })
+	ordered := make([]*Item, len(kept))
 	for i := range kept {
-		items[i] = s.Items[kept[i].number]
+		ordered[i] = kept[i].item
 	}
-	return items
-}
-
-type ranked struct {
-	mission.Rank
-	number int
-}
-
-func sortRanked(list []ranked) {
-	slices.SortFunc(list, func(a, b ranked) int { return a.Compare(b.Rank) })
+	return ordered
 }
 
 // MissionsWhere lists the missions that pass a test as they are shown, in the order of work.
-func (s *View) MissionsWhere(keep func(*Item) bool) []Mission {
-	items := s.InOrder(keep)
+func (s *View) MissionsWhere(keep func(*Item) bool) []Mission { return s.missionsOf(s.InOrder(keep)) }
+
+func (s *View) missionsOf(items []*Item) []Mission {
 	views := make([]Mission, len(items))
 	parallel.For(len(items), func(i int) { views[i] = s.MissionOf(items[i]) })
 	return views

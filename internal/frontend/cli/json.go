@@ -8,9 +8,6 @@ import (
 	"slices"
 	"unicode"
 	"unicode/utf8"
-
-	"control-mision/internal/base/parallel"
-	"control-mision/internal/core/state"
 )
 
 // emit prints a value as JSON under --json, and otherwise for people.
@@ -25,43 +22,6 @@ func emit[T any](a *App, value T, forPeople func(T)) error {
 		encoder.SetIndent("", "  ")
 	}
 	return encoder.Encode(value)
-}
-
-// emitList is emit for a list that may be long, whose JSON is made on every core and a part at a time.
-func emitList[T any](a *App, list state.Series[T], appendJSON func([]byte, T) []byte, forPeople func()) error {
-	switch {
-	case !a.json:
-		forPeople()
-		return nil
-	case a.out.Width > 0:
-		// A terminal gets it indented.
-		items := make([]json.RawMessage, list.Len)
-		for i := range items {
-			list.Peek(i, func(item T) { items[i] = appendJSON(nil, item) })
-		}
-		return emit(a, items, nil)
-	}
-	const partSize = 8
-	parts := make([][]byte, 128)
-	_ = a.out.Raw.WriteByte('[') // flush has the error
-	for from := 0; from < list.Len; from += partSize * len(parts) {
-		parallel.For(len(parts), func(n int) {
-			part := parts[n][:0]
-			add := func(item T) { part = appendJSON(part, item) }
-			for i := from + n*partSize; i < min(from+(n+1)*partSize, list.Len); i++ {
-				if i > 0 {
-					part = append(part, ',')
-				}
-				list.Peek(i, add)
-			}
-			parts[n] = escapeControls(part)
-		})
-		for _, part := range parts {
-			_, _ = a.out.Raw.Write(part)
-		}
-	}
-	a.out.Line("]")
-	return nil
 }
 
 // An escaper takes a whole value in one write.

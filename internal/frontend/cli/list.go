@@ -20,16 +20,16 @@ func listCommand(a *App) *cobra.Command {
 		Short:   "List the missions, open ones first",
 		Example: "  mision list\n  mision list --state en_progreso,bloqueada --agent rocket",
 		Args:    arguments(0, 0),
-		RunE: a.withList(func(g *state.Glance, _ []string) error {
-			missions, err := g.List(filter)
+		RunE: a.withList(func(view *state.View, _ []string) error {
+			missions, err := view.List(filter)
 			if err != nil {
 				return err
 			}
 			empty := "No mission matches."
-			if g.Size() == 0 {
+			if len(view.Items) == 0 {
 				empty = `No missions yet. Create one: mision new "NAME"`
 			}
-			return emitMissions(a, g, missions, empty)
+			return emitMissions(a, view, missions, empty)
 		}),
 	}
 	cmd.Flags().StringSliceVar(&filter.States, "state", nil, "only those in a `STATE`")
@@ -47,35 +47,29 @@ func searchCommand(a *App) *cobra.Command {
 		Short:   "Find missions by their words, ignoring case and accents",
 		Example: "  mision search migracion oidc",
 		Args:    arguments(1, -1),
-		RunE: a.withList(func(g *state.Glance, args []string) error {
-			found, err := g.List(state.Query{Text: strings.Join(args, " ")})
+		RunE: a.withList(func(view *state.View, args []string) error {
+			found, err := view.List(state.Query{Text: strings.Join(args, " ")})
 			if err != nil {
 				return err
 			}
-			return emitMissions(a, g, found, "No mission has those words.")
+			return emitMissions(a, view, found, "No mission has those words.")
 		}),
 	}
 }
 
 // withList runs a command that only lists. It prints the errors of every file, so that none is hidden for
 // being invalid.
-func (a *App) withList(do func(*state.Glance, []string) error) runFunc {
-	return a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
-		makeRoom(c.Workspace.CacheSize())
-		c.Workspace.ShortLived = true
-		g, err := c.Glance(ctx)
-		if err != nil {
-			return err
-		}
-		a.err.Diagnostics(g.Errors())
-		return do(g, args)
+func (a *App) withList(do func(*state.View, []string) error) runFunc {
+	return a.withView(func(_ context.Context, view *state.View, args []string) error {
+		a.err.Diagnostics(view.Errors())
+		return do(view, args)
 	})
 }
 
-func emitMissions(a *App, g *state.Glance, missions state.Series[state.Mission], empty string) error {
-	return emitList(a, missions, state.AppendMission, func() {
-		a.out.Table(a.render.SeriesTable(missions, g.Config.Calendar.Zone))
-		if missions.Len == 0 {
+func emitMissions(a *App, view *state.View, missions []state.Mission, empty string) error {
+	return emit(a, missions, func(missions []state.Mission) {
+		a.out.Table(a.render.MissionTable(missions, view.Config.Calendar.Zone))
+		if len(missions) == 0 {
 			a.err.Line(empty)
 		}
 	})
@@ -89,9 +83,10 @@ func readyCommand(a *App) *cobra.Command {
 		Long:    "A subtask is ready when its mission is approved and not paused, and all that it depends on is done.\nThe order is by priority, then deadline, then age.",
 		Example: "  mision ready --agent rocket",
 		Args:    arguments(0, 0),
-		RunE: a.withList(func(g *state.Glance, _ []string) error {
-			tasks := g.Ready(assignee)
-			return emitList(a, tasks, state.AppendTask, func() { a.render.Ready(tasks, g.Config.Calendar.Zone) })
+		RunE: a.withList(func(view *state.View, _ []string) error {
+			return emit(a, view.Ready(assignee), func(tasks []state.Task) {
+				a.render.Ready(tasks, view.Config.Calendar.Zone)
+			})
 		}),
 	}
 	cmd.Flags().StringVar(&assignee, "agent", "", "only those for `NAME`")

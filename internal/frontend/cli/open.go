@@ -44,7 +44,7 @@ func (a *App) runEventScripts(ctx context.Context, c *state.Store) {
 // withView runs a command that only reads.
 func (a *App) withView(do func(context.Context, *state.View, []string) error) runFunc {
 	return a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
-		makeRoom(c.Workspace.CacheSize())
+		delayCollection()
 		c.Workspace.ShortLived = true
 		s, err := c.Read(ctx)
 		if err != nil {
@@ -57,7 +57,7 @@ func (a *App) withView(do func(context.Context, *state.View, []string) error) ru
 // withMissionView runs a command that only reads, and only the mission that its argument names, if it has one.
 func (a *App) withMissionView(do func(context.Context, *state.View, []string) error) runFunc {
 	return a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
-		makeRoom(0)
+		delayCollection()
 		c.Workspace.ShortLived = true
 		s, err := c.ReadScope(ctx, state.Scope{Mission: mission.ParseRef(optional(args)).Mission})
 		if err != nil {

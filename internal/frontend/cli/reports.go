@@ -25,7 +25,7 @@ func metricsCommand(a *App) *cobra.Command {
 			if csv && a.json {
 				return usageError("choose one of --csv and --json")
 			}
-			makeRoom(0)
+			delayCollection()
 			c.Workspace.ShortLived = true
 			m, err := timeline.ReadMetrics(ctx, c, since, agent)
 			if err != nil {

@@ -22,8 +22,6 @@ type Key[T any] struct {
 	marks func(*T) *implicit
 	// Recorded is for what the program writes, which "set" refuses.
 	Recorded bool
-	// shown is set for those that JSON always has.
-	shown bool
 	// instant is set for the stamps, by which a stale save is recognised.
 	instant func(*T) *time.Time
 
@@ -32,7 +30,6 @@ type Key[T any] struct {
 	node func(t *T, english bool) *document.Node
 	Same func(a, b *T) bool
 	Copy func(to, from *T)
-	json func([]byte, *T) []byte
 }
 
 func (k Key[T]) defaulted(mark implicit) Key[T] { k.fallback = mark; return k }
@@ -66,15 +63,13 @@ type Table[T any] struct {
 	Keys  []Key[T]
 	Words *document.Vocabulary
 	marks func(*T) *implicit
-	// empty has no value for any key.
-	empty T
 }
 
 func newTable[T any](marks func(*T) *implicit, keys []Key[T], more ...document.Term) *Table[T] {
 	terms := make([]document.Term, len(keys))
 	for i, k := range keys {
 		keys[i].marks = marks
-		terms[i], keys[i].shown = k.Term, slices.Contains(alwaysShown, k.Name)
+		terms[i] = k.Term
 	}
 	return &Table[T]{Keys: keys, Words: document.NewVocabulary(append(terms, more...)...), marks: marks}
 }
@@ -169,7 +164,6 @@ func word[T any, S ~string](words, about string, at func(*T) *S) Key[T] {
 	k := scalar(words, about, textSchema, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = S(strings.TrimPrefix(r.Text(f), "@")) }
 	k.node = func(t *T, _ bool) *document.Node { return textNode(string(*at(t))) }
-	k.json = func(b []byte, t *T) []byte { return AppendText(b, *at(t)) }
 	return k
 }
 
@@ -212,7 +206,6 @@ func flag[T any](words, about string, at func(*T) *bool) Key[T] {
 	k := scalar(words, about, jsonSchema{Type: []string{"boolean"}}, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Bool(f) }
 	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t), "true") }
-	k.json = func(b []byte, t *T) []byte { return strconv.AppendBool(b, *at(t)) }
 	return k
 }
 
@@ -220,7 +213,6 @@ func count[T any](words, about string, at func(*T) *int) Key[T] {
 	k := scalar(words, about, jsonSchema{Type: []string{"integer"}}, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Count(f) }
 	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t) > 0, strconv.Itoa(*at(t))) }
-	k.json = func(b []byte, t *T) []byte { return strconv.AppendInt(b, int64(*at(t)), 10) }
 	return k
 }
 
@@ -228,7 +220,6 @@ func amount[T any](words, about string, at func(*T) *int64) Key[T] {
 	k := scalar(words, about, jsonSchema{Type: []string{"integer", "string"}}, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Amount(f) }
 	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t) > 0, strconv.FormatInt(*at(t), 10)) }
-	k.json = func(b []byte, t *T) []byte { return strconv.AppendInt(b, *at(t), 10) }
 	return k
 }
 
@@ -246,7 +237,6 @@ func moment[T any](words, about string, endOfDay bool, at func(*T) *time.Time) K
 	k.Same = func(a, b *T) bool { return at(a).Equal(*at(b)) }
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = fixed(r.Time(f, r.calendar, endOfDay)) }
 	k.node = func(t *T, _ bool) *document.Node { return literal(!at(t).IsZero(), at(t).Format(time.RFC3339)) }
-	k.json = func(b []byte, t *T) []byte { return AppendTime(b, *at(t)) }
 	return k
 }
 
@@ -282,9 +272,6 @@ func names[T any, S ~string](words, about string, at func(*T) *[]S) Key[T] {
 		},
 		Same: func(a, b *T) bool { return slices.Equal(*at(a), *at(b)) },
 		Copy: func(to, from *T) { *at(to) = *at(from) },
-		json: func(b []byte, t *T) []byte {
-			return appendList(b, *at(t), func(b []byte, s *S) []byte { return AppendText(b, *s) })
-		},
 	}
 }
 

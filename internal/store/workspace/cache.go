@@ -14,6 +14,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/parallel"
+	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/codec"
 	"control-mision/internal/store/gitrepo"
 )
@@ -128,15 +129,6 @@ func readSpread(file string) ([]byte, error) {
 	return data, nil
 }
 
-// CacheSize is how many bytes the saved missions take.
-func (w *Workspace) CacheSize() int64 {
-	info, err := os.Stat(filepath.Join(w.PrivateDir(), missionCache))
-	if err != nil {
-		return 0
-	}
-	return info.Size()
-}
-
 // CheckCache reports a cache that is damaged or cannot be written.
 func (w *Workspace) CheckCache() error {
 	if _, err := w.loadCache(""); !errors.Is(err, fs.ErrNotExist) {
@@ -217,12 +209,13 @@ func (e *Entry) pack(p *codec.Codec) {
 	codec.Int(p, &e.modified)
 	e.stat.pack(p)
 	codec.Value(p, &e.Problems)
-	packed := e.packed
-	if packed == "" && e.Mission != nil {
-		packed = codec.Encode(e.Mission)
+	valid := e.Mission != nil
+	codec.Bool(p, &valid)
+	if !valid {
+		return
 	}
-	codec.String(p, &packed)
 	if p.Decoding() {
-		e.packed = packed
+		e.Mission = &mission.Mission{}
 	}
+	codec.Value(p, e.Mission)
 }

@@ -11,44 +11,22 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/base/parallel"
 	"control-mision/internal/rules/mission"
-	"control-mision/internal/store/codec"
 	"control-mision/internal/store/gitrepo"
 )
 
-// An Entry is a mission file that is on disk, in the last commit, or both. Once unpacked, it is never changed.
+// An Entry is a mission file that is on disk, in the last commit, or both. It is never changed.
 type Entry struct {
 	Path string
 	// Committed is the file's blob at HEAD, and Blob that of its content now. Each is empty if there is none.
 	Committed, Blob gitrepo.ID
-	// Mission is what the file says now. It is nil if the file is gone or has errors, or if the entry is only skimmed.
+	// Mission is what the file says now. It is nil if the file is gone or has errors.
 	Mission  *mission.Mission
 	Problems document.Diagnostics
 
 	modified int64
 	stat     stat
-	packed   codec.Encoded[mission.Mission]
 }
-
-// Peek lends the mission of a valid entry, skimmed or not.
-func (e *Entry) Peek(look func(*mission.Mission)) {
-	if e.Mission != nil {
-		look(e.Mission)
-	} else {
-		look(e.packed.Decode())
-	}
-}
-
-// Decode gives a skimmed entry its mission.
-func (e *Entry) Decode() {
-	if e.Mission == nil && e.packed != "" {
-		e.Mission = e.packed.Decode()
-	}
-}
-
-// Clean reports whether the file is valid, and as the last commit has it.
-func (e *Entry) Clean() bool { return (e.Mission != nil || e.packed != "") && !e.Dirty() }
 
 // ID is the name of the file's folder.
 func (e *Entry) ID() mission.ID { return folderOf(e.Path) }
@@ -59,7 +37,7 @@ func folderOf(file string) mission.ID {
 }
 
 // Gone reports whether the file is only in the last commit.
-func (e *Entry) Gone() bool { return e.Mission == nil && e.packed == "" && e.Problems == nil }
+func (e *Entry) Gone() bool { return e.Mission == nil && e.Problems == nil }
 
 // Dirty reports whether the file differs from the last commit.
 func (e *Entry) Dirty() bool { return e.Blob != e.Committed || e.Blob == "" }
@@ -80,20 +58,6 @@ type Scan struct {
 
 // Scan looks at every mission file, and parses those that changed.
 func (w *Workspace) Scan(head gitrepo.ID, calendar document.Calendar) (*Scan, error) {
-	scan, err := w.Skim(head, calendar)
-	if err != nil {
-		return nil, err
-	}
-	scan.Decode()
-	scan.Skipped = append(scan.Skipped, twinMissions(scan.Entries)...)
-	return scan, nil
-}
-
-// Decode gives every entry its mission.
-func (s *Scan) Decode() { parallel.For(len(s.Entries), func(i int) { s.Entries[i].Decode() }) }
-
-// Skim is Scan, but leaves packed the missions that come from the cache.
-func (w *Workspace) Skim(head gitrepo.ID, calendar document.Calendar) (*Scan, error) {
 	if key := CacheKey(calendar); w.cache == nil || w.cache.key != key {
 		w.cache, _ = w.loadCache(key)
 		if w.cache == nil {
@@ -116,7 +80,7 @@ func (w *Workspace) Skim(head gitrepo.ID, calendar document.Calendar) (*Scan, er
 	w.cache.stale += int(s.changes.Load()) + len(s.folders.fresh) + max(len(w.cache.entries)-len(entries), 0)
 	w.cache.head, w.cache.entries = head, entries
 	s.strays.Sort()
-	return &Scan{entries, s.strays, s.boxes, w.cache.post}, nil
+	return &Scan{entries, append(s.strays, twinMissions(entries)...), s.boxes, w.cache.post}, nil
 }
 
 type scanner struct {

@@ -12,11 +12,6 @@ import (
 
 // MissionTable has a row for each mission.
 func (r *Renderer) MissionTable(missions []state.Mission, zone *time.Location) *ui.Table {
-	return r.SeriesTable(state.SeriesOf(missions), zone)
-}
-
-// SeriesTable is MissionTable for missions that are read on demand.
-func (r *Renderer) SeriesTable(missions state.Series[state.Mission], zone *time.Location) *ui.Table {
 	return ui.TableOf([]string{"ID", "STATE", "", "PRIORITY", "PROGRESS", "DEADLINE", "NAME"}, missions,
 		func(row []ui.Span, m state.Mission) {
 			var mark ui.Span
@@ -120,7 +115,7 @@ func (r *Renderer) Subtasks(subtasks []mission.Subtask) {
 }
 
 // Ready lists the subtasks that can start.
-func (r *Renderer) Ready(tasks state.Series[state.Task], zone *time.Location) {
+func (r *Renderer) Ready(tasks []state.Task, zone *time.Location) {
 	t := ui.TableOf([]string{"TASK", "FOR", "PRIORITY", "ESTIMATE", "DEADLINE", "NAME"}, tasks,
 		func(row []ui.Span, task state.Task) {
 			copy(
@@ -136,7 +131,7 @@ func (r *Renderer) Ready(tasks state.Series[state.Task], zone *time.Location) {
 			)
 		})
 	r.Out.Table(t)
-	if tasks.Len == 0 {
+	if len(tasks) == 0 {
 		r.Err.Line(`Nothing is ready. "mision why ID" says what a mission waits for.`)
 	}
 }

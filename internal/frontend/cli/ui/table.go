@@ -5,7 +5,6 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/parallel"
-	"control-mision/internal/core/state"
 )
 
 // A Table's last column gives way when the terminal is narrow. A column with nothing in it is left out.
@@ -19,12 +18,12 @@ type Table struct {
 func (t *Table) Add(cells ...Span) { t.rows = append(t.rows, cells) }
 
 // TableOf fills a row for each item, on every core.
-func TableOf[T any](header []string, items state.Series[T], fill func(row []Span, item T)) *Table {
-	t, cells := &Table{Header: header, rows: make([][]Span, items.Len)}, make([]Span, items.Len*len(header))
-	parallel.For(items.Len, func(i int) {
+func TableOf[T any](header []string, items []T, fill func(row []Span, item T)) *Table {
+	t, cells := &Table{Header: header, rows: make([][]Span, len(items))}, make([]Span, len(items)*len(header))
+	parallel.For(len(items), func(i int) {
 		row := cells[i*len(header):][:len(header)]
 		t.rows[i] = row
-		items.Peek(i, func(item T) { fill(row, item) })
+		fill(row, items[i])
 	})
 	return t
 }

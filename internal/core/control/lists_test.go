@@ -11,18 +11,21 @@ import (
 	"control-mision/internal/dev/testbed"
 )
 
-func asJSON[T any](t *testing.T, list state.Series[T]) (text string) {
-	for i := range list.Len {
-		list.Peek(i, func(item T) {
-			data, err := json.Marshal(item)
-			testbed.Must(t, err)
-			text += string(data) + "\n"
-		})
-	}
-	return text
+// lists returns, as JSON, what the commands that list would show.
+func lists(t *testing.T, c *state.Store) string {
+	t.Helper()
+	view, err := c.Read(t.Context())
+	testbed.Must(t, err)
+	all, err := view.List(state.Query{})
+	testbed.Must(t, err)
+	found, err := view.List(state.Query{Text: "migracion"})
+	testbed.Must(t, err)
+	data, err := json.Marshal([]any{all, found, view.Ready(""), view.Ready("rocket"), view.Errors()})
+	testbed.Must(t, err)
+	return string(data)
 }
 
-func TestAGlanceThroughTheCacheListsWhatASurveyWithoutItDoes(t *testing.T) {
+func TestListsAreTheSameWithTheCacheAndWithoutIt(t *testing.T) {
 	b, random := newBench(t), rand.New(rand.NewPCG(3, 4))
 	one := func(of ...string) string { return of[random.IntN(len(of))] }
 	open := func() *state.Store {
@@ -54,32 +57,17 @@ func TestAGlanceThroughTheCacheListsWhatASurveyWithoutItDoes(t *testing.T) {
 			b.Git("commit", "--quiet", "--allow-empty", "-m", "Edit")
 		}
 		cached := open()
-		g, err := cached.Glance(t.Context())
-		testbed.Must(t, err)
-		list, err := g.List(state.Query{})
-		testbed.Must(t, err)
-		found, err := g.List(state.Query{Text: "migracion"})
-		testbed.Must(t, err)
-		got := fmt.Sprint(asJSON(t, list), asJSON(t, g.Ready("")), asJSON(t, g.Ready("rocket")),
-			asJSON(t, found), g.Errors())
+		got := lists(t, cached)
 		cached.Close()
 
 		testbed.Must(t, os.Rename(b.Path(".git/mision"), b.Path(".git/aside")))
 		fresh := open()
-		s, err := fresh.Read(t.Context())
-		testbed.Must(t, err)
-		all, err := s.List(state.Query{})
-		testbed.Must(t, err)
-		matches, err := s.List(state.Query{Text: "migracion"})
-		testbed.Must(t, err)
-		want := fmt.Sprint(asJSON(t, state.SeriesOf(all)), asJSON(t, state.SeriesOf(s.Ready(""))),
-			asJSON(t, state.SeriesOf(s.Ready("rocket"))),
-			asJSON(t, state.SeriesOf(matches)), s.Errors())
+		want := lists(t, fresh)
 		fresh.Close()
 		testbed.Must(t, os.RemoveAll(b.Path(".git/mision")))
 		testbed.Must(t, os.Rename(b.Path(".git/aside"), b.Path(".git/mision")))
 		if got != want {
-			t.Fatalf("after change %d, the glance has\n%s\nand the survey\n%s", n, got, want)
+			t.Fatalf("after change %d, the cache gives\n%s\nand the files\n%s", n, got, want)
 		}
 	}
 }
