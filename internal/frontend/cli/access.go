@@ -21,9 +21,8 @@ func dashboardCommand(a *App) *cobra.Command {
 		Short: "Print a link that signs a browser in to the dashboard",
 		Long: "The link works once, and within an hour. If the daemon has " + httpserver.TokenVariable +
 			", this command needs it too.",
-		Example:           "  mision dashboard\n  xdg-open \"$(mision dashboard)\"",
-		Args:              arguments(0, 0),
-		ValidArgsFunction: a.complete(),
+		Example: "  mision dashboard\n  xdg-open \"$(mision dashboard)\"",
+		Args:    arguments(0, 0),
 		RunE: a.withStore(func(_ context.Context, c *state.Store, _ []string) error {
 			daemon := c.Workspace.Daemon()
 			if daemon == nil || daemon.URL == "" {
@@ -48,9 +47,8 @@ func tokenCommand(a *App) *cobra.Command {
 		Short: "Print the token of the API and the dashboard",
 		Long: "It is " + httpserver.TokenVariable +
 			", or else one that is made for this workspace and kept in your config folder.",
-		Example:           "  curl -H \"Authorization: Bearer $(mision token)\" http://127.0.0.1:8000/api/v1/missions",
-		Args:              arguments(0, 0),
-		ValidArgsFunction: a.complete(),
+		Example: "  curl -H \"Authorization: Bearer $(mision token)\" http://127.0.0.1:8000/api/v1/missions",
+		Args:    arguments(0, 0),
 		RunE: a.withStore(func(_ context.Context, c *state.Store, _ []string) error {
 			token, err := httpserver.WorkspaceToken(c)
 			if err != nil {
@@ -63,12 +61,11 @@ func tokenCommand(a *App) *cobra.Command {
 
 func mcpCommand(a *App) *cobra.Command {
 	return &cobra.Command{
-		Use:               "mcp",
-		Short:             "Serve the workspace to an agent, over the Model Context Protocol",
-		Long:              "Speaks on standard input and output, for an agent's command line to start. It acts as --as, and needs no daemon.",
-		Example:           "  mision mcp --as rocket",
-		Args:              arguments(0, 0),
-		ValidArgsFunction: a.complete(),
+		Use:     "mcp",
+		Short:   "Serve the workspace to an agent, over the Model Context Protocol",
+		Long:    "Speaks on standard input and output, for an agent's command line to start. It acts as --as, and needs no daemon.",
+		Example: "  mision mcp --as rocket",
+		Args:    arguments(0, 0),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, _ []string) error {
 			return a.Wiring.ServeMCP(ctx, c, a.as, a.Stdin, a.Stdout)
 		}),

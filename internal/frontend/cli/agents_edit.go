@@ -29,11 +29,10 @@ func emitProfile(ctx context.Context, a *App, c *state.Store, name string, forPe
 func agentCreate(a *App) *cobra.Command {
 	var draft team.AgentDraft
 	cmd := &cobra.Command{
-		Use:               "create NAME",
-		Short:             "Create an agent",
-		Example:           `  mision agent create traductor --type expert --display-name Babel --description "Traduce los manuales" --handles traduccion`,
-		Args:              arguments(1, 1),
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Use:     "create NAME",
+		Short:   "Create an agent",
+		Example: `  mision agent create traductor --type expert --display-name Babel --description "Traduce los manuales" --handles traduccion`,
+		Args:    arguments(1, 1),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			draft.Name = args[0]
 			name, err := team.CreateAgent(ctx, c, a.caller(), draft)

@@ -40,7 +40,7 @@ func doctorCommand(a *App) *cobra.Command {
 func refreshWorkers(ctx context.Context, a *App) error {
 	c, err := state.OpenAs(a.caller(), a.dir)
 	if err != nil {
-		return nil //nolint:nilerr // see above
+		return nil
 	}
 	defer c.Close()
 	dial, err := a.Wiring.DispatcherDial(ctx, c)

@@ -51,7 +51,6 @@ func msgSend(a *App) *cobra.Command {
 			`Give them as flags, or as lines of the text such as "contexto: …".`,
 		Example: "  mision msg send --to bulma --mission proyecto-001 \"¿Sesiones o tokens?\"\n" +
 			"  mision msg send --type informe --state \"A medias\" --blocker ninguno --request \"Un día más\"",
-		ValidArgsFunction: a.complete(),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) (err error) {
 			m.To, err = a.resolveName(ctx, c, m.To)
 			if err != nil {

@@ -18,15 +18,15 @@ import (
 )
 
 func partnerCommand(a *App) *cobra.Command {
-	view := func(
-		use, short string, least int, do func(context.Context, *state.Store, *state.View, []string) error,
+	subcommand := func(
+		use, short string, argCount int, do func(context.Context, *state.Store, *state.View, []string) error,
 	) *cobra.Command {
 		cmd := &cobra.Command{
 			Use: use, Short: short, Example: "  mision partner " + strings.Replace(use, "NAME", "ollama", 1),
-			Args: arguments(least, least),
+			Args: arguments(argCount, argCount),
 		}
 		cmd.RunE = a.withStoreAndView(do)
-		if least > 0 {
+		if argCount > 0 {
 			cmd.ValidArgsFunction = a.complete(partnerNames)
 		}
 		return cmd
@@ -38,45 +38,46 @@ func partnerCommand(a *App) *cobra.Command {
 		}
 	}
 	return group("partner", "Choose what does the agents' work, and see the budget",
-		view("list",
-			"List the partners", 0, func(ctx context.Context, c *state.Store, s *state.View, _ []string) error {
+		subcommand("list",
+			"List the partners", 0, func(ctx context.Context, _ *state.Store, s *state.View, _ []string) error {
 				st, err := team.ReadPartnerStatus(ctx, s)
 				if err != nil {
 					return err
 				}
 				return emit(a, st.Partners, a.render.Partners)
 			}),
-		view("status", "Show the budget's zone, what is spent and reserved, and when it resets", 0,
-			func(ctx context.Context, c *state.Store, s *state.View, _ []string) error {
+		subcommand("status", "Show the budget's zone, what is spent and reserved, and when it resets", 0,
+			func(ctx context.Context, _ *state.Store, s *state.View, _ []string) error {
 				st, err := team.ReadPartnerStatus(ctx, s)
 				if err != nil {
 					return err
 				}
 				return emit(a, st, a.render.Budget)
 			}),
-		view("info NAME",
+		subcommand("info NAME",
 			"Show one partner", 1, func(ctx context.Context, c *state.Store, _ *state.View, args []string) error {
 				return emitPartner(ctx, a, c, args[0], nil, nil)
 			}),
-		view("active", "List the runs under way", 0,
+		subcommand("active", "List the runs under way", 0,
 			func(_ context.Context, _ *state.Store, s *state.View, _ []string) error {
 				return emit(a, s.Active(), func(tasks []*state.Task) { a.render.Runs(tasks, s.Config.Calendar.Zone) })
 			}),
-		view("test NAME", "Check that a partner is there, spending nothing", 1,
+		subcommand("test NAME", "Check that a partner is there, spending nothing", 1,
 			func(ctx context.Context, c *state.Store, s *state.View, args []string) error {
 				_, err := team.TestPartner(ctx, s, args[0])
 				return emitPartner(ctx, a, c, args[0], nil, err)
 			}),
-		view("enable NAME", "Let a partner work; other changes to its file wait for \"mision trust\"", 1, toggle(true)),
-		view("disable NAME", "Give a partner no more work", 1, toggle(false)),
+		subcommand("enable NAME", "Let a partner work; other changes to its file wait for \"mision trust\"", 1, toggle(true)),
+		subcommand("disable NAME", "Give a partner no more work", 1, toggle(false)),
 		partnerAdd(a), partnerDelegate(a))
 }
 
+// emitPartner prints a partner as a command has left it, unless the command failed with err.
 func emitPartner(
-	ctx context.Context, a *App, c *state.Store, name string, made []txn.Commit, failure error,
+	ctx context.Context, a *App, c *state.Store, name string, made []txn.Commit, err error,
 ) error {
-	if failure != nil {
-		return failure
+	if err != nil {
+		return err
 	}
 	s, err := c.Read(ctx)
 	if err != nil {

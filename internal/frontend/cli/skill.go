@@ -56,11 +56,10 @@ const portableFormat = "anthropic"
 func skillCreate(a *App) *cobra.Command {
 	var description, format string
 	cmd := &cobra.Command{
-		Use:               "create NAME",
-		Short:             "Create a skill",
-		Example:           `  mision skill create publicar-version --description "Publicar una versión. Úsala al cerrar una entrega." --format anthropic`,
-		Args:              arguments(1, 1),
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Use:     "create NAME",
+		Short:   "Create a skill",
+		Example: `  mision skill create publicar-version --description "Publicar una versión. Úsala al cerrar una entrega." --format anthropic`,
+		Args:    arguments(1, 1),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			if format != "mision" && format != portableFormat {
 				return usageError(document.Quote(format) + " is not a format: use mision or anthropic")

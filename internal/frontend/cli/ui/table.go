@@ -7,7 +7,7 @@ import (
 	"control-mision/internal/base/parallel"
 )
 
-// A Table's last column gives way when the terminal is narrow. A column with nothing in it is left out.
+// A Table is rows in aligned columns. Empty columns are left out, and the last is cut to fit the terminal.
 type Table struct {
 	Indent string
 	Header []string
