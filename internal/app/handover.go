@@ -3,12 +3,12 @@ package app
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/schedule"
 	"control-mision/internal/core/state"
@@ -38,7 +38,7 @@ func (w wiring) handover() error {
 		}
 		return cli.Handover(func(args []string) error {
 			err := replaceProcess(program, args, append(os.Environ(), handoverVariable+"=mision "+w.version))
-			return &fault.External{Message: fmt.Sprintf("cannot start %s: %v", program, err), Hint: "install it again"}
+			return &fault.External{Message: i18n.Textf("cannot start %s: %v", program, err), Hint: "install it again"}
 		})
 	}
 	return mission.Refuse(

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/live"
 	"control-mision/internal/core/state"
@@ -43,7 +44,7 @@ func (w wiring) Serve(ctx context.Context, c *state.Store, opts cli.ServeOptions
 	defer lock.Unlock()
 	server, err := httpserver.Listen(ctx, opts.Listen)
 	if err != nil {
-		return &gitrepo.BusyError{Message: err.Error(), Hint: "choose another address with --listen, as in 127.0.0.1:9000"}
+		return &gitrepo.BusyError{Message: i18n.Of(err), Hint: "choose another address with --listen, as in 127.0.0.1:9000"}
 	}
 	if err := lock.SetURL(server.URL()); err != nil {
 		return err

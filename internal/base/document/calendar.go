@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"control-mision/internal/base/i18n"
 )
 
 // DateOrder says how to read a date such as 03/04/2027.
@@ -24,7 +26,7 @@ type Calendar struct {
 }
 
 // A DateError says why a date was not read.
-type DateError struct{ Problem, Hint string }
+type DateError struct{ Problem, Hint i18n.Text }
 
 // The patterns are compiled on first use: most commands read only stamps.
 var datePatterns = sync.OnceValue(func() (p struct{ clock, yearFirst, numeric, words, span *regexp.Regexp }) {
@@ -71,14 +73,17 @@ func (c Calendar) Parse(text string, endOfDay bool) (time.Time, *DateError) {
 	}
 	noon := time.Date(year, time.Month(month), day, 12, 0, 0, 0, time.UTC)
 	if noon.Day() != day || int(noon.Month()) != month || clock[0] > 23 || clock[1] > 59 || clock[2] > 59 || zone == nil {
-		return time.Time{}, &DateError{Quote(text) + " is not on the calendar", "check the day, the month and the time"}
+		return time.Time{}, &DateError{
+			i18n.Textf("%s is not on the calendar", Quote(text)),
+			"check the day, the month and the time",
+		}
 	}
 	return checkYear(time.Date(year, time.Month(month), day, clock[0], clock[1], clock[2], 0, zone), text)
 }
 
 func checkYear(t time.Time, text string) (time.Time, *DateError) {
 	if t.Year() < 1900 || t.Year() > 9998 {
-		return time.Time{}, &DateError{Quote(text) + " has an unlikely year", "use a year from 1900 to 9998"}
+		return time.Time{}, &DateError{i18n.Textf("%s has an unlikely year", Quote(text)), "use a year from 1900 to 9998"}
 	}
 	return t, nil
 }
@@ -95,10 +100,10 @@ func (c Calendar) day(date, typed string) (year, month, day int, err *DateError)
 		case b > 12 || c.Order == MonthFirst:
 			return year, a, b, nil
 		}
-		return 0, 0, 0, &DateError{Quote(typed) + " is ambiguous: the day or the month may come first",
+		return 0, 0, 0, &DateError{i18n.Textf("%s is ambiguous: the day or the month may come first", Quote(typed)),
 			`write it as YYYY-MM-DD, or set "date_order: dmy" or "mdy" in control-mision/config.yaml`}
 	}
-	unread := &DateError{Quote(typed) + " is not a date",
+	unread := &DateError{i18n.Textf("%s is not a date", Quote(typed)),
 		"write it with the whole year, as in 2027-01-15, 2027-01-15 17:00 or 15 de enero de 2027"}
 	words := datePatterns().words.FindAllString(date, 12)
 	for i, word := range words {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"control-mision/internal/base/i18n"
 )
 
 // Severity says whether a diagnostic keeps a file from being used.
@@ -20,19 +22,26 @@ type Code string
 
 // A Diagnostic is a remark on one place in a file, with its remedy.
 type Diagnostic struct {
-	Path     string   `json:"path"`
-	Line     int      `json:"line"`
-	Column   int      `json:"column"`
-	Severity Severity `json:"severity"`
-	Code     Code     `json:"code"`
-	Message  string   `json:"message"`
-	Hint     string   `json:"hint"`
+	Path     string    `json:"path"`
+	Line     int       `json:"line"`
+	Column   int       `json:"column"`
+	Severity Severity  `json:"severity"`
+	Code     Code      `json:"code"`
+	Message  i18n.Text `json:"message"`
+	Hint     i18n.Text `json:"hint"`
 }
 
-// String is the form that editors and compilers share. It is safe to print.
-func (d Diagnostic) String() string {
-	return OneLine(fmt.Sprintf("%s:%d:%d: %s: %s", d.Path, d.Line, d.Column, d.Severity, d.Message))
+// Text is the form that editors and compilers share. It is safe to print.
+func (d Diagnostic) Text() i18n.Text {
+	place := fmt.Sprintf("%s:%d:%d", d.Path, d.Line, d.Column)
+	if d.Severity == Warning {
+		return i18n.Textf("%s: warning: %s", place, d.Message).Rewrite(OneLine)
+	}
+	return i18n.Textf("%s: error: %s", place, d.Message).Rewrite(OneLine)
 }
+
+// String is Text in English.
+func (d Diagnostic) String() string { return d.Text().String() }
 
 // A Position is a place in a file. Both numbers start at 1, and columns count characters.
 type Position struct{ Line, Column int }
@@ -41,12 +50,12 @@ type Position struct{ Line, Column int }
 var Top = Position{1, 1}
 
 // Error makes an error at p.
-func (p Position) Error(code Code, message, hint string) Diagnostic {
+func (p Position) Error(code Code, message, hint i18n.Text) Diagnostic {
 	return Diagnostic{Line: p.Line, Column: p.Column, Severity: Error, Code: code, Message: message, Hint: hint}
 }
 
 // Warning makes a warning at p.
-func (p Position) Warning(code Code, message, hint string) Diagnostic {
+func (p Position) Warning(code Code, message, hint i18n.Text) Diagnostic {
 	d := p.Error(code, message, hint)
 	d.Severity = Warning
 	return d

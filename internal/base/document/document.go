@@ -4,11 +4,12 @@
 package document
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/adrg/frontmatter"
+
+	"control-mision/internal/base/i18n"
 )
 
 // The limits on one file.
@@ -80,7 +81,7 @@ func parse(data []byte, plain bool, keys vocabularies) (*Document, Diagnostics) 
 	return d, problems
 }
 
-func (d *Document) fail(offset int, code Code, message, hint string) Diagnostics {
+func (d *Document) fail(offset int, code Code, message, hint i18n.Text) Diagnostics {
 	return Diagnostics{positionIn(d.text, offset).Error(code, message, hint)}
 }
 
@@ -156,7 +157,7 @@ func (d *Document) opening() (int, Diagnostics) {
 		case content == "---":
 			return offset, nil
 		case keyLine().MatchString(content) && d.keys.knows(key):
-			return 0, d.fail(offset, "not-opened", fmt.Sprintf("%s stands outside any frontmatter", Quote(key)),
+			return 0, d.fail(offset, "not-opened", i18n.Textf("%s stands outside any frontmatter", Quote(key)),
 				`put the keys between two lines with only "---" (three plain hyphens)`)
 		case content != "":
 			above++

@@ -232,7 +232,7 @@ func TestDates(t *testing.T) {
 	for text, cause := range map[string]string{"03/04/2027": "ambiguous", "31/02/2027": "calendar",
 		"2027-01-15 25:00": "calendar",
 		"mañana":           "not a date", "15/01/27": "not a date", "15 de enero": "not a date", "46402": "not a date"} {
-		if _, err := (Calendar{}).Parse(text, true); err == nil || !strings.Contains(err.Problem, cause) {
+		if _, err := (Calendar{}).Parse(text, true); err == nil || !strings.Contains(err.Problem.String(), cause) {
 			t.Errorf("%q: got %v, want %s", text, err, cause)
 		}
 	}

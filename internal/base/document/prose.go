@@ -1,8 +1,9 @@
 package document
 
 import (
-	"fmt"
 	"strings"
+
+	"control-mision/internal/base/i18n"
 )
 
 var (
@@ -76,7 +77,7 @@ func (m *mender) quoted(at, column int, prose bool) int {
 	case sameLine:
 		return m.quote(at, column, prose)
 	}
-	m.fail(at, "syntax", "this quote is never closed", fmt.Sprintf("end the text with %c", m.text[at]))
+	m.fail(at, "syntax", "this quote is never closed", i18n.Textf("end the text with %c", m.text[at]))
 	return len(m.text)
 }
 
@@ -174,7 +175,7 @@ func (m *mender) flow(start, column int, prose bool) int {
 		}
 	}
 	if !m.failed {
-		m.fail(start, "syntax", fmt.Sprintf("this %c is never closed", m.text[start]),
+		m.fail(start, "syntax", i18n.Textf("this %c is never closed", m.text[start]),
 			"close it, or put the text in double quotes")
 	}
 	return len(m.text)
@@ -278,6 +279,6 @@ func (m *mender) quote(at, column int, prose bool) int {
 
 func (m *mender) quoteSpan(start, end int) {
 	text := m.text[start:end]
-	m.warn(start, "unquoted-text", fmt.Sprintf("%s needs quotes in YAML, and was read as text", Quote(text)))
+	m.warn(start, "unquoted-text", i18n.Textf("%s needs quotes in YAML, and was read as text", Quote(text)))
 	m.replace(start, end, `"`+strings.ReplaceAll(strings.ReplaceAll(text, `\`, `\\`), `"`, `\"`)+`"`)
 }

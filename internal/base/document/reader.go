@@ -1,12 +1,13 @@
 package document
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"control-mision/internal/base/i18n"
 )
 
 // A Reader takes typed values from a tree and collects what is wrong with them.
@@ -23,12 +24,12 @@ func (r *Reader) Report(d Diagnostic) {
 }
 
 // Invalid reports a value that cannot be used.
-func (r *Reader) Invalid(f Field, problem, hint string) {
+func (r *Reader) Invalid(f Field, problem, hint i18n.Text) {
 	at := f.Position
 	if f.Value != nil && f.Value.Line == f.Line {
 		at = f.Value.Position
 	}
-	r.Report(at.Error("invalid-value", fmt.Sprintf("%s: %s", Shorten(f.Key, 40), problem), hint))
+	r.Report(at.Error("invalid-value", i18n.Textf("%s: %s", Shorten(f.Key, 40), problem), hint))
 }
 
 // Fields indexes a map by canonical name, and returns the keys that the vocabulary lacks.
@@ -112,7 +113,7 @@ func (r *Reader) Required(fields map[string]Field, name string, parent *Node) st
 		if present {
 			at = f.Position
 		}
-		r.Report(at.Error("missing-key", fmt.Sprintf("%q is missing", name), fmt.Sprintf(`add a line "%s: …"`, name)))
+		r.Report(at.Error("missing-key", i18n.Textf("%q is missing", name), i18n.Textf(`add a line "%s: …"`, name)))
 	}
 	return text
 }
@@ -160,11 +161,11 @@ func (r *Reader) Choice(f Field, v *Vocabulary) string {
 	text := r.Text(f)
 	name := v.Lookup(text)
 	if name == "" && text != "" {
-		hint := "use one of: " + strings.Join(v.Names(), ", ")
+		hint := i18n.Textf("use one of: %s", strings.Join(v.Names(), ", "))
 		if near := v.Nearest(text); near != "" {
-			hint = fmt.Sprintf("did you mean %q? Otherwise %s", near, hint)
+			hint = i18n.Textf("did you mean %q? Otherwise %s", near, hint)
 		}
-		r.Invalid(f, Quote(text)+" is not a known value", hint)
+		r.Invalid(f, i18n.Textf("%s is not a known value", Quote(text)), hint)
 	}
 	return name
 }
@@ -182,7 +183,7 @@ func (r *Reader) Count(f Field) int {
 	text := r.Text(f)
 	n, err := strconv.Atoi(strings.ReplaceAll(text, "_", ""))
 	if text != "" && (err != nil || n < 0) {
-		r.Invalid(f, Quote(text)+" is not a whole number", "write digits only, as in 3")
+		r.Invalid(f, i18n.Textf("%s is not a whole number", Quote(text)), "write digits only, as in 3")
 		return 0
 	}
 	return n
@@ -193,7 +194,11 @@ func (r *Reader) Duration(f Field) time.Duration {
 	text := r.Text(f)
 	d, ok := ParseDuration(text)
 	if text != "" && !ok {
-		r.Invalid(f, Quote(text)+" is not a length of time", "write a number and a unit, as in 30s, 45m, 2h or 3d")
+		r.Invalid(
+			f,
+			i18n.Textf("%s is not a length of time", Quote(text)),
+			"write a number and a unit, as in 30s, 45m, 2h or 3d",
+		)
 	}
 	return d
 }
@@ -216,7 +221,7 @@ func (r *Reader) Amount(f Field) int64 {
 	text := r.Text(f)
 	n, ok := ParseAmount(text)
 	if text != "" && !ok {
-		r.Invalid(f, Quote(text)+" is not a number of tokens", "write digits, as in 200000, 200k or 1.5M")
+		r.Invalid(f, i18n.Textf("%s is not a number of tokens", Quote(text)), "write digits, as in 200000, 200k or 1.5M")
 	}
 	return n
 }

@@ -2,10 +2,11 @@ package document
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"control-mision/internal/base/i18n"
 )
 
 // A splice replaces text[start:end].
@@ -75,17 +76,17 @@ func (d *Document) mend(tabWidth int) *mender {
 func (m *mender) refuseControls(from int) {
 	for i, r := range m.text[from:] {
 		if isControl(r) && r != '\n' && r != '\t' && !strings.HasPrefix(m.text[from+i:], "\r\n") {
-			m.fail(from+i, "control-character", fmt.Sprintf("there is an invisible control character (%U) here", r), "delete it")
+			m.fail(from+i, "control-character", i18n.Textf("there is an invisible control character (%U) here", r), "delete it")
 			return
 		}
 	}
 }
 
-func (m *mender) fail(offset int, code Code, message, hint string) {
+func (m *mender) fail(offset int, code Code, message, hint i18n.Text) {
 	m.problems, m.failed = append(m.problems, m.at(offset).Error(code, message, hint)), true
 }
 
-func (m *mender) warn(offset int, code Code, message string) {
+func (m *mender) warn(offset int, code Code, message i18n.Text) {
 	if len(m.problems) < maxWarnings {
 		m.problems = append(m.problems,
 			m.at(offset).Warning(code, message, `"mision validate --fix" writes it as strict YAML, which other tools need`))

@@ -2,13 +2,14 @@ package document
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"sort"
 	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"control-mision/internal/base/i18n"
 )
 
 // read parses the YAML. Tabs have no width in YAML, so the usual ones are tried,
@@ -97,31 +98,32 @@ func (d *Document) explain(strict string, err error) Diagnostic {
 	offset += len(typed) - len(strings.TrimLeftFunc(typed, isBlank))
 	at := positionIn(d.text, offset)
 
-	hint := "put text with special signs in double quotes, and indent with spaces"
+	problem := i18n.Raw(cause)
+	hint := i18n.Text("put text with special signs in double quotes, and indent with spaces")
 	switch {
 	case strings.Contains(cause, "exceeded max depth"):
 		return tooDeep(at)
 	case strings.Contains(cause, "could not find expected ':'"):
-		cause = fmt.Sprintf(`%s is not of the form "key: value"`, Quote(typed))
+		problem = i18n.Textf(`%s is not of the form "key: value"`, Quote(typed))
 		hint = "add the colon, or indent the line if it continues the one above"
 		if !d.plain {
-			hint += `; if the text starts here, close the frontmatter above it with "---"`
+			hint = i18n.Textf(`%s; if the text starts here, close the frontmatter above it with "---"`, hint)
 		}
 	case strings.Contains(cause, "mapping values are not allowed"), strings.Contains(cause, "did not find expected key"),
 		strings.Contains(cause, "'-' indicator"), strings.Contains(cause, "<document start>"):
-		cause = fmt.Sprintf("%s does not line up with the lines above it", Quote(typed))
+		problem = i18n.Textf("%s does not line up with the lines above it", Quote(typed))
 		hint = `indent it like its neighbours, and check that the line above is "key: value"`
 	case strings.Contains(cause, "unknown anchor"):
 		hint = "define the anchor with & above this line, or put the text in double quotes"
 	}
-	return at.Error("syntax", "invalid YAML: "+cause, hint)
+	return at.Error("syntax", i18n.Textf("invalid YAML: %s", problem), hint)
 }
 
 func tooDeep(at Position) Diagnostic {
-	return at.Error("limit", fmt.Sprintf("values are nested past the limit of %d levels", MaxDepth), "flatten them")
+	return at.Error("limit", i18n.Textf("values are nested past the limit of %d levels", MaxDepth), "flatten them")
 }
 
 func tooManyValues(at Position) Diagnostic {
-	return at.Error("limit", fmt.Sprintf("the frontmatter is past the limit of %d values, with aliases expanded",
+	return at.Error("limit", i18n.Textf("the frontmatter is past the limit of %d values, with aliases expanded",
 		MaxValues), "split the file, or use fewer aliases")
 }

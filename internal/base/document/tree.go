@@ -1,12 +1,13 @@
 package document
 
 import (
-	"fmt"
 	"sort"
 	"strings"
 	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
+
+	"control-mision/internal/base/i18n"
 )
 
 // A builder turns the parser's nodes into ours, and finds where each starts and
@@ -270,6 +271,6 @@ func (b *builder) fields(n *Node, y *yaml.Node, end, depth int) int {
 }
 
 func duplicate(at Position, key string, first int) Diagnostic {
-	return at.Error("duplicate-key", fmt.Sprintf("duplicate key %s: it is also set on line %d", Quote(key), first),
+	return at.Error("duplicate-key", i18n.Textf("duplicate key %s: it is also set on line %d", Quote(key), first),
 		"keep one of the two lines")
 }

@@ -1,8 +1,9 @@
 package document
 
 import (
-	"fmt"
 	"slices"
+
+	"control-mision/internal/base/i18n"
 )
 
 // A Term is a key or a value, with the other words that people use for it.
@@ -109,8 +110,8 @@ func (v *Vocabulary) Set(n *Node, spelled string, value *Node) {
 
 func (v *Vocabulary) unknown(f Field) (Diagnostic, bool) {
 	near := v.Nearest(f.Key)
-	return f.Warning("unknown-key", fmt.Sprintf("unknown key %s is kept, and has no effect", Quote(f.Key)),
-		fmt.Sprintf("did you mean %q?", near)), near != ""
+	return f.Warning("unknown-key", i18n.Textf("unknown key %s is kept, and has no effect", Quote(f.Key)),
+		i18n.Textf("did you mean %q?", near)), near != ""
 }
 
 type vocabularies []*Vocabulary

@@ -1,6 +1,7 @@
 package i18n_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"go/ast"
@@ -20,25 +21,30 @@ import (
 	"control-mision/internal/dev/testbed/source"
 )
 
-const ownPath = "control-mision/internal/base/i18n"
+const (
+	ownDir  = "internal/base/i18n"
+	ownPath = "control-mision/" + ownDir
+)
 
 func TestEveryMessageHasEveryLanguage(t *testing.T) {
 	used := idsInCode(t)
 	maps.Copy(used, idsInTemplates(t))
-	english, spanish := translations(t, i18n.English), translations(t, i18n.Spanish)
+	english, _ := translations(t, i18n.English)
+	spanish, files := translations(t, i18n.Spanish)
 	for _, id := range slices.Sorted(maps.Keys(used)) {
 		// A message with no words of its own, such as "%s: %s", is the same in every language.
 		if spanish[id] == nil && words.MatchString(verb.ReplaceAllString(id, "")) {
-			t.Errorf("%s: no Spanish for %q", used[id], id)
+			t.Errorf("%s: no Spanish; translate this line, and add it to \"messages\" in %s:\n%s: %[3]s,",
+				used[id], fileFor(id, used, files), inJSON(id))
 		}
 		if len(spanish[id]) > 1 && english[id] == nil {
-			t.Errorf("%s: no English plural for %q", used[id], id)
+			t.Errorf("%s: add the English forms of %q to %s/locales/en/plurals.json", used[id], id, ownDir)
 		}
 	}
 	for _, catalog := range []map[string][]string{english, spanish} {
 		for id, texts := range catalog {
 			if used[id] == "" {
-				t.Errorf("no longer used: %q", id)
+				t.Errorf("%q is no longer used; remove it from %s", id, cmp.Or(files[id], ownDir+"/locales/en"))
 			}
 			for _, text := range texts {
 				if got, want := arguments(text), arguments(id); text == "" || !slices.Equal(got, want) {
@@ -47,6 +53,29 @@ func TestEveryMessageHasEveryLanguage(t *testing.T) {
 			}
 		}
 	}
+}
+
+// fileFor chooses a file for a translation: the one that has the most messages of the same package.
+func fileFor(id string, used, files map[string]string) string {
+	best, counts := ownDir+"/locales/es/core.json", map[string]int{}
+	for other, file := range files {
+		if filepath.Dir(used[other]) != filepath.Dir(used[id]) {
+			continue
+		}
+		counts[file]++
+		if counts[file] > counts[best] {
+			best = file
+		}
+	}
+	return best
+}
+
+func inJSON(text string) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // every string can be encoded
+	return strings.TrimSpace(out.String())
 }
 
 var (
@@ -71,9 +100,9 @@ func arguments(format string) (list []string) {
 	return slices.Compact(list)
 }
 
-// translations maps each id in a language's files to its forms.
-func translations(t *testing.T, language i18n.Language) map[string][]string {
-	all := map[string][]string{}
+// translations maps each id in a language's files to its forms, and to the file that has it.
+func translations(t *testing.T, language i18n.Language) (all map[string][]string, files map[string]string) {
+	all, files = map[string][]string{}, map[string]string{}
 	names, err := filepath.Glob("locales/" + string(language) + "/*")
 	testbed.Must(t, err)
 	for _, name := range names {
@@ -81,7 +110,7 @@ func translations(t *testing.T, language i18n.Language) map[string][]string {
 			if all[id] != nil {
 				t.Errorf("%s: another file has %q too", name, id)
 			}
-			all[id] = forms
+			all[id], files[id] = forms, ownDir+"/"+name
 		}
 		data, err := os.ReadFile(name)
 		testbed.Must(t, err)
@@ -97,7 +126,7 @@ func translations(t *testing.T, language i18n.Language) map[string][]string {
 			add(id, forms.One, forms.Other)
 		}
 	}
-	return all
+	return all, files
 }
 
 // idsInTemplates maps the id in each call of the dashboard's "t" to its file.

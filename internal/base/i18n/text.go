@@ -84,6 +84,15 @@ func Join(texts []Text, sep string) Text {
 	return encode(strings.Repeat("%s", len(args)-1), args[1:])
 }
 
+// Rewrite applies a function that cleans or shortens text. If it changes the English, the result is no longer translated.
+func (t Text) Rewrite(clean func(string) string) Text {
+	english := t.String()
+	if cleaned := clean(english); cleaned != english {
+		return Raw(cleaned)
+	}
+	return t
+}
+
 // In renders the message in a language. One that has no translation is rendered in English.
 func (t Text) In(language Language) string {
 	parts := strings.Split(string(t), separator)

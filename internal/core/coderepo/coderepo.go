@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/state"
 	"control-mision/internal/execution/checkout"
@@ -196,14 +197,14 @@ func (code *Repo) Publish(ctx context.Context, id mission.ID, work gitrepo.ID) e
 		if errors.Is(err, gitrepo.ErrBehind) {
 			return err
 		} else if err != nil {
-			return &fault.External{Message: fmt.Sprintf("cannot push %s: %s", id.Branch(), document.Shorten(err.Error(), 300)),
+			return &fault.External{Message: i18n.Textf("cannot push %s: %s", id.Branch(), document.Shorten(err.Error(), 300)),
 				Hint: "the work is kept, and the subtask completes when the push succeeds"}
 		}
 	}
 	err := code.Advance(id.Branch(), work)
 	if errors.Is(err, gitrepo.ErrCheckedOut) {
 		return &fault.External{
-			Message: fmt.Sprintf("the branch %s is checked out, so work cannot be added to it", id.Branch()),
+			Message: i18n.Textf("the branch %s is checked out, so work cannot be added to it", id.Branch()),
 			Hint:    "switch to another branch there; the work is kept meanwhile",
 		}
 	}

@@ -2,9 +2,9 @@ package coderepo
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/state"
 	"control-mision/internal/execution/proof"
 	"control-mision/internal/rules/mission"
@@ -44,10 +44,10 @@ func Diff(ctx context.Context, s *state.View, id string) (*WorkDiff, error) {
 	}
 	d.Commit, err = code.Tip(ctx, d.Branch, true)
 	if err == nil && d.Commit == "" {
-		hint := fmt.Sprintf(`"mision why %s" says what it waits for`, it.ID())
+		hint := i18n.Textf(`"mision why %s" says what it waits for`, it.ID())
 		for _, sub := range it.Current.Subtasks {
 			if r, _ := code.ReadRecord(sub.Run); r != nil && r.Work != "" { // one that cannot be read is not offered
-				hint = fmt.Sprintf("the unproved work of %s is saved: git diff %s...%s^", sub.ID, base.Short(), RunRef(sub.Run))
+				hint = i18n.Textf("the unproved work of %s is saved: git diff %s...%s^", sub.ID, base.Short(), RunRef(sub.Run))
 			}
 		}
 		err = mission.Refuse(hint, "%s has no work yet: there is no branch %s", it.ID(), d.Branch)

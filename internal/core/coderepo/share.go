@@ -3,9 +3,9 @@ package coderepo
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
@@ -38,7 +38,7 @@ func (code *Repo) pushRef(ctx context.Context, ref string, old, commit gitrepo.I
 		err = code.PushRef(ctx, *code.Upstream, ref, old, commit)
 	}
 	if err != nil && !errors.Is(err, gitrepo.ErrBehind) {
-		return &fault.External{Message: fmt.Sprintf("cannot push %s: %s", ref, document.Shorten(err.Error(), 300)),
+		return &fault.External{Message: i18n.Textf("cannot push %s: %s", ref, document.Shorten(err.Error(), 300)),
 			Hint: "the work is kept here, and is pushed when the remote takes it"}
 	}
 	return nil
@@ -52,7 +52,7 @@ func (code *Repo) FetchRecord(ctx context.Context, run string) (*RunRecord, erro
 	id, err := code.Fetch(ctx, *code.Upstream, RunRef(run), RunRef(run))
 	if err != nil {
 		return nil, &fault.External{
-			Message: fmt.Sprintf("cannot fetch %s: %s", RunRef(run), document.Shorten(err.Error(), 300)),
+			Message: i18n.Textf("cannot fetch %s: %s", RunRef(run), document.Shorten(err.Error(), 300)),
 			Hint:    "it is tried again; check the network and git's credentials",
 		}
 	}

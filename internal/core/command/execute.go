@@ -3,9 +3,9 @@ package command
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/gitsync"
 	"control-mision/internal/core/state"
@@ -151,7 +151,7 @@ func (request Request) findMission(s *state.View, id mission.ID) (*state.Item, e
 	it, err := s.Mission(string(id))
 	if err == nil && it.Invalid() {
 		err = &fault.Invalid{
-			Message:     fmt.Sprintf("%s is frozen until its file is mended", it.ID()),
+			Message:     i18n.Textf("%s is frozen until its file is mended", it.ID()),
 			Diagnostics: it.Findings.Errors(),
 		}
 	}

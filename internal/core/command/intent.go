@@ -102,7 +102,7 @@ func Handle(
 		work.Subtasks = []mission.Subtask{task}
 		work.Draft.fill = addSubtasks
 	case h.Agent != "":
-		work.Draft.Body += "\n\n" + s.Say("Se le pidió a ", "It was asked of ") + h.Agent + "."
+		work.Draft.Body += "\n\n" + s.Localize("It was asked of %s.", h.Agent)
 	}
 	h.Outcome, err = Do(ctx, c, work)
 	if err != nil {

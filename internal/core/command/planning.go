@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/config"
@@ -148,7 +149,7 @@ func CorrectedSteps(m *mission.Mission, text string) (named []mission.SubtaskID,
 		return nil, mission.Refuse("say what should change", "an adjustment needs a text")
 	}
 	if m.CurrentStep() == nil {
-		return nil, mission.Refuse(fmt.Sprintf("plan it: mision plan %s --apply", m.ID),
+		return nil, mission.Refuse(i18n.Textf("plan it: mision plan %s --apply", m.ID),
 			"%s has no open step to adjust", m.ID)
 	}
 	said := words(text)

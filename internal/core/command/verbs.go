@@ -1,11 +1,11 @@
 package command
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/mission"
 )
 
@@ -166,7 +166,7 @@ func findVerb(verb Verb, target string, id mission.ID) (Spec, error) {
 		}
 	}
 	if slices.ContainsFunc(verbTable, func(spec Spec) bool { return spec.Verb == verb }) {
-		return Spec{}, mission.Refuse(fmt.Sprintf(`name the mission, %s, or use "mision task"`, id), "%s is a subtask",
+		return Spec{}, mission.Refuse(i18n.Textf(`name the mission, %s, or use "mision task"`, id), "%s is a subtask",
 			document.Quote(target))
 	}
 	return Spec{}, UnknownVerb(verb)
@@ -176,7 +176,7 @@ func findVerb(verb Verb, target string, id mission.ID) (Spec, error) {
 func UnknownVerb(verb Verb) error {
 	names := slices.Concat(VerbsOn(false), VerbsOn(true))
 	slices.Sort(names)
-	return mission.Refuse("use one of: "+strings.Join(slices.Compact(names), ", "), "%s is not an action",
+	return mission.Refuse(i18n.Textf("use one of: %s", strings.Join(slices.Compact(names), ", ")), "%s is not an action",
 		document.Quote(string(verb)))
 }
 

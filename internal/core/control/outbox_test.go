@@ -41,7 +41,7 @@ func TestReportsAsPartnersWriteThem(t *testing.T) {
 		"---\nestado: bloqueada\n---\n": "no text",
 	} {
 		if _, problems := runs.ReadReport("r.md", workspace.Source{Data: []byte(text)}); len(problems) != 1 ||
-			!strings.Contains(problems[0].Message, want) {
+			!strings.Contains(problems[0].Message.String(), want) {
 			t.Errorf("%q: got %v", text, problems)
 		}
 	}

@@ -60,7 +60,10 @@ func TestPublicSamples(t *testing.T) {
 func expectRefused(b *bench, want expectation, errors document.Diagnostics) {
 	if !slices.ContainsFunc(errors, func(d document.Diagnostic) bool {
 		return (len(want.Error.Lines) == 0 || slices.Contains(want.Error.Lines, d.Line)) &&
-			slices.ContainsFunc(want.Error.Mentions, func(word string) bool { return strings.Contains(d.Message+d.Hint, word) })
+			slices.ContainsFunc(
+				want.Error.Mentions,
+				func(word string) bool { return strings.Contains(d.Message.String()+d.Hint.String(), word) },
+			)
 	}) {
 		b.T.Fatal(errors)
 	}

@@ -207,7 +207,7 @@ func TestWordsThatAStaleSaveOverwritesGoInANote(t *testing.T) {
 	out, err := command.Do(t.Context(), b.c,
 		command.Request{Verb: command.DoSet, Target: "m", Values: []command.KeyValue{{Key: "prioridad", Value: "alta"}}})
 	testbed.Must(t, err)
-	if len(out.Warnings) != 1 || !strings.Contains(out.Warnings[0].Message, "Both changed descripcion") {
+	if len(out.Warnings) != 1 || !strings.Contains(out.Warnings[0].Message.String(), "Both changed descripcion") {
 		t.Fatalf("the command warns %v", out.Warnings)
 	}
 	b.holds("My own summary", "resultado: ok")
@@ -277,7 +277,7 @@ func TestAClaimTellsWhatAPendingSaveRemoved(t *testing.T) {
 		command.Request{Verb: command.DoStart, Caller: state.As("rocket"), Target: "m/a"},
 	)
 	testbed.Must(t, err)
-	if len(out.Warnings) != 1 || !restoreCommand.MatchString(out.Warnings[0].Message) {
+	if len(out.Warnings) != 1 || !restoreCommand.MatchString(out.Warnings[0].Message.String()) {
 		t.Fatalf("the command warns %v", out.Warnings)
 	}
 }

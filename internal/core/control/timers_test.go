@@ -80,7 +80,7 @@ func TestTimersWaitWhileOfflineAndSaySo(t *testing.T) {
 			b.reconcile()
 			waiting := b.reconcile().Waiting
 			for _, timer := range []string{"the timeout of m/a", "the next mission of t", question} {
-				if waiting == nil || !strings.Contains(waiting.Message, timer) {
+				if waiting == nil || !strings.Contains(waiting.Message.String(), timer) {
 					t.Fatalf("it does not say that %s waits: %v", timer, waiting)
 				}
 			}

@@ -8,11 +8,15 @@ import (
 	"syscall"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
 )
 
-func (e *Invalid) Error() string { return e.Message }
+func (e *Invalid) Error() string { return e.Message.String() }
+
+// Text implements i18n.Error.
+func (e *Invalid) Text() i18n.Text { return e.Message }
 
 // The classes. Their numbers are the command line's exit codes.
 const (
@@ -22,7 +26,7 @@ const (
 )
 
 // Explain returns an error's class, and its remedy if one is known.
-func Explain(err error) (fault Class, hint string) {
+func Explain(err error) (fault Class, hint i18n.Text) {
 	if refusal, ok := errors.AsType[*mission.Refusal](err); ok {
 		if refusal.Lost {
 			return Busy, refusal.Hint
@@ -62,7 +66,7 @@ func causedBy(err error, cause syscall.Errno) bool {
 }
 
 // ErrRetry asks a transaction to start over on a new view of the workspace.
-var ErrRetry = errors.New("the remote keeps moving")
+var ErrRetry = i18n.Errorf("the remote keeps moving")
 
 // IsExternal reports whether an error is, or wraps, an External.
 func IsExternal(err error) bool {
@@ -72,7 +76,7 @@ func IsExternal(err error) bool {
 
 // Invalid is the error of a command that is refused because of what is wrong in a file.
 type Invalid struct {
-	Message     string
+	Message     i18n.Text
 	Diagnostics document.Diagnostics
 }
 
@@ -81,11 +85,14 @@ type Class int
 
 // External is the failure of something outside this program, such as a remote, a model server or a worker.
 type External struct {
-	Message string `json:"message"`
-	Hint    string `json:"hint"`
+	Message i18n.Text `json:"message"`
+	Hint    i18n.Text `json:"hint"`
 }
 
-func (e *External) Error() string { return e.Message }
+func (e *External) Error() string { return e.Message.String() }
+
+// Text implements i18n.Error.
+func (e *External) Text() i18n.Text { return e.Message }
 
 // RetryUnless returns an error or, if there is none, ErrRetry.
 func RetryUnless(err error) error {

@@ -5,10 +5,10 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/localdata"
 	"control-mision/internal/core/state"
@@ -39,7 +39,7 @@ func CommitOwn(ctx context.Context, tx *txn.Tx, p *txn.Changeset, caughtUp int, 
 	if s.Agents.Named(by.Name) != nil {
 		_, hint := fault.Explain(tx.Unreachable)
 		return nil, &fault.External{
-			Message: fmt.Sprintf("an agent's claim must reach the remote first, and %s", tx.Unreachable),
+			Message: i18n.Textf("an agent's claim must reach the remote first, and %s", tx.Unreachable),
 			Hint:    hint,
 		}
 	}

@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/reconcile"
 	"control-mision/internal/core/state"
@@ -70,8 +70,8 @@ func (remote Remote) syncedRef() string {
 func OpenRemote(s *state.View) (Remote, error) {
 	name := cmp.Or(s.Config.Remote, "origin")
 	if s.Workspace.RemoteURL(name) == "" {
-		return Remote{}, &fault.External{Message: fmt.Sprintf("this clone has no git remote %s", document.Quote(name)),
-			Hint: fmt.Sprintf("add it: git remote add %s URL", name)}
+		return Remote{}, &fault.External{Message: i18n.Textf("this clone has no git remote %s", document.Quote(name)),
+			Hint: i18n.Textf("add it: git remote add %s URL", name)}
 	}
 	return Remote{s.RemoteNamed(name), s.Head.Branch}, nil
 }
@@ -100,8 +100,8 @@ func Fetch(ctx context.Context, c *state.Store, remote Remote, acceptRewrite boo
 		return tip, err
 	}
 	return "", &fault.External{
-		Message: fmt.Sprintf("the history of %s was rewritten or deleted: it no longer has %s", remote, last.Short()),
-		Hint: fmt.Sprintf(
+		Message: i18n.Textf("the history of %s was rewritten or deleted: it no longer has %s", remote, last.Short()),
+		Hint: i18n.Textf(
 			`to keep both histories: "mision sync --accept-rewrite"; to take the remote's: "git branch before-rewrite && git reset --keep %s"`,
 			remote,
 		),
@@ -113,8 +113,8 @@ func unreachable(remote Remote, err error) error {
 		return err
 	}
 	return &fault.External{
-		Message: fmt.Sprintf("cannot reach %s: %s", remote.Name, document.Shorten(err.Error(), 300)),
-		Hint: fmt.Sprintf(
+		Message: i18n.Textf("cannot reach %s: %s", remote.Name, document.Shorten(err.Error(), 300)),
+		Hint: i18n.Textf(
 			`work goes on, and is pushed later; check the network and the credentials with "git fetch %s"`,
 			remote.Name,
 		),
@@ -129,15 +129,15 @@ func Push(ctx context.Context, c *state.Store, remote Remote, tip, commit gitrep
 	}
 	err := c.Workspace.Push(ctx, remote.Remote, commit, remote.Branch)
 	if refusal, ok := errors.AsType[*gitrepo.RefusedError](err); ok {
-		hint := "mend what it names, and the commits are pushed; nothing is lost meanwhile"
+		hint := i18n.Text("mend what it names, and the commits are pushed; nothing is lost meanwhile")
 		if strings.Contains(strings.ToLower(refusal.Reason), "protected") {
-			hint = fmt.Sprintf(
+			hint = i18n.Textf(
 				`put this account on the push allow list of the branch %s, or give the missions a branch of their own with "mision init --branch"`,
 				remote.Branch,
 			)
 		}
 		return &fault.External{
-			Message: fmt.Sprintf("%s refused the push: %s", remote.Name, document.Shorten(refusal.Reason, 600)),
+			Message: i18n.Textf("%s refused the push: %s", remote.Name, document.Shorten(refusal.Reason, 600)),
 			Hint:    hint,
 		}
 	}
@@ -159,9 +159,9 @@ func checkPushable(ctx context.Context, c *state.Store, remote Remote, commits g
 			byInit := file.Path == ".gitignore" && history.ParseTrailers(rev.Message)[history.Event] == string(mission.Create)
 			if !workspace.Contains(file.Path) && !byInit {
 				return &fault.External{
-					Message: fmt.Sprintf("nothing is pushed, as the commit %s changes %s, which is outside the workspace's folders",
+					Message: i18n.Textf("nothing is pushed, as the commit %s changes %s, which is outside the workspace's folders",
 						rev.ID.Short(), document.Quote(file.Path)),
-					Hint: fmt.Sprintf("push it yourself when it is ready: git push %s %s", remote.Name, remote.Branch),
+					Hint: i18n.Textf("push it yourself when it is ready: git push %s %s", remote.Name, remote.Branch),
 				}
 			}
 		}

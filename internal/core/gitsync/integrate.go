@@ -3,11 +3,11 @@ package gitsync
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/reconcile"
 	"control-mision/internal/core/state"
@@ -27,7 +27,10 @@ func integrate(ctx context.Context, tx *txn.Tx, remote Remote, tip gitrepo.ID, d
 		return err
 	}
 	if head.Branch != remote.Branch || c.Unwritable(head) != nil {
-		return &gitrepo.BusyError{Message: "the branch " + remote.Branch + " is no longer checked out", Hint: "try again"}
+		return &gitrepo.BusyError{
+			Message: i18n.Textf("the branch %s is no longer checked out", remote.Branch),
+			Hint:    "try again",
+		}
 	}
 	base := tip
 	if tip != "" {
@@ -41,8 +44,8 @@ func integrate(ctx context.Context, tx *txn.Tx, remote Remote, tip gitrepo.ID, d
 	}
 	if base == "" {
 		return &fault.External{
-			Message: fmt.Sprintf("%s has a history that is unrelated to this one", remote),
-			Hint: fmt.Sprintf(
+			Message: i18n.Textf("%s has a history that is unrelated to this one", remote),
+			Hint: i18n.Textf(
 				"if they belong together: git pull --no-rebase --allow-unrelated-histories %s %s && git push %[1]s %[2]s",
 				remote.Name, remote.Branch),
 		}
@@ -99,9 +102,9 @@ func merge(ctx context.Context, s *state.View, remote Remote, base, tip gitrepo.
 	})
 	if outside, ok := errors.AsType[*treemerge.OutsideError](err); ok {
 		return "", nil, &fault.External{
-			Message: fmt.Sprintf("both this clone and %s changed %s, which is outside the workspace's folders",
+			Message: i18n.Textf("both this clone and %s changed %s, which is outside the workspace's folders",
 				remote, document.Quote(outside.Path)),
-			Hint: fmt.Sprintf("merge it yourself: git pull --no-rebase %s %s", remote.Name, remote.Branch),
+			Hint: i18n.Textf("merge it yourself: git pull --no-rebase %s %s", remote.Name, remote.Branch),
 		}
 	} else if err != nil {
 		return "", nil, err
@@ -156,7 +159,7 @@ func checkOut(ctx context.Context, s *state.View, remote Remote, target gitrepo.
 			}
 		default:
 			return &fault.External{
-				Message: fmt.Sprintf("%s has changed %s, and so have you, with no commit", remote, document.Quote(change.Path)),
+				Message: i18n.Textf("%s has changed %s, and so have you, with no commit", remote, document.Quote(change.Path)),
 				Hint:    "commit your change, or put it aside with \"git stash\"; it is untouched",
 			}
 		}
@@ -166,7 +169,7 @@ func checkOut(ctx context.Context, s *state.View, remote Remote, target gitrepo.
 	}
 	err = s.Workspace.FastForwardWithGit(ctx, s.Head, target)
 	if class, _ := fault.Explain(err); err != nil && class == fault.Failed {
-		return &fault.External{Message: fmt.Sprintf("cannot bring in %s: %s", remote, document.Shorten(err.Error(), 400)),
+		return &fault.External{Message: i18n.Textf("cannot bring in %s: %s", remote, document.Shorten(err.Error(), 400)),
 			Hint: "commit or stash your changes to those files; they are untouched"}
 	}
 	return err

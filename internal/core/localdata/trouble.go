@@ -1,6 +1,7 @@
 package localdata
 
 import (
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 )
 
@@ -25,6 +26,6 @@ func (d Dir) NoteTrouble(kind Trouble, err error) {
 		return
 	}
 	if class, hint := fault.Explain(err); class != fault.Busy {
-		d.Trouble(kind).Write(fault.External{Message: err.Error(), Hint: hint})
+		d.Trouble(kind).Write(fault.External{Message: i18n.Of(err), Hint: hint})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 )
 
@@ -45,5 +46,8 @@ func (r WorkerList) Problem() *fault.External {
 	if r.Trouble != nil || len(unserved) == 0 {
 		return r.Trouble
 	}
-	return &fault.External{Message: "no worker is polling for " + strings.Join(unserved, ", "), Hint: workerHint}
+	return &fault.External{
+		Message: i18n.Textf("no worker is polling for %s", strings.Join(unserved, ", ")),
+		Hint:    workerHint,
+	}
 }

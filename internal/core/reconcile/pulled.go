@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/txn"
 	"control-mision/internal/rules/message"
@@ -44,7 +45,7 @@ func (p *pass) checkPulled(context.Context) error {
 			},
 		)
 		for _, problem := range p.view.Locate(it, findings) {
-			problem.Severity, problem.Message = document.Warning, "in a commit made elsewhere: "+problem.Message
+			problem.Severity, problem.Message = document.Warning, i18n.Textf("in a commit made elsewhere: %s", problem.Message)
 			p.report.Diagnostics = append(p.report.Diagnostics, problem)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/txn"
@@ -211,9 +212,13 @@ func (p *pass) fail(file string, err error) {
 	case errors.Is(err, gitrepo.ErrMoved):
 		p.moved = true
 	case class == fault.Refused:
-		p.report.Diagnostics = append(p.report.Diagnostics,
-			document.Diagnostics{document.Top.Error("uneditable", "the next step cannot be written: "+err.Error(), hint)}.In(
-				file)...)
+		p.report.Diagnostics = append(
+			p.report.Diagnostics,
+			document.Diagnostics{
+				document.Top.Error("uneditable", i18n.Textf("the next step cannot be written: %s", err), hint),
+			}.In(
+				file,
+			)...)
 	default:
 		p.report.Failures = append(p.report.Failures, fmt.Errorf("%s: %w", file, err))
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
@@ -242,7 +243,7 @@ func (r *reviewer) judgeLoose(file gitrepo.Change) {
 	if doc, _ := document.Parse(source.Data, mission.Keys); doc != nil && mission.Keys.Find(doc.Root, "nombre") >= 0 {
 		r.report(file.Path, document.Top.Error("loose-file",
 			"this file is not read as a mission: each is a folder with a "+workspace.MissionFile,
-			"move it to "+strings.TrimSuffix(file.Path, path.Ext(file.Path))+"/"+workspace.MissionFile))
+			i18n.Textf("move it to %s/%s", strings.TrimSuffix(file.Path, path.Ext(file.Path)), workspace.MissionFile)))
 	}
 }
 

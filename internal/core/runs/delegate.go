@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/schedule"
 	"control-mision/internal/core/state"
@@ -115,14 +116,14 @@ func chooseDelegate(
 	switch {
 	case r.Partner != nil:
 		d.To = cmp.Or(d.To, r.Partner.Name)
-		return &Delegated{Partner: r.Partner.Name, Zone: r.Zone, Reason: r.Reason}, nil
+		return &Delegated{Partner: r.Partner.Name, Zone: r.Zone, Reason: r.Reason.String()}, nil
 	case r.Code == partner.CodeZone && d.To != "" && q.Ledger.Barred(s.Partners, m)[d.To].Message != "":
 		return nil, mission.Refuse(r.Hint, "%s", r.Reason)
 	case r.Code == partner.CodeZone && d.To != "":
 		return nil, mission.Refuse("to spend anyway, say so with --zone 1", "%s", r.Reason)
 	case r.Code == partner.CodeDown:
-		return nil, mission.Refuse(r.Hint+"; so does --fallback-local", "%s", r.Reason)
+		return nil, mission.Refuse(i18n.Textf("%s; so does --fallback-local", r.Hint), "%s", r.Reason)
 	}
 	// With no partner named, it goes to one as soon as one may work.
-	return &Delegated{Partner: string(partner.Human), Zone: r.Zone, Reason: r.Reason}, nil
+	return &Delegated{Partner: string(partner.Human), Zone: r.Zone, Reason: r.Reason.String()}, nil
 }

@@ -3,6 +3,7 @@ package runs
 import (
 	"os"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 )
@@ -19,7 +20,7 @@ func LastRun(s *state.View, task string) (string, error) {
 		return "", err
 	}
 	if !mission.ID(sub.Run).Valid() {
-		return "", mission.Refuse(`"mision why `+task+`" says what it waits for`, "%s has had no run", task)
+		return "", mission.Refuse(i18n.Textf(`"mision why %s" says what it waits for`, task), "%s has had no run", task)
 	}
 	if _, err := os.Stat(s.Store.Local.RunLogPath(sub.Run)); err != nil {
 		return "", mission.Refuse("look on the machine that ran it; logs are kept for 30 days",

@@ -33,10 +33,11 @@ func brief(a *Attempt) gitrepo.Change {
 	for _, pair := range [][2]string{{"tarea", a.Task.String()}, {"ejecucion", a.Run}, {"agente", a.Agent}} {
 		root.Set(pair[0], document.Text(pair[1]))
 	}
-	how := fmt.Sprintf(a.View.Say(
-		"Al terminar, deja tu informe en ../outbox/%s, o ejecuta: mision task done %s --result \"…\"\nSi no puedes seguir, pon \"estado: bloqueada\" en el frontmatter del informe.",
+	how := a.View.Localize(
 		"When you finish, drop your report at ../outbox/%s, or run: mision task done %s --result \"…\"\nIf you cannot go on, put \"status: blocked\" in the report's frontmatter.",
-	), name, a.Task)
+		name,
+		a.Task,
+	)
 	if a.Subtask.Plans != "" {
 		how = plans.Instructions(&a.View.Rules, a.Mission, a.Subtask.Plans) + "\n\n" + how
 	}
@@ -47,7 +48,7 @@ func brief(a *Attempt) gitrepo.Change {
 
 // Brief is the task as its partner is given it. The system prompt has the rest of the context.
 func (a *Attempt) Brief() string {
-	say, m, sub := a.View.Say, a.Mission, a.Subtask
+	m, sub := a.Mission, a.Subtask
 	parts := []string{fmt.Sprintf("# %s (%s)", sub.Name, a.Task), sub.Description, sub.Action}
 	add := func(title, text string) {
 		if strings.TrimSpace(text) != "" {
@@ -55,15 +56,15 @@ func (a *Attempt) Brief() string {
 		}
 	}
 	if len(sub.Criteria) > 0 {
-		add(say("Criterios", "Criteria"), "- "+strings.Join(sub.Criteria, "\n- "))
+		add(a.View.Localize("Criteria"), "- "+strings.Join(sub.Criteria, "\n- "))
 	}
 	goal := m.Name
 	if m.Description != document.FirstParagraph(m.Body) {
 		goal += "\n\n" + m.Description
 	}
-	add(say("La misión", "The mission"), goal+"\n\n"+m.Body)
-	add(say("Nota para ti", "A note for you"), sub.Note)
-	add(say("El intento anterior falló", "The last attempt failed"), sub.LastFailure)
+	add(a.View.Localize("The mission"), goal+"\n\n"+m.Body)
+	add(a.View.Localize("A note for you"), sub.Note)
+	add(a.View.Localize("The last attempt failed"), sub.LastFailure)
 	return mission.Clean(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n"))
 }
 

@@ -1,11 +1,11 @@
 package runs
 
 import (
-	"fmt"
 	"path"
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/state"
 	"control-mision/internal/execution/runner"
@@ -62,7 +62,7 @@ func ReadReport(name string, source workspace.Source) (outboxReport, document.Di
 	case r.Diagnostics.Failed():
 	case said.Outcome == outcome.Unknown:
 		r.Report(document.Position{Line: said.Line, Column: 1}.Error("invalid-value",
-			fmt.Sprintf("%s: %s is not an outcome, so the report is not taken", said.Key, document.Quote(said.Value)),
+			i18n.Textf("%s: %s is not an outcome, so the report is not taken", said.Key, document.Quote(said.Value)),
 			"use completada, bloqueada, rechazada or fallida; if the line is about something else, reword it"))
 	case fenced && strings.TrimSpace(report.Record.Text) == "":
 		r.Report(document.Top.Warning("no-result", "the report has no text, so it is not taken yet",

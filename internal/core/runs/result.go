@@ -133,7 +133,7 @@ func apply(r *coderepo.RunRecord, mc *mission.Machine, text string) error {
 		if r.Work != "" {
 			mc.Run().NoteChangedTests(r.ChangedTests)
 		}
-		mc.Run().Complete(sub, cmp.Or(text, mc.Say("Hecho.", "Done.")), string(r.Work), len(r.Checks) > 0)
+		mc.Run().Complete(sub, cmp.Or(text, mc.Localize("Done.")), string(r.Work), len(r.Checks) > 0)
 	case coderepo.Blocked:
 		return mc.BlockTask(sub, cmp.Or(text, "no reason was given"))
 	case coderepo.Rejected:

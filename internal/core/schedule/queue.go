@@ -3,10 +3,10 @@ package schedule
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/state"
@@ -62,7 +62,7 @@ type Decision struct {
 	Reserve int64
 }
 
-func refused(code, reason, hint string) Decision {
+func refused(code string, reason, hint i18n.Text) Decision {
 	return Decision{Choice: partner.Choice{Code: code, Reason: reason, Hint: hint}}
 }
 
@@ -91,11 +91,11 @@ func (q *Queue) Choose(m *mission.Mission, sub *mission.Subtask, a *agent.Agent,
 	}
 	r := Decision{partner.Choose(candidates, need), zone, reserve}
 	if r.Code == partner.CodeZone && r.Hint == "" {
-		r.Hint = fmt.Sprintf("do it by hand, wait for the budget to reset on %s, or: mision approve %s --over-budget %d",
+		r.Hint = i18n.Textf("do it by hand, wait for the budget to reset on %s, or: mision approve %s --over-budget %d",
 			q.FormatTime(q.Ledger.ResetsAt), m.ID, q.Config.Budget.Reserve*int64(max(len(m.Subtasks), 1))*2)
 		if reserve == 0 {
-			r.Reason = fmt.Sprintf("the mission has spent its presupuesto of %d tokens", m.Budget)
-			r.Hint = fmt.Sprintf("raise it, or: mision approve %s --over-budget %d", m.ID, q.Config.Budget.Reserve)
+			r.Reason = i18n.Textf("the mission has spent its presupuesto of %d tokens", m.Budget)
+			r.Hint = i18n.Textf("raise it, or: mision approve %s --over-budget %d", m.ID, q.Config.Budget.Reserve)
 		}
 	}
 	if r.Partner != nil && !r.Partner.Tier.Paid() {
@@ -134,20 +134,20 @@ func (q *Queue) Decide(m *mission.Mission, sub *mission.Subtask) Decision {
 			`"mision trust" shows it`)
 	case err != nil:
 		_, hint := fault.Explain(err)
-		return refused(CodeMisconfigured, err.Error(), hint)
+		return refused(CodeMisconfigured, i18n.Of(err), hint)
 	case r.Code == partner.CodeBusy && slices.ContainsFunc(q.Partners, q.onTrial):
-		r.Hint += `; a paid partner with no "price" gets one run at a time until it has reported a cost`
+		r.Hint = i18n.Textf(`%s; a paid partner with no "price" gets one run at a time until it has reported a cost`, r.Hint)
 	case r.Partner == nil:
 	case rival >= 0:
-		return refused("overlap", fmt.Sprintf("it touches the same files or tables as %s, which is in progress",
+		return refused("overlap", i18n.Textf("it touches the same files or tables as %s, which is in progress",
 			m.Subtasks[rival].ID), "it starts when that one ends")
 	case r.Partner.Kind == partner.Outbox:
 	case q.running >= limits.Total+extra:
-		return refused(partner.CodeBusy, fmt.Sprintf("%s under way, which is the limit", mission.Plural(q.running, "run")),
+		return refused(partner.CodeBusy, i18n.Textf("%d runs under way, which is the limit", q.running),
 			raise)
 	case q.byAgent[a.Name] >= limits.Agent+extra:
-		return refused(partner.CodeBusy, fmt.Sprintf("%s has %s under way, which is the limit",
-			a.Name, mission.Plural(q.byAgent[a.Name], "run")), raise)
+		return refused(partner.CodeBusy, i18n.Textf("%[2]s has %[1]d runs under way, which is the limit",
+			q.byAgent[a.Name], a.Name), raise)
 	}
 	return r
 }

@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/txn"
 	"control-mision/internal/rules/importer"
@@ -88,7 +89,7 @@ func (in ImportOptions) read(s *state.View) (*importer.Export, error) {
 		if failure, ok := errors.AsType[*fs.PathError](err); ok {
 			err = failure.Err
 		}
-		return mission.Refuse(fmt.Sprintf(`check the path: "mision import %s --help" says what it takes`, in.Format),
+		return mission.Refuse(i18n.Textf(`check the path: "mision import %s --help" says what it takes`, in.Format),
 			"%s cannot be read: %v", in.Name, err)
 	}
 	f, err := os.Open(in.Source)

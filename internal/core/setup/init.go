@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/state"
@@ -64,7 +65,7 @@ type Installed struct {
 // Init writes and commits what a workspace lacks. It overwrites nothing.
 func Init(ctx context.Context, setup Setup) (*Installed, error) {
 	if setup.Pack != "" && teampack.Files(setup.Pack) == nil {
-		return nil, mission.Refuse("use one of: "+strings.Join(teampack.Names(), ", "), "there is no pack %s",
+		return nil, mission.Refuse(i18n.Textf("use one of: %s", strings.Join(teampack.Names(), ", ")), "there is no pack %s",
 			document.Quote(setup.Pack))
 	}
 	repo, err := setup.repository()
@@ -96,9 +97,15 @@ func (setup Setup) repository() (*gitrepo.Repo, error) {
 	if repo, err := gitrepo.Open(setup.Dir); err == nil {
 		head, err := repo.Head()
 		if err == nil && setup.Branch != "" && head.Branch != setup.Branch {
-			err = mission.Refuse("name a new folder for the branch: mision init --branch "+setup.Branch+" ../"+
-				path.Base(setup.Branch),
-				"%s is a checkout of another branch", repo.Root)
+			err = mission.Refuse(
+				i18n.Textf(
+					"name a new folder for the branch: mision init --branch %s ../%s",
+					setup.Branch,
+					path.Base(setup.Branch),
+				),
+				"%s is a checkout of another branch",
+				repo.Root,
+			)
 		}
 		return repo, err
 	}

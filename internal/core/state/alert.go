@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/mission"
 )
 
@@ -14,9 +15,9 @@ type Alert struct {
 	Mission mission.ID        `json:"mission,omitempty"`
 	Subtask mission.SubtaskID `json:"subtask,omitempty"`
 	// For is who should act.
-	For     string `json:"for,omitempty"`
-	Message string `json:"message"`
-	Hint    string `json:"hint"`
+	For     string    `json:"for,omitempty"`
+	Message i18n.Text `json:"message"`
+	Hint    i18n.Text `json:"hint"`
 }
 
 // FormatTime writes a time in the workspace's zone, to the minute.
@@ -31,7 +32,8 @@ func (s *View) TrustAlert() (Alert, bool) {
 		names = append(names, change.Name)
 	}
 	return Alert{
-		Kind: "untrusted", Message: "not in effect on this machine yet: " + document.Shorten(strings.Join(names, "; "), 300),
-		Hint: `"mision trust" shows what changed; scripts and runs are paused until then`,
+		Kind:    "untrusted",
+		Message: i18n.Textf("not in effect on this machine yet: %s", document.Shorten(strings.Join(names, "; "), 300)),
+		Hint:    `"mision trust" shows what changed; scripts and runs are paused until then`,
 	}, len(names) > 0
 }

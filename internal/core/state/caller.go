@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
 )
@@ -42,7 +43,7 @@ func RunFromEnv(getenv func(string) string) Run {
 func (c Caller) InRun() bool { return c.Run.ID != "" }
 
 // NotInRun refuses a running agent something that only a person may do.
-func (c Caller) NotInRun(what string) error {
+func (c Caller) NotInRun(what i18n.Text) error {
 	if c.InRun() {
 		return mission.Refuse("ask a person: mision task block TASK --reason \"…\"", "a running agent cannot %s", what)
 	}

@@ -3,13 +3,13 @@ package state
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path"
 	"slices"
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/mission"
@@ -89,7 +89,7 @@ func (d *Directory) WhyInvalid(kind *workspace.Kind, name string) error {
 		return nil
 	}
 	return &fault.Invalid{
-		Message:     fmt.Sprintf("the %s %s cannot be read", kind.Noun, document.Quote(name)),
+		Message:     i18n.Textf("the %s %s cannot be read", kind.Noun, document.Quote(name)),
 		Diagnostics: problems,
 	}
 }
@@ -214,7 +214,12 @@ func (s *View) Partner(name string) (*partner.Partner, error) {
 	for _, p := range s.Partners {
 		names = append(names, p.Name)
 	}
-	found, err := MatchName("partner", name, names, `"mision partner list" shows them, and "mision partner add" makes one`)
+	found, err := MatchName(
+		"the|partner",
+		name,
+		names,
+		`"mision partner list" shows them, and "mision partner add" makes one`,
+	)
 	return partner.Find(s.Partners, found), err
 }
 

@@ -1,10 +1,10 @@
 package state
 
 import (
-	"fmt"
 	"slices"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/missionmerge"
 	"control-mision/internal/store/workspace"
@@ -54,7 +54,7 @@ func (it *Item) freeze() {
 
 // DuplicateID is the error of a mission file whose id another file has.
 func DuplicateID(id mission.ID, other string) document.Diagnostic {
-	return document.Top.Error("duplicate-id", fmt.Sprintf("duplicate mission id %s: %s has it too",
+	return document.Top.Error("duplicate-id", i18n.Textf("duplicate mission id %s: %s has it too",
 		document.Quote(string(id)), other),
 		"rename one of the folders, or delete one of the files")
 }

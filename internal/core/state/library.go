@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/prompt"
@@ -74,7 +75,7 @@ func (c *Store) ReadDoc(name, heading string) (Doc, error) {
 	}
 	text, problems := c.Workspace.ReadFile(file).Text()
 	if problems != nil {
-		return Doc{}, &fault.Invalid{Message: file + " cannot be read", Diagnostics: problems.In(file)}
+		return Doc{}, &fault.Invalid{Message: i18n.Textf("%s cannot be read", file), Diagnostics: problems.In(file)}
 	}
 	sections := document.Sections(document.StripFrontmatter(text))
 	doc := outlineDoc(file, sections)
@@ -90,8 +91,13 @@ func (c *Store) ReadDoc(name, heading string) (Doc, error) {
 	found = slices.Compact(found)
 	switch len(found) {
 	case 0:
-		return Doc{}, mission.Refuse("its headings are: "+cmp.Or(document.Shorten(strings.Join(doc.Sections, "; "), 500),
-			"none"), "%s has no section %s", file, document.Quote(heading))
+		return Doc{}, mission.Refuse(
+			i18n.Textf("its headings are: %s", cmp.Or(document.Shorten(strings.Join(doc.Sections, "; "), 500),
+				"none")),
+			"%s has no section %s",
+			file,
+			document.Quote(heading),
+		)
 	case 1:
 	default:
 		return Doc{}, mission.Refuse("type more of it", "%s is ambiguous: it matches %s",

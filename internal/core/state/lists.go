@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/base/parallel"
 	"control-mision/internal/rules/mission"
 )
@@ -86,10 +87,10 @@ func (s *View) Ready(assignee string) []Task {
 }
 
 // CanonicalNames turns typed words into a vocabulary's own, and refuses one that it lacks.
-func CanonicalNames(what string, words []string, v *document.Vocabulary) (names []string, err error) {
+func CanonicalNames(what i18n.Text, words []string, v *document.Vocabulary) (names []string, err error) {
 	for _, word := range words {
 		if v.Lookup(word) == "" {
-			return nil, mission.Refuse("use one of: "+strings.Join(v.Names(), ", "), "%s is not a %s",
+			return nil, mission.Refuse(i18n.Textf("use one of: %s", strings.Join(v.Names(), ", ")), "%s is not a %s",
 				document.Quote(word), what)
 		}
 		names = append(names, v.Lookup(word))

@@ -3,13 +3,13 @@ package state
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
@@ -79,7 +79,7 @@ func (s *View) ReadMailboxes(dirs ...string) (boxes []*Mailbox, err error) {
 func (s *View) MailProblems() (problems document.Diagnostics) {
 	boxes, err := s.Mailboxes()
 	if err != nil {
-		return document.Diagnostics{document.Top.Error("unreadable", "the messages cannot be read: "+err.Error(),
+		return document.Diagnostics{document.Top.Error("unreadable", i18n.Textf("the messages cannot be read: %s", err),
 			`"mision doctor" checks the set-up`)}.In(workspace.CommonMessagesDir)
 	}
 	for _, box := range boxes {
@@ -98,19 +98,24 @@ func (s *View) MailProblems() (problems document.Diagnostics) {
 func (s *View) unknownNames(box *Mailbox, m *message.Message) (problems document.Diagnostics) {
 	if _, err := s.Recipient(m.To, ""); err != nil {
 		_, hint := fault.Explain(err)
-		problems = append(problems, document.Top.Warning("unknown-recipient", err.Error(), hint))
+		problems = append(problems, document.Top.Warning("unknown-recipient", i18n.Of(err), hint))
 	}
 	if m.Subtask != "" && box.Mission.Subtask(m.Subtask) == nil {
 		problems = append(problems,
-			document.Top.Warning("unknown-subtask", "there is no subtask "+document.Quote(string(m.Subtask)),
+			document.Top.Warning("unknown-subtask", i18n.Textf("there is no subtask %s", document.Quote(string(m.Subtask))),
 				"use the id of a subtask of the mission whose folder this is"))
 	}
 	if m.ReplyTo != "" && !slices.ContainsFunc(box.Messages, func(other *message.Message) bool {
 		return other.ID == m.ReplyTo
 	}) {
-		problems = append(problems,
-			document.Top.Warning("unknown-message", "this folder has no message "+document.Quote(string(m.ReplyTo)),
-				`put in "responde_a" the name of the file that it answers`))
+		problems = append(
+			problems,
+			document.Top.Warning(
+				"unknown-message",
+				i18n.Textf("this folder has no message %s", document.Quote(string(m.ReplyTo))),
+				`put in "responde_a" the name of the file that it answers`,
+			),
+		)
 	}
 	return problems
 }
@@ -137,9 +142,9 @@ func (s *View) Recipient(name, sender string) (string, error) {
 			return other, nil
 		}
 	}
-	hint := `name an agent, or add them to "people" in control-mision/config.yaml`
+	hint := i18n.Text(`name an agent, or add them to "people" in control-mision/config.yaml`)
 	if near := document.Nearest(name, s.Members()); near != "" {
-		hint = fmt.Sprintf("did you mean %q?", near)
+		hint = i18n.Textf("did you mean %q?", near)
 	}
 	return "", mission.Refuse(hint, "there is no agent or person %s", document.Quote(name))
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/base/parallel"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/rules/mission"
@@ -106,7 +107,7 @@ func (s *View) Mission(id string) (*Item, error) {
 		return it, nil
 	}
 	if ref := mission.ParseRef(id); ref.Subtask != "" && s.ByID[ref.Mission] != nil {
-		return nil, mission.Refuse(fmt.Sprintf(`name the mission, %s, or use "mision task"`, ref.Mission), "%s is a subtask",
+		return nil, mission.Refuse(i18n.Textf(`name the mission, %s, or use "mision task"`, ref.Mission), "%s is a subtask",
 			document.Quote(id))
 	}
 	var ids []string
@@ -115,12 +116,12 @@ func (s *View) Mission(id string) (*Item, error) {
 			ids = append(ids, string(it.ID()))
 		}
 	}
-	found, err := MatchName("mission", id, ids, `"mision list" shows them all`)
+	found, err := MatchName("the|mission", id, ids, `"mision list" shows them all`)
 	return s.ByID[mission.ID(found)], err
 }
 
 // MatchName finds the one name that is, or starts with, what was typed, in any case.
-func MatchName(what, typed string, names []string, hint string) (string, error) {
+func MatchName(what i18n.Text, typed string, names []string, hint i18n.Text) (string, error) {
 	var starting []string
 	folded := document.Fold(typed)
 	for _, name := range names {
@@ -141,7 +142,7 @@ func MatchName(what, typed string, names []string, hint string) (string, error) 
 		return starting[0], nil
 	case 0:
 		if near := document.Nearest(typed, names); near != "" {
-			hint = fmt.Sprintf("did you mean %q?", near)
+			hint = i18n.Textf("did you mean %q?", near)
 		}
 		return "", mission.Refuse(hint, "there is no %s %s", what, document.Quote(typed))
 	}
@@ -155,11 +156,15 @@ func FindSubtask(m *mission.Mission, typed mission.SubtaskID) (*mission.Subtask,
 	for i := range m.Subtasks {
 		ids = append(ids, string(m.Subtasks[i].ID))
 	}
-	hint := fmt.Sprintf("those of %s are: %s", m.ID, cmp.Or(document.Shorten(strings.Join(ids, ", "), 300), "none yet"))
+	hint := i18n.Textf(
+		"those of %s are: %s",
+		m.ID,
+		cmp.Or(i18n.Raw(document.Shorten(strings.Join(ids, ", "), 300)), "none yet"),
+	)
 	if typed == "" {
 		return nil, mission.Refuse(hint, "name a subtask, as %s/SUB", m.ID)
 	}
-	id, err := MatchName("subtask", string(typed), ids, hint)
+	id, err := MatchName("the|subtask", string(typed), ids, hint)
 	return m.Subtask(mission.SubtaskID(id)), err
 }
 
@@ -168,7 +173,7 @@ func (s *View) ReadableMission(id string) (*Item, error) {
 	it, err := s.Mission(id)
 	if err == nil && it.Current == nil {
 		return nil, &fault.Invalid{
-			Message:     fmt.Sprintf("%s has never been valid", it.ID()),
+			Message:     i18n.Textf("%s has never been valid", it.ID()),
 			Diagnostics: it.Findings.Errors(),
 		}
 	}

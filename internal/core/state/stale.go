@@ -3,9 +3,9 @@ package state
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/missionmerge"
 	"control-mision/internal/store/gitrepo"
@@ -54,9 +54,9 @@ func (s loader) judgeSave(ctx context.Context, it *Item) error {
 	}
 	merged, clashes, err := missionmerge.StaleSave(verdict.Base, saved, it.Previous)
 	if err != nil {
-		problem := fmt.Sprintf("the file was saved from an editor that had not reloaded since %s, and cannot be merged: %v",
+		problem := i18n.Textf("the file was saved from an editor that had not reloaded since %s, and cannot be merged: %v",
 			verdict.Since.Short(), err)
-		remedy := "copy your changes aside, run \"git restore\" on the file, and make them again"
+		remedy := i18n.Text("copy your changes aside, run \"git restore\" on the file, and make them again")
 		it.report(document.Diagnostics{document.Top.Error(CodeStale, problem, remedy)})
 		it.freeze()
 		return nil

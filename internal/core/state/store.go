@@ -5,11 +5,11 @@ package state
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/localdata"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
@@ -121,7 +121,7 @@ func (c *Store) Close() {
 func (c *Store) Unwritable(head gitrepo.Head) *gitrepo.BusyError {
 	if operation := c.Workspace.Operation(); operation != "" {
 		return &gitrepo.BusyError{
-			Message: fmt.Sprintf("a git %s is under way", operation), Hint: `finish or abort it; "git status" says how`,
+			Message: i18n.Textf("a git %s is under way", operation), Hint: `finish or abort it; "git status" says how`,
 		}
 	}
 	if head.Branch == "" {
@@ -138,8 +138,8 @@ func (s *View) Held() *gitrepo.BusyError {
 	}
 	if branch := s.Config.Branch; branch != "" && branch != s.Head.Branch {
 		return &gitrepo.BusyError{
-			Message: fmt.Sprintf("the branch %s is checked out, and the workspace's is %s", s.Head.Branch, branch),
-			Hint:    fmt.Sprintf(`switch back with "git switch %s", or change "branch" in control-mision/config.yaml`, branch),
+			Message: i18n.Textf("the branch %s is checked out, and the workspace's is %s", s.Head.Branch, branch),
+			Hint:    i18n.Textf(`switch back with "git switch %s", or change "branch" in control-mision/config.yaml`, branch),
 		}
 	}
 	return nil

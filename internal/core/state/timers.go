@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/localdata"
 	"control-mision/internal/rules/mission"
 )
@@ -87,7 +88,7 @@ func TimersAlert(s *View, held []string) *Alert {
 	list := document.Shorten(strings.Join(held, "; "), 300)
 	return &Alert{
 		Kind:    "waiting-for-fetch",
-		Message: fmt.Sprintf("timers wait for a fetch from %s: %s", s.Config.Remote, list),
+		Message: i18n.Textf("timers wait for a fetch from %s: %s", s.Config.Remote, list),
 		Hint:    `another clone may have dealt with them; "mision sync" fetches, or says why it cannot`,
 	}
 }

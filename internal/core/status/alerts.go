@@ -2,11 +2,11 @@ package status
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/schedule"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/filename"
@@ -24,19 +24,19 @@ const idleAttempts = 24
 
 func alerts(s *state.View, m *mission.Mission, now time.Time) (alerts []state.Alert) {
 	owner, _ := s.Member(m.Responsible())
-	add := func(kind string, sub mission.SubtaskID, text, hint string) {
+	add := func(kind string, sub mission.SubtaskID, text, hint i18n.Text) {
 		alerts = append(alerts, state.Alert{
-			Kind: kind, Mission: m.ID, Subtask: sub, For: owner, Message: fmt.Sprintf("%s: %s",
+			Kind: kind, Mission: m.ID, Subtask: sub, For: owner, Message: i18n.Textf("%s: %s",
 				mission.Ref{Mission: m.ID, Subtask: sub}, text), Hint: hint,
 		})
 	}
-	switch move := fmt.Sprintf("move the date: mision set %s deadline DATE", m.ID); {
+	switch move := i18n.Textf("move the date: mision set %s deadline DATE", m.ID); {
 	case m.Deadline.IsZero() || m.Draft || m.Repeat != "":
 	case now.After(m.Deadline):
-		add("overdue", "", "it was due on "+m.Deadline.In(s.Config.Calendar.Zone).Format(time.DateOnly), move)
+		add("overdue", "", i18n.Textf("it was due on %s", m.Deadline.In(s.Config.Calendar.Zone).Format(time.DateOnly)), move)
 	case now.Add(planned(s, m).Remaining(now)).After(m.Deadline):
-		add("at-risk", "", "by its estimates it will not be done by "+s.FormatTime(m.Deadline),
-			"cancel or share out subtasks, or "+move)
+		add("at-risk", "", i18n.Textf("by its estimates it will not be done by %s", s.FormatTime(m.Deadline)),
+			i18n.Textf("cancel or share out subtasks, or %s", move))
 	}
 	working, ready := m.Count(mission.InProgress) > 0, false
 	for _, why := range Obstacles(s, m, nil) {
@@ -50,8 +50,8 @@ func alerts(s *state.View, m *mission.Mission, now time.Time) (alerts []state.Al
 		}
 	}
 	if last := lastMove(m); ready && !working && !last.IsZero() && now.Sub(last) > idleAttempts*s.Config.Timeouts.Attempt {
-		add("stalled", "", "work is ready, and nothing has moved since "+s.FormatTime(last),
-			fmt.Sprintf("see who is to take it: mision why %s", m.ID))
+		add("stalled", "", i18n.Textf("work is ready, and nothing has moved since %s", s.FormatTime(last)),
+			i18n.Textf("see who is to take it: mision why %s", m.ID))
 	}
 	return alerts
 }
@@ -78,8 +78,8 @@ func lastMove(m *mission.Mission) time.Time {
 	return last
 }
 
-func replyHint(q *message.Message) string {
-	return fmt.Sprintf(`answer it: mision msg reply %s "…"`, q.ID)
+func replyHint(q *message.Message) i18n.Text {
+	return i18n.Textf(`answer it: mision msg reply %s "…"`, q.ID)
 }
 
 // questionAlerts go to the mission's owner or, for a question about none, to the person who asked or else the first of the people.
@@ -101,7 +101,7 @@ func questionAlerts(s *state.View) (alerts []state.Alert, err error) {
 			owner, _ = s.Member(owner)
 			alerts = append(alerts, state.Alert{
 				Kind: AlertEscalated, Mission: q.Mission, Subtask: q.Subtask, For: owner,
-				Message: fmt.Sprintf("%s%s has not answered %s: %s", topic, q.To, q.From, q.Gist()), Hint: replyHint(q),
+				Message: i18n.Textf("%s%s has not answered %s: %s", topic, q.To, q.From, q.Gist()), Hint: replyHint(q),
 			})
 		}
 	}
@@ -118,7 +118,7 @@ func copyAlerts(s *state.View) (alerts []state.Alert) {
 	for _, problem := range problems {
 		if problem.Code == filename.CodeCopy {
 			alerts = append(alerts, state.Alert{
-				Kind: string(problem.Code), Message: problem.Path + ": " + problem.Message, Hint: problem.Hint,
+				Kind: string(problem.Code), Message: i18n.Textf("%s: %s", problem.Path, problem.Message), Hint: problem.Hint,
 			})
 		}
 	}

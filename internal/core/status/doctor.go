@@ -61,10 +61,10 @@ func Doctor(ctx context.Context, caller state.Caller, dir string) []Finding {
 
 func broken(name string, err error) Finding {
 	_, hint := fault.Explain(err)
-	if hint == fault.DefaultHint {
+	if hint.String() == fault.DefaultHint {
 		hint = `run "git status" there to see what git needs`
 	}
-	return Finding{name, Broken, err.Error(), hint}
+	return Finding{name, Broken, err.Error(), hint.String()}
 }
 
 func checkGit() Finding {
@@ -91,7 +91,7 @@ func checkIdentity(c *state.Store) Finding {
 
 func checkBranch(s *state.View) Finding {
 	if reason := s.Held(); reason != nil {
-		return Finding{"branch", Warning, "the daemon only validates, as " + reason.Message, reason.Hint}
+		return Finding{"branch", Warning, "the daemon only validates, as " + reason.Message.String(), reason.Hint.String()}
 	}
 	return Finding{"branch", Healthy, s.Head.Branch, ""}
 }
@@ -117,10 +117,10 @@ func checkLocks(c *state.Store) Finding {
 
 func checkFiles(name, healthy string, problems document.Diagnostics) Finding {
 	if errors := problems.Errors(); len(errors) > 0 {
-		return Finding{name, Broken, errors[0].String(), errors[0].Hint + `; "mision validate" lists every problem`}
+		return Finding{name, Broken, errors[0].String(), errors[0].Hint.String() + `; "mision validate" lists every problem`}
 	}
 	if len(problems) > 0 {
-		return Finding{name, Warning, problems[0].String(), problems[0].Hint}
+		return Finding{name, Warning, problems[0].String(), problems[0].Hint.String()}
 	}
 	return Finding{name, Healthy, healthy, ""}
 }
@@ -171,7 +171,7 @@ func checkDaemon(c *state.Store) Finding {
 
 func checkAlerts(s *state.View) Finding {
 	if alerts := machineAlerts(s); len(alerts) > 0 {
-		return Finding{"sharing", Warning, alerts[0].Message, alerts[0].Hint}
+		return Finding{"sharing", Warning, alerts[0].Message.String(), alerts[0].Hint.String()}
 	}
 	return Finding{"sharing", Healthy, "nothing is untrusted, in conflict or out of step", ""}
 }
@@ -195,7 +195,7 @@ func checkWorkers(s *state.View) []Finding {
 	if trouble := roll.Problem(); roll.Trouble != nil {
 		return []Finding{broken("workers", trouble)}
 	} else if trouble != nil {
-		return []Finding{{"workers", Warning, trouble.Message, trouble.Hint}}
+		return []Finding{{"workers", Warning, trouble.Message.String(), trouble.Hint.String()}}
 	}
 	return []Finding{{"workers", Healthy, fmt.Sprintf("Temporal answers at %s; %s",
 		st.Temporal.Address, cmp.Or(roll.String(), "no partner is enabled")), ""}}

@@ -1,11 +1,11 @@
 package status
 
 import (
-	"fmt"
 	"os"
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/localdata"
 	"control-mision/internal/core/state"
 	"control-mision/internal/store/workspace"
@@ -29,9 +29,9 @@ func machineAlerts(s *state.View) (alerts []state.Alert) {
 		if about, ok := strings.CutPrefix(strings.TrimSpace(title), "# "); ok && workspace.Conflicts.Matches(file) {
 			id, _ := workspace.MissionID(about)
 			alerts = append(alerts, state.Alert{
-				Kind: "conflict", Mission: id, Message: fmt.Sprintf("there is a conflict in %s. %s",
+				Kind: "conflict", Mission: id, Message: i18n.Textf("there is a conflict in %s. %s",
 					about, document.FirstParagraph(rest)),
-				Hint: fmt.Sprintf("%s has the other version; delete it when that is settled", file),
+				Hint: i18n.Textf("%s has the other version; delete it when that is settled", file),
 			})
 		}
 	}

@@ -2,10 +2,9 @@ package status
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/schedule"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
@@ -18,8 +17,8 @@ func runAlerts(ctx context.Context, s *state.View) (alerts []state.Alert, err er
 		m := it.Current
 		alerts = append(alerts, state.Alert{
 			Kind: "awaiting-merge", Mission: m.ID, For: m.Responsible(),
-			Message: withCaveats(fmt.Sprintf("%s is finished, and awaiting merge of the branch %s", m.ID, m.ID.Branch()), m),
-			Hint: fmt.Sprintf(`see it with "mision diff %s", and merge it; or ask for changes: mision rework %[1]s "…"`,
+			Message: withCaveats(i18n.Textf("%s is finished, and awaiting merge of the branch %s", m.ID, m.ID.Branch()), m),
+			Hint: i18n.Textf(`see it with "mision diff %s", and merge it; or ask for changes: mision rework %[1]s "…"`,
 				m.ID),
 		})
 	}
@@ -45,7 +44,7 @@ func runAlerts(ctx context.Context, s *state.View) (alerts []state.Alert, err er
 					Mission: m.ID,
 					Subtask: task.ID,
 					For:     m.Responsible(),
-					Message: fmt.Sprintf("%s waits: %s", task.Ref(), r.Reason),
+					Message: i18n.Textf("%s waits: %s", task.Ref(), r.Reason),
 					Hint:    r.Hint,
 				},
 			)
@@ -55,6 +54,6 @@ func runAlerts(ctx context.Context, s *state.View) (alerts []state.Alert, err er
 }
 
 // withCaveats adds to an offer of a mission's work what a person should know before merging it.
-func withCaveats(offer string, m *mission.Mission) string {
-	return strings.Join(append([]string{offer}, m.Caveats()...), "; ")
+func withCaveats(offer i18n.Text, m *mission.Mission) i18n.Text {
+	return i18n.Join(append([]i18n.Text{offer}, m.Caveats()...), "; ")
 }

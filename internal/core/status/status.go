@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/workspace"
@@ -66,8 +67,14 @@ func Of(ctx context.Context, s *state.View) (*Status, error) {
 	})
 	st.Agents = workloads(s, st.Missions)
 	if reason := s.Held(); reason != nil {
-		st.Alerts = append(st.Alerts,
-			state.Alert{Kind: "held", Message: "edits are not being committed: " + reason.Message, Hint: reason.Hint})
+		st.Alerts = append(
+			st.Alerts,
+			state.Alert{
+				Kind:    "held",
+				Message: i18n.Textf("edits are not being committed: %s", reason.Message),
+				Hint:    reason.Hint,
+			},
+		)
 	}
 	st.Alerts = append(append(st.Alerts, machineAlerts(s)...), workerAlerts(s)...)
 	timers, err := s.Store.TimerAlerts(s)
@@ -82,7 +89,7 @@ func Of(ctx context.Context, s *state.View) (*Status, error) {
 		}
 		st.Alerts = append(
 			st.Alerts,
-			state.Alert{Kind: "invalid", Mission: id, Message: problem.String(), Hint: problem.Hint},
+			state.Alert{Kind: "invalid", Mission: id, Message: problem.Text(), Hint: problem.Hint},
 		)
 	}
 	for _, m := range st.Missions {

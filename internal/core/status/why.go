@@ -3,9 +3,9 @@ package status
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/localdata"
 	"control-mision/internal/core/schedule"
 	"control-mision/internal/core/state"
@@ -29,7 +29,7 @@ type Reason struct {
 	mission.Obstacle
 }
 
-func newReason(sub mission.SubtaskID, code, text, hint string) Reason {
+func newReason(sub mission.SubtaskID, code string, text, hint i18n.Text) Reason {
 	return Reason{sub, mission.Obstacle{Code: code, Reason: text, Hint: hint}}
 }
 
@@ -46,7 +46,10 @@ func Explain(ctx context.Context, c *state.Store, target string) (*Why, error) {
 	}
 	why := &Why{Mission: it.ID(), Reasons: []Reason{}}
 	for _, problem := range it.Findings.Errors() {
-		why.Reasons = append(why.Reasons, newReason("", "invalid", "it is frozen: "+problem.String(), problem.Hint))
+		why.Reasons = append(
+			why.Reasons,
+			newReason("", "invalid", i18n.Textf("it is frozen: %s", problem.Text()), problem.Hint),
+		)
 	}
 	m := it.Current
 	if m == nil {
@@ -63,7 +66,10 @@ func Explain(ctx context.Context, c *state.Store, target string) (*Why, error) {
 	}
 	if !it.Invalid() && (it.Dirty() || len(mission.Advance(m, m, s.MachineEnv(""))) > 0) {
 		if held := s.Held(); held != nil {
-			why.Reasons = append(why.Reasons, newReason("", "held", "its last change is not acted on: "+held.Message, held.Hint))
+			why.Reasons = append(
+				why.Reasons,
+				newReason("", "held", i18n.Textf("its last change is not acted on: %s", held.Message), held.Hint),
+			)
 		} else if c.Workspace.Daemon() == nil {
 			why.Reasons = append(why.Reasons, newReason("", "no-daemon",
 				"its last change is not acted on, as no daemon is running", `run "mision reconcile" once, or "mision serve"`))
@@ -92,7 +98,7 @@ func Explain(ctx context.Context, c *state.Store, target string) (*Why, error) {
 					newReason(
 						q.Subtask,
 						"question",
-						fmt.Sprintf("%s waits for %s to answer: %s", q.From, q.To, q.Gist()),
+						i18n.Textf("%s waits for %s to answer: %s", q.From, q.To, q.Gist()),
 						replyHint(q),
 					),
 				)
@@ -113,15 +119,15 @@ func queueReasons(s *state.View, m *mission.Mission, sub *mission.Subtask) (reas
 		for i := 0; it.Current != nil && reasons == nil && i < len(it.Current.Subtasks); i++ {
 			if other := &it.Current.Subtasks[i]; other.State == mission.InProgress &&
 				assigned(mission.Subtask{Assignee: cmp.Or(other.StartedBy, other.Assignee)}) {
-				reasons = append(reasons, newReason(sub.ID, "busy", fmt.Sprintf("%s is busy with %s/%s", who, it.ID(), other.ID),
-					fmt.Sprintf("wait, or give it to another: mision task assign %s/%s NAME", m.ID, sub.ID)))
+				reasons = append(reasons, newReason(sub.ID, "busy", i18n.Textf("%s is busy with %s/%s", who, it.ID(), other.ID),
+					i18n.Textf("wait, or give it to another: mision task assign %s/%s NAME", m.ID, sub.ID)))
 			}
 		}
 	}
 	if ready := s.Ready(who); len(ready) > 0 && ready[0].Mission != m.ID {
 		reasons = append(reasons,
-			newReason(sub.ID, "queued", fmt.Sprintf("%s has %s first, by priority, deadline and age", who, ready[0].Ref()),
-				fmt.Sprintf("wait, or move it up: mision set %s prioridad critica", m.ID)))
+			newReason(sub.ID, "queued", i18n.Textf("%s has %s first, by priority, deadline and age", who, ready[0].Ref()),
+				i18n.Textf("wait, or move it up: mision set %s prioridad critica", m.ID)))
 	}
 	return reasons
 }
@@ -132,8 +138,10 @@ func Obstacles(s *state.View, m *mission.Mission, only *mission.Subtask) (reason
 		return subtaskReasons(s, m, only)
 	}
 	if m.AwaitsMerge() {
-		return []Reason{newReason("", "awaiting-merge", withCaveats("its work awaits merge, on the branch "+m.ID.Branch(), m),
-			fmt.Sprintf(`see it with "mision diff %s"`, m.ID))}
+		return []Reason{
+			newReason("", "awaiting-merge", withCaveats(i18n.Textf("its work awaits merge, on the branch %s", m.ID.Branch()), m),
+				i18n.Textf(`see it with "mision diff %s"`, m.ID)),
+		}
 	}
 	if !m.State.Open() {
 		return nil
@@ -144,7 +152,7 @@ func Obstacles(s *state.View, m *mission.Mission, only *mission.Subtask) (reason
 	}
 	if m.Active() && len(m.Subtasks) == 0 && !m.StartedAt.IsZero() {
 		reasons = append(reasons,
-			newReason("", "no-subtasks", "it has no subtasks", fmt.Sprintf("add one: mision task add %s NAME", m.ID)))
+			newReason("", "no-subtasks", "it has no subtasks", i18n.Textf("add one: mision task add %s NAME", m.ID)))
 	}
 	for i := 0; m.Active() && i < len(m.Subtasks); i++ {
 		reasons = append(reasons, slices.DeleteFunc(subtaskReasons(s, m, &m.Subtasks[i]), func(r Reason) bool {
@@ -157,30 +165,32 @@ func Obstacles(s *state.View, m *mission.Mission, only *mission.Subtask) (reason
 
 func subtaskReasons(s *state.View, m *mission.Mission, sub *mission.Subtask) (reasons []Reason) {
 	ref := mission.Ref{Mission: m.ID, Subtask: sub.ID}
-	assignee, _ := s.Member(cmp.Or(sub.StartedBy, sub.Assignee, "someone"))
+	name, _ := s.Member(cmp.Or(sub.StartedBy, sub.Assignee))
+	assignee := cmp.Or(i18n.Raw(name), "someone")
 	switch sub.State {
 	case mission.Blocked:
-		block, hint := cmp.Or(sub.Block,
-			"no reason was given"), fmt.Sprintf(`when it is resolved: mision task unblock %s --note "…"`, ref)
-		reasons = []Reason{newReason(sub.ID, "blocked", "it is blocked: "+block, hint)}
+		block, hint := cmp.Or(i18n.Raw(sub.Block),
+			"no reason was given"), i18n.Textf(`when it is resolved: mision task unblock %s --note "…"`, ref)
+		reasons = []Reason{newReason(sub.ID, "blocked", i18n.Textf("it is blocked: %s", block), hint)}
 		if remedy := txn.BlockRemedy(s, m, sub); remedy.Agent == "" && m.Active() {
-			owner, _ := s.Member(cmp.Or(m.Responsible(), "a person"))
+			name, _ := s.Member(m.Responsible())
+			owner := cmp.Or(i18n.Raw(name), "a person")
 			reasons = append(reasons,
-				newReason(sub.ID, AlertEscalated, fmt.Sprintf("it waits for %s, as %s: %s", owner, remedy.Why, block), hint))
+				newReason(sub.ID, AlertEscalated, i18n.Textf("it waits for %s, as %s: %s", owner, remedy.Why, block), hint))
 		}
 	case mission.InProgress:
-		text, expiry := assignee+" is working on it", s.ClaimExpiry(sub)
+		text, expiry := i18n.Textf("%s is working on it", assignee), s.ClaimExpiry(sub)
 		if !expiry.IsZero() {
-			text += ", until " + s.FormatTime(expiry) + " at most"
+			text = i18n.Textf("%s, until %s at most", text, s.FormatTime(expiry))
 		}
 		reasons = []Reason{newReason(sub.ID, "working", text,
-			fmt.Sprintf(`when it is done: mision task done %s --result "…"`, ref))}
+			i18n.Textf(`when it is done: mision task done %s --result "…"`, ref))}
 		if limit := s.AttemptDeadline(sub); !limit.IsZero() && !limit.After(s.Board.Now) {
-			hint := fmt.Sprintf("ask for news, or return it to the queue: mision task reopen %s", ref)
+			hint := i18n.Textf("ask for news, or return it to the queue: mision task reopen %s", ref)
 			if !expiry.IsZero() {
 				hint = `the next pass takes it back: run "mision reconcile" once, or "mision serve"`
 			}
-			reasons = append(reasons, newReason(sub.ID, "stalled", fmt.Sprintf("%s has had it since %s, and the limit is %s",
+			reasons = append(reasons, newReason(sub.ID, "stalled", i18n.Textf("%s has had it since %s, and the limit is %s",
 				assignee, s.FormatTime(sub.StartedAt), mission.FormatDuration(s.Config.Timeouts.Attempt)), hint))
 		}
 	case mission.Pending:
@@ -188,8 +198,8 @@ func subtaskReasons(s *state.View, m *mission.Mission, sub *mission.Subtask) (re
 			reasons = append(reasons, Reason{sub.ID, o})
 		}
 		if s.Board.Ready(m, sub) {
-			return []Reason{newReason(sub.ID, "ready", fmt.Sprintf("it is ready, and waits for %s to take it", assignee),
-				fmt.Sprintf("take it: mision task start %s", ref))}
+			return []Reason{newReason(sub.ID, "ready", i18n.Textf("it is ready, and waits for %s to take it", assignee),
+				i18n.Textf("take it: mision task start %s", ref))}
 		}
 	case mission.Completed, mission.Cancelled:
 	}
@@ -213,11 +223,13 @@ func dispatchReasons(
 	case r.Partner == nil:
 		return []Reason{newReason(sub.ID, r.Code, r.Reason, r.Hint)}, nil
 	case held != nil:
-		return []Reason{newReason(sub.ID, "held", "nothing is dispatched, as "+held.Message,
+		return []Reason{newReason(sub.ID, "held", i18n.Textf("nothing is dispatched, as %s", held.Message),
 			held.Hint)}, nil //nolint:nilerr // it is the reason, and no failure
 	case s.Workspace.Daemon() == nil:
-		return []Reason{newReason(sub.ID, "no-daemon", r.Partner.Name+" would take it, and no daemon is running",
-			fmt.Sprintf(`run "mision run %s", or "mision serve"`, m.ID))}, nil
+		return []Reason{
+			newReason(sub.ID, "no-daemon", i18n.Textf("%s would take it, and no daemon is running", r.Partner.Name),
+				i18n.Textf(`run "mision run %s", or "mision serve"`, m.ID)),
+		}, nil
 	}
 	return nil, nil
 }
@@ -246,16 +258,18 @@ func workerReasons(s *state.View, m *mission.Mission, sub *mission.Subtask) []Re
 	case !s.Store.Local.RunIsLive(sub.Run):
 		return []Reason{newReason(sub.ID, "no-daemon",
 			"it was sent to the workers, and no daemon is running to collect its result",
-			fmt.Sprintf(`run "mision run %s", or "mision serve"`, m.ID))}
+			i18n.Textf(`run "mision run %s", or "mision serve"`, m.ID))}
 	case roll.Trouble != nil:
-		return []Reason{newReason(sub.ID, "workers", "a worker that has it goes on, and "+roll.Trouble.Message,
+		return []Reason{newReason(sub.ID, "workers", i18n.Textf("a worker that has it goes on, and %s", roll.Trouble.Message),
 			roll.Trouble.Hint)}
 	case p.Worker == "":
-		return []Reason{newReason(sub.ID, "workers", "it waits in the task queue of "+sub.Partner+" for a free worker",
-			"wait, start another worker, or give one more --slots")}
+		return []Reason{
+			newReason(sub.ID, "workers", i18n.Textf("it waits in the task queue of %s for a free worker", sub.Partner),
+				"wait, start another worker, or give one more --slots"),
+		}
 	}
 	return []Reason{
-		newReason(sub.ID, "worker", fmt.Sprintf("the worker %s has it: %s", p.Worker, cmp.Or(p.Step, "starting")),
-			fmt.Sprintf("see its output there: mision run logs %s/%s -f", m.ID, sub.ID)),
+		newReason(sub.ID, "worker", i18n.Textf("the worker %s has it: %s", p.Worker, cmp.Or(p.Step, "starting")),
+			i18n.Textf("see its output there: mision run logs %s/%s -f", m.ID, sub.ID)),
 	}
 }

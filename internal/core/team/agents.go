@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"path"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/txn"
@@ -43,7 +43,7 @@ func EditCatalog(
 // openCatalogFile adds a file to a plan, with its pending edit as a commit of its own.
 func openCatalogFile(s *state.View, p *txn.Changeset, f *workspace.CatalogFile) error {
 	if f.Problems.Failed() {
-		return &fault.Invalid{Message: f.Path + " must be mended first", Diagnostics: f.Problems.Errors()}
+		return &fault.Invalid{Message: i18n.Textf("%s must be mended first", f.Path), Diagnostics: f.Problems.Errors()}
 	}
 	p.Seen[f.Path] = f.Data
 	committed, err := s.Workspace.Find(s.Head.Commit, f.Path)
@@ -109,17 +109,17 @@ func orphanedBy(s *state.View, a *agent.Agent, display string) (warnings documen
 		return s.Agents.Named(name) == a && document.Squash(name) != document.Squash(a.Name) &&
 			document.Squash(name) != document.Squash(display)
 	}
-	warn := func(file, hint string) {
+	warn := func(file string, hint i18n.Text) {
 		warnings = append(warnings, document.Diagnostics{document.Top.Warning("old-name",
-			fmt.Sprintf("it calls %s by its old name, %s", a.Name, document.Quote(a.DisplayName)), hint)}.In(file)...)
+			i18n.Textf("it calls %s by its old name, %s", a.Name, document.Quote(a.DisplayName)), hint)}.In(file)...)
 	}
 	if lost(s.Config.Coordinator) {
-		warn(workspace.Configs.Dirs()[0], fmt.Sprintf(`write "coordinator: %s"`, a.Name))
+		warn(workspace.Configs.Dirs()[0], i18n.Textf(`write "coordinator: %s"`, a.Name))
 	}
 	for _, it := range s.InOrder(func(it *state.Item) bool { return it.Current.State.Open() }) {
 		for _, sub := range it.Current.Subtasks {
 			if sub.State.Open() && lost(sub.Assignee) {
-				warn(it.Path, fmt.Sprintf("mision task assign %s/%s %s", it.ID(), sub.ID, a.Name))
+				warn(it.Path, i18n.Textf("mision task assign %s/%s %s", it.ID(), sub.ID, a.Name))
 			}
 		}
 	}
@@ -267,7 +267,7 @@ func migrateRole(
 	)
 	text, problems := source.Text()
 	if problems != nil {
-		return m, &fault.Invalid{Message: role + " cannot be read", Diagnostics: problems.In(role)}
+		return m, &fault.Invalid{Message: i18n.Textf("%s cannot be read", role), Diagnostics: problems.In(role)}
 	}
 	event, kind := mission.Create, agent.Plain
 	if path.Dir(path.Dir(role)) == agent.ExpertsDir {
@@ -294,7 +294,7 @@ func migrateRole(
 	}
 	if a, problems := agent.Parse(m.Name, data); a == nil {
 		return m, &fault.Invalid{
-			Message:     "with the text of " + role + ", the file would be invalid",
+			Message:     i18n.Textf("with the text of %s, the file would be invalid", role),
 			Diagnostics: problems.In(m.Path),
 		}
 	}

@@ -3,11 +3,11 @@ package team
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"strconv"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/schedule"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/txn"
@@ -20,10 +20,10 @@ import (
 type Partner struct {
 	*partner.Partner
 	// Status is ready, disabled, untrusted, down or over-budget, and Reason says why.
-	Status  string `json:"status"`
-	Reason  string `json:"reason,omitempty"`
-	Running int    `json:"running"`
-	Path    string `json:"path"`
+	Status  string    `json:"status"`
+	Reason  i18n.Text `json:"reason,omitempty"`
+	Running int       `json:"running"`
+	Path    string    `json:"path"`
 }
 
 // PartnerStatus is the budget, and each partner under it.
@@ -49,11 +49,11 @@ func ReadPartnerStatus(ctx context.Context, s *state.View) (*PartnerStatus, erro
 		case q.Untrusted:
 			v.Status, v.Reason = "untrusted", `a change waits for "mision trust"`
 		case q.Unavailable[p.Name] != "":
-			v.Status, v.Reason = "down", q.Unavailable[p.Name]
+			v.Status, v.Reason = "down", i18n.Raw(q.Unavailable[p.Name])
 		case barred[p.Name].Message != "":
 			v.Status, v.Reason = "over-budget", barred[p.Name].Message
 		case !st.Zone.Allows(p.Tier):
-			v.Status, v.Reason = "over-budget", fmt.Sprintf("in zone %d %s", st.Zone, st.Zone.Meaning())
+			v.Status, v.Reason = "over-budget", i18n.Textf("in zone %d %s", st.Zone, st.Zone.Meaning())
 		}
 		st.Partners = append(st.Partners, v)
 	}
@@ -115,7 +115,7 @@ func AddPartner(ctx context.Context, c *state.Store, caller state.Caller, p part
 	}
 	return editPartner(ctx, c, caller, p.Name, "add", func(old []byte) ([]byte, error) {
 		if old != nil {
-			return nil, mission.Refuse("edit "+partnerPath(p.Name), "there is a partner %s already", p.Name)
+			return nil, mission.Refuse(i18n.Textf("edit %s", partnerPath(p.Name)), "there is a partner %s already", p.Name)
 		}
 		root := &document.Node{Kind: document.Map}
 		root.Set("kind", document.Text(string(p.Kind)))
@@ -145,15 +145,15 @@ func TestPartner(ctx context.Context, s *state.View, name string) (*partner.Part
 	reaches := len(p.Command) > 0 || p.Kind == partner.OpenAI || p.APIKeyEnv != "" ||
 		p.URL != "" && p.URL != partner.OllamaURL
 	if reaches && !familiar(s.Store, *p) {
-		hint := `"mision trust" shows it`
+		hint := i18n.Text(`"mision trust" shows it`)
 		if !p.Enabled {
-			hint = fmt.Sprintf(`"mision partner enable %s", and then "mision trust"`, p.Name)
+			hint = i18n.Textf(`"mision partner enable %s", and then "mision trust"`, p.Name)
 		}
 		return nil, mission.Refuse(hint, "%s names a program or an address that is not trusted yet", p.Name)
 	}
 	if err := runner.Probe(ctx, p, s.Workspace.Root); err != nil {
 		if failure, ok := errors.AsType[*runner.Failure](err); ok {
-			return nil, mission.Refuse(failure.Hint, "%s cannot work: %s", p.Name, failure.Message)
+			return nil, mission.Refuse(i18n.Raw(failure.Hint), "%s cannot work: %s", p.Name, failure.Message)
 		}
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/txn"
 	"control-mision/internal/rules/agent"
@@ -174,7 +175,7 @@ func (in SkillImport) read(ctx context.Context) (found []*skillsource.Item, prob
 func placeBundle(
 	s *state.View, p *txn.Changeset, b *skillsource.Item, force bool,
 ) (changes []gitrepo.Change, problem document.Diagnostics, err error) {
-	refuse := func(code document.Code, message, hint string) ([]gitrepo.Change, document.Diagnostics, error) {
+	refuse := func(code document.Code, message, hint i18n.Text) ([]gitrepo.Change, document.Diagnostics, error) {
 		return nil, document.Diagnostics{document.Top.Error(code, message, hint)}, nil
 	}
 	kind := workspace.KindOf(b.Path)
@@ -185,7 +186,7 @@ func placeBundle(
 	}
 	if kind == workspace.Agents && old == nil {
 		if taken := nameIsFree(s, b.Name, nil); taken != nil {
-			return refuse("duplicate-name", taken.Error(), "change the name in the file that you import")
+			return refuse("duplicate-name", i18n.Of(taken), "change the name in the file that you import")
 		}
 	} else if kind == workspace.Agents {
 		data, err = agent.KeepPersona(old.Data, data)
@@ -206,7 +207,7 @@ func placeBundle(
 			place = path.Dir(place)
 		}
 		if s.Store.HasFile(place) && !force {
-			return refuse("exists", place+" already exists, and is left as it is", "replace it with --force")
+			return refuse("exists", i18n.Textf("%s already exists, and is left as it is", place), "replace it with --force")
 		}
 		// What git has of the old one goes. What it does not have could not be brought back, so it stays.
 		tracked, err := s.Workspace.Diff("", s.Head.Commit, place)
@@ -226,7 +227,7 @@ func placeBundle(
 	for _, file := range slices.Sorted(maps.Keys(files)) {
 		if info, err := os.Lstat(s.Workspace.Abs(file)); err == nil {
 			if !info.Mode().IsRegular() || info.Size() > skill.MaxBytes {
-				return refuse("exists", file+" is a link, a folder or too large to replace", "move it away first")
+				return refuse("exists", i18n.Textf("%s is a link, a folder or too large to replace", file), "move it away first")
 			}
 			seen[file], err = os.ReadFile(s.Workspace.Abs(file))
 			if err != nil {

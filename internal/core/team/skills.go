@@ -55,7 +55,7 @@ func findSkill(d *state.Directory, name string) (*skill.Skill, error) {
 	if err := d.WhyInvalid(workspace.Skills, name); err != nil {
 		return nil, err
 	}
-	found, err := state.MatchName("skill", name, d.Known().Skills, `"mision skill list" shows them all`)
+	found, err := state.MatchName("the|skill", name, d.Known().Skills, `"mision skill list" shows them all`)
 	return d.Skill(found), err
 }
 
@@ -76,16 +76,10 @@ func ReadSkill(d *state.Directory, name string) (SkillInfo, error) {
 
 // outline is the body with which a new agent or skill starts.
 func outline(name string, language i18n.Language, kind *workspace.Kind) string {
-	headings := []string{"Cuándo usarla", "Pasos"}
-	switch english := language == i18n.English; {
-	case english && kind == workspace.Agents:
-		headings = []string{"Role", "Responsibilities", "When you are done"}
-	case kind == workspace.Agents:
-		headings = []string{"Rol", "Responsabilidades", "Cuándo has terminado"}
-	case english:
-		headings = []string{"When to use it", "Steps"}
+	if kind == workspace.Agents {
+		return language.Sprintf("# %s\n\n## Role\n\n## Responsibilities\n\n## When you are done\n", name)
 	}
-	return "# " + name + "\n\n## " + strings.Join(headings, "\n\n## ") + "\n"
+	return language.Sprintf("# %s\n\n## When to use it\n\n## Steps\n", name)
 }
 
 // CreateSkill writes and commits a new skill, and returns its name. A portable one is in the Agent Skills format.
@@ -153,7 +147,7 @@ func ExportSkill(ctx context.Context, c *state.Store, e SkillExport) (*ExportedS
 	}
 	f := d.File(s.Path)
 	if f.Problems.Failed() {
-		return nil, &fault.Invalid{Message: f.Path + " must be mended first", Diagnostics: f.Problems.Errors()}
+		return nil, &fault.Invalid{Message: i18n.Textf("%s must be mended first", f.Path), Diagnostics: f.Problems.Errors()}
 	}
 	name := skill.Slug(s.Name)
 	if name == "" {
@@ -162,7 +156,7 @@ func ExportSkill(ctx context.Context, c *state.Store, e SkillExport) (*ExportedS
 	}
 	assets, problems := skill.Assets(os.DirFS(c.Workspace.Root), path.Dir(s.Path))
 	if problems.Failed() {
-		return nil, &fault.Invalid{Message: s.Name + " cannot be exported", Diagnostics: problems}
+		return nil, &fault.Invalid{Message: i18n.Textf("%s cannot be exported", s.Name), Diagnostics: problems}
 	}
 	doc, _ := document.Parse(f.Data, f.Kind.Vocabularies()...) // the catalog has just read it so
 	assets = append([]skill.Asset{{Path: skill.File, Data: skill.Export(name, doc)}}, assets...)

@@ -4,9 +4,9 @@ package timeline
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
@@ -41,7 +41,7 @@ func ShowAt(ctx context.Context, s *state.View, id, revision string) (state.Deta
 	}
 	found, _ := workspace.MissionID(file)
 	return state.Detail{}, mission.Refuse(
-		fmt.Sprintf(`"mision log %s" lists its commits`, found),
+		i18n.Textf(`"mision log %s" lists its commits`, found),
 		"%s did not exist at %s",
 		found,
 		commit.Short(),
@@ -69,7 +69,7 @@ func commitAt(ctx context.Context, s *state.View, id, revision string) (gitrepo.
 			return e.Commit, err
 		}
 	}
-	return "", mission.Refuse(fmt.Sprintf(`"mision log %s" lists its commits`, id), "%s did not exist at %s",
+	return "", mission.Refuse(i18n.Textf(`"mision log %s" lists its commits`, id), "%s did not exist at %s",
 		id, s.FormatTime(date))
 }
 

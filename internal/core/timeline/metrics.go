@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/txn"
 	"control-mision/internal/rules/metrics"
@@ -23,7 +24,7 @@ func ParseTime(s *state.View, text string, endOfDay bool) (time.Time, error) {
 	}
 	t, err := s.Config.Calendar.Parse(text, endOfDay)
 	if err != nil {
-		return t, mission.Refuse(err.Hint+"; or write how long ago, as in 7d", "%s", err.Problem)
+		return t, mission.Refuse(i18n.Textf("%s; or write how long ago, as in 7d", err.Hint), "%s", err.Problem)
 	}
 	return t, nil
 }

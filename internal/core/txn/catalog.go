@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/config"
@@ -107,7 +108,10 @@ func EditFile(
 			old.Problems = kind.Add(&workspace.Catalog{}, file, old.Data)
 		}
 		if old.Problems.Failed() {
-			return &fault.Invalid{Message: file + " must be mended first", Diagnostics: old.Problems.Errors().In(file)}
+			return &fault.Invalid{
+				Message:     i18n.Textf("%s must be mended first", file),
+				Diagnostics: old.Problems.Errors().In(file),
+			}
 		}
 		data, err := edit(old.Data)
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
@@ -119,7 +120,7 @@ func (p *Changeset) Warnings() document.Diagnostics {
 	if p.notice == "" {
 		return nil
 	}
-	warning := document.Top.Error(state.CodeStale, p.notice, "")
+	warning := document.Top.Error(state.CodeStale, i18n.Raw(p.notice), "")
 	warning.Severity = document.Warning
 	return document.Diagnostics{warning}.In(p.Path)
 }

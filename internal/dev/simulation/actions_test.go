@@ -186,7 +186,7 @@ func (w *world) command(c *clone) {
 
 func (w *world) recordWarnings(c *clone, out *command.Result) {
 	for _, warning := range out.Warnings {
-		w.recordNotices(c, warning.Message)
+		w.recordNotices(c, warning.Message.String())
 	}
 }
 

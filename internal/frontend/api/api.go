@@ -102,10 +102,10 @@ func problem(err error) error {
 	_, hint := fault.Explain(err)
 	status := httpserver.StatusOf(err)
 	p := &Problem{
-		ErrorModel: huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: err.Error()}, Hint: hint,
+		ErrorModel: huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: err.Error()}, Hint: hint.String(),
 	}
 	if invalid, ok := errors.AsType[*fault.Invalid](err); ok {
-		p.Diagnostics, p.Hint = invalid.Diagnostics, cmp.Or(hint, "mend the file where the diagnostics say")
+		p.Diagnostics, p.Hint = invalid.Diagnostics, cmp.Or(hint.String(), "mend the file where the diagnostics say")
 	}
 	if status == http.StatusServiceUnavailable {
 		return huma.ErrorWithHeaders(p, http.Header{"Retry-After": {"1"}})

@@ -50,6 +50,6 @@ func (a *App) exitCode(cmd *cobra.Command, err error) int {
 		return int(fault.Refused)
 	}
 	class, hint := fault.Explain(err)
-	a.err.Problem(err.Error(), hint)
+	a.err.Problem(err.Error(), hint.String())
 	return int(class)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/render"
@@ -90,7 +91,7 @@ func editNew(
 		editor.Stdout = a.Stderr
 	}
 	if err := editor.Run(); err != nil {
-		return nil, mission.Refuse(fmt.Sprintf("set EDITOR, or open %s yourself", render.ShortPath(file)),
+		return nil, mission.Refuse(i18n.Textf("set EDITOR, or open %s yourself", render.ShortPath(file)),
 			"%s was created, and the editor failed: %v", created.Mission.ID, err)
 	}
 	out, err := command.Do(ctx, c,

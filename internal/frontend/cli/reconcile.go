@@ -57,18 +57,18 @@ func emitReport(a *App, report *reconcile.Report, failure error) error {
 		a.err.Line(notice)
 	}
 	if report.Untrusted != nil {
-		a.err.Problem(report.Untrusted.Message, report.Untrusted.Hint)
+		a.err.Problem(report.Untrusted.Message.String(), report.Untrusted.Hint.String())
 	}
 	if report.Waiting != nil {
-		a.err.Problem(report.Waiting.Message, report.Waiting.Hint)
+		a.err.Problem(report.Waiting.Message.String(), report.Waiting.Hint.String())
 	}
 	if report.Held != nil {
-		result.Held = report.Held.Message
-		a.err.Problem("only validated, as "+report.Held.Message, report.Held.Hint)
+		result.Held = report.Held.Message.String()
+		a.err.Problem("only validated, as "+report.Held.Message.String(), report.Held.Hint.String())
 	}
 	for _, err := range report.Failures {
 		fault, hint := fault.Explain(err)
-		a.err.Problem(err.Error(), hint)
+		a.err.Problem(err.Error(), hint.String())
 		if failure == nil {
 			failure = exitError(fault)
 		}

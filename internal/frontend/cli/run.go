@@ -72,8 +72,8 @@ func emitRemaining(ctx context.Context, a *App, c *state.Store, before *state.Vi
 			if why, err := status.Explain(ctx, c, string(m.ID)); err == nil && len(why.Reasons) > 0 {
 				last := why.Reasons[len(why.Reasons)-1]
 				a.out.Spans(ui.Bold.Of("\n"+mission.Ref{Mission: m.ID, Subtask: last.Subtask}.String()),
-					ui.Plain.Of(": "+document.OneLine(last.Reason)))
-				a.out.Hint(last.Hint)
+					ui.Plain.Of(": "+document.OneLine(last.Reason.String())))
+				a.out.Hint(last.Hint.String())
 			}
 		}
 	}))

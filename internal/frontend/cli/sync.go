@@ -36,7 +36,7 @@ func syncCommand(a *App) *cobra.Command {
 				}
 			}
 			if waiting := done.Waiting(); waiting != nil && err != nil {
-				a.err.Line(waiting.Message)
+				a.err.Line(waiting.Message.String())
 			}
 			for _, note := range done.Conflicts {
 				a.err.Problem("two clones changed the same thing, and both versions are kept", "see "+note)

@@ -130,7 +130,7 @@ func describeWork(m *mission.Mission) string {
 		"The work of the mission %s, up to %s. Requesting changes here adds a subtask on the same branch.\n\n",
 		code(string(m.ID)), code(m.Work))
 	for _, caveat := range m.Caveats() {
-		body += "**Before you merge:** " + code(caveat) + "\n\n"
+		body += "**Before you merge:** " + code(caveat.String()) + "\n\n"
 	}
 	for _, sub := range first(m.Subtasks, maxListed) {
 		if sub.State != mission.Completed {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/state"
@@ -17,8 +18,8 @@ import (
 )
 
 // usage lists the commands, from the table of verbs.
-func usage() string {
-	return fmt.Sprintf("/mision VERB [ID|TASK] [TEXT]; on a mission: %s; on a subtask: %s",
+func usage() i18n.Text {
+	return i18n.Textf("/mision VERB [ID|TASK] [TEXT]; on a mission: %s; on a subtask: %s",
 		strings.Join(command.VerbsOn(false), ", "), strings.Join(command.VerbsOn(true), ", "))
 }
 
@@ -65,7 +66,7 @@ func (r *repoPoll) runCommands(ctx context.Context) error {
 		}
 		answer, err := r.runCommand(ctx, comment, source)
 		if class, hint := fault.Explain(err); err != nil && class == fault.Refused {
-			answer, err = fmt.Sprintf("Not done: %s. Hint: %s", code(err.Error()), code(hint)), nil
+			answer, err = fmt.Sprintf("Not done: %s. Hint: %s", code(err.Error()), code(hint.String())), nil
 		}
 		if err == nil && answer != "" {
 			err = r.putComment(comment.Thread, marker, answer)
@@ -93,7 +94,12 @@ func (r *repoPoll) runCommand(ctx context.Context, comment *Comment, source stri
 	request.Event = &command.ExternalEvent{Source: source, Time: comment.CreatedAt}
 	result, err := command.Do(ctx, r.core, request)
 	if errors.Is(err, command.ErrNotYet) {
-		return "", mission.Refuse("name it after the command: "+usage(), "%s: %v", document.Quote(target.String()), err)
+		return "", mission.Refuse(
+			i18n.Textf("name it after the command: %s", usage()),
+			"%s: %v",
+			document.Quote(target.String()),
+			err,
+		)
 	}
 	if err != nil {
 		return "", err

@@ -33,7 +33,7 @@ func (r *repoPoll) notifyEscalations(ctx context.Context) error {
 }
 
 func (r *repoPoll) notify(alert state.Alert) error {
-	marker := fmt.Sprintf("alert %.8x", sha256.Sum256([]byte(alert.Message)))
+	marker := fmt.Sprintf("alert %.8x", sha256.Sum256([]byte(alert.Message.String())))
 	var missionIssue *Issue
 	for _, issue := range inOrder(r.issues) {
 		if markerOf(issue.Body) == marker {
@@ -54,7 +54,7 @@ func (r *repoPoll) notify(alert state.Alert) error {
 	}
 	task := mission.Ref{Mission: alert.Mission, Subtask: alert.Subtask}
 	text := fmt.Sprintf("@%s, this needs you: %s\n\nTo answer here: %s",
-		account, code(alert.Message), code("/mision unblock "+task.String()+" YOUR ANSWER"))
+		account, code(alert.Message.String()), code("/mision unblock "+task.String()+" YOUR ANSWER"))
 	if missionIssue != nil {
 		return r.putComment(missionIssue.Number, marker, text)
 	}

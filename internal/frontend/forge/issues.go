@@ -58,8 +58,15 @@ func (r *repoPoll) importIssue(ctx context.Context, issue *Issue) error {
 		Event: &command.ExternalEvent{Source: r.issueSource(issue.Number), Time: issue.CreatedAt},
 	})
 	if refusal, ok := errors.AsType[*mission.Refusal](err); ok {
-		return r.putComment(issue.Number, missionMarker,
-			fmt.Sprintf("This cannot become a mission: %s. Hint: %s", code(refusal.Message), code(refusal.Hint)))
+		return r.putComment(
+			issue.Number,
+			missionMarker,
+			fmt.Sprintf(
+				"This cannot become a mission: %s. Hint: %s",
+				code(refusal.Message.String()),
+				code(refusal.Hint.String()),
+			),
+		)
 	}
 	if err != nil {
 		return err

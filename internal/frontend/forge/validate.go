@@ -93,7 +93,7 @@ func describeMerge(review *review.Review) string {
 		}
 		for _, d := range first(problems, maxListed) {
 			fmt.Fprintf(&out, "- %s: %s\n  Hint: %s\n",
-				code(fmt.Sprintf("%s:%d:%d", d.Path, d.Line, d.Column)), code(d.Message), code(d.Hint))
+				code(fmt.Sprintf("%s:%d:%d", d.Path, d.Line, d.Column)), code(d.Message.String()), code(d.Hint.String()))
 		}
 		endList(&out, len(problems))
 	}

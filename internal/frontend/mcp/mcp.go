@@ -93,11 +93,11 @@ func errorText(err error) string {
 	lines := []string{err.Error()}
 	if invalid, ok := errors.AsType[*fault.Invalid](err); ok {
 		for _, d := range invalid.Diagnostics {
-			lines = append(lines, d.String(), "hint: "+d.Hint)
+			lines = append(lines, d.String(), "hint: "+d.Hint.String())
 		}
 	}
 	if _, hint := fault.Explain(err); hint != "" {
-		lines = append(lines, "hint: "+hint)
+		lines = append(lines, "hint: "+hint.String())
 	}
 	return strings.Join(lines, "\n")
 }

@@ -131,7 +131,7 @@ func (s session) notifications(
 		if heading == "" || !concerns(alert.For) {
 			continue
 		}
-		key := activeKey(alert.Kind + alert.Message)
+		key := activeKey(alert.Kind + alert.Message.String())
 		now.Active[key] = true
 		if !before.Active[key] {
 			ref := mission.Ref{Mission: alert.Mission, Subtask: alert.Subtask}

@@ -150,7 +150,7 @@ func (s session) missionCard(id string) (out outgoing, err error) {
 		}
 	}
 	for _, d := range m.Diagnostics {
-		lines = append(lines, "⚠️ "+s.translate(d.String()))
+		lines = append(lines, "⚠️ "+s.translate(d.Text()))
 	}
 	out.buttons = s.decisionButtons(mission.Ref{Mission: m.ID})
 	for i, sub := range m.Subtasks {

@@ -15,7 +15,6 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
-	"control-mision/internal/base/spanish"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/live"
@@ -195,18 +194,13 @@ func (b *Bot) do(ctx context.Context, s session, request command.Request) (outgo
 }
 
 // translate renders a message of the core in the workspace's language.
-func (s session) translate(message string) string {
-	if s.Config.Language == i18n.English {
-		return message
-	}
-	return spanish.Translate(message)
-}
+func (s session) translate(message i18n.Text) string { return message.In(s.Config.Language) }
 
 func (s session) errorReply(err error) outgoing {
-	text := "⚠️ " + s.translate(err.Error())
+	text := "⚠️ " + s.translate(i18n.Of(err))
 	if invalid, ok := errors.AsType[*fault.Invalid](err); ok {
 		for _, d := range invalid.Diagnostics {
-			text += "\n" + s.translate(d.String()) + "\n→ " + s.translate(d.Hint)
+			text += "\n" + s.translate(d.Text()) + "\n→ " + s.translate(d.Hint)
 		}
 	}
 	if _, hint := fault.Explain(err); hint != "" {

@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"strings"
@@ -19,6 +18,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
@@ -128,23 +128,23 @@ func (c *connection) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	what, hint := "cannot be reached",
-		fmt.Sprintf(`see that it is running, and "address" and "tls" under "temporal" in %s`, config.Path)
+	what, hint := i18n.Text("cannot be reached"),
+		i18n.Textf(`see that it is running, and "address" and "tls" under "temporal" in %s`, config.Path)
 	_, noNamespace := errors.AsType[*serviceerror.NamespaceNotFound](err)
 	code := serviceerror.ToStatus(err).Code()
 	switch {
 	case noNamespace:
-		what, hint = "has no namespace "+document.Quote(c.Namespace),
+		what, hint = i18n.Textf("has no namespace %s", document.Quote(c.Namespace)),
 			`create it, or mend "namespace" under "temporal" in `+config.Path
 	case code == codes.Unauthenticated || code == codes.PermissionDenied:
 		what, hint = "refuses this machine", "put a key for that namespace in "+config.TemporalKeyVariable
 	case strings.Contains(err.Error(), "x509:"): // gRPC keeps only the text of a handshake's error
 		what, hint = "has a certificate that is not trusted",
-			fmt.Sprintf(`name its authority's PEM file in %s, or its name as "server_name" under "temporal"`, CAVariable)
+			i18n.Textf(`name its authority's PEM file in %s, or its name as "server_name" under "temporal"`, CAVariable)
 	case c.TLS:
-		hint += fmt.Sprintf("; if it asks for a client's certificate, set %s and %s", CertVariable, KeyVariable)
+		hint = i18n.Textf("%s; if it asks for a client's certificate, set %s and %s", hint, CertVariable, KeyVariable)
 	}
 	return &fault.External{
-		Message: fmt.Sprintf("Temporal at %s %s: %s", c.Address, what, document.Shorten(err.Error(), 300)), Hint: hint,
+		Message: i18n.Textf("Temporal at %s %s: %s", c.Address, what, document.Shorten(err.Error(), 300)), Hint: hint,
 	}
 }

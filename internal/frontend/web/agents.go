@@ -2,9 +2,9 @@ package web
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/status"
 	"control-mision/internal/rules/agent"
@@ -64,7 +64,7 @@ func agentDetails(f *frame) (p agentPage, err error) {
 	name := f.request.PathValue("name")
 	a := f.Agents.Named(name)
 	if a == nil {
-		return p, fmt.Errorf("%w: no agent is called %q", errNoPage, name)
+		return p, i18n.Errorf("%w: no agent is called %q", errNoPage, name)
 	}
 	p.Member = f.agentView(f.Profile(a), true)
 	f.Title = p.Member.Label()

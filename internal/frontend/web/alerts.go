@@ -36,7 +36,7 @@ func (f *frame) alertView(alert state.Alert) alertView {
 	switch alert.Kind {
 	case "blocked", status.AlertEscalated:
 		// A question that nobody answered is escalated too.
-		if strings.HasSuffix(alert.Message, current.Block) {
+		if strings.HasSuffix(alert.Message.String(), current.Block) {
 			own = current.Block
 		}
 	case "overdue":

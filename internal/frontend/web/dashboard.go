@@ -54,7 +54,7 @@ func (d *Dashboard) Mount(mux *http.ServeMux) {
 	mux.HandleFunc("POST /logout", httpserver.SignOut)
 }
 
-var errNoPage = errors.New("there is no such page")
+var errNoPage = i18n.Errorf("there is no such page")
 
 // templates are parsed when the first page is asked for, which most commands never do.
 var templates = map[i18n.Language]func() *template.Template{
@@ -167,12 +167,12 @@ func render[T any](w http.ResponseWriter, language i18n.Language, status int, na
 
 // An errorPage is an error, as the dashboard shows it.
 type errorPage struct {
-	Message, Hint string
+	Message, Hint i18n.Text
 	Diagnostics   document.Diagnostics
 }
 
 func renderError(w http.ResponseWriter, f *frame, err error) {
-	page := errorPage{Message: err.Error()}
+	page := errorPage{Message: i18n.Of(err)}
 	status := httpserver.StatusOf(err)
 	if invalid, ok := errors.AsType[*fault.Invalid](err); ok {
 		page.Diagnostics = invalid.Diagnostics

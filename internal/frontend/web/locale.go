@@ -12,7 +12,6 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
-	"control-mision/internal/base/spanish"
 	"control-mision/internal/rules/mission"
 )
 
@@ -22,13 +21,8 @@ type locale struct{ Language i18n.Language }
 // t is the message with an id, in the page's language.
 func (l locale) t(id string, args ...any) string { return l.Language.Sprintf(id, args...) }
 
-// translate renders a message of the core.
-func (l locale) translate(message string) string {
-	if l.Language == i18n.English {
-		return message
-	}
-	return spanish.Translate(message)
-}
+// translate renders a message that was made elsewhere.
+func (l locale) translate(message i18n.Text) string { return message.In(l.Language) }
 
 // funcs are the functions that the templates call. Those that take any are given values of several named types.
 func (l locale) funcs() template.FuncMap {

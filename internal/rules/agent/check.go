@@ -1,10 +1,10 @@
 package agent
 
 import (
-	"fmt"
 	"slices"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // Known is what a workspace has beside its agents.
@@ -18,17 +18,17 @@ func (r Roster) Check(a *Agent, known Known) (problems document.Diagnostics) {
 	}
 	for _, name := range a.Skills {
 		if !among(name, known.Skills) {
-			problems = append(problems, unknown(a.at["skills"], "skill", name, known.Skills,
+			problems = append(problems, unknown(a.at["skills"], "the|skill", name, known.Skills,
 				`"mision skill list" shows them all`))
 		}
 	}
 	for _, name := range a.Orchestrates.Experts {
 		if expert := r.Named(name); expert == nil {
-			problems = append(problems, unknown(a.at["orchestrates"], "expert", name, r.Names(),
+			problems = append(problems, unknown(a.at["orchestrates"], "the|expert", name, r.Names(),
 				`"mision agent experts" shows them all`))
 		} else if expert == a || expert.Kind == Boss {
 			problems = append(problems, a.at["orchestrates"].Warning("not-an-expert",
-				fmt.Sprintf("%s is not an expert to delegate to", document.Quote(name)), `name it under "synergies" instead`))
+				i18n.Textf("%s is not an expert to delegate to", document.Quote(name)), `name it under "synergies" instead`))
 		}
 	}
 	if a.Kind == Expert && len(a.Orchestrates.Experts) > 0 {
@@ -37,20 +37,20 @@ func (r Roster) Check(a *Agent, known Known) (problems document.Diagnostics) {
 	}
 	for _, s := range a.Synergies {
 		if r.Named(s.With) == nil {
-			problems = append(problems, unknown(a.at["synergies"], "agent", s.With, r.Names(),
+			problems = append(problems, unknown(a.at["synergies"], "the|agent", s.With, r.Names(),
 				`"mision agent list" shows them all`))
 		}
 	}
 	// Agents may share a persona file, and with it a name.
 	if other := r.NameOwner(a.DisplayName, a); other != nil && !a.borrowed {
 		problems = append(problems, a.at["persona"].Warning("duplicate-name",
-			fmt.Sprintf("%s is also a name of %s, so it does not find this agent", document.Quote(a.DisplayName), other.Name),
-			fmt.Sprintf("give it another: mision agent rename %s NAME", a.Name)))
+			i18n.Textf("%s is also a name of %s, so it does not find this agent", document.Quote(a.DisplayName), other.Name),
+			i18n.Textf("give it another: mision agent rename %s NAME", a.Name)))
 	}
 	if a.DisplayName != "" && among(a.DisplayName, known.People) {
 		problems = append(problems, a.at["persona"].Warning("duplicate-name",
-			fmt.Sprintf("%s is also one of the people, whose work would go to this agent", document.Quote(a.DisplayName)),
-			fmt.Sprintf("give it another name: mision agent rename %s NAME", a.Name)))
+			i18n.Textf("%s is also one of the people, whose work would go to this agent", document.Quote(a.DisplayName)),
+			i18n.Textf("give it another name: mision agent rename %s NAME", a.Name)))
 	}
 	return problems
 }
@@ -71,14 +71,18 @@ func (r Roster) NameOwner(name string, except *Agent) *Agent {
 
 // UnknownPersona is the warning for an id that no persona file has.
 func UnknownPersona(at document.Position, id string, ids []string) document.Diagnostic {
-	return unknown(at, "persona", id, ids, fmt.Sprintf("add agents/personas/%s.yaml", document.Slug(id, 64)))
+	return unknown(at, "the|persona", id, ids, i18n.Textf("add agents/personas/%s.yaml", document.Slug(id, 64)))
 }
 
-func unknown(at document.Position, what, name string, names []string, hint string) document.Diagnostic {
+func unknown(at document.Position, what i18n.Text, name string, names []string, hint i18n.Text) document.Diagnostic {
 	if near := document.Nearest(name, names); near != "" {
-		hint = fmt.Sprintf("did you mean %q?", near)
+		hint = i18n.Textf("did you mean %q?", near)
 	}
-	return at.Warning(document.Code("unknown-"+what), fmt.Sprintf("there is no %s %s", what, document.Quote(name)), hint)
+	return at.Warning(
+		document.Code("unknown-"+what.String()),
+		i18n.Textf("there is no %s %s", what, document.Quote(name)),
+		hint,
+	)
 }
 
 func among(name string, names []string) bool {

@@ -9,6 +9,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // A MatchKind is how a name was matched.
@@ -44,12 +45,15 @@ type AmbiguousError struct {
 	Candidates Roster
 }
 
-func (t *AmbiguousError) Error() string {
+func (t *AmbiguousError) Error() string { return t.Text().String() }
+
+// Text implements i18n.Error.
+func (t *AmbiguousError) Text() i18n.Text {
 	labels := make([]string, len(t.Candidates))
 	for i, a := range t.Candidates {
 		labels[i] = a.Label()
 	}
-	return fmt.Sprintf("%s is ambiguous: it matches %s",
+	return i18n.Textf("%s is ambiguous: it matches %s",
 		document.Quote(t.Typed), document.Shorten(strings.Join(labels, ", "), 500))
 }
 

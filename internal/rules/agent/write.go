@@ -2,10 +2,10 @@ package agent
 
 import (
 	"cmp"
-	"errors"
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/skill"
 )
 
@@ -46,7 +46,7 @@ func (a *Agent) File() []byte {
 func open(data []byte) (*document.Document, error) {
 	doc, problems := document.Parse(data, Vocabularies...)
 	if doc == nil {
-		return nil, errors.New(problems.Errors()[0].Message)
+		return nil, i18n.Errorf("%s", problems.Errors()[0].Message)
 	}
 	return doc, nil
 }

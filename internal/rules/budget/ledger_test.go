@@ -107,7 +107,7 @@ func TestOddRunsCountAndAreNamed(t *testing.T) {
 		"cannot be read":   {Recorded: true, HasCost: true, Unreadable: true},
 	} {
 		l := sum(config.Budget{Tokens: 1000, USD: 1e-9}, paid(partner.Claude, nil), History{Runs: []metrics.Run{run}})
-		if l.Zone != partner.Stopped || len(l.Warnings) != 1 || !strings.Contains(l.Warnings[0].Message, warning) {
+		if l.Zone != partner.Stopped || len(l.Warnings) != 1 || !strings.Contains(l.Warnings[0].Message.String(), warning) {
 			t.Errorf("%s: %+v", warning, l.Spending)
 		}
 	}

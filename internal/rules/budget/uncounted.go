@@ -1,13 +1,13 @@
 package budget
 
 import (
-	"fmt"
 	"maps"
 	"path"
 	"slices"
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/metrics"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/partner"
@@ -55,19 +55,19 @@ func (l *Ledger) costs(p *partner.Partner) partner.CostReporting {
 
 func (l *Ledger) unpriced(p *partner.Partner) partner.BudgetWarning {
 	w := partner.BudgetWarning{
-		Message: fmt.Sprintf("%s reports no cost and has no price, so budget.usd cannot count its runs", p.Name),
+		Message: i18n.Textf("%s reports no cost and has no price, so budget.usd cannot count its runs", p.Name),
 		Hint:    priceHint(p.Name),
 	}
 	if l.onlyDollars() {
-		w.Message += ", and it gets no work"
-		w.Hint += ", or set budget.tokens"
+		w.Message = i18n.Textf("%s, and it gets no work", w.Message)
+		w.Hint = i18n.Textf("%s, or set budget.tokens", w.Hint)
 	}
 	return w
 }
 
-func priceHint(name string) string {
-	return `add its dollars a million tokens, as in "price: {in: 3, out: 15}", to ` + path.Join(partner.Dir,
-		name, partner.File)
+func priceHint(name string) i18n.Text {
+	return i18n.Textf(`add its dollars a million tokens, as in "price: {in: 3, out: 15}", to %s`, path.Join(partner.Dir,
+		name, partner.File))
 }
 
 // warnOfPrices names the partners whose spending a budget in dollars does not see.
@@ -86,7 +86,7 @@ func (l *Ledger) warnOfPrices(partners []*partner.Partner) {
 		a := l.accounts[name]
 		if a.uncounted > 0 && !named[a.partner] {
 			l.Warnings = append(l.Warnings, partner.BudgetWarning{
-				Message: fmt.Sprintf("some runs of %s have no cost, so budget.usd does not count them", document.Quote(name)),
+				Message: i18n.Textf("some runs of %s have no cost, so budget.usd does not count them", document.Quote(name)),
 				Hint:    priceHint(name),
 			})
 		}
@@ -101,14 +101,14 @@ func (l *Ledger) warnOfRun(run metrics.Run, now time.Time) {
 	if !l.limits.Limited() || len(l.Warnings) >= maxRunWarnings {
 		return
 	}
-	var fault string
+	var fault i18n.Text
 	switch {
 	case run.Tokens >= metrics.MaxTokens || run.USD >= metrics.MaxUSD:
 		fault = "has an impossible usage on record, which fills the budget"
 	case run.Unreadable:
 		fault = "has a usage on record that cannot be read, and counts as its reservation"
 	case run.Time.After(now.AddDate(0, 0, 1)) && (run.Tokens > 0 || run.USD > 0):
-		fault = fmt.Sprintf("is dated %s, and counts in every window until then", run.Time.UTC().Format(time.DateOnly))
+		fault = i18n.Textf("is dated %s, and counts in every window until then", run.Time.UTC().Format(time.DateOnly))
 	default:
 		return
 	}
@@ -117,8 +117,10 @@ func (l *Ledger) warnOfRun(run metrics.Run, now time.Time) {
 		id = run.ID
 	}
 	l.Warnings = append(l.Warnings, partner.BudgetWarning{
-		Message: fmt.Sprintf("the run %s %s", document.Quote(run.ID), fault),
-		Hint: `record what should count in place of the zeros: git commit --allow-empty --only -m "Correct a run's usage"` +
-			` --trailer Run:` + id + ` --trailer Tokens-In:0 --trailer Tokens-Out:0 --trailer Cost-USD:0`,
+		Message: i18n.Textf("the run %s %s", document.Quote(run.ID), fault),
+		Hint: i18n.Textf(
+			`record what should count in place of the zeros: git commit --allow-empty --only -m "Correct a run's usage" --trailer Run:%s --trailer Tokens-In:0 --trailer Tokens-Out:0 --trailer Cost-USD:0`,
+			id,
+		),
 	})
 }

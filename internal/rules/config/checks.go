@@ -10,6 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // A Command is a program to run in a checkout.
@@ -139,7 +140,7 @@ func (r *reader) setup(f document.Field) Setup {
 	}
 	for _, pattern := range setup.Copy {
 		if doublestar.ValidatePattern(pattern) && !Copyable(pattern) {
-			r.Invalid(keys["copy"], document.Quote(pattern)+" is outside the repository",
+			r.Invalid(keys["copy"], i18n.Textf("%s is outside the repository", document.Quote(pattern)),
 				"name a file of your checkout, which may be a link to that one")
 		}
 	}
@@ -176,7 +177,11 @@ func (r *reader) folder(f document.Field) string {
 		return ""
 	}
 	if !filepath.IsLocal(dir) {
-		r.Invalid(f, document.Quote(text)+" is outside the repository", `write it from the repository's top, as in "web"`)
+		r.Invalid(
+			f,
+			i18n.Textf("%s is outside the repository", document.Quote(text)),
+			`write it from the repository's top, as in "web"`,
+		)
 	}
 	return dir
 }

@@ -3,7 +3,6 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -168,7 +167,7 @@ func Parse(data []byte) (*Config, document.Diagnostics) {
 		switch format := r.Count(fields["format"]); {
 		case format > Format:
 			return nil, document.Diagnostics{fields["format"].Error(CodeNewerFormat,
-				fmt.Sprintf("the workspace has format %d, and this program reads up to %d: upgrade mision", format, Format),
+				i18n.Textf("the workspace has format %d, and this program reads up to %d: upgrade mision", format, Format),
 				"install a newer mision; nothing was changed")}
 		case format == 0 && !r.Diagnostics.Failed():
 			r.Invalid(fields["format"], "formats start at 1", `write "format: 1"`)
@@ -215,7 +214,7 @@ func (r *reader) timeout(f document.Field, into *time.Duration, least time.Durat
 	before := len(r.Diagnostics)
 	*into = r.Duration(f)
 	if *into < least && len(r.Diagnostics) == before {
-		r.Invalid(f, "the time is too short", fmt.Sprintf("use %s or more", least))
+		r.Invalid(f, "the time is too short", i18n.Textf("use %s or more", least))
 	}
 }
 
@@ -230,7 +229,11 @@ func (r *reader) zone(f document.Field) *time.Location {
 			return zone
 		}
 	}
-	r.Invalid(f, document.Quote(name)+" is not a time zone", "use a name such as Europe/Madrid, America/Bogota or UTC")
+	r.Invalid(
+		f,
+		i18n.Textf("%s is not a time zone", document.Quote(name)),
+		"use a name such as Europe/Madrid, America/Bogota or UTC",
+	)
 	return time.UTC
 }
 

@@ -103,7 +103,7 @@ func TestTheExecutor(t *testing.T) {
 		"format: 1\nexecutor: temporal\ntemporal: {address: t}": "git remote",
 	} {
 		if c, problems := Parse([]byte(text)); c != nil || len(problems) != 1 ||
-			!strings.Contains(problems[0].String(), want) || strings.Contains(problems[0].Message, "secret@") {
+			!strings.Contains(problems[0].String(), want) || strings.Contains(problems[0].Message.String(), "secret@") {
 			t.Errorf("%q gave %v", text, problems)
 		}
 	}

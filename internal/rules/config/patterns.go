@@ -6,6 +6,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // Patterns name files of a repository, much as a .gitignore does. A pattern with no slash matches at any depth, and
@@ -47,7 +48,7 @@ func (r *reader) patterns(f document.Field) Patterns {
 	patterns := r.Texts(f)
 	for _, pattern := range patterns {
 		if !doublestar.ValidatePattern(pattern) {
-			r.Invalid(f, document.Quote(pattern)+" is not a pattern", `write it as in "**/*.gen.go"`)
+			r.Invalid(f, i18n.Textf("%s is not a pattern", document.Quote(pattern)), `write it as in "**/*.gen.go"`)
 		}
 	}
 	return patterns

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // Gitea is where the workspace's repository is hosted.
@@ -104,7 +105,11 @@ var (
 func (r *reader) argument(f document.Field) string {
 	text := r.Text(f)
 	if strings.HasPrefix(text, "-") || strings.ContainsAny(text, "\n\x00") {
-		r.Invalid(f, document.Quote(text)+" cannot be given to git", `it must be one line, and not start with "-"`)
+		r.Invalid(
+			f,
+			i18n.Textf("%s cannot be given to git", document.Quote(text)),
+			`it must be one line, and not start with "-"`,
+		)
 	}
 	return text
 }
@@ -121,7 +126,7 @@ func ServerURL(text string) string {
 func (r *reader) slug(f document.Field) Slug {
 	slug := Slug(strings.TrimSuffix(strings.Trim(r.Text(f), "/"), ".git"))
 	if slug != "" && !slug.Valid() {
-		r.Invalid(f, document.Quote(string(slug))+" is not the name of a repository", "write it as owner/name")
+		r.Invalid(f, i18n.Textf("%s is not the name of a repository", document.Quote(string(slug))), "write it as owner/name")
 	}
 	return slug
 }

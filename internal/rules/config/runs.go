@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // Concurrency bounds the runs under way: in all, for one agent and for one partner.
@@ -88,7 +89,7 @@ func (r *reader) dollars(f document.Field) float64 {
 	text := strings.TrimSpace(strings.Trim(strings.ToLower(r.Text(f)), "$usd"))
 	amount, err := strconv.ParseFloat(text, 64)
 	if r.Text(f) != "" && (err != nil || !(amount > 0 && amount < 1e9)) {
-		r.Invalid(f, document.Quote(r.Text(f))+" is not an amount of dollars",
+		r.Invalid(f, i18n.Textf("%s is not an amount of dollars", document.Quote(r.Text(f))),
 			"write it above zero, with a point for the cents, as in 50 or 12.50")
 		return 0
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // A mark is what a service adds to a name. Its pattern matches just that.
@@ -114,6 +115,6 @@ const CodeCopy document.Code = "sync-copy"
 // CopyWarning reports the copy at a path.
 func CopyWarning(file, original string) document.Diagnostics {
 	return document.Diagnostics{document.Top.Warning(CodeCopy,
-		"this looks like a copy of "+document.Quote(original)+" that a syncing service left, so it is not read",
+		i18n.Textf("this looks like a copy of %s that a syncing service left, so it is not read", document.Quote(original)),
 		"move what it has of value into the original, and delete it; if it is no copy, give it another name")}.In(file)
 }

@@ -54,7 +54,7 @@ func TestTwins(t *testing.T) {
 			files = append(files, Named{name, name + "/mision.md"})
 		}
 		got := Collisions(files)
-		if want == "" && len(got) > 0 || want != "" && (len(got) != 1 || !strings.Contains(got[0].Message, want)) {
+		if want == "" && len(got) > 0 || want != "" && (len(got) != 1 || !strings.Contains(got[0].Message.String(), want)) {
 			t.Errorf("%s: got %v", names, got)
 		}
 	}

@@ -1,13 +1,13 @@
 package filename
 
 import (
-	"fmt"
 	"strings"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // Folded is a name as macOS and Windows compare it: without case, and in one Unicode form.
@@ -49,11 +49,11 @@ func Collisions(files []Named) (warnings document.Diagnostics) {
 }
 
 func twinWarning(f, other Named) document.Diagnostics {
-	difference := "case"
+	difference := i18n.Text("case")
 	if norm.NFC.String(f.Name) == norm.NFC.String(other.Name) {
 		difference = "Unicode form"
 	}
-	message := fmt.Sprintf("%s differs only by %s from the name of %s, and macOS or Windows would take them for one",
+	message := i18n.Textf("%s differs only by %s from the name of %s, and macOS or Windows would take them for one",
 		document.Quote(f.Name), difference, other.Path)
 	return document.Diagnostics{document.Top.Warning("twin-name", message, "rename one of the two")}.In(f.Path)
 }

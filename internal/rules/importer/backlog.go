@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/filename"
 	"control-mision/internal/rules/mission"
 )
@@ -60,12 +61,12 @@ func (b *backlog) reportOthers(root string) {
 	for _, folder := range []string{"docs", "decisions", "milestones"} {
 		if entries, _ := fs.ReadDir(b.files, path.Join(root, folder)); len(entries) > 0 {
 			b.pass(path.Join(root, folder),
-				"only tasks are imported, and this folder has "+mission.Plural(len(entries), "other file"))
+				i18n.Textf("only tasks are imported, and this folder has %s", mission.Plural(len(entries), "other file")))
 		}
 	}
 }
 
-func (b *backlog) pass(file, why string) {
+func (b *backlog) pass(file string, why i18n.Text) {
 	b.problems = append(b.problems,
 		document.Diagnostics{document.Top.Warning("not-a-task", why, "copy by hand what is wanted of it")}.In(
 			path.Join(b.name, file))...)
@@ -111,7 +112,7 @@ func (b *backlog) read(r *record, file string, d fs.DirEntry) {
 	}
 	data, err := fs.ReadFile(b.files, file)
 	if err != nil {
-		r.refuse(document.Top.Error("unreadable", err.Error(), "check its permissions"))
+		r.refuse(document.Top.Error("unreadable", i18n.Of(err), "check its permissions"))
 		return
 	}
 	b.size += len(data)
@@ -133,7 +134,7 @@ func (b *backlog) read(r *record, file string, d fs.DirEntry) {
 	if problems.Failed() {
 		first := problems.Errors()[0]
 		r.notes = append(r.notes, r.at(document.Position{Line: first.Line, Column: first.Column}.Warning(
-			"invalid-yaml", "the frontmatter is not valid, and was read key by key: "+first.Message,
+			"invalid-yaml", i18n.Textf("the frontmatter is not valid, and was read key by key: %s", first.Message),
 			"compare the mission with this file")))
 	}
 	folders := strings.Split(path.Dir(file), "/")

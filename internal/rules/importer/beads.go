@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/mission"
 )
 
@@ -50,7 +51,7 @@ func ReadBeads(name string, data []byte) (*Export, error) {
 		if first := seen[string(raw)]; first == 0 {
 			seen[string(raw)] = n
 		} else if r.refusal == nil {
-			r.refuse(document.Top.Warning("repeated-record", fmt.Sprintf("it is a copy of line %d", first), "nothing is lost"))
+			r.refuse(document.Top.Warning("repeated-record", i18n.Textf("it is a copy of line %d", first), "nothing is lost"))
 		}
 		e.records = append(e.records, r)
 	}
@@ -91,16 +92,27 @@ func (r *record) readBead(raw []byte) {
 	}
 	var b bead
 	if err := json.Unmarshal([]byte(text), &b); err != nil {
-		r.refuse(document.Top.Error("invalid-record",
-			"the line is not a JSON object: "+document.Quote(document.Shorten(text, 60)), "mend the line, or export again"))
+		r.refuse(document.Top.Error(
+			"invalid-record",
+			i18n.Textf(
+				"the line is not a JSON object: %s",
+				document.Quote(document.Shorten(text, 60)),
+			),
+			"mend the line, or export again",
+		))
 		return
 	}
 	r.id, r.title = line(b.text("id")), line(b.text("title"))
 	status := b.text("status")
 	switch {
 	case r.id == "":
-		r.refuse(document.Top.Error("invalid-record", "the line has no id: "+document.Quote(document.Shorten(text, 60)),
-			"give it one, or remove the line if it is no issue"))
+		r.refuse(
+			document.Top.Error(
+				"invalid-record",
+				i18n.Textf("the line has no id: %s", document.Quote(document.Shorten(text, 60))),
+				"give it one, or remove the line if it is no issue",
+			),
+		)
 		return
 	case status == "tombstone":
 		r.refuse(document.Top.Warning("deleted-record", "it was deleted in Beads", "restore it there if it is wanted"))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/mission"
 )
 
@@ -292,7 +293,7 @@ func (p *planner) adopt(t *task) {
 	}
 }
 
-func (t *task) orphan(code document.Code, why string) {
+func (t *task) orphan(code document.Code, why i18n.Text) {
 	t.up = nil
 	t.warn(code, "it is a mission of its own, and its text names the parent", "its parent %s %s",
 		document.Quote(t.parent), why)
@@ -306,7 +307,7 @@ func (p *planner) place(t *task) {
 		p.place(t.up)
 		switch root := t.up.root; {
 		case root == nil:
-			t.skip(document.Top.Error("parent-skipped", "neither is its parent "+document.Quote(t.parent),
+			t.skip(document.Top.Error("parent-skipped", i18n.Textf("neither is its parent %s", document.Quote(t.parent)),
 				"see why, and import again"))
 			return
 		case root.weight+t.weight <= maxWeight && len(root.family) < maxFamily:
@@ -316,7 +317,7 @@ func (p *planner) place(t *task) {
 		t.orphan("limit", "has no room left in its mission")
 	}
 	if p.Taken(t.missionID()) {
-		t.skip(document.Top.Error("id-taken", fmt.Sprintf("the workspace has another %s, which is left as it is",
+		t.skip(document.Top.Error("id-taken", i18n.Textf("the workspace has another %s, which is left as it is",
 			t.missionID()), "if it is not this record, import with --prefix NAME"))
 		return
 	}

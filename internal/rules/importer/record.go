@@ -3,11 +3,11 @@ package importer
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/mission"
 )
 
@@ -60,17 +60,17 @@ type extra struct{ key, value string }
 func (r *record) at(d document.Diagnostic) document.Diagnostic {
 	d.Path, d.Line = r.path, cmp.Or(r.line, d.Line)
 	if r.id != "" {
-		d.Message = document.Shorten(r.id, 80) + ": " + d.Message
+		d.Message = i18n.Textf("%s: %s", document.Shorten(r.id, 80), d.Message)
 	}
 	return d
 }
 
-func (r *record) warn(code document.Code, hint, format string, args ...any) {
-	r.notes = append(r.notes, r.at(document.Top.Warning(code, fmt.Sprintf(format, args...), hint)))
+func (r *record) warn(code document.Code, hint i18n.Text, format string, args ...any) {
+	r.notes = append(r.notes, r.at(document.Top.Warning(code, i18n.Textf(format, args...), hint)))
 }
 
 func (r *record) refuse(d document.Diagnostic) {
-	d.Message = "not imported: " + d.Message
+	d.Message = i18n.Textf("not imported: %s", d.Message)
 	d = r.at(d)
 	r.refusal = &d
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/mission"
 )
 
@@ -65,7 +66,7 @@ func (p *planner) mission(root *task) *mission.Mission {
 		// The coordinator would give it to an agent, who could start at once.
 		if s := &m.Subtasks[i]; m.Active() && s.State.Open() && s.Assignee == "" {
 			s.Assignee = p.person(p.Actor)
-			t.warn("unassigned", fmt.Sprintf("to hand it over: mision task assign %s AGENT",
+			t.warn("unassigned", i18n.Textf("to hand it over: mision task assign %s AGENT",
 				mission.Ref{Mission: m.ID, Subtask: s.ID}),
 				"it has no assignee and its mission is under way, so it goes to %s and to no agent", s.Assignee)
 		}
@@ -88,7 +89,7 @@ func (p *planner) subtask(t *task, born time.Time) mission.Subtask {
 	if len(t.assignees) > 0 {
 		s.Assignee = p.person(t.assignees[0])
 		if s.Assignee != t.assignees[0] {
-			t.warn("agent-name", fmt.Sprintf("if the agent is meant: mision task assign %s %s",
+			t.warn("agent-name", i18n.Textf("if the agent is meant: mision task assign %s %s",
 				mission.Ref{Mission: t.home, Subtask: t.key}, t.assignees[0]),
 				"its assignee has an agent's name, and is written as the person %s", document.Quote(s.Assignee))
 		}

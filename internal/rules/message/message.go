@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/mission"
 )
 
@@ -177,7 +178,7 @@ func (m *Message) Complete() *mission.Refusal {
 	}
 	switch {
 	case missing != nil:
-		return mission.Refuse("add these lines: "+strings.Join(template, ", "), "the %s lacks %s",
+		return mission.Refuse(i18n.Textf("add these lines: %s", strings.Join(template, ", ")), "the %s lacks %s",
 			m.Kind, strings.Join(missing, ", "))
 	case template == nil && m.Body == "":
 		return mission.Refuse("write what you have to say; in a file it goes below the closing ---",

@@ -40,7 +40,7 @@ func TestWhatAMessageMayNotLack(t *testing.T) {
 		"de: a\npara: b\ntipo: ordn":                `did you mean "orden"`,
 	} {
 		m, problems := Parse("x", "", []byte("---\n"+keys+"\n---\n"), document.Calendar{})
-		if m != nil || !strings.Contains(problems[0].Message+" "+problems[0].Hint, want) {
+		if m != nil || !strings.Contains(problems[0].Message.String()+" "+problems[0].Hint.String(), want) {
 			t.Errorf("%q gave %v", keys, problems)
 		}
 	}

@@ -1,12 +1,12 @@
 package mission
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/agent"
 )
 
@@ -85,9 +85,9 @@ func (b *Board) Load(r *Rules) agent.Load {
 
 // An Obstacle is one reason why a mission or a subtask cannot go ahead.
 type Obstacle struct {
-	Code   string `json:"code"`
-	Reason string `json:"reason"`
-	Hint   string `json:"hint"`
+	Code   string    `json:"code"`
+	Reason i18n.Text `json:"reason"`
+	Hint   i18n.Text `json:"hint"`
 	// WaitsFor is the dependency that is still open, if that is the obstacle.
 	WaitsFor Ref `json:"-"`
 }
@@ -98,30 +98,36 @@ func (b *Board) Obstacles(m *Mission, s *Subtask) []Obstacle {
 	switch {
 	case m.Draft:
 		found = append(found,
-			obstacle("draft", "the mission is a draft", fmt.Sprintf("finish it: mision set %s borrador false", m.ID)))
+			obstacle("draft", "the mission is a draft", i18n.Textf("finish it: mision set %s borrador false", m.ID)))
 	case m.Repeat != "" && m.State.Open():
 		found = append(found,
 			obstacle("recurring", "the mission is a template, and only the missions that it yields are worked on",
-				fmt.Sprintf("list them: mision search %s", m.ID)))
+				i18n.Textf("list them: mision search %s", m.ID)))
 	case m.State == Pending:
 		found = append(found,
-			obstacle("not-approved", "the mission is not approved", fmt.Sprintf("approve it: mision approve %s", m.ID)))
+			obstacle("not-approved", "the mission is not approved", i18n.Textf("approve it: mision approve %s", m.ID)))
 	case m.State == Cancelled:
 		found = append(found,
-			obstacle("cancelled", "the mission is cancelled", fmt.Sprintf("reopen it: mision reopen %s", m.ID)))
+			obstacle("cancelled", "the mission is cancelled", i18n.Textf("reopen it: mision reopen %s", m.ID)))
 	case m.Block != "" && m.Active():
-		found = append(found,
-			obstacle("paused", "the mission is paused: "+m.Block, fmt.Sprintf("unblock it: mision unblock %s", m.ID)))
+		found = append(
+			found,
+			obstacle(
+				"paused",
+				i18n.Textf("the mission is paused: %s", m.Block),
+				i18n.Textf("unblock it: mision unblock %s", m.ID),
+			),
+		)
 	}
 	found = append(found, b.dependencyObstacles(m, s)...)
 	if s != nil && s.awaitsConfirmation() {
 		found = append(found, obstacle("unconfirmed", "it is destructive, and nobody has confirmed it",
-			fmt.Sprintf("confirm it: mision task confirm %s", Ref{m.ID, s.ID})))
+			i18n.Textf("confirm it: mision task confirm %s", Ref{m.ID, s.ID})))
 	}
 	if s != nil && s.RetryAt.After(b.Now) {
-		found = append(found, obstacle(codeBackoff, fmt.Sprintf("attempt %d failed, and the next waits until %s: %s",
+		found = append(found, obstacle(codeBackoff, i18n.Textf("attempt %d failed, and the next waits until %s: %s",
 			s.Attempt, s.RetryAt.Format(time.RFC3339), document.Shorten(s.LastFailure, 200)),
-			fmt.Sprintf("wait, or take it as a person: mision task start %s", Ref{m.ID, s.ID})))
+			i18n.Textf("wait, or take it as a person: mision task start %s", Ref{m.ID, s.ID})))
 	}
 	return found
 }
@@ -160,21 +166,21 @@ func (b *Board) dependencyObstacles(m *Mission, s *Subtask) (found []Obstacle) {
 		switch {
 		case b.satisfied(m, ref):
 		case status == nil:
-			found = append(found, obstacle("unknown-dependency", fmt.Sprintf("it depends on %s, which does not exist", ref),
+			found = append(found, obstacle("unknown-dependency", i18n.Textf("it depends on %s, which does not exist", ref),
 				"restore it, or remove it from depende_de"))
 		case b.unmerged(ref):
-			found = append(found, obstacle("awaiting-merge", fmt.Sprintf("it waits for the merge of %s", ref.Mission.Branch()),
-				fmt.Sprintf(`see it with "mision diff %s", and merge it`, ref)))
+			found = append(found, obstacle("awaiting-merge", i18n.Textf("it waits for the merge of %s", ref.Mission.Branch()),
+				i18n.Textf(`see it with "mision diff %s", and merge it`, ref)))
 		case status.State == Cancelled:
-			found = append(found, obstacle("cancelled-dependency", fmt.Sprintf("it depends on %s, which is cancelled", ref),
+			found = append(found, obstacle("cancelled-dependency", i18n.Textf("it depends on %s, which is cancelled", ref),
 				"reopen that, or remove it from depende_de"))
 		case s != nil && b.onCycle(Ref{m.ID, s.ID}, ref), s == nil && b.onCycle(Ref{Mission: m.ID}, ref):
-			found = append(found, obstacle("cycle", fmt.Sprintf("it depends on %s, in a cycle", ref),
+			found = append(found, obstacle("cycle", i18n.Textf("it depends on %s, in a cycle", ref),
 				"remove one of the cycle's entries from depende_de"))
 		default:
 			found = append(found, Obstacle{
-				Code: "dependency", Reason: fmt.Sprintf("it waits for %s, which is %s", ref, status.State),
-				Hint: fmt.Sprintf("see: mision why %s", ref), WaitsFor: ref,
+				Code: "dependency", Reason: i18n.Textf("it waits for %s, which is %s", ref, status.State),
+				Hint: i18n.Textf("see: mision why %s", ref), WaitsFor: ref,
 			})
 		}
 	}
@@ -198,6 +204,6 @@ func (b *Board) Reserve(n int) {
 // LoadWasRead reports whether a rule has called Load, whose result depends on every mission.
 func (b *Board) LoadWasRead() bool { return b.load != nil }
 
-func obstacle(code, reason, hint string) Obstacle {
+func obstacle(code string, reason, hint i18n.Text) Obstacle {
 	return Obstacle{Code: code, Reason: reason, Hint: hint}
 }

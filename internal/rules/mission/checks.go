@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/config"
 )
@@ -73,25 +74,28 @@ func (m *Mission) UnverifiedWork() (ids []SubtaskID) {
 }
 
 // Caveats lists what a person should know before merging the mission's work, each as a clause.
-func (m *Mission) Caveats() []string { return Caveats(m.UnverifiedWork(), m.ChangedTests) }
+func (m *Mission) Caveats() []i18n.Text { return Caveats(m.UnverifiedWork(), m.ChangedTests) }
 
 // Caveats describes the subtasks whose work is unverified, and the tests and checks that the work changes.
-func Caveats(unverified []SubtaskID, changedTests []string) (caveats []string) {
+func Caveats(unverified []SubtaskID, changedTests []string) (caveats []i18n.Text) {
 	if len(unverified) > 0 {
 		caveats = append(caveats,
-			"it is unverified, as no check ran on the work of "+joinFirstTen(convert[string](unverified)))
+			i18n.Textf("it is unverified, as no check ran on the work of %s", joinFirstTen(convert[string](unverified))))
 	}
 	if len(changedTests) > 0 {
-		caveats = append(caveats, "it changes existing tests or the files that define a check: "+joinFirstTen(changedTests))
+		caveats = append(
+			caveats,
+			i18n.Textf("it changes existing tests or the files that define a check: %s", joinFirstTen(changedTests)),
+		)
 	}
 	return caveats
 }
 
 // joinFirstTen joins the first ten names on one line.
-func joinFirstTen(names []string) string {
+func joinFirstTen(names []string) i18n.Text {
 	const most = 10
 	if len(names) > most {
-		return document.OneLine(strings.Join(names[:most], ", ")) + " and more"
+		return i18n.Textf("%s and more", document.OneLine(strings.Join(names[:most], ", ")))
 	}
-	return document.OneLine(strings.Join(names, ", "))
+	return i18n.Raw(document.OneLine(strings.Join(names, ", ")))
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/agent"
 )
 
@@ -24,7 +25,7 @@ func (mc *Machine) Create() error {
 
 func (mc *Machine) checkNotDraft() error {
 	if mc.m.Draft {
-		return Refuse(fmt.Sprintf("finish it first: mision set %s borrador false", mc.m.ID), "%s is a draft", mc.m.ID)
+		return Refuse(i18n.Textf("finish it first: mision set %s borrador false", mc.m.ID), "%s is a draft", mc.m.ID)
 	}
 	return nil
 }
@@ -85,12 +86,16 @@ func (mc *Machine) Reopen() error {
 	m := mc.m
 	switch {
 	case mc.IsAgent(mc.Actor):
-		return Refuse("ask "+m.Responsible()+" to reopen it", "only a person can reopen a mission, and %s is an agent",
-			mc.Actor)
+		return Refuse(
+			i18n.Textf("ask %s to reopen it", m.Responsible()),
+			"only a person can reopen a mission, and %s is an agent",
+			mc.Actor,
+		)
 	case m.State.Open():
 		return mc.wrongState("", m.State, "it is open already")
 	case m.State == Completed && len(m.Subtasks) > 0:
-		return mc.wrongState("", m.State, "reopen a subtask (mision task reopen %/SUB) or add one (mision task add % NAME)")
+		return mc.wrongState("", m.State,
+			i18n.Textf("reopen a subtask (mision task reopen %s/SUB) or add one (mision task add %[1]s NAME)", m.ID))
 	}
 	if err := mc.checkNotDraft(); err != nil {
 		return err
@@ -143,14 +148,14 @@ func (mc *Machine) Set(sub SubtaskID, name, value string) error {
 func (mc *Machine) Add(s Subtask) (SubtaskID, error) {
 	s.Name = Clean(s.Name)
 	if s.Name == "" {
-		return "", Refuse(fmt.Sprintf(`give it one: mision task add %s "Escribir las pruebas"`, mc.m.ID),
+		return "", Refuse(i18n.Textf(`give it one: mision task add %s "Escribir las pruebas"`, mc.m.ID),
 			"a subtask needs a name")
 	}
 	if mc.m.State == Cancelled {
 		return "", mc.wrongMissionState()
 	}
 	if mc.m.Subtask(s.ID) != nil || s.ID != "" && !s.ID.Valid() {
-		return "", Refuse(fmt.Sprintf("use %q", mc.freeID(string(s.ID))), "%s cannot be the id of a new subtask",
+		return "", Refuse(i18n.Textf("use %q", mc.freeID(string(s.ID))), "%s cannot be the id of a new subtask",
 			document.Quote(string(s.ID)))
 	}
 	if s.ID == "" {
@@ -189,7 +194,11 @@ func (mc *Machine) AbandonPlan(reason string) error {
 // a pending mission.
 func (mc *Machine) Exempt(total int64) error {
 	if mc.IsAgent(mc.Actor) {
-		return Refuse("ask "+mc.m.Responsible(), "only a person can go over the budget, and %s is an agent", mc.Actor)
+		return Refuse(
+			i18n.Textf("ask %s", mc.m.Responsible()),
+			"only a person can go over the budget, and %s is an agent",
+			mc.Actor,
+		)
 	}
 	if !mc.m.State.Open() {
 		return mc.wrongMissionState()

@@ -89,7 +89,7 @@ func TestSchedulesAsPeopleTypeThem(t *testing.T) {
 	} {
 		f, problems := mission.Parse("m", []byte("---\nnombre: M\nrepetir: "+typed+"\n---\n"), document.Calendar{})
 		if f == nil &&
-			(want != "" || problems.Errors()[0].Line != 3 || !strings.Contains(problems.Errors()[0].Message, "cron")) {
+			(want != "" || problems.Errors()[0].Line != 3 || !strings.Contains(problems.Errors()[0].Message.String(), "cron")) {
 			t.Errorf("%s: %v", typed, problems)
 		} else if f != nil && testRules().NextPeriod(f.Mission, noon).Format("02 15:04") != want {
 			t.Errorf("%s is next at %s", typed, testRules().NextPeriod(f.Mission, noon))

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // The verbs and the objects of a destructive request, as folded words. Negations are ignored, since asking for one
@@ -43,7 +44,7 @@ func (mc *Machine) guardConfirmation(before, s *Subtask) error {
 	switch {
 	case !mc.IsAgent(mc.Actor):
 	case before.Destructive && !s.Destructive:
-		return Refuse("ask "+mc.m.Responsible(),
+		return Refuse(i18n.Textf("ask %s", mc.m.Responsible()),
 			"only a person can say that a subtask is not destructive, and %s is an agent", mc.Actor)
 	case before.Name != s.Name || before.Description != s.Description || before.Action != s.Action:
 		s.ConfirmedBy = ""

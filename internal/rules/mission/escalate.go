@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/agent"
 )
 
@@ -28,7 +29,7 @@ type Remedy struct {
 	Agent        string
 	Consultation SubtaskID
 	// Why says what keeps the coordinator from acting.
-	Why string
+	Why i18n.Text
 }
 
 // Remedy chooses what to do about a blocked subtask.
@@ -42,12 +43,12 @@ func (r *Rules) Remedy(m *Mission, s *Subtask, load func() agent.Load) Remedy {
 	switch {
 	case s.BlockKind == OwnFailure && r.IsAgent(worker) && s.Type != "":
 		if len(s.Relieved) >= MaxRounds {
-			return Remedy{Why: fmt.Sprintf("it was reassigned %d times already", MaxRounds)}
+			return Remedy{Why: i18n.Textf("it was reassigned %d times already", MaxRounds)}
 		}
 		if a := others(append([]string{worker}, s.Relieved...)...).Route(s.Type, "", load(), r.team(m)...); a != nil {
 			return Remedy{Agent: a.Name}
 		}
-		return Remedy{Why: fmt.Sprintf("no other agent handles %s", s.Type)}
+		return Remedy{Why: i18n.Textf("no other agent handles %s", s.Type)}
 	case s.BlockKind == Architectural:
 		a := others(worker).Route(agent.Architecture, "", load(), r.team(m)...)
 		if a == nil {

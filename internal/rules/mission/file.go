@@ -2,11 +2,11 @@ package mission
 
 import (
 	"cmp"
-	"fmt"
 	"strconv"
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/filename"
 )
 
@@ -104,7 +104,7 @@ func subtaskItems(list *document.Node) (items []*document.Node) {
 func (r *reader) subtasks(f document.Field) []Subtask {
 	items := subtaskItems(f.Value)
 	if len(items) > MaxSubtasks {
-		r.Report(items[MaxSubtasks].Error("limit", fmt.Sprintf("there are %d subtasks, and the limit is %d",
+		r.Report(items[MaxSubtasks].Error("limit", i18n.Textf("there are %d subtasks, and the limit is %d",
 			len(items), MaxSubtasks), "split the mission in two"))
 		return nil
 	}
@@ -122,11 +122,11 @@ func (r *reader) subtasks(f document.Field) []Subtask {
 		case s.ID == "":
 			continue
 		case twice:
-			r.Report(at.Error("duplicate-id", fmt.Sprintf("duplicate subtask id %s: it is also on line %d",
+			r.Report(at.Error("duplicate-id", i18n.Textf("duplicate subtask id %s: it is also on line %d",
 				document.Quote(string(s.ID)), first), "give each subtask its own id"))
 		case !s.ID.Valid():
-			r.Report(at.Error("invalid-id", document.Quote(string(s.ID))+" cannot be an id",
-				fmt.Sprintf(`use letters, digits, "-", "_" and ".", as in %q`, NewSubtaskID[int](string(s.ID), nil))))
+			r.Report(at.Error("invalid-id", i18n.Textf("%s cannot be an id", document.Quote(string(s.ID))),
+				i18n.Textf(`use letters, digits, "-", "_" and ".", as in %q`, NewSubtaskID[int](string(s.ID), nil))))
 		}
 		lineOf[s.ID] = at.Line
 	}
@@ -228,7 +228,7 @@ func (r *reader) warnOfCollidingIDs(subtasks []Subtask, items []*document.Node) 
 		if !taken {
 			first[key] = id
 		} else if other != id {
-			message := fmt.Sprintf("the ids %s and %s differ only by case or Unicode form",
+			message := i18n.Textf("the ids %s and %s differ only by case or Unicode form",
 				document.Quote(string(other)), document.Quote(string(id)))
 			r.Report(position(items[i], SubtaskKeys, "id").Warning("twin-name", message, "rename one of the two"))
 		}

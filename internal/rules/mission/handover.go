@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/agent"
 )
 
@@ -49,7 +50,7 @@ func (pe PlanEditor) HandOver(sub SubtaskID, to, topic string) (SubtaskID, error
 		return "", Refuse(`list them under "orchestrates" in its SKILL.md`, "%s has %s, and has no experts",
 			s.Assignee, pe.ref(sub))
 	case !slices.Contains(experts, expert):
-		return "", Refuse("use one of: "+strings.Join(experts.Names(), ", "), "%s is not an expert of %s",
+		return "", Refuse(i18n.Textf("use one of: %s", strings.Join(experts.Names(), ", ")), "%s is not an expert of %s",
 			document.Quote(to), s.Assignee)
 	case topic == "":
 		return "", Refuse("say what the expert is to do", "a hand-over needs a topic")

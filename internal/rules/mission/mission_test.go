@@ -164,7 +164,7 @@ func TestWhatFollowsAnEdit(t *testing.T) {
 
 func errorIn(findings []mission.Finding) string {
 	if i := slices.IndexFunc(findings, func(f mission.Finding) bool { return f.Severity == document.Error }); i >= 0 {
-		return string(findings[i].Code) + ": " + findings[i].Message
+		return string(findings[i].Code) + ": " + findings[i].Message.String()
 	}
 	return ""
 }

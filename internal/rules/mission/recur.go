@@ -2,7 +2,6 @@ package mission
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 var periodWords = document.NewVocabulary(
@@ -24,7 +24,7 @@ func parseSchedule(text string) (cron.Schedule, error) {
 	// The library's "@every" and "TZ=" would give clones periods of their own.
 	fields := strings.Fields(text)
 	if len(fields) != 5 || strings.ContainsAny(text, "@=") {
-		return nil, errors.New("it needs five fields")
+		return nil, i18n.Errorf("it needs five fields")
 	}
 	days := strings.Split(fields[4], ",") // in most crons 7 is Sunday too
 	for i, day := range days {
@@ -36,7 +36,7 @@ func parseSchedule(text string) (cron.Schedule, error) {
 	}
 	s, err := cron.ParseStandard(strings.Join(append(fields[:4], strings.Join(days, ",")), " "))
 	if err == nil && s.Next(time.Date(2023, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
-		err = errors.New("no day matches it")
+		err = i18n.Errorf("no day matches it")
 	}
 	return s, err
 }
@@ -53,8 +53,8 @@ func schedule[T any](words, about string, at func(*T) *string) Key[T] {
 		text, _, _ := strings.Cut(*at(t), " #")
 		*at(t) = strings.TrimSpace(text)
 		if _, err := parseSchedule(*at(t)); err != nil {
-			r.Invalid(f, fmt.Sprintf("%s is not a cron expression: %s",
-				document.Quote(*at(t)), document.Shorten(err.Error(), 80)),
+			r.Invalid(f, i18n.Textf("%s is not a cron expression: %s",
+				document.Quote(*at(t)), i18n.Of(err).Rewrite(func(s string) string { return document.Shorten(s, 80) })),
 				`write minute, hour, day, month and weekday, as in "0 9 * * 1" for Mondays at 9:00, or diario, semanal or mensual`)
 		}
 	}

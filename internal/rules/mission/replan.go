@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // The limits on changing a plan.
@@ -204,7 +205,7 @@ func (pe PlanEditor) mustReplan(r Revision, about SubtaskID) (invalidated []stri
 		return nil, nil
 	}
 	if pe.m.countPlanning(PlanRest) >= MaxReplans {
-		return nil, Refuse(fmt.Sprintf("edit its subtasks, or: mision plan apply %s --file plan.json", pe.m.ID),
+		return nil, Refuse(i18n.Textf("edit its subtasks, or: mision plan apply %s --file plan.json", pe.m.ID),
 			"the change invalidates %s, and %s has been planned again %d times, which is the limit",
 			strings.Join(invalidated, ", "), pe.m.ID, MaxReplans)
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/config"
 )
@@ -67,14 +66,6 @@ func (r *Rules) Coordinator() string {
 // Localize renders a message in the workspace's language, which is that of its files and prompts.
 func (r *Rules) Localize(id string, args ...any) string {
 	return r.Config.Language.Sprintf(id, args...)
-}
-
-// Say chooses the text that files get, by the workspace's language.
-func (r *Rules) Say(spanish, english string) string {
-	if r.Config.Language == i18n.English {
-		return english
-	}
-	return spanish
 }
 
 // IsAgent reports whether a name is an agent's. Any other name is taken for a person's.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"control-mision/internal/base/i18n"
 )
 
 // This file has the commands on a subtask. Each takes the id of a subtask that exists.
@@ -132,8 +134,11 @@ func (mc *Machine) ConfirmTask(sub SubtaskID) error {
 	s := mc.m.Subtask(sub)
 	switch {
 	case mc.IsAgent(mc.Actor):
-		return Refuse("ask "+mc.m.Responsible()+" to confirm it", "only a person can confirm a subtask, and %s is an agent",
-			mc.Actor)
+		return Refuse(
+			i18n.Textf("ask %s to confirm it", mc.m.Responsible()),
+			"only a person can confirm a subtask, and %s is an agent",
+			mc.Actor,
+		)
 	case !s.Destructive:
 		return Refuse("it can start as it is", "%s is not marked destructiva", mc.ref(sub))
 	case !s.State.Open():
@@ -183,8 +188,14 @@ type Delegation struct {
 func (mc *Machine) DelegateTask(sub SubtaskID, d Delegation, reason string) error {
 	s := mc.m.Subtask(sub)
 	if s.State != Pending {
-		return mc.wrongState(sub, s.State,
-			"only a subtask that is in the queue can be delegated; to put it back: mision task reopen %")
+		return mc.wrongState(
+			sub,
+			s.State,
+			i18n.Textf(
+				"only a subtask that is in the queue can be delegated; to put it back: mision task reopen %s",
+				mc.ref(sub),
+			),
+		)
 	}
 	s.DelegatedTo, s.Zone, s.FallbackLocal = d.To, d.Zone, d.FallbackLocal
 	if !mc.IsAgent(s.Assignee) {

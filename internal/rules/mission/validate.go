@@ -1,11 +1,11 @@
 package mission
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // A Finding is a problem in a mission, located by subtask and key. File.Locate turns it into a line and a column.
@@ -14,8 +14,8 @@ type Finding struct {
 	Key      string
 	Severity document.Severity
 	Code     document.Code
-	Message  string
-	Hint     string
+	Message  i18n.Text
+	Hint     i18n.Text
 }
 
 // CodeIllegal marks a change of state that the rules do not allow.
@@ -79,7 +79,7 @@ func Check(prev, cur *Mission, rules *Rules, board *Board) []Finding {
 }
 
 // add records a finding. Past maxFindings it still records the first error, so that the file is not taken for valid.
-func (c *checker) add(isError bool, sub SubtaskID, key string, code document.Code, message, hint string) {
+func (c *checker) add(isError bool, sub SubtaskID, key string, code document.Code, message, hint i18n.Text) {
 	f := Finding{sub, key, document.Warning, code, message, hint}
 	if isError {
 		f.Severity = document.Error
@@ -92,7 +92,7 @@ func (c *checker) add(isError bool, sub SubtaskID, key string, code document.Cod
 
 func (c *checker) state() {
 	prev, cur := c.prev, c.cur
-	illegal := func(message, hint string) { c.add(true, "", "estado", CodeIllegal, message, hint) }
+	illegal := func(message, hint i18n.Text) { c.add(true, "", "estado", CodeIllegal, message, hint) }
 	begun := cur.Count(InProgress, Completed) > 0
 	switch {
 	case cur.Draft && (cur.Active() || begun):
@@ -104,8 +104,8 @@ func (c *checker) state() {
 	case prev != nil && prev.State == cur.State, cur.Repeat != "":
 	case cur.State == Completed && cur.OpenSubtasks() > 0:
 		open := cur.Subtasks[slices.IndexFunc(cur.Subtasks, func(s Subtask) bool { return s.State.Open() })]
-		illegal(fmt.Sprintf("the mission cannot be completada with %s, such as %q",
-			Plural(cur.OpenSubtasks(), "open subtask"), open.ID),
+		illegal(i18n.Textf("the mission cannot be completada with %d open subtasks, such as %q",
+			cur.OpenSubtasks(), open.ID),
 			"complete or cancel its subtasks, and it completes by itself")
 	case cur.State == Pending && prev != nil && (prev.State != Cancelled || !prev.StartedAt.IsZero()) && !prev.Draft:
 		illegal("the mission cannot go back to pendiente after work began",
@@ -129,20 +129,20 @@ func (c *checker) workflow() {
 	name := c.cur.Workflow
 	if name != "" && c.Workflow(name) == nil && c.cur.State.Open() {
 		c.add(c.prev == nil || c.prev.Workflow != name, "", "flujo", "unknown-workflow",
-			"there is no workflow "+document.Quote(name), suggest(name, c.WorkflowNames()))
+			i18n.Textf("there is no workflow %s", document.Quote(name)), suggest(name, c.WorkflowNames()))
 	}
 	if m := c.cur; m.Active() && len(m.Subtasks) == 0 && len(document.Checklist(m.Body)) > MaxSubtasks {
-		c.add(true, "", "estado", "limit", fmt.Sprintf("the checklist has more than %d items", MaxSubtasks),
+		c.add(true, "", "estado", "limit", i18n.Textf("the checklist has more than %d items", MaxSubtasks),
 			"split the mission in two")
 	}
 }
 
 // suggest is the hint for an unknown word: the nearest known one, or else the list of them.
-func suggest(word string, known []string) string {
+func suggest(word string, known []string) i18n.Text {
 	if near := document.Nearest(word, known); near != "" {
-		return fmt.Sprintf("did you mean %q?", near)
+		return i18n.Textf("did you mean %q?", near)
 	}
-	return "use one of: " + document.Shorten(strings.Join(known, ", "), 200)
+	return i18n.Textf("use one of: %s", document.Shorten(strings.Join(known, ", "), 200))
 }
 
 func (c *checker) dependency(sub SubtaskID, ref Ref, isNew bool) {
@@ -152,19 +152,25 @@ func (c *checker) dependency(sub SubtaskID, ref Ref, isNew bool) {
 	from := Ref{c.cur.ID, sub}
 	switch {
 	case c.board.find(c.cur, ref) == nil:
-		c.add(isNew, sub, "depende_de", "unknown-dependency", "unknown dependency "+document.Quote(ref.String()),
-			c.dependencyHint(ref))
+		c.add(
+			isNew,
+			sub,
+			"depende_de",
+			"unknown-dependency",
+			i18n.Textf("unknown dependency %s", document.Quote(ref.String())),
+			c.dependencyHint(ref),
+		)
 	case c.board.onCycle(from, ref) && !c.cycles[c.board.component(from)]:
 		if c.cycles == nil {
 			c.cycles = map[Ref]bool{}
 		}
 		c.cycles[c.board.component(from)] = true
-		c.add(isNew, sub, "depende_de", "cycle", "dependency cycle: "+c.board.describeCycle(from, ref),
+		c.add(isNew, sub, "depende_de", "cycle", i18n.Textf("dependency cycle: %s", c.board.describeCycle(from, ref)),
 			"remove one of these dependencies")
 	}
 }
 
-func (c *checker) dependencyHint(ref Ref) string {
+func (c *checker) dependencyHint(ref Ref) i18n.Text {
 	var known []string
 	if m := c.board.missions[ref.Mission]; m != nil {
 		if c.board.missions[ID(ref.Subtask)] != nil {
@@ -183,33 +189,33 @@ func (c *checker) subtask(old, s *Subtask) {
 		return
 	}
 	if _, known := c.Member(s.Assignee); !known && s.Assignee != "" && s.State.Open() {
-		hint := `add them to "people" in control-mision/config.yaml, or ` + suggest(s.Assignee, c.Members())
+		hint := i18n.Textf(`add them to "people" in control-mision/config.yaml, or %s`, suggest(s.Assignee, c.Members()))
 		if near := document.Nearest(s.Assignee, c.Members()); near != "" {
-			hint = fmt.Sprintf(`did you mean %q? Otherwise add them to "people" in control-mision/config.yaml`, near)
+			hint = i18n.Textf(`did you mean %q? Otherwise add them to "people" in control-mision/config.yaml`, near)
 		}
 		c.add(false, s.ID, "asignada_a", "unknown-assignee",
-			document.Quote(s.Assignee)+" is not an agent or one of the people, and is treated as a person", hint)
+			i18n.Textf("%s is not an agent or one of the people, and is treated as a person", document.Quote(s.Assignee)), hint)
 	}
 	if s.Type != "" && (old == nil || old.Type != s.Type) && s.State.Open() && c.Agents.Route(s.Type, "", nil) == nil {
-		c.add(false, s.ID, "tipo", "unknown-type", "no agent handles the type "+document.Quote(string(s.Type)),
+		c.add(false, s.ID, "tipo", "unknown-type", i18n.Textf("no agent handles the type %s", document.Quote(string(s.Type))),
 			suggest(string(s.Type), c.Agents.Works()))
 	}
 	if c.prev == nil || old != nil && old.State == s.State {
 		return
 	}
 	if s.State == Blocked && c.cur.State == Pending {
-		c.add(false, s.ID, "estado", "blocked-early", fmt.Sprintf("%q is blocked before the mission is approved", s.ID),
+		c.add(false, s.ID, "estado", "blocked-early", i18n.Textf("%q is blocked before the mission is approved", s.ID),
 			"the mission will be blocked as soon as it is approved")
 	}
 	if s.State != Completed {
 		return
 	}
 	if s.Result == "" {
-		c.add(false, s.ID, "estado", codeNoResult, fmt.Sprintf("%q is completed with no resultado", s.ID),
+		c.add(false, s.ID, "estado", codeNoResult, i18n.Textf("%q is completed with no resultado", s.ID),
 			`add "resultado: …" for those who come after`)
 	}
 	if waits := c.board.dependencyObstacles(c.cur, s); len(waits) > 0 {
-		c.add(false, s.ID, "estado", codeEarly, fmt.Sprintf("%q is completed ahead of its dependencies: %s",
+		c.add(false, s.ID, "estado", codeEarly, i18n.Textf("%q is completed ahead of its dependencies: %s",
 			s.ID, waits[0].Reason), "complete those first, or remove them from depende_de")
 	}
 }

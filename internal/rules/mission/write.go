@@ -1,7 +1,6 @@
 package mission
 
 import (
-	"fmt"
 	"slices"
 
 	"control-mision/internal/base/document"
@@ -116,9 +115,9 @@ func asMap(item *document.Node) *document.Node {
 func (tb *Table[T]) set(t *T, name, value string, calendar document.Calendar) (string, error) {
 	k := tb.Find(name)
 	if k == nil || k.Recorded {
-		hint := fmt.Sprintf("use one of %v, or edit the file", tb.settable())
+		hint := i18n.Textf("use one of %v, or edit the file", tb.settable())
 		if near := document.Nearest(name, tb.settable()); near != "" && k == nil {
-			hint = fmt.Sprintf("did you mean %q?", near)
+			hint = i18n.Textf("did you mean %q?", near)
 		}
 		return "", Refuse(hint, "%s is not a key that can be set", document.Quote(name))
 	}

@@ -51,8 +51,8 @@ type Spending struct {
 
 // A BudgetWarning says what the budget cannot count, and what to do about it.
 type BudgetWarning struct {
-	Message string `json:"message"`
-	Hint    string `json:"hint"`
+	Message i18n.Text `json:"message"`
+	Hint    i18n.Text `json:"hint"`
 }
 
 // SetZone sets the zone by the fuller limit.

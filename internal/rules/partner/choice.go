@@ -2,11 +2,11 @@ package partner
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/agent"
 )
 
@@ -22,7 +22,7 @@ type Need struct {
 	// Down says, by name, why a partner cannot work now.
 	Down map[string]string
 	// DownHint, if set, is the remedy for a partner that is down, in place of testing it on this machine.
-	DownHint string
+	DownHint i18n.Text
 	// Busy has the partners that have no slot free.
 	Busy map[string]bool
 	// Barred has the partners whose spending the budget cannot count.
@@ -33,8 +33,8 @@ type Need struct {
 type Choice struct {
 	Partner *Partner
 	Code    string
-	Reason  string
-	Hint    string
+	Reason  i18n.Text
+	Hint    i18n.Text
 }
 
 // The codes of a choice with no partner.
@@ -94,7 +94,7 @@ func Choose(partners []*Partner, n Need) Choice {
 	}
 	able = slices.DeleteFunc(able, func(p *Partner) bool { return !n.Zone.Allows(p.Tier) })
 	if len(able) == 0 {
-		return Choice{Code: CodeZone, Reason: fmt.Sprintf("the budget is in zone %d, where %s", n.Zone, n.Zone.Meaning())}
+		return Choice{Code: CodeZone, Reason: i18n.Textf("the budget is in zone %d, where %s", n.Zone, n.Zone.Meaning())}
 	}
 	slices.SortStableFunc(able, func(a, b *Partner) int { return slices.Compare(b.rank(n), a.rank(n)) })
 	best := able[0]
@@ -111,7 +111,7 @@ func Choose(partners []*Partner, n Need) Choice {
 	}
 	reason := up[i].why(n)
 	if n.Down[best.Name] != "" {
-		reason += fmt.Sprintf("; it stands in for %s, as %s", best.Name, n.Down[best.Name])
+		reason = i18n.Textf("%s; it stands in for %s, as %s", reason, best.Name, n.Down[best.Name])
 	}
 	return Choice{Partner: up[i], Reason: reason}
 }
@@ -129,12 +129,12 @@ func (p *Partner) rank(n Need) []int {
 		slices.Index([]Tier{Local, Cheap, Premium}, p.Tier)}
 }
 
-func (p *Partner) why(n Need) string {
-	reason := fmt.Sprintf("zone %d, where %s; %s is %s", n.Zone, n.Zone.Meaning(), p.Name, p.Tier)
+func (p *Partner) why(n Need) i18n.Text {
+	reason := i18n.Textf("zone %d, where %s; %s is %s", n.Zone, n.Zone.Meaning(), p.Name, p.Tier)
 	if _, by := p.fit(n); p.Name == n.Preferred {
-		reason += ", and the agent's runtime names it"
+		reason = i18n.Textf("%s, and the agent's runtime names it", reason)
 	} else if by != "" {
-		reason += ", with expertise in " + by
+		reason = i18n.Textf("%s, with expertise in %s", reason, by)
 	}
 	return reason
 }
@@ -150,10 +150,10 @@ func barred(p *Partner, n Need) Choice {
 }
 
 func down(p *Partner, n Need) Choice {
-	return Choice{Code: CodeDown, Reason: fmt.Sprintf("the partner %s cannot work, as %s", p.Name, n.Down[p.Name]),
+	return Choice{Code: CodeDown, Reason: i18n.Textf("the partner %s cannot work, as %s", p.Name, n.Down[p.Name]),
 		Hint: cmp.Or(
 			n.DownHint,
-			fmt.Sprintf(
+			i18n.Textf(
 				`"mision partner test %s" tries it again; "fallback_local: true" lets a local partner stand in`,
 				p.Name,
 			),
@@ -162,7 +162,7 @@ func down(p *Partner, n Need) Choice {
 
 func busy(p *Partner) Choice {
 	return Choice{
-		Code: CodeBusy, Reason: fmt.Sprintf("the partner %s has no slot free", p.Name),
+		Code: CodeBusy, Reason: i18n.Textf("the partner %s has no slot free", p.Name),
 		Hint: `wait, or raise "concurrency" in control-mision/config.yaml`,
 	}
 }
@@ -182,17 +182,21 @@ func chooseNamed(partners []*Partner, n Need) Choice {
 	switch {
 	case p == nil:
 		return Choice{
-			Code: CodeDown, Reason: "there is no partner " + document.Quote(n.Named), Hint: `"mision partner list" shows them`,
+			Code:   CodeDown,
+			Reason: i18n.Textf("there is no partner %s", document.Quote(n.Named)),
+			Hint:   `"mision partner list" shows them`,
 		}
 	case !p.Enabled:
 		return Choice{
-			Code: CodeDown, Reason: fmt.Sprintf("the partner %s is disabled", p.Name), Hint: "mision partner enable " + p.Name,
+			Code:   CodeDown,
+			Reason: i18n.Textf("the partner %s is disabled", p.Name),
+			Hint:   i18n.Textf("mision partner enable %s", p.Name),
 		}
 	case n.bars(p):
 		return barred(p, n)
 	case !n.Zone.Allows(p.Tier):
 		return Choice{
-			Code: CodeZone, Reason: fmt.Sprintf("%s is %s, and the budget is in zone %d, where %s",
+			Code: CodeZone, Reason: i18n.Textf("%s is %s, and the budget is in zone %d, where %s",
 				p.Name, p.Tier, n.Zone, n.Zone.Meaning()),
 		}
 	case n.Down[p.Name] != "" && n.FallbackLocal:
@@ -202,7 +206,7 @@ func chooseNamed(partners []*Partner, n Need) Choice {
 			return other.Tier != Local || other == p
 		}), local)
 		if stand.Partner != nil {
-			stand.Reason = fmt.Sprintf("%s is local, and stands in for %s, as %s", stand.Partner.Name, p.Name, n.Down[p.Name])
+			stand.Reason = i18n.Textf("%s is local, and stands in for %s, as %s", stand.Partner.Name, p.Name, n.Down[p.Name])
 		} else if stand.Code != CodeBusy {
 			return down(p, n)
 		}
@@ -212,5 +216,5 @@ func chooseNamed(partners []*Partner, n Need) Choice {
 	case n.Busy[p.Name]:
 		return busy(p)
 	}
-	return Choice{Partner: p, Reason: fmt.Sprintf("it was named, and zone %d allows it", n.Zone)}
+	return Choice{Partner: p, Reason: i18n.Textf("it was named, and zone %d allows it", n.Zone)}
 }

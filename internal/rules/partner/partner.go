@@ -2,12 +2,12 @@
 package partner
 
 import (
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // A partner is described by File, in a folder of its name under Dir.
@@ -166,7 +166,7 @@ func Parse(name string, data []byte) (*Partner, document.Diagnostics) {
 		p.Kind = Kind(Kinds.Lookup(name))
 		if p.Kind == "" {
 			r.Report(doc.Root.Error("missing-key",
-				`"kind" is missing`, `add a line "kind: …" with one of: `+strings.Join(Kinds.Names(), ", ")))
+				`"kind" is missing`, i18n.Textf(`add a line "kind: …" with one of: %s`, strings.Join(Kinds.Names(), ", "))))
 		}
 	}
 	checkVariables(r, fields["env"], p.Env...)
@@ -174,8 +174,8 @@ func Parse(name string, data []byte) (*Partner, document.Diagnostics) {
 		checkVariables(r, fields["api_key_env"], p.APIKeyEnv)
 	}
 	if p.ContextTokens > 0 && p.ContextTokens < MinContext {
-		r.Invalid(fields["context_tokens"], fmt.Sprintf("no task fits in %d tokens", p.ContextTokens),
-			fmt.Sprintf("write %d or more, as in 32768", MinContext))
+		r.Invalid(fields["context_tokens"], i18n.Textf("no task fits in %d tokens", p.ContextTokens),
+			i18n.Textf("write %d or more, as in 32768", MinContext))
 	}
 	if p.Kind != "" {
 		p.checkKind(r, fields, doc.Root)
@@ -191,8 +191,8 @@ func Parse(name string, data []byte) (*Partner, document.Diagnostics) {
 func (p *Partner) checkKind(r *document.Reader, fields map[string]document.Field, root *document.Node) {
 	need := func(key, example string) {
 		if len(document.Items(fields[key].Value)) == 0 {
-			r.Report(root.Error("missing-key", fmt.Sprintf("%q is missing, which kind %s needs", key, p.Kind),
-				fmt.Sprintf(`add a line such as "%s: %s"`, key, example)))
+			r.Report(root.Error("missing-key", i18n.Textf("%q is missing, which kind %s needs", key, p.Kind),
+				i18n.Textf(`add a line such as "%s: %s"`, key, example)))
 		}
 	}
 	process := p.Kind.CommandLine() || p.Kind == Command
@@ -211,13 +211,13 @@ func (p *Partner) checkKind(r *document.Reader, fields map[string]document.Field
 			"url": p.Kind.Server(), "api_key_env": p.Kind.Server(), "env": process, "command": process, "args": process,
 		}[key]
 		if f := fields[key]; limited && !used && !f.Value.Empty() {
-			r.Report(f.Warning("unused-key", fmt.Sprintf("kind %s has no use for %q", p.Kind, key),
+			r.Report(f.Warning("unused-key", i18n.Textf("kind %s has no use for %q", p.Kind, key),
 				"remove it, or change the kind"))
 		}
 	}
 	if p.Tier != "" && p.Kind != Outbox && (p.Tier == HumanTier) != (p.Kind == Human) {
-		r.Invalid(fields["tier"], fmt.Sprintf("a partner of kind %s cannot be of tier %s", p.Kind, p.Tier),
-			fmt.Sprintf(`write "tier: %s"`, p.Kind.Tier()))
+		r.Invalid(fields["tier"], i18n.Textf("a partner of kind %s cannot be of tier %s", p.Kind, p.Tier),
+			i18n.Textf(`write "tier: %s"`, p.Kind.Tier()))
 	}
 }
 
@@ -286,7 +286,7 @@ func checkVariables(r *document.Reader, f document.Field, names ...string) {
 			r.Invalid(f, "expected the name of a variable, with no value and no $",
 				"write the name alone, as in HTTPS_PROXY, and export the variable before starting mision")
 		case strings.HasPrefix(strings.ToUpper(name), "MISION_"):
-			r.Invalid(f, name+" is mision's own, and is never given to a partner",
+			r.Invalid(f, i18n.Textf("%s is mision's own, and is never given to a partner", name),
 				"use a variable whose name does not start with MISION_")
 		}
 	}

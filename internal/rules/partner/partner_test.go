@@ -70,7 +70,7 @@ func TestProblems(t *testing.T) {
 			t.Errorf("%q has no problem", file)
 			continue
 		}
-		got := problems[0].String() + " " + problems[0].Hint
+		got := problems[0].String() + " " + problems[0].Hint.String()
 		if !strings.Contains(got, want) || problems[0].Hint == "" || strings.Contains(got, "sk-123") ||
 			(p == nil) != problems.Failed() {
 			t.Errorf("%q gave %+v and %s, want %s", file, p, got, want)

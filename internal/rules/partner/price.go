@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // A Price is what a partner charges, in dollars a million tokens.
@@ -66,11 +67,13 @@ func readPrice(r *document.Reader, f document.Field) *Price {
 	fields, unknown := r.Fields(f.Value, PriceKeys)
 	// With a decimal comma, YAML reads {in: 0,30} as a price of 0 and a key "30".
 	for _, other := range unknown {
-		r.Report(other.Error("invalid-value", document.Quote(other.Key)+" is not a part of a price", priceHint))
+		r.Report(
+			other.Error("invalid-value", i18n.Textf("%s is not a part of a price", document.Quote(other.Key)), priceHint),
+		)
 	}
 	for _, key := range []string{"in", "out"} {
 		if len(document.Items(fields[key].Value)) == 0 {
-			r.Invalid(f, document.Quote(key)+" is missing", priceHint)
+			r.Invalid(f, i18n.Textf("%s is missing", document.Quote(key)), priceHint)
 		}
 	}
 	price := &Price{In: readDollars(r, fields["in"]), Out: readDollars(r, fields["out"])}
@@ -90,6 +93,6 @@ func readDollars(r *document.Reader, f document.Field) float64 {
 	if err == nil && dollars >= 0 && dollars <= maxPrice {
 		return dollars
 	}
-	r.Invalid(f, document.Quote(text)+" is not an amount of dollars", priceHint)
+	r.Invalid(f, i18n.Textf("%s is not an amount of dollars", document.Quote(text)), priceHint)
 	return 0
 }

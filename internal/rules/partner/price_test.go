@@ -25,7 +25,7 @@ func TestPrices(t *testing.T) {
 		"price: {in: 3, out: 1e300}":      "not an amount",
 		"price: {in: \"3 €\", out: 15.0}": "not an amount",
 	} {
-		if p, problems := Parse("codex", []byte(text)); p != nil || !strings.Contains(problems[0].Message, want) {
+		if p, problems := Parse("codex", []byte(text)); p != nil || !strings.Contains(problems[0].Message.String(), want) {
 			t.Errorf("%q: got %+v, %v", text, p, problems)
 		}
 	}

@@ -3,7 +3,6 @@ package persona
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"path"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // Dir is the folder that holds a workspace's personas.
@@ -96,7 +96,7 @@ func Parse(file string, data []byte) (*Persona, document.Diagnostics) {
 	}
 	if id := r.Text(fields["id"]); id != "" && document.Squash(id) != document.Squash(p.ID) {
 		r.Report(fields["id"].Warning("name-mismatch",
-			fmt.Sprintf("the id %s is not the file's name, %s, which is the one that counts",
+			i18n.Textf("the id %s is not the file's name, %s, which is the one that counts",
 				document.Quote(id), document.Quote(p.ID)), "make the two the same"))
 	}
 	for _, item := range document.Items(fields["few_shot"].Value) {
@@ -134,7 +134,7 @@ func Load(fsys fs.FS, file string) (*Persona, document.Diagnostics) {
 }
 
 func unreadable(file string, err error) document.Diagnostics {
-	return document.Diagnostics{document.Top.Error("unreadable", "cannot read it: "+err.Error(),
+	return document.Diagnostics{document.Top.Error("unreadable", i18n.Textf("cannot read it: %s", err),
 		"check the path and its permissions")}.In(file)
 }
 

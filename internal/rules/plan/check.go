@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/mission"
 )
@@ -86,11 +87,11 @@ func (s Step) check(n int, in CheckOptions) error {
 	case s.Description == "":
 		return mission.Refuse("say what is to be done", "%s has no description", name)
 	case s.Agent != "" && !known && (old == nil || old.Assignee != s.Agent):
-		return mission.Refuse("use one of: "+strings.Join(in.Rules.Members(), ", "),
+		return mission.Refuse(i18n.Textf("use one of: %s", strings.Join(in.Rules.Members(), ", ")),
 			"%s names %s, who is not an agent or one of the people", name, document.Quote(s.Agent))
 	case s.Type != "" && in.Rules.Agents.Route(agent.ParseWork(s.Type), "", nil) == nil &&
 		(old == nil || string(old.Type) != s.Type):
-		return mission.Refuse("use one of: "+strings.Join(in.Rules.Agents.Works(), ", "),
+		return mission.Refuse(i18n.Textf("use one of: %s", strings.Join(in.Rules.Agents.Works(), ", ")),
 			"%s has the type %s, which no agent handles", name, document.Quote(s.Type))
 	case s.Estimate != "" && !timed:
 		return mission.Refuse("write it as 30m, 2h or 3d", "%s has the estimate %s, which is not a length of time",

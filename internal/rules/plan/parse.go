@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/mission"
 )
 
@@ -118,7 +119,7 @@ type reader struct {
 	err error
 }
 
-func (r *reader) fail(hint, format string, args ...any) {
+func (r *reader) fail(hint i18n.Text, format string, args ...any) {
 	if r.err == nil {
 		r.err = mission.Refuse(hint, "%s %s", r.at, fmt.Sprintf(format, args...))
 	}
@@ -134,7 +135,7 @@ func (r *reader) fields(raw json.RawMessage, keys *document.Vocabulary) fields {
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		switch name := keys.Lookup(key); {
 		case name == "" && document.Nearest(key, keys.Names()) != "":
-			r.fail(fmt.Sprintf("did you mean %q?", document.Nearest(key, keys.Names())), "has the unknown key %s",
+			r.fail(i18n.Textf("did you mean %q?", document.Nearest(key, keys.Names())), "has the unknown key %s",
 				document.Quote(key))
 		case name != "" && known[name] != nil:
 			r.fail("keep one", "has %q twice", name)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // The limits on one skill's folder.
@@ -41,8 +42,10 @@ func Assets(fsys fs.FS, dir string, only ...string) (assets []Asset, problems do
 		if unwanted := IsJunk(d.Name()) || strings.EqualFold(inside, File) ||
 			only != nil && !slices.Contains(only, top); unwanted || reason != "" {
 			if !unwanted {
-				problems = append(problems, document.Diagnostics{document.Top.Warning("left-out", "it is left out: "+reason,
-					"if the skill needs it, put a plain copy under references/ with another name")}.In(file)...)
+				problems = append(
+					problems,
+					document.Diagnostics{document.Top.Warning("left-out", i18n.Textf("it is left out: %s", reason),
+						"if the skill needs it, put a plain copy under references/ with another name")}.In(file)...)
 			}
 			if d.IsDir() {
 				return fs.SkipDir
@@ -65,8 +68,12 @@ func Assets(fsys fs.FS, dir string, only ...string) (assets []Asset, problems do
 		return err
 	})
 	if err != nil {
-		return nil, document.Diagnostics{document.Top.Error("unreadable", "cannot read the skill's folder: "+err.Error(),
-			"leave in it only the skill's own files")}.In(dir)
+		return nil, document.Diagnostics{
+			document.Top.Error("unreadable", i18n.Textf("cannot read the skill's folder: %s", err),
+				"leave in it only the skill's own files"),
+		}.In(
+			dir,
+		)
 	}
 	return assets, problems
 }
@@ -90,7 +97,7 @@ func IsJunk(name string) bool {
 		strings.HasSuffix(name, "~") || strings.HasSuffix(name, ".swp") || strings.HasPrefix(name, ".#")
 }
 
-func withheld(inside string, d fs.DirEntry) string {
+func withheld(inside string, d fs.DirEntry) i18n.Text {
 	name := strings.ToLower(d.Name())
 	switch top := inside == d.Name(); {
 	case !d.IsDir() && !d.Type().IsRegular():

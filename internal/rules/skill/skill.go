@@ -2,9 +2,8 @@
 package skill
 
 import (
-	"fmt"
-
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // File is the name of the file that makes a folder a skill or an agent.
@@ -64,7 +63,7 @@ func Parse(folder string, data []byte) (*Skill, document.Diagnostics) {
 func Read(r *document.Reader, folder string, doc *document.Document, fields map[string]document.Field) Skill {
 	if name := r.Required(fields, "name", doc.Root); name != "" && document.Squash(name) != document.Squash(folder) {
 		r.Report(fields["name"].Warning("name-mismatch",
-			fmt.Sprintf("the name %s is not the folder's, %s, which is the one that counts",
+			i18n.Textf("the name %s is not the folder's, %s, which is the one that counts",
 				document.Quote(name), document.Quote(folder)),
 			"make the two the same"))
 	}

@@ -2,11 +2,11 @@ package skillsource
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/persona"
 	"control-mision/internal/rules/skill"
@@ -18,7 +18,7 @@ func fromMarkdown(data []byte, single bool) (*Item, document.Diagnostics) {
 	if doc == nil {
 		for i, problem := range problems {
 			if problem.Code == "no-frontmatter" || problem.Code == "empty" {
-				problems[i].Message += `, so "name" and "description" are missing`
+				problems[i].Message = i18n.Textf(`%s, so "name" and "description" are missing`, problems[i].Message)
 			}
 		}
 		return nil, problems.Errors()
@@ -69,7 +69,7 @@ func fromMarkdown(data []byte, single bool) (*Item, document.Diagnostics) {
 func folderName(r *document.Reader, f document.Field, typed string) string {
 	name := skill.Slug(typed)
 	if typed != "" && (name == "" || name == "personas") {
-		r.Invalid(f, fmt.Sprintf("%s cannot name a folder here", document.Quote(typed)),
+		r.Invalid(f, i18n.Textf("%s cannot name a folder here", document.Quote(typed)),
 			"give it another name, of letters, digits and hyphens")
 	}
 	return name

@@ -3,13 +3,13 @@
 package skillsource
 
 import (
-	"fmt"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/filename"
 	"control-mision/internal/rules/persona"
@@ -70,7 +70,7 @@ func Find(fsys, linked fs.FS, at string) ([]*Item, document.Diagnostics) {
 	}
 	if f.exhausted() {
 		return nil, document.Diagnostics{document.Top.Error("too-large",
-			fmt.Sprintf("it is past the limit of %d files or %d MiB", MaxEntries, MaxBytes>>20),
+			i18n.Textf("it is past the limit of %d files or %d MiB", MaxEntries, MaxBytes>>20),
 			"import one of its folders")}.In(at)
 	}
 	return f.found, f.problems
@@ -83,7 +83,7 @@ func (f *finder) report(file string, problems ...document.Diagnostic) {
 }
 
 func unreadable(err error) document.Diagnostic {
-	return document.Top.Error("unreadable", "cannot read it: "+err.Error(), "check its owner and its permissions")
+	return document.Top.Error("unreadable", i18n.Textf("cannot read it: %s", err), "check its owner and its permissions")
 }
 
 func (f *finder) walk(dir string, given bool) {
@@ -227,7 +227,7 @@ func (f *finder) add(file string, b *Item) {
 	if i := slices.IndexFunc(f.found, func(other *Item) bool {
 		return other.Kind == b.Kind && other.Name == b.Name
 	}); i >= 0 {
-		f.report(file, document.Top.Error("duplicate-name", fmt.Sprintf("the %s %s is also in %s, which comes first",
+		f.report(file, document.Top.Error("duplicate-name", i18n.Textf("the %s %s is also in %s, which comes first",
 			b.Kind, b.Name, f.found[i].From),
 			"to have both, give this one another name"))
 		return

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"strings"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/fault"
@@ -62,8 +63,8 @@ func (c Consultant) ask(
 	}
 	if err != nil && ctx.Err() == nil {
 		err = &fault.External{
-			Message: fmt.Sprintf("%s could not answer through %s: %v", run.Agent, run.Partner, err),
-			Hint:    "mision partner test " + run.Partner,
+			Message: i18n.Textf("%s could not answer through %s: %v", run.Agent, run.Partner, err),
+			Hint:    i18n.Textf("mision partner test %s", run.Partner),
 		}
 	}
 	recordErr := c.Host.RecordResult(context.WithoutCancel(ctx), dir, record)

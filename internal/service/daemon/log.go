@@ -34,7 +34,7 @@ func (l *passLogger) logPass(report *reconcile.Report, err error, offline bool) 
 	for _, err := range append(report.Failures, err) {
 		if err != nil {
 			_, hint := fault.Explain(err)
-			failure := servicelog.Warning("not committed, and to be tried again: "+err.Error(), hint)
+			failure := servicelog.Warning("not committed, and to be tried again: "+err.Error(), hint.String())
 			failure.Level = slog.LevelError
 			failures = append(failures, failure)
 		}
@@ -50,7 +50,7 @@ func workspaceProblems(report *reconcile.Report, offline bool) (problems []servi
 	for _, d := range report.Diagnostics {
 		p := servicelog.Problem{
 			Level: slog.LevelError, Message: d.String(),
-			Attrs: []any{"path", d.Path, "line", d.Line, "column", d.Column, "code", string(d.Code), "hint", d.Hint},
+			Attrs: []any{"path", d.Path, "line", d.Line, "column", d.Column, "code", string(d.Code), "hint", d.Hint.String()},
 		}
 		if d.Severity != document.Error {
 			p.Level = slog.LevelWarn
@@ -59,13 +59,13 @@ func workspaceProblems(report *reconcile.Report, offline bool) (problems []servi
 		problems = append(problems, p)
 	}
 	if held := report.Held; held != nil {
-		problems = append(problems, servicelog.Warning("only validating, as "+held.Message, held.Hint))
+		problems = append(problems, servicelog.Warning("only validating, as "+held.Message.String(), held.Hint.String()))
 	}
 	if alert := report.Untrusted; alert != nil {
-		problems = append(problems, servicelog.Warning(alert.Message, alert.Hint))
+		problems = append(problems, servicelog.Warning(alert.Message.String(), alert.Hint.String()))
 	}
 	if alert := report.Waiting; alert != nil && offline {
-		problems = append(problems, servicelog.Warning(alert.Message, alert.Hint))
+		problems = append(problems, servicelog.Warning(alert.Message.String(), alert.Hint.String()))
 	}
 	return problems
 }
@@ -102,8 +102,8 @@ func logReport(log *servicelog.Logger, report *reconcile.Report) {
 func logOutage(log *servicelog.Logger, topic string, err error, recovered string) {
 	if err != nil {
 		_, hint := fault.Explain(err)
-		outage := servicelog.Warning(err.Error(), hint)
-		outage.Key = hint // the message of a network error may differ each time, and its hint does not
+		outage := servicelog.Warning(err.Error(), hint.String())
+		outage.Key = hint.String() // the message of a network error may differ each time, and its hint does not
 		log.Set(topic, outage)
 		return
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/backoff"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/localdata"
 	"control-mision/internal/core/schedule"
@@ -118,14 +119,14 @@ func (d *Dispatcher) listWorkers(ctx context.Context) {
 	p.last = localdata.WorkerList{At: time.Now(), Workers: workers}
 	if err != nil {
 		_, hint := fault.Explain(err)
-		p.last.Trouble = &fault.External{Message: err.Error(), Hint: hint}
+		p.last.Trouble = &fault.External{Message: i18n.Of(err), Hint: hint}
 	}
 	d.host.Store.Local.Workers().Write(p.last)
 	if (before.Trouble == nil) == (err == nil) && maps.EqualFunc(before.Workers, workers, slices.Equal) {
 		return
 	}
 	if problem := p.last.Problem(); problem != nil {
-		d.host.Log.Warn("runs wait: "+problem.Message, "hint", problem.Hint)
+		d.host.Log.Warn("runs wait: "+problem.Message.String(), "hint", problem.Hint)
 	} else if len(workers) > 0 {
 		d.host.Log.Info("workers: " + p.last.String())
 	}

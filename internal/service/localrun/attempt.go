@@ -252,7 +252,7 @@ func (a *Attempt) finishRecord(err error) {
 		r.Resumable = !failure.discardWork
 	}
 	if refusal, ok := errors.AsType[*mission.Refusal](err); ok {
-		err = obstacle(refusal.Error() + ": " + refusal.Hint)
+		err = obstacle(refusal.Error() + ": " + refusal.Hint.String())
 	}
 	_, isObstacle := errors.AsType[obstacle](err)
 	switch {

@@ -79,7 +79,7 @@ func (l *Logger) SetError(topic, prefix string, err error) {
 		return
 	}
 	_, hint := fault.Explain(err)
-	l.Set(topic, Warning(prefix+err.Error(), hint))
+	l.Set(topic, Warning(prefix+err.Error(), hint.String()))
 }
 
 // Commits logs a line for each commit.

@@ -13,6 +13,7 @@ import (
 
 	"control-mision/internal/base/backoff"
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/base/wakeup"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/gitsync"
@@ -177,9 +178,18 @@ func (w *Worker) usablePartners(setup *runs.WorkerSetup) (names []string) {
 	for _, name := range asked {
 		var err error
 		if !slices.Contains(setup.Partners, name) {
-			err = mission.Refuse("mision partner enable "+name, "the partner %s is not enabled", document.Quote(name))
+			err = mission.Refuse(
+				i18n.Textf("mision partner enable %s", name),
+				"the partner %s is not enabled",
+				document.Quote(name),
+			)
 		} else if reason := setup.Unable[name]; reason != "" {
-			err = mission.Refuse("mision partner test "+name, "the partner %s cannot work here, as %s", name, reason)
+			err = mission.Refuse(
+				i18n.Textf("mision partner test %s", name),
+				"the partner %s cannot work here, as %s",
+				name,
+				reason,
+			)
 		} else {
 			names = append(names, name)
 		}

@@ -13,15 +13,19 @@ import (
 	"github.com/gofrs/flock"
 
 	"control-mision/internal/base/backoff"
+	"control-mision/internal/base/i18n"
 )
 
 // ErrMoved means that HEAD or a file changed after it was read. Read again, and retry.
-var ErrMoved = errors.New("the repository changed in the meantime")
+var ErrMoved = i18n.Errorf("the repository changed in the meantime")
 
 // A BusyError means that another program has held a lock for too long.
-type BusyError struct{ Message, Hint string }
+type BusyError struct{ Message, Hint i18n.Text }
 
-func (e *BusyError) Error() string { return e.Message }
+func (e *BusyError) Error() string { return e.Message.String() }
+
+// Text implements i18n.Error.
+func (e *BusyError) Text() i18n.Text { return e.Message }
 
 const (
 	writerPatience = 60 * time.Second
@@ -111,7 +115,7 @@ func (r *Repo) lockIndex(ctx context.Context, j *journal) error {
 			return failed("lock git's index", err)
 		}
 		if time.Now().After(deadline) {
-			return &BusyError{"another git program holds " + r.indexLock(),
+			return &BusyError{i18n.Textf("another git program holds %s", r.indexLock()),
 				"let it finish; if no git is running, delete that file"}
 		}
 		if err := backoff.Sleep(ctx, 3*time.Millisecond); err != nil {

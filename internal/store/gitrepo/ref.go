@@ -10,6 +10,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"control-mision/internal/base/i18n"
 )
 
 // A refUpdate is a transaction of "git update-ref". If this process dies, git sees the end of its input and aborts.
@@ -77,7 +79,7 @@ func (u *refUpdate) expect(answer string) error {
 		}
 		output := strings.TrimSpace(u.stderr.String())
 		if strings.Contains(output, ".lock'") && len(u.repo.Locks()) > 1 {
-			return &BusyError{"another git program holds " + u.repo.Locks()[0].Path,
+			return &BusyError{i18n.Textf("another git program holds %s", u.repo.Locks()[0].Path),
 				"let it finish; if no git is running, delete that file"}
 		}
 		return &Error{Action: "git update-ref", Output: output, Err: err}

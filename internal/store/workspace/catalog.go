@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"context"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
@@ -82,7 +82,7 @@ func (w *Workspace) readFiles(
 			f.Problems = kind.Add(c, file, f.Data)
 		} else if !f.Exists() && kind == Configs {
 			f.Problems = document.Diagnostics{document.Top.Error("missing-file",
-				"the config is missing", "bring it back: git restore "+file)}
+				"the config is missing", i18n.Textf("bring it back: git restore %s", file))}
 		}
 		f.Problems, read = f.Problems.In(file), append(read, f)
 		if f.Problems.Failed() && f.Problems[0].Code != config.CodeNewerFormat {
@@ -152,7 +152,7 @@ func (c *Catalog) finish(kinds []*Kind) {
 	if _, known := c.Member(c.Config.Coordinator); !known && i >= 0 && !c.Files[i].Problems.Failed() {
 		c.Files[i].Problems = append(c.Files[i].Problems,
 			document.Diagnostics{c.Config.CoordinatorAt.Warning("unknown-coordinator",
-				fmt.Sprintf("the coordinator, %s, is not an agent", document.Quote(c.Config.Coordinator)),
+				i18n.Textf("the coordinator, %s, is not an agent", document.Quote(c.Config.Coordinator)),
 				"name one of the folders in agents/")}.In(config.Path)...)
 	}
 	if slices.Contains(kinds, Skills) && slices.Contains(kinds, Personas) {
@@ -167,7 +167,7 @@ func unique[S ~[]T, T any](c *Catalog, list S, identify func(T) (name, file stri
 		name, file := identify(item)
 		other, taken := first[document.Fold(name)]
 		if taken {
-			c.report(file, document.Top.Error("duplicate-name", fmt.Sprintf("the name %s is taken by %s",
+			c.report(file, document.Top.Error("duplicate-name", i18n.Textf("the name %s is taken by %s",
 				document.Quote(name), other), "rename or delete one of the two"))
 		} else {
 			first[document.Fold(name)] = file
@@ -270,7 +270,7 @@ func (w *Workspace) fileIn(c *Catalog, kind *Kind, dir string) (found []string) 
 	entries, problems := w.readDir(dir)
 	entries, copies := w.WithoutCopies(dir, entries)
 	c.Skipped = slices.Concat(c.Skipped, problems, copies)
-	role, migrate := "", "mision agent migrate "+path.Base(dir)
+	role, migrate := "", i18n.Textf("mision agent migrate %s", path.Base(dir))
 	for _, e := range entries {
 		if strings.EqualFold(e.Name(), kind.file) && found == nil {
 			found = []string{dir + "/" + e.Name()}
@@ -280,15 +280,23 @@ func (w *Workspace) fileIn(c *Catalog, kind *Kind, dir string) (found []string) 
 	}
 	switch {
 	case found == nil && (len(entries) > 0 || kind == Agents && problems == nil):
-		hint := fmt.Sprintf("add %s/%s", dir, kind.file)
+		hint := i18n.Textf("add %s/%s", dir, kind.file)
 		if role != "" {
-			hint = fmt.Sprintf("make one from its %s: %s", role, migrate)
+			hint = i18n.Textf("make one from its %s: %s", role, migrate)
 		}
 		c.Skipped = append(c.Skipped, document.Diagnostics{document.Top.Warning("missing-file",
-			fmt.Sprintf("the folder has no %s, so it is not read", kind.file), hint)}.In(dir)...)
+			i18n.Textf("the folder has no %s, so it is not read", kind.file), hint)}.In(dir)...)
 	case role != "":
-		c.Skipped = append(c.Skipped, document.Diagnostics{document.Top.Warning("deprecated-role",
-			role+" is deprecated, and is not read", "move its text into "+kind.file+": "+migrate)}.In(dir+"/"+role)...)
+		c.Skipped = append(c.Skipped, document.Diagnostics{
+			document.Top.Warning(
+				"deprecated-role",
+				i18n.Textf(
+					"%s is deprecated, and is not read",
+					role,
+				),
+				i18n.Textf("move its text into %s: %s", kind.file, migrate),
+			),
+		}.In(dir+"/"+role)...)
 	}
 	return found
 }

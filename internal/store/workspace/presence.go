@@ -11,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/store/gitrepo"
 )
 
@@ -55,7 +56,7 @@ func (p *DaemonLock) take(ctx context.Context) error {
 	defer cancel()
 	if locked, err := p.lock.TryLockContext(ctx, 10*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
 		return &gitrepo.BusyError{
-			Message: fmt.Sprintf("a daemon already serves this workspace: %s", p.w.readDaemon()),
+			Message: i18n.Textf("a daemon already serves this workspace: %s", p.w.readDaemon()),
 			Hint:    "one is enough; stop that one first to start another",
 		}
 	} else if !locked {

@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
 )
@@ -197,8 +197,8 @@ func ParseMission(file string, data []byte, calendar document.Calendar) (*missio
 	id := mission.ID(path.Base(path.Dir(file)))
 	if !id.Valid() {
 		return nil, document.Diagnostics{document.Top.Error("invalid-id",
-			fmt.Sprintf("the folder's name, %s, cannot be an id", document.Quote(string(id))),
-			fmt.Sprintf(`rename it with only letters, digits, "-" and "_", as in %q`,
+			i18n.Textf("the folder's name, %s, cannot be an id", document.Quote(string(id))),
+			i18n.Textf(`rename it with only letters, digits, "-" and "_", as in %q`,
 				cmp.Or(document.Slug(string(id), 60), "proyecto-001")))}
 	}
 	return mission.Parse(id, data, calendar)
@@ -225,7 +225,7 @@ func (s *scanner) gone(e *Entry) *Entry {
 	gone := &Entry{Path: e.Path, Committed: e.Committed}
 	if i := slices.IndexFunc(s.unseen, func(dir string) bool { return strings.HasPrefix(e.Path, dir+"/") }); i >= 0 {
 		gone.Problems = document.Diagnostics{document.Top.Error("unreadable",
-			"its folder cannot be read", "see the error for "+s.unseen[i])}.In(e.Path)
+			"its folder cannot be read", i18n.Textf("see the error for %s", s.unseen[i]))}.In(e.Path)
 	}
 	return gone
 }

@@ -2,13 +2,13 @@ package workspace
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 	"sync"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/base/parallel"
 	"control-mision/internal/rules/filename"
 	"control-mision/internal/rules/mission"
@@ -147,7 +147,7 @@ func (wk *walker) misnamed(dir, name string) {
 func (wk *walker) reserved(dir string) {
 	if file := dir + "/" + MissionFile; wk.ReadFile(file).Exists() {
 		wk.report(document.Diagnostics{document.Top.Error("invalid-id",
-			fmt.Sprintf("inside a group, %q is the name of a mission's own folder, and cannot be an id", path.Base(dir)),
+			i18n.Textf("inside a group, %q is the name of a mission's own folder, and cannot be an id", path.Base(dir)),
 			"rename the folder")}.In(file))
 	}
 }
@@ -171,7 +171,7 @@ func (wk *walker) stray(file string) {
 		target = dir + cmp.Or(document.Slug(stem, 60), "nombre") + "/" + MissionFile
 	}
 	problem := document.Top.Error("loose-file",
-		"this file is not read as a mission: each is a folder with a "+MissionFile, "move it to "+target)
+		"this file is not read as a mission: each is a folder with a "+MissionFile, i18n.Textf("move it to %s", target))
 	if !meant {
 		problem.Severity = document.Warning
 	}

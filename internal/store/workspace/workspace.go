@@ -4,7 +4,6 @@ package workspace
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
@@ -58,7 +58,7 @@ func hasConfig(root string) bool {
 // repository, it finds the one that "init --branch" put beside it.
 func Find(dir string) (*Workspace, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return nil, mission.Refuse(fmt.Sprintf("check the path, or make a workspace there: mision init %s", dir),
+		return nil, mission.Refuse(i18n.Textf("check the path, or make a workspace there: mision init %s", dir),
 			"there is no folder %s", dir)
 	}
 	for at := dir; ; {
@@ -178,7 +178,7 @@ func unreadable(err error) document.Diagnostics {
 	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
 		err = pathErr.Err
 	}
-	return document.Diagnostics{document.Top.Error("unreadable", "cannot read it: "+err.Error(),
+	return document.Diagnostics{document.Top.Error("unreadable", i18n.Textf("cannot read it: %s", err),
 		"check its owner and its permissions")}
 }
 

@@ -83,8 +83,8 @@ func errorFor(path []string, value string) string {
 		path = append(slices.Clone(path[:len(path)-1]), key)
 	}
 	for _, d := range probe(path, value).Errors() {
-		if d.Line == len(path) && strings.HasPrefix(d.Message, key+": ") {
-			return d.Message
+		if d.Line == len(path) && strings.HasPrefix(d.Message.String(), key+": ") {
+			return d.Message.String()
 		}
 	}
 	return ""

@@ -24,7 +24,7 @@ func (r *Renderer) Partners(partners []team.Partner) {
 	t := &ui.Table{Header: []string{"PARTNER", "KIND", "TIER", "STATUS", "RUNS", "MODEL", ""}}
 	for _, p := range partners {
 		t.Add(ui.Bold.Of(p.Name), ui.Plain.Of(string(p.Kind)), ui.Plain.Of(string(p.Tier)), partnerState(p),
-			ui.Plain.Of(strings.TrimLeft(fmt.Sprint(p.Running), "0")), ui.Plain.Of(p.Model), ui.Dim.Of(p.Reason))
+			ui.Plain.Of(strings.TrimLeft(fmt.Sprint(p.Running), "0")), ui.Plain.Of(p.Model), ui.Dim.Of(p.Reason.String()))
 	}
 	r.Out.Table(t)
 }
@@ -62,8 +62,8 @@ func (r *Renderer) Budget(st *team.PartnerStatus) {
 	facts.Add(ui.Dim.Of("resets"), ui.Plain.Of(st.ResetsAt.Format(minutes+" MST")))
 	r.Out.Table(facts)
 	for _, w := range st.Warnings {
-		r.Out.Spans(ui.Yellow.Of("warning: "), ui.Plain.Of(w.Message))
-		r.Out.Spans(ui.Dim.Of("  " + w.Hint))
+		r.Out.Spans(ui.Yellow.Of("warning: "), ui.Plain.Of(w.Message.String()))
+		r.Out.Spans(ui.Dim.Of("  " + w.Hint.String()))
 	}
 	r.Out.Line("")
 	r.Partners(st.Partners)
@@ -86,7 +86,7 @@ func (r *Renderer) Runs(tasks []*state.Task, zone *time.Location) {
 // Partner prints one partner, and the changes to it that this machine does not trust yet.
 func (r *Renderer) Partner(p team.Partner, untrusted []trust.Change) {
 	r.Out.Spans(ui.Bold.Of(p.Name), ui.Plain.Of(" is "), partnerState(p),
-		ui.Dim.Of(strings.TrimSuffix(": "+p.Reason, ": ")))
+		ui.Dim.Of(strings.TrimSuffix(": "+p.Reason.String(), ": ")))
 	r.Out.Table(ui.FactTable([][2]string{
 		{"about", p.Description}, {"kind", string(p.Kind)}, {"tier", string(p.Tier)},
 		{"expertise", strings.Join(p.Expertise, ", ")},

@@ -56,7 +56,7 @@ func (r *Renderer) Diff(d *coderepo.WorkDiff) {
 	r.Err.Spans(ui.Dim.Of(fmt.Sprintf("%s against %s, in %s: %s",
 		d.Branch, d.Base, d.Repo, mission.Plural(len(d.Files), "file"))))
 	for _, caveat := range mission.Caveats(d.Unverified, d.ChangedTests) {
-		r.Out.Spans(ui.Yellow.Of("# Before you merge: " + caveat))
+		r.Out.Spans(ui.Yellow.Of("# Before you merge: " + caveat.String()))
 	}
 	for line := range strings.Lines(d.Diff) {
 		r.Out.Spans(

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/status"
 	"control-mision/internal/frontend/cli/ui"
@@ -48,7 +49,7 @@ func (r *Renderer) Status(st *status.Status) {
 	var alerts []state.Alert
 	for _, alert := range st.Alerts {
 		if n := len(alerts) - 1; n >= 0 && alerts[n].Kind == "blocked" && alert.Kind == status.AlertEscalated &&
-			alert.Hint == alerts[n].Hint {
+			alert.Hint.String() == alerts[n].Hint.String() {
 			alerts, alert.Kind = alerts[:n], "blocked, escalated"
 		}
 		alerts = append(alerts, alert)
@@ -56,9 +57,9 @@ func (r *Renderer) Status(st *status.Status) {
 	if len(alerts) > 0 {
 		p.Spans(ui.Bold.Of("\nAlerts"))
 		for _, alert := range alerts[:min(len(alerts), MaxRows)] {
-			p.Spans(ui.Yellow.Of("  "+alert.Kind+"  "), ui.Plain.Of(document.OneLine(alert.Message)))
+			p.Spans(ui.Yellow.Of("  "+alert.Kind+"  "), ui.Plain.Of(document.OneLine(alert.Message.String())))
 			p.Print(ui.Plain.Of("  "))
-			p.Hint(alert.Hint)
+			p.Hint(alert.Hint.String())
 		}
 		r.more(len(alerts), "mision status --json")
 	}
@@ -101,10 +102,10 @@ func (r *Renderer) Why(why *status.Why) {
 		State(cmp.Or(why.State, "invalid")))
 	for _, cause := range why.Reasons {
 		if cause.Subtask != why.Subtask && cause.Subtask != "" {
-			cause.Reason = fmt.Sprintf("%s: %s", cause.Subtask, cause.Reason)
+			cause.Reason = i18n.Textf("%s: %s", cause.Subtask, cause.Reason)
 		}
-		r.Out.Line("- " + document.OneLine(cause.Reason))
-		r.Out.Hint(cause.Hint)
+		r.Out.Line("- " + document.OneLine(cause.Reason.String()))
+		r.Out.Hint(cause.Hint.String())
 	}
 }
 

@@ -113,7 +113,7 @@ func (p *Printer) Diagnostics(problems document.Diagnostics) {
 			severity = Alarm
 		}
 		p.Spans(Bold.Of(document.OneLine(fmt.Sprintf("%s:%d:%d:", d.Path, d.Line, d.Column))),
-			severity.Of(" "+string(d.Severity)+": "), Plain.Of(document.OneLine(d.Message)))
-		p.Hint(d.Hint)
+			severity.Of(" "+string(d.Severity)+": "), Plain.Of(document.OneLine(d.Message.String())))
+		p.Hint(d.Hint.String())
 	}
 }

@@ -1,13 +1,13 @@
 package gitea
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
 
 	sdk "code.gitea.io/sdk/gitea"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/frontend/forge"
 )
@@ -39,7 +39,7 @@ func (c *client) CanWrite(user forge.User) (bool, error) {
 		return false, nil
 	case !ownedByUser && !isAdmin && status(response) != 0:
 		return false, &fault.External{
-			Message: fmt.Sprintf("Gitea does not tell this account who has write access to %s, so nobody's word counts there",
+			Message: i18n.Textf("Gitea does not tell this account who has write access to %s, so nobody's word counts there",
 				c.slug),
 			Hint: "make the token's account an admin of that repository",
 		}
@@ -72,7 +72,7 @@ func (c *client) inTeams(user forge.User, teams []*sdk.Team) (bool, error) {
 		if team.Permission == sdk.AccessModeAdmin || team.Permission == sdk.AccessModeOwner {
 			continue
 		}
-		members, err := collect(paginate(c, "list the team "+document.Quote(team.Name),
+		members, err := collect(paginate(c, i18n.Textf("list the team %s", document.Quote(team.Name)),
 			func(page sdk.ListOptions) ([]*sdk.User, *sdk.Response, error) {
 				return c.api.ListTeamMembers(team.ID, sdk.ListTeamMembersOptions{ListOptions: page})
 			}))
@@ -81,7 +81,7 @@ func (c *client) inTeams(user forge.User, teams []*sdk.Team) (bool, error) {
 		}
 		if err != nil {
 			unknown = &fault.External{
-				Message: fmt.Sprintf("cannot tell whether %s has write access: %v", user.Name, err),
+				Message: i18n.Textf("cannot tell whether %s has write access: %v", user.Name, err),
 				Hint:    "give the token the scope read:organization, and put its account in that team",
 			}
 		}

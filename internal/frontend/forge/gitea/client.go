@@ -18,6 +18,7 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/forge"
@@ -46,8 +47,8 @@ func newClient(ctx context.Context, server string, slug config.Slug) (*client, e
 	if token == "" {
 		return nil, &fault.External{
 			Message: state.TokenVariable + " is not set",
-			Hint: fmt.Sprintf("make a token at %s/user/settings/applications with the scopes %s, and export it",
-				server, scopes),
+			Hint: i18n.Textf("make a token at %s/user/settings/applications with the scopes %s, and export it",
+				server, i18n.Text(scopes)),
 		}
 	}
 	c := &client{ctx: ctx, http: &http.Client{Timeout: 30 * time.Second}, server: server, token: token, slug: slug}
@@ -70,29 +71,29 @@ func status(response *sdk.Response) int {
 func lacksScope(err error) bool { return err != nil && strings.Contains(err.Error(), "scope") }
 
 // explain adds to a call's error what was being done, and a hint. It returns nil for a nil error.
-func (c *client) explain(doing string, response *sdk.Response, err error) error {
+func (c *client) explain(doing i18n.Text, response *sdk.Response, err error) error {
 	return c.explainStatus(doing, status(response), err)
 }
 
-func (c *client) explainStatus(doing string, code int, err error) error {
+func (c *client) explainStatus(doing i18n.Text, code int, err error) error {
 	if err == nil || errors.Is(err, context.Canceled) {
 		return err
 	}
-	hint := "check that Gitea is up, and its address in control-mision/config.yaml"
+	hint := i18n.Text("check that Gitea is up, and its address in control-mision/config.yaml")
 	switch {
 	case lacksScope(err):
 		hint = "the token lacks a scope: make one with " + scopes
 	case code == http.StatusUnauthorized:
 		hint = "the token in " + state.TokenVariable + " is not valid there: make a new one"
 	case code == http.StatusForbidden:
-		hint = fmt.Sprintf(
+		hint = i18n.Textf(
 			"the token's account needs more rights on %s: write access, and admin to create a webhook or protect a branch",
 			c.slug)
 	case code == http.StatusNotFound:
-		hint = fmt.Sprintf("check that %s exists, and that the token's account can see it", c.slug)
+		hint = i18n.Textf("check that %s exists, and that the token's account can see it", c.slug)
 	}
 	return &fault.External{
-		Message: fmt.Sprintf("Gitea: cannot %s in %s: %s", doing, c.slug, document.Shorten(err.Error(), 300)), Hint: hint,
+		Message: i18n.Textf("Gitea: cannot %s in %s: %s", doing, c.slug, document.Shorten(err.Error(), 300)), Hint: hint,
 	}
 }
 
@@ -102,7 +103,7 @@ const pageSize = 50
 
 // paginate yields the items of every page of a list, which the SDK does not do.
 func paginate[T any](
-	c *client, doing string, list func(sdk.ListOptions) ([]T, *sdk.Response, error),
+	c *client, doing i18n.Text, list func(sdk.ListOptions) ([]T, *sdk.Response, error),
 ) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		seen := 0

@@ -7,6 +7,7 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/frontend/forge"
 	"control-mision/internal/rules/config"
 )
@@ -33,7 +34,7 @@ func (c *client) Commits(branch forge.Branch, exclude string) iter.Seq2[forge.Co
 		}
 		return convert(commits, toCommit), response, err
 	}
-	return paginate(c, "list the commits of "+branch.Name, list)
+	return paginate(c, i18n.Textf("list the commits of %s", branch.Name), list)
 }
 
 func toCommit(commit *sdk.Commit) forge.Commit {

@@ -128,7 +128,7 @@ func TestAFailedCallSaysWhatToDo(t *testing.T) {
 		s.failure = status
 		_, err := s.poller.Poll(t.Context())
 		_, hint := fault.Explain(err)
-		contains(t, hint, want)
+		contains(t, hint.String(), want)
 	}
 }
 

@@ -2,13 +2,13 @@ package gitea
 
 import (
 	"cmp"
-	"fmt"
 	"net/http"
 	"slices"
 	"time"
 
 	sdk "code.gitea.io/sdk/gitea"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/frontend/forge"
 )
 
@@ -51,18 +51,18 @@ func (c *client) CreatePull(branch, base, title, body string) (*forge.Pull, erro
 		return nil, forge.ErrExists
 	}
 	if err != nil {
-		return nil, c.explain("open the pull request of "+branch, response, err)
+		return nil, c.explain(i18n.Textf("open the pull request of %s", branch), response, err)
 	}
 	return toPull(pull), nil
 }
 
 func (c *client) EditPull(pull *forge.Pull, body string) error {
 	_, response, err := c.api.EditPullRequest(c.owner, c.name, pull.Number, sdk.EditPullRequestOption{Body: &body})
-	return c.explain("update the pull request of "+pull.Branch, response, err)
+	return c.explain(i18n.Textf("update the pull request of %s", pull.Branch), response, err)
 }
 
 func (c *client) Reviews(pull int64) ([]forge.Review, error) {
-	reviews, err := collect(paginate(c, fmt.Sprintf("list the reviews of #%d", pull),
+	reviews, err := collect(paginate(c, i18n.Textf("list the reviews of #%d", pull),
 		func(page sdk.ListOptions) ([]*sdk.PullReview, *sdk.Response, error) {
 			return c.api.ListPullReviews(c.owner, c.name, pull, sdk.ListPullReviewsOptions{ListOptions: page})
 		}))

@@ -14,6 +14,7 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/control"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/txn"
@@ -101,7 +102,7 @@ func (s Setup) resolve(view *state.View) (*Connected, error) {
 	done := &Connected{Remote: cmp.Or(s.Remote, view.Config.Remote, "origin"), Branch: view.Head.Branch}
 	address := s.Store.Workspace.RemoteURL(done.Remote)
 	if address == "" {
-		return nil, mission.Refuse(fmt.Sprintf("create the repository in Gitea, and then: git remote add %s URL",
+		return nil, mission.Refuse(i18n.Textf("create the repository in Gitea, and then: git remote add %s URL",
 			done.Remote), "there is no git remote %s", document.Quote(done.Remote))
 	}
 	// An address that is not trusted came with a pull, and must not be sent the token unseen.
@@ -123,7 +124,7 @@ func (s Setup) resolve(view *state.View) (*Connected, error) {
 	done.Webhook = strings.TrimSuffix(done.Webhook, WebhookPath) + WebhookPath
 	if os.Getenv(config.WebhookSecretVariable) == "" {
 		return nil, mission.Refuse(
-			fmt.Sprintf("export %s=$(openssl rand -hex 32), here and for the daemon", config.WebhookSecretVariable),
+			i18n.Textf("export %s=$(openssl rand -hex 32), here and for the daemon", config.WebhookSecretVariable),
 			"a webhook needs a secret, and %s is not set",
 			config.WebhookSecretVariable,
 		)
@@ -188,5 +189,5 @@ func (c *client) requireCheck(branch string) error {
 		return mission.Refuse(`turn off "Block merge if pull request is outdated" for it`,
 			"the daemon moves %s often, so its pull requests would always be outdated", branch)
 	}
-	return c.explain("protect the branch "+branch, response, err)
+	return c.explain(i18n.Textf("protect the branch %s", branch), response, err)
 }

@@ -14,6 +14,7 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/frontend/forge"
 	"control-mision/internal/rules/config"
@@ -130,7 +131,7 @@ func (s Setup) testDelivery(ctx context.Context, server string, slug config.Slug
 		case <-tick:
 		case <-ctx.Done():
 			return &fault.External{
-				Message: "the webhook was created, and its test delivery did not arrive at " + address,
+				Message: i18n.Textf("the webhook was created, and its test delivery did not arrive at %s", address),
 				Hint: "Gitea refuses private and loopback addresses unless ALLOWED_HOST_LIST, under [webhook] in its app.ini, has them. " +
 					"Also check that the daemon listens where Gitea can reach it (--listen). Polling works meanwhile",
 			}
