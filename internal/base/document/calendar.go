@@ -107,7 +107,8 @@ func (c Calendar) day(date, typed string) (year, month, day int, err *DateError)
 		"write it with the whole year, as in 2027-01-15, 2027-01-15 17:00 or 15 de enero de 2027"}
 	words := datePatterns().words.FindAllString(date, 12)
 	for i, word := range words {
-		switch m := monthOf(word); {
+		m := monthOf(word)
+		switch {
 		case startsWithDigit(word) && len(word) == 4 && year == 0:
 			year = number(word)
 		case startsWithDigit(word) && len(word) <= 2 && day == 0:

@@ -92,7 +92,8 @@ func conflictMarker(text string) int {
 	}
 	offset, fenced := 0, false
 	for line := range strings.Lines(text) {
-		switch marker, _, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " "); {
+		marker, _, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " ")
+		switch {
 		case strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~"):
 			fenced = !fenced
 		case !fenced && (marker == "<<<<<<<" || marker == ">>>>>>>"):

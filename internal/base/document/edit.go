@@ -105,7 +105,8 @@ func (e *editor) change(old, want *Node, where slot) {
 func pairFields(old, want *Node) (entries []entry, dropped []*Node) {
 	had, wanted := old.byKey(), want.byKey()
 	for _, f := range want.Fields {
-		switch o := had[f.Key]; {
+		o := had[f.Key]
+		switch {
 		case o != nil && !o.inherited:
 			entries = append(entries, entry{f, o})
 		case !Equal(o, f.Value):

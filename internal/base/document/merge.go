@@ -50,8 +50,8 @@ func hunks(base, side []string) []hunk {
 	return out
 }
 
-// mergeLines merges by line. Where both sides changed the same lines, settle chooses the result.
-func mergeLines(baseText, ourText, theirText string, settle func(base, ours, theirs []string) []string) string {
+// mergeLines merges by line. Where both sides changed the same lines, resolve chooses the result.
+func mergeLines(baseText, ourText, theirText string, resolve func(base, ours, theirs []string) []string) string {
 	base := splitLines(baseText)
 	sides := [2][]hunk{hunks(base, splitLines(ourText)), hunks(base, splitLines(theirText))}
 	var out []string
@@ -82,7 +82,7 @@ func mergeLines(baseText, ourText, theirText string, settle func(base, ours, the
 		case taken[1] == nil || slices.EqualFunc(ours, theirs, sameLine):
 			out = append(out, ours...)
 		default:
-			out = append(out, settle(base[from:to], ours, theirs)...)
+			out = append(out, resolve(base[from:to], ours, theirs)...)
 		}
 		done = to
 	}
@@ -127,14 +127,15 @@ func MergeText(base, ours, theirs *Document) (data []byte, clashed bool) {
 			return trim(line) != "" && (slices.ContainsFunc(ours, same) || slices.ContainsFunc(base, same))
 		})...)
 	}
-	merge := func(part func(*Document) string, settle func(base, ours, theirs []string) []string) string {
-		switch b, o, t := part(base), part(ours), part(theirs); {
+	merge := func(part func(*Document) string, resolve func(base, ours, theirs []string) []string) string {
+		b, o, t := part(base), part(ours), part(theirs)
+		switch {
 		case b == t || o == t:
 			return o
 		case b == o:
 			return joinLines(splitLines(t), ours.text)
 		default:
-			return joinLines(splitLines(mergeLines(b, o, t, settle)), ours.text)
+			return joinLines(splitLines(mergeLines(b, o, t, resolve)), ours.text)
 		}
 	}
 	above := merge(func(d *Document) string { return d.text[:d.from] }, both)

@@ -85,7 +85,8 @@ func (n *Node) Get(key string) *Node {
 
 // Set replaces the value of a key, or adds the key at the end. A nil value removes it.
 func (n *Node) Set(key string, value *Node) {
-	switch i := n.index(key); {
+	i := n.index(key)
+	switch {
 	case i >= 0 && value == nil:
 		n.Fields = slices.Delete(n.Fields, i, i+1)
 	case i >= 0:

@@ -13,9 +13,9 @@ var (
 	nestedKey   = Pattern(`^(- +)?[\pL_][\pL\pM\d_-]*:(\s|$)`)
 )
 
-// value mends the value at an offset, whose lines are indented past column. It
+// value repairs the value at an offset, whose lines are indented past column. It
 // returns the offset of the line after it.
-func (m *mender) value(at, column int, prose bool) int {
+func (m *repairer) value(at, column int, prose bool) int {
 	end := lineEnd(m.text, at)
 	rest := m.text[at:end]
 	if rest == "" || rest[0] == '#' && (!prose || !startsWithDigit(rest[1:])) {
@@ -52,7 +52,7 @@ func (m *mender) value(at, column int, prose bool) int {
 }
 
 // ends reports whether only a comment follows an offset on its line, and drops special spaces there.
-func (m *mender) ends(at int) bool {
+func (m *repairer) ends(at int) bool {
 	rest := m.text[at:lineEnd(m.text, at)]
 	after := strings.TrimLeftFunc(rest, isBlank)
 	if after != "" && (after[0] != '#' || after == rest) {
@@ -64,7 +64,7 @@ func (m *mender) ends(at int) bool {
 	return true
 }
 
-func (m *mender) quoted(at, column int, prose bool) int {
+func (m *repairer) quoted(at, column int, prose bool) int {
 	closed := skipQuoted(m.text, at)
 	sameLine := closed >= 0 && closed <= lineEnd(m.text, at)
 	switch {
@@ -88,7 +88,7 @@ func validEscapes(s string) bool {
 }
 
 // spans reports whether quoted text may run to an offset: it must not swallow the keys below it.
-func (m *mender) spans(at, closed, column int) bool {
+func (m *repairer) spans(at, closed, column int) bool {
 	for at = nextLine(m.text, at); at < closed; at = nextLine(m.text, at) {
 		if margin, content := m.margin(at, false); len(margin) <= column &&
 			nestedKey().MatchString(m.text[content:lineEnd(m.text, at)]) {
@@ -99,7 +99,7 @@ func (m *mender) spans(at, closed, column int) bool {
 }
 
 // block passes over a block of text. Only its own indentation is repaired.
-func (m *mender) block(at, column int) int {
+func (m *repairer) block(at, column int) int {
 	m.ends(at + len(strings.Fields(m.text[at:lineEnd(m.text, at)])[0]))
 	typed, strict := "", ""
 	for at = nextLine(m.text, at); at < len(m.text); at = nextLine(m.text, at) {
@@ -126,11 +126,12 @@ func (m *mender) block(at, column int) int {
 }
 
 // flow passes over a collection in brackets, or finds that it is text such as "[WIP] x".
-func (m *mender) flow(start, column int, prose bool) int {
+func (m *repairer) flow(start, column int, prose bool) int {
 	repairs, problems, values := len(m.repairs), len(m.problems), m.values
 	depth, fresh := 0, true // fresh: a value may start here
 	for at := start; at < len(m.text) && !m.failed; at++ {
-		switch c := m.text[at]; {
+		c := m.text[at]
+		switch {
 		case c == '[' || c == '{':
 			depth, fresh = depth+1, true
 			if depth > MaxDepth {
@@ -182,7 +183,7 @@ func (m *mender) flow(start, column int, prose bool) int {
 }
 
 // flowText passes over unquoted text inside brackets, and quotes it if YAML would refuse or cut it.
-func (m *mender) flowText(start int) int {
+func (m *repairer) flowText(start int) int {
 	end, cut := start+1, strings.ContainsRune("@`%#", rune(m.text[start]))
 	for ; end < len(m.text); end++ {
 		rest := m.text[end:]
@@ -203,7 +204,7 @@ func (m *mender) flowText(start int) int {
 }
 
 // extent finds where unquoted text ends. It also reports whether YAML would refuse or cut it.
-func (m *mender) extent(at, column int, prose bool) (end int, strict bool) {
+func (m *repairer) extent(at, column int, prose bool) (end int, strict bool) {
 	strict = true
 	for first := true; ; first = false {
 		line := m.text[at:lineEnd(m.text, at)]
@@ -250,7 +251,7 @@ func cutComment(line string, prose bool) (text string, hashed bool) {
 	return strings.TrimRightFunc(line, isBlank), hashed
 }
 
-func (m *mender) plain(at, column int, prose bool) int {
+func (m *repairer) plain(at, column int, prose bool) int {
 	end, strict := m.extent(at, column, prose)
 	text := m.text[at:end]
 	if text == "" {
@@ -270,14 +271,14 @@ func (m *mender) plain(at, column int, prose bool) int {
 }
 
 // quote reads all that stands at an offset as text.
-func (m *mender) quote(at, column int, prose bool) int {
+func (m *repairer) quote(at, column int, prose bool) int {
 	end, _ := m.extent(at, column, prose)
 	m.quoteSpan(at, end)
 	m.ends(end)
 	return nextLine(m.text, end)
 }
 
-func (m *mender) quoteSpan(start, end int) {
+func (m *repairer) quoteSpan(start, end int) {
 	text := m.text[start:end]
 	m.warn(start, "unquoted-text", i18n.Textf("%s needs quotes in YAML, and was read as text", Quote(text)))
 	m.replace(start, end, `"`+strings.ReplaceAll(strings.ReplaceAll(text, `\`, `\\`), `"`, `\"`)+`"`)

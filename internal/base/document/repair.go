@@ -29,9 +29,9 @@ func apply(text string, splices []splice) string {
 	return out.String()
 }
 
-// A mender finds the splices that turn what a person meant into strict YAML.
+// A repairer finds the splices that turn what a person meant into strict YAML.
 // None adds or removes a line, so the parser's line numbers stay true.
-type mender struct {
+type repairer struct {
 	text     string // ends where the YAML ends
 	keys     vocabularies
 	tabWidth int
@@ -58,8 +58,8 @@ var aliasToken = Pattern(`\*([\w-]+)`)
 // maxWarnings keeps a generated file from burying its reader.
 const maxWarnings = 100
 
-func (d *Document) mend(tabWidth int) *mender {
-	m := &mender{text: d.text[:d.to], keys: d.keys, tabWidth: tabWidth, locator: locator{text: d.text}}
+func (d *Document) repair(tabWidth int) *repairer {
+	m := &repairer{text: d.text[:d.to], keys: d.keys, tabWidth: tabWidth, locator: locator{text: d.text}}
 	if strings.Contains(m.text, "&") {
 		m.anchors, m.aliases = map[string]bool{}, map[string]bool{}
 		for _, alias := range aliasToken().FindAllStringSubmatch(m.text[d.from:], MaxValues) {
@@ -73,7 +73,7 @@ func (d *Document) mend(tabWidth int) *mender {
 	return m
 }
 
-func (m *mender) refuseControls(from int) {
+func (m *repairer) refuseControls(from int) {
 	for i, r := range m.text[from:] {
 		if isControl(r) && r != '\n' && r != '\t' && !strings.HasPrefix(m.text[from+i:], "\r\n") {
 			m.fail(from+i, "control-character", i18n.Textf("there is an invisible control character (%U) here", r), "delete it")
@@ -82,25 +82,25 @@ func (m *mender) refuseControls(from int) {
 	}
 }
 
-func (m *mender) fail(offset int, code Code, message, hint i18n.Text) {
+func (m *repairer) fail(offset int, code Code, message, hint i18n.Text) {
 	m.problems, m.failed = append(m.problems, m.at(offset).Error(code, message, hint)), true
 }
 
-func (m *mender) warn(offset int, code Code, message i18n.Text) {
+func (m *repairer) warn(offset int, code Code, message i18n.Text) {
 	if len(m.problems) < maxWarnings {
 		m.problems = append(m.problems,
 			m.at(offset).Warning(code, message, `"mision validate --fix" writes it as strict YAML, which other tools need`))
 	}
 }
 
-func (m *mender) replace(start, end int, text string) {
+func (m *repairer) replace(start, end int, text string) {
 	if m.text[start:end] != text {
 		m.repairs = append(m.repairs, splice{start, end, text})
 	}
 }
 
 // count enforces the limit before the parser spends time and memory.
-func (m *mender) count(offset int) {
+func (m *repairer) count(offset int) {
 	m.values++
 	if m.values > MaxValues && !m.failed {
 		m.problems, m.failed = append(m.problems, tooManyValues(m.at(offset))), true
@@ -109,7 +109,7 @@ func (m *mender) count(offset int) {
 
 // margin reads a line's indentation, and with dashes its list marks too. It
 // returns them as strict YAML, and the offset of what follows.
-func (m *mender) margin(start int, dashes bool) (string, int) {
+func (m *repairer) margin(start int, dashes bool) (string, int) {
 	end := lineEnd(m.text, start)
 	var out []byte
 	at := start
@@ -133,7 +133,7 @@ func (m *mender) margin(start int, dashes bool) (string, int) {
 }
 
 // indent repairs the margin of a line that is known to be part of the structure.
-func (m *mender) indent(start int, dashes bool) (string, int) {
+func (m *repairer) indent(start int, dashes bool) (string, int) {
 	margin, at := m.margin(start, dashes)
 	if typed := m.text[start:at]; typed != margin {
 		if len(m.repairs) == 0 && at < lineEnd(m.text, start) {
@@ -146,8 +146,8 @@ func (m *mender) indent(start int, dashes bool) (string, int) {
 	return margin, at
 }
 
-// line mends the entry that starts at a line, and returns the offset of the next.
-func (m *mender) line(start int) int {
+// line repairs the entry that starts at a line, and returns the offset of the next.
+func (m *repairer) line(start int) int {
 	margin, at := m.indent(start, true)
 	end := lineEnd(m.text, start)
 	if at == end || m.text[at] == '#' && (!strings.Contains(margin, "-") || !startsWithDigit(m.text[at+1:end])) {
@@ -185,7 +185,7 @@ func (m *mender) line(start int) int {
 }
 
 // key returns the key that starts a line's content, if any, and the offset past its colon.
-func (m *mender) key(at, end int, listed bool) (string, int) {
+func (m *repairer) key(at, end int, listed bool) (string, int) {
 	line := m.text[at:end]
 	if isQuote(line[0]) {
 		if closed := skipQuoted(line, 0); closed > 0 && strings.HasPrefix(strings.TrimLeft(line[closed:], " "), ":") {
@@ -217,7 +217,7 @@ func (m *mender) key(at, end int, listed bool) (string, int) {
 }
 
 // continues reports whether the next line with content is indented past a column.
-func (m *mender) continues(at, column int) bool {
+func (m *repairer) continues(at, column int) bool {
 	for at = nextLine(m.text, at); at < len(m.text); at = nextLine(m.text, at) {
 		if margin, content := m.margin(at, false); content < lineEnd(m.text, at) && m.text[content] != '#' {
 			return len(margin) > column

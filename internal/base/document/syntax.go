@@ -15,15 +15,16 @@ import (
 // read parses the YAML. Tabs have no width in YAML, so the usual ones are tried,
 // and must agree.
 func (d *Document) read() Diagnostics {
-	m := d.mend(2)
+	m := d.repair(2)
 	d.Root, d.repairs = d.build(m), m.repairs
 	problems := m.problems
 	if !m.tabs || len(problems) > 0 && problems[len(problems)-1].Code == "limit" {
 		return problems
 	}
 	for _, width := range []int{4, 8} {
-		other := d.mend(width)
-		switch root := d.build(other); {
+		other := d.repair(width)
+		root := d.build(other)
+		switch {
 		case root == nil:
 		case d.Root == nil:
 			d.Root, d.repairs, problems = root, other.repairs, other.problems
@@ -35,8 +36,8 @@ func (d *Document) read() Diagnostics {
 	return problems
 }
 
-// build parses the mended text. It returns nil after adding an error to m.
-func (d *Document) build(m *mender) *Node {
+// build parses the repaired text. It returns nil after adding an error to m.
+func (d *Document) build(m *repairer) *Node {
 	if m.failed {
 		return nil
 	}

@@ -69,7 +69,8 @@ func (b *builder) find(y *yaml.Node) int {
 // skip passes over white space, comments and any of the given signs.
 func (b *builder) skip(at int, signs string) int {
 	for at < len(b.strict) {
-		switch c := b.strict[at]; {
+		c := b.strict[at]
+		switch {
 		case c == '#':
 			at = nextLine(b.strict, at)
 		case c == ' ' || c == '\t' || c == '\r' || c == '\n' || strings.IndexByte(signs, c) >= 0:
@@ -245,7 +246,8 @@ func (b *builder) fields(n *Node, y *yaml.Node, end, depth int) int {
 		var value *Node
 		value, end = b.node(y.Content[i+1], depth+1)
 		value.lead, value.after = b.original(lead), b.original(after-1)+1
-		switch first := seen[key.Text]; {
+		first := seen[key.Text]
+		switch {
 		case y.Content[i].ShortTag() == "!!merge":
 			merged = append(append(merged, value), value.Items...)
 		case len(b.problems) >= maxWarnings:

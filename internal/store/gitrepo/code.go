@@ -1,9 +1,9 @@
 package gitrepo
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,7 +20,7 @@ func OpenAny(dir string) (*Repo, error) {
 // Mirror opens a bare repository whose remote "origin" is an address, and makes it if need be.
 func Mirror(dir, address string) (*Repo, error) {
 	if !exists(filepath.Join(dir, "HEAD")) {
-		if _, err := (call{args: []string{"init", "--quiet", "--bare", "--", dir}}).run(context.Background(),
+		if _, err := (gitCall{args: []string{"init", "--quiet", "--bare", "--", dir}}).run(context.Background(),
 			""); err != nil {
 			return nil, err
 		}
@@ -33,7 +33,8 @@ func Mirror(dir, address string) (*Repo, error) {
 	return r, err
 }
 
-// DefaultBranch guesses where a repository's code is, other than on one branch. It is empty if there is none, or if that branch is the main checkout's.
+// DefaultBranch guesses where a repository's code is, other than on one branch. It is empty if there is none, or if
+// that branch is the main checkout's.
 func (r *Repo) DefaultBranch(except string) string {
 	first := strings.TrimPrefix(r.symbolicRef("HEAD"), branchPrefix)
 	upstream := strings.TrimPrefix(r.symbolicRef("refs/remotes/origin/HEAD"), "refs/remotes/origin/")
@@ -90,7 +91,7 @@ func (r *Repo) RemoteHead(ctx context.Context, remote Remote) (string, error) {
 
 // Advance moves a branch forward, or creates it. git refuses one that is checked out, so a person's files never change.
 func (r *Repo) Advance(branch string, commit ID) error {
-	_, err := call{
+	_, err := gitCall{
 		args: []string{
 			"-c", "core.fsync=reference", "fetch", "--no-tags", "--no-write-fetch-head", "--no-auto-gc",
 			"--no-recurse-submodules", ".", string(commit) + ":" + branchPrefix + branch,
@@ -121,14 +122,12 @@ func (r *Repo) WriteNote(ref string, work ID, text string) (ID, error) {
 	if err != nil {
 		return "", err
 	}
-	w, parent := r.newObjectWriter(), ""
+	w, note := r.newObjectWriter(), commitObject{root.ID, []ID{work}, text}
 	if work == "" {
-		root.ID = w.put(treeKind, nil)
-	} else {
-		parent = "parent " + string(work) + "\n"
+		note.tree, note.parents = w.put(treeKind, nil), nil
 	}
 	const who = "mision <mision@mision.invalid> 0 +0000"
-	id := w.put(commitKind, fmt.Appendf(nil, "tree %s\n%sauthor %s\ncommitter %s\n\n%s", root.ID, parent, who, who, text))
+	id := w.putCommit(note, who, who)
 	if err := w.flush(); err != nil {
 		return "", err
 	}
@@ -142,11 +141,8 @@ func (r *Repo) ReadNote(ref string) (Note, error) {
 	if id == "" {
 		return Note{}, err
 	}
-	data, err := r.objects.read(id, maxObject)
-	header, text, _ := strings.Cut(string(data), "\n\n")
-	_, parent, _ := strings.Cut(header, "\nparent ")
-	parent, _, _ = strings.Cut(parent, "\n")
-	return Note{id, ID(parent), text}, err
+	c, err := r.readCommit(id)
+	return Note{id, cmp.Or(c.parents...), c.message}, err
 }
 
 // HasMerged reports whether a branch has some work: by a merge, or by a squash or a rebase that made the same change.
@@ -183,11 +179,11 @@ func (r *Repo) HasMerged(ctx context.Context, tip, work ID) (bool, error) {
 }
 
 func (r *Repo) patchIDs(ctx context.Context, args ...string) (ids []string, err error) {
-	patches, err := call{args: args}.run(ctx, r.Root)
+	patches, err := gitCall{args: args}.run(ctx, r.Root)
 	if err != nil {
 		return nil, err
 	}
-	out, err := call{args: []string{"patch-id", "--stable"}, stdin: append([]byte{}, patches...)}.run(ctx, r.Root)
+	out, err := gitCall{args: []string{"patch-id", "--stable"}, stdin: append([]byte{}, patches...)}.run(ctx, r.Root)
 	for line := range strings.Lines(string(out)) {
 		ids = append(ids, strings.Fields(line)[0])
 	}
@@ -196,7 +192,7 @@ func (r *Repo) patchIDs(ctx context.Context, args ...string) (ids []string, err 
 
 // Patch is what a commit changes since it parted from another.
 func (r *Repo) Patch(ctx context.Context, from, to ID, flags ...string) (string, error) {
-	out, err := call{
+	out, err := gitCall{
 		args: slices.Concat([]string{"diff", "--no-ext-diff", "--no-color"}, flags,
 			[]string{string(from + "..." + to), "--"}),
 	}.run(ctx, r.Root)

@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -47,19 +48,19 @@ func (r *Repo) Commit(ctx context.Context, b Batch) ([]ID, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &landing{
+	tx := &commitTx{
 		repo: r, seen: b.Seen, content: bl.content, journal: journal{Branch: b.Head.Branch, Old: b.Head.Commit, New: bl.tip},
 	}
 	for _, file := range slices.Sorted(maps.Keys(bl.entries)) {
-		l.Entries = append(l.Entries, indexEntry{file, bl.entries[file]})
+		tx.Entries = append(tx.Entries, indexEntry{file, bl.entries[file]})
 	}
 	subject, _, _ := strings.Cut(b.Commits[len(b.Commits)-1].Message, "\n")
-	l.Reason, l.Committer = reasonPrefix+subject, bl.committer
-	if err := l.run(ctx); err != nil {
+	tx.Reason, tx.Committer = reasonPrefix+subject, bl.committer
+	if err := tx.run(ctx); err != nil {
 		return nil, err
 	}
 	bl.hooks.afterCommit(ctx)
-	r.upkeep(bl.ids)
+	r.startMaintenance(bl.ids)
 	return bl.ids, nil
 }
 
@@ -98,14 +99,13 @@ func (r *Repo) build(ctx context.Context, parent ID, at time.Time, commits []Com
 		w.pack = newPack()
 	}
 	for _, c := range commits {
-		if err = bl.add(ctx, c); err != nil {
+		err = bl.add(ctx, c)
+		if err != nil {
 			break
 		}
 		bl.ids = append(bl.ids, bl.tip)
 	}
-	if flushed := w.flush(); err == nil {
-		err = flushed
-	}
+	err = cmp.Or(err, w.flush())
 	if err == nil {
 		err = r.step("objects")
 	}
@@ -116,7 +116,7 @@ func (r *Repo) step(name string) error {
 	if r.fault == nil {
 		return nil
 	}
-	return failed(name, r.fault(name))
+	return wrapError(name, r.fault(name))
 }
 
 // A builder writes the objects of a batch. Nothing refers to them until it lands.
@@ -165,14 +165,8 @@ func (bl *builder) add(ctx context.Context, c Commit) error {
 	if sign {
 		return bl.addSigned(ctx, c)
 	}
-	var object bytes.Buffer
-	fmt.Fprintf(&object, "tree %s\n", bl.editor.root.ID)
-	for _, parent := range bl.parents(c) {
-		fmt.Fprintf(&object, "parent %s\n", parent)
-	}
-	fmt.Fprintf(&object, "author %s %s\ncommitter %s %s\n\n%s",
-		c.Author.clean(), bl.date(), bl.committer.clean(), bl.date(), c.Message)
-	bl.tip = bl.writer.put(commitKind, object.Bytes())
+	author, committer := c.Author.clean().String()+" "+bl.date(), bl.committer.clean().String()+" "+bl.date()
+	bl.tip = bl.writer.putCommit(commitObject{bl.editor.root.ID, bl.parents(c), c.Message}, author, committer)
 	return nil
 }
 
@@ -210,7 +204,7 @@ func (bl *builder) addSigned(ctx context.Context, c Commit) error {
 	}
 	env := append(c.Author.env("AUTHOR"), bl.committer.env("COMMITTER")...)
 	env = append(env, "GIT_AUTHOR_DATE=@"+bl.date(), "GIT_COMMITTER_DATE=@"+bl.date())
-	out, err := call{args: args, stdin: []byte(c.Message), env: env, asks: true}.run(ctx, bl.repo.Root)
+	out, err := gitCall{args: args, stdin: []byte(c.Message), env: env, mayPrompt: true}.run(ctx, bl.repo.Root)
 	bl.tip = ID(bytes.TrimSpace(out))
 	return err
 }
@@ -239,28 +233,28 @@ func (i Identity) env(role string) []string {
 	return []string{"GIT_" + role + "_NAME=" + i.Name, "GIT_" + role + "_EMAIL=" + i.Email}
 }
 
-// upkeep lets git pack the loose objects, about once in 64 commits. git
+// startMaintenance lets git pack the loose objects, about once in 64 commits. git
 // decides whether it is due, and then works in the background.
-func (r *Repo) upkeep(ids []ID) {
+func (r *Repo) startMaintenance(ids []ID) {
 	if slices.ContainsFunc(ids, func(id ID) bool { return id < "04" }) {
-		cmd := call{args: []string{"gc", "--auto", "--quiet"}}.command(context.Background(), r.Root)
+		cmd := gitCall{args: []string{"gc", "--auto", "--quiet"}}.command(context.Background(), r.Root)
 		_ = cmd.Run() // the commit is made; "doctor" reports a repository that needs packing
 	}
 	if slices.ContainsFunc(ids, func(id ID) bool { return id >= "ff" }) {
-		r.chart()
+		r.writeCommitGraph()
 	}
 }
 
-// chart adds the new commits to git's commit-graph, in the background. With
+// writeCommitGraph adds the new commits to git's commit-graph, in the background. With
 // the paths that each one changed, the log of a mission skips all the others.
-func (r *Repo) chart() {
+func (r *Repo) writeCommitGraph() {
 	if s, err := r.config(); err != nil || s.values["gc.auto"] == "0" {
 		return
 	}
-	cmd := call{
+	cmd := gitCall{
 		args: []string{"commit-graph", "write", "--reachable", "--split", "--changed-paths", "--no-progress"},
 	}.command(context.Background(), r.Root)
-	if cmd.Start() == nil {
+	if err := cmd.Start(); err == nil {
 		go cmd.Wait() //nolint:errcheck // without the graph, a log is only slower
 	}
 }

@@ -34,7 +34,8 @@ func (r *Repo) converts(file string, data []byte) (bool, error) {
 	for _, source := range sources {
 		rules, _ := os.ReadFile(source) // most do not exist
 		for _, word := range strings.Fields(string(rules)) {
-			switch name, _, _ := strings.Cut(word, "="); name {
+			name, _, _ := strings.Cut(word, "=")
+			switch name {
 			case "filter", "ident", "working-tree-encoding":
 				return true, nil
 			case "text", "eol", "crlf":
@@ -64,7 +65,7 @@ func (r *Repo) hashWithGit(file string, data []byte, flags ...string) (ID, error
 	args := append([]string{
 		"-c", "core.safecrlf=false", "-c", "core.fsync=loose-object", "hash-object", "--stdin", "--path=" + file,
 	}, flags...)
-	out, err := call{args: args, stdin: append([]byte{}, data...)}.run(context.Background(), r.Root)
+	out, err := gitCall{args: args, stdin: append([]byte{}, data...)}.run(context.Background(), r.Root)
 	return ID(bytes.TrimSpace(out)), err
 }
 
@@ -73,5 +74,5 @@ func (r *Repo) Content(file string, id ID) ([]byte, error) {
 	if converts, err := r.converts(file, nil); err != nil || !converts {
 		return r.Blob(id)
 	}
-	return call{args: []string{"cat-file", "--filters", "--path=" + file, string(id)}}.run(context.Background(), r.Root)
+	return gitCall{args: []string{"cat-file", "--filters", "--path=" + file, string(id)}}.run(context.Background(), r.Root)
 }

@@ -9,8 +9,8 @@ import (
 // Download puts the files of a repository's default branch in an empty folder. No hook, filter or submodule runs.
 func Download(ctx context.Context, url, dir string) error {
 	inert := []string{"-c", "protocol.ext.allow=never", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false"}
-	clone := call{
-		args: append(inert, "clone", "--quiet", "--depth=1", "--no-checkout", "--template=", "--", url, dir), asks: true,
+	clone := gitCall{
+		args: append(inert, "clone", "--quiet", "--depth=1", "--no-checkout", "--template=", "--", url, dir), mayPrompt: true,
 	}
 	if _, err := clone.run(ctx, ""); err != nil {
 		return err
@@ -22,8 +22,8 @@ func Download(ctx context.Context, url, dir string) error {
 		err = os.WriteFile(attributes, []byte("* -filter -text -ident -working-tree-encoding\n"), 0o666)
 	}
 	if err != nil {
-		return failed("write "+attributes, err)
+		return wrapError("write "+attributes, err)
 	}
-	_, err = call{args: append(inert, "reset", "--quiet", "--hard", "--no-recurse-submodules")}.run(ctx, dir)
+	_, err = gitCall{args: append(inert, "reset", "--quiet", "--hard", "--no-recurse-submodules")}.run(ctx, dir)
 	return err
 }

@@ -71,7 +71,8 @@ func (r *Repo) Resolve(revision string) (ID, error) {
 	}
 	out, err := r.git("rev-parse", "--quiet", "--verify", "--end-of-options", revision+"^{commit}")
 	exit, exited := errors.AsType[*exec.ExitError](err)
-	// Git dies, rather than say no, for a reflog that is too short, a branch with no upstream and a path outside the tree.
+	// Git dies, rather than say no, for a reflog that is too short, a branch with no upstream and a path outside the
+	// tree.
 	dies := strings.Contains(revision, "@{") || strings.Contains(revision, ":")
 	if exited && (exit.ExitCode() == 1 || dies) || err == nil && !validID(out) {
 		return "", unknown

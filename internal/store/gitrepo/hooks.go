@@ -47,15 +47,15 @@ func (h commitHooks) beforeCommit(ctx context.Context, root ID, message string) 
 	env := []string{"GIT_INDEX_FILE=" + index, "GIT_EDITOR=:"}
 	for _, left := range []string{index, index + ".lock"} {
 		if err := remove(left); err != nil {
-			return "", failed("prepare the commit hooks", err)
+			return "", wrapError("prepare the commit hooks", err)
 		}
 	}
-	if _, err := (call{args: []string{"-c", "core.splitIndex=false", "read-tree", string(root)}, env: env}).run(ctx,
+	if _, err := (gitCall{args: []string{"-c", "core.splitIndex=false", "read-tree", string(root)}, env: env}).run(ctx,
 		h.repo.Root); err != nil {
 		return "", err
 	}
 	if err := os.WriteFile(file, []byte(message), 0o666); err != nil {
-		return "", failed("prepare the commit hooks", err)
+		return "", wrapError("prepare the commit hooks", err)
 	}
 	for _, hook := range [][]string{{"pre-commit"}, {"prepare-commit-msg", file, "message"}, {"commit-msg", file}} {
 		if err := h.run(ctx, env, hook[0], hook[1:]...); err != nil {
@@ -63,7 +63,7 @@ func (h commitHooks) beforeCommit(ctx context.Context, root ID, message string) 
 		}
 	}
 	edited, err := os.ReadFile(file)
-	return string(edited), failed("read the commit message", err)
+	return string(edited), wrapError("read the commit message", err)
 }
 
 func (h commitHooks) afterCommit(ctx context.Context) {

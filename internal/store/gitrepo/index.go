@@ -20,12 +20,13 @@ const stagedMark = ".mision-"
 // stageIndex makes a copy of the index with only these entries changed. What a person staged stays as it is.
 func (r *Repo) stageIndex(ctx context.Context, entries []indexEntry) error {
 	if err := errors.Join(remove(r.stagedIndex()), remove(r.stagedIndex()+".lock")); err != nil {
-		return failed("copy git's index", err)
+		return wrapError("copy git's index", err)
 	}
 	// git replaces the file whole, so a link serves as a copy, and keeps the time by which git spots racy entries.
-	if exists(r.indexPath()) && os.Link(r.indexPath(), r.stagedIndex()) != nil {
+	err := os.Link(r.indexPath(), r.stagedIndex())
+	if err != nil && exists(r.indexPath()) {
 		if err := copyFile(r.indexPath(), r.stagedIndex()); err != nil {
-			return failed("copy git's index", err)
+			return wrapError("copy git's index", err)
 		}
 	}
 	var input bytes.Buffer
@@ -36,7 +37,7 @@ func (r *Repo) stageIndex(ctx context.Context, entries []indexEntry) error {
 			fmt.Fprintf(&input, "%s %s\t%s\x00", e.Mode, e.ID, e.Path)
 		}
 	}
-	_, err := call{
+	_, err = gitCall{
 		args:  []string{"update-index", "--add", "--replace", "-z", "--index-info"},
 		stdin: append([]byte{}, input.Bytes()...), env: []string{"GIT_INDEX_FILE=" + r.stagedIndex()},
 	}.run(ctx, r.Root)
@@ -68,7 +69,7 @@ func (r *Repo) placeIndex() error {
 	if err == nil {
 		err = os.Rename(r.stagedIndex(), r.indexPath())
 	}
-	return failed("replace git's index", err)
+	return wrapError("replace git's index", err)
 }
 
 // manyPathspecs is where matching each entry with each path starts to cost git more than a stat of every file.
@@ -90,7 +91,7 @@ func (r *Repo) refreshIndex(ctx context.Context, content map[string][]byte) {
 		files = []string{"."}
 	}
 	// If this fails, the commit is as good.
-	_, _ = call{
+	_, _ = gitCall{
 		args:  []string{"add", "--refresh", "--pathspec-from-file=-", "--pathspec-file-nul"},
 		stdin: []byte(strings.Join(files, "\x00")),
 		env:   []string{"GIT_INDEX_FILE=" + r.stagedIndex(), "GIT_LITERAL_PATHSPECS=1"},

@@ -28,33 +28,34 @@ func (e *BusyError) Error() string { return e.Message.String() }
 func (e *BusyError) Text() i18n.Text { return e.Message }
 
 const (
-	writerPatience = 60 * time.Second
-	// gitPatience is for a git command that is under way to meet our lock. On a loaded machine that can take seconds.
-	gitPatience   = 3 * time.Second
-	indexPatience = 10 * time.Second
+	writeLockTimeout = 60 * time.Second
+	// runningGitTimeout is for a git command that is under way to meet our lock. On a loaded machine that can take
+	// seconds.
+	runningGitTimeout = 3 * time.Second
+	indexLockTimeout  = 10 * time.Second
 )
 
 // Lock makes this the only mision that writes to the work tree, and finishes
 // or undoes what a crashed one left. The system releases the lock if the process dies.
 func (r *Repo) Lock(ctx context.Context) (unlock func(), err error) {
 	if err := os.MkdirAll(r.PrivateDir(), 0o777); err != nil {
-		return nil, failed("make the folder for locks", err)
+		return nil, wrapError("make the folder for locks", err)
 	}
 	lock := r.writeLock()
-	patience := writerPatience
+	timeout := writeLockTimeout
 	if os.Getenv(inHook) != "" {
-		patience = 50 * time.Millisecond // the holder may be waiting for this very hook
+		timeout = 50 * time.Millisecond // the holder may be waiting for this very hook
 	}
-	waiting, cancel := context.WithTimeout(ctx, patience)
+	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if locked, err := lock.TryLockContext(waiting, 2*time.Millisecond); !locked {
 		if errors.Is(err, context.DeadlineExceeded) {
 			return nil, &BusyError{"another mision is writing to this workspace", "try again when it has finished"}
 		}
-		return nil, errors.Join(ctx.Err(), failed("lock the workspace", err))
+		return nil, errors.Join(ctx.Err(), wrapError("lock the workspace", err))
 	}
 	unlock = func() { _ = lock.Unlock() } // closing the file releases it in any case
-	if err := r.recover(ctx); err != nil {
+	if err := r.recoverCrash(ctx); err != nil {
 		unlock()
 		return nil, err
 	}
@@ -96,23 +97,23 @@ func (r *Repo) lockIndex(ctx context.Context, j *journal) error {
 	// A link makes the lock appear with all its content, so a crash never leaves one that is not recognisably ours.
 	draft := filepath.Join(r.PrivateDir(), "journal")
 	if err := createSynced(draft, data, 0o666); err != nil {
-		return failed("write the journal", err)
+		return wrapError("write the journal", err)
 	}
 	if r.reserved {
 		err := os.Rename(draft, r.indexLock())
 		r.reserved = err != nil
-		return failed("lock git's index", err)
+		return wrapError("lock git's index", err)
 	}
-	if err := r.recover(ctx); err != nil { // a commit of this process may have failed to clean up
+	if err := r.recoverCrash(ctx); err != nil { // a commit of this process may have failed to clean up
 		return err
 	}
-	for deadline := time.Now().Add(indexPatience); ; {
+	for deadline := time.Now().Add(indexLockTimeout); ; {
 		err := os.Link(draft, r.indexLock())
 		if err != nil && !errors.Is(err, fs.ErrExist) { // the file system has no links
 			err = createExclusive(r.indexLock(), data, 0o666)
 		}
 		if !errors.Is(err, fs.ErrExist) {
-			return failed("lock git's index", err)
+			return wrapError("lock git's index", err)
 		}
 		if time.Now().After(deadline) {
 			return &BusyError{i18n.Textf("another git program holds %s", r.indexLock()),
@@ -132,13 +133,14 @@ func (r *Repo) Reserve(ctx context.Context) (cancel func(), err error) {
 		return nil, err
 	}
 	r.reserved = true
-	awaitGit(r.Root, gitPatience, 20*time.Millisecond)
+	awaitGit(r.Root, runningGitTimeout, 20*time.Millisecond)
 	return r.unreserve, nil
 }
 
 func (r *Repo) unreserve() {
 	if r.reserved {
-		r.reserved, _ = false, remove(r.indexLock()) // if it stays, the next start clears it
+		r.reserved = false
+		_ = remove(r.indexLock()) // if it stays, the next start clears it
 	}
 }
 

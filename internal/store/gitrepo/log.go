@@ -55,10 +55,10 @@ func (r *Repo) LogAll(ctx context.Context, from ID, paths ...string) iter.Seq2[R
 		append([]string{"--raw", "-c", "--no-abbrev", "--full-history", "--sparse", string(from), "--"}, paths...))
 }
 
-// CommonDominator finds the newest commit through which all the history of two others passes, and the commits of either that come after it.
-// The log of each is then that of Since(waist, it), and goes on as the waist's. So what was worked out from the one's log can be
-// brought to the other's, across merges and rewrites. The waist is empty if there is none.
-func (r *Repo) CommonDominator(ctx context.Context, old, commit ID) (waist ID, after map[ID]bool) {
+// CommonDominator finds the newest commit through which all the history of two others passes, and the commits of either
+// that come after it. What was computed from one's log can then be updated to the other's by reading only those, across
+// merges and rewrites. The dominator is empty if there is none.
+func (r *Repo) CommonDominator(ctx context.Context, old, commit ID) (dominator ID, after map[ID]bool) {
 	if old == "" || old == commit {
 		return old, nil
 	}
@@ -84,7 +84,8 @@ func (r *Repo) WithTrailer(ctx context.Context, from ID, key string) iter.Seq2[R
 	return r.log(ctx, from, []string{"--basic-regexp", "--grep=^" + key + ": ", string(from), "--"})
 }
 
-// Grep yields the commits whose message has a line that matches an extended regular expression, in any case, with no files.
+// Grep yields the commits whose message has a line that matches an extended regular expression, in any case, with no
+// files.
 func (r *Repo) Grep(ctx context.Context, from ID, pattern string) iter.Seq2[Revision, error] {
 	return r.log(ctx, from, []string{"--extended-regexp", "--regexp-ignore-case", "--grep=" + pattern, string(from), "--"})
 }
@@ -103,14 +104,14 @@ func (r *Repo) log(ctx context.Context, from ID, more []string) iter.Seq2[Revisi
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		var stderr bytes.Buffer
-		cmd := call{args: args, env: []string{"GIT_LITERAL_PATHSPECS=1", "GIT_FLUSH=1"}}.command(ctx, r.Root)
+		cmd := gitCall{args: args, env: []string{"GIT_LITERAL_PATHSPECS=1", "GIT_FLUSH=1"}}.command(ctx, r.Root)
 		cmd.Stderr = &stderr
 		out, err := cmd.StdoutPipe()
 		if err == nil {
 			err = cmd.Start()
 		}
 		if err != nil {
-			yield(Revision{}, failed("git log", err))
+			yield(Revision{}, wrapError("git log", err))
 			return
 		}
 		more := readLog(&fields{in: bufio.NewReaderSize(out, 64<<10)}, func(rev Revision) bool { return yield(rev, nil) })
@@ -139,7 +140,8 @@ func (f *fields) next() string {
 func readLog(f *fields, yield func(Revision) bool) bool {
 	var rev Revision
 	for !f.done {
-		switch field := strings.TrimLeft(f.next(), "\n"); {
+		field := strings.TrimLeft(f.next(), "\n")
+		switch {
 		case strings.HasPrefix(field, "\x01"):
 			if rev.ID != "" && !yield(rev) {
 				return false
@@ -190,7 +192,7 @@ func (r *Repo) Staged(index string) ([]Difference, error) {
 	if head.Commit == "" {
 		head.Commit = r.objects.hash(treeKind, nil)
 	}
-	out, err := call{args: []string{
+	out, err := gitCall{args: []string{
 		"diff-index", "--cached", "--raw", "--no-abbrev", "--no-renames", "-z", string(head.Commit), "--",
 	},
 		env: []string{"GIT_INDEX_FILE=" + cmp.Or(index, r.indexPath())}}.run(context.Background(), r.Root)

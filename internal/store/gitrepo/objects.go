@@ -37,19 +37,19 @@ const maxObject = 128 << 20
 // ErrTooLarge means that an object is past the limit for its kind.
 var ErrTooLarge = errors.New("the object is too large")
 
-// An objectStore reads with go-git and, for what go-git cannot see (sha256,
-// partial clones, the packs of "git maintenance"), with "git cat-file".
+// An objectStore reads with go-git. It reads with "git cat-file" what go-git cannot see (SHA-256, partial clones, the
+// packs of "git maintenance"), and a repository whose pack indexes would take go-git too long to load.
 type objectStore struct {
 	repo   *Repo
 	sha256 func() bool
 	// large is set for a repository in which starting git costs less than go-git's loading of the indexes.
 	large func() bool
 
-	mu      sync.Mutex
-	storage *filesystem.ObjectStorage
-	batch   *exec.Cmd
-	ask     io.WriteCloser
-	answers *bufio.Reader
+	mu          sync.Mutex
+	storage     *filesystem.ObjectStorage
+	batch       *exec.Cmd
+	batchInput  io.WriteCloser
+	batchOutput *bufio.Reader
 }
 
 func newObjectStore(r *Repo) *objectStore {
@@ -88,20 +88,20 @@ func (o *objectStore) read(id ID, limit int64) ([]byte, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !o.sha256() && !o.large() {
-		data, err := o.readDirect(id, limit)
+		data, err := o.readWithGoGit(id, limit)
 		if err == nil || errors.Is(err, ErrTooLarge) {
 			return data, err
 		}
 		o.closeStorage() // an outside gc may have replaced the packs
 	}
-	data, err := o.readThroughGit(id, limit)
+	data, err := o.readWithGit(id, limit)
 	if err != nil {
 		o.closeBatch()
 	}
-	return data, failed("read the git object "+id.Short(), err)
+	return data, wrapError("read the git object "+id.Short(), err)
 }
 
-func (o *objectStore) readDirect(id ID, limit int64) ([]byte, error) {
+func (o *objectStore) readWithGoGit(id ID, limit int64) ([]byte, error) {
 	if o.storage == nil {
 		dir := dotgit.NewWithOptions(osfs.New(o.repo.commonDir), dotgit.Options{})
 		o.storage = filesystem.NewObjectStorageWithOptions(dir, cache.NewObjectLRU(16*cache.MiByte),
@@ -123,7 +123,8 @@ func (o *objectStore) readDirect(id ID, limit int64) ([]byte, error) {
 	return data, errors.Join(err, reader.Close())
 }
 
-// Prepare starts the git programs that reading or committing will ask, so that they start up meanwhile. What fails here fails again then.
+// Prepare starts the git programs that reading or committing will ask, so that they start up meanwhile. What fails here
+// fails again then.
 func (r *Repo) Prepare() {
 	go r.config() //nolint:errcheck // as said
 	if r.objects.large() {
@@ -137,7 +138,7 @@ func (o *objectStore) startBatch() error {
 	if o.batch != nil {
 		return nil
 	}
-	cmd := call{args: []string{"cat-file", "--batch"}}.command(context.Background(), o.repo.Root)
+	cmd := gitCall{args: []string{"cat-file", "--batch"}}.command(context.Background(), o.repo.Root)
 	ask, err := cmd.StdinPipe()
 	if err != nil {
 		return err
@@ -147,19 +148,19 @@ func (o *objectStore) startBatch() error {
 		err = cmd.Start()
 	}
 	if err == nil {
-		o.batch, o.ask, o.answers = cmd, ask, bufio.NewReader(answers)
+		o.batch, o.batchInput, o.batchOutput = cmd, ask, bufio.NewReader(answers)
 	}
 	return err
 }
 
-func (o *objectStore) readThroughGit(id ID, limit int64) ([]byte, error) {
+func (o *objectStore) readWithGit(id ID, limit int64) ([]byte, error) {
 	if err := o.startBatch(); err != nil {
 		return nil, err
 	}
-	if _, err := fmt.Fprintln(o.ask, id); err != nil {
+	if _, err := fmt.Fprintln(o.batchInput, id); err != nil {
 		return nil, err
 	}
-	header, err := o.answers.ReadString('\n')
+	header, err := o.batchOutput.ReadString('\n')
 	if err != nil {
 		return nil, err
 	}
@@ -172,7 +173,7 @@ func (o *objectStore) readThroughGit(id ID, limit int64) ([]byte, error) {
 		return nil, ErrTooLarge
 	}
 	data := make([]byte, size+1)
-	_, err = io.ReadFull(o.answers, data)
+	_, err = io.ReadFull(o.batchOutput, data)
 	return data[:size], err
 }
 

@@ -108,7 +108,7 @@ func (w *objectWriter) writePack(p *pack) error {
 	data := bytes.TrimSuffix(encoded.Bytes(), sha1Sum[:])
 	sum := w.store.hasher()
 	sum.Write(data)
-	index := call{args: []string{"-c", "core.fsync=pack,pack-metadata", "index-pack", "--stdin"}, stdin: sum.Sum(data)}
+	index := gitCall{args: []string{"-c", "core.fsync=pack,pack-metadata", "index-pack", "--stdin"}, stdin: sum.Sum(data)}
 	if _, err := index.run(context.Background(), w.store.repo.Root); err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func (p Program) RunWithInput(ctx context.Context, input string, args ...string)
 	for _, setting := range slices.Concat(unattended, p.Config) {
 		settings = append(settings, "-c", setting)
 	}
-	git := call{args: append(settings, args...), env: append([]string{"LC_ALL=C"}, p.Env...), stdin: []byte(input)}
+	git := gitCall{args: append(settings, args...), env: append([]string{"LC_ALL=C"}, p.Env...), stdin: []byte(input)}
 	out, err := git.run(ctx, p.Dir)
 	if failure, ok := errors.AsType[*Error](err); ok && failure.Output == "" {
 		failure.Output = strings.TrimSpace(string(out))

@@ -18,7 +18,7 @@ type commitCache struct {
 
 const (
 	// maxCachedWalk is how far back a log goes by the cache. Git walks the rest.
-	maxCachedWalk = 2 * maxMoves
+	maxCachedWalk = 2 * maxReflogEntries
 	// maxCacheSize is the size at which the cache is emptied.
 	maxCacheSize = 50_000
 )

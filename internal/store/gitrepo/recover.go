@@ -9,8 +9,9 @@ import (
 	"control-mision/internal/base/backoff"
 )
 
-// recover settles the commit of a process that died. The caller holds the write lock, so its owner is gone.
-func (r *Repo) recover(ctx context.Context) error {
+// recoverCrash finishes or drops the commit of a process that died. The caller holds the write lock, so its owner is
+// gone.
+func (r *Repo) recoverCrash(ctx context.Context) error {
 	j := r.readJournal()
 	if j == nil {
 		return nil
@@ -18,14 +19,14 @@ func (r *Repo) recover(ctx context.Context) error {
 	if j.New == "" { // it was only reserved
 		return r.release(j)
 	}
-	_, err := r.settle(context.WithoutCancel(ctx), j, true)
+	_, err := r.recoverJournal(context.WithoutCancel(ctx), j, true)
 	return err
 }
 
-// settle ends a landing that was cut short. If a file already shows its
+// recoverJournal ends a commit that was cut short. If a file already shows its
 // result, it is completed, so that the transition keeps its author and is made
 // once. Otherwise it is dropped, as it was never acknowledged.
-func (r *Repo) settle(ctx context.Context, j *journal, crashed bool) (landed bool, err error) {
+func (r *Repo) recoverJournal(ctx context.Context, j *journal, crashed bool) (landed bool, err error) {
 	if crashed {
 		if err := r.clearRefLocks(ctx, j); err != nil {
 			return false, err
@@ -67,7 +68,8 @@ func (r *Repo) begun(j *journal) bool {
 	some := false
 	for _, s := range j.Swaps {
 		file, temp := s.paths(r)
-		switch now := fileDigest(file); {
+		now := fileDigest(file)
+		switch {
 		case now == s.New:
 			some = true
 		case now != s.Old || fileDigest(temp) != s.New:
@@ -102,7 +104,7 @@ func (r *Repo) complete(ctx context.Context, j *journal) error {
 	return update.commit()
 }
 
-// restoreIndex takes back the entries that a dropped landing had already put in the index.
+// restoreIndex takes back the entries that a dropped commit had already put in the index.
 func (r *Repo) restoreIndex(ctx context.Context, j *journal, head Head) error {
 	staged, err := r.Staged("")
 	if err != nil {
@@ -138,5 +140,5 @@ func (r *Repo) clearRefLocks(ctx context.Context, j *journal) error {
 	if target := readLine(locks[1]); target != "" && ID(target) != j.New {
 		return nil
 	}
-	return failed("clear a lock", errors.Join(remove(locks[0]), remove(locks[1])))
+	return wrapError("clear a lock", errors.Join(remove(locks[0]), remove(locks[1])))
 }

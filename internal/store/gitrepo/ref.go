@@ -27,7 +27,7 @@ type refUpdate struct {
 // beginUpdate asks git to lock the branch at its old value, and does not wait for the answer.
 func (r *Repo) beginUpdate(ctx context.Context, j *journal) (*refUpdate, error) {
 	u := &refUpdate{repo: r, journal: j}
-	u.cmd = call{
+	u.cmd = gitCall{
 		args: []string{
 			"-c", "core.fsync=reference", "-c", "core.filesRefLockTimeout=3000", "update-ref", "-m", j.Reason, "--stdin",
 		},
@@ -36,14 +36,14 @@ func (r *Repo) beginUpdate(ctx context.Context, j *journal) (*refUpdate, error) 
 	u.cmd.Stderr = &u.stderr
 	input, err := u.cmd.StdinPipe()
 	if err != nil {
-		return nil, failed("git update-ref", err)
+		return nil, wrapError("git update-ref", err)
 	}
 	output, err := u.cmd.StdoutPipe()
 	if err == nil {
 		err = u.cmd.Start()
 	}
 	if err != nil {
-		return nil, failed("git update-ref", err)
+		return nil, wrapError("git update-ref", err)
 	}
 	u.input, u.output = input, bufio.NewReader(output)
 	// If git has died, the answer that does not come says so.

@@ -16,18 +16,18 @@ type ReflogEntry struct {
 	reason   string
 }
 
-// Reflog are the last changes of HEAD, oldest first.
+// A Reflog is the last changes of HEAD, oldest first.
 type Reflog []ReflogEntry
 
-// maxMoves is how far back the reflog is read.
-const maxMoves = 1000
+// maxReflogEntries is how far back the reflog is read.
+const maxReflogEntries = 1000
 
 // Reflog reads git's reflog. It is empty where git keeps none, or keeps it in a reftable.
 func (r *Repo) Reflog() Reflog {
 	data, _ := os.ReadFile(filepath.Join(r.gitDir, "logs", "HEAD"))
 	lines := bytes.Split(data, []byte("\n"))
 	var moves Reflog
-	for _, line := range lines[max(len(lines)-maxMoves, 0):] {
+	for _, line := range lines[max(len(lines)-maxReflogEntries, 0):] {
 		about, reason, _ := strings.Cut(string(line), "\t")
 		ids := strings.SplitN(about, " ", 3)
 		if len(ids) == 3 && validID(ids[0]) && validID(ids[1]) {
@@ -78,8 +78,8 @@ func (r *Repo) MadeHere(moves Reflog, commit ID) bool {
 // StagedBlob is the blob that the index has for a file, or is empty.
 // It first waits for the git commands under way, since a checkout writes the file before the index.
 func (r *Repo) StagedBlob(ctx context.Context, file string) (ID, error) {
-	awaitGit(r.Root, gitPatience, 0)
-	list := call{args: []string{"ls-files", "--stage", "-z", "--", file}, env: []string{"GIT_LITERAL_PATHSPECS=1"}}
+	awaitGit(r.Root, runningGitTimeout, 0)
+	list := gitCall{args: []string{"ls-files", "--stage", "-z", "--", file}, env: []string{"GIT_LITERAL_PATHSPECS=1"}}
 	out, err := list.run(ctx, r.Root)
 	if fields := strings.Fields(string(out)); len(fields) > 1 {
 		return ID(fields[1]), err

@@ -47,7 +47,7 @@ func (r *Repo) network(ctx context.Context, remote Remote, args ...string) (stri
 	ctx, cancel := context.WithTimeout(ctx, networkTimeout)
 	defer cancel()
 	env := append(remote.Credentials(), "LC_ALL=C") // the answers are read
-	out, err := call{args: args, env: env}.run(ctx, r.Root)
+	out, err := gitCall{args: args, env: env}.run(ctx, r.Root)
 	if failure, ok := errors.AsType[*Error](err); ok && ctx.Err() != nil {
 		failure.Output, failure.Err = "", ctx.Err()
 	}
@@ -68,7 +68,8 @@ func TrackingRef(remote Remote, branch string) string {
 	return "refs/remotes/" + remote.Name + "/" + branch
 }
 
-// Fetch brings a ref of the remote into one of ours, and returns its commit. That is empty if the remote has no such ref.
+// Fetch brings a ref of the remote into one of ours, and returns its commit. That is empty if the remote has no such
+// ref.
 func (r *Repo) Fetch(ctx context.Context, remote Remote, theirs, ours string) (ID, error) {
 	for try := 0; ; try++ {
 		_, err := r.network(ctx, remote, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head",
@@ -90,7 +91,8 @@ func (r *Repo) Push(ctx context.Context, remote Remote, commit ID, branch string
 	return r.push(ctx, remote, commit, branchPrefix+branch)
 }
 
-// PushRef points a remote's ref at a commit, if it is still at an old one or, with none, does not exist. It is not for branches.
+// PushRef points a remote's ref at a commit, if it is still at an old one or, with none, does not exist. It is not for
+// branches.
 func (r *Repo) PushRef(ctx context.Context, remote Remote, ref string, old, commit ID) error {
 	return r.push(ctx, remote, commit, ref, "--force-with-lease="+ref+":"+string(old))
 }
@@ -184,16 +186,12 @@ func (r *Repo) isJustBehind(ancestor, commit ID) bool {
 }
 
 // parents are none for a commit that cannot be read.
-func (r *Repo) parents(commit ID) (parents []ID) {
+func (r *Repo) parents(commit ID) []ID {
 	if !validID(string(commit)) {
 		return nil
 	}
-	data, _ := r.objects.read(commit, maxObject)
-	header, _, _ := strings.Cut(string(data), "\nauthor ")
-	for _, id := range strings.Split(header, "\nparent ")[1:] {
-		parents = append(parents, ID(id))
-	}
-	return parents
+	c, _ := r.readCommit(commit)
+	return c.parents
 }
 
 // Since stands for the commits of a history that an earlier one lacks, wherever a log takes a commit.

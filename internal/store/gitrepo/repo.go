@@ -66,7 +66,7 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
-func failed(action string, err error) error {
+func wrapError(action string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -171,37 +171,45 @@ func exists(path string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// located are the variables by which git, when it runs a hook, would point our commands at another repository.
-var located = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_NAMESPACE"}
+// repositoryVariables are the variables by which git, when it runs a hook, would point our commands at another
+// repository.
+var repositoryVariables = []string{
+	"GIT_DIR",
+	"GIT_WORK_TREE",
+	"GIT_INDEX_FILE",
+	"GIT_COMMON_DIR",
+	"GIT_PREFIX",
+	"GIT_NAMESPACE",
+}
 
 func environment(extra ...string) []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(located, name)
+		return slices.Contains(repositoryVariables, name)
 	})
 	return append(append(env, "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0"), extra...)
 }
 
-// A call is one run of the git program.
-type call struct {
+// A gitCall is one run of the git program.
+type gitCall struct {
 	args  []string
 	stdin []byte
 	env   []string
-	// asks is set for a command that may ask for a passphrase on the terminal.
-	asks bool
+	// mayPrompt is set for a command that may ask for a passphrase on the terminal.
+	mayPrompt bool
 }
 
-func (c call) command(ctx context.Context, dir string) *exec.Cmd {
+func (c gitCall) command(ctx context.Context, dir string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", c.args...)
 	cmd.Dir, cmd.Env = dir, environment(c.env...)
 	cmd.WaitDelay = time.Second // a helper such as ssh may outlive a git that was stopped
-	if !c.asks {
-		shield(cmd)
+	if !c.mayPrompt {
+		detachFromTerminal(cmd)
 	}
 	return cmd
 }
 
-func (c call) name() string {
+func (c gitCall) name() string {
 	args := c.args
 	for len(args) > 2 && args[0] == "-c" {
 		args = args[2:]
@@ -209,7 +217,7 @@ func (c call) name() string {
 	return "git " + args[0]
 }
 
-func (c call) run(ctx context.Context, dir string) ([]byte, error) {
+func (c gitCall) run(ctx context.Context, dir string) ([]byte, error) {
 	var stderr bytes.Buffer
 	cmd := c.command(ctx, dir)
 	cmd.Stderr = &stderr
@@ -225,6 +233,6 @@ func (c call) run(ctx context.Context, dir string) ([]byte, error) {
 
 // git runs a quick local command, and returns its output without the last line end.
 func (r *Repo) git(args ...string) (string, error) {
-	out, err := call{args: args}.run(context.Background(), r.Root)
+	out, err := gitCall{args: args}.run(context.Background(), r.Root)
 	return strings.TrimRight(string(out), "\r\n"), err
 }

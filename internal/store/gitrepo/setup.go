@@ -11,13 +11,13 @@ import (
 // Init makes a repository in a folder. Its branch is main, unless git's config names another.
 func Init(dir string) (*Repo, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, failed("make the folder", err)
+		return nil, wrapError("make the folder", err)
 	}
 	args := []string{"init", "--quiet"}
-	if _, err := (call{args: []string{"config", "init.defaultBranch"}}).run(context.Background(), dir); err != nil {
+	if _, err := (gitCall{args: []string{"config", "init.defaultBranch"}}).run(context.Background(), dir); err != nil {
 		args = append(args, "--initial-branch=main")
 	}
-	if _, err := (call{args: args}).run(context.Background(), dir); err != nil {
+	if _, err := (gitCall{args: args}).run(context.Background(), dir); err != nil {
 		return nil, err
 	}
 	return Open(dir)
@@ -66,15 +66,14 @@ func (r *Repo) AddWorktree(dir, branch string) (*Repo, error) {
 func (r *Repo) addOrphan(dir, branch string) error {
 	w := r.newObjectWriter()
 	const who = "mision <mision@localhost> 0 +0000"
-	scaffold := w.put(commitKind, fmt.Appendf(nil, "tree %s\nauthor %s\ncommitter %s\n\nEmpty\n",
-		w.put(treeKind, nil), who, who))
+	scaffold := w.putCommit(commitObject{tree: w.put(treeKind, nil), message: "Empty\n"}, who, who)
 	if err := w.flush(); err != nil {
 		return err
 	}
 	if _, err := r.git("worktree", "add", "--quiet", "--detach", "--no-checkout", dir, string(scaffold)); err != nil {
 		return err
 	}
-	_, err := call{args: []string{"symbolic-ref", "HEAD", branchPrefix + branch}}.run(context.Background(), dir)
+	_, err := gitCall{args: []string{"symbolic-ref", "HEAD", branchPrefix + branch}}.run(context.Background(), dir)
 	return err
 }
 
@@ -98,7 +97,7 @@ func (r *Repo) setInfoLine(name, line string, present bool) error {
 	if err == nil {
 		err = os.WriteFile(file, []byte(text), 0o666)
 	}
-	return failed("write "+file, err)
+	return wrapError("write "+file, err)
 }
 
 // SetMergeDriver has git merge the files that match a pattern with a command. With no command, it no longer does.
@@ -117,7 +116,7 @@ var MinimumVersion = [2]int{2, 34}
 
 // Version returns the git program's major and minor version.
 func Version() (version [2]int, err error) {
-	out, err := call{args: []string{"version"}}.run(context.Background(), "")
+	out, err := gitCall{args: []string{"version"}}.run(context.Background(), "")
 	if err == nil {
 		_, err = fmt.Sscanf(string(out), "git version %d.%d", &version[0], &version[1])
 	}

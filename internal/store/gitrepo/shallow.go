@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// ShallowBoundary lists, one a line, the commits at which a shallow clone's history is cut. It is empty in a full clone.
+// ShallowBoundary lists, one a line, the commits at which a shallow clone's history is cut. It is empty in a full
+// clone.
 func (r *Repo) ShallowBoundary() string {
 	data, _ := os.ReadFile(filepath.Join(r.commonDir, "shallow")) // a full clone has no such file
 	return string(data)
@@ -23,13 +24,9 @@ func (r *Repo) Shallow(commit ID) (bool, error) {
 	}
 	for root := range strings.FieldsSeq(roots) {
 		// The object still names the parents that a walk no longer sees.
-		object, err := r.git("cat-file", "commit", root)
-		if err != nil {
-			return false, err
-		}
-		header, _, _ := strings.Cut(object, "\n\n")
-		if strings.Contains(header, "\nparent ") {
-			return true, nil
+		c, err := r.readCommit(ID(root))
+		if err != nil || len(c.parents) > 0 {
+			return err == nil, err
 		}
 	}
 	return false, nil

@@ -108,7 +108,7 @@ func (s swap) place(r *Repo) error {
 	if errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) {
 		return ErrMoved
 	} else if err != nil {
-		return failed("replace "+s.Path, err)
+		return wrapError("replace "+s.Path, err)
 	}
 	if s.Old != "" && (openForWriting(temp) || fileDigest(temp) != s.Old) {
 		return errors.Join(ErrMoved, s.undo(r))
@@ -150,7 +150,7 @@ func (s swap) finish(r *Repo) error {
 func (r *Repo) Replace(file string, old, data []byte) error {
 	s := swap{Path: file, Old: digest(old), New: digest(data)}
 	if err := s.stage(r, data); err != nil {
-		return failed("write "+file, err)
+		return wrapError("write "+file, err)
 	}
 	return errors.Join(s.place(r), s.finish(r))
 }
@@ -167,7 +167,7 @@ func syncParents(r *Repo, swaps []swap) error {
 		for _, dir := range dirs {
 			if !synced[dir] {
 				synced[dir] = true
-				group.Go(func() error { return failed("write "+s.Path, syncDir(dir)) })
+				group.Go(func() error { return wrapError("write "+s.Path, syncDir(dir)) })
 			}
 		}
 	}

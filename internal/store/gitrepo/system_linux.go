@@ -32,10 +32,10 @@ func openForWriting(file string) bool {
 		_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_UNLCK) // closing ends it too
 	}
 	// A network file system refuses every lease in the same way.
-	return errors.Is(err, unix.EAGAIN) && !remote(file)
+	return errors.Is(err, unix.EAGAIN) && !isNetworkFileSystem(file)
 }
 
-func remote(file string) bool {
+func isNetworkFileSystem(file string) bool {
 	var stat unix.Statfs_t
 	return unix.Statfs(file, &stat) == nil && slices.Contains([]uint32{
 		unix.NFS_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC, unix.V9FS_MAGIC, unix.FUSE_SUPER_MAGIC,
@@ -44,10 +44,10 @@ func remote(file string) bool {
 }
 
 // OnNetworkDrive reports whether the work tree is on a file system where other machines' changes raise no event.
-func (r *Repo) OnNetworkDrive() bool { return remote(r.Root) }
+func (r *Repo) OnNetworkDrive() bool { return isNetworkFileSystem(r.Root) }
 
-// movers are the git commands that read or move HEAD and the index in several steps.
-var movers = []string{
+// headMovingCommands are the git commands that read or move HEAD and the index in several steps.
+var headMovingCommands = []string{
 	"commit", "checkout", "switch", "reset", "merge", "rebase", "stash", "cherry-pick", "revert", "am", "restore",
 }
 
@@ -66,7 +66,7 @@ func awaitGit(root string, limit, blind time.Duration) {
 		if pid[0] < '1' || pid[0] > '9' {
 			continue
 		}
-		for first := true; runsIn(pid, root) && (!first || isMover(pid)) && time.Now().Before(deadline); first = false {
+		for first := true; runsIn(pid, root) && (!first || movesHead(pid)) && time.Now().Before(deadline); first = false {
 			time.Sleep(time.Millisecond)
 		}
 	}
@@ -78,15 +78,15 @@ func runsIn(pid, root string) bool {
 	return err == nil && dir == root
 }
 
-func isMover(pid string) bool {
+func movesHead(pid string) bool {
 	line, _ := os.ReadFile("/proc/" + pid + "/cmdline") // it may have ended
 	args := strings.Split(string(line), "\x00")
 	if args[0] != "git" && !strings.HasSuffix(args[0], "/git") {
 		return false
 	}
 	return slices.ContainsFunc(args, func(arg string) bool {
-		return slices.Contains(movers, arg)
-	}) && young(pid) && !isAncestor(pid)
+		return slices.Contains(headMovingCommands, arg)
+	}) && startedRecently(pid) && !isAncestor(pid)
 }
 
 // statField returns a field of /proc/<pid>/stat, numbered as in proc(5).
@@ -98,8 +98,8 @@ func statField(pid string, n int) string {
 	return ""
 }
 
-// young leaves out a command that is waiting for a person in an editor.
-func young(pid string) bool {
+// startedRecently leaves out a command that is waiting for a person in an editor.
+func startedRecently(pid string) bool {
 	const ticksPerSecond = 100
 	started, err := strconv.ParseInt(statField(pid, 22), 10, 64)
 	var now unix.Timespec

@@ -10,9 +10,9 @@ import (
 	"syscall"
 )
 
-// shield keeps a Ctrl-C in the terminal from reaching git: we decide when it may stop.
+// detachFromTerminal keeps a Ctrl-C in the terminal from reaching git: we decide when it may stop.
 // It has no terminal to ask on, and when it is stopped it gets the chance to remove its locks.
-func shield(cmd *exec.Cmd) {
+func detachFromTerminal(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 }

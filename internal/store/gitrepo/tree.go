@@ -3,7 +3,6 @@ package gitrepo
 import (
 	"bytes"
 	"encoding/hex"
-	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -33,6 +32,7 @@ func (e Entry) IsFile() bool { return e.Mode == Regular || e.Mode == Executable 
 
 // A tree is read in place: a folder of 10,000 missions is rewritten by every
 // commit, and decoding it entry by entry would be most of a commit's time.
+// go-git's tree type also has room for SHA-1 ids only.
 type tree struct {
 	data   []byte
 	idSize int
@@ -121,16 +121,11 @@ func (r *Repo) rootOf(commit ID) (Entry, error) {
 	if commit == "" {
 		return Entry{}, nil
 	}
-	data, err := r.objects.read(commit, maxObject)
+	c, err := r.readCommit(commit)
 	if err != nil {
 		return Entry{}, err
 	}
-	line, _, _ := bytes.Cut(data, []byte("\n"))
-	id, ok := strings.CutPrefix(string(line), "tree ")
-	if !ok || !validID(id) {
-		return Entry{}, failed("read the commit "+commit.Short(), errors.New("it has no tree"))
-	}
-	return Entry{folder, ID(id)}, nil
+	return Entry{folder, c.tree}, nil
 }
 
 // Find returns what a commit has at a path.
@@ -156,20 +151,20 @@ type Difference struct {
 // Diff lists the files at or under a path that differ between two commits.
 // With no first commit, it lists those of the second.
 func (r *Repo) Diff(from, to ID, under string) ([]Difference, error) {
-	return r.differences(from, to, under, &findings{})
+	return r.differences(from, to, under, &diffResult{})
 }
 
 // DiffWithoutAdded is Diff without the files that are new, and does not enter the folders that are.
 func (r *Repo) DiffWithoutAdded(from, to ID, under string) ([]Difference, error) {
-	return r.differences(from, to, under, &findings{skipNew: true})
+	return r.differences(from, to, under, &diffResult{skipNew: true})
 }
 
-type findings struct {
+type diffResult struct {
 	skipNew bool
 	list    []Difference
 }
 
-func (r *Repo) differences(from, to ID, under string, found *findings) ([]Difference, error) {
+func (r *Repo) differences(from, to ID, under string, found *diffResult) ([]Difference, error) {
 	before, err := r.Find(from, under)
 	if err != nil {
 		return nil, err
@@ -182,7 +177,7 @@ func (r *Repo) differences(from, to ID, under string, found *findings) ([]Differ
 	return found.list, err
 }
 
-func (r *Repo) diff(at string, before, after Entry, found *findings) error {
+func (r *Repo) diff(at string, before, after Entry, found *diffResult) error {
 	if before == after || found.skipNew && before.ID == "" {
 		return nil
 	}
@@ -226,7 +221,7 @@ func (r *Repo) diff(at string, before, after Entry, found *findings) error {
 // manyEntries is the size of a tree past which it is quicker to have git list it than to ask for each folder in it.
 const manyEntries = 8 << 10
 
-func (r *Repo) listNew(at string, dir ID, found *findings) error {
+func (r *Repo) listNew(at string, dir ID, found *diffResult) error {
 	out, err := r.git("ls-tree", "-r", "-z", "--full-tree", string(dir))
 	for line := range strings.SplitSeq(out, "\x00") {
 		if about, file, ok := strings.Cut(line, "\t"); ok {

@@ -85,7 +85,8 @@ func (h *History) parseAll(files []gitrepo.FileChange) {
 	}
 }
 
-// Changed calls a function for each mission file that differs between two commits, with the version in force at the second, or nil.
+// Changed calls a function for each mission file that differs between two commits, with the version in force at the
+// second, or nil.
 func (h *History) Changed(ctx context.Context, from, to gitrepo.ID, visit func(path string, m *mission.Mission)) error {
 	differences, err := h.repo.Diff(from, to, workspace.MissionsDir)
 	var files []gitrepo.FileChange

@@ -34,8 +34,8 @@ type Entry struct {
 	Author *gitrepo.Identity `json:"-"`
 }
 
-// A move is what one commit did to one mission.
-type move struct {
+// A missionChange is what one commit did to one mission.
+type missionChange struct {
 	path, oldPath string
 	// before has a version for each parent. One that is missing or invalid is nil.
 	before []*mission.Mission
@@ -49,9 +49,9 @@ type move struct {
 func (h *History) All(ctx context.Context, from gitrepo.ID) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		for rev, err := range h.readAhead(h.repo.Log(ctx, from, workspace.MissionsDir, workspace.CommonMessagesDir)) {
-			var moves []move
+			var moves []missionChange
 			if err == nil {
-				moves, err = h.moves(ctx, rev, rev.Files)
+				moves, err = h.missionChanges(ctx, rev, rev.Files)
 			}
 			if !emit(rev, moves, err, yield) {
 				return
@@ -63,7 +63,7 @@ func (h *History) All(ctx context.Context, from gitrepo.ID) iter.Seq2[Entry, err
 // Of yields the entries of the mission whose file is or was at a path, across its renames.
 func (h *History) Of(ctx context.Context, from gitrepo.ID, path string) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		h.follow(ctx, from, "", path, func(rev gitrepo.Revision, moves []move, err error) bool {
+		h.follow(ctx, from, "", path, func(rev gitrepo.Revision, moves []missionChange, err error) bool {
 			return emit(rev, moves, err, yield)
 		})
 	}
@@ -72,7 +72,7 @@ func (h *History) Of(ctx context.Context, from gitrepo.ID, path string) iter.Seq
 // Paths lists where a mission's file is and has been.
 func (h *History) Paths(ctx context.Context, from gitrepo.ID, path string) (paths []string, err error) {
 	paths = []string{path}
-	h.follow(ctx, from, "", path, func(_ gitrepo.Revision, moves []move, failure error) bool {
+	h.follow(ctx, from, "", path, func(_ gitrepo.Revision, moves []missionChange, failure error) bool {
 		err = failure
 		if len(moves) > 0 && moves[0].oldPath != "" {
 			paths = append(paths, moves[0].oldPath)
@@ -84,17 +84,17 @@ func (h *History) Paths(ctx context.Context, from gitrepo.ID, path string) (path
 
 // follow does not use "git log --follow", which takes a new mission for a copy of any that looks like it.
 func (h *History) follow(
-	ctx context.Context, from, child gitrepo.ID, path string, visit func(gitrepo.Revision, []move, error) bool,
+	ctx context.Context, from, child gitrepo.ID, path string, visit func(gitrepo.Revision, []missionChange, error) bool,
 ) {
 	// git's commit-graph speeds up the log of one path only, so this asks for the folder, and leaves out the rest of it.
-	box := workspace.MessagesDirOf(path) + "/"
+	messages := workspace.MessagesDirOf(path) + "/"
 	for rev, err := range h.folderLog(ctx, from, child, path[:strings.LastIndexByte(path, '/')]) {
 		rev.Files = slices.DeleteFunc(rev.Files, func(f gitrepo.FileChange) bool {
-			return f.Path != path && !strings.HasPrefix(f.Path, box)
+			return f.Path != path && !strings.HasPrefix(f.Path, messages)
 		})
-		var moves []move
+		var moves []missionChange
 		if err == nil {
-			moves, err = h.movesAt(ctx, rev, path)
+			moves, err = h.missionChangesAt(ctx, rev, path)
 		}
 		if !visit(rev, moves, err) {
 			return
@@ -106,8 +106,8 @@ func (h *History) follow(
 	}
 }
 
-// movesAt looks at the whole commit when it adds or removes the file, as that may be half of a rename.
-func (h *History) movesAt(ctx context.Context, rev gitrepo.Revision, path string) ([]move, error) {
+// missionChangesAt looks at the whole commit when it adds or removes the file, as that may be half of a rename.
+func (h *History) missionChangesAt(ctx context.Context, rev gitrepo.Revision, path string) ([]missionChange, error) {
 	files := slices.DeleteFunc(slices.Clone(rev.Files), func(f gitrepo.FileChange) bool { return f.Path != path })
 	if len(files) == 1 && len(rev.Parents) == 1 && (files[0].Before[0] == "" || files[0].After == "") {
 		diff := h.repo.Diff
@@ -134,18 +134,18 @@ func (h *History) movesAt(ctx context.Context, rev gitrepo.Revision, path string
 			}
 		}
 	}
-	moves, err := h.moves(ctx, rev, files)
-	return slices.DeleteFunc(moves, func(m move) bool { return m.path != path && m.oldPath != path }), err
+	moves, err := h.missionChanges(ctx, rev, files)
+	return slices.DeleteFunc(moves, func(m missionChange) bool { return m.path != path && m.oldPath != path }), err
 }
 
-func (h *History) moves(
+func (h *History) missionChanges(
 	ctx context.Context, rev gitrepo.Revision, files []gitrepo.FileChange,
-) (moves []move, err error) {
+) (moves []missionChange, err error) {
 	for _, file := range files {
 		if _, ok := workspace.MissionID(file.Path); !ok {
 			continue
 		}
-		m := move{path: file.Path, exists: file.After != ""}
+		m := missionChange{path: file.Path, exists: file.After != ""}
 		m.after, err = h.Mission(file.Path, file.After)
 		if err != nil {
 			return nil, err
@@ -166,7 +166,7 @@ func (h *History) moves(
 	return pairRenames(moves, ParseTrailers(rev.Message)[RenamedFrom]), nil
 }
 
-func pairRenames(moves []move, renamedFrom string) []move {
+func pairRenames(moves []missionChange, renamedFrom string) []missionChange {
 	var gone []int
 	for i, m := range moves {
 		if !m.exists && m.before[0] != nil {
@@ -190,11 +190,11 @@ func pairRenames(moves []move, renamedFrom string) []move {
 			gone = slices.Delete(gone, n, n+1)
 		}
 	}
-	return slices.DeleteFunc(moves, func(m move) bool { return m.path == "" })
+	return slices.DeleteFunc(moves, func(m missionChange) bool { return m.path == "" })
 }
 
 // transitions are, for a merge, only those that no side had made.
-func (m move) transitions() []mission.Transition {
+func (m missionChange) transitions() []mission.Transition {
 	if m.exists && m.after == nil {
 		return nil
 	}
@@ -208,7 +208,7 @@ func (m move) transitions() []mission.Transition {
 	return found
 }
 
-func emit(rev gitrepo.Revision, moves []move, err error, yield func(Entry, error) bool) bool {
+func emit(rev gitrepo.Revision, moves []missionChange, err error, yield func(Entry, error) bool) bool {
 	if err != nil {
 		yield(Entry{}, err)
 		return false

@@ -114,7 +114,8 @@ func (r Record) Message() string {
 	return out.String()
 }
 
-// special reports whether git, or a script with grep, would take a line for a trailer, a comment or the start of a patch.
+// special reports whether git, or a script with grep, would take a line for a trailer, a comment or the start of a
+// patch.
 func special(line string) bool {
 	key, _, found := strings.Cut(line, ":")
 	return found && isKey(strings.TrimRight(key, " \t")) || strings.HasPrefix(line, "---") || strings.HasPrefix(line, "#")

@@ -136,7 +136,7 @@ func (c *runCommit) addTo(run *metrics.Run) {
 		run.HasTier, run.Local = true, c.tier == "local"
 	}
 	if c.tokensIn != "" || c.tokensOut != "" {
-		c.settle(run)
+		c.recordUsage(run)
 	} else if c.reserved != "" && !run.Recorded {
 		reserved, ok := metrics.ParseTokens(c.reserved)
 		run.Tokens, run.Unreadable = reserved, !ok
@@ -146,8 +146,8 @@ func (c *runCommit) addTo(run *metrics.Run) {
 	}
 }
 
-// settle records a run's usage. If a figure cannot be read, the run keeps at least its reservation.
-func (c *runCommit) settle(run *metrics.Run) {
+// recordUsage records a run's usage. If a figure cannot be read, the run keeps at least its reservation.
+func (c *runCommit) recordUsage(run *metrics.Run) {
 	in, inOK := metrics.ParseTokens(cmp.Or(c.tokensIn, "0"))
 	out, outOK := metrics.ParseTokens(cmp.Or(c.tokensOut, "0"))
 	run.Recorded = true

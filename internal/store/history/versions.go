@@ -19,8 +19,8 @@ type History struct {
 	// parsed spares the second parse of each version: a walk meets it as one commit's result and as the next one's start.
 	parsed map[version]*mission.File
 	size   int
-	// trail may be nil.
-	trail *PathIndex
+	// index may be nil.
+	index *PathIndex
 	// ahead has the versions that a walk of all missions is about to meet. An invalid one is empty.
 	ahead map[version]codec.Encoded[mission.Mission]
 }
@@ -121,7 +121,8 @@ func (h *History) versions(ctx context.Context, from gitrepo.ID, path string) it
 	}
 }
 
-// LastValid returns the version that is in force for a file whose blob at a commit is given. It is nil if none is valid.
+// LastValid returns the version that is in force for a file whose blob at a commit is given. It is nil if none is
+// valid.
 func (h *History) LastValid(
 	ctx context.Context, commit gitrepo.ID, path string, blob gitrepo.ID,
 ) (*mission.File, error) {

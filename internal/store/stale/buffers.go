@@ -39,26 +39,26 @@ func readBuffer(ws *workspace.Workspace, name string) []byte {
 	return workspace.ReadSource(filepath.Join(bufferDir(ws), name)).Data
 }
 
-func behindPath(ws *workspace.Workspace, id mission.ID, committed gitrepo.ID) string {
+func editBasePath(ws *workspace.Workspace, id mission.ID, committed gitrepo.ID) string {
 	return filepath.Join(bufferDir(ws), fmt.Sprintf("%s-%s", committed, id))
 }
 
 // RecordEditBase notes that the branch moves on without an invalid mission file, which is never overwritten and must
-// not hold up the others. The note says which version the file was edited from. Once mended, it is merged from that.
+// not hold up the others. The note says which version the file was edited from. Once repaired, it is merged from that.
 func RecordEditBase(ws *workspace.Workspace, change gitrepo.Difference) error {
 	id, _ := workspace.MissionID(change.Path)
 	from := change.Before.ID
-	if earlier := leftAt(ws, id, from); earlier != "" {
+	if earlier := editBase(ws, id, from); earlier != "" {
 		from = earlier
 	}
 	if err := os.MkdirAll(bufferDir(ws), 0o777); err != nil {
 		return err
 	}
-	return os.WriteFile(behindPath(ws, id, change.After.ID), []byte(from), 0o666)
+	return os.WriteFile(editBasePath(ws, id, change.After.ID), []byte(from), 0o666)
 }
 
-// leftAt returns the blob from which a file that was left behind was edited. It is empty for any other.
-func leftAt(ws *workspace.Workspace, id mission.ID, committed gitrepo.ID) gitrepo.ID {
-	from, _ := os.ReadFile(behindPath(ws, id, committed))
+// editBase returns the blob from which a file that was left behind was edited. It is empty for any other.
+func editBase(ws *workspace.Workspace, id mission.ID, committed gitrepo.ID) gitrepo.ID {
+	from, _ := os.ReadFile(editBasePath(ws, id, committed))
 	return gitrepo.ID(from)
 }

@@ -83,7 +83,7 @@ func (l *candidateList) add(c *candidate) {
 // was merged from a stale save comes that save as it was typed, if this clone has it.
 func (f *Finder) versions(ctx context.Context, save Save) iter.Seq2[*candidate, error] {
 	return func(yield func(*candidate, error) bool) {
-		start, oldest := f.horizon(save)
+		start, oldest := f.searchStart(save)
 		if oldest.Blob == save.CommittedBlob {
 			return
 		}
@@ -117,14 +117,14 @@ func (f *Finder) versions(ctx context.Context, save Save) iter.Seq2[*candidate, 
 	}
 }
 
-// horizon returns the commit after which to look, if any, and the version that the file had in it.
+// searchStart returns the commit after which to look, if any, and the version that the file had in it.
 // With the current stamps, a save needs only the commits that HEAD has lately been at: most files did not change
 // in them, and cost no walk of the history. Older stamps prove that it is stale, and are looked for in all of it.
-func (f *Finder) horizon(save Save) (start gitrepo.ID, oldest history.Version) {
-	if len(f.moves) == 0 || !mission.SameStamps(save.Saved.Mission, save.Committed.Mission) {
+func (f *Finder) searchStart(save Save) (start gitrepo.ID, oldest history.Version) {
+	if len(f.reflog) == 0 || !mission.SameStamps(save.Saved.Mission, save.Committed.Mission) {
 		return "", oldest
 	}
-	start = cmp.Or(f.moves[0].Old, f.moves[0].New)
+	start = cmp.Or(f.reflog[0].Old, f.reflog[0].New)
 	entry, err := f.ws.Find(start, save.Path)
 	if err != nil { // git has pruned it
 		return "", oldest
@@ -156,7 +156,7 @@ const maxRebases = 5
 
 // rebased lists the versions that the file had just before recent rebases, which have left them out of the history.
 func (f *Finder) rebased(file string) (list []*candidate) {
-	commits := f.moves.Rebased()
+	commits := f.reflog.Rebased()
 	for _, commit := range commits[:min(len(commits), maxRebases)] {
 		entry, _ := f.ws.Find(commit, file) // git may have pruned it
 		if version, _ := f.history.File(file, entry.ID); version != nil {

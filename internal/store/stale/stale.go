@@ -19,7 +19,7 @@ type Finder struct {
 	history  *history.History
 	calendar document.Calendar
 	head     gitrepo.ID
-	moves    gitrepo.Reflog
+	reflog   gitrepo.Reflog
 	// walks counts the files whose history was read. Once they are many, indexes has that of
 	// them all, by the commit after which it starts.
 	walks   int
@@ -30,7 +30,7 @@ type Finder struct {
 func NewFinder(ws *workspace.Workspace, h *history.History, calendar document.Calendar, head gitrepo.ID) *Finder {
 	return &Finder{
 		ws: ws, history: h, calendar: calendar, head: head,
-		moves: ws.Reflog(), indexes: map[gitrepo.ID]*history.VersionIndex{},
+		reflog: ws.Reflog(), indexes: map[gitrepo.ID]*history.VersionIndex{},
 	}
 }
 
@@ -60,7 +60,7 @@ type Verdict struct {
 // newer. The save is taken as it is when it only undoes this person's own saves in this clone, when it has no
 // change of its own and the stamps are current, and when git put the file there.
 func (f *Finder) Judge(ctx context.Context, save Save) (Verdict, error) {
-	if blob := leftAt(f.ws, save.Saved.ID, save.CommittedBlob); blob != "" {
+	if blob := editBase(f.ws, save.Saved.ID, save.CommittedBlob); blob != "" {
 		base, err := f.history.File(save.Path, blob)
 		if base != nil || err != nil {
 			return Verdict{Base: base, Since: blob}, err
@@ -125,7 +125,7 @@ func (f *Finder) isOwn(c *candidate) bool {
 	if !c.ByHand() || c.Author != user || c.mergesASave() {
 		return false
 	}
-	return len(f.moves) == 0 || f.ws.MadeHere(f.moves, c.Commit)
+	return len(f.reflog) == 0 || f.ws.MadeHere(f.reflog, c.Commit)
 }
 
 // removed lists what a save takes out of its base, and that some older version which it may have come from lacks.

@@ -30,7 +30,7 @@ func (m *merger) mergeFile(ctx context.Context, p pair) error {
 	case p.remote.ID == "":
 		m.keep(p.path, p.local.Entry)
 		m.note(p.path, "The remote deleted it while this clone changed it. It was kept.", "")
-	case isMission(p.path):
+	case workspace.IsMission(p.path):
 		m.mergeMission(p)
 	default:
 		return m.mergeOther(ctx, p)

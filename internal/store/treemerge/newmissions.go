@@ -11,6 +11,7 @@ import (
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
+	"control-mision/internal/store/workspace"
 )
 
 // matchNewMissions settles the missions that both sides created, so that no id is left twice in the workspace,
@@ -98,7 +99,7 @@ func (m *merger) dropDeleted(ctx context.Context, maker, other *side) error {
 // removes reports whether a commit deletes the mission with a file's id, wherever it is.
 func removes(rev gitrepo.Revision, file string) bool {
 	return slices.ContainsFunc(rev.Files, func(change gitrepo.FileChange) bool {
-		return change.After == "" && isMission(change.Path) && sameID(change.Path, file)
+		return change.After == "" && workspace.IsMission(change.Path) && sameID(change.Path, file)
 	})
 }
 

@@ -39,7 +39,7 @@ func (m *merger) readSide(commit gitrepo.ID) (*side, error) {
 	for _, change := range changes {
 		s.changes[change.Path] = change
 		switch {
-		case !isMission(change.Path):
+		case !workspace.IsMission(change.Path):
 		case change.Before.ID == "":
 			s.added = append(s.added, change.Path)
 		case change.After.ID == "":

@@ -115,9 +115,4 @@ func (m *merger) version(file string, e gitrepo.Entry) *mission.File {
 	return f
 }
 
-func isMission(file string) bool {
-	_, ok := workspace.MissionID(file)
-	return ok
-}
-
 func sameID(a, b string) bool { return path.Base(path.Dir(a)) == path.Base(path.Dir(b)) }

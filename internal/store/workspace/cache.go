@@ -13,7 +13,6 @@ import (
 	"unsafe"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/base/parallel"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/codec"
 	"control-mision/internal/store/gitrepo"
@@ -56,8 +55,8 @@ type cache struct {
 	entries  []*Entry
 	listings []listing
 	// stale counts what a process that loads the saved cache must find out again.
-	stale int
-	post  *MessageStore
+	stale    int
+	messages *MessageStore
 }
 
 // build identifies this program, since another may parse differently.
@@ -87,7 +86,7 @@ func (w *Workspace) loadCache(key string) (*cache, error) {
 
 // ReadCache reads a cache's file. One with another key does not exist.
 func (w *Workspace) ReadCache(name, key string, pack func(*codec.Codec)) error {
-	read := readSpread
+	read := os.ReadFile
 	if w.ShortLived {
 		read = mapFile
 	}
@@ -110,38 +109,19 @@ func (w *Workspace) ReadCache(name, key string, pack func(*codec.Codec)) error {
 	return nil
 }
 
-// readSpread reads a file on every core. What it misses stays zero, and so fails the checksum.
-func readSpread(file string) ([]byte, error) {
-	f, err := os.Open(file)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return nil, err
-	}
-	const part = 64 << 10
-	data := make([]byte, info.Size())
-	parallel.For((len(data)+part-1)/part, func(i int) {
-		_, _ = f.ReadAt(data[i*part:min((i+1)*part, len(data))], int64(i)*part)
-	})
-	return data, nil
-}
-
 // CheckCache reports a cache that is damaged or cannot be written.
 func (w *Workspace) CheckCache() error {
 	if _, err := w.loadCache(""); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	temp, err := w.cacheDraft()
+	temp, err := w.createCacheTemp()
 	if err != nil {
 		return err
 	}
 	return errors.Join(temp.Close(), os.Remove(temp.Name()))
 }
 
-func (w *Workspace) cacheDraft() (*os.File, error) {
+func (w *Workspace) createCacheTemp() (*os.File, error) {
 	if err := os.MkdirAll(w.PrivateDir(), 0o777); err != nil {
 		return nil, err
 	}
@@ -156,14 +136,14 @@ func (w *Workspace) SaveCache() {
 	if w.cache == nil {
 		return
 	}
-	w.cache.post.save()
+	w.cache.messages.save()
 	if w.cache.stale*rewriteCost > len(w.cache.entries) {
 		w.cache.stale = 0
 		w.WriteCache(missionCache, w.cache.key, w.cache.pack)
 	}
-	if w.wantsRegister {
-		w.wantsRegister = false
-		w.saveRegister()
+	if w.wantsIDIndex {
+		w.wantsIDIndex = false
+		w.saveIDIndex()
 	}
 }
 
@@ -176,13 +156,17 @@ func (w *Workspace) WriteCache(name, key string, pack func(*codec.Codec)) {
 }
 
 func (w *Workspace) replace(name string, header, data []byte) {
-	temp, err := w.cacheDraft()
+	temp, err := w.createCacheTemp()
 	if err != nil {
 		return
 	}
 	_, err = temp.Write(header)
-	_, more := temp.Write(data)
-	if errors.Join(err, more, temp.Close()) != nil || os.Rename(temp.Name(), filepath.Join(w.PrivateDir(), name)) != nil {
+	_, dataErr := temp.Write(data)
+	err = errors.Join(err, dataErr, temp.Close())
+	if err == nil {
+		err = os.Rename(temp.Name(), filepath.Join(w.PrivateDir(), name))
+	}
+	if err != nil {
 		_ = os.Remove(temp.Name())
 	}
 }

@@ -51,7 +51,7 @@ func (w *Workspace) ReadCatalog(ctx context.Context, head gitrepo.ID, kinds []*K
 	for i, kind := range kinds {
 		files := w.filesOf(c, kind)
 		if kind != Agents && kind != Personas { // among those, a twin is an error
-			c.Skipped = append(c.Skipped, twinFiles(kind, files)...)
+			c.Skipped = append(c.Skipped, collidingFiles(kind, files)...)
 		}
 		group.Go(func() (err error) {
 			read[i], err = w.readFiles(ctx, c, head, kind, files)
@@ -94,7 +94,8 @@ func (w *Workspace) readFiles(
 	return read, nil
 }
 
-// namingPersonas finds the persona files that missions depend on, since a mission may call an agent by its display name.
+// namingPersonas finds the persona files that missions depend on, since a mission may call an agent by its display
+// name.
 func (w *Workspace) namingPersonas(c *Catalog) []string {
 	wanted := map[string]bool{}
 	for _, a := range c.Agents {

@@ -44,8 +44,8 @@ func (w *Workspace) copiesIn(dir string) document.Diagnostics {
 	return warnings
 }
 
-// twinMissions warns of the ids that would be one folder on another system.
-func twinMissions(entries []*Entry) document.Diagnostics {
+// collidingMissions warns of the ids that would be one folder on another system.
+func collidingMissions(entries []*Entry) document.Diagnostics {
 	ids := make([]filename.Named, 0, len(entries))
 	for _, e := range entries {
 		if !e.Gone() {
@@ -55,8 +55,8 @@ func twinMissions(entries []*Entry) document.Diagnostics {
 	return filename.Collisions(ids)
 }
 
-// twinFiles is twinMissions for the files of one kind.
-func twinFiles(kind *Kind, files []string) document.Diagnostics {
+// collidingFiles is twinMissions for the files of one kind.
+func collidingFiles(kind *Kind, files []string) document.Diagnostics {
 	names := make([]filename.Named, len(files))
 	for i, file := range files {
 		names[i] = filename.Named{Name: kind.Name(file), Path: file}
@@ -64,20 +64,20 @@ func twinFiles(kind *Kind, files []string) document.Diagnostics {
 	return filename.Collisions(names)
 }
 
-// boxWarnings are about the copies and the twins in a folder of messages.
-func (w *Workspace) boxWarnings(box string, entries []fs.DirEntry) document.Diagnostics {
-	entries, copies := w.WithoutCopies(box, slices.Clone(entries))
+// messageDirWarnings are about the copies and the twins in a folder of messages.
+func (w *Workspace) messageDirWarnings(dir string, entries []fs.DirEntry) document.Diagnostics {
+	entries, copies := w.WithoutCopies(dir, slices.Clone(entries))
 	names := make([]filename.Named, len(entries))
 	for i, e := range entries {
-		names[i] = filename.Named{Name: e.Name(), Path: box + "/" + e.Name()}
+		names[i] = filename.Named{Name: e.Name(), Path: dir + "/" + e.Name()}
 	}
 	return append(copies, filename.Collisions(names)...)
 }
 
 // withoutCopies leaves out the messages that were reported as copies.
-func withoutCopies(letters []*MessageFile, warnings document.Diagnostics) []*MessageFile {
+func withoutCopies(files []*MessageFile, warnings document.Diagnostics) []*MessageFile {
 	if len(warnings) == 0 {
-		return letters
+		return files
 	}
 	copies := map[string]bool{}
 	for _, warning := range warnings {
@@ -85,5 +85,5 @@ func withoutCopies(letters []*MessageFile, warnings document.Diagnostics) []*Mes
 			copies[warning.Path] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(letters), func(file *MessageFile) bool { return copies[file.Path] })
+	return slices.DeleteFunc(slices.Clone(files), func(file *MessageFile) bool { return copies[file.Path] })
 }

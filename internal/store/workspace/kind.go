@@ -15,12 +15,14 @@ import (
 	"control-mision/internal/rules/workflow"
 )
 
-// A Kind is a type of file in the catalog. Listing one in Kinds is all it takes to have it validated, fixed and committed.
+// A Kind is a type of file in the catalog. Listing one in Kinds is all it takes to have it validated, fixed and
+// committed.
 type Kind struct {
 	// Noun and Name are how commits and messages speak of a file.
 	Noun string
 	Name func(file string) string
-	// Add parses a file and, if it is valid, puts it in the catalog. Kinds are read at the same time, so it touches no field but its own.
+	// Add parses a file and, if it is valid, puts it in the catalog. Kinds are read at the same time, so it touches no
+	// field but its own.
 	Add func(c *Catalog, file string, data []byte) document.Diagnostics
 
 	dirs []string

@@ -34,7 +34,8 @@ func (w *Workspace) IsDoc(file string) bool {
 		slices.Contains(w.textFiles(path.Dir(file), 0, isMarkdown), file)
 }
 
-// Notes lists the text files at the top of an agent's private folder. What is in its subfolders is data, and is not read.
+// Notes lists the text files at the top of an agent's private folder. What is in its subfolders is data, and is not
+// read.
 func (w *Workspace) Notes(agent string) []string {
 	return w.textFiles(path.Join(UserDir, agent), 0, func(name string) bool {
 		return isMarkdown(name) || strings.EqualFold(path.Ext(name), ".txt")
@@ -44,7 +45,8 @@ func (w *Workspace) Notes(agent string) []string {
 func (w *Workspace) textFiles(dir string, depth int, wanted func(name string) bool) (files []string) {
 	entries, _ := w.list(dir) // a folder that cannot be read has nothing to offer
 	for _, e := range entries {
-		switch file := path.Join(dir, e.Name()); {
+		file := path.Join(dir, e.Name())
+		switch {
 		case IsScratch(e.Name()):
 		case e.IsDir() && depth > 0:
 			files = append(files, w.textFiles(file, depth-1, wanted)...)

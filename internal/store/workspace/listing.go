@@ -66,7 +66,8 @@ func (w *Workspace) newLister(old []listing) *lister {
 	}
 }
 
-// locate finds a path among some that are in order. It first tries a guess, which a walk in the same order nearly always gets right.
+// locate finds a path among some that are in order. It first tries a guess, which a walk in the same order nearly
+// always gets right.
 func locate(n int, pathAt func(int) string, guess int, dir, name string) (at int, file string, found bool) {
 	if guess < n {
 		if p := pathAt(guess); len(p) == len(dir)+1+len(name) && p[len(dir)] == '/' && p[len(dir)+1:] == name &&

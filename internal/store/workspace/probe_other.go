@@ -20,4 +20,4 @@ func (p prober) stat(file string) (stat, bool) {
 func (prober) close() {}
 
 // mapFile reads, as Windows cannot replace a file that is mapped.
-func mapFile(file string) ([]byte, error) { return readSpread(file) }
+func mapFile(file string) ([]byte, error) { return os.ReadFile(file) }

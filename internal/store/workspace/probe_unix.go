@@ -43,5 +43,5 @@ func mapFile(file string) ([]byte, error) {
 			return data, nil
 		}
 	}
-	return readSpread(file)
+	return os.ReadFile(file)
 }

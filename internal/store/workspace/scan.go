@@ -51,7 +51,7 @@ type Scan struct {
 	Entries []*Entry
 	// Skipped are about files and folders that are not read.
 	Skipped document.Diagnostics
-	// MessageDirs are the missions' folders of messages, which Post reads.
+	// MessageDirs are the missions' folders of messages, which Messages reads.
 	MessageDirs []string
 	Messages    *MessageStore
 }
@@ -63,7 +63,7 @@ func (w *Workspace) Scan(head gitrepo.ID, calendar document.Calendar) (*Scan, er
 		if w.cache == nil {
 			w.cache = &cache{key: key, stale: 1}
 		}
-		w.cache.post = &MessageStore{ws: w, key: key, calendar: calendar}
+		w.cache.messages = &MessageStore{ws: w, key: key, calendar: calendar}
 	}
 	s := &scanner{walker: walker{Workspace: w}, calendar: calendar, started: time.Now()}
 	s.known, s.newer = slices.Clone(w.cache.entries), map[string]int{}
@@ -79,8 +79,8 @@ func (w *Workspace) Scan(head gitrepo.ID, calendar document.Calendar) (*Scan, er
 	entries := s.entries()
 	w.cache.stale += int(s.changes.Load()) + len(s.folders.fresh) + max(len(w.cache.entries)-len(entries), 0)
 	w.cache.head, w.cache.entries = head, entries
-	s.strays.Sort()
-	return &Scan{entries, append(s.strays, twinMissions(entries)...), s.boxes, w.cache.post}, nil
+	s.problems.Sort()
+	return &Scan{entries, append(s.problems, collidingMissions(entries)...), s.messageDirs, w.cache.messages}, nil
 }
 
 type scanner struct {
@@ -223,9 +223,10 @@ func (s *scanner) entries() []*Entry {
 
 func (s *scanner) gone(e *Entry) *Entry {
 	gone := &Entry{Path: e.Path, Committed: e.Committed}
-	if i := slices.IndexFunc(s.unseen, func(dir string) bool { return strings.HasPrefix(e.Path, dir+"/") }); i >= 0 {
+	i := slices.IndexFunc(s.unreadableDirs, func(dir string) bool { return strings.HasPrefix(e.Path, dir+"/") })
+	if i >= 0 {
 		gone.Problems = document.Diagnostics{document.Top.Error("unreadable",
-			"its folder cannot be read", i18n.Textf("see the error for %s", s.unseen[i]))}.In(e.Path)
+			"its folder cannot be read", i18n.Textf("see the error for %s", s.unreadableDirs[i]))}.In(e.Path)
 	}
 	return gone
 }

@@ -82,7 +82,7 @@ func TestAnswersWithTheCacheEqualAnswersWithout(t *testing.T) {
 		case 2:
 			d.Git("reset", "--quiet", "--hard")
 		case 3:
-			d.Write(".git/mision/"+[]string{missionCache, registerCache, registerTable}[random.IntN(3)], d.Read(".git/HEAD"))
+			d.Write(".git/mision/"+[]string{missionCache, idIndexCache, idIndexTable}[random.IntN(3)], d.Read(".git/HEAD"))
 		default:
 			// Every version has the same size, and some are given the last one's time.
 			d.Write(file, fmt.Sprintf("---\nnombre: n%03d\nprioridad: %s\n---\n",
@@ -136,7 +136,7 @@ func TestTheRegisterFollowsCommitsAndIsRebuilt(t *testing.T) {
 	expect("after an edit", "")
 	d.Commit("Edit")
 	expect("after a commit", "b")
-	d.Write(".git/mision/"+registerTable, d.Read(".git/mision/" + registerTable)[1:])
+	d.Write(".git/mision/"+idIndexTable, d.Read(".git/mision/" + idIndexTable)[1:])
 	expect("with a damaged table", "")
 	scan(d, true)
 	expect("after the next scan", "b")

@@ -55,25 +55,25 @@ type walker struct {
 	// found is given a guess at the file's place among the known ones, and returns the true one.
 	found func(guess int, dir, name string) int
 
-	mu     sync.Mutex
-	strays document.Diagnostics
-	// unseen are the folders that could not be listed: what is in them is not gone.
-	unseen []string
-	// boxes are the missions' folders of messages, which the walk does not enter.
-	boxes []string
+	mu       sync.Mutex
+	problems document.Diagnostics
+	// unreadableDirs are the folders that could not be listed: what is in them is not gone.
+	unreadableDirs []string
+	// messageDirs are the missions' folders of messages, which the walk does not enter.
+	messageDirs []string
 }
 
 func (wk *walker) report(problems document.Diagnostics) {
 	wk.mu.Lock()
 	defer wk.mu.Unlock()
-	wk.strays = append(wk.strays, problems...)
+	wk.problems = append(wk.problems, problems...)
 }
 
 func (wk *walker) skip(problems document.Diagnostics) {
 	wk.report(problems)
 	wk.mu.Lock()
 	defer wk.mu.Unlock()
-	wk.unseen = append(wk.unseen, problems[0].Path)
+	wk.unreadableDirs = append(wk.unreadableDirs, problems[0].Path)
 }
 
 // A cursor guesses where the next folder and the next file are in the cache.
@@ -99,12 +99,13 @@ func (wk *walker) walk(at *cursor, parent, name string, inMission bool) {
 			own = &cursor{}
 		}
 		for _, c := range children[from:to] {
-			switch name := c.name(); {
+			name := c.name()
+			switch {
 			case isMission(c):
 				own.file = wk.found(own.file, dir, name) + 1
 			case within && name == MessagesDirName && c.isDir():
 				wk.mu.Lock()
-				wk.boxes = append(wk.boxes, dir+"/"+name)
+				wk.messageDirs = append(wk.messageDirs, dir+"/"+name)
 				wk.mu.Unlock()
 			case IsScratch(name), c.isDir() && within && slices.Contains(sideDirs, name):
 			case wk.isCopy(dir, c):

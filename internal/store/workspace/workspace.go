@@ -25,8 +25,8 @@ var Dirs = []string{"control-mision", "agents", "skills", "hooks"}
 type Workspace struct {
 	*gitrepo.Repo
 	cache *cache
-	// wantsRegister is set when the register was missed, and the next scan is to leave one.
-	wantsRegister bool
+	// wantsIDIndex is set when the index of ids was missing, so that the next scan writes one.
+	wantsIDIndex bool
 	// ShortLived is for a process that exits soon. It maps the caches into memory, and never gives that back.
 	ShortLived bool
 	// Progress, if set, is told how far long work has got. Any goroutine may call it.
@@ -70,7 +70,7 @@ func Find(dir string) (*Workspace, error) {
 			return New(repo), nil
 		}
 		repo.Close()
-		if w, err := beside(repo); w != nil || err != nil {
+		if w, err := siblingWorkspace(repo); w != nil || err != nil {
 			return w, err
 		}
 		at = filepath.Dir(repo.Root)
@@ -87,7 +87,7 @@ func Find(dir string) (*Workspace, error) {
 		"no workspace holds %s", abs)
 }
 
-func beside(repo *gitrepo.Repo) (*Workspace, error) {
+func siblingWorkspace(repo *gitrepo.Repo) (*Workspace, error) {
 	var roots []string
 	for _, root := range repo.Siblings() {
 		if hasConfig(root) {

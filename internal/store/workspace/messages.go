@@ -53,8 +53,8 @@ type MessageFile struct {
 // Gone reports whether the file is only in the last commit.
 func (file *MessageFile) Gone() bool { return file.Message == nil && file.Problems == nil }
 
-// A MessageStore reads the message files through a cache of its own, which the commands that need no message never load.
-// It is safe for concurrent use.
+// A MessageStore reads the message files through a cache of its own, which the commands that need no message never
+// load. It is safe for concurrent use.
 type MessageStore struct {
 	ws       *Workspace
 	key      string
@@ -62,22 +62,23 @@ type MessageStore struct {
 
 	mu      sync.Mutex
 	head    gitrepo.ID
-	boxes   map[string]map[string]*MessageFile
+	dirs    map[string]map[string]*MessageFile
 	unsaved bool
 }
 
 // A MessageDir is what a folder of messages holds.
 type MessageDir struct {
 	Files []*MessageFile
-	// Warnings are about the names of its files. One that is a copy is not among the letters.
+	// Warnings are about the names of its files. One that is a copy is not among the files.
 	Warnings document.Diagnostics
 }
 
-// Read returns the messages in the given folders, and the committed ones that are gone from them, ordered by path within each.
-func (p *MessageStore) Read(head gitrepo.ID, boxes []string) (map[string]MessageDir, error) {
+// Read returns the messages in the given folders, and the committed ones that are gone from them, ordered by path
+// within each.
+func (p *MessageStore) Read(head gitrepo.ID, dirs []string) (map[string]MessageDir, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.boxes == nil {
+	if p.dirs == nil {
 		p.load()
 	}
 	if err := p.follow(head); err != nil {
@@ -85,25 +86,25 @@ func (p *MessageStore) Read(head gitrepo.ID, boxes []string) (map[string]Message
 	}
 	var group errgroup.Group
 	group.SetLimit(parallel.Cores)
-	started, found := time.Now(), make([][]*MessageFile, len(boxes))
-	warnings := make([]document.Diagnostics, len(boxes))
-	for i, box := range boxes {
+	started, found := time.Now(), make([][]*MessageFile, len(dirs))
+	warnings := make([]document.Diagnostics, len(dirs))
+	for i, dir := range dirs {
 		group.Go(func() (err error) {
-			found[i], warnings[i], err = p.readBox(box, started)
+			found[i], warnings[i], err = p.readDir(dir, started)
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	read := make(map[string]MessageDir, len(boxes))
-	for i, box := range boxes {
+	read := make(map[string]MessageDir, len(dirs))
+	for i, dir := range dirs {
 		// A copy stays in the cache, which knows whether it is committed.
-		read[box] = MessageDir{withoutCopies(found[i], warnings[i]), warnings[i]}
-		if known := p.boxes[box]; len(known) != len(found[i]) || slices.ContainsFunc(found[i], func(file *MessageFile) bool {
+		read[dir] = MessageDir{withoutCopies(found[i], warnings[i]), warnings[i]}
+		if known := p.dirs[dir]; len(known) != len(found[i]) || slices.ContainsFunc(found[i], func(file *MessageFile) bool {
 			return known[file.Path] != file
 		}) {
-			delete(p.boxes, box)
+			delete(p.dirs, dir)
 			for _, file := range found[i] {
 				p.put(file)
 			}
@@ -120,15 +121,15 @@ func (p *MessageStore) Committed(head gitrepo.ID) ([]string, error) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.Collect(maps.Keys(p.boxes)), nil
+	return slices.Collect(maps.Keys(p.dirs)), nil
 }
 
 func (p *MessageStore) put(file *MessageFile) {
-	box := path.Dir(file.Path)
-	if p.boxes[box] == nil {
-		p.boxes[box] = map[string]*MessageFile{}
+	dir := path.Dir(file.Path)
+	if p.dirs[dir] == nil {
+		p.dirs[dir] = map[string]*MessageFile{}
 	}
-	p.boxes[box][file.Path] = file
+	p.dirs[dir][file.Path] = file
 }
 
 func (p *MessageStore) follow(head gitrepo.ID) error {
@@ -137,7 +138,7 @@ func (p *MessageStore) follow(head gitrepo.ID) error {
 	}
 	changes, err := p.ws.Diff(p.head, head, path.Dir(CommonMessagesDir))
 	if err != nil { // the cache's commit may have been pruned
-		clear(p.boxes)
+		clear(p.dirs)
 		changes, err = p.ws.Diff("", head, path.Dir(CommonMessagesDir))
 		if err != nil {
 			p.head = ""
@@ -157,21 +158,21 @@ func (p *MessageStore) follow(head gitrepo.ID) error {
 	return nil
 }
 
-func (p *MessageStore) readBox(
-	box string, started time.Time,
-) (letters []*MessageFile, warnings document.Diagnostics, err error) {
+func (p *MessageStore) readDir(
+	dir string, started time.Time,
+) (files []*MessageFile, warnings document.Diagnostics, err error) {
 	read := p.ws.readDir
-	if box == CommonMessagesDir {
+	if dir == CommonMessagesDir {
 		read = p.ws.list
 	}
-	entries, problems := read(box)
+	entries, problems := read(dir)
 	if problems != nil { // what cannot be listed is not gone
-		return []*MessageFile{{Entry: Entry{Path: box + "/.", Problems: problems}}}, nil, nil
+		return []*MessageFile{{Entry: Entry{Path: dir + "/.", Problems: problems}}}, nil, nil
 	}
-	warnings = p.ws.boxWarnings(box, entries)
-	known, met := p.boxes[box], 0
+	warnings = p.ws.messageDirWarnings(dir, entries)
+	known, met := p.dirs[dir], 0
 	for _, e := range entries {
-		file := box + "/" + e.Name()
+		file := dir + "/" + e.Name()
 		l := known[file]
 		if l != nil {
 			met++
@@ -187,18 +188,18 @@ func (p *MessageStore) readBox(
 			}
 		}
 		if !l.Gone() || l.Committed != "" {
-			letters = append(letters, l)
+			files = append(files, l)
 		}
 	}
 	if met == len(known) {
-		return letters, warnings, nil
+		return files, warnings, nil
 	}
 	for _, file := range slices.Sorted(maps.Keys(known)) {
 		if _, statErr := os.Lstat(p.ws.Abs(file)); statErr != nil && known[file].Committed != "" {
-			letters = append(letters, &MessageFile{Entry: Entry{Path: file, Committed: known[file].Committed}})
+			files = append(files, &MessageFile{Entry: Entry{Path: file, Committed: known[file].Committed}})
 		}
 	}
-	return letters, warnings, nil
+	return files, warnings, nil
 }
 
 func (p *MessageStore) read(old *MessageFile, started time.Time) (file *MessageFile, err error) {
@@ -218,12 +219,12 @@ func (p *MessageStore) read(old *MessageFile, started time.Time) (file *MessageF
 	return file, err
 }
 
-const postCache = "messages"
+const messageCache = "messages"
 
 func (p *MessageStore) load() {
-	p.boxes = map[string]map[string]*MessageFile{}
-	if p.ws.ReadCache(postCache, p.key, p.pack) != nil {
-		p.head, p.boxes = "", map[string]map[string]*MessageFile{}
+	p.dirs = map[string]map[string]*MessageFile{}
+	if err := p.ws.ReadCache(messageCache, p.key, p.pack); err != nil {
+		p.head, p.dirs = "", map[string]map[string]*MessageFile{}
 	}
 }
 
@@ -232,17 +233,17 @@ func (p *MessageStore) save() {
 	defer p.mu.Unlock()
 	if p.unsaved {
 		p.unsaved = false
-		p.ws.WriteCache(postCache, p.key, p.pack)
+		p.ws.WriteCache(messageCache, p.key, p.pack)
 	}
 }
 
 func (p *MessageStore) pack(packer *codec.Codec) {
-	var letters []*MessageFile
-	for _, box := range p.boxes {
-		letters = slices.AppendSeq(letters, maps.Values(box))
+	var files []*MessageFile
+	for _, dir := range p.dirs {
+		files = slices.AppendSeq(files, maps.Values(dir))
 	}
 	codec.String(packer, &p.head)
-	codec.Slice(packer, &letters, func(packer *codec.Codec, at **MessageFile) {
+	codec.Slice(packer, &files, func(packer *codec.Codec, at **MessageFile) {
 		if packer.Decoding() {
 			*at = &MessageFile{}
 		}

@@ -15,9 +15,9 @@ import (
 	"control-mision/internal/store/gitrepo"
 )
 
-// A register says where a commit has the mission with an id, in a time that does
+// An idIndex says where a commit has the mission with an id, in a time that does
 // not grow with the workspace. It is a hash table on disk for one commit, and what has changed since.
-type register struct {
+type idIndex struct {
 	// base is the table's commit, and head the one that recent leads to.
 	base, head gitrepo.ID
 	buckets    int
@@ -31,13 +31,13 @@ type committed struct {
 }
 
 const (
-	registerCache = "register"
-	registerTable = "register-table"
+	idIndexCache = "register"
+	idIndexTable = "register-table"
 	// maxRecent is how many changes make a new table worth a scan.
 	maxRecent = 1000
 )
 
-func (r *register) pack(p *codec.Codec) {
+func (r *idIndex) pack(p *codec.Codec) {
 	codec.String(p, &r.base)
 	codec.String(p, &r.head)
 	codec.Int(p, &r.buckets)
@@ -49,20 +49,20 @@ func packCommitted(p *codec.Codec, c *committed) {
 	codec.String(p, &c.blob)
 }
 
-func (r *register) bucketOf(id mission.ID) int {
+func (r *idIndex) bucketOf(id mission.ID) int {
 	return int(crc32.ChecksumIEEE([]byte(id)) % uint32(r.buckets))
 }
 
 // sum also fails for the bucket of another place, or of another commit's table.
-func (r *register) sum(bucket int, data []byte) uint32 {
+func (r *idIndex) sum(bucket int, data []byte) uint32 {
 	return crc32.Update(crc32.ChecksumIEEE([]byte(r.base))+uint32(bucket), crc32.IEEETable, data)
 }
 
 // A table starts with a slot for each bucket: its offset, its size and its sum.
 const slotSize = 12
 
-func (w *Workspace) saveRegister() {
-	r := &register{base: w.cache.head, head: w.cache.head, buckets: len(w.cache.entries)/32 + 1}
+func (w *Workspace) saveIDIndex() {
+	r := &idIndex{base: w.cache.head, head: w.cache.head, buckets: len(w.cache.entries)/32 + 1}
 	buckets := make([][]committed, r.buckets)
 	for _, e := range w.cache.entries {
 		if i := r.bucketOf(e.ID()); e.Committed != "" {
@@ -79,12 +79,12 @@ func (w *Workspace) saveRegister() {
 			slots = binary.BigEndian.AppendUint32(slots, n)
 		}
 	}
-	w.replace(registerTable, slots, p.Bytes())
-	w.WriteCache(registerCache, build(), r.pack)
+	w.replace(idIndexTable, slots, p.Bytes())
+	w.WriteCache(idIndexCache, build(), r.pack)
 }
 
-func (w *Workspace) readBucket(r *register, id mission.ID) (files []committed, ok bool) {
-	table, err := os.Open(filepath.Join(w.PrivateDir(), registerTable))
+func (w *Workspace) readBucket(r *idIndex, id mission.ID) (files []committed, ok bool) {
+	table, err := os.Open(filepath.Join(w.PrivateDir(), idIndexTable))
 	if err != nil {
 		return nil, false
 	}
@@ -103,9 +103,9 @@ func (w *Workspace) readBucket(r *register, id mission.ID) (files []committed, o
 	return files, p.Complete()
 }
 
-func (w *Workspace) registerAt(head gitrepo.ID) (*register, bool) {
-	r := &register{}
-	if w.ReadCache(registerCache, build(), r.pack) != nil {
+func (w *Workspace) idIndexAt(head gitrepo.ID) (*idIndex, bool) {
+	r := &idIndex{}
+	if err := w.ReadCache(idIndexCache, build(), r.pack); err != nil {
 		return nil, false
 	}
 	if r.head == head {
@@ -124,7 +124,7 @@ func (w *Workspace) registerAt(head gitrepo.ID) (*register, bool) {
 		}
 	}
 	r.head = head
-	w.WriteCache(registerCache, build(), r.pack)
+	w.WriteCache(idIndexCache, build(), r.pack)
 	return r, true
 }
 
@@ -132,12 +132,12 @@ func (w *Workspace) registerAt(head gitrepo.ID) (*register, bool) {
 // answer depends on no other file: the commit has the id once, and that file is valid and has not been edited.
 func (w *Workspace) CleanEntry(head gitrepo.ID, calendar document.Calendar, id mission.ID) *Entry {
 	var files []committed
-	r, ok := w.registerAt(head)
+	r, ok := w.idIndexAt(head)
 	if ok {
 		files, ok = w.readBucket(r, id)
 	}
 	if !ok {
-		w.wantsRegister = true
+		w.wantsIDIndex = true
 		return nil
 	}
 	var own []committed

@@ -66,21 +66,23 @@ func (w *objectWriter) flush() error {
 		w.pack = newPack()
 	}
 	if err := w.group.Wait(); err != nil {
-		return failed("write a git object", err)
+		return wrapError("write a git object", err)
 	}
 	for dir := range w.touched {
 		w.group.Go(func() error { return syncDir(dir) })
 	}
 	clear(w.touched)
-	return failed("write a git object", w.group.Wait())
+	return wrapError("write a git object", w.group.Wait())
 }
 
 func (w *objectWriter) write(id ID, kind plumbing.ObjectType, data []byte) error {
 	dir := filepath.Join(w.dir, string(id[:2]))
 	path := filepath.Join(dir, string(id[2:]))
 	// A fresh time keeps gc from pruning an object that was unreachable until now.
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 && os.Chtimes(path, time.Time{}, time.Now()) == nil {
-		return nil
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		if err := os.Chtimes(path, time.Time{}, time.Now()); err == nil {
+			return nil
+		}
 	}
 	encoded, err := encodeLoose(kind, data)
 	if err != nil {
