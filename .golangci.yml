@@ -65,6 +65,31 @@ linters:
             - {pkg: control-mision/internal/frontend, desc: imports point down}
             - {pkg: control-mision/internal/app, desc: imports point down}
             - {pkg: control-mision/internal/dev, desc: imports point down}
+        # Inside the core, the packages that only read cannot reach those that commit, and only front ends and services
+        # use the two at the top. docs/architecture.md has the order.
+        core-readers:
+          files: ["**/internal/core/{fault,localdata,state,coderepo,schedule}/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - control-mision/internal/core/fault
+            - control-mision/internal/core/localdata
+            - control-mision/internal/core/state
+            - control-mision/internal/core/coderepo
+          deny: [{pkg: control-mision/internal/core, desc: this package only reads}]
+        core-writers:
+          files: ["**/internal/core/{txn,reconcile,gitsync,command,runs}/*.go", "!$test"]
+          deny:
+            - {pkg: control-mision/internal/core/status, desc: imports point down}
+            - {pkg: control-mision/internal/core/timeline, desc: imports point down}
+            - {pkg: control-mision/internal/core/review, desc: imports point down}
+            - {pkg: control-mision/internal/core/team, desc: imports point down}
+            - {pkg: control-mision/internal/core/events, desc: imports point down}
+            - {pkg: control-mision/internal/core/setup, desc: imports point down}
+        core-top:
+          files: ["**/internal/core/**", "!$test"]
+          deny:
+            - {pkg: control-mision/internal/core/live, desc: imports point down}
+            - {pkg: control-mision/internal/core/control, desc: imports point down}
         service:
           files: ["**/internal/service/**", "!$test"]
           deny:

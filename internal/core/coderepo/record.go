@@ -115,8 +115,9 @@ type RunRecord struct {
 	Commit gitrepo.ID `json:"-"`
 
 	// Enclosed are files to commit with it, as they are.
-	Enclosed  []gitrepo.Change
-	Published bool
+	Enclosed []gitrepo.Change `json:"-"`
+	// Published is set once Work is on the mission's branch.
+	Published bool `json:"-"`
 }
 
 // RunRef is where a run's record and work are kept, in its mission's repository.

@@ -18,7 +18,7 @@ import (
 )
 
 // A Draft is a mission to create, with its values as a person would type them.
-// The exported fields are part of a request's fingerprint, under these names.
+// The first fields are part of a request's fingerprint, under these names.
 type Draft struct {
 	Name, Description, Priority, Deadline, Workflow, Repo string
 	Body                                                  string
@@ -30,7 +30,7 @@ type Draft struct {
 	// fill gives the mission its subtasks, before it is approved.
 	fill Rule
 	// Delegation applies to each subtask, once it is approved.
-	Delegation *mission.Delegation
+	Delegation *mission.Delegation `json:"-"`
 }
 
 // WithID gives the draft a fixed id. An external event needs one, so that two clones create the same file.

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"control-mision/internal/dev/testbed/coretest"
+
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/setup"
 	"control-mision/internal/core/state"
@@ -17,42 +19,42 @@ import (
 const folder = "control-mision/proyectos/m/"
 
 // converge syncs two clones, the first one first, and returns the notes that the merge wrote.
-func converge(first, second *bench) []string {
+func converge(first, second *coretest.Workspace) []string {
 	first.T.Helper()
-	first.sync()
-	notes := second.sync().Conflicts
-	first.sync()
-	if problems := first.survey().Diagnose().Errors(); len(problems) > 0 {
+	first.Sync()
+	notes := second.Sync().Conflicts
+	first.Sync()
+	if problems := first.View().Diagnose().Errors(); len(problems) > 0 {
 		first.T.Fatal(problems)
 	}
 	return notes
 }
 
 // filesWith lists the committed files that have a text.
-func (b *bench) filesWith(text string) []string {
+func filesWith(b *coretest.Workspace, text string) []string {
 	return strings.Fields(b.Try("git", "grep", "--files-with-matches", "--fixed-strings", text, "--",
 		"control-mision").Stdout)
 }
 
 // finishAll completes the subtasks by hand, since a command would claim each from the remote.
-func (b *bench) finishAll() {
-	b.save(strings.ReplaceAll(b.Read(file), "estado: pendiente", "estado: completada"))
+func finishAll(b *coretest.Workspace) {
+	save(b, strings.ReplaceAll(b.Read(file), "estado: pendiente", "estado: completada"))
 }
 
-func (b *bench) archive() {
+func archive(b *coretest.Workspace) {
 	b.T.Helper()
-	_, _, err := setup.Archive(b.T.Context(), b.c, state.Caller{}, "")
+	_, _, err := setup.Archive(b.T.Context(), b.Store, state.Caller{}, "")
 	testbed.Must(b.T, err)
 }
 
 func TestTwoMessagesWithOneNameBothStayWithTheirReplies(t *testing.T) {
 	t.Parallel()
-	all := clones(t, 2)
+	all := coretest.Clones(t, 2)
 	all[0].Write(folder+"mensajes/duda.md", "---\nde: ana\npara: bulma\n---\nFirst question\n")
 	all[1].Write(folder+"mensajes/duda.md", "---\nde: bea\npara: rocket\n---\nSecond question\n")
 	all[1].Write(folder+"mensajes/re.md", "---\nde: rocket\npara: bea\nresponde_a: duda\n---\nThe answer\n")
 	converge(all[0], all[1])
-	messages, err := all[0].survey().Messages(state.MailFilter{})
+	messages, err := all[0].View().Messages(state.MailFilter{})
 	testbed.Must(t, err)
 	unread := map[string]bool{}
 	for _, m := range messages {
@@ -66,10 +68,10 @@ func TestTwoMessagesWithOneNameBothStayWithTheirReplies(t *testing.T) {
 }
 
 func TestAHandEditOfAGeneratedFileSurvivesAMerge(t *testing.T) {
-	report := func(*bench) string { return folder + workspace.SummaryFile }
-	order := func(b *bench) string { return b.filesWith("tipo: orden")[0] }
+	report := func(*coretest.Workspace) string { return folder + workspace.SummaryFile }
+	order := func(b *coretest.Workspace) string { return filesWith(b, "tipo: orden")[0] }
 	for name, c := range map[string]struct {
-		file    func(*bench) string
+		file    func(*coretest.Workspace) string
 		editors []int
 		notes   int
 	}{
@@ -81,10 +83,10 @@ func TestAHandEditOfAGeneratedFileSurvivesAMerge(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			all := clones(t, 2)
-			all[1].now = all[1].now.Add(time.Minute)
-			all[0].finishAll()
-			all[1].finishAll()
+			all := coretest.Clones(t, 2)
+			all[1].Now = all[1].Now.Add(time.Minute)
+			finishAll(all[0])
+			finishAll(all[1])
 			words := []string{"Words of the first", "Words of the second"}
 			for _, i := range c.editors {
 				edited := c.file(all[i])
@@ -95,8 +97,8 @@ func TestAHandEditOfAGeneratedFileSurvivesAMerge(t *testing.T) {
 				t.Fatalf("the notes are %v", notes)
 			}
 			for _, i := range c.editors {
-				if len(all[0].filesWith(words[i])) != 1 {
-					t.Fatalf("%q is in %v", words[i], all[0].filesWith(words[i]))
+				if len(filesWith(all[0], words[i])) != 1 {
+					t.Fatalf("%q is in %v", words[i], filesWith(all[0], words[i]))
 				}
 			}
 		})
@@ -105,19 +107,19 @@ func TestAHandEditOfAGeneratedFileSurvivesAMerge(t *testing.T) {
 
 func TestFilesFollowAMissionThatTheOtherCloneArchived(t *testing.T) {
 	for _, archiver := range []int{0, 1} {
-		all := clones(t, 2)
-		all[0].finishAll()
+		all := coretest.Clones(t, 2)
+		finishAll(all[0])
 		converge(all[0], all[1])
 		mover, editor := all[archiver], all[1-archiver]
 		mover.Write(folder+"notas.md", "Notes of the mover\n")
 		mover.Commit("Add notes")
-		mover.archive()
+		archive(mover)
 		editor.Write(folder+"notas.md", "Notes of the editor\n")
 		editor.Write(folder+workspace.SummaryFile, "My own report\n")
 		editor.Commit("Add notes, and write the report")
 		converge(all[0], all[1])
 		for _, text := range []string{"Notes of the mover", "Notes of the editor", "My own report"} {
-			if found := all[0].filesWith(text); len(found) != 1 || strings.HasPrefix(found[0], folder) {
+			if found := filesWith(all[0], text); len(found) != 1 || strings.HasPrefix(found[0], folder) {
 				t.Fatalf("%q is in %v", text, found)
 			}
 		}
@@ -126,13 +128,13 @@ func TestFilesFollowAMissionThatTheOtherCloneArchived(t *testing.T) {
 
 func TestAConflictInAFileThatIsNoTextKeepsBothFiles(t *testing.T) {
 	t.Parallel()
-	all := clones(t, 2)
+	all := coretest.Clones(t, 2)
 	for i, content := range []string{"\x89PNG\x00first", "\x89PNG\x00second"} {
 		all[i].Write(folder+"plano.png", content)
 		all[i].Commit("Add the drawing")
 	}
 	notes := converge(all[0], all[1])
-	kept := all[0].filesWith("PNG")
+	kept := filesWith(all[0], "PNG")
 	if len(notes) != 1 || len(kept) != 2 || !strings.Contains(all[0].Read(notes[0]), kept[0]) {
 		t.Fatalf("the notes are %v, and the drawings %v", notes, kept)
 	}
@@ -140,7 +142,7 @@ func TestAConflictInAFileThatIsNoTextKeepsBothFiles(t *testing.T) {
 
 func TestTwoMissionsWithOneIDKeepTheirOwnFiles(t *testing.T) {
 	t.Parallel()
-	all := clones(t, 2)
+	all := coretest.Clones(t, 2)
 	for i, dir := range []string{"control-mision/proyectos/n/", "control-mision/proyectos/grupo/n/"} {
 		name := []string{"First", "Second"}[i]
 		all[i].Write(dir+"mision.md", "---\nnombre: "+name+"\n---\n")
@@ -148,7 +150,7 @@ func TestTwoMissionsWithOneIDKeepTheirOwnFiles(t *testing.T) {
 	}
 	converge(all[0], all[1])
 	for _, name := range []string{"First", "Second"} {
-		dir := strings.TrimSuffix(all[0].filesWith("nombre: " + name)[0], "mision.md")
+		dir := strings.TrimSuffix(filesWith(all[0], "nombre: "+name)[0], "mision.md")
 		if about := all[0].Read(dir + "mensajes/duda.md"); !strings.Contains(about, name) {
 			t.Fatalf("%s has the message:\n%s", name, about)
 		}
@@ -158,31 +160,31 @@ func TestTwoMissionsWithOneIDKeepTheirOwnFiles(t *testing.T) {
 // A clone may fetch, yield its missions, and then fail to push them for days.
 func TestCopiesThatWereNeverPushedDoNotComeBack(t *testing.T) {
 	for _, late := range []int{0, 1} {
-		all := clones(t, 2)
+		all := coretest.Clones(t, 2)
 		all[0].Write("control-mision/proyectos/t/mision.md",
 			"---\nnombre: T\nestado: en_progreso\nflujo: rapido\nrepetir: diario\n---\n")
 		converge(all[0], all[1])
 		for _, b := range all {
-			b.now = b.now.Add(48 * time.Hour)
-			b.pass()
+			b.Now = b.Now.Add(48 * time.Hour)
+			pass(b)
 		}
 		busy := all[1-late]
-		busy.now = busy.now.Add(24 * time.Hour)
-		busy.pass()
+		busy.Now = busy.Now.Add(24 * time.Hour)
+		pass(busy)
 		_, err := command.Do(
 			t.Context(),
-			busy.c,
+			busy.Store,
 			command.Request{Target: "t-20200102-0000", Rule: func(mc *command.Call) error {
 				return mc.Cancel("")
 			}},
 		)
 		testbed.Must(t, err)
-		busy.archive()
+		archive(busy)
 		for _, id := range []string{"t-20200103-0000", "t-20200104-0000"} {
 			testbed.Must(t, os.RemoveAll(busy.Path("control-mision/proyectos/"+id)))
 		}
 		notes := converge(all[0], all[1])
-		copies := all[0].filesWith("plantilla: t")
+		copies := filesWith(all[0], "plantilla: t")
 		if len(notes) != 0 || len(copies) != 1 || !strings.Contains(copies[0], "/archivo/") {
 			t.Fatalf("the copies are %v, and the notes %v", copies, notes)
 		}

@@ -8,49 +8,23 @@ import (
 	"sync"
 	"testing"
 
+	"control-mision/internal/dev/testbed/coretest"
+
 	"control-mision/internal/core/command"
-	"control-mision/internal/core/control"
 	"control-mision/internal/core/fault"
-	"control-mision/internal/core/gitsync"
 	"control-mision/internal/core/state"
-	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/mission"
 )
 
-// clones makes a bare remote with an approved mission, and clones of it whose clocks agree to the second.
-func clones(t *testing.T, n int) []*bench {
-	origin, first := testbed.NewRepo(t, "--bare"), newBench(t)
-	first.Edit("control-mision/config.yaml", "# remote: origin", "remote: origin")
-	first.Commit("Name the remote")
-	first.Git("remote", "add", "origin", origin.Root)
-	first.approved()
-	first.sync()
-	all := []*bench{first}
-	for range n - 1 {
-		d := testbed.NewDir(t)
-		d.Git("clone", "--quiet", origin.Root, ".")
-		all = append(all, benchAt(d))
-		all[len(all)-1].now = first.now
-	}
-	return all
-}
-
-func (b *bench) sync() *gitsync.Result {
-	b.T.Helper()
-	done, err := control.Sync(b.T.Context(), b.c, control.SyncOptions{})
-	testbed.Must(b.T, err)
-	return done
-}
-
 func TestOfClonesThatClaimOneSubtaskOneWins(t *testing.T) {
 	t.Parallel()
-	all := clones(t, 3)
+	all := coretest.Clones(t, 3)
 	for _, task := range []string{"m/a", "m/b", "m/c"} {
 		faults := make([]fault.Class, len(all))
 		var racing sync.WaitGroup
 		for i, b := range all {
 			racing.Go(func() {
-				if _, err := command.Do(t.Context(), b.c,
+				if _, err := command.Do(t.Context(), b.Store,
 					command.Request{Verb: command.DoStart, Caller: state.As("rocket"), Target: task}); err != nil {
 					faults[i], _ = fault.Explain(err)
 				}
@@ -68,18 +42,18 @@ func TestThreeClonesConvergeAndLoseNothing(t *testing.T) {
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			all, random := clones(t, 3), rand.New(rand.NewPCG(seed, 9))
+			all, random := coretest.Clones(t, 3), rand.New(rand.NewPCG(seed, 9))
 			var commits, added, created []string
 			completed := map[mission.SubtaskID]bool{}
 			for i := range 40 {
 				b := all[random.IntN(3)]
-				b.now = b.now.Add(1e9)
-				subtasks := b.show("m").Subtasks
+				b.Now = b.Now.Add(1e9)
+				subtasks := b.Show("m").Subtasks
 				sub, name := subtasks[random.IntN(len(subtasks))].ID, fmt.Sprint("step ", i)
 				onTask := func(act func(*mission.Machine, mission.SubtaskID, string) error) (*command.Result, error) {
 					return command.Do(
 						t.Context(),
-						b.c,
+						b.Store,
 						command.Request{Target: "m/" + string(sub), Rule: func(mc *command.Call) error {
 							return act(mc.Machine, mc.Subtask, name)
 						}},
@@ -89,18 +63,18 @@ func TestThreeClonesConvergeAndLoseNothing(t *testing.T) {
 				var err error
 				switch random.IntN(9) {
 				case 0, 1:
-					b.sync()
+					b.Sync()
 					continue
 				case 2:
-					out, err = command.Do(t.Context(), b.c,
+					out, err = command.Do(t.Context(), b.Store,
 						command.Request{Verb: command.DoAdd, Target: "m", Subtasks: []mission.Subtask{{Name: name}}})
 					added = append(added, name)
 				case 3:
-					out, err = command.Do(t.Context(), b.c,
+					out, err = command.Do(t.Context(), b.Store,
 						command.Request{Verb: command.DoCreate, Draft: command.Draft{Name: name, Approve: true}})
 					created = append(created, name)
 				case 4:
-					out, err = command.Do(t.Context(), b.c, command.Request{
+					out, err = command.Do(t.Context(), b.Store, command.Request{
 						Verb: command.DoSet, Target: "m",
 						Values: []command.KeyValue{{Key: "prioridad", Value: mission.Priorities.Names()[random.IntN(4)]}},
 					})
@@ -123,16 +97,16 @@ func TestThreeClonesConvergeAndLoseNothing(t *testing.T) {
 				}
 			}
 			for _, b := range slices.Concat(all, all) {
-				b.sync()
+				b.Sync()
 			}
 			for _, b := range all {
 				if b.Git("rev-parse", "HEAD") != all[0].Git("rev-parse", "HEAD") || b.Git("status", "--porcelain") != "" {
 					t.Fatalf("a clone is elsewhere:\n%s", b.Git("status"))
 				}
-				b.reconcile()
+				b.Reconcile()
 				b.ExpectIntact()
 			}
-			log, m, listed := all[0].Git("rev-list", "HEAD"), all[0].show("m"), all[0].Git("grep", "-h",
+			log, m, listed := all[0].Git("rev-list", "HEAD"), all[0].Show("m"), all[0].Git("grep", "-h",
 				"^nombre: ", "--", "control-mision/proyectos")+"\n"
 			lost := slices.Concat(
 				slices.DeleteFunc(commits, func(id string) bool { return strings.Contains(log, id) }),

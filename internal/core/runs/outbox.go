@@ -87,7 +87,7 @@ func CollectReports(ctx context.Context, s *state.View, debouncer *reconcile.Deb
 				continue
 			}
 			source := s.Workspace.ReadFile(file)
-			d, problems := ReadReport(e.Name(), source)
+			d, problems := readReport(e.Name(), source)
 			if earlier && !d.about(task) && strings.Count(e.Name(), "--") >= 2 {
 				continue // it is another run's, and was dealt with then
 			}

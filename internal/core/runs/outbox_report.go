@@ -35,8 +35,8 @@ type outboxReport struct {
 	Record          coderepo.RunRecord
 }
 
-// ReadReport takes plain text too: frontmatter is optional. A report with an error is not to be acted on.
-func ReadReport(name string, source workspace.Source) (outboxReport, document.Diagnostics) {
+// readReport takes plain text too: frontmatter is optional. A report with an error is not to be acted on.
+func readReport(name string, source workspace.Source) (outboxReport, document.Diagnostics) {
 	report := outboxReport{name: name}
 	text, problems := source.Text()
 	if problems.Failed() {

@@ -6,7 +6,6 @@ import (
 
 	"control-mision/internal/core/localdata"
 	"control-mision/internal/core/state"
-	"control-mision/internal/rules/partner"
 )
 
 // NoteHealth starts a partner's cooldown after a failure of its own, each time a longer one. With no reason, it ends
@@ -27,7 +26,7 @@ func NoteHealth(c *state.Store, name, reason string) {
 func Unavailable(s *state.View) (reasons map[string]string, again time.Time) {
 	reasons = map[string]string{}
 	for _, p := range s.Partners {
-		if !p.Enabled || p.Kind == partner.Human || p.Kind == partner.Outbox {
+		if !p.Enabled || !p.Kind.Runs() {
 			continue
 		}
 		if err := checkAvailable(s, p); err != nil {

@@ -40,7 +40,7 @@ func ReadWorkerConfig(ctx context.Context, c *state.Store) (WorkerConfig, error)
 func WorkerConfigOf(s *state.View) WorkerConfig {
 	st := WorkerConfig{Temporal: s.Trusted().Temporal}
 	for _, p := range s.Partners {
-		if st.Remote() && p.Enabled && p.Kind != partner.Human && p.Kind != partner.Outbox {
+		if st.Remote() && p.Enabled && p.Kind.Runs() {
 			st.Partners = append(st.Partners, p.Name)
 		}
 	}

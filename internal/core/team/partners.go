@@ -138,7 +138,7 @@ func AddPartner(ctx context.Context, c *state.Store, caller state.Caller, p part
 // TestPartner asks whether a partner is there, and spends nothing. A success ends its rest.
 func TestPartner(ctx context.Context, s *state.View, name string) (*partner.Partner, error) {
 	p, err := s.Partner(name)
-	if err != nil || p.Kind == partner.Human || p.Kind == partner.Outbox {
+	if err != nil || !p.Kind.Runs() {
 		return p, err
 	}
 	// Asking means running its program, or calling its address.

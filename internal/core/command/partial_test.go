@@ -1,8 +1,10 @@
-package control_test
+package command_test
 
 import (
 	"slices"
 	"testing"
+
+	"control-mision/internal/dev/testbed/coretest"
 
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/control"
@@ -13,17 +15,17 @@ import (
 )
 
 func TestACommandOnOneMissionReadsTheOthersOnlyWhenTheyMatter(t *testing.T) {
-	b := newBench(t)
+	b := coretest.New(t)
 	for id, more := range map[string]string{"m": "depende_de: [first]\n", "first": "", "other": ""} {
 		b.Write(missions+id+"/mision.md",
 			"---\nnombre: M\nestado: en_progreso\n"+more+"subtareas:\n- {id: a, tipo: codigo}\n---\n")
 	}
-	_, err := control.Reconcile(t.Context(), b.c, nil)
+	_, err := control.Reconcile(t.Context(), b.Store, nil)
 	testbed.Must(t, err)
 	read := func() (ids []mission.ID) {
-		s, err := b.c.ReadScope(t.Context(), state.Scope{Mission: "m"})
+		s, err := b.Store.ReadScope(t.Context(), state.Scope{Mission: "m"})
 		testbed.Must(t, err)
-		b.c.SaveCache()
+		b.Store.SaveCache()
 		for _, it := range s.Items {
 			ids = append(ids, it.ID())
 		}
@@ -35,7 +37,7 @@ func TestACommandOnOneMissionReadsTheOthersOnlyWhenTheyMatter(t *testing.T) {
 	}
 	_, err = command.Do(
 		t.Context(),
-		b.c,
+		b.Store,
 		command.Request{Verb: command.DoStart, Caller: state.As("rocket"), Target: "m/a"},
 	)
 	if class, _ := fault.Explain(err); class != fault.Refused {
@@ -43,7 +45,7 @@ func TestACommandOnOneMissionReadsTheOthersOnlyWhenTheyMatter(t *testing.T) {
 	}
 	_, err = command.Do(
 		t.Context(),
-		b.c,
+		b.Store,
 		command.Request{
 			Verb:   command.DoSet,
 			Target: "first",
@@ -51,7 +53,7 @@ func TestACommandOnOneMissionReadsTheOthersOnlyWhenTheyMatter(t *testing.T) {
 		},
 	)
 	testbed.Must(t, err)
-	_, err = command.Do(t.Context(), b.c,
+	_, err = command.Do(t.Context(), b.Store,
 		command.Request{Verb: command.DoSet, Target: "other", Values: []command.KeyValue{{Key: "depende_de", Value: "m"}}})
 	if err == nil {
 		t.Fatal("closed a cycle through missions that were not read")

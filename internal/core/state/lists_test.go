@@ -1,4 +1,4 @@
-package control_test
+package state_test
 
 import (
 	"encoding/json"
@@ -9,6 +9,8 @@ import (
 
 	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/coretest"
+	"control-mision/internal/store/workspace"
 )
 
 // lists returns, as JSON, what the commands that list would show.
@@ -26,16 +28,16 @@ func lists(t *testing.T, c *state.Store) string {
 }
 
 func TestListsAreTheSameWithTheCacheAndWithoutIt(t *testing.T) {
-	b, random := newBench(t), rand.New(rand.NewPCG(3, 4))
+	b, random := coretest.New(t), rand.New(rand.NewPCG(3, 4))
 	one := func(of ...string) string { return of[random.IntN(len(of))] }
 	open := func() *state.Store {
 		c, err := state.Open(b.Root)
 		testbed.Must(t, err)
-		c.Now = b.c.Now
+		c.Now = b.Store.Now
 		return c
 	}
 	for n := range 120 {
-		folder := missions + one("a", "b", "c", "d", "e", "g/f", "g/f", "g/a")
+		folder := workspace.MissionsDir + "/" + one("a", "b", "c", "d", "e", "g/f", "g/f", "g/a")
 		switch random.IntN(8) {
 		case 0:
 			testbed.Must(t, os.RemoveAll(b.Path(folder)))

@@ -1,10 +1,6 @@
-package control_test
+package team_test
 
 import (
-	"archive/tar"
-	"compress/gzip"
-	"errors"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -23,6 +19,7 @@ import (
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/team"
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/coretest"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/skillsource"
 )
@@ -127,29 +124,10 @@ func TestCatalogTakesThePublicCorpus(t *testing.T) {
 	}
 	for name, want := range map[string]int{"wshobson-agents": 181 + 202, "superpowers": 14, "bach-agents": 13 + 20} {
 		t.Run(name, func(t *testing.T) {
-			if done := catalogRoundTrip(t, catalogUnpack(t, filepath.Join(corpus, name+".tar.gz")),
+			if done := catalogRoundTrip(t, coretest.Unpack(t, filepath.Join(corpus, name+".tar.gz")),
 				min(every, want/38+1)); len(done.Imported) != want {
 				t.Errorf("imported %d, want %d", len(done.Imported), want)
 			}
 		})
-	}
-}
-
-func catalogUnpack(t *testing.T, archive string) string {
-	f, err := os.Open(archive)
-	testbed.Must(t, err)
-	defer f.Close()
-	plain, err := gzip.NewReader(f)
-	testbed.Must(t, err)
-	dir := testbed.NewDir(t)
-	for files := tar.NewReader(plain); ; {
-		header, err := files.Next()
-		if errors.Is(err, io.EOF) {
-			return dir.Root
-		}
-		testbed.Must(t, err)
-		if data, err := io.ReadAll(files); err == nil && header.Typeflag == tar.TypeReg && filepath.IsLocal(header.Name) {
-			dir.Write(header.Name, string(data))
-		}
 	}
 }

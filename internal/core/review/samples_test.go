@@ -1,4 +1,4 @@
-package control_test
+package review_test
 
 import (
 	"encoding/json"
@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"control-mision/internal/dev/testbed/coretest"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/command"
@@ -36,20 +38,20 @@ func TestPublicSamples(t *testing.T) {
 	for _, sample := range samples {
 		t.Run(filepath.Base(filepath.Dir(sample)), func(t *testing.T) {
 			t.Parallel()
-			dir, b := &testbed.Dir{T: t, Root: filepath.Dir(sample)}, newBench(t)
+			dir, b := &testbed.Dir{T: t, Root: filepath.Dir(sample)}, coretest.New(t)
 			var want expectation
 			testbed.Must(t, json.Unmarshal([]byte(dir.Read("expected.json")), &want))
 			b.Write(file, dir.Read("mision.md"))
-			verdict, err := review.Validate(t.Context(), b.c, review.Validation{})
+			verdict, err := review.Validate(t.Context(), b.Store, review.Validation{})
 			testbed.Must(t, err)
 			if want.Error != nil {
 				expectRefused(b, want, verdict.Diagnostics.Errors())
 				return
 			}
-			got, err := json.Marshal(b.show("m"))
+			got, err := json.Marshal(b.Show("m"))
 			testbed.Must(t, err)
 			if verdict.Diagnostics.Failed() || want.Warning && len(verdict.Diagnostics) == 0 || !includes(got, want.Fields) ||
-				want.DeadlineDay != "" && b.show("m").Deadline.Format(time.DateOnly) != want.DeadlineDay {
+				want.DeadlineDay != "" && b.Show("m").Deadline.Format(time.DateOnly) != want.DeadlineDay {
 				t.Fatalf("%v\n%s", verdict.Diagnostics, got)
 			}
 			expectToSurvive(b)
@@ -57,7 +59,7 @@ func TestPublicSamples(t *testing.T) {
 	}
 }
 
-func expectRefused(b *bench, want expectation, errors document.Diagnostics) {
+func expectRefused(b *coretest.Workspace, want expectation, errors document.Diagnostics) {
 	if !slices.ContainsFunc(errors, func(d document.Diagnostic) bool {
 		return (len(want.Error.Lines) == 0 || slices.Contains(want.Error.Lines, d.Line)) &&
 			slices.ContainsFunc(
@@ -69,18 +71,18 @@ func expectRefused(b *bench, want expectation, errors document.Diagnostics) {
 	}
 	before, err := os.Stat(b.Path(file))
 	testbed.Must(b.T, err)
-	b.reconcile()
+	b.Reconcile()
 	if after, err := os.Stat(b.Path(file)); err != nil || !after.ModTime().Equal(before.ModTime()) {
 		b.T.Fatal("the file was touched")
 	}
 }
 
-func expectToSurvive(b *bench) {
+func expectToSurvive(b *coretest.Workspace) {
 	original := b.Read(file)
-	_, err := command.Do(b.T.Context(), b.c, command.Request{Verb: command.DoApprove, Target: "m"})
+	_, err := command.Do(b.T.Context(), b.Store, command.Request{Verb: command.DoApprove, Target: "m"})
 	testbed.Must(b.T, err)
-	for _, s := range b.show("m").Subtasks {
-		b.task("m/"+string(s.ID), finish)
+	for _, s := range b.Show("m").Subtasks {
+		b.Task("m/"+string(s.ID), coretest.Finish)
 	}
 	rest, mustChange := b.Read(file), regexp.MustCompile(`^ *(estado|status): |^subtareas: \[|^  - [^:]*$`)
 	for line := range strings.Lines(original) {
@@ -92,7 +94,7 @@ func expectToSurvive(b *bench) {
 			}
 		}
 	}
-	if state := b.show("m").State; state != mission.Completed {
+	if state := b.Show("m").State; state != mission.Completed {
 		b.T.Fatal(state)
 	}
 }

@@ -1,11 +1,10 @@
-package control
+package runs
 
 import (
 	"strings"
 	"testing"
 
 	"control-mision/internal/core/coderepo"
-	"control-mision/internal/core/runs"
 	"control-mision/internal/store/workspace"
 )
 
@@ -28,7 +27,7 @@ func TestReportsAsPartnersWriteThem(t *testing.T) {
 		"estado: bloqueada\n\nTexto.":                                        coderepo.Blocked,
 		"# Informe\r\n**Estado:** Bloqueada.\r\nTexto.":                      coderepo.Blocked,
 	} {
-		d, problems := runs.ReadReport("r.md", workspace.Source{Data: []byte(text)})
+		d, problems := readReport("r.md", workspace.Source{Data: []byte(text)})
 		if len(problems) > 0 || d.Record.Status != want || !strings.Contains(d.Record.Text, "Texto.") {
 			t.Errorf("%q: got %q, %q and %v", text, d.Record.Status, d.Record.Text, problems)
 		}
@@ -40,7 +39,7 @@ func TestReportsAsPartnersWriteThem(t *testing.T) {
 		"---\nestado: a medias\n---\nTexto.":        "not an outcome", "---\nestado: bloqueada\nTexto.": "not closed",
 		"---\nestado: bloqueada\n---\n": "no text",
 	} {
-		if _, problems := runs.ReadReport("r.md", workspace.Source{Data: []byte(text)}); len(problems) != 1 ||
+		if _, problems := readReport("r.md", workspace.Source{Data: []byte(text)}); len(problems) != 1 ||
 			!strings.Contains(problems[0].Message.String(), want) {
 			t.Errorf("%q: got %v", text, problems)
 		}
@@ -48,7 +47,7 @@ func TestReportsAsPartnersWriteThem(t *testing.T) {
 }
 
 func TestAMisspeltStatusIsNotPassedOver(t *testing.T) {
-	_, problems := runs.ReadReport("r.md", workspace.Source{Data: []byte("---\nstauts: failed\n---\nTexto.")})
+	_, problems := readReport("r.md", workspace.Source{Data: []byte("---\nstauts: failed\n---\nTexto.")})
 	if !problems.Failed() {
 		t.Errorf("got %v", problems)
 	}

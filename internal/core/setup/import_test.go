@@ -1,8 +1,10 @@
-package control_test
+package setup_test
 
 import (
 	"path/filepath"
 	"testing"
+
+	"control-mision/internal/dev/testbed/coretest"
 
 	"control-mision/internal/core/setup"
 	"control-mision/internal/core/state"
@@ -18,20 +20,20 @@ func TestImportTakesThePublicExports(t *testing.T) {
 		records      int
 	}{{importer.Backlog, "backlog-md", ".", 158}, {importer.Beads, "beads", "issues.jsonl", 350}} {
 		t.Run(export.name, func(t *testing.T) {
-			b := newBench(t)
+			b := coretest.New(t)
 			in := setup.ImportOptions{
 				Format: export.format,
-				Source: filepath.Join(catalogUnpack(t, filepath.Join(corpus, export.name+".tar.gz")), export.name, export.source),
+				Source: filepath.Join(coretest.Unpack(t, filepath.Join(corpus, export.name+".tar.gz")), export.name, export.source),
 			}
-			done, err := setup.Import(t.Context(), b.c, state.Caller{}, in)
+			done, err := setup.Import(t.Context(), b.Store, state.Caller{}, in)
 			testbed.Must(t, err)
 			if done.Count(importer.Imported) != export.records {
 				t.Fatalf("imported %d of %d: %v", done.Count(importer.Imported), export.records, done.Diagnostics.Errors())
 			}
-			if problems := b.reconcile().Diagnostics.Errors(); len(problems) > 0 {
+			if problems := b.Reconcile().Diagnostics.Errors(); len(problems) > 0 {
 				t.Fatal(problems)
 			}
-			s, err := b.c.Read(t.Context())
+			s, err := b.Store.Read(t.Context())
 			testbed.Must(t, err)
 			for _, e := range done.Records {
 				if s.Lookup(e.Mission).Subtask(e.Subtask) == nil {
@@ -43,7 +45,7 @@ func TestImportTakesThePublicExports(t *testing.T) {
 					t.Errorf("%s is ready for an agent", task.Ref())
 				}
 			}
-			again, err := setup.Import(t.Context(), b.c, state.Caller{}, in)
+			again, err := setup.Import(t.Context(), b.Store, state.Caller{}, in)
 			testbed.Must(t, err)
 			if again.Commit != "" || again.Count(importer.Present) != export.records {
 				t.Errorf("the second run found %d, and committed %q", again.Count(importer.Present), again.Commit)

@@ -1,4 +1,4 @@
-package control_test
+package timeline_test
 
 import (
 	"encoding/json"
@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"control-mision/internal/dev/testbed/coretest"
+
 	templates "control-mision"
 	"control-mision/internal/core/setup"
 	"control-mision/internal/core/state"
@@ -19,21 +21,6 @@ import (
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/report"
 )
-
-func (b *bench) survey() *state.View {
-	b.T.Helper()
-	s, err := b.c.Read(b.T.Context())
-	testbed.Must(b.T, err)
-	return s
-}
-
-// commitAt commits by hand, a number of hours into 2020.
-func (b *bench) commitAt(hour float64, message string) {
-	b.T.Helper()
-	b.Git("add", "--all")
-	b.Git("commit", "--quiet", "--allow-empty", "-m", message, "--date",
-		time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(hour*float64(time.Hour))).Format(time.RFC3339))
-}
 
 // The history is made with git alone, and has no stamp or trailer. In hours:
 //
@@ -44,7 +31,7 @@ func (b *bench) commitAt(hour float64, message string) {
 //	e  ui      hiro                started 12
 //	f  ui      rocket              pending
 func TestMetricsOfAHistoryWorkedOutOnPaper(t *testing.T) {
-	b := newBench(t)
+	b := coretest.New(t)
 	content := "---\nnombre: M\nestado: en_progreso\nsubtareas:\n"
 	for _, sub := range []string{
 		"a codigo rocket 2h", "b codigo Rocket 2h", "c codigo hiro ", "d ui hiro 1h", "e ui hiro ", "f ui rocket ",
@@ -55,7 +42,7 @@ func TestMetricsOfAHistoryWorkedOutOnPaper(t *testing.T) {
 	}
 	at, states := file, map[string]string{}
 	b.Write(at, content+"---\n")
-	b.commitAt(0, "plan")
+	b.CommitAt(0, "plan")
 	for _, step := range []struct {
 		hour      float64
 		id, state string
@@ -66,7 +53,7 @@ func TestMetricsOfAHistoryWorkedOutOnPaper(t *testing.T) {
 	} {
 		if step.hour == 6 { // a rename in the middle of b's life
 			b.Git("mv", missions+"m", missions+"n")
-			b.commitAt(5, "rename")
+			b.CommitAt(5, "rename")
 			at = missions + "n/mision.md"
 		}
 		if states[step.id] == "" {
@@ -74,9 +61,9 @@ func TestMetricsOfAHistoryWorkedOutOnPaper(t *testing.T) {
 		}
 		b.Edit(at, "id: "+step.id+", estado: "+states[step.id], "id: "+step.id+", estado: "+step.state)
 		states[step.id] = step.state
-		b.commitAt(step.hour, "work")
+		b.CommitAt(step.hour, "work")
 		// The figures below then come of a cache that was extended commit by commit.
-		_, err := timeline.Metrics(t.Context(), b.survey(), "", "")
+		_, err := timeline.Metrics(t.Context(), b.View(), "", "")
 		testbed.Must(t, err)
 	}
 	for filter, want := range map[[2]string]string{
@@ -93,25 +80,25 @@ func TestMetricsOfAHistoryWorkedOutOnPaper(t *testing.T) {
 			`"load_by_agent":[{"agent":"rocket","completed":1,"in_progress":0,"blocked":0,"pending":1,"worked_seconds":3600}],` +
 			`"estimates_by_type":[{"type":"codigo","count":1,"estimated_seconds":7200,"actual_seconds":10800,"ratio":1.5}]}`,
 	} {
-		m, err := timeline.Metrics(t.Context(), b.survey(), filter[0], filter[1])
+		m, err := timeline.Metrics(t.Context(), b.View(), filter[0], filter[1])
 		testbed.Must(t, err)
 		if got, _ := json.Marshal(m); string(got) != want {
 			t.Errorf("%q:\ngot  %s\nwant %s", filter, got, want)
 		}
 	}
-	then, err := timeline.ShowAt(t.Context(), b.survey(), "n", "2020-01-01 04:00")
+	then, err := timeline.ShowAt(t.Context(), b.View(), "n", "2020-01-01 04:00")
 	if err != nil || then.ID != "m" || then.Subtasks[1].State != "bloqueada" {
 		t.Fatal(then, err)
 	}
-	if _, err := timeline.ShowAt(t.Context(), b.survey(), "n", "2019-12-31"); err == nil || !strings.Contains(err.Error(),
+	if _, err := timeline.ShowAt(t.Context(), b.View(), "n", "2019-12-31"); err == nil || !strings.Contains(err.Error(),
 		"did not exist") {
 		t.Fatal(err)
 	}
 }
 
 func TestEachRunCostsOnce(t *testing.T) {
-	b := newBench(t)
-	b.coding("m", "")
+	b := coretest.New(t)
+	b.Coding("m", "")
 	for _, trailers := range []string{
 		"Mission: m\nRun: 1\nPartner: claude\nReserved-Tokens: 5000",
 		"Mission: m\nRun: 1\nTokens-In: 100\nTokens-Out: 20\nCost-USD: 0.25",
@@ -119,30 +106,30 @@ func TestEachRunCostsOnce(t *testing.T) {
 		"Mission: m\nRun: 2\nPartner: gemini\nReserved-Tokens: 700\nCost-USD: NaN",
 		"Mission: other\nRun: 3\nPartner: claude\nTokens-In: 9\nCost-USD: 1",
 	} {
-		b.commitAt(9, "usage\n\n"+trailers)
+		b.CommitAt(9, "usage\n\n"+trailers)
 	}
-	b.task("m/a", finish)
+	b.Task("m/a", coretest.Finish)
 	if summary := b.Read(missions + "m/informe.md"); !strings.HasSuffix(summary,
 		"| claude | 1 | 120 | 0.25 |\n| gemini | 1 | 700 | 0.00 |\n| Total | 2 | 820 | 0.25 |\n") {
 		t.Fatal(summary)
 	}
-	digest, err := timeline.Digest(t.Context(), b.survey(), "1d")
+	digest, err := timeline.Digest(t.Context(), b.View(), "1d")
 	testbed.Must(t, err)
 	if got := fmt.Sprint(digest.ByMission,
 		digest.ByPartner); got != "[{m 2 820 0.25} {other 1 9 1}] [{claude 2 129 1.25} {gemini 1 700 0}]" ||
 		len(digest.Completed) != 1 {
 		t.Fatal(got, digest.Completed)
 	}
-	b.now = b.now.Add(48 * time.Hour)
-	digest, err = timeline.Digest(t.Context(), b.survey(), "1d")
+	b.Now = b.Now.Add(48 * time.Hour)
+	digest, err = timeline.Digest(t.Context(), b.View(), "1d")
 	if err != nil || len(digest.ByMission)+len(digest.Completed) != 0 {
 		t.Fatal(digest, err)
 	}
 }
 
 func TestTheShippedProfilesAreCurrent(t *testing.T) {
-	b := newBench(t)
-	pages, err := setup.Docs(t.Context(), b.c, state.Caller{})
+	b := coretest.New(t)
+	pages, err := setup.Docs(t.Context(), b.Store, state.Caller{})
 	testbed.Must(t, err)
 	for _, file := range pages.Written {
 		if os.Getenv("MISION_TEST_UPDATE") == "" {
@@ -157,10 +144,10 @@ func TestTheShippedProfilesAreCurrent(t *testing.T) {
 }
 
 func TestFiguresFollowMergesAndRewritesAsIfReadAfresh(t *testing.T) {
-	b, random := newBench(t), rand.New(rand.NewPCG(5, 6))
+	b, random := coretest.New(t), rand.New(rand.NewPCG(5, 6))
 	b.Write(file, "---\nnombre: M\nestado: en_progreso\nsubtareas:\n"+
 		"- {id: a, estado: pendiente, asignada_a: rocket}\n#\n#\n- {id: b, estado: pendiente, asignada_a: hiro}\n---\n")
-	b.commitAt(0, "plan")
+	b.CommitAt(0, "plan")
 	b.Git("branch", "side")
 	figures := func(c *state.Store) string {
 		s, err := c.Read(t.Context())
@@ -194,12 +181,12 @@ func TestFiguresFollowMergesAndRewritesAsIfReadAfresh(t *testing.T) {
 			id := map[string]string{"main": "a", "side": "b"}[on]
 			b.Write(file, regexp.MustCompile(`id: `+id+`, estado: \w+`).ReplaceAllString(b.Read(file),
 				"id: "+id+", estado: "+states[random.IntN(4)]))
-			b.commitAt(float64(n), fmt.Sprintf("work\n\nMission: m\nRun: %d\nTokens-In: %d", n, n+1))
+			b.CommitAt(float64(n), fmt.Sprintf("work\n\nMission: m\nRun: %d\nTokens-In: %d", n, n+1))
 		}
-		got := figures(b.c)
+		got := figures(b.Store)
 		cache := b.Read(".git/mision/course")
 		testbed.Must(t, os.Remove(b.Path(".git/mision/course")))
-		if want := figures(benchAt(b.Dir).c); got != want {
+		if want := figures(coretest.Open(b.Dir).Store); got != want {
 			t.Fatalf("after step %d:\ngot  %s\nwant %s", n, got, want)
 		}
 		b.Write(".git/mision/course", cache)

@@ -1,8 +1,10 @@
-package control_test
+package state_test
 
 import (
 	"testing"
 	"time"
+
+	"control-mision/internal/dev/testbed/coretest"
 
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/team"
@@ -10,8 +12,8 @@ import (
 	"control-mision/internal/rules/partner"
 )
 
-func budgeted(t *testing.T) *bench {
-	b := newBench(t)
+func budgeted(t *testing.T) *coretest.Workspace {
+	b := coretest.New(t)
 	b.Write("control-mision/config.yaml",
 		b.Read("control-mision/config.yaml")+"budget: {tokens: 1000, usd: 10, reserve: 700}\n")
 	b.Commit("Set a budget")
@@ -19,16 +21,16 @@ func budgeted(t *testing.T) *bench {
 }
 
 // emptyCommit makes an empty commit on a machine whose clock is some days off.
-func (b *bench) emptyCommit(days int, message string) {
-	date := b.now.AddDate(0, 0, days).Format(time.RFC3339)
+func emptyCommit(b *coretest.Workspace, days int, message string) {
+	date := b.Now.AddDate(0, 0, days).Format(time.RFC3339)
 	b.Run("env", "GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date, "git", "commit", "--allow-empty", "-qm", message)
 }
 
 // spending also checks that a process that has followed the log agrees with one that starts from the cache.
-func (b *bench) spending() partner.Spending {
+func spending(b *coretest.Workspace) partner.Spending {
 	b.T.Helper()
 	var seen []partner.Spending
-	for _, c := range []*state.Store{b.c, benchAt(b.Dir).c} {
+	for _, c := range []*state.Store{b.Store, coretest.Open(b.Dir).Store} {
 		s, err := c.Read(b.T.Context())
 		testbed.Must(b.T, err)
 		status, err := team.ReadPartnerStatus(b.T.Context(), s)
@@ -41,9 +43,9 @@ func (b *bench) spending() partner.Spending {
 	return seen[0]
 }
 
-func (b *bench) wantZone(what string, want partner.Zone) {
+func wantZone(b *coretest.Workspace, what string, want partner.Zone) {
 	b.T.Helper()
-	if got := b.spending(); got.Zone != want {
+	if got := spending(b); got.Zone != want {
 		b.T.Errorf("%s: want zone %d, got %+v", what, want, got)
 	}
 }
@@ -52,16 +54,16 @@ const runTrailers = "usage\n\nRun: r\nPartner: claude\nTier: premium\n"
 
 func TestNoDateHidesSpending(t *testing.T) {
 	b := budgeted(t)
-	b.emptyCommit(0, runTrailers+"Reserved-Tokens: 700")
-	b.emptyCommit(-40, runTrailers+"Tokens-In: 900")
+	emptyCommit(b, 0, runTrailers+"Reserved-Tokens: 700")
+	emptyCommit(b, -40, runTrailers+"Tokens-In: 900")
 	for _, days := range []int{-40, -41, -42, -43, -44, -45, -4000, 4000, 0} {
-		b.emptyCommit(days, "From another clock")
+		emptyCommit(b, days, "From another clock")
 	}
-	b.wantZone("read at once", partner.Stopped)
-	b.emptyCommit(-40, "One more")
-	b.wantZone("read in steps", partner.Stopped)
+	wantZone(b, "read at once", partner.Stopped)
+	emptyCommit(b, -40, "One more")
+	wantZone(b, "read in steps", partner.Stopped)
 	b.Git("reset", "--hard", "HEAD~11")
-	b.wantZone("with only the claim left", partner.LocalOnly)
+	wantZone(b, "with only the claim left", partner.LocalOnly)
 }
 
 func TestFiguresThatAreNoNumbersNeverCountAsNothing(t *testing.T) {
@@ -77,27 +79,27 @@ func TestFiguresThatAreNoNumbersNeverCountAsNothing(t *testing.T) {
 		"Tokens-In: NaN\nCost-USD: NaN":                                   partner.LocalOnly,
 		"Tokens-In: -5\nCost-USD: -100":                                   partner.LocalOnly,
 	} {
-		b.emptyCommit(0, runTrailers+figures)
-		b.wantZone(figures, want)
+		emptyCommit(b, 0, runTrailers+figures)
+		wantZone(b, figures, want)
 		b.Git("commit", "--allow-empty", "--only", "-m", "Correct a run's usage", "--trailer", "Run:r",
 			"--trailer", "Tokens-In:0", "--trailer", "Tokens-Out:0", "--trailer", "Cost-USD:0")
-		b.wantZone("corrected after "+figures, partner.Open)
+		wantZone(b, "corrected after "+figures, partner.Open)
 	}
 }
 
 func TestAShallowCloneCountsOnceItIsWhole(t *testing.T) {
 	b := budgeted(t)
-	b.emptyCommit(0, runTrailers+"Tokens-In: 350\nCost-USD: 1")
-	b.emptyCommit(0, "Later")
+	emptyCommit(b, 0, runTrailers+"Tokens-In: 350\nCost-USD: 1")
+	emptyCommit(b, 0, "Later")
 	dir := testbed.NewDir(t)
 	dir.Git("clone", "--quiet", "--depth=1", "--no-local", b.Root, ".")
-	clone := benchAt(dir)
-	if got := clone.spending(); got.Zone != partner.LocalOnly || len(got.Warnings) != 1 {
+	clone := coretest.Open(dir)
+	if got := spending(clone); got.Zone != partner.LocalOnly || len(got.Warnings) != 1 {
 		t.Errorf("while shallow: %+v", got)
 	}
 	// Git still calls this clone shallow, though it has every commit.
 	clone.Git("fetch", "--quiet", "--depth="+b.Git("rev-list", "--count", "HEAD"))
-	if got := clone.spending(); got.Zone != partner.PreferCheap || len(got.Warnings) != 0 {
+	if got := spending(clone); got.Zone != partner.PreferCheap || len(got.Warnings) != 0 {
 		t.Errorf("once whole: %+v", got)
 	}
 }
