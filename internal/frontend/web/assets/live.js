@@ -17,10 +17,14 @@ function morph(old, next) {
   if (old.matches(".sheet:popover-open") || old.isEqualNode(next)) return;
   const own = (name) => name === "open" && toggled.has(old);
   for (const { name } of [...old.attributes]) if (!own(name) && !next.hasAttribute(name)) old.removeAttribute(name);
-  for (const { name, value } of next.attributes) if (!own(name) && old.getAttribute(name) !== value) old.setAttribute(name, value);
+  for (const { name, value } of next.attributes)
+    if (!own(name) && old.getAttribute(name) !== value) old.setAttribute(name, value);
 
-  const key = (node) => node.nodeName + "#" + (node.getAttribute?.("id") ?? "");
-  const spare = Map.groupBy([...old.childNodes].filter((node) => !node.matches?.("[data-answer]")), key);
+  const key = (node) => `${node.nodeName}#${node.getAttribute?.("id") ?? ""}`;
+  const spare = Map.groupBy(
+    [...old.childNodes].filter((node) => !node.matches?.("[data-answer]")),
+    key,
+  );
   const pairs = [...next.childNodes].map((node) => [spare.get(key(node))?.shift(), node]);
   for (const node of [...spare.values()].flat()) node.remove();
   // An element that is moved loses its focus, so it is the text around it that moves.
@@ -70,7 +74,8 @@ let stream;
 function listen() {
   stream?.close();
   if (document.hidden) return;
-  const own = (stream = new EventSource("/live"));
+  const own = new EventSource("/live");
+  stream = own;
   own.addEventListener("revision", (event) => {
     root.dataset.link = "on";
     if (event.data !== main.dataset.shows) refresh();
@@ -107,11 +112,19 @@ document.addEventListener("submit", async (event) => {
   form.querySelector("[data-answer]")?.remove();
   form.ariaBusy = "true";
   try {
-    const response = await fetch("/do", { method: "POST", body: new URLSearchParams(new FormData(form, event.submitter)) });
+    const response = await fetch("/do", {
+      method: "POST",
+      body: new URLSearchParams(new FormData(form, event.submitter)),
+    });
     const text = await response.text();
     if (!response.redirected) {
       const problem = response.headers.get("Content-Type")?.includes("json") && JSON.parse(text);
-      return answer(form, problem ? [`${problem.detail}: ${problem.hint}`] : (parse(text).getElementById("trouble")?.childNodes ?? [response.statusText]));
+      return answer(
+        form,
+        problem
+          ? [`${problem.detail}: ${problem.hint}`]
+          : (parse(text).getElementById("trouble")?.childNodes ?? [response.statusText]),
+      );
     }
     if (new URL(response.url).pathname !== location.pathname) return location.assign(response.url);
     form.reset();
@@ -129,7 +142,7 @@ document.addEventListener("input", (event) => {
   const form = event.target.closest("#filters");
   if (!form) return;
   const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
-  history.replaceState(null, "", query.size ? "?" + query : location.pathname);
+  history.replaceState(null, "", query.size ? `?${query}` : location.pathname);
   refresh();
 });
 
