@@ -6,9 +6,10 @@ import (
 
 // A Cooldown is a time for which a partner that failed gets no runs.
 type Cooldown struct {
-	Until  time.Time
-	Length time.Duration
-	Reason string
+	Until time.Time
+	// Failures counts those since the partner last worked.
+	Failures int
+	Reason   string
 }
 
 // Cooldown is a partner's last cooldown. A partner with none is well.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"control-mision/internal/core/localdata"
+	"control-mision/internal/base/backoff"
 	"control-mision/internal/core/state"
 )
 
@@ -15,11 +15,13 @@ func NoteHealth(c *state.Store, name, reason string) {
 		c.Local.Cooldown(name).Delete()
 		return
 	}
-	r, _ := c.Local.Cooldown(name).Read()
-	if !r.Until.After(c.Now()) { // runs that fail together are one failure
-		r.Length = min(max(2*r.Length, firstCooldown), lastCooldown)
+	cooldown, _ := c.Local.Cooldown(name).Read()
+	if !cooldown.Until.After(c.Now()) { // runs that fail together are one failure
+		cooldown.Failures++
 	}
-	c.Local.Cooldown(name).Write(localdata.Cooldown{Until: c.Now().Add(r.Length), Length: r.Length, Reason: reason})
+	cooldown.Until = c.Now().Add(backoff.Exact(firstCooldown, lastCooldown, cooldown.Failures))
+	cooldown.Reason = reason
+	c.Local.Cooldown(name).Write(cooldown)
 }
 
 // Unavailable says why each enabled partner that cannot work now cannot, and when the first cooldown ends.

@@ -18,6 +18,8 @@ type Alert struct {
 	For     string    `json:"for,omitempty"`
 	Message i18n.Text `json:"message"`
 	Hint    i18n.Text `json:"hint"`
+	// AboutQuestion tells an escalated question from an escalated block.
+	AboutQuestion bool `json:"-"`
 }
 
 // FormatTime writes a time in the workspace's zone, to the minute.

@@ -100,7 +100,7 @@ func questionAlerts(s *state.View) (alerts []state.Alert, err error) {
 			}
 			owner, _ = s.Member(owner)
 			alerts = append(alerts, state.Alert{
-				Kind: AlertEscalated, Mission: q.Mission, Subtask: q.Subtask, For: owner,
+				Kind: AlertEscalated, Mission: q.Mission, Subtask: q.Subtask, For: owner, AboutQuestion: true,
 				Message: i18n.Textf("%s%s has not answered %s: %s", topic, q.To, q.From, q.Gist()), Hint: replyHint(q),
 			})
 		}

@@ -35,8 +35,7 @@ func (f *frame) alertView(alert state.Alert) alertView {
 	}
 	switch alert.Kind {
 	case "blocked", status.AlertEscalated:
-		// A question that nobody answered is escalated too.
-		if strings.HasSuffix(alert.Message.String(), current.Block) {
+		if !alert.AboutQuestion {
 			own = current.Block
 		}
 	case "overdue":
