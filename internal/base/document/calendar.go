@@ -56,7 +56,8 @@ func (c Calendar) Parse(text string, endOfDay bool) (time.Time, *DateError) {
 		clock = [3]int{23, 59, 59}
 	}
 	if m := datePatterns().clock.FindStringSubmatch(date); m != nil {
-		date, clock = strings.TrimSuffix(date, m[0]), [3]int{number(m[1]), number(m[2]), number(m[3])}
+		date = strings.TrimSuffix(date, m[0])
+		clock = [3]int{number(m[1]), number(m[2]), number(m[3])}
 		if half := m[4] + m[5]; half != "" && half != "h" && clock[0] <= 12 {
 			clock[0] %= 12
 			if half[0] == 'p' {

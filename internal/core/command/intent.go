@@ -60,7 +60,8 @@ func Handle(
 	h := &Handled{}
 	// A request that only mentions several agents is for none of them.
 	if match, err := s.Agents.Addressee(request); match.Agent != nil {
-		h.Agent, request = match.Name, cmp.Or(plans.StripAddressee(request, match.Typed), request)
+		h.Agent = match.Name
+		request = cmp.Or(plans.StripAddressee(request, match.Typed), request)
 	} else if err != nil && strings.Contains(request, "@") {
 		return nil, mission.Refuse("use the whole name", "%v", err)
 	}

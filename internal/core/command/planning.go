@@ -187,7 +187,8 @@ func ApplyPlanResult(
 	mc *mission.Machine,
 ) (acted bool, err error) {
 	m, id := mc.Mission(), r.Task.Subtask
-	switch what := m.Subtask(id).Plans; {
+	what := m.Subtask(id).Plans
+	switch {
 	case what != "" && r.Status == coderepo.Done:
 		_, revision, err := plans.Read(r.Text, PlanOptions(ctx, s, m, what))
 		if err != nil {

@@ -37,8 +37,10 @@ type Result struct {
 
 // Add adds the commits that a poller made, and the sync that followed them.
 func (s *Result) Add(made []txn.Commit, next *Result) {
-	s.Pulled, s.Pushed, s.Commit, s.Conflicts = s.Pulled+next.Pulled, s.Pushed+next.Pushed, next.Commit,
-		append(s.Conflicts, next.Conflicts...)
+	s.Pulled += next.Pulled
+	s.Pushed += next.Pushed
+	s.Commit = next.Commit
+	s.Conflicts = append(s.Conflicts, next.Conflicts...)
 	s.Reports = slices.Concat(s.Reports, []*reconcile.Report{{Commits: made}}, next.Reports)
 }
 

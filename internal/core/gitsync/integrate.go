@@ -148,7 +148,8 @@ func checkOut(ctx context.Context, s *state.View, remote Remote, target gitrepo.
 		isStaged := slices.ContainsFunc(staged, func(d gitrepo.Difference) bool {
 			return d.Path == change.Path && d.After.ID != blob
 		})
-		switch id, _ := workspace.MissionID(change.Path); {
+		id, _ := workspace.MissionID(change.Path)
+		switch {
 		case source.Problems == nil && !isStaged && (blob == change.Before.ID || blob == change.After.ID):
 			seen[change.Path] = source.Data
 		case workspace.IsMission(change.Path) && !isStaged && (s.ByID[id] == nil || !s.ByID[id].Invalid()):

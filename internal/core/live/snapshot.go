@@ -81,7 +81,8 @@ func outsideFiles(st *status.Status) status.Status {
 // fork is the view for one goroutine that reads the history, but not the board.
 func (s *Snapshot) fork() *state.View {
 	own := *s.view
-	own.History, own.Board = history.New(own.Workspace.Repo, own.Config.Calendar), mission.NewBoard()
+	own.History = history.New(own.Workspace.Repo, own.Config.Calendar)
+	own.Board = mission.NewBoard()
 	own.Board.Now = s.live.Now()
 	return &own
 }

@@ -138,7 +138,8 @@ func (s *Snapshot) Rewrites(ctx context.Context, id string, limit int) (map[gitr
 		}
 		var r Rewrite
 		for _, change := range rev.Files {
-			r.Before, r.After = r.Before+s.text(change.Path, change.Before[0]), r.After+s.text(change.Path, change.After)
+			r.Before += s.text(change.Path, change.Before[0])
+			r.After += s.text(change.Path, change.After)
 		}
 		rewrites[rev.ID] = r
 	}

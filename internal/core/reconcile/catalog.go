@@ -76,7 +76,9 @@ func (p *pass) catalogDeletion(file string) (err error) {
 	if typing, _ := p.stillTyping(file); typing {
 		return nil
 	}
-	kind, changeset, changes := workspace.KindOf(file), txn.ChangesetFor(p.view, file, nil), []gitrepo.Change{{Path: file}}
+	kind := workspace.KindOf(file)
+	changeset := txn.ChangesetFor(p.view, file, nil)
+	changes := []gitrepo.Change{{Path: file}}
 	if kind.OwnsFolder() {
 		changes, err = changeset.Remove(file, "")
 		if err != nil {

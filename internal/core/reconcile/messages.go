@@ -67,7 +67,8 @@ func (p *pass) message(file *workspace.MessageFile) (*txn.Changeset, error) {
 	if file.Message.SentAt.IsZero() {
 		changeset.Derived = !file.Dirty()
 		if changeset.Derived {
-			record.Summary, by = "record the time of "+path.Base(file.Path), p.view.ActorNamed(p.view.Coordinator())
+			record.Summary = "record the time of " + path.Base(file.Path)
+			by = p.view.ActorNamed(p.view.Coordinator())
 		}
 		sent, err := changeset.CauseTime()
 		if err == nil {

@@ -45,7 +45,8 @@ func (p *pass) checkPulled(context.Context) error {
 			},
 		)
 		for _, problem := range p.view.Locate(it, findings) {
-			problem.Severity, problem.Message = document.Warning, i18n.Textf("in a commit made elsewhere: %s", problem.Message)
+			problem.Severity = document.Warning
+			problem.Message = i18n.Textf("in a commit made elsewhere: %s", problem.Message)
 			p.report.Diagnostics = append(p.report.Diagnostics, problem)
 		}
 	}
@@ -78,7 +79,8 @@ func (p *pass) backfillPulled(ctx context.Context) error {
 }
 
 func (p *pass) backfill(ctx context.Context, it *state.Item, then *mission.Mission) error {
-	box, desk := &state.Mailbox{Dir: workspace.MessagesDirOf(it.Path)}, message.Desk{Rules: &p.view.Rules}
+	box := &state.Mailbox{Dir: workspace.MessagesDirOf(it.Path)}
+	desk := message.Desk{Rules: &p.view.Rules}
 	if len(desk.Orders(then, it.Current)) > 0 {
 		boxes, err := p.view.ReadMailboxes(box.Dir)
 		if err != nil {

@@ -208,7 +208,8 @@ func (p *pass) deletions(context.Context) error {
 }
 
 func (p *pass) fail(file string, err error) {
-	switch class, hint := fault.Explain(err); {
+	class, hint := fault.Explain(err)
+	switch {
 	case errors.Is(err, gitrepo.ErrMoved):
 		p.moved = true
 	case class == fault.Refused:

@@ -87,7 +87,8 @@ func (p *pass) recur(it *state.Item, periods []time.Time, dropped bool) (*txn.Ch
 			return nil, err
 		}
 		one.Commits[0].Changes = append(one.Commits[0].Changes, stamp)
-		all.Commits, all.Records = append(all.Commits, one.Commits...), append(all.Records, one.Records...)
+		all.Commits = append(all.Commits, one.Commits...)
+		all.Records = append(all.Records, one.Records...)
 		maps.Copy(all.Seen, one.Seen)
 		p.view.ByID[m.ID] = it // the hour that is repeated when summer time ends has one mission
 	}

@@ -128,8 +128,8 @@ func (r *reviewer) readCatalogs(context.Context) error {
 			r.report(problem.Path, problem)
 		}
 	}
-	r.review.Executable, r.history = trust.Diff(settings[0], settings[1]), history.New(r.after.Repo,
-		r.catalog.Config.Calendar)
+	r.review.Executable = trust.Diff(settings[0], settings[1])
+	r.history = history.New(r.after.Repo, r.catalog.Config.Calendar)
 	return nil
 }
 
@@ -255,7 +255,8 @@ func (r *reviewer) judge(prev *mission.Mission, f *mission.File) {
 		return found.Code == mission.CodeIllegal && f.State == mission.Blocked && !f.StartedAt.IsZero()
 	})
 	r.report(r.files[f.ID][0].Path, f.Locate(findings)...)
-	effect, last := Effect{ID: f.ID, Name: f.Name, Steps: []string{}, Starts: []*state.Task{}}, f.Mission
+	effect := Effect{ID: f.ID, Name: f.Name, Steps: []string{}, Starts: []*state.Task{}}
+	last := f.Mission
 	if prev != nil {
 		effect.From = prev.State
 		for _, t := range mission.Transitions(prev, last) {

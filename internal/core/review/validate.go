@@ -115,7 +115,8 @@ func selectFiles(s *state.View, paths []string) (*selection, error) {
 			sel.prefixes = append(sel.prefixes, it.Path)
 			continue
 		}
-		switch inside, ok := s.Store.Relative(given); {
+		inside, ok := s.Store.Relative(given)
+		switch {
 		case ok && (info.IsDir() || workspace.IsManaged(inside) || workspace.IsMessage(inside) ||
 			slices.ContainsFunc(s.Strays, func(d document.Diagnostic) bool { return d.Path == inside })):
 			sel.prefixes = append(sel.prefixes, inside)
@@ -177,7 +178,8 @@ func judgeOutside(s *state.View, file string) document.Diagnostics {
 	}
 	abs, _ := filepath.Abs(file) // it was read, so it has a path
 	slashed, scratch := filepath.ToSlash(abs), &workspace.Catalog{}
-	switch name := strings.ToLower(path.Base(slashed)); {
+	name := strings.ToLower(path.Base(slashed))
+	switch {
 	case name == partner.File:
 		return workspace.Partners.Add(scratch, slashed, source.Data)
 	case strings.Contains(slashed, "/personas/"):

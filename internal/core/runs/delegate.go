@@ -101,7 +101,10 @@ func chooseDelegate(
 	if a != nil {
 		sub.Type = work
 	}
-	sub.DelegatedTo, sub.Partner, sub.Zone, sub.FallbackLocal = d.To, "", d.Zone, d.FallbackLocal
+	sub.DelegatedTo = d.To
+	sub.Partner = ""
+	sub.Zone = d.Zone
+	sub.FallbackLocal = d.FallbackLocal
 	r := q.Choose(m, sub, a, nil)
 	// A server may have gone away since its last run, and asking it costs nothing.
 	for r.Partner != nil && r.Partner.Kind.Server() && !q.Untrusted && s.Config.Executor == config.Local {

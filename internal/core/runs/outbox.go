@@ -109,7 +109,8 @@ func CollectReports(ctx context.Context, s *state.View, debouncer *reconcile.Deb
 				Tier:     p.Tier,
 				Reserved: s.Config.Budget.Reserve,
 			}
-			d.Record.Ended, d.Record.Enclosed = s.Store.Now(), []gitrepo.Change{{Path: file, Data: source.Data}}
+			d.Record.Ended = s.Store.Now()
+			d.Record.Enclosed = []gitrepo.Change{{Path: file, Data: source.Data}}
 			made, err := RecordResult(ctx, s.Store, &d.Record)
 			report.Add(made, err)
 			break

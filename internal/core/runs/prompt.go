@@ -60,17 +60,13 @@ func BuildPrompt(ctx context.Context, c *state.Store, r PromptRequest) (*SystemP
 	read := func(files []string, source func(string) workspace.Source) (texts []prompt.File) {
 		for _, file := range files {
 			text, problems := source(file).Text()
-			texts, warnings = append(texts, prompt.File{Path: file, Text: text}), append(warnings, problems.In(file)...)
+			texts = append(texts, prompt.File{Path: file, Text: text})
+			warnings = append(warnings, problems.In(file)...)
 		}
 		return texts
 	}
-	in.Notes, in.Instructions = read(
-		c.Workspace.Notes(a.Name),
-		c.Workspace.ReadFile,
-	), read(
-		instructions,
-		workspace.ReadSource,
-	)
+	in.Notes = read(c.Workspace.Notes(a.Name), c.Workspace.ReadFile)
+	in.Instructions = read(instructions, workspace.ReadSource)
 	if task != nil {
 		in.Memory = slices.Concat(task.Sections(in.Language), r.Memory,
 			[]prompt.Section{prompt.Relevant(task.Topic(), c.DocFiles(), in.Language)})

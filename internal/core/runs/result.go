@@ -29,7 +29,8 @@ func RecordResult(ctx context.Context, c *state.Store, r *coderepo.RunRecord) (m
 	// The push comes before the lock, so that a slow network delays no save.
 	if err := Publish(ctx, c, r); errors.Is(err, gitrepo.ErrBehind) {
 		r = new(*r)
-		r.Status, r.Text = coderepo.Interrupted, r.Task.Mission.Branch()+" moved before this work could be added to it."
+		r.Status = coderepo.Interrupted
+		r.Text = r.Task.Mission.Branch() + " moved before this work could be added to it."
 	} else if err != nil {
 		return nil, err
 	}
@@ -128,7 +129,8 @@ func recordResult(ctx context.Context, tx *txn.Tx, r *coderepo.RunRecord) ([]txn
 const maxResult = 1000
 
 func apply(r *coderepo.RunRecord, mc *mission.Machine, text string) error {
-	switch sub := r.Task.Subtask; r.Status {
+	sub := r.Task.Subtask
+	switch r.Status {
 	case coderepo.Done:
 		if r.Work != "" {
 			mc.Run().NoteChangedTests(r.ChangedTests)

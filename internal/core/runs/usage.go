@@ -20,7 +20,8 @@ func recordUsage(ctx context.Context, tx *txn.Tx, r *coderepo.RunRecord) ([]txn.
 	}
 	for _, run := range runs {
 		if run.ID == r.Run && !run.Recorded {
-			p, record := txn.NewChangeset(s), usageRecord(r.Claim, fmt.Sprintf("usage of %s by %s", r.Partner, r.Agent))
+			p := txn.NewChangeset(s)
+			record := usageRecord(r.Claim, fmt.Sprintf("usage of %s by %s", r.Partner, r.Agent))
 			record.More = r.UsageTrailers(s.Partners)
 			p.Add(record, s.ActorNamed(r.Agent))
 			return tx.Commit(ctx, p)

@@ -34,8 +34,9 @@ func Unavailable(s *state.View) (reasons map[string]string, again time.Time) {
 		if err := checkAvailable(s, p); err != nil {
 			reasons[p.Name] = err.Error()
 		} else if r, _ := s.Store.Local.Cooldown(p.Name).Read(); r.Until.After(s.Store.Now()) {
-			reasons[p.Name], again = fmt.Sprintf("%s (it is left alone until %s)",
-				r.Reason, s.FormatTime(r.Until)), state.Earliest(again, r.Until)
+			reasons[p.Name] = fmt.Sprintf("%s (it is left alone until %s)",
+				r.Reason, s.FormatTime(r.Until))
+			again = state.Earliest(again, r.Until)
 		}
 	}
 	return reasons, again

@@ -68,8 +68,9 @@ func Archive(
 			} else if move, err := move(c, p, path.Dir(it.Path), to, committed[path.Dir(it.Path)]); err != nil {
 				entry.Skipped = err.Error()
 			} else {
-				entry.Path, changes, moved = path.Join(to, path.Base(it.Path)), append(changes, move...), append(moved,
-					"- "+string(it.ID()))
+				entry.Path = path.Join(to, path.Base(it.Path))
+				changes = append(changes, move...)
+				moved = append(moved, "- "+string(it.ID()))
 			}
 			list = append(list, entry)
 		}

@@ -115,7 +115,8 @@ func (h GitHooks) addBlock(file, program string) error {
 		// Both hooks need what git writes to the standard input.
 		feed := ""
 		if name == "pre-receive" {
-			block, feed = "input=$(cat)\nprintf '%s\\n' \"$input\" | "+block, `printf '%s\n' "$input" | `
+			block = "input=$(cat)\nprintf '%s\\n' \"$input\" | " + block
+			feed = `printf '%s\n' "$input" | `
 		}
 		block += fmt.Sprintf("if [ -x \"$0%s\" ]; then %s\"$0%[1]s\" \"$@\"; fi\n", keptSuffix, feed)
 	}

@@ -190,7 +190,9 @@ func install(ctx context.Context, tx *txn.Tx, setup Setup) (*Installed, error) {
 		if committed, err := c.Workspace.Find(s.Head.Commit, file.Path); err != nil {
 			return nil, err
 		} else if committed.ID == "" {
-			p.Seen[file.Path], changes, done.Written = nil, append(changes, file), append(done.Written, file.Path)
+			p.Seen[file.Path] = nil
+			changes = append(changes, file)
+			done.Written = append(done.Written, file.Path)
 		}
 	}
 	if len(changes) > 0 {
@@ -199,7 +201,8 @@ func install(ctx context.Context, tx *txn.Tx, setup Setup) (*Installed, error) {
 			Body: "The config, the agents, their skills and the workflows.",
 		}
 		if s.ConfigErrors == nil {
-			record.Summary, record.Body = "add the files that were missing", "- "+strings.Join(done.Written, "\n- ")
+			record.Summary = "add the files that were missing"
+			record.Body = "- " + strings.Join(done.Written, "\n- ")
 		}
 		p.Add(record, s.ActorNamed(""), changes...)
 	}
@@ -212,7 +215,9 @@ func install(ctx context.Context, tx *txn.Tx, setup Setup) (*Installed, error) {
 		return nil, err
 	}
 	done.Checks = slices.Sorted(slices.Values(proposal.Checks.Names()))
-	done.Setup, done.Copy, done.NotCopied = proposal.Setup.String(), proposal.Setup.Copy, proposal.NotCopied
+	done.Setup = proposal.Setup.String()
+	done.Copy = proposal.Setup.Copy
+	done.NotCopied = proposal.NotCopied
 	return done, txn.AcceptOwn(s, state.SettingChecks, state.SettingSetup)
 }
 
@@ -262,7 +267,9 @@ func addPack(ctx context.Context, c *state.Store, name string, done *Installed) 
 				return nil
 			}
 			data, err := fs.ReadFile(teampack.Files(name), file)
-			p.Seen[file], changes, written = nil, append(changes, gitrepo.Change{Path: file, Data: data}), append(written, file)
+			p.Seen[file] = nil
+			changes = append(changes, gitrepo.Change{Path: file, Data: data})
+			written = append(written, file)
 			return err
 		})
 		if len(changes) > 0 {

@@ -48,14 +48,17 @@ func Docs(ctx context.Context, c *state.Store, caller state.Caller) (done *Pages
 			if err != nil {
 				return err
 			}
-			switch ours := p.MayGenerate(file); {
+			ours := p.MayGenerate(file)
+			switch {
 			case !ours && data != nil:
 				done.Kept = append(done.Kept, file)
 			case !ours:
 			case data == nil:
-				done.Removed, changes = append(done.Removed, file), append(changes, gitrepo.Change{Path: file})
+				done.Removed = append(done.Removed, file)
+				changes = append(changes, gitrepo.Change{Path: file})
 			case blob != committed.ID:
-				done.Written, changes = append(done.Written, file), append(changes, gitrepo.Change{Path: file, Data: data})
+				done.Written = append(done.Written, file)
+				changes = append(changes, gitrepo.Change{Path: file, Data: data})
 			case !bytes.Equal(bytes.ReplaceAll(p.Seen[file], []byte("\r\n"), []byte("\n")), data):
 				// Only the working file was behind.
 				if err := c.Workspace.Replace(file, p.Seen[file], data); err != nil {

@@ -160,7 +160,8 @@ func (d *Directory) Profile(a *agent.Agent) Profile {
 		}
 		return file
 	}
-	p.Concept, p.UserDir = present(path.Dir(a.Path)+"/CONCEPT.md"), present(path.Join(workspace.UserDir, a.Name))
+	p.Concept = present(path.Dir(a.Path) + "/CONCEPT.md")
+	p.UserDir = present(path.Join(workspace.UserDir, a.Name))
 	return p
 }
 

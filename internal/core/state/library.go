@@ -46,7 +46,8 @@ func (c *Store) DocFiles() (files []prompt.File) {
 func outlineDoc(file string, sections []document.Section) Doc {
 	doc := Doc{Path: file, Sections: []string{}}
 	for _, section := range sections {
-		doc.Title, doc.Sections = cmp.Or(doc.Title, section.Title), append(doc.Sections, section.Title)
+		doc.Title = cmp.Or(doc.Title, section.Title)
+		doc.Sections = append(doc.Sections, section.Title)
 	}
 	return doc
 }

@@ -23,7 +23,9 @@ func (s loader) addOnly(id mission.ID) bool {
 		if e == nil || len(entries) == maxPartial {
 			return false
 		}
-		read[e.ID()], entries, queue = true, append(entries, e), append(queue, e.Mission.ExternalDependencies()...)
+		read[e.ID()] = true
+		entries = append(entries, e)
+		queue = append(queue, e.Mission.ExternalDependencies()...)
 	}
 	s.index(entries)
 	for _, it := range s.Items {

@@ -30,7 +30,8 @@ func alerts(s *state.View, m *mission.Mission, now time.Time) (alerts []state.Al
 				mission.Ref{Mission: m.ID, Subtask: sub}, text), Hint: hint,
 		})
 	}
-	switch move := i18n.Textf("move the date: mision set %s deadline DATE", m.ID); {
+	move := i18n.Textf("move the date: mision set %s deadline DATE", m.ID)
+	switch {
 	case m.Deadline.IsZero() || m.Draft || m.Repeat != "":
 	case now.After(m.Deadline):
 		add("overdue", "", i18n.Textf("it was due on %s", m.Deadline.In(s.Config.Calendar.Zone).Format(time.DateOnly)), move)
@@ -93,8 +94,8 @@ func questionAlerts(s *state.View) (alerts []state.Alert, err error) {
 			q, topic := wait.Question, ""
 			owner := q.From
 			if box.Mission != nil {
-				owner, topic = cmp.Or(box.Mission.Responsible(),
-					owner), mission.Ref{Mission: q.Mission, Subtask: q.Subtask}.String()+": "
+				owner = cmp.Or(box.Mission.Responsible(), owner)
+				topic = mission.Ref{Mission: q.Mission, Subtask: q.Subtask}.String() + ": "
 			} else if s.IsAgent(owner) && len(s.Config.People) > 0 {
 				owner = s.Config.People[0].Name
 			}

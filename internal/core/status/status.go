@@ -120,7 +120,8 @@ func workloads(s *state.View, missions []state.Mission) []Workload {
 		for i := range m.Subtasks {
 			sub := &m.Subtasks[i]
 			ref := mission.Ref{Mission: m.ID, Subtask: sub.ID}.String()
-			switch who := cmp.Or(sub.StartedBy, sub.Assignee); {
+			who := cmp.Or(sub.StartedBy, sub.Assignee)
+			switch {
 			case !m.Active() || who == "":
 			case sub.State == mission.InProgress:
 				of(who).Busy, of(who).Working = true, append(of(who).Working, ref)

@@ -169,8 +169,8 @@ func subtaskReasons(s *state.View, m *mission.Mission, sub *mission.Subtask) (re
 	assignee := cmp.Or(i18n.Raw(name), "someone")
 	switch sub.State {
 	case mission.Blocked:
-		block, hint := cmp.Or(i18n.Raw(sub.Block),
-			"no reason was given"), i18n.Textf(`when it is resolved: mision task unblock %s --note "…"`, ref)
+		block := cmp.Or(i18n.Raw(sub.Block), "no reason was given")
+		hint := i18n.Textf(`when it is resolved: mision task unblock %s --note "…"`, ref)
 		reasons = []Reason{newReason(sub.ID, "blocked", i18n.Textf("it is blocked: %s", block), hint)}
 		if remedy := txn.BlockRemedy(s, m, sub); remedy.Agent == "" && m.Active() {
 			name, _ := s.Member(m.Responsible())

@@ -258,13 +258,12 @@ func migrateRole(
 	role string,
 	written map[string][]byte,
 ) (Migration, error) {
-	m, source := Migration{
+	m := Migration{
 		workspace.Agents.Name(role),
 		role,
 		path.Dir(role) + "/" + skill.File,
-	}, s.Workspace.ReadFile(
-		role,
-	)
+	}
+	source := s.Workspace.ReadFile(role)
 	text, problems := source.Text()
 	if problems != nil {
 		return m, &fault.Invalid{Message: i18n.Textf("%s cannot be read", role), Diagnostics: problems.In(role)}

@@ -53,7 +53,8 @@ func ReadPartnerStatus(ctx context.Context, s *state.View) (*PartnerStatus, erro
 		case barred[p.Name].Message != "":
 			v.Status, v.Reason = "over-budget", barred[p.Name].Message
 		case !st.Zone.Allows(p.Tier):
-			v.Status, v.Reason = "over-budget", i18n.Textf("in zone %d %s", st.Zone, st.Zone.Meaning())
+			v.Status = "over-budget"
+			v.Reason = i18n.Textf("in zone %d %s", st.Zone, st.Zone.Meaning())
 		}
 		st.Partners = append(st.Partners, v)
 	}

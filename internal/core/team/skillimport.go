@@ -53,7 +53,8 @@ func ImportSkills(ctx context.Context, c *state.Store, caller state.Caller, in S
 	}
 	done := &ImportedSkills{}
 	err = EditCatalog(ctx, c, caller, func(s *state.View, p *txn.Changeset, by state.Actor) error {
-		done.Imported, done.Diagnostics = []*skillsource.Item{}, append(document.Diagnostics{}, problems...)
+		done.Imported = []*skillsource.Item{}
+		done.Diagnostics = append(document.Diagnostics{}, problems...)
 		var changes []gitrepo.Change
 		var lines []string
 		for _, b := range found {
@@ -67,7 +68,8 @@ func ImportSkills(ctx context.Context, c *state.Store, caller state.Caller, in S
 			}
 			done.Imported = append(done.Imported, b)
 			if len(more) > 0 {
-				changes, lines = append(changes, more...), append(lines, fmt.Sprintf("%s %s", b.Kind, b.Name))
+				changes = append(changes, more...)
+				lines = append(lines, fmt.Sprintf("%s %s", b.Kind, b.Name))
 			}
 		}
 		record := history.Record{

@@ -108,7 +108,8 @@ func (a *auditor) commit(ctx context.Context, rev gitrepo.Revision, file gitrepo
 			a.UnverifiedWork = append(a.UnverifiedWork,
 				fault(sub.ID, "unverified: %s completed it, and no check ran on its work", trailers[history.Actor]))
 		}
-		switch run := trailers[history.Run]; {
+		run := trailers[history.Run]
+		switch {
 		case sub == nil:
 		case t.Event == mission.Start && run != "":
 			a.AuditReport.Runs++

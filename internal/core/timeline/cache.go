@@ -116,7 +116,8 @@ func refreshOpenWork(ctx context.Context, s *state.View, c *metricsCache) error 
 			}
 		}
 	})
-	c.head, c.open = s.Head.Commit, append(slices.DeleteFunc(c.open, func(change metrics.Change) bool {
+	c.head = s.Head.Commit
+	c.open = append(slices.DeleteFunc(c.open, func(change metrics.Change) bool {
 		return changed[change.Source]
 	}), open...)
 	return err

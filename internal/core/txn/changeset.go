@@ -164,7 +164,8 @@ func describeEdit(prev, cur *mission.Mission) history.Record {
 	record := history.Record{Mission: cur.ID, More: []history.Trailer{{Key: history.Via, Value: history.ViaEditor}}}
 	transitions := mission.Transitions(prev, cur)
 	if len(transitions) == 0 {
-		record.Event, record.Summary = mission.Edit, strings.TrimSpace("edit "+strings.Join(mission.Changed(prev, cur), ", "))
+		record.Event = mission.Edit
+		record.Summary = strings.TrimSpace("edit " + strings.Join(mission.Changed(prev, cur), ", "))
 		return record
 	}
 	record.Transition = transitions[0]

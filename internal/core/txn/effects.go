@@ -177,7 +177,9 @@ func MessageRecord(m *message.Message) history.Record {
 	case m.Repeats != "":
 		record.Summary += ", again"
 	case m.Escalates != "":
-		record.Event, record.Summary, record.Body = mission.Escalate, "escalate an unanswered question", m.Block+"\n\n"+m.Body
+		record.Event = mission.Escalate
+		record.Summary = "escalate an unanswered question"
+		record.Body = m.Block + "\n\n" + m.Body
 	}
 	return record
 }

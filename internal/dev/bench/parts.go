@@ -157,7 +157,10 @@ func (w *workspace) growth(large *workspace) {
 			timeCommand(cmd)
 			return peakMB(cmd.ProcessState)
 		}
-		mb, smallMB, ratio, goal := peak(large.folder), peak(w.folder), float64(t[0])/float64(t[1]), 12.0
+		mb := peak(large.folder)
+		smallMB := peak(w.folder)
+		ratio := float64(t[0]) / float64(t[1])
+		goal := 12.0
 		if args[0] == "show" {
 			goal = 1.1 // no growth, within the noise
 		}

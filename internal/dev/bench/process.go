@@ -18,7 +18,8 @@ type folder struct {
 
 func (p folder) command(argv ...string) *exec.Cmd {
 	cmd := exec.CommandContext(p.ctx, argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env = p.root, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.dir, "GIT_CONFIG_NOSYSTEM=1"}
+	cmd.Dir = p.root
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.dir, "GIT_CONFIG_NOSYSTEM=1"}
 	return cmd
 }
 

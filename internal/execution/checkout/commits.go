@@ -212,7 +212,8 @@ func (s Source) hasContentOf(ctx context.Context, commit, other gitrepo.ID) bool
 		}
 		return files
 	}
-	changed, different := differing(fork, string(other)), differing(string(commit), string(other))
+	changed := differing(fork, string(other))
+	different := differing(string(commit), string(other))
 	// A stash has its untracked files in a third parent, which has nothing else.
 	untracked, _ := git.Run(ctx, "rev-parse", "--quiet", "--verify", string(other)+"^3")
 	if untracked != "" && len(differing("--diff-filter=d", string(commit), untracked)) > 0 {

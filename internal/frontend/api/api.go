@@ -105,7 +105,8 @@ func problem(err error) error {
 		ErrorModel: huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: err.Error()}, Hint: hint.String(),
 	}
 	if invalid, ok := errors.AsType[*fault.Invalid](err); ok {
-		p.Diagnostics, p.Hint = invalid.Diagnostics, cmp.Or(hint.String(), "mend the file where the diagnostics say")
+		p.Diagnostics = invalid.Diagnostics
+		p.Hint = cmp.Or(hint.String(), "mend the file where the diagnostics say")
 	}
 	if status == http.StatusServiceUnavailable {
 		return huma.ErrorWithHeaders(p, http.Header{"Retry-After": {"1"}})

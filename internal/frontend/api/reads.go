@@ -182,7 +182,8 @@ func listMessages(_ context.Context, s *live.Snapshot, in *messagesInput) (*page
 	if err != nil {
 		return nil, err
 	}
-	out, after := &page[state.Message]{Commit: string(s.Head.Commit), Body: []state.Message{}}, in.Cursor == ""
+	out := &page[state.Message]{Commit: string(s.Head.Commit), Body: []state.Message{}}
+	after := in.Cursor == ""
 	for _, m := range all {
 		if m.Unread || !in.Unread {
 			out.Total++
@@ -213,10 +214,14 @@ type statusInput struct {
 
 func statusBody(_ context.Context, s *live.Snapshot, in *statusInput) (*status.Status, error) {
 	st := *s.Status
-	st.Missions, st.Alerts, st.Agents = first(st.Missions, in.Limit), first(st.Alerts, in.Limit), slices.Clone(st.Agents)
+	st.Missions = first(st.Missions, in.Limit)
+	st.Alerts = first(st.Alerts, in.Limit)
+	st.Agents = slices.Clone(st.Agents)
 	for i := range st.Agents {
 		w := &st.Agents[i]
-		w.Working, w.Ready, w.Pending = first(w.Working, in.Limit), first(w.Ready, in.Limit), first(w.Pending, in.Limit)
+		w.Working = first(w.Working, in.Limit)
+		w.Ready = first(w.Ready, in.Limit)
+		w.Pending = first(w.Pending, in.Limit)
 	}
 	return &st, nil
 }

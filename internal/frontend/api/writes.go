@@ -45,7 +45,8 @@ type writeResponse[T any] struct {
 func write[I, T any](
 	a *API, op huma.Operation, toRequest func(*I) (UpdateHeaders, command.Request), body func(*command.Result) (T, string),
 ) {
-	op.Method, op.DefaultStatus = cmp.Or(op.Method, http.MethodPost), cmp.Or(op.DefaultStatus, http.StatusOK)
+	op.Method = cmp.Or(op.Method, http.MethodPost)
+	op.DefaultStatus = cmp.Or(op.DefaultStatus, http.StatusOK)
 	route(a, op, func(ctx context.Context, in *I) (*writeResponse[T], error) {
 		headers, request := toRequest(in)
 		request.Caller = state.As(cmp.Or(headers.As, a.As))

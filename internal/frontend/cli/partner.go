@@ -107,7 +107,11 @@ func partnerAdd(a *App) *cobra.Command {
 		Example: "  mision partner add studio --kind openai --url http://127.0.0.1:1234/v1 --model qwen3 --tier local\n  mision partner add mine --kind command -- ./work.sh",
 		Args:    arguments(1, -1),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
-			p.Name, p.Kind, p.Tier, p.Enabled, p.Command = args[0], partner.Kind(kind), partner.Tier(tier), !disabled, args[1:]
+			p.Name = args[0]
+			p.Kind = partner.Kind(kind)
+			p.Tier = partner.Tier(tier)
+			p.Enabled = !disabled
+			p.Command = args[1:]
 			if kind == "" && len(args) == 1 {
 				return usageError("say what it is with --kind, or give its command after --")
 			} else if kind == "" {

@@ -58,7 +58,9 @@ func taskAdd(a *App) *cobra.Command {
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(missionIDs),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
-			sub.ID, sub.Type, sub.Name = mission.SubtaskID(id), agent.Work(work), strings.Join(args[1:], " ")
+			sub.ID = mission.SubtaskID(id)
+			sub.Type = agent.Work(work)
+			sub.Name = strings.Join(args[1:], " ")
 			return a.emitOutcome(command.Do(ctx, c,
 				command.Request{Verb: command.DoAdd, Caller: a.caller(), Target: args[0], Subtasks: []mission.Subtask{sub}}))
 		}),

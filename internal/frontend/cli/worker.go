@@ -72,7 +72,8 @@ func runWorker(ctx context.Context, a *App, w *worker.Worker) error {
 		w.Partners[i] = p.Name
 	}
 	hostname, _ := os.Hostname() // it is only a label
-	w.Name, w.Partners = cmp.Or(w.Name, hostname, "worker"), slices.Compact(slices.Sorted(slices.Values(w.Partners)))
+	w.Name = cmp.Or(w.Name, hostname, "worker")
+	w.Partners = slices.Compact(slices.Sorted(slices.Values(w.Partners)))
 	host := localrun.NewHost(c, a.logger())
 	err = w.Serve(ctx, host, func(duty *runs.WorkerSetup) {
 		// A closed standard output is no reason to stop working.

@@ -66,7 +66,8 @@ func (r *repoPoll) runCommands(ctx context.Context) error {
 		}
 		answer, err := r.runCommand(ctx, comment, source)
 		if class, hint := fault.Explain(err); err != nil && class == fault.Refused {
-			answer, err = fmt.Sprintf("Not done: %s. Hint: %s", code(err.Error()), code(hint.String())), nil
+			answer = fmt.Sprintf("Not done: %s. Hint: %s", code(err.Error()), code(hint.String()))
+			err = nil
 		}
 		if err == nil && answer != "" {
 			err = r.putComment(comment.Thread, marker, answer)

@@ -128,19 +128,20 @@ func (c *connection) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	what, hint := i18n.Text("cannot be reached"),
-		i18n.Textf(`see that it is running, and "address" and "tls" under "temporal" in %s`, config.Path)
+	what := i18n.Text("cannot be reached")
+	hint := i18n.Textf(`see that it is running, and "address" and "tls" under "temporal" in %s`, config.Path)
 	_, noNamespace := errors.AsType[*serviceerror.NamespaceNotFound](err)
 	code := serviceerror.ToStatus(err).Code()
 	switch {
 	case noNamespace:
-		what, hint = i18n.Textf("has no namespace %s", document.Quote(c.Namespace)),
-			`create it, or mend "namespace" under "temporal" in `+config.Path
+		what = i18n.Textf("has no namespace %s", document.Quote(c.Namespace))
+		hint = `create it, or mend "namespace" under "temporal" in ` + config.Path
 	case code == codes.Unauthenticated || code == codes.PermissionDenied:
-		what, hint = "refuses this machine", "put a key for that namespace in "+config.TemporalKeyVariable
+		what = "refuses this machine"
+		hint = "put a key for that namespace in " + config.TemporalKeyVariable
 	case strings.Contains(err.Error(), "x509:"): // gRPC keeps only the text of a handshake's error
-		what, hint = "has a certificate that is not trusted",
-			i18n.Textf(`name its authority's PEM file in %s, or its name as "server_name" under "temporal"`, CAVariable)
+		what = "has a certificate that is not trusted"
+		hint = i18n.Textf(`name its authority's PEM file in %s, or its name as "server_name" under "temporal"`, CAVariable)
 	case c.TLS:
 		hint = i18n.Textf("%s; if it asks for a client's certificate, set %s and %s", hint, CertVariable, KeyVariable)
 	}

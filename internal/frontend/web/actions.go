@@ -51,7 +51,10 @@ func (f *frame) action(verb command.Verb, target string) action {
 	case command.DoDone:
 		a.Label, a.InputLabel, a.Required = f.t("Complete"), f.t("Result"), true
 	case command.DoAssign:
-		a.Label, a.InputLabel, a.Choices, a.Required = f.t("Assign"), f.t("Agent or person"), f.members(), true
+		a.Label = f.t("Assign")
+		a.InputLabel = f.t("Agent or person")
+		a.Choices = f.members()
+		a.Required = true
 	case command.DoBlock:
 		a.Label, a.InputLabel, a.Required = f.t("Block"), f.t("Reason"), true
 	case command.DoReopen:
@@ -93,10 +96,10 @@ func (f *frame) primaryActions(it *state.Item, sub mission.SubtaskID) []action {
 func (d *Dashboard) do(w http.ResponseWriter, r *http.Request) {
 	// A browser sends a line end as CRLF.
 	field := func(name string) string { return strings.ReplaceAll(r.PostFormValue(name), "\r\n", "\n") }
-	request, back := command.Request{
+	request := command.Request{
 		Verb: command.Verb(field("verb")), Caller: state.As(d.As), Target: field("target"), Text: field("text"),
-	},
-		httpserver.LocalPath(field("back"))
+	}
+	back := httpserver.LocalPath(field("back"))
 	switch request.Verb {
 	case command.DoCreate:
 		request.Draft = command.Draft{

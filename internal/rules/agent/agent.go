@@ -208,8 +208,9 @@ func Parse(folder string, data []byte) (*Agent, document.Diagnostics) {
 	}
 	if f := fields["persona"]; !f.Value.Empty() && f.Value.Kind != document.Scalar {
 		persona := r.Section(f, personaKeys)
-		a.Persona, a.DisplayName, a.Character = r.Text(persona["id"]), document.OneLine(r.Text(persona["display_name"])),
-			r.Text(persona["character"])
+		a.Persona = r.Text(persona["id"])
+		a.DisplayName = document.OneLine(r.Text(persona["display_name"]))
+		a.Character = r.Text(persona["character"])
 	} else {
 		a.Persona = r.Text(f)
 	}

@@ -96,7 +96,8 @@ func (r Roster) resolve(
 	least := maxName
 	for _, a := range r {
 		for _, name := range []string{a.Name, a.DisplayName} {
-			switch d := distance(word, document.Squash(name)); {
+			d := distance(word, document.Squash(name))
+			switch {
 			case d < 0:
 			case d < least:
 				nearest, least = Roster{a}, d

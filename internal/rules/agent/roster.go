@@ -146,7 +146,8 @@ func (a *Agent) affinity(words []string) (score float64) {
 		return 0
 	}
 	for _, keyword := range a.Keywords {
-		switch at := indexPhrase(words, document.Words(keyword)); {
+		at := indexPhrase(words, document.Words(keyword))
+		switch {
 		case at == 0:
 			score += 2.5
 		case at > 0:

@@ -57,8 +57,10 @@ func Rename(data []byte, display string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, name := doc.Root.Clone(), document.Field{Key: "display_name", Value: document.Text(display)}
-	switch persona := value(root, "persona"); {
+	root := doc.Root.Clone()
+	name := document.Field{Key: "display_name", Value: document.Text(display)}
+	persona := value(root, "persona")
+	switch {
 	case persona.Empty():
 		Keys.Set(root, "persona", document.Flow(name))
 	case persona.Kind == document.Map:

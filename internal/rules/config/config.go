@@ -164,7 +164,8 @@ func Parse(data []byte) (*Config, document.Diagnostics) {
 	r := reader{document.Reader{Diagnostics: problems}}
 	fields, _ := r.Fields(doc.Root, Keys)
 	if r.Required(fields, "format", doc.Root) != "" {
-		switch format := r.Count(fields["format"]); {
+		format := r.Count(fields["format"])
+		switch {
 		case format > Format:
 			return nil, document.Diagnostics{fields["format"].Error(CodeNewerFormat,
 				i18n.Textf("the workspace has format %d, and this program reads up to %d: upgrade mision", format, Format),
@@ -176,7 +177,8 @@ func Parse(data []byte) (*Config, document.Diagnostics) {
 	c := Default()
 	c.Branch = strings.TrimPrefix(r.argument(fields["branch"]), "refs/heads/")
 	if name := r.Text(fields["coordinator"]); name != "" {
-		c.Coordinator, c.CoordinatorAt = strings.TrimPrefix(name, "@"), fields["coordinator"].Position
+		c.Coordinator = strings.TrimPrefix(name, "@")
+		c.CoordinatorAt = fields["coordinator"].Position
 	}
 	c.AutoApproval = r.Choice(fields["approval"], Approvals) == "auto"
 	c.Language = cmp.Or(i18n.Language(r.Choice(fields["language"], languages)), c.Language)
@@ -196,7 +198,9 @@ func Parse(data []byte) (*Config, document.Diagnostics) {
 		c.Retries = r.Count(f)
 	}
 	c.Persona, c.PersonaAt = r.Text(fields["persona"]), fields["persona"].Position
-	c.Remote, c.Gitea, c.Repos = r.argument(fields["remote"]), r.gitea(fields["gitea"]), r.repos(fields["repos"])
+	c.Remote = r.argument(fields["remote"])
+	c.Gitea = r.gitea(fields["gitea"])
+	c.Repos = r.repos(fields["repos"])
 	c.People = r.people(fields["people"])
 	r.executor(fields, c)
 	if r.Diagnostics.Failed() {
@@ -263,7 +267,8 @@ func (r *reader) people(f document.Field) []Person {
 				person.Email = r.Text(entry)
 			} else {
 				keys := r.Section(entry, personKeys)
-				person.Email, person.Gitea = r.Text(keys["email"]), strings.TrimPrefix(r.Text(keys["gitea"]), "@")
+				person.Email = r.Text(keys["email"])
+				person.Gitea = strings.TrimPrefix(r.Text(keys["gitea"]), "@")
 				person.Telegram = int64(r.Count(keys["telegram"]))
 			}
 			people = append(people, person)

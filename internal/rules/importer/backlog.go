@@ -193,7 +193,8 @@ func (r *record) readTask(doc *document.Document, order document.DateOrder) {
 	r.setState(text("status"))
 	r.setPriority(text("priority"))
 	r.parent, r.needs = text("parent_task_id", "parent"), names(take("dependencies"))
-	r.creator, r.labels = strings.TrimPrefix(text("reporter"), "@"), append(names(take("labels")), names(take("type"))...)
+	r.creator = strings.TrimPrefix(text("reporter"), "@")
+	r.labels = append(names(take("labels")), names(take("type"))...)
 	for _, name := range names(take("assignee", "assignees")) {
 		r.assignees = append(r.assignees, lines([]string{strings.TrimPrefix(name, "@")})...)
 	}

@@ -120,7 +120,9 @@ func (r *record) readBead(raw []byte) {
 	}
 	r.setState(status)
 	r.beadPriority(b.text("priority"))
-	r.creator, r.owner, r.result = line(b.text("created_by")), line(b.text("owner")), b.text("close_reason")
+	r.creator = line(b.text("created_by"))
+	r.owner = line(b.text("owner"))
+	r.result = b.text("close_reason")
 	r.assignees, r.labels = lines([]string{b.text("assignee")}),
 		lines(append(list[string](r, b, "labels"), b.text("issue_type")))
 	r.created = r.date("created_at", b.text("created_at"), "", false)
@@ -200,7 +202,8 @@ func (r *record) beadLinks(b bead) {
 	}
 	r.parent = line(b.text("parent"))
 	for _, l := range list[link](r, b, "dependencies") {
-		switch to, kind := line(l.To), cmp.Or(l.Type, "blocks"); {
+		to, kind := line(l.To), cmp.Or(l.Type, "blocks")
+		switch {
 		case kind == "blocks":
 			r.needs = append(r.needs, to)
 		case kind == "parent-child" && (r.parent == "" || r.parent == to):

@@ -35,12 +35,14 @@ func (p *planner) join(from, to *vertex) bool {
 func (p *planner) link() {
 	fresh := slices.DeleteFunc(slices.Clone(p.tasks), func(t *task) bool { return t.outcome != Imported })
 	for _, t := range fresh {
-		t.self.waits, t.root.end.waits = append(t.self.waits, &t.root.start), append(t.root.end.waits, &t.self)
+		t.self.waits = append(t.self.waits, &t.root.start)
+		t.root.end.waits = append(t.root.end.waits, &t.self)
 	}
 	for _, t := range fresh {
 		for _, name := range t.needs {
 			const hint = "it is left out of depende_de, and kept in the text"
-			switch on := p.find(name); {
+			on := p.find(name)
+			switch {
 			case on == nil:
 				t.warn("unknown-dependency", hint, "it depends on %s, which is not among the records", document.Quote(name))
 			case !p.depend(t, on):

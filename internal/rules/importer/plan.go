@@ -305,7 +305,8 @@ func (p *planner) place(t *task) {
 	}
 	if t.up != nil {
 		p.place(t.up)
-		switch root := t.up.root; {
+		root := t.up.root
+		switch {
 		case root == nil:
 			t.skip(document.Top.Error("parent-skipped", i18n.Textf("neither is its parent %s", document.Quote(t.parent)),
 				"see why, and import again"))

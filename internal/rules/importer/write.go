@@ -126,14 +126,16 @@ func status(m *mission.Mission, own mission.State) mission.Status {
 	var started, blocked time.Time
 	for i := range m.Subtasks {
 		s := &m.Subtasks[i]
-		times, blocked = append(times, s.StartedAt, s.BlockedAt, s.CompletedAt, s.CancelledAt), cmp.Or(blocked, s.BlockedAt)
+		times = append(times, s.StartedAt, s.BlockedAt, s.CompletedAt, s.CancelledAt)
+		blocked = cmp.Or(blocked, s.BlockedAt)
 		if !s.StartedAt.IsZero() && (started.IsZero() || s.StartedAt.Before(started)) {
 			started = s.StartedAt
 		}
 	}
 	times = slices.DeleteFunc(times, time.Time.IsZero)
 	slices.SortFunc(times, time.Time.Compare)
-	switch open := m.Count(mission.Pending, mission.InProgress, mission.Blocked); {
+	open := m.Count(mission.Pending, mission.InProgress, mission.Blocked)
+	switch {
 	case open == 0 && own == mission.Cancelled:
 		return mission.Status{State: own, StartedAt: started, CancelledAt: times[len(times)-1]}
 	case open == 0:

@@ -171,7 +171,8 @@ func Compute(changes, open []Change, f Filter) *Metrics {
 	}
 	for _, c := range open {
 		if t.covers(c.Assignee) {
-			switch l := row(t.load, c.Assignee); c.State {
+			l := row(t.load, c.Assignee)
+			switch c.State {
 			case mission.InProgress:
 				l.InProgress++
 			case mission.Blocked:
@@ -262,7 +263,9 @@ func (t *tally) count(l *subtask, c Change, at time.Time) {
 	}
 	if estimate > 0 {
 		e := row(t.estimates, kind)
-		e.Count, e.Estimated, e.Actual = e.Count+1, e.Estimated+Seconds(estimate), e.Actual+Seconds(l.worked)
+		e.Count++
+		e.Estimated += Seconds(estimate)
+		e.Actual += Seconds(l.worked)
 	}
 }
 
@@ -278,8 +281,9 @@ func (r *Resolution) sum(times []time.Duration) {
 	for _, d := range times {
 		total += float64(d)
 	}
-	r.Mean, r.Median, r.P90 = Seconds(total/float64(n)), Seconds(times[(n-1)/2]/2+times[n/2]/2),
-		Seconds(times[(9*n+9)/10-1])
+	r.Mean = Seconds(total / float64(n))
+	r.Median = Seconds(times[(n-1)/2]/2 + times[n/2]/2)
+	r.P90 = Seconds(times[(9*n+9)/10-1])
 }
 
 func row[K comparable, V any](table map[K]*V, key K) *V {

@@ -112,7 +112,8 @@ func (adv advancer) autoApprove() bool {
 		return false
 	}
 	var reason string
-	switch t := adv.Workflow(adv.m.Workflow); {
+	t := adv.Workflow(adv.m.Workflow)
+	switch {
 	case adv.m.Count(InProgress, Completed) > 0:
 		reason = "Work on a subtask has begun."
 	case t != nil && t.AutoApproval:

@@ -101,7 +101,8 @@ func InReport(text string) (found []Statement) {
 			s, stated = underHeading(line, lines[i+1:])
 		}
 		if opening := Parse(strings.Trim(line, markup)); !stated && !begun && opening.Bad() { // as in "FAILED: no access"
-			s, stated = Statement{Key: statusKey, Value: strings.Trim(line, markup), Outcome: opening}, true
+			s = Statement{Key: statusKey, Value: strings.Trim(line, markup), Outcome: opening}
+			stated = true
 		}
 		begun = begun || strings.TrimSpace(line) != ""
 		atEdge := i < openingLines || i >= len(lines)-closingLines

@@ -58,7 +58,8 @@ func (p *Partner) fit(n Need) (score int, by string) {
 		return 1, ""
 	}
 	for _, word := range p.Expertise {
-		switch phrase := strings.Join(document.Words(word), " "); {
+		phrase := strings.Join(document.Words(word), " ")
+		switch {
 		case phrase == "" || phrase == "any" || phrase == "cualquiera":
 			score = max(score, 1)
 		case agent.ParseWork(word) == n.Work:

@@ -247,7 +247,8 @@ func readURL(r *document.Reader, f document.Field) string {
 		return ""
 	}
 	// The text is never quoted back, as it may hold a secret.
-	switch u, err := url.Parse(text); {
+	u, err := url.Parse(text)
+	switch {
 	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
 		r.Invalid(f, "it is not an http or https address", "write it whole, as in http://127.0.0.1:11434")
 	case u.User != nil || u.RawQuery != "" || u.Fragment != "":

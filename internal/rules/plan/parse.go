@@ -133,7 +133,8 @@ func (r *reader) fields(raw json.RawMessage, keys *document.Vocabulary) fields {
 	}
 	known := fields{}
 	for _, key := range slices.Sorted(maps.Keys(all)) {
-		switch name := keys.Lookup(key); {
+		name := keys.Lookup(key)
+		switch {
 		case name == "" && document.Nearest(key, keys.Names()) != "":
 			r.fail(i18n.Textf("did you mean %q?", document.Nearest(key, keys.Names())), "has the unknown key %s",
 				document.Quote(key))

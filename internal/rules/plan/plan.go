@@ -68,8 +68,9 @@ func Of(subtasks []mission.Subtask, risks []string) *Plan {
 func Active(m *mission.Mission) *Plan {
 	p, current := Of(m.Subtasks, m.Risks), m.CurrentStep()
 	for i, s := range m.Subtasks {
-		p.Steps[i].State, p.Steps[i].Current, p.Steps[i].Recap = s.State, current != nil &&
-			current.ID == s.ID, document.Shorten(s.Result, maxRecap)
+		p.Steps[i].State = s.State
+		p.Steps[i].Current = current != nil && current.ID == s.ID
+		p.Steps[i].Recap = document.Shorten(s.Result, maxRecap)
 	}
 	return p
 }
@@ -79,8 +80,9 @@ func (p *Plan) sum() *Plan {
 	p.Risks, p.Files, p.Tables = append([]string{}, p.Risks...), []string{}, []string{}
 	for i := range p.Steps {
 		s := &p.Steps[i]
-		s.Files, s.Tables, s.DependsOn = append([]string{}, s.Files...), append([]string{},
-			s.Tables...), append([]string{}, s.DependsOn...)
+		s.Files = append([]string{}, s.Files...)
+		s.Tables = append([]string{}, s.Tables...)
+		s.DependsOn = append([]string{}, s.DependsOn...)
 		p.Files, p.Tables = append(p.Files, s.Files...), append(p.Tables, s.Tables...)
 	}
 	slices.Sort(p.Files)

@@ -99,7 +99,8 @@ func IsJunk(name string) bool {
 
 func withheld(inside string, d fs.DirEntry) i18n.Text {
 	name := strings.ToLower(d.Name())
-	switch top := inside == d.Name(); {
+	top := inside == d.Name()
+	switch {
 	case !d.IsDir() && !d.Type().IsRegular():
 		return "it is a link or a special file"
 	case strings.ContainsAny(name, "\\\n\t") || document.Printable(name) != name:

@@ -39,7 +39,8 @@ func fromMarkdown(data []byte, single bool) (*Item, document.Diagnostics) {
 	if document.Squash(declared) == "persona" {
 		return fromPersonaPage(root, doc.Body)
 	}
-	b, kind := &Item{Kind: Skill, Name: name, Path: path.Join(skill.Dir, name, skill.File)}, agent.ParseKind(declared)
+	b := &Item{Kind: Skill, Name: name, Path: path.Join(skill.Dir, name, skill.File)}
+	kind := agent.ParseKind(declared)
 	if kind == "" && single && document.Squash(declared) != "skill" {
 		kind = agent.Expert
 		subagent(root, declared)

@@ -57,7 +57,8 @@ type finder struct {
 // A link to a skill's folder is read through linked, which has the same paths and decides how far a link may lead.
 func Find(fsys, linked fs.FS, at string) ([]*Item, document.Diagnostics) {
 	f := &finder{fsys: fsys}
-	switch info, err := fs.Stat(fsys, at); {
+	info, err := fs.Stat(fsys, at)
+	switch {
 	case err != nil:
 		f.report(at, unreadable(err))
 	case info.IsDir():

@@ -57,7 +57,9 @@ func (c Consultant) ask(
 		return "", errors.Join(err, recordErr)
 	}
 	result, err := c.Host.Answer(ctx, run, dir, promptFor(run.View, turns))
-	record.Text, record.Model, record.Usage = strings.TrimSpace(result.Text), result.Model, result.Usage
+	record.Text = strings.TrimSpace(result.Text)
+	record.Model = result.Model
+	record.Usage = result.Usage
 	if err == nil && record.Text == "" {
 		err = errors.New("it said nothing")
 	}

@@ -20,7 +20,8 @@ func (c Consultant) Propose(
 	if err != nil {
 		return view, draft, err
 	}
-	rules, request := s.Planning(), s.Localize("Make the analysis and the plan of this mission: ")
+	rules := s.Planning()
+	request := s.Localize("Make the analysis and the plan of this mission: ")
 	scope = mission.Clean(scope)
 	if scope != "" {
 		scope = "\n\n" + s.Localize("Scope: %s", scope)
@@ -35,8 +36,8 @@ func (c Consultant) Propose(
 		request += m.Name + scope
 	} else {
 		draft = command.Objective(target + scope)
-		m, request = &mission.Mission{Name: draft.Name, Description: document.FirstParagraph(draft.Body), Body: draft.Body},
-			request+draft.Body
+		m = &mission.Mission{Name: draft.Name, Description: document.FirstParagraph(draft.Body), Body: draft.Body}
+		request += draft.Body
 	}
 	view.Mission = m.ID
 	var because string

@@ -165,7 +165,8 @@ func (bl *builder) add(ctx context.Context, c Commit) error {
 	if sign {
 		return bl.addSigned(ctx, c)
 	}
-	author, committer := c.Author.clean().String()+" "+bl.date(), bl.committer.clean().String()+" "+bl.date()
+	author := c.Author.clean().String() + " " + bl.date()
+	committer := bl.committer.clean().String() + " " + bl.date()
 	bl.tip = bl.writer.putCommit(commitObject{bl.editor.root.ID, bl.parents(c), c.Message}, author, committer)
 	return nil
 }

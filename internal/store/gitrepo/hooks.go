@@ -43,7 +43,8 @@ func (h commitHooks) beforeCommit(ctx context.Context, root ID, message string) 
 	if !h.any() {
 		return message, nil
 	}
-	index, file := filepath.Join(h.repo.PrivateDir(), "hook-index"), filepath.Join(h.repo.PrivateDir(), "COMMIT_EDITMSG")
+	index := filepath.Join(h.repo.PrivateDir(), "hook-index")
+	file := filepath.Join(h.repo.PrivateDir(), "COMMIT_EDITMSG")
 	env := []string{"GIT_INDEX_FILE=" + index, "GIT_EDITOR=:"}
 	for _, left := range []string{index, index + ".lock"} {
 		if err := remove(left); err != nil {
@@ -78,7 +79,9 @@ func (h commitHooks) run(ctx context.Context, env []string, name string, args ..
 	defer cancel()
 	// As in git, the shell also runs a script that has no "#!" line.
 	cmd := exec.CommandContext(ctx, "sh", append([]string{"-c", `"$0" "$@"`, filepath.ToSlash(h.paths[name])}, args...)...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = h.repo.Root, environment(append(env, inHook+"=1")...), time.Second
+	cmd.Dir = h.repo.Root
+	cmd.Env = environment(append(env, inHook+"=1")...)
+	cmd.WaitDelay = time.Second
 	if out, err := cmd.CombinedOutput(); err != nil && (cmd.ProcessState == nil || !cmd.ProcessState.Success()) {
 		return &Error{
 			Action: "the repository's " + name + " hook refused the commit", Output: strings.TrimSpace(string(out)), Err: err,

@@ -236,7 +236,12 @@ func emit(rev gitrepo.Revision, moves []missionChange, err error, yield func(Ent
 		}
 		for _, t := range slices.Backward(found) {
 			e := base
-			e.Mission, e.Subtask, e.Event, e.From, e.To, e.After = id, t.Subtask, t.Event, t.From, t.To, m.after
+			e.Mission = id
+			e.Subtask = t.Subtask
+			e.Event = t.Event
+			e.From = t.From
+			e.To = t.To
+			e.After = m.after
 			if was, _ := workspace.MissionID(m.oldPath); was != id {
 				e.Was = was
 			}

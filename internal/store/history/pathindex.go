@@ -82,7 +82,8 @@ func (t *PathIndex) drop(newest func(tip gitrepo.ID) bool) {
 	for t.records != "" && t.numberAt(len(t.records)-recordSize) >= n {
 		t.records = t.records[:len(t.records)-recordSize]
 	}
-	t.tips, t.spans = t.tips[:n*len(t.head)], slices.DeleteFunc(t.spans, func(s commitRange) bool { return newest(s.tip) })
+	t.tips = t.tips[:n*len(t.head)]
+	t.spans = slices.DeleteFunc(t.spans, func(s commitRange) bool { return newest(s.tip) })
 }
 
 func (t *PathIndex) add(head gitrepo.ID, ranges []commitRange) {
@@ -180,7 +181,8 @@ func (t *PathIndex) of(from, child gitrepo.ID, folder string) (found []commitRan
 	if t == nil {
 		return nil, false
 	}
-	end, spanOf := t.size(), func(tip gitrepo.ID) int {
+	end := t.size()
+	spanOf := func(tip gitrepo.ID) int {
 		return slices.IndexFunc(t.spans, func(s commitRange) bool { return s.tip == tip })
 	}
 	if from != t.head {

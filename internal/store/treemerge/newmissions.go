@@ -32,7 +32,8 @@ func (m *merger) matchNewMissions(ctx context.Context) error {
 // matchTwins takes two new missions with one id for the same, wherever each is, or else gives the local one a new id.
 func (m *merger) matchTwins(ourFile, theirFile string) {
 	ourEntry := m.local.changes[ourFile].After
-	ours, theirs := m.version(ourFile, ourEntry), m.version(theirFile, m.remote.changes[theirFile].After)
+	ours := m.version(ourFile, ourEntry)
+	theirs := m.version(theirFile, m.remote.changes[theirFile].After)
 	ourDir, theirDir := path.Dir(ourFile), path.Dir(theirFile)
 	switch {
 	case ours != nil && theirs != nil && !areOne(ours.Mission, theirs.Mission):

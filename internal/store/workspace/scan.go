@@ -70,7 +70,9 @@ func (w *Workspace) Scan(head gitrepo.ID, calendar document.Calendar) (*Scan, er
 	if err := s.follow(head); err != nil {
 		return nil, err
 	}
-	s.found, s.folders, s.met = s.visit, w.newLister(w.cache.listings), make([]bool, len(s.known))
+	s.found = s.visit
+	s.folders = w.newLister(w.cache.listings)
+	s.met = make([]bool, len(s.known))
 	s.walk(&cursor{}, path.Dir(MissionsDir), path.Base(MissionsDir), false)
 	w.cache.listings = s.folders.finish()
 	if s.err != nil {

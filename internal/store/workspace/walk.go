@@ -162,7 +162,8 @@ func (wk *walker) stray(file string) {
 		!slices.Contains([]string{"md", "markdown", "md.txt", "md.md", "txt", "yaml", "yml", ""}, extension) {
 		return
 	}
-	atTop, misspelled := dir == MissionsDir+"/", document.Nearest(stem, []string{"mision"}) != ""
+	atTop := dir == MissionsDir+"/"
+	misspelled := document.Nearest(stem, []string{"mision"}) != ""
 	meant := misspelled
 	if doc, _ := document.Parse(wk.ReadFile(file).Data, mission.Keys); doc != nil {
 		meant = meant || mission.Keys.Find(doc.Root, "nombre") >= 0

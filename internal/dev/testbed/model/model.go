@@ -124,7 +124,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	w.Header().Set("Content-Type", "application/json")
 	var write func(http.ResponseWriter, Request, Reply)
-	switch path := r.URL.Path; {
+	path := r.URL.Path
+	switch {
 	case path == "/api/chat":
 		write = writeOllama
 	case path == "/v1/chat/completions":
@@ -145,7 +146,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	request.number = len(s.requests)
 	s.mu.Unlock()
 	reply := s.script(request)
-	reply.TokensIn, reply.TokensOut = cmp.Or(reply.TokensIn, TokensIn), cmp.Or(reply.TokensOut, TokensOut)
+	reply.TokensIn = cmp.Or(reply.TokensIn, TokensIn)
+	reply.TokensOut = cmp.Or(reply.TokensOut, TokensOut)
 	for name, value := range reply.Header {
 		w.Header().Set(name, value)
 	}

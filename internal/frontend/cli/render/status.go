@@ -79,7 +79,8 @@ func teamTable(team []status.Workload) *ui.Table {
 			queue = fmt.Sprintf("%d pending, %d ready", len(w.Pending), len(w.Ready))
 		}
 		if w.Busy {
-			activity, doing = ui.Cyan.Of("busy"), "on "+strings.Join(w.Working[:min(len(w.Working), 3)], ", ")
+			activity = ui.Cyan.Of("busy")
+			doing = "on " + strings.Join(w.Working[:min(len(w.Working), 3)], ", ")
 		}
 		// What is ready comes first.
 		next := w.Ready[:min(len(w.Ready), 3)]

@@ -19,7 +19,8 @@ func (t *Table) Add(cells ...Span) { t.rows = append(t.rows, cells) }
 
 // TableOf fills a row for each item, on every core.
 func TableOf[T any](header []string, items []T, fill func(row []Span, item T)) *Table {
-	t, cells := &Table{Header: header, rows: make([][]Span, len(items))}, make([]Span, len(items)*len(header))
+	t := &Table{Header: header, rows: make([][]Span, len(items))}
+	cells := make([]Span, len(items)*len(header))
 	parallel.For(len(items), func(i int) {
 		row := cells[i*len(header):][:len(header)]
 		t.rows[i] = row
@@ -49,7 +50,9 @@ func (p *Printer) Table(t *Table) {
 		header, used := make([]Span, columns), make([]int32, columns)
 		for i, title := range t.Header {
 			if widths[i] > 0 {
-				header[i], used[i], widths[i] = Dim.Of(title), int32(width(title)), max(widths[i], width(title))
+				header[i] = Dim.Of(title)
+				used[i] = int32(width(title))
+				widths[i] = max(widths[i], width(title))
 			}
 		}
 		p.row(t.Indent, header, used, widths)
