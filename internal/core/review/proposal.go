@@ -95,8 +95,8 @@ func RemoteTip(s *state.View) (gitrepo.ID, error) {
 	return s.Workspace.Ref(gitrepo.TrackingRef(remote.Remote, remote.Branch))
 }
 
-// ReviewPull fetches a pull request, and reviews its merge into a commit. It also returns the commit that it reviewed.
-func ReviewPull(
+// PullRequest fetches a pull request, and reviews its merge into a commit. It also returns the commit that it reviewed.
+func PullRequest(
 	ctx context.Context, s *state.View, number int64, into gitrepo.ID,
 ) (*Review, gitrepo.ID, error) {
 	remote, err := gitsync.OpenRemote(s)
@@ -170,8 +170,9 @@ func reviewStaged(ctx context.Context, c *state.Store, index string) (*Review, e
 	return review(ctx, workspace.Tree{Repo: c.Workspace.Repo, Commit: head.Commit, Changes: changesOf(staged)}, nil)
 }
 
-// ReviewPush reviews one ref of a push to the repository in a folder. Only the workspace's own branch is judged: on the others, work may be half done.
-func ReviewPush(ctx context.Context, dir, ref string, old, commit gitrepo.ID) (*Review, error) {
+// Push reviews one ref of a push to the repository in a folder. Only the workspace's own branch is judged:
+// on the others, work may be half done.
+func Push(ctx context.Context, dir, ref string, old, commit gitrepo.ID) (*Review, error) {
 	repo, err := gitrepo.OpenBare(dir)
 	if err != nil {
 		return nil, err

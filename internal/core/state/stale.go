@@ -22,6 +22,7 @@ type StaleSave struct {
 	Kept, Overwritten []missionmerge.Piece
 }
 
+// The codes of the diagnostics about a save.
 const (
 	codeChanging document.Code = "changing"
 	CodeStale    document.Code = "stale-save"

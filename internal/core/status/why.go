@@ -77,14 +77,15 @@ func Explain(ctx context.Context, c *state.Store, target string) (*Why, error) {
 	}
 	for _, r := range Obstacles(s, m, sub) {
 		why.Reasons = append(why.Reasons, r)
-		if r.Code == "ready" {
+		switch r.Code {
+		case "ready":
 			why.Reasons = append(why.Reasons, queueReasons(s, m, m.Subtask(r.Subtask))...)
 			waits, err := dispatchReasons(ctx, s, m, m.Subtask(r.Subtask))
 			why.Reasons = append(why.Reasons, waits...)
 			if err != nil {
 				return nil, err
 			}
-		} else if r.Code == "working" {
+		case "working":
 			why.Reasons = append(why.Reasons, orphanReasons(s, m.Subtask(r.Subtask))...)
 			why.Reasons = append(why.Reasons, workerReasons(s, m, m.Subtask(r.Subtask))...)
 		}
@@ -223,8 +224,8 @@ func dispatchReasons(
 	case r.Partner == nil:
 		return []Reason{newReason(sub.ID, r.Code, r.Reason, r.Hint)}, nil
 	case held != nil:
-		return []Reason{newReason(sub.ID, "held", i18n.Textf("nothing is dispatched, as %s", held.Message),
-			held.Hint)}, nil //nolint:nilerr // it is the reason, and no failure
+		reason := newReason(sub.ID, "held", i18n.Textf("nothing is dispatched, as %s", held.Message), held.Hint)
+		return []Reason{reason}, nil //nolint:nilerr // it is the reason, and no failure
 	case s.Workspace.Daemon() == nil:
 		return []Reason{
 			newReason(sub.ID, "no-daemon", i18n.Textf("%s would take it, and no daemon is running", r.Partner.Name),

@@ -40,6 +40,7 @@ type Session struct {
 }
 
 const (
+	// MaxTries is how many races with a person a transaction may lose before it gives up.
 	MaxTries = 40
 	// After politeTries lost races, a transaction locks git's index before it reads, so that it cannot lose again.
 	politeTries = 2

@@ -54,7 +54,7 @@ func preReceiveCommand(a *App) *cobra.Command {
 				if len(words) != 3 {
 					return usageError(`each line must be "OLD NEW REF"`)
 				}
-				review, err := review.ReviewPush(cmd.Context(), a.dir, words[2], commitOrNone(words[0]), commitOrNone(words[1]))
+				review, err := review.Push(cmd.Context(), a.dir, words[2], commitOrNone(words[0]), commitOrNone(words[1]))
 				if err != nil {
 					return err
 				}

@@ -59,7 +59,7 @@ func (r *repoPoll) validateIfChanged(ctx context.Context, pull *Pull, tip gitrep
 }
 
 func (r *repoPoll) validate(ctx context.Context, pull *Pull, tip gitrepo.ID) error {
-	review, commit, err := review.ReviewPull(ctx, r.view, pull.Number, tip)
+	review, commit, err := review.PullRequest(ctx, r.view, pull.Number, tip)
 	if err != nil {
 		return err
 	}
