@@ -50,8 +50,8 @@ type wiring struct {
 	dial    cluster.Dial
 }
 
-func (w wiring) ServeMCP(ctx context.Context, c *state.Store, actor string, in io.Reader, out io.Writer) error {
-	server := &mcp.Server{Store: c, As: actor, Version: w.version}
+func (w wiring) ServeMCP(ctx context.Context, c *state.Store, opts cli.MCPOptions, in io.Reader, out io.Writer) error {
+	server := &mcp.Server{Store: c, As: opts.Actor, Tools: opts.Tools, Version: w.version}
 	return server.Serve(ctx, in, out)
 }
 

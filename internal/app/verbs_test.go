@@ -24,6 +24,7 @@ import (
 	"control-mision/internal/core/txn"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/frontend/api"
+	"control-mision/internal/frontend/cli"
 	"control-mision/internal/frontend/forge"
 	"control-mision/internal/rules/config"
 )
@@ -192,7 +193,9 @@ func viaMCP(w *workspace, spec command.Spec, target string) {
 	serverIn, clientOut := io.Pipe()
 	clientIn, serverOut := io.Pipe()
 	served := make(chan error)
-	go func() { served <- app.New(nil).Wiring.ServeMCP(ctx, w.core, actor, serverIn, serverOut) }()
+	go func() {
+		served <- app.New(nil).Wiring.ServeMCP(ctx, w.core, cli.MCPOptions{Actor: actor}, serverIn, serverOut)
+	}()
 	client := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil)
 	session, err := client.Connect(ctx, &sdk.IOTransport{Reader: clientIn, Writer: clientOut}, nil)
 	testbed.Must(w.t, err)

@@ -42,12 +42,12 @@ func brief(a *Attempt) gitrepo.Change {
 		how = plans.Instructions(&a.View.Rules, a.Mission, a.Subtask.Plans) + "\n\n" + how
 	}
 	return gitrepo.Change{
-		Path: path.Join(partner.Dir, a.Partner, "inbox", name), Data: document.New(root, a.Brief()+"\n\n"+how+"\n"),
+		Path: path.Join(partner.Dir, a.Partner, "inbox", name), Data: document.New(root, a.briefText()+"\n\n"+how+"\n"),
 	}
 }
 
-// Brief is the task as its partner is given it. The system prompt has the rest of the context.
-func (a *Attempt) Brief() string {
+// briefText is the task, with the results that it builds on.
+func (a *Attempt) briefText() string {
 	m, sub := a.Mission, a.Subtask
 	parts := []string{fmt.Sprintf("# %s (%s)", sub.Name, a.Task), sub.Description, sub.Action}
 	add := func(title, text string) {
@@ -63,8 +63,15 @@ func (a *Attempt) Brief() string {
 		goal += "\n\n" + m.Description
 	}
 	add(a.View.Localize("The mission"), goal+"\n\n"+m.Body)
-	add(a.View.Localize("A note for you"), sub.Note)
-	add(a.View.Localize("The last attempt failed"), sub.LastFailure)
+	task, _ := loadTask(a.View, m, a.View.ByID[m.ID].Path, &sub) // a delivery that cannot be read leaves its start
+	results := task.ResultsSection()
+	var texts []string
+	for _, entry := range results.Entries {
+		texts = append(texts, entry.Text)
+	}
+	add(results.Title, strings.Join(texts, "\n"))
+	add(a.View.Localize("A note for you"), task.Originals[sub.Note].Text)
+	add(a.View.Localize("The last attempt failed"), task.Originals[sub.LastFailure].Text)
 	return mission.Clean(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n"))
 }
 

@@ -8,7 +8,6 @@ import (
 	"path"
 	"strings"
 
-	"control-mision/internal/base/document"
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/fault"
@@ -19,6 +18,7 @@ import (
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
+	"control-mision/internal/store/workspace"
 )
 
 // ErrLater means that a run's result cannot be recorded now, and must be tried again.
@@ -104,9 +104,9 @@ func recordResult(ctx context.Context, tx *txn.Tx, r *coderepo.RunRecord) ([]txn
 	// A plan needs no copy: it becomes the subtasks.
 	if isPlan := r.Status == coderepo.Done && p.File.Subtask(r.Task.Subtask).Plans != ""; len(text) > maxResult &&
 		r.Status != coderepo.Failed && !isPlan {
-		delivery := fmt.Sprintf("entregas/%s-%d.md", r.Task.Subtask, r.Attempt)
+		delivery := fmt.Sprintf("%s/%s-%d.md", workspace.DeliveriesDirName, r.Task.Subtask, r.Attempt)
 		o.Files = append(o.Files, gitrepo.Change{Path: path.Join(path.Dir(it.Path), delivery), Data: []byte(text + "\n")})
-		text = fmt.Sprintf("%s (%s)", document.Shorten(text, maxResult/2), delivery)
+		text = abridge(text, delivery)
 	}
 	if r.Status == coderepo.Done {
 		o.Trailers = append(o.Trailers, history.Trailer{Key: history.WorkCommit, Value: string(r.Work)},
@@ -124,9 +124,6 @@ func recordResult(ctx context.Context, tx *txn.Tx, r *coderepo.RunRecord) ([]txn
 	}
 	return out.Commits, nil
 }
-
-// maxResult is the longest result that stays in the mission's file. A longer one goes to entregas/.
-const maxResult = 1000
 
 func apply(r *coderepo.RunRecord, mc *mission.Machine, text string) error {
 	sub := r.Task.Subtask

@@ -11,6 +11,7 @@ import (
 	"control-mision/internal/core/fault"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/prompt"
+	"control-mision/internal/store/workspace"
 )
 
 // A Doc is a document of the workspace, or one section of it.
@@ -57,6 +58,9 @@ func (c *Store) ReadDoc(name, heading string) (Doc, error) {
 	file := name
 	if !c.Workspace.IsDoc(file) {
 		docs := c.Workspace.Docs()
+		if path.Base(path.Dir(name)) == workspace.DeliveriesDirName { // as a result names its whole text
+			docs = append(docs, c.Workspace.Deliveries()...)
+		}
 		bare := func(file string) string { return strings.TrimSuffix(document.Fold(path.Clean("/"+file)), ".md") }
 		found := firstMatching(docs, name,
 			func(file string) bool { return file == name },

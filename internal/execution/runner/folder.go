@@ -119,8 +119,13 @@ func (f folder) read(_ context.Context, a arguments) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	first, _ := strconv.Atoi(a["line"])
-	p, n := page{room: f.room}, 0
+	return pageOf(text, a["line"], f.room), nil
+}
+
+// pageOf returns as many lines of a text as fit in a result, from the one with a number.
+func pageOf(text, number string, room int) string {
+	first, _ := strconv.Atoi(number)
+	p, n := page{room: room}, 0
 	for line := range strings.Lines(text) {
 		n++
 		if n >= first && !p.add(line) {
@@ -128,7 +133,7 @@ func (f folder) read(_ context.Context, a arguments) (string, error) {
 		}
 	}
 	return p.close(fmt.Sprintf("(The file has %d lines.)", n),
-		fmt.Sprintf("(There is more: read again from line %d.)", n)), nil
+		fmt.Sprintf("(There is more: read again from line %d.)", n))
 }
 
 // walk visits the files under a path, shallow ones first, until visit returns false.

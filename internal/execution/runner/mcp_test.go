@@ -30,7 +30,7 @@ func TestCommandLinesUseMisionsTools(t *testing.T) {
 				"MISION_WORKSPACE="+workspace.Root)
 			tr.Env = append(tr.Env, "ANTHROPIC_API_KEY=dummy", "OPENAI_API_KEY=dummy", "GEMINI_API_KEY=dummy")
 			tr.succeeds()
-			wantText(t, strings.Join(tr.server.Requests()[0].Tools, " "), "next_task", "plan_mission", "read_doc")
+			wantText(t, strings.Join(tr.server.Requests()[0].Tools, " "), "send_message", "add_task", "read_doc")
 			wantText(t, strings.Join(tr.results(), "\n"), "consulta from rocket to bulma")
 			wantEqual(t, "the commit", workspace.Git("log", "-1", "--format=%an: %s"),
 				"rocket: mensajes: consulta from rocket to bulma")

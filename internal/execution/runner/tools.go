@@ -89,8 +89,10 @@ func newToolset(job Job, root *os.Root) toolset {
 		}, check)
 	offer(box.ReadDoc != nil, "doc",
 		"Read one of the team's documents or skills.", func(_ context.Context, a arguments) (string, error) {
-			return box.ReadDoc(a["name"], a["section"])
-		}, required("name", ""), optional("section", "string", "A heading"))
+			text, err := box.ReadDoc(a["name"], a["section"])
+			return pageOf(text, a["line"], set.room), err
+		}, required("name", ""), optional("section", "string", "A heading"),
+		optional("line", "integer", "The line to start at"))
 	offer(box.Send != nil, "send",
 		"Send a message to an agent or a person.", func(_ context.Context, a arguments) (string, error) {
 			return "sent", box.Send(a["to"], secret.Mask(a["text"]))

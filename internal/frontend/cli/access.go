@@ -60,14 +60,17 @@ func tokenCommand(a *App) *cobra.Command {
 }
 
 func mcpCommand(a *App) *cobra.Command {
-	return &cobra.Command{
+	var tools []string
+	cmd := &cobra.Command{
 		Use:     "mcp",
 		Short:   "Serve the workspace to an agent, over the Model Context Protocol",
 		Long:    "Speaks on standard input and output, for an agent's command line to start. It acts as --as, and needs no daemon.",
 		Example: "  mision mcp --as rocket",
 		Args:    arguments(0, 0),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, _ []string) error {
-			return a.Wiring.ServeMCP(ctx, c, a.as, a.Stdin, a.Stdout)
+			return a.Wiring.ServeMCP(ctx, c, MCPOptions{Actor: a.as, Tools: tools}, a.Stdin, a.Stdout)
 		}),
 	}
+	cmd.Flags().StringSliceVar(&tools, "tools", nil, "list only the tools with these `NAMES`, to save tokens")
+	return cmd
 }

@@ -12,12 +12,18 @@ import (
 	"control-mision/internal/store/workspace"
 )
 
+// MCPOptions say whom an MCP server acts as, and which tools it lists. With none named, it lists all that apply.
+type MCPOptions struct {
+	Actor string
+	Tools []string
+}
+
 // Wiring gives the command line the other front ends, which it must not import. Package app implements it.
 type Wiring interface {
 	// Serve runs the daemon with its front ends, until the context ends.
 	Serve(ctx context.Context, c *state.Store, opts ServeOptions) error
 	// ServeMCP speaks the Model Context Protocol for an actor, until the input or the context ends.
-	ServeMCP(ctx context.Context, c *state.Store, actor string, in io.Reader, out io.Writer) error
+	ServeMCP(ctx context.Context, c *state.Store, opts MCPOptions, in io.Reader, out io.Writer) error
 	// PollGitea acts once on what is new in Gitea, and returns the commits that it made.
 	PollGitea(ctx context.Context, c *state.Store) ([]txn.Commit, error)
 	// SetUpGitea connects a workspace to Gitea.

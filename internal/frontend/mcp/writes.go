@@ -111,7 +111,7 @@ type addInput struct {
 	Mission     string   `json:"mission"`
 	Name        string   `json:"name"`
 	Description string   `json:"description,omitempty"`
-	Type        string   `json:"type,omitempty" jsonschema:"as in plan_mission"`
+	Type        string   `json:"type,omitempty" jsonschema:"arquitectura, codigo, ui, revision, documentacion or coordinacion"`
 	Agent       string   `json:"agent,omitempty"`
 	DependsOn   []string `json:"depends_on,omitempty" jsonschema:"ids of subtasks"`
 	Criteria    []string `json:"criteria,omitempty" jsonschema:"how to tell that it is done"`

@@ -9,25 +9,36 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/base/i18n"
 )
 
-// maxExcerpt is the most bytes of one document that are loaded.
-const maxExcerpt = 6 << 10
+// The most bytes of one document that are loaded. A mission of one step is a small job, and gets less.
+const (
+	maxExcerpt      = 6 << 10
+	maxSmallExcerpt = 400
+)
 
-// Relevant makes a section of the one or two documents that best match a topic. It is empty if none does.
-func Relevant(topic string, docs []File, language i18n.Language) Section {
-	query := terms(topic)
-	section := Section{Title: language.Sprintf("Relevant documents")}
+// aboutMision matches the places where "mision init" writes its own tutorials, workflows and pages of agents.
+var aboutMision = document.Pattern(
+	`^control-mision/(README\.md$|ejemplos/|docs/(REQUISITOS\.md$|agentes/|comunicacion/|workflow/))`)
+
+// DocsSection has the one or two documents that best match the task. It is empty if none does.
+func (t Task) DocsSection(docs []File) Section {
+	docs = slices.DeleteFunc(slices.Clone(docs), func(doc File) bool { return aboutMision().MatchString(doc.Path) })
+	room := maxExcerpt
+	if len(t.Mission.Subtasks) == 1 && t.Mission.Subtasks[0].Plans == "" {
+		room = maxSmallExcerpt
+	}
+	query := terms(t.topic())
+	section := Section{Title: t.Language.Sprintf("Relevant documents")}
 	var sources []string
 	for _, doc := range rank(query, docs) {
-		readMore := language.Sprintf("Read it whole with: mision doc %s", doc.Path)
-		text, whole := excerpt(query, doc.Text)
-		text = "## " + doc.Path + blankLine + text
+		e := Entry{ReadMore: t.Access.howToRead(doc.Path, t.Language), Weight: Background}
+		text, whole := excerpt(query, doc.Text, room)
+		e.Text = "## " + doc.Path + blankLine + text
 		if !whole {
-			text = join(text, readMore)
+			e.Text = join(e.Text, e.ReadMore)
 		}
-		section.Entries = append(section.Entries, Entry{text, readMore, Background})
+		section.Entries = append(section.Entries, e)
 		sources = append(sources, doc.Path)
 	}
 	section.Source = strings.Join(sources, ", ")
@@ -85,8 +96,8 @@ func rank(query map[string]int, docs []File) []File {
 
 // excerpt returns a short document whole. Of a long one it returns the section that shares most words with the query,
 // or else the start.
-func excerpt(query map[string]int, text string) (part string, whole bool) {
-	if len(text) <= maxExcerpt {
+func excerpt(query map[string]int, text string, room int) (part string, whole bool) {
+	if len(text) <= room {
 		return clean(text), true
 	}
 	part = text
@@ -100,13 +111,14 @@ func excerpt(query map[string]int, text string) (part string, whole bool) {
 			part, most = section.Text, shared
 		}
 	}
-	return clean(strings.ToValidUTF8(part[:min(len(part), maxExcerpt)], "")), false
+	return clean(strings.ToValidUTF8(part[:min(len(part), room)], "")), false
 }
 
 var stopWords = func() map[string]bool {
 	words := map[string]bool{}
 	for _, word := range strings.Fields(
 		`the and for with that this from into are was has have not but all any its you your what when how who will can
+		also which could should would use add fix make
 		los las del una uno unos unas que por para con sin como mas pero sus este esta esto estos estas ese esa eso son ser hay cada todo toda todos
 		cuando donde quien sobre entre desde hasta tiene hace hacer nada otro otra mision mission subtarea subtask`) {
 		words[word] = true

@@ -9,8 +9,23 @@ import (
 	"control-mision/internal/base/i18n"
 )
 
-// DefaultMemory is the limit on working memory, in bytes.
-const DefaultMemory = 24 << 10
+// DefaultMemory is the limit on working memory, in bytes. Needed entries have up to maxNeeded more.
+const (
+	DefaultMemory = 24 << 10
+	maxNeeded     = 128 << 10
+)
+
+func defaultRoom(sections []Section) int {
+	needed := 0
+	for _, section := range sections {
+		for _, e := range section.Entries {
+			if e.Weight == Needed {
+				needed += len(e.Text)
+			}
+		}
+	}
+	return DefaultMemory + min(needed, maxNeeded)
+}
 
 // A Section is one heading of working memory. All its text is marked as data.
 type Section struct {
@@ -26,7 +41,9 @@ type Entry struct {
 	Text string
 	// Summary replaces the text when memory is over its limit. By default it is the start of the text.
 	Summary string
-	Weight  Weight
+	// ReadMore says how to read all of it. It follows whatever is left of a shortened text.
+	ReadMore string
+	Weight   Weight
 }
 
 // Weight decides which entries are shortened when memory is over its limit: the lightest first.
@@ -37,6 +54,8 @@ const (
 	Old Weight = iota - 2
 	Background
 	Normal
+	// Needed is what the step cannot be done without, such as the result of a dependency.
+	Needed
 	// Whole is never shortened.
 	Whole
 )
@@ -88,7 +107,8 @@ func compact(sections []Section, limit int, language i18n.Language) (parts []Par
 		if size <= limit {
 			break
 		}
-		if summary := escapeData(document.Shorten(cmp.Or(s.Summary, s.Text), summaryLength)); len(summary) < len(s.Text) {
+		summary := escapeData(lines(document.Shorten(cmp.Or(s.Summary, s.Text), summaryLength), s.ReadMore))
+		if len(summary) < len(s.Text) {
 			size += len(summary) - len(s.Text)
 			s.Text = summary
 		}
@@ -98,6 +118,8 @@ func compact(sections []Section, limit int, language i18n.Language) (parts []Par
 		if grown := size - len(s.Text) + len(s.original); grown <= limit {
 			size = grown
 			s.Text = s.original
+		} else if s.Weight == Needed && size < limit {
+			size += s.lengthen((limit - size) / 2)
 		}
 	}
 	for _, s := range shrinkable {
@@ -119,6 +141,18 @@ func compact(sections []Section, limit int, language i18n.Language) (parts []Par
 		parts = append(parts, part)
 	}
 	return parts
+}
+
+// lengthen replaces a summary with as much of the text's start as fits in some more bytes. It returns how many it took.
+func (e *fittedEntry) lengthen(room int) int {
+	ending := "…\n" + escapeData(e.ReadMore)
+	keep := min(len(e.Text)+room-len(ending), len(e.original))
+	if keep <= len(e.Text) {
+		return 0
+	}
+	before := len(e.Text)
+	e.Text = strings.ToValidUTF8(e.original[:keep], "") + ending
+	return len(e.Text) - before
 }
 
 func (s *fittedSection) omissionNote(language i18n.Language) string {

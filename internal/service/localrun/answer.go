@@ -4,61 +4,97 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 
+	"control-mision/internal/base/document"
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/runs"
 	"control-mision/internal/execution/checkout"
 	"control-mision/internal/execution/runner"
 	"control-mision/internal/execution/workdir"
+	"control-mision/internal/rules/config"
+	"control-mision/internal/rules/mission"
 )
 
-// Answer runs an agent read-only on a prompt, in a checkout of the mission that it is about or in an empty folder.
-func (h *Host) Answer(ctx context.Context, c *runs.Consultation, dir *Dir, prompt string) (runner.Result, error) {
+// Answer runs an agent read-only on a conversation, in a checkout of the code that it is about. Where there can be
+// none, a question about no mission is still answered, in an empty folder, and the agent is told why.
+func (h *Host) Answer(ctx context.Context, c *runs.Consultation, dir *Dir, conversation string) (runner.Result, error) {
 	unspent := runner.Result{Usage: runner.Usage{Known: true}}
 	workDir := filepath.Join(dir.TempDir, "empty")
-	if c.Mission != nil {
-		folder, err := checkOutMission(ctx, c)
-		if err != nil {
-			return unspent, err
-		}
+	var aboutFolder string
+	folder, branch, err := checkOutCode(ctx, c, conversation)
+	switch {
+	case err == nil:
 		defer folder.Release()
 		workDir = folder.Dir
-	} else if err := os.Mkdir(workDir, 0o700); err != nil {
+		aboutFolder = c.View.Localize(
+			"This folder has the code of %s, on the branch %s. Read the files before you say what they do.",
+			filepath.Base(folder.Dir), branch)
+	case c.Mission != nil || ctx.Err() != nil:
 		return unspent, err
+	default:
+		dir.Logf("answering without the code: %v", err)
+		aboutFolder = c.View.Localize("You cannot see the project's code (%v). Say so if the answer depends on it.", err)
+		if err := os.Mkdir(workDir, 0o700); err != nil {
+			return unspent, err
+		}
 	}
 	job, err := h.NewJob(ctx, c.View, c.Profile, c.Backend, dir, workDir, string(c.Task.Mission))
 	if err != nil {
 		return unspent, err
 	}
-	job.Prompt = prompt
+	job.Prompt = paragraphs(job.Prompt, aboutFolder, conversation)
 	job.ReadOnly = true
-	job.Toolbox.Send = nil // if an answer could ask a question, two agents might never stop
+	// If an answer could ask a question, two agents might never stop.
+	job.MCP = h.mcpServer(readingTools)
+	job.Toolbox.Send = nil
 	return h.RunPartner(ctx, dir, job)
 }
 
-// checkOutMission returns a folder with a mission's code, for an answer about it.
-func checkOutMission(ctx context.Context, c *runs.Consultation) (*workdir.Folder, error) {
-	code, err := coderepo.Open(c.View, c.Mission)
+// checkOutCode returns a folder with a mission's branch or, if there is no mission or no branch, with the base.
+func checkOutCode(
+	ctx context.Context, c *runs.Consultation, conversation string,
+) (folder *workdir.Folder, branch string, err error) {
+	about := c.Mission
+	if about == nil {
+		about = &mission.Mission{Repo: lastRepoNamed(c.View.Config.Repos, conversation)}
+	}
+	code, err := coderepo.Open(c.View, about)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	defer code.Close()
-	target := checkout.Target{Branch: c.Mission.ID.Branch(), Sparse: true}
-	target.Commit, err = code.Tip(ctx, target.Branch, false)
+	target := checkout.Target{Sparse: true}
+	if c.Mission != nil {
+		target.Branch = c.Mission.ID.Branch()
+		target.Commit, err = code.Tip(ctx, target.Branch, false)
+	}
 	if err == nil && target.Commit == "" {
-		_, target.Commit, err = code.Base(ctx, true)
+		target.Branch, target.Commit, err = code.Base(ctx, true)
 	}
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	folder, err := poolOf(c.View, code).Acquire(workdir.WithoutSetup)
+	folder, err = poolOf(c.View, code).Acquire(workdir.WithoutSetup)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	folder.Author = authorOf(c.Claim)
 	if err := folder.Prepare(ctx, workdir.PrepareOptions{Target: target}); err != nil {
 		folder.Release()
-		return nil, err
+		return nil, "", err
 	}
-	return folder, nil
+	return folder, target.Branch, nil
+}
+
+// lastRepoNamed returns the entry of "repos" that a text names last. If it names none, that is the first entry.
+func lastRepoNamed(repos []config.Repo, text string) (name string) {
+	asWords := func(text string) string { return " " + strings.Join(document.Words(text), " ") + " " }
+	words, latest := asWords(text), -2
+	for _, repo := range repos {
+		if at := strings.LastIndex(words, asWords(repo.Name)); at > latest {
+			name, latest = repo.Name, at
+		}
+	}
+	return name
 }

@@ -11,6 +11,7 @@ import (
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/plan"
+	"control-mision/internal/rules/prompt"
 )
 
 // job returns what the attempt's partner is given: the task, and how to finish it.
@@ -21,9 +22,9 @@ func (a *Attempt) job(ctx context.Context) (runner.Job, error) {
 	}
 	job.Log = a.output
 	job.ReadOnly = a.Subtask.ReadOnly()
-	job.Prompt = a.Brief() + "\n\n"
+	job.MCP = a.mcpServer(a.mcpTools())
 	if a.Subtask.Plans != "" {
-		job.Prompt += plan.Instructions(&a.View.Rules, a.Mission, a.Subtask.Plans) + "\n" + a.howToAsk()
+		job.Prompt = paragraphs(job.Prompt, plan.Instructions(&a.View.Rules, a.Mission, a.Subtask.Plans)+"\n"+a.howToAsk())
 		return job, nil
 	}
 	job.Toolbox.Checks, job.Toolbox.Check = a.Code.Checks.Names(), a.tryCheck
@@ -32,14 +33,31 @@ func (a *Attempt) job(ctx context.Context) (runner.Job, error) {
 		if err != nil {
 			return job, err
 		}
-		job.Prompt += changes + "\n"
+		job.Prompt = paragraphs(job.Prompt, changes)
 	}
 	for _, check := range a.Code.Checks {
 		job.Commands = append(job.Commands, check.Run)
 	}
-	job.Prompt += a.instructions()
+	if a.folder.IsSparse() {
+		job.Commands = append(job.Commands, []string{"git", "sparse-checkout", "add"})
+	}
+	job.Prompt = paragraphs(job.Prompt, a.instructions())
 	return job, nil
 }
+
+func (a *Attempt) mcpTools() []string {
+	switch {
+	case a.Subtask.Plans != "":
+		return readingTools
+	case a.Subtask.Type == agent.Coordination:
+		return coordinationTools
+	default:
+		return stepTools
+	}
+}
+
+// runsCommands reports whether the prompt may tell the partner to run a command.
+func (a *Attempt) runsCommands() bool { return prompt.AccessOf(a.Backend.Kind).RunsCommands() }
 
 // tryCheck runs a check in the agent's folder, for its own information.
 func (a *Attempt) tryCheck(ctx context.Context, name string) (output string, passed bool, err error) {
@@ -67,34 +85,58 @@ func (b *promptBuilder) add(id string, args ...any) {
 	b.WriteString(b.rules.Localize(id, args...) + "\n")
 }
 
+// instructions say how to do a step, and then how to end it.
 func (a *Attempt) instructions() string {
 	b := &promptBuilder{rules: a.View.Planning()}
-	b.add("## How to finish\n")
-	b.add("Work in this folder, which is your own copy of the repository. " +
-		"Do not push, or complete the subtask with mision: your last message is its result.")
-	b.WriteString(a.howToAsk() + "\n")
-	b.WriteString(strings.Join(plan.StepInstructions(b.rules, a.Mission, &a.Subtask), "\n") + "\n")
-	if a.folder.IsSparse() {
+	b.add("# How to work\n")
+	b.add("Do the current step, and no other. This folder is your own copy of the repository.")
+	if a.folder.IsSparse() && a.runsCommands() {
 		b.add("The folder has only a part of the repository. To see more: git sparse-checkout add /FOLDER/")
+	} else if a.folder.IsSparse() {
+		b.add("The folder has only a part of the repository.")
 	}
 	if a.Subtask.Type == agent.Review {
 		a.instructReviewer(b)
 	} else {
 		a.instructAuthor(b)
 	}
-	return strings.TrimSpace(b.String())
+	b.add("\n# How to finish\n")
+	a.describeResult(b)
+	if a.runsCommands() {
+		b.add("Do not push, or complete the subtask with mision: that is done for you.")
+	}
+	b.WriteString(strings.Join(plan.StepInstructions(b.rules, a.Mission, &a.Subtask), "\n") + "\n")
+	b.WriteString(a.howToAsk())
+	return b.String()
+}
+
+// deliversFiles reports whether the step's work is changed files. That of a design or of research is what it says.
+func (a *Attempt) deliversFiles() bool {
+	return a.Subtask.ChangesCode() || a.Subtask.Type == agent.Documentation
+}
+
+func (a *Attempt) describeResult(b *promptBuilder) {
+	switch {
+	case a.Subtask.Type == agent.Review:
+		b.add(`To approve, say what you checked and what you could not, and end with the line {"outcome":"done"}.`)
+		b.add(`To reject, give each finding with its file and how to see it, and end with the line {"outcome":"rejected"}.`)
+	case a.deliversFiles():
+		b.add("Your last message is the step's result: say what you changed and how you checked it.")
+	default:
+		b.add("Your last message is the step's result. Put all of it there: later steps see none of your other messages.")
+	}
 }
 
 func (a *Attempt) instructAuthor(b *promptBuilder) {
-	b.add("Leave your work in this folder's files, and not on another branch, in a stash or in a submodule.")
-	if a.start != a.tip {
-		b.add("The folder already has the last attempt's work.")
+	switch {
+	case !a.deliversFiles():
+		b.add("Change files only if the step asks for that.")
+	case a.runsCommands():
+		b.add("Leave your work in this folder's files, and not on another branch, in a stash or in a submodule.")
+	default:
+		b.add("Read a file before you change it, and make each change with a tool: describing it changes nothing.")
 	}
-	for _, aside := range a.record.Aside {
-		if aside.Commit != "" {
-			b.add("An earlier attempt left aside the commit %s (%s).", aside.Commit, aside.What)
-		}
-	}
+	a.describeEarlierWork(b)
 	own := a.Subtask.Checks(a.Code.Checks, false)
 	for _, check := range a.Subtask.Checks(a.Code.Checks, true) {
 		if _, always := own.Named(check.Name); always {
@@ -108,13 +150,32 @@ func (a *Attempt) instructAuthor(b *promptBuilder) {
 	}
 }
 
+// describeEarlierWork says what the folder has already, so that it is not done twice.
+func (a *Attempt) describeEarlierWork(b *promptBuilder) {
+	switch {
+	case a.start != a.tip:
+		b.add("The folder already has the last attempt's work.")
+	case a.Subtask.Work != "" && a.Subtask.Note != "":
+		b.add("This step was done once and sent back. The folder has that work: correct what the step's note says.")
+	case a.Mission.Work != "":
+		b.add("The folder already has the mission's work so far.")
+	}
+	for _, aside := range a.record.Aside {
+		if aside.Commit != "" && a.runsCommands() {
+			b.add("An earlier attempt left aside the commit %s (%s).", aside.Commit, aside.What)
+		}
+	}
+}
+
 func (a *Attempt) instructReviewer(b *promptBuilder) {
 	b.add("Review the changes above. Change no file: whatever you change is set aside.")
-	b.add(`To reject them, list the findings and end with the line {"outcome":"rejected"}.`)
+	if a.Subtask.Rounds > 0 {
+		b.add("You rejected this work before. See that the findings, which are a note in the plan, have been corrected.")
+	}
 	for _, check := range a.Code.Checks {
 		b.add("You may run: %s", a.describe(check))
 	}
-	if len(a.Code.Checks) > 0 {
+	if len(a.Code.Checks) > 0 && a.runsCommands() {
 		b.add(`"mision check %s" runs them all on a clean checkout.`, a.Task.Mission)
 	}
 }
@@ -144,7 +205,7 @@ func (a *Attempt) changesToReview(ctx context.Context) (string, error) {
 		return "", err
 	}
 	b := &promptBuilder{rules: &a.View.Rules}
-	b.add("## The changes to review\n")
+	b.add("# The changes to review\n")
 	if diff == "" {
 		b.add("The mission's branch has no changes, so review what the subtask asks for.")
 		return b.String(), nil
@@ -159,7 +220,11 @@ func (a *Attempt) changesToReview(ctx context.Context) (string, error) {
 	}
 	if len(diff) > room {
 		diff = diff[:strings.LastIndexByte(diff[:room], '\n')+1]
-		b.add("This diff is cut. Read the rest with: git diff %s...HEAD\n", a.baseTip.Short())
+		if a.runsCommands() {
+			b.add("This diff is cut. Read the rest with: git diff %s...HEAD\n", a.baseTip.Short())
+		} else {
+			b.add("This diff is cut. Read the other changed files in the folder.\n")
+		}
 	}
 	// The fence is longer than any in the diff, so that no part of the diff can pass for instructions.
 	fence := "```"

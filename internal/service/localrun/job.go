@@ -21,13 +21,13 @@ import (
 	"control-mision/internal/rules/prompt"
 )
 
-// NewJob returns what every run has: the system prompt, the agent's runtime and the limits.
-// about is the id of the mission or the subtask, if any.
+// NewJob returns what every run has: the system prompt, the agent's runtime and the limits. about is the id of the
+// mission or the subtask, if any. Its working memory starts the job's Prompt, to which the caller adds what it asks.
 func (h *Host) NewJob(
 	ctx context.Context, s *state.View, profile *agent.Agent, p *partner.Partner, dir *Dir, workDir, about string,
 ) (runner.Job, error) {
-	request := runs.PromptRequest{Agent: profile.Name, Task: about, Workdir: workDir}
-	request.Limit = runner.PromptRoom(p) * 3 / 4 // the rest is for the task itself
+	request := runs.PromptRequest{Agent: profile.Name, Task: about, Workdir: workDir, Partner: p}
+	request.Limit = runner.PromptRoom(p) * 3 / 4 // the rest is for how to finish, and a diff to review
 	if about != "" {
 		unread, err := h.Store.Inbox(ctx,
 			state.MailFilter{To: profile.Name, Mission: string(mission.ParseRef(about).Mission), Unread: true})
@@ -46,9 +46,16 @@ func (h *Host) NewJob(
 				"Shorten the mission, or raise context_tokens.", system.Overflow, p.ContextTokens, p.Name),
 		}
 	}
+	for _, warning := range system.Warnings {
+		dir.Logf("%s", warning)
+	}
+	if len(system.SkillsLeftOut) > 0 {
+		dir.Logf("skills not offered, as they need commands that this run cannot use: %s",
+			strings.Join(system.SkillsLeftOut, ", "))
+	}
 	root := h.Store.Workspace.Root
 	job := runner.Job{
-		Partner: p, Root: root, Dir: workDir, Scratch: dir.scratch(), System: system.Text,
+		Partner: p, Root: root, Dir: workDir, Scratch: dir.scratch(),
 		MaxTurns: profile.Runtime.MaxTurns, Tools: profile.Runtime.Tools, Timeout: s.Config.Timeouts.Attempt,
 		Silence: s.Config.Timeouts.Silence,
 		Env: []string{state.ActorVariable + "=" + profile.Name, state.RunVariable + "=" + dir.Claim.Run,
@@ -67,15 +74,42 @@ func (h *Host) NewJob(
 			},
 		},
 	}
+	job.System, job.Prompt = system.Split()
 	// A model's name means something only to the partner that it was written for.
 	if profile.Runtime.Partner == "" || profile.Runtime.Partner == p.Name {
 		job.Model = profile.Runtime.Model
 	}
 	if h.program != "" {
 		job.Env = append(job.Env, "PATH="+h.binDir(dir)+string(filepath.ListSeparator)+os.Getenv("PATH"))
-		job.MCP = []string{h.program, "mcp"}
 	}
 	return job, nil
+}
+
+// The MCP tools that each kind of run is offered. A model pays for a definition on every turn, so a step does not get
+// those about other missions, whose commands it can still run.
+var (
+	readingTools      = []string{"list_missions", "read_mission", "read_messages", "read_doc"}
+	stepTools         = []string{"read_mission", "read_messages", "read_doc", "send_message", "add_task", "block_task"}
+	coordinationTools = append([]string{"list_missions", "create_mission"}, stepTools...)
+)
+
+// mcpServer is the command line of a run's MCP server, or nil if this program's path is unknown.
+func (h *Host) mcpServer(tools []string) []string {
+	if h.program == "" {
+		return nil
+	}
+	return []string{h.program, "mcp", "--tools", strings.Join(tools, ",")}
+}
+
+// paragraphs joins the parts of a prompt.
+func paragraphs(texts ...string) string {
+	var kept []string
+	for _, text := range texts {
+		if text != "" {
+			kept = append(kept, strings.TrimSpace(text))
+		}
+	}
+	return strings.Join(kept, "\n\n")
 }
 
 // binDir returns a directory with a link to this program, so that "mision" is found whatever the executable is called.

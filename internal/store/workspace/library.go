@@ -34,6 +34,18 @@ func (w *Workspace) IsDoc(file string) bool {
 		slices.Contains(w.textFiles(path.Dir(file), 0, isMarkdown), file)
 }
 
+// DeliveriesDirName is the folder, beside a mission's file, that holds its long results.
+const DeliveriesDirName = "entregas"
+
+// Deliveries lists the long results of the missions that are not archived.
+func (w *Workspace) Deliveries() (files []string) {
+	entries, _ := w.list(MissionsDir) // a folder that cannot be read has nothing to offer
+	for _, e := range entries {
+		files = append(files, w.textFiles(path.Join(MissionsDir, e.Name(), DeliveriesDirName), 0, isMarkdown)...)
+	}
+	return files
+}
+
 // Notes lists the text files at the top of an agent's private folder. What is in its subfolders is data, and is not
 // read.
 func (w *Workspace) Notes(agent string) []string {

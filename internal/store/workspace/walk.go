@@ -21,7 +21,7 @@ const MissionsDir = "control-mision/proyectos"
 const MissionFile = "mision.md"
 
 // sideDirs are a mission's own folders, which hold no other mission.
-var sideDirs = []string{MessagesDirName, "entregas"}
+var sideDirs = []string{MessagesDirName, DeliveriesDirName}
 
 // IsMissionFile reports whether a file's name is one that a mission may have, in any case.
 func IsMissionFile(name string) bool {
