@@ -1,7 +1,12 @@
 package runner
 
 import (
+	"cmp"
 	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
 	"strings"
 )
 
@@ -9,20 +14,27 @@ func codex() commandLine {
 	return commandLine{
 		pkg: "@openai/codex", login: `run "codex login", or export CODEX_API_KEY`,
 		variables: []string{"OPENAI_*", "CODEX_HOME", "CODEX_API_KEY"},
-		prepare:   prepareCodex, event: codexEvent,
+		prepare:   prepareCodex,
+		drive: func(s *session, _ *launch) driver {
+			return driver{
+				event:     func(line []byte) bool { return codexEvent(s, line) },
+				complaint: func(line string) bool { return !strings.Contains(line, " TRACE ") && s.complain(line) },
+			}
+		},
 	}
 }
 
+// codexTrace makes it write a line for each piece of a reply, of which its events say nothing until it is whole.
+const codexTrace = "RUST_LOG=error,codex_api::sse=trace,tungstenite::protocol=trace,tungstenite::protocol::frame=off"
+
 func prepareCodex(l *launch) error {
-	sandbox := "read-only"
-	if l.grant().edits() {
-		sandbox = "workspace-write"
-		if l.Sandboxed {
-			sandbox = "danger-full-access" // mision's sandbox takes the place of its own
-		}
-	}
-	l.add("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", sandbox, "-c", `approval_policy="never"`)
+	l.add("exec", "--json", "--ephemeral", "--skip-git-repo-check", "-c", `approval_policy="never"`)
 	l.add("-c", "allow_login_shell=false") // which would replace the job's PATH
+	l.add(codexSandbox(l)...)
+	l.env = append(l.env, codexTrace)
+	if l.grant().has(canWeb) {
+		l.add("-c", `web_search="live"`)
+	}
 	if l.Model != "" {
 		l.add("--model=" + l.Model)
 	}
@@ -32,8 +44,61 @@ func prepareCodex(l *launch) error {
 			"-c", key+".env_vars="+encode(l.variableNames()), "-c", key+`.default_tools_approval_mode="approve"`)
 	}
 	// It adds instructions only from an argument, which is limited in size and shown to every user of the machine.
-	l.stdin = strings.TrimSpace(l.System + "\n\n" + l.Prompt)
+	l.putSystemInPrompt()
 	return nil
+}
+
+// codexSandbox is the arguments for its own sandbox, in which it runs every command.
+func codexSandbox(l *launch) []string {
+	edits := l.grant().edits()
+	switch {
+	case edits && l.Sandboxed:
+		return []string{"--sandbox", "danger-full-access"} // mision's sandbox takes its place
+	case edits && len(l.Commands) == 0:
+		return []string{"--sandbox", "workspace-write"}
+	case len(l.Commands) == 0:
+		return []string{"--sandbox", "read-only"}
+	}
+	// The setup and the checks need their caches, and sockets.
+	folder := "read"
+	if edits {
+		folder = "write"
+	}
+	rules := []string{`":root"="read"`, `":tmpdir"="write"`, `":slash_tmp"="write"`, encode(l.Dir) + "=" + encode(folder)}
+	for _, cache := range buildCaches(l) {
+		rules = append(rules, encode(cache)+`="write"`)
+	}
+	return []string{
+		"-c", `default_permissions="mision"`, "-c", "permissions.mision.network.enabled=true",
+		"-c", "permissions.mision.filesystem={" + strings.Join(rules, ",") + "}",
+	}
+}
+
+// buildCaches are the folders in which the installed toolchains keep what they build and download. They are made
+// if need be, since only a folder that exists can be opened to writing.
+func buildCaches(l *launch) (folders []string) {
+	home := l.variable("HOME")
+	caches := cmp.Or(l.variable("XDG_CACHE_HOME"), filepath.Join(home, ".cache"))
+	if runtime.GOOS == "darwin" {
+		caches = filepath.Join(home, "Library", "Caches")
+	}
+	for _, cache := range []struct{ program, variable, usual string }{
+		{"go", "GOCACHE", filepath.Join(caches, "go-build")},
+		{"go", "GOMODCACHE", filepath.Join(home, "go", "pkg")},
+		{"npm", "npm_config_cache", filepath.Join(home, ".npm")},
+		{"yarn", "YARN_CACHE_FOLDER", filepath.Join(caches, "yarn")},
+		{"pip", "PIP_CACHE_DIR", filepath.Join(caches, "pip")},
+		{"uv", "UV_CACHE_DIR", filepath.Join(caches, "uv")},
+		{"cargo", "", filepath.Join(cmp.Or(l.variable("CARGO_HOME"), filepath.Join(home, ".cargo")), "registry")},
+		{"mvn", "", filepath.Join(home, ".m2", "repository")},
+	} {
+		folder := cmp.Or(l.variable(cache.variable), cache.usual)
+		_, err := exec.LookPath(cache.program)
+		if err == nil && filepath.IsAbs(folder) && os.MkdirAll(folder, 0o700) == nil {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
 }
 
 func codexEvent(s *session, line []byte) bool {

@@ -5,9 +5,11 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -21,16 +23,9 @@ import (
 // programs; only the model's replies are scripted.
 func TestContract(t *testing.T) {
 	for _, s := range subjects {
-		t.Run(string(s.kind), func(t *testing.T) {
-			if s.kind.CommandLine() {
-				pinned(t, s.kind)
-				if !isolate(t) {
-					return
-				}
-				// Each must find its own login among these.
-				for _, name := range []string{"ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "MISION_API_TOKEN"} {
-					t.Setenv(name, "dummy")
-				}
+		t.Run(s.name(), func(t *testing.T) {
+			if !s.enter(t) {
+				return
 			}
 			for _, promise := range contract {
 				if promise.of == nil || promise.of(s.kind) {
@@ -65,6 +60,10 @@ var contract = []struct {
 	{"mision", partner.Kind.CommandLine, reachesMision},
 	{"review", partner.Kind.CommandLine, runsItsChecksWhenReadOnly},
 	{"shell", partner.Kind.CommandLine, usesTheShellWhenAllowed},
+	{"cut", knowsItsModel, isNotDoneAfter(model.Reply{Text: "Lo apruebo, salvo", Cut: true})},
+	{"refused", knowsItsModel, isNotDoneAfter(model.Reply{Text: "Lo apruebo, salvo", Refused: true})},
+	{"sandboxed", partner.Kind.CommandLine, doesOrdinaryWorkInASandbox},
+	{"slow", partner.Kind.CommandLine, isNotSilentWhileItWorks},
 }
 
 func doesWork(t *testing.T, s subject) {
@@ -84,6 +83,9 @@ func doesWork(t *testing.T, s subject) {
 	spent := Usage{TokensIn: 2 * model.TokensIn, TokensOut: 2 * model.TokensOut, Known: true}
 	if s.kind != partner.Ollama { // its API does not tell
 		spent.TokensCached = 2 * model.TokensCached
+	}
+	if s.agent == partner.OpenCode { // it reports its last request only, which must not pass for all
+		spent = Usage{TokensIn: model.TokensIn, TokensOut: model.TokensOut, TokensCached: model.TokensCached}
 	}
 	wantEqual(t, "the result", result, Result{"Escrito, señor.", Done, tr.Partner.Model, spent})
 	asked := tr.server.Requests()[0]
@@ -200,7 +202,7 @@ func reachesMision(t *testing.T, s subject) {
 func usesTheShellWhenAllowed(t *testing.T, s subject) {
 	// Codex does everything through a shell, in a sandbox of its own.
 	for tools, allowed := range map[string]bool{
-		"": s.kind == partner.Codex, "Read,Bash": true, "Edit,Bash(git init:*)": true,
+		"": s.program() == partner.Codex, "Read,Bash": true, "Edit,Bash(git init:*)": true,
 	} {
 		tr := s.trial(t, model.Turns(s.shell("git init --quiet inner"), model.Say("Hecho.")))
 		tr.Tools = strings.FieldsFunc(tools, func(r rune) bool { return r == ',' })
@@ -212,9 +214,71 @@ func usesTheShellWhenAllowed(t *testing.T, s subject) {
 
 func runsItsChecksWhenReadOnly(t *testing.T, s subject) {
 	tr := s.trial(t, model.Turns(s.shell("sh test.sh"), model.Say("Pasa.")))
-	tr.dir.Write("test.sh", "echo $((6 * 7)) pruebas\n")
+	// A check writes its toolchain's cache.
+	tr.dir.Write("test.sh", "mkdir -p ~/.npm && touch ~/.npm/index && echo $((6 * 7)) pruebas\n")
 	tr.ReadOnly, tr.Commands = true, [][]string{{"sh", "test.sh"}}
 	tr.succeeds()
 	requests := tr.server.Requests()
 	wantText(t, requests[len(requests)-1].Body, "42 pruebas")
+}
+
+func isNotDoneAfter(reply model.Reply) func(*testing.T, subject) {
+	return func(t *testing.T, s subject) {
+		tr := s.trial(t, model.Turns(reply))
+		result, err := Run(t.Context(), tr.Job)
+		failure, failed := errors.AsType[*Failure](err)
+		if !failed || result.Outcome != "" || failure.Cause != Failed && failure.Cause != Overflow {
+			t.Fatalf("got %+v and %#v", result, err)
+		}
+	}
+}
+
+// These are the files and commands that the programs refuse when they are left to themselves.
+func doesOrdinaryWorkInASandbox(t *testing.T, s subject) {
+	files := []string{"go.mod", "package.json", ".npmrc", ".husky/pre-commit"}
+	var writes model.Reply
+	for _, file := range files {
+		writes.Calls = append(writes.Calls, s.write(file, "nuevo").Calls...)
+	}
+	command := `git rm -qf viejo.txt && mkdir -p ~/cache && echo "$(echo hecho)" > ~/cache/entry`
+	if s.program() != partner.Codex { // no setting lets it run this
+		command = "rm -f nada && " + command
+	}
+	tr := s.trial(t, model.Turns(writes, s.shell(command), model.Say("Hecho.")))
+	tr.dir.Write(".husky/.keep", "")
+	tr.dir.Write("viejo.txt", "viejo")
+	tr.dir.Git("add", "viejo.txt")
+	tr.Sandboxed = true
+	tr.succeeds()
+	for _, file := range files {
+		wantEqual(t, file, tr.dir.Read(file), "nuevo")
+	}
+	wantEqual(t, "the index", tr.dir.Git("ls-files", "viejo.txt"), "")
+	wantEqual(t, "the cache", tr.home.Read("cache/entry"), "hecho\n")
+}
+
+func isNotSilentWhileItWorks(t *testing.T, s subject) {
+	// On a busy machine the limit may pass while it starts, or between steps, which is not the silence under test.
+	for limit := 2 * time.Second; ; limit *= 2 {
+		const words = 6
+		var replying atomic.Bool
+		command := fmt.Sprintf("touch running; sleep %g; rm running", (limit * 5 / 4).Seconds())
+		tr := s.trial(t, func(r model.Request) model.Reply {
+			if r.Turn() == 0 {
+				return s.shell(command)
+			}
+			replying.Store(true)
+			return model.Reply{Text: strings.Repeat("ya ", words-1) + "está.", Pace: limit / (words - 1)}
+		})
+		tr.Tools, tr.Silence = []string{"shell"}, limit
+		_, err := Run(t.Context(), tr.Job)
+		if !errors.Is(err, ErrSilent) {
+			testbed.Must(t, err)
+			return
+		}
+		_, gone := os.Stat(tr.dir.Path("running"))
+		if limit > 30*time.Second || limit > 4*time.Second && (gone == nil || replying.Load()) {
+			t.Fatalf("it was stopped at work: %v", err)
+		}
+	}
 }

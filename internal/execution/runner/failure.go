@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/partner"
@@ -34,6 +35,8 @@ const (
 type Failure struct {
 	Cause         Cause
 	Message, Hint string
+	// ResetsAt is when a usage limit ends, if the partner said so.
+	ResetsAt time.Time
 
 	err error
 }
@@ -64,7 +67,7 @@ func explain(ctx context.Context, p *partner.Partner, err error) error {
 		ErrTurns:   "split the task, or raise runtime.max_turns in the agent's SKILL.md",
 	} {
 		if errors.Is(err, limit) {
-			return &Failure{Limit, fmt.Sprintf("%s was stopped: %v", p.Name, err), hint, err}
+			return &Failure{Cause: Limit, Message: fmt.Sprintf("%s was stopped: %v", p.Name, err), Hint: hint, err: err}
 		}
 	}
 	failure := fail(p, p.Model, Failed, err.Error())
@@ -117,11 +120,13 @@ var signs = []struct {
 	}},
 	{Quota, []string{
 		"quota", "rate limit", "rate_limit", "too many requests", "usage limit", "credit balance", "resource_exhausted",
-		"hit your limit", "billing_error",
+		"hit your limit", "billing_error", "out of credits", "spend cap", "exhausted your capacity",
 	}},
 	{Auth, []string{
 		"not logged in", "unauthorized", "authentication", "api key", "api_key", "auth method", "/login", "providerautherror",
+		"could not be refreshed", "chatgpt plan, upgrade",
 	}},
+	{Offline, []string{"at capacity"}}, // of a "selected model"
 	{Model, []string{
 		"model not found", "model_not_found", "modelnotfound", "unknown model", "selected model", "does not support tools",
 		"does not support chat",

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/rules/config"
 )
 
 // An ability is something that a model may do, whatever each kind calls the tool.
@@ -84,18 +83,6 @@ func (job Job) defaultAbilities() []ability {
 		defaults = append(defaults, canWeb)
 	}
 	return defaults
-}
-
-// commandPrefixes are the allowed commands as text, for a program's own rules. One with a character that
-// means something in those rules is left out.
-func (g grant) commandPrefixes() (prefixes []string) {
-	for _, argv := range g.commands {
-		text := config.Command{Run: argv}.String()
-		if !strings.ContainsAny(text, ",()*\n") {
-			prefixes = append(prefixes, text)
-		}
-	}
-	return prefixes
 }
 
 func (g grant) has(a ability) bool { return slices.Contains(g.abilities, a) }

@@ -3,7 +3,9 @@
 package runner
 
 import (
+	"cmp"
 	"os"
+	"slices"
 	"testing"
 
 	"control-mision/internal/dev/testbed"
@@ -14,6 +16,8 @@ import (
 // A subject is what the contract needs to know of a kind.
 type subject struct {
 	kind partner.Kind
+	// agent is the program that a subject of the kind acp reaches.
+	agent partner.Kind
 	// connect points the kind at the trial's server, as a user would in a new home folder.
 	connect func(tr *trial, home *testbed.Dir)
 	// write, shell and whoami are calls of its own tools. It may lack the last two.
@@ -26,7 +30,66 @@ func builtInWrite(file, content string) model.Reply {
 	return model.Use("write", "path", file, "content", content)
 }
 
-var subjects = []subject{
+// program is the kind of the program or server that does the work.
+func (s subject) program() partner.Kind { return cmp.Or(s.agent, s.kind) }
+
+func (s subject) name() string {
+	if s.kind == partner.ACP {
+		return "acp-" + string(s.agent)
+	}
+	return string(s.kind)
+}
+
+// subjects are the other kinds, and then each agent program again as one of the kind acp.
+var subjects = func() []subject {
+	all := slices.Clone(namedKinds)
+	for _, s := range namedKinds {
+		if s.kind.CommandLine() {
+			s.kind, s.agent = partner.ACP, s.kind
+			all = append(all, s)
+		}
+	}
+	return all
+}()
+
+// command is what the subject's partner file would have as "command".
+func (s subject) command(t *testing.T) []string {
+	t.Helper()
+	program := pinned(t, s.program())
+	switch s.agent {
+	case partner.Gemini:
+		return []string{program, "--acp"}
+	case partner.OpenCode:
+		return []string{program, "acp"}
+	case partner.Claude:
+		return []string{"env", "CLAUDE_CODE_EXECUTABLE=" + program, "ANTHROPIC_MODEL=" + model.Name, pinned(t, "claude_acp")}
+	case partner.Codex:
+		return []string{"env", "CODEX_PATH=" + program, pinned(t, "codex_acp")}
+	default:
+		return []string{program}
+	}
+}
+
+// enter skips a test whose program is missing, and reports whether this is the isolated run of it.
+func (s subject) enter(t *testing.T) bool {
+	t.Helper()
+	if !s.kind.CommandLine() {
+		return true
+	}
+	s.command(t)
+	if !isolate(t) {
+		return false
+	}
+	// Each must find its own login among these.
+	for _, name := range append(logins, "MISION_API_TOKEN") {
+		t.Setenv(name, "dummy")
+	}
+	return true
+}
+
+var logins = []string{"ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"}
+
+var namedKinds = []subject{
 	{kind: partner.Ollama, write: builtInWrite, connect: func(tr *trial, _ *testbed.Dir) {
 		tr.Partner.URL = tr.server.URL
 	}},
@@ -49,9 +112,12 @@ var subjects = []subject{
 	{
 		kind: partner.Codex,
 		connect: func(tr *trial, home *testbed.Dir) {
-			home.Write(".codex/config.toml",
-				"model_provider = 'test'\n[model_providers.test]\nname = 'test'\nwire_api = 'responses'\n"+
-					"env_key = 'OPENAI_API_KEY'\nbase_url = '"+tr.server.URL+"/v1'\n")
+			home.Write(
+				".codex/config.toml",
+				"model = '"+model.Name+"'\nmodel_provider = 'test'\n[model_providers.test]\nname = 'test'\nwire_api = 'responses'\n"+
+					"env_key = 'OPENAI_API_KEY'\nbase_url = '"+tr.server.URL+"/v1'\n"+
+					"[analytics]\nenabled = false\n[features]\nplugins = false\n", // with no network, each delays its exit
+			)
 		},
 		write: func(file, content string) model.Reply {
 			return model.Use("exec_command", "cmd", "printf %s '"+content+"' > "+file)
@@ -104,7 +170,16 @@ func (s subject) trial(t *testing.T, script model.Script) *trial {
 		if os.Getenv("MISION_TEST_ISOLATED") == "" {
 			t.Fatal("a command line runs only after isolate")
 		}
-		tr.Partner.Command = []string{pinned(t, s.kind)}
+		tr.Partner.Command = s.command(t)
+		if s.kind == partner.ACP {
+			tr.Partner.Env = logins
+		}
+		if os.Getenv("MISION_TEST_TRACE") != "" {
+			tr.Partner.Command = append(
+				[]string{"bash", "-c", `tee /tmp/acp-in.log | "$@" | tee /tmp/acp-out.log`, "-"},
+				tr.Partner.Command...)
+		} //TRACE
+		tr.home = home
 		tr.Env = append(append(tr.Env, testbed.Environment(home.Root)...), "TMPDIR="+t.TempDir())
 	}
 	s.connect(tr, home)

@@ -92,10 +92,10 @@ func unavailable(t *testing.T, why string) {
 // A trial is a job in a new folder. Its log is shown if the test fails.
 type trial struct {
 	Job
-	t      *testing.T
-	dir    *testbed.Dir
-	server *model.Server
-	log    strings.Builder
+	t         *testing.T
+	dir, home *testbed.Dir
+	server    *model.Server
+	log       strings.Builder
 }
 
 func newTrial(t *testing.T, p partner.Partner) *trial {
@@ -103,7 +103,7 @@ func newTrial(t *testing.T, p partner.Partner) *trial {
 	p.Name, p.Model = "socio", model.Name
 	tr := &trial{t: t, dir: testbed.NewRepo(t)}
 	tr.Job = Job{
-		Partner: &p, Root: t.TempDir(), Dir: tr.dir.Root, Scratch: t.TempDir(), Log: &tr.log, Timeout: 3 * time.Minute,
+		Partner: &p, Root: t.TempDir(), Dir: tr.dir.Root, Scratch: t.TempDir(), Log: &tr.log, Timeout: 40 * time.Second,
 		System: "Eres Rocket, y cuidas el código.", Prompt: "Escribe el saludo.", Env: []string{"MISION_AS=rocket"},
 	}
 	t.Cleanup(func() {

@@ -8,12 +8,13 @@ import (
 
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/dev/testbed/model"
+	"control-mision/internal/rules/partner"
 )
 
 // Each real command line takes the real server's tools, and commits through one of them.
 func TestCommandLinesUseMisionsTools(t *testing.T) {
 	for _, s := range subjects {
-		if !s.kind.CommandLine() {
+		if !s.kind.CommandLine() || s.kind == partner.ACP {
 			continue
 		}
 		t.Run(string(s.kind), func(t *testing.T) {

@@ -6,16 +6,21 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-
-	"control-mision/internal/rules/outcome"
 )
 
+// opencode is run headless. Over ACP it reports the tokens of its last request only.
 func opencode() commandLine {
 	return commandLine{
 		pkg:       "opencode-ai",
 		login:     `run "opencode auth login", or add the variable of its provider's key to "env" in its partner.yaml`,
 		variables: []string{"OPENCODE_API_KEY", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"},
-		prepare:   prepareOpenCode, event: opencodeEvent, complaint: opencodeComplaint,
+		prepare:   prepareOpenCode,
+		drive: func(s *session, _ *launch) driver {
+			return driver{
+				event:     func(line []byte) bool { return opencodeEvent(s, line) },
+				complaint: func(line string) bool { return opencodeComplaint(s, line) },
+			}
+		},
 	}
 }
 
@@ -38,8 +43,21 @@ func prepareOpenCode(l *launch) error {
 	}), mcpName+"_*") {
 		a.Permission[tool] = map[string]string{"*": "allow"}
 	}
-	for _, start := range g.commandPrefixes() {
-		a.Permission["bash"][start+" *"] = "allow"
+	if g.has(canWrite) {
+		g.commands = append(g.commands, fileCommands...) // it keeps their paths to the folder itself
+	}
+	for _, line := range g.commandLines() {
+		a.Permission["bash"][line+" *"] = "allow"
+	}
+	// It judges each command of a script by itself.
+	for _, line := range g.commandLines() {
+		commands, _ := simpleCommands(line)
+		for _, argv := range commands {
+			a.Permission["bash"][strings.Join(argv, " ")+" *"] = "allow"
+		}
+	}
+	if l.Sandboxed {
+		a.Permission["external_directory"] = map[string]string{"*": "allow"}
 	}
 	if l.System != "" {
 		system, err := l.file("system.md", l.System)
@@ -90,24 +108,23 @@ func opencodeEvent(s *session, line []byte) bool {
 	switch part := e.Part; e.Type {
 	case "step_start":
 		s.Text, s.finished, s.Usage.Known = "", false, false
+		s.busy = 1 // it tells nothing of a reply or a command until they end
 	case "text":
 		s.say(part.Text)
 	case "tool_use":
 		s.job.noteTool(part.Tool, string(part.State.Input))
 	case "step_finish":
 		s.heard()
+		s.busy = 0
 		s.Usage.TokensIn += part.Tokens.Input + part.Tokens.Cache.Read + part.Tokens.Cache.Write
 		s.Usage.TokensCached += part.Tokens.Cache.Read
 		s.Usage.TokensOut += part.Tokens.Output + part.Tokens.Reasoning
 		s.Usage.CostUSD += part.Cost
 		s.Usage.Known = true
-		switch part.Reason {
-		case "tool-calls":
+		if part.Reason == "tool-calls" {
 			s.turn()
-		case "length":
-			s.failure = fail(s.job.Partner, s.job.Model, Overflow, "its reply was cut short")
-		default:
-			s.finished = part.Reason == "" || outcome.Finished(part.Reason)
+		} else {
+			s.endReply(cmp.Or(part.Reason, "stop"))
 		}
 	case "error":
 		if s.failure == nil { // the first says the most
@@ -117,14 +134,14 @@ func opencodeEvent(s *session, line []byte) bool {
 	return true
 }
 
-func opencodeComplaint(s *session, line string) {
+func opencodeComplaint(s *session, line string) (keep bool) {
 	_, said, _ := strings.Cut(line, "error.error=")
 	if !strings.Contains(line, `message="stream error"`) || said == "" {
-		s.job.note("! ", line)
-		return
+		return s.complain(line)
 	}
 	if quoted, err := strconv.QuotedPrefix(said); err == nil {
 		said, _ = strconv.Unquote(quoted)
 	}
 	s.retry(0, said)
+	return true
 }

@@ -23,6 +23,9 @@ type Process struct {
 	Dir   string
 	Env   []string
 	Stdin []byte
+	// Converse, if set, writes to the process in place of Stdin, until it returns or ctx ends with the process.
+	// The process's input is then closed, and it is stopped if it does not exit by itself.
+	Converse func(ctx context.Context, stdin io.Writer)
 	// Timeout bounds the whole run, and Silence the time with no output. Zero is no limit.
 	Timeout, Silence time.Duration
 	// MaxOutput bounds the bytes of both streams together.
@@ -34,6 +37,8 @@ type Process struct {
 	// Watch, if set, is given each line as it comes. A line that it does not keep counts against
 	// silence but not as output, and an error stops the process.
 	Watch func(line []byte, stderr bool) (keep bool, err error)
+	// Busy, if set, is asked after each write. While the process waits for a command, its silence is not counted.
+	Busy func() bool
 }
 
 // Output is what a process wrote, with the secrets masked.
@@ -70,23 +75,63 @@ func (p Process) Run(ctx context.Context) (Output, error) {
 	maskedOut, maskedErr := secret.NewWriter(stdout), secret.NewWriter(stderr)
 	cmd.Stdout, cmd.Stderr = maskedOut, maskedErr
 	inGroup(cmd)
-	if err := cmd.Start(); err != nil {
+	endConversation, err := p.start(ctx, cmd, clock)
+	if err != nil {
 		return Output{}, err
 	}
 	if p.Started != nil {
 		p.Started(cmd.Process.Pid)
 	}
-	err := cmd.Wait()
+	err = cmd.Wait()
 	KillGroup(cmd.Process.Pid)
 	_, _ = maskedOut.Flush(), maskedErr.Flush() // a stream takes every write
 	stdout.watch(true)
 	stderr.watch(true)
+	endConversation()
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
-	} else if errors.Is(err, exec.ErrWaitDelay) { // only something that it left behind held the pipes
+	}
+	// With ErrWaitDelay, only something that it left behind held the pipes.
+	if errors.Is(err, exec.ErrWaitDelay) || errors.Is(err, errLingered) {
 		err = nil
 	}
 	return c.Output, err
+}
+
+// linger is how long a process has to exit once its conversation is over. errLingered stops it then, and is no failure.
+const linger = 15 * time.Second
+
+var errLingered = errors.New("it did not exit when its input was closed")
+
+// start starts the process and its conversation, if it has one. Calling end cancels that, and waits for it.
+func (p Process) start(ctx context.Context, cmd *exec.Cmd, clock *clock) (end func(), err error) {
+	if p.Converse == nil {
+		return func() {}, cmd.Start()
+	}
+	cmd.Stdin = nil
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var conversation sync.WaitGroup
+	conversation.Go(func() {
+		p.Converse(ctx, stdin)
+		clock.pause()
+		_ = stdin.Close() // it is closed already if the process has ended
+		select {
+		case <-ctx.Done():
+		case <-time.After(linger):
+			clock.stop(errLingered)
+		}
+	})
+	return func() {
+		cancel()
+		conversation.Wait()
+	}, nil
 }
 
 // A clock ends a context when its time is up, or when nothing has been heard for too long.
@@ -158,6 +203,9 @@ func (s *stream) Write(data []byte) (int, error) {
 			break
 		}
 		s.watch(part[len(part)-1] == '\n')
+	}
+	if s.Busy != nil && s.Busy() {
+		s.pause()
 	}
 	if s.Log != nil {
 		_, _ = s.Log.Write(data[:taken]) // a log that fails must not fail the work

@@ -48,7 +48,9 @@ func program(p *partner.Partner, root string) ([]string, error) {
 		if errors.Is(err, fs.ErrPermission) {
 			problem, hint = "is not executable", fmt.Sprintf(`run "chmod +x %s"`, name)
 		}
-		return nil, &Failure{Missing, fmt.Sprintf("the program of %s, %s, %s", p.Name, argv[0], problem), hint, err}
+		return nil, &Failure{
+			Cause: Missing, Message: fmt.Sprintf("the program of %s, %s, %s", p.Name, argv[0], problem), Hint: hint, err: err,
+		}
 	}
 	argv[0] = found
 	return argv, nil
@@ -98,9 +100,11 @@ func (job Job) process(argv, env []string, stdin string) Process {
 // unstartable explains an error of Process.Run that came before the program ran, and is nil for any other.
 func (job Job) unstartable(err error) error {
 	if start, ok := errors.AsType[*fs.PathError](err); ok && start.Op == "fork/exec" {
-		return &Failure{Missing, fmt.Sprintf("the program of %s cannot be started: %v", job.Partner.Name, err),
-			`if it is a script, check that its first line names an interpreter, as in "#!/bin/sh", and does not end in CRLF`,
-			err}
+		return &Failure{
+			Cause: Missing, Message: fmt.Sprintf("the program of %s cannot be started: %v", job.Partner.Name, err), err: err,
+			Hint: `if it is a script, check that its first line names an interpreter, as in "#!/bin/sh", ` +
+				"and does not end in CRLF",
+		}
 	}
 	return nil
 }

@@ -25,6 +25,7 @@ const (
 	Gemini   Kind = "gemini"
 	Codex    Kind = "codex"
 	OpenCode Kind = "opencode"
+	ACP      Kind = "acp"
 	Ollama   Kind = "ollama"
 	OpenAI   Kind = "openai"
 	Command  Kind = "command"
@@ -32,8 +33,11 @@ const (
 	Human    Kind = "human"
 )
 
-// CommandLine reports whether the kind is an agent's command line, whose program has the kind's name.
-func (k Kind) CommandLine() bool { return k == Claude || k == Gemini || k == Codex || k == OpenCode }
+// CommandLine reports whether the kind is an agent program that mision drives. Except for ACP, the program has
+// the kind's name.
+func (k Kind) CommandLine() bool {
+	return slices.Contains([]Kind{Claude, Gemini, Codex, OpenCode, ACP}, k)
+}
 
 // Server reports whether the kind is a model server, which works through the built-in tool loop.
 func (k Kind) Server() bool { return k == Ollama || k == OpenAI }
@@ -127,7 +131,7 @@ var (
 	Kinds = document.NewVocabulary(
 		term{Name: string(Claude), Aliases: []string{"claude-code"}},
 		term{Name: string(Gemini), Aliases: []string{"gemini-cli"}},
-		term{Name: string(Codex)}, term{Name: string(OpenCode)}, term{Name: string(Ollama)},
+		term{Name: string(Codex)}, term{Name: string(OpenCode)}, term{Name: string(ACP)}, term{Name: string(Ollama)},
 		term{Name: string(OpenAI), Aliases: []string{"openai-compatible"}},
 		term{Name: string(Command), Aliases: []string{"comando"}},
 		term{Name: string(Outbox)}, term{Name: string(Human), Aliases: []string{"humano", "persona"}})
@@ -198,6 +202,9 @@ func (p *Partner) checkKind(r *document.Reader, fields map[string]document.Field
 	process := p.Kind.CommandLine() || p.Kind == Command
 	if p.Kind == Command {
 		need("command", "[./agent.sh, --quiet]")
+	}
+	if p.Kind == ACP {
+		need("command", "[goose, acp]")
 	}
 	if p.Kind == OpenAI {
 		need("url", "http://127.0.0.1:8080/v1")
