@@ -4,6 +4,9 @@ package main
 
 import (
 	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -16,11 +19,14 @@ import (
 )
 
 // projectWithModel returns a project whose partner is a model server. The server gives the answers in order, and then
-// says "Done."
+// says "Done." It takes no JSON schema, so an unusable plan gets the repair that every kind of partner has.
 func projectWithModel(t *testing.T, answers ...string) (e2e.Project, *model.Server) {
 	t.Parallel()
 	var mu sync.Mutex
-	server := model.Start(t, func(model.Request) model.Reply {
+	server := model.Start(t, func(r model.Request) model.Reply {
+		if hasSchema(r) {
+			return model.Reply{Status: http.StatusBadRequest, Text: "invalid format"}
+		}
 		mu.Lock()
 		defer mu.Unlock()
 		if len(answers) == 0 {
@@ -33,6 +39,13 @@ func projectWithModel(t *testing.T, answers ...string) (e2e.Project, *model.Serv
 	p := newProject(t, nil)
 	p.Run("mision", "partner", "add", "model", "--kind", "ollama", "--url", server.URL, "--model", model.Name)
 	return p, server
+}
+
+func hasSchema(r model.Request) bool { return strings.Contains(r.Body, `"format":{`) }
+
+// answered returns the requests that the server of projectWithModel did not refuse.
+func answered(server *model.Server) []model.Request {
+	return slices.DeleteFunc(server.Requests(), hasSchema)
 }
 
 // chain is a plan whose steps each depend on the one before.
@@ -69,7 +82,7 @@ func expectLog(p e2e.Project, texts ...string) {
 
 func expectAsked(t *testing.T, server *model.Server, n int, text string) {
 	t.Helper()
-	if r := server.Requests()[n]; !strings.Contains(r.System+r.Prompt(), text) {
+	if r := answered(server)[n]; !strings.Contains(r.System+r.Prompt(), text) {
 		t.Errorf("request %d lacks %q:\n%s", n, text, r.Prompt())
 	}
 }
@@ -83,10 +96,30 @@ func TestAPlanIsRepairedOnceAndThenRun(t *testing.T) {
 	expectSteps(p, "named", "tarea:pend")
 	expectAsked(t, server, 1, "not valid JSON")
 	expectAsked(t, server, 3, "Study b ← ")
-	if n := len(server.Requests()); n != 4 || len(server.Requests()[0].Tools) >= len(server.Requests()[2].Tools) {
+	if n := len(answered(server)); n != 4 || len(answered(server)[0].Tools) >= len(answered(server)[2].Tools) {
 		t.Errorf("%d requests, or the planner could write", n)
 	}
 	p.Expect(p.Try("mision", "audit"), 0, "0 faults")
+}
+
+func TestAModelServerIsHeldToThePlansSchema(t *testing.T) {
+	t.Parallel()
+	server := model.Start(t, func(r model.Request) model.Reply {
+		if hasSchema(r) {
+			return model.Say(chain("Study", "a"))
+		}
+		return model.Say("First, study it.")
+	})
+	p := newProject(t, nil)
+	p.Run("mision", "partner", "add", "model", "--kind", "ollama", "--url", server.URL, "--model", model.Name)
+	p.Expect(p.Try("mision", "plan", "Move to OIDC"), 0, "Study a")
+	p.WriteMission("m", "")
+	runToEnd(p, "m")
+	expectSteps(p, "m", "plan:comp a:comp")
+	if body := server.Requests()[1].Body; !strings.Contains(body, "no JSON object") ||
+		!regexp.MustCompile(`"enum":\[[^]]*"bulma"`).MatchString(body) {
+		t.Errorf("the second request lacks the reason, or the agents:\n%s", body)
+	}
 }
 
 func TestTheTemplateServesAfterACycleAndAnInventedAgent(t *testing.T) {

@@ -77,7 +77,7 @@ func TestFileTools(t *testing.T) {
 			step{model.Tool("write", "path", "a/b/ñ.txt", "content", ""), "wrote a/b/ñ.txt"},
 			step{model.Tool("delete", "path", "long.txt"), "deleted"},
 			step{model.Tool("read", "path", "long.txt"), "there is no file"},
-			step{model.Tool("bash", "command", "ls"), "use one of: read, list, search, edit, write, delete$"},
+			step{model.Tool("bash", "command", "ls"), "use one of: read, list, search, edit, write, delete, run$"},
 		)
 		wantEqual(t, "the edited file", tr.dir.Read("src/main.go"), "package main\r\n\r\nfunc main() {\r\n\trun()\r\n}\r\n")
 		wantEqual(t, "the new file", tr.dir.Read("a/b/ñ.txt"), "")
@@ -146,7 +146,7 @@ func TestToolbox(t *testing.T) {
 			step{model.Tool("send", "to", "nadie", "text", "x"), "error: nobody has that name"},
 		)
 		wantEqual(t, "the message", sent, "Voy bien.")
-		wantEqual(t, "the tools", strings.Join(tr.server.Requests()[0].Tools, " "), "read search check doc send")
+		wantEqual(t, "the tools", strings.Join(tr.server.Requests()[0].Tools, " "), "read search run check doc send")
 		wantText(t, tr.results()[0], "bytes left out", "last")
 	})
 }
@@ -157,10 +157,10 @@ func TestBadArgumentsGoBackToTheModel(t *testing.T) {
 
 func TestContextIsNeverCutInSilence(t *testing.T) {
 	onServers(t, func(t *testing.T, s subject) {
-		read := model.Use("read", "path", "long.txt")
-		tr := s.trial(t, model.Turns(read, read, read, read, read, model.Say("Leído.")))
+		read := func(line string) model.Reply { return model.Use("read", "path", "a", "line", line) }
+		tr := s.trial(t, model.Turns(read("1"), read("2"), read("3"), read("4"), read("5"), model.Say("Leído.")))
 		tr.Partner.ContextTokens = 4096
-		tr.dir.Write("long.txt", strings.Repeat("0123456789\n", 5000))
+		tr.dir.Write("a", strings.Repeat("0123456789\n", 5000))
 		tr.succeeds()
 		for _, r := range tr.server.Requests() {
 			if len(r.Body) > 4096*bytesPerToken || r.Prompt() != tr.Prompt || r.System != tr.System {
@@ -214,7 +214,11 @@ func TestRepliesThatAreNoAnswer(t *testing.T) {
 func TestUsageThatIsLeftOutIsUnknown(t *testing.T) {
 	onServers(t, func(t *testing.T, s subject) {
 		tr := s.trial(t, model.Turns(model.Use("list"), model.Reply{Text: "Hecho.", NoUsage: true}))
-		wantEqual(t, "the usage", tr.succeeds().Usage, Usage{TokensIn: model.TokensIn, TokensOut: model.TokensOut})
+		want := Usage{TokensIn: model.TokensIn, TokensOut: model.TokensOut}
+		if s.kind == partner.OpenAI {
+			want.TokensCached = model.TokensCached
+		}
+		wantEqual(t, "the usage", tr.succeeds().Usage, want)
 	})
 }
 

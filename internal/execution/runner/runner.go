@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -53,6 +54,15 @@ type Job struct {
 	// Started, if set, is given the id of the partner's process. A model server has none.
 	Started func(pid int)
 	Toolbox Toolbox
+	// Format, if set, is the JSON that the answer should be. Only a model server can be held to it.
+	Format *Format
+}
+
+// A Format describes an answer in JSON.
+type Format struct {
+	Schema json.RawMessage
+	// Check returns what to tell a model whose answer cannot be used, and "" for one that can.
+	Check func(answer string) string
 }
 
 // DefaultMaxOutput is the limit on output of a job that sets none.

@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -81,14 +80,44 @@ func (s server) request(ctx context.Context, path, body string) (io.ReadCloser, 
 	_ = json.Unmarshal(data, &answer) // a proxy's page is quoted as it is
 	said := fmt.Sprintf("%s (%s)",
 		cmp.Or(string(answer.Error), document.Shorten(secret.Mask(string(data)), 200)), response.Status)
-	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
 	failure := s.fail(causeOf(response.StatusCode, string(data)), said)
 	if failure.Cause == Failed && response.StatusCode == http.StatusNotFound {
 		failure = s.misplaced(said)
 	} else if failure.Cause == Offline {
 		failure.Hint = "the server answers but fails: read its log, or try again later"
 	}
-	return nil, refusal{failure, response.StatusCode, time.Duration(seconds) * time.Second}
+	return nil, refusal{failure, response.StatusCode, retryAfter(response.Header, time.Now())}
+}
+
+// retryAfter is how long a server asks to be left alone: in milliseconds, in seconds or until a date. It is zero if
+// the server does not say.
+func retryAfter(header http.Header, now time.Time) time.Duration {
+	for _, text := range []string{header.Get("Retry-After-Ms") + "ms", header.Get("Retry-After") + "s"} {
+		if wait, err := time.ParseDuration(text); err == nil && wait > 0 {
+			return wait
+		}
+	}
+	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		return max(date.Sub(now), 0)
+	}
+	return 0
+}
+
+// runsModel reports whether Ollama lists the model among those that are running.
+func (s server) runsModel(ctx context.Context) bool {
+	body, err := s.request(ctx, "/api/ps", "")
+	if err != nil {
+		return false
+	}
+	defer body.Close()
+	var running struct{ Models []struct{ Name string } }
+	_ = json.NewDecoder(io.LimitReader(body, DefaultMaxOutput)).Decode(&running) // what cannot be read lists none
+	for _, m := range running.Models {
+		if strings.EqualFold(m.Name, s.model) || strings.EqualFold(m.Name, s.model+":latest") {
+			return true
+		}
+	}
+	return false
 }
 
 // misplaced is the failure of an address at which something else answers.

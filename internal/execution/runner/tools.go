@@ -72,6 +72,12 @@ func newToolset(job Job, root *os.Root) toolset {
 	offer(g.has(canWrite), "write", "Create or replace a file.", files.write, path, required("content", ""))
 	offer(g.has(canWrite), "delete", "Delete a file.", files.remove, path)
 
+	commands := shell{job, g.commands}
+	offer(g.has(canShell), "shell", "Run a command with sh, at the project's top.", commands.runScript,
+		required("command", ""))
+	offer(!g.has(canShell), "run", "Run one of these commands: "+strings.Join(commands.allowedLines(), ", "),
+		commands.runAllowed, required("command", ""))
+
 	check := required("name", "")
 	check.Choices = box.Checks
 	offer(box.Check != nil && len(box.Checks) > 0, "check",

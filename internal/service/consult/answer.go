@@ -37,12 +37,12 @@ type Turn struct {
 
 // Converse has an agent answer the last of some turns, through its partner and within the budget. It changes no file.
 func (c Consultant) Converse(ctx context.Context, agent string, about mission.ID, turns []Turn) (string, error) {
-	return c.ask(ctx, agent, about, turns, "")
+	return c.ask(ctx, agent, about, turns, "", nil)
 }
 
 // ask reserves a budget, runs the agent, and records what it spent. A source, if given, is never asked for twice.
 func (c Consultant) ask(
-	ctx context.Context, agent string, about mission.ID, turns []Turn, source string,
+	ctx context.Context, agent string, about mission.ID, turns []Turn, source string, format *runner.Format,
 ) (string, error) {
 	run, err := runs.Consult(ctx, c.Host.Store, agent, about, turns[len(turns)-1].Text, source)
 	if err != nil {
@@ -56,7 +56,7 @@ func (c Consultant) ask(
 		c.Host.Log.Commits(commits)
 		return "", errors.Join(err, recordErr)
 	}
-	result, err := c.Host.Answer(ctx, run, dir, promptFor(run.View, turns))
+	result, err := c.Host.Answer(ctx, run, dir, promptFor(run.View, turns), format)
 	record.Text = strings.TrimSpace(result.Text)
 	record.Model = result.Model
 	record.Usage = result.Usage
@@ -85,7 +85,7 @@ func promptFor(s *state.View, turns []Turn) string {
 // Answer has the agent to whom a question is addressed reply to it. Each question gets one run, in any clone.
 func (c Consultant) Answer(ctx context.Context, question state.Message) error {
 	text, err := c.ask(ctx, question.To, question.Mission, []Turn{{question.From, question.Body}},
-		AnswerSource(question))
+		AnswerSource(question), nil)
 	if err != nil {
 		return err
 	}

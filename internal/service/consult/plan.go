@@ -10,6 +10,7 @@ import (
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/plan"
+	"control-mision/internal/service/localrun"
 )
 
 // Propose plans a mission or an objective, and commits only what the model spent. The draft is for an objective.
@@ -66,7 +67,7 @@ func (c Consultant) askPlan(
 	in := command.PlanOptions(ctx, s, m, what)
 	turns := []Turn{{"mision", request + "\n\n" + plan.Instructions(in.Rules, m, what)}}
 	for range 2 {
-		answer, err := c.Converse(ctx, s.Coordinator(), m.ID, turns)
+		answer, err := c.ask(ctx, s.Coordinator(), m.ID, turns, "", localrun.PlanFormat(in))
 		if err != nil {
 			return nil, "", err
 		}
@@ -76,7 +77,7 @@ func (c Consultant) askPlan(
 		}
 		unusable = plan.Explain(err)
 		turns = append(turns, Turn{s.Coordinator(), document.Shorten(answer, 8000)},
-			Turn{"mision", s.Localize("Repeat the analysis and give the whole plan, as this one is unusable: %s", unusable)})
+			Turn{"mision", plan.RepairRequest(in.Rules, unusable)})
 	}
 	return nil, unusable, nil
 }

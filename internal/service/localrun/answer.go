@@ -18,7 +18,10 @@ import (
 
 // Answer runs an agent read-only on a conversation, in a checkout of the code that it is about. Where there can be
 // none, a question about no mission is still answered, in an empty folder, and the agent is told why.
-func (h *Host) Answer(ctx context.Context, c *runs.Consultation, dir *Dir, conversation string) (runner.Result, error) {
+// The format may be nil.
+func (h *Host) Answer(
+	ctx context.Context, c *runs.Consultation, dir *Dir, conversation string, format *runner.Format,
+) (runner.Result, error) {
 	unspent := runner.Result{Usage: runner.Usage{Known: true}}
 	workDir := filepath.Join(dir.TempDir, "empty")
 	var aboutFolder string
@@ -44,6 +47,7 @@ func (h *Host) Answer(ctx context.Context, c *runs.Consultation, dir *Dir, conve
 		return unspent, err
 	}
 	job.Prompt = paragraphs(job.Prompt, aboutFolder, conversation)
+	job.Format = format
 	job.ReadOnly = true
 	// If an answer could ask a question, two agents might never stop.
 	job.MCP = h.mcpServer(readingTools)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/core/command"
 	"control-mision/internal/execution/runner"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/config"
@@ -25,6 +26,7 @@ func (a *Attempt) job(ctx context.Context) (runner.Job, error) {
 	job.MCP = a.mcpServer(a.mcpTools())
 	if a.Subtask.Plans != "" {
 		job.Prompt = paragraphs(job.Prompt, plan.Instructions(&a.View.Rules, a.Mission, a.Subtask.Plans)+"\n"+a.howToAsk())
+		job.Format = PlanFormat(command.PlanOptions(ctx, a.View, a.Mission, a.Subtask.Plans))
 		return job, nil
 	}
 	job.Toolbox.Checks, job.Toolbox.Check = a.Code.Checks.Names(), a.tryCheck

@@ -18,6 +18,7 @@ import (
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/partner"
+	"control-mision/internal/rules/plan"
 	"control-mision/internal/rules/prompt"
 )
 
@@ -110,6 +111,16 @@ func paragraphs(texts ...string) string {
 		}
 	}
 	return strings.Join(kept, "\n\n")
+}
+
+// PlanFormat holds a job's answer to being a usable plan.
+func PlanFormat(in plan.CheckOptions) *runner.Format {
+	return &runner.Format{Schema: plan.Schema(in), Check: func(answer string) string {
+		if _, _, err := plan.Read(answer, in); err != nil {
+			return plan.RepairRequest(in.Rules, plan.Explain(err))
+		}
+		return ""
+	}}
 }
 
 // binDir returns a directory with a link to this program, so that "mision" is found whatever the executable is called.
