@@ -60,6 +60,13 @@ fallback_local: false
 #   tests: {run: [go, test, ./...], types: [codigo, ui]}
 #   web: {run: [npm, test], types: [codigo, ui], dir: web, paths: ["web/**"], env: [DATABASE_URL], timeout: 10m}
 
+# Whether agent programs, the setup and the checks run in a sandbox, which needs Linux and bubblewrap.
+# "auto": where the machine has one. "required": nothing runs without one. "off", or no such key: never.
+sandbox: auto
+
+# More that the sandbox may read or write, and more to hide from it. Each path starts with / or ~/.
+# sandbox_paths: {read: [~/.npmrc], write: [~/.cache/ms-playwright], hide: [/opt/clientes]}
+
 # Files that a run may not change.
 # protected: ["**/*.gen.go"]
 

@@ -93,6 +93,8 @@ type RunRecord struct {
 	Text   string       `json:"text"`
 	Model  string       `json:"model,omitempty"`
 	Usage  runner.Usage `json:"usage"`
+	// Sandbox names the sandbox in which the partner worked, if it did in one.
+	Sandbox string `json:"sandbox,omitempty"`
 	// Work is the commit of what it changed, if anything. Resumable is false for work that the next attempt must not start from.
 	Work      gitrepo.ID `json:"work,omitempty"`
 	Resumable bool       `json:"resumable,omitempty"`
@@ -170,6 +172,7 @@ func (r *RunRecord) UsageTrailers(partners []*partner.Partner) []history.Trailer
 		trailers = append(trailers, history.Trailer{Key: key, Value: value})
 	}
 	add(history.Model, r.Model)
+	add(history.Sandbox, r.Sandbox)
 	in := min(max(r.Usage.TokensIn, 0), metrics.MaxTokens)
 	out := min(max(r.Usage.TokensOut, 0), metrics.MaxTokens)
 	cached := min(max(r.Usage.TokensCached, 0), in)

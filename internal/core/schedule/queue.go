@@ -12,6 +12,7 @@ import (
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/budget"
+	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/partner"
 )
@@ -24,6 +25,8 @@ type Queue struct {
 	// NextChange is when a rest ends or the budget resets.
 	NextChange time.Time
 	Untrusted  bool
+	// noSandbox is set if runs are for this machine, and it lacks the sandbox that they require.
+	noSandbox *mission.Refusal
 	// missingWorkers is set when attempts go to workers, and some partner has none.
 	missingWorkers *fault.External
 	// running counts the runs under way: in all, by agent and by partner. They come from the files, so every process agrees.
@@ -39,6 +42,9 @@ func NewQueue(ctx context.Context, s *state.View) (q *Queue, err error) {
 		return nil, err
 	}
 	q.Unavailable, q.NextChange = Unavailable(s)
+	if s.Config.Executor == config.Local {
+		q.noSandbox = state.RequireSandbox(ctx, s.Config.Sandbox)
+	}
 	workers, _ := KnownWorkers(s)
 	q.missingWorkers = workers.Problem()
 	if q.Ledger.Zone > partner.Open {
@@ -132,6 +138,8 @@ func (q *Queue) Decide(m *mission.Mission, sub *mission.Subtask) Decision {
 	case q.Untrusted:
 		return refused("untrusted", "runs are paused, as a change is not trusted on this machine yet",
 			`"mision trust" shows it`)
+	case q.noSandbox != nil && (r.Partner == nil || r.Partner.Kind.Runs()):
+		return refused("no-sandbox", q.noSandbox.Message, q.noSandbox.Hint)
 	case err != nil:
 		_, hint := fault.Explain(err)
 		return refused(CodeMisconfigured, i18n.Of(err), hint)

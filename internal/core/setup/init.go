@@ -207,7 +207,7 @@ func install(ctx context.Context, tx *txn.Tx, setup Setup) (*Installed, error) {
 		p.Add(record, s.ActorNamed(""), changes...)
 	}
 	_, err = tx.Commit(ctx, p)
-	if err != nil || len(proposal.Checks) == 0 && proposal.Setup.IsZero() || !slices.Contains(done.Written, config.Path) {
+	if err != nil || !slices.Contains(done.Written, config.Path) {
 		return done, err
 	}
 	s, err = c.ReadLocked(ctx, state.Scope{AnyConfig: true})
@@ -218,6 +218,9 @@ func install(ctx context.Context, tx *txn.Tx, setup Setup) (*Installed, error) {
 	done.Setup = proposal.Setup.String()
 	done.Copy = proposal.Setup.Copy
 	done.NotCopied = proposal.NotCopied
+	if err := s.TrustSandbox(); err != nil {
+		return done, err
+	}
 	return done, txn.AcceptOwn(s, state.SettingChecks, state.SettingSetup)
 }
 

@@ -38,6 +38,9 @@ type TrustState struct{ current, Accepted trust.Settings }
 // TrustState compares the workspace's settings with those that this machine has accepted.
 func (s *View) TrustState() TrustState {
 	t := TrustState{SettingsOf(s.Catalog, s.HookScripts()), trust.Load(s.Workspace.Root)}
+	if t.sandboxIsUnused(s.Catalog) {
+		delete(t.current, SettingSandbox)
+	}
 	if s.UntrustedApproval {
 		t.current[settingApproval] = "auto\n"
 	}

@@ -19,6 +19,7 @@ const (
 	settingAccounts  = "config: people"
 	SettingChecks    = "config: checks"
 	SettingSetup     = "config: setup"
+	SettingSandbox   = "config: sandbox"
 	settingBudget    = "config: budget"
 	settingProtected = "config: protected"
 	SettingExecutor  = "config: executor"
@@ -66,6 +67,9 @@ func SettingsOf(c *workspace.Catalog, scripts map[string][]byte) trust.Settings 
 	}
 	if !c.Config.Setup.IsZero() {
 		add(SettingSetup, "%s", describeSetup(c.Config.Setup))
+	}
+	if text := describeSandbox(c.Config); text != "" {
+		add(SettingSandbox, "%s", text)
 	}
 	if b := c.Config.Budget; b != config.Default().Budget {
 		add(settingBudget, "tokens %d, usd %g, window %s, reserve %d", b.Tokens, b.USD, b.Window, b.Reserve)

@@ -17,6 +17,9 @@ func MayRunChecks(s *state.View) error {
 		return mission.Refuse(`"mision trust" shows the change`,
 			"the setup or the checks are not trusted on this machine yet")
 	}
+	if !s.TrustState().Holds(state.SettingSandbox) {
+		return mission.Refuse(`"mision trust" shows the change`, "the sandbox's settings are not trusted on this machine yet")
+	}
 	return nil
 }
 

@@ -56,7 +56,7 @@ func Doctor(ctx context.Context, caller state.Caller, dir string) []Finding {
 		checkFiles("config", "the config, agents, skills and workflows are valid", s.Catalog.Problems()),
 		checkFiles("missions", mission.Plural(len(s.Items), "mission")+", all valid", s.MissionErrors()),
 		checkWatches(s), cache, checkObjects(c), checkDaemon(c), checkAlerts(s))
-	return slices.Concat(checks, checkProof(ctx, s), checkWorkers(s))
+	return slices.Concat(checks, checkProof(ctx, s), []Finding{checkSandbox(ctx, s)}, checkWorkers(s))
 }
 
 func broken(name string, err error) Finding {

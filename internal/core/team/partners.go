@@ -101,11 +101,21 @@ func editPartner(
 	name, summary string,
 	edit txn.Rewrite,
 ) ([]txn.Commit, error) {
+	before, err := c.ReadScope(ctx, state.Scope{NoMissions: true})
+	if err != nil {
+		return nil, err
+	}
 	done, err := txn.EditFile(ctx, c, caller, partnerPath(name), summary, edit)
 	if err != nil {
 		return nil, err
 	}
-	return done.Commits, trustOwnEdit(c, name, done)
+	if err := trustOwnEdit(c, name, done); err != nil {
+		return done.Commits, err
+	}
+	if before.SandboxIsUnused() {
+		return done.Commits, before.TrustSandbox()
+	}
+	return done.Commits, nil
 }
 
 // AddPartner writes a new partner's file.

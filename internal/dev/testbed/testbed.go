@@ -206,6 +206,15 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 	}
 }
 
+// Unavailable skips a test that this machine cannot run. In CI it fails.
+func Unavailable(t testing.TB, why string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatal(why)
+	}
+	t.Skip(why)
+}
+
 // Need returns the path of a program. Without it the test is skipped, and in CI it fails.
 func Need(t testing.TB, program string) string {
 	t.Helper()

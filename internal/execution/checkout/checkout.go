@@ -27,6 +27,9 @@ type Checkout struct {
 	Dir, Private string
 	// Author is the identity of the commits made here.
 	Author gitrepo.Identity
+	// Sandboxed says that programs in the folder run in a sandbox. Nothing there may then hold a credential, and nothing
+	// that they leave may run outside one.
+	Sandboxed bool
 }
 
 // A Target says what Reset puts in a folder.
@@ -65,6 +68,7 @@ type layout struct {
 	// LFS is where the source keeps its large files.
 	LFS        string      `json:"lfs"`
 	Submodules []submodule `json:"submodules,omitempty"`
+	Sandboxed  bool        `json:"sandboxed,omitempty"`
 }
 
 func (c Checkout) gitDir() string     { return filepath.Join(c.Private, "git") }
@@ -147,6 +151,11 @@ func (c Checkout) reset(ctx context.Context, target Target) (err error) {
 		Sparse:  sparse != "",
 		Filters: config.withoutLocalFilters(),
 		LFS:     c.Source.lfsStore(config),
+	}
+	if c.Sandboxed {
+		l.Sandboxed = true
+		l.Filters = config.withoutDrivers()
+		l.Conversion += " sandboxed"
 	}
 	if err := c.writeFiles(ctx, target, l, sparse); err != nil {
 		return err

@@ -12,8 +12,9 @@ import (
 )
 
 // repositoryIn runs commands in the repository at the top of a folder, and never in one above it.
-func repositoryIn(dir string) gitrepo.Program {
-	return gitrepo.Program{Dir: dir, Env: []string{"GIT_DIR=" + filepath.Join(dir, ".git"), "GIT_WORK_TREE=" + dir}}
+func (s *saver) repositoryIn(dir string) gitrepo.Program {
+	env := []string{"GIT_DIR=" + filepath.Join(dir, ".git"), "GIT_WORK_TREE=" + dir}
+	return gitrepo.Program{Dir: dir, Env: env, Launcher: s.launcher}
 }
 
 // isDirty reports whether a work tree has changes that are not committed, or cannot be read.
@@ -69,15 +70,15 @@ func (s *saver) fetchCommits(ctx context.Context) (head gitrepo.ID, sides []tip,
 	}
 	git := s.Source.git()
 	git.Config = append(git.Config, "protocol.version=2", "protocol.file.allow=always")
-	fetch := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", s.Dir}
-	if _, err := git.Run(ctx, append(fetch, wanted...)...); err != nil {
+	fetch := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"}
+	if _, err := git.Run(ctx, slices.Concat(fetch, s.uploadPack(), []string{"--", s.Dir}, wanted)...); err != nil {
 		return "", nil, err
 	}
 	gitDir, err := s.agentRepo.Run(ctx, "rev-parse", "--absolute-git-dir")
 	if err != nil {
 		return "", nil, err
 	}
-	return head, sides, saveLargeFiles(gitDir, s.layout.LFS)
+	return head, sides, s.saveLargeFiles(gitDir)
 }
 
 // containSecrets reports whether any new commit has a secret in its message, or a file that must never be committed.
@@ -161,7 +162,7 @@ func (s *saver) stashes(ctx context.Context) (tips []tip) {
 
 // abandonedCommits lists the commits at which HEAD was detached when something else was checked out.
 func (s *saver) abandonedCommits() (tips []tip) {
-	for line := range strings.Lines(readText(s.path(".git/logs/HEAD"))) {
+	for line := range strings.Lines(s.readInside(".git/logs/HEAD")) {
 		before, _, _ := strings.Cut(line, " ")
 		_, move, _ := strings.Cut(line, "\tcheckout: moving from ")
 		if strings.HasPrefix(move, before+" ") {
@@ -176,7 +177,7 @@ func (s *saver) addedWorktrees(ctx context.Context) (tips []tip) {
 	added, _ := os.ReadDir(s.path(".git/worktrees")) // most runs add none
 	for _, entry := range added {
 		private := s.path(".git/worktrees/" + entry.Name())
-		link := strings.TrimSpace(readText(filepath.Join(private, "gitdir")))
+		link := strings.TrimSpace(s.readInside(".git/worktrees/" + entry.Name() + "/gitdir"))
 		if !filepath.IsAbs(link) {
 			link = filepath.Join(private, link)
 		}
@@ -187,7 +188,7 @@ func (s *saver) addedWorktrees(ctx context.Context) (tips []tip) {
 		if inside, err := filepath.Rel(s.Dir, dir); err == nil {
 			s.nestedRepos[filepath.ToSlash(inside)] = true
 		}
-		git := repositoryIn(dir)
+		git := s.repositoryIn(dir)
 		if isDirty(ctx, git) {
 			s.aside = append(s.aside, Aside{What: "changes in another work tree", Path: dir})
 		}

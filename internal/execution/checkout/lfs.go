@@ -36,16 +36,16 @@ func (c Checkout) fillLFSPointers(ctx context.Context, l layout, config gitConfi
 }
 
 // saveLargeFiles copies to the source's store the large files that were committed in the folder's own repository.
-func saveLargeFiles(gitDir, store string) error {
+func (s *saver) saveLargeFiles(gitDir string) error {
 	from := filepath.Join(gitDir, "lfs", "objects")
-	if !exists(from) {
+	if !exists(from) || s.layout.Sandboxed && !s.contains(from) {
 		return nil
 	}
 	return filepath.WalkDir(from, func(object string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return err
 		}
-		to := filepath.Join(store, relative(from, object))
+		to := filepath.Join(s.layout.LFS, relative(from, object))
 		if exists(to) {
 			return nil
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,6 +26,10 @@ func (c Checkout) refsPath() string { return filepath.Join(c.Private, "refs") }
 func (c Checkout) makeRepository(ctx context.Context, target Target, l layout, config gitConfig, sparse string) error {
 	format := cmp.Or(config.local["extensions.objectformat"], "sha1")
 	git := gitrepo.Program{Dir: c.Dir, Env: []string{"GIT_DEFAULT_REF_FORMAT=files"}}
+	// One that a setup made is among the files that stay, and may have links that lead anywhere.
+	if err := RemoveAll(c.path(".git")); err != nil {
+		return err
+	}
 	if _, err := git.Run(ctx, "init", "--quiet", "--template=", "--object-format="+format); err != nil {
 		return err
 	}
@@ -94,13 +97,11 @@ func (c Checkout) initialRefs(ctx context.Context, target Target) (string, error
 // configText returns the config of the folder's repository, to be added to what "git init" writes.
 func (c Checkout) configText(target Target, l layout, config gitConfig) string {
 	var text strings.Builder
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", " ")
 	set := func(key, value string) {
-		section, rest, _ := strings.Cut(key, ".")
-		if dot := strings.LastIndexByte(rest, '.'); dot >= 0 {
-			section, rest = fmt.Sprintf(`%s "%s"`, section, quote.Replace(rest[:dot])), rest[dot+1:]
+		if c.Sandboxed {
+			value = withoutLogin(value)
 		}
-		fmt.Fprintf(&text, "[%s]\n\t%s = \"%s\"\n", section, rest, quote.Replace(value))
+		text.WriteString(gitrepo.ConfigEntry(key, value))
 	}
 	set("user.name", c.Author.Name)
 	set("user.email", c.Author.Email)

@@ -61,6 +61,8 @@ type saver struct {
 	Checkout
 	layout  layout
 	options SaveOptions
+	// launcher confines git while it reads the repositories that a sandbox could write. It is nil for other folders.
+	launcher []string
 	// agentRepo runs commands in the folder's own repository. It is nil if that was deleted.
 	agentRepo *gitrepo.Program
 	// nestedRepos are the folders whose files are not the repository's own: added work trees, and new submodules.
@@ -81,8 +83,13 @@ func (c Checkout) Save(ctx context.Context, options SaveOptions) (Saved, error) 
 		return Saved{}, err
 	}
 	s := &saver{Checkout: c, layout: l, options: options, nestedRepos: map[string]bool{}}
+	if l.Sandboxed {
+		if err := s.confine(); err != nil {
+			return Saved{}, err
+		}
+	}
 	if exists(c.path(".git")) {
-		s.agentRepo = new(repositoryIn(c.Dir))
+		s.agentRepo = new(s.repositoryIn(c.Dir))
 	}
 	head, sides, err := s.fetchCommits(ctx)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -104,7 +105,12 @@ func (s *saver) isFile(file string) bool {
 	if err != nil || !info.Mode().IsRegular() && info.Mode()&os.ModeSymlink == 0 {
 		return false
 	}
-	for dir := filepath.Dir(s.path(file)); len(dir) > len(s.Dir); dir = filepath.Dir(dir) {
+	return s.isRealDir(path.Dir(file))
+}
+
+// isRealDir reports whether a path is a folder, with no link on the way to it.
+func (s *saver) isRealDir(file string) bool {
+	for dir := s.path(file); len(dir) > len(s.Dir); dir = filepath.Dir(dir) {
 		if !isDir(dir) {
 			return false
 		}
@@ -154,7 +160,7 @@ func (s *saver) linkSubmodules(ctx context.Context, theirs map[string]indexEntry
 		if !theirs[sub.Path].gitlink || s.isFile(sub.Path) {
 			continue
 		}
-		if !exists(s.path(sub.Path)) {
+		if !s.isRealDir(sub.Path) {
 			changes.remove = append(changes.remove, sub.Path)
 			continue
 		}
@@ -220,7 +226,7 @@ func (s *saver) addUntracked(ctx context.Context) error {
 				continue
 			}
 			seen[dir] = true
-			if hasCommitsBeyond(ctx, repositoryIn(s.path(dir)), "HEAD", "--remotes", "--tags") {
+			if hasCommitsBeyond(ctx, s.repositoryIn(s.path(dir)), "HEAD", "--remotes", "--tags") {
 				s.leaveInFolder("branches or stashes of the repository in "+dir, dir)
 			}
 			placeholder := dir + "/.mision-placeholder"

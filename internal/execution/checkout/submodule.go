@@ -32,9 +32,10 @@ func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byt
 
 func (c Checkout) submoduleCheckout(sub submodule) Checkout {
 	inner := Checkout{
-		Dir:     c.path(sub.Path),
-		Private: filepath.Join(c.Private, "submodules", digest(sub.Path)),
-		Author:  c.Author,
+		Dir:       c.path(sub.Path),
+		Private:   filepath.Join(c.Private, "submodules", digest(sub.Path)),
+		Author:    c.Author,
+		Sandboxed: c.Sandboxed,
 	}
 	if sub.Source != nil {
 		inner.Source = *sub.Source
@@ -248,7 +249,7 @@ func (s *saver) saveSubmodule(ctx context.Context, sub submodule) (gitrepo.ID, e
 // publishedHead returns the HEAD of a submodule that the agent cloned itself, if the remote has all of its content.
 // Otherwise it records that the work stays in the folder, and returns "".
 func (s *saver) publishedHead(ctx context.Context, dir string) gitrepo.ID {
-	git := repositoryIn(s.path(dir))
+	git := s.repositoryIn(s.path(dir))
 	head, err := git.Run(ctx, "rev-parse", "--verify", "HEAD")
 	if err != nil || isDirty(ctx, git) || hasCommitsBeyond(ctx, git, "--remotes", "--tags") {
 		s.leaveInFolder("changes to the submodule "+dir, dir)

@@ -13,6 +13,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/execution/runner"
+	"control-mision/internal/execution/workdir"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/store/secret"
 )
@@ -45,18 +46,23 @@ const maxOutput = 64 << 20
 
 // RunCheck runs one check in a folder, without preparing the folder or caching the result. A check that fails is a
 // Result; the error is set only if the context ends.
-func (p *Prover) RunCheck(ctx context.Context, checkoutDir string, check config.Check) (Result, error) {
+func (p *Prover) RunCheck(ctx context.Context, folder *workdir.Folder, check config.Check) (Result, error) {
 	result := Result{Check: check.Name, Command: check.String()}
 	if check.Name == "" {
 		p.Logf("setup: %s", result.Command)
 	} else {
 		p.Logf("check %s: %s", check.Name, result.Command)
 	}
-	dir := filepath.Join(checkoutDir, filepath.FromSlash(check.Dir))
+	dir := filepath.Join(folder.Dir, filepath.FromSlash(check.Dir))
 	process := runner.Process{
-		Argv:      check.Run,
-		Dir:       dir,
-		Env:       slices.Concat(environment(check.Env), p.Env, []string{"PWD=" + dir, folderMark(checkoutDir)}),
+		Argv: check.Run,
+		Dir:  dir,
+		Env: slices.Concat(
+			environment(check.Env, folder.Sandboxed),
+			p.Env,
+			[]string{"PWD=" + dir, folderMark(folder.Dir)},
+		),
+		Sandbox:   folder.Sandbox(),
 		Timeout:   p.Timeout,
 		MaxOutput: maxOutput,
 		Log:       p.Output,
@@ -77,20 +83,21 @@ func (p *Prover) RunCheck(ctx context.Context, checkoutDir string, check config.
 	}
 	output := document.WithoutColours(out.Tail(maxOutput))
 	result.Output = strings.TrimSpace(excerpt(output) + "\n" + err.Error())
-	result.signature = failureSignature(output, err, checkoutDir)
+	result.signature = failureSignature(output, err, folder.Dir)
 	return result, nil
 }
 
 // environment returns the variables for a check: mision's own environment, without the variables that look like
-// secrets, unless the check names them. Checks run code that an agent wrote.
-func environment(named []string) []string {
+// secrets, unless the check names them. Checks run code that an agent wrote. A sandbox has its own allowlist, so it is
+// given only those that are named.
+func environment(named []string, sandboxed bool) []string {
 	return slices.DeleteFunc(runner.Inherited(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		if slices.Contains(named, name) {
 			secret.AddVariables([]string{entry})
 			return false
 		}
-		return looksSecret(strings.ToUpper(name))
+		return sandboxed || looksSecret(strings.ToUpper(name))
 	})
 }
 

@@ -59,8 +59,8 @@ func (p *Prover) copiedFiles(ctx context.Context) (workdir.Copies, error) {
 	return copies, nil
 }
 
-func (p *Prover) runSetup(ctx context.Context, dir string) error {
-	result, err := p.RunCheck(ctx, dir, config.Check{Command: p.Setup.Command})
+func (p *Prover) runSetup(ctx context.Context, folder *workdir.Folder) error {
+	result, err := p.RunCheck(ctx, folder, config.Check{Command: p.Setup.Command})
 	if err == nil && !result.Passed {
 		return &result
 	}
@@ -136,7 +136,7 @@ func (p *Prover) run(
 		return nil, err
 	}
 	for _, check := range checks {
-		result, err := p.RunCheck(ctx, folder.Dir, check)
+		result, err := p.RunCheck(ctx, folder, check)
 		if err != nil {
 			return nil, err
 		}

@@ -71,6 +71,12 @@ func serveMCP() {
 	}
 }
 
+// isolate reports whether this is the test's second run, in a network namespace of its own.
+func isolate(t *testing.T) bool {
+	t.Helper()
+	return testbed.Isolate(t)
+}
+
 // pinned returns the tests' own copy of a program. One on PATH is somebody's, with their login.
 func pinned(t *testing.T, kind partner.Kind) string {
 	t.Helper()

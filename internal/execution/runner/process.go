@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"control-mision/internal/execution/sandbox"
 	"control-mision/internal/store/secret"
 )
 
@@ -26,6 +27,8 @@ type Process struct {
 	// Converse, if set, writes to the process in place of Stdin, until it returns or ctx ends with the process.
 	// The process's input is then closed, and it is stopped if it does not exit by itself.
 	Converse func(ctx context.Context, stdin io.Writer)
+	// Sandbox, if set, confines the program. It adds its own allowlist of variables to Env.
+	Sandbox *sandbox.Sandbox
 	// Timeout bounds the whole run, and Silence the time with no output. Zero is no limit.
 	Timeout, Silence time.Duration
 	// MaxOutput bounds the bytes of both streams together.
@@ -65,6 +68,9 @@ const grace = 2 * time.Second
 
 // Run waits for the process, and then ends whatever it left running.
 func (p Process) Run(ctx context.Context) (Output, error) {
+	if p.Sandbox != nil {
+		return p.runSandboxed(ctx)
+	}
 	ctx, clock := startClock(ctx, p.Timeout, p.Silence)
 	defer clock.close()
 	c := &collector{Process: p, clock: clock}

@@ -92,7 +92,7 @@ func variables(patterns []string) []string {
 // process is a job's program, with the job's limits.
 func (job Job) process(argv, env []string, stdin string) Process {
 	return Process{
-		Argv: argv, Dir: job.Dir, Env: env, Stdin: []byte(stdin),
+		Argv: argv, Dir: job.Dir, Env: env, Stdin: []byte(stdin), Sandbox: job.Sandbox,
 		Timeout: job.Timeout, Silence: job.Silence, MaxOutput: job.MaxOutput, Log: job.Log, Started: job.Started,
 	}
 }

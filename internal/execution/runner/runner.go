@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/execution/sandbox"
 	"control-mision/internal/rules/partner"
 	"control-mision/internal/store/secret"
 )
@@ -38,6 +39,8 @@ type Job struct {
 	// Sandboxed says that the program runs inside mision's sandbox. The default tools then include the shell, and the
 	// program's own refusals and sandbox are turned off where they would stop ordinary work.
 	Sandboxed bool
+	// Sandbox is that sandbox.
+	Sandbox *sandbox.Sandbox
 	// Commands are what an agent program may run even without the shell, such as the setup and the checks. Each is the
 	// start of an argv. It may always run mision, and the git commands that only read.
 	Commands [][]string
@@ -111,6 +114,8 @@ type Result struct {
 	Outcome Outcome
 	Model   string
 	Usage   Usage
+	// Sandbox names the job's sandbox, if it had one.
+	Sandbox string
 }
 
 // Run has a partner do a job. The error is a *Failure or, once ctx has ended, its cause.
@@ -143,6 +148,9 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	}
 	start := time.Now()
 	result, err := run(ctx, job)
+	if job.Sandbox != nil {
+		result.Sandbox = sandbox.Name
+	}
 	// A server is no process, and a command line may give its answer in pieces that are each a part of a secret.
 	result.Text, result.Model = secret.Mask(result.Text), cmp.Or(result.Model, job.Model)
 	if err == nil {

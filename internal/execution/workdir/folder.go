@@ -1,6 +1,7 @@
 package workdir
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"control-mision/internal/execution/checkout"
+	"control-mision/internal/execution/sandbox"
 	"control-mision/internal/store/gitrepo"
 )
 
@@ -22,9 +24,24 @@ type Folder struct {
 	Path string
 	checkout.Checkout
 
-	lock *flock.Flock
+	sandbox *sandbox.Sandbox
+	lock    *flock.Flock
 	// surplus is set for a folder beyond the number that the pool keeps.
 	surplus bool
+}
+
+// Sandbox returns the sandbox for programs in the folder, or nil if its pool has none. Each folder has a private home
+// of its own, so what the setup installs there lasts as long as the rest of it, and no agent can change a check's caches.
+func (f *Folder) Sandbox() *sandbox.Sandbox {
+	if f.sandbox == nil {
+		return nil
+	}
+	box := *f.sandbox
+	box.Dir = f.Dir
+	box.Private = filepath.Join(f.Path, "sandbox")
+	box.Read = slices.Concat(box.Read, f.BorrowedDirs())
+	box.Hidden = slices.Concat(box.Hidden, []string{f.Source.GitDir, cmp.Or(f.Source.UserDir, f.Source.GitDir)})
+	return &box
 }
 
 // A setupState records what a folder has in addition to its commit.

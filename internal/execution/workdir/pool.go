@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"control-mision/internal/execution/checkout"
+	"control-mision/internal/execution/sandbox"
 )
 
 // A Kind is what a folder is for. No agent ever works in a folder of the checks.
@@ -34,6 +35,8 @@ type Pool struct {
 	Source checkout.Source
 	// Keep is how many folders of each kind stay when they are not in use.
 	Keep int
+	// Sandbox is what the sandboxes of all its folders have in common. It is nil if programs there run without one.
+	Sandbox *sandbox.Sandbox
 }
 
 // CacheDir is mision's folder in the user's cache. It is outside any repository, as agents' tools refuse to edit under a
@@ -117,10 +120,11 @@ func (p Pool) folderAt(path string) *Folder {
 	name := strings.TrimSuffix(filepath.Base(strings.TrimSuffix(p.Source.GitDir, string(filepath.Separator)+".git")),
 		".git")
 	files := checkout.Checkout{
-		Source:  p.Source,
-		Dir:     filepath.Join(path, "files", name),
-		Private: filepath.Join(path, "mision"),
+		Source:    p.Source,
+		Dir:       filepath.Join(path, "files", name),
+		Private:   filepath.Join(path, "mision"),
+		Sandboxed: p.Sandbox != nil,
 	}
 	// The lock is beside the folder, so that it still holds while the folder is removed.
-	return &Folder{Path: path, Checkout: files, lock: flock.New(path + ".flock")}
+	return &Folder{Path: path, Checkout: files, sandbox: p.Sandbox, lock: flock.New(path + ".flock")}
 }

@@ -21,7 +21,7 @@ type PrepareOptions struct {
 	Setup  config.Setup
 	Copies Copies
 	// Run runs the setup's command in a folder.
-	Run func(ctx context.Context, dir string) error
+	Run func(context.Context, *Folder) error
 }
 
 // Prepare makes the folder hold a commit, the copied files and what the setup makes, and nothing else. The setup runs
@@ -38,6 +38,9 @@ func (f *Folder) Prepare(ctx context.Context, opts PrepareOptions) (err error) {
 		return err
 	}
 	key := opts.setupKey()
+	if key != "" && f.Sandboxed {
+		key += " sandboxed" // what it installs in the home folder is then elsewhere
+	}
 	if c := f.readSetupState(); key != "" && c.Setup == key {
 		if err := f.fill(ctx, opts, c); err != nil || f.unchanged(c.Outputs) {
 			return err
@@ -50,7 +53,7 @@ func (f *Folder) Prepare(ctx context.Context, opts PrepareOptions) (err error) {
 	if err != nil {
 		return err
 	}
-	if setupErr := opts.Run(ctx, f.Dir); setupErr != nil {
+	if setupErr := opts.Run(ctx, f); setupErr != nil {
 		if err := f.fill(ctx, opts, setupState{}); err != nil {
 			return err
 		}

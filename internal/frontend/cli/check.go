@@ -9,6 +9,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/state"
+	"control-mision/internal/execution/relay"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/service/localrun"
 )
@@ -31,8 +32,17 @@ func checkCommand(a *App) *cobra.Command {
 			if a.json {
 				live = streamWriter{a.err}
 			}
-			report, err := localrun.Check(ctx, s,
-				localrun.CheckRequest{Mission: optional(args), Repo: repo, Output: live, Note: live.note})
+			report, err := localrun.Check(
+				ctx,
+				s,
+				localrun.CheckRequest{
+					Mission:     optional(args),
+					Repo:        repo,
+					FromSandbox: relay.Relayed(),
+					Output:      live,
+					Note:        live.note,
+				},
+			)
 			if err != nil {
 				return err
 			}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/core/state"
+	"control-mision/internal/execution/relay"
 	"control-mision/internal/frontend/cli/render"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/store/secret"
@@ -27,6 +28,7 @@ type App struct {
 	// Wiring may be nil for help and completion, which run no command.
 	Wiring Wiring
 
+	args     []string
 	dir, as  string
 	json     bool
 	out, err *ui.Printer
@@ -52,6 +54,7 @@ func (a *App) Run(ctx context.Context, args []string) int {
 		}
 		a.Stdin = secret.NewReader(a.Stdin)
 	}
+	a.args = args
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	err = cmp.Or(err, a.out.Flush())
@@ -70,6 +73,14 @@ func (a *App) run(do runFunc) runFunc {
 	return func(cmd *cobra.Command, args []string) error {
 		a.started = true
 		a.as = cmp.Or(a.as, os.Getenv("MISION_AS"))
+		if inSandbox() && cmd.HasParent() {
+			return a.forward(cmd)
+		}
+		if relay.Relayed() {
+			if err := a.admitRelayed(cmd); err != nil {
+				return err
+			}
+		}
 		if err := a.Wiring.CheckHandover(); err != nil {
 			return err
 		}

@@ -16,7 +16,7 @@ func doctorCommand(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:     "doctor",
 		Short:   "Check the set-up, and say how to mend it",
-		Long:    "Checks git, the identity, the branch, locks, the config, watch limits, the cache and the checks' programs.\nIt exits 1 if one is broken.",
+		Long:    "Checks git, the identity, the branch, locks, the config, watch limits, the cache, the checks' programs\nand the sandbox. It exits 1 if one is broken.",
 		Example: "  mision doctor",
 		Args:    arguments(0, 0),
 		RunE: a.run(func(cmd *cobra.Command, _ []string) error {

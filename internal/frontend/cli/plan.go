@@ -11,6 +11,7 @@ import (
 
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/state"
+	"control-mision/internal/execution/relay"
 	"control-mision/internal/frontend/cli/render"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/mission"
@@ -105,7 +106,7 @@ func planApply(a *App) *cobra.Command {
 	cmd.RunE = a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 		data, err := readPlan(a, file)
 		if err != nil {
-			return mission.Refuse("name a JSON file, or - for standard input", "cannot read the plan: %v", err)
+			return err
 		}
 		p, err := plan.Parse(data)
 		if refusal, ok := errors.AsType[*mission.Refusal](err); ok {
@@ -119,17 +120,25 @@ func planApply(a *App) *cobra.Command {
 	return cmd
 }
 
+// readPlan reads a file, or standard input. A client in a sandbox has read the file itself, and sends it as input.
 func readPlan(a *App, file string) ([]byte, error) {
+	unreadable := func(err error) error {
+		return mission.Refuse("name a JSON file, or - for standard input", "cannot read the plan: %v", err)
+	}
 	source := a.Stdin
-	if file != "-" {
+	if file != "-" && !relay.Relayed() {
 		f, err := os.Open(a.path(file))
 		if err != nil {
-			return nil, err
+			return nil, unreadable(err)
 		}
 		defer f.Close()
 		source = f
 	}
-	return io.ReadAll(io.LimitReader(source, plan.MaxSize+1))
+	data, err := io.ReadAll(io.LimitReader(source, plan.MaxSize+1))
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	return data, nil
 }
 
 func planAdjust(a *App) *cobra.Command {

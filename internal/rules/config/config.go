@@ -54,6 +54,9 @@ type Config struct {
 	Checks Checks
 	// Protected are the files that a run may not change.
 	Protected Patterns
+	// Sandbox is empty if the file has no such key.
+	Sandbox      SandboxMode
+	SandboxPaths SandboxPaths
 
 	// These are for the diagnostics that only the rest of the catalog can give.
 	CoordinatorAt, PersonaAt document.Position
@@ -135,6 +138,8 @@ var (
 		term{Name: "setup", Aliases: []string{"preparacion"}},
 		term{Name: "checks", Aliases: []string{"comprobaciones"}},
 		term{Name: "protected", Aliases: []string{"protegidos"}},
+		term{Name: "sandbox"},
+		term{Name: "sandbox_paths"},
 		term{Name: "remote", Aliases: []string{"remoto"}},
 		term{Name: "gitea"},
 		term{Name: "executor", Aliases: []string{"ejecutor"}},
@@ -203,6 +208,7 @@ func Parse(data []byte) (*Config, document.Diagnostics) {
 	c.Repos = r.repos(fields["repos"])
 	c.People = r.people(fields["people"])
 	r.executor(fields, c)
+	r.sandbox(fields, c)
 	if r.Diagnostics.Failed() {
 		return nil, r.Diagnostics
 	}

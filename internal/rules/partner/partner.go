@@ -104,6 +104,8 @@ type Partner struct {
 	Command []string `json:"command,omitempty"`
 	// Args are given to a command line after mision's own.
 	Args []string `json:"args,omitempty"`
+	// Sandbox asks that a command run in the sandbox, as agent programs always do.
+	Sandbox bool `json:"sandbox,omitempty"`
 	// Price is nil if the file gives none.
 	Price *Price `json:"price,omitempty"`
 }
@@ -125,6 +127,7 @@ var (
 		term{Name: "env", Aliases: []string{"entorno"}},
 		term{Name: "command", Aliases: []string{"comando"}},
 		term{Name: "args", Aliases: []string{"argumentos"}},
+		term{Name: "sandbox"},
 		term{Name: "price", Aliases: []string{"precio", "prices", "precios", "pricing"}},
 	)
 	// Kinds are the values of "kind".
@@ -164,7 +167,7 @@ func Parse(name string, data []byte) (*Partner, document.Diagnostics) {
 		URL: readURL(r, fields["url"]), ContextTokens: r.Count(fields["context_tokens"]),
 		APIKeyEnv: r.Text(fields["api_key_env"]),
 		Env:       r.Names(fields["env"]), Command: readArgv(r, fields["command"]), Args: readArgv(r, fields["args"]),
-		Price: readPrice(r, fields["price"]),
+		Price: readPrice(r, fields["price"]), Sandbox: r.Bool(fields["sandbox"]),
 	}
 	if fields["kind"].Value.Empty() {
 		p.Kind = Kind(Kinds.Lookup(name))
@@ -216,6 +219,7 @@ func (p *Partner) checkKind(r *document.Reader, fields map[string]document.Field
 	for _, key := range Keys.Names() {
 		used, limited := map[string]bool{
 			"url": p.Kind.Server(), "api_key_env": p.Kind.Server(), "env": process, "command": process, "args": process,
+			"sandbox": p.Kind == Command,
 		}[key]
 		if f := fields[key]; limited && !used && !f.Value.Empty() {
 			r.Report(f.Warning("unused-key", i18n.Textf("kind %s has no use for %q", p.Kind, key),

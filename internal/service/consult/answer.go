@@ -60,6 +60,7 @@ func (c Consultant) ask(
 	record.Text = strings.TrimSpace(result.Text)
 	record.Model = result.Model
 	record.Usage = result.Usage
+	record.Sandbox = result.Sandbox
 	if err == nil && record.Text == "" {
 		err = errors.New("it said nothing")
 	}

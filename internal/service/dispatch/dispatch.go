@@ -108,6 +108,9 @@ const drainInterval = 250 * time.Millisecond
 // Drain reconciles and dispatches until nothing more can move. It waits for a subtask's retry, but not for a budget
 // or a partner to come back.
 func (d *Dispatcher) Drain(ctx context.Context) error {
+	if err := d.host.RequireSandbox(ctx); err != nil {
+		return err
+	}
 	stopWatching := d.watchWorkers(ctx)
 	defer stopWatching()
 	defer d.tasks.Wait()

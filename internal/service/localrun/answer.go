@@ -1,6 +1,7 @@
 package localrun
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"control-mision/internal/core/runs"
 	"control-mision/internal/execution/checkout"
 	"control-mision/internal/execution/runner"
+	"control-mision/internal/execution/sandbox"
 	"control-mision/internal/execution/workdir"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
@@ -23,13 +25,17 @@ func (h *Host) Answer(
 	ctx context.Context, c *runs.Consultation, dir *Dir, conversation string, format *runner.Format,
 ) (runner.Result, error) {
 	unspent := runner.Result{Usage: runner.Usage{Known: true}}
+	box, err := h.sandboxForRun(ctx, c.View, c.Backend, dir)
+	if err != nil {
+		return unspent, err
+	}
 	workDir := filepath.Join(dir.TempDir, "empty")
 	var aboutFolder string
-	folder, branch, err := checkOutCode(ctx, c, conversation)
+	folder, branch, err := checkOutCode(ctx, c, conversation, box)
 	switch {
 	case err == nil:
 		defer folder.Release()
-		workDir = folder.Dir
+		workDir, box = folder.Dir, folder.Sandbox()
 		aboutFolder = c.View.Localize(
 			"This folder has the code of %s, on the branch %s. Read the files before you say what they do.",
 			filepath.Base(folder.Dir), branch)
@@ -52,12 +58,17 @@ func (h *Host) Answer(
 	// If an answer could ask a question, two agents might never stop.
 	job.MCP = h.mcpServer(readingTools)
 	job.Toolbox.Send = nil
+	if box != nil {
+		box.Dir, box.ReadOnly = workDir, true
+		box.Private = cmp.Or(box.Private, filepath.Join(dir.TempDir, "sandbox"))
+	}
+	confine(&job, box)
 	return h.RunPartner(ctx, dir, job)
 }
 
 // checkOutCode returns a folder with a mission's branch or, if there is no mission or no branch, with the base.
 func checkOutCode(
-	ctx context.Context, c *runs.Consultation, conversation string,
+	ctx context.Context, c *runs.Consultation, conversation string, box *sandbox.Sandbox,
 ) (folder *workdir.Folder, branch string, err error) {
 	about := c.Mission
 	if about == nil {
@@ -79,7 +90,7 @@ func checkOutCode(
 	if err != nil {
 		return nil, "", err
 	}
-	folder, err = poolOf(c.View, code).Acquire(workdir.WithoutSetup)
+	folder, err = poolOf(c.View, code, box).Acquire(workdir.WithoutSetup)
 	if err != nil {
 		return nil, "", err
 	}

@@ -127,7 +127,11 @@ func (a *Attempt) Execute(ctx context.Context, branch *BranchLock) (*coderepo.Ru
 }
 
 func (a *Attempt) run(ctx context.Context) error {
-	a.prover = proverOf(a.View, a.Code, a.output, a.Dir.Logf)
+	box, err := a.sandboxForRun(ctx, a.View, a.Backend, a.Dir)
+	if err != nil {
+		return err
+	}
+	a.prover = proverOf(a.View, a.Code, box, a.output, a.Dir.Logf)
 	a.prover.Env = []string{state.RunVariable + "=" + a.Run}
 	defer func() {
 		if a.folder != nil {
@@ -180,9 +184,11 @@ func (a *Attempt) runAgent(ctx context.Context) error {
 	if err := a.folder.MarkUnsaved(borrower(a.Claim)); err != nil {
 		return err
 	}
+	confine(&job, a.folder.Sandbox())
 	a.announce(a.Partner + " is working")
 	result, runErr := a.RunPartner(ctx, a.Dir, job)
 	a.record.Text, a.record.Model, a.record.Usage = result.Text, result.Model, result.Usage
+	a.record.Sandbox = result.Sandbox
 	done := runErr == nil && result.Outcome == runner.Done
 	aside, err := a.save(context.WithoutCancel(ctx), done)
 	switch {

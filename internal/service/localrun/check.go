@@ -10,6 +10,7 @@ import (
 	"control-mision/internal/core/status"
 	"control-mision/internal/execution/checkout"
 	"control-mision/internal/execution/proof"
+	"control-mision/internal/execution/sandbox"
 	"control-mision/internal/execution/workdir"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
@@ -20,6 +21,8 @@ import (
 type CheckRequest struct {
 	// Mission is the one whose branch is checked. With none, it is the base of Repo or, with neither, of every repository.
 	Mission, Repo string
+	// FromSandbox is set for a request from an agent in a sandbox, whose code must not run outside one.
+	FromSandbox bool
 	// Output gets the commands' output as it comes, and Note a line for each step.
 	Output io.Writer
 	Note   func(format string, args ...any)
@@ -55,9 +58,17 @@ func Check(ctx context.Context, s *state.View, request CheckRequest) (*CheckRepo
 		}
 		subjects = []*mission.Mission{cmp.Or(it.Current, &mission.Mission{ID: it.ID()})}
 	}
+	mode := s.SandboxMode(nil)
+	if request.FromSandbox {
+		mode = config.SandboxRequired
+	}
+	box, err := sandboxFor(ctx, s, mode, func(message, hint string) { request.Note("%s: %s", message, hint) })
+	if err != nil {
+		return nil, err
+	}
 	report := &CheckReport{Passed: true}
 	for _, m := range subjects {
-		checked, err := checkBranchOf(ctx, s, m, request)
+		checked, err := checkBranchOf(ctx, s, m, box, request)
 		if err != nil {
 			return nil, err
 		}
@@ -78,7 +89,13 @@ func everyRepository(c *config.Config) (missions []*mission.Mission) {
 }
 
 // checkBranchOf checks a mission's branch or, if it has none, its base.
-func checkBranchOf(ctx context.Context, s *state.View, m *mission.Mission, request CheckRequest) (Checked, error) {
+func checkBranchOf(
+	ctx context.Context,
+	s *state.View,
+	m *mission.Mission,
+	box *sandbox.Sandbox,
+	request CheckRequest,
+) (Checked, error) {
 	code, err := coderepo.Open(s, m)
 	if err != nil {
 		return Checked{}, err
@@ -102,7 +119,7 @@ func checkBranchOf(ctx context.Context, s *state.View, m *mission.Mission, reque
 	}
 	checked := Checked{Repo: cmp.Or(code.Name, code.Source().UserDir), Branch: target.Branch, Commit: target.Commit}
 	request.Note("a clean checkout of %s at %s, from %s", checked.Branch, checked.Commit.Short(), checked.Repo)
-	prover := proverOf(s, code, request.Output, request.Note)
+	prover := proverOf(s, code, box, request.Output, request.Note)
 	prover.SkipCacheWrites = s.Store.InRun()
 	results, err := prover.RunAll(ctx, target, code.Checks)
 	checked.Results = append([]proof.Result{}, results...)
@@ -126,7 +143,7 @@ func Clean(c *state.Store, s *state.View, unsavedToo bool) ([]workdir.CleanResul
 		// The folders of one that is gone are removed in any case.
 		code, err := coderepo.Open(s, m)
 		if err == nil {
-			pools = append(pools, poolOf(s, code))
+			pools = append(pools, poolOf(s, code, nil))
 			code.Close()
 		}
 	}

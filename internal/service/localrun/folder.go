@@ -13,18 +13,25 @@ import (
 	"control-mision/internal/core/state"
 	"control-mision/internal/execution/checkout"
 	"control-mision/internal/execution/proof"
+	"control-mision/internal/execution/sandbox"
 	"control-mision/internal/execution/workdir"
 	"control-mision/internal/store/gitrepo"
 )
 
 // poolOf returns a repository's pool of work folders. It keeps one for each run that may be under way.
-func poolOf(s *state.View, code *coderepo.Repo) workdir.Pool {
-	return workdir.Pool{Source: code.Source(), Keep: max(s.Config.Concurrency.Total, 1)}
+func poolOf(s *state.View, code *coderepo.Repo, box *sandbox.Sandbox) workdir.Pool {
+	return workdir.Pool{Source: code.Source(), Keep: max(s.Config.Concurrency.Total, 1), Sandbox: box}
 }
 
-func proverOf(s *state.View, code *coderepo.Repo, output io.Writer, note func(string, ...any)) *proof.Prover {
+func proverOf(
+	s *state.View,
+	code *coderepo.Repo,
+	box *sandbox.Sandbox,
+	output io.Writer,
+	note func(string, ...any),
+) *proof.Prover {
 	return &proof.Prover{
-		Pool:    poolOf(s, code),
+		Pool:    poolOf(s, code, box),
 		Setup:   code.Setup,
 		Timeout: s.Config.Timeouts.Attempt,
 		Output:  output,

@@ -67,7 +67,7 @@ func (a *Attempt) tryCheck(ctx context.Context, name string) (output string, pas
 	if !ok {
 		return "", false, fmt.Errorf("there is no check %q", name)
 	}
-	result, err := a.prover.RunCheck(ctx, a.folder.Dir, check)
+	result, err := a.prover.RunCheck(ctx, a.folder, check)
 	return result.Output, result.Passed, err
 }
 

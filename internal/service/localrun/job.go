@@ -158,7 +158,7 @@ func (h *Host) RunPartner(ctx context.Context, dir *Dir, job runner.Job) (runner
 	job.Started = func(pid int) {
 		_ = writeJSON(dir.pidPath(), pid) // without it, an orphan is found by its environment
 	}
-	result, err := runner.Run(ctx, job)
+	result, err := h.runWithSocket(ctx, dir, job)
 	runner.KillMarked(state.RunVariable+"="+dir.Claim.Run, 0)
 	if partnerUnavailable(err) {
 		schedule.NoteHealth(h.Store, job.Partner.Name, err.Error())

@@ -3,6 +3,7 @@ package gitrepo
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -14,6 +15,8 @@ type Program struct {
 	Dir string
 	// Env has more variables, and Config more settings, as NAME=value.
 	Env, Config []string
+	// Launcher, if set, is the start of the argv that runs git, such as a sandbox's. It may clear the environment.
+	Launcher []string
 }
 
 var unattended = []string{
@@ -33,6 +36,7 @@ func (p Program) RunWithInput(ctx context.Context, input string, args ...string)
 		settings = append(settings, "-c", setting)
 	}
 	git := gitCall{args: append(settings, args...), env: append([]string{"LC_ALL=C"}, p.Env...), stdin: []byte(input)}
+	git.launcher = p.Launcher
 	out, err := git.run(ctx, p.Dir)
 	if failure, ok := errors.AsType[*Error](err); ok && failure.Output == "" {
 		failure.Output = strings.TrimSpace(string(out))
@@ -54,3 +58,13 @@ func (r *Repo) CommonDir() string { return r.commonDir }
 
 // GitDir is this work tree's own git directory.
 func (r *Repo) GitDir() string { return r.gitDir }
+
+// ConfigEntry returns the lines of a config file that give a key a value.
+func ConfigEntry(key, value string) string {
+	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", " ")
+	section, name, _ := strings.Cut(key, ".")
+	if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
+		section, name = fmt.Sprintf(`%s "%s"`, section, quote.Replace(name[:dot])), name[dot+1:]
+	}
+	return fmt.Sprintf("[%s]\n\t%s = \"%s\"\n", section, name, quote.Replace(value))
+}

@@ -197,10 +197,16 @@ type gitCall struct {
 	env   []string
 	// mayPrompt is set for a command that may ask for a passphrase on the terminal.
 	mayPrompt bool
+	// launcher, if set, is a program that starts git.
+	launcher []string
 }
 
 func (c gitCall) command(ctx context.Context, dir string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "git", c.args...)
+	argv := append([]string{"git"}, c.args...)
+	if c.launcher != nil {
+		argv = slices.Concat(c.launcher, []string{"env"}, c.env, argv)
+	}
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = dir, environment(c.env...)
 	cmd.WaitDelay = time.Second // a helper such as ssh may outlive a git that was stopped
 	if !c.mayPrompt {

@@ -40,6 +40,8 @@ const (
 	Model          Key = "Model"
 	WorkCommit     Key = "Work-Commit"
 	Checks         Key = "Checks"
+	// Sandbox names the sandbox in which a run's partner worked. It is absent if there was none.
+	Sandbox Key = "Sandbox"
 	// Estimated is set when a run's usage is unknown, and its tokens are its reservation.
 	Estimated Key = "Estimated"
 )

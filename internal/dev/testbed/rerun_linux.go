@@ -1,4 +1,4 @@
-package runner
+package testbed
 
 import (
 	"errors"
@@ -12,20 +12,18 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
-
-	"control-mision/internal/dev/testbed"
 )
 
-// isolate runs the calling test again in a network namespace that has only loopback, with an empty
-// environment and HOME. It returns true there, and false here once that run has ended.
-func isolate(t *testing.T) bool {
+// Isolate runs the calling test again in a network namespace that has only loopback, with an empty
+// environment and HOME but for env. It returns true there, and false here once that run has ended.
+func Isolate(t *testing.T, env ...string) bool {
 	t.Helper()
 	if os.Getenv("MISION_TEST_ISOLATED") != "" {
 		raiseLoopback(t)
 		return true
 	}
 	self, err := os.Executable()
-	testbed.Must(t, err)
+	Must(t, err)
 	// What follows this test's name in -run still chooses among its subtests.
 	names := strings.Split("^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$", "/")
 	if asked := strings.Split(flag.Lookup("test.run").Value.String(), "/"); len(asked) > len(names) {
@@ -33,12 +31,13 @@ func isolate(t *testing.T) bool {
 	}
 	cmd := exec.CommandContext(t.Context(), self, "-test.v", "-test.run="+strings.Join(names, "/"))
 	cmd.Env = []string{"MISION_TEST_ISOLATED=1",
-		"PATH=/usr/bin:/bin:" + filepath.Dir(testbed.Need(t, "git")) + ":" + filepath.Dir(testbed.Need(t, "node"))}
+		"PATH=/usr/bin:/bin:" + filepath.Dir(Need(t, "git")) + ":" + filepath.Dir(Need(t, "node"))}
 	for _, entry := range os.Environ() {
 		if strings.HasPrefix(entry, "MISION_TEST_") {
 			cmd.Env = append(cmd.Env, entry)
 		}
 	}
+	cmd.Env = append(cmd.Env, env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
 	if os.Getuid() != 0 {
 		cmd.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER
@@ -47,7 +46,7 @@ func isolate(t *testing.T) bool {
 	}
 	output, err := cmd.CombinedOutput()
 	if _, ran := errors.AsType[*exec.ExitError](err); err != nil && !ran {
-		unavailable(t, "cannot make a network namespace: "+err.Error())
+		Unavailable(t, "cannot make a network namespace: "+err.Error())
 	}
 	t.Log(string(output))
 	if err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
@@ -59,17 +58,46 @@ func isolate(t *testing.T) bool {
 func raiseLoopback(t *testing.T) {
 	t.Helper()
 	links, err := net.Interfaces()
-	testbed.Must(t, err)
+	Must(t, err)
 	for _, link := range links {
 		if link.Flags&net.FlagUp != 0 && link.Flags&net.FlagLoopback == 0 {
 			t.Fatalf("%s is up: this is not a namespace of the test's own", link.Name)
 		}
 	}
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
-	testbed.Must(t, err)
+	Must(t, err)
 	defer unix.Close(socket)
 	request, err := unix.NewIfreq("lo")
-	testbed.Must(t, err)
+	Must(t, err)
 	request.SetUint16(unix.IFF_UP)
-	testbed.Must(t, unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request))
+	Must(t, unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request))
+}
+
+// RerunAsNobody runs the tests that match a pattern again as the user "nobody", if this process is root's.
+func RerunAsNobody(t *testing.T, pattern string) {
+	t.Helper()
+	if os.Getuid() != 0 {
+		t.Skip("skipped, as the other tests run as an ordinary user already")
+	}
+	const nobody = 65534
+	dir, err := os.MkdirTemp("", "mision-nobody-") //nolint:usetesting // that user cannot enter the test's own folder
+	Must(t, err)
+	defer os.RemoveAll(dir)
+	Must(t, os.Chown(dir, nobody, nobody))
+	self, err := os.ReadFile("/proc/self/exe")
+	Must(t, err)
+	program := filepath.Join(dir, "tests")
+	Must(t, os.WriteFile(program, self, 0o755))
+
+	cmd := exec.CommandContext(t.Context(), program, "-test.v", "-test.run="+pattern)
+	cmd.Dir = dir
+	cmd.Env = []string{"PATH=/usr/local/bin:/usr/bin:/bin", "TMPDIR=" + dir, "CI=" + os.Getenv("CI")}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("as nobody: %v\n%s", err, output)
+	}
+	if !strings.Contains(string(output), "--- PASS") {
+		Unavailable(t, "no test could run as nobody:\n"+string(output))
+	}
 }
