@@ -17,7 +17,6 @@ require (
 	github.com/go-git/go-git/v5 v5.19.4
 	github.com/go-telegram/bot v1.30.0
 	github.com/gofrs/flock v0.13.2
-	github.com/mattn/go-shellwords v1.0.17
 	github.com/modelcontextprotocol/go-sdk v1.8.0
 	github.com/pelletier/go-toml/v2 v2.4.3
 	github.com/prometheus/client_golang v1.25.0

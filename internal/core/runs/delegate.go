@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"strings"
+	"time"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
@@ -112,7 +113,7 @@ func chooseDelegate(
 		if failure == nil {
 			break
 		}
-		schedule.NoteHealth(s.Store, r.Partner.Name, failure.Error())
+		schedule.StartCooldown(s.Store, r.Partner.Name, failure.Error(), time.Time{})
 		q.Unavailable[r.Partner.Name] = failure.Error()
 		r = q.Choose(m, sub, a, nil)
 	}

@@ -42,11 +42,20 @@ func TestWhoTakesASubtaskOrWhyNobodyDoes(t *testing.T) {
 		"at the limit of runs":    {config: "concurrency: {total: 1}\n", prepare: claimOne, code: partner.CodeBusy},
 		"under the limit of runs": {config: "concurrency: {total: 2, agent: 2, partner: 2}\n", prepare: claimOne},
 		"a partner that has just failed": {code: partner.CodeDown, prepare: func(w *coretest.Workspace) {
-			schedule.NoteHealth(w.Store, "mine", "it is offline")
+			schedule.StartCooldown(w.Store, "mine", "it is offline", time.Time{})
 		}},
 		"a partner whose cooldown is over": {prepare: func(w *coretest.Workspace) {
-			schedule.NoteHealth(w.Store, "mine", "it is offline")
+			schedule.StartCooldown(w.Store, "mine", "it is offline", time.Time{})
 			w.Now = w.Now.Add(3 * time.Minute)
+		}},
+		"a partner whose limit has not reset": {code: partner.CodeDown, prepare: func(w *coretest.Workspace) {
+			schedule.StartCooldown(w.Store, "mine", "it is out of quota", w.Now.Add(5*time.Hour))
+			schedule.StartCooldown(w.Store, "mine", "another run failed with it", time.Time{})
+			w.Now = w.Now.Add(5*time.Hour - time.Minute)
+		}},
+		"a partner whose limit has reset": {prepare: func(w *coretest.Workspace) {
+			schedule.StartCooldown(w.Store, "mine", "it is out of quota", w.Now.Add(5*time.Hour))
+			w.Now = w.Now.Add(5 * time.Hour)
 		}},
 		"a check that is not trusted": {code: "untrusted", prepare: func(w *coretest.Workspace) {
 			w.Write("control-mision/config.yaml", "format: 1\nchecks: {new: {run: [git, version]}}\n")

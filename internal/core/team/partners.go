@@ -77,7 +77,7 @@ func EnablePartner(
 	if err != nil {
 		return nil, err
 	}
-	schedule.NoteHealth(c, p.Name, "")
+	schedule.EndCooldown(c, p.Name)
 	summary := "disable"
 	if enabled {
 		summary = "enable"
@@ -168,7 +168,7 @@ func TestPartner(ctx context.Context, s *state.View, name string) (*partner.Part
 		}
 		return nil, err
 	}
-	schedule.NoteHealth(s.Store, p.Name, "")
+	schedule.EndCooldown(s.Store, p.Name)
 	return p, nil
 }
 

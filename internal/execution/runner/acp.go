@@ -156,7 +156,7 @@ func (c *acpClient) mode(modes acp.SessionModeState) acp.SessionModeId {
 	g := c.job.grant()
 	suitable := []acp.SessionModeId{"default", "read-only"}
 	switch {
-	case c.job.Sandboxed && g.has(canShell):
+	case c.job.Sandbox != nil && g.has(canShell):
 		suitable = slices.Insert(suitable, 1, "agent-full-access", "workspace-write")
 	case g.edits():
 		suitable = slices.Insert(suitable, 1, "workspace-write")

@@ -116,7 +116,9 @@ func (call *acpCall) merge(u acp.ToolCallUpdate) {
 			name = mcpTool(about.MCP.Server, about.MCP.Tool)
 		}
 	}
-	call.kind, call.name, call.title = cmp.Or(kind, call.kind), cmp.Or(name, call.name), cmp.Or(title, call.title)
+	call.kind = cmp.Or(kind, call.kind)
+	call.name = cmp.Or(name, call.name)
+	call.title = cmp.Or(title, call.title)
 	if input, _ := u.RawInput.Value(); len(input) > 0 {
 		call.input = input
 	}

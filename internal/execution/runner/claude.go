@@ -46,7 +46,7 @@ func prepareClaude(l *launch) error {
 	if !g.has(canRead) {
 		settings.Permissions.Ask = []string{"Bash"} // or it would run commands such as cat unasked
 	}
-	if l.Sandboxed {
+	if l.Sandbox != nil {
 		settings.Sandbox = map[string]bool{"enabled": false}
 	}
 	tools := g.names(claudeTools)

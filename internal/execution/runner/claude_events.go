@@ -176,7 +176,8 @@ func (c *claudeClient) takeResult(e *claudeEvent) {
 			TokensCached: u.CacheReadInputTokens, TokensOut: u.OutputTokens,
 		})
 	}
-	all.TokensIn, all.TokensOut = max(all.TokensIn, e.Usage.input()), max(all.TokensOut, e.Usage.Output)
+	all.TokensIn = max(all.TokensIn, e.Usage.input())
+	all.TokensOut = max(all.TokensOut, e.Usage.Output)
 	all.TokensCached = max(all.TokensCached, e.Usage.Read)
 	c.Usage = all
 	switch {

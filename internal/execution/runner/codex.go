@@ -52,7 +52,7 @@ func prepareCodex(l *launch) error {
 func codexSandbox(l *launch) []string {
 	edits := l.grant().edits()
 	switch {
-	case edits && l.Sandboxed:
+	case edits && l.Sandbox != nil:
 		return []string{"--sandbox", "danger-full-access"} // mision's sandbox takes its place
 	case edits && len(l.Commands) == 0:
 		return []string{"--sandbox", "workspace-write"}
@@ -116,7 +116,8 @@ func codexEvent(s *session, line []byte) bool {
 		}
 	}
 	_ = json.Unmarshal(line, &e) // a field of another shape is left empty
-	switch item := e.Item; {
+	item := e.Item
+	switch {
 	case e.Type == "error":
 		s.retry(0, e.Message)
 	case e.Type == "turn.failed":

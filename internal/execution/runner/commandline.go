@@ -72,6 +72,9 @@ func (l *launch) file(name, content string) (string, error) {
 	return path, os.WriteFile(path, []byte(content), 0o600)
 }
 
+// reportsDir is where a program may write files for mision to read.
+func (job Job) reportsDir() string { return filepath.Join(job.Scratch, "reports") }
+
 // variableNames are those of the job, which its MCP server needs too.
 func (l *launch) variableNames() []string {
 	names := []string{"XDG_CONFIG_HOME"}
@@ -121,8 +124,15 @@ func runCommandLine(ctx context.Context, job Job) (Result, error) {
 	if err != nil {
 		return unspent, err
 	}
-	if err := os.MkdirAll(job.Scratch, 0o700); err != nil {
+	if err := os.MkdirAll(job.reportsDir(), 0o700); err != nil {
 		return unspent, err
+	}
+	if job.Sandbox != nil {
+		// The other scratch files are read-only there, since this process writes to their names again.
+		box := *job.Sandbox
+		box.Read = slices.Concat(box.Read, []string{job.Scratch})
+		box.Write = slices.Concat(box.Write, []string{job.reportsDir()})
+		job.Sandbox = &box
 	}
 	l := &launch{Job: job, env: environment(job, line.variables...), stdin: job.Prompt}
 	if err := line.prepare(l); err != nil {

@@ -87,7 +87,7 @@ func doesWork(t *testing.T, s subject) {
 	if s.agent == partner.OpenCode { // it reports its last request only, which must not pass for all
 		spent = Usage{TokensIn: model.TokensIn, TokensOut: model.TokensOut, TokensCached: model.TokensCached}
 	}
-	wantEqual(t, "the result", result, Result{"Escrito, señor.", Done, tr.Partner.Model, spent})
+	wantEqual(t, "the result", result, Result{Text: "Escrito, señor.", Outcome: Done, Model: tr.Partner.Model, Usage: spent})
 	asked := tr.server.Requests()[0]
 	wantEqual(t, "the model", asked.Model, model.Name)
 	wantText(t, asked.System+asked.Prompt(), "Eres Rocket", "La última: {env:HOME} {file:nada} $HOME", tr.Prompt)
@@ -248,13 +248,14 @@ func doesOrdinaryWorkInASandbox(t *testing.T, s subject) {
 	tr.dir.Write(".husky/.keep", "")
 	tr.dir.Write("viejo.txt", "viejo")
 	tr.dir.Git("add", "viejo.txt")
-	tr.Sandboxed = true
+	tr.confine()
 	tr.succeeds()
 	for _, file := range files {
 		wantEqual(t, file, tr.dir.Read(file), "nuevo")
 	}
 	wantEqual(t, "the index", tr.dir.Git("ls-files", "viejo.txt"), "")
-	wantEqual(t, "the cache", tr.home.Read("cache/entry"), "hecho\n")
+	private := testbed.Dir{T: t, Root: tr.Sandbox.Private}
+	wantEqual(t, "the cache", private.Read("home/cache/entry"), "hecho\n")
 }
 
 func isNotSilentWhileItWorks(t *testing.T, s subject) {

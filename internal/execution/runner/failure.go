@@ -78,27 +78,30 @@ func explain(ctx context.Context, p *partner.Partner, err error) error {
 // fail words a failure, given what the partner said of it.
 func fail(p *partner.Partner, model string, cause Cause, said string) *Failure {
 	file := fileOf(p)
-	what, hint := "failed", fmt.Sprintf(`read the run's log, then try "mision partner test %s"`, p.Name)
+	what := "failed"
+	hint := fmt.Sprintf(`read the run's log, then try "mision partner test %s"`, p.Name)
 	switch cause {
 	case Offline:
-		what, hint = "is offline", cmp.Or(map[partner.Kind]string{
+		what = "is offline"
+		hint = cmp.Or(map[partner.Kind]string{
 			partner.Ollama: `start it with "ollama serve", or correct "url" in `,
 			partner.OpenAI: `start the server, or correct "url" in `,
-		}[p.Kind], `check the network; behind a proxy, add its variables to "env" in `)+file
+		}[p.Kind], `check the network; behind a proxy, add its variables to "env" in `) + file
 	case Quota:
 		what, hint = "is out of quota", "wait for its limit to reset, or enable another partner"
 	case Auth:
-		what, hint = "is not authorised", cmp.Or(commandLineOf(p.Kind).login,
+		what = "is not authorised"
+		hint = cmp.Or(commandLineOf(p.Kind).login,
 			fmt.Sprintf(`export a valid key, and name its variable as "api_key_env" in %s`, file))
 	case Model:
-		what, hint = strings.TrimSpace("cannot use the model "+model),
-			fmt.Sprintf(`correct "model" in %s, or in the agent's runtime`, file)
+		what = strings.TrimSpace("cannot use the model " + model)
+		hint = fmt.Sprintf(`correct "model" in %s, or in the agent's runtime`, file)
 		if p.Kind == partner.Ollama && !strings.Contains(said, "support") {
 			hint = fmt.Sprintf(`run "ollama pull %s", or %s`, model, hint)
 		}
 	case Overflow:
-		what, hint = "ran out of context",
-			fmt.Sprintf(`split the task, or choose a larger model and raise "context_tokens" in %s`, file)
+		what = "ran out of context"
+		hint = fmt.Sprintf(`split the task, or choose a larger model and raise "context_tokens" in %s`, file)
 	}
 	return &Failure{
 		Cause: cause, Message: fmt.Sprintf("%s %s: %s",

@@ -151,7 +151,8 @@ func (f folder) walk(ctx context.Context, given string, visit func(name string) 
 	for queue := []string{top}; len(queue) > 0; queue = queue[1:] {
 		entries, _ := fs.ReadDir(f.root.FS(), queue[0]) // a folder that cannot be read shows nothing
 		for _, e := range entries {
-			switch name := path.Join(queue[0], e.Name()); {
+			name := path.Join(queue[0], e.Name())
+			switch {
 			case isGit(e.Name()), e.Name() == "node_modules":
 			case e.IsDir():
 				queue = append(queue, name)
@@ -204,7 +205,8 @@ func (f folder) edit(_ context.Context, a arguments) (string, error) {
 		crlf := strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n")
 		old, replacement = crlf.Replace(old), crlf.Replace(replacement)
 	}
-	switch n := strings.Count(text, old); {
+	n := strings.Count(text, old)
+	switch {
 	case n == 0:
 		return "", fmt.Errorf("that text is not in %s; read the file, and copy the text exactly", name)
 	case n > 1:

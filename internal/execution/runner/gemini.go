@@ -3,10 +3,11 @@ package runner
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"control-mision/internal/execution/sandbox"
 )
 
 // gemini is driven over ACP. Headless, it refuses to write files such as go.mod, and hides its progress.
@@ -28,7 +29,7 @@ func prepareGemini(l *launch) error {
 	}
 	l.add("--acp", "--policy="+policy)
 	l.env = append(l.env, geminiVariables(l)...)
-	if l.Sandboxed {
+	if l.Sandbox != nil {
 		l.env = append(l.env, "GEMINI_SANDBOX=false")
 	}
 	if l.Model != "" {
@@ -62,11 +63,11 @@ func geminiPolicy(g grant) string {
 func geminiVariables(l *launch) []string {
 	return []string{
 		"GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_TELEMETRY_ENABLED=true", "GEMINI_TELEMETRY_TARGET=local",
-		"GEMINI_TELEMETRY_LOG_PROMPTS=false", "GEMINI_TELEMETRY_OUTFILE=" + geminiTelemetry(l),
+		"GEMINI_TELEMETRY_LOG_PROMPTS=false", "GEMINI_TELEMETRY_OUTFILE=" + filepath.Join(l.reportsDir(), geminiTelemetry),
 	}
 }
 
-func geminiTelemetry(l *launch) string { return filepath.Join(l.Scratch, "gemini-telemetry.json") }
+const geminiTelemetry = "gemini-telemetry.json"
 
 // A geminiRecord is an entry of its telemetry.
 type geminiRecord struct {
@@ -85,7 +86,7 @@ type geminiRecord struct {
 func readGeminiTelemetry(s *session, l *launch) {
 	var usage Usage
 	var last geminiRecord
-	for _, record := range geminiRecords(geminiTelemetry(l)) {
+	for _, record := range geminiRecords(l.reportsDir()) {
 		// Thinking is paid as output, but is only in the total.
 		usage.add(Usage{
 			TokensIn: record.Input, TokensCached: record.Cached, TokensOut: max(record.Output, record.Total-record.Input),
@@ -111,8 +112,8 @@ func readGeminiTelemetry(s *session, l *launch) {
 }
 
 // geminiRecords are those of requests to the model, as far as the file can be read.
-func geminiRecords(path string) (records []geminiRecord) {
-	file, err := os.Open(path)
+func geminiRecords(dir string) (records []geminiRecord) {
+	file, err := sandbox.OpenLeftFile(dir, geminiTelemetry)
 	if err != nil {
 		return nil
 	}

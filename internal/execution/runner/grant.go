@@ -67,8 +67,9 @@ func (job Job) grant() grant {
 		g.abilities = append(g.abilities, job.defaultAbilities()...)
 	}
 	if job.ReadOnly {
+		// A reviewer needs the shell to try the work. In a sandbox it reaches only files that are thrown away.
 		g.abilities = slices.DeleteFunc(g.abilities, func(a ability) bool {
-			return a == canEdit || a == canWrite || a == canShell
+			return a == canEdit || a == canWrite || a == canShell && job.Sandbox == nil
 		})
 	}
 	return g
@@ -76,7 +77,7 @@ func (job Job) grant() grant {
 
 func (job Job) defaultAbilities() []ability {
 	defaults := slices.Clone(fileAbilities)
-	if job.Sandboxed {
+	if job.Sandbox != nil {
 		defaults = append(defaults, canShell)
 	}
 	if job.Research {

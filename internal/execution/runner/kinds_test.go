@@ -77,7 +77,7 @@ func (s subject) enter(t *testing.T) bool {
 		return true
 	}
 	s.command(t)
-	if !isolate(t) {
+	if !testbed.Isolate(t) {
 		return false
 	}
 	// Each must find its own login among these.
@@ -174,11 +174,6 @@ func (s subject) trial(t *testing.T, script model.Script) *trial {
 		if s.kind == partner.ACP {
 			tr.Partner.Env = logins
 		}
-		if os.Getenv("MISION_TEST_TRACE") != "" {
-			tr.Partner.Command = append(
-				[]string{"bash", "-c", `tee /tmp/acp-in.log | "$@" | tee /tmp/acp-out.log`, "-"},
-				tr.Partner.Command...)
-		} //TRACE
 		tr.home = home
 		tr.Env = append(append(tr.Env, testbed.Environment(home.Root)...), "TMPDIR="+t.TempDir())
 	}

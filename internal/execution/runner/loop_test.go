@@ -267,7 +267,7 @@ func TestProbe(t *testing.T) {
 
 func TestRealOllama(t *testing.T) {
 	program := pinned(t, partner.Ollama)
-	if !isolate(t) {
+	if !testbed.Isolate(t) {
 		return
 	}
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")

@@ -16,6 +16,7 @@ import (
 
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/dev/testbed/model"
+	"control-mision/internal/execution/sandbox"
 	"control-mision/internal/rules/partner"
 )
 
@@ -71,28 +72,14 @@ func serveMCP() {
 	}
 }
 
-// isolate reports whether this is the test's second run, in a network namespace of its own.
-func isolate(t *testing.T) bool {
-	t.Helper()
-	return testbed.Isolate(t)
-}
-
 // pinned returns the tests' own copy of a program. One on PATH is somebody's, with their login.
 func pinned(t *testing.T, kind partner.Kind) string {
 	t.Helper()
 	variable := "MISION_TEST_" + strings.ToUpper(string(kind))
 	if os.Getenv(variable) == "" {
-		unavailable(t, variable+" is not set: see .ci/partners")
+		testbed.Unavailable(t, variable+" is not set: see .ci/partners")
 	}
 	return os.Getenv(variable)
-}
-
-func unavailable(t *testing.T, why string) {
-	t.Helper()
-	if os.Getenv("CI") != "" {
-		t.Fatal(why)
-	}
-	t.Skip(why)
 }
 
 // A trial is a job in a new folder. Its log is shown if the test fails.
@@ -118,6 +105,15 @@ func newTrial(t *testing.T, p partner.Partner) *trial {
 		}
 	})
 	return tr
+}
+
+// confine gives the job a sandbox.
+func (tr *trial) confine() {
+	tr.t.Helper()
+	if missing := sandbox.Probe(tr.t.Context()); missing != nil {
+		testbed.Unavailable(tr.t, missing.Error())
+	}
+	tr.Sandbox = &sandbox.Sandbox{Dir: tr.Dir, Private: tr.t.TempDir(), Partner: tr.Partner}
 }
 
 func (tr *trial) succeeds() Result {

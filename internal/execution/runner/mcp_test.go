@@ -19,7 +19,7 @@ func TestCommandLinesUseMisionsTools(t *testing.T) {
 		}
 		t.Run(string(s.kind), func(t *testing.T) {
 			pinned(t, s.kind)
-			if !isolate(t) {
+			if !testbed.Isolate(t) {
 				return
 			}
 			workspace, call := testbed.NewDir(t), s.whoami

@@ -56,7 +56,7 @@ func prepareOpenCode(l *launch) error {
 			a.Permission["bash"][strings.Join(argv, " ")+" *"] = "allow"
 		}
 	}
-	if l.Sandboxed {
+	if l.Sandbox != nil {
 		a.Permission["external_directory"] = map[string]string{"*": "allow"}
 	}
 	if l.System != "" {
@@ -105,7 +105,8 @@ func opencodeEvent(s *session, line []byte) bool {
 		}
 	}
 	_ = json.Unmarshal(line, &e) // a field of another shape is left empty
-	switch part := e.Part; e.Type {
+	part := e.Part
+	switch e.Type {
 	case "step_start":
 		s.Text, s.finished, s.Usage.Known = "", false, false
 		s.busy = 1 // it tells nothing of a reply or a command until they end

@@ -7,6 +7,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"control-mision/internal/base/document"
 	"control-mision/internal/rules/config"
 )
 
@@ -30,7 +31,7 @@ func (job Job) permits(r toolRequest) bool {
 	case len(r.needs) == 0:
 		return isMisionTool(r.name) || slices.Contains(g.others, r.name)
 	}
-	return slices.ContainsFunc(r.needs, g.has) && (job.Sandboxed || job.holds(r.paths...))
+	return slices.ContainsFunc(r.needs, g.has) && (job.Sandbox != nil || job.holds(r.paths...))
 }
 
 // isMisionTool knows how the programs name the tools of an MCP server.
@@ -86,21 +87,35 @@ func (job Job) permitsScript(g grant, script string) bool {
 	}
 	commands, plain := simpleCommands(script)
 	for _, argv := range commands {
-		starts := func(prefix []string) bool {
-			return len(argv) >= len(prefix) && slices.Equal(argv[:len(prefix)], prefix)
-		}
 		switch {
-		case slices.ContainsFunc(g.commands, starts):
+		case job.permitsCommand(g, argv):
 		case len(argv) == 3 && slices.Contains([]string{"sh", "bash", "zsh"}, filepath.Base(argv[0])) &&
 			(argv[1] == "-c" || argv[1] == "-lc") && job.permitsScript(g, argv[2]):
 		case argv[0] == "cd" && len(argv) == 2 && argv[1] != "-" && job.holds(argv[1]):
-		case g.has(canWrite) && slices.ContainsFunc(fileCommands, starts) && job.holds(operands(argv[1:])...):
 		default:
 			return false
 		}
 	}
 	return plain && len(commands) > 0
 }
+
+// permitsCommand reports whether one command is allowed without the whole shell.
+func (job Job) permitsCommand(g grant, argv []string) bool {
+	starts := func(prefix []string) bool {
+		return len(argv) >= len(prefix) && slices.Equal(argv[:len(prefix)], prefix)
+	}
+	switch {
+	case argv[0] == "git" && slices.ContainsFunc(alwaysAllowed, starts):
+		return !slices.ContainsFunc(argv, gitWritesFile().MatchString) && job.holds(operands(argv[2:])...)
+	case slices.ContainsFunc(g.commands, starts):
+		return true
+	default:
+		return g.has(canWrite) && slices.ContainsFunc(fileCommands, starts) && job.holds(operands(argv[1:])...)
+	}
+}
+
+// gitWritesFile matches --output, with which git's reading commands write a file.
+var gitWritesFile = document.Pattern(`^--output(=|$)`)
 
 // operands are the arguments that may be paths, with the values of options such as --target-directory=DIR and -t/DIR.
 func operands(args []string) (paths []string) {

@@ -74,9 +74,13 @@ func (p Process) Run(ctx context.Context) (Output, error) {
 	ctx, clock := startClock(ctx, p.Timeout, p.Silence)
 	defer clock.close()
 	c := &collector{Process: p, clock: clock}
-	stdout, stderr := &stream{collector: c, into: &c.Stdout}, &stream{collector: c, into: &c.Stderr}
+	stdout := &stream{collector: c, into: &c.Stdout}
+	stderr := &stream{collector: c, into: &c.Stderr}
 	cmd := exec.CommandContext(ctx, p.Argv[0], p.Argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.WaitDelay = p.Dir, append([]string{}, p.Env...), bytes.NewReader(p.Stdin), grace
+	cmd.Dir = p.Dir
+	cmd.Env = append([]string{}, p.Env...)
+	cmd.Stdin = bytes.NewReader(p.Stdin)
+	cmd.WaitDelay = grace
 	// Secrets are masked here, before anything reads, cuts or stores the output.
 	maskedOut, maskedErr := secret.NewWriter(stdout), secret.NewWriter(stderr)
 	cmd.Stdout, cmd.Stderr = maskedOut, maskedErr

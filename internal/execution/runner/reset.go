@@ -28,7 +28,12 @@ func statedReset(said string, now time.Time) time.Time {
 	if found == nil {
 		return time.Time{}
 	}
-	day, year, hour, minute, half, zoneName := found[1], found[2], found[3], found[4], found[5], found[6]
+	day := found[1]
+	year := found[2]
+	hour := found[3]
+	minute := found[4]
+	half := found[5]
+	zoneName := found[6]
 	if zoneName != "" {
 		zone, err := time.LoadLocation(zoneName)
 		if err != nil {

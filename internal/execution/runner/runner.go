@@ -36,10 +36,8 @@ type Job struct {
 	ReadOnly bool
 	// Research adds the web to the default tools.
 	Research bool
-	// Sandboxed says that the program runs inside mision's sandbox. The default tools then include the shell, and the
-	// program's own refusals and sandbox are turned off where they would stop ordinary work.
-	Sandboxed bool
-	// Sandbox is that sandbox.
+	// Sandbox, if set, confines the job's programs. The default tools then include the shell, and a program's own
+	// refusals and sandbox are turned off where they would stop ordinary work.
 	Sandbox *sandbox.Sandbox
 	// Commands are what an agent program may run even without the shell, such as the setup and the checks. Each is the
 	// start of an argv. It may always run mision, and the git commands that only read.

@@ -9,11 +9,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/mattn/go-shellwords"
-
-	"control-mision/internal/base/document"
-	"control-mision/internal/rules/config"
 )
 
 // commandTimeout bounds one command of the built-in loop, so that a server started by mistake does not use up the run.
@@ -21,9 +16,8 @@ const commandTimeout = 10 * time.Minute
 
 // A shell runs the built-in loop's commands in the job's folder.
 type shell struct {
-	job Job
-	// allowed are the starts of the commands that runAllowed takes.
-	allowed [][]string
+	job   Job
+	grant grant
 }
 
 // runScript gives a command to sh.
@@ -34,58 +28,20 @@ func (s shell) runScript(ctx context.Context, a arguments) (string, error) {
 // runAllowed runs one of the allowed commands. No shell reads the model's words.
 func (s shell) runAllowed(ctx context.Context, a arguments) (string, error) {
 	line := strings.TrimSpace(a["command"])
+	allowed := s.grant.commandLines()
 	// A configured command may be a script, which is allowed only as it is written.
-	if i := slices.Index(s.allowedLines(), line); i >= 0 {
-		return s.run(ctx, s.allowed[i])
+	if i := slices.Index(allowed, line); i >= 0 {
+		return s.run(ctx, s.grant.commands[i])
 	}
-	parser := &shellwords.Parser{}
-	argv, err := parser.Parse(line)
-	if err != nil || parser.Position >= 0 {
-		return "", errors.New("there is no shell: give one command, with no pipe, redirection or open quote")
+	commands, plain := simpleCommands(line)
+	if !plain || len(commands) != 1 {
+		return "", errors.New("there is no shell: give one command, with no pipe, variable, redirection or open quote")
 	}
-	if !startsWithAny(argv, s.allowed) {
-		return "", fmt.Errorf("that command is not allowed; start with one of: %s", strings.Join(s.allowedLines(), ", "))
+	if !s.job.permitsCommand(s.grant, commands[0]) {
+		return "", fmt.Errorf("that command is not allowed; keep to the project's files, and start with one of: %s",
+			strings.Join(allowed, ", "))
 	}
-	if argv[0] == "git" && startsWithAny(argv, alwaysAllowed) {
-		if err := checkGitArguments(argv[2:]); err != nil {
-			return "", err
-		}
-	}
-	return s.run(ctx, argv)
-}
-
-func startsWithAny(argv []string, starts [][]string) bool {
-	return slices.ContainsFunc(starts, func(start []string) bool {
-		return len(start) > 0 && len(argv) >= len(start) && slices.Equal(argv[:len(start)], start)
-	})
-}
-
-func (s shell) allowedLines() (lines []string) {
-	for _, argv := range s.allowed {
-		lines = append(lines, config.Command{Run: argv}.String())
-	}
-	return lines
-}
-
-// readingOption matches the options of git's reading commands that name no file. Others, such as --output and
-// --no-index, would write or read outside the folder.
-var readingOption = document.Pattern(
-	`^(--|-[psw]|-[nU]?\d*|-L[\d,+]*|--(stat|shortstat|numstat|name-only|name-status|` +
-		`oneline|patch|cached|staged|short|porcelain|follow|all|graph|others|exclude-standard)|` +
-		`--(format|pretty|since|until|author|grep|max-count|unified)=.*)$`,
-)
-
-func checkGitArguments(args []string) error {
-	for _, arg := range args {
-		if strings.HasPrefix(arg, "-") && !readingOption().MatchString(arg) {
-			return fmt.Errorf("git's option %s is not allowed; --stat, --name-only, --oneline and -p are",
-				document.Quote(arg))
-		}
-		if path := filepath.Clean(arg); filepath.IsAbs(path) || strings.Split(filepath.ToSlash(path), "/")[0] == ".." {
-			return fmt.Errorf("%s is outside the project", document.Quote(arg))
-		}
-	}
-	return nil
+	return s.run(ctx, commands[0])
 }
 
 // run returns a command's output and how it ended. A command that fails is a result, and not an error.

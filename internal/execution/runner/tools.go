@@ -60,7 +60,8 @@ func newToolset(job Job, root *os.Root) toolset {
 			set.tools = append(set.tools, tool{name, purpose, parameters, run})
 		}
 	}
-	path, under := required("path", "Relative to the project's top"), optional("path", "string",
+	path := required("path", "Relative to the project's top")
+	under := optional("path", "string",
 		"A folder; by default the whole project")
 	offer(g.has(canRead), "read",
 		"Read a text file.", files.read, path, optional("line", "integer", "The line to start at"))
@@ -72,10 +73,10 @@ func newToolset(job Job, root *os.Root) toolset {
 	offer(g.has(canWrite), "write", "Create or replace a file.", files.write, path, required("content", ""))
 	offer(g.has(canWrite), "delete", "Delete a file.", files.remove, path)
 
-	commands := shell{job, g.commands}
+	commands := shell{job, g}
 	offer(g.has(canShell), "shell", "Run a command with sh, at the project's top.", commands.runScript,
 		required("command", ""))
-	offer(!g.has(canShell), "run", "Run one of these commands: "+strings.Join(commands.allowedLines(), ", "),
+	offer(!g.has(canShell), "run", "Run one of these commands: "+strings.Join(g.commandLines(), ", "),
 		commands.runAllowed, required("command", ""))
 
 	check := required("name", "")

@@ -49,18 +49,8 @@ const gitSettings = `^(user\.(name|email)|init\.defaultbranch|core\.(autocrlf|eo
 
 // writeGitConfig gives a private home the user's identity, and the settings by which git converts files.
 func writeGitConfig(ctx context.Context, privateHome string) error {
-	// It fails if none is set.
-	records, _ := gitrepo.Program{
-		Dir: "/",
-	}.List(
-		ctx,
-		"config",
-		"--global",
-		"--includes",
-		"-z",
-		"--get-regexp",
-		gitSettings,
-	)
+	git := gitrepo.Program{Dir: "/"}
+	records, _ := git.List(ctx, "config", "--global", "--includes", "-z", "--get-regexp", gitSettings) // none is a failure
 	var text strings.Builder
 	for _, record := range records {
 		key, value, _ := strings.Cut(record, "\n")

@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"syscall"
 
 	"control-mision/internal/base/document"
 )
@@ -52,21 +51,13 @@ func (l *login) sync() error {
 // maxLogin is far more than any file of tokens takes.
 const maxLogin = 1 << 20
 
-// readCopy returns nil if the run has left anything but a file there, such as a link to another, or a pipe.
+// readCopy returns nil if the run has left anything but a file there.
 func (l *login) readCopy() []byte {
-	root, err := os.OpenRoot(l.privateDir)
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = root.Close() }() // it is only a handle on the folder
-	file, err := root.OpenFile(l.name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := OpenLeftFile(l.privateDir, l.name)
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
 	data, _ := io.ReadAll(io.LimitReader(file, maxLogin)) // a part of it is not JSON, and so is ignored
 	return data
 }

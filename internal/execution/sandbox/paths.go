@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 // home is the user's home folder. A service may have none, and its sandbox then gets one all the same.
@@ -136,4 +137,23 @@ func replaceFile(path string, data []byte) error {
 		return err
 	}
 	return os.Rename(draft.Name(), path)
+}
+
+// OpenLeftFile opens a file that a sandboxed program has left in a folder. It refuses anything else of that name, such
+// as a pipe, or a link out of the folder.
+func OpenLeftFile(dir, name string) (*os.File, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = root.Close() }() // it is only a handle on the folder
+	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		file.Close()
+		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
+	}
+	return file, nil
 }

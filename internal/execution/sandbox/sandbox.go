@@ -30,8 +30,8 @@ type Sandbox struct {
 	ReadOnly bool
 	// Private is a folder for the sandbox's own files. The home folder in it lasts, and so holds the toolchains' caches.
 	Private string
-	// Read are more paths that the run needs, such as the git objects that its folder borrows.
-	Read []string
+	// Read and Write are more paths that the run needs, such as the git objects that its folder borrows.
+	Read, Write []string
 	// Hidden are folders that stay out of sight wherever they are, such as the workspace. A toolchain in one still shows.
 	Hidden []string
 	// Paths are the user's adjustments.
@@ -125,6 +125,9 @@ func (s Sandbox) addOwnFolders(ctx context.Context, m mounts) error {
 	m.show(s.Dir, access, own)
 	for _, path := range s.Read {
 		m.show(path, readOnly, own)
+	}
+	for _, path := range s.Write {
+		m.show(path, writable, own)
 	}
 	for _, dir := range s.Hidden {
 		m.add(mount{path: realPath(dir), kind: emptied, rank: toolchain})

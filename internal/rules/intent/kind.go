@@ -55,6 +55,14 @@ func NotAboutCode(request string) bool {
 	return kind == Other || kind != Code && officeMatter().MatchString(words(request)) && !MentionsCode(request)
 }
 
+// IsResearch reports whether a request asks, in any clause, for something to be found out.
+func IsResearch(request string) bool {
+	return slices.ContainsFunc(Clauses(document.Shorten(request, maxRead)), func(part string) bool {
+		clause, _ := Strip(part)
+		return researching().MatchString(clause)
+	})
+}
+
 // MentionsCode reports whether a text has a source file, an identifier, or a word that only programmers use.
 func MentionsCode(text string) bool {
 	text = document.Shorten(text, maxRead)

@@ -163,7 +163,8 @@ func (t Task) dependencies() (direct, indirect map[mission.SubtaskID]bool) {
 				continue
 			}
 			found[id] = true
-			switch before := byID[id]; {
+			before := byID[id]
+			switch {
 			case before == nil:
 			case before.State == mission.Cancelled:
 				visit(before, found)

@@ -10,6 +10,7 @@ import (
 	"control-mision/internal/execution/runner"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/config"
+	"control-mision/internal/rules/intent"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/plan"
 	"control-mision/internal/rules/prompt"
@@ -23,6 +24,7 @@ func (a *Attempt) job(ctx context.Context) (runner.Job, error) {
 	}
 	job.Log = a.output
 	job.ReadOnly = a.Subtask.ReadOnly()
+	job.Research = a.researches()
 	job.MCP = a.mcpServer(a.mcpTools())
 	if a.Subtask.Plans != "" {
 		job.Prompt = paragraphs(job.Prompt, plan.Instructions(&a.View.Rules, a.Mission, a.Subtask.Plans)+"\n"+a.howToAsk())
@@ -37,6 +39,9 @@ func (a *Attempt) job(ctx context.Context) (runner.Job, error) {
 		}
 		job.Prompt = paragraphs(job.Prompt, changes)
 	}
+	if setup := a.Code.Setup.Run; len(setup) > 0 {
+		job.Commands = append(job.Commands, setup)
+	}
 	for _, check := range a.Code.Checks {
 		job.Commands = append(job.Commands, check.Run)
 	}
@@ -45,6 +50,11 @@ func (a *Attempt) job(ctx context.Context) (runner.Job, error) {
 	}
 	job.Prompt = paragraphs(job.Prompt, a.instructions())
 	return job, nil
+}
+
+// researches reports whether the step is a design, or asks for something to be found out.
+func (a *Attempt) researches() bool {
+	return a.Subtask.Type == agent.Architecture || !a.Subtask.ChangesCode() && intent.IsResearch(a.Subtask.Name)
 }
 
 func (a *Attempt) mcpTools() []string {

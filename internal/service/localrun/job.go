@@ -160,10 +160,10 @@ func (h *Host) RunPartner(ctx context.Context, dir *Dir, job runner.Job) (runner
 	}
 	result, err := h.runWithSocket(ctx, dir, job)
 	runner.KillMarked(state.RunVariable+"="+dir.Claim.Run, 0)
-	if partnerUnavailable(err) {
-		schedule.NoteHealth(h.Store, job.Partner.Name, err.Error())
+	if failure, _ := errors.AsType[*runner.Failure](err); partnerUnavailable(err) {
+		schedule.StartCooldown(h.Store, job.Partner.Name, err.Error(), failure.ResetsAt)
 	} else if err == nil {
-		schedule.NoteHealth(h.Store, job.Partner.Name, "")
+		schedule.EndCooldown(h.Store, job.Partner.Name)
 	}
 	return result, err
 }

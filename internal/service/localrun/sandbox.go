@@ -69,9 +69,7 @@ func confine(job *runner.Job, box *sandbox.Sandbox) {
 		return
 	}
 	box.Partner = job.Partner
-	// The scratch files are read-only there, since this process writes to their names again.
-	box.Read = append(box.Read, job.Scratch)
-	job.Sandbox, job.Sandboxed = box, true
+	job.Sandbox = box
 }
 
 // runWithSocket runs a job and, if it is a program in a sandbox, carries out its mision commands meanwhile. Each runs in
