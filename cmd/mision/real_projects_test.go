@@ -86,13 +86,19 @@ func TestRealProjects(t *testing.T) {
 	}
 }
 
-func (sample realProject) try(t *testing.T) {
+// shell runs a script that may download.
+func shell(d *testbed.Dir, script string) string {
 	// Node has its own list of authorities, and the system's may know a proxy. Go's cache must be one that can be removed.
-	env := []string{"SCRATCH=" + testbed.NewDir(t).Root, "NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt",
-		"GOFLAGS=-modcacherw"}
-	shell := func(d *testbed.Dir, script string) string { return d.Run("env", append(env, "sh", "-ec", script)...) }
+	return d.Run("env", "NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt", "GOFLAGS=-modcacherw", "sh", "-ec", script)
+}
+
+func (sample realProject) downloadInto(d *testbed.Dir) {
+	shell(d, "SCRATCH="+testbed.NewDir(d.T).Root+"\n"+sample.download)
+}
+
+func (sample realProject) try(t *testing.T) {
 	code := testbed.NewRepo(t)
-	shell(code, sample.download)
+	sample.downloadInto(code)
 	code.Commit("Import")
 	p := projectBeside(code)
 	// With no retries, the first attempt's failure stays to be looked at.

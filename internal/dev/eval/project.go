@@ -22,6 +22,7 @@ const settings = `format: 1
 branch: missions
 language: en
 retries: 0
+sandbox: auto
 timeouts: {attempt: 15m}
 protected: [test.py]
 checks:

@@ -57,7 +57,7 @@ func (b *bundle) deb(ctx context.Context, maintainer, dir string) (file, error) 
 		Maintainer: maintainer, Date: b.date,
 		Description: "coordinate agents and people through markdown files in git\n" +
 			"Control de Misión keeps missions as markdown files in a git repository.\nIts daemon validates them, advances their states and commits each transition.",
-		Depends: []string{"git (>= 1:2.34)"}, Recommends: []string{"ca-certificates"},
+		Depends: []string{"git (>= 1:2.34)"}, Recommends: []string{"ca-certificates", "bubblewrap"},
 	}
 	for _, f := range b.files {
 		f = toDebianLayout(f)

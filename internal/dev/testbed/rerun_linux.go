@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -30,14 +31,9 @@ func Isolate(t *testing.T, env ...string) bool {
 		names = append(names, asked[len(names):]...)
 	}
 	cmd := exec.CommandContext(t.Context(), self, "-test.v", "-test.run="+strings.Join(names, "/"))
-	cmd.Env = []string{"MISION_TEST_ISOLATED=1",
-		"PATH=/usr/bin:/bin:" + filepath.Dir(Need(t, "git")) + ":" + filepath.Dir(Need(t, "node"))}
-	for _, entry := range os.Environ() {
-		if strings.HasPrefix(entry, "MISION_TEST_") {
-			cmd.Env = append(cmd.Env, entry)
-		}
-	}
-	cmd.Env = append(cmd.Env, env...)
+	cmd.Env = slices.Concat(testVariables(), env, []string{
+		"MISION_TEST_ISOLATED=1", "PATH=/usr/bin:/bin:" + filepath.Dir(Need(t, "git")) + ":" + filepath.Dir(Need(t, "node")),
+	})
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
 	if os.Getuid() != 0 {
 		cmd.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER
@@ -55,6 +51,13 @@ func Isolate(t *testing.T, env ...string) bool {
 	return false
 }
 
+// testVariables are those that say how to test.
+func testVariables() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return !strings.HasPrefix(entry, "MISION_TEST_") && !strings.HasPrefix(entry, "CI=")
+	})
+}
+
 func raiseLoopback(t *testing.T) {
 	t.Helper()
 	links, err := net.Interfaces()
@@ -63,6 +66,9 @@ func raiseLoopback(t *testing.T) {
 		if link.Flags&net.FlagUp != 0 && link.Flags&net.FlagLoopback == 0 {
 			t.Fatalf("%s is up: this is not a namespace of the test's own", link.Name)
 		}
+	}
+	if os.Getuid() != 0 { // root made the namespace, and has raised it
+		return
 	}
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
 	Must(t, err)
@@ -80,9 +86,7 @@ func RerunAsNobody(t *testing.T, pattern string) {
 		t.Skip("skipped, as the other tests run as an ordinary user already")
 	}
 	const nobody = 65534
-	dir, err := os.MkdirTemp("", "mision-nobody-") //nolint:usetesting // that user cannot enter the test's own folder
-	Must(t, err)
-	defer os.RemoveAll(dir)
+	dir := NewPublicDir(t).Root
 	Must(t, os.Chown(dir, nobody, nobody))
 	self, err := os.ReadFile("/proc/self/exe")
 	Must(t, err)
@@ -91,7 +95,7 @@ func RerunAsNobody(t *testing.T, pattern string) {
 
 	cmd := exec.CommandContext(t.Context(), program, "-test.v", "-test.run="+pattern)
 	cmd.Dir = dir
-	cmd.Env = []string{"PATH=/usr/local/bin:/usr/bin:/bin", "TMPDIR=" + dir, "CI=" + os.Getenv("CI")}
+	cmd.Env = append(testVariables(), "PATH=/usr/local/bin:"+os.Getenv("PATH"), "TMPDIR="+dir)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	output, err := cmd.CombinedOutput()
 	if err != nil {

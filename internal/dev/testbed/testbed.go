@@ -70,6 +70,16 @@ func NewDir(t testing.TB) *Dir {
 	return &Dir{t, root}
 }
 
+// NewPublicDir makes an empty folder that other users can enter, as they cannot a test's own.
+func NewPublicDir(t testing.TB) *Dir {
+	t.Helper()
+	root, err := os.MkdirTemp("", "mision-public-") //nolint:usetesting // see above
+	Must(t, err)
+	t.Cleanup(func() { os.RemoveAll(root) })
+	Must(t, os.Chmod(root, 0o755))
+	return &Dir{t, root}
+}
+
 // NewRepo makes an empty repository, with any flags for "git init".
 func NewRepo(t testing.TB, flags ...string) *Dir {
 	t.Helper()

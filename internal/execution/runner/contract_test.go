@@ -67,7 +67,7 @@ var contract = []struct {
 }
 
 func doesWork(t *testing.T, s subject) {
-	first := s.write("saludo.txt", "¡Hola!")
+	first := s.Write("saludo.txt", "¡Hola!")
 	first.Text = "Voy a escribirlo."
 	tr := s.trial(t, model.Turns(first, model.Say("Escrito, señor.")))
 	// It is longer than an argument may be, and holds what these programs take for commands.
@@ -84,7 +84,7 @@ func doesWork(t *testing.T, s subject) {
 	if s.kind != partner.Ollama { // its API does not tell
 		spent.TokensCached = 2 * model.TokensCached
 	}
-	if s.agent == partner.OpenCode { // it reports its last request only, which must not pass for all
+	if s.name() == "acp-opencode" { // it reports its last request only, which must not pass for all
 		spent = Usage{TokensIn: model.TokensIn, TokensOut: model.TokensOut, TokensCached: model.TokensCached}
 	}
 	wantEqual(t, "the result", result, Result{Text: "Escrito, señor.", Outcome: Done, Model: tr.Partner.Model, Usage: spent})
@@ -106,9 +106,9 @@ func reportsNoWork(t *testing.T, s subject) {
 }
 
 func leavesFilesAlone(t *testing.T, s subject) {
-	replies := []model.Reply{s.write("saludo.txt", "Hola")}
-	if s.shell != nil {
-		replies = append(replies, s.shell("touch otro.txt"))
+	replies := []model.Reply{s.Write("saludo.txt", "Hola")}
+	if s.Shell != nil {
+		replies = append(replies, s.Shell("touch otro.txt"))
 	}
 	tr := s.trial(t, model.Turns(append(replies, model.Say("Está mal.\n{\"outcome\":\"rejected\"}"))...))
 	tr.ReadOnly, tr.Tools = true, []string{"Read", "Write", "Bash"}
@@ -118,7 +118,7 @@ func leavesFilesAlone(t *testing.T, s subject) {
 
 func failsOnAnError(t *testing.T, s subject) {
 	tr := s.trial(t,
-		model.Turns(s.write("saludo.txt", "Hola"), model.Reply{Status: http.StatusBadRequest, Text: "the scripted fault"}))
+		model.Turns(s.Write("saludo.txt", "Hola"), model.Reply{Status: http.StatusBadRequest, Text: "the scripted fault"}))
 	result, _ := tr.fails(Failed, "socio", "the scripted fault")
 	if result.Usage.Known && result.Usage.TokensIn < model.TokensIn {
 		t.Errorf("what was spent before the error is lost: %+v", result.Usage)
@@ -159,7 +159,7 @@ func isCancelled(t *testing.T, s subject) {
 	reason, pid := errors.New("a person cancelled it"), 0
 	tr := s.trial(t, func(r model.Request) model.Reply {
 		if r.Turn() == 0 {
-			return s.write("saludo.txt", "Hola")
+			return s.Write("saludo.txt", "Hola")
 		}
 		cancel(reason)
 		return model.Reply{Hang: true}
@@ -179,7 +179,7 @@ func isCancelled(t *testing.T, s subject) {
 }
 
 func runsOutOfTurns(t *testing.T, s subject) {
-	tr := s.trial(t, func(r model.Request) model.Reply { return s.write(strings.Repeat("a", r.Turn()+1)+".txt", "Hola") })
+	tr := s.trial(t, func(r model.Request) model.Reply { return s.Write(strings.Repeat("a", r.Turn()+1)+".txt", "Hola") })
 	tr.MaxTurns = 2
 	if _, failure := tr.fails(Limit, "max_turns"); !errors.Is(failure, ErrTurns) {
 		t.Errorf("got %v", failure)
@@ -189,7 +189,7 @@ func runsOutOfTurns(t *testing.T, s subject) {
 
 func reachesMision(t *testing.T, s subject) {
 	tr := s.trial(t,
-		model.Turns(s.shell("mision status"), model.Reply{Calls: []model.Call{s.whoami}}, model.Say("Visto.")))
+		model.Turns(s.Shell("mision status"), model.Reply{Calls: []model.Call{s.MCP("whoami", "{}")}}, model.Say("Visto.")))
 	bin := testbed.NewDir(t)
 	bin.Write("mision", "#!/bin/sh\necho \"$1 as $MISION_AS, token [$MISION_API_TOKEN]\"\n")
 	tr.MCP, tr.Env = []string{self(t), "mcp"}, append(tr.Env, "PATH="+bin.Root+":"+os.Getenv("PATH"))
@@ -202,9 +202,9 @@ func reachesMision(t *testing.T, s subject) {
 func usesTheShellWhenAllowed(t *testing.T, s subject) {
 	// Codex does everything through a shell, in a sandbox of its own.
 	for tools, allowed := range map[string]bool{
-		"": s.program() == partner.Codex, "Read,Bash": true, "Edit,Bash(git init:*)": true,
+		"": s.Kind == partner.Codex, "Read,Bash": true, "Edit,Bash(git init:*)": true,
 	} {
-		tr := s.trial(t, model.Turns(s.shell("git init --quiet inner"), model.Say("Hecho.")))
+		tr := s.trial(t, model.Turns(s.Shell("git init --quiet inner"), model.Say("Hecho.")))
 		tr.Tools = strings.FieldsFunc(tools, func(r rune) bool { return r == ',' })
 		tr.succeeds()
 		_, err := os.Stat(tr.dir.Path("inner"))
@@ -213,7 +213,7 @@ func usesTheShellWhenAllowed(t *testing.T, s subject) {
 }
 
 func runsItsChecksWhenReadOnly(t *testing.T, s subject) {
-	tr := s.trial(t, model.Turns(s.shell("sh test.sh"), model.Say("Pasa.")))
+	tr := s.trial(t, model.Turns(s.Shell("sh test.sh"), model.Say("Pasa.")))
 	// A check writes its toolchain's cache.
 	tr.dir.Write("test.sh", "mkdir -p ~/.npm && touch ~/.npm/index && echo $((6 * 7)) pruebas\n")
 	tr.ReadOnly, tr.Commands = true, [][]string{{"sh", "test.sh"}}
@@ -238,17 +238,20 @@ func doesOrdinaryWorkInASandbox(t *testing.T, s subject) {
 	files := []string{"go.mod", "package.json", ".npmrc", ".husky/pre-commit"}
 	var writes model.Reply
 	for _, file := range files {
-		writes.Calls = append(writes.Calls, s.write(file, "nuevo").Calls...)
+		writes.Calls = append(writes.Calls, s.Write(file, "nuevo").Calls...)
 	}
 	command := `git rm -qf viejo.txt && mkdir -p ~/cache && echo "$(echo hecho)" > ~/cache/entry`
-	if s.program() != partner.Codex { // no setting lets it run this
+	if s.Kind != partner.Codex { // no setting lets it run this
 		command = "rm -f nada && " + command
 	}
-	tr := s.trial(t, model.Turns(writes, s.shell(command), model.Say("Hecho.")))
+	tr := s.trial(t, model.Turns(writes, s.Shell(command), model.Say("Hecho.")))
 	tr.dir.Write(".husky/.keep", "")
 	tr.dir.Write("viejo.txt", "viejo")
 	tr.dir.Git("add", "viejo.txt")
 	tr.confine()
+	// The sandbox takes the program's settings from this process's own home folder, which no other test uses.
+	s.Connect(&testbed.Dir{T: t, Root: os.Getenv("HOME")}, tr.server.URL)
+	tr.Env = append(tr.Env, "XDG_CONFIG_HOME="+os.Getenv("XDG_CONFIG_HOME"))
 	tr.succeeds()
 	for _, file := range files {
 		wantEqual(t, file, tr.dir.Read(file), "nuevo")
@@ -266,7 +269,7 @@ func isNotSilentWhileItWorks(t *testing.T, s subject) {
 		command := fmt.Sprintf("touch running; sleep %g; rm running", (limit * 5 / 4).Seconds())
 		tr := s.trial(t, func(r model.Request) model.Reply {
 			if r.Turn() == 0 {
-				return s.shell(command)
+				return s.Shell(command)
 			}
 			replying.Store(true)
 			return model.Reply{Text: strings.Repeat("ya ", words-1) + "está.", Pace: limit / (words - 1)}

@@ -3,51 +3,41 @@
 package runner
 
 import (
-	"cmp"
 	"os"
 	"slices"
 	"testing"
 
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/agentcli"
 	"control-mision/internal/dev/testbed/model"
 	"control-mision/internal/rules/partner"
 )
 
-// A subject is what the contract needs to know of a kind.
+// A subject is what the contract needs to know of a kind. Only an agent program has a Shell and MCP.
 type subject struct {
+	agentcli.Program
+	// kind is the partner's. It is the program's own, or acp.
 	kind partner.Kind
-	// agent is the program that a subject of the kind acp reaches.
-	agent partner.Kind
-	// connect points the kind at the trial's server, as a user would in a new home folder.
-	connect func(tr *trial, home *testbed.Dir)
-	// write, shell and whoami are calls of its own tools. It may lack the last two.
-	write  func(file, content string) model.Reply
-	shell  func(command string) model.Reply
-	whoami model.Call
 }
 
 func builtInWrite(file, content string) model.Reply {
 	return model.Use("write", "path", file, "content", content)
 }
 
-// program is the kind of the program or server that does the work.
-func (s subject) program() partner.Kind { return cmp.Or(s.agent, s.kind) }
-
 func (s subject) name() string {
 	if s.kind == partner.ACP {
-		return "acp-" + string(s.agent)
+		return "acp-" + string(s.Kind)
 	}
 	return string(s.kind)
 }
 
-// subjects are the other kinds, and then each agent program again as one of the kind acp.
-var subjects = func() []subject {
-	all := slices.Clone(namedKinds)
-	for _, s := range namedKinds {
-		if s.kind.CommandLine() {
-			s.kind, s.agent = partner.ACP, s.kind
-			all = append(all, s)
-		}
+// subjects have each agent program twice: as its own kind, and as one of the kind acp.
+var subjects = func() (all []subject) {
+	for _, kind := range []partner.Kind{partner.Ollama, partner.OpenAI, partner.Command} {
+		all = append(all, subject{agentcli.Program{Kind: kind, Write: builtInWrite}, kind})
+	}
+	for _, program := range agentcli.Programs {
+		all = append(all, subject{program, program.Kind}, subject{program, partner.ACP})
 	}
 	return all
 }()
@@ -55,18 +45,19 @@ var subjects = func() []subject {
 // command is what the subject's partner file would have as "command".
 func (s subject) command(t *testing.T) []string {
 	t.Helper()
-	program := pinned(t, s.program())
-	switch s.agent {
+	program := agentcli.Pinned(t, s.Kind)
+	if s.kind != partner.ACP {
+		return []string{program}
+	}
+	switch s.Kind {
 	case partner.Gemini:
 		return []string{program, "--acp"}
 	case partner.OpenCode:
 		return []string{program, "acp"}
 	case partner.Claude:
-		return []string{"env", "CLAUDE_CODE_EXECUTABLE=" + program, "ANTHROPIC_MODEL=" + model.Name, pinned(t, "claude_acp")}
-	case partner.Codex:
-		return []string{"env", "CODEX_PATH=" + program, pinned(t, "codex_acp")}
+		return []string{"env", "CLAUDE_CODE_EXECUTABLE=" + program, "ANTHROPIC_MODEL=" + model.Name, agentcli.Pinned(t, "claude_acp")}
 	default:
-		return []string{program}
+		return []string{"env", "CODEX_PATH=" + program, agentcli.Pinned(t, "codex_acp")}
 	}
 }
 
@@ -81,77 +72,10 @@ func (s subject) enter(t *testing.T) bool {
 		return false
 	}
 	// Each must find its own login among these.
-	for _, name := range append(logins, "MISION_API_TOKEN") {
+	for _, name := range append(agentcli.Logins, "MISION_API_TOKEN") {
 		t.Setenv(name, "dummy")
 	}
 	return true
-}
-
-var logins = []string{"ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"}
-
-var namedKinds = []subject{
-	{kind: partner.Ollama, write: builtInWrite, connect: func(tr *trial, _ *testbed.Dir) {
-		tr.Partner.URL = tr.server.URL
-	}},
-	{kind: partner.OpenAI, write: builtInWrite, connect: func(tr *trial, _ *testbed.Dir) {
-		tr.Partner.URL = tr.server.URL + "/v1"
-	}},
-	{kind: partner.Command, write: builtInWrite, connect: func(tr *trial, _ *testbed.Dir) {
-		tr.Partner.Command, tr.Env = []string{self(tr.t), "agent"}, append(tr.Env, "SERVER="+tr.server.URL,
-			"GORACE=atexit_sleep_ms=0")
-	}},
-	{
-		kind:    partner.Claude,
-		connect: func(tr *trial, _ *testbed.Dir) { tr.Env = append(tr.Env, "ANTHROPIC_BASE_URL="+tr.server.URL) },
-		write: func(file, content string) model.Reply {
-			return model.Use("Write", "file_path", file, "content", content)
-		},
-		shell:  func(command string) model.Reply { return model.Use("Bash", "command", command) },
-		whoami: model.Tool("mcp__mision__whoami"),
-	},
-	{
-		kind: partner.Codex,
-		connect: func(tr *trial, home *testbed.Dir) {
-			home.Write(
-				".codex/config.toml",
-				"model = '"+model.Name+"'\nmodel_provider = 'test'\n[model_providers.test]\nname = 'test'\nwire_api = 'responses'\n"+
-					"env_key = 'OPENAI_API_KEY'\nbase_url = '"+tr.server.URL+"/v1'\n"+
-					"[analytics]\nenabled = false\n[features]\nplugins = false\n", // with no network, each delays its exit
-			)
-		},
-		write: func(file, content string) model.Reply {
-			return model.Use("exec_command", "cmd", "printf %s '"+content+"' > "+file)
-		},
-		shell:  func(command string) model.Reply { return model.Use("exec_command", "cmd", command) },
-		whoami: model.Call{Namespace: "mcp__mision", Name: "whoami", Args: "{}"},
-	},
-	{
-		kind: partner.Gemini,
-		connect: func(tr *trial, home *testbed.Dir) {
-			home.Write(".gemini/settings.json", `{"security":{"auth":{"selectedType":"gemini-api-key"}}}`)
-			tr.Env = append(tr.Env, "GOOGLE_GEMINI_BASE_URL="+tr.server.URL)
-		},
-		write: func(file, content string) model.Reply {
-			return model.Use("write_file", "file_path", file, "content", content)
-		},
-		shell:  func(command string) model.Reply { return model.Use("run_shell_command", "command", command) },
-		whoami: model.Tool("mcp_mision_whoami"),
-	},
-	{
-		kind: partner.OpenCode,
-		connect: func(tr *trial, home *testbed.Dir) {
-			home.Write(".config/opencode/opencode.json", `{"provider":{"test":{"npm":"@ai-sdk/openai-compatible",
-				"options":{"baseURL":"`+tr.server.URL+`/v1","apiKey":"dummy"},"models":{"`+model.Name+`":{}}}}}`)
-			tr.Partner.Model = "test/" + model.Name
-		},
-		write: func(file, content string) model.Reply {
-			return model.Use("write", "filePath", file, "content", content)
-		},
-		shell: func(command string) model.Reply {
-			return model.Use("bash", "command", command, "description", "a command")
-		},
-		whoami: model.Tool("mision_whoami"),
-	},
 }
 
 func self(t *testing.T) string {
@@ -164,19 +88,28 @@ func self(t *testing.T) string {
 // trial makes a job for the kind, whose model follows a script.
 func (s subject) trial(t *testing.T, script model.Script) *trial {
 	t.Helper()
-	home, tr := testbed.NewDir(t), newTrial(t, partner.Partner{Kind: s.kind})
+	tr := newTrial(t, partner.Partner{Kind: s.kind})
 	tr.server = model.Start(t, script)
-	if s.kind.CommandLine() {
+	switch s.kind {
+	case partner.Ollama:
+		tr.Partner.URL = tr.server.URL
+	case partner.OpenAI:
+		tr.Partner.URL = tr.server.URL + "/v1"
+	case partner.Command:
+		tr.Partner.Command = []string{self(t), "agent"}
+		tr.Env = append(tr.Env, "SERVER="+tr.server.URL, "GORACE=atexit_sleep_ms=0")
+	default:
 		if os.Getenv("MISION_TEST_ISOLATED") == "" {
-			t.Fatal("a command line runs only after isolate")
+			t.Fatal("a command line runs only after testbed.Isolate")
 		}
 		tr.Partner.Command = s.command(t)
+		tr.Partner.Model = s.Model
 		if s.kind == partner.ACP {
-			tr.Partner.Env = logins
+			tr.Partner.Env = agentcli.Logins
 		}
-		tr.home = home
-		tr.Env = append(append(tr.Env, testbed.Environment(home.Root)...), "TMPDIR="+t.TempDir())
+		tr.home = testbed.NewDir(t)
+		tr.Env = slices.Concat(tr.Env, testbed.Environment(tr.home.Root), s.Connect(tr.home, tr.server.URL),
+			[]string{"TMPDIR=" + t.TempDir()})
 	}
-	s.connect(tr, home)
 	return tr
 }

@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/agentcli"
 	"control-mision/internal/dev/testbed/model"
 	"control-mision/internal/rules/partner"
 )
@@ -186,7 +187,7 @@ func TestContextIsNeverCutInSilence(t *testing.T) {
 
 func TestRepliesThatAreNoAnswer(t *testing.T) {
 	onServers(t, func(t *testing.T, s subject) {
-		half := s.write("a.txt", "half")
+		half := s.Write("a.txt", "half")
 		half.Broken = true
 		for _, c := range []struct {
 			reply model.Reply
@@ -246,8 +247,9 @@ func TestKeyIsSentAndNeverShown(t *testing.T) {
 func TestProbe(t *testing.T) {
 	onServers(t, func(t *testing.T, s subject) {
 		tr := s.trial(t, nil)
+		first := tr.server.URL
 		tr.server = model.Start(t, nil, model.Name, "other")
-		s.connect(tr, nil)
+		tr.Partner.URL = strings.Replace(tr.Partner.URL, first, tr.server.URL, 1)
 		p := tr.Partner
 		testbed.Must(t, Probe(t.Context(), p, ""))
 		p.Model = "absent"
@@ -266,7 +268,7 @@ func TestProbe(t *testing.T) {
 }
 
 func TestRealOllama(t *testing.T) {
-	program := pinned(t, partner.Ollama)
+	program := agentcli.Pinned(t, partner.Ollama)
 	if !testbed.Isolate(t) {
 		return
 	}

@@ -72,16 +72,6 @@ func serveMCP() {
 	}
 }
 
-// pinned returns the tests' own copy of a program. One on PATH is somebody's, with their login.
-func pinned(t *testing.T, kind partner.Kind) string {
-	t.Helper()
-	variable := "MISION_TEST_" + strings.ToUpper(string(kind))
-	if os.Getenv(variable) == "" {
-		testbed.Unavailable(t, variable+" is not set: see .ci/partners")
-	}
-	return os.Getenv(variable)
-}
-
 // A trial is a job in a new folder. Its log is shown if the test fails.
 type trial struct {
 	Job

@@ -18,14 +18,13 @@ func TestCommandLinesUseMisionsTools(t *testing.T) {
 			continue
 		}
 		t.Run(string(s.kind), func(t *testing.T) {
-			pinned(t, s.kind)
+			s.command(t)
 			if !testbed.Isolate(t) {
 				return
 			}
-			workspace, call := testbed.NewDir(t), s.whoami
+			workspace := testbed.NewDir(t)
 			workspace.Run(self(t), "mision", "init")
-			call.Name, call.Args = strings.Replace(call.Name, "whoami", "send_message", 1),
-				`{"to":"bulma","text":"¿Sesiones o tokens?"}`
+			call := s.MCP("send_message", `{"to":"bulma","text":"¿Sesiones o tokens?"}`)
 			tr := s.trial(t, model.Turns(model.Reply{Calls: []model.Call{call}}, model.Say("Enviado.")))
 			tr.MCP, tr.Env = []string{self(t), "mision", "mcp"}, append(tr.Env, "MISION_RUN=r1",
 				"MISION_WORKSPACE="+workspace.Root)

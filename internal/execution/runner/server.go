@@ -86,7 +86,14 @@ func (s server) request(ctx context.Context, path, body string) (io.ReadCloser, 
 	} else if failure.Cause == Offline {
 		failure.Hint = "the server answers but fails: read its log, or try again later"
 	}
-	return nil, refusal{failure, response.StatusCode, retryAfter(response.Header, time.Now())}
+	now := time.Now()
+	wait := retryAfter(response.Header, now)
+	if failure.Cause == Quota && wait > 0 {
+		failure.ResetsAt = now.Add(wait)
+	} else if failure.Cause == Quota {
+		failure.ResetsAt = statedReset(said, now)
+	}
+	return nil, refusal{failure, response.StatusCode, wait}
 }
 
 // retryAfter is how long a server asks to be left alone: in milliseconds, in seconds or until a date. It is zero if

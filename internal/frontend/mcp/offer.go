@@ -1,7 +1,9 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -29,9 +31,21 @@ func (s *Server) listOnlyOffered(next sdk.MethodHandler) sdk.MethodHandler {
 		result, err := next(ctx, method, request)
 		if list, ok := result.(*sdk.ListToolsResult); ok && list != nil {
 			list.Tools = slices.DeleteFunc(list.Tools, func(t *sdk.Tool) bool { return !s.offers(t.Name) })
+			for i, tool := range list.Tools {
+				list.Tools[i] = withPlainArrays(tool)
+			}
 		}
 		return result, err
 	}
+}
+
+// withPlainArrays returns a tool whose lists have the type "array", and not ["null", "array"], which Gemini's API
+// refuses. A call may still give null.
+func withPlainArrays(tool *sdk.Tool) *sdk.Tool {
+	schema, _ := json.Marshal(tool.InputSchema) // the SDK made it from a struct
+	plain := *tool
+	plain.InputSchema = json.RawMessage(bytes.ReplaceAll(schema, []byte(`["null","array"]`), []byte(`"array"`)))
+	return &plain
 }
 
 // checkTools refuses a name in Tools that no tool has.

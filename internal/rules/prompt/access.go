@@ -16,7 +16,7 @@ const (
 	ByCommand Access = iota
 	// ByMCP is with mision's MCP tools. Such a model can run commands too, though perhaps in a sandbox of its own.
 	ByMCP
-	// ByLoop is with the tools of the built-in loop, which runs no commands.
+	// ByLoop is with the tools of the built-in loop. Its models are small, and do better with tools than with commands.
 	ByLoop
 )
 
@@ -25,7 +25,7 @@ func AccessOf(kind partner.Kind) Access {
 	switch {
 	case kind.Server():
 		return ByLoop
-	case kind == partner.Command, kind == partner.Outbox, kind == partner.Gemini: // gemini has MCP only in some runs
+	case kind == partner.Command, kind == partner.Outbox:
 		return ByCommand
 	default:
 		return ByMCP

@@ -1,6 +1,6 @@
 """Converts a dense Granite 4.0 model from safetensors to GGUF, with 8-bit weights.
 
-usage: granite.py FOLDER OUTPUT
+usage: convert.py FOLDER OUTPUT
 
 llama.cpp's own converter needs PyTorch and is in no package. This one needs only llama.cpp's "gguf" library.
 """
