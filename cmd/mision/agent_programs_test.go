@@ -50,7 +50,7 @@ func mendRealProject(t *testing.T, program agentcli.Program, downloaded string) 
 	code.Edit(file, "return hashkey(", "return hashkey(self, ")
 	code.Commit("Import, with a bug")
 	p := newSandboxed(t, code)
-	p.Write("control-mision/config.yaml", "format: 1\nbranch: misiones\nsandbox: required\nretries: 0\n"+
+	p.Write("control-mision/config.yaml", "format: 1\nbranch: misiones\nsandbox: required\nretries: 0\npeople: {ana: ana@example.com}\n"+
 		fmt.Sprintf("checks: {tests: {run: %q, types: [codigo]}}\n", tests))
 
 	server := model.Start(t, model.Turns(
@@ -58,7 +58,7 @@ func mendRealProject(t *testing.T, program agentcli.Program, downloaded string) 
 		program.Shell("sed -i 's/return hashkey(self, /return hashkey(/' "+file+" && git rm -q tox.ini"),
 		program.Write(".npmrc", "fund=false"),
 		program.Shell(tests+" 2>&1 | tail -1; "+searchForDecoys(code)+" && echo $((6 * 7)) hidden"),
-		model.Reply{Calls: []model.Call{program.MCP("send_message", `{"to":"bulma","text":"It was the key."}`)}},
+		model.Reply{Calls: []model.Call{program.MCP("send_message", `{"to":"ana","text":"Was it the key?"}`)}},
 		model.Say("Mended."),
 	))
 	p.Write("control-mision/partners/"+string(program.Kind)+"/partner.yaml",
@@ -68,6 +68,7 @@ func mendRealProject(t *testing.T, program agentcli.Program, downloaded string) 
 	id := string(e2e.JSON[command.Handled](p.Workspace, "do", "--direct", "Fix methodkey in "+file).Mission)
 
 	run := append(p.env(), program.Connect(p.home, server.URL)...)
+	run = append(run, "OPENCODE_CONFIG_DIR="+p.home.Path(".config/opencode"))
 	for _, name := range agentcli.Logins {
 		run = append(run, name+"=dummy")
 	}
@@ -75,10 +76,10 @@ func mendRealProject(t *testing.T, program agentcli.Program, downloaded string) 
 	t.Log(p.Run("mision", "run", "logs", id+"/tarea"))
 	p.ExpectSubtask(id+"/tarea", mission.Completed, "Mended.")
 	requests := server.Requests()
-	p.Expect(testbed.Result{Stdout: requests[len(requests)-1].Body}, 0, "FAILED (", "OK", "42 hidden")
+	p.Expect(testbed.Result{Stdout: requests[len(requests)-1].Body}, 0, "FAILED (", `OK\n42 hidden`)
 	files := e2e.JSON[coderepo.WorkDiff](p.Workspace, "diff", id).Files
 	if got, want := strings.Join(files, " "), ".npmrc "+file+" tox.ini"; got != want {
 		t.Errorf("the branch changes %s, want %s", got, want)
 	}
-	p.Expect(p.Try("git", "log", "--format=%s %(trailers)"), 0, "Sandbox: bubblewrap", "Checks: tests", "from rocket to bulma")
+	p.Expect(p.Try("git", "log", "--format=%s %(trailers)"), 0, "Sandbox: bubblewrap", "Checks: tests", "from rocket to ana")
 }

@@ -320,7 +320,7 @@ func TestPagesOfWhatIsGoneOrUnreadable(t *testing.T) {
 	c.call("GET /missions/uno?at=HEAD~1", "").want(200, "Su texto.")
 	c.call("GET /missions", "").want(200, "Aún no hay misiones")
 	ws.Write("control-mision/config.yaml", "format: 99\n")
-	c.call("GET /", "").want(409, "upgrade mision")
+	c.call("GET /", "").want(409, "actualiza mision")
 	c.call("GET missions", "").problem(409, "upgrade mision")
 	c.call("GET /metrics", "").want(200, "mision_workspace_readable 0")
 }

@@ -31,7 +31,7 @@ func TestTheSyncBacksOffAndRecoversByItself(t *testing.T) {
 		ws.Run("mision", "new", fmt.Sprint("Offline ", i))
 	}
 	testbed.Eventually(t, "the fourth try", func() bool { return len(outside.Read("tries")) >= 4 })
-	if took := time.Since(started); took < (750+1500+3000)*time.Millisecond {
+	if took := time.Since(started); took < (750+1500+3000)*time.Millisecond*2/3 { // jitter takes up to a third
 		t.Errorf("four tries took only %s", took)
 	}
 	ws.Expect(ws.Try("mision", "status"), 0, "out-of-sync")

@@ -15,11 +15,12 @@ func newProject(t testing.TB, files map[string]string) e2e.Project {
 	return projectBeside(e2e.NewCodeRepo(t, files))
 }
 
-// projectBeside gives a code repository a workspace with short timers.
+// projectBeside gives a code repository a workspace with short timers, whose checks may write notes.
 func projectBeside(code *testbed.Dir) e2e.Project {
 	p := e2e.InitProject(code)
 	// The backoff after a failure is a tenth of the limit on an attempt.
-	p.Configure("attempt: 1h", "attempt: 10m", "poll: 30s", "poll: 1h", "settle: 5s", "settle: 200ms")
+	p.Configure("attempt: 1h", "attempt: 10m", "poll: 30s", "poll: 1h", "settle: 5s", "settle: 200ms",
+		"sandbox: auto", "sandbox: auto\nsandbox_paths: {write: ["+p.Notes.Root+"]}")
 	return p
 }
 

@@ -70,7 +70,7 @@ func (p sandboxed) mision(args ...string) testbed.Result {
 
 // searchForDecoys is a command that fails, and names them, if any is in reach.
 func searchForDecoys(code *testbed.Dir) string {
-	return "! env | grep DECOY && ! grep -Rls DECO[Y]-4f1c $HOME $XDG_CONFIG_HOME " + code.Root + " | grep ."
+	return "! env | grep DECOY && ! grep -Rls --exclude=mision DECO[Y]-4f1c $HOME $XDG_CONFIG_HOME " + code.Root + " | grep ."
 }
 
 func TestASandboxedRunReachesOnlyItsFolder(t *testing.T) {

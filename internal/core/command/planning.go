@@ -75,8 +75,7 @@ func ActivePlan(s *state.View, caller state.Caller, id string) (*mission.Mission
 	if last := lastRequest(s, s.ActorName(caller)); last != nil && last.Active() {
 		return s.Canonical(last), nil
 	}
-	return nil, mission.Refuse(`name one; "mision list" shows them`, "there are %s under way",
-		mission.Plural(len(active), "mission"))
+	return nil, mission.Refuse(`name one; "mision list" shows them`, "there are %d missions under way", len(active))
 }
 
 // ApplyPlan validates a plan's JSON, and makes it a mission's open subtasks in one commit.

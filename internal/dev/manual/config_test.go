@@ -63,7 +63,7 @@ func TestTheConfigReferenceIsCurrent(t *testing.T) {
 		e, caption := explained[key], "Default"
 		if e.example {
 			caption = "Example"
-		} else if key == "format" || key == "branch" {
+		} else if key == "format" || key == "branch" || key == "sandbox" {
 			caption = "As `mision init` writes it"
 		}
 		var inner []string
@@ -98,6 +98,7 @@ func TestWhatTheReferenceCallsDefaultsAreSo(t *testing.T) {
 	}
 	bare, _ := config.Parse([]byte("format: 1\nbranch: main\n"))
 	written.CoordinatorAt = document.Top
+	bare.Sandbox = config.SandboxAuto // the reference gives it as what init writes
 	if !reflect.DeepEqual(written, bare) {
 		t.Fatalf("written: %+v\ndefault: %+v", written, bare)
 	}

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/coder/acp-go-sdk"
+
+	"control-mision/internal/base/document"
 )
 
 // An acpClient holds one session with a program that speaks the Agent Client Protocol.
@@ -92,6 +94,9 @@ func (c *acpClient) failWith(err *acp.RequestError) {
 	case err.Code >= 400 && err.Code < 500: // gemini's is an HTTP status, with 500 for any error that has none
 		status = err.Code
 	}
+	if len(c.calls) == 0 && strings.Contains(err.Message, strings.TrimSpace(c.Text)) {
+		c.replied = false // claude's adapter sends the error as a message too
+	}
 	c.fail(status, strings.TrimSpace(err.Message+" "+string(err.Data)))
 }
 
@@ -110,6 +115,9 @@ type acpSession struct {
 func (c *acpClient) open(ctx context.Context, conn *acp.Connection) (acp.SessionId, error) {
 	hello, err := acp.SendRequest[acp.InitializeResponse](conn, ctx, acp.AgentMethodInitialize, acp.InitializeRequest{
 		ProtocolVersion: acp.ProtocolVersionNumber, ClientInfo: &acp.Implementation{Name: "mision", Version: "1"},
+		ClientCapabilities: acp.ClientCapabilities{
+			Session: &acp.ClientSessionCapabilities{Notices: &acp.NoticeCapabilities{}}, Meta: wantsTypedFailures,
+		},
 	})
 	if err != nil {
 		return "", err
@@ -223,7 +231,10 @@ func (c *acpClient) takeResponse(response acp.PromptResponse, mayNudge bool) (ov
 	defer c.mu.Unlock()
 	c.totals = append(c.totals, response.Usage)
 	reason, answered := response.StopReason, strings.TrimSpace(c.Text) != ""
+	failure := typedFailureIn(response.Meta)
 	switch {
+	case failure.Severity == "error":
+		c.fail(0, failure.String())
 	case c.refused && mayNudge && (reason == acp.StopReasonCancelled || reason == acp.StopReasonEndTurn && !answered):
 		return false
 	case reason == acp.StopReasonEndTurn && !answered:
@@ -264,9 +275,17 @@ func acpUsage(u *acp.Usage) Usage {
 	return Usage{TokensIn: in, TokensCached: cached, TokensOut: max(u.OutputTokens, u.TotalTokens-in)}
 }
 
+// acpNoise matches the lines of stderr that would only fill a run's log: stack traces, and the known agents' chatter.
+var acpNoise = document.Pattern(`^(at |}$|Unexpected case: |\[STARTUP\]|Ripgrep is not|The 'metricReader'|` +
+	`shutdown may only|A shutdown Logger)|The agent is shutting down`)
+
 func (c *acpClient) complain(line string) (keep bool) {
-	if c.agent.complaint == nil {
+	switch {
+	case acpNoise().MatchString(line):
+		return false
+	case c.agent.complaint != nil:
+		return c.agent.complaint(c.session, line)
+	default:
 		return c.session.complain(line)
 	}
-	return c.agent.complaint(c.session, line)
 }

@@ -1,5 +1,12 @@
 package runner
 
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/coder/acp-go-sdk"
+)
+
 // anyACP is the kind acp: any program that speaks the Agent Client Protocol.
 func anyACP() commandLine {
 	return commandLine{
@@ -33,16 +40,45 @@ type acpAgent struct {
 // acpAgents are by the name that each gives itself.
 func acpAgents() map[string]acpAgent {
 	return map[string]acpAgent{
-		"gemini-cli": {variables: geminiVariables, complaint: geminiComplaint, finish: readGeminiTelemetry},
+		"gemini-cli": {variables: geminiVariables, finish: readGeminiTelemetry},
 		"OpenCode": {complaint: opencodeComplaint, variables: func(*launch) []string {
 			return []string{
 				`OPENCODE_PERMISSION={"edit":"ask","bash":"ask","webfetch":"ask","websearch":"ask"}`,
 				"OPENCODE_PRINT_LOGS=1", "OPENCODE_LOG_LEVEL=ERROR", "OPENCODE_DISABLE_AUTOUPDATE=1",
 			}
 		}},
-		"@agentclientprotocol/claude-agent-acp": {countsEveryRequest: true, variables: func(*launch) []string {
-			return []string{claudeNoAttachments, "CLAUDE_CODE_MAX_RETRIES=3"} // it does not tell of its retries
-		}},
-		"@agentclientprotocol/codex-acp": {countsEveryRequest: true},
+		"@agentclientprotocol/claude-agent-acp": {
+			countsEveryRequest: true,
+			// It does not tell of its retries, would spend a request on a title, and would hide mision's tools behind a search.
+			variables: func(*launch) []string {
+				return []string{
+					claudeNoAttachments, "CLAUDE_CODE_MAX_RETRIES=3", "CLAUDE_CODE_DISABLE_TERMINAL_TITLE=1",
+					"ENABLE_TOOL_SEARCH=false",
+				}
+			},
+		},
+		"@agentclientprotocol/codex-acp": {
+			countsEveryRequest: true,
+			// A login shell would replace the job's PATH.
+			variables: func(*launch) []string { return []string{`CODEX_CONFIG={"allow_login_shell":false}`} },
+		},
 	}
+}
+
+// wantsTypedFailures asks for JetBrains' extension of the protocol. Without it, codex's adapter gives an error or a cut
+// reply as an ordinary answer.
+var wantsTypedFailures = acp.Meta{"jetbrains": json.RawMessage(`{"air":{"version":1,"capabilities":["sessionFailure"]}}`)}
+
+// A typedFailure is an error in that extension. Its severity is "warning" while the agent retries.
+type typedFailure struct{ Severity, Title, Details string }
+
+func (f typedFailure) String() string { return strings.TrimSpace(f.Title + " " + f.Details) }
+
+// typedFailureIn returns the zero value if there is none.
+func typedFailureIn(meta acp.Meta) typedFailure {
+	var extension struct {
+		Air struct{ SessionFailure typedFailure }
+	}
+	_ = json.Unmarshal(meta["jetbrains"], &extension) // most messages lack it
+	return extension.Air.SessionFailure
 }

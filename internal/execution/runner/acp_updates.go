@@ -44,6 +44,15 @@ func (c *acpClient) update(u acp.SessionUpdate) (keep bool) {
 		if cost := u.UsageUpdate.Cost; cost != nil && cost.Currency == "USD" {
 			c.Usage.CostUSD = cost.Amount // of the whole session
 		}
+	case u.AgentThoughtChunk != nil:
+		if thought := u.AgentThoughtChunk.Content.Text; thought != nil && geminiRetry().MatchString(thought.Text) {
+			c.retry(0, thought.Text)
+		}
+	case u.SessionInfoUpdate != nil:
+		meta, _ := u.SessionInfoUpdate.Meta.Value()
+		if failure := typedFailureIn(meta); failure.Title != "" {
+			c.retry(0, failure.String())
+		}
 	case u.Notice != nil:
 		c.job.note("! ", u.Notice.Title)
 	}

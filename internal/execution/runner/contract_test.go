@@ -130,7 +130,11 @@ func refusedWith(status int, message string, cause Cause) func(*testing.T, subje
 		tr := s.trial(t, model.Turns(model.Reply{Status: status, Text: message}))
 		result, _ := tr.fails(cause, "socio")
 		wantEqual(t, "the usage", result.Usage, Usage{Known: true})
-		if n := len(tr.server.Requests()); n == 0 || n > 4 {
+		limit := 4
+		if s.name() == "acp-codex" && cause == Auth { // it hides these retries, and makes as many for a title
+			limit = 12
+		}
+		if n := len(tr.server.Requests()); n == 0 || n > limit {
 			t.Errorf("it asked %d times", n)
 		}
 	}
@@ -213,13 +217,17 @@ func usesTheShellWhenAllowed(t *testing.T, s subject) {
 }
 
 func runsItsChecksWhenReadOnly(t *testing.T, s subject) {
-	tr := s.trial(t, model.Turns(s.Shell("sh test.sh"), model.Say("Pasa.")))
+	check := s.Shell("sh test.sh")
+	if s.name() == "acp-codex" { // its own sandbox is read-only, and its model is told to ask to leave it
+		check = model.Use("exec_command", "cmd", "sh test.sh", "sandbox_permissions", "require_escalated",
+			"justification", "It writes a cache.")
+	}
+	tr := s.trial(t, model.Turns(check, model.Say("Pasa.")))
 	// A check writes its toolchain's cache.
 	tr.dir.Write("test.sh", "mkdir -p ~/.npm && touch ~/.npm/index && echo $((6 * 7)) pruebas\n")
 	tr.ReadOnly, tr.Commands = true, [][]string{{"sh", "test.sh"}}
 	tr.succeeds()
-	requests := tr.server.Requests()
-	wantText(t, requests[len(requests)-1].Body, "42 pruebas")
+	wantText(t, strings.Join(tr.results(), "\n"), "42 pruebas")
 }
 
 func isNotDoneAfter(reply model.Reply) func(*testing.T, subject) {

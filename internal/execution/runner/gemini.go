@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"control-mision/internal/base/document"
 	"control-mision/internal/execution/sandbox"
 )
 
@@ -131,13 +131,5 @@ func geminiRecords(dir string) (records []geminiRecord) {
 	}
 }
 
-// geminiComplaint reads its retries, and leaves its stack traces out of the log.
-func geminiComplaint(s *session, line string) (keep bool) {
-	switch {
-	case strings.HasPrefix(line, "Attempt ") && strings.Contains(line, " failed"):
-		s.retry(0, line)
-	case !strings.HasPrefix(line, "at ") && line != "}":
-		s.job.note("! ", line)
-	}
-	return true
-}
+// geminiRetry matches the thought by which it tells of a request that failed.
+var geminiRetry = document.Pattern(`^\[Retry \d+/\d+\] `)

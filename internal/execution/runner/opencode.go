@@ -136,6 +136,12 @@ func opencodeEvent(s *session, line []byte) bool {
 }
 
 func opencodeComplaint(s *session, line string) (keep bool) {
+	// Its event for this is only "Unexpected server error".
+	if _, reason, found := strings.Cut(line, `error="ProviderModelNotFoundError: `); found {
+		reason, _, _ = strings.Cut(reason, `"`)
+		s.stop = fail(s.job.Partner, s.job.Model, Model, reason)
+		return true
+	}
 	_, said, _ := strings.Cut(line, "error.error=")
 	if !strings.Contains(line, `message="stream error"`) || said == "" {
 		return s.complain(line)

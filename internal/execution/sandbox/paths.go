@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -43,8 +42,8 @@ func expand(path string) string {
 		start = xdgDir(variable)
 	case isVariable:
 		start = strings.TrimPrefix(os.Getenv(variable), "unix://")
-	default:
-		start = cmp.Or(start, "/")
+	case filepath.IsAbs(path):
+		start = "/"
 	}
 	if !filepath.IsAbs(start) {
 		return ""

@@ -154,14 +154,14 @@ func (s Sandbox) addUserPaths(m mounts) {
 // path. All of these come from settings that the user has trusted, and never from a run.
 func (m mounts) addNamedFiles(argv, env []string) {
 	m.addProgram(argv[0], named)
-	paths := slices.Clone(argv[1:])
-	for _, entry := range env {
-		_, value, _ := strings.Cut(entry, "=")
-		paths = append(paths, value)
-	}
-	for _, path := range paths {
+	for _, word := range slices.Concat(argv[1:], env) {
+		path := word
+		if !filepath.IsAbs(word) {
+			_, path, _ = strings.Cut(word, "=")
+		}
 		if info, err := os.Stat(path); err == nil && filepath.IsAbs(path) && info.Mode().IsRegular() {
 			m.show(path, readOnly, named)
+			m.addProgram(path, named)
 		}
 	}
 }

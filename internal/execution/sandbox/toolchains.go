@@ -104,8 +104,9 @@ func installationOf(dir string) string {
 	}
 	top := filepath.Dir(dir)
 	has := func(name string) bool { return exists(filepath.Join(top, name)) }
-	// One with a repository is somebody's project, or their dotfiles.
-	if !slices.Contains([]string{"bin", "sbin", "shims"}, filepath.Base(dir)) || has(".git") {
+	// One with a repository is somebody's project or their dotfiles, unless it has a version manager's shims.
+	name := filepath.Base(dir)
+	if name != "shims" && (name != "bin" && name != "sbin" || has(".git")) {
 		return ""
 	}
 	if slices.ContainsFunc([]string{"lib", "lib64", "libexec", "share", "pkg/tool"}, has) {

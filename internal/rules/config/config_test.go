@@ -12,7 +12,7 @@ import (
 
 func TestAConfigAsPeopleTypeIt(t *testing.T) {
 	c, problems := Parse(
-		[]byte("\ufeffFormat: 1\r\nAprobación: Automática\r\nlanguage: i18n.English\r\ntimezone: america/new york\r\n" +
+		[]byte("\ufeffFormat: 1\r\nAprobación: Automática\r\nlanguage: English\r\ntimezone: america/new york\r\n" +
 			"timeouts:\r\n\tsettle: 2 segundos\r\npeople:\r\n  ana: {Email: a@example.com}\r\n  luis: l@example.com\r\n  eva:\r\n"))
 	if c == nil {
 		t.Fatal(problems)

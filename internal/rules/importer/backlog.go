@@ -61,7 +61,7 @@ func (b *backlog) reportOthers(root string) {
 	for _, folder := range []string{"docs", "decisions", "milestones"} {
 		if entries, _ := fs.ReadDir(b.files, path.Join(root, folder)); len(entries) > 0 {
 			b.pass(path.Join(root, folder),
-				i18n.Textf("only tasks are imported, and this folder has %s", mission.Plural(len(entries), "other file")))
+				i18n.Textf("only tasks are imported, and not the files in this folder (%d)", len(entries)))
 		}
 	}
 }
