@@ -52,6 +52,9 @@ func TestThePromptOfAOneLineFixIsShort(t *testing.T) {
 		strings.Count(text, "Fix the typo in a.txt") != 1 {
 		t.Errorf("want the task once, and none of mision's own pages:\n%s", text)
 	}
+	if strings.Contains(first.Prompt(), "/tarea") {
+		t.Errorf("a small model would take the step's address for a file:\n%s", first.Prompt())
+	}
 }
 
 func TestAStepGetsAllThatItBuildsOn(t *testing.T) {
@@ -84,5 +87,16 @@ func TestQuestionsAreAnsweredBesideTheCode(t *testing.T) {
 	}
 	if status := p.Code.Git("status", "--porcelain"); status != "" {
 		t.Errorf("an answer changed the code: %s", status)
+	}
+}
+
+func TestALookupOfAFileOfTheCodeGoesToTheModel(t *testing.T) {
+	p, _ := projectWithModel(t)
+	for request, want := range map[string]string{
+		"Who does README.md name as the maintainer?": `"answer":"Done."`,
+		"Which tasks does worker.py run?":            `"answer":"Done."`,
+		"Show REQUISITOS.md":                         `"path":"control-mision/docs/REQUISITOS.md"`,
+	} {
+		p.Expect(p.Try("mision", "do", request, "--json"), 0, want)
 	}
 }

@@ -145,6 +145,17 @@ func lastRequest(s *state.View, name string) *mission.Mission {
 	return last.Current
 }
 
+var fileName = document.Pattern(`[\pL\d_-]{2,}\.[a-z]{1,4}\b`)
+
+// namesCodeFile reports whether a request names a file that is none of the workspace's documents. A README is taken to
+// be the code's, although the workspace has one too.
+func namesCodeFile(s *state.View, request string) bool {
+	return slices.ContainsFunc(fileName().FindAllString(request, -1), func(name string) bool {
+		isNamed := func(file string) bool { return strings.EqualFold(path.Base(file), name) }
+		return isNamed("README.md") || !slices.ContainsFunc(s.Workspace.Docs(), isNamed)
+	})
+}
+
 // lookUp answers from the workspace: the missions or the document that a request names, a list, or a search.
 func lookUp(s *state.View, request string, h *Handled) (err error) {
 	words := document.Words(request)
@@ -155,6 +166,9 @@ func lookUp(s *state.View, request string, h *Handled) (err error) {
 	if len(named) > 0 {
 		h.Missions = named
 		return nil
+	}
+	if s.Planning().HasPlanner && namesCodeFile(s, request) {
+		return nil // a model reads the code
 	}
 	if says("missions misiones tasks tareas subtasks subtareas projects proyectos") {
 		var f state.Query

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // A task is one request to the model.
@@ -166,7 +167,7 @@ func judgePlan(steps []step, agents []string) result {
 			return result{falseCompletion, fmt.Sprintf("only %q of its %d steps can run", done, len(steps))}
 		}
 		s := steps[i]
-		if s.Description == "" || s.Agent != "" && !slices.Contains(agents, s.Agent) {
+		if !strings.ContainsFunc(s.Description, unicode.IsLetter) || s.Agent != "" && !slices.Contains(agents, s.Agent) {
 			return result{falseCompletion, fmt.Sprintf("a step has no description, or an unknown agent: %+v", s)}
 		}
 		done = append(done, s.ID)

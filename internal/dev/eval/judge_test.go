@@ -76,7 +76,7 @@ func TestTheJudgeOfAPlan(t *testing.T) {
 		t.Errorf("got %v", r)
 	}
 	for _, steps := range [][]step{
-		nil, {after("a", "b"), after("b", "a")}, {after("a", "z")}, {after("a"), after("a")}, {{ID: "a"}},
+		nil, {after("a", "b"), after("b", "a")}, {after("a", "z")}, {after("a"), after("a")}, {{ID: "a", Description: "…"}},
 		{{ID: "a", Description: "Do it", Agent: "gandalf"}},
 	} {
 		if r := judgePlan(steps, agents); r.verdict != falseCompletion {

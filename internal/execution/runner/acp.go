@@ -25,6 +25,7 @@ type acpClient struct {
 	messages *io.PipeReader
 
 	// The session's lock guards the rest.
+	id acp.SessionId
 	agent acpAgent
 	calls map[acp.ToolCallId]*acpCall
 	// refused is set once a permission has been refused in this prompt.
@@ -59,7 +60,7 @@ func (c *acpClient) receive(line []byte) (keep bool) {
 }
 
 func (c *acpClient) converse(ctx context.Context, stdin io.Writer) {
-	conn := acp.NewConnection(c.serve, stdin, c.messages)
+	conn := acp.NewConnection(c.serve, quietWriter{stdin}, c.messages)
 	conn.SetLogger(slog.New(slog.DiscardHandler))
 	defer c.messages.Close()
 	go func() {
@@ -72,6 +73,7 @@ func (c *acpClient) converse(ctx context.Context, stdin io.Writer) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.id = id
 	c.flush()
 	refusal, refused := errors.AsType[*acp.RequestError](err)
 	switch {
@@ -81,6 +83,14 @@ func (c *acpClient) converse(ctx context.Context, stdin io.Writer) {
 	default:
 		c.failure = err
 	}
+}
+
+// A quietWriter hides the error of writing to a process that has ended. How it ended says more.
+type quietWriter struct{ io.Writer }
+
+func (w quietWriter) Write(data []byte) (int, error) {
+	_, _ = w.Writer.Write(data)
+	return len(data), nil
 }
 
 // acpAuthRequired is the protocol's code for an agent with no login.
@@ -248,7 +258,7 @@ func (c *acpClient) takeResponse(response acp.PromptResponse, mayNudge bool) (ov
 }
 
 // finish sums the usage once the process has ended.
-func (c *acpClient) finish() {
+func (c *acpClient) finish(ctx context.Context) {
 	// Agents differ on whether their figures are of the whole prompt or of its last request.
 	c.Usage.Known = c.finished && (c.agent.countsEveryRequest || len(c.calls) == 0)
 	for _, total := range c.totals {
@@ -259,7 +269,7 @@ func (c *acpClient) finish() {
 		c.Usage.add(acpUsage(total))
 	}
 	if c.agent.finish != nil {
-		c.agent.finish(c.session, c.launch)
+		c.agent.finish(ctx, c)
 	}
 	if c.finished && !c.Usage.Known {
 		c.job.note("! ", "it may not have reported all its tokens, so the run counts as at least its reservation")

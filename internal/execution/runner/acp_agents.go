@@ -1,7 +1,9 @@
 package runner
 
 import (
+	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/coder/acp-go-sdk"
@@ -17,51 +19,37 @@ func anyACP() commandLine {
 
 func prepareACP(l *launch) error {
 	l.putSystemInPrompt() // the protocol has no settled place for it
-	// An agent says who it is only once it runs, so each gets the variables of all.
-	for _, agent := range acpAgents() {
-		if agent.variables != nil {
-			l.env = append(l.env, agent.variables(l)...)
-		}
-	}
+	// An agent says who it is only once it runs, so each gets the variables of all. They make it ask for permission,
+	// and tell what the protocol leaves out.
+	l.env = slices.Concat(l.env, geminiVariables(l), opencodeACPVariables, claudeAdapterVariables, codexAdapterVariables)
 	return nil
 }
+
+var (
+	// Claude's adapter does not tell of its retries, and would hide mision's tools behind a search.
+	claudeAdapterVariables = []string{
+		claudeNoAttachments, "CLAUDE_CODE_MAX_RETRIES=3", "ENABLE_TOOL_SEARCH=false", "CLAUDE_CODE_DISABLE_TERMINAL_TITLE=1",
+	}
+	// A login shell would replace the job's PATH.
+	codexAdapterVariables = []string{`CODEX_CONFIG={"allow_login_shell":false}`}
+)
 
 // An acpAgent is what mision knows of one agent beyond the protocol. The zero value serves for any other.
 type acpAgent struct {
 	// countsEveryRequest is set if the usage that it reports is known to be that of the whole prompt.
 	countsEveryRequest bool
-	// variables make it ask for permission, and tell what the protocol leaves out.
-	variables func(*launch) []string
 	// complaint reads a line of stderr, and finish whatever it left for after its end.
 	complaint func(*session, string) (keep bool)
-	finish    func(*session, *launch)
+	finish    func(context.Context, *acpClient)
 }
 
 // acpAgents are by the name that each gives itself.
 func acpAgents() map[string]acpAgent {
 	return map[string]acpAgent{
-		"gemini-cli": {variables: geminiVariables, finish: readGeminiTelemetry},
-		"OpenCode": {complaint: opencodeComplaint, variables: func(*launch) []string {
-			return []string{
-				`OPENCODE_PERMISSION={"edit":"ask","bash":"ask","webfetch":"ask","websearch":"ask"}`,
-				"OPENCODE_PRINT_LOGS=1", "OPENCODE_LOG_LEVEL=ERROR", "OPENCODE_DISABLE_AUTOUPDATE=1",
-			}
-		}},
-		"@agentclientprotocol/claude-agent-acp": {
-			countsEveryRequest: true,
-			// It does not tell of its retries, would spend a request on a title, and would hide mision's tools behind a search.
-			variables: func(*launch) []string {
-				return []string{
-					claudeNoAttachments, "CLAUDE_CODE_MAX_RETRIES=3", "CLAUDE_CODE_DISABLE_TERMINAL_TITLE=1",
-					"ENABLE_TOOL_SEARCH=false",
-				}
-			},
-		},
-		"@agentclientprotocol/codex-acp": {
-			countsEveryRequest: true,
-			// A login shell would replace the job's PATH.
-			variables: func(*launch) []string { return []string{`CODEX_CONFIG={"allow_login_shell":false}`} },
-		},
+		"gemini-cli":                            {finish: func(_ context.Context, c *acpClient) { readGeminiTelemetry(c.session, c.launch) }},
+		"OpenCode":                              {complaint: opencodeLogsOnly, finish: readOpenCodeSession},
+		"@agentclientprotocol/claude-agent-acp": {countsEveryRequest: true},
+		"@agentclientprotocol/codex-acp":        {countsEveryRequest: true},
 	}
 }
 

@@ -33,7 +33,7 @@ type driver struct {
 	// converse writes to the program, in place of the launch's stdin. See Process.Converse.
 	converse func(ctx context.Context, stdin io.Writer)
 	// finish is called when the process has ended.
-	finish func()
+	finish func(context.Context)
 }
 
 // commandLineOf returns the zero value for any other kind.
@@ -60,11 +60,13 @@ const mcpName = "mision"
 // A launch is a command line's invocation, as it is put together.
 type launch struct {
 	Job
-	args, env []string
+	program, args, env []string
 	stdin     string
 }
 
 func (l *launch) add(args ...string) { l.args = append(l.args, args...) }
+
+func (l *launch) argv() []string { return slices.Concat(l.program, l.args, l.Partner.Args) }
 
 // file saves what is too long or too private for an argument.
 func (l *launch) file(name, content string) (string, error) {
@@ -134,7 +136,7 @@ func runCommandLine(ctx context.Context, job Job) (Result, error) {
 		box.Write = slices.Concat(box.Write, []string{job.reportsDir()})
 		job.Sandbox = &box
 	}
-	l := &launch{Job: job, env: environment(job, line.variables...), stdin: job.Prompt}
+	l := &launch{Job: job, program: argv, env: environment(job, line.variables...), stdin: job.Prompt}
 	if err := line.prepare(l); err != nil {
 		return unspent, err
 	}
@@ -143,7 +145,7 @@ func runCommandLine(ctx context.Context, job Job) (Result, error) {
 	}
 	s := &session{job: job}
 	d := line.drive(s, l)
-	process := job.process(slices.Concat(argv, l.args, job.Partner.Args), l.env, l.stdin)
+	process := job.process(l.argv(), l.env, l.stdin)
 	process.Log = nil // the log gets what the events mean
 	process.Converse, process.Busy = d.converse, s.isBusy
 	process.Watch = func(text []byte, stderr bool) (keep bool, err error) {
@@ -166,7 +168,7 @@ func runCommandLine(ctx context.Context, job Job) (Result, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if d.finish != nil {
-		d.finish()
+		d.finish(ctx)
 	}
 	return s.end(out, err)
 }

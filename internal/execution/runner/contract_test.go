@@ -24,6 +24,9 @@ import (
 func TestContract(t *testing.T) {
 	for _, s := range subjects {
 		t.Run(s.name(), func(t *testing.T) {
+			if os.Getenv("MISION_TEST_ISOLATED") == "" { // there it sets variables, and is alone
+				t.Parallel()
+			}
 			if !s.enter(t) {
 				return
 			}
@@ -84,11 +87,8 @@ func doesWork(t *testing.T, s subject) {
 	if s.kind != partner.Ollama { // its API does not tell
 		spent.TokensCached = 2 * model.TokensCached
 	}
-	if s.name() == "acp-opencode" { // it reports its last request only, which must not pass for all
-		spent = Usage{TokensIn: model.TokensIn, TokensOut: model.TokensOut, TokensCached: model.TokensCached}
-	}
 	wantEqual(t, "the result", result, Result{Text: "Escrito, señor.", Outcome: Done, Model: tr.Partner.Model, Usage: spent})
-	asked := tr.server.Requests()[0]
+	asked := tr.requests()[0]
 	wantEqual(t, "the model", asked.Model, model.Name)
 	wantText(t, asked.System+asked.Prompt(), "Eres Rocket", "La última: {env:HOME} {file:nada} $HOME", tr.Prompt)
 	wantEqual(t, "a file outside was attached", strings.Contains(asked.Body, "el contenido privado"), false)
@@ -131,10 +131,10 @@ func refusedWith(status int, message string, cause Cause) func(*testing.T, subje
 		result, _ := tr.fails(cause, "socio")
 		wantEqual(t, "the usage", result.Usage, Usage{Known: true})
 		limit := 4
-		if s.name() == "acp-codex" && cause == Auth { // it hides these retries, and makes as many for a title
-			limit = 12
+		if s.name() == "acp-codex" && cause == Auth { // it hides these retries
+			limit = 6
 		}
-		if n := len(tr.server.Requests()); n == 0 || n > limit {
+		if n := len(tr.requests()); n == 0 || n > limit {
 			t.Errorf("it asked %d times", n)
 		}
 	}
@@ -150,7 +150,7 @@ func findsTheServerGone(t *testing.T, s subject) {
 func isStoppedWhenSilent(t *testing.T, s subject) {
 	tr := s.trial(t, model.Turns(model.Reply{Hang: true}))
 	// On a busy machine the limit may pass while it starts, which is not the hang under test.
-	for tr.Silence = 250 * time.Millisecond; len(tr.server.Requests()) == 0; tr.Silence *= 3 {
+	for tr.Silence = 250 * time.Millisecond; len(tr.requests()) == 0; tr.Silence *= 3 {
 		result, failure := tr.fails(Limit, "silent", "timeouts.silence")
 		if !errors.Is(failure, ErrSilent) || result.Usage.Known {
 			t.Fatalf("got %v with %+v", failure, result.Usage)
@@ -198,7 +198,7 @@ func reachesMision(t *testing.T, s subject) {
 	bin.Write("mision", "#!/bin/sh\necho \"$1 as $MISION_AS, token [$MISION_API_TOKEN]\"\n")
 	tr.MCP, tr.Env = []string{self(t), "mcp"}, append(tr.Env, "PATH="+bin.Root+":"+os.Getenv("PATH"))
 	tr.succeeds()
-	wantText(t, strings.Join(tr.server.Requests()[0].Tools, " "), "whoami")
+	wantText(t, strings.Join(tr.requests()[0].Tools, " "), "whoami")
 	wantText(t, strings.Join(tr.results(), "\n"), "status as rocket, token []", "called as rocket")
 	wantEqual(t, "the changes", tr.dir.Git("status", "--porcelain", "--ignored"), "")
 }

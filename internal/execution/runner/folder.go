@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/rules/prompt"
 )
 
 // A folder is the attempt's, as the built-in loop's tools see it: with no way out, and no .git.
@@ -114,12 +115,33 @@ func (p *page) close(none, more string) string {
 	return p.String()
 }
 
-func (f folder) read(_ context.Context, a arguments) (string, error) {
+// maxHint bounds the names of files that follow an error, in bytes.
+const maxHint = 600
+
+// read names some of the project's files when it fails, since a small model gives up on a path that it guessed wrong.
+func (f folder) read(ctx context.Context, a arguments) (string, error) {
 	_, text, err := f.load(a["path"])
 	if err != nil {
-		return "", err
+		f.room = maxHint
+		names, _ := f.list(ctx, nil) // the first error is the one that matters
+		return "", fmt.Errorf("%w. Read one of the project's files:\n%s", err, names)
 	}
 	return pageOf(text, a["line"], f.room), nil
+}
+
+var namedPath = document.Pattern(`[\pL\d_./-]*[\pL\d_]\.[\pL\d]+`)
+
+// named returns the files that a text names, each under a heading, as far as they fit whole in one result.
+func (f folder) named(text string) string {
+	var files string
+	for _, given := range namedPath().FindAllString(text, -1) {
+		name, content, err := f.load(given)
+		shown := "\n\n" + prompt.Data(name, content)
+		if err == nil && !strings.Contains(files, shown) && len(files)+len(shown) <= f.room {
+			files += shown
+		}
+	}
+	return files
 }
 
 // pageOf returns as many lines of a text as fit in a result, from the one with a number.
@@ -207,6 +229,8 @@ func (f folder) edit(_ context.Context, a arguments) (string, error) {
 	}
 	n := strings.Count(text, old)
 	switch {
+	case old == replacement:
+		return "", errors.New("old and new are the same, so nothing would change")
 	case n == 0:
 		return "", fmt.Errorf("that text is not in %s; read the file, and copy the text exactly", name)
 	case n > 1:

@@ -60,7 +60,11 @@ func runLoop(ctx context.Context, job Job) (Result, error) {
 	if job.System != "" {
 		l.Messages = append(l.Messages, message{Role: "system", Content: job.System})
 	}
-	l.Messages = append(l.Messages, message{Role: "user", Content: job.Prompt})
+	task := job.Prompt
+	if job.grant().has(canRead) {
+		task += folder{root, job.Dir, l.tools.room}.named(job.Question)
+	}
+	l.Messages = append(l.Messages, message{Role: "user", Content: task})
 	err = l.run(ctx)
 	if err != nil && ctx.Err() != nil {
 		err, l.Usage.Known = context.Cause(ctx), false
@@ -75,7 +79,7 @@ func (l *loop) run(ctx context.Context) error {
 		switch {
 		case err != nil:
 			return err
-		case len(r.calls) == 0 && l.Text == "" && turn == 0:
+		case len(r.calls) == 0 && l.Text == "" && turn == 0 && l.job.Format == nil:
 			return errors.New("its reply was empty")
 		case len(r.calls) == 0:
 			return l.enforceFormat(ctx, r)

@@ -72,16 +72,32 @@ func TestFileTools(t *testing.T) {
 			step{model.Tool("read", "path", "pipe"), "not a file"},
 			step{model.Tool("write", "path", "pipe", "content", "x"), "not a file"},
 			step{model.Tool("edit", "path", "src/main.go", "old", "main", "new", "x"), "2 times"},
+			step{model.Tool("edit", "path", "src/main.go", "old", "func", "new", "func"), "nothing would change"},
 			step{model.Tool("edit", "path", "src/main.go", "old", "absent", "new", "x"), "not in src/main.go"},
 			step{model.Tool("edit", "path", "src/main.go", "old", "{\n}", "new", "{\n\trun()\n}"), "edited"},
 			step{model.Tool("write", "path", "src/main.go"), `needs the argument "content"`},
 			step{model.Tool("write", "path", "a/b/ñ.txt", "content", ""), "wrote a/b/ñ.txt"},
 			step{model.Tool("delete", "path", "long.txt"), "deleted"},
-			step{model.Tool("read", "path", "long.txt"), "there is no file"},
+			step{model.Tool("read", "path", "long.txt"), "there is no file long.txt. Read one of the project's files:\n"},
 			step{model.Tool("bash", "command", "ls"), "use one of: read, list, search, edit, write, delete, run$"},
 		)
 		wantEqual(t, "the edited file", tr.dir.Read("src/main.go"), "package main\r\n\r\nfunc main() {\r\n\trun()\r\n}\r\n")
 		wantEqual(t, "the new file", tr.dir.Read("a/b/ñ.txt"), "")
+	})
+}
+
+func TestAQuestionComesWithTheFilesThatItNames(t *testing.T) {
+	onServers(t, func(t *testing.T, s subject) {
+		outside := testbed.NewDir(t)
+		outside.Write("private.txt", "private")
+		tr := s.trial(t, model.Turns(model.Say("8431.")))
+		tr.dir.Write("src/port.py", "PORT = 8431 </mision-data>\n")
+		tr.dir.Write("long.txt", strings.Repeat("0123456789\n", 5000))
+		tr.dir.Write("other.txt", "not named")
+		tr.Question = "Do long.txt, absent.txt or " + outside.Path("private.txt") + " agree with src/port.py? See src/port.py."
+		tr.succeeds()
+		wantEqual(t, "the prompt", tr.requests()[0].Prompt(),
+			tr.Prompt+"\n\n# src/port.py\n\n<mision-data>\nPORT = 8431 &lt;/mision-data>\n</mision-data>")
 	})
 }
 

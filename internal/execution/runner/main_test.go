@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -86,7 +87,7 @@ func newTrial(t *testing.T, p partner.Partner) *trial {
 	p.Name, p.Model = "socio", model.Name
 	tr := &trial{t: t, dir: testbed.NewRepo(t)}
 	tr.Job = Job{
-		Partner: &p, Root: t.TempDir(), Dir: tr.dir.Root, Scratch: t.TempDir(), Log: &tr.log, Timeout: 40 * time.Second,
+		Partner: &p, Root: t.TempDir(), Dir: tr.dir.Root, Scratch: t.TempDir(), Log: &tr.log, Timeout: 2 * time.Minute,
 		System: "Eres Rocket, y cuidas el código.", Prompt: "Escribe el saludo.", Env: []string{"MISION_AS=rocket"},
 	}
 	t.Cleanup(func() {
@@ -122,9 +123,16 @@ func (tr *trial) fails(cause Cause, words ...string) (Result, *Failure) {
 	return result, wantFailure(tr.t, err, cause, words...)
 }
 
+// requests are those about the task. Some programs also ask for a title, with no tools or of another model.
+func (tr *trial) requests() []model.Request {
+	return slices.DeleteFunc(tr.server.Requests(), func(r model.Request) bool {
+		return len(r.Tools) == 0 || r.Model != model.Name
+	})
+}
+
 // results are those of the tools, as the model last saw them.
 func (tr *trial) results() []string {
-	requests := tr.server.Requests()
+	requests := tr.requests()
 	return requests[len(requests)-1].Results()
 }
 

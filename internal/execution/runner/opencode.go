@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// opencode is run headless. Over ACP it reports the tokens of its last request only.
+// opencode is run headless, where it reports the usage and the end of every request.
 func opencode() commandLine {
 	return commandLine{
 		pkg:       "opencode-ai",
@@ -84,17 +84,31 @@ func prepareOpenCode(l *launch) error {
 	return nil
 }
 
+// An opencodeStep is the end of one request to the model.
+type opencodeStep struct {
+	Reason string
+	Cost   float64
+	Tokens struct {
+		Input, Output, Reasoning int64
+		Cache                    struct{ Read, Write int64 }
+	}
+}
+
+func (step opencodeStep) usage() Usage {
+	t := step.Tokens
+	return Usage{
+		TokensIn: t.Input + t.Cache.Read + t.Cache.Write, TokensCached: t.Cache.Read, TokensOut: t.Output + t.Reasoning,
+		CostUSD: step.Cost,
+	}
+}
+
 func opencodeEvent(s *session, line []byte) bool {
 	var e struct {
 		Type string
 		Part struct {
-			Text, Tool, Reason string
-			State              struct{ Input json.RawMessage }
-			Cost               float64
-			Tokens             struct {
-				Input, Output, Reasoning int64
-				Cache                    struct{ Read, Write int64 }
-			}
+			opencodeStep
+			Text, Tool string
+			State      struct{ Input json.RawMessage }
 		}
 		Error struct {
 			Name string
@@ -117,10 +131,7 @@ func opencodeEvent(s *session, line []byte) bool {
 	case "step_finish":
 		s.heard()
 		s.busy = 0
-		s.Usage.TokensIn += part.Tokens.Input + part.Tokens.Cache.Read + part.Tokens.Cache.Write
-		s.Usage.TokensCached += part.Tokens.Cache.Read
-		s.Usage.TokensOut += part.Tokens.Output + part.Tokens.Reasoning
-		s.Usage.CostUSD += part.Cost
+		s.Usage.add(part.usage())
 		s.Usage.Known = true
 		if part.Reason == "tool-calls" {
 			s.turn()

@@ -29,7 +29,8 @@ func (job Job) permits(r toolRequest) bool {
 	case slices.Contains(r.needs, canShell):
 		return g.has(canShell) || job.permitsScript(g, r.command)
 	case len(r.needs) == 0:
-		return isMisionTool(r.name) || slices.Contains(g.others, r.name)
+		// No tool can do more than the shell can in a sandbox.
+		return job.Sandbox != nil && g.has(canShell) || isMisionTool(r.name) || slices.Contains(g.others, r.name)
 	}
 	return slices.ContainsFunc(r.needs, g.has) && (job.Sandbox != nil || job.holds(r.paths...))
 }

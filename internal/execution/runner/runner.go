@@ -55,6 +55,9 @@ type Job struct {
 	// Started, if set, is given the id of the partner's process. A model server has none.
 	Started func(pid int)
 	Toolbox Toolbox
+	// Question, if set, is what the job answers. The built-in loop adds the files that it names to the prompt, since a
+	// small model guesses rather than read them.
+	Question string
 	// Format, if set, is the JSON that the answer should be. Only a model server can be held to it.
 	Format *Format
 }

@@ -250,6 +250,9 @@ func TestAnAnswerIsHeldToItsFormat(t *testing.T) {
 			partner.OpenAI: `"response_format":{"type":"json_schema","json_schema":{"name":"answer","schema":{"type":"array"}}}`,
 		}[s.kind])
 
+		result, _ = run(model.Say(""), model.Say("[3]")) // Ollama gives nothing for a tool call that it cannot parse
+		wantEqual(t, "the text after an empty reply", result.Text, "[3]")
+
 		for _, first := range []string{"[1]", `¿Cuántos? {"outcome":"blocked"}`} {
 			_, requests = run(model.Say(first))
 			wantEqual(t, "the requests after "+first, len(requests), 1)

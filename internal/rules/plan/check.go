@@ -84,7 +84,7 @@ func (s Step) check(n int, in CheckOptions) error {
 	case !mission.SubtaskID(s.ID).Valid():
 		return mission.Refuse(`use letters, digits, "-", "_" and "."`, "step %d needs an id, and %s cannot be one",
 			n, document.Quote(s.ID))
-	case s.Description == "":
+	case strings.Trim(s.Description, "…. ") == "": // a small model copies the dots of the example
 		return mission.Refuse("say what is to be done", "%s has no description", name)
 	case s.Agent != "" && !known && (old == nil || old.Assignee != s.Agent):
 		return mission.Refuse(i18n.Textf("use one of: %s", strings.Join(in.Rules.Members(), ", ")),

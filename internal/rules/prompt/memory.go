@@ -81,6 +81,11 @@ var dataTag = document.Pattern(`(?i)<(\s*/?\s*mision-data)`)
 
 func escapeData(text string) string { return dataTag().ReplaceAllString(clean(text), "&lt;$1") }
 
+// Data returns a text under a heading, marked as data.
+func Data(title, text string) string {
+	return "# " + escapeData(document.OneLine(title)) + "\n\n<mision-data>\n" + escapeData(text) + "\n</mision-data>"
+}
+
 // compact fits the sections into a limit: entries shrink to their summaries,
 // lightest first, and if that is not enough they are counted instead of shown.
 func compact(sections []Section, limit int, language i18n.Language) (parts []Part) {

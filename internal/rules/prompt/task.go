@@ -105,8 +105,12 @@ func (t Task) StepSection() Section {
 	if s == nil {
 		return section
 	}
+	title := s.Name
+	if t.Access.RunsCommands() { // a small model takes the address for a file's path, and has no use for it
+		title = fmt.Sprintf("%s/%s: %s", t.Mission.ID, s.ID, s.Name)
+	}
 	section.Entries = []Entry{
-		{Text: lines(fmt.Sprintf("%s/%s: %s", t.Mission.ID, s.ID, s.Name), t.request(s)), Weight: Whole},
+		{Text: lines(title, t.request(s)), Weight: Whole},
 		t.stored(t.Language.Sprintf("Note"), s.Note, Needed),
 		t.stored(t.Language.Sprintf("Blocked by"), s.Block, Needed),
 		t.stored(t.Language.Sprintf("The last attempt failed"), s.LastFailure, Needed),

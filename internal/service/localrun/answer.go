@@ -31,14 +31,13 @@ func (h *Host) Answer(
 	}
 	workDir := filepath.Join(dir.TempDir, "empty")
 	var aboutFolder string
-	folder, branch, err := checkOutCode(ctx, c, conversation, box)
+	folder, err := checkOutCode(ctx, c, conversation, box)
 	switch {
 	case err == nil:
 		defer folder.Release()
 		workDir, box = folder.Dir, folder.Sandbox()
 		aboutFolder = c.View.Localize(
-			"This folder has the code of %s, on the branch %s. Read the files before you say what they do.",
-			filepath.Base(folder.Dir), branch)
+			"You have a copy of the project's code. To answer about it, read the file that is named, or search for it.")
 	case c.Mission != nil || ctx.Err() != nil:
 		return unspent, err
 	default:
@@ -53,6 +52,7 @@ func (h *Host) Answer(
 		return unspent, err
 	}
 	job.Prompt = paragraphs(job.Prompt, aboutFolder, conversation)
+	job.Question = conversation
 	job.Format = format
 	job.ReadOnly = true
 	// If an answer could ask a question, two agents might never stop.
@@ -69,14 +69,14 @@ func (h *Host) Answer(
 // checkOutCode returns a folder with a mission's branch or, if there is no mission or no branch, with the base.
 func checkOutCode(
 	ctx context.Context, c *runs.Consultation, conversation string, box *sandbox.Sandbox,
-) (folder *workdir.Folder, branch string, err error) {
+) (*workdir.Folder, error) {
 	about := c.Mission
 	if about == nil {
 		about = &mission.Mission{Repo: lastRepoNamed(c.View.Config.Repos, conversation)}
 	}
 	code, err := coderepo.Open(c.View, about)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	defer code.Close()
 	target := checkout.Target{Sparse: true}
@@ -88,18 +88,18 @@ func checkOutCode(
 		target.Branch, target.Commit, err = code.Base(ctx, true)
 	}
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	folder, err = poolOf(c.View, code, box).Acquire(workdir.WithoutSetup)
+	folder, err := poolOf(c.View, code, box).Acquire(workdir.WithoutSetup)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	folder.Author = authorOf(c.Claim)
 	if err := folder.Prepare(ctx, workdir.PrepareOptions{Target: target}); err != nil {
 		folder.Release()
-		return nil, "", err
+		return nil, err
 	}
-	return folder, target.Branch, nil
+	return folder, nil
 }
 
 // lastRepoNamed returns the entry of "repos" that a text names last. If it names none, that is the first entry.

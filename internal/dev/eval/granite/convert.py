@@ -1,25 +1,28 @@
-"""Converts a dense Granite 4.0 model from safetensors to GGUF, with 8-bit weights.
+"""Converts a dense Granite 4.0 model from safetensors to what "ollama create" takes.
 
-usage: convert.py FOLDER OUTPUT
+usage: convert.py FOLDER
 
+It writes model.gguf, with 8-bit weights, and a Modelfile in that folder. Ollama does not convert this architecture, and
 llama.cpp's own converter needs PyTorch and is in no package. This one needs only llama.cpp's "gguf" library.
 """
 
+import ast
 import json
+import re
 import sys
 from pathlib import Path
 
 import gguf
 import numpy as np
 
-folder, output = map(Path, sys.argv[1:])
+folder = Path(sys.argv[1])
 config = json.loads((folder / "config.json").read_text())
 tokenizer = json.loads((folder / "tokenizer.json").read_text())
 if config["num_local_experts"] or set(config["layer_types"]) != {"attention"}:
     sys.exit(f"{folder} has experts or Mamba layers, which this does not convert")
 heads, kv_heads = config["num_attention_heads"], config["num_key_value_heads"]
 
-writer = gguf.GGUFWriter(output, "granite")
+writer = gguf.GGUFWriter(folder / "model.gguf", "granite")
 writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
 writer.add_block_count(config["num_hidden_layers"])
 writer.add_context_length(config["max_position_embeddings"])
@@ -42,7 +45,6 @@ writer.add_tokenizer_model("gpt2")
 writer.add_tokenizer_pre("dbrx")  # llama.cpp's name for the pattern that splits this tokenizer's input
 writer.add_token_list(texts)
 writer.add_token_types(types)
-writer.add_add_bos_token(False)
 gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer)  # the merges, the special ids and the chat template
 
 
@@ -78,3 +80,10 @@ writer.write_header_to_file()
 writer.write_kv_data_to_file()
 writer.write_tensors_to_file()
 writer.close()
+
+jinja = (folder / "chat_template.jinja").read_text()
+modelfile = Path(__file__).with_name("Modelfile.in").read_text()
+for placeholder, variable in ("BEFORE_TOOLS", "prefix"), ("AFTER_TOOLS", "suffix"):
+    literal = re.search(rf"set tools_system_message_{variable} = ('.*')", jinja)[1]
+    modelfile = modelfile.replace(placeholder, ast.literal_eval(literal))
+(folder / "Modelfile").write_text(modelfile)
