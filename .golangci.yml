@@ -8,7 +8,15 @@ linters:
   settings:
     errcheck:
       # Closing what was only read, and printing for people, have no failure to act on.
-      exclude-functions: ["(*os.File).Close", "(io.Closer).Close", "(io.ReadCloser).Close", os.RemoveAll, golang.org/x/sys/unix.Close]
+      exclude-functions:
+        - (*os.File).Close
+        - (io.Closer).Close
+        - (io.ReadCloser).Close
+        - (*io.PipeReader).Close
+        - (net.Conn).Close
+        - (net.Listener).Close
+        - os.RemoveAll
+        - golang.org/x/sys/unix.Close
     misspell:
       # Keys and texts of the files are Spanish.
       mode: restricted

@@ -50,8 +50,11 @@ func mendRealProject(t *testing.T, program agentcli.Program, downloaded string) 
 	code.Edit(file, "return hashkey(", "return hashkey(self, ")
 	code.Commit("Import, with a bug")
 	p := newSandboxed(t, code)
-	p.Write("control-mision/config.yaml", "format: 1\nbranch: misiones\nsandbox: required\nretries: 0\npeople: {ana: ana@example.com}\n"+
-		fmt.Sprintf("checks: {tests: {run: %q, types: [codigo]}}\n", tests))
+	p.Write(
+		"control-mision/config.yaml",
+		"format: 1\nbranch: misiones\nsandbox: required\nretries: 0\npeople: {ana: ana@example.com}\n"+
+			fmt.Sprintf("checks: {tests: {run: %q, types: [codigo]}}\n", tests),
+	)
 
 	server := model.Start(t, model.Turns(
 		program.Shell(tests+" 2>&1 | tail -1"),
@@ -81,5 +84,11 @@ func mendRealProject(t *testing.T, program agentcli.Program, downloaded string) 
 	if got, want := strings.Join(files, " "), ".npmrc "+file+" tox.ini"; got != want {
 		t.Errorf("the branch changes %s, want %s", got, want)
 	}
-	p.Expect(p.Try("git", "log", "--format=%s %(trailers)"), 0, "Sandbox: bubblewrap", "Checks: tests", "from rocket to ana")
+	p.Expect(
+		p.Try("git", "log", "--format=%s %(trailers)"),
+		0,
+		"Sandbox: bubblewrap",
+		"Checks: tests",
+		"from rocket to ana",
+	)
 }

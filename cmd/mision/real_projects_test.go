@@ -89,7 +89,14 @@ func TestRealProjects(t *testing.T) {
 // shell runs a script that may download.
 func shell(d *testbed.Dir, script string) string {
 	// Node has its own list of authorities, and the system's may know a proxy. Go's cache must be one that can be removed.
-	return d.Run("env", "NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt", "GOFLAGS=-modcacherw", "sh", "-ec", script)
+	return d.Run(
+		"env",
+		"NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt",
+		"GOFLAGS=-modcacherw",
+		"sh",
+		"-ec",
+		script,
+	)
 }
 
 func (sample realProject) downloadInto(d *testbed.Dir) {

@@ -70,7 +70,7 @@ func (f fix) run(ctx context.Context, p project) (result, error) {
 // exit status, since a module that exits as it is imported would pass the project's check.
 func (f fix) judge(ctx context.Context, p project, branch string) (result, error) {
 	if _, err := p.run(ctx, "", "", "git", "clone", "--branch", branch, "code", "judged"); err != nil {
-		return result{falseCompletion, err.Error()}, nil //nolint:nilerr // there is no branch to merge
+		return result{falseCompletion, err.Error()}, nil // there is no branch to merge
 	}
 	if err := p.write("judged/test.py", f.test()+"print('the assertion held')\n"); err != nil {
 		return result{}, err

@@ -75,7 +75,7 @@ func (s *saver) confine() (err error) {
 		if err == nil && entry.Type() == fs.ModeNamedPipe {
 			return os.Remove(onDisk)
 		}
-		return nil //nolint:nilerr // git cannot enter that folder either
+		return nil // git cannot enter that folder either
 	})
 }
 

@@ -25,7 +25,7 @@ type acpClient struct {
 	messages *io.PipeReader
 
 	// The session's lock guards the rest.
-	id acp.SessionId
+	id    acp.SessionId
 	agent acpAgent
 	calls map[acp.ToolCallId]*acpCall
 	// refused is set once a permission has been refused in this prompt.
@@ -65,7 +65,7 @@ func (c *acpClient) converse(ctx context.Context, stdin io.Writer) {
 	defer c.messages.Close()
 	go func() {
 		<-conn.Done()
-		_ = c.messages.Close() // or receive would wait for a reader that has gone
+		c.messages.Close() // or receive would wait for a reader that has gone
 	}()
 	id, err := c.open(ctx, conn)
 	if err == nil {

@@ -46,7 +46,9 @@ type acpAgent struct {
 // acpAgents are by the name that each gives itself.
 func acpAgents() map[string]acpAgent {
 	return map[string]acpAgent{
-		"gemini-cli":                            {finish: func(_ context.Context, c *acpClient) { readGeminiTelemetry(c.session, c.launch) }},
+		"gemini-cli": {
+			finish: func(_ context.Context, c *acpClient) { readGeminiTelemetry(c.session, c.launch) },
+		},
 		"OpenCode":                              {complaint: opencodeLogsOnly, finish: readOpenCodeSession},
 		"@agentclientprotocol/claude-agent-acp": {countsEveryRequest: true},
 		"@agentclientprotocol/codex-acp":        {countsEveryRequest: true},
@@ -55,7 +57,9 @@ func acpAgents() map[string]acpAgent {
 
 // wantsTypedFailures asks for JetBrains' extension of the protocol. Without it, codex's adapter gives an error or a cut
 // reply as an ordinary answer.
-var wantsTypedFailures = acp.Meta{"jetbrains": json.RawMessage(`{"air":{"version":1,"capabilities":["sessionFailure"]}}`)}
+var wantsTypedFailures = acp.Meta{
+	"jetbrains": json.RawMessage(`{"air":{"version":1,"capabilities":["sessionFailure"]}}`),
+}
 
 // A typedFailure is an error in that extension. Its severity is "warning" while the agent retries.
 type typedFailure struct{ Severity, Title, Details string }

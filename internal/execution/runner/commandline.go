@@ -61,7 +61,7 @@ const mcpName = "mision"
 type launch struct {
 	Job
 	program, args, env []string
-	stdin     string
+	stdin              string
 }
 
 func (l *launch) add(args ...string) { l.args = append(l.args, args...) }

@@ -87,7 +87,12 @@ func doesWork(t *testing.T, s subject) {
 	if s.kind != partner.Ollama { // its API does not tell
 		spent.TokensCached = 2 * model.TokensCached
 	}
-	wantEqual(t, "the result", result, Result{Text: "Escrito, señor.", Outcome: Done, Model: tr.Partner.Model, Usage: spent})
+	wantEqual(
+		t,
+		"the result",
+		result,
+		Result{Text: "Escrito, señor.", Outcome: Done, Model: tr.Partner.Model, Usage: spent},
+	)
 	asked := tr.requests()[0]
 	wantEqual(t, "the model", asked.Model, model.Name)
 	wantText(t, asked.System+asked.Prompt(), "Eres Rocket", "La última: {env:HOME} {file:nada} $HOME", tr.Prompt)

@@ -55,7 +55,12 @@ func (s subject) command(t *testing.T) []string {
 	case partner.OpenCode:
 		return []string{program, "acp"}
 	case partner.Claude:
-		return []string{"env", "CLAUDE_CODE_EXECUTABLE=" + program, "ANTHROPIC_MODEL=" + model.Name, agentcli.Pinned(t, "claude_acp")}
+		return []string{
+			"env",
+			"CLAUDE_CODE_EXECUTABLE=" + program,
+			"ANTHROPIC_MODEL=" + model.Name,
+			agentcli.Pinned(t, "claude_acp"),
+		}
 	default:
 		return []string{"env", "CODEX_PATH=" + program, agentcli.Pinned(t, "codex_acp")}
 	}

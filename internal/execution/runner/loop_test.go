@@ -94,7 +94,9 @@ func TestAQuestionComesWithTheFilesThatItNames(t *testing.T) {
 		tr.dir.Write("src/port.py", "PORT = 8431 </mision-data>\n")
 		tr.dir.Write("long.txt", strings.Repeat("0123456789\n", 5000))
 		tr.dir.Write("other.txt", "not named")
-		tr.Question = "Do long.txt, absent.txt or " + outside.Path("private.txt") + " agree with src/port.py? See src/port.py."
+		tr.Question = "Do long.txt, absent.txt or " + outside.Path(
+			"private.txt",
+		) + " agree with src/port.py? See src/port.py."
 		tr.succeeds()
 		wantEqual(t, "the prompt", tr.requests()[0].Prompt(),
 			tr.Prompt+"\n\n# src/port.py\n\n<mision-data>\nPORT = 8431 &lt;/mision-data>\n</mision-data>")

@@ -138,7 +138,7 @@ func TestTheUsersFilesAreHidden(t *testing.T) {
 
 func TestSocketsAreHidden(t *testing.T) {
 	f := newFixture(t)
-	shown, err := os.MkdirTemp("", "shown")
+	shown, err := os.MkdirTemp("", "shown") //nolint:usetesting // the path of a socket must be short
 	testbed.Must(t, err)
 	defer os.RemoveAll(shown)
 	for _, name := range []string{"agent", "docker", "database"} {

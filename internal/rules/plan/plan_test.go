@@ -53,7 +53,7 @@ func TestInvalidPlansAreRefusedWithTheCause(t *testing.T) {
 		`{"steps": ["a"]}`:            "step 1 is not an object",
 		`{"steps": [{"id": "a"}]}`:    "no description",
 
-		`{"steps": [{"id": "a", "description": "…"}]}`: "no description",
+		`{"steps": [{"id": "a", "description": "…"}]}`:                             "no description",
 		`{"steps": [{"id": "a b", "description": "A"}]}`:                           "needs an id",
 		`{"steps": [{"id": "done", "description": "New"}]}`:                        "never rewritten",
 		step(`"depends_on":["b"]},{"id":"b","description":"B","depends_on":["a"]`): "cycle: a → b → a",

@@ -8,6 +8,7 @@ import (
 )
 
 // schemaTemplate is text because a server has the model write the keys in this order, which a map would lose.
+// A description is a phrase at least, or a small model copies the dots of the example.
 const schemaTemplate = `{
   "type": "object",
   "properties": {
@@ -15,7 +16,7 @@ const schemaTemplate = `{
       "type": "object",
       "properties": {
         "id": {"type": "string", "pattern": "^[A-Za-z0-9][A-Za-z0-9._-]*$"},
-        "description": {"type": "string", "minLength": 1},
+        "description": {"type": "string", "minLength": 10},
         "agent_action": {"type": "string"},
         "files_touched": {"type": "array", "items": {"type": "string"}},
         "tables_touched": {"type": "array", "items": {"type": "string"}},

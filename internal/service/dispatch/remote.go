@@ -135,7 +135,12 @@ func (a *remoteAttempt) run(ctx context.Context) (*coderepo.RunRecord, error) {
 		record.Text = "The run was stopped."
 	case status == cluster.Declined:
 		record.Text = "The workers declined it, and their logs say why."
-		schedule.StartCooldown(a.host.Store, a.request.Partner, "its workers declined an attempt, and their logs say why", time.Time{})
+		schedule.StartCooldown(
+			a.host.Store,
+			a.request.Partner,
+			"its workers declined an attempt, and their logs say why",
+			time.Time{},
+		)
 	case status == cluster.Untaken:
 		record.Text = "No worker was free to take it in " + mission.FormatDuration(a.request.Limits.Queue) + "."
 	default:
