@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -46,8 +48,15 @@ func exportOpenCodeSteps(ctx context.Context, c *acpClient) ([]opencodeStep, err
 	if subcommand < 0 {
 		return nil, errors.New(`its command lacks the word "acp"`)
 	}
-	out, err := Process{
-		Argv: append(argv[:subcommand], "export", string(c.id)),
+	// It exits before a pipe has taken all of a long session, so it writes to a file.
+	file, err := os.CreateTemp(c.job.Scratch, "export-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	_, err = Process{
+		Argv: append(argv[:subcommand], "export", string(c.id)), StdoutFile: file,
 		Dir:  c.job.Dir, Env: c.launch.env, Sandbox: c.job.Sandbox, Timeout: exportTimeout, MaxOutput: maxExportOutput,
 	}.Run(ctx)
 	if err != nil {
@@ -61,7 +70,7 @@ func exportOpenCodeSteps(ctx context.Context, c *acpClient) ([]opencodeStep, err
 			}
 		}
 	}
-	if err := json.Unmarshal(out.Stdout, &exported); err != nil {
+	if err := json.NewDecoder(io.NewSectionReader(file, 0, maxExportOutput)).Decode(&exported); err != nil {
 		return nil, err
 	}
 	var steps []opencodeStep

@@ -35,6 +35,8 @@ type Process struct {
 	MaxOutput int
 	// Log, if set, gets the output as it comes.
 	Log io.Writer
+	// StdoutFile, if set, is the process's standard output, which is then neither collected, masked nor bounded.
+	StdoutFile *os.File
 	// Started, if set, is given the id of the process, which is also its group's.
 	Started func(pid int)
 	// Watch, if set, is given each line as it comes. A line that it does not keep counts against
@@ -84,6 +86,9 @@ func (p Process) Run(ctx context.Context) (Output, error) {
 	// Secrets are masked here, before anything reads, cuts or stores the output.
 	maskedOut, maskedErr := secret.NewWriter(stdout), secret.NewWriter(stderr)
 	cmd.Stdout, cmd.Stderr = maskedOut, maskedErr
+	if p.StdoutFile != nil {
+		cmd.Stdout = p.StdoutFile
+	}
 	inGroup(cmd)
 	endConversation, err := p.start(ctx, cmd, clock)
 	if err != nil {
