@@ -44,7 +44,7 @@ func TestAgentProgramsMendARealProject(t *testing.T) {
 }
 
 func mendRealProject(t *testing.T, program agentcli.Program, downloaded string) {
-	const file, tests = "src/cachetools/keys.py", "PYTHONPATH=src python3 -m unittest tests.test_keys"
+	const file, tests = "src/cachetools/keys.py", "PYTHONPATH=src python3 -m unittest tests.test_cachedmethod"
 	code := testbed.NewRepo(t)
 	code.Run("cp", "-R", downloaded+"/.", ".")
 	code.Edit(file, "return hashkey(", "return hashkey(self, ")

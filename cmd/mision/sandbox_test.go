@@ -109,8 +109,9 @@ func TestASandboxedAgentActsThroughItsSocket(t *testing.T) {
 			p := newSandboxed(t, e2e.NewCodeRepo(t, nil), "# protected:",
 				"checks: {alone: {run: \"test ! -e "+sandbox.SocketPath+" && test ! -e ~/.ssh\"}}\n# protected:")
 			p.Notes.Write("plan.json", decoy)
+			// A program that is built for coverage warns unless it has GOCOVERDIR.
 			p.addPartner(`mision=$(command -v mision)
-try() { echo "\$ $*"; env -i MISION_AS=erwin "$mision" "$@" 2>&1; echo "exit $?"; }
+try() { echo "\$ $*"; env -i MISION_AS=erwin GOCOVERDIR=/tmp "$mision" "$@" 2>&1; echo "exit $?"; }
 {
 	try msg send --to bulma --mission m "A question"
 	try task add m "More work" --id more --agent ana

@@ -95,7 +95,7 @@ func RerunAsNobody(t *testing.T, pattern string) {
 
 	cmd := exec.CommandContext(t.Context(), program, "-test.v", "-test.run="+pattern)
 	cmd.Dir = dir
-	cmd.Env = append(testVariables(), "PATH=/usr/local/bin:"+os.Getenv("PATH"), "TMPDIR="+dir)
+	cmd.Env = append(testVariables(), "PATH=/usr/local/bin:"+os.Getenv("PATH"), "TMPDIR="+dir, "GOCOVERDIR="+dir)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	output, err := cmd.CombinedOutput()
 	if err != nil {

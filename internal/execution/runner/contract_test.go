@@ -167,6 +167,9 @@ func isCancelled(t *testing.T, s subject) {
 	ctx, cancel := context.WithCancelCause(t.Context())
 	reason, pid := errors.New("a person cancelled it"), 0
 	tr := s.trial(t, func(r model.Request) model.Reply {
+		if asksForATitle(r) {
+			return model.Say("Un saludo")
+		}
 		if r.Turn() == 0 {
 			return s.Write("saludo.txt", "Hola")
 		}
@@ -281,6 +284,9 @@ func isNotSilentWhileItWorks(t *testing.T, s subject) {
 		var replying atomic.Bool
 		command := fmt.Sprintf("touch running; sleep %g; rm running", (limit * 5 / 4).Seconds())
 		tr := s.trial(t, func(r model.Request) model.Reply {
+			if asksForATitle(r) {
+				return model.Say("Una espera")
+			}
 			if r.Turn() == 0 {
 				return s.Shell(command)
 			}

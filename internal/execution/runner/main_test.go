@@ -123,12 +123,13 @@ func (tr *trial) fails(cause Cause, words ...string) (Result, *Failure) {
 	return result, wantFailure(tr.t, err, cause, words...)
 }
 
-// requests are those about the task. Some programs also ask for a title, with no tools or of another model.
+// requests are those about the task.
 func (tr *trial) requests() []model.Request {
-	return slices.DeleteFunc(tr.server.Requests(), func(r model.Request) bool {
-		return len(r.Tools) == 0 || r.Model != model.Name
-	})
+	return slices.DeleteFunc(tr.server.Requests(), asksForATitle)
 }
+
+// asksForATitle tells the requests that some programs make beside the task, with no tools or of another model.
+func asksForATitle(r model.Request) bool { return len(r.Tools) == 0 || r.Model != model.Name }
 
 // results are those of the tools, as the model last saw them.
 func (tr *trial) results() []string {
