@@ -6,8 +6,8 @@ import (
 	"syscall"
 )
 
-// shield keeps a Ctrl-C in the console from reaching git: we decide when it may stop.
-func shield(cmd *exec.Cmd) {
+// detachFromTerminal keeps a Ctrl-C in the console from reaching git: we decide when it may stop.
+func detachFromTerminal(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 }
 
