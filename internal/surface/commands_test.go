@@ -108,6 +108,8 @@ func (p printers) emitted(code ast.Node, seen map[ast.Node]bool) (results []type
 		switch definition := p.definitions[p.Uses[name]]; {
 		case generic && name.Name == "emit":
 			results = append(results, instance.TypeArgs.At(0))
+		case generic && name.Name == "emitList":
+			results = append(results, types.NewSlice(instance.TypeArgs.At(0)))
 		case definition != nil && !seen[definition]:
 			seen[definition] = true
 			results = append(results, p.emitted(definition, seen)...)

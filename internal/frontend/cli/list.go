@@ -67,7 +67,7 @@ func (a *App) withList(do func(*state.View, []string) error) runFunc {
 }
 
 func emitMissions(a *App, view *state.View, missions []state.Mission, empty string) error {
-	return emit(a, missions, func(missions []state.Mission) {
+	return emitList(a, missions, func(missions []state.Mission) {
 		a.out.Table(a.render.MissionTable(missions, view.Config.Calendar.Zone))
 		if len(missions) == 0 {
 			a.err.Line(empty)
@@ -84,7 +84,7 @@ func readyCommand(a *App) *cobra.Command {
 		Example: "  mision ready --agent rocket",
 		Args:    arguments(0, 0),
 		RunE: a.withList(func(view *state.View, _ []string) error {
-			return emit(a, view.Ready(assignee), func(tasks []state.Task) {
+			return emitList(a, view.Ready(assignee), func(tasks []state.Task) {
 				a.render.Ready(tasks, view.Config.Calendar.Zone)
 			})
 		}),
