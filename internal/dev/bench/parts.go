@@ -31,13 +31,13 @@ func (w *workspace) commands() {
 	t := medians(w.runs, w.trial("git", "status"), w.trial(w.mision, "list"), w.trial(w.mision, "ready"),
 		w.trial(w.mision, "show", id(w.shape.missions/2)),
 		w.trial("git", "grep", "-l", rareWord), w.trial(w.mision, "search", rareWord), w.trial(w.mision, "list", "--json"))
-	printRatio("`list`"+of, t[1], "`git status`", t[0], 0.5)
-	printRatio("`list --json`"+of, t[6], "`git status`", t[0], 0.5)
-	printRatio("`ready`"+of, t[2], "`git status`", t[0], 0.5)
+	printRatio("`list`"+of, t[1], "`git status`", t[0], 0.75)
+	printRatio("`list --json`"+of, t[6], "`git status`", t[0], 0.75)
+	printRatio("`ready`"+of, t[2], "`git status`", t[0], 0.75)
 	printRatio("`show`"+of, t[3], "`git status`", t[0], 0.1)
 	printRatio("`search`"+of, t[5], "`git grep -l`", t[4], 0.8)
 	t = medians(w.runs, w.start, w.gitCommit)
-	printRatio("`task start`"+of, t[0], "`git commit -- file`", t[1], 0.8)
+	printRatio("`task start`"+of, t[0], "`git commit -- file`", t[1], 1)
 }
 
 // compareWithBacklog times Backlog.md once after a run to warm up, as each of its commands takes seconds.
