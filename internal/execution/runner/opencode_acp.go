@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -49,15 +50,14 @@ func exportOpenCodeSteps(ctx context.Context, c *acpClient) ([]opencodeStep, err
 		return nil, errors.New(`its command lacks the word "acp"`)
 	}
 	// It exits before a pipe has taken all of a long session, so it writes to a file.
-	file, err := os.CreateTemp(c.job.Scratch, "export-")
+	file, err := os.Create(filepath.Join(c.job.Scratch, "session.json"))
 	if err != nil {
 		return nil, err
 	}
-	defer os.Remove(file.Name())
 	defer file.Close()
 	_, err = Process{
 		Argv: append(argv[:subcommand], "export", string(c.id)), StdoutFile: file,
-		Dir:  c.job.Dir, Env: c.launch.env, Sandbox: c.job.Sandbox, Timeout: exportTimeout, MaxOutput: maxExportOutput,
+		Dir: c.job.Dir, Env: c.launch.env, Sandbox: c.job.Sandbox, Timeout: exportTimeout, MaxOutput: maxExportOutput,
 	}.Run(ctx)
 	if err != nil {
 		return nil, err
