@@ -40,6 +40,7 @@ type acpClient struct {
 func newACPClient(s *session, l *launch) driver {
 	c := &acpClient{session: s, launch: l, calls: map[acp.ToolCallId]*acpCall{}}
 	c.messages, c.incoming = io.Pipe()
+	c.starting = true
 	return driver{event: c.receive, complaint: c.complain, converse: c.converse, finish: c.finish}
 }
 
@@ -221,6 +222,7 @@ func (c *acpClient) prompt(ctx context.Context, conn *acp.Connection, id acp.Ses
 		c.mu.Lock()
 		c.flush()
 		c.Text, c.logged, c.refused = "", 0, false
+		c.starting = false
 		c.mu.Unlock()
 		response, err := acp.SendRequest[acp.PromptResponse](conn, ctx, acp.AgentMethodSessionPrompt,
 			acp.PromptRequest{SessionId: id, Prompt: []acp.ContentBlock{acp.TextBlock(text)}})

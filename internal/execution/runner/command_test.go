@@ -162,8 +162,20 @@ func TestKilledRunLeavesNoTemporaryFiles(t *testing.T) {
 }
 
 func TestCommandLineThatSaysNothingHasFailed(t *testing.T) {
-	for _, kind := range []partner.Kind{partner.Claude, partner.Codex, partner.Gemini, partner.OpenCode} {
+	for _, kind := range []partner.Kind{partner.Claude, partner.Codex, partner.OpenCode} {
 		result, _ := newTrial(t, partner.Partner{Kind: kind, Command: []string{"true"}}).fails(Failed, "without a result")
 		wantEqual(t, "the usage is known", result.Usage.Known, false)
+	}
+}
+
+func TestAnACPAgentThatNeverGetsTheTaskHasSpentNothing(t *testing.T) {
+	const refuses = `read -r request; id=${request#*\"id\":}
+echo "{\"jsonrpc\":\"2.0\",\"id\":${id%%,*},\"error\":{\"code\":-32603,\"message\":\"no native binary\"}}"; cat`
+	for _, kind := range []partner.Kind{partner.ACP, partner.Gemini} {
+		for script, said := range map[string]string{"true": "without a result", refuses: "no native binary"} {
+			tr := newTrial(t, partner.Partner{Kind: kind, Command: []string{"sh", "-c", script, "agent"}})
+			result, _ := tr.fails(Missing, "could not start", said)
+			wantEqual(t, "the usage", result.Usage, Usage{Known: true})
+		}
 	}
 }

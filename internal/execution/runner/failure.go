@@ -21,7 +21,7 @@ type Cause string
 
 // The causes.
 const (
-	Missing  Cause = "missing"  // the program is not there
+	Missing  Cause = "missing"  // the program is not there, or cannot start
 	Offline  Cause = "offline"  // the server does not answer, or fails
 	Quota    Cause = "quota"    // rate limit, or no credit
 	Auth     Cause = "auth"     // no login, or a refused key
@@ -81,6 +81,9 @@ func fail(p *partner.Partner, model string, cause Cause, said string) *Failure {
 	what := "failed"
 	hint := fmt.Sprintf(`read the run's log, then try "mision partner test %s"`, p.Name)
 	switch cause {
+	case Missing:
+		what = "could not start"
+		hint = fmt.Sprintf(`correct "command" or "env" in %s; in the sandbox it may need "sandbox_paths" too`, file)
 	case Offline:
 		what = "is offline"
 		hint = cmp.Or(map[partner.Kind]string{

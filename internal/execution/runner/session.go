@@ -23,6 +23,8 @@ type session struct {
 	// replied is set once the model has said anything, and finished once the run has ended well.
 	replied, finished bool
 	turns, retries    int
+	// starting is set while a program that is given its task in a conversation has not got that far.
+	starting bool
 	// busy counts the tools that are running.
 	busy int
 	// failure is its own last word on an error, and stop a reason not to wait for that.
@@ -92,7 +94,16 @@ func (s *session) turn() {
 func (s *session) fail(status int, said string) {
 	s.job.note("! ", said)
 	s.noteReset(said)
-	s.failure = fail(s.job.Partner, s.job.Model, causeOf(status, said), document.Shorten(said, maxQuoted))
+	s.failure = fail(s.job.Partner, s.job.Model, s.causeOf(status, said), document.Shorten(said, maxQuoted))
+}
+
+// causeOf blames the partner, and not the task, for an unknown failure that comes before the task.
+func (s *session) causeOf(status int, said string) Cause {
+	cause := causeOf(status, said)
+	if cause == Failed && s.starting {
+		return Missing
+	}
+	return cause
 }
 
 // noteReset looks in an error for the end of a usage limit. The latest time that was stated holds.
@@ -131,7 +142,7 @@ func (s *session) end(out Output, err error) (Result, error) {
 		said := Output{Stderr: out.Stderr}.Tail(maxQuoted)
 		cause := Failed
 		if !s.replied { // later, stderr may hold anything
-			cause = causeOf(0, said)
+			cause = s.causeOf(0, said)
 		}
 		err = fail(s.job.Partner, s.job.Model, cause,
 			fmt.Sprintf("%v\n%s", cmp.Or(err, errors.New("it ended without a result")), said))
