@@ -56,7 +56,7 @@ func Doctor(ctx context.Context, caller state.Caller, dir string) []Finding {
 		checkFiles("config", "the config, agents, skills and workflows are valid", s.Catalog.Problems()),
 		checkFiles("missions", mission.Plural(len(s.Items), "mission")+", all valid", s.MissionErrors()),
 		checkWatches(s), cache, checkObjects(c), checkDaemon(c), checkAlerts(s))
-	return slices.Concat(checks, checkProof(ctx, s), []Finding{checkSandbox(ctx, s)}, checkWorkers(s))
+	return slices.Concat(checks, checkProof(ctx, s), []Finding{checkSandbox(ctx, s), checkPartners(s)}, checkWorkers(s))
 }
 
 func broken(name string, err error) Finding {
@@ -174,6 +174,24 @@ func checkAlerts(s *state.View) Finding {
 		return Finding{"sharing", Warning, alerts[0].Message.String(), alerts[0].Hint.String()}
 	}
 	return Finding{"sharing", Healthy, "nothing is untrusted, in conflict or out of step", ""}
+}
+
+func checkPartners(s *state.View) Finding {
+	down, _ := schedule.Unavailable(s)
+	var enabled []string
+	for _, p := range s.Partners {
+		if reason := down[p.Name]; reason != "" {
+			return Finding{"partners", Warning, p.Name + " cannot work, as " + reason,
+				`"mision partner test ` + p.Name + `" gives the remedy`}
+		}
+		if p.Enabled && p.Kind.Runs() {
+			enabled = append(enabled, p.Name)
+		}
+	}
+	if len(enabled) == 0 {
+		return Finding{"partners", Healthy, `no program or model is enabled; "mision partner enable NAME" enables one`, ""}
+	}
+	return Finding{"partners", Healthy, "enabled: " + strings.Join(enabled, ", "), ""}
 }
 
 func checkWorkers(s *state.View) []Finding {
