@@ -3,6 +3,7 @@ package coderepo
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -192,7 +193,9 @@ func (r *RunRecord) UsageTrailers(partners []*partner.Partner) []history.Trailer
 		cost = p.Price.Of(in, cached, out)
 	}
 	if cost > 0 {
-		add(history.CostUSD, strconv.FormatFloat(min(cost, metrics.MaxUSD), 'f', -1, 64))
+		const precision = 1e9 // a sum of prices has noise in its last digits
+		cost = math.Round(min(cost, metrics.MaxUSD)*precision) / precision
+		add(history.CostUSD, strconv.FormatFloat(cost, 'f', -1, 64))
 	}
 	return trailers
 }
