@@ -156,6 +156,10 @@ func namesCodeFile(s *state.View, request string) bool {
 	})
 }
 
+// codeWords show that a question is about the code.
+const codeWords = "code file files function functions method class module test tests " +
+	"codigo archivo archivos funcion funciones metodo clase modulo prueba pruebas"
+
 // lookUp answers from the workspace: the missions or the document that a request names, a list, or a search.
 func lookUp(s *state.View, request string, h *Handled) (err error) {
 	words := document.Words(request)
@@ -196,6 +200,9 @@ func lookUp(s *state.View, request string, h *Handled) (err error) {
 			h.Doc = &doc
 			return err
 		}
+	}
+	if s.Planning().HasPlanner && says(codeWords) {
+		return nil // a search would only find the missions that mention that code
 	}
 	if len(words) > 1 {
 		if topic := slices.DeleteFunc(words[1:], func(word string) bool { return len(word) < 4 }); len(topic) > 0 {
