@@ -92,11 +92,21 @@ func TestQuestionsAreAnsweredBesideTheCode(t *testing.T) {
 
 func TestALookupOfAFileOfTheCodeGoesToTheModel(t *testing.T) {
 	p, _ := projectWithModel(t)
+	p.Run("mision", "new", "Mend the login tests")
 	for request, want := range map[string]string{
+		"Where are the tests for NaN?":               `"answer":"Done."`,
+		"How is the login?":                          `"nombre":"Mend the login tests"`,
 		"Who does README.md name as the maintainer?": `"answer":"Done."`,
 		"Which tasks does worker.py run?":            `"answer":"Done."`,
 		"Show REQUISITOS.md":                         `"path":"control-mision/docs/REQUISITOS.md"`,
 	} {
 		p.Expect(p.Try("mision", "do", request, "--json"), 0, want)
 	}
+}
+
+func TestAskDoesNotWaitForAPartnerThatHasFailed(t *testing.T) {
+	t.Parallel()
+	p := projectWithoutCode(t)
+	p.AddPartner("echo Broken. >&2; exit 1")
+	p.Expect(p.Try("mision", "ask", "bulma", "Why?", "--timeout", "1m"), 3, "could not answer", "ask again")
 }

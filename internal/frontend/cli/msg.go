@@ -128,7 +128,7 @@ func askCommand(a *App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "ask NAME TEXT",
 		Short:             "Send a question, and wait for the reply",
-		Long:              "Prints the reply. With none in time it exits 3, and the question stays in the inbox.",
+		Long:              "Prints the reply. With none in time, or if the partner fails, it exits 3, and the question stays in the inbox.",
 		Example:           `  mision ask bulma "¿Sesiones o tokens?" --timeout 2m`,
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(members),
@@ -168,7 +168,10 @@ func awaitReply(ctx context.Context, a *App, c *state.Store, question state.Mess
 		mission.FormatDuration(limit), question.To, question.ID)))
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	answerLocally(ctx, a, c, question)
+	if err := answerLocally(ctx, a, c, question); err != nil {
+		a.err.Problem(err.Error(), "ask again: a question gets one run, and this one stays open only for a reply by hand")
+		return exitError(fault.Busy)
+	}
 	reply, err := command.Await(ctx, c, question)
 	if errors.Is(err, context.DeadlineExceeded) {
 		a.err.Problem(fmt.Sprintf("%s gave no reply within %s", question.To, mission.FormatDuration(limit)),
@@ -195,13 +198,18 @@ func decideCommand(a *App) *cobra.Command {
 	}
 }
 
-// answerLocally has a partner answer a question when there is no daemon to do it. If none can, the question
-// waits for anyone's reply.
-func answerLocally(ctx context.Context, a *App, c *state.Store, question state.Message) {
+// answerLocally has a partner answer a question when there is no daemon to do it. It returns the failure of a partner
+// that tried. If none can try, the question waits for anyone's reply.
+func answerLocally(ctx context.Context, a *App, c *state.Store, question state.Message) error {
 	if c.Workspace.Daemon() != nil || !runs.MayDispatch(c) {
-		return
+		return nil
 	}
-	if err := consult.New(c).Answer(ctx, question); err != nil && ctx.Err() == nil {
+	err := consult.New(c).Answer(ctx, question)
+	if _, tried := errors.AsType[*fault.External](err); tried {
+		return err
+	}
+	if err != nil && ctx.Err() == nil {
 		a.notice(err.Error())
 	}
+	return nil
 }

@@ -130,7 +130,7 @@ func partnerAdd(a *App) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&kind, "kind", "",
-		"its `KIND`: claude, gemini, codex, opencode, ollama, openai, command, outbox or human")
+		"its `KIND`: claude, gemini, codex, opencode, acp, ollama, openai, command, outbox or human")
 	flags.StringVar(&tier, "tier", "", "its `TIER`: premium, cheap, local or human")
 	flags.StringVar(&p.Model, "model", "", "the `MODEL` to ask for")
 	flags.StringVar(&p.URL, "url", "", "a server's `URL`")
