@@ -13,7 +13,8 @@ coordinator: erwin
 # "manual": a mission waits until a person approves it. "auto": the coordinator approves it, after "mision trust".
 approval: manual
 
-# The language of the keys in new missions: es or en. Both are always read.
+# The language of the agents' prompts, of what mision writes into missions and messages, and of the keys in new
+# missions: es or en. Keys in both are always read.
 language: es
 
 # Dates with no zone are in this one, such as Europe/Madrid.
