@@ -134,8 +134,9 @@ func (c *acpClient) open(ctx context.Context, conn *acp.Connection) (acp.Session
 		return "", err
 	}
 	if hello.ProtocolVersion != acp.ProtocolVersionNumber {
-		return "", fmt.Errorf("it speaks version %d of the Agent Client Protocol, and mision speaks version %d",
-			hello.ProtocolVersion, acp.ProtocolVersionNumber)
+		return "", fail(c.job.Partner, c.job.Model, Missing,
+			fmt.Sprintf("it speaks version %d of the Agent Client Protocol, and mision speaks version %d",
+				hello.ProtocolVersion, acp.ProtocolVersionNumber))
 	}
 	if hello.AgentInfo != nil {
 		c.mu.Lock()

@@ -169,10 +169,17 @@ func TestCommandLineThatSaysNothingHasFailed(t *testing.T) {
 }
 
 func TestAnACPAgentThatNeverGetsTheTaskHasSpentNothing(t *testing.T) {
-	const refuses = `read -r request; id=${request#*\"id\":}
-echo "{\"jsonrpc\":\"2.0\",\"id\":${id%%,*},\"error\":{\"code\":-32603,\"message\":\"no native binary\"}}"; cat`
+	answers := func(member string) string {
+		return `read -r request; id=${request#*\"id\":}
+echo '{"jsonrpc":"2.0","id":'"${id%%,*}"',` + member + `}'; cat`
+	}
+	scripts := map[string]string{
+		"without a result": "true",
+		"no native binary": answers(`"error":{"code":-32603,"message":"no native binary"}`),
+		"speaks version 9": answers(`"result":{"protocolVersion":9}`),
+	}
 	for _, kind := range []partner.Kind{partner.ACP, partner.Gemini} {
-		for script, said := range map[string]string{"true": "without a result", refuses: "no native binary"} {
+		for said, script := range scripts {
 			tr := newTrial(t, partner.Partner{Kind: kind, Command: []string{"sh", "-c", script, "agent"}})
 			result, _ := tr.fails(Missing, "could not start", said)
 			wantEqual(t, "the usage", result.Usage, Usage{Known: true})
