@@ -109,4 +109,7 @@ func TestAskDoesNotWaitForAPartnerThatHasFailed(t *testing.T) {
 	p := projectWithoutCode(t)
 	p.AddPartner("echo Broken. >&2; exit 1")
 	p.Expect(p.Try("mision", "ask", "bulma", "Why?", "--timeout", "1m"), 3, "could not answer", "ask again")
+	p.Run("mision", "partner", "add", "mute", "--kind", "acp", "--tier", "premium", "--", "true")
+	p.Run("mision", "partner", "disable", "script")
+	p.Expect(p.Try("mision", "ask", "bulma", "How?", "--timeout", "1m"), 3, "could not start", `correct "command"`)
 }

@@ -182,7 +182,7 @@ func checkPartners(s *state.View) Finding {
 	for _, p := range s.Partners {
 		if reason := down[p.Name]; reason != "" {
 			return Finding{"partners", Warning, p.Name + " cannot work, as " + reason,
-				`"mision partner test ` + p.Name + `" gives the remedy`}
+				`mend that, and then "mision partner test ` + p.Name + `" lets it have work again`}
 		}
 		if p.Enabled && p.Kind.Runs() {
 			enabled = append(enabled, p.Name)

@@ -168,8 +168,8 @@ func awaitReply(ctx context.Context, a *App, c *state.Store, question state.Mess
 		mission.FormatDuration(limit), question.To, question.ID)))
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	if err := answerLocally(ctx, a, c, question); err != nil {
-		a.err.Problem(err.Error(), "ask again: a question gets one run, and this one stays open only for a reply by hand")
+	if failure := answerLocally(ctx, a, c, question); failure != nil {
+		a.err.Problem(failure.Error(), failure.Hint.String()+"; then ask again, since a question gets one run")
 		return exitError(fault.Busy)
 	}
 	reply, err := command.Await(ctx, c, question)
@@ -200,13 +200,13 @@ func decideCommand(a *App) *cobra.Command {
 
 // answerLocally has a partner answer a question when there is no daemon to do it. It returns the failure of a partner
 // that tried. If none can try, the question waits for anyone's reply.
-func answerLocally(ctx context.Context, a *App, c *state.Store, question state.Message) error {
+func answerLocally(ctx context.Context, a *App, c *state.Store, question state.Message) *fault.External {
 	if c.Workspace.Daemon() != nil || !runs.MayDispatch(c) {
 		return nil
 	}
 	err := consult.New(c).Answer(ctx, question)
-	if _, tried := errors.AsType[*fault.External](err); tried {
-		return err
+	if failure, tried := errors.AsType[*fault.External](err); tried {
+		return failure
 	}
 	if err != nil && ctx.Err() == nil {
 		a.notice(err.Error())

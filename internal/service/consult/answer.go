@@ -65,9 +65,13 @@ func (c Consultant) ask(
 		err = errors.New("it said nothing")
 	}
 	if err != nil && ctx.Err() == nil {
+		hint := i18n.Textf("mision partner test %s", run.Partner)
+		if failure, ok := errors.AsType[*runner.Failure](err); ok && failure.Hint != "" {
+			hint = i18n.Raw(failure.Hint)
+		}
 		err = &fault.External{
 			Message: i18n.Textf("%s could not answer through %s: %v", run.Agent, run.Partner, err),
-			Hint:    i18n.Textf("mision partner test %s", run.Partner),
+			Hint:    hint,
 		}
 	}
 	recordErr := c.Host.RecordResult(context.WithoutCancel(ctx), dir, record)
