@@ -20,12 +20,14 @@ var (
 		"*Test.*", "*Tests.*", "*.snap", "*.feature", "*.bats",
 		"test", "tests", "spec", "__tests__", "__snapshots__", "testdata", "e2e",
 	}
-	// testSettings are the files that say which tests run, and how. A new one counts too.
+	// testSettings are the files that say which tests and linters run, and how. A new one counts too.
 	testSettings = config.Patterns{
 		"Makefile", "makefile", "GNUmakefile", "*.mk", "justfile", "Justfile", "Taskfile.y*ml", "Rakefile",
 		"conftest.py", "pytest.ini", "tox.ini", "noxfile.py", ".coveragerc",
 		"{jest,vitest,playwright,cypress,ava,karma}.conf*", ".mocharc*", ".taprc", ".nycrc*",
-		".golangci.*", ".rspec", "nextest.toml", "**/.cargo/config*", "phpunit.xml*",
+		".rspec", "nextest.toml", "**/.cargo/config*", "phpunit.xml*",
+		".golangci.*", ".eslintrc*", ".eslintignore", "eslint.config.*", "biome.json*", ".prettierignore", ".prettierrc*",
+		"{,.}ruff.toml", ".flake8", "{,.}pylintrc", "{,.}mypy.ini", "{,.}clippy.toml", ".rubocop.yml",
 	}
 	// testSections are for files in which only a part is about tests. Each function returns that part.
 	testSections = map[string]func(data []byte) []byte{

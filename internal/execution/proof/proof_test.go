@@ -70,7 +70,7 @@ func TestWhichChangesTouchTheTests(t *testing.T) {
 	d.Run(
 		"sh",
 		"-c",
-		"rm lib.spec.ts; for f in a_test.go tests/data.json main.go ci/all ci/lint.sh run.js app.js new_test.go conftest.py; do echo x > $f; done",
+		"rm lib.spec.ts; for f in a_test.go tests/data.json main.go ci/all ci/lint.sh run.js app.js new_test.go conftest.py .eslintignore .ruff.toml ruff.toml; do echo x > $f; done",
 	)
 	d.Edit("package.json", `"1"`, `"2"`)
 	d.Edit("web/package.json", "jest", "true")
@@ -88,7 +88,7 @@ func TestWhichChangesTouchTheTests(t *testing.T) {
 	files, err := ChangedTests(repo, gitrepo.ID(d.Git("rev-parse", "HEAD^")),
 		gitrepo.ID(d.Git("rev-parse", "HEAD")), checks)
 	testbed.Must(t, err)
-	const want = "Cargo.toml a_test.go ci/all ci/lint.sh conftest.py lib.spec.ts other.rs run.js sub/setup.cfg tests/data.json web/package.json"
+	const want = ".eslintignore .ruff.toml Cargo.toml a_test.go ci/all ci/lint.sh conftest.py lib.spec.ts other.rs ruff.toml run.js sub/setup.cfg tests/data.json web/package.json"
 	if got := strings.Join(files, " "); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
