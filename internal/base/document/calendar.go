@@ -82,6 +82,15 @@ func (c Calendar) Parse(text string, endOfDay bool) (time.Time, *DateError) {
 	return checkYear(time.Date(year, time.Month(month), day, clock[0], clock[1], clock[2], 0, zone), text)
 }
 
+// EndOfDay reports whether a time is what Parse makes of a deadline with no time of day, and gives that day.
+func (c Calendar) EndOfDay(t time.Time) (day string, ok bool) {
+	if c.Zone == nil || t.IsZero() {
+		return "", false
+	}
+	t = t.In(c.Zone)
+	return t.Format(time.DateOnly), t.Format(time.TimeOnly) == "23:59:59"
+}
+
 func checkYear(t time.Time, text string) (time.Time, *DateError) {
 	if t.Year() < 1900 || t.Year() > 9998 {
 		return time.Time{}, &DateError{i18n.Textf("%s has an unlikely year", Quote(text)), "use a year from 1900 to 9998"}

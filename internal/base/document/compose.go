@@ -1,6 +1,9 @@
 package document
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // Flow makes a map that is written in brackets, on one line.
 func Flow(fields ...Field) *Node { return &Node{Kind: Map, Fields: fields, inline: true} }
@@ -13,10 +16,10 @@ func NewYAML(root *Node) []byte {
 // WithBody returns the file with other markdown, in its own encoding and with its own line ends.
 func (d *Document) WithBody(body string) ([]byte, error) {
 	head := strings.TrimSuffix(d.text, d.Body)
-	if !strings.HasSuffix(head, "\n") {
+	if head != "" && !strings.HasSuffix(head, "\n") {
 		body = "\n" + body
 	}
-	if strings.Contains(head, "\r\n") {
+	if strings.Contains(cmp.Or(head, d.text), "\r\n") {
 		body = strings.ReplaceAll(strings.ReplaceAll(body, "\r\n", "\n"), "\n", "\r\n")
 	}
 	return d.charset.encode(head + body)

@@ -16,7 +16,7 @@ var ErrTooLarge = errors.New("the change would take the file past its limits of 
 // is parsed again and compared with want, and returned parsed as well.
 func (d *Document) Rewrite(want *Node) ([]byte, *Document, error) {
 	for _, quoted := range []bool{false, true} {
-		current := d
+		current := d.withFrontmatter()
 		// Changing an anchored value also changes its aliases: a later round writes those out.
 		for range 4 {
 			e := editor{Document: current, style: style{current.charset, quoted}}

@@ -120,6 +120,7 @@ func patched(base []string, from, to int, changes []hunk) []string {
 // also reports whether both changed the same lines of markdown, in which case
 // it holds both versions, ours first.
 func MergeText(base, ours, theirs *Document) (data []byte, clashed bool) {
+	base, ours, theirs = base.withFrontmatter(), ours.withFrontmatter(), theirs.withFrontmatter()
 	both := func(base, ours, theirs []string) []string {
 		clashed = clashed || len(base) > 0
 		return append(ours, slices.DeleteFunc(theirs, func(line string) bool {

@@ -123,23 +123,6 @@ func Words(s string) []string {
 	return strings.FieldsFunc(Fold(s), func(r rune) bool { return !isAlphanumeric(r) })
 }
 
-// Slug turns text into whole words joined by hyphens, at most limit characters long.
-func Slug(s string, limit int) string {
-	var slug []rune
-	for _, word := range Words(s) {
-		next := []rune(word)
-		switch {
-		case len(slug) == 0:
-			slug = next[:min(len(next), limit)]
-		case len(slug)+1+len(next) > limit:
-			return norm.NFC.String(string(slug))
-		default:
-			slug = append(append(slug, '-'), next...)
-		}
-	}
-	return norm.NFC.String(string(slug))
-}
-
 // Nearest returns the candidate that word is most likely a typo of, or "".
 func Nearest(word string, candidates []string) string {
 	word = Squash(word)

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"control-mision/internal/base/document"
@@ -131,14 +130,9 @@ func (d Draft) mission(id mission.ID, s *state.View) (*mission.Mission, error) {
 // freeID makes an id from a name. It ends in random characters, so that two branches never make the same one.
 func freeID(s *state.View, name string) mission.ID {
 	const alphabet = "0123456789abcdefghjkmnpqrstvwxyz"
-	slug := strings.Trim(strings.Map(func(r rune) rune {
-		if r > 0x7f { // git and the file systems do not agree on how to spell the rest
-			return -1
-		}
-		return r
-	}, document.Slug(name, 40)), "-")
+	slug := cmp.Or(document.Slug(name, 40), s.Localize("id|mission"))
 	for {
-		id := []byte(cmp.Or(slug, "mision") + "-")
+		id := []byte(slug + "-")
 		for range 4 {
 			id = append(id, alphabet[rand.IntN(len(alphabet))])
 		}

@@ -51,6 +51,7 @@ func (s *View) Load(it *Item) (*mission.File, error) {
 	if f == nil {
 		return nil, gitrepo.ErrMoved
 	}
+	f.DefaultLanguage(s.Config.Language)
 	blob, err := s.Workspace.Hash(it.Path, data, it.Blob)
 	if err == nil && blob != it.Blob {
 		s.Workspace.Invalidate(it.Path)

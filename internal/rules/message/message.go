@@ -240,13 +240,7 @@ func Strict(data []byte) ([]byte, error) {
 
 // Name makes the id of a message.
 func Name(sent time.Time, from, suffix string) ID {
-	// git and the file systems do not agree on how to spell what is not ASCII.
-	sender := strings.Trim(strings.Map(func(r rune) rune {
-		if r > 0x7f {
-			return -1
-		}
-		return r
-	}, document.Slug(from, 30)), "-")
+	sender := document.Slug(from, 30)
 	return ID(sent.UTC().Format("20060102T150405Z") + "-" + cmp.Or(sender, "x") + "-" + suffix)
 }
 

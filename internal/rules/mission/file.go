@@ -15,9 +15,8 @@ type File struct {
 	*Mission
 	Data []byte
 
-	doc      *document.Document
-	calendar document.Calendar
-	english  bool
+	doc *document.Document
+	spelling
 }
 
 type reader struct {
@@ -27,7 +26,7 @@ type reader struct {
 
 // Parse reads a mission file. The file is nil if there is an error.
 func Parse(id ID, data []byte, calendar document.Calendar) (*File, document.Diagnostics) {
-	doc, problems := document.Parse(data, Keys, SubtaskKeys)
+	doc, problems := document.ParseNote(data, Keys, SubtaskKeys)
 	if doc == nil {
 		return nil, problems
 	}
@@ -45,6 +44,10 @@ func read(id ID, data []byte, doc *document.Document, calendar document.Calendar
 	r := &reader{calendar: calendar}
 	m := &Mission{ID: id, Body: doc.Body}
 	fields := KeyTable.read(r, doc.Root, m)
+	if _, named := fields["nombre"]; !named {
+		m.Name = Clean(document.Title(m.Body))
+		m.Implicit |= implicitName
+	}
 	if m.Name == "" && !r.Diagnostics.Failed() {
 		r.Required(fields, "nombre", doc.Root)
 	}
@@ -61,7 +64,7 @@ func read(id ID, data []byte, doc *document.Document, calendar document.Calendar
 		m.Implicit |= implicitState
 	}
 	m.Subtasks = r.subtasks(fields[subtasksTerm.Name])
-	return &File{Mission: m, Data: data, doc: doc, calendar: calendar, english: inEnglish(fields)}, r.Diagnostics
+	return &File{Mission: m, Data: data, doc: doc, spelling: spelling{inEnglish(fields), calendar}}, r.Diagnostics
 }
 
 func (tb *Table[T]) read(r *reader, n *document.Node, t *T) map[string]document.Field {
@@ -81,6 +84,13 @@ func inEnglish(fields map[string]document.Field) bool {
 		return document.Squash(state.Key) != "estado"
 	}
 	return name == "name" || name == "title"
+}
+
+// DefaultLanguage sets the language of new keys, for a file that has no key to tell it by.
+func (f *File) DefaultLanguage(language i18n.Language) {
+	if f.Implicit&implicitName != 0 && Keys.Find(f.doc.Root, "estado") < 0 {
+		f.english = language == i18n.English
+	}
 }
 
 // ReadSubtasks reads a list of subtasks from another kind of file, such as a workflow.
@@ -206,7 +216,11 @@ func idsByWord(subtasks []Subtask) map[string]SubtaskID {
 	byWord := map[string]SubtaskID{}
 	for i := range subtasks {
 		s := &subtasks[i]
-		for _, word := range []string{document.Fold(string(s.ID)), document.Fold(s.Name)} {
+		words := []string{document.Fold(string(s.ID)), document.Fold(s.Name)}
+		if s.HasImplicitID() { // format 1 made it without any mark, and a draft may depend on that spelling
+			words = append(words, document.Fold(document.Slug(strings.Join(document.Words(s.Name), " "), maxNewID)))
+		}
+		for _, word := range words {
 			if other, ok := byWord[word]; ok && other != s.ID {
 				byWord[word] = ""
 			} else {

@@ -42,9 +42,9 @@ var (
 // KeyTable has a mission's keys, in the order in which new lines are written. Those that the program writes stand apart
 // from those that people edit, so that git can merge the two by line.
 var KeyTable = newTable(func(m *Mission) *implicit { return &m.Implicit }, slices.Concat([]Key[Mission]{
-	prose("nombre name title titulo", "The mission's name. The only key that must be typed.", func(m *Mission) *string {
+	prose("nombre name title titulo", "The mission's name. By default, the body's title.", func(m *Mission) *string {
 		return &m.Name
-	}),
+	}).defaulted(implicitName),
 	prose("descripcion description", "What it is for. By default, the body's first paragraph.", func(m *Mission) *string {
 		return &m.Description
 	}).

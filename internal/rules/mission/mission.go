@@ -112,6 +112,7 @@ const (
 	implicitState
 	implicitPriority
 	implicitDescription
+	implicitName
 )
 
 // A Mission is the content of a mission file; keys.go describes each field. Missions are shared, so Clone one before

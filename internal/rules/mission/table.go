@@ -27,7 +27,7 @@ type Key[T any] struct {
 
 	read func(*reader, document.Field, *T)
 	// node gives nil for a value that takes no line.
-	node func(t *T, english bool) *document.Node
+	node func(t *T, how spelling) *document.Node
 	Same func(a, b *T) bool
 	Copy func(to, from *T)
 }
@@ -48,7 +48,7 @@ func (k *Key[T]) CopyAsWritten(to, from *T) {
 }
 
 // Node returns the value as YAML, in its canonical spelling. It is nil for an empty value.
-func (k *Key[T]) Node(t *T) *document.Node { return k.node(t, false) }
+func (k *Key[T]) Node(t *T) *document.Node { return k.node(t, spelling{}) }
 
 // IsList reports whether the key holds a list.
 func (k *Key[T]) IsList() bool { return k.shape.Items != nil }
@@ -107,14 +107,20 @@ func (tb *Table[T]) identical(a, b *T) bool {
 }
 
 // write changes in a map the keys that differ between two values.
-func (tb *Table[T]) write(n *document.Node, from, to *T, english bool) {
+func (tb *Table[T]) write(n *document.Node, from, to *T, how spelling) {
 	for i := range tb.Keys {
 		k := &tb.Keys[i]
 		nowWritten := k.IsImplicit(from) && !k.IsImplicit(to)
 		if nowWritten || !k.FollowsBody(to) && !k.Same(from, to) {
-			tb.Words.Set(n, spell(k.Term, english), k.node(to, english))
+			tb.Words.Set(n, spell(k.Term, how.english), k.node(to, how))
 		}
 	}
+}
+
+// A spelling is how one file writes keys and values.
+type spelling struct {
+	english  bool
+	calendar document.Calendar
 }
 
 func spelled(words string) document.Term {
@@ -163,7 +169,7 @@ func scalar[T any, V comparable](words, about string, s jsonSchema, at func(*T) 
 func word[T any, S ~string](words, about string, at func(*T) *S) Key[T] {
 	k := scalar(words, about, textSchema, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = S(strings.TrimPrefix(r.Text(f), "@")) }
-	k.node = func(t *T, _ bool) *document.Node { return textNode(string(*at(t))) }
+	k.node = func(t *T, _ spelling) *document.Node { return textNode(string(*at(t))) }
 	return k
 }
 
@@ -190,7 +196,7 @@ func choice[T any, S ~string](words, about string, c choices, at func(*T) *S) Ke
 	k := word(words, about, at)
 	k.shape = jsonSchema{Type: []string{"string"}, Enum: c.spellings()}
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = S(r.Choice(f, c.Vocabulary)) }
-	k.node = func(t *T, english bool) *document.Node { return c.node(string(*at(t)), english) }
+	k.node = func(t *T, how spelling) *document.Node { return c.node(string(*at(t)), how.english) }
 	return k
 }
 
@@ -198,28 +204,28 @@ func work[T any](words, about string, at func(*T) *agent.Work) Key[T] {
 	k := word(words, about, at)
 	k.shape.Examples = works.Names()
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = agent.ParseWork(r.Text(f)) }
-	k.node = func(t *T, english bool) *document.Node { return works.node(string(*at(t)), english) }
+	k.node = func(t *T, how spelling) *document.Node { return works.node(string(*at(t)), how.english) }
 	return k
 }
 
 func flag[T any](words, about string, at func(*T) *bool) Key[T] {
 	k := scalar(words, about, jsonSchema{Type: []string{"boolean"}}, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Bool(f) }
-	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t), "true") }
+	k.node = func(t *T, _ spelling) *document.Node { return literal(*at(t), "true") }
 	return k
 }
 
 func count[T any](words, about string, at func(*T) *int) Key[T] {
 	k := scalar(words, about, jsonSchema{Type: []string{"integer"}}, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Count(f) }
-	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t) > 0, strconv.Itoa(*at(t))) }
+	k.node = func(t *T, _ spelling) *document.Node { return literal(*at(t) > 0, strconv.Itoa(*at(t))) }
 	return k
 }
 
 func amount[T any](words, about string, at func(*T) *int64) Key[T] {
 	k := scalar(words, about, jsonSchema{Type: []string{"integer", "string"}}, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Amount(f) }
-	k.node = func(t *T, _ bool) *document.Node { return literal(*at(t) > 0, strconv.FormatInt(*at(t), 10)) }
+	k.node = func(t *T, _ spelling) *document.Node { return literal(*at(t) > 0, strconv.FormatInt(*at(t), 10)) }
 	return k
 }
 
@@ -236,7 +242,12 @@ func moment[T any](words, about string, endOfDay bool, at func(*T) *time.Time) K
 		at)
 	k.Same = func(a, b *T) bool { return at(a).Equal(*at(b)) }
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = fixed(r.Time(f, r.calendar, endOfDay)) }
-	k.node = func(t *T, _ bool) *document.Node { return literal(!at(t).IsZero(), at(t).Format(time.RFC3339)) }
+	k.node = func(t *T, how spelling) *document.Node {
+		if day, whole := how.calendar.EndOfDay(*at(t)); endOfDay && whole {
+			return document.Literal(day) // it stays that day if the workspace's timezone changes
+		}
+		return literal(!at(t).IsZero(), at(t).Format(time.RFC3339))
+	}
 	return k
 }
 
@@ -264,7 +275,7 @@ func names[T any, S ~string](words, about string, at func(*T) *[]S) Key[T] {
 	return Key[T]{
 		Term: spelled(words), about: about, shape: listSchema,
 		read: func(r *reader, f document.Field, t *T) { *at(t) = convert[S](r.Names(f)) },
-		node: func(t *T, _ bool) *document.Node {
+		node: func(t *T, _ spelling) *document.Node {
 			if len(*at(t)) == 0 {
 				return nil
 			}

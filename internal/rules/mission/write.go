@@ -10,14 +10,14 @@ import (
 
 // NewFile writes the file of a new mission.
 func NewFile(m *Mission, c *config.Config) (*File, error) {
-	return newFile(m, c.Language == i18n.English, c.Calendar)
+	return newFile(m, spelling{c.Language == i18n.English, c.Calendar})
 }
 
-func newFile(m *Mission, english bool, calendar document.Calendar) (*File, error) {
+func newFile(m *Mission, how spelling) (*File, error) {
 	root := &document.Node{Kind: document.Map}
-	KeyTable.write(root, &Mission{}, m, english)
-	(&File{Mission: &Mission{}, english: english}).writeSubtasks(root, m)
-	f, problems := Parse(m.ID, document.New(root, m.Body), calendar)
+	KeyTable.write(root, &Mission{}, m, how)
+	(&File{Mission: &Mission{}, spelling: how}).writeSubtasks(root, m)
+	f, problems := Parse(m.ID, document.New(root, m.Body), how.calendar)
 	if f == nil {
 		return nil, refuseWith(problems.Errors()[0])
 	}
@@ -31,7 +31,7 @@ func (f *File) With(next *Mission) (*File, error) { return f.with(next, nil) }
 // WithText is With for a merge. It starts from another text in place of the file's own, and calls unknownKeys for the
 // root and for each subtask's node, to set the keys that the table does not know.
 func (f *File) WithText(text []byte, next *Mission, unknownKeys func(SubtaskID, *document.Node)) (*File, error) {
-	doc, _ := document.Parse(text, Keys, SubtaskKeys)
+	doc, _ := document.ParseNote(text, Keys, SubtaskKeys)
 	if doc == nil {
 		return nil, document.ErrTooLarge
 	}
@@ -42,12 +42,12 @@ func (f *File) WithText(text []byte, next *Mission, unknownKeys func(SubtaskID, 
 
 // NameOnly returns a file that has only this one's name.
 func (f *File) NameOnly() (*File, error) {
-	return newFile(&Mission{ID: f.ID, Name: f.Name}, f.english, f.calendar)
+	return newFile(&Mission{ID: f.ID, Name: f.Name}, f.spelling)
 }
 
 func (f *File) with(next *Mission, unknownKeys func(SubtaskID, *document.Node)) (*File, error) {
 	root := f.doc.Root.Clone()
-	KeyTable.write(root, f.Mission, next, f.english)
+	KeyTable.write(root, f.Mission, next, f.spelling)
 	items := f.writeSubtasks(root, next)
 	if unknownKeys != nil {
 		unknownKeys("", root)
@@ -85,7 +85,7 @@ func (f *File) writeSubtasks(root *document.Node, next *Mission) []*document.Nod
 			old = &Subtask{}
 			item = asMap(item)
 		}
-		SubtaskKeyTable.write(item, old, &s, f.english)
+		SubtaskKeyTable.write(item, old, &s, f.spelling)
 		items[i] = item
 	}
 	list := subtaskList(root)
