@@ -40,6 +40,10 @@ func (request Request) compose(s *state.View, sender string) (about string, m me
 	if err != nil {
 		return "", m, err
 	}
+	if m.To == "" && m.Kind == message.Comment {
+		m.To, err = commentRecipient(s, request.Target)
+		return request.Target, m, err
+	}
 	if m.To == "" && m.Kind == message.Report {
 		m.To = s.Coordinator()
 	} else if m.To == "" {
@@ -50,6 +54,16 @@ func (request Request) compose(s *state.View, sender string) (about string, m me
 	}
 	m.To, err = s.Recipient(m.To, sender)
 	return request.Target, m, err
+}
+
+// commentRecipient is the owner of the mission that a comment is about. Every message needs a recipient, and a subtask's
+// agent would take it for an instruction.
+func commentRecipient(s *state.View, about string) (string, error) {
+	it, err := s.ReadableMission(string(mission.ParseRef(about).Mission))
+	if err != nil {
+		return "", err
+	}
+	return cmp.Or(it.Current.Responsible(), s.Coordinator()), nil
 }
 
 func messageKind(typed message.Kind) (message.Kind, error) {
@@ -94,7 +108,7 @@ func (request Request) send(ctx context.Context, tx *txn.Tx, trailers []history.
 		}
 	}
 	made, err := tx.Commit(ctx, p)
-	sent := s.MessageOf(written, change.Path, true)
+	sent := s.MessageOf(written, change.Path, written.Kind != message.Comment)
 	return &Result{Message: &sent, Commits: made, Warnings: p.Warnings()}, err
 }
 

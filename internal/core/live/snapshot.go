@@ -17,6 +17,7 @@ import (
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/report"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
 )
@@ -125,7 +126,7 @@ func (s *Snapshot) Find(q state.Query) (Page, error) {
 		return page, err
 	}
 	for _, r := range s.rows {
-		if !matcher.Match(r.Current, r.mentions) {
+		if !matcher.Match(r.Item, r.mentions) {
 			continue
 		}
 		page.Total++
@@ -169,11 +170,27 @@ func (s *Snapshot) Task(target string) (*state.Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	sub, err := state.FindSubtask(m.Mission.Mission, ref.Subtask)
+	task, err := m.Task(ref.Subtask)
 	if err != nil {
 		return nil, MissingError{err}
 	}
-	return state.NewTask(m.Mission.Mission, sub), nil
+	return task, nil
+}
+
+// Conversation lists the messages about "ID/SUB", oldest first.
+func (s *Snapshot) Conversation(target string) ([]state.Message, error) {
+	if _, err := s.Task(target); err != nil {
+		return nil, err
+	}
+	discussion, err := s.view.Discussion(target)
+	return append([]state.Message{}, discussion.Messages...), err
+}
+
+// WorkOf lists what is open and belongs to an actor.
+func (s *Snapshot) WorkOf(as string) report.OwnWork {
+	s.board.Lock()
+	defer s.board.Unlock()
+	return s.view.WorkOf(s.Actor(as))
 }
 
 // Ready returns the first subtasks that can start: those of one assignee, or all.

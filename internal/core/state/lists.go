@@ -1,6 +1,7 @@
 package state
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +17,16 @@ type Query struct {
 	States, Priorities []string
 	// Agent must be the assignee of some subtask.
 	Agent string
+	// Tags must all be among the mission's.
+	Tags []string
+	// Owner must answer for the mission: as its "responsable" or, if it has none, as its creator.
+	Owner string
+	// Group is a folder of missions, which includes those under it.
+	Group string
+	// Due is a date or a length of time from now, by which an open mission or one of its open subtasks must fall due.
+	Due string
+	// Involving must own an open mission, or have one of its open subtasks.
+	Involving string
 	// Text has words that must all be in the mission, in any case and with or without accents.
 	Text string
 
@@ -23,35 +34,6 @@ type Query struct {
 	// whatever has become of it: only its sort keys are read.
 	After *mission.Mission
 	Limit int
-}
-
-// A Matcher is a query whose values have been checked. Any goroutine may use it.
-type Matcher struct {
-	states, priorities, words []string
-	// assigned is nil if the query names no agent.
-	assigned func(mission.Subtask) bool
-}
-
-// Matcher refuses a query with an unknown state or priority.
-func (q Query) Matcher(s *View) (m Matcher, err error) {
-	m.words = strings.Fields(document.Fold(q.Text))
-	if q.Agent != "" {
-		m.assigned = s.AssignedTo(q.Agent)
-	}
-	m.states, err = CanonicalNames("state", q.States, mission.States)
-	if err != nil {
-		return m, err
-	}
-	m.priorities, err = CanonicalNames("priority", q.Priorities, mission.Priorities)
-	return m, err
-}
-
-// Match reports whether the query selects a mission. Mentions tests its text, which a caller may have cached.
-func (q Matcher) Match(m *mission.Mission, mentions func(words []string) bool) bool {
-	return (q.states == nil || slices.Contains(q.states, string(m.State))) &&
-		(q.priorities == nil || slices.Contains(q.priorities, string(m.Priority))) &&
-		(q.assigned == nil || slices.ContainsFunc(m.Subtasks, q.assigned)) &&
-		(len(q.words) == 0 || mentions(q.words))
 }
 
 // List returns the missions that a query selects, open ones first.
@@ -63,11 +45,22 @@ func (s *View) List(q Query) ([]Mission, error) {
 	// A search reads the text of every mission, so the test runs on every core.
 	selected := make([]*Item, len(s.Items))
 	parallel.For(len(s.Items), func(i int) {
-		if m := s.Items[i].Current; m != nil && matcher.Match(m, m.Mentions) {
+		if m := s.Items[i].Current; m != nil && matcher.Match(s.Items[i], m.Mentions) {
 			selected[i] = s.Items[i]
 		}
 	})
 	return s.missionsOf(inOrder(selected, func(it *Item) bool { return it != nil })), nil
+}
+
+// Tags lists the tags that are in use, in order.
+func (s *View) Tags() []string {
+	used := map[string]bool{}
+	for _, it := range s.Items {
+		for i := 0; it.Current != nil && i < len(it.Current.Tags); i++ {
+			used[it.Current.Tags[i]] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(used))
 }
 
 // Ready returns the subtasks that can start, best first: those of one assignee, or all.

@@ -11,6 +11,7 @@ import (
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/report"
 	"control-mision/internal/store/workspace"
 )
 
@@ -25,6 +26,8 @@ type Status struct {
 	Missions []state.Mission `json:"missions"`
 	Agents   []Workload      `json:"agents"`
 	Alerts   []state.Alert   `json:"alerts"`
+	// Its "mine" is empty until the caller says whose work that is.
+	report.Overview
 
 	Zone *time.Location `json:"-"`
 }
@@ -66,6 +69,7 @@ func Of(ctx context.Context, s *state.View) (*Status, error) {
 		return it.Current.State.Open()
 	})
 	st.Agents = workloads(s, st.Missions)
+	st.Overview = s.Overview("")
 	if reason := s.Held(); reason != nil {
 		st.Alerts = append(
 			st.Alerts,

@@ -54,7 +54,7 @@ func Metrics(ctx context.Context, s *state.View, since, agent string) (_ *metric
 }
 
 // Digest gathers what a manager needs to know, since a date or for a length of time.
-func Digest(ctx context.Context, s *state.View, since string) (*report.Digest, error) {
+func Digest(ctx context.Context, s *state.View, since string, caller state.Caller) (*report.Digest, error) {
 	from, err := ParseTime(s, since, false)
 	if err != nil {
 		return nil, err
@@ -75,7 +75,9 @@ func Digest(ctx context.Context, s *state.View, since string) (*report.Digest, e
 	for _, it := range s.InOrder(func(*state.Item) bool { return true }) {
 		missions = append(missions, it.Current)
 	}
-	return report.NewDigest(missions, events, runs, from, s.Board.Now), err
+	digest := report.NewDigest(missions, events, runs, from, s.Board.Now)
+	digest.Overview = s.Overview(s.ActorName(caller))
+	return digest, err
 }
 
 // clockSlack is how far past a time a walk of the history goes, since merged commits are not in the order of their times.

@@ -113,7 +113,7 @@ func TestEachRunCostsOnce(t *testing.T) {
 		"| claude | 1 | 120 | 0.25 |\n| gemini | 1 | 700 | 0.00 |\n| Total | 2 | 820 | 0.25 |\n") {
 		t.Fatal(summary)
 	}
-	digest, err := timeline.Digest(t.Context(), b.View(), "1d")
+	digest, err := timeline.Digest(t.Context(), b.View(), "1d", state.Caller{})
 	testbed.Must(t, err)
 	if got := fmt.Sprint(digest.ByMission,
 		digest.ByPartner); got != "[{m 2 820 0.25} {other 1 9 1}] [{claude 2 129 1.25} {gemini 1 700 0}]" ||
@@ -121,7 +121,7 @@ func TestEachRunCostsOnce(t *testing.T) {
 		t.Fatal(got, digest.Completed)
 	}
 	b.Now = b.Now.Add(48 * time.Hour)
-	digest, err = timeline.Digest(t.Context(), b.View(), "1d")
+	digest, err = timeline.Digest(t.Context(), b.View(), "1d", state.Caller{})
 	if err != nil || len(digest.ByMission)+len(digest.Completed) != 0 {
 		t.Fatal(digest, err)
 	}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -48,6 +49,10 @@ type listInput struct {
 	States     []string `query:"state" doc:"States, with commas"`
 	Priorities []string `query:"priority" doc:"Priorities, with commas"`
 	Agent      string   `query:"agent" doc:"An agent or a person who has one of its subtasks"`
+	Tags       []string `query:"tag" doc:"Tags that it must all have, with commas"`
+	Owner      string   `query:"owner" doc:"Who answers for it"`
+	Group      string   `query:"group" doc:"A folder of control-mision/proyectos"`
+	Due        string   `query:"due" doc:"A date, or a length of time such as 7d, by which it or an open subtask is due"`
 	Text       string   `query:"q" maxLength:"200" doc:"Words that must all be in it, whatever their case and accents"`
 	Cursor     string   `query:"cursor" doc:"From the Link header of the page before"`
 }
@@ -82,7 +87,10 @@ func badCursor() error {
 }
 
 func listMissions(_ context.Context, s *live.Snapshot, in *listInput) (*page[state.Mission], error) {
-	q := state.Query{States: in.States, Priorities: in.Priorities, Agent: in.Agent, Text: in.Text, Limit: in.Limit}
+	q := state.Query{
+		States: in.States, Priorities: in.Priorities, Agent: in.Agent, Text: in.Text, Limit: in.Limit,
+		Tags: in.Tags, Owner: in.Owner, Group: in.Group, Due: in.Due,
+	}
 	if in.Cursor != "" {
 		data, err := base64.RawURLEncoding.DecodeString(in.Cursor)
 		if err != nil {
@@ -98,6 +106,7 @@ func listMissions(_ context.Context, s *live.Snapshot, in *listInput) (*page[sta
 		out.Link = nextLink("/missions", url.Values{
 			"state": {strings.Join(in.States, ",")}, "priority": {strings.Join(in.Priorities, ",")},
 			"agent": {in.Agent}, "q": {in.Text},
+			"tag": {strings.Join(in.Tags, ",")}, "owner": {in.Owner}, "group": {in.Group}, "due": {in.Due},
 			"limit": {strconv.Itoa(in.Limit)}, "cursor": {cursor(found.Missions[in.Limit-1].Mission)},
 		})
 	}
@@ -151,6 +160,11 @@ func (a *API) addMissionReads() {
 	get(a, "show-subtask", "/missions/{id}/subtasks/{subtask}",
 		"Read a subtask", func(_ context.Context, s *live.Snapshot, in *TaskPath) (*state.Task, error) {
 			return s.Task(in.target())
+		})
+	get(a, "list-subtask-messages", "/missions/{id}/subtasks/{subtask}/messages",
+		"List a subtask's conversation, oldest first",
+		func(_ context.Context, s *live.Snapshot, in *TaskPath) ([]state.Message, error) {
+			return s.Conversation(in.target())
 		})
 	get(a, "explain-mission", "/missions/{id}/why", "Say what a mission is waiting for",
 		func(_ context.Context, s *live.Snapshot, in *MissionPath) ([]status.Reason, error) {
@@ -209,13 +223,19 @@ type agentInput struct {
 }
 
 type statusInput struct {
-	Limit int `query:"limit" default:"100" minimum:"0" maximum:"1000" doc:"The most that each list of missions, subtasks and alerts holds"`
+	As    string `header:"Mision-As" maxLength:"100" doc:"Whose work is under \"mine\"; by default, the daemon's user's"`
+	Limit int    `query:"limit" default:"100" minimum:"0" maximum:"1000" doc:"The most that each list of missions, subtasks and alerts holds"`
 }
 
-func statusBody(_ context.Context, s *live.Snapshot, in *statusInput) (*status.Status, error) {
+func (a *API) statusBody(_ context.Context, s *live.Snapshot, in *statusInput) (*status.Status, error) {
 	st := *s.Status
 	st.Missions = first(st.Missions, in.Limit)
 	st.Alerts = first(st.Alerts, in.Limit)
+	st.Groups = first(st.Groups, in.Limit)
+	st.DueSoon = first(st.DueSoon, in.Limit)
+	st.Mine = s.WorkOf(cmp.Or(in.As, a.As))
+	st.Mine.Missions = first(st.Mine.Missions, in.Limit)
+	st.Mine.Subtasks = first(st.Mine.Subtasks, in.Limit)
 	st.Agents = slices.Clone(st.Agents)
 	for i := range st.Agents {
 		w := &st.Agents[i]
@@ -229,7 +249,7 @@ func statusBody(_ context.Context, s *live.Snapshot, in *statusInput) (*status.S
 func first[T any](list []T, n int) []T { return list[:min(n, len(list))] }
 
 func (a *API) addWorkspaceReads() {
-	get(a, "status", "/status", "Sum up the workspace", statusBody)
+	get(a, "status", "/status", "Sum up the workspace", a.statusBody)
 	read(a, "list-messages", "/messages", "List messages, oldest first", listMessages)
 	get(a, "ready", "/ready",
 		"List the subtasks that can start, best first", func(_ context.Context, s *live.Snapshot, in *struct {

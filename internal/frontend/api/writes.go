@@ -115,7 +115,7 @@ type newSubtask struct {
 
 type newMessage struct {
 	To          string       `json:"para,omitempty"`
-	Kind        message.Kind `json:"tipo,omitempty" doc:"consulta (the default), respuesta, informe or orden"`
+	Kind        message.Kind `json:"tipo,omitempty" doc:"consulta (the default), respuesta, informe, orden or comentario"`
 	About       string       `json:"mision,omitempty" doc:"ID or ID/SUB"`
 	State       string       `json:"estado,omitempty"`
 	Block       string       `json:"bloqueo,omitempty"`

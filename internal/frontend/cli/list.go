@@ -14,13 +14,17 @@ import (
 
 func listCommand(a *App) *cobra.Command {
 	var filter state.Query
+	var mine bool
 	cmd := &cobra.Command{
 		Use:     "list",
 		Aliases: []string{"ls"},
 		Short:   "List the missions, open ones first",
-		Example: "  mision list\n  mision list --state en_progreso,bloqueada --agent rocket",
+		Example: "  mision list\n  mision list --state en_progreso,bloqueada --agent rocket\n  mision list --group clientes --tag web --due 7d",
 		Args:    arguments(0, 0),
 		RunE: a.withList(func(view *state.View, _ []string) error {
+			if mine {
+				filter.Involving = view.ActorName(a.caller())
+			}
 			missions, err := view.List(filter)
 			if err != nil {
 				return err
@@ -35,10 +39,28 @@ func listCommand(a *App) *cobra.Command {
 	cmd.Flags().StringSliceVar(&filter.States, "state", nil, "only those in a `STATE`")
 	cmd.Flags().StringSliceVar(&filter.Priorities, "priority", nil, "only those of a `PRIORITY`")
 	cmd.Flags().StringVar(&filter.Agent, "agent", "", "only those with a subtask for `NAME`")
+	cmd.Flags().StringSliceVar(&filter.Tags, "tag", nil, "only those with a `TAG`; with several, those that have them all")
+	cmd.Flags().StringVar(&filter.Owner, "owner", "", "only those that `NAME` answers for")
+	cmd.Flags().StringVar(&filter.Group, "group", "", "only those in the folder `GROUP` of control-mision/proyectos")
+	cmd.Flags().StringVar(&filter.Due, "due", "", "only open ones that are overdue, or due by a `DATE` or within as long as 7d")
+	cmd.Flags().BoolVar(&mine, "mine", false, "only open ones that you own, or in which you have an open subtask")
+	a.completeFlag(cmd, "tag", tags)
+	a.completeFlag(cmd, "owner", members)
+	a.completeFlag(cmd, "group", groups)
+	a.completeFlag(cmd, "due", periods)
 	a.completeFlag(cmd, "state", fixed(mission.States.Names()...))
 	a.completeFlag(cmd, "priority", fixed(mission.Priorities.Names()...))
 	a.completeFlag(cmd, "agent", members)
 	return cmd
+}
+
+func tags(s *state.View, _ string) []string { return s.Tags() }
+
+func groups(s *state.View, _ string) (names []string) {
+	for _, group := range s.Groups() {
+		names = append(names, group.Name)
+	}
+	return names
 }
 
 func searchCommand(a *App) *cobra.Command {

@@ -51,14 +51,14 @@ func reportCommand(a *App) *cobra.Command {
 	formats := []string{"md", "html"}
 	cmd := &cobra.Command{
 		Use:     "report",
-		Short:   "Print the page for a manager: what is completed, blocked or overdue, the decisions and the cost",
+		Short:   "Print the page for a manager: what is completed, blocked, overdue or due soon, the decisions and the cost",
 		Example: "  mision report --since 7d\n  mision report --since 2027-01-01 --format html > informe.html",
 		Args:    arguments(0, 0),
 		RunE: a.withView(func(ctx context.Context, s *state.View, _ []string) error {
 			if !slices.Contains(formats, format) {
 				return usageError("--format takes md or html")
 			}
-			digest, err := timeline.Digest(ctx, s, since)
+			digest, err := timeline.Digest(ctx, s, since, a.caller())
 			if err != nil {
 				return err
 			}

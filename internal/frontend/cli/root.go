@@ -42,7 +42,7 @@ func (a *App) Command() *cobra.Command {
 	addGroup(root, "Act:", append(verbCommands(a, false), newCommand(a), setCommand(a), taskCommand(a))...)
 	addGroup(root, "Team:", agentCommand(a), skillCommand(a), docCommand(a), doCommand(a), planCommand(a),
 		msgCommand(a), askCommand(a), decideCommand(a), metricsCommand(a), reportCommand(a), docsCommand(a),
-		archiveCommand(a))
+		archiveCommand(a), commentCommand(a))
 	addGroup(root, "Agents' work:", partnerCommand(a), runCommand(a), checkCommand(a), cleanCommand(a),
 		workerCommand(a), chatCommand(a), diffCommand(a), auditCommand(a))
 	addGroup(root, "Share:", syncCommand(a), giteaCommand(a), hooksCommand(a), mergeFileCommand(a), trustCommand(a),

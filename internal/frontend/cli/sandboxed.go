@@ -25,7 +25,7 @@ var relayedCommands = []string{
 	"plan show", "ready", "report", "run logs", "search", "show", "skill info", "skill list", "status", "why",
 	// The core judges each step of these, and refuses those that are not a running agent's to take.
 	"approve", "ask", "block", "cancel", "decide", "mcp", "msg reply", "msg send", "new", "plan apply", "plan delegate",
-	"set", "task add", "task block", "task done", "task fail", "task next",
+	"set", "task add", "task block", "task done", "task fail", "task next", "comment",
 }
 
 // refusedAs has the core's own words for some commands that never reach it from a sandbox.

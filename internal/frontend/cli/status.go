@@ -17,14 +17,14 @@ func statusCommand(a *App) *cobra.Command {
 	var watch bool
 	cmd := &cobra.Command{
 		Use:     "status",
-		Short:   "Show the open missions, who is busy, and the alerts",
+		Short:   "Show the open missions, what is yours or due soon, who is busy, and the alerts",
 		Example: "  mision status\n  mision status --watch",
 		Args:    arguments(0, 0),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, _ []string) error {
 			if watch {
 				return watchStatus(ctx, a, c)
 			}
-			status, err := status.Read(ctx, c)
+			status, err := status.ReadFor(ctx, c, a.caller())
 			if err != nil {
 				return err
 			}
@@ -40,7 +40,7 @@ func statusCommand(a *App) *cobra.Command {
 func watchStatus(ctx context.Context, a *App, c *state.Store) error {
 	for last := (*status.Status)(nil); ; {
 		started := time.Now()
-		status, err := status.Read(ctx, c)
+		status, err := status.ReadFor(ctx, c, a.caller())
 		if ctx.Err() != nil {
 			return nil //nolint:nilerr // an interrupt is how it ends
 		} else if err != nil {

@@ -26,6 +26,10 @@ type listInput struct {
 	Text   string `json:"text,omitempty" jsonschema:"words that must all be in it"`
 	State  string `json:"state,omitempty"`
 	Agent  string `json:"agent,omitempty" jsonschema:"who has one of its subtasks"`
+	Tag    string `json:"tag,omitempty"`
+	Owner  string `json:"owner,omitempty"`
+	Group  string `json:"group,omitempty" jsonschema:"its folder"`
+	Due    string `json:"due,omitempty" jsonschema:"by a date, or within e.g. 7d"`
 	Offset uint   `json:"offset,omitempty"`
 }
 
@@ -43,12 +47,13 @@ type listing struct {
 }
 
 type readInput struct {
-	Mission string `json:"mission" jsonschema:"its id"`
+	Mission string `json:"mission" jsonschema:"its id; ID/SUB adds that subtask's conversation"`
 	History bool   `json:"history,omitempty" jsonschema:"add the latest events"`
 }
 
 type missionDetail struct {
 	state.Detail
+	state.Discussion
 	Waiting []status.Reason `json:"waiting_for"`
 	Log     []history.Entry `json:"history,omitempty"`
 }
@@ -86,6 +91,7 @@ func (s *Server) list(ctx context.Context, in listInput) (listing, error) {
 	}
 	missions, err := view.List(state.Query{
 		States: strings.FieldsFunc(in.State, func(r rune) bool { return r == ',' }), Agent: in.Agent, Text: in.Text,
+		Tags: strings.Split(in.Tag, ","), Owner: in.Owner, Group: in.Group, Due: in.Due,
 	})
 	out := listing{len(missions), []summary{}}
 	for _, m := range missions[min(in.Offset, uint(len(missions))):] {
@@ -107,6 +113,11 @@ func (s *Server) read(ctx context.Context, in readInput) (out missionDetail, err
 	if err != nil {
 		return out, err
 	}
+	out.Discussion, err = view.Discussion(in.Mission)
+	if err != nil {
+		return out, err
+	}
+	out.Messages = out.Messages[max(0, len(out.Messages)-maxMessages):]
 	why, err := status.Explain(ctx, s.Store, in.Mission)
 	if err != nil {
 		return out, err

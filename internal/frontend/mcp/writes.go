@@ -70,7 +70,7 @@ type sendInput struct {
 	To          string `json:"to,omitempty" jsonschema:"an agent or a person"`
 	ReplyTo     string `json:"reply_to,omitempty" jsonschema:"the id of the message that this answers; needs only text"`
 	About       string `json:"about,omitempty" jsonschema:"MISSION or MISSION/SUBTASK"`
-	Type        string `json:"type,omitempty" jsonschema:"consulta (default), informe or orden"`
+	Type        string `json:"type,omitempty" jsonschema:"consulta (default), informe, orden, or comentario (asks for no answer)"`
 	State       string `json:"state,omitempty" jsonschema:"informe: where the work stands"`
 	Blocker     string `json:"blocker,omitempty" jsonschema:"informe: what stops it, or ninguno"`
 	Request     string `json:"request,omitempty" jsonschema:"informe: what you need"`

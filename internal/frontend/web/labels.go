@@ -27,6 +27,7 @@ var labels = map[string]i18n.Text{
 	"informe":              "Report",
 	"orden":                "Order",
 	"decision":             "Decision",
+	"comentario":           "Comment",
 	"estado":               "State",
 	"bloqueo":              "Blocker",
 	"solicitud":            "Request",

@@ -78,14 +78,14 @@ func (b Box) Unread(r *mission.Rules) map[*Message]bool {
 	unread := map[*Message]bool{}
 	name := func(typed string) string { member, _ := r.Member(typed); return member }
 	for _, m := range b.Messages {
-		if m.Original() == m.ID && m.SentAt.After(lastSent[name(m.From)]) {
+		if m.Kind != Comment && m.Original() == m.ID && m.SentAt.After(lastSent[name(m.From)]) {
 			lastSent[name(m.From)] = m.SentAt
 		}
 	}
 	for _, m := range b.Messages {
 		s := b.Mission.Subtask(m.Subtask)
 		switch {
-		case !b.topicOpen(m) || threads[m.Original()].Reply != nil:
+		case m.Kind == Comment || !b.topicOpen(m) || threads[m.Original()].Reply != nil:
 		case m.Kind == Question || m.Escalates != "":
 			unread[m] = true
 		case m.Kind == Order:

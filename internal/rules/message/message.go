@@ -27,6 +27,8 @@ const (
 	Report   Kind = "informe"
 	Order    Kind = "orden"
 	Decision Kind = "decision"
+	// A Comment asks nothing of anyone.
+	Comment Kind = "comentario"
 )
 
 // A Message is what a message file says. One that is shared is never changed.
@@ -61,6 +63,7 @@ var Kinds = document.NewVocabulary(
 	term{Name: string(Report), Aliases: []string{"report", "reporte"}},
 	term{Name: string(Order), Aliases: []string{"order"}},
 	term{Name: string(Decision)},
+	term{Name: string(Comment), Aliases: []string{"comment"}},
 )
 
 // Keys are the keys of the frontmatter, in the order in which they are written.

@@ -114,6 +114,14 @@ func (p *MessageStore) Read(head gitrepo.ID, dirs []string) (map[string]MessageD
 	return read, nil
 }
 
+// ReadMessages returns the valid messages that are in one folder now. It does not load the cache of every folder.
+func (w *Workspace) ReadMessages(dir string, calendar document.Calendar) ([]*MessageFile, error) {
+	uncached := &MessageStore{ws: w, calendar: calendar}
+	files, warnings, err := uncached.readDir(dir, time.Now())
+	invalid := func(file *MessageFile) bool { return file.Message == nil }
+	return slices.DeleteFunc(withoutCopies(files, warnings), invalid), err
+}
+
 // Committed lists the folders that have messages in a commit, which the disk may have lost.
 func (p *MessageStore) Committed(head gitrepo.ID) ([]string, error) {
 	if _, err := p.Read(head, nil); err != nil {

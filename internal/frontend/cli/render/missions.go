@@ -38,18 +38,8 @@ func (r *Renderer) Mission(d state.Detail, zone *time.Location) {
 		p.Line(d.Description)
 	}
 	p.Line("")
-	facts := &ui.Table{Indent: "  "}
-	fact := func(label string, value ui.Span) {
-		if value.Text != "" {
-			facts.Add(ui.Dim.Of(label), value)
-		}
-	}
-	when := func(t time.Time, by string) ui.Span {
-		if t.IsZero() {
-			return ui.Span{}
-		}
-		return ui.Plain.Of(strings.TrimSuffix(t.In(zone).Format(minutes)+" by "+by, " by "))
-	}
+	facts := factTable{Table: ui.Table{Indent: "  "}, zone: zone}
+	fact, when := facts.add, facts.when
 	var dependencies []string
 	for _, id := range d.DependsOn {
 		dependencies = append(dependencies, string(id))
@@ -79,22 +69,47 @@ func (r *Renderer) Mission(d state.Detail, zone *time.Location) {
 	fact("started", when(d.StartedAt, ""))
 	fact("completed", when(d.CompletedAt, ""))
 	fact("file", ui.Plain.Of(d.Path))
-	p.Table(facts)
+	p.Table(&facts.Table)
 	r.Subtasks(d.Subtasks)
 	if body := strings.TrimSpace(d.Body); body != "" {
 		p.Line("\n" + body)
 	}
 }
 
+// A factTable has a label and a value in each row. A value that is empty takes no row.
+type factTable struct {
+	ui.Table
+	zone *time.Location
+}
+
+func (t *factTable) add(label string, value ui.Span) {
+	if value.Text != "" {
+		t.Add(ui.Dim.Of(label), value)
+	}
+}
+
+func (t *factTable) text(label, value string) { t.add(label, ui.Plain.Of(value)) }
+
+func (t *factTable) when(at time.Time, by string) ui.Span {
+	if at.IsZero() {
+		return ui.Span{}
+	}
+	return ui.Plain.Of(strings.TrimSuffix(at.In(t.zone).Format(minutes)+" by "+by, " by "))
+}
+
+func subtaskState(s mission.Subtask) ui.Span {
+	standing := State(s.State)
+	if s.Unverified {
+		standing.Text += " (unverified)"
+	}
+	return standing
+}
+
 // Subtasks lists subtasks, and then their blocks, notes and results.
 func (r *Renderer) Subtasks(subtasks []mission.Subtask) {
 	t := &ui.Table{Indent: "  ", Header: []string{"SUBTASK", "STATE", "FOR", "ESTIMATE", "AFTER", "NAME"}}
 	for _, s := range subtasks {
-		standing := State(s.State)
-		if s.Unverified {
-			standing.Text += " (unverified)"
-		}
-		t.Add(ui.Bold.Of(string(s.ID)), standing, ui.Plain.Of(s.Assignee), ui.Plain.Of(s.Estimate),
+		t.Add(ui.Bold.Of(string(s.ID)), subtaskState(s), ui.Plain.Of(s.Assignee), ui.Plain.Of(s.Estimate),
 			ui.Plain.Of(ui.Cut(strings.Join(s.DependsOn, ", "), 30)), ui.Plain.Of(s.Name))
 	}
 	if len(subtasks) > 0 {

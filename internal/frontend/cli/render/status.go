@@ -43,6 +43,7 @@ func (r *Renderer) Status(st *status.Status) {
 		p.Table(t)
 		r.more(len(st.Missions), "mision list")
 	}
+	r.overview(st)
 	p.Spans(ui.Bold.Of("\nTeam"))
 	p.Table(teamTable(st.Agents))
 	// A block's escalation repeats its reason, so people are shown only that.
