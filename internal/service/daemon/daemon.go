@@ -65,6 +65,7 @@ type Daemon struct {
 	log       *servicelog.Logger
 	passLog   passLogger
 	passRetry *backoff.Backoff
+	notes     errorNotes
 }
 
 // New makes a daemon. Set its other fields before Run.
@@ -75,6 +76,7 @@ func New(c *state.Store, presence *workspace.DaemonLock, log *slog.Logger) *Daem
 		hooksDue: wakeup.New(), wentOffline: wakeup.New(), passRetry: backoff.New(firstRetry, maxRetry),
 	}
 	d.passLog.Logger = d.log
+	d.notes.ws = c.Workspace
 	return d
 }
 
@@ -86,6 +88,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 	defer stop()
 	w := d.watch()
 	defer w.close()
+	defer func() { d.logNotes(d.notes.clear()) }()
 	timer, idle := time.NewTimer(0), time.NewTimer(idleAfter)
 	var firstEvent time.Time
 	// Memory is freed only after a file event, as a pass that a timer starts leaves little garbage.
@@ -141,6 +144,9 @@ func (d *Daemon) pass(ctx context.Context, w *watcher) time.Duration {
 		err = nil
 	}
 	d.passLog.logPass(report, err, d.offline.Load())
+	if report.Config != nil {
+		d.logNotes(d.notes.update(report.Diagnostics, report.Config.Language))
+	}
 	d.unmerged.Store(report.Unmerged)
 	if report.Waiting != nil {
 		d.fetchDue.Send()
@@ -161,6 +167,15 @@ func (d *Daemon) pass(ctx context.Context, w *watcher) time.Duration {
 	}
 	retryIn := d.passRetry.After(err)
 	return min(wait, cmp.Or(retryIn, wait))
+}
+
+// logNotes logs a failure to write or remove error notes, once for as long as it lasts.
+func (d *Daemon) logNotes(err error) {
+	if err == nil {
+		d.log.Set("notes")
+		return
+	}
+	d.log.Set("notes", servicelog.Warning("the error notes are out of date: "+err.Error(), "check the folder's permissions"))
 }
 
 // runHooks runs the event scripts. It is apart from the passes, so that a slow script delays nothing.

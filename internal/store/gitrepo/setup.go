@@ -55,7 +55,7 @@ func (r *Repo) AddWorktree(dir, branch string) (*Repo, error) {
 		return nil, err
 	}
 	if inside, err := filepath.Rel(r.Root, dir); err == nil && filepath.IsLocal(inside) {
-		if err := r.exclude("/" + filepath.ToSlash(inside) + "/"); err != nil {
+		if err := r.Exclude("/" + filepath.ToSlash(inside) + "/"); err != nil {
 			return nil, err
 		}
 	}
@@ -77,8 +77,8 @@ func (r *Repo) addOrphan(dir, branch string) error {
 	return err
 }
 
-// exclude keeps a path out of "git status" with no change to a tracked file.
-func (r *Repo) exclude(pattern string) error {
+// Exclude keeps a path out of "git status" with no change to a tracked file.
+func (r *Repo) Exclude(pattern string) error {
 	return r.setInfoLine("exclude", pattern, true)
 }
 

@@ -207,8 +207,8 @@ func (w *Workspace) readDir(dir string) ([]fs.DirEntry, document.Diagnostics) {
 	return entries, nil
 }
 
-// IsScratch reports whether a name is hidden, or is an editor's swap, backup or lock file.
+// IsScratch reports whether a name is hidden, or is that of an editor's swap, backup or lock file, or of an error note.
 func IsScratch(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "#") || strings.HasPrefix(name, "~$") ||
-		strings.HasSuffix(name, "~")
+		strings.HasSuffix(name, "~") || isErrorNote(name)
 }
