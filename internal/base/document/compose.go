@@ -25,6 +25,23 @@ func (d *Document) WithBody(body string) ([]byte, error) {
 	return d.charset.encode(head + body)
 }
 
+// EditBody returns the document with an edited copy of its markdown, in which no line end is changed.
+func (d *Document) EditBody(body string) (*Document, error) {
+	if body == d.Body {
+		return d, nil
+	}
+	edited := *d
+	edited.text = strings.TrimSuffix(d.text, d.Body) + body
+	edited.Body = body
+	if _, err := d.charset.encode(body); err != nil {
+		return nil, ErrUneditable
+	}
+	return &edited, nil
+}
+
+// BodyLine is the number, in the file, of the markdown's first line.
+func (d *Document) BodyLine() int { return strings.Count(d.text[:len(d.text)-len(d.Body)], "\n") + 1 }
+
 // Frontmatter returns the text above the frontmatter, and the frontmatter as strict YAML.
 func (d *Document) Frontmatter() (above, yaml string) {
 	strict := apply(d.text[:d.to], d.repairs)

@@ -258,7 +258,11 @@ func TestMarkdownStructure(t *testing.T) {
 	if got := FirstParagraph(body); got != "First *line* and second." {
 		t.Errorf("first paragraph: %q", got)
 	}
-	if got := fmt.Sprint(Checklist(body)); got != "[{one false} {two true}]" {
+	var boxes []string
+	for _, line := range Boxes(body) {
+		boxes = append(boxes, fmt.Sprint(line.Text, " ", line.Box.Ticked()))
+	}
+	if got := strings.Join(boxes, ", "); got != "one false, two true" {
 		t.Errorf("checklist: %s", got)
 	}
 }

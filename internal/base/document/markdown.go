@@ -63,29 +63,6 @@ type Checkbox struct {
 	Checked bool
 }
 
-// Checklist returns the "- [ ]" items of the body, nested ones included. Those in code or quotes do not count.
-func Checklist(body string) []Checkbox {
-	if !strings.Contains(body, "]") {
-		return nil
-	}
-	var boxes []Checkbox
-	root, source := blocks(body, maxOutline)
-	var walk func(ast.Node)
-	walk = func(n ast.Node) {
-		if first := n.FirstChild(); n.Kind() == ast.KindListItem && first != nil &&
-			(first.Kind() == ast.KindTextBlock || first.Kind() == ast.KindParagraph) {
-			if box, ok := CutCheckbox(blockText(first, source)); ok {
-				boxes = append(boxes, box)
-			}
-		}
-		for child := n.FirstChild(); child != nil && n.Kind() != ast.KindBlockquote; child = child.NextSibling() {
-			walk(child)
-		}
-	}
-	walk(root)
-	return boxes
-}
-
 // CutCheckbox reads "[ ] text" or "[x] text".
 func CutCheckbox(item string) (Checkbox, bool) {
 	for _, box := range []string{"[ ] ", "[] ", "[x] ", "[X] "} {

@@ -128,8 +128,7 @@ func MergeText(base, ours, theirs *Document) (data []byte, clashed bool) {
 			return trim(line) != "" && (slices.ContainsFunc(ours, same) || slices.ContainsFunc(base, same))
 		})...)
 	}
-	merge := func(part func(*Document) string, resolve func(base, ours, theirs []string) []string) string {
-		b, o, t := part(base), part(ours), part(theirs)
+	merge := func(b, o, t string, resolve func(base, ours, theirs []string) []string) string {
 		switch {
 		case b == t || o == t:
 			return o
@@ -139,12 +138,12 @@ func MergeText(base, ours, theirs *Document) (data []byte, clashed bool) {
 			return joinLines(splitLines(mergeLines(b, o, t, resolve)), ours.text)
 		}
 	}
-	above := merge(func(d *Document) string { return d.text[:d.from] }, both)
-	matter := merge(func(d *Document) string {
-		return d.text[d.from:d.to]
-	}, func(_, ours, _ []string) []string { return ours })
+	above := merge(base.text[:base.from], ours.text[:ours.from], theirs.text[:theirs.from], both)
+	matter := merge(base.text[base.from:base.to], ours.text[ours.from:ours.to], theirs.text[theirs.from:theirs.to],
+		func(_, ours, _ []string) []string { return ours })
 	closing := ours.text[ours.to : len(ours.text)-len(ours.Body)]
-	body := merge(func(d *Document) string { return d.Body }, both)
+	baseBody, ourBody, theirBody := mergeMarks(base.Body, ours.Body, theirs.Body)
+	body := merge(baseBody, ourBody, theirBody, both)
 	if body != "" && !strings.HasSuffix(closing, "\n") {
 		closing += "\n"
 	}

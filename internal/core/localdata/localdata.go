@@ -48,6 +48,9 @@ func (d Dir) Announced() Cursor { return Cursor{d.Path("announced")} }
 // Reconciled is the commit at which the reconciler's last pass ended. Losing it only loses warnings.
 func (d Dir) Reconciled() Cursor { return Cursor{d.Path("reconciled")} }
 
+// Followed is Reconciled as written by a release that follows checklists. An earlier one moves only Reconciled.
+func (d Dir) Followed() Cursor { return Cursor{d.Path("followed")} }
+
 // Get returns the commit, or "".
 func (c Cursor) Get() gitrepo.ID {
 	data, _ := os.ReadFile(c.path)

@@ -26,6 +26,7 @@ func (p *pass) checkPulled(context.Context) error {
 	if err != nil {
 		return nil //nolint:nilerr // that commit may have been pruned
 	}
+	p.followsPulled = p.view.Store.Local.Followed().Get() == last
 	p.pulled = map[string]*mission.Mission{}
 	for _, change := range changes {
 		id, _ := workspace.MissionID(change.Path)

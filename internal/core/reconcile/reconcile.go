@@ -79,6 +79,7 @@ func Run(ctx context.Context, tx *txn.Tx, debouncer *Debouncer, report *Report) 
 		}
 	}
 	p.view.Store.Local.Reconciled().Set(p.view.Head.Commit)
+	p.view.Store.Local.Followed().Set(p.view.Head.Commit)
 	held, err := p.view.HeldTimers(p.now)
 	report.Waiting = state.TimersAlert(p.view, held)
 	p.wake(debouncer.next(p.now, p.view.Config.Timeouts.Settle))
@@ -124,6 +125,8 @@ type pass struct {
 	changesets []*txn.Changeset
 	// pulled has, for each mission that changed in commits since the last pass, its version then.
 	pulled map[string]*mission.Mission
+	// followsPulled is set if the last pass followed checklists, so that a change to one since then is new.
+	followsPulled bool
 	// newMessages are the messages written by hand that this pass has taken in.
 	newMessages []string
 	// moved is set when a file changed under the pass, which must then look again.
@@ -162,8 +165,12 @@ func (p *pass) mission(ctx context.Context, it *state.Item) (*txn.Changeset, err
 	env.Typing, env.Reshaping = p.stillTyping(it.Path)
 	// An undo cannot wait: with the next word that is typed, it would look like a stale save.
 	canWait := it.Stale == nil && it.Origin == nil && !it.Undoes
-	if it.Dirty() && env.Typing && canWait && len(mission.Transitions(prev, it.Current)) == 0 {
+	if it.Dirty() && env.Typing && canWait && len(mission.Transitions(prev, it.Current)) == 0 &&
+		!mission.MarksChanged(prev, it.Current) {
 		return nil, nil
+	}
+	if p.followsPulled {
+		env.Pulled = p.pulled[it.Path]
 	}
 	env.Actor, err = p.view.Creator(ctx, it)
 	if err != nil {

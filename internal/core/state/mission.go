@@ -47,7 +47,7 @@ func (t *Task) Ref() mission.Ref { return mission.Ref{Mission: t.Mission, Subtas
 
 // NewTask makes a task of a mission's subtask.
 func NewTask(m *mission.Mission, s *mission.Subtask) *Task {
-	return &Task{m.ID, *s, m.Priority, m.Deadline}
+	return &Task{m.ID, *s, m.Priority, cmp.Or(s.Deadline, m.Deadline)}
 }
 
 // NewMission returns a mission as it is shown, with the system names of its agents.

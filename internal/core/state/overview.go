@@ -52,6 +52,11 @@ func deadlines(m *mission.Mission) iter.Seq2[mission.SubtaskID, time.Time] {
 		if !m.Deadline.IsZero() && !yield("", m.Deadline) {
 			return
 		}
+		for i := range m.Subtasks {
+			if sub := &m.Subtasks[i]; sub.State.Open() && !sub.Deadline.IsZero() && !yield(sub.ID, sub.Deadline) {
+				return
+			}
+		}
 	}
 }
 

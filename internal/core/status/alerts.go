@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/schedule"
 	"control-mision/internal/core/state"
@@ -39,6 +38,23 @@ func alerts(s *state.View, m *mission.Mission, now time.Time) (alerts []state.Al
 		add("at-risk", "", i18n.Textf("by its estimates it will not be done by %s", s.FormatTime(m.Deadline)),
 			i18n.Textf("cancel or share out subtasks, or %s", move))
 	}
+	var chain func(*mission.Subtask) time.Duration
+	for i := range m.Subtasks {
+		sub := &m.Subtasks[i]
+		if sub.Deadline.IsZero() || !sub.State.Open() || m.Draft || m.Repeat != "" {
+			continue
+		}
+		if chain == nil {
+			chain = m.Chains(now)
+		}
+		move := i18n.Textf("move the date: mision set %s deadline DATE", mission.Ref{Mission: m.ID, Subtask: sub.ID})
+		if now.After(sub.Deadline) {
+			due := sub.Deadline.In(s.Config.Calendar.Zone).Format(time.DateOnly)
+			add("overdue", sub.ID, i18n.Textf("it was due on %s", due), move)
+		} else if now.Add(chain(sub)).After(sub.Deadline) {
+			add("at-risk", sub.ID, i18n.Textf("by its estimates it will not be done by %s", s.FormatTime(sub.Deadline)), move)
+		}
+	}
 	working, ready := m.Count(mission.InProgress) > 0, false
 	for _, why := range Obstacles(s, m, nil) {
 		switch why.Code {
@@ -59,8 +75,7 @@ func alerts(s *state.View, m *mission.Mission, now time.Time) (alerts []state.Al
 
 // planned gives a mission that is not decomposed yet the phases that it would get.
 func planned(s *state.View, m *mission.Mission) *mission.Mission {
-	if t := s.Workflow(m.Workflow); t != nil && m.State == mission.Pending && len(m.Subtasks) == 0 &&
-		len(document.Checklist(m.Body)) == 0 {
+	if t := s.Workflow(m.Workflow); t != nil && m.State == mission.Pending && len(m.Subtasks) == 0 && !m.HasChecklist() {
 		return &mission.Mission{ID: m.ID, Subtasks: t.Phases}
 	}
 	return m

@@ -148,6 +148,12 @@ func (p *Changeset) AddSteps(steps []mission.Step) (err error) {
 		record := history.Record{
 			Mission: step.After.ID, Transition: step.Transition, Summary: step.Summary, Body: step.Reason,
 		}
+		if step.ByEditor {
+			if _, err := p.CauseTime(); err != nil { // it finds the editor of a version that is committed
+				return err
+			}
+			step.Actor = p.editor
+		}
 		p.Add(record, s.ActorNamed(step.Actor), gitrepo.Change{Path: p.Path, Data: p.File.Data})
 		if err := p.addSideEffects(before, p.File.Mission, step); err != nil {
 			return err

@@ -52,6 +52,10 @@ func verbCommand(a *App, spec command.Spec) *cobra.Command {
 		}
 	}
 	readFlags := addOptionFlags(cmd, spec, &request)
+	var dryRun bool
+	if spec.Verb == command.DoApprove {
+		cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the subtasks that it would get, and write nothing")
+	}
 	cmd.RunE = a.withStore(func(ctx context.Context, c *state.Store, args []string) (err error) {
 		request.Caller, request.Target = a.caller(), args[0]
 		if spec.Text.Argument {
@@ -66,9 +70,25 @@ func verbCommand(a *App, spec command.Spec) *cobra.Command {
 		if err := readFlags(); err != nil {
 			return err
 		}
+		if dryRun {
+			return a.emitPreview(ctx, c, request)
+		}
 		return a.emitOutcome(command.Do(ctx, c, request))
 	})
 	return cmd
+}
+
+func (a *App) emitPreview(ctx context.Context, c *state.Store, request command.Request) error {
+	view, err := c.Read(ctx)
+	if err != nil {
+		return err
+	}
+	preview, err := command.DryRun(ctx, view, request)
+	if err != nil {
+		return err
+	}
+	a.err.Diagnostics(preview.Warnings)
+	return emit(a, preview, func(p *command.Preview) { a.render.Preview(p, view.Config.Calendar.Zone) })
 }
 
 // addOptionFlags adds the flags that a verb has beside its text. The function that it returns puts them in the

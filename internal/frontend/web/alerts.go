@@ -30,8 +30,10 @@ func (f *frame) alertView(alert state.Alert) alertView {
 	m, own := it.Current, ""
 	current, sub := m.Status, m.Subtask(alert.Subtask)
 	n.Title = m.Name
+	due := m.Deadline
 	if sub != nil {
 		current, n.Title = sub.Status, m.Name+" · "+sub.Name
+		due = sub.Deadline
 	}
 	switch alert.Kind {
 	case "blocked", status.AlertEscalated:
@@ -39,9 +41,9 @@ func (f *frame) alertView(alert state.Alert) alertView {
 			own = current.Block
 		}
 	case "overdue":
-		own = f.t("It was due on %s", f.Day(m.Deadline))
+		own = f.t("It was due on %s", f.Day(due))
 	case "at-risk":
-		own = f.t("By its estimates it will not be done by %s", f.Day(m.Deadline))
+		own = f.t("By its estimates it will not be done by %s", f.Day(due))
 	case "unconfirmed":
 		own = f.t("It is destructive, and nobody has confirmed it.")
 	}

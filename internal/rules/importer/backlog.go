@@ -10,6 +10,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
+	checklists "control-mision/internal/rules/checklist"
 	"control-mision/internal/rules/filename"
 	"control-mision/internal/rules/mission"
 )
@@ -222,7 +223,7 @@ var (
 )
 
 func checklist(text string) (items []string) {
-	for _, box := range document.Checklist(text) {
+	for _, box := range checklists.ReadFlat(text).Items {
 		items = append(items, numbering().ReplaceAllString(box.Text, ""))
 	}
 	return lines(items)

@@ -61,8 +61,13 @@ func (adv advancer) follow(prev *Mission) {
 		adv.clearBlocks(prev)
 	}
 	autoApproved := adv.autoApprove()
-	if autoApproved || m.Active() && (approved || neverStarted) {
+	starts := autoApproved || m.Active() && (approved || neverStarted)
+	if starts {
 		adv.decompose()
+	}
+	adv.followList(prev, m.Active() && adv.first.StartedAt.IsZero())
+	// A tick may have begun a mission that was planned before its approval.
+	if m.State == Pending && adv.autoApprove() || starts {
 		adv.assign()
 	}
 	if !adv.Typing {
@@ -220,6 +225,9 @@ func (adv advancer) recordDefaults() {
 	adv.updateTimestamps()
 	if !SameStamps(before, adv.m) {
 		summary = "record the times"
+	}
+	if adv.m.Body != adv.last.Body {
+		summary = "update the checklist"
 	}
 	if !adv.Typing {
 		adv.fillDefaults()

@@ -20,6 +20,7 @@ type Board struct {
 	// These are caches, filled on first use.
 	subtasks map[*Mission]map[SubtaskID]*Subtask
 	cycles   *components
+	byWords  map[string]ID
 	load     agent.Load
 }
 
@@ -33,6 +34,7 @@ func (b *Board) Put(id ID, m *Mission) {
 	delete(b.subtasks, b.missions[id])
 	b.missions[id] = m
 	b.cycles = nil
+	b.byWords = nil
 	if m == nil {
 		delete(b.missions, id)
 	}
@@ -135,12 +137,12 @@ func (b *Board) Obstacles(m *Mission, s *Subtask) []Obstacle {
 const codeBackoff = "backoff"
 
 // dependencies lists the dependencies of a mission and, unless s is nil, those of its subtask.
-func dependencies(m *Mission, s *Subtask) (refs []Ref) {
+func (b *Board) dependencies(m *Mission, s *Subtask) (refs []Ref) {
 	for _, id := range m.DependsOn {
-		refs = append(refs, ParseRef(string(id)))
+		refs = append(refs, b.resolve(ParseRef(string(id))))
 	}
 	for i := 0; s != nil && i < len(s.DependsOn); i++ {
-		refs = append(refs, m.Dependency(s.DependsOn[i]))
+		refs = append(refs, b.resolve(m.Dependency(s.DependsOn[i])))
 	}
 	return refs
 }
@@ -161,7 +163,7 @@ func (b *Board) satisfied(m *Mission, ref Ref) bool {
 
 // dependencyObstacles returns an obstacle for each dependency that is not satisfied.
 func (b *Board) dependencyObstacles(m *Mission, s *Subtask) (found []Obstacle) {
-	for _, ref := range dependencies(m, s) {
+	for _, ref := range b.dependencies(m, s) {
 		status := b.find(m, ref)
 		switch {
 		case b.satisfied(m, ref):
@@ -191,7 +193,7 @@ func (b *Board) dependencyObstacles(m *Mission, s *Subtask) (found []Obstacle) {
 func (b *Board) Ready(m *Mission, s *Subtask) bool {
 	return s.State == Pending && m.Active() && !m.Draft && m.Block == "" && !s.awaitsConfirmation() &&
 		!s.RetryAt.After(b.Now) &&
-		!slices.ContainsFunc(dependencies(m, s), func(ref Ref) bool { return !b.satisfied(m, ref) })
+		!slices.ContainsFunc(b.dependencies(m, s), func(ref Ref) bool { return !b.satisfied(m, ref) })
 }
 
 // Reserve makes room for n more missions, so that the board does not grow one by one.

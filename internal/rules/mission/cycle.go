@@ -21,11 +21,11 @@ func (b *Board) edges(ref Ref) []Ref {
 	}
 	if ref.Subtask != "" {
 		if s := b.subtask(m, ref.Subtask); s != nil {
-			return dependencies(m, s)
+			return b.dependencies(m, s)
 		}
 		return nil
 	}
-	refs := dependencies(m, nil)
+	refs := b.dependencies(m, nil)
 	for i := range m.Subtasks {
 		refs = append(refs, Ref{m.ID, m.Subtasks[i].ID})
 	}

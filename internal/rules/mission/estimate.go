@@ -9,39 +9,47 @@ import (
 // Remaining is the least time that a mission still needs, by its estimates: that of its longest chain of dependencies,
 // or that of its busiest assignee's queue.
 func (m *Mission) Remaining(now time.Time) (longest time.Duration) {
-	byID := m.SubtasksByID()
-	chains := map[SubtaskID]time.Duration{}
+	chain := m.Chains(now)
 	queues := map[string]time.Duration{}
-	left := func(s *Subtask) time.Duration {
-		d, _ := document.ParseDuration(s.Estimate)
-		if s.State == InProgress && !s.StartedAt.IsZero() {
-			d -= max(now.Sub(s.StartedAt), 0)
+	for i := range m.Subtasks {
+		s := &m.Subtasks[i]
+		if s.State.Open() && s.Assignee != "" {
+			queues[s.Assignee] += s.left(now)
 		}
-		return max(d, 0)
+		longest = max(longest, chain(s), queues[s.Assignee])
 	}
-	var chain func(*Subtask) time.Duration
+	return longest
+}
+
+// left is what remains of a subtask's estimate.
+func (s *Subtask) left(now time.Time) time.Duration {
+	d, _ := document.ParseDuration(s.Estimate)
+	if s.State == InProgress && !s.StartedAt.IsZero() {
+		d -= max(now.Sub(s.StartedAt), 0)
+	}
+	return max(d, 0)
+}
+
+// Chains returns a function that gives the least time until a subtask is done: that of the longest chain of
+// dependencies that ends in it.
+func (m *Mission) Chains(now time.Time) (chain func(*Subtask) time.Duration) {
+	byID := m.SubtasksByID()
+	known := map[SubtaskID]time.Duration{}
 	chain = func(s *Subtask) (before time.Duration) {
 		if s == nil || !s.State.Open() {
 			return 0
 		}
-		if d, seen := chains[s.ID]; seen {
+		if d, seen := known[s.ID]; seen {
 			return d
 		}
-		chains[s.ID] = 0 // a cycle ends here
+		known[s.ID] = 0 // a cycle ends here
 		for _, entry := range s.DependsOn {
 			if ref := m.Dependency(entry); ref.Mission == m.ID {
 				before = max(before, chain(byID[ref.Subtask]))
 			}
 		}
-		chains[s.ID] = before + left(s)
-		return chains[s.ID]
+		known[s.ID] = before + s.left(now)
+		return known[s.ID]
 	}
-	for i := range m.Subtasks {
-		s := &m.Subtasks[i]
-		if s.State.Open() && s.Assignee != "" {
-			queues[s.Assignee] += left(s)
-		}
-		longest = max(longest, chain(s), queues[s.Assignee])
-	}
-	return longest
+	return chain
 }

@@ -148,6 +148,10 @@ func (r *reader) subtasks(f document.Field) []Subtask {
 		}
 	}
 	r.warnOfCollidingIDs(subtasks, items)
+	siblings := Mission{Subtasks: subtasks}
+	for i := range subtasks {
+		siblings.resolveLinks(&subtasks[i])
+	}
 	linkByName(subtasks, lineOf)
 	return subtasks
 }

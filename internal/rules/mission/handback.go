@@ -21,14 +21,20 @@ func (m *Mission) isDirect(s *Subtask) bool {
 	planned := slices.ContainsFunc(m.Subtasks, func(other Subtask) bool {
 		return other.Plans != "" || other.State == Cancelled
 	})
-	return slices.Contains(m.Tags, RequestTag) && m.Subtask(DirectStep) != nil && s.Parent == "" && !planned
+	return m.isRequest() && s.Parent == "" && !planned
+}
+
+// isRequest reports whether the mission began as a request in plain words, whose one subtask has all of its text.
+func (m *Mission) isRequest() bool {
+	return slices.Contains(m.Tags, RequestTag) && m.Subtask(DirectStep) != nil
 }
 
 // MustChangeFiles reports whether a run of the subtask has failed if it changes no file. That is so for code, and for a
-// direct request to change the documentation. A workflow's documentation step may find nothing to update.
+// direct request to change the documentation. A workflow's documentation step may find nothing to update, and the
+// items under a parent may have done all of its work.
 func (r *Rules) MustChangeFiles(m *Mission, s *Subtask) bool {
 	if s.Type != agent.Documentation {
-		return s.ChangesCode()
+		return s.ChangesCode() && !m.isParent(s)
 	}
 	return m.isDirect(s) && r.kindOf(s) == intent.Docs && !r.NotAboutCode(s.request(), s.Assignee)
 }

@@ -59,10 +59,10 @@ var KeyTable = newTable(func(m *Mission) *implicit { return &m.Implicit }, slice
 	word("repo repo repositorio repository", "The code repository that it is about.", func(m *Mission) *string {
 		return &m.Repo
 	}),
-	word("responsable owner responsible", "Who answers for it. By default, its creator.", func(m *Mission) *string {
+	member("responsable owner responsible", "Who answers for it. By default, its creator.", func(m *Mission) *string {
 		return &m.Owner
 	}),
-	names("depende_de depends_on dependencias dependencies",
+	missionLinks("depende_de depends_on dependencias dependencies",
 		"Missions that must be completed first.", func(m *Mission) *[]ID { return &m.DependsOn }),
 	names("etiquetas tags labels", "Free labels.", func(m *Mission) *[]string { return &m.Tags }),
 	lines("riesgos risks", "What could go wrong.", func(m *Mission) *[]string { return &m.Risks }),
@@ -136,11 +136,13 @@ var SubtaskKeyTable = newTable(func(s *Subtask) *implicit { return &s.Implicit }
 	word("confirmada_por confirmed_by", "The person who confirmed a destructive subtask.", func(s *Subtask) *string {
 		return &s.ConfirmedBy
 	}).recorded(),
+	word("casilla checkbox", "What its item in the body's checklist was when the two last agreed.",
+		func(s *Subtask) *ItemRecord { return &s.Item }).recorded(),
 	prose("resultado result", "What came of it.", func(s *Subtask) *string { return &s.Result }),
 	work("tipo type", "The type of work, which decides the default assignee.", func(s *Subtask) *agent.Work {
 		return &s.Type
 	}),
-	word("asignada_a assignee assigned_to asignado_a agente agent", "An agent or a person.", func(s *Subtask) *string {
+	member("asignada_a assignee assigned_to asignado_a agente agent", "An agent or a person.", func(s *Subtask) *string {
 		return &s.Assignee
 	}),
 	prose("nombre name title titulo", "The subtask's name.", func(s *Subtask) *string { return &s.Name }),
@@ -152,7 +154,11 @@ var SubtaskKeyTable = newTable(func(s *Subtask) *implicit { return &s.Implicit }
 	span("estimacion estimate", "How long it should take, as in 30m, 2h or 3d.", func(s *Subtask) *string {
 		return &s.Estimate
 	}),
-	names("depende_de depends_on dependencias dependencies", "Subtasks that come first, as sub or mission/sub.",
+	moment("deadline deadline fecha_limite due due_date vence",
+		"When it is due. A day alone means the end of that day.", true,
+		func(s *Subtask) *time.Time { return &s.Deadline }),
+	flag("opcional optional", "The plan can do without it.", func(s *Subtask) *bool { return &s.Optional }),
+	subtaskLinks("depende_de depends_on dependencias dependencies", "Subtasks that come first, as sub or mission/sub.",
 		func(s *Subtask) *[]string { return &s.DependsOn }),
 	names("archivos files", "The files that it touches.", func(s *Subtask) *[]string { return &s.Files }),
 	names("tablas tables", "The tables that it touches.", func(s *Subtask) *[]string { return &s.Tables }),

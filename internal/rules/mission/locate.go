@@ -50,6 +50,9 @@ func (f *File) Locate(findings []Finding) (problems document.Diagnostics) {
 		if item := items[finding.Subtask]; item != nil {
 			at = position(item, SubtaskKeys, finding.Key)
 		}
+		if f != nil && finding.BodyLine > 0 {
+			at = document.Position{Line: f.doc.BodyLine() + finding.BodyLine - 1, Column: 1}
+		}
 		problem := at.Error(finding.Code, finding.Message, finding.Hint)
 		problem.Severity = finding.Severity
 		problems = append(problems, problem)

@@ -14,7 +14,7 @@ type Machine struct{ *stepBuilder }
 func NewMachine(m *Mission, env Env) *Machine {
 	env.Now = env.Now.UTC().Truncate(time.Second)
 	env.Board.Now = env.Now
-	return &Machine{&stepBuilder{Env: env, m: m.Clone(), last: m, reopening: m.State == Cancelled}}
+	return &Machine{&stepBuilder{Env: env, m: m.Clone(), first: m, last: m, reopening: m.State == Cancelled}}
 }
 
 // Steps returns the steps that have been recorded so far.

@@ -4,21 +4,37 @@ import (
 	"slices"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/rules/checklist"
 )
 
-// checklist makes a subtask of each checkbox in a mission's body.
-func checklist(body string) (subtasks []Subtask) {
+// subtasksOf makes a subtask of each item in a mission's checklist. Their ids are none that the mission has.
+func (r *Rules) subtasksOf(list checklist.List, m *Mission) []Subtask {
+	p := &pairing{List: list, pairs: make([]pair, len(list.Items))}
+	all := &Mission{ID: m.ID, Subtasks: slices.Clone(m.Subtasks)}
 	taken := map[SubtaskID]bool{}
-	for _, box := range document.Checklist(body) {
-		s := Subtask{ID: NewSubtaskID(box.Text, taken), Name: Clean(box.Text), Status: Status{State: Pending}}
-		if box.Checked {
-			s.State = Completed
-		}
+	for _, s := range m.Subtasks {
 		taken[s.ID] = true
-		subtasks = append(subtasks, s)
+	}
+	for i, item := range list.Items {
+		s := Subtask{ID: NewSubtaskID(item.Name, taken), Status: Status{State: stateOfMark[item.Mark()]}}
+		r.take(&s, item, &p.pairs[i].seen)
+		p.pairs[i].id = s.ID
+		taken[s.ID] = true
+		all.Subtasks = append(all.Subtasks, s)
+	}
+	subtasks := all.Subtasks[len(m.Subtasks):]
+	for i, order := range p.orders(all) {
+		s, seen := &subtasks[i], p.pairs[i].seen
+		s.DependsOn = order
+		seen[partMark] = markLetters[markOf(all, s)]
+		seen[partOrder] = fingerprint(order...)
+		s.Item = seen.record()
 	}
 	return subtasks
 }
+
+// HasChecklist reports whether the body has an item, of which approval would make a subtask.
+func (m *Mission) HasChecklist() bool { return len(checklist.Read(m.Body).Items) > 0 }
 
 // instantiate copies the workflow's phases as subtasks. A phase that has only an id takes the mission's name and
 // description, so that it is routed by those.
@@ -38,17 +54,14 @@ func (t *Workflow) instantiate(m *Mission) []Subtask {
 
 // WantsPlan reports whether a model plans the mission. A checklist or a named workflow is a plan already.
 func (r *Rules) WantsPlan(m *Mission) bool {
-	return r.HasPlanner && m.Workflow == "" && len(document.Checklist(m.Body)) == 0
+	return r.HasPlanner && m.Workflow == "" && !m.HasChecklist()
 }
 
 // Outline returns the subtasks that a mission gets with no model, and where they come from.
 func (r *Rules) Outline(m *Mission) (subtasks []Subtask, source string) {
-	subtasks = checklist(m.Body)
-	if len(subtasks) > 0 {
-		for i := range subtasks {
-			subtasks[i].markDestructive()
-		}
-		return subtasks, "the checklist in the body"
+	list := checklist.Read(m.Body)
+	if len(list.Items) > 0 && !m.hasRecords() {
+		return r.subtasksOf(list, m), "the checklist in the body"
 	}
 	t := r.Workflow(m.Workflow)
 	// The default workflow is for software, so other work gets a single step.
@@ -56,11 +69,13 @@ func (r *Rules) Outline(m *Mission) (subtasks []Subtask, source string) {
 		t = &Workflow{Name: "rapido", Phases: []Subtask{{ID: DirectStep}}}
 	}
 	subtasks = t.instantiate(m)
-	if len(subtasks) > 0 && IsDestructive(m.Name, m.Description, m.Body) {
-		// The phases' own texts are generic. So flag those that change code or, if none does, all of them.
-		hasCode := anyChangesCode(subtasks)
-		for i := range subtasks {
-			subtasks[i].Destructive = subtasks[i].Destructive || !hasCode || subtasks[i].ChangesCode()
+	// The phases' own texts are generic. So what the mission says goes to those that change code or, if none does, to all.
+	destructive := IsDestructive(m.Name, m.Description, m.Body)
+	hasCode := anyChangesCode(subtasks)
+	for i := range subtasks {
+		if s := &subtasks[i]; !hasCode || s.ChangesCode() {
+			s.Destructive = s.Destructive || destructive
+			s.Criteria = slices.Concat(s.Criteria, cleanAll(list.Criteria))
 		}
 	}
 	return subtasks, "the workflow " + t.Name

@@ -133,6 +133,11 @@ func (m *Mission) Instance(period time.Time) *Mission {
 	}
 	for i := range c.Subtasks {
 		c.Subtasks[i].Status = Status{State: Pending}
+		if due := &c.Subtasks[i].Deadline; due.After(m.CreatedAt) {
+			*due = period.UTC().Add(due.Sub(m.CreatedAt))
+		} else {
+			*due = time.Time{}
+		}
 		c.Subtasks[i].ConfirmedBy = "" // each instance needs its own confirmation
 	}
 	return c

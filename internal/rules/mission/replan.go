@@ -87,7 +87,7 @@ func (pe PlanEditor) install(r Revision, reason string, replaces func(*Subtask) 
 }
 
 // revise applies a revision to the working copy, and never changes a finished subtask. A dropped subtask is deleted if
-// nobody has worked on it, and cancelled otherwise.
+// nobody has worked on it and it has no item in the checklist, and cancelled otherwise.
 func (pe PlanEditor) revise(r Revision) {
 	m := pe.m
 	var added []string
@@ -110,7 +110,7 @@ func (pe PlanEditor) revise(r Revision) {
 		dropped := m.Subtask(id)
 		pe.replaceDependency(id, slices.Concat(dropped.DependsOn, added))
 		needed := slices.ContainsFunc(m.Subtasks, func(s Subtask) bool { return slices.Contains(s.DependsOn, string(id)) })
-		if dropped.State == Pending && dropped.Attempt == 0 && !needed {
+		if dropped.State == Pending && dropped.Attempt == 0 && !needed && dropped.Item == "" {
 			m.Subtasks = slices.DeleteFunc(m.Subtasks, func(s Subtask) bool { return s.ID == id })
 		} else {
 			dropped.setState(Cancelled)

@@ -11,6 +11,8 @@ import (
 type Step struct {
 	Transition
 	Actor string
+	// ByEditor is set in place of Actor when the step is that of whoever last edited the file, as by ticking a box.
+	ByEditor bool
 	// Summary is the subject of a step that changes no state.
 	Summary string
 	// Reason is the commit's body.
@@ -34,15 +36,17 @@ type Env struct {
 	Typing bool
 	// Reshaping is set while a person is adding or removing subtasks. Until then, the mission is not completed.
 	Reshaping bool
+	// Pulled is the mission's version at the last pass, if commits made elsewhere have changed it since.
+	Pulled *Mission
 }
 
 // A stepBuilder holds the working copy of a mission, and turns changes to it into steps. Machine, advancer,
 // escalator, PlanEditor, RunRecorder and PullRequest share one, so their steps form one sequence.
 type stepBuilder struct {
 	Env
-	// m is the working copy, and last is the mission as of the last step.
-	m, last *Mission
-	steps   []Step
+	// m is the working copy, first is the version that it started from, and last is the mission as of the last step.
+	m, first, last *Mission
+	steps          []Step
 	// reopening is set from a cancelled version until its subtasks are reopened.
 	reopening bool
 	// keepRetries is set once an agent has unblocked or reopened something, since only a person resets the retries.
@@ -59,6 +63,7 @@ func (b *stepBuilder) load() agent.Load { return b.Board.Load(b.Rules) }
 func (b *stepBuilder) record(step Step) {
 	b.updateTimestamps()
 	b.fillDefaults()
+	b.markBoxes(b.last)
 	b.last = b.m.Clone()
 	step.After = b.last
 	step.Due = b.due
@@ -111,7 +116,7 @@ func (b *stepBuilder) useWorkflowPriority() {
 
 // changed reports whether the working copy differs from the last step.
 func (b *stepBuilder) changed() bool {
-	if !KeyTable.identical(b.last, b.m) || len(b.last.Subtasks) != len(b.m.Subtasks) {
+	if !KeyTable.identical(b.last, b.m) || len(b.last.Subtasks) != len(b.m.Subtasks) || b.last.Body != b.m.Body {
 		return true
 	}
 	for i := range b.m.Subtasks {

@@ -27,6 +27,7 @@ type Subtask struct {
 	Relieved      []string   `json:"relevados,omitempty"`
 	Note          string     `json:"nota,omitempty"`
 	ConfirmedBy   string     `json:"confirmada_por,omitempty"`
+	Item          ItemRecord `json:"-"`
 	Result        string     `json:"resultado,omitempty"`
 	Type          agent.Work `json:"tipo,omitempty"`
 	Assignee      string     `json:"asignada_a,omitempty"`
@@ -35,6 +36,8 @@ type Subtask struct {
 	Action        string     `json:"accion,omitempty"`
 	Criteria      []string   `json:"criterios,omitempty"`
 	Estimate      string     `json:"estimacion,omitempty"`
+	Deadline      time.Time  `json:"deadline,omitzero"`
+	Optional      bool       `json:"opcional,omitempty"`
 	DependsOn     []string   `json:"depende_de,omitempty"`
 	Files         []string   `json:"archivos,omitempty"`
 	Tables        []string   `json:"tablas,omitempty"`

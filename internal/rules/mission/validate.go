@@ -16,6 +16,8 @@ type Finding struct {
 	Code     document.Code
 	Message  i18n.Text
 	Hint     i18n.Text
+	// BodyLine is set, from 1, for a problem in the markdown.
+	BodyLine int
 }
 
 // CodeIllegal marks a change of state that the rules do not allow.
@@ -55,6 +57,7 @@ func Check(prev, cur *Mission, rules *Rules, board *Board) []Finding {
 	c := &checker{Rules: rules, board: board, prev: prev, cur: cur}
 	c.state()
 	c.workflow()
+	c.checklist()
 	before := MatchSubtasks(prev, cur)
 	// The dependencies that this edit added come first, so that a cycle is reported where it was closed.
 	for _, isNew := range []bool{true, false} {
@@ -80,7 +83,7 @@ func Check(prev, cur *Mission, rules *Rules, board *Board) []Finding {
 
 // add records a finding. Past maxFindings it still records the first error, so that the file is not taken for valid.
 func (c *checker) add(isError bool, sub SubtaskID, key string, code document.Code, message, hint i18n.Text) {
-	f := Finding{sub, key, document.Warning, code, message, hint}
+	f := Finding{Subtask: sub, Key: key, Severity: document.Warning, Code: code, Message: message, Hint: hint}
 	if isError {
 		f.Severity = document.Error
 		c.errors++
@@ -102,10 +105,9 @@ func (c *checker) state() {
 		c.add(true, "", "repetir", CodeIllegal, "a mission whose work has begun cannot be a template",
 			`put "repetir" in a new mission, whose subtasks are all pendiente`)
 	case prev != nil && prev.State == cur.State, cur.Repeat != "":
-	case cur.State == Completed && cur.OpenSubtasks() > 0:
-		open := cur.Subtasks[slices.IndexFunc(cur.Subtasks, func(s Subtask) bool { return s.State.Open() })]
-		illegal(i18n.Textf("the mission cannot be completada with %d open subtasks, such as %q",
-			cur.OpenSubtasks(), open.ID),
+	case cur.State == Completed && cur.OpenSubtasks() > 0 && c.openAfterMarks() != nil:
+		open := c.openAfterMarks()
+		illegal(i18n.Textf("the mission cannot be completada with %d open subtasks, such as %q", len(open), open[0]),
 			"complete or cancel its subtasks, and it completes by itself")
 	case cur.State == Pending && prev != nil && (prev.State != Cancelled || !prev.StartedAt.IsZero()) && !prev.Draft:
 		illegal("the mission cannot go back to pendiente after work began",
@@ -131,10 +133,6 @@ func (c *checker) workflow() {
 		c.add(c.prev == nil || c.prev.Workflow != name, "", "flujo", "unknown-workflow",
 			i18n.Textf("there is no workflow %s", document.Quote(name)), suggest(name, c.WorkflowNames()))
 	}
-	if m := c.cur; m.Active() && len(m.Subtasks) == 0 && len(document.Checklist(m.Body)) > MaxSubtasks {
-		c.add(true, "", "estado", "limit", i18n.Textf("the checklist has more than %d items", MaxSubtasks),
-			"split the mission in two")
-	}
 }
 
 // suggest is the hint for an unknown word: the nearest known one, or else the list of them.
@@ -150,6 +148,7 @@ func (c *checker) dependency(sub SubtaskID, ref Ref, isNew bool) {
 		return
 	}
 	from := Ref{c.cur.ID, sub}
+	ref = c.board.resolve(ref)
 	switch {
 	case c.board.find(c.cur, ref) == nil:
 		c.add(

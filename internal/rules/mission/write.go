@@ -2,6 +2,7 @@ package mission
 
 import (
 	"slices"
+	"strings"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
@@ -37,6 +38,8 @@ func (f *File) WithText(text []byte, next *Mission, unknownKeys func(SubtaskID, 
 	}
 	start, _ := read(f.ID, text, doc, f.calendar)
 	start.english = f.english
+	next = next.Clone()
+	next.Body = start.Body
 	return start.with(next, unknownKeys)
 }
 
@@ -55,7 +58,11 @@ func (f *File) with(next *Mission, unknownKeys func(SubtaskID, *document.Node)) 
 			unknownKeys(next.Subtasks[i].ID, item)
 		}
 	}
-	data, doc, err := f.doc.Rewrite(root)
+	doc, err := f.doc.EditBody(next.Body)
+	if err != nil {
+		return nil, err
+	}
+	data, doc, err := doc.Rewrite(root)
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +128,8 @@ func (tb *Table[T]) set(t *T, name, value string, calendar document.Calendar) (s
 		}
 		return "", Refuse(hint, "%s is not a key that can be set", document.Quote(name))
 	}
-	if last := len(value) - 1; k.IsList() && !k.Prose && last > 0 && value[0] == '[' && value[last] == ']' {
+	if last := len(value) - 1; k.IsList() && !k.Prose && last > 0 && value[0] == '[' && value[last] == ']' &&
+		!strings.HasPrefix(value, "[[") {
 		value = value[1:last]
 	}
 	r := &reader{calendar: calendar}

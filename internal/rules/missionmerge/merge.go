@@ -137,6 +137,7 @@ func (mg *merger) subtasks(base, ours, theirs *mission.Mission) []mission.Subtas
 			} else {
 				keepLaterState(&s.Status, old.State, own.State, other.State)
 			}
+			s.Item = own.Item.Merge(old.Item, other.Item)
 		case old != nil && !mg.keepRemoved(old, &s, mg.betweenClones):
 			continue
 		}

@@ -52,6 +52,11 @@ func NewDigest(missions []*mission.Mission, events []Event, runs []metrics.Run, 
 		if done, total := m.Progress(); m.State.Open() && !m.Deadline.IsZero() && now.After(m.Deadline) {
 			d.Overdue = append(d.Overdue, line(m.Deadline, fmt.Sprintf("%s, %d/%d", m.State, done, total)))
 		}
+		for i := range m.Subtasks {
+			if s := &m.Subtasks[i]; s.State.Open() && !s.Deadline.IsZero() && now.After(s.Deadline) {
+				d.Overdue = append(d.Overdue, line(s.Deadline, fmt.Sprintf("%s: %s", s.ID, s.State)))
+			}
+		}
 	}
 	slices.SortStableFunc(d.Completed, func(a, b Line) int { return a.Time.Compare(b.Time) })
 	for _, e := range events {

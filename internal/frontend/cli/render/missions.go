@@ -102,6 +102,9 @@ func subtaskState(s mission.Subtask) ui.Span {
 	if s.Unverified {
 		standing.Text += " (unverified)"
 	}
+	if s.Optional {
+		standing.Text += " (optional)"
+	}
 	return standing
 }
 

@@ -1,0 +1,310 @@
+package mission
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"control-mision/internal/rules/checklist"
+)
+
+// A listFollower makes the subtasks follow what has changed in the body's checklist. markBoxes does the reverse.
+type listFollower struct {
+	advancer
+	*pairing
+	// changes has a line for each thing that the next step will record.
+	changes []listChange
+}
+
+type listChange struct {
+	subtask SubtaskID
+	what    string
+}
+
+// followList acts on the changes to the checklist. With whole, as on approval, every item counts as new.
+func (adv advancer) followList(prev *Mission, whole bool) {
+	m := adv.m
+	earlier := cmp.Or(adv.Pulled, prev)
+	f := &listFollower{advancer: adv}
+	switch {
+	case m.State == Cancelled, m.isRequest() && !m.hasRecords() && whole:
+	case m.hasRecords() || whole:
+		f.pairing = pairByRecord(m)
+	case earlier != nil && earlier.Body != adv.first.Body && m.State != Pending && !earlier.StartedAt.IsZero():
+		f.pairing = adv.pairSince(earlier, m)
+	}
+	if f.pairing != nil {
+		f.follow(whole)
+	}
+	adv.markBoxes(prev)
+}
+
+func (f *listFollower) follow(whole bool) {
+	// Half-typed items wait. They can only if records are kept, since this version is about to be the earlier one.
+	waits := f.Typing && f.m.hasRecords() && !whole
+	if waits || f.tooLarge() {
+		// The mission must not be completed while its list has work that its subtasks lack.
+		f.Reshaping = f.Reshaping || slices.ContainsFunc(f.pairs, func(p pair) bool { return p.id == "" })
+	} else {
+		f.adoptSubtasks()
+		f.addSubtasks()
+		f.takeTexts()
+		f.takeOrder()
+		f.removeSubtasks()
+		f.recordChanges()
+	}
+	f.takeMarks()
+	if !waits && !f.tooLarge() {
+		f.takeOrder() // a mark may have been out of turn
+		f.recordChanges()
+	}
+}
+
+func (f *listFollower) note(id SubtaskID, what string) {
+	f.changes = append(f.changes, listChange{id, what})
+}
+
+// adoptSubtasks ties new items to the subtasks that were written with their names. Where both say something, the
+// subtask's word stands, except that a box is never unticked.
+func (f *listFollower) adoptSubtasks() {
+	for _, item := range f.adopt(f.m, false) {
+		p := &f.pairs[item.Index]
+		s := f.m.Subtask(p.id)
+		p.seen = f.partsOf(item)
+		p.seen[partMark] = markLetters[checklist.Open]
+		for part, lacks := range map[part]bool{
+			partName: s.Name != Clean(item.Name), partDescription: s.Description == "", partDue: s.Deadline.IsZero(),
+			partAssignee: !s.worked(), partCriteria: s.Criteria == nil, partOptional: !s.Optional,
+		} {
+			if lacks {
+				p.seen[part] = ""
+			}
+		}
+	}
+}
+
+// addSubtasks gives each new item a subtask, after that of the item above it. takeMarks then closes it if need be.
+func (f *listFollower) addSubtasks() {
+	taken := f.m.SubtasksByID()
+	if taken == nil {
+		taken = map[SubtaskID]*Subtask{}
+	}
+	at := len(f.m.Subtasks)
+	if first := slices.IndexFunc(f.pairs, func(p pair) bool { return p.id != "" }); first >= 0 {
+		at = f.m.indexOf(f.pairs[first].id)
+	}
+	for i, item := range f.Items {
+		p := &f.pairs[i]
+		if p.id == "" && !p.outdated {
+			*p = pair{id: NewSubtaskID(item.Name, taken)}
+			s := Subtask{ID: p.id, Status: Status{State: Pending}}
+			p.seen[partMark] = markLetters[checklist.Open]
+			f.take(&s, item, &p.seen)
+			taken[s.ID] = &s
+			f.m.Subtasks = slices.Insert(f.m.Subtasks, at, s)
+			f.note(s.ID, "add")
+		}
+		if next := i + 1; p.id != "" && next < len(f.pairs) && f.pairs[next].id == "" {
+			at = f.m.indexOf(p.id) + 1
+		}
+	}
+}
+
+func (m *Mission) indexOf(id SubtaskID) int {
+	return slices.IndexFunc(m.Subtasks, func(s Subtask) bool { return s.ID == id })
+}
+
+// each visits the items that have a subtask, and then writes down what was seen of them.
+func (f *listFollower) each(visit func(*checklist.Item, *Subtask, *itemParts)) {
+	byID := f.m.SubtasksByID()
+	for i, item := range f.Items {
+		p := &f.pairs[i]
+		if s := byID[p.id]; s != nil {
+			visit(item, s, &p.seen)
+			f.keep(s, p.seen)
+		}
+	}
+}
+
+func (f *listFollower) keep(s *Subtask, seen itemParts) {
+	if f.recorded && s.Item != seen.record() {
+		s.Item = seen.record()
+		s.Implicit = 0
+	}
+}
+
+func (f *listFollower) takeTexts() {
+	f.each(func(item *checklist.Item, s *Subtask, seen *itemParts) {
+		if keys := f.take(s, item, seen); keys != nil {
+			s.Implicit = 0
+			f.note(s.ID, "set "+strings.Join(keys, ", "))
+		}
+		if stateOfMark[item.Mark()].Open() && !f.Typing && f.AssignDefaults(f.m, s, f.load) {
+			f.note(s.ID, "for "+s.Assignee)
+		}
+	})
+}
+
+// takeOrder updates the dependencies of the subtasks that are yet to start. Where someone has changed those by hand, it
+// only adds to them. No subtask goes on waiting for one that now comes after it.
+func (f *listFollower) takeOrder() {
+	orders := f.orders(f.m)
+	reordered := false
+	f.each(func(item *checklist.Item, s *Subtask, seen *itemParts) {
+		wanted := orders[item.Index]
+		if seen[partOrder] == fingerprint(wanted...) || s.State != Pending && s.State != Blocked {
+			return
+		}
+		entries := wanted
+		if seen[partOrder] != fingerprint(s.DependsOn...) {
+			entries = slices.Concat(s.DependsOn, slices.DeleteFunc(slices.Clone(wanted), func(entry string) bool {
+				return slices.Contains(s.DependsOn, entry)
+			}))
+		}
+		seen[partOrder] = fingerprint(wanted...)
+		reordered = true
+		f.setDependencies(s, entries)
+	})
+	if !reordered {
+		return
+	}
+	items := map[string]*checklist.Item{}
+	for i, p := range f.pairs {
+		items[string(p.id)] = f.Items[i]
+	}
+	f.each(func(item *checklist.Item, s *Subtask, _ *itemParts) {
+		f.setDependencies(s, slices.DeleteFunc(slices.Clone(s.DependsOn), func(entry string) bool {
+			return items[entry] != nil && !slices.Contains(item.After, items[entry]) && items[entry].Reaches(item)
+		}))
+	})
+}
+
+func (f *listFollower) setDependencies(s *Subtask, entries []string) {
+	if !slices.Equal(s.DependsOn, entries) {
+		s.DependsOn = entries
+		s.Implicit = 0
+		f.note(s.ID, "set depende_de")
+	}
+}
+
+// worked reports whether anyone has worked on the subtask, or left a word in it.
+func (s *Subtask) worked() bool {
+	untouched := s.State == Pending || s.State == Cancelled
+	return !untouched || s.Attempt > 0 || !s.StartedAt.IsZero() || s.Result != "" || s.Note != ""
+}
+
+// removeSubtasks removes the subtasks whose items have gone. One that has been worked on stays, with no item.
+func (f *listFollower) removeSubtasks() {
+	paired := map[SubtaskID]bool{}
+	for _, p := range f.pairs {
+		paired[p.id] = true
+	}
+	for i := range f.m.Subtasks {
+		if s := &f.m.Subtasks[i]; !paired[s.ID] {
+			s.Item = ""
+		}
+	}
+	for _, id := range f.removed {
+		gone := *f.m.Subtask(id)
+		if gone.worked() {
+			f.note(id, "keep without its item, as it has been worked on")
+			continue
+		}
+		PlanEditor(f.advancer).replaceDependency(id, gone.DependsOn)
+		f.m.Subtasks = slices.DeleteFunc(f.m.Subtasks, func(s Subtask) bool { return s.ID == id })
+		for i := range f.m.Subtasks {
+			if s := &f.m.Subtasks[i]; slices.Contains(s.DependsOn, string(id)) {
+				s.DependsOn = slices.DeleteFunc(slices.Clone(s.DependsOn), func(entry string) bool { return entry == string(id) })
+			}
+		}
+		f.note(id, "remove")
+	}
+}
+
+// recordChanges records what was noted, in one step.
+func (f *listFollower) recordChanges() {
+	var ids []SubtaskID
+	whats := map[SubtaskID][]string{}
+	for _, change := range f.changes {
+		if whats[change.subtask] == nil {
+			ids = append(ids, change.subtask)
+		}
+		whats[change.subtask] = append(whats[change.subtask], change.what)
+	}
+	f.changes = nil
+	if ids == nil {
+		return
+	}
+	step := Step{Transition: Transition{Event: Edit}, Actor: f.Coordinator(), Reason: "From the checklist in the body.\n"}
+	step.Summary = "follow the checklist in " + Plural(len(ids), "subtask")
+	for _, id := range ids {
+		step.Reason += fmt.Sprintf("\n- %s: %s", id, strings.Join(slices.Compact(whats[id]), "; "))
+	}
+	if len(ids) == 1 {
+		step.Subtask, step.Summary = ids[0], whats[ids[0]][0]
+	}
+	f.record(step)
+}
+
+// takeMarks moves each subtask whose box was marked, in the name of whoever marked it. If its state was changed as
+// well, that stands.
+func (f *listFollower) takeMarks() {
+	byID := f.m.SubtasksByID()
+	var marked []*checklist.Item
+	for i, item := range f.Items {
+		p, mark := &f.pairs[i], item.Mark()
+		s := byID[p.id]
+		if s == nil || mark == "" || markLetters[mark] == p.seen[partMark] {
+			continue
+		}
+		own := markOf(f.m, s)
+		if own != mark && (markLetters[own] == p.seen[partMark] || !f.recorded) {
+			marked = append(marked, item)
+		}
+	}
+	for _, item := range marked {
+		p := &f.pairs[item.Index]
+		s, to := byID[p.id], stateOfMark[item.Mark()]
+		step := Step{Transition: NewTransition(s.ID, s.State, to), ByEditor: true, Reason: "Marked in the checklist."}
+		switch to {
+		case Completed:
+			s.Result = cmp.Or(s.Result, f.Localize("Ticked in the checklist."))
+		case Pending:
+			s.Result = "" // as in ReopenTask
+		}
+		s.setState(to)
+		if len(marked) <= maxCascade {
+			f.record(step)
+		}
+	}
+	if len(marked) > maxCascade {
+		f.record(Step{
+			Transition: Transition{Event: Edit}, ByEditor: true, Summary: "mark " + Plural(len(marked), "subtask"),
+			Reason: "Marked in the checklist.",
+		})
+	}
+	// Each step has brought its subtask's record up to date.
+	for i := range f.pairs {
+		if s := byID[f.pairs[i].id]; s != nil && s.Item != "" {
+			f.pairs[i].seen = s.Item.parts()
+		}
+	}
+}
+
+// MarksChanged reports whether a box was ticked, unticked or cancelled between two versions. Either may be nil.
+func MarksChanged(prev, cur *Mission) bool {
+	if prev == nil || cur == nil || prev.Body == cur.Body || len(cur.Subtasks) == 0 {
+		return false
+	}
+	p := pairNow(prev)
+	now := pairNow(cur)
+	was := map[SubtaskID]checklist.Mark{}
+	for i, item := range p.Items {
+		was[p.pairs[i].id] = item.Mark()
+	}
+	return slices.ContainsFunc(now.Items, func(item *checklist.Item) bool {
+		id := now.pairs[item.Index].id
+		return id != "" && cmp.Or(was[id], item.Mark()) != item.Mark()
+	})
+}

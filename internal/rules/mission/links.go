@@ -1,0 +1,127 @@
+package mission
+
+import (
+	"slices"
+	"strings"
+
+	"control-mision/internal/base/document"
+)
+
+// This file reads the wikilinks by which Obsidian's users name missions, subtasks and people.
+
+// missionFileNames are the notes that stand for their folder in a link, squashed.
+var missionFileNames = []string{"mision", "mission"}
+
+// refOf reads a link to a mission or a subtask: "[[id]]", "[[folders/id/mision]]", "[[id#sub]]" or "[[id/sub]]".
+// The mission is empty in "[[#sub]]".
+func refOf(link document.Wikilink) Ref {
+	path, sub := link.Path, link.Anchor
+	switch last := len(path) - 1; {
+	case last < 0:
+		return Ref{Subtask: SubtaskID(sub)}
+	case last > 0 && slices.Contains(missionFileNames, document.Squash(path[last])):
+		path = path[:last]
+	case last == 1 && sub == "":
+		path, sub = path[:last], path[last]
+	}
+	if sub != "" && !SubtaskID(sub).Valid() {
+		sub = string(NewSubtaskID[bool](sub, nil))
+	}
+	return Ref{ID(path[len(path)-1]), SubtaskID(sub)}
+}
+
+// missionLinks makes a key that holds missions' ids, each of which may be a wikilink.
+func missionLinks[T any](words, about string, at func(*T) *[]ID) Key[T] {
+	k := names(words, about, at)
+	k.read = func(r *reader, f document.Field, t *T) {
+		*at(t) = convert[ID](r.Links(f))
+		for i, entry := range *at(t) {
+			if link, ok := document.ParseWikilink(string(entry)); ok && link.Path != nil {
+				(*at(t))[i] = ID(refOf(link).String())
+			}
+		}
+	}
+	return k
+}
+
+// subtaskLinks makes a key that holds a subtask's dependencies. Its wikilinks stay until resolveLinks has the mission's
+// other subtasks to look among.
+func subtaskLinks[T any](words, about string, at func(*T) *[]string) Key[T] {
+	k := names(words, about, at)
+	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Links(f) }
+	return k
+}
+
+// member makes a key that holds the name of an agent or a person.
+func member[T any](words, about string, at func(*T) *string) Key[T] {
+	k := word(words, about, at)
+	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Name(f) }
+	return k
+}
+
+// resolveLinks replaces the wikilinks among a subtask's dependencies with what they name.
+func (m *Mission) resolveLinks(s *Subtask) {
+	for i, entry := range s.DependsOn {
+		if _, isLink := document.ParseWikilink(entry); isLink {
+			s.DependsOn = slices.Clone(s.DependsOn)
+			s.DependsOn[i] = m.dependencyNamed(entry)
+		}
+	}
+}
+
+// dependencyNamed turns a wikilink, an id or a name into an entry of a subtask's "depende_de". A link that is to none
+// of the mission's subtasks is to another mission, whose entry ends in "/". Other words that name nothing give "".
+func (m *Mission) dependencyNamed(text string) string {
+	link, isLink := document.ParseWikilink(text)
+	ref := ParseRef(text)
+	if isLink {
+		ref = refOf(link)
+	}
+	if ref.Mission != "" && ref.Subtask != "" {
+		if isLink || ref.Mission.Valid() && ref.Subtask.Valid() {
+			return ref.String()
+		}
+		return ""
+	}
+	word := string(ref.Mission) + string(ref.Subtask)
+	if m.Subtask(SubtaskID(word)) != nil && len(link.Path) <= 1 {
+		return word
+	}
+	if id := idsByWord(m.Subtasks)[document.Fold(word)]; id != "" && len(link.Path) <= 1 {
+		return string(id)
+	}
+	switch {
+	case !isLink:
+		return ""
+	case ref.Mission == "":
+		return word
+	}
+	return word + "/"
+}
+
+// resolve finds the mission of a reference that is not spelled as its folder is, as a link often is not: "Cimientos",
+// or its name in several words. One that fits several missions, or none, stays as it is.
+func (b *Board) resolve(ref Ref) Ref {
+	typed := string(ref.Mission)
+	if b.missions[ref.Mission] != nil || document.Slug(typed, len(typed)) == typed {
+		return ref
+	}
+	if b.byWords == nil {
+		b.byWords = map[string]ID{}
+		for id, m := range b.missions {
+			for _, key := range []string{wordsKey(string(id)), wordsKey(m.Name)} {
+				if other, taken := b.byWords[key]; taken && other != id {
+					b.byWords[key] = ""
+				} else {
+					b.byWords[key] = id
+				}
+			}
+		}
+	}
+	if id := b.byWords[wordsKey(typed)]; id != "" {
+		ref.Mission = id
+	}
+	return ref
+}
+
+func wordsKey(text string) string { return strings.Join(document.Words(text), " ") }
