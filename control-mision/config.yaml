@@ -7,6 +7,10 @@ format: 1
 # The daemon commits only while this branch is checked out. On any other it only validates.
 branch: main
 
+# The branch that agents' work starts from and is merged into, whatever is checked out. A mission may name its own.
+# "mision init" writes the repository's default branch.
+base: main
+
 # The agent in whose name missions are decomposed, assigned and advanced.
 coordinator: erwin
 
@@ -61,6 +65,10 @@ fallback_local: false
 #   tests: {run: [go, test, ./...], types: [codigo, ui]}
 #   web: {run: [npm, test], types: [codigo, ui], dir: web, paths: ["web/**"], env: [DATABASE_URL], timeout: 10m}
 
+# How "mision merge" puts work on the base: "merge" or "squash". With "auto", and after "mision trust", verified work
+# whose review has passed is merged with nobody asking.
+# merge: {method: merge, auto: false}
+
 # Whether agent programs, the setup and the checks run in a sandbox, which needs Linux and bubblewrap.
 # "auto": where the machine has one. "required": nothing runs without one. "off", or no such key: never.
 sandbox: auto
@@ -93,6 +101,6 @@ executor: local
 
 # Code repositories. A mission's work goes to the one in its "repo", or to the only one, or else to this one.
 # Pull requests, issues and comments count in those that have "gitea".
-# A repository's own "setup" and "checks" take the place of those above.
+# A repository's own "base", "setup", "checks" and "merge" take the place of those above.
 # repos:
 #   app: {url: ../app, base: main, gitea: team/app}

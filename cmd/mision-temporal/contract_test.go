@@ -29,6 +29,7 @@ func TestEveryExecutor(t *testing.T) {
 				"a cancelled run stops, and is paid for":  cancelledRun,
 				"Ctrl-C saves the work for the next":      interruptedRun,
 				"an agent's commands reach the workspace": agentsCommands,
+				"a moved base is brought in, and merged":  movedBase,
 			} {
 				t.Run(name, func(t *testing.T) { test(t, server) })
 			}
@@ -183,5 +184,28 @@ echo x > x; echo ok`)
 	if sub := c.Subtask("n/a"); sub.State != mission.Blocked || c.remote.Git("branch", "--list", "mision/n") != "" ||
 		c.PartnerStatus().Reserved != 0 {
 		t.Errorf("a result that comes after its claim was given up must be refused: %+v", sub)
+	}
+}
+
+func movedBase(t *testing.T, server *e2e.TemporalServer) {
+	c := newDeployment(t, server, "checks: {whole: {run: 'test -s README', types: [codigo]}}", `case $sub in
+a) await_note go; echo ours > README ;;
+*) grep -q '^<<<<<<< ' README && echo both > README ;;
+esac
+echo Done.`)
+	c.ensureWorker()
+	c.WriteMission("m", e2e.OneCodeSubtask)
+	run := e2e.Start(c.Dir, nil, "mision", "run")
+	c.AwaitNote("m-a.runs")
+	c.Code.Write("README", "theirs\n")
+	c.Code.Commit("Move the base")
+	c.Code.Git("push", "--quiet", "origin", "main")
+	c.Notes.Write("go", "")
+	testbed.Eventually(t, "the run to end", run.Exited)
+	c.Expect(c.Try("mision", "merge", "m"), 0, "is merged")
+	c.Run("mision", "clean")
+	if c.remote.Git("show", "main:README") != "both" ||
+		c.remote.Git("for-each-ref", "refs/mision", "refs/heads/mision") != "" {
+		t.Errorf("the remote has:\n%s\n%s", c.remote.Git("for-each-ref"), c.Read(e2e.MissionFile("m")))
 	}
 }

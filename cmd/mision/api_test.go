@@ -119,7 +119,9 @@ func TestEveryOperationIsDocumentedAndGuarded(t *testing.T) {
 			line := strings.ToUpper(method) + " " + strings.NewReplacer("{id}", "uno", "{subtask}", "idea", "{name}",
 				"erwin").Replace(path[1:])
 			c.call(line, "", "Authorization", "").problem(401)
-			if method == "get" && path != "/events" {
+			if path == "/missions/{id}/diff" { // it has no work; TestMergingOverREST reads one that has
+				c.call(line, "").problem(422, "no work yet")
+			} else if method == "get" && path != "/events" {
 				c.call(line, "").want(200)
 			}
 		}

@@ -69,7 +69,7 @@ func TestTheDocsExamplesRun(t *testing.T) {
 		"start.md": {
 			before:  app + "cd ..",
 			instead: []string{"mision partner enable claude", "(cd ../app-misiones; stand_in); mision partner enable claude"},
-			after:   "mision diff corregir | grep work.txt; mision -C ../prueba ready | grep implementar",
+			after:   "mision diff corregir | grep work.txt; git log main | grep Co-authored-by; mision -C ../prueba ready | grep implementar",
 		},
 		"runs.md":     {before: "stand_in", after: "mision list --state completada | grep proyecto-001"},
 		"planning.md": {after: "mision search OIDC --json | grep migrate-the-login"},

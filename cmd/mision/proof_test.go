@@ -117,7 +117,7 @@ func TestACheckThatFailsOnTheBaseAsksAPersonOnce(t *testing.T) {
 		t.Errorf("it must cost one run, and no retry: %+v", sub)
 	}
 	p.Expect(p.Try("mision", "msg", "inbox"), 0, "m/same")
-	p.Expect(p.Try("mision", "diff", "m"), 1, "is saved: git diff")
+	p.Expect(p.Try("mision", "diff", "m"), 0, "Saved by the last run of worse", "+FAIL: wrong sum")
 	p.Run("mision", "task", "unblock", "m/same")
 	p.Run("mision", "run")
 	for _, id := range []string{"same", "worse", "named"} {

@@ -17,6 +17,8 @@ import (
 	"control-mision/internal/frontend/forge/gitea"
 	"control-mision/internal/frontend/mcp"
 	"control-mision/internal/service/cluster"
+	"control-mision/internal/service/merger"
+	"control-mision/internal/store/gitrepo"
 )
 
 // Main runs the program as this process, and exits. Only mision-temporal has a dial, which reaches Temporal.
@@ -57,6 +59,10 @@ func (w wiring) ServeMCP(ctx context.Context, c *state.Store, opts cli.MCPOption
 
 func (wiring) PollGitea(ctx context.Context, c *state.Store) ([]txn.Commit, error) {
 	return forge.NewPoller(c, gitea.Connect).Poll(ctx)
+}
+
+func (wiring) MergePull(ctx context.Context, s *state.View, request merger.PullMerge) (gitrepo.ID, error) {
+	return forge.Connect(gitea.Connect).MergePull(ctx, s, request)
 }
 
 func (wiring) SetUpGitea(ctx context.Context, setup cli.GiteaSetup) (*cli.GiteaConnection, error) {

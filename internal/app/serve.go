@@ -64,6 +64,7 @@ func (w wiring) Serve(ctx context.Context, c *state.Store, opts cli.ServeOptions
 		opts.OnReady(lock.Daemon)
 	}
 	d.Dispatcher = dispatch.New(c, opts.Log)
+	d.Dispatcher.MergePull = w.MergePull
 	d.Dispatcher.Dial = w.dialOrHandOver(func(handover error) {
 		opts.Log.Info("the executor is now temporal, so the daemon starts again as " + temporalProgram)
 		loops.Go(func() error { return handover })
@@ -99,7 +100,7 @@ func (w wiring) mountAPIAndDashboard(
 		return
 	}
 	routes := http.NewServeMux()
-	(&api.API{Live: live, As: opts.As, Version: w.version}).Mount(routes)
+	(&api.API{Live: live, As: opts.As, Version: w.version, MergePull: w.MergePull}).Mount(routes)
 	(&web.Dashboard{Live: live, As: opts.As}).Mount(routes)
 	server.Mux.Handle("/", server.Gate(token, web.SignInPage).Guard(routes))
 	if server.Exposed() {

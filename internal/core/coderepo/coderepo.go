@@ -15,6 +15,7 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
+	"control-mision/internal/core/localdata"
 	"control-mision/internal/core/state"
 	"control-mision/internal/execution/checkout"
 	"control-mision/internal/rules/config"
@@ -35,8 +36,10 @@ type Repo struct {
 	Protected config.Patterns
 	Setup     config.Setup
 	Checks    config.Checks
+	Merge     config.Merge
 
-	base string
+	local localdata.Dir
+	base  string
 	// own is the workspace's branch, if it is in this repository.
 	own string
 	// isWorkspace is set when the repository was opened at the workspace's own folder.
@@ -54,8 +57,8 @@ func Open(s *state.View, m *mission.Mission) (code *Repo, err error) {
 		return nil, err
 	}
 	code = &Repo{
-		Name: entry.Name, Gitea: entry.Gitea, base: entry.Base, Protected: s.Config.Protected, Setup: *entry.Setup,
-		Checks: entry.Checks,
+		Name: entry.Name, Gitea: entry.Gitea, Protected: s.Config.Protected, Setup: *entry.Setup, Checks: entry.Checks,
+		Merge: *entry.Merge, base: cmp.Or(m.Base, entry.Base), local: s.Store.Local,
 	}
 	address, upstream := entry.URL, "origin"
 	if address == "" && entry.Name != "" {
@@ -76,7 +79,7 @@ func Open(s *state.View, m *mission.Mission) (code *Repo, err error) {
 			"the repository %s is not at %s", entry.Name, address)
 	}
 	if code.Root == s.Workspace.Root || slices.Contains(s.Workspace.Siblings(), code.Root) {
-		code.own, upstream = s.Head.Branch, s.Config.Remote
+		code.own, upstream = cmp.Or(s.Config.Branch, s.Head.Branch), s.Config.Remote
 		code.isWorkspace = code.Root == s.Workspace.Root
 	}
 	if (s.Config.Remote != "" || code.Gitea != "") && code.RemoteURL(upstream) != "" {
@@ -115,39 +118,6 @@ func (code *Repo) userDir() string {
 		}
 	}
 	return code.Root
-}
-
-// BaseName is the branch that work starts from. It is empty where only the remote can say.
-func (code *Repo) BaseName() string {
-	if code.Bare() && code.Upstream != nil {
-		return code.base
-	}
-	return cmp.Or(code.base, code.DefaultBranch(code.own), code.own)
-}
-
-// SuggestBase sets the base branch, unless the config names one. A worker needs it, as its clone may have only the
-// workspace's branch.
-func (code *Repo) SuggestBase(branch string) {
-	if code.base == "" && !strings.Contains(branch, "..") && !strings.ContainsAny(branch, ":*?[\\^~ \n") {
-		code.base = branch
-	}
-}
-
-// Base returns the branch that work starts from, and its tip. With fetch, that is the upstream's if it is ahead.
-func (code *Repo) Base(ctx context.Context, fetch bool) (branch string, tip gitrepo.ID, err error) {
-	if code.base == "" && code.Bare() && code.Upstream != nil {
-		code.base, err = code.RemoteHead(ctx, *code.Upstream)
-		if err != nil {
-			return "", "", err
-		}
-	}
-	code.base = cmp.Or(code.base, code.DefaultBranch(code.own), code.own)
-	tip, err = code.Tip(ctx, code.base, fetch)
-	if err == nil && tip == "" {
-		err = mission.Refuse(`give it a first commit, or name its "base" under "repos"`,
-			"the repository %s has no branch %s", code.Root, document.Quote(code.base))
-	}
-	return code.base, tip, err
 }
 
 // Tip returns a branch's commit: the upstream's, unless the local branch contains that. Offline, the last fetched
@@ -190,15 +160,12 @@ func (code *Repo) Forbidden(from gitrepo.ID, changes []gitrepo.Difference) (file
 // Publish moves the mission's branch to a run's work, upstream first.
 func (code *Repo) Publish(ctx context.Context, id mission.ID, work gitrepo.ID) error {
 	if code.Upstream != nil {
-		err := code.Source().PushLargeFiles(ctx, code.Upstream.Name, work)
-		if err == nil {
-			err = code.Push(ctx, *code.Upstream, work, id.Branch())
+		err := code.Push(ctx, id.Branch(), work)
+		if failure, ok := errors.AsType[*fault.External](err); ok {
+			failure.Hint = "the work is kept, and the subtask completes when the push succeeds"
 		}
-		if errors.Is(err, gitrepo.ErrBehind) {
+		if err != nil {
 			return err
-		} else if err != nil {
-			return &fault.External{Message: i18n.Textf("cannot push %s: %s", id.Branch(), document.Shorten(err.Error(), 300)),
-				Hint: "the work is kept, and the subtask completes when the push succeeds"}
 		}
 	}
 	err := code.Advance(id.Branch(), work)
@@ -209,6 +176,21 @@ func (code *Repo) Publish(ctx context.Context, id mission.ID, work gitrepo.ID) e
 		}
 	}
 	return err
+}
+
+// Push moves a branch of the upstream forward. It fails with gitrepo.ErrBehind if that has other commits.
+func (code *Repo) Push(ctx context.Context, branch string, commit gitrepo.ID) error {
+	err := code.Source().PushLargeFiles(ctx, code.Upstream.Name, commit)
+	if err == nil {
+		err = code.Repo.Push(ctx, *code.Upstream, commit, branch)
+	}
+	if err == nil || errors.Is(err, gitrepo.ErrBehind) {
+		return err
+	}
+	return &fault.External{
+		Message: i18n.Textf("cannot push %s: %s", branch, document.Shorten(err.Error(), 300)),
+		Hint:    "check the network, git's credentials, and who may push to that branch",
+	}
 }
 
 // Misconfigured says why no run could start on a subtask: it names a repository or a check that the config lacks.

@@ -1,6 +1,7 @@
 package coderepo
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"control-mision/internal/execution/proof"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
+	"control-mision/internal/store/history"
 )
 
 // A WorkDiff is what a mission's branch changes.
@@ -17,54 +19,141 @@ type WorkDiff struct {
 	Branch string     `json:"branch"`
 	Base   string     `json:"base"`
 	Commit gitrepo.ID `json:"commit"`
-	Files  []string   `json:"files"`
-	Diff   string     `json:"diff"`
+	Patch
+	// Merged is set when the changes are those that the base has taken.
+	Merged bool `json:"merged,omitempty"`
 	// Unverified are the subtasks on whose work no check ran.
 	Unverified []mission.SubtaskID `json:"unverified,omitempty"`
 	// ChangedTests are the existing tests, and the files that define a check, which it edits or deletes.
 	ChangedTests []string `json:"changed_tests,omitempty"`
+	// Saved is the work of runs that stopped before they were done. It is not on the branch, and has passed no check.
+	Saved []SavedWork `json:"saved,omitempty"`
 }
 
-// Diff shows the work of a mission that is not in its base branch.
-func Diff(ctx context.Context, s *state.View, id string) (*WorkDiff, error) {
-	it, err := s.ReadableMission(id)
+// A Patch is some changes, as git shows them.
+type Patch struct {
+	Files []string `json:"files"`
+	// Diff is every changed line or, if that was asked for, only how many there are in each file.
+	Diff string `json:"diff"`
+}
+
+// SavedWork is what the last run of a subtask left.
+type SavedWork struct {
+	Subtask mission.SubtaskID `json:"subtask"`
+	Run     string            `json:"run"`
+	Commit  gitrepo.ID        `json:"commit"`
+	Patch
+}
+
+// Diff shows the work of a mission: what its base lacks or, once it is merged, what the base took.
+func Diff(ctx context.Context, s *state.View, id string, stat bool) (*WorkDiff, error) {
+	it, err := s.ReadableMission(string(mission.ParseRef(id).Mission))
 	if err != nil {
 		return nil, err
 	}
-	code, err := Open(s, it.Current)
+	m := it.Current
+	code, err := Open(s, m)
 	if err != nil {
 		return nil, err
 	}
 	defer code.Close()
-	d := &WorkDiff{Repo: code.Root, Branch: it.ID().Branch(), Unverified: it.Current.UnverifiedWork()}
-	var base gitrepo.ID
-	d.Base, base, err = code.Base(ctx, true)
+	d := &WorkDiff{
+		Repo: code.Root, Branch: m.ID.Branch(), Patch: Patch{Files: []string{}}, Merged: !m.MergedAt.IsZero(),
+		Unverified: m.UnverifiedWork(),
+	}
+	var work gitrepo.Range
+	d.Base, work.From, err = code.Base(ctx, true)
 	if err != nil {
 		return nil, err
 	}
-	d.Commit, err = code.Tip(ctx, d.Branch, true)
-	if err == nil && d.Commit == "" {
-		hint := i18n.Textf(`"mision why %s" says what it waits for`, it.ID())
-		for _, sub := range it.Current.Subtasks {
-			if r, _ := code.ReadRecord(sub.Run); r != nil && r.Work != "" { // one that cannot be read is not offered
-				hint = i18n.Textf("the unproved work of %s is saved: git diff %s...%s^", sub.ID, base.Short(), RunRef(sub.Run))
-			}
-		}
-		err = mission.Refuse(hint, "%s has no work yet: there is no branch %s", it.ID(), d.Branch)
-	}
-	if err != nil {
-		return nil, err
-	}
-	d.ChangedTests, err = code.ChangedTests(base, d.Commit)
-	if err != nil {
-		return nil, err
-	}
-	names, err := code.Patch(ctx, base, d.Commit, "--name-only", "-z")
-	d.Files = append([]string{}, strings.FieldsFunc(names, func(r rune) bool { return r == 0 })...)
+	d.Saved, err = code.savedWork(ctx, m, work.From, stat)
 	if err == nil {
-		d.Diff, err = code.Patch(ctx, base, d.Commit)
+		work.To, err = code.Tip(ctx, d.Branch, true)
 	}
+	if err == nil && d.Merged {
+		var merged gitrepo.Range
+		merged, err = code.mergedRange(ctx, s, it)
+		work = cmp.Or(merged, work)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case work.To == "" && len(d.Saved) > 0:
+		return d, nil
+	case work.To == "" && d.Merged:
+		return nil, mission.Refuse(i18n.Textf("look for it with: git log %s", d.Base),
+			"%s is merged, and its commits are no longer here", m.ID)
+	case work.To == "":
+		return nil, mission.Refuse(i18n.Textf(`"mision why %s" says what it waits for`, m.ID),
+			"%s has no work yet: there is no branch %s", m.ID, d.Branch)
+	}
+	d.Commit = work.To
+	d.ChangedTests, err = code.ChangedTests(work.From, work.To)
+	if err != nil {
+		return nil, err
+	}
+	d.Patch, err = code.patch(ctx, work, stat)
 	return d, err
+}
+
+func (code *Repo) patch(ctx context.Context, work gitrepo.Range, stat bool) (p Patch, err error) {
+	names, err := code.Patch(ctx, work.From, work.To, "--name-only", "-z")
+	if err != nil {
+		return p, err
+	}
+	p.Files = append([]string{}, strings.FieldsFunc(names, func(r rune) bool { return r == 0 })...)
+	format := "--patch"
+	if stat {
+		format = "--stat"
+	}
+	p.Diff, err = code.Patch(ctx, work.From, work.To, format)
+	return p, err
+}
+
+func (code *Repo) savedWork(
+	ctx context.Context, m *mission.Mission, baseTip gitrepo.ID, stat bool,
+) (saved []SavedWork, err error) {
+	for _, sub := range m.Subtasks {
+		r, _ := code.ReadRecord(sub.Run) // one that cannot be read is not offered
+		if r == nil || r.Work == "" || r.Status == Done && sub.State == mission.Completed {
+			continue
+		}
+		work := gitrepo.Range{From: baseTip, To: r.Work}
+		if code.HasCommit(r.Start) {
+			work.From = r.Start
+		}
+		patch, err := code.patch(ctx, work, stat)
+		if err == nil && len(patch.Files) > 0 { // work with no history in common has no diff
+			saved = append(saved, SavedWork{sub.ID, r.Run, r.Work, patch})
+		}
+	}
+	return saved, nil
+}
+
+// mergedRange finds, in a mission's history, the commits that show its merged work: those of the merge or, failing that,
+// those of its last proof. It is empty if they are not here.
+func (code *Repo) mergedRange(ctx context.Context, s *state.View, it *state.Item) (gitrepo.Range, error) {
+	paths, err := s.History.Paths(ctx, s.Head.Commit, it.Path)
+	if err != nil {
+		return gitrepo.Range{}, err
+	}
+	for rev, err := range s.Workspace.Log(ctx, s.Head.Commit, paths...) {
+		if err != nil {
+			return gitrepo.Range{}, err
+		}
+		trailers := history.ParseTrailers(rev.Message)
+		work := gitrepo.Range{
+			From: gitrepo.ID(trailers[history.BaseCommit]),
+			To:   gitrepo.ID(cmp.Or(trailers[history.MergeCommit], trailers[history.WorkCommit])),
+		}
+		if code.HasCommit(work.From) && code.HasCommit(work.To) {
+			return work, nil
+		}
+		if trailers[history.WorkCommit] != "" { // what is older is of earlier work
+			break
+		}
+	}
+	return gitrepo.Range{}, nil
 }
 
 // ChangedTests lists the existing tests, and the files that define a check, which some work changes from its base.

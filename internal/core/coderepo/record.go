@@ -99,6 +99,13 @@ type RunRecord struct {
 	// Work is the commit of what it changed, if anything. Resumable is false for work that the next attempt must not start from.
 	Work      gitrepo.ID `json:"work,omitempty"`
 	Resumable bool       `json:"resumable,omitempty"`
+	// Start is the commit that the subtask's work was added to, and Base the newest of the base's that Work has.
+	Start gitrepo.ID `json:"start,omitempty"`
+	Base  gitrepo.ID `json:"base,omitempty"`
+	// Conflicts are the files in which the run was given conflict markers to resolve.
+	Conflicts []string `json:"conflicts,omitempty"`
+	// BaseProblem is set for work that passed, and does not once it is merged with the base as that now is.
+	BaseProblem *mission.BaseProblem `json:"base_problem,omitempty"`
 	// Checks are those that passed.
 	Checks []string `json:"checks,omitempty"`
 	// ChangedTests are the existing tests, and the files that define a check, which the mission's work now changes.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/txn"
 	"control-mision/internal/rules/mission"
@@ -22,6 +23,7 @@ type Draft struct {
 	Name, Description, Priority, Deadline, Workflow, Repo string
 	Body                                                  string
 	Approve                                               bool
+	Base                                                  string `json:",omitempty"`
 
 	// id and tag are set where the core makes the draft. With no id, one is made from the name.
 	id  mission.ID
@@ -54,6 +56,9 @@ func (request Request) create(ctx context.Context, tx *txn.Tx, op Operation) (*R
 	if err != nil {
 		return nil, err
 	}
+	if err := checkBase(ctx, s, m); err != nil {
+		return nil, err
+	}
 	if request.Event != nil {
 		m.CreatedAt = request.Event.Time.UTC().Truncate(time.Second)
 	}
@@ -66,6 +71,23 @@ func (request Request) create(ctx context.Context, tx *txn.Tx, op Operation) (*R
 	}
 	result.Remarks = remarks
 	return result, nil
+}
+
+// checkBase refuses a base that a new mission names and its repository lacks.
+func checkBase(ctx context.Context, s *state.View, m *mission.Mission) error {
+	if m.Base == "" {
+		return nil
+	}
+	code, err := coderepo.Open(s, m)
+	if err != nil {
+		return err
+	}
+	defer code.Close()
+	if _, _, err := code.Base(ctx, false); err == nil {
+		return nil
+	}
+	_, _, err = code.Base(ctx, true) // someone may have pushed it since the last fetch
+	return err
 }
 
 // steps creates the mission, fills it, approves it and delegates its subtasks, as far as the draft asks.
@@ -118,7 +140,7 @@ func (d Draft) mission(id mission.ID, s *state.View) (*mission.Mission, error) {
 	}
 	for _, pair := range [][2]string{
 		{"nombre", document.OneLine(d.Name)}, {"descripcion", d.Description}, {"prioridad", d.Priority},
-		{"deadline", d.Deadline}, {"flujo", d.Workflow}, {"repo", d.Repo}, {"etiquetas", d.tag},
+		{"deadline", d.Deadline}, {"flujo", d.Workflow}, {"repo", d.Repo}, {"base", d.Base}, {"etiquetas", d.tag},
 	} {
 		if err := m.Set(pair[0], pair[1], s.Config.Calendar); err != nil {
 			return nil, err

@@ -86,7 +86,7 @@ func (request Request) earlierResult(ctx context.Context, s *state.View) (*Resul
 }
 
 func (request Request) execute(ctx context.Context, tx *txn.Tx) (*Result, error) {
-	op := Operation{By: tx.Actor}
+	op := Operation{By: tx.Actor, Trailers: slices.Clone(request.Trailers)}
 	if request.Key != "" {
 		op.Trailers = append(op.Trailers, request.keyTrailer())
 	}

@@ -37,7 +37,8 @@ type fingerprint struct {
 	Message   message.Message   `json:"Message"`
 	Values    []KeyValue        `json:"Values"`
 
-	OverBudget int64 `json:"OverBudget,omitzero"`
+	OverBudget int64    `json:"OverBudget,omitzero"`
+	At         []string `json:"At,omitempty"`
 }
 
 // keyTrailer is the trailer with the request's key and a digest of what it asks, so that a repeat can be told from a
@@ -55,6 +56,7 @@ func (request Request) keyTrailer() history.Trailer {
 		request.Message,
 		request.Values,
 		request.OverBudget,
+		request.At,
 	})
 	return history.Trailer{Key: requestTrailer, Value: fmt.Sprintf("%s/%.6x", request.Key, sha256.Sum256(data))}
 }

@@ -43,10 +43,19 @@ func Objective(text string) Draft {
 	return Draft{Name: document.Shorten(name, 80), Body: text}
 }
 
-// Handle classifies a request in plain words, unless a mode is forced, and then answers it or turns it into work. A dry
-// run only classifies.
+// HandleOptions say how a request in plain words is met.
+type HandleOptions struct {
+	// Mode, if set, takes the place of the one that the request would be given.
+	Mode plans.Mode
+	// Base, if set, is the branch that its work is for.
+	Base string
+	// DryRun only classifies it.
+	DryRun bool
+}
+
+// Handle classifies a request in plain words, and then answers it or turns it into work.
 func Handle(
-	ctx context.Context, c *state.Store, caller state.Caller, request string, forced plans.Mode, dryRun bool,
+	ctx context.Context, c *state.Store, caller state.Caller, request string, opts HandleOptions,
 ) (*Handled, error) {
 	request = mission.Clean(request)
 	if request == "" || len(request) > maxRequest {
@@ -66,17 +75,17 @@ func Handle(
 		return nil, mission.Refuse("use the whole name", "%v", err)
 	}
 	h.Classification = plans.Classify(request)
-	if forced != "" {
-		h.Mode, h.Reason = forced, fmt.Sprintf("--%s was given", forced)
+	if opts.Mode != "" {
+		h.Mode, h.Reason = opts.Mode, fmt.Sprintf("--%s was given", opts.Mode)
 	}
 	rules := s.Planning()
 	// With no model to plan it, it would get the software workflow, or go to whoever its keywords suggest.
-	if forced == "" && h.Mode == plans.Planned && h.Agent != "" && !rules.HasPlanner &&
+	if opts.Mode == "" && h.Mode == plans.Planned && h.Agent != "" && !rules.HasPlanner &&
 		rules.NotAboutCode(request, h.Agent) {
 		h.Mode, h.Reason = plans.Direct, "it is not about code, and is addressed to "+h.Agent
 	}
 	last := lastRequest(s, s.ActorName(caller))
-	h.Follows = h.Mode == plans.Direct && h.FollowUp && last != nil
+	h.Follows = h.Mode == plans.Direct && h.FollowUp && last != nil && cmp.Or(opts.Base, last.Base) == last.Base
 	if h.Follows {
 		h.Mission, h.Reason = last.ID, "it is a small follow-up to "+string(last.ID)
 	}
@@ -85,10 +94,10 @@ func Handle(
 	if request != d.Name {
 		task.Description = request
 	}
-	d.Approve, d.tag = true, mission.RequestTag
+	d.Approve, d.Base, d.tag = true, opts.Base, mission.RequestTag
 	work := Request{Verb: DoCreate, Caller: caller, Draft: d}
 	switch {
-	case dryRun:
+	case opts.DryRun:
 		return h, nil
 	case h.Mode == plans.Lookup:
 		return h, lookUp(s, request, h)

@@ -9,6 +9,7 @@ import (
 	"control-mision/internal/core/txn"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/history"
 )
 
 // A Request is a command as data. Every front end builds one, and gives it to Do.
@@ -25,6 +26,8 @@ type Request struct {
 	// BlockKind is for block, and OverBudget for approve: the tokens that the mission may spend past the budget.
 	BlockKind  mission.BlockKind
 	OverBudget int64
+	// At is for rework: the lines that it is about, each as ParseLineComment reads it.
+	At []string
 	// Each of these is for one verb: create, add, send and set.
 	Draft    Draft
 	Subtasks []mission.Subtask
@@ -32,6 +35,8 @@ type Request struct {
 	Values   []KeyValue
 	// Rule stands in place of a verb, for a step that the core takes and no front end offers by name.
 	Rule Rule
+	// Trailers go on the commit of that step.
+	Trailers []history.Trailer
 
 	// Versions, if any, are the versions of the mission that the request was meant for.
 	Versions []string

@@ -191,11 +191,6 @@ func approve(c *Call) error {
 	return c.Exempt(ledger.SpentBy(c.Mission().ID) + c.Request.OverBudget)
 }
 
-func rework(c *Call) (err error) {
-	c.Subtask, err = c.Rework(c.Request.Text)
-	return err
-}
-
 func blockSubtask(c *Call) error {
 	kind := c.Request.BlockKind
 	if !slices.Contains([]mission.BlockKind{"", mission.External, mission.Architectural, mission.OwnFailure}, kind) {

@@ -2,7 +2,6 @@ package runs
 
 import (
 	"context"
-	"fmt"
 
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/command"
@@ -10,62 +9,73 @@ import (
 	"control-mision/internal/core/txn"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
+	"control-mision/internal/store/history"
 )
 
 // NoticeMerges records the missions whose work has reached its base branch, by a merge, a squash or a rebase.
 func NoticeMerges(ctx context.Context, s *state.View, fetch bool) (made []txn.Commit, err error) {
-	tips := map[string]gitrepo.ID{}
-	for _, it := range s.Items {
-		if it.Invalid() || !it.Current.AwaitsMerge() {
+	for waiting := range coderepo.AwaitingMerge(ctx, s, fetch) {
+		// A repository that cannot be read now is looked at again on the next pass, and "why" says what is wrong with it.
+		if waiting.Err != nil {
 			continue
 		}
-		// A repository that cannot be read now is looked at again on the next pass, and "why" says what is wrong with it.
-		if base, merged := isMerged(ctx, s, it.Current, tips, fetch); merged {
-			out, err := command.Do(
-				ctx,
-				s.Store,
-				command.Request{Caller: state.As(s.Coordinator()), Target: string(it.ID()), Rule: func(call *command.Call) error {
-					call.Merged(fmt.Sprintf("%s is in %s.", it.ID().Branch(), base))
-					return nil
-				}},
-			)
+		key, version := waiting.Code.Root+" "+waiting.Base, waiting.Version()
+		if seen, _ := s.Store.Unmerged.Load(key); seen == version {
+			continue
+		}
+		standings, err := waiting.Standings(ctx)
+		if err != nil {
+			continue
+		}
+		for _, m := range waiting.Missions {
+			if standing := standings[m.ID]; standing == nil || !standing.Merged {
+				continue
+			}
+			if s.ByID[m.ID].Invalid() {
+				version = ""
+				continue
+			}
+			merge := Merge{Mission: m, Base: waiting.Base, Commits: standings[m.ID].Squash}
+			commits, err := RecordMerge(ctx, s.Store, state.As(s.Coordinator()), merge)
+			made = append(made, commits...)
 			if err != nil {
 				return made, err
 			}
-			made = append(made, out.Commits...)
 		}
+		s.Store.Unmerged.Store(key, version)
 	}
 	return made, nil
 }
 
-func isMerged(
-	ctx context.Context, s *state.View, m *mission.Mission, tips map[string]gitrepo.ID, fetch bool,
-) (base string, merged bool) {
-	if _, seen := s.Store.Unmerged.Load(string(tips[m.Repo]) + m.Work); seen {
-		return "", false
-	}
-	code, err := coderepo.Open(s, m)
+// A Merge is the arrival of a mission's work in its base.
+type Merge struct {
+	Mission *mission.Mission
+	Base    string
+	// Commits are those of the base before and after, if they are known. Checks are those that passed on the second.
+	Commits gitrepo.Range
+	Checks  string
+}
+
+// RecordMerge commits that a mission is merged, unless it has had more work since.
+func RecordMerge(ctx context.Context, c *state.Store, caller state.Caller, merge Merge) ([]txn.Commit, error) {
+	m := merge.Mission
+	c.Local.MergeFailure(m.ID).Delete()
+	result, err := command.Do(ctx, c, command.Request{
+		Caller: caller, Target: string(m.ID),
+		Trailers: []history.Trailer{
+			{Key: history.BaseCommit, Value: string(merge.Commits.From)},
+			{Key: history.MergeCommit, Value: string(merge.Commits.To)},
+			{Key: history.Checks, Value: merge.Checks},
+		},
+		Rule: func(call *command.Call) error {
+			if call.Mission().Work == m.Work {
+				call.Merged(call.Localize("%s is in %s.", m.ID.Branch(), merge.Base))
+			}
+			return nil
+		},
+	})
 	if err != nil {
-		return "", false
+		return nil, err
 	}
-	defer code.Close()
-	if !fetch && code.Bare() && code.Upstream != nil {
-		return "", false
-	}
-	base, tip, err := code.Base(ctx, fetch && tips[m.Repo] == "")
-	tips[m.Repo] = tip
-	if _, seen := s.Store.Unmerged.Load(string(tip) + m.Work); seen || err != nil {
-		return "", false
-	}
-	work, err := code.Resolve(m.Work)
-	if err != nil && fetch {
-		work, err = code.Tip(ctx, m.ID.Branch(), true)
-	}
-	if err == nil && work != "" {
-		merged, err = code.HasMerged(ctx, tip, work)
-		if err == nil && !merged {
-			s.Store.Unmerged.Store(string(tip)+m.Work, true)
-		}
-	}
-	return base, merged
+	return result.Commits, nil
 }

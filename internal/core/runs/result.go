@@ -110,6 +110,7 @@ func recordResult(ctx context.Context, tx *txn.Tx, r *coderepo.RunRecord) ([]txn
 	}
 	if r.Status == coderepo.Done {
 		o.Trailers = append(o.Trailers, history.Trailer{Key: history.WorkCommit, Value: string(r.Work)},
+			history.Trailer{Key: history.BaseCommit, Value: string(r.Base)},
 			history.Trailer{Key: history.Checks, Value: cmp.Or(strings.Join(r.Checks, ", "), coderepo.Unverified)})
 	}
 	o.Act = func(mc *mission.Machine) (mission.SubtaskID, error) {
@@ -133,6 +134,10 @@ func apply(r *coderepo.RunRecord, mc *mission.Machine, text string) error {
 			mc.Run().NoteChangedTests(r.ChangedTests)
 		}
 		mc.Run().Complete(sub, cmp.Or(text, mc.Localize("Done.")), string(r.Work), len(r.Checks) > 0)
+		if r.BaseProblem != nil {
+			_, err := mc.AddUpdate(*r.BaseProblem)
+			return err
+		}
 	case coderepo.Blocked:
 		return mc.BlockTask(sub, cmp.Or(text, "no reason was given"))
 	case coderepo.Rejected:

@@ -4,6 +4,7 @@ package setup
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -171,7 +172,7 @@ func install(ctx context.Context, tx *txn.Tx, setup Setup) (*Installed, error) {
 		return nil, err
 	}
 	proposal := project.Propose(os.DirFS(code), tracked)
-	files, err := templateFiles(setup.Templates, s.Head.Branch, proposal)
+	files, err := templateFiles(setup.Templates, s.Head.Branch, setup.base(s), proposal)
 	if err != nil {
 		return nil, err
 	}
@@ -224,15 +225,23 @@ func install(ctx context.Context, tx *txn.Tx, setup Setup) (*Installed, error) {
 	return done, txn.AcceptOwn(s, state.SettingChecks, state.SettingSetup)
 }
 
-func configFor(data []byte, branch string, proposal project.Proposal) ([]byte, error) {
+// base is the repository's default branch. One that has only the workspace's branch so far gets that.
+func (setup Setup) base(s *state.View) string {
+	return cmp.Or(s.Workspace.DefaultBranch(setup.Branch), s.Head.Branch)
+}
+
+func configFor(data []byte, branch, base string, proposal project.Proposal) ([]byte, error) {
 	data, err := config.Set(data, document.Text(branch), "branch")
+	if err == nil {
+		data, err = config.Set(data, document.Text(base), "base")
+	}
 	if err != nil {
 		return nil, err
 	}
 	return config.SetCommands(data, proposal.Setup, proposal.Checks)
 }
 
-func templateFiles(templates fs.FS, branch string, proposal project.Proposal) ([]gitrepo.Change, error) {
+func templateFiles(templates fs.FS, branch, base string, proposal project.Proposal) ([]gitrepo.Change, error) {
 	files := []gitrepo.Change{
 		{Path: ".gitignore", Data: []byte("# Agents' private data\n/user/\n")},
 		{Path: workspace.MissionsDir + "/.gitkeep", Data: []byte{}},
@@ -244,7 +253,7 @@ func templateFiles(templates fs.FS, branch string, proposal project.Proposal) ([
 		change := gitrepo.Change{Path: file}
 		change.Data, err = fs.ReadFile(templates, file)
 		if err == nil && file == config.Path {
-			change.Data, err = configFor(change.Data, branch, proposal)
+			change.Data, err = configFor(change.Data, branch, base, proposal)
 		}
 		if bytes.HasPrefix(change.Data, []byte("#!")) {
 			change.Mode = gitrepo.Executable

@@ -21,7 +21,7 @@ import (
 type Store struct {
 	// Now is the clock. Tests replace it.
 	Now func() time.Time
-	// Unmerged holds the pairs of a base commit and a work commit that are known not to be merged.
+	// Unmerged has, for each base, the version of the waiting work that was last found not to be merged.
 	Unmerged sync.Map
 	// TimersHeld is set while the reconciler's last pass left timers waiting for a fetch.
 	TimersHeld atomic.Bool

@@ -23,6 +23,7 @@ const (
 	settingBudget    = "config: budget"
 	settingProtected = "config: protected"
 	SettingExecutor  = "config: executor"
+	SettingMerge     = "config: merge"
 )
 
 // SettingsOf lists all in a catalog that can execute, spend or reach a server. Scripts are by path.
@@ -49,6 +50,11 @@ func SettingsOf(c *workspace.Catalog, scripts map[string][]byte) trust.Settings 
 		}
 		for _, check := range r.Checks {
 			add(SettingChecks, "  %s", describeCheck(check))
+		}
+	}
+	for _, name := range c.Config.RepoNames() {
+		if repo, _ := c.Config.Repo(name); repo.Merge.Auto { // the name is the config's own
+			add(SettingMerge, "automatic, by %s, into the base %q of the repository %q", repo.Merge.Method, repo.Base, name)
 		}
 	}
 	for _, p := range c.Config.People {

@@ -7,20 +7,13 @@ import (
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/schedule"
 	"control-mision/internal/core/state"
-	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/partner"
 )
 
 // runAlerts are about work that waits for a person: for budget, for a partner, or to be merged.
 func runAlerts(ctx context.Context, s *state.View) (alerts []state.Alert, err error) {
-	for _, it := range s.InOrder(func(it *state.Item) bool { return it.Current.AwaitsMerge() }) {
-		m := it.Current
-		alerts = append(alerts, state.Alert{
-			Kind: "awaiting-merge", Mission: m.ID, For: m.Responsible(),
-			Message: withCaveats(i18n.Textf("%s is finished, and awaiting merge of the branch %s", m.ID, m.ID.Branch()), m),
-			Hint: i18n.Textf(`see it with "mision diff %s", and merge it; or ask for changes: mision rework %[1]s "…"`,
-				m.ID),
-		})
+	for _, o := range offers(ctx, s, "") {
+		alerts = append(alerts, o.alert())
 	}
 	if !s.Dispatches() {
 		return alerts, nil
@@ -51,9 +44,4 @@ func runAlerts(ctx context.Context, s *state.View) (alerts []state.Alert, err er
 		}
 	}
 	return alerts, nil
-}
-
-// withCaveats adds to an offer of a mission's work what a person should know before merging it.
-func withCaveats(offer i18n.Text, m *mission.Mission) i18n.Text {
-	return i18n.Join(append([]i18n.Text{offer}, m.Caveats()...), "; ")
 }

@@ -75,7 +75,13 @@ func Explain(ctx context.Context, c *state.Store, target string) (*Why, error) {
 				"its last change is not acted on, as no daemon is running", `run "mision reconcile" once, or "mision serve"`))
 		}
 	}
-	for _, r := range Obstacles(s, m, sub) {
+	reasons := Obstacles(s, m, sub)
+	if sub == nil && m.AwaitsMerge() {
+		for _, o := range offers(ctx, s, m.ID) {
+			reasons = []Reason{o.reason()}
+		}
+	}
+	for _, r := range reasons {
 		why.Reasons = append(why.Reasons, r)
 		switch r.Code {
 		case "ready":
@@ -139,10 +145,7 @@ func Obstacles(s *state.View, m *mission.Mission, only *mission.Subtask) (reason
 		return subtaskReasons(s, m, only)
 	}
 	if m.AwaitsMerge() {
-		return []Reason{
-			newReason("", "awaiting-merge", withCaveats(i18n.Textf("its work awaits merge, on the branch %s", m.ID.Branch()), m),
-				i18n.Textf(`see it with "mision diff %s"`, m.ID)),
-		}
+		return []Reason{plainOffer(m).reason()}
 	}
 	if !m.State.Open() {
 		return nil

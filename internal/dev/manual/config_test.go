@@ -96,7 +96,7 @@ func TestWhatTheReferenceCallsDefaultsAreSo(t *testing.T) {
 	if len(problems) > 0 {
 		t.Fatal(problems)
 	}
-	bare, _ := config.Parse([]byte("format: 1\nbranch: main\n"))
+	bare, _ := config.Parse([]byte("format: 1\nbranch: main\nbase: main\n"))
 	written.CoordinatorAt = document.Top
 	bare.Sandbox = config.SandboxAuto // the reference gives it as what init writes
 	if !reflect.DeepEqual(written, bare) {

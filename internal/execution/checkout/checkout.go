@@ -15,7 +15,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"control-mision/internal/store/gitrepo"
 )
@@ -216,40 +215,4 @@ func (c Checkout) makeGitDir(head gitrepo.ID, sparse string) error {
 func (c Checkout) setHead(ctx context.Context, l layout) error {
 	_, err := c.git(l).Run(ctx, "update-ref", "--no-deref", "HEAD", string(l.Commit))
 	return err
-}
-
-// A ConflictError is a merge that git could not finish.
-type ConflictError struct{ Output string }
-
-func (e *ConflictError) Error() string { return e.Output }
-
-// Merge resets the folder to a target, merges another commit into that, and returns the result.
-// The folder must be reset again before it is used.
-func (c Checkout) Merge(ctx context.Context, ours Target, theirs gitrepo.ID, message string) (gitrepo.ID, error) {
-	if c.Source.contains(ctx, ours.Commit, theirs) {
-		return ours.Commit, nil
-	}
-	if c.Source.contains(ctx, theirs, ours.Commit) {
-		return theirs, nil
-	}
-	if err := c.Reset(ctx, ours); err != nil {
-		return "", err
-	}
-	l, err := c.readLayout()
-	if err == nil {
-		err = c.setHead(ctx, l)
-	}
-	if err != nil {
-		return "", err
-	}
-	git := c.git(l)
-	out, err := git.Run(ctx, "merge", "--no-edit", "--ff", "--no-verify-signatures", "--message", message, string(theirs))
-	if err != nil {
-		if _, abortErr := git.Run(ctx, "merge", "--abort"); abortErr != nil {
-			return "", err
-		}
-		return "", &ConflictError{strings.TrimSpace(out)}
-	}
-	merged, err := git.Run(ctx, "rev-parse", "HEAD")
-	return gitrepo.ID(merged), err
 }

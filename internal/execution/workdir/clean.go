@@ -22,6 +22,8 @@ const (
 	Removed CleanStatus = "removed"
 	InUse   CleanStatus = "in-use"
 	Unsaved CleanStatus = "unsaved"
+	// Pruned is for a result whose path is that of a git ref.
+	Pruned CleanStatus = "pruned"
 )
 
 // A CleanResult says what Clean did with one folder.

@@ -17,6 +17,7 @@ import (
 	"control-mision/internal/core/live"
 	"control-mision/internal/rules/metrics"
 	"control-mision/internal/service/httpserver"
+	"control-mision/internal/service/merger"
 )
 
 // Prefix is that of every route but /metrics.
@@ -28,6 +29,8 @@ type API struct {
 	// As is who acts when a request names nobody.
 	As      string
 	Version string
+	// MergePull is for merges in a repository that is in a forge.
+	MergePull merger.MergePull
 
 	huma huma.API
 }
@@ -55,6 +58,7 @@ func (a *API) Mount(mux *http.ServeMux) {
 	a.addMissionReads()
 	a.addWorkspaceReads()
 	a.addWrites()
+	a.addMerges()
 	a.addEvents()
 	m := newCollector(a.Live)
 	mux.Handle("GET /metrics", m.handler())

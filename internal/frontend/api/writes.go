@@ -100,6 +100,7 @@ type newMission struct {
 	Deadline    string `json:"deadline,omitempty" doc:"A date, or a date and a time"`
 	Workflow    string `json:"flujo,omitempty"`
 	Repo        string `json:"repo,omitempty"`
+	Base        string `json:"base,omitempty" doc:"The branch that its work starts from and is merged into"`
 	Body        string `json:"body,omitempty" doc:"Markdown"`
 	Approve     bool   `json:"approve,omitempty"`
 }
@@ -136,6 +137,7 @@ type details struct {
 	Result  string            `json:"result,omitempty" doc:"For done, which needs it"`
 	Agent   string            `json:"agent,omitempty" doc:"For assign, which needs it"`
 	Text    string            `json:"text,omitempty" doc:"For rework, which needs it. Any action takes it in place of its own text"`
+	At      []string          `json:"at,omitempty" doc:"For rework: FILE:LINE or FILE:LINE-LINE, and then any text after a colon"`
 	Kind    mission.BlockKind `json:"kind,omitempty" enum:"externo,arquitectura,fallo" doc:"For a subtask's block"`
 	Attempt int               `json:"attempt,omitempty" minimum:"0" doc:"Refuse unless this attempt of the subtask is in progress"`
 }
@@ -145,6 +147,7 @@ func (d *details) request(spec command.Spec, target string) command.Request {
 	byName := map[string]string{"reason": d.Reason, "note": d.Note, "result": d.Result, "agent": d.Agent}
 	return command.Request{
 		Verb: spec.Verb, Target: target, Text: cmp.Or(byName[spec.Text.Name], d.Text), BlockKind: d.Kind, Attempt: d.Attempt,
+		At: d.At,
 	}
 }
 
@@ -196,7 +199,7 @@ func (a *API) addWrites() {
 			m := in.Body
 			return UpdateHeaders{WriteHeaders: in.WriteHeaders}, command.Request{Verb: command.DoCreate, Draft: command.Draft{
 				Name: m.Name, Description: m.Description, Priority: m.Priority, Deadline: m.Deadline, Workflow: m.Workflow,
-				Repo: m.Repo, Body: m.Body, Approve: m.Approve,
+				Repo: m.Repo, Base: m.Base, Body: m.Body, Approve: m.Approve,
 			}}
 		}, missionBody)
 	write(a, patching(op("set-mission", "/missions/{id}", "Change keys of a mission, as text; an empty one is removed")),

@@ -5,27 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/timeline"
 )
-
-func diffCommand(a *App) *cobra.Command {
-	return &cobra.Command{
-		Use:               "diff ID",
-		Short:             "Show the work on a mission's branch that is not merged yet",
-		Example:           "  mision diff proyecto-001",
-		Args:              arguments(1, 1),
-		ValidArgsFunction: a.complete(missionIDs),
-		RunE: a.withView(func(ctx context.Context, s *state.View, args []string) error {
-			diff, err := coderepo.Diff(ctx, s, args[0])
-			if err != nil {
-				return err
-			}
-			return emit(a, diff, a.render.Diff)
-		}),
-	}
-}
 
 func auditCommand(a *App) *cobra.Command {
 	return &cobra.Command{

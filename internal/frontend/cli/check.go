@@ -70,13 +70,13 @@ func cleanCommand(a *App) *cobra.Command {
 	var unsaved bool
 	cmd := &cobra.Command{
 		Use:   "clean",
-		Short: "Free the folders that are kept for runs and checks",
+		Short: "Free the folders that are kept for runs, and prune the branches and run refs of merged missions",
 		Long: "The next run makes its folder again, and runs the setup. A folder that is in use stays, and so does one that has\n" +
 			"work which could not be saved in git.",
 		Example: "  mision clean",
 		Args:    arguments(0, 0),
-		RunE: a.withStoreAndView(func(_ context.Context, c *state.Store, s *state.View, _ []string) error {
-			cleaned, err := localrun.Clean(c, s, unsaved)
+		RunE: a.withStoreAndView(func(ctx context.Context, c *state.Store, s *state.View, _ []string) error {
+			cleaned, err := localrun.Clean(ctx, c, s, unsaved)
 			return errors.Join(emit(a, cleaned, a.render.Cleaned), err)
 		}),
 	}

@@ -15,7 +15,8 @@ import (
 )
 
 func doCommand(a *App) *cobra.Command {
-	var dryRun, direct, planned bool
+	var opts command.HandleOptions
+	var direct, planned bool
 	cmd := &cobra.Command{
 		Use:   "do REQUEST",
 		Short: "Ask for something in plain words: it is looked up, done directly, or planned",
@@ -24,41 +25,42 @@ func doCommand(a *App) *cobra.Command {
 		Example: "  mision do \"Rocket, corrige la errata del README\"\n  mision do \"Migrate the login to OIDC\" --dry-run --json",
 		Args:    arguments(1, -1),
 		RunE: a.withStoreAndView(func(ctx context.Context, c *state.Store, s *state.View, args []string) error {
-			var forced plan.Mode
 			switch {
 			case direct && planned:
 				return usageError("choose one of --direct and --plan")
 			case direct:
-				forced = plan.Direct
+				opts.Mode = plan.Direct
 			case planned:
-				forced = plan.Planned
+				opts.Mode = plan.Planned
 			}
-			h, err := consult.New(c).Do(ctx, a.caller(), strings.Join(args, " "), forced, dryRun)
+			h, err := consult.New(c).Do(ctx, a.caller(), strings.Join(args, " "), opts)
 			if err != nil {
 				return err
 			}
+			if h.Outcome != nil {
+				a.noteBase(ctx, c, h.Outcome.Mission.Mission)
+			}
 			return emit(a, h, func(h *command.Handled) {
 				a.out.Spans(ui.Bold.Of(string(h.Mode)), ui.Plain.Of(": "+h.Reason))
-				if !dryRun {
-					printHandled(a, c, s, h)
+				if !opts.DryRun {
+					printHandled(ctx, a, c, s, h)
 				}
 			})
 		}),
 	}
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only say how it would be met, and why")
+	cmd.Flags().StringVar(&opts.Base, "base", "", baseHelp)
+	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "only say how it would be met, and why")
 	cmd.Flags().BoolVar(&direct, "direct", false, "make it one subtask, whatever the judge says")
 	cmd.Flags().BoolVar(&planned, "plan", false, "plan it, whatever the judge says")
 	return cmd
 }
 
-func printHandled(a *App, c *state.Store, s *state.View, h *command.Handled) {
+func printHandled(ctx context.Context, a *App, c *state.Store, s *state.View, h *command.Handled) {
 	switch {
 	case h.Outcome != nil:
 		a.render.Commits(h.Outcome.Commits)
 		a.render.Confirmations(h.Outcome.Mission.Mission)
-		if c.Workspace.Daemon() == nil && s.Dispatches() {
-			a.out.Hint("no daemon is running, so start the work with: mision run " + string(h.Mission))
-		}
+		a.printNextCommand(ctx, c, h.Mission)
 	case len(h.Missions) > 0:
 		a.out.Table(a.render.MissionTable(h.Missions, s.Config.Calendar.Zone))
 		if len(h.Missions) == 1 {

@@ -42,7 +42,12 @@ func listCommand(a *App) *cobra.Command {
 	cmd.Flags().StringSliceVar(&filter.Tags, "tag", nil, "only those with a `TAG`; with several, those that have them all")
 	cmd.Flags().StringVar(&filter.Owner, "owner", "", "only those that `NAME` answers for")
 	cmd.Flags().StringVar(&filter.Group, "group", "", "only those in the folder `GROUP` of control-mision/proyectos")
-	cmd.Flags().StringVar(&filter.Due, "due", "", "only open ones that are overdue, or due by a `DATE` or within as long as 7d")
+	cmd.Flags().StringVar(
+		&filter.Due,
+		"due",
+		"",
+		"only open ones that are overdue, or due by a `DATE` or within as long as 7d",
+	)
 	cmd.Flags().BoolVar(&mine, "mine", false, "only open ones that you own, or in which you have an open subtask")
 	a.completeFlag(cmd, "tag", tags)
 	a.completeFlag(cmd, "owner", members)

@@ -54,6 +54,9 @@ func newCommand(a *App) *cobra.Command {
 			if err == nil && edit {
 				out, err = editNew(ctx, a, c, out, approve)
 			}
+			if err == nil {
+				a.noteBase(ctx, c, out.Mission.Mission)
+			}
 			err = a.emitOutcome(out, err)
 			if err == nil && !a.json {
 				a.out.Line(render.ShortPath(c.Workspace.Abs(out.Mission.Path)))
@@ -68,6 +71,7 @@ func newCommand(a *App) *cobra.Command {
 	flags.StringVar(&draft.Workflow, "workflow", "",
 		"the workflow's `NAME`: estandar (the default), rapido, emergencia or your own")
 	flags.StringVar(&draft.Repo, "repo", "", "the `NAME` of the code repository that it is about")
+	flags.StringVar(&draft.Base, "base", "", baseHelp)
 	flags.BoolVar(&edit, "edit", false, "open it in $VISUAL or $EDITOR")
 	flags.BoolVar(&draft.Approve, "approve", false, "approve it too")
 	a.completeFlag(cmd, "priority", fixed(mission.Priorities.Names()...))

@@ -64,7 +64,12 @@ func msgSend(a *App) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&m.To, "to", "", "the `NAME` of an agent or a person; for an informe, the coordinator by default")
-	flags.StringVar((*string)(&m.Kind), "type", "", "its `TYPE`: consulta (the default), respuesta, informe, orden or comentario")
+	flags.StringVar(
+		(*string)(&m.Kind),
+		"type",
+		"",
+		"its `TYPE`: consulta (the default), respuesta, informe, orden or comentario",
+	)
 	flags.StringVar(&m.State, "state", "", "an informe's estado: where the work stands, as `TEXT`")
 	flags.StringVar(&m.Block, "blocker", "", "an informe's bloqueo: what stops it, as `TEXT`")
 	flags.StringVar(&m.Request, "request", "", "an informe's solicitud: what is needed, as `TEXT`")

@@ -45,6 +45,7 @@ func (a *App) Command() *cobra.Command {
 		archiveCommand(a), commentCommand(a))
 	addGroup(root, "Agents' work:", partnerCommand(a), runCommand(a), checkCommand(a), cleanCommand(a),
 		workerCommand(a), chatCommand(a), diffCommand(a), auditCommand(a))
+	addGroup(root, "Merge:", mergeCommand(a), updateCommand(a))
 	addGroup(root, "Share:", syncCommand(a), giteaCommand(a), hooksCommand(a), mergeFileCommand(a), trustCommand(a),
 		importCommand(a))
 	return root

@@ -35,7 +35,7 @@ func runCommand(a *App) *cobra.Command {
 				return err
 			}
 			d := dispatch.New(c, a.logger())
-			d.Dial = dial
+			d.Dial, d.MergePull = dial, a.Wiring.MergePull
 			if len(args) > 0 {
 				it, err := s.Mission(args[0])
 				if err != nil {

@@ -106,6 +106,16 @@ func addOptionFlags(cmd *cobra.Command, spec command.Spec, request *command.Requ
 			request.OverBudget = tokens
 			return nil
 		}
+	case spec.Verb == command.DoRework:
+		cmd.Args = arguments(1, -1) // the comments on lines may have all the text
+		flags.StringArrayVar(&request.At, "at", nil,
+			"give the agent the code at `FILE:LINE` or FILE:LINE-LINE, with any text after one more colon; repeatable")
+		return func() error {
+			if request.Text == "" && len(request.At) == 0 {
+				return usageError("missing TEXT")
+			}
+			return nil
+		}
 	case spec.Verb == command.DoBlock && spec.OnSubtask:
 		architecture := flags.Bool("architecture", false, "it needs a decision of the architect's, who is then consulted")
 		failure := flags.Bool("failure", false, "the agent cannot do it, and another may")

@@ -9,6 +9,8 @@ import (
 	"control-mision/internal/core/txn"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/service/cluster"
+	"control-mision/internal/service/merger"
+	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/workspace"
 )
 
@@ -26,6 +28,8 @@ type Wiring interface {
 	ServeMCP(ctx context.Context, c *state.Store, opts MCPOptions, in io.Reader, out io.Writer) error
 	// PollGitea acts once on what is new in Gitea, and returns the commits that it made.
 	PollGitea(ctx context.Context, c *state.Store) ([]txn.Commit, error)
+	// MergePull has Gitea merge the pull request of a mission's branch.
+	MergePull(ctx context.Context, s *state.View, request merger.PullMerge) (gitrepo.ID, error)
 	// SetUpGitea connects a workspace to Gitea.
 	SetUpGitea(ctx context.Context, setup GiteaSetup) (*GiteaConnection, error)
 

@@ -46,6 +46,10 @@ type Client interface {
 	CloseIssue(number int64) error
 	// CreatePull opens a pull request. It returns ErrExists if the branch already has an open one.
 	CreatePull(branch, base, title, body string) (*Pull, error)
+	// OpenPull returns the open pull request of one of the repository's own branches, or nil.
+	OpenPull(branch string) (*Pull, error)
+	// MergePull merges a pull request within the rules of its base, and returns the commit that this made.
+	MergePull(*Pull, Merge) (commit string, err error)
 	// EditPull replaces a pull request's description.
 	EditPull(pull *Pull, body string) error
 	// SetStatus sets a commit's status under the name config.StatusContext, unless it has it already.
@@ -88,6 +92,14 @@ type Pull struct {
 }
 
 func (p *Pull) isMerged() bool { return !p.MergedAt.IsZero() }
+
+// A Merge says how a pull request is merged.
+type Merge struct {
+	Method config.MergeMethod
+	// Tip is the commit at which its branch must still be.
+	Tip         string
+	Title, Body string
+}
 
 // An Issue is an issue that is not a pull request.
 type Issue struct {

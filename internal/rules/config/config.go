@@ -49,7 +49,10 @@ type Config struct {
 	// FallbackLocal lets a local partner stand in for one that is down.
 	FallbackLocal bool
 	Budget        Budget
-	// Setup and Checks serve every repository that has none of its own.
+	// Base is the branch that work starts from and is merged into.
+	Base string
+	// Merge, Setup and Checks serve every repository that has none of its own.
+	Merge  Merge
 	Setup  Setup
 	Checks Checks
 	// Protected are the files that a run may not change.
@@ -99,7 +102,7 @@ func Default() *Config {
 			Silence: 5 * time.Minute, Hook: 30 * time.Second, Heartbeat: time.Minute,
 		},
 		Retries: 2, Executor: Local, Concurrency: Concurrency{Total: 4, Agent: 2, Partner: 2},
-		Budget: Budget{Window: Month, Reserve: 50_000},
+		Budget: Budget{Window: Month, Reserve: 50_000}, Merge: Merge{Method: MergeCommit},
 	}
 }
 
@@ -122,6 +125,7 @@ var (
 	Keys = document.NewVocabulary(
 		term{Name: "format", Aliases: []string{"formato"}},
 		term{Name: "branch", Aliases: []string{"rama"}},
+		term{Name: "base"},
 		term{Name: "coordinator", Aliases: []string{"coordinador"}},
 		term{Name: "approval", Aliases: []string{"aprobacion"}},
 		term{Name: "language", Aliases: []string{"idioma"}},
@@ -137,6 +141,7 @@ var (
 		term{Name: "budget", Aliases: []string{"presupuesto"}},
 		term{Name: "setup", Aliases: []string{"preparacion"}},
 		term{Name: "checks", Aliases: []string{"comprobaciones"}},
+		term{Name: "merge"},
 		term{Name: "protected", Aliases: []string{"protegidos"}},
 		term{Name: "sandbox"},
 		term{Name: "sandbox_paths"},
@@ -203,6 +208,8 @@ func Parse(data []byte) (*Config, document.Diagnostics) {
 		c.Retries = r.Count(f)
 	}
 	c.Persona, c.PersonaAt = r.Text(fields["persona"]), fields["persona"].Position
+	c.Base = r.branch(fields["base"])
+	c.Merge = r.merge(fields["merge"])
 	c.Remote = r.argument(fields["remote"])
 	c.Gitea = r.gitea(fields["gitea"])
 	c.Repos = r.repos(fields["repos"])

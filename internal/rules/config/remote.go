@@ -49,7 +49,8 @@ type Repo struct {
 	// Base is the branch from which work starts. Empty means its default one.
 	Base  string
 	Gitea Slug
-	// Setup and Checks, unless they are nil, take the place of the config's.
+	// Merge, Setup and Checks, unless they are nil, take the place of the config's.
+	Merge  *Merge
 	Setup  *Setup
 	Checks Checks
 }
@@ -66,7 +67,7 @@ func (c *Config) RepoNames() []string {
 	return names
 }
 
-// Repo finds the entry of "repos" that a mission names, with the setup and the checks that apply to it.
+// Repo finds the entry of "repos" that a mission names, with the general settings that apply to it.
 // No name means the only entry or, failing that, the workspace's own repository, whose entry has no name.
 func (c *Config) Repo(name string) (repo Repo, found bool) {
 	i := slices.IndexFunc(c.Repos, func(r Repo) bool { return document.Fold(r.Name) == document.Fold(name) })
@@ -79,6 +80,13 @@ func (c *Config) Repo(name string) (repo Repo, found bool) {
 		repo = c.Repos[0]
 	default:
 		repo = Repo{Gitea: c.Gitea.Repo}
+	}
+	// A base that is the workspace's own branch says nothing of another repository.
+	if repo.Base == "" && (repo.Name == "" || c.Base != c.Branch) {
+		repo.Base = c.Base
+	}
+	if repo.Merge == nil {
+		repo.Merge = &c.Merge
 	}
 	if repo.Setup == nil {
 		repo.Setup = &c.Setup
@@ -96,6 +104,7 @@ var (
 		term{Name: "url", Aliases: []string{"path", "ruta"}},
 		term{Name: "base", Aliases: []string{"branch", "rama"}},
 		term{Name: "gitea"},
+		term{Name: "merge"},
 		term{Name: "setup", Aliases: []string{"preparacion"}},
 		term{Name: "checks", Aliases: []string{"comprobaciones"}},
 	)
@@ -154,6 +163,9 @@ func (r *reader) repos(f document.Field) (repos []Repo) {
 		keys := r.Section(entry, repoKeys)
 		repo := Repo{
 			Name: entry.Key, URL: r.argument(keys["url"]), Base: r.argument(keys["base"]), Gitea: r.slug(keys["gitea"]),
+		}
+		if f := keys["merge"]; !f.Value.Empty() {
+			repo.Merge = new(r.merge(f))
 		}
 		if f := keys["setup"]; !f.Value.Empty() {
 			repo.Setup = new(r.setup(f))

@@ -172,7 +172,7 @@ func (b *Board) dependencyObstacles(m *Mission, s *Subtask) (found []Obstacle) {
 				"restore it, or remove it from depende_de"))
 		case b.unmerged(ref):
 			found = append(found, obstacle("awaiting-merge", i18n.Textf("it waits for the merge of %s", ref.Mission.Branch()),
-				i18n.Textf(`see it with "mision diff %s", and merge it`, ref)))
+				i18n.Textf(`see it with "mision diff %s", and then: mision merge %[1]s`, ref)))
 		case status.State == Cancelled:
 			found = append(found, obstacle("cancelled-dependency", i18n.Textf("it depends on %s, which is cancelled", ref),
 				"reopen that, or remove it from depende_de"))

@@ -47,6 +47,20 @@ func (s *Subtask) ChecksCovering(checks config.Checks, files []string) config.Ch
 	})
 }
 
+// MergeChecks lists the checks that the mission's whole work must pass, given the files that it changes: those for code,
+// and those of its completed subtasks and of the one that is under way, which may be nil.
+func (m *Mission) MergeChecks(all config.Checks, files []string, step *Subtask) config.Checks {
+	subtasks := slices.DeleteFunc(slices.Clone(m.Subtasks), func(s Subtask) bool {
+		return s.State != Completed && (step == nil || s.ID != step.ID)
+	})
+	subtasks = append(subtasks, Subtask{Type: agent.Code})
+	return slices.DeleteFunc(slices.Clone(all), func(check config.Check) bool {
+		return !slices.ContainsFunc(subtasks, func(s Subtask) bool {
+			return len(s.ChecksCovering(s.Checks(config.Checks{check}, false), files)) > 0
+		})
+	})
+}
+
 // markUnverified marks a subtask as unverified when an agent completes it outside a run, and a run would have had
 // checks.
 func (mc *Machine) markUnverified(s *Subtask) {
@@ -80,19 +94,19 @@ func (m *Mission) Caveats() []i18n.Text { return Caveats(m.UnverifiedWork(), m.C
 func Caveats(unverified []SubtaskID, changedTests []string) (caveats []i18n.Text) {
 	if len(unverified) > 0 {
 		caveats = append(caveats,
-			i18n.Textf("it is unverified, as no check ran on the work of %s", joinFirstTen(convert[string](unverified))))
+			i18n.Textf("it is unverified, as no check ran on the work of %s", JoinFirstTen(convert[string](unverified))))
 	}
 	if len(changedTests) > 0 {
 		caveats = append(
 			caveats,
-			i18n.Textf("it changes existing tests or the files that define a check: %s", joinFirstTen(changedTests)),
+			i18n.Textf("it changes existing tests or the files that define a check: %s", JoinFirstTen(changedTests)),
 		)
 	}
 	return caveats
 }
 
-// joinFirstTen joins the first ten names on one line.
-func joinFirstTen(names []string) i18n.Text {
+// JoinFirstTen joins the first ten names on one line.
+func JoinFirstTen(names []string) i18n.Text {
 	const most = 10
 	if len(names) > most {
 		return i18n.Textf("%s and more", document.OneLine(strings.Join(names[:most], ", ")))

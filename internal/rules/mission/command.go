@@ -214,23 +214,3 @@ func (mc *Machine) Exempt(total int64) error {
 	})
 	return nil
 }
-
-// Rework adds a subtask for changes that a person wants on the mission's branch.
-func (mc *Machine) Rework(text string) (SubtaskID, error) {
-	text = Clean(text)
-	if text == "" {
-		return "", Refuse("say what should change", "rework needs a text")
-	}
-	return mc.Add(Subtask{
-		ID: mc.freeID(mc.Localize("id|rework")), Name: mc.Localize("Requested changes"),
-		Description: text, Type: agent.Code,
-	})
-}
-
-// Merged records that the mission's work is in its base branch.
-func (mc *Machine) Merged(how string) {
-	if mc.m.AwaitsMerge() {
-		mc.m.MergedAt = mc.Now
-		mc.record(Step{Transition: Transition{Event: Edit}, Actor: mc.Actor, Summary: "its work is merged", Reason: how})
-	}
-}

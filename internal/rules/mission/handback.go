@@ -30,11 +30,11 @@ func (m *Mission) isRequest() bool {
 }
 
 // MustChangeFiles reports whether a run of the subtask has failed if it changes no file. That is so for code, and for a
-// direct request to change the documentation. A workflow's documentation step may find nothing to update, and the
-// items under a parent may have done all of its work.
+// direct request to change the documentation. A workflow's documentation step may find nothing to update, the
+// items under a parent may have done all of its work, and a merge with the base may be right as it is.
 func (r *Rules) MustChangeFiles(m *Mission, s *Subtask) bool {
 	if s.Type != agent.Documentation {
-		return s.ChangesCode() && !m.isParent(s)
+		return s.ChangesCode() && !m.isParent(s) && s.FollowUp != FollowUpBase
 	}
 	return m.isDirect(s) && r.kindOf(s) == intent.Docs && !r.NotAboutCode(s.request(), s.Assignee)
 }

@@ -28,6 +28,10 @@ var (
 		spelled("arquitectura architecture architectural arquitectonico"),
 		spelled("fallo failure propio"),
 	)
+	followUps = newChoices(
+		spelled("cambios changes"),
+		spelled("base base"),
+	)
 	works = newChoices(agent.Works...)
 )
 
@@ -59,6 +63,8 @@ var KeyTable = newTable(func(m *Mission) *implicit { return &m.Implicit }, slice
 	word("repo repo repositorio repository", "The code repository that it is about.", func(m *Mission) *string {
 		return &m.Repo
 	}),
+	word("base base", "The branch that its work starts from and is merged into. By default, the repository's.",
+		func(m *Mission) *string { return &m.Base }),
 	member("responsable owner responsible", "Who answers for it. By default, its creator.", func(m *Mission) *string {
 		return &m.Owner
 	}),
@@ -177,6 +183,8 @@ var SubtaskKeyTable = newTable(func(s *Subtask) *implicit { return &s.Implicit }
 	}),
 	word("padre parent", "The subtask that it was handed over from, or whose plan it adjusts.",
 		func(s *Subtask) *SubtaskID { return &s.Parent }).recorded(),
+	choice("seguimiento follow_up", "Why it was added to finished work: for cambios, or to bring in the base.", followUps,
+		func(s *Subtask) *FollowUp { return &s.FollowUp }).recorded(),
 	word("planifica plans", "Its result is a plan: of the mision, of an ajuste, or of the resto.",
 		func(s *Subtask) *Planning { return &s.Plans }).recorded(),
 }))

@@ -125,6 +125,7 @@ type Mission struct {
 	Deadline    time.Time `json:"deadline,omitzero"`
 	Workflow    string    `json:"flujo,omitempty"`
 	Repo        string    `json:"repo,omitempty"`
+	Base        string    `json:"base,omitempty"`
 	Owner       string    `json:"responsable,omitempty"`
 	DependsOn   []ID      `json:"depende_de,omitempty"`
 	Tags        []string  `json:"etiquetas,omitempty"`
@@ -243,8 +244,11 @@ func (m *Mission) BlockReason() string {
 	return strings.Join(reasons, "\n")
 }
 
+// BranchPrefix starts the name of every mission's branch.
+const BranchPrefix = "mision/"
+
 // Branch is the name of the git branch that holds the mission's work.
-func (id ID) Branch() string { return "mision/" + string(id) }
+func (id ID) Branch() string { return BranchPrefix + string(id) }
 
 // AwaitsMerge reports whether the mission is finished, and its work is not in the base branch yet.
 func (m *Mission) AwaitsMerge() bool {

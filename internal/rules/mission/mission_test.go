@@ -327,6 +327,7 @@ func TestEveryFieldSurvivesTheFileAndTheCache(t *testing.T) {
 	m.Priority, m.State, m.Subtasks[0].State, m.Subtasks[0].BlockKind, m.Repeat = mission.High, mission.Blocked,
 		mission.Cancelled, mission.OwnFailure,
 		"0 9 * * 1"
+	m.Subtasks[0].FollowUp = mission.FollowUpBase
 	f, err := mission.NewFile(m, config.Default())
 	testbed.Must(t, err)
 	cached := codec.Encode(f.Mission).Decode()

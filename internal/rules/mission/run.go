@@ -75,6 +75,7 @@ func (rr RunRecorder) Reject(sub SubtaskID, findings string) error {
 }
 
 // reviewedBy lists the completed dependencies of a review that change code or, if none does, all its completed ones.
+// Once the work has had a follow-up, the findings go to the last of those alone.
 func (rr RunRecorder) reviewedBy(review *Subtask) []*Subtask {
 	var all, code []*Subtask
 	for _, entry := range review.DependsOn {
@@ -87,6 +88,9 @@ func (rr RunRecorder) reviewedBy(review *Subtask) []*Subtask {
 		if s.ChangesCode() {
 			code = append(code, s)
 		}
+	}
+	if n := len(code); n > 0 && code[n-1].FollowUp != "" {
+		return code[n-1:]
 	}
 	if len(code) > 0 {
 		return code

@@ -47,6 +47,7 @@ type Subtask struct {
 	FallbackLocal bool       `json:"fallback_local,omitempty"`
 	Destructive   bool       `json:"destructiva,omitempty"`
 	Parent        SubtaskID  `json:"padre,omitempty"`
+	FollowUp      FollowUp   `json:"seguimiento,omitempty"`
 	Plans         Planning   `json:"planifica,omitempty"`
 
 	// Implicit flags the values that the file lacks. It is exported so that the cache can store it.

@@ -112,10 +112,10 @@ func (c Consultant) Adjust(ctx context.Context, caller state.Caller, id, text st
 
 // Do is Control.Handle, and has a model answer a lookup that the workspace's own lists do not.
 func (c Consultant) Do(
-	ctx context.Context, caller state.Caller, request string, forced plan.Mode, dryRun bool,
+	ctx context.Context, caller state.Caller, request string, opts command.HandleOptions,
 ) (*command.Handled, error) {
-	h, err := command.Handle(ctx, c.Host.Store, caller, request, forced, dryRun)
-	if err != nil || dryRun || h.Mode != plan.Lookup || h.Found() {
+	h, err := command.Handle(ctx, c.Host.Store, caller, request, opts)
+	if err != nil || opts.DryRun || h.Mode != plan.Lookup || h.Found() {
 		return h, err
 	}
 	s, err := c.Host.Store.Read(ctx)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"control-mision/internal/base/backoff"
@@ -21,6 +22,7 @@ import (
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/cluster"
 	"control-mision/internal/service/localrun"
+	"control-mision/internal/service/merger"
 )
 
 // A Dispatcher looks after the runs that it starts, and after those whose dispatcher has died.
@@ -31,6 +33,8 @@ type Dispatcher struct {
 	Debouncer *reconcile.Debouncer
 	// Dial is for the executor "temporal".
 	Dial cluster.Dial
+	// MergePull is for automatic merges in a repository that is in a forge.
+	MergePull merger.MergePull
 
 	host    *localrun.Host
 	workers workerPool
@@ -41,6 +45,8 @@ type Dispatcher struct {
 	tasks sync.WaitGroup
 	// syncing is held through the sync that follows a run.
 	syncing sync.Mutex
+	// merging is set while automatic merges are under way.
+	merging atomic.Bool
 	// branchLocks has the mutex behind each mission's localrun.BranchLock. Only the loop uses the map.
 	branchLocks map[mission.ID]*sync.Mutex
 
@@ -150,7 +156,7 @@ func (d *Dispatcher) Drain(ctx context.Context) error {
 func (d *Dispatcher) busy() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.host.Busy() || len(d.answering) > 0
+	return d.host.Busy() || len(d.answering) > 0 || d.merging.Load()
 }
 
 // errOffline means that tick claimed nothing, as it is too soon to try the remote again.
@@ -166,8 +172,9 @@ func (d *Dispatcher) tick(ctx context.Context) (next time.Time, err error) {
 	}
 	// An orphan whose result cannot be recorded yet must not keep other runs from starting.
 	orphanErr := d.adoptOrphans(ctx)
+	nextMerge, mergeErr := d.startMerges(ctx)
 	if !runs.MayDispatch(d.host.Store) {
-		return next, orphanErr
+		return nextMerge, cmp.Or(orphanErr, mergeErr)
 	}
 	if time.Now().Before(d.offlineUntil) {
 		return d.offlineUntil, errOffline
@@ -177,7 +184,7 @@ func (d *Dispatcher) tick(ctx context.Context) (next time.Time, err error) {
 		err = d.answerQuestions(ctx)
 	}
 	_, d.offline = errors.AsType[*fault.External](err)
-	return next, cmp.Or(err, orphanErr)
+	return state.Earliest(next, nextMerge), cmp.Or(err, orphanErr, mergeErr)
 }
 
 // logFailure logs what keeps runs from going on, once. An error that comes of stopping is not logged.

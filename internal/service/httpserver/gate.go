@@ -100,8 +100,9 @@ func isAPI(r *http.Request) bool {
 type requestInfo struct {
 	gate      *Gate
 	csrfToken string
-	// untimed is the request's context without the timeout, for streams.
-	untimed context.Context
+	// untimed is the request's context without the timeout, for streams and for requests that run checks.
+	untimed    context.Context
+	connection *http.ResponseController
 }
 
 type requestInfoKey struct{}
@@ -109,6 +110,16 @@ type requestInfoKey struct{}
 func infoOf(r *http.Request) requestInfo {
 	info, _ := r.Context().Value(requestInfoKey{}).(requestInfo)
 	return info
+}
+
+// WithoutTimeout lifts the limit on a request's time, and returns a context that ends only when its client goes.
+func WithoutTimeout(ctx context.Context) context.Context {
+	info, admitted := ctx.Value(requestInfoKey{}).(requestInfo)
+	if !admitted {
+		return ctx
+	}
+	_ = info.connection.SetWriteDeadline(time.Time{}) // the write reports a closed connection
+	return info.untimed
 }
 
 // CSRFToken returns the value that a form of this session must send in its "seal" field.
@@ -145,7 +156,7 @@ func (g *Gate) Guard(next http.Handler) http.Handler {
 			}
 			ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 			defer cancel()
-			ctx = context.WithValue(ctx, requestInfoKey{}, requestInfo{g, csrfToken, r.Context()})
+			ctx = context.WithValue(ctx, requestInfoKey{}, requestInfo{g, csrfToken, r.Context(), http.NewResponseController(w)})
 			next.ServeHTTP(w, r.WithContext(ctx))
 		}
 	})

@@ -46,11 +46,12 @@ type Attempt struct {
 	// base is the branch that the mission's work is for, and baseTip its commit.
 	base    string
 	baseTip gitrepo.ID
-	// tip is the commit that the work is added to: that of the mission's branch or, before there is one, of its base.
+	// tip is the commit that the work is added to: the mission's branch with the base merged in, or else the base.
 	tip       gitrepo.ID
 	hasBranch bool
 	// start is what the agent is given: the tip, with the last attempt's work if it has any.
 	start gitrepo.ID
+	startingPoint
 }
 
 // A BranchLock is one run's hold on its mission's branch, from merging the branch into its work until its result is
@@ -146,6 +147,9 @@ func (a *Attempt) run(ctx context.Context) error {
 	if err := a.prepare(ctx); err != nil {
 		return err
 	}
+	if needed, err := a.needsAgent(ctx); !needed {
+		return err
+	}
 	return a.runAgent(ctx)
 }
 
@@ -168,6 +172,7 @@ func (a *Attempt) takeOverLastRun() {
 	a.record.Aside = last.Aside
 	if last.Resumable {
 		a.record.Work = last.Work
+		a.record.Conflicts = last.Conflicts
 	}
 }
 
@@ -212,9 +217,7 @@ func (a *Attempt) runAgent(ctx context.Context) error {
 func (a *Attempt) save(ctx context.Context, done bool) ([]checkout.Aside, error) {
 	message := "Save unfinished work"
 	if done {
-		// A line such as "Completes: …" in an agent's words must not act when the branch is merged.
-		body := strings.ReplaceAll("  "+mission.Clean(document.Shorten(a.record.Text, 1000)), "\n", "\n  ")
-		message = strings.TrimSpace(document.Shorten(a.Subtask.Name, 72) + "\n\n" + body)
+		message = workMessage(a.Subtask.Name, a.record.Text)
 	}
 	inherited := len(a.record.Aside)
 	saveWork(ctx, a.folder, &a.record, message)

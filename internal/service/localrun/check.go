@@ -3,6 +3,7 @@ package localrun
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 
 	"control-mision/internal/core/coderepo"
@@ -126,8 +127,8 @@ func checkBranchOf(
 	return checked, err
 }
 
-// Clean frees the folders that are kept for the workspace's repositories.
-func Clean(c *state.Store, s *state.View, unsavedToo bool) ([]workdir.CleanResult, error) {
+// Clean frees the folders that are kept for the workspace's repositories, and prunes the refs that nothing needs.
+func Clean(ctx context.Context, c *state.Store, s *state.View, unsavedToo bool) ([]workdir.CleanResult, error) {
 	if c.InRun() {
 		return nil, mission.Refuse("ask a person", "a running agent cannot remove folders")
 	}
@@ -139,14 +140,21 @@ func Clean(c *state.Store, s *state.View, unsavedToo bool) ([]workdir.CleanResul
 		}
 	}
 	pools := []workdir.Pool{{Source: checkout.Source{GitDir: c.Workspace.CommonDir()}}}
+	results := []workdir.CleanResult{}
+	var pruneErr error
 	for _, m := range everyRepository(s.Config) {
-		// The folders of one that is gone are removed in any case.
 		code, err := coderepo.Open(s, m)
-		if err == nil {
-			pools = append(pools, poolOf(s, code, nil))
-			code.Close()
+		if err != nil { // the folders of one that is gone are removed in any case
+			continue
+		}
+		pools = append(pools, poolOf(s, code, nil))
+		refs, err := code.Prune(ctx, s)
+		code.Close()
+		pruneErr = errors.Join(pruneErr, err)
+		for _, ref := range refs {
+			results = append(results, workdir.CleanResult{Path: ref, Status: workdir.Pruned})
 		}
 	}
 	cleaned, err := workdir.Clean(pools, unsavedToo)
-	return append([]workdir.CleanResult{}, cleaned...), err
+	return append(results, cleaned...), errors.Join(err, pruneErr)
 }

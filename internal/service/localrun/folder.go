@@ -42,16 +42,19 @@ func proverOf(
 // agentsDomain is for the e-mail addresses of agents' commits. It is reserved, so no such address is a person's.
 const agentsDomain = "@mision.invalid"
 
-func authorOf(claim coderepo.Claim) gitrepo.Identity {
-	return gitrepo.Identity{Name: claim.Agent, Email: claim.Agent + agentsDomain}
+// AgentIdentity is the author of an agent's commits.
+func AgentIdentity(name string) gitrepo.Identity {
+	return gitrepo.Identity{Name: name, Email: name + agentsDomain}
 }
+
+func authorOf(claim coderepo.Claim) gitrepo.Identity { return AgentIdentity(claim.Agent) }
 
 // borrower is the name under which a run borrows a work folder.
 func borrower(claim coderepo.Claim) string { return fmt.Sprintf("%s, run %s", claim.Task, claim.Run) }
 
 // saveWork commits all that was made in a folder, and puts it in the record. If git cannot, the record names the folder.
 func saveWork(ctx context.Context, folder *workdir.Folder, r *coderepo.RunRecord, message string) {
-	message += fmt.Sprintf("\n\nMission: %s\nSubtask: %s", r.Task.Mission, r.Task.Subtask)
+	message += workTrailers(r.Task)
 	saved, err := folder.Save(ctx, message, coderepo.AsideRefs(r.Run))
 	if err != nil {
 		what := fmt.Sprintf("work that git could not save (%s)", document.Shorten(document.OneLine(err.Error()), 200))

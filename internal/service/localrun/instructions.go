@@ -149,6 +149,7 @@ func (a *Attempt) instructAuthor(b *promptBuilder) {
 		b.add("Read a file before you change it, and make each change with a tool: describing it changes nothing.")
 	}
 	a.describeEarlierWork(b)
+	a.describeConflicts(b)
 	own := a.Subtask.Checks(a.Code.Checks, false)
 	for _, check := range a.Subtask.Checks(a.Code.Checks, true) {
 		if _, always := own.Named(check.Name); always {

@@ -28,12 +28,8 @@ func (a *Attempt) prepare(ctx context.Context) error {
 	if err := a.acquire(); err != nil {
 		return err
 	}
-	a.start = a.tip
-	if last := a.record.Work; last != "" {
-		merged, err := a.folder.Merge(ctx, a.target(a.tip), last, "Take over the last attempt")
-		if err == nil { // work that no longer merges is done again
-			a.start = merged
-		}
+	if err := a.findStart(ctx); err != nil {
+		return err
 	}
 	target, err := a.agentTarget()
 	if err != nil {
@@ -154,10 +150,11 @@ func (a *Attempt) checkBranch(ctx context.Context) error {
 		"Rename it (git branch -m %[1]s NAME), or leave it to be built on, and then: mision task unblock %s", branch, a.Task))
 }
 
-// handleSetupFailure lets the agent start only if its own last attempt is what broke the setup.
+// handleSetupFailure lets the agent start only if its own last attempt, or a conflict that it is to resolve, is what
+// broke the setup.
 func (a *Attempt) handleSetupFailure(ctx context.Context, failure *proof.Result) error {
-	if a.start != a.tip {
-		withoutWork, err := a.prover.FirstFailure(ctx, a.target(a.tip), nil)
+	if baseline := a.baseline(); a.start != baseline {
+		withoutWork, err := a.prover.FirstFailure(ctx, a.target(baseline), nil)
 		if withoutWork == nil {
 			return err
 		}

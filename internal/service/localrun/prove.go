@@ -24,6 +24,7 @@ func (a *Attempt) recheck(ctx context.Context) error {
 	if err := a.findTips(ctx); err != nil {
 		return err
 	}
+	a.roots = []gitrepo.ID{a.tip}
 	if err := a.acquire(); err != nil {
 		return err
 	}
@@ -34,14 +35,20 @@ func (a *Attempt) recheck(ctx context.Context) error {
 	return a.mergeAndCheck(ctx, changed)
 }
 
-// prove validates the saved work, merges the mission's branch into it, and runs the checks on the result.
+// prove validates the saved work, merges the mission's branch and its base into it, and runs the checks on the result.
 func (a *Attempt) prove(ctx context.Context) error {
 	changed, err := a.validateChanges()
 	if err != nil {
 		return err
 	}
+	if err := a.checkResolved(cmp.Or(a.record.Work, a.tip)); err != nil {
+		return err
+	}
 	if len(changed) > 0 {
 		a.warnOfSecrets(ctx)
+	}
+	if err := a.dropUnproved(ctx); err != nil {
+		return err
 	}
 	return a.mergeAndCheck(ctx, changed)
 }
@@ -96,10 +103,18 @@ func pathsOf(changes []gitrepo.Difference) (files []string) {
 	return files
 }
 
+// ownChanges is what the subtask's attempts have changed, without what came from the base.
+func (a *Attempt) ownChanges() ([]gitrepo.Difference, error) {
+	if work := a.record.Work; work != "" && a.isOnRoots(work) {
+		return a.Code.Diff(a.tip, work, "")
+	}
+	return a.changes(a.tip, a.record.Work)
+}
+
 // validateChanges returns the files that the work changes. It fails for a protected file, and for no change where one
 // is needed. Work that changes none is dropped from the record.
 func (a *Attempt) validateChanges() ([]string, error) {
-	changes, err := a.changes(a.tip, a.record.Work)
+	changes, err := a.ownChanges()
 	if err != nil {
 		return nil, err
 	}
@@ -126,29 +141,55 @@ func (a *Attempt) validateChanges() ([]string, error) {
 
 // mergeAndCheck runs the checks on the commit that the branch will be at: the merged work or, with none, the tip as it is.
 func (a *Attempt) mergeAndCheck(ctx context.Context, changed []string) (err error) {
-	checks := a.Subtask.Checks(a.Code.Checks, len(changed) > 0)
-	commit := a.tip
-	if a.record.Work == "" {
-		// A run that changed nothing, such as a review, is checked on the mission's work so far.
-		changed, err = a.changedFiles(a.baseTip, a.tip)
-	} else {
-		err = a.mergeBranch(ctx)
-		commit = a.record.Work
+	a.announce("running the checks")
+	if a.record.Work != "" {
+		if err := a.mergeBranch(ctx); err != nil {
+			return err
+		}
 	}
+	proved, err := a.proveWithBase(ctx)
+	if err == nil && !proved {
+		err = a.checkWork(ctx, changed)
+	}
+	if err != nil || a.record.Work == "" {
+		return err
+	}
+	a.record.Base, err = a.Code.MergeBase(a.baseTip, a.record.Work)
 	if err != nil {
 		return err
 	}
-	checks = a.Subtask.ChecksCovering(checks, changed)
-	a.announce("running the checks")
-	failure, err := a.prover.Prove(ctx, a.target(commit), checks)
+	a.record.ChangedTests, err = a.Code.ChangedTests(a.baseTip, a.record.Work)
+	return err
+}
+
+// checkWork runs the checks on the work as it is, with no more of the base than it started from.
+func (a *Attempt) checkWork(ctx context.Context, changed []string) error {
+	target := a.target(cmp.Or(a.record.Work, a.tip))
+	checks, err := a.checksFor(target, changed)
+	if err != nil {
+		return err
+	}
+	failure, err := a.prover.Prove(ctx, target, checks)
 	if err != nil {
 		return a.cannotCheck(err)
 	}
 	if failure != nil {
-		return a.classifyFailure(ctx, failure, checks, commit)
+		return a.classifyFailure(ctx, failure, checks, target.Commit)
 	}
 	a.record.Checks = checks.Names()
 	return nil
+}
+
+func (a *Attempt) checksFor(target checkout.Target, changed []string) (_ config.Checks, err error) {
+	if a.record.Work != "" && a.mergedBase() { // the base may have broken any of the mission's earlier work
+		return a.workbench().checksFor(target)
+	}
+	checks := a.Subtask.Checks(a.Code.Checks, len(changed) > 0)
+	if a.record.Work == "" {
+		// A run that changed nothing, such as a review, is checked on the mission's work so far.
+		changed, err = a.changedFiles(a.baseTip, a.tip)
+	}
+	return a.Subtask.ChecksCovering(checks, changed), err
 }
 
 // mergeBranch takes the branch's lock, and merges into the work what others have added to the branch meanwhile.
@@ -159,8 +200,10 @@ func (a *Attempt) mergeBranch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.tip = cmp.Or(tip, a.tip)
-	merged, err := a.folder.Merge(ctx, a.target(a.record.Work), a.tip, "Merge "+branch)
+	if isKnown, _ := a.Code.Contains(a.tip, tip); !isKnown { // in doubt, the merge says
+		a.tip = tip
+	}
+	merged, err := a.folder.Merge(ctx, a.target(a.record.Work), cmp.Or(tip, a.roots[0]), "Merge "+branch)
 	if conflict, ok := errors.AsType[*checkout.ConflictError](err); ok {
 		return &agentError{
 			text: "Its work conflicts with what others have added to the branch since, so do it again on top of theirs:\n" +
@@ -172,8 +215,16 @@ func (a *Attempt) mergeBranch(ctx context.Context) error {
 		return err
 	}
 	a.record.Work = merged
-	a.record.ChangedTests, err = a.Code.ChangedTests(a.baseTip, merged)
-	return err
+	return nil
+}
+
+// baseline is the commit that tells the agent's failure from one that was there before. A failure that comes of merging
+// the base with the mission's work is for the agent to mend.
+func (a *Attempt) baseline() gitrepo.ID {
+	if a.mergedBase() {
+		return a.roots[1]
+	}
+	return a.tip
 }
 
 // cannotCheck is for a clean checkout that could not be made, which paying for another attempt would not mend.
@@ -190,15 +241,12 @@ func (a *Attempt) classifyFailure(
 	if a.Subtask.RequiresCheck(failure.Check) || slices.Contains(a.record.Asked, topic) {
 		return agentErr
 	}
-	if commit != a.tip {
-		a.Dir.Logf("trying the same without this work")
-		// The checks before it may build what it needs.
-		upTo := slices.IndexFunc(checks, func(check config.Check) bool { return check.Name == failure.Check })
-		results, err := a.prover.RunAll(ctx, a.target(a.tip), checks[:upTo+1])
+	if baseline := a.baseline(); commit != baseline {
+		alike, err := a.workbench().failsAlike(ctx, a.target(baseline), checks, failure)
 		if err != nil {
 			return a.cannotCheck(err)
 		}
-		if len(results) == 0 || !failure.FailsLike(results[len(results)-1]) {
+		if !alike {
 			return agentErr
 		}
 	}

@@ -38,7 +38,7 @@ func Mirror(dir, address string) (*Repo, error) {
 func (r *Repo) DefaultBranch(except string) string {
 	first := strings.TrimPrefix(r.symbolicRef("HEAD"), branchPrefix)
 	upstream := strings.TrimPrefix(r.symbolicRef("refs/remotes/origin/HEAD"), "refs/remotes/origin/")
-	for _, branch := range []string{upstream, "main", "master", "trunk", first} {
+	for _, branch := range []string{upstream, "main", "master", "trunk", first, "develop"} {
 		if branch != "" && branch != except && first != except {
 			if id, _ := r.Ref(branchPrefix + branch); id != "" {
 				return branch
@@ -143,51 +143,6 @@ func (r *Repo) ReadNote(ref string) (Note, error) {
 	}
 	c, err := r.readCommit(id)
 	return Note{id, cmp.Or(c.parents...), c.message}, err
-}
-
-// HasMerged reports whether a branch has some work: by a merge, or by a squash or a rebase that made the same change.
-func (r *Repo) HasMerged(ctx context.Context, tip, work ID) (bool, error) {
-	base, err := r.MergeBase(tip, work)
-	if err != nil || base == work || base == tip || base == "" {
-		return base == work, err
-	}
-	changes, err := r.Diff(base, work, "")
-	if err != nil {
-		return false, err
-	}
-	differing, err := r.Diff(tip, work, "")
-	if err != nil {
-		return false, err
-	}
-	if !slices.ContainsFunc(differing, func(d Difference) bool {
-		return slices.ContainsFunc(changes, func(c Difference) bool { return c.Path == d.Path })
-	}) {
-		return true, nil
-	}
-	// The branch has changed those files again since, so look for the same patch.
-	own, err := r.patchIDs(ctx, "diff", "--no-ext-diff", "--no-color", "--unified=0", string(base), string(work))
-	if err != nil || len(own) == 0 {
-		return false, err
-	}
-	landed, err := r.patchIDs(ctx, "log", "--patch", "--no-ext-diff", "--no-color", "--unified=0", "--no-merges",
-		"--max-count=500", "--format=commit %H", string(Since(base, tip)))
-	if err != nil || slices.Contains(landed, own[0]) {
-		return err == nil, err
-	}
-	missing, err := r.git("rev-list", "--cherry-pick", "--right-only", "--no-merges", string(tip+"..."+work))
-	return err == nil && missing == "", err
-}
-
-func (r *Repo) patchIDs(ctx context.Context, args ...string) (ids []string, err error) {
-	patches, err := gitCall{args: args}.run(ctx, r.Root)
-	if err != nil {
-		return nil, err
-	}
-	out, err := gitCall{args: []string{"patch-id", "--stable"}, stdin: append([]byte{}, patches...)}.run(ctx, r.Root)
-	for line := range strings.Lines(string(out)) {
-		ids = append(ids, strings.Fields(line)[0])
-	}
-	return ids, err
 }
 
 // Patch is what a commit changes since it parted from another.

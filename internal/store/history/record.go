@@ -40,6 +40,9 @@ const (
 	Model          Key = "Model"
 	WorkCommit     Key = "Work-Commit"
 	Checks         Key = "Checks"
+	// BaseCommit is the commit of the base with which some work was proved, and MergeCommit the one that put it there.
+	BaseCommit  Key = "Base-Commit"
+	MergeCommit Key = "Merge-Commit"
 	// Sandbox names the sandbox in which a run's partner worked. It is absent if there was none.
 	Sandbox Key = "Sandbox"
 	// Estimated is set when a run's usage is unknown, and its tokens are its reservation.
@@ -90,20 +93,7 @@ const maxBody = 4000
 func (r Record) Message() string {
 	var out strings.Builder
 	out.WriteString(r.Subject() + "\n\n")
-	body := []rune(strings.TrimSpace(document.Printable(r.Body)))
-	if len(body) > maxBody {
-		body = append(body[:maxBody], '…')
-	}
-	for line := range strings.Lines(string(body)) {
-		line = strings.TrimRight(line, " \t\n")
-		if special(line) {
-			out.WriteString("  ")
-		}
-		out.WriteString(line + "\n")
-	}
-	if len(body) > 0 {
-		out.WriteString("\n")
-	}
+	out.WriteString(Body(r.Body))
 	trailers := []Trailer{
 		{Mission, string(r.Mission)}, {Subtask, string(r.Subtask)}, {Event, string(r.Event)},
 		{From, string(r.From)}, {To, string(r.To)}, {Actor, r.Actor},
@@ -114,6 +104,26 @@ func (r Record) Message() string {
 		}
 	}
 	return out.String()
+}
+
+// Body is a text as the body of a message, with the empty line that ends it. No line of it can pass for a trailer.
+func Body(text string) string {
+	body := []rune(strings.TrimSpace(document.Printable(text)))
+	if len(body) == 0 {
+		return ""
+	}
+	if len(body) > maxBody {
+		body = append(body[:maxBody], '…')
+	}
+	var out strings.Builder
+	for line := range strings.Lines(string(body)) {
+		line = strings.TrimRight(line, " \t\n")
+		if special(line) {
+			out.WriteString("  ")
+		}
+		out.WriteString(line + "\n")
+	}
+	return out.String() + "\n"
 }
 
 // special reports whether git, or a script with grep, would take a line for a trailer, a comment or the start of a

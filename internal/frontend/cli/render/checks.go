@@ -34,12 +34,14 @@ func (r *Renderer) CheckReport(report *localrun.CheckReport) {
 
 // Cleaned prints which work folders were removed, and why the others stay.
 func (r *Renderer) Cleaned(cleaned []workdir.CleanResult) {
-	var removed int
+	var removed, pruned int
 	var bytes int64
 	for _, folder := range cleaned {
 		switch folder.Status {
 		case workdir.Removed:
 			removed, bytes = removed+1, bytes+folder.Bytes
+		case workdir.Pruned:
+			pruned++
 		case workdir.InUse:
 			r.Out.Line(folder.Path + " is in use, and stays.")
 		case workdir.Unsaved:
@@ -48,4 +50,7 @@ func (r *Renderer) Cleaned(cleaned []workdir.CleanResult) {
 		}
 	}
 	r.Out.Line(fmt.Sprintf("Removed %s, and freed %.1f MiB.", mission.Plural(removed, "folder"), float64(bytes)/(1<<20)))
+	if pruned > 0 {
+		r.Out.Line(fmt.Sprintf("Pruned %s of merged or abandoned missions.", mission.Plural(pruned, "ref")))
+	}
 }

@@ -2,13 +2,10 @@ package render
 
 import (
 	"fmt"
-	"strings"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/review"
 	"control-mision/internal/frontend/cli/ui"
-	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/trust"
 )
 
@@ -48,21 +45,5 @@ func (r *Renderer) Review(review *review.Review) {
 	if len(review.Executable) > 0 {
 		r.Out.Spans(ui.Bold.Of(`It changes what can execute, which will need "mision trust"`))
 		r.Changes(review.Executable)
-	}
-}
-
-// Diff prints the work on a mission's branch, after the warnings for whoever merges it.
-func (r *Renderer) Diff(d *coderepo.WorkDiff) {
-	r.Err.Spans(ui.Dim.Of(fmt.Sprintf("%s against %s, in %s: %s",
-		d.Branch, d.Base, d.Repo, mission.Plural(len(d.Files), "file"))))
-	for _, caveat := range mission.Caveats(d.Unverified, d.ChangedTests) {
-		r.Out.Spans(ui.Yellow.Of("# Before you merge: " + caveat.String()))
-	}
-	for line := range strings.Lines(d.Diff) {
-		r.Out.Spans(
-			map[byte]ui.Style{'+': ui.Green, '-': ui.Red, '@': ui.Cyan, 'd': ui.Bold}[line[0]].Of(
-				strings.TrimSuffix(line, "\n"),
-			),
-		)
 	}
 }

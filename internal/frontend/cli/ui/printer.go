@@ -41,8 +41,8 @@ func (s Style) Of(text string) Span { return Span{text, s} }
 // A Printer writes in colour to a terminal, and plainly to anything else.
 type Printer struct {
 	// Raw takes bytes that are safe already, such as JSON. Nothing that is written to it is cleaned.
-	Raw    *bufio.Writer
-	Colour bool
+	Raw              *bufio.Writer
+	Terminal, Colour bool
 	// Width is the terminal's, or zero.
 	Width int
 }
@@ -51,6 +51,7 @@ type Printer struct {
 func NewPrinter(w io.Writer) *Printer {
 	p := &Printer{Raw: bufio.NewWriterSize(w, 64<<10)}
 	if f, ok := w.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
+		p.Terminal = true
 		p.Colour = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 		p.Width, _, _ = term.GetSize(int(f.Fd())) // with no size, nothing is cut
 	}

@@ -32,7 +32,7 @@ func (c *client) CanWrite(user forge.User) (bool, error) {
 		return true, nil
 	}
 	// That call ignores teams whose rights are set for each unit, which is every team but an organisation's admins.
-	teams, response, err := raw[[]*sdk.Team](c, http.MethodGet, "teams")
+	teams, response, err := raw[[]*sdk.Team](c, http.MethodGet, "teams", nil)
 	ownedByUser := status(response) == http.StatusMethodNotAllowed
 	switch {
 	case ownedByUser && isAdmin:

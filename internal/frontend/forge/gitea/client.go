@@ -3,6 +3,7 @@
 package gitea
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -139,13 +140,14 @@ func collect[T any](sequence iter.Seq2[T, error]) (items []T, _ error) {
 }
 
 // raw makes a call that the SDK lacks, or decodes wrongly. The path is relative to the repository's.
-func raw[T any](c *client, method, path string) (value T, _ *sdk.Response, _ error) {
+func raw[T any](c *client, method, path string, content []byte) (value T, _ *sdk.Response, _ error) {
 	url := fmt.Sprintf("%s/api/v1/repos/%s/%s", c.server, c.slug, path)
-	request, err := http.NewRequestWithContext(c.ctx, method, url, nil)
+	request, err := http.NewRequestWithContext(c.ctx, method, url, bytes.NewReader(content))
 	if err != nil {
 		return value, nil, err
 	}
 	request.Header.Set("Authorization", "token "+c.token)
+	request.Header.Set("Content-Type", "application/json")
 	response, err := c.http.Do(request)
 	if err != nil {
 		return value, nil, err
@@ -154,9 +156,17 @@ func raw[T any](c *client, method, path string) (value T, _ *sdk.Response, _ err
 	body, err := io.ReadAll(io.LimitReader(response.Body, 16<<20))
 	switch {
 	case err == nil && response.StatusCode/100 != 2:
-		err = fmt.Errorf("%s: %s", response.Status, body)
+		err = &httpError{response.Status, body}
 	case err == nil && len(body) > 0:
 		err = json.Unmarshal(body, &value)
 	}
 	return value, &sdk.Response{Response: response}, err
 }
+
+// An httpError is an answer whose status is not one of success.
+type httpError struct {
+	status string
+	body   []byte
+}
+
+func (e *httpError) Error() string { return fmt.Sprintf("%s: %s", e.status, e.body) }

@@ -62,7 +62,7 @@ func (c *client) LabelsAdded(issue int64) (added []forge.LabelAdded, _ error) {
 	events, err := collect(paginate(c, "read an issue's timeline",
 		func(page sdk.ListOptions) ([]event, *sdk.Response, error) {
 			timeline := fmt.Sprintf("issues/%d/timeline?page=%d&limit=%d", issue, page.Page, page.PageSize)
-			return raw[[]event](c, http.MethodGet, timeline)
+			return raw[[]event](c, http.MethodGet, timeline, nil)
 		}))
 	for _, e := range events {
 		if e.Label != nil && e.Body == "1" {

@@ -161,7 +161,7 @@ func (c *client) checkToken() (account string, err error) {
 	}
 	// Gitea checks the scope before the request, so these empty writes show a missing one and change nothing.
 	for _, path := range []string{"statuses/0", "issues/0/comments"} {
-		_, response, err := raw[json.RawMessage](c, http.MethodPost, path)
+		_, response, err := raw[json.RawMessage](c, http.MethodPost, path, nil)
 		if lacksScope(err) {
 			return "", c.explain("write", response, err)
 		}

@@ -107,7 +107,7 @@ func (s Setup) testDelivery(ctx context.Context, server string, slug config.Slug
 	tick := time.Tick(50 * time.Millisecond)
 	for ; ; <-tick {
 		_, response, err := raw[json.RawMessage](c, http.MethodPost, fmt.Sprintf("hooks/%d/tests?ref=%s",
-			hook, url.QueryEscape(head.Branch)))
+			hook, url.QueryEscape(head.Branch)), nil)
 		if err == nil {
 			break
 		}

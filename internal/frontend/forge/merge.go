@@ -1,0 +1,42 @@
+package forge
+
+import (
+	"context"
+	"strings"
+
+	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
+	"control-mision/internal/core/state"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/service/merger"
+	"control-mision/internal/store/gitrepo"
+)
+
+// MergePull is the merger.MergePull of a forge.
+func (connect Connect) MergePull(ctx context.Context, s *state.View, request merger.PullMerge) (gitrepo.ID, error) {
+	client, err := connect(ctx, s.Trusted().Gitea.URL, request.Repo)
+	if err != nil {
+		return "", err
+	}
+	m := request.Mission
+	pull, err := client.OpenPull(m.ID.Branch())
+	if err == nil && pull == nil && request.MayOpen {
+		pull, err = client.CreatePull(m.ID.Branch(), request.Base, document.Shorten(m.Name, 200), describeWork(m))
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case pull == nil:
+		return "", mission.Refuse(i18n.Textf("merge it yourself: mision merge %s", m.ID), "%s has no open pull request",
+			m.ID.Branch())
+	case pull.Base != request.Base:
+		return "", mission.Refuse(i18n.Textf("change its target, or: mision set %s base %s", m.ID, pull.Base),
+			"%s is for %s, and the mission's base is %s", pull.URL, pull.Base, request.Base)
+	}
+	title, body, _ := strings.Cut(request.Message, "\n\n")
+	commit, err := client.MergePull(
+		pull,
+		Merge{Method: request.Method, Tip: string(request.Tip), Title: title, Body: body},
+	)
+	return gitrepo.ID(commit), err
+}
