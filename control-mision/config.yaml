@@ -17,8 +17,8 @@ coordinator: erwin
 # "manual": a mission waits until a person approves it. "auto": the coordinator approves it, after "mision trust".
 approval: manual
 
-# The language of the agents' prompts, of what mision writes into missions and messages, and of the keys in new
-# missions: es or en. Keys in both are always read.
+# The language of prompts, reports, comments and the editor's diagnostics, and of the keys and states that mision
+# writes and shows: es or en. Keys in both are always read.
 language: es
 
 # Dates with no zone are in this one, such as Europe/Madrid.
@@ -74,7 +74,7 @@ fallback_local: false
 sandbox: auto
 
 # More that the sandbox may read or write, and more to hide from it. Each path starts with / or ~/.
-# sandbox_paths: {read: [~/.npmrc], write: [~/.cache/ms-playwright], hide: [/opt/clientes]}
+# sandbox_paths: {read: [~/.npmrc], write: [~/.cache/ms-playwright], hide: [/opt/clients]}
 
 # Files that a run may not change.
 # protected: ["**/*.gen.go"]
@@ -97,7 +97,7 @@ executor: local
 # temporal: {address: "temporal.example.com:7233", namespace: default, queue: mision, tls: true}
 
 # The workspace's repository in Gitea. "mision gitea setup" writes this and "remote".
-# gitea: {url: "https://git.example.com", repo: team/misiones}
+# gitea: {url: "https://git.example.com", repo: team/missions}
 
 # Code repositories. A mission's work goes to the one in its "repo", or to the only one, or else to this one.
 # Pull requests, issues and comments count in those that have "gitea".

@@ -44,7 +44,7 @@ func conflictingPull(t *testing.T, gitea *giteaServer) {
 			t.Fatalf("no %q in %q", text, said)
 		}
 	}
-	awaitVerdict(sdk.StatusSuccess, "What merging this does")
+	awaitVerdict(sdk.StatusSuccess, "Qué hace esta fusión")
 
 	// The pull request stays as it is, and its base moves.
 	ws.Run("mision", "set", "m", "nombre", "Ours")
@@ -52,7 +52,7 @@ func conflictingPull(t *testing.T, gitea *giteaServer) {
 
 	work.Git("pull", "--quiet", "--no-rebase", "--no-edit", "--strategy-option=ours", "origin", "main")
 	work.Git("push", "--quiet", "origin", "rename")
-	awaitVerdict(sdk.StatusSuccess, "What merging this does")
+	awaitVerdict(sdk.StatusSuccess, "Qué hace esta fusión")
 	repo.merge(pull)
 	ws.Expect(poll(), 0, "")
 	if ws.Show("m").Name != "Theirs" {

@@ -114,8 +114,8 @@ func ownRepository(t *testing.T, gitea *giteaServer) {
 	work.Git("push", "--quiet", "origin", "login")
 	missions.awaitStatus(work.Git("rev-parse", "HEAD"), sdk.StatusSuccess)
 	said := missions.comments(pull.Index)
-	for _, want := range []string{"`login` (`Login @lead <img src=x>`) **is created and approved",
-		"`idea` can start, for `erwin`", "changes what can execute"} {
+	for _, want := range []string{"`login` (`Login @lead <img src=x>`) **se crea y se aprueba",
+		"`idea` puede empezar, para `erwin`", "Cambia lo que se puede ejecutar"} {
 		if len(said) != 1 || !strings.Contains(said[0], want) {
 			t.Fatalf("no %q in %q", want, said)
 		}
@@ -184,7 +184,7 @@ func branchBesideCode(t *testing.T, gitea *giteaServer) {
 	}
 	poll(code)
 	said := strings.Join(app.comments(issue.Index), "\n")
-	for _, want := range []string{"Left out: `deadline", "only from people with write access", "there is no command",
+	for _, want := range []string{"Se ha dejado fuera: `deadline", "quien tiene permiso de escritura", "there is no command",
 		"issue-1/uno: en_progreso → completada"} {
 		if !strings.Contains(said, want) {
 			t.Fatalf("no %q in:\n%s", want, said)
@@ -322,7 +322,7 @@ func anEscalationMentions(t *testing.T, gitea *giteaServer) {
 	ws.Expect(tryWithToken(ws, boss.token, "sync"), 0, "")
 	ws.Expect(tryWithToken(ws, boss.token, "sync"), 0, "")
 	issues := sdkResult(boss.ListRepoIssues("boss", "misiones", sdk.ListIssueOption{}))(t)
-	if len(issues) != 1 || !strings.Contains(issues[0].Body, "@boss, this needs you: `") {
+	if len(issues) != 1 || !strings.Contains(issues[0].Body, "@boss, esto te necesita: `") {
 		t.Fatalf("%+v", issues)
 	}
 	repo.comment(issues[0].Index, "/mision unblock m/t0 Now there is")

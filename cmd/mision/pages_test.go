@@ -3,8 +3,6 @@
 package main
 
 import (
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -13,26 +11,31 @@ import (
 	"control-mision/internal/dev/testbed/e2e"
 )
 
-// spanishPageBlocks returns the fenced blocks of one language in a page under control-mision.
-func spanishPageBlocks(t *testing.T, page, language string) (found []string) {
+// workspacePage makes a workspace in a language, and returns it with the fenced blocks of one kind in a page under
+// its control-mision.
+func workspacePage(t *testing.T, language, page, kind string) (ws e2e.Workspace, blocks []string) {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join("../../control-mision", page))
-	testbed.Must(t, err)
-	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(string(data), -1) {
-		found = append(found, match[1])
+	ws = e2e.In(testbed.NewDir(t))
+	ws.Run("mision", "init", "--language", language)
+	fence := regexp.MustCompile("(?s)```" + kind + "\n(.*?)```")
+	for _, match := range fence.FindAllStringSubmatch(ws.Read("control-mision/"+page), -1) {
+		blocks = append(blocks, match[1])
 	}
-	if len(found) == 0 {
-		t.Fatalf("%s has no %s", page, language)
+	if len(blocks) == 0 {
+		t.Fatalf("%s has no %s", page, kind)
 	}
-	return found
+	return ws, blocks
 }
 
 func TestTheWorkedExamplesRunAsWritten(t *testing.T) {
-	for _, page := range []string{"ejemplo-001.md", "ejemplo-002.md"} {
+	for page, language := range map[string]string{
+		"ejemplo-001.md": "es", "ejemplo-002.md": "es", "example-001.md": "en", "example-002.md": "en",
+	} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
-			ws, output := e2e.NewWorkspace(t), ""
-			for line := range strings.Lines(strings.Join(spanishPageBlocks(t, "ejemplos/"+page, "sh"), "")) {
+			ws, blocks := workspacePage(t, language, "ejemplos/"+page, "sh")
+			output := ""
+			for line := range strings.Lines(strings.Join(blocks, "")) {
 				if want, ok := strings.CutPrefix(strings.TrimSpace(line), "# → "); !ok {
 					output = ws.Run("sh", "-c", line)
 				} else if !strings.Contains(output, want) {
@@ -45,11 +48,15 @@ func TestTheWorkedExamplesRunAsWritten(t *testing.T) {
 }
 
 func TestTheSampleMessagesAreValid(t *testing.T) {
-	ws, samples := e2e.NewWorkspace(t), spanishPageBlocks(t, "docs/comunicacion/formatos.md", "markdown")
-	for i, sample := range samples {
-		ws.Write("control-mision/mensajes/"+string(rune('a'+i))+".md", sample)
-	}
-	if out := ws.Run("mision", "reconcile"); strings.Count(out, "mensajes: ") != len(samples) {
-		t.Fatal(out)
+	for _, c := range []struct{ language, page, topic string }{
+		{"es", "formatos.md", "mensajes: "}, {"en", "formats.md", "messages: "},
+	} {
+		ws, samples := workspacePage(t, c.language, "docs/comunicacion/"+c.page, "markdown")
+		for i, sample := range samples {
+			ws.Write("control-mision/mensajes/"+string(rune('a'+i))+".md", sample)
+		}
+		if out := ws.Run("mision", "reconcile"); strings.Count(out, c.topic) != len(samples) {
+			t.Fatal(out)
+		}
 	}
 }

@@ -159,7 +159,7 @@ func TestAnInfeasibleStepIsAdjustedAndThenTheRestIsPlannedAgain(t *testing.T) {
 	p.WriteMission("m", "")
 	runToEnd(p, "m")
 	expectSteps(p, "m", "plan:comp a:comp b:canc ajuste:comp b2:canc ajuste-2:comp replan:comp x:comp y:comp")
-	expectLog(p, "adjust the plan", "It invalidates c, d, e.")
+	expectLog(p, "adjust the plan", "Invalida c, d, e.")
 	if m := p.Show("m"); m.State != mission.Completed || m.Subtask("a").Result != "Done with a." {
 		t.Error(p.Read(e2e.MissionFile("m")))
 	}

@@ -114,7 +114,7 @@ func (c Calendar) day(date, typed string) (year, month, day int, err *DateError)
 			`write it as YYYY-MM-DD, or set "date_order: dmy" or "mdy" in control-mision/config.yaml`}
 	}
 	unread := &DateError{i18n.Textf("%s is not a date", Quote(typed)),
-		"write it with the whole year, as in 2027-01-15, 2027-01-15 17:00 or 15 de enero de 2027"}
+		"write it with the whole year, as in 2027-01-15, 2027-01-15 17:00 or 15 January 2027"}
 	words := datePatterns().words.FindAllString(date, 12)
 	for i, word := range words {
 		m := monthOf(word)

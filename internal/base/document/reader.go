@@ -113,7 +113,8 @@ func (r *Reader) Required(fields map[string]Field, name string, parent *Node) st
 		if present {
 			at = f.Position
 		}
-		r.Report(at.Error("missing-key", i18n.Textf("%q is missing", name), i18n.Textf(`add a line "%s: …"`, name)))
+		key := i18n.Terms(name)
+		r.Report(at.Error("missing-key", i18n.Textf("%q is missing", key), i18n.Textf(`add a line "%s: …"`, key)))
 	}
 	return text
 }
@@ -161,9 +162,9 @@ func (r *Reader) Choice(f Field, v *Vocabulary) string {
 	text := r.Text(f)
 	name := v.Lookup(text)
 	if name == "" && text != "" {
-		hint := i18n.Textf("use one of: %s", strings.Join(v.Names(), ", "))
+		hint := i18n.Textf("use one of: %s", i18n.Terms(strings.Join(v.Names(), ", ")))
 		if near := v.Nearest(text); near != "" {
-			hint = i18n.Textf("did you mean %q? Otherwise %s", near, hint)
+			hint = i18n.Textf("did you mean %q? Otherwise %s", i18n.Terms(near), hint)
 		}
 		r.Invalid(f, i18n.Textf("%s is not a known value", Quote(text)), hint)
 	}

@@ -111,7 +111,7 @@ func (v *Vocabulary) Set(n *Node, spelled string, value *Node) {
 func (v *Vocabulary) unknown(f Field) (Diagnostic, bool) {
 	near := v.Nearest(f.Key)
 	return f.Warning("unknown-key", i18n.Textf("unknown key %s is kept, and has no effect", Quote(f.Key)),
-		i18n.Textf("did you mean %q?", near)), near != ""
+		i18n.Textf("did you mean %q?", i18n.Terms(near))), near != ""
 }
 
 type vocabularies []*Vocabulary

@@ -17,6 +17,7 @@ type formattedError struct {
 	text Text
 }
 
+func (e *formattedError) Error() string { return e.text.String() }
 func (e *formattedError) Text() Text    { return e.text }
 func (e *formattedError) Unwrap() error { return e.error }
 

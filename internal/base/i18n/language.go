@@ -37,10 +37,6 @@ func (l Language) Decimal(n float64, places int) string {
 	return l.printer().Sprint(number.Decimal(n, number.Scale(places), number.NoSeparator()))
 }
 
-func (l Language) render(id string, args []any) string {
-	return l.printer().Sprintf(message.Key(id, withoutContext(id)), args...)
-}
-
 // withoutContext returns the English of an id.
 func withoutContext(id string) string {
 	if context, english, ok := strings.Cut(id, "|"); ok && !strings.Contains(context, " ") {
@@ -65,8 +61,10 @@ func (a argument) PluralForm(tag language.Tag, _ int) (form plural.Form, n int) 
 	return plural.Cardinal.MatchPlural(tag, n, 0, 0, 0, 0), n
 }
 
+// Locales holds the translations.
+//
 //go:embed locales
-var locales embed.FS
+var Locales embed.FS
 
 // Each catalog is loaded when it is first needed, to keep the start of a command short.
 var (
@@ -84,7 +82,7 @@ func (l Language) printer() *message.Printer {
 func (l Language) newPrinter() *message.Printer {
 	tag := language.MustParse(string(l))
 	builder := catalog.NewBuilder()
-	files, _ := fs.Glob(locales, "locales/"+string(l)+"/*.json") // the pattern is valid
+	files, _ := fs.Glob(Locales, "locales/"+string(l)+"/*.json") // the pattern is valid
 	for _, file := range files {
 		if err := addFile(builder, tag, file); err != nil {
 			panic(fmt.Errorf("%s: %w", file, err)) // the files are embedded, and a test loads them
@@ -101,7 +99,7 @@ type localeFile struct {
 }
 
 func addFile(builder *catalog.Builder, tag language.Tag, name string) error {
-	data, err := locales.ReadFile(name)
+	data, err := Locales.ReadFile(name)
 	if err != nil {
 		return err
 	}

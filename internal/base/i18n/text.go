@@ -2,6 +2,7 @@
 //
 // As in gettext, the id of a message is its English format string, and the files under locales/ map ids to
 // translations. Where one English text has two translations, the id starts with a context, as in "plural|Completed".
+// An id names keys and values by their canonical spelling, as in "remove it from depende_de": see Terms.
 package i18n
 
 import (
@@ -9,6 +10,8 @@ import (
 	"io"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/message"
 )
 
 // A Text is a message that has not been rendered yet: an id and its arguments. It prints and marshals in English, and
@@ -23,10 +26,11 @@ const (
 	separator  = "\x00"
 	kindPlain  = "s"
 	kindNested = "m"
+	kindTerms  = "t"
 )
 
-// Textf makes a message. An argument that is a Text or an error is translated with it. Any other is formatted now, as
-// fmt would, and is the same in every language.
+// Textf makes a message. An argument that is a Text or an error is translated with it, and a Termer is spelled for
+// the language. Any other is formatted now, as fmt would, and is the same in every language.
 func Textf(id string, args ...any) Text {
 	if false {
 		_ = fmt.Sprintf(id, args...) // makes go vet check the callers' arguments
@@ -59,6 +63,10 @@ func (e argumentEncoder) Format(state fmt.State, verb rune) {
 	format := fmt.FormatString(state, verb)
 	if text, ok := e.value.(Text); ok && (format == "%s" || format == "%v") {
 		*e.encoded = kindNested + strconv.Quote(string(text))
+		return
+	}
+	if value, ok := e.value.(Termer); ok {
+		*e.encoded = kindTerms + strconv.Quote(fmt.Sprintf(format, string(value.Terms())))
 		return
 	}
 	*e.encoded = kindPlain + strconv.Quote(fmt.Sprintf(format, e.value))
@@ -94,21 +102,28 @@ func (t Text) Rewrite(clean func(string) string) Text {
 }
 
 // In renders the message in a language. One that has no translation is rendered in English.
-func (t Text) In(language Language) string {
+func (t Text) In(language Language) string { return t.render(language, language) }
+
+// String renders the message in English, the language of the command line, JSON and logs, with the workspace's terms.
+func (t Text) String() string { return t.render(English, termsLanguage()) }
+
+// render writes the sentences in one language, and the terms in them as another spells them.
+func (t Text) render(language, terms Language) string {
 	parts := strings.Split(string(t), separator)
 	args := make([]any, len(parts)-1)
 	for i, part := range parts[1:] {
 		value, _ := strconv.Unquote(part[min(len(part), 1):]) // encode quoted it
-		if strings.HasPrefix(part, kindNested) {
-			value = Text(value).In(language)
+		switch {
+		case strings.HasPrefix(part, kindNested):
+			value = Text(value).render(language, terms)
+		case strings.HasPrefix(part, kindTerms):
+			value = Terms(value).In(terms)
 		}
 		args[i] = argument(value)
 	}
-	return language.render(parts[0], args)
+	untranslated := terms.Respell(withoutContext(parts[0]))
+	return language.printer().Sprintf(message.Key(parts[0], untranslated), args...)
 }
-
-// String renders the message in English, the language of the command line, JSON and logs.
-func (t Text) String() string { return t.In(English) }
 
 // MarshalText gives the English.
 func (t Text) MarshalText() ([]byte, error) { return []byte(t.String()), nil }

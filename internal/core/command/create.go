@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/txn"
@@ -48,7 +49,7 @@ func (request Request) create(ctx context.Context, tx *txn.Tx, op Operation) (*R
 	} else if s.ByID[draft.id] != nil {
 		return nil, mission.Refuse("rename that mission's folder", "there is already a mission %s", draft.id)
 	}
-	var remarks []string
+	var remarks []i18n.Text
 	if request.Event != nil {
 		remarks = draft.dropUnreadable(s)
 	}
@@ -118,18 +119,18 @@ func (d Draft) steps(c *Call) error {
 }
 
 // dropUnreadable clears the values that cannot be read, and says why. Nobody is there to correct an event's draft.
-func (d *Draft) dropUnreadable(s *state.View) (remarks []string) {
+func (d *Draft) dropUnreadable(s *state.View) (remarks []i18n.Text) {
 	for key, value := range map[string]*string{"prioridad": &d.Priority, "deadline": &d.Deadline, "flujo": &d.Workflow} {
-		err := new(mission.Mission).Set(key, *value, s.Config.Calendar)
+		err := new(mission.Mission).Set(s.Spell(i18n.Terms(key)), *value, s.Config.Calendar)
 		if key == "flujo" && *value != "" && s.Workflow(*value) == nil {
 			err = mission.Refuse("", "there is no workflow %s", document.Quote(*value))
 		}
 		if err != nil {
 			*value = ""
-			remarks = append(remarks, err.Error())
+			remarks = append(remarks, i18n.Of(err))
 		}
 	}
-	slices.Sort(remarks)
+	slices.SortFunc(remarks, func(a, b i18n.Text) int { return cmp.Compare(a.String(), b.String()) })
 	return remarks
 }
 
@@ -142,7 +143,7 @@ func (d Draft) mission(id mission.ID, s *state.View) (*mission.Mission, error) {
 		{"nombre", document.OneLine(d.Name)}, {"descripcion", d.Description}, {"prioridad", d.Priority},
 		{"deadline", d.Deadline}, {"flujo", d.Workflow}, {"repo", d.Repo}, {"base", d.Base}, {"etiquetas", d.tag},
 	} {
-		if err := m.Set(pair[0], pair[1], s.Config.Calendar); err != nil {
+		if err := m.Set(s.Spell(i18n.Terms(pair[0])), pair[1], s.Config.Calendar); err != nil {
 			return nil, err
 		}
 	}

@@ -108,7 +108,7 @@ func Handle(
 		}
 		work = Request{Verb: DoAdd, Caller: caller, Target: string(last.ID), Subtasks: []mission.Subtask{task}}
 	case h.Mode == plans.Direct:
-		task.ID, h.Subtask = mission.DirectStep, mission.DirectStep
+		task.ID, h.Subtask = s.DirectStepID(), s.DirectStepID()
 		work.Subtasks = []mission.Subtask{task}
 		work.Draft.fill = addSubtasks
 	case h.Agent != "":

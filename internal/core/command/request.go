@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/txn"
 	"control-mision/internal/rules/message"
@@ -62,7 +63,7 @@ type Result struct {
 	// Overruled is set when an event was only recorded, because someone has decided otherwise since.
 	Overruled bool
 	// Remarks tell of the values of an event's draft that could not be read, and were left out.
-	Remarks []string
+	Remarks []i18n.Text
 }
 
 // A ChangedError refuses a request that was meant for another version of its mission.

@@ -101,7 +101,7 @@ func (request Request) send(ctx context.Context, tx *txn.Tx, trailers []history.
 			problems.Errors()[0].Message)
 	}
 	p.Trailers = trailers
-	p.Add(txn.MessageRecord(written), by, change)
+	p.Add(txn.MessageRecord(s, written), by, change)
 	if p.File != nil && txn.Unblocks(s, written, p.File.Subtask(written.Subtask)) {
 		if err := p.Resume(written, written.Subtask); err != nil {
 			return nil, err

@@ -77,7 +77,7 @@ var verbTable = []Spec{{
 	rule:    func(c *Call) error { return c.Unblock() },
 }, {
 	Verb: DoBlock, Summary: "Pause a whole mission", Text: reasonText,
-	Example: `proyecto-001 --reason "Falta el presupuesto"`,
+	Example: `proyecto-001 --reason "No budget yet"`,
 	rule:    func(c *Call) error { return c.Block(c.Request.Text) },
 }, {
 	Verb: DoReopen, Summary: "Take up a cancelled mission again",
@@ -90,20 +90,20 @@ var verbTable = []Spec{{
 }, {
 	Verb: DoRework, Summary: "Ask for changes to a mission's work, on the same branch",
 	Text:    TextSpec{Name: "text", Help: "what should change, as `TEXT`", Required: true, Argument: true},
-	Example: `proyecto-001 "Falta el caso del token caducado"`,
+	Example: `proyecto-001 "Handle an expired token"`,
 	rule:    rework,
 }, {
 	Verb: DoConfirm, OnSubtask: true, Summary: "Let a destructive subtask start; only a person can",
-	Example: "proyecto-001/borrar-tablas",
+	Example: "proyecto-001/drop-tables",
 	rule:    func(c *Call) error { return c.ConfirmTask(c.Subtask) },
 }, {
 	Verb: DoUnblock, OnSubtask: true, Summary: "End a subtask's block", Text: noteText,
-	Example: `proyecto-001/idea --note "Ya hay acceso"`,
+	Example: `proyecto-001/idea --note "You have access now"`,
 	rule:    func(c *Call) error { return c.UnblockTask(c.Subtask, c.Request.Text) },
 }, {
 	Verb: DoDone, OnSubtask: true, Summary: "Complete a subtask, starting it first if it is ready",
 	Text:    TextSpec{Name: "result", Help: "what came of it, as `TEXT`"},
-	Example: `proyecto-001/idea --result "Usaremos OIDC"`,
+	Example: `proyecto-001/idea --result "We will use OIDC"`,
 	rule:    func(c *Call) error { return c.CompleteTask(c.Subtask, c.Request.Text) },
 }, {
 	Verb: DoStart, OnSubtask: true, Summary: "Claim a ready subtask; of several who try, one wins and the others exit 3",
@@ -112,24 +112,24 @@ var verbTable = []Spec{{
 }, {
 	Verb: DoAssign, OnSubtask: true, Summary: "Give a subtask to an agent or a person",
 	Text:    TextSpec{Name: "agent", Help: "the `NAME` of an agent or a person", Required: true, Argument: true},
-	Example: "proyecto-001/diseno hiro",
+	Example: "proyecto-001/idea hiro",
 	rule:    func(c *Call) error { return c.AssignTask(c.Subtask, c.Request.Text) },
 }, {
 	Verb: DoBlock, OnSubtask: true, Summary: "Stop a subtask, and report it to the coordinator", Text: reasonText,
-	Example: `proyecto-001/idea --reason "Falta acceso"`,
+	Example: `proyecto-001/idea --reason "No access"`,
 	rule:    blockSubtask,
 }, {
 	Verb: DoFail, OnSubtask: true, Summary: "Give up an attempt: it is retried, and in the end escalated",
 	Text:    TextSpec{Name: "reason", Help: "why, as `TEXT` for the next attempt", Required: true},
-	Example: `proyecto-001/idea --reason "No compila" --as erwin`,
+	Example: `proyecto-001/idea --reason "It does not compile" --as erwin`,
 	rule:    func(c *Call) error { return c.FailTask(c.Subtask, c.Request.Text) },
 }, {
 	Verb: DoReopen, OnSubtask: true, Summary: "Return a subtask to the queue", Text: noteText,
-	Example: `proyecto-001/idea --note "Falta el alcance"`,
+	Example: `proyecto-001/idea --note "The scope is missing"`,
 	rule:    func(c *Call) error { return c.ReopenTask(c.Subtask, c.Request.Text) },
 }, {
 	Verb: DoCancel, OnSubtask: true, Summary: "Drop a subtask", Text: commitText,
-	Example: "proyecto-001/documentacion",
+	Example: "proyecto-001/idea",
 	rule:    func(c *Call) error { return c.CancelTask(c.Subtask, c.Request.Text) },
 }, {
 	Verb: DoSet, custom: true, rule: setValues,
@@ -192,9 +192,10 @@ func approve(c *Call) error {
 }
 
 func blockSubtask(c *Call) error {
-	kind := c.Request.BlockKind
-	if !slices.Contains([]mission.BlockKind{"", mission.External, mission.Architectural, mission.OwnFailure}, kind) {
-		return mission.Refuse("use externo, arquitectura or fallo", "%s is not a kind of block", document.Quote(string(kind)))
+	typed := string(c.Request.BlockKind)
+	kind := mission.ParseBlockKind(typed)
+	if kind == "" && typed != "" {
+		return mission.Refuse("use externo, arquitectura or fallo", "%s is not a kind of block", document.Quote(typed))
 	}
 	return c.BlockTaskAs(c.Subtask, c.Request.Text, kind)
 }

@@ -160,7 +160,7 @@ func TestAContestIsSettledOnce(t *testing.T) {
 	b.Task("new/a", start)
 	rests(b)
 	if b.Read(missions+"old/mision.md") != before || !strings.Contains(b.Git("log", "--grep=^Event: decide",
-		"--format=%an %b"), "erwin new and old both need rocket. new goes first, as its priority is critica") {
+		"--format=%an %b"), "erwin new y old necesitan a rocket. Primero va new: su prioridad es critica") {
 		t.Fatal(b.Git("log"))
 	}
 }

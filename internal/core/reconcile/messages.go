@@ -47,7 +47,7 @@ func (p *pass) message(file *workspace.MessageFile) (*txn.Changeset, error) {
 	changeset := txn.ChangesetFor(p.view, file.Path, data)
 	owner, _ := workspace.MessageOwner(file.Path)
 	record := history.Record{
-		Mission: owner, Topic: workspace.MessagesDirName, Transition: mission.Transition{Event: mission.Message},
+		Mission: owner, Topic: p.view.Localize("topic|messages"), Transition: mission.Transition{Event: mission.Message},
 	}
 	if file.Gone() && data == nil {
 		record.Summary = "delete " + path.Base(file.Path)
@@ -59,7 +59,7 @@ func (p *pass) message(file *workspace.MessageFile) (*txn.Changeset, error) {
 	}
 	record.Summary = "edit " + path.Base(file.Path)
 	if file.Committed == "" {
-		record = txn.MessageRecord(file.Message)
+		record = txn.MessageRecord(p.view, file.Message)
 	}
 	if file.Committed == "" || file.Message.SentAt.IsZero() {
 		p.newMessages = append(p.newMessages, file.Path)
@@ -72,7 +72,7 @@ func (p *pass) message(file *workspace.MessageFile) (*txn.Changeset, error) {
 		}
 		sent, err := changeset.CauseTime()
 		if err == nil {
-			data, err = message.Dated(data, sent)
+			data, err = message.Dated(data, sent, p.view.Config.Language)
 		}
 		if err != nil {
 			return nil, err
@@ -151,7 +151,7 @@ func (p *pass) questions(context.Context) error {
 				continue
 			}
 			if m := (message.Desk{Rules: &p.view.Rules, At: p.now}).Chase(wait); !hasUnreadableCopy(box, m) {
-				p.sendAsCoordinator(box.Dir, m, txn.MessageRecord(m))
+				p.sendAsCoordinator(box.Dir, m, txn.MessageRecord(p.view, m))
 				if wait.Reminder == nil {
 					p.wake(message.Wait{Question: m}.Due(limit))
 				}
@@ -179,12 +179,10 @@ func (p *pass) contests(context.Context) error {
 		}) {
 			continue
 		}
-		why := contest.Why().String()
 		p.sendAsCoordinator(boxes[0].Dir, ruling, history.Record{
 			Mission: it.ID(), Transition: mission.Transition{Event: mission.Decide},
 			Summary: fmt.Sprintf("%s goes first for %s", contest.First.ID, contest.Agent),
-			Body: fmt.Sprintf("%s and %s both need %s. %[1]s goes first, as %[4]s.",
-				contest.First.ID, it.ID(), contest.Agent, why),
+			Body: ruling.Body,
 		})
 	}
 	return nil

@@ -104,7 +104,7 @@ func (p *pass) backfill(ctx context.Context, it *state.Item, then *mission.Missi
 	}
 	for _, order := range desk.Owed(then, it.Current, box.Messages) {
 		if !hasUnreadableCopy(box, order) {
-			p.sendAsCoordinator(box.Dir, order, txn.MessageRecord(order))
+			p.sendAsCoordinator(box.Dir, order, txn.MessageRecord(p.view, order))
 		}
 	}
 	if !unreported {

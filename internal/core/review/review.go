@@ -3,7 +3,6 @@ package review
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -44,7 +43,7 @@ type Effect struct {
 }
 
 // Outcome says in a sentence what the change means for the mission.
-func (e Effect) Outcome() string {
+func (e Effect) Outcome() i18n.Text {
 	switch {
 	case e.To == "":
 		return "is deleted"
@@ -53,15 +52,15 @@ func (e Effect) Outcome() string {
 	case e.To == mission.Pending:
 		return "stays pendiente, and waits for approval"
 	case e.From == "" && e.To.Open():
-		return fmt.Sprintf("is created and approved (%s)", e.To)
+		return i18n.Textf("is created and approved (%s)", e.To)
 	case e.From == "":
-		return "is created as " + string(e.To)
+		return i18n.Textf("is created as %s", e.To)
 	case e.From == mission.Pending && e.To != mission.Cancelled:
-		return fmt.Sprintf("is approved: %s → %s", e.From, e.To)
+		return i18n.Textf("is approved: %s → %s", e.From, e.To)
 	case e.From == e.To:
-		return "stays " + string(e.To)
+		return i18n.Textf("stays %s", e.To)
 	}
-	return fmt.Sprintf("changes: %s → %s", e.From, e.To)
+	return i18n.Textf("changes: %s → %s", e.From, e.To)
 }
 
 type reviewer struct {
@@ -260,7 +259,7 @@ func (r *reviewer) judge(prev *mission.Mission, f *mission.File) {
 	if prev != nil {
 		effect.From = prev.State
 		for _, t := range mission.Transitions(prev, last) {
-			effect.Steps = append(effect.Steps, history.Record{Mission: f.ID, Transition: t}.Subject())
+			effect.Steps = append(effect.Steps, history.Record{Mission: f.ID, Transition: t, Language: rules.Config.Language}.Subject())
 		}
 	}
 	for _, step := range mission.Advance(prev, last,
@@ -268,7 +267,7 @@ func (r *reviewer) judge(prev *mission.Mission, f *mission.File) {
 		last = step.After
 		if step.Event != mission.Edit {
 			effect.Steps = append(effect.Steps,
-				history.Record{Mission: f.ID, Transition: step.Transition, Summary: step.Summary}.Subject())
+				history.Record{Mission: f.ID, Transition: step.Transition, Summary: step.Summary, Language: rules.Config.Language}.Subject())
 		}
 	}
 	last = rules.Canonical(last)

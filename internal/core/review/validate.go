@@ -190,7 +190,7 @@ func judgeOutside(s *state.View, file string) document.Diagnostics {
 		return workspace.Agents.Add(scratch, slashed, source.Data)
 	case strings.EqualFold(name, skill.File):
 		return workspace.Skills.Add(scratch, slashed, source.Data)
-	case strings.HasPrefix(name, "flujo-"):
+	case strings.HasPrefix(name, "flujo-"), strings.HasPrefix(name, "workflow-"):
 		return workspace.Workflows.Add(scratch, slashed, source.Data)
 	}
 	const id = "(new)"

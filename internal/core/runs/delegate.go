@@ -28,9 +28,9 @@ type Delegated struct {
 	Commits []txn.Commit `json:"-"`
 }
 
-func quickDraft(text string, d *mission.Delegation) command.Draft {
+func quickDraft(s *state.View, text string, d *mission.Delegation) command.Draft {
 	name, _, _ := strings.Cut(text, "\n")
-	return command.Draft{Name: document.Shorten(name, 80), Body: text, Workflow: "rapido", Approve: true, Delegation: d}
+	return command.Draft{Name: document.Shorten(name, 80), Body: text, Workflow: s.Spell("rapido"), Approve: true, Delegation: d}
 }
 
 // Delegate gives a subtask, or a text as a new quick mission, to a partner.
@@ -65,7 +65,7 @@ func Delegate(
 		out, err = command.Do(
 			ctx,
 			c,
-			command.Request{Verb: command.DoCreate, Caller: caller, Draft: quickDraft(mission.Clean(what), &d)},
+			command.Request{Verb: command.DoCreate, Caller: caller, Draft: quickDraft(s, mission.Clean(what), &d)},
 		)
 		if err == nil && len(out.Mission.Subtasks) > 0 {
 			done.Task = mission.Ref{Mission: out.Mission.ID, Subtask: out.Mission.Subtasks[0].ID}.String()

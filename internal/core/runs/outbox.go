@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/reconcile"
@@ -31,7 +32,7 @@ func briefName(task mission.Ref, run string) string {
 func brief(a *Attempt) gitrepo.Change {
 	root, name := &document.Node{Kind: document.Map}, briefName(a.Task, a.Run)
 	for _, pair := range [][2]string{{"tarea", a.Task.String()}, {"ejecucion", a.Run}, {"agente", a.Agent}} {
-		root.Set(pair[0], document.Text(pair[1]))
+		root.Set(a.View.Spell(i18n.Terms(pair[0])), document.Text(pair[1]))
 	}
 	how := a.View.Localize(
 		"When you finish, drop your report at ../outbox/%s, or run: mision task done %s --result \"…\"\nIf you cannot go on, put \"status: blocked\" in the report's frontmatter.",
@@ -145,7 +146,7 @@ func DelegateOrders(ctx context.Context, s *state.View, report *reconcile.Report
 		if _, member := s.Member(m.To); p == nil || member || m.Kind != message.Order || m.Path == "" || s.IsAgent(m.From) {
 			continue
 		}
-		id := mission.ID("orden-" + document.Slug(string(m.ID), 80))
+		id := mission.ID(s.Spell("orden") + "-" + document.Slug(string(m.ID), 80))
 		if s.ByID[id] != nil {
 			continue
 		}
@@ -153,7 +154,7 @@ func DelegateOrders(ctx context.Context, s *state.View, report *reconcile.Report
 		result, err := command.Do(ctx, s.Store, command.Request{
 			Verb:   command.DoCreate,
 			Caller: state.As(m.From),
-			Draft:  quickDraft(text, &mission.Delegation{To: p.Name}).WithID(id),
+			Draft:  quickDraft(s, text, &mission.Delegation{To: p.Name}).WithID(id),
 			Event:  &command.ExternalEvent{Source: "message/" + string(m.ID), Time: cmp.Or(m.SentAt, s.Store.Now())},
 		})
 		report.Add(cmp.Or(result, &command.Result{}).Commits, err)

@@ -40,6 +40,8 @@ type Setup struct {
 	Dir       string
 	Templates fs.FS
 	Example   bool
+	// Language is that of a new workspace, as a person would type it. The default is Spanish.
+	Language string
 	// Pack names an optional team to add. A workspace that exists gets nothing else.
 	Pack string
 	// Branch gives the workspace a branch of its own in the repository that holds From, checked out at Dir.
@@ -61,13 +63,19 @@ type Installed struct {
 	NotCopied []string `json:"not_copied,omitempty"`
 	// Example is the path of the example mission, if it is there.
 	Example string `json:"example,omitempty"`
+
+	// language is that of the templates.
+	language i18n.Language
 }
 
 // Init writes and commits what a workspace lacks. It overwrites nothing.
 func Init(ctx context.Context, setup Setup) (*Installed, error) {
-	if setup.Pack != "" && teampack.Files(setup.Pack) == nil {
+	if setup.Pack != "" && !slices.Contains(teampack.Names(), setup.Pack) {
 		return nil, mission.Refuse(i18n.Textf("use one of: %s", strings.Join(teampack.Names(), ", ")), "there is no pack %s",
 			document.Quote(setup.Pack))
+	}
+	if err := setup.checkLanguage(); err != nil {
+		return nil, err
 	}
 	repo, err := setup.repository()
 	if err != nil {
@@ -89,7 +97,7 @@ func Init(ctx context.Context, setup Setup) (*Installed, error) {
 		err = addPack(ctx, c, setup.Pack, done)
 	}
 	if err == nil && setup.Example {
-		done.Example, err = addExample(ctx, c, setup.Templates)
+		done.Example, err = addExample(ctx, c, setup.templatesIn(done.language))
 	}
 	return done, err
 }
@@ -176,7 +184,15 @@ func install(ctx context.Context, tx *txn.Tx, setup Setup) (*Installed, error) {
 	if err != nil {
 		return nil, err
 	}
+	language, err := setup.templateLanguage(s)
+	if err == nil && language == i18n.English {
+		files, err = translate(files)
+	}
+	if err != nil {
+		return nil, err
+	}
 	done := &Installed{Workspace: c.Workspace.Root, Branch: s.Head.Branch, Written: []string{}, Kept: []string{}}
+	done.language = language
 	if setup.Pack != "" && s.ConfigErrors == nil && len(s.Agents) > 0 {
 		return done, nil
 	}
@@ -242,19 +258,30 @@ func configFor(data []byte, branch, base string, proposal project.Proposal) ([]b
 }
 
 func templateFiles(templates fs.FS, branch, base string, proposal project.Proposal) ([]gitrepo.Change, error) {
-	files := []gitrepo.Change{
+	files, err := readTemplates(templates)
+	if err != nil {
+		return nil, err
+	}
+	settings := findConfig(files)
+	settings.Data, err = configFor(settings.Data, branch, base, proposal)
+	return append([]gitrepo.Change{
 		{Path: ".gitignore", Data: []byte("# Agents' private data\n/user/\n")},
 		{Path: workspace.MissionsDir + "/.gitkeep", Data: []byte{}},
-	}
-	err := fs.WalkDir(templates, ".", func(file string, d fs.DirEntry, err error) error {
+	}, files...), err
+}
+
+func findConfig(files []gitrepo.Change) *gitrepo.Change {
+	return &files[slices.IndexFunc(files, func(file gitrepo.Change) bool { return file.Path == config.Path })]
+}
+
+// readTemplates reads every template but the example mission.
+func readTemplates(templates fs.FS) (files []gitrepo.Change, err error) {
+	err = fs.WalkDir(templates, ".", func(file string, d fs.DirEntry, err error) error {
 		if err != nil || d.IsDir() || strings.HasPrefix(file, workspace.MissionsDir+"/") {
 			return err
 		}
 		change := gitrepo.Change{Path: file}
 		change.Data, err = fs.ReadFile(templates, file)
-		if err == nil && file == config.Path {
-			change.Data, err = configFor(change.Data, branch, base, proposal)
-		}
 		if bytes.HasPrefix(change.Data, []byte("#!")) {
 			change.Mode = gitrepo.Executable
 		}
@@ -270,7 +297,7 @@ func addPack(ctx context.Context, c *state.Store, name string, done *Installed) 
 	err := team.EditCatalog(ctx, c, state.Caller{}, func(s *state.View, p *txn.Changeset, by state.Actor) error {
 		var changes []gitrepo.Change
 		written, kept = nil, nil
-		err := fs.WalkDir(teampack.Files(name), ".", func(file string, d fs.DirEntry, err error) error {
+		err := fs.WalkDir(teampack.Files(name, done.language), ".", func(file string, d fs.DirEntry, err error) error {
 			if err != nil || d.IsDir() {
 				return err
 			}
@@ -278,7 +305,7 @@ func addPack(ctx context.Context, c *state.Store, name string, done *Installed) 
 				kept = append(kept, file)
 				return nil
 			}
-			data, err := fs.ReadFile(teampack.Files(name), file)
+			data, err := fs.ReadFile(teampack.Files(name, done.language), file)
 			p.Seen[file] = nil
 			changes = append(changes, gitrepo.Change{Path: file, Data: data})
 			written = append(written, file)

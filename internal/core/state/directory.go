@@ -37,7 +37,7 @@ func (c *Store) directory(ctx context.Context, kinds ...*workspace.Kind) (*Direc
 	if err != nil {
 		return nil, err
 	}
-	catalog, err := c.Workspace.ReadCatalog(ctx, head.Commit, kinds)
+	catalog, err := c.readCatalog(ctx, head.Commit, kinds)
 	if err != nil {
 		return nil, err
 	}

@@ -83,7 +83,7 @@ func (s *View) Ready(assignee string) []Task {
 func CanonicalNames(what i18n.Text, words []string, v *document.Vocabulary) (names []string, err error) {
 	for _, word := range words {
 		if v.Lookup(word) == "" {
-			return nil, mission.Refuse(i18n.Textf("use one of: %s", strings.Join(v.Names(), ", ")), "%s is not a %s",
+			return nil, mission.Refuse(i18n.Textf("use one of: %s", i18n.Terms(strings.Join(v.Names(), ", "))), "%s is not a %s",
 				document.Quote(word), what)
 		}
 		names = append(names, v.Lookup(word))

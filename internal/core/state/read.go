@@ -5,6 +5,7 @@ import (
 
 	"control-mision/internal/core/fault"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
 	"control-mision/internal/store/workspace"
 )
@@ -61,7 +62,7 @@ func (c *Store) surveyCatalog(ctx context.Context, kinds []*workspace.Kind) (*Vi
 	if err != nil {
 		return nil, err
 	}
-	catalog, err := c.Workspace.ReadCatalog(ctx, head.Commit, kinds)
+	catalog, err := c.readCatalog(ctx, head.Commit, kinds)
 	if err != nil {
 		return nil, err
 	}
@@ -77,4 +78,12 @@ func (c *Store) surveyCatalog(ctx context.Context, kinds []*workspace.Kind) (*Vi
 	}
 	s.Board.Now = c.Now()
 	return s, nil
+}
+
+func (c *Store) readCatalog(ctx context.Context, head gitrepo.ID, kinds []*workspace.Kind) (*workspace.Catalog, error) {
+	catalog, err := c.Workspace.ReadCatalog(ctx, head, kinds)
+	if err == nil && catalog.ConfigErrors == nil && c.OnConfig != nil {
+		c.OnConfig(catalog.Config)
+	}
+	return catalog, err
 }

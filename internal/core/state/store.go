@@ -11,6 +11,7 @@ import (
 
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/localdata"
+	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
@@ -21,6 +22,8 @@ import (
 type Store struct {
 	// Now is the clock. Tests replace it.
 	Now func() time.Time
+	// OnConfig, if set, is given the config in force each time that it is read.
+	OnConfig func(*config.Config)
 	// Unmerged has, for each base, the version of the waiting work that was last found not to be merged.
 	Unmerged sync.Map
 	// TimersHeld is set while the reconciler's last pass left timers waiting for a fetch.

@@ -133,7 +133,7 @@ type AgentDraft struct {
 }
 
 // missionSkill is the one that teaches an agent the command line.
-const missionSkill = "trabajar-mision"
+const missionSkill i18n.Terms = "trabajar-mision"
 
 // CreateAgent writes and commits a new agent, and returns its system name.
 func CreateAgent(ctx context.Context, c *state.Store, caller state.Caller, d AgentDraft) (name string, err error) {
@@ -146,7 +146,7 @@ func CreateAgent(ctx context.Context, c *state.Store, caller state.Caller, d Age
 		if err != nil {
 			return err
 		}
-		file, data := path.Join(a.Kind.Dir(), name, skill.File), a.File()
+		file, data := path.Join(a.Kind.Dir(), name, skill.File), a.File(s.Config.Language)
 		if other := s.FileNamed(workspace.Agents, name); other != nil {
 			return mission.Refuse("edit it, or choose another name", "%s already exists", other.Path)
 		}
@@ -167,7 +167,7 @@ func CreateAgent(ctx context.Context, c *state.Store, caller state.Caller, d Age
 func folderFor(typed string) (string, error) {
 	name := skill.Slug(typed)
 	if name == "" || name == "personas" || name == "all" || strings.ContainsAny(typed, `/\`) {
-		return "", mission.Refuse("use letters, digits and hyphens, as in agente-fiscal", "%s cannot be the name",
+		return "", mission.Refuse("use letters, digits and hyphens, as in tax-agent", "%s cannot be the name",
 			document.Quote(typed))
 	}
 	return name, nil
@@ -187,8 +187,10 @@ func (d AgentDraft) agent(name string, s *state.View) (*agent.Agent, error) {
 		return nil, mission.Refuse("use one of: boss-agent, agent, expert", "%s is not a type of agent",
 			document.Quote(d.Kind))
 	}
-	if a.Skills == nil && s.Skill(missionSkill) != nil {
-		a.Skills = []string{missionSkill}
+	for _, name := range []string{string(missionSkill), missionSkill.In(i18n.English)} {
+		if a.Skills == nil && s.Skill(name) != nil {
+			a.Skills = []string{name}
+		}
 	}
 	for _, work := range d.Handles {
 		a.Handles = append(a.Handles, agent.ParseWork(work))

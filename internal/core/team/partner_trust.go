@@ -2,6 +2,7 @@ package team
 
 import (
 	"io/fs"
+	"slices"
 
 	templates "control-mision"
 	"control-mision/internal/core/state"
@@ -22,7 +23,13 @@ func familiar(c *state.Store, p partner.Partner) bool {
 	if trust.LastAccepted(c.Workspace.Root, state.PartnerSetting(p.Name)) == whenEnabled(p) {
 		return true
 	}
-	data, err := fs.ReadFile(templates.Files, partnerPath(p.Name))
+	return slices.ContainsFunc([]fs.FS{templates.Files, templates.English()}, func(files fs.FS) bool {
+		return isShipped(files, p)
+	})
+}
+
+func isShipped(files fs.FS, p partner.Partner) bool {
+	data, err := fs.ReadFile(files, partnerPath(p.Name))
 	if err != nil {
 		return false
 	}

@@ -62,7 +62,7 @@ func OpenChangeset(s *state.View, it *state.Item) (*Changeset, error) {
 		p.Derived = true
 		return p, nil
 	}
-	record := describeEdit(it.PreviousMission(), it.Current)
+	record := describeEdit(it.PreviousMission(), it.Current, s.Config.Language)
 	changes := []gitrepo.Change{{Path: it.Path, Data: saved.Data}}
 	if explanation := explainSave(s, it); explanation != "" {
 		p.notice = document.OneLine(explanation)
@@ -101,6 +101,7 @@ func OpenChangeset(s *state.View, it *state.Item) (*Changeset, error) {
 // Add appends a commit.
 func (p *Changeset) Add(record history.Record, by state.Actor, changes ...gitrepo.Change) {
 	record.Actor, record.More, p.Trailers = by.Name, append(record.More, p.Trailers...), nil
+	record.Language = p.view.Config.Language
 	p.Records = append(p.Records, record)
 	p.Commits = append(p.Commits, gitrepo.Commit{Author: by.Author, Message: record.Message(), Changes: changes})
 }
@@ -166,19 +167,19 @@ func (p *Changeset) AddSteps(steps []mission.Step) (err error) {
 }
 
 // describeEdit is the message of a hand edit. The trailers are of its first transition, and the body lists them all.
-func describeEdit(prev, cur *mission.Mission) history.Record {
+func describeEdit(prev, cur *mission.Mission, language i18n.Language) history.Record {
 	record := history.Record{Mission: cur.ID, More: []history.Trailer{{Key: history.Via, Value: history.ViaEditor}}}
 	transitions := mission.Transitions(prev, cur)
 	if len(transitions) == 0 {
 		record.Event = mission.Edit
-		record.Summary = strings.TrimSpace("edit " + strings.Join(mission.Changed(prev, cur), ", "))
+		record.Summary = strings.TrimSpace("edit " + strings.Join(mission.Changed(prev, cur, language), ", "))
 		return record
 	}
 	record.Transition = transitions[0]
 	if len(transitions) > 1 {
 		record.Summary = fmt.Sprintf("and %d more", len(transitions)-1)
 		for _, t := range transitions {
-			record.Body += "- " + history.Record{Mission: cur.ID, Transition: t}.Subject() + "\n"
+			record.Body += "- " + history.Record{Mission: cur.ID, Transition: t, Language: language}.Subject() + "\n"
 		}
 		return record
 	}

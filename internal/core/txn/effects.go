@@ -97,7 +97,7 @@ func (p *Changeset) AddMessage(box string, m *message.Message) gitrepo.Change {
 		_, planned := p.Seen[file]
 		if _, err := os.Lstat(s.Workspace.Abs(file)); err != nil && !planned {
 			p.Seen[file] = nil
-			return gitrepo.Change{Path: file, Data: m.Bytes()}
+			return gitrepo.Change{Path: file, Data: m.Bytes(s.Config.Language)}
 		}
 		m.ID = message.ID(fmt.Sprint(stem, "-", n))
 	}
@@ -116,7 +116,7 @@ func (p *Changeset) escalate() {
 		record := history.Record{
 			Mission: m.ID, Transition: mission.Transition{Subtask: sub.ID, Event: mission.Escalate},
 			Summary: "escalate to " + to,
-			Body:    fmt.Sprintf("It needs a person, as %s.\n\n%s", BlockRemedy(s, m, sub).Why, sub.Block),
+			Body:    s.Localize("It needs a person, as %s.\n\n%s", BlockRemedy(s, m, sub).Why, sub.Block),
 		}
 		letter := message.Desk{Rules: &s.Rules, At: block.at}.Escalation(m, sub, to)
 		p.Add(record, s.ActorNamed(s.Coordinator()), p.AddMessage(workspace.MessagesDirOf(p.Path), letter))
@@ -165,11 +165,11 @@ func (p *Changeset) Resume(reply *message.Message, sub mission.SubtaskID) error 
 }
 
 // MessageRecord is the commit message for a new message file.
-func MessageRecord(m *message.Message) history.Record {
+func MessageRecord(s *state.View, m *message.Message) history.Record {
 	record := history.Record{
-		Mission: m.Mission, Topic: workspace.MessagesDirName,
+		Mission: m.Mission, Topic: s.Localize("topic|messages"),
 		Transition: mission.Transition{Subtask: m.Subtask, Event: mission.Message},
-		Summary:    fmt.Sprintf("%s from %s to %s", m.Kind, m.From, m.To), Body: cmp.Or(m.Body, m.Gist()),
+		Summary:    fmt.Sprintf("%s from %s to %s", s.Spell(m.Kind.Terms()), m.From, m.To), Body: cmp.Or(m.Body, m.Gist()),
 	}
 	switch {
 	case m.Kind == message.Decision:

@@ -62,7 +62,7 @@ func agentInfo(a *App) *cobra.Command {
 		Short: "Show an agent's profile",
 		Long: "NAME is a system name, a display name, a part of either, or a near miss; or a sentence\n" +
 			"that is addressed to the agent.",
-		Example:           "  mision agent info bulma\n  mision agent info \"pregúntale a Sherlock por las pruebas\" --json",
+		Example:           "  mision agent info bulma\n  mision agent info \"ask Sherlock about the tests\" --json",
 		Args:              arguments(1, -1),
 		ValidArgsFunction: a.complete(agentNames),
 		RunE: a.withDirectory(func(_ context.Context, _ *state.Store, d *state.Directory, args []string) error {
@@ -112,7 +112,7 @@ func agentPrompt(a *App) *cobra.Command {
 		Short: "Print an agent's system prompt",
 		Long: "In order: the base prompt, the persona, the profile with its skills and private notes, every AGENTS.md\n" +
 			"down to the working folder and, with --task, working memory.",
-		Example:           "  mision agent prompt rocket --task proyecto-001/implementacion\n  mision agent prompt rocket --workdir ../app --explain",
+		Example:           "  mision agent prompt rocket --task proyecto-001/idea\n  mision agent prompt rocket --workdir ../app --explain",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(agentNames),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {

@@ -31,7 +31,7 @@ func agentCreate(a *App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "create NAME",
 		Short:   "Create an agent",
-		Example: `  mision agent create traductor --type expert --display-name Babel --description "Traduce los manuales" --handles traduccion`,
+		Example: `  mision agent create translator --type expert --display-name Babel --description "Translates the manuals" --handles translation`,
 		Args:    arguments(1, 1),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			draft.Name = args[0]
@@ -70,7 +70,7 @@ func agentRename(a *App) *cobra.Command {
 		Use:               "rename NAME DISPLAY",
 		Short:             "Change an agent's display name",
 		Long:              "One line of its SKILL.md changes. Its system name, which missions and commits use, stays.",
-		Example:           "  mision agent rename rocket Mapache",
+		Example:           "  mision agent rename rocket Raccoon",
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(agentNames),
 		RunE: a.withDirectory(func(ctx context.Context, c *state.Store, d *state.Directory, args []string) error {

@@ -47,6 +47,7 @@ func (a *App) Run(ctx context.Context, args []string) int {
 	a.out.Raw.Reset(a.meter.Before(a.Stdout))
 	a.err.Raw.Reset(a.meter.Before(a.Stderr))
 	root := a.Command()
+	a.respellHelp(root)
 	args = append([]string{}, args...)
 	if a.caller().InRun() { // an agent's arguments are committed, so they must hold no secret
 		for i := range args {

@@ -16,7 +16,7 @@ func commentCommand(a *App) *cobra.Command {
 		Use:               "comment ID|TASK TEXT",
 		Short:             "Leave a remark that asks nobody for an answer",
 		Long:              `It is a commit of its own, and "mision show" prints it. It is never unread, and starts or stops no work.`,
-		Example:           `  mision comment proyecto-001/diseno "El cliente ya ha visto el borrador"`,
+		Example:           `  mision comment proyecto-001/idea "The client has seen the draft"`,
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(missionOrTaskIDs),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
@@ -16,12 +17,17 @@ import (
 type completer func(s *state.View, typed string) []string
 
 func fixed(words ...string) completer {
-	return func(*state.View, string) []string { return words }
+	return func(*state.View, string) (spelled []string) {
+		for _, word := range words {
+			spelled = append(spelled, i18n.Terms(word).String())
+		}
+		return spelled
+	}
 }
 
 func members(s *state.View, _ string) []string   { return s.Members() }
 func workflows(s *state.View, _ string) []string { return s.WorkflowNames() }
-func workTypes(s *state.View, _ string) []string { return s.Agents.Works() }
+func workTypes(s *state.View, _ string) []string { return s.Agents.WorksIn(s.Config.Language) }
 
 func missionIDs(s *state.View, _ string) (ids []string) {
 	for _, it := range s.Items {
@@ -44,7 +50,7 @@ func taskIDs(s *state.View, typed string) (ids []string) {
 	}
 	for _, sub := range it.Current.Subtasks {
 		ids = append(ids,
-			cobra.CompletionWithDesc(string(it.ID())+"/"+string(sub.ID), string(sub.State)+": "+document.Shorten(sub.Name, 50)))
+			cobra.CompletionWithDesc(string(it.ID())+"/"+string(sub.ID), sub.State.Terms().String()+": "+document.Shorten(sub.Name, 50)))
 	}
 	return ids
 }
@@ -90,7 +96,7 @@ func (a *App) completions(
 	cmd *cobra.Command, values completer, typed string,
 ) (offers []string, directive cobra.ShellCompDirective) {
 	directive = cobra.ShellCompDirectiveNoFileComp
-	c, err := state.OpenAs(a.caller(), a.dir)
+	c, err := a.open(a.dir)
 	if err != nil {
 		return nil, directive
 	}
@@ -131,7 +137,7 @@ func partnerNames(s *state.View, _ string) (names []string) {
 // fromDirectory completes from what a view leaves unread.
 func (a *App) fromDirectory(values func(*state.Store, *state.Directory) []string) completer {
 	return func(*state.View, string) []string {
-		c, err := state.OpenAs(a.caller(), a.dir)
+		c, err := a.open(a.dir)
 		if err != nil {
 			return nil
 		}

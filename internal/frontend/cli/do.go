@@ -22,7 +22,7 @@ func doCommand(a *App) *cobra.Command {
 		Short: "Ask for something in plain words: it is looked up, done directly, or planned",
 		Long: "A lookup makes no mission. A small request is one subtask, and a small follow-up joins your last one.\n" +
 			"A compound, broad, risky or unclear request is planned.",
-		Example: "  mision do \"Rocket, corrige la errata del README\"\n  mision do \"Migrate the login to OIDC\" --dry-run --json",
+		Example: "  mision do \"Rocket, fix the typo in the README\"\n  mision do \"Migrate the login to OIDC\" --dry-run --json",
 		Args:    arguments(1, -1),
 		RunE: a.withStoreAndView(func(ctx context.Context, c *state.Store, s *state.View, args []string) error {
 			switch {

@@ -15,7 +15,7 @@ func docCommand(a *App) *cobra.Command {
 		Use:     "doc [NAME [SECTION]]",
 		Short:   "Read a document of the workspace, or one section of it",
 		Long:    "NAME is a path, the end of one, or a part of a file's name. SECTION is a heading, or a part of one.\nWith neither, it lists the documents.",
-		Example: "  mision doc\n  mision doc flujo-estandar\n  mision doc control-mision/README \"Qué hay en cada sitio\"",
+		Example: "  mision doc\n  mision doc flujo-estandar\n  mision doc README \"Documentation\"",
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 			offers := a.fromDirectory(func(c *state.Store, _ *state.Directory) []string {
 				if len(args) == 0 {

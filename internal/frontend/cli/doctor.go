@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/core/fault"
-	"control-mision/internal/core/state"
 	"control-mision/internal/core/status"
 	"control-mision/internal/service/dispatch"
 )
@@ -23,6 +22,7 @@ func doctorCommand(a *App) *cobra.Command {
 			if err := refreshWorkers(cmd.Context(), a); err != nil {
 				return err
 			}
+			a.adoptLanguage(cmd.Context())
 			checks := status.Doctor(cmd.Context(), a.caller(), a.dir)
 			err := emit(a, checks, a.render.Checkups)
 			for _, check := range checks {
@@ -38,7 +38,7 @@ func doctorCommand(a *App) *cobra.Command {
 // refreshWorkers asks Temporal which workers are there, for the doctor. Its only error is a Handover, since the
 // doctor itself reports a workspace or a server that cannot be reached.
 func refreshWorkers(ctx context.Context, a *App) error {
-	c, err := state.OpenAs(a.caller(), a.dir)
+	c, err := a.open(a.dir)
 	if err != nil {
 		return nil
 	}

@@ -18,7 +18,7 @@ func initCommand(a *App) *cobra.Command {
 			"It overwrites nothing and installs no hook.\n\n" +
 			"For a code repository, --branch is the recommended way: the missions get a branch with a history\n" +
 			"of its own, checked out at DIR, and commands run from the code's checkout find it.",
-		Example: "  mision init misiones --example\n  mision init --branch misiones ../misiones\n  mision init --pack bach",
+		Example: "  mision init misiones --example\n  mision init --language en missions\n  mision init --branch misiones ../misiones\n  mision init --pack bach",
 		Args:    arguments(0, 1),
 		RunE: a.run(func(cmd *cobra.Command, args []string) error {
 			options.Dir, options.From, options.Templates = a.path(optional(args)), a.dir, a.Templates
@@ -30,6 +30,7 @@ func initCommand(a *App) *cobra.Command {
 			return emit(a, done, a.render.Installed)
 		}),
 	}
+	languageFlag(cmd, &options.Language)
 	cmd.Flags().BoolVar(&options.Example, "example", false, "add an example mission")
 	cmd.Flags().StringVar(&options.Branch, "branch", "", "keep the workspace on the branch `NAME` of this repository")
 	cmd.Flags().StringVar(&options.Pack, "pack", "",

@@ -72,7 +72,7 @@ func searchCommand(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:     "search TEXT",
 		Short:   "Find missions by their words, ignoring case and accents",
-		Example: "  mision search migracion oidc",
+		Example: "  mision search migrate oidc",
 		Args:    arguments(1, -1),
 		RunE: a.withList(func(view *state.View, args []string) error {
 			found, err := view.List(state.Query{Text: strings.Join(args, " ")})

@@ -45,7 +45,7 @@ func newCommand(a *App) *cobra.Command {
 		Use:     "new NAME",
 		Short:   "Create a mission",
 		Long:    "Its id is made from the name, with four random characters so that two branches never collide.",
-		Example: "  mision new \"Migrar el login a OIDC\" --priority alta --deadline 2027-01-15\n  mision new \"El login da error 500\" --workflow emergencia",
+		Example: "  mision new \"Migrate the login to OIDC\" --priority alta --deadline 2027-01-15\n  mision new \"The login gives error 500\" --workflow emergencia",
 		Args:    arguments(1, -1),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			approve := draft.Approve
@@ -119,7 +119,7 @@ func setCommand(a *App) *cobra.Command {
 			mission.SettableKeys(true),
 			", ",
 		) + ".",
-		Example: "  mision set proyecto-001 prioridad alta\n  mision set proyecto-001/diseno estimacion 3h",
+		Example: "  mision set proyecto-001 prioridad alta\n  mision set proyecto-001/idea estimacion 3h",
 		Args:    arguments(3, 3),
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 			return a.complete(missionOrTaskIDs, fixed(mission.SettableKeys(strings.Contains(optional(args), "/"))...))(cmd,

@@ -47,10 +47,10 @@ func msgSend(a *App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "send [TEXT]",
 		Short: "Send a question, a report or an order",
-		Long: "An informe needs estado, bloqueo and solicitud, and an orden needs contexto and expectativa.\n" +
+		Long: "A message of type informe needs estado, bloqueo and solicitud, and one of type orden needs contexto and expectativa.\n" +
 			`Give them as flags, or as lines of the text such as "contexto: …".`,
-		Example: "  mision msg send --to bulma --mission proyecto-001 \"¿Sesiones o tokens?\"\n" +
-			"  mision msg send --type informe --state \"A medias\" --blocker ninguno --request \"Un día más\"",
+		Example: "  mision msg send --to bulma --mission proyecto-001 \"Sessions or tokens?\"\n" +
+			"  mision msg send --type informe --state \"Half done\" --blocker ninguno --request \"One more day\"",
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) (err error) {
 			m.To, err = a.resolveName(ctx, c, m.To)
 			if err != nil {
@@ -63,18 +63,14 @@ func msgSend(a *App) *cobra.Command {
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&m.To, "to", "", "the `NAME` of an agent or a person; for an informe, the coordinator by default")
-	flags.StringVar(
-		(*string)(&m.Kind),
-		"type",
-		"",
-		"its `TYPE`: consulta (the default), respuesta, informe, orden or comentario",
-	)
-	flags.StringVar(&m.State, "state", "", "an informe's estado: where the work stands, as `TEXT`")
-	flags.StringVar(&m.Block, "blocker", "", "an informe's bloqueo: what stops it, as `TEXT`")
-	flags.StringVar(&m.Request, "request", "", "an informe's solicitud: what is needed, as `TEXT`")
-	flags.StringVar(&m.Context, "context", "", "an orden's contexto: what the agent must know, as `TEXT`")
-	flags.StringVar(&m.Expectation, "expectation", "", "an orden's expectativa: what must come back, as `TEXT`")
+	flags.StringVar(&m.To, "to", "", "the `NAME` of an agent or a person; for the type informe, the coordinator by default")
+	flags.StringVar((*string)(&m.Kind), "type", "",
+		"its `TYPE`: consulta (the default), respuesta, informe, orden or comentario")
+	flags.StringVar(&m.State, "state", "", "for informe: where the work stands, as `TEXT`")
+	flags.StringVar(&m.Block, "blocker", "", "for informe: what stops it, as `TEXT`")
+	flags.StringVar(&m.Request, "request", "", "for informe: what is needed, as `TEXT`")
+	flags.StringVar(&m.Context, "context", "", "for orden: what the agent must know, as `TEXT`")
+	flags.StringVar(&m.Expectation, "expectation", "", "for orden: what must come back, as `TEXT`")
 	aboutFlag(a, cmd, &about)
 	a.completeFlag(cmd, "to", members)
 	a.completeFlag(cmd, "type", fixed(message.Kinds.Names()...))
@@ -118,7 +114,7 @@ func msgReply(a *App) *cobra.Command {
 		Use:               "reply MESSAGE TEXT",
 		Short:             "Answer a message",
 		Long:              "MESSAGE is an id, a start or an end of one that no other has, or the file's path.",
-		Example:           `  mision msg reply 20270110T120000Z-rocket-412a9c3e "Tokens, con PKCE" --as bulma`,
+		Example:           `  mision msg reply 20270110T120000Z-rocket-412a9c3e "Tokens, with PKCE" --as bulma`,
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(questionIDs),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
@@ -134,7 +130,7 @@ func askCommand(a *App) *cobra.Command {
 		Use:               "ask NAME TEXT",
 		Short:             "Send a question, and wait for the reply",
 		Long:              "Prints the reply. With none in time, or if the partner fails, it exits 3, and the question stays in the inbox.",
-		Example:           `  mision ask bulma "¿Sesiones o tokens?" --timeout 2m`,
+		Example:           `  mision ask bulma "Sessions or tokens?" --timeout 2m`,
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(members),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
@@ -193,7 +189,7 @@ func decideCommand(a *App) *cobra.Command {
 		Use:               "decide ID|TASK TEXT",
 		Short:             "Record a decision, with its reason",
 		Long:              "It is a commit of its own, and appears in the log and in the mission's final report.",
-		Example:           `  mision decide proyecto-001 "Usamos PKCE, porque el cliente es público"`,
+		Example:           `  mision decide proyecto-001 "We use PKCE, as the client is public"`,
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(missionOrTaskIDs),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {

@@ -13,7 +13,7 @@ import (
 // withStore runs a command on the workspace.
 func (a *App) withStore(do func(context.Context, *state.Store, []string) error) runFunc {
 	return a.run(func(cmd *cobra.Command, args []string) error {
-		c, err := state.OpenAs(a.caller(), a.dir)
+		c, err := a.open(a.dir)
 		if err != nil {
 			return err
 		}

@@ -148,7 +148,7 @@ func partnerDelegate(a *App) *cobra.Command {
 		Use:               "delegate TEXT|TASK",
 		Short:             "Give a subtask, or a text as a quick mission, to a partner",
 		Long:              "Chooses by the budget's zone, expertise, the agent's runtime and health. The daemon, or \"mision run\", then does the work.",
-		Example:           "  mision partner delegate \"Corregir el enlace del README\" --dry-run\n  mision partner delegate proyecto-001/diseno --to claude --fallback-local",
+		Example:           "  mision partner delegate \"Fix the link in the README\" --dry-run\n  mision partner delegate proyecto-001/idea --to claude --fallback-local",
 		Args:              arguments(1, -1),
 		ValidArgsFunction: a.complete(taskIDs),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {

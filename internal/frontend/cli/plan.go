@@ -27,7 +27,7 @@ func planCommand(a *App) *cobra.Command {
 		Short: "Preview a plan for a mission or an objective; apply, follow and adjust one",
 		Long: "The coordinator's model makes the plan. With none, it is the workflow's template.\n" +
 			"One word is taken as a mission's id, and several as an objective.",
-		Example:           "  mision plan proyecto-001\n  mision plan \"Migrar el login a OIDC\" --scope \"solo la API\" --apply",
+		Example:           "  mision plan proyecto-001\n  mision plan \"Migrate the login to OIDC\" --scope \"only the API\" --apply",
 		Args:              arguments(1, -1),
 		ValidArgsFunction: a.complete(missionIDs),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
@@ -60,7 +60,7 @@ func planCommand(a *App) *cobra.Command {
 			}),
 		planVerb(a, planSpec{
 			use: "advance [ID]", short: "Complete the current step",
-			example: `mision plan advance proyecto-001 --result "Usaremos OIDC"`,
+			example: `mision plan advance proyecto-001 --result "We will use OIDC"`,
 			flag:    "result", about: "its recap, as `TEXT` of one or two lines",
 		}, func(ctx context.Context, c *state.Store, m *mission.Mission, recap string) error {
 			return a.emitOutcome(command.Do(ctx, c,
@@ -147,7 +147,7 @@ func planAdjust(a *App) *cobra.Command {
 		Short: "Correct the plan, changing only the steps that the correction affects",
 		Long: "If it invalidates more than two later steps, the rest is planned again.\n" +
 			"With no model, it becomes a note on the steps that it names, or else on the current one.",
-		Example:           `  mision plan adjust proyecto-001 "Usa PostgreSQL, no SQLite"`,
+		Example:           `  mision plan adjust proyecto-001 "Use PostgreSQL, not SQLite"`,
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(missionIDs),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
@@ -160,7 +160,7 @@ func planDelegate(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:               "delegate TASK EXPERT TEXT",
 		Short:             "Hand a topic of a boss's subtask to one of its experts, as a child subtask",
-		Example:           `  mision plan delegate gastos/resumen suscripciones "Lista los cargos periódicos"`,
+		Example:           `  mision plan delegate expenses/summary anton "List the recurring charges"`,
 		Args:              arguments(3, -1),
 		ValidArgsFunction: a.complete(taskIDs, members),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {

@@ -52,7 +52,7 @@ func reportCommand(a *App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "report",
 		Short:   "Print the page for a manager: what is completed, blocked, overdue or due soon, the decisions and the cost",
-		Example: "  mision report --since 7d\n  mision report --since 2027-01-01 --format html > informe.html",
+		Example: "  mision report --since 7d\n  mision report --since 2027-01-01 --format html > report.html",
 		Args:    arguments(0, 0),
 		RunE: a.withView(func(ctx context.Context, s *state.View, _ []string) error {
 			if !slices.Contains(formats, format) {

@@ -18,7 +18,7 @@ func (a *App) Command() *cobra.Command {
 		Short: "Coordinate agents and people through markdown files in git",
 		Long: "Control de Misión keeps missions as markdown files in a git repository. It validates them,\n" +
 			"advances their states, and commits every transition: the history is the git log.",
-		Example:       "  mision serve --init misiones\n  mision new \"Migrar el login a OIDC\" --approve\n  mision status",
+		Example:       "  mision serve --init misiones\n  mision new \"Migrate the login to OIDC\" --approve\n  mision status",
 		SilenceErrors: true, SilenceUsage: true,
 		RunE: a.run(func(cmd *cobra.Command, _ []string) error {
 			if !version {

@@ -26,7 +26,7 @@ func runCommand(a *App) *cobra.Command {
 		Short: "Have partners do the ready subtasks, until nothing more can move",
 		Long: "Does in the foreground what the daemon does, for one mission or for all, and then says what is left and why.\n" +
 			"Ctrl-C saves the work under way, and the next attempt takes it over.",
-		Example:           "  mision run proyecto-001\n  mision run logs proyecto-001/implementacion -f",
+		Example:           "  mision run proyecto-001\n  mision run logs proyecto-001/idea -f",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.complete(missionIDs),
 		RunE: a.withStoreAndView(func(ctx context.Context, c *state.Store, s *state.View, args []string) error {
@@ -90,7 +90,7 @@ func runLogs(a *App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "logs TASK",
 		Short:             "Show the output of a subtask's last run",
-		Example:           "  mision run logs proyecto-001/implementacion -f",
+		Example:           "  mision run logs proyecto-001/idea -f",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(taskIDs),
 		RunE: a.withStoreAndView(func(ctx context.Context, c *state.Store, s *state.View, args []string) error {

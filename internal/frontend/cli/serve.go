@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/setup"
 	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/render"
@@ -19,6 +20,7 @@ import (
 func serveCommand(a *App) *cobra.Command {
 	var opts ServeOptions
 	var initialize bool
+	var language string
 	cmd := &cobra.Command{
 		Use:   "serve [DIR]",
 		Short: "Watch the files, and commit each transition",
@@ -31,7 +33,10 @@ func serveCommand(a *App) *cobra.Command {
 			if !cmd.Flags().Changed("listen") {
 				opts.Listen = ""
 			}
-			c, err := openOrInit(cmd.Context(), a, a.path(optional(args)), len(args) > 0, initialize)
+			if language != "" && !initialize {
+				return usageError(`--language goes with --init; a workspace's own is "language" in its config`)
+			}
+			c, err := openOrInit(cmd.Context(), a, a.path(optional(args)), len(args) > 0, initialize, language)
 			if err != nil {
 				return err
 			}
@@ -40,6 +45,7 @@ func serveCommand(a *App) *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&initialize, "init", false, "first make a workspace with an example, if there is none")
+	languageFlag(cmd, &language)
 	cmd.Flags().StringVar(&opts.Listen, "listen", httpserver.DefaultAddress,
 		"the `ADDRESS` of the HTTP server; if the default is taken, the next free port")
 	cmd.Flags().BoolVar(&opts.Poll, "poll", false, "look for changes on a timer, where the system reports none")
@@ -48,8 +54,8 @@ func serveCommand(a *App) *cobra.Command {
 
 // openOrInit opens a workspace, after making one if --init asks for it. A folder that the user named must then be a
 // workspace itself, and not only lie inside one.
-func openOrInit(ctx context.Context, a *App, dir string, named, init bool) (*state.Store, error) {
-	c, err := state.OpenAs(a.caller(), dir)
+func openOrInit(ctx context.Context, a *App, dir string, named, init bool, language string) (*state.Store, error) {
+	c, err := a.open(dir)
 	if !init {
 		return c, err
 	}
@@ -60,10 +66,10 @@ func openOrInit(ctx context.Context, a *App, dir string, named, init bool) (*sta
 		c.Close()
 	}
 	if _, err := setup.Init(ctx,
-		setup.Setup{Caller: a.caller(), Dir: dir, Templates: a.Templates, Example: true}); err != nil {
+		setup.Setup{Caller: a.caller(), Dir: dir, Templates: a.Templates, Example: true, Language: language}); err != nil {
 		return nil, err
 	}
-	return state.OpenAs(a.caller(), dir)
+	return a.open(dir)
 }
 
 // daemonStarted is what --json prints when the first pass is done.
@@ -100,11 +106,11 @@ func welcome(ctx context.Context, a *App, c *state.Store, s daemonStarted) {
 	steps := &ui.Table{Indent: "  "}
 	if it, _ := view.Mission(string(setup.ExampleID)); it != nil {
 		steps.Add(ui.Plain.Of("Open"), ui.Bold.Of(filepath.Join(dir, it.Path)))
-		steps.Add(ui.Plain.Of("Try"), ui.Plain.Of(`change "estado: pendiente" to "estado: en_progreso", and save`))
+		steps.Add(ui.Plain.Of("Try"), ui.Plain.Of(i18n.Respell(`change "estado: pendiente" to "estado: en_progreso", and save`)))
 	}
 	steps.Add(ui.Plain.Of("Create"),
-		ui.Bold.Of(filepath.Join(dir, workspace.MissionsDir, "proyecto-002", workspace.MissionFile)))
-	steps.Add(ui.Span{}, ui.Plain.Of(`with three lines: "---", "nombre: Mi misión" and "---"`))
+		ui.Bold.Of(filepath.Join(dir, workspace.MissionsDir, view.Localize("id|my-mission"), workspace.MissionFile)))
+	steps.Add(ui.Span{}, ui.Plain.Of(fmt.Sprintf("with one line: %q", view.Localize("# My mission"))))
 	steps.Add(ui.Plain.Of("See"), ui.Plain.Of("git"+render.DirFlag(dir)+" log --oneline"))
 	a.out.Line("")
 	width := a.out.Width

@@ -16,7 +16,7 @@ func showCommand(a *App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "show ID|TASK",
 		Short:             "Show a mission with its text and comments, or a subtask with its conversation",
-		Example:           "  mision show proyecto-001\n  mision show proyecto-001/diseno\n  mision show proyecto-001 --at HEAD~3\n  mision show proyecto-001 --at 2027-01-10",
+		Example:           "  mision show proyecto-001\n  mision show proyecto-001/idea\n  mision show proyecto-001 --at HEAD~3\n  mision show proyecto-001 --at 2027-01-10",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(missionOrTaskIDs),
 		RunE: a.withMissionView(func(ctx context.Context, s *state.View, args []string) error {
@@ -69,7 +69,7 @@ func whyCommand(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:               "why ID|TASK",
 		Short:             "Say why a mission or a subtask is not moving",
-		Example:           "  mision why proyecto-001\n  mision why proyecto-001/revision",
+		Example:           "  mision why proyecto-001\n  mision why proyecto-001/idea",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(missionOrTaskIDs),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {

@@ -58,7 +58,7 @@ func skillCreate(a *App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "create NAME",
 		Short:   "Create a skill",
-		Example: `  mision skill create publicar-version --description "Publicar una versión. Úsala al cerrar una entrega." --format anthropic`,
+		Example: `  mision skill create release --description "Publish a version. Use it to close a delivery." --format anthropic`,
 		Args:    arguments(1, 1),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			if format != "mision" && format != portableFormat {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -34,7 +35,7 @@ func taskNext(a *App) *cobra.Command {
 			}
 			err = a.emitOutcome(out, err)
 			if err == nil && !a.json {
-				a.out.Spans(ui.Bold.Of(out.Task.Name))
+				a.out.Spans(ui.Bold.Of(out.Task.Name), ui.Dim.Of(fmt.Sprintf(" (attempt %d)", out.Task.Attempt)))
 				for _, text := range append([]string{out.Task.Description, out.Task.LastFailure, out.Task.Note},
 					out.Task.Criteria...) {
 					if text != "" {
@@ -54,7 +55,7 @@ func taskAdd(a *App) *cobra.Command {
 		Use:               "add ID NAME",
 		Short:             "Add a subtask",
 		Long:              "Without --agent it goes to the agent that handles its type, or whose keywords match its name.",
-		Example:           `  mision task add proyecto-001 "Escribir las pruebas" --type revision --after implementacion`,
+		Example:           `  mision task add proyecto-001 "Write the tests" --type codigo --after idea`,
 		Args:              arguments(2, -1),
 		ValidArgsFunction: a.complete(missionIDs),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
@@ -66,7 +67,7 @@ func taskAdd(a *App) *cobra.Command {
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&work, "type", "", "its `TYPE` of work, such as codigo or revision")
+	flags.StringVar(&work, "type", "", "its `TYPE` of work, such as codigo or documentacion")
 	flags.StringSliceVar(&sub.DependsOn, "after", nil, "the subtask `SUB`, or MISSION/SUB, that it depends on")
 	flags.StringVar(&sub.Assignee, "agent", "", "the `NAME` of the agent or person who does it")
 	flags.StringVar(&sub.Description, "description", "", "what is to be done, as `TEXT`")

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/core/runs"
-	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/service/localrun"
 	"control-mision/internal/service/worker"
@@ -55,7 +54,7 @@ func workerCommand(a *App) *cobra.Command {
 }
 
 func runWorker(ctx context.Context, a *App, w *worker.Worker) error {
-	c, err := state.OpenAs(a.caller(), a.dir)
+	c, err := a.open(a.dir)
 	if err != nil {
 		return err
 	}

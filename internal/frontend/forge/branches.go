@@ -11,6 +11,7 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/command"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 )
 
@@ -55,7 +56,7 @@ func (r *repoPoll) followBranch(ctx context.Context, m *mission.Mission) error {
 	}
 	// After more work, the description would be out of date.
 	if m.AwaitsMerge() && markerOf(pull.Body) == branchMarker && !strings.Contains(pull.Body, m.Work) {
-		description := describeWork(m)
+		description := describeWork(r.view, m)
 		if err := r.client.EditPull(pull, description); err != nil {
 			return err
 		}
@@ -113,7 +114,7 @@ func (r *repoPoll) openPull(ctx context.Context, m *mission.Mission) error {
 	if err != nil {
 		return err
 	}
-	pull, err := r.client.CreatePull(m.ID.Branch(), base, document.Shorten(m.Name, 200), describeWork(m))
+	pull, err := r.client.CreatePull(m.ID.Branch(), base, document.Shorten(m.Name, 200), describeWork(r.view, m))
 	if errors.Is(err, ErrExists) { // another daemon was first
 		return nil
 	}
@@ -125,12 +126,12 @@ func (r *repoPoll) openPull(ctx context.Context, m *mission.Mission) error {
 }
 
 // describeWork is the description of the pull request for a mission's branch.
-func describeWork(m *mission.Mission) string {
-	body := fmt.Sprintf(
+func describeWork(s *state.View, m *mission.Mission) string {
+	body := s.Localize(
 		"The work of the mission %s, up to %s. Requesting changes here adds a subtask on the same branch.\n\n",
 		code(string(m.ID)), code(m.Work))
 	for _, caveat := range m.Caveats() {
-		body += "**Before you merge:** " + code(caveat.String()) + "\n\n"
+		body += s.Localize("**Before you merge:** %s\n\n", code(caveat.In(s.Config.Language)))
 	}
 	for _, sub := range first(m.Subtasks, maxListed) {
 		if sub.State != mission.Completed {
@@ -138,7 +139,7 @@ func describeWork(m *mission.Mission) string {
 		}
 		remark := ""
 		if sub.HasUnverifiedWork() {
-			remark = " (unverified)"
+			remark = s.Localize(" (unverified)")
 		}
 		body += fmt.Sprintf("- %s%s: %s\n", code(string(sub.ID)), remark, code(sub.Result))
 	}

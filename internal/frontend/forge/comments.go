@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,7 +65,7 @@ func (r *repoPoll) runCommands(ctx context.Context) error {
 		}
 		answer, err := r.runCommand(ctx, comment, source)
 		if class, hint := fault.Explain(err); err != nil && class == fault.Refused {
-			answer = fmt.Sprintf("Not done: %s. Hint: %s", code(err.Error()), code(hint.String()))
+			answer = r.view.Localize("Not done: %s. Hint: %s", r.quote(i18n.Of(err)), r.quote(hint))
 			err = nil
 		}
 		if err == nil && answer != "" {
@@ -82,7 +81,7 @@ func (r *repoPoll) runCommands(ctx context.Context) error {
 func (r *repoPoll) runCommand(ctx context.Context, comment *Comment, source string) (answer string, err error) {
 	can, err := r.canWrite(comment.Author)
 	if err != nil || !can {
-		return "Not done: commands count only from people with write access.", err
+		return r.view.Localize("Not done: commands count only from people with write access."), err
 	}
 	text, _ := commandOf(comment.Body)
 	verb, text := cutWord(text)
@@ -109,7 +108,7 @@ func (r *repoPoll) runCommand(ctx context.Context, comment *Comment, source stri
 		return "", err
 	}
 	if result.Overruled {
-		return "Not done: someone has decided otherwise since. If it still holds, write it again.", nil
+		return r.view.Localize("Not done: someone has decided otherwise since. If it still holds, write it again."), nil
 	}
 	for _, commit := range first(result.Commits, maxListed) {
 		answer += "- " + code(commit.Subject()) + "\n"

@@ -53,12 +53,12 @@ func (r *repoPoll) notify(alert state.Alert) error {
 		return nil
 	}
 	task := mission.Ref{Mission: alert.Mission, Subtask: alert.Subtask}
-	text := fmt.Sprintf("@%s, this needs you: %s\n\nTo answer here: %s",
-		account, code(alert.Message.String()), code("/mision unblock "+task.String()+" YOUR ANSWER"))
+	answer := r.view.Localize("/mision unblock %s YOUR ANSWER", task)
+	text := r.view.Localize("@%s, this needs you: %s\n\nTo answer here: %s", account, r.quote(alert.Message), code(answer))
 	if missionIssue != nil {
 		return r.putComment(missionIssue.Number, marker, text)
 	}
-	issue, err := r.client.CreateIssue(task.String()+" needs an answer", withMarker(marker, text))
+	issue, err := r.client.CreateIssue(r.view.Localize("%s needs an answer", task), withMarker(marker, text))
 	if err != nil {
 		return err
 	}

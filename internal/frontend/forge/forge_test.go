@@ -201,7 +201,7 @@ func TestAPullRequestGetsAStatusAndOnePlan(t *testing.T) {
 	other := &forge.Pull{Number: 2, Open: true, Base: "code"}
 	f.pulls = []*forge.Pull{pull, other}
 	for _, c := range []struct{ priority, summary, plan string }{
-		{"enorme", "1 error", "has errors"}, {"alta", "Valid: 1 mission", "What merging this does"},
+		{"enorme", "1 error", "tiene errores"}, {"alta", "Válido: 1 misión", "Qué hace esta fusión"},
 	} {
 		clone.Write(missionFile("new"), fmt.Sprintf("---\nnombre: New\nprioridad: %s\n---\n", c.priority))
 		clone.Commit("Propose a mission")

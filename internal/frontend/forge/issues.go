@@ -58,15 +58,8 @@ func (r *repoPoll) importIssue(ctx context.Context, issue *Issue) error {
 		Event: &command.ExternalEvent{Source: r.issueSource(issue.Number), Time: issue.CreatedAt},
 	})
 	if refusal, ok := errors.AsType[*mission.Refusal](err); ok {
-		return r.putComment(
-			issue.Number,
-			missionMarker,
-			fmt.Sprintf(
-				"This cannot become a mission: %s. Hint: %s",
-				code(refusal.Message.String()),
-				code(refusal.Hint.String()),
-			),
-		)
+		return r.putComment(issue.Number, missionMarker,
+			r.view.Localize("This cannot become a mission: %s. Hint: %s", r.quote(refusal.Message), r.quote(refusal.Hint)))
 	}
 	if err != nil {
 		return err
@@ -74,12 +67,12 @@ func (r *repoPoll) importIssue(ctx context.Context, issue *Issue) error {
 	if err := r.reload(ctx, result.Commits); err != nil || len(result.Commits) == 0 {
 		return err
 	}
-	text := fmt.Sprintf("This is now the mission %s.", code(string(id)))
+	text := r.view.Localize("This is now the mission %s.", code(string(id)))
 	if m := r.view.Lookup(id); m != nil && m.State == mission.Pending {
-		text += " To approve it, comment `/mision approve`."
+		text += " " + r.view.Localize("To approve it, comment `/mision approve`.")
 	}
 	for _, remark := range result.Remarks {
-		text += "\n\nLeft out: " + code(remark)
+		text += "\n\n" + r.view.Localize("Left out: %s", r.quote(remark))
 	}
 	return r.putComment(issue.Number, missionMarker, text)
 }
@@ -155,7 +148,7 @@ func (r *repoPoll) closeIssues(context.Context) error {
 			return err
 		}
 		issue.Open = false
-		text := fmt.Sprintf("The mission %s is completed.", code(string(m.ID)))
+		text := r.view.Localize("The mission %s is completed.", code(string(m.ID)))
 		if err := r.putComment(issue.Number, completedMarker, text); err != nil {
 			return err
 		}

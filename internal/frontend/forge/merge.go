@@ -21,7 +21,7 @@ func (connect Connect) MergePull(ctx context.Context, s *state.View, request mer
 	m := request.Mission
 	pull, err := client.OpenPull(m.ID.Branch())
 	if err == nil && pull == nil && request.MayOpen {
-		pull, err = client.CreatePull(m.ID.Branch(), request.Base, document.Shorten(m.Name, 200), describeWork(m))
+		pull, err = client.CreatePull(m.ID.Branch(), request.Base, document.Shorten(m.Name, 200), describeWork(s, m))
 	}
 	switch {
 	case err != nil:

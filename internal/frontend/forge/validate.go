@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/review"
-	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
 )
 
@@ -50,7 +50,8 @@ func (r *repoPoll) validateIfChanged(ctx context.Context, pull *Pull, tip gitrep
 	if r.targetsWorkspace(pull) {
 		err = r.validate(ctx, pull, tip)
 	} else if !slices.ContainsFunc(inOrder(r.pulls), proposesSameCommit) {
-		err = r.client.SetStatus(pull.Commit, Status{Passed: true, Summary: "Not for the workspace's branch"})
+		summary := r.view.Localize("Not for the workspace's branch")
+		err = r.client.SetStatus(pull.Commit, Status{Passed: true, Summary: summary})
 	}
 	if err == nil {
 		r.validated[pull.Number] = commits
@@ -66,15 +67,15 @@ func (r *repoPoll) validate(ctx context.Context, pull *Pull, tip gitrepo.ID) err
 	status := Status{Passed: !review.Diagnostics.Failed(), URL: pull.URL}
 	switch {
 	case !status.Passed:
-		status.Summary = mission.Plural(len(review.Diagnostics.Errors()), "error")
+		status.Summary = r.view.Localize("%d errors", len(review.Diagnostics.Errors()))
 	case review.Relevant:
-		status.Summary = "Valid: " + mission.Plural(len(review.Missions), "mission")
+		status.Summary = r.view.Localize("Valid: %d missions", len(review.Missions))
 	default:
-		status.Summary = "No workspace file changes"
+		status.Summary = r.view.Localize("No workspace file changes")
 	}
 	earlier, err := r.findMarked(pull.Number, planMarker)
 	if err == nil && (review.Relevant || earlier != nil) {
-		err = r.putComment(pull.Number, planMarker, describeMerge(review))
+		err = r.putComment(pull.Number, planMarker, r.describeMerge(review))
 	}
 	return cmp.Or(r.client.SetStatus(string(commit), status), err)
 }
@@ -85,52 +86,57 @@ const maxListed = 50
 func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
 
 // describeMerge is the comment that says what merging a pull request would do.
-func describeMerge(review *review.Review) string {
+func (r *repoPoll) describeMerge(review *review.Review) string {
 	var out strings.Builder
-	list := func(title string, problems document.Diagnostics) {
+	line := func(text i18n.Text) { out.WriteString(text.In(r.view.Config.Language) + "\n") }
+	heading := func(title i18n.Text) { line(i18n.Textf("### %s\n", title)) }
+	endList := func(total int) {
+		if total > maxListed {
+			line(i18n.Textf("- and %d more: `mision validate --base` lists them all", total-maxListed))
+		}
+		line("")
+	}
+	list := func(title i18n.Text, problems document.Diagnostics) {
 		if len(problems) > 0 {
-			fmt.Fprintf(&out, "### %s\n\n", title)
+			heading(title)
 		}
 		for _, d := range first(problems, maxListed) {
-			fmt.Fprintf(&out, "- %s: %s\n  Hint: %s\n",
-				code(fmt.Sprintf("%s:%d:%d", d.Path, d.Line, d.Column)), code(d.Message.String()), code(d.Hint.String()))
+			place := code(fmt.Sprintf("%s:%d:%d", d.Path, d.Line, d.Column))
+			line(i18n.Textf("- %s: %s\n  Hint: %s", place, r.quote(d.Message), r.quote(d.Hint)))
 		}
-		endList(&out, len(problems))
+		endList(len(problems))
 	}
 	if review.Diagnostics.Failed() {
 		list("The merged result has errors", review.Diagnostics.Errors())
 		return out.String()
 	}
-	out.WriteString("### What merging this does\n\n")
+	heading("What merging this does")
 	if len(review.Missions) == 0 {
-		out.WriteString("No mission changes.\n")
+		line("No mission changes.")
 	}
 	for _, effect := range first(review.Missions, maxListed) {
-		fmt.Fprintf(&out, "- %s (%s) **%s**\n", code(string(effect.ID)), code(effect.Name), effect.Outcome())
+		line(i18n.Textf("- %s (%s) **%s**", code(string(effect.ID)), code(effect.Name), effect.Outcome()))
 		for _, step := range first(effect.Steps, 10) {
-			fmt.Fprintf(&out, "  - %s\n", code(step))
+			line(i18n.Textf("  - %s", code(step)))
 		}
 		for _, task := range first(effect.Starts, 10) {
-			fmt.Fprintf(&out, "  - %s can start, for %s\n", code(string(task.ID)), code(task.Assignee))
+			line(i18n.Textf("  - %s can start, for %s", code(string(task.ID)), code(task.Assignee)))
 		}
 	}
-	endList(&out, len(review.Missions))
+	endList(len(review.Missions))
 	if len(review.Executable) > 0 {
-		out.WriteString("### It changes what can execute\n\nOn each machine this takes effect only after `mision trust`.\n\n")
+		heading("It changes what can execute")
+		line("On each machine this takes effect only after `mision trust`.\n")
 	}
+	none := r.view.Localize("setting|none")
 	for _, change := range first(review.Executable, maxListed) {
-		fmt.Fprintf(&out, "- %s: %s → %s\n",
-			code(change.Name), code(cmp.Or(change.Before, "none")), code(cmp.Or(change.After, "none")))
+		before, after := cmp.Or(change.Before, none), cmp.Or(change.After, none)
+		line(i18n.Textf("- %s: %s → %s", code(change.Name), code(before), code(after)))
 	}
-	endList(&out, len(review.Executable))
+	endList(len(review.Executable))
 	list("Warnings", review.Diagnostics)
 	return out.String()
 }
 
-// endList says how many items a list left out.
-func endList(out *strings.Builder, total int) {
-	if total > maxListed {
-		fmt.Fprintf(out, "- and %d more: `mision validate --base` lists them all\n", total-maxListed)
-	}
-	out.WriteString("\n")
-}
+// quote renders a message in the workspace's language, as code, since it may hold users' words.
+func (r *repoPoll) quote(message i18n.Text) string { return code(message.In(r.view.Config.Language)) }

@@ -56,7 +56,7 @@ func summarize(done *command.Result) writeResult {
 type completeInput struct {
 	Task    string `json:"task" jsonschema:"MISSION/SUBTASK"`
 	Result  string `json:"result" jsonschema:"what came of it, for whoever goes next"`
-	Attempt int    `json:"attempt,omitempty" jsonschema:"the intento that next_task gave; refused if superseded"`
+	Attempt int    `json:"attempt,omitempty" jsonschema:"the number of the attempt that next_task gave; refused if superseded"`
 }
 
 type blockInput struct {

@@ -10,6 +10,7 @@ import (
 	"github.com/go-telegram/bot/models"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
@@ -108,7 +109,7 @@ func (s session) summary() outgoing {
 	lines := []string{"📊 Control de Misión"}
 	for _, state := range mission.States.Names() {
 		lines = append(lines,
-			fmt.Sprintf("%s %s: %d", stateIcons[mission.State(state)], state, s.Status.Counts[mission.State(state)]))
+			fmt.Sprintf("%s %s: %d", stateIcons[mission.State(state)], s.Spell(i18n.Terms(state)), s.Status.Counts[mission.State(state)]))
 	}
 	alerts := s.Alerts()
 	lines = append(lines, s.Localize("💰 Zone %d: %g%% of the budget\n", s.Budget.Zone, s.Budget.Percent))
@@ -140,7 +141,7 @@ func (s session) missionCard(id string) (out outgoing, err error) {
 		return out, err
 	}
 	lines := []string{stateIcons[m.State] + " " + document.Shorten(m.Name, 200),
-		fmt.Sprintf("%s · %s · %s", m.ID, m.State, m.Priority)}
+		s.Localize("%s · %s · %s", m.ID, m.State, m.Priority)}
 	if !m.Deadline.IsZero() {
 		lines[1] += " · " + m.Deadline.In(s.Config.Calendar.Zone).Format(time.DateOnly)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/skill"
 )
 
@@ -142,6 +143,9 @@ var (
 	}
 	works = document.NewVocabulary(Works...)
 )
+
+// Terms implements i18n.Termer.
+func (w Work) Terms() i18n.Terms { return i18n.Terms(w) }
 
 // The built-in types of work. Coordination is also that of work which no specialist matches.
 const (

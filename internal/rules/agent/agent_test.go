@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	templates "control-mision"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/teampack"
@@ -16,7 +17,9 @@ import (
 
 // team is the shipped agents with the bach pack.
 func team(t *testing.T) (r agent.Roster) {
-	for _, files := range []fs.FS{teampack.Files("bach"), templates.Files} {
+	for _, files := range []fs.FS{
+		teampack.Files("bach", i18n.Spanish), teampack.Files("bach", i18n.English), templates.Files, templates.English(),
+	} {
 		testbed.Must(t, fs.WalkDir(files, "agents", func(file string, _ fs.DirEntry, err error) error {
 			if err != nil || path.Base(file) != "SKILL.md" {
 				return err

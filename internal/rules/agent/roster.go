@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // A Roster is the agents of a workspace, ordered by name.
@@ -113,6 +114,15 @@ func (r Roster) Works() []string {
 	}
 	slices.Sort(works)
 	return slices.Compact(works)
+}
+
+// WorksIn is Works as a workspace in a language spells them.
+func (r Roster) WorksIn(language i18n.Language) []string {
+	works := r.Works()
+	for i, work := range works {
+		works[i] = Work(work).Terms().In(language)
+	}
+	return works
 }
 
 // Route chooses who does a piece of work: among those who handle its type or,

@@ -10,7 +10,7 @@ import (
 )
 
 // File writes the SKILL.md of a new agent.
-func (a *Agent) File() []byte {
+func (a *Agent) File(language i18n.Language) []byte {
 	root, persona := &document.Node{Kind: document.Map}, &document.Node{Kind: document.Map}
 	text := func(n *document.Node, key, value string) {
 		if value != "" {
@@ -33,7 +33,7 @@ func (a *Agent) File() []byte {
 		text(persona, "character", a.Character)
 		root.Set("persona", persona)
 	}
-	list("handles", Roster{a}.Works())
+	list("handles", Roster{a}.WorksIn(language))
 	list("keywords", a.Keywords)
 	list("skills", a.Skills)
 	if experts := a.Orchestrates.Experts; len(experts) > 0 {
@@ -103,7 +103,8 @@ func IsRoleFile(name string) bool {
 func Migrate(name string, kind Kind, present []byte, role string) ([]byte, error) {
 	role = strings.TrimRight(strings.ReplaceAll(role, "\r\n", "\n"), "\n") + "\n"
 	if present == nil {
-		return (&Agent{Skill: skill.Skill{Name: name, Description: describe(name, role), Body: role}, Kind: kind}).File(), nil
+		a := &Agent{Skill: skill.Skill{Name: name, Description: describe(name, role), Body: role}, Kind: kind}
+		return a.File(i18n.Spanish), nil // it handles no type of work, so either language gives the same
 	}
 	doc, err := open(present)
 	if err != nil || strings.Contains(strings.ReplaceAll(doc.Body, "\r\n", "\n"), strings.TrimSpace(role)) {

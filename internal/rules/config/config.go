@@ -158,7 +158,8 @@ var (
 		term{Name: "reply"}, term{Name: "silence"}, term{Name: "hook"}, term{Name: "heartbeat"})
 	personKeys = document.NewVocabulary(term{Name: "email", Aliases: []string{"correo", "mail"}}, term{Name: "gitea"},
 		term{Name: "telegram"})
-	languages = document.NewVocabulary(
+	// Languages are the values of "language".
+	Languages = document.NewVocabulary(
 		term{Name: "es", Aliases: []string{"español", "spanish", "castellano", "es-ES", "es-MX"}},
 		term{Name: "en", Aliases: []string{"english", "inglés", "en-US", "en-GB"}})
 	dateOrders = document.NewVocabulary(term{Name: "dmy", Aliases: []string{"dma", "dd/mm/yyyy"}},
@@ -191,7 +192,7 @@ func Parse(data []byte) (*Config, document.Diagnostics) {
 		c.CoordinatorAt = fields["coordinator"].Position
 	}
 	c.AutoApproval = r.Choice(fields["approval"], Approvals) == "auto"
-	c.Language = cmp.Or(i18n.Language(r.Choice(fields["language"], languages)), c.Language)
+	c.Language = cmp.Or(i18n.Language(r.Choice(fields["language"], Languages)), c.Language)
 	c.Calendar = document.Calendar{
 		Zone: r.zone(fields["timezone"]), Order: document.DateOrder(r.Choice(fields["date_order"], dateOrders)),
 	}

@@ -149,6 +149,6 @@ func (d Desk) Chase(w Wait) *Message {
 		m.Request = d.Localize("Answer it, or get the answer.")
 	}
 	d.stamp(m, label, string(q.ID))
-	m.ID = Name(q.SentAt, q.From, suffix(label, string(q.Mission), string(q.ID)))
+	m.ID = Name(q.SentAt, q.From, d.suffix(label, string(q.Mission), string(q.ID)))
 	return m
 }

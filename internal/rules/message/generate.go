@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/mission"
 )
 
@@ -21,7 +22,7 @@ type Desk struct {
 // stamp gives a message its time, and an id made from its cause.
 func (d Desk) stamp(m *Message, label string, cause ...string) *Message {
 	m.SentAt = d.At.UTC().Truncate(time.Second)
-	m.ID = Name(m.SentAt, m.From, suffix(label, append(cause, string(m.Mission), string(m.Subtask))...))
+	m.ID = Name(m.SentAt, m.From, d.suffix(label, append(cause, string(m.Mission), string(m.Subtask))...))
 	return m
 }
 
@@ -158,8 +159,9 @@ const combinedLabel = "ordenes"
 
 // covers reports whether a message is the order for a subtask.
 func (m *Message) covers(sub mission.SubtaskID) bool {
-	return m.Kind == Order && (m.Subtask == sub || strings.Contains(string(m.ID), "-"+combinedLabel+"-") &&
-		strings.Contains(m.Body+"\n", "- "+string(sub)+"\n"))
+	labelled := func(label string) bool { return strings.Contains(string(m.ID), "-"+label+"-") }
+	combined := labelled(combinedLabel) || labelled(i18n.Terms(combinedLabel).In(i18n.English))
+	return m.Kind == Order && (m.Subtask == sub || combined && strings.Contains(m.Body+"\n", "- "+string(sub)+"\n"))
 }
 
 // Reports returns a report for each block that is new between two versions of a mission. If blocker is empty, each is

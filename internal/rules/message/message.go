@@ -31,6 +31,9 @@ const (
 	Comment Kind = "comentario"
 )
 
+// Terms implements i18n.Termer.
+func (k Kind) Terms() i18n.Terms { return i18n.Terms(k) }
+
 // A Message is what a message file says. One that is shared is never changed.
 type Message struct {
 	ID ID `json:"id"`
@@ -90,7 +93,7 @@ type Field struct {
 	Key   string
 	Value *string
 	kind  Kind
-	about string
+	about i18n.Text
 }
 
 // Fields lists the texts of reports and orders.
@@ -166,7 +169,8 @@ func (m *Message) Complete() *mission.Refusal {
 			m.Kind = Answer
 		}
 	}
-	var missing, template []string
+	var missing []string
+	var template []i18n.Text
 	for _, f := range m.Fields() {
 		if f.kind != m.Kind {
 			continue
@@ -174,15 +178,15 @@ func (m *Message) Complete() *mission.Refusal {
 		if *f.Value == "" {
 			*f.Value = m.takeLine(f.Key)
 		}
-		template = append(template, fmt.Sprintf(`"%s: <%s>"`, f.Key, f.about))
+		template = append(template, i18n.Textf(`"%s: <%s>"`, i18n.Terms(f.Key), f.about))
 		if *f.Value == "" {
 			missing = append(missing, f.Key)
 		}
 	}
 	switch {
 	case missing != nil:
-		return mission.Refuse(i18n.Textf("add these lines: %s", strings.Join(template, ", ")), "the %s lacks %s",
-			m.Kind, strings.Join(missing, ", "))
+		return mission.Refuse(i18n.Textf("add these lines: %s", i18n.Join(template, ", ")), "the %s lacks %s",
+			m.Kind, i18n.Terms(strings.Join(missing, ", ")))
 	case template == nil && m.Body == "":
 		return mission.Refuse("write what you have to say; in a file it goes below the closing ---",
 			"the %s has no text", m.Kind)
@@ -203,15 +207,19 @@ func (m *Message) takeLine(key string) string {
 	return ""
 }
 
-// Bytes writes the message's file.
-func (m *Message) Bytes() []byte {
+// Bytes writes the message's file, with its keys and its kind in a language.
+func (m *Message) Bytes(language i18n.Language) []byte {
 	root := &document.Node{Kind: document.Map}
 	for _, f := range m.texts() {
-		if text := mission.Clean(*f.Value); text != "" {
-			root.Set(f.Key, document.Text(text))
+		text := mission.Clean(*f.Value)
+		if f.Key == "tipo" {
+			text = m.Kind.Terms().In(language)
+		}
+		if text != "" {
+			root.Set(i18n.Terms(f.Key).In(language), document.Text(text))
 		}
 	}
-	Keys.Set(root, sentKey, instant(m.SentAt))
+	Keys.Set(root, i18n.Terms(sentKey).In(language), instant(m.SentAt))
 	body := mission.Clean(m.Body)
 	if body != "" {
 		body += "\n"
@@ -222,13 +230,13 @@ func (m *Message) Bytes() []byte {
 func instant(t time.Time) *document.Node { return document.Literal(t.UTC().Format(time.RFC3339)) }
 
 // Dated adds the time of sending to a file that was written by hand.
-func Dated(data []byte, sent time.Time) ([]byte, error) {
+func Dated(data []byte, sent time.Time, language i18n.Language) ([]byte, error) {
 	doc, _ := document.Parse(data, Keys)
 	if doc == nil {
 		return nil, document.ErrUneditable
 	}
 	root := doc.Root.Clone()
-	Keys.Set(root, sentKey, instant(sent))
+	Keys.Set(root, i18n.Terms(sentKey).In(language), instant(sent))
 	data, _, err := doc.Rewrite(root)
 	return data, err
 }
@@ -248,8 +256,9 @@ func Name(sent time.Time, from, suffix string) ID {
 }
 
 // suffix makes the end of an id from a message's cause, so that two clones that generate it write the same file.
-func suffix(label string, cause ...string) string {
-	return fmt.Sprintf("%s-%.4x", label, sha256.Sum256([]byte(label+"\x00"+strings.Join(cause, "\x00"))))
+// Its hash is the same in every language.
+func (d Desk) suffix(label string, cause ...string) string {
+	return fmt.Sprintf("%s-%.4x", d.Spell(i18n.Terms(label)), sha256.Sum256([]byte(label+"\x00"+strings.Join(cause, "\x00"))))
 }
 
 // Gist is the message on one line.

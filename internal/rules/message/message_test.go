@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/codec"
@@ -55,10 +56,10 @@ func TestAnyTextSurvivesTheFileAndTheCache(t *testing.T) {
 			ID: "x", Mission: "m", From: "ana", To: "erwin", Kind: Report, SentAt: time.Unix(1e9, 0).UTC(), State: text(),
 			Block: text(), Request: text(), Body: text(),
 		}
-		got, problems := Parse("x", "m", m.Bytes(), document.Calendar{})
+		got, problems := Parse("x", "m", m.Bytes(i18n.Spanish), document.Calendar{})
 		cached := *codec.Encode(&m).Decode()
 		if got == nil || *got != m || cached != m {
-			t.Fatalf("%s\ngave %+v, %v", m.Bytes(), got, problems)
+			t.Fatalf("%s\ngave %+v, %v", m.Bytes(i18n.Spanish), got, problems)
 		}
 	})
 }

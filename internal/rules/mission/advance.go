@@ -103,7 +103,7 @@ func (adv advancer) clearBlocks(prev *Mission) {
 	adv.m.Status.updateTimestamps(adv.Now)
 	adv.m.Block = newBlock
 	before := prev.SubtasksByID()
-	adv.cascade(Unblock, "The mission was unblocked.", func(s *Subtask) State {
+	adv.cascade(Unblock, adv.Localize("The mission was unblocked."), func(s *Subtask) State {
 		if old := before[s.ID]; s.State == Blocked && old != nil && old.State == Blocked {
 			return adv.stateAfterBlock(s)
 		}

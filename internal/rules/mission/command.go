@@ -12,7 +12,7 @@ import (
 // Create records a new mission, with its defaults.
 func (mc *Machine) Create() error {
 	if mc.m.Name == "" {
-		return Refuse(`give it one: mision new "Migrar el login"`, "a mission needs a name")
+		return Refuse(`give it one: mision new "NAME"`, "a mission needs a name")
 	}
 	mc.m.State = Pending
 	if mc.m.Priority == "" {
@@ -127,12 +127,12 @@ func (mc *Machine) Set(sub SubtaskID, name, value string) error {
 	case err != nil:
 		return err
 	case Clean(value) == "" && (name == "nombre" || name == "estado" || name == "prioridad"):
-		return Refuse("give it a value", "%s cannot be empty", name)
+		return Refuse("give it a value", "%s cannot be empty", i18n.Terms(name))
 	case !mc.changed():
 		return nil
 	}
 	step := Step{
-		Transition: Transition{Subtask: sub, Event: Edit}, Actor: mc.Actor, Summary: "set " + name, Reason: Clean(value),
+		Transition: Transition{Subtask: sub, Event: Edit}, Actor: mc.Actor, Summary: "set " + mc.Spell(i18n.Terms(name)), Reason: Clean(value),
 	}
 	if changes := Transitions(mc.last, mc.m); len(changes) > 0 {
 		step.Transition = changes[0]
@@ -149,7 +149,7 @@ func (mc *Machine) Set(sub SubtaskID, name, value string) error {
 func (mc *Machine) Add(s Subtask) (SubtaskID, error) {
 	s.Name = Clean(s.Name)
 	if s.Name == "" {
-		return "", Refuse(i18n.Textf(`give it one: mision task add %s "Escribir las pruebas"`, mc.m.ID),
+		return "", Refuse(i18n.Textf(`give it one: mision task add %s "NAME"`, mc.m.ID),
 			"a subtask needs a name")
 	}
 	if mc.m.State == Cancelled {

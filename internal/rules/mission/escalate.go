@@ -20,6 +20,9 @@ const (
 	OwnFailure    BlockKind = "fallo"
 )
 
+// ParseBlockKind reads a kind as people type it. It returns "" for any other word.
+func ParseBlockKind(text string) BlockKind { return BlockKind(blockKinds.Lookup(text)) }
+
 // MaxRounds limits how many times a subtask is reassigned, and how many consultations it gets.
 const MaxRounds = 2
 
@@ -54,7 +57,7 @@ func (r *Rules) Remedy(m *Mission, s *Subtask, load func() agent.Load) Remedy {
 		if a == nil {
 			return Remedy{Why: "there is no other architect to consult"}
 		}
-		stem := "consulta-" + cmp.Or(document.Slug(string(s.ID), 100), "tarea")
+		stem := r.Spell("consulta") + "-" + cmp.Or(document.Slug(string(s.ID), 100), r.Spell("tarea"))
 		for round := 1; round <= MaxRounds && len(m.Subtasks) < MaxSubtasks; round++ {
 			id := stem
 			if round > 1 {
@@ -106,7 +109,7 @@ func (e escalator) reassign(s *Subtask, to string) {
 	s.LastFailure = cmp.Or(s.LastFailure, s.Block)
 	e.moveAs(Decide, s, Pending, Step{
 		Actor: e.Coordinator(), Summary: "reassign to " + to,
-		Reason: fmt.Sprintf("The block is %s's own failure, and %s also handles %s.\n\n%s", from, to, s.Type, s.Block),
+		Reason: e.Localize("The block is %s's own failure, and %s also handles %s.\n\n%s", from, to, s.Type, s.Block),
 	})
 }
 
@@ -122,7 +125,7 @@ func (e escalator) consult(i int, remedy Remedy) {
 	s.addDependency(remedy.Consultation)
 	e.moveAs(Decide, s, Pending, Step{
 		Actor: e.Coordinator(), Summary: "consult " + remedy.Agent,
-		Reason: fmt.Sprintf("The block is architectural, so %s now waits for %s's answer in %s.\n\n%s",
+		Reason: e.Localize("The block is architectural, so %s now waits for %s's answer in %s.\n\n%s",
 			s.ID, remedy.Agent, remedy.Consultation, question),
 	})
 }

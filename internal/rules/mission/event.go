@@ -1,5 +1,9 @@
 package mission
 
+import (
+	"control-mision/internal/base/i18n"
+)
+
 // Event is the kind of a change. It is the value of the Event trailer.
 type Event string
 
@@ -118,11 +122,11 @@ func Reshaped(prev, cur *Mission) bool {
 }
 
 // Changed names what differs between two versions: keys, subtasks' ids, and "body".
-func Changed(prev, cur *Mission) (names []string) {
+func Changed(prev, cur *Mission, language i18n.Language) (names []string) {
 	for i := range KeyTable.Keys {
 		k := &KeyTable.Keys[i]
 		if !k.Same(prev, cur) && (!k.IsImplicit(prev) || !k.IsImplicit(cur)) {
-			names = append(names, k.Name)
+			names = append(names, spell(k.Term, language == i18n.English))
 		}
 	}
 	before := prev.SubtasksByID()
@@ -134,7 +138,7 @@ func Changed(prev, cur *Mission) (names []string) {
 		delete(before, s.ID)
 	}
 	if len(before) > 0 {
-		names = append(names, subtasksTerm.Name)
+		names = append(names, spell(subtasksTerm, language == i18n.English))
 	}
 	if prev.Body != cur.Body {
 		names = append(names, "body")

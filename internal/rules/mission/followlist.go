@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/checklist"
 )
 
@@ -138,7 +139,7 @@ func (f *listFollower) takeTexts() {
 	f.each(func(item *checklist.Item, s *Subtask, seen *itemParts) {
 		if keys := f.take(s, item, seen); keys != nil {
 			s.Implicit = 0
-			f.note(s.ID, "set "+strings.Join(keys, ", "))
+			f.note(s.ID, "set "+f.Spell(i18n.Terms(strings.Join(keys, ", "))))
 		}
 		if stateOfMark[item.Mark()].Open() && !f.Typing && f.AssignDefaults(f.m, s, f.load) {
 			f.note(s.ID, "for "+s.Assignee)
@@ -184,7 +185,7 @@ func (f *listFollower) setDependencies(s *Subtask, entries []string) {
 	if !slices.Equal(s.DependsOn, entries) {
 		s.DependsOn = entries
 		s.Implicit = 0
-		f.note(s.ID, "set depende_de")
+		f.note(s.ID, "set "+f.Spell("depende_de"))
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/intent"
 )
@@ -16,6 +17,9 @@ const (
 	DirectStep SubtaskID = "tarea"
 )
 
+// DirectStepID is DirectStep as the workspace's language spells it.
+func (r *Rules) DirectStepID() SubtaskID { return SubtaskID(r.Spell(i18n.Terms(DirectStep))) }
+
 // isDirect reports whether a subtask is a request in plain words that was not planned, or a follow-up to one.
 func (m *Mission) isDirect(s *Subtask) bool {
 	planned := slices.ContainsFunc(m.Subtasks, func(other Subtask) bool {
@@ -26,7 +30,8 @@ func (m *Mission) isDirect(s *Subtask) bool {
 
 // isRequest reports whether the mission began as a request in plain words, whose one subtask has all of its text.
 func (m *Mission) isRequest() bool {
-	return slices.Contains(m.Tags, RequestTag) && m.Subtask(DirectStep) != nil
+	direct := cmp.Or(m.Subtask(DirectStep), m.Subtask(SubtaskID(i18n.Terms(DirectStep).In(i18n.English))))
+	return slices.Contains(m.Tags, RequestTag) && direct != nil
 }
 
 // MustChangeFiles reports whether a run of the subtask has failed if it changes no file. That is so for code, and for a
@@ -55,7 +60,7 @@ func (r *Rules) isOneStep(m *Mission, addressee string) bool {
 // planner, by the workflow's steps.
 func (pe PlanEditor) HandBack(sub SubtaskID, why string) error {
 	s := pe.m.Subtask(sub)
-	why = cmp.Or(Clean(document.Shorten(why, maxFailure)), "no reason was given")
+	why = cmp.Or(Clean(document.Shorten(why, maxFailure)), pe.Localize("no reason was given"))
 	if !pe.MayHandBack(pe.m, s) {
 		return pe.blockTask(sub, pe.Localize("It needs a plan: %s", why), "")
 	}

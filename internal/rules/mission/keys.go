@@ -185,7 +185,7 @@ var SubtaskKeyTable = newTable(func(s *Subtask) *implicit { return &s.Implicit }
 		func(s *Subtask) *SubtaskID { return &s.Parent }).recorded(),
 	choice("seguimiento follow_up", "Why it was added to finished work: for cambios, or to bring in the base.", followUps,
 		func(s *Subtask) *FollowUp { return &s.FollowUp }).recorded(),
-	word("planifica plans", "Its result is a plan: of the mision, of an ajuste, or of the resto.",
+	planning("planifica plans", "Its result is a plan: of the mision, of an ajuste, or of the resto.",
 		func(s *Subtask) *Planning { return &s.Plans }).recorded(),
 }))
 

@@ -3,11 +3,12 @@
 package mission
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
+
+	"control-mision/internal/base/i18n"
 )
 
 // MaxSubtasks is the most subtasks that one mission may have.
@@ -230,18 +231,24 @@ func Same(a, b *Mission) bool {
 	return a.ID == b.ID || a.CreatedAt.Equal(b.CreatedAt) && (a.Name == b.Name || a.Body != "" && a.Body == b.Body)
 }
 
-// BlockReason lists the mission's blocks, one a line.
-func (m *Mission) BlockReason() string {
-	var reasons []string
+// BlockReason is Blocks in English.
+func (m *Mission) BlockReason() string { return m.Blocks().String() }
+
+// Blocks lists the mission's blocks, one a line.
+func (m *Mission) Blocks() i18n.Text {
+	var reasons []i18n.Text
 	if m.Block != "" {
-		reasons = append(reasons, m.Block)
+		reasons = append(reasons, i18n.Raw(m.Block))
 	}
 	for i := range m.Subtasks {
-		if s := &m.Subtasks[i]; s.State == Blocked {
-			reasons = append(reasons, strings.TrimSuffix(fmt.Sprintf("%s is blocked: %s", s.ID, s.Block), ": "))
+		switch s := &m.Subtasks[i]; {
+		case s.State == Blocked && s.Block == "":
+			reasons = append(reasons, i18n.Textf("%s is blocked", s.ID))
+		case s.State == Blocked:
+			reasons = append(reasons, i18n.Textf("%s is blocked: %s", s.ID, s.Block))
 		}
 	}
-	return strings.Join(reasons, "\n")
+	return i18n.Join(reasons, "\n")
 }
 
 // BranchPrefix starts the name of every mission's branch.

@@ -66,7 +66,7 @@ func (r *Rules) Outline(m *Mission) (subtasks []Subtask, source string) {
 	t := r.Workflow(m.Workflow)
 	// The default workflow is for software, so other work gets a single step.
 	if t == nil || m.Workflow == "" && r.isOneStep(m, "") && anyChangesCode(t.Phases) {
-		t = &Workflow{Name: "rapido", Phases: []Subtask{{ID: DirectStep}}}
+		t = &Workflow{Name: r.Spell("rapido"), Phases: []Subtask{{ID: r.DirectStepID()}}}
 	}
 	subtasks = t.instantiate(m)
 	// The phases' own texts are generic. So what the mission says goes to those that change code or, if none does, to all.

@@ -1,6 +1,7 @@
 package mission
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,6 +19,19 @@ const (
 	PlanAdjustment Planning = "ajuste"
 	PlanRest       Planning = "resto"
 )
+
+var plannings = newChoices(spelled("mision mission"), spelled("ajuste adjustment"), spelled("resto rest"))
+
+// planning makes the key that holds a Planning. An unknown word is kept.
+func planning[T any](words, about string, at func(*T) *Planning) Key[T] {
+	k := word(words, about, at)
+	k.read = func(r *reader, f document.Field, t *T) {
+		text := r.Text(f)
+		*at(t) = Planning(cmp.Or(plannings.Lookup(text), text))
+	}
+	k.node = func(t *T, how spelling) *document.Node { return plannings.node(string(*at(t)), how.english) }
+	return k
+}
 
 // PlanningKeywords has the words that are in every planning subtask's name, to match against a partner's expertise.
 const PlanningKeywords = "plan análisis analysis"

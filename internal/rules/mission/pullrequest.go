@@ -48,7 +48,7 @@ func (pr PullRequest) Rejected(findings string) {
 // Approved lifts the block that Rejected set.
 func (pr PullRequest) Approved() {
 	if s := pr.openSubtask(); s != nil && pr.blocks(s) {
-		pr.moveSubtask(s, InProgress, pr.Actor, pr.link+" was approved.")
+		pr.moveSubtask(s, InProgress, pr.Actor, pr.Localize("%s was approved.", pr.link))
 	}
 }
 

@@ -2,7 +2,6 @@ package mission
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -237,7 +236,7 @@ func (pe PlanEditor) Adjust(r Revision, about SubtaskID, why string) error {
 		}
 		pe.m.Subtasks = append(pe.m.Subtasks, planner)
 		step.Summary = "plan the rest again"
-		step.Reason = fmt.Sprintf("%s\n\nIt invalidates %s.", step.Reason, strings.Join(invalidated, ", "))
+		step.Reason = pe.Localize("%s\n\nIt invalidates %s.", step.Reason, strings.Join(invalidated, ", "))
 	}
 	if pe.changed() {
 		pe.record(step)

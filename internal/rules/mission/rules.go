@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/config"
 )
@@ -39,10 +40,11 @@ func (r *Rules) Workflow(name string) *Workflow {
 	if i := slices.IndexFunc(r.Workflows, func(t *Workflow) bool { return t.Name == name }); i >= 0 {
 		return r.Workflows[i]
 	}
-	name = document.Squash(name)
-	same := func(word string) bool { return document.Squash(word) == name }
+	// The workflows that mision itself names, such as the default, have other names in an English workspace.
+	spellings := []string{document.Squash(name), document.Squash(i18n.Terms(name).In(i18n.English))}
+	same := func(word string) bool { return slices.Contains(spellings, document.Squash(word)) }
 	for _, t := range r.Workflows {
-		if same(t.Name) || same("flujo-"+t.Name) || slices.ContainsFunc(t.Aliases, same) {
+		if same(t.Name) || same("flujo-"+t.Name) || same("workflow-"+t.Name) || slices.ContainsFunc(t.Aliases, same) {
 			return t
 		}
 	}

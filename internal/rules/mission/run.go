@@ -54,7 +54,7 @@ func (rr RunRecorder) reviewRounds() int {
 // review waits for them again.
 func (rr RunRecorder) Reject(sub SubtaskID, findings string) error {
 	s := rr.m.Subtask(sub)
-	findings = cmp.Or(Clean(findings), "no findings were given")
+	findings = cmp.Or(Clean(findings), rr.Localize("no findings were given"))
 	reviewed := rr.reviewedBy(s)
 	if len(reviewed) == 0 {
 		return rr.blockTask(sub, rr.Localize("Rejected, and there is no work to reopen: %s", findings), "")

@@ -107,7 +107,8 @@ func (c *checker) state() {
 	case prev != nil && prev.State == cur.State, cur.Repeat != "":
 	case cur.State == Completed && cur.OpenSubtasks() > 0 && c.openAfterMarks() != nil:
 		open := c.openAfterMarks()
-		illegal(i18n.Textf("the mission cannot be completada with %d open subtasks, such as %q", len(open), open[0]),
+		illegal(i18n.Textf("the mission cannot be %[3]s with %[1]d open subtasks, such as %[2]q",
+			len(open), open[0], Completed),
 			"complete or cancel its subtasks, and it completes by itself")
 	case cur.State == Pending && prev != nil && (prev.State != Cancelled || !prev.StartedAt.IsZero()) && !prev.Draft:
 		illegal("the mission cannot go back to pendiente after work began",
@@ -197,7 +198,7 @@ func (c *checker) subtask(old, s *Subtask) {
 	}
 	if s.Type != "" && (old == nil || old.Type != s.Type) && s.State.Open() && c.Agents.Route(s.Type, "", nil) == nil {
 		c.add(false, s.ID, "tipo", "unknown-type", i18n.Textf("no agent handles the type %s", document.Quote(string(s.Type))),
-			suggest(string(s.Type), c.Agents.Works()))
+			suggest(string(s.Type), c.Agents.WorksIn(c.Config.Language)))
 	}
 	if c.prev == nil || old != nil && old.State == s.State {
 		return

@@ -1,6 +1,7 @@
 package mission
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -122,8 +123,8 @@ func asMap(item *document.Node) *document.Node {
 func (tb *Table[T]) set(t *T, name, value string, calendar document.Calendar) (string, error) {
 	k := tb.Find(name)
 	if k == nil || k.Recorded {
-		hint := i18n.Textf("use one of %v, or edit the file", tb.settable())
-		if near := document.Nearest(name, tb.settable()); near != "" && k == nil {
+		hint := i18n.Textf("use one of %v, or edit the file", i18n.Terms(fmt.Sprint(tb.settable())))
+		if near := tb.Words.Nearest(name); k == nil && tb.Find(near) != nil && !tb.Find(near).Recorded {
 			hint = i18n.Textf("did you mean %q?", near)
 		}
 		return "", Refuse(hint, "%s is not a key that can be set", document.Quote(name))
@@ -133,7 +134,7 @@ func (tb *Table[T]) set(t *T, name, value string, calendar document.Calendar) (s
 		value = value[1:last]
 	}
 	r := &reader{calendar: calendar}
-	k.read(r, document.Field{Key: k.Name, Value: document.Text(Clean(value))}, t)
+	k.read(r, document.Field{Key: name, Value: document.Text(Clean(value))}, t)
 	if r.Diagnostics.Failed() {
 		return "", refuseWith(r.Diagnostics.Errors()[0])
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/mission"
 )
 
@@ -45,7 +46,11 @@ func (p Piece) String() string {
 	case p.Key == bodyKey || p.Key == commentKey:
 		return document.Quote(p.Text)
 	}
-	return Conflict{p.Subtask, p.Key}.String() + ": " + document.Quote(p.Text)
+	text := p.Text
+	if p.kind != prosePiece && p.kind != linePiece { // it may be a state, a priority or a type
+		text = i18n.Terms(text).String()
+	}
+	return Conflict{p.Subtask, p.Key}.String() + ": " + document.Quote(text)
 }
 
 // slot identifies the place that a piece fills. Two values of one key have the same slot, and each line has its own.

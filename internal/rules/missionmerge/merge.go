@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/mission"
 )
 
@@ -17,10 +18,11 @@ type Conflict struct {
 }
 
 func (c Conflict) String() string {
+	key := i18n.Terms(c.Key).String()
 	if c.Subtask == "" {
-		return c.Key
+		return key
 	}
-	return string(c.Subtask) + "/" + c.Key
+	return string(c.Subtask) + "/" + key
 }
 
 // ListConflicts names some conflicts for a person.

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
+	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/mission"
 )
 
@@ -27,13 +29,19 @@ func Instructions(rules *mission.Rules, m *mission.Mission, what mission.Plannin
 			`Set "destructive" on one that erases or overwrites data. The only values of "agent", with their "type":`),
 	}
 	for _, a := range rules.Agents {
-		lines = append(lines, fmt.Sprintf("- %s %v: %s", a.Name, a.Handles, document.Shorten(a.Description, 100)))
+		works := agent.Roster{a}.WorksIn(rules.Config.Language)
+		lines = append(lines, fmt.Sprintf("- %s %v: %s", a.Name, works, document.Shorten(a.Description, 100)))
 	}
 	if protected := rules.Config.Protected; len(protected) > 0 {
 		lines = append(lines, rules.Localize("No step may touch: %s", strings.Join(protected, ", ")))
 	}
 	if len(m.Steps()) > 0 {
-		steps, _ := json.Marshal(Active(m).Steps) // it holds only texts and flags
+		current := Active(m).Steps
+		for i, step := range current {
+			current[i].Type = rules.Spell(i18n.Terms(step.Type))
+			current[i].State = mission.State(rules.Spell(step.State.Terms()))
+		}
+		steps, _ := json.Marshal(current) // it holds only texts and flags
 		lines = append(lines,
 			rules.Localize("The steps now. Finished ones are never rewritten, and you may depend on them:"), string(steps))
 		if what == mission.PlanAdjustment {

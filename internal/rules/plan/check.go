@@ -90,8 +90,8 @@ func (s Step) check(n int, in CheckOptions) error {
 		return mission.Refuse(i18n.Textf("use one of: %s", strings.Join(in.Rules.Members(), ", ")),
 			"%s names %s, who is not an agent or one of the people", name, document.Quote(s.Agent))
 	case s.Type != "" && in.Rules.Agents.Route(agent.ParseWork(s.Type), "", nil) == nil &&
-		(old == nil || string(old.Type) != s.Type):
-		return mission.Refuse(i18n.Textf("use one of: %s", strings.Join(in.Rules.Agents.Works(), ", ")),
+		(old == nil || old.Type != agent.ParseWork(s.Type)):
+		return mission.Refuse(i18n.Textf("use one of: %s", strings.Join(in.Rules.Agents.WorksIn(in.Rules.Config.Language), ", ")),
 			"%s has the type %s, which no agent handles", name, document.Quote(s.Type))
 	case s.Estimate != "" && !timed:
 		return mission.Refuse("write it as 30m, 2h or 3d", "%s has the estimate %s, which is not a length of time",

@@ -44,7 +44,7 @@ func Schema(in CheckOptions) json.RawMessage {
 		minSteps = 0 // it may only remove steps
 	}
 	members, _ := json.Marshal(in.Rules.Members()) // both are lists of texts
-	works, _ := json.Marshal(in.Rules.Agents.Works())
+	works, _ := json.Marshal(in.Rules.Agents.WorksIn(in.Rules.Config.Language))
 	return fmt.Appendf(nil, schemaTemplate, minSteps, MaxSteps, members, works)
 }
 

@@ -37,7 +37,7 @@ func (t Task) MissionSection() Section {
 		facts = fmt.Sprintf("%s: %s", m.ID, m.Name)
 	}
 	if m.Priority != mission.Medium {
-		facts = lines(facts, labelled(t.Language.Sprintf("Priority"), string(m.Priority)))
+		facts = lines(facts, labelled(t.Language.Sprintf("Priority"), m.Priority.Terms().In(t.Language)))
 	}
 	if !m.Deadline.IsZero() {
 		facts = lines(facts, labelled(t.Language.Sprintf("prompt|Deadline"), m.Deadline.Format(time.RFC3339)))
@@ -72,7 +72,7 @@ func (t Task) PlanSection() Section {
 	for i, s := range t.Mission.Subtasks {
 		e := Entry{
 			Text: document.OneLine(fmt.Sprintf("%d. %s (%s): %s",
-				i+1, s.ID, strings.TrimSuffix(string(s.State)+", "+s.Assignee, ", "), s.Name)), Weight: Background,
+				i+1, s.ID, strings.TrimSuffix(s.State.Terms().In(t.Language)+", "+s.Assignee, ", "), s.Name)), Weight: Background,
 		}
 		switch {
 		case current != nil && s.ID == current.ID:

@@ -29,7 +29,7 @@ type Line struct {
 	Name  string     `json:"nombre"`
 	Owner string     `json:"responsable"`
 	Time  time.Time  `json:"time,omitzero"`
-	Note  string     `json:"note"`
+	Note  i18n.Text  `json:"note"`
 }
 
 // NewDigest builds the digest of a period. The missions must be in the order of work, and the events oldest first.
@@ -40,21 +40,21 @@ func NewDigest(missions []*mission.Mission, events []Event, runs []metrics.Run, 
 		ByMission: metrics.Costs(runs, metrics.ByMission), ByPartner: metrics.Costs(runs, metrics.ByPartner),
 	}
 	for _, m := range missions {
-		line := func(t time.Time, note string) Line { return Line{m.ID, m.Name, m.Responsible(), t, note} }
+		line := func(t time.Time, note i18n.Text) Line { return Line{m.ID, m.Name, m.Responsible(), t, note} }
 		switch {
 		case m.Draft || m.Repeat != "":
 			continue
 		case m.State == mission.Completed && !m.CompletedAt.Before(since):
-			d.Completed = append(d.Completed, line(m.CompletedAt, duration(m.Status)))
+			d.Completed = append(d.Completed, line(m.CompletedAt, i18n.Raw(duration(m.Status))))
 		case m.State == mission.Blocked:
-			d.Blocked = append(d.Blocked, line(m.BlockedAt, document.Shorten(m.BlockReason(), 500)))
+			d.Blocked = append(d.Blocked, line(m.BlockedAt, m.Blocks()))
 		}
 		if done, total := m.Progress(); m.State.Open() && !m.Deadline.IsZero() && now.After(m.Deadline) {
-			d.Overdue = append(d.Overdue, line(m.Deadline, fmt.Sprintf("%s, %d/%d", m.State, done, total)))
+			d.Overdue = append(d.Overdue, line(m.Deadline, i18n.Textf("%s, %d/%d", m.State, done, total)))
 		}
 		for i := range m.Subtasks {
 			if s := &m.Subtasks[i]; s.State.Open() && !s.Deadline.IsZero() && now.After(s.Deadline) {
-				d.Overdue = append(d.Overdue, line(s.Deadline, fmt.Sprintf("%s: %s", s.ID, s.State)))
+				d.Overdue = append(d.Overdue, line(s.Deadline, i18n.Textf("%s: %s", s.ID, s.State)))
 			}
 		}
 	}
@@ -73,7 +73,7 @@ func (w Writer) Digest(d *Digest) Page {
 		s := w.section(heading)
 		s.Title += fmt.Sprintf(" (%d)", len(lines))
 		for _, l := range lines {
-			s.add(string(l.ID), l.Name, l.Owner, w.formatTime(l.Time), l.Note)
+			s.add(string(l.ID), l.Name, l.Owner, w.formatTime(l.Time), document.Shorten(l.Note.In(w.Config.Language), 500))
 		}
 		return s
 	}

@@ -80,7 +80,7 @@ func (w Writer) workItems(heading i18n.Text, items []WorkItem) Section {
 	s := w.section(heading)
 	s.Title += fmt.Sprintf(" (%d)", len(items))
 	for _, item := range items {
-		s.add(item.Ref().String(), item.Name, item.For, string(item.State), w.formatTime(item.Deadline))
+		s.add(item.Ref().String(), item.Name, item.For, w.Spell(item.State.Terms()), w.formatTime(item.Deadline))
 	}
 	return s
 }

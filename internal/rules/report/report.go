@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -74,6 +73,17 @@ func (w Writer) costs(heading i18n.Text, costs []metrics.Cost) Section {
 	return s
 }
 
+// eventNames has the events that a report can show without a change of state.
+var eventNames = map[mission.Event]i18n.Text{
+	mission.Create: "report|create", mission.Decompose: "report|decompose", mission.Assign: "report|assign",
+	mission.Decide: "report|decide", mission.Escalate: "report|escalate", mission.Block: "report|block",
+	mission.Unblock: "report|unblock", mission.Retry: "report|retry",
+}
+
+func (w Writer) event(e mission.Event) string {
+	return cmp.Or(eventNames[e].In(w.Config.Language), string(e))
+}
+
 // maxEvents keeps the report of a very long mission readable. The log has the rest.
 const maxEvents = 500
 
@@ -89,15 +99,15 @@ func (w Writer) Summary(m *mission.Mission, events []Event, runs []metrics.Run) 
 	results := w.section("Results: Subtask, Name, Who, State, Estimate, Took, Result")
 	for i := range m.Subtasks {
 		s := &m.Subtasks[i]
-		results.add(string(s.ID), s.Name, cmp.Or(s.StartedBy, s.Assignee), string(s.State), s.Estimate,
+		results.add(string(s.ID), s.Name, cmp.Or(s.StartedBy, s.Assignee), w.Spell(s.State.Terms()), s.Estimate,
 			duration(s.Status), s.Result)
 	}
 	timeline := w.section("Timeline: When, Who, Subtask, What")
 	decisions := w.section("Decisions and blocks: When, Who, Subtask, What, Reason")
 	for _, e := range events {
-		what := string(e.Event)
+		what := w.event(e.Event)
 		if e.From != "" && e.To != "" {
-			what = fmt.Sprintf("%s → %s", e.From, e.To)
+			what = w.Localize("%s → %s", e.From, e.To)
 		}
 		if e.To != "" || e.Event == mission.Decompose || e.Event == mission.Assign {
 			timeline.add(w.formatTime(e.Time), e.Actor, string(e.Subtask), what)
@@ -106,7 +116,7 @@ func (w Writer) Summary(m *mission.Mission, events []Event, runs []metrics.Run) 
 		follows := e.Subtask == "" && e.Actor == w.Coordinator() && (e.Event == mission.Block || e.Event == mission.Unblock)
 		if slices.Contains([]mission.Event{mission.Decide, mission.Escalate, mission.Block, mission.Unblock, mission.Retry},
 			e.Event) && !follows {
-			decisions.add(w.formatTime(e.Time), e.Actor, string(e.Subtask), string(e.Event), e.Reason)
+			decisions.add(w.formatTime(e.Time), e.Actor, string(e.Subtask), w.event(e.Event), e.Reason)
 		}
 	}
 	for _, s := range []*Section{&timeline, &decisions} {
@@ -145,11 +155,11 @@ func (w Writer) Profile(a *agent.Agent, figures *metrics.Metrics) Page {
 	}
 	for _, e := range figures.Estimates {
 		numbers.List = append(numbers.List, w.Localize("In %s, %s against %s estimated (subtasks: %d).",
-			e.Type, e.Actual, e.Estimated, e.Count))
+			i18n.Terms(e.Type), e.Actual, e.Estimated, e.Count))
 	}
 	for _, r := range figures.Resolution {
 		if r.Count > 0 {
-			numbers.add(r.Type, strconv.Itoa(r.Count), r.Mean.String(), r.Median.String(), r.P90.String())
+			numbers.add(w.Spell(i18n.Terms(r.Type)), strconv.Itoa(r.Count), r.Mean.String(), r.Median.String(), r.P90.String())
 		}
 	}
 	return Page{

@@ -5,12 +5,17 @@ import (
 	"embed"
 	"io/fs"
 	"slices"
+
+	"control-mision/internal/base/i18n"
 )
 
 // Without "all:", the folder _experts would be left out.
 //
 //go:embed all:bach
 var files embed.FS
+
+//go:embed all:english
+var english embed.FS
 
 // Names lists the packs.
 func Names() (names []string) {
@@ -22,9 +27,13 @@ func Names() (names []string) {
 }
 
 // Files returns a pack's files at their paths in a workspace, or nil if there is no such pack.
-func Files(name string) fs.FS {
+func Files(name string, language i18n.Language) fs.FS {
 	if !slices.Contains(Names(), name) {
 		return nil
+	}
+	if language == i18n.English {
+		sub, _ := fs.Sub(english, "english/"+name) // each pack has both languages
+		return sub
 	}
 	sub, _ := fs.Sub(files, name) // the name is that of one of its folders
 	return sub

@@ -144,7 +144,7 @@ func unreadSection(s *state.View, unread []state.Message) []prompt.Section {
 		if m.Kind != message.Order || !s.IsAgent(m.From) {
 			text := strings.Join(strings.Fields(strings.Join([]string{m.Context, m.Expectation, m.Block, m.Request, m.Body},
 				" ")), " ")
-			section.Entries = append(section.Entries, prompt.Entry{Text: fmt.Sprintf("%s (%s): %s", m.From, m.Kind, text)})
+			section.Entries = append(section.Entries, prompt.Entry{Text: s.Localize("%s (%s): %s", m.From, m.Kind, text)})
 		}
 	}
 	if len(section.Entries) == 0 {

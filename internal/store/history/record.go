@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/mission"
 )
 
@@ -69,6 +70,8 @@ type Record struct {
 	Summary string
 	Body    string
 	More    []Trailer
+	// Language spells the states in the subject. Trailers are always canonical.
+	Language i18n.Language
 }
 
 // Subject is the first line of the message.
@@ -79,7 +82,8 @@ func (r Record) Subject() string {
 	}
 	switch {
 	case r.From != "" && r.To != "":
-		summary = strings.TrimSuffix(fmt.Sprintf("%s → %s, %s", r.From, r.To, summary), ", ")
+		from, to := r.From.Terms().In(r.Language), r.To.Terms().In(r.Language)
+		summary = strings.TrimSuffix(fmt.Sprintf("%s → %s, %s", from, to, summary), ", ")
 	case summary == "":
 		summary = string(r.Event)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/runs"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/status"
@@ -41,7 +42,7 @@ func (r *Renderer) Profile(p state.Profile) {
 	r.Out.Line(p.Description + "\n")
 	r.Out.Table(ui.FactTable([][2]string{
 		{"type", string(p.Kind)}, {"version", p.Version}, {"character", p.Character}, {"persona", voice},
-		{"handles", commas(agent.Roster{p.Agent}.Works())}, {"keywords", commas(p.Keywords)}, {"skills", commas(p.Skills)},
+		{"handles", i18n.Terms(commas(agent.Roster{p.Agent}.Works())).String()}, {"keywords", commas(p.Keywords)}, {"skills", commas(p.Skills)},
 		{"experts", commas(p.Experts)}, {"under", commas(p.Bosses)},
 		{"partner", p.Runtime.Partner}, {"model", p.Runtime.Model}, {"max turns", turns}, {"tools", commas(p.Runtime.Tools)},
 		{"file", p.Path}, {"concept", p.Concept}, {"private data", p.UserDir},

@@ -24,15 +24,14 @@ func (r *Renderer) Commits(commits []txn.Commit) {
 
 func change(e history.Entry) ui.Span {
 	if e.From != "" && e.To != "" {
-		return State(e.To).Style.Of(string(e.From) + " → " + string(e.To))
+		return State(e.To).Style.Of(State(e.From).Text + " → " + State(e.To).Text)
 	}
 	if e.To != "" {
 		return State(e.To)
 	}
 	summary := strings.TrimPrefix(e.Subject, mission.Ref{Mission: e.Mission, Subtask: e.Subtask}.String()+": ")
-	return ui.Dim.Of(
-		strings.TrimLeft(strings.TrimPrefix(strings.TrimPrefix(summary, "mensajes: "), string(e.Event)), ": "),
-	)
+	summary = strings.TrimPrefix(strings.TrimPrefix(summary, "mensajes: "), "messages: ")
+	return ui.Dim.Of(strings.TrimLeft(strings.TrimPrefix(summary, string(e.Event)), ": "))
 }
 
 // Audit prints an audit's findings and totals.

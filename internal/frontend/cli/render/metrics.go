@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/metrics"
 )
@@ -12,16 +13,17 @@ import (
 // Metrics prints the metrics as bar charts.
 func (r *Renderer) Metrics(m *metrics.Metrics) {
 	n := strconv.Itoa
+	work := func(name string) string { return i18n.Terms(name).String() }
 	if len(m.Load)+len(m.Resolution)+len(m.Blocks) == 0 {
 		r.Err.Line("The history has no such work yet. Figures appear as subtasks are started and completed.")
 	}
 	chart(r.Out, "Resolution time, by type", []string{"TYPE", "COUNT", "UNTIMED", "MEDIAN", "P90", "MEAN"}, m.Resolution,
 		0, func(r metrics.Resolution) (float64, []string) {
 			if r.Count == 0 {
-				return 0, []string{r.Type, "0", n(r.Untimed), "-", "-", "-"}
+				return 0, []string{work(r.Type), "0", n(r.Untimed), "-", "-", "-"}
 			}
 			return float64(r.Mean), []string{
-				r.Type, n(r.Count), n(r.Untimed), r.Median.String(), r.P90.String(), r.Mean.String(),
+				work(r.Type), n(r.Count), n(r.Untimed), r.Median.String(), r.P90.String(), r.Mean.String(),
 			}
 		})
 	chart(r.Out, "Block rate, by agent", []string{"AGENT", "TASKS", "RETRIES", "BLOCKED", "RATE"}, m.Blocks, 1,
@@ -37,7 +39,7 @@ func (r *Renderer) Metrics(m *metrics.Metrics) {
 		})
 	chart(r.Out, "Real time against estimates, by type", []string{"TYPE", "COUNT", "ESTIMATED", "REAL", "RATIO"},
 		m.Estimates, 2, func(e metrics.Estimates) (float64, []string) {
-			return e.Ratio, []string{e.Type, n(e.Count), e.Estimated.String(), e.Actual.String(), fmt.Sprintf("%.2f", e.Ratio)}
+			return e.Ratio, []string{work(e.Type), n(e.Count), e.Estimated.String(), e.Actual.String(), fmt.Sprintf("%.2f", e.Ratio)}
 		})
 }
 

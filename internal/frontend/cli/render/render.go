@@ -28,9 +28,9 @@ var (
 )
 
 // State is the name of a state, in its colour.
-func State(s mission.State) ui.Span { return stateStyles[s].Of(string(s)) }
+func State(s mission.State) ui.Span { return stateStyles[s].Of(s.Terms().String()) }
 
-func priority(p mission.Priority) ui.Span { return priorityStyles[p].Of(string(p)) }
+func priority(p mission.Priority) ui.Span { return priorityStyles[p].Of(p.Terms().String()) }
 
 // progress is a bar on a terminal, and the numbers alone anywhere else.
 func (r *Renderer) progress(m *mission.Mission) ui.Span {

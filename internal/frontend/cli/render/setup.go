@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/setup"
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/importer"
@@ -30,8 +31,8 @@ func (r *Renderer) Import(done *setup.ImportResult) {
 		r.Out.Line("Kept only in the text: " + strings.Join(fields, ", ") + ".")
 	}
 	if done.Drafts > 0 {
-		r.Out.Line(fmt.Sprintf(`Drafts, which nothing approves: %d. To release one: "mision set ID borrador false".`,
-			done.Drafts))
+		r.Out.Line(fmt.Sprintf(`Drafts, which nothing approves: %d. To release one: "mision set ID %s false".`,
+			done.Drafts, i18n.Terms("borrador")))
 	}
 }
 

@@ -44,7 +44,7 @@ func TestAnIssueBecomesAMissionThatACommentApproves(t *testing.T) {
 	s.openIssue(writer, "Login", "prioridad: alta\ndeadline: someday\nWith OIDC.")
 	s.poll()
 	contains(t, s.dir.Read(missionFile("issue-3")), "prioridad: alta", "estado: pendiente", "With OIDC.")
-	contains(t, s.lastComment(), "This is now the mission `issue-3`", "Left out: ")
+	contains(t, s.lastComment(), "Esto es ahora la misión `issue-3`", "Se ha dejado fuera: ")
 	if files := s.dir.Git("ls-files", "*/issue-*/mision.md"); files != missionFile("issue-3") {
 		t.Fatalf("the missions are %s", files)
 	}
@@ -54,7 +54,7 @@ func TestAnIssueBecomesAMissionThatACommentApproves(t *testing.T) {
 	contains(t, s.lastComment(), "only from people with write access")
 	s.comment(3, writer, "/mision explode")
 	s.poll()
-	contains(t, s.lastComment(), "Not done: ", "explode")
+	contains(t, s.lastComment(), "No se ha hecho: ", "explode")
 	s.comment(3, writer, "/Misión approve")
 	s.poll()
 	contains(t, s.dir.Read(missionFile("issue-3")), "estado: en_progreso")
