@@ -90,6 +90,7 @@ linters:
             - {pkg: control-mision/internal/core/status, desc: imports point down}
             - {pkg: control-mision/internal/core/timeline, desc: imports point down}
             - {pkg: control-mision/internal/core/review, desc: imports point down}
+            - {pkg: control-mision/internal/core/assist, desc: imports point down}
             - {pkg: control-mision/internal/core/team, desc: imports point down}
             - {pkg: control-mision/internal/core/events, desc: imports point down}
             - {pkg: control-mision/internal/core/setup, desc: imports point down}

@@ -15,6 +15,7 @@ import (
 	"control-mision/internal/frontend/cli"
 	"control-mision/internal/frontend/forge"
 	"control-mision/internal/frontend/forge/gitea"
+	"control-mision/internal/frontend/lsp"
 	"control-mision/internal/frontend/mcp"
 	"control-mision/internal/service/cluster"
 	"control-mision/internal/service/merger"
@@ -55,6 +56,10 @@ type wiring struct {
 func (w wiring) ServeMCP(ctx context.Context, c *state.Store, opts cli.MCPOptions, in io.Reader, out io.Writer) error {
 	server := &mcp.Server{Store: c, As: opts.Actor, Tools: opts.Tools, Version: w.version}
 	return server.Serve(ctx, in, out)
+}
+
+func (w wiring) ServeLSP(ctx context.Context, in io.Reader, out io.Writer) error {
+	return lsp.Serve(ctx, w.version, in, out)
 }
 
 func (wiring) PollGitea(ctx context.Context, c *state.Store) ([]txn.Commit, error) {

@@ -35,13 +35,18 @@ func (s *View) Diagnose() document.Diagnostics {
 func (s *View) DiagnoseRules() document.Diagnostics {
 	problems := append(s.Catalog.Problems(), s.Strays...)
 	for _, it := range s.Items {
-		problems = append(problems, it.Findings...)
-		if !it.Dirty() && !it.Invalid() && !s.IsIdle(it) {
-			problems = append(problems, s.check(it, it.Current)...)
-		}
+		problems = append(problems, s.diagnoseItem(it)...)
 	}
 	problems.Sort()
 	return problems
+}
+
+// diagnoseItem lists the errors and warnings of one mission. An edited one was checked as it was read.
+func (s *View) diagnoseItem(it *Item) document.Diagnostics {
+	if it.Dirty() || it.Invalid() || s.IsIdle(it) {
+		return it.Findings
+	}
+	return slices.Concat(it.Findings, s.check(it, it.Current))
 }
 
 // check judges a mission against an earlier version, with places in the file on disk.
@@ -55,6 +60,6 @@ func (s *View) Locate(it *Item, findings []mission.Finding) document.Diagnostics
 		return nil
 	}
 	// If the file was saved a moment ago the places may be off, until the next look.
-	f, _ := workspace.ParseMission(it.Path, s.Workspace.ReadFile(it.Path).Data, s.Config.Calendar)
+	f, _ := workspace.ParseMission(it.Path, s.textOf(it), s.Config.Calendar)
 	return f.Locate(findings).In(it.Path)
 }

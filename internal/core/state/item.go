@@ -25,6 +25,9 @@ type Item struct {
 	// Removed is what the edit takes out, though its editor may not have shown it. It undoes if it does nothing else.
 	Removed []missionmerge.Piece
 	Undoes  bool
+
+	// unsaved is the text of an editor's buffer, which stands in place of the file's.
+	unsaved []byte
 }
 
 // Invalid reports whether the mission is frozen until its file is mended.

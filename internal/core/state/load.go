@@ -33,7 +33,7 @@ func (s loader) add(ctx context.Context, scan *workspace.Scan, entries []*worksp
 			s.Board.Put(it.ID(), it.Current)
 		}
 	}
-	s.checkEdits()
+	s.checkEdits(s.Items)
 	return nil
 }
 
@@ -78,7 +78,7 @@ func (s loader) findPrevious(ctx context.Context, it *Item) (err error) {
 		return err
 	case it.Mission == nil:
 		it.freeze()
-	case it.Previous != nil && it.Origin == nil:
+	case it.Previous != nil && it.Origin == nil && it.mayBeStale():
 		return s.judgeSave(ctx, it)
 	}
 	return nil
@@ -105,9 +105,9 @@ func (s loader) findOrigin(ctx context.Context, it *Item) error {
 }
 
 // checkEdits checks each edit against the others' versions, and then takes the refused ones off the board.
-func (s loader) checkEdits() {
+func (s loader) checkEdits(items []*Item) {
 	var refused []*Item
-	for _, it := range s.Items {
+	for _, it := range items {
 		if it.Dirty() && !it.Invalid() {
 			it.report(s.check(it, it.PreviousMission()))
 			if it.Invalid() {

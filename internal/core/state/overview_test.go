@@ -24,6 +24,7 @@ func TestWhatIsDue(t *testing.T) {
 		"draft":    "deadline: 2020-01-02\nborrador: true",
 		"dropped":  "deadline: 2020-01-02\nestado: cancelada",
 		"undated":  "",
+		"parts":    "subtareas:\n- {id: a, deadline: 2020-01-03}\n- {id: b, deadline: 2020-01-01, estado: cancelada}",
 	} {
 		b.Write(workspace.MissionPath(id), "---\nnombre: M\n"+keys+"\n---\n")
 	}
@@ -31,7 +32,7 @@ func TestWhatIsDue(t *testing.T) {
 	for due, want := range map[string][]mission.ID{
 		"4h": {"late", "noon"},
 		"0d": {"late", "noon", "today"},
-		"7d": {"late", "noon", "today", "last-day"},
+		"7d": {"late", "noon", "today", "last-day", "parts"},
 	} {
 		missions, err := view.List(state.Query{Due: due})
 		testbed.Must(t, err)
@@ -47,7 +48,7 @@ func TestWhatIsDue(t *testing.T) {
 	for _, item := range view.Overview("").DueSoon {
 		soon = append(soon, item.Ref().String())
 	}
-	if want := []string{"noon", "today", "last-day"}; !slices.Equal(soon, want) {
+	if want := []string{"noon", "today", "parts/a", "last-day"}; !slices.Equal(soon, want) {
 		t.Errorf("due soon: got %v, want %v", soon, want)
 	}
 }

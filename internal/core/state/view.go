@@ -46,7 +46,7 @@ type View struct {
 
 // Load reads an item's file again, with its text. It fails with ErrMoved if the file has changed since the view.
 func (s *View) Load(it *Item) (*mission.File, error) {
-	data := s.Workspace.ReadFile(it.Path).Data
+	data := s.textOf(it)
 	f, _ := workspace.ParseMission(it.Path, data, s.Config.Calendar)
 	if f == nil {
 		return nil, gitrepo.ErrMoved

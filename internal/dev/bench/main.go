@@ -31,7 +31,7 @@ func main() {
 	flag.StringVar(&b.mision, "mision", "", "the `program` to time (default: built from this checkout)")
 	flag.StringVar(&b.dir, "keep", "",
 		"generate in this `folder` of its own, and leave the largest data there for the next run")
-	parts := flag.String("parts", "commands,daemon,bulk,subtasks,history,growth", "what to measure")
+	parts := flag.String("parts", "commands,editor,daemon,bulk,subtasks,history,growth", "what to measure")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
 	b.run(strings.Split(*parts, ","))
@@ -65,6 +65,7 @@ func (b *bench) run(parts []string) {
 		log.Println("measuring", part)
 		measure, known := map[string]func(){
 			"commands": func() { standard().commands(); standard().compareWithBacklog() },
+			"editor":   func() { standard().editor() },
 			"daemon":   func() { standard().daemon() },
 			"bulk":     func() { standard().bulk() },
 			"subtasks": func() { b.workspace("subtasks", shape{missions: b.missions, subtasks: 6}).commands() },

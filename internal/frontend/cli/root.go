@@ -36,7 +36,7 @@ func (a *App) Command() *cobra.Command {
 	flags.StringVar(&a.as, "as", "", "act as the agent or person `NAME` (default $MISION_AS, or git's user)")
 	a.completeFlag(root, "as", members)
 	addGroup(root, "Run:", dashboardCommand(a), tokenCommand(a), mcpCommand(a), initCommand(a), serveCommand(a),
-		reconcileCommand(a), validateCommand(a), doctorCommand(a))
+		reconcileCommand(a), validateCommand(a), doctorCommand(a), lspCommand(a))
 	addGroup(root, "Look:", statusCommand(a), listCommand(a), showCommand(a), searchCommand(a), readyCommand(a),
 		whyCommand(a), logCommand(a))
 	addGroup(root, "Act:", append(verbCommands(a, false), newCommand(a), setCommand(a), taskCommand(a))...)

@@ -26,6 +26,8 @@ type Wiring interface {
 	Serve(ctx context.Context, c *state.Store, opts ServeOptions) error
 	// ServeMCP speaks the Model Context Protocol for an actor, until the input or the context ends.
 	ServeMCP(ctx context.Context, c *state.Store, opts MCPOptions, in io.Reader, out io.Writer) error
+	// ServeLSP speaks the Language Server Protocol, until the editor leaves or the context ends.
+	ServeLSP(ctx context.Context, in io.Reader, out io.Writer) error
 	// PollGitea acts once on what is new in Gitea, and returns the commits that it made.
 	PollGitea(ctx context.Context, c *state.Store) ([]txn.Commit, error)
 	// MergePull has Gitea merge the pull request of a mission's branch.

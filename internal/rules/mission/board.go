@@ -29,6 +29,14 @@ func NewBoard() *Board {
 	return &Board{missions: map[ID]*Mission{}, subtasks: map[*Mission]map[SubtaskID]*Subtask{}}
 }
 
+// Clone returns a board with the same missions, which can be changed apart from this one.
+func (b *Board) Clone() *Board {
+	clone := NewBoard()
+	clone.Now = b.Now
+	clone.missions = maps.Clone(b.missions)
+	return clone
+}
+
 // Put adds a mission or replaces its version. If m is nil, it removes the mission.
 func (b *Board) Put(id ID, m *Mission) {
 	delete(b.subtasks, b.missions[id])

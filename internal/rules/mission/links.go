@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // This file reads the wikilinks by which Obsidian's users name missions, subtasks and people.
@@ -31,7 +32,7 @@ func refOf(link document.Wikilink) Ref {
 }
 
 // missionLinks makes a key that holds missions' ids, each of which may be a wikilink.
-func missionLinks[T any](words, about string, at func(*T) *[]ID) Key[T] {
+func missionLinks[T any](words string, about i18n.Text, at func(*T) *[]ID) Key[T] {
 	k := names(words, about, at)
 	k.read = func(r *reader, f document.Field, t *T) {
 		*at(t) = convert[ID](r.Links(f))
@@ -46,14 +47,14 @@ func missionLinks[T any](words, about string, at func(*T) *[]ID) Key[T] {
 
 // subtaskLinks makes a key that holds a subtask's dependencies. Its wikilinks stay until resolveLinks has the mission's
 // other subtasks to look among.
-func subtaskLinks[T any](words, about string, at func(*T) *[]string) Key[T] {
+func subtaskLinks[T any](words string, about i18n.Text, at func(*T) *[]string) Key[T] {
 	k := names(words, about, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Links(f) }
 	return k
 }
 
 // member makes a key that holds the name of an agent or a person.
-func member[T any](words, about string, at func(*T) *string) Key[T] {
+func member[T any](words string, about i18n.Text, at func(*T) *string) Key[T] {
 	k := word(words, about, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Name(f) }
 	return k
@@ -97,6 +98,13 @@ func (m *Mission) dependencyNamed(text string) string {
 		return word
 	}
 	return word + "/"
+}
+
+// Linked finds the mission or the subtask that some text would name as a wikilink in a mission.
+func (b *Board) Linked(m *Mission, text string) (ref Ref, found bool) {
+	entry := m.dependencyNamed("[[" + text + "]]")
+	ref = b.resolve(m.Dependency(entry))
+	return ref, entry != "" && b.find(m, ref) != nil
 }
 
 // resolve finds the mission of a reference that is not spelled as its folder is, as a link often is not: "Cimientos",

@@ -37,6 +37,20 @@ func (f *File) Nodes() map[SubtaskID]*document.Node {
 	return nodes
 }
 
+// ItemOn finds the subtask whose item of the checklist starts on a line of the file. It is empty if there is none.
+func (f *File) ItemOn(line int) SubtaskID {
+	p := pairByRecord(f.Mission)
+	if !f.hasRecords() {
+		p, _ = pairByName(f.Mission)
+	}
+	for i, item := range p.Items {
+		if f.doc.BodyLine()+item.Line == line {
+			return p.pairs[i].id
+		}
+	}
+	return ""
+}
+
 // Locate turns findings into diagnostics, with their lines and columns. If f is nil, they are all at the top.
 func (f *File) Locate(findings []Finding) (problems document.Diagnostics) {
 	root := &document.Node{}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/agent"
 )
 
@@ -23,7 +24,7 @@ const (
 var plannings = newChoices(spelled("mision mission"), spelled("ajuste adjustment"), spelled("resto rest"))
 
 // planning makes the key that holds a Planning. An unknown word is kept.
-func planning[T any](words, about string, at func(*T) *Planning) Key[T] {
+func planning[T any](words string, about i18n.Text, at func(*T) *Planning) Key[T] {
 	k := word(words, about, at)
 	k.read = func(r *reader, f document.Field, t *T) {
 		text := r.Text(f)

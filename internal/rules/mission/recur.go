@@ -42,7 +42,7 @@ func parseSchedule(text string) (cron.Schedule, error) {
 }
 
 // schedule makes a key that holds a cron expression. It is validated, and kept as typed.
-func schedule[T any](words, about string, at func(*T) *string) Key[T] {
+func schedule[T any](words string, about i18n.Text, at func(*T) *string) Key[T] {
 	k := prose(words, about, at)
 	k.shape.Examples = []string{"0 9 * * 1", "@daily"}
 	k.read = func(r *reader, f document.Field, t *T) {

@@ -1,6 +1,12 @@
 package mission
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"control-mision/internal/base/i18n"
+)
+
+const aboutSubtasks i18n.Text = "The pieces of the mission. Each is a name alone, or keys."
 
 // A jsonSchema is the subset of JSON Schema that the frontmatter needs.
 type jsonSchema struct {
@@ -34,7 +40,7 @@ func (tb *Table[T]) properties() map[string]jsonSchema {
 	properties := map[string]jsonSchema{}
 	for _, k := range tb.Keys {
 		s := k.shape
-		s.Description = k.about
+		s.Description = k.about.String()
 		properties[k.Name], properties[spell(k.Term, true)] = s, s
 	}
 	return properties
@@ -45,7 +51,7 @@ func (tb *Table[T]) properties() map[string]jsonSchema {
 func Schema() ([]byte, error) {
 	properties := KeyTable.properties()
 	subtasks := jsonSchema{
-		Description: "The pieces of the mission. Each is a name alone, or keys.",
+		Description: aboutSubtasks.String(),
 		Type:        []string{"array"}, MaxItems: MaxSubtasks,
 		Items: &jsonSchema{Type: []string{"object", "string"}, Properties: SubtaskKeyTable.properties()},
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/agent"
 )
 
@@ -14,8 +15,10 @@ import (
 // writing, merging and the schema all run over the same table.
 type Key[T any] struct {
 	document.Term
-	about string
-	shape jsonSchema
+	about i18n.Text
+	// values is nil unless the key takes one of a few.
+	values *document.Vocabulary
+	shape  jsonSchema
 	// fallback is the mark of a value that the file may lack.
 	fallback implicit
 	// marks gives the implicit marks of a mission or a subtask.
@@ -158,7 +161,7 @@ func textNode(s string) *document.Node {
 	return document.Text(s)
 }
 
-func scalar[T any, V comparable](words, about string, s jsonSchema, at func(*T) *V) Key[T] {
+func scalar[T any, V comparable](words string, about i18n.Text, s jsonSchema, at func(*T) *V) Key[T] {
 	return Key[T]{
 		Term: spelled(words), about: about, shape: s,
 		Same: func(a, b *T) bool { return *at(a) == *at(b) },
@@ -166,14 +169,14 @@ func scalar[T any, V comparable](words, about string, s jsonSchema, at func(*T) 
 	}
 }
 
-func word[T any, S ~string](words, about string, at func(*T) *S) Key[T] {
+func word[T any, S ~string](words string, about i18n.Text, at func(*T) *S) Key[T] {
 	k := scalar(words, about, textSchema, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = S(strings.TrimPrefix(r.Text(f), "@")) }
 	k.node = func(t *T, _ spelling) *document.Node { return textNode(string(*at(t))) }
 	return k
 }
 
-func prose[T any](words, about string, at func(*T) *string) Key[T] {
+func prose[T any](words string, about i18n.Text, at func(*T) *string) Key[T] {
 	k := word(words, about, at)
 	k.Prose = true
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Text(f) }
@@ -181,7 +184,7 @@ func prose[T any](words, about string, at func(*T) *string) Key[T] {
 }
 
 // span keeps a length of time as typed, once it is known to be one.
-func span[T any](words, about string, at func(*T) *string) Key[T] {
+func span[T any](words string, about i18n.Text, at func(*T) *string) Key[T] {
 	k := word(words, about, at)
 	k.read = func(r *reader, f document.Field, t *T) {
 		*at(t) = r.Text(f)
@@ -192,15 +195,16 @@ func span[T any](words, about string, at func(*T) *string) Key[T] {
 	return k
 }
 
-func choice[T any, S ~string](words, about string, c choices, at func(*T) *S) Key[T] {
+func choice[T any, S ~string](words string, about i18n.Text, c choices, at func(*T) *S) Key[T] {
 	k := word(words, about, at)
 	k.shape = jsonSchema{Type: []string{"string"}, Enum: c.spellings()}
+	k.values = c.Vocabulary
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = S(r.Choice(f, c.Vocabulary)) }
 	k.node = func(t *T, how spelling) *document.Node { return c.node(string(*at(t)), how.english) }
 	return k
 }
 
-func work[T any](words, about string, at func(*T) *agent.Work) Key[T] {
+func work[T any](words string, about i18n.Text, at func(*T) *agent.Work) Key[T] {
 	k := word(words, about, at)
 	k.shape.Examples = works.Names()
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = agent.ParseWork(r.Text(f)) }
@@ -208,21 +212,22 @@ func work[T any](words, about string, at func(*T) *agent.Work) Key[T] {
 	return k
 }
 
-func flag[T any](words, about string, at func(*T) *bool) Key[T] {
+func flag[T any](words string, about i18n.Text, at func(*T) *bool) Key[T] {
 	k := scalar(words, about, jsonSchema{Type: []string{"boolean"}}, at)
+	k.values = document.Booleans()
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Bool(f) }
 	k.node = func(t *T, _ spelling) *document.Node { return literal(*at(t), "true") }
 	return k
 }
 
-func count[T any](words, about string, at func(*T) *int) Key[T] {
+func count[T any](words string, about i18n.Text, at func(*T) *int) Key[T] {
 	k := scalar(words, about, jsonSchema{Type: []string{"integer"}}, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Count(f) }
 	k.node = func(t *T, _ spelling) *document.Node { return literal(*at(t) > 0, strconv.Itoa(*at(t))) }
 	return k
 }
 
-func amount[T any](words, about string, at func(*T) *int64) Key[T] {
+func amount[T any](words string, about i18n.Text, at func(*T) *int64) Key[T] {
 	k := scalar(words, about, jsonSchema{Type: []string{"integer", "string"}}, at)
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Amount(f) }
 	k.node = func(t *T, _ spelling) *document.Node { return literal(*at(t) > 0, strconv.FormatInt(*at(t), 10)) }
@@ -236,7 +241,7 @@ func literal(present bool, text string) *document.Node {
 	return document.Literal(text)
 }
 
-func moment[T any](words, about string, endOfDay bool, at func(*T) *time.Time) Key[T] {
+func moment[T any](words string, about i18n.Text, endOfDay bool, at func(*T) *time.Time) Key[T] {
 	k := scalar(words, about,
 		jsonSchema{Type: []string{"string"}, Examples: []string{"2027-01-15", "2027-01-15T17:00:00Z"}},
 		at)
@@ -265,13 +270,13 @@ func fixed(t time.Time) time.Time {
 	return t.In(time.FixedZone("", offset))
 }
 
-func stamp[T any](words, about string, at func(*T) *time.Time) Key[T] {
+func stamp[T any](words string, about i18n.Text, at func(*T) *time.Time) Key[T] {
 	k := moment(words, about, false, at).recorded()
 	k.instant = at
 	return k
 }
 
-func names[T any, S ~string](words, about string, at func(*T) *[]S) Key[T] {
+func names[T any, S ~string](words string, about i18n.Text, at func(*T) *[]S) Key[T] {
 	return Key[T]{
 		Term: spelled(words), about: about, shape: listSchema,
 		read: func(r *reader, f document.Field, t *T) { *at(t) = convert[S](r.Names(f)) },
@@ -286,7 +291,7 @@ func names[T any, S ~string](words, about string, at func(*T) *[]S) Key[T] {
 	}
 }
 
-func lines[T any](words, about string, at func(*T) *[]string) Key[T] {
+func lines[T any](words string, about i18n.Text, at func(*T) *[]string) Key[T] {
 	k := names(words, about, at)
 	k.Prose = true
 	k.read = func(r *reader, f document.Field, t *T) { *at(t) = r.Texts(f) }

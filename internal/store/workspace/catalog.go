@@ -41,6 +41,8 @@ type CatalogFile struct {
 	Path string
 	Kind *Kind
 	Source
+	// lastValid is the text that is in force: the file's or, if that is invalid, a committed one. It may be nil.
+	lastValid []byte
 }
 
 // ReadCatalog reads the files of some kinds. In place of an invalid one, its last valid committed version is in force.
@@ -77,7 +79,7 @@ func (w *Workspace) readFiles(
 	ctx context.Context, c *Catalog, head gitrepo.ID, kind *Kind, files []string,
 ) (read []*CatalogFile, _ error) {
 	for _, file := range files {
-		f := &CatalogFile{file, kind, w.ReadFile(file)}
+		f := &CatalogFile{Path: file, Kind: kind, Source: w.ReadFile(file)}
 		if f.Data != nil {
 			f.Problems = kind.Add(c, file, f.Data)
 		} else if !f.Exists() && kind == Configs {
@@ -85,7 +87,9 @@ func (w *Workspace) readFiles(
 				"the config is missing", i18n.Textf("bring it back: git restore %s", file))}
 		}
 		f.Problems, read = f.Problems.In(file), append(read, f)
-		if f.Problems.Failed() && f.Problems[0].Code != config.CodeNewerFormat {
+		if !f.Problems.Failed() {
+			f.lastValid = f.Data
+		} else if f.Problems[0].Code != config.CodeNewerFormat {
 			if err := w.addCommitted(ctx, c, head, f); err != nil {
 				return nil, err
 			}
@@ -126,7 +130,10 @@ func (w *Workspace) addCommitted(ctx context.Context, c *Catalog, head gitrepo.I
 		// One that cannot be read is no better than an invalid one.
 		data, err := w.Content(f.Path, rev.Files[0].After)
 		tried++
-		if err == nil && !f.Kind.Add(c, f.Path, data).Failed() || tried == maxFallback {
+		if err == nil && !f.Kind.Add(c, f.Path, data).Failed() {
+			f.lastValid = data
+		}
+		if f.lastValid != nil || tried == maxFallback {
 			break
 		}
 	}

@@ -74,7 +74,7 @@ func (t Tree) Catalog() (*Catalog, error) {
 				source.Problems = kind.Add(c, file, source.Data)
 			}
 			source.Problems = source.Problems.In(file)
-			c.Files = append(c.Files, &CatalogFile{file, kind, source})
+			c.Files = append(c.Files, &CatalogFile{Path: file, Kind: kind, Source: source})
 		}
 		if kind == Configs && len(files) == 0 {
 			c.Skipped = document.Diagnostics{document.Top.Error("missing-file", "the config is missing",

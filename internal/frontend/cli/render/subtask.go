@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/state"
 	"control-mision/internal/frontend/cli/ui"
 )
@@ -21,7 +22,7 @@ func (r *Renderer) Subtask(task *state.Task, m state.Mission, zone *time.Locatio
 	facts.text("mission", m.Name)
 	facts.add("state", subtaskState(task.Subtask))
 	facts.text("for", task.Assignee)
-	facts.text("type", string(task.Type))
+	facts.text("type", i18n.Terms(task.Type).String())
 	facts.add("deadline", deadline(task.Deadline, task.State, zone))
 	facts.text("estimate", task.Estimate)
 	facts.text("depends on", strings.Join(task.DependsOn, ", "))
