@@ -138,15 +138,15 @@ func TestAMessageIsAMission(t *testing.T) {
 		t.Fatalf("the body is not in:\n%s", file)
 	}
 	c.Press(card, "Approve")
-	c.Await("en_progreso")
-	c.wantLast("pendiente → en_progreso", "luis")
+	c.Await("in_progress")
+	c.wantLast("pending → in_progress", "luis")
 	c.Press(card, "Approve")
-	c.Await("is en_progreso")
+	c.Await("is in_progress")
 	c.Say(marta, "/lista@a_bot PAGOS")
 	c.Press(c.Await("0/6"), "<b>Pagos")
 	c.Await("diseno · bulma")
 	c.Say(marta, "/status")
-	c.Await("en_progreso: 1")
+	c.Await("in_progress: 1")
 }
 
 func TestARepeatedUpdateActsOnce(t *testing.T) {
@@ -241,7 +241,7 @@ func TestAnAnswerStaysInItsTopic(t *testing.T) {
 		From: models.User{ID: luis}, Data: card.Buttons[0].CallbackData,
 		Message: models.MaybeInaccessibleMessage{Message: inTopic(inGroup(card.Text), 7)},
 	}})
-	await("en_progreso", group, 7)
+	await("in_progress", group, 7)
 
 	replyOutsideTopics := inGroup("/inbox")
 	replyOutsideTopics.MessageThreadID = 8
@@ -279,7 +279,7 @@ func TestAnnouncements(t *testing.T) {
 	c.Press(c.Await("¿Cuál?"), "Reply")
 	c.Reply(c.Await("✍"), "Esa")
 	c.Await("the answer went to rocket")
-	c.wantLast("respuesta from luis to rocket", "luis")
+	c.wantLast("answer from luis to rocket", "luis")
 	if c.count("Falta acceso") != 1 || c.count("Overdue") != 1 {
 		t.Fatalf("something was told twice: %+v", c.Sent())
 	}
@@ -287,7 +287,7 @@ func TestAnnouncements(t *testing.T) {
 	c.Press(blocked, "Resolve")
 	c.Reply(c.Await("✍ /resolve"), "Ya lo tienes")
 	c.Await("Done")
-	c.wantLast("id-largo: bloqueada → pendiente", "luis")
+	c.wantLast("id-largo: blocked → pending", "luis")
 	c.do(command.Request{Verb: command.DoCancel, Target: id + "/una-"})
 	c.do(command.Request{Verb: command.DoDone, Target: id + "/tarea", Text: "Hecho"})
 	c.Await("Completed: Una misión")

@@ -17,9 +17,7 @@ import (
 
 // team is the shipped agents with the bach pack.
 func team(t *testing.T) (r agent.Roster) {
-	for _, files := range []fs.FS{
-		teampack.Files("bach", i18n.Spanish), teampack.Files("bach", i18n.English), templates.Files, templates.English(),
-	} {
+	for _, files := range []fs.FS{teampack.Files("bach", i18n.Spanish), templates.Files} {
 		testbed.Must(t, fs.WalkDir(files, "agents", func(file string, _ fs.DirEntry, err error) error {
 			if err != nil || path.Base(file) != "SKILL.md" {
 				return err
