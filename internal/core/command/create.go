@@ -25,6 +25,8 @@ type Draft struct {
 	Body                                                  string
 	Approve                                               bool
 	Base                                                  string `json:",omitempty"`
+	// From is a mission to copy. The other values, where they are given, take the place of its own.
+	From string `json:",omitempty"`
 
 	// id and tag are set where the core makes the draft. With no id, one is made from the name.
 	id  mission.ID
@@ -44,6 +46,13 @@ func (d Draft) WithID(id mission.ID) Draft {
 // create commits the request's draft as a new mission.
 func (request Request) create(ctx context.Context, tx *txn.Tx, op Operation) (*Result, error) {
 	s, draft := tx.View, request.Draft
+	source, err := draft.source(s)
+	if err != nil {
+		return nil, err
+	}
+	if source != nil {
+		draft.Name = cmp.Or(draft.Name, source.Current.Name)
+	}
 	if draft.id == "" {
 		draft.id = freeID(s, draft.Name)
 	} else if s.ByID[draft.id] != nil {
@@ -53,7 +62,13 @@ func (request Request) create(ctx context.Context, tx *txn.Tx, op Operation) (*R
 	if request.Event != nil {
 		remarks = draft.dropUnreadable(s)
 	}
-	m, err := draft.mission(draft.id, s)
+	p := txn.ChangesetFor(s, workspace.MissionPath(draft.id), nil)
+	m := &mission.Mission{ID: draft.id}
+	if source == nil {
+		err = draft.setValues(m, s)
+	} else {
+		m, op.Files, err = draft.copy(ctx, s, source, p)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +81,7 @@ func (request Request) create(ctx context.Context, tx *txn.Tx, op Operation) (*R
 	op.Act = func(mc *mission.Machine) (mission.SubtaskID, error) {
 		return "", draft.steps(&Call{Machine: mc, Context: ctx, Request: request, View: s})
 	}
-	result, err := Perform(ctx, tx, txn.ChangesetFor(s, workspace.MissionPath(m.ID), nil), m, op)
+	result, err := Perform(ctx, tx, p, m, op)
 	if err != nil {
 		return nil, err
 	}
@@ -134,8 +149,8 @@ func (d *Draft) dropUnreadable(s *state.View) (remarks []i18n.Text) {
 	return remarks
 }
 
-func (d Draft) mission(id mission.ID, s *state.View) (*mission.Mission, error) {
-	m := &mission.Mission{ID: id}
+// setValues gives a mission the values that the draft has.
+func (d Draft) setValues(m *mission.Mission, s *state.View) error {
 	if body := mission.Clean(d.Body); body != "" {
 		m.Body = body + "\n"
 	}
@@ -143,11 +158,14 @@ func (d Draft) mission(id mission.ID, s *state.View) (*mission.Mission, error) {
 		{"nombre", document.OneLine(d.Name)}, {"descripcion", d.Description}, {"prioridad", d.Priority},
 		{"deadline", d.Deadline}, {"flujo", d.Workflow}, {"repo", d.Repo}, {"base", d.Base}, {"etiquetas", d.tag},
 	} {
+		if pair[1] == "" {
+			continue
+		}
 		if err := m.Set(s.Spell(i18n.Terms(pair[0])), pair[1], s.Config.Calendar); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return m, nil
+	return nil
 }
 
 // freeID makes an id from a name. It ends in random characters, so that two branches never make the same one.

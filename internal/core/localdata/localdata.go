@@ -51,6 +51,9 @@ func (d Dir) Reconciled() Cursor { return Cursor{d.Path("reconciled")} }
 // Followed is Reconciled as written by a release that follows checklists. An earlier one moves only Reconciled.
 func (d Dir) Followed() Cursor { return Cursor{d.Path("followed")} }
 
+// Renames is the commit up to which missions' renames have been followed.
+func (d Dir) Renames() Cursor { return Cursor{d.Path("renames")} }
+
 // Get returns the commit, or "".
 func (c Cursor) Get() gitrepo.ID {
 	data, _ := os.ReadFile(c.path)

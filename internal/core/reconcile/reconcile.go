@@ -69,6 +69,7 @@ func Run(ctx context.Context, tx *txn.Tx, debouncer *Debouncer, report *Report) 
 	p := newPass(tx, debouncer, report)
 	for _, step := range []func(context.Context) error{
 		p.checkPulled, p.catalog, p.missions, p.deletions, p.commit,
+		p.renames, p.attachments, p.commit,
 		p.recurrences, p.backfillPulled, p.commit,
 		p.messages, p.commit,
 		p.replies, p.commit,
@@ -157,6 +158,9 @@ func (p *pass) mission(ctx context.Context, it *state.Item) (*txn.Changeset, err
 	prev, err := p.view.PreviousVersion(ctx, it, p.pulled)
 	if err != nil {
 		return nil, err
+	}
+	if it.CopyOf != nil && p.stillCopying(it) {
+		return nil, nil
 	}
 	if it.Dirty() {
 		p.debouncer.noteSave(it.Path, it.Blob, it.Modified(), p.now, mission.Reshaped(prev, it.Current))

@@ -44,9 +44,9 @@ func (s *View) DiagnoseRules() document.Diagnostics {
 // diagnoseItem lists the errors and warnings of one mission. An edited one was checked as it was read.
 func (s *View) diagnoseItem(it *Item) document.Diagnostics {
 	if it.Dirty() || it.Invalid() || s.IsIdle(it) {
-		return it.Findings
+		return slices.Concat(it.Findings, s.attachmentWarnings(it))
 	}
-	return slices.Concat(it.Findings, s.check(it, it.Current))
+	return slices.Concat(it.Findings, s.attachmentWarnings(it), s.check(it, it.Current))
 }
 
 // check judges a mission against an earlier version, with places in the file on disk.

@@ -22,6 +22,8 @@ type Item struct {
 	Previous *mission.File
 	Origin   *workspace.Entry
 	Stale    *StaleSave
+	// CopyOf is the mission whose folder was copied to make this new one.
+	CopyOf *Item
 	// Removed is what the edit takes out, though its editor may not have shown it. It undoes if it does nothing else.
 	Removed []missionmerge.Piece
 	Undoes  bool

@@ -33,6 +33,7 @@ func (s loader) add(ctx context.Context, scan *workspace.Scan, entries []*worksp
 			s.Board.Put(it.ID(), it.Current)
 		}
 	}
+	s.findCopies()
 	s.checkEdits(s.Items)
 	return nil
 }

@@ -68,6 +68,13 @@ func OpenChangeset(s *state.View, it *state.Item) (*Changeset, error) {
 		p.notice = document.OneLine(explanation)
 		record.Body = strings.TrimSpace(record.Body + "\n\n" + explanation)
 	}
+	if it.CopyOf != nil {
+		changes, p.notice, err = p.startAfresh(it)
+		if err != nil {
+			return nil, err
+		}
+		record.Body += "\n\n" + p.notice
+	}
 	if it.Stale != nil {
 		p.File, changes[0].Data = it.Stale.Merged, it.Stale.Merged.Data
 		if blob, err := s.Workspace.Hash(it.Path, p.File.Data, it.Committed); err != nil || blob == it.Committed ||
@@ -90,6 +97,9 @@ func OpenChangeset(s *state.View, it *state.Item) (*Changeset, error) {
 	by := s.ActorNamed("")
 	p.Add(record, by, changes...)
 	p.editor = by.Name
+	if err := p.addAttachments(it); err != nil {
+		return nil, err
+	}
 	if it.Stale != nil {
 		if err := p.recordStale(it, saved.Data); err != nil {
 			return nil, err

@@ -165,6 +165,9 @@ func (tx *Tx) Commit(ctx context.Context, plans ...*Changeset) ([]Commit, error)
 	if len(made) == 0 {
 		return nil, nil
 	}
+	if renames := tx.Store.Local.Renames(); renames.Get() == "" { // commands may come before any pass
+		renames.Set(batch.Head.Commit)
+	}
 	ids, err := tx.Store.Workspace.Commit(ctx, batch)
 	if err != nil {
 		return nil, err

@@ -20,6 +20,8 @@ import (
 
 // A Folder is a work folder from a pool, locked by this process.
 type Folder struct {
+	// Attachments are files for the borrower to read. Prepare writes them, and like the copies they are never saved.
+	Attachments Copies
 	// Path is the directory that holds the checkout and its metadata.
 	Path string
 	checkout.Checkout

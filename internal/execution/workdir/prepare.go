@@ -86,7 +86,7 @@ func (opts PrepareOptions) setupKey() string {
 
 // fill resets the folder to the commit, keeps the setup's outputs, and copies the user's files.
 func (f *Folder) fill(ctx context.Context, opts PrepareOptions, c setupState) error {
-	copies := opts.Copies.without(opts.Target.Tree)
+	copies := slices.Concat(opts.Copies, f.Attachments).without(opts.Target.Tree)
 	c.Copied = copies.paths()
 	opts.Target.Keep = c.isOutput
 	opts.Target.Exclude = slices.Clone(c.Copied)

@@ -44,9 +44,16 @@ func newCommand(a *App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "new NAME",
 		Short:   "Create a mission",
-		Long:    "Its id is made from the name, with four random characters so that two branches never collide.",
+		Long:    "Its id is made from the name, with four random characters so that two branches never collide.\n\n" +
+			"With --from it is a copy: it has that mission's text, subtasks and linked files, and none of its progress\n" +
+			"or messages. NAME may then be left out.",
 		Example: "  mision new \"Migrate the login to OIDC\" --priority alta --deadline 2027-01-15\n  mision new \"The login gives error 500\" --workflow emergencia",
-		Args:    arguments(1, -1),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if draft.From != "" {
+				return nil
+			}
+			return arguments(1, -1)(cmd, args)
+		},
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 			approve := draft.Approve
 			draft.Name, draft.Approve = strings.Join(args, " "), approve && !edit
@@ -72,6 +79,8 @@ func newCommand(a *App) *cobra.Command {
 		"the workflow's `NAME`: estandar (the default), rapido, emergencia or your own")
 	flags.StringVar(&draft.Repo, "repo", "", "the `NAME` of the code repository that it is about")
 	flags.StringVar(&draft.Base, "base", "", baseHelp)
+	flags.StringVar(&draft.From, "from", "", "copy the mission `ID`")
+	a.completeFlag(cmd, "from", missionIDs)
 	flags.BoolVar(&edit, "edit", false, "open it in $VISUAL or $EDITOR")
 	flags.BoolVar(&draft.Approve, "approve", false, "approve it too")
 	a.completeFlag(cmd, "priority", fixed(mission.Priorities.Names()...))

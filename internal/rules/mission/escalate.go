@@ -57,7 +57,7 @@ func (r *Rules) Remedy(m *Mission, s *Subtask, load func() agent.Load) Remedy {
 		if a == nil {
 			return Remedy{Why: "there is no other architect to consult"}
 		}
-		stem := r.Spell("consulta") + "-" + cmp.Or(document.Slug(string(s.ID), 100), r.Spell("tarea"))
+		stem := consultationStem(s, r.Config.Language)
 		for round := 1; round <= MaxRounds && len(m.Subtasks) < MaxSubtasks; round++ {
 			id := stem
 			if round > 1 {
@@ -70,6 +70,12 @@ func (r *Rules) Remedy(m *Mission, s *Subtask, load func() agent.Load) Remedy {
 		return Remedy{Why: "its rounds of consultation are spent"}
 	}
 	return Remedy{Why: "no agent can resolve it"}
+}
+
+// consultationStem starts the id of each consultation about a subtask.
+func consultationStem(s *Subtask, language i18n.Language) string {
+	about := cmp.Or(document.Slug(string(s.ID), 100), i18n.Terms("tarea").In(language))
+	return i18n.Terms("consulta").In(language) + "-" + about
 }
 
 // An escalator takes the coordinator's decisions on blocked subtasks: it reassigns them, or consults an architect.

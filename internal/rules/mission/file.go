@@ -64,6 +64,7 @@ func read(id ID, data []byte, doc *document.Document, calendar document.Calendar
 		m.Implicit |= implicitState
 	}
 	m.Subtasks = r.subtasks(fields[subtasksTerm.Name])
+	m.LinkedFiles = m.findLinkedFiles()
 	return &File{Mission: m, Data: data, doc: doc, spelling: spelling{inEnglish(fields), calendar}}, r.Diagnostics
 }
 
@@ -255,3 +256,13 @@ func (r *reader) warnOfCollidingIDs(subtasks []Subtask, items []*document.Node) 
 
 // Document returns the parsed text, which must not be changed.
 func (f *File) Document() *document.Document { return f.doc }
+
+func (m *Mission) findLinkedFiles() []string {
+	texts := []string{m.Description}
+	for i := range m.Subtasks {
+		if description := m.Subtasks[i].Description; description != "" {
+			texts = append(texts, description)
+		}
+	}
+	return document.LinkedFiles(strings.Join(append(texts, m.Body), "\n\n"))
+}

@@ -147,6 +147,8 @@ type Mission struct {
 	ChangedTests []string  `json:"pruebas_cambiadas,omitempty"`
 	Subtasks     []Subtask `json:"subtareas"`
 	Body         string    `json:"-"`
+	// LinkedFiles are the paths in its folder to which the file's text links, as it was read.
+	LinkedFiles []string `json:"-"`
 
 	// Implicit flags the values that the file lacks. It is exported so that the cache can store it.
 	Implicit implicit `json:"-"`

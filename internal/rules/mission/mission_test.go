@@ -328,6 +328,7 @@ func TestEveryFieldSurvivesTheFileAndTheCache(t *testing.T) {
 		mission.Cancelled, mission.OwnFailure,
 		"0 9 * * 1"
 	m.Subtasks[0].FollowUp = mission.FollowUpBase
+	m.Body, m.LinkedFiles = "[It](2h)", []string{"2h"}
 	f, err := mission.NewFile(m, config.Default())
 	testbed.Must(t, err)
 	cached := codec.Encode(f.Mission).Decode()

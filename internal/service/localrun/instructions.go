@@ -22,6 +22,7 @@ func (a *Attempt) job(ctx context.Context) (runner.Job, error) {
 	if err != nil {
 		return job, err
 	}
+	job.Prompt = paragraphs(job.Prompt, a.describeAttachments())
 	job.Log = a.output
 	job.ReadOnly = a.Subtask.ReadOnly()
 	job.Research = a.researches()

@@ -31,6 +31,9 @@ func (a *Attempt) prepare(ctx context.Context) error {
 	if err := a.findStart(ctx); err != nil {
 		return err
 	}
+	if err := a.loadAttachments(ctx); err != nil {
+		return err
+	}
 	target, err := a.agentTarget()
 	if err != nil {
 		return err

@@ -25,6 +25,8 @@ var Dirs = []string{"control-mision", "agents", "skills", "hooks"}
 type Workspace struct {
 	*gitrepo.Repo
 	cache *cache
+	// hashed spares a daemon from reading every attachment on every pass.
+	hashed map[string]hashedFile
 	// wantsIDIndex is set when the index of ids was missing, so that the next scan writes one.
 	wantsIDIndex bool
 	// ShortLived is for a process that exits soon. It maps the caches into memory, and never gives that back.
@@ -34,7 +36,7 @@ type Workspace struct {
 }
 
 // New takes a work tree for a workspace.
-func New(repo *gitrepo.Repo) *Workspace { return &Workspace{Repo: repo} }
+func New(repo *gitrepo.Repo) *Workspace { return &Workspace{Repo: repo, hashed: map[string]hashedFile{}} }
 
 // Is reports whether a work tree has a config, if only in its last commit.
 func Is(repo *gitrepo.Repo) bool {
@@ -147,7 +149,7 @@ func ReadSource(path string) Source {
 	case info.Size() > document.MaxSize:
 		s.Problems = document.Diagnostics{document.TooLarge()}
 	default:
-		s.Data, err = readBounded(path, info.Size())
+		s.Data, err = readUpTo(path, info.Size(), document.MaxSize+1)
 		if errors.Is(err, fs.ErrNotExist) {
 			return Source{}
 		} else if err != nil {
@@ -157,14 +159,14 @@ func ReadSource(path string) Source {
 	return s
 }
 
-func readBounded(path string, size int64) ([]byte, error) {
+func readUpTo(path string, size, limit int64) ([]byte, error) {
 	f, err := os.OpenFile(path, os.O_RDONLY|noFollow, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
 	data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	_, err = data.ReadFrom(io.LimitReader(f, document.MaxSize+1))
+	_, err = data.ReadFrom(io.LimitReader(f, limit))
 	return data.Bytes(), err
 }
 
