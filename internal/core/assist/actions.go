@@ -30,7 +30,10 @@ func (b *Buffer) Actions(selection Span) (actions []Action) {
 		}
 		for _, fix := range b.fixes(problem) {
 			fix.Fixes = &problem
-			if !slices.ContainsFunc(actions, func(other Action) bool { return other.Span == fix.Span && other.Text == fix.Text }) {
+			if !slices.ContainsFunc(
+				actions,
+				func(other Action) bool { return other.Span == fix.Span && other.Text == fix.Text },
+			) {
 				actions = append(actions, fix)
 			}
 		}
@@ -113,7 +116,9 @@ func (b *Buffer) addMissingKey(p Problem) []Action {
 			lineBreak = "\r\n"
 		}
 		start := Span{b.yaml.Start, b.yaml.Start}
-		return []Action{{Title: b.say(i18n.Textf("Add %q", b.spell(key))), Span: start, Text: b.spell(key) + ": " + lineBreak}}
+		return []Action{
+			{Title: b.say(i18n.Textf("Add %q", b.spell(key))), Span: start, Text: b.spell(key) + ": " + lineBreak},
+		}
 	}
 	return nil
 }

@@ -31,6 +31,9 @@ func (b *Buffer) Complete(offset int) Completions {
 	if c.onKey {
 		names = b.withoutSiblings(names, c, offset)
 	}
+	if own := b.subtaskAt(offset); own != "" { // it cannot depend on itself
+		names = slices.DeleteFunc(names, func(n name) bool { return n.ref.Subtask == own && n.file == b.Path })
+	}
 	typed := document.Fold(b.text[word.Start:min(max(offset, word.Start), word.End)])
 	var starting, containing []name
 	for _, n := range names {

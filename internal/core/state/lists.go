@@ -19,7 +19,7 @@ type Query struct {
 	Agent string
 	// Tags must all be among the mission's.
 	Tags []string
-	// Owner must answer for the mission: as its "responsable" or, if it has none, as its creator.
+	// Owner must answer for the mission: as its owner or, if it has none, as its creator.
 	Owner string
 	// Group is a folder of missions, which includes those under it.
 	Group string

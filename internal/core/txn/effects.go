@@ -174,6 +174,8 @@ func MessageRecord(s *state.View, m *message.Message) history.Record {
 	switch {
 	case m.Kind == message.Decision:
 		record.Event, record.Summary = mission.Decide, "decide: "+document.Shorten(m.Body, 60)
+	case m.Kind == message.Comment:
+		record.Summary = "comment: " + document.Shorten(m.Body, 60)
 	case m.Repeats != "":
 		record.Summary += ", again"
 	case m.Escalates != "":

@@ -39,8 +39,10 @@ func (s *session) open(file, text string) {
 // change replaces the text, and returns how many diagnostics it has.
 func (s *session) change(text string) int {
 	must(s.server.DidChange(s.ctx, &protocol.DidChangeTextDocumentParams{
-		TextDocument:   protocol.VersionedTextDocumentIdentifier{TextDocumentIdentifier: s.file},
-		ContentChanges: []protocol.TextDocumentContentChangeEvent{&protocol.TextDocumentContentChangeWholeDocument{Text: text}},
+		TextDocument: protocol.VersionedTextDocumentIdentifier{TextDocumentIdentifier: s.file},
+		ContentChanges: []protocol.TextDocumentContentChangeEvent{
+			&protocol.TextDocumentContentChangeWholeDocument{Text: text},
+		},
 	}))
 	return len(<-s.published)
 }
@@ -71,7 +73,10 @@ func (w *workspace) editor() {
 	}
 	s.measure(5*w.runs, "diagnostics after a keystroke", func() bool { return s.change(misspelled) == 1 })
 	s.measure(5*w.runs, "a quick fix for a mission's id", func() bool {
-		params := &protocol.CodeActionParams{TextDocument: s.file, Range: protocol.Range{Start: at.Position, End: at.Position}}
+		params := &protocol.CodeActionParams{
+			TextDocument: s.file,
+			Range:        protocol.Range{Start: at.Position, End: at.Position},
+		}
 		return len(mustValue(s.server.CodeAction(s.ctx, params))) > 0
 	})
 	s.change(valid)

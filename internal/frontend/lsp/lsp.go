@@ -65,7 +65,7 @@ func (s *server) handle(ctx context.Context, request *jsonrpc2.Request) (any, er
 	}
 	result, err := protocol.ServerHandler(s, jsonrpc2.MethodNotFoundHandler)(ctx, request)
 	if err != nil && !request.IsCall() {
-		return nil, nil //nolint:nilerr // see above
+		return nil, nil
 	}
 	return result, err
 }

@@ -17,6 +17,8 @@ type Board struct {
 	Now time.Time
 
 	missions map[ID]*Mission
+	// origin is the board that this one was cloned from, for as long as the two have the same ids and names.
+	origin *Board
 	// These are caches, filled on first use.
 	subtasks map[*Mission]map[SubtaskID]*Subtask
 	cycles   *components
@@ -29,16 +31,21 @@ func NewBoard() *Board {
 	return &Board{missions: map[ID]*Mission{}, subtasks: map[*Mission]map[SubtaskID]*Subtask{}}
 }
 
-// Clone returns a board with the same missions, which can be changed apart from this one.
+// Clone returns a board with the same missions, which can be changed apart from this one. It shares a cache with this
+// one, so only one goroutine may use the two.
 func (b *Board) Clone() *Board {
 	clone := NewBoard()
 	clone.Now = b.Now
 	clone.missions = maps.Clone(b.missions)
+	clone.origin = b
 	return clone
 }
 
 // Put adds a mission or replaces its version. If m is nil, it removes the mission.
 func (b *Board) Put(id ID, m *Mission) {
+	if old := b.missions[id]; old == nil || m == nil || old.Name != m.Name {
+		b.origin = nil
+	}
 	delete(b.subtasks, b.missions[id])
 	b.missions[id] = m
 	b.cycles = nil

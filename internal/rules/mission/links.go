@@ -114,6 +114,17 @@ func (b *Board) resolve(ref Ref) Ref {
 	if b.missions[ref.Mission] != nil || document.Slug(typed, len(typed)) == typed {
 		return ref
 	}
+	if id := b.indexByWords()[wordsKey(typed)]; id != "" {
+		ref.Mission = id
+	}
+	return ref
+}
+
+// indexByWords maps the words of each id and name to its mission. Words that several have map to the empty id.
+func (b *Board) indexByWords() map[string]ID {
+	if b.origin != nil {
+		return b.origin.indexByWords()
+	}
 	if b.byWords == nil {
 		b.byWords = map[string]ID{}
 		for id, m := range b.missions {
@@ -126,10 +137,7 @@ func (b *Board) resolve(ref Ref) Ref {
 			}
 		}
 	}
-	if id := b.byWords[wordsKey(typed)]; id != "" {
-		ref.Mission = id
-	}
-	return ref
+	return b.byWords
 }
 
 func wordsKey(text string) string { return strings.Join(document.Words(text), " ") }

@@ -175,7 +175,10 @@ func (d *Daemon) logNotes(err error) {
 		d.log.Set("notes")
 		return
 	}
-	d.log.Set("notes", servicelog.Warning("the error notes are out of date: "+err.Error(), "check the folder's permissions"))
+	d.log.Set(
+		"notes",
+		servicelog.Warning("the error notes are out of date: "+err.Error(), "check the folder's permissions"),
+	)
 }
 
 // runHooks runs the event scripts. It is apart from the passes, so that a slow script delays nothing.

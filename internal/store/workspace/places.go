@@ -40,7 +40,7 @@ func IsManaged(file string) bool { return IsMission(file) || KindOf(file) != nil
 // MissionPath is where a new mission's file goes.
 func MissionPath(id mission.ID) string { return path.Join(MissionsDir, string(id), MissionFile) }
 
-// GroupOf gives the folders between MissionsDir and a mission's own, such as "clientes/acme". It is empty for a mission
+// GroupOf gives the folders between MissionsDir and a mission's own, such as "clients/acme". It is empty for a mission
 // that is in no group.
 func GroupOf(missionFile string) string {
 	group := strings.TrimPrefix(missionFile, MissionsDir+"/")
