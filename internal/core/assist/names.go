@@ -231,19 +231,36 @@ func (b *Buffer) missionOf(id mission.ID) (m *mission.Mission, file string) {
 
 // nameAt finds what the word at an offset stands for.
 func (b *Buffer) nameAt(offset int) (name, bool) {
-	word, names := b.candidates(offset)
-	typed := strings.TrimSpace(b.textOf(word))
-	if typed == "" {
-		return name{}, false
+	c, inYAML := b.cursorAt(offset)
+	word, isLink, inBody := b.referenceAt(offset)
+	var names []name
+	switch {
+	case inYAML && !c.onKey && c.path == "depende_de":
+		return b.linked(b.textOf(c.word), false)
+	case inYAML && !c.onKey && c.path == mission.SubtasksPath.Child("depende_de"):
+		return b.linked(b.textOf(c.word), true)
+	case inYAML:
+		word, names = c.word, b.namesAt(c)
+	case inBody:
+		names = members(b, "")
 	}
+	typed := strings.TrimSpace(b.textOf(word))
 	member, _ := b.View.Member(typed)
 	if i := slices.IndexFunc(names, func(n name) bool { return n.text == typed || n.text == member }); i >= 0 {
 		return names[i], true
 	}
-	// A mission or a subtask may also be named by its title, or by a path.
+	if isLink && !inYAML {
+		return b.linked(typed, true)
+	}
+	return name{}, false
+}
+
+// linked finds a mission or a subtask by its id, its title or its path, as the rules do. One word may name a subtask of
+// the buffer's mission only if siblings is set.
+func (b *Buffer) linked(typed string, siblings bool) (name, bool) {
 	own, _ := b.missionOf("")
-	if own == nil || !b.takesLinks(offset) {
-		return name{}, false
+	if own == nil || !siblings {
+		own = &mission.Mission{}
 	}
 	ref, found := b.View.Board.Linked(own, typed)
 	if !found {
@@ -251,15 +268,6 @@ func (b *Buffer) nameAt(offset int) (name, bool) {
 	}
 	_, file := b.missionOf(ref.Mission)
 	return name{text: typed, file: file, ref: ref}, true
-}
-
-// takesLinks reports whether an offset is among a mission's dependencies, or in a wikilink of its body.
-func (b *Buffer) takesLinks(offset int) bool {
-	if c, ok := b.cursorAt(offset); ok {
-		return c.path == "depende_de" || c.path == mission.SubtasksPath.Child("depende_de")
-	}
-	_, isLink, _ := b.referenceAt(offset)
-	return isLink
 }
 
 // candidates finds the word at an offset, and lists the names that may stand in its place.

@@ -45,7 +45,8 @@ func (s *server) DidOpen(ctx context.Context, params *protocol.DidOpenTextDocume
 	if workspace == nil {
 		return nil
 	}
-	f := &openFile{uri: opened.URI, workspace: workspace, path: path, text: text(opened.Text), version: opened.Version}
+	f := &openFile{uri: opened.URI, workspace: workspace, path: path, version: opened.Version}
+	f.text = newText(opened.Text)
 	s.files[f.uri] = f
 	return s.publish(ctx, f, f.diagnose(ctx))
 }
@@ -59,10 +60,10 @@ func (s *server) DidChange(ctx context.Context, params *protocol.DidChangeTextDo
 	for _, change := range params.ContentChanges {
 		switch change := change.(type) {
 		case *protocol.TextDocumentContentChangeWholeDocument:
-			f.text = text(change.Text)
+			f.text = newText(change.Text)
 		case *protocol.TextDocumentContentChangePartial:
 			span := f.text.span(change.Range)
-			f.text = f.text[:span.Start] + text(change.Text) + f.text[span.End:]
+			f.text = f.text[:span.Start] + newText(change.Text) + f.text[span.End:]
 		}
 	}
 	return s.publish(ctx, f, f.diagnose(ctx))

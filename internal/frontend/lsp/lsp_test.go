@@ -161,7 +161,7 @@ func TestExitFailsWithoutAShutdown(t *testing.T) {
 }
 
 func TestPositionsCountUTF16(t *testing.T) {
-	const sample text = "a\r\né🚀x\n"
+	sample := newText("a\r\né🚀x\r")
 	for offset, position := range map[int]protocol.Position{
 		0: {}, 1: {Character: 1}, 5: {Line: 1, Character: 1}, 9: {Line: 1, Character: 3}, 11: {Line: 2},
 	} {

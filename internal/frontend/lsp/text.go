@@ -12,6 +12,15 @@ import (
 // A text converts between offsets in bytes and the protocol's positions, whose columns count UTF-16 code units.
 type text string
 
+// newText makes a line feed of each lone carriage return, which ends a line too. No position moves.
+func newText(typed string) text {
+	parts := strings.Split(typed, "\r\n")
+	for i, part := range parts {
+		parts[i] = strings.ReplaceAll(part, "\r", "\n")
+	}
+	return text(strings.Join(parts, "\r\n"))
+}
+
 // offset takes a position past the end of its line, or of the text, for that end.
 func (t text) offset(p protocol.Position) int {
 	start := 0
