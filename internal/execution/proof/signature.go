@@ -22,30 +22,6 @@ var (
 		`\b[[:xdigit:]]{8,}\b|\d{3,}|:\d+|line \d+|ok \d+`)
 )
 
-// The sizes of an excerpt's two parts. Together they fit the last failure that a mission's file keeps.
-const maxErrorLines, maxTail = 600, 900
-
-// excerpt shortens a long output to its first error lines and its end. The errors may be far from the end, before the
-// tests that passed or a list of warnings.
-func excerpt(output string) string {
-	if len(output) <= maxErrorLines+maxTail {
-		return output
-	}
-	before, tail := output[:len(output)-maxTail], output[len(output)-maxTail:]
-	var first strings.Builder
-	for line := range strings.Lines(before) {
-		if !errorLine().MatchString(line) || successLine().MatchString(strings.TrimSpace(line)) {
-			continue
-		}
-		line = document.Shorten(line, maxErrorLines/3) + "\n"
-		if first.Len()+len(line) > maxErrorLines {
-			break
-		}
-		first.WriteString(line)
-	}
-	return strings.ToValidUTF8(first.String()+"…"+tail, "")
-}
-
 // failureSignature returns a failure's error lines, sorted and without noise, followed by the text of the exit error.
 // If no line looks like an error, all lines count.
 func failureSignature(output string, exitErr error, dir string) []string {
