@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/coder/acp-go-sdk"
 
@@ -19,13 +20,13 @@ import (
 // An acpClient holds one session with a program that speaks the Agent Client Protocol.
 type acpClient struct {
 	*session
-	launch *launch
+	launch  *launch
+	started time.Time
 	// incoming carries the program's requests and responses to the connection, which reads them from messages.
 	incoming *io.PipeWriter
 	messages *io.PipeReader
 
 	// The session's lock guards the rest.
-	id    acp.SessionId
 	agent acpAgent
 	calls map[acp.ToolCallId]*acpCall
 	// refused is set once a permission has been refused in this prompt.
@@ -38,7 +39,7 @@ type acpClient struct {
 }
 
 func newACPClient(s *session, l *launch) driver {
-	c := &acpClient{session: s, launch: l, calls: map[acp.ToolCallId]*acpCall{}}
+	c := &acpClient{session: s, launch: l, started: time.Now(), calls: map[acp.ToolCallId]*acpCall{}}
 	c.messages, c.incoming = io.Pipe()
 	c.starting = true
 	return driver{event: c.receive, complaint: c.complain, converse: c.converse, finish: c.finish}
@@ -52,6 +53,9 @@ func (c *acpClient) receive(line []byte) (keep bool) {
 	}
 	_ = json.Unmarshal(line, &message) // a field of another shape is left empty
 	if message.Method == acp.ClientMethodSessionUpdate {
+		if c.starting && c.job.resumes() != "" { // an agent replays the session that it loads
+			return false
+		}
 		var notification acp.SessionNotification
 		err := json.Unmarshal(message.Params, &notification)
 		return err != nil || c.update(notification.Update) // a later version of the protocol may have more updates
@@ -74,7 +78,6 @@ func (c *acpClient) converse(ctx context.Context, stdin io.Writer) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.id = id
 	c.flush()
 	refusal, refused := errors.AsType[*acp.RequestError](err)
 	switch {
@@ -111,7 +114,7 @@ func (c *acpClient) failWith(err *acp.RequestError) {
 	c.fail(status, strings.TrimSpace(err.Message+" "+string(err.Data)))
 }
 
-// acpSession is the response to session/new, with the list of models that came before the options of a session.
+// acpSession is the response that opens a session, with the list of models that came before the options of a session.
 type acpSession struct {
 	SessionID     acp.SessionId
 	Modes         acp.SessionModeState
@@ -122,7 +125,7 @@ type acpSession struct {
 	Models struct{ CurrentModelID string }
 }
 
-// open starts a session in the attempt's folder, with the job's MCP server, mode and model.
+// open starts or continues a session in the attempt's folder, with the job's MCP server, mode and model.
 func (c *acpClient) open(ctx context.Context, conn *acp.Connection) (acp.SessionId, error) {
 	hello, err := acp.SendRequest[acp.InitializeResponse](conn, ctx, acp.AgentMethodInitialize, acp.InitializeRequest{
 		ProtocolVersion: acp.ProtocolVersionNumber, ClientInfo: &acp.Implementation{Name: "mision", Version: "1"},
@@ -141,13 +144,16 @@ func (c *acpClient) open(ctx context.Context, conn *acp.Connection) (acp.Session
 	if hello.AgentInfo != nil {
 		c.mu.Lock()
 		c.agent = acpAgents()[hello.AgentInfo.Name]
+		c.agent.transcript.begin(c.launch)
 		c.mu.Unlock()
 	}
-	opened, err := acp.SendRequest[acpSession](conn, ctx, acp.AgentMethodSessionNew,
-		acp.NewSessionRequest{Cwd: c.job.Dir, McpServers: c.mcpServers()})
+	opened, err := c.requestSession(ctx, conn, hello.AgentCapabilities)
 	if err != nil {
 		return "", err
 	}
+	c.mu.Lock()
+	c.identify(string(opened.SessionID))
+	c.mu.Unlock()
 	if mode := c.mode(opened.Modes); mode != opened.Modes.CurrentModeId {
 		err := conn.SendRequestNoResult(ctx, acp.AgentMethodSessionSetMode,
 			acp.SetSessionModeRequest{SessionId: opened.SessionID, ModeId: mode})
@@ -156,6 +162,27 @@ func (c *acpClient) open(ctx context.Context, conn *acp.Connection) (acp.Session
 		}
 	}
 	return opened.SessionID, c.chooseModel(ctx, conn, opened)
+}
+
+// requestSession asks for a new session, or for the one that the job continues.
+func (c *acpClient) requestSession(
+	ctx context.Context, conn *acp.Connection, can acp.AgentCapabilities,
+) (acpSession, error) {
+	id := acp.SessionId(c.job.resumes())
+	method := acp.AgentMethodSessionLoad
+	switch {
+	case id == "":
+		return acp.SendRequest[acpSession](conn, ctx, acp.AgentMethodSessionNew,
+			acp.NewSessionRequest{Cwd: c.job.Dir, McpServers: c.mcpServers()})
+	case can.SessionCapabilities.Resume != nil: // it takes the same request, and replays nothing
+		method = acp.AgentMethodSessionResume
+	case !can.LoadSession:
+		return acpSession{}, errors.New("it cannot load a session")
+	}
+	opened, err := acp.SendRequest[acpSession](conn, ctx, method,
+		acp.LoadSessionRequest{SessionId: id, Cwd: c.job.Dir, McpServers: c.mcpServers()})
+	opened.SessionID = id
+	return opened, err
 }
 
 func (c *acpClient) mcpServers() []acp.McpServer {
@@ -262,6 +289,10 @@ func (c *acpClient) takeResponse(response acp.PromptResponse, mayNudge bool) (ov
 
 // finish sums the usage once the process has ended.
 func (c *acpClient) finish(ctx context.Context) {
+	c.agent.transcript.end(c.launch)
+	if c.Usage.CostUSD > 0 { // it is that of the whole session, and no tokens have been added yet
+		c.Usage = c.job.Conversation.sinceLastTotals(c.Usage)
+	}
 	// Agents differ on whether their figures are of the whole prompt or of its last request.
 	c.Usage.Known = c.finished && (c.agent.countsEveryRequest || len(c.calls) == 0)
 	for _, total := range c.totals {
@@ -269,7 +300,7 @@ func (c *acpClient) finish(ctx context.Context) {
 			c.Usage.Known = false
 			continue
 		}
-		c.Usage.add(acpUsage(total))
+		c.Usage.Add(acpUsage(total))
 	}
 	if c.agent.finish != nil {
 		c.agent.finish(ctx, c)

@@ -38,6 +38,8 @@ var (
 type acpAgent struct {
 	// countsEveryRequest is set if the usage that it reports is known to be that of the whole prompt.
 	countsEveryRequest bool
+	// transcript is that of the program behind an adapter.
+	transcript *transcriptFormat
 	// complaint reads a line of stderr, and finish whatever it left for after its end.
 	complaint func(*session, string) (keep bool)
 	finish    func(context.Context, *acpClient)
@@ -50,8 +52,8 @@ func acpAgents() map[string]acpAgent {
 			finish: func(_ context.Context, c *acpClient) { readGeminiTelemetry(c.session, c.launch) },
 		},
 		"OpenCode":                              {complaint: opencodeLogsOnly, finish: readOpenCodeSession},
-		"@agentclientprotocol/claude-agent-acp": {countsEveryRequest: true},
-		"@agentclientprotocol/codex-acp":        {countsEveryRequest: true},
+		"@agentclientprotocol/claude-agent-acp": {countsEveryRequest: true, transcript: claudeTranscript},
+		"@agentclientprotocol/codex-acp":        {countsEveryRequest: true, transcript: codexTranscript},
 	}
 }
 

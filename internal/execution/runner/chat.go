@@ -44,8 +44,8 @@ func (c call) arguments() string {
 	return text
 }
 
-// A conversation is what a server is asked to continue.
-type conversation struct {
+// A transcript is what a server is asked to continue.
+type transcript struct {
 	Messages []message  `json:"messages"`
 	Tools    []toolSpec `json:"tools,omitempty"`
 	// schema, if set, is a JSON schema that the reply must follow.
@@ -54,7 +54,7 @@ type conversation struct {
 
 type chatRequest struct {
 	Model string `json:"model"`
-	conversation
+	transcript
 	Stream bool `json:"stream"`
 
 	// These are OpenAI's.
@@ -79,8 +79,8 @@ type namedSchema struct {
 }
 
 // chatRequest returns the path and the body that ask this kind of server for a reply.
-func (s server) chatRequest(c conversation) (path, body string) {
-	request := chatRequest{Model: s.model, conversation: c, Stream: true}
+func (s server) chatRequest(c transcript) (path, body string) {
+	request := chatRequest{Model: s.model, transcript: c, Stream: true}
 	if s.Kind == partner.Ollama {
 		// Left to itself, Ollama drops what does not fit a small context, and says nothing.
 		request.Truncate, request.Shift = new(false), new(false)
@@ -97,7 +97,7 @@ func (s server) chatRequest(c conversation) (path, body string) {
 
 // chat asks for one reply. After each line of the stream, it calls heard with the size of the reply so far, and stops
 // if that fails.
-func (s server) chat(ctx context.Context, c conversation, heard func(size int) error) (*reply, error) {
+func (s server) chat(ctx context.Context, c transcript, heard func(size int) error) (*reply, error) {
 	path, request := s.chatRequest(c)
 	body, err := s.request(ctx, path, request)
 	if err != nil {

@@ -9,7 +9,7 @@ func claude() commandLine {
 	return commandLine{
 		pkg: "@anthropic-ai/claude-code", login: `run "claude auth login", or export ANTHROPIC_API_KEY`,
 		variables: []string{"ANTHROPIC_*", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*"},
-		prepare:   prepareClaude, drive: newClaudeClient,
+		prepare:   prepareClaude, drive: newClaudeClient, transcript: claudeTranscript,
 	}
 }
 
@@ -36,8 +36,13 @@ func prepareClaude(l *launch) error {
 		return err
 	}
 	// Partial messages keep a long reply from passing for silence.
-	l.add("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages", "--no-session-persistence",
+	l.add("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages",
 		"--append-system-prompt-file", system)
+	if l.Conversation == nil {
+		l.add("--no-session-persistence")
+	} else if id := l.resumes(); id != "" {
+		l.add("--resume", id)
+	}
 	// It asks mision for permission. With nobody to ask, it refuses to write files such as .npmrc.
 	l.add("--input-format", "stream-json", "--permission-prompt-tool", "stdio", "--permission-mode", "default")
 	l.env = append(l.env, claudeNoAttachments)

@@ -21,6 +21,8 @@ type claudeClient struct {
 	over    chan struct{}
 	// cut is the text of the replies that ended for their length, which the next one continues.
 	cut string
+	// before is the conversation's usage when the job began. A task in the background may give a second result.
+	before Usage
 }
 
 // maxPendingReplies is far more requests than claude has open at once.
@@ -29,6 +31,9 @@ const maxPendingReplies = 1024
 func newClaudeClient(s *session, l *launch) driver {
 	c := &claudeClient{
 		session: s, prompt: l.stdin, replies: make(chan string, maxPendingReplies), over: make(chan struct{}, 1),
+	}
+	if l.Conversation != nil {
+		c.before = l.Conversation.Totals
 	}
 	return driver{event: c.event, converse: c.converse}
 }
@@ -58,6 +63,22 @@ type claudeUsage struct {
 
 func (u claudeUsage) input() int64 { return u.Input + u.Read + u.Written }
 
+// claudeModelUsage has the tokens of a whole conversation, by model.
+type claudeModelUsage map[string]struct {
+	InputTokens, CacheReadInputTokens, CacheCreationInputTokens, OutputTokens int64
+}
+
+func (models claudeModelUsage) sum(cost float64) Usage {
+	all := Usage{CostUSD: cost}
+	for _, u := range models {
+		all.Add(Usage{
+			TokensIn:     u.InputTokens + u.CacheReadInputTokens + u.CacheCreationInputTokens,
+			TokensCached: u.CacheReadInputTokens, TokensOut: u.OutputTokens,
+		})
+	}
+	return all
+}
+
 type claudeMessage struct {
 	Model   string
 	Usage   claudeUsage
@@ -79,7 +100,7 @@ type claudeEvent struct {
 	// Parent is set in the events of a subagent.
 	Parent     string `json:"parent_tool_use_id"`
 	Usage      claudeUsage
-	ModelUsage map[string]struct{ InputTokens, CacheReadInputTokens, CacheCreationInputTokens, OutputTokens int64 }
+	ModelUsage claudeModelUsage
 	Message    claudeMessage
 	Event      struct {
 		Type    string
@@ -93,6 +114,7 @@ type claudeEvent struct {
 		Status   string
 		ResetsAt int64
 	} `json:"rate_limit_info"`
+	SessionID string `json:"session_id"`
 	RequestID string `json:"request_id"`
 	Request   claudeRequest
 }
@@ -110,6 +132,9 @@ type claudeRequest struct {
 func (c *claudeClient) event(line []byte) (keep bool) {
 	var e claudeEvent
 	_ = json.Unmarshal(line, &e) // a field of another shape is left empty
+	if e.Subtype == "init" {
+		c.identify(e.SessionID)
+	}
 	switch {
 	case e.Type == "stream_event":
 		c.takePiece(&e)
@@ -141,7 +166,7 @@ func (c *claudeClient) takePiece(e *claudeEvent) {
 	c.Model = cmp.Or(e.Event.Message.Model, c.Model)
 	// These add up to all that is known of a run that is killed.
 	start := e.Event.Message.Usage
-	c.Usage.add(Usage{TokensIn: start.input(), TokensCached: start.Read, TokensOut: e.Event.Usage.Output})
+	c.Usage.Add(Usage{TokensIn: start.input(), TokensCached: start.Read, TokensOut: e.Event.Usage.Output})
 	switch {
 	case e.Parent != "":
 	case e.Event.Type == "message_start":
@@ -169,13 +194,10 @@ func (c *claudeClient) takeMessage(e *claudeEvent) {
 
 func (c *claudeClient) takeResult(e *claudeEvent) {
 	// Only the figures by model count its subagents and its compaction.
-	all := Usage{CostUSD: e.Cost, Known: true}
-	for _, u := range e.ModelUsage {
-		all.add(Usage{
-			TokensIn:     u.InputTokens + u.CacheReadInputTokens + u.CacheCreationInputTokens,
-			TokensCached: u.CacheReadInputTokens, TokensOut: u.OutputTokens,
-		})
-	}
+	totals := e.ModelUsage.sum(e.Cost)
+	all := totals.minus(c.before)
+	all.Known = true
+	c.job.Conversation.noteTotals(totals)
 	all.TokensIn = max(all.TokensIn, e.Usage.input())
 	all.TokensOut = max(all.TokensOut, e.Usage.Output)
 	all.TokensCached = max(all.TokensCached, e.Usage.Read)

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -14,11 +15,12 @@ func codex() commandLine {
 	return commandLine{
 		pkg: "@openai/codex", login: `run "codex login", or export CODEX_API_KEY`,
 		variables: []string{"OPENAI_*", "CODEX_HOME", "CODEX_API_KEY"},
-		prepare:   prepareCodex,
-		drive: func(s *session, _ *launch) driver {
+		prepare:   prepareCodex, transcript: codexTranscript,
+		drive: func(s *session, l *launch) driver {
 			return driver{
 				event:     func(line []byte) bool { return codexEvent(s, line) },
 				complaint: func(line string) bool { return !strings.Contains(line, " TRACE ") && s.complain(line) },
+				finish:    func(context.Context) { finishCodex(s, l) },
 			}
 		},
 	}
@@ -28,7 +30,12 @@ func codex() commandLine {
 const codexTrace = "RUST_LOG=error,codex_api::sse=trace,tungstenite::protocol=trace,tungstenite::protocol::frame=off"
 
 func prepareCodex(l *launch) error {
-	l.add("exec", "--json", "--ephemeral", "--skip-git-repo-check", "-c", `approval_policy="never"`)
+	l.add("exec", "--json", "--skip-git-repo-check", "-c", `approval_policy="never"`)
+	if l.Conversation == nil {
+		l.add("--ephemeral")
+	} else if id := l.resumes(); id != "" {
+		l.subcommand = []string{"resume", id, "-"}
+	}
 	l.add("-c", "allow_login_shell=false") // which would replace the job's PATH
 	l.add(codexSandbox(l)...)
 	l.env = append(l.env, codexTrace)
@@ -101,6 +108,28 @@ func buildCaches(l *launch) (folders []string) {
 	return folders
 }
 
+// codexUsage is always that of the whole conversation.
+type codexUsage struct {
+	Input  int64 `json:"input_tokens"`
+	Output int64 `json:"output_tokens"`
+	Cached int64 `json:"cached_input_tokens"`
+}
+
+func (u codexUsage) usage() Usage {
+	return Usage{TokensIn: u.Input, TokensOut: u.Output, TokensCached: u.Cached}
+}
+
+// finishCodex leaves in the session only this job's part of the tokens.
+func finishCodex(s *session, l *launch) {
+	totals, found := s.Usage, s.finished
+	if !found {
+		totals, found = codexTranscript.readTotals(l)
+	}
+	if found {
+		s.Usage = l.Conversation.sinceLastTotals(totals)
+	}
+}
+
 func codexEvent(s *session, line []byte) bool {
 	var e struct {
 		Type, Message string
@@ -109,21 +138,20 @@ func codexEvent(s *session, line []byte) bool {
 			Type, Text, Message, Command, Tool string
 			Changes                            json.RawMessage
 		}
-		Usage struct {
-			Input  int64 `json:"input_tokens"`
-			Output int64 `json:"output_tokens"`
-			Cached int64 `json:"cached_input_tokens"`
-		}
+		Thread string `json:"thread_id"`
+		Usage  codexUsage
 	}
 	_ = json.Unmarshal(line, &e) // a field of another shape is left empty
 	item := e.Item
+	s.identify(e.Thread)
 	switch {
 	case e.Type == "error":
 		s.retry(0, e.Message)
 	case e.Type == "turn.failed":
 		s.fail(0, e.Error.Message)
 	case e.Type == "turn.completed":
-		s.Usage = Usage{TokensIn: e.Usage.Input, TokensOut: e.Usage.Output, TokensCached: e.Usage.Cached, Known: true}
+		s.Usage = e.Usage.usage()
+		s.Usage.Known = true
 		s.finished = true
 	case item.Type == "error":
 		s.job.note("! ", item.Message)

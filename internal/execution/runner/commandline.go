@@ -19,7 +19,9 @@ type commandLine struct {
 	pkg, login string
 	// variables hold its login and its endpoint.
 	variables []string
-	prepare   func(*launch) error
+	// transcript is set for a program that reports the usage of the whole conversation.
+	transcript *transcriptFormat
+	prepare    func(*launch) error
 	// drive makes what follows one run.
 	drive func(*session, *launch) driver
 }
@@ -61,12 +63,16 @@ const mcpName = "mision"
 type launch struct {
 	Job
 	program, args, env []string
-	stdin              string
+	// subcommand comes after the partner's own arguments, which are those of the command before it.
+	subcommand []string
+	stdin      string
 }
 
 func (l *launch) add(args ...string) { l.args = append(l.args, args...) }
 
-func (l *launch) argv() []string { return slices.Concat(l.program, l.args, l.Partner.Args) }
+func (l *launch) argv() []string {
+	return slices.Concat(l.program, l.args, l.Partner.Args, l.subcommand)
+}
 
 // file saves what is too long or too private for an argument.
 func (l *launch) file(name, content string) (string, error) {
@@ -97,8 +103,12 @@ func (l *launch) variable(name string) string {
 	return ""
 }
 
-// putSystemInPrompt is for a program that takes no system prompt.
-func (l *launch) putSystemInPrompt() { l.stdin = strings.TrimSpace(l.System + "\n\n" + l.Prompt) }
+// putSystemInPrompt is for a program that takes no system prompt. A conversation that goes on has it already.
+func (l *launch) putSystemInPrompt() {
+	if l.resumes() == "" {
+		l.stdin = strings.TrimSpace(l.System + "\n\n" + l.Prompt)
+	}
+}
 
 // encode writes JSON. Its strings and lists of strings are TOML as well.
 func encode(value any) string {
@@ -126,7 +136,8 @@ func runCommandLine(ctx context.Context, job Job) (Result, error) {
 	if err != nil {
 		return unspent, err
 	}
-	if err := os.MkdirAll(job.reportsDir(), 0o700); err != nil {
+	// The reports of an earlier job with this scratch folder must not count again.
+	if err := errors.Join(os.RemoveAll(job.reportsDir()), os.MkdirAll(job.reportsDir(), 0o700)); err != nil {
 		return unspent, err
 	}
 	if job.Sandbox != nil {
@@ -140,6 +151,8 @@ func runCommandLine(ctx context.Context, job Job) (Result, error) {
 	if err := line.prepare(l); err != nil {
 		return unspent, err
 	}
+	line.transcript.begin(l)
+	defer line.transcript.end(l)
 	if strings.IndexAny(strings.TrimSpace(l.stdin), "/$") == 0 {
 		l.stdin = "> " + l.stdin // or it would be one of the program's own commands
 	}
@@ -174,10 +187,10 @@ func runCommandLine(ctx context.Context, job Job) (Result, error) {
 }
 
 // settle finishes the result of a model, whose word counts for the outcome but not for what it spent.
-func settle(result Result, replied bool, err error) (Result, error) {
+func settle(result Result, err error) (Result, error) {
 	if result.Usage.TokensIn+result.Usage.TokensOut == 0 {
 		failure, _ := errors.AsType[*Failure](err)
-		result.Usage.Known = !replied && failure != nil && failure.Cause != Failed
+		result.Usage.Known = !result.replied && failure != nil && failure.Cause != Failed
 	}
 	if err != nil {
 		return result, err

@@ -66,6 +66,9 @@ var contract = []struct {
 	{"cut", knowsItsModel, isNotDoneAfter(model.Reply{Text: "Lo apruebo, salvo", Cut: true})},
 	{"refused", knowsItsModel, isNotDoneAfter(model.Reply{Text: "Lo apruebo, salvo", Refused: true})},
 	{"sandboxed", partner.Kind.CommandLine, doesOrdinaryWorkInASandbox},
+	{"conversation", Converses, continuesItsConversation(false)},
+	{"conversation-sandboxed", partner.Kind.CommandLine, continuesItsConversation(true)},
+	{"conversation-lost", Converses, startsAfreshWhenItsConversationIsLost},
 	{"slow", partner.Kind.CommandLine, isNotSilentWhileItWorks},
 }
 
@@ -91,7 +94,7 @@ func doesWork(t *testing.T, s subject) {
 		t,
 		"the result",
 		result,
-		Result{Text: "Escrito, señor.", Outcome: Done, Model: tr.Partner.Model, Usage: spent},
+		Result{Text: "Escrito, señor.", Outcome: Done, Model: tr.Partner.Model, Usage: spent, replied: true},
 	)
 	asked := tr.requests()[0]
 	wantEqual(t, "the model", asked.Model, model.Name)
@@ -264,10 +267,7 @@ func doesOrdinaryWorkInASandbox(t *testing.T, s subject) {
 	tr.dir.Write(".husky/.keep", "")
 	tr.dir.Write("viejo.txt", "viejo")
 	tr.dir.Git("add", "viejo.txt")
-	tr.confine()
-	// The sandbox takes the program's settings from this process's own home folder, which no other test uses.
-	s.Connect(&testbed.Dir{T: t, Root: os.Getenv("HOME")}, tr.server.URL)
-	tr.Env = append(tr.Env, "XDG_CONFIG_HOME="+os.Getenv("XDG_CONFIG_HOME"))
+	tr.confineWithAccount(s)
 	tr.succeeds()
 	for _, file := range files {
 		wantEqual(t, file, tr.dir.Read(file), "nuevo")

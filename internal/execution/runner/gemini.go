@@ -88,7 +88,7 @@ func readGeminiTelemetry(s *session, l *launch) {
 	var last geminiRecord
 	for _, record := range geminiRecords(l.reportsDir()) {
 		// Thinking is paid as output, but is only in the total.
-		usage.add(Usage{
+		usage.Add(Usage{
 			TokensIn: record.Input, TokensCached: record.Cached, TokensOut: max(record.Output, record.Total-record.Input),
 		})
 		if record.Role == "main" {

@@ -30,9 +30,8 @@ type loop struct {
 	server server
 	clock  *clock
 	tools  toolset
-	conversation
+	transcript
 	Result
-	replied bool
 	// output is how much the model has written.
 	output int
 	// seen has a hash of each turn's calls and results, and repeats counts the latest turns that were in it already.
@@ -60,6 +59,9 @@ func runLoop(ctx context.Context, job Job) (Result, error) {
 	if job.System != "" {
 		l.Messages = append(l.Messages, message{Role: "system", Content: job.System})
 	}
+	if err := l.loadMessages(); err != nil {
+		return unspent, err
+	}
 	task := job.Prompt
 	if job.grant().has(canRead) {
 		task += folder{root, job.Dir, l.tools.room}.named(job.Question)
@@ -69,7 +71,7 @@ func runLoop(ctx context.Context, job Job) (Result, error) {
 	if err != nil && ctx.Err() != nil {
 		err, l.Usage.Known = context.Cause(ctx), false
 	}
-	return settle(l.Result, l.replied, err)
+	return settle(l.Result, err)
 }
 
 func (l *loop) run(ctx context.Context) error {
@@ -82,7 +84,9 @@ func (l *loop) run(ctx context.Context) error {
 		case len(r.calls) == 0 && l.Text == "" && turn == 0 && l.job.Format == nil:
 			return errors.New("its reply was empty")
 		case len(r.calls) == 0:
-			return l.enforceFormat(ctx, r)
+			l.addReply(r)
+			l.saveMessages()
+			return l.enforceFormat(ctx)
 		case turn == limit:
 			return fmt.Errorf("%w, %d", ErrTurns, limit)
 		}
@@ -102,7 +106,7 @@ func (l *loop) nextReply(ctx context.Context) (*reply, error) {
 		l.replied = true
 		l.output += r.size
 		l.Model, l.Text = cmp.Or(r.model, l.Model), r.answer()
-		l.Usage.add(r.usage)
+		l.Usage.Add(r.usage)
 		l.Usage.Known = l.Usage.Known && r.usage.Known
 		l.job.note("", l.Text)
 	}
@@ -154,7 +158,7 @@ func (l *loop) ask(ctx context.Context) (*reply, error) {
 	if l.server.Kind == partner.Ollama && l.job.Silence > 0 {
 		watcher.Go(func() { l.watchOllama(ctx) })
 	}
-	return l.server.chat(ctx, l.conversation, func(size int) error {
+	return l.server.chat(ctx, l.transcript, func(size int) error {
 		l.clock.heard()
 		if l.output+size > l.job.MaxOutput {
 			return ErrOutput
@@ -213,6 +217,7 @@ func (l *loop) act(ctx context.Context, r *reply) error {
 	}
 	l.addReply(r)
 	l.Messages = append(l.Messages, results...)
+	l.saveMessages()
 	return l.checkProgress(turn)
 }
 
@@ -240,7 +245,7 @@ func (l *loop) checkProgress(turn []string) error {
 
 // enforceFormat asks once more for an answer that is not in the job's format, and has the server constrain the reply.
 // That cannot be done from the start, since a constrained model can neither call a tool nor ask a question.
-func (l *loop) enforceFormat(ctx context.Context, r *reply) error {
+func (l *loop) enforceFormat(ctx context.Context) error {
 	format := l.job.Format
 	if format == nil {
 		return nil
@@ -253,7 +258,6 @@ func (l *loop) enforceFormat(ctx context.Context, r *reply) error {
 		return nil
 	}
 	l.job.note("! ", problem)
-	l.addReply(r)
 	l.Messages = append(l.Messages, message{Role: "user", Content: problem})
 	l.Tools, l.schema = nil, format.Schema
 	_, err := l.nextReply(ctx)
@@ -273,7 +277,7 @@ func (l *loop) fit() error {
 	if limit == 0 {
 		return nil
 	}
-	size := len(encode(l.conversation))
+	size := len(encode(l.transcript))
 	need := func() int { return tokensIn(size) + limit/8 }
 	for i := 0; i < len(l.Messages)-1 && need() > limit; i++ {
 		if m := &l.Messages[i]; m.Role == "tool" && len(m.Content) > len(dropped) {

@@ -78,6 +78,9 @@ func prepareOpenCode(l *launch) error {
 	l.env = append(l.env, "OPENCODE_CONFIG_CONTENT="+encode(config), "OPENCODE_DISABLE_AUTOUPDATE=1")
 	// With no title it spends a request on one. Its retries show only in its logs.
 	l.add("run", "--format", "json", "--agent", "mision", "--title", "mision", "--print-logs", "--log-level", "ERROR")
+	if id := l.resumes(); id != "" {
+		l.add("--session", id)
+	}
 	if l.Model != "" {
 		l.add("--model=" + l.Model)
 	}
@@ -104,8 +107,8 @@ func (step opencodeStep) usage() Usage {
 
 func opencodeEvent(s *session, line []byte) bool {
 	var e struct {
-		Type string
-		Part struct {
+		Type, SessionID string
+		Part            struct {
 			opencodeStep
 			Text, Tool string
 			State      struct{ Input json.RawMessage }
@@ -120,6 +123,7 @@ func opencodeEvent(s *session, line []byte) bool {
 	}
 	_ = json.Unmarshal(line, &e) // a field of another shape is left empty
 	part := e.Part
+	s.identify(e.SessionID)
 	switch e.Type {
 	case "step_start":
 		s.Text, s.finished, s.Usage.Known = "", false, false
@@ -131,7 +135,7 @@ func opencodeEvent(s *session, line []byte) bool {
 	case "step_finish":
 		s.heard()
 		s.busy = 0
-		s.Usage.add(part.usage())
+		s.Usage.Add(part.usage())
 		s.Usage.Known = true
 		if part.Reason == "tool-calls" {
 			s.turn()

@@ -32,7 +32,7 @@ func readOpenCodeSession(ctx context.Context, c *acpClient) {
 	}
 	c.Usage = Usage{Known: true}
 	for _, step := range steps {
-		c.Usage.add(step.usage())
+		c.Usage.Add(step.usage())
 	}
 	c.endReply(steps[len(steps)-1].Reason)
 }
@@ -56,7 +56,7 @@ func exportOpenCodeSteps(ctx context.Context, c *acpClient) ([]opencodeStep, err
 	}
 	defer file.Close()
 	_, err = Process{
-		Argv: append(argv[:subcommand], "export", string(c.id)), StdoutFile: file,
+		Argv: append(argv[:subcommand], "export", c.id), StdoutFile: file,
 		Dir: c.job.Dir, Env: c.launch.env, Sandbox: c.job.Sandbox, Timeout: exportTimeout, MaxOutput: maxExportOutput,
 	}.Run(ctx)
 	if err != nil {
@@ -64,6 +64,7 @@ func exportOpenCodeSteps(ctx context.Context, c *acpClient) ([]opencodeStep, err
 	}
 	var exported struct {
 		Messages []struct {
+			Info  struct{ Time struct{ Created int64 } }
 			Parts []struct {
 				opencodeStep
 				Type string
@@ -75,6 +76,9 @@ func exportOpenCodeSteps(ctx context.Context, c *acpClient) ([]opencodeStep, err
 	}
 	var steps []opencodeStep
 	for _, message := range exported.Messages {
+		if message.Info.Time.Created < c.started.UnixMilli() { // it is an earlier job's
+			continue
+		}
 		for _, part := range message.Parts {
 			if part.Type == "step-finish" {
 				steps = append(steps, part.opencodeStep)

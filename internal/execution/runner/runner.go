@@ -60,6 +60,8 @@ type Job struct {
 	Question string
 	// Format, if set, is the JSON that the answer should be. Only a model server can be held to it.
 	Format *Format
+	// Conversation, if set, is continued and kept. With none, the job starts afresh, and is not kept where that is a choice.
+	Conversation *Conversation
 }
 
 // A Format describes an answer in JSON.
@@ -91,12 +93,21 @@ type Usage struct {
 	Known bool
 }
 
-// add counts the figures of one more request. It leaves Known as it is.
-func (u *Usage) add(more Usage) {
+// Add counts the figures of one more request. It leaves Known as it is.
+func (u *Usage) Add(more Usage) {
 	u.TokensIn += more.TokensIn
 	u.TokensOut += more.TokensOut
 	u.TokensCached += more.TokensCached
 	u.CostUSD += more.CostUSD
+}
+
+// minus returns what was spent since some earlier totals.
+func (u Usage) minus(earlier Usage) Usage {
+	u.TokensIn = max(0, u.TokensIn-earlier.TokensIn)
+	u.TokensOut = max(0, u.TokensOut-earlier.TokensOut)
+	u.TokensCached = max(0, u.TokensCached-earlier.TokensCached)
+	u.CostUSD = max(0, u.CostUSD-earlier.CostUSD)
+	return u
 }
 
 // Outcome is what a partner says of its work.
@@ -117,6 +128,11 @@ type Result struct {
 	Usage   Usage
 	// Sandbox names the job's sandbox, if it had one.
 	Sandbox string
+	// Continued is set if the job went on from an earlier one's conversation.
+	Continued bool
+
+	// replied is set once the model has said anything.
+	replied bool
 }
 
 // Run has a partner do a job. The error is a *Failure or, once ctx has ended, its cause.
@@ -148,7 +164,7 @@ func Run(ctx context.Context, job Job) (Result, error) {
 		return unspent, overflow(p, tokens)
 	}
 	start := time.Now()
-	result, err := run(ctx, job)
+	result, err := converse(ctx, job, run)
 	if job.Sandbox != nil {
 		result.Sandbox = sandbox.Name
 	}

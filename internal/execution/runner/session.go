@@ -20,9 +20,11 @@ type session struct {
 	Result
 	// logged is how much of Text the log has, for a program that streams it.
 	logged int
-	// replied is set once the model has said anything, and finished once the run has ended well.
-	replied, finished bool
-	turns, retries    int
+	// id is the program's name for its conversation.
+	id string
+	// finished is set once the run has ended well.
+	finished       bool
+	turns, retries int
 	// starting is set while a program that is given its task in a conversation has not got that far.
 	starting bool
 	// busy counts the tools that are running.
@@ -34,7 +36,22 @@ type session struct {
 }
 
 // heard notes that the model has answered.
-func (s *session) heard() { s.replied, s.retries = true, 0 }
+func (s *session) heard() {
+	s.replied, s.retries = true, 0
+	s.job.Conversation.begin(s.id)
+}
+
+// identify takes the id of the conversation from an event, which may have none. A program that is asked for a
+// conversation which it lacks may start another, and say nothing.
+func (s *session) identify(id string) {
+	if s.id != "" || id == "" {
+		return
+	}
+	s.id = id
+	if wanted := s.job.resumes(); wanted != "" && wanted != id {
+		s.stop = errConversationLost
+	}
+}
 
 func (s *session) say(text string) {
 	s.heard()
@@ -150,5 +167,5 @@ func (s *session) end(out Output, err error) (Result, error) {
 	if failure, ok := errors.AsType[*Failure](err); ok && failure.Cause == Quota {
 		failure.ResetsAt = s.resetsAt
 	}
-	return settle(s.Result, s.replied, err)
+	return settle(s.Result, err)
 }

@@ -104,6 +104,11 @@ type loan struct {
 	stop, stopped chan struct{}
 }
 
+// SessionsDir is the folder that stands for the first of the partner's account, where it keeps its conversations.
+func (s Sandbox) SessionsDir() string {
+	return filepath.Join(cmp.Or(s.Sessions, s.Private), string(programOf(s.Partner))+"-0")
+}
+
 // lendAccount gives the sandbox a copy of its partner's account, if it has one.
 func (s Sandbox) lendAccount(m mounts) (*loan, error) {
 	l := &loan{stop: make(chan struct{}), stopped: make(chan struct{})}
@@ -113,6 +118,9 @@ func (s Sandbox) lendAccount(m mounts) (*loan, error) {
 			continue
 		}
 		privateDir := filepath.Join(s.Private, string(program)+"-"+strconv.Itoa(i))
+		if i == 0 {
+			privateDir = s.SessionsDir()
+		}
 		if err := l.lendDir(m, dir, privateDir); err != nil {
 			return nil, err
 		}

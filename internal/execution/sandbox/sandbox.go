@@ -30,6 +30,8 @@ type Sandbox struct {
 	ReadOnly bool
 	// Private is a folder for the sandbox's own files. The home folder in it lasts, and so holds the toolchains' caches.
 	Private string
+	// Sessions, if set, takes the place of Private for the folder in which the partner keeps its conversations.
+	Sessions string
 	// Read and Write are more paths that the run needs, such as the git objects that its folder borrows.
 	Read, Write []string
 	// Hidden are folders that stay out of sight wherever they are, such as the workspace. A toolchain in one still shows.
@@ -40,6 +42,8 @@ type Sandbox struct {
 	Partner *partner.Partner
 	// Socket, if set, appears at SocketPath.
 	Socket string
+	// Terminal is set for a program that is given a person's terminal.
+	Terminal bool
 }
 
 // A Command is a program to start.
@@ -72,12 +76,15 @@ func (s Sandbox) Wrap(ctx context.Context, c Command) (wrapped Command, done fun
 	if err := clearMountPoints(plan); err != nil {
 		return Command{}, nil, errors.Join(fmt.Errorf("prepare the sandbox: %w", err), account.close())
 	}
-	argv := slices.Concat([]string{bwrap}, isolation, arguments(plan), []string{"--chdir", realPath(c.Dir), "--"}, c.Argv)
+	argv := slices.Concat([]string{bwrap}, isolation, arguments(plan))
+	if s.Terminal { // or it could type commands into the person's shell
+		argv = append(argv, "--new-session")
+	}
+	argv = slices.Concat(argv, []string{"--chdir", realPath(c.Dir), "--"}, c.Argv)
 	return Command{Argv: argv, Dir: "/", Env: append(env, account.env...)}, account.close, nil
 }
 
 // isolation gives the program its own processes, which all end with it or with mision, and takes root's powers away.
-// It needs no --new-session, as callers start it without a terminal.
 var isolation = []string{
 	"--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
 	"--cap-drop", "ALL", "--die-with-parent",
