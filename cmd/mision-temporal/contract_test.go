@@ -30,6 +30,9 @@ func TestEveryExecutor(t *testing.T) {
 				"Ctrl-C saves the work for the next":      interruptedRun,
 				"an agent's commands reach the workspace": agentsCommands,
 				"a moved base is brought in, and merged":  movedBase,
+				"a message reaches the run":               steeredRun,
+				"a person takes over, and is proved":      takenOverRun,
+				"a person takes over, and gives it back":  givenBackRun,
 			} {
 				t.Run(name, func(t *testing.T) { test(t, server) })
 			}

@@ -12,6 +12,7 @@ import (
 	"control-mision/internal/core/state"
 	"control-mision/internal/execution/checkout"
 	"control-mision/internal/execution/runner"
+	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/metrics"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/partner"
@@ -115,8 +116,12 @@ type RunRecord struct {
 	// Obstacle is set when mision blocked the subtask, and its agent did not.
 	Obstacle bool `json:"obstacle,omitempty"`
 	// Asked names the obstacles that a person has been told of. To unblock the subtask is to say to go on despite them.
-	Asked []string  `json:"asked,omitempty"`
-	Ended time.Time `json:"ended"`
+	Asked []string `json:"asked,omitempty"`
+	// Conversation names the agent's conversation, which only the machine that ran it has.
+	Conversation string `json:"conversation,omitempty"`
+	// Seen are the messages to the agent that it was given. It is nil for a run that no message could reach.
+	Seen  []message.ID `json:"seen,omitzero"`
+	Ended time.Time    `json:"ended"`
 	// Worker is who ran it, if not the machine that claimed it. Saw is that worker's commit of the workspace at the end,
 	// which has all that the agent sent or added.
 	Worker string     `json:"worker,omitempty"`
@@ -126,6 +131,8 @@ type RunRecord struct {
 
 	// Enclosed are files to commit with it, as they are.
 	Enclosed []gitrepo.Change `json:"-"`
+	// Trailers are more for the commit that records it.
+	Trailers []history.Trailer `json:"-"`
 	// Published is set once Work is on the mission's branch.
 	Published bool `json:"-"`
 }

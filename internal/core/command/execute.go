@@ -68,7 +68,7 @@ func (request *Request) resolveNames(ctx context.Context, c *state.Store) (err e
 }
 
 func (request Request) isMessage() bool {
-	return request.Verb == DoSend || request.Verb == DoReply || request.Verb == DoDecide
+	return slices.Contains([]Verb{DoSend, DoReply, DoDecide, DoSteer}, request.Verb)
 }
 
 // onOneMission reports whether a partial view may be enough.
@@ -86,10 +86,7 @@ func (request Request) earlierResult(ctx context.Context, s *state.View) (*Resul
 }
 
 func (request Request) execute(ctx context.Context, tx *txn.Tx) (*Result, error) {
-	op := Operation{By: tx.Actor, Trailers: slices.Clone(request.Trailers)}
-	if request.Key != "" {
-		op.Trailers = append(op.Trailers, request.keyTrailer())
-	}
+	op := Operation{By: tx.Actor, Trailers: slices.Concat(request.Trailers, request.KeyTrailers())}
 	if request.Event != nil {
 		op.source = request.Event.Source
 	}
@@ -99,9 +96,9 @@ func (request Request) execute(ctx context.Context, tx *txn.Tx) (*Result, error)
 	case request.Verb == DoCreate:
 		return request.create(ctx, tx, op)
 	case request.Verb == DoNext:
-		ready := tx.View.Ready(tx.Actor.Name)
+		ready := request.candidates(tx)
 		if len(ready) == 0 {
-			return &Result{}, nil
+			return &Result{Idle: whyIdle(tx)}, nil
 		}
 		request.Verb, request.Target = DoStart, ready[0].Ref().String()
 	}
@@ -160,12 +157,17 @@ func (request Request) findMission(s *state.View, id mission.ID) (*state.Item, e
 	} else if err != nil {
 		return nil, err
 	}
-	if len(request.Versions) > 0 && !slices.Contains(request.Versions, s.MissionOf(it).Version()) {
-		refusal := mission.Refuse("read it again, and then decide", "%s has changed since it was read", it.ID())
-		refusal.Lost = true
-		return nil, ChangedError{refusal}
+	return it, request.CheckVersion(s, it)
+}
+
+// CheckVersion refuses a request that was meant for another version of a mission.
+func (request Request) CheckVersion(s *state.View, it *state.Item) error {
+	if len(request.Versions) == 0 || slices.Contains(request.Versions, s.MissionOf(it).Version()) {
+		return nil
 	}
-	return it, nil
+	refusal := mission.Refuse("read it again, and then decide", "%s has changed since it was read", it.ID())
+	refusal.Lost = true
+	return ChangedError{refusal}
 }
 
 // Apply runs the request's rule on a machine, and returns the subtask that it was about. It commits nothing.

@@ -39,6 +39,15 @@ type fingerprint struct {
 
 	OverBudget int64    `json:"OverBudget,omitzero"`
 	At         []string `json:"At,omitempty"`
+	Any        bool     `json:"Any,omitzero"`
+}
+
+// KeyTrailers are those by which a repeat of the request is known. There are none if it has no key.
+func (request Request) KeyTrailers() []history.Trailer {
+	if request.Key == "" {
+		return nil
+	}
+	return []history.Trailer{request.keyTrailer()}
 }
 
 // keyTrailer is the trailer with the request's key and a digest of what it asks, so that a repeat can be told from a
@@ -57,6 +66,7 @@ func (request Request) keyTrailer() history.Trailer {
 		request.Values,
 		request.OverBudget,
 		request.At,
+		request.Any,
 	})
 	return history.Trailer{Key: requestTrailer, Value: fmt.Sprintf("%s/%.6x", request.Key, sha256.Sum256(data))}
 }

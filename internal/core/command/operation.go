@@ -89,6 +89,9 @@ func Perform(ctx context.Context, tx *txn.Tx, p *txn.Changeset, m *mission.Missi
 	}
 	findings = slices.DeleteFunc(findings, func(f mission.Finding) bool { return f.Subtask != sub })
 	out.Warnings = slices.Concat(tx.Warnings, p.Warnings(), p.File.Locate(findings).In(p.Path))
+	if !o.Proved {
+		out.Warnings = append(out.Warnings, stoppedRun(s, m, out.Mission.Mission, sub).In(p.Path)...)
+	}
 	return out, nil
 }
 

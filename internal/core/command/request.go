@@ -29,6 +29,8 @@ type Request struct {
 	OverBudget int64
 	// At is for rework: the lines that it is about, each as ParseLineComment reads it.
 	At []string
+	// Any lets "next" take an agent's subtask when the caller has none.
+	Any bool
 	// Each of these is for one verb: create, add, send and set.
 	Draft    Draft
 	Subtasks []mission.Subtask
@@ -58,6 +60,8 @@ type Result struct {
 	Message  *state.Message
 	Commits  []txn.Commit
 	Warnings document.Diagnostics
+	// Idle says why "next" found nothing.
+	Idle i18n.Text
 	// Repeated is set when the request's key had acted already. Commits are then those that it made at that time.
 	Repeated bool
 	// Overruled is set when an event was only recorded, because someone has decided otherwise since.

@@ -30,6 +30,9 @@ func (request Request) compose(s *state.View, sender string) (about string, m me
 		return string(to.Mission), message.Message{
 			To: to.From, Kind: message.Answer, Subtask: to.Subtask, ReplyTo: to.Original(), Body: request.Text,
 		}, nil
+	case DoSteer:
+		m, err = request.steering(s)
+		return request.Target, m, err
 	case DoDecide:
 		// It goes to whoever has the subtask, or else to the coordinator.
 		_, err := s.Mission(string(mission.ParseRef(request.Target).Mission))

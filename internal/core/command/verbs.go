@@ -35,6 +35,7 @@ const (
 	DoSend   Verb = "send"
 	DoReply  Verb = "reply"
 	DoDecide Verb = "decide"
+	DoSteer  Verb = "steer"
 )
 
 // A Spec is a row of the table of verbs: what a verb does to a mission, or to a subtask.
@@ -104,7 +105,7 @@ var verbTable = []Spec{{
 	Verb: DoDone, OnSubtask: true, Summary: "Complete a subtask, starting it first if it is ready",
 	Text:    TextSpec{Name: "result", Help: "what came of it, as `TEXT`"},
 	Example: `proyecto-001/idea --result "We will use OIDC"`,
-	rule:    func(c *Call) error { return c.CompleteTask(c.Subtask, c.Request.Text) },
+	rule:    completeSubtask,
 }, {
 	Verb: DoStart, OnSubtask: true, Summary: "Claim a ready subtask; of several who try, one wins and the others exit 3",
 	Example: "proyecto-001/idea --as erwin",

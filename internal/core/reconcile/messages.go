@@ -145,6 +145,9 @@ func (p *pass) questions(context.Context) error {
 	limit, horizon := p.view.Config.Timeouts.Reply, p.view.TimerHorizon(p.now)
 	for _, box := range boxes {
 		for _, wait := range box.Waits() {
+			if wait.Question.ForRun(&p.view.Rules, box.Mission, p.view.Partners) {
+				continue
+			}
 			due := wait.Due(limit)
 			p.wake(due)
 			if due.IsZero() || due.After(horizon) || box.Item != nil && box.Item.Committed == "" {
@@ -182,7 +185,7 @@ func (p *pass) contests(context.Context) error {
 		p.sendAsCoordinator(boxes[0].Dir, ruling, history.Record{
 			Mission: it.ID(), Transition: mission.Transition{Event: mission.Decide},
 			Summary: fmt.Sprintf("%s goes first for %s", contest.First.ID, contest.Agent),
-			Body: ruling.Body,
+			Body:    ruling.Body,
 		})
 	}
 	return nil

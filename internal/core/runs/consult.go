@@ -108,7 +108,8 @@ func Unanswered(
 	s.Store.WithCache(func() {
 		questions, err = s.Messages(state.MailFilter{Mission: string(only), Unread: true})
 		questions = slices.DeleteFunc(questions, func(m state.Message) bool {
-			if err != nil || m.Kind != message.Question || !s.IsAgent(m.To) || m.Path == "" {
+			if err != nil || m.Kind != message.Question || !s.IsAgent(m.To) || m.Path == "" ||
+				m.ForRun(&s.Rules, s.Lookup(m.Mission), s.Partners) {
 				return true
 			}
 			var taken bool

@@ -124,12 +124,12 @@ func (p *SystemPrompt) instructions(workdir string, backend *partner.Partner) []
 	return texts
 }
 
-// followable returns the skills that a run can follow, and records the others.
+// followable returns the skills that a run can follow, and records the others that were meant for one.
 func (p *SystemPrompt) followable(skills []*skill.Skill, access prompt.Access) (kept []*skill.Skill) {
 	for _, s := range skills {
 		if access.CanFollow(s) {
 			kept = append(kept, s)
-		} else {
+		} else if !prompt.TakesWork(s) {
 			p.SkillsLeftOut = append(p.SkillsLeftOut, s.Name)
 		}
 	}

@@ -65,6 +65,10 @@ func Publish(ctx context.Context, c *state.Store, r *coderepo.RunRecord) error {
 	if sub := m.Subtask(r.Task.Subtask); s.Held() != nil || sub == nil || !sub.Running() {
 		return cmp.Or(s.HeldError(), ErrLater)
 	}
+	c.WithCache(func() { err = holdForMessages(s, r) })
+	if err != nil || r.Status != coderepo.Done {
+		return err
+	}
 	code, err := coderepo.Open(s, m)
 	if err != nil {
 		return err
@@ -96,7 +100,11 @@ func recordResult(ctx context.Context, tx *txn.Tx, r *coderepo.RunRecord) ([]txn
 		_, err := tx.Commit(ctx, p)
 		return nil, fault.RetryUnless(err)
 	}
+	if err := holdForMessages(s, r); err != nil {
+		return nil, err
+	}
 	o := command.Operation{By: s.ActorNamed(r.Agent), Trailers: r.UsageTrailers(s.Partners), Proved: true}
+	o.Trailers = append(o.Trailers, r.Trailers...)
 	text := mission.Clean(r.Text)
 	for _, file := range r.Enclosed {
 		o.Files, p.Seen[file.Path] = append(o.Files, file), file.Data

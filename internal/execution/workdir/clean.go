@@ -96,6 +96,7 @@ func (p Pool) clean(idleSince time.Time, unsavedToo bool) (cleaned []CleanResult
 	for _, file := range usedBefore(p.ResultsDir(), idleSince) {
 		err = errors.Join(err, os.RemoveAll(file))
 	}
+	err = errors.Join(err, p.removeConversations(idleSince, maxConversations))
 	for _, path := range usedBefore(p.Dir(), idleSince) {
 		if filepath.Ext(path) != "" || !strings.Contains(filepath.Base(path), "-") { // not a folder such as work-1
 			continue

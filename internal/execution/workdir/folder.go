@@ -79,6 +79,9 @@ func (f *Folder) writeSetupState(c setupState) error {
 // MarkUnsaved records that a run, the owner, works in the folder. Until MarkSaved, the folder is neither reused nor
 // removed.
 func (f *Folder) MarkUnsaved(owner string) error {
+	if err := os.RemoveAll(f.loanPath()); err != nil { // it was an earlier owner's
+		return err
+	}
 	mark, err := os.Create(f.unsavedMarkPath())
 	if err != nil {
 		return err

@@ -37,6 +37,8 @@ type Pool struct {
 	Keep int
 	// Sandbox is what the sandboxes of all its folders have in common. It is nil if programs there run without one.
 	Sandbox *sandbox.Sandbox
+	// StillWants reports whether the holder of a folder may come back to it. If it is nil, every holder may.
+	StillWants func(holder string) bool
 }
 
 // CacheDir is mision's folder in the user's cache. It is outside any repository, as agents' tools refuse to edit under a
@@ -67,21 +69,7 @@ func (p Pool) Acquire(kind Kind) (*Folder, error) {
 	if err := os.WriteFile(filepath.Join(p.Dir(), sourceFile), []byte(p.Source.GitDir), 0o600); err != nil {
 		return nil, err
 	}
-	inUse := 0
-	for n := 1; ; n++ {
-		f, err := p.open(filepath.Join(p.Dir(), fmt.Sprint(kind, "-", n)))
-		switch {
-		case errors.Is(err, errInUse):
-			inUse++
-		case err != nil:
-			return nil, err
-		case f.UnsavedOwner() != "":
-			f.unlock()
-		default:
-			f.surplus = inUse >= p.Keep
-			return f, nil
-		}
-	}
+	return p.choose(kind)
 }
 
 // Reopen locks the folder at a Path, to save the work of an owner whose process has died. It returns nil if the folder

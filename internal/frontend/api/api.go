@@ -59,6 +59,7 @@ func (a *API) Mount(mux *http.ServeMux) {
 	a.addWorkspaceReads()
 	a.addWrites()
 	a.addMerges()
+	a.addRunControls()
 	a.addEvents()
 	m := newCollector(a.Live)
 	mux.Handle("GET /metrics", m.handler())

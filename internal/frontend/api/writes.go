@@ -13,6 +13,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"control-mision/internal/base/document"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/agent"
@@ -34,10 +35,11 @@ type UpdateHeaders struct {
 
 type writeResponse[T any] struct {
 	Status   int
-	ETag     string `header:"ETag" doc:"The mission's version, for If-Match"`
-	Location string `header:"Location"`
-	Commit   string `header:"Mision-Commit" doc:"The last commit that the request made"`
-	Replayed string `header:"Idempotent-Replayed" doc:"true if the key had acted already"`
+	ETag     string   `header:"ETag" doc:"The mission's version, for If-Match"`
+	Location string   `header:"Location"`
+	Commit   string   `header:"Mision-Commit" doc:"The last commit that the request made"`
+	Replayed string   `header:"Idempotent-Replayed" doc:"true if the key had acted already"`
+	Warnings []string `header:"Mision-Warning" doc:"What else the request did, such as stop a run"`
 	Body     T
 }
 
@@ -55,7 +57,7 @@ func write[I, T any](
 			// A key may be anything, a secret too, so only its digest is committed.
 			request.Key = fmt.Sprintf("api/%.16x", sha256.Sum256([]byte(headers.Key)))
 		}
-		result, err := a.Live.Do(ctx, request)
+		result, err := a.do(ctx, request)
 		if err != nil {
 			return nil, err
 		}
@@ -69,6 +71,9 @@ func write[I, T any](
 		}
 		if n := len(result.Commits); n > 0 {
 			out.Commit = string(result.Commits[n-1].Commit)
+		}
+		for _, warning := range result.Warnings {
+			out.Warnings = append(out.Warnings, document.OneLine(fmt.Sprintf("%s; %s", warning.Message, warning.Hint)))
 		}
 		if result.Repeated {
 			out.Replayed = "true"
@@ -174,6 +179,10 @@ type (
 		UpdateHeaders
 		Body T
 	}
+	nextInput struct {
+		WriteHeaders
+		Any bool `query:"any" doc:"With none of the actor's own ready, take any agent's"`
+	}
 	onMessage struct {
 		ID string `path:"id" doc:"A message's id"`
 		WriteHeaders
@@ -233,8 +242,8 @@ func (a *API) addWrites() {
 	}
 	next := op("next", "/next", "Start the actor's best ready subtask")
 	next.Responses = map[string]*huma.Response{"204": {Description: "Nothing is ready"}}
-	write(a, next, func(in *WriteHeaders) (UpdateHeaders, command.Request) {
-		return UpdateHeaders{WriteHeaders: *in}, command.Request{Verb: command.DoNext}
+	write(a, next, func(in *nextInput) (UpdateHeaders, command.Request) {
+		return UpdateHeaders{WriteHeaders: in.WriteHeaders}, command.Request{Verb: command.DoNext, Any: in.Any}
 	}, taskBody)
 
 	write(a, creating(op("send-message", "/messages", "Send a question, a report or an order")),

@@ -63,7 +63,12 @@ func msgSend(a *App) *cobra.Command {
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&m.To, "to", "", "the `NAME` of an agent or a person; for the type informe, the coordinator by default")
+	flags.StringVar(
+		&m.To,
+		"to",
+		"",
+		"the `NAME` of an agent or a person; for the type informe, the coordinator by default",
+	)
 	flags.StringVar((*string)(&m.Kind), "type", "",
 		"its `TYPE`: consulta (the default), respuesta, informe, orden or comentario")
 	flags.StringVar(&m.State, "state", "", "for informe: where the work stands, as `TEXT`")
@@ -203,6 +208,9 @@ func decideCommand(a *App) *cobra.Command {
 // that tried. If none can try, the question waits for anyone's reply.
 func answerLocally(ctx context.Context, a *App, c *state.Store, question state.Message) *fault.External {
 	if c.Workspace.Daemon() != nil || !runs.MayDispatch(c) {
+		return nil
+	}
+	if s, err := c.Read(ctx); err == nil && question.ForRun(&s.Rules, s.Lookup(question.Mission), s.Partners) {
 		return nil
 	}
 	err := consult.New(c).Answer(ctx, question)

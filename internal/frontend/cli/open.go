@@ -8,12 +8,13 @@ import (
 	"control-mision/internal/core/events"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/service/localrun"
 )
 
 // withStore runs a command on the workspace.
 func (a *App) withStore(do func(context.Context, *state.Store, []string) error) runFunc {
 	return a.run(func(cmd *cobra.Command, args []string) error {
-		c, err := a.open(a.dir)
+		c, err := a.open(localrun.WorkspaceOf(a.dir))
 		if err != nil {
 			return err
 		}

@@ -19,7 +19,8 @@ func (a *App) Command() *cobra.Command {
 		Long: "Control de Misión keeps missions as markdown files in a git repository. It validates them,\n" +
 			"advances their states, and commits every transition: the history is the git log.",
 		Example:       "  mision serve --init misiones\n  mision new \"Migrate the login to OIDC\" --approve\n  mision status",
-		SilenceErrors: true, SilenceUsage: true,
+		SilenceErrors: true,
+		SilenceUsage:  true,
 		RunE: a.run(func(cmd *cobra.Command, _ []string) error {
 			if !version {
 				return cmd.Help()
@@ -44,7 +45,8 @@ func (a *App) Command() *cobra.Command {
 		msgCommand(a), askCommand(a), decideCommand(a), metricsCommand(a), reportCommand(a), docsCommand(a),
 		archiveCommand(a), commentCommand(a))
 	addGroup(root, "Agents' work:", partnerCommand(a), runCommand(a), checkCommand(a), cleanCommand(a),
-		workerCommand(a), chatCommand(a), diffCommand(a), auditCommand(a))
+		workerCommand(a), chatCommand(a), steerCommand(a), takeoverCommand(a), primeCommand(a),
+		diffCommand(a), auditCommand(a))
 	addGroup(root, "Merge:", mergeCommand(a), updateCommand(a))
 	addGroup(root, "Share:", syncCommand(a), giteaCommand(a), hooksCommand(a), mergeFileCommand(a), trustCommand(a),
 		importCommand(a))

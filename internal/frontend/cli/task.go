@@ -20,17 +20,18 @@ func taskCommand(a *App) *cobra.Command {
 }
 
 func taskNext(a *App) *cobra.Command {
-	return &cobra.Command{
+	var anyAgents bool
+	cmd := &cobra.Command{
 		Use:     "next",
 		Short:   "Start the best ready subtask of --as",
 		Long:    "Chooses and claims in one step, so two who ask never get the same one. With none ready, --json prints null.",
 		Example: "  mision task next --as rocket --json",
 		Args:    arguments(0, 0),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, _ []string) error {
-			out, err := command.Do(ctx, c, command.Request{Verb: command.DoNext, Caller: a.caller()})
+			out, err := command.Do(ctx, c, command.Request{Verb: command.DoNext, Caller: a.caller(), Any: anyAgents})
 			if err == nil && out.Task == nil {
 				return emit(a, nil, func(*state.Task) {
-					a.err.Line(`Nothing is ready for you. "mision ready" shows what is for others.`)
+					a.err.Line(out.Idle.String())
 				})
 			}
 			err = a.emitOutcome(out, err)
@@ -46,6 +47,8 @@ func taskNext(a *App) *cobra.Command {
 			return err
 		}),
 	}
+	cmd.Flags().BoolVar(&anyAgents, "any", false, "with none of your own ready, take any agent's")
+	return cmd
 }
 
 func taskAdd(a *App) *cobra.Command {

@@ -73,7 +73,7 @@ func verbCommand(a *App, spec command.Spec) *cobra.Command {
 		if dryRun {
 			return a.emitPreview(ctx, c, request)
 		}
-		return a.emitOutcome(command.Do(ctx, c, request))
+		return a.emitOutcome(a.do(ctx, c, request))
 	})
 	return cmd
 }

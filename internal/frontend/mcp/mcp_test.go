@@ -75,6 +75,14 @@ func TestAnAgentTakesAndCompletesWork(t *testing.T) {
 	}
 }
 
+func TestAnAgentIsToldOfOthersWorkAndMayTakeIt(t *testing.T) {
+	c := newClient(t)
+	c.writeMission("login", strings.Replace(approved, "rocket", "hiro", 1)+"\n  - {id: firma, asignada_a: ana}")
+	c.expect("next_task", `{}`, "login/api is ready for hiro")
+	c.expect("next_task", `{"any": true}`, `"iniciada_por":"rocket"`)
+	c.expect("next_task", `{"any": true}`, "Nothing is ready") // the other is a person's
+}
+
 func TestARefusalHasAHint(t *testing.T) {
 	c := newClient(t)
 	c.writeMission("login", approved)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -15,6 +17,7 @@ import (
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/service/localrun"
 )
 
 // A writeResult is what a model needs to go on: the commits, and the thing that they were about.
@@ -30,7 +33,10 @@ type writeResult struct {
 
 func (s *Server) do(ctx context.Context, request command.Request) (writeResult, error) {
 	request.Caller = state.As(s.As)
-	done, err := command.Do(ctx, s.Store, request)
+	done, err := localrun.NewHost(s.Store, slog.New(slog.DiscardHandler)).CompleteTakeover(ctx, request, io.Discard)
+	if done == nil && err == nil {
+		done, err = command.Do(ctx, s.Store, request)
+	}
 	if err != nil {
 		return writeResult{}, err
 	}
@@ -48,9 +54,13 @@ func summarize(done *command.Result) writeResult {
 	case done.Mission.Mission != nil:
 		out.Mission, out.State = done.Mission.ID, done.Mission.State
 	default:
-		out.Note = "Nothing is ready for you."
+		out.Note = done.Idle.String()
 	}
 	return out
+}
+
+type nextInput struct {
+	Any bool `json:"any,omitempty" jsonschema:"with none of yours ready, take any agent's"`
 }
 
 type completeInput struct {
@@ -126,8 +136,9 @@ type changeStateInput struct {
 func (s *Server) addWriteTools(server *sdk.Server) {
 	addTool(s, server, writing, "next_task",
 		"Take your most urgent ready subtask. It is yours until you complete or block it.",
-		func(ctx context.Context, _ struct{}) (writeResult, error) {
-			return s.do(ctx, command.Request{Verb: command.DoNext})
+		func(ctx context.Context, in nextInput) (writeResult, error) {
+			// A session with no name of its own is still an agent's, and subtasks are not assigned to git's user.
+			return s.do(ctx, command.Request{Verb: command.DoNext, Any: in.Any || s.As == ""})
 		})
 	addTool(s, server, writing, "complete_task",
 		"Report a subtask done. In a dispatched run, just finish: the daemon completes it after the checks.",

@@ -73,6 +73,9 @@ func (adv advancer) follow(prev *Mission) {
 	if !adv.Typing {
 		adv.assign()
 	}
+	if !adv.Typing {
+		adv.stopReassignedRuns()
+	}
 	adv.expireClaims()
 	escalator(adv).resolveBlocks()
 	adv.blockEmptyPlan()

@@ -188,7 +188,7 @@ func (c *checker) subtask(old, s *Subtask) {
 	if len(c.findings) >= maxFindings {
 		return
 	}
-	if _, known := c.Member(s.Assignee); !known && s.Assignee != "" && s.State.Open() {
+	if _, known := c.Member(s.Assignee); !known && s.Assignee != "" && s.State.Open() && !s.TakenOver() {
 		hint := i18n.Textf(`add them to "people" in control-mision/config.yaml, or %s`, suggest(s.Assignee, c.Members()))
 		if near := document.Nearest(s.Assignee, c.Members()); near != "" {
 			hint = i18n.Textf(`did you mean %q? Otherwise add them to "people" in control-mision/config.yaml`, near)

@@ -62,8 +62,12 @@ func (a Access) skillList(skills []*skill.Skill, language i18n.Language) string 
 var (
 	// refusedCommand matches the commands that take, end or rearrange work, which mision itself does for a run.
 	refusedCommand = document.Pattern(`\bmision (task (next|start|done|reopen|cancel|assign)|plan apply|approve|set)\b`)
+	takingCommand  = document.Pattern(`\bmision task next\b`)
 	anyCommand     = document.Pattern("(?m)(`|^[ \t$]*)mision [a-z]")
 )
+
+// TakesWork reports whether a skill says how to take work, and so is for a person's own session and never for a run.
+func TakesWork(s *skill.Skill) bool { return takingCommand().MatchString(s.Body) }
 
 // CanFollow reports whether a run could do as a skill says. It cannot if the skill has it use a command of mision's
 // that it is refused, or that it has no way to run.

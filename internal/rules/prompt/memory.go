@@ -86,6 +86,21 @@ func Data(title, text string) string {
 	return "# " + escapeData(document.OneLine(title)) + "\n\n<mision-data>\n" + escapeData(text) + "\n</mision-data>"
 }
 
+// SplitSections cuts the working memory of a prompt into its sections.
+func SplitSections(memory string) (sections []string) {
+	for section := range strings.SplitAfterSeq(memory, "</mision-data>") {
+		if section = strings.TrimSpace(section); section != "" {
+			sections = append(sections, section)
+		}
+	}
+	return sections
+}
+
+// Item is an entry of a list that the step cannot be done without.
+func Item(label, text string) Entry {
+	return Entry{Text: indent(labelled("- "+label, clean(text))), Weight: Needed}
+}
+
 // compact fits the sections into a limit: entries shrink to their summaries,
 // lightest first, and if that is not enough they are counted instead of shown.
 func compact(sections []Section, limit int, language i18n.Language) (parts []Part) {

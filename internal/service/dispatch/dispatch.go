@@ -15,6 +15,7 @@ import (
 	"control-mision/internal/base/wakeup"
 	"control-mision/internal/core/control"
 	"control-mision/internal/core/fault"
+	"control-mision/internal/core/gitsync"
 	"control-mision/internal/core/reconcile"
 	"control-mision/internal/core/runs"
 	"control-mision/internal/core/schedule"
@@ -23,6 +24,7 @@ import (
 	"control-mision/internal/service/cluster"
 	"control-mision/internal/service/localrun"
 	"control-mision/internal/service/merger"
+	"control-mision/internal/store/gitrepo"
 )
 
 // A Dispatcher looks after the runs that it starts, and after those whose dispatcher has died.
@@ -47,6 +49,8 @@ type Dispatcher struct {
 	syncing sync.Mutex
 	// merging is set while automatic merges are under way.
 	merging atomic.Bool
+	// shared is the last commit that shareWithWorkers looked at.
+	shared gitrepo.ID
 	// branchLocks has the mutex behind each mission's localrun.BranchLock. Only the loop uses the map.
 	branchLocks map[mission.ID]*sync.Mutex
 
@@ -135,6 +139,7 @@ func (d *Dispatcher) Drain(ctx context.Context) error {
 		if _, err := d.tick(ctx); err != nil {
 			return err
 		}
+		d.shareWithWorkers(ctx)
 		if wasIdle && !d.busy() && len(report.Commits) == 0 {
 			if err := d.workers.lastList().Trouble; err != nil {
 				return err
@@ -150,6 +155,19 @@ func (d *Dispatcher) Drain(ctx context.Context) error {
 		case <-d.wake:
 		case <-time.After(drainInterval):
 		}
+	}
+}
+
+// shareWithWorkers pushes what was committed here while runs are on workers, such as a message to one of them.
+// A daemon's own sync does that.
+func (d *Dispatcher) shareWithWorkers(ctx context.Context) {
+	head, err := d.host.Store.Workspace.Head()
+	if err != nil || head.Commit == d.shared || d.workers.currentClient() == nil || !d.host.Busy() {
+		return
+	}
+	d.shared = head.Commit
+	if gitsync.Ahead(ctx, d.host.Store) {
+		d.syncResult(ctx)
 	}
 }
 

@@ -83,6 +83,10 @@ func (a *remoteAttempt) Execute(ctx context.Context, branch *localrun.BranchLock
 	}
 	a.dir.Logf("%s, attempt %d, by %s through %s, is for a worker",
 		a.request.Task, a.request.Attempt, a.request.Agent, a.request.Partner)
+	a.host.AwaitEnd(ctx, a.request.Previous)
+	if err := a.collectTakeover(ctx); err != nil {
+		return nil, err
+	}
 	record, err := a.run(ctx)
 	// Workers do not wait for each other, so the branch may have moved under this one. Its work is then merged and
 	// checked again, with no model, while the branch's lock holds the others back.
@@ -110,6 +114,18 @@ func (a *remoteAttempt) Execute(ctx context.Context, branch *localrun.BranchLock
 			document.Shorten(record.Worker, 100), a.request.Task)
 	}
 	return record, nil
+}
+
+// collectTakeover sends the workers what a person left on this machine, if the last run was theirs.
+func (a *remoteAttempt) collectTakeover(ctx context.Context) error {
+	if a.code == nil || a.request.Previous == "" {
+		return nil
+	}
+	s, err := a.host.Store.ReadScope(ctx, state.Scope{NoMissions: true})
+	if err != nil {
+		return err
+	}
+	return localrun.CollectTakeover(ctx, s, a.code, a.request.Task, a.request.Previous)
 }
 
 // run returns the record of the request or, if no worker has left one, a record that says why.

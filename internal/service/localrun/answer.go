@@ -61,6 +61,7 @@ func (h *Host) Answer(
 	if box != nil {
 		box.Dir, box.ReadOnly = workDir, true
 		box.Private = cmp.Or(box.Private, filepath.Join(dir.TempDir, "sandbox"))
+		box.Sessions = filepath.Join(dir.TempDir, "sessions")
 	}
 	confine(&job, box)
 	return h.RunPartner(ctx, dir, job)

@@ -38,10 +38,12 @@ type Attempt struct {
 
 	prover *proof.Prover
 	// folder is where the agent works. It is nil until it is needed.
-	folder     *workdir.Folder
-	branchLock *BranchLock
-	output     io.Writer
-	record     coderepo.RunRecord
+	folder *workdir.Folder
+	// conversation is nil if the partner has none.
+	conversation *workdir.Conversation
+	branchLock   *BranchLock
+	output       io.Writer
+	record       coderepo.RunRecord
 
 	// base is the branch that the mission's work is for, and baseTip its commit.
 	base    string
@@ -128,21 +130,19 @@ func (a *Attempt) Execute(ctx context.Context, branch *BranchLock) (*coderepo.Ru
 }
 
 func (a *Attempt) run(ctx context.Context) error {
-	box, err := a.sandboxForRun(ctx, a.View, a.Backend, a.Dir)
-	if err != nil {
+	if err := a.makeProver(ctx); err != nil {
 		return err
 	}
-	a.prover = proverOf(a.View, a.Code, box, a.output, a.Dir.Logf)
-	a.prover.Env = []string{state.RunVariable + "=" + a.Run}
-	defer func() {
-		if a.folder != nil {
-			a.folder.Release()
-		}
-	}()
+	defer a.release()
 	if a.Recheck != nil {
 		return a.recheck(ctx)
 	}
+	a.AwaitEnd(ctx, a.Subtask.Run)
+	if err := CollectTakeover(ctx, a.View, a.Code, a.Task, a.Subtask.Run); err != nil {
+		return err
+	}
 	a.takeOverLastRun()
+	a.findConversation()
 	a.announce("getting the folder ready")
 	if err := a.prepare(ctx); err != nil {
 		return err
@@ -151,6 +151,23 @@ func (a *Attempt) run(ctx context.Context) error {
 		return err
 	}
 	return a.runAgent(ctx)
+}
+
+func (a *Attempt) makeProver(ctx context.Context) error {
+	box, err := a.sandboxForRun(ctx, a.View, a.Backend, a.Dir)
+	if err != nil {
+		return err
+	}
+	a.prover = proverOf(a.View, a.Code, box, a.output, a.Dir.Logf)
+	a.prover.Env = []string{state.RunVariable + "=" + a.Run}
+	return nil
+}
+
+func (a *Attempt) release() {
+	a.conversation.Close()
+	if a.folder != nil {
+		a.folder.Release()
+	}
 }
 
 func (a *Attempt) announce(step string) {
@@ -166,6 +183,7 @@ func (a *Attempt) takeOverLastRun() {
 		return
 	}
 	a.record.Asked = last.Asked
+	a.record.Conversation = last.Conversation
 	if a.Subtask.ReadOnly() || last.Status == coderepo.Done && a.Subtask.Work != "" {
 		return
 	}
@@ -178,7 +196,14 @@ func (a *Attempt) takeOverLastRun() {
 
 // runAgent runs the agent and saves its work. If the agent says that it is done, the work is checked.
 func (a *Attempt) runAgent(ctx context.Context) error {
-	job, err := a.job(ctx)
+	if err := a.joinConversation(); err != nil {
+		return err
+	}
+	past, err := runs.ReadPast(ctx, a.Attempt)
+	if err != nil {
+		return err
+	}
+	first, err := a.nextTurn(ctx, past, false)
 	if err != nil {
 		return err
 	}
@@ -189,9 +214,8 @@ func (a *Attempt) runAgent(ctx context.Context) error {
 	if err := a.folder.MarkUnsaved(borrower(a.Claim)); err != nil {
 		return err
 	}
-	confine(&job, a.folder.Sandbox())
 	a.announce(a.Partner + " is working")
-	result, runErr := a.RunPartner(ctx, a.Dir, job)
+	result, runErr := a.talk(ctx, past, first)
 	a.record.Text, a.record.Model, a.record.Usage = result.Text, result.Model, result.Usage
 	a.record.Sandbox = result.Sandbox
 	done := runErr == nil && result.Outcome == runner.Done
@@ -208,7 +232,7 @@ func (a *Attempt) runAgent(ctx context.Context) error {
 			a.Task)
 	default:
 		a.record.Status = coderepo.Done
-		return a.prove(ctx)
+		return a.untilSteered(ctx, a.record.Seen, a.prove)
 	}
 	return nil
 }
@@ -269,6 +293,8 @@ func (a *Attempt) finishRecord(err error) {
 		r.Status, r.Text, r.Obstacle = coderepo.Blocked, err.Error(), true
 	case errors.Is(err, context.Canceled):
 		r.Status, r.Text = coderepo.Interrupted, "The run was stopped."
+	case errors.Is(err, errSteered):
+		r.Status, r.Text = coderepo.Interrupted, runs.UnseenMessage(a.View, a.Agent)
 	case errors.Is(err, errSuperseded), partnerUnavailable(err):
 		r.Status = coderepo.Interrupted
 	}

@@ -32,6 +32,8 @@ type dirState struct {
 	TempDir string `json:"folder"`
 	// Checkout is the path of the work folder that the run was lent, if any.
 	Checkout string `json:"checkout,omitempty"`
+	// Conversation names the agent's conversation, if it has one.
+	Conversation string `json:"conversation,omitempty"`
 	// Request is set for a run that passes between machines, on both of them.
 	Request *cluster.WorkRequest `json:"order,omitempty"`
 }
@@ -43,7 +45,21 @@ func (d *Dir) scratch() string    { return filepath.Join(d.TempDir, "scratch") }
 
 // NewDir makes and locks a run's directory. A worker that checks its own work again finds it there, and adds to its log.
 func NewDir(parent string, claim coderepo.Claim, request *cluster.WorkRequest) (*Dir, error) {
-	d := &Dir{path: filepath.Join(parent, claim.Run), dirState: dirState{Claim: claim, Request: request}}
+	d, err := lockLog(parent, claim)
+	if err != nil {
+		return nil, err
+	}
+	d.Request = request
+	if err := d.createFiles(); err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+// lockLog makes and locks a run's directory with no claim file, so that it is never taken for an orphan.
+func lockLog(parent string, claim coderepo.Claim) (*Dir, error) {
+	d := &Dir{path: filepath.Join(parent, claim.Run), dirState: dirState{Claim: claim}}
 	if err := os.MkdirAll(d.path, 0o777); err != nil {
 		return nil, err
 	}
@@ -53,10 +69,6 @@ func NewDir(parent string, claim coderepo.Claim, request *cluster.WorkRequest) (
 	defer cancel()
 	if _, err := d.lock.TryLockContext(ctx, time.Millisecond); err != nil {
 		return nil, fmt.Errorf("lock the run %s: %w", claim.Run, err)
-	}
-	if err := d.createFiles(); err != nil {
-		d.Close()
-		return nil, err
 	}
 	return d, nil
 }

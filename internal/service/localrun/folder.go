@@ -15,12 +15,19 @@ import (
 	"control-mision/internal/execution/proof"
 	"control-mision/internal/execution/sandbox"
 	"control-mision/internal/execution/workdir"
+	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
 )
 
 // poolOf returns a repository's pool of work folders. It keeps one for each run that may be under way.
 func poolOf(s *state.View, code *coderepo.Repo, box *sandbox.Sandbox) workdir.Pool {
-	return workdir.Pool{Source: code.Source(), Keep: max(s.Config.Concurrency.Total, 1), Sandbox: box}
+	return workdir.Pool{
+		Source: code.Source(), Keep: max(s.Config.Concurrency.Total, 1), Sandbox: box,
+		StillWants: func(holder string) bool {
+			task := mission.ParseRef(holder)
+			return mayComeBack(s.Lookup(task.Mission), task.Subtask)
+		},
+	}
 }
 
 func proverOf(

@@ -8,10 +8,13 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"time"
 
+	"control-mision/internal/base/backoff"
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/runs"
 	"control-mision/internal/core/state"
+	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/servicelog"
 )
 
@@ -78,6 +81,21 @@ func (h *Host) StopSuperseded(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// maxStopping bounds the wait for a run to stop and save its work.
+const maxStopping = 2 * time.Minute
+
+// AwaitEnd waits until no process here looks after a run that has lost its claim. The next attempt needs its work, its
+// folder and its conversation. The run may be empty.
+func (h *Host) AwaitEnd(ctx context.Context, run string) {
+	ctx, cancel := context.WithTimeout(ctx, maxStopping)
+	defer cancel()
+	for mission.ID(run).Valid() && h.Store.Local.RunIsLive(run) {
+		if err := backoff.Sleep(ctx, 50*time.Millisecond); err != nil {
+			return
+		}
+	}
 }
 
 // RecordResult has the core act on a run's record, and closes the run's directory. If that fails, the record stays

@@ -16,30 +16,17 @@ import (
 	"control-mision/internal/rules/prompt"
 )
 
-// job returns what the attempt's partner is given: the task, and how to finish it.
-func (a *Attempt) job(ctx context.Context) (runner.Job, error) {
-	job, err := a.NewJob(ctx, a.View, a.Profile, a.Backend, a.Dir, a.folder.Dir, a.Task.String())
-	if err != nil {
-		return job, err
-	}
-	job.Prompt = paragraphs(job.Prompt, a.describeAttachments())
+// instruct gives a job the step's tools, and returns the end of its prompt: how to work, and how to finish.
+func (a *Attempt) instruct(ctx context.Context, job *runner.Job) (string, error) {
 	job.Log = a.output
 	job.ReadOnly = a.Subtask.ReadOnly()
 	job.Research = a.researches()
 	job.MCP = a.mcpServer(a.mcpTools())
 	if a.Subtask.Plans != "" {
-		job.Prompt = paragraphs(job.Prompt, plan.Instructions(&a.View.Rules, a.Mission, a.Subtask.Plans)+"\n"+a.howToAsk())
 		job.Format = PlanFormat(command.PlanOptions(ctx, a.View, a.Mission, a.Subtask.Plans))
-		return job, nil
+		return plan.Instructions(&a.View.Rules, a.Mission, a.Subtask.Plans) + "\n" + a.howToAsk(), nil
 	}
 	job.Toolbox.Checks, job.Toolbox.Check = a.Code.Checks.Names(), a.tryCheck
-	if a.Subtask.Type == agent.Review {
-		changes, err := a.changesToReview(ctx)
-		if err != nil {
-			return job, err
-		}
-		job.Prompt = paragraphs(job.Prompt, changes)
-	}
 	if setup := a.Code.Setup.Run; len(setup) > 0 {
 		job.Commands = append(job.Commands, setup)
 	}
@@ -49,8 +36,11 @@ func (a *Attempt) job(ctx context.Context) (runner.Job, error) {
 	if a.folder.IsSparse() {
 		job.Commands = append(job.Commands, []string{"git", "sparse-checkout", "add"})
 	}
-	job.Prompt = paragraphs(job.Prompt, a.instructions())
-	return job, nil
+	if a.Subtask.Type != agent.Review {
+		return a.instructions(), nil
+	}
+	changes, err := a.changesToReview(ctx)
+	return paragraphs(changes, a.instructions()), err
 }
 
 // researches reports whether the step is a design, or asks for something to be found out.

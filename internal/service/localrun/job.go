@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,16 +27,22 @@ import (
 // mission or the subtask, if any. Its working memory starts the job's Prompt, to which the caller adds what it asks.
 func (h *Host) NewJob(
 	ctx context.Context, s *state.View, profile *agent.Agent, p *partner.Partner, dir *Dir, workDir, about string,
+	known ...prompt.Section,
 ) (runner.Job, error) {
 	request := runs.PromptRequest{Agent: profile.Name, Task: about, Workdir: workDir, Partner: p}
 	request.Limit = runner.PromptRoom(p) * 3 / 4 // the rest is for how to finish, and a diff to review
 	if about != "" {
-		unread, err := h.Store.Inbox(ctx,
-			state.MailFilter{To: profile.Name, Mission: string(mission.ParseRef(about).Mission), Unread: true})
+		ref := mission.ParseRef(about)
+		unread, err := h.Store.Inbox(ctx, state.MailFilter{To: profile.Name, Mission: string(ref.Mission), Unread: true})
 		if err != nil {
 			return runner.Job{}, err
 		}
-		request.Memory = unreadSection(s, unread)
+		// A step's own messages are in a section of their own.
+		unread = slices.DeleteFunc(
+			unread,
+			func(m state.Message) bool { return ref.Subtask != "" && m.Subtask == ref.Subtask },
+		)
+		request.Memory = slices.Concat(unreadSection(s, unread), known)
 	}
 	system, err := runs.BuildPrompt(ctx, h.Store, request)
 	if err != nil {
@@ -127,11 +134,11 @@ func PlanFormat(in plan.CheckOptions) *runner.Format {
 // Where no link can be made, it returns the program's own directory.
 func (h *Host) binDir(dir *Dir) string {
 	bin := filepath.Join(dir.scratch(), "bin")
-	err := os.Mkdir(bin, 0o700)
+	err := os.MkdirAll(bin, 0o700)
 	if err == nil {
 		err = os.Symlink(h.program, filepath.Join(bin, "mision"+filepath.Ext(h.program)))
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrExist) { // a run that is steered makes a second job
 		return filepath.Dir(h.program)
 	}
 	return bin

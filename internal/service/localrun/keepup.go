@@ -122,7 +122,7 @@ func (a *Attempt) dropUnproved(ctx context.Context) (err error) {
 		return nil
 	}
 	commit := gitrepo.NewCommit{
-		FilesOf: cmp.Or(a.record.Work, a.tip), Parents: []gitrepo.ID{a.tip}, Author: authorOf(a.Claim),
+		FilesOf: cmp.Or(a.record.Work, a.tip), Parents: []gitrepo.ID{a.tip}, Author: a.author(),
 		Message: workMessage(a.Subtask.Name, a.record.Text) + workTrailers(a.Task),
 	}
 	if !a.isOnRoots(commit.FilesOf) {

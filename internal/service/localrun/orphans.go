@@ -58,6 +58,8 @@ func (d *Dir) Abort(now time.Time) *coderepo.RunRecord {
 		Text:      processDied,
 		Ended:     now,
 		Resumable: true,
+
+		Conversation: d.Conversation,
 	}
 }
 

@@ -95,19 +95,6 @@ func (a *Attempt) needsSetup() bool {
 		!a.View.Planning().NotAboutCode(a.Subtask.Name, a.Agent)
 }
 
-func (a *Attempt) acquire() (err error) {
-	kind := workdir.ForAgents
-	if !a.needsSetup() && !a.Code.Setup.IsZero() {
-		kind = workdir.WithoutSetup
-	}
-	a.folder, err = a.prover.Pool.Acquire(kind)
-	if err != nil {
-		return obstaclef("Its folder cannot be made: %v", err)
-	}
-	a.folder.Author = authorOf(a.Claim)
-	return nil
-}
-
 // askOnce returns an obstacle the first time that a subtask meets a topic. After that it returns nil, as a person
 // who unblocks the subtask has said to go on.
 func (a *Attempt) askOnce(topic, text string) error {

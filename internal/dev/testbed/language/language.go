@@ -77,7 +77,7 @@ var only = sync.OnceValue(func() map[i18n.Language]map[string]bool {
 })
 
 // alsoEnglish are the words of the Spanish messages that English has too, though no message uses them.
-const alsoEnglish = "ana he simple real uses en es"
+const alsoEnglish = "ana he simple real uses en es resume"
 
 // Expect fails a test for each line of a text that has a word of the other language.
 func Expect(t testing.TB, language i18n.Language, what, text string) {

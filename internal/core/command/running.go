@@ -1,0 +1,81 @@
+package command
+
+import (
+	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
+	"control-mision/internal/core/coderepo"
+	"control-mision/internal/core/state"
+	"control-mision/internal/rules/message"
+	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/partner"
+)
+
+// This file has what commands do to a subtask that is running.
+
+// completeSubtask is the rule of "done". Whoever completes a subtask in the place of its run is on record as its doer.
+func completeSubtask(c *Call) error {
+	sub := c.Mission().Subtask(c.Subtask)
+	ref := mission.Ref{Mission: c.Mission().ID, Subtask: sub.ID}
+	switch {
+	case sub.TakenOver():
+		return mission.Refuse(
+			i18n.Textf(`run "mision task done %s" on the machine that has its folder; `+
+				`to do without that work, first: mision task reopen %[1]s`, ref),
+			"%s has taken %s over, and the work in that folder must pass the checks", sub.StartedBy, ref)
+	case hasProcess(c.View, sub) && !c.IsAgent(c.Actor):
+		c.Run().CreditActor(sub.ID)
+	}
+	return c.CompleteTask(c.Subtask, c.Request.Text)
+}
+
+// hasProcess reports whether mision is running a partner on a subtask, which may be nil.
+func hasProcess(s *state.View, sub *mission.Subtask) bool {
+	if sub == nil || !sub.Running() || sub.TakenOver() {
+		return false
+	}
+	p := partner.Find(s.Partners, sub.Partner)
+	return p == nil || p.Kind != partner.Outbox
+}
+
+// stoppedRun says what becomes of the run of a subtask that has been completed or reassigned, if it had one.
+func stoppedRun(s *state.View, before, after *mission.Mission, id mission.SubtaskID) document.Diagnostics {
+	was, sub := before.Subtask(id), after.Subtask(id)
+	if !hasProcess(s, was) || sub == nil || sub.Running() {
+		return nil
+	}
+	ref, kept := mission.Ref{Mission: after.ID, Subtask: id}, coderepo.RunRef(was.Run)+"^"
+	text := i18n.Textf("the run of %s is stopped, and its work so far is kept as %s", was.StartedBy, kept)
+	var hint i18n.Text
+	switch {
+	case sub.State == mission.Completed:
+		text = i18n.Textf("the run of %s is stopped, and its work is left out of %s", was.StartedBy, after.ID.Branch())
+		hint = i18n.Textf("whatever it changed is kept: git switch -c NAME %s", kept)
+	case sub.Assignee == was.Assignee:
+		return nil
+	case s.IsAgent(sub.Assignee):
+		hint = i18n.Textf("%s starts from that work", sub.Assignee)
+	default:
+		hint = i18n.Textf("to go on from that work: mision takeover %s", ref)
+	}
+	return document.Diagnostics{document.Top.Warning("run-stopped", text, hint)}
+}
+
+// steering is the message of a "steer" request: an order to the agent that has the subtask.
+func (request Request) steering(s *state.View) (message.Message, error) {
+	ref := mission.ParseRef(request.Target)
+	it, err := s.ReadableMission(string(ref.Mission))
+	if err != nil {
+		return message.Message{}, err
+	}
+	sub, err := state.FindSubtask(it.Current, ref.Subtask)
+	switch {
+	case err != nil:
+		return message.Message{}, err
+	case !sub.State.Open():
+		return message.Message{}, mission.Refuse(i18n.Textf(`ask for changes: mision rework %s "…"`, it.ID()),
+			"%s is %s, so nobody would read that", request.Target, sub.State)
+	case mission.Clean(request.Text) == "":
+		return message.Message{}, mission.Refuse("say what should change", "there is nothing to tell the agent")
+	}
+	return message.Message{Kind: message.Order, Context: sub.Name, Expectation: request.Text}, nil
+}
