@@ -43,6 +43,7 @@ var actions = []action{
 	{"wait", 2, true, (*world).wait},
 	{"open", 2, false, (*world).openBuffer},
 	{"edit", 3, false, (*world).editByHand},
+	{"tick", 3, false, (*world).tick},
 	{"erase", 2, false, (*world).erase},
 	{"reconcile", 2, false, (*world).reconcile},
 	{"toggle remote", 2, false, (*world).toggleRemote},

@@ -10,6 +10,7 @@ import (
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/team"
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/rules/checklist"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
@@ -23,6 +24,7 @@ func (w *world) check() {
 	w.checkAgreement()
 	w.checkTexts(c)
 	w.checkStates(c)
+	w.checkLists(c)
 	w.checkMessages(c)
 	w.checkHistory(c)
 	w.checkSpending(c)
@@ -92,6 +94,22 @@ func (w *world) checkStates(c *clone) {
 			}
 			if sub.Failures > sub.Attempt {
 				w.T.Fatalf("%s has %d failures in %d attempts", ref, sub.Failures, sub.Attempt)
+			}
+		}
+	}
+}
+
+// checkLists requires that each item of an approved mission has one subtask, which is completed if it is ticked.
+func (w *world) checkLists(c *clone) {
+	for _, it := range c.survey().Items {
+		m := it.Current
+		if m.State == mission.Pending || m.Repeat != "" {
+			continue
+		}
+		for _, item := range checklist.Read(m.Body).Items {
+			own := slices.DeleteFunc(slices.Clone(m.Subtasks), func(s mission.Subtask) bool { return s.Name != item.Name })
+			if len(own) != 1 || (own[0].State == mission.Completed) != (item.Mark() == checklist.Done) {
+				w.T.Fatalf("the item %q and its subtask disagree:\n%s", item.Name, c.Dir.Read(it.Path))
 			}
 		}
 	}

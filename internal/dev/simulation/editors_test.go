@@ -45,12 +45,12 @@ func (w *world) editByHand(c *clone) {
 	w.reconcile(c)
 }
 
-// typeInto adds a new text to a mission: as a paragraph, a comment, a key of one's own, or a subtask.
+// typeInto adds a new text to a mission: as a paragraph, a comment, a key of one's own, a subtask or an item.
 func (w *world) typeInto(c *clone, content string) string {
 	words := w.newText(c)
 	written := w.texts[len(w.texts)-1]
 	written.typedIn = c
-	place, _ := choose(w, []string{"end", "end", "top", "comment", "key", "subtask"})
+	place, _ := choose(w, []string{"end", "end", "top", "comment", "key", "subtask", "item"})
 	if place == "subtask" && !strings.Contains(content, "\nsubtareas:\n  - ") {
 		place = "end"
 	}
@@ -62,10 +62,35 @@ func (w *world) typeInto(c *clone, content string) string {
 		return strings.Replace(content, "---\n", "---\n# "+words+"\n", 1)
 	case "key":
 		return strings.Replace(content, "---\n", "---\nkey_"+written.word+": "+words+"\n", 1)
+	case "item":
+		return content + "\n- [ ] " + words + "\n"
 	case "subtask":
 		return strings.Replace(content, "\nsubtareas:\n", "\nsubtareas:\n  - nombre: "+words+"\n", 1)
 	}
 	return content + "\n" + words + "\n"
+}
+
+// tick ticks an item of a checklist, in the person's open buffer if that has it, however stale it is.
+func (w *world) tick(c *clone) {
+	w.reconcile(c)
+	it, ok := w.chooseMission(c, func(m *mission.Mission) bool {
+		return m.Active() && strings.Contains(m.Body, "- [ ] ")
+	})
+	if !ok {
+		return
+	}
+	sub, _ := choose(w, slices.DeleteFunc(slices.Clone(it.Current.Subtasks), func(s mission.Subtask) bool {
+		return !strings.Contains(it.Current.Body, "- [ ] "+s.Name+"\n")
+	}))
+	item := "- [ ] " + sub.Name + "\n"
+	if !strings.Contains(c.buffers[it.Path], item) {
+		c.buffers[it.Path] = c.Dir.Read(it.Path)
+	}
+	w.logf(c, "ticks %s in %s", sub.Name, it.ID())
+	c.buffers[it.Path] = strings.Replace(c.buffers[it.Path], item, "- [x] "+sub.Name+"\n", 1)
+	c.Write(it.Path, c.buffers[it.Path])
+	w.completed[mission.Ref{Mission: it.ID(), Subtask: sub.ID}] = true
+	w.reconcile(c)
 }
 
 var paragraph = regexp.MustCompile(`(?m)^Note w\d+x by \w+\n`)

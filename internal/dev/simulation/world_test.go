@@ -44,7 +44,8 @@ var firstFiles = map[string]string{
 		"concurrency: {total: 9, agent: 9, partner: 9}\nbudget: {tokens: %d, window: month, reserve: %d}\n", budget, reserve),
 	"control-mision/partners/paid/partner.yaml": "kind: command\nenabled: true\ntier: cheap\ncommand: [git]\n",
 	missionFile("web"): "---\nnombre: Web\nestado: en_progreso\nsubtareas:\n" +
-		"  - id: api\n    tipo: docs\n  - id: pages\n    tipo: docs\n  - id: guide\n    tipo: docs\n---\nIntro.\n\nEnd.\n",
+		"  - id: api\n    tipo: docs\n  - id: pages\n    tipo: docs\n  - id: guide\n    tipo: docs\n---\nIntro.\n\n" +
+		"- [ ] Logo\n- [ ] Fonts\n\nEnd.\n",
 	missionFile("fix"): "---\nnombre: Fix\nestado: en_progreso\nsubtareas:\n  - id: patch\n    tipo: docs\n---\nIntro.\n",
 	missionFile("old"): "---\nnombre: Old\nsubtareas:\n  - {id: past, estado: completada, resultado: Done}\n---\nIntro.\n",
 	workspace.MessagesDirOf(missionFile("fix")) + "/why.md": "---\nde: rocket\npara: bulma\n---\nWhy?\n",

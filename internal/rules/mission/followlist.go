@@ -82,6 +82,7 @@ func (f *listFollower) adoptSubtasks() {
 				p.seen[part] = ""
 			}
 		}
+		s.Item = ""
 	}
 }
 
@@ -122,16 +123,13 @@ func (f *listFollower) each(visit func(*checklist.Item, *Subtask, *itemParts)) {
 	for i, item := range f.Items {
 		p := &f.pairs[i]
 		if s := byID[p.id]; s != nil {
+			seen := p.seen
 			visit(item, s, &p.seen)
-			f.keep(s, p.seen)
+			if f.recorded && (p.seen != seen || s.Item == "") {
+				s.Item = p.seen.record()
+				s.Implicit = 0
+			}
 		}
-	}
-}
-
-func (f *listFollower) keep(s *Subtask, seen itemParts) {
-	if f.recorded && s.Item != seen.record() {
-		s.Item = seen.record()
-		s.Implicit = 0
 	}
 }
 
@@ -170,13 +168,9 @@ func (f *listFollower) takeOrder() {
 	if !reordered {
 		return
 	}
-	items := map[string]*checklist.Item{}
-	for i, p := range f.pairs {
-		items[string(p.id)] = f.Items[i]
-	}
 	f.each(func(item *checklist.Item, s *Subtask, _ *itemParts) {
 		f.setDependencies(s, slices.DeleteFunc(slices.Clone(s.DependsOn), func(entry string) bool {
-			return items[entry] != nil && !slices.Contains(item.After, items[entry]) && items[entry].Reaches(item)
+			return !slices.Contains(orders[item.Index], entry) && f.m.reaches(SubtaskID(entry), s.ID, map[SubtaskID]bool{})
 		}))
 	})
 }
@@ -212,14 +206,27 @@ func (f *listFollower) removeSubtasks() {
 			f.note(id, "keep without its item, as it has been worked on")
 			continue
 		}
-		PlanEditor(f.advancer).replaceDependency(id, gone.DependsOn)
+		f.dropDependencies(gone)
 		f.m.Subtasks = slices.DeleteFunc(f.m.Subtasks, func(s Subtask) bool { return s.ID == id })
-		for i := range f.m.Subtasks {
-			if s := &f.m.Subtasks[i]; slices.Contains(s.DependsOn, string(id)) {
-				s.DependsOn = slices.DeleteFunc(slices.Clone(s.DependsOn), func(entry string) bool { return entry == string(id) })
-			}
-		}
 		f.note(id, "remove")
+	}
+}
+
+// dropDependencies leaves nothing waiting for a subtask that goes. Where that dependency was written by hand, those of
+// the subtask take its place.
+func (f *listFollower) dropDependencies(gone Subtask) {
+	isGone := func(entry string) bool { return entry == string(gone.ID) }
+	f.each(func(_ *checklist.Item, s *Subtask, seen *itemParts) {
+		if slices.ContainsFunc(s.DependsOn, isGone) && seen[partOrder] == fingerprint(s.DependsOn...) {
+			s.DependsOn = slices.DeleteFunc(slices.Clone(s.DependsOn), isGone)
+			seen[partOrder] = fingerprint(s.DependsOn...)
+		}
+	})
+	PlanEditor(f.advancer).replaceDependency(gone.ID, gone.DependsOn)
+	for i := range f.m.Subtasks {
+		if s := &f.m.Subtasks[i]; slices.ContainsFunc(s.DependsOn, isGone) {
+			s.DependsOn = slices.DeleteFunc(slices.Clone(s.DependsOn), isGone)
+		}
 	}
 }
 

@@ -78,6 +78,18 @@ func (r ItemRecord) Merge(base, theirs ItemRecord) ItemRecord {
 	return merged.record()
 }
 
+// HasListOrder reports whether the subtask's dependencies are just those that the checklist gave it.
+func (s *Subtask) HasListOrder() bool {
+	return s.Item != "" && s.Item.parts()[partOrder] == fingerprint(s.DependsOn...)
+}
+
+// YieldOrder lets the checklist replace all of the subtask's dependencies, as none of them was added by hand.
+func (s *Subtask) YieldOrder() {
+	parts := s.Item.parts()
+	parts[partOrder] = fingerprint(s.DependsOn...)
+	s.Item = parts.record()
+}
+
 // partsOf fingerprints an item, but for its order, which depends on the subtasks.
 func (r *Rules) partsOf(item *checklist.Item) (parts itemParts) {
 	parts[partMark] = markLetters[item.Mark()]

@@ -53,7 +53,7 @@ func (l *randomMission) write(steps []mission.Step) {
 			l.t.Fatalf("the step %v made the transitions %v", step.Transition, changes)
 		}
 		for _, s := range l.file.Subtasks {
-			if next.Subtask(s.ID).Attempt < s.Attempt {
+			if s.Attempt > 0 && next.Subtask(s.ID).Attempt < s.Attempt {
 				l.t.Fatalf("%s took back an attempt of %s", describe([]mission.Step{step}), s.ID)
 			}
 		}

@@ -54,6 +54,7 @@ func (mg *merger) files(base, ours, theirs *mission.File) (*mission.File, []Conf
 	merged := ours.Clone()
 	mergeKeys(mg, mission.KeyTable, "", merged, base.Mission, theirs.Mission)
 	merged.Subtasks = mg.subtasks(base.Mission, ours.Mission, theirs.Mission)
+	mergeListOrder(merged, base.Mission, ours.Mission, theirs.Mission)
 	if mg.betweenClones {
 		mg.missionStatus(merged, base.Mission, ours.Mission, theirs.Mission)
 		// A period that either clone has created a mission for must not come again: that mission may have been deleted.
