@@ -59,7 +59,7 @@ type Item struct {
 	Outside, Unknown []string
 
 	line document.Line
-	// labels are what other items may call it, such as "T001" or "1.2", and needs what it calls those that it depends on.
+	// labels are the ids that it gives itself, and needs what it calls those that it depends on.
 	labels, needs []string
 }
 

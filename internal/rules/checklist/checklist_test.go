@@ -140,6 +140,13 @@ func TestATaskIsMarkedThroughItsSteps(t *testing.T) {
 	}
 }
 
+func BenchmarkRead(b *testing.B) {
+	body := "Intro.\n\n## Phase 1\n" + strings.Repeat("- [ ] 1.1 Implement one part of the thing (quickly)\n", 8)
+	for b.Loop() {
+		checklist.Read(body)
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	f.Add("## Phase 1\n- [ ] T1 a @b (depends on T2)\n  - [x]* 1.1 c\n### Task 2: d\n- [ ] e\nAcceptance:\n- [ ] f\n")
 	f.Add("- [ ] 1. a 📅 2027-01-15\r\n\ttext\r\n\r\n**Phase 2**\r\n1. [-] `b` ⛔ x\r\n")

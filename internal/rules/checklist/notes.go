@@ -44,9 +44,9 @@ var (
 
 // readNotes fills in the fields that come of the item's text and its description.
 func (it *Item) readNotes() {
-	name := it.Text
+	name, lower := it.Text, strings.ToLower(it.Text)
 	take := func(pattern func() *regexp.Regexp, signs ...string) (found []string) {
-		if holds(name, signs...) {
+		if holds(lower, signs...) {
 			name, found = cut(name, pattern())
 		}
 		return found
@@ -55,7 +55,8 @@ func (it *Item) readNotes() {
 	take(stampNote, "✅", "❌", "➕", "::")
 	take(parallelNote, "[p]")
 	it.Due = cmp.Or(append(take(dueNote, "📅", "📆", "🗓", "due", "deadline", "vence", "fecha l"), it.Due)...)
-	for _, text := range take(dependsNote, "depend", "⛔", "(", "blocked by", "bloqueada") {
+	for _, text := range take(dependsNote, "depend", "⛔", "blocked by", "bloqueada", "(after", "(requi", "(needs", "(tras",
+		"(despu") {
 		it.needs = append(it.needs, splitReferences(text)...)
 	}
 	if names := take(assigneeNote, "@"); names != nil {
@@ -72,9 +73,6 @@ func (it *Item) readNotes() {
 	}
 	it.Name = cmp.Or(oneLine(name), it.Text)
 	it.Optional = it.Optional || saysOptional(name)
-	if own := numberOf(name); own != "" {
-		it.labels = append(it.labels, own)
-	}
 	it.readDetails()
 }
 

@@ -106,7 +106,7 @@ func (n *node) isParallel() bool { return saysParallel(n.title) }
 func (n *node) isSequence() bool {
 	numbered := 0
 	for _, child := range n.children {
-		if child.isParallel() || child.kind == groupNode && isPhase(child.title) && child.level != 0 {
+		if child.isParallel() || child.level != 0 && child.isPhase() {
 			return true
 		}
 		if child.isNumbered() {
@@ -119,19 +119,22 @@ func (n *node) isSequence() bool {
 // isNumbered reports whether a node has a number that gives its turn. A group has that of its first item, unless the
 // numbers may start again in each group.
 func (n *node) isNumbered() bool {
-	own := numberOf(n.title)
-	if n.ordered || n.kind == taskNode || own != "" && !isID(own) {
+	if n.ordered || n.kind == taskNode || n.number != "" && !isID(n.number) {
 		return true
 	}
-	first := numberOf(n.first().title)
-	return n.first().kind == taskNode || strings.Contains(first, ".") || isID(first) && n.inPhase()
+	first := n.first()
+	return first.kind == taskNode || strings.Contains(first.number, ".") || isID(first.number) && n.inPhase()
 }
 
 // isID reports whether a label is like "T001". Outside a phase such a label only names its item.
 func isID(label string) bool { return strings.HasPrefix(label, "T") }
 
 func (n *node) inPhase() bool {
-	return n != nil && (n.kind == groupNode && isPhase(n.title) || n.parent.inPhase())
+	return n != nil && (n.isPhase() || n.parent.inPhase())
+}
+
+func (n *node) isPhase() bool {
+	return n.kind == groupNode && (n.number != "" || phaseTitle().MatchString(n.title))
 }
 
 // An index finds items by what "depends on" may call them.
@@ -144,7 +147,7 @@ type index struct {
 func newIndex(root *node, items []*Item) *index {
 	x := &index{items, map[string][]*Item{}, map[string][]*Item{}}
 	for _, item := range items {
-		for _, word := range append([]string{item.Name, withoutNumber(item.Name)}, item.labels...) {
+		for _, word := range append([]string{item.Name, withoutNumber(item.Name), numberOf(item.Name)}, item.labels...) {
 			key := indexKey(word)
 			x.byWord[key] = append(x.byWord[key], item)
 		}
@@ -160,8 +163,8 @@ func (x *index) addGroups(n *node) (items []*Item) {
 	if n.item != nil {
 		return []*Item{n.item}
 	}
-	if own := numberOf(n.title); own != "" {
-		x.groups[indexKey(own)] = items
+	if n.number != "" {
+		x.groups[indexKey(n.number)] = items
 	}
 	return items
 }

@@ -25,6 +25,8 @@ const (
 type node struct {
 	kind  nodeKind
 	title string
+	// number is the one that its title starts with, if any.
+	number string
 	// level is that of a heading, and is zero for a bullet, which has an indent.
 	level, indent int
 	ordered       bool
@@ -111,7 +113,7 @@ func (p *parser) describe(text string) {
 
 func (p *parser) heading(at int, line document.Line) {
 	p.closeWhile(func(n *node) bool { return n.level == 0 || n.level >= line.Level })
-	n := &node{title: line.Text, level: line.Level}
+	n := &node{title: line.Text, number: numberOf(line.Text), level: line.Level}
 	switch title := plain(line.Text); {
 	case taskHeading().MatchString(title):
 		n.kind = taskNode
@@ -127,7 +129,7 @@ func (p *parser) heading(at int, line document.Line) {
 // caption starts a group at a line of text. Under an item it holds the bullets that are indented as far as it is.
 func (p *parser) caption(line document.Line) {
 	p.closeBullets(line.Indent)
-	n := &node{title: line.Text, indent: line.Indent - 1}
+	n := &node{title: line.Text, number: numberOf(line.Text), indent: line.Indent - 1}
 	if p.within(boxNode) == nil {
 		p.closeWhile(func(n *node) bool { return n.level == 0 || n.level == captionLevel })
 		n.level = captionLevel
@@ -193,14 +195,14 @@ func (p *parser) bullet(at int, line document.Line) {
 	// "1.1" is under "1", however it is indented.
 	label := numberOf(line.Text)
 	p.closeWhile(func(n *node) bool {
-		isParent := n.kind == boxNode && label != "" && strings.HasPrefix(label, numberOf(n.title)+".")
+		isParent := n.kind == boxNode && n.number != "" && strings.HasPrefix(label, n.number+".")
 		return n.level == 0 && n.kind != listNode && n.indent >= line.Indent && !isParent
 	})
-	n := &node{title: line.Text, indent: line.Indent, ordered: line.Ordered}
+	n := &node{title: line.Text, number: label, indent: line.Indent, ordered: line.Ordered}
 	criteria, task := p.within(criteriaNode), p.within(taskNode)
 	switch {
 	case line.Box == nil:
-		if isCriteria(plain(line.Text)) && isCaption(line.Text) {
+		if isCaption(line.Text) && isCriteria(line.Text) {
 			n.kind = criteriaNode
 		}
 		p.describe(line.Raw)
@@ -225,7 +227,7 @@ func (p *parser) bullet(at int, line document.Line) {
 
 // collect completes the items under a node and lists them. It drops the groups that hold nothing.
 func (n *node) collect(list *List, parent *Item) {
-	if n.kind == taskNode && n.item.Boxes == nil && numberOf(plain(n.title)) == "" {
+	if n.kind == taskNode && n.item.Boxes == nil && n.number == "" {
 		n.kind, n.item = groupNode, nil // "Task: …" with no step is a remark
 	}
 	if item := n.item; item != nil {

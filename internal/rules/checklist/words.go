@@ -44,8 +44,6 @@ func withoutNumber(text string) string {
 	return plain(number().ReplaceAllString(plain(text), ""))
 }
 
-func isPhase(title string) bool { return numberOf(title) != "" || phaseTitle().MatchString(title) }
-
 var criteriaTitles = []string{
 	"acceptancecriteria", "criteriosdeaceptacion", "successcriteria", "criteriosdeexito", "definitionofdone",
 	"definiciondehecho", "definiciondeterminado",
@@ -73,7 +71,9 @@ func saysOptional(text string) bool {
 	return holds(text, "optional", "opcional") && optional().MatchString(withoutNumber(text))
 }
 
-func saysParallel(text string) bool { return strings.Contains(withoutCode(text), "[P]") }
+func saysParallel(text string) bool {
+	return strings.Contains(text, "[P]") && strings.Contains(withoutCode(text), "[P]")
+}
 
 // holds reports whether a text has one of some lower-case words, in any case. It spares most texts a slower pattern.
 func holds(text string, words ...string) bool {

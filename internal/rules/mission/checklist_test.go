@@ -137,3 +137,30 @@ func TestAListAgreesAfterAnyMerge(t *testing.T) {
 		}
 	})
 }
+
+func TestAParentNeedNotChangeAFile(t *testing.T) {
+	m := file(t, "estado: en_progreso; ---; - [ ] Un script;   - [ ] Otro script").Mission
+	m = mission.Advance(nil, m, testEnv(m))[0].After
+	parent, child := &m.Subtasks[0], &m.Subtasks[1]
+	if r := testRules(); !parent.ChangesCode() || r.MustChangeFiles(m, parent) || !r.MustChangeFiles(m, child) {
+		t.Errorf("%+v", m.Subtasks)
+	}
+}
+
+func TestCriteriaAloneGoToTheWorkflowsCode(t *testing.T) {
+	m := file(t, "estado: en_progreso; flujo: estandar; ---; ## Acceptance criteria; - [ ] It works").Mission
+	m = mission.Advance(nil, m, testEnv(m))[0].After
+	if got := fmt.Sprint(ids(m), m.Subtasks[0].Criteria, m.Subtasks[1].Criteria); got != "[hacer revisar] [It works] []" {
+		t.Error(got)
+	}
+}
+
+func TestRewordingAnItemTakesBackItsConfirmation(t *testing.T) {
+	m := file(t, "estado: en_progreso; ---; - [ ] Delete the old rows").Mission
+	m = mission.Advance(nil, m, testEnv(m))[0].After.Clone()
+	m.Subtasks[0].ConfirmedBy = "ana"
+	m.Body = "- [ ] Delete all the rows\n"
+	if s := mission.Advance(m, m, testEnv(m))[0].After.Subtasks[0]; !s.Destructive || s.ConfirmedBy != "" {
+		t.Errorf("%+v", s)
+	}
+}
