@@ -126,7 +126,10 @@ func TestASubtaskAddedBeforeApprovalJoinsTheList(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			b := coretest.New(t)
 			b.Write(file, "---\nnombre: M\n---\n"+threeItems)
-			do(b, command.Request{Verb: command.DoAdd, Target: "m", Subtasks: []mission.Subtask{{Name: "Extra"}, {Name: "Beta"}}})
+			do(
+				b,
+				command.Request{Verb: command.DoAdd, Target: "m", Subtasks: []mission.Subtask{{Name: "Extra"}, {Name: "Beta"}}},
+			)
 			approve(b)
 			expectList(b, threeItems, "extra:pend alpha:pend beta:pend gamma:pend")
 			rests(b)
@@ -275,7 +278,10 @@ func TestAnItemsDateRaisesAlerts(t *testing.T) {
 	b := withList(t, "- [ ] Alpha @rocket 📅 2020-01-02\n- [ ] Beta\n")
 	owner := b.Show("m").CreatedBy
 	b.Alerts("")
-	do(b, command.Request{Verb: command.DoSet, Target: "m/alpha", Values: []command.KeyValue{{Key: "estimacion", Value: "3d"}}})
+	do(
+		b,
+		command.Request{Verb: command.DoSet, Target: "m/alpha", Values: []command.KeyValue{{Key: "estimacion", Value: "3d"}}},
+	)
 	b.Alerts("at-risk:" + owner)
 	b.Edit(file, "📅 2020-01-02", "📅 2019-12-31")
 	b.Reconcile("m: edit body", "m/alpha: set deadline")

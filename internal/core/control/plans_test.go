@@ -39,7 +39,9 @@ func openBoxes(body string) int {
 }
 
 func TestEveryItemOfThePublicPlansIsAccountedFor(t *testing.T) {
-	plans, err := filepath.Glob(coretest.Unpack(t, filepath.Join(testbed.Shared(t, "corpus"), "plans.tar.gz")) + "/*/*/*.md")
+	plans, err := filepath.Glob(
+		coretest.Unpack(t, filepath.Join(testbed.Shared(t, "corpus"), "plans.tar.gz")) + "/*/*/*.md",
+	)
 	testbed.Must(t, err)
 	env := coretest.New(t).View().MachineEnv("ana")
 	counts := map[string]int{}

@@ -259,15 +259,27 @@ func (r *reviewer) judge(prev *mission.Mission, f *mission.File) {
 	if prev != nil {
 		effect.From = prev.State
 		for _, t := range mission.Transitions(prev, last) {
-			effect.Steps = append(effect.Steps, history.Record{Mission: f.ID, Transition: t, Language: rules.Config.Language}.Subject())
+			effect.Steps = append(
+				effect.Steps,
+				history.Record{Mission: f.ID, Transition: t, Language: rules.Config.Language}.Subject(),
+			)
 		}
 	}
 	for _, step := range mission.Advance(prev, last,
 		mission.Env{Rules: state.Planning(*rules, r.catalog.Partners, r.after.Repo), Board: r.board, Now: time.Now()}) {
+		// The edits that are left out only fill in defaults and times.
+		shown := step.Event != mission.Edit || step.Subtask != "" || step.ByEditor || mission.Reshaped(last, step.After)
 		last = step.After
-		if step.Event != mission.Edit {
-			effect.Steps = append(effect.Steps,
-				history.Record{Mission: f.ID, Transition: step.Transition, Summary: step.Summary, Language: rules.Config.Language}.Subject())
+		if shown {
+			effect.Steps = append(
+				effect.Steps,
+				history.Record{
+					Mission:    f.ID,
+					Transition: step.Transition,
+					Summary:    step.Summary,
+					Language:   rules.Config.Language,
+				}.Subject(),
+			)
 		}
 	}
 	last = rules.Canonical(last)

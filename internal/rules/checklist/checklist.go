@@ -101,7 +101,7 @@ func ReadFlat(body string) (list List) {
 		case line.Box != nil:
 			open = &Item{Index: len(list.Items), Line: i, Boxes: []document.Box{*line.Box}, line: line}
 			list.Items = append(list.Items, open)
-		case line.Kind != document.TextLine || open == nil || isRule(line.Text):
+		case line.Kind != document.TextLine || open == nil || isRule(line.Text) || len(open.Text) > maxWrapped:
 			open = nil
 			continue
 		}

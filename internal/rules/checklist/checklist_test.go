@@ -36,7 +36,7 @@ func order(item *checklist.Item) string {
 func TestAnyMarkIsKept(t *testing.T) {
 	for body, want := range map[string]string{
 		"- [ ] a|- [x] b|- [X] c|- [-] d|- [~] e|- [/] f|- [?] g|- [✔️] h": " a; xb; xc; -d;  e;  f;  g;  h",
-		"* [] a|+ [ x] b|1. [x ] c|2) [ ]d|-\t[\u00a0] e":                   " a; xb; xc;  d;  e",
+		"* [] a|+ [ x] b|1. [x ] c|2) [ ]d|-\t[\u00a0] e":                  " a; xb; xc;  d;  e",
 		"- [ ] a|          - [ ] b|\t- [x] c":                              " a;  b; xc",
 		"- [x](url)|- [1] A source|- [[note]]|- [ ]|- [ab] c|[ ] d":        "",
 		"```|- [ ] a|```|> - [ ] b||<!--|- [ ] c|-->||    - [ ] d":         "",

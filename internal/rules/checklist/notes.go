@@ -24,7 +24,8 @@ const (
 // The notes that an item's text may have. The signs are those of Obsidian's Tasks plug-in.
 var (
 	dueNote = document.Pattern(`(?:📅|📆|🗓)\x{fe0f}? *(?:(` + date + `)|\[\[(` + date + `)\]\])|@due\(([^)]+)\)|` +
-		`[(\[]` + dueWords + `(?::+ *| +)((?:\pL+\.?,? )?\d[^)\]]*)[)\]]|(?:^|[ ,;—–-]+)` + dueWords + `(?::+ *| +)(` + date + `)`)
+		`[(\[]` + dueWords + `(?::+ *| +)((?:\pL+\.?,? )?\d[^)\]]*)[)\]]|` +
+		`(?:^|[ ,;—–-]+)` + dueWords + `(?::+ *| +)(` + date + `)`)
 	dependsNote = document.Pattern(`[(\[]` + dependsWords + `(?::+ *| +)((?:` + link + `|[^()\[\]])+)[)\]]|` +
 		`\(` + afterWords + `:? +(` + references + `)\)|⛔\x{fe0f}? *([\w-]+(?:, ?[\w-]+)*)|` +
 		`[ ,;—–-]+` + dependsWords + `:? +(` + references + `)\.?$`)

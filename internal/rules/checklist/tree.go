@@ -74,8 +74,14 @@ func parse(lines []document.Line) *node {
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
+// maxWrapped is the length past which an item's text takes no more lines.
+const maxWrapped = 2000
+
 // continues reports whether a line is the rest of a sentence that was wrapped, and not the start of a description.
 func continues(text, next string) bool {
+	if len(text) > maxWrapped {
+		return false
+	}
 	first, _ := utf8.DecodeRuneInString(next)
 	last, _ := utf8.DecodeLastRuneInString(text)
 	return last == ',' || (unicode.IsLower(first) || first == '(' || first == '@') && last != '.' && last != ':'

@@ -10,13 +10,13 @@ import (
 
 func TestWikilinksNameMissionsSubtasksAndPeople(t *testing.T) {
 	for typed, want := range map[string]string{
-		`"[[web]]"`:                           "[web]",
-		`[[web]]`:                             "[web]",
-		`["[[web|The site]]", app]`:           "[web app]",
-		`[[web]], [[app]]`:                    "[web app]",
+		`"[[web]]"`:                            "[web]",
+		`[[web]]`:                              "[web]",
+		`["[[web|The site]]", app]`:            "[web app]",
+		`[[web]], [[app]]`:                     "[web app]",
 		`"[[proyectos/acme/web/mision.md|W]]"`: "[web]",
-		`"[[web/mision#api]]"`:                "[web/api]",
-		`web, app`:                            "[web app]",
+		`"[[web/mision#api]]"`:                 "[web/api]",
+		`web, app`:                             "[web app]",
 	} {
 		if got := fmt.Sprint(file(t, "depende_de: "+typed).DependsOn); got != want {
 			t.Errorf("%s gives %s, want %s", typed, got, want)
@@ -24,7 +24,12 @@ func TestWikilinksNameMissionsSubtasksAndPeople(t *testing.T) {
 	}
 	m := file(t, `responsable: [[bob]]; subtareas:; - Diseño;`+
 		` - {id: b, asignada_a: "[[People/Eva|E]]", depende_de: ["[[diseño]]", "[[#c]]", "[[web#api]]", "[[web]]"]}; - c`)
-	if got := fmt.Sprint(m.Owner, " ", m.Subtasks[1].Assignee, m.Subtasks[1].DependsOn); got != "bob Eva[diseno c web/api web/]" {
+	if got := fmt.Sprint(
+		m.Owner,
+		" ",
+		m.Subtasks[1].Assignee,
+		m.Subtasks[1].DependsOn,
+	); got != "bob Eva[diseno c web/api web/]" {
 		t.Error(got)
 	}
 }
@@ -50,11 +55,11 @@ func TestALinkFindsAMissionByItsNameOrInAnotherCase(t *testing.T) {
 
 func TestWhatIsWrongWithAnItemIsToldAtItsLine(t *testing.T) {
 	for body, want := range map[string]string{
-		"- [ ] a\n- [ ] b (depends on T9)":                       `:6:1: warning: "T9" is not an item`,
-		"- [ ] a (depends on [[gone]])":                          `:5:1: warning: unknown dependency "[[gone]]"`,
-		"- [ ] a 📅 2027-02-31":                                   ":5:1: warning: the item has no deadline",
-		"- [ ] T1 a (depends on T2)\n- [ ] T2 b (depends on T1)": `:5:1: error: "T1 a" and "T2 b" depend on each other`,
-		strings.Repeat("- [ ] a\n", mission.MaxSubtasks+1):       ":2005:1: error: the checklist has more than 2000 items",
+		"- [ ] a\n- [ ] b (depends on T9)":                                `:6:1: warning: "T9" is not an item`,
+		"- [ ] a (depends on [[gone]])":                                   `:5:1: warning: unknown dependency "[[gone]]"`,
+		"- [ ] a 📅 2027-02-31":                                            ":5:1: warning: the item has no deadline",
+		"- [ ] T1 a (depends on T2)\n- [ ] T2 b (depends on T1)":          `:5:1: error: "T1 a" and "T2 b" depend on each other`,
+		strings.Repeat("- [ ] a\n", mission.MaxSubtasks+1):                ":2005:1: error: the checklist has more than 2000 items",
 		strings.Repeat("# Phase 1\n"+strings.Repeat("- [ ] a\n", 900), 2): ":6:1: error: the order of the checklist",
 	} {
 		f := parse(t, "---\nnombre: M\nestado: en_progreso\n---\n"+body)

@@ -39,10 +39,7 @@ func (f *File) Nodes() map[SubtaskID]*document.Node {
 
 // ItemOn finds the subtask whose item of the checklist starts on a line of the file. It is empty if there is none.
 func (f *File) ItemOn(line int) SubtaskID {
-	p := pairByRecord(f.Mission)
-	if !f.hasRecords() {
-		p, _ = pairByName(f.Mission)
-	}
+	p := pairNow(f.Mission)
 	for i, item := range p.Items {
 		if f.doc.BodyLine()+item.Line == line {
 			return p.pairs[i].id

@@ -136,7 +136,8 @@ func (p *pairing) adopt(m *Mission, byID bool) (adopted []*checklist.Item) {
 }
 
 // pairSince pairs the items of a mission that has no records, taking an earlier version's for what was last seen. So
-// only what has changed since is acted on, however outdated the rest is. If none of it is, records are kept from now on.
+// only what has changed since is acted on, however outdated the rest is. If none of it is, records are kept from now
+// on.
 func (r *Rules) pairSince(earlier, m *Mission) *pairing {
 	then, read := pairByName(earlier)
 	p := &pairing{List: read(m.Body), recorded: true}

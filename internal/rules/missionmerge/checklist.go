@@ -9,7 +9,8 @@ import (
 // mergeListOrder mends the dependencies that come of a checklist. Nothing waits for an item that one side removed, and
 // what both sides had from the list is left for the merged list to decide.
 func mergeListOrder(merged, base, ours, theirs *mission.Mission) {
-	inBase, inOurs, inTheirs, kept := base.SubtasksByID(), ours.SubtasksByID(), theirs.SubtasksByID(), merged.SubtasksByID()
+	inBase, inOurs, inTheirs := base.SubtasksByID(), ours.SubtasksByID(), theirs.SubtasksByID()
+	kept := merged.SubtasksByID()
 	removed := func(entry string) bool {
 		old := inBase[mission.SubtaskID(entry)]
 		return old != nil && old.Item != "" && kept[old.ID] == nil

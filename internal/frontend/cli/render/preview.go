@@ -32,5 +32,5 @@ func (r *Renderer) Preview(p *command.Preview, zone *time.Location) {
 		}
 	}
 	r.Out.Line(fmt.Sprintf("\nIt would be %s, with %s, %d of them ready. Nothing was written.",
-		p.State, mission.Plural(len(p.Subtasks), "subtask"), len(p.Ready)))
+		State(p.State).Text, mission.Plural(len(p.Subtasks), "subtask"), len(p.Ready)))
 }
