@@ -48,10 +48,9 @@ func TestAProgramsConversationIsItsSubtasksAlone(t *testing.T) {
 		}
 		return model.Say("Postgres or SQLite?\n{\"outcome\":\"blocked\"}")
 	})
-	p.Write("control-mision/partners/codex/partner.yaml",
-		fmt.Sprintf("enabled: true\nmodel: %s\ncommand: [%q]\n", program.Model, agentcli.Pinned(t, program.Kind)))
+	env := p.enable(program, server)
 	p.Configure("total: 4", "total: 1") // so both subtasks get the same folder
-	p.ServeWith(slices.Concat(p.env(), program.Connect(p.home, server.URL), []string{"OPENAI_API_KEY=dummy"}))
+	p.ServeWith(env)
 	lastRequest := func() model.Request { return server.Requests()[len(server.Requests())-1] }
 
 	p.WriteMission("m", e2e.OneCodeSubtask)
@@ -75,5 +74,43 @@ func TestAProgramsConversationIsItsSubtasksAlone(t *testing.T) {
 	); string(work) != "sqlite" ||
 		!slices.Contains(taken.Resume, "--resume") {
 		t.Errorf("%+v has %q", taken, work)
+	}
+}
+
+// enable makes a pinned program the partner, with a scripted model. It returns the variables that mision then needs.
+func (p sandboxed) enable(program agentcli.Program, server *model.Server) []string {
+	p.Write("control-mision/partners/"+string(program.Kind)+"/partner.yaml", fmt.Sprintf(
+		"enabled: true\nmodel: %s\ncommand: [%q]\n", program.Model, agentcli.Pinned(p.T.(*testing.T), program.Kind)))
+	env := slices.Concat(p.env(), program.Connect(p.home, server.URL))
+	for _, name := range agentcli.Logins {
+		env = append(env, name+"=dummy")
+	}
+	return append(env, "OPENCODE_CONFIG_DIR="+p.home.Path(".config/opencode"))
+}
+
+// Claude takes its next message from a pipe as it would from a person.
+func TestAPersonContinuesTheAgentsConversation(t *testing.T) {
+	t.Parallel()
+	program := agentcli.Programs[0]
+	agentcli.Pinned(t, program.Kind)
+	needSandbox(t)
+	if !testbed.Isolate(t) {
+		return
+	}
+	for _, mode := range []string{"required", "off"} {
+		p := newSandboxed(t, e2e.NewCodeRepo(t, nil), "sandbox: auto", "sandbox: "+mode)
+		server := model.Start(t, func(r model.Request) model.Reply {
+			return model.Say(fmt.Sprintf("Reply %d.\n{\"outcome\":\"blocked\"}", r.Turn()+1))
+		})
+		env := p.enable(program, server)
+		p.Configure()
+		p.WriteMission("m", e2e.OneCodeSubtask)
+		p.Run("env", append(env, "mision", "run")...)
+		p.Expect(
+			p.Try("env", append(env, "sh", "-c", "echo Why? | mision takeover m/a --resume")...),
+			0,
+			"--resume",
+			"Reply 2.",
+		)
 	}
 }

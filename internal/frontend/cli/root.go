@@ -40,7 +40,10 @@ func (a *App) Command() *cobra.Command {
 		reconcileCommand(a), validateCommand(a), doctorCommand(a), lspCommand(a))
 	addGroup(root, "Look:", statusCommand(a), listCommand(a), showCommand(a), searchCommand(a), readyCommand(a),
 		whyCommand(a), logCommand(a))
-	addGroup(root, "Act:", append(verbCommands(a, false), newCommand(a), setCommand(a), renameCommand(a), taskCommand(a))...)
+	addGroup(
+		root,
+		"Act:",
+		append(verbCommands(a, false), newCommand(a), setCommand(a), renameCommand(a), taskCommand(a))...)
 	addGroup(root, "Team:", agentCommand(a), skillCommand(a), docCommand(a), doCommand(a), planCommand(a),
 		msgCommand(a), askCommand(a), decideCommand(a), metricsCommand(a), reportCommand(a), docsCommand(a),
 		archiveCommand(a), commentCommand(a))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os/exec"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -52,7 +53,11 @@ func takeoverCommand(a *App) *cobra.Command {
 			if err != nil || !resume {
 				return err
 			}
-			return host.Resume(ctx, a.caller(), args[0], localrun.Streams{In: a.Stdin, Out: a.Stdout, Err: a.Stderr})
+			err = host.Resume(ctx, a.caller(), args[0], localrun.Streams{In: a.Stdin, Out: a.Stdout, Err: a.Stderr})
+			if _, failed := errors.AsType[*exec.ExitError](err); failed { // the program has said why
+				return orRefused(nil, true)
+			}
+			return err
 		}),
 	}
 	cmd.Flags().BoolVar(

@@ -17,6 +17,7 @@ import (
 	"control-mision/internal/execution/proof"
 	"control-mision/internal/execution/runner"
 	"control-mision/internal/execution/workdir"
+	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
 )
@@ -98,6 +99,7 @@ func obstaclef(format string, args ...any) error { return obstacle(fmt.Sprintf(f
 // Execute does the attempt, and returns its record however it ends. An error means that the record could not be stored.
 func (a *Attempt) Execute(ctx context.Context, branch *BranchLock) (*coderepo.RunRecord, error) {
 	a.record = coderepo.RunRecord{Claim: a.Claim, Resumable: true, Usage: runner.Usage{Known: true}}
+	a.record.Seen = []message.ID{} // so even a run that needs no agent gives way to a message
 	a.branchLock = branch
 	a.output = io.Discard
 	file, logErr := a.Dir.openLog()

@@ -39,6 +39,14 @@ type Takeover struct {
 
 // TakeOver stops a subtask's run, and gives the caller a folder with its work. Asked again, it gives the same folder.
 func (h *Host) TakeOver(ctx context.Context, caller state.Caller, target string) (*Takeover, error) {
+	// No run is stopped for a folder whose setup could not be run.
+	s, err := h.Store.ReadScope(ctx, state.Scope{NoMissions: true})
+	if err == nil {
+		err = status.MayRunChecks(s)
+	}
+	if err != nil {
+		return nil, err
+	}
 	claimed, err := runs.TakeOver(ctx, h.Store, caller, target)
 	if err != nil {
 		return nil, err
