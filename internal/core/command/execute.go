@@ -165,6 +165,9 @@ func (request Request) CheckVersion(s *state.View, it *state.Item) error {
 	if len(request.Versions) == 0 || slices.Contains(request.Versions, s.MissionOf(it).Version()) {
 		return nil
 	}
+	if slices.Contains(request.Versions, it.Current.VersionOf(mission.ParseRef(request.Target).Subtask)) {
+		return nil
+	}
 	refusal := mission.Refuse("read it again, and then decide", "%s has changed since it was read", it.ID())
 	refusal.Lost = true
 	return ChangedError{refusal}

@@ -23,6 +23,9 @@ import (
 // rules of a command, and not to the looser ones of an external event.
 const requestTrailer history.Key = "Request"
 
+// ErrKeyReused refuses a request whose key has acted for a different one.
+var ErrKeyReused error = mission.Refuse("give each request a key of its own", "the key was used for another request")
+
 // A fingerprint is what a request asked for. Its digest is stored in commits, so its JSON must never change:
 // a new field needs omitzero.
 type fingerprint struct {
@@ -87,7 +90,7 @@ func (request Request) findByKey(ctx context.Context, s *state.View) (*Result, e
 func (request Request) resultOf(s *state.View, rev gitrepo.Revision) (_ *Result, err error) {
 	// A squash has the trailers of its commits in the middle of its message.
 	if !strings.Contains(rev.Message, request.keyTrailer().Value) {
-		return nil, mission.Refuse("give each request a key of its own", "the key was used for another request")
+		return nil, ErrKeyReused
 	}
 	t := history.ParseTrailers(rev.Message)
 	step := mission.Transition{Subtask: mission.SubtaskID(t[history.Subtask]), Event: mission.Event(t[history.Event])}

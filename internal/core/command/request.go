@@ -41,7 +41,7 @@ type Request struct {
 	// Trailers go on the commit of that step.
 	Trailers []history.Trailer
 
-	// Versions, if any, are the versions of the mission that the request was meant for.
+	// Versions, if any, are the versions that the request was meant for: of the whole mission, or of its target alone.
 	Versions []string
 	// Key makes the request act once, however often it is sent.
 	Key string

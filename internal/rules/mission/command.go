@@ -15,6 +15,7 @@ func (mc *Machine) Create() error {
 		return Refuse(`give it one: mision new "NAME"`, "a mission needs a name")
 	}
 	mc.m.State = Pending
+	mc.priorityChosen = mc.m.Priority != "" && mc.m.Implicit&implicitPriority == 0
 	if mc.m.Priority == "" {
 		mc.m.Priority = Medium
 		mc.m.Implicit = implicitPriority
@@ -69,6 +70,19 @@ func (mc *Machine) Unblock() error {
 	mc.m.Block = ""
 	mc.keepRetries = mc.IsAgent(mc.Actor)
 	mc.move(InProgress, mc.Actor, "")
+	return nil
+}
+
+// Resume lifts the mission's pause. Its subtasks keep their own blocks.
+func (mc *Machine) Resume() error {
+	if mc.m.Block == "" {
+		return mc.wrongMissionState()
+	}
+	if mc.m.Count(Blocked) == 0 {
+		return mc.Unblock()
+	}
+	mc.m.Block = ""
+	mc.record(Step{Transition: Transition{Event: Unblock}, Actor: mc.Actor, Summary: "lift the pause"})
 	return nil
 }
 

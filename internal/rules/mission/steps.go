@@ -53,6 +53,8 @@ type stepBuilder struct {
 	keepRetries bool
 	// due is set while the steps are those of a timer.
 	due time.Time
+	// priorityChosen is set for a new mission that was given its priority, which its workflow then leaves alone.
+	priorityChosen bool
 }
 
 func (b *stepBuilder) ref(sub SubtaskID) Ref { return Ref{b.m.ID, sub} }
@@ -109,7 +111,7 @@ func (b *stepBuilder) fillDefaults() {
 
 // useWorkflowPriority replaces the default priority with the workflow's, if it has one.
 func (b *stepBuilder) useWorkflowPriority() {
-	if t := b.Workflow(b.m.Workflow); t != nil && t.Priority != "" && b.m.Priority == Medium {
+	if t := b.Workflow(b.m.Workflow); t != nil && t.Priority != "" && b.m.Priority == Medium && !b.priorityChosen {
 		b.m.Priority = t.Priority
 	}
 }
