@@ -91,7 +91,7 @@ func viaDashboard(ws e2e.Workspace) frontEnd {
 			b.click("#form-" + id + " [type=submit]")
 		}
 		b.until(
-			`document.querySelector("main").dataset.shows !== %q && !document.querySelector(":popover-open, [aria-busy]")`,
+			`document.querySelector("main").dataset.shows !== %q && !document.querySelector("dialog[open], [aria-busy]")`,
 			before)
 	}
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"slices"
@@ -14,18 +15,27 @@ import (
 	"control-mision/internal/service/httpserver"
 )
 
+// doResume lifts a mission's pause. Unlike "unblock", it leaves its subtasks' own blocks.
+const doResume command.Verb = "resume"
+
 // An action is a button, with the form behind it.
 type action struct {
-	Verb            command.Verb
-	Target          string
-	CSRFToken, Back string
-	Label           string
+	Frame  *frame
+	Verb   command.Verb
+	Target string
+	// Version is that of the target as the page shows it. The action is refused if the target has changed since.
+	Version string
+	Label   string
 	// InputLabel labels its text field, if it has one, and Choices are the values that the field may have.
 	InputLabel string
 	Choices    []string
-	Required   bool
-	// NeedsConfirmation opens a dialog first. Primary marks a decision that waits for a person.
-	NeedsConfirmation, Primary bool
+	// Value is what the field starts with.
+	Value    string
+	Required bool
+	// Consequence is what it does that its label does not tell. A dialog says so first.
+	Consequence string
+	// Primary marks a decision that waits for a person.
+	Primary bool
 }
 
 // ID is the element's id. It is the same on every page, so that an open form survives an update.
@@ -34,7 +44,7 @@ func (a action) ID() string {
 }
 
 func (f *frame) action(verb command.Verb, target string) action {
-	a := action{Verb: verb, Target: target, CSRFToken: f.CSRFToken, Back: f.URL}
+	a := action{Frame: f, Verb: verb, Target: target}
 	note := ""
 	if strings.Contains(target, "/") { // only a subtask takes a note
 		note = f.t("A note for whoever takes it next")
@@ -45,7 +55,9 @@ func (f *frame) action(verb command.Verb, target string) action {
 	case command.DoUnblock:
 		a.Label, a.InputLabel, a.Primary = f.t("Resolve"), note, true
 	case command.DoConfirm:
-		a.Label, a.NeedsConfirmation, a.Primary = f.t("Confirm"), true, true
+		a.Label, a.Primary = f.t("Confirm"), true
+	case doResume:
+		a.Label, a.Primary = f.t("Resume"), true
 	case command.DoStart:
 		a.Label = f.t("Start")
 	case command.DoDone:
@@ -53,7 +65,7 @@ func (f *frame) action(verb command.Verb, target string) action {
 	case command.DoAssign:
 		a.Label = f.t("Assign")
 		a.InputLabel = f.t("Agent or person")
-		a.Choices = f.members()
+		a.Choices = f.Members()
 		a.Required = true
 	case command.DoBlock:
 		a.Label, a.InputLabel, a.Required = f.t("Block"), f.t("Reason"), true
@@ -80,10 +92,24 @@ func (f *frame) members() []string {
 // actions lists those that the rules allow now.
 func (f *frame) actions(it *state.Item, sub mission.SubtaskID) (list []action) {
 	for _, verb := range f.Offers(f.User, it, sub) {
-		// The dashboard has a button only for the verbs that it has a label for.
-		if a := f.action(verb, mission.Ref{Mission: it.ID(), Subtask: sub}.String()); a.Label != "" {
-			list = append(list, a)
+		m := it.Current
+		if verb == command.DoUnblock && sub == "" && m.Block != "" {
+			verb = doResume
 		}
+		a := f.action(verb, mission.Ref{Mission: it.ID(), Subtask: sub}.String())
+		if a.Label == "" { // the dashboard has a button only for the verbs that it has a label for
+			continue
+		}
+		a.Version = m.VersionOf(sub)
+		if own := m.Subtask(sub); own == nil {
+			a.Consequence = f.missionConsequence(verb, m)
+		} else {
+			a.Consequence = f.subtaskConsequence(verb, own)
+			if verb == command.DoAssign {
+				a.Value, _ = f.Member(own.Assignee)
+			}
+		}
+		list = append(list, a)
 	}
 	return list
 }
@@ -93,12 +119,26 @@ func (f *frame) primaryActions(it *state.Item, sub mission.SubtaskID) []action {
 	return slices.DeleteFunc(f.actions(it, sub), func(a action) bool { return !a.Primary })
 }
 
-func (d *Dashboard) do(w http.ResponseWriter, r *http.Request) {
-	// A browser sends a line end as CRLF.
-	field := func(name string) string { return strings.ReplaceAll(r.PostFormValue(name), "\r\n", "\n") }
+// formField is the value of a posted field. A browser sends a line end as CRLF.
+func formField(r *http.Request, name string) string {
+	return strings.ReplaceAll(r.PostFormValue(name), "\r\n", "\n")
+}
+
+// formRequest is the part of a request that every form gives in the same way.
+func (d *Dashboard) formRequest(r *http.Request) command.Request {
 	request := command.Request{
-		Verb: command.Verb(field("verb")), Caller: state.As(d.As), Target: field("target"), Text: field("text"),
+		Verb: command.Verb(formField(r, "verb")), Caller: state.As(d.As), Target: formField(r, "target"),
+		Text: formField(r, "text"), Versions: strings.Fields(formField(r, "version")),
 	}
+	if key := formField(r, "key"); key != "" {
+		request.Key = fmt.Sprintf("web/%.16x", sha256.Sum256([]byte(key)))
+	}
+	return request
+}
+
+func (d *Dashboard) do(w http.ResponseWriter, r *http.Request) {
+	field := func(name string) string { return formField(r, name) }
+	request := d.formRequest(r)
 	back := httpserver.LocalPath(field("back"))
 	switch request.Verb {
 	case command.DoCreate:
@@ -106,6 +146,8 @@ func (d *Dashboard) do(w http.ResponseWriter, r *http.Request) {
 			Name: field("name"), Body: request.Text, Priority: field("priority"), Deadline: field("deadline"),
 			Workflow: field("workflow"), Approve: field("approve") != "",
 		}
+	case doResume:
+		request.Rule = func(c *command.Call) error { return c.Resume() }
 	case command.DoAdd:
 		request.Subtasks = []mission.Subtask{{Name: document.OneLine(request.Text)}}
 	case command.DoSend:

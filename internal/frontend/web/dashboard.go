@@ -4,19 +4,19 @@ package web
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"embed"
-	"errors"
 	"html/template"
 	"io/fs"
 	"net/http"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
-	"control-mision/internal/core/fault"
 	"control-mision/internal/core/live"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/httpserver"
@@ -49,6 +49,7 @@ func (d *Dashboard) Mount(mux *http.ServeMux) {
 	mux.Handle("/", pageHandler(d, "", func(*frame) (struct{}, error) { return struct{}{}, errNoPage }))
 	mux.HandleFunc("GET /live", d.streamRevisions)
 	mux.HandleFunc("GET /assets/{file}", serveAsset)
+	mux.HandleFunc("GET /assets/vendor/{file}", serveAsset)
 	mux.HandleFunc("POST /do", d.do)
 	mux.HandleFunc("POST /prefer", savePreferences)
 	mux.HandleFunc("POST /logout", httpserver.SignOut)
@@ -74,6 +75,8 @@ type frame struct {
 	locale
 	Title, Section, Theme string
 	CSRFToken             string
+	// Key is the idempotency key of the page's forms, where no script gives each its own.
+	Key string
 	// URL is the page's own, to which its forms come back.
 	URL string
 	// ShownRevision lets the script tell when the page is out of date.
@@ -120,7 +123,7 @@ func (d *Dashboard) frame(r *http.Request) (*frame, error) {
 	f := &frame{
 		Snapshot: s, locale: locale{i18n.Spanish}, Theme: preference(r, "theme", "light", "dark"),
 		CSRFToken: httpserver.CSRFToken(r), URL: r.URL.RequestURI(), ShownRevision: live.RevisionOf(s, err), request: r,
-		now: d.Live.Now(),
+		now: d.Live.Now(), Key: rand.Text(),
 	}
 	if err == nil {
 		f.Language, f.User = s.Config.Language, s.Actor(d.As)
@@ -165,33 +168,9 @@ func render[T any](w http.ResponseWriter, language i18n.Language, status int, na
 	_, _ = page.WriteTo(w) // the client may have gone
 }
 
-// An errorPage is an error, as the dashboard shows it.
-type errorPage struct {
-	Message, Hint i18n.Text
-	Diagnostics   document.Diagnostics
-}
-
-func renderError(w http.ResponseWriter, f *frame, err error) {
-	page := errorPage{Message: i18n.Of(err)}
-	status := httpserver.StatusOf(err)
-	if invalid, ok := errors.AsType[*fault.Invalid](err); ok {
-		page.Diagnostics = invalid.Diagnostics
-	}
-	_, page.Hint = fault.Explain(err)
-	if errors.Is(err, errNoPage) {
-		page.Hint = ""
-		status = http.StatusNotFound
-	}
-	f.Title, f.Section = f.t("That did not work"), ""
-	if status == http.StatusNotFound {
-		f.Title = f.t("Not found")
-	}
-	render(w, f.Language, status, "error", view[errorPage]{f, page})
-}
-
 func serveAsset(w http.ResponseWriter, r *http.Request) {
 	assets, _ := fs.Sub(files, "assets") // the name is valid
-	file := r.PathValue("file")
+	file := strings.TrimPrefix(r.URL.Path, "/assets/")
 	if !fs.ValidPath(file) { // the file server would answer with a server error
 		http.NotFound(w, r)
 		return

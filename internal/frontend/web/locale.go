@@ -29,6 +29,7 @@ func (l locale) funcs() template.FuncMap {
 	return template.FuncMap{
 		"t":         l.t,
 		"translate": l.translate,
+		"advice":    l.advice,
 		"label":     func(key any) string { return l.label(fmt.Sprint(key)) },
 		"eventVerb": l.eventVerb,
 		"ago":       l.ago,

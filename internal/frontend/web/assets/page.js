@@ -1,0 +1,89 @@
+// Fetches the page again and changes it in place, around what the reader is doing.
+
+import { isChanged, restoreDrafts } from "./drafts.js";
+import { Idiomorph } from "./vendor/idiomorph-0.8.0.js";
+
+export const main = document.getElementById("main");
+export const parse = (text) => new DOMParser().parseFromString(text, "text/html");
+
+// What the reader has opened or closed stays so.
+const toggled = new WeakSet();
+
+const callbacks = {
+  beforeNodeMorphed(old, next) {
+    if (old.nodeType === Node.TEXT_NODE && next.data.startsWith(old.data)) {
+      old.appendData(next.data.slice(old.length)); // replacing the text would drop a selection in it
+      return false;
+    }
+    if (old.matches?.("[data-keep]")) return false;
+    if (old.matches?.("input[name]:not([type=hidden]), textarea, select")) {
+      if (old.name === next.name && (old === document.activeElement || isChanged(old))) return false;
+    }
+    return !old.isEqualNode(next);
+  },
+  beforeNodeRemoved: (node) => !node.matches?.("[data-keep]"),
+  beforeAttributeUpdated: (name, e) =>
+    !(name === "open" && toggled.has(e)) && !(name === "aria-busy" && e.matches("form")),
+};
+
+let latest;
+
+// redraw shows the newest page that was fetched.
+export function redraw() {
+  if (!latest) return;
+  const page = latest.cloneNode(true);
+  for (const dialog of document.querySelectorAll("#held > dialog")) page.getElementById(dialog.id)?.remove();
+  const tails = [...main.querySelectorAll(".output")].filter((e) => e.scrollHeight - e.scrollTop - e.clientHeight < 30);
+  const focused = document.activeElement;
+  document.title = page.title;
+  document.documentElement.lang = page.documentElement.lang;
+  document.documentElement.dataset.theme = page.documentElement.dataset.theme;
+  Idiomorph.morph(document.body, [...page.body.childNodes], { morphStyle: "innerHTML", callbacks });
+  restoreDrafts(main);
+  for (const e of tails) e.scrollTop = e.scrollHeight;
+  if (focused !== document.activeElement) refocus(focused);
+}
+
+// refocus gives the focus back to an element, or to what has taken its place.
+export function refocus(element) {
+  const target = element?.isConnected ? element : document.getElementById(element?.id);
+  (target ?? main).focus({ preventScroll: true });
+}
+
+let running;
+let stale = false;
+
+// refresh asks for the page again: one request at a time, and one more if there was news meanwhile.
+export function refresh() {
+  stale = true;
+  running ??= fetchWhileStale().finally(() => {
+    running = undefined;
+  });
+  return running;
+}
+
+async function fetchWhileStale() {
+  while (stale) {
+    stale = false;
+    const response = await fetch(location.href).catch(() => null);
+    const text = await response?.text().catch(() => null);
+    if (!text) return; // the stream says that the daemon is away, and asks again when it is back
+    if (response.status === 401) return location.reload(); // the session has ended; the drafts are stored
+    const page = parse(text);
+    if (!page.getElementById("main")) return;
+    latest = page;
+    redraw();
+  }
+}
+
+document.addEventListener("click", (event) => {
+  const summary = event.target.closest("summary");
+  if (summary) toggled.add(summary.parentElement);
+});
+
+// reveal opens the subtask that the address names.
+export function reveal() {
+  const target = document.getElementById(decodeURIComponent(location.hash.slice(1)));
+  if (target?.matches("details")) toggled.add(Object.assign(target, { open: true }));
+  if (target?.matches("input")) target.focus();
+}
