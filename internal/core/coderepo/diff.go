@@ -35,6 +35,8 @@ type Patch struct {
 	Files []string `json:"files"`
 	// Diff is every changed line or, if that was asked for, only how many there are in each file.
 	Diff string `json:"diff"`
+	// Range has the commits that are compared.
+	Range gitrepo.Range `json:"-"`
 }
 
 // SavedWork is what the last run of a subtask left.
@@ -57,62 +59,73 @@ func Diff(ctx context.Context, s *state.View, id string, stat bool) (*WorkDiff, 
 		return nil, err
 	}
 	defer code.Close()
-	d := &WorkDiff{
+	d, err := code.FindWork(ctx, s, it, true)
+	switch {
+	case err != nil:
+		return nil, err
+	case d.Commit != "":
+		err = code.writePatch(ctx, &d.Patch, stat)
+	case len(d.Saved) > 0:
+	case d.Merged:
+		return nil, mission.Refuse(i18n.Textf("look for it with: git log %s", d.Base),
+			"%s is merged, and its commits are no longer here", m.ID)
+	default:
+		return nil, mission.Refuse(i18n.Textf(`"mision why %s" says what it waits for`, m.ID),
+			"%s has no work yet: there is no branch %s", m.ID, d.Branch)
+	}
+	for i := 0; i < len(d.Saved) && err == nil; i++ {
+		err = code.writePatch(ctx, &d.Saved[i].Patch, stat)
+	}
+	return d, err
+}
+
+// FindWork is Diff without the text of the patches. Its Commit is empty if the work is on no branch here.
+func (code *Repo) FindWork(ctx context.Context, s *state.View, it *state.Item, fetch bool) (d *WorkDiff, err error) {
+	m := it.Current
+	d = &WorkDiff{
 		Repo: code.Root, Branch: m.ID.Branch(), Patch: Patch{Files: []string{}}, Merged: !m.MergedAt.IsZero(),
 		Unverified: m.UnverifiedWork(),
 	}
 	var work gitrepo.Range
-	d.Base, work.From, err = code.Base(ctx, true)
+	d.Base, work.From, err = code.Base(ctx, fetch)
 	if err != nil {
 		return nil, err
 	}
-	d.Saved, err = code.savedWork(ctx, m, work.From, stat)
-	if err == nil {
-		work.To, err = code.Tip(ctx, d.Branch, true)
-	}
+	d.Saved = code.savedWork(ctx, m, work.From)
+	work.To, err = code.Tip(ctx, d.Branch, fetch)
 	if err == nil && d.Merged {
 		var merged gitrepo.Range
 		merged, err = code.mergedRange(ctx, s, it)
 		work = cmp.Or(merged, work)
 	}
-	switch {
-	case err != nil:
-		return nil, err
-	case work.To == "" && len(d.Saved) > 0:
-		return d, nil
-	case work.To == "" && d.Merged:
-		return nil, mission.Refuse(i18n.Textf("look for it with: git log %s", d.Base),
-			"%s is merged, and its commits are no longer here", m.ID)
-	case work.To == "":
-		return nil, mission.Refuse(i18n.Textf(`"mision why %s" says what it waits for`, m.ID),
-			"%s has no work yet: there is no branch %s", m.ID, d.Branch)
+	if err != nil || work.To == "" {
+		return d, err
 	}
 	d.Commit = work.To
 	d.ChangedTests, err = code.ChangedTests(work.From, work.To)
 	if err != nil {
 		return nil, err
 	}
-	d.Patch, err = code.patch(ctx, work, stat)
+	d.Patch, err = code.changedFiles(ctx, work)
 	return d, err
 }
 
-func (code *Repo) patch(ctx context.Context, work gitrepo.Range, stat bool) (p Patch, err error) {
+func (code *Repo) changedFiles(ctx context.Context, work gitrepo.Range) (Patch, error) {
 	names, err := code.Patch(ctx, work.From, work.To, "--name-only", "-z")
-	if err != nil {
-		return p, err
-	}
-	p.Files = append([]string{}, strings.FieldsFunc(names, func(r rune) bool { return r == 0 })...)
+	files := append([]string{}, strings.FieldsFunc(names, func(r rune) bool { return r == 0 })...)
+	return Patch{Files: files, Range: work}, err
+}
+
+func (code *Repo) writePatch(ctx context.Context, p *Patch, stat bool) (err error) {
 	format := "--patch"
 	if stat {
 		format = "--stat"
 	}
-	p.Diff, err = code.Patch(ctx, work.From, work.To, format)
-	return p, err
+	p.Diff, err = code.Patch(ctx, p.Range.From, p.Range.To, format)
+	return err
 }
 
-func (code *Repo) savedWork(
-	ctx context.Context, m *mission.Mission, baseTip gitrepo.ID, stat bool,
-) (saved []SavedWork, err error) {
+func (code *Repo) savedWork(ctx context.Context, m *mission.Mission, baseTip gitrepo.ID) (saved []SavedWork) {
 	for _, sub := range m.Subtasks {
 		r, _ := code.ReadRecord(sub.Run) // one that cannot be read is not offered
 		if r == nil || r.Work == "" || r.Status == Done && sub.State == mission.Completed {
@@ -122,12 +135,12 @@ func (code *Repo) savedWork(
 		if code.HasCommit(r.Start) {
 			work.From = r.Start
 		}
-		patch, err := code.patch(ctx, work, stat)
+		patch, err := code.changedFiles(ctx, work)
 		if err == nil && len(patch.Files) > 0 { // work with no history in common has no diff
 			saved = append(saved, SavedWork{sub.ID, r.Run, r.Work, patch})
 		}
 	}
-	return saved, nil
+	return saved
 }
 
 // mergedRange finds, in a mission's history, the commits that show its merged work: those of the merge or, failing that,

@@ -36,6 +36,8 @@ type Snapshot struct {
 	taken time.Time
 	// user is git's, read ahead so that no page waits for git.
 	user string
+	// CurrentName gives the name that someone has now, for one that a message has.
+	CurrentName func(string) string
 	// rows are the missions, in the order of work.
 	rows []row
 	// board guards the view's board, which works things out as it is asked.
@@ -55,7 +57,7 @@ func (r row) mentions(words []string) bool {
 func newSnapshot(l *Live, s *state.View, old *Snapshot) *Snapshot {
 	snap := &Snapshot{
 		Directory: s.Directory(), Head: s.Head, Revision: rand.Text()[:12], live: l, view: s, taken: time.Now(),
-		user: s.ActorNamed("").Name,
+		user: s.ActorNamed("").Name, CurrentName: s.CurrentNames(),
 	}
 	texts := make(map[*mission.Mission]func() string, len(s.Items))
 	for i := 0; old != nil && i < len(old.rows); i++ {
@@ -211,13 +213,13 @@ func (s *Snapshot) Ready(assignee string, limit int) []*state.Task {
 }
 
 // Reasons says what a mission is waiting for.
-func (s *Snapshot) Reasons(it *state.Item) []status.Reason {
+func (s *Snapshot) Reasons(ctx context.Context, it *state.Item) []status.Reason {
 	s.board.Lock()
 	defer s.board.Unlock()
 	if it.Current == nil {
 		return nil
 	}
-	return status.Obstacles(s.view, it.Current, nil)
+	return status.Reasons(ctx, s.view, it.Current, nil)
 }
 
 // Offers lists the verbs that the rules would take from an actor, for a mission or one of its subtasks. It tries each.
@@ -283,6 +285,6 @@ func (s *Snapshot) MessagesOf(keep func(*message.Message) bool) []state.Message 
 func (s *Snapshot) Questions(to string) []state.Message {
 	addressed := s.view.AssignedTo(to)
 	return slices.DeleteFunc(s.MessagesOf(func(m *message.Message) bool {
-		return m.Kind == message.Question && m.Repeats == "" && addressed(mission.Subtask{Assignee: m.To})
+		return m.Kind == message.Question && m.Repeats == "" && addressed(mission.Subtask{Assignee: s.CurrentName(m.To)})
 	}), func(m state.Message) bool { return !m.Unread })
 }

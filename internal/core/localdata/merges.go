@@ -3,6 +3,7 @@ package localdata
 import (
 	"crypto/sha256"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"control-mision/internal/core/fault"
@@ -28,6 +29,11 @@ type MergeFailure struct {
 // MergeFailure is the last failure to merge a mission on this machine, unless a success has followed.
 func (d Dir) MergeFailure(id mission.ID) Note[MergeFailure] {
 	return Note[MergeFailure]{d.Path("unmerged", string(id)+".json")}
+}
+
+// MergeLog is the log of the last merge or update of a mission on this machine. It is kept, and removed, as a run's is.
+func (d Dir) MergeLog(id mission.ID) string {
+	return RunLog(filepath.Join(d.RunsDir(), "merge-"+string(id)))
 }
 
 // A Memo keeps between processes the answers that git has given about commits, which never change.

@@ -102,9 +102,7 @@ func consultant(
 }
 
 // Unanswered lists the unread questions to agents that a partner could answer now, and that have had no run.
-func Unanswered(
-	ctx context.Context, s *state.View, only mission.ID, source func(state.Message) string,
-) (questions []state.Message, err error) {
+func Unanswered(ctx context.Context, s *state.View, only mission.ID) (questions []state.Message, err error) {
 	s.Store.WithCache(func() {
 		questions, err = s.Messages(state.MailFilter{Mission: string(only), Unread: true})
 		questions = slices.DeleteFunc(questions, func(m state.Message) bool {
@@ -113,7 +111,7 @@ func Unanswered(
 				return true
 			}
 			var taken bool
-			taken, err = s.Store.HasActed(ctx, source(m))
+			taken, err = s.Store.HasActed(ctx, AnswerSource(m))
 			if taken || err != nil {
 				return true
 			}

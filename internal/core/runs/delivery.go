@@ -22,6 +22,14 @@ func abridge(text, delivery string) string {
 
 var deliveryMention = document.Pattern(`\((` + workspace.DeliveriesDirName + `/[^/()\s]+\.md)\)`)
 
+// Deliveries names, from the mission's folder, the files that hold the whole of a text of its file.
+func Deliveries(text string) (names []string) {
+	for _, match := range deliveryMention().FindAllStringSubmatch(text, -1) {
+		names = append(names, match[1])
+	}
+	return names
+}
+
 // unabridge puts back the deliveries that a text of a mission's file mentions. It returns the text with the path of the
 // last of them, or else of the mission's file. A delivery that cannot be read leaves its start, and gives a warning.
 func unabridge(ws *workspace.Workspace, missionPath, text string) (whole prompt.File, warnings document.Diagnostics) {

@@ -6,6 +6,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
+	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
 )
 
@@ -20,6 +21,18 @@ type Alert struct {
 	Hint    i18n.Text `json:"hint"`
 	// AboutQuestion tells an escalated question from an escalated block.
 	AboutQuestion bool `json:"-"`
+	// Question is that question.
+	Question message.ID `json:"-"`
+	// Merge is set for finished work that awaits its merge.
+	Merge *MergeFacts `json:"-"`
+}
+
+// MergeFacts say where finished work stands against its base.
+type MergeFacts struct {
+	// Clauses say it in words.
+	Clauses []i18n.Text
+	// Conflicts is about the base. Failed is set when the last merge of this very work failed.
+	Behind, Conflicts, Failed bool
 }
 
 // FormatTime writes a time in the workspace's zone, to the minute.

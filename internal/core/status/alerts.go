@@ -116,7 +116,7 @@ func questionAlerts(s *state.View) (alerts []state.Alert, err error) {
 			}
 			owner, _ = s.Member(owner)
 			alerts = append(alerts, state.Alert{
-				Kind: AlertEscalated, Mission: q.Mission, Subtask: q.Subtask, For: owner, AboutQuestion: true,
+				Kind: AlertEscalated, Mission: q.Mission, Subtask: q.Subtask, For: owner, AboutQuestion: true, Question: q.ID,
 				Message: i18n.Textf("%s%s has not answered %s: %s", topic, q.To, q.From, q.Gist()), Hint: replyHint(q),
 			})
 		}

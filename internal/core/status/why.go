@@ -75,13 +75,7 @@ func Explain(ctx context.Context, c *state.Store, target string) (*Why, error) {
 				"its last change is not acted on, as no daemon is running", `run "mision reconcile" once, or "mision serve"`))
 		}
 	}
-	reasons := Obstacles(s, m, sub)
-	if sub == nil && m.AwaitsMerge() {
-		for _, o := range offers(ctx, s, m.ID) {
-			reasons = []Reason{o.reason()}
-		}
-	}
-	for _, r := range reasons {
+	for _, r := range Reasons(ctx, s, m, sub) {
 		why.Reasons = append(why.Reasons, r)
 		switch r.Code {
 		case "ready":

@@ -15,6 +15,7 @@ import (
 	"control-mision/internal/execution/runner"
 	"control-mision/internal/execution/workdir"
 	"control-mision/internal/rules/config"
+	"control-mision/internal/rules/runlog"
 	"control-mision/internal/store/secret"
 )
 
@@ -48,11 +49,7 @@ const maxOutput = 64 << 20
 // Result; the error is set only if the context ends.
 func (p *Prover) RunCheck(ctx context.Context, folder *workdir.Folder, check config.Check) (Result, error) {
 	result := Result{Check: check.Name, Command: check.String()}
-	if check.Name == "" {
-		p.Logf("setup: %s", result.Command)
-	} else {
-		p.Logf("check %s: %s", check.Name, result.Command)
-	}
+	p.Logf("%s", runlog.CommandStep(check.Name, result.Command))
 	dir := filepath.Join(folder.Dir, filepath.FromSlash(check.Dir))
 	process := runner.Process{
 		Argv: check.Run,

@@ -12,6 +12,7 @@ import (
 	"control-mision/internal/execution/runner"
 	"control-mision/internal/execution/workdir"
 	"control-mision/internal/rules/config"
+	"control-mision/internal/rules/runlog"
 	"control-mision/internal/store/secret"
 )
 
@@ -80,7 +81,7 @@ func (p *Prover) Prove(ctx context.Context, target checkout.Target, checks confi
 	var pending config.Checks
 	for _, check := range checks {
 		if cache.has(check) {
-			p.Logf("check %s: it has passed on these files already", check.Name)
+			p.Logf("%s", runlog.CommandStep(check.Name, "it has passed on these files already"))
 		} else {
 			pending = append(pending, check)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/rules/runlog"
 )
 
 // An acpClient holds one session with a program that speaks the Agent Client Protocol.
@@ -306,7 +307,7 @@ func (c *acpClient) finish(ctx context.Context) {
 		c.agent.finish(ctx, c)
 	}
 	if c.finished && !c.Usage.Known {
-		c.job.note("! ", "it may not have reported all its tokens, so the run counts as at least its reservation")
+		c.job.note(runlog.WarningMark, "it may not have reported all its tokens, so the run counts as at least its reservation")
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/coder/acp-go-sdk"
+
+	"control-mision/internal/rules/runlog"
 )
 
 // An acpCall is what the agent has told so far of one call of a tool.
@@ -54,7 +56,7 @@ func (c *acpClient) update(u acp.SessionUpdate) (keep bool) {
 			c.retry(0, failure.String())
 		}
 	case u.Notice != nil:
-		c.job.note("! ", u.Notice.Title)
+		c.job.note(runlog.WarningMark, u.Notice.Title)
 	}
 	return false
 }
@@ -187,7 +189,7 @@ func (c *acpClient) serve(_ context.Context, method string, params json.RawMessa
 	answer := acp.PermissionOptionKindAllowOnce
 	if c.stop != nil || call.kind != acp.ToolKindThink && !c.job.permits(call.request()) {
 		answer, c.refused = acp.PermissionOptionKindRejectOnce, true
-		c.job.note("! ", "refused: "+call.title)
+		c.job.note(runlog.WarningMark, "refused: "+call.title)
 	}
 	outcome := acp.NewRequestPermissionOutcomeCancelled()
 	at := slices.IndexFunc(request.Options, func(option acp.PermissionOption) bool { return option.Kind == answer })

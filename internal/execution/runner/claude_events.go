@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"control-mision/internal/rules/runlog"
 )
 
 // A claudeClient follows claude's stream of events, and answers its requests for permission.
@@ -232,7 +234,7 @@ func (c *claudeClient) answer(id string, request claudeRequest) {
 	case request.Subtype != "can_use_tool":
 		response = `"subtype":"error","error":"mision answers only requests for permission"`
 	case !c.job.permits(r):
-		c.job.note("! ", "refused: "+request.Tool+" "+cmp.Or(input.Command, r.paths[0]))
+		c.job.note(runlog.WarningMark, "refused: "+request.Tool+" "+cmp.Or(input.Command, r.paths[0]))
 		response = `"subtype":"success","response":{"behavior":"deny","message":` + encode(c.job.refusal()) + `}`
 	}
 	select {

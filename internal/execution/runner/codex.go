@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"control-mision/internal/rules/runlog"
 )
 
 func codex() commandLine {
@@ -154,7 +156,7 @@ func codexEvent(s *session, line []byte) bool {
 		s.Usage.Known = true
 		s.finished = true
 	case item.Type == "error":
-		s.job.note("! ", item.Message)
+		s.job.note(runlog.WarningMark, item.Message)
 	case item.Type == "reasoning", item.Type == "todo_list":
 		s.heard()
 	case item.Type == "agent_message":

@@ -7,6 +7,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/partner"
+	"control-mision/internal/rules/runlog"
 )
 
 // A Conversation is a partner's own memory of earlier jobs. Run continues it, and updates it for the next job.
@@ -88,7 +89,7 @@ func converse(ctx context.Context, job Job, run func(context.Context, Job) (Resu
 		result.Continued = true
 		return result, err
 	}
-	job.note("! ", "the conversation cannot be continued, so a new one begins: "+document.Shorten(err.Error(), 300))
+	job.note(runlog.WarningMark, "the conversation cannot be continued, so a new one begins: "+document.Shorten(err.Error(), 300))
 	c.ID, c.Totals = "", Usage{}
 	return run(ctx, job)
 }

@@ -8,6 +8,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/execution/sandbox"
+	"control-mision/internal/rules/runlog"
 )
 
 // gemini is driven over ACP. Headless, it refuses to write files such as go.mod, and hides its progress.
@@ -104,7 +105,7 @@ func readGeminiTelemetry(s *session, l *launch) {
 		s.noteReset(last.Error)
 	case !s.finished:
 	case len(last.FinishReasons) == 0 || !s.Usage.Known:
-		s.job.note("! ", "its telemetry is missing, so mision cannot tell whether its reply was cut")
+		s.job.note(runlog.WarningMark, "its telemetry is missing, so mision cannot tell whether its reply was cut")
 	default:
 		s.Model = last.Model
 		s.endReply(last.FinishReasons[len(last.FinishReasons)-1])

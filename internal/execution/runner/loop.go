@@ -16,6 +16,7 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/outcome"
 	"control-mision/internal/rules/partner"
+	"control-mision/internal/rules/runlog"
 )
 
 // DefaultTurns bounds the built-in loop for a job that sets no limit.
@@ -138,7 +139,7 @@ func (l *loop) askWithRetries(ctx context.Context) (*reply, error) {
 		if !busy || try == 3 || refused.wait > maxWait {
 			return r, err
 		}
-		l.job.note("! ", refused.Message)
+		l.job.note(runlog.WarningMark, refused.Message)
 		l.clock.pause()
 		select {
 		case <-ctx.Done():
@@ -197,7 +198,7 @@ func (l *loop) act(ctx context.Context, r *reply) error {
 		text, err := l.tools.call(ctx, c.Function.Name, args)
 		if err != nil {
 			text = "error: " + err.Error()
-			l.job.note("! ", err.Error())
+			l.job.note(runlog.WarningMark, err.Error())
 		}
 		turn = append(turn, c.Function.Name, args, text)
 		if !json.Valid([]byte(args)) || args[0] != '{' {
@@ -257,13 +258,13 @@ func (l *loop) enforceFormat(ctx context.Context) error {
 	if problem == "" {
 		return nil
 	}
-	l.job.note("! ", problem)
+	l.job.note(runlog.WarningMark, problem)
 	l.Messages = append(l.Messages, message{Role: "user", Content: problem})
 	l.Tools, l.schema = nil, format.Schema
 	_, err := l.nextReply(ctx)
 	if refused, ok := errors.AsType[refusal](err); ok && refused.Cause == Failed {
 		// The server takes no schema. The caller will find what is wrong with the first answer.
-		l.job.note("! ", refused.Message)
+		l.job.note(runlog.WarningMark, refused.Message)
 		return nil
 	}
 	return err
@@ -283,7 +284,7 @@ func (l *loop) fit() error {
 		if m := &l.Messages[i]; m.Role == "tool" && len(m.Content) > len(dropped) {
 			size -= len(encode(m.Content)) - len(encode(dropped))
 			m.Content = dropped
-			l.job.note("! ", "an old result of a tool was dropped to fit the context")
+			l.job.note(runlog.WarningMark, "an old result of a tool was dropped to fit the context")
 		}
 	}
 	if need() > limit {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"control-mision/internal/rules/runlog"
 )
 
 // transcriptFile is where the built-in loop keeps its conversation, which has no other id.
@@ -36,7 +38,7 @@ func (l *loop) saveMessages() {
 	}
 	messages := slices.DeleteFunc(slices.Clone(l.Messages), func(m message) bool { return m.Role == "system" })
 	if err := os.WriteFile(filepath.Join(c.Dir, transcriptFile), []byte(encode(messages)), 0o600); err != nil {
-		l.job.note("! ", "the conversation is not kept: "+err.Error())
+		l.job.note(runlog.WarningMark, "the conversation is not kept: "+err.Error())
 		return
 	}
 	c.begin(transcriptFile)

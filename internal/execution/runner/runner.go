@@ -12,6 +12,7 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/execution/sandbox"
 	"control-mision/internal/rules/partner"
+	"control-mision/internal/rules/runlog"
 	"control-mision/internal/store/secret"
 )
 
@@ -221,5 +222,5 @@ func (job Job) note(mark, text string) {
 
 // noteTool logs a tool's call.
 func (job Job) noteTool(name, input string) {
-	job.note("→ ", document.Shorten(name+" "+secret.Mask(input), 200))
+	job.note(runlog.ToolMark, document.Shorten(name+" "+secret.Mask(input), 200))
 }

@@ -10,6 +10,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/outcome"
+	"control-mision/internal/rules/runlog"
 )
 
 // A session is what a command line has told of its run so far.
@@ -67,7 +68,7 @@ func (s *session) flush() {
 
 // complain logs a line that is no event.
 func (s *session) complain(line string) (keep bool) {
-	s.job.note("! ", line)
+	s.job.note(runlog.WarningMark, line)
 	return true
 }
 
@@ -109,7 +110,7 @@ func (s *session) turn() {
 }
 
 func (s *session) fail(status int, said string) {
-	s.job.note("! ", said)
+	s.job.note(runlog.WarningMark, said)
 	s.noteReset(said)
 	s.failure = fail(s.job.Partner, s.job.Model, s.causeOf(status, said), document.Shorten(said, maxQuoted))
 }
@@ -133,7 +134,7 @@ func (s *session) noteReset(said string) {
 // retry notes a failed request that the program will make again. Left alone it would go on for minutes,
 // while another partner could be working. Work that has begun is worth a longer wait.
 func (s *session) retry(status int, said string) {
-	s.job.note("! ", said)
+	s.job.note(runlog.WarningMark, said)
 	s.noteReset(said)
 	patience := 3
 	if s.replied {

@@ -167,12 +167,12 @@ func (a *API) addMissionReads() {
 			return s.Conversation(in.target())
 		})
 	get(a, "explain-mission", "/missions/{id}/why", "Say what a mission is waiting for",
-		func(_ context.Context, s *live.Snapshot, in *MissionPath) ([]status.Reason, error) {
+		func(ctx context.Context, s *live.Snapshot, in *MissionPath) ([]status.Reason, error) {
 			it, err := s.Item(in.ID)
 			if err != nil {
 				return nil, err
 			}
-			return append([]status.Reason{}, s.Reasons(it)...), nil
+			return append([]status.Reason{}, s.Reasons(ctx, it)...), nil
 		})
 	get(a, "log-mission", "/missions/{id}/log",
 		"List what happened to a mission, newest first", func(ctx context.Context, s *live.Snapshot, in *struct {

@@ -131,7 +131,7 @@ func missionDetails(f *frame) (p missionPage, err error) {
 	}
 	var reasons []status.Reason
 	if it != nil {
-		reasons = f.Reasons(it)
+		reasons = f.Reasons(f.ctx(), it)
 	}
 	p.addSubtasks(f, it, reasons)
 	if it == nil {

@@ -75,7 +75,7 @@ func (p *missionPage) addRuns(f *frame, m *mission.Mission) error {
 		asked := string(sub.ID) == f.request.URL.Query().Get("log")
 		if sub.Run != "" &&
 			(asked || sub.Running() && len(p.Outputs) < perPanel) {
-			text := httpserver.MaskToken(f.request, f.RunOutput(sub.Run))
+			text := httpserver.MaskToken(f.request, f.RunOutput(sub.Run, 64<<10))
 			p.Outputs = append(p.Outputs, runOutput{sub, text})
 			f.Polls = f.Polls || sub.Running()
 		}

@@ -125,6 +125,9 @@ func (l *Ledger) charge(a *account, run metrics.Run) {
 		return
 	}
 	l.Spent += metrics.Weigh(run.Tokens, run.TokensCached)
+	if run.Estimated {
+		l.Estimated += metrics.Weigh(run.Tokens, run.TokensCached)
+	}
 	l.USD += usd
 	if !known {
 		a.uncounted += run.Tokens

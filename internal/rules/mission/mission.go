@@ -264,6 +264,11 @@ func (m *Mission) AwaitsMerge() bool {
 	return m.State == Completed && m.Work != "" && m.MergedAt.IsZero()
 }
 
+// HasRuns reports whether a mission has work, or has had a run that may have left some.
+func (m *Mission) HasRuns() bool {
+	return m.Work != "" || slices.ContainsFunc(m.Subtasks, func(sub Subtask) bool { return sub.Run != "" || sub.Attempt > 1 })
+}
+
 // ExternalDependencies lists the other missions that a mission or its subtasks depend on. One may come several times.
 func (m *Mission) ExternalDependencies() (ids []ID) {
 	for _, id := range m.DependsOn {

@@ -37,8 +37,10 @@ type Spending struct {
 	Zone    Zone    `json:"zone"`
 	Percent float64 `json:"budget_percent"`
 	// Spent are the tokens of settled runs, and Reserved those of runs that are not. Local ones are apart, and not budgeted.
-	Spent       int64           `json:"spent_tokens"`
-	Reserved    int64           `json:"reserved_tokens"`
+	Spent    int64 `json:"spent_tokens"`
+	Reserved int64 `json:"reserved_tokens"`
+	// Estimated is the part of Spent that stands for runs whose partner did not report all its tokens.
+	Estimated   int64           `json:"estimated_tokens,omitempty"`
 	LocalTokens int64           `json:"local_tokens"`
 	USD         float64         `json:"spent_usd"`
 	ReservedUSD float64         `json:"reserved_usd"`

@@ -19,6 +19,7 @@ import (
 	"control-mision/internal/execution/runner"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/localrun"
+	"control-mision/internal/store/secret"
 )
 
 // A Consultant asks agents, through their partners.
@@ -87,10 +88,34 @@ func promptFor(s *state.View, turns []Turn) string {
 	return prompt.String()
 }
 
-// Answer has the agent to whom a question is addressed reply to it. Each question gets one run, in any clone.
+// Answer has the agent to whom a question is addressed reply to it, knowing what the two have said before. Each question
+// gets one run, in any clone. Why it failed is kept for whoever waits.
 func (c Consultant) Answer(ctx context.Context, question state.Message) error {
-	text, err := c.ask(ctx, question.To, question.Mission, []Turn{{question.From, question.Body}},
-		AnswerSource(question), nil)
+	answering := c.Host.Store.Local.Answering(question.ID)
+	defer answering.Begin()()
+	err := c.reply(ctx, question)
+	if err != nil && ctx.Err() == nil && !errors.Is(err, runs.ErrAnswered) {
+		_, hint := fault.Explain(err)
+		answering.Failure().Write(fault.External{Message: i18n.Of(err).Rewrite(secret.Mask), Hint: hint})
+	}
+	return err
+}
+
+func (c Consultant) reply(ctx context.Context, question state.Message) error {
+	s, err := c.Host.Store.Read(ctx)
+	if err != nil {
+		return err
+	}
+	var earlier []state.Message
+	s.Store.WithCache(func() { earlier, err = runs.Earlier(s, question) })
+	if err != nil {
+		return err
+	}
+	var turns []Turn
+	for _, said := range append(earlier, question) {
+		turns = append(turns, Turn{said.From, said.Body})
+	}
+	text, err := c.ask(ctx, question.To, question.Mission, turns, runs.AnswerSource(question), nil)
 	if err != nil {
 		return err
 	}
@@ -101,6 +126,3 @@ func (c Consultant) Answer(ctx context.Context, question state.Message) error {
 	}
 	return err
 }
-
-// AnswerSource is the source that the history records for the run that answers a question.
-func AnswerSource(question state.Message) string { return "question/" + string(question.ID) }

@@ -190,7 +190,7 @@ func (d *Dispatcher) answerQuestions(ctx context.Context) error {
 	if err != nil || s.HeldError() != nil {
 		return err
 	}
-	unanswered, err := runs.Unanswered(ctx, s, d.Only, consult.AnswerSource)
+	unanswered, err := runs.Unanswered(ctx, s, d.Only)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, m := range unanswered {

@@ -14,6 +14,7 @@ import (
 	"control-mision/internal/core/localdata"
 	"control-mision/internal/execution/checkout"
 	"control-mision/internal/execution/workdir"
+	"control-mision/internal/rules/runlog"
 	"control-mision/internal/service/cluster"
 )
 
@@ -115,7 +116,7 @@ func (d *Dir) Logf(format string, args ...any) {
 		return
 	}
 	defer log.Close()
-	_, _ = fmt.Fprintf(log, "== "+format+"\n", args...)
+	_, _ = fmt.Fprintf(log, runlog.StepMark+format+"\n", args...)
 }
 
 func writeJSON[T any](path string, value T) error {

@@ -165,6 +165,7 @@ func (h *Host) RunPartner(ctx context.Context, dir *Dir, job runner.Job) (runner
 	job.Started = func(pid int) {
 		_ = writeJSON(dir.pidPath(), pid) // without it, an orphan is found by its environment
 	}
+	dir.Logf("%s is at work", job.Partner.Name) // this ends the setup's output
 	result, err := h.runWithSocket(ctx, dir, job)
 	runner.KillMarked(state.RunVariable+"="+dir.Claim.Run, 0)
 	if failure, _ := errors.AsType[*runner.Failure](err); partnerUnavailable(err) {

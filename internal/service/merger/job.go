@@ -51,12 +51,12 @@ func (j *job) run(ctx context.Context) (err error) {
 	if err := checkFinished(j.mission); err != nil {
 		return err
 	}
-	j.bench, err = j.openWorkbench(ctx, j.view, j.mission)
+	bench, done, err := j.openWorkbench(ctx, j.view, j.mission)
 	if err != nil {
 		return err
 	}
-	defer j.bench.Close()
-	j.code = j.bench.Code
+	defer done()
+	j.bench, j.code = bench, bench.Code
 	if !j.mission.AwaitsMerge() {
 		j.Merged, j.Base = true, j.code.BaseName()
 		j.cleanUp(ctx, gitrepo.ID(j.mission.Work))
@@ -169,8 +169,17 @@ func (j *job) findTips(ctx context.Context) (baseTip, tip gitrepo.ID, err error)
 		err = mission.Refuse(i18n.Textf("merge it yourself: mision merge %s", j.Mission),
 			"%s has commits that its review did not see", j.Mission.Branch())
 	}
+	if err == nil && j.request.Reviewed != "" && tip != j.request.Reviewed {
+		err = unreviewedError{mission.Refuse("look at its changes again", "%s has commits that you have not seen",
+			j.Mission.Branch())}
+	}
 	return baseTip, tip, err
 }
+
+// An unreviewedError is about the request, and so is not kept as a failure of the mission's work.
+type unreviewedError struct{ error }
+
+func (e unreviewedError) Unwrap() error { return e.error }
 
 // prove runs the checks on the candidate, unless it could not be put on the base in any case.
 func (j *job) prove(ctx context.Context, c candidate) error {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -21,6 +22,7 @@ import (
 	"control-mision/internal/core/txn"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/runlog"
 	"control-mision/internal/service/localrun"
 	"control-mision/internal/store/gitrepo"
 )
@@ -57,6 +59,8 @@ type Request struct {
 	Caller   state.Caller
 	// Method, if set, takes the place of the config's.
 	Method config.MergeMethod
+	// Reviewed, if set, is the commit that the caller has seen. A branch that is at another is not merged.
+	Reviewed gitrepo.ID
 
 	automatic bool
 }
@@ -170,8 +174,24 @@ func (mg *Merger) note(format string, args ...any) {
 	}
 }
 
-func (mg *Merger) openWorkbench(ctx context.Context, s *state.View, m *mission.Mission) (*localrun.Workbench, error) {
-	return localrun.OpenWorkbench(ctx, s, m, cmp.Or(mg.Output, io.Discard), mg.note)
+// openWorkbench keeps what the checks write in the mission's merge log too, until done is called.
+func (mg *Merger) openWorkbench(
+	ctx context.Context, s *state.View, m *mission.Mission,
+) (bench *localrun.Workbench, done func(), err error) {
+	log := &lazyLog{path: mg.Store.Local.MergeLog(m.ID)}
+	note := func(format string, args ...any) {
+		_, _ = fmt.Fprintf(log, runlog.StepMark+format+"\n", args...) // it takes every write
+		mg.note(format, args...)
+	}
+	bench, err = localrun.OpenWorkbench(ctx, s, m, io.MultiWriter(log, cmp.Or(mg.Output, io.Discard)), note)
+	if err != nil {
+		log.close()
+		return nil, nil, err
+	}
+	return bench, func() {
+		bench.Close()
+		log.close()
+	}, nil
 }
 
 // validMission finds a mission whose file can be committed to.
@@ -212,7 +232,8 @@ func (j *job) fail(err error) {
 	if failure, ok := errors.AsType[problemError](err); ok {
 		j.Problem = &failure.problem
 	}
-	if j.Merged || j.mission == nil || !j.mission.AwaitsMerge() {
+	_, unreviewed := errors.AsType[unreviewedError](err)
+	if unreviewed || j.Merged || j.mission == nil || !j.mission.AwaitsMerge() {
 		return
 	}
 	note := localdata.MergeFailure{

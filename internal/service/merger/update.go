@@ -49,11 +49,11 @@ func (mg *Merger) Update(ctx context.Context, caller state.Caller, id string) (*
 		return nil, mission.Refuse("any more work on it starts from the base as it is then",
 			"%s has no work that awaits a merge", m.ID)
 	}
-	bench, err := mg.openWorkbench(ctx, s, m)
+	bench, done, err := mg.openWorkbench(ctx, s, m)
 	if err != nil {
 		return nil, err
 	}
-	defer bench.Close()
+	defer done()
 	target := checkout.Target{Branch: m.ID.Branch(), Sparse: true}
 	target.Base, target.BaseCommit, err = bench.Code.Base(ctx, true)
 	if err == nil {
