@@ -94,7 +94,7 @@ func doesWork(t *testing.T, s subject) {
 		t,
 		"the result",
 		result,
-		Result{Text: "Escrito, señor.", Outcome: Done, Model: tr.Partner.Model, Usage: spent, replied: true},
+		Result{Text: "Escrito, señor.", Outcome: Done, Model: tr.Partner.Model, Usage: spent, replied: knowsItsModel(s.kind)},
 	)
 	asked := tr.requests()[0]
 	wantEqual(t, "the model", asked.Model, model.Name)
