@@ -92,7 +92,7 @@ echo All done.`)
 	)
 	c.Run("mision", "run")
 	for id, want := range map[string]string{
-		"idle": "changed no file", "guarded": "protected files", "crashed": "out of memory", "stuck": "I need a key.",
+		"idle": "no cambió ningún archivo", "guarded": "archivos protegidos", "crashed": "out of memory", "stuck": "I need a key.",
 	} {
 		if sub := c.Subtask("m/" + id); sub.State != mission.Blocked || !strings.Contains(sub.Block, want) {
 			t.Errorf("%s is %s: %s", id, sub.State, sub.Block)

@@ -36,6 +36,7 @@ func TestWorkers(t *testing.T) {
 		"a superseded result is refused":                      supersededResults,
 		"a claim outlasts its daemon's death":                 claimsInDoubt,
 		"they need a remote for the code":                     codeNeedsARemote,
+		"they have a mission's attachments":                   workersHaveAttachments,
 		"TLS and the API key":                                 tlsAndAPIKey,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server) })
@@ -230,7 +231,7 @@ func codeNeedsARemote(t *testing.T, server *e2e.TemporalServer) {
 	startWorker(c.trustedClone("w1"), nil)
 	c.WriteMission("m", e2e.OneCodeSubtask)
 	c.Serve()
-	if sub := c.AwaitSubtask("m/a", mission.Blocked); !strings.Contains(sub.Block, "has no git remote") {
+	if sub := c.AwaitSubtask("m/a", mission.Blocked); !strings.Contains(sub.Block, "no tiene remoto de git") {
 		t.Errorf("%+v", sub)
 	}
 	c.Expect(c.Try("mision", "doctor"), 1, "has no git remote", `under "repos"`)
@@ -265,5 +266,16 @@ func TestWithNoServerOrNoSecondProgram(t *testing.T) {
 	c.Expect(c.Try(alone.Path("mision"), "run"), 4, "cannot be reached") // it is found on PATH
 	if c.Subtask("m/a").Attempt != 0 {
 		t.Error("it was claimed for nobody")
+	}
+}
+
+func workersHaveAttachments(t *testing.T, server *e2e.TemporalServer) {
+	c := newDeployment(t, server, "", "cat .mision/attachments/spec.txt | tee work")
+	startWorker(c.trustedClone("w1"), nil)
+	c.Write("control-mision/proyectos/m/spec.txt", "The spec.\n")
+	c.WriteMission("m", "descripcion: Follow [it](spec.txt).\n"+e2e.OneCodeSubtask)
+	c.Serve()
+	if sub := c.AwaitSubtask("m/a", mission.Completed); sub.Result != "The spec." {
+		t.Errorf("%+v", sub)
 	}
 }

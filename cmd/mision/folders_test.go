@@ -85,7 +85,7 @@ echo x > $sub; echo Done.`)
 	p.WriteMission("m", "subtareas: [{id: stash, tipo: codigo}, {id: broken, tipo: codigo}]")
 	p.Run("mision", "run")
 	ref := coderepo.AsideRefs(p.Show("m").Subtask("stash").Run) + "/1"
-	p.ExpectSubtask("m/stash", mission.Blocked, "Set aside in "+ref+": a stash.")
+	p.ExpectSubtask("m/stash", mission.Blocked, "Apartado en "+ref+": un stash.")
 	if !strings.HasSuffix(p.Code.Git("show", ref+":README"), "stashed") ||
 		p.Code.Git("branch", "--list", "mision/*") != "" {
 		t.Error("the stash is lost, or the rest is on the branch without it")
@@ -104,7 +104,7 @@ echo x > $sub; echo Done.`)
 		t.Fatalf("%+v", cleaned)
 	}
 	folder := &testbed.Dir{T: t, Root: cleaned[i].Path}
-	p.ExpectSubtask("m/broken", mission.Completed, "Set aside in "+folder.Root)
+	p.ExpectSubtask("m/broken", mission.Completed, "Apartado en "+folder.Root)
 	if folder.Read("precious") != "only-here\n" {
 		t.Error("the work is gone")
 	}

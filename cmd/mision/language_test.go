@@ -47,7 +47,7 @@ ok-*implement*.3) echo 2 >x1 ;;
 ok-rev*.1) echo Zzz; echo '{"outcome":"rejected"}'; exit ;;
 ko-a.*) echo Zzz >&2; exit 3 ;;
 ko-b.*) ;;
-ko-c.*) echo 1 >kept ;;
+ko-c.*) echo 1 >kk ;;
 *-s1.*) echo 3 >x2 ;;
 esac
 echo Zzz`
@@ -58,57 +58,57 @@ func live(t *testing.T, in i18n.Language) life {
 	l.Project = e2e.Project{Workspace: e2e.In(testbed.NewDir(t).Sub("w")), Code: code, Notes: testbed.NewDir(t)}
 	l.printed["init"] = code.Run("mision", "init", "--language", string(in), "--example", "--branch", "w", l.Root)
 	l.Configure("sandbox: auto",
-		"checks: {c1: {run: [test, '!', -e, bad], types: [code]}}\nprotected: [kept]\npeople: {ana: {email: ana@example.com}}")
-	l.Write(e2e.MissionFile("hand"), "# Zzz\n\n- [ ] Z1\n- [ ] Z2\n")
+		"checks: {c1: {run: [test, '!', -e, bad], types: [code]}}\nprotected: [kk]\npeople: {ana: {email: ana@example.com}}")
+	l.Write(e2e.MissionFile("hh"), "# Zzz\n\n- [ ] Z1\n- [ ] Z2\n")
 	l.run(`
-		mision approve hand
-		mision task assign hand/z1 rocket
-		mision set hand priority critical
-		mision set hand deadline 2020-01-01
+		mision approve hh
+		mision task assign hh/z1 rocket
+		mision set hh priority critical
+		mision set hh deadline 2020-01-01
 		mision new Zzz --workflow emergency
 		mision task next --as rocket
-		mision task block hand/z1 --architecture --reason Zzz --as rocket
-		mision task block hand/z2 --reason Zzz --as erwin
-		mision task add hand Z3 --type code
-		mision set hand/z3 destructive true
-		mision why hand
+		mision task block hh/z1 --architecture --reason Zzz --as rocket
+		mision task block hh/z2 --reason Zzz --as erwin
+		mision task add hh Z3 --type code
+		mision set hh/z3 destructive true
+		mision why hh
 		mision status
-		mision task unblock hand/z2 --note Zzz
-		mision task start hand/z2 --as erwin
-		mision task fail hand/z2 --reason Zzz --as erwin
-		mision msg send --to bulma --mission hand Zzz
+		mision task unblock hh/z2 --note Zzz
+		mision task start hh/z2 --as erwin
+		mision task fail hh/z2 --reason Zzz --as erwin
+		mision msg send --to bulma --mission hh Zzz
 		mision msg send --to bulma Zzz
 		mision msg send --type report --state Zzz --blocker Zzz --request Zzz --as rocket
-		mision decide hand Zzz
-		mision comment hand Zzz
-		mision block hand --reason Zzz
+		mision decide hh Zzz
+		mision comment hh Zzz
+		mision block hh --reason Zzz
 		mision msg inbox --agent erwin
 		mision msg inbox --agent rocket
 		mision report
-		mision unblock hand
+		mision unblock hh
 		mision ready
-		! mision set hand priority zzz
-		! mision set hand prioritty low
-		! mision set hand status done
-		! mision set hand status pending
-		! mision set hand/z3 depends_on z3
-		mision task add hand Z4 --type zzz
-		! mision task done hand/z3 --result Zzz
-		! mision task confirm hand/z2
-		! mision reopen hand
+		! mision set hh priority zzz
+		! mision set hh prioritty low
+		! mision set hh status done
+		! mision set hh status pending
+		! mision set hh/z3 depends_on z3
+		mision task add hh Z4 --type zzz
+		! mision task done hh/z3 --result Zzz
+		! mision task confirm hh/z2
+		! mision reopen hh
 		! mision new Zzz --workflow zzz
 		! mision new Zzz --deadline zzz
 		! mision list --state zzz
 		! mision msg send --type order --to rocket Zzz`)
-	l.Edit(e2e.MissionFile("hand"), "2020-01-01", "2020-01-02")
+	l.Edit(e2e.MissionFile("hh"), "2020-01-01", "2020-01-02")
 	l.Write(e2e.MissionFile("broken"), "---\nstatus: zzz\nsubtasks: [{estimate: 1h}]\n---\n")
 	l.run(`
 		! mision validate
 		! mision reconcile
 		rm -r control-mision/proyectos/broken
-		mision cancel hand
+		mision cancel hh
 		mision cancel zzz
-		mision new ok --workflow standard
+		mision new ok --workflow ` + i18n.Terms(mission.DefaultWorkflow).In(in) + `
 		mv control-mision/proyectos/ok-* control-mision/proyectos/ok
 		mision reconcile
 		mision approve ok`)
@@ -117,7 +117,7 @@ func live(t *testing.T, in i18n.Language) life {
 	l.run(`
 		for sub in a b c; do mision task add ko $sub --type code; done
 		mision approve ko
-		mision new planned --approve`)
+		mision new pp --approve`)
 	l.Configure("retries: 2", "retries: 0") // so that no run waits for a backoff
 	l.run(`
 		mision run || true
@@ -138,7 +138,7 @@ func live(t *testing.T, in i18n.Language) life {
 		mision metrics
 		mision report
 		mision docs
-		mision plan show planned
+		mision plan show pp
 		mision do Zzz
 		mision agent create zzz --handles code
 		mision agent list
@@ -218,4 +218,26 @@ func TestAnEnglishWorkspaceHasNoSpanish(t *testing.T) {
 	if settings := l.Read(config.Path); !strings.Contains(settings, "\nlanguage: en\n") {
 		t.Error(settings)
 	}
+}
+
+var (
+	frontmatterKey = regexp.MustCompile(`(?m)^[ -]*\w+:`)
+	// quoted matches what stays as it is in a Spanish text: commands, code, paths, and what a program printed.
+	quoted = regexp.MustCompile("mision:generated|\\[do\\]|mision [a-z-]+( [a-z]+)?|--[a-z]+|`[^`]*`|\\{.*\\}|\\S*/\\S*|exit status|test ! -e bad")
+)
+
+// The command line and commit subjects are in English in either language.
+func TestASpanishWorkspaceIsWrittenInSpanish(t *testing.T) {
+	t.Parallel()
+	l := live(t, i18n.Spanish)
+	spanish := func(what, text string) {
+		t.Helper()
+		language.Expect(t, i18n.Spanish, what, quoted.ReplaceAllString(text, " "))
+	}
+	spanish("the report", l.printed["mision report"])
+	for file := range strings.Lines(l.Git("ls-files", "control-mision/proyectos", "control-mision/mensajes")) {
+		file = strings.TrimSpace(file)
+		spanish(file, frontmatterKey.ReplaceAllString(l.Read(file), " "))
+	}
+	spanish("a prompt", l.prompts())
 }

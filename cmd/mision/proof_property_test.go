@@ -113,7 +113,7 @@ func TestWhateverAnAgentDoesDoneIsTrueAndNothingIsLost(t *testing.T) {
 	}
 }
 
-var placeNamed = regexp.MustCompile(`(refs/mision/[\w/-]+)(?: \(([^)]+)\))?|Set aside in (/[^:]+):`)
+var placeNamed = regexp.MustCompile(`(refs/mision/[\w/-]+)(?: \(([^)]+)\))?|Apartado en (/[^:]+):`)
 
 // isKeptIn reports whether a text is in one of the refs or folders that a message names.
 func isKeptIn(p e2e.Project, message, text string) bool {

@@ -38,10 +38,10 @@ echo Done.`)
 			" {id: ignored, tipo: codigo}, {id: orphan, tipo: codigo}, {id: notes, tipo: documentacion}, {id: idea, tipo: coordinacion}]")
 	p.Run("mision", "run")
 	for _, id := range []string{"docs", "design", "lead"} {
-		p.ExpectSubtask("m/"+id, mission.Blocked, "The check tests (sh test.sh) failed", "broken")
+		p.ExpectSubtask("m/"+id, mission.Blocked, "La comprobación tests (sh test.sh) falló", "broken")
 	}
 	p.ExpectSubtask("m/ignored", mission.Blocked, "build/x.sh")
-	orphan := p.ExpectSubtask("m/orphan", mission.Blocked, "nothing in common")
+	orphan := p.ExpectSubtask("m/orphan", mission.Blocked, "nada en común")
 	if !strings.Contains(orphan.LastFailure, coderepo.RunRef(orphan.Run)) {
 		t.Error("it does not say where the work is")
 	}
@@ -112,7 +112,7 @@ func TestACheckThatFailsOnTheBaseAsksAPersonOnce(t *testing.T) {
 	p.WriteMission("m",
 		"subtareas: [{id: same, tipo: codigo}, {id: worse, tipo: codigo}, {id: named, tipo: codigo, verificar: tests}]")
 	p.Run("mision", "run")
-	if sub := p.ExpectSubtask("m/same", mission.Blocked, "in the same way without this work",
+	if sub := p.ExpectSubtask("m/same", mission.Blocked, "falla igual sin este trabajo",
 		"no database"); sub.Failures != 0 || p.CountLines("m-same.runs") != 1 {
 		t.Errorf("it must cost one run, and no retry: %+v", sub)
 	}
@@ -121,7 +121,7 @@ func TestACheckThatFailsOnTheBaseAsksAPersonOnce(t *testing.T) {
 	p.Run("mision", "task", "unblock", "m/same")
 	p.Run("mision", "run")
 	for _, id := range []string{"same", "worse", "named"} {
-		if sub := p.ExpectSubtask("m/"+id, mission.Blocked, "The check tests (sh test.sh) failed"); sub.Failures != 1 {
+		if sub := p.ExpectSubtask("m/"+id, mission.Blocked, "La comprobación tests (sh test.sh) falló"); sub.Failures != 1 {
 			t.Errorf("the failure is the agent's: %+v", sub)
 		}
 	}
@@ -145,22 +145,22 @@ func TestWhatIsKnownToFailCostsNoModel(t *testing.T) {
 	for name, c := range map[string]struct{ config, git, want string }{
 		"the setup": {config: "setup: {run: 'echo no lockfile; exit 1'}", want: "no lockfile"},
 		"a program": {
-			config: "checks: {t: {run: [no-such-program], types: [codigo]}}", want: "no-such-program, which is not installed",
+			config: "checks: {t: {run: [no-such-program], types: [codigo]}}", want: "no-such-program, que no está instalado",
 		},
 		"a program in a shell": {
 			config: "checks: {t: {run: no-such-program --all && true, types: [codigo]}}",
-			want:   "no-such-program, which is not installed",
+			want:   "no-such-program, que no está instalado",
 		},
 		"a script": {
-			config: "checks: {t: {run: [./test.sh], types: [codigo]}}", want: "./test.sh, which a fresh checkout lacks",
+			config: "checks: {t: {run: [./test.sh], types: [codigo]}}", want: "./test.sh, que una copia limpia no tiene",
 		},
-		"a branch above": {git: "git branch mision", want: "there is a branch mision."},
-		"a branch below": {git: "git branch mision/m/old", want: "there is a branch mision/m/old."},
+		"a branch above": {git: "git branch mision", want: "hay una rama mision."},
+		"a branch below": {git: "git branch mision/m/old", want: "hay una rama mision/m/old."},
 		"a branch of a person": {
-			git: "git branch mision/m $(git commit-tree -p HEAD -m Mine HEAD^{tree})", want: "mision/m is taken",
+			git: "git branch mision/m $(git commit-tree -p HEAD -m Mine HEAD^{tree})", want: "mision/m está ocupada",
 		},
 		"an unrelated branch": {
-			git: "git branch mision/m $(git commit-tree -m Mine HEAD^{tree})", want: "no history in common",
+			git: "git branch mision/m $(git commit-tree -m Mine HEAD^{tree})", want: "no tiene historia en común",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -189,7 +189,7 @@ else echo 'a + b' > sum; echo lax > sum_test.go; echo new > new_test.go; echo : 
 	const warning = "changes existing tests or the files that define a check: sum_test.go, test.sh\n"
 	p.Expect(p.Try("mision", "run"), 0, warning)
 	review := p.ExpectSubtask("m/review", mission.Completed, "read-only=1", "passed  tests",
-		"Set aside in refs/mision/aside/")
+		"Apartado en refs/mision/aside/")
 	if p.Code.Git("show", "mision/m:sum", coderepo.AsideRefs(review.Run)+"/changes:sum") != "a + b\nmine" {
 		t.Error("the reviewer's edit must be kept, and off the branch")
 	}

@@ -120,7 +120,7 @@ if [ $n = 1 ]; then cp "$NOTES/wrong" ` + sample.file + `; else cp "$NOTES/right
 
 	id := string(e2e.JSON[command.Handled](e2e.In(p.Code), "do", "Add a comment to "+sample.file).Mission)
 	shell(p.Code, "mision run")
-	if sub := p.ExpectSubtask(id+"/tarea", mission.Blocked, "The check", sample.failing); sub.Failures != 1 ||
+	if sub := p.ExpectSubtask(id+"/tarea", mission.Blocked, "La comprobación", sample.failing); sub.Failures != 1 ||
 		code.Git("branch", "--list", "mision/*") != "" {
 		t.Fatalf("a change that breaks the tests must be sent back: %+v", sub)
 	}

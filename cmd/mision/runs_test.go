@@ -119,8 +119,8 @@ echo All done.`)
 	p.Expect(p.Try("env", "SOME_API_KEY=hidden", "MISION_GITEA_TOKEN=hidden", "mision", "run"), 0, "")
 	m := p.Show("m")
 	for id, want := range map[mission.SubtaskID]string{
-		"idle": "changed no file", "guarded": "api.gen.go", "checked": "no way\n", "crashed": "out of memory",
-		"silent": "silent",
+		"idle": "no cambió ningún archivo", "guarded": "api.gen.go", "checked": "no way\n", "crashed": "out of memory",
+		"silent": "callado",
 	} {
 		if sub := m.Subtask(id); sub.State != mission.Blocked || !strings.Contains(sub.LastFailure, want) {
 			t.Errorf("%s is %s: %s", id, sub.State, sub.LastFailure)

@@ -30,7 +30,7 @@ func RecordResult(ctx context.Context, c *state.Store, r *coderepo.RunRecord) (m
 	if err := Publish(ctx, c, r); errors.Is(err, gitrepo.ErrBehind) {
 		r = new(*r)
 		r.Status = coderepo.Interrupted
-		r.Text = r.Task.Mission.Branch() + " moved before this work could be added to it."
+		r.Text = c.Language(ctx).Sprintf("%s moved before this work could be added to it.", r.Task.Mission.Branch())
 	} else if err != nil {
 		return nil, err
 	}

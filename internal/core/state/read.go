@@ -3,7 +3,9 @@ package state
 import (
 	"context"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
+	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
@@ -86,4 +88,13 @@ func (c *Store) readCatalog(ctx context.Context, head gitrepo.ID, kinds []*works
 		c.OnConfig(catalog.Config)
 	}
 	return catalog, err
+}
+
+// Language is the workspace's, or the default while its config cannot be read. It must not be called under Lock.
+func (c *Store) Language(ctx context.Context) i18n.Language {
+	s, err := c.ReadScope(ctx, Scope{NoMissions: true})
+	if err != nil {
+		return config.Default().Language
+	}
+	return s.Config.Language
 }

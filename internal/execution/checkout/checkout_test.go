@@ -79,7 +79,7 @@ func (f *fixture) changes(saved Saved) string {
 func (f *fixture) asides(saved Saved) string {
 	var whats []string
 	for _, aside := range saved.Aside {
-		whats = append(whats, aside.What)
+		whats = append(whats, aside.What.String())
 	}
 	return strings.Join(whats, "; ")
 }

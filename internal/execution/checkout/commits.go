@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/secret"
 )
@@ -32,7 +33,7 @@ func hasCommitsBeyond(ctx context.Context, git gitrepo.Program, revisions ...str
 
 // A tip is the newest of a line of commits made in the folder, with a description for people.
 type tip struct {
-	what   string
+	what   i18n.Text
 	commit gitrepo.ID
 }
 
@@ -64,7 +65,7 @@ func (s *saver) fetchCommits(ctx context.Context) (head gitrepo.ID, sides []tip,
 	if err != nil || leaks {
 		// The commits are not copied. The files are still saved, as one new commit.
 		if len(sides) > 0 {
-			s.leaveInFolder("commits that hold a secret, with "+sides[0].what, ".git")
+			s.leaveInFolder(i18n.Textf("commits that hold a secret, with %s", sides[0].what), ".git")
 		}
 		return "", nil, err
 	}
@@ -146,8 +147,11 @@ func (s *saver) movedRefs(ctx context.Context) (tips []tip, err error) {
 		if len(fields) > 2 { // an annotated tag
 			commit = fields[2]
 		}
-		name := strings.NewReplacer("refs/heads/", "branch ", "refs/tags/", "tag ").Replace(fields[1])
-		tips = append(tips, tip{"commits on the " + name, gitrepo.ID(commit)})
+		what := i18n.Textf("commits on the branch %s", strings.TrimPrefix(fields[1], "refs/heads/"))
+		if tag, ok := strings.CutPrefix(fields[1], "refs/tags/"); ok {
+			what = i18n.Textf("commits on the tag %s", tag)
+		}
+		tips = append(tips, tip{what, gitrepo.ID(commit)})
 	}
 	return tips, err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/store/gitrepo"
 )
 
@@ -30,7 +31,7 @@ type Saved struct {
 
 // An Aside is work that could not go in the saved commit, such as a stash, and the place where it is kept.
 type Aside struct {
-	What string `json:"what"`
+	What i18n.Text `json:"what"`
 	// Ref keeps it, in the repository Repo or, if that is empty, in the source.
 	Ref    string     `json:"ref,omitempty"`
 	Repo   string     `json:"repo,omitempty"`
@@ -51,7 +52,7 @@ func (a Aside) Where() string {
 }
 
 // SetAside keeps a commit under a ref.
-func (s Source) SetAside(ctx context.Context, what, ref string, commit gitrepo.ID) (Aside, error) {
+func (s Source) SetAside(ctx context.Context, what i18n.Text, ref string, commit gitrepo.ID) (Aside, error) {
 	_, err := s.git().Run(ctx, "update-ref", ref, string(commit))
 	return Aside{What: what, Ref: ref, Commit: commit}, err
 }
@@ -71,7 +72,7 @@ type saver struct {
 }
 
 // leaveInFolder records work that git cannot save, and that exists only in the folder.
-func (s *saver) leaveInFolder(what, file string) {
+func (s *saver) leaveInFolder(what i18n.Text, file string) {
 	s.aside = append(s.aside, Aside{What: what, Path: s.path(file)})
 }
 

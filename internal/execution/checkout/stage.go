@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/store/gitrepo"
 )
 
@@ -227,7 +228,7 @@ func (s *saver) addUntracked(ctx context.Context) error {
 			}
 			seen[dir] = true
 			if hasCommitsBeyond(ctx, s.repositoryIn(s.path(dir)), "HEAD", "--remotes", "--tags") {
-				s.leaveInFolder("branches or stashes of the repository in "+dir, dir)
+				s.leaveInFolder(i18n.Textf("branches or stashes of the repository in %s", dir), dir)
 			}
 			placeholder := dir + "/.mision-placeholder"
 			placeholders = append(placeholders, placeholder)

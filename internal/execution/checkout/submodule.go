@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/store/gitrepo"
 )
 
@@ -232,14 +233,14 @@ func (s *saver) saveSubmodule(ctx context.Context, sub submodule) (gitrepo.ID, e
 		return "", fmt.Errorf("the submodule %s: %w", sub.Path, err)
 	}
 	for _, aside := range saved.Aside {
-		aside.What += " in the submodule " + sub.Path
+		aside.What = i18n.Textf("%s in the submodule %s", aside.What, sub.Path)
 		aside.Repo = cmp.Or(aside.Repo, inner.Source.displayPath())
 		s.aside = append(s.aside, aside)
 	}
 	if saved.Commit == sub.Commit || inner.Source.isPublished(ctx, sub.URL, saved.Commit) {
 		return saved.Commit, nil
 	}
-	aside, err := inner.Source.SetAside(ctx, "changes to the submodule "+sub.Path,
+	aside, err := inner.Source.SetAside(ctx, i18n.Textf("changes to the submodule %s", sub.Path),
 		options.AsideRefs+"/changes", saved.Commit)
 	aside.Repo = inner.Source.displayPath()
 	s.aside = append(s.aside, aside)
@@ -252,7 +253,7 @@ func (s *saver) publishedHead(ctx context.Context, dir string) gitrepo.ID {
 	git := s.repositoryIn(s.path(dir))
 	head, err := git.Run(ctx, "rev-parse", "--verify", "HEAD")
 	if err != nil || isDirty(ctx, git) || hasCommitsBeyond(ctx, git, "--remotes", "--tags") {
-		s.leaveInFolder("changes to the submodule "+dir, dir)
+		s.leaveInFolder(i18n.Textf("changes to the submodule %s", dir), dir)
 		return ""
 	}
 	return gitrepo.ID(head)

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/execution/runner"
 	"control-mision/internal/execution/workdir"
 	"control-mision/internal/rules/config"
@@ -33,14 +34,17 @@ type Result struct {
 }
 
 // Subject names what ran, as the start of a sentence.
-func (r *Result) Subject() string {
+func (r *Result) Subject() i18n.Text {
 	if r.Check == "" {
-		return fmt.Sprintf("The setup (%s)", r.Command)
+		return i18n.Textf("The setup (%s)", r.Command)
 	}
-	return fmt.Sprintf("The check %s (%s)", r.Check, r.Command)
+	return i18n.Textf("The check %s (%s)", r.Check, r.Command)
 }
 
-func (r *Result) Error() string { return r.Subject() + " failed:\n" + r.Output }
+func (r *Result) Error() string { return r.Text().String() }
+
+// Text implements i18n.Error.
+func (r *Result) Text() i18n.Text { return i18n.Textf("%s failed:\n%s", r.Subject(), r.Output) }
 
 // maxOutput is how much a command may write.
 const maxOutput = 64 << 20

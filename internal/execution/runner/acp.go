@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/runlog"
 )
 
@@ -139,7 +139,7 @@ func (c *acpClient) open(ctx context.Context, conn *acp.Connection) (acp.Session
 	}
 	if hello.ProtocolVersion != acp.ProtocolVersionNumber {
 		return "", fail(c.job.Partner, c.job.Model, Missing,
-			fmt.Sprintf("it speaks version %d of the Agent Client Protocol, and mision speaks version %d",
+			i18n.Textf("it speaks version %d of the Agent Client Protocol, and mision speaks version %d",
 				hello.ProtocolVersion, acp.ProtocolVersionNumber))
 	}
 	if hello.AgentInfo != nil {
@@ -236,7 +236,7 @@ func (c *acpClient) chooseModel(ctx context.Context, conn *acp.Connection, opene
 		return nil
 	}
 	if err := conn.SendRequestNoResult(ctx, method, params); err != nil {
-		return fail(c.job.Partner, c.job.Model, Model, err.Error())
+		return fail(c.job.Partner, c.job.Model, Model, i18n.Raw(err.Error()))
 	}
 	return nil
 }
@@ -279,9 +279,9 @@ func (c *acpClient) takeResponse(response acp.PromptResponse, mayNudge bool) (ov
 	case c.refused && mayNudge && (reason == acp.StopReasonCancelled || reason == acp.StopReasonEndTurn && !answered):
 		return false
 	case reason == acp.StopReasonEndTurn && !answered:
-		c.failure = errors.New("it ended without an answer")
+		c.failure = i18n.Errorf("it ended without an answer")
 	case reason == acp.StopReasonMaxTurnRequests:
-		c.failure = errors.New("it stopped itself, at a loop or at its own limit of requests")
+		c.failure = i18n.Errorf("it stopped itself, at a loop or at its own limit of requests")
 	default:
 		c.endReply(string(reason))
 	}

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/coder/acp-go-sdk"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/runlog"
 )
 
@@ -94,7 +94,7 @@ func (c *acpClient) track(u acp.ToolCallUpdate) *acpCall {
 	changes := call.kind == acp.ToolKindEdit || call.kind == acp.ToolKindDelete || call.kind == acp.ToolKindMove
 	if changes && status == acp.ToolCallStatusCompleted && !c.job.grant().edits() {
 		c.stop = &Failure{
-			Cause: Failed, Message: fmt.Sprintf("%s changed a file without asking, in a run that may not", c.job.Partner.Name),
+			Cause: Failed, Message: i18n.Textf("%s changed a file without asking, in a run that may not", c.job.Partner.Name),
 			Hint: "set the agent to ask before it edits, in its own settings or with \"args\" in " + fileOf(c.job.Partner),
 		}
 	}

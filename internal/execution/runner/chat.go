@@ -6,9 +6,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/partner"
 )
 
@@ -120,7 +120,7 @@ func (s server) chat(ctx context.Context, c transcript, heard func(size int) err
 				return r, s.unreadable(line, err)
 			}
 			if next.Error != "" {
-				return r, s.fail(causeOf(0, string(line)), string(next.Error))
+				return r, s.fail(causeOf(0, string(line)), i18n.Raw(string(next.Error)))
 			}
 			r.add(next)
 		}
@@ -129,7 +129,7 @@ func (s server) chat(ctx context.Context, c transcript, heard func(size int) err
 		}
 	}
 	if r.finishReason == "" {
-		return r, s.fail(Offline, fmt.Sprintf("its reply broke off: %v", cmp.Or(lines.Err(), io.ErrUnexpectedEOF)))
+		return r, s.fail(Offline, i18n.Textf("its reply broke off: %v", cmp.Or(lines.Err(), io.ErrUnexpectedEOF)))
 	}
 	return r, nil
 }
@@ -137,7 +137,7 @@ func (s server) chat(ctx context.Context, c transcript, heard func(size int) err
 // unreadable is the failure of a chunk that cannot be decoded.
 func (s server) unreadable(line []byte, err error) *Failure {
 	if !json.Valid(line) {
-		return s.fail(Offline, "its reply broke off in: "+string(line))
+		return s.fail(Offline, i18n.Textf("its reply broke off in: %s", line))
 	}
-	return s.fail(Failed, fmt.Sprintf("a part of its reply cannot be read (%v): %s", err, line))
+	return s.fail(Failed, i18n.Textf("a part of its reply cannot be read (%v): %s", err, line))
 }

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"time"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/runlog"
 )
 
@@ -240,6 +240,6 @@ func (c *claudeClient) answer(id string, request claudeRequest) {
 	select {
 	case c.replies <- `{"type":"control_response","response":{"request_id":` + encode(id) + `,` + response + `}}`:
 	default:
-		c.stop = errors.New("it does not read the answers to its requests")
+		c.stop = i18n.Errorf("it does not read the answers to its requests")
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/partner"
 	"control-mision/internal/store/secret"
 )
@@ -33,21 +34,25 @@ const (
 
 // A Failure is why a partner gave no result, with the remedy.
 type Failure struct {
-	Cause         Cause
-	Message, Hint string
+	Cause   Cause
+	Message i18n.Text
+	Hint    string
 	// ResetsAt is when a usage limit ends, if the partner said so.
 	ResetsAt time.Time
 
 	err error
 }
 
-func (f *Failure) Error() string { return f.Message }
+func (f *Failure) Error() string { return f.Message.String() }
+
+// Text implements i18n.Error.
+func (f *Failure) Text() i18n.Text { return f.Message }
 
 // Unwrap tells which limit it was: ErrTimeout, ErrSilent, ErrOutput or ErrTurns.
 func (f *Failure) Unwrap() error { return f.err }
 
 // ErrTurns means that the model had not finished when its turns ran out.
-var ErrTurns = errors.New("it ran past its limit of turns")
+var ErrTurns = i18n.Errorf("it ran past its limit of turns")
 
 // maxQuoted bounds what a failure quotes of a partner's own words.
 const maxQuoted = 2000
@@ -67,18 +72,18 @@ func explain(ctx context.Context, p *partner.Partner, err error) error {
 		ErrTurns:   "split the task, or raise runtime.max_turns in the agent's SKILL.md",
 	} {
 		if errors.Is(err, limit) {
-			return &Failure{Cause: Limit, Message: fmt.Sprintf("%s was stopped: %v", p.Name, err), Hint: hint, err: err}
+			return &Failure{Cause: Limit, Message: i18n.Textf("%s was stopped: %v", p.Name, err), Hint: hint, err: err}
 		}
 	}
-	failure := fail(p, p.Model, Failed, err.Error())
+	failure := fail(p, p.Model, Failed, i18n.Of(err))
 	failure.err = err
 	return failure
 }
 
 // fail words a failure, given what the partner said of it.
-func fail(p *partner.Partner, model string, cause Cause, said string) *Failure {
+func fail(p *partner.Partner, model string, cause Cause, said i18n.Text) *Failure {
 	file := fileOf(p)
-	what := "failed"
+	what := i18n.Text("partner|failed")
 	hint := fmt.Sprintf(`read the run's log, then try "mision partner test %s"`, p.Name)
 	switch cause {
 	case Missing:
@@ -97,23 +102,24 @@ func fail(p *partner.Partner, model string, cause Cause, said string) *Failure {
 		hint = cmp.Or(commandLineOf(p.Kind).login,
 			fmt.Sprintf(`export a valid key, and name its variable as "api_key_env" in %s`, file))
 	case Model:
-		what = strings.TrimSpace("cannot use the model " + model)
+		what = "cannot use the model"
+		if model != "" {
+			what = i18n.Textf("cannot use the model %s", model)
+		}
 		hint = fmt.Sprintf(`correct "model" in %s, or in the agent's runtime`, file)
-		if p.Kind == partner.Ollama && !strings.Contains(said, "support") {
+		if p.Kind == partner.Ollama && !strings.Contains(said.String(), "support") {
 			hint = fmt.Sprintf(`run "ollama pull %s", or %s`, model, hint)
 		}
 	case Overflow:
 		what = "ran out of context"
 		hint = fmt.Sprintf(`split the task, or choose a larger model and raise "context_tokens" in %s`, file)
 	}
-	return &Failure{
-		Cause: cause, Message: fmt.Sprintf("%s %s: %s",
-			p.Name, what, document.Printable(strings.TrimSpace(secret.Mask(said)))), Hint: hint,
-	}
+	said = said.Rewrite(func(text string) string { return document.Printable(strings.TrimSpace(secret.Mask(text))) })
+	return &Failure{Cause: cause, Message: i18n.Textf("%s %s: %s", p.Name, what, said), Hint: hint}
 }
 
 func overflow(p *partner.Partner, tokens int) *Failure {
-	return fail(p, "", Overflow, fmt.Sprintf("it needs about %d tokens, and has %d", tokens, p.ContextTokens))
+	return fail(p, "", Overflow, i18n.Textf("it needs about %d tokens, and has %d", tokens, p.ContextTokens))
 }
 
 // signs are the words by which servers and command lines tell a cause, the most telling first.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/outcome"
 	"control-mision/internal/rules/partner"
 	"control-mision/internal/rules/runlog"
@@ -83,7 +84,7 @@ func (l *loop) run(ctx context.Context) error {
 		case err != nil:
 			return err
 		case len(r.calls) == 0 && l.Text == "" && turn == 0 && l.job.Format == nil:
-			return errors.New("its reply was empty")
+			return i18n.Errorf("its reply was empty")
 		case len(r.calls) == 0:
 			l.addReply(r)
 			l.saveMessages()
@@ -119,7 +120,7 @@ func (l *loop) nextReply(ctx context.Context) (*reply, error) {
 	case r.finishReason == "length":
 		return nil, l.server.fail(Overflow, "its reply was cut short")
 	case r.finishReason == "content_filter":
-		return nil, errors.New("the server's content filter stopped the reply")
+		return nil, i18n.Errorf("the server's content filter stopped the reply")
 	case !outcome.Finished(r.finishReason):
 		return nil, fmt.Errorf("its reply ended with %s, which does not say that it was whole",
 			document.Quote(r.finishReason))
@@ -139,7 +140,7 @@ func (l *loop) askWithRetries(ctx context.Context) (*reply, error) {
 		if !busy || try == 3 || refused.wait > maxWait {
 			return r, err
 		}
-		l.job.note(runlog.WarningMark, refused.Message)
+		l.job.note(runlog.WarningMark, refused.Error())
 		l.clock.pause()
 		select {
 		case <-ctx.Done():
@@ -264,7 +265,7 @@ func (l *loop) enforceFormat(ctx context.Context) error {
 	_, err := l.nextReply(ctx)
 	if refused, ok := errors.AsType[refusal](err); ok && refused.Cause == Failed {
 		// The server takes no schema. The caller will find what is wrong with the first answer.
-		l.job.note(runlog.WarningMark, refused.Message)
+		l.job.note(runlog.WarningMark, refused.Error())
 		return nil
 	}
 	return err

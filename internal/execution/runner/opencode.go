@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"control-mision/internal/base/i18n"
 )
 
 // opencode is run headless, where it reports the usage and the end of every request.
@@ -154,7 +156,7 @@ func opencodeComplaint(s *session, line string) (keep bool) {
 	// Its event for this is only "Unexpected server error".
 	if _, reason, found := strings.Cut(line, `error="ProviderModelNotFoundError: `); found {
 		reason, _, _ = strings.Cut(reason, `"`)
-		s.stop = fail(s.job.Partner, s.job.Model, Model, reason)
+		s.stop = fail(s.job.Partner, s.job.Model, Model, i18n.Raw(reason))
 		return true
 	}
 	_, said, _ := strings.Cut(line, "error.error=")

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -14,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/execution/sandbox"
 	"control-mision/internal/store/secret"
 )
@@ -60,9 +60,9 @@ func (o Output) Tail(limit int) string {
 
 // The limits that stop a process.
 var (
-	ErrTimeout = errors.New("it ran past its time limit")
-	ErrSilent  = errors.New("it was silent past the limit")
-	ErrOutput  = errors.New("it wrote past the limit on output")
+	ErrTimeout = i18n.Errorf("it ran past its time limit")
+	ErrSilent  = i18n.Errorf("it was silent past the limit")
+	ErrOutput  = i18n.Errorf("it wrote past the limit on output")
 )
 
 // grace is how long a process has to end by itself once it is asked to.
@@ -162,7 +162,7 @@ func startClock(ctx context.Context, timeout, silence time.Duration) (context.Co
 		if d <= 0 {
 			return nil
 		}
-		return time.AfterFunc(d, func() { stop(fmt.Errorf("%w of %s", cause, d)) })
+		return time.AfterFunc(d, func() { stop(i18n.Errorf("%w of %s", cause, d)) })
 	}
 	return ctx, &clock{stop, silence, limit(timeout, ErrTimeout), limit(silence, ErrSilent)}
 }

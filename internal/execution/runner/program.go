@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/partner"
 	"control-mision/internal/store/secret"
 )
@@ -33,7 +34,7 @@ func program(p *partner.Partner, root string) ([]string, error) {
 		hint = fmt.Sprintf(`install it with "npm install -g %s", or give its path as "command" in %s`,
 			commandLineOf(p.Kind).pkg, fileOf(p))
 	}
-	name, problem := filepath.FromSlash(argv[0]), "is not on PATH"
+	name, problem := filepath.FromSlash(argv[0]), i18n.Text("is not on PATH")
 	if filepath.Base(name) != name {
 		problem = "does not exist"
 		home, _ := os.UserHomeDir()
@@ -49,7 +50,7 @@ func program(p *partner.Partner, root string) ([]string, error) {
 			problem, hint = "is not executable", fmt.Sprintf(`run "chmod +x %s"`, name)
 		}
 		return nil, &Failure{
-			Cause: Missing, Message: fmt.Sprintf("the program of %s, %s, %s", p.Name, argv[0], problem), Hint: hint, err: err,
+			Cause: Missing, Message: i18n.Textf("the program of %s, %s, %s", p.Name, argv[0], problem), Hint: hint, err: err,
 		}
 	}
 	argv[0] = found
@@ -101,7 +102,7 @@ func (job Job) process(argv, env []string, stdin string) Process {
 func (job Job) unstartable(err error) error {
 	if start, ok := errors.AsType[*fs.PathError](err); ok && start.Op == "fork/exec" {
 		return &Failure{
-			Cause: Missing, Message: fmt.Sprintf("the program of %s cannot be started: %v", job.Partner.Name, err), err: err,
+			Cause: Missing, Message: i18n.Textf("the program of %s cannot be started: %v", job.Partner.Name, err), err: err,
 			Hint: `if it is a script, check that its first line names an interpreter, as in "#!/bin/sh", ` +
 				"and does not end in CRLF",
 		}

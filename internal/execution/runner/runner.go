@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/execution/sandbox"
 	"control-mision/internal/rules/partner"
 	"control-mision/internal/rules/runlog"
@@ -157,7 +158,7 @@ func Run(ctx context.Context, job Job) (Result, error) {
 		run = runLoop
 	default:
 		return unspent, &Failure{
-			Cause: Failed, Message: fmt.Sprintf("%s is of kind %s, which works on its own", p.Name, p.Kind),
+			Cause: Failed, Message: i18n.Textf("%s is of kind %s, which works on its own", p.Name, p.Kind),
 			Hint: "choose another partner",
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/partner"
 	"control-mision/internal/store/secret"
 )
@@ -36,8 +37,9 @@ func newServer(p *partner.Partner, model string) (server, error) {
 }
 
 // fail masks what the server said, as some repeat the key.
-func (s server) fail(cause Cause, said string) *Failure {
-	return fail(s.Partner, s.model, cause, document.Shorten(secret.Mask(said), maxQuoted))
+func (s server) fail(cause Cause, said i18n.Text) *Failure {
+	shorten := func(text string) string { return document.Shorten(secret.Mask(text), maxQuoted) }
+	return fail(s.Partner, s.model, cause, said.Rewrite(shorten))
 }
 
 // A refusal is an answer that is not a 200.
@@ -69,7 +71,7 @@ func (s server) request(ctx context.Context, path, body string) (io.ReadCloser, 
 		err = wrapped.Err
 	}
 	if err != nil {
-		return nil, s.fail(Offline, fmt.Sprintf("%s does not answer: %v", s.URL, err))
+		return nil, s.fail(Offline, i18n.Textf("%s does not answer: %v", s.URL, err))
 	}
 	if response.StatusCode == http.StatusOK {
 		return response.Body, nil
@@ -80,7 +82,7 @@ func (s server) request(ctx context.Context, path, body string) (io.ReadCloser, 
 	_ = json.Unmarshal(data, &answer) // a proxy's page is quoted as it is
 	said := fmt.Sprintf("%s (%s)",
 		cmp.Or(string(answer.Error), document.Shorten(secret.Mask(string(data)), 200)), response.Status)
-	failure := s.fail(causeOf(response.StatusCode, string(data)), said)
+	failure := s.fail(causeOf(response.StatusCode, string(data)), i18n.Raw(said))
 	if failure.Cause == Failed && response.StatusCode == http.StatusNotFound {
 		failure = s.misplaced(said)
 	} else if failure.Cause == Offline {
@@ -129,7 +131,7 @@ func (s server) runsModel(ctx context.Context) bool {
 
 // misplaced is the failure of an address at which something else answers.
 func (s server) misplaced(said string) *Failure {
-	failure := s.fail(Offline, fmt.Sprintf("%s is not an %s API: %s", s.URL, s.Kind, said))
+	failure := s.fail(Offline, i18n.Textf("%s is not an %s API: %s", s.URL, s.Kind, said))
 	failure.Hint = fmt.Sprintf(`correct "url" in %s`, fileOf(s.Partner))
 	if s.Kind == partner.OpenAI {
 		failure.Hint += "; it usually ends in /v1"
@@ -193,7 +195,7 @@ func (s server) probe(ctx context.Context) error {
 	}
 	// A server of one model, such as llama.cpp's, answers to any name.
 	if len(names) > 1 {
-		return s.fail(Model, "the server has "+document.Shorten(strings.Join(names, ", "), 300))
+		return s.fail(Model, i18n.Textf("the server has %s", document.Shorten(strings.Join(names, ", "), 300)))
 	}
 	return nil
 }

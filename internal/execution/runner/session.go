@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/outcome"
 	"control-mision/internal/rules/runlog"
 )
@@ -80,7 +81,7 @@ func (s *session) endReply(reason string) {
 	case outcome.Finished(reason):
 		s.finished = true
 	default:
-		s.failure = fail(s.job.Partner, s.job.Model, Failed, "its reply ended for the reason "+document.Quote(reason))
+		s.failure = fail(s.job.Partner, s.job.Model, Failed, i18n.Textf("its reply ended for the reason %s", document.Quote(reason)))
 	}
 }
 
@@ -112,7 +113,7 @@ func (s *session) turn() {
 func (s *session) fail(status int, said string) {
 	s.job.note(runlog.WarningMark, said)
 	s.noteReset(said)
-	s.failure = fail(s.job.Partner, s.job.Model, s.causeOf(status, said), document.Shorten(said, maxQuoted))
+	s.failure = fail(s.job.Partner, s.job.Model, s.causeOf(status, said), i18n.Raw(document.Shorten(said, maxQuoted)))
 }
 
 // causeOf blames the partner, and not the task, for an unknown failure that comes before the task.
@@ -143,7 +144,7 @@ func (s *session) retry(status int, said string) {
 	s.retries++
 	if s.retries >= patience {
 		if cause := causeOf(status, said); cause != Failed {
-			s.stop = fail(s.job.Partner, s.job.Model, cause, document.Shorten(said, maxQuoted))
+			s.stop = fail(s.job.Partner, s.job.Model, cause, i18n.Raw(document.Shorten(said, maxQuoted)))
 		}
 	}
 }
@@ -163,7 +164,7 @@ func (s *session) end(out Output, err error) (Result, error) {
 			cause = s.causeOf(0, said)
 		}
 		err = fail(s.job.Partner, s.job.Model, cause,
-			fmt.Sprintf("%v\n%s", cmp.Or(err, errors.New("it ended without a result")), said))
+			i18n.Textf("%v\n%s", cmp.Or(err, i18n.Errorf("it ended without a result")), said))
 	}
 	if failure, ok := errors.AsType[*Failure](err); ok && failure.Cause == Quota {
 		failure.ResetsAt = s.resetsAt

@@ -11,7 +11,6 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
-	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 )
 
@@ -32,7 +31,7 @@ func (s *Server) listOnlyOffered(next sdk.MethodHandler) sdk.MethodHandler {
 		result, err := next(ctx, method, request)
 		if list, ok := result.(*sdk.ListToolsResult); ok && list != nil {
 			list.Tools = slices.DeleteFunc(list.Tools, func(t *sdk.Tool) bool { return !s.offers(t.Name) })
-			language := s.language(ctx)
+			language := s.Store.Language(ctx)
 			for i, tool := range list.Tools {
 				list.Tools[i] = respelled(withPlainArrays(tool), language)
 			}
@@ -48,15 +47,6 @@ func withPlainArrays(tool *sdk.Tool) *sdk.Tool {
 	plain := *tool
 	plain.InputSchema = json.RawMessage(bytes.ReplaceAll(schema, []byte(`["null","array"]`), []byte(`"array"`)))
 	return &plain
-}
-
-// language is the workspace's, or the default while its config cannot be read.
-func (s *Server) language(ctx context.Context) i18n.Language {
-	view, err := s.Store.ReadScope(ctx, state.Scope{NoMissions: true})
-	if err != nil {
-		return i18n.Spanish
-	}
-	return view.Config.Language
 }
 
 // respelled returns a tool whose descriptions name values as a workspace in a language does.

@@ -82,7 +82,7 @@ func TestAFailedAttemptSpendsARetry(t *testing.T) {
 
 func TestAnAttemptWithNoRecordSpendsNoRetry(t *testing.T) {
 	for status, reason := range map[cluster.DeliveryStatus]string{
-		cluster.Lost: "Its worker was lost", cluster.Untaken: "No worker was free", cluster.Declined: "The workers declined it",
+		cluster.Lost: "Su worker se perdió", cluster.Untaken: "Ningún worker quedó libre", cluster.Declined: "Los workers la rechazaron",
 	} {
 		t.Run(string(status), func(t *testing.T) {
 			f := newFixture(t, "", oneSubtask)

@@ -146,11 +146,12 @@ func (a *remoteAttempt) run(ctx context.Context) (*coderepo.RunRecord, error) {
 		Claim: a.request.Claim, Status: coderepo.Interrupted, Ended: a.host.Store.Now(),
 		Usage: runner.Usage{Known: status == cluster.Declined || status == cluster.Untaken},
 	}
+	language := a.host.Store.Language(context.WithoutCancel(ctx))
 	switch {
 	case ctx.Err() != nil:
-		record.Text = "The run was stopped."
+		record.Text = language.Sprintf("The run was stopped.")
 	case status == cluster.Declined:
-		record.Text = "The workers declined it, and their logs say why."
+		record.Text = language.Sprintf("The workers declined it, and their logs say why.")
 		schedule.StartCooldown(
 			a.host.Store,
 			a.request.Partner,
@@ -158,9 +159,9 @@ func (a *remoteAttempt) run(ctx context.Context) (*coderepo.RunRecord, error) {
 			time.Time{},
 		)
 	case status == cluster.Untaken:
-		record.Text = "No worker was free to take it in " + mission.FormatDuration(a.request.Limits.Queue) + "."
+		record.Text = language.Sprintf("No worker was free to take it in %s.", mission.FormatDuration(a.request.Limits.Queue))
 	default:
-		record.Text = "Its worker was lost, and left no record."
+		record.Text = language.Sprintf("Its worker was lost, and left no record.")
 	}
 	return record, nil
 }

@@ -158,11 +158,12 @@ func (d *Dispatcher) adopt(ctx context.Context, dir *localrun.Dir) error {
 	if dir.Request != nil {
 		return d.resumeRemote(ctx, dir)
 	}
-	record := dir.Abort(d.host.Store.Now())
+	language := d.host.Store.Language(ctx)
+	record := dir.Abort(d.host.Store.Now(), language)
 	code, err := d.host.OpenCode(ctx, dir.Claim)
 	if code != nil {
 		defer code.Close()
-		err = dir.Rescue(ctx, code, record)
+		err = dir.Rescue(ctx, code, record, language)
 	}
 	if err != nil {
 		return err

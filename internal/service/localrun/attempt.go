@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/runs"
 	"control-mision/internal/core/state"
@@ -90,11 +91,12 @@ type agentError struct {
 func (e *agentError) Error() string { return e.text }
 
 // An obstacle is something that only a person can mend. It blocks the subtask, and spends no retry.
-type obstacle string
+type obstacle struct{ text i18n.Text }
 
-func (o obstacle) Error() string { return string(o) }
+func (o obstacle) Error() string   { return o.text.String() }
+func (o obstacle) Text() i18n.Text { return o.text }
 
-func obstaclef(format string, args ...any) error { return obstacle(fmt.Sprintf(format, args...)) }
+func obstaclef(format string, args ...any) error { return obstacle{i18n.Textf(format, args...)} }
 
 // Execute does the attempt, and returns its record however it ends. An error means that the record could not be stored.
 func (a *Attempt) Execute(ctx context.Context, branch *BranchLock) (*coderepo.RunRecord, error) {
@@ -268,7 +270,7 @@ func (a *Attempt) save(ctx context.Context, done bool) ([]checkout.Aside, error)
 	// This record keeps the work and the usage, should the process die before it writes the real one.
 	interim := a.record
 	interim.Status = coderepo.Interrupted
-	interim.Text = withAside(processDied, interim.Aside)
+	interim.Text = withAside(a.View.Config.Language, processDied.In(a.View.Config.Language), interim.Aside)
 	interim.Ended = a.Store.Now()
 	if err := a.storeRecord(&interim); err != nil {
 		return nil, err
@@ -281,31 +283,31 @@ func (a *Attempt) finishRecord(err error) {
 	r := &a.record
 	r.Ended = a.Store.Now()
 	if err != nil {
-		r.Status, r.Text, r.Checks = coderepo.Failed, err.Error(), nil
+		r.Status, r.Text, r.Checks = coderepo.Failed, a.View.Localize("%s", err), nil
 	}
 	if failure, ok := errors.AsType[*agentError](err); ok {
 		r.Resumable = !failure.discardWork
 	}
 	if refusal, ok := errors.AsType[*mission.Refusal](err); ok {
-		err = obstacle(refusal.Error() + ": " + refusal.Hint.String())
+		err = obstaclef("%s: %s", refusal.Message, refusal.Hint)
 	}
 	_, isObstacle := errors.AsType[obstacle](err)
 	switch {
 	case isObstacle:
-		r.Status, r.Text, r.Obstacle = coderepo.Blocked, err.Error(), true
+		r.Status, r.Text, r.Obstacle = coderepo.Blocked, a.View.Localize("%s", err), true
 	case errors.Is(err, context.Canceled):
-		r.Status, r.Text = coderepo.Interrupted, "The run was stopped."
+		r.Status, r.Text = coderepo.Interrupted, a.View.Localize("The run was stopped.")
 	case errors.Is(err, errSteered):
 		r.Status, r.Text = coderepo.Interrupted, runs.UnseenMessage(a.View, a.Agent)
 	case errors.Is(err, errSuperseded), partnerUnavailable(err):
 		r.Status = coderepo.Interrupted
 	}
 	if r.Work != "" && (r.Status == coderepo.Failed || r.Obstacle) {
-		r.Text += fmt.Sprintf("\nIts work so far is kept as %s^.", coderepo.RunRef(r.Run))
+		r.Text += a.View.Localize("\nIts work so far is kept as %s^.", coderepo.RunRef(r.Run))
 	}
 	// A plan's text must stay JSON, and the text of a record that is checked again has these lines already.
 	if a.Subtask.Plans == "" && (a.Recheck == nil || err != nil) {
-		r.Text = withAside(r.Text, r.Aside)
+		r.Text = withAside(a.View.Config.Language, r.Text, r.Aside)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/state"
 	"control-mision/internal/execution/checkout"
@@ -64,7 +65,7 @@ func saveWork(ctx context.Context, folder *workdir.Folder, r *coderepo.RunRecord
 	message += workTrailers(r.Task)
 	saved, err := folder.Save(ctx, message, coderepo.AsideRefs(r.Run))
 	if err != nil {
-		what := fmt.Sprintf("work that git could not save (%s)", document.Shorten(document.OneLine(err.Error()), 200))
+		what := i18n.Textf("work that git could not save (%s)", document.Shorten(document.OneLine(err.Error()), 200))
 		r.Aside = append(r.Aside, checkout.Aside{What: what, Path: folder.Dir})
 		return
 	}
@@ -83,10 +84,10 @@ func endLoan(folder *workdir.Folder, r *coderepo.RunRecord) error {
 }
 
 // withAside adds to a text where work was set aside. That comes first, as a long text is cut at its end.
-func withAside(text string, aside []checkout.Aside) string {
+func withAside(language i18n.Language, text string, aside []checkout.Aside) string {
 	var lines strings.Builder
 	for _, a := range aside {
-		fmt.Fprintf(&lines, "Set aside in %s: %s.\n", a.Where(), a.What)
+		lines.WriteString(language.Sprintf("Set aside in %s: %s.\n", a.Where(), a.What))
 	}
 	return lines.String() + text
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"control-mision/internal/base/backoff"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/runs"
 	"control-mision/internal/core/state"
@@ -38,7 +39,7 @@ func NewHost(c *state.Store, log *slog.Logger) *Host {
 	}
 }
 
-var errSuperseded = errors.New("its subtask was cancelled, blocked or taken back")
+var errSuperseded = i18n.Errorf("its subtask was cancelled, blocked or taken back")
 
 // Superseded reports whether StopSuperseded has ended a run's context.
 func Superseded(ctx context.Context) bool { return errors.Is(context.Cause(ctx), errSuperseded) }

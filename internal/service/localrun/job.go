@@ -3,7 +3,6 @@ package localrun
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -50,7 +49,7 @@ func (h *Host) NewJob(
 	}
 	if system.Overflow > 0 {
 		return runner.Job{}, &agentError{
-			text: fmt.Sprintf("The prompt is %d bytes too long for the %d tokens of context of %s. "+
+			text: s.Localize("The prompt is %d bytes too long for the %d tokens of context of %s. "+
 				"Shorten the mission, or raise context_tokens.", system.Overflow, p.ContextTokens, p.Name),
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/localdata"
 	"control-mision/internal/core/state"
@@ -49,13 +50,13 @@ func Orphans(parent string) iter.Seq[*Dir] {
 }
 
 // Abort kills what an orphan left running, and returns the record of an interrupted run.
-func (d *Dir) Abort(now time.Time) *coderepo.RunRecord {
+func (d *Dir) Abort(now time.Time, language i18n.Language) *coderepo.RunRecord {
 	pid, _ := readJSON[int](d.pidPath())
 	runner.KillMarked(state.RunVariable+"="+d.Claim.Run, pid)
 	return &coderepo.RunRecord{
 		Claim:     d.Claim,
 		Status:    coderepo.Interrupted,
-		Text:      processDied,
+		Text:      processDied.In(language),
 		Ended:     now,
 		Resumable: true,
 
@@ -81,10 +82,12 @@ func (h *Host) OpenCode(ctx context.Context, claim coderepo.Claim) (*coderepo.Re
 }
 
 // processDied is the result of a run whose process died before it wrote one.
-const processDied = "The process that looked after the run died."
+const processDied i18n.Text = "The process that looked after the run died."
 
 // Rescue saves an orphan's work in the record, and stores that. If the run has stored a record already, it loads that one.
-func (d *Dir) Rescue(ctx context.Context, code *coderepo.Repo, record *coderepo.RunRecord) error {
+func (d *Dir) Rescue(
+	ctx context.Context, code *coderepo.Repo, record *coderepo.RunRecord, language i18n.Language,
+) error {
 	stored, err := code.ReadRecord(d.Claim.Run)
 	if err != nil {
 		return err
@@ -104,11 +107,11 @@ func (d *Dir) Rescue(ctx context.Context, code *coderepo.Repo, record *coderepo.
 		runner.Sweep(folder.Dir, folder.UnsavedSince())
 		folder.Author = authorOf(d.Claim)
 		saveWork(ctx, folder, record, "Save interrupted work")
-		record.Text = withAside(record.Text, record.Aside)
+		record.Text = withAside(language, record.Text, record.Aside)
 	}
 	// A run that an older version started has its clone among its scratch files, which must then not be removed.
 	if clone := filepath.Join(d.TempDir, "work"); d.TempDir != "" && isDir(clone) {
-		record.Text += " Its work is in " + clone + "."
+		record.Text += language.Sprintf(" Its work is in %s.", clone)
 		d.TempDir = ""
 	}
 	if err := code.WriteRecord(record); err != nil {

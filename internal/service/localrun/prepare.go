@@ -3,11 +3,11 @@ package localrun
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/execution/checkout"
 	"control-mision/internal/execution/proof"
 	"control-mision/internal/execution/workdir"
@@ -97,12 +97,12 @@ func (a *Attempt) needsSetup() bool {
 
 // askOnce returns an obstacle the first time that a subtask meets a topic. After that it returns nil, as a person
 // who unblocks the subtask has said to go on.
-func (a *Attempt) askOnce(topic, text string) error {
+func (a *Attempt) askOnce(topic string, text i18n.Text) error {
 	if slices.Contains(a.record.Asked, topic) {
 		return nil
 	}
 	a.record.Asked = append(slices.Clone(a.record.Asked), topic)
-	return obstacle(text)
+	return obstacle{text}
 }
 
 // checkBranch refuses a branch that could not be made or merged, and asks before building on one that mision did not make.
@@ -136,7 +136,7 @@ func (a *Attempt) checkBranch(ctx context.Context) error {
 	if err != nil || hasRun && strings.HasSuffix(author, agentsDomain) {
 		return err
 	}
-	return a.askOnce("branch", fmt.Sprintf("The branch %s is taken: it has commits that no run of this mission made. "+
+	return a.askOnce("branch", i18n.Textf("The branch %s is taken: it has commits that no run of this mission made. "+
 		"Rename it (git branch -m %[1]s NAME), or leave it to be built on, and then: mision task unblock %s", branch, a.Task))
 }
 
@@ -174,7 +174,7 @@ func (a *Attempt) checkPrograms(ctx context.Context) error {
 		if i > 0 || a.Subtask.RequiresCheck(check.Name) || !a.Subtask.ChangesCode() {
 			continue
 		}
-		text := fmt.Sprintf("The check %s runs %s, which a fresh checkout lacks or cannot execute. "+
+		text := i18n.Textf("The check %s runs %s, which a fresh checkout lacks or cannot execute. "+
 			`Commit it, or have "setup" make it, or leave it to the agent, and then: mision task unblock %s`,
 			check.Name, program, a.Task)
 		if err := a.askOnce(checkTopic(check.Name), text); err != nil {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/execution/checkout"
 	"control-mision/internal/execution/proof"
 	"control-mision/internal/rules/config"
@@ -67,9 +68,9 @@ func (a *Attempt) warnOfSecrets(ctx context.Context) {
 		}
 	}
 	if len(files) > 0 {
-		warning := "Its work has the value of a secret, in " + document.Shorten(strings.Join(files, ", "), 200) + "."
+		warning := i18n.Textf("Its work has the value of a secret, in %s.", document.Shorten(strings.Join(files, ", "), 200))
 		a.Log.Warn(fmt.Sprintf("%s: %s", a.Task, warning), "hint", "look before you merge or push it")
-		a.record.Text = warning + "\n" + a.record.Text
+		a.record.Text = a.View.Localize("%s\n%s", warning, a.record.Text)
 	}
 }
 
@@ -84,7 +85,7 @@ func (a *Attempt) changes(from, to gitrepo.ID) ([]gitrepo.Difference, error) {
 	}
 	if fork == "" {
 		return nil, &agentError{
-			text:        "Its history has nothing in common with the branch that it was given, so it could never be merged.",
+			text:        a.View.Localize("Its history has nothing in common with the branch that it was given, so it could never be merged."),
 			discardWork: true,
 		}
 	}
@@ -120,8 +121,8 @@ func (a *Attempt) validateChanges() ([]string, error) {
 	}
 	if files := a.Code.Forbidden(a.tip, changes); len(files) > 0 {
 		return nil, &agentError{
-			text: "It changed protected files, so its work was set aside: " + document.Shorten(strings.Join(files, ", "),
-				500),
+			text: a.View.Localize("It changed protected files, so its work was set aside: %s",
+				document.Shorten(strings.Join(files, ", "), 500)),
 			discardWork: true,
 		}
 	}
@@ -130,10 +131,10 @@ func (a *Attempt) validateChanges() ([]string, error) {
 		return pathsOf(changes), nil
 	case a.View.Planning().MustChangeFiles(a.Mission, &a.Subtask):
 		return nil, &agentError{
-			text: "It reported success, and changed no file. It said: " + document.Shorten(a.record.Text, 500),
+			text: a.View.Localize("It reported success, and changed no file. It said: %s", document.Shorten(a.record.Text, 500)),
 		}
 	case strings.TrimSpace(a.record.Text) == "":
-		return nil, &agentError{text: "It changed no file, and gave no result."}
+		return nil, &agentError{text: a.View.Localize("It changed no file, and gave no result.")}
 	}
 	a.record.Work = ""
 	return nil, nil
@@ -206,8 +207,8 @@ func (a *Attempt) mergeBranch(ctx context.Context) error {
 	merged, err := a.folder.Merge(ctx, a.target(a.record.Work), cmp.Or(tip, a.roots[0]), "Merge "+branch)
 	if conflict, ok := errors.AsType[*checkout.ConflictError](err); ok {
 		return &agentError{
-			text: "Its work conflicts with what others have added to the branch since, so do it again on top of theirs:\n" +
-				conflict.Output,
+			text: a.View.Localize(
+				"Its work conflicts with what others have added to the branch since, so do it again on top of theirs:\n%s", conflict.Output),
 			discardWork: true,
 		}
 	}
@@ -236,7 +237,7 @@ func (a *Attempt) cannotCheck(err error) error {
 func (a *Attempt) classifyFailure(
 	ctx context.Context, failure *proof.Result, checks config.Checks, commit gitrepo.ID,
 ) error {
-	agentErr := &agentError{text: failure.Error()}
+	agentErr := &agentError{text: a.View.Localize("%s", failure)}
 	topic := checkTopic(failure.Check)
 	if a.Subtask.RequiresCheck(failure.Check) || slices.Contains(a.record.Asked, topic) {
 		return agentErr
@@ -250,7 +251,7 @@ func (a *Attempt) classifyFailure(
 			return agentErr
 		}
 	}
-	return a.askOnce(topic, fmt.Sprintf("%s fails in the same way without this work, so no retry was spent. "+
+	return a.askOnce(topic, i18n.Textf("%s fails in the same way without this work, so no retry was spent. "+
 		`See it with "mision check %s": a fresh checkout may need a "setup", or a file that git ignores. `+
 		"Mend that, or leave it to the agent to make it pass, and then: mision task unblock %s\n%s",
 		failure.Subject(), a.Task.Mission, a.Task, failure.Output))

@@ -153,7 +153,8 @@ func (w *Worker) pushOrphans(ctx context.Context) error {
 }
 
 func (w *Worker) pushOrphan(ctx context.Context, dir *localrun.Dir) error {
-	record := dir.Abort(w.host.Store.Now())
+	language := w.host.Store.Language(ctx)
+	record := dir.Abort(w.host.Store.Now(), language)
 	code, err := w.host.OpenCode(ctx, dir.Claim)
 	if err != nil {
 		return err
@@ -167,7 +168,7 @@ func (w *Worker) pushOrphan(ctx context.Context, dir *localrun.Dir) error {
 	}
 	record.Worker = w.Name
 	remoteErr := code.CheckShared()
-	rescueErr := dir.Rescue(ctx, code, record)
+	rescueErr := dir.Rescue(ctx, code, record, language)
 	if err := errors.Join(remoteErr, rescueErr); err != nil {
 		return err
 	}

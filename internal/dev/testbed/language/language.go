@@ -53,7 +53,7 @@ var only = sync.OnceValue(func() map[i18n.Language]map[string]bool {
 			add(spanish, canonical)
 		}
 	}
-	add(spanish, "analisis diseno implementacion correccion")
+	add(spanish, "analisis diseno implementacion correccion ana")
 	add(english, alsoEnglish)
 	both := map[string]bool{}
 	for w := range english {
