@@ -51,8 +51,8 @@ func (d Dir) Reconciled() Cursor { return Cursor{d.Path("reconciled")} }
 // Followed is Reconciled as written by a release that follows checklists. An earlier one moves only Reconciled.
 func (d Dir) Followed() Cursor { return Cursor{d.Path("followed")} }
 
-// Renames is the commit up to which missions' renames have been followed.
-func (d Dir) Renames() Cursor { return Cursor{d.Path("renames")} }
+// Propagated is the commit up to which renames and changes of timezone have been carried to the missions.
+func (d Dir) Propagated() Cursor { return Cursor{d.Path("propagated")} }
 
 // Get returns the commit, or "".
 func (c Cursor) Get() gitrepo.ID {

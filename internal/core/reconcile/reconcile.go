@@ -69,7 +69,7 @@ func Run(ctx context.Context, tx *txn.Tx, debouncer *Debouncer, report *Report) 
 	p := newPass(tx, debouncer, report)
 	for _, step := range []func(context.Context) error{
 		p.checkPulled, p.catalog, p.missions, p.deletions, p.commit,
-		p.renames, p.attachments, p.commit,
+		p.propagate, p.attachments, p.commit,
 		p.recurrences, p.backfillPulled, p.commit,
 		p.messages, p.commit,
 		p.replies, p.commit,

@@ -51,7 +51,7 @@ func Rename(ctx context.Context, c *state.Store, caller state.Caller, id, to str
 			return err
 		}
 		result.Mission = tx.View.MissionOf(it)
-		report, err := reconcile.FollowRenames(ctx, tx)
+		report, err := reconcile.Propagate(ctx, tx)
 		result.Commits = append(result.Commits, report.Commits...)
 		if err != nil {
 			return err

@@ -165,8 +165,8 @@ func (tx *Tx) Commit(ctx context.Context, plans ...*Changeset) ([]Commit, error)
 	if len(made) == 0 {
 		return nil, nil
 	}
-	if renames := tx.Store.Local.Renames(); renames.Get() == "" { // commands may come before any pass
-		renames.Set(batch.Head.Commit)
+	if cursor := tx.Store.Local.Propagated(); cursor.Get() == "" { // commands may come before any pass
+		cursor.Set(batch.Head.Commit)
 	}
 	ids, err := tx.Store.Workspace.Commit(ctx, batch)
 	if err != nil {

@@ -99,7 +99,7 @@ func (f *listFollower) addSubtasks() {
 	for i, item := range f.Items {
 		p := &f.pairs[i]
 		if p.id == "" && !p.outdated {
-			*p = pair{id: NewSubtaskID(item.Name, taken)}
+			*p = pair{id: NewSubtaskID(f.idStem(item.Name), taken)}
 			s := Subtask{ID: p.id, Status: Status{State: Pending}}
 			p.seen[partMark] = markLetters[checklist.Open]
 			f.take(&s, item, &p.seen)
