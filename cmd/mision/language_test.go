@@ -223,7 +223,9 @@ func TestAnEnglishWorkspaceHasNoSpanish(t *testing.T) {
 var (
 	frontmatterKey = regexp.MustCompile(`(?m)^[ -]*\w+:`)
 	// quoted matches what stays as it is in a Spanish text: commands, code, paths, and what a program printed.
-	quoted = regexp.MustCompile("mision:generated|\\[do\\]|mision [a-z-]+( [a-z]+)?|--[a-z]+|`[^`]*`|\\{.*\\}|\\S*/\\S*|exit status|test ! -e bad")
+	quoted = regexp.MustCompile(
+		"mision:generated|\\[do\\]|mision [a-z-]+( [a-z]+)?|--[a-z]+|`[^`]*`|\\{.*\\}|\\S*/\\S*|exit status|test ! -e bad",
+	)
 )
 
 // The command line and commit subjects are in English in either language.

@@ -298,8 +298,8 @@ func TestAFinishedMissionBecomesAPullRequest(t *testing.T) {
 	step("run")
 	step("sync")
 	offer := sdkResult(dev.GetPullRequest("dev", "app", pulls[0].Index))(t)
-	if !strings.Contains(pulls[0].Body, "no check ran on the work of first`") || !strings.Contains(offer.Body,
-		"define a check: test.sh") || offer.Title != "m" {
+	if !strings.Contains(pulls[0].Body, "no se comprobó el trabajo de first`") || !strings.Contains(offer.Body,
+		"definen una comprobación: test.sh") || offer.Title != "m" {
 		t.Errorf("the pull request must say what a person should know, and keep it true:\n%s\n%s", pulls[0].Body, offer.Body)
 	}
 	app.merge(pulls[0])

@@ -66,7 +66,7 @@ func TestASecretInTheWorkIsPointedOut(t *testing.T) {
 	p.Configure("retries: 2", "setup: {copy: [.env]}")
 	p.AddPartner("cp .env sample; echo '***' > stars; mkdir build; touch build/guide.md; echo Done.")
 	p.WriteMission("m", e2e.OneCodeSubtask)
-	p.Expect(p.Try("mision", "run"), 0, "el valor de un secreto, en sample.")
+	p.Expect(p.Try("mision", "run"), 0, "the value of a secret, in sample.")
 	p.ExpectSubtask("m/a", mission.Completed, "el valor de un secreto, en sample.")
 	p.Expect(p.Try("mision", "run", "logs", "m/a"), 0, "not saved, as git ignores them: build/\n")
 }

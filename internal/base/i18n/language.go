@@ -61,10 +61,8 @@ func (a argument) PluralForm(tag language.Tag, _ int) (form plural.Form, n int) 
 	return plural.Cardinal.MatchPlural(tag, n, 0, 0, 0, 0), n
 }
 
-// Locales holds the translations.
-//
 //go:embed locales
-var Locales embed.FS
+var locales embed.FS
 
 // Each catalog is loaded when it is first needed, to keep the start of a command short.
 var (
@@ -82,7 +80,7 @@ func (l Language) printer() *message.Printer {
 func (l Language) newPrinter() *message.Printer {
 	tag := language.MustParse(string(l))
 	builder := catalog.NewBuilder()
-	files, _ := fs.Glob(Locales, "locales/"+string(l)+"/*.json") // the pattern is valid
+	files, _ := fs.Glob(locales, "locales/"+string(l)+"/*.json") // the pattern is valid
 	for _, file := range files {
 		if err := addFile(builder, tag, file); err != nil {
 			panic(fmt.Errorf("%s: %w", file, err)) // the files are embedded, and a test loads them
@@ -99,7 +97,7 @@ type localeFile struct {
 }
 
 func addFile(builder *catalog.Builder, tag language.Tag, name string) error {
-	data, err := Locales.ReadFile(name)
+	data, err := locales.ReadFile(name)
 	if err != nil {
 		return err
 	}

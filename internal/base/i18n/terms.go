@@ -86,7 +86,7 @@ func replaceWords(text string, replacement func(word string) string) string {
 var glossary = sync.OnceValue(func() map[string]string {
 	const name = "locales/en/terms.json"
 	var file struct{ Terms map[string]string }
-	data, err := Locales.ReadFile(name)
+	data, err := locales.ReadFile(name)
 	if err == nil {
 		err = json.Unmarshal(data, &file)
 	}

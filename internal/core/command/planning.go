@@ -3,7 +3,6 @@ package command
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"control-mision/internal/base/document"
@@ -191,7 +190,7 @@ func ApplyPlanResult(
 	case what != "" && r.Status == coderepo.Done:
 		_, revision, err := plans.Read(r.Text, PlanOptions(ctx, s, m, what))
 		if err != nil {
-			return true, mc.Plan().RejectAnswer(id, fmt.Sprintf("%s. The answer was: %s",
+			return true, mc.Plan().RejectAnswer(id, s.Localize("%s. The answer was: %s",
 				plans.Explain(err), document.Shorten(r.Text, 600)), string(r.Work))
 		}
 		return true, mc.Plan().Accept(id, revision, string(r.Work))
@@ -208,7 +207,7 @@ func ApplyPlanResult(
 	}
 	for _, h := range plans.HandOvers(r.Text) {
 		if _, err := mc.Plan().HandOver(id, h.Expert, h.Topic); err != nil && !acted {
-			return true, mc.FailTask(id, plans.Explain(err))
+			return true, mc.FailTask(id, plans.Explain(err).In(s.Config.Language))
 		}
 		acted = true
 	}

@@ -30,7 +30,13 @@ type Delegated struct {
 
 func quickDraft(s *state.View, text string, d *mission.Delegation) command.Draft {
 	name, _, _ := strings.Cut(text, "\n")
-	return command.Draft{Name: document.Shorten(name, 80), Body: text, Workflow: s.Spell("rapido"), Approve: true, Delegation: d}
+	return command.Draft{
+		Name:       document.Shorten(name, 80),
+		Body:       text,
+		Workflow:   s.Spell("rapido"),
+		Approve:    true,
+		Delegation: d,
+	}
 }
 
 // Delegate gives a subtask, or a text as a new quick mission, to a partner.

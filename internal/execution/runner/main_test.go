@@ -143,7 +143,7 @@ func wantFailure(t *testing.T, err error, cause Cause, words ...string) *Failure
 	if !ok || failure.Cause != cause || failure.Hint == "" {
 		t.Fatalf("got %#v, want the cause %s with a hint", err, cause)
 	}
-	wantText(t, failure.Message+"\n"+failure.Hint, words...)
+	wantText(t, failure.Error()+"\n"+failure.Hint, words...)
 	return failure
 }
 

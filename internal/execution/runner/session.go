@@ -81,7 +81,12 @@ func (s *session) endReply(reason string) {
 	case outcome.Finished(reason):
 		s.finished = true
 	default:
-		s.failure = fail(s.job.Partner, s.job.Model, Failed, i18n.Textf("its reply ended for the reason %s", document.Quote(reason)))
+		s.failure = fail(
+			s.job.Partner,
+			s.job.Model,
+			Failed,
+			i18n.Textf("its reply ended for the reason %s", document.Quote(reason)),
+		)
 	}
 }
 

@@ -49,8 +49,13 @@ func taskIDs(s *state.View, typed string) (ids []string) {
 		return ids
 	}
 	for _, sub := range it.Current.Subtasks {
-		ids = append(ids,
-			cobra.CompletionWithDesc(string(it.ID())+"/"+string(sub.ID), sub.State.Terms().String()+": "+document.Shorten(sub.Name, 50)))
+		ids = append(
+			ids,
+			cobra.CompletionWithDesc(
+				string(it.ID())+"/"+string(sub.ID),
+				sub.State.Terms().String()+": "+document.Shorten(sub.Name, 50),
+			),
+		)
 	}
 	return ids
 }

@@ -42,9 +42,9 @@ func newCommand(a *App) *cobra.Command {
 	var draft command.Draft
 	var edit bool
 	cmd := &cobra.Command{
-		Use:     "new NAME",
-		Short:   "Create a mission",
-		Long:    "Its id is made from the name, with four random characters so that two branches never collide.\n\n" +
+		Use:   "new NAME",
+		Short: "Create a mission",
+		Long: "Its id is made from the name, with four random characters so that two branches never collide.\n\n" +
 			"With --from it is a copy: it has that mission's text, subtasks and linked files, and none of its progress\n" +
 			"or messages. NAME may then be left out.",
 		Example: "  mision new \"Migrate the login to OIDC\" --priority alta --deadline 2027-01-15\n  mision new \"The login gives error 500\" --workflow emergencia",

@@ -106,7 +106,10 @@ func welcome(ctx context.Context, a *App, c *state.Store, s daemonStarted) {
 	steps := &ui.Table{Indent: "  "}
 	if it, _ := view.Mission(string(setup.ExampleID)); it != nil {
 		steps.Add(ui.Plain.Of("Open"), ui.Bold.Of(filepath.Join(dir, it.Path)))
-		steps.Add(ui.Plain.Of("Try"), ui.Plain.Of(i18n.Respell(`change "estado: pendiente" to "estado: en_progreso", and save`)))
+		steps.Add(
+			ui.Plain.Of("Try"),
+			ui.Plain.Of(i18n.Respell(`change "estado: pendiente" to "estado: en_progreso", and save`)),
+		)
 	}
 	steps.Add(ui.Plain.Of("Create"),
 		ui.Bold.Of(filepath.Join(dir, workspace.MissionsDir, view.Localize("id|my-mission"), workspace.MissionFile)))

@@ -108,8 +108,15 @@ func (s session) list(words string) (out outgoing, err error) {
 func (s session) summary() outgoing {
 	lines := []string{"📊 Control de Misión"}
 	for _, state := range mission.States.Names() {
-		lines = append(lines,
-			fmt.Sprintf("%s %s: %d", stateIcons[mission.State(state)], s.Spell(i18n.Terms(state)), s.Status.Counts[mission.State(state)]))
+		lines = append(
+			lines,
+			fmt.Sprintf(
+				"%s %s: %d",
+				stateIcons[mission.State(state)],
+				s.Spell(i18n.Terms(state)),
+				s.Status.Counts[mission.State(state)],
+			),
+		)
 	}
 	alerts := s.Alerts()
 	lines = append(lines, s.Localize("💰 Zone %d: %g%% of the budget\n", s.Budget.Zone, s.Budget.Percent))

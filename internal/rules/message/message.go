@@ -258,7 +258,11 @@ func Name(sent time.Time, from, suffix string) ID {
 // suffix makes the end of an id from a message's cause, so that two clones that generate it write the same file.
 // Its hash is the same in every language.
 func (d Desk) suffix(label string, cause ...string) string {
-	return fmt.Sprintf("%s-%.4x", d.Spell(i18n.Terms(label)), sha256.Sum256([]byte(label+"\x00"+strings.Join(cause, "\x00"))))
+	return fmt.Sprintf(
+		"%s-%.4x",
+		d.Spell(i18n.Terms(label)),
+		sha256.Sum256([]byte(label+"\x00"+strings.Join(cause, "\x00"))),
+	)
 }
 
 // Gist is the message on one line.

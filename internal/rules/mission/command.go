@@ -146,7 +146,13 @@ func (mc *Machine) Set(sub SubtaskID, name, value string) error {
 		return nil
 	}
 	step := Step{
-		Transition: Transition{Subtask: sub, Event: Edit}, Actor: mc.Actor, Summary: "set " + mc.Spell(i18n.Terms(name)), Reason: Clean(value),
+		Transition: Transition{
+			Subtask: sub,
+			Event:   Edit,
+		},
+		Actor:   mc.Actor,
+		Summary: "set " + mc.Spell(i18n.Terms(name)),
+		Reason:  Clean(value),
 	}
 	if changes := Transitions(mc.last, mc.m); len(changes) > 0 {
 		step.Transition = changes[0]

@@ -16,7 +16,7 @@ func (r *Rules) subtasksOf(list checklist.List, m *Mission) []Subtask {
 		taken[s.ID] = true
 	}
 	for i, item := range list.Items {
-		s := Subtask{ID: NewSubtaskID(item.Name, taken), Status: Status{State: stateOfMark[item.Mark()]}}
+		s := Subtask{ID: NewSubtaskID(r.idStem(item.Name), taken), Status: Status{State: stateOfMark[item.Mark()]}}
 		r.take(&s, item, &p.pairs[i].seen)
 		p.pairs[i].id = s.ID
 		taken[s.ID] = true

@@ -170,7 +170,7 @@ func (pe PlanEditor) Accept(sub SubtaskID, r Revision, work string) error {
 	s := *pe.m.Subtask(sub)
 	if s.Plans == PlanAdjustment {
 		if _, err := pe.mustReplan(r, s.Parent); err != nil {
-			return pe.blockTask(sub, err.Error(), "")
+			return pe.blockTask(sub, pe.Localize("%s", err), "")
 		}
 		RunRecorder(pe).Complete(sub, pe.Localize("I have revised the plan."), work, false)
 		return pe.Adjust(r, s.Parent, s.Description)

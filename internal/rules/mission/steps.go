@@ -138,7 +138,9 @@ func (b *stepBuilder) stateAfterBlock(s *Subtask) State {
 }
 
 // freeID makes, from a name, an id that no subtask has.
-func (b *stepBuilder) freeID(name string) SubtaskID { return NewSubtaskID(b.idStem(name), b.m.SubtasksByID()) }
+func (b *stepBuilder) freeID(name string) SubtaskID {
+	return NewSubtaskID(b.idStem(name), b.m.SubtasksByID())
+}
 
 // checkStartable refuses to start a subtask that is not ready. A person need not wait for the backoff after a failure.
 func (b *stepBuilder) checkStartable(sub SubtaskID) error {

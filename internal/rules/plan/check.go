@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -91,8 +90,12 @@ func (s Step) check(n int, in CheckOptions) error {
 			"%s names %s, who is not an agent or one of the people", name, document.Quote(s.Agent))
 	case s.Type != "" && in.Rules.Agents.Route(agent.ParseWork(s.Type), "", nil) == nil &&
 		(old == nil || old.Type != agent.ParseWork(s.Type)):
-		return mission.Refuse(i18n.Textf("use one of: %s", strings.Join(in.Rules.Agents.WorksIn(in.Rules.Config.Language), ", ")),
-			"%s has the type %s, which no agent handles", name, document.Quote(s.Type))
+		return mission.Refuse(
+			i18n.Textf("use one of: %s", strings.Join(in.Rules.Agents.WorksIn(in.Rules.Config.Language), ", ")),
+			"%s has the type %s, which no agent handles",
+			name,
+			document.Quote(s.Type),
+		)
 	case s.Estimate != "" && !timed:
 		return mission.Refuse("write it as 30m, 2h or 3d", "%s has the estimate %s, which is not a length of time",
 			name, document.Quote(s.Estimate))
@@ -160,9 +163,9 @@ func Read(answer string, in CheckOptions) (*Plan, mission.Revision, error) {
 }
 
 // Explain writes a refusal with its remedy, for a model to act on.
-func Explain(err error) string {
+func Explain(err error) i18n.Text {
 	if refusal, ok := err.(*mission.Refusal); ok { //nolint:errorlint // this package never wraps one
-		return fmt.Sprintf("%s (%s)", refusal.Message, refusal.Hint)
+		return i18n.Textf("%s (%s)", refusal.Message, refusal.Hint)
 	}
-	return err.Error()
+	return i18n.Of(err)
 }

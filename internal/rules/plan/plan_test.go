@@ -73,7 +73,7 @@ func TestInvalidPlansAreRefusedWithTheCause(t *testing.T) {
 		`{"steps":[` + strings.Repeat("{},", MaxSteps) + `{}]}`: "the limit is 50",
 		strings.Repeat(" ", MaxSize+1):                          "over 256 KB",
 	} {
-		if _, _, err := Read(text, setting()); err == nil || !strings.Contains(Explain(err), want) {
+		if _, _, err := Read(text, setting()); err == nil || !strings.Contains(Explain(err).String(), want) {
 			t.Errorf("%.100q: got %v, want %s", text, err, want)
 		}
 	}

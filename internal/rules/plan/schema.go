@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/mission"
 )
 
@@ -49,6 +50,6 @@ func Schema(in CheckOptions) json.RawMessage {
 }
 
 // RepairRequest asks a model for its plan again, given what Explain says of the last one.
-func RepairRequest(rules *mission.Rules, unusable string) string {
+func RepairRequest(rules *mission.Rules, unusable i18n.Text) string {
 	return rules.Localize("Repeat the analysis and give the whole plan, as this one is unusable: %s", unusable)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
@@ -43,13 +44,13 @@ func (c Consultant) Propose(
 	view.Mission = m.ID
 	var because string
 	if rules.WantsPlan(m) {
-		var unusable string
+		var unusable i18n.Text
 		view.Plan, unusable, err = c.askPlan(ctx, s, m, mission.PlanWhole, request)
 		if err != nil || view.Plan != nil {
 			view.Source = "the plan of " + s.Coordinator()
 			return view, draft, err
 		}
-		because = ", as the model's plan was still unusable after one repair: " + unusable
+		because = ", as the model's plan was still unusable after one repair: " + unusable.String()
 	}
 	subtasks, source := m.Steps(), "the mission's own subtasks"
 	if len(subtasks) == 0 {
@@ -63,7 +64,7 @@ func (c Consultant) Propose(
 // askPlan asks the coordinator, and once more for a repair. With no plan, it says what was wrong with the last answer.
 func (c Consultant) askPlan(
 	ctx context.Context, s *state.View, m *mission.Mission, what mission.Planning, request string,
-) (p *plan.Plan, unusable string, err error) {
+) (p *plan.Plan, unusable i18n.Text, err error) {
 	in := command.PlanOptions(ctx, s, m, what)
 	turns := []Turn{{"mision", request + "\n\n" + plan.Instructions(in.Rules, m, what)}}
 	for range 2 {
@@ -97,7 +98,7 @@ func (c Consultant) Adjust(ctx context.Context, caller state.Caller, id, text st
 	}
 	var changes *plan.Plan
 	if s.Planning().HasPlanner && len(m.Steps()) > 0 {
-		var unusable string
+		var unusable i18n.Text
 		request := s.Localize("Make the analysis of this correction, and adjust the plan: %s", mission.Clean(text))
 		changes, unusable, err = c.askPlan(ctx, s, m, mission.PlanAdjustment, request)
 		if err != nil {

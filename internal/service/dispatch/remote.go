@@ -3,11 +3,11 @@ package dispatch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"control-mision/internal/base/backoff"
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/localdata"
@@ -64,12 +64,14 @@ type unrunnable struct {
 	claim  coderepo.Claim
 	reason error
 	at     time.Time
+	// language is that of the block.
+	language i18n.Language
 }
 
 func (u unrunnable) Execute(context.Context, *localrun.BranchLock) (*coderepo.RunRecord, error) {
 	_, hint := fault.Explain(u.reason)
 	return &coderepo.RunRecord{
-		Claim: u.claim, Status: coderepo.Blocked, Text: fmt.Sprintf("%v: %s", u.reason, hint),
+		Claim: u.claim, Status: coderepo.Blocked, Text: u.language.Sprintf("%v: %s", u.reason, hint),
 		Usage: runner.Usage{Known: true}, Ended: u.at,
 	}, nil
 }

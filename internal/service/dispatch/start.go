@@ -66,11 +66,11 @@ func (d *Dispatcher) executorFor(a *runs.Attempt, dir *localrun.Dir, requestErr 
 		return &localrun.Attempt{Host: d.host, Attempt: a, Dir: dir}
 	}
 	if requestErr != nil {
-		return unrunnable{a.Claim, requestErr, d.host.Store.Now()}
+		return unrunnable{a.Claim, requestErr, d.host.Store.Now(), a.View.Config.Language}
 	}
 	remote, err := d.newRemoteAttempt(a.View, dir)
 	if err != nil {
-		return unrunnable{a.Claim, err, d.host.Store.Now()}
+		return unrunnable{a.Claim, err, d.host.Store.Now(), a.View.Config.Language}
 	}
 	return remote
 }

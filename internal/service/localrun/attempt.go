@@ -83,12 +83,13 @@ func (l *BranchLock) Release() {
 
 // An agentError is a failure of the work itself. It spends a retry, and its text is given to the next attempt.
 type agentError struct {
-	text string
+	text i18n.Text
 	// discardWork is for work that the next attempt must not start from.
 	discardWork bool
 }
 
-func (e *agentError) Error() string { return e.text }
+func (e *agentError) Error() string   { return e.text.String() }
+func (e *agentError) Text() i18n.Text { return e.text }
 
 // An obstacle is something that only a person can mend. It blocks the subtask, and spends no retry.
 type obstacle struct{ text i18n.Text }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/runs"
 	"control-mision/internal/core/schedule"
@@ -49,7 +50,7 @@ func (h *Host) NewJob(
 	}
 	if system.Overflow > 0 {
 		return runner.Job{}, &agentError{
-			text: s.Localize("The prompt is %d bytes too long for the %d tokens of context of %s. "+
+			text: i18n.Textf("The prompt is %d bytes too long for the %d tokens of context of %s. "+
 				"Shorten the mission, or raise context_tokens.", system.Overflow, p.ContextTokens, p.Name),
 		}
 	}

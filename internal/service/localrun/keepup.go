@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
@@ -99,7 +100,7 @@ var conflictMarker = document.Pattern(`(?m)^(<{7}|>{7}) `)
 func (a *Attempt) checkResolved(work gitrepo.ID) error {
 	marked, err := a.withMarkers(work, a.record.Conflicts)
 	if len(marked) > 0 {
-		return &agentError{text: a.View.Localize("These files still have conflict markers: %s",
+		return &agentError{text: i18n.Textf("These files still have conflict markers: %s",
 			document.Shorten(strings.Join(marked, ", "), 500))}
 	}
 	return err

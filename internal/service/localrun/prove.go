@@ -85,7 +85,7 @@ func (a *Attempt) changes(from, to gitrepo.ID) ([]gitrepo.Difference, error) {
 	}
 	if fork == "" {
 		return nil, &agentError{
-			text:        a.View.Localize("Its history has nothing in common with the branch that it was given, so it could never be merged."),
+			text:        "Its history has nothing in common with the branch that it was given, so it could never be merged.",
 			discardWork: true,
 		}
 	}
@@ -121,7 +121,7 @@ func (a *Attempt) validateChanges() ([]string, error) {
 	}
 	if files := a.Code.Forbidden(a.tip, changes); len(files) > 0 {
 		return nil, &agentError{
-			text: a.View.Localize("It changed protected files, so its work was set aside: %s",
+			text: i18n.Textf("It changed protected files, so its work was set aside: %s",
 				document.Shorten(strings.Join(files, ", "), 500)),
 			discardWork: true,
 		}
@@ -131,10 +131,10 @@ func (a *Attempt) validateChanges() ([]string, error) {
 		return pathsOf(changes), nil
 	case a.View.Planning().MustChangeFiles(a.Mission, &a.Subtask):
 		return nil, &agentError{
-			text: a.View.Localize("It reported success, and changed no file. It said: %s", document.Shorten(a.record.Text, 500)),
+			text: i18n.Textf("It reported success, and changed no file. It said: %s", document.Shorten(a.record.Text, 500)),
 		}
 	case strings.TrimSpace(a.record.Text) == "":
-		return nil, &agentError{text: a.View.Localize("It changed no file, and gave no result.")}
+		return nil, &agentError{text: "It changed no file, and gave no result."}
 	}
 	a.record.Work = ""
 	return nil, nil
@@ -207,8 +207,10 @@ func (a *Attempt) mergeBranch(ctx context.Context) error {
 	merged, err := a.folder.Merge(ctx, a.target(a.record.Work), cmp.Or(tip, a.roots[0]), "Merge "+branch)
 	if conflict, ok := errors.AsType[*checkout.ConflictError](err); ok {
 		return &agentError{
-			text: a.View.Localize(
-				"Its work conflicts with what others have added to the branch since, so do it again on top of theirs:\n%s", conflict.Output),
+			text: i18n.Textf(
+				"Its work conflicts with what others have added to the branch since, so do it again on top of theirs:\n%s",
+				conflict.Output,
+			),
 			discardWork: true,
 		}
 	}
@@ -237,7 +239,7 @@ func (a *Attempt) cannotCheck(err error) error {
 func (a *Attempt) classifyFailure(
 	ctx context.Context, failure *proof.Result, checks config.Checks, commit gitrepo.ID,
 ) error {
-	agentErr := &agentError{text: a.View.Localize("%s", failure)}
+	agentErr := &agentError{text: failure.Text()}
 	topic := checkTopic(failure.Check)
 	if a.Subtask.RequiresCheck(failure.Check) || slices.Contains(a.record.Asked, topic) {
 		return agentErr

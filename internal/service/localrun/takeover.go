@@ -182,7 +182,8 @@ func (a *Attempt) awaitRecord(ctx context.Context, run string) (found bool, err 
 func (a *Attempt) rescueOrphan(ctx context.Context, run string) (err error) {
 	for dir := range Orphans(a.Store.Local.RunsDir()) {
 		if dir.Claim.Run == run && dir.Request == nil {
-			err = dir.Rescue(ctx, a.Code, dir.Abort(a.Store.Now()))
+			language := a.View.Config.Language
+			err = dir.Rescue(ctx, a.Code, dir.Abort(a.Store.Now(), language), language)
 		}
 		dir.Unlock()
 	}

@@ -56,7 +56,8 @@ func (a *Attempt) proveByHand(ctx context.Context, lent *workdir.Folder) error {
 	a.record.Aside = nil
 	saveWork(ctx, lent, &a.record, workMessage(a.Subtask.Name, a.record.Text))
 	if len(a.record.Aside) > 0 {
-		return obstacle(withAside(a.View.Localize("Commit it on the folder's branch, or drop it."), a.record.Aside))
+		remedy := a.View.Localize("Commit it on the folder's branch, or drop it.")
+		return obstaclef("%s", withAside(a.View.Config.Language, remedy, a.record.Aside))
 	}
 	if err := a.findTips(ctx); err != nil {
 		return err
@@ -67,7 +68,7 @@ func (a *Attempt) proveByHand(ctx context.Context, lent *workdir.Folder) error {
 		a.record.Work = ""
 	}
 	if a.Subtask.ReadOnly() && a.record.Work != "" {
-		return obstacle(a.View.Localize("A review changes no file, so undo the changes in its folder."))
+		return obstaclef("A review changes no file, so undo the changes in its folder.")
 	}
 	if err := a.acquire(); err != nil {
 		return err

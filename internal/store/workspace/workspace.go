@@ -36,7 +36,9 @@ type Workspace struct {
 }
 
 // New takes a work tree for a workspace.
-func New(repo *gitrepo.Repo) *Workspace { return &Workspace{Repo: repo, hashed: map[string]hashedFile{}} }
+func New(repo *gitrepo.Repo) *Workspace {
+	return &Workspace{Repo: repo, hashed: map[string]hashedFile{}}
+}
 
 // Is reports whether a work tree has a config, if only in its last commit.
 func Is(repo *gitrepo.Repo) bool {

@@ -41,11 +41,25 @@ func (r *Renderer) Profile(p state.Profile) {
 	r.Out.Spans(ui.Bold.Of(p.Label()))
 	r.Out.Line(p.Description + "\n")
 	r.Out.Table(ui.FactTable([][2]string{
-		{"type", string(p.Kind)}, {"version", p.Version}, {"character", p.Character}, {"persona", voice},
-		{"handles", i18n.Terms(commas(agent.Roster{p.Agent}.Works())).String()}, {"keywords", commas(p.Keywords)}, {"skills", commas(p.Skills)},
-		{"experts", commas(p.Experts)}, {"under", commas(p.Bosses)},
-		{"partner", p.Runtime.Partner}, {"model", p.Runtime.Model}, {"max turns", turns}, {"tools", commas(p.Runtime.Tools)},
-		{"file", p.Path}, {"concept", p.Concept}, {"private data", p.UserDir},
+		{"type", string(p.Kind)},
+		{"version", p.Version},
+		{"character", p.Character},
+		{"persona", voice},
+		{
+			"handles",
+			i18n.Terms(commas(agent.Roster{p.Agent}.Works())).String(),
+		},
+		{"keywords", commas(p.Keywords)},
+		{"skills", commas(p.Skills)},
+		{"experts", commas(p.Experts)},
+		{"under", commas(p.Bosses)},
+		{"partner", p.Runtime.Partner},
+		{"model", p.Runtime.Model},
+		{"max turns", turns},
+		{"tools", commas(p.Runtime.Tools)},
+		{"file", p.Path},
+		{"concept", p.Concept},
+		{"private data", p.UserDir},
 	}...))
 	var synergies []string
 	for _, s := range p.Synergies {

@@ -39,7 +39,13 @@ func (r *Renderer) Metrics(m *metrics.Metrics) {
 		})
 	chart(r.Out, "Real time against estimates, by type", []string{"TYPE", "COUNT", "ESTIMATED", "REAL", "RATIO"},
 		m.Estimates, 2, func(e metrics.Estimates) (float64, []string) {
-			return e.Ratio, []string{work(e.Type), n(e.Count), e.Estimated.String(), e.Actual.String(), fmt.Sprintf("%.2f", e.Ratio)}
+			return e.Ratio, []string{
+				work(e.Type),
+				n(e.Count),
+				e.Estimated.String(),
+				e.Actual.String(),
+				fmt.Sprintf("%.2f", e.Ratio),
+			}
 		})
 }
 

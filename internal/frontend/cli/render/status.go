@@ -28,7 +28,11 @@ func (r *Renderer) Status(st *status.Status) {
 	var counts []ui.Span
 	for _, name := range mission.States.Names() {
 		if n := st.Counts[mission.State(name)]; n > 0 {
-			counts = append(counts, ui.Plain.Of(", "), State(mission.State(name)).Style.Of(fmt.Sprintf("%d %s", n, i18n.Terms(name))))
+			counts = append(
+				counts,
+				ui.Plain.Of(", "),
+				State(mission.State(name)).Style.Of(fmt.Sprintf("%d %s", n, i18n.Terms(name))),
+			)
 		}
 	}
 	if len(counts) == 0 {
