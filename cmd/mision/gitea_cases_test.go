@@ -48,7 +48,7 @@ func conflictingPull(t *testing.T, gitea *giteaServer) {
 
 	// The pull request stays as it is, and its base moves.
 	ws.Run("mision", "set", "m", "nombre", "Ours")
-	awaitVerdict(sdk.StatusFailure, "m/mision.md:2:1`: `the file conflicts with what has changed on the base branch")
+	awaitVerdict(sdk.StatusFailure, "m/mision.md:2:1`: `el archivo choca con lo que ha cambiado")
 
 	work.Git("pull", "--quiet", "--no-rebase", "--no-edit", "--strategy-option=ours", "origin", "main")
 	work.Git("push", "--quiet", "origin", "rename")
@@ -77,7 +77,7 @@ func lateEvents(t *testing.T, gitea *giteaServer) {
 	if m := ws.Show("m"); m.Subtask("t0").State != mission.Blocked || m.Subtask("t0").Block != "It broke the build" {
 		t.Fatal(ws.Read(e2e.MissionFile("m")))
 	}
-	if said := repo.comments(pull.Index); !strings.Contains(said[len(said)-1], "someone has decided otherwise since") {
+	if said := repo.comments(pull.Index); !strings.Contains(said[len(said)-1], "alguien ha decidido otra cosa") {
 		t.Fatalf("%q", said)
 	}
 
@@ -122,7 +122,7 @@ func inAnOrganisation(t *testing.T, gitea *giteaServer) {
 		0,
 		"m/t1: en_progreso → completada (writer)")
 	if said := strings.Join(repo.comments(issue.Index), "\n"); ws.Show("m").Subtask("t0").State != mission.Pending ||
-		strings.Count(said, "only from people with write access") != 1 {
+		strings.Count(said, "quien tiene permiso de escritura") != 1 {
 		t.Fatal(said)
 	}
 }

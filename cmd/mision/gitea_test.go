@@ -184,7 +184,7 @@ func branchBesideCode(t *testing.T, gitea *giteaServer) {
 	}
 	poll(code)
 	said := strings.Join(app.comments(issue.Index), "\n")
-	for _, want := range []string{"Se ha dejado fuera: `deadline", "quien tiene permiso de escritura", "there is no command",
+	for _, want := range []string{"Se ha dejado fuera: `deadline", "quien tiene permiso de escritura", "no existe el comando",
 		"issue-1/uno: en_progreso → completada"} {
 		if !strings.Contains(said, want) {
 			t.Fatalf("no %q in:\n%s", want, said)

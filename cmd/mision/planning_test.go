@@ -94,7 +94,7 @@ func TestAPlanIsRepairedOnceAndThenRun(t *testing.T) {
 	runToEnd(p, "m")
 	expectSteps(p, "m", "plan:comp a:comp b:comp")
 	expectSteps(p, "named", "tarea:pend")
-	expectAsked(t, server, 1, "not valid JSON")
+	expectAsked(t, server, 1, "no es JSON válido")
 	expectAsked(t, server, 3, "Study b ← ")
 	if n := len(answered(server)); n != 4 || len(answered(server)[0].Tools) >= len(answered(server)[2].Tools) {
 		t.Errorf("%d requests, or the planner could write", n)
@@ -116,7 +116,7 @@ func TestAModelServerIsHeldToThePlansSchema(t *testing.T) {
 	p.WriteMission("m", "")
 	runToEnd(p, "m")
 	expectSteps(p, "m", "plan:comp a:comp")
-	if body := server.Requests()[1].Body; !strings.Contains(body, "no JSON object") ||
+	if body := server.Requests()[1].Body; !strings.Contains(body, "no contiene ningún objeto JSON") ||
 		!regexp.MustCompile(`"enum":\[[^]]*"bulma"`).MatchString(body) {
 		t.Errorf("the second request lacks the reason, or the agents:\n%s", body)
 	}
@@ -129,7 +129,7 @@ func TestTheTemplateServesAfterACycleAndAnInventedAgent(t *testing.T) {
 	runToEnd(p, "m")
 	expectSteps(p, "m",
 		"plan:comp idea:bloq analisis:pend diseno:pend implementacion:pend revision:pend documentacion:pend")
-	expectAsked(t, server, 1, "cycle: a → a")
+	expectAsked(t, server, 1, "dependencia circular: a → a")
 	expectLog(p, "From the workflow estandar, as the model's plan was still unusable", "gandalf")
 }
 

@@ -51,7 +51,7 @@ func TestAnIssueBecomesAMissionThatACommentApproves(t *testing.T) {
 
 	s.comment(3, stranger, "/mision approve")
 	s.poll()
-	contains(t, s.lastComment(), "only from people with write access")
+	contains(t, s.lastComment(), "quien tiene permiso de escritura")
 	s.comment(3, writer, "/mision explode")
 	s.poll()
 	contains(t, s.lastComment(), "No se ha hecho: ", "explode")
