@@ -172,7 +172,7 @@ func TestEveryPage(t *testing.T) {
 		for path, text := range map[string]string{
 			"/": hostile, "/missions": hostile, "/missions/uno?orders": hostile, "/missions/uno/history": hostile,
 			"/missions/rota": "nombre: [", "/new": "Plazo",
-			"/agents": "Sherlock", "/agents/erwin": hostile, "/partners": "human", "/figures": "erwin",
+			"/agents": "Sherlock", "/agents/erwin": hostile, "/partners": "human", "/figures": "Erwin",
 			"/nada": "No se encuentra",
 		} {
 			b.open(path)
@@ -256,9 +256,9 @@ echo '{"tokens_in":3000,"tokens_out":500}'
 	ws.Run("mision", "trust", "--yes")
 	b := openBrowser(ws, ws.Serve())
 	b.open("/missions/uno")
-	b.shows(".output", "<b>primera</b> ***")
+	b.shows(".account", "<b>primera</b> ***")
 	outside.Write("more", "")
-	b.shows(".output", "segunda")
+	b.shows(".account", "segunda")
 	outside.Write("end", "")
 	b.shows("#cost", "3.500 tokens")
 	b.open("/")

@@ -101,7 +101,7 @@ func (w wiring) mountAPIAndDashboard(
 	}
 	routes := http.NewServeMux()
 	(&api.API{Live: live, As: opts.As, Version: w.version, MergePull: w.MergePull}).Mount(routes)
-	(&web.Dashboard{Live: live, As: opts.As}).Mount(routes)
+	(&web.Dashboard{Live: live, As: opts.As, MergePull: w.MergePull}).Mount(routes)
 	server.Mux.Handle("/", server.Gate(token, web.SignInPage).Guard(routes))
 	if server.Exposed() {
 		opts.Log.Warn("other machines can reach the dashboard, with no encryption",

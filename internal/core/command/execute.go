@@ -68,7 +68,7 @@ func (request *Request) resolveNames(ctx context.Context, c *state.Store) (err e
 }
 
 func (request Request) isMessage() bool {
-	return slices.Contains([]Verb{DoSend, DoReply, DoDecide, DoSteer}, request.Verb)
+	return slices.Contains([]Verb{DoSend, DoReply, DoResend, DoDecide, DoSteer}, request.Verb)
 }
 
 // onOneMission reports whether a partial view may be enough.

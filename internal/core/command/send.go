@@ -30,6 +30,8 @@ func (request Request) compose(s *state.View, sender string) (about string, m me
 		return string(to.Mission), message.Message{
 			To: to.From, Kind: message.Answer, Subtask: to.Subtask, ReplyTo: to.Original(), Body: request.Text,
 		}, nil
+	case DoResend:
+		return request.resending(s, sender)
 	case DoSteer:
 		m, err = request.steering(s)
 		return request.Target, m, err
@@ -57,6 +59,21 @@ func (request Request) compose(s *state.View, sender string) (about string, m me
 	}
 	m.To, err = s.Recipient(m.To, sender)
 	return request.Target, m, err
+}
+
+// resending repeats a question. The repeat gets a run of its own, and an answer to either settles both.
+func (request Request) resending(s *state.View, sender string) (about string, m message.Message, err error) {
+	q, err := s.Message(request.Target)
+	switch {
+	case err != nil:
+		return "", m, err
+	case q.Kind != message.Question || s.CurrentNames()(q.From) != sender:
+		return "", m, mission.Refuse("ask one of your own", "%s is not a question of yours", q.ID)
+	case !q.Unread:
+		return "", m, mission.Refuse("there is nothing to do", "%s no longer waits for an answer", q.ID)
+	}
+	m = message.Message{To: q.To, Kind: message.Question, Repeats: q.Original(), Body: q.Body}
+	return mission.Ref{Mission: q.Mission, Subtask: q.Subtask}.String(), m, nil
 }
 
 // commentRecipient is the owner of the mission that a comment is about. Every message needs a recipient, and a subtask's

@@ -34,6 +34,7 @@ const (
 	DoNext   Verb = "next"
 	DoSend   Verb = "send"
 	DoReply  Verb = "reply"
+	DoResend Verb = "resend"
 	DoDecide Verb = "decide"
 	DoSteer  Verb = "steer"
 )

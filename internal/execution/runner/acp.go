@@ -307,7 +307,10 @@ func (c *acpClient) finish(ctx context.Context) {
 		c.agent.finish(ctx, c)
 	}
 	if c.finished && !c.Usage.Known {
-		c.job.note(runlog.WarningMark, "it may not have reported all its tokens, so the run counts as at least its reservation")
+		c.job.note(
+			runlog.WarningMark,
+			"it may not have reported all its tokens, so the run counts as at least its reservation",
+		)
 	}
 }
 

@@ -89,7 +89,10 @@ func converse(ctx context.Context, job Job, run func(context.Context, Job) (Resu
 		result.Continued = true
 		return result, err
 	}
-	job.note(runlog.WarningMark, "the conversation cannot be continued, so a new one begins: "+document.Shorten(err.Error(), 300))
+	job.note(
+		runlog.WarningMark,
+		"the conversation cannot be continued, so a new one begins: "+document.Shorten(err.Error(), 300),
+	)
 	c.ID, c.Totals = "", Usage{}
 	return run(ctx, job)
 }

@@ -29,6 +29,8 @@ type action struct {
 	// InputLabel labels its text field, if it has one, and Choices are the values that the field may have.
 	InputLabel string
 	Choices    []string
+	// InputType is that of a field of one line.
+	InputType string
 	// Value is what the field starts with.
 	Value    string
 	Required bool
@@ -36,11 +38,13 @@ type action struct {
 	Consequence string
 	// Primary marks a decision that waits for a person.
 	Primary bool
+	// Place tells it from the same action elsewhere on its page.
+	Place string
 }
 
 // ID is the element's id. It is the same on every page, so that an open form survives an update.
 func (a action) ID() string {
-	return fmt.Sprintf("%s-%s", a.Verb, strings.ReplaceAll(a.Target, "/", "--"))
+	return fmt.Sprintf("%s%s-%s", a.Place, a.Verb, strings.ReplaceAll(a.Target, "/", "--"))
 }
 
 func (f *frame) action(verb command.Verb, target string) action {
@@ -106,7 +110,7 @@ func (f *frame) actions(it *state.Item, sub mission.SubtaskID) (list []action) {
 		} else {
 			a.Consequence = f.subtaskConsequence(verb, own)
 			if verb == command.DoAssign {
-				a.Value, _ = f.Member(own.Assignee)
+				a.Value = f.likelyAssignee(own)
 			}
 		}
 		list = append(list, a)
@@ -114,15 +118,24 @@ func (f *frame) actions(it *state.Item, sub mission.SubtaskID) (list []action) {
 	return list
 }
 
+// likelyAssignee is who has a subtask or, if nobody does, the agent that the coordinator would choose.
+func (f *frame) likelyAssignee(sub *mission.Subtask) string {
+	if routed, _ := f.Route(sub, nil); sub.Assignee == "" && routed != nil {
+		return routed.Name
+	}
+	return f.CurrentName(sub.Assignee)
+}
+
 // primaryActions lists the decisions that wait for a person.
 func (f *frame) primaryActions(it *state.Item, sub mission.SubtaskID) []action {
 	return slices.DeleteFunc(f.actions(it, sub), func(a action) bool { return !a.Primary })
 }
 
-// formField is the value of a posted field. A browser sends a line end as CRLF.
-func formField(r *http.Request, name string) string {
-	return strings.ReplaceAll(r.PostFormValue(name), "\r\n", "\n")
-}
+// formField is the value of a posted field.
+func formField(r *http.Request, name string) string { return withoutCR(r.PostFormValue(name)) }
+
+// withoutCR undoes a browser's sending of a line end as CRLF.
+func withoutCR(value string) string { return strings.ReplaceAll(value, "\r\n", "\n") }
 
 // formRequest is the part of a request that every form gives in the same way.
 func (d *Dashboard) formRequest(r *http.Request) command.Request {
@@ -153,7 +166,7 @@ func (d *Dashboard) do(w http.ResponseWriter, r *http.Request) {
 	case command.DoSend:
 		request.Message = message.Message{To: field("to"), Body: request.Text}
 	}
-	receipt, err := d.Live.Do(r.Context(), request)
+	receipt, err := d.carryOut(r, request)
 	if err != nil {
 		f, _ := d.frame(r) // a frame with no workspace can show an error too
 		f.URL = back

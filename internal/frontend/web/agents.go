@@ -1,29 +1,26 @@
 package web
 
 import (
-	"cmp"
 	"slices"
 
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/status"
 	"control-mision/internal/rules/agent"
-	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/metrics"
+	"control-mision/internal/rules/mission"
 )
 
 // An agentView is an agent with its workload, and the experts to whom it delegates.
 type agentView struct {
 	state.Profile
+	Who     member
 	Load    status.Workload
 	Experts []agentView
 }
 
-// Label is the name that the pages show.
-func (m agentView) Label() string { return cmp.Or(m.DisplayName, m.Name) }
-
 func (f *frame) agentView(p state.Profile, withExperts bool) agentView {
-	m := agentView{Profile: p}
+	m := agentView{Profile: p, Who: f.Who(p.Name)}
 	if i := slices.IndexFunc(f.Status.Agents, func(w status.Workload) bool { return w.Name == p.Name }); i >= 0 {
 		m.Load = f.Status.Agents[i]
 	}
@@ -57,7 +54,7 @@ type agentPage struct {
 	Work   metrics.Load
 	Blocks metrics.Blocks
 	Rate   string
-	Chat   []messageView
+	Chat   thread
 }
 
 func agentDetails(f *frame) (p agentPage, err error) {
@@ -67,7 +64,7 @@ func agentDetails(f *frame) (p agentPage, err error) {
 		return p, i18n.Errorf("%w: no agent is called %q", errNoPage, name)
 	}
 	p.Member = f.agentView(f.Profile(a), true)
-	f.Title = p.Member.Label()
+	f.Title = p.Member.Who.Label
 	f.Section = "agents"
 	for _, name := range a.Skills {
 		line := skillLine{Name: name}
@@ -78,23 +75,11 @@ func agentDetails(f *frame) (p agentPage, err error) {
 		}
 		p.Skills = append(p.Skills, line)
 	}
-	load := p.Member.Load
-	seen := map[string]bool{}
-	for _, refs := range [][]string{load.Working, load.Ready, load.Pending} {
-		for _, ref := range refs[:min(len(refs), 2*perColumn)] {
-			task, _ := f.Task(ref) // one that is gone is left out
-			if task != nil && !seen[ref] && len(p.Queue) < perColumn {
-				p.Queue = append(p.Queue, task)
-				seen[ref] = true
-			}
-		}
+	p.addQueue(f)
+	p.Chat, err = f.chatWith(a.Name)
+	if err != nil {
+		return p, err
 	}
-	p.Hidden = len(load.Working) + len(load.Pending) - len(p.Queue)
-	p.Chat = f.messageViews(f.MessagesOf(func(m *message.Message) bool {
-		from, _ := f.Member(m.From)
-		to, _ := f.Member(m.To)
-		return m.Mission == "" && m.Repeats == "" && (from == a.Name && to == f.User || from == f.User && to == a.Name)
-	}))
 	all, err := f.Metrics(f.ctx(), "")
 	if err != nil {
 		return p, err
@@ -107,4 +92,33 @@ func agentDetails(f *frame) (p agentPage, err error) {
 	}
 	p.Rate = f.percentage(100*p.Blocks.Rate, 0)
 	return p, nil
+}
+
+// addQueue lists what the agent is doing, what is blocked or in a paused mission, and what it will do.
+func (p *agentPage) addQueue(f *frame) {
+	load := p.Member.Load
+	refs := slices.Clone(load.Working)
+	for _, m := range f.Status.Missions {
+		for i := range m.Subtasks {
+			sub := &m.Subtasks[i]
+			paused := m.State == mission.Blocked && !m.Active() && sub.State.Open()
+			if (sub.State == mission.Blocked || paused) && sub.Assignee == p.Member.Name {
+				refs = append(refs, mission.Ref{Mission: m.ID, Subtask: sub.ID}.String())
+			}
+		}
+	}
+	total := len(refs) + len(load.Pending)
+	limit := f.limitOf("queue", perColumn)
+	seen := map[string]bool{}
+	for _, ref := range slices.Concat(refs, load.Ready, load.Pending) {
+		if len(p.Queue) == limit {
+			break
+		}
+		task, _ := f.Task(ref) // one that is gone is left out
+		if task != nil && !seen[ref] {
+			p.Queue = append(p.Queue, task)
+			seen[ref] = true
+		}
+	}
+	p.Hidden = total - len(p.Queue)
 }

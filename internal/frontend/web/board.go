@@ -14,7 +14,11 @@ type boardPage struct {
 	Priorities, Members []string
 	Total               int
 	// Unreadable are the files that have never been valid, and so are in no column.
-	Unreadable []alertView
+	Unreadable       []alertView
+	HiddenUnreadable int
+	Reviews          reviewList
+	// Filtered is set when a filter hides some missions.
+	Filtered bool
 }
 
 func board(f *frame) (boardPage, error) {
@@ -44,12 +48,19 @@ func board(f *frame) (boardPage, error) {
 		p.Columns = append(p.Columns, c)
 		p.Total += c.Total
 	}
+	p.Filtered = q.Agent != "" || q.Text != "" || q.Priorities != nil || len(shown) == 1
+	if !p.Filtered {
+		p.Reviews = f.reviews()
+	}
+	var unreadable []state.Alert
 	for _, alert := range f.Status.Alerts {
-		if alert.Kind == "invalid" && alert.Mission != "" && len(p.Unreadable) < perPanel {
+		if alert.Kind == "invalid" && alert.Mission != "" {
 			if it, _ := f.Item(string(alert.Mission)); it != nil && it.Current == nil {
-				p.Unreadable = append(p.Unreadable, f.alertView(alert))
+				unreadable = append(unreadable, alert)
 			}
 		}
 	}
+	unreadable, p.HiddenUnreadable = firstOf(f, "unreadable", unreadable, perPanel)
+	p.Unreadable = f.alertViews(unreadable)
 	return p, nil
 }

@@ -20,9 +20,12 @@ type card struct {
 	Done, Total int
 	Due         string
 	Late        bool
-	// Assignees are the first few who have an open subtask.
-	Assignees []string
-	Actions   []action
+	// Assignees are the first few who have an open subtask, and Others is how many more do.
+	Assignees []member
+	Others    int
+	// Merge is set if it awaits review.
+	Merge   *state.MergeFacts
+	Actions []action
 }
 
 func (f *frame) card(m state.Mission) card {
@@ -32,13 +35,32 @@ func (f *frame) card(m state.Mission) card {
 		c.Due = f.Day(m.Deadline)
 		c.Late = m.State.Open() && f.now.After(m.Deadline)
 	}
+	var assignees []string
 	for i := range m.Subtasks {
-		if sub := &m.Subtasks[i]; sub.State.Open() && sub.Assignee != "" && len(c.Assignees) < 4 &&
-			!slices.Contains(c.Assignees, sub.Assignee) {
-			c.Assignees = append(c.Assignees, sub.Assignee)
+		if sub := &m.Subtasks[i]; sub.State.Open() && sub.Assignee != "" && !slices.Contains(assignees, sub.Assignee) {
+			assignees = append(assignees, sub.Assignee)
 		}
 	}
+	for _, name := range assignees[:min(len(assignees), maxFaces)] {
+		c.Assignees = append(c.Assignees, f.Who(name))
+	}
+	c.Others = len(assignees) - len(c.Assignees)
+	if m.AwaitsMerge() {
+		c.Merge = f.standingOf(m.ID)
+	}
 	return c
+}
+
+const maxFaces = 3
+
+func (f *frame) standingOf(id mission.ID) *state.MergeFacts {
+	if f.standings == nil {
+		f.standings = map[mission.ID]*state.MergeFacts{}
+		for _, alert := range f.AwaitingReview() {
+			f.standings[alert.Mission] = alert.Merge
+		}
+	}
+	return f.standings[id]
 }
 
 // A column is the first page of the missions that a query selects.

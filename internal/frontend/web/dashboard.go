@@ -18,8 +18,10 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/live"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/httpserver"
+	"control-mision/internal/service/merger"
 )
 
 //go:embed pages assets
@@ -30,6 +32,8 @@ type Dashboard struct {
 	Live *live.Live
 	// As is who acts. With none, it is git's user.
 	As string
+	// MergePull is for the repositories that are in a forge.
+	MergePull merger.MergePull
 }
 
 // Mount adds the routes.
@@ -38,6 +42,10 @@ func (d *Dashboard) Mount(mux *http.ServeMux) {
 	mux.Handle("GET /missions", pageHandler(d, "board", board))
 	mux.Handle("GET /missions/{id}", pageHandler(d, "mission", missionDetails))
 	mux.Handle("GET /missions/{id}/history", pageHandler(d, "history", missionHistory))
+	mux.Handle("GET /missions/{id}/changes", pageHandler(d, "changes", missionChanges))
+	mux.Handle("GET /missions/{id}/runs/{run}", pageHandler(d, "run", runDetails))
+	mux.Handle("GET /missions/{id}/files/{name...}", pageHandler(d, "file", fileDetails))
+	mux.HandleFunc("GET /missions/{id}/raw/{name...}", d.serveFile)
 	mux.Handle("GET /new", pageHandler(d, "new", func(f *frame) ([]*mission.Workflow, error) {
 		f.Title = f.t("New mission")
 		return f.Workflows, nil
@@ -86,8 +94,13 @@ type frame struct {
 	// Polls is set on a page that changes while the workspace does not, such as one with the output of a run.
 	Polls bool
 
+	// Script is that of the page alone, if it has one.
+	Script string
+
 	request *http.Request
-	now     time.Time
+	// standings holds, once a card has asked, where each mission that awaits review stands.
+	standings map[mission.ID]*state.MergeFacts
+	now       time.Time
 }
 
 func (f *frame) ctx() context.Context { return f.request.Context() }

@@ -24,6 +24,9 @@ type graph struct {
 	Edges         []edge
 }
 
+// Shrinks reports whether the drawing can still be read when it is shrunk to fit a laptop's screen. A wider one scrolls.
+func (g *graph) Shrinks() bool { return g.Width <= 7*(nodeWidth+gapX) }
+
 type node struct {
 	X, Y              int
 	Name, Label, Link string
@@ -41,8 +44,9 @@ type edge struct {
 	Met  bool
 }
 
-// newGraph lays out a mission's dependencies. It returns nil if there are none, or too many nodes.
-func newGraph(m *mission.Mission) *graph {
+// newGraph lays out a mission's dependencies. It returns nil if there are none, or too many nodes. linkTo gives
+// the address of "ID" or "ID/SUB", and nameOf the name to show for an assignee.
+func newGraph(m *mission.Mission, linkTo, nameOf func(string) string) *graph {
 	if len(m.Subtasks) > maxNodes {
 		return nil
 	}
@@ -52,8 +56,8 @@ func newGraph(m *mission.Mission) *graph {
 		if nodes[ref] == nil {
 			name := cmp.Or(string(ref.Subtask), string(ref.Mission))
 			nodes[ref] = &node{
-				Name: ref.String(), Label: document.Shorten(name, 17), Detail: "↗ " + document.Shorten(string(ref.Mission), 17),
-				Link: link(ref),
+				Name: ref.String(), Label: document.Shorten(name, 16), Detail: "↗ " + document.Shorten(string(ref.Mission), 17),
+				Link: linkTo(ref.String()),
 			}
 			g.Nodes = append(g.Nodes, nodes[ref])
 		}
@@ -62,8 +66,8 @@ func newGraph(m *mission.Mission) *graph {
 	for _, sub := range m.Subtasks {
 		n := find(mission.Ref{Mission: m.ID, Subtask: sub.ID})
 		n.Name, n.State = sub.Name, sub.State
-		n.Label = document.Shorten(sub.Name, 18)
-		n.Detail = document.Shorten(sub.Assignee, 19)
+		n.Label = document.Shorten(sub.Name, 16)
+		n.Detail = document.Shorten(nameOf(sub.Assignee), 19)
 		first := true // it waits for no subtask of its own mission
 		for _, entry := range sub.DependsOn {
 			ref := m.Dependency(entry)

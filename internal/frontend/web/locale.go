@@ -27,20 +27,22 @@ func (l locale) translate(message i18n.Text) string { return message.In(l.Langua
 // funcs are the functions that the templates call. Those that take any are given values of several named types.
 func (l locale) funcs() template.FuncMap {
 	return template.FuncMap{
-		"t":         l.t,
-		"translate": l.translate,
-		"advice":    l.advice,
-		"label":     func(key any) string { return l.label(fmt.Sprint(key)) },
-		"eventVerb": l.eventVerb,
-		"ago":       l.ago,
-		"number":    func(n any) string { return l.Language.Integer(reflect.ValueOf(n).Int()) },
-		"markdown":  markdown,
-		"link":      link,
-		"short":     document.Shorten,
-		"path":      url.PathEscape,
-		"instant":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-		"initial":   func(name string) string { return strings.ToUpper(string([]rune(name + "?")[:1])) },
-		"hue":       func(name string) uint32 { return crc32.ChecksumIEEE([]byte(name)) % 9 },
+		"t":          l.t,
+		"translate":  l.translate,
+		"advice":     l.advice,
+		"label":      func(key any) string { return l.label(fmt.Sprint(key)) },
+		"eventVerb":  l.eventVerb,
+		"ago":        l.ago,
+		"number":     func(n any) string { return l.Language.Integer(reflect.ValueOf(n).Int()) },
+		"markdown":   markdown,
+		"markdownIn": markdownIn,
+		"link":       link,
+		"short":      document.Shorten,
+		"cut":        cut,
+		"path":       url.PathEscape,
+		"instant":    func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"initial":    func(name string) string { return strings.ToUpper(string([]rune(name + "?")[:1])) },
+		"hue":        func(name string) uint32 { return crc32.ChecksumIEEE([]byte(name)) % 9 },
 	}
 }
 
@@ -52,6 +54,14 @@ func link(target any) string {
 		address += "#task-" + url.PathEscape(string(ref.Subtask))
 	}
 	return address
+}
+
+// cut shortens a text to some characters, and keeps its lines.
+func cut(text string, limit int) string {
+	if runes := []rune(text); len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
+	}
+	return text
 }
 
 // label is the name of a key of labels, or else the key itself.

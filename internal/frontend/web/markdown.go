@@ -12,6 +12,8 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/parser"
+	goldrenderer "github.com/yuin/goldmark/renderer"
+	"github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 )
@@ -34,6 +36,10 @@ var renderer = sync.OnceValue(func() goldmark.Markdown {
 			parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
 			parser.WithASTTransformers(util.Prioritized(sanitizer{}, 1000)),
 		)),
+		goldmark.WithRendererOptions(
+			html.WithHardWraps(),
+			goldrenderer.WithNodeRenderers(util.Prioritized(sanitizer{}, 1000)),
+		),
 		goldmark.WithExtensions(
 			extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)),
 			extension.Strikethrough, extension.TaskList, extension.Linkify,
@@ -41,25 +47,54 @@ var renderer = sync.OnceValue(func() goldmark.Markdown {
 	)
 })
 
-func markdown(source string) template.HTML {
+func markdown(source string) template.HTML { return markdownIn(folder{}, source) }
+
+var folderKey = parser.NewContextKey()
+
+// markdownIn renders a text whose relative links start from a folder.
+func markdownIn(in folder, source string) template.HTML {
 	marks := 0
 	for _, mark := range "[>*_|" {
 		marks += strings.Count(source, string(mark))
 	}
 	if len(source) <= maxMarkdown && marks <= maxMarks {
 		var page bytes.Buffer
-		if err := renderer().Convert([]byte(source), &page); err == nil {
+		context := parser.NewContext()
+		context.Set(folderKey, in)
+		if err := renderer().Convert([]byte(source), &page, parser.WithContext(context)); err == nil {
 			return template.HTML(page.String())
 		}
 	}
 	return template.HTML("<pre>" + template.HTMLEscapeString(source) + "</pre>")
 }
 
-// A sanitizer turns images into links, so that a page makes no outside request, and turns into text the links that are
-// not to the web or to an email address.
+// A sanitizer turns images into links, so that a page makes no outside request. A link that is not to the web, to an
+// email address or to something that the dashboard shows becomes text, with its address.
 type sanitizer struct{}
 
-func (sanitizer) Transform(doc *ast.Document, reader text.Reader, _ parser.Context) {
+// An address is the destination of a link that cannot be followed.
+type address struct {
+	ast.BaseInline
+	to []byte
+}
+
+var kindAddress = ast.NewNodeKind("Address")
+
+func (*address) Kind() ast.NodeKind { return kindAddress }
+
+func (a *address) Dump(source []byte, level int) { ast.DumpHelper(a, source, level, nil, nil) }
+
+func (sanitizer) RegisterFuncs(r goldrenderer.NodeRendererFuncRegisterer) {
+	r.Register(kindAddress, func(w util.BufWriter, _ []byte, n ast.Node, entering bool) (_ ast.WalkStatus, err error) {
+		if a, ok := n.(*address); ok && entering {
+			_, err = w.WriteString(" (<code>" + template.HTMLEscapeString(string(a.to)) + "</code>)")
+		}
+		return ast.WalkContinue, err
+	})
+}
+
+func (sanitizer) Transform(doc *ast.Document, reader text.Reader, context parser.Context) {
+	in, _ := context.Get(folderKey).(folder)
 	var links []ast.Node
 	_ = ast.Walk(doc, func(n ast.Node, entering bool) (ast.WalkStatus, error) { // the function returns no error
 		if heading, ok := n.(*ast.Heading); ok && entering {
@@ -82,24 +117,34 @@ func (sanitizer) Transform(doc *ast.Document, reader text.Reader, _ parser.Conte
 			}
 			continue
 		}
-		parent := n.Parent()
-		link := ast.NewLink()
-		link.Destination = to
-		if !n.HasChildren() {
-			n.AppendChild(n, ast.NewString(to))
-		}
-		for n.HasChildren() {
-			if isExternalURL(to) {
-				link.AppendChild(link, n.FirstChild())
-			} else {
-				parent.InsertBefore(parent, n, n.FirstChild())
-			}
-		}
-		if isExternalURL(to) {
-			parent.InsertBefore(parent, n, link)
-		}
-		parent.RemoveChild(parent, n)
+		replaceLink(n, to, in)
 	}
+}
+
+func replaceLink(n ast.Node, to []byte, in folder) {
+	parent, labelled := n.Parent(), n.HasChildren()
+	if !labelled {
+		n.AppendChild(n, ast.NewString(to))
+	}
+	link := ast.NewLink()
+	link.Destination = []byte(in.pageOf(string(util.UnescapePunctuations(to))))
+	if isExternalURL(to) {
+		link.Destination = to
+	}
+	followed := len(link.Destination) > 0
+	for n.HasChildren() {
+		if followed {
+			link.AppendChild(link, n.FirstChild())
+		} else {
+			parent.InsertBefore(parent, n, n.FirstChild())
+		}
+	}
+	if followed {
+		parent.InsertBefore(parent, n, link)
+	} else if labelled && len(to) > 0 {
+		parent.InsertBefore(parent, n, &address{to: to})
+	}
+	parent.RemoveChild(parent, n)
 }
 
 func isExternalURL(to []byte) bool {

@@ -29,7 +29,7 @@ func metricsCharts(f *frame) (metricsPage, error) {
 		load.Legend = append(load.Legend, series{string(state), f.label(string(state))})
 	}
 	for _, l := range m.Load {
-		load.add(l.Agent, fmt.Sprintf("%d · %d · %d · %d", l.Completed, l.InProgress, l.Blocked, l.Pending),
+		load.add(f.Who(l.Agent).Label, fmt.Sprintf("%d · %d · %d · %d", l.Completed, l.InProgress, l.Blocked, l.Pending),
 			tasks(l.Completed+l.Open()),
 			float64(l.Completed), float64(l.InProgress), float64(l.Blocked), float64(l.Pending))
 	}
@@ -47,7 +47,7 @@ func metricsCharts(f *frame) (metricsPage, error) {
 		Legend: []series{{string(mission.Blocked), f.label(string(mission.Blocked))}}, Stacked: true,
 	}
 	for _, b := range m.Blocks {
-		blocks.add(b.Agent, f.percentage(100*b.Rate, 0), tasks(b.Tasks), b.Rate)
+		blocks.add(f.Who(b.Agent).Label, f.percentage(100*b.Rate, 0), tasks(b.Tasks), b.Rate)
 	}
 	estimates := chart{
 		Title:  f.t("Actual against estimated"),

@@ -2,22 +2,21 @@ package web
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/live"
+	"control-mision/internal/core/runs"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/status"
 	"control-mision/internal/rules/message"
+	"control-mision/internal/rules/metrics"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/history"
 )
 
-const (
-	subtasksPerPage = 100
-	maxMessages     = 50
-)
+const subtasksPerPage = 100
 
 // A diagnosticView is a diagnostic with the lines around it.
 type diagnosticView struct {
@@ -28,29 +27,15 @@ type diagnosticView struct {
 // A subtaskView is a subtask on its mission's page.
 type subtaskView struct {
 	mission.Subtask
+	Who         member
 	Ready, Open bool
-	Actions     []action
-}
-
-// A messageView is a message on a page.
-type messageView struct {
-	state.Message
-	Fields []message.Field
-	Mine   bool
-	Reply  []action
-}
-
-// messageViews shows the newest of some messages.
-func (f *frame) messageViews(messages []state.Message) (views []messageView) {
-	for _, m := range messages[max(0, len(messages)-maxMessages):] {
-		view := messageView{Message: m, Mine: m.From == f.User}
-		view.Fields = slices.DeleteFunc(m.Fields(), func(field message.Field) bool { return *field.Value == "" })
-		if m.Unread && !view.Mine && (m.Kind == message.Question || m.Kind == message.Report) {
-			view.Reply = []action{f.action(command.DoReply, string(m.ID))}
-		}
-		views = append(views, view)
-	}
-	return views
+	// Cancellation is the reason that it was cancelled for, and Whole the files that have all of a long result.
+	Cancellation string
+	Whole        []fileLink
+	Folder       folder
+	// Log is the address of the account of its last run.
+	Log     string
+	Actions []action
 }
 
 // A missionHeader is the top of each of a mission's pages. Its mission is nil if the file has never been valid.
@@ -66,18 +51,26 @@ type missionPage struct {
 	Heading     missionHeader
 	Diagnostics []diagnosticView
 	Subtasks    []subtaskView
-	// NextPage is the number of the page with more subtasks, if there is one.
-	NextPage int
-	Add      []action
-	Waits    []status.Reason
-	Graph    *graph
-	Messages []messageView
+	Pages       pager
+	Alerts      []alertView
+	// The Hidden fields say how many more of each there are.
+	HiddenDiagnostics, HiddenAlerts, HiddenWaits, HiddenRuns int
+	Folder                                                   folder
+	// Cancellations has the entries of the history that cancelled the mission, under "", and its subtasks.
+	Cancellations map[mission.SubtaskID]*history.Entry
+	Add           []action
+	Waits         []status.Reason
+	Graph         *graph
+	// Undrawn is set when there are dependencies, and too many subtasks to draw them.
+	Undrawn  bool
+	Messages thread
 	// HiddenOrders is how many of the coordinator's orders are left out.
 	HiddenOrders int
 	Members      []string
 	// Summary is the description, unless the body starts with it.
 	Summary string
-	Outputs []runOutput
+	Outputs []runView
+	Runs    []metrics.Run
 	Costs   []costRow
 }
 
@@ -117,7 +110,9 @@ func missionDetails(f *frame) (p missionPage, err error) {
 		return p, err
 	}
 	if it != nil {
-		for _, d := range it.Findings[:min(len(it.Findings), perPanel)] {
+		var findings document.Diagnostics
+		findings, p.HiddenDiagnostics = firstOf(f, "faults", it.Findings, perPanel)
+		for _, d := range findings {
 			p.Diagnostics = append(p.Diagnostics, diagnosticView{d, f.Around(d)})
 		}
 	}
@@ -125,7 +120,16 @@ func missionDetails(f *frame) (p missionPage, err error) {
 	if m == nil {
 		return p, nil
 	}
-	p.Graph = newGraph(m)
+	p.Graph = newGraph(m, f.Link, func(name string) string { return f.Who(name).Label })
+	p.Undrawn = p.Graph == nil &&
+		slices.ContainsFunc(m.Subtasks, func(s mission.Subtask) bool { return len(s.DependsOn) > 0 })
+	p.Folder, err = f.folder(it)
+	if err == nil && it != nil {
+		p.Cancellations, err = f.cancellations(m)
+	}
+	if err != nil {
+		return p, err
+	}
 	if !strings.Contains(document.OneLine(m.Body), document.OneLine(m.Description)) {
 		p.Summary = m.Description
 	}
@@ -137,21 +141,28 @@ func missionDetails(f *frame) (p missionPage, err error) {
 	if it == nil {
 		return p, nil
 	}
-	// The subtasks themselves show these reasons.
-	p.Waits = slices.DeleteFunc(reasons, func(r status.Reason) bool {
-		return slices.Contains([]string{
-			"ready", "working", "blocked", "paused", "not-approved", "unconfirmed", status.AlertEscalated,
-		}, r.Code)
+	alerts := slices.DeleteFunc(f.Alerts(), func(alert state.Alert) bool {
+		return alert.Mission != m.ID || alert.Kind == "invalid" || alert.Merge != nil ||
+			!alert.AboutQuestion && slices.Contains(shownBySubtasks, alert.Kind)
 	})
-	p.Waits = p.Waits[:min(len(p.Waits), perPanel)]
+	p.Waits = slices.DeleteFunc(reasons, func(r status.Reason) bool {
+		return slices.Contains(shownBySubtasks, r.Code) || r.Code == status.CodeAwaitingMerge ||
+			slices.ContainsFunc(alerts, func(a state.Alert) bool { return a.Kind == r.Code && a.Subtask == r.Subtask })
+	})
+	p.Waits, p.HiddenWaits = firstOf(f, "waits", p.Waits, perPanel)
+	alerts, p.HiddenAlerts = firstOf(f, "alerts", alerts, perPanel)
+	p.Alerts = f.alertViews(alerts)
 	p.Members = f.members()
 	if !it.Invalid() && m.State != mission.Cancelled {
 		p.Add = []action{f.action(command.DoAdd, string(m.ID))}
 	}
-	if err := p.addRuns(f, m); err != nil {
+	if err := p.addRuns(f, it); err != nil {
 		return p, err
 	}
 	messages, err := f.Messages(state.MailFilter{Mission: string(m.ID)})
+	if err != nil {
+		return p, err
+	}
 	if !f.request.URL.Query().Has("orders") {
 		all := len(messages)
 		messages = slices.DeleteFunc(messages, func(m state.Message) bool {
@@ -159,22 +170,53 @@ func missionDetails(f *frame) (p missionPage, err error) {
 		})
 		p.HiddenOrders = all - len(messages)
 	}
-	p.Messages = f.messageViews(messages)
+	p.Messages, err = f.thread(messages, p.Folder)
 	return p, err
+}
+
+// shownBySubtasks are the reasons and alerts that the subtasks themselves show, or the top of the page.
+var shownBySubtasks = []string{
+	"ready", "working", "blocked", "paused", "not-approved", "unconfirmed", status.AlertEscalated,
+}
+
+// cancellations reads the history, since a mission's file does not keep why it was cancelled.
+func (f *frame) cancellations(m *mission.Mission) (map[mission.SubtaskID]*history.Entry, error) {
+	if m.State != mission.Cancelled && m.Count(mission.Cancelled) == 0 {
+		return nil, nil
+	}
+	entries, err := f.Log(f.ctx(), string(m.ID), defaultEntries+len(m.Subtasks))
+	found := map[mission.SubtaskID]*history.Entry{}
+	for i, e := range slices.Backward(entries) {
+		if e.To == mission.Cancelled {
+			found[e.Subtask] = &entries[i]
+		}
+	}
+	return found, err
+}
+
+// Cancellation is nil unless the mission is cancelled, and that is on record.
+func (p missionPage) Cancellation() *history.Entry {
+	if p.Heading.State != mission.Cancelled {
+		return nil
+	}
+	return p.Cancellations[""]
 }
 
 // addSubtasks adds the page of subtasks that was asked for. The item is nil for a past version.
 func (p *missionPage) addSubtasks(f *frame, it *state.Item, reasons []status.Reason) {
-	number, _ := strconv.Atoi(f.request.URL.Query().Get("page")) // anything else is the first page
-	number = min(max(number, 1), mission.MaxSubtasks)
-	subtasks := p.Heading.Subtasks
-	subtasks = subtasks[min((number-1)*subtasksPerPage, len(subtasks)):]
-	if len(subtasks) > subtasksPerPage {
-		subtasks = subtasks[:subtasksPerPage]
-		p.NextPage = number + 1
-	}
+	var subtasks []mission.Subtask
+	subtasks, p.Pages = paginate(f, p.Heading.Subtasks, subtasksPerPage)
 	for _, sub := range subtasks {
-		s := subtaskView{Subtask: sub}
+		s := subtaskView{Subtask: sub, Who: f.Who(sub.Assignee), Folder: p.Folder}
+		if e := p.Cancellations[sub.ID]; e != nil && sub.State == mission.Cancelled && p.Cancellation() == nil {
+			s.Cancellation = e.Body
+		}
+		for _, name := range runs.Deliveries(sub.Result + sub.Block + sub.LastFailure + sub.Note) {
+			s.Whole = append(s.Whole, linkToFile(p.Heading.ID, name))
+		}
+		if sub.Run != "" && it != nil {
+			s.Log = f.URLWith("log", string(sub.ID)) + "#run-" + string(sub.ID)
+		}
 		s.Ready = slices.ContainsFunc(reasons, func(r status.Reason) bool {
 			return r.Subtask == sub.ID && r.Code == "ready"
 		})

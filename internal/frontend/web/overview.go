@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"slices"
 
 	"control-mision/internal/core/state"
@@ -14,12 +13,22 @@ type overviewPage struct {
 	Active, Proposed column
 	Alerts           []alertView
 	// Hidden is how many more alerts there are.
-	Hidden    int
-	Questions []messageView
-	Team      []status.Workload
+	Hidden          int
+	Questions       []messageView
+	HiddenQuestions int
+	Reviews         reviewList
+	Team            []teammate
+	// HiddenIdle is how many members with no work are left out.
+	HiddenIdle int
 	// Longest is the longest queue, which sets the scale.
 	Longest int
 	Empty   bool
+}
+
+// A teammate is a member with their workload.
+type teammate struct {
+	status.Workload
+	Who member
 }
 
 func overview(f *frame) (p overviewPage, err error) {
@@ -44,25 +53,38 @@ func overview(f *frame) (p overviewPage, err error) {
 			p.Proposed.Cards[i].Actions = f.primaryActions(it, "")
 		}
 	}
-	alerts := f.Alerts()
-	shown := min(len(alerts), perPanel)
-	if f.request.URL.Query().Has("alerts") {
-		shown = min(len(alerts), 500)
-	}
-	for _, alert := range alerts[:shown] {
-		p.Alerts = append(p.Alerts, f.alertView(alert))
-	}
+	p.Reviews = f.reviews()
 	questions := f.Questions(f.User)
-	p.Hidden = len(alerts) - shown
-	p.Questions = f.messageViews(questions[:min(len(questions), perPanel)])
-	// Those with work come first, and of the idle only as many as fill the panel.
-	p.Team = slices.Clone(f.Status.Agents)
-	slices.SortStableFunc(p.Team, func(a, b status.Workload) int {
-		return cmp.Compare(min(len(b.Working)+len(b.Pending), 1), min(len(a.Working)+len(a.Pending), 1))
+	// What awaits review, and the user's own questions, have their places.
+	alerts := slices.DeleteFunc(f.Alerts(), func(alert state.Alert) bool {
+		return alert.Merge != nil ||
+			alert.AboutQuestion && slices.ContainsFunc(questions, func(q state.Message) bool { return q.ID == alert.Question })
 	})
-	p.Team = p.Team[:min(len(p.Team), 2*perPanel)]
-	for _, w := range p.Team {
+	alerts, p.Hidden = firstOf(f, "alerts", alerts, perPanel)
+	p.Alerts = f.alertViews(alerts)
+	questions, p.HiddenQuestions = firstOf(f, "questions", questions, perPanel)
+	for _, question := range questions {
+		p.Questions = append(p.Questions, f.messageView(question))
+	}
+	p.addTeam(f)
+	return p, nil
+}
+
+// addTeam lists everyone who has work, the busy first, and of the idle only as many as fill the panel.
+func (p *overviewPage) addTeam(f *frame) {
+	var busy, queued, idle []teammate
+	for _, w := range f.Status.Agents {
+		mate := teammate{w, f.Who(w.Name)}
+		switch {
+		case w.Busy:
+			busy = append(busy, mate)
+		case len(w.Pending) > 0:
+			queued = append(queued, mate)
+		default:
+			idle = append(idle, mate)
+		}
 		p.Longest = max(p.Longest, len(w.Pending))
 	}
-	return p, nil
+	idle, p.HiddenIdle = firstOf(f, "team", idle, max(0, 2*perPanel-len(busy)-len(queued)))
+	p.Team = slices.Concat(busy, queued, idle)
 }

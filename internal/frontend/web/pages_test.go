@@ -13,11 +13,13 @@ func TestMarkdownStaysText(t *testing.T) {
 	for source, want := range map[string]string{
 		"<script>alert(1)</script>":          "<p>&lt;script&gt;alert(1)&lt;/script&gt;</p>",
 		"a <img src=x onerror=y> b":          "<p>a &lt;img src=x onerror=y&gt; b</p>",
-		"[a *b*](javascript:alert(1))":       "<p>a <em>b</em></p>",
-		"[a](&#106;avascript:alert(1))":      "<p>a</p>",
+		"[a *b*](javascript:alert(1))":       "<p>a <em>b</em> (<code>javascript:alert(1)</code>)</p>",
+		"[a](&#106;avascript:alert(1))":      "<p>a (<code>&amp;#106;avascript:alert(1)</code>)</p>",
 		"<javascript:alert(1)>":              "<p>javascript:alert(1)</p>",
 		"[](<javascript:\\<b\\>>)":           "<p>javascript:&lt;b&gt;</p>",
-		"[a](/logout)":                       "<p>a</p>",
+		"[a](/logout)":                       "<p>a (<code>/logout</code>)</p>",
+		"[a](<src/\\<b\\>.go>)":              "<p>a (<code>src/\\&lt;b\\&gt;.go</code>)</p>",
+		"uno\ndos":                           "<p>uno<br>\ndos</p>",
 		"![foto](https://example.com/a.png)": `<p><a href="https://example.com/a.png">foto</a></p>`,
 		`[a](https://example.com/"x "t\"")`:  `<p><a href="https://example.com/%22x">a</a></p>`,
 		"# Uno":                              "<h3>Uno</h3>",
@@ -35,7 +37,7 @@ func TestGraph(t *testing.T) {
 		{ID: "d", Name: "d", DependsOn: []string{"b", "c", "a"}}, {ID: "a", Name: "a"},
 		{ID: "b", Name: "b", DependsOn: []string{"a"}}, {ID: "c", Name: "c", DependsOn: []string{"a", "otra/x"}},
 	}}
-	g, places, layers := newGraph(m), map[[2]int]bool{}, map[string]int{}
+	g, places, layers := newGraph(m, strings.Clone, strings.Clone), map[[2]int]bool{}, map[string]int{}
 	for _, n := range g.Nodes {
 		places[[2]int{n.X, n.Y}], layers[n.Name] = true, n.layer
 		if n.X+nodeWidth > g.Width || n.Y+nodeHeight > g.Height {
@@ -46,7 +48,7 @@ func TestGraph(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	m.Subtasks[1].DependsOn = []string{"d"}
-	if len(newGraph(m).Edges) != 7 {
+	if len(newGraph(m, strings.Clone, strings.Clone).Edges) != 7 {
 		t.Error("a cycle, which a merge can make, lost an edge")
 	}
 }

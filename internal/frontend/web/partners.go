@@ -1,13 +1,11 @@
 package web
 
 import (
-	"slices"
+	"math"
 
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/metrics"
-	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/partner"
-	"control-mision/internal/service/httpserver"
 )
 
 // A budgetGauge shows how much of the budget is used.
@@ -15,6 +13,8 @@ type budgetGauge struct {
 	partner.Spending
 	Meaning, Used, Money, Resets string
 	Limited                      bool
+	// Reported is the part of Spent that is no estimate.
+	Reported int64
 	// Mark is where the use falls on the scale.
 	Mark string
 }
@@ -22,9 +22,15 @@ type budgetGauge struct {
 // Gauge is the budget's gauge, which several pages show.
 func (f *frame) Gauge() budgetGauge {
 	s := f.Budget.Spending
+	// Rounded up, the figure could be that of the next zone.
+	used := math.Floor(math.Round(s.Percent*100)/10) / 10
 	g := budgetGauge{
-		Spending: s, Used: f.percentage(s.Percent, 1), Money: f.money(s.USD), Resets: f.Day(s.ResetsAt),
-		Limited: s.TokenLimit > 0 || s.USDLimit > 0,
+		Spending: s,
+		Reported: s.Spent - s.Estimated,
+		Used:     f.percentage(used, 1),
+		Money:    f.money(s.USD),
+		Resets:   f.Day(s.ResetsAt),
+		Limited:  s.TokenLimit > 0 || s.USDLimit > 0,
 	}
 	g.Mark = percent(min(s.Percent, 100), 100)
 	if s.USDLimit > 0 {
@@ -45,44 +51,43 @@ func partners(f *frame) (partnersPage, error) {
 	runs, err := f.Runs(f.ctx(), "")
 	spent := chart{
 		Title: f.t("Spending by partner"), About: f.t("Every run in the history."),
-		Legend: []series{{"first", "Tokens"}}, Stacked: true,
+		Legend:  []series{{"first", f.t("Reported")}, {"alta", f.t("tokens|Estimated")}, {"second", f.t("Reserved")}},
+		Stacked: true,
 	}
-	for _, cost := range metrics.Costs(runs, metrics.ByPartner) {
-		spent.add(cost.Name, f.Language.Integer(cost.Tokens), f.money(cost.USD), float64(cost.Tokens))
+	for _, row := range f.costRows(runs) {
+		figure := f.Language.Integer(row.Tokens)
+		if row.Estimated+row.Reserved > 0 {
+			figure += " · " + f.Language.Integer(row.Estimated) + " · " + f.Language.Integer(row.Reserved)
+		}
+		spent.add(row.Name, figure, row.Money, float64(row.Tokens), float64(row.Estimated), float64(row.Reserved))
 	}
 	p.Spent = spent.scale()
 	return p, err
 }
 
-// A runOutput is the log of a subtask's last run.
-type runOutput struct {
-	mission.Subtask
-	Text string
-}
-
-// A costRow is what a mission's runs spent through one partner.
+// A costRow is what some runs spent through one partner. Only Tokens were reported by it.
 type costRow struct {
-	metrics.Cost
-	Money string
+	Name, Money                 string
+	Runs                        int
+	Tokens, Estimated, Reserved int64
 }
 
-// addRuns adds the output of the runs under way and of the one that was asked for, and the cost of all runs.
-func (p *missionPage) addRuns(f *frame, m *mission.Mission) error {
-	if !slices.ContainsFunc(m.Subtasks, func(sub mission.Subtask) bool { return sub.Run != "" || sub.Attempt > 1 }) {
-		return nil
-	}
-	for _, sub := range m.Subtasks {
-		asked := string(sub.ID) == f.request.URL.Query().Get("log")
-		if sub.Run != "" &&
-			(asked || sub.Running() && len(p.Outputs) < perPanel) {
-			text := httpserver.MaskToken(f.request, f.RunOutput(sub.Run, 64<<10))
-			p.Outputs = append(p.Outputs, runOutput{sub, text})
-			f.Polls = f.Polls || sub.Running()
+func (f *frame) costRows(runs []metrics.Run) (rows []costRow) {
+	estimated, reserved := map[string]int64{}, map[string]int64{}
+	for _, run := range runs {
+		if !run.Recorded {
+			reserved[run.Partner] += run.Tokens
+		} else if run.Estimated {
+			estimated[run.Partner] += run.Tokens
 		}
 	}
-	runs, err := f.Runs(f.ctx(), m.ID)
 	for _, cost := range metrics.Costs(runs, metrics.ByPartner) {
-		p.Costs = append(p.Costs, costRow{cost, f.money(cost.USD)})
+		row := costRow{
+			Name: cost.Name, Money: f.money(cost.USD), Runs: cost.Runs,
+			Estimated: estimated[cost.Name], Reserved: reserved[cost.Name],
+		}
+		row.Tokens = cost.Tokens - row.Estimated - row.Reserved
+		rows = append(rows, row)
 	}
-	return err
+	return rows
 }

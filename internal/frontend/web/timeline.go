@@ -20,6 +20,7 @@ const (
 // A timelineEntry is an event in a mission's history. The first entry of a commit has its diff.
 type timelineEntry struct {
 	history.Entry
+	Who            member
 	Diff           []diffLine
 	Added, Removed int
 }
@@ -48,7 +49,7 @@ func missionHistory(f *frame) (p historyPage, err error) {
 	}
 	rewrites, err := f.Rewrites(f.ctx(), string(p.Heading.ID), limit)
 	for _, e := range entries {
-		entry := timelineEntry{Entry: e}
+		entry := timelineEntry{Entry: e, Who: f.Who(e.Actor)}
 		if r, ok := rewrites[e.Commit]; ok {
 			entry.Diff, entry.Added, entry.Removed = diff(r)
 			delete(rewrites, e.Commit)

@@ -266,7 +266,8 @@ func (m *Mission) AwaitsMerge() bool {
 
 // HasRuns reports whether a mission has work, or has had a run that may have left some.
 func (m *Mission) HasRuns() bool {
-	return m.Work != "" || slices.ContainsFunc(m.Subtasks, func(sub Subtask) bool { return sub.Run != "" || sub.Attempt > 1 })
+	return m.Work != "" ||
+		slices.ContainsFunc(m.Subtasks, func(sub Subtask) bool { return sub.Run != "" || sub.Attempt > 1 })
 }
 
 // ExternalDependencies lists the other missions that a mission or its subtasks depend on. One may come several times.

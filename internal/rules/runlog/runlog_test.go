@@ -6,11 +6,17 @@ import (
 )
 
 func TestParse(t *testing.T) {
-	log := "the end of a cut line\n== m/a, attempt 1\n" + StepMark + CommandStep("", "npm ci") + "\nadded 3\n! npm's own\n" +
+	log := "the end of a cut line\n== m/a, attempt 1\n" + StepMark + CommandStep(
+		"",
+		"npm ci",
+	) + "\nadded 3\n! npm's own\n" +
 		"== claude is at work\nI will look.\n\nThen edit.\n" +
 		`→ Edit {"replace_all":false,"file_path":"src/\u00f1.go","old_string":"x…` + "\n" +
 		`→ Bash {"command":"echo \"a long li…` + "\n→ read The README\n! refused: rm\n" +
-		StepMark + CommandStep("tests", "go test: all") + "\n=== RUN A\n  ok\n== done: Fine"
+		StepMark + CommandStep(
+		"tests",
+		"go test: all",
+	) + "\n=== RUN A\n  ok\n== done: Fine"
 	want := []Entry{
 		{Kind: Words, Text: "the end of a cut line"},
 		{Kind: Step, Text: "m/a, attempt 1"},

@@ -56,7 +56,14 @@ func TestFileDiffsAndTheirLines(t *testing.T) {
 		t.Errorf("got %+v", files)
 	}
 	for _, f := range files {
-		if got := fmt.Sprintf("%s +%d -%d %v %v", f.OldPath, f.Added, f.Removed, f.Binary, lines[f.Path]); got != want[f.Path] {
+		if got := fmt.Sprintf(
+			"%s +%d -%d %v %v",
+			f.OldPath,
+			f.Added,
+			f.Removed,
+			f.Binary,
+			lines[f.Path],
+		); got != want[f.Path] {
 			t.Errorf("%q: got %.300s", f.Path, got)
 		}
 	}

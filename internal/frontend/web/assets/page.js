@@ -16,6 +16,8 @@ const callbacks = {
       return false;
     }
     if (old.matches?.("[data-keep]")) return false;
+    // A script has added to it, and its id changes with what the server puts in it.
+    if (old.matches?.("[data-frozen]") && old.id === next.id) return false;
     if (old.matches?.("input[name]:not([type=hidden]), textarea, select")) {
       if (old.name === next.name && (old === document.activeElement || isChanged(old))) return false;
     }
