@@ -32,7 +32,8 @@ func (adv advancer) followList(prev *Mission, whole bool) {
 	case m.State == Cancelled, m.isRequest() && !m.hasRecords() && whole:
 	case m.hasRecords() || whole:
 		f.pairing = pairByRecord(m)
-	case earlier != nil && earlier.Body != adv.first.Body && m.State != Pending && !earlier.StartedAt.IsZero():
+	case earlier != nil && (adv.rewritten || earlier.Body != adv.first.Body) && m.State != Pending &&
+		!earlier.StartedAt.IsZero():
 		f.pairing = adv.pairSince(earlier, m)
 	}
 	if f.pairing != nil {

@@ -55,6 +55,8 @@ type stepBuilder struct {
 	due time.Time
 	// priorityChosen is set for a new mission that was given its priority, which its workflow then leaves alone.
 	priorityChosen bool
+	// rewritten is set once the actor has changed the markdown, which makes them its editor.
+	rewritten bool
 }
 
 func (b *stepBuilder) ref(sub SubtaskID) Ref { return Ref{b.m.ID, sub} }
@@ -67,6 +69,9 @@ func (b *stepBuilder) record(step Step) {
 	b.fillDefaults()
 	b.markBoxes(b.last)
 	b.last = b.m.Clone()
+	if step.ByEditor && b.rewritten {
+		step.ByEditor, step.Actor = false, b.Actor
+	}
 	step.After = b.last
 	step.Due = b.due
 	b.steps = append(b.steps, step)
