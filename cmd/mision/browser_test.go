@@ -30,6 +30,14 @@ type browser struct {
 
 func openBrowser(ws e2e.Workspace, d e2e.Daemon) browser {
 	ws.T.Helper()
+	b := startBrowser(ws, d)
+	b.open(d.AwaitMatch(`/login\?code=\S+`)[0])
+	return b
+}
+
+// startBrowser does not sign in.
+func startBrowser(ws e2e.Workspace, d e2e.Daemon) browser {
+	ws.T.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testbed.Need(ws.T, "chromium")),
 		chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
@@ -65,7 +73,6 @@ func openBrowser(ws e2e.Workspace, d e2e.Daemon) browser {
 			}
 		}
 	}))
-	b.open(d.AwaitMatch(`/login\?code=\S+`)[0])
 	return b
 }
 

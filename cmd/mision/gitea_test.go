@@ -61,6 +61,7 @@ func TestWithGitea(t *testing.T) {
 		"a pull request that conflicts":          conflictingPull,
 		"events that come late":                  lateEvents,
 		"in an organisation":                     inAnOrganisation,
+		"signing in to the dashboard":            signInWithGitea,
 		"a merge within branch protection":       mergeObeysProtection,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -93,7 +93,7 @@ func (w wiring) Serve(ctx context.Context, c *state.Store, opts cli.ServeOptions
 func (w wiring) mountAPIAndDashboard(
 	c *state.Store, live *live.Live, server *httpserver.Server, opts cli.ServeOptions,
 ) {
-	token, err := httpserver.WorkspaceToken(c)
+	keys, err := httpserver.OpenKeyring(c)
 	if err != nil {
 		_, hint := fault.Explain(err)
 		opts.Log.Warn("the dashboard and the API are closed", "error", err.Error(), "hint", hint)
@@ -102,10 +102,13 @@ func (w wiring) mountAPIAndDashboard(
 	routes := http.NewServeMux()
 	(&api.API{Live: live, As: opts.As, Version: w.version, MergePull: w.MergePull}).Mount(routes)
 	(&web.Dashboard{Live: live, As: opts.As, MergePull: w.MergePull}).Mount(routes)
-	server.Mux.Handle("/", server.Gate(token, web.SignInPage).Guard(routes))
+	gate := server.Gate(keys, web.DenialPage)
+	gate.Provider = gitea.SignIn{Live: live}
+	gate.Log = opts.Log
+	server.Mux.Handle("/", gate.Guard(routes))
 	if server.Exposed() {
 		opts.Log.Warn("other machines can reach the dashboard, with no encryption",
 			"hint", "listen on 127.0.0.1, behind a proxy that adds TLS")
 	}
-	opts.OnDashboard(token.Link(server.URL(), time.Now()))
+	opts.OnDashboard(keys.Workspace.Link(server.URL(), time.Now()))
 }

@@ -19,42 +19,25 @@ func dashboardCommand(a *App) *cobra.Command {
 	return &cobra.Command{
 		Use:   "dashboard",
 		Short: "Print a link that signs a browser in to the dashboard",
-		Long: "The link works once, and within an hour. If the daemon has " + httpserver.TokenVariable +
+		Long: "With --as, the browser acts as that person; without it, as the daemon's user.\n" +
+			"The link works once, and within an hour. If the daemon has " + httpserver.TokenVariable +
 			", this command needs it too.",
-		Example: "  mision dashboard\n  xdg-open \"$(mision dashboard)\"",
+		Example: "  mision dashboard\n  mision dashboard --as luis\n  xdg-open \"$(mision dashboard)\"",
 		Args:    arguments(0, 0),
-		RunE: a.withStore(func(_ context.Context, c *state.Store, _ []string) error {
+		RunE: a.withStore(func(ctx context.Context, c *state.Store, _ []string) error {
 			daemon := c.Workspace.Daemon()
 			if daemon == nil || daemon.URL == "" {
 				return mission.Refuse(`start one: mision serve`, "no daemon serves this workspace")
 			}
-			token, err := httpserver.WorkspaceToken(c)
+			keys, name, err := keyringFor(ctx, c, a.as)
 			if err != nil {
 				return err
 			}
-			return emit(a, dashboardLink{token.Link(daemon.URL, time.Now())}, func(s dashboardLink) { a.out.Line(s.URL) })
-		}),
-	}
-}
-
-type printedToken struct {
-	Token httpserver.Token `json:"token"`
-}
-
-func tokenCommand(a *App) *cobra.Command {
-	return &cobra.Command{
-		Use:   "token",
-		Short: "Print the token of the API and the dashboard",
-		Long: "It is " + httpserver.TokenVariable +
-			", or else one that is made for this workspace and kept in your config folder.",
-		Example: "  curl -H \"Authorization: Bearer $(mision token)\" http://127.0.0.1:8000/api/v1/missions",
-		Args:    arguments(0, 0),
-		RunE: a.withStore(func(_ context.Context, c *state.Store, _ []string) error {
-			token, err := httpserver.WorkspaceToken(c)
+			link, err := keys.Link(daemon.URL, name, time.Now())
 			if err != nil {
 				return err
 			}
-			return emit(a, printedToken{token}, func(s printedToken) { a.out.Line(string(s.Token)) })
+			return emit(a, dashboardLink{link}, func(s dashboardLink) { a.out.Line(s.URL) })
 		}),
 	}
 }

@@ -34,6 +34,8 @@ type action struct {
 	// Value is what the field starts with.
 	Value    string
 	Required bool
+	// Fields are those of a form that edits its target.
+	Fields []field
 	// Consequence is what it does that its label does not tell. A dialog says so first.
 	Consequence string
 	// Primary marks a decision that waits for a person.
@@ -115,6 +117,9 @@ func (f *frame) actions(it *state.Item, sub mission.SubtaskID) (list []action) {
 		}
 		list = append(list, a)
 	}
+	if !it.Invalid() && (sub == "" || it.Current.Subtask(sub) != nil) {
+		list = append(list, f.editAction(it.Current, sub))
+	}
 	return list
 }
 
@@ -140,7 +145,7 @@ func withoutCR(value string) string { return strings.ReplaceAll(value, "\r\n", "
 // formRequest is the part of a request that every form gives in the same way.
 func (d *Dashboard) formRequest(r *http.Request) command.Request {
 	request := command.Request{
-		Verb: command.Verb(formField(r, "verb")), Caller: state.As(d.As), Target: formField(r, "target"),
+		Verb: command.Verb(formField(r, "verb")), Caller: d.caller(r), Target: formField(r, "target"),
 		Text: formField(r, "text"), Versions: strings.Fields(formField(r, "version")),
 	}
 	if key := formField(r, "key"); key != "" {
@@ -159,6 +164,10 @@ func (d *Dashboard) do(w http.ResponseWriter, r *http.Request) {
 			Name: field("name"), Body: request.Text, Priority: field("priority"), Deadline: field("deadline"),
 			Workflow: field("workflow"), Approve: field("approve") != "",
 		}
+	case doEdit:
+		asEdit(&request, r)
+	case doTick:
+		asTick(&request, r)
 	case doResume:
 		request.Rule = func(c *command.Call) error { return c.Resume() }
 	case command.DoAdd:

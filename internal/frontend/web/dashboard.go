@@ -3,6 +3,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"embed"
@@ -30,7 +31,7 @@ var files embed.FS
 // A Dashboard is the pages of one workspace. It belongs behind an httpserver.Gate.
 type Dashboard struct {
 	Live *live.Live
-	// As is who acts. With none, it is git's user.
+	// As is who acts for a session that is nobody's own. With none, it is git's user.
 	As string
 	// MergePull is for the repositories that are in a forge.
 	MergePull merger.MergePull
@@ -91,6 +92,8 @@ type frame struct {
 	ShownRevision string
 	// User is the person in whose name the dashboard acts.
 	User string
+	// ReadOnly is set if that person may not act.
+	ReadOnly bool
 	// Polls is set on a page that changes while the workspace does not, such as one with the output of a run.
 	Polls bool
 
@@ -136,15 +139,23 @@ func (d *Dashboard) frame(r *http.Request) (*frame, error) {
 	f := &frame{
 		Snapshot: s, locale: locale{i18n.Spanish}, Theme: preference(r, "theme", "light", "dark"),
 		CSRFToken: httpserver.CSRFToken(r), URL: r.URL.RequestURI(), ShownRevision: live.RevisionOf(s, err), request: r,
-		now: d.Live.Now(), Key: rand.Text(),
+		now: d.Live.Now(), Key: rand.Text(), ReadOnly: httpserver.PersonOf(r).ReadOnly,
 	}
 	if err == nil {
-		f.Language, f.User = s.Config.Language, s.Actor(d.As)
+		f.Language, f.User = s.Config.Language, s.Actor(d.caller(r).Name)
 	}
-	if chosen := preference(r, "language", string(i18n.Spanish), string(i18n.English)); chosen != "" {
-		f.Language = i18n.Language(chosen)
-	}
+	f.Language = cmp.Or(chosenLanguage(r), f.Language)
 	return f, err
+}
+
+// chosenLanguage is empty until the reader chooses one.
+func chosenLanguage(r *http.Request) i18n.Language {
+	return i18n.Language(preference(r, "language", string(i18n.Spanish), string(i18n.English)))
+}
+
+// caller is the person whose session or token has made a request.
+func (d *Dashboard) caller(r *http.Request) state.Caller {
+	return state.As(cmp.Or(httpserver.PersonOf(r).Name, d.As))
 }
 
 // A view is what a page's template is given.

@@ -36,6 +36,7 @@ func (l locale) funcs() template.FuncMap {
 		"number":     func(n any) string { return l.Language.Integer(reflect.ValueOf(n).Int()) },
 		"markdown":   markdown,
 		"markdownIn": markdownIn,
+		"tickable":   tickable,
 		"link":       link,
 		"short":      document.Shorten,
 		"cut":        cut,

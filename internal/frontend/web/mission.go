@@ -61,6 +61,8 @@ type missionPage struct {
 	Add           []action
 	Waits         []status.Reason
 	Graph         *graph
+	// Tick is the form of the text's boxes, if they can be ticked.
+	Tick *action
 	// Undrawn is set when there are dependencies, and too many subtasks to draw them.
 	Undrawn  bool
 	Messages thread
@@ -155,6 +157,9 @@ func missionDetails(f *frame) (p missionPage, err error) {
 	p.Members = f.members()
 	if !it.Invalid() && m.State != mission.Cancelled {
 		p.Add = []action{f.action(command.DoAdd, string(m.ID))}
+		if !f.ReadOnly {
+			p.Tick = new(f.action(doTick, string(m.ID)))
+		}
 	}
 	if err := p.addRuns(f, it); err != nil {
 		return p, err

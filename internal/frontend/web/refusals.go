@@ -9,6 +9,7 @@ import (
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/fault"
+	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/httpserver"
 )
 
@@ -16,6 +17,7 @@ import (
 type errorPage struct {
 	Message, Hint i18n.Text
 	Diagnostics   document.Diagnostics
+	Clashes       []clashView
 	// NewKey tells the script that the form's idempotency key is spent.
 	NewKey bool
 }
@@ -36,6 +38,9 @@ func newErrorPage(err error) errorPage {
 	page := errorPage{Message: i18n.Of(err), Hint: hint}
 	if invalid, ok := errors.AsType[*fault.Invalid](err); ok {
 		page.Diagnostics = invalid.Diagnostics
+	}
+	if clash, ok := errors.AsType[mission.ClashError](err); ok {
+		page.Clashes = clashViews(clash.Clashes)
 	}
 	_, changed := errors.AsType[command.ChangedError](err)
 	switch {

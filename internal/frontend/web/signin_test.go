@@ -15,7 +15,8 @@ func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
 
 func TestTheSignInPageDoesNotRevealTheToken(t *testing.T) {
 	const token = "the-token"
-	handler := new(httpserver.Server).Gate(token, SignInPage).Guard(http.NotFoundHandler())
+	keys := httpserver.NewKeyring(token, t.TempDir(), t.TempDir())
+	handler := new(httpserver.Server).Gate(keys, DenialPage).Guard(http.NotFoundHandler())
 	for _, target := range []string{"/", "/assets/live.js", "/login?code=" + token} {
 		w := httptest.NewRecorder()
 		handler.ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://localhost"+target, nil))

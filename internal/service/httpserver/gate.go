@@ -2,6 +2,7 @@ package httpserver
 
 import (
 	"context"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
@@ -29,19 +30,26 @@ var securityHeaders = map[string]string{
 	"X-Frame-Options":              "DENY",
 }
 
-// A SignInPage answers a browser that has no session, with status 401. Refused is set after a failed attempt.
-type SignInPage func(w http.ResponseWriter, r *http.Request, refused bool)
+// ActorHeader names who acts in a request to the API.
+const ActorHeader = "Mision-As"
 
-// A Gate is the authentication middleware. It admits requests that carry the token or a session cookie, and
+// A Gate is the authentication middleware. It admits requests that carry a token or a session cookie, and
 // refuses those from another origin or for an unknown host name.
 type Gate struct {
-	token      Token
-	signInPage SignInPage
+	// Provider, if set, is another way to sign in.
+	Provider Provider
+	Log      *slog.Logger
+
+	keys       *Keyring
+	denialPage DenialPage
 	hosts      []string
 	now        func() time.Time
 	started    time.Time
 	// streams is a semaphore with a slot for each open stream.
 	streams chan struct{}
+
+	// rights maps an Account to its knownRights.
+	rights sync.Map
 
 	mu sync.Mutex
 	// usedLinks has the codes of the sign-in links that were used. It need not outlive the process, since links
@@ -50,10 +58,11 @@ type Gate struct {
 }
 
 // Gate makes a gate for this server.
-func (s *Server) Gate(token Token, page SignInPage) *Gate {
+func (s *Server) Gate(keys *Keyring, page DenialPage) *Gate {
 	g := &Gate{
-		token:      token,
-		signInPage: page,
+		Log:        slog.New(slog.DiscardHandler),
+		keys:       keys,
+		denialPage: page,
 		now:        time.Now,
 		started:    time.Now().Truncate(time.Microsecond),
 		streams:    make(chan struct{}, maxStreams),
@@ -100,6 +109,7 @@ func isAPI(r *http.Request) bool {
 type requestInfo struct {
 	gate      *Gate
 	csrfToken string
+	person    Person
 	// untimed is the request's context without the timeout, for streams and for requests that run checks.
 	untimed    context.Context
 	connection *http.ResponseController
@@ -122,12 +132,22 @@ func WithoutTimeout(ctx context.Context) context.Context {
 	return info.untimed
 }
 
+// A Person is who has made a request.
+type Person struct {
+	// Name is empty for the workspace's token and its sessions.
+	Name     string
+	ReadOnly bool
+}
+
+// PersonOf returns who has made a request that a gate admitted.
+func PersonOf(r *http.Request) Person { return infoOf(r).person }
+
 // CSRFToken returns the value that a form of this session must send in its "seal" field.
 func CSRFToken(r *http.Request) string { return infoOf(r).csrfToken }
 
 // MaskToken hides the token of the gate that admitted the request, wherever it occurs in a text.
 func MaskToken(r *http.Request, text string) string {
-	return strings.ReplaceAll(text, string(infoOf(r).gate.token), "***")
+	return strings.ReplaceAll(text, string(infoOf(r).gate.keys.Workspace), "***")
 }
 
 // Guard puts a handler behind the gate.
@@ -139,53 +159,68 @@ func (g *Gate) Guard(next http.Handler) http.Handler {
 		r.Body = http.MaxBytesReader(w, r.Body, MaxBody)
 		switch {
 		case !g.allowsHost(r):
-			Refuse(w, http.StatusForbidden,
-				"the server does not go by that host name", "add it to "+HostsVariable+" in the daemon's environment")
+			g.deny(w, r, UnknownHost)
 		case isCrossOrigin(r):
-			Refuse(w, http.StatusForbidden, "the request came from a page of another origin",
-				"use the dashboard's own pages, or send no Origin header")
+			g.deny(w, r, OtherOrigin)
 		case r.ContentLength > MaxBody:
-			Refuse(w, http.StatusRequestEntityTooLarge, "the request is larger than 1 MiB",
-				"move long text to a file of the workspace")
+			g.deny(w, r, TooLarge)
 		case r.URL.Path == "/login":
 			g.signIn(w, r)
+		case r.URL.Path == "/logout" && r.Method == http.MethodPost:
+			g.signOut(w, r)
+		case r.URL.Path == ProviderPath && g.Provider != nil:
+			g.startGrant(w, r)
+		case r.URL.Path == CallbackPath && g.Provider != nil:
+			g.finishGrant(w, r)
 		default:
-			csrfToken, ok := g.authenticate(w, r)
-			if !ok {
-				return
-			}
-			ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
-			defer cancel()
-			ctx = context.WithValue(ctx, requestInfoKey{}, requestInfo{g, csrfToken, r.Context(), http.NewResponseController(w)})
-			next.ServeHTTP(w, r.WithContext(ctx))
+			g.admit(w, r, next)
 		}
 	})
 }
 
-// authenticate checks the bearer token or the session, and writes the refusal if neither will do.
-// A browser sends cookies unasked, so a write with only a cookie also needs the CSRF token.
-func (g *Gate) authenticate(w http.ResponseWriter, r *http.Request) (csrfToken string, ok bool) {
+// credential returns the request's bearer token or, if it has none, its session. The API takes no write from a cookie.
+func (g *Gate) credential(r *http.Request) (c Credential, isSession, ok bool) {
 	scheme, offered, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	isBearer := strings.EqualFold(scheme, "Bearer")
-	if isBearer && g.token.matches(strings.TrimSpace(offered)) {
-		return "", true
+	if strings.EqualFold(scheme, "Bearer") {
+		c, ok = g.keys.bearer(offered, g.now())
+		return c, false, ok
 	}
-	session := g.session(r)
-	if session == "" || isBearer || isAPI(r) && !isRead(r) {
-		w.Header().Set("WWW-Authenticate", `Bearer realm="mision"`)
-		if isAPI(r) {
-			Refuse(w, http.StatusUnauthorized, "the token is missing or wrong",
-				`send "Authorization: Bearer TOKEN"; "mision token" prints it`)
-		} else {
-			g.signInPage(w, r, false)
+	c, ok = g.session(r)
+	return c, true, ok && (isRead(r) || !isAPI(r))
+}
+
+// PreferencesPath is the one form that someone who may only read can send. It changes nothing on the server.
+const PreferencesPath = "/prefer"
+
+// admit passes a request on in its person's name, or writes the refusal.
+// A browser sends cookies unasked, so a write with only a cookie also needs the CSRF token.
+func (g *Gate) admit(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	c, isSession, ok := g.credential(r)
+	if !ok {
+		g.deny(w, r, SignedOut)
+		return
+	}
+	info := requestInfo{gate: g, untimed: r.Context(), connection: http.NewResponseController(w)}
+	if isSession {
+		info.csrfToken = g.keys.Workspace.sign(forForms, c.digest)
+	}
+	info.person = Person{Name: c.Name, ReadOnly: !g.canWrite(r, c.Account)}
+	claimed := r.Header.Get(ActorHeader)
+	switch {
+	case isSession && !isRead(r) && !equal(r.PostFormValue("seal"), info.csrfToken):
+		g.deny(w, r, StaleForm)
+	case info.person.ReadOnly && !isRead(r) && r.URL.Path != PreferencesPath:
+		g.deny(w, r, ReadOnly)
+	case c.Name != "" && claimed != "" && !sameName(claimed, c.Name):
+		g.deny(w, r, OtherName)
+	default:
+		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
+		defer cancel()
+		r = r.WithContext(context.WithValue(ctx, requestInfoKey{}, info))
+		if c.Name != "" {
+			r.Header = r.Header.Clone()
+			r.Header.Set(ActorHeader, c.Name) // which is where every route of the API looks
 		}
-		return "", false
+		next.ServeHTTP(w, r)
 	}
-	csrfToken = g.token.sign(forForms, session)
-	if !isRead(r) && !equal(r.PostFormValue("seal"), csrfToken) {
-		Refuse(w, http.StatusForbidden, "the form is not from a page of this session, or is too large",
-			"reload the page, and send it again")
-		return "", false
-	}
-	return csrfToken, true
 }

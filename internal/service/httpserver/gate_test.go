@@ -20,9 +20,10 @@ func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
 
 const secret Token = "the-token"
 
-func newGate() *Gate {
-	return new(Server).Gate(secret, func(w http.ResponseWriter, _ *http.Request, _ bool) {
-		w.WriteHeader(http.StatusUnauthorized)
+func newGate(t *testing.T) *Gate {
+	keys := NewKeyring(secret, t.TempDir(), t.TempDir())
+	return new(Server).Gate(keys, func(w http.ResponseWriter, _ *http.Request, why Denial, _ bool) {
+		w.WriteHeader(why.Status())
 	})
 }
 
@@ -52,10 +53,12 @@ func cookieOf(w *httptest.ResponseRecorder) string {
 
 func TestGate(t *testing.T) {
 	t.Setenv(HostsVariable, "https://Misiones.example.com/, otro.example.com:8443")
-	g := newGate()
+	g := newGate(t)
 	cookie := cookieOf(through(t, g, "GET", secret.Link("", time.Now()), ""))
 	seal := "seal=" + through(t, g, "GET", "/", "", "Cookie", cookie).Body.String()
 	other := cookieOf(through(t, g, "POST", "/login", "token="+string(secret)))
+	old, err := g.keys.sessions.issue("", Credential{Expires: time.Now()})
+	testbed.Must(t, err)
 	bearer := func(more ...string) []string { return append(more, "Authorization", "Bearer "+string(secret)) }
 	for name, c := range map[string]struct {
 		request, body string
@@ -75,7 +78,7 @@ func TestGate(t *testing.T) {
 		"a link as a cookie": {"GET /", "",
 			[]string{"Cookie", g.cookieName() + "=" + secret.issue(forLink, time.Now())}, 401},
 		"an old cookie": {"GET /", "",
-			[]string{"Cookie", g.cookieName() + "=" + secret.issue(forSession, time.Now().Add(-sessionLife))}, 401},
+			[]string{"Cookie", g.cookieName() + "=" + old}, 401},
 		"a cookie, writing to the API": {"POST /api/v1/missions", seal, []string{"Cookie", cookie}, 401},
 		"a form": {"POST /do", seal, []string{"Cookie", cookie, "Origin", "http://127.0.0.1:8000"},
 			200},
@@ -109,7 +112,7 @@ func TestGate(t *testing.T) {
 
 func TestALinkWorksOnce(t *testing.T) {
 	early := secret.Link("", time.Now().Add(-time.Second))
-	g := newGate()
+	g := newGate(t)
 	link, late := secret.Link("", time.Now()), secret.Link("", time.Now().Add(time.Millisecond))
 	w := through(t, g, "GET", link, "")
 	if cookie := w.Header().Get("Set-Cookie"); w.Code != 303 || !strings.Contains(cookie, "HttpOnly") ||
@@ -135,7 +138,7 @@ func TestRedirectsStayHere(t *testing.T) {
 		"/missions?q=a": "/missions?q=a", "": "/", "//example.com": "/", "///example.com": "/", `/\example.com`: "/",
 		"https://example.com/x": "/", "/\t/example.com": "/",
 	} {
-		w := through(t, newGate(), "POST", "/login",
+		w := through(t, newGate(t), "POST", "/login",
 			url.Values{"token": {string(secret)}, "back": {typed}}.Encode())
 		if got := w.Header().Get("Location"); got != want {
 			t.Errorf("%q leads to %q", typed, got)
@@ -172,7 +175,7 @@ func TestTheTokenIsKept(t *testing.T) {
 }
 
 func TestStreamsAreBounded(t *testing.T) {
-	g := newGate()
+	g := newGate(t)
 	server := httptest.NewServer(g.Guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		Stream(w, r, func(ctx context.Context) ([]Event, error) { <-ctx.Done(); return nil, ctx.Err() })
 	})))

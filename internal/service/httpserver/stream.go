@@ -18,8 +18,8 @@ const (
 // An Event is one server-sent event. None of its parts has a line end.
 type Event struct{ ID, Name, Data string }
 
-// Stream sends server-sent events until next fails or the client goes. Next should block until it has events or its
-// context ends. The request must have come through a Gate.
+// Stream sends server-sent events until next fails, the client goes or its credential ends. Next should block until
+// it has events or its context ends. The request must have come through a Gate.
 func Stream(w http.ResponseWriter, r *http.Request, next func(context.Context) ([]Event, error)) {
 	info := infoOf(r)
 	select {
@@ -49,6 +49,9 @@ func Stream(w http.ResponseWriter, r *http.Request, next func(context.Context) (
 		events, err := next(ctx)
 		idle := errors.Is(ctx.Err(), context.DeadlineExceeded)
 		cancel()
+		if _, _, ok := info.gate.credential(r); !ok {
+			return
+		}
 		if err != nil && idle {
 			err = send(": still here\n\n")
 		}

@@ -89,6 +89,7 @@ const (
 	forSession purpose = "session"
 	forForms   purpose = "forms"
 	forName    purpose = "name"
+	forOAuth   purpose = "oauth"
 	forBearer  purpose = "bearer"
 )
 
@@ -110,7 +111,7 @@ func (t Token) matches(offered string) bool {
 	return t != "" && equal(t.sign(forBearer, offered), t.sign(forBearer, string(t)))
 }
 
-// issue returns a signed timestamp, which serves as a sign-in code or a session cookie.
+// issue returns a signed timestamp, which serves as a sign-in code.
 func (t Token) issue(p purpose, now time.Time) string {
 	text := strconv.FormatInt(now.UnixMicro(), 36)
 	return text + "." + t.sign(p, text)
@@ -128,10 +129,14 @@ func (t Token) issuedAt(p purpose, value string) time.Time {
 
 // Link returns a URL that signs one browser in to a server. It works once, within an hour.
 func (t Token) Link(server string, now time.Time) string {
+	return signInURL(server, t.issue(forLink, now))
+}
+
+func signInURL(server, code string) string {
 	if u, err := url.Parse(server); err == nil && net.ParseIP(u.Hostname()).IsUnspecified() {
 		server = "http://127.0.0.1:" + u.Port()
 	}
-	return server + "/login?code=" + t.issue(forLink, now)
+	return server + "/login?code=" + code
 }
 
 // WorkspaceToken loads the token for whoever opened a workspace. An agent's run may not have it.

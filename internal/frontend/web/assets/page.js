@@ -38,6 +38,8 @@ export function redraw() {
   const tails = [...main.querySelectorAll(".output")].filter((e) => e.scrollHeight - e.scrollTop - e.clientHeight < 30);
   const focused = document.activeElement;
   document.title = page.title;
+  document.body.dataset.user = page.body.dataset.user;
+  document.body.toggleAttribute("data-read-only", page.body.hasAttribute("data-read-only"));
   document.documentElement.lang = page.documentElement.lang;
   document.documentElement.dataset.theme = page.documentElement.dataset.theme;
   Idiomorph.morph(document.body, [...page.body.childNodes], { morphStyle: "innerHTML", callbacks });
