@@ -113,6 +113,8 @@ func TestThePageTellsWhyWorkCannotBeMerged(t *testing.T) {
 	b.shows("#form-merge-right [role=alert]", "tests")
 	b.shows("#merge-log", "error: left meets right")
 
+	p.Code.Git("rm", "--quiet", "left") // or the agent would mend that, and not the conflict
+	p.Code.Commit("Remove left")
 	b.open("/missions/edit-x")
 	b.shows("#awaits", "lines")
 	b.click("#awaits .button")

@@ -26,6 +26,9 @@ type changesPage struct {
 	Proof    coderepo.Proof
 	Outdated bool
 	Checks   []checkView
+	// Tests are the first of the work's changed tests.
+	Tests     []string
+	MoreTests moreLink
 	// Failing are the open subtasks whose last attempt failed.
 	Failing []mission.Subtask
 	// MergeLog tells of the last merge or update on this machine.
@@ -53,6 +56,8 @@ func missionChanges(f *frame) (p changesPage, err error) {
 	defer changes.Close()
 	p.Work, p.Proof = changes.WorkDiff, changes.Proof
 	p.Outdated = !p.Work.Merged && p.Work.Commit != "" && p.Proof.Commit != p.Work.Commit
+	tests, hidden := firstOf(f, "tests", p.Work.ChangedTests, perPanel)
+	p.Tests, p.MoreTests = tests, f.More("tests", hidden)
 	p.Standing = p.Heading.Merge
 	p.MergeLog = runlog.Parse(httpserver.MaskToken(f.request, f.MergeOutput(m.ID, shortLog)))
 	p.addChecks(f, m, changes)

@@ -136,7 +136,7 @@ func missionDetails(f *frame) (p missionPage, err error) {
 		p.Summary = m.Description
 	}
 	var reasons []status.Reason
-	if it != nil {
+	if it != nil && !m.AwaitsMerge() { // the heading has where finished work stands
 		reasons = f.Reasons(f.ctx(), it)
 	}
 	p.addSubtasks(f, it, reasons)
@@ -148,7 +148,7 @@ func missionDetails(f *frame) (p missionPage, err error) {
 			!alert.AboutQuestion && slices.Contains(shownBySubtasks, alert.Kind)
 	})
 	p.Waits = slices.DeleteFunc(reasons, func(r status.Reason) bool {
-		return slices.Contains(shownBySubtasks, r.Code) || r.Code == status.CodeAwaitingMerge ||
+		return slices.Contains(shownBySubtasks, r.Code) ||
 			slices.ContainsFunc(alerts, func(a state.Alert) bool { return a.Kind == r.Code && a.Subtask == r.Subtask })
 	})
 	p.Waits, p.HiddenWaits = firstOf(f, "waits", p.Waits, perPanel)

@@ -66,3 +66,20 @@ func TestDiff(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestRelativeLinksLeadToFilesAndMissions(t *testing.T) {
+	in := folder{
+		Files: []fileLink{linkToFile("m", "docs/an\u0303o #1.md")}, Dir: "entregas",
+		missionAt: func(relative string) string { return map[string]string{"../otra": "/missions/otra"}[relative] },
+	}
+	for address, want := range map[string]string{
+		"../docs/año%20%231.md#top": `<a href="/missions/m/files/docs/an%CC%83o%20%231.md">a</a>`,
+		"../../otra/":               `<a href="/missions/otra">a</a>`,
+		"docs/año%20%231.md":        "a (<code>docs/año%20%231.md</code>)",
+		"//example.com/../otra":     "a (<code>//example.com/../otra</code>)",
+	} {
+		if got := string(markdownIn(in, "[a]("+address+")")); got != "<p>"+want+"</p>\n" {
+			t.Errorf("%s gave %s", address, got)
+		}
+	}
+}

@@ -30,6 +30,8 @@ type historyPage struct {
 	Entries []timelineEntry
 	// NextLimit is the limit that shows earlier entries, if there may be any.
 	NextLimit int
+	// Capped is set when there may be earlier entries, and no limit shows them.
+	Capped bool
 }
 
 func missionHistory(f *frame) (p historyPage, err error) {
@@ -47,6 +49,7 @@ func missionHistory(f *frame) (p historyPage, err error) {
 	if len(entries) == limit && limit < maxEntries {
 		p.NextLimit = 4 * limit
 	}
+	p.Capped = len(entries) == maxEntries
 	rewrites, err := f.Rewrites(f.ctx(), string(p.Heading.ID), limit)
 	for _, e := range entries {
 		entry := timelineEntry{Entry: e, Who: f.Who(e.Actor)}
