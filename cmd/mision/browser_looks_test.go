@@ -124,6 +124,7 @@ func TestEveryPageIsAccessibleAndFits(t *testing.T) {
 		{"search", "/missions?q=fax", "Send orders by fax", ""},
 		{"new", "/new", "Deadline", ""},
 		{"running", "/missions/search", "session/token.go", ""},
+		{"edit", "/missions/search", "Index the authors", "#edit-search"},
 		{"finished", "/missions/tokens", "it is behind main", ""},
 		{"cancelled", "/missions/fax", "Nobody has a fax.", ""},
 		{"changes", "/missions/tokens/changes", "leeway", ".code .add button"},
@@ -141,6 +142,9 @@ func TestEveryPageIsAccessibleAndFits(t *testing.T) {
 		b.until(`document.querySelector("main").textContent.includes(%q)`, page.shows)
 		if page.click != "" {
 			b.click(page.click)
+		}
+		if page.name == "changes" {
+			b.do(chromedp.KeyEvent("Read this from the config."))
 		}
 		b.inspect(page.name, axe)
 	}

@@ -75,7 +75,7 @@ func (f *frame) remedies(alert state.Alert, it *state.Item) []action {
 	case "no-subtasks":
 		return []action{f.action(command.DoAdd, string(m.ID))}
 	case "unknown-dependency", "cancelled-dependency", "cycle":
-		return among(alert.Subtask, "edit", command.DoCancel)
+		return among(alert.Subtask, doEdit, command.DoCancel)
 	case "stalled":
 		if alert.Subtask != "" {
 			return among(alert.Subtask, command.DoReopen, command.DoAssign)

@@ -68,7 +68,7 @@ func missionChanges(f *frame) (p changesPage, err error) {
 	}
 	shown := p.chooseWork(mission.SubtaskID(f.request.URL.Query().Get("saved")))
 	p.Diff, err = f.diffView(changes, shown)
-	if p.Saved == nil {
+	if p.Saved == nil && !f.ReadOnly {
 		p.addActions(f, it)
 	}
 	return p, err
