@@ -303,7 +303,7 @@ func TestNoListHidesAnythingWithoutASign(t *testing.T) {
 	c.call("GET /missions/many", "").want(200, "/missions/many?page=2#task-last", "1–100 / 111")
 	c.call("GET /missions/many?page=2", "").want(200, `id="task-last"`, `<option value="hiro" selected>Hiro<`)
 	c.call("GET /missions/gone", "").want(200, "Out of scope")
-	p.WriteMission("loose", "subtareas: [{id: a, tipo: ui, depende_de: many}]")
+	p.Write(e2e.MissionFile("loose"), "---\nnombre: Loose\nsubtareas: [{id: a, tipo: ui}]\n---\n")
 	c.call("GET /missions/loose", "").want(200, `<option value="hiro" selected>Hiro</option><option value="rocket">`+
 		`Rocket</option><option value="sherlock">Sherlock</option></select>`)
 	p.Run("mision", "cancel", "gone", "--reason", "The client left")
