@@ -303,5 +303,5 @@ func signInWithGitea(t *testing.T, gitea *giteaServer) {
 	}
 	missions.invite(writer, sdk.AccessModeRead)
 	act(luis, "cancel").want(403, "Nothing was saved")
-	newVisitor(t).get(d.URL + "/login/gitea/callback?code=x&state=y").want(401, "did not go through")
+	newVisitor(t).get(d.URL+"/login/gitea/callback?code=x&state=y").want(401, "did not go through")
 }
