@@ -95,7 +95,8 @@ func (mc *Machine) Cancel(reason string) error {
 	return nil
 }
 
-// Reopen resumes a cancelled mission, or a completed one that has no subtasks.
+// Reopen resumes a cancelled mission, or a completed one that has no subtasks. One that was never approved waits for
+// approval again.
 func (mc *Machine) Reopen() error {
 	m := mc.m
 	switch {
@@ -110,6 +111,10 @@ func (mc *Machine) Reopen() error {
 	case m.State == Completed && len(m.Subtasks) > 0:
 		return mc.wrongState("", m.State,
 			i18n.Textf("reopen a subtask (mision task reopen %s/SUB) or add one (mision task add %[1]s NAME)", m.ID))
+	}
+	if m.State == Cancelled && m.StartedAt.IsZero() && m.Count(InProgress, Completed) == 0 {
+		mc.move(Pending, mc.Actor, "")
+		return nil
 	}
 	if err := mc.checkNotDraft(); err != nil {
 		return err
