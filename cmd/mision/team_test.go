@@ -111,6 +111,11 @@ func TestTwoPeopleAtOnce(t *testing.T) {
 		t.Errorf("the edits are by %s", got)
 	}
 
+	luis.click("#edit-uno")
+	luis.fill("dialog[open] [name=nombre]", "On second thoughts")
+	luis.click("dialog[open] [command=close]")
+	luis.holds("#dialog-edit-uno [name=nombre]", "By Luis")
+
 	// A dialog outlives its button, takes no shortcut and no click on its backdrop, and is refused once it is stale.
 	luis.click("#done-uno--draw")
 	luis.press("Mine")
@@ -254,6 +259,32 @@ func TestAPersonalTokenActsOnlyInItsOwnName(t *testing.T) {
 	luis.call("GET missions", "").problem(401)
 	ws.Expect(ws.Try("mision", "token", "revoke", "luis"), 1, "has no token")
 	ws.Expect(ws.Try("mision", "token", "create", "rock"), 1, "the agent rocket")
+}
+
+func TestAButtonSaysFirstWhatElseItDoes(t *testing.T) {
+	ws := teamWorkspace(t)
+	ws.Write(e2e.MissionFile("idea"), "---\nnombre: Idea\n---\n")
+	ws.Run("mision", "cancel", "idea")
+	ws.Run("mision", "cancel", "uno")
+	ws.Write(e2e.MissionFile("lent"), "---\nnombre: Lent\nestado: en_progreso\nsubtareas:\n"+
+		"  - {id: a, nombre: A, estado: en_progreso, asignada_a: rocket, iniciada_por: rocket, ejecucion: r1}\n---\n")
+	ws.Run("mision", "reconcile")
+	c := newClient(ws, ws.Serve())
+	for _, want := range []struct{ page, button, says string }{
+		{"idea", "reopen-idea", "wait for approval again"},
+		{"uno", "reopen-uno", "agents may start"},
+		{"lent", "done-lent--a", "stops the run"},
+		{"lent", "assign-lent--a", "stops the run"},
+	} {
+		dialog := c.call("GET /missions/"+want.page, "").find(`(?s)id="dialog-` + want.button + `"(.*?)</dialog>`)
+		if !strings.Contains(dialog, want.says) {
+			t.Errorf("%s does not say %q:\n%s", want.button, want.says, dialog)
+		}
+	}
+	c.call("POST /do", "verb=reopen&target=idea", "Content-Type", "application/x-www-form-urlencoded").want(200)
+	if m := ws.Show("idea"); m.State != mission.Pending || len(m.Subtasks) > 0 {
+		t.Errorf("a mission that nobody approved is %s, with %d subtasks", m.State, len(m.Subtasks))
+	}
 }
 
 func signInWithGitea(t *testing.T, gitea *giteaServer) {

@@ -149,7 +149,8 @@ func (d *Dashboard) formRequest(r *http.Request) command.Request {
 		Text: formField(r, "text"), Versions: strings.Fields(formField(r, "version")),
 	}
 	if key := formField(r, "key"); key != "" {
-		request.Key = fmt.Sprintf("web/%.16x", sha256.Sum256([]byte(key)))
+		// The same button on a later version is another request, even if the answer to the first never arrived.
+		request.Key = fmt.Sprintf("web/%.16x", sha256.Sum256([]byte(key+" "+formField(r, "version"))))
 	}
 	return request
 }

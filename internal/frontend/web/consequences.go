@@ -50,7 +50,7 @@ func (f *frame) missionConsequence(verb command.Verb, m *mission.Mission) string
 		return f.t("This stops the runs of these subtasks: %s.", running)
 	case verb != command.DoReopen:
 		return ""
-	case !m.StartedAt.IsZero() || m.Count(mission.Completed) > 0:
+	case !m.StartedAt.IsZero() || m.Count(mission.InProgress, mission.Completed) > 0:
 		return f.t("It was approved before, so agents may start on it at once.")
 	case f.Config.AutoApproval || workflow != nil && workflow.AutoApproval:
 		return f.t("It needs no approval, so agents may start on it at once.")

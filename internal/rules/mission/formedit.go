@@ -19,6 +19,8 @@ type FieldEdit struct{ Field, Shown, Typed string }
 type Clash struct {
 	FieldEdit
 	Theirs string
+	// Merged is what was typed and, in a text, the other's changes to the lines that are not in dispute.
+	Merged string
 }
 
 // A ClashError refuses a whole edit, because of some of its fields.
@@ -71,7 +73,7 @@ func (mc *Machine) Edit(sub SubtaskID, edits []FieldEdit) error {
 			keys = append(keys, edit)
 		}
 		if clashed {
-			clashes = append(clashes, Clash{edit, current})
+			clashes = append(clashes, newClash(edit, current))
 		}
 	}
 	if clashes != nil {
@@ -84,6 +86,14 @@ func (mc *Machine) Edit(sub SubtaskID, edits []FieldEdit) error {
 		}
 	}
 	return mc.rewrite(body, "edit the text")
+}
+
+func newClash(edit FieldEdit, theirs string) Clash {
+	clash := Clash{FieldEdit: edit, Theirs: theirs, Merged: edit.Typed}
+	if edit.Field == BodyField {
+		clash.Merged, _ = document.MergeBody(asBody(edit.Shown), asBody(edit.Typed), theirs)
+	}
+	return clash
 }
 
 func asBody(typed string) string {

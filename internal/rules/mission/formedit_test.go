@@ -41,6 +41,16 @@ func TestAnEditKeepsWhatOthersHaveChanged(t *testing.T) {
 	}
 }
 
+func TestAClashOffersTheTextWithTheOthersUndisputedLines(t *testing.T) {
+	mc := machineOf(parse(t, "---\nnombre: M\n---\nSuyo.\n\n- [x] Uno\n").Mission)
+	err := mc.Edit("", []mission.FieldEdit{
+		{Field: mission.BodyField, Shown: "Antes.\n\n- [ ] Uno\n", Typed: "Mío.\n\n- [ ] Uno\n"},
+	})
+	if clash, ok := errors.AsType[mission.ClashError](err); !ok || clash.Clashes[0].Merged != "Mío.\n\n- [x] Uno\n" {
+		t.Errorf("got %+v", clash.Clashes)
+	}
+}
+
 func tick(m *mission.Mission, n int, ticked bool) (*mission.Machine, error) {
 	mc, ids := machineOf(m), mission.BoxIDs(m.Body)
 	err := mc.Tick(ids[slices.Sorted(maps.Keys(ids))[n]], ticked)

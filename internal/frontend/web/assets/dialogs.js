@@ -1,7 +1,7 @@
 // Opens dialogs. An open one is held outside the part of the page that updates, so it stays as it was opened.
 
-import { restoreDrafts } from "./drafts.js";
-import { redraw, refocus } from "./page.js";
+import { dropDraft, restoreDrafts } from "./drafts.js";
+import { redraw, refocus, refresh } from "./page.js";
 
 function open(dialog, opener) {
   document.getElementById("held").append(dialog);
@@ -26,6 +26,10 @@ document.addEventListener("click", (event) => {
   const dialog = document.getElementById(button?.getAttribute("commandfor"));
   if (!dialog?.matches("dialog")) return;
   event.preventDefault();
-  if (button.getAttribute("command") === "close") dialog.close();
-  else open(dialog, button);
+  if (button.getAttribute("command") !== "close") return open(dialog, button);
+  dialog.close();
+  if (button.matches("[data-drops-draft]")) {
+    dropDraft(button.form);
+    refresh();
+  }
 });
