@@ -60,8 +60,7 @@ func (d *Dashboard) Mount(mux *http.ServeMux) {
 	mux.HandleFunc("GET /assets/{file}", serveAsset)
 	mux.HandleFunc("GET /assets/vendor/{file}", serveAsset)
 	mux.HandleFunc("POST /do", d.do)
-	mux.HandleFunc("POST /prefer", savePreferences)
-	mux.HandleFunc("POST /logout", httpserver.SignOut)
+	mux.HandleFunc("POST "+httpserver.PreferencesPath, savePreferences)
 }
 
 var errNoPage = i18n.Errorf("there is no such page")

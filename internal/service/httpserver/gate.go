@@ -152,6 +152,14 @@ func MaskToken(r *http.Request, text string) string {
 
 // Guard puts a handler behind the gate.
 func (g *Gate) Guard(next http.Handler) http.Handler {
+	routes := http.NewServeMux()
+	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { g.admit(w, r, next) })
+	routes.HandleFunc("/login", g.signIn)
+	routes.HandleFunc("POST /logout", g.signOut)
+	if g.Provider != nil {
+		routes.HandleFunc("GET "+ProviderPath, g.startGrant)
+		routes.HandleFunc("GET "+CallbackPath, g.finishGrant)
+	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for name, value := range securityHeaders {
 			w.Header().Set(name, value)
@@ -164,16 +172,8 @@ func (g *Gate) Guard(next http.Handler) http.Handler {
 			g.deny(w, r, OtherOrigin)
 		case r.ContentLength > MaxBody:
 			g.deny(w, r, TooLarge)
-		case r.URL.Path == "/login":
-			g.signIn(w, r)
-		case r.URL.Path == "/logout" && r.Method == http.MethodPost:
-			g.signOut(w, r)
-		case r.URL.Path == ProviderPath && g.Provider != nil:
-			g.startGrant(w, r)
-		case r.URL.Path == CallbackPath && g.Provider != nil:
-			g.finishGrant(w, r)
 		default:
-			g.admit(w, r, next)
+			routes.ServeHTTP(w, r)
 		}
 	})
 }

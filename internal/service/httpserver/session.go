@@ -95,9 +95,6 @@ func (g *Gate) signOut(w http.ResponseWriter, r *http.Request) {
 	http.Redirect(w, r, "/", http.StatusSeeOther)
 }
 
-// SignOut ends the browser's session. The request must have come through a Gate.
-func SignOut(w http.ResponseWriter, r *http.Request) { infoOf(r).gate.signOut(w, r) }
-
 func setCookie(w http.ResponseWriter, r *http.Request, name, value string, life time.Duration) {
 	http.SetCookie(w, &http.Cookie{
 		Name: name, Value: value, Path: "/", MaxAge: int(life.Seconds()),
