@@ -45,7 +45,9 @@ func newClient(t *testing.T) client {
 	t.Cleanup(live.Stop)
 	mux := http.NewServeMux()
 	(&api.API{Live: live}).Mount(mux)
-	server := httptest.NewServer(new(httpserver.Server).Gate(token, nil).Guard(mux))
+	server := httptest.NewServer(
+		new(httpserver.Server).Gate(httpserver.NewKeyring(token, t.TempDir(), t.TempDir()), nil).Guard(mux),
+	)
 	t.Cleanup(server.Close)
 	return client{t, dir, server.URL}
 }
