@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"control-mision/internal/base/i18n"
 )
@@ -114,7 +115,7 @@ func (r *Repo) MoveBranch(ctx context.Context, branch string, from, to ID) error
 	var err error
 	if tree := r.CheckoutOf(branch); tree != nil {
 		defer tree.Close()
-		err = tree.FastForwardWithGit(ctx, Head{branch, from}, to)
+		err = tree.fastForwardWhenFree(ctx, Head{branch, from}, to)
 	} else {
 		err = r.Advance(branch, to)
 	}
@@ -127,6 +128,18 @@ func (r *Repo) MoveBranch(ctx context.Context, branch string, from, to ID) error
 	return &BusyError{
 		i18n.Textf("%s cannot be moved: %v", branch, err),
 		"commit, stash or move what is in the way, and merge again",
+	}
+}
+
+// fastForwardWhenFree waits a little for the index, which an editor's "git status" takes for a moment.
+func (r *Repo) fastForwardWhenFree(ctx context.Context, head Head, to ID) error {
+	const tries, pause = 20, 100 * time.Millisecond
+	for try := 1; ; try++ {
+		err := r.FastForwardWithGit(ctx, head, to)
+		if err == nil || try == tries || !strings.Contains(err.Error(), "index.lock") {
+			return err
+		}
+		time.Sleep(pause)
 	}
 }
 
