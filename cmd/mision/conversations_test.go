@@ -124,6 +124,15 @@ func TestOneConversationLastsThroughAnAnswerALimitACrashAndARework(t *testing.T)
 	if spent != fmt.Sprint(2*model.TokensIn) {
 		t.Errorf("the rework made two requests, and is charged %s tokens", spent)
 	}
+
+	conversations := func() string {
+		return p.Run("sh", "-c", `grep -rl "Store the orders" "${XDG_CACHE_HOME:-$HOME/.cache}/mision" || true`)
+	}
+	before := conversations()
+	p.Run("mision", "merge", "m")
+	if after := conversations(); before == "" || after != "" {
+		t.Errorf("the conversation was in %q before the merge, and is in %q after it", before, after)
+	}
 }
 
 func TestAQuestionAboutARunningSubtaskIsAnsweredByItsRun(t *testing.T) {

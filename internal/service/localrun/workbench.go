@@ -2,6 +2,7 @@ package localrun
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 
@@ -48,6 +49,20 @@ func OpenWorkbench(
 
 // Close closes the repository.
 func (w *Workbench) Close() { w.Code.Close() }
+
+// RemoveConversations deletes those that the mission's agents have held on this machine.
+func (w *Workbench) RemoveConversations() (err error) {
+	for _, sub := range w.Mission.Subtasks {
+		record, _ := w.Code.ReadRecord(sub.Run) // with none to read, the conversation is removed once it is idle
+		if record == nil {
+			continue
+		}
+		if conversation := w.prover.Pool.OpenConversation(record.Conversation); conversation != nil {
+			err = errors.Join(err, conversation.Remove())
+		}
+	}
+	return err
+}
 
 // CatchUp merges a target's base into its commit.
 func (w *Workbench) CatchUp(

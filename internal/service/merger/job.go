@@ -216,6 +216,7 @@ func (j *job) checkUnchanged(ctx context.Context) error {
 
 // cleanUp removes what a merged mission no longer needs.
 func (j *job) cleanUp(ctx context.Context, merged gitrepo.ID) {
+	_ = j.bench.RemoveConversations() // one that stays is removed once it is idle
 	err := j.code.DeleteBranch(ctx, j.Mission, merged)
 	if err != nil {
 		j.Remarks = append(j.Remarks, i18n.Textf(`%s stays until "mision clean": %v`, j.Mission.Branch(), err))
