@@ -93,11 +93,14 @@ func (r Record) Subject() string {
 // maxBody keeps the log readable. The file has the whole text.
 const maxBody = 4000
 
-// Message is the whole message. No text in it can pass for a trailer.
+// issueKeyword finds the words, such as "fixes #12", by which a pushed commit closes or reopens an issue in a forge.
+// With a no-break space in the middle they read the same, and do nothing.
+var issueKeyword = document.Pattern(`(?i)\b((?:clos|fix|resolv|reopen)\w*:?) (\S*[#!]\d|https?://)`)
+
+// Message is the whole message. No text in it can pass for a trailer, or close an issue.
 func (r Record) Message() string {
 	var out strings.Builder
-	out.WriteString(r.Subject() + "\n\n")
-	out.WriteString(Body(r.Body))
+	out.WriteString(issueKeyword().ReplaceAllString(r.Subject()+"\n\n"+Body(r.Body), "$1\u00a0$2"))
 	trailers := []Trailer{
 		{Mission, string(r.Mission)}, {Subtask, string(r.Subtask)}, {Event, string(r.Event)},
 		{From, string(r.From)}, {To, string(r.To)}, {Actor, r.Actor},
