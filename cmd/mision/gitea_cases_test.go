@@ -48,7 +48,7 @@ func conflictingPull(t *testing.T, gitea *giteaServer) {
 
 	// The pull request stays as it is, and its base moves.
 	ws.Run("mision", "set", "m", "nombre", "Ours")
-	awaitVerdict(sdk.StatusFailure, "m/mision.md:2:1`: `el archivo choca con lo que ha cambiado")
+	awaitVerdict(sdk.StatusFailure, "este pull request y su base han cambiado nombre")
 
 	work.Git("pull", "--quiet", "--no-rebase", "--no-edit", "--strategy-option=ours", "origin", "main")
 	work.Git("push", "--quiet", "origin", "rename")

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"encoding/base64"
 	"fmt"
 	"net"
 	"net/url"
@@ -10,6 +11,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -155,6 +157,10 @@ func (h giteaRepo) propose(d *testbed.Dir, base, branch, body string) *sdk.PullR
 	d.Git("checkout", "--quiet", "-b", branch)
 	d.Commit("Propose " + branch)
 	d.Git("push", "--quiet", "origin", branch)
+	return h.openPull(base, branch, body)
+}
+
+func (h giteaRepo) openPull(base, branch, body string) *sdk.PullRequest {
 	var pull *sdk.PullRequest
 	testbed.Eventually(h.t, "Gitea to see the branch", func() bool {
 		var err error
@@ -204,4 +210,67 @@ func (h giteaRepo) awaitStatus(commit string, want sdk.StatusState) {
 		statuses := sdkResult(h.GetCombinedStatus(h.owner, h.repo, commit))(h.t).Statuses
 		return len(statuses) == 1 && statuses[0].Context == "mision/validate" && statuses[0].State == want
 	})
+}
+
+// label returns the id of a label that exists.
+func (h giteaRepo) label(name string) int64 {
+	h.t.Helper()
+	for _, label := range sdkResult(h.ListRepoLabels(h.owner, h.repo, sdk.ListLabelsOptions{}))(h.t) {
+		if label.Name == name {
+			return label.ID
+		}
+	}
+	h.t.Fatalf("there is no label %q", name)
+	return 0
+}
+
+func (h giteaRepo) issue(number int64) *sdk.Issue {
+	return sdkResult(h.GetIssue(h.owner, h.repo, number))(h.t)
+}
+
+// issuesWith lists the issues, open or closed, whose titles have a text.
+func (h giteaRepo) issuesWith(title string) (found []*sdk.Issue) {
+	options := sdk.ListIssueOption{State: sdk.StateAll, Type: sdk.IssueTypeIssue}
+	for options.Page = 1; ; options.Page++ {
+		issues := sdkResult(h.ListRepoIssues(h.owner, h.repo, options))(h.t)
+		if len(issues) == 0 {
+			return found
+		}
+		for _, issue := range issues {
+			if strings.Contains(issue.Title, title) {
+				found = append(found, issue)
+			}
+		}
+	}
+}
+
+// editOnTheWeb replaces a text in a file of a branch, as the web editor does, and returns the commit. With a new branch,
+// it commits there.
+func (h giteaRepo) editOnTheWeb(branch, newBranch, file, old, replacement string) string {
+	h.t.Helper()
+	current := sdkResult(h.GetContents(h.owner, h.repo, branch, file))(h.t)
+	content, err := base64.StdEncoding.DecodeString(*current.Content)
+	testbed.Must(h.t, err)
+	if !strings.Contains(string(content), old) {
+		h.t.Fatalf("there is no %q in:\n%s", old, content)
+	}
+	edited := strings.Replace(string(content), old, replacement, 1)
+	return sdkResult(h.UpdateFile(h.owner, h.repo, file, sdk.UpdateFileOptions{
+		FileOptions: sdk.FileOptions{BranchName: branch, NewBranchName: newBranch},
+		SHA:         current.SHA, Content: base64.StdEncoding.EncodeToString([]byte(edited)),
+	}))(h.t).Commit.SHA
+}
+
+// isNotified reports whether Gitea has a notification for the account about an issue or a pull request.
+func (a *giteaUser) isNotified(url string) bool {
+	options := sdk.ListNotificationOptions{}
+	for options.Page = 1; ; options.Page++ {
+		threads := sdkResult(a.ListNotifications(options))(a.t)
+		if len(threads) == 0 {
+			return false
+		}
+		if slices.ContainsFunc(threads, func(thread *sdk.NotificationThread) bool { return thread.Subject.HTMLURL == url }) {
+			return true
+		}
+	}
 }

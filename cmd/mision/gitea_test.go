@@ -63,6 +63,14 @@ func TestWithGitea(t *testing.T) {
 		"in an organisation":                     inAnOrganisation,
 		"signing in to the dashboard":            signInWithGitea,
 		"a merge within branch protection":       mergeObeysProtection,
+		"ten overlapping edits":                  tenOverlappingEdits,
+		"a pull request from a fork":             pullFromAFork,
+		"a mistake reaches its author":           mistakeReachesItsAuthor,
+		"an issue stays in step":                 issueStaysInStep,
+		"people are told once":                   peopleAreToldOnce,
+		"a refused push":                         refusedPush,
+		"a repository that is not as it was":     changedRepository,
+		"an agent's pull request":                agentsPullRequest,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -162,7 +170,7 @@ func branchBesideCode(t *testing.T, gitea *giteaServer) {
 	poll := func(ws e2e.Workspace) { t.Helper(); ws.Expect(tryWithToken(ws, mate.token, "sync"), 0, "In step") }
 	code.Expect(tryWithToken(code, mate.token, "gitea", "setup"), 0, "no webhook")
 
-	label := sdkResult(dev.CreateLabel("dev", "app", sdk.CreateLabelOption{Name: "mision", Color: "#123456"}))(t).ID
+	label := app.label("mision") // which the set-up has made
 	issue := sdkResult(stranger.CreateIssue("dev", "app", sdk.CreateIssueOption{
 		Title: "Fix: the #1 bug",
 		Body:  "Prioridad: alta\r\ndeadline: soon\r\n\r\n- [ ] Uno\r\n- [ ] Dos\r\n- [ ] Tres\r\n- [ ] Cuatro",
@@ -185,7 +193,7 @@ func branchBesideCode(t *testing.T, gitea *giteaServer) {
 	}
 	poll(code)
 	said := strings.Join(app.comments(issue.Index), "\n")
-	for _, want := range []string{"Se ha dejado fuera: `deadline", "quien tiene permiso de escritura", "no existe el comando",
+	for _, want := range []string{"Se ha dejado fuera: `deadline", "quien tiene permiso de escritura", "dance",
 		"issue-1/uno: en_progreso → completada"} {
 		if !strings.Contains(said, want) {
 			t.Fatalf("no %q in:\n%s", want, said)
@@ -322,8 +330,8 @@ func anEscalationMentions(t *testing.T, gitea *giteaServer) {
 	ws.Run("mision", "task", "block", "m/t0", "--reason=No access for @everyone", "--as=rocket")
 	ws.Expect(tryWithToken(ws, boss.token, "sync"), 0, "")
 	ws.Expect(tryWithToken(ws, boss.token, "sync"), 0, "")
-	issues := sdkResult(boss.ListRepoIssues("boss", "misiones", sdk.ListIssueOption{}))(t)
-	if len(issues) != 1 || !strings.Contains(issues[0].Body, "@boss, esto te necesita: `") {
+	issues := sdkResult(boss.ListRepoIssues("boss", "misiones", sdk.ListIssueOption{State: sdk.StateOpen}))(t)
+	if len(issues) != 1 || !strings.Contains(issues[0].Body, "@boss Esto te necesita") {
 		t.Fatalf("%+v", issues)
 	}
 	repo.comment(issues[0].Index, "/mision unblock m/t0 Now there is")

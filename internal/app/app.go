@@ -62,8 +62,8 @@ func (w wiring) ServeLSP(ctx context.Context, in io.Reader, out io.Writer) error
 	return lsp.Serve(ctx, w.version, in, out)
 }
 
-func (wiring) PollGitea(ctx context.Context, c *state.Store) ([]txn.Commit, error) {
-	return forge.NewPoller(c, gitea.Connect).Poll(ctx)
+func (wiring) PollGitea(ctx context.Context, c *state.Store, sync func() error) ([]txn.Commit, error) {
+	return forge.NewPoller(c, gitea.Connect).Poll(ctx, sync)
 }
 
 func (wiring) MergePull(ctx context.Context, s *state.View, request merger.PullMerge) (gitrepo.ID, error) {

@@ -58,7 +58,9 @@ func (w wiring) Serve(ctx context.Context, c *state.Store, opts cli.ServeOptions
 
 	d := daemon.New(c, lock, opts.Log)
 	d.Poll = opts.Poll
-	d.Pollers = []daemon.Poller{forge.NewPoller(c, gitea.Connect)}
+	poller := forge.NewPoller(c, gitea.Connect)
+	poller.Wake = d.RemoteChanged
+	d.Pollers = []daemon.Poller{poller}
 	d.Ready = func() {
 		server.Ready()
 		opts.OnReady(lock.Daemon)

@@ -18,6 +18,7 @@ import (
 	templates "control-mision"
 	"control-mision/internal/app"
 	"control-mision/internal/core/command"
+	"control-mision/internal/core/control"
 	"control-mision/internal/core/live"
 	"control-mision/internal/core/setup"
 	"control-mision/internal/core/state"
@@ -217,11 +218,12 @@ type thread struct {
 }
 
 func (t *thread) Changes(time.Time) (*forge.Changes, error) {
-	return &forge.Changes{Comments: []*forge.Comment{t.comment}}, nil
+	return &forge.Changes{Comments: []*forge.Comment{t.comment}, NoIssues: true}, nil
 }
 
-func (*thread) CanWrite(forge.User) (bool, error) { return true, nil }
-func (*thread) Branches() ([]forge.Branch, error) { return nil, nil }
+func (*thread) CanWrite(forge.User) (bool, error)    { return true, nil }
+func (*thread) Branches() ([]forge.Branch, error)    { return nil, nil }
+func (*thread) SetStatus(string, forge.Status) error { return nil }
 
 func (t *thread) CreateComment(number int64, body string) (*forge.Comment, error) {
 	t.answer = body
@@ -236,7 +238,10 @@ func viaComment(w *workspace, spec command.Spec, target string) {
 		CreatedAt: time.Now().Add(time.Hour),
 	}}
 	connect := func(context.Context, string, config.Slug) (forge.Client, error) { return client, nil }
-	commits, err := forge.NewPoller(w.core, connect).Poll(w.t.Context())
+	commits, err := forge.NewPoller(w.core, connect).Poll(w.t.Context(), func() error {
+		_, err := control.Sync(w.t.Context(), w.core, control.SyncOptions{})
+		return err
+	})
 	testbed.Must(w.t, err)
 	if len(commits) == 0 || !strings.Contains(client.answer, commits[0].Subject()) {
 		w.t.Errorf("%s: the answer is %q", client.comment.Body, client.answer)

@@ -1,6 +1,9 @@
 package document
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // DiffLines returns all the lines of two texts, each after "- ", "+ " or two spaces.
 func DiffLines(before, after string) (lines []string) {
@@ -18,4 +21,10 @@ func DiffLines(before, after string) (lines []string) {
 	}
 	add("  ", old[done:])
 	return lines
+}
+
+// ChangedLines is DiffLines without the lines that both texts have.
+func ChangedLines(before, after string) []string {
+	return slices.DeleteFunc(DiffLines(strings.TrimSpace(before)+"\n", strings.TrimSpace(after)+"\n"),
+		func(line string) bool { return strings.HasPrefix(line, " ") })
 }

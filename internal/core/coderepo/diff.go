@@ -3,6 +3,7 @@ package coderepo
 import (
 	"cmp"
 	"context"
+	"iter"
 	"strings"
 
 	"control-mision/internal/base/i18n"
@@ -143,27 +144,49 @@ func (code *Repo) savedWork(ctx context.Context, m *mission.Mission, baseTip git
 	return saved
 }
 
+// lastProofs yields the trailers of a mission's commits, from the newest back to the one that last moved its branch.
+func lastProofs(ctx context.Context, s *state.View, it *state.Item) iter.Seq2[history.Trailers, error] {
+	return func(yield func(history.Trailers, error) bool) {
+		paths, err := s.History.Paths(ctx, s.Head.Commit, it.Path)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		for rev, err := range s.Workspace.Log(ctx, s.Head.Commit, paths...) {
+			trailers := history.ParseTrailers(rev.Message)
+			if !yield(trailers, err) || trailers[history.WorkCommit] != "" {
+				return
+			}
+		}
+	}
+}
+
+// ProvedBy names the checks that have passed on a mission's work as it now is.
+func ProvedBy(ctx context.Context, s *state.View, id mission.ID) ([]string, error) {
+	for trailers, err := range lastProofs(ctx, s, s.ByID[id]) {
+		if err != nil {
+			return nil, err
+		}
+		if trailers[history.WorkCommit] != "" && trailers[history.Checks] != Unverified {
+			return strings.Split(trailers[history.Checks], ", "), nil
+		}
+	}
+	return nil, nil
+}
+
 // mergedRange finds, in a mission's history, the commits that show its merged work: those of the merge or, failing that,
 // those of its last proof. It is empty if they are not here.
 func (code *Repo) mergedRange(ctx context.Context, s *state.View, it *state.Item) (gitrepo.Range, error) {
-	paths, err := s.History.Paths(ctx, s.Head.Commit, it.Path)
-	if err != nil {
-		return gitrepo.Range{}, err
-	}
-	for rev, err := range s.Workspace.Log(ctx, s.Head.Commit, paths...) {
+	for trailers, err := range lastProofs(ctx, s, it) {
 		if err != nil {
 			return gitrepo.Range{}, err
 		}
-		trailers := history.ParseTrailers(rev.Message)
 		work := gitrepo.Range{
 			From: gitrepo.ID(trailers[history.BaseCommit]),
 			To:   gitrepo.ID(cmp.Or(trailers[history.MergeCommit], trailers[history.WorkCommit])),
 		}
 		if code.HasCommit(work.From) && code.HasCommit(work.To) {
 			return work, nil
-		}
-		if trailers[history.WorkCommit] != "" { // what is older is of earlier work
-			break
 		}
 	}
 	return gitrepo.Range{}, nil

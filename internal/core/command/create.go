@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path"
-	"slices"
 	"time"
 
 	"control-mision/internal/base/document"
@@ -24,7 +23,7 @@ type Draft struct {
 	Name, Description, Priority, Deadline, Workflow, Repo string
 	Body                                                  string
 	Approve                                               bool
-	Base                                                  string `json:",omitempty"`
+	Base, Owner, Tags                                     string `json:",omitempty"`
 	// From is a mission to copy. The other values, where they are given, take the place of its own.
 	From string `json:",omitempty"`
 
@@ -58,10 +57,6 @@ func (request Request) create(ctx context.Context, tx *txn.Tx, op Operation) (*R
 	} else if s.ByID[draft.id] != nil {
 		return nil, mission.Refuse("rename that mission's folder", "there is already a mission %s", draft.id)
 	}
-	var remarks []i18n.Text
-	if request.Event != nil {
-		remarks = draft.dropUnreadable(s)
-	}
 	p := txn.ChangesetFor(s, workspace.MissionPath(draft.id), nil)
 	m := &mission.Mission{ID: draft.id}
 	if source == nil {
@@ -81,12 +76,7 @@ func (request Request) create(ctx context.Context, tx *txn.Tx, op Operation) (*R
 	op.Act = func(mc *mission.Machine) (mission.SubtaskID, error) {
 		return "", draft.steps(&Call{Machine: mc, Context: ctx, Request: request, View: s})
 	}
-	result, err := Perform(ctx, tx, p, m, op)
-	if err != nil {
-		return nil, err
-	}
-	result.Remarks = remarks
-	return result, nil
+	return Perform(ctx, tx, p, m, op)
 }
 
 // checkBase refuses a base that a new mission names and its repository lacks.
@@ -133,22 +123,6 @@ func (d Draft) steps(c *Call) error {
 	return nil
 }
 
-// dropUnreadable clears the values that cannot be read, and says why. Nobody is there to correct an event's draft.
-func (d *Draft) dropUnreadable(s *state.View) (remarks []i18n.Text) {
-	for key, value := range map[string]*string{"prioridad": &d.Priority, "deadline": &d.Deadline, "flujo": &d.Workflow} {
-		err := new(mission.Mission).Set(s.Spell(i18n.Terms(key)), *value, s.Config.Calendar)
-		if key == "flujo" && *value != "" && s.Workflow(*value) == nil {
-			err = mission.Refuse("", "there is no workflow %s", document.Quote(*value))
-		}
-		if err != nil {
-			*value = ""
-			remarks = append(remarks, i18n.Of(err))
-		}
-	}
-	slices.SortFunc(remarks, func(a, b i18n.Text) int { return cmp.Compare(a.String(), b.String()) })
-	return remarks
-}
-
 // setValues gives a mission the values that the draft has.
 func (d Draft) setValues(m *mission.Mission, s *state.View) error {
 	if body := mission.Clean(d.Body); body != "" {
@@ -156,7 +130,8 @@ func (d Draft) setValues(m *mission.Mission, s *state.View) error {
 	}
 	for _, pair := range [][2]string{
 		{"nombre", document.OneLine(d.Name)}, {"descripcion", d.Description}, {"prioridad", d.Priority},
-		{"deadline", d.Deadline}, {"flujo", d.Workflow}, {"repo", d.Repo}, {"base", d.Base}, {"etiquetas", d.tag},
+		{"deadline", d.Deadline}, {"flujo", d.Workflow}, {"repo", d.Repo}, {"base", d.Base}, {"responsable", d.Owner},
+		{"etiquetas", cmp.Or(d.tag, d.Tags)},
 	} {
 		if pair[1] == "" {
 			continue

@@ -12,6 +12,7 @@ import (
 	"control-mision/internal/core/txn"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
+	"control-mision/internal/store/history"
 )
 
 // maxSavingTries bounds how often a request starts over because its file seems to be half saved.
@@ -92,7 +93,7 @@ func (request Request) execute(ctx context.Context, tx *txn.Tx) (*Result, error)
 	}
 	switch {
 	case request.isMessage():
-		return request.send(ctx, tx, op.Trailers)
+		return request.send(ctx, tx, append(op.Trailers, history.Trailer{Key: history.Source, Value: op.source}))
 	case request.Verb == DoCreate:
 		return request.create(ctx, tx, op)
 	case request.Verb == DoNext:

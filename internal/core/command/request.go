@@ -66,8 +66,6 @@ type Result struct {
 	Repeated bool
 	// Overruled is set when an event was only recorded, because someone has decided otherwise since.
 	Overruled bool
-	// Remarks tell of the values of an event's draft that could not be read, and were left out.
-	Remarks []i18n.Text
 }
 
 // A ChangedError refuses a request that was meant for another version of its mission.

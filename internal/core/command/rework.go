@@ -35,8 +35,10 @@ func ParseLineComment(text string) (LineComment, error) {
 	return LineComment{File: file, First: first, End: max(first, last), Text: match[4]}, nil
 }
 
+// MaxLineComments is how many one request may have.
+const MaxLineComments = 50
+
 const (
-	maxLineComments = 50
 	// contextLines are shown before and after those that a comment is about, and maxExcerptLines is the most in all.
 	contextLines, maxExcerptLines = 3, 60
 	maxExcerptWidth               = 200
@@ -59,9 +61,9 @@ func rework(c *Call) (err error) {
 // that an agent reads it.
 func quoteCode(c *Call) (string, error) {
 	m := c.Mission()
-	if len(c.Request.At) > maxLineComments {
+	if len(c.Request.At) > MaxLineComments {
 		return "", mission.Refuse("ask for the rest afterwards", "a request takes at most %d comments on lines",
-			maxLineComments)
+			MaxLineComments)
 	}
 	code, err := coderepo.Open(c.View, m)
 	if err != nil {
@@ -85,10 +87,14 @@ func quoteCode(c *Call) (string, error) {
 			return "", mission.Refuse("say what should change", "rework needs a text")
 		}
 		lines, err := linesOf(code, tip, m.ID, comment)
-		if err != nil {
+		switch {
+		case err == nil:
+			parts = append(parts, comment.quote(lines))
+		case c.Request.Event != nil: // nobody is there to correct it
+			parts = append(parts, text)
+		default:
 			return "", err
 		}
-		parts = append(parts, comment.quote(lines))
 	}
 	return strings.Join(parts, "\n\n"), nil
 }

@@ -54,6 +54,9 @@ func (d Dir) Followed() Cursor { return Cursor{d.Path("followed")} }
 // Propagated is the commit up to which renames and changes of timezone have been carried to the missions.
 func (d Dir) Propagated() Cursor { return Cursor{d.Path("propagated")} }
 
+// Marked is the commit of the remote up to which each has been given a status in the forge.
+func (d Dir) Marked() Cursor { return Cursor{d.Path("marked")} }
+
 // Get returns the commit, or "".
 func (c Cursor) Get() gitrepo.ID {
 	data, _ := os.ReadFile(c.path)

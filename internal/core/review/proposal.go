@@ -2,11 +2,9 @@ package review
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/core/gitsync"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/store/gitrepo"
@@ -14,6 +12,8 @@ import (
 )
 
 // These are the ways in which changes come up for review: a pull request, a branch, the index, and a push.
+
+const codeConflict document.Code = "merge-conflict"
 
 func changesOf(differences []gitrepo.Difference) map[string]gitrepo.Change {
 	changes := map[string]gitrepo.Change{}
@@ -64,7 +64,7 @@ func reviewMerge(
 		}
 		before, _, _ := strings.Cut(string(merged), "<<<<<<<")
 		conflicts = append(conflicts,
-			document.Diagnostics{document.Position{Line: strings.Count(before, "\n") + 1, Column: 1}.Error("merge-conflict",
+			document.Diagnostics{document.Position{Line: strings.Count(before, "\n") + 1, Column: 1}.Error(codeConflict,
 				"the file conflicts with what has changed on the base branch since",
 				`merge the base branch into this one; after "mision hooks install", git merges missions by meaning`)}.In(
 				moved.Path)...)
@@ -84,39 +84,6 @@ func mergeByLine(
 		sides[i] = source.Data
 	}
 	return gitrepo.MergeText(ctx, sides[0], sides[1], sides[2])
-}
-
-// RemoteTip is where the workspace's branch was on the remote at the last sync.
-func RemoteTip(s *state.View) (gitrepo.ID, error) {
-	remote, err := gitsync.OpenRemote(s)
-	if err != nil {
-		return "", err
-	}
-	return s.Workspace.Ref(gitrepo.TrackingRef(remote.Remote, remote.Branch))
-}
-
-// PullRequest fetches a pull request, and reviews its merge into a commit. It also returns the commit that it reviewed.
-func PullRequest(
-	ctx context.Context, s *state.View, number int64, into gitrepo.ID,
-) (*Review, gitrepo.ID, error) {
-	remote, err := gitsync.OpenRemote(s)
-	if err != nil {
-		return nil, "", err
-	}
-	// The ref is dropped at once, so that gc can drop what a stranger pushed.
-	ref := fmt.Sprintf("refs/mision/pulls/%d", number)
-	commit, err := s.Workspace.Fetch(ctx, remote.Remote, fmt.Sprintf("refs/pull/%d/head", number), ref)
-	if err != nil {
-		return nil, "", err
-	}
-	if commit == "" {
-		return nil, "", fmt.Errorf("%s has no pull request %d", remote.Name, number)
-	}
-	found, err := reviewMerge(ctx, s.Workspace.Repo, into, commit, nil)
-	if err != nil {
-		return nil, "", err
-	}
-	return found, commit, s.Workspace.SetRef(ref, "")
 }
 
 // reviewBranch reviews the merge of HEAD, with the uncommitted edits, into a revision.

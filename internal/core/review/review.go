@@ -28,6 +28,8 @@ type Review struct {
 	Missions    []Effect             `json:"missions"`
 	// Executable are the changes that will need "mision trust".
 	Executable []trust.Change `json:"executable"`
+	// NeedsUpdate is set for a pull request that merges by meaning, and not by line.
+	NeedsUpdate bool `json:"-"`
 }
 
 // An Effect is what would happen to one mission, with all that follows. From is empty for a new one, and To for a deleted one.
@@ -36,6 +38,10 @@ type Effect struct {
 	Name string        `json:"nombre"`
 	From mission.State `json:"from"`
 	To   mission.State `json:"to"`
+	// RenamedFrom is the id that the mission had, if its folder gets another name.
+	RenamedFrom mission.ID `json:"renamed_from,omitempty"`
+	// Changes are those of its fields and its text.
+	Changes []mission.FieldChange `json:"changes,omitempty"`
 	// Steps are the subjects of the commits, and the transitions typed in the change.
 	Steps []string `json:"steps"`
 	// Starts are the subtasks that become ready.
@@ -44,6 +50,13 @@ type Effect struct {
 
 // Outcome says in a sentence what the change means for the mission.
 func (e Effect) Outcome() i18n.Text {
+	if e.RenamedFrom != "" {
+		return i18n.Textf("is renamed from %s, and %s", e.RenamedFrom, e.stateOutcome())
+	}
+	return e.stateOutcome()
+}
+
+func (e Effect) stateOutcome() i18n.Text {
 	switch {
 	case e.To == "":
 		return "is deleted"
@@ -216,6 +229,7 @@ func (r *reviewer) judgeMissions(ctx context.Context) error {
 			return err
 		}
 	}
+	r.matchRenames(prevs)
 	for _, id := range slices.Sorted(maps.Keys(prevs)) {
 		if f, prev := r.loaded[id], prevs[id]; f != nil {
 			r.judge(prev, f)
@@ -225,6 +239,24 @@ func (r *reviewer) judgeMissions(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// matchRenames makes a mission that is deleted the earlier version of one that is added, if they are the same.
+func (r *reviewer) matchRenames(prevs map[mission.ID]*mission.Mission) {
+	ids := slices.Sorted(maps.Keys(prevs))
+	for _, id := range ids {
+		f := r.loaded[id]
+		if f == nil || prevs[id] != nil {
+			continue
+		}
+		i := slices.IndexFunc(ids, func(old mission.ID) bool {
+			return len(r.files[old]) == 0 && prevs[old] != nil && mission.Same(prevs[old], f.Mission)
+		})
+		if i >= 0 {
+			prevs[id] = prevs[ids[i]]
+			delete(prevs, ids[i])
+		}
+	}
 }
 
 func (r *reviewer) judgeMessage(owner mission.ID, file gitrepo.Change) error {
@@ -247,6 +279,12 @@ func (r *reviewer) judgeLoose(file gitrepo.Change) {
 }
 
 func (r *reviewer) judge(prev *mission.Mission, f *mission.File) {
+	effect := Effect{ID: f.ID, Name: f.Name, Steps: []string{}, Starts: []*state.Task{}}
+	if prev != nil && prev.ID != f.ID {
+		effect.RenamedFrom = prev.ID
+		prev = prev.Clone()
+		prev.ID = f.ID
+	}
 	rules := &r.catalog.Rules
 	findings := mission.Check(prev, f.Mission, rules, r.board)
 	// Several commits may lie between the two versions, and the stamp shows that one of them was the approval.
@@ -254,7 +292,6 @@ func (r *reviewer) judge(prev *mission.Mission, f *mission.File) {
 		return found.Code == mission.CodeIllegal && f.State == mission.Blocked && !f.StartedAt.IsZero()
 	})
 	r.report(r.files[f.ID][0].Path, f.Locate(findings)...)
-	effect := Effect{ID: f.ID, Name: f.Name, Steps: []string{}, Starts: []*state.Task{}}
 	last := f.Mission
 	if prev != nil {
 		effect.From = prev.State
@@ -282,6 +319,7 @@ func (r *reviewer) judge(prev *mission.Mission, f *mission.File) {
 			)
 		}
 	}
+	effect.Changes = mission.FieldChanges(prev, last, rules.Config)
 	last = rules.Canonical(last)
 	for i := range last.Subtasks {
 		sub := &last.Subtasks[i]

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -51,4 +52,17 @@ func (s *View) TrustAlert() (Alert, bool) {
 		Message: i18n.Textf("not in effect on this machine yet: %s", document.Shorten(strings.Join(names, "; "), 300)),
 		Hint:    `"mision trust" shows what changed; scripts and runs are paused until then`,
 	}, len(names) > 0
+}
+
+// EscalatedTo is who gets a question that has gone unanswered: the mission's owner or, for a question about none, the
+// person who asked or else the first of the people.
+func (s *View) EscalatedTo(box *Mailbox, q *message.Message) string {
+	owner := q.From
+	if box.Mission != nil {
+		owner = cmp.Or(box.Mission.Responsible(), owner)
+	} else if s.IsAgent(owner) && len(s.Config.People) > 0 {
+		owner = s.Config.People[0].Name
+	}
+	owner, _ = s.Member(owner)
+	return owner
 }

@@ -1,7 +1,6 @@
 package status
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -98,7 +97,7 @@ func replyHint(q *message.Message) i18n.Text {
 	return i18n.Textf(`answer it: mision msg reply %s "…"`, q.ID)
 }
 
-// questionAlerts go to the mission's owner or, for a question about none, to the person who asked or else the first of the people.
+// questionAlerts are about the questions that have been escalated.
 func questionAlerts(s *state.View) (alerts []state.Alert, err error) {
 	boxes, err := s.Mailboxes()
 	for _, box := range boxes {
@@ -107,14 +106,10 @@ func questionAlerts(s *state.View) (alerts []state.Alert, err error) {
 				continue
 			}
 			q, topic := wait.Question, ""
-			owner := q.From
 			if box.Mission != nil {
-				owner = cmp.Or(box.Mission.Responsible(), owner)
 				topic = mission.Ref{Mission: q.Mission, Subtask: q.Subtask}.String() + ": "
-			} else if s.IsAgent(owner) && len(s.Config.People) > 0 {
-				owner = s.Config.People[0].Name
 			}
-			owner, _ = s.Member(owner)
+			owner := s.EscalatedTo(box, q)
 			alerts = append(alerts, state.Alert{
 				Kind: AlertEscalated, Mission: q.Mission, Subtask: q.Subtask, For: owner, AboutQuestion: true, Question: q.ID,
 				Message: i18n.Textf("%s%s has not answered %s: %s", topic, q.To, q.From, q.Gist()), Hint: replyHint(q),

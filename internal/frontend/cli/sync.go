@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/core/control"
+	"control-mision/internal/core/fault"
 	"control-mision/internal/core/gitsync"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/txn"
@@ -25,8 +26,8 @@ func syncCommand(a *App) *cobra.Command {
 		Args:    arguments(0, 0),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, _ []string) error {
 			done, err := control.Sync(ctx, c, opts)
-			if err == nil && c.Workspace.Daemon() == nil {
-				err = pollGitea(ctx, a, c, done)
+			if (err == nil || fault.IsExternal(err)) && c.Workspace.Daemon() == nil {
+				err = pollGitea(ctx, a, c, done, err)
 			}
 			var made []txn.Commit
 			for _, report := range done.Reports {
@@ -59,16 +60,17 @@ func syncCommand(a *App) *cobra.Command {
 	return cmd
 }
 
-// pollGitea polls once and pushes the result, as the daemon would. With no token it does nothing.
-func pollGitea(ctx context.Context, a *App, c *state.Store, done *gitsync.Result) error {
+// pollGitea polls once and pushes the result, as the daemon would. It does so even after a sync has failed, to say that in
+// Gitea. With no token it does nothing.
+func pollGitea(ctx context.Context, a *App, c *state.Store, done *gitsync.Result, syncErr error) error {
 	if os.Getenv(state.TokenVariable) == "" {
-		return nil
+		return syncErr
 	}
-	made, pollErr := a.Wiring.PollGitea(ctx, c)
-	if len(made) == 0 {
-		return pollErr
-	}
-	again, err := control.Sync(ctx, c, control.SyncOptions{})
+	again := &gitsync.Result{Commit: done.Commit}
+	made, pollErr := a.Wiring.PollGitea(ctx, c, func() error {
+		again, syncErr = control.Sync(ctx, c, control.SyncOptions{})
+		return syncErr
+	})
 	done.Add(made, again)
-	return cmp.Or(err, pollErr)
+	return cmp.Or(syncErr, pollErr)
 }

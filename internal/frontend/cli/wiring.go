@@ -28,8 +28,8 @@ type Wiring interface {
 	ServeMCP(ctx context.Context, c *state.Store, opts MCPOptions, in io.Reader, out io.Writer) error
 	// ServeLSP speaks the Language Server Protocol, until the editor leaves or the context ends.
 	ServeLSP(ctx context.Context, in io.Reader, out io.Writer) error
-	// PollGitea acts once on what is new in Gitea, and returns the commits that it made.
-	PollGitea(ctx context.Context, c *state.Store) ([]txn.Commit, error)
+	// PollGitea acts once on what is new in Gitea, has sync push the commits that it made, and returns them.
+	PollGitea(ctx context.Context, c *state.Store, sync func() error) ([]txn.Commit, error)
 	// MergePull has Gitea merge the pull request of a mission's branch.
 	MergePull(ctx context.Context, s *state.View, request merger.PullMerge) (gitrepo.ID, error)
 	// SetUpGitea connects a workspace to Gitea.

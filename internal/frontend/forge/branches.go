@@ -3,145 +3,256 @@ package forge
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
-	"control-mision/internal/base/document"
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 )
 
-// branchMarker marks the description of a pull request that the poller opened.
-const branchMarker = "branch"
+// This file takes in what happens to the pull request of a mission's own branch, and offer.go writes it.
 
-// followBranches opens a pull request for each finished mission's branch, and applies its reviews and its merge.
-func (r *repoPoll) followBranches(ctx context.Context) (err error) {
-	for _, item := range r.view.Items {
-		m := r.view.Lookup(item.ID())
-		if m == nil || m.Work == "" || !m.MergedAt.IsZero() {
+// isInForge reports whether a mission's branch is pushed to a repository of the forge.
+func (p *poll) isInForge(m *mission.Mission) bool {
+	repo, _ := p.config.Repo(m.Repo) // one that is unknown has no name there
+	return repo.Gitea != ""
+}
+
+// pullOf returns the newest pull request of a mission's branch, or nil.
+func (p *poll) pullOf(m *mission.Mission) (newest *Pull) {
+	repo, _ := p.config.Repo(m.Repo) // as above
+	r := p.repo(repo.Gitea)
+	if r == nil || m.Work == "" {
+		return nil
+	}
+	for _, pull := range r.pulls {
+		if pull.Branch == m.ID.Branch() && !pull.FromFork && (newest == nil || pull.Number > newest.Number) {
+			newest = pull
+		}
+	}
+	return newest
+}
+
+// missionOfPull returns the mission whose own branch a pull request is of, or nil.
+func (r *repoPoll) missionOfPull(pull *Pull) *mission.Mission {
+	for _, m := range r.unmerged() {
+		if r.pullOf(m) == pull {
+			return m
+		}
+	}
+	return nil
+}
+
+// unmerged lists the missions that have work for this repository which is not merged yet.
+func (r *repoPoll) unmerged() (missions []*mission.Mission) {
+	for _, it := range r.view.Items {
+		m := it.Current
+		if m == nil || it.Invalid() || m.Work == "" || !m.MergedAt.IsZero() || m.State == mission.Cancelled {
 			continue
 		}
-		if repo, _ := coderepo.RepoOf(r.config, m); repo.Gitea == r.slug {
-			err = cmp.Or(err, r.followBranch(ctx, m))
+		if repo, _ := r.config.Repo(m.Repo); repo.Gitea == r.slug { // as above
+			missions = append(missions, m)
 		}
+	}
+	return missions
+}
+
+// followBranches records the merges of missions' pull requests, and gives back to the agent what is wrong with one.
+func (r *repoPoll) followBranches(ctx context.Context) (err error) {
+	anyOpen := false
+	for _, m := range r.unmerged() {
+		pull := r.pullOf(m)
+		switch {
+		case pull == nil:
+		case pull.Open:
+			anyOpen = true
+			err = cmp.Or(err, r.applyChangeRequests(ctx, m, pull))
+			err = cmp.Or(err, r.applyFailedStatuses(ctx, r.view.Lookup(m.ID), pull))
+		case pull.isMerged() && m.AwaitsMerge() && !hasNewerWork(m, pull):
+			err = cmp.Or(err, r.applyBranchMerge(ctx, m, pull))
+		}
+	}
+	if anyOpen {
+		err = cmp.Or(err, r.applyConflicts(ctx))
 	}
 	return err
 }
 
-func (r *repoPoll) followBranch(ctx context.Context, m *mission.Mission) error {
-	var pull *Pull
-	for _, candidate := range inOrder(r.pulls) {
-		if candidate.Branch == m.ID.Branch() && !candidate.FromFork {
-			pull = candidate
-		}
-	}
-	switch {
-	// A pull request that a person closed stays closed, until there is new work.
-	case pull == nil, !pull.Open && m.CompletedAt.After(cmp.Or(pull.MergedAt, pull.ClosedAt, pull.UpdatedAt)):
-		return r.openPull(ctx, m)
-	case pull.isMerged() && m.AwaitsMerge():
-		return r.applyAs(ctx, cmp.Or(pull.MergedBy, pull.Author), command.Request{
-			Target: string(m.ID), Event: &command.ExternalEvent{Source: r.pullSource(pull, "merged"), Time: pull.MergedAt},
-			Rule: func(c *command.Call) error {
-				c.Merged(pull.URL)
-				return nil
-			},
-		})
-	case !pull.Open:
+// hasNewerWork reports whether a mission was finished after its pull request was closed.
+func hasNewerWork(m *mission.Mission, pull *Pull) bool {
+	return !pull.Open && m.CompletedAt.After(cmp.Or(pull.MergedAt, pull.ClosedAt, pull.UpdatedAt))
+}
+
+func (r *repoPoll) applyBranchMerge(ctx context.Context, m *mission.Mission, pull *Pull) error {
+	source := r.pullSource(pull, "merged")
+	if r.isApplied(source) {
 		return nil
 	}
-	// After more work, the description would be out of date.
-	if m.AwaitsMerge() && markerOf(pull.Body) == branchMarker && !strings.Contains(pull.Body, m.Work) {
-		description := describeWork(r.view, m)
-		if err := r.client.EditPull(pull, description); err != nil {
-			return err
-		}
-		pull.Body = description
+	if err := r.findMerger(pull); err != nil {
+		return err
 	}
-	return r.applyChangeRequests(ctx, m, pull)
+	return r.applyAs(ctx, pull.MergedBy, command.Request{
+		Target: string(m.ID), Event: &command.ExternalEvent{Source: source, Time: pull.MergedAt},
+		Rule: func(c *command.Call) error {
+			c.Merged(pull.URL)
+			return nil
+		},
+	})
+}
+
+func (r *repoPoll) reviewSource(pull *Pull, review Review) string {
+	return r.pullSource(pull, "reviews", strconv.FormatInt(review.ID, 10))
 }
 
 // applyChangeRequests adds a rework subtask for each review that requests changes.
 func (r *repoPoll) applyChangeRequests(ctx context.Context, m *mission.Mission, pull *Pull) error {
-	reviews, err := r.client.Reviews(pull.Number)
+	reviews, err := r.reviewsOf(pull)
 	if err != nil {
 		return err
 	}
-	for _, review := range reviews {
-		source := r.pullSource(pull, "reviews", strconv.FormatInt(review.ID, 10))
-		if !review.RequestsChanges || r.isApplied(source) || m.State == mission.Cancelled {
-			continue
-		}
-		text, err := r.reviewText(pull, review)
-		if err != nil {
-			return err
-		}
-		err = r.applyAs(ctx, review.Author, command.Request{
-			Verb: command.DoRework, Target: string(m.ID), Text: text,
-			Event: &command.ExternalEvent{Source: source, Time: review.SubmittedAt},
+	for i, review := range reviews {
+		source := r.reviewSource(pull, review)
+		withdrawn := review.Dismissed || slices.ContainsFunc(reviews[i+1:], func(later Review) bool {
+			return later.Author == review.Author && later.Verdict == Approves
 		})
+		if review.Verdict != RequestsChanges || withdrawn || isCommand(review.Body) || r.isApplied(source) {
+			continue
+		}
+		can, err := r.canWrite(review.Author)
 		if err != nil {
+			return err
+		}
+		if !can {
+			continue
+		}
+		request, err := r.reworkRequest(pull, review, m.ID)
+		if err != nil {
+			return err
+		}
+		request.Event = &command.ExternalEvent{Source: source, Time: review.SubmittedAt}
+		if err := r.applyAs(ctx, review.Author, request); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// reviewText is a review's own text, followed by its comments on lines.
-func (r *repoPoll) reviewText(pull *Pull, review Review) (string, error) {
+// reworkRequest asks for what a review says, with its comments on lines.
+func (r *repoPoll) reworkRequest(pull *Pull, review Review, id mission.ID) (command.Request, error) {
 	comments, err := r.client.LineComments(pull.Number, review.ID)
-	text := review.Body
-	for _, comment := range comments {
-		text += fmt.Sprintf("\n%s:%d: %s", comment.Path, comment.Line, comment.Body)
+	request := command.Request{Verb: command.DoRework, Target: string(id)}
+	if !isCommand(review.Body) {
+		request.Text = review.Body
 	}
-	return cmp.Or(strings.TrimSpace(text), review.URL), err
+	for _, comment := range comments {
+		at := fmt.Sprintf("%s:%d: %s", comment.Path, comment.Line, comment.Body)
+		if comment.Removed || strings.TrimSpace(comment.Body) == "" || len(request.At) == command.MaxLineComments {
+			request.Text += "\n" + at
+		} else {
+			request.At = append(request.At, at)
+		}
+	}
+	if len(request.At) == 0 {
+		request.Text = cmp.Or(strings.TrimSpace(request.Text), review.URL)
+	}
+	return request, err
 }
 
-func (r *repoPoll) openPull(ctx context.Context, m *mission.Mission) error {
-	if !m.AwaitsMerge() {
+// reworkLastReview is for a bare "/mision rework": it asks for what the last review that only commented says.
+func (r *repoPoll) reworkLastReview(pull *Pull, id mission.ID) (command.Request, error) {
+	reviews, err := r.reviewsOf(pull)
+	if err != nil {
+		return command.Request{}, err
+	}
+	for _, review := range slices.Backward(reviews) {
+		if review.Verdict == OnlyComments {
+			return r.reworkRequest(pull, review, id)
+		}
+	}
+	return command.Request{Verb: command.DoRework, Target: string(id)}, nil
+}
+
+// applyFailedStatuses gives the agent the failures that the repository's own CI reports for its work. After as many
+// rounds as an attempt has retries, it tells the owner instead.
+func (r *repoPoll) applyFailedStatuses(ctx context.Context, m *mission.Mission, pull *Pull) error {
+	if m == nil || !m.AwaitsMerge() || pull.Commit != m.Work {
 		return nil
 	}
-	repo, err := coderepo.Open(r.view, m)
-	if err != nil {
+	source := r.pullSource(pull, "ci", m.Work)
+	told, err := r.findMarked(pull.Number, "ci "+m.Work)
+	if err != nil || told != nil || r.isApplied(source) {
 		return err
 	}
-	defer repo.Close()
-	base, _, err := repo.Base(ctx, false)
-	if err != nil {
+	failures, err := r.client.FailedStatuses(m.Work)
+	if err != nil || len(failures) == 0 {
 		return err
 	}
-	pull, err := r.client.CreatePull(m.ID.Branch(), base, document.Shorten(m.Name, 200), describeWork(r.view, m))
-	if errors.Is(err, ErrExists) { // another daemon was first
-		return nil
+	rounds := 0
+	for applied := range r.applied {
+		if strings.HasPrefix(applied, r.pullSource(pull, "ci", "")) {
+			rounds++
+		}
 	}
-	if err != nil {
-		return err
+	text := r.newPage()
+	if rounds > r.view.Config.Retries {
+		text.WriteString(mention(r.accountOf(m.Responsible())))
+		text.line("The CI still fails after %d rounds, so the agent is not asked again. To ask it yourself, "+
+			"comment `/mision rework` with what it should know.", rounds)
+		return r.putComment(pull.Number, "ci "+m.Work, text.String())
 	}
-	r.pulls[pull.Number] = pull
+	text.paragraph("The repository's CI fails on this work. Make it pass. This is all that it reported:")
+	for _, failure := range first(failures, maxListed) {
+		text.line("- %s: %s %s", shortened(failure.Name), code(failure.Summary), shortened(failure.URL))
+	}
+	return r.apply(ctx, command.Request{
+		Verb: command.DoRework, Caller: state.As(r.view.Coordinator()), Target: string(m.ID), Text: text.String(),
+		Event: &command.ExternalEvent{Source: source, Time: r.core.Now()},
+	})
+}
+
+// applyConflicts gives a subtask to each mission whose open pull request has come to conflict with its base.
+func (r *repoPoll) applyConflicts(ctx context.Context) (err error) {
+	for waiting := range coderepo.AwaitingMerge(ctx, r.view, false) {
+		if waiting.Err != nil || waiting.Code.Gitea != r.slug {
+			continue
+		}
+		offered := slices.DeleteFunc(slices.Clone(waiting.Missions), func(m *mission.Mission) bool {
+			pull := r.pullOf(m)
+			return pull == nil || !pull.Open || r.view.ByID[m.ID].Invalid()
+		})
+		version := fmt.Sprint(waiting.Version(), len(offered))
+		if r.compared[waiting.Base] == version {
+			continue
+		}
+		standings, err := waiting.Standings(ctx)
+		if err != nil {
+			return err
+		}
+		waiting.FindConflicts(ctx, standings, offered)
+		for _, m := range offered {
+			if standing := standings[m.ID]; standing != nil && len(standing.Conflicts) > 0 && !standing.Unsure {
+				err = cmp.Or(err, r.applyConflict(ctx, m, mission.BaseProblem{Base: waiting.Base, Conflicts: standing.Conflicts}))
+			}
+		}
+		if err != nil {
+			return err
+		}
+		r.compared[waiting.Base] = version
+	}
 	return nil
 }
 
-// describeWork is the description of the pull request for a mission's branch.
-func describeWork(s *state.View, m *mission.Mission) string {
-	body := s.Localize(
-		"The work of the mission %s, up to %s. Requesting changes here adds a subtask on the same branch.\n\n",
-		code(string(m.ID)), code(m.Work))
-	for _, caveat := range m.Caveats() {
-		body += s.Localize("**Before you merge:** %s\n\n", code(caveat.In(s.Config.Language)))
-	}
-	for _, sub := range first(m.Subtasks, maxListed) {
-		if sub.State != mission.Completed {
-			continue
-		}
-		remark := ""
-		if sub.HasUnverifiedWork() {
-			remark = s.Localize(" (unverified)")
-		}
-		body += fmt.Sprintf("- %s%s: %s\n", code(string(sub.ID)), remark, code(sub.Result))
-	}
-	return withMarker(branchMarker, body)
+func (r *repoPoll) applyConflict(ctx context.Context, m *mission.Mission, problem mission.BaseProblem) error {
+	return r.apply(ctx, command.Request{
+		Caller: state.As(r.view.Coordinator()), Target: string(m.ID),
+		Event: &command.ExternalEvent{Source: r.pullSource(r.pullOf(m), "conflict", m.Work), Time: r.core.Now()},
+		Rule: func(c *command.Call) (err error) {
+			c.Subtask, err = c.AddUpdate(problem)
+			return err
+		},
+	})
 }

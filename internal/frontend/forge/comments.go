@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
@@ -16,10 +17,19 @@ import (
 	"control-mision/internal/rules/mission"
 )
 
-// usage lists the commands, from the table of verbs.
-func usage() i18n.Text {
-	return i18n.Textf("/mision VERB [ID|TASK] [TEXT]; on a mission: %s; on a subtask: %s",
-		strings.Join(command.VerbsOn(false), ", "), strings.Join(command.VerbsOn(true), ", "))
+// An order is something that a person has written for the poller to do: a comment, or the summary of a review.
+type order struct {
+	*Comment
+	// source is that of the event which carries it out, and marker that of its answer.
+	source, marker string
+}
+
+func (r *repoPoll) commentSource(comment *Comment) string {
+	return r.source("comments", strconv.FormatInt(comment.ID, 10))
+}
+
+func (r *repoPoll) orderOf(comment *Comment) order {
+	return order{comment, r.commentSource(comment), "reply " + strconv.FormatInt(comment.ID, 10)}
 }
 
 // commandOf returns what follows "/mision" at the start of a comment.
@@ -41,65 +51,123 @@ func cutWord(text string) (word, rest string) {
 	return text, ""
 }
 
-// runCommands runs and answers each new command. A refusal makes no commit, so its answer is what keeps the command
-// from running again.
-func (r *repoPoll) runCommands(ctx context.Context) error {
-	answered := map[string]bool{}
-	for _, comment := range r.comments {
-		answered[markerOf(comment.Body)] = true
+// orders lists the comments that may be some, and the commands in the reviews of open pull requests, oldest first.
+func (r *repoPoll) orders() (orders []order, err error) {
+	for _, comment := range r.comments() {
+		if markerOf(comment.Body) == "" {
+			orders = append(orders, r.orderOf(comment))
+		}
 	}
-	for _, comment := range inOrder(r.comments) {
-		id := strconv.FormatInt(comment.ID, 10)
-		source, marker := r.source("comments", id), "reply "+id
-		if !isCommand(comment.Body) || r.isApplied(source) {
+	for _, pull := range inOrder(r.pulls) {
+		if !pull.Open {
 			continue
 		}
-		if answered[marker] {
-			reply, err := r.findMarked(comment.Thread, marker)
-			if err != nil {
-				return err
-			}
-			if reply != nil {
-				continue
-			}
-		}
-		answer, err := r.runCommand(ctx, comment, source)
-		if class, hint := fault.Explain(err); err != nil && class == fault.Refused {
-			answer = r.view.Localize("Not done: %s. Hint: %s", r.quote(i18n.Of(err)), r.quote(hint))
-			err = nil
-		}
-		if err == nil && answer != "" {
-			err = r.putComment(comment.Thread, marker, answer)
-		}
+		reviews, err := r.reviewsOf(pull)
 		if err != nil {
+			return nil, err
+		}
+		for _, review := range reviews {
+			if id := strconv.FormatInt(review.ID, 10); review.Verdict != "" && isCommand(review.Body) {
+				summary := &Comment{Thread: pull.Number, Body: review.Body, Author: review.Author, CreatedAt: review.SubmittedAt}
+				orders = append(orders, order{summary, r.pullSource(pull, "reviews", id, "command"), "reply review " + id})
+			}
+		}
+	}
+	slices.SortStableFunc(orders, func(a, b order) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	return orders, nil
+}
+
+// isWaiting reports whether an order is still to be carried out. A refusal makes no commit, so its answer is what keeps
+// it from being tried again.
+func (r *repoPoll) isWaiting(o order) (bool, error) {
+	if _, isDone := r.results[o.source]; isDone || r.isApplied(o.source) {
+		return false, nil
+	}
+	reply, err := r.findMarked(o.Thread, o.marker)
+	return reply == nil && err == nil, err
+}
+
+func (r *repoPoll) hasWaitingCommand(thread int64) (bool, error) {
+	for _, comment := range r.threads[thread] {
+		if !isCommand(comment.Body) {
+			continue
+		}
+		if waiting, err := r.isWaiting(r.orderOf(comment)); waiting || err != nil {
+			return waiting, err
+		}
+	}
+	return false, nil
+}
+
+// runCommands carries out each new command.
+func (r *repoPoll) runCommands(ctx context.Context) error {
+	orders, err := r.orders()
+	if err != nil {
+		return err
+	}
+	for _, o := range orders {
+		if !isCommand(o.Body) {
+			continue
+		}
+		if err := r.obey(o, func() (string, error) { return r.runCommand(ctx, o) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *repoPoll) runCommand(ctx context.Context, comment *Comment, source string) (answer string, err error) {
-	can, err := r.canWrite(comment.Author)
-	if err != nil || !can {
-		return r.view.Localize("Not done: commands count only from people with write access."), err
+// errLater leaves an order for a later poll.
+var errLater = errors.New("the command is under way")
+
+// obey carries out an order that is still waiting. A refusal is answered at once, and a result once it is pushed.
+func (r *repoPoll) obey(o order, do func() (result string, err error)) error {
+	waiting, err := r.isWaiting(o)
+	if !waiting {
+		return err
 	}
-	text, _ := commandOf(comment.Body)
-	verb, text := cutWord(text)
-	target, text := r.target(comment.Thread, text)
-	request, err := requestFor(document.Fold(verb), target, text)
-	if err != nil {
-		return "", err
+	result, err := do()
+	if answer := r.refusal(err); answer != "" {
+		return r.putComment(o.Thread, o.marker, answer)
 	}
-	request.Caller = state.As(r.actor(comment.Author))
-	request.Event = &command.ExternalEvent{Source: source, Time: comment.CreatedAt}
+	if errors.Is(err, errLater) {
+		return nil
+	}
+	if err == nil {
+		r.results[o.source] = result
+	}
+	return err
+}
+
+// A finalError is a failure that is told to the person, and not tried again.
+type finalError struct{ error }
+
+func (e finalError) Unwrap() error { return e.error }
+
+// refusal is the answer to an error that trying again would not mend. It is empty for any other.
+func (p *poll) refusal(err error) string {
+	class, hint := fault.Explain(err)
+	final, isFinal := errors.AsType[finalError](err)
+	if isFinal {
+		err = final.error
+	}
+	if err == nil || class != fault.Refused && !isFinal {
+		return ""
+	}
+	text := p.newPage()
+	text.paragraph("Not done: %s. Hint: %s", text.quote(i18n.Of(err)), text.quote(hint))
+	if invalid, ok := errors.AsType[*fault.Invalid](err); ok {
+		text.problems(invalid.Diagnostics)
+	}
+	return text.String()
+}
+
+// execute gives an order's request to the core, and returns the list of the commits that it made.
+func (r *repoPoll) execute(ctx context.Context, o order, request command.Request) (string, error) {
+	request.Caller = state.As(r.actor(o.Author))
+	request.Event = &command.ExternalEvent{Source: o.source, Time: o.CreatedAt}
 	result, err := command.Do(ctx, r.core, request)
-	if errors.Is(err, command.ErrNotYet) {
-		return "", mission.Refuse(
-			i18n.Textf("name it after the command: %s", usage()),
-			"%s: %v",
-			document.Quote(target.String()),
-			err,
-		)
+	if _, refused := errors.AsType[*mission.Refusal](err); refused { // also if someone else was first
+		return "", finalError{err}
 	}
 	if err != nil {
 		return "", err
@@ -107,46 +175,64 @@ func (r *repoPoll) runCommand(ctx context.Context, comment *Comment, source stri
 	if err := r.reload(ctx, result.Commits); err != nil {
 		return "", err
 	}
+	text := r.newPage()
 	if result.Overruled {
-		return r.view.Localize("Not done: someone has decided otherwise since. If it still holds, write it again."), nil
+		text.line("Not done: someone has decided otherwise since. If it still holds, write it again.")
+		return text.String(), nil
 	}
 	for _, commit := range first(result.Commits, maxListed) {
-		answer += "- " + code(commit.Subject()) + "\n"
+		text.line("- %s", code(commit.Subject()))
 	}
-	return answer, nil
+	return text.String(), nil
 }
 
-// target is what the first word names or, if it names nothing, what the thread is about.
-func (r *repoPoll) target(thread int64, text string) (mission.Ref, string) {
-	own := mission.Ref{Mission: r.missionOfIssue(thread)}
-	if pull := r.pulls[thread]; pull != nil && len(linkedTasks(pull)) > 0 {
-		own = linkedTasks(pull)[0]
+// unpushedMarker is the second marker of an answer which says that its command's commits are not pushed yet.
+const unpushedMarker = "unpushed"
+
+// answerAge is how old a command may be, and still be answered by a process other than the one that carried it out.
+const answerAge = 24 * time.Hour
+
+// answerCommands answers each order that has been carried out, and says so only if its commits are on the remote.
+func (r *repoPoll) answerCommands(context.Context) error {
+	orders, err := r.orders()
+	if err != nil {
+		return err
 	}
-	word, rest := cutWord(text)
-	named := mission.ParseRef(strings.Trim(word, "`"))
-	if sub := (mission.Ref{Mission: own.Mission, Subtask: mission.SubtaskID(named.Mission)}); named.Subtask == "" &&
-		r.taskExists(sub) {
-		return sub, rest
+	for _, o := range orders {
+		if _, isDone := r.results[o.source]; isDone || r.isApplied(o.source) {
+			err = cmp.Or(err, r.answerCommand(o))
+		}
 	}
-	if r.view.Lookup(named.Mission) != nil || own.Mission == "" {
-		return named, rest
-	}
-	return own, text
+	return err
 }
 
-// requestFor finds a comment's verb in the table. On a subtask's thread, a verb that is only for missions
-// is about its mission.
-func requestFor(verb string, target mission.Ref, text string) (command.Request, error) {
-	onMission := slices.Contains(command.VerbsOn(false), verb)
-	onSubtask := slices.Contains(command.VerbsOn(true), verb)
+func (r *repoPoll) answerCommand(o order) error {
+	reply, err := r.findMarked(o.Thread, o.marker)
+	if err != nil {
+		return err
+	}
+	result, isOwn := r.results[o.source]
+	isOwed := reply == nil && (isOwn || r.core.Now().Sub(o.CreatedAt) < answerAge)
+	if reply != nil {
+		_, rest := cutMarker(reply.Body)
+		isOwed = markerOf(rest) == unpushedMarker
+	}
+	text := r.newPage()
 	switch {
-	case !onMission && !onSubtask:
-		return command.Request{}, mission.Refuse(usage(), "there is no command %s", document.Quote(verb))
-	case !onMission && target.Subtask == "":
-		return command.Request{}, mission.Refuse(usage(), "name the subtask, as in /mision %s %s/SUB",
-			verb, cmp.Or(target.Mission, "ID"))
-	case !onSubtask:
-		target.Subtask = ""
+	case !isOwed:
+		delete(r.results, o.source)
+		return nil
+	case r.pushed || !r.isApplied(o.source):
+		text.WriteString(cmp.Or(result, r.view.Localize("Done.")))
+	case r.pushErr == nil:
+		return nil
+	default:
+		text.line("This is not in the repository yet, as mision cannot push it: %s", text.quote(i18n.Of(r.pushErr)))
+		return r.putComment(o.Thread, o.marker, withMarker(unpushedMarker, text.String()))
 	}
-	return command.Request{Verb: command.Verb(verb), Target: target.String(), Text: text}, nil
+	if err := r.putComment(o.Thread, o.marker, text.String()); err != nil {
+		return err
+	}
+	delete(r.results, o.source)
+	return nil
 }

@@ -38,7 +38,7 @@ type fake struct {
 	pulls    []*forge.Pull
 	issues   []*forge.Issue
 	comments []*forge.Comment
-	labelled []forge.LabelAdded
+	events   []forge.Event
 	statuses map[string]forge.Status
 	// accessErr is what CanWrite fails with.
 	accessErr error
@@ -70,11 +70,12 @@ func (f *fake) Changes(time.Time) (*forge.Changes, error) {
 	return &forge.Changes{Pulls: f.pulls, Issues: f.issues, Comments: f.comments}, nil
 }
 
-func (f *fake) CanWrite(user forge.User) (bool, error)        { return user == writer, f.accessErr }
-func (f *fake) MergedBy(int64) (forge.User, error)            { return writer, nil }
-func (f *fake) Reviews(int64) ([]forge.Review, error)         { return nil, nil }
-func (f *fake) LabelsAdded(int64) ([]forge.LabelAdded, error) { return f.labelled, nil }
-func (f *fake) Branches() ([]forge.Branch, error)             { return nil, nil }
+func (f *fake) CanWrite(user forge.User) (bool, error) { return user == writer, f.accessErr }
+func (f *fake) MergedBy(int64) (forge.User, error)     { return writer, nil }
+func (f *fake) Reviews(int64) ([]forge.Review, error)  { return nil, nil }
+func (f *fake) Events(int64) ([]forge.Event, error)    { return f.events, nil }
+func (f *fake) PinIssue(int64) error                   { return nil }
+func (f *fake) Branches() ([]forge.Branch, error)      { return nil, nil }
 
 func (f *fake) CreateComment(thread int64, body string) (*forge.Comment, error) {
 	return f.comment(thread, writer, body), nil
@@ -85,10 +86,19 @@ func (f *fake) EditComment(id int64, body string) error {
 	return nil
 }
 
-func (f *fake) CloseIssue(number int64) error {
-	f.issues[number-1].Open = false
-	return nil
+func (f *fake) sync() error {
+	_, err := control.Sync(f.t.Context(), f.core, control.SyncOptions{})
+	return err
 }
+
+func (f *fake) CreateIssue(title, body, _ string) (*forge.Issue, error) {
+	issue := &forge.Issue{Number: int64(100 + len(f.issues)), Title: title, Body: body, Author: writer, Open: true}
+	f.issues = append(f.issues, issue)
+	return issue, nil
+}
+
+// EditIssue has nothing to do, as the poller keeps the issues that it was given up to date.
+func (f *fake) EditIssue(int64, forge.IssueEdit) error { return nil }
 
 func (f *fake) SetStatus(commit string, status forge.Status) error {
 	f.statuses[commit] = status
@@ -119,7 +129,7 @@ func (f *fake) openPull(by forge.User) *forge.Pull {
 func (f *fake) poll(want ...string) {
 	f.t.Helper()
 	before := f.dir.Git("rev-parse", "HEAD")
-	_, err := f.poller.Poll(f.t.Context())
+	_, err := f.poller.Poll(f.t.Context(), f.sync)
 	testbed.Must(f.t, err)
 	log := f.dir.Git("log", "--reverse", "--format=%(trailers:key=Source,valueonly)", before+"..")
 	got := slices.Compact(strings.Fields(strings.ReplaceAll(log, "gitea/team/missions/", "")))
@@ -135,9 +145,11 @@ func TestAnIssueNeedsAWriterAndIsClosedOnce(t *testing.T) {
 		CreatedAt: time.Now(), UpdatedAt: time.Now(),
 	}
 	f.issues = append(f.issues, issue)
-	f.labelled = []forge.LabelAdded{{Label: "mission", By: stranger}, {Label: "bug", By: writer}}
+	f.events = []forge.Event{
+		{Kind: forge.Labelled, Label: "mission", By: stranger}, {Kind: forge.Labelled, Label: "bug", By: writer},
+	}
 	f.poll()
-	f.labelled = append(f.labelled, forge.LabelAdded{Label: "mission", By: writer})
+	f.events = append(f.events, forge.Event{Kind: forge.Labelled, Label: "mission", By: writer})
 	f.poll("issues/1")
 
 	f.comment(1, writer, "/mision approve")
@@ -159,7 +171,7 @@ func TestACommandWaitsWhileAccessIsUnknown(t *testing.T) {
 	// Only a writer's comment can mark a command as answered.
 	f.comment(1, stranger, "<!-- mision:reply 1 -->\nDone.")
 	f.accessErr = errors.New("the forge is down")
-	if _, err := f.poller.Poll(t.Context()); !errors.Is(err, f.accessErr) || len(f.comments) != 2 {
+	if _, err := f.poller.Poll(t.Context(), f.sync); !errors.Is(err, f.accessErr) || len(f.comments) != 2 {
 		t.Fatalf("got %v, with %d comments", err, len(f.comments))
 	}
 	f.accessErr = nil
@@ -191,8 +203,7 @@ func TestAStrangersPullRequestCountsOnlyAsItWasMerged(t *testing.T) {
 
 func TestAPullRequestGetsAStatusAndOnePlan(t *testing.T) {
 	f := newFake(t)
-	_, err := control.Sync(t.Context(), f.core, control.SyncOptions{})
-	testbed.Must(t, err)
+	testbed.Must(t, f.sync())
 	branch := f.dir.Git("branch", "--show-current")
 	clone := testbed.NewDir(t)
 	clone.Git("clone", "--quiet", "--branch", branch, f.dir.Git("remote", "get-url", "origin"), ".")

@@ -10,32 +10,38 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 )
 
-// The markers of the comments on a mission's issue.
-const (
-	missionMarker   = "mission"
-	completedMarker = "completed"
-)
+// Label is the one that makes an issue a mission.
+const Label = "mision"
 
-func isMissionLabel(label string) bool {
-	return document.Fold(label) == "mision" || document.Fold(label) == "mission"
+// IsLabel reports whether a name is Label, in either language.
+func IsLabel(name string) bool {
+	return document.Fold(name) == Label || document.Fold(name) == "mission"
 }
 
-func (r *repoPoll) issueSource(number int64) string {
-	return r.source("issues", strconv.FormatInt(number, 10))
+func (r *repoPoll) issueSource(number int64, parts ...string) string {
+	return r.source(append([]string{"issues", strconv.FormatInt(number, 10)}, parts...)...)
 }
 
-// missionOfIssue returns the id of the mission that was made from an issue, or "".
-func (r *repoPoll) missionOfIssue(number int64) mission.ID { return r.applied[r.issueSource(number)] }
+// missionOfIssue returns the mission that was made from an issue, or nil.
+func (r *repoPoll) missionOfIssue(number int64) *mission.Mission {
+	id, imported := r.applied[r.issueSource(number)]
+	if !imported {
+		return nil
+	}
+	return r.view.Lookup(id)
+}
 
 // importIssues makes a mission of each open issue that someone with write access has labelled.
 func (r *repoPoll) importIssues(ctx context.Context) (err error) {
 	for _, issue := range inOrder(r.issues) {
-		if issue.Open && slices.ContainsFunc(issue.Labels, isMissionLabel) && !r.isApplied(r.issueSource(issue.Number)) {
+		isNew := issue.Open && markerOf(issue.Body) == "" && !r.isApplied(r.issueSource(issue.Number))
+		if isNew && slices.ContainsFunc(issue.Labels, IsLabel) {
 			err = cmp.Or(err, r.importIssue(ctx, issue))
 		}
 	}
@@ -47,34 +53,25 @@ func (r *repoPoll) importIssue(ctx context.Context, issue *Issue) error {
 	if err != nil || requester == (User{}) {
 		return err
 	}
-	draft := draftOf(issue)
-	draft.Repo = r.repoName()
+	values, _ := r.valuesOf(issue, requester == issue.Author)
+	draft := command.Draft{
+		Name: values[nameField], Body: values[textField], Priority: values[priorityField], Deadline: values[deadlineField],
+		Workflow: values[workflowField], Owner: values[ownerField], Tags: values[tagsField], Repo: r.repoName(),
+	}
 	id := mission.ID(fmt.Sprintf("issue-%d", issue.Number))
 	if !r.isWorkspace() {
 		id = mission.ID(document.Slug(draft.Repo, 60)) + "-" + id
 	}
-	result, err := command.Do(ctx, r.core, command.Request{
+	err = r.apply(ctx, command.Request{
 		Verb: command.DoCreate, Caller: state.As(r.actor(requester)), Draft: draft.WithID(id),
 		Event: &command.ExternalEvent{Source: r.issueSource(issue.Number), Time: issue.CreatedAt},
 	})
 	if refusal, ok := errors.AsType[*mission.Refusal](err); ok {
-		return r.putComment(issue.Number, missionMarker,
-			r.view.Localize("This cannot become a mission: %s. Hint: %s", r.quote(refusal.Message), r.quote(refusal.Hint)))
+		text := r.newPage()
+		text.line("This cannot become a mission: %s. Hint: %s", text.quote(refusal.Message), text.quote(refusal.Hint))
+		return r.putComment(issue.Number, summaryMarker, text.String())
 	}
-	if err != nil {
-		return err
-	}
-	if err := r.reload(ctx, result.Commits); err != nil || len(result.Commits) == 0 {
-		return err
-	}
-	text := r.view.Localize("This is now the mission %s.", code(string(id)))
-	if m := r.view.Lookup(id); m != nil && m.State == mission.Pending {
-		text += " " + r.view.Localize("To approve it, comment `/mision approve`.")
-	}
-	for _, remark := range result.Remarks {
-		text += "\n\n" + r.view.Localize("Left out: %s", r.quote(remark))
-	}
-	return r.putComment(issue.Number, missionMarker, text)
+	return err
 }
 
 // repoName is the repository's name under the config's "repos", or "".
@@ -90,68 +87,106 @@ func (r *repoPoll) repoName() string {
 // requester returns the user with write access who wrote an issue, or else labelled it. There may be none, since an
 // issue template can add the label to anyone's issue.
 func (r *repoPoll) requester(issue *Issue) (User, error) {
+	if r.unvouched[issue.Number].Equal(issue.UpdatedAt) && r.asOf.Sub(issue.UpdatedAt) > overlap {
+		return User{}, nil
+	}
 	can, err := r.canWrite(issue.Author)
 	if err != nil || can {
 		return issue.Author, err
 	}
-	if r.unvouched[issue.Number].Equal(issue.UpdatedAt) && r.asOf.Sub(issue.UpdatedAt) > overlap {
-		return User{}, nil
-	}
-	additions, err := r.client.LabelsAdded(issue.Number)
+	events, err := r.client.Events(issue.Number)
 	if err != nil {
 		return User{}, err
 	}
-	for _, added := range additions {
-		if !isMissionLabel(added.Label) {
+	for _, event := range events {
+		if event.Kind != Labelled || !IsLabel(event.Label) {
 			continue
 		}
-		can, err := r.canWrite(added.By)
+		can, err := r.canWrite(event.By)
 		if err != nil || can {
-			return added.By, err
+			return event.By, err
 		}
 	}
 	r.unvouched[issue.Number] = issue.UpdatedAt
 	return User{}, nil
 }
 
-// draftOf makes a draft of an issue. A line such as "prioridad: alta" sets that key, and is left out of the body.
-func draftOf(issue *Issue) command.Draft {
-	draft := command.Draft{Name: issue.Title}
-	fields := map[string]*string{"prioridad": &draft.Priority, "deadline": &draft.Deadline, "flujo": &draft.Workflow}
-	for line := range strings.Lines(issue.Body) {
-		key, value, found := strings.Cut(line, ":")
-		if field := fields[mission.Keys.Lookup(key)]; found && field != nil && *field == "" {
-			*field = strings.Trim(value, " \t\r\n*`")
-		} else {
-			draft.Body += line
-		}
-	}
-	draft.Body = strings.TrimSpace(draft.Body) + "\n\n" + issue.URL
-	return draft
+// An issueField is a part of a mission that its issue gives. The order is stored in summaries, so only add to the end.
+type issueField int
+
+const (
+	nameField issueField = iota
+	textField
+	priorityField
+	workflowField
+	deadlineField
+	ownerField
+	tagsField
+	fieldCount
+)
+
+// issueValues has the value of each field, as a person would type it.
+type issueValues [fieldCount]string
+
+// fieldKeys has the mission's key for each field but the text.
+var fieldKeys = issueValues{
+	nameField: "nombre", priorityField: "prioridad", workflowField: "flujo", deadlineField: "deadline",
+	ownerField: "responsable", tagsField: "etiquetas",
 }
 
-// closeIssues closes an issue when its mission completes. It does so once, so an issue that is reopened stays open.
-func (r *repoPoll) closeIssues(context.Context) error {
-	for _, issue := range inOrder(r.issues) {
-		m := r.view.Lookup(r.missionOfIssue(issue.Number))
-		if !issue.Open || m == nil || m.State != mission.Completed {
-			continue
-		}
-		closing, err := r.findMarked(issue.Number, completedMarker)
-		if err != nil {
-			return err
-		}
-		if closing != nil {
-			continue
-		}
-		if err := r.client.CloseIssue(issue.Number); err != nil {
-			return err
-		}
-		issue.Open = false
-		text := r.view.Localize("The mission %s is completed.", code(string(m.ID)))
-		if err := r.putComment(issue.Number, completedMarker, text); err != nil {
-			return err
+// valuesOf reads an issue. It leaves out, with a remark, the settings that cannot be used.
+func (r *repoPoll) valuesOf(issue *Issue, byWriter bool) (values issueValues, remarks []i18n.Text) {
+	values = settingsOf(issue.Body)
+	for field := priorityField; field <= deadlineField; field++ {
+		if remark := r.checkSetting(field, values[field], byWriter); remark != "" {
+			values[field] = ""
+			remarks = append(remarks, remark)
 		}
 	}
-	return nil
+	values[nameField] = issue.Title
+	values[textField] = strings.TrimSpace(issue.Body) + "\n\n" + issue.URL
+	values[deadlineField] = cmp.Or(issue.Due, values[deadlineField])
+	if issue.Assignee != (User{}) {
+		values[ownerField] = r.actor(issue.Assignee)
+	}
+	var tags []string
+	for _, name := range append(slices.Clone(issue.Labels), issue.Milestone) {
+		if name != "" && !IsLabel(name) {
+			tags = append(tags, strings.ReplaceAll(name, ",", ""))
+		}
+	}
+	values[tagsField] = strings.Join(tags, ", ")
+	return values, remarks
+}
+
+// settingsOf reads the lines such as "prioridad: alta" that are neither code nor quoted.
+func settingsOf(body string) (values issueValues) {
+	for _, line := range document.PlainLines(body) {
+		key, value, found := strings.Cut(line, ":")
+		for field := priorityField; found && field <= deadlineField; field++ {
+			if mission.Keys.Lookup(strings.Trim(key, "*_ ")) == fieldKeys[field] && values[field] == "" {
+				values[field] = strings.Trim(value, " \t*_`")
+			}
+		}
+	}
+	return values
+}
+
+// checkSetting says why a value cannot be used, or is empty.
+func (r *repoPoll) checkSetting(field issueField, value string, byWriter bool) i18n.Text {
+	if err := new(mission.Mission).Set(fieldKeys[field], value, r.view.Config.Calendar); err != nil {
+		return i18n.Of(err)
+	}
+	if field != workflowField || value == "" {
+		return ""
+	}
+	workflow := r.view.Workflow(value)
+	if workflow == nil {
+		return i18n.Textf("there is no workflow %s", document.Quote(value))
+	}
+	if workflow.AutoApproval && !byWriter {
+		return i18n.Textf("the workflow %s approves its mission, and the issue's author has no write access",
+			document.Quote(value))
+	}
+	return ""
 }

@@ -30,7 +30,7 @@ func TestCommentsAreInTheWorkspacesLanguage(t *testing.T) {
 			f.comment(1, writer, "/mision done z Zzz")
 			f.poll("comments/4", "comments/5")
 			f.poll()
-			if len(f.comments) != 10 {
+			if len(f.comments) != 9 { // the summary, and four commands with their answers
 				t.Fatalf("there are %d comments", len(f.comments))
 			}
 			for _, comment := range f.comments {

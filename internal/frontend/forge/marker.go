@@ -1,30 +1,42 @@
 package forge
 
 import (
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"strings"
-
-	"control-mision/internal/base/document"
 )
 
 // A marker is an HTML comment at the start of each text that the poller writes. It is how the poller finds its own
-// comments again: the account does not tell, since the token may be a person's.
+// comments again: the account does not tell, since the token may be a person's. And as a command must come first in a
+// comment, nothing that the poller writes can be one.
 const markerStart, markerEnd = "<!-- mision:", " -->"
 
-func withMarker(marker, text string) string { return markerStart + marker + markerEnd + "\n" + text }
+func withMarker(marker, text string) string {
+	return markerStart + marker + markerEnd + "\n" + strings.TrimSpace(text)
+}
 
 func markerOf(body string) string {
-	if rest, ok := strings.CutPrefix(body, markerStart); ok {
-		marker, _, _ := strings.Cut(rest, markerEnd)
-		return marker
-	}
-	return ""
+	marker, _ := cutMarker(body)
+	return marker
 }
+
+// cutMarker splits a text after its marker. What follows may start with another.
+func cutMarker(body string) (marker, rest string) {
+	rest, ok := strings.CutPrefix(body, markerStart)
+	if !ok {
+		return "", body
+	}
+	marker, rest, _ = strings.Cut(rest, markerEnd)
+	return marker, strings.TrimSpace(rest)
+}
+
+func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
 
 // findMarked returns a thread's comment with a marker, or nil. One by a user with no write access does not count.
 func (r *repoPoll) findMarked(thread int64, marker string) (*Comment, error) {
-	for _, comment := range inOrder(r.comments) {
-		if comment.Thread != thread || markerOf(comment.Body) != marker {
+	for _, comment := range inOrder(r.threads[thread]) {
+		if markerOf(comment.Body) != marker {
 			continue
 		}
 		can, err := r.canWrite(comment.Author)
@@ -43,35 +55,66 @@ func (r *repoPoll) putComment(thread int64, marker, text string) error {
 		return err
 	}
 	if comment != nil {
-		if strings.TrimSpace(comment.Body) == strings.TrimSpace(body) {
-			return nil
-		}
-		err := r.client.EditComment(comment.ID, body)
-		if err == nil {
-			comment.Body = body
-		}
-		if !errors.Is(err, ErrNotFound) {
+		if err := r.editComment(comment, body); !errors.Is(err, ErrNotFound) {
 			return err
 		}
-		delete(r.comments, comment.ID)
 	}
 	comment, err = r.client.CreateComment(thread, body)
-	if err != nil {
-		return err
+	if errors.Is(err, ErrNotFound) {
+		r.forget(thread)
+		return nil
 	}
-	r.comments[comment.ID] = comment
-	return nil
+	if err == nil {
+		r.addComment(comment)
+	}
+	return err
 }
 
-// code wraps users' text in a Markdown code span, where it cannot become a link, a mention or HTML.
-func code(text string) string {
-	text = document.Shorten(text, 400)
-	fence := "`"
-	for strings.Contains(text, fence) {
-		fence += "`"
+// commentOnce creates a thread's comment with a marker, unless it is there.
+func (r *repoPoll) commentOnce(thread int64, marker, text string) error {
+	comment, err := r.findMarked(thread, marker)
+	if err != nil || comment != nil {
+		return err
 	}
-	if strings.Contains(text, "`") || text == "" {
-		text = " " + text + " "
+	return r.putComment(thread, marker, text)
+}
+
+func (r *repoPoll) editComment(comment *Comment, body string) error {
+	if isSameText(comment.Body, body) {
+		return nil
 	}
-	return fence + text + fence
+	err := r.client.EditComment(comment.ID, body)
+	if err == nil {
+		comment.Body = body
+	} else if errors.Is(err, ErrNotFound) {
+		delete(r.threads[comment.Thread], comment.ID)
+	}
+	return err
+}
+
+// editIssue leaves an issue alone if it is as it should be.
+func (r *repoPoll) editIssue(issue *Issue, body string, open bool) error {
+	var edit IssueEdit
+	if !isSameText(issue.Body, body) {
+		edit.Body = &body
+	}
+	if issue.Open != open {
+		edit.Open = &open
+	}
+	if edit == (IssueEdit{}) {
+		return nil
+	}
+	err := r.client.EditIssue(issue.Number, edit)
+	if errors.Is(err, ErrNotFound) {
+		r.forget(issue.Number)
+		return nil
+	}
+	if err == nil {
+		issue.Body, issue.Open = body, open
+	}
+	return err
+}
+
+func isSameText(a, b string) bool {
+	return strings.TrimSpace(strings.ReplaceAll(a, "\r\n", "\n")) == strings.TrimSpace(strings.ReplaceAll(b, "\r\n", "\n"))
 }

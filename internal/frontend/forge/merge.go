@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 
-	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
@@ -14,14 +13,15 @@ import (
 
 // MergePull is the merger.MergePull of a forge.
 func (connect Connect) MergePull(ctx context.Context, s *state.View, request merger.PullMerge) (gitrepo.ID, error) {
-	client, err := connect(ctx, s.Trusted().Gitea.URL, request.Repo)
+	p := &poll{config: s.Trusted(), view: s}
+	client, err := connect(ctx, p.config.Gitea.URL, request.Repo)
 	if err != nil {
 		return "", err
 	}
 	m := request.Mission
 	pull, err := client.OpenPull(m.ID.Branch())
 	if err == nil && pull == nil && request.MayOpen {
-		pull, err = client.CreatePull(m.ID.Branch(), request.Base, document.Shorten(m.Name, 200), describeWork(s, m))
+		pull, err = client.CreatePull(m.ID.Branch(), request.Base, title(m.Name), p.describeWork(ctx, m))
 	}
 	switch {
 	case err != nil:
@@ -33,10 +33,8 @@ func (connect Connect) MergePull(ctx context.Context, s *state.View, request mer
 		return "", mission.Refuse(i18n.Textf("change its target, or: mision set %s base %s", m.ID, pull.Base),
 			"%s is for %s, and the mission's base is %s", pull.URL, pull.Base, request.Base)
 	}
-	title, body, _ := strings.Cut(request.Message, "\n\n")
-	commit, err := client.MergePull(
-		pull,
-		Merge{Method: request.Method, Tip: string(request.Tip), Title: title, Body: body},
-	)
+	subject, body, _ := strings.Cut(request.Message, "\n\n")
+	merge := Merge{Method: request.Method, Tip: string(request.Tip), Title: subject, Body: body}
+	commit, err := client.MergePull(pull, merge)
 	return gitrepo.ID(commit), err
 }

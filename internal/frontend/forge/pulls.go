@@ -3,33 +3,14 @@ package forge
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"control-mision/internal/core/command"
 	"control-mision/internal/rules/mission"
 )
-
-var linkLine = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("(?im)^[ \t]*(?:misi[oó]n|mission):[ \t]*`?([^\\s/`]+/[^\\s`]+?)`?[ \t.\r]*$")
-})
-
-// linkedTasks lists the subtasks that a pull request names, in its branch or in its description.
-func linkedTasks(pull *Pull) (tasks []mission.Ref) {
-	if rest, ok := strings.CutPrefix(pull.Branch, "tarea/"); ok && strings.Contains(rest, "/") {
-		tasks = append(tasks, mission.ParseRef(rest))
-	}
-	for _, match := range linkLine().FindAllStringSubmatch(pull.Body, 20) {
-		if task := mission.ParseRef(match[1]); !slices.Contains(tasks, task) {
-			tasks = append(tasks, task)
-		}
-	}
-	return tasks
-}
 
 func (r *repoPoll) pullSource(pull *Pull, parts ...string) string {
 	return r.source("pulls", strconv.FormatInt(pull.Number, 10), strings.Join(parts, "/"))
@@ -119,14 +100,22 @@ func (l link) applyMerge(ctx context.Context) error {
 	if !can && pull.UpdatedAt.Sub(pull.MergedAt) > 5*time.Second {
 		return nil
 	}
-	if pull.MergedBy == (User{}) {
-		merger, err := l.client.MergedBy(pull.Number)
-		if err != nil {
-			return err
-		}
-		pull.MergedBy = cmp.Or(merger, pull.Author)
+	if err := l.findMerger(pull); err != nil {
+		return err
 	}
 	return l.applyEvent(ctx, pull.MergedBy, l.eventSource("merged", 0), pull.MergedAt, mission.PullRequest.Merged)
+}
+
+// findMerger fills in who merged a pull request.
+func (r *repoPoll) findMerger(pull *Pull) error {
+	if pull.MergedBy != (User{}) {
+		return nil
+	}
+	merger, err := r.client.MergedBy(pull.Number)
+	if err == nil {
+		pull.MergedBy = cmp.Or(merger, pull.Author)
+	}
+	return err
 }
 
 // isSuperseded reports whether the subtask has another open pull request, by someone with write access.
@@ -141,21 +130,27 @@ func (l link) isSuperseded() bool {
 }
 
 func (l link) applyReviews(ctx context.Context) error {
-	reviews, err := l.client.Reviews(l.pull.Number)
+	reviews, err := l.reviewsOf(l.pull)
 	if err != nil {
 		return err
 	}
 	for _, review := range reviews {
+		source, at := l.eventSource("reviews", review.ID), review.SubmittedAt
 		var do transition
 		switch {
-		case review.Approves:
+		case review.Dismissed && review.Verdict == RequestsChanges && l.isApplied(source):
+			source, at = l.eventSource("dismissed", review.ID), l.pull.UpdatedAt
+			do = func(p mission.PullRequest) { p.Dismissed(review.Body) }
+		case review.Dismissed:
+			continue
+		case review.Verdict == Approves:
 			do = mission.PullRequest.Approved
-		case review.RequestsChanges:
+		case review.Verdict == RequestsChanges:
 			do = func(p mission.PullRequest) { p.Rejected(review.Body) }
 		default:
 			continue
 		}
-		if err := l.applyEvent(ctx, review.Author, l.eventSource("reviews", review.ID), review.SubmittedAt, do); err != nil {
+		if err := l.applyEvent(ctx, review.Author, source, at, do); err != nil {
 			return err
 		}
 	}

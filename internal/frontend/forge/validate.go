@@ -3,14 +3,11 @@ package forge
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
-	"control-mision/internal/base/document"
-	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/review"
 	"control-mision/internal/store/gitrepo"
+	"control-mision/internal/store/history"
 )
 
 // planMarker marks the comment that says what merging a pull request would do.
@@ -36,107 +33,112 @@ func (r *repoPoll) validatePulls(ctx context.Context) error {
 func (r *repoPoll) targetsWorkspace(pull *Pull) bool { return pull.Base == r.view.Head.Branch }
 
 func (r *repoPoll) validateIfChanged(ctx context.Context, pull *Pull, tip gitrepo.ID) (err error) {
-	commits := pull.Commit
 	if r.targetsWorkspace(pull) {
-		commits += " " + string(tip)
-	}
-	if r.validated[pull.Number] == commits {
-		return nil
+		if r.validated[pull.Number] != pull.Commit+" "+string(tip) {
+			_, err = r.validateNow(ctx, pull)
+		}
+		return err
 	}
 	// A status belongs to a commit, so a commit that is also proposed for the workspace must not pass unchecked.
 	proposesSameCommit := func(other *Pull) bool {
 		return other.Open && r.targetsWorkspace(other) && other.Commit == pull.Commit
 	}
-	if r.targetsWorkspace(pull) {
-		err = r.validate(ctx, pull, tip)
-	} else if !slices.ContainsFunc(inOrder(r.pulls), proposesSameCommit) {
-		summary := r.view.Localize("Not for the workspace's branch")
-		err = r.client.SetStatus(pull.Commit, Status{Passed: true, Summary: summary})
+	if r.validated[pull.Number] == pull.Commit || slices.ContainsFunc(inOrder(r.pulls), proposesSameCommit) {
+		return nil
 	}
+	err = r.client.SetStatus(pull.Commit, Status{Passed: true, Summary: r.view.Localize("Not for the workspace's branch")})
 	if err == nil {
-		r.validated[pull.Number] = commits
+		r.validated[pull.Number] = pull.Commit
 	}
 	return err
 }
 
-func (r *repoPoll) validate(ctx context.Context, pull *Pull, tip gitrepo.ID) error {
-	review, commit, err := review.PullRequest(ctx, r.view, pull.Number, tip)
+// validateNow reviews a pull request into the workspace's branch, and gives it its status and its plan.
+func (r *repoPoll) validateNow(ctx context.Context, pull *Pull) (*review.Review, error) {
+	tip, err := review.RemoteTip(r.view)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	status := Status{Passed: !review.Diagnostics.Failed(), URL: pull.URL}
+	found, commit, err := review.PullRequest(ctx, r.view, pull.Number, gitrepo.ID(pull.Commit), tip)
+	if err != nil {
+		return nil, err
+	}
+	earlier, err := r.findMarked(pull.Number, planMarker)
+	if err == nil && (found.Relevant || earlier != nil) {
+		err = r.putComment(pull.Number, planMarker, r.describePlan(found))
+	}
+	err = cmp.Or(r.client.SetStatus(string(commit), r.statusFor(found, pull.URL)), err)
+	if err == nil {
+		pull.Commit = string(commit)
+		r.validated[pull.Number] = pull.Commit + " " + string(tip)
+	}
+	return found, err
+}
+
+func (r *repoPoll) statusFor(found *review.Review, url string) Status {
+	status := Status{Passed: !found.Diagnostics.Failed() && !found.NeedsUpdate, URL: url}
 	switch {
-	case !status.Passed:
-		status.Summary = r.view.Localize("%d errors", len(review.Diagnostics.Errors()))
-	case review.Relevant:
-		status.Summary = r.view.Localize("Valid: %d missions", len(review.Missions))
+	case found.Diagnostics.Failed():
+		status.Summary = r.view.Localize("%d errors", len(found.Diagnostics.Errors()))
+	case found.NeedsUpdate:
+		status.Summary = r.view.Localize("Comment /mision update or /mision merge")
+	case found.Relevant:
+		status.Summary = r.view.Localize("Valid: %d missions", len(found.Missions))
 	default:
 		status.Summary = r.view.Localize("No workspace file changes")
 	}
-	earlier, err := r.findMarked(pull.Number, planMarker)
-	if err == nil && (review.Relevant || earlier != nil) {
-		err = r.putComment(pull.Number, planMarker, r.describeMerge(review))
-	}
-	return cmp.Or(r.client.SetStatus(string(commit), status), err)
+	return status
 }
 
-// maxListed keeps a comment readable, and within the server's limit.
-const maxListed = 50
+// maxMarked is how many of the commits that have come since the last poll get a status, and maxMarkedAtFirst how many
+// of the newest do on a machine that has marked none.
+const maxMarked, maxMarkedAtFirst = 200, 20
 
-func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
-
-// describeMerge is the comment that says what merging a pull request would do.
-func (r *repoPoll) describeMerge(review *review.Review) string {
-	var out strings.Builder
-	line := func(text i18n.Text) { out.WriteString(text.In(r.view.Config.Language) + "\n") }
-	heading := func(title i18n.Text) { line(i18n.Textf("### %s\n", title)) }
-	endList := func(total int) {
-		if total > maxListed {
-			line(i18n.Textf("- and %d more: `mision validate --base` lists them all", total-maxListed))
-		}
-		line("")
+// markCommits gives a status to each commit that has been pushed to the workspace's branch.
+func (r *repoPoll) markCommits(ctx context.Context) error {
+	tip, err := review.RemoteTip(r.view)
+	cursor := r.core.Local.Marked()
+	last, limit := cursor.Get(), maxMarked
+	if !r.isWorkspace() || err != nil || tip == last || tip == "" {
+		return err
 	}
-	list := func(title i18n.Text, problems document.Diagnostics) {
-		if len(problems) > 0 {
-			heading(title)
-		}
-		for _, d := range first(problems, maxListed) {
-			place := code(fmt.Sprintf("%s:%d:%d", d.Path, d.Line, d.Column))
-			line(i18n.Textf("- %s: %s\n  Hint: %s", place, r.quote(d.Message), r.quote(d.Hint)))
-		}
-		endList(len(problems))
+	if !r.view.Workspace.HasCommit(last) {
+		last, limit = "", maxMarkedAtFirst
 	}
-	if review.Diagnostics.Failed() {
-		list("The merged result has errors", review.Diagnostics.Errors())
-		return out.String()
+	commits, err := r.view.Workspace.Latest(ctx, gitrepo.Since(last, tip), limit)
+	if err != nil {
+		return err
 	}
-	heading("What merging this does")
-	if len(review.Missions) == 0 {
-		line("No mission changes.")
-	}
-	for _, effect := range first(review.Missions, maxListed) {
-		line(i18n.Textf("- %s (%s) **%s**", code(string(effect.ID)), code(effect.Name), effect.Outcome()))
-		for _, step := range first(effect.Steps, 10) {
-			line(i18n.Textf("  - %s", code(step)))
+	for _, commit := range commits {
+		status, err := r.statusOfCommit(ctx, commit)
+		if err == nil {
+			err = r.client.SetStatus(string(commit.To), status)
 		}
-		for _, task := range first(effect.Starts, 10) {
-			line(i18n.Textf("  - %s can start, for %s", code(string(task.ID)), code(task.Assignee)))
+		if err != nil {
+			return err
 		}
 	}
-	endList(len(review.Missions))
-	if len(review.Executable) > 0 {
-		heading("It changes what can execute")
-		line("On each machine this takes effect only after `mision trust`.\n")
-	}
-	none := r.view.Localize("setting|none")
-	for _, change := range first(review.Executable, maxListed) {
-		before, after := cmp.Or(change.Before, none), cmp.Or(change.After, none)
-		line(i18n.Textf("- %s: %s → %s", code(change.Name), code(before), code(after)))
-	}
-	endList(len(review.Executable))
-	list("Warnings", review.Diagnostics)
-	return out.String()
+	cursor.Set(tip)
+	return nil
 }
 
-// quote renders a message in the workspace's language, as code, since it may hold users' words.
-func (r *repoPoll) quote(message i18n.Text) string { return code(message.In(r.view.Config.Language)) }
+func (r *repoPoll) statusOfCommit(ctx context.Context, commit gitrepo.Range) (Status, error) {
+	message, err := r.view.Workspace.Message(commit.To)
+	if err != nil {
+		return Status{}, err
+	}
+	if history.ParseTrailers(message)[history.Actor] != "" { // it commits nothing that is invalid
+		return Status{Passed: true, Summary: r.view.Localize("Made by mision")}, nil
+	}
+	found, err := review.Commit(ctx, r.view, commit)
+	if err != nil {
+		return Status{}, err
+	}
+	status := r.statusFor(found, "")
+	if problems := found.Diagnostics.Errors(); len(problems) > 0 {
+		worst := problems[0]
+		status.Summary = shortened(r.view.Localize("%s:%d: %s", worst.Path, worst.Line, worst.Message))
+		status.URL = r.fileURL("src/branch", worst.Path)
+	}
+	return status, nil
+}

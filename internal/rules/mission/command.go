@@ -3,6 +3,7 @@ package mission
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
@@ -121,6 +122,19 @@ func (mc *Machine) Reopen() error {
 	}
 	mc.move(InProgress, mc.Actor, "")
 	return nil
+}
+
+// SetText replaces the mission's markdown.
+func (mc *Machine) SetText(text string) {
+	text = Clean(text)
+	if text == Clean(mc.m.Body) {
+		return
+	}
+	mc.m.Body = strings.TrimPrefix(text+"\n", "\n")
+	if mc.m.Implicit&implicitDescription != 0 {
+		mc.m.Description = document.FirstParagraph(mc.m.Body)
+	}
+	mc.record(Step{Transition: Transition{Event: Edit}, Actor: mc.Actor, Summary: "edit the text"})
 }
 
 // Set changes one key of the mission or, if sub is given, of that subtask. A state is handled as if it were typed in

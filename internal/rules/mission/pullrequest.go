@@ -21,12 +21,12 @@ func (pr PullRequest) openSubtask() *Subtask {
 	return s
 }
 
-// blocks reports whether the subtask's block came from this pull request, which may therefore lift it.
+// IsBlockedBy reports whether the subtask's block came from the pull request at a link, which may therefore lift it.
 //
 // This is a stored format: the "bloqueo" that Rejected writes starts with the link, and mission files have no other
-// record of it. The words after the link are never read.
-func (pr PullRequest) blocks(s *Subtask) bool {
-	return s.State == Blocked && strings.HasPrefix(s.Block+" ", pr.link+" ")
+// record of it.
+func (s *Subtask) IsBlockedBy(link string) bool {
+	return s.State == Blocked && strings.HasPrefix(s.Block+" ", link+" ")
 }
 
 // Opened starts the subtask, if it is pending.
@@ -47,8 +47,15 @@ func (pr PullRequest) Rejected(findings string) {
 
 // Approved lifts the block that Rejected set.
 func (pr PullRequest) Approved() {
-	if s := pr.openSubtask(); s != nil && pr.blocks(s) {
+	if s := pr.openSubtask(); s != nil && s.IsBlockedBy(pr.link) {
 		pr.moveSubtask(s, InProgress, pr.Actor, pr.Localize("%s was approved.", pr.link))
+	}
+}
+
+// Dismissed lifts the block that Rejected set for some findings, and no block of another review's.
+func (pr PullRequest) Dismissed(findings string) {
+	if s := pr.openSubtask(); s != nil && s.IsBlockedBy(pr.link) && strings.HasSuffix(s.Block, Clean(findings)) {
+		pr.moveSubtask(s, InProgress, pr.Actor, pr.Localize("The review of %s was dismissed.", pr.link))
 	}
 }
 
@@ -62,7 +69,7 @@ func (pr PullRequest) Merged() {
 
 // Closed returns the subtask to the queue, when the pull request is closed without merging.
 func (pr PullRequest) Closed() {
-	if s := pr.openSubtask(); s != nil && (s.State == InProgress || pr.blocks(s)) {
+	if s := pr.openSubtask(); s != nil && (s.State == InProgress || s.IsBlockedBy(pr.link)) {
 		pr.moveSubtask(s, Pending, pr.Actor, pr.link+" was closed without merging.")
 	}
 }

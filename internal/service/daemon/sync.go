@@ -14,9 +14,10 @@ import (
 	"control-mision/internal/store/gitrepo"
 )
 
-// A Poller asks an outside service for changes after each sync. It returns the commits that it made.
+// A Poller asks an outside service for changes after each sync. It calls sync to have its commits pushed, and returns
+// them.
 type Poller interface {
-	Poll(ctx context.Context) ([]txn.Commit, error)
+	Poll(ctx context.Context, sync func() error) ([]txn.Commit, error)
 }
 
 // maxSyncRetry bounds the backoff while the remote or a poller fails.
@@ -88,12 +89,12 @@ func (l *syncLoop) round(ctx context.Context) (wait time.Duration, err error) {
 	err = l.sync(ctx)
 	var pollErr error
 	for _, poller := range l.Pollers {
-		commits, thisErr := poller.Poll(ctx)
+		commits, thisErr := poller.Poll(ctx, func() error {
+			err = l.sync(ctx)
+			return err
+		})
 		l.log.Commits(commits)
 		pollErr = cmp.Or(pollErr, thisErr)
-		if len(commits) > 0 && err == nil {
-			err = l.sync(ctx)
-		}
 	}
 	if ctx.Err() == nil {
 		logOutage(l.log, "pollers", pollErr, "Gitea answers again")

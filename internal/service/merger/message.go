@@ -23,9 +23,9 @@ func message(m *mission.Mission, merger gitrepo.Identity, authors []gitrepo.Iden
 	subject := document.Shorten(m.Name, lineWidth)
 	var paragraphs []string
 	add := func(text string) {
-		text = document.Shorten(document.FirstParagraph(text), maxAccount)
-		if text != "" && text != subject && !slices.Contains(paragraphs, wrap(text)) {
-			paragraphs = append(paragraphs, wrap(text))
+		text = document.Wrap(document.Shorten(document.FirstParagraph(text), maxAccount), lineWidth)
+		if text != "" && text != subject && !slices.Contains(paragraphs, text) {
+			paragraphs = append(paragraphs, text)
 		}
 	}
 	add(m.Description)
@@ -49,18 +49,4 @@ func message(m *mission.Mission, merger gitrepo.Identity, authors []gitrepo.Iden
 		}
 	}
 	return text
-}
-
-// wrap breaks one line of words into lines of a commit's message.
-func wrap(text string) string {
-	var lines []string
-	for word := range strings.FieldsSeq(text) {
-		last := len(lines) - 1
-		if last >= 0 && len([]rune(lines[last]+" "+word)) <= lineWidth {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return strings.Join(lines, "\n")
 }

@@ -40,3 +40,9 @@ func (r *Repo) readCommit(id ID) (commitObject, error) {
 	}
 	return c, nil
 }
+
+// Message returns that of a commit.
+func (r *Repo) Message(commit ID) (string, error) {
+	c, err := r.readCommit(commit)
+	return c.message, err
+}

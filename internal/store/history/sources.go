@@ -1,12 +1,15 @@
 package history
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"regexp"
 	"time"
 
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
+	"control-mision/internal/store/workspace"
 )
 
 // The trailers of work across clones.
@@ -20,7 +23,7 @@ const (
 // Sources is what the log says of outside facts, as of one commit.
 type Sources struct {
 	head gitrepo.ID
-	// Acted maps each source to the mission that it was about.
+	// Acted maps each source to the mission that it was about, by the id that this has now.
 	Acted map[string]mission.ID
 	// Completions are the commits that say "Completes: ID/SUB".
 	Completions []Completion
@@ -56,18 +59,32 @@ func (s *Sources) Update(ctx context.Context, repo *gitrepo.Repo, head gitrepo.I
 	if grown, err := repo.Contains(head, s.head); err != nil || !grown || s.Acted == nil {
 		*s = Sources{Acted: map[string]mission.ID{}}
 	}
-	for rev, err := range repo.Grep(ctx, gitrepo.Since(s.head, head), "^(Source|Completes):") {
+	// The log is newest first, so a mission's rename is known before the older commits that have its old id.
+	renamed, acted := map[mission.ID]mission.ID{}, map[string]mission.ID{}
+	for rev, err := range repo.Grep(ctx, gitrepo.Since(s.head, head), "^(Source|Completes|Renamed-From):") {
 		if err != nil {
 			*s = Sources{}
 			return err
 		}
-		if trailers := ParseTrailers(rev.Message); trailers[Source] != "" {
-			s.Acted[trailers[Source]] = mission.ID(trailers[Mission])
+		trailers := ParseTrailers(rev.Message)
+		id := mission.ID(trailers[Mission])
+		id = cmp.Or(renamed[id], id)
+		if old, ok := workspace.MissionID(trailers[RenamedFrom]); ok {
+			renamed[old] = id
+		}
+		if trailers[Source] != "" {
+			acted[trailers[Source]] = id
 		}
 		for _, task := range Completes(rev.Message) {
 			s.Completions = append(s.Completions, Completion{task, rev.ID, rev.Author, rev.Time})
 		}
 	}
+	if len(renamed) > 0 {
+		for source, id := range s.Acted {
+			s.Acted[source] = cmp.Or(renamed[id], id)
+		}
+	}
+	maps.Copy(s.Acted, acted)
 	s.head = head
 	return nil
 }

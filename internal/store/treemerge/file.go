@@ -103,6 +103,7 @@ func (m *merger) mergeMission(p pair) {
 	if len(clashes) == 0 {
 		return
 	}
+	m.conflicts[p.path] = clashes
 	what := fmt.Sprintf("Both changed %s. Where they differ the file has the remote's value or, of two states, "+
 		"the later one; of the markdown it has both. All else was merged.", missionmerge.ListConflicts(clashes))
 	m.noteLoser(p.path, what, p.local.Entry)

@@ -12,6 +12,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/missionmerge"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
 	"control-mision/internal/store/workspace"
@@ -35,6 +36,8 @@ type Result struct {
 	Changes []gitrepo.Change
 	// Notes are the paths of the conflict notes among the changes.
 	Notes []string
+	// Conflicts has each file that a note is about and, for a mission, the fields that both sides changed.
+	Conflicts map[string][]missionmerge.Conflict
 }
 
 // An OutsideError means that both sides changed a file that is not the workspace's, which a person must merge.
@@ -46,8 +49,9 @@ type merger struct {
 	Input
 	local, remote *side
 	// files has the outcome for each path that the merge touches. A change with no content removes the file.
-	files map[string]gitrepo.Change
-	notes []string
+	files     map[string]gitrepo.Change
+	notes     []string
+	conflicts map[string][]missionmerge.Conflict
 	// renamed has, for each folder of messages, the local ones that had to take another name.
 	renamed map[string]renamedMessages
 }
@@ -55,6 +59,7 @@ type merger struct {
 // Merge works out the merge. It writes nothing.
 func Merge(ctx context.Context, in Input) (*Result, error) {
 	m := &merger{Input: in, files: map[string]gitrepo.Change{}, renamed: map[string]renamedMessages{}}
+	m.conflicts = map[string][]missionmerge.Conflict{}
 	var err error
 	m.local, err = m.readSide(in.Local)
 	if err != nil {
@@ -83,7 +88,7 @@ func Merge(ctx context.Context, in Input) (*Result, error) {
 	if err := m.rethread(pairs); err != nil {
 		return nil, err
 	}
-	result := &Result{Notes: m.notes}
+	result := &Result{Notes: m.notes, Conflicts: m.conflicts}
 	for _, file := range slices.Sorted(maps.Keys(m.files)) {
 		result.Changes = append(result.Changes, m.files[file])
 	}
@@ -104,6 +109,9 @@ func (m *merger) note(file, what, other string) {
 	note := workspace.ConflictNote{File: file, What: what, Sides: sides, Other: other}.Change()
 	m.files[note.Path] = note
 	m.notes = append(m.notes, note.Path)
+	if _, known := m.conflicts[file]; !known {
+		m.conflicts[file] = nil
+	}
 }
 
 // version is nil for one that is missing or cannot be read, which is then not merged by meaning.

@@ -2,10 +2,13 @@ package render
 
 import (
 	"fmt"
+	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/review"
 	"control-mision/internal/frontend/cli/ui"
+	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/trust"
 )
 
@@ -35,6 +38,7 @@ func (r *Renderer) Review(review *review.Review) {
 	for _, effect := range review.Missions {
 		r.Out.Spans(ui.Bold.Of("  "+string(effect.ID)),
 			ui.Plain.Of(fmt.Sprintf(" (%s) %s", document.OneLine(effect.Name), effect.Outcome())))
+		r.fieldChanges(effect.Changes)
 		for _, step := range effect.Steps {
 			r.Out.Line("    " + step)
 		}
@@ -45,5 +49,18 @@ func (r *Renderer) Review(review *review.Review) {
 	if len(review.Executable) > 0 {
 		r.Out.Spans(ui.Bold.Of(`It changes what can execute, which will need "mision trust"`))
 		r.Changes(review.Executable)
+	}
+}
+
+func (r *Renderer) fieldChanges(changes []mission.FieldChange) {
+	for _, change := range changes {
+		if !change.IsText() {
+			name := strings.Trim(fmt.Sprint(change.Subtask, ": ", i18n.Terms(change.Key)), ": ")
+			r.Out.Line(fmt.Sprintf("    %s: %s → %s", name, document.Quote(change.Before), document.Quote(change.After)))
+			continue
+		}
+		for _, line := range document.ChangedLines(change.Before, change.After) {
+			r.Out.Spans(diffStyles[line[0]].Of("    " + line))
+		}
 	}
 }

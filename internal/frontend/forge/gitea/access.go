@@ -3,6 +3,7 @@ package gitea
 import (
 	"net/http"
 	"slices"
+	"strings"
 
 	sdk "code.gitea.io/sdk/gitea"
 
@@ -10,6 +11,7 @@ import (
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/frontend/forge"
+	"control-mision/internal/rules/mission"
 )
 
 const readAccess = "read who has write access"
@@ -57,7 +59,10 @@ func (c *client) CanWrite(user forge.User) (bool, error) {
 	if len(writers) == len(teams) {
 		return true, nil
 	}
-	return c.inTeams(user, writers)
+	// The first call has answered for the admins.
+	return c.inTeams(user, slices.DeleteFunc(writers, func(team *sdk.Team) bool {
+		return team.Permission == sdk.AccessModeAdmin || team.Permission == sdk.AccessModeOwner
+	}))
 }
 
 func includes(users []*sdk.User, user forge.User) bool {
@@ -69,9 +74,6 @@ func includes(users []*sdk.User, user forge.User) bool {
 func (c *client) inTeams(user forge.User, teams []*sdk.Team) (bool, error) {
 	var unknown error
 	for _, team := range teams {
-		if team.Permission == sdk.AccessModeAdmin || team.Permission == sdk.AccessModeOwner {
-			continue
-		}
 		members, err := collect(paginate(c, i18n.Textf("list the team %s", document.Quote(team.Name)),
 			func(page sdk.ListOptions) ([]*sdk.User, *sdk.Response, error) {
 				return c.api.ListTeamMembers(team.ID, sdk.ListTeamMembersOptions{ListOptions: page})
@@ -87,4 +89,45 @@ func (c *client) inTeams(user forge.User, teams []*sdk.Team) (bool, error) {
 		}
 	}
 	return false, unknown
+}
+
+func (c *client) IsProtected(branch string) (bool, error) {
+	found, response, err := c.api.GetRepoBranch(c.owner, c.name, branch)
+	if err != nil {
+		return false, c.explain(i18n.Textf("read the branch %s", branch), response, err)
+	}
+	return found.Protected, nil
+}
+
+func (c *client) MayMerge(user forge.User, branch string) (bool, error) {
+	found, response, err := c.api.GetRepoBranch(c.owner, c.name, branch)
+	if err != nil || !found.Protected {
+		return err == nil, c.explain(i18n.Textf("read the branch %s", branch), response, err)
+	}
+	// Gitea names the rule only to an admin.
+	if found.EffectiveBranchProtectionName == "" {
+		return false, mission.Refuse(
+			`comment "/mision update" and use the merge button, or make the token's account an admin`,
+			"Gitea does not tell this account who may merge into %s",
+			branch,
+		)
+	}
+	rule, response, err := c.api.GetBranchProtection(c.owner, c.name, found.EffectiveBranchProtectionName)
+	if err != nil {
+		return false, c.explain(i18n.Textf("read the branch %s", branch), response, err)
+	}
+	isUser := func(name string) bool { return strings.EqualFold(name, user.Name) }
+	if !rule.EnableMergeWhitelist || slices.ContainsFunc(rule.MergeWhitelistUsernames, isUser) {
+		return true, nil
+	}
+	if len(rule.MergeWhitelistTeams) == 0 {
+		return false, nil
+	}
+	teams, response, err := raw[[]*sdk.Team](c, http.MethodGet, "teams", nil)
+	if err != nil {
+		return false, c.explain(readAccess, response, err)
+	}
+	return c.inTeams(user, slices.DeleteFunc(teams, func(team *sdk.Team) bool {
+		return !slices.Contains(rule.MergeWhitelistTeams, team.Name)
+	}))
 }

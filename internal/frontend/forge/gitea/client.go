@@ -36,11 +36,33 @@ type client struct {
 	server, token string
 	slug          config.Slug
 	owner, name   string
+	// repo is set by Connect, and connectedAt is the server's time then, or zero if that is not known.
+	repo        *sdk.Repository
+	connectedAt time.Time
 }
 
 // Connect is the forge.Connect for Gitea. It takes the token from the environment.
 func Connect(ctx context.Context, server string, slug config.Slug) (forge.Client, error) {
-	return newClient(ctx, server, slug)
+	return connect(ctx, server, slug)
+}
+
+func connect(ctx context.Context, server string, slug config.Slug) (*client, error) {
+	c, err := newClient(ctx, server, slug)
+	if err != nil {
+		return nil, err
+	}
+	repo, response, err := c.api.GetRepo(c.owner, c.name)
+	if err != nil {
+		return nil, c.explain("read the repository", response, err)
+	}
+	c.repo = repo
+	c.connectedAt, _ = http.ParseTime(response.Header.Get("Date")) // with no date, the next poll reads everything
+	// Gitea redirects from a repository's old name, and a redirect turns a POST into a GET.
+	if current := config.Slug(repo.FullName); current.Valid() {
+		c.slug = current
+		c.owner, c.name = current.Parts()
+	}
+	return c, nil
 }
 
 func newClient(ctx context.Context, server string, slug config.Slug) (*client, error) {

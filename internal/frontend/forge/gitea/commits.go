@@ -1,8 +1,10 @@
 package gitea
 
 import (
+	"fmt"
 	"iter"
 	"net/http"
+	"net/url"
 	"time"
 
 	sdk "code.gitea.io/sdk/gitea"
@@ -50,21 +52,48 @@ func toCommit(commit *sdk.Commit) forge.Commit {
 	return converted
 }
 
+func (c *client) AuthorOf(commit string) (forge.User, error) {
+	found, response, err := c.api.GetSingleCommit(c.owner, c.name, commit)
+	if err != nil {
+		return forge.User{}, c.explain("read a commit", response, err)
+	}
+	return toUser(found.Author), nil
+}
+
+// statuses lists the latest status of each check on a commit.
+func (c *client) statuses(commit string) ([]*sdk.Status, error) {
+	return collect(paginate(c, "read a commit's status", func(page sdk.ListOptions) ([]*sdk.Status, *sdk.Response, error) {
+		path := fmt.Sprintf("commits/%s/status?page=%d&limit=%d", url.PathEscape(commit), page.Page, page.PageSize)
+		combined, response, err := raw[sdk.CombinedStatus](c, http.MethodGet, path, nil)
+		return combined.Statuses, response, err
+	}))
+}
+
+func (c *client) FailedStatuses(commit string) (failed []forge.Status, _ error) {
+	statuses, err := c.statuses(commit)
+	for _, s := range statuses {
+		if s.Context != config.StatusContext && (s.State == sdk.StatusFailure || s.State == sdk.StatusError) {
+			failed = append(failed, forge.Status{Name: s.Context, Summary: s.Description, URL: s.TargetURL})
+		}
+	}
+	return failed, err
+}
+
 func (c *client) SetStatus(commit string, result forge.Status) error {
 	state := sdk.StatusFailure // "warning" would let the merge through
 	if result.Passed {
 		state = sdk.StatusSuccess
 	}
-	combined, response, err := c.api.GetCombinedStatus(c.owner, c.name, commit)
+	statuses, err := c.statuses(commit)
 	if err != nil {
-		return c.explain("read a commit's status", response, err)
+		return err
 	}
-	for _, old := range combined.Statuses {
+	for _, old := range statuses {
 		if old.Context == config.StatusContext && old.State == state && old.Description == result.Summary {
 			return nil
 		}
 	}
-	_, response, err = c.api.CreateStatus(c.owner, c.name, commit, sdk.CreateStatusOption{
+	_, response, err := c.api.CreateStatus(c.owner, c.name, commit, sdk.CreateStatusOption{
 		State: state, Context: config.StatusContext, Description: result.Summary, TargetURL: result.URL,
 	})
 	return c.explain("set a commit's status", response, err)

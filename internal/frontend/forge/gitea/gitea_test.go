@@ -13,6 +13,7 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"control-mision/internal/core/fault"
+	"control-mision/internal/dev/testbed"
 	"control-mision/internal/frontend/forge/gitea"
 	"control-mision/internal/rules/config"
 )
@@ -44,7 +45,7 @@ func TestAnIssueBecomesAMissionThatACommentApproves(t *testing.T) {
 	s.openIssue(writer, "Login", "prioridad: alta\ndeadline: someday\nWith OIDC.")
 	s.poll()
 	contains(t, s.dir.Read(missionFile("issue-3")), "prioridad: alta", "estado: pendiente", "With OIDC.")
-	contains(t, s.lastComment(), "Esto es ahora la misión `issue-3`", "Se ha dejado fuera: ")
+	contains(t, s.lastComment(), "La misión [`issue-3`]", "Se ha dejado fuera: ")
 	if files := s.dir.Git("ls-files", "*/issue-*/mision.md"); files != missionFile("issue-3") {
 		t.Fatalf("the missions are %s", files)
 	}
@@ -122,11 +123,38 @@ func TestWriteAccessThroughATeam(t *testing.T) {
 	}
 }
 
+func TestAnIdlePollDoesNotGrowWithTheIssues(t *testing.T) {
+	requests := map[int]int{}
+	for _, issues := range []int{10, 1000} {
+		s := newServer(t)
+		for i := range issues {
+			// A few are missions, and the rest have the label from someone whose word does not count.
+			author := stranger
+			if i < issues/100+1 {
+				author = writer
+			}
+			s.openIssue(author, "An issue", "").Updated = time.Now().Add(-time.Hour)
+		}
+		for range 3 {
+			s.requests = 0
+			for _, comment := range s.comments {
+				comment.Updated = time.Now().Add(-time.Hour)
+			}
+			_, err := s.poller.Poll(t.Context(), s.sync)
+			testbed.Must(t, err)
+		}
+		requests[issues] = s.requests
+	}
+	if requests[1000] != requests[10] {
+		t.Errorf("the requests of an idle poll, by the number of issues: %v", requests)
+	}
+}
+
 func TestAFailedCallSaysWhatToDo(t *testing.T) {
 	s := newServer(t)
 	for status, want := range map[int]string{401: "not valid", 403: "more rights", 404: "exists", 500: "Gitea is up"} {
 		s.failure = status
-		_, err := s.poller.Poll(t.Context())
+		_, err := s.poller.Poll(t.Context(), s.sync)
 		_, hint := fault.Explain(err)
 		contains(t, hint.String(), want)
 	}

@@ -52,7 +52,8 @@ func (c *client) MergePull(pull *forge.Pull, merge forge.Merge) (commit string, 
 			break
 		}
 		// Only its message tells that from a rule of the branch.
-		if !strings.Contains(err.Error(), "try again later") || time.Since(start) > maxChecking {
+		isChecking := strings.Contains(err.Error(), "try again later") || strings.Contains(err.Error(), "out of date")
+		if !isChecking || time.Since(start) > maxChecking {
 			return "", c.explainMerge(pull, response, err)
 		}
 		if err := backoff.Sleep(c.ctx, retry.Next()); err != nil {

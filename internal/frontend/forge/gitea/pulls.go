@@ -10,6 +10,7 @@ import (
 
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/frontend/forge"
+	"control-mision/internal/rules/config"
 )
 
 // pulls lists all the open pull requests, since a push to one does not always count as an update, and the closed ones
@@ -67,7 +68,14 @@ func (c *client) Reviews(pull int64) ([]forge.Review, error) {
 			return c.api.ListPullReviews(c.owner, c.name, pull, sdk.ListPullReviewsOptions{ListOptions: page})
 		}))
 	slices.SortFunc(reviews, func(a, b *sdk.PullReview) int { return cmp.Compare(a.ID, b.ID) })
-	return convert(reviews, toReview), err
+	converted := convert(reviews, toReview)
+	// Gitea also calls a review dismissed once its author has given another verdict.
+	for i, review := range converted {
+		converted[i].Dismissed = review.Dismissed && !slices.ContainsFunc(converted[i+1:], func(later forge.Review) bool {
+			return later.Author == review.Author && (later.Verdict == forge.Approves || later.Verdict == forge.RequestsChanges)
+		})
+	}
+	return converted, err
 }
 
 func (c *client) LineComments(pull, review int64) ([]forge.LineComment, error) {
@@ -75,25 +83,43 @@ func (c *client) LineComments(pull, review int64) ([]forge.LineComment, error) {
 	return convert(comments, toLineComment), c.explain("read a review", response, err)
 }
 
+func (c *client) RequestReview(pull int64, account string) error {
+	response, err := c.api.CreateReviewRequests(c.owner, c.name, pull,
+		sdk.PullReviewRequestOptions{Reviewers: []string{account}})
+	return c.explain("ask for a review", response, err)
+}
+
 func toPull(pull *sdk.PullRequest) *forge.Pull {
-	return &forge.Pull{
-		Number: pull.Index, URL: pull.HTMLURL, Body: pull.Body, Author: toUser(pull.Poster),
+	converted := &forge.Pull{
+		Number: pull.Index, URL: pull.HTMLURL, Title: pull.Title, Body: pull.Body, Author: toUser(pull.Poster),
 		Open:   pull.State == sdk.StateOpen,
 		Branch: pull.Head.Name, Base: pull.Base.Ref, Commit: pull.Head.Sha, FromFork: pull.Head.RepoID != pull.Base.RepoID,
 		CreatedAt: orZero(pull.Created), UpdatedAt: orZero(pull.Updated), ClosedAt: orZero(pull.Closed),
 		MergedAt: orZero(pull.Merged), MergedBy: toUser(pull.MergedBy),
 	}
+	if fork := pull.Head.Repository; converted.FromFork && fork != nil {
+		converted.Fork = config.Slug(fork.FullName)
+	}
+	return converted
 }
 
 func orZero(t *time.Time) time.Time { return *cmp.Or(t, &time.Time{}) }
 
+var verdicts = map[sdk.ReviewStateType]forge.Verdict{
+	sdk.ReviewStateApproved:       forge.Approves,
+	sdk.ReviewStateRequestChanges: forge.RequestsChanges,
+	sdk.ReviewStateComment:        forge.OnlyComments,
+}
+
 func toReview(review *sdk.PullReview) forge.Review {
 	return forge.Review{
 		ID: review.ID, URL: review.HTMLURL, Body: review.Body, Author: toUser(review.Reviewer), SubmittedAt: review.Submitted,
-		Approves: review.State == sdk.ReviewStateApproved, RequestsChanges: review.State == sdk.ReviewStateRequestChanges,
+		Verdict: verdicts[review.State], Dismissed: review.Dismissed,
 	}
 }
 
 func toLineComment(comment *sdk.PullReviewComment) forge.LineComment {
-	return forge.LineComment{Path: comment.Path, Line: max(comment.LineNum, comment.OldLineNum), Body: comment.Body}
+	return forge.LineComment{
+		Path: comment.Path, Line: max(comment.LineNum, comment.OldLineNum), Removed: comment.LineNum == 0, Body: comment.Body,
+	}
 }

@@ -1,6 +1,7 @@
 package gitea_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	templates "control-mision"
+	"control-mision/internal/core/control"
 	"control-mision/internal/core/setup"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/txn"
@@ -50,7 +52,8 @@ type server struct {
 	// teams is nil for a repository that belongs to a person.
 	teams []*sdk.Team
 	// failure is the status of every response, unless it is zero.
-	failure int
+	failure  int
+	requests int
 }
 
 const repoPath = "/api/v1/repos/team/missions"
@@ -82,6 +85,7 @@ func newServer(t *testing.T) *server {
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.requests++
 	switch {
 	case s.failure != 0:
 		w.WriteHeader(s.failure)
@@ -96,8 +100,19 @@ func (s *server) addRoutes() {
 	answer(s, "GET "+repoPath, func(*http.Request) sdk.Repository {
 		return sdk.Repository{HasIssues: true, HasPullRequests: true}
 	})
-	list(s, repoPath+"/issues", &s.issues)
-	list(s, repoPath+"/issues/comments", &s.comments)
+	answer(s, "GET "+repoPath+"/issues", func(r *http.Request) []*sdk.Issue {
+		return pageOf(r, s.issues, func(issue *sdk.Issue) time.Time { return issue.Updated })
+	})
+	answer(s, "GET "+repoPath+"/issues/comments", func(r *http.Request) []*sdk.Comment {
+		return pageOf(r, s.comments, func(comment *sdk.Comment) time.Time { return comment.Updated })
+	})
+	answer(
+		s,
+		"GET "+repoPath+"/commits/{id}/status",
+		func(*http.Request) sdk.CombinedStatus { return sdk.CombinedStatus{} },
+	)
+	answer(s, "POST "+repoPath+"/statuses/{id}", func(*http.Request) sdk.Status { return sdk.Status{} })
+	answer(s, "POST "+repoPath+"/issues/{number}/pin", func(*http.Request) struct{} { return struct{}{} })
 	list(s, repoPath+"/issues/{number}/timeline", new([]string))
 	list(s, repoPath+"/pulls", &s.pulls)
 	list(s, repoPath+"/pulls/{number}/reviews", &s.reviews)
@@ -123,21 +138,44 @@ func (s *server) addRoutes() {
 		number, _ := strconv.Atoi(r.PathValue("number"))
 		return s.comment(number, bot, posted.Body)
 	})
+	answer(s, "POST "+repoPath+"/issues", func(r *http.Request) *sdk.Issue {
+		issue := s.openIssue(bot, "", "")
+		_ = json.NewDecoder(r.Body).Decode(issue)
+		return issue
+	})
+	answer(s, "PATCH "+repoPath+"/issues/{number}", func(r *http.Request) *sdk.Issue {
+		var edit sdk.EditIssueOption
+		_ = json.NewDecoder(r.Body).Decode(&edit)
+		number, _ := strconv.Atoi(r.PathValue("number"))
+		issue := s.issues[number-1]
+		issue.Body, issue.State = *cmp.Or(edit.Body, &issue.Body), *cmp.Or(edit.State, &issue.State)
+		return issue
+	})
+	answer(s, "PATCH "+repoPath+"/issues/comments/{id}", func(r *http.Request) *sdk.Comment {
+		id, _ := strconv.Atoi(r.PathValue("id"))
+		_ = json.NewDecoder(r.Body).Decode(s.comments[id-1])
+		return s.comments[id-1]
+	})
 }
 
 func answer[T any](s *server, pattern string, respond func(*http.Request) T) {
 	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { _ = json.NewEncoder(w).Encode(respond(r)) })
 }
 
-// list serves two items a page, which is fewer than the client asks for.
 func list[T any](s *server, path string, items *[]T) {
-	answer(s, "GET "+path, func(r *http.Request) []T {
-		pages := slices.Collect(slices.Chunk(*items, 2))
-		if page, _ := strconv.Atoi(r.FormValue("page")); page >= 1 && page <= len(pages) {
-			return pages[page-1]
-		}
-		return []T{}
-	})
+	answer(s, "GET "+path, func(r *http.Request) []T { return pageOf(r, *items, func(T) time.Time { return later() }) })
+}
+
+// pageOf serves what was updated since the time that is asked for. A page has two items, which is fewer than the client
+// asks for.
+func pageOf[T any](r *http.Request, items []T, updated func(T) time.Time) []T {
+	since, _ := time.Parse(time.RFC3339, r.FormValue("since"))
+	items = slices.DeleteFunc(slices.Clone(items), func(item T) bool { return updated(item).Before(since) })
+	pages := slices.Collect(slices.Chunk(items, 2))
+	if page, _ := strconv.Atoi(r.FormValue("page")); page >= 1 && page <= len(pages) {
+		return pages[page-1]
+	}
+	return []T{}
 }
 
 // later is after every commit that a test makes, so that none of them overrules an event.
@@ -146,25 +184,33 @@ func later() time.Time { return time.Now().Add(time.Hour) }
 func (s *server) comment(number int, by *sdk.User, body string) *sdk.Comment {
 	comment := &sdk.Comment{
 		ID: int64(len(s.comments) + 1), IssueURL: fmt.Sprint("/issues/", number), Poster: by, Body: body, Created: later(),
+		Updated: later(),
 	}
 	s.comments = append(s.comments, comment)
 	return comment
 }
 
-func (s *server) openIssue(by *sdk.User, title, body string) {
-	s.issues = append(s.issues, &sdk.Issue{
+func (s *server) openIssue(by *sdk.User, title, body string) *sdk.Issue {
+	issue := &sdk.Issue{
 		Index: int64(len(s.issues) + 1), Poster: by, Title: title, Body: body, State: sdk.StateOpen,
-		Labels: []*sdk.Label{{Name: "Misión"}}, Created: time.Now(),
-	})
+		Labels: []*sdk.Label{{Name: "Misión"}}, Created: time.Now(), Updated: time.Now(),
+	}
+	s.issues = append(s.issues, issue)
+	return issue
+}
+
+func (s *server) sync() error {
+	_, err := control.Sync(s.t.Context(), s.core, control.SyncOptions{})
+	return err
 }
 
 // poll polls twice, the second time with a new poller, which must find nothing more to do.
 func (s *server) poll() {
 	s.t.Helper()
-	_, err := s.poller.Poll(s.t.Context())
+	_, err := s.poller.Poll(s.t.Context(), s.sync)
 	testbed.Must(s.t, err)
 	comments := len(s.comments)
-	commits, err := forge.NewPoller(s.core, gitea.Connect).Poll(s.t.Context())
+	commits, err := forge.NewPoller(s.core, gitea.Connect).Poll(s.t.Context(), s.sync)
 	testbed.Must(s.t, err)
 	if len(commits) > 0 || len(s.comments) > comments {
 		s.t.Fatalf("a second poll made %d commits and %d comments", len(commits), len(s.comments)-comments)

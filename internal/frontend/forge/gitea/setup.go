@@ -18,6 +18,7 @@ import (
 	"control-mision/internal/core/control"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/txn"
+	"control-mision/internal/frontend/forge"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 )
@@ -60,7 +61,7 @@ func (s Setup) Run(ctx context.Context) (*Connected, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := newClient(ctx, done.Server, done.Repo)
+	c, err := connect(ctx, done.Server, done.Repo)
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +81,9 @@ func (s Setup) Run(ctx context.Context) (*Connected, error) {
 		return nil, err
 	}
 	s.Progress(fmt.Sprintf("The branch %s is in step with %s.", done.Branch, done.Remote))
+	if err := s.createLabels(ctx, done.Server); err != nil {
+		return nil, err
+	}
 	done.Required = s.RequireCheck
 	if s.RequireCheck {
 		if err := c.requireCheck(done.Branch); err != nil {
@@ -152,11 +156,7 @@ func (c *client) checkToken() (account string, err error) {
 	if err != nil {
 		return "", c.explain("read the token's account", response, err)
 	}
-	repo, response, err := c.api.GetRepo(c.owner, c.name)
-	if err != nil {
-		return "", c.explain("read the repository", response, err)
-	}
-	if repo.Permissions == nil || !repo.Permissions.Push {
+	if c.repo.Permissions == nil || !c.repo.Permissions.Push {
 		return "", c.explainStatus("push", http.StatusForbidden, fmt.Errorf("%s has no write access", me.UserName))
 	}
 	// Gitea checks the scope before the request, so these empty writes show a missing one and change nothing.
@@ -167,6 +167,45 @@ func (c *client) checkToken() (account string, err error) {
 		}
 	}
 	return me.UserName, nil
+}
+
+// createLabels gives each repository the label that makes an issue a mission.
+func (s Setup) createLabels(ctx context.Context, server string) error {
+	view, err := s.Store.Read(ctx)
+	if err != nil {
+		return err
+	}
+	if len(view.Trusted().Repos) != len(view.Config.Repos) {
+		s.Progress(
+			`The code repositories are left out, as "repos" is not trusted yet: run "mision trust", and then this again.`,
+		)
+	}
+	for _, slug := range forge.Repositories(view.Trusted()) {
+		c, err := connect(ctx, server, slug)
+		if err != nil {
+			return err
+		}
+		if !c.repo.HasIssues || c.repo.ExternalTracker != nil {
+			continue
+		}
+		if err := c.createLabel(view.Localize("Makes this issue a mission")); err != nil {
+			return err
+		}
+		s.Progress(fmt.Sprintf("%s has the label %s, which makes an issue a mission.", slug, forge.Label))
+	}
+	return nil
+}
+
+func (c *client) createLabel(description string) error {
+	labels, err := collect(paginate(c, "list the labels", func(page sdk.ListOptions) ([]*sdk.Label, *sdk.Response, error) {
+		return c.api.ListRepoLabels(c.owner, c.name, sdk.ListLabelsOptions{ListOptions: page})
+	}))
+	if err != nil || slices.ContainsFunc(labels, func(label *sdk.Label) bool { return forge.IsLabel(label.Name) }) {
+		return err
+	}
+	_, response, err := c.api.CreateLabel(c.owner, c.name,
+		sdk.CreateLabelOption{Name: forge.Label, Color: "#5b4fcf", Description: description})
+	return c.explain("create a label", response, err)
 }
 
 // requireCheck makes pull requests into a branch need the status. It changes nothing about who may push.

@@ -29,7 +29,7 @@ func (s Setup) installWebhooks(ctx context.Context, own *client, address string)
 	}
 	var tested int64
 	for _, slug := range forge.Repositories(view.Trusted()) {
-		c, err := newClient(ctx, own.server, slug)
+		c, err := connect(ctx, own.server, slug)
 		if err != nil {
 			return err
 		}
@@ -47,12 +47,16 @@ func (s Setup) installWebhooks(ctx context.Context, own *client, address string)
 	return nil
 }
 
+func (c *client) webhooks() ([]*sdk.Hook, error) {
+	return collect(paginate(c, "list the webhooks", func(page sdk.ListOptions) ([]*sdk.Hook, *sdk.Response, error) {
+		return c.api.ListRepoHooks(c.owner, c.name, sdk.ListHooksOptions{ListOptions: page})
+	}))
+}
+
 // replaceWebhook creates the webhook and deletes any older one to the same address. Editing that one would not do, as
 // Gitea ignores the secret in an edit.
 func (c *client) replaceWebhook(address string) (int64, error) {
-	old, err := collect(paginate(c, "list the webhooks", func(page sdk.ListOptions) ([]*sdk.Hook, *sdk.Response, error) {
-		return c.api.ListRepoHooks(c.owner, c.name, sdk.ListHooksOptions{ListOptions: page})
-	}))
+	old, err := c.webhooks()
 	if err != nil {
 		return 0, err
 	}
@@ -61,7 +65,7 @@ func (c *client) replaceWebhook(address string) (int64, error) {
 		Config: map[string]string{"url": address, "content_type": "json", "secret": os.Getenv(config.WebhookSecretVariable)},
 		Events: []string{
 			"push", "pull_request", "pull_request_sync", "pull_request_review", "pull_request_comment", "issues",
-			"issue_label", "issue_comment",
+			"issue_label", "issue_assign", "issue_milestone", "issue_comment", "status",
 		},
 	})
 	for _, other := range old {
