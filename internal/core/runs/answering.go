@@ -60,7 +60,7 @@ func StatusOfAnswer(ctx context.Context, s *state.View, question state.Message) 
 	}
 	if refusal != nil {
 		_, hint := fault.Explain(refusal)
-		return AnswerStatus{AnswerStuck, i18n.Of(refusal), hint}, nil //nolint:nilerr // the refusal is the status
+		return AnswerStatus{AnswerStuck, i18n.Of(refusal), hint}, nil
 	}
 	return AnswerStatus{Stage: AnswerDue}, nil
 }
