@@ -149,10 +149,12 @@ type Profile struct {
 }
 
 // Profile gives all that is known of an agent.
-func (d *Directory) Profile(a *agent.Agent) Profile {
+func (d *Directory) Profile(a *agent.Agent) Profile { return d.profile(a, d.Agents.Relations()) }
+
+func (d *Directory) profile(a *agent.Agent, relations agent.Relations) Profile {
 	p := Profile{
-		Agent: a, Experts: d.Agents.Experts(a).Names(), Bosses: d.Agents.Bosses(a).Names(),
-		Synergies: append([]agent.Synergy{}, d.Agents.Synergies(a)...), Voice: d.WithPersona(a), Body: a.Body,
+		Agent: a, Experts: d.Agents.Experts(a).Names(), Bosses: relations.Bosses[a].Names(),
+		Synergies: append([]agent.Synergy{}, relations.Synergies[a]...), Voice: d.WithPersona(a), Body: a.Body,
 	}
 	present := func(file string) string {
 		if _, err := os.Lstat(d.Workspace.Abs(file)); err != nil {
@@ -175,11 +177,11 @@ func (d *Directory) WithPersona(a *agent.Agent) *persona.Persona {
 
 // Profiles lists some agents without their bodies: bosses first, and experts last.
 func (d *Directory) Profiles(agents agent.Roster) []Profile {
-	profiles := []Profile{}
+	profiles, relations := []Profile{}, d.Agents.Relations()
 	for _, kind := range []agent.Kind{agent.Boss, agent.Plain, agent.Expert} {
 		for _, a := range agents {
 			if a.Kind == kind {
-				p := d.Profile(a)
+				p := d.profile(a, relations)
 				p.Body, p.Voice = "", nil
 				profiles = append(profiles, p)
 			}

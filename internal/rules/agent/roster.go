@@ -3,6 +3,7 @@ package agent
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
@@ -17,7 +18,9 @@ type Load map[string]int
 // Named finds an agent by its system name, then by its display name, in any
 // case. It never guesses, so files can be read with it.
 func (r Roster) Named(name string) *Agent {
-	if i := slices.IndexFunc(r, func(a *Agent) bool { return a.Name == name }); i >= 0 {
+	if i, found := slices.BinarySearchFunc(r, name, func(a *Agent, name string) int {
+		return strings.Compare(a.Name, name)
+	}); found {
 		return r[i]
 	}
 	name = document.Squash(name)
@@ -55,44 +58,6 @@ func (r Roster) Experts(boss *Agent) (experts Roster) {
 		}
 	}
 	return experts
-}
-
-// Bosses lists those who delegate to an agent.
-func (r Roster) Bosses(expert *Agent) Roster {
-	return r.where(func(a *Agent) bool { return slices.Contains(r.Experts(a), expert) })
-}
-
-// Synergies lists those that an agent declares, and those that others declare with it, by system name.
-func (r Roster) Synergies(a *Agent) (all []Synergy) {
-	add := func(other *Agent, why string) {
-		if other != nil && other != a && !slices.ContainsFunc(all, func(s Synergy) bool { return s.With == other.Name }) {
-			all = append(all, Synergy{other.Name, why})
-		}
-	}
-	for _, s := range a.Synergies {
-		add(r.Named(s.With), s.Why)
-	}
-	for _, other := range r {
-		for _, s := range other.Synergies {
-			if r.Named(s.With) == a {
-				add(other, s.Why)
-			}
-		}
-	}
-	return all
-}
-
-// rapport counts an agent's synergies within a team.
-func (r Roster) rapport(a *Agent, team []string) (n int) {
-	if len(team) == 0 {
-		return 0
-	}
-	for _, s := range r.Synergies(a) {
-		if slices.Contains(team, s.With) {
-			n++
-		}
-	}
-	return n
 }
 
 // Names lists the system names.
@@ -136,13 +101,15 @@ func (r Roster) Route(work Work, text string, load Load, team ...string) *Agent 
 	}
 	var best *Agent
 	var top float64
+	relations := sync.OnceValue(r.Relations)
 	for _, a := range r {
 		score := a.affinity(words)
 		if slices.Contains(a.Handles, work) {
 			score = 1
 		}
 		if score > top || score == top && best != nil && (load[a.Name] < load[best.Name] ||
-			load[a.Name] == load[best.Name] && r.rapport(a, team) > r.rapport(best, team)) {
+			load[a.Name] == load[best.Name] && len(team) > 0 &&
+				relations().rapport(a, team) > relations().rapport(best, team)) {
 			best, top = a, score
 		}
 	}
