@@ -18,14 +18,15 @@ func (r *repoPoll) canWrite(user User) (bool, error) {
 	return can, err
 }
 
-// actor is the name of an account in the workspace. An account that shares an agent's name is not that agent.
+// actor is the name of an account in the workspace. An account is not the agent whose name it shares, nor a person who
+// has another account.
 func (p *poll) actor(user User) string {
 	for _, person := range p.config.People {
 		if strings.EqualFold(person.Gitea, user.Name) {
 			return person.Name
 		}
 	}
-	if p.view.Agents.Named(user.Name) != nil {
+	if person, _ := p.config.Person(user.Name); person.Gitea != "" || p.view.IsAgent(user.Name) {
 		return user.Name + " (Gitea)"
 	}
 	return user.Name

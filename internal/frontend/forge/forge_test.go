@@ -165,6 +165,26 @@ func TestAnIssueNeedsAWriterAndIsClosedOnce(t *testing.T) {
 	}
 }
 
+func TestAStrangersEditOfAnIssueApprovesNothing(t *testing.T) {
+	f := newFake(t)
+	issue := &forge.Issue{
+		Number: 1, Title: "Typo", Body: "- [ ] Find\n- [ ] Fix", Author: stranger, Open: true, Labels: []string{"mission"},
+		CreatedAt: time.Now(), UpdatedAt: time.Now(),
+	}
+	f.issues = append(f.issues, issue)
+	f.events = []forge.Event{{Kind: forge.Labelled, Label: "mission", By: writer}}
+	f.poll("issues/1")
+	for _, body := range []string{"- [x] Find\n- [ ] Fix", "workflow: emergencia\n\n- [ ] Find\n- [ ] Fix"} {
+		issue.Body, issue.UpdatedAt = body, later()
+		_, err := f.poller.Poll(t.Context(), f.sync)
+		testbed.Must(t, err)
+		if file := f.dir.Read(missionFile("issue-1")); !strings.Contains(file, "\nestado: pendiente\n") ||
+			!strings.Contains(file, body) {
+			t.Fatal(file)
+		}
+	}
+}
+
 func TestACommandWaitsWhileAccessIsUnknown(t *testing.T) {
 	f := newFake(t)
 	f.comment(1, writer, "/mision block login No budget")

@@ -186,12 +186,15 @@ func (r *repoPoll) followEdit(ctx context.Context, issue *Issue, before issueVal
 	return err
 }
 
-func setFields(c *command.Call, values issueValues, fields []issueField) error {
+func setFields(c *command.Call, values issueValues, fields []issueField) (err error) {
 	values[priorityField] = cmp.Or(values[priorityField], string(mission.Medium))
 	for _, field := range fields {
 		if field == textField {
-			c.SetText(values[field])
-		} else if err := c.Set("", fieldKeys[field], values[field]); err != nil {
+			err = c.SetText(values[field])
+		} else {
+			err = c.Set("", fieldKeys[field], values[field])
+		}
+		if err != nil {
 			return err
 		}
 	}

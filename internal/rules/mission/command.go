@@ -125,16 +125,12 @@ func (mc *Machine) Reopen() error {
 }
 
 // SetText replaces the mission's markdown.
-func (mc *Machine) SetText(text string) {
+func (mc *Machine) SetText(text string) error {
 	text = Clean(text)
 	if text == Clean(mc.m.Body) {
-		return
+		return nil
 	}
-	mc.m.Body = strings.TrimPrefix(text+"\n", "\n")
-	if mc.m.Implicit&implicitDescription != 0 {
-		mc.m.Description = document.FirstParagraph(mc.m.Body)
-	}
-	mc.record(Step{Transition: Transition{Event: Edit}, Actor: mc.Actor, Summary: "edit the text"})
+	return mc.rewrite(strings.TrimPrefix(text+"\n", "\n"), "edit the text")
 }
 
 // Set changes one key of the mission or, if sub is given, of that subtask. A state is handled as if it were typed in
