@@ -61,12 +61,16 @@ func (p *poll) workNotices(m *mission.Mission) (notices []notice) {
 		if details := strings.TrimSpace(sub.Description + "\n\n" + sub.Note); details != "" {
 			text.paragraph("%s", block("", details))
 		}
+		forReader := text.String() + mention(p.reviewerOf(m)) + text.language.Sprintf(
+			"They have no write access, so when they have done it, comment %s for them.",
+			code(text.language.Sprintf("/mision done %s RESULT", task)))
 		text.line("Comment %s when you take it, and %s when it is done. Or open a pull request with the line %s.",
 			code("/mision start "+task.String()), code(text.language.Sprintf("/mision done %s RESULT", task)),
 			code(text.language.Sprintf("Mission: %s", task)))
 		notices = append(notices, notice{
 			marker: missionNotice + digest("ready "+task.String()+" "+account), task: task, account: account,
-			title: task.String() + ": " + sub.Name, text: text.String(), home: p.homeOf(m.ID), keepOnly: !ready,
+			title: task.String() + ": " + sub.Name, text: text.String(), forReader: forReader, home: p.homeOf(m.ID),
+			keepOnly: !ready,
 		})
 	}
 	return notices

@@ -10,6 +10,7 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/command"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 )
 
@@ -40,10 +41,16 @@ func (r *repoPoll) runCommand(ctx context.Context, o order) (answer string, err 
 	if !can && !isHarmless {
 		return r.view.Localize("Not done: commands count only from people with write access."), nil
 	}
+	if verb == helpCommand {
+		return r.help(), nil
+	}
+	if it := r.invalidTarget(o.Thread, text); it != nil && !onWorkspacePull {
+		waits := r.view.Localize("This waits until [the mission's file](%s) is mended, as it has errors.",
+			r.fileURL("_edit", it.Path))
+		return "", cmp.Or(r.commentOnce(o.Thread, "waits "+o.marker, waits), errLater)
+	}
 	target, rest := r.target(o.Thread, text)
 	switch {
-	case verb == helpCommand:
-		return r.help(), nil
 	case verb == statusCommand:
 		return r.statusOf(ctx, target)
 	case verb == updateCommand && onWorkspacePull && text == "":
@@ -124,6 +131,17 @@ func (r *repoPoll) threadTarget(thread int64) mission.Ref {
 		return taskOfNotice(issue)
 	}
 	return mission.Ref{}
+}
+
+// invalidTarget returns the mission that a command is about, if its file has errors.
+func (r *repoPoll) invalidTarget(thread int64, text string) *state.Item {
+	word, _ := cutWord(text)
+	it := cmp.Or(r.view.ByID[mission.ParseRef(strings.Trim(word, "`")).Mission],
+		r.view.ByID[r.applied[r.issueSource(thread)]], r.view.ByID[r.threadTarget(thread).Mission])
+	if it == nil || !it.Invalid() {
+		return nil
+	}
+	return it
 }
 
 // target is what the first word names or, if it names nothing, what the thread is about.

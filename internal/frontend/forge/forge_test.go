@@ -74,6 +74,7 @@ func (f *fake) CanWrite(user forge.User) (bool, error) { return user == writer, 
 func (f *fake) MergedBy(int64) (forge.User, error)     { return writer, nil }
 func (f *fake) Reviews(int64) ([]forge.Review, error)  { return nil, nil }
 func (f *fake) Events(int64) ([]forge.Event, error)    { return f.events, nil }
+func (f *fake) AuthorOf(string) (forge.User, error)    { return writer, nil }
 func (f *fake) PinIssue(int64) error                   { return nil }
 func (f *fake) Branches() ([]forge.Branch, error)      { return nil, nil }
 
@@ -182,6 +183,39 @@ func TestAStrangersEditOfAnIssueApprovesNothing(t *testing.T) {
 			!strings.Contains(file, body) {
 			t.Fatal(file)
 		}
+	}
+	if author := f.dir.Git("log", "-1", "--format=%an"); author != stranger.Name {
+		t.Errorf("the edit is in the name of %s", author)
+	}
+}
+
+func TestACommandWaitsForAnInvalidFileToBeMended(t *testing.T) {
+	f := newFake(t)
+	f.poll()
+	valid := f.dir.Read(missionFile("login"))
+	f.dir.Write(missionFile("login"), "---\nnombre: [\n---\n")
+	f.comment(1, writer, "/mision done login/api Written")
+	f.poll()
+	f.poll()
+	if len(f.comments) != 2 || !strings.Contains(f.comments[1].Body, "tiene errores") {
+		t.Fatalf("there are %d comments, and the last is %q", len(f.comments), f.comments[len(f.comments)-1].Body)
+	}
+	f.dir.Write(missionFile("login"), valid)
+	f.poll("comments/1")
+}
+
+func TestTheOwnerIsToldOfAReadersSubtask(t *testing.T) {
+	f := newFake(t)
+	f.issues = append(f.issues, &forge.Issue{
+		Number: 1, Title: "Beta", Body: "- [ ] Try it @nadie", Author: writer, Open: true, Labels: []string{"mission"},
+		CreatedAt: time.Now(), UpdatedAt: time.Now(),
+	})
+	f.comment(1, stranger, "I can try it")
+	f.comment(1, writer, "/mision approve")
+	f.poll("issues/1", "comments/2")
+	if notice := f.comments[len(f.comments)-1].Body; !strings.Contains(notice, "@nadie ") ||
+		!strings.Contains(notice, "@luis No tiene permiso de escritura") {
+		t.Fatal(notice)
 	}
 }
 

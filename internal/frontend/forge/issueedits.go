@@ -170,13 +170,9 @@ func (r *repoPoll) followEdit(ctx context.Context, issue *Issue, before issueVal
 	if len(changed) == 0 {
 		return nil
 	}
-	editor := m.CreatedBy
-	if byWriter {
-		editor = r.actor(issue.Author)
-	}
 	version := fmt.Sprint(issue.UpdatedAt.Unix(), "-", digest(fmt.Sprint(before, now)))
 	err := r.apply(ctx, command.Request{
-		Caller: state.As(editor), Target: string(m.ID),
+		Caller: state.As(r.actor(issue.Author)), Target: string(m.ID),
 		Event: &command.ExternalEvent{Source: r.issueSource(issue.Number, "edits", version), Time: issue.UpdatedAt},
 		Rule:  func(c *command.Call) error { return setFields(c, values, changed) },
 	})

@@ -22,7 +22,8 @@ type notice struct {
 	// task is what it is about, if anything. A command in its own issue is about that too.
 	task           mission.Ref
 	account, title string
-	text           string
+	// forReader, if set, is the text for an account that is known to have no write access.
+	text, forReader string
 	// home is where it is written.
 	home home
 	// keepOnly is set for one that stays if it is there, and is not worth writing now.
@@ -186,6 +187,11 @@ func (r *repoPoll) post(ctx context.Context, notices []notice) error {
 			continue
 		}
 		existing[n.marker] = posted{}
+		if user, known := r.accounts[strings.ToLower(n.account)]; known && n.forReader != "" {
+			if can, err := r.canWrite(user); err == nil && !can {
+				n.text = n.forReader
+			}
+		}
 		if n.home.thread != 0 {
 			_, text := cutMarker(n.body())
 			err = cmp.Or(err, r.putComment(n.home.thread, n.marker, text))

@@ -77,8 +77,8 @@ func (r *repoPoll) announceFollowUps(ctx context.Context, m *mission.Mission, pu
 			continue
 		}
 		text := r.newPage()
-		text.line("This has gone back to %s, as the subtask %s: %s", code(sub.Assignee), code(string(sub.ID)),
-			code(cmp.Or(sub.Note, sub.Description)))
+		text.paragraph("This has gone back to %s, as the subtask %s:", code(sub.Assignee), code(string(sub.ID)))
+		text.line("%s", block("", cmp.Or(sub.Note, sub.Description)))
 		if err := r.commentOnce(pull.Number, "follow-up "+string(sub.ID), text.String()); err != nil {
 			return err
 		}
@@ -86,8 +86,20 @@ func (r *repoPoll) announceFollowUps(ctx context.Context, m *mission.Mission, pu
 	if !m.AwaitsMerge() || markerOf(pull.Body) != branchMarker || strings.Contains(pull.Body, m.Work) {
 		return nil
 	}
+	reviews, err := r.reviewsOf(pull)
+	if err != nil {
+		return err
+	}
+	reviewers := []string{r.reviewerOf(m)}
+	for _, review := range reviews {
+		if r.isApplied(r.reviewSource(pull, review)) && !slices.Contains(reviewers, review.Author.Name) {
+			reviewers = append(reviewers, review.Author.Name)
+		}
+	}
 	text := r.newPage()
-	text.WriteString(mention(r.reviewerOf(m)))
+	for _, reviewer := range reviewers {
+		text.WriteString(mention(reviewer))
+	}
 	text.paragraph("New work is pushed, as %s, and awaits review.", m.Work)
 	for _, sub := range m.Subtasks {
 		if sub.FollowUp != "" && sub.State == mission.Completed && !strings.Contains(pull.Body, code(string(sub.ID))) {
@@ -147,7 +159,11 @@ func (p *poll) describeWork(ctx context.Context, m *mission.Mission) string {
 		text.paragraph("**Before you merge:** %s", text.quote(caveat))
 	}
 	text.paragraph("### Goal")
-	text.paragraph("%s", block("", wrapped(cmp.Or(m.Description, strings.TrimSpace(m.Body), m.Name))))
+	goal := m.Body
+	if !strings.Contains(document.OneLine(goal), document.OneLine(m.Description)) {
+		goal = m.Description + "\n\n" + goal
+	}
+	text.paragraph("%s", block("", wrapped(cmp.Or(strings.TrimSpace(goal), m.Name))))
 	text.paragraph("### What was done")
 	done := slices.DeleteFunc(slices.Clone(m.Subtasks), func(sub mission.Subtask) bool {
 		return sub.State != mission.Completed || sub.Plans != ""
