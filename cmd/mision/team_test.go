@@ -275,6 +275,7 @@ func TestAButtonSaysFirstWhatElseItDoes(t *testing.T) {
 		{"uno", "reopen-uno", "agents may start"},
 		{"lent", "done-lent--a", "stops the run"},
 		{"lent", "assign-lent--a", "stops the run"},
+		{"lent", "block-lent", "runs go on"},
 	} {
 		dialog := c.call("GET /missions/"+want.page, "").find(`(?s)id="dialog-` + want.button + `"(.*?)</dialog>`)
 		if !strings.Contains(dialog, want.says) {
@@ -288,7 +289,7 @@ func TestAButtonSaysFirstWhatElseItDoes(t *testing.T) {
 }
 
 func signInWithGitea(t *testing.T, gitea *giteaServer) {
-	owner := gitea.addUser(t, "keeper")
+	owner := gitea.addUser(t, "host")
 	repo, _, err := owner.CreateRepo(sdk.CreateRepoOption{Name: "private", Private: true, AutoInit: true})
 	testbed.Must(t, err)
 	missions := giteaRepo{owner, owner.name, repo.Name}
@@ -302,7 +303,7 @@ func signInWithGitea(t *testing.T, gitea *giteaServer) {
 	}))(t)
 	ws := e2e.NewWorkspace(t)
 	ws.Write("control-mision/config.yaml", fmt.Sprintf(
-		"format: 1\nlanguage: en\ngitea: {url: %q, repo: keeper/private}\npeople: {luis: {gitea: lu-writes}}\n", gitea.url))
+		"format: 1\nlanguage: en\ngitea: {url: %q, repo: host/private}\npeople: {luis: {gitea: lu-writes}}\n", gitea.url))
 	ws.Write(e2e.MissionFile("uno"), "---\nnombre: Uno\n---\n")
 	ws.Commit("Connect Gitea")
 	ws.Run("mision", "trust", "--yes")

@@ -46,6 +46,8 @@ func (f *frame) missionConsequence(verb command.Verb, m *mission.Mission) string
 		return f.t("Its workflow changes its priority to %s.", f.label(string(workflow.Priority)))
 	case verb == command.DoUnblock && blocked != "":
 		return f.t("This clears the block of each of these subtasks: %s.", blocked)
+	case verb == command.DoBlock && running != "":
+		return f.t("Nothing new starts, but these runs go on to their end unless you stop them: %s.", running)
 	case verb == command.DoCancel && running != "":
 		return f.t("This stops the runs of these subtasks: %s.", running)
 	case verb != command.DoReopen:
