@@ -67,7 +67,7 @@ func (j *job) refresh(ctx context.Context, c candidate) (candidate, error) {
 func (j *job) checkCheckout(ctx context.Context, commit gitrepo.ID) error {
 	tree := j.code.CheckoutOf(j.Base)
 	if tree == nil {
-		return nil
+		return j.code.CheckNotRebasing(j.Base)
 	}
 	defer tree.Close()
 	head, err := tree.Head()

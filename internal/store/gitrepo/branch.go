@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -70,13 +71,36 @@ func (r *Repo) CheckoutOf(branch string) *Repo {
 	return nil
 }
 
+// CheckNotRebasing fails with a BusyError if some work tree is rebasing a branch. Its HEAD is detached meanwhile, so
+// CheckoutOf does not find it.
+func (r *Repo) CheckNotRebasing(branch string) error {
+	for _, root := range append(r.Siblings(), r.Root) {
+		tree, err := Open(root)
+		if err != nil { // a bare repository, or a work tree that was deleted
+			continue
+		}
+		tree.Close()
+		for _, dir := range []string{"rebase-merge", "rebase-apply"} {
+			if readLine(filepath.Join(tree.gitDir, dir, "head-name")) == branchPrefix+branch {
+				return underWay("rebase", tree.Root)
+			}
+		}
+	}
+	return nil
+}
+
+func underWay(operation, root string) error {
+	return &BusyError{
+		i18n.Textf("a git %s is under way in %s", operation, root),
+		`finish or abort it; "git status" says how`,
+	}
+}
+
 // MayFastForward fails with a BusyError if a person's work is in the way of moving the checked-out branch to a commit.
 // It changes no file.
 func (r *Repo) MayFastForward(ctx context.Context, from, to ID) error {
 	if operation := r.Operation(); operation != "" {
-		return &BusyError{
-			i18n.Textf("a git %s is under way in %s", operation, r.Root), `finish or abort it; "git status" says how`,
-		}
+		return underWay(operation, r.Root)
 	}
 	changes, err := r.Diff(from, to, "")
 	if err != nil {
@@ -112,7 +136,10 @@ func (r *Repo) MoveBranch(ctx context.Context, branch string, from, to ID) error
 	if !isAtStart() {
 		return ErrMoved
 	}
-	var err error
+	err := r.CheckNotRebasing(branch)
+	if err != nil {
+		return err
+	}
 	if tree := r.CheckoutOf(branch); tree != nil {
 		defer tree.Close()
 		err = tree.fastForwardWhenFree(ctx, Head{branch, from}, to)
