@@ -205,6 +205,7 @@ func TestReworkShowsTheCodeAndIsReviewedAgain(t *testing.T) {
 	p.Run("mision", "run")
 	for at, want := range map[string]string{
 		"lines": "not a file and a line", "nosuch:1": "has no file", "lines:4": "from 1 to 3", "../lines:1": "has no file",
+		"lines:3-1": "run backwards",
 	} {
 		p.Expect(p.Try("mision", "rework", "edit-x", "Why?", "--at", at), 1, want)
 	}

@@ -121,6 +121,24 @@ func TestAMergeIsProvedOnItsExactCommit(t *testing.T) {
 	}
 }
 
+func TestCleanRemovesABranchThatWasSquashedWithAFix(t *testing.T) {
+	t.Parallel()
+	p := finishedMissions(t, "", "m")
+	p.Code.Git("switch", "--quiet", "mision/m")
+	commitFile(p.Code, "fix", "")
+	p.Expect(p.Try("mision", "merge", "m", "--method=squash"), 0, `stays until "mision clean"`)
+	p.Expect(p.Try("mision", "clean"), 0, "mision/m stays: the branch is checked out")
+	commitFile(p.Code, "later", "")
+	p.Code.Git("switch", "--quiet", "main")
+	p.Expect(p.Try("mision", "clean"), 0, "mision/m stays: it has commits that were not merged")
+	p.Code.Git("branch", "--force", "mision/m", "mision/m~")
+	p.Run("mision", "clean")
+	if left := p.Code.Git("branch", "--list", "mision/*"); left != "" {
+		t.Errorf("the base has all of %s", left)
+	}
+	p.Expect(p.Try("mision", "audit", "m"), 0, "0 faults")
+}
+
 func TestAQueueLeavesOutWhatFails(t *testing.T) {
 	t.Parallel()
 	p := finishedMissions(t, "", "left", "right", "edit-x", "edit-y", "last")
@@ -160,6 +178,9 @@ func TestAMergeNeverTouchesUncommittedWork(t *testing.T) {
 	t.Parallel()
 	p := finishedMissions(t, "", "edit-x", "added", "ignored", "other")
 	before := p.Code.Git("rev-parse", "main")
+	p.Code.Git("-c", "sequence.editor=echo break >", "rebase", "--interactive", "HEAD")
+	p.Expect(p.Try("mision", "merge", "other"), 3, "a git rebase is under way")
+	p.Code.Git("rebase", "--abort")
 	p.Code.Write("lines", "mine\n")
 	p.Code.Write("added", "mine\n")
 	p.Code.Write(".git/info/exclude", "ignored\n")

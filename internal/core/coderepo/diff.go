@@ -70,6 +70,9 @@ func Diff(ctx context.Context, s *state.View, id string, stat bool) (*WorkDiff, 
 	case d.Merged:
 		return nil, mission.Refuse(i18n.Textf("look for it with: git log %s", d.Base),
 			"%s is merged, and its commits are no longer here", m.ID)
+	case !m.State.Open() && m.Work == "":
+		return nil, mission.Refuse(i18n.Textf("see its results: mision show %s", m.ID),
+			"%s ended with no change to any file, so there is no branch %s", m.ID, d.Branch)
 	default:
 		return nil, mission.Refuse(i18n.Textf(`"mision why %s" says what it waits for`, m.ID),
 			"%s has no work yet: there is no branch %s", m.ID, d.Branch)

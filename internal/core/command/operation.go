@@ -91,6 +91,7 @@ func Perform(ctx context.Context, tx *txn.Tx, p *txn.Changeset, m *mission.Missi
 	out.Warnings = slices.Concat(tx.Warnings, p.Warnings(), p.File.Locate(findings).In(p.Path))
 	if !o.Proved {
 		out.Warnings = append(out.Warnings, stoppedRun(s, m, out.Mission.Mission, sub).In(p.Path)...)
+		out.Warnings = append(out.Warnings, leftHandWork(s, m, out.Mission.Mission, sub).In(p.Path)...)
 	}
 	return out, nil
 }

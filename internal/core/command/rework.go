@@ -31,6 +31,10 @@ func ParseLineComment(text string) (LineComment, error) {
 	}
 	first, _ := strconv.Atoi(match[2]) // they are digits
 	last, _ := strconv.Atoi(match[3])
+	if match[3] != "" && last < first {
+		return LineComment{}, mission.Refuse(i18n.Textf("put the first line first: %s:%d-%d", match[1], last, first),
+			"the lines %d-%d run backwards", first, last)
+	}
 	file := path.Clean(strings.ReplaceAll(match[1], `\`, "/"))
 	return LineComment{File: file, First: first, End: max(first, last), Text: match[4]}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/state"
+	"control-mision/internal/execution/workdir"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/partner"
@@ -58,6 +59,40 @@ func stoppedRun(s *state.View, before, after *mission.Mission, id mission.Subtas
 		hint = i18n.Textf("to go on from that work: mision takeover %s", ref)
 	}
 	return document.Diagnostics{document.Top.Warning("run-stopped", text, hint)}
+}
+
+// leftHandWork says where the work of a takeover is, whenever its subtask moves on without it.
+func leftHandWork(s *state.View, before, after *mission.Mission, id mission.SubtaskID) document.Diagnostics {
+	was, sub := before.Subtask(id), after.Subtask(id)
+	if was == nil || sub == nil || was.Attempt == 0 || was.State == sub.State {
+		return nil
+	}
+	ref := mission.Ref{Mission: after.ID, Subtask: id}
+	folder := i18n.Raw(lentFolder(s, after, ref))
+	if folder == "" && was.TakenOver() {
+		folder = "its folder, on the machine where it was taken over"
+	}
+	if folder == "" {
+		return nil
+	}
+	hint := i18n.Text("no check has run on it; take what you need from there, and then: mision clean --unsaved")
+	if sub.State.Open() && sub.ByHand() {
+		hint = i18n.Textf("an agent's next attempt starts from it; to go on yourself and have it checked: mision takeover %s",
+			ref)
+	}
+	text := i18n.Textf("what was changed in the takeover of %s is not on %s, and is only in %s",
+		ref, after.ID.Branch(), folder)
+	return document.Diagnostics{document.Top.Warning("takeover-left", text, hint)}
+}
+
+// lentFolder is the folder on this machine in which a person has unsaved work on a subtask, or "".
+func lentFolder(s *state.View, m *mission.Mission, task mission.Ref) string {
+	code, err := coderepo.Open(s, m)
+	if err != nil { // a repository that is not here has no folders
+		return ""
+	}
+	defer code.Close()
+	return workdir.Pool{Source: code.Source()}.LentFor(s.Workspace.Root, task.String())
 }
 
 // steering is the message of a "steer" request: an order to the agent that has the subtask.

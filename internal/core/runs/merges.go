@@ -49,6 +49,8 @@ func NoticeMerges(ctx context.Context, s *state.View, fetch bool) (made []txn.Co
 
 // A Merge is the arrival of a mission's work in its base.
 type Merge struct {
+	// Tip is the commit of the branch that was merged, if that is not the mission's recorded work.
+	Tip     gitrepo.ID
 	Mission *mission.Mission
 	Base    string
 	// Commits are those of the base before and after, if they are known. Checks are those that passed on the second.
@@ -65,6 +67,7 @@ func RecordMerge(ctx context.Context, c *state.Store, caller state.Caller, merge
 		Trailers: []history.Trailer{
 			{Key: history.BaseCommit, Value: string(merge.Commits.From)},
 			{Key: history.MergeCommit, Value: string(merge.Commits.To)},
+			{Key: history.MergedTip, Value: string(merge.Tip)},
 			{Key: history.Checks, Value: merge.Checks},
 		},
 		Rule: func(call *command.Call) error {

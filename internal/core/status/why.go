@@ -178,6 +178,9 @@ func subtaskReasons(s *state.View, m *mission.Mission, sub *mission.Subtask) (re
 		}
 	case mission.InProgress:
 		text, expiry := i18n.Textf("%s is working on it", assignee), s.ClaimExpiry(sub)
+		if sub.TakenOver() {
+			text = i18n.Textf("%s has taken it over, and is working on it by hand", assignee)
+		}
 		if !expiry.IsZero() {
 			text = i18n.Textf("%s, until %s at most", text, s.FormatTime(expiry))
 		}
@@ -234,8 +237,8 @@ func dispatchReasons(
 
 // orphanReasons explain a subtask whose run was started here by a process that has died.
 func orphanReasons(s *state.View, sub *mission.Subtask) []Reason {
-	if !sub.Running() || s.Config.Executor != config.Local || !localdata.HasRun(s.Store.Local.RunsDir(), sub.Run) ||
-		s.Store.Local.RunIsLive(sub.Run) {
+	if !sub.Running() || sub.TakenOver() || s.Config.Executor != config.Local ||
+		!localdata.HasRun(s.Store.Local.RunsDir(), sub.Run) || s.Store.Local.RunIsLive(sub.Run) {
 		return nil
 	}
 	return []Reason{newReason(sub.ID, "orphaned", "the mision that looked after its run has stopped",

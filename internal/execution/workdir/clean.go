@@ -3,11 +3,13 @@ package workdir
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/execution/checkout"
 )
 
@@ -22,8 +24,9 @@ const (
 	Removed CleanStatus = "removed"
 	InUse   CleanStatus = "in-use"
 	Unsaved CleanStatus = "unsaved"
-	// Pruned is for a result whose path is that of a git ref.
+	// Pruned and Kept are for a result whose path is that of a git ref.
 	Pruned CleanStatus = "pruned"
+	Kept   CleanStatus = "kept"
 )
 
 // A CleanResult says what Clean did with one folder.
@@ -33,6 +36,8 @@ type CleanResult struct {
 	Bytes  int64       `json:"bytes"`
 	// Work names the run whose unsaved work the folder has, or had.
 	Work string `json:"work,omitempty"`
+	// Reason says why a ref is kept.
+	Reason i18n.Text `json:"reason,omitempty"`
 }
 
 // ResultsDir is the folder for cached check results. Cleaning removes them together with the pool's folders.
@@ -41,11 +46,13 @@ func (p Pool) ResultsDir() string { return filepath.Join(p.Dir(), "memory") }
 // Clean removes the folders of some pools, and those of repositories that are gone. A folder that is in use stays, and
 // so does one with unsaved work, unless unsavedToo is set.
 func Clean(pools []Pool, unsavedToo bool) (cleaned []CleanResult, err error) {
-	wanted := map[string]bool{}
+	wanted, takenOver := map[string]bool{}, map[string]bool{}
 	for _, p := range pools {
 		wanted[p.Dir()] = true
+		maps.Copy(takenOver, p.TakenOver)
 	}
 	for _, p := range allPools() {
+		p.TakenOver = takenOver
 		_, statErr := os.Stat(p.Source.GitDir)
 		if wanted[p.Dir()] || errors.Is(statErr, fs.ErrNotExist) {
 			// A repository that seems gone may only have moved, so its unsaved work stays.
@@ -119,6 +126,9 @@ func (p Pool) remove(path string, unsavedToo bool) (CleanResult, error) {
 		return CleanResult{}, err
 	}
 	defer f.unlock()
+	if owner := f.UnsavedOwner(); p.TakenOver[owner] {
+		return CleanResult{Path: f.Dir, Status: InUse, Work: owner}, nil
+	}
 	c := CleanResult{Path: path, Status: Removed, Bytes: sizeOf(path), Work: f.UnsavedOwner()}
 	if c.Work != "" && !unsavedToo {
 		c.Path, c.Status = f.Dir, Unsaved

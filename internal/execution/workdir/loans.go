@@ -12,6 +12,7 @@ import (
 // A Loan is what must be known, in a later process, of a folder that a person works in.
 type Loan struct {
 	Workspace string `json:"workspace"`
+	Task      string `json:"task"`
 	// Start is the commit that the folder was given, and Tip the one that the work is added to.
 	Start gitrepo.ID `json:"start"`
 	Tip   gitrepo.ID `json:"tip"`
@@ -46,6 +47,19 @@ func (p Pool) Lent(owner string) string {
 	for _, entry := range entries {
 		if path := filepath.Join(p.Dir(), entry.Name()); entry.IsDir() && p.folderAt(path).UnsavedOwner() == owner {
 			return path
+		}
+	}
+	return ""
+}
+
+// LentFor returns the Dir of a folder that has a person's unsaved work on a workspace's task, or "".
+func (p Pool) LentFor(workspace, task string) string {
+	entries, _ := os.ReadDir(p.Dir()) // there are none before the first run
+	for _, entry := range entries {
+		f := p.folderAt(filepath.Join(p.Dir(), entry.Name()))
+		loan, _ := f.Loan() // most folders have none
+		if loan.Workspace == workspace && loan.Task == task && f.UnsavedOwner() != "" {
+			return f.Dir
 		}
 	}
 	return ""

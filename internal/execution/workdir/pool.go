@@ -39,6 +39,8 @@ type Pool struct {
 	Sandbox *sandbox.Sandbox
 	// StillWants reports whether the holder of a folder may come back to it. If it is nil, every holder may.
 	StillWants func(holder string) bool
+	// TakenOver has the owners who are people still at work. Their folders are in use, though no process holds them.
+	TakenOver map[string]bool
 }
 
 // CacheDir is mision's folder in the user's cache. It is outside any repository, as agents' tools refuse to edit under a

@@ -8,7 +8,10 @@ import (
 const byHand = "human"
 
 // TakenOver reports whether a person holds the subtask's run, in a folder that mision has lent them.
-func (s *Subtask) TakenOver() bool { return s.Running() && s.Partner == byHand }
+func (s *Subtask) TakenOver() bool { return s.Running() && s.ByHand() }
+
+// ByHand reports whether the subtask's last run is a takeover.
+func (s *Subtask) ByHand() bool { return s.Run != "" && s.Partner == byHand }
 
 // Vacate ends a subtask's block or its claim, so that the person who acts can take it over.
 func (rr RunRecorder) Vacate(sub SubtaskID) error {

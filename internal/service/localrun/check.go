@@ -139,7 +139,7 @@ func Clean(ctx context.Context, c *state.Store, s *state.View, unsavedToo bool) 
 				"the run of %s was cut short, and is not settled yet", orphan.Claim.Task)
 		}
 	}
-	pools := []workdir.Pool{{Source: checkout.Source{GitDir: c.Workspace.CommonDir()}}}
+	pools := []workdir.Pool{{Source: checkout.Source{GitDir: c.Workspace.CommonDir()}, TakenOver: takenOver(s)}}
 	results := []workdir.CleanResult{}
 	var pruneErr error
 	for _, m := range everyRepository(s.Config) {
@@ -148,11 +148,14 @@ func Clean(ctx context.Context, c *state.Store, s *state.View, unsavedToo bool) 
 			continue
 		}
 		pools = append(pools, poolOf(s, code, nil))
-		refs, err := code.Prune(ctx, s)
+		pruning, err := code.Prune(ctx, s)
 		code.Close()
 		pruneErr = errors.Join(pruneErr, err)
-		for _, ref := range refs {
+		for _, ref := range pruning.Deleted {
 			results = append(results, workdir.CleanResult{Path: ref, Status: workdir.Pruned})
+		}
+		for _, kept := range pruning.Kept {
+			results = append(results, workdir.CleanResult{Path: kept.Ref, Status: workdir.Kept, Reason: kept.Reason})
 		}
 	}
 	cleaned, err := workdir.Clean(pools, unsavedToo)

@@ -47,12 +47,12 @@ func proverOf(
 	}
 }
 
-// agentsDomain is for the e-mail addresses of agents' commits. It is reserved, so no such address is a person's.
-const agentsDomain = "@mision.invalid"
+// ReservedDomain is for the e-mail addresses of agents' commits. It is reserved, so no such address is a person's.
+const ReservedDomain = "@mision.invalid"
 
 // AgentIdentity is the author of an agent's commits.
 func AgentIdentity(name string) gitrepo.Identity {
-	return gitrepo.Identity{Name: name, Email: name + agentsDomain}
+	return gitrepo.Identity{Name: name, Email: name + ReservedDomain}
 }
 
 func authorOf(claim coderepo.Claim) gitrepo.Identity { return AgentIdentity(claim.Agent) }

@@ -133,7 +133,7 @@ func (a *Attempt) checkBranch(ctx context.Context) error {
 	hasRun := slices.ContainsFunc(a.Mission.Subtasks, func(s mission.Subtask) bool {
 		return s.Run != "" && s.Run != a.Run
 	})
-	if err != nil || hasRun && strings.HasSuffix(author, agentsDomain) {
+	if err != nil || hasRun && strings.HasSuffix(author, ReservedDomain) {
 		return err
 	}
 	return a.askOnce("branch", i18n.Textf("The branch %s is taken: it has commits that no run of this mission made. "+

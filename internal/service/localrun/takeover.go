@@ -115,6 +115,19 @@ func (a *Attempt) lentFolder(ctx context.Context) (*workdir.Folder, error) {
 	return folder, err
 }
 
+// takenOver has the borrowers of the takeovers that are under way.
+func takenOver(s *state.View) map[string]bool {
+	borrowers := map[string]bool{}
+	for _, it := range s.Items {
+		for i := 0; it.Current != nil && i < len(it.Current.Subtasks); i++ {
+			if sub := &it.Current.Subtasks[i]; sub.TakenOver() {
+				borrowers[borrower(runs.AttemptByHand(s, it.Current, sub).Claim)] = true
+			}
+		}
+	}
+	return borrowers
+}
+
 // lend gets a folder ready as for an agent, with the last run's work, and keeps it from other runs.
 func (a *Attempt) lend(ctx context.Context) (notices []i18n.Text, err error) {
 	if last := a.Subtask.Run; last != "" && last != a.Run {
@@ -146,7 +159,8 @@ func (a *Attempt) lend(ctx context.Context) (notices []i18n.Text, err error) {
 		return nil, err
 	}
 	return notices, a.folder.SetLoan(workdir.Loan{
-		Workspace: a.Store.Workspace.Root, Tip: a.tip, Start: a.start, Roots: a.roots, Conflicted: a.conflicted,
+		Workspace: a.Store.Workspace.Root, Task: a.Task.String(),
+		Tip: a.tip, Start: a.start, Roots: a.roots, Conflicted: a.conflicted,
 	})
 }
 

@@ -2,6 +2,7 @@ package localrun
 
 import (
 	"context"
+	"fmt"
 	"io"
 
 	"control-mision/internal/core/coderepo"
@@ -11,8 +12,8 @@ import (
 )
 
 // CompleteTakeover carries out a request to complete a subtask whose folder a person has on this machine: the work
-// there is saved and proved as a run's is. The checks write to output. For any other request it returns nil, and the
-// caller gives that to command.Do.
+// there is saved and proved as a run's is. The checks write to output, each under a heading.
+// For any other request it returns nil, and the caller gives that to command.Do.
 func (h *Host) CompleteTakeover(
 	ctx context.Context,
 	request command.Request,
@@ -33,6 +34,11 @@ func (h *Host) CompleteTakeover(
 	}
 	defer lent.Release()
 	a.record.Text = request.Text
+	// A check that fails is run again without the work, and only these lines tell the two outputs apart.
+	a.prover.Logf = func(format string, args ...any) {
+		a.Dir.Logf(format, args...)
+		_, _ = fmt.Fprintf(output, "== "+format+"\n", args...)
+	}
 	if err := a.proveByHand(ctx, lent); err != nil {
 		return nil, a.refusal(err)
 	}

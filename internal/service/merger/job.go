@@ -105,6 +105,9 @@ func (j *job) round(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
 	j.Merged, j.Commit = true, landed.To
 	merge := runs.Merge{Mission: j.mission, Base: j.Base, Commits: landed}
+	if string(c.tip) != j.mission.Work {
+		merge.Tip = c.tip
+	}
 	if c.commit != "" {
 		merge.Checks = cmp.Or(strings.Join(j.Checks, ", "), coderepo.Unverified)
 	}
@@ -143,7 +146,7 @@ func (j *job) makeCandidate(ctx context.Context) (c candidate, err error) {
 	if err != nil {
 		return c, err
 	}
-	c.message = message(j.mission, actor, authors)
+	c.message = message(j.mission, actor, coAuthors(j.view, j.mission, authors))
 	commit := gitrepo.NewCommit{
 		FilesOf: combined.Commit, Parents: []gitrepo.ID{c.baseTip}, Message: c.message, Author: actor, AsUser: true,
 	}

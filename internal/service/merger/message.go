@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/localrun"
 	"control-mision/internal/store/gitrepo"
@@ -30,15 +31,8 @@ func message(m *mission.Mission, merger gitrepo.Identity, authors []gitrepo.Iden
 	}
 	add(m.Description)
 	for _, sub := range m.Subtasks {
-		if sub.State != mission.Completed || sub.Work == "" || sub.ReadOnly() {
-			continue
-		}
-		if sub.FollowUp != mission.FollowUpBase {
+		if leftWork(&sub) && sub.FollowUp != mission.FollowUpBase {
 			add(sub.Result)
-		}
-		// The work of a subtask that resolved a conflict is in a merge, whose author is not among the others.
-		if agent := localrun.AgentIdentity(sub.StartedBy); sub.Run != "" && !slices.Contains(authors, agent) {
-			authors = append(authors, agent)
 		}
 	}
 	text := subject + "\n\n" + history.Body(strings.Join(paragraphs, "\n\n"))
@@ -49,4 +43,29 @@ func message(m *mission.Mission, merger gitrepo.Identity, authors []gitrepo.Iden
 		}
 	}
 	return text
+}
+
+func leftWork(sub *mission.Subtask) bool {
+	return sub.State == mission.Completed && sub.Work != "" && !sub.ReadOnly()
+}
+
+// coAuthors adds to the authors of a mission's commits whoever did its subtasks, since the work of one that resolved a
+// conflict is in a merge, whose author is not among them. A person is named by their real address, or not at all.
+func coAuthors(s *state.View, m *mission.Mission, authors []gitrepo.Identity) []gitrepo.Identity {
+	for _, sub := range m.Subtasks {
+		if !leftWork(&sub) || sub.Run == "" {
+			continue
+		}
+		doer := localrun.AgentIdentity(sub.StartedBy)
+		if sub.ByHand() {
+			doer = s.ActorNamed(sub.StartedBy).Author
+		}
+		isDoer := func(author gitrepo.Identity) bool { return author.Email == doer.Email }
+		if sub.ByHand() && strings.HasSuffix(doer.Email, localrun.ReservedDomain) {
+			authors = slices.DeleteFunc(authors, isDoer)
+		} else if !slices.ContainsFunc(authors, isDoer) {
+			authors = append(authors, doer)
+		}
+	}
+	return authors
 }

@@ -44,6 +44,8 @@ const (
 	// BaseCommit is the commit of the base with which some work was proved, and MergeCommit the one that put it there.
 	BaseCommit  Key = "Base-Commit"
 	MergeCommit Key = "Merge-Commit"
+	// MergedTip is the commit at which a branch was merged, if it had commits beyond the recorded work.
+	MergedTip Key = "Merged-Tip"
 	// Sandbox names the sandbox in which a run's partner worked. It is absent if there was none.
 	Sandbox Key = "Sandbox"
 	// Estimated is set when a run's usage is unknown, and its tokens are its reservation.

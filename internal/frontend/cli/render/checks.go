@@ -42,8 +42,14 @@ func (r *Renderer) Cleaned(cleaned []workdir.CleanResult) {
 			removed, bytes = removed+1, bytes+folder.Bytes
 		case workdir.Pruned:
 			pruned++
+		case workdir.Kept:
+			r.Out.Line(fmt.Sprintf("%s stays: %s.", folder.Path, folder.Reason))
 		case workdir.InUse:
-			r.Out.Line(folder.Path + " is in use, and stays.")
+			if folder.Work != "" {
+				r.Out.Line(fmt.Sprintf("%s is in use by the takeover of %s, and stays.", folder.Path, folder.Work))
+			} else {
+				r.Out.Line(folder.Path + " is in use, and stays.")
+			}
 		case workdir.Unsaved:
 			r.Out.Line(fmt.Sprintf("%s has unsaved work of %s, and stays.", folder.Path, folder.Work))
 			r.Out.Hint(`if that run was cut short, "mision run" saves it; else take what you need, and: mision clean --unsaved`)
