@@ -18,8 +18,11 @@ var linkTarget = Pattern(`\]\(\s*(<[^>]+>|(?:[^()]|\([^()]*\))+)[^)]*\)` + // [t
 
 var linkTitle = Pattern(`\s+("[^"]*"|'[^']*')$`)
 
+// InAnyFolder starts a linked file that is known by its name alone, as in Obsidian's "![[shot.png]]".
+const InAnyFolder = "**/"
+
 // LinkedFiles lists the paths to which some markdown links, at or below its own folder. Links in code blocks do not
-// count. A wikilink with no extension is to a markdown file.
+// count. A wikilink with no extension is to a markdown file, and one to another kind of file may be InAnyFolder.
 func LinkedFiles(body string) (files []string) {
 	if !slices.ContainsFunc([]string{"](", "]:", "[[", "src=", "href="}, func(sign string) bool {
 		return strings.Contains(body, sign)
@@ -37,6 +40,9 @@ func LinkedFiles(body string) (files []string) {
 				file = note
 				if path.Ext(note) == "" {
 					file += ".md"
+				}
+				if path.Ext(file) != ".md" && !strings.Contains(file, "/") {
+					file = InAnyFolder + file
 				}
 			}
 			if file = path.Clean(file); fs.ValidPath(file) && file != "." && !strings.ContainsAny(file, `:\`) {

@@ -110,9 +110,12 @@ func (s *View) Attachments(ctx context.Context, it *Item) ([]workspace.Attachmen
 	return s.Workspace.Attachments(ctx, s.Head.Commit, it.Path, it.Current.LinkedFiles)
 }
 
-// attachmentWarnings tells of the linked files that are left out.
+// attachmentWarnings tells of the linked files that are left out or missing.
 func (s *View) attachmentWarnings(it *Item) (warnings document.Diagnostics) {
-	attachments, _ := s.Attachments(context.Background(), it) // the pass that would commit them reports the error
+	attachments, err := s.Attachments(context.Background(), it) // the pass that would commit them reports the error
+	if err == nil && it.Current != nil && it.Current.State.Open() {
+		warnings = s.Workspace.BrokenLinks(it.Current.LinkedFiles, attachments)
+	}
 	for _, a := range attachments {
 		if a.Refused != nil && a.Committed == "" {
 			warnings = append(warnings, *a.Refused)

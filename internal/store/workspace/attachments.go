@@ -44,7 +44,14 @@ func (w *Workspace) Attachments(
 ) (found []Attachment, err error) {
 	var total int64
 	for _, link := range links {
-		a := w.findAttachment(path.Dir(missionFile), link)
+		name, err := w.linkedName(head, path.Dir(missionFile), link)
+		if err != nil {
+			return nil, err
+		}
+		a := w.findAttachment(path.Dir(missionFile), name)
+		if slices.ContainsFunc(found, func(other Attachment) bool { return other.Path == a.Path }) {
+			continue
+		}
 		if IsMission(a.Path) || IsMessage(a.Path) || a.info != nil && a.info.IsDir() && w.holdsMission(a.Path) {
 			continue
 		}
