@@ -149,6 +149,25 @@ func cutBox(item string) (box Box, text string) {
 	return box, trim(rest)
 }
 
+// Mended reads a line that is nearly an item with a box, such as "-[ ] a" or "[x] a", as that item.
+func (l Line) Mended() (item Line, ok bool) {
+	if l.Kind != TextLine {
+		return l, false
+	}
+	content := strings.TrimLeftFunc(l.Raw, isBlank)
+	afterNumber := strings.TrimLeft(content, "0123456789")
+	rest := strings.TrimLeftFunc(strings.TrimLeft(afterNumber, "-*+.)•–—"), isBlank)
+	box, text := cutBox(rest)
+	usual := box.Ticked() || slices.Contains([]string{"", "-"}, trim(box.Mark))
+	// Prose may start with "[]string" or "**[x]**".
+	if text == "" || !usual || !startsBlank(rest[len("[]")+len(box.Mark):]) && !box.Starred {
+		return l, false
+	}
+	box.Start = l.Start + len(l.Raw) - len(rest) + len("[")
+	l.Kind, l.Ordered, l.Text, l.Box = ItemLine, afterNumber != content, text, &box
+	return l, true
+}
+
 func startsBlank(text string) bool { return strings.TrimLeftFunc(text, isBlank) != text }
 
 // Boxes lists the lines of a body that have a box. Those in code or quotes do not count.

@@ -34,6 +34,8 @@ type List struct {
 	Items []*Item
 	// Criteria are the acceptance criteria of a body that has no item to give them to.
 	Criteria []string
+	// Mistyped are the lines, from 0, that are nearly items, such as "-[ ] a".
+	Mistyped []int
 }
 
 // An Item is one piece of work: a line with a box, or a "Task" heading with the steps under it.
@@ -50,6 +52,8 @@ type Item struct {
 	Mentions []string
 	// Due is a date as it is written.
 	Due string
+	// UnreadDue is what looks like a due date but is not written as one, such as "due: Friday". It stays in Name.
+	UnreadDue string
 	// Boxes has the item's box or, for a "Task" heading, those of its steps.
 	Boxes    []document.Box
 	Children []*Item
@@ -64,12 +68,26 @@ type Item struct {
 }
 
 // Read finds the plan in a body.
-func Read(body string) List {
+func Read(body string) List { return ReadMended(body, nil) }
+
+// ReadMended is Read with some of the list's Mistyped lines, in their order, taken for items.
+func ReadMended(body string, mended []int) List {
 	if !mayHaveItems(body) {
 		return List{}
 	}
-	root := parse(document.Lines(body))
 	var list List
+	lines := document.Lines(body)
+	for i, line := range lines {
+		item, ok := line.Mended()
+		if !ok {
+			continue
+		}
+		list.Mistyped = append(list.Mistyped, i)
+		if _, wanted := slices.BinarySearch(mended, i); wanted {
+			lines[i] = item
+		}
+	}
+	root := parse(lines)
 	root.collect(&list, nil)
 	list.Criteria = root.giveCriteria()
 	order(root, list.Items)
@@ -79,8 +97,8 @@ func Read(body string) List {
 // mayHaveItems is a quick test that spares most prose the parser.
 func mayHaveItems(body string) bool {
 	for line := range strings.Lines(body) {
-		text := strings.TrimLeft(line, " \t\u00a0-*+.)0123456789")
-		if strings.HasPrefix(text, "[") && text != line {
+		text := strings.TrimLeft(line, " \t\u00a0-*+•–—.)0123456789")
+		if strings.HasPrefix(text, "[") && (text != line || strings.Index(text, "]") <= len("[x")) {
 			return true
 		}
 		if strings.HasPrefix(text, "#") && taskHeading().MatchString(strings.TrimLeft(text, "# *")) {

@@ -14,11 +14,14 @@ const (
 	dependsWords = `(?i:depends? ?(?:on)?|dependencies|blocked by|depende de|bloqueada por)`
 	afterWords   = `(?i:after|requires|needs|tras|despu[eé]s de|requiere)`
 	date         = `\d{4}-\d\d?-\d\d?(?:[T ]\d\d?:\d\d(?::\d\d)?(?:Z|[+-]\d\d:\d\d)?)?|\d\d?[/.]\d\d?[/.]\d{4}`
-	link         = `\[\[[^\[\]]+\]\]`
-	label        = `(?:(?i:` + taskWords + `|` + phaseWords + `)s? +)?#?(?:T-?\d+|\d+(?:\.\d+)*[a-z]?)\b`
-	reference    = `(?:` + link + `|` + label + `)`
-	references   = reference + `(?:(?: *[,&–-] *(?:and |y )?| +(?:and|y|to|a|through) +| +)` + reference + `)*`
-	handle       = `@(?:` + link + `|[\pL\d_](?:[\pL\pM\d_.-]*[\pL\pM\d_])?)`
+	looseDate    = `(?i:\d|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d|` +
+		`(?:(?:mon|tues|wednes|thurs|fri|satur|sun|to)day|tomorrow|next (?:week|month)|` +
+		`lunes|martes|mi[eé]rcoles|jueves|viernes|s[aá]bado|domingo|hoy|mañana)\b)`
+	link       = `\[\[[^\[\]]+\]\]`
+	label      = `(?:(?i:` + taskWords + `|` + phaseWords + `)s? +)?#?(?:T-?\d+|\d+(?:\.\d+)*[a-z]?)\b`
+	reference  = `(?:` + link + `|` + label + `)`
+	references = reference + `(?:(?: *[,&–-] *(?:and |y )?| +(?:and|y|to|a|through) +| +)` + reference + `)*`
+	handle     = `@(?:` + link + `|[\pL\d_](?:[\pL\pM\d_.-]*[\pL\pM\d_])?)`
 )
 
 // The notes that an item's text may have. The signs are those of Obsidian's Tasks plug-in.
@@ -26,6 +29,9 @@ var (
 	dueNote = document.Pattern(`(?:📅|📆|🗓)\x{fe0f}? *(?:(` + date + `)|\[\[(` + date + `)\]\])|@due\(([^)]+)\)|` +
 		`[(\[]` + dueWords + `(?::+ *| +)((?:\pL+\.?,? )?\d[^)\]]*)[)\]]|` +
 		`(?:^|[ ,;—–-]+)` + dueWords + `(?::+ *| +)(` + date + `)`)
+	// unreadDue matches what is left that was meant as a date: anything after a colon or a sign, or a day or a month.
+	unreadDue = document.Pattern(`(?:📅|📆)\x{fe0f}? *([^\s)\]][^)\]@]*)|(?:^|[ ,;(\[—–-])` + dueWords +
+		`(?::+ *([^\s:)\]][^)\]@]*)| +(` + looseDate + `[^)\]@]*))`)
 	dependsNote = document.Pattern(`[(\[]` + dependsWords + `(?::+ *| +)((?:` + link + `|[^()\[\]])+)[)\]]|` +
 		`\(` + afterWords + `:? +(` + references + `)\)|⛔\x{fe0f}? *([\w-]+(?:, ?[\w-]+)*)|` +
 		`[ ,;—–-]+` + dependsWords + `:? +(` + references + `)\.?$`)
@@ -62,6 +68,10 @@ func (it *Item) readNotes() {
 	}
 	if names := take(assigneeNote, "@"); names != nil {
 		it.Assignee = nameIn(names[0])
+	}
+	if holds(name, "📅", "📆", "due", "deadline", "vence", "fecha l") {
+		_, dates := cut(name, unreadDue())
+		it.UnreadDue = cmp.Or(append(dates, it.UnreadDue)...)
 	}
 	if holds(name, "@", "[[") {
 		_, names := cut(name, mention())
@@ -130,6 +140,7 @@ func (it *Item) addStep(line document.Line) {
 	step.readNotes()
 	it.Assignee = cmp.Or(it.Assignee, step.Assignee)
 	it.Due = cmp.Or(step.Due, it.Due)
+	it.UnreadDue = cmp.Or(step.UnreadDue, it.UnreadDue)
 }
 
 // inherit makes the item a child of another, which may be nil.

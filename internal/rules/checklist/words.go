@@ -40,6 +40,9 @@ func numberOf(text string) string {
 	return ""
 }
 
+// IsNumbered reports whether a heading starts with a number, as "1. Model" and "Phase 2" do.
+func IsNumbered(title string) bool { return numberOf(title) != "" }
+
 func withoutNumber(text string) string {
 	return plain(number().ReplaceAllString(plain(text), ""))
 }

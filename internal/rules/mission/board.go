@@ -182,6 +182,9 @@ func (b *Board) dependencyObstacles(m *Mission, s *Subtask) (found []Obstacle) {
 		status := b.find(m, ref)
 		switch {
 		case b.satisfied(m, ref):
+		case status == nil && b.namesakes(ref) != "":
+			found = append(found, obstacle("unknown-dependency", i18n.Textf("the dependency %s is ambiguous: it fits %s",
+				document.Quote(ref.String()), b.namesakes(ref)), nameByID))
 		case status == nil:
 			found = append(found, obstacle("unknown-dependency", i18n.Textf("it depends on %s, which does not exist", ref),
 				"restore it, or remove it from depende_de"))

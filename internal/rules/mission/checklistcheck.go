@@ -1,7 +1,9 @@
 package mission
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
@@ -28,6 +30,10 @@ func (c *checker) checklist() {
 			i18n.Textf("the order of the checklist makes more than %d dependencies", checklist.MaxLinks),
 			"split the mission in two")
 		return
+	}
+	for _, line := range p.Mistyped {
+		c.addAt(false, &checklist.Item{Line: line}, "mistyped-item", "this line is nearly an item of the checklist",
+			`start it with "- [ ] " or "- [x] ", with a space after the dash`)
 	}
 	cycles := false
 	for _, item := range p.Items {
@@ -68,6 +74,12 @@ func (c *checker) item(item *checklist.Item) {
 			c.addAt(false, item, "invalid-value", i18n.Textf("the item has no deadline: %s", err.Problem), err.Hint)
 		}
 	}
+	if item.Due == "" && item.UnreadDue != "" {
+		c.addAt(false, item, "invalid-value",
+			i18n.Textf("the item has no deadline: %s is not read as a date", document.Quote(item.UnreadDue)),
+			`write it as "due: 2027-01-15" or "(due 15 Jan 2027)"`)
+	}
+	c.itemAssignee(item)
 	for _, text := range slices.Concat(item.Unknown, item.Outside) {
 		entry := c.cur.dependencyNamed(text)
 		switch {
@@ -76,9 +88,22 @@ func (c *checker) item(item *checklist.Item) {
 				i18n.Textf("%s is not an item, so nothing waits for it", document.Quote(text)),
 				"name an item by its number, as in T001 or 1.2, or a mission as [[its-id]]")
 		case c.board.find(c.cur, c.board.resolve(c.cur.Dependency(entry))) == nil && !c.dependsOn(entry):
-			c.addAt(false, item, "unknown-dependency", i18n.Textf("unknown dependency %s", document.Quote(text)),
-				c.dependencyHint(c.cur.Dependency(entry)))
+			message, hint := c.unknownDependency(text, c.cur.Dependency(entry))
+			c.addAt(false, item, "unknown-dependency", message, hint)
 		}
+	}
+}
+
+// itemAssignee warns of an unknown name before approval, on the item that has it. Later its subtask is checked.
+func (c *checker) itemAssignee(item *checklist.Item) {
+	approved := !cmp.Or(c.prev, c.cur).StartedAt.IsZero()
+	if approved || item.Assignee == "" || !strings.Contains(item.Text+item.Description, item.Assignee) {
+		return
+	}
+	name, known := c.Member(Clean(item.Assignee))
+	if !known && !slices.ContainsFunc(c.cur.Subtasks, func(s Subtask) bool { return s.Assignee == name }) {
+		message, hint := c.unknownAssignee(name)
+		c.addAt(false, item, "unknown-assignee", message, hint)
 	}
 }
 

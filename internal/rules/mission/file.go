@@ -7,6 +7,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
+	"control-mision/internal/rules/checklist"
 	"control-mision/internal/rules/filename"
 )
 
@@ -45,7 +46,7 @@ func read(id ID, data []byte, doc *document.Document, calendar document.Calendar
 	m := &Mission{ID: id, Body: doc.Body}
 	fields := KeyTable.read(r, doc.Root, m)
 	if _, named := fields["nombre"]; !named {
-		m.Name = Clean(document.Title(m.Body))
+		m.Name = m.impliedName()
 		m.Implicit |= implicitName
 	}
 	if m.Name == "" && !r.Diagnostics.Failed() {
@@ -66,6 +67,18 @@ func read(id ID, data []byte, doc *document.Document, calendar document.Calendar
 	m.Subtasks = r.subtasks(fields[subtasksTerm.Name])
 	m.LinkedFiles = m.findLinkedFiles()
 	return &File{Mission: m, Data: data, doc: doc, spelling: spelling{inEnglish(fields), calendar}}, r.Diagnostics
+}
+
+// impliedName is the heading at the top of the text. If that is a numbered section of a plan, it is the folder's name.
+func (m *Mission) impliedName() string {
+	title := Clean(document.Title(m.Body))
+	if m.ID == "" || !checklist.IsNumbered(title) {
+		return title
+	}
+	if sections := document.Sections(m.Body); len(sections) > 0 && sections[0].Level > 1 {
+		return string(m.ID)
+	}
+	return title
 }
 
 func (tb *Table[T]) read(r *reader, n *document.Node, t *T) map[string]document.Field {

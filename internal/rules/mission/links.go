@@ -120,6 +120,25 @@ func (b *Board) resolve(ref Ref) Ref {
 	return ref
 }
 
+// nameByID is the hint for a reference that fits several missions.
+const nameByID i18n.Text = "name one of them by its id, or give the others another name"
+
+// namesakes lists, for a message, the ids of the missions that a reference fits. It is empty unless there are several.
+func (b *Board) namesakes(ref Ref) string {
+	key := wordsKey(string(ref.Mission))
+	if id, fits := b.indexByWords()[key]; !fits || id != "" || b.missions[ref.Mission] != nil {
+		return ""
+	}
+	var ids []string
+	for id, m := range b.missions {
+		if wordsKey(string(id)) == key || wordsKey(m.Name) == key {
+			ids = append(ids, string(id))
+		}
+	}
+	slices.Sort(ids)
+	return document.Shorten(strings.Join(ids, ", "), 200)
+}
+
 // indexByWords maps the words of each id and name to its mission. Words that several have map to the empty id.
 func (b *Board) indexByWords() map[string]ID {
 	if b.origin != nil {

@@ -51,6 +51,28 @@ func (p *pairing) align(olds []pair, names []string) {
 	}
 }
 
+// keepMistyped saves the subtasks whose items have only lost a space or a bullet, by reading those lines as items.
+func (p *pairing) keepMistyped(body string, olds []pair, names []string) {
+	if len(p.removed) == 0 || len(p.Mistyped) == 0 {
+		return
+	}
+	all := &pairing{List: checklist.ReadMended(body, p.Mistyped)}
+	all.align(olds, names)
+	var lines []int
+	for i, item := range all.Items {
+		if at := slices.Index(p.removed, all.pairs[i].id); at >= 0 && slices.Contains(p.Mistyped, item.Line) {
+			lines = append(lines, item.Line)
+			p.removed = slices.Delete(p.removed, at, at+1)
+		}
+	}
+	// Without records the list may have been read in another way, so the subtasks only stay.
+	if lines != nil && p.recorded {
+		p.List = checklist.ReadMended(body, lines)
+		p.removed = nil
+		p.align(olds, names)
+	}
+}
+
 // pairByRecord pairs a mission's items with the subtasks that have a record of one.
 func pairByRecord(m *Mission) *pairing {
 	p := &pairing{List: checklist.Read(m.Body), recorded: true}
@@ -73,6 +95,7 @@ func pairByRecord(m *Mission) *pairing {
 		}
 	}
 	p.align(olds, names)
+	p.keepMistyped(m.Body, olds, names)
 	return p
 }
 
@@ -157,6 +180,7 @@ func (r *Rules) pairSince(earlier, m *Mission) *pairing {
 	}
 	p.recorded = p.recorded && len(p.Items) == len(checklist.Read(m.Body).Items)
 	p.align(then.pairs, names)
+	p.keepMistyped(m.Body, then.pairs, names)
 	return p
 }
 

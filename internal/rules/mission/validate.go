@@ -152,14 +152,8 @@ func (c *checker) dependency(sub SubtaskID, ref Ref, isNew bool) {
 	ref = c.board.resolve(ref)
 	switch {
 	case c.board.find(c.cur, ref) == nil:
-		c.add(
-			isNew,
-			sub,
-			"depende_de",
-			"unknown-dependency",
-			i18n.Textf("unknown dependency %s", document.Quote(ref.String())),
-			c.dependencyHint(ref),
-		)
+		message, hint := c.unknownDependency(ref.String(), ref)
+		c.add(isNew, sub, "depende_de", "unknown-dependency", message, hint)
 	case c.board.onCycle(from, ref) && !c.cycles[c.board.component(from)]:
 		if c.cycles == nil {
 			c.cycles = map[Ref]bool{}
@@ -168,6 +162,14 @@ func (c *checker) dependency(sub SubtaskID, ref Ref, isNew bool) {
 		c.add(isNew, sub, "depende_de", "cycle", i18n.Textf("dependency cycle: %s", c.board.describeCycle(from, ref)),
 			"remove one of these dependencies")
 	}
+}
+
+// unknownDependency says why a reference, typed as some text, finds nothing.
+func (c *checker) unknownDependency(text string, ref Ref) (message, hint i18n.Text) {
+	if ids := c.board.namesakes(ref); ids != "" {
+		return i18n.Textf("the dependency %s is ambiguous: it fits %s", document.Quote(text), ids), nameByID
+	}
+	return i18n.Textf("unknown dependency %s", document.Quote(text)), c.dependencyHint(ref)
 }
 
 func (c *checker) dependencyHint(ref Ref) i18n.Text {
@@ -184,17 +186,21 @@ func (c *checker) dependencyHint(ref Ref) i18n.Text {
 	return `use the name of a mission's folder, as "mision list" shows it`
 }
 
+func (c *checker) unknownAssignee(name string) (message, hint i18n.Text) {
+	hint = i18n.Textf(`add them to "people" in control-mision/config.yaml, or %s`, suggest(name, c.Members()))
+	if near := document.Nearest(name, c.Members()); near != "" {
+		hint = i18n.Textf(`did you mean %q? Otherwise add them to "people" in control-mision/config.yaml`, near)
+	}
+	return i18n.Textf("%s is not an agent or one of the people, and is treated as a person", document.Quote(name)), hint
+}
+
 func (c *checker) subtask(old, s *Subtask) {
 	if len(c.findings) >= maxFindings {
 		return
 	}
 	if _, known := c.Member(s.Assignee); !known && s.Assignee != "" && s.State.Open() && !s.TakenOver() {
-		hint := i18n.Textf(`add them to "people" in control-mision/config.yaml, or %s`, suggest(s.Assignee, c.Members()))
-		if near := document.Nearest(s.Assignee, c.Members()); near != "" {
-			hint = i18n.Textf(`did you mean %q? Otherwise add them to "people" in control-mision/config.yaml`, near)
-		}
-		c.add(false, s.ID, "asignada_a", "unknown-assignee",
-			i18n.Textf("%s is not an agent or one of the people, and is treated as a person", document.Quote(s.Assignee)), hint)
+		message, hint := c.unknownAssignee(s.Assignee)
+		c.add(false, s.ID, "asignada_a", "unknown-assignee", message, hint)
 	}
 	if s.Type != "" && (old == nil || old.Type != s.Type) && s.State.Open() && c.Agents.Route(s.Type, "", nil) == nil {
 		c.add(false, s.ID, "tipo", "unknown-type", i18n.Textf("no agent handles the type %s", document.Quote(string(s.Type))),
