@@ -68,7 +68,7 @@ func PullRequest(
 		// The merge by meaning can say more of a conflict than the line at which it starts.
 		isConflict := func(d document.Diagnostic) bool { return d.Code == codeConflict }
 		if slices.ContainsFunc(byLine.Diagnostics, isConflict) {
-			byLine.Diagnostics = append(conflict.Diagnostics, slices.DeleteFunc(byLine.Diagnostics, isConflict)...)
+			byLine.Diagnostics = slices.Concat(conflict.Diagnostics, slices.DeleteFunc(byLine.Diagnostics, isConflict))
 		}
 		return byLine, commit, nil
 	}

@@ -84,7 +84,7 @@ func (l *syncLoop) round(ctx context.Context) (wait time.Duration, err error) {
 		l.log.Commits(commits)
 	}
 	if s.Config.Remote == "" || held {
-		return wait, nil //nolint:nilerr // the pass reports why it is held
+		return wait, nil // the pass reports why it is held
 	}
 	err = l.sync(ctx)
 	var pollErr error
