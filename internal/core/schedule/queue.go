@@ -3,6 +3,7 @@ package schedule
 
 import (
 	"context"
+	"os"
 	"slices"
 	"time"
 
@@ -176,11 +177,17 @@ func (q *Queue) BudgetAlerts() (alerts []state.Alert) {
 	return alerts
 }
 
-// Moving reports whether something will move by itself soon: a run of another process, or a retry after its backoff.
+// Moving reports whether something will move by itself soon: a run of another process, a retry after its backoff, or a
+// mission whose file is being saved.
 func Moving(ctx context.Context, c *state.Store, only mission.ID) (bool, error) {
 	s, err := c.Read(ctx)
 	if err != nil || !s.Dispatches() {
 		return false, err
+	}
+	for _, it := range s.Items {
+		if (only == "" || it.ID() == only) && isBeingSaved(s, it) {
+			return true, nil
+		}
 	}
 	q, err := NewQueue(ctx, s)
 	if err != nil {
@@ -202,6 +209,15 @@ func Moving(ctx context.Context, c *state.Store, only mission.ID) (bool, error) 
 		}
 	}
 	return false, nil
+}
+
+// isBeingSaved is true of a file that has only just become invalid, as many editors empty a file before they write it.
+func isBeingSaved(s *state.View, it *state.Item) bool {
+	if !it.Invalid() {
+		return false
+	}
+	info, err := os.Stat(s.Workspace.Abs(it.Path))
+	return err == nil && s.Store.Now().Sub(info.ModTime()).Abs() < time.Second
 }
 
 func anyLive(s *state.View) bool {

@@ -1,6 +1,7 @@
 package schedule_test
 
 import (
+	"os"
 	"testing"
 	"time"
 
@@ -73,5 +74,18 @@ func TestWhoTakesASubtaskOrWhyNobodyDoes(t *testing.T) {
 				t.Errorf("the decision is %+v, want the code %q", decision, test.code)
 			}
 		})
+	}
+}
+
+func TestAFileThatIsBeingSavedDoesNotEndTheWork(t *testing.T) {
+	w := withPartner(t, "")
+	const file = "control-mision/proyectos/one/mision.md"
+	w.Write(file, "")
+	for age, want := range map[time.Duration]bool{0: true, time.Minute: false} {
+		testbed.Must(t, os.Chtimes(w.Path(file), time.Time{}, w.Now.Add(-age)))
+		moving, err := schedule.Moving(t.Context(), w.Store, "one")
+		if err != nil || moving != want {
+			t.Errorf("emptied %v ago: got %t and %v", age, moving, err)
+		}
 	}
 }
