@@ -2,6 +2,7 @@ package document
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/yuin/goldmark/ast"
 )
@@ -43,16 +44,27 @@ func linesOutsideSpans(paragraph ast.Node, source []byte) (lines []string) {
 
 var backticks = Pattern("`+")
 
-// Wrap breaks a text's words into lines of at most a width, unless a word is longer.
+// Wrap breaks each line that is longer than a width between its words. The other lines stay as they are.
 func Wrap(text string, width int) string {
 	var lines []string
-	for word := range strings.FieldsSeq(text) {
+	for line := range strings.SplitSeq(text, "\n") {
+		if utf8.RuneCountInString(line) <= width {
+			lines = append(lines, line)
+		} else {
+			lines = append(lines, breakLine(line, width)...)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func breakLine(line string, width int) (lines []string) {
+	for word := range strings.FieldsSeq(line) {
 		last := len(lines) - 1
-		if last >= 0 && len([]rune(lines[last]+" "+word)) <= width {
+		if last >= 0 && utf8.RuneCountInString(lines[last]+" "+word) <= width {
 			lines[last] += " " + word
 		} else {
 			lines = append(lines, word)
 		}
 	}
-	return strings.Join(lines, "\n")
+	return lines
 }
