@@ -49,3 +49,13 @@ func (p *poll) accountOf(name string) string {
 	}
 	return ""
 }
+
+// firstAccount is that of the first of the people who has one, or "".
+func (p *poll) firstAccount() string {
+	for _, person := range p.config.People {
+		if account := p.accountOf(person.Name); account != "" {
+			return account
+		}
+	}
+	return ""
+}

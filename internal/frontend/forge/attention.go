@@ -1,7 +1,6 @@
 package forge
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -217,16 +216,12 @@ func (p *poll) pushNotices() []notice {
 	if !ok {
 		return nil
 	}
-	var account string
-	for _, person := range p.config.People {
-		account = cmp.Or(account, p.accountOf(person.Name))
-	}
 	text := p.newPage()
 	text.paragraph("mision cannot push, so this repository and its issues do not show what it has done since: %s",
 		text.quote(failure.Message))
 	text.line("Hint: %s", text.quote(failure.Hint))
 	return []notice{{
-		marker: remoteNotice + digest("push"), account: account, home: home{repo: p.repo(p.config.Gitea.Repo)},
+		marker: remoteNotice + digest("push"), account: p.firstAccount(), home: home{repo: p.repo(p.config.Gitea.Repo)},
 		title: text.language.Sprintf("mision cannot push to %s", p.view.Head.Branch), text: text.String(),
 	}}
 }

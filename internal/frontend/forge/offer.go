@@ -63,11 +63,7 @@ func (r *repoPoll) openPull(ctx context.Context, m *mission.Mission) error {
 
 // reviewerOf is the account of a mission's owner, or of whoever asked for it, or else of the first of the people.
 func (p *poll) reviewerOf(m *mission.Mission) string {
-	account := cmp.Or(p.accountOf(m.Owner), p.accountOf(m.CreatedBy))
-	for _, person := range p.config.People {
-		account = cmp.Or(account, p.accountOf(person.Name))
-	}
-	return account
+	return cmp.Or(p.accountOf(m.Owner), p.accountOf(m.CreatedBy), p.firstAccount())
 }
 
 // announceFollowUps says when the work has gone back to its agent, and when the result is pushed.
