@@ -107,6 +107,10 @@ func ownRepository(t *testing.T, gitea *giteaServer) {
 		t.Fatalf("a second set-up left %d webhooks", len(hooks))
 	}
 
+	if hooks := sdkResult(lead.ListRepoHooks("lead", "app", sdk.ListHooksOptions{}))(t); len(hooks) != 1 {
+		t.Fatalf("the code repository has %d webhooks", len(hooks))
+	}
+
 	// The daemon polls once an hour here, so all that follows comes of deliveries.
 	work := missions.clone()
 	work.Write(e2e.MissionFile("login"),

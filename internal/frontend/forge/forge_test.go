@@ -40,6 +40,8 @@ type fake struct {
 	comments []*forge.Comment
 	events   []forge.Event
 	statuses map[string]forge.Status
+	// issueEdits counts the calls of EditIssue.
+	issueEdits int
 	// accessErr is what CanWrite fails with.
 	accessErr error
 }
@@ -98,8 +100,11 @@ func (f *fake) CreateIssue(title, body, _ string) (*forge.Issue, error) {
 	return issue, nil
 }
 
-// EditIssue has nothing to do, as the poller keeps the issues that it was given up to date.
-func (f *fake) EditIssue(int64, forge.IssueEdit) error { return nil }
+// EditIssue changes nothing, as the poller keeps the issues that it was given up to date.
+func (f *fake) EditIssue(int64, forge.IssueEdit) error {
+	f.issueEdits++
+	return nil
+}
 
 func (f *fake) SetStatus(commit string, status forge.Status) error {
 	f.statuses[commit] = status
@@ -280,5 +285,37 @@ func TestAPullRequestGetsAStatusAndOnePlan(t *testing.T) {
 		if len(f.comments) != 1 || !strings.Contains(f.comments[0].Body, c.plan) {
 			t.Errorf("%s: there are %d comments, or the plan is wrong", c.priority, len(f.comments))
 		}
+	}
+}
+
+func TestThePlanCallsARenameARename(t *testing.T) {
+	f := newFake(t)
+	testbed.Must(t, f.sync())
+	branch := f.dir.Git("branch", "--show-current")
+	clone := testbed.NewDir(t)
+	clone.Git("clone", "--quiet", "--branch", branch, f.dir.Git("remote", "get-url", "origin"), ".")
+	clone.Git("mv", "control-mision/proyectos/login", "control-mision/proyectos/sign-in")
+	clone.Commit("Rename a mission")
+	clone.Git("push", "--quiet", "origin", "HEAD:refs/pull/1/head")
+	f.pulls = []*forge.Pull{{Number: 1, Open: true, Base: branch, Commit: clone.Git("rev-parse", "HEAD")}}
+	f.poll()
+	if plan := f.comments[0].Body; !strings.Contains(plan, "`sign-in` (`Login`) **cambia de nombre, desde login") ||
+		strings.Count(plan, "(`Login`)") != 1 {
+		t.Error(plan)
+	}
+}
+
+func TestTheBoardIsEditedOnlyWhenItChanges(t *testing.T) {
+	f := newFake(t)
+	f.poll()
+	edits, head := f.issueEdits, f.dir.Git("rev-parse", "HEAD")
+	f.poll()
+	if len(f.issues) != 1 || f.issueEdits != edits || f.dir.Git("rev-parse", "HEAD") != head {
+		t.Fatalf("an idle poll left %d issues, and made %d edits or a commit", len(f.issues), f.issueEdits-edits)
+	}
+	f.comment(1, writer, "/mision cancel login")
+	f.poll("comments/1")
+	if board := f.issues[0].Body; f.issueEdits != edits+1 || strings.Contains(board, "login") {
+		t.Errorf("after %d edits the board is:\n%s", f.issueEdits-edits, board)
 	}
 }
