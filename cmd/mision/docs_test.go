@@ -180,7 +180,10 @@ func TestTheDocsSampleFilesAreValid(t *testing.T) {
 			case "---\nnombre":
 				file = e2e.MissionFile("sample")
 			case "---\nname":
-				file = "agents/sample/SKILL.md"
+				file = e2e.MissionFile("sample")
+				if strings.Contains(text, "\nversion: ") { // only an agent has one
+					file = "agents/sample/SKILL.md"
+				}
 			case "id":
 				file = "agents/personas/sample.yaml"
 			case "kind":

@@ -73,7 +73,7 @@ func TestTheDocsExamplesRun(t *testing.T) {
 		},
 		"runs.md":     {before: "stand_in", after: "mision list --state completada | grep proyecto-001"},
 		"planning.md": {after: "mision search OIDC --json | grep migrate-the-login"},
-		"metrics.md":  {before: "mision approve proy; mision task done proy/idea --result Hecho"},
+		"progress.md": {before: "mision approve proy; mision task done proy/idea --result Hecho"},
 		"agents.md": {
 			before: app + `mision approve proy; mkdir -p ~/.claude/skills/tablas ../team/skills/pdf
 				for dir in ~/.claude/skills/tablas ../team/skills/pdf; do printf -- '---\nname: %s\ndescription: Lee\n---\n' "${dir##*/}" >"$dir/SKILL.md"; done
@@ -116,7 +116,7 @@ func TestTheAPIExamplesRun(t *testing.T) {
 	d := ws.Serve()
 	script := strings.ReplaceAll(readPage(t, "docs/api.md").script(), "http://127.0.0.1:8000", d.URL)
 	ws.Run("sh", "-exc", `curl() { command curl --fail-with-body "$@"; }`+"\n"+script)
-	if m := ws.Show("migrar"); m.Subtasks[0].Result == "" {
+	if m := ws.Show("migrate"); m.Subtasks[0].Result == "" {
 		t.Fatalf("%+v", m)
 	}
 	d.Stop()
