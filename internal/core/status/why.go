@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/localdata"
@@ -75,19 +76,28 @@ func Explain(ctx context.Context, c *state.Store, target string) (*Why, error) {
 				"its last change is not acted on, as no daemon is running", `run "mision reconcile" once, or "mision serve"`))
 		}
 	}
+	byID := m.SubtasksByID()
+	// Many subtasks may be ready, and these look at every mission.
+	ahead := map[string]workAhead{}
+	queue := sync.OnceValues(func() (*schedule.Queue, error) { return schedule.NewQueue(ctx, s) })
 	for _, r := range Reasons(ctx, s, m, sub) {
 		why.Reasons = append(why.Reasons, r)
 		switch r.Code {
 		case "ready":
-			why.Reasons = append(why.Reasons, queueReasons(s, m, m.Subtask(r.Subtask))...)
-			waits, err := dispatchReasons(ctx, s, m, m.Subtask(r.Subtask))
+			ready := byID[r.Subtask]
+			who, _ := s.Member(ready.Assignee)
+			if _, known := ahead[who]; !known && who != "" {
+				ahead[who] = workAheadOf(s, who)
+			}
+			why.Reasons = append(why.Reasons, ahead[who].reasons(m, ready)...)
+			waits, err := dispatchReasons(s, queue, m, ready)
 			why.Reasons = append(why.Reasons, waits...)
 			if err != nil {
 				return nil, err
 			}
 		case "working":
-			why.Reasons = append(why.Reasons, orphanReasons(s, m.Subtask(r.Subtask))...)
-			why.Reasons = append(why.Reasons, workerReasons(s, m, m.Subtask(r.Subtask))...)
+			why.Reasons = append(why.Reasons, orphanReasons(s, byID[r.Subtask])...)
+			why.Reasons = append(why.Reasons, workerReasons(s, m, byID[r.Subtask])...)
 		}
 	}
 	boxes, err := s.ReadMailboxes(workspace.MessagesDirOf(it.Path))
@@ -109,25 +119,38 @@ func Explain(ctx context.Context, c *state.Store, target string) (*Why, error) {
 	return why, err
 }
 
-// queueReasons say what a ready subtask's assignee is doing, or will do, first.
-func queueReasons(s *state.View, m *mission.Mission, sub *mission.Subtask) (reasons []Reason) {
-	who, _ := s.Member(sub.Assignee)
-	if who == "" {
-		return nil
-	}
-	assigned := s.AssignedTo(who)
+// workAhead is what an assignee is doing, and would do next. Each is the zero value if there is none.
+type workAhead struct {
+	who           string
+	current, next mission.Ref
+}
+
+func workAheadOf(s *state.View, who string) workAhead {
+	ahead, assigned := workAhead{who: who}, s.AssignedTo(who)
 	for _, it := range s.Items {
-		for i := 0; it.Current != nil && reasons == nil && i < len(it.Current.Subtasks); i++ {
+		for i := 0; it.Current != nil && ahead.current.Mission == "" && i < len(it.Current.Subtasks); i++ {
 			if other := &it.Current.Subtasks[i]; other.State == mission.InProgress &&
 				assigned(mission.Subtask{Assignee: cmp.Or(other.StartedBy, other.Assignee)}) {
-				reasons = append(reasons, newReason(sub.ID, "busy", i18n.Textf("%s is busy with %s/%s", who, it.ID(), other.ID),
-					i18n.Textf("wait, or give it to another: mision task assign %s/%s NAME", m.ID, sub.ID)))
+				ahead.current = mission.Ref{Mission: it.ID(), Subtask: other.ID}
 			}
 		}
 	}
-	if ready := s.Ready(who); len(ready) > 0 && ready[0].Mission != m.ID {
+	if ready := s.Ready(who); len(ready) > 0 {
+		ahead.next = ready[0].Ref()
+	}
+	return ahead
+}
+
+// reasons say what comes before a ready subtask.
+func (w workAhead) reasons(m *mission.Mission, sub *mission.Subtask) (reasons []Reason) {
+	if w.current.Mission != "" {
+		reasons = append(reasons, newReason(sub.ID, "busy",
+			i18n.Textf("%s is busy with %s/%s", w.who, w.current.Mission, w.current.Subtask),
+			i18n.Textf("wait, or give it to another: mision task assign %s/%s NAME", m.ID, sub.ID)))
+	}
+	if w.next.Mission != "" && w.next.Mission != m.ID {
 		reasons = append(reasons,
-			newReason(sub.ID, "queued", i18n.Textf("%s has %s first, by priority, deadline and age", who, ready[0].Ref()),
+			newReason(sub.ID, "queued", i18n.Textf("%s has %s first, by priority, deadline and age", w.who, w.next),
 				i18n.Textf("wait, or move it up: mision set %s prioridad critica", m.ID)))
 	}
 	return reasons
@@ -209,12 +232,12 @@ func subtaskReasons(s *state.View, m *mission.Mission, sub *mission.Subtask) (re
 
 // dispatchReasons explain a ready subtask that no run has taken.
 func dispatchReasons(
-	ctx context.Context, s *state.View, m *mission.Mission, sub *mission.Subtask,
+	s *state.View, queue func() (*schedule.Queue, error), m *mission.Mission, sub *mission.Subtask,
 ) ([]Reason, error) {
 	if !s.IsAgent(sub.Assignee) {
 		return nil, nil
 	}
-	q, err := schedule.NewQueue(ctx, s)
+	q, err := queue()
 	if err != nil {
 		return nil, err
 	}
