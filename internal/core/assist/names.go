@@ -140,7 +140,7 @@ func checks(b *Buffer, _ string) (names []name) {
 }
 
 func agents(b *Buffer, _ string) (names []name) {
-	for _, a := range b.View.Agents {
+	for _, a := range b.View.Agents.Roster {
 		names = append(names, name{text: a.Name, detail: a.Description, file: a.Path})
 	}
 	return names

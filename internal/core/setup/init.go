@@ -193,7 +193,7 @@ func install(ctx context.Context, tx *txn.Tx, setup Setup) (*Installed, error) {
 	}
 	done := &Installed{Workspace: c.Workspace.Root, Branch: s.Head.Branch, Written: []string{}, Kept: []string{}}
 	done.language = language
-	if setup.Pack != "" && s.ConfigErrors == nil && len(s.Agents) > 0 {
+	if setup.Pack != "" && s.ConfigErrors == nil && len(s.Agents.Roster) > 0 {
 		return done, nil
 	}
 	p := txn.NewChangeset(s)

@@ -89,7 +89,7 @@ func profiles(ctx context.Context, s *state.View) (map[string][]byte, error) {
 	for _, file := range committed {
 		pages[file.Path] = nil
 	}
-	for _, a := range s.Agents {
+	for _, a := range s.Agents.Roster {
 		figures := metrics.Compute(changes, open, metrics.Filter{Agent: a.Name})
 		pages[path.Join(workspace.ProfilesDir, a.Name+".md")] = report.Writer{Rules: &s.Rules}.Profile(a, figures).Markdown()
 	}

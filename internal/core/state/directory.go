@@ -195,7 +195,7 @@ func (d *Directory) Experts(boss *agent.Agent) []Profile {
 	if boss != nil {
 		return d.Profiles(d.Agents.Experts(boss))
 	}
-	return d.Profiles(slices.DeleteFunc(slices.Clone(d.Agents), func(a *agent.Agent) bool {
+	return d.Profiles(slices.DeleteFunc(slices.Clone(d.Agents.Roster), func(a *agent.Agent) bool {
 		return a.Kind != agent.Expert
 	}))
 }

@@ -62,7 +62,7 @@ func SettingsOf(c *workspace.Catalog, scripts map[string][]byte) trust.Settings 
 			add(settingAccounts, "%q: gitea %q, telegram %d", p.Name, p.Gitea, p.Telegram)
 		}
 	}
-	for _, a := range c.Agents {
+	for _, a := range c.Agents.Roster {
 		if r := a.Runtime; r.Partner != "" || r.Model != "" || r.MaxTurns != 0 || len(r.Tools) > 0 {
 			add("agent "+a.Name+": runtime", "partner %q, model %q, max_turns %d, tools %q",
 				r.Partner, r.Model, r.MaxTurns, r.Tools)

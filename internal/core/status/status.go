@@ -117,7 +117,7 @@ func workloads(s *state.View, missions []state.Mission) []Workload {
 		}
 		return loads[name]
 	}
-	for _, a := range s.Agents {
+	for _, a := range s.Agents.Roster {
 		of(a.Name)
 	}
 	for _, m := range missions {

@@ -36,7 +36,7 @@ type SkillInfo struct {
 // ListSkills returns every skill.
 func ListSkills(d *state.Directory) []SkillInfo {
 	users := map[*skill.Skill][]string{}
-	for _, a := range d.Agents {
+	for _, a := range d.Agents.Roster {
 		for _, s := range d.SkillsOf(a) {
 			users[s] = append(users[s], a.Name)
 		}

@@ -264,7 +264,7 @@ func (a *API) addWorkspaceReads() {
 		})
 	get(a, "list-agents", "/agents",
 		"List the agents", func(_ context.Context, s *live.Snapshot, _ *struct{}) ([]state.Profile, error) {
-			return s.Profiles(s.Agents), nil
+			return s.Profiles(s.Agents.Roster), nil
 		})
 	get(a, "show-agent", "/agents/{name}",
 		"Read an agent's profile", func(_ context.Context, s *live.Snapshot, in *agentInput) (state.Profile, error) {

@@ -29,7 +29,7 @@ func agentList(a *App) *cobra.Command {
 		Args:    arguments(0, 0),
 		RunE: a.withDirectory(func(_ context.Context, _ *state.Store, d *state.Directory, _ []string) error {
 			a.err.Diagnostics(d.ProblemsOf(workspace.Agents))
-			return emit(a, d.Profiles(d.Agents), a.render.Profiles)
+			return emit(a, d.Profiles(d.Agents.Roster), a.render.Profiles)
 		}),
 	}
 }

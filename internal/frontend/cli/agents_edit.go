@@ -99,7 +99,7 @@ func agentInit(a *App) *cobra.Command {
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(agentsOrAll),
 		RunE: a.withDirectory(func(ctx context.Context, c *state.Store, d *state.Directory, args []string) error {
-			agents := d.Agents
+			agents := d.Agents.Roster
 			if !strings.EqualFold(args[0], "all") {
 				found, err := a.findAgent(d, args[0])
 				if err != nil {

@@ -122,7 +122,7 @@ func (a *App) completions(
 }
 
 func agentNames(s *state.View, _ string) (names []string) {
-	for _, one := range s.Agents {
+	for _, one := range s.Agents.Roster {
 		names = append(names, cobra.CompletionWithDesc(one.Name, one.DisplayName))
 	}
 	return names

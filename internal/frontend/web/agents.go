@@ -2,6 +2,7 @@ package web
 
 import (
 	"slices"
+	"strings"
 
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/state"
@@ -21,7 +22,10 @@ type agentView struct {
 
 func (f *frame) agentView(p state.Profile, withExperts bool) agentView {
 	m := agentView{Profile: p, Who: f.Who(p.Name)}
-	if i := slices.IndexFunc(f.Status.Agents, func(w status.Workload) bool { return w.Name == p.Name }); i >= 0 {
+	i, found := slices.BinarySearchFunc(f.Status.Agents, p.Name, func(w status.Workload, name string) int {
+		return strings.Compare(w.Name, name)
+	})
+	if found {
 		m.Load = f.Status.Agents[i]
 	}
 	if withExperts {
@@ -35,7 +39,7 @@ func (f *frame) agentView(p state.Profile, withExperts bool) agentView {
 // agents builds the list of agents. An expert is listed under its bosses, and by itself only if it has none.
 func agents(f *frame) (views []agentView, _ error) {
 	f.Title = f.t("Agents")
-	for _, p := range f.Profiles(f.Agents) {
+	for _, p := range f.Profiles(f.Agents.Roster) {
 		if p.Kind != agent.Expert || len(p.Bosses) == 0 {
 			views = append(views, f.agentView(p, true))
 		}

@@ -118,7 +118,7 @@ func TestThePackTakesNoShippedWork(t *testing.T) {
 		if got := r.Route(work, "", busy, r.Names()...); got.Name != name {
 			t.Errorf("%s goes to %s", work, got.Name)
 		}
-		for _, keyword := range r.Named(name).Keywords {
+		for _, keyword := range agent.NewTeam(r).Named(name).Keywords {
 			if got := r.Route("", "la "+keyword+" de las facturas", busy); got.Name != name {
 				t.Errorf("%q goes to %s", keyword, got.Name)
 			}

@@ -12,7 +12,7 @@ type Known struct{ Skills, Personas, People []string }
 
 // Check reports what an agent says of other files that is not so. All are
 // warnings: a skill that was deleted must not take its agents out of the team.
-func (r Roster) Check(a *Agent, known Known) (problems document.Diagnostics) {
+func (t Team) Check(a *Agent, known Known) (problems document.Diagnostics) {
 	if a.Persona != "" && !among(a.Persona, known.Personas) {
 		problems = append(problems, UnknownPersona(a.at["persona"], a.Persona, known.Personas))
 	}
@@ -23,8 +23,8 @@ func (r Roster) Check(a *Agent, known Known) (problems document.Diagnostics) {
 		}
 	}
 	for _, name := range a.Orchestrates.Experts {
-		if expert := r.Named(name); expert == nil {
-			problems = append(problems, unknown(a.at["orchestrates"], "the|expert", name, r.Names(),
+		if expert := t.Named(name); expert == nil {
+			problems = append(problems, unknown(a.at["orchestrates"], "the|expert", name, t.Names(),
 				`"mision agent experts" shows them all`))
 		} else if expert == a || expert.Kind == Boss {
 			problems = append(problems, a.at["orchestrates"].Warning("not-an-expert",
@@ -36,13 +36,13 @@ func (r Roster) Check(a *Agent, known Known) (problems document.Diagnostics) {
 			`write "type: boss-agent", or remove the key`))
 	}
 	for _, s := range a.Synergies {
-		if r.Named(s.With) == nil {
-			problems = append(problems, unknown(a.at["synergies"], "the|agent", s.With, r.Names(),
+		if t.Named(s.With) == nil {
+			problems = append(problems, unknown(a.at["synergies"], "the|agent", s.With, t.Names(),
 				`"mision agent list" shows them all`))
 		}
 	}
 	// Agents may share a persona file, and with it a name.
-	if other := r.NameOwner(a.DisplayName, a); other != nil && !a.borrowed {
+	if other := t.NameOwner(a.DisplayName, a); other != nil && !a.borrowed {
 		problems = append(problems, a.at["persona"].Warning("duplicate-name",
 			i18n.Textf("%s is also a name of %s, so it does not find this agent", document.Quote(a.DisplayName), other.Name),
 			i18n.Textf("give it another: mision agent rename %s NAME", a.Name)))
@@ -53,20 +53,6 @@ func (r Roster) Check(a *Agent, known Known) (problems document.Diagnostics) {
 			i18n.Textf("give it another name: mision agent rename %s NAME", a.Name)))
 	}
 	return problems
-}
-
-// NameOwner returns an agent, other than one, that has a name as its system or its display name.
-func (r Roster) NameOwner(name string, except *Agent) *Agent {
-	name = document.Squash(name)
-	if name == "" {
-		return nil
-	}
-	for _, a := range r {
-		if a != except && (document.Squash(a.Name) == name || document.Squash(a.DisplayName) == name) {
-			return a
-		}
-	}
-	return nil
 }
 
 // UnknownPersona is the warning for an id that no persona file has.

@@ -11,7 +11,7 @@ type Relations struct {
 }
 
 // Relations leaves out any name that is no agent's.
-func (r Roster) Relations() Relations {
+func (t Team) Relations() Relations {
 	found := Relations{Bosses: map[*Agent]Roster{}, Synergies: map[*Agent][]Synergy{}}
 	linked := map[[2]*Agent]bool{}
 	link := func(a, other *Agent, why string) {
@@ -20,17 +20,17 @@ func (r Roster) Relations() Relations {
 			found.Synergies[a] = append(found.Synergies[a], Synergy{other.Name, why})
 		}
 	}
-	for _, a := range r {
-		for _, expert := range r.Experts(a) {
+	for _, a := range t.Roster {
+		for _, expert := range t.Experts(a) {
 			found.Bosses[expert] = append(found.Bosses[expert], a)
 		}
 		for _, s := range a.Synergies {
-			link(a, r.Named(s.With), s.Why)
+			link(a, t.Named(s.With), s.Why)
 		}
 	}
-	for _, a := range r {
+	for _, a := range t.Roster {
 		for _, s := range a.Synergies {
-			link(r.Named(s.With), a, s.Why)
+			link(t.Named(s.With), a, s.Why)
 		}
 	}
 	return found

@@ -9,32 +9,11 @@ import (
 	"control-mision/internal/base/i18n"
 )
 
-// A Roster is the agents of a workspace, ordered by name.
+// A Roster is some agents, ordered by name.
 type Roster []*Agent
 
 // Load is how many open subtasks each agent has, by name.
 type Load map[string]int
-
-// Named finds an agent by its system name, then by its display name, in any
-// case. It never guesses, so files can be read with it.
-func (r Roster) Named(name string) *Agent {
-	if i, found := slices.BinarySearchFunc(r, name, func(a *Agent, name string) int {
-		return strings.Compare(a.Name, name)
-	}); found {
-		return r[i]
-	}
-	name = document.Squash(name)
-	if name == "" {
-		return nil
-	}
-	if i := slices.IndexFunc(r, func(a *Agent) bool { return document.Squash(a.Name) == name }); i >= 0 {
-		return r[i]
-	}
-	if shown := r.where(func(a *Agent) bool { return document.Squash(a.DisplayName) == name }); len(shown) == 1 {
-		return shown[0]
-	}
-	return nil
-}
 
 func (r Roster) where(keep func(*Agent) bool) (kept Roster) {
 	for _, a := range r {
@@ -48,16 +27,6 @@ func (r Roster) where(keep func(*Agent) bool) (kept Roster) {
 // Handling lists those who handle a type of work.
 func (r Roster) Handling(work Work) Roster {
 	return r.where(func(a *Agent) bool { return slices.Contains(a.Handles, work) })
-}
-
-// Experts lists those to whom a boss delegates. A name that is no agent's is left out.
-func (r Roster) Experts(boss *Agent) (experts Roster) {
-	for _, name := range boss.Orchestrates.Experts {
-		if a := r.Named(name); a != nil && a != boss && !slices.Contains(experts, a) {
-			experts = append(experts, a)
-		}
-	}
-	return experts
 }
 
 // Names lists the system names.
@@ -101,7 +70,7 @@ func (r Roster) Route(work Work, text string, load Load, team ...string) *Agent 
 	}
 	var best *Agent
 	var top float64
-	relations := sync.OnceValue(r.Relations)
+	relations := sync.OnceValue(func() Relations { return NewTeam(r).Relations() })
 	for _, a := range r {
 		score := a.affinity(words)
 		if slices.Contains(a.Handles, work) {

@@ -23,8 +23,9 @@ import (
 func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
 
 func target(files ...*mission.File) importer.Target {
-	rules := &mission.Rules{Config: &config.Config{Coordinator: "erwin"}, Agents: agent.Roster{{}, {}}}
-	rules.Agents[0].Name, rules.Agents[1].Name = "erwin", "rocket"
+	agents := agent.Roster{{}, {}}
+	agents[0].Name, agents[1].Name = "erwin", "rocket"
+	rules := &mission.Rules{Config: &config.Config{Coordinator: "erwin"}, Agents: agent.NewTeam(agents)}
 	t := importer.Target{
 		Env: mission.Env{
 			Rules: rules, Board: mission.NewBoard(), Now: time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC), Actor: "ana",

@@ -13,8 +13,9 @@ import (
 	"control-mision/internal/rules/skill"
 )
 
-func withArchitect(agents agent.Roster) agent.Roster {
-	return append(agent.Roster{{Skill: skill.Skill{Name: "bulma"}, Handles: []agent.Work{agent.Architecture}}}, agents...)
+func withArchitect(team agent.Team) agent.Team {
+	architect := &agent.Agent{Skill: skill.Skill{Name: "bulma"}, Handles: []agent.Work{agent.Architecture}}
+	return agent.NewTeam(append(agent.Roster{architect}, team.Roster...))
 }
 
 func TestWhatTheCoordinatorDoesAboutClaimsAndBlocks(t *testing.T) {

@@ -39,7 +39,7 @@ type Remedy struct {
 func (r *Rules) Remedy(m *Mission, s *Subtask, load func() agent.Load) Remedy {
 	worker, _ := r.Member(cmp.Or(s.StartedBy, s.Assignee))
 	others := func(excluded ...string) agent.Roster {
-		return slices.DeleteFunc(slices.Clone(r.Agents), func(a *agent.Agent) bool {
+		return slices.DeleteFunc(slices.Clone(r.Agents.Roster), func(a *agent.Agent) bool {
 			return slices.Contains(excluded, a.Name)
 		})
 	}

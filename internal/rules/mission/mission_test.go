@@ -28,8 +28,8 @@ func testRules() *mission.Rules {
 	}
 	return &mission.Rules{
 		Config: config.Default(),
-		Agents: agent.Roster{member("erwin", "coordinacion"), member("groot", "codigo"),
-			member("rocket", "codigo", "script"), member("sherlock", "revision", "revisar")},
+		Agents: agent.NewTeam(agent.Roster{member("erwin", "coordinacion"), member("groot", "codigo"),
+			member("rocket", "codigo", "script"), member("sherlock", "revision", "revisar")}),
 		Workflows: []*mission.Workflow{
 			{
 				Name: "estandar", Phases: []mission.Subtask{{ID: "hacer", Name: "Hacer", Type: "codigo"},

@@ -74,7 +74,7 @@ func (r *Rules) agentFor(s *Subtask, kind intent.Kind, load agent.Load, team []s
 		return byKeyword
 	}
 	if kind == intent.Other {
-		writers := slices.DeleteFunc(slices.Clone(r.Agents), func(a *agent.Agent) bool {
+		writers := slices.DeleteFunc(slices.Clone(r.Agents.Roster), func(a *agent.Agent) bool {
 			return len(a.Handles) > 0 && (a.Handles[0].ChangesCode() || a.Handles[0] == agent.Review)
 		})
 		return writers.Route("", text, load, team...)

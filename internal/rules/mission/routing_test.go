@@ -19,7 +19,7 @@ func softwareTeam(hasCode bool) *mission.Rules {
 		words := strings.Fields(profile)
 		a := &agent.Agent{Handles: []agent.Work{agent.Work(words[1])}, Keywords: words[2:]}
 		a.Name = words[0]
-		rules.Agents = append(rules.Agents, a)
+		rules.Agents = agent.NewTeam(append(rules.Agents.Roster, a))
 	}
 	rules.Workflows = []*mission.Workflow{{
 		Name:   mission.DefaultWorkflow,

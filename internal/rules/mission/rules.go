@@ -26,7 +26,7 @@ type Workflow struct {
 // Rules holds the parts of a workspace that the rules depend on: its config, its agents and its workflows.
 type Rules struct {
 	Config    *config.Config
-	Agents    agent.Roster
+	Agents    agent.Team
 	Workflows []*Workflow
 	// HasPlanner is set if some enabled partner would take a planning subtask.
 	HasPlanner bool

@@ -28,7 +28,7 @@ func Instructions(rules *mission.Rules, m *mission.Mission, what mission.Plannin
 		rules.Localize(
 			`Set "destructive" on one that erases or overwrites data. The only values of "agent", with their "type":`),
 	}
-	for _, a := range rules.Agents {
+	for _, a := range rules.Agents.Roster {
 		works := agent.Roster{a}.WorksIn(rules.Config.Language)
 		lines = append(lines, fmt.Sprintf("- %s %v: %s", a.Name, works, document.Shorten(a.Description, 100)))
 	}

@@ -15,7 +15,7 @@ func setting() CheckOptions {
 	rocket := &agent.Agent{Handles: []agent.Work{"codigo"}}
 	rocket.Name = "rocket"
 	return CheckOptions{
-		Rules: &mission.Rules{Config: &config.Config{}, Agents: agent.Roster{rocket}},
+		Rules: &mission.Rules{Config: &config.Config{}, Agents: agent.NewTeam(agent.Roster{rocket})},
 		Mission: &mission.Mission{
 			ID: "m", Subtasks: []mission.Subtask{{ID: "done", Name: "Old", Status: mission.Status{State: mission.Completed}}},
 		},

@@ -102,7 +102,7 @@ func (w *Workspace) readFiles(
 // name.
 func (w *Workspace) namingPersonas(c *Catalog) []string {
 	wanted := map[string]bool{}
-	for _, a := range c.Agents {
+	for _, a := range c.Agents.Roster {
 		if a.Persona != "" && a.DisplayName == "" {
 			wanted[document.Squash(a.Persona)] = true
 		}
@@ -142,14 +142,15 @@ func (w *Workspace) addCommitted(ctx context.Context, c *Catalog, head gitrepo.I
 
 // finish checks what one file says of another.
 func (c *Catalog) finish(kinds []*Kind) {
-	c.Agents = unique(c, c.Agents, func(a *agent.Agent) (string, string) { return a.Name, a.Path })
+	agents := unique(c, c.Agents.Roster, func(a *agent.Agent) (string, string) { return a.Name, a.Path })
 	c.Personas = unique(c, c.Personas, func(p *persona.Persona) (string, string) { return p.ID, p.Path })
-	slices.SortFunc(c.Agents, func(a, b *agent.Agent) int { return strings.Compare(a.Name, b.Name) })
-	for _, a := range c.Agents {
+	slices.SortFunc(agents, func(a, b *agent.Agent) int { return strings.Compare(a.Name, b.Name) })
+	for _, a := range agents {
 		if p := c.Personas.Find(a.Persona); p != nil {
 			a.InheritDisplayName(p.Name)
 		}
 	}
+	c.Agents = agent.NewTeam(agents)
 	i := slices.IndexFunc(c.Files, func(f *CatalogFile) bool { return f.Kind == Configs })
 	if c.Config == nil {
 		c.Config = config.Default()
@@ -198,7 +199,7 @@ func (c *Catalog) Known() agent.Known {
 
 func (c *Catalog) checkReferences() {
 	known := c.Known()
-	for _, a := range c.Agents {
+	for _, a := range c.Agents.Roster {
 		c.report(a.Path, c.Agents.Check(a, known)...)
 	}
 	if id := c.Config.Persona; id != "" && c.Personas.Find(id) == nil {

@@ -58,7 +58,7 @@ var (
 			if a != nil {
 				a.Path = file
 			}
-			c.Agents = appendValid(c.Agents, a)
+			c.Agents.Roster = appendValid(c.Agents.Roster, a)
 			return problems
 		},
 	}
