@@ -38,18 +38,38 @@ type Query struct {
 
 // List returns the missions that a query selects, open ones first.
 func (s *View) List(q Query) ([]Mission, error) {
+	items, err := s.selectItems(q)
+	if err != nil {
+		return nil, err
+	}
+	return s.missionsOf(items), nil
+}
+
+func (s *View) selectItems(q Query) ([]*Item, error) {
 	matcher, err := q.Matcher(s)
 	if err != nil {
 		return nil, err
 	}
 	// A search reads the text of every mission, so the test runs on every core.
 	selected := make([]*Item, len(s.Items))
-	parallel.For(len(s.Items), func(i int) {
-		if m := s.Items[i].Current; m != nil && matcher.Match(s.Items[i], m.Mentions) {
-			selected[i] = s.Items[i]
+	parallel.Ranges(len(s.Items), func(from, to int) {
+		filled := &Item{Current: &mission.Mission{}}
+		for i := from; i < to; i++ {
+			it := s.Items[i]
+			if it.Current == nil {
+				continue
+			}
+			if s.outlined && !matcher.matchesAll() {
+				filled.Entry = it.Entry
+				it.CopyMission(filled.Current)
+				it = filled
+			}
+			if matcher.Match(it, it.Current.Mentions) {
+				selected[i] = s.Items[i]
+			}
 		}
 	})
-	return s.missionsOf(inOrder(selected, func(it *Item) bool { return it != nil })), nil
+	return inOrder(selected, func(it *Item) bool { return it != nil }), nil
 }
 
 // Tags lists the tags that are in use, in order.

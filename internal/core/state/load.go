@@ -17,14 +17,29 @@ func (s loader) addMissions(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.add(ctx, scan, scan.Entries)
+	return s.add(ctx, scan)
 }
 
-// add adds some of a scan's entries, which must be decoded, and judges their edits.
-func (s loader) add(ctx context.Context, scan *workspace.Scan, entries []*workspace.Entry) error {
+// addOutlines is addMissions without the subtasks and the board, unless there is an edit to judge, which needs both.
+func (s loader) addOutlines(ctx context.Context) error {
+	scan, err := s.Workspace.ScanOutlines(s.Head.Commit, s.Config.Calendar)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(scan.Entries, func(e *workspace.Entry) bool { return e.Dirty() || e.Mission == nil }) {
+		s.Workspace.FillOutlines()
+		return s.add(ctx, scan)
+	}
+	s.Strays, s.outlined = scan.Skipped, true
+	s.index(scan.Entries)
+	return nil
+}
+
+// add adds a scan's missions, and judges their edits.
+func (s loader) add(ctx context.Context, scan *workspace.Scan) error {
 	s.Scan, s.Strays = scan, scan.Skipped
-	s.Board.Reserve(len(entries))
-	s.index(entries)
+	s.Board.Reserve(len(scan.Entries))
+	s.index(scan.Entries)
 	for _, it := range s.Items {
 		if err := s.findPrevious(ctx, it); err != nil {
 			return err

@@ -65,6 +65,8 @@ func (q Matcher) Match(it *Item, mentions func(words []string) bool) bool {
 	return len(q.words) == 0 || mentions(q.words)
 }
 
+func (q Matcher) matchesAll() bool { return len(q.tests) == 0 && len(q.words) == 0 }
+
 func involves(m *mission.Mission, is func(name string) bool) bool {
 	has := func(sub mission.Subtask) bool { return sub.State.Open() && is(holder(&sub)) }
 	return m.State.Open() && (is(m.Responsible()) || slices.ContainsFunc(m.Subtasks, has))

@@ -20,6 +20,8 @@ type Scope struct {
 	NoMissions bool
 	// Mission allows a partial view, which has only that mission and those that it depends on.
 	Mission mission.ID
+	// Outlines allows missions without their subtasks. Of the view's missions, only Summaries and Errors may then be asked.
+	Outlines bool
 	// AnyConfig gives a view, with no missions, even if the config cannot be used. View.Unusable then says why.
 	AnyConfig bool
 }
@@ -47,6 +49,8 @@ func (c *Store) ReadLocked(ctx context.Context, scope Scope) (*View, error) {
 		return s, nil
 	case scope.Mission != "" && (loader{s}).addOnly(scope.Mission):
 		return s, nil
+	case scope.Outlines:
+		return s, (loader{s}).addOutlines(ctx)
 	}
 	return s, (loader{s}).addMissions(ctx)
 }

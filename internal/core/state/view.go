@@ -40,6 +40,8 @@ type View struct {
 	Mail []*Mailbox
 	// Partial is set when only one mission was read, with those that it depends on.
 	Partial bool
+	// outlined is set when the missions may lack their subtasks.
+	outlined bool
 	// Idle is set only for a pass of the reconciler.
 	Idle map[*workspace.Entry]bool
 }

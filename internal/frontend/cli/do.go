@@ -62,7 +62,7 @@ func printHandled(ctx context.Context, a *App, c *state.Store, s *state.View, h 
 		a.render.Confirmations(h.Outcome.Mission.Mission)
 		a.printNextCommand(ctx, c, h.Mission)
 	case len(h.Missions) > 0:
-		a.out.Table(a.render.MissionTable(h.Missions, s.Config.Calendar.Zone))
+		a.out.Table(a.render.MissionTable(state.Summarize(h.Missions), s.Config.Calendar.Zone))
 		if len(h.Missions) == 1 {
 			a.render.Subtasks(h.Missions[0].Subtasks)
 		}

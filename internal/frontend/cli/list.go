@@ -21,19 +21,15 @@ func listCommand(a *App) *cobra.Command {
 		Short:   "List the missions, open ones first",
 		Example: "  mision list\n  mision list --state en_progreso,bloqueada --agent rocket\n  mision list --group clientes --tag web --due 7d",
 		Args:    arguments(0, 0),
-		RunE: a.withList(func(view *state.View, _ []string) error {
+		RunE: a.withMissionList(func(view *state.View, _ []string) error {
 			if mine {
 				filter.Involving = view.ActorName(a.caller())
-			}
-			missions, err := view.List(filter)
-			if err != nil {
-				return err
 			}
 			empty := "No mission matches."
 			if len(view.Items) == 0 {
 				empty = `No missions yet. Create one: mision new "NAME"`
 			}
-			return emitMissions(a, view, missions, empty)
+			return emitMissions(a, view, filter, empty)
 		}),
 	}
 	cmd.Flags().StringSliceVar(&filter.States, "state", nil, "only those in a `STATE`")
@@ -74,32 +70,39 @@ func searchCommand(a *App) *cobra.Command {
 		Short:   "Find missions by their words, ignoring case and accents",
 		Example: "  mision search migrate oidc",
 		Args:    arguments(1, -1),
-		RunE: a.withList(func(view *state.View, args []string) error {
-			found, err := view.List(state.Query{Text: strings.Join(args, " ")})
-			if err != nil {
-				return err
-			}
-			return emitMissions(a, view, found, "No mission has those words.")
+		RunE: a.withMissionList(func(view *state.View, args []string) error {
+			return emitMissions(a, view, state.Query{Text: strings.Join(args, " ")}, "No mission has those words.")
 		}),
 	}
 }
 
-// withList runs a command that only lists. It prints the errors of every file, so that none is hidden for
-// being invalid.
-func (a *App) withList(do func(*state.View, []string) error) runFunc {
-	return a.withView(func(_ context.Context, view *state.View, args []string) error {
+// withMissionList runs a command that only lists missions, for which a table needs no more than their outlines. It
+// prints the errors of every file, so that none is hidden for being invalid.
+func (a *App) withMissionList(do func(*state.View, []string) error) runFunc {
+	scope := func([]string) state.Scope { return state.Scope{Outlines: !a.json} }
+	return a.withScope(scope, func(_ context.Context, view *state.View, args []string) error {
 		a.err.Diagnostics(view.Errors())
 		return do(view, args)
 	})
 }
 
-func emitMissions(a *App, view *state.View, missions []state.Mission, empty string) error {
-	return emitList(a, missions, func(missions []state.Mission) {
-		a.out.Table(a.render.MissionTable(missions, view.Config.Calendar.Zone))
-		if len(missions) == 0 {
-			a.err.Line(empty)
+func emitMissions(a *App, view *state.View, q state.Query, empty string) error {
+	if a.json {
+		missions, err := view.List(q)
+		if err != nil {
+			return err
 		}
-	})
+		return emitList(a, missions, nil)
+	}
+	summaries, err := view.Summaries(q)
+	if err != nil {
+		return err
+	}
+	a.out.Table(a.render.MissionTable(summaries, view.Config.Calendar.Zone))
+	if len(summaries) == 0 {
+		a.err.Line(empty)
+	}
+	return nil
 }
 
 func readyCommand(a *App) *cobra.Command {
@@ -110,7 +113,8 @@ func readyCommand(a *App) *cobra.Command {
 		Long:    "A subtask is ready when its mission is approved and not paused, and all that it depends on is done.\nThe order is by priority, then deadline, then age.",
 		Example: "  mision ready --agent rocket",
 		Args:    arguments(0, 0),
-		RunE: a.withList(func(view *state.View, _ []string) error {
+		RunE: a.withView(func(_ context.Context, view *state.View, _ []string) error {
+			a.err.Diagnostics(view.Errors())
 			return emitList(a, view.Ready(assignee), func(tasks []state.Task) {
 				a.render.Ready(tasks, view.Config.Calendar.Zone)
 			})

@@ -42,12 +42,14 @@ func (a *App) runEventScripts(ctx context.Context, c *state.Store) {
 	}
 }
 
-// withView runs a command that only reads.
-func (a *App) withView(do func(context.Context, *state.View, []string) error) runFunc {
+type viewFunc = func(context.Context, *state.View, []string) error
+
+// withScope runs a command that only reads, and only as much as its arguments call for.
+func (a *App) withScope(scope func(args []string) state.Scope, do viewFunc) runFunc {
 	return a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
 		delayCollection()
 		c.Workspace.ShortLived = true
-		s, err := c.Read(ctx)
+		s, err := c.ReadScope(ctx, scope(args))
 		if err != nil {
 			return err
 		}
@@ -55,17 +57,16 @@ func (a *App) withView(do func(context.Context, *state.View, []string) error) ru
 	})
 }
 
+// withView runs a command that only reads.
+func (a *App) withView(do viewFunc) runFunc {
+	return a.withScope(func([]string) state.Scope { return state.Scope{} }, do)
+}
+
 // withMissionView runs a command that only reads, and only the mission that its argument names, if it has one.
-func (a *App) withMissionView(do func(context.Context, *state.View, []string) error) runFunc {
-	return a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
-		delayCollection()
-		c.Workspace.ShortLived = true
-		s, err := c.ReadScope(ctx, state.Scope{Mission: mission.ParseRef(optional(args)).Mission})
-		if err != nil {
-			return err
-		}
-		return do(ctx, s, args)
-	})
+func (a *App) withMissionView(do viewFunc) runFunc {
+	return a.withScope(func(args []string) state.Scope {
+		return state.Scope{Mission: mission.ParseRef(optional(args)).Mission}
+	}, do)
 }
 
 // withStoreAndView runs a command that reads the workspace, and may then act on it.

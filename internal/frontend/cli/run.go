@@ -67,7 +67,7 @@ func emitRemaining(ctx context.Context, a *App, c *state.Store, before *state.Vi
 		}
 	}
 	return errors.Join(err, emit(a, missions, func(missions []state.Mission) {
-		a.out.Table(a.render.MissionTable(missions, s.Config.Calendar.Zone))
+		a.out.Table(a.render.MissionTable(state.Summarize(missions), s.Config.Calendar.Zone))
 		for _, m := range missions[:min(len(missions), render.MaxRows)] {
 			if why, err := status.Explain(ctx, c, string(m.ID)); err == nil && len(why.Reasons) > 0 {
 				last := why.Reasons[len(why.Reasons)-1]

@@ -102,6 +102,9 @@ func Encode[T any](v *T) Encoded[T] {
 // Decode returns a new value, whose strings share the memory of e.
 func (e Encoded[T]) Decode() *T {
 	v := new(T)
-	Value(NewDecoder(string(e)), v)
+	e.DecodeInto(v)
 	return v
 }
+
+// DecodeInto is Decode into a zero value. If that is an empty slice, its spare room is used, and must be zero too.
+func (e Encoded[T]) DecodeInto(v *T) { Value(NewDecoder(string(e)), v) }

@@ -13,7 +13,6 @@ import (
 	"unsafe"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/codec"
 	"control-mision/internal/store/gitrepo"
 )
@@ -54,6 +53,8 @@ type cache struct {
 	// entries is ordered by path.
 	entries  []*Entry
 	listings []listing
+	// outlined is set while some entries' subtasks are not decoded.
+	outlined bool
 	// stale counts what a process that loads the saved cache must find out again.
 	stale    int
 	messages *MessageStore
@@ -77,7 +78,7 @@ const missionCache = "cache"
 var errDamaged = errors.New("the cache is damaged")
 
 func (w *Workspace) loadCache(key string) (*cache, error) {
-	c := &cache{key: key}
+	c := &cache{key: key, outlined: true}
 	if err := w.ReadCache(missionCache, key, c.pack); err != nil {
 		return nil, err
 	}
@@ -198,8 +199,5 @@ func (e *Entry) pack(p *codec.Codec) {
 	if !valid {
 		return
 	}
-	if p.Decoding() {
-		e.Mission = &mission.Mission{}
-	}
-	codec.Value(p, e.Mission)
+	e.packMission(p)
 }

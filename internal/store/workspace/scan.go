@@ -15,7 +15,7 @@ import (
 	"control-mision/internal/store/gitrepo"
 )
 
-// An Entry is a mission file that is on disk, in the last commit, or both. It is never changed.
+// An Entry is a mission file that is on disk, in the last commit, or both. Only FillOutlines changes one.
 type Entry struct {
 	Path string
 	// Committed is the file's blob at HEAD, and Blob that of its content now. Each is empty if there is none.
@@ -26,6 +26,7 @@ type Entry struct {
 
 	modified int64
 	stat     stat
+	packed   packedSubtasks
 }
 
 // ID is the name of the file's folder.
@@ -58,6 +59,15 @@ type Scan struct {
 
 // Scan looks at every mission file, and parses those that changed.
 func (w *Workspace) Scan(head gitrepo.ID, calendar document.Calendar) (*Scan, error) {
+	scan, err := w.ScanOutlines(head, calendar)
+	if err == nil {
+		w.FillOutlines()
+	}
+	return scan, err
+}
+
+// ScanOutlines is Scan, but the missions that come from the cache have no subtasks until FillOutlines is called.
+func (w *Workspace) ScanOutlines(head gitrepo.ID, calendar document.Calendar) (*Scan, error) {
 	if key := CacheKey(calendar); w.cache == nil || w.cache.key != key {
 		w.cache, _ = w.loadCache(key)
 		if w.cache == nil {

@@ -11,20 +11,20 @@ import (
 )
 
 // MissionTable has a row for each mission.
-func (r *Renderer) MissionTable(missions []state.Mission, zone *time.Location) *ui.Table {
+func (r *Renderer) MissionTable(missions []state.Summary, zone *time.Location) *ui.Table {
 	return ui.TableOf([]string{"ID", "STATE", "", "PRIORITY", "PROGRESS", "DEADLINE", "NAME"}, missions,
-		func(row []ui.Span, m state.Mission) {
+		func(row []ui.Span, m state.Summary) {
 			var mark ui.Span
 			switch {
 			case m.Invalid:
 				mark = ui.Alarm.Of("invalid")
 			case m.Draft:
 				mark = ui.Dim.Of("draft")
-			case m.Repeat != "":
+			case m.Repeats:
 				mark = ui.Dim.Of("repeats")
 			}
 			copy(row, []ui.Span{
-				ui.Bold.Of(string(m.ID)), State(m.State), mark, priority(m.Priority), r.progress(m.Mission),
+				ui.Bold.Of(string(m.ID)), State(m.State), mark, priority(m.Priority), r.progress(m.State, m.Done, m.Total),
 				deadline(m.Deadline, m.State, zone), ui.Plain.Of(m.Name),
 			})
 		})
@@ -53,7 +53,8 @@ func (r *Renderer) Mission(d state.Detail, zone *time.Location) {
 		fact("draft", ui.Plain.Of("yes"))
 	}
 	fact("block", ui.Red.Of(d.Block))
-	fact("progress", r.progress(d.Mission.Mission))
+	done, total := d.Progress()
+	fact("progress", r.progress(d.State, done, total))
 	fact("priority", priority(d.Priority))
 	fact("deadline", deadline(d.Deadline, d.State, zone))
 	fact("workflow", ui.Plain.Of(d.Workflow))

@@ -33,8 +33,7 @@ func State(s mission.State) ui.Span { return stateStyles[s].Of(s.Terms().String(
 func priority(p mission.Priority) ui.Span { return priorityStyles[p].Of(p.Terms().String()) }
 
 // progress is a bar on a terminal, and the numbers alone anywhere else.
-func (r *Renderer) progress(m *mission.Mission) ui.Span {
-	done, total := m.Progress()
+func (r *Renderer) progress(s mission.State, done, total int) ui.Span {
 	if total == 0 {
 		return ui.Span{}
 	}
@@ -43,7 +42,7 @@ func (r *Renderer) progress(m *mission.Mission) ui.Span {
 		const cells = 8
 		text = strings.Repeat("█", cells*done/total) + strings.Repeat("░", cells-cells*done/total) + " " + text
 	}
-	return State(m.State).Style.Of(text)
+	return stateStyles[s].Of(text)
 }
 
 func deadline(t time.Time, s mission.State, zone *time.Location) ui.Span {

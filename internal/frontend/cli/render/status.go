@@ -42,7 +42,7 @@ func (r *Renderer) Status(st *status.Status) {
 	}
 	if len(st.Missions) > 0 {
 		p.Spans(ui.Bold.Of("\nMissions"))
-		t := r.MissionTable(st.Missions[:min(len(st.Missions), MaxRows)], st.Zone)
+		t := r.MissionTable(state.Summarize(st.Missions[:min(len(st.Missions), MaxRows)]), st.Zone)
 		t.Indent = "  "
 		p.Table(t)
 		r.more(len(st.Missions), "mision list")
