@@ -100,11 +100,15 @@ func (p *pass) replies(context.Context) error {
 
 func (p *pass) resumeAnswered(box *state.Mailbox) (changeset *txn.Changeset, err error) {
 	m := box.Mission
+	if m == nil || m.Count(mission.Blocked) == 0 {
+		return nil, nil
+	}
+	topics := box.Topics()
 	for _, file := range slices.Backward(box.Files) {
 		if file.Message == nil || file.Message.Kind != message.Answer || file.Dirty() {
 			continue
 		}
-		sub, sent := m.Subtask(box.Topic(file.Message)), file.Message.SentAt
+		sub, sent := m.Subtask(topics[file.Message]), file.Message.SentAt
 		// An answer to an earlier block is none to this one, and one dated in the future would answer them all.
 		if !txn.Unblocks(p.view, file.Message, sub) ||
 			!slices.Contains(p.newMessages, file.Path) && (!sent.After(sub.BlockedAt) || sent.After(p.now)) {

@@ -39,10 +39,10 @@ func (s *View) Discussion(target string) (Discussion, error) {
 	for _, file := range files {
 		box.Messages = append(box.Messages, file.Message)
 	}
-	unread := box.Unread(&s.Rules)
+	unread, topics := box.Unread(&s.Rules), box.Topics()
 	for _, file := range files {
 		m := file.Message
-		if d.Subtask == nil && m.Kind == message.Comment || d.Subtask != nil && box.Topic(m) == d.Subtask.ID {
+		if d.Subtask == nil && m.Kind == message.Comment || d.Subtask != nil && topics[m] == d.Subtask.ID {
 			d.Messages = append(d.Messages, s.MessageOf(m, file.Path, unread[m]))
 		}
 	}

@@ -56,24 +56,28 @@ func (b Box) Threads() map[ID]Thread {
 	return threads
 }
 
-// Topic is the subtask that a message names or else, that of the message that it answers.
-func (b Box) Topic(m *Message) mission.SubtaskID {
-	if i := slices.IndexFunc(b.Messages, func(other *Message) bool { return other.ID == m.ReplyTo }); i >= 0 {
-		return cmp.Or(m.Subtask, b.Messages[i].Subtask)
+// Topics gives the subtask that each message names or else, that of the message that it answers.
+func (b Box) Topics() map[*Message]mission.SubtaskID {
+	named := make(map[ID]mission.SubtaskID, len(b.Messages))
+	for _, m := range slices.Backward(b.Messages) { // of two with one id, the first counts
+		named[m.ID] = m.Subtask
 	}
-	return m.Subtask
+	topics := make(map[*Message]mission.SubtaskID, len(b.Messages))
+	for _, m := range b.Messages {
+		topics[m] = cmp.Or(m.Subtask, named[m.ReplyTo])
+	}
+	return topics
 }
 
-// topicOpen reports whether the mission and the subtask of a message are still open.
-func (b Box) topicOpen(m *Message) bool {
-	s := b.Mission.Subtask(m.Subtask)
+// isOpen reports whether the mission and one of its subtasks, which may be nil, are still open.
+func (b Box) isOpen(s *mission.Subtask) bool {
 	return (b.Mission == nil || b.Mission.State.Open()) && (s == nil || s.State.Open())
 }
 
 // Unread returns the messages that still ask something of their recipient. Reading leaves no record, so
 // a message counts as read when it is answered, or when the work that it is about has moved on.
 func (b Box) Unread(r *mission.Rules) map[*Message]bool {
-	threads := b.Threads()
+	threads, subtasks := b.Threads(), b.Mission.SubtasksByID()
 	lastSent := map[string]time.Time{}
 	unread := map[*Message]bool{}
 	name := func(typed string) string { member, _ := r.Member(typed); return member }
@@ -83,9 +87,9 @@ func (b Box) Unread(r *mission.Rules) map[*Message]bool {
 		}
 	}
 	for _, m := range b.Messages {
-		s := b.Mission.Subtask(m.Subtask)
+		s := subtasks[m.Subtask]
 		switch {
-		case m.Kind == Comment || !b.topicOpen(m) || threads[m.Original()].Reply != nil:
+		case m.Kind == Comment || !b.isOpen(s) || threads[m.Original()].Reply != nil:
 		case m.Kind == Question || m.Escalates != "":
 			unread[m] = true
 		case m.Kind == Order:
@@ -107,15 +111,13 @@ type Wait struct {
 
 // Waits lists the questions with no answer, about work that is still open.
 func (b Box) Waits() (waits []Wait) {
-	asks := func(m *Message) bool {
-		return m.Kind == Question && m.Repeats == "" && !m.SentAt.IsZero() && b.topicOpen(m)
-	}
-	if !slices.ContainsFunc(b.Messages, asks) {
+	asks := func(m *Message) bool { return m.Kind == Question && m.Repeats == "" && !m.SentAt.IsZero() }
+	if !b.isOpen(nil) || !slices.ContainsFunc(b.Messages, asks) {
 		return nil
 	}
-	threads := b.Threads()
+	threads, subtasks := b.Threads(), b.Mission.SubtasksByID()
 	for _, m := range b.Messages {
-		if asks(m) && threads[m.ID].Reply == nil {
+		if asks(m) && b.isOpen(subtasks[m.Subtask]) && threads[m.ID].Reply == nil {
 			waits = append(waits, Wait{m, threads[m.ID]})
 		}
 	}

@@ -3,7 +3,6 @@ package message
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -46,8 +45,9 @@ func (d Desk) Owed(before, after *mission.Mission, sent []*Message) []*Message {
 			had[before.Subtasks[i].ID] = before.Subtasks[i].Assignee
 		}
 	}
+	ordered := d.ordered(sent)
 	orders := d.orders(after, func(sub mission.SubtaskID, to string) bool {
-		return d.isMember(had[sub], to) || d.hasOrder(sent, sub, to)
+		return d.isMember(had[sub], to) || ordered[assignment{sub, to}]
 	})
 	if len(orders) > maxOrders {
 		return d.combineOrders(after, orders)
@@ -57,13 +57,29 @@ func (d Desk) Owed(before, after *mission.Mission, sent []*Message) []*Message {
 
 // Missing returns the orders that a mission's messages lack.
 func (d Desk) Missing(m *mission.Mission, messages []*Message) []*Message {
-	return d.orders(m, func(sub mission.SubtaskID, to string) bool { return d.hasOrder(messages, sub, to) })
+	ordered := d.ordered(messages)
+	return d.orders(m, func(sub mission.SubtaskID, to string) bool { return ordered[assignment{sub, to}] })
 }
 
-func (d Desk) hasOrder(messages []*Message, sub mission.SubtaskID, to string) bool {
-	return slices.ContainsFunc(messages, func(order *Message) bool {
-		return order.covers(sub) && d.isMember(order.To, to)
-	})
+// An assignment is a subtask, and the member who is to do it.
+type assignment struct {
+	subtask mission.SubtaskID
+	to      string
+}
+
+// ordered is the set of the assignments that have an order among some messages.
+func (d Desk) ordered(messages []*Message) map[assignment]bool {
+	ordered := map[assignment]bool{}
+	for _, m := range messages {
+		if m.Kind != Order {
+			continue
+		}
+		to, _ := d.Member(m.To)
+		for _, sub := range m.orderedSubtasks() {
+			ordered[assignment{sub, to}] = true
+		}
+	}
+	return ordered
 }
 
 // isMember reports whether a name, as it was typed, is a member's.
@@ -141,27 +157,37 @@ func (d Desk) order(m *mission.Mission, s *mission.Subtask, to string) *Message 
 
 // combineOrders makes one order for each assignee, with a list of its subtasks.
 func (d Desk) combineOrders(m *mission.Mission, each []*Message) (orders []*Message) {
+	lists := map[string][]string{}
 	for _, o := range each {
-		i := slices.IndexFunc(orders, func(other *Message) bool { return other.To == o.To })
-		if i < 0 {
-			i = len(orders)
+		if lists[o.To] == nil {
 			orders = append(orders, d.stamp(&Message{
 				Mission: m.ID, From: o.From, To: o.To, Kind: Order, Context: d.context(m),
 				Expectation: d.Localize("Complete the subtasks in the list."),
 			}, combinedLabel, o.To))
 		}
-		orders[i].Body += "- " + string(o.Subtask) + "\n"
+		lists[o.To] = append(lists[o.To], "- "+string(o.Subtask)+"\n")
+	}
+	for _, o := range orders {
+		o.Body = strings.Join(lists[o.To], "")
 	}
 	return orders
 }
 
 const combinedLabel = "ordenes"
 
-// covers reports whether a message is the order for a subtask.
-func (m *Message) covers(sub mission.SubtaskID) bool {
+// orderedSubtasks lists the subtask of an order and, if it is a combined one, those in its list.
+func (m *Message) orderedSubtasks() []mission.SubtaskID {
+	subtasks := []mission.SubtaskID{m.Subtask}
 	labelled := func(label string) bool { return strings.Contains(string(m.ID), "-"+label+"-") }
-	combined := labelled(combinedLabel) || labelled(i18n.Terms(combinedLabel).In(i18n.English))
-	return m.Kind == Order && (m.Subtask == sub || combined && strings.Contains(m.Body+"\n", "- "+string(sub)+"\n"))
+	if !labelled(combinedLabel) && !labelled(i18n.Terms(combinedLabel).In(i18n.English)) {
+		return subtasks
+	}
+	for line := range strings.Lines(m.Body) {
+		if id, listed := strings.CutPrefix(strings.TrimSpace(line), "- "); listed {
+			subtasks = append(subtasks, mission.SubtaskID(id))
+		}
+	}
+	return subtasks
 }
 
 // Reports returns a report for each block that is new between two versions of a mission. If blocker is empty, each is

@@ -10,8 +10,9 @@ import (
 // About lists what people and agents have written about a subtask, without the messages that the rules generate.
 // It leaves out comments, which are not instructions.
 func (b Box) About(sub mission.SubtaskID) []*Message {
+	topics := b.Topics()
 	return slices.DeleteFunc(slices.Clone(b.Messages), func(m *Message) bool {
-		return m.ID.Caused() || m.Kind == Comment || b.Topic(m) != sub
+		return m.ID.Caused() || m.Kind == Comment || topics[m] != sub
 	})
 }
 
