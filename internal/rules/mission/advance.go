@@ -159,13 +159,14 @@ func (adv advancer) decompose() {
 func (adv advancer) assign() {
 	var assigned []string
 	var last *Subtask
+	assigner := adv.assigner()
 	for i := range adv.m.Subtasks {
 		s := &adv.m.Subtasks[i]
 		s.Implicit = 0
 		if adv.m.State == Cancelled {
 			continue
 		}
-		gotAssignee := adv.AssignDefaults(adv.m, s, adv.load)
+		gotAssignee := assigner.AssignDefaults(s)
 		if gotAssignee {
 			assigned = append(assigned, fmt.Sprintf("- %s: %s", s.ID, s.Assignee))
 			last = s

@@ -203,7 +203,7 @@ func (mc *Machine) Add(s Subtask) (SubtaskID, error) {
 	s.Assignee, _ = mc.Member(Clean(s.Assignee))
 	mc.m.resolveLinks(&s)
 	s.markDestructive()
-	mc.AssignDefaults(mc.m, &s, mc.load)
+	mc.assigner().AssignDefaults(&s)
 	mc.m.Subtasks = append(mc.m.Subtasks, s)
 	mc.record(Step{
 		Transition: Transition{Subtask: s.ID, Event: Edit}, Actor: mc.Actor,

@@ -48,12 +48,12 @@ func (r *Rules) Remedy(m *Mission, s *Subtask, load func() agent.Load) Remedy {
 		if len(s.Relieved) >= MaxRounds {
 			return Remedy{Why: i18n.Textf("it was reassigned %d times already", MaxRounds)}
 		}
-		if a := others(append([]string{worker}, s.Relieved...)...).Route(s.Type, "", load(), r.team(m)...); a != nil {
+		if a := others(append([]string{worker}, s.Relieved...)...).Route(s.Type, "", load(), r.teamOf(m)...); a != nil {
 			return Remedy{Agent: a.Name}
 		}
 		return Remedy{Why: i18n.Textf("no other agent handles %s", s.Type)}
 	case s.BlockKind == Architectural:
-		a := others(worker).Route(agent.Architecture, "", load(), r.team(m)...)
+		a := others(worker).Route(agent.Architecture, "", load(), r.teamOf(m)...)
 		if a == nil {
 			return Remedy{Why: "there is no other architect to consult"}
 		}

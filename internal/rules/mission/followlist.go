@@ -135,12 +135,13 @@ func (f *listFollower) each(visit func(*checklist.Item, *Subtask, *itemParts)) {
 }
 
 func (f *listFollower) takeTexts() {
+	assigner := f.assigner()
 	f.each(func(item *checklist.Item, s *Subtask, seen *itemParts) {
 		if keys := f.take(s, item, seen); keys != nil {
 			s.Implicit = 0
 			f.note(s.ID, "set "+f.Spell(i18n.Terms(strings.Join(keys, ", "))))
 		}
-		if stateOfMark[item.Mark()].Open() && !f.Typing && f.AssignDefaults(f.m, s, f.load) {
+		if stateOfMark[item.Mark()].Open() && !f.Typing && assigner.AssignDefaults(s) {
 			f.note(s.ID, "for "+s.Assignee)
 		}
 	})
@@ -169,9 +170,10 @@ func (f *listFollower) takeOrder() {
 	if !reordered {
 		return
 	}
+	byID := f.m.SubtasksByID()
 	f.each(func(item *checklist.Item, s *Subtask, _ *itemParts) {
 		f.setDependencies(s, slices.DeleteFunc(slices.Clone(s.DependsOn), func(entry string) bool {
-			return !slices.Contains(orders[item.Index], entry) && f.m.reaches(SubtaskID(entry), s.ID, map[SubtaskID]bool{})
+			return !slices.Contains(orders[item.Index], entry) && reaches(byID, SubtaskID(entry), s.ID)
 		}))
 	})
 }
@@ -201,34 +203,64 @@ func (f *listFollower) removeSubtasks() {
 			s.Item = ""
 		}
 	}
+	if len(f.removed) == 0 {
+		return
+	}
+	byID, gone := f.m.SubtasksByID(), map[SubtaskID]*Subtask{}
 	for _, id := range f.removed {
-		gone := *f.m.Subtask(id)
-		if gone.worked() {
+		if byID[id].worked() {
 			f.note(id, "keep without its item, as it has been worked on")
 			continue
 		}
-		f.dropDependencies(gone)
-		f.m.Subtasks = slices.DeleteFunc(f.m.Subtasks, func(s Subtask) bool { return s.ID == id })
+		gone[id] = byID[id]
 		f.note(id, "remove")
 	}
+	f.dropDependencies(gone)
+	f.m.Subtasks = slices.DeleteFunc(f.m.Subtasks, func(s Subtask) bool { return gone[s.ID] != nil })
 }
 
-// dropDependencies leaves nothing waiting for a subtask that goes. Where that dependency was written by hand, those of
-// the subtask take its place.
-func (f *listFollower) dropDependencies(gone Subtask) {
-	isGone := func(entry string) bool { return entry == string(gone.ID) }
+// dropDependencies leaves nothing waiting for the subtasks that go. Where such a dependency was written by hand, those
+// of the subtask take its place.
+func (f *listFollower) dropDependencies(gone map[SubtaskID]*Subtask) {
+	isGone := func(entry string) bool { return gone[SubtaskID(entry)] != nil }
 	f.each(func(_ *checklist.Item, s *Subtask, seen *itemParts) {
 		if slices.ContainsFunc(s.DependsOn, isGone) && seen[partOrder] == fingerprint(s.DependsOn...) {
 			s.DependsOn = slices.DeleteFunc(slices.Clone(s.DependsOn), isGone)
 			seen[partOrder] = fingerprint(s.DependsOn...)
 		}
 	})
-	PlanEditor(f.advancer).replaceDependency(gone.ID, gone.DependsOn)
+	byID := f.m.SubtasksByID()
 	for i := range f.m.Subtasks {
-		if s := &f.m.Subtasks[i]; slices.ContainsFunc(s.DependsOn, isGone) {
-			s.DependsOn = slices.DeleteFunc(slices.Clone(s.DependsOn), isGone)
+		s := &f.m.Subtasks[i]
+		if gone[s.ID] != nil || !slices.ContainsFunc(s.DependsOn, isGone) {
+			continue
+		}
+		kept := slices.DeleteFunc(slices.Clone(s.DependsOn), isGone)
+		for _, entry := range inheritedThrough(gone, s.DependsOn) {
+			if s.State.Open() && !slices.Contains(kept, entry) && !reaches(byID, SubtaskID(entry), s.ID) {
+				kept = append(kept, entry)
+			}
+		}
+		s.DependsOn = kept
+	}
+}
+
+// inheritedThrough follows some dependencies through the subtasks that go, and lists those that stay.
+func inheritedThrough(gone map[SubtaskID]*Subtask, entries []string) (staying []string) {
+	seen := map[string]bool{}
+	for queue := slices.Clone(entries); len(queue) > 0; queue = queue[1:] {
+		entry := queue[0]
+		if seen[entry] {
+			continue
+		}
+		seen[entry] = true
+		if s := gone[SubtaskID(entry)]; s != nil {
+			queue = append(queue, s.DependsOn...)
+		} else {
+			staying = append(staying, entry)
 		}
 	}
+	return staying
 }
 
 // recordChanges records what was noted, in one step.

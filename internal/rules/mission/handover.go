@@ -68,7 +68,7 @@ func (pe PlanEditor) HandOver(sub SubtaskID, to, topic string) (SubtaskID, error
 		}),
 	}
 	child.markDestructive()
-	pe.AssignDefaults(pe.m, &child, pe.load)
+	pe.assigner().AssignDefaults(&child)
 	// If the expert writes the code, the boss only summarises, and must not fail for changing no file.
 	if child.ChangesCode() && s.ChangesCode() {
 		s.Type = agent.Coordination

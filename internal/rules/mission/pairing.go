@@ -134,7 +134,7 @@ func (p *pairing) adopt(m *Mission, byID bool) (adopted []*checklist.Item) {
 	for _, pair := range p.pairs {
 		taken[pair.id] = true
 	}
-	free := map[string][]SubtaskID{}
+	free, subtasks := map[string][]SubtaskID{}, m.SubtasksByID()
 	for i := range m.Subtasks {
 		if s := &m.Subtasks[i]; !taken[s.ID] && s.Plans == "" {
 			free[document.Fold(s.Name)] = append(free[document.Fold(s.Name)], s.ID)
@@ -145,7 +145,7 @@ func (p *pairing) adopt(m *Mission, byID bool) (adopted []*checklist.Item) {
 			continue
 		}
 		ids := slices.Concat(free[document.Fold(Clean(item.Text))], free[document.Fold(Clean(item.Name))])
-		if own := NewSubtaskID[bool](item.Text, nil); byID && ids == nil && m.Subtask(own) != nil {
+		if own := NewSubtaskID[bool](item.Text, nil); byID && ids == nil && subtasks[own] != nil {
 			ids = []SubtaskID{own}
 		}
 		if at := slices.IndexFunc(ids, func(id SubtaskID) bool { return !taken[id] }); at >= 0 {
@@ -165,7 +165,7 @@ func (r *Rules) pairSince(earlier, m *Mission) *pairing {
 	then, read := pairByName(earlier)
 	p := &pairing{List: read(m.Body), recorded: true}
 	names := make([]string, len(then.Items))
-	byID := earlier.SubtasksByID()
+	byID, present := earlier.SubtasksByID(), m.SubtasksByID()
 	orders := then.orders(earlier)
 	for i, item := range then.Items {
 		old := &then.pairs[i]
@@ -174,7 +174,7 @@ func (r *Rules) pairSince(earlier, m *Mission) *pairing {
 		names[i] = item.Name
 		s := byID[old.id]
 		p.recorded = p.recorded && s != nil && s.Name == Clean(item.Name) && markOf(earlier, s) == item.Mark()
-		if m.Subtask(old.id) == nil {
+		if present[old.id] == nil {
 			old.id = ""
 		}
 	}

@@ -115,10 +115,10 @@ func (pe PlanEditor) addOutline(because string) {
 // recordPlan assigns some new subtasks, and records them in one step.
 func (pe PlanEditor) recordPlan(steps []Subtask, actor, reason string) {
 	var lines []string
-	byID := pe.m.SubtasksByID()
+	byID, assigner := pe.m.SubtasksByID(), pe.assigner()
 	for i := range steps {
 		s := byID[steps[i].ID]
-		pe.AssignDefaults(pe.m, s, pe.load)
+		assigner.AssignDefaults(s)
 		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("- %s: %s", s.ID, s.Assignee), ": "))
 	}
 	pe.record(Step{

@@ -139,6 +139,7 @@ func (s *Subtask) redefine(step *Subtask) {
 // replaceDependency makes the open subtasks that depend on id depend on its replacements instead, except where that would close a
 // cycle.
 func (pe PlanEditor) replaceDependency(id SubtaskID, replacements []string) {
+	byID := pe.m.SubtasksByID()
 	for i := range pe.m.Subtasks {
 		s := &pe.m.Subtasks[i]
 		if !s.State.Open() || !slices.Contains(s.DependsOn, string(id)) {
@@ -146,7 +147,7 @@ func (pe PlanEditor) replaceDependency(id SubtaskID, replacements []string) {
 		}
 		s.DependsOn = slices.DeleteFunc(slices.Clone(s.DependsOn), func(entry string) bool { return entry == string(id) })
 		for _, replacement := range replacements {
-			if !slices.Contains(s.DependsOn, replacement) && !pe.m.reaches(SubtaskID(replacement), s.ID, map[SubtaskID]bool{}) {
+			if !slices.Contains(s.DependsOn, replacement) && !reaches(byID, SubtaskID(replacement), s.ID) {
 				s.DependsOn = append(s.DependsOn, replacement)
 			}
 		}
@@ -154,15 +155,20 @@ func (pe PlanEditor) replaceDependency(id SubtaskID, replacements []string) {
 }
 
 // reaches reports whether one subtask is another, or depends on it directly or indirectly.
-func (m *Mission) reaches(from, to SubtaskID, seen map[SubtaskID]bool) bool {
-	s := m.Subtask(from)
-	if s == nil || seen[from] {
-		return false
+func reaches(byID map[SubtaskID]*Subtask, from, to SubtaskID) bool {
+	seen := map[SubtaskID]bool{}
+	for queue := []SubtaskID{from}; len(queue) > 0; queue = queue[1:] {
+		s := byID[queue[0]]
+		if s == nil || seen[s.ID] {
+			continue
+		}
+		if s.ID == to {
+			return true
+		}
+		seen[s.ID] = true
+		queue = append(queue, convert[SubtaskID](s.DependsOn)...)
 	}
-	seen[from] = true
-	return from == to || slices.ContainsFunc(s.DependsOn, func(entry string) bool {
-		return m.reaches(SubtaskID(entry), to, seen)
-	})
+	return false
 }
 
 // Accept completes a planning subtask, and applies the plan that its run gave. work is as in RunRecorder.Complete.
@@ -224,7 +230,7 @@ func (pe PlanEditor) Adjust(r Revision, about SubtaskID, why string) error {
 	if invalidated == nil {
 		pe.revise(r)
 		for i := range r.Steps {
-			pe.AssignDefaults(pe.m, pe.m.Subtask(r.Steps[i].ID), pe.load)
+			pe.assigner().AssignDefaults(pe.m.Subtask(r.Steps[i].ID))
 		}
 	} else {
 		planner := pe.planningSubtask("replan", PlanRest, why)

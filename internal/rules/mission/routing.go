@@ -101,39 +101,60 @@ func (r *Rules) NotAboutCode(request, addressee string) bool {
 		isForExpert(who, request) && (addressee != "" || intent.Of(request) != intent.Code)
 }
 
+// An Assigner gives the subtasks of one mission their types and assignees.
+type Assigner struct {
+	*Rules
+	m *Mission
+	// load is called only if needed, since it reads every mission.
+	load func() agent.Load
+	// team has the agents with subtasks in the mission. It is nil until it is needed.
+	team []string
+}
+
+// NewAssigner returns an assigner, which may serve for many subtasks.
+func (r *Rules) NewAssigner(m *Mission, load func() agent.Load) *Assigner {
+	return &Assigner{Rules: r, m: m, load: load}
+}
+
 // AssignDefaults gives an open subtask the type and the assignee that it lacks, and reports whether it got an assignee.
-// load is called only if needed, since it reads every mission.
-func (r *Rules) AssignDefaults(m *Mission, s *Subtask, load func() agent.Load) bool {
+func (a *Assigner) AssignDefaults(s *Subtask) bool {
 	if !s.State.Open() || s.Assignee != "" && s.Type != "" {
 		return false
 	}
-	var chosen *agent.Agent
-	if r.IsAgent(s.Assignee) {
-		chosen, s.Type = r.Route(s, nil)
-	} else {
-		chosen, s.Type = r.Route(s, load(), r.team(m)...)
+	if a.IsAgent(s.Assignee) {
+		_, s.Type = a.Route(s, nil)
+		return false
 	}
+	if a.team == nil {
+		a.team = a.teamOf(a.m)
+	}
+	var chosen *agent.Agent
+	chosen, s.Type = a.Route(s, a.load(), a.team...)
 	if s.Assignee != "" {
 		return false
 	}
-	s.Assignee = r.Coordinator()
+	s.Assignee = a.Coordinator()
 	if chosen != nil {
 		s.Assignee = chosen.Name
 	}
-	load()[s.Assignee]++
+	a.load()[s.Assignee]++
+	a.team = a.joined(a.team, s.Assignee)
 	return true
 }
 
-// team lists the agents who have subtasks in a mission.
-func (r *Rules) team(m *Mission) (names []string) {
-	seen := map[string]bool{"": true}
+// teamOf lists the agents who have subtasks in a mission. The list is never nil.
+func (r *Rules) teamOf(m *Mission) []string {
+	team := []string{}
 	for i := range m.Subtasks {
-		if name := m.Subtasks[i].Assignee; !seen[name] {
-			seen[name] = true
-			if a := r.Agents.Named(name); a != nil {
-				names = append(names, a.Name)
-			}
-		}
+		team = r.joined(team, m.Subtasks[i].Assignee)
 	}
-	return names
+	return team
+}
+
+// joined adds a name to a team, if it is an agent's that is not there yet.
+func (r *Rules) joined(team []string, name string) []string {
+	if a := r.Agents.Named(name); a != nil && !slices.Contains(team, a.Name) {
+		return append(team, a.Name)
+	}
+	return team
 }

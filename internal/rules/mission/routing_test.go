@@ -50,7 +50,8 @@ func TestWhoGetsASubtaskAndAsWhat(t *testing.T) {
 		{"Add a test for Parse", "", false, "rocket codigo"},
 	} {
 		s := mission.Subtask{Name: c.request, Assignee: c.assignee, Status: mission.Status{State: mission.Pending}}
-		softwareTeam(c.hasCode).AssignDefaults(&mission.Mission{}, &s, func() agent.Load { return agent.Load{} })
+		noLoad := func() agent.Load { return agent.Load{} }
+		softwareTeam(c.hasCode).NewAssigner(&mission.Mission{}, noLoad).AssignDefaults(&s)
 		if got := fmt.Sprint(s.Assignee, " ", s.Type); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}

@@ -63,6 +63,8 @@ func (b *stepBuilder) ref(sub SubtaskID) Ref { return Ref{b.m.ID, sub} }
 
 func (b *stepBuilder) load() agent.Load { return b.Board.Load(b.Rules) }
 
+func (b *stepBuilder) assigner() *Assigner { return b.NewAssigner(b.m, b.load) }
+
 // record appends a step for the changes made since the last one. It adds the timestamps and the mission's defaults.
 func (b *stepBuilder) record(step Step) {
 	b.updateTimestamps()

@@ -200,7 +200,7 @@ func (mc *Machine) DelegateTask(sub SubtaskID, d Delegation, reason string) erro
 	s.DelegatedTo, s.Zone, s.FallbackLocal = d.To, d.Zone, d.FallbackLocal
 	if !mc.IsAgent(s.Assignee) {
 		s.Assignee = ""
-		mc.AssignDefaults(mc.m, s, mc.load)
+		mc.assigner().AssignDefaults(s)
 	}
 	if mc.changed() {
 		mc.record(Step{
