@@ -132,7 +132,6 @@ type life struct {
 
 // A subtask also remembers, across its lives, who has worked on it and who was blocked.
 type subtask struct {
-	id mission.SubtaskID
 	life
 	workers, blocked []string
 }
@@ -154,18 +153,10 @@ func Compute(changes, open []Change, f Filter) *Metrics {
 		f, map[string][]time.Duration{}, map[string]*Resolution{}, map[string]*Blocks{}, map[string]*Load{},
 		map[string]*Estimates{}, map[string]time.Duration{},
 	}
-	missions := map[mission.ID]*[]subtask{}
+	subtasks := map[mission.Ref]*subtask{}
 	for _, c := range changes {
-		subtasks := row(missions, c.Mission)
-		i := 0
-		for i < len(*subtasks) && (*subtasks)[i].id != c.Subtask {
-			i++
-		}
-		if i == len(*subtasks) {
-			*subtasks = append(*subtasks, subtask{id: c.Subtask})
-		}
 		// Two clones may each have made the same transition.
-		if l := &(*subtasks)[i]; l.state != c.State {
+		if l := row(subtasks, mission.Ref{Mission: c.Mission, Subtask: c.Subtask}); l.state != c.State {
 			t.add(l, c)
 		}
 	}
