@@ -61,6 +61,45 @@ func (s *Snapshot) Log(ctx context.Context, target string, limit int) ([]history
 	return entries, missing(err)
 }
 
+// Cancellations finds the entries that last cancelled a mission, under "", or else its subtasks, since a mission's file
+// does not keep why. It looks at no more entries than the limit.
+func (s *Snapshot) Cancellations(
+	ctx context.Context, it *state.Item, limit int,
+) (map[mission.SubtaskID]*history.Entry, error) {
+	wanted := map[mission.SubtaskID]bool{}
+	if it.Current.State == mission.Cancelled {
+		wanted[""] = true
+	} else {
+		for i := range it.Current.Subtasks {
+			if sub := &it.Current.Subtasks[i]; sub.State == mission.Cancelled {
+				wanted[sub.ID] = true
+			}
+		}
+	}
+	if len(wanted) == 0 {
+		return nil, nil
+	}
+	own, found := s.fork(), map[mission.SubtaskID]*history.Entry{}
+	// These events are most of a history, and cancel nothing.
+	for e, err := range own.History.Of(ctx, s.Head.Commit, it.Path, mission.Start, mission.Complete, mission.Retry) {
+		if err != nil {
+			return nil, err
+		}
+		if e.To == mission.Cancelled && wanted[e.Subtask] {
+			if e.Author != nil {
+				e.Actor = own.NameOf(*e.Author)
+			}
+			found[e.Subtask] = &e
+			delete(wanted, e.Subtask)
+		}
+		limit--
+		if len(wanted) == 0 || limit == 0 {
+			break
+		}
+	}
+	return found, nil
+}
+
 // ShowAt returns a mission as it was at a revision or a date.
 func (s *Snapshot) ShowAt(ctx context.Context, id, revision string) (state.Detail, error) {
 	detail, err := timeline.ShowAt(ctx, s.fork(), id, revision)

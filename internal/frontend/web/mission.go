@@ -56,7 +56,7 @@ type missionPage struct {
 	// The Hidden fields say how many more of each there are.
 	HiddenDiagnostics, HiddenAlerts, HiddenWaits, HiddenRuns int
 	Folder                                                   folder
-	// Cancellations has the entries of the history that cancelled the mission, under "", and its subtasks.
+	// Cancellations has the entries of the history that cancelled the mission, under "", or else its subtasks.
 	Cancellations map[mission.SubtaskID]*history.Entry
 	Add           []action
 	Waits         []status.Reason
@@ -127,7 +127,7 @@ func missionDetails(f *frame) (p missionPage, err error) {
 		slices.ContainsFunc(m.Subtasks, func(s mission.Subtask) bool { return len(s.DependsOn) > 0 })
 	p.Folder, err = f.folder(it)
 	if err == nil && it != nil {
-		p.Cancellations, err = f.cancellations(m)
+		p.Cancellations, err = f.Cancellations(f.ctx(), it, defaultEntries+len(m.Subtasks))
 	}
 	if err != nil {
 		return p, err
@@ -182,21 +182,6 @@ func missionDetails(f *frame) (p missionPage, err error) {
 // shownBySubtasks are the reasons and alerts that the subtasks themselves show, or the top of the page.
 var shownBySubtasks = []string{
 	"ready", "working", "blocked", "paused", "not-approved", "unconfirmed", status.AlertEscalated,
-}
-
-// cancellations reads the history, since a mission's file does not keep why it was cancelled.
-func (f *frame) cancellations(m *mission.Mission) (map[mission.SubtaskID]*history.Entry, error) {
-	if m.State != mission.Cancelled && m.Count(mission.Cancelled) == 0 {
-		return nil, nil
-	}
-	entries, err := f.Log(f.ctx(), string(m.ID), defaultEntries+len(m.Subtasks))
-	found := map[mission.SubtaskID]*history.Entry{}
-	for i, e := range slices.Backward(entries) {
-		if e.To == mission.Cancelled {
-			found[e.Subtask] = &entries[i]
-		}
-	}
-	return found, err
 }
 
 // Cancellation is nil unless the mission is cancelled, and that is on record.

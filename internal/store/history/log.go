@@ -60,10 +60,16 @@ func (h *History) All(ctx context.Context, from gitrepo.ID) iter.Seq2[Entry, err
 	}
 }
 
-// Of yields the entries of the mission whose file is or was at a path, across its renames.
-func (h *History) Of(ctx context.Context, from gitrepo.ID, path string) iter.Seq2[Entry, error] {
+// Of yields the entries of the mission whose file is or was at a path, across its renames. It leaves out the
+// commits whose trailers name one of the skipped events, and does not read their versions.
+func (h *History) Of(
+	ctx context.Context, from gitrepo.ID, path string, skipped ...mission.Event,
+) iter.Seq2[Entry, error] {
+	skip := func(rev gitrepo.Revision) bool {
+		return len(skipped) > 0 && slices.Contains(skipped, mission.Event(ParseTrailers(rev.Message)[Event]))
+	}
 	return func(yield func(Entry, error) bool) {
-		h.follow(ctx, from, "", path, func(rev gitrepo.Revision, moves []missionChange, err error) bool {
+		h.follow(ctx, from, "", path, skip, func(rev gitrepo.Revision, moves []missionChange, err error) bool {
 			return emit(rev, moves, err, yield)
 		})
 	}
@@ -72,7 +78,8 @@ func (h *History) Of(ctx context.Context, from gitrepo.ID, path string) iter.Seq
 // Paths lists where a mission's file is and has been.
 func (h *History) Paths(ctx context.Context, from gitrepo.ID, path string) (paths []string, err error) {
 	paths = []string{path}
-	h.follow(ctx, from, "", path, func(_ gitrepo.Revision, moves []missionChange, failure error) bool {
+	skipAll := func(gitrepo.Revision) bool { return true }
+	h.follow(ctx, from, "", path, skipAll, func(_ gitrepo.Revision, moves []missionChange, failure error) bool {
 		err = failure
 		if len(moves) > 0 && moves[0].oldPath != "" {
 			paths = append(paths, moves[0].oldPath)
@@ -83,8 +90,10 @@ func (h *History) Paths(ctx context.Context, from gitrepo.ID, path string) (path
 }
 
 // follow does not use "git log --follow", which takes a new mission for a copy of any that looks like it.
+// A commit that adds the file is never skipped, as it may be a rename.
 func (h *History) follow(
-	ctx context.Context, from, child gitrepo.ID, path string, visit func(gitrepo.Revision, []missionChange, error) bool,
+	ctx context.Context, from, child gitrepo.ID, path string, skip func(gitrepo.Revision) bool,
+	visit func(gitrepo.Revision, []missionChange, error) bool,
 ) {
 	// git's commit-graph speeds up the log of one path only, so this asks for the folder, and leaves out the rest of it.
 	messages := workspace.MessagesDirOf(path) + "/"
@@ -92,6 +101,10 @@ func (h *History) follow(
 		rev.Files = slices.DeleteFunc(rev.Files, func(f gitrepo.FileChange) bool {
 			return f.Path != path && !strings.HasPrefix(f.Path, messages)
 		})
+		adds := func(f gitrepo.FileChange) bool { return f.Path == path && f.Before[0] == "" }
+		if err == nil && !slices.ContainsFunc(rev.Files, adds) && skip(rev) {
+			continue
+		}
 		var moves []missionChange
 		if err == nil {
 			moves, err = h.missionChangesAt(ctx, rev, path)
@@ -100,7 +113,7 @@ func (h *History) follow(
 			return
 		}
 		if len(moves) > 0 && moves[0].oldPath != "" && moves[0].path == path {
-			h.follow(ctx, rev.Parents[0], rev.ID, moves[0].oldPath, visit)
+			h.follow(ctx, rev.Parents[0], rev.ID, moves[0].oldPath, skip, visit)
 			return
 		}
 	}
