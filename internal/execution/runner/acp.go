@@ -28,6 +28,7 @@ type acpClient struct {
 	messages *io.PipeReader
 
 	// The session's lock guards the rest.
+	conn  *acp.Connection
 	agent acpAgent
 	calls map[acp.ToolCallId]*acpCall
 	// refused is set once a permission has been refused in this prompt.
@@ -144,6 +145,7 @@ func (c *acpClient) open(ctx context.Context, conn *acp.Connection) (acp.Session
 	}
 	if hello.AgentInfo != nil {
 		c.mu.Lock()
+		c.conn = conn
 		c.agent = acpAgents()[hello.AgentInfo.Name]
 		c.agent.transcript.begin(c.launch)
 		c.mu.Unlock()

@@ -43,6 +43,8 @@ type acpAgent struct {
 	// complaint reads a line of stderr, and finish whatever it left for after its end.
 	complaint func(*session, string) (keep bool)
 	finish    func(context.Context, *acpClient)
+	// beforeAnswer runs before each answer to a request for permission.
+	beforeAnswer func(context.Context, *acp.Connection, Job)
 }
 
 // acpAgents are by the name that each gives itself.
@@ -51,7 +53,9 @@ func acpAgents() map[string]acpAgent {
 		"gemini-cli": {
 			finish: func(_ context.Context, c *acpClient) { readGeminiTelemetry(c.session, c.launch) },
 		},
-		"OpenCode":                              {complaint: opencodeLogsOnly, finish: readOpenCodeSession},
+		"OpenCode": {
+			complaint: opencodeLogsOnly, finish: readOpenCodeSession, beforeAnswer: refreshOpenCodeConnection,
+		},
 		"@agentclientprotocol/claude-agent-acp": {countsEveryRequest: true, transcript: claudeTranscript},
 		"@agentclientprotocol/codex-acp":        {countsEveryRequest: true, transcript: codexTranscript},
 	}

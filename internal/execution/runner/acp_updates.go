@@ -174,7 +174,7 @@ func (call *acpCall) request() toolRequest {
 }
 
 // serve answers the agent's requests. Mision offers it no files and no terminal, so it has only permission to ask for.
-func (c *acpClient) serve(_ context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
+func (c *acpClient) serve(ctx context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
 	if method != acp.ClientMethodSessionRequestPermission {
 		return nil, acp.NewMethodNotFound(method)
 	}
@@ -182,6 +182,18 @@ func (c *acpClient) serve(_ context.Context, method string, params json.RawMessa
 	if err := json.Unmarshal(params, &request); err != nil {
 		return nil, acp.NewInvalidParams(err.Error())
 	}
+	response := c.answer(request)
+	c.mu.Lock()
+	conn, beforeAnswer := c.conn, c.agent.beforeAnswer
+	c.mu.Unlock()
+	if beforeAnswer != nil {
+		beforeAnswer(ctx, conn, c.job)
+	}
+	return response, nil
+}
+
+// answer allows a call of a tool once, or refuses it.
+func (c *acpClient) answer(request acp.RequestPermissionRequest) acp.RequestPermissionResponse {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	call := c.track(request.ToolCall)
@@ -196,5 +208,5 @@ func (c *acpClient) serve(_ context.Context, method string, params json.RawMessa
 	if at >= 0 {
 		outcome = acp.NewRequestPermissionOutcomeSelected(request.Options[at].OptionId)
 	}
-	return acp.RequestPermissionResponse{Outcome: outcome}, nil
+	return acp.RequestPermissionResponse{Outcome: outcome}
 }

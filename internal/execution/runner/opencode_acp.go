@@ -11,12 +11,23 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/coder/acp-go-sdk"
 )
 
 // opencodeACPVariables make it ask before it acts, and print the errors of its model's server.
 var opencodeACPVariables = []string{
 	`OPENCODE_PERMISSION={"edit":"ask","bash":"ask","webfetch":"ask","websearch":"ask"}`,
 	"OPENCODE_PRINT_LOGS=1", "OPENCODE_LOG_LEVEL=ERROR", "OPENCODE_DISABLE_AUTOUPDATE=1",
+}
+
+// refreshOpenCodeConnection keeps the answer to a request for permission from being lost. opencode passes the answer to
+// its own HTTP server, which closes a connection after six idle seconds. If that happens to the one that carries the
+// answer, as it can on a busy machine, opencode drops the error and waits for ever. Any other request renews the
+// connection first.
+func refreshOpenCodeConnection(ctx context.Context, conn *acp.Connection, job Job) {
+	// It has done its job even if it fails.
+	_ = conn.SendRequestNoResult(ctx, acp.AgentMethodSessionList, acp.ListSessionsRequest{Cwd: &job.Dir})
 }
 
 // readOpenCodeSession takes the usage, and how the last reply ended, from opencode's own record of the session.
