@@ -94,7 +94,11 @@ var opencode = Program{
 	Connect: func(home *testbed.Dir, url string) []string {
 		home.Write(".config/opencode/opencode.json", `{"provider":{"test":{"npm":"@ai-sdk/openai-compatible",
 			"options":{"baseURL":"`+url+`/v1","apiKey":"dummy"},"models":{"`+model.Name+`":{}}}}}`)
-		return nil
+		// It would otherwise try to download a list of models and a package for plugins, each under a lock that a
+		// stopped job leaves behind.
+		home.Write(".config/opencode/node_modules/.keep", "")
+		home.Write(".config/opencode/package-lock.json", `{"packages":{"":{"dependencies":{"@opencode-ai/plugin":"*"}}}}`)
+		return []string{"OPENCODE_DISABLE_MODELS_FETCH=1"}
 	},
 	Write: func(file, content string) model.Reply {
 		return model.Use("write", "filePath", file, "content", content)
