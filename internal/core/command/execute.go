@@ -24,6 +24,11 @@ func Do(ctx context.Context, c *state.Store, request Request) (result *Result, e
 	if err := request.resolveNames(ctx, c); err != nil {
 		return nil, err
 	}
+	if request.Key != "" {
+		if err := c.ReadRequests(ctx); err != nil {
+			return nil, err
+		}
+	}
 	options := txn.Options{Caller: request.Caller, AgentsMay: request.Event == nil}
 	if request.onOneMission() {
 		options.Scope.Mission = mission.ParseRef(request.Target).Mission

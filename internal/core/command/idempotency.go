@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
-	"regexp"
 	"strings"
 
 	"control-mision/internal/core/state"
@@ -18,10 +17,6 @@ import (
 	"control-mision/internal/store/history"
 	"control-mision/internal/store/workspace"
 )
-
-// requestTrailer holds a request's idempotency key. It is not a Source trailer, because a request is held to the
-// rules of a command, and not to the looser ones of an external event.
-const requestTrailer history.Key = "Request"
 
 // ErrKeyReused refuses a request whose key has acted for a different one.
 var ErrKeyReused error = mission.Refuse("give each request a key of its own", "the key was used for another request")
@@ -71,19 +66,20 @@ func (request Request) keyTrailer() history.Trailer {
 		request.At,
 		request.Any,
 	})
-	return history.Trailer{Key: requestTrailer, Value: fmt.Sprintf("%s/%.6x", request.Key, sha256.Sum256(data))}
+	return history.Trailer{Key: history.Request, Value: fmt.Sprintf("%s/%.6x", request.Key, sha256.Sum256(data))}
 }
 
 // findByKey looks for the request's key in the history. The result is nil if it has not acted.
 func (request Request) findByKey(ctx context.Context, s *state.View) (*Result, error) {
-	pattern := fmt.Sprintf("^%s: %s/", requestTrailer, regexp.QuoteMeta(request.Key))
-	for rev, err := range s.Workspace.Grep(ctx, s.Head.Commit, pattern) {
-		if err != nil {
-			return nil, err
-		}
-		return request.resultOf(s, rev)
+	commit, err := s.Store.FindRequest(ctx, s.Head.Commit, request.Key)
+	if commit == "" || err != nil {
+		return nil, err
 	}
-	return nil, nil
+	rev, err := s.Workspace.Show(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	return request.resultOf(s, rev)
 }
 
 // resultOf answers a repeated request with what its commit acted on, as that is now.

@@ -39,5 +39,5 @@ func (c *Store) updateSources(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.sources.Update(ctx, c.Workspace.Repo, head.Commit)
+	return c.sources.Update(ctx, c.Workspace, head.Commit)
 }

@@ -44,7 +44,8 @@ type Store struct {
 	idle    idleSet
 	wrote   bool
 
-	runs usageMemo
+	runs     usageMemo
+	requests requestMemo
 	// fetched is when the last fetch that was merged began. It is nil before the first.
 	fetched atomic.Pointer[time.Time]
 }

@@ -11,40 +11,19 @@ import (
 )
 
 // usageMemo follows the runs in the log, since the dispatcher asks on every wake.
-// It is kept on disk too, so that a command reads only the commits that are new.
 type usageMemo struct {
 	mu     sync.Mutex
-	usage  *history.Usage
+	usage  history.Usage
 	summed []metrics.Run
-	// saved is when this process last wrote the cache.
-	saved time.Time
 }
-
-const (
-	usageCache = "usage"
-	// usageKey changes with the layout of history.Usage.
-	usageKey = "2"
-	// usageSaveEvery spares a daemon a write of the cache for each commit.
-	usageSaveEvery = time.Minute
-)
 
 // read returns the runs on record, with those of commits still to be made. They must not be changed.
 func (m *usageMemo) read(ctx context.Context, s *View, pending ...history.Record) (budget.History, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.usage == nil {
-		m.usage = &history.Usage{}
-		if err := s.Workspace.ReadCache(usageCache, usageKey, m.usage.Pack); err != nil {
-			m.usage = &history.Usage{}
-		}
-	}
-	changed, err := m.usage.Update(ctx, s.Workspace.Repo, s.Head.Commit)
+	changed, err := m.usage.Update(ctx, s.Workspace, s.Head.Commit)
 	if err != nil {
 		return budget.History{}, err
-	}
-	if changed && time.Since(m.saved) > usageSaveEvery {
-		s.Workspace.WriteCache(usageCache, usageKey, m.usage.Pack)
-		m.saved = time.Now()
 	}
 	if changed || m.summed == nil {
 		m.summed = m.usage.Runs()

@@ -79,13 +79,16 @@ func (r *Repo) CommonDominator(ctx context.Context, old, commit ID) (dominator I
 	return "", nil
 }
 
-// WithTrailer yields the commits that have a trailer, with no files. Unlike Log, it finds empty commits too.
-func (r *Repo) WithTrailer(ctx context.Context, from ID, key string) iter.Seq2[Revision, error] {
-	return r.log(ctx, from, []string{"--basic-regexp", "--grep=^" + key + ": ", string(from), "--"})
+// Show returns one commit, with no files.
+func (r *Repo) Show(ctx context.Context, commit ID) (Revision, error) {
+	for rev, err := range r.log(ctx, commit, []string{"--no-walk", string(commit), "--"}) {
+		return rev, err
+	}
+	return Revision{}, ErrUnknownRevision
 }
 
 // Grep yields the commits whose message has a line that matches an extended regular expression, in any case, with no
-// files.
+// files. Unlike Log, it finds empty commits too.
 func (r *Repo) Grep(ctx context.Context, from ID, pattern string) iter.Seq2[Revision, error] {
 	return r.log(ctx, from, []string{"--extended-regexp", "--regexp-ignore-case", "--grep=" + pattern, string(from), "--"})
 }

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"regexp"
+	"slices"
 	"time"
 
+	"control-mision/internal/base/document"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/workspace"
@@ -22,7 +23,7 @@ const (
 
 // Sources is what the log says of outside facts, as of one commit.
 type Sources struct {
-	head gitrepo.ID
+	commits search[sourceCommit]
 	// Acted maps each source to the mission that it was about, by the id that this has now.
 	Acted map[string]mission.ID
 	// Completions are the commits that say "Completes: ID/SUB".
@@ -42,42 +43,67 @@ func (c Completion) Source() string {
 	return "commit/" + c.Time.UTC().Format("20060102T150405Z") + "/" + c.Task.String()
 }
 
+var completesLine = document.Pattern(`(?im)^Completes:[ \t]*(\S+/\S+?)[ \t.\r]*$`)
+
 // Completes reads the subtasks that a commit's message says it completes.
 func Completes(message string) (tasks []mission.Ref) {
-	for _, match := range regexp.MustCompile(`(?im)^Completes:[ \t]*(\S+/\S+?)[ \t.\r]*$`).FindAllStringSubmatch(message,
-		-1) {
-		tasks = append(tasks, mission.ParseRef(match[1]))
+	for _, found := range completesLine().FindAllStringSubmatch(message, -1) {
+		tasks = append(tasks, mission.ParseRef(found[1]))
 	}
 	return tasks
 }
 
+// A sourceCommit is what one commit says of outside facts, or of a mission's new id.
+type sourceCommit struct {
+	Source           string
+	Mission, Renamed mission.ID
+	Completions      []Completion
+}
+
+var sourceQuery = query[sourceCommit]{
+	cache: "sources", pattern: "^(Source|Completes|Renamed-From):", read: newSourceCommit,
+}
+
+func newSourceCommit(rev gitrepo.Revision) sourceCommit {
+	trailers := ParseTrailers(rev.Message)
+	c := sourceCommit{Source: trailers[Source], Mission: mission.ID(trailers[Mission])}
+	if old, ok := workspace.MissionID(trailers[RenamedFrom]); ok {
+		c.Renamed = old
+	}
+	for _, task := range Completes(rev.Message) {
+		c.Completions = append(c.Completions, Completion{task, rev.ID, rev.Author, rev.Time})
+	}
+	return c
+}
+
 // Update reads the commits that are new since the last call.
-func (s *Sources) Update(ctx context.Context, repo *gitrepo.Repo, head gitrepo.ID) error {
-	if head == s.head && s.Acted != nil {
-		return nil
+func (s *Sources) Update(ctx context.Context, ws *workspace.Workspace, head gitrepo.ID) error {
+	before := len(s.commits.matches)
+	kept, err := s.commits.update(ctx, ws, sourceQuery, head)
+	if err != nil {
+		*s = Sources{}
+		return err
 	}
-	if grown, err := repo.Contains(head, s.head); err != nil || !grown || s.Acted == nil {
-		*s = Sources{Acted: map[string]mission.ID{}}
+	if kept < before || s.Acted == nil {
+		s.Acted, s.Completions, kept = map[string]mission.ID{}, nil, 0
 	}
-	// The log is newest first, so a mission's rename is known before the older commits that have its old id.
+	s.add(s.commits.matches[kept:])
+	return nil
+}
+
+// add goes through new commits newest first, so a mission's rename is known before the commits that have its old id.
+func (s *Sources) add(commits []match[sourceCommit]) {
 	renamed, acted := map[mission.ID]mission.ID{}, map[string]mission.ID{}
-	for rev, err := range repo.Grep(ctx, gitrepo.Since(s.head, head), "^(Source|Completes|Renamed-From):") {
-		if err != nil {
-			*s = Sources{}
-			return err
+	for _, m := range slices.Backward(commits) {
+		c := m.value
+		id := cmp.Or(renamed[c.Mission], c.Mission)
+		if c.Renamed != "" {
+			renamed[c.Renamed] = id
 		}
-		trailers := ParseTrailers(rev.Message)
-		id := mission.ID(trailers[Mission])
-		id = cmp.Or(renamed[id], id)
-		if old, ok := workspace.MissionID(trailers[RenamedFrom]); ok {
-			renamed[old] = id
+		if c.Source != "" {
+			acted[c.Source] = id
 		}
-		if trailers[Source] != "" {
-			acted[trailers[Source]] = id
-		}
-		for _, task := range Completes(rev.Message) {
-			s.Completions = append(s.Completions, Completion{task, rev.ID, rev.Author, rev.Time})
-		}
+		s.Completions = append(s.Completions, c.Completions...)
 	}
 	if len(renamed) > 0 {
 		for source, id := range s.Acted {
@@ -85,6 +111,4 @@ func (s *Sources) Update(ctx context.Context, repo *gitrepo.Repo, head gitrepo.I
 		}
 	}
 	maps.Copy(s.Acted, acted)
-	s.head = head
-	return nil
 }
