@@ -19,7 +19,7 @@ const (
 
 // aboutMision matches the places where "mision init" writes its own tutorials, workflows and pages of agents.
 var aboutMision = document.Pattern(
-	`^control-mision/(README\.md$|ejemplos/|docs/(REQUISITOS\.md$|agentes/|comunicacion/|workflow/))`)
+	`^control-mision/(README\.md$|ejemplos/|docs/((REQUISITOS|REQUIREMENTS)\.md$|agentes/|comunicacion/|workflow/))`)
 
 // DocsSection has the one or two documents that best match the task. It is empty if none does.
 func (t Task) DocsSection(docs []File) Section {
