@@ -13,7 +13,8 @@ import (
 	"control-mision/internal/store/workspace"
 )
 
-// A metricsCache is what the history up to a commit says of the subtasks. It is cached, as finding it parses every version of every mission.
+// A metricsCache is what the history up to a commit says of the subtasks. It is cached, as finding it walks the
+// whole history.
 type metricsCache struct {
 	head gitrepo.ID
 	// changes is oldest first, and under each mission's last id. Their source is their commit.
@@ -70,36 +71,37 @@ func extendCache(ctx context.Context, s *state.View, c *metricsCache) (read int,
 	base, after := s.Workspace.CommonDominator(ctx, c.head, s.Head.Commit)
 	if base == "" || slices.ContainsFunc(c.renames, func(commit gitrepo.ID) bool { return after[commit] }) {
 		*c, base = metricsCache{}, ""
+		if err := reuseCurrentVersions(ctx, s); err != nil {
+			return 0, err
+		}
 	}
 	for n := len(c.changes); n > 0 && after[gitrepo.ID(c.changes[n-1].Source)]; n-- {
 		c.changes = c.changes[:n-1]
 	}
-	var changes []metrics.Change
-	renamed := map[mission.ID]mission.ID{}
-	for e, err := range s.History.All(ctx, gitrepo.Since(base, s.Head.Commit)) {
+	progress := func(read int) { s.Workspace.ReportProgress("reading the history", read) }
+	newer, err := s.History.SubtaskChanges(ctx, gitrepo.Since(base, s.Head.Commit), progress)
+	if err != nil {
+		return 0, err
+	}
+	for i := 0; len(newer.NewIDs) > 0 && i < len(c.changes); i++ {
+		c.changes[i].Mission = cmp.Or(newer.NewIDs[c.changes[i].Mission], c.changes[i].Mission)
+	}
+	c.changes = append(c.changes, newer.List...)
+	c.renames = append(c.renames, newer.Renames...)
+	return newer.Commits + len(after), refreshOpenWork(ctx, s, c)
+}
+
+// reuseCurrentVersions prepares a walk of the whole history, which meets every mission as it is now.
+func reuseCurrentVersions(ctx context.Context, s *state.View) (err error) {
+	whole := s
+	if s.Scan == nil {
+		whole, err = s.Store.Read(ctx)
 		if err != nil {
-			return 0, err
-		}
-		read++
-		s.Workspace.ReportProgress("reading the history", read)
-		id := cmp.Or(renamed[e.Mission], e.Mission)
-		if e.Was != "" {
-			renamed[e.Was], c.renames = id, append(c.renames, e.Commit)
-		}
-		for i := 0; e.After != nil && i < len(e.After.Subtasks); i++ {
-			if sub := &e.After.Subtasks[i]; e.Event == mission.Create || e.Subtask == sub.ID && e.To != "" {
-				change := metrics.ChangeOf(id, sub)
-				change.Source, change.Time, change.Event = string(e.Commit), metrics.At(e.Time), e.Event
-				changes = append(changes, change)
-			}
+			return err
 		}
 	}
-	for i := 0; len(renamed) > 0 && i < len(c.changes); i++ {
-		c.changes[i].Mission = cmp.Or(renamed[c.changes[i].Mission], c.changes[i].Mission)
-	}
-	slices.Reverse(changes)
-	c.changes = append(c.changes, changes...)
-	return read + len(after), refreshOpenWork(ctx, s, c)
+	s.History.Reuse(whole.Scan)
+	return nil
 }
 
 // refreshOpenWork lists the open work again in the missions that changed. It goes by the files, since after a merge no

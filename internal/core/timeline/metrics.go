@@ -29,7 +29,7 @@ func ParseTime(s *state.View, text string, endOfDay bool) (time.Time, error) {
 	return t, nil
 }
 
-// ReadMetrics is Metrics for a store. It does not read the mission files on disk.
+// ReadMetrics is Metrics for a store. Only its first call reads the mission files on disk.
 func ReadMetrics(ctx context.Context, c *state.Store, since, agent string) (*metrics.Metrics, error) {
 	s, err := c.ReadScope(ctx, state.Scope{NoMissions: true})
 	if err != nil {

@@ -5,7 +5,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"io"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -93,39 +95,82 @@ func (r *Repo) Grep(ctx context.Context, from ID, pattern string) iter.Seq2[Revi
 	return r.log(ctx, from, []string{"--extended-regexp", "--regexp-ignore-case", "--grep=" + pattern, string(from), "--"})
 }
 
+// LogLong is Log for a walk that is read to its end. One git process picks the commits while another lists their files,
+// which is several times quicker. It lists all the files of those commits, also the ones outside the paths.
+func (r *Repo) LogLong(ctx context.Context, from ID, paths ...string) iter.Seq2[Revision, error] {
+	return r.revisions(ctx, from,
+		append([]string{"rev-list", "--date-order", string(from), "--"}, paths...),
+		append([]string{"diff-tree", "--stdin", "--always", "--root", "-r", "--raw", "-c", "--no-abbrev"}, logFormat...))
+}
+
+// logFormat makes git print what readLog reads, whatever the user's settings.
+var logFormat = []string{
+	"--no-show-signature", "--no-notes", "--no-color", "--no-renames", "--no-relative",
+	"--encoding=UTF-8", "-z", "--format=%x01%H %P%x00%an%x00%ae%x00%at%x00%B",
+}
+
 func (r *Repo) log(ctx context.Context, from ID, more []string) iter.Seq2[Revision, error] {
-	args := append([]string{
-		"-c", "log.showRoot=true", "-c", "log.follow=false", "log", "--no-show-signature", "--no-notes", "--no-color",
-		"--no-renames", "--no-relative",
-		"--encoding=UTF-8", "--date-order", "-z", "--format=%x01%H %P%x00%an%x00%ae%x00%at%x00%B",
-	}, more...)
+	args := []string{"-c", "log.showRoot=true", "-c", "log.follow=false", "log", "--date-order"}
+	return r.revisions(ctx, from, slices.Concat(args, logFormat, more))
+}
+
+// revisions runs a pipeline of git commands, and yields the commits that the last one prints.
+func (r *Repo) revisions(ctx context.Context, from ID, pipeline ...[]string) iter.Seq2[Revision, error] {
 	return func(yield func(Revision, error) bool) {
 		if from == "" {
 			return
 		}
-		outer := ctx
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		var stderr bytes.Buffer
-		cmd := gitCall{args: args, env: []string{"GIT_LITERAL_PATHSPECS=1", "GIT_FLUSH=1"}}.command(ctx, r.Root)
-		cmd.Stderr = &stderr
-		out, err := cmd.StdoutPipe()
-		if err == nil {
-			err = cmd.Start()
+		running, stop := context.WithCancel(ctx)
+		defer stop()
+		// The reader of one command may want only its first commits, and should not wait for a buffer to fill.
+		env := []string{"GIT_LITERAL_PATHSPECS=1", "GIT_FLUSH=1"}
+		if len(pipeline) > 1 {
+			env[1] = "GIT_FLUSH=0"
 		}
+		out, wait, err := r.startPipeline(running, pipeline, env)
 		if err != nil {
 			yield(Revision{}, wrapError("git log", err))
 			return
 		}
 		more := readLog(&fields{in: bufio.NewReaderSize(out, 64<<10)}, func(rev Revision) bool { return yield(rev, nil) })
 		if !more {
-			cancel()
+			stop()
 		}
-		if err := cmd.Wait(); more && err != nil {
-			yield(Revision{},
-				cmp.Or[error](outer.Err(), &Error{Action: "git log", Output: strings.TrimSpace(stderr.String()), Err: err}))
+		if err := wait(); more && err != nil {
+			yield(Revision{}, cmp.Or(ctx.Err(), err))
 		}
 	}
+}
+
+// startPipeline starts git commands, each of which reads the output of the one before. It returns the last one's output.
+func (r *Repo) startPipeline(
+	ctx context.Context, pipeline [][]string, env []string,
+) (out io.ReadCloser, wait func() error, err error) {
+	last := len(pipeline) - 1
+	cmd := gitCall{args: pipeline[last], env: env}.command(ctx, r.Root)
+	waitForEarlier := func() error { return nil }
+	if last > 0 {
+		var in io.ReadCloser
+		in, waitForEarlier, err = r.startPipeline(ctx, pipeline[:last], env)
+		if err != nil {
+			return nil, nil, err
+		}
+		defer in.Close() // or the earlier command would not notice that this one has ended
+		cmd.Stdin = in
+	}
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err = cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	return out, func() error {
+		err := cmd.Wait()
+		if err != nil {
+			err = &Error{Action: "git log", Output: strings.TrimSpace(stderr.String()), Err: err}
+		}
+		return cmp.Or(err, waitForEarlier())
+	}, err
 }
 
 // fields reads git's output under -z.

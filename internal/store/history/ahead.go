@@ -14,15 +14,18 @@ import (
 // maxAhead is how many commits are parsed at once. A walk starts with one, as its reader may want no more.
 const maxAhead = 512
 
-// readAhead passes a log on, having parsed on every core the versions that the next commits name.
-func (h *History) readAhead(log iter.Seq2[gitrepo.Revision, error]) iter.Seq2[gitrepo.Revision, error] {
+// readAhead passes a log on, having parsed on every core the versions that the next commits need. It calls needs for
+// each commit, in order.
+func (h *History) readAhead(
+	log iter.Seq2[gitrepo.Revision, error], needs func(gitrepo.Revision) []gitrepo.FileChange,
+) iter.Seq2[gitrepo.Revision, error] {
 	return func(yield func(gitrepo.Revision, error) bool) {
 		defer func() { h.ahead = nil }()
 		var batch []gitrepo.Revision
 		flush := func() bool {
 			var files []gitrepo.FileChange
 			for _, rev := range batch {
-				files = append(files, rev.Files...)
+				files = append(files, needs(rev)...)
 			}
 			h.parseAll(files)
 			for _, rev := range batch {
@@ -67,7 +70,7 @@ func (h *History) parseAll(files []gitrepo.FileChange) {
 		}
 		for _, blob := range append([]gitrepo.ID{file.After}, file.Before...) {
 			v := version{file.Path, blob}
-			if _, known := h.ahead[v]; !known && blob != "" {
+			if _, listed := h.ahead[v]; !listed && blob != "" && h.current[v] == nil {
 				h.ahead[v], wanted = "", append(wanted, v)
 			}
 		}
@@ -108,4 +111,14 @@ func (h *History) Changed(ctx context.Context, from, to gitrepo.ID, visit func(p
 		visit(file.Path, m)
 	}
 	return err
+}
+
+// Reuse spares a walk the parse of the versions that a scan of the files has already.
+func (h *History) Reuse(scan *workspace.Scan) {
+	h.current = make(map[version]*mission.Mission, len(scan.Entries))
+	for _, e := range scan.Entries {
+		if !e.Dirty() {
+			h.current[version{e.Path, e.Blob}] = e.Mission
+		}
+	}
 }

@@ -48,7 +48,8 @@ type missionChange struct {
 // versions, so hand commits and squashes have theirs; trailers only annotate them.
 func (h *History) All(ctx context.Context, from gitrepo.ID) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		for rev, err := range h.readAhead(h.repo.Log(ctx, from, workspace.MissionsDir, workspace.CommonMessagesDir)) {
+		log := h.repo.Log(ctx, from, workspace.MissionsDir, workspace.CommonMessagesDir)
+		for rev, err := range h.readAhead(log, func(rev gitrepo.Revision) []gitrepo.FileChange { return rev.Files }) {
 			var moves []missionChange
 			if err == nil {
 				moves, err = h.missionChanges(ctx, rev, rev.Files)

@@ -23,6 +23,8 @@ type History struct {
 	index *PathIndex
 	// ahead has the versions that a walk of all missions is about to meet. An invalid one is empty.
 	ahead map[version]codec.Encoded[mission.Mission]
+	// current has the versions that Reuse was given.
+	current map[version]*mission.Mission
 }
 
 type version struct {
@@ -59,6 +61,9 @@ func (h *History) File(path string, blob gitrepo.ID) (*mission.File, error) {
 
 // Mission is File for those who need no text.
 func (h *History) Mission(path string, blob gitrepo.ID) (*mission.Mission, error) {
+	if m := h.current[version{path, blob}]; m != nil {
+		return m, nil
+	}
 	if packed := h.ahead[version{path, blob}]; packed != "" {
 		return packed.Decode(), nil
 	}
