@@ -44,7 +44,8 @@ type Target struct {
 	// Sparse lets the folder follow the user's sparse checkout, with the files of Include added.
 	Sparse  bool
 	Include []string
-	// Keep reports whether an untracked file or folder stays. If it is nil, all are removed.
+	// Keep reports whether an untracked file or folder stays. If it is nil, all are removed. It is called from several
+	// goroutines.
 	Keep func(file string) bool
 	// Exclude are untracked paths that the folder's own repository is to ignore.
 	Exclude []string

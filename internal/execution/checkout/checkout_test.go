@@ -141,6 +141,8 @@ func TestSaveFindsAllThatWasMade(t *testing.T) {
 			"git worktree add -q -b feat .trees/feat; cd .trees/feat; echo b > new; " + commitAll + "echo c > more", "",
 			"changes in another work tree; commits on the branch feat"},
 		"a name that git refuses": {"mkdir git~1; echo b > git~1/x", "", "files whose names git refuses"},
+		"a name that git refuses, among others": {"mkdir git~1; echo b | tee a git~1/x z", "A a, A z",
+			"files whose names git refuses"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

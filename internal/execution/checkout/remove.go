@@ -3,7 +3,6 @@ package checkout
 import (
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 
 	"control-mision/internal/store/gitrepo"
@@ -18,30 +17,27 @@ func (c Checkout) removeUntracked(tree Tree, keep func(string) bool) error {
 		}
 		return os.MkdirAll(c.Dir, 0o777)
 	}
-	folders := map[string]bool{".": true}
-	for file := range tree {
-		for dir := path.Dir(file); !folders[dir]; dir = path.Dir(dir) {
-			folders[dir] = true
-		}
+	if err := makeWritable(c.Dir); err != nil {
+		return err
 	}
-	return filepath.WalkDir(c.Dir, func(onDisk string, entry fs.DirEntry, err error) error {
+	folders := tree.folders()
+	return c.walk(func(file string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
-		file := relative(c.Dir, onDisk)
 		inTree, tracked := tree[file]
 		kept := keep != nil && keep(file)
 		switch {
 		case !entry.IsDir() && (tracked || kept):
 			return nil
 		case !entry.IsDir():
-			return os.Remove(onDisk)
+			return os.Remove(c.path(file))
 		case inTree.Mode == gitrepo.Gitlink:
 			return fs.SkipDir
 		case folders[file] || kept:
-			return makeWritable(onDisk, entry)
+			return makeWritable(c.path(file))
 		}
-		if err := RemoveAll(onDisk); err != nil {
+		if err := RemoveAll(c.path(file)); err != nil {
 			return err
 		}
 		return fs.SkipDir
@@ -56,8 +52,8 @@ func relative(dir, onDisk string) string {
 	return filepath.ToSlash(onDisk[len(dir)+1:])
 }
 
-func makeWritable(dir string, entry fs.DirEntry) error {
-	info, err := entry.Info()
+func makeWritable(dir string) error {
+	info, err := os.Lstat(dir)
 	if err != nil || info.Mode().Perm()&0o700 == 0o700 {
 		return err
 	}
@@ -71,7 +67,7 @@ func RemoveAll(dir string) error {
 	}
 	_ = filepath.WalkDir(dir, func(onDisk string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
-			_ = makeWritable(onDisk, entry) // removing it says what still fails
+			_ = makeWritable(onDisk) // removing it says what still fails
 		}
 		return nil
 	})

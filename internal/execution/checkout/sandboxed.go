@@ -71,9 +71,9 @@ func (s *saver) confine() (err error) {
 		return err
 	}
 	// git would wait for ever on a pipe that has the name of one of its files, and it cannot save one.
-	return filepath.WalkDir(s.Dir, func(onDisk string, entry fs.DirEntry, err error) error {
+	return s.walk(func(file string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type() == fs.ModeNamedPipe {
-			return os.Remove(onDisk)
+			return os.Remove(s.path(file))
 		}
 		return nil // git cannot enter that folder either
 	})

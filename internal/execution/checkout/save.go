@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
+
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/store/gitrepo"
 )
@@ -92,11 +94,17 @@ func (c Checkout) Save(ctx context.Context, options SaveOptions) (Saved, error) 
 	if exists(c.path(".git")) {
 		s.agentRepo = new(s.repositoryIn(c.Dir))
 	}
+	var group errgroup.Group
+	var tracked trackedFiles
+	group.Go(func() (err error) {
+		tracked, err = s.readTracked(ctx)
+		return err
+	})
 	head, sides, err := s.fetchCommits(ctx)
-	if err != nil {
+	if err := cmp.Or(err, group.Wait()); err != nil {
 		return Saved{}, err
 	}
-	tree, err := s.stage(ctx)
+	tree, err := s.stage(ctx, tracked)
 	if err != nil {
 		return Saved{}, err
 	}

@@ -40,10 +40,23 @@ func (s Source) Tree(ctx context.Context, commit gitrepo.ID) (Tree, error) {
 	tree := make(Tree, len(records))
 	for _, record := range records {
 		info, file, _ := strings.Cut(record, "\t")
-		fields := strings.Fields(info) // the mode, the kind and the id
-		tree[file] = gitrepo.Entry{Mode: gitrepo.Mode(fields[0]), ID: gitrepo.ID(fields[2])}
+		mode, rest, _ := strings.Cut(info, " ")
+		_, id, _ := strings.Cut(rest, " ") // after the kind
+		tree[file] = gitrepo.Entry{Mode: gitrepo.Mode(mode), ID: gitrepo.ID(id)}
 	}
 	return tree, err
+}
+
+// folders returns the set of folders that have one of the tree's files, at any depth.
+func (t Tree) folders() map[string]bool {
+	folders := map[string]bool{}
+	for file := range t {
+		for end := strings.LastIndexByte(file, '/'); end > 0 && !folders[file[:end]]; {
+			folders[file[:end]] = true
+			end = strings.LastIndexByte(file[:end], '/')
+		}
+	}
+	return folders
 }
 
 // TreeID returns the id of a commit's tree.

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/store/gitrepo"
 )
@@ -31,32 +33,51 @@ func readIndex(ctx context.Context, git gitrepo.Program) (map[string]indexEntry,
 	return index, err
 }
 
+// trackedFiles are what the two indexes say of the folder.
+type trackedFiles struct {
+	// ours is mision's index, and theirs the agent's.
+	ours, theirs map[string]indexEntry
+	// touched are the files of ours that are not as it has them.
+	touched []string
+}
+
+// readTracked changes nothing, and so can go on while the folder's commits are fetched.
+func (s *saver) readTracked(ctx context.Context) (t trackedFiles, err error) {
+	git := s.git(s.layout)
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		t.ours, err = readIndex(ctx, git)
+		return err
+	})
+	group.Go(func() (err error) {
+		t.touched, err = git.List(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
+		return err
+	})
+	if s.agentRepo != nil {
+		group.Go(func() (err error) {
+			t.theirs, err = readIndex(ctx, *s.agentRepo)
+			return err
+		})
+	}
+	err = group.Wait()
+	if s.agentRepo == nil {
+		t.theirs = t.ours
+	}
+	return t, err
+}
+
 // stage makes mision's index match the folder, and returns its tree. It is "git add --all", but for these:
 //
 //   - The folder's own index says which ignored files are tracked, and nothing else, so its flags can hide no change.
 //   - A repository inside the folder gives its files, unless .gitmodules declares it.
 //   - Secrets and generated files stay out.
-func (s *saver) stage(ctx context.Context) (gitrepo.ID, error) {
+func (s *saver) stage(ctx context.Context, tracked trackedFiles) (gitrepo.ID, error) {
 	git := s.git(s.layout)
 	if err := os.RemoveAll(filepath.Join(s.gitDir(), "index.lock")); err != nil { // a killed process may have left it
 		return "", err
 	}
-	ours, err := readIndex(ctx, git)
-	if err != nil {
-		return "", err
-	}
-	theirs := ours
-	if s.agentRepo != nil {
-		theirs, err = readIndex(ctx, *s.agentRepo)
-		if err != nil {
-			return "", err
-		}
-	}
-	changes, err := s.trackedChanges(ctx, ours, theirs)
-	if err != nil {
-		return "", err
-	}
-	if err := s.linkSubmodules(ctx, theirs, changes); err != nil {
+	changes := s.trackedChanges(tracked)
+	if err := s.linkSubmodules(ctx, tracked.theirs, changes); err != nil {
 		return "", err
 	}
 	if err := s.apply(ctx, changes); err != nil {
@@ -82,22 +103,33 @@ func (s *saver) apply(ctx context.Context, changes *indexChanges) error {
 	for file, entry := range changes.entries {
 		lines = append(lines, fmt.Sprintf("%s %s\t%s", entry.Mode, entry.ID, file))
 	}
-	steps := []struct{ records, flags []string }{
-		{changes.remove, []string{"--force-remove", "--stdin"}},
-		{lines, []string{"--add", "--replace", "--index-info"}},
-		{changes.add, []string{"--add", "--replace", "--stdin"}},
+	if _, err := s.updateIndex(ctx, changes.remove, "--force-remove", "--stdin"); err != nil {
+		return err
 	}
-	for _, step := range steps {
-		if len(step.records) == 0 {
-			continue
-		}
-		input := strings.Join(step.records, "\x00") + "\x00"
-		if _, err := s.git(s.layout).RunWithInput(ctx, input,
-			append([]string{"update-index", "-z"}, step.flags...)...); err != nil {
-			return err
-		}
+	if _, err := s.updateIndex(ctx, lines, "--add", "--replace", "--index-info"); err != nil {
+		return err
 	}
-	return nil
+	_, err := s.add(ctx, changes.add)
+	return err
+}
+
+// add reads files into mision's index, and reports whether git said that it took every one.
+func (s *saver) add(ctx context.Context, files []string) (all bool, err error) {
+	said, err := s.updateIndex(ctx, files, "--add", "--replace", "--verbose", "--stdin")
+	lines := make([]string, len(files))
+	for i, file := range files {
+		lines[i] = "add '" + file + "'"
+	}
+	return said == strings.Join(lines, "\n"), err
+}
+
+// updateIndex gives some records to "git update-index", if there are any, and returns its output.
+func (s *saver) updateIndex(ctx context.Context, records []string, flags ...string) (string, error) {
+	if len(records) == 0 {
+		return "", nil
+	}
+	input := strings.Join(records, "\x00") + "\x00"
+	return s.git(s.layout).RunWithInput(ctx, input, append([]string{"update-index", "-z"}, flags...)...)
 }
 
 // isFile reports whether git could store what is at a path: a file or a link, with no link on the way to it.
@@ -119,12 +151,9 @@ func (s *saver) isRealDir(file string) bool {
 	return true
 }
 
-// trackedChanges finds the edits and deletions of the files that mision's index (ours) or the agent's (theirs) tracks.
-func (s *saver) trackedChanges(ctx context.Context, ours, theirs map[string]indexEntry) (*indexChanges, error) {
-	touched, err := s.git(s.layout).List(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
-	if err != nil {
-		return nil, err
-	}
+// trackedChanges finds the edits and deletions of the files that either index tracks.
+func (s *saver) trackedChanges(t trackedFiles) *indexChanges {
+	ours, theirs, touched := t.ours, t.theirs, t.touched
 	changes := &indexChanges{entries: map[string]gitrepo.Entry{}}
 	for file, entry := range ours {
 		if _, tracked := theirs[file]; !tracked {
@@ -150,7 +179,7 @@ func (s *saver) trackedChanges(ctx context.Context, ours, theirs map[string]inde
 			changes.remove = append(changes.remove, file)
 		}
 	}
-	return changes, nil
+	return changes
 }
 
 // linkSubmodules saves the submodules, old and new, and adds to the changes the commits to record for them.
@@ -241,8 +270,15 @@ func (s *saver) addUntracked(ctx context.Context) error {
 			}
 			return s.apply(ctx, &indexChanges{remove: placeholders})
 		}
-		if err := s.apply(ctx, changes); err != nil {
+		if err := s.apply(ctx, &indexChanges{entries: changes.entries}); err != nil {
 			return err
+		}
+		tookAll, err := s.add(ctx, changes.add)
+		if err != nil {
+			return err
+		}
+		if tookAll && len(repositories) == 0 && len(changes.add) == len(files) { // another round would find nothing
+			return s.apply(ctx, &indexChanges{remove: placeholders})
 		}
 	}
 }

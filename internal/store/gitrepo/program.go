@@ -47,7 +47,7 @@ func (p Program) RunWithInput(ctx context.Context, input string, args ...string)
 // List is Run for a command whose output is records that end in NUL, as with -z.
 func (p Program) List(ctx context.Context, args ...string) ([]string, error) {
 	out, err := p.Run(ctx, args...)
-	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
+	return slices.DeleteFunc(strings.Split(out, "\x00"), func(record string) bool { return record == "" }), err
 }
 
 // Env is the variables that make someone the author and the committer.
