@@ -193,7 +193,8 @@ func (c Checkout) writeFiles(ctx context.Context, target Target, l layout, spars
 	if err := errors.Join(c.removeUntracked(target.Tree, target.Keep), c.makeGitDir(target.Commit, sparse)); err != nil {
 		return err
 	}
-	_, err = c.git(l).Run(ctx, "read-tree", "--reset", "-u", string(target.Commit))
+	// Unlike "read-tree --reset", this looks for changed files on several threads.
+	_, err = c.git(l).Run(ctx, "checkout", "--quiet", "--force", "--detach", string(target.Commit), "--")
 	return err
 }
 
@@ -210,10 +211,4 @@ func (c Checkout) makeGitDir(head gitrepo.ID, sparse string) error {
 		os.RemoveAll(filepath.Join(dir, "index.lock")),
 		os.RemoveAll(filepath.Join(dir, "MERGE_HEAD")),
 	)
-}
-
-// setHead points HEAD at the layout's commit. With a reftable, git ignores the HEAD file that makeGitDir wrote.
-func (c Checkout) setHead(ctx context.Context, l layout) error {
-	_, err := c.git(l).Run(ctx, "update-ref", "--no-deref", "HEAD", string(l.Commit))
-	return err
 }

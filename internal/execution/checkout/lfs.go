@@ -28,9 +28,6 @@ func (c Checkout) fillLFSPointers(ctx context.Context, l layout, config gitConfi
 	if !strings.Contains(config.all["filter.lfs.smudge"], "--skip") || !exists(l.LFS) {
 		return nil
 	}
-	if err := c.setHead(ctx, l); err != nil {
-		return err
-	}
 	_, err := c.git(l).Run(ctx, "lfs", "checkout")
 	return err
 }

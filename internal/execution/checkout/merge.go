@@ -30,9 +30,6 @@ func (c Checkout) Merge(ctx context.Context, ours Target, theirs gitrepo.ID, mes
 		return "", err
 	}
 	l, err := c.readLayout()
-	if err == nil {
-		err = c.setHead(ctx, l)
-	}
 	if err != nil {
 		return "", err
 	}
