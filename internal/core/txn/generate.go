@@ -49,7 +49,11 @@ func (p *Changeset) AddSummary(m *mission.Mission, at time.Time) error {
 	if it := s.ByID[m.ID]; it != nil && (it.Committed != "" || it.Origin != nil) {
 		committed, _ := s.PathOf(ctx, string(m.ID)) // it is known
 		ids := map[mission.ID]bool{m.ID: true}
-		for e, err := range s.History.Of(ctx, s.Head.Commit, committed) {
+		life, err := s.Workspace.SinceAdded(ctx, s.Head.Commit, committed)
+		if err != nil {
+			return err
+		}
+		for e, err := range s.History.Of(ctx, life, committed) {
 			if err != nil {
 				return err
 			}
