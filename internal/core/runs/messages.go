@@ -22,11 +22,17 @@ type Inbox struct {
 }
 
 // ReadInbox reads the messages about an agent's subtask.
-func ReadInbox(ctx context.Context, c *state.Store, task mission.Ref, agent string) (inbox Inbox, err error) {
+func ReadInbox(ctx context.Context, c *state.Store, task mission.Ref, agent string) (Inbox, error) {
 	s, err := c.Read(ctx)
-	if err == nil {
-		c.WithCache(func() { inbox, err = inboxIn(s, task, agent) })
+	if err != nil {
+		return Inbox{}, err
 	}
+	return InboxOf(s, task, agent)
+}
+
+// InboxOf is ReadInbox for a view that was just read.
+func InboxOf(s *state.View, task mission.Ref, agent string) (inbox Inbox, err error) {
+	s.Store.WithCache(func() { inbox, err = inboxIn(s, task, agent) })
 	return inbox, err
 }
 

@@ -22,6 +22,8 @@ type PromptRequest struct {
 	Agent string
 	// Task is "ID/SUB", "ID" or empty.
 	Task string
+	// View, if set, was just read with its library, and spares reading the workspace again.
+	View *state.View
 	// Workdir is where the agent will work. By default it is the workspace.
 	Workdir string
 	// Partner, if set, makes it the prompt of a run through that partner. Otherwise it is for a person's own session.
@@ -45,7 +47,7 @@ type SystemPrompt struct {
 
 // BuildPrompt assembles an agent's system prompt. It writes nothing.
 func BuildPrompt(ctx context.Context, c *state.Store, r PromptRequest) (*SystemPrompt, error) {
-	d, task, warnings, err := promptSources(ctx, c, r.Task)
+	d, task, warnings, err := promptSources(ctx, c, r)
 	if err != nil {
 		return nil, err
 	}
@@ -138,17 +140,20 @@ func (p *SystemPrompt) followable(skills []*skill.Skill, access prompt.Access) (
 
 // promptSources reads the missions only for a task.
 func promptSources(
-	ctx context.Context, c *state.Store, target string,
-) (*state.Directory, *prompt.Task, document.Diagnostics, error) {
-	if target == "" {
+	ctx context.Context, c *state.Store, r PromptRequest,
+) (_ *state.Directory, _ *prompt.Task, _ document.Diagnostics, err error) {
+	if r.Task == "" {
 		d, err := c.Directory(ctx)
 		return d, nil, nil, err
 	}
-	s, err := c.ReadScope(ctx, state.Scope{Library: true})
-	if err != nil {
-		return nil, nil, nil, err
+	s := r.View
+	if s == nil {
+		s, err = c.ReadScope(ctx, state.Scope{Library: true})
+		if err != nil {
+			return nil, nil, nil, err
+		}
 	}
-	ref := mission.ParseRef(target)
+	ref := mission.ParseRef(r.Task)
 	it, err := s.ReadableMission(string(ref.Mission))
 	if err != nil {
 		return nil, nil, nil, err

@@ -47,7 +47,11 @@ func (h *Host) Answer(
 			return unspent, err
 		}
 	}
-	job, err := h.NewJob(ctx, c.View, c.Profile, c.Backend, dir, workDir, string(c.Task.Mission))
+	latest, err := h.readForPrompt(ctx)
+	if err != nil {
+		return unspent, err
+	}
+	job, err := h.NewJob(ctx, c.View, latest, c.Profile, c.Backend, dir, workDir, string(c.Task.Mission))
 	if err != nil {
 		return unspent, err
 	}

@@ -23,17 +23,23 @@ import (
 	"control-mision/internal/rules/prompt"
 )
 
-// NewJob returns what every run has: the system prompt, the agent's runtime and the limits. about is the id of the
-// mission or the subtask, if any. Its working memory starts the job's Prompt, to which the caller adds what it asks.
+// readForPrompt reads all of the workspace that a prompt is made from.
+func (h *Host) readForPrompt(ctx context.Context) (*state.View, error) {
+	return h.Store.ReadScope(ctx, state.Scope{Library: true})
+}
+
+// NewJob returns what every run has: the system prompt, the agent's runtime and the limits. s is the view of the run's
+// claim, and latest comes from readForPrompt. about is the id of the mission or the subtask, if any. Its working memory
+// starts the job's Prompt, to which the caller adds what it asks.
 func (h *Host) NewJob(
-	ctx context.Context, s *state.View, profile *agent.Agent, p *partner.Partner, dir *Dir, workDir, about string,
+	ctx context.Context, s, latest *state.View, profile *agent.Agent, p *partner.Partner, dir *Dir, workDir, about string,
 	known ...prompt.Section,
 ) (runner.Job, error) {
-	request := runs.PromptRequest{Agent: profile.Name, Task: about, Workdir: workDir, Partner: p}
+	request := runs.PromptRequest{Agent: profile.Name, Task: about, View: latest, Workdir: workDir, Partner: p}
 	request.Limit = runner.PromptRoom(p) * 3 / 4 // the rest is for how to finish, and a diff to review
 	if about != "" {
 		ref := mission.ParseRef(about)
-		unread, err := h.Store.Inbox(ctx, state.MailFilter{To: profile.Name, Mission: string(ref.Mission), Unread: true})
+		unread, err := latest.Messages(state.MailFilter{To: profile.Name, Mission: string(ref.Mission), Unread: true})
 		if err != nil {
 			return runner.Job{}, err
 		}

@@ -35,11 +35,15 @@ type turn struct {
 
 // nextTurn builds the prompt from the mission and the messages as they are now.
 func (a *Attempt) nextTurn(ctx context.Context, past runs.Past, steered bool) (t turn, err error) {
-	t.inbox, err = runs.ReadInbox(ctx, a.Store, a.Task, a.Agent)
+	latest, err := a.readForPrompt(ctx)
 	if err != nil {
 		return t, err
 	}
-	t.Job, err = a.NewJob(ctx, a.View, a.Profile, a.Backend, a.Dir, a.folder.Dir, a.Task.String(),
+	t.inbox, err = runs.InboxOf(latest, a.Task, a.Agent)
+	if err != nil {
+		return t, err
+	}
+	t.Job, err = a.NewJob(ctx, a.View, latest, a.Profile, a.Backend, a.Dir, a.folder.Dir, a.Task.String(),
 		a.Sections(past, t.inbox)...)
 	if err != nil {
 		return t, err
