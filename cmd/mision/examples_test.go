@@ -46,8 +46,11 @@ func TestTheReadmeWorksAsWritten(t *testing.T) {
 	d.AwaitMatch(`Dashboard http://`)
 	clone.Edit(d.AwaitMatch(`Open +(\S+)\n`)[1], "\nestado: pendiente", "\nestado: en_progreso")
 	e2e.In(clone.Sub("../misiones")).AwaitCommit("proyecto-001: decompose into 6 subtasks")
-	runShell(clone, readme.script())
 	d.Stop()
+	script := testbed.Replace(t, readme.script(), enableClaude, enableStandIn)
+	// The end of a new mission's id is random.
+	script = testbed.Replace(t, script, `%s' >`, `%s' | sed 's/login-..../login-32y7/' >`)
+	runShell(clone, standIn+codeRepository+`export EDITOR="sed -i -e s/pending/in_progress/"`+"\n"+script+"test -f work.txt")
 }
 
 // standIn makes the partner "claude" a script, so that no example finds the real one on PATH.
@@ -58,24 +61,42 @@ const standIn = `stand_in() {
 }
 `
 
+const (
+	// codeRepository makes the folder ../app of the examples.
+	codeRepository = "git init -q ../app; echo App >../app/README; git -C ../app add .; git -C ../app commit -qm Start\n"
+	enableClaude   = "mision partner enable claude"
+	enableStandIn  = "(cd ../app-missions; stand_in); " + enableClaude
+)
+
+func TestGettingStartedWorksInEachLanguage(t *testing.T) {
+	english := readPage(t, "docs/start.md").script()
+	english = testbed.Replace(t, english, enableClaude, enableStandIn)
+	english = testbed.Replace(t, english, "mision reconcile",
+		`sed -i -e 's/- \[ \]/- [x]/' control-mision/proyectos/login/mision.md; mision reconcile`)
+	spanish := strings.NewReplacer(" --language en", "", "pending → in_progress", "pendiente → en_progreso").Replace(english)
+	for language, script := range map[string]string{"en": english, "es": spanish} {
+		t.Run(language, func(t *testing.T) {
+			t.Parallel()
+			folder := e2e.In(testbed.NewDir(t).Sub("start"))
+			folder.Write(".keep", "")
+			runShell(folder, standIn+codeRepository+"cd ..\n"+script+`test -f work.txt; git log main | grep Co-authored-by
+				mision -C ../trial list --state completada | grep login`)
+		})
+	}
+}
+
 func TestTheDocsExamplesRun(t *testing.T) {
-	const app = "git init -q ../app; echo App >../app/README; git -C ../app add .; git -C ../app commit -qm Start\n"
 	for name, example := range map[string]struct {
 		// before and after are scripts. The page's examples run between them, in a workspace with the example mission.
 		before, after string
 		// instead has pairs: a text of the page, and what takes its place.
 		instead []string
 	}{
-		"start.md": {
-			before:  app + "cd ..",
-			instead: []string{"mision partner enable claude", "(cd ../app-misiones; stand_in); mision partner enable claude"},
-			after:   "mision diff corregir | grep work.txt; git log main | grep Co-authored-by; mision -C ../prueba ready | grep implementar",
-		},
 		"runs.md":     {before: "stand_in", after: "mision list --state completada | grep proyecto-001"},
 		"planning.md": {after: "mision search OIDC --json | grep migrate-the-login"},
 		"progress.md": {before: "mision approve proy; mision task done proy/idea --result Hecho"},
 		"agents.md": {
-			before: app + `mision approve proy; mkdir -p ~/.claude/skills/tablas ../team/skills/pdf
+			before: codeRepository + `mision approve proy; mkdir -p ~/.claude/skills/tablas ../team/skills/pdf
 				for dir in ~/.claude/skills/tablas ../team/skills/pdf; do printf -- '---\nname: %s\ndescription: Lee\n---\n' "${dir##*/}" >"$dir/SKILL.md"; done
 				(cd ../team; git init -q; git add .; git commit -qm Start)`,
 			instead: []string{"https://git.example.com/team/skills.git", `file://"${PWD%/*}"/team`},
