@@ -3,7 +3,7 @@ package coderepo
 import (
 	"cmp"
 	"context"
-	"slices"
+	"maps"
 	"strings"
 
 	"control-mision/internal/base/document"
@@ -91,10 +91,16 @@ func (code *Repo) BaseChanged(from, to gitrepo.ID) (bool, error) {
 	if from == to || !code.BaseIsWorkspace() {
 		return from != to, nil
 	}
-	changes, err := code.Diff(from, to, "")
-	return slices.ContainsFunc(changes, func(change gitrepo.Difference) bool {
-		return !workspace.Contains(change.Path)
-	}), err
+	before, err := code.Top(from)
+	if err != nil {
+		return false, err
+	}
+	after, err := code.Top(to)
+	for _, dir := range workspace.Dirs {
+		delete(before, dir)
+		delete(after, dir)
+	}
+	return err == nil && !maps.Equal(before, after), err
 }
 
 // IsBehind reports whether the base has code that some work lacks.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"control-mision/internal/core/localdata"
 	"control-mision/internal/store/gitrepo"
@@ -38,7 +39,7 @@ func (code *Repo) Compare(
 	}
 	forks := localdata.OpenMemo[gitrepo.ID](code.local, "forks")
 	defer forks.Save()
-	baseChanges := map[gitrepo.ID]map[string]gitrepo.Entry{}
+	inBase := &baseChanges{code: code, base: base, entries: map[forkFolder]map[string]gitrepo.Entry{}}
 	comparisons := map[gitrepo.ID]*Comparison{}
 	for _, work := range works {
 		c := &Comparison{}
@@ -57,13 +58,7 @@ func (code *Repo) Compare(
 				c.commits = append(c.commits, gitrepo.Range{From: parents[0], To: commit})
 			}
 		}
-		if baseChanges[c.Fork] == nil {
-			baseChanges[c.Fork], err = code.changedEntries(c.Fork, base)
-			if err != nil {
-				return nil, err
-			}
-		}
-		if err := code.compareFiles(c, work, baseChanges[c.Fork]); err != nil {
+		if err := code.compareFiles(c, work, inBase); err != nil {
 			return nil, err
 		}
 	}
@@ -92,18 +87,41 @@ func (code *Repo) forkAmong(
 	return fork, err
 }
 
-// changedEntries has the new entry of each file that differs between two commits.
-func (code *Repo) changedEntries(from, to gitrepo.ID) (map[string]gitrepo.Entry, error) {
-	changes, err := code.Diff(from, to, "")
-	entries := make(map[string]gitrepo.Entry, len(changes))
-	for _, change := range changes {
-		entries[change.Path] = change.After
+// baseChanges finds what a base has changed since its forks. It compares only the top folders that it is asked about,
+// as a base that the workspace commits to differs from each fork in many missions' files.
+type baseChanges struct {
+	code *Repo
+	base gitrepo.ID
+	// entries has the base's entry of each file that differs.
+	entries map[forkFolder]map[string]gitrepo.Entry
+}
+
+// A forkFolder is a folder or a file at the top of a fork's tree.
+type forkFolder struct {
+	fork gitrepo.ID
+	name string
+}
+
+// find returns the base's entry of a file, if it is not what a fork has.
+func (b *baseChanges) find(fork gitrepo.ID, file string) (entry gitrepo.Entry, changed bool, err error) {
+	top, _, _ := strings.Cut(file, "/")
+	key := forkFolder{fork, top}
+	if b.entries[key] == nil {
+		changes, err := b.code.Diff(fork, b.base, top)
+		if err != nil {
+			return entry, false, err
+		}
+		b.entries[key] = make(map[string]gitrepo.Entry, len(changes))
+		for _, change := range changes {
+			b.entries[key][change.Path] = change.After
+		}
 	}
-	return entries, err
+	entry, changed = b.entries[key][file]
+	return entry, changed, nil
 }
 
 // compareFiles takes work for merged if the base has every file that it changes, as the work has it.
-func (code *Repo) compareFiles(c *Comparison, work gitrepo.ID, inBase map[string]gitrepo.Entry) error {
+func (code *Repo) compareFiles(c *Comparison, work gitrepo.ID, inBase *baseChanges) error {
 	changes, err := code.Diff(c.Fork, work, "")
 	if err != nil {
 		return err
@@ -111,7 +129,10 @@ func (code *Repo) compareFiles(c *Comparison, work gitrepo.ID, inBase map[string
 	same := 0
 	for _, change := range changes {
 		c.Files = append(c.Files, change.Path)
-		entry, changed := inBase[change.Path]
+		entry, changed, err := inBase.find(c.Fork, change.Path)
+		if err != nil {
+			return err
+		}
 		if changed && entry == change.After {
 			same++
 		} else if changed {

@@ -85,6 +85,9 @@ type Standing struct {
 
 // Standings compares each mission with the base. One whose work this clone lacks has none.
 func (w *Waiting) Standings(ctx context.Context) (map[mission.ID]*Standing, error) {
+	if len(w.Missions) == 0 {
+		return nil, nil
+	}
 	branches, err := w.Code.MissionBranches()
 	if err != nil {
 		return nil, err

@@ -19,32 +19,78 @@ func NoticeMerges(ctx context.Context, s *state.View, fetch bool) (made []txn.Co
 		if waiting.Err != nil {
 			continue
 		}
-		key, version := waiting.Code.Root+" "+waiting.Base, waiting.Version()
-		if seen, _ := s.Store.Unmerged.Load(key); seen == version {
-			continue
-		}
-		standings, err := waiting.Standings(ctx)
+		commits, err := noticeMerges(ctx, s, waiting)
+		made = append(made, commits...)
 		if err != nil {
-			continue
+			return made, err
 		}
-		for _, m := range waiting.Missions {
-			if standing := standings[m.ID]; standing == nil || !standing.Merged {
-				continue
-			}
-			if s.ByID[m.ID].Invalid() {
-				version = ""
-				continue
-			}
-			merge := Merge{Mission: m, Base: waiting.Base, Commits: standings[m.ID].Squash}
+	}
+	return made, nil
+}
+
+// noticeMerges compares with the base only the missions for which the last answer may no longer hold.
+func noticeMerges(ctx context.Context, s *state.View, waiting *coderepo.Waiting) (made []txn.Commit, err error) {
+	key := waiting.Code.Root + " " + waiting.Base
+	stored, _ := s.Store.Unmerged.Load(key)
+	last, _ := stored.(unmergedWork)
+	still := last.stillUnmerged(ctx, waiting)
+	found := unmergedWork{baseTip: waiting.Tip, works: map[string]bool{}}
+	doubtful := *waiting
+	doubtful.Missions = nil
+	for _, m := range waiting.Missions {
+		if still[m.Work] {
+			found.works[m.Work] = true
+		} else if waiting.Code.HasCommit(gitrepo.ID(m.Work)) {
+			doubtful.Missions = append(doubtful.Missions, m)
+		}
+	}
+	standings, err := doubtful.Standings(ctx)
+	if err != nil {
+		return nil, nil //nolint:nilerr // as with a repository that cannot be read
+	}
+	for _, m := range doubtful.Missions {
+		switch standing := standings[m.ID]; {
+		case standing == nil:
+		case !standing.Merged:
+			found.works[m.Work] = true
+		case !s.ByID[m.ID].Invalid():
+			merge := Merge{Mission: m, Base: waiting.Base, Commits: standing.Squash}
 			commits, err := RecordMerge(ctx, s.Store, state.As(s.Coordinator()), merge)
 			made = append(made, commits...)
 			if err != nil {
 				return made, err
 			}
 		}
-		s.Store.Unmerged.Store(key, version)
 	}
+	s.Store.Unmerged.Store(key, found)
 	return made, nil
+}
+
+// unmergedWork has the commits of the missions that were found not to be merged, when a base was at some commit.
+type unmergedWork struct {
+	baseTip gitrepo.ID
+	works   map[string]bool
+}
+
+// stillUnmerged returns the work if the base cannot have taken any of it since: it has the same code, as it does after
+// the workspace's own commits, and none of those commits is new in its history. In doubt, it returns nothing.
+func (u unmergedWork) stillUnmerged(ctx context.Context, waiting *coderepo.Waiting) map[string]bool {
+	if len(u.works) == 0 || u.baseTip == waiting.Tip {
+		return u.works
+	}
+	if changed, err := waiting.Code.BaseChanged(u.baseTip, waiting.Tip); err != nil || changed {
+		return nil
+	}
+	added, err := waiting.Code.NotIn(ctx, u.baseTip, []gitrepo.ID{waiting.Tip})
+	if err != nil {
+		return nil
+	}
+	for commit := range added {
+		if u.works[string(commit)] {
+			return nil
+		}
+	}
+	return u.works
 }
 
 // A Merge is the arrival of a mission's work in its base.

@@ -142,6 +142,20 @@ func (r *Repo) Find(commit ID, file string) (Entry, error) {
 	return e, err
 }
 
+// Top has the files and the folders at the top of a commit's tree, by name.
+func (r *Repo) Top(commit ID) (map[string]Entry, error) {
+	root, err := r.rootOf(commit)
+	if err != nil {
+		return nil, err
+	}
+	t, err := r.tree(root)
+	entries := map[string]Entry{}
+	for item, next := t.at(0); item.name != nil; item, next = t.at(next) {
+		entries[string(item.name)] = item.entry()
+	}
+	return entries, err
+}
+
 // A Difference is a file that is not the same in two commits.
 type Difference struct {
 	Path          string
