@@ -9,6 +9,7 @@ import (
 	"control-mision/internal/core/gitsync"
 	"control-mision/internal/core/reconcile"
 	"control-mision/internal/core/runs"
+	"control-mision/internal/core/schedule"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/txn"
 )
@@ -37,6 +38,7 @@ func reconcileWith(ctx context.Context, c *state.Store, opts passOptions) (*reco
 	}
 	if err == nil && last != nil {
 		pollOutside(ctx, last, opts.debouncer, report)
+		report.Pending = new(schedule.PendingIn(last))
 		report.Unmerged = slices.ContainsFunc(last.Items, func(it *state.Item) bool {
 			return !it.Invalid() && it.Current.AwaitsMerge()
 		})

@@ -23,7 +23,7 @@ type SyncOptions struct {
 // Sync fetches, merges, reconciles and pushes. It never forces or rebases.
 func Sync(ctx context.Context, c *state.Store, opts SyncOptions) (*gitsync.Result, error) {
 	done := &gitsync.Result{Conflicts: []string{}}
-	s, err := c.Read(ctx)
+	s, err := c.ReadScope(ctx, state.Scope{NoMissions: true})
 	if err != nil {
 		return done, err
 	}

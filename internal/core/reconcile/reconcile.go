@@ -12,6 +12,7 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
+	"control-mision/internal/core/schedule"
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/txn"
 	"control-mision/internal/rules/config"
@@ -38,6 +39,8 @@ type Report struct {
 	Failures []error
 	// Unmerged is set while some mission's work waits to be merged.
 	Unmerged bool
+	// Pending is the work that the pass left for a dispatcher. It is nil if the pass did not get so far.
+	Pending *schedule.Pending
 	// Again is when something that is waiting falls due, if anything is.
 	Again time.Time
 }

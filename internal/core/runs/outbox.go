@@ -137,15 +137,10 @@ func addProblems(r *reconcile.Report, problems document.Diagnostics) {
 
 // DelegateOrders makes a quick mission of each order that a person has addressed to a partner.
 func DelegateOrders(ctx context.Context, s *state.View, report *reconcile.Report) {
-	var orders []state.Message
-	var err error
-	s.Store.WithCache(func() { orders, err = s.Messages(state.MailFilter{}) })
+	orders, err := ordersToPartners(s)
 	report.Add(nil, err)
 	for _, m := range orders {
 		p := partner.Find(s.Partners, m.To)
-		if _, member := s.Member(m.To); p == nil || member || m.Kind != message.Order || m.Path == "" || s.IsAgent(m.From) {
-			continue
-		}
 		id := mission.ID(s.Spell("orden") + "-" + document.Slug(string(m.ID), 80))
 		if s.ByID[id] != nil {
 			continue
@@ -159,4 +154,23 @@ func DelegateOrders(ctx context.Context, s *state.View, report *reconcile.Report
 		})
 		report.Add(cmp.Or(result, &command.Result{}).Commits, err)
 	}
+}
+
+// ordersToPartners lists, oldest first, the orders that people have written to a partner.
+func ordersToPartners(s *state.View) (orders []state.Message, err error) {
+	var boxes []*state.Mailbox
+	s.Store.WithCache(func() { boxes, err = s.Mailboxes() })
+	for _, box := range boxes {
+		for _, file := range box.Files {
+			if file.Message == nil || file.Message.Kind != message.Order {
+				continue
+			}
+			m := s.MessageOf(file.Message, file.Path, false)
+			if _, member := s.Member(m.To); !member && partner.Find(s.Partners, m.To) != nil && !s.IsAgent(m.From) {
+				orders = append(orders, m)
+			}
+		}
+	}
+	slices.SortStableFunc(orders, func(a, b state.Message) int { return message.Compare(&a.Message, &b.Message) })
+	return orders, err
 }

@@ -45,16 +45,18 @@ type Dispatcher struct {
 
 	wake  wakeup.Signal
 	tasks sync.WaitGroup
+	// pending is what the last wake said that there is to do.
+	pending atomic.Pointer[schedule.Pending]
 	// syncing is held through the sync that follows a run.
 	syncing sync.Mutex
 	// merging is set while automatic merges are under way.
 	merging atomic.Bool
 	// shared is the last commit that shareWithWorkers looked at.
 	shared gitrepo.ID
-	// branchLocks has the mutex behind each mission's localrun.BranchLock. Only the loop uses the map.
-	branchLocks map[mission.ID]*sync.Mutex
 
 	mu sync.Mutex
+	// branches has the branches that runs are under way on.
+	branches map[mission.ID]*sharedBranch
 	// answering holds the agents that are answering a question.
 	answering map[string]bool
 
@@ -67,12 +69,18 @@ type Dispatcher struct {
 func New(c *state.Store, log *slog.Logger) *Dispatcher {
 	return &Dispatcher{
 		host: localrun.NewHost(c, log), wake: wakeup.New(),
-		branchLocks: map[mission.ID]*sync.Mutex{}, answering: map[string]bool{},
+		branches: map[mission.ID]*sharedBranch{}, answering: map[string]bool{},
 	}
 }
 
 // Wake makes it look at the queue.
-func (d *Dispatcher) Wake() { d.wake.Send() }
+func (d *Dispatcher) Wake() { d.WakeFor(nil) }
+
+// WakeFor makes it look only for the kinds of work that a pass has found, or for all if that is nil.
+func (d *Dispatcher) WakeFor(pending *schedule.Pending) {
+	d.pending.Store(pending)
+	d.wake.Send()
+}
 
 // firstRetry and maxRetry bound the backoff after a failure of git or of the network.
 const firstRetry, maxRetry = time.Second, 2 * time.Minute
@@ -91,7 +99,7 @@ func (d *Dispatcher) Serve(ctx context.Context) {
 		case <-d.wake:
 		case <-timer.C:
 		}
-		next, err := d.tick(ctx)
+		next, err := d.tick(ctx, d.pending.Swap(nil))
 		if errors.Is(err, errOffline) {
 			timer.Reset(time.Until(next))
 			continue
@@ -136,7 +144,7 @@ func (d *Dispatcher) Drain(ctx context.Context) error {
 		case report.Held != nil:
 			return report.Held
 		}
-		if _, err := d.tick(ctx); err != nil {
+		if _, err := d.tick(ctx, report.Pending); err != nil {
 			return err
 		}
 		d.shareWithWorkers(ctx)
@@ -182,7 +190,8 @@ var errOffline = errors.New("the remote is away")
 
 // tick stops the runs that are no longer wanted, adopts orphans, and starts all that can start.
 // It returns when to tick again if nothing wakes the loop, or the zero time for never.
-func (d *Dispatcher) tick(ctx context.Context) (next time.Time, err error) {
+func (d *Dispatcher) tick(ctx context.Context, pending *schedule.Pending) (next time.Time, err error) {
+	pending = cmp.Or(pending, &schedule.AnyPending)
 	refreshErr := d.RefreshWorkers(ctx)
 	stopErr := d.host.StopSuperseded(ctx)
 	if err := cmp.Or(refreshErr, stopErr); err != nil {
@@ -190,15 +199,21 @@ func (d *Dispatcher) tick(ctx context.Context) (next time.Time, err error) {
 	}
 	// An orphan whose result cannot be recorded yet must not keep other runs from starting.
 	orphanErr := d.adoptOrphans(ctx)
-	nextMerge, mergeErr := d.startMerges(ctx)
+	var nextMerge time.Time
+	var mergeErr error
+	if pending.Merges {
+		nextMerge, mergeErr = d.startMerges(ctx)
+	}
 	if !runs.MayDispatch(d.host.Store) {
 		return nextMerge, cmp.Or(orphanErr, mergeErr)
 	}
 	if time.Now().Before(d.offlineUntil) {
 		return d.offlineUntil, errOffline
 	}
-	next, err = d.startReady(ctx)
-	if err == nil {
+	if pending.Subtasks {
+		next, err = d.startReady(ctx)
+	}
+	if err == nil && pending.Questions {
 		err = d.answerQuestions(ctx)
 	}
 	_, d.offline = errors.AsType[*fault.External](err)

@@ -50,7 +50,7 @@ func TestRunsStayWithinTheConcurrencyLimits(t *testing.T) {
 			d := f.newDispatcher(f.control)
 			wantRunning := func(want int) {
 				t.Helper()
-				_, err := d.tick(t.Context())
+				_, err := d.tick(t.Context(), nil)
 				testbed.Must(t, err)
 				if got := len(f.view().Active()); got != want {
 					t.Fatalf("%d subtasks are running, want %d", got, want)

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/message"
+	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/cluster"
 	"control-mision/internal/service/consult"
 	"control-mision/internal/service/localrun"
@@ -79,10 +81,7 @@ func (d *Dispatcher) executorFor(a *runs.Attempt, dir *localrun.Dir, requestErr 
 func (d *Dispatcher) start(ctx context.Context, e executor, dir *localrun.Dir) {
 	runCtx, done := d.host.Track(ctx, dir.Claim)
 	task := dir.Claim.Task
-	if d.branchLocks[task.Mission] == nil {
-		d.branchLocks[task.Mission] = &sync.Mutex{}
-	}
-	branch := &localrun.BranchLock{Mutex: d.branchLocks[task.Mission]}
+	branch, leave := d.joinBranch(task.Mission)
 	d.tasks.Go(func() {
 		record, err := e.Execute(runCtx, branch)
 		ctx := context.WithoutCancel(ctx)
@@ -91,7 +90,7 @@ func (d *Dispatcher) start(ctx context.Context, e executor, dir *localrun.Dir) {
 		} else {
 			dir.Unlock()
 		}
-		branch.Release()
+		leave()
 		if errors.Is(err, errDetached) {
 			d.host.Log.Info(fmt.Sprintf("%s: %v, and the next daemon collects the result", task, err))
 		} else if err != nil && !errors.Is(err, runs.ErrLater) {
@@ -100,6 +99,31 @@ func (d *Dispatcher) start(ctx context.Context, e executor, dir *localrun.Dir) {
 		done()
 		d.Wake()
 	})
+}
+
+// A sharedBranch is the mutex behind the localrun.BranchLock of a mission's runs, and how many of those there are.
+type sharedBranch struct {
+	mutex sync.Mutex
+	runs  int
+}
+
+// joinBranch gives a run its lock on a mission's branch. leave releases it, and forgets the branch after its last run.
+func (d *Dispatcher) joinBranch(id mission.ID) (lock *localrun.BranchLock, leave func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	branch := cmp.Or(d.branches[id], &sharedBranch{})
+	branch.runs++
+	d.branches[id] = branch
+	lock = &localrun.BranchLock{Mutex: &branch.mutex}
+	return lock, func() {
+		lock.Release()
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		branch.runs--
+		if branch.runs == 0 {
+			delete(d.branches, id)
+		}
+	}
 }
 
 // recordResult records a run's result and, where no daemon will, syncs it. Other clones have seen its claim. Without
