@@ -45,21 +45,29 @@ func (code *Repo) Prune(ctx context.Context, s *state.View) (Pruning, error) {
 		r, _ := code.ReadRecord(strings.TrimPrefix(ref, RunRef(""))) // one that cannot be read stays
 		return r == nil || needed[r.Task.Mission] || isNeeded(s, r)
 	})
-	if code.Upstream != nil && len(refs) > 0 {
-		theirs, err := code.RemoteRefs(ctx, *code.Upstream, RunRef("*"))
-		if err != nil {
-			return out, err
-		}
-		maps.DeleteFunc(theirs, func(ref string, commit gitrepo.ID) bool { return refs[ref] != commit })
-		if err := code.DeleteRemoteRefs(ctx, *code.Upstream, theirs); err != nil {
-			return out, err
-		}
-	}
-	if err := code.DeleteRefs(ctx, refs); err != nil {
+	if err := code.deleteRecords(ctx, refs); err != nil {
 		return out, err
 	}
 	out.Deleted = append(out.Deleted, slices.Sorted(maps.Keys(refs))...)
 	return out, nil
+}
+
+// deleteRecords deletes the refs of some runs, upstream first.
+func (code *Repo) deleteRecords(ctx context.Context, refs map[string]gitrepo.ID) error {
+	if len(refs) == 0 {
+		return nil
+	}
+	if code.Upstream != nil {
+		theirs, err := code.RemoteRefs(ctx, *code.Upstream, RunRef("*"))
+		if err != nil {
+			return err
+		}
+		maps.DeleteFunc(theirs, func(ref string, commit gitrepo.ID) bool { return refs[ref] != commit })
+		if err := code.DeleteRemoteRefs(ctx, *code.Upstream, theirs); err != nil {
+			return err
+		}
+	}
+	return code.DeleteRefs(ctx, refs)
 }
 
 func isNeeded(s *state.View, r *RunRecord) bool {

@@ -18,6 +18,7 @@ import (
 	"control-mision/internal/core/control"
 	"control-mision/internal/core/events"
 	"control-mision/internal/core/reconcile"
+	"control-mision/internal/core/schedule"
 	"control-mision/internal/core/state"
 	"control-mision/internal/service/dispatch"
 	"control-mision/internal/service/servicelog"
@@ -118,25 +119,27 @@ func (d *Daemon) Run(ctx context.Context) error {
 				return err
 			}
 			firstEvent = time.Time{}
-			timer.Reset(d.pass(ctx, w))
+			wait, pending := d.pass(ctx, w)
+			timer.Reset(wait)
 			idle.Reset(idleAfter)
 			if !ready && ctx.Err() == nil {
 				ready = true
 				d.Ready()
 				loops.Go(func() { d.runSyncLoop(ctx) })
 				loops.Go(func() { d.runHooks(ctx) })
+				loops.Go(func() { d.runUpkeep(ctx) })
 				d.Dispatcher.Debouncer = d.debouncer
 				loops.Go(func() { d.Dispatcher.Serve(ctx) })
 			}
 			d.headMayHaveMoved.Send()
 			d.hooksDue.Send()
-			d.Dispatcher.Wake()
+			d.Dispatcher.WakeFor(pending)
 		}
 	}
 }
 
-// pass reconciles, and returns how long to wait if nothing happens.
-func (d *Daemon) pass(ctx context.Context, w *watcher) time.Duration {
+// pass reconciles, and returns how long to wait if nothing happens, and what it leaves for the dispatcher.
+func (d *Daemon) pass(ctx context.Context, w *watcher) (time.Duration, *schedule.Pending) {
 	started := time.Now()
 	w.followHead()
 	report, err := control.Reconcile(ctx, d.Store, d.debouncer)
@@ -166,7 +169,7 @@ func (d *Daemon) pass(ctx context.Context, w *watcher) time.Duration {
 		err = report.Failures[0]
 	}
 	retryIn := d.passRetry.After(err)
-	return min(wait, cmp.Or(retryIn, wait))
+	return min(wait, cmp.Or(retryIn, wait)), report.Pending
 }
 
 // logNotes logs a failure to write or remove error notes, once for as long as it lasts.

@@ -238,12 +238,21 @@ func (i Identity) env(role string) []string {
 // decides whether it is due, and then works in the background.
 func (r *Repo) startMaintenance(ids []ID) {
 	if slices.ContainsFunc(ids, func(id ID) bool { return id < "04" }) {
-		cmd := gitCall{args: []string{"gc", "--auto", "--quiet"}}.command(context.Background(), r.Root)
-		_ = cmd.Run() // the commit is made; "doctor" reports a repository that needs packing
+		r.CollectGarbage()
 	}
 	if slices.ContainsFunc(ids, func(id ID) bool { return id >= "ff" }) {
 		r.writeCommitGraph()
 	}
+}
+
+// CollectGarbage runs "git gc --auto", which packs the repository in the background if that is due.
+func (r *Repo) CollectGarbage() {
+	args := []string{"gc", "--auto", "--quiet"}
+	// Before 2.41, git leaves unreachable objects loose, and stops packing by itself once there are too many of them.
+	if s, err := r.config(); err == nil && s.values["gc.cruftpacks"] == "" {
+		args = append([]string{"-c", "gc.cruftPacks=true"}, args...)
+	}
+	_ = gitCall{args: args}.command(context.Background(), r.Root).Run() // "doctor" reports a repository that needs packing
 }
 
 // writeCommitGraph adds the new commits to git's commit-graph, in the background. With
