@@ -32,7 +32,8 @@ func (p *poll) notices(ctx context.Context) (notices []notice, err error) {
 // missionNotices lists those that come of the missions as they are.
 func (p *poll) missionNotices(ctx context.Context) (notices []notice, err error) {
 	for _, it := range p.view.InOrder(func(it *state.Item) bool { return isUnderWay(it.Current) }) {
-		notices = slices.Concat(notices, p.workNotices(it.Current), p.mergeNotices(it.Current))
+		notices = append(notices, p.workNotices(it.Current)...)
+		notices = append(notices, p.mergeNotices(it.Current)...)
 	}
 	current, err := p.status(ctx)
 	if err != nil {

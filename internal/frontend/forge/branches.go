@@ -23,18 +23,17 @@ func (p *poll) isInForge(m *mission.Mission) bool {
 }
 
 // pullOf returns the newest pull request of a mission's branch, or nil.
-func (p *poll) pullOf(m *mission.Mission) (newest *Pull) {
+func (p *poll) pullOf(m *mission.Mission) *Pull {
 	repo, _ := p.config.Repo(m.Repo) // as above
 	r := p.repo(repo.Gitea)
 	if r == nil || m.Work == "" {
 		return nil
 	}
-	for _, pull := range r.pulls {
-		if pull.Branch == m.ID.Branch() && !pull.FromFork && (newest == nil || pull.Number > newest.Number) {
-			newest = pull
-		}
+	pull := r.pulls[r.newestPulls[m.ID.Branch()]]
+	if pull == nil || pull.Branch != m.ID.Branch() { // its branch has been renamed since
+		return nil
 	}
-	return newest
+	return pull
 }
 
 // missionOfPull returns the mission whose own branch a pull request is of, or nil.

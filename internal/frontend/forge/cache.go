@@ -12,13 +12,17 @@ import (
 // A cache is what earlier polls have read of one repository. It only saves calls: a poll with an empty cache reads
 // everything, and comes to the same conclusions.
 type cache struct {
-	pulls  map[int64]*Pull
-	issues map[int64]*Issue
+	pulls map[int64]*Pull
+	// newestPulls has the number of the newest pull request of each of the repository's own branches.
+	newestPulls map[string]int64
+	issues      map[int64]*Issue
 	// threads has, by issue or pull request, the comments that may matter: see matters.
 	threads map[int64]map[int64]*Comment
 	// accounts has everyone who has been seen to take part, by their name in lower case.
 	accounts map[string]User
 	noIssues bool
+	// hasNews is set if the last refresh brought something that was updated since the one before.
+	hasNews bool
 	// asOf is the server's time at the start of the last successful refresh.
 	asOf time.Time
 
@@ -49,6 +53,7 @@ type reviewList struct {
 func newCache() *cache {
 	return &cache{
 		pulls:       map[int64]*Pull{},
+		newestPulls: map[string]int64{},
 		issues:      map[int64]*Issue{},
 		threads:     map[int64]map[int64]*Comment{},
 		accounts:    map[string]User{},
@@ -76,7 +81,7 @@ func (c *cache) refresh(client Client) error {
 		return err
 	}
 	for _, pull := range changes.Pulls {
-		c.pulls[pull.Number] = pull
+		c.addPull(pull)
 		c.noteAccounts(pull.Author)
 		if !pull.Open {
 			delete(c.reviews, pull.Number)
@@ -96,6 +101,8 @@ func (c *cache) refresh(client Client) error {
 			delete(c.threads[comment.Thread], comment.ID)
 		}
 	}
+	c.hasNews = len(changes.Issues)+len(changes.Comments) > 0 || changes.NoIssues != c.noIssues ||
+		slices.ContainsFunc(changes.Pulls, func(pull *Pull) bool { return !pull.UpdatedAt.Before(since) })
 	c.noIssues, c.asOf = changes.NoIssues, changes.AsOf
 	return nil
 }
@@ -105,6 +112,13 @@ func (c *cache) noteAccounts(users ...User) {
 		if user.ID > 0 {
 			c.accounts[strings.ToLower(user.Name)] = user
 		}
+	}
+}
+
+func (c *cache) addPull(pull *Pull) {
+	c.pulls[pull.Number] = pull
+	if !pull.FromFork {
+		c.newestPulls[pull.Branch] = max(c.newestPulls[pull.Branch], pull.Number)
 	}
 }
 

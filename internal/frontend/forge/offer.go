@@ -52,7 +52,7 @@ func (r *repoPoll) openPull(ctx context.Context, m *mission.Mission) error {
 	if err != nil {
 		return err
 	}
-	r.pulls[pull.Number] = pull
+	r.addPull(pull)
 	reviewer := r.reviewerOf(m)
 	if reviewer == "" || r.client.RequestReview(pull.Number, reviewer) == nil {
 		return nil

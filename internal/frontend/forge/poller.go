@@ -16,6 +16,7 @@ import (
 	"control-mision/internal/core/txn"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/gitrepo"
 )
 
 // A Poller polls the workspace's repository and its code repositories. It is not safe for concurrent use.
@@ -27,6 +28,8 @@ type Poller struct {
 	connect Connect
 	// caches has a cache for each repository's URL.
 	caches map[string]*cache
+	// settled is what the last poll worked from, if that left nothing to be done.
+	settled *settled
 	// background has a *slowCommand for each such command that is not answered yet, by its source.
 	background sync.Map
 }
@@ -39,7 +42,7 @@ func NewPoller(core *state.Store, connect Connect) *Poller {
 // Poll acts on all that is new, calls sync if there is then something to push, and tells people where things stand. It
 // returns the commits that it made. A failure in one repository does not stop the others.
 func (p *Poller) Poll(ctx context.Context, sync func() error) (commits []txn.Commit, err error) {
-	view, err := p.core.Read(ctx)
+	view, err := p.core.ReadScope(ctx, state.Scope{NoMissions: true})
 	if err != nil {
 		return nil, err
 	}
@@ -48,10 +51,8 @@ func (p *Poller) Poll(ctx context.Context, sync func() error) (commits []txn.Com
 		return nil, nil //nolint:nilerr // the daemon has logged why it commits nothing
 	}
 	round := &poll{Poller: p, config: trusted}
-	if err := round.reload(ctx, nil); err != nil {
-		return nil, err
-	}
-	err = round.run(ctx, sync)
+	err = round.run(ctx, view.Head, sync)
+	round.settle(err)
 	if ctx.Err() == nil {
 		p.core.Local.NoteTrouble(localdata.TroubleGitea, err)
 	}
@@ -117,11 +118,12 @@ var (
 	}
 	announcing = []step{
 		(*repoPoll).validatePulls, (*repoPoll).answerLinks, (*repoPoll).answerCommands, (*repoPoll).summarizeIssues,
-		(*repoPoll).offerBranches, (*repoPoll).notify, (*repoPoll).markCommits, (*repoPoll).updateBoard,
+		(*repoPoll).offerBranches, unlessQuiet((*repoPoll).notify), (*repoPoll).markCommits,
+		unlessQuiet((*repoPoll).updateBoard),
 	}
 )
 
-func (p *poll) run(ctx context.Context, sync func() error) (err error) {
+func (p *poll) run(ctx context.Context, head gitrepo.Head, sync func() error) (err error) {
 	defer func() {
 		if p.endTurn != nil {
 			p.endTurn()
@@ -135,6 +137,11 @@ func (p *poll) run(ctx context.Context, sync func() error) (err error) {
 		}
 	}
 	if len(p.repos) == 0 {
+		return err
+	}
+	if err == nil && p.isQuiet(head) {
+		p.view, p.applied = p.settled.view, p.settled.applied
+	} else if err := p.reload(ctx, nil); err != nil {
 		return err
 	}
 	err = cmp.Or(err, p.inEveryRepo(ctx, listening))
