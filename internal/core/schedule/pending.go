@@ -39,8 +39,8 @@ func PendingIn(s *state.View) Pending {
 }
 
 func hasReadySubtask(s *state.View, m *mission.Mission) bool {
-	for i := range m.Subtasks {
-		if sub := &m.Subtasks[i]; s.Board.Ready(m, sub) && s.Agents.Named(sub.Assignee) != nil {
+	for i := 0; m.Active() && i < len(m.Subtasks); i++ {
+		if sub := &m.Subtasks[i]; s.Agents.Named(sub.Assignee) != nil && s.Board.Ready(m, sub) {
 			return true
 		}
 	}

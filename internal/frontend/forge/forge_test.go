@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -42,6 +43,8 @@ type fake struct {
 	statuses map[string]forge.Status
 	// issueEdits counts the calls of EditIssue.
 	issueEdits int
+	// noNews makes Changes say that nothing was updated.
+	noNews bool
 	// accessErr is what CanWrite fails with.
 	accessErr error
 }
@@ -69,6 +72,9 @@ func newFake(t *testing.T) *fake {
 }
 
 func (f *fake) Changes(time.Time) (*forge.Changes, error) {
+	if f.noNews {
+		return &forge.Changes{}, nil
+	}
 	return &forge.Changes{Pulls: f.pulls, Issues: f.issues, Comments: f.comments}, nil
 }
 
@@ -318,4 +324,41 @@ func TestTheBoardIsEditedOnlyWhenItChanges(t *testing.T) {
 	if board := f.issues[0].Body; f.issueEdits != edits+1 || strings.Contains(board, "login") {
 		t.Errorf("after %d edits the board is:\n%s", f.issueEdits-edits, board)
 	}
+}
+
+func TestAPollWithNoNewsReadsNoMissionOfALargeWorkspace(t *testing.T) {
+	f := newFake(t)
+	due := time.Now().Add(time.Hour).Truncate(time.Second)
+	f.dir.Write(missionFile("due"), "---\nnombre: Due\nestado: en_progreso\ndeadline: "+due.Format(time.RFC3339)+
+		"\nsubtareas:\n  - {id: a, nombre: A, asignada_a: rocket}\n---\n")
+	for i := range 500 {
+		f.dir.Write(missionFile("m"+strconv.Itoa(i)), "---\nnombre: M\n---\n")
+	}
+	testbed.Must(t, f.sync())
+	f.noNews = true
+	f.poll()
+	board, reads := f.issues[0], 0
+	f.core.OnConfig = func(*config.Config) { reads++ }
+	f.poll()
+	if reads != 1 {
+		t.Errorf("a quiet poll read the workspace %d times, want once, for its config", reads)
+	}
+
+	f.dir.Write(missionFile("urgent"), "---\nnombre: Urgent\nprioridad: critica\n---\n")
+	testbed.Must(t, f.sync())
+	f.poll()
+	if !strings.Contains(board.Body, "Urgent") {
+		t.Errorf("the board lacks a commit's mission:\n%s", board.Body)
+	}
+
+	f.core.Now = func() time.Time { return due.Add(time.Minute) }
+	edits := f.issueEdits
+	f.poll()
+	if f.issueEdits != edits+1 {
+		t.Errorf("the board was not told of a deadline that has passed:\n%s", board.Body)
+	}
+
+	f.noNews = false
+	f.comment(board.Number, writer, "/mision cancel urgent")
+	f.poll("comments/1")
 }

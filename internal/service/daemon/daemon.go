@@ -8,7 +8,6 @@ import (
 	"errors"
 	"log/slog"
 	"runtime"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,7 +33,7 @@ const (
 	minPollInterval = 250 * time.Millisecond
 	// firstRetry and maxRetry bound the backoff after a pass that fails.
 	firstRetry, maxRetry = 750 * time.Millisecond, time.Minute
-	// idleAfter is how long after a pass the daemon saves the cache and frees memory.
+	// idleAfter is how long after a pass or a sync the daemon saves the cache and frees memory.
 	idleAfter = time.Second
 )
 
@@ -62,6 +61,9 @@ type Daemon struct {
 	// offline is set while the last sync has failed.
 	offline atomic.Bool
 
+	// idle fires when the daemon has been at rest for idleAfter.
+	idle *time.Timer
+
 	debouncer *reconcile.Debouncer
 	log       *servicelog.Logger
 	passLog   passLogger
@@ -75,6 +77,7 @@ func New(c *state.Store, presence *workspace.DaemonLock, log *slog.Logger) *Daem
 		Store: c, Presence: presence, debouncer: reconcile.NewDebouncer(), log: servicelog.New(log),
 		remoteChanged: wakeup.New(), headMayHaveMoved: wakeup.New(), fetchDue: wakeup.New(),
 		hooksDue: wakeup.New(), wentOffline: wakeup.New(), passRetry: backoff.New(firstRetry, maxRetry),
+		idle: time.NewTimer(idleAfter),
 	}
 	d.passLog.Logger = d.log
 	d.notes.ws = c.Workspace
@@ -90,24 +93,19 @@ func (d *Daemon) Run(ctx context.Context) error {
 	w := d.watch()
 	defer w.close()
 	defer func() { d.logNotes(d.notes.clear()) }()
-	timer, idle := time.NewTimer(0), time.NewTimer(idleAfter)
+	timer := time.NewTimer(0)
 	var firstEvent time.Time
-	// Memory is freed only after a file event, as a pass that a timer starts leaves little garbage.
-	hasGarbage := true
+	var memory memoryReturner
 	for ready := false; ; {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-idle.C:
+		case <-d.idle.C:
 			d.Store.SaveCache()
-			if hasGarbage {
-				hasGarbage = false
-				debug.FreeOSMemory()
-			}
+			memory.returnGarbage()
 		case <-d.wentOffline:
 			timer.Reset(0)
 		case <-w.wake:
-			hasGarbage = true
 			now := time.Now()
 			if firstEvent.IsZero() {
 				firstEvent = now
@@ -121,7 +119,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 			firstEvent = time.Time{}
 			wait, pending := d.pass(ctx, w)
 			timer.Reset(wait)
-			idle.Reset(idleAfter)
+			d.idle.Reset(idleAfter)
 			if !ready && ctx.Err() == nil {
 				ready = true
 				d.Ready()

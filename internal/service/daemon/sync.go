@@ -60,6 +60,7 @@ func (d *Daemon) runSyncLoop(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
+		d.idle.Reset(idleAfter)
 		logOutage(d.log, "remote", err, "in step with the remote again")
 		wasOffline := d.offline.Swap(err != nil)
 		if err != nil && !wasOffline {
