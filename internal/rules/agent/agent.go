@@ -41,11 +41,14 @@ type Agent struct {
 	Synergies []Synergy `json:"synergies,omitempty"`
 	Runtime   Runtime   `json:"runtime,omitzero"`
 
-	// at has the place of each key that names something in another file.
-	at map[string]document.Position
+	// At is exported so that the cache can store it.
+	At Places `json:"-"`
 	// borrowed is set when the display name is that of a persona file.
 	borrowed bool
 }
+
+// Places has the position of each key that names something in another file.
+type Places struct{ Persona, Skills, Orchestrates, Synergies document.Position }
 
 // Orchestrates names those to whom a boss delegates.
 type Orchestrates struct {
@@ -191,10 +194,10 @@ func Parse(folder string, data []byte) (*Agent, document.Diagnostics) {
 		Skills:       r.Names(fields["skills"]),
 		Synergies:    readSynergies(&r, fields["synergies"]),
 		Runtime:      readRuntime(&r, fields["runtime"]),
-		at:           map[string]document.Position{},
-	}
-	for _, key := range []string{"persona", "skills", "orchestrates", "synergies"} {
-		a.at[key] = fields[key].Position
+		At: Places{
+			fields["persona"].Position, fields["skills"].Position, fields["orchestrates"].Position,
+			fields["synergies"].Position,
+		},
 	}
 	experts := fields["orchestrates"]
 	if !experts.Value.Empty() && experts.Value.Kind == document.Map {

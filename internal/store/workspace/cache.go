@@ -134,6 +134,7 @@ const rewriteCost = 200
 
 // SaveCache writes the cache if enough has changed. A failure only costs the next command time.
 func (w *Workspace) SaveCache() {
+	w.saveAgents()
 	if w.cache == nil {
 		return
 	}

@@ -78,10 +78,14 @@ func (w *Workspace) ReadCatalog(ctx context.Context, head gitrepo.ID, kinds []*K
 func (w *Workspace) readFiles(
 	ctx context.Context, c *Catalog, head gitrepo.ID, kind *Kind, files []string,
 ) (read []*CatalogFile, _ error) {
+	add := kind.Add
+	if kind == Agents {
+		add = w.addAgent
+	}
 	for _, file := range files {
 		f := &CatalogFile{Path: file, Kind: kind, Source: w.ReadFile(file)}
 		if f.Data != nil {
-			f.Problems = kind.Add(c, file, f.Data)
+			f.Problems = add(c, file, f.Data)
 		} else if !f.Exists() && kind == Configs {
 			f.Problems = document.Diagnostics{document.Top.Error("missing-file",
 				"the config is missing", i18n.Textf("bring it back: git restore %s", file))}

@@ -24,7 +24,8 @@ var Dirs = []string{"control-mision", "agents", "skills", "hooks"}
 // A Workspace is a git work tree with a config. It is not safe for concurrent use.
 type Workspace struct {
 	*gitrepo.Repo
-	cache *cache
+	cache  *cache
+	agents agentCache
 	// hashed spares a daemon from reading every attachment on every pass.
 	hashed map[string]hashedFile
 	// wantsIDIndex is set when the index of ids was missing, so that the next scan writes one.
