@@ -17,7 +17,7 @@ func auditCommand(a *App) *cobra.Command {
 		Example:           "  mision audit proyecto-001",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.complete(missionIDs),
-		RunE: a.withView(func(ctx context.Context, s *state.View, args []string) error {
+		RunE: a.withMissionView(func(ctx context.Context, s *state.View, args []string) error {
 			audit, err := timeline.Audit(ctx, s, optional(args))
 			if err != nil {
 				return err

@@ -23,7 +23,7 @@ func diffCommand(a *App) *cobra.Command {
 		Example:           "  mision diff proyecto-001\n  mision diff proyecto-001 --stat",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(missionIDs),
-		RunE: a.withView(func(ctx context.Context, s *state.View, args []string) error {
+		RunE: a.withMissionView(func(ctx context.Context, s *state.View, args []string) error {
 			diff, err := coderepo.Diff(ctx, s, args[0], stat)
 			if err != nil {
 				return err

@@ -93,19 +93,19 @@ func runLogs(a *App) *cobra.Command {
 		Example:           "  mision run logs proyecto-001/idea -f",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.complete(taskIDs),
-		RunE: a.withStoreAndView(func(ctx context.Context, c *state.Store, s *state.View, args []string) error {
+		RunE: a.withMissionView(func(ctx context.Context, s *state.View, args []string) error {
 			run, err := runs.LastRun(s, args[0])
 			if err != nil {
 				return err
 			}
-			file, err := os.Open(c.Local.RunLogPath(run))
+			file, err := os.Open(s.Store.Local.RunLogPath(run))
 			if err != nil {
 				return err
 			}
 			defer file.Close()
 			var whole strings.Builder
 			for live := true; live && err == nil; {
-				live = follow && c.Local.RunIsLive(run) && ctx.Err() == nil
+				live = follow && s.Store.Local.RunIsLive(run) && ctx.Err() == nil
 				var more []byte
 				more, err = io.ReadAll(file)
 				if a.json {
