@@ -30,7 +30,7 @@ var (
 )
 
 const (
-	// sweepRounds is how often each command runs. The least time counts, so the first round also fills the caches.
+	// sweepRounds is how often each command and page is measured. The first round also fills the caches.
 	sweepRounds = 2
 	// maxGrowth is the most that ten times the work may cost.
 	maxGrowth = 12
@@ -40,6 +40,9 @@ const (
 
 // costs has the processor time of each command and page.
 type costs map[string]time.Duration
+
+// note keeps the least time of some work, as noise only adds to it.
+func (c costs) note(work string, took time.Duration) { c[work] = min(took, cmp.Or(c[work], took)) }
 
 // sweep measures every command and page at the usual size and at ten times, and prints those that grow most. It leaves
 // all the times in sweep-DIMENSION.tsv.
@@ -93,8 +96,8 @@ func (b *bench) measureScript(s script, d dimension, count int) costs {
 			if (err != nil) != fails {
 				panic(fmt.Sprintf("%s, in %s: %v\n%s", line, w.root, err, output))
 			}
-			if took := cpuTime(cmd.ProcessState); command != "" {
-				found[command] = min(took, cmp.Or(found[command], took))
+			if command != "" {
+				found.note(command, cpuTime(cmd.ProcessState))
 			}
 		}
 	}
@@ -124,16 +127,15 @@ func (p folder) measurePages(pages []string) costs {
 	link := mustValue(url.Parse(p.output(p.mision, "dashboard")))
 	token := p.output(p.mision, "token")
 	found := costs{}
-	for _, page := range pages {
+	for _, page := range slices.Repeat(pages, sweepRounds) {
 		// The system counts in ticks, so a quick page is asked for until several have passed.
-		const enough, maxRequests, tick = 60 * time.Millisecond, 30, 10 * time.Millisecond
+		const enough, maxRequests, tick = 50 * time.Millisecond, 20, 10 * time.Millisecond
 		address := "http://" + link.Host + page
-		p.get(address, token)
 		started, requests := spent(), 0
 		for ; spent()-started < enough && requests < maxRequests; requests++ {
 			p.get(address, token)
 		}
-		found["GET "+page] = max(spent()-started, tick) / time.Duration(requests)
+		found.note("GET "+page, max(spent()-started, tick)/time.Duration(requests))
 	}
 	return found
 }
