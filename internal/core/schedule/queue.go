@@ -211,13 +211,13 @@ func Moving(ctx context.Context, c *state.Store, only mission.ID) (bool, error) 
 	return false, nil
 }
 
-// isBeingSaved is true of a file that has only just become invalid, as many editors empty a file before they write it.
+// isBeingSaved is true of an invalid file that has not settled yet, as many editors empty a file before they write it.
 func isBeingSaved(s *state.View, it *state.Item) bool {
 	if !it.Invalid() {
 		return false
 	}
 	info, err := os.Stat(s.Workspace.Abs(it.Path))
-	return err == nil && s.Store.Now().Sub(info.ModTime()).Abs() < time.Second
+	return err == nil && s.Store.Now().Sub(info.ModTime()).Abs() < s.Config.Timeouts.Settle
 }
 
 func anyLive(s *state.View) bool {
