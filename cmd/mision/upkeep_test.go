@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"control-mision/internal/core/runs"
+	"control-mision/internal/core/state"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/dev/testbed/e2e"
+	"control-mision/internal/rules/mission"
 )
 
 func TestTheDaemonRemovesWhatRunsLeaveAndLosesNoWork(t *testing.T) {
@@ -59,4 +62,38 @@ func TestTheDaemonRemovesWhatRunsLeaveAndLosesNoWork(t *testing.T) {
 		p.Expect(p.Try("mision", "diff", id), 0, "+++ b/"+id)
 		p.Run("mision", "audit", id)
 	}
+}
+
+func TestAMergeIsNoticedAfterItsWorkWasFoundUnmerged(t *testing.T) {
+	t.Parallel()
+	code := e2e.NewCodeRepo(t, nil)
+	code.Run("mision", "init")
+	p := e2e.Project{Workspace: e2e.In(code), Code: code, Notes: testbed.NewDir(t)}
+	p.AddPartner(mergeAgent)
+	finish(p, "squashed", "ours", "waiting")
+	c, err := state.Open(p.Root)
+	testbed.Must(t, err)
+	defer c.Close()
+	notice := func(want ...mission.ID) {
+		t.Helper()
+		s, err := c.Read(t.Context())
+		testbed.Must(t, err)
+		commits, err := runs.NoticeMerges(t.Context(), s, false)
+		testbed.Must(t, err)
+		var got []mission.ID
+		for _, commit := range commits {
+			got = append(got, commit.Mission)
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("the merges of %v were noticed, want those of %v", got, want)
+		}
+	}
+	notice()
+	p.Run("git", "commit", "--quiet", "--allow-empty", "--message=No code")
+	notice()
+	code.Git("merge", "--quiet", "--squash", "mision/squashed")
+	code.Git("commit", "--quiet", "--message=Squash")
+	notice("squashed")
+	code.Git("merge", "--quiet", "--no-edit", "--strategy=ours", "mision/ours") // it changes no file
+	notice("ours")
 }
