@@ -30,6 +30,8 @@ type Folder struct {
 	lock    *flock.Flock
 	// surplus is set for a folder beyond the number that the pool keeps.
 	surplus bool
+	// setup is the record on disk, once it has been read or written. It lists every file of a node_modules.
+	setup *setupState
 }
 
 // Sandbox returns the sandbox for programs in the folder, or nil if its pool has none. Each folder has a private home
@@ -61,10 +63,14 @@ func (f *Folder) unsavedMarkPath() string { return filepath.Join(f.Path, "unsave
 
 // readSetupState returns the zero value if there is no valid record, so that the setup runs again.
 func (f *Folder) readSetupState() (c setupState) {
+	if f.setup != nil {
+		return *f.setup
+	}
 	data, _ := os.ReadFile(f.setupStatePath()) // a missing file fails to decode
 	if err := json.Unmarshal(data, &c); err != nil {
 		return setupState{}
 	}
+	f.setup = &c
 	return c
 }
 
@@ -73,7 +79,12 @@ func (f *Folder) writeSetupState(c setupState) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(f.setupStatePath(), data, 0o600)
+	f.setup = nil
+	if err := os.WriteFile(f.setupStatePath(), data, 0o600); err != nil {
+		return err
+	}
+	f.setup = &c
+	return nil
 }
 
 // MarkUnsaved records that a run, the owner, works in the folder. Until MarkSaved, the folder is neither reused nor
