@@ -51,7 +51,7 @@ func Doctor(ctx context.Context, caller state.Caller, dir string) []Finding {
 	if err != nil {
 		return append(checks, broken("workspace", err))
 	}
-	checks = append(checks, Finding{"workspace", Healthy, c.Workspace.Root, ""}, checkIdentity(c),
+	checks = append(checks, Finding{"workspace", Healthy, c.Workspace.Root, ""}, CheckIdentity(c),
 		checkBranch(s), checkLocks(c),
 		checkFiles("config", "the config, agents, skills and workflows are valid", s.Catalog.Problems()),
 		checkFiles("missions", mission.Plural(len(s.Items), "mission")+", all valid", s.MissionErrors()),
@@ -80,7 +80,8 @@ func checkGit() Finding {
 	return Finding{"git", Healthy, fmt.Sprintf("git %d.%d", version[0], version[1]), ""}
 }
 
-func checkIdentity(c *state.Store) Finding {
+// CheckIdentity says in whose name commits are made.
+func CheckIdentity(c *state.Store) Finding {
 	user, configured := c.Workspace.User()
 	if !configured {
 		return Finding{"identity", Warning, "git has no identity, so your commits are by " + user.String(),
@@ -182,7 +183,7 @@ func checkPartners(s *state.View) Finding {
 	for _, p := range s.Partners {
 		if reason := down[p.Name]; reason != "" {
 			return Finding{"partners", Warning, p.Name + " cannot work, as " + reason,
-				`mend that, and then "mision partner test ` + p.Name + `" lets it have work again`}
+				`"mision partner test ` + p.Name + `" says how to mend that, and then lets it have work again`}
 		}
 		if p.Enabled && p.Kind.Runs() {
 			enabled = append(enabled, p.Name)

@@ -13,6 +13,7 @@ import (
 	"control-mision/internal/core/txn"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/rules/partner"
 	"control-mision/internal/store/workspace"
 )
 
@@ -89,12 +90,15 @@ func Explain(ctx context.Context, c *state.Store, target string) (*Why, error) {
 			if _, known := ahead[who]; !known && who != "" {
 				ahead[who] = workAheadOf(s, who)
 			}
-			why.Reasons = append(why.Reasons, ahead[who].reasons(m, ready)...)
 			waits, err := dispatchReasons(s, queue, m, ready)
-			why.Reasons = append(why.Reasons, waits...)
 			if err != nil {
 				return nil, err
 			}
+			if len(waits) > 0 && waits[0].Code != partner.CodeNone { // it is a partner's to take, and not the reader's
+				why.Reasons[len(why.Reasons)-1].Hint = ""
+			}
+			why.Reasons = append(why.Reasons, ahead[who].reasons(m, ready)...)
+			why.Reasons = append(why.Reasons, waits...)
 		case "working":
 			why.Reasons = append(why.Reasons, orphanReasons(s, byID[r.Subtask])...)
 			why.Reasons = append(why.Reasons, workerReasons(s, m, byID[r.Subtask])...)

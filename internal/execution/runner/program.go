@@ -50,7 +50,7 @@ func program(p *partner.Partner, root string) ([]string, error) {
 			problem, hint = "is not executable", fmt.Sprintf(`run "chmod +x %s"`, name)
 		}
 		return nil, &Failure{
-			Cause: Missing, Message: i18n.Textf("the program of %s, %s, %s", p.Name, argv[0], problem), Hint: hint, err: err,
+			Cause: Missing, Message: i18n.Textf("the program %q %s", argv[0], problem), Hint: hint, err: err,
 		}
 	}
 	argv[0] = found

@@ -103,7 +103,7 @@ func Choose(partners []*Partner, n Need) Choice {
 		return n.Down[p.Name] != "" || p.Tier == Local && best.Tier != Local && (!n.FallbackLocal || n.Down[best.Name] == "")
 	})
 	if len(up) == 0 {
-		return down(best, n)
+		return downBesideLocal(best, able, n)
 	}
 	// Waiting a moment for a slot beats paying more, or doing worse.
 	i := slices.IndexFunc(up, func(p *Partner) bool { return !n.Busy[p.Name] && slices.Equal(p.rank(n), up[0].rank(n)) })
@@ -151,14 +151,22 @@ func barred(p *Partner, n Need) Choice {
 }
 
 func down(p *Partner, n Need) Choice {
-	return Choice{Code: CodeDown, Reason: i18n.Textf("the partner %s cannot work, as %s", p.Name, n.Down[p.Name]),
-		Hint: cmp.Or(
-			n.DownHint,
-			i18n.Textf(
-				`"mision partner test %s" tries it again; "fallback_local: true" lets a local partner stand in`,
-				p.Name,
-			),
-		)}
+	return Choice{
+		Code: CodeDown, Reason: i18n.Textf("the partner %s cannot work, as %s", p.Name, n.Down[p.Name]),
+		Hint: cmp.Or(n.DownHint, i18n.Textf(`"mision partner test %s" tries it again, and says how to mend it`, p.Name)),
+	}
+}
+
+// downBesideLocal is down, with a hint of how a local partner that is up could have the work.
+func downBesideLocal(p *Partner, able []*Partner, n Need) Choice {
+	choice := down(p, n)
+	i := slices.IndexFunc(able, func(other *Partner) bool { return n.Down[other.Name] == "" })
+	if i >= 0 {
+		choice.Hint = i18n.Textf(
+			`%s; to use %s instead, run "mision partner disable %s", or set "fallback_local: true" in the config`,
+			choice.Hint, able[i].Name, p.Name)
+	}
+	return choice
 }
 
 func busy(p *Partner) Choice {
