@@ -246,7 +246,7 @@ func (a *Attempt) runAgent(ctx context.Context) error {
 func (a *Attempt) save(ctx context.Context, done bool) ([]checkout.Aside, error) {
 	message := "Save unfinished work"
 	if done {
-		message = workMessage(a.Subtask.Name, a.record.Text)
+		message = workMessage(&a.Subtask, a.record.Text)
 	}
 	inherited := len(a.record.Aside)
 	saveWork(ctx, a.folder, &a.record, message)

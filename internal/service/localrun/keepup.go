@@ -12,6 +12,7 @@ import (
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
+	"control-mision/internal/store/history"
 )
 
 // An attempt keeps up with its base twice: it starts from the base as it is then, and its work is proved with the base
@@ -124,7 +125,7 @@ func (a *Attempt) dropUnproved(ctx context.Context) (err error) {
 	}
 	commit := gitrepo.NewCommit{
 		FilesOf: cmp.Or(a.record.Work, a.tip), Parents: []gitrepo.ID{a.tip}, Author: a.author(),
-		Message: workMessage(a.Subtask.Name, a.record.Text) + workTrailers(a.Task),
+		Message: workMessage(&a.Subtask, a.record.Text) + workTrailers(a.Task),
 	}
 	if !a.isOnRoots(commit.FilesOf) {
 		return nil
@@ -211,11 +212,15 @@ func (a *Attempt) describeConflicts(b *promptBuilder) {
 		"A file that one side deleted, or that is not text, has no markers: decide what it should be.")
 }
 
-// workMessage is that of the commit of finished work. A line such as "Completes: …" in an agent's words must not act
-// when the branch is merged, so they are indented.
-func workMessage(name, result string) string {
-	body := strings.ReplaceAll("  "+mission.Clean(document.Shorten(result, 1000)), "\n", "\n  ")
-	return strings.TrimSpace(document.Shorten(name, 72) + "\n\n" + body)
+// workMessage is that of the commit of finished work. Its subject says what was asked. No line of the agent's words,
+// such as "Completes: …", can act when the branch is merged.
+func workMessage(sub *mission.Subtask, result string) string {
+	subject := sub.Name
+	if sub.FollowUp == mission.FollowUpChanges {
+		subject += ": " + document.FirstParagraph(sub.Description)
+	}
+	body := history.Body(mission.Clean(document.Shorten(result, 1000)))
+	return strings.TrimSpace(document.Shorten(subject, 72) + "\n\n" + body)
 }
 
 func workTrailers(task mission.Ref) string {

@@ -60,7 +60,7 @@ func (a *Attempt) proveByHand(ctx context.Context, lent *workdir.Folder) error {
 		return err
 	}
 	a.record.Aside = nil
-	saveWork(ctx, lent, &a.record, workMessage(a.Subtask.Name, a.record.Text))
+	saveWork(ctx, lent, &a.record, workMessage(&a.Subtask, a.record.Text))
 	if len(a.record.Aside) > 0 {
 		remedy := a.View.Localize("Commit it on the folder's branch, or drop it.")
 		return obstaclef("%s", withAside(a.View.Config.Language, remedy, a.record.Aside))
