@@ -46,7 +46,7 @@ timeouts:
 # How many more attempts follow one that failed, before the subtask is blocked and escalated.
 retries: 2
 
-# How many runs may be under way: in all, for one agent, and for one partner. A critica mission gets one more.
+# How many runs may be under way: in all, for one agent, and for one partner. Priority critica gets one more.
 concurrency: {total: 4, agent: 2, partner: 2}
 
 # Whether a local partner stands in for one that is offline or out of quota.

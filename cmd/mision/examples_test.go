@@ -50,7 +50,10 @@ func TestTheReadmeWorksAsWritten(t *testing.T) {
 	script := testbed.Replace(t, readme.script(), enableClaude, enableStandIn)
 	// The end of a new mission's id is random.
 	script = testbed.Replace(t, script, `%s' >`, `%s' | sed 's/login-..../login-32y7/' >`)
-	runShell(clone, standIn+codeRepository+`export EDITOR="sed -i -e s/pending/in_progress/"`+"\n"+script+"test -f work.txt")
+	runShell(
+		clone,
+		standIn+codeRepository+`export EDITOR="sed -i -e s/pending/in_progress/"`+"\n"+script+"test -f work.txt",
+	)
 }
 
 // standIn makes the partner "claude" a script, so that no example finds the real one on PATH.
@@ -73,7 +76,9 @@ func TestGettingStartedWorksInEachLanguage(t *testing.T) {
 	english = testbed.Replace(t, english, enableClaude, enableStandIn)
 	english = testbed.Replace(t, english, "mision reconcile",
 		`sed -i -e 's/- \[ \]/- [x]/' control-mision/proyectos/login/mision.md; mision reconcile`)
-	spanish := strings.NewReplacer(" --language en", "", "pending → in_progress", "pendiente → en_progreso").Replace(english)
+	spanish := strings.NewReplacer(
+		" --language en", "", "name:", "nombre:", "pending → in_progress", "pendiente → en_progreso",
+	).Replace(english)
 	for language, script := range map[string]string{"en": english, "es": spanish} {
 		t.Run(language, func(t *testing.T) {
 			t.Parallel()

@@ -15,6 +15,9 @@ func LastRun(s *state.View, task string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if ref.Subtask == "" && len(it.Current.Subtasks) == 1 {
+		ref.Subtask = it.Current.Subtasks[0].ID
+	}
 	sub, err := state.FindSubtask(it.Current, ref.Subtask)
 	if err != nil {
 		return "", err

@@ -29,6 +29,9 @@ func mergeCommand(a *App) *cobra.Command {
 		Args:              arguments(1, -1),
 		ValidArgsFunction: a.complete(missionIDs),
 		RunE: a.withStore(func(ctx context.Context, c *state.Store, args []string) error {
+			if identity := status.CheckIdentity(c); identity.Status != status.Healthy {
+				a.err.Problem(identity.Message, identity.Hint)
+			}
 			request := merger.Request{Missions: args, Caller: a.caller(), Method: config.MergeMethod(method)}
 			outcomes, err := a.merger(c).Merge(ctx, request)
 			if outcomes == nil {

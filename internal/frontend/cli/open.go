@@ -2,11 +2,13 @@ package cli
 
 import (
 	"context"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"control-mision/internal/core/events"
 	"control-mision/internal/core/state"
+	"control-mision/internal/frontend/cli/render"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/service/localrun"
 )
@@ -20,6 +22,8 @@ func (a *App) withStore(do func(context.Context, *state.Store, []string) error) 
 		}
 		defer c.Close()
 		c.Workspace.Progress = a.meter.Show
+		a.out.Workspace = wayTo(c.Workspace.Root, a.dir)
+		a.err.Workspace = a.out.Workspace
 		if err := a.resolveNames(cmd, c); err != nil {
 			return err
 		}
@@ -27,6 +31,17 @@ func (a *App) withStore(do func(context.Context, *state.Store, []string) error) 
 		a.runEventScripts(cmd.Context(), c)
 		return err
 	})
+}
+
+// wayTo is the path to a workspace from a folder outside it. It is empty from a folder inside it.
+func wayTo(root, from string) string {
+	// With an error the folder counts as outside, and the path is still right.
+	from, _ = filepath.Abs(from)
+	from, _ = filepath.EvalSymlinks(from)
+	if inside, err := filepath.Rel(root, from); err == nil && filepath.IsLocal(inside) {
+		return ""
+	}
+	return render.ShortPath(root)
 }
 
 // runEventScripts runs the event scripts after a command that wrote, if there is no daemon to do it.

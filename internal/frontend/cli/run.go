@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -67,6 +68,10 @@ func emitRemaining(ctx context.Context, a *App, c *state.Store, before *state.Vi
 		}
 	}
 	return errors.Join(err, emit(a, missions, func(missions []state.Mission) {
+		if len(missions) == 0 {
+			a.out.Line("No mission is open, so there is nothing to run.")
+			missions = slices.DeleteFunc(all, func(m state.Mission) bool { return !m.AwaitsMerge() })
+		}
 		a.out.Table(a.render.MissionTable(state.Summarize(missions), s.Config.Calendar.Zone))
 		for _, m := range missions[:min(len(missions), render.MaxRows)] {
 			if why, err := status.Explain(ctx, c, string(m.ID)); err == nil && len(why.Reasons) > 0 {

@@ -91,8 +91,11 @@ func (r *Renderer) Partner(p team.Partner, untrusted []trust.Change) {
 		{"about", p.Description}, {"kind", string(p.Kind)}, {"tier", string(p.Tier)},
 		{"expertise", strings.Join(p.Expertise, ", ")},
 		{"model", p.Model}, {"url", p.URL}, {"command", strings.Join(p.Command, " ")},
-		{"price", priceText(p.Price)}, {"file", p.Path},
+		{"price", priceText(p.Price)}, {"file", r.Out.Path(p.Path)},
 	}...))
+	if p.Status == "down" {
+		r.Out.Hint(fmt.Sprintf(`"mision partner test %s" says how to mend that`, p.Name))
+	}
 	if len(untrusted) > 0 {
 		r.Out.Line("")
 		r.Changes(untrusted)

@@ -52,8 +52,8 @@ func (r *Renderer) Installed(done *setup.Installed) {
 		r.Out.Line("These will be copied there from your checkout, and never committed: " + strings.Join(done.Copy, ", "))
 	}
 	if len(done.Checks) > 0 {
-		r.Out.Line("Agents' changes will have to pass " + strings.Join(done.Checks,
-			", ") + `. Change that under "checks" in control-mision/config.yaml.`)
+		r.Out.Line(fmt.Sprintf(`Agents' changes will have to pass %s. Change that under "checks" in %s.`,
+			strings.Join(done.Checks, ", "), filepath.Join(dir, "control-mision/config.yaml")))
 	}
 	if len(done.NotCopied) > 0 {
 		r.Out.Line(

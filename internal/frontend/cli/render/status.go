@@ -106,12 +106,14 @@ func teamTable(team []status.Workload) *ui.Table {
 func (r *Renderer) Why(why *status.Why) {
 	r.Out.Spans(ui.Bold.Of(mission.Ref{Mission: why.Mission, Subtask: why.Subtask}.String()), ui.Plain.Of(" is "),
 		State(cmp.Or(why.State, "invalid")))
-	for _, cause := range why.Reasons {
+	for i, cause := range why.Reasons {
 		if cause.Subtask != why.Subtask && cause.Subtask != "" {
 			cause.Reason = i18n.Textf("%s: %s", cause.Subtask, cause.Reason)
 		}
 		r.Out.Line("- " + document.OneLine(cause.Reason.String()))
-		r.Out.Hint(cause.Hint.String())
+		if last := i == len(why.Reasons)-1; last || why.Reasons[i+1].Hint != cause.Hint {
+			r.Out.Hint(cause.Hint.String())
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"golang.org/x/term"
 
@@ -45,6 +46,8 @@ type Printer struct {
 	Terminal, Colour bool
 	// Width is the terminal's, or zero.
 	Width int
+	// Workspace is the way to the workspace from a folder outside it, such as the code's checkout. It is otherwise empty.
+	Workspace string
 }
 
 // NewPrinter returns a buffered printer, which the caller must flush.
@@ -106,6 +109,14 @@ func (p *Printer) Problem(message, hint string) {
 	p.Hint(hint)
 }
 
+// Path writes the path of a workspace's file so that the reader can open it.
+func (p *Printer) Path(file string) string {
+	if p.Workspace == "" || !filepath.IsLocal(file) {
+		return file
+	}
+	return filepath.Join(p.Workspace, file)
+}
+
 // Diagnostics prints each problem as path:line:column, with its hint.
 func (p *Printer) Diagnostics(problems document.Diagnostics) {
 	for _, d := range problems {
@@ -113,7 +124,7 @@ func (p *Printer) Diagnostics(problems document.Diagnostics) {
 		if d.Severity == document.Error {
 			severity = Alarm
 		}
-		p.Spans(Bold.Of(document.OneLine(fmt.Sprintf("%s:%d:%d:", d.Path, d.Line, d.Column))),
+		p.Spans(Bold.Of(document.OneLine(fmt.Sprintf("%s:%d:%d:", p.Path(d.Path), d.Line, d.Column))),
 			severity.Of(" "+string(d.Severity)+": "), Plain.Of(document.OneLine(d.Message.String())))
 		p.Hint(d.Hint.String())
 	}
