@@ -25,7 +25,11 @@ type SubtaskChanges struct {
 // SubtaskChanges reads a range of commits. It gives the changes that All gives, and parses fewer versions for it: a
 // row of plain steps is taken from its trailers, and checked against the versions at its two ends. A file in which they
 // disagree, as after an amended commit, is read again version by version.
-func (h *History) SubtaskChanges(ctx context.Context, span gitrepo.ID, progress func(read int)) (*SubtaskChanges, error) {
+func (h *History) SubtaskChanges(
+	ctx context.Context,
+	span gitrepo.ID,
+	progress func(read int),
+) (*SubtaskChanges, error) {
 	distrusted := map[string]bool{}
 	for {
 		w := &subtaskWalk{
