@@ -58,7 +58,8 @@ func (b *bench) sweptWorkspace(name string, s size) folder {
 	w.time(b.mision, "partner", "add", "script", "--kind", "command", "--disabled", "--", "sh", outer.path("agent.sh"))
 	w.time(b.mision, "trust", "--yes")
 	w.time(b.mision, "sync")
-	outer.write("push", w.output("git", "rev-parse", "HEAD~1")+" "+w.output("git", "rev-parse", "HEAD")+" refs/heads/main\n")
+	commits := strings.Fields(w.output("git", "rev-parse", "HEAD~1", "HEAD"))
+	outer.write("push", commits[0]+" "+commits[1]+" refs/heads/main\n")
 	return w
 }
 
@@ -69,12 +70,14 @@ func writeAgents(out *bufio.Writer, count int) {
 		name := fmt.Sprint("expert", i)
 		experts = append(experts, name)
 		writeFile(out, "agents/"+name+"/SKILL.md", fmt.Sprintf(
-			"---\nname: %s\nversion: 1.0.0\ntype: expert\ndescription: Knows topic %d.\npersona:\n  display_name: Señora %[2]d\n"+
-				"keywords: [topic%[2]d]\nskills: [trabajar-mision]\nsynergies:\n  Señora %d: They share a desk\n---\n%s",
+			"---\nname: %s\nversion: 1.0.0\ntype: expert\ndescription: Knows topic %d.\n"+
+				"persona:\n  display_name: Señora %[2]d\nkeywords: [topic%[2]d]\n"+
+				"skills: [trabajar-mision]\nsynergies:\n  Señora %d: They share a desk\n---\n%s",
 			name, i, (i+1)%count, body(i)))
 	}
 	writeFile(out, "agents/boss/SKILL.md", fmt.Sprintf(
-		"---\nname: boss\nversion: 1.0.0\ntype: boss-agent\ndescription: Leads.\norchestrates:\n  experts: [%s]\n---\nLeads.\n",
+		"---\nname: boss\nversion: 1.0.0\ntype: boss-agent\ndescription: Leads.\n"+
+			"orchestrates:\n  experts: [%s]\n---\nLeads.\n",
 		strings.Join(experts, ", ")))
 }
 
@@ -93,8 +96,8 @@ func writeMission(out *bufio.Writer, name, state, keys, text string) {
 }
 
 func subtaskText(name, assignee string, after ...string) string {
-	text := fmt.Sprintf("  - id: %s\n    estado: pendiente\n    tipo: codigo\n    asignada_a: %s\n    nombre: Paso %[1]s\n",
-		name, assignee)
+	const format = "  - id: %s\n    estado: pendiente\n    tipo: codigo\n    asignada_a: %s\n    nombre: Paso %[1]s\n"
+	text := fmt.Sprintf(format, name, assignee)
 	if len(after) > 0 {
 		text += "    depende_de: [" + strings.Join(after, ", ") + "]\n"
 	}

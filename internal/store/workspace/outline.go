@@ -45,10 +45,11 @@ func (e *Entry) Progress() (done, total int) {
 // CopyMission overwrites a mission with that of a valid entry, and its subtasks even if it is an outline. It reuses the
 // memory of the subtasks that were there, so that a loop over many missions allocates little.
 func (e *Entry) CopyMission(to *mission.Mission) {
-	room := to.Subtasks
-	clear(room)
+	clear(to.Subtasks)
+	subtasks := to.Subtasks[:0]
+	subtasks = append(subtasks, e.Mission.Subtasks...)
 	*to = *e.Mission
-	to.Subtasks = append(room[:0], e.Mission.Subtasks...)
+	to.Subtasks = subtasks
 	if e.packed.encoded != "" {
 		e.packed.encoded.DecodeInto(&to.Subtasks)
 	}
