@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -21,7 +22,9 @@ type cache struct {
 	// accounts has everyone who has been seen to take part, by their name in lower case.
 	accounts map[string]User
 	noIssues bool
-	// hasNews is set if the last refresh brought something that was updated since the one before.
+	// recent has a digest of each thing that the last refresh brought, which the next may bring again.
+	recent map[string]bool
+	// hasNews is set when a refresh brings anything else, until a poll begins with that.
 	hasNews bool
 	// asOf is the server's time at the start of the last successful refresh.
 	asOf time.Time
@@ -80,6 +83,7 @@ func (c *cache) refresh(client Client) error {
 	if err != nil {
 		return err
 	}
+	c.noteNews(changes)
 	for _, pull := range changes.Pulls {
 		c.addPull(pull)
 		c.noteAccounts(pull.Author)
@@ -101,10 +105,28 @@ func (c *cache) refresh(client Client) error {
 			delete(c.threads[comment.Thread], comment.ID)
 		}
 	}
-	c.hasNews = len(changes.Issues)+len(changes.Comments) > 0 || changes.NoIssues != c.noIssues ||
-		slices.ContainsFunc(changes.Pulls, func(pull *Pull) bool { return !pull.UpdatedAt.Before(since) })
 	c.noIssues, c.asOf = changes.NoIssues, changes.AsOf
 	return nil
+}
+
+func (c *cache) noteNews(changes *Changes) {
+	recent := map[string]bool{}
+	note := func(thing any) {
+		key := digest(fmt.Sprintf("%T %[1]v", thing))
+		recent[key] = true
+		c.hasNews = c.hasNews || !c.recent[key]
+	}
+	note(changes.NoIssues)
+	for _, pull := range changes.Pulls {
+		note(*pull)
+	}
+	for _, issue := range changes.Issues {
+		note(*issue)
+	}
+	for _, comment := range changes.Comments {
+		note(*comment)
+	}
+	c.recent = recent
 }
 
 func (c *cache) noteAccounts(users ...User) {

@@ -43,8 +43,6 @@ type fake struct {
 	statuses map[string]forge.Status
 	// issueEdits counts the calls of EditIssue.
 	issueEdits int
-	// noNews makes Changes say that nothing was updated.
-	noNews bool
 	// accessErr is what CanWrite fails with.
 	accessErr error
 }
@@ -72,9 +70,6 @@ func newFake(t *testing.T) *fake {
 }
 
 func (f *fake) Changes(time.Time) (*forge.Changes, error) {
-	if f.noNews {
-		return &forge.Changes{}, nil
-	}
 	return &forge.Changes{Pulls: f.pulls, Issues: f.issues, Comments: f.comments}, nil
 }
 
@@ -335,8 +330,8 @@ func TestAPollWithNoNewsReadsNoMissionOfALargeWorkspace(t *testing.T) {
 		f.dir.Write(missionFile("m"+strconv.Itoa(i)), "---\nnombre: M\n---\n")
 	}
 	testbed.Must(t, f.sync())
-	f.noNews = true
 	f.poll()
+	f.poll() // it reads the board back
 	board, reads := f.issues[0], 0
 	f.core.OnConfig = func(*config.Config) { reads++ }
 	f.poll()
@@ -358,7 +353,6 @@ func TestAPollWithNoNewsReadsNoMissionOfALargeWorkspace(t *testing.T) {
 		t.Errorf("the board was not told of a deadline that has passed:\n%s", board.Body)
 	}
 
-	f.noNews = false
 	f.comment(board.Number, writer, "/mision cancel urgent")
 	f.poll("comments/1")
 }

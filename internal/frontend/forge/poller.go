@@ -139,7 +139,7 @@ func (p *poll) run(ctx context.Context, head gitrepo.Head, sync func() error) (e
 	if len(p.repos) == 0 {
 		return err
 	}
-	if err == nil && p.isQuiet(head) {
+	if p.beginsQuiet(head) && err == nil {
 		p.view, p.applied = p.settled.view, p.settled.applied
 	} else if err := p.reload(ctx, nil); err != nil {
 		return err

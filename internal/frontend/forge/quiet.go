@@ -27,9 +27,15 @@ type settled struct {
 // minQuiet is the number of missions from which polls are ever quiet. With fewer, a whole one costs next to nothing.
 const minQuiet = 500
 
-func (p *poll) isQuiet(head gitrepo.Head) bool {
+// beginsQuiet reports whether the poll is a quiet one. If not, the news so far is its own to deal with.
+func (p *poll) beginsQuiet(head gitrepo.Head) bool {
+	hasNews := false
+	for _, r := range p.repos {
+		hasNews = hasNews || r.hasNews
+		r.hasNews = false
+	}
 	last := p.settled
-	if last == nil || last.view.Head != head || slices.ContainsFunc(p.repos, func(r *repoPoll) bool { return r.hasNews }) {
+	if last == nil || last.view.Head != head || hasNews {
 		return false
 	}
 	return p.core.Now().Sub(last.at).Abs() < time.Duration(len(last.view.Items))*quietPerMission
