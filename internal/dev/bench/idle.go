@@ -57,7 +57,7 @@ func (b *bench) connectedIdle() {
 // startGitea starts a Gitea of its own on loopback, and returns the token of its user "ana".
 func (b *bench) startGitea(program string) (url, token string, stop func()) {
 	dir := mustValue(os.MkdirTemp("", "mision-bench-gitea-"))
-	address := unusedAddress()
+	address := b.unusedAddress()
 	_, port, _ := net.SplitHostPort(address)
 	url = "http://" + address
 	settings := filepath.Join(dir, "app.ini")

@@ -59,8 +59,8 @@ func (b *bench) waitFor(what string, isTrue func() bool) {
 	}
 }
 
-func unusedAddress() string {
-	listener := mustValue(net.Listen("tcp", "127.0.0.1:0"))
+func (b *bench) unusedAddress() string {
+	listener := mustValue(new(net.ListenConfig).Listen(b.ctx, "tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	return listener.Addr().String()
 }
@@ -74,7 +74,7 @@ type served struct {
 
 // startDaemon returns after the daemon's first pass. Its log is beside the workspace's folder.
 func (p folder) startDaemon(env ...string) *served {
-	address := unusedAddress()
+	address := p.unusedAddress()
 	s := &served{folder: p, url: "http://" + address, token: p.output(p.mision, "token")}
 	log := mustValue(os.Create(p.root + ".log"))
 	defer log.Close()
