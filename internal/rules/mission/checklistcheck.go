@@ -81,7 +81,7 @@ func (c *checker) item(item *checklist.Item) {
 	}
 	c.itemAssignee(item)
 	for _, text := range slices.Concat(item.Unknown, item.Outside) {
-		entry := c.cur.dependencyNamed(text)
+		entry := c.names.dependencyNamed(text)
 		switch {
 		case entry == "":
 			c.addAt(false, item, "unknown-dependency",

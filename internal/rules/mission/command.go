@@ -147,7 +147,7 @@ func (mc *Machine) Set(sub SubtaskID, name, value string) error {
 			err = mc.guardConfirmation(&before, s)
 		}
 		s.Assignee, _ = mc.Member(s.Assignee)
-		mc.m.resolveLinks(s)
+		mc.m.names().resolveLinks(s)
 		if s.State == Completed && before.State != Completed {
 			mc.markUnverified(s)
 		}
@@ -201,7 +201,7 @@ func (mc *Machine) Add(s Subtask) (SubtaskID, error) {
 	s.Type = agent.ParseWork(Clean(string(s.Type)))
 	s.Description = Clean(s.Description)
 	s.Assignee, _ = mc.Member(Clean(s.Assignee))
-	mc.m.resolveLinks(&s)
+	mc.m.names().resolveLinks(&s)
 	s.markDestructive()
 	mc.assigner().AssignDefaults(&s)
 	mc.m.Subtasks = append(mc.m.Subtasks, s)

@@ -162,7 +162,7 @@ func (r *reader) subtasks(f document.Field) []Subtask {
 		}
 	}
 	r.warnOfCollidingIDs(subtasks, items)
-	siblings := Mission{Subtasks: subtasks}
+	siblings := (&Mission{Subtasks: subtasks}).names()
 	for i := range subtasks {
 		siblings.resolveLinks(&subtasks[i])
 	}

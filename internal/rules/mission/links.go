@@ -60,19 +60,40 @@ func member[T any](words string, about i18n.Text, at func(*T) *string) Key[T] {
 	return k
 }
 
+// A nameResolver finds a mission's subtasks by what people call them. It indexes them when it is first asked, so it
+// serves only while they keep their ids and names.
+type nameResolver struct {
+	m      *Mission
+	byID   map[SubtaskID]*Subtask
+	byWord map[string]SubtaskID
+}
+
+func (m *Mission) names() *nameResolver { return &nameResolver{m: m} }
+
+// find returns the id of the subtask that a word names, or "".
+func (n *nameResolver) find(word string) SubtaskID {
+	if n.byWord == nil {
+		n.byID, n.byWord = n.m.SubtasksByID(), idsByWord(n.m.Subtasks)
+	}
+	if s := n.byID[SubtaskID(word)]; s != nil {
+		return s.ID
+	}
+	return n.byWord[document.Fold(word)]
+}
+
 // resolveLinks replaces the wikilinks among a subtask's dependencies with what they name.
-func (m *Mission) resolveLinks(s *Subtask) {
+func (n *nameResolver) resolveLinks(s *Subtask) {
 	for i, entry := range s.DependsOn {
 		if _, isLink := document.ParseWikilink(entry); isLink {
 			s.DependsOn = slices.Clone(s.DependsOn)
-			s.DependsOn[i] = m.dependencyNamed(entry)
+			s.DependsOn[i] = n.dependencyNamed(entry)
 		}
 	}
 }
 
 // dependencyNamed turns a wikilink, an id or a name into an entry of a subtask's "depende_de". A link that is to none
 // of the mission's subtasks is to another mission, whose entry ends in "/". Other words that name nothing give "".
-func (m *Mission) dependencyNamed(text string) string {
+func (n *nameResolver) dependencyNamed(text string) string {
 	link, isLink := document.ParseWikilink(text)
 	ref := ParseRef(text)
 	if isLink {
@@ -85,10 +106,7 @@ func (m *Mission) dependencyNamed(text string) string {
 		return ""
 	}
 	word := string(ref.Mission) + string(ref.Subtask)
-	if m.Subtask(SubtaskID(word)) != nil && len(link.Path) <= 1 {
-		return word
-	}
-	if id := idsByWord(m.Subtasks)[document.Fold(word)]; id != "" && len(link.Path) <= 1 {
+	if id := n.find(word); id != "" && len(link.Path) <= 1 {
 		return string(id)
 	}
 	switch {
@@ -102,7 +120,7 @@ func (m *Mission) dependencyNamed(text string) string {
 
 // Linked finds the mission or the subtask that some text would name as a wikilink in a mission.
 func (b *Board) Linked(m *Mission, text string) (ref Ref, found bool) {
-	entry := m.dependencyNamed("[[" + text + "]]")
+	entry := m.names().dependencyNamed("[[" + text + "]]")
 	ref = b.resolve(m.Dependency(entry))
 	return ref, entry != "" && b.find(m, ref) != nil
 }

@@ -232,7 +232,7 @@ func (p *pairing) orders(m *Mission) [][]string {
 		}
 		return behind[item]
 	}
-	orders := make([][]string, len(p.Items))
+	orders, names := make([][]string, len(p.Items)), m.names()
 	for i, item := range p.Items {
 		after := slices.Clone(item.After)
 		if isOpen(item) {
@@ -248,7 +248,7 @@ func (p *pairing) orders(m *Mission) [][]string {
 			}
 		}
 		for _, text := range slices.Concat(item.Outside, item.Unknown) {
-			if entry := m.dependencyNamed(text); entry != "" && isOpen(item) && !slices.Contains(orders[i], entry) {
+			if entry := names.dependencyNamed(text); entry != "" && isOpen(item) && !slices.Contains(orders[i], entry) {
 				orders[i] = append(orders[i], entry)
 			}
 		}

@@ -46,6 +46,7 @@ type checker struct {
 	*Rules
 	board     *Board
 	prev, cur *Mission
+	names     *nameResolver
 	findings  []Finding
 	errors    int
 	cycles    map[Ref]bool
@@ -54,7 +55,7 @@ type checker struct {
 // Check validates the change from prev, which is nil for a new file, to cur, which must be on the board. A problem that
 // prev already had is at most a warning.
 func Check(prev, cur *Mission, rules *Rules, board *Board) []Finding {
-	c := &checker{Rules: rules, board: board, prev: prev, cur: cur}
+	c := &checker{Rules: rules, board: board, prev: prev, cur: cur, names: cur.names()}
 	c.state()
 	c.workflow()
 	c.checklist()
