@@ -60,6 +60,9 @@ func (h *Host) RequireSandbox(ctx context.Context) error {
 	if refusal := state.RequireSandbox(ctx, s.Config.Sandbox); refusal != nil {
 		return refusal
 	}
+	if s.Config.Sandbox.On() {
+		go sandbox.Probe(ctx) //nolint:errcheck // the first run then finds it done, or probes again and says what is wrong
+	}
 	return nil
 }
 
