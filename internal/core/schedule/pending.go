@@ -25,9 +25,10 @@ var AnyPending = Pending{Subtasks: true, Questions: true, Merges: true}
 // PendingIn finds the kinds of work that a view has. It must not be called under the store's lock.
 func PendingIn(s *state.View) Pending {
 	var p Pending
+	people := map[string]bool{}
 	for _, it := range s.Items {
 		if m := it.Current; m != nil {
-			p.Subtasks = p.Subtasks || hasReadySubtask(s, m)
+			p.Subtasks = p.Subtasks || hasReadySubtask(s, m, people)
 			p.Merges = p.Merges || m.AwaitsMerge() && s.MergesByItself(m)
 		}
 	}
@@ -38,11 +39,17 @@ func PendingIn(s *state.View) Pending {
 	return p
 }
 
-func hasReadySubtask(s *state.View, m *mission.Mission) bool {
-	for i := 0; m.Active() && i < len(m.Subtasks); i++ {
-		if sub := &m.Subtasks[i]; s.Agents.Named(sub.Assignee) != nil && s.Board.Ready(m, sub) {
+// hasReadySubtask adds to people the names that it finds not to be an agent's, which are the slow ones to look up.
+func hasReadySubtask(s *state.View, m *mission.Mission, people map[string]bool) bool {
+	for i := range m.Subtasks {
+		sub := &m.Subtasks[i]
+		if people[sub.Assignee] || !s.Board.Ready(m, sub) {
+			continue
+		}
+		if s.Agents.Named(sub.Assignee) != nil {
 			return true
 		}
+		people[sub.Assignee] = true
 	}
 	return false
 }

@@ -37,7 +37,7 @@ func (b *bench) connectedIdle() {
 		issues, _ := b.requestJSON(http.MethodGet, url+"/api/v1/repos/ana/misiones/issues?state=all", token, "")
 		return strings.Contains(issues, "mision:board")
 	})
-	time.Sleep(40 * time.Second) // the next poll reads the board back
+	time.Sleep(75 * time.Second) // that poll ends, and the next reads the board back
 	const idle = 2 * time.Minute // four periods of timeouts.poll
 	commits := w.commitCount()
 	before, _ := usage(s.daemon.Process.Pid)
