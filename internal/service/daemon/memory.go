@@ -6,7 +6,7 @@ import (
 )
 
 // minGarbage is how much must have been allocated for a collection to be worth its time.
-const minGarbage = 16 << 20
+const minGarbage = 32 << 20
 
 // A memoryReturner gives unused memory back to the system, which Go by itself takes minutes to do.
 type memoryReturner struct {
