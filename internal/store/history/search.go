@@ -70,12 +70,14 @@ func (s *search[T]) update(
 		newer = append(newer, match[T]{rev.ID, q.read(rev)})
 	}
 	slices.Reverse(newer)
-	s.head, s.boundary, s.matches = head, boundary, append(shared, newer...)
+	kept = min(kept, len(shared))
+	shared = append(shared, newer...)
+	s.head, s.boundary, s.matches = head, boundary, shared
 	if time.Since(s.saved) > saveEvery {
 		ws.WriteCache(q.cache, q.cacheKey(), s.pack)
 		s.saved = time.Now()
 	}
-	return min(kept, len(shared)), nil
+	return kept, nil
 }
 
 // sharedWith finds the commit up to which what was read still holds for a new head, and the matches up to it.
