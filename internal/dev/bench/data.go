@@ -164,7 +164,7 @@ func writeFile(out *bufio.Writer, file, content string) {
 	_, _ = fmt.Fprintf(out, "M 100644 inline %s\ndata %d\n%s\n", file, len(content), content) // Flush has the error
 }
 
-// transitions adds commits such as "task start" and "task done" make, going round the missions.
+// transitions adds commits such as "task start" and "task done" make through the API, going round the missions.
 func (w *workspace) transitions(count int) {
 	w.fastImport(func(out *bufio.Writer) {
 		for n := range count {
@@ -175,7 +175,7 @@ func (w *workspace) transitions(count int) {
 			}
 			message := fmt.Sprintf("%[1]s/t%[2]d: %[4]s → %[5]s\n\nMission: %[1]s\nSubtask: t%[2]d\n"+
 				"Event: %[3]s\nFrom: %[4]s\nTo: %[5]s\nActor: rocket\n", id(i), step/2, event, from, to)
-			writeCommit(out, w.shape.when(i, step+1), message, n == 0)
+			writeCommit(out, w.shape.when(i, step+1), message+requestTrailer(n), n == 0)
 			writeFile(out, w.shape.file(i), w.shape.text(i, step+1))
 		}
 	})

@@ -31,7 +31,9 @@ func main() {
 	flag.StringVar(&b.mision, "mision", "", "the `program` to time (default: built from this checkout)")
 	flag.StringVar(&b.dir, "keep", "",
 		"generate in this `folder` of its own, and leave the largest data there for the next run")
-	parts := flag.String("parts", "commands,editor,daemon,bulk,subtasks,history,growth", "what to measure")
+	parts := flag.String("parts",
+		"commands,editor,daemon,bulk,subtasks,history,growth,attempts,many-runs,busy-save,agents,idle",
+		`what to measure; "sweep" and "soak" are long, and run only if they are named`)
 	flag.Parse()
 	log.SetFlags(log.Ltime)
 	b.run(strings.Split(*parts, ","))
@@ -64,12 +66,19 @@ func (b *bench) run(parts []string) {
 	for _, part := range parts {
 		log.Println("measuring", part)
 		measure, known := map[string]func(){
-			"commands": func() { standard().commands(); standard().compareWithBacklog() },
-			"editor":   func() { standard().editor() },
-			"daemon":   func() { standard().daemon() },
-			"bulk":     func() { standard().bulk() },
-			"subtasks": func() { b.workspace("subtasks", shape{missions: b.missions, subtasks: 6}).commands() },
-			"history":  b.history,
+			"commands":  func() { standard().commands(); standard().compareWithBacklog() },
+			"editor":    func() { standard().editor() },
+			"daemon":    func() { standard().daemon() },
+			"bulk":      func() { standard().bulk() },
+			"subtasks":  func() { b.workspace("subtasks", shape{missions: b.missions, subtasks: 6}).commands() },
+			"history":   b.history,
+			"attempts":  b.attempts,
+			"many-runs": b.manyRuns,
+			"busy-save": b.busySave,
+			"agents":    b.agentList,
+			"idle":      b.connectedIdle,
+			"sweep":     b.sweep,
+			"soak":      b.soak,
 			"growth": func() {
 				standard().growth(b.reusableWorkspace("growth", shape{missions: 10 * b.missions, subtasks: 1}, 0))
 			},

@@ -130,24 +130,6 @@ func (w *workspace) daemon() {
 		verdict("under 0.5% and 100 MB, none", share < 0.5 && mb < 100 && made == 0))
 }
 
-func (b *bench) history() {
-	missions := max(b.commits/10, 1)
-	w := b.reusableWorkspace("history", shape{missions: missions, subtasks: 6, grouped: true}, b.commits)
-	must(os.RemoveAll(w.path(".git/mision")))
-	of, file := fmt.Sprintf(" on %d commits", b.commits), w.shape.file(missions/2)
-	w.time(b.mision, "list")
-	printRow("`log ID`"+of+", the first time", ms(w.time(b.mision, "log", id(0))))
-	t := medians(b.runs, w.trial(b.mision, "log", id(missions/2)), w.trial("git", "log", "--", file))
-	printSpeedup("`log ID`"+of, t[0], "`git log -- path`, with a commit-graph", t[1], 4)
-	printSpeedup("`log ID`"+of, t[0],
-		"the same with none", medians(1, w.trial("git", "-c", "core.commitGraph=false", "log", "--", file))[0], 4)
-	printRow("`metrics`"+of+", the first time", ms(w.time(b.mision, "metrics")))
-	warm := medians(b.runs, w.trial(b.mision, "metrics"))[0]
-	printRow("`metrics`"+of, ms(warm), "", "", verdict("under 300 ms", warm < 300*time.Millisecond))
-	_, size, _ := strings.Cut(w.output("git", "count-objects", "-vH"), "size-pack: ")
-	printRow("The packs after those commits and `git gc`", strings.Split(size, "\n")[0])
-}
-
 func (w *workspace) growth(large *workspace) {
 	for _, args := range [][]string{{"list"}, {"ready"}, {"search", rareWord}, {"show", id(1)}} {
 		argv := append([]string{w.mision}, args...)
