@@ -114,7 +114,7 @@ func refreshOpenWork(ctx context.Context, s *state.View, c *metricsCache) error 
 		for i := 0; m != nil && m.Active() && i < len(m.Subtasks); i++ {
 			if change := metrics.ChangeOf(m.ID, &m.Subtasks[i]); change.State.Open() {
 				change.Source = file
-				open = append(open, change)
+				open = append(open, change.Interned())
 			}
 		}
 	})

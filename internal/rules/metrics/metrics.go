@@ -25,11 +25,11 @@ type Change struct {
 	Type, Assignee, Estimate string
 }
 
-// ChangeOf takes what a subtask says of itself. It copies the texts, which would keep the whole mission in memory.
+// ChangeOf takes what a subtask says of itself.
 func ChangeOf(id mission.ID, sub *mission.Subtask) Change {
 	c := Change{
-		Ref: mission.Ref{Mission: own(id), Subtask: own(sub.ID)}, State: own(sub.State), Started: At(sub.StartedAt),
-		Type: own(string(sub.Type)), Assignee: own(sub.Assignee), Estimate: own(sub.Estimate),
+		Ref: mission.Ref{Mission: id, Subtask: sub.ID}, State: sub.State, Started: At(sub.StartedAt),
+		Type: string(sub.Type), Assignee: sub.Assignee, Estimate: sub.Estimate,
 	}
 	switch sub.State {
 	case mission.Completed:
@@ -40,7 +40,14 @@ func ChangeOf(id mission.ID, sub *mission.Subtask) Change {
 	return c
 }
 
-func own[S ~string](text S) S { return unique.Make(text).Value() }
+// Interned is for a change that is kept. Its texts would otherwise keep the whole mission in memory.
+func (c Change) Interned() Change {
+	c.Mission, c.Subtask, c.State = intern(c.Mission), intern(c.Subtask), intern(c.State)
+	c.Type, c.Assignee, c.Estimate = intern(c.Type), intern(c.Assignee), intern(c.Estimate)
+	return c
+}
+
+func intern[S ~string](text S) S { return unique.Make(text).Value() }
 
 // An Instant is a time to the second, in a third of the room. Zero is the zero time.
 type Instant int64

@@ -35,6 +35,7 @@ func (h *History) SubtaskChanges(
 		w := &subtaskWalk{
 			SubtaskChanges: SubtaskChanges{NewIDs: map[mission.ID]mission.ID{}}, history: h,
 			distrusted: distrusted, assumed: map[version]*mission.Mission{}, skipped: map[version]bool{},
+			steps: map[gitrepo.ID]plainStep{},
 		}
 		if err := w.read(ctx, span, progress); err != nil {
 			return nil, err
@@ -57,6 +58,8 @@ type subtaskWalk struct {
 	assumed map[version]*mission.Mission
 	// skipped has the versions that will be assumed when the walk gets there, and so are not parsed ahead.
 	skipped map[version]bool
+	// steps has the plain steps among the commits that have been read ahead.
+	steps map[gitrepo.ID]plainStep
 	// distrusted are the files whose trailers are not used, and disagreed those in which this walk found them wrong.
 	distrusted map[string]bool
 	disagreed  []string
@@ -92,6 +95,7 @@ func (w *subtaskWalk) needs(rev gitrepo.Revision) []gitrepo.FileChange {
 	if !ok {
 		return rev.Files
 	}
+	w.steps[rev.ID] = step
 	skip := w.skipped[step.after]
 	delete(w.skipped, step.after)
 	w.skipped[step.before] = true
@@ -123,7 +127,8 @@ func (w *subtaskWalk) read(ctx context.Context, span gitrepo.ID, progress func(r
 }
 
 func (w *subtaskWalk) readCommit(ctx context.Context, rev gitrepo.Revision) error {
-	if step, ok := w.plainStep(rev); ok {
+	if step, ok := w.steps[rev.ID]; ok {
+		delete(w.steps, rev.ID)
 		undone, err := w.undo(rev, step)
 		if undone || err != nil {
 			return err
@@ -205,7 +210,7 @@ func (w *subtaskWalk) add(e Entry) {
 	for i := range e.After.Subtasks {
 		sub := &e.After.Subtasks[i]
 		if e.Event == mission.Create || e.Subtask == sub.ID && e.To != "" {
-			change := metrics.ChangeOf(id, sub)
+			change := metrics.ChangeOf(id, sub).Interned()
 			change.Source, change.Time, change.Event = string(e.Commit), metrics.At(e.Time), e.Event
 			w.List = append(w.List, change)
 		}
