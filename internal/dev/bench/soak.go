@@ -19,7 +19,8 @@ var soakRuns = flag.Int("soak", 2000, `how many runs, each with its merge, in th
 const soakAhead = 4
 
 // soak takes one daemon through many runs and merges, and compares what it holds after a fifth of them and at the end.
-// The missions stay in the workspace, and are never archived.
+// The missions of each fifth are deleted before the next, so that every measure is of a workspace of the same size, and
+// only the history grows.
 func (b *bench) soak() {
 	code, w := folder{b, filepath.Join(b.dir, "soak-code")}, folder{b, filepath.Join(b.dir, "soak")}
 	must(os.RemoveAll(code.root))
@@ -58,6 +59,10 @@ type gauge struct {
 
 // runAndMerge has the daemon run and merge some missions, and measures it once its upkeep has caught up.
 func (s *served) runAndMerge(from, to int) []gauge {
+	for i := range from {
+		must(os.RemoveAll(filepath.Dir(s.path(fileOfMission(id(i))))))
+	}
+	s.time(s.mision, "reconcile")
 	started := time.Now()
 	cpuBefore, _ := usage(s.daemon.Process.Pid)
 	for i := from; i < to+soakAhead; i++ {
