@@ -111,20 +111,20 @@ func (c *cache) refresh(client Client) error {
 
 func (c *cache) noteNews(changes *Changes) {
 	recent := map[string]bool{}
-	note := func(thing any) {
-		key := digest(fmt.Sprintf("%T %[1]v", thing))
+	note := func(text string) {
+		key := digest(text)
 		recent[key] = true
 		c.hasNews = c.hasNews || !c.recent[key]
 	}
-	note(changes.NoIssues)
+	note(fmt.Sprint("no issues ", changes.NoIssues))
 	for _, pull := range changes.Pulls {
-		note(*pull)
+		note(fmt.Sprint("pull ", *pull))
 	}
 	for _, issue := range changes.Issues {
-		note(*issue)
+		note(fmt.Sprint("issue ", *issue))
 	}
 	for _, comment := range changes.Comments {
-		note(*comment)
+		note(fmt.Sprint("comment ", *comment))
 	}
 	c.recent = recent
 }

@@ -50,7 +50,7 @@ func (p *poll) settle(err error) {
 	case err != nil || !p.pushed || len(p.view.Items) < minQuiet:
 		p.settled = nil
 	case p.hasSettledView():
-	case slices.ContainsFunc(p.view.Items, func(it *state.Item) bool { return it.Dirty() }): // an invalid edit may be undone, with no commit
+	case slices.ContainsFunc(p.view.Items, (*state.Item).Dirty): // an invalid edit may be undone, with no commit
 		p.settled = nil
 	default:
 		p.settled = &settled{view: p.view, applied: p.applied, at: p.core.Now()}
