@@ -26,7 +26,7 @@ func LastRun(s *state.View, task string) (string, error) {
 		return "", mission.Refuse(i18n.Textf(`"mision why %s" says what it waits for`, task), "%s has had no run", task)
 	}
 	if _, err := os.Stat(s.Store.Local.RunLogPath(sub.Run)); err != nil {
-		return "", mission.Refuse("look on the machine that ran it; logs are kept for 30 days",
+		return "", mission.Refuse("look on the machine that ran it; logs are kept for 30 days at most",
 			"the log of the run %s is not here", sub.Run)
 	}
 	return sub.Run, nil
