@@ -65,7 +65,8 @@ func (s *served) keyedWrite(n int) time.Duration {
 	request.Header.Set("Authorization", "Bearer "+s.token)
 	request.Header.Set("Idempotency-Key", id(n))
 	started := time.Now()
-	response := mustValue(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	must(err)
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		panic("POST " + address + ": " + response.Status)
