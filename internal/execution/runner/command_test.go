@@ -102,7 +102,7 @@ func TestEnvironmentIsMinimal(t *testing.T) {
 func TestProgramIsFoundFromTheWorkspace(t *testing.T) {
 	tr := newTrial(t, partner.Partner{Kind: partner.Command, Command: []string{"./agent.sh"}})
 	tr.dir.Write("agent.sh", "#!/bin/sh\necho the copy that an agent can edit\n")
-	result, _ := tr.fails(Missing, "./agent.sh, does not exist", "partners/socio/partner.yaml")
+	result, _ := tr.fails(Missing, `"./agent.sh" does not exist`, "partners/socio/partner.yaml")
 	wantEqual(t, "the usage", result.Usage, Usage{Known: true})
 
 	workspace := testbed.Dir{T: t, Root: tr.Root}
