@@ -94,23 +94,12 @@ func (w *workspace) daemon() {
 		must(serve.Process.Signal(os.Interrupt))
 		must(serve.Wait())
 	}()
-	save := func() time.Duration {
-		before, started := w.head(), time.Now()
-		w.edit(w.nextUnused(), "    estado: pendiente", "    estado: en_progreso")
-		for w.head() == before {
-			time.Sleep(time.Millisecond)
-			if time.Since(started) > time.Minute {
-				panic("the daemon did not commit a save")
-			}
-		}
-		defer time.Sleep(500 * time.Millisecond) // the next save finds the daemon at rest
-		return time.Since(started)
-	}
-	save()
+	w.timeSave(0)
 	time.Sleep(2 * time.Second)
 	times := make([]time.Duration, 5*w.runs)
 	for i := range times {
-		times[i] = save()
+		times[i] = w.timeSave(i)
+		time.Sleep(250 * time.Millisecond) // the next save finds the daemon at rest
 	}
 	median, p99 := quantile(times, 0.5), quantile(times, 0.99)
 	printRow(fmt.Sprintf("A save to its commit, of %d", len(times)), fmt.Sprintf("median %s, p99 %s",
