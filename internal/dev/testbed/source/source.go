@@ -31,7 +31,8 @@ type Package struct {
 // It runs go, and so needs the environment that testbed.Main would clear.
 func Load(t testing.TB, pattern string) map[string]*Package {
 	t.Helper()
-	list := exec.CommandContext(t.Context(), "go", "list", "-buildvcs=false", "-deps", "-export",
+	// With the coverage flags of GOFLAGS, it would compile every package once more.
+	list := exec.CommandContext(t.Context(), "go", "list", "-buildvcs=false", "-cover=false", "-deps", "-export",
 		"-json=ImportPath,Dir,GoFiles,Export", pattern)
 	list.Stderr = os.Stderr
 	out, err := list.Output()
