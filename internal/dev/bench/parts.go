@@ -10,7 +10,7 @@ import (
 
 func (w *workspace) edit(i int, old, replacement string) {
 	file := w.shape.file(i)
-	w.write(file, strings.Replace(string(mustValue(os.ReadFile(w.path(file)))), old, replacement, 1))
+	w.write(file, strings.Replace(w.content(file), old, replacement, 1))
 }
 
 func (w *workspace) start(int) time.Duration {
@@ -84,16 +84,12 @@ func (w *workspace) bulk() {
 }
 
 func (w *workspace) head() string {
-	return string(mustValue(os.ReadFile(w.path(".git/refs/heads/main"))))
+	return w.content(".git/refs/heads/main")
 }
 
 func (w *workspace) daemon() {
-	serve := w.command(w.mision, "serve", "--listen=127.0.0.1:0")
-	must(serve.Start())
-	defer func() {
-		must(serve.Process.Signal(os.Interrupt))
-		must(serve.Wait())
-	}()
+	s := w.startDaemon()
+	defer s.stop()
 	w.timeSave(0)
 	time.Sleep(2 * time.Second)
 	times := make([]time.Duration, 5*w.runs)
@@ -110,9 +106,9 @@ func (w *workspace) daemon() {
 	time.Sleep(7 * time.Second) // the last save settles
 	const idle = time.Minute    // two periods of timeouts.poll
 	commits := w.commitCount()
-	before, _ := usage(serve.Process.Pid)
+	before, _ := usage(s.daemon.Process.Pid)
 	time.Sleep(idle)
-	after, mb := usage(serve.Process.Pid)
+	after, mb := usage(s.daemon.Process.Pid)
 	share, made := 100*float64(after-before)/float64(idle), w.commitCount()-commits
 	printRow("The idle daemon, for a minute", fmt.Sprintf("%.2f%% of a core, %.0f MB, %d commits", share, mb, made), "",
 		"",

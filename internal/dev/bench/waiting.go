@@ -24,7 +24,7 @@ func (b *bench) manyRuns() {
 					panic("mision run did not complete " + id(i))
 				}
 			}
-			return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+			return cpuTime(cmd.ProcessState)
 		}
 	}
 	t := medians(min(b.runs, 3), run(40), run(4))
