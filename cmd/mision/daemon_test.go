@@ -160,8 +160,11 @@ func TestGitWorkWhileItRuns(t *testing.T) {
 	ws.Edit(file, "    estado: pendiente", "    estado: bloqueada")
 	ws.Write(e2e.MissionFile("bad"), "---\nnombre: [\n")
 	d.AwaitMatch(`bad/mision.md:1:1: error`)
+	awaitErrorNote(ws, e2e.MissionFile("bad"), "frontmatter")
 	ws.AwaitCommit("m: decompose into 6 subtasks")
-	testbed.Must(t, os.RemoveAll(ws.Path("control-mision/proyectos/bad")))
+	// Only the file goes, as the daemon writes its note into the folder for as long as the file is there.
+	testbed.Must(t, os.Remove(ws.Path(e2e.MissionFile("bad"))))
+	awaitErrorNote(ws, e2e.MissionFile("bad"), "")
 
 	retryGit(ws, "stash", "--quiet")
 	retryGit(ws, "checkout", "--quiet", "main")
