@@ -38,7 +38,7 @@ func newDeployment(t testing.TB, server *e2e.TemporalServer, settings, script st
 	if server != nil {
 		settings += fmt.Sprintf("\nexecutor: temporal\ntemporal: {address: '%s', queue: %s}", server.Address, c.queue)
 	}
-	c.Write(config.Path, "format: 1\nbranch: misiones\nremote: origin\n"+settings+"\n")
+	c.Write(config.Path, "format: 1\nbranch: misiones\nremote: origin\ntimezone: "+testbed.ZoneAtNoon()+"\n"+settings+"\n")
 	c.AddPartner(script)
 	c.publish()
 	return c

@@ -20,7 +20,8 @@ import (
 // TestMain puts this program first on PATH as "mision", so the tests run main itself.
 func TestMain(m *testing.M) { e2e.Main(m, map[string]func(){"mision": main}) }
 
-// TestScripts runs testdata/script. In a script, $P is the folder of the missions.
+// TestScripts runs testdata/script. In a script, $P is the folder of the missions, and $NOON a time zone in which
+// no budget is reset meanwhile.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/script",
@@ -31,7 +32,7 @@ func TestScripts(t *testing.T) {
 				return err
 			}
 			env.Vars = append(append(env.Vars, testbed.Environment(home)...), "P=control-mision/proyectos",
-				"GIT_CEILING_DIRECTORIES="+filepath.Dir(env.WorkDir))
+				"NOON="+testbed.ZoneAtNoon(), "GIT_CEILING_DIRECTORIES="+filepath.Dir(env.WorkDir))
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

@@ -44,6 +44,7 @@ func TestAReviewSendsTheWorkBackOnlySoOften(t *testing.T) {
 func TestWorkResumesWhenTheBudgetResets(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, nil)
+	p.AvoidBudgetReset()
 	p.Configure("retries: 2", "budget: {tokens: 1000, reserve: 100, window: week}")
 	p.AddPartner(`echo ok; echo '{"tokens_in":900,"tokens_out":0}'`)
 	p.WriteMission("m", "subtareas: [{id: a}, {id: b, depende_de: a}]")

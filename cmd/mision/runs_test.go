@@ -28,6 +28,7 @@ func TestAStandardMissionOnARealGoRepository(t *testing.T) {
 		"sum.go":      "package sum\n\nfunc Sum(a, b int) int { return 5 }\n",
 		"sum_test.go": "package sum\n\nimport \"testing\"\n\nfunc TestSum(t *testing.T) {\n\tif Sum(2, 3) != 5 {\n\t\tt.Fatal(\"two and three\")\n\t}\n}\n",
 	})
+	p.AvoidBudgetReset()
 	p.AddPartner(`case $sub.$n in
 implementacion.1) sed -i.bak 's/return 5/return a - b/' sum.go && rm sum.go.bak ;;
 implementacion.2) sed -i.bak 's/a - b/a + b/' sum.go && rm sum.go.bak ;;
@@ -95,6 +96,7 @@ echo "Did $sub."; echo '{"tokens_in":100,"tokens_out":10}'`)
 func TestWorkThatIsNotProvedIsNotDone(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, map[string]string{"api.gen.go": ""})
+	p.AvoidBudgetReset()
 	p.Configure("retries: 2",
 		"retries: 0\nprotected: ['**/*.gen.go']\nchecks: {never: {run: [sh, -c, 'echo no way $SOME_API_KEY; exit 1']}}",
 		"silence: 5m", "silence: 4s")
@@ -222,6 +224,7 @@ func TestAFinishedRunOutlivesAnInvalidFileAndItsDispatcher(t *testing.T) {
 func TestTheBudgetIsReservedBeforeARun(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, nil)
+	p.AvoidBudgetReset()
 	p.Configure("{total: 4, agent: 2, partner: 2}",
 		"{total: 9, agent: 9, partner: 9}\nbudget: {tokens: 1000, reserve: 300}")
 	p.AddPartner(`await_note go; echo ok; echo '{"tokens_in":400,"tokens_out":0}'`)
@@ -341,6 +344,7 @@ func BenchmarkRunToRun(b *testing.B) {
 func TestALocalModelStandsInForOneThatIsOutOfQuota(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, nil)
+	p.AvoidBudgetReset()
 	spent := model.Start(t, model.Turns(model.Reply{Status: 429, Text: "quota exceeded"}))
 	local := model.Start(t, model.Turns(model.Use("write", "path", "hello.txt", "content", "hola"), model.Say("Written.")))
 	p.Run("mision", "partner", "add", "paid", "--kind=openai", "--url="+spent.URL+"/v1", "--model="+model.Name)

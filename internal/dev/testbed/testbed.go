@@ -4,6 +4,7 @@ package testbed
 import (
 	"bytes"
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -214,6 +215,12 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 		// Sleep longer after a costly check, such as one that starts a program, to leave the cores to the work.
 		time.Sleep(min(5*time.Millisecond+2*time.Since(checkStart), 250*time.Millisecond))
 	}
+}
+
+// ZoneAtNoon names the time zone in which it is about noon. A workspace in that zone starts no new day, week or month
+// during a test, so its budget is not reset.
+func ZoneAtNoon() string {
+	return fmt.Sprintf("Etc/GMT%+d", time.Now().UTC().Hour()-12) // these names count the hours west of Greenwich
 }
 
 // Unavailable skips a test that this machine cannot run. In CI it fails.

@@ -57,6 +57,12 @@ func (p Project) Configure(pairs ...string) {
 	p.Run("mision", "trust", "--yes")
 }
 
+// AvoidBudgetReset is for a test that counts what runs have spent, which midnight might otherwise bring back to zero.
+func (p Project) AvoidBudgetReset() {
+	p.T.Helper()
+	p.Configure("timezone: UTC", "timezone: "+testbed.ZoneAtNoon())
+}
+
 const scriptTemplate = `#!/bin/sh
 NOTES='%s'; sub=${MISION_TASK#*/}; task=${MISION_TASK%%/*}-$sub; here=${MISION_WORKSPACE##*/}
 await_note() { until [ -e "$NOTES/$1" ]; do [ -d "$NOTES" ] || exit 1; sleep 0.05; done; }
