@@ -91,7 +91,7 @@ func RerunAsNobody(t *testing.T, pattern string) {
 	self, err := os.ReadFile("/proc/self/exe")
 	Must(t, err)
 	program := filepath.Join(dir, "tests")
-	Must(t, os.WriteFile(program, self, 0o755))
+	Must(t, writeFile(program, self, 0o755))
 
 	cmd := exec.CommandContext(t.Context(), program, "-test.v", "-test.run="+pattern)
 	cmd.Dir = dir

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -161,7 +162,15 @@ func (d *Dir) Write(file, content string) {
 		mode = 0o755
 	}
 	Must(d.T, os.MkdirAll(filepath.Dir(d.Path(file)), 0o755))
-	Must(d.T, os.WriteFile(d.Path(file), []byte(content), mode))
+	Must(d.T, writeFile(d.Path(file), []byte(content), mode))
+}
+
+// writeFile is os.WriteFile while no test starts a process. A child has its parent's open files until it runs its
+// program, and for that long the file could not be run ("text file busy"), and would seem to be in the middle of a save.
+func writeFile(path string, data []byte, mode os.FileMode) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return os.WriteFile(path, data, mode)
 }
 
 // Read returns a file's content.
