@@ -28,7 +28,8 @@ const token = "the-token"
 type client struct {
 	t   *testing.T
 	dir *testbed.Dir
-	url string
+	// server has a client of its own. Closing any server closes the connections of the default one.
+	server *httptest.Server
 }
 
 func newClient(t *testing.T) client {
@@ -49,21 +50,21 @@ func newClient(t *testing.T) client {
 		new(httpserver.Server).Gate(httpserver.NewKeyring(token, t.TempDir(), t.TempDir()), nil).Guard(mux),
 	)
 	t.Cleanup(server.Close)
-	return client{t, dir, server.URL}
+	return client{t, dir, server}
 }
 
 // open sends a request such as "GET /api/v1/status". Headers are names and values in turn.
 func (c client) open(request, body string, headers ...string) *http.Response {
 	c.t.Helper()
 	method, path, _ := strings.Cut(request, " ")
-	r, err := http.NewRequestWithContext(c.t.Context(), method, c.url+path, strings.NewReader(body))
+	r, err := http.NewRequestWithContext(c.t.Context(), method, c.server.URL+path, strings.NewReader(body))
 	testbed.Must(c.t, err)
 	r.Header.Set("Authorization", "Bearer "+token)
 	r.Header.Set("Content-Type", "application/json")
 	for pair := range slices.Chunk(headers, 2) {
 		r.Header.Set(pair[0], pair[1])
 	}
-	response, err := http.DefaultClient.Do(r)
+	response, err := c.server.Client().Do(r)
 	testbed.Must(c.t, err)
 	return response
 }
