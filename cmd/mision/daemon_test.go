@@ -120,7 +120,7 @@ func TestSavesOfEveryKind(t *testing.T) {
 			}
 
 			testbed.Must(t, os.RemoveAll(ws.Path("control-mision/proyectos")))
-			ws.AwaitCommit("moved: delete")
+			ws.AwaitInLog("down: delete", "moved: delete")
 			// It goes in one step, as the daemon would refill it under a removal.
 			testbed.Must(t, os.Rename(ws.Path(".git/mision"), ws.Path(".git/gone")))
 			ws.Edit("agents/hiro/SKILL.md", "keywords: [", "keywords: [azulejo, ")

@@ -46,7 +46,7 @@ func TestANoteBesideAnInvalidFileLastsUntilItIsMended(t *testing.T) {
 
 	ws.Write(file, "---\nnombre: Web\n---\n")
 	awaitErrorNote(ws, file, "")
-	ws.AwaitCommit("web: create")
+	ws.AwaitInLog("web: create")
 
 	// This error is mended by moving the folder, with the note in it.
 	ws.Write(e2e.MissionFile("mal nombre"), "---\nnombre: Otra\n---\n")

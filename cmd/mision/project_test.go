@@ -48,7 +48,7 @@ func runToEnd(p e2e.Project, id string) {
 			_, rest, backingOff := strings.Cut(content, "reintentar_en: 20")
 			backingOff = backingOff && !strings.HasPrefix(rest, "00")
 			if backingOff && p.Git("status", "--porcelain") == "" {
-				p.Write(e2e.MissionFile(id), strings.Replace(content, "reintentar_en: 20"+rest[:2], "reintentar_en: 2000", 1))
+				p.SaveMission(id, strings.Replace(content, "reintentar_en: 20"+rest[:2], "reintentar_en: 2000", 1))
 				return true
 			}
 			return false

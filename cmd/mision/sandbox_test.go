@@ -183,8 +183,8 @@ func TestASandboxedAnswerCannotChangeItsFolder(t *testing.T) {
 	p.addPartner(searchForDecoys(p.Code) + ` && ! touch file 2>/dev/null && echo "Read-only: $(ls)"`)
 	p.Write(e2e.MissionFile("m"), "---\nnombre: m\n---\n")
 	p.Run("mision", "reconcile")
-	p.Expect(p.mision("ask", "bulma", "What is there?", "--mission", "m", "--timeout", "20s"), 0, "Read-only: README")
-	p.Expect(p.mision("ask", "bulma", "And here?", "--timeout", "20s"), 0, "Read-only:")
+	p.Expect(p.mision("ask", "bulma", "What is there?", "--mission", "m", "--timeout", "3m"), 0, "Read-only: README")
+	p.Expect(p.mision("ask", "bulma", "And here?", "--timeout", "3m"), 0, "Read-only:")
 	p.Expect(p.Try("git", "log", "--format=%(trailers)"), 0, "Sandbox: bubblewrap")
 }
 

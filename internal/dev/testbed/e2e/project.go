@@ -93,11 +93,17 @@ func (p Project) AddPartner(body string, flags ...string) {
 		[]string{"--", p.Notes.Path("partner.sh")})...)
 }
 
-// WriteMission saves an approved mission. It renames the file into place, so a daemon never sees it empty.
+// WriteMission saves an approved mission.
 func (p Project) WriteMission(id, frontmatter string) {
 	p.T.Helper()
+	p.SaveMission(id, "---\nnombre: "+id+"\nestado: en_progreso\n"+frontmatter+"\n---\n")
+}
+
+// SaveMission renames a mission's file into place, so a daemon never sees it empty.
+func (p Project) SaveMission(id, content string) {
+	p.T.Helper()
 	file := p.Path(MissionFile(id))
-	p.Notes.Write("draft", "---\nnombre: "+id+"\nestado: en_progreso\n"+frontmatter+"\n---\n")
+	p.Notes.Write("draft", content)
 	testbed.Must(p.T, os.MkdirAll(filepath.Dir(file), 0o755))
 	testbed.Must(p.T, os.Rename(p.Notes.Path("draft"), file))
 }

@@ -4,16 +4,22 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/gofrs/flock"
 
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/team"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
+	"control-mision/internal/store/gitrepo"
 )
 
 // A Workspace is a folder in which a test runs mision.
@@ -87,7 +93,7 @@ func (ws Workspace) ExpectSubtask(task string, state mission.State, texts ...str
 	return sub
 }
 
-// AwaitSubtask waits until a subtask exists and is in a state.
+// AwaitSubtask waits until a subtask exists and is in a state, and that is committed.
 func (ws Workspace) AwaitSubtask(task string, state mission.State) *mission.Subtask {
 	ws.T.Helper()
 	var sub *mission.Subtask
@@ -95,13 +101,44 @@ func (ws Workspace) AwaitSubtask(task string, state mission.State) *mission.Subt
 		sub = ws.Subtask(task)
 		return sub != nil && sub.State == state
 	})
+	ws.awaitTransaction()
 	return sub
 }
 
-// AwaitCommit waits until the newest commit has a subject.
+// AwaitCommit waits until the newest commit has a subject. No commit may follow it unasked, or the wait can miss it.
 func (ws Workspace) AwaitCommit(subject string) {
 	ws.T.Helper()
 	testbed.Eventually(ws.T, "the commit "+subject, func() bool { return ws.Git("log", "-1", "--format=%s") == subject })
+	ws.awaitTransaction()
+}
+
+// AwaitInLog waits until each subject is that of some commit, in any order.
+func (ws Workspace) AwaitInLog(subjects ...string) {
+	ws.T.Helper()
+	for _, subject := range subjects {
+		testbed.Eventually(ws.T, "the commit "+subject, func() bool { return slices.Contains(ws.Subjects(), subject) })
+	}
+	ws.awaitTransaction()
+}
+
+// awaitTransaction waits for the end of the transaction that is under way, if any. A commit shows first in the files
+// and then in the branch, and it holds git's index lock and its temporary files for a while after that.
+func (ws Workspace) awaitTransaction() {
+	ws.T.Helper()
+	repo, err := gitrepo.Enclosing(ws.Root)
+	testbed.Must(ws.T, err)
+	defer repo.Close()
+	// Repo.Lock would also recover from a crash, which is for the program under test to do.
+	lock := flock.New(filepath.Join(repo.PrivateDir(), "write.flock"), flock.SetFlag(os.O_RDONLY))
+	testbed.Eventually(ws.T, "the write lock to be free", func() bool {
+		free, err := lock.TryRLock()
+		if errors.Is(err, os.ErrNotExist) { // nothing has written here
+			return true
+		}
+		testbed.Must(ws.T, err)
+		return free
+	})
+	testbed.Must(ws.T, lock.Unlock())
 }
 
 // AwaitOutput runs a mision command again and again until it prints each of the texts.
