@@ -210,8 +210,9 @@ func (d *Dir) ExpectIntact() {
 	}))
 }
 
-// waitLimit is how long Eventually waits. Only a failing test reaches it.
-const waitLimit = 3 * time.Minute
+// waitLimit is how long Eventually waits. Only a failing test may reach it, and one wait can span a whole run with a
+// cold build of Go. It is less than the limit of "go test", so that a failure says what was awaited.
+const waitLimit = 8 * time.Minute
 
 // Eventually waits until a condition holds.
 func Eventually(t testing.TB, what string, holds func() bool) {
