@@ -42,6 +42,8 @@ type Snapshot struct {
 	rows []row
 	// board guards the view's board, which works things out as it is asked.
 	board sync.Mutex
+	// work keeps each reader's own work, which takes a look at every subtask to find.
+	work memo[string, report.OwnWork]
 }
 
 type row struct {
@@ -190,9 +192,13 @@ func (s *Snapshot) Conversation(target string) ([]state.Message, error) {
 
 // WorkOf lists what is open and belongs to an actor.
 func (s *Snapshot) WorkOf(as string) report.OwnWork {
-	s.board.Lock()
-	defer s.board.Unlock()
-	return s.view.WorkOf(s.Actor(as))
+	actor := s.Actor(as)
+	work, _ := s.work.get(actor, s.Head.Commit, func() (report.OwnWork, error) {
+		s.board.Lock()
+		defer s.board.Unlock()
+		return s.view.WorkOf(actor), nil
+	})
+	return work
 }
 
 // Ready returns the first subtasks that can start: those of one assignee, or all.
