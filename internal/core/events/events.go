@@ -16,7 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"control-mision/internal/core/state"
-	"control-mision/internal/execution/runner"
+	"control-mision/internal/execution/process"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
 	"control-mision/internal/store/trust"
@@ -103,8 +103,8 @@ func runScripts(
 			os.WriteFile(script, []byte(strings.ReplaceAll(accepted[file], "\r\n", "\n")), 0o700)); err != nil {
 			return append(failures, err)
 		}
-		out, err := runner.Process{
-			Argv: []string{"sh", "-c", `"$0"`, filepath.ToSlash(script)}, Dir: s.Workspace.Root, Env: runner.Inherited(),
+		out, err := process.Command{
+			Argv: []string{"sh", "-c", `"$0"`, filepath.ToSlash(script)}, Dir: s.Workspace.Root, Env: process.Inherited(),
 			Stdin: append(input, '\n'), Timeout: s.Config.Timeouts.Hook, MaxOutput: 1 << 20,
 		}.Run(ctx)
 		if err != nil && ctx.Err() == nil {

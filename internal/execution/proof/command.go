@@ -13,7 +13,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
-	"control-mision/internal/execution/runner"
+	"control-mision/internal/execution/process"
 	"control-mision/internal/execution/workdir"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/runlog"
@@ -55,7 +55,7 @@ func (p *Prover) RunCheck(ctx context.Context, folder *workdir.Folder, check con
 	result := Result{Check: check.Name, Command: check.String()}
 	p.Logf("%s", runlog.CommandStep(check.Name, result.Command))
 	dir := filepath.Join(folder.Dir, filepath.FromSlash(check.Dir))
-	process := runner.Process{
+	program := process.Command{
 		Argv: check.Run,
 		Dir:  dir,
 		Env: slices.Concat(
@@ -69,9 +69,9 @@ func (p *Prover) RunCheck(ctx context.Context, folder *workdir.Folder, check con
 		Log:       p.Output,
 	}
 	if check.Timeout > 0 {
-		process.Timeout = check.Timeout
+		program.Timeout = check.Timeout
 	}
-	out, err := process.Run(ctx)
+	out, err := program.Run(ctx)
 	if ctx.Err() != nil {
 		return result, context.Cause(ctx)
 	}
@@ -92,7 +92,7 @@ func (p *Prover) RunCheck(ctx context.Context, folder *workdir.Folder, check con
 // secrets, unless the check names them. Checks run code that an agent wrote. A sandbox has its own allowlist, so it is
 // given only those that are named.
 func environment(named []string, sandboxed bool) []string {
-	return slices.DeleteFunc(runner.Inherited(), func(entry string) bool {
+	return slices.DeleteFunc(process.Inherited(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		if slices.Contains(named, name) {
 			secret.AddVariables([]string{entry})

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"control-mision/internal/execution/checkout"
-	"control-mision/internal/execution/runner"
+	"control-mision/internal/execution/process"
 	"control-mision/internal/execution/workdir"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/runlog"
@@ -170,4 +170,4 @@ func folderMark(dir string) string { return fmt.Sprint(folderVariable, "=", dir)
 
 // killLeftovers kills the processes that earlier commands left running in a folder, as they could change its files
 // during the next check.
-func killLeftovers(dir string) { runner.KillMarked(folderMark(dir), 0) }
+func killLeftovers(dir string) { process.KillMarked(folderMark(dir), 0) }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
+
+	"control-mision/internal/execution/process"
 )
 
 // runCommand gives a program the whole prompt on stdin, and takes its stdout as the result.
@@ -28,7 +30,8 @@ func runCommand(ctx context.Context, job Job) (Result, error) {
 	}
 	result, malformed := conclude(string(out.Stdout))
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return result, fmt.Errorf("%w\n%s", exit, Output{[]byte(result.Text), out.Stderr}.Tail(maxQuoted))
+		said := process.Output{Stdout: []byte(result.Text), Stderr: out.Stderr}
+		return result, fmt.Errorf("%w\n%s", exit, said.Tail(maxQuoted))
 	}
 	if err != nil {
 		result.Usage.Known = false // the line that it last wrote was not its last

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"control-mision/internal/dev/testbed"
+	"control-mision/internal/execution/process"
 	"control-mision/internal/rules/partner"
 )
 
@@ -133,11 +134,11 @@ func TestFailedCommandKeepsItsUsage(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	for limit, script := range map[error]string{
-		ErrOutput: "yes", ErrTimeout: "trap '' TERM; while echo working; do sleep 0.02; done",
+		process.ErrOutput: "yes", process.ErrTimeout: "trap '' TERM; while echo working; do sleep 0.02; done",
 	} {
 		tr := shellTrial(t, script)
 		tr.MaxOutput = 10_000
-		if errors.Is(limit, ErrTimeout) {
+		if errors.Is(limit, process.ErrTimeout) {
 			tr.Timeout = 100 * time.Millisecond
 		}
 		if _, failure := tr.fails(Limit); !errors.Is(failure, limit) || tr.log.Len() > tr.MaxOutput {

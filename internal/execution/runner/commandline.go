@@ -32,7 +32,7 @@ type driver struct {
 	// and report whether the line counts as output.
 	event     func(line []byte) (keep bool)
 	complaint func(line string) (keep bool)
-	// converse writes to the program, in place of the launch's stdin. See Process.Converse.
+	// converse writes to the program, in place of the launch's stdin. See process.Command.Converse.
 	converse func(ctx context.Context, stdin io.Writer)
 	// finish is called when the process has ended.
 	finish func(context.Context)
@@ -158,10 +158,10 @@ func runCommandLine(ctx context.Context, job Job) (Result, error) {
 	}
 	s := &session{job: job}
 	d := line.drive(s, l)
-	process := job.process(l.argv(), l.env, l.stdin)
-	process.Log = nil // the log gets what the events mean
-	process.Converse, process.Busy = d.converse, s.isBusy
-	process.Watch = func(text []byte, stderr bool) (keep bool, err error) {
+	command := job.process(l.argv(), l.env, l.stdin)
+	command.Log = nil // the log gets what the events mean
+	command.Converse, command.Busy = d.converse, s.isBusy
+	command.Watch = func(text []byte, stderr bool) (keep bool, err error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		switch {
@@ -174,7 +174,7 @@ func runCommandLine(ctx context.Context, job Job) (Result, error) {
 		}
 		return keep, s.stop
 	}
-	out, err := process.Run(ctx)
+	out, err := command.Run(ctx)
 	if failure := job.unstartable(err); failure != nil {
 		return unspent, failure
 	}

@@ -16,6 +16,7 @@ import (
 
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/dev/testbed/model"
+	"control-mision/internal/execution/process"
 	"control-mision/internal/rules/partner"
 )
 
@@ -160,7 +161,7 @@ func isStoppedWhenSilent(t *testing.T, s subject) {
 	// On a busy machine the limit may pass while it starts, which is not the hang under test.
 	for tr.Silence = 250 * time.Millisecond; len(tr.requests()) == 0; tr.Silence *= 3 {
 		result, failure := tr.fails(Limit, "silent", "timeouts.silence")
-		if !errors.Is(failure, ErrSilent) || result.Usage.Known {
+		if !errors.Is(failure, process.ErrSilent) || result.Usage.Known {
 			t.Fatalf("got %v with %+v", failure, result.Usage)
 		}
 	}
@@ -295,7 +296,7 @@ func isNotSilentWhileItWorks(t *testing.T, s subject) {
 		})
 		tr.Tools, tr.Silence = []string{"shell"}, limit
 		_, err := Run(t.Context(), tr.Job)
-		if !errors.Is(err, ErrSilent) {
+		if !errors.Is(err, process.ErrSilent) {
 			testbed.Must(t, err)
 			return
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/execution/process"
 	"control-mision/internal/rules/partner"
 	"control-mision/internal/rules/runlog"
 )
@@ -106,7 +107,7 @@ func cannotContinue(result Result, err error) bool {
 	if failure, ok := errors.AsType[*Failure](err); ok {
 		return slices.Contains([]Cause{Failed, Missing, Overflow}, failure.Cause)
 	}
-	return !errors.Is(err, ErrTimeout) && !errors.Is(err, ErrSilent)
+	return !errors.Is(err, process.ErrTimeout) && !errors.Is(err, process.ErrSilent)
 }
 
 // ResumeCommand returns the command with which a person continues a conversation, in its folder. It is nil for a kind

@@ -13,6 +13,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
+	"control-mision/internal/execution/process"
 	"control-mision/internal/rules/partner"
 	"control-mision/internal/store/secret"
 )
@@ -48,7 +49,7 @@ func (f *Failure) Error() string { return f.Message.String() }
 // Text implements i18n.Error.
 func (f *Failure) Text() i18n.Text { return f.Message }
 
-// Unwrap tells which limit it was: ErrTimeout, ErrSilent, ErrOutput or ErrTurns.
+// Unwrap tells which limit it was: process.ErrTimeout, process.ErrSilent, process.ErrOutput or ErrTurns.
 func (f *Failure) Unwrap() error { return f.err }
 
 // ErrTurns means that the model had not finished when its turns ran out.
@@ -66,10 +67,10 @@ func explain(ctx context.Context, p *partner.Partner, err error) error {
 		return failure
 	}
 	for limit, hint := range map[error]string{
-		ErrTimeout: "split the task, or raise timeouts.attempt in config.yaml",
-		ErrSilent:  "if the partner is only slow, raise timeouts.silence in config.yaml",
-		ErrOutput:  "look in the run's log for what it repeats",
-		ErrTurns:   "split the task, or raise runtime.max_turns in the agent's SKILL.md",
+		process.ErrTimeout: "split the task, or raise timeouts.attempt in config.yaml",
+		process.ErrSilent:  "if the partner is only slow, raise timeouts.silence in config.yaml",
+		process.ErrOutput:  "look in the run's log for what it repeats",
+		ErrTurns:           "split the task, or raise runtime.max_turns in the agent's SKILL.md",
 	} {
 		if errors.Is(err, limit) {
 			return &Failure{Cause: Limit, Message: i18n.Textf("%s was stopped: %v", p.Name, err), Hint: hint, err: err}

@@ -15,6 +15,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
+	"control-mision/internal/execution/process"
 	"control-mision/internal/rules/outcome"
 	"control-mision/internal/rules/partner"
 	"control-mision/internal/rules/runlog"
@@ -28,10 +29,10 @@ const maxRepeats = 4
 
 // A loop gives a model server tools, and runs those that it calls until it answers.
 type loop struct {
-	job    Job
-	server server
-	clock  *clock
-	tools  toolset
+	job      Job
+	server   server
+	watchdog *process.Watchdog
+	tools    toolset
 	transcript
 	Result
 	// output is how much the model has written.
@@ -51,10 +52,10 @@ func runLoop(ctx context.Context, job Job) (Result, error) {
 		return unspent, err
 	}
 	defer root.Close() //nolint:errcheck // it holds no data
-	ctx, clock := startClock(ctx, job.Timeout, job.Silence)
-	defer clock.close()
+	ctx, watchdog := process.StartWatchdog(ctx, job.Timeout, job.Silence)
+	defer watchdog.Close()
 	l := &loop{
-		job: job, server: s, clock: clock, tools: newToolset(job, root), Result: unspent,
+		job: job, server: s, watchdog: watchdog, tools: newToolset(job, root), Result: unspent,
 		seen: map[[sha256.Size]byte]bool{},
 	}
 	l.Tools = l.tools.specs()
@@ -66,7 +67,7 @@ func runLoop(ctx context.Context, job Job) (Result, error) {
 	}
 	task := job.Prompt
 	if job.grant().has(canRead) {
-		task += folder{root, job.Dir, l.tools.room}.named(job.Question)
+		task += l.tools.files.Named(job.Question)
 	}
 	l.Messages = append(l.Messages, message{Role: "user", Content: task})
 	err = l.run(ctx)
@@ -141,7 +142,7 @@ func (l *loop) askWithRetries(ctx context.Context) (*reply, error) {
 			return r, err
 		}
 		l.job.note(runlog.WarningMark, refused.Error())
-		l.clock.pause()
+		l.watchdog.Pause()
 		select {
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
@@ -152,7 +153,7 @@ func (l *loop) askWithRetries(ctx context.Context) (*reply, error) {
 
 // ask makes one request, within the limits on silence and output.
 func (l *loop) ask(ctx context.Context) (*reply, error) {
-	l.clock.heard()
+	l.watchdog.Heard()
 	ctx, stop := context.WithCancel(ctx)
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
@@ -161,9 +162,9 @@ func (l *loop) ask(ctx context.Context) (*reply, error) {
 		watcher.Go(func() { l.watchOllama(ctx) })
 	}
 	return l.server.chat(ctx, l.transcript, func(size int) error {
-		l.clock.heard()
+		l.watchdog.Heard()
 		if l.output+size > l.job.MaxOutput {
-			return ErrOutput
+			return process.ErrOutput
 		}
 		return nil
 	})
@@ -179,7 +180,7 @@ func (l *loop) watchOllama(ctx context.Context) {
 		case <-time.After(l.job.Silence / 4):
 		}
 		if l.server.runsModel(ctx) {
-			l.clock.heard()
+			l.watchdog.Heard()
 		}
 	}
 }
@@ -187,7 +188,7 @@ func (l *loop) watchOllama(ctx context.Context) {
 // act runs a reply's calls, and adds them and their results to the conversation.
 func (l *loop) act(ctx context.Context, r *reply) error {
 	// A command has its own limits, and is not the model's silence.
-	l.clock.pause()
+	l.watchdog.Pause()
 	var results []message
 	var turn []string
 	for i := range r.calls {

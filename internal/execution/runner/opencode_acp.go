@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/coder/acp-go-sdk"
+
+	"control-mision/internal/execution/process"
 )
 
 // opencodeACPVariables make it ask before it acts, and print the errors of its model's server.
@@ -66,7 +68,7 @@ func exportOpenCodeSteps(ctx context.Context, c *acpClient) ([]opencodeStep, err
 		return nil, err
 	}
 	defer file.Close()
-	_, err = Process{
+	_, err = process.Command{
 		Argv: append(argv[:subcommand], "export", c.id), StdoutFile: file,
 		Dir: c.job.Dir, Env: c.launch.env, Sandbox: c.job.Sandbox, Timeout: exportTimeout, MaxOutput: maxExportOutput,
 	}.Run(ctx)

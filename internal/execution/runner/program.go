@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/i18n"
+	"control-mision/internal/execution/process"
 	"control-mision/internal/rules/partner"
 	"control-mision/internal/store/secret"
 )
@@ -81,7 +82,7 @@ func environment(job Job, own ...string) []string {
 
 // variables lists the entries of the environment that some patterns name.
 func variables(patterns []string) []string {
-	return slices.DeleteFunc(Inherited(), func(entry string) bool {
+	return slices.DeleteFunc(process.Inherited(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return !slices.ContainsFunc(patterns, func(pattern string) bool {
 			prefix, open := strings.CutSuffix(pattern, "*")
@@ -91,14 +92,14 @@ func variables(patterns []string) []string {
 }
 
 // process is a job's program, with the job's limits.
-func (job Job) process(argv, env []string, stdin string) Process {
-	return Process{
+func (job Job) process(argv, env []string, stdin string) process.Command {
+	return process.Command{
 		Argv: argv, Dir: job.Dir, Env: env, Stdin: []byte(stdin), Sandbox: job.Sandbox,
 		Timeout: job.Timeout, Silence: job.Silence, MaxOutput: job.MaxOutput, Log: job.Log, Started: job.Started,
 	}
 }
 
-// unstartable explains an error of Process.Run that came before the program ran, and is nil for any other.
+// unstartable explains an error of process.Command.Run that came before the program ran, and is nil for any other.
 func (job Job) unstartable(err error) error {
 	if start, ok := errors.AsType[*fs.PathError](err); ok && start.Op == "fork/exec" {
 		return &Failure{

@@ -1,3 +1,4 @@
+// Package runner has a partner of any kind do a job, and reads its answer and its usage.
 package runner
 
 import (

@@ -10,6 +10,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
+	"control-mision/internal/execution/process"
 	"control-mision/internal/rules/outcome"
 	"control-mision/internal/rules/runlog"
 )
@@ -155,7 +156,7 @@ func (s *session) retry(status int, said string) {
 }
 
 // end trusts the events over the exit status: these programs can fail and still exit with 0.
-func (s *session) end(out Output, err error) (Result, error) {
+func (s *session) end(out process.Output, err error) (Result, error) {
 	_, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case err != nil && !exited:
@@ -163,7 +164,7 @@ func (s *session) end(out Output, err error) (Result, error) {
 	case s.failure != nil:
 		err = s.failure
 	case exited || !s.finished:
-		said := Output{Stderr: out.Stderr}.Tail(maxQuoted)
+		said := process.Output{Stderr: out.Stderr}.Tail(maxQuoted)
 		cause := Failed
 		if !s.replied { // later, stderr may hold anything
 			cause = s.causeOf(0, said)

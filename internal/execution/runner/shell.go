@@ -47,10 +47,10 @@ func (s shell) runAllowed(ctx context.Context, a arguments) (string, error) {
 // run returns a command's output and how it ended. A command that fails is a result, and not an error.
 func (s shell) run(ctx context.Context, argv []string) (string, error) {
 	env := environment(s.job)
-	process := s.job.process(slices.Concat([]string{lookPathIn(env, argv[0])}, argv[1:]), env, "")
-	process.Timeout, process.Silence, process.Log = commandTimeout, 0, nil
-	output, err := process.Run(ctx)
-	text := output.Tail(process.MaxOutput)
+	command := s.job.process(slices.Concat([]string{lookPathIn(env, argv[0])}, argv[1:]), env, "")
+	command.Timeout, command.Silence, command.Log = commandTimeout, 0, nil
+	output, err := command.Run(ctx)
+	text := output.Tail(command.MaxOutput)
 	if err != nil {
 		text += fmt.Sprintf("\n(%v)", err)
 	}

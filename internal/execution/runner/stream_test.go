@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"control-mision/internal/dev/testbed/model"
+	"control-mision/internal/execution/process"
 	"control-mision/internal/rules/partner"
 )
 
@@ -184,7 +185,7 @@ func TestASlowOllamaIsNotSilent(t *testing.T) {
 		return tr
 	}
 	wantEqual(t, "the text", ollama(model.Name+":latest").succeeds().Text, "Hecho.")
-	if _, failure := ollama("another").fails(Limit); !errors.Is(failure, ErrSilent) {
+	if _, failure := ollama("another").fails(Limit); !errors.Is(failure, process.ErrSilent) {
 		t.Errorf("with its model not running, got %v", failure)
 	}
 }

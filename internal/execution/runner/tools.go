@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/execution/filetool"
 	"control-mision/internal/store/secret"
 )
 
@@ -38,10 +40,17 @@ func optional(name, kind, purpose string) parameter {
 // arguments are all held as text, since small models write 10 and "10" alike.
 type arguments map[string]string
 
+// number is 0 for an argument that is missing or is no number.
+func (a arguments) number(name string) int {
+	n, _ := strconv.Atoi(a[name])
+	return n
+}
+
 type toolset struct {
 	tools []tool
 	// room bounds one result, in bytes.
-	room int
+	room  int
+	files filetool.Folder
 }
 
 // maxResult is the room of a result in a large context.
@@ -52,7 +61,8 @@ func newToolset(job Job, root *os.Root) toolset {
 	if tokens := job.Partner.ContextTokens; tokens > 0 {
 		set.room = min(set.room, tokens*bytesPerToken/4)
 	}
-	files, g, box := folder{root, job.Dir, set.room}, job.grant(), job.Toolbox
+	set.files = filetool.Folder{Root: root, Dir: job.Dir, Room: set.room}
+	files, g, box := set.files, job.grant(), job.Toolbox
 	offer := func(
 		when bool, name, purpose string, run func(context.Context, arguments) (string, error), parameters ...parameter,
 	) {
@@ -61,17 +71,26 @@ func newToolset(job Job, root *os.Root) toolset {
 		}
 	}
 	path := required("path", "Relative to the project's top")
-	under := optional("path", "string",
-		"A folder; by default the whole project")
-	offer(g.has(canRead), "read",
-		"Read a text file.", files.read, path, optional("line", "integer", "The line to start at"))
-	offer(g.has(canList), "list", "List the files under a folder.", files.list, under)
-	offer(g.has(canSearch), "search",
-		"Find lines in files.", files.search, required("pattern", "A regular expression"), under)
-	offer(g.has(canEdit), "edit",
-		"Replace text in a file.", files.edit, path, required("old", "Exact text that occurs once"), required("new", ""))
-	offer(g.has(canWrite), "write", "Create or replace a file.", files.write, path, required("content", ""))
-	offer(g.has(canWrite), "delete", "Delete a file.", files.remove, path)
+	under := optional("path", "string", "A folder; by default the whole project")
+	line := optional("line", "integer", "The line to start at")
+	offer(g.has(canRead), "read", "Read a text file.", func(ctx context.Context, a arguments) (string, error) {
+		return files.Read(ctx, a["path"], a.number("line"))
+	}, path, line)
+	offer(g.has(canList), "list", "List the files under a folder.", func(ctx context.Context, a arguments) (string, error) {
+		return files.List(ctx, a["path"])
+	}, under)
+	offer(g.has(canSearch), "search", "Find lines in files.", func(ctx context.Context, a arguments) (string, error) {
+		return files.Search(ctx, a["pattern"], a["path"])
+	}, required("pattern", "A regular expression"), under)
+	offer(g.has(canEdit), "edit", "Replace text in a file.", func(_ context.Context, a arguments) (string, error) {
+		return files.Edit(a["path"], a["old"], a["new"])
+	}, path, required("old", "Exact text that occurs once"), required("new", ""))
+	offer(g.has(canWrite), "write", "Create or replace a file.", func(_ context.Context, a arguments) (string, error) {
+		return files.Write(a["path"], a["content"])
+	}, path, required("content", ""))
+	offer(g.has(canWrite), "delete", "Delete a file.", func(_ context.Context, a arguments) (string, error) {
+		return files.Remove(a["path"])
+	}, path)
 
 	commands := shell{job, g}
 	offer(g.has(canShell), "shell", "Run a command with sh, at the project's top.", commands.runScript,
@@ -97,9 +116,8 @@ func newToolset(job Job, root *os.Root) toolset {
 	offer(box.ReadDoc != nil, "doc",
 		"Read one of the team's documents or skills.", func(_ context.Context, a arguments) (string, error) {
 			text, err := box.ReadDoc(a["name"], a["section"])
-			return pageOf(text, a["line"], set.room), err
-		}, required("name", ""), optional("section", "string", "A heading"),
-		optional("line", "integer", "The line to start at"))
+			return filetool.Page(text, a.number("line"), set.room), err
+		}, required("name", ""), optional("section", "string", "A heading"), line)
 	offer(box.Send != nil, "send",
 		"Send a message to an agent or a person.", func(_ context.Context, a arguments) (string, error) {
 			return "sent", box.Send(a["to"], secret.Mask(a["text"]))

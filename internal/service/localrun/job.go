@@ -14,6 +14,7 @@ import (
 	"control-mision/internal/core/runs"
 	"control-mision/internal/core/schedule"
 	"control-mision/internal/core/state"
+	"control-mision/internal/execution/process"
 	"control-mision/internal/execution/runner"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/message"
@@ -173,7 +174,7 @@ func (h *Host) RunPartner(ctx context.Context, dir *Dir, job runner.Job) (runner
 	}
 	dir.Logf("%s is at work", job.Partner.Name) // this ends the setup's output
 	result, err := h.runWithSocket(ctx, dir, job)
-	runner.KillMarked(state.RunVariable+"="+dir.Claim.Run, 0)
+	process.KillMarked(state.RunVariable+"="+dir.Claim.Run, 0)
 	if failure, _ := errors.AsType[*runner.Failure](err); partnerUnavailable(err) {
 		schedule.StartCooldown(h.Store, job.Partner.Name, err.Error(), failure.ResetsAt)
 	} else if err == nil {

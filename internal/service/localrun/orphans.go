@@ -11,6 +11,7 @@ import (
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/localdata"
 	"control-mision/internal/core/state"
+	"control-mision/internal/execution/process"
 	"control-mision/internal/execution/runner"
 	"control-mision/internal/execution/workdir"
 )
@@ -52,7 +53,7 @@ func Orphans(parent string) iter.Seq[*Dir] {
 // Abort kills what an orphan left running, and returns the record of an interrupted run.
 func (d *Dir) Abort(now time.Time, language i18n.Language) *coderepo.RunRecord {
 	pid, _ := readJSON[int](d.pidPath())
-	runner.KillMarked(state.RunVariable+"="+d.Claim.Run, pid)
+	process.KillMarked(state.RunVariable+"="+d.Claim.Run, pid)
 	return &coderepo.RunRecord{
 		Claim:     d.Claim,
 		Status:    coderepo.Interrupted,

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"control-mision/internal/core/state"
+	"control-mision/internal/execution/process"
 	"control-mision/internal/execution/relay"
 	"control-mision/internal/execution/runner"
 	"control-mision/internal/execution/sandbox"
@@ -86,7 +87,7 @@ func (h *Host) runWithSocket(ctx context.Context, dir *Dir, job runner.Job) (run
 	server, err := relay.Listen(ctx, job.Sandbox.Socket, relay.Program{
 		Path: h.program,
 		Dir:  job.Root,
-		Env:  slices.Concat(runner.Inherited(), job.Env, []string{"PATH=" + os.Getenv("PATH")}),
+		Env:  slices.Concat(process.Inherited(), job.Env, []string{"PATH=" + os.Getenv("PATH")}),
 	})
 	if err != nil {
 		return runner.Result{Usage: runner.Usage{Known: true}}, obstaclef("Its socket cannot be opened: %v", err)

@@ -1,5 +1,5 @@
-// Package runner runs partners and other people's programs, within limits.
-package runner
+// Package process runs other people's programs within limits, and ends what they leave running.
+package process
 
 import (
 	"bytes"
@@ -13,13 +13,12 @@ import (
 	"sync"
 	"time"
 
-	"control-mision/internal/base/i18n"
 	"control-mision/internal/execution/sandbox"
 	"control-mision/internal/store/secret"
 )
 
-// A Process is one program to run, in a process group of its own.
-type Process struct {
+// A Command is one program to run, in a process group of its own.
+type Command struct {
 	Argv  []string
 	Dir   string
 	Env   []string
@@ -58,24 +57,17 @@ func (o Output) Tail(limit int) string {
 	return strings.ToValidUTF8(text, "")
 }
 
-// The limits that stop a process.
-var (
-	ErrTimeout = i18n.Errorf("it ran past its time limit")
-	ErrSilent  = i18n.Errorf("it was silent past the limit")
-	ErrOutput  = i18n.Errorf("it wrote past the limit on output")
-)
-
 // grace is how long a process has to end by itself once it is asked to.
 const grace = 2 * time.Second
 
 // Run waits for the process, and then ends whatever it left running.
-func (p Process) Run(ctx context.Context) (Output, error) {
+func (p Command) Run(ctx context.Context) (Output, error) {
 	if p.Sandbox != nil {
 		return p.runSandboxed(ctx)
 	}
-	ctx, clock := startClock(ctx, p.Timeout, p.Silence)
-	defer clock.close()
-	c := &collector{Process: p, clock: clock}
+	ctx, watchdog := StartWatchdog(ctx, p.Timeout, p.Silence)
+	defer watchdog.Close()
+	c := &collector{Command: p, Watchdog: watchdog}
 	stdout := &stream{collector: c, into: &c.Stdout}
 	stderr := &stream{collector: c, into: &c.Stderr}
 	cmd := exec.CommandContext(ctx, p.Argv[0], p.Argv[1:]...)
@@ -90,7 +82,7 @@ func (p Process) Run(ctx context.Context) (Output, error) {
 		cmd.Stdout = p.StdoutFile
 	}
 	inGroup(cmd)
-	endConversation, err := p.start(ctx, cmd, clock)
+	endConversation, err := p.start(ctx, cmd, watchdog)
 	if err != nil {
 		return Output{}, err
 	}
@@ -98,7 +90,7 @@ func (p Process) Run(ctx context.Context) (Output, error) {
 		p.Started(cmd.Process.Pid)
 	}
 	err = cmd.Wait()
-	KillGroup(cmd.Process.Pid)
+	killGroup(cmd.Process.Pid)
 	_, _ = maskedOut.Flush(), maskedErr.Flush() // a stream takes every write
 	stdout.watch(true)
 	stderr.watch(true)
@@ -119,7 +111,7 @@ const linger = 15 * time.Second
 var errLingered = errors.New("it did not exit when its input was closed")
 
 // start starts the process and its conversation, if it has one. Calling end cancels that, and waits for it.
-func (p Process) start(ctx context.Context, cmd *exec.Cmd, clock *clock) (end func(), err error) {
+func (p Command) start(ctx context.Context, cmd *exec.Cmd, watchdog *Watchdog) (end func(), err error) {
 	if p.Converse == nil {
 		return func() {}, cmd.Start()
 	}
@@ -135,12 +127,12 @@ func (p Process) start(ctx context.Context, cmd *exec.Cmd, clock *clock) (end fu
 	var conversation sync.WaitGroup
 	conversation.Go(func() {
 		p.Converse(ctx, stdin)
-		clock.pause()
+		watchdog.Pause()
 		_ = stdin.Close() // it is closed already if the process has ended
 		select {
 		case <-ctx.Done():
 		case <-time.After(linger):
-			clock.stop(errLingered)
+			watchdog.stop(errLingered)
 		}
 	})
 	return func() {
@@ -149,49 +141,9 @@ func (p Process) start(ctx context.Context, cmd *exec.Cmd, clock *clock) (end fu
 	}, nil
 }
 
-// A clock ends a context when its time is up, or when nothing has been heard for too long.
-type clock struct {
-	stop           context.CancelCauseFunc
-	silence        time.Duration
-	total, unheard *time.Timer
-}
-
-func startClock(ctx context.Context, timeout, silence time.Duration) (context.Context, *clock) {
-	ctx, stop := context.WithCancelCause(ctx)
-	limit := func(d time.Duration, cause error) *time.Timer {
-		if d <= 0 {
-			return nil
-		}
-		return time.AfterFunc(d, func() { stop(i18n.Errorf("%w of %s", cause, d)) })
-	}
-	return ctx, &clock{stop, silence, limit(timeout, ErrTimeout), limit(silence, ErrSilent)}
-}
-
-func (c *clock) heard() {
-	if c.unheard != nil {
-		c.unheard.Reset(c.silence)
-	}
-}
-
-// pause stops counting silence until something is heard.
-func (c *clock) pause() {
-	if c.unheard != nil {
-		c.unheard.Stop()
-	}
-}
-
-func (c *clock) close() {
-	for _, timer := range []*time.Timer{c.total, c.unheard} {
-		if timer != nil {
-			timer.Stop()
-		}
-	}
-	c.stop(nil)
-}
-
 type collector struct {
-	Process
-	*clock
+	Command
+	*Watchdog
 
 	mu sync.Mutex
 	Output
@@ -207,7 +159,7 @@ type stream struct {
 func (s *stream) Write(data []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.heard()
+	s.Heard()
 	taken := 0
 	for part := range bytes.Lines(data) {
 		kept := part[:min(len(part), s.MaxOutput-len(s.Stdout)-len(s.Stderr))]
@@ -220,7 +172,7 @@ func (s *stream) Write(data []byte) (int, error) {
 		s.watch(part[len(part)-1] == '\n')
 	}
 	if s.Busy != nil && s.Busy() {
-		s.pause()
+		s.Pause()
 	}
 	if s.Log != nil {
 		_, _ = s.Log.Write(data[:taken]) // a log that fails must not fail the work

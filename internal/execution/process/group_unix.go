@@ -1,6 +1,6 @@
 //go:build unix
 
-package runner
+package process
 
 import (
 	"os/exec"
@@ -12,5 +12,5 @@ func inGroup(cmd *exec.Cmd) {
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 }
 
-// KillGroup ends every process of a group. There is usually none left.
-func KillGroup(pid int) { _ = syscall.Kill(-pid, syscall.SIGKILL) }
+// killGroup ends every process of a group. There is usually none left.
+func killGroup(pid int) { _ = syscall.Kill(-pid, syscall.SIGKILL) }

@@ -1,4 +1,4 @@
-package runner
+package process
 
 import (
 	"context"
@@ -14,5 +14,5 @@ func inGroup(cmd *exec.Cmd) {
 	}
 }
 
-// KillGroup has nothing to go by here once the first process has ended.
-func KillGroup(int) {}
+// killGroup has nothing to go by here once the first process has ended.
+func killGroup(int) {}

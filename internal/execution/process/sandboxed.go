@@ -1,4 +1,4 @@
-package runner
+package process
 
 import (
 	"cmp"
@@ -10,7 +10,7 @@ import (
 )
 
 // runSandboxed runs the process that starts this one in its sandbox.
-func (p Process) runSandboxed(ctx context.Context) (Output, error) {
+func (p Command) runSandboxed(ctx context.Context) (Output, error) {
 	// A missing program is the same error as without a sandbox, where bubblewrap would only exit with 1.
 	if name := p.Argv[0]; filepath.Base(name) == name {
 		if _, err := exec.LookPath(name); err != nil {

@@ -1,4 +1,4 @@
-package runner
+package process
 
 import (
 	"bytes"
@@ -12,7 +12,7 @@ import (
 func KillMarked(entry string, pid int) {
 	if runtime.GOOS != "linux" {
 		if pid > 1 {
-			KillGroup(pid)
+			killGroup(pid)
 		}
 		return
 	}

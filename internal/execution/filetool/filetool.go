@@ -1,4 +1,5 @@
-package runner
+// Package filetool reads and edits a project's files for a model. Its results and its errors are written for the model.
+package filetool
 
 import (
 	"bytes"
@@ -10,35 +11,36 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/prompt"
 )
 
-// A folder is the attempt's, as the built-in loop's tools see it: with no way out, and no .git.
-type folder struct {
-	root *os.Root
-	dir  string
-	room int
+// A Folder is a project's, as a model sees it: with no way out, and no .git.
+type Folder struct {
+	Root *os.Root
+	// Dir is the path of Root.
+	Dir string
+	// Room bounds one result, in bytes.
+	Room int
 }
 
 // maxFile bounds a file that a tool loads.
 const maxFile = 8 << 20
 
-// isGit also knows the spellings that macOS and Windows take for .git.
-func isGit(name string) bool {
+// IsGit reports whether a name is that of git's own folder. It also knows the spellings that macOS and Windows take for .git.
+func IsGit(name string) bool {
 	name, _, _ = strings.Cut(document.Fold(name), ":")
 	name = strings.TrimRight(name, ". ")
 	return name == ".git" || name == "git~1"
 }
 
 // resolve returns a path with no links in it. The root alone would follow one into .git.
-func (f folder) resolve(given string) (string, error) {
+func (f Folder) resolve(given string) (string, error) {
 	name := filepath.FromSlash(given)
 	if filepath.IsAbs(name) {
-		if inside, err := filepath.Rel(f.dir, name); err == nil {
+		if inside, err := filepath.Rel(f.Dir, name); err == nil {
 			name = inside
 		}
 	}
@@ -50,10 +52,10 @@ next:
 		}
 		parts := strings.Split(name, string(filepath.Separator))
 		for i, part := range parts {
-			if isGit(part) {
+			if IsGit(part) {
 				return "", fmt.Errorf("%s belongs to git, and is out of bounds", document.Quote(given))
 			}
-			if target, err := f.root.Readlink(filepath.Join(parts[:i+1]...)); err == nil {
+			if target, err := f.Root.Readlink(filepath.Join(parts[:i+1]...)); err == nil {
 				if !filepath.IsAbs(target) {
 					target = filepath.Join(filepath.Join(parts[:i]...), target)
 				}
@@ -67,12 +69,12 @@ next:
 }
 
 // load reads a text file. It looks first, as opening a pipe would never return.
-func (f folder) load(given string) (name, text string, err error) {
+func (f Folder) load(given string) (name, text string, err error) {
 	name, err = f.resolve(given)
 	if err != nil {
 		return "", "", err
 	}
-	info, err := f.root.Stat(name)
+	info, err := f.Root.Stat(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return "", "", fmt.Errorf("there is no file %s", name)
@@ -83,21 +85,21 @@ func (f folder) load(given string) (name, text string, err error) {
 	case info.Size() > maxFile:
 		return "", "", fmt.Errorf("%s is larger than %d MB", name, maxFile>>20)
 	}
-	data, err := f.root.ReadFile(name)
+	data, err := f.Root.ReadFile(name)
 	if bytes.IndexByte(data, 0) >= 0 {
 		return "", "", fmt.Errorf("%s is not text", name)
 	}
 	return name, string(data), err
 }
 
-// A page collects lines while they fit a result, leaving room to say that there are more.
-type page struct {
+// An excerpt collects lines while they fit a result, leaving room to say that there are more.
+type excerpt struct {
 	strings.Builder
 	room int
 	full bool
 }
 
-func (p *page) add(line string) bool {
+func (p *excerpt) add(line string) bool {
 	p.full = p.full || p.Len() > 0 && p.Len()+len(line) > p.room-100
 	if !p.full {
 		p.WriteString(line)
@@ -105,7 +107,7 @@ func (p *page) add(line string) bool {
 	return !p.full
 }
 
-func (p *page) close(none, more string) string {
+func (p *excerpt) close(none, more string) string {
 	switch {
 	case p.full:
 		return p.String() + more
@@ -118,36 +120,35 @@ func (p *page) close(none, more string) string {
 // maxHint bounds the names of files that follow an error, in bytes.
 const maxHint = 600
 
-// read names some of the project's files when it fails, since a small model gives up on a path that it guessed wrong.
-func (f folder) read(ctx context.Context, a arguments) (string, error) {
-	_, text, err := f.load(a["path"])
+// Read returns a file from a line on. It names some of the project's files when it fails, since a small model gives up on a path that it guessed wrong.
+func (f Folder) Read(ctx context.Context, given string, line int) (string, error) {
+	_, text, err := f.load(given)
 	if err != nil {
-		f.room = maxHint
-		names, _ := f.list(ctx, nil) // the first error is the one that matters
+		f.Room = maxHint
+		names, _ := f.List(ctx, "") // the first error is the one that matters
 		return "", fmt.Errorf("%w. Read one of the project's files:\n%s", err, names)
 	}
-	return pageOf(text, a["line"], f.room), nil
+	return Page(text, line, f.Room), nil
 }
 
 var namedPath = document.Pattern(`[\pL\d_./-]*[\pL\d_]\.[\pL\d]+`)
 
-// named returns the files that a text names, each under a heading, as far as they fit whole in one result.
-func (f folder) named(text string) string {
+// Named returns the files that a text names, each under a heading, as far as they fit whole in one result.
+func (f Folder) Named(text string) string {
 	var files string
 	for _, given := range namedPath().FindAllString(text, -1) {
 		name, content, err := f.load(given)
 		shown := "\n\n" + prompt.Data(name, content)
-		if err == nil && !strings.Contains(files, shown) && len(files)+len(shown) <= f.room {
+		if err == nil && !strings.Contains(files, shown) && len(files)+len(shown) <= f.Room {
 			files += shown
 		}
 	}
 	return files
 }
 
-// pageOf returns as many lines of a text as fit in a result, from the one with a number.
-func pageOf(text, number string, room int) string {
-	first, _ := strconv.Atoi(number)
-	p, n := page{room: room}, 0
+// Page returns as many lines of a text as fit in a result, from the one with a number.
+func Page(text string, first, room int) string {
+	p, n := excerpt{room: room}, 0
 	for line := range strings.Lines(text) {
 		n++
 		if n >= first && !p.add(line) {
@@ -159,23 +160,23 @@ func pageOf(text, number string, room int) string {
 }
 
 // walk visits the files under a path, shallow ones first, until visit returns false.
-func (f folder) walk(ctx context.Context, given string, visit func(name string) bool) error {
+func (f Folder) walk(ctx context.Context, given string, visit func(name string) bool) error {
 	top, err := f.resolve(given)
 	if err != nil {
 		return err
 	}
-	if info, err := f.root.Stat(top); err != nil {
+	if info, err := f.Root.Stat(top); err != nil {
 		return fmt.Errorf("there is no folder %s", top)
 	} else if !info.IsDir() {
 		visit(top)
 		return nil
 	}
 	for queue := []string{top}; len(queue) > 0; queue = queue[1:] {
-		entries, _ := fs.ReadDir(f.root.FS(), queue[0]) // a folder that cannot be read shows nothing
+		entries, _ := fs.ReadDir(f.Root.FS(), queue[0]) // a folder that cannot be read shows nothing
 		for _, e := range entries {
 			name := path.Join(queue[0], e.Name())
 			switch {
-			case isGit(e.Name()), e.Name() == "node_modules":
+			case IsGit(e.Name()), e.Name() == "node_modules":
 			case e.IsDir():
 				queue = append(queue, name)
 			case ctx.Err() != nil || !visit(name):
@@ -186,22 +187,24 @@ func (f folder) walk(ctx context.Context, given string, visit func(name string) 
 	return nil
 }
 
-func (f folder) list(ctx context.Context, a arguments) (string, error) {
-	p := page{room: f.room}
-	err := f.walk(ctx, a["path"], func(name string) bool { return p.add(name + "\n") })
+// List names the files under a folder.
+func (f Folder) List(ctx context.Context, given string) (string, error) {
+	p := excerpt{room: f.Room}
+	err := f.walk(ctx, given, func(name string) bool { return p.add(name + "\n") })
 	return p.close("(No files.)", "(There are more: list a folder further down.)"), err
 }
 
-func (f folder) search(ctx context.Context, a arguments) (string, error) {
-	pattern, err := regexp.Compile(a["pattern"])
+// Search returns the lines that match a regular expression, in the files under a folder.
+func (f Folder) Search(ctx context.Context, expression, given string) (string, error) {
+	pattern, err := regexp.Compile(expression)
 	if err != nil { // it was most likely meant as plain text, such as "main("
-		pattern, err = regexp.Compile(regexp.QuoteMeta(a["pattern"]))
+		pattern, err = regexp.Compile(regexp.QuoteMeta(expression))
 		if err != nil {
 			return "", err
 		}
 	}
-	p := page{room: f.room}
-	err = f.walk(ctx, a["path"], func(name string) bool {
+	p := excerpt{room: f.Room}
+	err = f.walk(ctx, given, func(name string) bool {
 		_, text, _ := f.load(name) // what is not text has no lines
 		n := 0
 		for line := range strings.Lines(text) {
@@ -216,12 +219,12 @@ func (f folder) search(ctx context.Context, a arguments) (string, error) {
 	return p.close("(No matches.)", "(There are more: narrow the pattern or the path.)"), err
 }
 
-func (f folder) edit(_ context.Context, a arguments) (string, error) {
-	name, text, err := f.load(a["path"])
+// Edit replaces a text that is in a file exactly once.
+func (f Folder) Edit(given, old, replacement string) (string, error) {
+	name, text, err := f.load(given)
 	if err != nil {
 		return "", err
 	}
-	old, replacement := a["old"], a["new"]
 	if lines := strings.Count(text, "\n"); lines > 0 &&
 		strings.Count(text, "\r\n") == lines { // models write \n whatever the file has
 		crlf := strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n")
@@ -236,33 +239,34 @@ func (f folder) edit(_ context.Context, a arguments) (string, error) {
 	case n > 1:
 		return "", fmt.Errorf("that text is in %s %d times; give more of the lines around it", name, n)
 	}
-	return "edited " + name, f.root.WriteFile(name, []byte(strings.Replace(text, old, replacement, 1)), 0o644)
+	return "edited " + name, f.Root.WriteFile(name, []byte(strings.Replace(text, old, replacement, 1)), 0o644)
 }
 
-func (f folder) write(_ context.Context, a arguments) (string, error) {
-	name, err := f.resolve(a["path"])
+// Write creates or replaces a file.
+func (f Folder) Write(given, content string) (string, error) {
+	name, err := f.resolve(given)
 	if err != nil {
 		return "", err
 	}
-	if info, err := f.root.Stat(name); err == nil && !info.Mode().IsRegular() {
+	if info, err := f.Root.Stat(name); err == nil && !info.Mode().IsRegular() {
 		return "", fmt.Errorf("%s is not a file", name)
 	}
-	if err := f.root.MkdirAll(path.Dir(name), 0o755); err != nil {
+	if err := f.Root.MkdirAll(path.Dir(name), 0o755); err != nil {
 		return "", err
 	}
-	return "wrote " + name, f.root.WriteFile(name, []byte(a["content"]), 0o644)
+	return "wrote " + name, f.Root.WriteFile(name, []byte(content), 0o644)
 }
 
-// remove deletes a link itself, not what it leads to.
-func (f folder) remove(_ context.Context, a arguments) (string, error) {
-	parent, base := filepath.Split(filepath.Clean(filepath.FromSlash(a["path"])))
+// Remove deletes a file. It deletes a link itself, not what it leads to.
+func (f Folder) Remove(given string) (string, error) {
+	parent, base := filepath.Split(filepath.Clean(filepath.FromSlash(given)))
 	parent, err := f.resolve(parent)
 	if err != nil {
 		return "", err
 	}
-	if isGit(base) || base == "." || base == ".." {
-		return "", fmt.Errorf("%s is out of bounds", document.Quote(a["path"]))
+	if IsGit(base) || base == "." || base == ".." {
+		return "", fmt.Errorf("%s is out of bounds", document.Quote(given))
 	}
 	name := path.Join(parent, base)
-	return "deleted " + name, f.root.Remove(name)
+	return "deleted " + name, f.Root.Remove(name)
 }
