@@ -156,8 +156,8 @@ func (code *Repo) WriteRecord(r *RunRecord) error {
 	if err != nil {
 		return err
 	}
-	r.Commit, err = code.WriteNote(RunRef(r.Run), r.Work, fmt.Sprintf("%s: run %s, %s\n\n%s\n",
-		r.Task, r.Run, r.Status, data))
+	text := fmt.Sprintf("%s: run %s, %s\n\n%s\n", r.Task, r.Run, r.Status, data)
+	r.Commit, err = code.WriteNote(RunRef(r.Run), r.Work, text, r.Ended)
 	return err
 }
 

@@ -25,7 +25,7 @@ func TakeTurn(ctx context.Context, s *state.View) (end func(), taken bool) {
 		return func() {}, true
 	}
 	repo, now := s.Workspace.Repo, s.Store.Now()
-	own, err := repo.WriteNote(turnRef, "", now.Format(time.RFC3339)+" "+rand.Text())
+	own, err := repo.WriteNote(turnRef, "", now.Format(time.RFC3339)+" "+rand.Text(), now)
 	if err == nil {
 		err = repo.PushRef(ctx, remote.Remote, turnRef, "", own)
 	}

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // OpenAny opens a work tree or a bare repository.
@@ -117,7 +119,10 @@ type Note struct {
 }
 
 // WriteNote keeps a text under a ref, and returns its commit.
-func (r *Repo) WriteNote(ref string, work ID, text string) (ID, error) {
+//
+// The commit is dated at. To push or fetch a commit, git walks all the history that is newer than it, so a fixed date
+// would cost a walk of the whole repository each time.
+func (r *Repo) WriteNote(ref string, work ID, text string, at time.Time) (ID, error) {
 	root, err := r.rootOf(work)
 	if err != nil {
 		return "", err
@@ -126,7 +131,7 @@ func (r *Repo) WriteNote(ref string, work ID, text string) (ID, error) {
 	if work == "" {
 		note.tree, note.parents = w.put(treeKind, nil), nil
 	}
-	const who = "mision <mision@mision.invalid> 0 +0000"
+	who := fmt.Sprintf("mision <mision@mision.invalid> %d +0000", max(at.Unix(), 0))
 	id := w.putCommit(note, who, who)
 	if err := w.flush(); err != nil {
 		return "", err
