@@ -251,26 +251,15 @@ func TestAnOutdatedListIsActedOnOnlyWhereItChanges(t *testing.T) {
 
 func TestTheOrderFollowsTheList(t *testing.T) {
 	b := withList(t, "## Phase 1\n- [ ] A\n## Phase 2\n- [ ] B\n## Phase 3\n- [ ] C\n")
-	expectReady := func(want string) {
-		t.Helper()
-		settle(b)
-		var got []string
-		for _, task := range b.View().Ready("") {
-			got = append(got, string(task.ID))
-		}
-		if strings.Join(got, " ") != want {
-			t.Fatalf("%v are ready, want %s:\n%s", got, want, b.Read(file))
-		}
-	}
-	expectReady("a")
+	expectReady(b, "a")
 	b.Edit(file, "[ ] B", "[-] B")
-	expectReady("a")
+	expectReady(b, "a")
 	b.Edit(file, "- [ ] A\n## Phase 2\n- [-] B\n## Phase 3\n- [ ] C\n", "- [ ] C\n- [ ] D\n## Phase 2\n- [ ] A\n")
-	expectReady("c d")
+	expectReady(b, "c d")
 	b.Task("m/c", coretest.Finish)
-	expectReady("d")
+	expectReady(b, "d")
 	b.Edit(file, "- [ ] D\n", "")
-	expectReady("a")
+	expectReady(b, "a")
 	rests(b)
 }
 

@@ -191,7 +191,7 @@ func loadTask(
 		return task, warnings
 	}
 	for _, dependency := range step.DependsOn {
-		ref := m.Dependency(dependency)
+		ref := s.Board.Resolve(m, m.Dependency(dependency))
 		other := s.ByID[ref.Mission]
 		if other == nil || ref.Mission == m.ID || other.Current.Subtask(ref.Subtask) == nil {
 			continue

@@ -49,7 +49,7 @@ func (s *View) Discussion(target string) (Discussion, error) {
 	return d, nil
 }
 
-// Task finds one of the mission's subtasks, by its id or by a prefix that no other has.
+// Task finds one of the mission's subtasks, as FindSubtask does.
 func (m Mission) Task(id mission.SubtaskID) (*Task, error) {
 	sub, err := FindSubtask(m.Mission, id)
 	if err != nil {

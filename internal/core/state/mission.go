@@ -150,7 +150,7 @@ func MatchName(what i18n.Text, typed string, names []string, hint i18n.Text) (st
 		document.Quote(typed), document.Shorten(strings.Join(starting, ", "), 300))
 }
 
-// FindSubtask finds a subtask by its id, or by a prefix that no other has.
+// FindSubtask finds a subtask by its id, by a prefix that no other has, or else by its name or its number in the plan.
 func FindSubtask(m *mission.Mission, typed mission.SubtaskID) (*mission.Subtask, error) {
 	var ids []string
 	for i := range m.Subtasks {
@@ -165,7 +165,13 @@ func FindSubtask(m *mission.Mission, typed mission.SubtaskID) (*mission.Subtask,
 		return nil, mission.Refuse(hint, "name a subtask, as %s/SUB", m.ID)
 	}
 	id, err := MatchName("the|subtask", string(typed), ids, hint)
-	return m.Subtask(mission.SubtaskID(id)), err
+	if err == nil {
+		return m.Subtask(mission.SubtaskID(id)), nil
+	}
+	if sub := m.SubtaskCalled(string(typed)); sub != nil {
+		return sub, nil
+	}
+	return nil, err
 }
 
 // ReadableMission finds a mission as Mission does, and refuses one that has never been valid.

@@ -43,6 +43,16 @@ func numberOf(text string) string {
 // IsNumbered reports whether a heading starts with a number, as "1. Model" and "Phase 2" do.
 func IsNumbered(title string) bool { return numberOf(title) != "" }
 
+// Aliases lists what people call an item with some name: that name with and without its number, and the number alone,
+// as "1.2" or as "Task 2".
+func Aliases(name string) []string {
+	start := number().FindString(plain(name))
+	if start == "" {
+		return []string{name}
+	}
+	return []string{name, withoutNumber(name), numberOf(name), start}
+}
+
 func withoutNumber(text string) string {
 	return plain(number().ReplaceAllString(plain(text), ""))
 }

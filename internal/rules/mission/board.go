@@ -154,10 +154,10 @@ const codeBackoff = "backoff"
 // dependencies lists the dependencies of a mission and, unless s is nil, those of its subtask.
 func (b *Board) dependencies(m *Mission, s *Subtask) (refs []Ref) {
 	for _, id := range m.DependsOn {
-		refs = append(refs, b.resolve(ParseRef(string(id))))
+		refs = append(refs, b.Resolve(m, ParseRef(string(id))))
 	}
 	for i := 0; s != nil && i < len(s.DependsOn); i++ {
-		refs = append(refs, b.resolve(m.Dependency(s.DependsOn[i])))
+		refs = append(refs, b.Resolve(m, m.Dependency(s.DependsOn[i])))
 	}
 	return refs
 }

@@ -87,7 +87,7 @@ func (c *checker) item(item *checklist.Item) {
 			c.addAt(false, item, "unknown-dependency",
 				i18n.Textf("%s is not an item, so nothing waits for it", document.Quote(text)),
 				"name an item by its number, as in T001 or 1.2, or a mission as [[its-id]]")
-		case c.board.find(c.cur, c.board.resolve(c.cur.Dependency(entry))) == nil && !c.dependsOn(entry):
+		case c.board.find(c.cur, c.board.Resolve(c.cur, c.cur.Dependency(entry))) == nil && !c.dependsOn(entry):
 			message, hint := c.unknownDependency(text, c.cur.Dependency(entry))
 			c.addAt(false, item, "unknown-dependency", message, hint)
 		}

@@ -1,11 +1,13 @@
 package mission
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
+	"control-mision/internal/rules/checklist"
 )
 
 // This file reads the wikilinks by which Obsidian's users name missions, subtasks and people.
@@ -70,7 +72,8 @@ type nameResolver struct {
 
 func (m *Mission) names() *nameResolver { return &nameResolver{m: m} }
 
-// find returns the id of the subtask that a word names, or "".
+// find returns the id of the subtask that a word names, or "". A subtask still answers to the name that its id was made
+// of, so rewording an item does not free those that wait for it.
 func (n *nameResolver) find(word string) SubtaskID {
 	if n.byWord == nil {
 		n.byID, n.byWord = n.m.SubtasksByID(), idsByWord(n.m.Subtasks)
@@ -78,7 +81,30 @@ func (n *nameResolver) find(word string) SubtaskID {
 	if s := n.byID[SubtaskID(word)]; s != nil {
 		return s.ID
 	}
-	return n.byWord[document.Fold(word)]
+	if id, named := n.byWord[document.Fold(word)]; named {
+		return id
+	}
+	if s := n.byID[SubtaskID(document.Slug(word, maxNewID))]; s != nil {
+		return s.ID
+	}
+	return ""
+}
+
+// SubtaskCalled finds the subtask whose present name, or whose number in the plan, is some text or the id that would be
+// made of it. It is nil unless there is just one.
+func (m *Mission) SubtaskCalled(text string) (found *Subtask) {
+	wanted := document.Slug(text, maxNewID)
+	isWanted := func(alias string) bool { return wanted != "" && document.Slug(alias, maxNewID) == wanted }
+	for i := range m.Subtasks {
+		if !slices.ContainsFunc(checklist.Aliases(m.Subtasks[i].Name), isWanted) {
+			continue
+		}
+		if found != nil {
+			return nil
+		}
+		found = &m.Subtasks[i]
+	}
+	return found
 }
 
 // resolveLinks replaces the wikilinks among a subtask's dependencies with what they name.
@@ -121,19 +147,26 @@ func (n *nameResolver) dependencyNamed(text string) string {
 // Linked finds the mission or the subtask that some text would name as a wikilink in a mission.
 func (b *Board) Linked(m *Mission, text string) (ref Ref, found bool) {
 	entry := m.names().dependencyNamed("[[" + text + "]]")
-	ref = b.resolve(m.Dependency(entry))
+	ref = b.Resolve(m, m.Dependency(entry))
 	return ref, entry != "" && b.find(m, ref) != nil
 }
 
-// resolve finds the mission of a reference that is not spelled as its folder is, as a link often is not: "Cimientos",
-// or its name in several words. One that fits several missions, or none, stays as it is.
-func (b *Board) resolve(ref Ref) Ref {
+// Resolve gives the ids of what a reference in a mission names, since a link often has other words: "Cimientos", a
+// mission's name, or the name or the number of another mission's subtask. What fits several, or none, stays as it is.
+func (b *Board) Resolve(from *Mission, ref Ref) Ref {
 	typed := string(ref.Mission)
-	if b.missions[ref.Mission] != nil || document.Slug(typed, len(typed)) == typed {
+	if b.missions[ref.Mission] == nil && document.Slug(typed, len(typed)) != typed {
+		ref.Mission = cmp.Or(b.indexByWords()[wordsKey(typed)], ref.Mission)
+	}
+	if ref.Subtask == "" || ref.Mission == from.ID {
 		return ref
 	}
-	if id := b.indexByWords()[wordsKey(typed)]; id != "" {
-		ref.Mission = id
+	other := b.missions[ref.Mission]
+	if other == nil || b.subtask(other, ref.Subtask) != nil {
+		return ref
+	}
+	if s := other.SubtaskCalled(string(ref.Subtask)); s != nil {
+		ref.Subtask = s.ID
 	}
 	return ref
 }

@@ -14,7 +14,7 @@ type Rename struct{ From, To ID }
 // its wikilinks. It is nil if the mission names it nowhere.
 func (b *Board) FollowRename(m *Mission, rename Rename) *Mission {
 	changed := false
-	// As in resolve, a link need not be spelled as the folder was.
+	// As in Resolve, a link need not be spelled as the folder was.
 	isOld := func(id ID) bool {
 		old := b.missions[id] == nil && wordsKey(string(id)) == wordsKey(string(rename.From))
 		changed = changed || old

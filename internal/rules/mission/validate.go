@@ -150,7 +150,7 @@ func (c *checker) dependency(sub SubtaskID, ref Ref, isNew bool) {
 		return
 	}
 	from := Ref{c.cur.ID, sub}
-	ref = c.board.resolve(ref)
+	ref = c.board.Resolve(c.cur, ref)
 	switch {
 	case c.board.find(c.cur, ref) == nil:
 		message, hint := c.unknownDependency(ref.String(), ref)
