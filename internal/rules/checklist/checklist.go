@@ -55,7 +55,9 @@ type Item struct {
 	// UnreadDue is what looks like a due date but is not written as one, such as "due: Friday". It stays in Name.
 	UnreadDue string
 	// Boxes has the item's box or, for a "Task" heading, those of its steps.
-	Boxes    []document.Box
+	Boxes []document.Box
+	// Steps has the text of each box under a "Task" heading.
+	Steps    []string
 	Children []*Item
 	// After are the items that come just before this one, by the plan's layout or by "depends on".
 	After []*Item

@@ -136,6 +136,7 @@ func splitReferences(text string) (found []string) {
 // addStep adds a step to a task. The task is one person's, so it takes the assignee and the date that a step names.
 func (it *Item) addStep(line document.Line) {
 	it.Boxes = append(it.Boxes, *line.Box)
+	it.Steps = append(it.Steps, oneLine(line.Text))
 	step := Item{Text: line.Text}
 	step.readNotes()
 	it.Assignee = cmp.Or(it.Assignee, step.Assignee)

@@ -1,6 +1,7 @@
 package mission
 
 import (
+	"cmp"
 	"slices"
 
 	"control-mision/internal/base/document"
@@ -83,4 +84,16 @@ func (r *Rules) Outline(m *Mission) (subtasks []Subtask, source string) {
 
 func anyChangesCode(subtasks []Subtask) bool {
 	return slices.ContainsFunc(subtasks, func(s Subtask) bool { return s.ChangesCode() })
+}
+
+// StepsOf lists the steps under a subtask's "Task" heading, each as "[x] text". Another subtask has none.
+func (m *Mission) StepsOf(s *Subtask) (steps []string) {
+	item := m.itemOf(s)
+	if item == nil {
+		return nil
+	}
+	for i, text := range item.Steps {
+		steps = append(steps, "["+cmp.Or(item.Boxes[i].Mark, " ")+"] "+text)
+	}
+	return steps
 }

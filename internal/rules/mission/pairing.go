@@ -265,12 +265,20 @@ func (p *pairing) tooLarge() bool {
 	return len(p.Items) > MaxSubtasks || p.Links() > checklist.MaxLinks
 }
 
-// isParent reports whether a subtask's item has others under it.
-func (m *Mission) isParent(s *Subtask) bool {
+// itemOf finds the item of a subtask that has a record of one. It is nil if there is none.
+func (m *Mission) itemOf(s *Subtask) *checklist.Item {
 	if s.Item == "" {
-		return false
+		return nil
 	}
 	p := pairByRecord(m)
-	at := slices.IndexFunc(p.pairs, func(pair pair) bool { return pair.id == s.ID })
-	return at >= 0 && p.Items[at].Children != nil
+	if at := slices.IndexFunc(p.pairs, func(pair pair) bool { return pair.id == s.ID }); at >= 0 {
+		return p.Items[at]
+	}
+	return nil
+}
+
+// isParent reports whether a subtask's item has others under it.
+func (m *Mission) isParent(s *Subtask) bool {
+	item := m.itemOf(s)
+	return item != nil && item.Children != nil
 }

@@ -33,6 +33,7 @@ func (r *Renderer) Subtask(task *state.Task, m state.Mission, zone *time.Locatio
 	facts.text("file", m.Path)
 	r.Out.Table(&facts.Table)
 	for _, text := range [][2]string{
+		{"Steps", strings.Join(m.StepsOf(&task.Subtask), "\n")},
 		{"Action", task.Action}, {"Criteria", strings.Join(task.Criteria, "\n")}, {"Block", task.Block},
 		{"Last failure", task.LastFailure}, {"Note", task.Note}, {"Result", task.Result},
 	} {
