@@ -55,3 +55,15 @@ func TestARewordedDependencyAgainstTheLayoutHoldsTheWork(t *testing.T) {
 	expectWarning(b, settle(b), "dependency cycle")
 	rests(b)
 }
+
+func TestTheSubjectSaysWhatBecameOfTheList(t *testing.T) {
+	b := withList(t, "1. [ ] Alpha\n1. [ ] Beta\n1. [ ] Gamma\n")
+	b.Edit(file, "] Alpha\n", "] Alpha\n1. [ ] Delta\n")
+	b.Reconcile("m: edit body", "m/delta: add")
+	b.Edit(file, "1. [ ] Beta\n", "")
+	b.Reconcile("m: edit body", "m/beta: remove")
+	b.Edit(file, "] Delta\n1. [ ] Gamma\n", "] Gamma\n1. [ ] Delta\n")
+	b.Reconcile("m: edit body", "m: follow the checklist's order in 2 subtasks")
+	b.Write(file, strings.ReplaceAll(b.Read(file), "Gamma", "Gamma rays"))
+	b.Reconcile("m: edit gamma, body", "m: follow the checklist")
+}

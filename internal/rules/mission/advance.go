@@ -230,6 +230,9 @@ func (adv advancer) recordDefaults() {
 	if !SameStamps(before, adv.m) {
 		summary = "record the times"
 	}
+	if !slices.EqualFunc(adv.last.Subtasks, adv.m.Subtasks, func(old, s Subtask) bool { return old.Item == s.Item }) {
+		summary = "follow the checklist"
+	}
 	if adv.m.Body != adv.last.Body {
 		summary = "update the checklist"
 	}

@@ -182,7 +182,7 @@ func (f *listFollower) setDependencies(s *Subtask, entries []string) {
 	if !slices.Equal(s.DependsOn, entries) {
 		s.DependsOn = entries
 		s.Implicit = 0
-		f.note(s.ID, "set "+f.Spell("depende_de"))
+		f.note(s.ID, f.reordered())
 	}
 }
 
@@ -263,7 +263,8 @@ func inheritedThrough(gone map[SubtaskID]*Subtask, entries []string) (staying []
 	return staying
 }
 
-// recordChanges records what was noted, in one step.
+// recordChanges records what was noted, in one step. Its subject leaves out the subtasks that only wait for others
+// than before, as the neighbours of any item that comes or goes do.
 func (f *listFollower) recordChanges() {
 	var ids []SubtaskID
 	whats := map[SubtaskID][]string{}
@@ -278,15 +279,28 @@ func (f *listFollower) recordChanges() {
 		return
 	}
 	step := Step{Transition: Transition{Event: Edit}, Actor: f.Coordinator(), Reason: "From the checklist in the body.\n"}
-	step.Summary = "follow the checklist in " + Plural(len(ids), "subtask")
+	var edited []SubtaskID
 	for _, id := range ids {
-		step.Reason += fmt.Sprintf("\n- %s: %s", id, strings.Join(slices.Compact(whats[id]), "; "))
+		whats[id] = slices.Compact(whats[id])
+		step.Reason += fmt.Sprintf("\n- %s: %s", id, strings.Join(whats[id], "; "))
+		if !slices.Equal(whats[id], []string{f.reordered()}) {
+			edited = append(edited, id)
+		}
 	}
-	if len(ids) == 1 {
-		step.Subtask, step.Summary = ids[0], whats[ids[0]][0]
+	switch len(edited) {
+	case 0:
+		step.Summary = "follow the checklist's order in " + Plural(len(ids), "subtask")
+	case 1:
+		step.Subtask = edited[0]
+		step.Summary = whats[edited[0]][0]
+	default:
+		step.Summary = "follow the checklist in " + Plural(len(edited), "subtask")
 	}
 	f.record(step)
 }
+
+// reordered is what is noted of a subtask whose dependencies change.
+func (f *listFollower) reordered() string { return "set " + f.Spell("depende_de") }
 
 // takeMarks moves each subtask whose box was marked, in the name of whoever marked it. If its state was changed as
 // well, that stands.
