@@ -87,13 +87,13 @@ func (s *View) NameOf(who gitrepo.Identity) string {
 // ActorName is the name in which a caller would act.
 func (s *View) ActorName(caller Caller) string { return s.ActorNamed(caller.Name).Name }
 
-// CurrentNames returns a function that gives the name which someone has now. It is Member, but also knows git's user by
-// the name that they acted under before they were among the people.
+// CurrentNames returns a function that gives the name which someone has now. It is MemberOrUser, but also knows git's
+// user by the name that they acted under before they were among the people.
 func (s *View) CurrentNames() func(string) string {
 	user, _ := s.Workspace.User()
 	former, current := document.OneLine(user.Name), s.NameOf(user)
 	return func(name string) string {
-		member, known := s.Member(name)
+		member, known := s.MemberOrUser(name)
 		if !known && name == former {
 			return current
 		}

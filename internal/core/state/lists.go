@@ -113,7 +113,7 @@ func CanonicalNames(what i18n.Text, words []string, v *document.Vocabulary) (nam
 
 // AssignedTo returns a test of whether a subtask is assigned to someone. Any goroutine may call it.
 func (s *View) AssignedTo(name string) func(mission.Subtask) bool {
-	name, _ = s.Member(strings.TrimPrefix(name, "@"))
+	name, _ = s.MemberOrUser(strings.TrimPrefix(name, "@"))
 	wanted := document.Squash(name)
 	var answers sync.Map
 	return func(sub mission.Subtask) bool {
@@ -122,7 +122,7 @@ func (s *View) AssignedTo(name string) func(mission.Subtask) bool {
 		}
 		same, ok := answers.Load(sub.Assignee)
 		if !ok {
-			assignee, _ := s.Member(sub.Assignee)
+			assignee, _ := s.MemberOrUser(sub.Assignee)
 			same = document.Squash(assignee) == wanted
 			answers.Store(sub.Assignee, same)
 		}

@@ -137,6 +137,6 @@ func (s *View) workItem(it *Item, sub *mission.Subtask) report.WorkItem {
 		item.Deadline = NewTask(m, sub).Deadline
 		item.Ready = !it.Invalid() && s.Board.Ready(m, sub)
 	}
-	item.For, _ = s.Member(item.For)
+	item.For, _ = s.MemberOrUser(item.For)
 	return item
 }

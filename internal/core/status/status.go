@@ -113,6 +113,9 @@ func workloads(s *state.View, missions []state.Mission) []Workload {
 	loads := map[string]*Workload{}
 	of := func(name string) *Workload {
 		if loads[name] == nil {
+			name, _ = s.MemberOrUser(name)
+		}
+		if loads[name] == nil {
 			loads[name] = &Workload{Name: name, Working: []string{}, Ready: []string{}, Pending: []string{}}
 		}
 		return loads[name]

@@ -100,8 +100,8 @@ func (c *checker) itemAssignee(item *checklist.Item) {
 	if approved || item.Assignee == "" || !strings.Contains(item.Text+item.Description, item.Assignee) {
 		return
 	}
-	name, known := c.Member(Clean(item.Assignee))
-	if !known && !slices.ContainsFunc(c.cur.Subtasks, func(s Subtask) bool { return s.Assignee == name }) {
+	name := Clean(item.Assignee)
+	if !c.isKnown(name) && !slices.ContainsFunc(c.cur.Subtasks, func(s Subtask) bool { return s.Assignee == name }) {
 		message, hint := c.unknownAssignee(name)
 		c.addAt(false, item, "unknown-assignee", message, hint)
 	}

@@ -3,6 +3,7 @@ package mission
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
@@ -32,6 +33,9 @@ type Rules struct {
 	HasPlanner bool
 	// HasCode reports whether the workspace's missions are about a code repository. Nil means that they are not.
 	HasCode func() bool
+	// User gives the name and the email of git's user. It may be nil. It differs between clones, so nothing that is
+	// written may depend on it.
+	User func() (name, email string)
 }
 
 // Workflow finds a workflow by name or alias, in any case. No name means the default.
@@ -82,6 +86,26 @@ func (r *Rules) Member(name string) (canonical string, known bool) {
 		return person.Name, true
 	}
 	return name, false
+}
+
+// MemberOrUser is Member, but also knows git's user while they are not among the people: by their name, their first
+// name or their email.
+func (r *Rules) MemberOrUser(name string) (canonical string, known bool) {
+	canonical, known = r.Member(name)
+	typed := document.Squash(name)
+	if known || typed == "" || r.User == nil {
+		return canonical, known
+	}
+	user, email := r.User()
+	user = document.OneLine(user)
+	_, listedByName := r.Config.Person(user)
+	_, listedByEmail := r.Config.Person(email)
+	firstName, _, _ := strings.Cut(user, " ")
+	isTyped := func(word string) bool { return document.Squash(word) == typed }
+	if listedByName || listedByEmail || !slices.ContainsFunc([]string{user, firstName, email}, isTyped) {
+		return name, false
+	}
+	return user, true
 }
 
 // Members lists the agents and the people.

@@ -187,6 +187,11 @@ func (c *checker) dependencyHint(ref Ref) i18n.Text {
 	return `use the name of a mission's folder, as "mision list" shows it`
 }
 
+func (c *checker) isKnown(name string) bool {
+	_, known := c.MemberOrUser(name)
+	return known
+}
+
 func (c *checker) unknownAssignee(name string) (message, hint i18n.Text) {
 	hint = i18n.Textf(`add them to "people" in control-mision/config.yaml, or %s`, suggest(name, c.Members()))
 	if near := document.Nearest(name, c.Members()); near != "" {
@@ -199,7 +204,7 @@ func (c *checker) subtask(old, s *Subtask) {
 	if len(c.findings) >= maxFindings {
 		return
 	}
-	if _, known := c.Member(s.Assignee); !known && s.Assignee != "" && s.State.Open() && !s.TakenOver() {
+	if s.Assignee != "" && s.State.Open() && !s.TakenOver() && !c.isKnown(s.Assignee) {
 		message, hint := c.unknownAssignee(s.Assignee)
 		c.add(false, s.ID, "asignada_a", "unknown-assignee", message, hint)
 	}

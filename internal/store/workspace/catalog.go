@@ -48,6 +48,10 @@ type CatalogFile struct {
 // ReadCatalog reads the files of some kinds. In place of an invalid one, its last valid committed version is in force.
 func (w *Workspace) ReadCatalog(ctx context.Context, head gitrepo.ID, kinds []*Kind) (*Catalog, error) {
 	c := &Catalog{}
+	c.User = func() (name, email string) {
+		user, _ := w.User()
+		return user.Name, user.Email
+	}
 	var group errgroup.Group
 	read := make([][]*CatalogFile, len(kinds))
 	for i, kind := range kinds {
