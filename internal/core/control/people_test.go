@@ -30,3 +30,22 @@ func TestGitsUserNeedNotBeAmongThePeople(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestReportsNameThePersonAndNotWhatWasTyped(t *testing.T) {
+	b := coretest.New(t)
+	b.Write(config.Path, b.Read(config.Path)+"people:\n  bob: {email: bob@example.com}\n")
+	b.Write(file, "---\nnombre: M\nresponsable: bob@example.com\nestado: en_progreso\n---\n- [ ] Alpha @rocket\n")
+	settle(b)
+	b.Edit(file, "[ ] Alpha", "[x] Alpha")
+	settle(b)
+	s := b.View()
+	page := b.Read("control-mision/proyectos/m/informe.md")
+	if !strings.Contains(page, "Responsable: bob\n") || !strings.Contains(page, "| Alpha | "+s.ActorNamed("").Name+" |") {
+		t.Error(page)
+	}
+	digest, err := timeline.Digest(t.Context(), s, "7d", state.Caller{})
+	testbed.Must(t, err)
+	if len(digest.Completed) != 1 || digest.Completed[0].Owner != "bob" {
+		t.Errorf("got %+v", digest.Completed)
+	}
+}

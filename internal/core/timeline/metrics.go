@@ -75,7 +75,7 @@ func Digest(ctx context.Context, s *state.View, since string, caller state.Calle
 	for _, it := range s.InOrder(func(*state.Item) bool { return true }) {
 		missions = append(missions, it.Current)
 	}
-	digest := report.NewDigest(missions, events, runs, from, s.Board.Now)
+	digest := report.NewDigest(&s.Rules, missions, events, runs, from, s.Board.Now)
 	digest.Overview = s.Overview(s.ActorName(caller))
 	return digest, err
 }

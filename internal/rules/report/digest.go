@@ -33,14 +33,19 @@ type Line struct {
 }
 
 // NewDigest builds the digest of a period. The missions must be in the order of work, and the events oldest first.
-func NewDigest(missions []*mission.Mission, events []Event, runs []metrics.Run, since, now time.Time) *Digest {
+func NewDigest(
+	rules *mission.Rules, missions []*mission.Mission, events []Event, runs []metrics.Run, since, now time.Time,
+) *Digest {
 	runs = slices.DeleteFunc(slices.Clone(runs), func(r metrics.Run) bool { return r.Time.Before(since) })
 	d := &Digest{
 		Since: since, Completed: []Line{}, Blocked: []Line{}, Overdue: []Line{}, Decisions: []Event{},
 		ByMission: metrics.Costs(runs, metrics.ByMission), ByPartner: metrics.Costs(runs, metrics.ByPartner),
 	}
 	for _, m := range missions {
-		line := func(t time.Time, note i18n.Text) Line { return Line{m.ID, m.Name, m.Responsible(), t, note} }
+		line := func(t time.Time, note i18n.Text) Line {
+			owner, _ := rules.MemberOrUser(m.Responsible())
+			return Line{m.ID, m.Name, owner, t, note}
+		}
 		switch {
 		case m.Draft || m.Repeat != "":
 			continue

@@ -89,18 +89,26 @@ const maxEvents = 500
 
 // Summary is the final report of a mission, from its events, oldest first.
 func (w Writer) Summary(m *mission.Mission, events []Event, runs []metrics.Run) Page {
+	owner, _ := w.Member(m.Responsible())
 	goal := w.section("Goal")
 	goal.Paragraphs = []string{cmp.Or(m.Description, m.Name)}
 	goal.List = []string{w.Localize("Mission: %s", m.ID),
-		w.Localize("Priority: %s", m.Priority), w.Localize("Owner: %s", m.Responsible())}
+		w.Localize("Priority: %s", m.Priority), w.Localize("Owner: %s", owner)}
 	if !m.Deadline.IsZero() {
 		goal.List = append(goal.List, w.Localize("Deadline: %s", w.formatTime(m.Deadline)))
+	}
+	// Someone may tick off a subtask that was never started, and that was not theirs.
+	completedBy := map[mission.SubtaskID]string{}
+	for _, e := range events {
+		if e.Event == mission.Complete && e.Actor != w.Coordinator() {
+			completedBy[e.Subtask] = e.Actor
+		}
 	}
 	results := w.section("Results: Subtask, Name, Who, State, Estimate, Took, Result")
 	for i := range m.Subtasks {
 		s := &m.Subtasks[i]
-		results.add(string(s.ID), s.Name, cmp.Or(s.StartedBy, s.Assignee), w.Spell(s.State.Terms()), s.Estimate,
-			duration(s.Status), s.Result)
+		who, _ := w.Member(cmp.Or(s.StartedBy, completedBy[s.ID], s.Assignee))
+		results.add(string(s.ID), s.Name, who, w.Spell(s.State.Terms()), s.Estimate, duration(s.Status), s.Result)
 	}
 	timeline := w.section("Timeline: When, Who, Subtask, What")
 	decisions := w.section("Decisions and blocks: When, Who, Subtask, What, Reason")
