@@ -166,3 +166,17 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestADueDateMayHaveTheNameOfItsMonth(t *testing.T) {
+	for text, want := range map[string]string{
+		"a @ana vence el 20 de enero de 2027": "a|ana|20 de enero de 2027",
+		"a, due Jan 15th, 2027 @ana":          "a|ana|Jan 15th, 2027",
+		"a 📅 15 Jan 2027":                     "a||15 Jan 2027",
+		"a due 15 Jan":                        "a due 15 Jan||",
+	} {
+		item := read("- [ ] " + text).Items[0]
+		if got := item.Name + "|" + item.Assignee + "|" + item.Due; got != want {
+			t.Errorf("%q gives %q, want %q", text, got, want)
+		}
+	}
+}

@@ -13,8 +13,11 @@ const (
 	dueWords     = `(?i:due(?: date| by| on)?|deadline|vence(?: el)?|fecha l[ií]mite)`
 	dependsWords = `(?i:depends? ?(?:on)?|dependencies|blocked by|depende de|bloqueada por)`
 	afterWords   = `(?i:after|requires|needs|tras|despu[eé]s de|requiere)`
-	date         = `\d{4}-\d\d?-\d\d?(?:[T ]\d\d?:\d\d(?::\d\d)?(?:Z|[+-]\d\d:\d\d)?)?|\d\d?[/.]\d\d?[/.]\d{4}`
-	looseDate    = `(?i:\d|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d|` +
+	month        = `(?i:jan|ene|feb|mar|apr|abr|may|jun|jul|aug|ago|sep|oct|nov|dec|dic)\pL*\.?`
+	day          = `\d\d?(?:st|nd|rd|th)?`
+	date         = `\d{4}-\d\d?-\d\d?(?:[T ]\d\d?:\d\d(?::\d\d)?(?:Z|[+-]\d\d:\d\d)?)?|\d\d?[/.]\d\d?[/.]\d{4}|` +
+		`(?:` + day + ` (?:de |of )?` + month + `|` + month + ` ` + day + `),? (?:del? )?\d{4}`
+	looseDate = `(?i:\d|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d|` +
 		`(?:(?:mon|tues|wednes|thurs|fri|satur|sun|to)day|tomorrow|next (?:week|month)|` +
 		`lunes|martes|mi[eé]rcoles|jueves|viernes|s[aá]bado|domingo|hoy|mañana)\b)`
 	link       = `\[\[[^\[\]]+\]\]`
