@@ -43,15 +43,18 @@ func blockText(n ast.Node, source []byte) string {
 	return strings.Join(words, " ")
 }
 
-// FirstParagraph returns the first paragraph that is not inside a list or a quote, on one line.
+// FirstParagraph returns the first paragraph that is not a table or inside a list or a quote, on one line.
 func FirstParagraph(body string) string {
 	if trim(body) == "" {
 		return ""
 	}
 	root, source := blocks(body[:min(len(body), 16<<10)], maxOutline)
 	for n := root.FirstChild(); n != nil; n = n.NextSibling() {
-		if n.Kind() == ast.KindParagraph {
-			return strings.ToValidUTF8(blockText(n, source), "")
+		if n.Kind() != ast.KindParagraph {
+			continue
+		}
+		if paragraph := blockText(n, source); !strings.HasPrefix(paragraph, "|") {
+			return strings.ToValidUTF8(paragraph, "")
 		}
 	}
 	return ""

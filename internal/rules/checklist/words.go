@@ -40,6 +40,12 @@ func numberOf(text string) string {
 	return ""
 }
 
+// IsGenericTitle reports whether a title is one that a tool gives every plan, as "Implementation Tasks" is.
+func IsGenericTitle(title string) bool {
+	generic := []string{"tasks", "implementationtasks", "implementationplan", "tareas", "plandeimplementacion"}
+	return slices.Contains(generic, document.Squash(title))
+}
+
 // IsNumbered reports whether a heading starts with a number, as "1. Model" and "Phase 2" do.
 func IsNumbered(title string) bool { return numberOf(title) != "" }
 

@@ -164,3 +164,10 @@ func TestRewordingAnItemTakesBackItsConfirmation(t *testing.T) {
 		t.Errorf("%+v", s)
 	}
 }
+
+func TestAToolsTitleAndATableSayNothingOfAMission(t *testing.T) {
+	m := parse(t, "# Implementation Tasks\n\n| a | b |\n|---|---|\n\nExport it.\n")
+	if m.Name != "m" || m.Description != "Export it." {
+		t.Errorf("got %q and %q", m.Name, m.Description)
+	}
+}

@@ -69,9 +69,13 @@ func read(id ID, data []byte, doc *document.Document, calendar document.Calendar
 	return &File{Mission: m, Data: data, doc: doc, spelling: spelling{inEnglish(fields), calendar}}, r.Diagnostics
 }
 
-// impliedName is the heading at the top of the text. If that is a numbered section of a plan, it is the folder's name.
+// impliedName is the heading at the top of the text. If that is a numbered section of a plan, or the title of any plan,
+// it is the folder's name.
 func (m *Mission) impliedName() string {
 	title := Clean(document.Title(m.Body))
+	if m.ID != "" && checklist.IsGenericTitle(title) {
+		return string(m.ID)
+	}
 	if m.ID == "" || !checklist.IsNumbered(title) {
 		return title
 	}
