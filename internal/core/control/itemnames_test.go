@@ -67,3 +67,18 @@ func TestTheSubjectSaysWhatBecameOfTheList(t *testing.T) {
 	b.Write(file, strings.ReplaceAll(b.Read(file), "Gamma", "Gamma rays"))
 	b.Reconcile("m: edit gamma, body", "m: follow the checklist")
 }
+
+func TestOneConflictOverABoxLeavesOneNote(t *testing.T) {
+	clones := coretest.Clones(t, 2)
+	ana, bea := clones[0], clones[1]
+	ana.Edit(file, "Text.\n", threeItems)
+	ana.Sync()
+	bea.Sync()
+	ana.Edit(file, "[ ] Alpha\n- [ ] Beta", "[x] Alpha\n- [ ] Beta, again")
+	bea.Edit(file, "[ ] Alpha\n- [ ] Beta", "[-] Alpha\n- [x] Beta")
+	ana.Sync()
+	bea.Sync()
+	if notes := strings.Fields(bea.Git("ls-files", "control-mision/conflictos")); len(notes) != 1 {
+		t.Errorf("the notes are %v", notes)
+	}
+}

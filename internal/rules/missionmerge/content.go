@@ -163,19 +163,43 @@ func (c Content) Edits(other Content) int {
 	return len(slots)
 }
 
-// Dropped lists the texts that one side of a merge has written since the base, and that the result lacks.
+// Dropped lists the texts that one side of a merge has written since the base, and that the result lacks. A box's mark
+// is no text, and neither is the order that a checklist gives.
 func Dropped(base, side, result *mission.File) (dropped []Piece) {
-	kept := ContentOf(result)
+	before, kept := ContentOf(base).unmarked(), ContentOf(result).unmarked()
 	elsewhere := map[string]bool{} // a merge may give a subtask another id
 	for _, p := range kept.pieces {
 		elsewhere[p.Text] = true
 	}
-	for _, p := range ContentOf(side).without(ContentOf(base), kept) {
-		if (p.kind == prosePiece || p.kind == linePiece) && !elsewhere[p.Text] {
+	for _, p := range ContentOf(side).pieces {
+		text := p.unmarked()
+		if p.kind != prosePiece && p.kind != linePiece || before.has[text] || elsewhere[text.Text] {
+			continue
+		}
+		if p.Key != "depende_de" || p.Subtask == "" || !side.Subtask(p.Subtask).HasListOrder() {
 			dropped = append(dropped, p)
 		}
 	}
 	return dropped
+}
+
+// unmarked returns the piece with its box open, if it is a line that has one.
+func (p Piece) unmarked() Piece {
+	if p.Key != bodyKey {
+		return p
+	}
+	for _, line := range document.Boxes(p.Text) {
+		p.Text = document.Apply(p.Text, []document.Edit{line.Box.Remark(" ")})
+	}
+	return p
+}
+
+func (c Content) unmarked() Content {
+	open := Content{has: map[Piece]bool{}}
+	for _, p := range c.pieces {
+		open.add(p.unmarked())
+	}
+	return open
 }
 
 // Describe names some pieces for a person. Where a whole subtask is among them, its values are not listed.
