@@ -47,6 +47,11 @@ func (b *Buffer) fixes(p Problem) []Action {
 		return b.restoreState()
 	case "missing-key":
 		return b.addMissingKey(p)
+	case mission.CodeMistypedItem:
+		return b.mendItem(p)
+	}
+	if p.Code == mission.CodeUnknownAssignee && !b.yaml.touches(p.Span) {
+		return b.mendAssignee(p)
 	}
 	return append(b.replacements(p.Span), b.strictYAML(p)...)
 }

@@ -245,7 +245,7 @@ func (b *Buffer) nameAt(offset int) (name, bool) {
 		names = members(b, "")
 	}
 	typed := strings.TrimSpace(b.textOf(word))
-	member, _ := b.View.Member(typed)
+	member, _ := b.View.MemberOrUser(typed)
 	if i := slices.IndexFunc(names, func(n name) bool { return n.text == typed || n.text == member }); i >= 0 {
 		return names[i], true
 	}
@@ -282,5 +282,9 @@ func (b *Buffer) candidates(offset int) (Span, []name) {
 	case isLink:
 		return word, append(members(b, ""), missions(b, b.textOf(word))...)
 	}
-	return word, members(b, "")
+	names := members(b, "")
+	for i := range names {
+		names[i].text = handleOf(names[i].text)
+	}
+	return word, names
 }

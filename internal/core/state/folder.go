@@ -114,7 +114,7 @@ func (s *View) Attachments(ctx context.Context, it *Item) ([]workspace.Attachmen
 func (s *View) attachmentWarnings(it *Item) (warnings document.Diagnostics) {
 	attachments, err := s.Attachments(context.Background(), it) // the pass that would commit them reports the error
 	if err == nil && it.Current != nil && it.Current.State.Open() {
-		warnings = s.Workspace.BrokenLinks(it.Current.LinkedFiles, attachments)
+		warnings = s.Workspace.BrokenLinks(it.Current.LinkedFiles, attachments, func() []byte { return s.textOf(it) })
 	}
 	for _, a := range attachments {
 		if a.Refused != nil && a.Committed == "" {

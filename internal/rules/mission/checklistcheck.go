@@ -32,7 +32,7 @@ func (c *checker) checklist() {
 		return
 	}
 	for _, line := range p.Mistyped {
-		c.addAt(false, &checklist.Item{Line: line}, "mistyped-item", "this line is nearly an item of the checklist",
+		c.addAt(false, &checklist.Item{Line: line}, CodeMistypedItem, "this line is nearly an item of the checklist",
 			`start it with "- [ ] " or "- [x] ", with a space after the dash`)
 	}
 	cycles := false
@@ -94,16 +94,26 @@ func (c *checker) item(item *checklist.Item) {
 	}
 }
 
-// itemAssignee warns of an unknown name before approval, on the item that has it. Later its subtask is checked.
+// itemAssignee warns of a second name, and of an unknown one that no subtask has taken yet. Later the subtask is
+// checked.
 func (c *checker) itemAssignee(item *checklist.Item) {
-	approved := !cmp.Or(c.prev, c.cur).StartedAt.IsZero()
-	if approved || item.Assignee == "" || !strings.Contains(item.Text+item.Description, item.Assignee) {
+	if item.Assignee == "" || !strings.Contains(item.Text+item.Description, item.Assignee) {
+		return
+	}
+	if last := len(item.Mentions) - 1; last >= 0 && strings.HasSuffix(item.Name, "@"+item.Mentions[last]) &&
+		strings.Contains(item.Text, "@"+item.Mentions[last]+" @"+item.Assignee) {
+		c.addAt(false, item, "invalid-value",
+			i18n.Textf("an item has one assignee, so this one is for %s alone", document.Quote(item.Assignee)),
+			"give each person an item, nested under this one")
+	}
+	earlier := cmp.Or(c.prev, c.cur)
+	if !earlier.StartedAt.IsZero() && strings.Contains(earlier.Body, item.Assignee) {
 		return
 	}
 	name := Clean(item.Assignee)
 	if !c.isKnown(name) && !slices.ContainsFunc(c.cur.Subtasks, func(s Subtask) bool { return s.Assignee == name }) {
 		message, hint := c.unknownAssignee(name)
-		c.addAt(false, item, "unknown-assignee", message, hint)
+		c.addAt(false, item, CodeUnknownAssignee, message, hint)
 	}
 }
 

@@ -23,6 +23,12 @@ type Finding struct {
 // CodeIllegal marks a change of state that the rules do not allow.
 const CodeIllegal document.Code = "illegal-transition"
 
+// These mark a line that is nearly an item of the checklist, and a name that is nobody's.
+const (
+	CodeMistypedItem    document.Code = "mistyped-item"
+	CodeUnknownAssignee document.Code = "unknown-assignee"
+)
+
 // These are only warnings for a hand edit, but a command that would cause one is refused.
 const (
 	codeNoResult document.Code = "no-result"
@@ -206,7 +212,7 @@ func (c *checker) subtask(old, s *Subtask) {
 	}
 	if s.Assignee != "" && s.State.Open() && !s.TakenOver() && !c.isKnown(s.Assignee) {
 		message, hint := c.unknownAssignee(s.Assignee)
-		c.add(false, s.ID, "asignada_a", "unknown-assignee", message, hint)
+		c.add(false, s.ID, "asignada_a", CodeUnknownAssignee, message, hint)
 	}
 	if s.Type != "" && (old == nil || old.Type != s.Type) && s.State.Open() && c.Agents.Route(s.Type, "", nil) == nil {
 		c.add(false, s.ID, "tipo", "unknown-type", i18n.Textf("no agent handles the type %s", document.Quote(string(s.Type))),

@@ -51,7 +51,8 @@ var attachmentExtensions = strings.Fields(`.pdf .doc .docx .odt .rtf .xls .xlsx 
 	.png .jpg .jpeg .gif .svg .webp .heic .bmp .mp3 .m4a .wav .mp4 .mov .webm`)
 
 // BrokenLinks warns of a mission's links to documents and media that are not among the attachments found for them.
-func (w *Workspace) BrokenLinks(links []string, found []Attachment) (warnings document.Diagnostics) {
+// text gives the mission's file, in which the warnings are placed.
+func (w *Workspace) BrokenLinks(links []string, found []Attachment, text func() []byte) (warnings document.Diagnostics) {
 	for _, link := range links {
 		name, anywhere := strings.CutPrefix(link, document.InAnyFolder)
 		isLinked := func(a Attachment) bool {
@@ -63,7 +64,7 @@ func (w *Workspace) BrokenLinks(links []string, found []Attachment) (warnings do
 		if _, err := os.Lstat(w.Abs(name)); err == nil && !anywhere {
 			continue // the link is to one of the project's own files
 		}
-		warnings = append(warnings, document.Top.Warning("broken-link",
+		warnings = append(warnings, document.FindLink(text(), name).Warning("broken-link",
 			i18n.Textf("the text links to %s, which is not in the mission's folder", document.Quote(name)),
 			"put the file there, or correct the link"))
 	}
