@@ -48,6 +48,8 @@ type Snapshot struct {
 
 type row struct {
 	*state.Item
+	// state is the mission's. With it here, the board's columns do not each fetch every mission from memory.
+	state mission.State
 	// text is folded for a search. It outlives the snapshot, as long as the mission does not change.
 	text func() string
 }
@@ -70,8 +72,7 @@ func newSnapshot(l *Live, s *state.View, old *Snapshot) *Snapshot {
 		if text == nil {
 			text = sync.OnceValue(func() string { return document.Fold(m.Text()) })
 		}
-		snap.rows = append(snap.rows,
-			row{it, text})
+		snap.rows = append(snap.rows, row{it, m.State, text})
 	}
 	return snap
 }
@@ -130,7 +131,7 @@ func (s *Snapshot) Find(q state.Query) (Page, error) {
 		return page, err
 	}
 	for _, r := range s.rows {
-		if !matcher.Match(r.Item, r.mentions) {
+		if !matcher.Allows(r.state) || !matcher.Match(r.Item, r.mentions) {
 			continue
 		}
 		page.Total++

@@ -2,7 +2,6 @@ package live
 
 import (
 	"context"
-	"slices"
 
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/state"
@@ -44,6 +43,11 @@ func (s *Snapshot) Changes(ctx context.Context, it *state.Item) (c *Changes, err
 }
 
 // AwaitingReview lists the alerts of the missions that await their merge.
-func (s *Snapshot) AwaitingReview() []state.Alert {
-	return slices.DeleteFunc(slices.Clone(s.Status.Alerts), func(alert state.Alert) bool { return alert.Merge == nil })
+func (s *Snapshot) AwaitingReview() (alerts []state.Alert) {
+	for i := range s.Status.Alerts {
+		if alert := &s.Status.Alerts[i]; alert.Merge != nil {
+			alerts = append(alerts, *alert)
+		}
+	}
+	return alerts
 }

@@ -59,7 +59,7 @@ func (s *View) selectItems(q Query) ([]*Item, error) {
 			if it.Current == nil {
 				continue
 			}
-			if s.outlined && !matcher.matchesAll() {
+			if s.outlined && matcher.mayReadSubtasks() {
 				filled.Entry = it.Entry
 				it.CopyMission(filled.Current)
 				it = filled

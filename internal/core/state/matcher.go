@@ -13,7 +13,9 @@ import (
 
 // A Matcher is a query whose values have been checked. Any goroutine may use it.
 type Matcher struct {
-	// tests has one for each value of the query but its text.
+	// states is nil if any will do.
+	states []string
+	// tests has one for each value of the query but its states and its text.
 	tests []func(*Item) bool
 	words []string
 }
@@ -26,7 +28,8 @@ func (q Query) Matcher(s *View) (Matcher, error) {
 			matcher.tests = append(matcher.tests, test)
 		}
 	}
-	states, err := CanonicalNames("state", q.States, mission.States)
+	var err error
+	matcher.states, err = CanonicalNames("state", q.States, mission.States)
 	if err != nil {
 		return matcher, err
 	}
@@ -42,7 +45,6 @@ func (q Query) Matcher(s *View) (Matcher, error) {
 		}
 	}
 	assigned, isOwner, isInvolved := s.AssignedTo(q.Agent), s.isMember(q.Owner), s.isMember(q.Involving)
-	require(states != nil, func(it *Item) bool { return slices.Contains(states, string(it.Current.State)) })
 	require(priorities != nil, func(it *Item) bool { return slices.Contains(priorities, string(it.Current.Priority)) })
 	require(q.Agent != "", func(it *Item) bool { return slices.ContainsFunc(it.Current.Subtasks, assigned) })
 	require(q.Owner != "", func(it *Item) bool { return isOwner(it.Current.Responsible()) })
@@ -55,8 +57,16 @@ func (q Query) Matcher(s *View) (Matcher, error) {
 	return matcher, nil
 }
 
+// Allows reports whether the query can select a mission in some state.
+func (q Matcher) Allows(state mission.State) bool {
+	return q.states == nil || slices.Contains(q.states, string(state))
+}
+
 // Match reports whether the query selects a mission. Mentions tests its text, which a caller may have cached.
 func (q Matcher) Match(it *Item, mentions func(words []string) bool) bool {
+	if !q.Allows(it.Current.State) {
+		return false
+	}
 	for _, passes := range q.tests {
 		if !passes(it) {
 			return false
@@ -65,7 +75,8 @@ func (q Matcher) Match(it *Item, mentions func(words []string) bool) bool {
 	return len(q.words) == 0 || mentions(q.words)
 }
 
-func (q Matcher) matchesAll() bool { return len(q.tests) == 0 && len(q.words) == 0 }
+// mayReadSubtasks is false for a query that an outline can answer.
+func (q Matcher) mayReadSubtasks() bool { return len(q.tests) > 0 || len(q.words) > 0 }
 
 func involves(m *mission.Mission, is func(name string) bool) bool {
 	has := func(sub mission.Subtask) bool { return sub.State.Open() && is(holder(&sub)) }
