@@ -226,6 +226,32 @@ func TestABaseThatMovesIsProvedAgain(t *testing.T) {
 	merge.Await("m has changed while the checks ran")
 }
 
+// startMergeHeldOnceLanded returns when a merge has moved the base. It records that once there is a note "go".
+func startMergeHeldOnceLanded(p e2e.Project, args ...string) *e2e.Process {
+	p.T.Helper()
+	p.Code.Write(
+		".git/hooks/post-merge",
+		"#!/bin/sh\ncd "+p.Notes.Root+"; echo x > moved; until [ -e go ]; do sleep 0.05; done\n",
+	)
+	testbed.Must(p.T, os.Chmod(p.Code.Path(".git/hooks/post-merge"), 0o755))
+	merge := e2e.Start(p.Dir, nil, append([]string{"mision", "merge"}, args...)...)
+	p.AwaitNote("moved")
+	return merge
+}
+
+func TestAPassLeavesTheRecordToTheMergeThatIsUnderWay(t *testing.T) {
+	t.Parallel()
+	p := finishedMissions(t, "", "m")
+	merge := startMergeHeldOnceLanded(p, "m")
+	p.Run("mision", "reconcile")
+	p.Notes.Write("go", "")
+	merge.Await("m is merged into main")
+	if record := p.Git("log", "-1", "--format=%B"); !strings.Contains(record, "Checks: tests") ||
+		!strings.Contains(record, "Merge-Commit: "+p.Code.Git("rev-parse", "main")) {
+		t.Errorf("the record lacks the proof:\n%s", record)
+	}
+}
+
 func TestAKilledMergeLeavesTheBaseWhole(t *testing.T) {
 	t.Parallel()
 	p := finishedMissions(t, "merge: {method: squash}", "m")
@@ -238,14 +264,7 @@ func TestAKilledMergeLeavesTheBaseWhole(t *testing.T) {
 		t.Fatal("a merge that was killed in its checks changed the checkout")
 	}
 
-	// git runs this hook once the base has moved, and before mision has recorded it.
-	p.Code.Write(
-		".git/hooks/post-merge",
-		"#!/bin/sh\ncd "+p.Notes.Root+"; echo x > moved; until [ -e go ]; do sleep 0.05; done\n",
-	)
-	testbed.Must(t, os.Chmod(p.Code.Path(".git/hooks/post-merge"), 0o755))
-	merge = e2e.Start(p.Dir, nil, "mision", "merge", "m")
-	p.AwaitNote("moved")
+	merge = startMergeHeldOnceLanded(p, "m")
 	merge.Kill()
 	p.Notes.Write("go", "")
 	proved := p.Code.Git("rev-parse", "main")

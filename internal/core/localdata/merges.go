@@ -31,6 +31,10 @@ func (d Dir) MergeFailure(id mission.ID) Note[MergeFailure] {
 	return Note[MergeFailure]{d.Path("unmerged", string(id)+".json")}
 }
 
+// Landing lasts from just before a merge moves the base until it has recorded that. Whoever sees the work in the base
+// meanwhile leaves the record to it, since only it knows who merged and which checks passed.
+func (d Dir) Landing(id mission.ID) Activity { return Activity{d.Path("landing", string(id))} }
+
 // MergeLog is the log of the last merge or update of a mission on this machine. It is kept, and removed, as a run's is.
 func (d Dir) MergeLog(id mission.ID) string {
 	return RunLog(filepath.Join(d.RunsDir(), "merge-"+string(id)))

@@ -53,7 +53,7 @@ func noticeMerges(ctx context.Context, s *state.View, waiting *coderepo.Waiting)
 		case standing == nil:
 		case !standing.Merged:
 			found.works[m.Work] = true
-		case !s.ByID[m.ID].Invalid():
+		case !s.ByID[m.ID].Invalid() && !s.Store.Local.Landing(m.ID).UnderWay():
 			merge := Merge{Mission: m, Base: waiting.Base, Commits: standing.Squash}
 			commits, err := RecordMerge(ctx, s.Store, state.As(s.Coordinator()), merge)
 			made = append(made, commits...)

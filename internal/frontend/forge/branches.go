@@ -88,7 +88,7 @@ func hasNewerWork(m *mission.Mission, pull *Pull) bool {
 
 func (r *repoPoll) applyBranchMerge(ctx context.Context, m *mission.Mission, pull *Pull) error {
 	source := r.pullSource(pull, "merged")
-	if r.isApplied(source) {
+	if r.isApplied(source) || r.view.Store.Local.Landing(m.ID).UnderWay() {
 		return nil
 	}
 	if err := r.findMerger(pull); err != nil {

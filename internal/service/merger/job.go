@@ -96,6 +96,8 @@ func (j *job) round(ctx context.Context) error {
 		if err := j.prove(ctx, c); err != nil {
 			return err
 		}
+		end := j.Store.Local.Landing(j.Mission).Begin()
+		defer end()
 		landed, err = j.land(ctx, c)
 		if err != nil {
 			return err
