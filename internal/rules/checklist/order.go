@@ -52,8 +52,7 @@ func order(root *node, items []*Item) {
 				item.After = append(item.After, before)
 			}
 		}
-		slices.SortFunc(item.After, func(a, b *Item) int { return a.Index - b.Index })
-		item.After = slices.Compact(item.After)
+		item.After = inListOrder(item.After)
 	}
 }
 
@@ -215,4 +214,43 @@ func (x *index) find(word string, from *Item) []*Item {
 		}
 	}
 	return x.groups[indexKey(phasePrefix().ReplaceAllString(word, ""))]
+}
+
+// Waits lists, for each item, those that it waits for: the items just before it, and any open one behind those that
+// were finished ahead of their turn. An item that is finished already waits for no open one.
+func (l List) Waits(isOpen func(*Item) bool) [][]*Item {
+	behind := map[*Item][]*Item{}
+	var openBehind func(*Item) []*Item
+	openBehind = func(item *Item) []*Item {
+		if isOpen(item) {
+			return []*Item{item}
+		}
+		if _, known := behind[item]; !known {
+			behind[item] = nil // a cycle ends here
+			var open []*Item
+			for _, before := range item.After {
+				open = append(open, openBehind(before)...)
+			}
+			behind[item] = inListOrder(open)
+		}
+		return behind[item]
+	}
+	waits := make([][]*Item, len(l.Items))
+	for i, item := range l.Items {
+		after := slices.Clone(item.After)
+		if isOpen(item) {
+			for _, before := range item.After {
+				after = append(after, openBehind(before)...)
+			}
+		} else {
+			after = slices.DeleteFunc(after, isOpen)
+		}
+		waits[i] = inListOrder(after)
+	}
+	return waits
+}
+
+func inListOrder(items []*Item) []*Item {
+	slices.SortFunc(items, func(a, b *Item) int { return a.Index - b.Index })
+	return slices.Compact(items)
 }

@@ -8,6 +8,7 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/checklist"
+	"control-mision/internal/rules/pairing"
 )
 
 // checklist checks what the items of the body say, and tells of those that will not be acted on.
@@ -17,7 +18,7 @@ func (c *checker) checklist() {
 	if cur.State == Cancelled || cur.State == Completed && !edited {
 		return
 	}
-	p := &pairing{List: checklist.Read(cur.Body)}
+	p := checklist.Read(cur.Body)
 	// These are errors only for a change that would make subtasks of them.
 	acts := cur.State != Pending && (edited || prev.StartedAt.IsZero())
 	switch {
@@ -128,8 +129,8 @@ func (c *checker) removedItems() {
 	if !c.cur.hasRecords() {
 		p = c.pairSince(c.prev, c.cur)
 	}
-	p.adopt(c.cur, false)
-	for _, id := range p.removed {
+	p.Adopt(c.cur.pairable())
+	for _, id := range p.Removed {
 		if s := c.cur.Subtask(id); s.State.Open() && s.worked() {
 			c.add(false, id, "", "item-removed", i18n.Textf("%q has been worked on, so it stays without its item", id),
 				i18n.Textf("to drop it: mision task cancel %s", Ref{c.cur.ID, id}))
@@ -142,7 +143,7 @@ func (c *checker) outdatedItems() {
 	p, _ := pairByName(c.cur)
 	byID := c.cur.SubtasksByID()
 	for i, item := range p.Items {
-		s := byID[p.pairs[i].id]
+		s := byID[p.Pairs[i].ID]
 		switch {
 		case s == nil && item.Mark() == checklist.Open:
 			c.addAt(false, item, "outdated-item", "this item has no subtask",
@@ -161,8 +162,8 @@ func (c *checker) openAfterMarks() (open []SubtaskID) {
 	if c.cur.hasRecords() {
 		p := pairByRecord(c.cur)
 		for i, item := range p.Items {
-			seenOpen := p.pairs[i].seen[partMark] == markLetters[checklist.Open]
-			closed[p.pairs[i].id] = seenOpen && !stateOfMark[item.Mark()].Open()
+			seenOpen := p.Pairs[i].Seen[pairing.Mark] == pairing.Letter(checklist.Open)
+			closed[p.Pairs[i].ID] = seenOpen && !stateOfMark[item.Mark()].Open()
 		}
 	}
 	for i := range c.cur.Subtasks {

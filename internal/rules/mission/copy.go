@@ -8,6 +8,7 @@ import (
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/agent"
 	"control-mision/internal/rules/checklist"
+	"control-mision/internal/rules/pairing"
 )
 
 // HasPast reports whether the mission has on record that it was approved or finished.
@@ -65,14 +66,14 @@ func (tb *Table[T]) forget(t *T) {
 
 // reset makes a subtask pending, as if nobody had worked on it.
 func (s *Subtask) reset() {
-	id, item, partner := s.ID, s.Item.parts(), s.Partner
+	id, item, partner := s.ID, s.Item.Parts(), s.Partner
 	chosen := s.Run == "" // before any run, the partner is one that a person typed
 	SubtaskKeyTable.forget(s)
 	s.ID = id
-	if item[partMark] != "" {
-		item[partMark] = markLetters[checklist.Open]
+	if item[pairing.Mark] != "" {
+		item[pairing.Mark] = pairing.Letter(checklist.Open)
 	}
-	s.Item = item.record()
+	s.Item = item.Record()
 	if chosen {
 		s.Partner = partner
 	}

@@ -8,12 +8,13 @@ import (
 
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/checklist"
+	"control-mision/internal/rules/pairing"
 )
 
 // A listFollower makes the subtasks follow what has changed in the body's checklist. markBoxes does the reverse.
 type listFollower struct {
 	advancer
-	*pairing
+	*pairedList
 	// changes has a line for each thing that the next step will record.
 	changes []listChange
 }
@@ -31,12 +32,12 @@ func (adv advancer) followList(prev *Mission, whole bool) {
 	switch {
 	case m.State == Cancelled, m.isRequest() && !m.hasRecords() && whole:
 	case m.hasRecords() || whole:
-		f.pairing = pairByRecord(m)
+		f.pairedList = pairByRecord(m)
 	case earlier != nil && (adv.rewritten || earlier.Body != adv.first.Body) && m.State != Pending &&
 		!earlier.StartedAt.IsZero():
-		f.pairing = adv.pairSince(earlier, m)
+		f.pairedList = adv.pairSince(earlier, m)
 	}
-	if f.pairing != nil {
+	if f.pairedList != nil {
 		f.follow(whole)
 	}
 	adv.markBoxes(prev)
@@ -45,9 +46,9 @@ func (adv advancer) followList(prev *Mission, whole bool) {
 func (f *listFollower) follow(whole bool) {
 	// Half-typed items wait. They can only if records are kept, since this version is about to be the earlier one.
 	waits := f.Typing && f.m.hasRecords() && !whole
-	if waits || f.tooLarge() {
+	if waits || tooLarge(f.List) {
 		// The mission must not be completed while its list has work that its subtasks lack.
-		f.Reshaping = f.Reshaping || slices.ContainsFunc(f.pairs, func(p pair) bool { return p.id == "" })
+		f.Reshaping = f.Reshaping || slices.ContainsFunc(f.Pairs, func(p pairing.Pair[SubtaskID]) bool { return p.ID == "" })
 	} else {
 		f.adoptSubtasks()
 		f.addSubtasks()
@@ -57,7 +58,7 @@ func (f *listFollower) follow(whole bool) {
 		f.recordChanges()
 	}
 	f.takeMarks()
-	if !waits && !f.tooLarge() {
+	if !waits && !tooLarge(f.List) {
 		f.takeOrder() // a mark may have been out of turn
 		f.recordChanges()
 	}
@@ -70,17 +71,17 @@ func (f *listFollower) note(id SubtaskID, what string) {
 // adoptSubtasks ties new items to the subtasks that were written with their names. Where both say something, the
 // subtask's word stands, except that a box is never unticked.
 func (f *listFollower) adoptSubtasks() {
-	for _, item := range f.adopt(f.m, false) {
-		p := &f.pairs[item.Index]
-		s := f.m.Subtask(p.id)
-		p.seen = f.partsOf(item)
-		p.seen[partMark] = markLetters[checklist.Open]
-		for part, lacks := range map[part]bool{
-			partName: s.Name != Clean(item.Name), partDescription: s.Description == "", partDue: s.Deadline.IsZero(),
-			partAssignee: !s.worked(), partCriteria: s.Criteria == nil, partOptional: !s.Optional,
+	for _, item := range f.Adopt(f.m.pairable()) {
+		p := &f.Pairs[item.Index]
+		s := f.m.Subtask(p.ID)
+		p.Seen = f.partsOf(item)
+		p.Seen[pairing.Mark] = pairing.Letter(checklist.Open)
+		for part, lacks := range map[pairing.Part]bool{
+			pairing.Name: s.Name != Clean(item.Name), pairing.Description: s.Description == "", pairing.Due: s.Deadline.IsZero(),
+			pairing.Assignee: !s.worked(), pairing.Criteria: s.Criteria == nil, pairing.Optional: !s.Optional,
 		} {
 			if lacks {
-				p.seen[part] = ""
+				p.Seen[part] = ""
 			}
 		}
 		s.Item = ""
@@ -94,22 +95,22 @@ func (f *listFollower) addSubtasks() {
 		taken = map[SubtaskID]*Subtask{}
 	}
 	at := len(f.m.Subtasks)
-	if first := slices.IndexFunc(f.pairs, func(p pair) bool { return p.id != "" }); first >= 0 {
-		at = f.m.indexOf(f.pairs[first].id)
+	if first := slices.IndexFunc(f.Pairs, func(p pairing.Pair[SubtaskID]) bool { return p.ID != "" }); first >= 0 {
+		at = f.m.indexOf(f.Pairs[first].ID)
 	}
 	for i, item := range f.Items {
-		p := &f.pairs[i]
-		if p.id == "" && !p.outdated {
-			*p = pair{id: NewSubtaskID(f.idStem(item.Name), taken)}
-			s := Subtask{ID: p.id, Status: Status{State: Pending}}
-			p.seen[partMark] = markLetters[checklist.Open]
-			f.take(&s, item, &p.seen)
+		p := &f.Pairs[i]
+		if p.ID == "" && !p.Outdated {
+			*p = pairing.Pair[SubtaskID]{ID: NewSubtaskID(f.idStem(item.Name), taken)}
+			s := Subtask{ID: p.ID, Status: Status{State: Pending}}
+			p.Seen[pairing.Mark] = pairing.Letter(checklist.Open)
+			f.take(&s, item, &p.Seen)
 			taken[s.ID] = &s
 			f.m.Subtasks = slices.Insert(f.m.Subtasks, at, s)
 			f.note(s.ID, "add")
 		}
-		if next := i + 1; p.id != "" && next < len(f.pairs) && f.pairs[next].id == "" {
-			at = f.m.indexOf(p.id) + 1
+		if next := i + 1; p.ID != "" && next < len(f.Pairs) && f.Pairs[next].ID == "" {
+			at = f.m.indexOf(p.ID) + 1
 		}
 	}
 }
@@ -119,15 +120,15 @@ func (m *Mission) indexOf(id SubtaskID) int {
 }
 
 // each visits the items that have a subtask, and then writes down what was seen of them.
-func (f *listFollower) each(visit func(*checklist.Item, *Subtask, *itemParts)) {
+func (f *listFollower) each(visit func(*checklist.Item, *Subtask, *pairing.Parts)) {
 	byID := f.m.SubtasksByID()
 	for i, item := range f.Items {
-		p := &f.pairs[i]
-		if s := byID[p.id]; s != nil {
-			seen := p.seen
-			visit(item, s, &p.seen)
-			if f.recorded && (p.seen != seen || s.Item == "") {
-				s.Item = p.seen.record()
+		p := &f.Pairs[i]
+		if s := byID[p.ID]; s != nil {
+			seen := p.Seen
+			visit(item, s, &p.Seen)
+			if f.Recorded && (p.Seen != seen || s.Item == "") {
+				s.Item = p.Seen.Record()
 				s.Implicit = 0
 			}
 		}
@@ -136,7 +137,7 @@ func (f *listFollower) each(visit func(*checklist.Item, *Subtask, *itemParts)) {
 
 func (f *listFollower) takeTexts() {
 	assigner := f.assigner()
-	f.each(func(item *checklist.Item, s *Subtask, seen *itemParts) {
+	f.each(func(item *checklist.Item, s *Subtask, seen *pairing.Parts) {
 		if keys := f.take(s, item, seen); keys != nil {
 			s.Implicit = 0
 			f.note(s.ID, "set "+f.Spell(i18n.Terms(strings.Join(keys, ", "))))
@@ -150,20 +151,20 @@ func (f *listFollower) takeTexts() {
 // takeOrder updates the dependencies of the subtasks that are yet to start. Where someone has changed those by hand, it
 // only adds to them. No subtask goes on waiting for one that now comes after it.
 func (f *listFollower) takeOrder() {
-	orders := f.orders(f.m)
+	orders := ordersOf(f.pairedList, f.m)
 	reordered := false
-	f.each(func(item *checklist.Item, s *Subtask, seen *itemParts) {
+	f.each(func(item *checklist.Item, s *Subtask, seen *pairing.Parts) {
 		wanted := orders[item.Index]
-		if seen[partOrder] == fingerprint(wanted...) || s.State != Pending && s.State != Blocked {
+		if seen[pairing.Order] == pairing.Fingerprint(wanted...) || s.State != Pending && s.State != Blocked {
 			return
 		}
 		entries := wanted
-		if seen[partOrder] != fingerprint(s.DependsOn...) {
+		if seen[pairing.Order] != pairing.Fingerprint(s.DependsOn...) {
 			entries = slices.Concat(s.DependsOn, slices.DeleteFunc(slices.Clone(wanted), func(entry string) bool {
 				return slices.Contains(s.DependsOn, entry)
 			}))
 		}
-		seen[partOrder] = fingerprint(wanted...)
+		seen[pairing.Order] = pairing.Fingerprint(wanted...)
 		reordered = true
 		f.setDependencies(s, entries)
 	})
@@ -171,7 +172,7 @@ func (f *listFollower) takeOrder() {
 		return
 	}
 	byID := f.m.SubtasksByID()
-	f.each(func(item *checklist.Item, s *Subtask, _ *itemParts) {
+	f.each(func(item *checklist.Item, s *Subtask, _ *pairing.Parts) {
 		f.setDependencies(s, slices.DeleteFunc(slices.Clone(s.DependsOn), func(entry string) bool {
 			return !slices.Contains(orders[item.Index], entry) && reaches(byID, SubtaskID(entry), s.ID)
 		}))
@@ -195,19 +196,19 @@ func (s *Subtask) worked() bool {
 // removeSubtasks removes the subtasks whose items have gone. One that has been worked on stays, with no item.
 func (f *listFollower) removeSubtasks() {
 	paired := map[SubtaskID]bool{}
-	for _, p := range f.pairs {
-		paired[p.id] = true
+	for _, p := range f.Pairs {
+		paired[p.ID] = true
 	}
 	for i := range f.m.Subtasks {
 		if s := &f.m.Subtasks[i]; !paired[s.ID] {
 			s.Item = ""
 		}
 	}
-	if len(f.removed) == 0 {
+	if len(f.Removed) == 0 {
 		return
 	}
 	byID, gone := f.m.SubtasksByID(), map[SubtaskID]*Subtask{}
-	for _, id := range f.removed {
+	for _, id := range f.Removed {
 		if byID[id].worked() {
 			f.note(id, "keep without its item, as it has been worked on")
 			continue
@@ -223,10 +224,10 @@ func (f *listFollower) removeSubtasks() {
 // of the subtask take its place.
 func (f *listFollower) dropDependencies(gone map[SubtaskID]*Subtask) {
 	isGone := func(entry string) bool { return gone[SubtaskID(entry)] != nil }
-	f.each(func(_ *checklist.Item, s *Subtask, seen *itemParts) {
-		if slices.ContainsFunc(s.DependsOn, isGone) && seen[partOrder] == fingerprint(s.DependsOn...) {
+	f.each(func(_ *checklist.Item, s *Subtask, seen *pairing.Parts) {
+		if slices.ContainsFunc(s.DependsOn, isGone) && seen[pairing.Order] == pairing.Fingerprint(s.DependsOn...) {
 			s.DependsOn = slices.DeleteFunc(slices.Clone(s.DependsOn), isGone)
-			seen[partOrder] = fingerprint(s.DependsOn...)
+			seen[pairing.Order] = pairing.Fingerprint(s.DependsOn...)
 		}
 	})
 	byID := f.m.SubtasksByID()
@@ -308,19 +309,19 @@ func (f *listFollower) takeMarks() {
 	byID := f.m.SubtasksByID()
 	var marked []*checklist.Item
 	for i, item := range f.Items {
-		p, mark := &f.pairs[i], item.Mark()
-		s := byID[p.id]
-		if s == nil || mark == "" || markLetters[mark] == p.seen[partMark] {
+		p, mark := &f.Pairs[i], item.Mark()
+		s := byID[p.ID]
+		if s == nil || mark == "" || pairing.Letter(mark) == p.Seen[pairing.Mark] {
 			continue
 		}
 		own := markOf(f.m, s)
-		if own != mark && (markLetters[own] == p.seen[partMark] || !f.recorded) {
+		if own != mark && (pairing.Letter(own) == p.Seen[pairing.Mark] || !f.Recorded) {
 			marked = append(marked, item)
 		}
 	}
 	for _, item := range marked {
-		p := &f.pairs[item.Index]
-		s, to := byID[p.id], stateOfMark[item.Mark()]
+		p := &f.Pairs[item.Index]
+		s, to := byID[p.ID], stateOfMark[item.Mark()]
 		step := Step{Transition: NewTransition(s.ID, s.State, to), ByEditor: true, Reason: "Marked in the checklist."}
 		switch to {
 		case Completed:
@@ -340,9 +341,9 @@ func (f *listFollower) takeMarks() {
 		})
 	}
 	// Each step has brought its subtask's record up to date.
-	for i := range f.pairs {
-		if s := byID[f.pairs[i].id]; s != nil && s.Item != "" {
-			f.pairs[i].seen = s.Item.parts()
+	for i := range f.Pairs {
+		if s := byID[f.Pairs[i].ID]; s != nil && s.Item != "" {
+			f.Pairs[i].Seen = s.Item.Parts()
 		}
 	}
 }
@@ -356,10 +357,10 @@ func MarksChanged(prev, cur *Mission) bool {
 	now := pairNow(cur)
 	was := map[SubtaskID]checklist.Mark{}
 	for i, item := range p.Items {
-		was[p.pairs[i].id] = item.Mark()
+		was[p.Pairs[i].ID] = item.Mark()
 	}
 	return slices.ContainsFunc(now.Items, func(item *checklist.Item) bool {
-		id := now.pairs[item.Index].id
+		id := now.Pairs[item.Index].ID
 		return id != "" && cmp.Or(was[id], item.Mark()) != item.Mark()
 	})
 }

@@ -6,6 +6,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/agent"
+	"control-mision/internal/rules/pairing"
 )
 
 // The first alias of every term is the English word that new lines use.
@@ -143,7 +144,7 @@ var SubtaskKeyTable = newTable(func(s *Subtask) *implicit { return &s.Implicit }
 		return &s.ConfirmedBy
 	}).recorded(),
 	word("casilla checkbox", "What its item in the body's checklist was when the two last agreed.",
-		func(s *Subtask) *ItemRecord { return &s.Item }).recorded(),
+		func(s *Subtask) *pairing.Record { return &s.Item }).recorded(),
 	prose("resultado result", "What came of it.", func(s *Subtask) *string { return &s.Result }),
 	work("tipo type", "The type of work, which decides the default assignee.", func(s *Subtask) *agent.Work {
 		return &s.Type

@@ -42,7 +42,7 @@ func (f *File) ItemOn(line int) SubtaskID {
 	p := pairNow(f.Mission)
 	for i, item := range p.Items {
 		if f.doc.BodyLine()+item.Line == line {
-			return p.pairs[i].id
+			return p.Pairs[i].ID
 		}
 	}
 	return ""

@@ -5,6 +5,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/checklist"
+	"control-mision/internal/rules/pairing"
 )
 
 // markBoxes edits the body so that each item shows what has become of its subtask: its mark, and its name. Where the
@@ -18,26 +19,13 @@ func (b *stepBuilder) markBoxes(earlier *Mission) {
 	p := pairNow(m)
 	var edits []document.Edit
 	for i, item := range p.Items {
-		s := behind[p.pairs[i].id]
+		s := behind[p.Pairs[i].ID]
 		if s == nil {
 			continue
 		}
-		seen, mark := p.pairs[i].seen, b.markFor(s)
-		if seen[partMark] != markLetters[mark] {
-			edits = append(edits, item.Remark(mark)...)
-			seen[partMark] = markLetters[mark]
-		}
-		if !p.recorded {
-			continue
-		}
-		// If the item was reworded too, followList takes its words.
-		if name := Clean(item.Name); s.Name != name && seen[partName] == fingerprint(name) {
-			if renamed := item.Rename(s.Name); renamed != nil {
-				edits = append(edits, renamed...)
-				seen[partName] = fingerprint(s.Name)
-			}
-		}
-		s.Item = seen.record()
+		shown, record := p.Show(item, b.markFor(s), s.Name)
+		edits = append(edits, shown...)
+		s.Item = record
 	}
 	m.Body = document.Apply(m.Body, edits)
 }
@@ -56,8 +44,8 @@ func (b *stepBuilder) itemsBehind(earlier *Mission) map[SubtaskID]*Subtask {
 	behind := map[SubtaskID]*Subtask{}
 	for i := range m.Subtasks {
 		s := &m.Subtasks[i]
-		seen, old := s.Item.parts(), before[s.ID]
-		if s.Item != "" && (seen[partMark] != markLetters[b.markFor(s)] || seen[partName] != fingerprint(s.Name)) ||
+		seen, old := s.Item.Parts(), before[s.ID]
+		if s.Item != "" && (seen[pairing.Mark] != pairing.Letter(b.markFor(s)) || seen[pairing.Name] != pairing.Fingerprint(s.Name)) ||
 			old != nil && old.State != s.State && markOf(earlier, old) != b.markFor(s) {
 			behind[s.ID] = s
 		}

@@ -6,11 +6,12 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/checklist"
+	"control-mision/internal/rules/pairing"
 )
 
 // subtasksOf makes a subtask of each item in a mission's checklist. Their ids are none that the mission has.
 func (r *Rules) subtasksOf(list checklist.List, m *Mission) []Subtask {
-	p := &pairing{List: list, pairs: make([]pair, len(list.Items))}
+	p := pairing.New[SubtaskID](list)
 	all := &Mission{ID: m.ID, Subtasks: slices.Clone(m.Subtasks)}
 	taken := map[SubtaskID]bool{}
 	for _, s := range m.Subtasks {
@@ -18,18 +19,18 @@ func (r *Rules) subtasksOf(list checklist.List, m *Mission) []Subtask {
 	}
 	for i, item := range list.Items {
 		s := Subtask{ID: NewSubtaskID(r.idStem(item.Name), taken), Status: Status{State: stateOfMark[item.Mark()]}}
-		r.take(&s, item, &p.pairs[i].seen)
-		p.pairs[i].id = s.ID
+		r.take(&s, item, &p.Pairs[i].Seen)
+		p.Pairs[i].ID = s.ID
 		taken[s.ID] = true
 		all.Subtasks = append(all.Subtasks, s)
 	}
 	subtasks := all.Subtasks[len(m.Subtasks):]
-	for i, order := range p.orders(all) {
-		s, seen := &subtasks[i], p.pairs[i].seen
+	for i, order := range ordersOf(p, all) {
+		s, seen := &subtasks[i], p.Pairs[i].Seen
 		s.DependsOn = order
-		seen[partMark] = markLetters[markOf(all, s)]
-		seen[partOrder] = fingerprint(order...)
-		s.Item = seen.record()
+		seen[pairing.Mark] = pairing.Letter(markOf(all, s))
+		seen[pairing.Order] = pairing.Fingerprint(order...)
+		s.Item = seen.Record()
 	}
 	return subtasks
 }

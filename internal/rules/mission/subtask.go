@@ -7,48 +7,49 @@ import (
 	"time"
 
 	"control-mision/internal/rules/agent"
+	"control-mision/internal/rules/pairing"
 )
 
 // A Subtask is one piece of a mission, for one agent or person.
 type Subtask struct {
 	ID SubtaskID `json:"id"`
 	Status
-	BlockKind     BlockKind  `json:"tipo_bloqueo,omitempty"`
-	StartedBy     string     `json:"iniciada_por,omitempty"`
-	Attempt       int        `json:"intento,omitempty"`
-	Run           string     `json:"ejecucion,omitempty"`
-	Partner       string     `json:"partner,omitempty"`
-	Rounds        int        `json:"rondas,omitempty"`
-	Unverified    bool       `json:"sin_verificar,omitempty"`
-	Work          string     `json:"trabajo,omitempty"`
-	Failures      int        `json:"fallos,omitempty"`
-	LastFailure   string     `json:"ultimo_fallo,omitempty"`
-	RetryAt       time.Time  `json:"reintentar_en,omitzero"`
-	Relieved      []string   `json:"relevados,omitempty"`
-	Note          string     `json:"nota,omitempty"`
-	ConfirmedBy   string     `json:"confirmada_por,omitempty"`
-	Item          ItemRecord `json:"-"`
-	Result        string     `json:"resultado,omitempty"`
-	Type          agent.Work `json:"tipo,omitempty"`
-	Assignee      string     `json:"asignada_a,omitempty"`
-	Name          string     `json:"nombre"`
-	Description   string     `json:"descripcion,omitempty"`
-	Action        string     `json:"accion,omitempty"`
-	Criteria      []string   `json:"criterios,omitempty"`
-	Estimate      string     `json:"estimacion,omitempty"`
-	Deadline      time.Time  `json:"deadline,omitzero"`
-	Optional      bool       `json:"opcional,omitempty"`
-	DependsOn     []string   `json:"depende_de,omitempty"`
-	Files         []string   `json:"archivos,omitempty"`
-	Tables        []string   `json:"tablas,omitempty"`
-	Verify        []string   `json:"verificar,omitempty"`
-	DelegatedTo   string     `json:"delegada_a,omitempty"`
-	Zone          int        `json:"zona,omitempty"`
-	FallbackLocal bool       `json:"fallback_local,omitempty"`
-	Destructive   bool       `json:"destructiva,omitempty"`
-	Parent        SubtaskID  `json:"padre,omitempty"`
-	FollowUp      FollowUp   `json:"seguimiento,omitempty"`
-	Plans         Planning   `json:"planifica,omitempty"`
+	BlockKind     BlockKind      `json:"tipo_bloqueo,omitempty"`
+	StartedBy     string         `json:"iniciada_por,omitempty"`
+	Attempt       int            `json:"intento,omitempty"`
+	Run           string         `json:"ejecucion,omitempty"`
+	Partner       string         `json:"partner,omitempty"`
+	Rounds        int            `json:"rondas,omitempty"`
+	Unverified    bool           `json:"sin_verificar,omitempty"`
+	Work          string         `json:"trabajo,omitempty"`
+	Failures      int            `json:"fallos,omitempty"`
+	LastFailure   string         `json:"ultimo_fallo,omitempty"`
+	RetryAt       time.Time      `json:"reintentar_en,omitzero"`
+	Relieved      []string       `json:"relevados,omitempty"`
+	Note          string         `json:"nota,omitempty"`
+	ConfirmedBy   string         `json:"confirmada_por,omitempty"`
+	Item          pairing.Record `json:"-"`
+	Result        string         `json:"resultado,omitempty"`
+	Type          agent.Work     `json:"tipo,omitempty"`
+	Assignee      string         `json:"asignada_a,omitempty"`
+	Name          string         `json:"nombre"`
+	Description   string         `json:"descripcion,omitempty"`
+	Action        string         `json:"accion,omitempty"`
+	Criteria      []string       `json:"criterios,omitempty"`
+	Estimate      string         `json:"estimacion,omitempty"`
+	Deadline      time.Time      `json:"deadline,omitzero"`
+	Optional      bool           `json:"opcional,omitempty"`
+	DependsOn     []string       `json:"depende_de,omitempty"`
+	Files         []string       `json:"archivos,omitempty"`
+	Tables        []string       `json:"tablas,omitempty"`
+	Verify        []string       `json:"verificar,omitempty"`
+	DelegatedTo   string         `json:"delegada_a,omitempty"`
+	Zone          int            `json:"zona,omitempty"`
+	FallbackLocal bool           `json:"fallback_local,omitempty"`
+	Destructive   bool           `json:"destructiva,omitempty"`
+	Parent        SubtaskID      `json:"padre,omitempty"`
+	FollowUp      FollowUp       `json:"seguimiento,omitempty"`
+	Plans         Planning       `json:"planifica,omitempty"`
 
 	// Implicit flags the values that the file lacks. It is exported so that the cache can store it.
 	Implicit implicit `json:"-"`
