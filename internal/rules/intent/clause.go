@@ -1,5 +1,5 @@
 // Package intent reads requests in plain Spanish or English, by word lists and with no model: whether one asks for a
-// change, and what kind of work it is.
+// change, whether it would destroy data, and what kind of work it is.
 package intent
 
 import (

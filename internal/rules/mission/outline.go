@@ -6,6 +6,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/rules/checklist"
+	"control-mision/internal/rules/intent"
 	"control-mision/internal/rules/pairing"
 )
 
@@ -72,7 +73,7 @@ func (r *Rules) Outline(m *Mission) (subtasks []Subtask, source string) {
 	}
 	subtasks = t.instantiate(m)
 	// The phases' own texts are generic. So what the mission says goes to those that change code or, if none does, to all.
-	destructive := IsDestructive(m.Name, m.Description, m.Body)
+	destructive := intent.IsDestructive(m.Name, m.Description, m.Body)
 	hasCode := anyChangesCode(subtasks)
 	for i := range subtasks {
 		if s := &subtasks[i]; !hasCode || s.ChangesCode() {

@@ -6,40 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/robfig/cron/v3"
-
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
+	"control-mision/internal/rules/recurrence"
 )
-
-var periodWords = document.NewVocabulary(
-	spelled("@hourly cada_hora"), spelled("@daily diario diaria midnight"), spelled("@weekly semanal"),
-	spelled("@monthly mensual"), spelled("@yearly anual annually"))
-
-// parseSchedule reads a cron expression of five fields, or a word such as "diario".
-func parseSchedule(text string) (cron.Schedule, error) {
-	if word := periodWords.Lookup(text); word != "" {
-		return cron.ParseStandard(word)
-	}
-	// The library's "@every" and "TZ=" would give clones periods of their own.
-	fields := strings.Fields(text)
-	if len(fields) != 5 || strings.ContainsAny(text, "@=") {
-		return nil, i18n.Errorf("it needs five fields")
-	}
-	days := strings.Split(fields[4], ",") // in most crons 7 is Sunday too
-	for i, day := range days {
-		if from, ok := strings.CutSuffix(day, "-7"); ok {
-			days[i] = from + "-6,0"
-		} else if day == "7" {
-			days[i] = "0"
-		}
-	}
-	s, err := cron.ParseStandard(strings.Join(append(fields[:4], strings.Join(days, ",")), " "))
-	if err == nil && s.Next(time.Date(2023, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
-		err = i18n.Errorf("no day matches it")
-	}
-	return s, err
-}
 
 // schedule makes a key that holds a cron expression. It is validated, and kept as typed.
 func schedule[T any](words string, about i18n.Text, at func(*T) *string) Key[T] {
@@ -52,7 +22,7 @@ func schedule[T any](words string, about i18n.Text, at func(*T) *string) Key[T] 
 		}
 		text, _, _ := strings.Cut(*at(t), " #")
 		*at(t) = strings.TrimSpace(text)
-		if _, err := parseSchedule(*at(t)); err != nil {
+		if _, err := recurrence.Parse(*at(t)); err != nil {
 			r.Invalid(f, i18n.Textf("%s is not a cron expression: %s",
 				document.Quote(*at(t)), i18n.Of(err).Rewrite(func(s string) string { return document.Shorten(s, 80) })),
 				`write minute, hour, day, month and weekday, as in "0 9 * * 1" for Mondays at 9:00, or diario, semanal or mensual`)
@@ -71,18 +41,11 @@ func (r *Rules) NextPeriod(m *Mission, after time.Time) time.Time {
 	if !m.IsActiveTemplate() {
 		return time.Time{}
 	}
-	s, err := parseSchedule(m.Repeat)
+	s, err := recurrence.Parse(m.Repeat)
 	if err != nil {
 		return time.Time{}
 	}
-	// The schedule is followed on the wall clock, so a change of daylight saving neither skips a period nor repeats one.
-	zone := r.Config.Calendar.Zone
-	for wall := s.Next(wallClock(after, zone)); !wall.IsZero(); wall = s.Next(wall) {
-		if period := fromWallClock(wall, zone); period.After(after) {
-			return period
-		}
-	}
-	return time.Time{}
+	return s.Next(after, r.Config.Calendar.Zone)
 }
 
 // MaxCatchUp is how many missed periods get their missions after downtime.

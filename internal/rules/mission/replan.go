@@ -7,6 +7,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
+	"control-mision/internal/rules/intent"
 )
 
 // The limits on changing a plan.
@@ -255,7 +256,7 @@ func (pe PlanEditor) AddNote(steps []SubtaskID, text string) error {
 	for _, id := range steps {
 		s := pe.m.Subtask(id)
 		s.Note = strings.TrimSpace(s.Note + "\n" + Clean(text))
-		if IsDestructive(text) {
+		if intent.IsDestructive(text) {
 			s.Destructive = true
 			s.ConfirmedBy = ""
 		}

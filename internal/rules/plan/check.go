@@ -9,6 +9,7 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/rules/agent"
+	"control-mision/internal/rules/intent"
 	"control-mision/internal/rules/mission"
 )
 
@@ -55,7 +56,7 @@ func (p *Plan) Check(in CheckOptions) (r mission.Revision, err error) {
 			return r, err
 		}
 		if old == nil {
-			step.Destructive = step.Destructive || mission.IsDestructive(step.Name, step.Description, step.Action)
+			step.Destructive = step.Destructive || intent.IsDestructive(step.Name, step.Description, step.Action)
 		}
 		r.Steps, needs[step.ID] = append(r.Steps, step.subtask(in.Rules)), s.DependsOn
 	}

@@ -93,7 +93,7 @@ func Classify(request string) Classification {
 		case looks(clause):
 			// A later clause may only open like a question, as in "…, which is slow".
 			asks = asks || clause == first
-		case intent.Changes(clause) || opens(broad, clause) || mission.IsDestructive(clause) ||
+		case intent.Changes(clause) || opens(broad, clause) || intent.IsDestructive(clause) ||
 			behaviour().MatchString(clause):
 			actions++
 		}
@@ -110,7 +110,7 @@ func Classify(request string) Classification {
 	switch {
 	case actions == 0 && (asks || isQuestion(request)):
 		return Classification{Mode: Lookup, Reason: "it only asks to see something"}
-	case mission.IsDestructive(request):
+	case intent.IsDestructive(request):
 		return planned("it is risky: it erases data, or several files")
 	case schema().MatchString(text):
 		return planned("it needs a new schema")

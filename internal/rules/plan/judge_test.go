@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"control-mision/internal/dev/testbed"
-	"control-mision/internal/rules/mission"
 )
 
 func TestEachRuleOfTheJudge(t *testing.T) {
@@ -50,19 +49,6 @@ func TestTheAddressIsNotPartOfTheRequest(t *testing.T) {
 	} {
 		if got := StripAddressee(request, "Rocket"); got != want {
 			t.Errorf("%q: got %q", request, got)
-		}
-	}
-}
-
-func TestWhatIsDestructive(t *testing.T) {
-	for text, want := range map[string]bool{
-		"DROP TABLE users": true, "rm -rf build": true, "git push --force": true, "Elimina las cuentas duplicadas": true,
-		"Vacía la tabla":           true,
-		"Remove the unused import": false, "Añade un borrador de los datos": false,
-		"Add a dropdown to the users table": false,
-	} {
-		if mission.IsDestructive(text) != want {
-			t.Errorf("%q: want %v", text, want)
 		}
 	}
 }
