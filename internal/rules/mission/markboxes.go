@@ -45,8 +45,10 @@ func (b *stepBuilder) itemsBehind(earlier *Mission) map[SubtaskID]*Subtask {
 	for i := range m.Subtasks {
 		s := &m.Subtasks[i]
 		seen, old := s.Item.Parts(), before[s.ID]
-		if s.Item != "" && (seen[pairing.Mark] != pairing.Letter(b.markFor(s)) || seen[pairing.Name] != pairing.Fingerprint(s.Name)) ||
-			old != nil && old.State != s.State && markOf(earlier, old) != b.markFor(s) {
+		differs := s.Item != "" &&
+			(seen[pairing.Mark] != pairing.Letter(b.markFor(s)) || seen[pairing.Name] != pairing.Fingerprint(s.Name))
+		moved := old != nil && old.State != s.State && markOf(earlier, old) != b.markFor(s)
+		if differs || moved {
 			behind[s.ID] = s
 		}
 	}

@@ -52,7 +52,9 @@ var attachmentExtensions = strings.Fields(`.pdf .doc .docx .odt .rtf .xls .xlsx 
 
 // BrokenLinks warns of a mission's links to documents and media that are not among the attachments found for them.
 // text gives the mission's file, in which the warnings are placed.
-func (w *Workspace) BrokenLinks(links []string, found []Attachment, text func() []byte) (warnings document.Diagnostics) {
+func (w *Workspace) BrokenLinks(
+	links []string, found []Attachment, text func() []byte,
+) (warnings document.Diagnostics) {
 	for _, link := range links {
 		name, anywhere := strings.CutPrefix(link, document.InAnyFolder)
 		isLinked := func(a Attachment) bool {

@@ -41,7 +41,8 @@ func TestAnEmbedFindsItsFileByNameAndABrokenLinkIsTold(t *testing.T) {
 	if got := strings.Join(names, "|"); got != "img/Pasted image 1.png|img/both.png|img/deleted.png" {
 		t.Errorf("the attachments are %s", got)
 	}
-	warnings, want := w.BrokenLinks(links, found, func() []byte { return nil }), []string{`"old.png"`, `"theirs.png"`, `"missing.pdf"`}
+	warnings := w.BrokenLinks(links, found, func() []byte { return nil })
+	want := []string{`"old.png"`, `"theirs.png"`, `"missing.pdf"`}
 	if len(warnings) != len(want) {
 		t.Fatalf("the warnings are %v", warnings)
 	}
