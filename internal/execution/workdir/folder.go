@@ -122,7 +122,7 @@ func (f *Folder) MarkSaved() error { return os.RemoveAll(f.unsavedMarkPath()) }
 // dependencyFolders are where package managers install. If the setup made one, nothing in it is saved.
 var dependencyFolders = []string{"node_modules", ".venv", "venv"}
 
-// Save is Checkout.Save without the copied files, or what the setup made and nobody has changed.
+// Save is Checkout.Save without the copied files, Python's bytecode, or what the setup made and nobody has changed.
 func (f *Folder) Save(ctx context.Context, message, asideRefs string) (checkout.Saved, error) {
 	c := f.readSetupState()
 	generated := func(file string) bool {
@@ -132,7 +132,7 @@ func (f *Folder) Save(ctx context.Context, message, asideRefs string) (checkout.
 		parts := strings.Split(file, "/")
 		i := slices.IndexFunc(parts, func(part string) bool { return slices.Contains(dependencyFolders, part) })
 		_, installed := c.Outputs[strings.Join(parts[:i+1], "/")]
-		return installed
+		return installed || slices.Contains(parts, bytecodeFolder)
 	}
 	options := checkout.SaveOptions{Message: message, AsideRefs: asideRefs, Secrets: c.Copied, Generated: generated}
 	return f.Checkout.Save(ctx, options)

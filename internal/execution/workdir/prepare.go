@@ -42,8 +42,15 @@ func (f *Folder) Prepare(ctx context.Context, opts PrepareOptions) (err error) {
 		key += " sandboxed" // what it installs in the home folder is then elsewhere
 	}
 	if c := f.readSetupState(); key != "" && c.Setup == key {
-		if err := f.fill(ctx, opts, c); err != nil || f.unchanged(c.Outputs) {
+		if err := f.fill(ctx, opts, c); err != nil {
 			return err
+		}
+		changed := f.findChanged(c.Outputs)
+		if changed == "" {
+			return nil
+		}
+		if opts.Target.Log != nil {
+			opts.Target.Log("the setup runs again, as it made %s and that has changed", changed)
 		}
 	}
 	if err := f.fill(ctx, opts, setupState{}); err != nil || key == "" {
@@ -63,9 +70,25 @@ func (f *Folder) Prepare(ctx context.Context, opts PrepareOptions) (err error) {
 	if err != nil {
 		return err
 	}
+	dropOwnBytecode(outputs)
 	// Undo the setup's edits to tracked files. They would be taken for the agent's work, or be checked without being
 	// committed.
 	return f.fill(ctx, opts, setupState{Setup: key, Outputs: outputs})
+}
+
+// bytecodeFolder is where Python keeps the compiled form of the files beside it.
+const bytecodeFolder = "__pycache__"
+
+// dropOwnBytecode takes out of a setup's outputs the bytecode of the repository's own files, which a setup.py leaves when
+// it imports them. It belongs to one commit, and Python rewrites it for the next, which is no reason to run the setup.
+func dropOwnBytecode(outputs map[string]stamp) {
+	for file := range outputs {
+		cache := path.Dir(file)
+		_, installed := outputs[path.Dir(cache)]
+		if path.Base(cache) == bytecodeFolder && !installed {
+			delete(outputs, file)
+		}
+	}
 }
 
 // setupKey hashes what the setup depends on: its command, and the files that "when" or the command names. It is empty
@@ -137,12 +160,12 @@ func (f *Folder) listFiles(earlier map[string]stamp) (map[string]stamp, error) {
 	return files, err
 }
 
-// unchanged reports whether files are as they were when they were stamped.
-func (f *Folder) unchanged(files map[string]stamp) bool {
+// findChanged returns one of the files that are not as they were when they were stamped, or "".
+func (f *Folder) findChanged(files map[string]stamp) string {
 	for file, recorded := range files {
 		if !recorded.matches(f.onDisk(file)) {
-			return false
+			return file
 		}
 	}
-	return true
+	return ""
 }
