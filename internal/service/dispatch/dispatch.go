@@ -53,6 +53,8 @@ type Dispatcher struct {
 	merging atomic.Bool
 	// shared is the last commit that shareWithWorkers looked at.
 	shared gitrepo.ID
+	// retriesLogged is the last commit that logRetries looked at.
+	retriesLogged gitrepo.ID
 
 	mu sync.Mutex
 	// branches has the branches that runs are under way on.
@@ -148,6 +150,7 @@ func (d *Dispatcher) Drain(ctx context.Context) error {
 			return err
 		}
 		d.shareWithWorkers(ctx)
+		d.logRetries(ctx)
 		if wasIdle && !d.busy() && len(report.Commits) == 0 {
 			if err := d.workers.lastList().Trouble; err != nil {
 				return err
