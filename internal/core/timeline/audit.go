@@ -20,6 +20,8 @@ type AuditReport struct {
 	Runs        int `json:"runs"`
 	// Unverified counts the runs that completed with no check.
 	Unverified int `json:"unverified"`
+	// UnverifiedAnswers counts those of them that changed no file, and so are not in UnverifiedWork.
+	UnverifiedAnswers int `json:"unverified_answers,omitempty"`
 	// UnverifiedWork lists the completions of work on which no check ran, by a run or by an agent outside one.
 	UnverifiedWork []Breach `json:"unverified_work,omitempty"`
 	Faults         []Breach `json:"faults"`
@@ -103,8 +105,9 @@ func (a *auditor) commit(ctx context.Context, rev gitrepo.Revision, file gitrepo
 	for _, t := range mission.Transitions(prev, cur) {
 		a.Transitions++
 		sub, was := cur.Subtask(t.Subtask), prev.Subtask(t.Subtask)
-		if t.Event == mission.Complete && sub != nil &&
-			(sub.HasUnverifiedWork() || sub.Unverified && trailers[history.WorkCommit] != "") {
+		listed := t.Event == mission.Complete && sub != nil &&
+			(sub.HasUnverifiedWork() || sub.Unverified && trailers[history.WorkCommit] != "")
+		if listed {
 			a.UnverifiedWork = append(a.UnverifiedWork,
 				fault(sub.ID, "unverified: %s completed it, and no check ran on its work", trailers[history.Actor]))
 		}
@@ -116,6 +119,12 @@ func (a *auditor) commit(ctx context.Context, rev gitrepo.Revision, file gitrepo
 			delete(a.unclaimed, run)
 		case t.Event == mission.Complete && run != "":
 			a.unclaimed[run] = fault(sub.ID, "the run %s completed it, and has no claim on record", run)
+			if trailers[history.Checks] == coderepo.Unverified {
+				a.Unverified++
+				if !listed {
+					a.UnverifiedAnswers++
+				}
+			}
 			if problem := a.proof(cur, was, trailers); problem != "" {
 				a.Faults = append(a.Faults, fault(sub.ID, "%s", problem))
 			}
@@ -135,9 +144,6 @@ func (a *auditor) worksAlone(name string) bool {
 
 func (a *auditor) proof(m *mission.Mission, was *mission.Subtask, trailers history.Trailers) string {
 	work := trailers[history.WorkCommit]
-	if trailers[history.Checks] == coderepo.Unverified {
-		a.Unverified++
-	}
 	switch {
 	case was == nil || !was.Running() || was.Run != trailers[history.Run]:
 		return "it was completed by a run that did not hold it"

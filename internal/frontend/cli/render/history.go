@@ -48,6 +48,10 @@ func (r *Renderer) Audit(audit *timeline.AuditReport) {
 			ui.Red.Of(": "+document.OneLine(f.Message)),
 		)
 	}
+	if audit.UnverifiedAnswers > 0 {
+		r.Out.Line(fmt.Sprintf("Not listed: %s that changed no file, and so had no check to pass.",
+			mission.Plural(audit.UnverifiedAnswers, "unverified run")))
+	}
 	r.Out.Line(fmt.Sprintf("%s and %s (%d unverified): %s.", mission.Plural(audit.Transitions, "transition"),
 		mission.Plural(audit.Runs, "run"), audit.Unverified, mission.Plural(len(audit.Faults), "fault")))
 }
