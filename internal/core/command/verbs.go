@@ -86,7 +86,7 @@ var verbTable = []Spec{{
 	Example: "proyecto-001",
 	rule:    func(c *Call) error { return c.Reopen() },
 }, {
-	Verb: DoCancel, Summary: "Cancel a mission and its open subtasks", Text: commitText,
+	Verb: DoCancel, Summary: "Cancel a mission and its open subtasks, or turn down its unmerged work", Text: commitText,
 	Example: "proyecto-001",
 	rule:    func(c *Call) error { return c.Cancel(c.Request.Text) },
 }, {

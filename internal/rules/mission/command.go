@@ -87,10 +87,10 @@ func (mc *Machine) Resume() error {
 	return nil
 }
 
-// Cancel ends the mission. Follow then cancels its open subtasks.
+// Cancel ends the mission, or turns down its finished work. Follow then cancels its open subtasks.
 func (mc *Machine) Cancel(reason string) error {
-	if !mc.m.State.Open() {
-		return mc.wrongState("", mc.m.State, "only an open mission can be cancelled")
+	if !mc.m.State.Open() && !mc.m.AwaitsMerge() {
+		return mc.wrongState("", mc.m.State, "only a mission that is open or awaits its merge can be cancelled")
 	}
 	mc.move(Cancelled, mc.Actor, Clean(reason))
 	return nil

@@ -77,6 +77,8 @@ func (j *job) run(ctx context.Context) (err error) {
 func checkFinished(m *mission.Mission) error {
 	why := i18n.Textf(`"mision why %s" says what it waits for`, m.ID)
 	switch {
+	case m.State == mission.Cancelled:
+		return mission.Refuse(i18n.Textf("to take it up again: mision reopen %s", m.ID), "%s is %s", m.ID, m.State)
 	case m.State != mission.Completed:
 		return mission.Refuse(why, "%s is not finished", m.ID)
 	case m.Work == "":
