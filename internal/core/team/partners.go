@@ -147,7 +147,10 @@ func AddPartner(ctx context.Context, c *state.Store, caller state.Caller, p part
 }
 
 // TestPartner asks whether a partner is there, and spends nothing. A success ends its rest.
-func TestPartner(ctx context.Context, s *state.View, name string) (*partner.Partner, error) {
+// start is given a trusted partner that was found, to try what only starting its program can show.
+func TestPartner(
+	ctx context.Context, s *state.View, name string, start func(context.Context, *state.View, *partner.Partner) error,
+) (*partner.Partner, error) {
 	p, err := s.Partner(name)
 	if err != nil || !p.Kind.Runs() {
 		return p, err
@@ -166,6 +169,9 @@ func TestPartner(ctx context.Context, s *state.View, name string) (*partner.Part
 		if failure, ok := errors.AsType[*runner.Failure](err); ok {
 			return nil, mission.Refuse(i18n.Raw(failure.Hint), "%s cannot work: %s", p.Name, failure.Message)
 		}
+		return nil, err
+	}
+	if err := start(ctx, s, p); err != nil {
 		return nil, err
 	}
 	schedule.EndCooldown(s.Store, p.Name)

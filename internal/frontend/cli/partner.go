@@ -15,6 +15,7 @@ import (
 	"control-mision/internal/frontend/cli/ui"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/partner"
+	"control-mision/internal/service/localrun"
 )
 
 func partnerCommand(a *App) *cobra.Command {
@@ -64,7 +65,7 @@ func partnerCommand(a *App) *cobra.Command {
 			}),
 		subcommand("test NAME", "Check that a partner is there, spending nothing", 1,
 			func(ctx context.Context, c *state.Store, s *state.View, args []string) error {
-				_, err := team.TestPartner(ctx, s, args[0])
+				_, err := team.TestPartner(ctx, s, args[0], localrun.ProbeACP)
 				return emitPartner(ctx, a, c, args[0], nil, err)
 			}),
 		subcommand("enable NAME", "Let a partner work; other changes to its file wait for \"mision trust\"", 1, toggle(true)),
