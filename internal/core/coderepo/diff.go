@@ -50,7 +50,7 @@ type SavedWork struct {
 
 // Diff shows the work of a mission: what its base lacks or, once it is merged, what the base took.
 func Diff(ctx context.Context, s *state.View, id string, stat bool) (*WorkDiff, error) {
-	it, err := s.ReadableMission(string(mission.ParseRef(id).Mission))
+	it, err := s.ReadableMission(s.PreferUnfinished(mission.ParseRef(id).Mission))
 	if err != nil {
 		return nil, err
 	}

@@ -151,6 +151,9 @@ func (request Request) findMission(s *state.View, id mission.ID) (*state.Item, e
 	if request.Event != nil && s.Lookup(id) == nil {
 		return nil, ErrNotYet
 	}
+	if request.Verb == DoRework {
+		id = mission.ID(s.PreferUnfinished(id))
+	}
 	it, err := s.Mission(string(id))
 	if err == nil && it.Invalid() {
 		err = &fault.Invalid{

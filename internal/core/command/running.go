@@ -92,25 +92,28 @@ func lentFolder(s *state.View, m *mission.Mission, task mission.Ref) string {
 		return ""
 	}
 	defer code.Close()
-	return workdir.Pool{Source: code.Source()}.LentFor(s.Workspace.Root, task.String())
+	dir, _ := code.TakeoverFolder(s, task)
+	return dir
 }
 
-// steering is the message of a "steer" request: an order to the agent that has the subtask.
-func (request Request) steering(s *state.View) (message.Message, error) {
+// steering is the message of a "steer" request, an order to the agent that has the subtask, and that subtask's name.
+func (request Request) steering(s *state.View) (about string, m message.Message, err error) {
 	ref := mission.ParseRef(request.Target)
-	it, err := s.ReadableMission(string(ref.Mission))
+	it, err := s.ReadableMission(s.PreferUnfinished(ref.Mission))
 	if err != nil {
-		return message.Message{}, err
+		return "", m, err
 	}
-	sub, err := state.FindSubtask(it.Current, ref.Subtask)
+	sub, err := state.FindCurrentSubtask(it.Current, ref.Subtask)
+	if err != nil {
+		return "", m, err
+	}
+	about = mission.Ref{Mission: it.ID(), Subtask: sub.ID}.String()
 	switch {
-	case err != nil:
-		return message.Message{}, err
 	case !sub.State.Open():
-		return message.Message{}, mission.Refuse(i18n.Textf(`ask for changes: mision rework %s "…"`, it.ID()),
-			"%s is %s, so nobody would read that", request.Target, sub.State)
+		return "", m, mission.Refuse(i18n.Textf(`ask for changes: mision rework %s "…"`, it.ID()),
+			"%s is %s, so nobody would read that", about, sub.State)
 	case mission.Clean(request.Text) == "":
-		return message.Message{}, mission.Refuse("say what should change", "there is nothing to tell the agent")
+		return "", m, mission.Refuse("say what should change", "there is nothing to tell the agent")
 	}
-	return message.Message{Kind: message.Order, Context: sub.Name, Expectation: request.Text}, nil
+	return about, message.Message{Kind: message.Order, Context: sub.Name, Expectation: request.Text}, nil
 }

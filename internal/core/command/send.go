@@ -33,8 +33,7 @@ func (request Request) compose(s *state.View, sender string) (about string, m me
 	case DoResend:
 		return request.resending(s, sender)
 	case DoSteer:
-		m, err = request.steering(s)
-		return request.Target, m, err
+		return request.steering(s)
 	case DoDecide:
 		// It goes to whoever has the subtask, or else to the coordinator.
 		_, err := s.Mission(string(mission.ParseRef(request.Target).Mission))

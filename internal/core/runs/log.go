@@ -11,14 +11,11 @@ import (
 // LastRun returns the id of a subtask's last run, whose log is on this machine.
 func LastRun(s *state.View, task string) (string, error) {
 	ref := mission.ParseRef(task)
-	it, err := s.ReadableMission(string(ref.Mission))
+	it, err := s.ReadableMission(s.PreferUnfinished(ref.Mission))
 	if err != nil {
 		return "", err
 	}
-	if ref.Subtask == "" && len(it.Current.Subtasks) == 1 {
-		ref.Subtask = it.Current.Subtasks[0].ID
-	}
-	sub, err := state.FindSubtask(it.Current, ref.Subtask)
+	sub, err := state.FindCurrentSubtask(it.Current, ref.Subtask)
 	if err != nil {
 		return "", err
 	}

@@ -19,7 +19,7 @@ import (
 func TakeOver(ctx context.Context, c *state.Store, caller state.Caller, target string) (a *Attempt, err error) {
 	err = txn.Update(ctx, c, txn.Options{Caller: caller}, func(tx *txn.Tx) error {
 		s, ref := tx.View, mission.ParseRef(target)
-		it, err := s.ReadableMission(string(ref.Mission))
+		it, err := s.ReadableMission(s.PreferUnfinished(ref.Mission))
 		if err != nil {
 			return err
 		}
@@ -28,7 +28,7 @@ func TakeOver(ctx context.Context, c *state.Store, caller state.Caller, target s
 			return err
 		}
 		m := p.File.Mission
-		sub, err := state.FindSubtask(m, ref.Subtask)
+		sub, err := state.FindCurrentSubtask(m, ref.Subtask)
 		if err != nil {
 			return err
 		}

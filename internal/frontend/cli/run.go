@@ -38,7 +38,7 @@ func runCommand(a *App) *cobra.Command {
 			d := dispatch.New(c, a.logger())
 			d.Dial, d.MergePull = dial, a.Wiring.MergePull
 			if len(args) > 0 {
-				it, err := s.Mission(args[0])
+				it, err := s.Mission(s.PreferUnfinished(mission.ID(args[0])))
 				if err != nil {
 					return err
 				}

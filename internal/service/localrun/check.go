@@ -53,7 +53,7 @@ func Check(ctx context.Context, s *state.View, request CheckRequest) (*CheckRepo
 		subjects = []*mission.Mission{{Repo: request.Repo}}
 	}
 	if request.Mission != "" {
-		it, err := s.Mission(string(mission.ParseRef(request.Mission).Mission))
+		it, err := s.Mission(s.PreferUnfinished(mission.ParseRef(request.Mission).Mission))
 		if err != nil {
 			return nil, err
 		}

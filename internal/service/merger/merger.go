@@ -127,7 +127,7 @@ func (mg *Merger) resolve(ctx context.Context, request Request) (ids []mission.I
 		return nil, mission.Refuse("use merge or squash", "%s is not a way to merge", document.Quote(string(request.Method)))
 	}
 	for _, name := range request.Missions {
-		it, err := s.Mission(name)
+		it, err := s.Mission(s.PreferUnfinished(mission.ID(name)))
 		if err != nil {
 			return nil, err
 		}

@@ -41,7 +41,7 @@ func (mg *Merger) Update(ctx context.Context, caller state.Caller, id string) (*
 	if err != nil {
 		return nil, err
 	}
-	m, err := validMission(s, id)
+	m, err := validMission(s, s.PreferUnfinished(mission.ID(id)))
 	if err != nil {
 		return nil, err
 	}
