@@ -48,7 +48,8 @@ func TestATakeoversWorkIsNotLeftInSilence(t *testing.T) {
 	p, folder := takeOverNew(t, "mine")
 	p.Run("mision", "task", "reopen", "m/a")
 	p.Expect(p.Try("mision", "task", "start", "m/a"), 0, "is not on mision/m", folder)
-	p.Expect(p.Try("mision", "task", "done", "m/a", "--result=x"), 0, "is not on mision/m", folder, "no check has run")
-	p.Expect(p.Try("mision", "diff", "m"), 1, "ended with no change")
+	p.Expect(p.Try("mision", "task", "done", "m/a", "--result=x"), 1, folder, "mision takeover m/a")
+	p.Expect(p.Try("mision", "task", "cancel", "m/a"), 0, "is not on mision/m", folder, "no check has run")
+	p.Expect(p.Try("mision", "diff", "m"), 0, folder)
 	p.Expect(p.Try("mision", "clean"), 0, "has unsaved work of m/a")
 }

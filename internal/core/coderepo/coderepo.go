@@ -18,6 +18,7 @@ import (
 	"control-mision/internal/core/localdata"
 	"control-mision/internal/core/state"
 	"control-mision/internal/execution/checkout"
+	"control-mision/internal/execution/workdir"
 	"control-mision/internal/rules/config"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
@@ -105,6 +106,12 @@ func (code *Repo) Source() checkout.Source {
 		source.Credentials = code.Upstream.Credentials()
 	}
 	return source
+}
+
+// TakeoverFolder returns the folder on this machine in which a person has unsaved work on a subtask, and the run for
+// which it was lent. Both are empty if there is none.
+func (code *Repo) TakeoverFolder(s *state.View, task mission.Ref) (dir, run string) {
+	return workdir.Pool{Source: code.Source()}.LentFor(s.Workspace.Root, task.String())
 }
 
 // userDir is where the user has the code checked out. A workspace on a branch of its own is beside that.

@@ -29,6 +29,14 @@ type WorkDiff struct {
 	ChangedTests []string `json:"changed_tests,omitempty"`
 	// Saved is the work of runs that stopped before they were done. It is not on the branch, and has passed no check.
 	Saved []SavedWork `json:"saved,omitempty"`
+	// Takeovers are the folders on this machine in which a person has work that no patch here shows.
+	Takeovers []TakeoverFolder `json:"takeovers,omitempty"`
+}
+
+// A TakeoverFolder is where a person works on a subtask by hand.
+type TakeoverFolder struct {
+	Subtask mission.SubtaskID `json:"subtask"`
+	Folder  string            `json:"folder"`
 }
 
 // A Patch is some changes, as git shows them.
@@ -61,12 +69,14 @@ func Diff(ctx context.Context, s *state.View, id string, stat bool) (*WorkDiff, 
 	}
 	defer code.Close()
 	d, err := code.FindWork(ctx, s, it, true)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
+	}
+	d.Takeovers = code.takeoverFolders(s, m)
+	switch {
 	case d.Commit != "":
 		err = code.writePatch(ctx, &d.Patch, stat)
-	case len(d.Saved) > 0:
+	case len(d.Saved) > 0, len(d.Takeovers) > 0:
 	case d.Merged:
 		return nil, mission.Refuse(i18n.Textf("look for it with: git log %s", d.Base),
 			"%s is merged, and its commits are no longer here", m.ID)
@@ -87,8 +97,8 @@ func Diff(ctx context.Context, s *state.View, id string, stat bool) (*WorkDiff, 
 func (code *Repo) FindWork(ctx context.Context, s *state.View, it *state.Item, fetch bool) (d *WorkDiff, err error) {
 	m := it.Current
 	d = &WorkDiff{
-		Repo: code.Root, Branch: m.ID.Branch(), Patch: Patch{Files: []string{}}, Merged: !m.MergedAt.IsZero(),
-		Unverified: m.UnverifiedWork(),
+		Repo: cmp.Or(code.userDir(), code.Root), Branch: m.ID.Branch(), Patch: Patch{Files: []string{}},
+		Merged: !m.MergedAt.IsZero(), Unverified: m.UnverifiedWork(),
 	}
 	var work gitrepo.Range
 	d.Base, work.From, err = code.Base(ctx, fetch)
@@ -145,6 +155,18 @@ func (code *Repo) savedWork(ctx context.Context, m *mission.Mission, baseTip git
 		}
 	}
 	return saved
+}
+
+func (code *Repo) takeoverFolders(s *state.View, m *mission.Mission) (folders []TakeoverFolder) {
+	for _, sub := range m.Subtasks {
+		if sub.Attempt == 0 {
+			continue
+		}
+		if dir, _ := code.TakeoverFolder(s, mission.Ref{Mission: m.ID, Subtask: sub.ID}); dir != "" {
+			folders = append(folders, TakeoverFolder{sub.ID, dir})
+		}
+	}
+	return folders
 }
 
 // lastProofs yields the trailers of a mission's commits, from the newest back to the one that last moved its branch.

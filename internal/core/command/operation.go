@@ -42,6 +42,11 @@ func Perform(ctx context.Context, tx *txn.Tx, p *txn.Changeset, m *mission.Missi
 	if err != nil {
 		return nil, err
 	}
+	if o.source == "" && !o.Proved {
+		if err := guardHandWork(s, m, mc.Steps()); err != nil {
+			return nil, err
+		}
+	}
 	s.Board.Put(m.ID, mc.Mission())
 	findings := mission.Check(prev, mc.Mission(), &s.Rules, s.Board)
 	if o.source != "" || o.Proved {

@@ -5,7 +5,6 @@ import (
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/coderepo"
 	"control-mision/internal/core/state"
-	"control-mision/internal/execution/workdir"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/partner"
@@ -61,6 +60,25 @@ func stoppedRun(s *state.View, before, after *mission.Mission, id mission.Subtas
 	return document.Diagnostics{document.Top.Warning("run-stopped", text, hint)}
 }
 
+// guardHandWork refuses steps that complete a subtask while the work of its takeover is in a folder here, since that
+// work would be neither checked nor merged.
+func guardHandWork(s *state.View, m *mission.Mission, steps []mission.Step) error {
+	for _, step := range steps {
+		sub := m.Subtask(step.Subtask)
+		if step.Event != mission.Complete || sub == nil || sub.Attempt == 0 {
+			continue
+		}
+		ref := mission.Ref{Mission: m.ID, Subtask: sub.ID}
+		if folder := lentFolder(s, m, ref); folder != "" {
+			return mission.Refuse(
+				i18n.Textf(`to have it checked, run "mision takeover %s" and then "mision task done"; `+
+					`to do without it, end the takeover and run "mision clean --unsaved"`, ref),
+				"%s has work from a takeover that no check has passed, in %s", ref, folder)
+		}
+	}
+	return nil
+}
+
 // leftHandWork says where the work of a takeover is, whenever its subtask moves on without it.
 func leftHandWork(s *state.View, before, after *mission.Mission, id mission.SubtaskID) document.Diagnostics {
 	was, sub := before.Subtask(id), after.Subtask(id)
@@ -76,9 +94,9 @@ func leftHandWork(s *state.View, before, after *mission.Mission, id mission.Subt
 		return nil
 	}
 	hint := i18n.Text("no check has run on it; take what you need from there, and then: mision clean --unsaved")
-	if sub.State.Open() && sub.ByHand() {
-		hint = i18n.Textf("an agent's next attempt starts from it; to go on yourself and have it checked: mision takeover %s",
-			ref)
+	if sub.State.Open() {
+		hint = i18n.Textf("to go on with it and have it checked: mision takeover %s; "+
+			"to have an agent go on with it: mision task assign %[1]s AGENT", ref)
 	}
 	text := i18n.Textf("what was changed in the takeover of %s is not on %s, and is only in %s",
 		ref, after.ID.Branch(), folder)

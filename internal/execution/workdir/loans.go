@@ -13,6 +13,7 @@ import (
 type Loan struct {
 	Workspace string `json:"workspace"`
 	Task      string `json:"task"`
+	Run       string `json:"run,omitempty"`
 	// Start is the commit that the folder was given, and Tip the one that the work is added to.
 	Start gitrepo.ID `json:"start"`
 	Tip   gitrepo.ID `json:"tip"`
@@ -52,17 +53,18 @@ func (p Pool) Lent(owner string) string {
 	return ""
 }
 
-// LentFor returns the Dir of a folder that has a person's unsaved work on a workspace's task, or "".
-func (p Pool) LentFor(workspace, task string) string {
+// LentFor returns the Dir of a folder that has a person's unsaved work on a workspace's task, and the run for which it
+// was lent. Both are empty if there is none.
+func (p Pool) LentFor(workspace, task string) (dir, run string) {
 	entries, _ := os.ReadDir(p.Dir()) // there are none before the first run
 	for _, entry := range entries {
 		f := p.folderAt(filepath.Join(p.Dir(), entry.Name()))
 		loan, _ := f.Loan() // most folders have none
 		if loan.Workspace == workspace && loan.Task == task && f.UnsavedOwner() != "" {
-			return f.Dir
+			return f.Dir, loan.Run
 		}
 	}
-	return ""
+	return "", ""
 }
 
 // WorkspaceOf returns the workspace of the loan of the folder that holds a directory, or "".

@@ -89,7 +89,7 @@ func (a *App) printTakeover(taken *localrun.Takeover) {
 	step("When it is done, this runs the checks on it:", "mision", "task", "done", taken.Task.String(), "--result", "…")
 }
 
-// do is command.Do, but for the completion of a takeover, whose checks are shown as they run.
+// do is command.Do, but for the completion of a takeover, whose checks are named as they run.
 func (a *App) do(ctx context.Context, c *state.Store, request command.Request) (*command.Result, error) {
 	host := localrun.NewHost(c, slog.New(slog.DiscardHandler))
 	result, err := host.CompleteTakeover(ctx, request, streamWriter{a.err})

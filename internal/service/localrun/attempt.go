@@ -142,6 +142,7 @@ func (a *Attempt) run(ctx context.Context) error {
 	if a.Recheck != nil {
 		return a.recheck(ctx)
 	}
+	a.findLeftTakeover()
 	a.AwaitEnd(ctx, a.Subtask.Run)
 	if err := CollectTakeover(ctx, a.View, a.Code, a.Task, a.Subtask.Run); err != nil {
 		return err

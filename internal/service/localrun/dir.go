@@ -119,6 +119,17 @@ func (d *Dir) Logf(format string, args ...any) {
 	_, _ = fmt.Fprintf(log, runlog.StepMark+format+"\n", args...)
 }
 
+// A logWriter adds to a run's log, and keeps no file open. Like Logf, it drops what cannot be written.
+type logWriter struct{ dir *Dir }
+
+func (w logWriter) Write(data []byte) (int, error) {
+	if log, err := w.dir.openLog(); err == nil {
+		defer log.Close()
+		_, _ = log.Write(data)
+	}
+	return len(data), nil
+}
+
 func writeJSON[T any](path string, value T) error {
 	data, err := json.Marshal(value)
 	if err != nil {

@@ -3,7 +3,6 @@ package localrun
 import (
 	"context"
 	"errors"
-	"io"
 	"strings"
 	"time"
 
@@ -51,7 +50,7 @@ func (h *Host) TakeOver(ctx context.Context, caller state.Caller, target string)
 	if err != nil {
 		return nil, err
 	}
-	a, err := h.openByHand(ctx, claimed, io.Discard)
+	a, err := h.openByHand(ctx, claimed)
 	if err != nil {
 		return nil, err
 	}
@@ -73,11 +72,11 @@ func (h *Host) TakeOver(ctx context.Context, caller state.Caller, target string)
 }
 
 // openByHand makes the attempt of a takeover, with its stored record if it has one. Call closeByHand after use.
-func (h *Host) openByHand(ctx context.Context, claimed *runs.Attempt, output io.Writer) (a *Attempt, err error) {
+func (h *Host) openByHand(ctx context.Context, claimed *runs.Attempt) (a *Attempt, err error) {
 	if err := status.MayRunChecks(claimed.View); err != nil {
 		return nil, err
 	}
-	a = &Attempt{Host: h, Attempt: claimed, output: output}
+	a = &Attempt{Host: h, Attempt: claimed}
 	a.Code, err = coderepo.Open(a.View, a.Mission)
 	if err != nil {
 		return nil, err
@@ -88,6 +87,7 @@ func (h *Host) openByHand(ctx context.Context, claimed *runs.Attempt, output io.
 	}
 	a.Dir, err = lockLog(h.Store.Local.RunsDir(), a.Claim)
 	if err == nil {
+		a.output = logWriter{a.Dir}
 		err = a.makeProver(ctx)
 	}
 	if err != nil {
@@ -130,6 +130,7 @@ func takenOver(s *state.View) map[string]bool {
 
 // lend gets a folder ready as for an agent, with the last run's work, and keeps it from other runs.
 func (a *Attempt) lend(ctx context.Context) (notices []i18n.Text, err error) {
+	a.findLeftTakeover()
 	if last := a.Subtask.Run; last != "" && last != a.Run {
 		found, err := a.awaitRecord(ctx, last)
 		if err != nil {
@@ -159,9 +160,17 @@ func (a *Attempt) lend(ctx context.Context) (notices []i18n.Text, err error) {
 		return nil, err
 	}
 	return notices, a.folder.SetLoan(workdir.Loan{
-		Workspace: a.Store.Workspace.Root, Task: a.Task.String(),
+		Workspace: a.Store.Workspace.Root, Task: a.Task.String(), Run: a.Run,
 		Tip: a.tip, Start: a.start, Roots: a.roots, Conflicted: a.conflicted,
 	})
+}
+
+// findLeftTakeover takes a takeover whose folder is still here for the subtask's last run, if the mission's file names
+// none. "mision task start" clears that name.
+func (a *Attempt) findLeftTakeover() {
+	if a.Subtask.Run == "" && a.Subtask.Attempt > 0 {
+		_, a.Subtask.Run = a.Code.TakeoverFolder(a.View, a.Task)
+	}
 }
 
 // awaitRecord waits until a run has ended, and reports whether its record is here.

@@ -12,7 +12,8 @@ import (
 )
 
 // CompleteTakeover carries out a request to complete a subtask whose folder a person has on this machine: the work
-// there is saved and proved as a run's is. The checks write to output, each under a heading.
+// there is saved and proved as a run's is. A heading for each step goes to output, and what the
+// checks write goes to the run's log. The refusal quotes a check that fails.
 // For any other request it returns nil, and the caller gives that to command.Do.
 func (h *Host) CompleteTakeover(
 	ctx context.Context,
@@ -23,7 +24,7 @@ func (h *Host) CompleteTakeover(
 	if claimed == nil || err != nil {
 		return nil, err
 	}
-	a, err := h.openByHand(ctx, claimed, output)
+	a, err := h.openByHand(ctx, claimed)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +35,6 @@ func (h *Host) CompleteTakeover(
 	}
 	defer lent.Release()
 	a.record.Text = request.Text
-	// A check that fails is run again without the work, and only these lines tell the two outputs apart.
 	a.prover.Logf = func(format string, args ...any) {
 		a.Dir.Logf(format, args...)
 		_, _ = fmt.Fprintf(output, "== "+format+"\n", args...)

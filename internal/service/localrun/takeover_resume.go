@@ -55,7 +55,7 @@ func (h *Host) Resume(ctx context.Context, caller state.Caller, target string, t
 	if err != nil {
 		return err
 	}
-	a, err := h.openByHand(ctx, claimed, io.Discard)
+	a, err := h.openByHand(ctx, claimed)
 	if err != nil {
 		return err
 	}

@@ -44,6 +44,7 @@ func (r *Renderer) Cleaned(cleaned []workdir.CleanResult) {
 			pruned++
 		case workdir.Kept:
 			r.Out.Line(fmt.Sprintf("%s stays: %s.", folder.Path, folder.Reason))
+			r.Out.Hint("if you do not need it: git branch -D " + strings.TrimPrefix(folder.Path, "refs/heads/"))
 		case workdir.InUse:
 			if folder.Work != "" {
 				r.Out.Line(fmt.Sprintf("%s is in use by the takeover of %s, and stays.", folder.Path, folder.Work))

@@ -72,6 +72,10 @@ func (r *Renderer) Update(u *merger.Update) {
 
 // DiffHeading says, on standard error, what a diff is of.
 func (r *Renderer) DiffHeading(d *coderepo.WorkDiff) {
+	if d.Commit == "" {
+		r.Err.Notice(ui.Dim.Of(fmt.Sprintf("There is no branch %s in %s.", d.Branch, d.Repo)))
+		return
+	}
 	relation := "against"
 	if d.Merged {
 		relation = "as it was merged into"
@@ -93,6 +97,10 @@ func (r *Renderer) Diff(d *coderepo.WorkDiff) {
 		r.Out.Spans(ui.Yellow.Of(fmt.Sprintf("# Saved by the last run of %s, unproved and not on the branch (%s^):",
 			saved.Subtask, coderepo.RunRef(saved.Run))))
 		r.patch(saved.Diff)
+	}
+	for _, taken := range d.Takeovers {
+		r.Out.Spans(ui.Yellow.Of(fmt.Sprintf("# Not shown: what was changed by hand for %s, which is only in %s",
+			taken.Subtask, taken.Folder)))
 	}
 }
 
