@@ -74,6 +74,16 @@ func TestTheWorkOfAnEndedTakeoverIsStillChecked(t *testing.T) {
 	p.Code.Git("cat-file", "-e", "mision/m:left")
 }
 
+func TestNobodyIsToldToCompleteARunningSubtask(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, nil)
+	p.AddPartner(`mision why m > "$NOTES/why"; echo x > file; echo Done.`)
+	finish(p, "m")
+	if why := p.Notes.Read("why"); !strings.Contains(why, "mision steer m/a") || strings.Contains(why, "task done") {
+		t.Errorf("while it ran, why said:\n%s", why)
+	}
+}
+
 func TestAuditAccountsForEveryUnverifiedRun(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, nil)

@@ -211,8 +211,12 @@ func subtaskReasons(s *state.View, m *mission.Mission, sub *mission.Subtask) (re
 		if !expiry.IsZero() {
 			text = i18n.Textf("%s, until %s at most", text, s.FormatTime(expiry))
 		}
-		reasons = []Reason{newReason(sub.ID, "working", text,
-			i18n.Textf(`when it is done: mision task done %s --result "…"`, ref))}
+		next := i18n.Textf(`when it is done: mision task done %s --result "…"`, ref)
+		if p := partner.Find(s.Partners, sub.Partner); sub.Running() && p != nil && p.Kind.Runs() {
+			// "task done" would stop the run, and leave its work out.
+			next = i18n.Textf(`watch it: mision run logs %s -f; or tell it something: mision steer %[1]s "…"`, ref)
+		}
+		reasons = []Reason{newReason(sub.ID, "working", text, next)}
 		if limit := s.AttemptDeadline(sub); !limit.IsZero() && !limit.After(s.Board.Now) {
 			hint := i18n.Textf("ask for news, or return it to the queue: mision task reopen %s", ref)
 			if !expiry.IsZero() {
