@@ -140,10 +140,17 @@ func treeOfMerge(s *state.View, commit, base gitrepo.ID, merged *treemerge.Resul
 		return workspace.Tree{}, err
 	}
 	tree := workspace.Tree{Repo: s.Workspace.Repo, Commit: base, Changes: changesOf(differences)}
+	entries := map[string]gitrepo.Entry{}
+	for _, d := range differences {
+		entries[d.Path] = d.Before
+	}
 	for _, change := range merged.Changes {
-		inBase, err := s.Workspace.Find(base, change.Path)
-		if err != nil {
-			return tree, err
+		inBase, differs := entries[change.Path]
+		if !differs {
+			inBase, err = s.Workspace.Find(base, change.Path)
+			if err != nil {
+				return tree, err
+			}
 		}
 		same := change.Data == nil && change.Entry == inBase
 		if change.Data != nil && inBase.IsFile() {

@@ -80,7 +80,11 @@ type reviewer struct {
 	before, after workspace.Tree
 	catalog       *workspace.Catalog
 	history       *history.History
+	// planning is the catalog's rules, as they are for what follows from a change.
+	planning *mission.Rules
 	board         *mission.Board
+	// committed has every mission's file before the change, by path.
+	committed map[string]gitrepo.Change
 	// files has every mission's file after the change, by id.
 	files  map[mission.ID][]gitrepo.Change
 	loaded map[mission.ID]*mission.File
@@ -142,11 +146,14 @@ func (r *reviewer) readCatalogs(context.Context) error {
 	}
 	r.review.Executable = trust.Diff(settings[0], settings[1])
 	r.history = history.New(r.after.Repo, r.catalog.Config.Calendar)
+	r.planning = state.Planning(r.catalog.Rules, r.catalog.Partners, r.after.Repo)
 	return nil
 }
 
-func (r *reviewer) listMissions(context.Context) error {
-	files, err := r.after.List(workspace.MissionsDir, workspace.IsMission)
+// listMissions reads the missions' folder once. Finding each changed file by its path would read it again for each.
+func (r *reviewer) listMissions(context.Context) (err error) {
+	r.committed, err = r.before.List(workspace.MissionsDir, workspace.IsMission)
+	files := r.after.Overlay(maps.Clone(r.committed), workspace.IsMission)
 	r.files = map[mission.ID][]gitrepo.Change{}
 	for _, file := range slices.Sorted(maps.Keys(files)) {
 		id, _ := workspace.MissionID(file)
@@ -205,11 +212,7 @@ func (r *reviewer) judgeMissions(ctx context.Context) error {
 			}
 			continue
 		}
-		entry, err := r.after.Repo.Find(r.after.Commit, file)
-		if err != nil {
-			return err
-		}
-		prev, err := r.history.LastValid(ctx, r.after.Commit, file, entry.ID)
+		prev, err := r.history.LastValid(ctx, r.after.Commit, file, r.committed[file].ID)
 		if err != nil {
 			return err
 		}
@@ -244,17 +247,19 @@ func (r *reviewer) judgeMissions(ctx context.Context) error {
 // matchRenames makes a mission that is deleted the earlier version of one that is added, if they are the same.
 func (r *reviewer) matchRenames(prevs map[mission.ID]*mission.Mission) {
 	ids := slices.Sorted(maps.Keys(prevs))
+	deleted := slices.DeleteFunc(slices.Clone(ids), func(id mission.ID) bool {
+		return len(r.files[id]) > 0 || prevs[id] == nil
+	})
 	for _, id := range ids {
 		f := r.loaded[id]
 		if f == nil || prevs[id] != nil {
 			continue
 		}
-		i := slices.IndexFunc(ids, func(old mission.ID) bool {
-			return len(r.files[old]) == 0 && prevs[old] != nil && mission.Same(prevs[old], f.Mission)
-		})
+		i := slices.IndexFunc(deleted, func(old mission.ID) bool { return mission.Same(prevs[old], f.Mission) })
 		if i >= 0 {
-			prevs[id] = prevs[ids[i]]
-			delete(prevs, ids[i])
+			prevs[id] = prevs[deleted[i]]
+			delete(prevs, deleted[i])
+			deleted = slices.Delete(deleted, i, i+1)
 		}
 	}
 }
@@ -302,8 +307,7 @@ func (r *reviewer) judge(prev *mission.Mission, f *mission.File) {
 			)
 		}
 	}
-	for _, step := range mission.Advance(prev, last,
-		mission.Env{Rules: state.Planning(*rules, r.catalog.Partners, r.after.Repo), Board: r.board, Now: time.Now()}) {
+	for _, step := range mission.Advance(prev, last, mission.Env{Rules: r.planning, Board: r.board, Now: time.Now()}) {
 		// The edits that are left out only fill in defaults and times.
 		shown := step.Event != mission.Edit || step.Subtask != "" || step.ByEditor || mission.Reshaped(last, step.After)
 		last = step.After

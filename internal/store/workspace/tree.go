@@ -26,6 +26,11 @@ func (t Tree) List(under string, keep func(file string) bool) (map[string]gitrep
 			files[d.Path] = gitrepo.Change{Path: d.Path, Entry: d.After}
 		}
 	}
+	return t.Overlay(files, keep), err
+}
+
+// Overlay applies the tree's changes to a list of its commit's files, and returns that list.
+func (t Tree) Overlay(files map[string]gitrepo.Change, keep func(file string) bool) map[string]gitrepo.Change {
 	for file, change := range t.Changes {
 		if !keep(file) {
 			continue
@@ -35,7 +40,7 @@ func (t Tree) List(under string, keep func(file string) bool) (map[string]gitrep
 			delete(files, file)
 		}
 	}
-	return files, err
+	return files
 }
 
 // Read returns a file of the tree, or why it is not read.
