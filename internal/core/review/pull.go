@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/gitsync"
 	"control-mision/internal/core/state"
+	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/missionmerge"
 	"control-mision/internal/store/gitrepo"
 	"control-mision/internal/store/history"
@@ -108,7 +110,9 @@ func mergeByMeaning(ctx context.Context, s *state.View, commit, base gitrepo.ID)
 	}
 	var conflicts document.Diagnostics
 	for _, file := range slices.Sorted(maps.Keys(merged.Conflicts)) {
-		conflicts = append(conflicts, document.Diagnostics{describeConflict(merged.Conflicts[file])}.In(file)...)
+		fields := merged.Conflicts[file]
+		conflict := describeConflict(fields, baseValues(s, gitrepo.Range{From: base, To: commit}, file, fields))
+		conflicts = append(conflicts, document.Diagnostics{conflict}.In(file)...)
 	}
 	if conflicts != nil {
 		return nil, conflictError(conflicts)
@@ -120,15 +124,42 @@ func conflictError(conflicts document.Diagnostics) error {
 	return &fault.Invalid{Message: "the pull request conflicts with its base", Diagnostics: conflicts}
 }
 
-func describeConflict(fields []missionmerge.Conflict) document.Diagnostic {
+// baseValues lists what a mission's file has in some fields at the start of a range, where the end has something else.
+// It leaves out what it cannot read, and the markdown.
+func baseValues(s *state.View, between gitrepo.Range, file string, fields []missionmerge.Conflict) (values []string) {
+	past := history.New(s.Workspace.Repo, s.Config.Calendar)
+	at := func(commit gitrepo.ID) *mission.Mission {
+		entry, _ := s.Workspace.Find(commit, file)
+		m, _ := past.Mission(file, entry.ID)
+		return m
+	}
+	if len(fields) == 0 {
+		return nil
+	}
+	base, proposed := at(between.From), at(between.To)
+	if base == nil || proposed == nil {
+		return nil
+	}
+	for _, change := range mission.FieldChanges(base, proposed, s.Config) {
+		if !change.IsText() && slices.Contains(fields, missionmerge.Conflict{Subtask: change.Subtask, Key: change.Key}) {
+			values = append(values, change.Name(s.Config.Language)+": "+document.Quote(change.Before))
+		}
+	}
+	return values
+}
+
+func describeConflict(fields []missionmerge.Conflict, inBase []string) document.Diagnostic {
 	if len(fields) == 0 {
 		return document.Top.Error(codeConflict,
 			"this pull request and its base have changed the file in ways that cannot both be kept",
 			"close this pull request, and make the edit again on the file as it is now")
 	}
-	return document.Top.Error(codeConflict,
-		i18n.Textf("this pull request and its base have each changed %s in their own way",
-			missionmerge.ListConflicts(fields)),
+	message := i18n.Textf("this pull request and its base have each changed %s in their own way",
+		missionmerge.ListConflicts(fields))
+	if len(inBase) > 0 {
+		message = i18n.Textf("%s; the base has %s", message, strings.Join(inBase, ", "))
+	}
+	return document.Top.Error(codeConflict, message,
 		`edit the file in this pull request to have the base's value there, and comment "/mision merge"; `+
 			"a new pull request can then change it again")
 }

@@ -30,6 +30,22 @@ type Review struct {
 	Executable []trust.Change `json:"executable"`
 	// NeedsUpdate is set for a pull request that merges by meaning, and not by line.
 	NeedsUpdate bool `json:"-"`
+
+	// inherited has the problems that the changed missions had before.
+	inherited map[problemKey]bool
+}
+
+// A problemKey identifies a problem, whichever line it has moved to.
+type problemKey struct {
+	path    string
+	message i18n.Text
+}
+
+// NewProblems is Diagnostics without those that a mission had before the change.
+func (r *Review) NewProblems() document.Diagnostics {
+	return slices.DeleteFunc(slices.Clone(r.Diagnostics), func(d document.Diagnostic) bool {
+		return r.inherited[problemKey{d.Path, d.Message}]
+	})
 }
 
 // An Effect is what would happen to one mission, with all that follows. From is empty for a new one, and To for a deleted one.
@@ -82,7 +98,7 @@ type reviewer struct {
 	history       *history.History
 	// planning is the catalog's rules, as they are for what follows from a change.
 	planning *mission.Rules
-	board         *mission.Board
+	board    *mission.Board
 	// committed has every mission's file before the change, by path.
 	committed map[string]gitrepo.Change
 	// files has every mission's file after the change, by id.
@@ -98,6 +114,7 @@ func review(ctx context.Context, after workspace.Tree, problems document.Diagnos
 		loaded: map[mission.ID]*mission.File{},
 		review: &Review{
 			Diagnostics: append(document.Diagnostics{}, problems...), Missions: []Effect{}, Executable: []trust.Change{},
+			inherited: map[problemKey]bool{},
 		},
 	}
 	r.review.Relevant = len(problems) > 0 ||
@@ -296,7 +313,13 @@ func (r *reviewer) judge(prev *mission.Mission, f *mission.File) {
 	findings = slices.DeleteFunc(findings, func(found mission.Finding) bool {
 		return found.Code == mission.CodeIllegal && f.State == mission.Blocked && !f.StartedAt.IsZero()
 	})
-	r.report(r.files[f.ID][0].Path, f.Locate(findings)...)
+	file := r.files[f.ID][0].Path
+	r.report(file, f.Locate(findings)...)
+	if prev != nil && len(findings) > 0 {
+		for _, found := range mission.Check(prev, prev, rules, r.board) {
+			r.review.inherited[problemKey{file, found.Message}] = true
+		}
+	}
 	last := f.Mission
 	if prev != nil {
 		effect.From = prev.State

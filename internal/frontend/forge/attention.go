@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/review"
@@ -34,6 +35,7 @@ func (p *poll) missionNotices(ctx context.Context) (notices []notice, err error)
 	for _, it := range p.view.InOrder(func(it *state.Item) bool { return isUnderWay(it.Current) }) {
 		notices = append(notices, p.workNotices(it.Current)...)
 		notices = append(notices, p.mergeNotices(it.Current)...)
+		notices = append(notices, p.declinedNotices(it)...)
 	}
 	current, err := p.status(ctx)
 	if err != nil {
@@ -89,6 +91,26 @@ func (p *poll) mergeNotices(m *mission.Mission) []notice {
 		p.missionLink(m.ID), code(m.ID.Branch()), code("mision diff "+string(m.ID)))
 	n.text = text.String()
 	return []notice{n}
+}
+
+// declinedNotices tell the owner that work still waits, though its pull request was closed.
+func (p *poll) declinedNotices(it *state.Item) []notice {
+	m := it.Current
+	pull := p.declinedPull(m)
+	if pull == nil {
+		return nil
+	}
+	text := p.newPage()
+	text.paragraph("This was closed without merging, so the work of %s still waits, and so does all that depends on it.",
+		p.missionLink(m.ID))
+	text.line("Reopen it, or comment `/mision rework` with what to change. To do without the work, "+
+		"delete the line %s from [the mission's file](%s).",
+		code(i18n.Terms("trabajo").In(text.language)+": "+m.Work), p.fileURL("_edit", it.Path))
+	repo, _ := p.config.Repo(m.Repo) // it has a pull request
+	return []notice{{
+		marker: missionNotice + digest("declined "+pull.URL), task: mission.Ref{Mission: m.ID}, account: p.reviewerOf(m),
+		text: text.String(), home: home{repo: p.repo(repo.Gitea), thread: pull.Number},
+	}}
 }
 
 // alertNotice tells of an escalation, or of a subtask that waits to be confirmed. Of any other alert it has no account.

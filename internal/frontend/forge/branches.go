@@ -86,6 +86,15 @@ func hasNewerWork(m *mission.Mission, pull *Pull) bool {
 	return !pull.Open && m.CompletedAt.After(cmp.Or(pull.MergedAt, pull.ClosedAt, pull.UpdatedAt))
 }
 
+// declinedPull returns the pull request of a mission's finished work, if a person has closed that without merging it.
+func (p *poll) declinedPull(m *mission.Mission) *Pull {
+	pull := p.pullOf(m)
+	if pull == nil || pull.Open || pull.isMerged() || !m.AwaitsMerge() || hasNewerWork(m, pull) {
+		return nil
+	}
+	return pull
+}
+
 func (r *repoPoll) applyBranchMerge(ctx context.Context, m *mission.Mission, pull *Pull) error {
 	source := r.pullSource(pull, "merged")
 	if r.isApplied(source) || r.view.Store.Local.Landing(m.ID).UnderWay() {

@@ -151,9 +151,9 @@ func (c *cache) addComment(comment *Comment) {
 	c.threads[comment.Thread][comment.ID] = comment
 }
 
-// matters is true of a command, of a comment with a marker, and of one that may answer a notice.
+// matters is true of a comment with a command or a marker, and of one that may answer a notice.
 func (c *cache) matters(comment *Comment) bool {
-	if isCommand(comment.Body) || markerOf(comment.Body) != "" {
+	if isCommand(comment.Body) || markerOf(comment.Body) != "" || hasMisplacedCommand(comment.Body) {
 		return true
 	}
 	if issue := c.issues[comment.Thread]; issue != nil && isNotice(markerOf(issue.Body)) {

@@ -10,6 +10,7 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/command"
+	"control-mision/internal/core/fault"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/mission"
 )
@@ -49,6 +50,9 @@ func (r *repoPoll) runCommand(ctx context.Context, o order) (answer string, err 
 			r.fileURL("_edit", it.Path))
 		return "", cmp.Or(r.commentOnce(o.Thread, "waits "+o.marker, waits), errLater)
 	}
+	if err := r.checkSpelling(o.Thread, verb, text); err != nil {
+		return "", err
+	}
 	target, rest := r.target(o.Thread, text)
 	switch {
 	case verb == statusCommand:
@@ -63,6 +67,9 @@ func (r *repoPoll) runCommand(ctx context.Context, o order) (answer string, err 
 	request, err := r.requestFor(o, verb, target, rest)
 	if err != nil {
 		return "", err
+	}
+	if target.Mission == "" {
+		return "", r.noTarget(o.Thread)
 	}
 	answer, err = r.execute(ctx, o, request)
 	if errors.Is(err, command.ErrNotYet) {
@@ -115,61 +122,6 @@ func (r *repoPoll) statusOf(ctx context.Context, target mission.Ref) (string, er
 	return text.String(), nil
 }
 
-// threadTarget is what an issue or a pull request is about.
-func (r *repoPoll) threadTarget(thread int64) mission.Ref {
-	m := r.missionOfIssue(thread)
-	if pull := r.pulls[thread]; pull != nil {
-		m = r.missionOfPull(pull)
-		if tasks := linkedTasks(pull); m == nil && len(tasks) > 0 {
-			return tasks[0]
-		}
-	}
-	if m != nil {
-		return mission.Ref{Mission: m.ID}
-	}
-	if issue := r.issues[thread]; issue != nil {
-		return taskOfNotice(issue)
-	}
-	return mission.Ref{}
-}
-
-// invalidTarget returns the mission that a command is about, if its file has errors.
-func (r *repoPoll) invalidTarget(thread int64, text string) *state.Item {
-	word, _ := cutWord(text)
-	it := cmp.Or(r.view.ByID[mission.ParseRef(strings.Trim(word, "`")).Mission],
-		r.view.ByID[r.applied[r.issueSource(thread)]], r.view.ByID[r.threadTarget(thread).Mission])
-	if it == nil || !it.Invalid() {
-		return nil
-	}
-	return it
-}
-
-// target is what the first word names or, if it names nothing, what the thread is about.
-func (r *repoPoll) target(thread int64, text string) (mission.Ref, string) {
-	own := r.threadTarget(thread)
-	word, rest := cutWord(text)
-	named := mission.ParseRef(strings.Trim(word, "`"))
-	if sub := (mission.Ref{Mission: own.Mission, Subtask: mission.SubtaskID(named.Mission)}); named.Subtask == "" &&
-		r.taskExists(sub) {
-		return sub, rest
-	}
-	if r.view.Lookup(named.Mission) != nil || own.Mission == "" {
-		return named, rest
-	}
-	return own, text
-}
-
-func (r *repoPoll) unknownTarget(target mission.Ref) error {
-	if target.Mission == "" {
-		return mission.Refuse(seeHelp, "name the mission after the command")
-	}
-	hint := seeHelp
-	if near := r.nearest(target); near != "" {
-		hint = i18n.Textf("did you mean %s?", near)
-	}
-	return mission.Refuse(hint, "there is no %s", document.Quote(target.String()))
-}
-
 // requestFor finds a comment's verb in the table. On a subtask's thread, a verb that is only for missions
 // is about its mission.
 func (r *repoPoll) requestFor(o order, verb string, target mission.Ref, text string) (command.Request, error) {
@@ -182,7 +134,12 @@ func (r *repoPoll) requestFor(o order, verb string, target mission.Ref, text str
 	case !onMission && !onSubtask:
 		return command.Request{}, mission.Refuse(seeHelp, "there is no command %s", document.Quote(verb))
 	case !onMission && target.Subtask == "":
-		return command.Request{}, mission.Refuse(seeHelp, "name the subtask, as in /mision %s %s/SUB",
+		hint := seeHelp
+		if m := r.view.Lookup(target.Mission); m != nil {
+			_, unnamed := state.FindSubtask(m, "")
+			_, hint = fault.Explain(unnamed) // it lists them
+		}
+		return command.Request{}, mission.Refuse(hint, "name the subtask, as in /mision %s %s/SUB",
 			verb, cmp.Or(target.Mission, "ID"))
 	case !onSubtask:
 		target.Subtask = ""
@@ -190,8 +147,33 @@ func (r *repoPoll) requestFor(o order, verb string, target mission.Ref, text str
 	if pull := r.pulls[o.Thread]; verb == string(command.DoRework) && text == "" && pull != nil {
 		return r.reworkLastReview(pull, target.Mission)
 	}
+	text = withoutFlag(text, textOf(verb).Name)
+	if verb == string(command.DoAssign) {
+		text = r.memberNamed(text)
+	}
 	return command.Request{Verb: command.Verb(verb), Target: target.String(), Text: text}, nil
 }
+
+// textOf describes the text that a verb takes, on a subtask if it can act on one.
+func textOf(verb string) (text command.TextSpec) {
+	for _, spec := range command.Specs() {
+		if string(spec.Verb) == verb && (spec.OnSubtask || text.Name == "") {
+			text = spec.Text
+		}
+	}
+	return text
+}
+
+// withoutFlag takes a text out of the flag and the quotes in which the command line has it.
+func withoutFlag(text, flag string) string {
+	match := flagWithValue().FindStringSubmatch(text)
+	if match == nil || match[1] != flag {
+		return text
+	}
+	return match[2] + match[3]
+}
+
+var flagWithValue = document.Pattern(`(?s)^--([a-z]+)[=\s]\s*(?:"(.*)"|(.*))$`)
 
 // addRequest takes the first line for the name, even if that starts with the id of a subtask.
 func (r *repoPoll) addRequest(o order, id mission.ID, text string) command.Request {

@@ -116,8 +116,30 @@ func (r *repoPoll) runCommands(ctx context.Context) error {
 	return nil
 }
 
+// hasMisplacedCommand reports whether a comment that is no command has one on a later line, outside code and quotations.
+func hasMisplacedCommand(body string) bool {
+	if !strings.Contains(body, "\n/") || isCommand(body) || markerOf(body) != "" {
+		return false
+	}
+	return slices.ContainsFunc(document.PlainLines(body), isCommand)
+}
+
+// answerMisplacedCommands says of each that it has had no effect.
+func (r *repoPoll) answerMisplacedCommands(context.Context) (err error) {
+	for _, comment := range r.comments() {
+		if r.core.Now().Sub(comment.CreatedAt) < answerAge && hasMisplacedCommand(comment.Body) {
+			err = cmp.Or(err, r.commentOnce(comment.Thread, "misplaced "+strconv.FormatInt(comment.ID, 10),
+				r.view.Localize("Not done: a command counts only at the start of a comment. Write it again in a new one.")))
+		}
+	}
+	return err
+}
+
 // errLater leaves an order for a later poll.
 var errLater = errors.New("the command is under way")
+
+// mergeWait is how long after its comment a merge is tried again, while the forge is still checking the pull request.
+const mergeWait = 10 * time.Minute
 
 // obey carries out an order that is still waiting. A refusal is answered at once, and a result once it is pushed.
 func (r *repoPoll) obey(o order, do func() (result string, err error)) error {
@@ -126,6 +148,12 @@ func (r *repoPoll) obey(o order, do func() (result string, err error)) error {
 		return err
 	}
 	result, err := do()
+	if busy, ok := errors.AsType[StillCheckingError](err); ok {
+		if r.core.Now().Sub(o.CreatedAt) < mergeWait {
+			return nil
+		}
+		err = busy.Refusal
+	}
 	if answer := r.refusal(err); answer != "" {
 		return r.putComment(o.Thread, o.marker, answer)
 	}
@@ -154,7 +182,11 @@ func (p *poll) refusal(err error) string {
 		return ""
 	}
 	text := p.newPage()
-	text.paragraph("Not done: %s. Hint: %s", text.quote(i18n.Of(err)), text.quote(hint))
+	if hint == "" {
+		text.paragraph("Not done: %s.", text.quote(i18n.Of(err)))
+	} else {
+		text.paragraph("Not done: %s. Hint: %s", text.quote(i18n.Of(err)), code(hintForComments(hint, text.language)))
+	}
 	if invalid, ok := errors.AsType[*fault.Invalid](err); ok {
 		text.problems(invalid.Diagnostics)
 	}

@@ -48,7 +48,8 @@ type Client interface {
 	OpenPull(branch string) (*Pull, error)
 	// EditPull replaces a pull request's description.
 	EditPull(pull *Pull, body string) error
-	// MergePull merges a pull request within the rules of its base, and returns the commit that this made.
+	// MergePull merges a pull request within the rules of its base, and returns the commit that this made. It may fail
+	// with a StillCheckingError.
 	MergePull(*Pull, Merge) (commit string, err error)
 	// MergedBy returns who merged a pull request, which Changes may leave out.
 	MergedBy(pull int64) (User, error)
@@ -76,6 +77,12 @@ var (
 	ErrNotFound = errors.New("it was deleted")
 	ErrExists   = errors.New("it exists already")
 )
+
+// A StillCheckingError is the refusal of a merge by a forge that has not yet worked out whether it is possible.
+type StillCheckingError struct{ Refusal error }
+
+func (e StillCheckingError) Error() string { return e.Refusal.Error() }
+func (e StillCheckingError) Unwrap() error { return e.Refusal }
 
 // Changes is what a repository has that is new.
 type Changes struct {

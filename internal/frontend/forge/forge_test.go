@@ -45,6 +45,8 @@ type fake struct {
 	issueEdits int
 	// accessErr is what CanWrite fails with.
 	accessErr error
+	// mergeErr is what MergePull fails with.
+	mergeErr error
 }
 
 func newFake(t *testing.T) *fake {
@@ -89,6 +91,10 @@ func (f *fake) EditComment(id int64, body string) error {
 	f.comments[id-1].Body = body
 	return nil
 }
+
+func (f *fake) MayMerge(forge.User, string) (bool, error) { return true, nil }
+
+func (f *fake) MergePull(*forge.Pull, forge.Merge) (string, error) { return "", f.mergeErr }
 
 func (f *fake) sync() error {
 	_, err := control.Sync(f.t.Context(), f.core, control.SyncOptions{})

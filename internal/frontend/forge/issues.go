@@ -174,7 +174,8 @@ func settingsOf(body string) (values issueValues) {
 
 // checkSetting says why a value cannot be used, or is empty.
 func (r *repoPoll) checkSetting(field issueField, value string, byWriter bool) i18n.Text {
-	if err := new(mission.Mission).Set(fieldKeys[field], value, r.view.Config.Calendar); err != nil {
+	key := i18n.Terms(fieldKeys[field]).In(r.view.Config.Language) // the error names it as it is given
+	if err := new(mission.Mission).Set(key, value, r.view.Config.Calendar); err != nil {
 		return i18n.Of(err)
 	}
 	if field != workflowField || value == "" {

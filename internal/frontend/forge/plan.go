@@ -39,9 +39,9 @@ func (r *repoPoll) describePlan(found *review.Review) string {
 		text.line("- %s: %s → %s", code(change.Name), code(cmp.Or(change.Before, none)), code(cmp.Or(change.After, none)))
 	}
 	text.endList(len(found.Executable))
-	if len(found.Diagnostics) > 0 {
+	if warnings := found.NewProblems(); len(warnings) > 0 {
 		text.paragraph("### Warnings")
-		text.problems(found.Diagnostics)
+		text.problems(warnings)
 	}
 	return text.String()
 }

@@ -117,8 +117,8 @@ var (
 		(*repoPoll).followPushes, (*repoPoll).runCommands, (*repoPoll).takeAnswers,
 	}
 	announcing = []step{
-		(*repoPoll).validatePulls, (*repoPoll).answerLinks, (*repoPoll).answerCommands, (*repoPoll).summarizeIssues,
-		(*repoPoll).offerBranches, unlessQuiet((*repoPoll).notify), (*repoPoll).markCommits,
+		(*repoPoll).validatePulls, (*repoPoll).answerLinks, (*repoPoll).answerCommands, (*repoPoll).answerMisplacedCommands,
+		(*repoPoll).summarizeIssues, (*repoPoll).offerBranches, unlessQuiet((*repoPoll).notify), (*repoPoll).markCommits,
 		unlessQuiet((*repoPoll).updateBoard),
 	}
 )

@@ -202,8 +202,13 @@ func mergeBranch(
 		}
 	case outcome.Err != nil:
 		return outcome.Commits, outcome.Err
+	case outcome.Commit == "":
+		text.line("%s has the work of %s already.", code(outcome.Base), code(string(id)))
 	default:
 		text.line("%s is merged into %s. %s", code(string(id)), code(outcome.Base), checksPassed(outcome.Checks))
+	}
+	for _, remark := range outcome.Remarks {
+		text.line("- %s", text.quote(remark))
 	}
 	return outcome.Commits, nil
 }

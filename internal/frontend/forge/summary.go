@@ -98,9 +98,14 @@ func (p *poll) describeMission(text *page, m *mission.Mission) {
 	if m.Block != "" {
 		text.paragraph("It is paused: %s", code(m.Block))
 	}
-	if pull := p.pullOf(m); m.AwaitsMerge() && pull != nil {
+	pull := p.pullOf(m)
+	switch {
+	case !m.AwaitsMerge():
+	case p.declinedPull(m) != nil:
+		text.paragraph("Its work is not merged, and [its pull request](%s) was closed.", pull.URL)
+	case pull != nil:
 		text.paragraph("Its work awaits review and merge, in [its pull request](%s).", pull.URL)
-	} else if m.AwaitsMerge() {
+	default:
 		text.paragraph("Its work awaits review and merge, on the branch %s.", code(m.ID.Branch()))
 	}
 	if len(m.Subtasks) == 0 {

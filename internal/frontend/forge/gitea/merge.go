@@ -53,8 +53,11 @@ func (c *client) MergePull(pull *forge.Pull, merge forge.Merge) (commit string, 
 		}
 		// Only its message tells that from a rule of the branch.
 		isChecking := strings.Contains(err.Error(), "try again later") || strings.Contains(err.Error(), "out of date")
-		if !isChecking || time.Since(start) > maxChecking {
+		if !isChecking {
 			return "", c.explainMerge(pull, response, err)
+		}
+		if time.Since(start) > maxChecking {
+			return "", forge.StillCheckingError{Refusal: c.explainMerge(pull, response, err)}
 		}
 		if err := backoff.Sleep(c.ctx, retry.Next()); err != nil {
 			return "", err

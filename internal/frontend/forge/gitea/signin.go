@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"os"
-	"strings"
 	"time"
 
 	sdk "code.gitea.io/sdk/gitea"
@@ -100,28 +99,12 @@ func (s SignIn) Identify(
 	if err != nil {
 		return account, "", err
 	}
-	name, err = s.nameOf(ctx, user.UserName)
-	return httpserver.Account{ID: user.ID, Login: user.UserName}, name, err
-}
-
-// nameOf is an account's name in the workspace. An account is not the agent whose name it shares, nor a person who has
-// another account.
-func (s SignIn) nameOf(ctx context.Context, login string) (string, error) {
 	snapshot, err := s.Live.Read(ctx)
 	if err != nil {
-		return "", err
+		return account, "", err
 	}
-	for _, person := range snapshot.Trusted().People {
-		if strings.EqualFold(person.Gitea, login) {
-			return person.Name, nil
-		}
-	}
-	name, _, err := s.Live.ResolveMember(ctx, login)
-	isAgent := err != nil || snapshot.IsAgent(name) // the error is a tie between agents
-	if person, _ := snapshot.Config.Person(name); isAgent || person.Gitea != "" {
-		return login + " (Gitea)", nil
-	}
-	return name, nil
+	name = forge.NameOf(user.UserName, &snapshot.Rules, snapshot.Trusted(), snapshot.Actor(""))
+	return httpserver.Account{ID: user.ID, Login: user.UserName}, name, nil
 }
 
 // CanWrite implements httpserver.Provider.
