@@ -20,10 +20,7 @@ func pollingWorkspace(t *testing.T, repo giteaRepo, token string) (ws e2e.Worksp
 	addMission(ws, "m", 2)
 	ws.Git("remote", "add", "origin", repo.address())
 	ws.Expect(tryWithToken(ws, token, "gitea", "setup"), 0, "Connected")
-	// Gitea learns of a first push a moment after it has answered it.
-	testbed.Eventually(t, "Gitea to see the push", func() bool {
-		return !sdkResult(repo.GetRepo(repo.owner, repo.repo))(t).Empty
-	})
+	repo.awaitFirstPush()
 	return ws, func() testbed.Result { return tryWithToken(ws, token, "sync") }
 }
 

@@ -20,13 +20,15 @@ func mergeObeysProtection(t *testing.T, gitea *giteaServer) {
 	for file, content := range mergeFiles() {
 		commitFile(work, file, content)
 	}
-	work.Git("push", "--quiet", "origin", "main")
+	app.pushFirst(work)
 	p := projectWithoutCode(t)
-	p.Git("remote", "add", "origin", bot.create("misiones").address())
+	missions := bot.create("misiones")
+	p.Git("remote", "add", "origin", missions.address())
 	p.Configure("sandbox: auto", "sandbox: off")
 	withMergeCheck(p, "repos: {app: {gitea: keeper/app}}")
 	try := func(args ...string) testbed.Result { return tryWithToken(p.Workspace, bot.token, args...) }
 	p.Expect(try("gitea", "setup"), 0, "Connected")
+	missions.awaitFirstPush()
 	for _, id := range []string{"left", "m", "squashed"} {
 		p.WriteMission(id, e2e.OneCodeSubtask)
 	}

@@ -131,7 +131,7 @@ func agentsPullRequest(t *testing.T, gitea *giteaServer) {
 	work.Write("README", "")
 	work.Write("test.sh", "")
 	work.Commit("Start")
-	work.Git("push", "--quiet", "origin", "main")
+	app.pushFirst(work)
 	team.Configure("retries: 2", "retries: 0\nrepos: {app: {gitea: "+app.owner+"/app}}")
 	team.AddPartner(`case $sub in
 first) echo first > README ;;
@@ -140,6 +140,7 @@ update*) echo both > README ;;
 esac; echo "Did $sub."`)
 	team.WriteMission("m", "responsable: ana\nsubtareas: [{id: first, tipo: codigo}]")
 	team.mision("run")
+	app.awaitBranch("mision/m")
 	var pull *sdk.PullRequest
 	team.syncUntil("the pull request", func() bool {
 		pull, _, _ = app.GetPullRequest(app.owner, app.repo, 1)
@@ -171,7 +172,8 @@ esac; echo "Did $sub."`)
 	failCI()
 	team.expectText(round("rework-2"), "ci/lint", "A line is too long")
 	failCI()
-	team.mision("sync")
+	// A status counts once Gitea shows its commit as the pull request's, which is a moment after the push.
+	team.syncUntil("the last round", func() bool { return app.marked(1, "ci") != "" })
 	team.expectText(app.marked(1, "ci"), "@"+team.lead.name, "is not asked again")
 
 	commitFile(work, "README", "theirs\n")
@@ -180,6 +182,7 @@ esac; echo "Did $sub."`)
 	team.screenshot("agent-rounds", pull.HTMLURL)
 	app.review(pull, sdk.ReviewStateApproved, "")
 	team.expectText(team.order(app, 1, "/mision merge"), "`m` is merged into `main`")
+	team.expectText(team.order(app, 1, "/mision merge m"), "`main` has the work of `m` already")
 	work.Git("pull", "--quiet")
 	testbed.Eventually(t, "the record of the merge", func() bool { return !team.Show("m").MergedAt.IsZero() })
 	if pull.Title != "m" || work.Read("README")+work.Read("changes") != "both\nrework\nrework-2\n" {

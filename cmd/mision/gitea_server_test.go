@@ -44,7 +44,8 @@ func startGitea(t testing.TB) *giteaServer {
 		"OFFLINE_MODE=true",
 		"[database]", "DB_TYPE=sqlite3", "SQLITE_JOURNAL_MODE=WAL", "SQLITE_TIMEOUT=20000", "[security]",
 		"INSTALL_LOCK=true", "PASSWORD_HASH_ALGO=bcrypt$4",
-		"[webhook]", "ALLOWED_HOST_LIST=127.0.0.1", "[api]", "MAX_RESPONSE_ITEMS=3", // so that every list has several pages
+		"[webhook]", "ALLOWED_HOST_LIST=127.0.0.1", "DELIVER_TIMEOUT=60", // Gitea never repeats a delivery
+		"[api]", "MAX_RESPONSE_ITEMS=3", // so that every list has several pages
 		"[cron.update_checker]", "ENABLED=false", "[actions]", "ENABLED=false", "[log]", "LEVEL=Error",
 	}, "\n")), 0o644))
 	attributes := &syscall.SysProcAttr{}
@@ -150,6 +151,31 @@ func (h giteaRepo) clone() *testbed.Dir {
 	d := testbed.NewDir(h.t)
 	d.Git("clone", "--quiet", u.String(), ".")
 	return d
+}
+
+// awaitFirstPush waits until Gitea has taken in a first push, which it does after it has answered. Until then it
+// treats the repository as empty, and the next branch that is pushed may become the default.
+func (h giteaRepo) awaitFirstPush() {
+	h.t.Helper()
+	testbed.Eventually(h.t, "Gitea to see the push", func() bool {
+		return !sdkResult(h.GetRepo(h.owner, h.repo))(h.t).Empty
+	})
+}
+
+// pushFirst pushes a clone's main to the empty repository.
+func (h giteaRepo) pushFirst(d *testbed.Dir) {
+	h.t.Helper()
+	d.Git("push", "--quiet", "origin", "main")
+	h.awaitFirstPush()
+}
+
+// awaitBranch waits until Gitea has a branch that was pushed. Until then no pull request can be opened from it.
+func (h giteaRepo) awaitBranch(name string) {
+	h.t.Helper()
+	testbed.Eventually(h.t, "Gitea to see "+name, func() bool {
+		_, _, err := h.GetRepoBranch(h.owner, h.repo, name)
+		return err == nil
+	})
 }
 
 // propose commits a clone's changes on a new branch, and opens a pull request.

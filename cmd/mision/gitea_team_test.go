@@ -37,9 +37,7 @@ func newGiteaTeam(t *testing.T, gitea *giteaServer, prefix string) giteaTeam {
 	team.Configure("language: es",
 		fmt.Sprintf("language: en\npeople: {ana: {gitea: %s}, luis: {gitea: %s}}", team.lead.name, team.writer.name))
 	team.mision("gitea", "setup")
-	testbed.Eventually(t, "Gitea to see the push", func() bool {
-		return !sdkResult(team.lead.GetRepo(team.lead.owner, team.lead.repo))(t).Empty
-	})
+	team.lead.awaitFirstPush()
 	return team
 }
 

@@ -91,6 +91,7 @@ func ownRepository(t *testing.T, gitea *giteaServer) {
 	ws.Expect(tryWithToken(ws, "", "gitea", "setup"), 4, "MISION_GITEA_TOKEN is not set")
 	ws.Expect(tryWithToken(ws, bot.newToken("write:repository", "read:user"), "gitea", "setup"), 4, "lacks a scope")
 	setUpGitea(ws, bot.token, "--url=http://"+address)
+	missions.awaitFirstPush()
 
 	// The branch is protected, and the bot is not on its allow list at first.
 	rule := sdk.CreateBranchProtectionOption{RuleName: "main", EnablePush: true, EnablePushWhitelist: true}
@@ -139,7 +140,7 @@ func ownRepository(t *testing.T, gitea *giteaServer) {
 	code := app.clone()
 	code.Write("main.go", "")
 	code.Commit("Start")
-	code.Git("push", "--quiet", "origin", "main")
+	app.pushFirst(code)
 	code.Write("login.go", "")
 	pull = app.propose(code, "main", "anything", "Some text.\r\n\r\nMision: login/idea\r\n")
 	ws.AwaitSubtask("login/idea", mission.InProgress)
@@ -164,7 +165,7 @@ func branchBesideCode(t *testing.T, gitea *giteaServer) {
 	code := e2e.In(app.clone())
 	code.Write("main.go", "")
 	code.Commit("Start")
-	code.Git("push", "--quiet", "origin", "main")
+	app.pushFirst(code.Dir)
 	sdkResult(dev.CreateBranchProtection("dev", "app", sdk.CreateBranchProtectionOption{RuleName: "main"}))(t)
 	code.Git("checkout", "--quiet", "-b", "feature")
 	code.Write("private.go", "")
@@ -330,6 +331,7 @@ func anEscalationMentions(t *testing.T, gitea *giteaServer) {
 	ws.Write("control-mision/config.yaml", ws.Read("control-mision/config.yaml")+"people: {ana: {gitea: boss}}\n")
 	ws.Run("mision", "trust", "--yes")
 	ws.Expect(tryWithToken(ws, boss.token, "gitea", "setup"), 0, "Connected")
+	repo.awaitFirstPush()
 	addMission(ws, "m", 1)
 	ws.Run("mision", "task", "block", "m/t0", "--reason=No access for @everyone", "--as=rocket")
 	ws.Expect(tryWithToken(ws, boss.token, "sync"), 0, "")
