@@ -151,7 +151,28 @@ func (r *repoPoll) requestFor(o order, verb string, target mission.Ref, text str
 	if verb == string(command.DoAssign) {
 		text = r.memberNamed(text)
 	}
+	if verb == string(command.DoUnblock) && target.Subtask == "" && text != "" {
+		return command.Request{Target: target.String(), Text: text, Rule: unblockWithNote}, nil
+	}
 	return command.Request{Verb: command.Verb(verb), Target: target.String(), Text: text}, nil
+}
+
+// unblockWithNote clears every block of a mission. A mission has no note, and the text may be the answer that an agent
+// waits for, so each subtask that was blocked gets it.
+func unblockWithNote(c *command.Call) error {
+	wasPaused, blocked := c.Mission().Block != "", c.Mission().Count(mission.Blocked)
+	for _, sub := range slices.Clone(c.Mission().Subtasks) {
+		if sub.State != mission.Blocked {
+			continue
+		}
+		if err := c.UnblockTask(sub.ID, c.Request.Text); err != nil {
+			return err
+		}
+	}
+	if blocked > 0 && !wasPaused {
+		return nil
+	}
+	return c.Unblock()
 }
 
 // textOf describes the text that a verb takes, on a subtask if it can act on one.

@@ -130,8 +130,14 @@ func TestACommandsTextIsTakenAsItWasMeant(t *testing.T) {
 		m.Block != "login-page must land first" {
 		t.Fatal(f.dir.Read(missionFile("issue-1")))
 	}
-	unblock := f.comment(1, writer, "/mision unblock")
-	f.poll(fmt.Sprint("comments/", unblock.ID))
+	for _, note := range []string{"Use the old key", "Use the new key"} { // the mission is paused too, and then is not
+		block := f.comment(1, writer, "/mision block wait Which key?")
+		unblock := f.comment(1, writer, "/mision unblock "+note)
+		f.poll(fmt.Sprint("comments/", block.ID), fmt.Sprint("comments/", unblock.ID))
+		if m := f.view().Lookup("issue-1"); m.State != mission.InProgress || m.Subtask("wait").Note != note {
+			t.Fatal(f.dir.Read(missionFile("issue-1")))
+		}
+	}
 	f.expectText(f.marked("notice"), "@ana-g The subtask `try-it`", "@ana-g The subtask `ship`")
 }
 
