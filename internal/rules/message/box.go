@@ -74,6 +74,15 @@ func (b Box) isOpen(s *mission.Subtask) bool {
 	return (b.Mission == nil || b.Mission.State.Open()) && (s == nil || s.State.Open())
 }
 
+// askedAfterEnd reports whether a message is a question about the mission, sent when the mission had already ended.
+func (b Box) askedAfterEnd(m *Message) bool {
+	if b.isOpen(nil) || m.Kind != Question || m.Subtask != "" {
+		return false
+	}
+	end := cmp.Or(b.Mission.CancelledAt, b.Mission.CompletedAt)
+	return !end.IsZero() && m.SentAt.After(end)
+}
+
 // Unread returns the messages that still ask something of their recipient. Reading leaves no record, so
 // a message counts as read when it is answered, or when the work that it is about has moved on.
 func (b Box) Unread(r *mission.Rules) map[*Message]bool {
@@ -89,7 +98,8 @@ func (b Box) Unread(r *mission.Rules) map[*Message]bool {
 	for _, m := range b.Messages {
 		s := subtasks[m.Subtask]
 		switch {
-		case m.Kind == Comment || !b.isOpen(s) || threads[m.Original()].Reply != nil:
+		case m.Kind == Comment || threads[m.Original()].Reply != nil:
+		case !b.isOpen(s) && !b.askedAfterEnd(m):
 		case m.Kind == Question || m.Escalates != "":
 			unread[m] = true
 		case m.Kind == Order:
