@@ -51,9 +51,12 @@ func DenialPage(w http.ResponseWriter, r *http.Request, why httpserver.Denial, w
 	}
 	page.Language = cmp.Or(chosenLanguage(r), page.Language)
 	page.SignsIn = why.Status() == http.StatusUnauthorized || why == httpserver.NoAccess
-	if r.Method == http.MethodGet {
+	switch {
+	case r.Method == http.MethodGet:
 		page.Back = httpserver.LocalPath(r.URL.RequestURI())
-	} else if why == httpserver.SignedOut {
+	case why == httpserver.BadCredential:
+		page.Back = httpserver.LocalPath(r.PostFormValue("back"))
+	case why == httpserver.SignedOut:
 		page.Trouble = "Nothing was saved: your session has ended. Reload the page and sign in again."
 	}
 	if withGitea {

@@ -29,3 +29,18 @@ func TestTheSignInPageDoesNotRevealTheToken(t *testing.T) {
 		}
 	}
 }
+
+func TestAWrongTokenKeepsThePageThatWasAskedFor(t *testing.T) {
+	keys := httpserver.NewKeyring("the-token", t.TempDir(), t.TempDir())
+	handler := new(httpserver.Server).Gate(keys, DenialPage).Guard(http.NotFoundHandler())
+	for back, want := range map[string]string{"/missions/m": "/missions/m", "//example.com": "/"} {
+		form := strings.NewReader("token=wrong&back=" + back)
+		r := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://localhost/login", form)
+		r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		w := httptest.NewRecorder()
+		handler.ServeHTTP(w, r)
+		if !strings.Contains(w.Body.String(), `name="back" value="`+want+`"`) {
+			t.Errorf("%s: got %d\n%s", back, w.Code, w.Body)
+		}
+	}
+}
