@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"control-mision/internal/base/document"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/state"
 	"control-mision/internal/rules/message"
@@ -34,7 +33,7 @@ type action struct {
 	// Value is what the field starts with.
 	Value    string
 	Required bool
-	// Fields are those of a form that edits its target.
+	// Fields are those of a form that edits its target, or adds to it.
 	Fields []field
 	// Consequence is what it does that its label does not tell. A dialog says so first.
 	Consequence string
@@ -80,7 +79,7 @@ func (f *frame) action(verb command.Verb, target string) action {
 	case command.DoCancel:
 		a.Label, a.InputLabel = f.t("Cancel"), f.t("Reason")
 	case command.DoAdd:
-		a.Label, a.InputLabel, a.Required = f.t("Add a subtask"), f.t("Name"), true
+		a.Label, a.Fields = f.t("Add a subtask"), newSubtaskFields
 	case command.DoReply:
 		a.Label, a.InputLabel, a.Required = f.t("Reply"), f.t("Answer"), true
 	}
@@ -172,7 +171,7 @@ func (d *Dashboard) do(w http.ResponseWriter, r *http.Request) {
 	case doResume:
 		request.Rule = func(c *command.Call) error { return c.Resume() }
 	case command.DoAdd:
-		request.Subtasks = []mission.Subtask{{Name: document.OneLine(request.Text)}}
+		request.Subtasks = []mission.Subtask{postedSubtask(r)}
 	case command.DoSend:
 		request.Message = message.Message{To: field("to"), Body: request.Text}
 	}

@@ -39,7 +39,10 @@ func (f *frame) alertView(alert state.Alert) alertView {
 	current, due := m.Status, m.Deadline
 	n.Title = m.Name
 	if sub := m.Subtask(alert.Subtask); sub != nil {
-		current, due, n.Title = sub.Status, sub.Deadline, m.Name+" · "+sub.Name
+		current, due = sub.Status, sub.Deadline
+		if sub.Name != m.Name {
+			n.Title += " · " + sub.Name
+		}
 	}
 	switch n.Kind {
 	case "blocked", status.AlertEscalated:

@@ -14,6 +14,7 @@ import (
 	extensionast "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/text"
 
+	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/live"
@@ -38,6 +39,7 @@ const (
 	textControl     control = "textarea"
 	priorityControl control = "priority"
 	memberControl   control = "member"
+	assigneeControl control = "assignee"
 )
 
 // A field is something that can be edited. Its name is its key's.
@@ -62,10 +64,34 @@ var (
 		{Name: "nombre", Control: lineControl, Label: "Name"},
 		{Name: "descripcion", Control: textControl, Label: "Description"},
 		{Name: "estimacion", Control: lineControl, Label: "Estimate", Help: "As in 30m, 2h or 3d."},
-		{Name: "depende_de", Control: lineControl, Label: "Depends on",
-			Help: "The ids of the subtasks that come first, with commas between them."},
+		dependenciesField,
 	}
+	// An agent may start a subtask as soon as it is added, so its form has all that decides who does what, and when.
+	newSubtaskFields = []field{
+		{Name: "text", Control: lineControl, Label: "Name"},
+		{Name: "descripcion", Control: textControl, Label: "Description"},
+		{Name: "asignada_a", Control: assigneeControl, Label: "Agent or person",
+			Help: "In an approved mission, an agent may start on it at once."},
+		dependenciesField,
+	}
+	dependenciesField = field{Name: "depende_de", Control: lineControl, Label: "Depends on",
+		Help: "The ids of the subtasks that come first, with commas between them."}
 )
+
+// postedSubtask is the subtask that a form of newSubtaskFields describes.
+func postedSubtask(r *http.Request) mission.Subtask {
+	sub := mission.Subtask{
+		Name:        document.OneLine(formField(r, "text")),
+		Description: formField(r, "descripcion"),
+		Assignee:    formField(r, "asignada_a"),
+	}
+	for entry := range strings.SplitSeq(formField(r, "depende_de"), ",") {
+		if strings.TrimSpace(entry) != "" {
+			sub.DependsOn = append(sub.DependsOn, strings.TrimSpace(entry))
+		}
+	}
+	return sub
+}
 
 func fieldsOf(target string) []field {
 	if mission.ParseRef(target).Subtask == "" {

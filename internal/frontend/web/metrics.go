@@ -39,6 +39,9 @@ func metricsCharts(f *frame) (metricsPage, error) {
 		Legend: []series{{"first", f.t("Median")}, {"second", "p90"}},
 	}
 	for _, r := range m.Resolution {
+		if r.Count == 0 { // none of them has a start on record
+			continue
+		}
 		times.add(f.label(r.Type), r.Median.String()+" · "+r.P90.String(), tasks(r.Count), float64(r.Median), float64(r.P90))
 	}
 	blocks := chart{

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/base/i18n"
 )
 
 // BodyField stands for a mission's markdown, among its keys.
@@ -81,7 +82,8 @@ func (mc *Machine) Edit(sub SubtaskID, edits []FieldEdit) error {
 			"someone else has changed this since you opened it, so nothing was saved").lost(), clashes}
 	}
 	for _, edit := range keys {
-		if err := mc.Set(sub, edit.Field, edit.Typed); err != nil {
+		key := mc.Spell(i18n.Terms(edit.Field)) // a refusal repeats it
+		if err := mc.Set(sub, key, edit.Typed); err != nil {
 			return err
 		}
 	}

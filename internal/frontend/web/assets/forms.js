@@ -66,9 +66,21 @@ function refused(form, { response, page }) {
   if (response.status !== 401) refresh();
 }
 
+// clear empties a form that was sent. A conversation goes on with the same recipient.
+function clear(form) {
+  const recipient = form.querySelector("select[name=to]");
+  const chosen = recipient?.value;
+  dropDraft(form);
+  form.reset();
+  if (recipient) recipient.value = chosen;
+}
+
+// textOf is all that was written in a form, with the comments of a review.
+const textOf = (form) => String(["text", "at"].map((name) => bodyOf(form).getAll(name)));
+
 async function submit(form, submitter) {
   waiting.get(form)?.();
-  const typed = String(bodyOf(form).get("text"));
+  const typed = textOf(form);
   const body = bodyOf(form, submitter);
   body.set("key", keyOf(form));
   const reply = await deliver(form, body);
@@ -79,10 +91,7 @@ async function submit(form, submitter) {
   const address = new URL(reply.response.url);
   const leaves = address.pathname !== location.pathname;
   // What was typed while it was on its way is the start of the next one.
-  if (leaves || typed === String(bodyOf(form).get("text"))) {
-    dropDraft(form);
-    form.reset();
-  }
+  if (leaves || typed === textOf(form)) clear(form);
   if (leaves) return location.assign(address);
   form.ariaBusy = "true";
   await refresh();

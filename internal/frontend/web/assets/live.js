@@ -38,10 +38,23 @@ document.addEventListener("input", (event) => {
   refresh();
 });
 
+// When an update takes away the field that has the focus, the next keys were meant for that field, and are no shortcuts.
+let fieldWasRemoved = false;
+
+main.addEventListener("redrawn", ({ detail: { focused } }) => {
+  if (focused.matches("textarea, input") && document.activeElement === main) fieldWasRemoved = true;
+});
+for (const type of ["focusin", "pointerdown"]) {
+  document.addEventListener(type, () => {
+    fieldWasRemoved = false;
+  });
+}
+
 document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") fieldWasRemoved = false;
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) return event.target.form?.requestSubmit();
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.target.closest("input, textarea, select") || document.querySelector("dialog[open]")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || fieldWasRemoved) return;
+  if (event.target.closest("input, textarea, select") || document.querySelector(":modal")) return;
   const target = [...document.querySelectorAll("[data-key]")].find((e) => e.dataset.key === event.key);
   if (!target && event.key !== "/") return;
   event.preventDefault();

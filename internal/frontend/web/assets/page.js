@@ -1,6 +1,7 @@
 // Fetches the page again and changes it in place, around what the reader is doing.
 
 import { isChanged, restoreDrafts } from "./drafts.js";
+import { formsInUse, releaseStranded, strand } from "./stranded.js";
 import { Idiomorph } from "./vendor/idiomorph-0.8.0.js";
 
 export const main = document.getElementById("main");
@@ -30,13 +31,15 @@ const callbacks = {
 
 let latest;
 
-// redraw shows the newest page that was fetched.
+// redraw shows the newest page that was fetched. It then sends the event "redrawn", with what had the focus.
 export function redraw() {
   if (!latest) return;
   const page = latest.cloneNode(true);
   for (const dialog of document.querySelectorAll("#held > dialog")) page.getElementById(dialog.id)?.remove();
   const tails = [...main.querySelectorAll(".output")].filter((e) => e.scrollHeight - e.scrollTop - e.clientHeight < 30);
   const focused = document.activeElement;
+  const inUse = formsInUse(main);
+  releaseStranded(page);
   document.title = page.title;
   document.body.dataset.user = page.body.dataset.user;
   document.body.toggleAttribute("data-read-only", page.body.hasAttribute("data-read-only"));
@@ -44,40 +47,49 @@ export function redraw() {
   document.documentElement.dataset.theme = page.documentElement.dataset.theme;
   Idiomorph.morph(document.body, [...page.body.childNodes], { morphStyle: "innerHTML", callbacks });
   restoreDrafts(main);
+  for (const form of inUse) if (!document.getElementById(form.getAttribute("id"))) strand(form);
   for (const e of tails) e.scrollTop = e.scrollHeight;
   if (focused !== document.activeElement) refocus(focused);
+  main.dispatchEvent(new CustomEvent("redrawn", { detail: { focused } }));
+}
+
+// successorOf finds an element in the page by its id or, for a field, by its form's id and its name.
+function successorOf(element) {
+  if (element.isConnected) return element;
+  const form = document.getElementById(element.closest("form")?.getAttribute("id"));
+  return document.getElementById(element.id) ?? form?.elements.namedItem(element.name);
 }
 
 // refocus gives the focus back to an element, or to what has taken its place.
 export function refocus(element) {
-  const target = element?.isConnected ? element : document.getElementById(element?.id);
-  (target ?? main).focus({ preventScroll: true });
+  const target = successorOf(element) ?? main;
+  target.focus({ preventScroll: true });
+  if (target.matches("textarea")) target.setSelectionRange(element.selectionStart, element.selectionEnd);
 }
 
 let running;
-let stale = false;
+let queued;
 
-// refresh asks for the page again: one request at a time, and one more if there was news meanwhile.
+// refresh asks for the page again: one request at a time, and one more for all the news that comes meanwhile.
+// It waits for that one request and no later one, since a page that polls a slow server always has one under way.
 export function refresh() {
-  stale = true;
-  running ??= fetchWhileStale().finally(() => {
-    running = undefined;
+  queued ??= Promise.allSettled([running]).then(() => {
+    queued = undefined;
+    running = fetchPage();
+    return running;
   });
-  return running;
+  return queued;
 }
 
-async function fetchWhileStale() {
-  while (stale) {
-    stale = false;
-    const response = await fetch(location.href).catch(() => null);
-    const text = await response?.text().catch(() => null);
-    if (!text) return; // the stream says that the daemon is away, and asks again when it is back
-    if (response.status === 401) return location.reload(); // the session has ended; the drafts are stored
-    const page = parse(text);
-    if (!page.getElementById("main")) return;
-    latest = page;
-    redraw();
-  }
+async function fetchPage() {
+  const response = await fetch(location.href).catch(() => null);
+  const text = await response?.text().catch(() => null);
+  if (!text) return; // the stream says that the daemon is away, and asks again when it is back
+  if (response.status === 401) return location.reload(); // the session has ended; the drafts are stored
+  const page = parse(text);
+  if (!page.getElementById("main")) return;
+  latest = page;
+  redraw();
 }
 
 document.addEventListener("click", (event) => {

@@ -4,12 +4,15 @@ import { colour } from "./syntax.js";
 
 const main = document.getElementById("main");
 const diff = () => main.querySelector(".files");
-const review = () => main.querySelector("[data-review]");
+const review = () => document.querySelector("[data-review]");
 const make = (tag, properties, ...children) => {
   const element = Object.assign(document.createElement(tag), properties);
   element.append(...children);
   return element;
 };
+
+// shown has the commit and the wording of the last diff that the page had.
+let shown;
 
 // The comments are kept in the tab, by the key of their line, as a review may take in several pages.
 const storage = `review ${document.body.dataset.user} ${location.pathname}`;
@@ -19,33 +22,57 @@ try {
 } catch {} // where the browser refuses its storage, they last as long as the page
 const written = () => Object.entries(drafts).filter(([, draft]) => draft.text.trim());
 
+// A line's key has no commit, so a comment stays on a line that a later commit leaves as it was.
 function placeOf(row) {
   const removed = row.matches(".del");
   const place = {
-    commit: review().dataset.commit,
     file: row.closest(".file").dataset.path,
     line: row.cells[removed ? 0 : 1].textContent,
     removed,
+    code: row.cells[2].textContent,
   };
-  return { ...place, key: JSON.stringify(place), code: row.cells[2].textContent };
+  return { ...place, key: JSON.stringify(place), commit: shown.commit };
 }
 
 // A comment on a line that the branch does not have goes to the agent with the line quoted.
-const isOnBranch = (draft) => !draft.removed && draft.commit === review().dataset.commit;
+const isOnBranch = (draft) => !draft.removed && draft.commit === shown.commit;
 
 function describe(draft) {
-  const { removed, earlier } = diff().dataset;
+  const { removed, earlier } = shown;
   return `${draft.file}:${draft.line}${isOnBranch(draft) ? "" : ` (${draft.removed ? removed : earlier})`}`;
 }
 
-function save() {
+// A comment has a field in the review's list and, while the diff has its line, another under that line.
+const fieldsOf = (key) => [...document.querySelectorAll("textarea")].filter((field) => field.key === key);
+
+function commentField(key, place, ariaLabel) {
+  const field = make("textarea", { key, rows: 2, value: drafts[key]?.text ?? "", ariaLabel });
+  field.addEventListener("input", () => {
+    drafts[key] = { ...place, text: field.value };
+    for (const other of fieldsOf(key)) if (other !== field) other.value = field.value;
+    if (field.closest("#drafts")) store();
+    else save();
+  });
+  return field;
+}
+
+function store() {
   try {
     sessionStorage.setItem(storage, JSON.stringify(drafts));
   } catch {}
-  const item = ([key, draft]) =>
-    make("li", {}, make("code", {}, describe(draft)), make("p", {}, draft.text), discardButton(key));
-  document.getElementById("drafts").replaceChildren(...written().map(item));
+}
+
+function listItem([key, draft]) {
+  const label = describe(draft);
+  return make("li", {}, make("code", {}, label), commentField(key, draft, label), discardButton(key));
+}
+
+// save stores the comments, and lists them again.
+function save() {
+  store();
+  document.getElementById("drafts")?.replaceChildren(...written().map(listItem));
   const finish = document.getElementById("finish");
+  if (!finish) return;
   finish.hidden = written().length === 0;
   finish.querySelector("span").textContent = written().length;
 }
@@ -61,18 +88,14 @@ function discardButton(key, focusNext = review().querySelector("textarea")) {
     save();
     focusNext.focus();
   };
-  return make("button", { type: "button", className: "button", onclick }, diff().dataset.discard);
+  return make("button", { type: "button", className: "button", onclick }, shown.discard);
 }
 
 function openComment(row) {
   if (row.nextElementSibling?.matches(".comment")) return row.nextElementSibling.querySelector("textarea");
   const place = placeOf(row);
   const button = row.querySelector("button");
-  const field = make("textarea", { rows: 2, value: drafts[place.key]?.text ?? "", ariaLabel: button.ariaLabel });
-  field.addEventListener("input", () => {
-    drafts[place.key] = { ...place, text: field.value };
-    save();
-  });
+  const field = commentField(place.key, place, button.ariaLabel);
   field.addEventListener("keydown", (event) => event.key === "Escape" && button.focus());
   const cell = make("td", { colSpan: 3 }, make("div", {}, field, discardButton(place.key, button)));
   row.after(make("tr", { className: "comment", key: place.key }, cell));
@@ -84,12 +107,14 @@ function addButtons(table) {
   const buttons = [];
   for (const row of table.querySelectorAll(".add, .del, .same")) {
     const { line, key, removed } = placeOf(row);
-    const ariaLabel = `${diff().dataset.comment} ${line}${removed ? ` (${diff().dataset.removed})` : ""}`;
+    const ariaLabel = `${shown.comment} ${line}${removed ? ` (${shown.removed})` : ""}`;
     const button = make("button", { type: "button", tabIndex: buttons.length ? -1 : 0, ariaLabel }, line);
     button.addEventListener("click", () => openComment(row).focus());
     row.cells[removed ? 0 : 1].replaceChildren(button);
     buttons.push(button);
-    if (drafts[key]?.text) openComment(row);
+    if (!drafts[key]?.text) continue;
+    drafts[key].commit = shown.commit;
+    openComment(row);
   }
   table.addEventListener("keydown", (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
@@ -117,6 +142,9 @@ let prepared;
 function prepare() {
   if (diff()?.id === prepared) return;
   prepared = diff()?.id;
+  if (!diff()) return;
+  if (shown && shown.commit !== diff().dataset.commit) document.documentElement.dataset.moved = "";
+  shown = { ...diff().dataset };
   for (const table of main.querySelectorAll(".code")) {
     approaching.observe(table);
     if (review()) addButtons(table);
@@ -124,10 +152,21 @@ function prepare() {
   if (review()) save();
 }
 
-prepare();
-new MutationObserver(prepare).observe(main, { childList: true, subtree: true });
+// resumeComment moves the focus from a field that an update has removed to the nearest one of the same comment.
+function resumeComment(removed) {
+  const fields = fieldsOf(removed.key);
+  const field = removed.closest("li") ? fields[0] : fields.at(-1);
+  field?.focus();
+  field?.setSelectionRange(removed.selectionStart, removed.selectionEnd);
+}
 
-main.addEventListener(
+prepare();
+main.addEventListener("redrawn", ({ detail: { focused } }) => {
+  prepare();
+  if (focused.key && !focused.isConnected) resumeComment(focused);
+});
+
+document.addEventListener(
   "formdata",
   ({ target, formData }) => {
     if (target !== review()) return;
@@ -142,7 +181,7 @@ main.addEventListener(
 );
 
 // The form is reset once the server has taken it.
-main.addEventListener("reset", ({ target }) => {
+document.addEventListener("reset", ({ target }) => {
   if (target !== review()) return;
   for (const row of main.querySelectorAll(".comment")) row.remove();
   drafts = {};

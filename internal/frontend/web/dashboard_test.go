@@ -1,0 +1,73 @@
+package web
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"control-mision/internal/core/live"
+	"control-mision/internal/dev/testbed"
+	"control-mision/internal/dev/testbed/coretest"
+)
+
+// A site is the dashboard of a workspace, with no daemon and no sign-in.
+type site struct {
+	*coretest.Workspace
+	routes *http.ServeMux
+}
+
+func newSite(t *testing.T) site {
+	s := site{coretest.New(t), http.NewServeMux()}
+	s.Edit("control-mision/config.yaml", "language: es", "language: en")
+	s.Commit("Use English")
+	s.Approved()
+	followed, err := live.Follow(s.Store)
+	testbed.Must(t, err)
+	t.Cleanup(followed.Stop)
+	(&Dashboard{Live: followed}).Mount(s.routes)
+	return s
+}
+
+// send posts a form, or gets a page if the form is empty, and returns the answer's body.
+func (s site) send(path, form string, wantStatus int) string {
+	s.T.Helper()
+	method := http.MethodGet
+	if form != "" {
+		method = http.MethodPost
+	}
+	r := httptest.NewRequestWithContext(s.T.Context(), method, path, strings.NewReader(form))
+	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	w := httptest.NewRecorder()
+	s.routes.ServeHTTP(w, r)
+	if w.Code != wantStatus {
+		s.T.Fatalf("%s %s gave %d:\n%s", path, form, w.Code, w.Body)
+	}
+	return w.Body.String()
+}
+
+func TestASubtaskIsAddedWholeInOneStep(t *testing.T) {
+	s := newSite(t)
+	s.send("/do", "verb=add&target=m&text=Ship&descripcion=To+npm&asignada_a=hiro&depende_de=a,+b,", http.StatusSeeOther)
+	sub := s.Show("m").Subtask("ship")
+	if sub.Description != "To npm" || sub.Assignee != "hiro" || strings.Join(sub.DependsOn, " ") != "a b" {
+		t.Errorf("got %+v", sub)
+	}
+	s.send("/do", "verb=add&target=m&text=Lost&depende_de=nothing", http.StatusUnprocessableEntity)
+}
+
+func TestARefusalNamesAFieldInTheWorkspacesLanguage(t *testing.T) {
+	page := newSite(t).send("/do", "verb=edit&target=m/a&estimacion=soon", http.StatusUnprocessableEntity)
+	if !strings.Contains(page, "<b>estimate: ") {
+		t.Errorf("got:\n%s", page)
+	}
+}
+
+func TestWorkThatWasNeverStartedHasNoTimeToResolve(t *testing.T) {
+	s := newSite(t)
+	s.Write("control-mision/proyectos/old/mision.md", "---\nname: Old\nstatus: in_progress\n---\n- [x] Dust\n- [ ] Mop\n")
+	s.send("/do", "verb=block&target=old&text=Later", http.StatusSeeOther)
+	if page := s.send("/figures", "", http.StatusOK); strings.Contains(page, "0s · 0s") {
+		t.Errorf("got:\n%s", page)
+	}
+}
