@@ -125,6 +125,7 @@ func TestEveryPageIsAccessibleAndFits(t *testing.T) {
 		{"new", "/new", "Deadline", ""},
 		{"running", "/missions/search", "session/token.go", ""},
 		{"edit", "/missions/search", "Index the authors", "#edit-search"},
+		{"add", "/missions/dark", "Add a dark theme", "#add-dark"},
 		{"finished", "/missions/tokens", "it is behind main", ""},
 		{"cancelled", "/missions/fax", "Nobody has a fax.", ""},
 		{"changes", "/missions/tokens/changes", "leeway", ".code .add button"},

@@ -83,6 +83,7 @@ echo Done.`)
 	b.open("/missions/m/changes")
 	b.shows(file, "// mended")
 	b.click("#merge-m")
+	b.until(`!/ha cambiado|sin enviar/.test(document.body.innerText)`)
 	late := p.Code.Git("commit-tree", "-p", "mision/m", "-m", "Late", "mision/m^{tree}")
 	p.Code.Git("update-ref", "refs/heads/mision/m", late)
 	b.click("#form-merge-m [type=submit]")
@@ -90,6 +91,7 @@ echo Done.`)
 	b.open("/missions/m/changes")
 	b.shows("#outdated", "ninguna comprobación")
 	b.act("merge-m", "")
+	b.lacks("dialog[open]") // the base moves before the merge is recorded
 	b.shows("#verdict", "Fusionada")
 	b.shows(file, "// mended")
 	if !strings.Contains(p.Code.Read("app.go"), "// mended") || p.Show("m").MergedAt.IsZero() {
@@ -97,6 +99,33 @@ echo Done.`)
 	}
 	b.open("/")
 	b.lacks("#reviews")
+}
+
+func TestAReviewOutlivesAChangeOfItsBranch(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, nil)
+	p.AddPartner(`echo stays > kept; echo "$sub" > changed; echo Done.`)
+	finish(p, "m")
+	b := openBrowser(p.Workspace, p.Serve())
+	b.open("/missions/m/changes")
+	b.click(`[data-path="kept"] .add button`)
+	b.press("Fine")
+	b.click(`[data-path="changed"] .add button`)
+	b.press("Not this")
+
+	p.Run("mision", "rework", "m", "Again")
+	b.shows(`[data-path="changed"]`, "cambios")
+	b.press(" one")
+	b.holds(`[data-path="kept"] .comment textarea`, "Fine")
+	b.holds("#drafts li:last-child textarea", "Not this one")
+	b.click("#merge-m")
+	b.shows("dialog[open]", "La rama ha cambiado")
+	b.shows("dialog[open]", "comentarios sin enviar")
+	b.press(kb.Escape)
+
+	b.click("#rework-m")
+	p.AwaitSubtask("m/cambios-2", mission.Completed)
+	expectOnce(t, p.Notes.Read("m-cambios-2.1.prompt"), "kept:1: Fine", "1 > stays", "): Not this one")
 }
 
 func TestThePageTellsWhyWorkCannotBeMerged(t *testing.T) {
@@ -165,7 +194,19 @@ await_note end; seq -s ' ' 600; echo The very end.`)
 	b.shows("#run-a .account", "Turn 2.")
 	expectOnce(t, p.Notes.Read("m-a.2.prompt"), "Leave the schema")
 
+	// A dialog closes although the page, which polls, always has a request under way.
+	b.eval(`(real => window.fetch = async (...request) => {
+		await new Promise((resolve) => setTimeout(resolve, 800));
+		return real(...request);
+	})(window.fetch)`)
+	b.click("#edit-m")
+	b.save()
+
+	// What was being typed outlives its form, and keeps the keys.
+	b.write("#form-steer-m--a textarea", "And the")
 	b.act("stop-m--a", "")
+	b.lacks(":modal")
+	b.holds(".stranded textarea", "And the")
 	b.shows("#task-a", "Detenida por")
 	b.shows("#run-a .account", "Turn 2.")
 	b.shows("#cost", "Estimados")
@@ -175,10 +216,16 @@ await_note end; seq -s ' ' 600; echo The very end.`)
 	b.shows("#saved-a", "no está en la rama")
 	b.shows(`[data-path="work"]`, "turn 2")
 
-	p.Notes.Write("end", "")
 	b.open("/missions/m")
 	b.act("unblock-m--a", "")
+	b.click("#form-steer-m--a textarea")
+	b.press(kb.End + " index")
+	p.Notes.Write("end", "")
 	b.shows("#standing", "Completada")
+	b.press(" now")
+	b.holds(".stranded textarea", "And the index now")
+	b.click(".stranded > button")
+	b.lacks(".stranded")
 	b.shows("#run-a .account", "Turn 3.")
 	b.shows("#text", "code (src/x.go)")
 	b.click("#all-runs li:last-child a")

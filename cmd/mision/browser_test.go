@@ -112,11 +112,13 @@ func (b browser) open(path string) {
 }
 
 // awaitCurrent waits until the page that has an element is loaded, with its script, and shows the workspace as it is.
-// Before that, an update may move the element from under the pointer, or close what was just opened.
+// Before that, an update may close what was just opened. It also waits for any form that is being sent, since an update
+// can show what the form did while its dialog is still open and its buttons are ignored.
 func (b browser) awaitCurrent(selector string) {
 	b.t.Helper()
 	b.until(`(() => {
 		if (document.readyState !== "complete" || !document.querySelector(%q)) return false;
+		if (document.querySelector("form[aria-busy=true]")) return false;
 		const shows = (page) => page.querySelector("main").dataset.shows, request = new XMLHttpRequest();
 		request.open("GET", location.href, false);
 		request.send();
@@ -124,10 +126,33 @@ func (b browser) awaitCurrent(selector string) {
 	})()`, selector)
 }
 
+// aim gives the middle of an element, and makes the page ignore clicks anywhere else until one hits it.
+const aim = `(selector => {
+	const target = document.querySelector(selector);
+	target.scrollIntoView({block: "center", inline: "nearest"});
+	const box = target.getClientRects()[0], point = [box.x + box.width / 2, box.y + box.height / 2];
+	window.aiming?.abort();
+	window.aiming = new AbortController();
+	addEventListener("click", (event) => {
+		if (document.querySelector(selector)?.contains(event.target)) return window.aiming.abort();
+		event.preventDefault();
+		event.stopImmediatePropagation();
+	}, {capture: true, signal: window.aiming.signal});
+	return point.join(" ");
+})(%q)`
+
+// click presses an element with the mouse. It aims again if an update moves the element from under the pointer.
 func (b browser) click(selector string) {
 	b.t.Helper()
 	b.awaitCurrent(selector)
-	b.do(chromedp.Click(chromedp.CSS(selector)))
+	testbed.Eventually(b.t, "a click to hit "+selector, func() bool {
+		var x, y float64
+		if _, err := fmt.Sscan(b.eval(aim, selector), &x, &y); err != nil {
+			return false
+		}
+		b.do(chromedp.MouseClickXY(x, y))
+		return b.eval(`window.aiming?.signal.aborted`) != "false" // a link's page has no such variable
+	})
 }
 
 func (b browser) write(selector, text string) {
@@ -142,6 +167,7 @@ func TestThePageFollowsAnEditor(t *testing.T) {
 	d = ws.Serve("--listen", e2e.FreeAddress(t, "127.0.0.1"))
 	b := openBrowser(ws, d)
 	b.open("/missions/uno")
+	b.shows("#standing", "0/6") // the daemon has no more to write in the file
 	b.eval(`window.loadedOnce = true`)
 	b.write("#compose textarea", "A medio escribir")
 	ws.Edit(e2e.MissionFile("uno"), "Su texto.", "Otro **texto**.")
@@ -160,8 +186,11 @@ func TestThePageFollowsAnEditor(t *testing.T) {
 	b.shows("#standing", "1/6")
 	b.until(
 		`window.loadedOnce && document.activeElement.value === "A medio escribir" && !document.querySelector("#faults")`)
+	b.fill("#compose [name=to]", "hiro")
 	b.click("#compose button")
 	b.shows("#letters .letter", "A medio escribir")
+	b.holds("#compose textarea", "")
+	b.holds("#compose [name=to]", "hiro")
 }
 
 func TestEveryPage(t *testing.T) {
@@ -234,6 +263,7 @@ func TestFindingOnesWay(t *testing.T) {
 	b.shows("h1", "New mission")
 	b.click("[name=theme]")
 	b.until(`getComputedStyle(document.body).backgroundColor === "rgb(14, 16, 20)"`)
+	b.open("/") // a page that finds its session ended reloads, and signing in leads back to that page
 	b.click("[formaction='/logout']")
 	b.write("[name=token]", ws.Run("mision", "token")+"\r")
 	b.shows("h1", "Overview")

@@ -139,6 +139,7 @@ func TestTwoPeopleAtOnce(t *testing.T) {
 	luis.shows("#tick", "would end the work of marta")
 	marta.click("#text [data-box]")
 	ws.AwaitSubtask("uno/draw", mission.Completed)
+	testbed.Eventually(t, "the tick's commit", func() bool { return lastActor(ws, "Event: complete") != "" })
 	if got := lastActor(ws, "Event: complete"); got != "marta" {
 		t.Errorf("the tick is by %q", got)
 	}
@@ -220,7 +221,7 @@ func TestAFailedSaveIsRetriedAndActsOnce(t *testing.T) {
 		throw new TypeError("the connection dropped");
 	})(window.fetch)`)
 	d.Stop()
-	b.press(kb.Tab + kb.Enter)
+	b.press(kb.Enter)
 	b.shows("dialog[open] [role=alert]", "Trying again")
 	b.press(kb.Enter)
 	ws.Serve("--listen", strings.TrimPrefix(d.URL, "http://"))
