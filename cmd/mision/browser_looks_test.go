@@ -182,6 +182,7 @@ func (b browser) inspect(name, axe string) {
 			b.t.Errorf("%s: %s", label, faults)
 		}
 		if folder != "" {
+			b.eval(`scrollTo(0, 0)`) // or what is fixed is drawn part of the way down
 			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 			testbed.Must(b.t, err)
 			testbed.Must(b.t, os.WriteFile(filepath.Join(folder, label+".png"), picture, 0o644))

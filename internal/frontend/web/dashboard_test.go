@@ -71,3 +71,17 @@ func TestWorkThatWasNeverStartedHasNoTimeToResolve(t *testing.T) {
 		t.Errorf("got:\n%s", page)
 	}
 }
+
+func TestAMissionThatIsGoneLeadsToItsHistory(t *testing.T) {
+	s := newSite(t)
+	const history = `href="/missions/m/history"`
+	if page := s.send("/missions/m/runs/none", "", http.StatusNotFound); strings.Contains(page, history) {
+		t.Errorf("only the run is missing:\n%s", page)
+	}
+	s.Git("rm", "-r", "--quiet", "control-mision/proyectos/m")
+	s.Commit("Drop it")
+	if page := s.send("/missions/m", "", http.StatusNotFound); !strings.Contains(page, history) {
+		t.Errorf("got:\n%s", page)
+	}
+	s.send("/missions/m/history", "", http.StatusOK)
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"regexp"
+	"strings"
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
@@ -20,6 +21,8 @@ type errorPage struct {
 	Clashes       []clashView
 	// NewKey tells the script that the form's idempotency key is spent.
 	NewKey bool
+	// History is the address of the history of a mission that is not there, which tells where it went.
+	History string
 }
 
 // commandLine matches a command, a flag or a variable of the environment.
@@ -64,9 +67,23 @@ func renderError(w http.ResponseWriter, f *frame, err error) {
 	if errors.Is(err, errNoPage) {
 		status = http.StatusNotFound
 	}
+	page := newErrorPage(err)
 	f.Title, f.Section = f.t("That did not work"), ""
 	if status == http.StatusNotFound {
 		f.Title = f.t("Not found")
+		page.History = f.historyOfMissing()
 	}
-	render(w, f.Language, status, "error", view[errorPage]{f, newErrorPage(err)})
+	render(w, f.Language, status, "error", view[errorPage]{f, page})
+}
+
+// historyOfMissing is empty unless the page is of a mission that is not there, and is not that history itself.
+func (f *frame) historyOfMissing() string {
+	id := f.request.PathValue("id")
+	if id == "" || f.Snapshot == nil || strings.HasSuffix(f.request.URL.Path, "/history") {
+		return ""
+	}
+	if _, err := f.Item(id); err == nil {
+		return ""
+	}
+	return link(id) + "/history"
 }

@@ -18,7 +18,11 @@ export function strand(form) {
     dropDraft(form);
     dialog.close();
   });
-  dialog.addEventListener("close", () => dialog.remove());
+  dialog.addEventListener("close", () => {
+    const hadFocus = dialog.contains(document.activeElement) || document.activeElement === document.body;
+    dialog.remove();
+    if (hadFocus) document.getElementById("main").focus({ preventScroll: true });
+  });
   dialog.open = true; // show() would move the focus
   held.append(dialog);
 }
