@@ -90,10 +90,11 @@ func (o *offer) describe(s *state.View, base string, standing *coderepo.Standing
 	}
 }
 
-func (o offer) alert() state.Alert {
+func (o offer) alert(s *state.View) state.Alert {
 	m := o.mission
+	owner, _ := s.Member(m.Responsible())
 	return state.Alert{
-		Kind: CodeAwaitingMerge, Mission: m.ID, For: m.Responsible(), Hint: o.hint, Merge: &o.MergeFacts,
+		Kind: CodeAwaitingMerge, Mission: m.ID, For: owner, Hint: o.hint, Merge: &o.MergeFacts,
 		Message: o.after(i18n.Textf("%s is finished, and awaiting merge of the branch %s", m.ID, m.ID.Branch())),
 	}
 }

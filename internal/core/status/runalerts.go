@@ -13,7 +13,7 @@ import (
 // runAlerts are about work that waits for a person: for budget, for a partner, or to be merged.
 func runAlerts(ctx context.Context, s *state.View) (alerts []state.Alert, err error) {
 	for _, o := range offers(ctx, s, "") {
-		alerts = append(alerts, o.alert())
+		alerts = append(alerts, o.alert(s))
 	}
 	if !s.Dispatches() {
 		return alerts, nil
@@ -30,13 +30,14 @@ func runAlerts(ctx context.Context, s *state.View) (alerts []state.Alert, err er
 		if key := string(m.ID) + r.Code; !told[key] &&
 			slices.Contains([]string{partner.CodeZone, partner.CodeDown, schedule.CodeMisconfigured}, r.Code) {
 			told[key] = true
+			owner, _ := s.Member(m.Responsible())
 			alerts = append(
 				alerts,
 				state.Alert{
 					Kind:    r.Code,
 					Mission: m.ID,
 					Subtask: task.ID,
-					For:     m.Responsible(),
+					For:     owner,
 					Message: i18n.Textf("%s waits: %s", task.Ref(), r.Reason),
 					Hint:    r.Hint,
 				},
