@@ -139,9 +139,7 @@ func (c *acpClient) open(ctx context.Context, conn *acp.Connection) (acp.Session
 		return "", err
 	}
 	if hello.ProtocolVersion != acp.ProtocolVersionNumber {
-		return "", fail(c.job.Partner, c.job.Model, Missing,
-			i18n.Textf("it speaks version %d of the Agent Client Protocol, and mision speaks version %d",
-				hello.ProtocolVersion, acp.ProtocolVersionNumber))
+		return "", fail(c.job.Partner, c.job.Model, Missing, otherACPVersion(hello.ProtocolVersion))
 	}
 	if hello.AgentInfo != nil {
 		c.mu.Lock()
