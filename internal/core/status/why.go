@@ -163,7 +163,7 @@ func (w workAhead) reasons(m *mission.Mission, sub *mission.Subtask) (reasons []
 // Obstacles lists the reasons of one subtask or, with none, of a mission and of those of its subtasks that come next.
 func Obstacles(s *state.View, m *mission.Mission, only *mission.Subtask) (reasons []Reason) {
 	if only != nil {
-		return subtaskReasons(s, m, only)
+		return subtaskReasons(s, m, only, s.Board.Obstacles)
 	}
 	if m.AwaitsMerge() {
 		return []Reason{plainOffer(m).reason()}
@@ -180,15 +180,17 @@ func Obstacles(s *state.View, m *mission.Mission, only *mission.Subtask) (reason
 			newReason("", "no-subtasks", "it has no subtasks", i18n.Textf("add one: mision task add %s NAME", m.ID)))
 	}
 	for i := 0; m.Active() && i < len(m.Subtasks); i++ {
-		reasons = append(reasons, slices.DeleteFunc(subtaskReasons(s, m, &m.Subtasks[i]), func(r Reason) bool {
-			// Waiting for a sibling is the normal course, and the sibling has its own line.
-			return slices.Contains(own, r.Obstacle) || r.Code == "dependency" && r.WaitsFor.Mission == m.ID
-		})...)
+		// A sibling that it waits for has its own line.
+		found := subtaskReasons(s, m, &m.Subtasks[i], s.Board.UnusualObstacles)
+		reasons = append(reasons, slices.DeleteFunc(found, func(r Reason) bool { return slices.Contains(own, r.Obstacle) })...)
 	}
 	return reasons
 }
 
-func subtaskReasons(s *state.View, m *mission.Mission, sub *mission.Subtask) (reasons []Reason) {
+func subtaskReasons(
+	s *state.View, m *mission.Mission, sub *mission.Subtask,
+	obstacles func(*mission.Mission, *mission.Subtask) []mission.Obstacle,
+) (reasons []Reason) {
 	ref := mission.Ref{Mission: m.ID, Subtask: sub.ID}
 	name, _ := s.Member(cmp.Or(sub.StartedBy, sub.Assignee))
 	assignee := cmp.Or(i18n.Raw(name), "someone")
@@ -226,7 +228,7 @@ func subtaskReasons(s *state.View, m *mission.Mission, sub *mission.Subtask) (re
 				assignee, s.FormatTime(sub.StartedAt), mission.FormatDuration(s.Config.Timeouts.Attempt)), hint))
 		}
 	case mission.Pending:
-		for _, o := range s.Board.Obstacles(m, sub) {
+		for _, o := range obstacles(m, sub) {
 			reasons = append(reasons, Reason{sub.ID, o})
 		}
 		if s.Board.Ready(m, sub) {

@@ -41,6 +41,15 @@ func (b *Board) Clone() *Board {
 	return clone
 }
 
+// Reader returns a board with the same missions and caches of its own, for another goroutine. Neither of the two may
+// be changed afterwards.
+func (b *Board) Reader() *Board {
+	reader := NewBoard()
+	reader.Now = b.Now
+	reader.missions = b.missions
+	return reader
+}
+
 // Put adds a mission or replaces its version. If m is nil, it removes the mission.
 func (b *Board) Put(id ID, m *Mission) {
 	if old := b.missions[id]; old == nil || m == nil || old.Name != m.Name {
@@ -105,12 +114,15 @@ type Obstacle struct {
 	Code   string    `json:"code"`
 	Reason i18n.Text `json:"reason"`
 	Hint   i18n.Text `json:"hint"`
-	// WaitsFor is the dependency that is still open, if that is the obstacle.
-	WaitsFor Ref `json:"-"`
 }
 
 // Obstacles lists what keeps a pending subtask from being ready. If s is nil, it lists what holds up the whole mission.
-func (b *Board) Obstacles(m *Mission, s *Subtask) []Obstacle {
+func (b *Board) Obstacles(m *Mission, s *Subtask) []Obstacle { return b.obstacles(m, s, true) }
+
+// UnusualObstacles is Obstacles without the wait for another subtask of the same mission, which is the normal course.
+func (b *Board) UnusualObstacles(m *Mission, s *Subtask) []Obstacle { return b.obstacles(m, s, false) }
+
+func (b *Board) obstacles(m *Mission, s *Subtask, withSiblings bool) []Obstacle {
 	var found []Obstacle
 	switch {
 	case m.Draft:
@@ -136,7 +148,7 @@ func (b *Board) Obstacles(m *Mission, s *Subtask) []Obstacle {
 			),
 		)
 	}
-	found = append(found, b.dependencyObstacles(m, s)...)
+	found = append(found, b.dependencyObstacles(m, s, withSiblings)...)
 	if s != nil && s.awaitsConfirmation() {
 		found = append(found, obstacle("unconfirmed", "it is destructive, and nobody has confirmed it",
 			i18n.Textf("confirm it: mision task confirm %s", Ref{m.ID, s.ID})))
@@ -177,7 +189,7 @@ func (b *Board) satisfied(m *Mission, ref Ref) bool {
 }
 
 // dependencyObstacles returns an obstacle for each dependency that is not satisfied.
-func (b *Board) dependencyObstacles(m *Mission, s *Subtask) (found []Obstacle) {
+func (b *Board) dependencyObstacles(m *Mission, s *Subtask, withSiblings bool) (found []Obstacle) {
 	for _, ref := range b.dependencies(m, s) {
 		status := b.find(m, ref)
 		switch {
@@ -197,10 +209,10 @@ func (b *Board) dependencyObstacles(m *Mission, s *Subtask) (found []Obstacle) {
 		case s != nil && b.onCycle(Ref{m.ID, s.ID}, ref), s == nil && b.onCycle(Ref{Mission: m.ID}, ref):
 			found = append(found, obstacle("cycle", i18n.Textf("it depends on %s, in a cycle", ref),
 				"remove one of the cycle's entries from depende_de"))
-		default:
+		case withSiblings || ref.Mission != m.ID:
 			found = append(found, Obstacle{
 				Code: "dependency", Reason: i18n.Textf("it waits for %s, which is %s", ref, status.State),
-				Hint: i18n.Textf("see: mision why %s", ref), WaitsFor: ref,
+				Hint: i18n.Textf("see: mision why %s", ref),
 			})
 		}
 	}

@@ -47,7 +47,8 @@ func TestALinkFindsAMissionByItsNameOrInAnotherCase(t *testing.T) {
 			t.Errorf("%s: %v", text, findings)
 		}
 		m = mission.Advance(nil, m, env)[0].After
-		if waits := env.Board.Obstacles(m, &m.Subtasks[0]); len(waits) != 1 || waits[0].WaitsFor.Mission != "web" {
+		waits := env.Board.Obstacles(m, &m.Subtasks[0])
+		if len(waits) != 1 || !strings.HasPrefix(waits[0].Reason.String(), "it waits for web") {
 			t.Errorf("%s waits for %v", text, waits)
 		}
 	}

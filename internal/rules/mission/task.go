@@ -44,7 +44,7 @@ func (mc *Machine) CompleteTask(sub SubtaskID, result string) error {
 	if s.State != InProgress {
 		return mc.wrongTaskState(s)
 	}
-	if waits := mc.Board.dependencyObstacles(mc.m, s); len(waits) > 0 {
+	if waits := mc.Board.dependencyObstacles(mc.m, s, true); len(waits) > 0 {
 		return Refuse(waits[0].Hint, "%s cannot be completed yet: %s", mc.ref(sub), waits[0].Reason)
 	}
 	s.Result = cmp.Or(Clean(result), s.Result)

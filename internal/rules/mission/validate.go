@@ -232,7 +232,7 @@ func (c *checker) subtask(old, s *Subtask) {
 		c.add(false, s.ID, "estado", codeNoResult, i18n.Textf("%q is completed with no resultado", s.ID),
 			`add "resultado: …" for those who come after`)
 	}
-	if waits := c.board.dependencyObstacles(c.cur, s); len(waits) > 0 {
+	if waits := c.board.dependencyObstacles(c.cur, s, true); len(waits) > 0 {
 		c.add(false, s.ID, "estado", codeEarly, i18n.Textf("%q is completed ahead of its dependencies: %s",
 			s.ID, waits[0].Reason), "complete those first, or remove them from depende_de")
 	}
