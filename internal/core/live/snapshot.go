@@ -40,16 +40,17 @@ type Snapshot struct {
 	CurrentName func(string) string
 	// rows are the missions, in the order of work.
 	rows []row
-	// board guards the view's board, which works things out as it is asked.
-	board sync.Mutex
+	// byState has those of each state, which spares a board a look at every mission for each column.
+	byState map[mission.State][]row
+	// readers are copies of the view that no goroutine is using. Each has a board of its own, as a board fills its caches
+	// while it is read.
+	readers chan *state.View
 	// work keeps each reader's own work, which takes a look at every subtask to find.
 	work memo[string, report.OwnWork]
 }
 
 type row struct {
 	*state.Item
-	// state is the mission's. With it here, the board's columns do not each fetch every mission from memory.
-	state mission.State
 	// text is folded for a search. It outlives the snapshot, as long as the mission does not change.
 	text func() string
 }
@@ -61,7 +62,8 @@ func (r row) mentions(words []string) bool {
 func newSnapshot(l *Live, s *state.View, old *Snapshot) *Snapshot {
 	snap := &Snapshot{
 		Directory: s.Directory(), Head: s.Head, Revision: rand.Text()[:12], live: l, view: s, taken: time.Now(),
-		user: s.ActorNamed("").Name, CurrentName: s.CurrentNames(),
+		user: s.ActorNamed("").Name, CurrentName: s.CurrentNames(), byState: map[mission.State][]row{},
+		readers: make(chan *state.View, maxIdleReaders),
 	}
 	texts := make(map[*mission.Mission]func() string, len(s.Items))
 	for i := 0; old != nil && i < len(old.rows); i++ {
@@ -72,7 +74,8 @@ func newSnapshot(l *Live, s *state.View, old *Snapshot) *Snapshot {
 		if text == nil {
 			text = sync.OnceValue(func() string { return document.Fold(m.Text()) })
 		}
-		snap.rows = append(snap.rows, row{it, m.State, text})
+		snap.rows = append(snap.rows, row{it, text})
+		snap.byState[m.State] = append(snap.byState[m.State], row{it, text})
 	}
 	return snap
 }
@@ -82,6 +85,24 @@ func outsideFiles(st *status.Status) status.Status {
 	part := *st
 	part.Missions, part.Zone = nil, nil
 	return part
+}
+
+const maxIdleReaders = 8
+
+// borrow lends the view to one goroutine that reads the board, until it calls giveBack.
+func (s *Snapshot) borrow() (view *state.View, giveBack func()) {
+	select {
+	case view = <-s.readers:
+	default:
+		view = s.fork()
+		view.Board = s.view.Board.Reader()
+	}
+	return view, func() {
+		select {
+		case s.readers <- view:
+		default:
+		}
+	}
 }
 
 // fork is the view for one goroutine that reads the history, but not the board.
@@ -126,12 +147,17 @@ type Page struct {
 // Find returns a page.
 func (s *Snapshot) Find(q state.Query) (Page, error) {
 	page := Page{Missions: []state.Mission{}}
+	rows := s.rows
+	if len(q.States) == 1 && mission.States.Lookup(q.States[0]) != "" {
+		rows = s.byState[mission.State(mission.States.Lookup(q.States[0]))]
+		q.States = nil
+	}
 	matcher, err := q.Matcher(s.view)
 	if err != nil {
 		return page, err
 	}
-	for _, r := range s.rows {
-		if !matcher.Allows(r.state) || !matcher.Match(r.Item, r.mentions) {
+	for _, r := range rows {
+		if !matcher.Match(r.Item, r.mentions) {
 			continue
 		}
 		page.Total++
@@ -195,21 +221,21 @@ func (s *Snapshot) Conversation(target string) ([]state.Message, error) {
 func (s *Snapshot) WorkOf(as string) report.OwnWork {
 	actor := s.Actor(as)
 	work, _ := s.work.get(actor, s.Head.Commit, func() (report.OwnWork, error) {
-		s.board.Lock()
-		defer s.board.Unlock()
-		return s.view.WorkOf(actor), nil
+		view, giveBack := s.borrow()
+		defer giveBack()
+		return view.WorkOf(actor), nil
 	})
 	return work
 }
 
 // Ready returns the first subtasks that can start: those of one assignee, or all.
 func (s *Snapshot) Ready(assignee string, limit int) []*state.Task {
-	s.board.Lock()
-	defer s.board.Unlock()
+	view, giveBack := s.borrow()
+	defer giveBack()
 	ready, assigned := []*state.Task{}, s.view.AssignedTo(assignee)
 	for _, r := range s.rows {
 		for i, m := 0, r.Current; i < len(m.Subtasks) && len(ready) < limit && !r.Invalid(); i++ {
-			if sub := &m.Subtasks[i]; assigned(*sub) && s.view.Board.Ready(m, sub) {
+			if sub := &m.Subtasks[i]; assigned(*sub) && view.Board.Ready(m, sub) {
 				task := state.NewTask(m, sub)
 				task.Assignee, _ = s.Member(task.Assignee)
 				ready = append(ready, task)
@@ -221,18 +247,19 @@ func (s *Snapshot) Ready(assignee string, limit int) []*state.Task {
 
 // Reasons says what a mission is waiting for.
 func (s *Snapshot) Reasons(ctx context.Context, it *state.Item) []status.Reason {
-	s.board.Lock()
-	defer s.board.Unlock()
+	view, giveBack := s.borrow()
+	defer giveBack()
 	if it.Current == nil {
 		return nil
 	}
-	return status.Reasons(ctx, s.view, it.Current, nil)
+	return status.Reasons(ctx, view, it.Current, nil)
 }
 
-// Offers lists the verbs that the rules would take from an actor, for a mission or one of its subtasks. It tries each.
-func (s *Snapshot) Offers(actor string, it *state.Item, sub mission.SubtaskID) []command.Verb {
-	if it.Invalid() {
-		return nil
+// Offers reports whether the rules would take a verb from an actor, for a mission or one of its subtasks. It tries it.
+func (s *Snapshot) Offers(actor string, it *state.Item, sub mission.SubtaskID, verb command.Verb) bool {
+	fits := func(spec command.Spec) bool { return spec.Verb == verb && spec.OnSubtask == (sub != "") }
+	if it.Invalid() || !slices.ContainsFunc(command.Specs(), fits) {
+		return false
 	}
 	m := it.Current
 	if own := m.Subtask(sub); own != nil {
@@ -246,22 +273,14 @@ func (s *Snapshot) Offers(actor string, it *state.Item, sub mission.SubtaskID) [
 		}
 		m = &part
 	} else if sub != "" {
-		return nil
+		return false
 	}
-	s.board.Lock()
-	defer s.board.Unlock()
-	var verbs []command.Verb
-	for _, spec := range command.Specs() {
-		if spec.OnSubtask != (sub != "") {
-			continue
-		}
-		mc := mission.NewMachine(m, s.view.MachineEnv(actor))
-		trial := command.Request{Verb: spec.Verb, Target: mission.Ref{Mission: m.ID, Subtask: sub}.String(), Text: "…"}
-		if _, err := trial.Apply(context.Background(), s.view, mc); err == nil && len(mc.Steps()) > 0 {
-			verbs = append(verbs, spec.Verb)
-		}
-	}
-	return verbs
+	view, giveBack := s.borrow()
+	defer giveBack()
+	mc := mission.NewMachine(m, view.MachineEnv(actor))
+	trial := command.Request{Verb: verb, Target: mission.Ref{Mission: m.ID, Subtask: sub}.String(), Text: "…"}
+	_, err := trial.Apply(context.Background(), view, mc)
+	return err == nil && len(mc.Steps()) > 0
 }
 
 // Messages lists messages, oldest first.

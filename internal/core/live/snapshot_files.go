@@ -19,7 +19,11 @@ func (s *Snapshot) Files(ctx context.Context, it *state.Item) ([]workspace.Attac
 	if it == nil || it.Current == nil {
 		return nil, nil
 	}
-	names := slices.Concat(it.Current.LinkedFiles, []string{workspace.SummaryFile})
+	names := slices.Clone(it.Current.LinkedFiles)
+	// Most missions have no file at all, and so need no look into git's tree of every mission.
+	if s.live.HasFile(path.Join(path.Dir(it.Path), workspace.SummaryFile)) {
+		names = append(names, workspace.SummaryFile)
+	}
 	results, _ := os.ReadDir(s.Workspace.Abs(path.Join(path.Dir(it.Path), workspace.DeliveriesDirName))) // most have none
 	for _, result := range results {
 		names = append(names, workspace.DeliveriesDirName+"/"+result.Name())

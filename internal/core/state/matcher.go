@@ -57,14 +57,9 @@ func (q Query) Matcher(s *View) (Matcher, error) {
 	return matcher, nil
 }
 
-// Allows reports whether the query can select a mission in some state.
-func (q Matcher) Allows(state mission.State) bool {
-	return q.states == nil || slices.Contains(q.states, string(state))
-}
-
 // Match reports whether the query selects a mission. Mentions tests its text, which a caller may have cached.
 func (q Matcher) Match(it *Item, mentions func(words []string) bool) bool {
-	if !q.Allows(it.Current.State) {
+	if q.states != nil && !slices.Contains(q.states, string(it.Current.State)) {
 		return false
 	}
 	for _, passes := range q.tests {

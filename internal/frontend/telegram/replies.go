@@ -180,12 +180,11 @@ func (s session) decisionButtons(ref mission.Ref) (buttons [][]models.InlineKeyb
 	if err != nil {
 		return nil
 	}
-	verbs := s.Offers(s.person, it, ref.Subtask)
+	decisions := []command.Verb{command.DoApprove, command.DoUnblock, command.DoConfirm}
 	for _, c := range commands {
 		// A mission that is blocked by a subtask has the subtask's button.
 		own := ref.Subtask != "" || c.verb != command.DoUnblock || it.Current != nil && it.Current.Block != ""
-		if own && slices.Contains(verbs, c.verb) &&
-			slices.Contains([]command.Verb{command.DoApprove, command.DoUnblock, command.DoConfirm}, c.verb) {
+		if own && slices.Contains(decisions, c.verb) && s.Offers(s.person, it, ref.Subtask, c.verb) {
 			name := c.name.In(s.Config.Language)
 			buttons = append(buttons,
 				button(strings.ToUpper(name[:1])+name[1:]+" "+string(ref.Subtask), c.name.String(), ref.String()))

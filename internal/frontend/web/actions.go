@@ -96,15 +96,17 @@ func (f *frame) members() []string {
 
 // actions lists those that the rules allow now.
 func (f *frame) actions(it *state.Item, sub mission.SubtaskID) (list []action) {
-	for _, verb := range f.Offers(f.User, it, sub) {
+	for _, spec := range command.Specs() {
+		verb := spec.Verb
+		// The dashboard has a button only for the verbs that it has a label for.
+		if spec.OnSubtask != (sub != "") || f.action(verb, "").Label == "" || !f.Offers(f.User, it, sub, verb) {
+			continue
+		}
 		m := it.Current
 		if verb == command.DoUnblock && sub == "" && m.Block != "" {
 			verb = doResume
 		}
 		a := f.action(verb, mission.Ref{Mission: it.ID(), Subtask: sub}.String())
-		if a.Label == "" { // the dashboard has a button only for the verbs that it has a label for
-			continue
-		}
 		a.Version = m.VersionOf(sub)
 		if own := m.Subtask(sub); own == nil {
 			a.Consequence = f.missionConsequence(verb, m)

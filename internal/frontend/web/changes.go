@@ -119,7 +119,7 @@ func (p *changesPage) addChecks(f *frame, m *mission.Mission, changes *live.Chan
 
 func (p *changesPage) addActions(f *frame, it *state.Item) {
 	id := string(it.ID())
-	if slices.Contains(f.Offers(f.User, it, ""), command.DoRework) {
+	if f.Offers(f.User, it, "", command.DoRework) {
 		p.Rework = new(f.action(command.DoRework, id))
 	}
 	if p.Standing == nil {

@@ -87,7 +87,7 @@ func (f *frame) runView(it *state.Item, sub mission.Subtask) runView {
 	}
 	f.Polls = true
 	target := mission.Ref{Mission: it.ID(), Subtask: sub.ID}.String()
-	if slices.Contains(f.Offers(f.User, it, sub.ID), command.DoBlock) {
+	if f.Offers(f.User, it, sub.ID, command.DoBlock) {
 		view.Steer = new(f.action(command.DoSteer, target))
 		view.Stop = []action{f.stopAction(target, sub, it.Current.VersionOf(sub.ID))}
 	}
