@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"control-mision/internal/base/document"
-	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/command"
 	"control-mision/internal/core/fault"
 	"control-mision/internal/core/review"
@@ -35,7 +34,7 @@ func (p *poll) missionNotices(ctx context.Context) (notices []notice, err error)
 	for _, it := range p.view.InOrder(func(it *state.Item) bool { return isUnderWay(it.Current) }) {
 		notices = append(notices, p.workNotices(it.Current)...)
 		notices = append(notices, p.mergeNotices(it.Current)...)
-		notices = append(notices, p.declinedNotices(it)...)
+		notices = append(notices, p.declinedNotices(it.Current)...)
 	}
 	current, err := p.status(ctx)
 	if err != nil {
@@ -94,8 +93,7 @@ func (p *poll) mergeNotices(m *mission.Mission) []notice {
 }
 
 // declinedNotices tell the owner that work still waits, though its pull request was closed.
-func (p *poll) declinedNotices(it *state.Item) []notice {
-	m := it.Current
+func (p *poll) declinedNotices(m *mission.Mission) []notice {
 	pull := p.declinedPull(m)
 	if pull == nil {
 		return nil
@@ -103,9 +101,7 @@ func (p *poll) declinedNotices(it *state.Item) []notice {
 	text := p.newPage()
 	text.paragraph("This was closed without merging, so the work of %s still waits, and so does all that depends on it.",
 		p.missionLink(m.ID))
-	text.line("Reopen it, or comment `/mision rework` with what to change. To do without the work, "+
-		"delete the line %s from [the mission's file](%s).",
-		code(i18n.Terms("trabajo").In(text.language)+": "+m.Work), p.fileURL("_edit", it.Path))
+	text.line("Reopen it, comment `/mision rework` with what to change, or turn the work down with `/mision cancel`.")
 	repo, _ := p.config.Repo(m.Repo) // it has a pull request
 	return []notice{{
 		marker: missionNotice + digest("declined "+pull.URL), task: mission.Ref{Mission: m.ID}, account: p.reviewerOf(m),

@@ -170,11 +170,13 @@ func TestTheOwnerIsToldThatClosedWorkStillWaits(t *testing.T) {
 	done := f.comment(1, writer, "/mision done fix It is fixed")
 	f.poll(fmt.Sprint("comments/", done.ID))
 	f.expectText(f.marked("mission"), "was closed")
-	f.expectText(f.marked("notice"), "@luis This was closed without merging", "`"+line+"`")
+	f.expectText(f.marked("notice"), "@luis This was closed without merging", "`/mision cancel`")
 
-	f.dir.Edit(missionFile("issue-1"), line+"\n", "")
-	f.dir.Commit("Do without the work")
-	f.poll()
+	cancel := f.comment(2, writer, "/mision cancel")
+	f.poll(fmt.Sprint("comments/", cancel.ID))
+	if got := f.view().Lookup("issue-1").State; got != mission.Cancelled {
+		t.Errorf("the mission is %s", got)
+	}
 	f.expectText(f.marked("resolved"), "This was closed without merging")
 	if f.issues[0].Open {
 		t.Error("the issue is still open")
