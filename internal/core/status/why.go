@@ -182,7 +182,8 @@ func Obstacles(s *state.View, m *mission.Mission, only *mission.Subtask) (reason
 	for i := 0; m.Active() && i < len(m.Subtasks); i++ {
 		// A sibling that it waits for has its own line.
 		found := subtaskReasons(s, m, &m.Subtasks[i], s.Board.UnusualObstacles)
-		reasons = append(reasons, slices.DeleteFunc(found, func(r Reason) bool { return slices.Contains(own, r.Obstacle) })...)
+		found = slices.DeleteFunc(found, func(r Reason) bool { return slices.Contains(own, r.Obstacle) })
+		reasons = append(reasons, found...)
 	}
 	return reasons
 }

@@ -19,7 +19,7 @@ func TestNoPathLeadsOutOfTheProjectOrIntoGit(t *testing.T) {
 	testbed.Must(t, os.Symlink(".git", project.Path("meta")))
 	root, err := os.OpenRoot(project.Root)
 	testbed.Must(t, err)
-	defer root.Close()
+	defer root.Close() //nolint:errcheck // it holds no data
 	folder := Folder{Root: root, Dir: project.Root, Room: 1000}
 
 	for _, path := range []string{

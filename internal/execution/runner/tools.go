@@ -76,9 +76,8 @@ func newToolset(job Job, root *os.Root) toolset {
 	offer(g.has(canRead), "read", "Read a text file.", func(ctx context.Context, a arguments) (string, error) {
 		return files.Read(ctx, a["path"], a.number("line"))
 	}, path, line)
-	offer(g.has(canList), "list", "List the files under a folder.", func(ctx context.Context, a arguments) (string, error) {
-		return files.List(ctx, a["path"])
-	}, under)
+	offer(g.has(canList), "list", "List the files under a folder.",
+		func(ctx context.Context, a arguments) (string, error) { return files.List(ctx, a["path"]) }, under)
 	offer(g.has(canSearch), "search", "Find lines in files.", func(ctx context.Context, a arguments) (string, error) {
 		return files.Search(ctx, a["pattern"], a["path"])
 	}, required("pattern", "A regular expression"), under)
