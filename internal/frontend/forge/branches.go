@@ -116,7 +116,35 @@ func (r *repoPoll) reviewSource(pull *Pull, review Review) string {
 	return r.pullSource(pull, "reviews", strconv.FormatInt(review.ID, 10))
 }
 
-// applyChangeRequests adds a rework subtask for each review that requests changes.
+// isWithdrawn reports whether a review was dismissed, or its author has approved in a later one.
+func isWithdrawn(review Review, later []Review) bool {
+	return review.Dismissed || slices.ContainsFunc(later, func(other Review) bool {
+		return other.Author == review.Author && other.Verdict == Approves
+	})
+}
+
+// maxReviewRounds is how many reviews of one pull request go to the agent by themselves. A reviewer may be a program that
+// objects to every push, and each round is paid for.
+const maxReviewRounds = 5
+
+// roundsOf counts the times that a pull request has gone back to its agent for one kind of event.
+func (r *repoPoll) roundsOf(pull *Pull, kind string) (rounds int) {
+	prefix := r.pullSource(pull, kind, "")
+	for source := range r.applied {
+		if strings.HasPrefix(source, prefix) {
+			rounds++
+		}
+	}
+	return rounds
+}
+
+// isOverLimit reports whether a review requests changes that are held back, as its pull request has had all its rounds.
+func (r *repoPoll) isOverLimit(pull *Pull, review Review) bool {
+	return review.Verdict == RequestsChanges && !review.Dismissed && !r.isApplied(r.reviewSource(pull, review)) &&
+		r.roundsOf(pull, "reviews") >= maxReviewRounds
+}
+
+// applyChangeRequests adds a rework subtask for each review that requests changes, up to maxReviewRounds.
 func (r *repoPoll) applyChangeRequests(ctx context.Context, m *mission.Mission, pull *Pull) error {
 	reviews, err := r.reviewsOf(pull)
 	if err != nil {
@@ -124,9 +152,7 @@ func (r *repoPoll) applyChangeRequests(ctx context.Context, m *mission.Mission, 
 	}
 	for i, review := range reviews {
 		source := r.reviewSource(pull, review)
-		withdrawn := review.Dismissed || slices.ContainsFunc(reviews[i+1:], func(later Review) bool {
-			return later.Author == review.Author && later.Verdict == Approves
-		})
+		withdrawn := isWithdrawn(review, reviews[i+1:])
 		if review.Verdict != RequestsChanges || withdrawn || isCommand(review.Body) || r.isApplied(source) {
 			continue
 		}
@@ -134,7 +160,7 @@ func (r *repoPoll) applyChangeRequests(ctx context.Context, m *mission.Mission, 
 		if err != nil {
 			return err
 		}
-		if !can {
+		if !can || r.isOverLimit(pull, review) {
 			continue
 		}
 		request, err := r.reworkRequest(pull, review, m.ID)
@@ -170,7 +196,7 @@ func (r *repoPoll) reworkRequest(pull *Pull, review Review, id mission.ID) (comm
 	return request, err
 }
 
-// reworkLastReview is for a bare "/mision rework": it asks for what the last review that only commented says.
+// reworkLastReview is for a bare "/mision rework": it asks for what the last review that the agent was not given says.
 func (r *repoPoll) reworkLastReview(pull *Pull, id mission.ID) (command.Request, error) {
 	reviews, err := r.reviewsOf(pull)
 	if err != nil {
@@ -178,6 +204,16 @@ func (r *repoPoll) reworkLastReview(pull *Pull, id mission.ID) (command.Request,
 	}
 	for _, review := range slices.Backward(reviews) {
 		if review.Verdict == OnlyComments {
+			return r.reworkRequest(pull, review, id)
+		}
+		if !r.isOverLimit(pull, review) {
+			continue
+		}
+		can, err := r.canWrite(review.Author)
+		if err != nil {
+			return command.Request{}, err
+		}
+		if can {
 			return r.reworkRequest(pull, review, id)
 		}
 	}
@@ -199,12 +235,7 @@ func (r *repoPoll) applyFailedStatuses(ctx context.Context, m *mission.Mission, 
 	if err != nil || len(failures) == 0 {
 		return err
 	}
-	rounds := 0
-	for applied := range r.applied {
-		if strings.HasPrefix(applied, r.pullSource(pull, "ci", "")) {
-			rounds++
-		}
-	}
+	rounds := r.roundsOf(pull, "ci")
 	text := r.newPage()
 	if rounds > r.view.Config.Retries {
 		text.WriteString(mention(r.accountOf(m.Responsible())))

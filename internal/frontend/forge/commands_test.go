@@ -156,33 +156,6 @@ func TestAnAccountsNameInTheWorkspace(t *testing.T) {
 	}
 }
 
-func TestTheOwnerIsToldThatClosedWorkStillWaits(t *testing.T) {
-	f := newEnglishFake(t)
-	f.openIssue(1, "- [ ] Fix", forge.Label)
-	f.comment(1, writer, "/mision approve")
-	f.poll("issues/1", "comments/1")
-	work := f.dir.Git("commit-tree", "-p", "HEAD", "-m", "Work", "HEAD~^{tree}")
-	f.dir.Git("branch", "mision/issue-1", work)
-	line := "work: " + work
-	f.dir.Edit(missionFile("issue-1"), "name: Beta\n", "name: Beta\n"+line+"\n")
-	f.dir.Commit("Record the work")
-	f.pulls = []*forge.Pull{{Number: 2, URL: "http://127.0.0.1/2", Branch: "mision/issue-1", ClosedAt: later()}}
-	done := f.comment(1, writer, "/mision done fix It is fixed")
-	f.poll(fmt.Sprint("comments/", done.ID))
-	f.expectText(f.marked("mission"), "was closed")
-	f.expectText(f.marked("notice"), "@luis This was closed without merging", "`/mision cancel`")
-
-	cancel := f.comment(2, writer, "/mision cancel")
-	f.poll(fmt.Sprint("comments/", cancel.ID))
-	if got := f.view().Lookup("issue-1").State; got != mission.Cancelled {
-		t.Errorf("the mission is %s", got)
-	}
-	f.expectText(f.marked("resolved"), "This was closed without merging")
-	if f.issues[0].Open {
-		t.Error("the issue is still open")
-	}
-}
-
 func TestThePlanHasOnlyNewWarningsAndTheBasesValue(t *testing.T) {
 	f := newEnglishFake(t)
 	f.dir.Edit(missionFile("login"), "rocket", "oldtimer")

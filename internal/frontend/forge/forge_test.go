@@ -40,6 +40,7 @@ type fake struct {
 	issues   []*forge.Issue
 	comments []*forge.Comment
 	events   []forge.Event
+	reviews  []forge.Review
 	statuses map[string]forge.Status
 	// issueEdits counts the calls of EditIssue.
 	issueEdits int
@@ -77,11 +78,14 @@ func (f *fake) Changes(time.Time) (*forge.Changes, error) {
 
 func (f *fake) CanWrite(user forge.User) (bool, error) { return user == writer, f.accessErr }
 func (f *fake) MergedBy(int64) (forge.User, error)     { return writer, nil }
-func (f *fake) Reviews(int64) ([]forge.Review, error)  { return nil, nil }
+func (f *fake) Reviews(int64) ([]forge.Review, error)  { return f.reviews, nil }
 func (f *fake) Events(int64) ([]forge.Event, error)    { return f.events, nil }
 func (f *fake) AuthorOf(string) (forge.User, error)    { return writer, nil }
 func (f *fake) PinIssue(int64) error                   { return nil }
 func (f *fake) Branches() ([]forge.Branch, error)      { return nil, nil }
+
+func (f *fake) LineComments(int64, int64) ([]forge.LineComment, error) { return nil, nil }
+func (f *fake) FailedStatuses(string) ([]forge.Status, error)          { return nil, nil }
 
 func (f *fake) CreateComment(thread int64, body string) (*forge.Comment, error) {
 	return f.comment(thread, writer, body), nil

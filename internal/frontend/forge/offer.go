@@ -29,7 +29,7 @@ func (r *repoPoll) offerBranches(ctx context.Context) (err error) {
 		case m.AwaitsMerge() && (pull == nil || hasNewerWork(m, pull)):
 			err = cmp.Or(err, r.openPull(ctx, m))
 		case pull != nil && pull.Open:
-			err = cmp.Or(err, r.answerReviews(pull), r.announceFollowUps(ctx, m, pull))
+			err = cmp.Or(err, r.answerReviews(m, pull), r.announceFollowUps(ctx, m, pull))
 		}
 	}
 	return err
@@ -114,12 +114,12 @@ func (r *repoPoll) announceFollowUps(ctx context.Context, m *mission.Mission, pu
 }
 
 // answerReviews tells the author of a review that the agent will not see how to have it acted on.
-func (r *repoPoll) answerReviews(pull *Pull) error {
+func (r *repoPoll) answerReviews(m *mission.Mission, pull *Pull) error {
 	reviews, err := r.reviewsOf(pull)
 	if err != nil {
 		return err
 	}
-	for _, review := range reviews {
+	for i, review := range reviews {
 		text := r.newPage()
 		switch {
 		case isCommand(review.Body) || review.Dismissed || r.isApplied(r.reviewSource(pull, review)):
@@ -127,16 +127,22 @@ func (r *repoPoll) answerReviews(pull *Pull) error {
 		case review.Verdict == OnlyComments:
 			text.line("The agent does not act on [a review that only comments](%s). To have it do so, "+
 				"comment `/mision rework`, or review again with *Request changes*.", review.URL)
-		case review.Verdict == RequestsChanges:
+		case review.Verdict == RequestsChanges && !isWithdrawn(review, reviews[i+1:]):
 			can, err := r.canWrite(review.Author)
 			if err != nil {
 				return err
 			}
-			if can { // it is applied in the next poll
+			switch {
+			case !can:
+				text.line("The agent does not act on [this review](%s), as its author has no write access. "+
+					"Someone who has can comment `/mision rework` with what to change.", review.URL)
+			case r.isOverLimit(pull, review):
+				text.WriteString(mention(r.reviewerOf(m)))
+				text.line("The agent has acted on %d reviews here, which is the limit. To have it act on "+
+					"[this one](%s) too, comment `/mision rework`.", maxReviewRounds, review.URL)
+			default: // it is applied in the next poll
 				continue
 			}
-			text.line("The agent does not act on [this review](%s), as its author has no write access. "+
-				"Someone who has can comment `/mision rework` with what to change.", review.URL)
 		default:
 			continue
 		}
