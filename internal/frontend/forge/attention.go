@@ -36,6 +36,9 @@ func (p *poll) missionNotices(ctx context.Context) (notices []notice, err error)
 		notices = append(notices, p.mergeNotices(it.Current)...)
 		notices = append(notices, p.declinedNotices(it.Current)...)
 	}
+	for _, it := range p.view.InOrder(func(it *state.Item) bool { return hasCancelledWork(it.Current) }) {
+		notices = append(notices, p.cancelledNotices(it.Current)...)
+	}
 	current, err := p.status(ctx)
 	if err != nil {
 		return nil, err
@@ -102,11 +105,30 @@ func (p *poll) declinedNotices(m *mission.Mission) []notice {
 	text.paragraph("This was closed without merging, so the work of %s still waits, and so does all that depends on it.",
 		p.missionLink(m.ID))
 	text.line("Reopen it, comment `/mision rework` with what to change, or turn the work down with `/mision cancel`.")
+	return []notice{p.pullNotice("declined", m, pull, text.String())}
+}
+
+func hasCancelledWork(m *mission.Mission) bool { return m.State == mission.Cancelled && m.Work != "" }
+
+// cancelledNotices tell the owner of a cancelled mission that its pull request is still open.
+func (p *poll) cancelledNotices(m *mission.Mission) []notice {
+	pull := p.pullOf(m)
+	if pull == nil || !pull.Open {
+		return nil
+	}
+	text := p.newPage()
+	text.line("The mission %s is cancelled. Close this pull request, or take the work up again with %s.",
+		p.missionLink(m.ID), code("/mision reopen "+string(m.ID)))
+	return []notice{p.pullNotice("cancelled", m, pull, text.String())}
+}
+
+// pullNotice is a comment for a mission's owner, on the pull request of its branch.
+func (p *poll) pullNotice(kind string, m *mission.Mission, pull *Pull, text string) notice {
 	repo, _ := p.config.Repo(m.Repo) // it has a pull request
-	return []notice{{
-		marker: missionNotice + digest("declined "+pull.URL), task: mission.Ref{Mission: m.ID}, account: p.reviewerOf(m),
-		text: text.String(), home: home{repo: p.repo(repo.Gitea), thread: pull.Number},
-	}}
+	return notice{
+		marker: missionNotice + digest(kind+" "+pull.URL), task: mission.Ref{Mission: m.ID}, account: p.reviewerOf(m),
+		text: text, home: home{repo: p.repo(repo.Gitea), thread: pull.Number},
+	}
 }
 
 // alertNotice tells of an escalation, or of a subtask that waits to be confirmed. Of any other alert it has no account.

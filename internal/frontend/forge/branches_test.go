@@ -45,6 +45,19 @@ func TestTheOwnerIsToldThatClosedWorkStillWaits(t *testing.T) {
 	}
 }
 
+func TestTheOwnerIsToldOfACancelledMissionsOpenPullRequest(t *testing.T) {
+	f := newEnglishFake(t)
+	f.finishWork(forge.Pull{Open: true})
+	f.command(1, "/mision cancel")
+	f.expectText(f.marked("notice"), "@luis The mission", "is cancelled", "`/mision reopen issue-1`")
+
+	f.command(2, "/mision reopen issue-1")
+	if m := f.view().Lookup("issue-1"); !m.AwaitsMerge() {
+		t.Errorf("the mission is %s, and its work is not offered", m.State)
+	}
+	f.expectText(f.marked("resolved"), "is cancelled")
+}
+
 func TestReviewsGoToTheAgentInBoundedRounds(t *testing.T) {
 	f := newEnglishFake(t)
 	f.finishWork(forge.Pull{Open: true})
