@@ -9,23 +9,29 @@ import (
 	"control-mision/internal/core/live"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/dev/testbed/coretest"
+	"control-mision/internal/service/httpserver"
 )
 
-// A site is the dashboard of a workspace, with no daemon and no sign-in.
+// A site is the dashboard of a workspace, with no daemon. Its requests carry the workspace's token.
 type site struct {
 	*coretest.Workspace
-	routes *http.ServeMux
+	handler http.Handler
 }
 
+const siteToken = "the-token"
+
 func newSite(t *testing.T) site {
-	s := site{coretest.New(t), http.NewServeMux()}
+	s := site{Workspace: coretest.New(t)}
 	s.Edit("control-mision/config.yaml", "language: es", "language: en")
 	s.Commit("Use English")
 	s.Approved()
 	followed, err := live.Follow(s.Store)
 	testbed.Must(t, err)
 	t.Cleanup(followed.Stop)
-	(&Dashboard{Live: followed}).Mount(s.routes)
+	routes := http.NewServeMux()
+	(&Dashboard{Live: followed}).Mount(routes)
+	keys := httpserver.NewKeyring(siteToken, t.TempDir(), t.TempDir())
+	s.handler = new(httpserver.Server).Gate(keys, DenialPage).Guard(routes)
 	return s
 }
 
@@ -36,10 +42,11 @@ func (s site) send(path, form string, wantStatus int) string {
 	if form != "" {
 		method = http.MethodPost
 	}
-	r := httptest.NewRequestWithContext(s.T.Context(), method, path, strings.NewReader(form))
+	r := httptest.NewRequestWithContext(s.T.Context(), method, "http://localhost"+path, strings.NewReader(form))
+	r.Header.Set("Authorization", "Bearer "+siteToken)
 	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	w := httptest.NewRecorder()
-	s.routes.ServeHTTP(w, r)
+	s.handler.ServeHTTP(w, r)
 	if w.Code != wantStatus {
 		s.T.Fatalf("%s %s gave %d:\n%s", path, form, w.Code, w.Body)
 	}
@@ -84,4 +91,24 @@ func TestAMissionThatIsGoneLeadsToItsHistory(t *testing.T) {
 		t.Errorf("got:\n%s", page)
 	}
 	s.send("/missions/m/history", "", http.StatusOK)
+}
+
+func TestARunThatFailedIsNotCalledPending(t *testing.T) {
+	s := newSite(t)
+	s.Write("control-mision/proyectos/old/mision.md", `---
+name: Old
+status: in_progress
+subtasks:
+  - {id: failed, name: Failed, run: r1, last_failure: It crashed, retry_at: 2020-01-01T00:00:00Z}
+  - {id: stopped, name: Stopped, run: r2}
+---
+`)
+	s.Commit("Record two runs")
+	page := s.send("/missions/old", "", http.StatusOK)
+	for id, want := range map[string]string{"failed": "Attempt failed", "stopped": "Pending"} {
+		_, panel, _ := strings.Cut(page, `id="run-`+id+`"`)
+		if heading, _, _ := strings.Cut(panel, "</summary>"); !strings.Contains(heading, want) {
+			t.Errorf("the run of %s has no %q in:\n%s", id, want, heading)
+		}
+	}
 }
