@@ -97,7 +97,7 @@ func (b *bundle) readVersion(program file) error {
 			return err
 		}
 	}
-	return errors.New("the version comes from git, and Go found no commit here: build from a git clone")
+	return errors.New("the version comes from git, and Go found no commit here: build in a clone, not a linked worktree")
 }
 
 // addDocs adds everything other than the programs: the docs, man pages, shell completions and systemd unit.
