@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"control-mision/internal/core/coderepo"
@@ -112,21 +111,6 @@ func (r *repoPoll) applyBranchMerge(ctx context.Context, m *mission.Mission, pul
 	})
 }
 
-func (r *repoPoll) reviewSource(pull *Pull, review Review) string {
-	return r.pullSource(pull, "reviews", strconv.FormatInt(review.ID, 10))
-}
-
-// isWithdrawn reports whether a review was dismissed, or its author has approved in a later one.
-func isWithdrawn(review Review, later []Review) bool {
-	return review.Dismissed || slices.ContainsFunc(later, func(other Review) bool {
-		return other.Author == review.Author && other.Verdict == Approves
-	})
-}
-
-// maxReviewRounds is how many reviews of one pull request go to the agent by themselves. A reviewer may be a program that
-// objects to every push, and each round is paid for.
-const maxReviewRounds = 5
-
 // roundsOf counts the times that a pull request has gone back to its agent for one kind of event.
 func (r *repoPoll) roundsOf(pull *Pull, kind string) (rounds int) {
 	prefix := r.pullSource(pull, kind, "")
@@ -136,88 +120,6 @@ func (r *repoPoll) roundsOf(pull *Pull, kind string) (rounds int) {
 		}
 	}
 	return rounds
-}
-
-// isOverLimit reports whether a review requests changes that are held back, as its pull request has had all its rounds.
-func (r *repoPoll) isOverLimit(pull *Pull, review Review) bool {
-	return review.Verdict == RequestsChanges && !review.Dismissed && !r.isApplied(r.reviewSource(pull, review)) &&
-		r.roundsOf(pull, "reviews") >= maxReviewRounds
-}
-
-// applyChangeRequests adds a rework subtask for each review that requests changes, up to maxReviewRounds.
-func (r *repoPoll) applyChangeRequests(ctx context.Context, m *mission.Mission, pull *Pull) error {
-	reviews, err := r.reviewsOf(pull)
-	if err != nil {
-		return err
-	}
-	for i, review := range reviews {
-		source := r.reviewSource(pull, review)
-		withdrawn := isWithdrawn(review, reviews[i+1:])
-		if review.Verdict != RequestsChanges || withdrawn || isCommand(review.Body) || r.isApplied(source) {
-			continue
-		}
-		can, err := r.canWrite(review.Author)
-		if err != nil {
-			return err
-		}
-		if !can || r.isOverLimit(pull, review) {
-			continue
-		}
-		request, err := r.reworkRequest(pull, review, m.ID)
-		if err != nil {
-			return err
-		}
-		request.Event = &command.ExternalEvent{Source: source, Time: review.SubmittedAt}
-		if err := r.applyAs(ctx, review.Author, request); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// reworkRequest asks for what a review says, with its comments on lines.
-func (r *repoPoll) reworkRequest(pull *Pull, review Review, id mission.ID) (command.Request, error) {
-	comments, err := r.client.LineComments(pull.Number, review.ID)
-	request := command.Request{Verb: command.DoRework, Target: string(id)}
-	if !isCommand(review.Body) {
-		request.Text = review.Body
-	}
-	for _, comment := range comments {
-		at := fmt.Sprintf("%s:%d: %s", comment.Path, comment.Line, comment.Body)
-		if comment.Removed || strings.TrimSpace(comment.Body) == "" || len(request.At) == command.MaxLineComments {
-			request.Text += "\n" + at
-		} else {
-			request.At = append(request.At, at)
-		}
-	}
-	if len(request.At) == 0 {
-		request.Text = cmp.Or(strings.TrimSpace(request.Text), review.URL)
-	}
-	return request, err
-}
-
-// reworkLastReview is for a bare "/mision rework": it asks for what the last review that the agent was not given says.
-func (r *repoPoll) reworkLastReview(pull *Pull, id mission.ID) (command.Request, error) {
-	reviews, err := r.reviewsOf(pull)
-	if err != nil {
-		return command.Request{}, err
-	}
-	for _, review := range slices.Backward(reviews) {
-		if review.Verdict == OnlyComments {
-			return r.reworkRequest(pull, review, id)
-		}
-		if !r.isOverLimit(pull, review) {
-			continue
-		}
-		can, err := r.canWrite(review.Author)
-		if err != nil {
-			return command.Request{}, err
-		}
-		if can {
-			return r.reworkRequest(pull, review, id)
-		}
-	}
-	return command.Request{Verb: command.DoRework, Target: string(id)}, nil
 }
 
 // applyFailedStatuses gives the agent the failures that the repository's own CI reports for its work. After as many

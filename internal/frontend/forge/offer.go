@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 
 	"control-mision/internal/base/document"
@@ -110,46 +109,6 @@ func (r *repoPoll) announceFollowUps(ctx context.Context, m *mission.Mission, pu
 		return err
 	}
 	pull.Body = description
-	return nil
-}
-
-// answerReviews tells the author of a review that the agent will not see how to have it acted on.
-func (r *repoPoll) answerReviews(m *mission.Mission, pull *Pull) error {
-	reviews, err := r.reviewsOf(pull)
-	if err != nil {
-		return err
-	}
-	for i, review := range reviews {
-		text := r.newPage()
-		switch {
-		case isCommand(review.Body) || review.Dismissed || r.isApplied(r.reviewSource(pull, review)):
-			continue
-		case review.Verdict == OnlyComments:
-			text.line("The agent does not act on [a review that only comments](%s). To have it do so, "+
-				"comment `/mision rework`, or review again with *Request changes*.", review.URL)
-		case review.Verdict == RequestsChanges && !isWithdrawn(review, reviews[i+1:]):
-			can, err := r.canWrite(review.Author)
-			if err != nil {
-				return err
-			}
-			switch {
-			case !can:
-				text.line("The agent does not act on [this review](%s), as its author has no write access. "+
-					"Someone who has can comment `/mision rework` with what to change.", review.URL)
-			case r.isOverLimit(pull, review):
-				text.WriteString(mention(r.reviewerOf(m)))
-				text.line("The agent has acted on %d reviews here, which is the limit. To have it act on "+
-					"[this one](%s) too, comment `/mision rework`.", maxReviewRounds, review.URL)
-			default: // it is applied in the next poll
-				continue
-			}
-		default:
-			continue
-		}
-		if err := r.commentOnce(pull.Number, "review "+strconv.FormatInt(review.ID, 10), text.String()); err != nil {
-			return err
-		}
-	}
 	return nil
 }
 
