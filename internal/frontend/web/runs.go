@@ -43,9 +43,6 @@ type runView struct {
 	Stop  []action
 }
 
-// Failed reports whether the run failed. Its subtask is then pending again, which would say nothing of the run.
-func (v runView) Failed() bool { return v.State == mission.Pending && !v.RetryAt.IsZero() }
-
 // addRuns adds the accounts of the runs under way, of the last that ended and of the one that was asked for, and the cost
 // of all runs.
 func (p *missionPage) addRuns(f *frame, it *state.Item) error {

@@ -35,7 +35,7 @@ func (m *Message) ForRun(r *mission.Rules, about *mission.Mission, partners []*p
 		return false
 	}
 	assignee, _ := r.Member(sub.Assignee)
-	return m.Steers(r, assignee) && (sub.Running() || sub.State == mission.Pending && !sub.RetryAt.IsZero())
+	return m.Steers(r, assignee) && (sub.Running() || sub.AwaitsRetry())
 }
 
 // Text is all that a message says.

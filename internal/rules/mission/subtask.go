@@ -79,6 +79,9 @@ func (s *Subtask) Delegate() string {
 // Running reports whether a run is working on the subtask.
 func (s *Subtask) Running() bool { return s.State == InProgress && s.Run != "" && s.StartedBy != "" }
 
+// AwaitsRetry reports whether the subtask's last attempt failed, and the next has not started.
+func (s *Subtask) AwaitsRetry() bool { return s.State == Pending && !s.RetryAt.IsZero() }
+
 // Overlaps reports whether two subtasks touch a file or a table in common, and so must not run at once.
 func (s *Subtask) Overlaps(other *Subtask) bool {
 	within := func(a, b string) bool { return strings.HasPrefix(a+"/", strings.TrimSuffix(b, "/")+"/") }
