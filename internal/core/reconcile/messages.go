@@ -8,6 +8,7 @@ import (
 
 	"control-mision/internal/core/state"
 	"control-mision/internal/core/txn"
+	"control-mision/internal/rules/contest"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/store/gitrepo"
@@ -171,16 +172,16 @@ func (p *pass) questions(context.Context) error {
 // contests records the order of urgent missions that want one agent, once for each pair.
 func (p *pass) contests(context.Context) error {
 	p.view.Board.Now = p.now
-	for _, contest := range p.view.Board.Contests(&p.view.Rules) {
-		it := p.view.ByID[contest.Second.ID]
-		if !p.quiet(it) || !p.quiet(p.view.ByID[contest.First.ID]) {
+	for _, pair := range contest.Find(p.view.Board, &p.view.Rules) {
+		it := p.view.ByID[pair.Second.ID]
+		if !p.quiet(it) || !p.quiet(p.view.ByID[pair.First.ID]) {
 			continue
 		}
 		boxes, err := p.view.ReadMailboxes(workspace.MessagesDirOf(it.Path))
 		if err != nil {
 			return err
 		}
-		ruling := message.Desk{Rules: &p.view.Rules}.Ruling(contest)
+		ruling := message.Desk{Rules: &p.view.Rules}.Ruling(pair)
 		if hasUnreadableCopy(boxes[0], ruling) || slices.ContainsFunc(boxes[0].Messages, func(m *message.Message) bool {
 			return message.SameCause(ruling, m)
 		}) {
@@ -188,7 +189,7 @@ func (p *pass) contests(context.Context) error {
 		}
 		p.sendAsCoordinator(boxes[0].Dir, ruling, history.Record{
 			Mission: it.ID(), Transition: mission.Transition{Event: mission.Decide},
-			Summary: fmt.Sprintf("%s goes first for %s", contest.First.ID, contest.Agent),
+			Summary: fmt.Sprintf("%s goes first for %s", pair.First.ID, pair.Agent),
 			Body:    ruling.Body,
 		})
 	}

@@ -7,6 +7,7 @@ import (
 	"control-mision/internal/base/i18n"
 	"control-mision/internal/core/schedule"
 	"control-mision/internal/core/state"
+	"control-mision/internal/rules/estimate"
 	"control-mision/internal/rules/filename"
 	"control-mision/internal/rules/message"
 	"control-mision/internal/rules/mission"
@@ -33,7 +34,7 @@ func alerts(s *state.View, m *mission.Mission, now time.Time) (alerts []state.Al
 	case m.Deadline.IsZero() || m.Draft || m.Repeat != "":
 	case now.After(m.Deadline):
 		add("overdue", "", i18n.Textf("it was due on %s", m.Deadline.In(s.Config.Calendar.Zone).Format(time.DateOnly)), move)
-	case now.Add(planned(s, m).Remaining(now)).After(m.Deadline):
+	case now.Add(estimate.Remaining(planned(s, m), now)).After(m.Deadline):
 		add("at-risk", "", i18n.Textf("by its estimates it will not be done by %s", s.FormatTime(m.Deadline)),
 			i18n.Textf("cancel or share out subtasks, or %s", move))
 	}
@@ -44,7 +45,7 @@ func alerts(s *state.View, m *mission.Mission, now time.Time) (alerts []state.Al
 			continue
 		}
 		if chain == nil {
-			chain = m.Chains(now)
+			chain = estimate.Chains(m, now)
 		}
 		move := i18n.Textf("move the date: mision set %s deadline DATE", mission.Ref{Mission: m.ID, Subtask: sub.ID})
 		if now.After(sub.Deadline) {

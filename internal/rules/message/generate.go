@@ -8,6 +8,7 @@ import (
 
 	"control-mision/internal/base/document"
 	"control-mision/internal/base/i18n"
+	"control-mision/internal/rules/contest"
 	"control-mision/internal/rules/mission"
 )
 
@@ -247,7 +248,7 @@ func (d Desk) Escalation(m *mission.Mission, s *mission.Subtask, to string) *Mes
 
 // Ruling says which of two missions gets an agent first. It goes in the folder of the mission that waits, where it
 // records that the contest is decided.
-func (d Desk) Ruling(c mission.Contest) *Message {
+func (d Desk) Ruling(c contest.Contest) *Message {
 	d.At = c.Second.StartedAt
 	if c.First.StartedAt.After(d.At) {
 		d.At = c.First.StartedAt

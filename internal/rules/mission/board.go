@@ -1,6 +1,7 @@
 package mission
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -30,6 +31,9 @@ type Board struct {
 func NewBoard() *Board {
 	return &Board{missions: map[ID]*Mission{}, subtasks: map[*Mission]map[SubtaskID]*Subtask{}}
 }
+
+// Missions yields the board's missions, in no order.
+func (b *Board) Missions() iter.Seq[*Mission] { return maps.Values(b.missions) }
 
 // Clone returns a board with the same missions, which can be changed apart from this one. It shares a cache with this
 // one, so only one goroutine may use the two.

@@ -9,6 +9,7 @@ import (
 	"control-mision/internal/base/document"
 	"control-mision/internal/dev/testbed"
 	"control-mision/internal/rules/agent"
+	"control-mision/internal/rules/estimate"
 	"control-mision/internal/rules/mission"
 	"control-mision/internal/rules/skill"
 )
@@ -74,7 +75,7 @@ func TestRemainingIsTheLongestChainOrQueue(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		chain: 150 * time.Minute, subs("pendiente, estimacion: 1h", "pendiente, estimacion: 2h"): 3 * time.Hour,
 	} {
-		if got := file(t, text).Remaining(noon); got != want {
+		if got := estimate.Remaining(file(t, text).Mission, noon); got != want {
 			t.Errorf("%s: %s", text, got)
 		}
 	}

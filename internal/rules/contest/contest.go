@@ -1,4 +1,5 @@
-package mission
+// Package contest finds the urgent missions that need the same agent, and says which goes first.
+package contest
 
 import (
 	"cmp"
@@ -6,27 +7,28 @@ import (
 	"time"
 
 	"control-mision/internal/base/i18n"
+	"control-mision/internal/rules/mission"
 )
 
 // A Contest is two urgent missions that need the same agent, in the order in which they get it.
 type Contest struct {
 	Agent         string
-	First, Second *Mission
+	First, Second *mission.Mission
 }
 
 // maxContenders is how many missions of an agent's queue are compared. The rest are compared as they move up.
 const maxContenders = 10
 
-// Contests lists each urgent mission with the one just ahead of it in an agent's queue, each pair once.
-func (b *Board) Contests(r *Rules) (contests []Contest) {
-	queues := map[string][]*Mission{}
-	for _, m := range b.missions {
-		if m.Priority.Rank() < High.Rank() || !m.Active() || m.Draft || m.Block != "" {
+// Find lists each urgent mission with the one just ahead of it in an agent's queue, each pair once.
+func Find(b *mission.Board, r *mission.Rules) (contests []Contest) {
+	queues := map[string][]*mission.Mission{}
+	for m := range b.Missions() {
+		if m.Priority.Rank() < mission.High.Rank() || !m.Active() || m.Draft || m.Block != "" {
 			continue
 		}
 		for i := range m.Subtasks {
 			s := &m.Subtasks[i]
-			if s.State != InProgress && !b.Ready(m, s) {
+			if s.State != mission.InProgress && !b.Ready(m, s) {
 				continue
 			}
 			if a := r.Agents.Named(cmp.Or(s.StartedBy, s.Assignee)); a != nil {
@@ -38,7 +40,7 @@ func (b *Board) Contests(r *Rules) (contests []Contest) {
 	}
 	for _, name := range r.Agents.Names() {
 		queue := queues[name]
-		slices.SortFunc(queue, Compare)
+		slices.SortFunc(queue, mission.Compare)
 		for i := 1; i < min(len(queue), maxContenders); i++ {
 			if !slices.ContainsFunc(contests, func(c Contest) bool { return c.First == queue[i-1] && c.Second == queue[i] }) {
 				contests = append(contests, Contest{name, queue[i-1], queue[i]})

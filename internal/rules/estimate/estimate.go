@@ -1,20 +1,22 @@
-package mission
+// Package estimate works out how long open work still needs, from the estimates of its subtasks.
+package estimate
 
 import (
 	"time"
 
 	"control-mision/internal/base/document"
+	"control-mision/internal/rules/mission"
 )
 
 // Remaining is the least time that a mission still needs, by its estimates: that of its longest chain of dependencies,
 // or that of its busiest assignee's queue.
-func (m *Mission) Remaining(now time.Time) (longest time.Duration) {
-	chain := m.Chains(now)
+func Remaining(m *mission.Mission, now time.Time) (longest time.Duration) {
+	chain := Chains(m, now)
 	queues := map[string]time.Duration{}
 	for i := range m.Subtasks {
 		s := &m.Subtasks[i]
 		if s.State.Open() && s.Assignee != "" {
-			queues[s.Assignee] += s.left(now)
+			queues[s.Assignee] += left(s, now)
 		}
 		longest = max(longest, chain(s), queues[s.Assignee])
 	}
@@ -22,9 +24,9 @@ func (m *Mission) Remaining(now time.Time) (longest time.Duration) {
 }
 
 // left is what remains of a subtask's estimate.
-func (s *Subtask) left(now time.Time) time.Duration {
+func left(s *mission.Subtask, now time.Time) time.Duration {
 	d, _ := document.ParseDuration(s.Estimate)
-	if s.State == InProgress && !s.StartedAt.IsZero() {
+	if s.State == mission.InProgress && !s.StartedAt.IsZero() {
 		d -= max(now.Sub(s.StartedAt), 0)
 	}
 	return max(d, 0)
@@ -32,10 +34,10 @@ func (s *Subtask) left(now time.Time) time.Duration {
 
 // Chains returns a function that gives the least time until a subtask is done: that of the longest chain of
 // dependencies that ends in it.
-func (m *Mission) Chains(now time.Time) (chain func(*Subtask) time.Duration) {
+func Chains(m *mission.Mission, now time.Time) (chain func(*mission.Subtask) time.Duration) {
 	byID := m.SubtasksByID()
-	known := map[SubtaskID]time.Duration{}
-	chain = func(s *Subtask) (before time.Duration) {
+	known := map[mission.SubtaskID]time.Duration{}
+	chain = func(s *mission.Subtask) (before time.Duration) {
 		if s == nil || !s.State.Open() {
 			return 0
 		}
@@ -48,7 +50,7 @@ func (m *Mission) Chains(now time.Time) (chain func(*Subtask) time.Duration) {
 				before = max(before, chain(byID[ref.Subtask]))
 			}
 		}
-		known[s.ID] = before + s.left(now)
+		known[s.ID] = before + left(s, now)
 		return known[s.ID]
 	}
 	return chain
