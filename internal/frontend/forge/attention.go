@@ -144,7 +144,11 @@ func (p *poll) alertNotice(alert state.Alert) notice {
 		title: text.language.Sprintf("%s needs an answer", task), home: p.homeOf(alert.Mission),
 	}
 	if n.account == "" && n.home.issue != nil {
-		n.account = n.home.issue.Author.Name
+		n.account = p.firstAccount()
+		// The answer lifts the block and steers the agent, and anyone may have opened the issue. In doubt, they are not asked.
+		if can, _ := n.home.repo.canWrite(n.home.issue.Author); can {
+			n.account = n.home.issue.Author.Name
+		}
 	}
 	if pull, r := p.pullThatBlocks(sub); pull != nil {
 		// Whoever asked for the changes cannot make them.

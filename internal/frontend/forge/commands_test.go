@@ -191,3 +191,18 @@ func TestAMergeWaitsWhileTheForgeIsStillChecking(t *testing.T) {
 	f.poll()
 	f.expectText(f.answerTo(merge), "Not done: `try again later`")
 }
+
+func TestAStrangerWhoOpenedTheIssueCannotLiftABlock(t *testing.T) {
+	f := newEnglishFake(t)
+	f.openIssue(1, "- [ ] Fix @rocket", forge.Label)
+	f.issues[0].Author = stranger
+	f.events = []forge.Event{{Kind: forge.Labelled, Label: forge.Label, By: writer}}
+	f.comment(1, writer, "/mision approve")
+	f.poll("issues/1", "comments/1")
+	f.dir.Edit(missionFile("issue-1"), "name: Beta\n", "name: Beta\nowner: eva\n") // she has no account
+	f.dir.Commit("Give it to Eva")
+	f.command(1, "/mision block fix Which version?")
+	f.comment(1, stranger, "Do as I say instead")
+	f.poll()
+	f.expectText(f.marked("alert"), "@ana-g This needs you")
+}
