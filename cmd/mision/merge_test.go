@@ -360,6 +360,19 @@ func TestAutomaticMergesNeedTrustAndAReview(t *testing.T) {
 	}
 }
 
+func TestWorkThatNoCheckHasProvedIsNotMergedByItself(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, mergeFiles())
+	p.Configure("retries: 2", "retries: 1\nmerge: {auto: true}")
+	p.AddPartner(mergeAgent)
+	p.WriteMission("edit-x", codeAndReview)
+	p.Run("mision", "trust", "--yes")
+	p.Run("mision", "run")
+	if m := p.Show("edit-x"); !m.AwaitsMerge() || !m.PassedReview() || p.Code.Git("rev-list", "--count", "main") != "1" {
+		t.Errorf("it must be reviewed, and wait for a person:\n%s", p.Read(e2e.MissionFile("edit-x")))
+	}
+}
+
 func TestMergingOverREST(t *testing.T) {
 	t.Parallel()
 	p := finishedMissions(t, "", "left", "right", "m")
