@@ -112,3 +112,20 @@ subtasks:
 		}
 	}
 }
+
+func TestARunThatHasJustFailedComesBeforeAnOlderOne(t *testing.T) {
+	s := newSite(t)
+	s.Write("control-mision/proyectos/old/mision.md", `---
+name: Old
+status: in_progress
+subtasks:
+  - {id: older, name: Older, run: r1, status: done, result: Done, completed_at: 2020-01-01T00:00:00Z}
+  - {id: failed, name: Failed, run: r2, last_failure: It crashed, retry_at: 2020-01-02T00:00:00Z}
+---
+`)
+	s.Commit("Record two runs")
+	page := s.send("/missions/old", "", http.StatusOK)
+	if _, rest, _ := strings.Cut(page, `id="run-failed" open`); !strings.Contains(rest, `id="run-older"`) {
+		t.Errorf("got:\n%s", page)
+	}
+}

@@ -73,8 +73,10 @@ func (p *missionPage) addRuns(f *frame, it *state.Item) error {
 
 const endedRunsShown = 3
 
+// lastChange orders subtasks by their last runs. One that has failed has only the time of its retry.
 func lastChange(sub mission.Subtask) time.Time {
-	return slices.MaxFunc([]time.Time{sub.StartedAt, sub.BlockedAt, sub.CompletedAt, sub.CancelledAt}, time.Time.Compare)
+	times := []time.Time{sub.StartedAt, sub.BlockedAt, sub.CompletedAt, sub.CancelledAt, sub.RetryAt}
+	return slices.MaxFunc(times, time.Time.Compare)
 }
 
 func (f *frame) runView(it *state.Item, sub mission.Subtask) runView {
