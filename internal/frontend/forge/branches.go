@@ -49,7 +49,7 @@ func (r *repoPoll) missionOfPull(pull *Pull) *mission.Mission {
 func (r *repoPoll) unmerged() (missions []*mission.Mission) {
 	for _, it := range r.view.Items {
 		m := it.Current
-		if m == nil || it.Invalid() || m.Work == "" || !m.MergedAt.IsZero() || m.State == mission.Cancelled {
+		if m == nil || it.Invalid() || m.Work == "" || !m.MergedAt.IsZero() {
 			continue
 		}
 		if repo, _ := r.config.Repo(m.Repo); repo.Gitea == r.slug { // as above
@@ -59,10 +59,15 @@ func (r *repoPoll) unmerged() (missions []*mission.Mission) {
 	return missions
 }
 
+// wanted lists those of the unmerged missions that are not cancelled.
+func (r *repoPoll) wanted() []*mission.Mission {
+	return slices.DeleteFunc(r.unmerged(), func(m *mission.Mission) bool { return m.State == mission.Cancelled })
+}
+
 // followBranches records the merges of missions' pull requests, and gives back to the agent what is wrong with one.
 func (r *repoPoll) followBranches(ctx context.Context) (err error) {
 	anyOpen := false
-	for _, m := range r.unmerged() {
+	for _, m := range r.wanted() {
 		pull := r.pullOf(m)
 		switch {
 		case pull == nil:

@@ -58,6 +58,16 @@ func TestTheOwnerIsToldOfACancelledMissionsOpenPullRequest(t *testing.T) {
 	f.expectText(f.marked("resolved"), "is cancelled")
 }
 
+func TestACancelledMissionsPullRequestIsStillItsOwn(t *testing.T) {
+	f := newEnglishFake(t)
+	f.finishWork(forge.Pull{Open: true})
+	f.command(2, "/mision cancel")
+	merge := f.comment(2, writer, "/mision merge")
+	f.poll()
+	f.expectText(f.answerTo(merge), "issue-1 is cancelled")
+	f.command(2, "/mision reopen")
+}
+
 func TestReviewsGoToTheAgentInBoundedRounds(t *testing.T) {
 	f := newEnglishFake(t)
 	f.finishWork(forge.Pull{Open: true})

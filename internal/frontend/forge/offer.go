@@ -21,7 +21,7 @@ func (r *repoPoll) offerBranches(ctx context.Context) (err error) {
 	if !r.pushed {
 		return nil
 	}
-	for _, m := range r.unmerged() {
+	for _, m := range r.wanted() {
 		pull := r.pullOf(m)
 		switch {
 		// A pull request that a person closed stays closed, until there is new work.
